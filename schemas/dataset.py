@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +16,11 @@ LEXICON_FILE = "lexicon.parquet"
 ASPECTS_FILE = "aspects.json"
 SPLITTER_FILE = "splitter.safetensors"  # Only with `--splitter stanza`.
 ARTEFACTS = (VOCABULARY_FILE, LEXICON_FILE, ASPECTS_FILE, SPLITTER_FILE)
+
+
+class AspectWords(NamedTuple):
+    seeds: list[str]
+    joined: list[str]  # The weightiest first, then the earliest.
 
 
 class Fitted(Folder):
@@ -42,6 +48,15 @@ class Fitted(Folder):
     def aspect_names(self) -> list[str]:
         """In the order of the bits of `sentence_aspects`, without `others`."""
         return list(json.loads(self.read_bytes(ASPECTS_FILE))["aspects"])
+
+    @cached_property
+    def keywords(self) -> dict[str, AspectWords]:
+        found = {}
+        for name, entries in json.loads(self.read_bytes(ASPECTS_FILE))["aspects"].items():
+            seeds = [own["word"] for own in entries if not own["pass"]]
+            joined = sorted((own for own in entries if own["pass"]), key=lambda own: (-own["weight"], own["pass"]))
+            found[name] = AspectWords(seeds, [own["word"] for own in joined])
+        return found
 
     @property
     def split_by_time(self) -> bool:

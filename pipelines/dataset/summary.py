@@ -35,10 +35,9 @@ def _aspects(dataset: Dataset) -> Iterator[str]:
     yield from _origin(fitted)
     for name, coverage in dataset.manifest["aspect_sentences"].items():
         yield f"  {name}: {coverage['share']:.0%} of sentences"
-        keywords = fitted["aspects"].get(name, [])
-        yield from _listed("seeds", [own["word"] for own in keywords if not own["pass"]])
-        joined = sorted((own for own in keywords if own["pass"]), key=lambda own: (-own["weight"], own["pass"]))
-        yield from _listed("joined", [own["word"] for own in joined])
+        if keywords := dataset.keywords.get(name):
+            yield from _listed("seeds", keywords.seeds)
+            yield from _listed("joined", keywords.joined)
         if example := coverage["example"]:
             yield f'    example: "{"".join(c if c.isprintable() else " " for c in example)}"'
     if unseen := fitted["unseen_seeds"]:

@@ -1,11 +1,10 @@
 """Everything that the page shows, worked out section by section."""
 
-import json
 from dataclasses import dataclass
 from typing import Self
 
 from schemas.cli import say
-from schemas.dataset import ASPECTS_FILE, Dataset
+from schemas.dataset import Dataset
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
 from trainer.reporting.attention import Readings, compare_readers, word_layer
@@ -45,7 +44,6 @@ class Contents:
     readings: Readings | LeftOut | None  # None for a model without attention.
     # How far to trust it.
     trust: Trust | LeftOut
-    keywords: dict[str, tuple[list[str], list[str]]]  # By aspect: the seeds, and the words that joined them.
 
     @classmethod
     def work_out(cls, dataset: Dataset, folder: ModelFolder, settings: ReportSettings) -> Self:
@@ -73,13 +71,4 @@ class Contents:
             explainer.misses(),
             compare_readers(ledger, trained, leniency, words) if word_layer(trained) else None,
             held if isinstance(held, LeftOut) else Trust.of(ledger, held),
-            _keywords(dataset),
         )
-
-
-def _keywords(dataset: Dataset) -> dict[str, tuple[list[str], list[str]]]:
-    found = {}
-    for name, keywords in json.loads(dataset.read_bytes(ASPECTS_FILE))["aspects"].items():
-        joined = sorted((own for own in keywords if own["pass"]), key=lambda own: -own["weight"])
-        found[name] = [own["word"] for own in keywords if not own["pass"]], [own["word"] for own in joined]
-    return found
