@@ -7,7 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.scale import RatingScale
-from trainer.data.history import History
+from trainer.data.author_sums import author_sums
+from trainer.data.history import History, Rows
 from trainer.data.text import Integers, Text, lengths_and_values
 
 COMPONENTS = 100
@@ -18,11 +19,11 @@ Floats = NDArray[np.float32]
 
 def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Floats:
     """The statistics of each author's other ratings, [reviews, 4 + classes]."""
-    counts = [
-        np.bincount(scale.classes(history.take("rating", rows)), minlength=len(scale))
-        for rows in history.rows("user_id", reviews, earlier_only=earlier_only)
-    ]
-    return rating_statistics(np.array(counts))
+
+    def one_hot(rows: Rows) -> NDArray[np.bool_]:
+        return np.eye(len(scale), dtype=np.bool_)[scale.classes(history.take("rating", rows))]
+
+    return rating_statistics(author_sums(reviews, history, one_hot, earlier_only=earlier_only).astype(np.int64))
 
 
 def rating_statistics(counts: Integers) -> Floats:
@@ -90,6 +91,5 @@ class LanguageModels:
         numbers = np.array([self._numbers.get(name, -1) for name in reviews["user_id"].to_pylist()])
         sums[numbers >= 0] = self._sums[numbers[numbers >= 0]]
         if len(history) > (stored := history.stored.num_rows):
-            for index, rows in enumerate(history.rows("user_id", reviews)):
-                sums[index] += history.take(LEXICON_NOTE, rows[rows >= stored]).sum(axis=0)
+            sums += author_sums(reviews, history, lambda at: history.take(LEXICON_NOTE, at) * (at >= stored)[:, None])
         return sums[:, :-1] / sums[:, -1:].clip(min=1)
