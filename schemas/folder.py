@@ -62,6 +62,9 @@ class Folder:
         self.kind = kind
         manifest = find_manifest(self.path, kind)
         if manifest is None:
+            inner = storage.join(path, kind.noun)  # Where pipelines.run puts it.
+            if find_manifest(storage.absolute(inner), kind):
+                raise UserError(f"{path} is not a {kind.noun} itself, but holds one. Give {inner} instead.")
             raise UserError(
                 f"{path} is not a finished {kind.noun}: it has no {kind.manifest_name} that describes one. "
                 "Check the path; if the run that wrote it is unfinished, run it again."
