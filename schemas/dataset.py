@@ -26,7 +26,7 @@ class AspectWords(NamedTuple):
 class Fitted(Folder):
     """What preprocessing fitted. A model carries a copy: the artefacts, and these keys of the manifest."""
 
-    MANIFEST_KEYS = ("rating_scale", "settings")
+    MANIFEST_KEYS = ("rating_scale", "settings", "date_order", "has_dates")
 
     @property
     def artefacts(self) -> list[str]:
@@ -57,6 +57,21 @@ class Fitted(Folder):
             joined = sorted((own for own in entries if own["pass"]), key=lambda own: (-own["weight"], own["pass"]))
             found[name] = AspectWords(seeds, [own["word"] for own in joined])
         return found
+
+    @property
+    def date_order(self) -> str | None:
+        """How the input wrote dates such as 03/04/2021. None if it had none, or if its files differed."""
+        return self.manifest.get("date_order")
+
+    @property
+    def has_dates(self) -> bool:
+        """False only where it is known that no training review had a date."""
+        return bool(self.manifest.get("has_dates", True))
+
+    @property
+    def anonymous_users(self) -> tuple[str, ...]:
+        """The authors' names that were read as anonymous."""
+        return tuple(self.manifest["settings"].get("input", {}).get("anonymous_users", ()))
 
     @property
     def split_by_time(self) -> bool:

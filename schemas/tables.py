@@ -21,6 +21,7 @@ RECORDS = pa.schema(
     [
         *_REVIEW_AS_READ,
         pa.field("split", pa.string()),
+        pa.field("placeholder", pa.string()),  # A name such as "Anonymous", which stood in place of a user.
         pa.field("presplit", pa.bool_()),  # The file marks its own sentences.
         pa.field("file", pa.string()),
         pa.field("position", pa.string()),  # "line 12", "row 12" or "byte 3456".

@@ -13,6 +13,7 @@ from schemas import storage
 from schemas.dataset import Fitted
 from schemas.folder import MODEL
 from trainer.data import history
+from trainer.models import registry
 from trainer.settings import Settings
 
 WEIGHTS_FILE = "weights.safetensors"
@@ -44,6 +45,12 @@ class ModelFolder(Fitted):
     def config(self) -> dict[str, Any]:
         """The model's `Saved.config`."""
         return dict(self.manifest["architecture"])
+
+    @property
+    def reads_dates(self) -> bool:
+        """Whether the model has learnt to use a review's date. Known without loading it."""
+        when = registry.find(self.training.model).reads_dates
+        return self.has_dates and when != "never" and (when == "always" or self.split_by_time)
 
     def weights(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.read_bytes(WEIGHTS_FILE))

@@ -14,6 +14,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     examples: dict[str, dict[str, Any]] = field(default_factory=dict)  # A rejected row for each reason.
+    placeholders: Counter[str] = field(default_factory=Counter)  # Rows, by the name that stood in for their user.
 
     @classmethod
     def of(cls, **counts: int) -> "Tally":
@@ -25,12 +26,17 @@ class Tally:
         examples = {reason: rejects.take([reasons.index(reason)]).to_pylist()[0] for reason in set(reasons)}
         return cls(Counter(rejected=len(rejects)), Counter(reasons), examples)
 
+    @classmethod
+    def of_placeholders(cls, records: pa.Table) -> "Tally":
+        return cls(placeholders=Counter(records["placeholder"].drop_null().to_pylist()))
+
     def __add__(self, other: "Tally") -> "Tally":
         examples = {
             reason: min((side[reason] for side in (self.examples, other.examples) if reason in side), key=_place)
             for reason in self.examples | other.examples
         }
-        return Tally(self.counts + other.counts, self.reasons + other.reasons, examples)
+        placeholders = self.placeholders + other.placeholders
+        return Tally(self.counts + other.counts, self.reasons + other.reasons, examples, placeholders)
 
 
 def _place(reject: dict[str, Any]) -> tuple[str, int, str]:

@@ -88,9 +88,11 @@ def _commit(
     files = [file for part in written for file in part]
     found = {
         "rating_scale": scale.values,
+        "has_dates": tally.counts["train_dates"] > 0,
         "counts": checked_counts(tally, files, tasks, train_tokens),
         "splits": {split: tally.counts[split] for split in tables.SPLITS},
         "reject_reasons": dict(sorted(tally.reasons.items())),
+        "placeholder_users": dict(sorted(tally.placeholders.items())),
         "aspect_sentences": coverage.to_json(aspects.keywords.names),
     }
     output.commit(files, details | found)

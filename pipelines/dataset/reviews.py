@@ -51,6 +51,7 @@ def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lex
             tally = Tally.of(
                 users_counted=total(users),
                 items_counted=total(items),
+                train_dates=len(shard) - shard["date"].null_count,
                 train_tokens=len(shard["tokens"].combine_chunks().flatten().flatten()),
             )
             yield TaggedOutput("tally", tally)

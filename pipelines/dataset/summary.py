@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from pipelines.ingest.anonymous import describe_placeholders
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, Dataset
 from schemas.folder import rows_in
@@ -24,6 +25,7 @@ def _counts(dataset: Dataset) -> Iterator[str]:
     if reasons := dataset.manifest["reject_reasons"]:
         listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
+    yield from describe_placeholders(dataset.manifest.get("placeholder_users", {}))
     splits = ", ".join(f"{dataset.rows(split):,} {split}" for split in tables.SPLITS)
     yield f"Split by {_SPLIT_BY[dataset.manifest['settings']['split']]}: {splits}."
     users, items = (rows_in(own, dataset.files.values()) for own in ("users", "items"))

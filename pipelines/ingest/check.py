@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 
 import pyarrow as pa
 
+from pipelines.core.tally import Tally
 from pipelines.ingest import rejects
+from pipelines.ingest.anonymous import describe_placeholders
 from pipelines.ingest.columns import FIELDS
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.options import InputOptions
@@ -24,6 +26,7 @@ _SHOWN = 5
 def describe_input(plan: InputPlan, options: InputOptions) -> str:
     records, rejected, is_whole = _sample(plan.pieces)
     read = len(records) + len(rejected)
+    placeholders = Tally.of_placeholders(records).placeholders
     scale, scale_line = _scale(records, options)
     if scale and plan.pieces[0].need_rating:
         off = scale.classes(records["rating"].to_numpy()) == OFF_SCALE
@@ -36,6 +39,7 @@ def describe_input(plan: InputPlan, options: InputOptions) -> str:
         *_layouts(plan.pieces),
         f"Sample: {_count(read, 'row')}{', which is all of them' * is_whole}",
         f"Rating scale: {scale_line}",
+        *describe_placeholders(placeholders),
         "First reviews:",
         *(_review(row) for row in records.slice(0, 3).to_pylist()),
         *_rejects(rejected, read, options.max_rejects),

@@ -12,6 +12,7 @@ from dateutil import parser
 from numpy.typing import NDArray
 
 from pipelines.ingest.cells import BLANKS, as_text, map_distinct
+from pipelines.ingest.piece import Piece
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TIMESTAMP = pa.timestamp("ms")
@@ -38,21 +39,44 @@ class AmbiguousDateError(Exception):
     """Its argument is a date that reads differently with the day or the month first."""
 
 
-def parse_dates(cells: pa.Array, order: str | None) -> tuple[pa.Array, NDArray[np.bool_]]:
+def ambiguous_date_message(path: str, date: str) -> str:
+    orders = readings(date)
+    doubt = "the year first or last" if "ymd" in orders else "the day or the month first"
+    flags = " or ".join(f"--date_order {order}" for order in orders)
+    return f"{path}: the date {date!r} could have {doubt}. Say which with {flags}."
+
+
+def parse_dates(cells: pa.Array, piece: Piece) -> tuple[pa.Array, NDArray[np.bool_]]:
     """The dates, null where blank or unreadable, and which of them are unreadable."""
+
+    def parse(cell: str) -> int | None:
+        try:
+            return _milliseconds(cell, piece.date_order)
+        except AmbiguousDateError:
+            if piece.usual_date_order in readings(cell):
+                return _milliseconds(cell, piece.usual_date_order)
+            if piece.need_date:
+                raise
+            return None
+
     milliseconds = _all_at_once(cells)
     if milliseconds is None:
-        milliseconds = map_distinct(as_text(cells), lambda cell: _milliseconds(cell, order), pa.int64())
+        milliseconds = map_distinct(as_text(cells), parse, pa.int64())
     values = milliseconds.fill_null(0).to_numpy()
     unreadable = (values < _FIRST) | (values >= _LAST)
     blank = milliseconds.is_null().to_numpy(zero_copy_only=False)
     return pa.array(values, TIMESTAMP, mask=unreadable | blank), unreadable
 
 
-def readings(cell: str) -> dict[str, datetime]:
-    """For a date such as 01/02/2024, the day that it means in each order in which it is valid. Else empty."""
+def readings(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
+    """For a date such as 01/02/2024, the day that it means in each order in which it is valid. Else empty.
+
+    24/01/15 is thought to have its year first only where that is the usual order.
+    """
     match = _SHORT.fullmatch(_tidy(cell))
-    return _readings(match) if match else {}
+    if not match:
+        return {}
+    return _readings(match) | (_readings(match, "ymd") if usual_order == "ymd" else {})
 
 
 def _all_at_once(cells: pa.Array) -> pa.Array | None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
+from pipelines.ingest.anonymous import PLACEHOLDERS, parse_names
 from pipelines.ingest.columns import FIELDS
 from pipelines.ingest.dates import DATE_ORDERS
 from pipelines.ingest.limits import MAX_CLASSES
@@ -24,6 +25,7 @@ class InputOptions:
     date_order: str | None = None
     encoding: str | None = None
     quotes: str | None = None
+    anonymous_users: tuple[str, ...] = PLACEHOLDERS
 
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> "InputOptions":
@@ -55,6 +57,12 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     add("--date_order", choices=DATE_ORDERS, help="how to read 01/02/2024, where the dates themselves do not tell")
     add("--encoding", type=parse_encoding, help="of text files, as in cp1251 (default: detected)")
     add("--quotes", choices=QUOTE_STYLES, help="how CSV and TSV write a quote inside quotes (default: detected)")
+    add(
+        "--anonymous_users",
+        type=parse_names,
+        metavar="NAME,...",
+        help="authors that stand for no one person, or none; the name `default` is Anonymous, Guest and the like",
+    )
 
 
 def parse_columns(text: str) -> dict[str, str]:

@@ -20,8 +20,11 @@ class Piece:
     columns: dict[str, str] = field(default_factory=dict)  # By field.
     constants: dict[str, str | None] = field(default_factory=dict)  # By field: what the path says of every row.
     date_order: str | None = None
+    usual_date_order: str | None = None  # In scoring, training's: for dates that nothing else settles.
+    need_date: bool = True  # Else a date whose order stays unknown counts as missing.
     out_of: float | None = None  # The 5 of "4/5", where ratings are written so.
     decimal_ids: list[str] = field(default_factory=list)  # The fields whose ids are all written as 7.0 is.
+    anonymous_users: list[str] = field(default_factory=list)  # The names that are no user's id.
     span: list[int] | None = None  # [start, end) in bytes or row groups. None: the whole file.
     layout: dict[str, Any] = field(default_factory=dict)  # What only this format's reader understands.
     text_bytes: int = 0  # An estimate, uncompressed.

@@ -2,7 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipelines.ingest.columns import MissingColumnError
 from pipelines.ingest.files import InputFile, find_files
@@ -38,15 +38,27 @@ class InputPlan:
     def fields(self) -> set[str]:
         return {field for piece in self.pieces for field in piece.fields}
 
+    @property
+    def date_order(self) -> str | None:
+        """That of every file that has one."""
+        orders = {piece.date_order for piece in self.pieces} - {None}
+        return orders.pop() if len(orders) == 1 else None
+
     def report_skipped(self) -> None:
         if skipped := self.skipped:
             say(f"Not read, as they hold no reviews: {', '.join(skipped[:5])}{', ...' * (len(skipped) > 5)}")
 
 
 def inspect_input(
-    pattern: str, options: InputOptions, *, need_rating: bool = True, skip_folder: str | None = None
+    pattern: str,
+    options: InputOptions,
+    *,
+    need_rating: bool = True,
+    skip_folder: str | None = None,
+    usual_date_order: str | None = None,
+    need_date: bool = True,
 ) -> InputPlan:
-    """`skip_folder` is the output, which a folder or a glob must not take for input."""
+    """`skip_folder` is the output, which a folder or a glob must not take for input. The others are a Piece's."""
     listing = find_files(pattern, skip_folder)
     head_bytes = max(_SMALLEST_SAMPLE, _SAMPLE_BYTES // len(listing.files))
 
@@ -70,6 +82,7 @@ def inspect_input(
             raise UserError(f"{pattern} is empty: it holds no rows. Check the path, or export the reviews again.")
         if need_rating:
             _check_splits(pieces)
+        pieces = [replace(piece, usual_date_order=usual_date_order, need_date=need_date) for piece in pieces]
         pieces = settle(pieces, pool)
     finally:
         pool.shutdown(cancel_futures=True)

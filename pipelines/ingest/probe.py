@@ -13,11 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.ingest.cells import DECIMAL_ID, as_ids
-from pipelines.ingest.dates import DATE_ORDERS, readings
+from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date_message, readings
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.piece import Piece, Rows
 from pipelines.ingest.ratings import stated_top
-from pipelines.ingest.read import ambiguous_date_message
 from schemas.errors import UserError
 
 _FIRST_LOOK_PIECES = 32
@@ -38,11 +37,13 @@ class _Findings:
     def may_differ_by_file(self) -> bool:
         return bool(self.narrowed_by or self.ambiguous or self.decimal_ids)
 
-    def add_date(self, date: str) -> None:
-        if days := readings(date):
-            if len(set(days.values())) > 1:
-                self.ambiguous = self.ambiguous or date
-            self.narrow(set(days), [date])
+    def add_dates(self, rows: Rows, piece: Piece) -> None:
+        dates = [date for date, _ in _matching(rows, "date", r"^\D*\d\d?[-/. ]+\d")]
+        for date in [*dates, piece.constants.get("date") or ""]:
+            if days := readings(date, piece.usual_date_order):
+                if len(set(days.values())) > 1:
+                    self.ambiguous = self.ambiguous or date
+                self.narrow(set(days), [date])
 
     def narrow(self, orders: set[str], dates: list[str]) -> None:
         if self.orders - orders:
@@ -68,27 +69,39 @@ def settle(pieces: list[Piece], pool: Executor) -> list[Piece]:
     return [
         replace(
             piece,
-            date_order=piece.date_order or _order(piece.path, by_file[piece.path], shared),
+            date_order=piece.date_order or _order(piece, by_file[piece.path], shared),
             decimal_ids=by_file[piece.path].decimal_ids,
         )
         for piece in pieces
     ]
 
 
-def _order(path: str, findings: _Findings, shared: set[str]) -> str | None:
-    """A file's own dates decide. Where they cannot, the other files do, if they agree."""
+def settle_dates(piece: Piece, rows: Rows) -> Piece:
+    """For rows that are the whole input."""
+    findings = _Findings()
+    findings.add_dates(rows, piece)
+    order = _order(replace(piece, need_date=False), findings, set())  # Reading them names a date that stays open.
+    return replace(piece, date_order=order, usual_date_order=None)
+
+
+def _order(piece: Piece, findings: _Findings, shared: set[str]) -> str | None:
+    """A file's own dates decide. Where they cannot, the other files do, if they agree, and then training's."""
     for orders in (findings.orders, shared):
         if len(orders) == 1:
             return next(iter(orders))
     if not findings.ambiguous:
         return None
+    if piece.usual_date_order in findings.orders:
+        return piece.usual_date_order
+    if not piece.need_date:
+        return None
     if not findings.orders:
         first, second = findings.narrowed_by[-2:]
         raise UserError(
-            f"{path} mixes dates such as {first!r} and {second!r}, so {findings.ambiguous!r} could have the day or "
-            "the month first. Say which with --date_order dmy or --date_order mdy."
+            f"{piece.path} mixes dates such as {first!r} and {second!r}, so {findings.ambiguous!r} could have the "
+            "day or the month first. Say which with --date_order dmy or --date_order mdy."
         )
-    raise UserError(ambiguous_date_message(path, findings.ambiguous))
+    raise UserError(ambiguous_date_message(piece.path, findings.ambiguous))
 
 
 def _look(piece: Piece, pieces: int) -> _Findings:
@@ -103,9 +116,7 @@ def _look(piece: Piece, pieces: int) -> _Findings:
         if not searched:
             findings.decimal_ids = [name for name in rows.cells if name.endswith("_id") and _is_decimal(rows, name)]
         if piece.date_order is None:
-            for date, _ in _matching(rows, "date", r"^\D*\d\d?[-/. ]+\d"):
-                findings.add_date(date)
-            findings.add_date(piece.constants.get("date") or "")
+            findings.add_dates(rows, piece)
         searched += batch_bytes
         if not findings.ambiguous or len(findings.orders) < 2 or searched * pieces > _SEARCH_BYTES:
             break

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pipelines.ingest.dates import AmbiguousDateError, readings
+from pipelines.ingest.dates import AmbiguousDateError, ambiguous_date_message
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.objects import rows_from_objects
 from pipelines.ingest.piece import Piece
+from pipelines.ingest.probe import settle_dates
 from pipelines.ingest.records import Batch, check_rows
 from pipelines.ingest.rejects import as_json
 from schemas.errors import UserError
@@ -24,18 +25,14 @@ def read_piece(piece: Piece, batch_bytes: int = 8 << 20) -> Iterator[Batch]:
         yield batch
 
 
-def ambiguous_date_message(path: str, date: str) -> str:
-    orders = readings(date)
-    doubt = "the year first or last" if "ymd" in orders else "the day or the month first"
-    flags = " or ".join(f"--date_order {order}" for order in orders)
-    return f"{path}: the date {date!r} could have {doubt}. Say which with {flags}."
+def records_from_dicts(rows: Sequence[Mapping[str, Any]], need_rating: bool = False, **reading: Any) -> Batch:
+    """Check rows as if they were the lines of a JSON file. The first one's position is "row 1".
 
-
-def records_from_dicts(rows: Sequence[Mapping[str, Any]], need_rating: bool = False) -> Batch:
-    """Check rows as if they were the lines of a JSON file. The first one's position is "row 1"."""
-    piece = Piece("rows", "json_lines", need_rating)
+    `reading` sets more fields of their Piece.
+    """
+    piece = Piece("rows", "json_lines", need_rating, **reading)
     found = rows_from_objects(rows, piece, "row", range(1, len(rows) + 1), lambda index: as_json(rows[index]))
     try:
-        return check_rows(found, piece)
+        return check_rows(found, settle_dates(piece, found))
     except AmbiguousDateError as error:
         raise UserError(f"The date '{error}' could have the day or the month first. Write it YYYY-MM-DD.") from None

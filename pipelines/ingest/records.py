@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipelines.ingest import rejects
+from pipelines.ingest.anonymous import find_placeholders
 from pipelines.ingest.cells import as_ids, as_text, map_distinct
 from pipelines.ingest.columns import FIELDS
 from pipelines.ingest.dates import parse_dates
@@ -41,9 +42,11 @@ def check_rows(rows: Rows, piece: Piece) -> Batch:
 
     text = as_text(cells["text"])
     ids = {field: as_ids(cells[field], field in piece.decimal_ids) for field in ("review_id", "user_id", "item_id")}
+    placeholders = find_placeholders(ids["user_id"], piece.anonymous_users)
+    ids["user_id"] = pc.if_else(placeholders.is_null(), ids["user_id"], pa.scalar(None, pa.string()))
     ratings = parse_ratings(cells["rating"], piece.out_of)
     not_numbers = _mask(pc.is_nan(ratings))
-    dates, unreadable_dates = parse_dates(cells["date"], piece.date_order)
+    dates, unreadable_dates = parse_dates(cells["date"], piece)
     splits = map_distinct(as_text(cells["split"]), lambda name: SPLIT_NAMES.get(name.strip().lower()), pa.string())
 
     too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
@@ -71,6 +74,7 @@ def check_rows(rows: Rows, piece: Piece) -> Batch:
         "date": dates,
         "text": text,
         "split": splits,
+        "placeholder": placeholders,
         "presplit": pa.repeat(piece.format == "tang", count),
         "file": pa.repeat(rejects.storable(piece.path), count),
         "position": pc.binary_join_element_wise(rows.unit, numbers, " "),

@@ -97,6 +97,7 @@ class Source:
             columns=columns,
             constants=self.constants(names),
             date_order=self.options.date_order,
+            anonymous_users=list(self.options.anonymous_users),
             **details,
         )
 

@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from pipelines.ingest.columns import MissingColumnError
 from pipelines.ingest.options import InputOptions
@@ -18,6 +19,9 @@ from schemas.extras import require_torch
 from schemas.folder import SCORES, Folder
 from schemas.output import Output, claim
 
+if TYPE_CHECKING:
+    from trainer.model_folder import ModelFolder
+
 REJECTS, HISTORY_REJECTS = "rejects", "history_rejects"
 
 
@@ -33,8 +37,10 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     options = InputOptions.from_flags(flags)
     if options.rating_scale not in (None, model.scale):
         raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
-    plan = _inspect_reviews(flags, options)
-    history_plan = None if flags.history is None else _inspect_history(flags, options)
+    if flags.anonymous_users is None:
+        options = replace(options, anonymous_users=model.anonymous_users)
+    plan = _inspect_reviews(flags, options, model)
+    history_plan = None if flags.history is None else _inspect_history(flags, options, model)
     details = {
         "model": {"name": model.training.model, "run": model.manifest["run"]},
         "rating_scale": model.scale.values,
@@ -76,25 +82,32 @@ def describe_scores(scores: Folder) -> str:
     return "\n".join([*lines, f"The predictions are in {storage.join(scores.path, PREDICTIONS)}"])
 
 
-def _inspect(pattern: str, options: InputOptions, output: str, *, need_rating: bool) -> InputPlan:
+def _inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, *, need_rating: bool) -> InputPlan:
     options = replace(options, columns={**options.columns, "split": ""})  # Every split is scored, or counts.
-    plan = inspect_input(pattern, options, need_rating=need_rating, skip_folder=output)
+    plan = inspect_input(
+        pattern,
+        options,
+        need_rating=need_rating,
+        skip_folder=output,
+        usual_date_order=model.date_order,
+        need_date=model.reads_dates,
+    )
     plan.report_skipped()
     return plan
 
 
-def _inspect_reviews(flags: argparse.Namespace, options: InputOptions) -> InputPlan:
+def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
     try:
-        return _inspect(flags.input, options, flags.output, need_rating=False)
+        return _inspect(flags.input, options, model, flags.output, need_rating=False)
     except MissingColumnError:
         if flags.history is None or "rating" not in options.columns:
             raise
     unrated = replace(options, columns={**options.columns, "rating": ""})  # The flag named the history's column.
-    return _inspect(flags.input, unrated, flags.output, need_rating=False)
+    return _inspect(flags.input, unrated, model, flags.output, need_rating=False)
 
 
-def _inspect_history(flags: argparse.Namespace, options: InputOptions) -> InputPlan:
-    plan = _inspect(flags.history, options, flags.output, need_rating=True)
+def _inspect_history(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
+    plan = _inspect(flags.history, options, model, flags.output, need_rating=True)
     if not plan.fields & {"user_id", "item_id"}:
         raise UserError(
             f"{flags.history} names no user and no item, so it is nobody's history. "

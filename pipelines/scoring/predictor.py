@@ -1,18 +1,22 @@
 """Scoring in this process. It starts no pipeline, and imports no Beam."""
 
+import difflib
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import pyarrow as pa
 
+from pipelines.ingest.columns import candidates
+from pipelines.ingest.objects import keys_of
 from pipelines.ingest.read import records_from_dicts
-from pipelines.ingest.rejects import excerpt
+from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
 from pipelines.scoring.scorer import Scorer
 from schemas.errors import UserError
 from trainer.data.history import History
 
 Rows = Iterable[Mapping[str, Any]]
+_REQUIRED = {NO_TEXT: "text", NO_RATING: "rating"}  # The field that a reason for rejection misses.
 
 
 class Predictor:
@@ -35,30 +39,64 @@ class Predictor:
     def predict(self, reviews: Rows, history: Rows | None = None) -> list[dict[str, Any]]:
         """One prediction for each review, in order. `history` holds rated reviews, and counts for this call only."""
         predictor = self if history is None else self.with_history(history)
-        predictions = self._scorer.predict(_records(reviews, "reviews"), predictor._history)
+        predictions = self._scorer.predict(self._records(reviews, "reviews"), predictor._history)
         rows: list[dict[str, Any]] = predictions.to_pylist()
         return rows
 
     def with_history(self, history: Rows) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
-        rated = _records(history, "history", need_rating=True)
+        rated = self._records(history, "history", need_rating=True)
         if rated.num_rows == 0:
             return self
         if rated["user_id"].null_count == rated["item_id"].null_count == rated.num_rows:
             raise UserError("No row of the history has a user_id or an item_id, so it is nobody's history. Add them.")
         return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)))
 
-
-def _records(rows: Rows, name: str, *, need_rating: bool = False) -> pa.Table:
-    listed: list[Any] = list(rows) if isinstance(rows, Iterable) and not isinstance(rows, str | Mapping) else [None]
-    if not all(isinstance(row, Mapping) for row in listed):
-        raise UserError(f'Give the {name} as a list of dicts, such as [{{"text": "Lovely.", "user_id": "ann"}}].')
-    batch = records_from_dicts(listed, need_rating)
-    if batch.rejects.num_rows:
-        first = batch.rejects.slice(0, 1).to_pylist()[0]
-        others = f" So are {batch.rejects.num_rows - 1:,} more." * (batch.rejects.num_rows > 1)
-        raise UserError(
-            f"In the {name}, {first['position']} is unusable ({first['reason']}): {excerpt(first['raw'], 100)}."
-            f"{others} Mend or remove such rows."
+    def _records(self, rows: Rows, name: str, *, need_rating: bool = False) -> pa.Table:
+        listed, model = _listed(rows, name), self._scorer.folder
+        batch = records_from_dicts(
+            listed,
+            need_rating,
+            usual_date_order=model.date_order,
+            need_date=model.reads_dates,
+            anonymous_users=list(model.anonymous_users),
         )
-    return batch.records
+        if batch.rejects.num_rows:
+            first = batch.rejects.slice(0, 1).to_pylist()[0]
+            where = f"In the {name}, {first['position']}"
+            if field := _REQUIRED.get(first["reason"]):
+                _require_key(listed[int(first["position"].split()[-1]) - 1], field, where)
+            others = f" So are {batch.rejects.num_rows - 1:,} more." * (batch.rejects.num_rows > 1)
+            raise UserError(
+                f"{where} is unusable ({first['reason']}): {excerpt(first['raw'], 100)}.{others} "
+                "Mend or remove such rows."
+            )
+        return batch.records
+
+
+def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:
+    wanted = f"Give the {name} as a list of dicts"
+    example = '[{"text": "Lovely.", "user_id": "ann"' + ', "rating": 5' * (name == "history") + "}]"
+    if isinstance(rows, Mapping):
+        raise UserError(f"{wanted}, not as one dict. Put a single review in brackets: {example}.")
+    if hasattr(rows, "columns"):
+        raise UserError(f"{wanted}, not as a table. Use pandas' .to_dict(\"records\") or Arrow's .to_pylist().")
+    if isinstance(rows, str | bytes) or not isinstance(rows, Iterable):
+        raise UserError(f"{wanted}, not as a bare {type(rows).__name__}: {example}.")
+    listed = list(rows)
+    for number, row in enumerate(listed, 1):
+        if not isinstance(row, Mapping):
+            raise UserError(f"{wanted}, such as {example}. Row {number:,} is of type {type(row).__name__}.")
+    return listed
+
+
+def _require_key(row: Mapping[str, Any], field: str, where: str) -> None:
+    keys = keys_of([dict(row)])
+    if field in candidates(keys, {}):
+        return
+    known = {index for indexes in candidates(keys, {}).values() for index in indexes}
+    unknown = {key.lower(): key for index, key in enumerate(keys) if index not in known}
+    close = difflib.get_close_matches(field, unknown, n=1)
+    found = f"Its keys are {excerpt(', '.join(map(repr, keys)), 200)}" if keys else "It has no keys"
+    fix = f"Rename {unknown[close[0]]!r} to {field!r}" if close else f"Give the review's {field} under that key"
+    raise UserError(f"{where} has no {field!r} key. {found}. {fix}.")

@@ -16,9 +16,12 @@ class Scorer:
     def __init__(self, path: str) -> None:
         require_torch()
         from trainer.inference import TrainedModel  # Late, so that a launcher spends no seconds on PyTorch.
+        from trainer.model_folder import ModelFolder
 
         self.trained = TrainedModel.load(path)
-        self._annotator = Annotator(self.trained.fitted)
+        assert isinstance(self.trained.fitted, ModelFolder)
+        self.folder = self.trained.fitted
+        self._annotator = Annotator(self.folder)
 
     def predict(self, records: pa.Table, history: History) -> pa.Table:
         """RECORDS -> PREDICTIONS, row for row."""

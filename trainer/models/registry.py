@@ -2,7 +2,7 @@
 
 import pkgutil
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from schemas.errors import UserError
 from trainer.settings import Settings
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Entry:
     path: str  # module:Class, below trainer.models
     fixed: dict[str, Any] = field(default_factory=dict)  # Settings that the name itself decides.
+    reads_dates: Literal["never", "under a time split", "always"] = "never"
 
     @property
     def model(self) -> "type[Model]":
@@ -25,13 +26,13 @@ class Entry:
 _NO_USERS: dict[str, Any] = {"user_levels": (), "user_features": ()}
 
 MODELS = {
-    "palate": Entry("palate.model:Palate"),
+    "palate": Entry("palate.model:Palate", reads_dates="always"),
     "huan": Entry("huan:Huan"),
     "huan-usr": Entry("huan:Huan", _NO_USERS),
     "huan-asp": Entry("huan:HuanWithoutAspects"),
     "huan-usr-asp": Entry("huan:HuanWithoutAspects", _NO_USERS),
-    "p-cnn": Entry("pcnn:PCnn"),
-    "p-cnn-lstm": Entry("pcnn:PCnnLstm"),
+    "p-cnn": Entry("pcnn:PCnn", reads_dates="under a time split"),
+    "p-cnn-lstm": Entry("pcnn:PCnnLstm", reads_dates="under a time split"),
     "cnn": Entry("pcnn:PCnn", _NO_USERS),
     "cnn-lstm": Entry("pcnn:PCnnLstm", _NO_USERS),
     "bilstm": Entry("bilstm:BiLstm", _NO_USERS),

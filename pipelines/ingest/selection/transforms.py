@@ -93,6 +93,7 @@ def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
         yield from _reject(batch.rejects, f"{chunk_key(number)}-read", output)
         if not len(batch.records):
             continue
+        yield TaggedOutput("tally", Tally.of_placeholders(batch.records))
         ledger = identify(batch.records)
         for name in ("user_id", "rating", "date", "split"):
             ledger = ledger.append_column(name, batch.records[name])

@@ -71,3 +71,10 @@ def test_a_mistake_gets_one_message_and_status_2(rows, flags, message, tmp_path,
     assert message in said
     assert "Traceback" not in said
     assert not (tmp_path / "out").exists()
+
+
+def test_a_placeholder_author_is_no_user_and_the_summary_says_so(preprocess, capsys):
+    users = ["Amazon Customer"] * 3 + ["[deleted]", "NA", "007"]
+    dataset = preprocess([{"text": "Great!", "rating": 5, "user": user, "split": "train"} for user in users])
+    assert (dataset.rows("train"), dataset.users()["user_id"].to_pylist()) == (6, ["007", "NA"])
+    assert "Read as anonymous, not as users: 'Amazon Customer' (3), '[deleted]' (1)." in capsys.readouterr().out

@@ -3,6 +3,8 @@
 import pytest
 
 from pipelines.ingest import plan, probe, rejects
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.read import read_piece, records_from_dicts
 from schemas.errors import UserError
 from tests.pipelines.ingest.saving import as_parquet, read
 
@@ -66,3 +68,47 @@ def test_ids_lose_their_point_only_where_the_whole_column_has_one(save, tmp_path
     result = read(tmp_path)
     assert result.column("user_id") == ["7", None, "12", "7"]
     assert result.column("item_id") == ["1.0", "1", "1.10", None]
+
+
+def days(path, **reading):
+    pieces = plan.inspect_input(str(path), InputOptions(), need_rating=False, **reading).pieces
+    dates = [date for piece in pieces for batch in read_piece(piece) for date in batch.records["date"].to_pylist()]
+    return [date and str(date.date()) for date in dates]
+
+
+@pytest.mark.parametrize(
+    ("dates", "usual", "first"),
+    [
+        (["03/04/2021"], "dmy", "2021-04-03"),
+        (["03/04/2021"], "mdy", "2021-03-04"),
+        (["03/04/2021", "12/25/2021"], "dmy", "2021-03-04"),
+        (["24/01/15"], "ymd", "2024-01-15"),
+        (["25/12/2021"], "ymd", "2021-12-25"),
+    ],
+)
+def test_the_usual_order_counts_where_the_input_settles_none(save, dates, usual, first):
+    assert days(save(dated(*dates)), usual_date_order=usual)[0] == first
+    batch = records_from_dicts([{"text": "Fine", "date": date} for date in dates], usual_date_order=usual)
+    assert str(batch.records["date"][0].as_py().date()) == first
+
+
+def test_the_usual_order_reaches_a_date_that_the_sample_did_not_show(save, monkeypatch):
+    monkeypatch.setattr(probe, "_FIRST_LOOK_BYTES", 0)
+    assert days(save(dated(*["2024-01-01"] * 5000, "01/02/2024")), usual_date_order="dmy")[-1] == "2024-02-01"
+
+
+def test_the_usual_order_does_not_settle_a_file_that_has_both(save):
+    with pytest.raises(UserError, match="mixes dates"):
+        days(save(dated("01/02/2024", "25/12/2023", "12/25/2023")), usual_date_order="dmy")
+
+
+def test_an_open_date_that_nothing_needs_is_missing(save):
+    assert days(save(dated("01/02/2024", "2024-05-06")), need_date=False) == [None, "2024-05-06"]
+
+
+def test_files_that_differ_have_no_one_order(save, tmp_path):
+    save(dated("25/12/2023"), "a.csv")
+    save(dated("2023-12-25"), "b.csv")
+    assert plan.inspect_input(str(tmp_path), InputOptions()).date_order == "dmy"
+    save(dated("12/25/2023"), "c.csv")
+    assert plan.inspect_input(str(tmp_path), InputOptions()).date_order is None

@@ -57,3 +57,10 @@ def test_history_counts_once_and_whether_dated_or_not(name, model_of, raw):
         assert np.abs(once - without).max() > 1e-4
         repeated = history + history[::-1] + raw["train"]
         np.testing.assert_allclose(chances(predictor.predict([review], history=repeated)), once, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_registry_knows_which_models_read_dates(name, model_of, raw):
+    predictor = Predictor.load(model_of(name))
+    dated, undated = (predictor.predict([row | change for row in raw["test"]]) for change in ({}, {"date": None}))
+    assert np.array_equal(chances(dated), chances(undated)) != ModelFolder(model_of(name)).reads_dates

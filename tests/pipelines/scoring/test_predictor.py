@@ -1,8 +1,10 @@
+import re
 import shutil
 import subprocess
 import sys
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from pipelines.scoring import Predictor
@@ -59,8 +61,14 @@ def test_with_history_keeps_it_for_many_calls(predictor, raw):
 @pytest.mark.parametrize(
     ("reviews", "history", "message"),
     [
-        ({"text": "Good."}, None, "a list of dicts"),
-        (["Good."], None, "a list of dicts"),
+        ({"text": "Good."}, None, r"a list of dicts, not as one dict. Put a single review in brackets: \[{"),
+        ("Good.", None, r'a list of dicts, not as a bare str: \[{"text"'),
+        (["Good."], None, "a list of dicts, such as .* Row 1 is of type str"),
+        (pa.table({"text": ["Good."]}), None, "not as a table.*to_pylist"),
+        ([{"text": "Good."}, {"txet": "Bad."}], None, "row 2 has no 'text' key.*Rename 'txet' to 'text'"),
+        ([{"said": "Bad.", "user": "a"}], None, "no 'text' key. Its keys are 'said', 'user'. Give the review's text"),
+        ([{}], None, "no 'text' key. It has no keys"),
+        ([{"text": "Good."}], [{"text": "Bad.", "ratng": 1}], "history, row 1 .*Rename 'ratng' to 'rating'"),
         ([{"text": "Good."}, {"text": " "}], None, r"reviews, row 2 is unusable \(no text\)"),
         ([{"text": "Good."}], [{"text": "Bad.", "user_id": "a"}], "history.*rating"),
         ([{"text": "Good."}], [{"text": "Bad.", "user_id": "a", "rating": 9}], "needs a rating of 1 to 5"),
@@ -70,6 +78,12 @@ def test_with_history_keeps_it_for_many_calls(predictor, raw):
 def test_a_mistake_is_named(predictor, reviews, history, message):
     with pytest.raises(UserError, match=message):
         predictor.predict(reviews, history)
+
+
+def test_the_folder_of_a_whole_run_points_at_its_model(model, tmp_path):
+    shutil.copytree(model, tmp_path / "model")
+    with pytest.raises(UserError, match=re.escape(f"holds one. Give {tmp_path / 'model'} instead")):
+        Predictor.load(tmp_path)
 
 
 def test_it_needs_no_beam():

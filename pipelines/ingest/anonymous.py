@@ -1,0 +1,40 @@
+"""The names that sites show in place of an author's. Many people share each, so it is nobody's id."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# NA, null and the like are not here: an id is never taken for a missing value.
+PLACEHOLDERS = (
+    *("Anonymous", "Anon", "Anonymous User", "Anonymous Customer", "Anonymous Reviewer", "Anonymous Guest"),
+    *("Guest", "Guest User", "Customer", "A Customer", "Unknown", "Unknown User"),
+    *("Verified Buyer", "Verified Customer", "Verified Purchaser", "Verified Reviewer"),
+    *("[deleted]", "[removed]", "Deleted User"),
+    *("A Google User", "Google User", "Amazon Customer", "Kindle Customer", "Facebook User"),
+    *("A TripAdvisor Member", "TripAdvisor Member", "A TripAdvisor reviewer on Facebook"),
+)
+_MOST_NAMES, _SHOWN = 200, 5  # The names travel in the job graph.
+
+
+def parse_names(text: str) -> tuple[str, ...]:
+    given = [name for part in text.split(",") if (name := " ".join(part.split()))]
+    if len(given) > _MOST_NAMES:
+        raise argparse.ArgumentTypeError(f"{len(given):,} names are over the limit of {_MOST_NAMES}")
+    if given == ["none"]:
+        return ()
+    return tuple(dict.fromkeys(own for name in given for own in (PLACEHOLDERS if name == "default" else [name])))
+
+
+def find_placeholders(users: pa.Array, names: Sequence[str]) -> pa.Array:
+    """For each user, the one of `names` that it is, in any letter case. Null for the others."""
+    listed = pa.array(names, pa.string())
+    return listed.take(pc.index_in(pc.utf8_lower(users), pc.utf8_lower(listed)))
+
+
+def describe_placeholders(counts: Mapping[str, int]) -> list[str]:
+    """One line, if there were any."""
+    names = sorted(counts, key=lambda name: (-counts[name], name))
+    listed = ", ".join(f"{name!r} ({counts[name]:,})" for name in names[:_SHOWN]) + ", ..." * (len(names) > _SHOWN)
+    return [f"Read as anonymous, not as users: {listed}. --anonymous_users none keeps them as users."] * bool(names)
