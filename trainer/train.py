@@ -36,9 +36,13 @@ def main(argv: Sequence[str]) -> None:
     add_flags(parser)
     flags = parser.parse_args(argv)
     require_torch()
+    from trainer.rerun import refuse_another_model
     from trainer.training.run import train
 
-    if metrics := train(flags.data, flags.output, Settings.from_flags(flags), overwrite=flags.overwrite):
+    settings = Settings.from_flags(flags)
+    if not flags.overwrite:
+        refuse_another_model(flags.data, flags.output, settings)
+    if metrics := train(flags.data, flags.output, settings, overwrite=flags.overwrite):
         print(f"{describe(metrics)}\nThe {flags.model} model is in {flags.output}")
 
 

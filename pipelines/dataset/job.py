@@ -7,7 +7,7 @@ from typing import Any
 import xxhash
 
 from pipelines.dataset.graph import build_graph
-from pipelines.dataset.settings import DatasetSettings
+from pipelines.dataset.settings import DatasetSettings, changed_settings
 from pipelines.ingest.check import describe_input
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
@@ -15,9 +15,10 @@ from pipelines.ingest.tasks import Tasks
 from pipelines.launch.flags import parse as parse_beam_flags
 from pipelines.launch.launcher import Launcher
 from schemas import storage
+from schemas.changes import refuse_changes
 from schemas.dataset import ARTEFACTS, SPLITTER_FILE, Dataset
 from schemas.errors import UserError
-from schemas.folder import DATASET, checksum
+from schemas.folder import DATASET, checksum, find_manifest
 from schemas.output import Output, claim
 
 _LIBRARIES = ("apache-beam", "nltk", "numpy", "pyarrow", "regex", "scikit-learn", "scipy", "sentencex")
@@ -50,8 +51,11 @@ class Preprocessing:
 
     def run(self, *, overwrite: bool) -> Dataset | None:
         """None if the runner only checked or stored the job."""
+        if not overwrite:
+            self.refuse_another_dataset()
         self._plan.report_skipped()
-        details = self._recipe | {"versions": {name: metadata.version(name) for name in _LIBRARIES}}
+        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        details = self._recipe | {"date_order": self._plan.date_order, "versions": versions}
         with claim(self.folder, DATASET, overwrite=overwrite, names=ARTEFACTS) as output:
             tasks = Tasks.stage(self._plan, output)
             if self._stanza_model:
@@ -63,6 +67,18 @@ class Preprocessing:
                 progress=lambda: _progress(output),
             )
             return Dataset(self.folder) if ran else None
+
+    def refuse_another_dataset(self) -> None:
+        """Stops if the folder holds a dataset of other input or of other settings, and names the differences."""
+        if not (manifest := find_manifest(self.folder, DATASET)):
+            return
+        changes = changed_settings(manifest["settings"], self._recipe["settings"])
+        old, new = manifest.get("input", {}), self._recipe["input"]
+        if old.get("files", new["files"]) != new["files"]:
+            changes.append(f"the number of input files was {old['files']:,}, now {new['files']:,}")
+        elif old != new:
+            changes.append("an input file has another name, size or time of change")
+        refuse_changes(self.folder, "dataset", changes)
 
 
 def check_input(flags: argparse.Namespace, beam_flags: list[str]) -> str:

@@ -2,17 +2,20 @@
 
 import argparse
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from pipelines.aspects.expansion import METHODS
 from pipelines.aspects.seeds import Seeds, load_seeds, preset_names
+from pipelines.ingest.anonymous import PLACEHOLDERS
 from pipelines.ingest.options import InputOptions, add_input_flags
 from pipelines.ingest.selection.settings import SelectionSettings, add_selection_flags
 from pipelines.profiles.lexicon import LexiconSettings
+from schemas.changes import changed_flags
 from schemas.cli import positive_int
 from schemas.errors import UserError
+from schemas.scale import RatingScale
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,34 @@ class DatasetSettings:
         settings = asdict(self)
         plain: dict[str, Any] = json.loads(json.dumps(settings.pop("selection") | settings, default=str))
         return plain
+
+
+def _by_flag(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """`DatasetSettings.to_json`, under the flags' names and spelt much as they are typed."""
+    flags = dict(stored)
+    flags |= flags.pop("input", {})
+    flags |= {f"lexicon_{name}": value for name, value in flags.pop("lexicon", {}).items()}
+    if scale := flags.get("rating_scale"):
+        flags["rating_scale"] = str(RatingScale(tuple(scale["values"])))
+    if shares := flags.get("split_shares"):
+        flags["split_shares"] = ":".join(f"{share:g}" for share in shares)
+    names = flags.setdefault("anonymous_users", [])
+    if set(names) >= set(PLACEHOLDERS):
+        flags["anonymous_users"] = ["default", *(name for name in names if name not in PLACEHOLDERS)]
+    if seeds := flags.pop("seeds", None):
+        flags["aspects"] = seeds["preset"] or f"a file of {', '.join(seeds['aspects'])}"
+        flags["seeds"] = seeds["aspects"] | {"exclude": seeds["exclude"]}
+    return flags
+
+
+def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """Between two results of `DatasetSettings.to_json`."""
+    before, now = _by_flag(old), _by_flag(new)
+    old_seeds, seeds = before.pop("seeds", {}), now.pop("seeds", {})
+    if before.get("aspects") == now.get("aspects"):  # The same file, which may have been edited.
+        before |= {f"aspects ({name})": words for name, words in old_seeds.items()}
+        now |= {f"aspects ({name})": words for name, words in seeds.items()}
+    return changed_flags(before, now)
 
 
 def add_dataset_flags(parser: argparse.ArgumentParser) -> None:

@@ -63,7 +63,7 @@ def test_models_with_other_settings_are_neither_reused_nor_lost(tiny_dataset, tm
     flags = ["--models", "cnn", "--seeds", "1"]
     assert run(tiny_dataset, tmp_path, *flags) == 0
     assert run(tiny_dataset, tmp_path, *flags, "--width", "4") == 2
-    assert "other settings" in capsys.readouterr().err
+    assert "other settings: --width was 8, now 4." in capsys.readouterr().err
     assert run(tiny_dataset, tmp_path, *flags, "--width", "4", "--overwrite") == 0
     assert ModelFolder(str(tmp_path / "models/cnn/seed-0")).training.width == 4
 

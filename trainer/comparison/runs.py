@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from schemas import storage
 from schemas.cli import say
 from schemas.errors import UserError
-from schemas.folder import MODEL, find_manifest
 from trainer.comparison.suites import settings_for
+from trainer.rerun import refuse_another_model
 from trainer.settings import Settings
 from trainer.training.run import is_finished, train
 
@@ -27,12 +27,9 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
         for variant in variants
     ]
     done = {folder for _, settings, folder in planned if is_finished(data, folder, settings)}
-    for _, _, folder in planned:
-        if folder not in done and find_manifest(folder, MODEL) and not overwrite:
-            raise UserError(
-                f"{folder} was trained on another dataset or with other settings. "
-                "Choose another --output, or add --overwrite to train such models again."
-            )
+    for _, settings, folder in planned:
+        if folder not in done and not overwrite:
+            refuse_another_model(data, folder, settings)
     runs = Runs()
     for number, (variant, settings, folder) in enumerate(planned, start=1):
         say(f"[{number}/{len(planned)}] {variant}, seed {settings.seed}{': done before' if folder in done else ''}")
