@@ -9,9 +9,7 @@ from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
 from schemas import storage
 from schemas.cli import Parser, exit_status, say
-from schemas.errors import UserError
 from schemas.extras import require_report
-from schemas.folder import DATASET, find_manifest
 from trainer import report, train
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
@@ -33,19 +31,19 @@ def main(argv: Sequence[str]) -> None:
     require_report()
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
+    from trainer.rerun import refuse_another_model
     from trainer.training import run as training
 
     data, model, page = (storage.join(flags.output, name) for name in ("dataset", "model", "report.html"))
-    ReportFiles(page).check_free(overwrite=True)  # A file in the way is better found now than after training.
+    files = ReportFiles(page)
 
     preprocessing = Preprocessing(flags, beam_flags, data)
     if preprocessing.is_finished():
         say("[1/3] The dataset is up to date.")
-    elif find_manifest(data, DATASET) and not flags.overwrite:
-        raise UserError(
-            f"{flags.output} holds a dataset that no longer matches the input and settings. Add --overwrite to redo it."
-        )
     else:
+        files.check_ours()  # A file in the way is better found now than after training.
+        if not flags.overwrite:
+            preprocessing.refuse_another_dataset()
         say("[1/3] Preparing the reviews.")
         if not (dataset := preprocessing.run(overwrite=flags.overwrite)):
             say("Training waits for the dataset. Run this command again once it is there.")
@@ -56,6 +54,9 @@ def main(argv: Sequence[str]) -> None:
     if training.is_finished(data, model, settings):
         say("[2/3] The model is up to date.")
     else:
+        files.check_ours()
+        if not flags.overwrite:
+            refuse_another_model(data, model, settings)
         say(f"[2/3] Training the {settings.model} model.")
         training.train(data, model, settings, overwrite=flags.overwrite)
 

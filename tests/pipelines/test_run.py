@@ -40,16 +40,35 @@ def test_a_second_run_redoes_only_what_changed(palate, reviews, tmp_path):
     again = palate(*flags)
     assert (skipped(again), again.out) == (["dataset", "model", "report"], first.out)
 
-    assert "--overwrite" in palate(*flags, "--title", "Spring", status=2).err
+    said = palate(*flags, "--title", "Spring", status=2).err
+    assert ": --title was What the reviews say, now Spring.\nAdd --overwrite" in said
     assert skipped(palate(*flags, "--title", "Spring", "--overwrite")) == ["dataset", "model"]
     assert "Spring" in (tmp_path / "out" / "report.html").read_text()
 
-    assert "--overwrite" in palate(*flags, "--model", "trigram", status=2).err
+    said = palate(*flags, "--model", "cnn", "--epochs", 2, status=2).err
+    assert ": --model was majority, now cnn; --epochs was not set, now 2.\nAdd --overwrite" in said
     assert skipped(palate(*flags, "--model", "trigram", "--overwrite")) == ["dataset"]
 
+    said = palate(*flags, "--min_count", 1, "--columns", "date=", "--split_shares", "7:2:1", status=2).err
+    for change in ("min_count was 3, now 1", "columns was not set, now date=", "split_shares was 8:1:1, now 7:2:1"):
+        assert f"--{change}" in said
+    assert said.count(" was ") == 3
+
     csv.write_csv(synthetic_reviews(210), reviews)
-    assert "--overwrite" in palate(*flags, status=2).err
+    assert ": an input file has another name, size or time of change.\nAdd --overwrite" in palate(*flags, status=2).err
     assert skipped(palate(*flags, "--overwrite")) == []
+
+
+def test_an_edited_csv_stays_and_stops_only_a_run_that_would_replace_it(palate, reviews, tmp_path):
+    flags, table = ["run", "--input", reviews, "--output", tmp_path / "out", *QUICK], tmp_path / "out/report-items.csv"
+    palate(*flags)
+    table.write_bytes(edited := table.read_bytes() + b"my notes")
+    assert skipped(palate(*flags)) == ["dataset", "model", "report"]
+    for change in (["--min_count", 1], ["--seed", 1], ["--redact"]):
+        assert "has been edited" in palate(*flags, *change, "--overwrite", status=2).err
+    assert table.read_bytes() == edited
+    table.rename(tmp_path / "mine.csv")
+    assert skipped(palate(*flags, "--overwrite")) == ["dataset", "model"]
 
 
 def test_on_cloud_storage(palate, reviews, gcs):

@@ -6,8 +6,11 @@ import json
 import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import count
+from typing import Any
 
 from schemas import storage
+from schemas.cli import say
 from schemas.errors import UserError
 from schemas.folder import checksum
 from trainer.reporting.spreadsheet import has_our_header
@@ -22,6 +25,7 @@ class Stamp:
     facts: list[str]
     csv: str  # Its checksum.
     earlier_csv: str | None  # Still in place if the run was killed between the two files.
+    settings: dict[str, Any] | None = None
 
 
 class ReportFiles:
@@ -42,26 +46,45 @@ class ReportFiles:
     def is_whole(self) -> bool:
         return self.stamp is not None and storage.exists(self.csv) and not self._csv_is(self.stamp.earlier_csv)
 
-    def check_free(self, *, overwrite: bool) -> None:
-        has_page, has_csv = storage.exists(self.page), storage.exists(self.csv)
-        if has_page and self.stamp is None:
+    def check_ours(self) -> None:
+        """Stops at a file that not even --overwrite may replace."""
+        if storage.exists(self.page) and self.stamp is None:
             raise UserError(f"{self.page} is in the way, and is not a Palate report. Choose another --output.")
-        if has_csv and not self._owns_csv():
+        if not storage.exists(self.csv):
+            return
+        if self.stamp and not self._csv_is(self.stamp.csv, self.stamp.earlier_csv):
+            raise UserError(
+                f"{self.csv} has been edited or saved again since Palate wrote it, so not even --overwrite "
+                "replaces it. Rename it to keep your changes, or delete it, and run the command again."
+            )
+        if self.stamp is None and not has_our_header(_read(self.csv) or b""):
             raise UserError(f"{self.csv} is in the way, and is not as Palate wrote it. Move it, or change --output.")
-        if (has_page or has_csv) and not overwrite:
-            raise UserError(f"{self.page if has_page else self.csv} already exists. Add --overwrite to replace it.")
 
-    def write(self, source: str, facts: list[str], html: str, csv: bytes) -> None:
+    def check_free(self, *, overwrite: bool) -> None:
+        self.check_ours()
+        for path in (self.page, self.csv):
+            if storage.exists(path) and not overwrite:
+                raise UserError(f"{path} already exists. Add --overwrite to replace it.")
+
+    def write(
+        self, source: str, facts: list[str], html: str, csv: bytes, settings: dict[str, Any] | None = None
+    ) -> None:
         earlier = _read(self.csv)
-        stamp = Stamp(source, facts, checksum(csv), None if earlier in (None, csv) else checksum(earlier or b""))
+        if earlier == csv:
+            earlier = None
+        if earlier is not None and self.stamp is None:
+            self._keep(earlier)
+        stamp = Stamp(source, facts, checksum(csv), None if earlier is None else checksum(earlier), settings)
         line = b"<!-- palate-report %s -->\n" % base64.b64encode(json.dumps(asdict(stamp)).encode())
         storage.write_bytes(self.page, _DOCTYPE + line + html.encode())
         storage.write_bytes(self.csv, csv)
 
-    def _owns_csv(self) -> bool:
-        if self.stamp is None:  # Its page was deleted or moved, which leaves only the header to go by.
-            return has_our_header(_read(self.csv) or b"")
-        return self._csv_is(self.stamp.csv, self.stamp.earlier_csv)
+    def _keep(self, csv: bytes) -> None:
+        """With its page deleted or moved, nothing tells whether a CSV was edited."""
+        names = (f"{self.csv.removesuffix('.csv')}-kept-{number}.csv" for number in count(1))
+        path = next(name for name in names if not storage.exists(name))
+        storage.write_bytes(path, csv)
+        say(f"The earlier CSV may hold your edits, so it is kept as {path}")
 
     def _csv_is(self, *checksums: str | None) -> bool:
         return checksum(_read(self.csv) or b"") in checksums

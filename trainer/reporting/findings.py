@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from schemas.dataset import Dataset
 from trainer.reporting.contents import Contents
 from trainer.reporting.items import ALL, FAINT
 from trainer.reporting.ledger import LeftOut
 from trainer.reporting.wording import Numbers, counted, one_line, shortened
+
+FEW_REVIEWS = 1_000  # A rule of thumb: with fewer, a model has met most words of praise and blame only a few times.
 
 
 class Finding(NamedTuple):
@@ -21,6 +24,13 @@ def findings(contents: Contents) -> list[Finding]:
     numbers = Numbers(contents.ledger.scale)
     found = (finder(contents, numbers) for finder in (_weakest_aspect, _weak_spot, _reviewers, _accuracy))
     return [finding for finding in found if finding]
+
+
+def weak_scores(dataset: Dataset) -> str | None:
+    """A warning, where the sentence scores were learnt from too little."""
+    if (count := dataset.rows("train")) >= FEW_REVIEWS:
+        return None
+    return f"The scores are weak: the model learnt to read sentences from only {counted(count, 'review')}."
 
 
 def _weakest_aspect(contents: Contents, numbers: Numbers) -> Finding:
@@ -38,6 +48,8 @@ def _weakest_aspect(contents: Contents, numbers: Numbers) -> Finding:
     else:
         headline, verdict = one_line(names[low]), f"{worst} fares worst and {best} best"
     sentence = f"Across {counted(len(contents.ledger), 'review')}, {verdict}, on a scale of {numbers.scale}."
+    if warning := weak_scores(contents.ledger.dataset):
+        sentence += f" {warning}"
     return Finding("Weakest aspect", headline, sentence, "where")
 
 

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from trainer.models.palate.model import Palate
 from trainer.reporting import grid, leniency, spreadsheet, trends, wording
 from trainer.reporting.contents import Contents
-from trainer.reporting.findings import Finding
+from trainer.reporting.findings import Finding, weak_scores
 from trainer.reporting.ledger import LeftOut
 from trainer.reporting.listing import as_json
 from trainer.reporting.settings import ReportSettings
@@ -32,6 +32,7 @@ def render(contents: Contents, findings: list[Finding], settings: ReportSettings
     environment.tests["left_out"] = lambda value: isinstance(value, LeftOut)
     environment.filters |= {
         "rating": numbers.rating,
+        "kept": numbers.kept,
         "change": numbers.change,
         "counted": wording.counted,
         "shortened": wording.shortened,
@@ -57,6 +58,7 @@ def render(contents: Contents, findings: list[Finding], settings: ReportSettings
         "aspects": dataset.aspect_names,
         "dates": np.datetime_as_string([dates.min(), dates.max()], "D").tolist() if len(dates) else None,
         "findings": findings,
+        "weak_scores": weak_scores(dataset),
         "settings": settings,
         "own_sentence_scores": isinstance(contents.trained.model, Palate),
         "most_corrected": leniency.most_corrected(contents.table),

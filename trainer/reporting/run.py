@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 from pathlib import PurePath
 
+from schemas.changes import changed_flags, refuse_changes
 from schemas.dataset import Dataset
 from schemas.errors import UserError
 from trainer.data.fingerprint import fingerprint
@@ -21,7 +22,11 @@ from trainer.reporting.wording import Numbers
 
 def write_report(data: str, model: str, output: str, settings: ReportSettings, *, overwrite: bool = False) -> list[str]:
     """Write the page and its CSV, and return the facts that matter most, as sentences."""
-    ReportFiles(output).check_free(overwrite=overwrite)
+    earlier = ReportFiles(output)
+    if earlier.stamp and earlier.stamp.settings and not overwrite:
+        earlier.check_ours()
+        refuse_changes(earlier.page, "report", changed_flags(earlier.stamp.settings, asdict(settings)))
+    earlier.check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
     if folder.manifest["dataset"] != fingerprint(dataset):
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
@@ -31,7 +36,7 @@ def write_report(data: str, model: str, output: str, settings: ReportSettings, *
     html = page.render(contents, found, settings, csv_name=PurePath(files.csv).name)
     csv = to_csv(dataset.aspect_names, all_rows(contents.table, Numbers(dataset.scale)))
     files.check_free(overwrite=overwrite)  # Again: the work may have taken hours.
-    files.write(_source(dataset, folder, settings), facts, html, csv)
+    files.write(_source(dataset, folder, settings), facts, html, csv, asdict(settings))
     return facts
 
 

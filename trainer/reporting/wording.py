@@ -23,13 +23,14 @@ class Numbers:
 
     def kept(self, value: float) -> float:
         """As the CSV and the page's data hold it."""
-        return round(float(value), self.digits + 1) + 0.0
+        return round(float(value) + _PAST_A_TIE, self.digits + 1) + 0.0
 
     def rating(self, value: float, extra_digits: int = 0) -> str:
         return f"{self.kept(value) + _PAST_A_TIE:.{self.digits + extra_digits}f}"
 
     def change(self, value: float) -> str:
-        return f"{self.kept(value):+.{self.digits + 1}f}".replace("-", "−")
+        kept = self.kept(value)
+        return f"{kept:{'+' if kept else ''}.{self.digits + 1}f}".replace("-", "−")
 
 
 def counted(count: float, noun: str) -> str:

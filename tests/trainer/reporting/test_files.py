@@ -38,7 +38,7 @@ def test_a_rerun_can_tell_that_the_page_is_current(is_remote, small_dataset, mod
     assert current_facts(*paths, ReportSettings()) == capsys.readouterr().out.splitlines()[:-1]
     assert current_facts(*paths, ReportSettings(redact=True)) is None
     assert exit_status(main, [*flags, "--redact"]) == 2
-    assert "--overwrite" in capsys.readouterr().err
+    assert "--redact was off, now on.\nAdd --overwrite" in capsys.readouterr().err
     assert exit_status(main, [*flags, "--redact", "--overwrite"]) == 0
     assert current_facts(*paths, ReportSettings(redact=True))
     assert list(storage.list_files(f"{folder}/new")) == ["report-items.csv", "report.html"]
@@ -60,7 +60,7 @@ def test_a_file_that_is_not_ours_is_never_replaced(name, tmp_path):
 
 def test_nor_is_a_csv_that_was_edited(page, tmp_path):
     (tmp_path / "report-items.csv").write_bytes(CSV + b"my notes")
-    with pytest.raises(UserError, match="not as Palate wrote it"):
+    with pytest.raises(UserError, match=r"items.csv has been edited.*not even --overwrite.*Rename it"):
         ReportFiles(page).check_free(overwrite=True)
 
 
@@ -69,6 +69,19 @@ def test_a_csv_whose_page_is_gone_goes_only_with_overwrite(page):
     ReportFiles(page).check_free(overwrite=True)
     with pytest.raises(UserError, match="--overwrite"):
         ReportFiles(page).check_free(overwrite=False)
+
+
+def test_a_csv_whose_page_is_gone_is_kept_unless_nothing_would_be_lost(page, tmp_path, capsys):
+    for content in (CSV, CSV + b"my notes", CSV + b"more notes"):
+        storage.remove([page])
+        (tmp_path / "report-items.csv").write_bytes(content)
+        ReportFiles(page).write("source", [], "<p>", CSV)
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("*.csv")} == {
+        "report-items.csv": CSV,
+        "report-items-kept-1.csv": CSV + b"my notes",
+        "report-items-kept-2.csv": CSV + b"more notes",
+    }
+    assert "report-items-kept-2.csv" in capsys.readouterr().err
 
 
 def test_a_run_killed_between_the_two_files_is_not_taken_as_whole(page, tmp_path):

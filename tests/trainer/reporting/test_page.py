@@ -2,19 +2,22 @@ import re
 import shutil
 from collections import Counter, defaultdict
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import pytest
 
+from schemas.scale import RatingScale
 from schemas.tables import SPLITS
 from tests.trainer import datasets
 from tests.trainer.reporting.reports import ODD_ITEMS, make_report, text_of, write_dataset
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
 from trainer.models.registry import MODELS
-from trainer.reporting import listing, user_map
+from trainer.reporting import findings, listing, user_map
 from trainer.reporting.attention import word_weights
 from trainer.reporting.ledger import Ledger
+from trainer.reporting.wording import Numbers
 
 ATTENDING = {"huan", "huan-usr", "huan-asp", "huan-usr-asp", "bilstm-ua", "bilstm-uai", "han", "nsc-la", "nsc-upa"}
 WITH_USER_VECTORS = {"huan", "huan-asp", "bilstm-ua", "bilstm-uai", "nsc-upa", "upnn"}
@@ -184,3 +187,29 @@ def test_a_model_whose_history_was_removed_says_so(palate_report, tmp_path, blan
     report = replace(palate_report, model=str(tmp_path / "model")).again(tmp_path / "report.html")
     assert "history folder has been removed" in report.left_out()["user-map"]
     assert "With no history" not in report.html
+
+
+def test_scores_learnt_from_few_reviews_are_called_weak(small_dataset, tmp_path, blank_charts, monkeypatch):
+    warning = "The scores are weak: the model learnt to read sentences from only 160 reviews."
+    report = make_report(small_dataset, tmp_path)
+    assert warning in report.facts[0]
+    assert f'id="weak-scores"><b>{warning}' in report.html
+    monkeypatch.setattr(findings, "FEW_REVIEWS", 160)
+    assert "scores are weak" not in report.again(tmp_path / "enough.html").html
+
+
+def test_each_corrected_rating_adds_up_and_is_the_csvs(palate_report):
+    rows = re.findall(
+        r'<td>([\d.]+)</td>\s*<td>([\d.]+)</td>\s*<td class="\w*">(.*?)<', palate_report.card("corrected")
+    )
+    in_csv = {(Decimal(row["mean_rating"]), Decimal(row["corrected_rating"])) for row in palate_report.csv}
+    assert len(rows) == 10
+    for mean, corrected, change in rows:
+        assert Decimal(mean) + Decimal(change.replace("−", "-")) == Decimal(corrected)
+        assert (Decimal(mean), Decimal(corrected)) in in_csv
+
+
+def test_a_half_always_rounds_up():
+    numbers = Numbers(RatingScale((1, 2, 3, 4, 5)))
+    assert [numbers.kept(value) for value in (33 / 8, 35 / 8, 107 / 40)] == [4.13, 4.38, 2.68]
+    assert [numbers.change(value) for value in (0.1, -0.1, -0.001)] == ["+0.10", "−0.10", "0.00"]
