@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from tests.trainer.datasets import review, synthetic_reviews, tiny_job, write_dataset
+from trainer.data import user_features
+from trainer.data.author_sums import author_sums
 from trainer.data.history import History
 from trainer.models.pcnn import PCnn
 from trainer.models.registry import MODELS
@@ -29,13 +31,11 @@ def test_training_accuracy_stays_low_until_a_rows_own_rating_is_let_in(name, noi
     assert np.mean([len(rows) > 0 for rows in history.rows("user_id", history.stored, earlier_only=True)]) > 0.6
     assert training_accuracy(name, noise, tmp_path / "honest") < 0.3
 
-    honest_rows = History.rows
-
-    def leaky_rows(self, side, reviews, **options):
+    def leaky_sums(reviews, history, values_at, **options):
         own = [int(review_id.removeprefix("review-")) for review_id in reviews["review_id"].to_pylist()]
-        return map(np.append, honest_rows(self, side, reviews, **options), own)
+        return author_sums(reviews, history, values_at, **options) + values_at(np.array(own))
 
-    monkeypatch.setattr(History, "rows", leaky_rows)
+    monkeypatch.setattr(user_features, "author_sums", leaky_sums)
     assert training_accuracy(name, noise, tmp_path / "leaky") > 0.5
 
 
