@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 # What exports write for a missing rating or date. Ids and texts are never matched against it.
 BLANKS = frozenset({"", "-", "--", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "nat", "nil", "none", "null"})
 DECIMAL_ID = r"^(-?\d+)\.0$"  # As pandas writes a column of numbers that has a blank.
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # For str.translate: full-width forms to ASCII.
 _NULL = pa.scalar(None, pa.string())
 
 

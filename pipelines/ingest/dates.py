@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 from numpy.typing import NDArray
 
-from pipelines.ingest.cells import BLANKS, as_text, map_distinct
+from pipelines.ingest.cells import BLANKS, NARROW, as_text, map_distinct
 from pipelines.ingest.piece import Piece
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -105,7 +105,8 @@ def _floor(timestamps: pa.Array) -> pa.Array:
 
 
 def _tidy(cell: str) -> str:
-    return _LEAD_IN.sub("", " ".join(cell.lower().split())[:100])
+    narrow = cell if cell.isascii() else cell.translate(NARROW)
+    return _LEAD_IN.sub("", " ".join(narrow.lower().split())[:100])
 
 
 def _milliseconds(cell: str, order: str | None) -> int | None:

@@ -5,7 +5,7 @@ import re
 
 import pyarrow as pa
 
-from pipelines.ingest.cells import BLANKS, as_text, map_distinct
+from pipelines.ingest.cells import BLANKS, NARROW, as_text, map_distinct
 
 _RATING = re.compile(
     r"""
@@ -59,7 +59,7 @@ def stated_top(cell: str) -> float | None:
 
 
 def _tidy(cell: str) -> str:
-    return " ".join(cell.lower().replace("−", "-").replace("\ufe0f", "").split()).removeprefix("'")
+    return " ".join(cell.translate(NARROW).lower().replace("−", "-").replace("\ufe0f", "").split()).removeprefix("'")
 
 
 def _number(text: str) -> float:

@@ -17,12 +17,15 @@ _TAG = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+m")  # A terminal's codes, which would stick to the next word.
 _BLOCKS = {"br", "p", "div", "li", "ul", "ol", "tr", "hr", "blockquote", "sssss", *(f"h{n}" for n in range(1, 7))}
 _INLINE = {"b", "i", "u", "s", "em", "strong", "span", "font"}
 
 
 def strip_markup(text: str) -> str:
     """Tags that end a line become line breaks, and entities become their characters."""
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
     if "<" in text:

@@ -40,9 +40,8 @@ def test_a_saved_table_reads_back(tmp_path_factory, way, data, rows, compress):
     path.write_bytes(compress(SAVERS[way](rows)))
     result = read(path, batch_bytes=data.draw(st.sampled_from([50, 8 << 20])))
 
-    usable = [
-        row | {"split": None, "presplit": False} for row in rows if row["rating"] is not None and "x" in row["text"]
-    ]
+    plain = {"split": None, "placeholder": None, "presplit": False}
+    usable = [row | plain for row in rows if row["rating"] is not None and "x" in row["text"]]
     assert result.content[1:] == usable
     empty = [row for row in rows if {str(value).strip() for value in row.values()} <= {"", "None"}]
     assert len(rows) - len(empty) <= len(result.records) + len(result.rejects) <= len(rows)

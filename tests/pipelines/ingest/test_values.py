@@ -21,6 +21,7 @@ def one(need_rating=True, **row):
     "cell",
     [
         *(4.5, "4,5", " 4.50 ", "4.5 out of 5 stars", "4,5 von 5 Sternen", "4.5/5", "Rated 4.5 of 5", "4½"),
+        *("４．５", "４．５／５"),
         *("4 1/2 stars", "★★★★½", "4.5★", "4.5-star", "４.５", "4.5E+00", Decimal("4.5"), np.float32(4.5)),
     ],
 )
@@ -132,3 +133,7 @@ def test_rows_may_be_anything_and_name_their_fields_as_files_do():
     assert batch.records.select(["user_id", "position"]).to_pylist() == [{"user_id": "7", "position": "row 1"}]
     assert batch.rejects["reason"].to_pylist() == [rejects.BAD_JSON, rejects.BAD_JSON, rejects.NO_TEXT]
     assert records_from_dicts([]).read == 0
+
+
+def test_a_date_typed_in_full_width_forms():
+    assert one(date="２０２１／３／２５")["date"] == datetime(2021, 3, 25)

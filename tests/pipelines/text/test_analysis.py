@@ -34,6 +34,7 @@ def test_the_stemmer_is_the_one_of_1980():
         ("One<br/><br />Two<p>Th<b>re</b>e</p>", ["One", "Two", "Three"]),
         ('See <a href="x.html">this</a>', ["See  this"]),
         ("Fish &amp; chips &#34;ok&#34; &amp;quot;", ['Fish & chips "ok" "']),
+        ("\x1b[1;32mLovely room.\x1b[0m", ["Lovely room."]),
         ("One&lt;br&gt;Two", ["One", "Two"]),
         ("Hi<script>alert(1)</script><!-- note -->", ["Hi"]),
         ("I <3 it, cost < 5 and > 2, fish&notes", ["I <3 it, cost < 5 and > 2, fish&notes"]),
