@@ -18,7 +18,7 @@ from trainer.training import checkpoint
 from trainer.training.job import Job
 from trainer.training.machines import exact_inference, fast_training
 from trainer.training.optimizers import Optimizers
-from trainer.training.recipe import batch_size, rate_share
+from trainer.training.recipe import batch_size, rate_share, require_finite
 
 if TYPE_CHECKING:
     from trainer.models.network import Network
@@ -133,7 +133,7 @@ class Loop:
     def _require_finite(self, loss: float) -> None:
         if not math.isfinite(loss):
             checkpoint.remove(self.job)  # It leads only here again.
-            raise UserError(f"The loss became {loss}, so training stopped. Try a lower --learning_rate.")
+        require_finite(loss)
 
     def _keep_up(self, done: float) -> None:
         if time.monotonic() - self.shown_at >= _PROGRESS_SECONDS:

@@ -1,5 +1,6 @@
 """What the head may know of a review's author and item: their other reviews, as padded tensors."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -14,6 +15,7 @@ from schemas.scale import RatingScale
 from trainer.data.history import History
 from trainer.data.text import Integers
 from trainer.models.palate.reader import Reading
+from trainer.models.palate.stated import FRACTION, KINDS
 from trainer.models.palate.text.base import Floats
 
 MOST_BY_AUTHOR, MOST_OF_ITEM = 128, 128
@@ -77,14 +79,16 @@ class Links:
     def thinned(self, random: np.random.Generator) -> Self:
         """With some histories cut short and some dates hidden, as they will be for new authors and bare texts."""
 
-        def thin(rows: NDArray[np.int32], usual: float) -> NDArray[np.int32]:
-            chosen, share = random.random((2, len(rows), 1))
-            kept = np.where(chosen < 0.25, share**3 * (chosen > 0.03), usual)
+        def thin(rows: NDArray[np.int32], short: float, usual: float) -> NDArray[np.int32]:
+            chosen, power = random.random((2, len(rows), 1))
+            counts = (rows != _NONE).sum(axis=1, keepdims=True).clip(min=1)
+            # Lengths are even on a log scale: one to three reviews are as familiar as ten to thirty.
+            kept = np.where(chosen < short, ((counts + 1) ** power - 1) / counts * (chosen > 0.03), usual)
             return np.where(random.random(rows.shape, np.float32) < kept, rows, _NONE)
 
         # An item always loses a few: from its exact count and mean the head could tell it, and so the missing rating.
         dates = np.where(random.random(len(self.dates)) < 0.1, np.nan, self.dates)
-        return type(self)(thin(self.by_author, usual=1), thin(self.of_item, usual=0.9), dates)
+        return type(self)(thin(self.by_author, short=0.6, usual=1), thin(self.of_item, short=0.25, usual=0.9), dates)
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,8 @@ class Evidence:
     present: Tensor  # [reviews, history]: 1 for a review by the author, 0 for padding
     classes: Tensor  # [reviews, history]
     text_probabilities: Tensor  # [reviews, history, classes]
+    stated: Tensor  # [reviews, history, kinds]
+    own_stated: Tensor  # [reviews, kinds]
     likeness: Tensor  # [reviews, history, LIKENESS]
     item: Tensor  # [reviews, ITEM]; zeros where the item has no history
 
@@ -100,15 +106,15 @@ class Evidence:
     @classmethod
     def gather(cls, links: Links, reading: Reading, history: History, scale: RatingScale) -> Self:
         rows = links.by_author
-        item = _item_summary(links.of_item, history, scale)
+        item, own_stated = _item_summary(links.of_item, history, scale), torch.from_numpy(reading.stated)
         if rows.shape[1] == 0:
             nothing = torch.zeros(rows.shape)
-            wide = (torch.zeros(*rows.shape, width) for width in (len(scale), cls.LIKENESS))
-            return cls(nothing, nothing.long(), next(wide), next(wide), item)
+            wide = (torch.zeros(*rows.shape, width) for width in (len(scale), KINDS, cls.LIKENESS))
+            return cls(nothing, nothing.long(), next(wide), next(wide), own_stated, next(wide), item)
         days = np.abs(_days(history, rows) - links.dates[:, None]).astype(np.float32)
         theirs, ours = _take(history, "stated", rows), reading.stated[:, None]  # [reviews, history or 1, kinds]
-        gap = np.abs(theirs - ours)
-        gap = np.where(np.isnan(gap[..., 0]), gap[..., 1], gap[..., 0])
+        gaps = np.abs(theirs - ours).transpose(2, 0, 1)
+        gap = functools.reduce(lambda first, other: np.where(np.isnan(first), other, first), gaps)
         likeness = [
             2 - np.log1p(days) / 3,
             np.exp(-np.minimum(days / 2, 30)),
@@ -116,12 +122,13 @@ class Evidence:
             np.abs(_take(history, "log_length", rows) - reading.log_lengths[:, None]),
             2 * (gap < 0.01),
             np.minimum(gap * 10, 2),
-            np.isnan(theirs[..., 0]) != np.isnan(ours[..., 0]),
+            np.isnan(theirs[..., FRACTION]) != np.isnan(ours[..., FRACTION]),
         ]
         stacked = torch.from_numpy(np.stack(likeness, axis=2, dtype=np.float32)).nan_to_num_()
         classes = torch.from_numpy(scale.classes(_take(history, "rating", rows)))
         probabilities = torch.from_numpy(_take(history, "text_probabilities", rows))
-        return cls(torch.from_numpy(rows != _NONE).float(), classes, probabilities, stacked, item)
+        present = torch.from_numpy(rows != _NONE).float()
+        return cls(present, classes, probabilities, torch.from_numpy(theirs), own_stated, stacked, item)
 
 
 def _item_summary(rows: NDArray[np.int32], history: History, scale: RatingScale) -> Tensor:

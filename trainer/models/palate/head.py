@@ -1,57 +1,17 @@
-"""From text scores to probabilities, and from those and the history to better ones.
-
-Whatever reads something optional (a stated score, a date, an author, an item) starts at zero. If training never
-shows it that thing it stays there, and so ignores it in scoring too.
-"""
+"""From text scores to probabilities, and from those and the history to better ones."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.models.palate import stated
 from trainer.models.palate.evidence import Evidence, levels
+from trainer.models.palate.features import Features, silent
+from trainer.models.palate.habits import Habits
 from trainer.models.palate.reader import Reading
 
 _VIEWS = 4  # Of the author's history, from all of it alike to only the reviews that read much like this one.
 _WIDTH, _NARROW = 48, 16
-
-
-def _silent(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias=False)
-    nn.init.zeros_(layer.weight)
-    return layer
-
-
-class Features(nn.Module):
-    """A reading as the inputs of both networks: standardised scores, and what the review states."""
-
-    means: Tensor
-    spreads: Tensor
-    shares: Tensor
-
-    def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
-        super().__init__()
-        self.scores, self.stated = scores + 1, 2 * stated.KINDS + len(ratings)
-        self.register_buffer("means", torch.zeros(self.scores))
-        self.register_buffer("spreads", torch.ones(self.scores))
-        # 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5.
-        floor = min(ratings[0], 0)
-        self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
-
-    def fit(self, reading: Reading) -> None:
-        values = self._raw(reading)
-        self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=0.02)
-
-    def forward(self, reading: Reading) -> tuple[Tensor, Tensor]:
-        """[reviews, scores] and [reviews, stated]."""
-        scores = ((self._raw(reading) - self.means) / self.spreads).clamp(-6, 6)
-        shares = torch.from_numpy(reading.stated)  # [reviews, kinds]
-        nearness = 2 * (1 - (shares[:, :1] - self.shares).abs() * len(self.shares)).clamp(min=0)  # [reviews, classes]
-        return scores, torch.cat([shares * 0 + 1, 4 * (shares - 0.7), nearness], dim=1).nan_to_num()
-
-    def _raw(self, reading: Reading) -> Tensor:
-        return torch.from_numpy(np.column_stack([reading.scores.reshape(len(reading.folds), -1), reading.log_lengths]))
 
 
 class TextHead(nn.Module):
@@ -63,8 +23,8 @@ class TextHead(nn.Module):
         self.levels = levels(torch.arange(classes), classes)
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
-        self.scores, self.stated = nn.Linear(features.scores, _WIDTH), _silent(features.stated, _WIDTH)
-        self.rest = _silent(_WIDTH + features.scores + features.stated, classes + 1)
+        self.scores, self.stated = nn.Linear(features.scores, _WIDTH), silent(features.stated, _WIDTH)
+        self.rest = silent(_WIDTH + features.scores + features.stated, classes + 1)
 
     def forward(self, scores: Tensor, stated: Tensor) -> Tensor:
         """[reviews, classes], as logits."""
@@ -82,40 +42,45 @@ class HistoryHead(nn.Module):
         super().__init__()
         classes, by_class = len(features.shares), 4 * _VIEWS + 2
         self.levels = levels(torch.arange(classes), classes)
-        self.pair, self.likeness = nn.Linear(3, _NARROW), _silent(Evidence.LIKENESS, _NARROW)
+        self.pair, self.likeness = nn.Linear(3, _NARROW), silent(Evidence.LIKENESS, _NARROW)
         self.views = nn.Linear(_NARROW, _VIEWS)
+        self.habits, self.relevance = Habits(features), silent(_NARROW, 1)
         self.sharpness = nn.Parameter(torch.linspace(-3, 1.5, _VIEWS))
         self.doubt = nn.Parameter(torch.zeros(_VIEWS))  # The log of the reviews' worth of weight that the text keeps.
         self.text = nn.Linear(features.scores, _WIDTH)
-        self.context = _silent(features.stated + Evidence.ITEM + 3 * _VIEWS + 2, _WIDTH + 1)
-        self.overall = _silent(_WIDTH, classes + 2)
-        self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), _silent(by_class + 1, _NARROW + 1)
+        self.context = silent(features.stated + Evidence.ITEM + 3 * _VIEWS + 2, _WIDTH + 1)
+        self.overall = silent(_WIDTH, classes + 2)
+        self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), silent(by_class + 4, _NARROW + 1)
         self.class_bias = nn.Parameter(torch.zeros(classes, _NARROW))
         self.verdict = nn.Linear(_NARROW, 1, bias=False)
 
     def forward(self, scores: Tensor, stated: Tensor, text_logits: Tensor, evidence: Evidence) -> Tensor:
         """[reviews, classes], as logits."""
         text = text_logits.softmax(1)  # [reviews, classes]
-        author, by_class = self._read_author(text, evidence)
+        ours, theirs = (text @ self.levels)[:, None], evidence.text_probabilities @ self.levels
+        gap, surprise = theirs - ours, self.levels[evidence.classes] - theirs  # [reviews, history]
+        pair = self.pair(torch.stack([gap, gap.abs(), ours.expand_as(gap)], dim=2)) + self.likeness(evidence.likeness)
+        pair = functional.silu(pair)  # [reviews, history, narrow]
+        habit, unsure = self.habits(text, evidence, 2 * self.relevance(pair)[:, :, 0].sigmoid())  # [reviews, classes]
+        habitual = (text_logits + habit).log_softmax(1)
+        author, by_class = self._view_author(text, pair, gap, surprise, evidence)
+        by_class = torch.cat([by_class, torch.stack([text, habit, unsure, habitual.exp()], dim=2)], dim=2)
         context = self.context(torch.cat([stated, evidence.item, author], dim=1))  # [reviews, 1 + width]
         hidden = functional.dropout(functional.silu(self.text(scores) + context[:, 1:]), 0.1, self.training)
         overall = self.overall(hidden)  # [reviews, 2 + classes]
         shift = (context[:, :1] + overall[:, :1]) * self.levels + 0.3 * overall[:, 1:2] * self.levels**2
-        each = self.by_class(torch.cat([by_class, text[:, :, None]], dim=2))  # [reviews, classes, 1 + narrow]
+        each = self.by_class(by_class)  # [reviews, classes, 1 + narrow]
         verdict = self.verdict(functional.silu(each[:, :, 1:] + self.class_bias + self.to_class(hidden)[:, None]))
-        logits: Tensor = text_logits + shift + overall[:, 2:] + each[:, :, 0] + verdict[:, :, 0]
+        logits: Tensor = habitual + shift + overall[:, 2:] + each[:, :, 0] + verdict[:, :, 0]
         return logits
 
-    def _read_author(self, text: Tensor, evidence: Evidence) -> tuple[Tensor, Tensor]:
+    def _view_author(
+        self, text: Tensor, pair: Tensor, gap: Tensor, surprise: Tensor, evidence: Evidence
+    ) -> tuple[Tensor, Tensor]:
         """[reviews, 3 * views + 2] and [reviews, classes, 4 * views + 2]: all zeros where there is no history."""
         present, classes = evidence.present, len(self.levels)
-        ours, theirs = (text @ self.levels)[:, None], evidence.text_probabilities @ self.levels
-        gap, surprise = theirs - ours, self.levels[evidence.classes] - theirs  # [reviews, history]
-        pair = self.pair(torch.stack([gap, gap.abs(), ours.expand_as(gap)], dim=2)) + self.likeness(evidence.likeness)
-        weights = (self.views(functional.silu(pair)) + 1 - gap[:, :, None] ** 2 * self.sharpness.exp()).sigmoid()
-        given = (evidence.classes[:, :, None] == torch.arange(classes)) * present[
-            :, :, None
-        ]  # [reviews, history, classes]
+        weights = (self.views(pair) + 1 - gap[:, :, None] ** 2 * self.sharpness.exp()).sigmoid()
+        given = functional.one_hot(evidence.classes, classes) * present[:, :, None]  # [reviews, history, classes]
         facts = torch.cat([given, evidence.text_probabilities, torch.stack([surprise, surprise * gap], dim=2)], dim=2)
         sums = (weights * present[:, :, None]).mT @ facts  # [reviews, views, 2 * classes + 2]
         seen, promised, surprises = sums.split([classes, classes, 2], dim=2)

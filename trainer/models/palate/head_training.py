@@ -17,13 +17,13 @@ from trainer.models.palate.evidence import Evidence, Links
 from trainer.models.palate.head import Head
 from trainer.models.palate.reader import Reading
 from trainer.models.palate.text.base import Floats
-from trainer.models.palate.text.descent import rate_share, require_finite
+from trainer.training.recipe import rate_share, require_finite
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 1_500
 _LEARNING_RATE = 1e-2
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their links.
 # A Gaussian prior around the starting weights. It keeps a few hundred reviews from being learnt by heart.
-_TEXT_PRIOR, _HISTORY_PRIOR = 10.0, 5.0
+_TEXT_PRIOR, _HISTORY_PRIOR = 10.0, 4.0
 
 
 def fit_head(
@@ -77,11 +77,11 @@ def _descend(
     steps = int(np.clip(_EPOCHS * reviews // _BATCH_SIZE, _LEAST_STEPS, _MOST_STEPS))
     for step in range(steps):
         loss = loss_of(random.choice(reviews, min(reviews, _BATCH_SIZE), replace=False))
-        require_finite(loss)
+        require_finite(loss.item())
         optimizer.zero_grad()
         loss.backward()
         for weight, start in held:
             assert weight.grad is not None
             weight.grad.add_(weight.detach() - start, alpha=prior / reviews)
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rate_share(step, steps)
+        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rate_share((step + 0.5) / steps)
         optimizer.step()

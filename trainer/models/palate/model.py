@@ -100,7 +100,7 @@ class Palate(Model):
         columns = []
         for part in _parts(reviews):
             reading = self.reader.read(part)
-            links = Links.find(part, reading.folds, history)
+            links = self._links(part, reading, history)
             stages = (links.without_author().without_item(), links.without_author(), links)
             answers = [self._judge(reading, known, history).softmax(1).numpy() for known in stages]
             columns.append((*answers, (links.by_author >= 0).sum(axis=1)))
@@ -121,7 +121,11 @@ class Palate(Model):
 
     def _logits(self, reviews: pa.Table, history: History) -> Tensor:
         reading = self.reader.read(reviews)
-        return self._judge(reading, Links.find(reviews, reading.folds, history), history)
+        return self._judge(reading, self._links(reviews, reading, history), history)
+
+    def _links(self, reviews: pa.Table, reading: Reading, history: History) -> Links:
+        links = Links.find(reviews, reading.folds, history)
+        return links if "user_id" in self.sides else links.without_author()
 
     def _judge(self, reading: Reading, links: Links, history: History) -> Tensor:
         with torch.inference_mode():

@@ -71,7 +71,7 @@ class Reader:
 
 
 def _mixed_scores(model: TextModel, passages: Passages, folds: Integers, toward: NDArray[np.floating]) -> Floats:
-    if not toward.any():
+    if not (model.is_averaged and toward.any()):
         return _own_scores(model, passages, folds)
     scores = np.concatenate([model.scores(part) for part in passages.parts()])  # [passages, members, steps]
     own = scores[np.arange(len(scores)), folds % model.member_count]

@@ -1,4 +1,4 @@
-"""Scores that reviewers write into their text: 8/10, four out of five, ***1/2, Grade: B+."""
+"""Scores that reviewers write into their text: 8/10, four out of five, ***1/2, Grade: B+, I give it a 7."""
 
 import re
 from collections.abc import Sequence
@@ -7,46 +7,80 @@ import numpy as np
 
 from trainer.models.palate.text.base import Floats
 
-KINDS = 2  # A fraction says what it is out of. Stars and grades leave that to the writer's habit.
+# A fraction says what it is out of. Marks (asterisks, grades) and bare numbers leave that to the writer's habit.
+KINDS = 3
+FRACTION, MARKS, BARE = range(KINDS)
+BARE_OUT_OF = 10  # A bare number is stored as a share of this, whatever its writer meant.
 
 _WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-_NUMBER = rf"(?:\d{{1,3}}(?:[.,]\d\d?)?|{'|'.join(_WORDS)})"
+_DIGITS = r"\d{1,3}(?:[.,]\d\d?)?"
+_NUMBER = rf"(?:{_DIGITS}|{'|'.join(_WORDS)})"
 _HALF = r"(?: ?(?:1/2|½)| and a half)"
-# These two start at a plain word or sign, which is quick to find; the number is then sought just before it.
-_OUT_OF = re.compile(r"(?:/|out of|outta) ?(100|10|20|4|5|ten|five|four)\b(?![/%]|[.,]\d|th)")
-_STARS = re.compile(r"stars\b")
-_BEFORE = re.compile(rf"(?<![\w/$])({_NUMBER})({_HALF})?\+?[ -]?(?:stars? |points )?$")
+_STOP = r"(?= ?[.!)]|,? (?:stars?|because|but|for|and|as|rating)\b|\W*$)"  # Not "give it 5 minutes".
+# These start at a plain word or sign, which is quick to find; the number is then sought just before it.
+_OUT_OF = re.compile(r"(?:/|out[ -]of|outta)[ -]?(100|10|20|4|5|ten|five|four)\b(?![/%]|[.,]\d|th)")
+_OF = re.compile(rf"of (10|5|4){_STOP}")
+_STARS = re.compile(r"stars?\b(?:(?<=s)|(?=\W*$))")
+_BEFORE = re.compile(rf"(?<![\w/$])({_NUMBER})({_HALF})?\+?(?:\.\.\.)?[ -]?(?:stars? |points )?$")
 _DENOMINATOR = re.compile(r"(?:\bof|outta|/) ?\w+ ?$")
-_ASTERISKS = re.compile(rf"(\*\**)({_HALF})? ?\(?(?:/|out of) ?(\*{{4,10}}|4|5)")
-_GRADE = re.compile(r"(?:grade|rating|score|verdict) ?[:=-] ?([a-df])([+-]?)(?= ?[.()!]| ?$|(?<=[+-]) )")
+_SUMMING_UP = re.compile(r"\b(?:overall|final|total)(?: \w+)? ?[:=-] ?[\d.,]+ ?$")
+_ASTERISKS = re.compile(rf"(\*\**)({_HALF})? ?\(?(?:/|(?:out )?of) ?(\*{{4,10}}|4|5|four|five)")
+_LAST_ASTERISKS = re.compile(rf"(?:\(|: ?)(\*{{1,5}})({_HALF})?\)?\W?$")
+_GRADE = re.compile(r"(?:grade|rating|score|verdict|overall) ?[:=~-] ?([a-df])([+-]?)(?= ?[.()!]| ?$|(?<=[+-]) )")
+_LAST_GRADE = re.compile(r"(?:^|[ (])([a-df])([+-])\W*$")
 _GRADES = {"a": 0.9, "b": 0.7, "c": 0.5, "d": 0.3, "f": 0.1}
+_LABELLED = re.compile(rf"(?:grade|rating|score|verdict|overall) ?[:=~-] ?({_DIGITS})({_HALF})?(?![\w/%]|[.,]\d)")
+_GIVEN = re.compile(
+    rf"(?:giv(?:e|ing)|gave|rate|gets|deserves)(?: (?:it|this|them)(?: \w+)?)?"
+    rf"(?: an?(?: [a-z]+){{0,2}}?)? ({_DIGITS})({_HALF})?{_STOP}"
+)
+_LAST_NUMBER = re.compile(rf"[.!?-] ({_DIGITS})({_HALF})?[.!]?$")
+_ENDING = 16  # Characters.
 
 
 def stated_scores(texts: Sequence[str]) -> Floats:
     """[texts, KINDS]: the last score of each kind as a share of full marks, or NaN."""
-    lowered = map(str.lower, texts)
-    return np.array([(_fraction(text), _stars_or_grade(text)) for text in lowered], np.float32).reshape(-1, KINDS)
+    plain = (text.lower().replace('"', "").replace("★", "*") for text in texts)
+    return np.array([_scores(text) for text in plain], np.float32).reshape(-1, KINDS)
+
+
+def _scores(text: str) -> tuple[float, float, float]:
+    fraction = _fraction(text)
+    return fraction, _marks(text), _bare_number(text) / BARE_OUT_OF if np.isnan(fraction) else np.nan
 
 
 def _fraction(text: str) -> float:
-    for match in reversed(list(_OUT_OF.finditer(text))):
+    """Where the parts are scored too, the one that sums them up."""
+    found = []
+    for match in [*_OF.finditer(text), *_OUT_OF.finditer(text)]:
         if (share := _number_before(text, match.start()) / _number(match[1])) <= 1:
-            return share
-    return np.nan
+            sums_up = _SUMMING_UP.search(text, max(match.start() - 30, 0), match.start())
+            found.append((bool(sums_up), match.start(), share))
+    return max(found)[2] if found else np.nan
 
 
-def _stars_or_grade(text: str) -> float:
-    if "*" in text and (found := _ASTERISKS.findall(re.sub(r"\*{11,}", "", text))):
-        stars, half, most = found[-1]
-        return min((len(stars) + 0.5 * bool(half)) / (len(most) if "*" in most else int(most)), 1)
-    if found := _GRADE.findall(text):
+def _marks(text: str) -> float:
+    ending = max(len(text) - _ENDING, 0)
+    if "*" in text:
+        if found := _ASTERISKS.findall(re.sub(r"\*{11,}", "", text)):
+            stars, half, most = found[-1]
+            return min((len(stars) + 0.5 * bool(half)) / (len(most) if "*" in most else _number(most)), 1)
+        if last := _LAST_ASTERISKS.search(text, ending):
+            return min((len(last[1]) + 0.5 * bool(last[2])) / 4.5, 1)  # Out of four or of five.
+    if found := _GRADE.findall(text) or _LAST_GRADE.findall(text, ending):
         letter, sign = found[-1]
         return _GRADES[letter] + {"+": 0.07, "-": -0.07, "": 0}[sign]
-    for match in reversed(list(_STARS.finditer(text))):
-        is_denominator = _DENOMINATOR.search(text, max(match.start() - 12, 0), match.start())
-        if not is_denominator and (stars := _number_before(text, match.start())) <= 10:
-            return stars / (5 if stars <= 5 else 10)
     return np.nan
+
+
+def _bare_number(text: str) -> float:
+    matches = [*_LABELLED.finditer(text), *_GIVEN.finditer(text)]
+    matches += _LAST_NUMBER.finditer(text, max(len(text) - _ENDING, 0))
+    found = [(match.end(), _number(match[1]) + 0.5 * bool(match[2])) for match in matches]
+    for match in _STARS.finditer(text):
+        if not _DENOMINATOR.search(text, max(match.start() - 12, 0), match.start()):
+            found.append((match.end(), _number_before(text, match.start())))
+    return max((each for each in found if each[1] <= BARE_OUT_OF), default=(0, np.nan))[1]
 
 
 def _number_before(text: str, end: int) -> float:

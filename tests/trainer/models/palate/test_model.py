@@ -62,7 +62,7 @@ def test_a_stated_score_counts(trained):
 
 def test_training_moves_every_parameter_of_the_head(trained):
     torch.manual_seed(0)
-    start = dict(Head(8, trained.fitted.scale.values).named_parameters())
+    start = dict(Head(12, trained.fitted.scale.values).named_parameters())
     assert [name for name, weight in trained.model.head.named_parameters() if weight.equal(start[name])] == []
 
 

@@ -7,19 +7,29 @@ NONE = np.nan
 
 
 @pytest.mark.parametrize(
-    ("text", "fraction", "stars_or_grade"),
+    ("text", "fraction", "marks", "bare"),
     [
-        ("A solid 8/10.", 0.8, NONE),
-        ("Acting 9/10, plot 4/10. Overall: 6,5 / 10", 0.65, NONE),
-        ("Four out of five stars", 0.8, NONE),
-        ("I give it 3 1/2 out of 4", 0.875, NONE),
-        ("***1/2 out of ****", NONE, 0.875),
-        ("Grade: B+", NONE, 0.77),
-        ("Two and a half stars from me", NONE, 0.5),
-        ("Seen on 9/10/2008 and 2008/9/10, open 24/7, 11/10 would go again", NONE, NONE),
-        ("A 4 star hotel at $8/10 minutes. My verdict: a mess. Bruce Willis stars", NONE, NONE),
-        ("", NONE, NONE),
+        ("A solid 8/10.", 0.8, NONE, NONE),
+        ("Acting 9/10, plot 4/10. Overall: 6,5 / 10", 0.65, NONE, NONE),
+        ("Overall: 7/10. Music: 10/10", 0.7, NONE, NONE),
+        ("Four out of five stars", 0.8, NONE, NONE),
+        ("I give it 3 1/2 out of 4", 0.875, NONE, NONE),
+        ('A "6" out of "10" from me', 0.6, NONE, NONE),
+        ("Slow in the middle. 7 of 10.", 0.7, NONE, NONE),
+        ("***1/2 out of ****", NONE, 0.875, NONE),
+        ("★★★ (out of four)", NONE, 0.75, NONE),
+        ("Grade: B+", NONE, 0.77, NONE),
+        ("Worth a look. C-", NONE, 0.43, NONE),
+        ("Two and a half stars from me", NONE, NONE, 0.25),
+        ("Never again. 1 star", NONE, NONE, 0.1),
+        ("Rating: 8.2", NONE, NONE, 0.82),
+        ("I would give it a solid 7, but no more", NONE, NONE, 0.7),
+        ("Good fun. 6.5", NONE, NONE, 0.65),
+        ("Seen on 9/10/2008 and 2008/9/10, open 24/7, 11/10 would go again", NONE, NONE, NONE),
+        ("A 4 star hotel at $8/10 minutes. My verdict: a mess. Bruce Willis stars", NONE, NONE, NONE),
+        ("Give it 5 minutes. 2 of 4 lifts worked. Rating: PG-13. We had room 7", NONE, NONE, NONE),
+        ("", NONE, NONE, NONE),
     ],
 )
-def test_the_last_score_of_each_kind_is_found(text, fraction, stars_or_grade):
-    np.testing.assert_allclose(stated_scores([text]), [[fraction, stars_or_grade]], atol=1e-6)
+def test_the_last_score_of_each_kind_is_found(text, fraction, marks, bare):
+    np.testing.assert_allclose(stated_scores([text]), [[fraction, marks, bare]], atol=1e-6)

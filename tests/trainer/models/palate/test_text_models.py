@@ -1,12 +1,14 @@
 import numpy as np
+import pytest
 import scipy.sparse
 import torch
 
 from tests.trainer.datasets import WORDS, review, synthetic_reviews, table
 from trainer.data.text import Text
-from trainer.models.palate.text import ridge
+from trainer.models.palate.text import recurrence, ridge
 from trainer.models.palate.text.base import steps
 from trainer.models.palate.text.convolution import Network
+from trainer.models.palate.text.excerpts import epochs_for, excerpts
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 
 
@@ -60,8 +62,35 @@ def test_the_convolution_scores_each_review_and_member_as_if_it_were_alone():
     torch.testing.assert_close(network(text(*reviews))[2], alone)
 
 
-def test_gradients_reach_every_parameter_of_the_convolution():
-    network = Network(1, WORDS, 8, steps=4)
+def test_the_recurrence_scores_each_review_as_if_it_were_alone():
+    torch.manual_seed(0)
+    network = recurrence.Network(WORDS, 8, steps=4).eval()
+    torch.nn.init.normal_(network.words)
+    reviews = [[[2]], [[3, 4] * 40, [5]], [[5], [6, 7], [WORDS + 5]]]
+    torch.testing.assert_close(network(text(*reviews)), torch.cat([network(text(tokens)) for tokens in reviews]))
+
+
+def test_long_sentences_are_cut_into_even_pieces_that_lose_no_token():
+    lengths, counts = recurrence.cut_into_pieces(text([[2] * 24, [2] * 25], [[2]], [[2] * 50]))
+    assert (lengths.tolist(), counts.tolist()) == ([24, 12, 13, 1, 16, 17, 17], [3, 1, 3])
+
+
+def test_an_excerpt_keeps_both_ends_of_a_long_review_and_all_of_a_short_one():
+    long = [[number] * 10 for number in range(100)]
+    excerpt = excerpts(text(long, [[7]] * 20), np.random.default_rng(0))
+    kept = excerpt.tokens[: excerpt.review_lengths[0] : 10].tolist()
+    assert (kept[:2], kept[-3:], excerpt.sentence_counts[1]) == ([0, 1], [97, 98, 99], 20)
+    assert 8 < len(kept) < 25
+
+
+def test_a_small_corpus_gets_more_epochs_and_a_large_one_fewer():
+    sizes = (300, 10_000, 40_000, 1_000_000)
+    assert [epochs_for(np.full(size, 300), tokens_to_see=9_000_000) for size in sizes] == [10, 3, 2, 1]
+
+
+@pytest.mark.parametrize("make", [lambda: Network(1, WORDS, 8, steps=4), lambda: recurrence.Network(WORDS, 8, steps=4)])
+def test_gradients_reach_every_parameter_of_a_network(make):
+    network = make()
     torch.nn.init.normal_(network.words)
     network(Text.of(table(synthetic_reviews(20)))).square().sum().backward()
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []

@@ -88,6 +88,7 @@ class TextModel(ABC):
     """Several members of one design. Member m never read the folds f where f % members == m."""
 
     member_count: int = folds.COUNT
+    is_averaged: bool = True  # Whether all members read a new review, or only the one for its author's fold.
     sentence_weight: float = 1  # Its say in a sentence's score.
 
     @classmethod

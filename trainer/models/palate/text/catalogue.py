@@ -11,12 +11,18 @@ from trainer.model_folder import Saved
 from trainer.models.palate.text.base import Lesson, TextModel
 from trainer.models.palate.text.convolution import Convolution
 from trainer.models.palate.text.encoder import Encoder, load_pretrained
+from trainer.models.palate.text.recurrence import Recurrence
 from trainer.models.palate.text.ridge import Ridge
 from trainer.training import checkpoint
 
 V = TypeVar("V")
 
-_MODELS: dict[str, type[TextModel]] = {"ridge": Ridge, "convolution": Convolution, "encoder": Encoder}
+_MODELS: dict[str, type[TextModel]] = {
+    "ridge": Ridge,
+    "convolution": Convolution,
+    "recurrence": Recurrence,
+    "encoder": Encoder,
+}
 
 
 def fit(lesson: Lesson) -> dict[str, TextModel]:
@@ -25,7 +31,7 @@ def fit(lesson: Lesson) -> dict[str, TextModel]:
     if job.settings.encoder and "encoder" not in configs:
         load_pretrained(job.settings.encoder)  # A wrong name should not wait for the other models.
     models = {}
-    for name in _MODELS if job.settings.encoder else ("ridge", "convolution"):
+    for name in [name for name in _MODELS if name != "encoder" or job.settings.encoder]:
         if name in configs:
             job.say(f"{name}: taken from the checkpoint")
             weights = {key: values.numpy() for key, values in parts[name].items()}

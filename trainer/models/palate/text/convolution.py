@@ -1,7 +1,6 @@
 """A small convolutional network with an ordinal loss. Its members train one by one, and score in one pass."""
 
 import contextlib
-import math
 from typing import Self
 
 import numpy as np
@@ -18,12 +17,13 @@ from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.palate import folds
 from trainer.models.palate.text.base import Floats, Lesson, Passages, TextModel
 from trainer.models.palate.text.descent import Descent, spill
+from trainer.models.palate.text.excerpts import epochs_for
 
 _WORDS, _WORD_WIDTH, _FILTERS = 10_000, 48, 64
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
 _BATCH_SIZE, _LEARNING_RATE, _WORD_DROPOUT, _DROPOUT = 32, 4e-3, 0.15, 0.3
-_TOKENS_TO_SEE, _MOST_EPOCHS, _LEAST_BATCHES = 20_000_000, 3, 100
+_TOKENS_TO_SEE = 20_000_000
 _TOKENS_FOR_ONE_PASS = 4_000  # More are read member by member, which takes a fifth of the memory.
 
 
@@ -142,17 +142,12 @@ def _holding(state: dict[str, Tensor]) -> Network:
 
 
 def _train(lesson: Lesson, member: int, texts: Spill, vectors: Tensor) -> Network:
-    settings, descent = lesson.job.settings, Descent(lesson, "convolution", member, folds.COUNT)
+    settings, descent = lesson.job.settings, Descent(lesson, "convolution", member, folds.COUNT, on_excerpts=True)
     network = Network(1, len(vectors), vectors.shape[1], steps=lesson.steps.shape[1])
     with torch.no_grad():
         network.words[0], network.steps.bias[0] = vectors, descent.base_logits()
     network.to(lesson.job.machines.device)
     groups = [{"params": network.parameters(), "lr": settings.learning_rate or _LEARNING_RATE}]
-    descent.run(network, groups, texts, settings.epochs or _epochs(texts), settings.batch_size or _BATCH_SIZE)
+    epochs = settings.epochs or epochs_for(texts.lengths, _TOKENS_TO_SEE)
+    descent.run(network, groups, texts, epochs, settings.batch_size or _BATCH_SIZE)
     return network
-
-
-def _epochs(texts: Spill) -> int:
-    """Fewer on a large corpus, and more on one so small that three would be a handful of steps."""
-    usual = min(math.ceil(_TOKENS_TO_SEE / texts.lengths.sum()), _MOST_EPOCHS)
-    return max(usual, min(_LEAST_BATCHES * _BATCH_SIZE // len(texts), 10))

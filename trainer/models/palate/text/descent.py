@@ -11,24 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from schemas.errors import UserError
 from trainer.data.examples import Examples, Spill
 from trainer.data.text import Integers, Text
 from trainer.models.palate.text.base import Lesson
+from trainer.models.palate.text.excerpts import excerpts
 from trainer.training.machines import fast_training
+from trainer.training.recipe import rate_share, require_finite
 
 _PROGRESS_SECONDS = 30
-
-
-def rate_share(step: int, total: int) -> float:
-    """Of the peak learning rate: up over the first tenth of training, then down to nothing."""
-    return min((step + 1) / (0.1 * total + 1), (total - step) / (0.9 * total))
-
-
-def require_finite(loss: Tensor) -> float:
-    if not math.isfinite(value := loss.item()):
-        raise UserError(f"The loss became {value}, so training stopped. Try a lower --learning_rate.")
-    return value
 
 
 def spill(texts: Iterable[Text]) -> Spill:
@@ -50,6 +40,7 @@ class Descent:
     name: str
     member: int
     members: int
+    on_excerpts: bool = False
 
     def __post_init__(self) -> None:
         self.rows: Integers = np.flatnonzero(self.lesson.folds % self.members != self.member)
@@ -70,19 +61,23 @@ class Descent:
         groups = [*groups, {"params": [trust], "lr": groups[-1]["lr"]}]
         optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
         batches = math.ceil(len(self.rows) / batch_size)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: rate_share(step, epochs * batches))
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: rate_share((step + 0.5) / epochs / batches)
+        )
         steps, leniency = (torch.from_numpy(of).to(machines.device) for of in (self.lesson.steps, self.lesson.leniency))
         title, shown_at = f"{self.name} {self.member + 1} of {self.members}", time.monotonic()
         with fast_training(network):
             for epoch in range(1, epochs + 1):
                 losses = []
                 for batch in np.array_split(self._random.permutation(self.rows), batches):
+                    text = texts.take(batch).text
+                    text = excerpts(text, self._random) if self.on_excerpts else text
                     # Without a gradient scaler only bf16 is safe.
                     with torch.autocast(machines.device.type, torch.bfloat16, machines.mixed_type == torch.bfloat16):
-                        logits = network(texts.take(batch).text).view(len(batch), -1)
+                        logits = network(text).view(len(batch), -1)
                     logits = logits.float() + trust * leniency[batch, None]
                     loss = functional.binary_cross_entropy_with_logits(logits, steps[batch])
-                    losses.append(require_finite(loss))
+                    losses.append(require_finite(loss.item()))
                     optimizer.zero_grad()
                     loss.backward()
                     optimizer.step()

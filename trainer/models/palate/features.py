@@ -1,0 +1,64 @@
+"""A reading as the inputs of the head's networks.
+
+Whatever reads something optional (a stated score, a date, an author, an item) starts at zero. If training never
+shows it that thing it stays there, and so ignores it in scoring too.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trainer.models.palate import stated
+from trainer.models.palate.evidence import levels
+from trainer.models.palate.reader import Reading
+
+# The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
+_READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], torch.tensor([1, 1, stated.BARE_OUT_OF / 5])
+
+
+def silent(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
+class Features(nn.Module):
+    means: Tensor
+    spreads: Tensor
+    shares: Tensor
+
+    CLAIMS = len(_READ) + stated.KINDS
+
+    def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
+        super().__init__()
+        self.scores, self.stated = scores + 1, 2 * stated.KINDS + len(_READ) * len(ratings)
+        self.levels = levels(torch.arange(len(ratings)), len(ratings))
+        self.register_buffer("means", torch.zeros(self.scores))
+        self.register_buffer("spreads", torch.ones(self.scores))
+        # 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5.
+        floor = min(ratings[0], 0)
+        self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
+
+    def fit(self, reading: Reading) -> None:
+        values = self._raw(reading)
+        self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=0.02)
+
+    def forward(self, reading: Reading) -> tuple[Tensor, Tensor]:
+        """Standardised text scores, [reviews, scores], and what the review states, [reviews, stated]."""
+        scores = ((self._raw(reading) - self.means) / self.spreads).clamp(-6, 6)
+        shares = torch.from_numpy(reading.stated)  # [reviews, kinds]
+        is_stated, nearness = shares * 0 + 1, self._nearness(shares).flatten(1)
+        return scores, torch.cat([is_stated, 4 * (shares - 0.7), nearness], dim=1).nan_to_num()
+
+    def claims(self, shares: Tensor) -> Tensor:
+        """Stated scores, [reviews, kinds], as what they say of each rating: [reviews, classes, CLAIMS]."""
+        tilt_if_stated = shares[:, None] * 0 + self.levels[:, None]
+        return torch.cat([self._nearness(shares), tilt_if_stated], dim=2).nan_to_num()
+
+    def _nearness(self, shares: Tensor) -> Tensor:
+        """[reviews, classes, readings]: 2 at the rating that is named, and 0 from its neighbours on."""
+        distance = ((shares[:, _READ] * _READ_AS)[:, None] - self.shares[:, None]).abs()
+        return 2 * (1 - distance * len(self.shares)).clamp(min=0)
+
+    def _raw(self, reading: Reading) -> Tensor:
+        return torch.from_numpy(np.column_stack([reading.scores.reshape(len(reading.folds), -1), reading.log_lengths]))
