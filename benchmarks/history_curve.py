@@ -21,6 +21,7 @@ from trainer.training.run import train
 
 LENGTHS = (0, 1, 3, 10, 30)
 _USERS, _LEAST_ASKED, _MOST_ASKED = 120, 10, 40
+_DRAWS = 3  # Of which reviews are history and which are asked about. One draw alone is off by about a point.
 
 Reviews = list[dict[str, Any]]
 
@@ -35,6 +36,11 @@ def hold_out(corpus: pa.Table) -> tuple[pa.Table, list[Reviews]]:
     for row in corpus.filter(held).take(random.permutation(pc.sum(held).as_py())).to_pylist():
         by_user[row["user_id"]].append(row)
     return corpus.filter(pc.invert(held)), list(by_user.values())
+
+
+def redrawn(users: list[Reviews], draw: int) -> list[Reviews]:
+    random = np.random.default_rng(draw)
+    return [[rows[place] for place in random.permutation(len(rows))] for rows in users] if draw else users
 
 
 def measure(predictor: Predictor, users: list[Reviews], length: int) -> np.ndarray:
@@ -79,18 +85,21 @@ def main(argv: Sequence[str]) -> None:
             preprocess(work / "rest.parquet", work / "dataset", "--overwrite")
             train(f"{work}/dataset", f"{work}/model", Settings(model="palate"))
         predictor = Predictor.load(work / "model")
-    asked, right, loss = np.array([measure(predictor, users, length) for length in LENGTHS]).transpose(2, 0, 1)
+    sums = np.array([[measure(predictor, redrawn(users, draw), n) for n in LENGTHS] for draw in range(_DRAWS)])
+    asked, right, loss = sums.sum(axis=0).transpose(2, 0, 1)
     gained = 100 * (right - right[0])  # [lengths, users]
     draws = np.random.default_rng(0).integers(len(users), size=(2000, len(users)))
     intervals = np.percentile(gained[:, draws].sum(axis=2) / asked[0][draws].sum(axis=1), [2.5, 97.5], axis=1)
     total = asked[0].sum()
-    print(f"{total:,.0f} reviews by {len(users)} held-out users")
+    print(f"{total / _DRAWS:,.0f} reviews by {len(users)} held-out users, in each of {_DRAWS} draws")
     print("| history | accuracy, % | gain | 95% interval | log loss |\n| --- | --- | --- | --- | --- |")
     for row, length in enumerate(LENGTHS):
         print(
             f"| {length} | {100 * right[row].sum() / total:.1f} | {gained[row].sum() / total:+.1f} "
             f"| {intervals[0, row]:+.1f} to {intervals[1, row]:+.1f} | {loss[row].sum() / total:.3f} |"
         )
+    for draw in sums.sum(axis=2):
+        print("gains in one draw:", *(f"{100 * (hits - draw[0, 1]) / count:+.1f}" for count, hits, _ in draw[1:]))
     if flags.plot:
         plot(gained.sum(axis=1) / total, intervals, flags.plot)
 

@@ -100,8 +100,9 @@ def _mask(flags: pa.Array) -> Mask:
 
 
 def _longer_than(text: pa.Array, limit: int) -> Mask:
-    in_bytes = _mask(pc.greater(pc.binary_length(text), limit))
-    return _mask(pc.greater(pc.utf8_length(text), limit)) if in_bytes.any() else in_bytes
+    if text.nbytes <= limit or not _mask(pc.greater(pc.binary_length(text), limit)).any():
+        return np.zeros(len(text), np.bool_)
+    return _mask(pc.greater(pc.utf8_length(text), limit))
 
 
 def _without_text(text: pa.Array, skip: Mask) -> Mask:

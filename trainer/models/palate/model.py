@@ -23,7 +23,7 @@ from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
 from trainer.models.palate.reader import Reader, Reading, short_keys
 from trainer.models.palate.text import catalogue
-from trainer.models.palate.text.base import Floats, Lesson
+from trainer.models.palate.text.base import Floats, Lesson, under
 from trainer.training.job import Job
 
 _SIDES = {"user_id": "author", "item_id": "item"}
@@ -72,7 +72,7 @@ class Palate(Model):
     def restore(cls, folder: ModelFolder) -> Self:
         config, weights = folder.config, folder.weights()
         models = catalogue.restore(config["text"], weights)
-        state = {name: torch.tensor(values) for name, values in catalogue.under("head", weights).items()}
+        state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values).eval()
         head.load_state_dict(state)
         reader = Reader(models, Folds(tuple(config["spread"])), weights["trained_keys"])

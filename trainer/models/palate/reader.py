@@ -82,9 +82,11 @@ def _mixed_scores(model: TextModel, passages: Passages, folds: Integers, toward:
 def _own_scores(model: TextModel, passages: Passages, folds: Integers) -> Floats:
     """[passages, steps]. Each member reads only the folds that it did not learn from."""
     members = folds % model.member_count
+    readers = np.unique(members).tolist()
+    shares = [Passages(passages.table.filter(members == each)) for each in readers] if readers[1:] else [passages]
     scores = [
         model.scores(part, member)[:, 0]
-        for member in np.unique(members).tolist()
-        for part in Passages(passages.table.filter(members == member)).parts()
+        for member, share in zip(readers, shares, strict=True)
+        for part in share.parts()
     ]
     return np.concatenate(scores)[np.argsort(np.argsort(members, kind="stable"))]

@@ -10,6 +10,7 @@ from trainer.models.palate.text.base import steps
 from trainer.models.palate.text.convolution import Network
 from trainer.models.palate.text.excerpts import epochs_for, excerpts
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
+from trainer.models.palate.text.word_model import state_of
 
 
 def text(*reviews):
@@ -51,23 +52,24 @@ def test_the_solver_matches_ridge_with_a_column_for_each_author(tmp_path, monkey
         np.testing.assert_allclose(intercepts[member], (targets - features @ expected)[rows].mean(0), atol=1e-4)
 
 
-def test_the_convolution_scores_each_review_and_member_as_if_it_were_alone():
+def test_the_convolution_scores_each_review_as_if_it_were_alone():
     torch.manual_seed(0)
-    network, single = Network(3, WORDS, 8, steps=4).eval(), Network(1, WORDS, 8, steps=4).eval()
+    network = Network(WORDS, 8, steps=4).eval()
     torch.nn.init.normal_(network.words)
     torch.nn.init.normal_(network.attention)
-    single.load_state_dict({name: values[2:] for name, values in network.state_dict().items()})
     reviews = [[list(range(2, 2 + length))] for length in range(1, 10)] + [[[5], [6, 7], [WORDS + 5]]]
-    alone = torch.cat([single(text(tokens))[0] for tokens in reviews])
-    torch.testing.assert_close(network(text(*reviews))[2], alone)
+    alone = torch.cat([network(text(tokens)) for tokens in reviews])
+    torch.testing.assert_close(network(text(*reviews)), alone)
 
 
-def test_the_recurrence_scores_each_review_as_if_it_were_alone():
+def test_the_recurrence_scores_in_numpy_as_in_pytorch_and_each_review_as_if_it_were_alone():
     torch.manual_seed(0)
     network = recurrence.Network(WORDS, 8, steps=4).eval()
-    torch.nn.init.normal_(network.words)
     reviews = [[[2]], [[3, 4] * 40, [5]], [[5], [6, 7], [WORDS + 5]]]
-    torch.testing.assert_close(network(text(*reviews)), torch.cat([network(text(tokens)) for tokens in reviews]))
+    for weight in network.parameters():
+        torch.nn.init.normal_(weight, std=0.5)
+    alone = torch.cat([network(text(tokens)) for tokens in reviews]).detach()
+    np.testing.assert_allclose(recurrence.TrainedNetwork(state_of(network))(text(*reviews)), alone, atol=1e-5)
 
 
 def test_long_sentences_are_cut_into_even_pieces_that_lose_no_token():
@@ -88,9 +90,9 @@ def test_a_small_corpus_gets_more_epochs_and_a_large_one_fewer():
     assert [epochs_for(np.full(size, 300), tokens_to_see=9_000_000) for size in sizes] == [10, 3, 2, 1]
 
 
-@pytest.mark.parametrize("make", [lambda: Network(1, WORDS, 8, steps=4), lambda: recurrence.Network(WORDS, 8, steps=4)])
+@pytest.mark.parametrize("make", [Network, recurrence.Network])
 def test_gradients_reach_every_parameter_of_a_network(make):
-    network = make()
+    network = make(WORDS, 8, steps=4)
     torch.nn.init.normal_(network.words)
     network(Text.of(table(synthetic_reviews(20)))).square().sum().backward()
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []

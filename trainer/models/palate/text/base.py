@@ -1,11 +1,11 @@
 """What the text models share: their input, their targets and their shape."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from trainer.models.palate import folds
 from trainer.training.job import Job
 
 Floats = NDArray[np.float32]
+V = TypeVar("V")
 
 _MOST_STEPS = 9
 _TOKENS_AT_ONCE = 30_000
@@ -43,8 +44,8 @@ class Passages:
     def parts(self, tokens: int = _TOKENS_AT_ONCE) -> Iterator[Self]:
         """Consecutive runs of about so many tokens, which bound the memory that reading them takes."""
         lengths = self.text.review_lengths
-        cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // tokens)) + 1
-        if len(cuts):
+        if len(self.text.tokens) > tokens:
+            cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // tokens)) + 1
             for start, end in pairwise([0, *cuts.tolist(), len(lengths)]):
                 yield type(self)(self.table.slice(start, end - start))
         elif len(lengths):
@@ -110,3 +111,7 @@ class TextModel(ABC):
         """[..., steps] to [...]: the expected place on the scale, from 0 to 1."""
         places: Floats = scipy.special.expit(scores).mean(axis=-1)
         return places
+
+
+def under(prefix: str, values: Mapping[str, V]) -> dict[str, V]:
+    return {name.removeprefix(f"{prefix}/"): value for name, value in values.items() if name.startswith(f"{prefix}/")}

@@ -1,21 +1,19 @@
 """The text models by name: fitting them with a checkpoint after each, and keeping them in one folder."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from trainer.model_folder import Saved
-from trainer.models.palate.text.base import Lesson, TextModel
+from trainer.models.palate.text.base import Lesson, TextModel, under
 from trainer.models.palate.text.convolution import Convolution
 from trainer.models.palate.text.encoder import Encoder, load_pretrained
 from trainer.models.palate.text.recurrence import Recurrence
 from trainer.models.palate.text.ridge import Ridge
 from trainer.training import checkpoint
-
-V = TypeVar("V")
 
 _MODELS: dict[str, type[TextModel]] = {
     "ridge": Ridge,
@@ -56,7 +54,3 @@ def restore(configs: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> 
     return {
         name: _MODELS[name].restore(Saved(configs[name], under(name, weights))) for name in _MODELS if name in configs
     }
-
-
-def under(prefix: str, values: Mapping[str, V]) -> dict[str, V]:
-    return {name.removeprefix(f"{prefix}/"): value for name, value in values.items() if name.startswith(f"{prefix}/")}

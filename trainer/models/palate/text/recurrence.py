@@ -1,7 +1,4 @@
-"""A small hierarchical LSTM with an ordinal loss: words into sentences, and sentences into a review."""
-
-import contextlib
-from typing import Self
+"""A small hierarchical LSTM: words into sentences, and sentences into a review. Once to train, and once to score."""
 
 import numpy as np
 import torch
@@ -10,20 +7,17 @@ from torch.nn import functional
 
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.batch import Segments
-from trainer.data.examples import Spill
 from trainer.data.text import Integers, Text
-from trainer.model_folder import Saved
+from trainer.models.layers.packing import Packing
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.layers.recurrent import Lstm
-from trainer.models.palate import folds
-from trainer.models.palate.text.base import Floats, Lesson, Passages, TextModel
-from trainer.models.palate.text.descent import Descent, spill
-from trainer.models.palate.text.excerpts import epochs_for
+from trainer.models.palate.text.base import Floats
+from trainer.models.palate.text.word_model import Plan, Scorer, State, WordModel, WordNetwork
 
-_WORDS, _WORD_WIDTH, _WIDTH = 15_000, 100, 64
+_WIDTH = 64
 _LONGEST_PIECE = 24  # In tokens. A longer sentence is read in pieces, because each time step has a fixed cost.
-_BATCH_SIZE, _LEARNING_RATE, _WORD_DROPOUT, _DROPOUT = 32, 3.5e-3, 0.1, 0.3
-_TOKENS_TO_SEE = 9_000_000
+_WORD_DROPOUT, _DROPOUT = 0.1, 0.3
+_CPU, _DIRECTIONS = torch.device("cpu"), np.arange(2)[:, None]
 
 
 class _Level(nn.Module):
@@ -39,16 +33,14 @@ class _Level(nn.Module):
         return torch.cat([weighted_sum(states, weights, segments.owner, len(segments)), max_pool(states, segments)], 1)
 
 
-class Network(nn.Module):
+class Network(WordNetwork):
     def __init__(self, words: int, word_width: int, steps: int) -> None:
-        super().__init__()
         width = min(word_width, _WIDTH)
-        self.words = nn.Parameter(torch.zeros(words, word_width))
+        super().__init__(words, word_width, steps, hidden=width)
         self.piece, self.review = _Level(word_width, width), _Level(4 * width, width)
-        self.hidden, self.level, self.steps = nn.Linear(4 * width, width), nn.Linear(width, 1), nn.Linear(width, steps)
+        self.hidden = nn.Linear(4 * width, width)
 
     def forward(self, text: Text) -> Tensor:
-        """[reviews, steps], as logits."""
         pieces, reviews = (Segments(lengths, self.words.device) for lengths in cut_into_pieces(text))
         unknown = text.tokens >= len(self.words)
         if self.training:
@@ -56,9 +48,8 @@ class Network(nn.Module):
         distinct, rows = np.unique(np.where(unknown, UNKNOWN_TOKEN, text.tokens), return_inverse=True)
         vectors = functional.dropout(self.words.index_select(0, pieces.tensor(distinct)), 0.1, self.training)
         summaries = functional.dropout(self.piece(vectors, pieces, pieces.tensor(rows)), _DROPOUT / 2, self.training)
-        hidden = self.hidden(functional.dropout(self.review(summaries, reviews), _DROPOUT, self.training)).relu()
-        logits: Tensor = self.level(hidden) + self.steps(hidden)
-        return logits
+        summaries = functional.dropout(self.review(summaries, reviews), _DROPOUT, self.training)
+        return self.judge(self.hidden(summaries).relu())
 
 
 def cut_into_pieces(text: Text) -> tuple[Integers, Integers]:
@@ -69,42 +60,65 @@ def cut_into_pieces(text: Text) -> tuple[Integers, Integers]:
     return lengths, np.add.reduceat(counts, np.cumsum(text.sentence_counts) - text.sentence_counts)
 
 
-class Recurrence(TextModel):
-    is_averaged = False  # Five members would more than double the time of one prediction.
+class TrainedNetwork:
+    """`Network` in NumPy. One review is hundreds of tiny operations, and each costs less here."""
 
-    def __init__(self, members: nn.ModuleList) -> None:
-        self.members = members.eval()
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._piece, self._review = _TrainedLevel(state, "piece"), _TrainedLevel(state, "review")
 
-    @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        job = lesson.job
-        vectors = torch.from_numpy(job.word_vectors(min(job.settings.width, _WORD_WIDTH))[:_WORDS])
-        with contextlib.closing(spill(shard.text for shard in lesson.passages("tokens"))) as texts:
-            return cls(nn.ModuleList(_train(lesson, member, texts, vectors).cpu() for member in range(folds.COUNT)))
-
-    @classmethod
-    def restore(cls, saved: Saved) -> Self:
-        (words, width), steps = saved.weights["0.words"].shape, len(saved.weights["0.steps.bias"])
-        members = nn.ModuleList(Network(words, width, steps) for _ in range(cls.member_count))
-        members.load_state_dict({name: torch.tensor(values) for name, values in saved.weights.items()})
-        return cls(members)
-
-    def save(self) -> Saved:
-        return Saved(weights={name: values.numpy() for name, values in self.members.state_dict().items()})
-
-    def scores(self, passages: Passages, member: int | None = None) -> Floats:
-        chosen = self.members if member is None else [self.members[member]]
-        with torch.inference_mode():
-            return torch.stack([network(passages.text) for network in chosen], dim=1).numpy()
+    def __call__(self, text: Text) -> Floats:
+        state, (pieces, reviews) = self.state, cut_into_pieces(text)
+        known = np.where(text.tokens < len(state["words"]), text.tokens, UNKNOWN_TOKEN)
+        distinct, rows = np.unique(known, return_inverse=True)
+        summaries = self._piece(state["words"][distinct], pieces, rows)
+        summaries = self._review(summaries, reviews, np.arange(len(summaries)))
+        hidden = np.maximum(summaries @ state["hidden.weight"].T + state["hidden.bias"], 0)
+        level, steps = (hidden @ state[f"{name}.weight"].T + state[f"{name}.bias"] for name in ("level", "steps"))
+        logits: Floats = level + steps
+        return logits
 
 
-def _train(lesson: Lesson, member: int, texts: Spill, vectors: Tensor) -> Network:
-    settings, descent = lesson.job.settings, Descent(lesson, "recurrence", member, folds.COUNT, on_excerpts=True)
-    network = Network(len(vectors), vectors.shape[1], steps=lesson.steps.shape[1])
-    with torch.no_grad():
-        network.words[:], network.steps.bias[:] = vectors, descent.base_logits()
-    network.to(lesson.job.machines.device)
-    groups = [{"params": network.parameters(), "lr": settings.learning_rate or _LEARNING_RATE}]
-    epochs = settings.epochs or epochs_for(texts.lengths, _TOKENS_TO_SEE)
-    descent.run(network, groups, texts, epochs, settings.batch_size or _BATCH_SIZE)
-    return network
+class _TrainedLevel:
+    def __init__(self, state: State, level: str) -> None:
+        def gates(name: str) -> Floats:
+            """[directions, inputs, 4 * width]. Halved for the gates, since sigmoid(x) = (tanh(x / 2) + 1) / 2."""
+            both = np.stack([state[f"{level}.lstm.stock.{name}_l0{side}"] for side in ("", "_reverse")])
+            admit, forget, candidate, output = np.split(np.atleast_3d(both).transpose(0, 2, 1), 4, axis=2)
+            return np.ascontiguousarray(np.concatenate([admit / 2, forget / 2, output / 2, candidate], axis=2))
+
+        self._of_input, self._of_state = gates("weight_ih"), gates("weight_hh")
+        self._bias, self._attention = gates("bias_ih") + gates("bias_hh"), state[f"{level}.attention.weight"].T
+
+    def __call__(self, inputs: Floats, lengths: Integers, rows: Integers) -> Floats:
+        segments = Segments(lengths, _CPU)
+        states, starts = self._states(inputs, Packing(segments, directions=2), rows), segments.starts
+        scores = states @ self._attention  # [rows, 1]
+        powers = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), lengths, axis=0))
+        attended = np.add.reduceat(powers * states, starts) / np.add.reduceat(powers, starts)
+        return np.concatenate([attended, np.maximum.reduceat(states, starts)], axis=1)
+
+    def _states(self, inputs: Floats, packing: Packing, rows: Integers) -> Floats:
+        """[rows, 2 * width]."""
+        width, visits = self._of_state.shape[1], packing.rows.numpy().T  # [directions, rows]
+        projected, reads = inputs @ self._of_input + self._bias, rows[visits]
+        state = cell = np.zeros((2, packing.sizes[0], width), np.float32)
+        states, done = [], 0
+        for size in packing.sizes:
+            step = state[:, :size] @ self._of_state  # [directions, running, 4 * width]
+            step += projected[_DIRECTIONS, reads[:, done : done + size]]
+            gates = np.tanh(step, out=step) * 0.5 + 0.5
+            cell = gates[..., width : 2 * width] * cell[:, :size] + gates[..., :width] * step[..., 3 * width :]
+            state = gates[..., 2 * width : 3 * width] * np.tanh(cell)
+            states.append(state)
+            done += size
+        in_order = np.empty((len(rows), 2, width), np.float32)
+        in_order[visits, _DIRECTIONS] = np.concatenate(states, axis=1)
+        return in_order.reshape(len(rows), -1)
+
+
+class Recurrence(WordModel):
+    plan = Plan("recurrence", Network, words=15_000, word_width=100, learning_rate=3.5e-3, tokens_to_see=9_000_000)
+
+    def _scorer(self, state: State) -> Scorer:
+        return TrainedNetwork(state)
