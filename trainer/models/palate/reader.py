@@ -12,10 +12,6 @@ from trainer.models.palate.folds import Folds
 from trainer.models.palate.stated import stated_scores
 from trainer.models.palate.text.base import Floats, Passages, TextModel
 
-# How far a new review's scores move from its own fold's member toward the mean of all members. The mean is less
-# noisy, but has learnt some of the author's habits, which the head would then count a second time.
-_TOWARD_THE_MEAN = 0.5
-
 
 @dataclass(frozen=True)
 class Reading:
@@ -46,8 +42,8 @@ class Reader:
     def read(self, reviews: pa.Table, *, own_fold_only: bool = False) -> Reading:
         """A training review is only ever read by the members that never saw its rating, and so is all history."""
         passages, folds = Passages(reviews.select(["tokens", "sentences"])), self.folds.of(reviews)
-        toward = _TOWARD_THE_MEAN * ~(self._was_trained_on(reviews) | own_fold_only)
-        columns = [_mixed_scores(model, passages, folds, toward) for model in self.models.values()]
+        is_new = ~(self._was_trained_on(reviews) | own_fold_only)
+        columns = [_scores(model, passages, folds, is_new) for model in self.models.values()]
         log_lengths = np.log(passages.text.review_lengths, dtype=np.float32)
         return Reading(np.stack(columns, axis=1, dtype=np.float32), stated_scores(passages.strings), log_lengths, folds)
 
@@ -70,13 +66,13 @@ class Reader:
         return found
 
 
-def _mixed_scores(model: TextModel, passages: Passages, folds: Integers, toward: NDArray[np.floating]) -> Floats:
-    if not (model.is_averaged and toward.any()):
+def _scores(model: TextModel, passages: Passages, folds: Integers, is_new: NDArray[np.bool_]) -> Floats:
+    """[passages, steps]. No member has seen a new review's rating, so their mean may be used, which is less noisy."""
+    if not (model.is_averaged and is_new.any()):
         return _own_scores(model, passages, folds)
     scores = np.concatenate([model.scores(part) for part in passages.parts()])  # [passages, members, steps]
     own = scores[np.arange(len(scores)), folds % model.member_count]
-    mixed: Floats = own + toward[:, None] * (scores.mean(axis=1) - own)
-    return mixed
+    return np.where(is_new[:, None], scores.mean(axis=1), own)
 
 
 def _own_scores(model: TextModel, passages: Passages, folds: Integers) -> Floats:

@@ -73,8 +73,10 @@ class TrainedNetwork:
         distinct, rows = np.unique(known, return_inverse=True)
         summaries = self._piece(state["words"][distinct], pieces, rows)
         summaries = self._review(summaries, reviews, np.arange(len(summaries)))
-        hidden = np.maximum(summaries @ state["hidden.weight"].T + state["hidden.bias"], 0)
-        level, steps = (hidden @ state[f"{name}.weight"].T + state[f"{name}.bias"] for name in ("level", "steps"))
+        hidden = np.maximum(_times(summaries, state["hidden.weight"].T) + state["hidden.bias"], 0)
+        level, steps = (
+            _times(hidden, state[f"{name}.weight"].T) + state[f"{name}.bias"] for name in ("level", "steps")
+        )
         logits: Floats = level + steps
         return logits
 
@@ -93,7 +95,7 @@ class _TrainedLevel:
     def __call__(self, inputs: Floats, lengths: Integers, rows: Integers) -> Floats:
         segments = Segments(lengths, _CPU)
         states, starts = self._states(inputs, Packing(segments, directions=2), rows), segments.starts
-        scores = states @ self._attention  # [rows, 1]
+        scores = _times(states, self._attention)  # [rows, 1]
         powers = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), lengths, axis=0))
         attended = np.add.reduceat(powers * states, starts) / np.add.reduceat(powers, starts)
         return np.concatenate([attended, np.maximum.reduceat(states, starts)], axis=1)
@@ -101,11 +103,11 @@ class _TrainedLevel:
     def _states(self, inputs: Floats, packing: Packing, rows: Integers) -> Floats:
         """[rows, 2 * width]."""
         width, visits = self._of_state.shape[1], packing.rows.numpy().T  # [directions, rows]
-        projected, reads = inputs @ self._of_input + self._bias, rows[visits]
+        projected, reads = _times(inputs, self._of_input) + self._bias, rows[visits]
         state = cell = np.zeros((2, packing.sizes[0], width), np.float32)
         states, done = [], 0
         for size in packing.sizes:
-            step = state[:, :size] @ self._of_state  # [directions, running, 4 * width]
+            step = _times(state[:, :size], self._of_state)  # [directions, running, 4 * width]
             step += projected[_DIRECTIONS, reads[:, done : done + size]]
             gates = np.tanh(step, out=step) * 0.5 + 0.5
             cell = gates[..., width : 2 * width] * cell[:, :size] + gates[..., :width] * step[..., 3 * width :]
@@ -115,6 +117,12 @@ class _TrainedLevel:
         in_order = np.empty((len(rows), 2, width), np.float32)
         in_order[visits, _DIRECTIONS] = np.concatenate(states, axis=1)
         return in_order.reshape(len(rows), -1)
+
+
+def _times(left: Floats, right: Floats) -> Floats:
+    """By PyTorch. NumPy's own pool of threads would spin beside PyTorch's, and each would slow the other."""
+    product: Floats = (torch.from_numpy(left) @ torch.from_numpy(right)).numpy()
+    return product
 
 
 class Recurrence(WordModel):
