@@ -10,6 +10,7 @@ from pipelines.core.arrays import nest
 from pipelines.ingest.selection.identity import identify
 from pipelines.text.analysis import Tokens, analyse
 from pipelines.text.sentences import load_splitter
+from pipelines.text.stemming import stem
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
 from schemas.dataset import ASPECTS_FILE, SPLITTER_FILE, Fitted
@@ -29,12 +30,14 @@ class Annotator:
     def __init__(self, fitted: Fitted) -> None:
         self._splitter = load_splitter(fitted.read_bytes(SPLITTER_FILE) if SPLITTER_FILE in fitted.files else None)
         self._vocabulary = Vocabulary(fitted.vocabulary)
+        stem("early")  # Loading the stemmer takes seconds, which the first unknown word should not wait for.
         self._keywords = Keywords.from_json(json.loads(fitted.read_bytes(ASPECTS_FILE)))
 
     def annotate(self, records: pa.Table) -> pa.Table:
         """RECORDS -> REVIEWS, row for row. Anonymous rows with no id get no occurrence number here."""
         identity = identify(records)
-        sentences, tokens = analyse(records["text"].to_pylist(), records["presplit"].to_pylist(), self._splitter)
+        texts, presplit = records["text"].to_pylist(), records["presplit"].to_pylist()
+        sentences, tokens = analyse(texts, presplit, self._splitter, self._vocabulary.stem)
         columns = {name: records[name] for name in records.column_names}
         columns |= {"review_id": identity["review_id"], "twin_key": identity["twin_key"], "sentences": sentences}
         return apply_fitted(pa.table(columns), tokens, self._vocabulary, self._keywords)

@@ -52,6 +52,8 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
     """Trimmed, with accents composed, and null where blank. `decimal` ids lose their ".0"."""
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), pa.string())
     ids = pc.utf8_trim_whitespace(as_text(cells))
     if decimal:
         ids = pc.replace_substring_regex(ids, DECIMAL_ID, r"\1")

@@ -59,6 +59,8 @@ def parse_dates(cells: pa.Array, piece: Piece) -> tuple[pa.Array, NDArray[np.boo
                 raise
             return None
 
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), TIMESTAMP), np.zeros(len(cells), np.bool_)
     milliseconds = _all_at_once(cells)
     if milliseconds is None:
         milliseconds = map_distinct(as_text(cells), parse, pa.int64())

@@ -1,7 +1,7 @@
 """Reviews into tokens, a batch at a time. Python touches each distinct word, never each token."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -50,7 +50,9 @@ class Tokens:
         return replace(self, types=self.types.filter(used), ids=offsets_of(used)[self.ids])
 
 
-def analyse(texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter) -> tuple[pa.ListArray, Tokens]:
+def analyse(
+    texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, stem: Callable[[str], str] = stem
+) -> tuple[pa.ListArray, Tokens]:
     """Each review's sentences, and their tokens. Sentences with no token are left out."""
     reviews = split_sentences(texts, presplit, splitter)
     for own in reviews:

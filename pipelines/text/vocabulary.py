@@ -1,5 +1,7 @@
 """The vocabulary: fitted from summed word counts, and applied to tokens."""
 
+from functools import cached_property
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,6 +9,7 @@ import pyarrow.compute as pc
 from pipelines.core.arrays import Ints
 from pipelines.core.grouping import sum_rows
 from pipelines.text.analysis import NO_WORD, Tokens
+from pipelines.text.stemming import stem
 from schemas import tables
 
 _FORMS_KEPT = 8
@@ -68,6 +71,16 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def stem(self, word: str) -> str:
+        """As the stemmer would say, which takes a hundred times as long as looking up a known form."""
+        return self._stems.get(word) or stem(word)
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        forms = self.table["forms"].combine_chunks()
+        stems = self.table["stem"].take(forms.value_parent_indices())
+        return dict(zip(forms.flatten().to_pylist(), stems.to_pylist(), strict=True))
 
     def encode(self, tokens: Tokens) -> Ints:
         rows = [self.rows.get(stem, tables.UNKNOWN_TOKEN) for stem in tokens.types["stem"].to_pylist()]

@@ -87,7 +87,7 @@ class History:
 
     def take(self, name: str, rows: Rows) -> NDArray[Any]:
         """A column at these rows: [rows], or [rows, width] for a wide note. Dates are milliseconds."""
-        layers = [layer for layer in self._layers if name in layer.table.column_names]
+        layers = [layer for layer in self._layers if name in layer.names]
         if len(self._layers) == 1 and layers:
             return layers[0].column(name)[rows]
         like = layers[0].column(name) if layers else np.zeros(0)
@@ -115,7 +115,7 @@ class _Layer:
     """One table, indexed when it is first asked."""
 
     def __init__(self, table: pa.Table, first_row: int) -> None:
-        self.table, self.first_row = table, first_row
+        self.table, self.first_row, self.names = table, first_row, set(table.column_names)
         self._columns: dict[str, NDArray[Any]] = {}
         self._groups: dict[Side, tuple[dict[str, int], Rows, Rows]] = {}
 

@@ -14,7 +14,8 @@ Integers = NDArray[np.int64]
 def lengths_and_values(lists: pa.ChunkedArray | pa.Array) -> tuple[Integers, pa.Array]:
     if isinstance(lists, pa.ChunkedArray):
         lists = lists.chunk(0) if lists.num_chunks == 1 else lists.combine_chunks()
-    return np.diff(lists.offsets.to_numpy()).astype(np.int64), lists.flatten()
+    offsets = lists.offsets.to_numpy()
+    return np.subtract(offsets[1:], offsets[:-1], dtype=np.int64), lists.flatten()
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,9 @@ class Text:
     @cached_property
     def review_lengths(self) -> Integers:
         """[reviews], in tokens."""
-        ends = np.concatenate([[0], np.cumsum(self.sentence_lengths)])[np.cumsum(self.sentence_counts)]
-        return np.diff(ends, prepend=0)
+        before, ends = np.concatenate([[0], self.sentence_lengths.cumsum()]), self.sentence_counts.cumsum()
+        lengths: Integers = before[ends] - before[ends - self.sentence_counts]
+        return lengths
 
     @property
     def longest_sentences(self) -> Integers:

@@ -165,7 +165,7 @@ def _days(history: History, rows: NDArray[np.int32]) -> NDArray[np.float64]:
 
 def _take(history: History, name: str, rows: NDArray[np.int32]) -> NDArray[Any]:
     """Padding reads the first row, and is masked later."""
-    values = history.take(name, rows.ravel().clip(min=0).astype(np.int64))
+    values = history.take(name, np.maximum(rows.ravel(), 0, dtype=np.int64))
     return values.reshape(*rows.shape, *values.shape[1:])
 
 

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from trainer.models.palate import stated
 from trainer.models.palate.evidence import levels
 from trainer.models.palate.reader import Reading
+from trainer.models.palate.text.base import Floats
 
 # The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
-_READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], torch.tensor([1, 1, stated.BARE_OUT_OF / 5])
+_READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], np.array([1, 1, stated.BARE_OUT_OF / 5], np.float32)
 
 
 def silent(inputs: int, outputs: int) -> nn.Linear:
@@ -32,7 +33,7 @@ class Features(nn.Module):
     def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
         super().__init__()
         self.scores, self.stated = scores + 1, 2 * stated.KINDS + len(_READ) * len(ratings)
-        self.levels = levels(torch.arange(len(ratings)), len(ratings))
+        self._levels = levels(np.arange(len(ratings), dtype=np.float32), len(ratings))
         self.register_buffer("means", torch.zeros(self.scores))
         self.register_buffer("spreads", torch.ones(self.scores))
         # 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5.
@@ -40,25 +41,26 @@ class Features(nn.Module):
         self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
 
     def fit(self, reading: Reading) -> None:
-        values = self._raw(reading)
+        values = torch.from_numpy(_raw(reading))
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=0.02)
 
     def forward(self, reading: Reading) -> tuple[Tensor, Tensor]:
         """Standardised text scores, [reviews, scores], and what the review states, [reviews, stated]."""
-        scores = ((self._raw(reading) - self.means) / self.spreads).clamp(-6, 6)
-        shares = torch.from_numpy(reading.stated)  # [reviews, kinds]
-        is_stated, nearness = shares * 0 + 1, self._nearness(shares).flatten(1)
-        return scores, torch.cat([is_stated, 4 * (shares - 0.7), nearness], dim=1).nan_to_num()
+        scores, shares = (torch.from_numpy(_raw(reading)) - self.means) / self.spreads, reading.stated
+        columns = [~np.isnan(shares), 4 * (shares - 0.7), self._nearness(shares).reshape(len(shares), -1)]
+        return scores.clamp_(-6, 6), torch.from_numpy(np.concatenate(columns, axis=1)).nan_to_num_()
 
-    def claims(self, shares: Tensor) -> Tensor:
+    def claims(self, shares: Floats) -> Tensor:
         """Stated scores, [reviews, kinds], as what they say of each rating: [reviews, classes, CLAIMS]."""
-        tilt_if_stated = shares[:, None] * 0 + self.levels[:, None]
-        return torch.cat([self._nearness(shares), tilt_if_stated], dim=2).nan_to_num()
+        tilt_if_stated = ~np.isnan(shares)[:, None] * self._levels[:, None]
+        return torch.from_numpy(np.concatenate([self._nearness(shares), tilt_if_stated], axis=2))
 
-    def _nearness(self, shares: Tensor) -> Tensor:
+    def _nearness(self, shares: Floats) -> Floats:
         """[reviews, classes, readings]: 2 at the rating that is named, and 0 from its neighbours on."""
-        distance = ((shares[:, _READ] * _READ_AS)[:, None] - self.shares[:, None]).abs()
-        return 2 * (1 - distance * len(self.shares)).clamp(min=0)
+        distance = np.abs((shares[:, _READ] * _READ_AS)[:, None] - self.shares.numpy()[:, None])
+        nearness: Floats = np.fmax(2 - 2 * len(self._levels) * distance, 0)
+        return nearness
 
-    def _raw(self, reading: Reading) -> Tensor:
-        return torch.from_numpy(np.column_stack([reading.scores.reshape(len(reading.folds), -1), reading.log_lengths]))
+
+def _raw(reading: Reading) -> Floats:
+    return np.column_stack([reading.scores.reshape(len(reading.folds), -1), reading.log_lengths])

@@ -41,4 +41,5 @@ class Folds:
         return np.where(self._by_text(authors), reviews["twin_key"].to_numpy(), authors) % COUNT
 
     def _by_text(self, authors: Integers) -> np.ndarray:
-        return np.isin(authors, (ANONYMOUS, *self.spread))
+        by_text: np.ndarray = (authors[:, None] == (ANONYMOUS, *self.spread)).any(axis=1)
+        return by_text

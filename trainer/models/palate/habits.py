@@ -49,7 +49,7 @@ class Habits(nn.Module):
 
     def _directions(self, text: Tensor, stated: Tensor) -> Tensor:
         """[rows, classes, habits]: how far each habit would move each logit of these reviews."""
-        expected, claims = (text @ self.levels)[:, None], self._claims(stated)
+        expected, claims = (text @ self.levels)[:, None], self._claims(stated.numpy())
         by_text = torch.stack([(text + 1e-3).log() / 2, 2 * text, self.levels * expected / 2], dim=2)
         beyond_text = 3 * claims[:, :, :1] * (self.levels - expected)[:, :, None]
         directions: Tensor = self.of_class + self.of_text(by_text) + self.of_claims(torch.cat([claims, beyond_text], 2))

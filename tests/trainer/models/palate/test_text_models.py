@@ -7,7 +7,7 @@ from tests.trainer.datasets import WORDS, review, synthetic_reviews, table
 from trainer.data.text import Text
 from trainer.models.palate.text import recurrence, ridge
 from trainer.models.palate.text.base import steps
-from trainer.models.palate.text.convolution import Network
+from trainer.models.palate.text.convolution import Network, score
 from trainer.models.palate.text.excerpts import epochs_for, excerpts
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 from trainer.models.palate.text.word_model import state_of
@@ -52,7 +52,7 @@ def test_the_solver_matches_ridge_with_a_column_for_each_author(tmp_path, monkey
         np.testing.assert_allclose(intercepts[member], (targets - features @ expected)[rows].mean(0), atol=1e-4)
 
 
-def test_the_convolution_scores_each_review_as_if_it_were_alone():
+def test_the_convolution_scores_in_numpy_as_in_pytorch_and_each_review_as_if_it_were_alone():
     torch.manual_seed(0)
     network = Network(WORDS, 8, steps=4).eval()
     torch.nn.init.normal_(network.words)
@@ -60,6 +60,7 @@ def test_the_convolution_scores_each_review_as_if_it_were_alone():
     reviews = [[list(range(2, 2 + length))] for length in range(1, 10)] + [[[5], [6, 7], [WORDS + 5]]]
     alone = torch.cat([network(text(tokens)) for tokens in reviews])
     torch.testing.assert_close(network(text(*reviews)), alone)
+    np.testing.assert_allclose(score(state_of(network), text(*reviews)), alone.detach(), atol=1e-5)
 
 
 def test_the_recurrence_scores_in_numpy_as_in_pytorch_and_each_review_as_if_it_were_alone():

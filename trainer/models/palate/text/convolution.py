@@ -1,5 +1,7 @@
 """A small convolutional network with an ordinal loss."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,6 +11,7 @@ from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
 from trainer.data.text import Integers, Text
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
+from trainer.models.palate.text.arrays import judge, linear, pool
 from trainer.models.palate.text.base import Floats
 from trainer.models.palate.text.word_model import Plan, Scorer, State, WordModel, WordNetwork
 
@@ -44,6 +47,15 @@ class Network(WordNetwork):
         return self.judge(self.hidden(summary).relu())
 
 
+def score(state: State, text: Text) -> Floats:
+    """`Network` in NumPy."""
+    slots, counts, nearness = _lay_out(text, len(state["words"]))
+    windows = state["words"][slots[np.arange(len(slots) - _WINDOW + 1)[:, None] + np.arange(_WINDOW)]]
+    pooled = linear(state, "filters", windows.reshape(len(windows), -1)).reshape(-1, _PHRASE, _FILTERS).max(axis=1)
+    attended, highest = pool(np.maximum(pooled + linear(state, "place", nearness), 0), state["attention"], counts)
+    return judge(state, np.concatenate([2 * attended, highest], axis=1))
+
+
 def _lay_out(text: Text, known: int) -> tuple[Integers, Integers, Floats]:
     """All tokens in one row, the phrases in each review, and [phrases, 4]: how near each is to its review's ends.
 
@@ -70,6 +82,4 @@ class Convolution(WordModel):
     plan = Plan("convolution", Network, words=10_000, word_width=48, learning_rate=4e-3, tokens_to_see=20_000_000)
 
     def _scorer(self, state: State) -> Scorer:
-        network = Network(len(state["words"]), state["words"].shape[1], len(state["steps.bias"])).eval()
-        network.load_state_dict({name: torch.from_numpy(values) for name, values in state.items()}, assign=True)
-        return torch.inference_mode()(lambda text: network(text).numpy())
+        return functools.partial(score, state)

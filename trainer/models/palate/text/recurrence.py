@@ -11,6 +11,7 @@ from trainer.data.text import Integers, Text
 from trainer.models.layers.packing import Packing
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.layers.recurrent import Lstm
+from trainer.models.palate.text.arrays import judge, pool, times
 from trainer.models.palate.text.base import Floats
 from trainer.models.palate.text.word_model import Plan, Scorer, State, WordModel, WordNetwork
 
@@ -61,7 +62,7 @@ def cut_into_pieces(text: Text) -> tuple[Integers, Integers]:
 
 
 class TrainedNetwork:
-    """`Network` in NumPy. One review is hundreds of tiny operations, and each costs less here."""
+    """`Network` in NumPy."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -72,13 +73,7 @@ class TrainedNetwork:
         known = np.where(text.tokens < len(state["words"]), text.tokens, UNKNOWN_TOKEN)
         distinct, rows = np.unique(known, return_inverse=True)
         summaries = self._piece(state["words"][distinct], pieces, rows)
-        summaries = self._review(summaries, reviews, np.arange(len(summaries)))
-        hidden = np.maximum(_times(summaries, state["hidden.weight"].T) + state["hidden.bias"], 0)
-        level, steps = (
-            _times(hidden, state[f"{name}.weight"].T) + state[f"{name}.bias"] for name in ("level", "steps")
-        )
-        logits: Floats = level + steps
-        return logits
+        return judge(state, self._review(summaries, reviews, np.arange(len(summaries))))
 
 
 class _TrainedLevel:
@@ -90,25 +85,21 @@ class _TrainedLevel:
             return np.ascontiguousarray(np.concatenate([admit / 2, forget / 2, output / 2, candidate], axis=2))
 
         self._of_input, self._of_state = gates("weight_ih"), gates("weight_hh")
-        self._bias, self._attention = gates("bias_ih") + gates("bias_hh"), state[f"{level}.attention.weight"].T
+        self._bias, self._attention = gates("bias_ih") + gates("bias_hh"), state[f"{level}.attention.weight"][0]
 
     def __call__(self, inputs: Floats, lengths: Integers, rows: Integers) -> Floats:
-        segments = Segments(lengths, _CPU)
-        states, starts = self._states(inputs, Packing(segments, directions=2), rows), segments.starts
-        scores = _times(states, self._attention)  # [rows, 1]
-        powers = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), lengths, axis=0))
-        attended = np.add.reduceat(powers * states, starts) / np.add.reduceat(powers, starts)
-        return np.concatenate([attended, np.maximum.reduceat(states, starts)], axis=1)
+        states = self._states(inputs, Packing(Segments(lengths, _CPU), directions=2), rows)
+        return np.concatenate(pool(states, self._attention, lengths), axis=1)
 
     def _states(self, inputs: Floats, packing: Packing, rows: Integers) -> Floats:
         """[rows, 2 * width]."""
         width, visits = self._of_state.shape[1], packing.rows.numpy().T  # [directions, rows]
-        projected, reads = _times(inputs, self._of_input) + self._bias, rows[visits]
+        projected = (times(np.stack([inputs, inputs]), self._of_input) + self._bias)[_DIRECTIONS, rows[visits]]
         state = cell = np.zeros((2, packing.sizes[0], width), np.float32)
         states, done = [], 0
         for size in packing.sizes:
-            step = _times(state[:, :size], self._of_state)  # [directions, running, 4 * width]
-            step += projected[_DIRECTIONS, reads[:, done : done + size]]
+            step = times(state[:, :size], self._of_state)  # [directions, running, 4 * width]
+            step += projected[:, done : done + size]
             gates = np.tanh(step, out=step) * 0.5 + 0.5
             cell = gates[..., width : 2 * width] * cell[:, :size] + gates[..., :width] * step[..., 3 * width :]
             state = gates[..., 2 * width : 3 * width] * np.tanh(cell)
@@ -117,12 +108,6 @@ class _TrainedLevel:
         in_order = np.empty((len(rows), 2, width), np.float32)
         in_order[visits, _DIRECTIONS] = np.concatenate(states, axis=1)
         return in_order.reshape(len(rows), -1)
-
-
-def _times(left: Floats, right: Floats) -> Floats:
-    """By PyTorch. NumPy's own pool of threads would spin beside PyTorch's, and each would slow the other."""
-    product: Floats = (torch.from_numpy(left) @ torch.from_numpy(right)).numpy()
-    return product
 
 
 class Recurrence(WordModel):
