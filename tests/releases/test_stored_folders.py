@@ -1,0 +1,67 @@
+"""Datasets and models that a release stored open, whole, in this one. `store.py` wrote them, from synthetic reviews."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pipelines.scoring import Predictor
+from schemas.dataset import Dataset
+from schemas.folder import DATASET, MODEL
+from trainer.reporting.run import write_report
+from trainer.reporting.settings import ReportSettings
+from trainer.settings import Settings
+from trainer.training.run import train
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
+def release(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    shutil.unpack_archive(request.param, folder)
+    return folder
+
+
+def by_id(path):
+    return {row["review_id"]: row for row in pq.read_table(path).to_pylist()}
+
+
+def test_todays_formats_are_stored():
+    assert f"dataset-{DATASET.version}-model-{MODEL.version}" in [path.stem for path in ARCHIVES]
+
+
+def test_the_dataset_holds_every_review_as_it_was_given(release):
+    dataset, given = Dataset(str(release / "dataset")), by_id(release / "reviews.parquet")
+    rows = pa.concat_tables(shard for split in ("train", "dev", "test") for shard in dataset.reviews(split))
+    rows = rows.select(["review_id", "user_id", "item_id", "rating", "text"]).to_pylist()
+    assert len(rows) == len(given)
+    assert all(row.items() <= given[row["review_id"]].items() for row in rows)
+
+
+def test_every_model_scores_raw_reviews_as_it_did_then(release):
+    given, models = by_id(release / "reviews.parquet"), sorted((release / "models").iterdir())
+    assert len(models) >= 20
+    for model in models:
+        then = by_id(model / "predictions.parquet")
+        now = Predictor.load(model).predict([given[review_id] for review_id in then])
+        for old, new in zip(then.values(), now, strict=True):
+            np.testing.assert_allclose(new["probabilities"], old["probabilities"], atol=1e-4, err_msg=model.name)
+            assert (new["aspects"], new["known_user"]) == (old["aspects"], old["known_user"])
+
+
+def test_the_default_model_takes_more_history(release):
+    predictor, asked = Predictor.load(release / "models/palate"), [{"text": "The bed was adequate.", "user_id": "new"}]
+    harsh = [{"text": f"The {part} was good.", "user_id": "new", "rating": 1} for part in ("pool", "room", "price")]
+    assert predictor.predict(asked, harsh)[0]["expected_rating"] < predictor.predict(asked)[0]["expected_rating"]
+
+
+def test_the_dataset_trains_a_new_model_and_gives_a_report_with_the_old_one(release, tmp_path):
+    data = str(release / "dataset")
+    metrics = train(data, str(tmp_path / "model"), Settings(model="p-cnn", width=4, epochs=1, device="cpu"))
+    assert metrics["test"]["count"] == Dataset(data).rows("test")
+    write_report(data, str(release / "models/palate"), str(tmp_path / "report.html"), ReportSettings())
+    assert "Amber Court" in (tmp_path / "report.html").read_text()
