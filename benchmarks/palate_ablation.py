@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 import torch
+from torch import Tensor
 
 from schemas.cli import Parser, exit_status
 from schemas.dataset import Dataset
@@ -16,9 +19,13 @@ from trainer.data.history import History
 from trainer.evaluation.metrics import row_scores
 from trainer.inference import TrainedModel
 from trainer.models.palate.evidence import Evidence, Links
+from trainer.models.palate.habits import Habits
 from trainer.models.palate.head_training import fit_head
 from trainer.models.palate.model import Palate
 from trainer.models.palate.reader import Reading
+
+Scores = dict[str, np.ndarray]
+_FEW = 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,6 @@ def variants(model: Palate) -> dict[str, Callable[[Split], Split]]:
         return lambda split: split.reading_with(scores=np.delete(split.reading.scores, number, axis=1))
 
     return {
-        "whole model": lambda split: split,
         **{f"no {name}": without_model(number) for number, name in enumerate(model.reader.models)},
         "no stated scores": lambda split: split.reading_with(stated=split.reading.stated * np.nan),
         "no dates": lambda split: split.without("date"),
@@ -56,18 +62,38 @@ def variants(model: Palate) -> dict[str, Callable[[Split], Split]]:
     }
 
 
-def dev_scores(
-    train: Split, devs: list[Split], leniency: np.ndarray, scale: RatingScale
-) -> list[dict[str, np.ndarray]]:
+def without_habits() -> AbstractContextManager[object]:
+    def nothing(self: Habits, text: Tensor, *_: object) -> tuple[Tensor, Tensor]:
+        unused = 0 * sum(weight.sum() for weight in self.parameters())  # Training expects a gradient for each.
+        return text * 0 + unused, text * 0
+
+    return mock.patch.object(Habits, "forward", nothing)
+
+
+def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, scale: RatingScale) -> list[Scores]:
     history = History(train.rows)
     head, notes = fit_head(train.reading, history, leniency * train.rows["user_id"].is_valid().to_numpy(), scale, 0)
     history, results = history.with_notes(notes), []
     for dev in devs:
-        evidence = Evidence.gather(Links.find(dev.rows, dev.reading.folds, history), dev.reading, history, scale)
-        with torch.no_grad():
-            probabilities = head(dev.reading, evidence).softmax(1).double().numpy()
-        results.append(row_scores(probabilities, scale.classes(dev.rows["rating"].to_numpy()), scale))
+        links = Links.find(dev.rows, dev.reading.folds, history)
+        order = np.argsort(np.random.default_rng(0).random(links.by_author.shape) + (links.by_author < 0), axis=1)
+        few = replace(links, by_author=np.take_along_axis(links.by_author, order[:, :_FEW], axis=1))
+        scores = []
+        for known in (links, few):
+            with torch.no_grad():
+                logits = head(dev.reading, Evidence.gather(known, dev.reading, history, scale))
+            scores.append(row_scores(logits.softmax(1).double().numpy(), scale.classes(dev.rows["rating"]), scale))
+        results.append(scores[0] | {"log_loss_after_few": scores[1]["log_loss"]})
     return results
+
+
+def print_row(label: str, scores: Scores, whole: Scores) -> None:
+    changes = (scores[name] - whole[name] for name in ("log_loss", "log_loss_after_few"))
+    cells = [
+        f"{worse.mean():+.3f} ± {worse.std() / len(worse) ** 0.5:.3f}" * (scores is not whole) for worse in changes
+    ]
+    figures = f"{100 * scores['accuracy'].mean():.1f} | {scores['log_loss'].mean():.3f}"
+    print(f"| {label} | {figures} | {' | '.join(cells)} |", flush=True)
 
 
 def main(argv: Sequence[str]) -> None:
@@ -81,20 +107,14 @@ def main(argv: Sequence[str]) -> None:
     train, dev = Split.read(model, dataset, "train"), Split.read(model, dataset, "dev")
     leniency = trained.history.stored["leniency"].to_numpy()
     own_fold = Split.read(model, dataset, "dev", own_fold_only=True)
-    print("| | accuracy, % | log loss | change in log loss, with its standard error |\n| --- | --- | --- | --- |")
-    whole = None
+    print(f"| | accuracy, % | log loss | change | change with {_FEW} reviews of history |\n|{' --- |' * 5}")
+    whole, unaveraged = dev_scores(train, [dev, own_fold], leniency, dataset.scale)
+    print_row("whole model", whole, whole)
+    print_row("no mean of the members", unaveraged, whole)
+    with without_habits():
+        print_row("no habits", dev_scores(train, [dev], leniency, dataset.scale)[0], whole)
     for name, change in variants(model).items():
-        devs = {name: change(dev), **({} if whole else {"no mean of the members": own_fold})}
-        for label, scores in zip(
-            devs, dev_scores(change(train), [*devs.values()], leniency, dataset.scale), strict=True
-        ):
-            whole = whole or scores
-            worse = scores["log_loss"] - whole["log_loss"]
-            print(
-                f"| {label} | {100 * scores['accuracy'].mean():.1f} | {scores['log_loss'].mean():.3f} "
-                f"| {worse.mean():+.3f} ± {worse.std() / len(worse) ** 0.5:.3f} |",
-                flush=True,
-            )
+        print_row(name, dev_scores(change(train), [change(dev)], leniency, dataset.scale)[0], whole)
 
 
 if __name__ == "__main__":
