@@ -63,8 +63,8 @@ def variants(model: Palate) -> dict[str, Callable[[Split], Split]]:
 
 
 def without_habits() -> AbstractContextManager[object]:
-    def nothing(self: Habits, text: Tensor, *_: object) -> tuple[Tensor, Tensor]:
-        unused = 0 * sum(weight.sum() for weight in self.parameters())  # Training expects a gradient for each.
+    def nothing(self: Habits, text: Tensor, evidence: Evidence, weights: Tensor) -> tuple[Tensor, Tensor]:
+        unused = 0 * sum(each.sum() for each in (weights, *self.parameters()))  # Training expects a gradient for each.
         return text * 0 + unused, text * 0
 
     return mock.patch.object(Habits, "forward", nothing)

@@ -61,17 +61,18 @@ class Fitted(Folder):
     @property
     def date_order(self) -> str | None:
         """How the input wrote dates such as 03/04/2021. None if it had none, or if its files differed."""
-        return self.manifest.get("date_order")
+        order: str | None = self.manifest["date_order"]
+        return order
 
     @property
     def has_dates(self) -> bool:
-        """False only where it is known that no training review had a date."""
-        return bool(self.manifest.get("has_dates", True))
+        """Whether any training review had one."""
+        return bool(self.manifest["has_dates"])
 
     @property
     def anonymous_users(self) -> tuple[str, ...]:
         """The authors' names that were read as anonymous."""
-        return tuple(self.manifest["settings"].get("input", {}).get("anonymous_users", ()))
+        return tuple(self.manifest["settings"]["input"]["anonymous_users"])
 
     @property
     def split_by_time(self) -> bool:

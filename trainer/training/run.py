@@ -93,7 +93,7 @@ def _write(target: Output, job: Job, fit: Fit[Model]) -> dict[str, Any]:
         "training": asdict(job.settings),
         "architecture": saved.config,
         "dataset": fingerprint(dataset),
-        **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS if key in dataset.manifest},
+        **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS},
         "versions": {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")},
     }
     target.commit([_add(target, name, content) for name, content in contents.items()], details)

@@ -44,10 +44,9 @@ def id_on(date, model):
 
 
 def edited(model, folder, **keys):
-    """A copy whose config has only these of the keys about dates."""
+    """A copy whose config has these values."""
     path = str(shutil.copytree(model, folder) / "config.json")
-    kept = {key: value for key, value in storage.read_json(path).items() if key not in ("date_order", "has_dates")}
-    storage.write_json(path, kept | keys)
+    storage.write_json(path, storage.read_json(path) | keys)
     return str(folder)
 
 
@@ -64,16 +63,15 @@ def test_an_ambiguous_date_is_read_in_trainings_order(date, flags, means, traine
 def test_a_model_that_reads_no_dates_answers_whatever_their_order(trained_on, model, answer, tmp_path):
     undated = trained_on({})
     assert not ModelFolder(undated).has_dates
-    for folder in (undated, edited(undated, tmp_path / "old"), edited(model, tmp_path / "palate", has_dates=False)):
+    for folder in (undated, edited(model, tmp_path / "palate", has_dates=False)):
         assert answer(folder, REVIEW) == id_on(None, folder)
 
 
 def test_a_model_that_reads_dates_never_guesses(model, jsonl, tmp_path, capsys):
-    for folder in (model, edited(model, tmp_path / "old")):
-        assert run_score(folder, jsonl("in.jsonl", [REVIEW]), tmp_path / "scores") == 2
-        assert "--date_order dmy or --date_order mdy" in capsys.readouterr().err
-        with pytest.raises(UserError, match="YYYY-MM-DD"):
-            Predictor.load(folder).predict([REVIEW])
+    assert run_score(model, jsonl("in.jsonl", [REVIEW]), tmp_path / "scores") == 2
+    assert "--date_order dmy or --date_order mdy" in capsys.readouterr().err
+    with pytest.raises(UserError, match="YYYY-MM-DD"):
+        Predictor.load(model).predict([REVIEW])
 
 
 def test_the_history_follows_trainings_order_too(model, jsonl, tmp_path):

@@ -22,8 +22,6 @@ from trainer.training.recipe import rate_share, require_finite
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 1_500
 _LEARNING_RATE = 1e-2
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their links.
-# A Gaussian prior around the starting weights. It keeps a few hundred reviews from being learnt by heart.
-_TEXT_PRIOR, _HISTORY_PRIOR = 10.0, 4.0
 
 
 def fit_head(
@@ -41,7 +39,7 @@ def fit_head(
     def text_loss(rows: Integers) -> Tensor:
         return functional.cross_entropy(head.text(*head.features(reading.take(rows))), classes[rows])
 
-    _descend(head.text, text_loss, len(classes), _TEXT_PRIOR, random, free=("prior", "slope"))
+    _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), random, free=("prior", "slope"))
     notes = {**evidence.notes(reading, head.text_probabilities(reading)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
@@ -52,7 +50,8 @@ def fit_head(
         known = Evidence.gather(links.take(rows).thinned(random), batch, history, scale)
         return functional.cross_entropy(head(batch, known), classes[sample[rows]])
 
-    _descend(head.history, history_loss, len(sample), _HISTORY_PRIOR, random)
+    with_history = int((links.by_author >= 0).any(axis=1).sum())
+    _descend(head.history, history_loss, len(sample), _history_prior(with_history), random)
     return head.eval(), notes
 
 
@@ -62,6 +61,16 @@ def fit_temperature(logits: Tensor, classes: Integers) -> Tensor:
     targets = torch.from_numpy(classes)
     losses = torch.stack([functional.cross_entropy(logits / log.exp(), targets, reduction="sum") for log in candidates])
     return candidates[(losses + 50 * candidates**2).argmin()].exp()
+
+
+def _text_prior(reviews: int) -> float:
+    """The precision of a Gaussian around the starting weights. It keeps a few reviews from being learnt by heart."""
+    return min(10 + 6_000 / reviews, 30)
+
+
+def _history_prior(reviews_with_history: int) -> float:
+    """The same. The starting weights already read a history sensibly, and only thousands of examples improve them."""
+    return min(100_000 / max(reviews_with_history, 1), 150)
 
 
 def _descend(

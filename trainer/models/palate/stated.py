@@ -20,7 +20,7 @@ _STOP = r"(?= ?[.!)]|,? (?:stars?|because|but|for|and|as|rating)\b|\W*$)"  # Not
 # These start at a plain word or sign, which is quick to find; the number is then sought just before it.
 _OUT_OF = re.compile(r"(?:/|out[ -]of|outta)[ -]?(100|10|20|4|5|ten|five|four)\b(?![/%]|[.,]\d|th)")
 _OF = re.compile(rf"of (10|5|4){_STOP}")
-_STARS = re.compile(r"stars?\b(?:(?<=s)|(?=\W*$))")
+_STARS = re.compile(r"stars?\b(?:(?<=s)(?! (?:hotel|resort|restaurant))|(?=\W*$))")
 _BEFORE = re.compile(rf"(?<![\w/$])({_NUMBER})({_HALF})?\+?(?:\.\.\.)?[ -]?(?:stars? |points )?$")
 _DENOMINATOR = re.compile(r"(?:\bof|outta|/) ?\w+ ?$")
 _SUMMING_UP = re.compile(r"\b(?:overall|final|total)(?: \w+)? ?[:=-] ?[\d.,]+ ?$")
@@ -35,6 +35,16 @@ _GIVEN = re.compile(
     rf"(?: an?(?: [a-z]+){{0,2}}?)? ({_DIGITS})({_HALF})?{_STOP}"
 )
 _LAST_NUMBER = re.compile(rf"[.!?-] ({_DIGITS})({_HALF})?[.!]?$")
+# A number that is denied, someone else's, or a date. It is sought in the same sentence, just before the number.
+_NOT_MEANT = re.compile(
+    r"(?:(?:\bnot|n['’]t|\bno|\bnor|\bnever|\bhardly)(?: (?:quite|really|worth|deserve|give|it|this))*(?: an?)?"
+    r"|\b(?:people|others|reviewers|critics|users|everyone|anyone)\b(?:(?!\b(?:i|my|me|we)\b)[^.!?,;:])*"
+    r" (?:giv\w+|gave|rat\w+)(?: \w+){0,3}"
+    r"|\b(?:went|stayed|visited|arrived|ordered|bought|came|there|here|it) on) [\d.,]+ ?$"
+)
+_COUNTED = re.compile(
+    r" (?:people|times|of (?:the|us|them|our)|(?!stars|points|thanks)[a-z]{3,}s (?:\w+ed|were|are))\b"
+)
 _ENDING = 16  # Characters.
 
 
@@ -53,7 +63,8 @@ def _fraction(text: str) -> float:
     """Where the parts are scored too, the one that sums them up."""
     found = []
     for match in [*_OF.finditer(text), *_OUT_OF.finditer(text)]:
-        if (share := _number_before(text, match.start()) / _number(match[1])) <= 1:
+        share = _number_before(text, match.start()) / _number(match[1])
+        if share <= 1 and _is_meant(text, match.start()) and not _COUNTED.match(text, match.end()):
             sums_up = _SUMMING_UP.search(text, max(match.start() - 30, 0), match.start())
             found.append((bool(sums_up), match.start(), share))
     return max(found)[2] if found else np.nan
@@ -76,11 +87,18 @@ def _marks(text: str) -> float:
 def _bare_number(text: str) -> float:
     matches = [*_LABELLED.finditer(text), *_GIVEN.finditer(text)]
     matches += _LAST_NUMBER.finditer(text, max(len(text) - _ENDING, 0))
-    found = [(match.end(), _number(match[1]) + 0.5 * bool(match[2])) for match in matches]
+    found = [
+        (match.end(), _number(match[1]) + 0.5 * bool(match[2])) for match in matches if _is_meant(text, match.end(1))
+    ]
     for match in _STARS.finditer(text):
-        if not _DENOMINATOR.search(text, max(match.start() - 12, 0), match.start()):
+        if not _DENOMINATOR.search(text, max(match.start() - 12, 0), match.start()) and _is_meant(text, match.start()):
             found.append((match.end(), _number_before(text, match.start())))
     return max((each for each in found if each[1] <= BARE_OUT_OF), default=(0, np.nan))[1]
+
+
+def _is_meant(text: str, end: int) -> bool:
+    """Whether the number that ends here is the writer's own verdict."""
+    return not _NOT_MEANT.search(text, max(end - 70, 0), end)
 
 
 def _number_before(text: str, end: int) -> float:

@@ -28,6 +28,12 @@ NONE = np.nan
         ("Seen on 9/10/2008 and 2008/9/10, open 24/7, 11/10 would go again", NONE, NONE, NONE),
         ("A 4 star hotel at $8/10 minutes. My verdict: a mess. Bruce Willis stars", NONE, NONE, NONE),
         ("Give it 5 minutes. 2 of 4 lifts worked. Rating: PG-13. We had room 7", NONE, NONE, NONE),
+        ("I give it 3/10. Others gave it 10/10.", 0.3, NONE, NONE),
+        ("People hate it, but I give it 9/10", 0.9, NONE, NONE),
+        ("Not bad: 7/10", 0.7, NONE, NONE),
+        ("I can not believe people give it 10/10. Critics gave it 5 stars. People rate it a 9.", NONE, NONE, NONE),
+        ("Not 10/10. It isn't a 1 out of 10. I wouldn't give it 5 stars", NONE, NONE, NONE),
+        ("We went on 1/10. 10 out of 10 people left. 1 out of 5 lifts worked in this 4 stars hotel", NONE, NONE, NONE),
         ("", NONE, NONE, NONE),
     ],
 )
