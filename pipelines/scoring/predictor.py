@@ -13,6 +13,7 @@ from pipelines.ingest.read import records_from_dicts
 from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
 from pipelines.scoring.scorer import Scorer
 from schemas.errors import UserError
+from schemas.scale import OFF_SCALE
 from trainer.data.history import History
 
 Rows = Iterable[Mapping[str, Any]]
@@ -50,6 +51,12 @@ class Predictor:
             return self
         if rated["user_id"].null_count == rated["item_id"].null_count == rated.num_rows:
             raise UserError("No row of the history has a user_id or an item_id, so it is nobody's history. Add them.")
+        scale = self._scorer.folder.scale
+        if off_scale := rated.filter(scale.classes(rated["rating"].to_numpy()) == OFF_SCALE)[:1].to_pylist():
+            where, rating = off_scale[0]["position"], off_scale[0]["rating"]
+            raise UserError(
+                f"In the history, {where} needs a rating of {scale}, and has {rating:g}. Mend or remove it."
+            )
         return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)))
 
     def _records(self, rows: Rows, name: str, *, need_rating: bool = False) -> pa.Table:

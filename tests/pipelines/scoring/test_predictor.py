@@ -71,7 +71,7 @@ def test_with_history_keeps_it_for_many_calls(predictor, raw):
         ([{"text": "Good."}], [{"text": "Bad.", "ratng": 1}], "history, row 1 .*Rename 'ratng' to 'rating'"),
         ([{"text": "Good."}, {"text": " "}], None, r"reviews, row 2 is unusable \(no text\)"),
         ([{"text": "Good."}], [{"text": "Bad.", "user_id": "a"}], "history.*rating"),
-        ([{"text": "Good."}], [{"text": "Bad.", "user_id": "a", "rating": 9}], "needs a rating of 1 to 5"),
+        ([{"text": "Good."}], [{"text": "Bad.", "user_id": "a", "rating": 9}], "row 1 needs a rating of 1 to 5"),
         ([{"text": "Good."}], [{"text": "Bad.", "rating": 1}], "nobody's history"),
     ],
 )
