@@ -39,7 +39,7 @@ def write_tenfold(data: str, output: Path, also_rename: tuple[str, ...]) -> str:
                     ids = pc.binary_join_element_wise(shard[name], str(copy), "-")
                     shard = shard.set_column(shard.column_names.index(name), name, ids)
                 files.append(target.add_shard(f"reviews/split={split}", f"{copy}-{number:04}", shard))
-        details = {key: source.manifest[key] for key in ("rating_scale", "settings", "reject_reasons")}
+        details = {key: source.manifest[key] for key in (*Dataset.MANIFEST_KEYS, "reject_reasons")}
         target.commit(files, details | {"counts": {key: COPIES * n for key, n in source.manifest["counts"].items()}})
     return str(output)
 

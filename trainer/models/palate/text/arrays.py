@@ -22,8 +22,10 @@ def linear(state: State, name: str, rows: Floats) -> Floats:
 def pool(rows: Floats, attention: Floats, lengths: Integers) -> tuple[Floats, Floats]:
     """Each segment's rows weighted by attention, and their maxima."""
     starts, scores = np.cumsum(lengths) - lengths, np.einsum("rw,w->r", rows, attention)[:, None]
-    powers = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), lengths, axis=0))
-    return np.add.reduceat(powers * rows, starts) / np.add.reduceat(powers, starts), np.maximum.reduceat(rows, starts)
+    powers: Floats = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), lengths, axis=0))
+    attended = np.add.reduceat(powers * rows, starts)
+    attended /= np.add.reduceat(powers, starts)
+    return attended, np.maximum.reduceat(rows, starts)
 
 
 def judge(state: State, summaries: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -95,8 +96,8 @@ class _TrainedLevel:
         """[rows, 2 * width]."""
         width, visits = self._of_state.shape[1], packing.rows.numpy().T  # [directions, rows]
         projected = (times(np.stack([inputs, inputs]), self._of_input) + self._bias)[_DIRECTIONS, rows[visits]]
-        state = cell = np.zeros((2, packing.sizes[0], width), np.float32)
-        states, done = [], 0
+        state: NDArray[np.floating] = np.zeros((2, packing.sizes[0], width), np.float32)
+        cell, states, done = state, [], 0
         for size in packing.sizes:
             step = times(state[:, :size], self._of_state)  # [directions, running, 4 * width]
             step += projected[:, done : done + size]
