@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.history import SCHEMA, History, Rows
+from trainer.data.history import SCHEMA, UNDATED, History, Rows, dates_of
 
-_LOWEST = np.iinfo(np.int64).min  # The history's date for an undated row.
+_NO_TWIN = np.iinfo(np.int64).min  # Twin keys are never negative.
 
 
 def author_sums(
@@ -46,17 +46,17 @@ def _spans(reviews: pa.Table, history: History, earlier_only: bool) -> tuple[Row
     """Every row of these authors, one author after another, and the stretch that each review's date lets it see."""
     authors = reviews["user_id"].combine_chunks().dictionary_encode(null_encoding="encode")
     # An undated review that is nobody's twin sees all of its author's rows.
-    strangers = [{"user_id": name, "twin_key": _LOWEST} for name in authors.dictionary.to_pylist()]
+    strangers = [{"user_id": name, "twin_key": _NO_TWIN} for name in authors.dictionary.to_pylist()]
     groups = [np.zeros(0, np.int64), *history.rows("user_id", pa.Table.from_pylist(strangers, SCHEMA))]
     rows, bounds, numbers = np.concatenate(groups), np.cumsum(list(map(len, groups))), authors.indices.to_numpy()
     starts, ends = bounds[numbers], bounds[numbers + 1]
     if earlier_only or history.by_time:
         row_dates = history.take("date", rows).tolist()
         places = list(zip(row_dates, history.take("twin_key", rows).tolist(), strict=True))
-        dates = reviews["date"].cast(pa.int64()).fill_null(_LOWEST).to_pylist()
+        dates = dates_of(reviews).tolist()
         for index, (date, twin) in enumerate(zip(dates, reviews["twin_key"].to_pylist(), strict=True)):
             if earlier_only:
                 ends[index] = bisect_left(places, (date, twin), starts[index], ends[index])
-            elif date != _LOWEST:
+            elif date != UNDATED:
                 ends[index] = bisect_right(row_dates, date, starts[index], ends[index])
     return rows, starts, ends

@@ -20,7 +20,7 @@ Rows = NDArray[np.int64]
 
 COLUMNS = ["review_id", "user_id", "item_id", "rating", "date", "twin_key"]
 SCHEMA = pa.schema([tables.REVIEWS.field(name) for name in COLUMNS])
-_UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
+UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
 
 
 class _Review(NamedTuple):
@@ -123,7 +123,7 @@ class _Layer:
         if name not in self._columns:
             column = self.table[name].combine_chunks()
             if name == "date":
-                self._columns[name] = _dates(self.table)
+                self._columns[name] = dates_of(self.table)
             elif pa.types.is_fixed_size_list(column.type):
                 self._columns[name] = column.flatten().to_numpy().reshape(-1, column.type.list_size)
             else:
@@ -148,7 +148,7 @@ class _Layer:
         dates, twins = self.column("date"), self.column("twin_key")
         if earlier_only:
             rows = rows[: bisect_left(rows, (review.date, review.twin_key), key=lambda row: (dates[row], twins[row]))]
-        elif by_time and review.date != _UNDATED:
+        elif by_time and review.date != UNDATED:
             rows = rows[: bisect_right(rows, review.date, key=dates.__getitem__)]
 
         def others(rows: Rows) -> Rows:
@@ -180,11 +180,11 @@ class _Layer:
         return np.fromiter((hash(name) for chunk in ids.chunks for name in chunk.to_pylist()), np.int64, len(ids))
 
 
-def _dates(table: pa.Table) -> Rows:
-    dates: Rows = pc.fill_null(table["date"].cast(pa.int64()), pa.scalar(_UNDATED, pa.int64())).to_numpy()
+def dates_of(table: pa.Table) -> Rows:
+    dates: Rows = pc.fill_null(table["date"].cast(pa.int64()), pa.scalar(UNDATED, pa.int64())).to_numpy()
     return dates
 
 
 def _reviews(table: pa.Table) -> Iterator[_Review]:
     ids = (table[name].to_pylist() for name in ("review_id", "user_id", "item_id"))
-    return map(_Review, *ids, _dates(table).tolist(), table["twin_key"].to_pylist())
+    return map(_Review, *ids, dates_of(table).tolist(), table["twin_key"].to_pylist())

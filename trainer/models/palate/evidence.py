@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from schemas.scale import RatingScale
-from trainer.data.history import History
+from trainer.data.history import UNDATED, History
 from trainer.data.text import Integers
 from trainer.models.palate.reader import Reading
 from trainer.models.palate.stated import FRACTION, KINDS
@@ -160,7 +160,7 @@ def _nearest(rows: Integers, date: float, fold: int, history: History) -> Intege
 
 def _days(history: History, rows: NDArray[np.int32]) -> NDArray[np.float64]:
     dates = _take(history, "date", rows)
-    return np.where(dates == np.iinfo(np.int64).min, np.nan, dates / _DAY)
+    return np.where(dates == UNDATED, np.nan, dates / _DAY)
 
 
 def _take(history: History, name: str, rows: NDArray[np.int32]) -> NDArray[Any]:

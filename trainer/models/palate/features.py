@@ -1,6 +1,6 @@
 """A reading as the inputs of the head's networks.
 
-Whatever reads something optional (a stated score, a date, an author, an item) starts at zero. If training never
+Whatever reads something optional (a stated score, a date, an item) starts at zero. If training never
 shows it that thing it stays there, and so ignores it in scoring too.
 """
 

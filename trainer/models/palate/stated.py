@@ -87,9 +87,7 @@ def _marks(text: str) -> float:
 def _bare_number(text: str) -> float:
     matches = [*_LABELLED.finditer(text), *_GIVEN.finditer(text)]
     matches += _LAST_NUMBER.finditer(text, max(len(text) - _ENDING, 0))
-    found = [
-        (match.end(), _number(match[1]) + 0.5 * bool(match[2])) for match in matches if _is_meant(text, match.end(1))
-    ]
+    found = [(match.end(), _with_half(match)) for match in matches if _is_meant(text, match.end(1))]
     for match in _STARS.finditer(text):
         if not _DENOMINATOR.search(text, max(match.start() - 12, 0), match.start()) and _is_meant(text, match.start()):
             found.append((match.end(), _number_before(text, match.start())))
@@ -103,7 +101,11 @@ def _is_meant(text: str, end: int) -> bool:
 
 def _number_before(text: str, end: int) -> float:
     match = _BEFORE.search(text, max(end - 30, 0), end)
-    return _number(match[1]) + 0.5 * bool(match[2]) if match else np.nan
+    return _with_half(match) if match else np.nan
+
+
+def _with_half(match: re.Match[str]) -> float:
+    return _number(match[1]) + 0.5 * bool(match[2])
 
 
 def _number(text: str) -> float:
