@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipelines.scoring import Predictor
-from schemas.dataset import Dataset
-from schemas.folder import DATASET, MODEL
+from schemas.dataset import SPLITTER_FILE, Dataset
+from tests.releases.store import CASES, archive_of
+from trainer.model_folder import ModelFolder
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
@@ -21,7 +22,7 @@ ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
 def release(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
+    folder = tmp_path_factory.mktemp("release") / request.param.stem
     shutil.unpack_archive(request.param, folder)
     return folder
 
@@ -31,7 +32,7 @@ def by_id(path):
 
 
 def test_todays_formats_are_stored():
-    assert f"dataset-{DATASET.version}-model-{MODEL.version}" in [path.stem for path in ARCHIVES]
+    assert {archive_of(case) for case in CASES} <= set(ARCHIVES)
 
 
 def test_the_dataset_holds_every_review_as_it_was_given(release):
@@ -44,13 +45,33 @@ def test_the_dataset_holds_every_review_as_it_was_given(release):
 
 def test_every_model_scores_raw_reviews_as_it_did_then(release):
     given, models = by_id(release / "reviews.parquet"), sorted((release / "models").iterdir())
-    assert len(models) >= 20
+    assert len(models) >= (20 if release.name[-1].isdigit() else 1)
     for model in models:
         then = by_id(model / "predictions.parquet")
         now = Predictor.load(model).predict([given[review_id] for review_id in then])
         for old, new in zip(then.values(), now, strict=True):
             np.testing.assert_allclose(new["probabilities"], old["probabilities"], atol=1e-4, err_msg=model.name)
             assert (new["aspects"], new["known_user"]) == (old["aspects"], old["known_user"])
+
+
+def test_added_history_moves_predictions_as_it_did_then(release):
+    stored = sorted(release.glob("with-history/*.parquet"))
+    assert stored or release.name == "dataset-1-model-1"
+    for path in stored:
+        asked, history = (pq.read_table(release / f"{name}.parquet").to_pylist() for name in ("asked", "history"))
+        predictor = Predictor.load(release / "models" / path.stem)
+        then = pq.read_table(path)["probabilities"].to_pylist()
+        now, without = ([row["probabilities"] for row in predictor.predict(asked, own)] for own in (history, None))
+        np.testing.assert_allclose(now, then, atol=1e-4, err_msg=path.stem)
+        assert not np.allclose(without, then, atol=1e-4)
+
+
+def test_each_case_holds_what_it_was_stored_for(release):
+    model = ModelFolder(str(release / "models/palate"))
+    assert model.split_by_time == release.name.endswith("time-split")
+    assert bool(model.config["spread"]) == release.name.endswith("one-author")
+    assert (SPLITTER_FILE in model.files) == release.name.endswith("stanza")
+    assert bool(model.training.encoder) == release.name.endswith("encoder")
 
 
 def test_the_default_model_takes_more_history(release):

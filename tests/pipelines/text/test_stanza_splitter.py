@@ -24,11 +24,9 @@ def labels_of(sentence):
     return "0".join("0" * (len(word) - 1) + "1" for word in sentence[:-1].split()) + "2"
 
 
-@pytest.fixture(scope="module")
-def toy_file(tmp_path_factory):
+def train_toy_tokenizer(folder):
     from stanza.models import tokenizer
 
-    folder = tmp_path_factory.mktemp("stanza")
     paragraphs = [toy_sentences(8, seed) for seed in range(20)]
     (folder / "text").write_text("\n\n".join(" ".join(sentences) for sentences in paragraphs))
     (folder / "labels").write_text("\n\n".join("0".join(map(labels_of, sentences)) for sentences in paragraphs))
@@ -40,6 +38,11 @@ def toy_file(tmp_path_factory):
     flags |= {"dropout": 0, "unit_dropout": 0, "last_char_drop_prob": 0}
     tokenizer.main([f"--{name}={value}" for name, value in flags.items()])
     return folder / "toy.pt"
+
+
+@pytest.fixture(scope="module")
+def toy_file(tmp_path_factory):
+    return train_toy_tokenizer(tmp_path_factory.mktemp("stanza"))
 
 
 @pytest.fixture(scope="module")

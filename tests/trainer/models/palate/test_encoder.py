@@ -16,11 +16,11 @@ from trainer.training.run import train
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def write_tiny_encoder(folder):
-    """A BERT with random weights and 18 positions, whose words are the synthetic reviews' token numbers."""
+def write_tiny_encoder(folder, words=range(WORDS)):
+    """A BERT with random weights and 18 positions. By default its words are the synthetic reviews' token numbers."""
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[", "]", ",", *map(str, range(WORDS))]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[", "]", ",", *map(str, words)]
     BertTokenizer(vocab={word: number for number, word in enumerate(words)}).save_pretrained(folder)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     torch.manual_seed(0)
