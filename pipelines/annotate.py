@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pipelines.aspects.keywords import Keywords
 from pipelines.core.arrays import nest
-from pipelines.ingest.selection.identity import identify
+from pipelines.selection.identity import identify
 from pipelines.text.analysis import Tokens, analyse
 from pipelines.text.sentences import load_splitter
 from pipelines.text.stemming import stem

@@ -16,7 +16,7 @@ from pipelines.core.arrays import hash_fractions, stable_hashes
 from pipelines.core.counting import Add
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
-from pipelines.ingest.selection.fates import Fate
+from pipelines.selection.status import RowStatus
 from pipelines.text.transforms import stage_tokens, staged_tokens, staged_vocabulary
 from schemas.output import Output
 
@@ -70,7 +70,7 @@ def _start(train_tokens: int, output: Output, seeds: Seeds | None, method: str) 
 def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterator[str]:
     """Training reviews, drawn by id so that the layout of the input changes nothing."""
     reviews = staged(output, "ids", key)
-    wanted = reviews["split"].to_numpy() == Fate.TRAIN
+    wanted = reviews["split"].to_numpy() == RowStatus.TRAIN
     if method != "published":
         wanted &= (
             hash_fractions(stable_hashes(reviews["review_id"].to_pylist(), seed=1)) <= SAMPLE_TOKENS / train_tokens

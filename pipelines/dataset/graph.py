@@ -9,10 +9,10 @@ from pipelines.core.counting import AddAll
 from pipelines.dataset.publishing import Publish, WriteArtefacts
 from pipelines.dataset.reviews import WriteReviews
 from pipelines.dataset.settings import DatasetSettings
-from pipelines.ingest.selection.transforms import SelectReviews
 from pipelines.ingest.tasks import Tasks
 from pipelines.profiles.counts import item_profiles, user_profiles
 from pipelines.profiles.transforms import FitLexicon, WriteProfiles
+from pipelines.selection.transforms import SelectReviews
 from pipelines.text.transforms import AnalyseText, FitVocabulary
 from schemas.output import Output
 from schemas.scale import RatingScale

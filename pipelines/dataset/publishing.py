@@ -50,7 +50,7 @@ def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: in
     """The manifest's counts, once every stage's own count agrees with the next one's."""
     counts, rows = tally.counts, partial(rows_in, files=files)
     check_count("input tasks", tasks, counts["tasks"])
-    check_count("ids checked for repeats", counts["records"], counts["judged"])
+    check_count("ids checked for repeats", counts["records"], counts["compared"])
     check_count("verdicts on repeats", counts["verdicts"], counts["verdicts_applied"])
     check_count("tokens counted for the vocabulary", counts["train_tokens"], train_tokens)
     check_count("rejects written", counts["rejected"], rows("rejects"))
@@ -58,9 +58,9 @@ def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: in
         check_count(f"{split} reviews written", counts[split], rows(f"reviews/split={split}"))
     for folder in ("users", "items"):
         check_count(f"counts in the profiles of {folder}", counts[f"{folder}_counted"], counts[f"{folder}_written"])
-    fates = {"kept": rows("reviews"), **{name: counts[name] for name in ("duplicates", "filtered", "rejected")}}
-    check_count("rows accounted for", counts["read"], sum(fates.values()))
-    return {"read": counts["read"], **fates}
+    outcomes = {"kept": rows("reviews"), **{name: counts[name] for name in ("duplicates", "filtered", "rejected")}}
+    check_count("rows accounted for", counts["read"], sum(outcomes.values()))
+    return {"read": counts["read"], **outcomes}
 
 
 def _write_artefacts(aspects: Expansion, output: Output, splitter: str, lexicon: pa.Table) -> list[File]:

@@ -10,8 +10,8 @@ from pipelines.aspects.expansion import METHODS
 from pipelines.aspects.seeds import Seeds, load_seeds, preset_names
 from pipelines.ingest.anonymous import PLACEHOLDERS
 from pipelines.ingest.options import InputOptions, add_input_flags
-from pipelines.ingest.selection.settings import SelectionSettings, add_selection_flags
 from pipelines.profiles.lexicon import LexiconSettings
+from pipelines.selection.settings import SelectionSettings, add_selection_flags
 from schemas.changes import changed_flags
 from schemas.cli import positive_int
 from schemas.errors import UserError

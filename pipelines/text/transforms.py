@@ -12,8 +12,8 @@ from apache_beam.pvalue import AsSingleton, TaggedOutput
 from pipelines.core.counting import Add, SumByKey
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
-from pipelines.ingest.selection.fates import Chunk, Fate, Rules
-from pipelines.ingest.selection.transforms import kept_reviews
+from pipelines.selection.status import Chunk, RowStatus, Rules
+from pipelines.selection.transforms import kept_reviews
 from pipelines.text.analysis import Tokens, analyse
 from pipelines.text.sentences import Splitter, load_splitter
 from pipelines.text.vocabulary import (
@@ -97,7 +97,7 @@ def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules) -> Itera
     stage(output, "ids", chunk.key, reviews.select(["review_id", "split"]))
     stage_tokens(output, "tokens", chunk.key, tokens)
     yield chunk.key
-    yield TaggedOutput("counts", count_words(tokens.of_reviews(reviews["split"].to_numpy() == Fate.TRAIN)))
+    yield TaggedOutput("counts", count_words(tokens.of_reviews(reviews["split"].to_numpy() == RowStatus.TRAIN)))
 
 
 @dataclass(frozen=True)

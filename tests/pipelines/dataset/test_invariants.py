@@ -12,9 +12,9 @@ import pytest
 from pipelines.annotate import Annotator
 from pipelines.ingest import rejects, tasks
 from pipelines.ingest.read import records_from_dicts
-from pipelines.ingest.selection import transforms as selection
 from pipelines.profiles import transforms as profiles
 from pipelines.sample import synthetic_reviews
+from pipelines.selection import transforms as selection
 from pipelines.text import transforms as text
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE

@@ -21,13 +21,13 @@ from pipelines.core.staging import stage, staged
 from pipelines.core.tally import Tally
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.rejects import reject_records
-from pipelines.ingest.selection.fates import REJECT_REASONS, Chunk, Fate, Rules, chunk_key, decide
-from pipelines.ingest.selection.identity import identify
-from pipelines.ingest.selection.repeats import KEY_COLUMNS, judge_repeats
-from pipelines.ingest.selection.rules import FitRules, check_usable
-from pipelines.ingest.selection.settings import SelectionSettings
-from pipelines.ingest.selection.users import FilterUsers
 from pipelines.ingest.tasks import Tasks
+from pipelines.selection.identity import identify
+from pipelines.selection.repeats import KEY_COLUMNS, find_repeats
+from pipelines.selection.rules import FitRules, check_usable
+from pipelines.selection.settings import SelectionSettings
+from pipelines.selection.status import REJECT_REASONS, Chunk, RowStatus, Rules, chunk_key, decide
+from pipelines.selection.users import FilterUsers
 from schemas import tables
 from schemas.output import Output
 
@@ -52,14 +52,14 @@ class SelectReviews(beam.PTransform):
             | "Tasks" >> beam.Create(range(self.tasks.count))
             | "Read" >> beam.FlatMap(_read, self.tasks, output).with_outputs("tally", "files", main="ids")
         )
-        judged = (
+        compared = (
             read.ids
             | "BucketIds" >> beam.FlatMap(_bucket_keys, self.tasks.buckets)
             | "ById" >> beam.GroupByKey()
-            | "JudgeRepeats" >> beam.FlatMapTuple(_judge).with_outputs("tally", main="verdicts")
+            | "FindRepeats" >> beam.FlatMapTuple(_decide).with_outputs("tally", main="verdicts")
         )
-        chunks = judged.verdicts | "ByChunk" >> beam.GroupByKey() | beam.MapTuple(_chunk)
-        tally = (read.tally, judged.tally) | "TallyRead" >> AddAll()
+        chunks = compared.verdicts | "ByChunk" >> beam.GroupByKey() | beam.MapTuple(_chunk)
+        tally = (read.tally, compared.tally) | "TallyRead" >> AddAll()
 
         rules = (chunks, tally) | FitRules(output, self.options, self.settings)
         if self.settings.filters_users:
@@ -75,16 +75,16 @@ def kept_reviews(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
     """The chunk's kept records with their final `review_id`, `rating` and `split`, and their `twin_key`."""
     assert rules.scale
     ledger, records = staged(output, "ledger", chunk.key), staged(output, "records", chunk.key)
-    fates, occurrences = decide(ledger, chunk, rules), chunk.verdict_by_row(len(ledger))
+    statuses, occurrences = decide(ledger, chunk, rules), chunk.verdict_by_row(len(ledger))
     suffixes = pa.array(occurrences, mask=occurrences <= 1).cast(pa.string())
     columns = {
         **{name: records[name] for name in ("user_id", "item_id", "date", "text", "presplit")},
         "review_id": pc.binary_join_element_wise(ledger["review_id"], suffixes, "-", null_handling="skip"),
         "rating": np.array(rules.scale.values, float)[rules.scale.classes(ledger["rating"])],
-        "split": fates.astype(np.int8),
+        "split": statuses.astype(np.int8),
         "twin_key": ledger["twin_key"],
     }
-    return pa.table(columns).filter(fates <= Fate.TEST)
+    return pa.table(columns).filter(statuses <= RowStatus.TEST)
 
 
 def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
@@ -114,11 +114,11 @@ def _bucket_keys(keys: pa.Table, buckets: int) -> Iterator[tuple[int, Any]]:
     return into_buckets(keys, "review_id", buckets)
 
 
-def _judge(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:
+def _decide(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:
     keys = pa.concat_tables(parts)
-    verdicts = judge_repeats(keys)
+    verdicts = find_repeats(keys)
     yield from split_by(verdicts, verdicts["chunk"].to_numpy())
-    yield TaggedOutput("tally", Tally.of(judged=len(keys), verdicts=len(verdicts)))
+    yield TaggedOutput("tally", Tally.of(compared=len(keys), verdicts=len(verdicts)))
 
 
 def _chunk(number: int, verdicts: Iterable[pa.Table]) -> Chunk:
@@ -126,19 +126,21 @@ def _chunk(number: int, verdicts: Iterable[pa.Table]) -> Chunk:
 
 
 def _settle(chunk: Chunk, output: Output, rules: Rules) -> Iterator[Any]:
-    fates = decide(staged(output, "ledger", chunk.key), chunk, rules)
-    counts = np.bincount(fates, minlength=len(Fate)).tolist()
+    statuses = decide(staged(output, "ledger", chunk.key), chunk, rules)
+    counts = np.bincount(statuses, minlength=len(RowStatus)).tolist()
     tally = Tally.of(
         **dict(zip(tables.SPLITS, counts, strict=False)),
-        duplicates=counts[Fate.DUPLICATE],
-        filtered=counts[Fate.FILTERED],
+        duplicates=counts[RowStatus.DUPLICATE],
+        filtered=counts[RowStatus.FILTERED],
         verdicts_applied=len(chunk.verdicts),
         chunks=1,
     )
     yield TaggedOutput("tally", tally)
-    if any(counts[fate] for fate in REJECT_REASONS):
+    if any(counts[status] for status in REJECT_REASONS):
         records = staged(output, "records", chunk.key)
-        rejects = [reject_records(records.filter(fates == fate), reason) for fate, reason in REJECT_REASONS.items()]
+        rejects = [
+            reject_records(records.filter(statuses == status), reason) for status, reason in REJECT_REASONS.items()
+        ]
         yield from _reject(pa.concat_tables(rejects), f"{chunk.key}-checked", output)
 
 

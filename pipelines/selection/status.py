@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from pipelines.core.arrays import Bools, Ints, stable_hashes
 from pipelines.ingest import rejects
-from pipelines.ingest.selection import repeats
-from pipelines.ingest.selection.settings import SelectionSettings
-from pipelines.ingest.selection.splits import DAY, Cuts, assign_splits, start_of, times
+from pipelines.selection import repeats
+from pipelines.selection.settings import SelectionSettings
+from pipelines.selection.splits import DAY, Cuts, assign_splits, start_of, times
 from schemas.scale import OFF_SCALE, RatingScale
 
 
-class Fate(IntEnum):
+class RowStatus(IntEnum):
     TRAIN = 0
     DEV = 1
     TEST = 2
@@ -27,9 +27,9 @@ class Fate(IntEnum):
 
 
 REJECT_REASONS = {
-    Fate.CONFLICT: rejects.CONFLICTING_ID,
-    Fate.UNDATED: rejects.NO_DATE,
-    Fate.OFF_SCALE: rejects.OFF_SCALE,
+    RowStatus.CONFLICT: rejects.CONFLICTING_ID,
+    RowStatus.UNDATED: rejects.NO_DATE,
+    RowStatus.OFF_SCALE: rejects.OFF_SCALE,
 }
 
 
@@ -66,21 +66,21 @@ class Rules:
 
 
 def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Ints:
-    """Each row's Fate: that of the first rule that it fails, else its split."""
+    """Each row's RowStatus: that of the first rule that it fails, else its split."""
     settings, verdicts, moments = rules.settings, chunk.verdict_by_row(len(ledger)), times(ledger)
-    failed = [(verdicts == repeats.DUPLICATE, Fate.DUPLICATE), (verdicts == repeats.CONFLICT, Fate.CONFLICT)]
+    failed = [(verdicts == repeats.DUPLICATE, RowStatus.DUPLICATE), (verdicts == repeats.CONFLICT, RowStatus.CONFLICT)]
     if settings.needs_dates:
-        failed.append((ledger["date"].is_null().to_numpy(), Fate.UNDATED))
+        failed.append((ledger["date"].is_null().to_numpy(), RowStatus.UNDATED))
     if settings.first_date:
-        failed.append((moments < start_of(settings.first_date), Fate.FILTERED))
+        failed.append((moments < start_of(settings.first_date), RowStatus.FILTERED))
     if settings.last_date:
-        failed.append((moments >= start_of(settings.last_date) + DAY, Fate.FILTERED))
+        failed.append((moments >= start_of(settings.last_date) + DAY, RowStatus.FILTERED))
     if rules.scale:
-        failed.append((rules.scale.classes(ledger["rating"]) == OFF_SCALE, Fate.OFF_SCALE))
+        failed.append((rules.scale.classes(ledger["rating"]) == OFF_SCALE, RowStatus.OFF_SCALE))
     if settings.filters_users:
-        failed.append((_left_out(ledger["user_id"], chunk, rules), Fate.FILTERED))
-    masks, fates = zip(*failed, strict=True)
-    return np.select(masks, fates, assign_splits(ledger, settings, rules.cuts))
+        failed.append((_left_out(ledger["user_id"], chunk, rules), RowStatus.FILTERED))
+    masks, statuses = zip(*failed, strict=True)
+    return np.select(masks, statuses, assign_splits(ledger, settings, rules.cuts))
 
 
 def _left_out(users: pa.ChunkedArray, chunk: Chunk, rules: Rules) -> Bools:

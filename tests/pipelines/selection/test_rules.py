@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipelines.ingest.selection.identity import identify
-from pipelines.ingest.selection.repeats import CONFLICT, DUPLICATE, judge_repeats
-from pipelines.ingest.selection.settings import SelectionSettings, add_selection_flags
-from pipelines.ingest.selection.splits import DAY, assign_splits, count_times, cuts_by_share
+from pipelines.selection.identity import identify
+from pipelines.selection.repeats import CONFLICT, DUPLICATE, find_repeats
+from pipelines.selection.settings import SelectionSettings, add_selection_flags
+from pipelines.selection.splits import DAY, assign_splits, count_times, cuts_by_share
 from schemas import tables
 from schemas.cli import Parser
 from schemas.errors import UserError
@@ -28,7 +28,7 @@ def verdicts(rows):
     keys = identify(records)
     for name, column in extra.items():
         keys = keys.append_column(name, pa.array(column))
-    found = {row["row"]: row["verdict"] for row in judge_repeats(keys).to_pylist()}
+    found = {row["row"]: row["verdict"] for row in find_repeats(keys).to_pylist()}
     return [found.get(row, 0) for row in range(len(rows))]
 
 

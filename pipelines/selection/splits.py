@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.core.arrays import Floats, Ints, hash_fractions
-from pipelines.ingest.selection.settings import SelectionSettings
+from pipelines.selection.settings import SelectionSettings
 from schemas import tables
 
 DAY = 86_400_000  # Times are in milliseconds.

@@ -14,8 +14,8 @@ from pipelines.core.counting import Add
 from pipelines.core.grouping import into_buckets, split_by, sum_rows
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import staged
-from pipelines.ingest.selection.fates import Chunk, Fate, Rules, decide, sample_hashes
-from pipelines.ingest.selection.settings import SelectionSettings
+from pipelines.selection.settings import SelectionSettings
+from pipelines.selection.status import Chunk, RowStatus, Rules, decide, sample_hashes
 from schemas.output import Output
 
 
@@ -50,27 +50,29 @@ class FilterUsers(beam.PTransform):
     def expand(self, inputs: PCollections) -> PCollections:
         chunks, rules = inputs
         counts = chunks | "Count" >> beam.FlatMap(_count, self.output, self.buckets, beam.pvalue.AsSingleton(rules))
-        judged = (
+        compared = (
             counts
             | "ByUser" >> beam.GroupByKey()
             | beam.Values()
-            | "Judge" >> beam.FlatMap(_judge, self.settings).with_outputs("sample", main="barred")
+            | "Decide" >> beam.FlatMap(_decide, self.settings).with_outputs("sample", main="barred")
         )
-        chunks = judged.barred | "ByChunk" >> beam.GroupByKey() | "Bar" >> beam.MapTuple(_bar)
-        sample = judged.sample | "Sample" >> beam.CombineGlobally(Add())
+        chunks = compared.barred | "ByChunk" >> beam.GroupByKey() | "Bar" >> beam.MapTuple(_bar)
+        sample = compared.sample | "Sample" >> beam.CombineGlobally(Add())
         return chunks, rules | "EndSample" >> beam.Map(_end_sample, beam.pvalue.AsSingleton(sample))
 
 
 def _count(chunk: Chunk, output: Output, buckets: int, rules: Rules) -> Iterator[tuple[int, Any]]:
     ledger = staged(output, "ledger", chunk.key)
-    fates = decide(ledger, chunk, rules)
-    rows = pa.table({"user_id": ledger["user_id"], "reviews": np.ones_like(fates), "train": (fates == Fate.TRAIN) * 1})
-    counts = sum_rows([rows.filter(fates <= Fate.TEST).drop_null()], ["user_id"])
+    statuses = decide(ledger, chunk, rules)
+    rows = pa.table(
+        {"user_id": ledger["user_id"], "reviews": np.ones_like(statuses), "train": (statuses == RowStatus.TRAIN) * 1}
+    )
+    counts = sum_rows([rows.filter(statuses <= RowStatus.TEST).drop_null()], ["user_id"])
     yield from into_buckets(counts.append_column("chunk", [np.full(len(counts), chunk.number)]), "user_id", buckets)
     yield chunk.number % buckets, chunk  # It rides along, to meet its answers without a Flatten (see AddAll).
 
 
-def _judge(parts: Iterable[Any], settings: SelectionSettings) -> Iterator[Any]:
+def _decide(parts: Iterable[Any], settings: SelectionSettings) -> Iterator[Any]:
     tables = []
     for part in parts:
         if isinstance(part, Chunk):

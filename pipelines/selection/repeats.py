@@ -12,7 +12,7 @@ VERDICTS = pa.schema([("chunk", pa.int64()), ("row", pa.int32()), ("verdict", pa
 KEY_COLUMNS = ["review_id", "numbered", "content", "split", "rating", "chunk", "row"]
 
 
-def judge_repeats(keys: pa.Table) -> pa.Table:
+def find_repeats(keys: pa.Table) -> pa.Table:
     """VERDICTS for the rows that need one: DUPLICATE, CONFLICT, or an occurrence number from 1.
 
     A chunk's first row always gets one, 0 if it is simply kept, so that no chunk goes unmentioned.

@@ -13,9 +13,9 @@ from pipelines.core.tally import Tally
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.rejects import check_reject_share
 from pipelines.ingest.scale import fit_scale
-from pipelines.ingest.selection.fates import Chunk, Fate, Rules, decide
-from pipelines.ingest.selection.settings import SelectionSettings
-from pipelines.ingest.selection.splits import DAY, count_times, cuts_by_share, start_of, times
+from pipelines.selection.settings import SelectionSettings
+from pipelines.selection.splits import DAY, count_times, cuts_by_share, start_of, times
+from pipelines.selection.status import Chunk, RowStatus, Rules, decide
 from schemas.errors import UserError
 from schemas.output import Output
 
@@ -55,7 +55,7 @@ class FitRules(beam.PTransform):
 
 def _count_times(chunk: Chunk, output: Output, rules: Rules) -> Counter[int]:
     ledger = staged(output, "ledger", chunk.key)
-    kept = decide(ledger, chunk, rules) <= Fate.TEST
+    kept = decide(ledger, chunk, rules) <= RowStatus.TEST
     return count_times(times(ledger)[kept], {cut // DAY * DAY for cut in rules.cuts or ()})
 
 
@@ -65,7 +65,7 @@ def _cut(rules: Rules, counts: Counter[int] | None) -> Rules:
 
 def _count_ratings(chunk: Chunk, output: Output, rules: Rules) -> Counter[float]:
     ledger = staged(output, "ledger", chunk.key)
-    return Counter(ledger["rating"].filter(decide(ledger, chunk, rules) == Fate.TRAIN).to_pylist())
+    return Counter(ledger["rating"].filter(decide(ledger, chunk, rules) == RowStatus.TRAIN).to_pylist())
 
 
 def _fit_scale(rules: Rules, options: InputOptions, ratings: Counter[float] | None, tally: Tally) -> Rules:
