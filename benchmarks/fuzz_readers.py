@@ -1,10 +1,11 @@
 """Feed damaged files to the readers. A traceback, a hang or a lost row is a finding; a clear refusal is not.
 
 Each case is a synthetic file, changed in a few places. A row that no change touched must come out as a
-record or a reject of its own, and the result must not depend on the size of batches or pieces.
+record or a reject of its own, and the result must not depend on the size of batches or parts.
 """
 
 import bz2
+import contextlib
 import csv
 import faulthandler
 import gzip
@@ -26,11 +27,12 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines.ingest.check import describe_input
+from pipelines.dataset.check import describe_input
 from pipelines.ingest.options import InputOptions
-from pipelines.ingest.piece import Piece
+from pipelines.ingest.part import FilePart
 from pipelines.ingest.plan import inspect_input
-from pipelines.ingest.read import read_piece, records_from_dicts
+from pipelines.ingest.read import read_part, records_from_dicts
+from pipelines.selection.settings import SelectionSettings
 from schemas.cli import Parser, exit_status
 from schemas.errors import UserError
 
@@ -127,10 +129,10 @@ def make_case(rng: random.Random) -> tuple[str, bytes, list[str]]:
     return format, b"".join(parts), [mark for index, mark in enumerate(marks, 1) if not touched & {index - 1, index}]
 
 
-def _read(pieces: Sequence[Piece], batch_bytes: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+def _read(parts: Sequence[FilePart], batch_bytes: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     records, rejects = [], []
-    for piece in pieces:
-        for batch in read_piece(Piece.from_json(piece.to_json()), batch_bytes):
+    for part in parts:
+        for batch in read_part(FilePart.from_json(part.to_json()), batch_bytes):
             assert 0 < batch.read == len(batch.records) + len(batch.rejects), "the counts do not add up"
             batch.records.validate(full=True)
             records += batch.records.drop_columns("position").to_pylist()
@@ -147,12 +149,12 @@ def run_case(seed: int, path: Path) -> str:
         values = {
             name: _mutate(value.encode(), rng).decode(errors="replace") for name, value in _rows(7)[seed % 7].items()
         }
-        assert records_from_dicts([values], need_rating=True).read == 1
+        assert records_from_dicts([values], InputOptions()).read == 1
     except UserError:
         pass
     try:
-        plan = inspect_input(str(path), InputOptions(), need_rating=rng.random() < 0.8)
-        records, rejects = _read(plan.pieces, 1 << 20)
+        plan = inspect_input(str(path), InputOptions(purpose="training" if rng.random() < 0.8 else "scoring"))
+        records, rejects = _read(plan.parts, 1 << 20)
     except UserError as error:
         if str(path) not in str(error):
             raise AssertionError("the message does not name the file") from error
@@ -161,13 +163,14 @@ def run_case(seed: int, path: Path) -> str:
     assert not (lost := [mark for mark in marks if mark not in output]), f"lost rows: {lost}"
     for row in (*records, *rejects):
         assert sum(mark in repr(row) for mark in marks) < 2, f"one row hides several: {row.get('reason')}"
-    pieces = plan.pieces
-    if pieces and pieces[0].format == "json_lines" and pieces[0].encoding in (None, "utf-8") and b"\xff" not in data:
+    parts = plan.parts
+    if parts and parts[0].format == "json_lines" and parts[0].encoding in (None, "utf-8") and b"\xff" not in data:
         cut = rng.randrange(1, len(data))
-        pieces = [replace(pieces[0], span=span, encoding="utf-8") for span in ([0, cut], [cut, len(data)])]
-    assert _read(pieces, rng.choice((150, 400))) == (records, rejects), "the size of batches or pieces matters"
+        parts = [replace(parts[0], span=span, encoding="utf-8") for span in ([0, cut], [cut, len(data)])]
+    assert _read(parts, rng.choice((150, 400))) == (records, rejects), "the size of batches or parts matters"
     if seed % 10 == 0:
-        describe_input(plan, InputOptions())
+        with contextlib.suppress(UserError):
+            list(describe_input(plan, InputOptions(), SelectionSettings()))
     return "read with rejects" if rejects else "read"
 
 

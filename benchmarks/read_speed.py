@@ -15,12 +15,12 @@ import pyarrow.parquet as pq
 
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
-from pipelines.ingest.read import read_piece
+from pipelines.ingest.read import read_part
 from schemas.cli import Parser, exit_status
 
 
 def _palate(path: Path) -> int:
-    return sum(batch.read for piece in inspect_input(str(path), InputOptions()).pieces for batch in read_piece(piece))
+    return sum(batch.read for part in inspect_input(str(path), InputOptions()).parts for batch in read_part(part))
 
 
 def _pyarrow(path: Path) -> int:

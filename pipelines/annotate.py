@@ -21,7 +21,7 @@ def apply_fitted(reviews: pa.Table, tokens: Tokens, vocabulary: Vocabulary, keyw
     bits = keywords.label(tokens) @ (1 << np.arange(len(keywords.names), dtype=np.int32))
     reviews = reviews.append_column("tokens", tokens.nested(vocabulary.encode(tokens)))
     reviews = reviews.append_column("sentence_aspects", nest(tokens.review_offsets, bits))
-    return reviews.select(tables.REVIEWS.names)
+    return tables.with_kept_columns(reviews.select(tables.REVIEWS.names), reviews)
 
 
 class Annotator:

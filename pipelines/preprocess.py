@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
-from pipelines.dataset.job import Preprocessing, check_input
+from pipelines.dataset.check import check_input
 from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
 from schemas.cli import Parser, exit_status
@@ -17,10 +17,13 @@ def main(argv: Sequence[str]) -> None:
     add_dataset_flags(parser)
     flags, rest = parser.parse_known_args(argv)
     if flags.check:
-        print(check_input(flags, rest))
-    elif not flags.output:
+        check_input(flags, rest)
+        return
+    if not flags.output:
         parser.error("--output is required, except with --check")
-    elif dataset := Preprocessing(flags, rest, flags.output).run(overwrite=flags.overwrite):
+    from pipelines.dataset.job import Preprocessing  # Late, as Beam takes seconds to import.
+
+    if dataset := Preprocessing(flags, rest, flags.output).run(overwrite=flags.overwrite):
         print(describe_dataset(dataset))
 
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
-from pipelines.dataset.job import Preprocessing, check_input
+from pipelines.dataset.check import check_input
 from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
 from schemas import storage
@@ -24,11 +24,12 @@ def main(argv: Sequence[str]) -> None:
     report.add_flags(parser)
     flags, beam_flags = parser.parse_known_args(argv)
     if flags.check:
-        print(check_input(flags, beam_flags))
+        check_input(flags, beam_flags)
         return
     if not flags.output:
         parser.error("--output is required, except with --check")
     require_report()
+    from pipelines.dataset.job import Preprocessing  # Late, as Beam and PyTorch take seconds to import.
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
     from trainer.rerun import refuse_another_model

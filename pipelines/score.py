@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
 from pipelines.ingest.options import add_input_flags, parse_share
-from pipelines.scoring.job import describe_scores, score
 from schemas.cli import Parser, exit_status
 
 
@@ -23,7 +22,10 @@ def main(argv: Sequence[str]) -> None:
         metavar="SHARE",
         help="fail if more than this share of the rows is rejected (default: any of the input, 5%% of the history)",
     )
-    if scores := score(*parser.parse_known_args(argv)):
+    flags, beam_flags = parser.parse_known_args(argv)
+    from pipelines.scoring.job import describe_scores, score  # Late, as Beam takes seconds to import.
+
+    if scores := score(flags, beam_flags):
         print(describe_scores(scores))
 
 

@@ -1,11 +1,15 @@
 """What every command shares: strict flags, and exit status 2 for a user's mistake."""
 
 import argparse
+import io
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from schemas.errors import UserError
+from schemas.errors import FlagNeededError, UserError
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,12 +35,25 @@ def say(message: str) -> None:
 
 def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | None = None) -> int:
     """Run a command, and turn the failures that are not bugs into a message and a status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal may lack a review's characters.
     try:
         main(sys.argv[1:] if argv is None else argv)
     except (UserError, OSError) as error:
         say(f"error: {error}")
+        if isinstance(error, FlagNeededError) and error.flag:
+            say(f"  {_command_with(error.flag, error.value, argv)}")
         return 2
     except KeyboardInterrupt:
         say("interrupted")
         return 130
     return 0
+
+
+def _command_with(flag: str, value: str, argv: Sequence[str] | None) -> str:
+    """The command as it was typed, with a new value for one flag."""
+    typed = sys.orig_argv if sys.argv[0].endswith(".py") else sys.argv  # With `python -m`, or as `palate`.
+    words = list(typed if argv is None else ["...", *argv])
+    replaced = {index + step for index, word in enumerate(words) if word == flag for step in (0, 1)}
+    words = [word for index, word in enumerate(words) if index not in replaced and not word.startswith(f"{flag}=")]
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, flag, value])

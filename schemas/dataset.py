@@ -8,13 +8,14 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from schemas import tables
-from schemas.folder import DATASET, Folder, rows_in
+from schemas.folder import DATASET, Folder
 from schemas.scale import RatingScale
 
 VOCABULARY_FILE = "vocabulary.parquet"
 LEXICON_FILE = "lexicon.parquet"
 ASPECTS_FILE = "aspects.json"
 SPLITTER_FILE = "splitter.safetensors"  # Only with `--splitter stanza`.
+UNRATED_SHARD = "-unrated"  # In the name of a shard of reviews that have no rating.
 ARTEFACTS = (VOCABULARY_FILE, LEXICON_FILE, ASPECTS_FILE, SPLITTER_FILE)
 
 
@@ -26,7 +27,7 @@ class AspectWords(NamedTuple):
 class Fitted(Folder):
     """What preprocessing fitted. A model carries a copy: the artefacts, and these keys of the manifest."""
 
-    MANIFEST_KEYS = ("rating_scale", "settings", "date_order", "has_dates")
+    MANIFEST_KEYS = ("rating_scale", "settings", "date_order", "has_dates", "layouts", "input_format")
 
     @property
     def artefacts(self) -> list[str]:
@@ -75,20 +76,26 @@ class Fitted(Folder):
         return tuple(self.manifest["settings"]["input"]["anonymous_users"])
 
     @property
+    def kept_columns(self) -> tuple[str, ...]:
+        return tuple(self.manifest["settings"]["input"]["keep"])
+
+    @property
     def split_by_time(self) -> bool:
         return bool(self.manifest["settings"]["split"] == "time")
 
 
 class Dataset(Fitted):
+    """A split is its rated reviews. Unrated ones lie beside them in shards of their own, and no model meets them."""
+
     def __init__(self, path: str) -> None:
         super().__init__(path, DATASET)
         self.check_sizes()
 
-    def shards(self, split: str) -> list[str]:
-        return self.names(f"reviews/split={split}")
+    def shards(self, split: str, *, rated: bool = True) -> list[str]:
+        return [name for name in self.names(f"reviews/split={split}") if (UNRATED_SHARD not in name) == rated]
 
-    def rows(self, split: str) -> int:
-        return rows_in(f"reviews/split={split}", self.files.values())
+    def rows(self, split: str, *, rated: bool = True) -> int:
+        return sum(self.files[name].rows or 0 for name in self.shards(split, rated=rated))
 
     def reviews(self, split: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """One table a shard. Shards follow the input, so they are no random samples of the split."""

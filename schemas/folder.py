@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from schemas import storage
 from schemas.errors import UserError
+from schemas.upgrades import upgraded
 
 STAGING = "_palate_staging"
 
@@ -26,9 +27,9 @@ class Kind:
         return f"palate-{self.noun}"
 
 
-DATASET = Kind("dataset", "manifest.json", version=1)
-MODEL = Kind("model", "config.json", version=1)
-SCORES = Kind("scores", "manifest.json", version=1)
+DATASET = Kind("dataset", "manifest.json", version=2)
+MODEL = Kind("model", "config.json", version=2)
+SCORES = Kind("scores", "manifest.json", version=2)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Folder:
             )
         if manifest["format_version"] > kind.version:
             raise UserError(f"{path} was written by a newer Palate. Upgrade Palate to open it.")
-        self.manifest = manifest
+        self.manifest = manifest = upgraded(manifest)
         self.files = {entry["path"]: File(**entry) for entry in manifest["files"]}
 
     def names(self, subfolder: str) -> list[str]:

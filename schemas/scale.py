@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-OFF_SCALE = -1
+UNRATED = -1
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,14 @@ class RatingScale:
         steps = "" if step == 1 else f" in steps of {step:g}"
         return f"{self.values[0]:g} to {self.values[-1]:g}{steps}"
 
+    def holds(self, ratings: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each rating lies on the scale, at a step or between two."""
+        given = np.asarray(ratings, dtype=np.float64)
+        return (self.values[0] <= given) & (given <= self.values[-1])
+
     def classes(self, ratings: ArrayLike) -> NDArray[np.int64]:
-        """Each rating's class, or OFF_SCALE for a missing one and one that the scale lacks."""
+        """Each rating's nearest step, the higher of two that are as near. UNRATED for a missing one."""
         given, values = np.asarray(ratings, dtype=np.float64), np.array(self.values)
         tolerance = 1e-5  # A float32 column holds 4.1 as 4.0999999.
-        nearest = np.searchsorted(values, given - tolerance).clip(max=len(values) - 1)
-        return np.where(np.abs(values[nearest] - given) <= tolerance, nearest, OFF_SCALE)
+        nearest = np.searchsorted((values[1:] + values[:-1]) / 2, given + tolerance)
+        return np.where(np.isnan(given), UNRATED, nearest)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gzip
 import json
 import logging
 import os
@@ -10,11 +11,12 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import fsspec
+from fsspec.spec import AbstractBufferedFile
 
-from schemas.errors import UserError
+from schemas.errors import StorageError, UserError
 
 T = TypeVar("T")
 _GONE = (FileNotFoundError, NotADirectoryError)
@@ -25,21 +27,21 @@ def is_remote(path: str) -> bool:
 
 
 def absolute(path: str) -> str:
-    """The form of a path that means the same in every process."""
-    return path.rstrip("/") if is_remote(path) else os.path.abspath(os.path.expanduser(path))
+    """The form of a path that means the same in every process, with forward slashes on Windows too."""
+    return path.rstrip("/") if is_remote(path) else os.path.abspath(os.path.expanduser(path)).replace(os.sep, "/")
 
 
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.rstrip("/"), *names])
 
 
-def filesystem(path: str) -> fsspec.AbstractFileSystem:
+def filesystem(path: str, billing_project: str | None = None, **options: Any) -> fsspec.AbstractFileSystem:
     if not is_remote(path):
         return fsspec.filesystem("file", auto_mkdir=True)
     if not path.startswith("gs://"):
         raise UserError(f"{path} is neither a local path nor a gs:// one.")
     # Other processes write to the same folders, so a cached listing would be stale.
-    return _gcs_class()(use_listings_cache=False)
+    return _gcs_class()(use_listings_cache=False, requester_pays=billing_project or False, **options)
 
 
 @functools.cache
@@ -64,13 +66,18 @@ def _gcs_class() -> type[fsspec.AbstractFileSystem]:
                 if path == "b/{}/o":  # A listing, whose error would give only its URL.
                     raise FileNotFoundError(f"The bucket gs://{args[0]} does not exist.") from None
                 raise
-            except (HttpError, GoogleAuthError, aiohttp.ClientError, ValueError) as error:
+            except (HttpError, GoogleAuthError, aiohttp.ClientError, OSError, ValueError) as error:
                 code = getattr(error, "code", None)
-                if code == 416:  # A read past the end, which gcsfs handles.
+                if code == 416 or isinstance(error, FileExistsError):  # 416 is a read past the end: gcsfs handles it.
                     raise
+                if "requester pays" in str(error).lower() and not self.requester_pays:
+                    raise StorageError(
+                        "The bucket is a requester pays bucket. To read --input or --history from it, name the "
+                        "project that pays with --billing_project PROJECT. Everything else needs another bucket."
+                    ) from None
                 signed_out = code == 401 or isinstance(error, GoogleAuthError)
                 fix = " Sign in with `gcloud auth application-default login`." if signed_out else ""
-                raise OSError(f"A request to Cloud Storage failed: {error}.{fix}") from None
+                raise StorageError(f"A request to Cloud Storage failed: {str(error) or repr(error)}.{fix}") from None
 
     return Gcs
 
@@ -107,9 +114,23 @@ def list_names(folder: str) -> list[str]:
     return sorted({path.rstrip("/").rpartition("/")[2] for path in paths})
 
 
-def open_binary(path: str) -> IO[bytes]:
-    stream: IO[bytes] = filesystem(path).open(path, "rb")
-    return stream
+def open_stored(path: str, block_bytes: int = 4 << 20, billing_project: str | None = None) -> IO[bytes]:
+    """A file's bytes as they are stored. A remote read fetches `block_bytes` ahead."""
+    if not is_remote(path):
+        return open(path, "rb")
+    # An object with `Content-Encoding: gzip` has its packed size, so it would be cut short if aiohttp unpacked it.
+    # Only its media may be left packed: GCS packs its JSON replies too.
+    size = filesystem(path, billing_project).size(path)
+    media = filesystem(path, billing_project, session_kwargs={"auto_decompress": False})
+    return cast(IO[bytes], AbstractBufferedFile(media, path, "rb", block_bytes, cache_type="readahead", size=size))
+
+
+@contextlib.contextmanager
+def open_binary(path: str) -> Iterator[IO[bytes]]:
+    """A file's bytes as they were before `gsutil cp -z`, if that uploaded it."""
+    is_packed = is_remote(path) and filesystem(path).info(path).get("contentEncoding") == "gzip"
+    with open_stored(path) as stored:
+        yield cast(IO[bytes], gzip.GzipFile(fileobj=stored)) if is_packed else stored
 
 
 def read_bytes(path: str) -> bytes:

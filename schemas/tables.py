@@ -11,17 +11,19 @@ _REVIEW_AS_READ = [
     pa.field("review_id", pa.string()),
     pa.field("user_id", pa.string()),  # Null: anonymous, and anonymous is not one user.
     pa.field("item_id", pa.string()),
-    pa.field("rating", pa.float64()),  # In the user's own scale.
+    pa.field("rating", pa.float64()),  # As given, in the user's own scale. Null: unrated.
     pa.field("date", pa.timestamp("ms")),  # UTC where the input names a zone.
     pa.field("text", pa.string()),
 ]
 
-# What the readers give. `review_id` and `split` are null where the input has none.
+# The columns of --keep follow those of RECORDS, REVIEWS, RATINGS and PREDICTIONS, as strings.
+
+# What the readers give. `review_id`, `text` and `split` are null where the input has none.
 RECORDS = pa.schema(
     [
         *_REVIEW_AS_READ,
         pa.field("split", pa.string()),
-        pa.field("placeholder", pa.string()),  # A name such as "Anonymous", which stood in place of a user.
+        pa.field("has_clock_time", pa.bool_()),  # The date came with a time of day.
         pa.field("presplit", pa.bool_()),  # The file marks its own sentences.
         pa.field("file", pa.string()),
         pa.field("position", pa.string()),  # "line 12", "row 12" or "byte 3456".
@@ -38,6 +40,8 @@ REVIEWS = pa.schema(
         pa.field("sentence_aspects", pa.list_(pa.int32())),  # Bit i is aspect i; 0 is `others`.
     ]
 )
+
+RATINGS = pa.schema(_REVIEW_AS_READ[:5])  # Stars that came with no text.
 
 # Row i is token i: padding, unknown, then stems from the commonest down.
 VOCABULARY = pa.schema(
@@ -91,3 +95,16 @@ PREDICTIONS = pa.schema(
         pa.field("aspects", pa.list_(pa.string())),
     ]
 )
+
+OWN_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names})
+
+
+def kept_columns(table: pa.Table) -> list[str]:
+    return [name for name in table.column_names if name not in OWN_COLUMNS]
+
+
+def with_kept_columns(table: pa.Table, source: pa.Table) -> pa.Table:
+    """`table`, and beside it the kept columns of the same rows in `source`."""
+    for name in kept_columns(source):
+        table = table.append_column(name, source[name])
+    return table

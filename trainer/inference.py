@@ -8,7 +8,6 @@ import pyarrow as pa
 from schemas import tables
 from schemas.dataset import Fitted
 from schemas.errors import UserError
-from schemas.scale import OFF_SCALE
 from trainer.data import history as histories
 from trainer.data.history import History
 from trainer.data.text import lengths_and_values
@@ -40,7 +39,7 @@ class TrainedModel:
                 "Leave the history out, or train a model that reads it, such as palate or p-cnn."
             )
         ratings = rated["rating"].to_numpy()
-        if len(off_scale := ratings[self.fitted.scale.classes(ratings) == OFF_SCALE]):
+        if len(off_scale := ratings[~self.fitted.scale.holds(ratings)]):
             found = "none" if np.isnan(off_scale[0]) else f"{off_scale[0]:g}"
             raise UserError(f"Each review in a history needs a rating of {self.fitted.scale}, and one has {found}.")
         notes = self.model.history_notes(rated.drop_columns("rating")) if rated.num_rows else {}

@@ -16,7 +16,6 @@ from pipelines.core.arrays import Bools
 from pipelines.text.vocabulary import Vocabulary
 
 MAX_PASSES = 10
-METHODS = ("guarded", "published", "none")
 
 
 @dataclass(frozen=True)

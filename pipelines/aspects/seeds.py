@@ -14,6 +14,7 @@ from schemas import storage, tables
 from schemas.errors import UserError
 from schemas.tokens import words
 
+EXPANSIONS = ("guarded", "published", "none")  # The ways in which keywords join the seeds.
 MAX_ASPECTS = 31  # A sentence's aspects are the bits of an int32.
 MAX_FILE_BYTES = 100_000  # The seeds travel in the job graph.
 _PRESETS = resources.files("pipelines.aspects") / "presets"

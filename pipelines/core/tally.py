@@ -15,6 +15,7 @@ class Tally:
     reasons: Counter[str] = field(default_factory=Counter)
     examples: dict[str, dict[str, Any]] = field(default_factory=dict)  # A rejected row for each reason.
     placeholders: Counter[str] = field(default_factory=Counter)  # Rows, by the name that stood in for their user.
+    remarks: Counter[str] = field(default_factory=Counter)  # Rows that were read otherwise than they are written.
 
     @classmethod
     def of(cls, **counts: int) -> "Tally":
@@ -26,17 +27,13 @@ class Tally:
         examples = {reason: rejects.take([reasons.index(reason)]).to_pylist()[0] for reason in set(reasons)}
         return cls(Counter(rejected=len(rejects)), Counter(reasons), examples)
 
-    @classmethod
-    def of_placeholders(cls, records: pa.Table) -> "Tally":
-        return cls(placeholders=Counter(records["placeholder"].drop_null().to_pylist()))
-
     def __add__(self, other: "Tally") -> "Tally":
         examples = {
             reason: min((side[reason] for side in (self.examples, other.examples) if reason in side), key=_place)
             for reason in self.examples | other.examples
         }
-        placeholders = self.placeholders + other.placeholders
-        return Tally(self.counts + other.counts, self.reasons + other.reasons, examples, placeholders)
+        placeholders, remarks = self.placeholders + other.placeholders, self.remarks + other.remarks
+        return Tally(self.counts + other.counts, self.reasons + other.reasons, examples, placeholders, remarks)
 
 
 def _place(reject: dict[str, Any]) -> tuple[str, int, str]:

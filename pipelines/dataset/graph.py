@@ -36,5 +36,5 @@ def build_graph(
     tally = (selected["tally"], reviews["tally"], user_tally, item_tally) | "Tally" >> AddAll()
     coverage = (reviews["coverage"],) | "Coverage" >> AddAll()
     artefacts = (aspects, lexicon) | WriteArtefacts(output, settings.splitter)
-    files = selected["unread"], selected["refused"], reviews["files"], user_files, item_files, artefacts
+    files = selected["unread"], selected["settled"], reviews["files"], user_files, item_files, artefacts
     _ = (tally, coverage, aspects, scale, train_tokens, *files) | Publish(output, tasks.count, details)

@@ -1,18 +1,16 @@
 """The launcher's part of preprocessing: inspect the input, claim the output, hand over the graph."""
 
 import argparse
+from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
-import xxhash
-
 from pipelines.dataset.graph import build_graph
 from pipelines.dataset.settings import DatasetSettings, changed_settings
-from pipelines.ingest.check import describe_input
+from pipelines.ingest.files import fingerprint
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
 from pipelines.ingest.tasks import Tasks
-from pipelines.launch.flags import parse as parse_beam_flags
 from pipelines.launch.launcher import Launcher
 from schemas import storage
 from schemas.changes import refuse_changes
@@ -34,9 +32,8 @@ class Preprocessing:
         self._plan = inspect_input(flags.input, InputOptions.from_flags(flags), skip_folder=flags.output)
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields)
         self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza else None
-        files = repr(self._plan.files)
         self._recipe: dict[str, Any] = {
-            "input": {"files": len(self._plan.files), "fingerprint": xxhash.xxh3_64_hexdigest(files.encode())},
+            "input": {"files": len(self._plan.files), "fingerprint": fingerprint(self._plan.files)},
             "settings": self._settings.to_json()
             | {"stanza_model": self._stanza_model and checksum(self._stanza_model)},
         }
@@ -53,9 +50,14 @@ class Preprocessing:
         """None if the runner only checked or stored the job."""
         if not overwrite:
             self.refuse_another_dataset()
-        self._plan.report_skipped()
+        self._plan.report()
         versions = {name: metadata.version(name) for name in _LIBRARIES}
-        details = self._recipe | {"date_order": self._plan.date_order, "versions": versions}
+        details = self._recipe | {
+            "input_format": DATASET.version,  # A model keeps it: each format's rules choose other columns.
+            "layouts": list(map(asdict, self._plan.layouts)),
+            "date_order": self._plan.date_order,
+            "versions": versions,
+        }
         with claim(self.folder, DATASET, overwrite=overwrite, names=ARTEFACTS) as output:
             tasks = Tasks.stage(self._plan, output)
             if self._stanza_model:
@@ -72,22 +74,15 @@ class Preprocessing:
         """Stops if the folder holds a dataset of other input or of other settings, and names the differences."""
         if not (manifest := find_manifest(self.folder, DATASET)):
             return
+        if manifest["format_version"] < DATASET.version:
+            refuse_changes(self.folder, "dataset", ["an earlier release of Palate made it"])
         changes = changed_settings(manifest["settings"], self._recipe["settings"])
-        old, new = manifest.get("input", {}), self._recipe["input"]
-        if old.get("files", new["files"]) != new["files"]:
+        old, new = manifest["input"], self._recipe["input"]
+        if old["files"] != new["files"]:
             changes.append(f"the number of input files was {old['files']:,}, now {new['files']:,}")
         elif old != new:
-            changes.append("an input file has another name, size or time of change")
+            changes.append("an input file has another name or other contents")
         refuse_changes(self.folder, "dataset", changes)
-
-
-def check_input(flags: argparse.Namespace, beam_flags: list[str]) -> str:
-    """How a sample of the input is read. Mistakes in the other flags are found too."""
-    parse_beam_flags(beam_flags)
-    options = InputOptions.from_flags(flags)
-    plan = inspect_input(flags.input, options, skip_folder=flags.output)
-    DatasetSettings.from_flags(flags, plan.fields)
-    return describe_input(plan, options)
 
 
 def _export_stanza_model(path: str | None) -> bytes:

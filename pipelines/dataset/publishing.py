@@ -13,6 +13,7 @@ from pipelines.aspects.coverage import Coverage
 from pipelines.aspects.expansion import Expansion
 from pipelines.core.hints import PCollections
 from pipelines.core.tally import Tally, check_count
+from pipelines.selection.account import outcomes
 from pipelines.text.transforms import staged_vocabulary
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, LEXICON_FILE, SPLITTER_FILE, VOCABULARY_FILE
@@ -58,9 +59,9 @@ def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: in
         check_count(f"{split} reviews written", counts[split], rows(f"reviews/split={split}"))
     for folder in ("users", "items"):
         check_count(f"counts in the profiles of {folder}", counts[f"{folder}_counted"], counts[f"{folder}_written"])
-    outcomes = {"kept": rows("reviews"), **{name: counts[name] for name in ("duplicates", "filtered", "rejected")}}
-    check_count("rows accounted for", counts["read"], sum(outcomes.values()))
-    return {"read": counts["read"], **outcomes}
+    check_count("ratings written", counts["rating_only"], rows("ratings"))
+    check_count("rows accounted for", counts["read"], sum(outcomes(tally).values()))
+    return {"read": counts["read"], **outcomes(tally)}
 
 
 def _write_artefacts(aspects: Expansion, output: Output, splitter: str, lexicon: pa.Table) -> list[File]:
@@ -93,6 +94,7 @@ def _commit(
         "splits": {split: tally.counts[split] for split in tables.SPLITS},
         "reject_reasons": dict(sorted(tally.reasons.items())),
         "placeholder_users": dict(sorted(tally.placeholders.items())),
+        "remarks": dict(sorted(tally.remarks.items())),
         "aspect_sentences": coverage.to_json(aspects.keywords.names),
     }
     output.commit(files, details | found)

@@ -15,8 +15,10 @@ from pipelines.core.hints import PCollections
 from pipelines.core.staging import staged
 from pipelines.core.tally import Tally
 from pipelines.profiles.counts import count_items, count_users, total
+from pipelines.selection.status import RowStatus
 from pipelines.text.transforms import staged_tokens, staged_vocabulary
 from schemas import tables
+from schemas.dataset import UNRATED_SHARD
 from schemas.output import Output
 from schemas.scale import RatingScale
 
@@ -38,20 +40,21 @@ class WriteReviews(beam.PTransform):
 def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lexicon: pa.Table) -> Iterator[Any]:
     analysed, tokens = staged(output, "analysed", key), staged_tokens(output, "tokens", key)
     reviews = apply_fitted(analysed, tokens, staged_vocabulary(output), aspects.keywords)
+    splits, is_rated = analysed["split"].to_numpy(), analysed["rating"].is_valid().to_numpy()
     for number, split in enumerate(tables.SPLITS):
-        shard = reviews.filter(analysed["split"].to_numpy() == number)
-        if not len(shard):
-            continue
-        yield TaggedOutput("files", output.add_shard(f"reviews/split={split}", key, shard))
-        if split == "train":
-            users, items = count_users(shard, scale, lexicon["token"].to_numpy()), count_items(shard, scale)
-            yield TaggedOutput("users", users)
-            yield TaggedOutput("items", items)
-            yield TaggedOutput("coverage", Coverage.of(shard, aspects.keywords.names))
-            tally = Tally.of(
-                users_counted=total(users),
-                items_counted=total(items),
-                train_dates=len(shard) - shard["date"].null_count,
-                train_tokens=len(shard["tokens"].combine_chunks().flatten().flatten()),
-            )
-            yield TaggedOutput("tally", tally)
+        for name, rows in ((key, is_rated), (key + UNRATED_SHARD, ~is_rated)):
+            if (wanted := rows & (splits == number)).any():
+                yield TaggedOutput("files", output.add_shard(f"reviews/split={split}", name, reviews.filter(wanted)))
+    if len(train := reviews.filter(splits == RowStatus.TRAIN)):
+        rated = train.filter(train["rating"].is_valid()) if train["rating"].null_count else train
+        users, items = count_users(rated, scale, lexicon["token"].to_numpy()), count_items(rated, scale)
+        yield TaggedOutput("users", users)
+        yield TaggedOutput("items", items)
+        yield TaggedOutput("coverage", Coverage.of(train, aspects.keywords.names))
+        tally = Tally.of(
+            users_counted=total(users),
+            items_counted=total(items),
+            train_dates=len(rated) - rated["date"].null_count,
+            train_tokens=len(train["tokens"].combine_chunks().flatten().flatten()),
+        )
+        yield TaggedOutput("tally", tally)

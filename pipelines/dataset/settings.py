@@ -6,10 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from pipelines.aspects.expansion import METHODS
-from pipelines.aspects.seeds import Seeds, load_seeds, preset_names
+from pipelines.aspects.seeds import EXPANSIONS, Seeds, load_seeds, preset_names
 from pipelines.ingest.anonymous import PLACEHOLDERS
-from pipelines.ingest.options import InputOptions, add_input_flags
+from pipelines.ingest.options import InputFlags, add_input_flags
 from pipelines.profiles.lexicon import LexiconSettings
 from pipelines.selection.settings import SelectionSettings, add_selection_flags
 from schemas.changes import changed_flags
@@ -20,7 +19,7 @@ from schemas.scale import RatingScale
 
 @dataclass(frozen=True)
 class DatasetSettings:
-    input: InputOptions
+    input: InputFlags
     selection: SelectionSettings
     lexicon: LexiconSettings
     seeds: Seeds | None  # None: the preset that fits the train split.
@@ -34,7 +33,7 @@ class DatasetSettings:
         if flags.stanza_model and flags.splitter != "stanza":
             raise UserError("--stanza_model is for --splitter stanza. Add that, or leave it out.")
         return cls(
-            input=InputOptions.from_flags(flags),
+            input=InputFlags.from_flags(flags),
             selection=SelectionSettings.from_flags(flags, input_fields),
             lexicon=LexiconSettings(flags.lexicon_senses, flags.lexicon_threshold, flags.lexicon_difference),
             seeds=load_seeds(flags.aspects) if flags.aspects else None,
@@ -86,7 +85,7 @@ def add_dataset_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("aspects").add_argument
     presets = ", ".join(preset_names())
     add("--aspects", metavar="NAME|FILE.toml", help=f"a seeds file, or one of {presets} (default: the one that fits)")
-    add("--expansion", choices=METHODS, default=METHODS[0], help="how keywords join the seeds (default: %(default)s)")
+    add("--expansion", choices=EXPANSIONS, default=EXPANSIONS[0], help="how keywords join the seeds (%(default)s)")
 
     add = parser.add_argument_group("text").add_argument
     add("--splitter", choices=["sentencex", "stanza"], default="sentencex", help="stanza is slow and careful")

@@ -2,15 +2,17 @@
 
 import json
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pipelines.ingest.anonymous import describe_placeholders
+from pipelines.ingest.description import describe_remarks
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, Dataset
 from schemas.folder import rows_in
 
 _WORDS_SHOWN = 24
+_OUTCOMES = {"rating_only": "with stars and no text (they count in mean ratings)"}
 _SPLIT_BY = {"column": "the split column", "random": "a hash of user and text", "time": "time"}
 
 
@@ -18,14 +20,17 @@ def describe_dataset(dataset: Dataset) -> str:
     return "\n".join([*_counts(dataset), "", *_aspects(dataset), "", f"Dataset: {dataset.path}"])
 
 
+def describe_rows(counts: Mapping[str, int], remarks: Mapping[str, int], placeholders: Mapping[str, int]) -> list[str]:
+    outcomes = (f"{count:,} {_OUTCOMES.get(name, name)}" for name, count in counts.items() if name != "read")
+    read = f"Read {counts['read']:,} rows: {', '.join(outcomes)}."
+    return [read, *describe_remarks(remarks), *describe_placeholders(placeholders)]
+
+
 def _counts(dataset: Dataset) -> Iterator[str]:
-    counts = dataset.manifest["counts"]
-    fates = ", ".join(f"{count:,} {name}" for name, count in counts.items() if name != "read")
-    yield f"Read {counts['read']:,} rows: {fates}."
+    yield from describe_rows(*(dataset.manifest[key] for key in ("counts", "remarks", "placeholder_users")))
     if reasons := dataset.manifest["reject_reasons"]:
         listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
-    yield from describe_placeholders(dataset.manifest.get("placeholder_users", {}))
     splits = ", ".join(f"{dataset.rows(split):,} {split}" for split in tables.SPLITS)
     yield f"Split by {_SPLIT_BY[dataset.manifest['settings']['split']]}: {splits}."
     users, items = (rows_in(own, dataset.files.values()) for own in ("users", "items"))

@@ -6,15 +6,9 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# NA, null and the like are not here: an id is never taken for a missing value.
-PLACEHOLDERS = (
-    *("Anonymous", "Anon", "Anonymous User", "Anonymous Customer", "Anonymous Reviewer", "Anonymous Guest"),
-    *("Guest", "Guest User", "Customer", "A Customer", "Unknown", "Unknown User"),
-    *("Verified Buyer", "Verified Customer", "Verified Purchaser", "Verified Reviewer"),
-    *("[deleted]", "[removed]", "Deleted User"),
-    *("A Google User", "Google User", "Amazon Customer", "Kindle Customer", "Facebook User"),
-    *("A TripAdvisor Member", "TripAdvisor Member", "A TripAdvisor reviewer on Facebook"),
-)
+from pipelines.ingest.known import known
+
+PLACEHOLDERS = tuple(known("values")["anonymous"])
 _MOST_NAMES, _SHOWN = 200, 5  # The names travel in the job graph.
 
 
@@ -29,6 +23,8 @@ def parse_names(text: str) -> tuple[str, ...]:
 
 def find_placeholders(users: pa.Array, names: Sequence[str]) -> pa.Array:
     """For each user, the one of `names` that it is, in any letter case. Null for the others."""
+    if users.null_count == len(users):
+        return users
     listed = pa.array(names, pa.string())
     return listed.take(pc.index_in(pc.utf8_lower(users), pc.utf8_lower(listed)))
 

@@ -2,17 +2,21 @@
 
 import contextlib
 import re
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+import unicodedata
+from datetime import UTC, datetime, time, timedelta
+from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from babel.dates import get_month_names
 from dateutil import parser
 from numpy.typing import NDArray
 
-from pipelines.ingest.cells import BLANKS, NARROW, as_text, map_distinct
-from pipelines.ingest.piece import Piece
+from pipelines.ingest.cells import BLANKS, as_text, map_distinct
+from pipelines.ingest.known import known
+from pipelines.ingest.part import FilePart
+from schemas.errors import UserError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TIMESTAMP = pa.timestamp("ms")
@@ -22,42 +26,44 @@ _MILLISECOND = timedelta(milliseconds=1)
 _FIRST, _LAST = ((datetime(year, 1, 1) - _EPOCH) // _MILLISECOND for year in (1000, 3000))
 _UNREADABLE = np.iinfo(np.int64).min
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-
-_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e\+?\d\d)?", re.ASCII)
-_YEAR_FIRST = re.compile(r"(\d{4})[-/. 年] ?(\d\d?)(?:[-/. 月] ?(\d\d?))?[日月]?\.?(?!\d)(.*)", re.ASCII)
-_SHORT = re.compile(r"(?:[a-z]{3,9},? )?(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)(?![\d:])(.*)", re.ASCII)
-_MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
-_LEAD_IN = re.compile(r"^(?:reviewed|posted|written)(?: in .* on| on)? |^'| \([a-z ]+\)$")
-_OFFSET_FROM_GMT = re.compile(r"(?:gmt|utc) ?(?=[-+]\d)")  # dateutil would turn its sign round, as POSIX does.
 _ZONE_HOURS = {
     **{"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
 }
+_ZONES = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
+
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e\+?\d\d)?", re.ASCII)
+_CLOCK = re.compile(
+    r"(\d\d?[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.? ?m\b\.?)?)"
+    rf" ?(?:(?:gmt|utc)? ?([-+]\d\d?(?::?\d\d)?)\b|({'|'.join(_ZONES).lower()})\b)?",
+    re.ASCII,
+)
+_YEAR_FIRST = re.compile(r"\D*(\d{4}) ?[-/. 年년] ?(\d\d?)(?: ?[-/. 月월] ?(\d\d?))?\D*", re.ASCII)
+_YEAR_LAST = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)\D*", re.ASCII)
 
 
-class AmbiguousDateError(Exception):
-    """Its argument is a date that reads differently with the day or the month first."""
-
-
-def ambiguous_date_message(path: str, date: str) -> str:
+def ambiguous_date(part: FilePart, date: str) -> UserError:
     orders = readings(date)
     doubt = "the year first or last" if "ymd" in orders else "the day or the month first"
+    if not part.path:  # Rows given in Python.
+        return UserError(f"The date {date!r} could have {doubt}. Write it YYYY-MM-DD.")
     flags = " or ".join(f"--date_order {order}" for order in orders)
-    return f"{path}: the date {date!r} could have {doubt}. Say which with {flags}."
+    return UserError(f"{part.path}: the date {date!r} could have {doubt}. Say which with {flags}.")
 
 
-def parse_dates(cells: pa.Array, piece: Piece) -> tuple[pa.Array, NDArray[np.bool_]]:
+def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, NDArray[np.bool_]]:
     """The dates, null where blank or unreadable, and which of them are unreadable."""
 
     def parse(cell: str) -> int | None:
-        try:
-            return _milliseconds(cell, piece.date_order)
-        except AmbiguousDateError:
-            if piece.usual_date_order in readings(cell):
-                return _milliseconds(cell, piece.usual_date_order)
-            if piece.need_date:
-                raise
+        text = _tidy(cell)
+        if text in BLANKS or text.startswith("0000-00-00"):
             return None
+        moments = _moments(text, part.date_order or part.usual_date_order)
+        if order := part.date_order or (part.usual_date_order in moments and part.usual_date_order):
+            moments = {name: moment for name, moment in moments.items() if name in (order, "")}
+        if len(distinct := set(moments.values())) > 1 and part.need_date:
+            raise ambiguous_date(part, cell.strip())
+        return (distinct.pop() - _EPOCH) // _MILLISECOND if len(distinct) == 1 else _UNREADABLE
 
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), TIMESTAMP), np.zeros(len(cells), np.bool_)
@@ -70,15 +76,24 @@ def parse_dates(cells: pa.Array, piece: Piece) -> tuple[pa.Array, NDArray[np.boo
     return pa.array(values, TIMESTAMP, mask=unreadable | blank), unreadable
 
 
-def readings(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
-    """For a date such as 01/02/2024, the day that it means in each order in which it is valid. Else empty.
+def have_clock_times(cells: pa.Array, dates: pa.Array) -> NDArray[np.bool_]:
+    """Midnight is no time of day, in whichever zone it was written."""
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        dates = _floor(pc.local_timestamp(cells))
+    timed: NDArray[np.bool_] = dates.cast(pa.int64()).fill_null(0).to_numpy() % 86_400_000 > 0
+    if timed.any() and pa.types.is_string(cells.type):
+        timed &= ~pc.match_substring_regex(cells, r"[T ]00:00(:00)?([^:]|$)").fill_null(False).to_numpy(False)
+    return timed
 
-    24/01/15 is thought to have its year first only where that is the usual order.
-    """
-    match = _SHORT.fullmatch(_tidy(cell))
-    if not match:
-        return {}
-    return _readings(match) | (_readings(match, "ymd") if usual_order == "ymd" else {})
+
+def readings(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
+    """For a date such as 01/02/2024, the moment that it means in each order in which it is valid. Else empty."""
+    return {order: moment for order, moment in _moments(_tidy(cell), usual_order).items() if order}
+
+
+def is_date(cell: str) -> bool:
+    """A date and little else, of a year that a review could have."""
+    return len(cell) <= 80 and any(1990 <= moment.year < 2100 for moment in _moments(_tidy(cell), None).values())
 
 
 def _all_at_once(cells: pa.Array) -> pa.Array | None:
@@ -107,41 +122,29 @@ def _floor(timestamps: pa.Array) -> pa.Array:
 
 
 def _tidy(cell: str) -> str:
-    narrow = cell if cell.isascii() else cell.translate(NARROW)
-    return _LEAD_IN.sub("", " ".join(narrow.lower().split())[:100])
+    if not cell.isascii():  # Without accents, and with full-width forms as ASCII.
+        cell = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", cell[:200])))
+    return " ".join(cell[:200].lower().split()).removeprefix("'")
 
 
-def _milliseconds(cell: str, order: str | None) -> int | None:
-    text = _tidy(cell)
-    if text in BLANKS or text.startswith("0000-00-00"):
-        return None
+def _moments(text: str, order: str | None) -> dict[str, datetime]:
+    """What a date may mean, by the order that it would be in. The key is "" where no order is in question."""
     try:
-        moment = _parse(text, order)
-        if moment.tzinfo:
-            moment = moment.astimezone(UTC).replace(tzinfo=None)
+        if _NUMBER.fullmatch(text):
+            return {"": _from_number(text.replace(",", "."))}
+        with contextlib.suppress(ValueError):
+            return {"": _in_utc(datetime.fromisoformat(text.upper()))}
+        # Days and times of day each repeat far more than the two together, so they are parsed apart.
+        clock = _CLOCK.search(text)
+        days = _days(f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text, order == "ymd")
+        at = _time(clock[1], clock[2] or clock[3] or "") if clock and days else time()
+        return {name: _in_utc(datetime.combine(day, at)) for name, day in days.items()}
     except (ValueError, ArithmeticError):
-        return _UNREADABLE
-    except AmbiguousDateError:
-        raise AmbiguousDateError(cell.strip()) from None
-    return (moment - _EPOCH) // _MILLISECOND
+        return {}
 
 
-def _parse(text: str, order: str | None) -> datetime:
-    if _NUMBER.fullmatch(text):
-        return _from_number(text.replace(",", "."))
-    with contextlib.suppress(ValueError):
-        return datetime.fromisoformat(text.upper())
-    if match := _YEAR_FIRST.fullmatch(text):
-        return _at_time(datetime(int(match[1]), int(match[2]), int(match[3] or 1)), match[4])
-    if match := _SHORT.fullmatch(text):
-        days = _readings(match, order)
-        if len(set(days.values())) > 1:
-            raise AmbiguousDateError
-        if days:
-            return _at_time(days.popitem()[1], match[5])
-    elif _MONTH_NAME.search(text):
-        return _with_month_name(text)
-    raise ValueError(text)
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
 def _from_number(text: str) -> datetime:
@@ -158,51 +161,45 @@ def _from_number(text: str) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
-def _readings(match: re.Match[str], order: str | None = None) -> dict[str, datetime]:
-    first, separator, second, third = match.group(1, 2, 3, 4)
-    spellings = {"dmy": (third, second, first), "mdy": (third, first, second)}
-    if len(third) == 2 and len(first) == 2 and (separator == "-" or order == "ymd"):
-        spellings["ymd"] = (first, second, third)
+@lru_cache(maxsize=1 << 16)
+def _days(text: str, may_start_with_year: bool) -> dict[str, datetime]:
+    """Words other than a month's name are passed over, as in "Reviewed in Spain on"."""
+    spellings: dict[str, tuple[str, str | int, str | int]] = {}
+    numbers = re.findall(r"[0-9]+", text)
+    years = [number for number in numbers if len(number) == 4] or numbers[1:2]
+    months = [_months()[word] for word in re.findall(r"[^\W\d]+", text) if years and word in _months()]
+    if months and len(numbers) <= 2 and not text.endswith(" ago"):
+        numbers.remove(years[0])
+        spellings[""] = years[0], months[-1], numbers[0] if numbers else 1  # The weekday "mar." comes first.
+    elif match := _YEAR_FIRST.fullmatch(text):
+        spellings[""] = match[1], match[2], match[3] or 1
+    elif match := _YEAR_LAST.fullmatch(text):
+        first, separator, second, third = match.groups()
+        spellings = {"dmy": (third, second, first), "mdy": (third, first, second)}
+        if len(third) == len(first) == 2 and (separator == "-" or may_start_with_year):
+            spellings["ymd"] = first, second, third
     days = {}
-    for name, (year, month, day) in spellings.items():
-        if order in (None, name):
-            with contextlib.suppress(ValueError):
-                days[name] = datetime(_full_year(int(year)), int(month), int(day))
+    for order, (year, month, day) in spellings.items():
+        century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000  # As strptime has it.
+        with contextlib.suppress(ValueError):
+            days[order] = datetime(century + int(year), int(month), int(day))
     return days
 
 
-def _full_year(year: int) -> int:
-    return year if year > 99 else year + (1900 if year >= 69 else 2000)  # As strptime has it.
-
-
-def _at_time(day: datetime, clock: str) -> datetime:
-    if not clock:
-        return day
-    moment = _clock(clock.lstrip("t,_ "))
-    return datetime.combine(day, moment.timetz())
+@cache
+def _months() -> dict[str, int]:
+    return {"sept": 9} | {
+        _tidy(name).strip("."): number
+        for language in known("values")["date_languages"].split()
+        for width in ("wide", "abbreviated")
+        for context in ("format", "stand-alone")
+        for number, name in get_month_names(width, context, language).items()
+    }
 
 
 @lru_cache(maxsize=1 << 17)
-def _clock(text: str) -> datetime:
+def _time(clock: str, zone: str) -> time:
+    text = f"{clock.replace('h', ':').replace(' ', '')} {zone}".upper()
     with contextlib.suppress(ValueError):
-        return datetime.fromisoformat(f"1970-01-01T{text.upper()}")
-    return _dateutil(f"1970-01-01 {text}", _EPOCH)
-
-
-def _with_month_name(text: str) -> datetime:
-    moment = _dateutil(text, datetime(1004, 1, 1))
-    if moment.year == 1004:  # It names no year.
-        raise ValueError(text)
-    return moment
-
-
-def _dateutil(text: str, default: datetime) -> datetime:
-    return parser.parse(_OFFSET_FROM_GMT.sub("", text).upper(), default=default, tzinfos=_zone_offset)
-
-
-def _zone_offset(name: str | None, offset: int | None) -> int | None:
-    if name is None or offset is not None:
-        return offset
-    if name not in _ZONE_HOURS:
-        raise ValueError(name)
-    return _ZONE_HOURS[name] * 3600
+        return time.fromisoformat(text.replace(" ", ""))
+    return parser.parse(text, default=_EPOCH, tzinfos=_ZONES).timetz()

@@ -6,6 +6,8 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import xxhash
+from fsspec import AbstractFileSystem
 from fsspec.utils import glob_translate
 
 from schemas import storage
@@ -13,6 +15,7 @@ from schemas.errors import UserError
 from schemas.folder import DATASET, MODEL, SCORES, find_manifest
 from schemas.output import STAGING
 
+_TABLE_LOGS = {"_delta_log/*": "a Delta", ".hoodie/*": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _DATA_SUFFIX = r"\.(?:csv|tsv|tab|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|ss)(?:\.(?:gz|bz2|zstd?|xz))?"
 _COMPANION = re.compile(
     r"(?:_|readme|licen[cs]e|changelog|citation|notice|copying|(?:md5|sha\d+)sums?).*|thumbs\.db|desktop\.ini"
@@ -25,7 +28,7 @@ _DESCRIPTIONS = {"dataset_info.json", "dataset_infos.json", "dataset-metadata.js
 class InputFile(NamedTuple):
     path: str
     size: int
-    stamp: str  # Changes when the file does.
+    checksum: str | None  # Where the store keeps one.
 
 
 class Listing(NamedTuple):
@@ -34,18 +37,19 @@ class Listing(NamedTuple):
     skipped: list[str]
 
 
-def find_files(pattern: str, skip_folder: str | None = None) -> Listing:
+def find_files(pattern: str, skip_folder: str | None = None, billing_project: str | None = None) -> Listing:
     if not pattern.strip():
         raise UserError("--input is empty. Give a file, a folder or a glob.")
     path = storage.absolute(pattern)
-    filesystem = storage.filesystem(path)
-    if filesystem.isfile(path):  # First, since a real name may hold [ or *.
-        return Listing(path.rpartition("/")[0], [_entry(path, filesystem.info(path))], [])
-    if not storage.is_remote(path) and os.path.exists(path) and not os.path.isdir(path):
+    filesystem = storage.filesystem(path, billing_project)
+    if (kind := _kind(filesystem, path)) == "file":  # First, since a real name may hold [ or *.
+        return Listing(path.rpartition("/")[0], [_entry(filesystem, path)], [])
+    if kind == "other":
         raise UserError(f"{pattern} is a pipe or a device, and Palate reads its input twice. Save it as a file.")
-    root, found = _search(path)
+    root, found = _search(filesystem, path)
+    _refuse_logged_tables(filesystem, found)
     skip = storage.absolute(skip_folder) + "/" if skip_folder else None
-    earlier_outputs = _written_by_palate(found)
+    earlier_outputs = _written_by_palate(found) if billing_project is None else set()
     files, skipped = [], []
     for file in sorted(found):
         below_root = file.path.removeprefix(root + "/")
@@ -77,33 +81,65 @@ def stem(path: str) -> str:
     return re.sub(rf"(?:{_DATA_SUFFIX}|(?:\.txt)?(?:\.(?:gz|bz2|zstd?|xz))?)$", "", name, count=1, flags=re.IGNORECASE)
 
 
-def _search(path: str) -> tuple[str, list[InputFile]]:
-    filesystem = storage.filesystem(path)
+def fingerprint(files: list[InputFile]) -> str:
+    """Of the files' names and contents. Size and time of change can both survive an edit."""
+    digest = xxhash.xxh3_64()
+    for file in files:
+        digest.update(repr(file).encode())
+        if file.checksum is None:
+            with open(file.path, "rb") as stream:
+                while block := stream.read(1 << 20):
+                    digest.update(block)
+    return digest.hexdigest()
+
+
+def _kind(filesystem: AbstractFileSystem, path: str) -> str | None:
+    """fsspec's own `isfile` would take an outage for a missing file."""
+    if storage.is_remote(path) and glob.has_magic(path.split("/")[2]):
+        raise UserError(f"{path} has a wildcard in the bucket's name. Name one bucket.")
+    if not storage.is_remote(path):
+        return (
+            "file" if os.path.isfile(path) else "directory" if os.path.isdir(path) else "other" * os.path.exists(path)
+        )
+    try:
+        return str(filesystem.info(path)["type"])
+    except FileNotFoundError:
+        return None
+
+
+def _search(filesystem: AbstractFileSystem, path: str) -> tuple[str, list[InputFile]]:
     # The root is the longest part that has no wildcard, or that exists under that very name.
     parts = path.split("/")
     fixed = len(parts)
-    while glob.has_magic(root := "/".join(parts[:fixed])) and not _is_folder(root):
+    while glob.has_magic(root := "/".join(parts[:fixed])) and _kind(filesystem, root) != "directory":
         fixed -= 1
     wildcards = "/".join(parts[fixed:])
+    # As for gsutil, ** crosses folders also within a name.
+    patterns = {re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", stars, wildcards) for stars in ("*", "*/**/*")}
     if not storage.is_remote(path):
-        matches = glob.glob(wildcards, root_dir=root or "/", recursive=True) if wildcards else [""]
-        names = {name for match in matches for name in _walk(f"{root}/{match}".rstrip("/"))}
-        return root, [_entry(name, filesystem.info(os.path.realpath(name))) for name in _once_each(names)]
-    if glob.has_magic(root.split("/")[2] if root.count("/") > 1 else "*"):
-        raise UserError(f"{path} has a wildcard in the bucket's name. Name one bucket.")
-    matched = re.compile(glob_translate(wildcards).removesuffix(r"\Z") + r"(?:/.*)?\Z" if wildcards else ".*")
-    prefix = re.split(r"[*?\[/]", wildcards)[0]
-    listed = {f"gs://{name}": info for name, info in filesystem.find(root, detail=True, prefix=prefix).items()}
+        matches = {match for own in patterns for match in glob.glob(own, root_dir=f"{root}/", recursive=True)}
+        tops = [f"{root}/{match.replace(os.sep, '/')}".rstrip("/") for match in matches] if wildcards else [root]
+        return root, [_entry(filesystem, name) for name in _once_each({name for top in tops for name in _walk(top)})]
+    matched = re.compile("|".join(glob_translate(own + below) for own in patterns for below in ("", "/**")))
+    listed = filesystem.find(root, detail=True, prefix=re.split(r"[*?\[/]", wildcards)[0])
     return root, [
-        _entry(name, info)
-        for name, info in listed.items()
-        if info["type"] == "file" and not name.endswith("/") and matched.match(name.removeprefix(root + "/"))
+        _entry(filesystem, name, info)
+        for name, info in ((f"gs://{name}", info) for name, info in listed.items())
+        if info["type"] == "file" and not name.endswith("/")
+        if not wildcards or matched.match(name.removeprefix(root + "/"))
     ]
 
 
-def _is_folder(path: str) -> bool:
-    in_bucket_name = storage.is_remote(path) and glob.has_magic(path.split("/")[2])
-    return not in_bucket_name and bool(storage.filesystem(path).isdir(path))
+def _refuse_logged_tables(filesystem: AbstractFileSystem, files: list[InputFile]) -> None:
+    """Such a table's folder keeps the rows that were deleted or replaced. Only its log says which they are."""
+    folders = {re.split(r"/[^/]*=|/[^/]*$", file.path)[0] for file in files if file.path.endswith(".parquet")}
+    for folder in dict.fromkeys(own for name in sorted(folders)[:8] for own in (name, name.rpartition("/")[0])):
+        for log, kind in _TABLE_LOGS.items():
+            if folder.count("/") > storage.is_remote(folder) and filesystem.glob(f"{glob.escape(folder)}/{log}"):
+                raise UserError(
+                    f"{folder} is {kind} table, whose files also hold rows that were deleted. Export its current "
+                    "rows as plain Parquet, as with Spark's `.write.parquet(FOLDER)`, and give that as --input."
+                )
 
 
 def _walk(path: str, above: frozenset[str] = frozenset()) -> list[str]:
@@ -121,8 +157,11 @@ def _once_each(names: set[str]) -> list[str]:
     return list({os.path.realpath(name): name for name in links_first}.values())
 
 
-def _entry(path: str, info: dict[str, Any]) -> InputFile:
-    return InputFile(path, int(info["size"]), str(info.get("generation") or info.get("mtime") or ""))
+def _entry(filesystem: AbstractFileSystem, path: str, info: dict[str, Any] | None = None) -> InputFile:
+    if not storage.is_remote(path):
+        return InputFile(path, os.path.getsize(path), None)
+    info = info or filesystem.info(path)
+    return InputFile(path, int(info["size"]), str(info.get("md5Hash") or info.get("crc32c") or info.get("generation")))
 
 
 def _written_by_palate(files: list[InputFile]) -> set[str]:

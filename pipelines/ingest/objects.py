@@ -6,8 +6,8 @@ from typing import Any
 
 from pipelines.ingest import rejects
 from pipelines.ingest.cells import text_array
-from pipelines.ingest.columns import choose
-from pipelines.ingest.piece import Piece, Rows
+from pipelines.ingest.columns.names import FIELDS, LISTED, rank
+from pipelines.ingest.part import FilePart, RawRows
 from schemas.errors import UserError
 
 _NESTED = (dict, list, tuple, set)
@@ -22,27 +22,27 @@ class Unparsed(str):
 
 def keys_of(values: Sequence[Any]) -> list[str]:
     """The keys that hold plain values. An object inside a row gives keys named `outer.inner`."""
-    return _flatten([value for value in values if type(value) is dict])[1]
+    return _flatten([dict(value) for value in values if isinstance(value, Mapping)])[1]
 
 
 def rows_from_objects(
-    values: Sequence[Any], piece: Piece, unit: str, numbers: Sequence[int], raw: Callable[[int], str]
-) -> Rows:
+    values: Sequence[Any], part: FilePart, unit: str, numbers: Sequence[int], raw: Callable[[int], str]
+) -> RawRows:
     faults = {}
     if set(map(type, values)) - {dict}:
         faults = {index: _fault(value) for index, value in enumerate(values) if not isinstance(value, Mapping)}
         values = [{} if index in faults else dict(value) for index, value in enumerate(values)]
     objects, keys = _flatten(values)
-    cells = {}
-    for field, key in _columns(piece, keys).items():
+    cells, late = {}, _late_columns(part, keys)
+    for key in chain(part.wanted, *late.values()):
         column = [row.get(key) for row in objects]
         if not set(map(type, column)).isdisjoint(_NESTED):
             nested = {index for index, value in enumerate(column) if isinstance(value, _NESTED)}
-            column = [None if index in nested else value for index, value in enumerate(column)]
-            if piece.needs(field):
+            column = [rejects.as_json(value) if index in nested else value for index, value in enumerate(column)]
+            if part.needs(key) or [key] in late.values():
                 faults |= dict.fromkeys(nested, rejects.NESTED_VALUE)
-        cells[field] = text_array(column)
-    return Rows(cells, unit, numbers, raw, faults)
+        cells[key] = text_array(column)
+    return RawRows(cells, unit, numbers, raw, faults, late)
 
 
 def _fault(value: object) -> str:
@@ -55,7 +55,7 @@ def _flatten(objects: Sequence[Object]) -> tuple[Sequence[Object], list[str]]:
         objects = [_flat(row, outer, _KEY_DEPTH) for row in objects]
         outer -= {key for row in objects for key in outer.intersection(row) if _is_plain(row[key])}
     keys = dict.fromkeys(chain.from_iterable(objects))
-    return objects, [key for key in keys if isinstance(key, str) and key not in outer]
+    return objects, [key for key in keys if isinstance(key, str) and key and key not in outer]
 
 
 def _flat(row: Object, outer: set[str], depth: int, prefix: str = "") -> Object:
@@ -73,18 +73,18 @@ def _is_plain(value: object) -> bool:
     return value is not None and type(value) is not dict
 
 
-def _columns(piece: Piece, keys: list[str]) -> dict[str, str]:
-    """The planned columns, and those of fields that the sample did not show."""
-    planned = list(piece.columns.values())
-    others = [key for key in keys if not any(f"{name}.".startswith(f"{key}.") for name in planned)]
-    names = [*dict.fromkeys(planned), *others]
-    overrides = {field: piece.columns.get(field, "") for field in piece.layout.get("fixed", ())}
-    chosen = {field: names[index] for field, index in choose(piece.path, names, overrides, required=()).items()}
-    for field, name in chosen.items():
-        late_split = field == "split" and piece.need_rating and planned and field not in piece.fields
-        if late_split or name != piece.columns.get(field, name):
-            raise UserError(
-                f"{piece.path}: the key {name!r} could be {field}, but the first rows lack it. "
-                f"Choose with --columns {field}={piece.columns.get(field, '')}, or give every row that key."
-            )
-    return chosen
+def _late_columns(part: FilePart, keys: list[str]) -> dict[str, list[str]]:
+    """The fields of keys that the sample did not show, where their names are listed ones."""
+    layout, late = part.layout, dict[str, list[str]]()
+    new = [key for key in keys if not any(f"{name}.".startswith(f"{key}.") for name in layout.names)]
+    for field in (field for field in FIELDS if field not in layout.settled and layout.columns):
+        for key in (key for key in new if rank(field, key) in range(LISTED)):
+            planned = layout.columns.get(field, late.get(field))
+            if field == "split" or (planned and rank(field, planned[0]) == rank(field, key)):
+                raise UserError(
+                    f"{part.path}: the key {key!r} could be {field}, but the first rows lack it. "
+                    f"Choose with --columns {field}={'+'.join(planned or ())}, or give every row that key."
+                )
+            if not planned:
+                late[field] = [key]
+    return late

@@ -6,21 +6,27 @@ import io
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
+from typing import Self
 
 from pipelines.ingest.anonymous import PLACEHOLDERS, parse_names
-from pipelines.ingest.columns import FIELDS
+from pipelines.ingest.columns.names import FIELDS, plain
 from pipelines.ingest.dates import DATE_ORDERS
 from pipelines.ingest.limits import MAX_CLASSES
+from pipelines.ingest.part import FilePart, Layout, Purpose
+from pipelines.ingest.ratings import tidy
 from schemas.scale import RatingScale
+from schemas.tables import OWN_COLUMNS
 
 QUOTE_STYLES = ("doubled", "backslash", "none")
 
 
 @dataclass(frozen=True)
-class InputOptions:
+class InputFlags:
     columns: Mapping[str, str] = field(default_factory=dict)  # By field. "" leaves a field out.
+    keep: tuple[str, ...] = ()
     rating_scale: RatingScale | None = None
+    rating_words: Mapping[str, float] = field(default_factory=dict)
     max_rejects: float = 0.05
     date_order: str | None = None
     encoding: str | None = None
@@ -28,9 +34,39 @@ class InputOptions:
     anonymous_users: tuple[str, ...] = PLACEHOLDERS
 
     @classmethod
-    def from_flags(cls, flags: argparse.Namespace) -> "InputOptions":
+    def from_flags(cls, flags: argparse.Namespace) -> Self:
         given = {option.name: getattr(flags, option.name, None) for option in fields(cls)}
         return cls(**{name: value for name, value in given.items() if value is not None})
+
+
+@dataclass(frozen=True)
+class InputOptions(InputFlags):
+    """With what has no bearing on a dataset: who pays for the reading, and what a model remembers of training."""
+
+    billing_project: str | None = None
+    purpose: Purpose = "training"
+    trained_layouts: tuple[Layout, ...] = ()
+    trained_keep: tuple[str, ...] = ()
+    usual_date_order: str | None = None
+    need_date: bool = True
+    may_guess: bool = True  # Else only listed names count, as they did for the models of format 1.
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The field of each column that --columns gives by name, by that name's plain form."""
+        names = ((field, name) for field, given in self.columns.items() for name in (given, *given.split("+")))
+        return {plain(name): field for field, name in names if plain(name) and not name.startswith("@")}
+
+    def applied_to(self, part: FilePart, layout: Layout) -> FilePart:
+        return replace(
+            part,
+            layout=layout,
+            purpose=self.purpose,
+            date_order=self.date_order,
+            usual_date_order=self.usual_date_order or layout.date_order,
+            need_date=self.need_date and not layout.is_date_guessed,
+            anonymous_users=list(self.anonymous_users),
+        )
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +76,10 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         "--columns",
         type=parse_columns,
         metavar="FIELD=COLUMN,...",
-        help=f"the columns of {', '.join(FIELDS)}; also @3 (the third), @filename, or nothing to leave a field out",
+        help=f"the columns of {', '.join(FIELDS)}; also text=pros+cons, @3 (the third), @filename, or nothing",
     )
+    add("--keep", type=parse_keep, metavar="COLUMN,...", help="further columns to carry into every output")
+    add("--rating_words", type=parse_words, metavar="WORD=N,...", help="for ratings in words, as in poor=1,fine=2")
     add(
         "--rating_scale",
         type=parse_scale,
@@ -63,6 +101,21 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         metavar="NAME,...",
         help="authors that stand for no one person, or none; the name `default` is Anonymous, Guest and the like",
     )
+    add("--billing_project", metavar="PROJECT", help="pays for reading the input from a requester-pays bucket")
+
+
+def parse_keep(text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(name for part in text.split(",") if (name := part.strip())))
+    if taken := [name for name in names if name.lower() in OWN_COLUMNS]:
+        raise argparse.ArgumentTypeError(f"Palate writes a column {taken[0]!r} itself. Rename yours, or give it as @N")
+    return names
+
+
+def parse_words(text: str) -> dict[str, float]:
+    pair = r"([^=]+)=\s*(-?\d+(?:\.\d+)?)\s*(?:,|$)"
+    if not re.fullmatch(f"(?:{pair})+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of WORD=NUMBER, as in poor=1,fine=2")
+    return {tidy(word): float(number) for word, number in re.findall(pair, text)}
 
 
 def parse_columns(text: str) -> dict[str, str]:

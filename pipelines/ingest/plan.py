@@ -1,98 +1,143 @@
-"""The launcher's look at the input: which files, in which formats, cut into which pieces."""
+"""The launcher's look at the input: which files, in which formats, with which columns, cut into which parts."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from pipelines.ingest.columns import MissingColumnError
+from pipelines.ingest.cells import as_text
+from pipelines.ingest.columns.choice import choose_layout
+from pipelines.ingest.columns.contents import Column
+from pipelines.ingest.columns.names import column_keys
+from pipelines.ingest.columns.refusals import MissingColumnError, listing
+from pipelines.ingest.description import describe_layouts
 from pipelines.ingest.files import InputFile, find_files
-from pipelines.ingest.formats.registry import inspect_file
-from pipelines.ingest.limits import MAX_RECORD_BYTES
+from pipelines.ingest.formats.registry import FORMATS, inspect_file
 from pipelines.ingest.options import InputOptions
-from pipelines.ingest.piece import Piece
+from pipelines.ingest.part import FilePart, Layout
 from pipelines.ingest.probe import settle
 from pipelines.ingest.source import Source
 from schemas import storage
 from schemas.cli import say
 from schemas.errors import UserError
 
-__all__ = ["InputPlan", "Piece", "inspect_input"]
-
 _SAMPLE_BYTES = 4 << 20  # Over all files,
-_SMALLEST_SAMPLE = 32 << 10  # but at least this much of each.
-_LARGEST_SAMPLE = MAX_RECORD_BYTES + _SMALLEST_SAMPLE
+_SMALLEST_SAMPLE = 256 << 10  # but at least this much of each.
+_SAMPLED_PARTS, _COLUMN_SAMPLE_BYTES = 8, 1 << 20  # For each header.
 _THREADS = 32
 
 
 @dataclass(frozen=True)
 class InputPlan:
-    pieces: list[Piece]
+    parts: list[FilePart]
+    layouts: list[Layout]  # One for each header.
     files: list[InputFile]
     skipped: list[str]  # Files, sheets and titles that hold no reviews.
 
     @property
     def text_bytes(self) -> int:
-        return sum(piece.text_bytes for piece in self.pieces)
+        return sum(part.text_bytes for part in self.parts)
 
     @property
     def fields(self) -> set[str]:
-        return {field for piece in self.pieces for field in piece.fields}
+        return {field for layout in self.layouts for field in layout.columns}
 
     @property
     def date_order(self) -> str | None:
         """That of every file that has one."""
-        orders = {piece.date_order for piece in self.pieces} - {None}
+        orders = {part.date_order for part in self.parts} - {None}
         return orders.pop() if len(orders) == 1 else None
 
-    def report_skipped(self) -> None:
+    def report(self) -> None:
+        say("\n".join(describe_layouts(self.parts)))
         if skipped := self.skipped:
             say(f"Not read, as they hold no reviews: {', '.join(skipped[:5])}{', ...' * (len(skipped) > 5)}")
 
 
-def inspect_input(
-    pattern: str,
-    options: InputOptions,
-    *,
-    need_rating: bool = True,
-    skip_folder: str | None = None,
-    usual_date_order: str | None = None,
-    need_date: bool = True,
-) -> InputPlan:
-    """`skip_folder` is the output, which a folder or a glob must not take for input. The others are a Piece's."""
-    listing = find_files(pattern, skip_folder)
-    head_bytes = max(_SMALLEST_SAMPLE, _SAMPLE_BYTES // len(listing.files))
+def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | None = None) -> InputPlan:
+    """`skip_folder` is the output, which a folder or a glob must not take for input."""
+    found = find_files(pattern, skip_folder, options.billing_project)
+    head_bytes = max(_SMALLEST_SAMPLE, _SAMPLE_BYTES // len(found.files))
 
-    def inspect(file: InputFile) -> tuple[list[Piece], list[str]]:
-        source = Source.open(file, listing.root, options, need_rating, head_bytes)
-        try:
-            return inspect_file(source), source.skipped
-        except MissingColumnError:
-            if source.is_whole:
-                raise
-        with one_at_a_time:  # The first record may be a long one, or a key may first appear far down.
-            source = Source.open(file, listing.root, options, need_rating, _LARGEST_SAMPLE)
-            return inspect_file(source), source.skipped
+    def inspect(file: InputFile) -> list[FilePart]:
+        return inspect_file(Source.open(file, found.root, options, head_bytes))
 
-    one_at_a_time = threading.Lock()
     pool = ThreadPoolExecutor(_THREADS if storage.is_remote(pattern) else 1)  # Threads only hide the network.
     try:
-        found = list(pool.map(inspect, listing.files))
-        pieces = [piece for in_file, _ in found for piece in in_file]
-        if not pieces:
+        parts = [part for own in pool.map(inspect, found.files) for part in own]
+        if not parts:
             raise UserError(f"{pattern} is empty: it holds no rows. Check the path, or export the reviews again.")
-        if need_rating:
-            _check_splits(pieces)
-        pieces = [replace(piece, usual_date_order=usual_date_order, need_date=need_date) for piece in pieces]
-        pieces = settle(pieces, pool)
+        layouts, others = _layouts(parts, options, pool)
+        parts = [options.applied_to(part, layouts[_header(part)]) for part in parts if _header(part) in layouts]
+        _check_columns(parts, options)
+        parts = settle(parts, pool)
     finally:
         pool.shutdown(cancel_futures=True)
-    return InputPlan(pieces, listing.files, listing.skipped + [part for _, skipped in found for part in skipped])
+    titles = [
+        f"{count} row{'s' * (count > 1)} beside the header of {part.where}"
+        for part in parts
+        if (count := part.dialect.get("title_rows"))
+    ]
+    return InputPlan(parts, list(layouts.values()), found.files, found.skipped + others + titles)
 
 
-def _check_splits(pieces: list[Piece]) -> None:
-    paths = {"split" in piece.fields: piece.path for piece in reversed(pieces)}
+def _header(part: FilePart) -> tuple[str, ...]:
+    return *part.names, "", *part.constants
+
+
+def _layouts(
+    parts: list[FilePart], options: InputOptions, pool: Executor
+) -> tuple[dict[tuple[str, ...], Layout], list[str]]:
+    """By header, so that a file of two rows is read as its neighbours are. Also the sheets that hold no reviews."""
+    groups = defaultdict(list)
+    for part in parts:
+        groups[_header(part)].append(part)
+    required = ("text", "rating")[: 1 if options.purpose == "scoring" else 2]
+    layouts, failures = {}, {}
+    for header, alike in groups.items():
+        columns = _sample(alike[:: -(-len(alike) // _SAMPLED_PARTS)], pool)
+        try:
+            layouts[header] = choose_layout(alike[0].where, columns, options, required)
+        except MissingColumnError as failure:
+            failures[header] = failure
+    if not all(layout.is_guess for layout in layouts.values()):  # Beside plain reviews, other prose is other things.
+        for header in [header for header, layout in layouts.items() if layout.is_guess]:
+            (text,), where = layouts.pop(header).columns["text"], groups[header][0].where
+            failures[header] = MissingColumnError(
+                f"{where} has no text column like the other files', though {text!r} could be one. "
+                "Narrow --input if it holds no reviews, or else rename that column to text."
+            )
+    with_reviews = {part.path for header in layouts for part in groups[header]}
+    for header in sorted(failures, key=len, reverse=True):  # The widest sheet is the likeliest to hold the reviews.
+        if any(part.path not in with_reviews for part in groups[header]):
+            raise failures[header]
+    return layouts, [part.where for header in failures for part in groups[header]]
+
+
+def _sample(parts: list[FilePart], pool: Executor) -> list[Column]:
+    """The first rows of parts that share a header."""
+    names, constants = parts[0].names, list(parts[0].constants)
+    keys = [*column_keys(names), *constants]
+
+    def first_rows(part: FilePart) -> list[list[str | None]]:
+        whole = replace(part, layout=Layout(keys, kept=dict(zip(keys, keys, strict=True))))
+        rows = next(FORMATS[part.format].read(whole, _COLUMN_SAMPLE_BYTES // len(parts)), None)
+        return [as_text(rows.column(key, part)).to_pylist() if rows else [] for key in keys]
+
+    samples = list(pool.map(first_rows, parts))
+    return [
+        Column(name, key, [(cell or "").strip() for own in samples for cell in own[index]], index >= len(names))
+        for index, (name, key) in enumerate(zip([*names, *constants], keys, strict=True))
+    ]
+
+
+def _check_columns(parts: list[FilePart], options: InputOptions) -> None:
+    paths = {"split" in part.layout.columns: part.path for part in reversed(parts)}
     if len(paths) > 1:
         raise UserError(
             f"{paths[True]} gives each row's split, and {paths[False]} does not. "
             "Give every file a split, or have Palate make one with --columns split=."
         )
+    for name in options.keep:
+        if name not in options.trained_keep and not any(part.layout.kept[name] for part in parts):
+            columns = listing([Column(key, key) for key in column_keys(parts[0].names)])
+            raise UserError(f"{parts[0].where} has no column {name!r}, which --keep names. {columns}")

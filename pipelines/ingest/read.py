@@ -1,38 +1,35 @@
-"""A piece of the input, or rows given in Python, as checked records and rejects."""
+"""A part of the input, or rows given in Python, as checked records and rejects."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from pipelines.ingest.dates import AmbiguousDateError, ambiguous_date_message
+from pipelines.ingest.columns.choice import choose_layout
+from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.formats.registry import FORMATS
-from pipelines.ingest.objects import rows_from_objects
-from pipelines.ingest.piece import Piece
+from pipelines.ingest.objects import keys_of, rows_from_objects
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.part import FilePart, Layout
 from pipelines.ingest.probe import settle_dates
 from pipelines.ingest.records import Batch, check_rows
 from pipelines.ingest.rejects import as_json
-from schemas.errors import UserError
 
-__all__ = ["Batch", "read_piece", "records_from_dicts"]
+__all__ = ["Batch", "read_part", "records_from_dicts"]
 
 
-def read_piece(piece: Piece, batch_bytes: int = 8 << 20) -> Iterator[Batch]:
+def read_part(part: FilePart, batch_bytes: int = 8 << 20) -> Iterator[Batch]:
     """Batches of about `batch_bytes` of input, the same ones on every call. None of them is empty."""
-    for rows in FORMATS[piece.format].read(piece, batch_bytes):
-        try:
-            batch = check_rows(rows, piece)
-        except AmbiguousDateError as error:
-            raise UserError(ambiguous_date_message(piece.path, str(error))) from None
-        yield batch
+    return (check_rows(rows, part) for rows in FORMATS[part.format].read(part, batch_bytes))
 
 
-def records_from_dicts(rows: Sequence[Mapping[str, Any]], need_rating: bool = False, **reading: Any) -> Batch:
-    """Check rows as if they were the lines of a JSON file. The first one's position is "row 1".
+def records_from_dicts(rows: Sequence[Mapping[str, Any]], options: InputOptions) -> Batch:
+    """Check rows as if they were the lines of a JSON file. The first one's position is "row 1"."""
+    keys = keys_of(rows)
+    part = options.applied_to(FilePart("", "json_lines", keys), layout_of_keys(keys, options))
+    found = rows_from_objects(rows, part, "row", range(1, len(rows) + 1), lambda index: as_json(rows[index]))
+    return check_rows(found, replace(part, date_order=settle_dates(part, found)))
 
-    `reading` sets more fields of their Piece.
-    """
-    piece = Piece("rows", "json_lines", need_rating, **reading)
-    found = rows_from_objects(rows, piece, "row", range(1, len(rows) + 1), lambda index: as_json(rows[index]))
-    try:
-        return check_rows(found, settle_dates(piece, found))
-    except AmbiguousDateError as error:
-        raise UserError(f"The date '{error}' could have the day or the month first. Write it YYYY-MM-DD.") from None
+
+def layout_of_keys(keys: Sequence[str], options: InputOptions) -> Layout:
+    """Contents have no say here, or a row would be read otherwise beside other rows."""
+    return choose_layout("The rows", [Column(key, key) for key in keys], options, required=())

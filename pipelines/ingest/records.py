@@ -1,6 +1,6 @@
 """The checks that turn any reader's rows into records and rejects."""
 
-import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import find_placeholders
 from pipelines.ingest.cells import as_ids, as_text, map_distinct
-from pipelines.ingest.columns import FIELDS
-from pipelines.ingest.dates import parse_dates
+from pipelines.ingest.columns.names import FIELDS
+from pipelines.ingest.dates import have_clock_times, parse_dates
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
-from pipelines.ingest.piece import Piece, Rows
+from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import parse_ratings
-from pipelines.text.markup import strip_markup
+from pipelines.ingest.texts import lack_words, review_texts
 from schemas.tables import RECORDS, REJECTS
 
 SPLIT_NAMES = {
@@ -24,74 +24,81 @@ SPLIT_NAMES = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
+_NO_TEXT, _NO_RATING = pa.scalar(None, pa.string()), pa.scalar(None, pa.float64())
 
 Mask = NDArray[np.bool_]
 
 
 class Batch(NamedTuple):
-    records: pa.Table  # RECORDS
+    records: pa.Table  # RECORDS, and the kept columns
     rejects: pa.Table  # REJECTS
     read: int
+    remarks: Counter[str]  # Rows that were read otherwise than they are written.
+    placeholders: Counter[str]  # Rows, by the name that stood in for their user.
 
 
-def check_rows(rows: Rows, piece: Piece) -> Batch:
-    count = len(rows.numbers)
-    cells = {field: pa.nulls(count, pa.string()) for field in FIELDS} | rows.cells
-    cells |= {field: pa.repeat(pa.scalar(value, pa.string()), count) for field, value in piece.constants.items()}
+def check_rows(rows: RawRows, part: FilePart) -> Batch:
+    count, layout = len(rows.numbers), part.layout
+    cells = {field: rows.of_field(field, part)[0] for field in FIELDS[1:]}
 
-    text = as_text(cells["text"])
-    ids = {field: as_ids(cells[field], field in piece.decimal_ids) for field in ("review_id", "user_id", "item_id")}
-    placeholders = find_placeholders(ids["user_id"], piece.anonymous_users)
-    ids["user_id"] = pc.if_else(placeholders.is_null(), ids["user_id"], pa.scalar(None, pa.string()))
-    ratings = parse_ratings(cells["rating"], piece.out_of)
-    not_numbers = _mask(pc.is_nan(ratings))
-    dates, unreadable_dates = parse_dates(cells["date"], piece)
+    text = review_texts(cells["title"], rows.of_field("text", part))
+    too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
+    no_text = lack_words(_unless(too_long, text, pa.scalar("x")))
+    ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}
+    placeholders = find_placeholders(ids["user_id"], part.anonymous_users)
+    ids["user_id"] = _unless(_mask(placeholders.is_valid()), ids["user_id"], _NO_TEXT)
+    ratings = parse_ratings(cells["rating"], layout.rating_words, layout.out_of)
+    not_numbers, zeros = _mask(pc.is_nan(ratings)), _mask(pc.equal(ratings, 0.0)) & layout.zero_is_unrated
+    no_rating = _mask(ratings.is_null()) | zeros
+    dates, unreadable_dates = parse_dates(cells["date"], part)
     splits = map_distinct(as_text(cells["split"]), lambda name: SPLIT_NAMES.get(name.strip().lower()), pa.string())
 
-    too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
-    failures = [
-        (rejects.LONG_TEXT, too_long),
-        (rejects.NO_TEXT, _without_text(text, skip=too_long)),
-        *((rejects.LONG_ID, _longer_than(column, MAX_ID_CHARACTERS)) for column in ids.values()),
-    ]
-    if piece.need_rating:  # Scoring answers a row whatever these say.
-        failures += [
-            (rejects.NO_RATING, _mask(ratings.is_null())),
+    bad_split = _mask(splits.is_null()) & ("split" in layout.columns)
+    failures = {
+        "training": [
+            (rejects.EMPTY, no_text & no_rating),
             (rejects.BAD_RATING, not_numbers),
-            (rejects.BAD_DATE, unreadable_dates),
-            (rejects.BAD_SPLIT, _mask(splits.is_null()) & ("split" in piece.fields)),
-        ]
+            (rejects.BAD_SPLIT, bad_split),
+        ],
+        "history": [(rejects.NO_TEXT, no_text), (rejects.NO_RATING, no_rating), (rejects.BAD_RATING, not_numbers)],
+        "scoring": [(rejects.NO_TEXT, no_text)],
+    }[part.purpose]
+    long_ids = [(rejects.LONG_ID, _longer_than(column, MAX_ID_CHARACTERS)) for column in ids.values()]
     reasons = dict(rows.faults)
-    for reason, failed in failures:
+    for reason, failed in [(rejects.LONG_TEXT, too_long), *failures, *long_ids]:
         for index in np.flatnonzero(failed).tolist():
             reasons.setdefault(index, reason)
 
     numbers = pa.array(np.asarray(rows.numbers, np.int64)).cast(pa.string())
     columns = {
         **ids,
-        "rating": pc.if_else(not_numbers, pa.scalar(None, pa.float64()), ratings),
+        "rating": _unless(not_numbers | zeros, ratings, _NO_RATING),
         "date": dates,
-        "text": text,
+        "text": _unless(no_text, text, _NO_TEXT),
         "split": splits,
-        "placeholder": placeholders,
-        "presplit": pa.repeat(piece.format == "tang", count),
-        "file": pa.repeat(rejects.storable(piece.path), count),
+        "has_clock_time": have_clock_times(cells["date"], dates),
+        "presplit": pa.repeat(part.format == "tang", count),
+        "file": pa.repeat(rejects.storable(part.path), count),
         "position": pc.binary_join_element_wise(rows.unit, numbers, " "),
     }
-    return _set_aside(pa.table(columns, schema=RECORDS), reasons, rows)
-
-
-def _set_aside(table: pa.Table, reasons: dict[int, str], rows: Rows) -> Batch:
+    table = pa.table(columns, schema=RECORDS)
+    for name, column in layout.kept.items():
+        table = table.append_column(name, as_ids(rows.column(column, part)))
+    usable = np.ones(count, np.bool_)
+    usable[list(reasons)] = False
+    remarks = +Counter(unreadable_dates=int((unreadable_dates & usable).sum()), zeros=int((zeros & usable).sum()))
+    names = Counter(placeholders.filter(usable).drop_null().to_pylist() if placeholders.null_count < count else ())
     if not reasons:
-        return Batch(table, REJECTS.empty_table(), len(table))
+        return Batch(table, REJECTS.empty_table(), count, remarks, names)
     indexes = sorted(reasons)
-    kept = np.ones(len(table), np.bool_)
-    kept[indexes] = False
     places = table.select(["file", "position"]).take(indexes)
     raw = [rejects.storable(rows.raw(index)) for index in indexes]
     rejected = pa.table([*places.columns, [reasons[index] for index in indexes], raw], schema=REJECTS)
-    return Batch(table.filter(kept), rejected, len(table))
+    return Batch(table.filter(usable), rejected, count, remarks, names)
+
+
+def _unless(mask: Mask, values: pa.Array, otherwise: pa.Scalar) -> pa.Array:
+    return pc.if_else(mask, otherwise, values) if mask.any() else values
 
 
 def _mask(flags: pa.Array) -> Mask:
@@ -103,13 +110,3 @@ def _longer_than(text: pa.Array, limit: int) -> Mask:
     if text.nbytes <= limit or not _mask(pc.greater(pc.binary_length(text), limit)).any():
         return np.zeros(len(text), np.bool_)
     return _mask(pc.greater(pc.utf8_length(text), limit))
-
-
-def _without_text(text: pa.Array, skip: Mask) -> Mask:
-    # A letter or digit before any markup can start settles nearly every row, from its first few bytes.
-    doubtful = ~(_mask(pc.match_substring_regex(text, r"^[^<&]{0,16}?[0-9A-Za-z]")) | skip)
-    empty = np.zeros(len(text), np.bool_)
-    empty[doubtful] = [
-        not value or not _VISIBLE.search(strip_markup(value)) for value in text.filter(doubtful).to_pylist()
-    ]
-    return empty

@@ -7,33 +7,32 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_JSON_DEPTH, MAX_RAW_CHARACTERS, MAX_TEXT_CHARACTERS
+from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_RAW_CHARACTERS, MAX_TEXT_CHARACTERS
 from schemas.errors import UserError
 from schemas.tables import REJECTS
 
 NO_TEXT = "no text"
+EMPTY = "no text and no rating"
 LONG_TEXT = f"text over {MAX_TEXT_CHARACTERS:,} characters"
 LONG_ID = f"id over {MAX_ID_CHARACTERS:,} characters"
 NO_RATING = "no rating"
 BAD_RATING = "unreadable rating"
 OFF_SCALE = "rating is off the scale"
 NO_DATE = "no date to split or filter by"
-BAD_DATE = "unreadable date"
 BAD_SPLIT = "split is not train, dev or test"
 CONFLICTING_ID = "another row has this review_id"
 NESTED_VALUE = "a list or object where one value belongs"
 BAD_ENCODING = "bytes outside the file's encoding"
 BAD_JSON = "not a JSON object"
-DEEP_JSON = f"JSON nested over {MAX_JSON_DEPTH} levels"
 BAD_QUOTES = "misplaced quote"
 BAD_WIDTH = "wrong number of fields"
+ORDINARY = (NO_TEXT, NO_RATING, EMPTY)  # Such rows are no damage, and do not count against --max_rejects.
 
 _FIXES = {
     NO_TEXT: "--columns text=NAME picks another column",
     NO_RATING: "--columns rating=NAME picks another column",
-    BAD_RATING: "--columns rating=NAME picks another column",
+    BAD_RATING: "--rating_words poor=1,fine=2 gives words their worth; --columns rating=NAME picks another column",
     OFF_SCALE: "--rating_scale LOW:HIGH:STEP sets the scale",
-    BAD_DATE: "--columns date= leaves dates out",
     BAD_SPLIT: "--columns split= leaves that column out",
     CONFLICTING_ID: "--columns review_id= leaves that column out",
     NESTED_VALUE: "--columns FIELD=OUTER.INNER reaches into an object",
@@ -41,7 +40,7 @@ _FIXES = {
     BAD_QUOTES: "--quotes sets the style of quoting",
     BAD_WIDTH: "a text that holds the separator or a line break needs quotes",
 }
-_PROVENANCE = ("file", "position", "presplit")
+_PROVENANCE = ("file", "position", "presplit", "has_clock_time")
 
 
 def storable(raw: str) -> str:
@@ -50,7 +49,10 @@ def storable(raw: str) -> str:
 
 
 def as_json(record: object) -> str:
-    return json.dumps(record, ensure_ascii=False, default=str, skipkeys=True)
+    try:
+        return json.dumps(record, ensure_ascii=False, default=str, skipkeys=True)
+    except RecursionError:
+        return "[...]"
 
 
 def reject_records(records: pa.Table, reason: str) -> pa.Table:
@@ -75,6 +77,7 @@ def check_reject_share(
     counts: Mapping[str, int], examples: Mapping[str, Mapping[str, Any]], read: int, max_rejects: float
 ) -> None:
     """`counts` and `examples` go by reason; an example is a REJECTS row."""
+    counts = {reason: count for reason, count in counts.items() if reason not in ORDINARY}
     rejected = sum(counts.values())
     if not rejected or rejected / read <= max_rejects:
         return

@@ -1,113 +1,121 @@
-"""The rating scale behind train's ratings.
+"""The rating scale behind train's ratings, and what it makes of any rating.
 
 Train may lack a rare rating and hold a stray one, so its lowest and highest values are not the scale.
-The bulk of the ratings picks one of the scales that people use, and the rest is measured against that.
+The bulk of the ratings picks one of the scales that people use.
 """
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 
-from pipelines.ingest.limits import MAX_FITTED_CLASSES
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from schemas.errors import UserError
 from schemas.scale import RatingScale
 
-_UNITS = (1, 20, 25, 10, 0.25, 0.2, 0.1)  # Five stars are also written 10 to 50, 20 to 100 and 0.2 to 1.
-_USUAL_TOPS = (5, 10, 20)
+_USUAL_TOPS = (1, 5, 10, 20, 100)
 _STRAY_SHARE = 0.05
 _HOPELESS_SHARE = 0.25
 _ENOUGH_TO_TRUST_A_GAP = 50  # Among fewer ratings, a common one may be missing by chance.
 
 
+class _Ratings(Counter[float]):
+    def where(self, test: Callable[[float], object]) -> "_Ratings":
+        return _Ratings({rating: count for rating, count in self.items() if test(rating)})
+
+    def share(self, test: Callable[[float], object]) -> float:
+        return self.where(test).total() / self.total()
+
+    @property
+    def strays(self) -> float:
+        """The share that may be mistakes."""
+        return max(_STRAY_SHARE, 1 / self.total() if self.total() >= 5 else 0)
+
+    def are_multiples(self, unit: float) -> bool:
+        return self.share(lambda rating: round(rating / unit, 4) % 1) <= self.strays
+
+
 def fit_scale(counts: Mapping[float, int]) -> RatingScale:
-    counts = {rating: count for rating, count in counts.items() if count and math.isfinite(rating)}
-    total = sum(counts.values())
-    if not total:
+    ratings = _Ratings(counts).where(lambda rating: counts[rating] and math.isfinite(rating))
+    if not ratings:
         raise UserError("The train split holds no ratings, so there is nothing to learn from. Check it with --check.")
-    fits = []
-    for unit in _UNITS:
-        values = tuple(round(float(point * unit), 5) for point in _fit_points(_in_halves(counts, unit), total))
-        if 2 <= len(values) <= MAX_FITTED_CLASSES:
-            off = sum(count for rating, count in counts.items() if round(rating, 5) not in values)
-            # Of the scales that miss only strays: the one in plain units, else the shortest.
-            fits.append((max(off, _strays(total)), unit != 1, len(values), values))
-    # With more strays than that the run fails at --max_rejects, which shows the user examples.
-    if fits and min(fits)[0] <= max(_HOPELESS_SHARE * total, _strays(total)):
-        return RatingScale(min(fits)[-1])
+    top = _top(ratings)
+    inside = ratings.where(lambda rating: abs(rating) <= top)
+    # With more strays than a few the run fails at --max_rejects, which shows the user examples.
+    if inside.total() >= (1 - _HOPELESS_SHARE) * ratings.total() and (values := _values(inside, top)):
+        return RatingScale(tuple(round(float(value), 5) for value in values))
     raise UserError(
-        f"The ratings follow no scale of up to {MAX_FITTED_CLASSES} steps: train has {len(counts):,} different ones, "
-        f"from {min(counts):g} to {max(counts):g}. Choose another column with --columns rating=NAME, round the "
-        "ratings, or give their scale with --rating_scale LOW:HIGH:STEP."
+        f"The ratings follow no scale that people use: train has {len(ratings):,} different ones, from "
+        f"{min(ratings):g} to {max(ratings):g}. Choose another column with --columns rating=NAME, or give their "
+        "scale with --rating_scale LOW:HIGH:STEP."
     )
 
 
-def _strays(total: int) -> float:
-    """How many ratings may be mistakes."""
-    return max(_STRAY_SHARE * total, 1 if total >= 5 else 0)
+def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which ratings are a 0 for "not rated", and which are off the scale.
+
+    A fitted scale may lack an end that only dev or test has, so it admits all of the usual scale that it lies in.
+    """
+    given, low, high = np.asarray(ratings, np.float64), scale.values[0], scale.values[-1]
+    is_five_stars = high in (5, 50) or len(scale) == 5
+    unrated = (given == 0) & (low > 0 and (is_five_stars or not is_fitted))
+    if is_fitted and high != 50:
+        high = next(top for top in _USUAL_TOPS if top >= high)
+        low = -high if low < 0 or scale.values == (0, 1) else 0
+    return unrated, ~unrated & ((given < low) | (given > high))
 
 
-def _in_halves(counts: Mapping[float, int], unit: float) -> Counter[float]:
-    """The ratings that are whole or half units, of a size that some scale has."""
-    points: Counter[float] = Counter()
-    for rating, count in counts.items():
-        halves = 2 * rating / unit
-        if abs(halves) <= 2 * _USUAL_TOPS[-1] and abs(halves - round(halves)) < 1e-4:
-            points[round(halves) / 2] += count
-    return points
+def _top(ratings: _Ratings) -> int:
+    """The first usual top that only strays pass."""
+
+    def is_passed(top: int, wider: int) -> bool:
+        beyond = ratings.where(lambda rating: top < rating <= wider)
+        if top == 1:  # Where nearly all give one star, the few others still tell the scale.
+            allowed = min(ratings.strays, ratings.share(lambda rating: rating < 1))
+        else:
+            allowed = 0.02 if len(beyond) > 2 else ratings.strays
+        return beyond.total() > allowed * ratings.total() or ratings.share(lambda own: own > top) > _HOPELESS_SHARE
+
+    return next((top for top, wider in pairwise(_USUAL_TOPS) if not is_passed(top, wider)), _USUAL_TOPS[-1])
 
 
-def _fit_points(counts: Counter[float], total: int) -> list[float]:
-    halves = [count for point, count in counts.items() if point % 1]
-    has_halves = sum(halves) > _STRAY_SHARE * total or (len(halves) > 1 and sum(halves) > max(2, 0.01 * total))
-    step = 0.5 if has_halves else 1
-    counts = Counter({point: count for point, count in counts.items() if not point % step})
-    if not counts:
-        return []
-    low, high = _bulk_end(counts, total, sign=-1), _bulk_end(counts, total, sign=1)
-    if low < 0 and high <= 1 - low:
-        top = max(-low, high)
-        while counts[top + step] and counts[-top - step]:
-            top += step
-        bottom = -top
-    else:
-        top = _top(counts, total, high, step)
-        bottom = _bottom(counts, total, top, step)
-    return [bottom + index * step for index in range(round((top - bottom) / step) + 1)]
+def _values(ratings: _Ratings, top: float) -> list[float]:
+    if top == 100 or (top == 1 and not ratings.are_multiples(1)):  # Stars are also written 10 to 50, or 0.2 to 1.
+        units = (20, 25, 10) if top == 100 else (0.5, 0.25, 0.2, 0.1)
+        unit = next((unit for unit in units if ratings.are_multiples(unit)), 10 if top == 100 else 0)
+        if not unit:
+            return []
+        points = _Ratings({round(rating / unit, 4): count for rating, count in ratings.items()})
+        whole = 5 if unit == 10 and max(points) <= 5 else round(top / unit)
+        return [point * unit for point in _steps(points, whole, may_end_early=False)]
+    return _steps(ratings, top, may_end_early=True)
 
 
-def _bulk_end(counts: Counter[float], total: int, sign: int) -> float:
-    """The highest (or lowest) rating that is left once the strays are trimmed."""
-    trimmed = 0
-    for point in sorted(counts, reverse=sign > 0):
-        trimmed += counts[point]
-        if trimmed > _strays(total):
-            break
-    return point
-
-
-def _top(counts: Counter[float], total: int, high: float, step: float) -> float:
-    upper_half = [count for point, count in counts.items() if 5 < point <= 10]
-    if len(upper_half) > 2 and sum(upper_half) > 0.02 * total:  # Too many, and too varied, to be strays.
-        high = max(high, 6)
-    rare = max(1, 0.01 * total) if total >= _ENOUGH_TO_TRUST_A_GAP else 0
-    from_zero = _has_zero(counts, total) or (counts[0] and high in (1, 4) and not counts[5])
-    tops = [top for top in (1, 4) if from_zero and counts[top + step] <= rare] + list(_USUAL_TOPS)
-    usual = next(top for top in tops if top >= high)
-    # A scale ends early, as 1 to 3 and 1 to 7 do, where a common rating has nothing after it.
-    above = sum(count for point, count in counts.items() if high < point <= usual)
-    ends_early = rare and step == 1 and 2 <= high <= usual - 2 and not counts[high + 1] and above <= rare
-    return high if ends_early and counts[high] > rare else usual
-
-
-def _bottom(counts: Counter[float], total: int, top: float, step: float) -> float:
-    if top in (1, 4) or _has_zero(counts, total):
-        return 0
-    # On five stars a rare 0 is a site's way to write "not rated". On ten points it is real if it rivals 1.
-    if top >= 10 and counts[0] >= max(counts[1] / 2, 3 if total >= _ENOUGH_TO_TRUST_A_GAP else 1):
-        return 0
+def _steps(ratings: _Ratings, top: float, *, may_end_early: bool) -> list[float]:
+    total, halves = ratings.total(), ratings.where(lambda rating: rating % 1 == 0.5)
+    are_common = halves.total() > (max(2, 0.01 * total) if len(halves) > 1 else _STRAY_SHARE * total)
+    step = 0.5 if are_common and top <= 10 and ratings.are_multiples(0.5) else 1
+    lowest = min(ratings)
+    is_mirrored = lowest >= -1 or ratings[-1] or ratings.share(lambda rating: rating < 0) > ratings.strays
+    if lowest < 0 and is_mirrored and ratings.share(lambda rating: rating > 1 - lowest) <= ratings.strays:
+        top = math.ceil(max(-lowest, *ratings.where(lambda rating: rating <= 1 - lowest)))
+        return [-1, 1] if ratings.keys() <= {-1, 1} else list(np.arange(-top, top + step, step))
+    # A scale ends early, as 1 to 4 and 1 to 7 do, where a common rating has nothing after it.
+    high = max(ratings)
+    is_trusted = total >= _ENOUGH_TO_TRUST_A_GAP or (ratings[0] > 1 and high == 4)
+    if (
+        may_end_early
+        and is_trusted
+        and high in (2, 3, 4, 6, 7)
+        and lowest <= 1
+        and ratings[high] > _STRAY_SHARE * total
+    ):
+        top = high
+    # On five stars a rare 0 is a site's way to write "not rated".
+    if top == 1 or ratings[0] > (max(0.02 * total, total >= 5) if top == 5 else 0):
+        return list(np.arange(0, top + step, step))
     # Where 1 is rare, half a star is rarer, and train may well lack it.
-    return 0.5 if step == 0.5 and (counts[0.5] or counts[1] < _STRAY_SHARE * total) else 1
-
-
-def _has_zero(counts: Counter[float], total: int) -> bool:
-    return counts[0] > max(0.02 * total, 1 if total >= 5 else 0)
+    has_half = step == 0.5 and (ratings[0.5] or ratings[1] < _STRAY_SHARE * total)
+    return list(np.arange(0.5 if has_half else 1, top + step, step))

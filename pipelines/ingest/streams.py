@@ -12,6 +12,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from pipelines.ingest.limits import MAX_UNPACKED_BYTES
+from pipelines.ingest.part import FilePart
 from pipelines.ingest.rejects import excerpt
 from schemas import storage
 from schemas.errors import UserError
@@ -32,10 +33,8 @@ def compression_of(start: bytes) -> str | None:
     return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
 
 
-def open_stored(path: str, block_bytes: int = 4 * BLOCK_BYTES) -> IO[bytes]:
-    """`block_bytes` is how much a remote read fetches ahead."""
-    stream: IO[bytes] = storage.filesystem(path).open(path, "rb", block_size=block_bytes, cache_type="readahead")
-    return stream
+def open_stored(part: FilePart, block_bytes: int) -> IO[bytes]:
+    return storage.open_stored(part.path, block_bytes, part.billing_project)
 
 
 @contextlib.contextmanager
@@ -70,9 +69,10 @@ def damaged(path: str, fault: str) -> UserError:
 
 
 @contextlib.contextmanager
-def open_seekable(path: str, compression: str | None, block_bytes: int = BLOCK_BYTES) -> Iterator[IO[bytes]]:
+def open_seekable(part: FilePart) -> Iterator[IO[bytes]]:
     """For formats that are read from the end. A compressed file has to be unpacked into memory."""
-    with open_stored(path, block_bytes) as stored:
+    path, compression = part.path, part.compression
+    with open_stored(part, BLOCK_BYTES) as stored:
         if compression is None:
             yield stored
             return

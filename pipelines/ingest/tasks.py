@@ -1,14 +1,16 @@
-"""The input, dealt into tasks. Their lists of pieces are staged, so the job graph stays small."""
+"""The input, dealt into tasks. Their lists of parts are staged, so the job graph stays small."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pipelines.ingest.plan import InputPlan, Piece
-from pipelines.ingest.read import Batch, read_piece
+from pipelines.ingest.part import FilePart
+from pipelines.ingest.plan import InputPlan
+from pipelines.ingest.read import Batch, read_part
 from schemas import storage
 from schemas.output import Output
 
@@ -27,11 +29,11 @@ class Tasks:
     def stage(cls, plan: InputPlan, output: Output) -> "Tasks":
         # Small chunks spread a small input over the workers. Larger ones repeat less work on distinct words.
         chunk_bytes = min(max(plan.text_bytes // 40, 8 * _MB), 16 * _MB)
-        count = min(len(plan.pieces), max(1, math.ceil(plan.text_bytes / chunk_bytes)))
+        count = min(len(plan.parts), max(1, math.ceil(plan.text_bytes / chunk_bytes)))
         tasks = cls(output, count, chunk_bytes, buckets=min(max(plan.text_bytes // (64 * _MB), 4), 512))
 
         def write(task: int) -> None:
-            storage.write_json(tasks._path(task), [piece.to_json() for piece in plan.pieces[task::count]])
+            storage.write_json(tasks._path(task), [part.to_json() for part in plan.parts[task::count]])
 
         with ThreadPoolExecutor(16) as pool:
             list(pool.map(write, range(count)))
@@ -40,23 +42,25 @@ class Tasks:
     def read(self, task: int) -> Iterator[tuple[int, Batch]]:
         """A task's rows in numbered chunks. Small files share a chunk."""
         number, pending, size = task * _CHUNKS_A_TASK, [], 0
-        for piece in storage.read_json(self._path(task)):
-            for batch in read_piece(Piece.from_json(piece), self.chunk_bytes):
+        for part in storage.read_json(self._path(task)):
+            for batch in read_part(FilePart.from_json(part), self.chunk_bytes):
                 pending.append(batch)
                 size += batch.records.nbytes + batch.rejects.nbytes
                 if size >= self.chunk_bytes // 2:
-                    yield number, _joined(pending)
+                    yield number, joined(pending)
                     number, pending, size = number + 1, [], 0
         if pending:
-            yield number, _joined(pending)
+            yield number, joined(pending)
 
     def _path(self, task: int) -> str:
         return self.output.scratch("tasks", str(task))
 
 
-def _joined(batches: list[Batch]) -> Batch:
+def joined(batches: list[Batch]) -> Batch:
     return Batch(
         pa.concat_tables(batch.records for batch in batches).combine_chunks(),
         pa.concat_tables(batch.rejects for batch in batches),
         sum(batch.read for batch in batches),
+        sum((batch.remarks for batch in batches), Counter()),
+        sum((batch.placeholders for batch in batches), Counter()),
     )

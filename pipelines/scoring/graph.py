@@ -74,6 +74,7 @@ def _publish(
         "counts": counts,
         "known_users": total.tally.counts["known"],
         "reject_reasons": dict(sorted(total.tally.reasons.items())),
+        "remarks": dict(sorted(total.tally.remarks.items())),
         "history": {name: history.tally.counts[name] for name in ("read", "kept", "rejected")},
         "metrics": total.metrics(),
     }

@@ -4,13 +4,16 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pipelines.ingest.columns import MissingColumnError
+from pipelines.ingest.columns.refusals import MissingColumnError
+from pipelines.ingest.description import describe_remarks
 from pipelines.ingest.options import InputOptions
+from pipelines.ingest.part import Purpose
 from pipelines.ingest.plan import InputPlan, inspect_input
 from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from pipelines.scoring.graph import build_graph
 from pipelines.scoring.handlers import PREDICTIONS, ModelReference
+from pipelines.scoring.input_options import as_in_training
 from pipelines.scoring.reading import Source
 from schemas import storage
 from schemas.dataset import SPLITTER_FILE
@@ -69,6 +72,7 @@ def describe_scores(scores: Folder) -> str:
         f"Scored {counts['kept']:,} of {counts['read']:,} rows; {scores.manifest['known_users']:,} by known users."
     ]
     lines += [f"  {count:,} in {REJECTS}/: {reason}" for reason, count in scores.manifest["reject_reasons"].items()]
+    lines += describe_remarks(scores.manifest["remarks"])
     if history["read"]:
         rejected = f"; {history['rejected']:,} more are in {HISTORY_REJECTS}/" * bool(history["rejected"])
         lines.append(f"History: {history['kept']:,} rated rows{rejected}.")
@@ -82,32 +86,24 @@ def describe_scores(scores: Folder) -> str:
     return "\n".join([*lines, f"The predictions are in {storage.join(scores.path, PREDICTIONS)}"])
 
 
-def _inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, *, need_rating: bool) -> InputPlan:
-    options = replace(options, columns={**options.columns, "split": ""})  # Every split is scored, or counts.
-    plan = inspect_input(
-        pattern,
-        options,
-        need_rating=need_rating,
-        skip_folder=output,
-        usual_date_order=model.date_order,
-        need_date=model.reads_dates,
-    )
-    plan.report_skipped()
+def _inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, purpose: Purpose) -> InputPlan:
+    plan = inspect_input(pattern, as_in_training(options, model, purpose), skip_folder=output)
+    plan.report()
     return plan
 
 
 def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
     try:
-        return _inspect(flags.input, options, model, flags.output, need_rating=False)
+        return _inspect(flags.input, options, model, flags.output, "scoring")
     except MissingColumnError:
         if flags.history is None or "rating" not in options.columns:
             raise
     unrated = replace(options, columns={**options.columns, "rating": ""})  # The flag named the history's column.
-    return _inspect(flags.input, unrated, model, flags.output, need_rating=False)
+    return _inspect(flags.input, unrated, model, flags.output, "scoring")
 
 
 def _inspect_history(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
-    plan = _inspect(flags.history, options, model, flags.output, need_rating=True)
+    plan = _inspect(flags.history, options, model, flags.output, "history")
     if not plan.fields & {"user_id", "item_id"}:
         raise UserError(
             f"{flags.history} names no user and no item, so it is nobody's history. "

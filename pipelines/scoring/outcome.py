@@ -24,7 +24,8 @@ class Outcome:
 
     @classmethod
     def of_predictions(cls, predictions: pa.Table, file: File, scale: RatingScale) -> "Outcome":
-        probabilities, classes = metrics.probabilities_and_classes(predictions, scale)
+        on_scale = predictions.filter(scale.holds(predictions["rating"].to_numpy()))
+        probabilities, classes = metrics.probabilities_and_classes(on_scale, scale)
         sums = {name: values.sum().item() for name, values in metrics.row_scores(probabilities, classes, scale).items()}
         off_scale = len(predictions) - predictions["rating"].null_count - len(classes)
         known = int(predictions["known_user"].to_numpy().sum())

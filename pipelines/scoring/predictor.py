@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from pipelines.ingest.columns import candidates
 from pipelines.ingest.objects import keys_of
-from pipelines.ingest.read import records_from_dicts
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.part import Purpose
+from pipelines.ingest.read import layout_of_keys, records_from_dicts
 from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
 from pipelines.scoring.scorer import Scorer
 from schemas.errors import UserError
-from schemas.scale import OFF_SCALE
 from trainer.data.history import History
 
 Rows = Iterable[Mapping[str, Any]]
@@ -40,39 +40,33 @@ class Predictor:
     def predict(self, reviews: Rows, history: Rows | None = None) -> list[dict[str, Any]]:
         """One prediction for each review, in order. `history` holds rated reviews, and counts for this call only."""
         predictor = self if history is None else self.with_history(history)
-        predictions = self._scorer.predict(self._records(reviews, "reviews"), predictor._history)
+        predictions = self._scorer.predict(self._records(reviews, "reviews", "scoring"), predictor._history)
         rows: list[dict[str, Any]] = predictions.to_pylist()
         return rows
 
     def with_history(self, history: Rows) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
-        rated = self._records(history, "history", need_rating=True)
+        rated = self._records(history, "history", "history")
         if rated.num_rows == 0:
             return self
         if rated["user_id"].null_count == rated["item_id"].null_count == rated.num_rows:
             raise UserError("No row of the history has a user_id or an item_id, so it is nobody's history. Add them.")
         scale = self._scorer.folder.scale
-        if off_scale := rated.filter(scale.classes(rated["rating"].to_numpy()) == OFF_SCALE)[:1].to_pylist():
+        if off_scale := rated.filter(~scale.holds(rated["rating"].to_numpy()))[:1].to_pylist():
             where, rating = off_scale[0]["position"], off_scale[0]["rating"]
             raise UserError(
                 f"In the history, {where} needs a rating of {scale}, and has {rating:g}. Mend or remove it."
             )
         return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)))
 
-    def _records(self, rows: Rows, name: str, *, need_rating: bool = False) -> pa.Table:
-        listed, model = _listed(rows, name), self._scorer.folder
-        batch = records_from_dicts(
-            listed,
-            need_rating,
-            usual_date_order=model.date_order,
-            need_date=model.reads_dates,
-            anonymous_users=list(model.anonymous_users),
-        )
+    def _records(self, rows: Rows, name: str, purpose: Purpose) -> pa.Table:
+        listed, options = _listed(rows, name), self._scorer.input_options[purpose]
+        batch = records_from_dicts(listed, options)
         if batch.rejects.num_rows:
             first = batch.rejects.slice(0, 1).to_pylist()[0]
             where = f"In the {name}, {first['position']}"
             if field := _REQUIRED.get(first["reason"]):
-                _require_key(listed[int(first["position"].split()[-1]) - 1], field, where)
+                _require_key(listed[int(first["position"].split()[-1]) - 1], field, where, options)
             others = f" So are {batch.rejects.num_rows - 1:,} more." * (batch.rejects.num_rows > 1)
             raise UserError(
                 f"{where} is unusable ({first['reason']}): {excerpt(first['raw'], 100)}.{others} "
@@ -97,12 +91,12 @@ def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:
     return listed
 
 
-def _require_key(row: Mapping[str, Any], field: str, where: str) -> None:
-    keys = keys_of([dict(row)])
-    if field in candidates(keys, {}):
+def _require_key(row: Mapping[str, Any], field: str, where: str, options: InputOptions) -> None:
+    keys = keys_of([row])
+    layout = layout_of_keys(keys, options)
+    if field in layout.columns:
         return
-    known = {index for indexes in candidates(keys, {}).values() for index in indexes}
-    unknown = {key.lower(): key for index, key in enumerate(keys) if index not in known}
+    unknown = {key.lower(): key for key in keys if key not in layout.wanted}
     close = difflib.get_close_matches(field, unknown, n=1)
     found = f"Its keys are {excerpt(', '.join(map(repr, keys)), 200)}" if keys else "It has no keys"
     fix = f"Rename {unknown[close[0]]!r} to {field!r}" if close else f"Give the review's {field} under that key"

@@ -17,6 +17,7 @@ def identify(records: pa.Table) -> pa.Table:
     """
     dates = records["date"].cast(pa.int64()).to_pylist()
     ids, users, items, texts = (records[name].to_pylist() for name in ("review_id", "user_id", "item_id", "text"))
+    texts = [text or "" for text in texts]
     plain = [unicodedata.normalize("NFC", text.strip()) for text in texts]
     twins = [f"{user!r} {_digest(text)}" for user, text in zip(users, plain, strict=True)]
     hashes = [_digest(f"{twin} {item!r} {date}") for twin, item, date in zip(twins, items, dates, strict=True)]

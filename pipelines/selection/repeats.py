@@ -9,7 +9,7 @@ from pipelines.core.arrays import Bools
 DUPLICATE = -1
 CONFLICT = -2
 VERDICTS = pa.schema([("chunk", pa.int64()), ("row", pa.int32()), ("verdict", pa.int32())])
-KEY_COLUMNS = ["review_id", "numbered", "content", "split", "rating", "chunk", "row"]
+KEY_COLUMNS = ["review_id", "numbered", "content", "split", "rating", "kept", "has_clock_time", "chunk", "row"]
 
 
 def find_repeats(keys: pa.Table) -> pa.Table:
@@ -18,14 +18,17 @@ def find_repeats(keys: pa.Table) -> pa.Table:
     A chunk's first row always gets one, 0 if it is simply kept, so that no chunk goes unmentioned.
 
     Of different rows with one id, the lowest content hash stays, then the first split by name, then the
-    lowest rating. Only among identical rows does the position decide.
+    lowest rating. Only among identical rows does the position decide. Anonymous rows with no id repeat each
+    other only if they agree in a time of day too.
     """
     keys = keys.sort_by([(name, "ascending") for name in KEY_COLUMNS])
     same_id = _same_as_previous(keys, ["review_id", "numbered"])
     same_row = same_id & _same_as_previous(keys, ["content", "split", "rating"])
-    position = np.arange(len(keys))
-    occurrence = position - np.maximum.accumulate(np.where(same_id, 0, position)) + 1
-    verdicts = np.select([keys["numbered"].to_numpy(), same_row, same_id], [occurrence, DUPLICATE, CONFLICT], 0)
+    numbered = keys["numbered"].to_numpy()
+    repeats = same_row & (~numbered | keys["has_clock_time"].to_numpy())
+    distinct = np.cumsum(~repeats)
+    occurrence = distinct - np.maximum.accumulate(np.where(same_id, 0, distinct)) + 1
+    verdicts = np.select([repeats, numbered, same_id], [DUPLICATE, occurrence, CONFLICT], 0)
     return pa.table([keys["chunk"], keys["row"], verdicts], schema=VERDICTS).filter(
         (verdicts != 0) | (keys["row"].to_numpy() == 0)
     )

@@ -28,6 +28,10 @@ class SelectionSettings:
         return self.split == "time" or bool(self.first_date or self.last_date)
 
     @property
+    def cuts_by_share(self) -> bool:
+        return self.split == "time" and not self.split_dates
+
+    @property
     def filters_users(self) -> bool:
         return bool(self.min_user_reviews or self.max_user_reviews or self.only_train_users or self.sample_users)
 

@@ -1,6 +1,7 @@
 """What becomes of each row of a chunk, given all that is known about the corpus so far."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -9,10 +10,11 @@ import pyarrow.compute as pc
 
 from pipelines.core.arrays import Bools, Ints, stable_hashes
 from pipelines.ingest import rejects
+from pipelines.ingest.scale import vet
 from pipelines.selection import repeats
 from pipelines.selection.settings import SelectionSettings
-from pipelines.selection.splits import DAY, Cuts, assign_splits, start_of, times
-from schemas.scale import OFF_SCALE, RatingScale
+from pipelines.selection.splits import DAY, Cuts, assign_splits, cuts_by_share, start_of, times
+from schemas.scale import RatingScale
 
 
 class RowStatus(IntEnum):
@@ -24,12 +26,15 @@ class RowStatus(IntEnum):
     CONFLICT = 5
     UNDATED = 6
     OFF_SCALE = 7
+    EMPTY = 8
+    RATING_ONLY = 9
 
 
 REJECT_REASONS = {
     RowStatus.CONFLICT: rejects.CONFLICTING_ID,
     RowStatus.UNDATED: rejects.NO_DATE,
     RowStatus.OFF_SCALE: rejects.OFF_SCALE,
+    RowStatus.EMPTY: rejects.EMPTY,
 }
 
 
@@ -62,7 +67,21 @@ class Rules:
     settings: SelectionSettings
     cuts: Cuts | None = None
     scale: RatingScale | None = None
+    is_scale_fitted: bool = True
     last_sampled: int | None = None  # The highest hash in the sample of users.
+
+    @classmethod
+    def start(cls, settings: SelectionSettings) -> "Rules":
+        dates = settings.split_dates
+        return cls(settings, (start_of(dates[0]) - 1, start_of(dates[1]) - 1) if dates else None)
+
+    def cut(self, times: Counter[int] | None) -> "Rules":
+        return replace(self, cuts=cuts_by_share(times, self.settings))
+
+    def vet(self, ledger: pa.Table) -> tuple[Bools, Bools]:
+        """Which ratings are a 0 for "not rated", and which are off the scale."""
+        assert self.scale
+        return vet(ledger["rating"].to_numpy(), self.scale, is_fitted=self.is_scale_fitted)
 
 
 def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Ints:
@@ -75,10 +94,13 @@ def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Ints:
         failed.append((moments < start_of(settings.first_date), RowStatus.FILTERED))
     if settings.last_date:
         failed.append((moments >= start_of(settings.last_date) + DAY, RowStatus.FILTERED))
+    no_text = ~ledger["has_text"].to_numpy() & bool(rules.scale)  # Until then, stars alone help to fit the scale.
     if rules.scale:
-        failed.append((rules.scale.classes(ledger["rating"]) == OFF_SCALE, RowStatus.OFF_SCALE))
+        zeros, off_scale = rules.vet(ledger)
+        failed += [(off_scale, RowStatus.OFF_SCALE), (zeros & no_text, RowStatus.EMPTY)]
     if settings.filters_users:
         failed.append((_left_out(ledger["user_id"], chunk, rules), RowStatus.FILTERED))
+    failed.append((no_text, RowStatus.RATING_ONLY))
     masks, statuses = zip(*failed, strict=True)
     return np.select(masks, statuses, assign_splits(ledger, settings, rules.cuts))
 

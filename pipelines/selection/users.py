@@ -31,7 +31,7 @@ class Lowest:
 
 
 def passing_users(totals: pa.Table, settings: SelectionSettings) -> pa.ChunkedArray:
-    passes = pc.field("reviews") >= (settings.min_user_reviews or 1)
+    passes = pc.field("reviews") >= (settings.min_user_reviews or int(bool(settings.sample_users)))
     if settings.max_user_reviews:
         passes &= pc.field("reviews") <= settings.max_user_reviews
     if settings.only_train_users:
@@ -64,10 +64,11 @@ class FilterUsers(beam.PTransform):
 def _count(chunk: Chunk, output: Output, buckets: int, rules: Rules) -> Iterator[tuple[int, Any]]:
     ledger = staged(output, "ledger", chunk.key)
     statuses = decide(ledger, chunk, rules)
+    is_review = statuses <= RowStatus.TEST
     rows = pa.table(
-        {"user_id": ledger["user_id"], "reviews": np.ones_like(statuses), "train": (statuses == RowStatus.TRAIN) * 1}
+        {"user_id": ledger["user_id"], "reviews": is_review * 1, "train": (statuses == RowStatus.TRAIN) * 1}
     )
-    counts = sum_rows([rows.filter(statuses <= RowStatus.TEST).drop_null()], ["user_id"])
+    counts = sum_rows([rows.filter(is_review | (statuses == RowStatus.RATING_ONLY)).drop_null()], ["user_id"])
     yield from into_buckets(counts.append_column("chunk", [np.full(len(counts), chunk.number)]), "user_id", buckets)
     yield chunk.number % buckets, chunk  # It rides along, to meet its answers without a Flatten (see AddAll).
 

@@ -1,5 +1,7 @@
 """pipelines.run: one command from reviews to a report."""
 
+import os
+
 import pytest
 from pyarrow import csv
 
@@ -55,7 +57,12 @@ def test_a_second_run_redoes_only_what_changed(palate, reviews, tmp_path):
     assert said.count(" was ") == 3
 
     csv.write_csv(synthetic_reviews(210), reviews)
-    assert ": an input file has another name, size or time of change.\nAdd --overwrite" in palate(*flags, status=2).err
+    assert ": an input file has another name or other contents.\nAdd --overwrite" in palate(*flags, status=2).err
+    assert skipped(palate(*flags, "--overwrite")) == []
+
+    stamp = reviews.stat()
+    reviews.write_bytes(reviews.read_bytes().replace(b"good", b"poor"))
+    os.utime(reviews, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     assert skipped(palate(*flags, "--overwrite")) == []
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pipelines import preprocess
 from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
-from schemas.folder import DATASET, MODEL
+from schemas.folder import DATASET
 from schemas.tokens import words
 from tests.pipelines.text.test_stanza_splitter import train_toy_tokenizer
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
@@ -40,12 +40,8 @@ CASES = {
 }
 
 
-def archive_of(name):
-    return (
-        Path(__file__)
-        .resolve()
-        .with_name(f"dataset-{DATASET.version}-model-{MODEL.version}-{name}".strip("-") + ".zip")
-    )
+def archive_of(case, version=DATASET.version):
+    return Path(__file__).resolve().with_name(f"dataset-{version}-model-{version}-{case}".strip("-") + ".zip")
 
 
 def reviews(count, seed):

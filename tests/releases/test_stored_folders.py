@@ -10,6 +10,8 @@ import pytest
 
 from pipelines.scoring import Predictor
 from schemas.dataset import SPLITTER_FILE, Dataset
+from schemas.folder import DATASET
+from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, archive_of
 from trainer.model_folder import ModelFolder
 from trainer.reporting.run import write_report
@@ -31,8 +33,10 @@ def by_id(path):
     return {row["review_id"]: row for row in pq.read_table(path).to_pylist()}
 
 
-def test_todays_formats_are_stored():
-    assert {archive_of(case) for case in CASES} <= set(ARCHIVES)
+def test_every_released_format_is_stored():
+    is_unreleased = "## Unreleased" in (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
+    versions = range(1, DATASET.version + (not is_unreleased))
+    assert {archive_of(case, version) for case in CASES for version in versions} <= set(ARCHIVES)
 
 
 def test_the_dataset_holds_every_review_as_it_was_given(release):
@@ -64,6 +68,18 @@ def test_added_history_moves_predictions_as_it_did_then(release):
         now, without = ([row["probabilities"] for row in predictor.predict(asked, own)] for own in (history, None))
         np.testing.assert_allclose(now, then, atol=1e-4, err_msg=path.stem)
         assert not np.allclose(without, then, atol=1e-4)
+
+
+def test_a_model_of_format_1_reads_no_column_that_its_training_passed_over(tmp_path):
+    shutil.unpack_archive(archive_of("", 1), release := tmp_path / "release")
+    given = pq.read_table(release / "reviews.parquet").slice(0, 20).drop_columns(["user_id", "date"])
+    more = given.append_column("title", [["Dreadful"] * 20]).append_column("reviewer_name", [["guest-001"] * 20])
+    pq.write_table(more, tmp_path / "more.parquet")
+    model = release / "models/palate"
+    expected = chances(Predictor.load(model).predict(given.to_pylist()))
+    found = rows(scored(model, tmp_path / "more.parquet", tmp_path / "out"))
+    for predictions in (found, Predictor.load(model).predict(more.to_pylist())):
+        np.testing.assert_allclose(chances(predictions), expected, atol=1e-6)
 
 
 def test_each_case_holds_what_it_was_stored_for(release):

@@ -81,8 +81,9 @@ def write_dataset(path, rows, *, scale=(1.0, 2.0, 3.0, 4.0, 5.0), split="column"
                 files.append(
                     output.add_shard(f"reviews/split={name}", f"{first:09}", table(chosen[first : first + shard_rows]))
                 )
-        settings = {"split": split, "input": {"anonymous_users": []}}
-        output.commit(files, {"rating_scale": list(scale), "settings": settings, "date_order": None, "has_dates": True})
+        settings = {"split": split, "input": {"anonymous_users": [], "keep": []}}
+        reading = {"date_order": None, "has_dates": True, "layouts": [], "input_format": DATASET.version}
+        output.commit(files, {"rating_scale": list(scale), "settings": settings, **reading})
     return Dataset(str(path))
 
 

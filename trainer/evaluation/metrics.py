@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from schemas.scale import OFF_SCALE, RatingScale
+from schemas.scale import UNRATED, RatingScale
 
 Floats = NDArray[np.float64]
 _SMALLEST_PROBABILITY = 1e-12
@@ -12,10 +12,10 @@ _CALIBRATION_BINS = 10
 
 
 def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tuple[Floats, NDArray[np.int64]]:
-    """[rows, classes] and [rows], of those PREDICTIONS rows that have a rating on the scale."""
+    """[rows, classes] and [rows], of those PREDICTIONS rows that have a rating."""
     flat = predictions["probabilities"].combine_chunks().flatten().to_numpy()
     classes = scale.classes(predictions["rating"].to_numpy())
-    rated = classes != OFF_SCALE
+    rated = classes != UNRATED
     return flat.reshape(-1, len(scale))[rated].astype(np.float64), classes[rated]
 
 

@@ -48,7 +48,7 @@ class Contents:
     @classmethod
     def work_out(cls, dataset: Dataset, folder: ModelFolder, settings: ReportSettings) -> Self:
         ledger, trained = Ledger(dataset), TrainedModel.load(folder.path)
-        say(f"scoring the sentences of {len(ledger):,} reviews")
+        say(f"scoring the sentences of {ledger.text_count:,} reviews")
         scorer = sentence_scorer(trained, dataset)
         mentions, leniency = Mentions.collect(ledger, scorer), Leniency.fit(ledger)
         table = ItemTable.of(ledger, mentions, None if isinstance(leniency, LeftOut) else leniency.reviews)

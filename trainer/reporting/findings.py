@@ -47,7 +47,7 @@ def _weakest_aspect(contents: Contents, numbers: Numbers) -> Finding:
         headline, verdict = "None stands out", f"the aspects score much alike, from {worst} to {best}"
     else:
         headline, verdict = one_line(names[low]), f"{worst} fares worst and {best} best"
-    sentence = f"Across {counted(len(contents.ledger), 'review')}, {verdict}, on a scale of {numbers.scale}."
+    sentence = f"Across {counted(contents.ledger.text_count, 'review')}, {verdict}, on a scale of {numbers.scale}."
     if warning := weak_scores(contents.ledger.dataset):
         sentence += f" {warning}"
     return Finding("Weakest aspect", headline, sentence, "where")

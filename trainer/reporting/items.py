@@ -22,7 +22,7 @@ class ItemTable:
 
     names: list[str]
     reviews: Integers  # [rows]
-    means: Floats  # [rows]
+    means: Floats  # [rows]; NaN for an item that nobody rated
     corrected: Floats | None  # [rows]: had an average reviewer given each rating
     grid: Grid
     review_rows: Integers  # [reviews]: the row of each one's item, or -1
@@ -35,7 +35,7 @@ class ItemTable:
         reviews = np.append(len(ledger), items.sums()[order]).astype(np.int64)
 
         def means(ratings: Floats) -> Floats:
-            found: Floats = np.append(ratings.sum(), items.sums(ratings)[order]) / reviews
+            found: Floats = np.append(np.nanmean(ratings), items.means(ratings)[order])
             return found.clip(scale.values[0], scale.values[-1])
 
         whole = Grid.of(mentions, np.zeros(len(ledger), np.int64), (1, aspects), scale, shrink=False)

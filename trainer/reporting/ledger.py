@@ -46,21 +46,34 @@ class Names:
         """[names]: the sum of each one's [reviews] values, or else the count of its reviews."""
         return np.bincount(self.numbers + 1, values, len(self) + 1)[1:].astype(np.float64)
 
+    def means(self, values: Floats) -> Floats:
+        """[names]: the mean of each one's [reviews] values that are not NaN. NaN where there are none."""
+        counts = self.sums(~np.isnan(values))
+        return self.sums(np.nan_to_num(values)) / np.where(counts, counts, np.nan)
+
     def name_at(self, row: int) -> str | None:
         return None if self.numbers[row] == NOBODY else self.names[self.numbers[row]]
 
 
 class Ledger:
-    """Rows are numbered through train, dev and test, in the dataset's order."""
+    """Rows are numbered through train, dev and test, in the dataset's order.
+
+    Then come the reviews with no rating, and last the ratings with no text.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.scale = dataset, dataset.scale
-        self._shards = [name for split in tables.SPLITS for name in dataset.shards(split)]
+        self._shards = [
+            name for rated in (True, False) for split in tables.SPLITS for name in dataset.shards(split, rated=rated)
+        ]
         self._starts = np.cumsum([0, *(dataset.files[name].rows or 0 for name in self._shards)])
+        self.text_count = int(self._starts[-1])
         columns = ["user_id", "item_id", "rating", "date"]
-        table = pa.concat_tables(dataset.read_table(name, columns) for name in self._shards)
+        names = [*self._shards, *dataset.names("ratings")]
+        table = pa.concat_tables(dataset.read_table(name, columns) for name in names)
         self.users, self.items = Names.of(table["user_id"]), Names.of(table["item_id"])
-        self.ratings: Floats = table["rating"].to_numpy()
+        self.ratings: Floats = table["rating"].to_numpy()  # NaN where there is none.
+        self.is_rated = ~np.isnan(self.ratings)
         self.dates: NDArray[np.datetime64] = table["date"].to_numpy()  # NaT where there is none.
         self.in_train = np.arange(len(self)) < dataset.rows("train")
 
@@ -74,8 +87,8 @@ class Ledger:
     def parts(
         self, columns: Sequence[str] = COLUMNS, rows: Integers | None = None
     ) -> Iterator[tuple[Integers, pa.Table]]:
-        """Row numbers and their reviews: all of them, or these `rows`, which are ascending."""
-        rows = np.arange(len(self)) if rows is None else rows
+        """Row numbers and their reviews: of all rows that have text, or of those among these ascending `rows`."""
+        rows = np.arange(self.text_count) if rows is None else rows[rows < self.text_count]
         shards = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         for name, start, wanted in zip(self._shards, self._starts[:-1], shards, strict=True):
             if len(wanted):

@@ -25,22 +25,24 @@ class Leniency:
 
     @classmethod
     def fit(cls, ledger: Ledger) -> Self | LeftOut:
-        users, items = ledger.users, ledger.items
+        rated = ledger.is_rated
+        users, items = (Names(own.names, own.numbers[rated]) for own in (ledger.users, ledger.items))
         if not len(users):
             return LeftOut("The reviews do not say who wrote them.")
         regulars = np.flatnonzero(users.sums() >= LEAST_REVIEWS)
         if len(regulars) < _LEAST_REVIEWERS:
             return LeftOut(f"Fewer than {_LEAST_REVIEWERS} people wrote {LEAST_REVIEWS} reviews or more.")
-        lenient = np.zeros(len(ledger))
+        ratings, lenient = ledger.ratings[rated], np.zeros(rated.sum())
         for _ in range(_ROUNDS):
-            rest = ledger.ratings - _effects(pool(items.numbers, len(items), ledger.ratings - lenient), items)
+            rest = ratings - _effects(pool(items.numbers, len(items), ratings - lenient), items)
             by_user = pool(users.numbers, len(users), rest)
             lenient = _effects(by_user, users)
         rest -= by_user.overall
         others = (users.sums(rest)[users.numbers] - rest) / (by_user.counts[users.numbers] - 1 + by_user.prior)
-        others[users.numbers == NOBODY] = 0
+        reviews = np.zeros(len(ledger))
+        reviews[rated] = np.where(users.numbers == NOBODY, 0, others)
         return cls(
-            by_user.means - by_user.overall, others, regulars[np.argsort(by_user.means[regulars], kind="stable")]
+            by_user.means - by_user.overall, reviews, regulars[np.argsort(by_user.means[regulars], kind="stable")]
         )
 
 
@@ -67,10 +69,10 @@ class Judges:
     @classmethod
     def of(cls, ledger: Ledger, leniency: Leniency) -> Self:
         users, regulars = ledger.users, leniency.regulars
-        counts, totals, values = users.sums(), users.sums(ledger.ratings), leniency.users[regulars]
+        counts, means, values = users.sums(ledger.is_rated), users.means(ledger.ratings), leniency.users[regulars]
         tenth, listed = max(len(regulars) // 10, 1), min(len(regulars) // 2, _LISTED)
         harshest, kindest = (
-            [Reviewer(users.names[at], int(counts[at]), totals[at] / counts[at], leniency.users[at]) for at in own]
+            [Reviewer(users.names[at], int(counts[at]), means[at], leniency.users[at]) for at in own]
             for own in (regulars[:listed], regulars[::-1][:listed])
         )
         gap = float(values[-tenth:].mean() - values[:tenth].mean())
@@ -82,5 +84,6 @@ def most_corrected(table: ItemTable) -> list[int]:
     if table.corrected is None or len(table) == 1:
         return []
     rows = 1 + np.flatnonzero(table.reviews[1:] >= min(_WELL_REVIEWED, table.reviews[: 4 * _LISTED].min()))
+    rows = rows[~np.isnan(table.means[rows])]
     rows = rows[np.argsort(table.means[rows] - table.corrected[rows], kind="stable")]
     return list(dict.fromkeys([*rows[:_LISTED].tolist(), *rows[-_LISTED:].tolist()]))

@@ -31,13 +31,17 @@ class Cell(NamedTuple):
     @property
     def complaint(self) -> str | None:
         """Of the worst sentences, the one least likely to be misread: short, and from a low rating."""
-        return min(self.worst, key=lambda quote: (len(quote.text) > 130, quote.rating)).text if self.worst else None
+
+        def doubt(quote: Quote) -> tuple[bool, float]:
+            return len(quote.text) > 130, np.inf if quote.rating is None else quote.rating
+
+        return min(self.worst, key=doubt).text if self.worst else None
 
 
 class Row(NamedTuple):
     name: str
     reviews: int
-    mean: float
+    mean: float | None  # None for an item that nobody rated.
     corrected: float | None
     cells: list[Cell | int]  # Too few mentions for a score leave only their number.
 
@@ -103,9 +107,12 @@ class _RowMaker:
 
     def row(self, row: int, depth: int) -> Row:
         table = self._table
-        corrected = None if table.corrected is None else self._kept(table.corrected[row])
+        mean, corrected = (
+            None if own is None or np.isnan(own[row]) else self._kept(own[row])
+            for own in (table.means, table.corrected)
+        )
         cells = [self._cell(row, aspect, depth) for aspect in range(self._tones.shape[1])]
-        return Row(table.names[row], int(table.reviews[row]), self._kept(table.means[row]), corrected, cells)
+        return Row(table.names[row], int(table.reviews[row]), mean, corrected, cells)
 
     def _cell(self, row: int, aspect: int, depth: int) -> Cell | int:
         grid = self._table.grid

@@ -86,6 +86,7 @@ class Mentions:
         scores = found["score"] - _HALO * mood
         rows, owner = np.unique(review, return_inverse=True)
         means = np.bincount(owner, weights * scores) / np.bincount(owner, weights)
+        rows, means = rows[ledger.is_rated[rows]], means[ledger.is_rated[rows]]
         stretch = Stretch.fit(means, ledger.ratings[rows], ledger.scale)
         aspects, scores = found["aspect"].astype(np.int64), stretch.unbounded(scores)
         averages = (np.bincount(aspects, weights * scores) / np.bincount(aspects, weights).clip(min=1e-12))[aspects]

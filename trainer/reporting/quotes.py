@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from trainer.data.text import Integers, lengths_and_values
@@ -20,7 +21,7 @@ _LONGEST = 220
 class Quote(NamedTuple):
     text: str
     score: float
-    rating: float  # Of its review.
+    rating: float | None  # Of its review.
     month: str
 
 
@@ -54,7 +55,9 @@ def fetch_quotes(ledger: Ledger, picks: NDArray[np.void]) -> Quotes:
         texts += (shortened(text, _LONGEST) for text in sentences.take(places).to_pylist())
     scores = map(Numbers(ledger.scale).kept, picks["score"].clip(ledger.scale.values[0], ledger.scale.values[-1]))
     months = np.where(np.isnat(ledger.dates[reviews]), "", np.datetime_as_string(ledger.dates[reviews], "M"))
-    found = list(map(Quote, texts, scores, ledger.ratings[reviews].tolist(), months.tolist()))
+    found = list(
+        map(Quote, texts, scores, pa.array(ledger.ratings[reviews], from_pandas=True).to_pylist(), months.tolist())
+    )
     keys, quotes = picks[["row", "aspect", "side"]].tolist(), defaultdict[tuple[int, int, int], list[Quote]](list)
     for at in np.argsort(picks["rank"], kind="stable"):
         if all(quote.text != found[at].text for quote in quotes[keys[at]]):

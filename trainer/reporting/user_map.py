@@ -56,7 +56,7 @@ def user_map(ledger: Ledger, trained: TrainedModel) -> UserMap | LeftOut:
 
 def extreme_users(ledger: Ledger) -> tuple[Integers, Integers]:
     """The bottom and top tenth by mean rating in the train split, thinned evenly if they are many."""
-    counts, totals = ledger.users.sums(ledger.in_train), ledger.users.sums(ledger.ratings * ledger.in_train)
+    counts, totals = ledger.users.sums(ledger.in_train), ledger.users.sums(np.where(ledger.in_train, ledger.ratings, 0))
     known = np.flatnonzero(counts)
     means = totals[known] / counts[known]
     # Of the many who gave only top marks, those who did so most often come last.

@@ -44,7 +44,7 @@ def divisive_words(ledger: Ledger, leniency: Leniency, scorer: Scorer) -> Words 
     Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
     """
     lexicon = _sentiment_words(ledger.dataset, scorer)
-    rows = np.flatnonzero(np.isin(ledger.users.numbers, leniency.regulars))
+    rows = np.flatnonzero((np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated)[: ledger.text_count])
     thirds = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
     groups, tokens = (np.sort(thirds[0]), np.sort(thirds[2])), lexicon["token"].to_numpy()
     (users, harsh, harsh_error), (others, generous, generous_error) = (_by_word(ledger, own, tokens) for own in groups)

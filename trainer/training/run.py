@@ -101,7 +101,9 @@ def _write(target: Output, job: Job, fit: Fit[Model]) -> dict[str, Any]:
 
 
 def _predict(trained: TrainedModel, dataset: Dataset, split: str) -> pa.Table:
-    table = pa.concat_tables([tables.PREDICTIONS.empty_table(), *map(trained.predict, dataset.reviews(split))])
+    kept = [pa.field(name, pa.string()) for name in dataset.kept_columns]
+    parts = (tables.with_kept_columns(trained.predict(shard), shard) for shard in dataset.reviews(split))
+    table = pa.concat_tables([pa.schema([*tables.PREDICTIONS, *kept]).empty_table(), *parts])
     return table.append_column("split", pa.repeat(split, table.num_rows))
 
 

@@ -6,8 +6,9 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import IO
 
-import fsspec
 import numpy as np
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 from numpy.typing import NDArray
 
 from schemas import storage
@@ -28,7 +29,10 @@ def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[NDArray[np.f
     best: dict[int, tuple[tuple[int, bool], bytes]] = {}
     binary = ".bin" in path.rpartition("/")[2]
     try:
-        with fsspec.open(storage.absolute(path), compression="infer") as stream:
+        with (
+            storage.open_binary(storage.absolute(path)) as stored,
+            compr[infer_compression(path)](stored, mode="rb") as stream,
+        ):
             width, entries = _binary_entries(stream) if binary else _text_entries(stream)
             for spelled, values in entries:
                 word = spelled.decode(errors="replace")

@@ -7,9 +7,10 @@ from itertools import chain, islice
 from typing import Any
 
 from pipelines.ingest import decoding, rejects, streams
+from pipelines.ingest.columns.names import known_layout
 from pipelines.ingest.formats.grid import HEADER_SEARCH_ROWS, Grid, Header, find_header, is_blank, whole_grid
 from pipelines.ingest.limits import MAX_RECORD_BYTES
-from pipelines.ingest.piece import Piece, Rows
+from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import is_rating
 from pipelines.ingest.source import Source
 from schemas.errors import UserError
@@ -30,57 +31,57 @@ def recognises(source: Source) -> bool:
     return True
 
 
-def inspect(source: Source) -> list[Piece]:
+def inspect(source: Source) -> list[FilePart]:
     lines = [decoding.decode(line) for line in source.lines[:20_000]]
-    if len(source.head) > MAX_RECORD_BYTES and not 0 < sum(map(len, lines[:HEADER_SEARCH_ROWS])) < MAX_RECORD_BYTES:
-        raise decoding.record_too_large(source.path)
     header, separator = _header_and_separator(source, lines)
-    layout: dict[str, Any] = {
+    dialect: dict[str, Any] = {
         "separator": separator if len(header.names) > 1 else _NO_SEPARATOR,
         "padded": header.start > 0 and f"{separator} " in lines[header.start - 1],
     }
-    layout["quotes"] = source.options.quotes or _quote_style(lines[header.start :], layout, header)
-    return [whole_grid(source, "delimited", header, encoding=source.encoding, layout=layout)]
+    quotes = source.options.quotes or ("none" if known_layout(header.names).get("never_quotes") else None)
+    dialect["quotes"] = quotes or _quote_style(lines[header.start :], dialect, len(header.names))
+    return [whole_grid(source, "delimited", header, dialect, encoding=source.encoding)] if header.names else []
 
 
-def read(piece: Piece, batch_bytes: int) -> Iterator[Rows]:
-    lines = _Lines(piece, min(batch_bytes, streams.BLOCK_BYTES))
-    reader, grid = _reader(lines, piece.layout), Grid(piece)
-    above = end = piece.layout["start"]
+def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    lines, grid, dialect = _Lines(part, min(batch_bytes, streams.BLOCK_BYTES)), Grid(part), part.dialect
+    end = dialect["start"]
     ends: list[int] = []  # The last line of each row in the grid.
-    while True:
-        start, row = end + 1, None
-        try:
-            row = next(reader)
-        except StopIteration:
-            break
-        except csv.Error as error:
-            if above + reader.line_num > start or "unexpected end" in str(error):
-                raise _unclosed_quote(piece, start) from None
-        lines.last_parsed = end = above + reader.line_num
-        if end > start and _are_rows(lines.between(start, end), piece.layout):
-            raise _unclosed_quote(piece, start)
-        if lines.has_undecoded_bytes and decoding.has_undecoded_bytes("".join(lines.between(start, end))):
-            added = grid.reject(rejects.BAD_ENCODING, start)
-        elif row is None and (row := _despite_quotes(lines.between(start, end)[0], piece.layout)) is None:
-            added = grid.reject(rejects.BAD_QUOTES, start)
-        elif len(row) < grid.width and not is_blank(row) and not lines.between(end, end)[0].endswith(("\n", "\r")):
-            added = grid.reject(rejects.BAD_WIDTH, start)  # The file stops in the middle of a row.
-        else:
-            added = grid.add(row, start)
-        if added:
-            ends.append(end)
-        if lines.size + _ROW_OVERHEAD * len(ends) >= batch_bytes:
-            yield from _batch(grid, lines, ends)
-            ends = []
+    for reader in _readers(iter(lines), dialect, grid.width):
+        above = end
+        while True:
+            start, row = end + 1, None
+            try:
+                row = next(reader)
+            except StopIteration:
+                break
+            except csv.Error as error:
+                if above + reader.line_num > start or "unexpected end" in str(error):
+                    raise _unclosed_quote(part, start) from None
+            lines.last_parsed = end = above + reader.line_num
+            if end > start and _are_rows(lines.between(start, end), dialect["separator"], grid):
+                raise _unclosed_quote(part, start)
+            if lines.has_undecoded_bytes and decoding.has_undecoded_bytes("".join(lines.between(start, end))):
+                added = grid.reject(rejects.BAD_ENCODING, start)
+            elif row is None and (row := _despite_quotes(lines.between(end, end)[0], dialect, grid.width)) is None:
+                added = grid.reject(rejects.BAD_QUOTES, start)
+            elif len(row) < grid.used and not is_blank(row) and not lines.between(end, end)[0].endswith(("\n", "\r")):
+                added = grid.reject(rejects.BAD_WIDTH, start)  # The file stops in the middle of a row.
+            else:
+                added = grid.add(row, start)
+            if added:
+                ends.append(end)
+            if lines.size + _ROW_OVERHEAD * len(ends) >= batch_bytes:
+                yield from _batch(grid, lines, ends)
+                ends = []
     yield from _batch(grid, lines, ends)
 
 
 class _Lines:
     """Feeds the parser, and keeps the batch's lines for its rejects."""
 
-    def __init__(self, piece: Piece, block_bytes: int) -> None:
-        self._piece = piece
+    def __init__(self, part: FilePart, block_bytes: int) -> None:
+        self._part = part
         self._block_bytes = block_bytes
         self._held: list[str] = []
         self._first = 1  # The number of the first line held.
@@ -89,7 +90,7 @@ class _Lines:
         self.has_undecoded_bytes = False
 
     def __iter__(self) -> Iterator[str]:
-        return islice(chain.from_iterable(self._blocks()), self._piece.layout["start"], None)
+        return islice(chain.from_iterable(self._blocks()), self._part.dialect["start"], None)
 
     def between(self, start: int, end: int) -> list[str]:
         return self._held[start - self._first : end - self._first + 1]
@@ -99,8 +100,8 @@ class _Lines:
         self._first, self.size = self.last_parsed + 1, 0
 
     def _blocks(self) -> Iterator[list[str]]:
-        path, progress, in_one_record = self._piece.path, 0, 0
-        for block in decoding.line_blocks(decoding.utf8_blocks(self._piece, self._block_bytes), path):
+        path, progress, in_one_record = self._part.path, 0, 0
+        for block in decoding.line_blocks(decoding.utf8_blocks(self._part, self._block_bytes), path):
             try:
                 lines = list(map(bytes.decode, block))
             except UnicodeDecodeError:
@@ -118,35 +119,53 @@ class _Lines:
             self.size += size
 
 
-def _batch(grid: Grid, lines: _Lines, ends: list[int]) -> Iterator[Rows]:
+def _batch(grid: Grid, lines: _Lines, ends: list[int]) -> Iterator[RawRows]:
     if ends:
         starts = grid.numbers
         yield grid.take("line", lambda index: "".join(lines.between(starts[index], ends[index])).rstrip("\r\n"))
     lines.drop_parsed()
 
 
-def _reader(lines: Iterable[str], layout: dict[str, Any]) -> Any:
+def _readers(lines: Iterator[str], dialect: dict[str, Any], width: int) -> Iterator[Any]:
+    """Where the sample held no quote, the lines from the first one on tell how the file quotes."""
+    ahead: list[str] = []
+
+    def unquoted() -> Iterator[str]:
+        for line in lines:
+            if '"' in line:
+                ahead.append(line)
+                return
+            yield line
+
+    if dialect["quotes"] is None:
+        yield _reader(unquoted(), dialect)
+        ahead += islice(lines, 500)
+        dialect = dialect | {"quotes": _quote_style(ahead, dialect, width)}
+    yield _reader(chain(ahead, lines), dialect)
+
+
+def _reader(lines: Iterable[str], dialect: dict[str, Any]) -> Any:
     # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
     return csv.reader(
         lines,
-        delimiter=layout["separator"],
-        skipinitialspace=layout["padded"],
-        quoting=csv.QUOTE_NONE if layout["quotes"] == "none" else csv.QUOTE_MINIMAL,
-        escapechar="\\" if layout["quotes"] == "backslash" else None,
+        delimiter=dialect["separator"],
+        skipinitialspace=dialect["padded"],
+        quoting=csv.QUOTE_NONE if dialect["quotes"] == "none" else csv.QUOTE_MINIMAL,
+        escapechar="\\" if dialect["quotes"] == "backslash" else None,
         strict=True,
     )
 
 
-def _unclosed_quote(piece: Piece, line: int) -> UserError:
+def _unclosed_quote(part: FilePart, line: int) -> UserError:
     return UserError(
-        f"{piece.path} has an unclosed quote in the row at line {line:,}, which hides the rows after it, or a record "
+        f"{part.path} has an unclosed quote in the row at line {line:,}, which hides the rows after it, or a record "
         f"over {MAX_RECORD_BYTES >> 20} MB. Mend that row; if the file never quotes its fields, add --quotes none."
     )
 
 
-def _are_rows(lines: list[str], layout: dict[str, Any]) -> bool:
+def _are_rows(lines: list[str], separator: str, grid: Grid) -> bool:
     """Whether a quoted field is whole rows between two stray quotes, and no review's paragraphs."""
-    separator, width, rating = layout["separator"], len(layout["names"]), layout["indexes"].get("rating")
+    width, rating = grid.used, grid.rating
     if width < 2 or lines[-1].count(separator) != width - 1:
         return False
     rows = [line.split(separator) for line in lines if line.strip()]
@@ -157,10 +176,10 @@ def _are_rows(lines: list[str], layout: dict[str, Any]) -> bool:
     return all(is_rating(row[rating]) for row in rows) and (separator == "\t" or len(rows) > 2)
 
 
-def _despite_quotes(line: str, layout: dict[str, Any]) -> list[str] | None:
+def _despite_quotes(line: str, dialect: dict[str, Any], width: int) -> list[str] | None:
     """The cells of a line such as `5,"Wow" is the word`, where its separators alone tell them apart."""
-    cells = line.rstrip("\r\n").split(layout["separator"])
-    if len(cells) != len(layout["names"]):
+    cells = line.rstrip("\r\n").split(dialect["separator"])
+    if len(cells) != width:
         return None
     for index, cell in enumerate(cells):
         bare = cell.strip(" ")
@@ -188,8 +207,11 @@ def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str
     return max(readings, key=lambda reading: reading[0].merit)
 
 
-def _quote_style(lines: list[str], layout: dict[str, Any], header: Header) -> str:
-    separator, width = layout["separator"], len(header.names)
+def _quote_style(lines: list[str], dialect: dict[str, Any], width: int) -> str | None:
+    """None where no line has a quote."""
+    separator = dialect["separator"]
+    if not any('"' in line for line in lines):
+        return None
     if separator != "," and separator != ";":
         rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
         # A program that quotes would have wrapped every cell that holds a quote.
@@ -200,12 +222,12 @@ def _quote_style(lines: list[str], layout: dict[str, Any], header: Header) -> st
             return "none"
     if not any('\\"' in line for line in lines):
         return "doubled"
-    return min(("doubled", "backslash"), key=lambda style: _misfits(lines, {**layout, "quotes": style}, width))
+    return min(("doubled", "backslash"), key=lambda style: _misfits(lines, {**dialect, "quotes": style}, width))
 
 
-def _misfits(lines: list[str], layout: dict[str, Any], width: int) -> int:
+def _misfits(lines: list[str], dialect: dict[str, Any], width: int) -> int:
     """The rows that a style fails to parse. The sample may end inside the last one."""
-    reader, misfits = _reader(lines, layout), 0
+    reader, misfits = _reader(lines, dialect), 0
     while reader.line_num < len(lines):
         start = reader.line_num
         try:
@@ -216,5 +238,5 @@ def _misfits(lines: list[str], layout: dict[str, Any], width: int) -> int:
         misfits += len(row) not in (0, width)
         # With an escape character the parser lets a stray quote pass, so compare: none may be left over.
         text = "".join(lines[start : reader.line_num])
-        misfits += layout["quotes"] == "backslash" and "".join(row).count('"') != text.replace("\\\\", "").count('\\"')
+        misfits += dialect["quotes"] == "backslash" and "".join(row).count('"') != text.replace("\\\\", "").count('\\"')
     return misfits

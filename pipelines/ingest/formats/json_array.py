@@ -1,184 +1,137 @@
-"""A JSON array of objects, bare or wrapped in an object, and objects printed one after another.
+"""A JSON array of objects, bare or inside other values, and objects printed one after another.
 
-Values are parsed one at a time, so memory does not grow with the file.
+ijson parses them as a stream, so memory does not grow with the file.
 """
 
 import codecs
-import json
+import contextlib
 import re
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
+import ijson
+
 from pipelines.ingest import decoding, rejects, streams
-from pipelines.ingest.columns import MissingColumnError
-from pipelines.ingest.formats.json_text import BETWEEN_VALUES, DECODER, array_keys, is_too_deep, whole_file
+from pipelines.ingest.columns.names import named_fields, plain
+from pipelines.ingest.formats.json_keys import first_keys
 from pipelines.ingest.limits import MAX_JSON_DEPTH, MAX_RECORD_BYTES
-from pipelines.ingest.objects import Unparsed, rows_from_objects
-from pipelines.ingest.piece import Piece, Rows
+from pipelines.ingest.objects import rows_from_objects
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import Source
 from schemas.errors import UserError
 
 TITLE = "JSON array"
-_START = re.compile(rb'(?:\s++|//[^\r\n]*+|```(?:jsonl?)?)*+(?:\[\s*+(?:[\[\]{"\d]|null|$)|\{\s*+(?:["}]|$))')
-
-Item = tuple[Any, str]  # A value, and its text.
+_START = re.compile(rb'(?:\s++|//[^\r\n]*+)*+(?:\[\s*+(?:[\[\]{"\d]|null|$)|\{\s*+(?:["}]|$))')
+_LENIENCE = {"multiple_values": True, "allow_comments": True}
+_BLOCK_BYTES = 64 << 10
+_BRACKETS = bytes.maketrans(b"{", b"["), bytes(set(range(256)) - set(b"[]{}"))  # For translate: only these stay.
+# Python writes these two, and the standard forbids them.
+_NAN = re.compile(rb'(?<=[^\\]":)\s*+NaN(?=\s*+[,}])')
+_HALF_AN_EMOJI = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 
 
 def recognises(source: Source) -> bool:
     return _START.match(source.text) is not None
 
 
-def inspect(source: Source) -> list[Piece]:
-    failures: list[UserError] = []
-    for key in (None, *array_keys(source)):
-        sample = []
-        try:
-            for value, _ in _items(_Cursor([source.text], source.path), key):
-                sample.append(value)
-        except UserError:
-            if source.is_whole:  # Else the sample has merely ended.
-                raise
-        if source.is_whole and not sample and key is None:
-            return []
-        try:
-            piece = whole_file(source, "json_array", sample, key=key)
-        except MissingColumnError as failure:
-            failures.append(failure)
-            continue
-        if key is not None or piece.columns.get("text") not in array_keys(source):
-            return [piece]
-    if not sample and len(source.head) > MAX_RECORD_BYTES:
-        for _ in _items(_Cursor([source.text], source.path), None):  # This says why no record fits the sample.
-            break
-    is_wrapped = source.text.lstrip().startswith(b"{") and len(failures) > 1
-    raise failures[is_wrapped] if failures else MissingColumnError(f"{source.path} holds no reviews.")
+def inspect(source: Source) -> list[FilePart]:
+    details: dict[str, Any] = {
+        "encoding": source.encoding,
+        "dialect": {"place": place_of_reviews(source.text, source.options)},
+    }
+    batches = _batches(source.part("json_array", **details), len(source.head) + 1)
+    keys = first_keys(batches, len(source.head), source.options)
+    return (
+        [] if source.is_whole and not source.text.strip(b"[] \t\r\n") else [source.part("json_array", keys, **details)]
+    )
 
 
-def read(piece: Piece, batch_bytes: int) -> Iterator[Rows]:
-    cursor = _Cursor(decoding.utf8_blocks(piece, min(batch_bytes, streams.BLOCK_BYTES)), piece.path)
-    items: list[Item] = []
-    first, size = 1, 0
-    for item in _items(cursor, piece.layout["key"], piece.columns.get("text")):
-        items.append(item)
-        size += len(item[1]) + 100
-        if size >= batch_bytes:
-            yield _rows(piece, items, first)
-            items, first, size = [], first + len(items), 0
-    if items:
-        yield _rows(piece, items, first)
+def place_of_reviews(start: bytes, options: InputOptions) -> str:
+    """ijson's prefix for the objects that are most like reviews, as in `data.reviews.item`."""
+    sizes: dict[str, Counter[str]] = defaultdict(Counter)  # The characters under each key of each array's objects.
+    with contextlib.suppress(ijson.JSONError, UnicodeError, UserError):  # Reading the file will say what is wrong.
+        for prefix, event, value in islice(ijson.parse(_Stream([start], ""), **_LENIENCE), 50_000):
+            if event in ("string", "number", "boolean", "null"):
+                place, item, key = f".{prefix}".rpartition(".item.")
+                sizes[(place + item).strip(".")][key.strip(".")] += len(str(value))
+
+    def merit(place: str) -> tuple[bool, bool, int]:
+        keys = [key for key in sizes[place] if not key.endswith(".item")]
+        fields = named_fields(keys) | {options.named_columns.get(plain(key)) for key in keys}
+        return "text" in fields, "rating" in fields, sizes[place].total()
+
+    return max(sizes, key=merit, default="item" if start.lstrip().startswith(b"[") else "")
 
 
-def _rows(piece: Piece, items: list[Item], first: int) -> Rows:
-    values = [_checked(value, text) for value, text in items]
-    return rows_from_objects(values, piece, "row", range(first, first + len(items)), lambda index: items[index][1])
+def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    first = 1
+    for values in _batches(part, batch_bytes):
+        yield _rows(part, values, first)
+        first += len(values)
 
 
-def _checked(value: Any, text: str) -> Any:
-    if decoding.has_undecoded_bytes(text):
-        return Unparsed(rejects.BAD_ENCODING)
-    may_be_deep = len(text) > 2 * MAX_JSON_DEPTH and ("[" in text or text.find("{", 1) > 0)
-    return Unparsed(rejects.DEEP_JSON) if may_be_deep and is_too_deep(text.encode()) else value
+def _rows(part: FilePart, values: list[Any], first: int) -> RawRows:
+    numbers = range(first, first + len(values))
+    return rows_from_objects(values, part, "row", numbers, lambda index: rejects.as_json(values[index]))
 
 
-class _Cursor:
-    """A place in a stream of JSON text."""
+def _batches(part: FilePart, batch_bytes: int) -> Iterator[list[Any]]:
+    stream = _Stream(decoding.utf8_blocks(part, min(batch_bytes, _BLOCK_BYTES)), part.path)
+    place, values, start, rows = part.dialect["place"], [], 0, 0
+    if place in ("", "item"):
+        objects = ijson.items(stream, place, **_LENIENCE)
+    else:
+        objects = ijson.items(_watched(ijson.parse(stream, **_LENIENCE), part), place)
+    try:
+        for value in objects:
+            values += value if type(value) is list and value else [value]  # One reject must not stand for many.
+            stream.last_value, rows = stream.size, rows + 1
+            if stream.size - start >= batch_bytes:
+                yield values
+                values, start = [], stream.size
+    except (ijson.JSONError, UnicodeError):
+        raise streams.damaged(part.path, f"its JSON is cut short or broken after row {rows:,}") from None
+    if values:
+        yield values
+
+
+def _watched(events: Iterable[tuple[str, str, Any]], part: FilePart) -> Iterator[tuple[str, str, Any]]:
+    place, texts = part.dialect["place"], tuple(f".item.{name}" for name in part.layout.columns.get("text", ()))
+    for event in events:
+        if event[0].endswith(texts) and not event[0].startswith(f"{place}."):
+            name = place.removesuffix(".item")
+            raise UserError(f"{part.path} seems to hold reviews outside {name!r} too. Put them all in one array.")
+        yield event
+
+
+class _Stream:
+    """Blocks of JSON as a file for ijson, which has no limits of its own."""
 
     def __init__(self, blocks: Iterable[bytes], path: str) -> None:
-        self.path = path
-        self._blocks = codecs.iterdecode(blocks, "utf-8", "surrogateescape")
-        self._text, self._index, self._lines_before = "", 0, 0
+        self._blocks, self._path, self._held = iter(blocks), path, b""
+        self.size = self.last_value = 0
+        sys.set_int_max_str_digits(0)  # Past Python's limit, ijson crashes.
 
-    def peek(self) -> str:
-        """The next character that is no blank or comma, or "" at the end."""
-        while True:
-            if gap := BETWEEN_VALUES.match(self._text, self._index):
-                self._index = gap.end()
-            if self._index < len(self._text) or not self._read_more():
-                return self._text[self._index : self._index + 1]
+    def read(self, size: int) -> bytes:
+        """Up to a closing brace, so that no word to be mended is cut in two."""
+        parts = [self._held]
+        for block in self._blocks if size else ():
+            parts.append(block if self.size else block.removeprefix(codecs.BOM_UTF8))
+            self.size += len(block)
+            if self.size - self.last_value > MAX_RECORD_BYTES:
+                raise decoding.record_too_large(self._path)
+            if end := parts[-1].rfind(b"}") + 1:
+                parts[-1], self._held = parts[-1][:end], parts[-1][end:]
+                return self._mended(b"".join(parts))
+        self._held = self._held if size == 0 else b""
+        return self._mended(b"".join(parts)) if size else b""
 
-    def take(self, character: str) -> bool:
-        found = self.peek() == character
-        self._index += found
-        return found
-
-    def value(self) -> Item:
-        self.peek()
-        while True:
-            try:
-                value, end = DECODER.raw_decode(self._text, self._index)
-            except json.JSONDecodeError as error:
-                may_go_on = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated string")
-                if may_go_on and self._read_more():
-                    continue
-                raise self.damaged(error.pos) from None
-            except ValueError:  # A number of thousands of digits.
-                raise self.damaged(self._index) from None
-            except RecursionError:
-                raise self.too_deep() from None
-            if end - self._index > MAX_RECORD_BYTES:
-                raise decoding.record_too_large(self.path)
-            if type(value) not in (int, float) or end < len(self._text) - 2 or not self._read_more():
-                start, self._index = self._index, end
-                return value, self._text[start:end]
-
-    def damaged(self, index: int | None = None) -> UserError:
-        line = self._lines_before + self._text.count("\n", 0, self._index if index is None else index) + 1
-        return streams.damaged(self.path, f"its JSON is cut short or broken at line {line:,}")
-
-    def too_deep(self) -> UserError:
-        return UserError(f"{self.path} has JSON nested over the limit of {MAX_JSON_DEPTH} levels. Take that row out.")
-
-    def _read_more(self) -> bool:
-        """Doubles what is at hand, so that a long value is parsed only a few times."""
-        at_hand = len(self._text) - self._index
-        if at_hand > MAX_RECORD_BYTES:
-            raise decoding.record_too_large(self.path)
-        more, size = [], 0
-        for block in self._blocks:
-            more.append(block)
-            size += len(block)
-            if size > min(at_hand, MAX_RECORD_BYTES - at_hand):
-                break
-        if more:
-            self._lines_before += self._text.count("\n", 0, self._index)
-            self._text, self._index = "".join([self._text[self._index :], *more]), 0
-        return bool(more)
-
-
-def _items(cursor: _Cursor, key: str | None, text_key: str | None = None) -> Iterator[Item]:
-    while cursor.peek():
-        if key is not None:
-            yield from _under_key(cursor, key, text_key, depth=1)
-        elif cursor.peek() == "{":
-            yield cursor.value()
-        elif cursor.take("["):
-            yield from _rest_of_array(cursor)
-        else:
-            raise cursor.damaged()
-
-
-def _rest_of_array(cursor: _Cursor) -> Iterator[Item]:
-    while not cursor.take("]"):
-        yield cursor.value()
-
-
-def _under_key(cursor: _Cursor, key: str, text_key: str | None, depth: int, name: str = "") -> Iterator[Item]:
-    """Walk one value, and give the elements of every array in it that is named `key`."""
-    if depth > MAX_JSON_DEPTH:
-        raise cursor.too_deep()
-    if cursor.take("{"):
-        while not cursor.take("}"):
-            member, _ = cursor.value()
-            if not isinstance(member, str) or not cursor.take(":"):
-                raise cursor.damaged()
-            yield from _under_key(cursor, key, text_key, depth + 1, member)
-    elif cursor.take("["):
-        if name == key:
-            yield from _rest_of_array(cursor)
-        else:
-            while not cursor.take("]"):
-                yield from _under_key(cursor, key, text_key, depth + 1)
-    else:
-        cursor.value()
-        if name == text_key and depth > 3:  # Deeper than the wrapper's own keys.
-            raise UserError(f"{cursor.path} seems to hold reviews outside {key!r} too. Put them all in one array.")
+    def _mended(self, data: bytes) -> bytes:
+        if b"[" * MAX_JSON_DEPTH in data.translate(*_BRACKETS):  # ijson's memory grows with the depth's square.
+            raise UserError(f"{self._path} has JSON nested over the limit of {MAX_JSON_DEPTH:,} levels.")
+        data = _NAN.sub(b"null", data) if b"NaN" in data else data
+        return _HALF_AN_EMOJI.sub(lambda found: found[1] or rb"\ufffd", data)

@@ -1,4 +1,4 @@
-"""Parquet, cut into pieces by row groups."""
+"""Parquet, cut into parts by row groups."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from pipelines.ingest import rejects, streams
 from pipelines.ingest.cells import text_array
 from pipelines.ingest.decoding import record_too_large
 from pipelines.ingest.limits import MAX_RECORD_BYTES
-from pipelines.ingest.piece import Piece, Rows
-from pipelines.ingest.source import PIECE_BYTES, Source
+from pipelines.ingest.part import FilePart, RawRows
+from pipelines.ingest.source import PART_BYTES, Source
 from schemas.errors import UserError
 
 TITLE = "Parquet"
@@ -27,40 +27,38 @@ def recognises(source: Source) -> bool:
     return source.head.startswith((b"PAR1", b"PARE"))
 
 
-def inspect(source: Source) -> list[Piece]:
-    with _open(source.path, source.compression) as file:
-        names = _flatten(pa.Table.from_batches([], file.schema_arrow)).column_names
-        whole = source.piece("parquet", names)
-        if twice := [name for name in whole.columns.values() if names.count(name) > 1]:
-            raise UserError(f"{source.path} has two columns named {twice[0]!r}. Rename one of them.")
-        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-        sizes = [_text_bytes(group, whole) for group in groups]
+def inspect(source: Source) -> list[FilePart]:
+    with _open(source.part("parquet")) as file:
+        whole = source.part("parquet", _flatten(pa.Table.from_batches([], file.schema_arrow)).column_names)
+        sizes = [_text_bytes(file.metadata.row_group(index), source.path) for index in range(file.num_row_groups)]
     if source.compression:
         return [replace(whole, span=[0, len(sizes)], text_bytes=sum(sizes))]
-    pieces, start, size = [], 0, 0
+    parts, start, size = [], 0, 0
     for end, group_size in enumerate(sizes, start=1):
         size += group_size
-        if end == len(sizes) or size + sizes[end] > PIECE_BYTES:
-            pieces.append(replace(whole, span=[start, end], text_bytes=size))
+        if end == len(sizes) or size + sizes[end] > PART_BYTES:
+            parts.append(replace(whole, span=[start, end], text_bytes=size))
             start, size = end, 0
-    return pieces
+    return parts
 
 
-def read(piece: Piece, batch_bytes: int) -> Iterator[Rows]:
-    assert piece.span is not None
-    with _open(piece.path, piece.compression) as file:
-        first = 1 + sum(file.metadata.row_group(index).num_rows for index in range(piece.span[0]))
-        end = first + sum(file.metadata.row_group(index).num_rows for index in range(*piece.span))
-        for table in _tables(file, piece, end - first, batch_bytes) if end > first else ():
-            yield _rows(table, piece, first)
+def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    assert part.span is not None
+    if any(part.needs(name) and name not in part.names for name in part.wanted):
+        raise UserError(f"{part.path} has two columns of one name. Rename one of them.")
+    with _open(part) as file:
+        first = 1 + sum(file.metadata.row_group(index).num_rows for index in range(part.span[0]))
+        end = first + sum(file.metadata.row_group(index).num_rows for index in range(*part.span))
+        for table in _tables(file, part, end - first, batch_bytes) if end > first else ():
+            yield _rows(table, part, first)
             first += len(table)
         if first != end:
-            raise streams.damaged(piece.path, "it does not hold as many rows as its footer says")
+            raise streams.damaged(part.path, "it does not hold as many rows as its footer says")
 
 
 @contextlib.contextmanager
-def _open(path: str, compression: str | None) -> Iterator[pq.ParquetFile]:
-    with streams.open_seekable(path, compression) as stream:
+def _open(part: FilePart) -> Iterator[pq.ParquetFile]:
+    with streams.open_seekable(part) as stream:
         try:
             # With a buffer, a row group is read page by page and not whole.
             yield pq.ParquetFile(
@@ -73,34 +71,30 @@ def _open(path: str, compression: str | None) -> Iterator[pq.ParquetFile]:
         except (pa.ArrowException, OSError, UnicodeError) as error:
             if not streams.is_damage(error):
                 raise
-            raise streams.damaged(path, f"it is not whole Parquet ({rejects.excerpt(str(error), 120)})") from None
+            raise streams.damaged(part.path, f"it is not whole Parquet ({rejects.excerpt(str(error), 120)})") from None
 
 
-def _text_bytes(group: pq.RowGroupMetaData, piece: Piece) -> int:
+def _text_bytes(group: pq.RowGroupMetaData, path: str) -> int:
+    """Those of the largest column of strings."""
     columns = (group.column(index) for index in range(group.num_columns))
-    size = sum(column.total_uncompressed_size for column in columns if column.path_in_schema == piece.columns["text"])
+    size = max((own.total_uncompressed_size for own in columns if own.physical_type == "BYTE_ARRAY"), default=0)
     if size > MAX_RECORD_BYTES * max(group.num_rows, 1):
-        raise record_too_large(piece.path)
+        raise record_too_large(path)
     return int(max(size, group.num_rows * 20))
 
 
-def _row_bytes(file: pq.ParquetFile, piece: Piece, rows: int) -> int:
-    """The footer counts a repeated text once, so look at a few rows too."""
-    assert piece.span is not None
-    first = file.iter_batches(8, range(*piece.span), [piece.columns["text"]], use_threads=False)
-    sampled = (_flatten(pa.table(batch)).nbytes // len(batch) for batch in first if len(batch))
-    return int(max(1, piece.text_bytes // rows, next(sampled, 0)))
-
-
-def _tables(file: pq.ParquetFile, piece: Piece, rows: int, batch_bytes: int) -> Iterator[pa.Table]:
-    assert piece.span is not None
-    names = list(dict.fromkeys(piece.columns.values()))
+def _tables(file: pq.ParquetFile, part: FilePart, rows: int, batch_bytes: int) -> Iterator[pa.Table]:
+    assert part.span is not None
+    names = [name for name in part.wanted if name in part.names]
     has_categories = any(field.name in names and pa.types.is_dictionary(field.type) for field in file.schema_arrow)
     most = _ROWS_AT_A_TIME_WITH_CATEGORIES if has_categories else _ROWS_AT_A_TIME
-    row_bytes = _row_bytes(file, piece, rows)
+    # The footer counts a repeated text once, so look at a few rows too.
+    first = file.iter_batches(8, range(*part.span), names, use_threads=False)
+    sampled = (_flatten(pa.table(batch)).nbytes // len(batch) for batch in first if len(batch))
+    row_bytes = int(max(1, part.text_bytes // rows, next(sampled, 0)))
     step = max(1, min(most, batch_bytes // row_bytes))
     held, size = [], 0
-    for batch in file.iter_batches(step, range(*piece.span), names, use_threads=False):
+    for batch in file.iter_batches(step, range(*part.span), names, use_threads=False):
         held.append(batch)
         size += max(batch.get_total_buffer_size(), len(batch) * row_bytes * has_categories)
         if size >= batch_bytes:
@@ -121,39 +115,40 @@ def _flatten(table: pa.Table) -> pa.Table:
     return pa.table(columns, names=table.column_names)
 
 
-def _rows(table: pa.Table, piece: Piece, first: int) -> Rows:
+def _rows(table: pa.Table, part: FilePart, first: int) -> RawRows:
     faults: dict[int, str] = {}
-    cells = {field: _plain(table[name], field, piece, faults) for field, name in piece.columns.items()}
+    cells = {name: _plain(table[name], name, part, faults) for name in part.wanted if name in table.column_names}
 
     def raw(index: int) -> str:
-        return rejects.as_json({name: _shown(table[name][index]) for name in piece.columns.values()})
+        return rejects.as_json({name: _shown(table[name][index]) for name in cells})
 
-    return Rows(cells, "row", range(first, first + len(table)), raw, faults)
+    return RawRows(cells, "row", range(first, first + len(table)), raw, faults)
 
 
-def _plain(column: pa.ChunkedArray, field: str, piece: Piece, faults: dict[int, str]) -> pa.Array:
+def _plain(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int, str]) -> pa.Array:
     """A column in one of the few types that the checks know."""
     kind = column.type
     if pa.types.is_nested(kind):
-        if piece.needs(field):
+        if part.needs(name):
             faults |= dict.fromkeys(range(len(column)), rejects.NESTED_VALUE)
-        return pa.nulls(len(column), pa.string())
+        return text_array([rejects.as_json(_shown(value)) if value.is_valid else None for value in column])
     if pa.types.is_floating(kind):
         return column.cast(pa.float64()).combine_chunks()
-    if pa.types.is_integer(kind) or (field == "date" and (pa.types.is_timestamp(kind) or pa.types.is_date(kind))):
+    is_date = [name] == part.layout.columns.get("date")
+    if pa.types.is_integer(kind) or (is_date and (pa.types.is_timestamp(kind) or pa.types.is_date(kind))):
         return column.combine_chunks()
     if "string" not in str(kind) and "binary" not in str(kind):
         return text_array([_shown(value) for value in column])
     column = column.cast(pa.binary())
     if (pc.max(pc.binary_length(column)).as_py() or 0) > MAX_RECORD_BYTES:
-        raise record_too_large(piece.path)
+        raise record_too_large(part.path)
     data = column.combine_chunks()
     try:
         return data.cast(pa.string())  # This checks the UTF-8, which reading Parquet does not.
     except pa.ArrowInvalid:
         values = data.to_pylist()
     broken = [index for index, value in enumerate(values) if value and value.decode(errors="ignore").encode() != value]
-    if piece.needs(field):
+    if part.needs(name):
         faults |= dict.fromkeys(broken, rejects.BAD_ENCODING)
     return pa.array([value and value.decode(errors="replace") for value in values], pa.string())
 

@@ -1,7 +1,7 @@
 """The readers, and which of them a file is for. Content decides, since names mislead.
 
-A reader has TITLE, `recognises(source) -> bool`, `inspect(source) -> list[Piece]` for the launcher and
-`read(piece, batch_bytes) -> Iterator[Rows]` for the workers.
+A reader has TITLE, `recognises(source) -> bool`, `inspect(source) -> list[FilePart]` for the launcher and
+`read(part, batch_bytes) -> Iterator[RawRows]` for the workers.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from types import ModuleType
 
 from pipelines.ingest import streams
 from pipelines.ingest.formats import delimited, json_array, json_lines, parquet, tang, workbook
-from pipelines.ingest.piece import Piece
+from pipelines.ingest.part import FilePart
 from pipelines.ingest.source import Source
 from schemas.errors import UserError
 
@@ -29,7 +29,7 @@ _BINARY_NAME = re.compile(r".*\.(?:parquet|xlsx|gz|bz2|zst|xz)", re.IGNORECASE)
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
-def inspect_file(source: Source) -> list[Piece]:
+def inspect_file(source: Source) -> list[FilePart]:
     if not source.head:
         if _BINARY_NAME.fullmatch(source.path) and not source.compression:  # Even an empty one has a few bytes.
             raise streams.damaged(source.path, "it has no bytes at all")
@@ -40,8 +40,8 @@ def inspect_file(source: Source) -> list[Piece]:
         if source.is_whole and not source.text.strip():
             return []
         reader = next(reader for reader in FORMATS.values() if reader.recognises(source))
-    pieces: list[Piece] = reader.inspect(source)
-    return pieces
+    parts: list[FilePart] = reader.inspect(source)
+    return parts
 
 
 def _refuse_foreign(source: Source) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipelines.ingest import decoding, rejects
 from pipelines.ingest.cells import text_array
-from pipelines.ingest.piece import Piece, Rows
+from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import Source, split_in_name
 
 TITLE = "Tang et al. 2015"
@@ -22,27 +22,26 @@ def recognises(source: Source) -> bool:
     return any(is_row) and 2 * sum(is_row) >= len(lines) and not has_header
 
 
-def inspect(source: Source) -> list[Piece]:
-    piece = source.piece("tang", _NAMES, encoding=source.encoding)
-    split = None if "split" in source.options.columns else split_in_name(source.path)
-    return [replace(piece, constants={"split": split, **piece.constants}) if split else piece]
+def inspect(source: Source) -> list[FilePart]:
+    part, split = source.part("tang", _NAMES, encoding=source.encoding), split_in_name(source.path)
+    return [replace(part, constants={"split": split, **part.constants}) if split else part]
 
 
-def read(piece: Piece, batch_bytes: int) -> Iterator[Rows]:
+def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     first = 1
-    for block in decoding.line_blocks(decoding.utf8_blocks(piece, batch_bytes), piece.path):
+    for block in decoding.line_blocks(decoding.utf8_blocks(part, batch_bytes), part.path):
         lines = (decoding.decode(line.rstrip(b"\r\n")).removeprefix("\ufeff") for line in block)
         if numbered := {number: line for number, line in enumerate(lines, first) if line and not line.isspace()}:
-            yield _rows(piece, list(numbered), list(numbered.values()))
+            yield _rows(part, list(numbered), list(numbered.values()))
         first += len(block)
 
 
-def _rows(piece: Piece, numbers: list[int], lines: list[str]) -> Rows:
+def _rows(part: FilePart, numbers: list[int], lines: list[str]) -> RawRows:
     rows = [line.split("\t\t", len(_NAMES) - 1) for line in lines]
     faults = {index: rejects.BAD_WIDTH for index, row in enumerate(rows) if len(row) != len(_NAMES)}
     faults |= {index: rejects.BAD_ENCODING for index, line in enumerate(lines) if decoding.has_undecoded_bytes(line)}
     for index in faults:
         rows[index] = [""] * len(_NAMES)
     columns = dict(zip(_NAMES, zip(*rows, strict=True), strict=True))
-    cells = {field: text_array(columns[name]) for field, name in piece.columns.items()}
-    return Rows(cells, "line", numbers, lines.__getitem__, faults)
+    cells = {name: text_array(columns[name]) for name in part.wanted}
+    return RawRows(cells, "line", numbers, lines.__getitem__, faults)

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks. Each sheet that holds reviews is a piece."""
+"""Excel and OpenDocument workbooks. Each sheet that holds reviews is a part."""
 
 import contextlib
 import errno
@@ -14,10 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSuppo
 
 from pipelines.ingest import rejects, streams
 from pipelines.ingest.cells import cell_text
-from pipelines.ingest.columns import MissingColumnError
 from pipelines.ingest.formats.grid import HEADER_SEARCH_ROWS, Grid, find_header, whole_grid
 from pipelines.ingest.limits import MAX_SHEET_CELLS, MAX_UNPACKED_BYTES
-from pipelines.ingest.piece import Piece, Rows
+from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import Source
 from schemas.errors import UserError
 
@@ -32,36 +31,28 @@ def recognises(source: Source) -> bool:
     return source.head.startswith((_ZIP, b"PK\x05\x06", _OLD_EXCEL))
 
 
-def inspect(source: Source) -> list[Piece]:
-    if source.head.startswith(b"PK"):
-        _check_zip(source)
-    pieces, failures = [], []
-    with _open(source.path, source.compression) as book:
+def inspect(source: Source) -> list[FilePart]:
+    whole = source.part("workbook")
+    size = _measure(whole) if source.head.startswith(b"PK") else source.size
+    parts = []
+    with _open(whole) as book:
         for sheet in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
             top = list(islice(_cells(book, sheet), HEADER_SEARCH_ROWS))
-            where = f"{source.path}, sheet {sheet!r},"
-            if not any(map(any, top)):
-                continue
-            # Trimmed, a title is narrower than the header, as it is in a CSV file.
-            header = find_header(source, top if len(top) < 2 else [_trimmed(row) for row in top])
-            try:
-                pieces.append(whole_grid(source, "workbook", header, where, layout={"sheet": sheet}))
-            except MissingColumnError as failure:
-                failures.append((header.merit, failure))
-                source.skipped.append(f"{source.path}, sheet {sheet!r}")
-    if failures and not pieces:
-        raise UserError(str(max(failures, key=lambda failure: failure[0])[1]))
-    return pieces
+            if any(map(any, top)):
+                parts.append(
+                    whole_grid(source, "workbook", find_header(source, top), {"sheet": sheet}, text_bytes=size)
+                )
+    return parts
 
 
-def read(piece: Piece, batch_bytes: int) -> Iterator[Rows]:
-    grid, sheet, start = Grid(piece), piece.layout["sheet"], piece.layout["start"]
+def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    grid, sheet, start = Grid(part), part.dialect["sheet"], part.dialect["start"]
     held: list[list[str]] = []
     size = 0
-    with _open(piece.path, piece.compression) as book:
+    with _open(part) as book:
         for number, row in enumerate(islice(_cells(book, sheet), start, None), start + 1):
             # No separator can push a text into the next cell, so cells beside the table are only notes.
-            if grid.add(row[: grid.width], number):
+            if grid.add(row[: grid.used], number):
                 held.append(row)
                 size += sum(map(len, row)) + 100
             if size >= batch_bytes:
@@ -71,7 +62,7 @@ def read(piece: Piece, batch_bytes: int) -> Iterator[Rows]:
         yield _rows(grid, sheet, held)
 
 
-def _rows(grid: Grid, sheet: str, held: list[list[str]]) -> Rows:
+def _rows(grid: Grid, sheet: str, held: list[list[str]]) -> RawRows:
     return grid.take(f"sheet {sheet}, row", lambda index: rejects.as_json(held[index]))
 
 
@@ -98,13 +89,9 @@ def _cells(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
         yield row
 
 
-def _trimmed(row: list[str]) -> list[str]:
-    return row[: max((index + 1 for index, cell in enumerate(row) if cell), default=0)]
-
-
 @contextlib.contextmanager
-def _open(path: str, compression: str | None) -> Iterator[CalamineWorkbook]:
-    with streams.open_seekable(path, compression) as stream:
+def _open(part: FilePart) -> Iterator[CalamineWorkbook]:
+    with streams.open_seekable(part) as stream:
         data = io.BytesIO(stream.read())
     try:
         with CalamineWorkbook.from_filelike(data) as book:
@@ -113,31 +100,32 @@ def _open(path: str, compression: str | None) -> Iterator[CalamineWorkbook]:
         if not isinstance(error, CalamineError | OSError) and type(error).__name__ != "PanicException":
             raise
         raise UserError(
-            f"{path} is no workbook that Palate can open ({rejects.excerpt(str(error), 100)}): it may be damaged, "
+            f"{part.path} is no workbook that Palate can open ({rejects.excerpt(str(error), 100)}): it may be damaged, "
             "or have a password. Save it again as .xlsx or CSV."
         ) from None
 
 
-def _check_zip(source: Source) -> None:
-    """A sheet is loaded whole, as a rectangle, so measure it first."""
+def _measure(whole: FilePart) -> int:
+    """Its size, unpacked. A sheet is loaded whole, as a rectangle, so one that is too large is refused first."""
     try:
-        with streams.open_seekable(source.path, source.compression) as stream, zipfile.ZipFile(stream) as archive:
+        with streams.open_seekable(whole) as stream, zipfile.ZipFile(stream) as archive:
             if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-                raise streams.archive_error(source.path, "zip", archive.namelist())
+                raise streams.archive_error(whole.path, "zip", archive.namelist())
             parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
-            source.size = sum(part.file_size for part in parts)
-            if source.size > MAX_UNPACKED_BYTES:
-                raise UserError(f"{source.path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Save it as CSV.")
+            size = sum(part.file_size for part in parts)
+            if size > MAX_UNPACKED_BYTES:
+                raise UserError(f"{whole.path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Save it as CSV.")
             for part in parts:
                 if "worksheets/" in part.filename and _extent(archive, part) > MAX_SHEET_CELLS:
                     raise UserError(
-                        f"{source.path} has a sheet that spans over {MAX_SHEET_CELLS:,} cells. "
+                        f"{whole.path} has a sheet that spans over {MAX_SHEET_CELLS:,} cells. "
                         "Delete stray cells far from the table, or save it as CSV."
                     )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
         if isinstance(error, OSError) and error.errno != errno.EINVAL and not streams.is_damage(error):
             raise
-        raise streams.damaged(source.path, "it is not a whole workbook or zip archive") from None
+        raise streams.damaged(whole.path, "it is not a whole workbook or zip archive") from None
+    return size
 
 
 def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:

@@ -11,6 +11,7 @@ import pytest
 
 from pipelines.annotate import Annotator
 from pipelines.ingest import rejects, tasks
+from pipelines.ingest.options import InputOptions
 from pipelines.ingest.read import records_from_dicts
 from pipelines.profiles import transforms as profiles
 from pipelines.sample import synthetic_reviews
@@ -45,9 +46,11 @@ def all_rows(dataset):
 
 
 def test_every_row_is_accounted_for(dataset):
-    assert dataset.manifest["counts"] == {"read": 413, "kept": 403, "duplicates": 7, "filtered": 0, "rejected": 3}
+    counts = {"read": 413, "kept": 403, "rating_only": 1, "duplicates": 7, "filtered": 0, "rejected": 2}
+    assert dataset.manifest["counts"] == counts
+    assert dataset.read_all("ratings", tables.RATINGS)["review_id"].to_pylist() == ["blank"]
     reasons = dataset.read_all("rejects", tables.REJECTS)["reason"].to_pylist()
-    assert Counter(reasons) == Counter([rejects.CONFLICTING_ID, rejects.NO_TEXT, rejects.OFF_SCALE])
+    assert Counter(reasons) == Counter([rejects.CONFLICTING_ID, rejects.OFF_SCALE])
     kept = {row["review_id"]: row for row in all_rows(dataset)}
     assert len(kept) == 403
     for row in CLEAN[:10] + CLEAN[11:]:
@@ -76,7 +79,7 @@ def test_profiles_count_the_train_split(dataset):
 def test_the_stored_artefacts_reproduce_the_rows(dataset):
     rows = pa.concat_tables(dataset.reviews("test")).to_pylist()
     raw = [{name: row[name] for name in tables.REVIEWS.names[:6]} for row in rows]
-    assert Annotator(dataset).annotate(records_from_dicts(raw).records).to_pylist() == rows
+    assert Annotator(dataset).annotate(records_from_dicts(raw, InputOptions()).records).to_pylist() == rows
 
 
 def test_nothing_fitted_depends_on_dev_or_test(dataset, preprocess):

@@ -12,11 +12,14 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipelines.dataset.check import describe_input
 from pipelines.ingest.options import InputOptions
-from pipelines.ingest.piece import Piece
+from pipelines.ingest.part import FilePart
 from pipelines.ingest.plan import inspect_input
-from pipelines.ingest.read import read_piece
+from pipelines.ingest.read import read_part
+from pipelines.selection.settings import SelectionSettings
 
+PROVENANCE = ("file", "position", "has_clock_time")
 COMPRESSORS = {
     "gzip": gzip.compress,
     "bzip2": bz2.compress,
@@ -39,13 +42,18 @@ class Result(NamedTuple):
     @property
     def content(self):
         """The records, without where they came from."""
-        return [{name: row[name] for name in row if name not in ("file", "position")} for row in self.records]
+        return [{name: row[name] for name in row if name not in PROVENANCE} for row in self.records]
 
 
-def read(path, *, need_rating=True, batch_bytes=8 << 20, **options):
+def describe(path, **flags):
+    options = InputOptions(**flags)
+    return "\n".join(describe_input(inspect_input(str(path), options), options, SelectionSettings()))
+
+
+def read(path, *, batch_bytes=8 << 20, **options):
     result = Result([], [])
-    for piece in inspect_input(str(path), InputOptions(**options), need_rating=need_rating).pieces:
-        for batch in read_piece(Piece.from_json(piece.to_json()), batch_bytes):
+    for part in inspect_input(str(path), InputOptions(**options)).parts:
+        for batch in read_part(FilePart.from_json(part.to_json()), batch_bytes):
             assert 0 < batch.read == len(batch.records) + len(batch.rejects)
             result.records.extend(batch.records.to_pylist())
             result.rejects.extend(batch.rejects.to_pylist())

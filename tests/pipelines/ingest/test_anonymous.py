@@ -1,10 +1,7 @@
 import pytest
 
 from pipelines.ingest.anonymous import parse_names
-from pipelines.ingest.check import describe_input
-from pipelines.ingest.options import InputOptions
-from pipelines.ingest.plan import inspect_input
-from tests.pipelines.ingest.saving import SAVERS, as_csv, read
+from tests.pipelines.ingest.saving import SAVERS, as_csv, describe, read
 
 SHARED = ["Anonymous", " ANONYMOUS ", "A Google user", "Amazon Customer", "Guest", "[deleted]"]
 OWN = ["NA", "007", "null", "None", "guest-007", "Anonymous Andy", "Christopher Guest"]
@@ -31,7 +28,7 @@ def test_the_flag_sets_the_names(flag, users, save):
 
 def test_check_says_which_names_it_found(save):
     def check(*users):
-        return describe_input(inspect_input(str(save(as_csv(by(*users)))), InputOptions()), InputOptions())
+        return describe(save(as_csv(by(*users, *map(str, range(20))))))
 
     assert "not as users: 'Guest' (2), 'Anonymous' (1). --anonymous_users none" in check("guest", "Guest", "Anonymous")
     assert "anonymous" not in check(*OWN)

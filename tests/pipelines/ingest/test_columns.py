@@ -22,18 +22,17 @@ def test_names_are_recognised_in_any_case_and_spacing(save):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ("text,body,rating", "'text' and 'body' could each be text. Choose with --columns text=text"),
-        ("text,stars,overall", "'stars' and 'overall' could each be rating"),
-        ("text,text,rating", "--columns text=@1"),
-        ("Comment,Score,Who", "no text or rating column.*'Comment', 'Score', 'Who'.*--columns text=NAME,rating=NAME"),
-        ("Title\n\nComment;Score;Who", "'Comment', 'Score', 'Who'"),
-        ("body,score,author", "no rating column"),
+        ("text,body,rating\nFine,Poor,4", "'text' and 'body' could each be text. Choose with --columns text=text"),
+        ("text,stars,overall\nFine,4,3", "'stars' and 'overall' could each be rating"),
+        ("text,text,rating\nFine,Poor,4", "--columns text=@1"),
+        ("Said,Pick,Who\n,,Al", "no text or rating column.*'Said', 'Pick', 'Who'.*--columns text=NAME,rating=NAME"),
+        ("Title\n\nSaid;Pick;Who\na;b;c\na;b;c", "'Said', 'Pick', 'Who'"),
+        ("body,score,author\nFine,230,u\nPoor,1,v\nOdd,3,w", "no rating column"),
     ],
 )
 def test_a_missing_or_doubtful_column_stops_the_run(save, header, message):
-    separator = ";" if ";" in header else ","
     with pytest.raises(UserError, match=message):
-        read(save(header + f"\na{separator}4{separator}4" * 3))
+        read(save(header + "\n"))
 
 
 def test_columns_override_leave_out_and_take_the_file_name(save):
@@ -54,7 +53,7 @@ def test_columns_by_number_need_no_header(save, header):
 def test_an_unknown_split_costs_a_row_only_in_training(save):
     path = save("text,rating,split\na,4,train\nb,4,holdout\nc,4,\n")
     assert read(path).reasons == [rejects.BAD_SPLIT] * 2
-    assert read(path, need_rating=False).column("split") == ["train", None, None]
+    assert read(path, purpose="scoring").column("split") == ["train", None, None]
 
 
 def test_flags():
@@ -74,6 +73,8 @@ def test_flags():
         *(("--rating_scale", value) for value in ("5", "5:1", "1:5:0", "1:5:3", "0:1000", "nan:5", "1:inf", "a:b")),
         *(("--max_rejects", value) for value in ("5", "nan", "few")),
         ("--encoding", "base64"),
+        *(("--rating_words", value) for value in ("good", "good=yes")),
+        *(("--keep", value) for value in ("rating", "version,Tokens")),
     ],
 )
 def test_a_bad_flag_is_named(flag, value):
@@ -82,8 +83,10 @@ def test_a_bad_flag_is_named(flag, value):
 
 
 def test_too_many_rejects_gives_the_commonest_reasons_with_examples():
-    counts = {rejects.NO_TEXT: 2, rejects.OFF_SCALE: 4}
+    counts = {rejects.BAD_WIDTH: 2, rejects.OFF_SCALE: 4, rejects.EMPTY: 50}
     examples = {reason: {"file": "a.csv", "position": "line 3", "raw": f"raw\n{n}"} for reason, n in counts.items()}
     rejects.check_reject_share(counts, examples, read=120, max_rejects=0.05)
-    with pytest.raises(UserError, match=r"(?s)6 of 119.*--max_rejects 0.06.*4 x rating is off.*line 3: raw 4.*2 x no"):
+    with pytest.raises(
+        UserError, match=r"(?s)6 of 119.*--max_rejects 0.06.*4 x rating is off.*line 3: raw 4.*2 x wrong"
+    ):
         rejects.check_reject_share(counts, examples, read=119, max_rejects=0.05)

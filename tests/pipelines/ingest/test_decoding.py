@@ -32,19 +32,35 @@ def test_other_scripts_are_detected(save, encoding, text):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_after_the_sample(save, monkeypatch, encoding):
     monkeypatch.setattr(plan, "_SAMPLE_BYTES", 0)
-    texts = ["Plain " * 100] * 100 + WESTERN
+    texts = ["Plain " * 100] * 1000 + WESTERN
     assert read(save(as_csv(rows(texts)).encode(encoding)), batch_bytes=1000).column("text") == texts
 
 
-def test_a_cut_character_costs_its_row_and_garbles_no_other(save):
-    result = read(save(b"text,rating\nCut \xe2\x80,4\n" + as_csv(rows(WESTERN)).encode()))
-    assert result.column("text") == WESTERN
+def test_a_cut_character_past_the_first_accents_costs_only_its_row(save):
+    result = read(save(as_csv(rows(WESTERN * 50)).encode() + b"Cut \xe2\x80,4\n"))
+    assert result.column("text") == WESTERN * 50
     assert [(row["reason"], row["raw"]) for row in result.rejects] == [(rejects.BAD_ENCODING, r"Cut \udce2\udc80,4")]
 
 
 @pytest.mark.parametrize("text", ["déjà vu", "é", "€5"])
 def test_a_lone_accent_is_not_taken_for_another_script(save, text):
-    assert read(save(as_csv(rows([text])).encode("cp1252"))).column("text") == [text]
+    texts = [*(f"The room was good on night {night}." for night in range(100)), text]
+    assert read(save(as_csv(rows(texts)).encode("cp1252"))).column("text") == texts
+
+
+@pytest.mark.parametrize("plain_rows", [0, 20_000])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("mac-roman", "We don’t think the “suite” was worth it."),
+        ("cp1250", "Pokój był czysty, obsługa miła, a śniadanie świetne."),
+        ("cp1253", "Το δωμάτιο ήταν καθαρό και το προσωπικό ευγενικό."),
+        ("cp949", "배송이 너무 늦고 품질이 좋지 않았습니다"),
+    ],
+)
+def test_older_encodings_are_read_however_late_they_show(save, encoding, text, plain_rows):
+    texts = ["The room was clean and the staff were kind. " * 6] * plain_rows + [f"{text} {n}" for n in range(100)]
+    assert read(save(as_csv(rows(texts)).encode(encoding))).column("text") == texts
 
 
 def test_the_flag_names_any_encoding(save):

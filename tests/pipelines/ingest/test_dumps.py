@@ -14,21 +14,24 @@ DUMPS = {
         ("-bbbbbbbbbbbbbbbbbbb_2", "cccccccccccccccccccc_1", 1, "2018-07-07 22:09:11", "Cold tea."),
     ],
     "amazon_2014.json": [
-        ("A0000000000001", "0000012345", 5, "2009-09-13", "The strap holds well."),
-        ("A0000000000002", "0000012345", 2, "2014-01-01", "It didn't last."),
+        ("A0000000000001", "0000012345", 5, "2009-09-13", "Sturdy\nThe strap holds well."),
+        ("A0000000000002", "0000012345", 2, "2014-01-01", "Weak\nIt didn't last."),
     ],
-    "amazon_2018.json": [("A0000000000004", "B000000001", 4, "2018-01-01", "Warm and soft.")],
+    "amazon_2018.json": [
+        ("A0000000000003", "B000000001", 5, "2018-01-02", None),
+        ("A0000000000004", "B000000001", 4, "2018-01-01", "Cosy\nWarm and soft."),
+    ],
     "amazon_2023.jsonl": [
-        ("A" * 27 + "1", "B000PARENT", 3, "2020-05-05 14:08:48.923", "Smells fine.<br />Leaks a little."),
-        ("A" * 27 + "2", "B000PARENT", 5, "2000-01-01", "Just right."),
+        ("A" * 27 + "1", "B000PARENT", 3, "2020-05-05 14:08:48.923", "So-so\nSmells fine.<br />Leaks a little."),
+        ("A" * 27 + "2", "B000PARENT", 5, "2000-01-01", "Yes\nJust right."),
     ],
     "amazon_us.tsv": [
-        ("101", "B000000003", 4, "2015-08-31", '"Non-stick is a stretch'),
-        ("102", "B000000003", 2, "2015-08-30", 'More like 10"'),
+        ("101", "B000000003", 4, "2015-08-31", 'Good\n"Non-stick is a stretch'),
+        ("102", "B000000003", 2, "2015-08-30", 'Small\nMore like 10"'),
     ],
     "fine_food.csv": [
-        ("A0000000000005", "B000000002", 5, "2011-04-27", 'Crisp, salty and "light".<br />Will reorder.'),
-        ("#oc-R0000000000001", "0006641040", 1, "2012-09-07", "Arrived stale."),
+        ("A0000000000005", "B000000002", 5, "2011-04-27", 'Fresh\nCrisp, salty and "light".<br />Will reorder.'),
+        ("#oc-R0000000000001", "0006641040", 1, "2012-09-07", "Stale\nArrived stale."),
     ],
     "imdb.dev.txt.ss": [
         ("ur0000001/", "\\tt0000001", 8, None, "a slow start . <sssss> dr. no would `` approve '' . "),
@@ -48,10 +51,12 @@ def test_a_dump_gives_its_reviews(save, name, compress):
     assert {row["presplit"] for row in records} == {name.endswith(".ss")}
 
 
-def test_a_rating_with_no_review_is_rejected_with_its_place_and_record():
+def test_a_row_with_no_text_is_not_scored_and_keeps_its_place_and_record():
     path = FIXTURES / "amazon_2018.json"
     raw = path.read_text().splitlines()[0]
-    assert read(path).rejects == [{"file": str(path), "position": "line 1", "reason": "no text", "raw": raw}]
+    assert read(path, purpose="scoring").rejects == [
+        {"file": str(path), "position": "line 1", "reason": "no text", "raw": raw}
+    ]
 
 
 @pytest.mark.parametrize(

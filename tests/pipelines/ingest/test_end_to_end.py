@@ -25,13 +25,16 @@ def content(dataset):
 
 
 def test_one_clean_file_and_a_folder_of_every_format_give_one_dataset(preprocess, save, tmp_path, rows):
-    rows = [*rows, *rows[:3], rows[5] | {"text": "<br>"}, rows[6] | {"text": "Odd.", "rating": 50}]
+    rows = [*rows, *rows[:3], rows[5] | {"text": "<br>", "rating": None}, rows[6] | {"text": "Odd.", "rating": 50}]
     for index, saver in enumerate(SAVERS.values()):
         save(saver(rows[index :: len(SAVERS)]), f"part-{index}")
     dataset = preprocess(tmp_path)
     assert content(dataset) == content(preprocess(rows))
     assert dataset.manifest["counts"] == {"read": 125, "kept": 120, "duplicates": 3, "filtered": 0, "rejected": 2}
-    assert sorted(dataset.read_all("rejects", REJECTS)["reason"].to_pylist()) == ["no text", "rating is off the scale"]
+    assert sorted(dataset.read_all("rejects", REJECTS)["reason"].to_pylist()) == [
+        "no text and no rating",
+        "rating is off the scale",
+    ]
 
 
 def test_tang_files_keep_their_splits_and_sentences(preprocess, save, tmp_path):
@@ -49,7 +52,7 @@ def test_tang_files_keep_their_splits_and_sentences(preprocess, save, tmp_path):
     [
         (lambda rows: gzip.compress(as_json_lines(rows).encode())[:-20], "bad is damaged"),
         (lambda rows: as_csv(rows) + 'u,i,4,,"open\nu,i,4,,next\n', "bad has an unclosed quote"),
-        (lambda rows: as_csv(rows + [rows[0] | {"rating": "Null"}] * 9), "9 x no rating"),
+        (lambda rows: as_csv(rows + [rows[0] | {"rating": "Nope"}] * 9), "9 x unreadable rating"),
     ],
 )
 def test_damage_gives_status_2_and_no_dataset(save, tmp_path, capsys, rows, damage, message):

@@ -1,12 +1,16 @@
 """Files, folders and globs; compression, archives and damage."""
 
 import io
+import ntpath
+import os
 import tarfile
 import zipfile
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 
+from pipelines.ingest.files import find_files, fingerprint
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
 from schemas import storage
@@ -23,7 +27,7 @@ def test_a_folder_may_mix_formats_and_hold_other_things(save, tmp_path):
     save('{"Stars": 2, "reviewText": "Poor"}', "deep/er/b")
     save(as_parquet([{"overall": 5, "body": "Great"}]), "_z.parquet")
     save("", "empty.csv")
-    others = ["_SUCCESS", ".DS_Store", "README.txt", "paper.pdf", "~$a.xlsx", "._a.csv", "_delta_log/0.json"]
+    others = ["_SUCCESS", ".DS_Store", "README.txt", "paper.pdf", "~$a.xlsx", "._a.csv", "_temporary/0.json"]
     for name in others:
         save("not reviews", name)
     assert sorted(read(tmp_path).column("rating")) == [2, 4, 5]
@@ -32,7 +36,7 @@ def test_a_folder_may_mix_formats_and_hold_other_things(save, tmp_path):
 
 def test_a_data_file_with_other_columns_is_never_skipped(save, tmp_path):
     save(CSV, "a.csv")
-    save("Comment,Score\nPoor,1\n", "b.csv")
+    save("Name,Price\nInn,100\n", "b.csv")
     with pytest.raises(UserError, match=r"b\.csv has no text"):
         read(tmp_path)
 
@@ -138,3 +142,49 @@ def test_every_format_is_read_from_gcs(gcs):
     assert read(f"{gcs}/in/split=dev/1").column("text") == ["json lines"]
     with pytest.raises(UserError, match="No review file matches"):
         read(f"{gcs}/in/*.csv")
+
+
+def test_a_table_of_items_beside_the_reviews_is_not_taken_for_reviews(save, tmp_path):
+    save(CSV, "reviews.csv")
+    save("description,rating\nA kettle that boils in a minute,4\nA pan that does not stick,5\n", "products.csv")
+    with pytest.raises(UserError, match=r"products\.csv has no text column like the other"):
+        read(tmp_path)
+
+
+def test_files_with_one_header_are_read_alike(save, tmp_path):
+    save("Q1,Q2\n" + "".join(f"{n % 5 + 1},The room was fine on night {n}.\n" for n in range(20)), "a.csv")
+    save("Q1,Q2\n5,Ok\n", "b.csv")
+    assert read(tmp_path).column("text")[-1] == "Ok"
+
+
+@pytest.mark.parametrize("pattern", ["**.json", "in/**.json", "i**.json", "in/**/*.json", "in/**"])
+@pytest.mark.parametrize("place", ["disk", "gcs"])
+def test_two_stars_cross_folders_also_within_a_name(request, tmp_path, place, pattern):
+    folder = request.getfixturevalue("gcs") if place == "gcs" else str(tmp_path)
+    for name in ("in/a.json", "in/x/y/b.json"):
+        storage.write_bytes(f"{folder}/{name}", SAVERS["json lines"]([{"text": name, "rating": 4}]))
+    storage.write_bytes(f"{folder}/other.csv", CSV.encode())
+    assert read(f"{folder}/{pattern}").column("text") == ["in/a.json", "in/x/y/b.json"]
+
+
+def test_a_windows_glob_is_cut_at_its_folders(monkeypatch):
+    monkeypatch.setattr(storage, "os", SimpleNamespace(path=ntpath, sep="\\"))
+    assert storage.absolute(r"C:\exports\2024\*.csv") == "C:/exports/2024/*.csv"
+
+
+@pytest.mark.parametrize("pattern", ["table", "table/**/*.parquet", "table/day=1", ""])
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
+def test_a_table_with_a_log_is_refused(save, tmp_path, log, pattern):
+    save(as_parquet([{"text": "Deleted since", "rating": 1}]), "table/day=1/part-0.parquet")
+    save("{}", f"table/{log}")
+    with pytest.raises(UserError, match=r"table is an? (Delta|Hudi|Iceberg) table.*Export its current rows"):
+        read(tmp_path / pattern)
+
+
+def test_the_fingerprint_follows_the_contents_and_not_the_time(save):
+    path = save(CSV)
+    before, stamp = fingerprint(find_files(str(path)).files), path.stat()
+    os.utime(path, (0, 0))
+    assert fingerprint(find_files(str(path)).files) == before
+    os.utime(save(CSV.replace("4", "5")), ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert fingerprint(find_files(str(path)).files) != before

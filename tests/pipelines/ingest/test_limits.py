@@ -47,13 +47,12 @@ def nested(depth):
     return '{"text": "[[[\\"", "rating": 4, "extra": ' + "[" * (depth - 1) + "]" * (depth - 1) + "}"
 
 
-@pytest.mark.parametrize("layout", ["{}\n{}\n{}", "[{},{},{}]"])
-def test_nesting_is_limited(save, layout):
-    result = read(save(layout.format(GOOD, nested(200), nested(201))))
-    assert (len(result.records), result.reasons) == (2, [rejects.DEEP_JSON])
+@pytest.mark.parametrize("layout", ["{}\n{}", "[{},{}]"])
+def test_deep_nesting_in_another_key_costs_nothing(save, layout):
+    assert len(read(save(layout.format(GOOD, nested(500)))).records) == 2
 
 
 def test_nesting_too_deep_to_parse_costs_a_line_but_stops_an_array(save):
-    assert read(save(f"{nested(100_000)}\n{GOOD}\n")).reasons == [rejects.DEEP_JSON]
-    with pytest.raises(UserError, match="limit of 200 levels"):
+    assert read(save(f"{nested(100_000)}\n{GOOD}\n")).reasons == [rejects.BAD_JSON]
+    with pytest.raises(UserError, match="limit of 1,000 levels"):
         read(save(f"[{GOOD},{nested(100_000)}]"))

@@ -1,10 +1,12 @@
 """What a column settles for each of its values."""
 
+from datetime import datetime
+
 import pytest
 
 from pipelines.ingest import plan, probe, rejects
 from pipelines.ingest.options import InputOptions
-from pipelines.ingest.read import read_piece, records_from_dicts
+from pipelines.ingest.read import read_part, records_from_dicts
 from schemas.errors import UserError
 from tests.pipelines.ingest.saving import as_parquet, read
 
@@ -31,7 +33,7 @@ def test_dates_in_both_orders_stop_the_run(save):
     path = save(dated("01/02/2024", "25/12/2023", "12/25/2023"))
     with pytest.raises(UserError, match="mixes dates"):
         read(path)
-    assert read(path, date_order="dmy").reasons == [rejects.BAD_DATE]
+    assert read(path, date_order="dmy").column("date")[1:] == [datetime(2023, 12, 25), None]
 
 
 def test_a_worker_never_guesses_at_a_date_that_the_sample_did_not_show(save, monkeypatch):
@@ -71,8 +73,8 @@ def test_ids_lose_their_point_only_where_the_whole_column_has_one(save, tmp_path
 
 
 def days(path, **reading):
-    pieces = plan.inspect_input(str(path), InputOptions(), need_rating=False, **reading).pieces
-    dates = [date for piece in pieces for batch in read_piece(piece) for date in batch.records["date"].to_pylist()]
+    parts = plan.inspect_input(str(path), InputOptions(purpose="scoring", **reading)).parts
+    dates = [date for part in parts for batch in read_part(part) for date in batch.records["date"].to_pylist()]
     return [date and str(date.date()) for date in dates]
 
 
@@ -88,7 +90,7 @@ def days(path, **reading):
 )
 def test_the_usual_order_counts_where_the_input_settles_none(save, dates, usual, first):
     assert days(save(dated(*dates)), usual_date_order=usual)[0] == first
-    batch = records_from_dicts([{"text": "Fine", "date": date} for date in dates], usual_date_order=usual)
+    batch = records_from_dicts([{"text": "Fine", "date": date} for date in dates], InputOptions(usual_date_order=usual))
     assert str(batch.records["date"][0].as_py().date()) == first
 
 

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.fuzz_readers import run_case
+from pipelines.ingest.options import InputOptions
 from pipelines.ingest.read import records_from_dicts
-from tests.pipelines.ingest.saving import COMPRESSORS, SAVERS, read
+from tests.pipelines.ingest.saving import COMPRESSORS, PROVENANCE, SAVERS, read
 
 AWKWARD = [*"ab ,;|\t\"'\\\n{}[]:é’漢😀\u2028", "\r\n", '""', "text", "rating", "NA", "<br>"]
 TEXTS = st.lists(st.sampled_from(AWKWARD), max_size=8).map(lambda parts: "".join(parts) + "x" + "".join(parts[:2]))
@@ -38,14 +39,15 @@ def test_a_saved_table_reads_back(tmp_path_factory, way, data, rows, compress):
         rows = [row | {"text": row["text"].replace("\r", "")} for row in rows]
     path = tmp_path_factory.getbasetemp() / "saved"
     path.write_bytes(compress(SAVERS[way](rows)))
-    result = read(path, batch_bytes=data.draw(st.sampled_from([50, 8 << 20])))
+    result = read(path, batch_bytes=data.draw(st.sampled_from([50, 8 << 20])), max_rejects=1)
 
-    plain = {"split": None, "placeholder": None, "presplit": False}
-    usable = [row | plain for row in rows if row["rating"] is not None and "x" in row["text"]]
+    plain = {"split": None, "presplit": False}
+    usable = [row | plain | ({} if "x" in row["text"] else {"text": None}) for row in rows[1:]]
+    usable = [row for row in usable if row["text"] or row["rating"] is not None]
     assert result.content[1:] == usable
     empty = [row for row in rows if {str(value).strip() for value in row.values()} <= {"", "None"}]
     assert len(rows) - len(empty) <= len(result.records) + len(result.rejects) <= len(rows)
-    assert records_from_dicts(rows, True).records.drop_columns(["file", "position"]).to_pylist() == result.content
+    assert records_from_dicts(rows, InputOptions()).records.drop_columns(list(PROVENANCE)).to_pylist() == result.content
 
 
 def test_damaged_files_lose_no_row_and_raise_nothing_unexpected(tmp_path: Path):

@@ -79,7 +79,7 @@ def test_finished_scores_are_replaced_only_on_request(model, raw, jsonl, tmp_pat
         ("palate", [{}], [{"rating": 1}], [], "nobody's history"),
         ("palate", [{}], [{"user_id": "a", "rating": n} for n in (2, 8)], [], "In --history, 1 of 2 rows"),
         ("palate", [{"text": ""}], None, [], "None of the 1 rows of --input"),
-        ("palate", [{}, {"text": ""}], None, ["--max_rejects", "10%"], "In --input, 1 of 2 rows"),
+        ("palate", [{}, {"text": ["a"]}], None, ["--max_rejects", "10%"], "In --input, 1 of 2 rows"),
         ("palate", [{}], None, ["--rating_scale", "1:10"], "rates from 1 to 5"),
         ("palate", [{}], None, ["--histroy", "x"], "--histroy"),
     ],

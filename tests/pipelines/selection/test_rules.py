@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipelines.selection.identity import identify
+from pipelines.selection.ledger import ledger_of, repeat_keys
 from pipelines.selection.repeats import CONFLICT, DUPLICATE, find_repeats
 from pipelines.selection.settings import SelectionSettings, add_selection_flags
 from pipelines.selection.splits import DAY, assign_splits, count_times, cuts_by_share
@@ -23,11 +24,8 @@ def identified(rows):
 
 
 def verdicts(rows):
-    records = pa.Table.from_pylist(rows, tables.RECORDS)
-    extra = {"split": records["split"], "rating": records["rating"], "chunk": [0] * len(rows), "row": range(len(rows))}
-    keys = identify(records)
-    for name, column in extra.items():
-        keys = keys.append_column(name, pa.array(column))
+    records = pa.Table.from_pylist([{"has_clock_time": False} | row for row in rows], tables.RECORDS)
+    keys = repeat_keys(ledger_of(records), records, 0)
     found = {row["row"]: row["verdict"] for row in find_repeats(keys).to_pylist()}
     return [found.get(row, 0) for row in range(len(rows))]
 

@@ -6,7 +6,7 @@ const NAME = 0, REVIEWS = 1, CELLS = 4, MORE_ROWS = 100;
 const view = { column: REVIEWS, ascending: false, shown: data.firstRows, places: [] };
 const collator = new Intl.Collator("en", { numeric: true });
 
-const rating = (value) => (value + 1e-9).toFixed(data.digits);
+const rating = (value) => (value === null ? "" : (value + 1e-9).toFixed(data.digits));
 const thousands = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -28,7 +28,7 @@ function drawCell(cell, place, aspect) {
 
 function drawRow(place) {
   const [name, reviews, mean, corrected, cells] = data.rows[place];
-  const figures = [thousands(reviews), rating(mean), ...(corrected === null ? [] : [rating(corrected)])];
+  const figures = [thousands(reviews), rating(mean), ...(data.rows[0][3] === null ? [] : [rating(corrected)])];
   return element(
     "tr",
     {},
@@ -48,7 +48,7 @@ function draw() {
 function compare(first, second) {
   const [a, b] = [first, second].map((place) => {
     const row = data.rows[place];
-    return view.column < CELLS ? row[view.column] : row[CELLS][view.column - CELLS][1];
+    return view.column < CELLS ? row[view.column] ?? undefined : row[CELLS][view.column - CELLS][1];
   });
   if (a === undefined || b === undefined) return (a === undefined) - (b === undefined); // Blanks go last.
   const order = view.column === NAME ? collator.compare(a, b) : a - b;
@@ -75,7 +75,7 @@ function sortBy(button) {
 }
 
 function drawQuote([text, score, stars, month]) {
-  const about = [`reads as ${rating(score)}`, `its review gave ${stars}`, month].filter(Boolean).join(" · ");
+  const about = [`reads as ${rating(score)}`, stars !== null && `its review gave ${stars}`, month].filter(Boolean).join(" · ");
   return element("li", {}, element("q", { dir: "auto" }, text), element("small", {}, about));
 }
 
@@ -88,7 +88,7 @@ function openCell(place, aspect) {
     `Scores ${rating(score)} (likely ${rating(low)} to ${rating(high)}) from ${counted(mentions, "mention")}.${average}`;
   const [, reviews, mean, corrected] = data.rows[place];
   byId("quotes-item").textContent =
-    `${counted(reviews, "review")}, rated ${rating(mean)}${corrected === null ? "" : `, or ${rating(corrected)} corrected`}.`;
+    `${counted(reviews, "review")}, ${mean === null ? "not rated" : `rated ${rating(mean)}`}${corrected === null ? "" : `, or ${rating(corrected)} corrected`}.`;
   byId("worst")?.replaceChildren(...[...worst].sort((a, b) => a[1] - b[1]).map(drawQuote));
   byId("best")?.replaceChildren(...[...best].sort((a, b) => b[1] - a[1]).map(drawQuote));
   byId("quotes").showModal();

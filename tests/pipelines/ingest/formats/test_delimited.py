@@ -35,11 +35,11 @@ def test_files_as_people_save_them(save, text):
 
 @pytest.mark.parametrize("batch_bytes", [1, 1 << 20])
 def test_a_reject_has_its_first_line_and_its_raw_record(save, batch_bytes):
-    text = 'Title\nrating,text,user\n4,"a\nb",u\n\nNull,"c\nd",u\n4,e, f,u\n4\n4,"g"h"i,u\n4,ok,u\n4,cut sho'
+    text = 'Title\nrating,text,user\n4,"a\nb",u\n\nNope,"c\nd",u\n4,e, f,u\n4\n4,"g"h"i,u\n4,ok,u\n4,cut sho'
     result = read(save(text), batch_bytes=batch_bytes)
     assert result.column("position") == ["line 3", "line 11"]
     assert [(row["position"], row["reason"], row["raw"]) for row in result.rejects] == [
-        ("line 6", rejects.NO_RATING, 'Null,"c\nd",u'),
+        ("line 6", rejects.BAD_RATING, 'Nope,"c\nd",u'),
         ("line 8", rejects.BAD_WIDTH, "4,e, f,u"),
         ("line 9", rejects.BAD_WIDTH, "4"),
         ("line 10", rejects.BAD_QUOTES, '4,"g"h"i,u'),
@@ -74,7 +74,7 @@ def test_quotes_in_a_tsv_that_never_quotes_swallow_no_row(save):
 
 
 def test_a_file_of_one_column_keeps_its_commas(save):
-    result = read(save('Review\nGood, cheap; near\n"Two\nlines"\nreview\n'), need_rating=False)
+    result = read(save('Review\nGood, cheap; near\n"Two\nlines"\nreview\n'), purpose="scoring")
     assert result.column("text") == ["Good, cheap; near", "Two\nlines", "review"]
 
 
@@ -90,9 +90,23 @@ def test_a_tsv_with_empty_columns_is_no_tang_file(save):
 
 def test_a_word_far_down_does_not_turn_the_reviews_above_it_into_a_title(save):
     with pytest.raises(UserError, match="no text column"):
-        read(save("Fine\n" * 20 + "text\nPoor\n"), need_rating=False)
+        read(save("Fine\n" * 20 + "text\nPoor\n"), purpose="scoring")
 
 
 def test_unknown_columns_are_listed_from_the_header_not_from_a_title(save):
-    with pytest.raises(UserError, match="Its columns are 'Guest', 'Score', 'Comment'"):
-        read(save("Export of Q4;;\n;;\nGuest;Score;Comment\nal;4;Fine\nbo;2;Poor\n"))
+    with pytest.raises(UserError, match="Its columns are 'Who', 'Pick', 'Said'"):
+        read(save("Export of Q4;;\n;;\nWho;Pick;Said\nal;4;Fine\nbo;2;Poor\n"))
+
+
+@pytest.mark.parametrize(
+    ("late", "texts"),
+    [
+        ('4\t"Non-stick is a stretch\n2\tMore like 10"\n', ['"Non-stick is a stretch', 'More like 10"']),
+        ('4\t"A ""fine"" pan"\n2\t"Two\nlines"\n', ['A "fine" pan', "Two\nlines"]),
+    ],
+    ids=["never quotes", "quotes"],
+)
+def test_the_first_quote_may_come_after_the_sample(save, late, texts):
+    result = read(save("rating\ttext\n" + f"5\t{'Good ' * 200}\n" * 5_000 + late + "3\tLast\n"))
+    assert (result.column("text")[5_000:], result.rejects) == ([*texts, "Last"], [])
+    assert result.column("position")[5_000] == "line 5002"

@@ -18,9 +18,9 @@ A, B = '{"text": "a", "rating": 1}', '{"text": "b", "rating": 2}'
         f"{A}{B}\n",
         f"{A},\n{B},\n",
         f"\x1e{A}\n\x1e{B}\n",
-        f"[\n{A},\n{B},\n]",
+        f"[\n{A},\n{B}\n]",
         f"[{A}]\n[{B}]\n",
-        f"```json\n// exported\n[{A}, {B}]\n```\n",
+        f"// exported\n[{A}, {B}]\n",
         f'{{"tags": [{{"id": 1}}], "reviews": [\n{A},\n{B}\n], "total": 2}}',
         f'{{"reviews": [{A}]}}\n{{"reviews": [{B}]}}\n',
         f'{{"review": [{A}, {B}]}}',
@@ -37,8 +37,8 @@ def test_a_bad_line_costs_only_itself_even_the_first(save):
     assert result.reasons == [rejects.BAD_JSON] * 2 + [rejects.NESTED_VALUE] + [rejects.BAD_JSON] * 2
 
 
-def test_a_broken_array_stops_the_run_at_its_line(save):
-    with pytest.raises(UserError, match="broken at line 3"):
+def test_a_broken_array_stops_the_run_at_its_row(save):
+    with pytest.raises(UserError, match="broken after row 1"):
         read(save(f'[\n{A},\n{{"text": oops}},\n{B}\n]'))
 
 
@@ -49,7 +49,7 @@ def test_a_second_array_of_reviews_is_not_passed_over(save):
 
 @pytest.mark.parametrize("layout", ["{}\n", "[{}]"])
 def test_what_programs_write_beyond_the_standard(save, layout):
-    row = '{"text": "a\tb \\ud83d\\u0000", "rating": 4, "user": NaN, "item": 101463350189962023774}'
+    row = '{"text": "a\\tb \\ud83d\\u0000", "rating": 4, "user": NaN, "item": 101463350189962023774}'
     (record,) = read(save(layout.format(row))).records
     assert (record["text"], record["user_id"], record["item_id"]) == ("a\tb \ufffd\0", None, "101463350189962023774")
 
@@ -74,7 +74,7 @@ def test_nested_keys(save, batch_bytes):
 def with_late_row(request, save, monkeypatch):
     monkeypatch.setattr(plan, "_SAMPLE_BYTES", 0)
     first = {"text": "word " * 200, "rating": 4}
-    return lambda **keys: save(request.param([first] * 50 + [first | keys]))
+    return lambda **keys: save(request.param([first] * 1500 + [first | keys]))
 
 
 def test_a_key_may_first_appear_after_the_sample(with_late_row):
@@ -88,13 +88,13 @@ def test_a_late_key_that_changes_the_reading_stops_the_run(with_late_row, key):
         read(with_late_row(**{key: "test"}))
 
 
-@pytest.mark.parametrize("piece_bytes", [7, 29, 30, 100])
-def test_pieces_of_a_large_file_hold_each_line_once(save, monkeypatch, piece_bytes):
-    monkeypatch.setattr(json_lines, "PIECE_BYTES", piece_bytes)
+@pytest.mark.parametrize("part_bytes", [7, 29, 30, 100])
+def test_parts_of_a_large_file_hold_each_line_once(save, monkeypatch, part_bytes):
+    monkeypatch.setattr(json_lines, "PART_BYTES", part_bytes)
     lines = [f'{{"text": "{"é" * number}", "rating": 4}}\r\n'.encode() for number in range(12)]
     path = save(b"".join(lines)[:-2])
-    assert len(plan.inspect_input(str(path), InputOptions()).pieces) > 2
-    result = read(path, batch_bytes=16)
+    assert len(plan.inspect_input(str(path), InputOptions()).parts) > 2
+    result = read(path, batch_bytes=16, purpose="scoring")
     assert result.column("text") == ["é" * number for number in range(1, 12)]
     assert result.column("position") == [f"byte {sum(map(len, lines[:number]))}" for number in range(1, 12)]
     assert result.reasons == [rejects.NO_TEXT]

@@ -8,7 +8,7 @@ from pipelines.ingest import rejects
 from pipelines.ingest.formats import parquet
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
-from pipelines.ingest.read import read_piece
+from pipelines.ingest.read import read_part
 from schemas.errors import UserError
 from tests.pipelines.ingest.saving import as_parquet, read
 
@@ -52,10 +52,10 @@ def test_bytes_that_are_not_utf8_cost_their_row(save):
     assert (result.column("text"), result.reasons) == (["ok"], [rejects.BAD_ENCODING])
 
 
-def test_row_groups_make_pieces_that_keep_their_row_numbers(save, monkeypatch):
-    monkeypatch.setattr(parquet, "PIECE_BYTES", 500)
+def test_row_groups_make_parts_that_keep_their_row_numbers(save, monkeypatch):
+    monkeypatch.setattr(parquet, "PART_BYTES", 500)
     path = save(as_parquet([{"text": f"Review {number}", "rating": 4} for number in range(50)], row_group_size=7))
-    assert len(inspect_input(str(path), InputOptions()).pieces) > 2
+    assert len(inspect_input(str(path), InputOptions()).parts) > 2
     assert [(row["position"], row["text"]) for row in read(path, batch_bytes=60).records] == [
         (f"row {number + 1}", f"Review {number}") for number in range(50)
     ]
@@ -65,8 +65,8 @@ def test_row_groups_make_pieces_that_keep_their_row_numbers(save, monkeypatch):
 def test_batches_stay_small_where_the_file_stores_a_repeated_text_once(save, rows, words):
     text = pa.DictionaryArray.from_arrays([0] * rows, ["word " * words])
     path = save(as_parquet(pa.table({"text": text, "rating": [4] * rows}), store_schema=rows > 1000))
-    (piece,) = inspect_input(str(path), InputOptions()).pieces
-    sizes = [batch.records["text"].nbytes for batch in read_piece(piece, 1 << 20)]
+    (part,) = inspect_input(str(path), InputOptions()).parts
+    sizes = [batch.records["text"].nbytes for batch in read_part(part, 1 << 20)]
     assert sum(sizes) > rows * words * 5
     assert max(sizes) < 3 << 20
 

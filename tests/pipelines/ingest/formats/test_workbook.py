@@ -23,17 +23,18 @@ def test_every_sheet_of_reviews_is_read_and_the_others_are_named(save):
     assert [(row["position"], row["user_id"], row["rating"], row["date"], row["text"]) for row in result.records] == [
         ("sheet May, row 5", "7", 4.5, None, "100"),
         ("sheet June, row 2", None, 4.5, datetime(2021, 6, 1), "Fine"),
+        ("sheet June, row 4", None, None, None, "Poor"),
     ]
-    assert [(row["position"], row["reason"]) for row in result.rejects] == [("sheet June, row 4", "no rating")]
+    assert not result.rejects
     assert inspect_input(str(path), InputOptions()).skipped == [
         f"{path}, sheet 'Notes'",
-        f"1 row above the header of {path}, sheet 'May'",
+        f"1 row beside the header of {path}, sheet 'May'",
     ]
 
 
 def test_with_no_sheet_of_reviews_the_likeliest_is_described(save):
-    with pytest.raises(UserError, match=r"sheet 'Data', has no rating column.*'text', 'Mark'"):
-        read(save(as_sheets(Notes=[["About"]], Data=[["text", "Mark"], ["Fine", 4]])))
+    with pytest.raises(UserError, match=r"sheet 'Data' has no rating column.*'text', 'Pick'"):
+        read(save(as_sheets(Notes=[["About"]], Data=[["text", "Pick"], ["Fine", 4]])))
 
 
 def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory(save):

@@ -1,0 +1,100 @@
+"""`--check`: what a run would make of a sample of the input. It imports no Beam, which takes seconds."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import pyarrow as pa
+
+from pipelines.core.tally import Tally
+from pipelines.dataset.settings import DatasetSettings
+from pipelines.dataset.summary import describe_rows
+from pipelines.ingest.description import counted, describe_layouts
+from pipelines.ingest.options import InputFlags, InputOptions
+from pipelines.ingest.part import FilePart
+from pipelines.ingest.plan import InputPlan, inspect_input
+from pipelines.ingest.read import Batch, read_part
+from pipelines.ingest.rejects import describe_reason, excerpt
+from pipelines.ingest.tasks import joined
+from pipelines.selection import account
+from pipelines.selection.ledger import ledger_of, repeat_keys
+from pipelines.selection.repeats import find_repeats
+from pipelines.selection.settings import SelectionSettings
+from pipelines.selection.status import Chunk, Rules
+from schemas.errors import UserError
+from schemas.tables import RECORDS, REJECTS, kept_columns
+
+_SAMPLE_BYTES = 16 << 20
+_SAMPLED_PARTS = 16
+_SHOWN = 5
+
+
+def check_input(flags: argparse.Namespace, beam_flags: list[str]) -> None:
+    """Mistakes in the other flags are found too."""
+    if beam_flags:
+        from pipelines.launch.flags import parse
+
+        parse(beam_flags)
+    plan = inspect_input(flags.input, InputOptions.from_flags(flags), skip_folder=flags.output)
+    settings = DatasetSettings.from_flags(flags, plan.fields)
+    for line in describe_input(plan, settings.input, settings.selection):
+        print(line, flush=True)
+
+
+def describe_input(plan: InputPlan, flags: InputFlags, selection: SelectionSettings) -> Iterator[str]:
+    """Where the sample is the whole input, it ends with the error that a run would end with."""
+    yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
+    yield from (f"  skipped: {name}" for name in plan.skipped[:_SHOWN])
+    yield from [f"  skipped: {len(plan.skipped) - _SHOWN:,} more"] * (len(plan.skipped) > _SHOWN)
+    yield from describe_layouts(plan.parts)
+    sample, is_whole = _sample(plan.parts)
+    yield f"Sample: {counted(sample.read, 'row')}{', which is all of them' * is_whole}"
+    yield "First reviews:"
+    yield from _first_reviews(sample.records)
+    tally = account.tally_of_reading(sample)
+    try:
+        rules, settled = _select(sample.records, tally, flags, selection)
+        tally += settled
+        origin = "from --rating_scale" if flags.rating_scale else "fitted on the sample"
+        yield f"Rating scale: {rules.scale} ({origin})"
+        yield from describe_rows({"read": sample.read, **account.outcomes(tally)}, tally.remarks, tally.placeholders)
+        yield from ["The filters on users are not applied here."] * selection.filters_users
+        account.check_usable(tally, flags.max_rejects)
+    except UserError as error:
+        if is_whole:
+            raise UserError(f"A run would fail. {error}") from None
+        yield f"If the rest is like the sample, a run would fail. {error}"
+    else:
+        yield from (describe_reason(reason, count, tally.examples[reason]) for reason, count in tally.reasons.items())
+
+
+def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
+    """The first rows of parts from all over the input, and whether they are all its rows."""
+    is_small = sum(part.text_bytes for part in parts) <= _SAMPLE_BYTES
+    chosen = parts if is_small else parts[:: -(-len(parts) // _SAMPLED_PARTS)]
+    batch_bytes = _SAMPLE_BYTES // (1 if is_small else len(chosen)) // 2
+    batches = [list(islice(read_part(part, batch_bytes), 3)) for part in chosen]
+    nothing = Batch(RECORDS.empty_table(), REJECTS.empty_table(), 0, Counter(), Counter())
+    is_whole = len(chosen) == len(parts) and max(map(len, batches)) < 3
+    return joined([batch for own in batches for batch in own[:2]] or [nothing]), is_whole
+
+
+def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: SelectionSettings) -> tuple[Rules, Tally]:
+    """The steps of `SelectReviews`, on one chunk."""
+    if not len(records):
+        account.check_usable(tally, flags.max_rejects)
+    ledger, rules = ledger_of(records), Rules.start(selection)
+    chunk = Chunk(0, find_repeats(repeat_keys(ledger, records, 0)))
+    for _ in range(2 * selection.cuts_by_share):
+        rules = rules.cut(account.review_times(ledger, chunk, rules))
+    rules = account.with_scale(rules, flags, account.train_ratings(ledger, chunk, rules), tally)
+    return rules, account.settle(ledger, chunk, rules, lambda: records)[0]
+
+
+def _first_reviews(records: pa.Table) -> Iterator[str]:
+    names = ["rating", "user_id", "item_id", "review_id", "date", "split", *kept_columns(records)]
+    for row in records.filter(records["text"].is_valid())[:3].to_pylist():
+        row["rating"] = None if row["rating"] is None else f"{row['rating']:g}"
+        values = (f"{name}={excerpt(str(row[name]), 40)}" for name in names if row[name] is not None)
+        yield f"  {row['position']}: {', '.join(values)}\n    {excerpt(row['text'].replace(chr(10), ' / '), 200)}"

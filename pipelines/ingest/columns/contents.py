@@ -1,0 +1,134 @@
+"""What a sample of a column's cells says of it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from pipelines.ingest.cells import BLANKS
+from pipelines.ingest.columns.names import plain
+from pipelines.ingest.dates import is_date
+from pipelines.ingest.ratings import is_rating, parse_rating, word_set
+
+_TESTED = 200  # Cells, spread over the sample.
+_NO_WORDS = re.compile(r"""https?://\S*$|www\.\S*$|\S+@\S+$|\[?\{["']|\[["'\]]|[\w-]*\d[\w-]*$|[\W\d]*$""", re.ASCII)
+_WORD = re.compile(r"[\u0e00-\u0eff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d_]+")  # Scripts without spaces go by length.
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    key: str  # As `column_keys` gives it.
+    cells: Sequence[str] = ()  # Trimmed. There are none where only names may count.
+    in_path: bool = False  # It is a file's name, or a folder such as `split=train`.
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if len(cell) > 4 or cell.lower() not in BLANKS]
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [cell[:300] for cell in self.filled[:: len(self.filled) // _TESTED + 1]]
+
+    def share(self, test: Callable[[str], object]) -> float:
+        return fmean(bool(test(value)) for value in self.values) if self.values else 0
+
+    @cached_property
+    def variety(self) -> float:
+        """The share of its values that are distinct."""
+        return len(set(self.filled)) / max(len(self.filled), 1)
+
+    @property
+    def is_varied(self) -> bool:
+        return self.variety >= 0.5 or len(set(self.filled)) >= 6
+
+    @cached_property
+    def length(self) -> float:
+        """In words, on average."""
+        return fmean(len(_WORD.findall(value)) for value in self.values) if self.values else 0
+
+    @cached_property
+    def has_words(self) -> bool:
+        def is_words(value: str) -> bool:
+            return not ((value.isascii() and _NO_WORDS.match(value)) or is_rating(value))
+
+        return self.share(is_words) >= 0.5 and not self.has_dates
+
+    @cached_property
+    def has_names(self) -> bool:
+        """Whether most of its words, the first aside, start with a capital."""
+        words = [word for value in self.values for word in _WORD.findall(value)[1:]]
+        return 2 * sum(word[0].isupper() for word in words) >= len(words)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        return self.length >= 3 and self.is_varied and self.has_words and not self.has_names
+
+    @property
+    def has_ids(self) -> bool:
+        """Names or codes, unlike sentences and unlike a score for one aspect."""
+        is_score = self.has_ratings and max(self.ratings) <= 10 and not plain(self.name).endswith("id")
+        return not (is_score or (self.is_prose and self.length >= 6 and self.variety > 0.8))
+
+    @cached_property
+    def has_dates(self) -> bool:
+        return self.share(is_date) >= 0.5
+
+    @cached_property
+    def ratings(self) -> list[float]:
+        """Empty unless most of its values can be read as ratings."""
+        words = word_set(self.values)
+        read = [parse_rating(value, words) for value in self.values]
+        numbers = [rating for rating in read if rating is not None and not math.isnan(rating)]
+        return numbers if 2 * len(numbers) > len(read) else []
+
+    @cached_property
+    def has_ratings(self) -> bool:
+        """Numbers as people give them: not a count of votes, and not a model's score between -1 and 1."""
+        if not (ratings := sorted(self.ratings)):
+            return False
+        low, middle, high = (ratings[int(share * len(ratings))] for share in (0.03, 0.5, 0.97))
+        if high <= 1 and any(round(rating * 20, 3) % 1 for rating in ratings):
+            return False
+        return low >= -5 and (high <= 10 or (high <= 100 and 3 * middle >= high and low >= 0))
+
+    @cached_property
+    def can_only_be_ratings(self) -> bool:
+        """A few small steps, unlike a flag, a count or the rows' numbers."""
+        ratings, counts = self.ratings, Counter(self.ratings)
+        if not self.has_ratings or not 0 <= min(counts) < max(counts) or not 3 <= max(counts) <= 10:
+            return False
+        is_count = counts[0] == max(counts.values()) and 3 * counts[0] > len(ratings)
+        return not (is_count or self.is_numbering or any(rating % 0.5 for rating in counts))
+
+    @property
+    def is_numbering(self) -> bool:
+        return len(self.ratings) > 5 and self.ratings == sorted(set(self.ratings))
+
+    @property
+    def has_means(self) -> bool:
+        return sum(rating % 1 > 0 for rating in self.ratings) > 0.6 * len(self.ratings)
+
+    @property
+    def comes_in_runs(self) -> bool:
+        """As an item's name does, in a file that has one item after another."""
+        changes = sum(a != b for a, b in zip(self.filled, self.filled[1:], strict=False))
+        return len(self.filled) > 2 and 2 * changes < len(self.filled) - 1
+
+    def determines(self, other: "Column") -> bool:
+        """Whether rows that agree here, as some must, agree in the other column too."""
+        first: dict[str, str] = {}
+        agreements = []
+        for own, theirs in zip(self.cells, other.cells, strict=True):
+            if own and theirs:
+                agreements += [first[own] == theirs] if own in first else []
+                first.setdefault(own, theirs)
+        return len(agreements) > 1 and fmean(agreements) >= 0.9
+
+    def mirrors(self, other: "Column") -> bool:
+        """Whether the two say the same, as an id and a name do."""
+        pairs = set(zip(self.cells, other.cells, strict=True))
+        return bool(self.filled) and len(pairs) == len(set(self.cells)) == len(set(other.cells))

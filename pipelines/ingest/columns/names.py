@@ -1,0 +1,64 @@
+"""What a column's name says of it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from pipelines.ingest.known import known
+
+FIELDS = ("text", "title", "rating", "user_id", "item_id", "review_id", "date", "split")
+FILENAME, FILE_SPLIT = "@filename", "@filename:split"  # The columns that a file's name gives.
+LISTED = 2  # Ranks below this are names that Palate lists. The others are guesses.
+
+
+@lru_cache(maxsize=1 << 12)
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name[:200].casefold()))
+
+
+def column_number(column: str) -> int | None:
+    """The index that `@3` stands for."""
+    return int(column[1:]) - 1 if re.fullmatch(r"@[1-9][0-9]{0,3}", column) else None
+
+
+def column_keys(names: Sequence[str]) -> list[str]:
+    """What to call each column: its name, or its number where that is blank or shared."""
+    counts = Counter(names)
+    return [name if name and counts[name] == 1 else f"@{number}" for number, name in enumerate(names, 1)]
+
+
+@lru_cache(maxsize=1 << 14)
+def rank(field: str, name: str) -> int | None:
+    """How surely a name stands for a field. 0 is the surest."""
+    for number, pattern in enumerate(known("names")["fields"][field]):
+        if plain(name) and _compiled(pattern).fullmatch(plain(name)):
+            return number
+    return None
+
+
+def named_fields(names: Sequence[str]) -> set[str]:
+    found = {field for name in names for field in FIELDS if rank(field, name) is not None}
+    return found | {"text" for name in names if is_called("pros", name) or is_called("cons", name)}
+
+
+def is_called(kind: str, name: str) -> bool:
+    """`kind` is an entry of the table `other` in names.toml. A survey's question is of no kind."""
+    is_question = name.rstrip("* ").endswith("?")
+    return not is_question and _compiled(known("names")["other"][kind]).fullmatch(plain(name)) is not None
+
+
+def known_layout(names: Iterable[str]) -> dict[str, Any]:
+    """The entry of layouts.toml that a header has, else an empty one."""
+    have = set(map(plain, names))
+    return next((entry for entry in known("layouts")["layout"] if have.issuperset(map(plain, entry["marks"]))), {})
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    def words(group: re.Match[str]) -> str:
+        return f"(?:(?:{'|'.join(map(plain, known('names')['groups'][group[1]].split()))})s?)"
+
+    return re.compile(re.sub(r"<(\w+)>", words, pattern), re.VERBOSE)

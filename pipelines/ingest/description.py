@@ -1,0 +1,64 @@
+"""How the input is read, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from pipelines.ingest.columns.names import FIELDS, FILE_SPLIT, FILENAME
+from pipelines.ingest.formats.registry import FORMATS
+from pipelines.ingest.part import FilePart
+from pipelines.ingest.rejects import excerpt
+
+_SHOWN = 5
+_REMARKS = {
+    "unrated": "Reviews with no rating, which are analysed and not trained on",
+    "zeros": 'Ratings of 0, which are read as "not rated" (--rating_scale 0:5 makes them ratings)',
+    "off_step": "Ratings that are no step of the scale, which count at the nearest one in training",
+    "unreadable_dates": "Dates that cannot be read, whose reviews are undated (--date_order helps with 01/02/2024)",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def describe_remarks(remarks: Mapping[str, int]) -> list[str]:
+    return [f"{text}: {remarks[name]:,}." for name, text in _REMARKS.items() if remarks.get(name)]
+
+
+def describe_layouts(parts: list[FilePart]) -> list[str]:
+    """One entry for each set of files that are read alike."""
+    paths = defaultdict(set)
+    for part in parts:
+        paths[f"Format: {_format(part)}", *_columns(part)].add(part.path)
+    lines = []
+    for details, alike in list(paths.items())[:_SHOWN]:
+        others = f" and {counted(len(alike) - 1, 'more file')}" if len(alike) > 1 else ""
+        lines += [f"{min(alike)}{others}", *(f"  {line}" for line in details)]
+    return lines + [f"and {counted(len(paths) - _SHOWN, 'more layout')}"] * (len(paths) > _SHOWN)
+
+
+def _format(part: FilePart) -> str:
+    dialect = part.dialect
+    details = [
+        "TSV" if dialect.get("separator") == "\t" else FORMATS[part.format].TITLE,
+        part.compression,
+        part.encoding,
+        dialect.get("separator") in (";", "|") and f"separated by {dialect['separator']}",
+        dialect.get("quotes") in ("backslash", "none") and f"quotes: {dialect['quotes']}",
+        "sheet" in dialect and f"sheet {dialect['sheet']!r}",
+        not any(part.names) and "no header",
+        part.date_order and f"dates: {part.date_order}",
+    ]
+    return ", ".join(detail for detail in details if detail)
+
+
+def _columns(part: FilePart) -> Iterator[str]:
+    layout = part.layout
+    found = ", ".join(f"{field}={'+'.join(excerpt(name, 40) for name in own)}" for field, own in layout.columns.items())
+    absent = ", ".join(field for field in FIELDS if field not in layout.columns)
+    yield f"Columns: {found}" + f"; no {absent}" * bool(absent)
+    if layout.rating_words:
+        yield f"Ratings: {', '.join(f'{excerpt(word, 40)}={own:g}' for word, own in layout.rating_words.items())}"
+    yield from (excerpt(note, 300) for note in layout.notes)
+    if unused := [name for name in layout.names if name not in (*layout.wanted, FILENAME, FILE_SPLIT)]:
+        yield f"Not used: {excerpt(', '.join(unused), 200)} (--columns FIELD=COLUMN or --keep COLUMN takes one)"

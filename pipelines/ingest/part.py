@@ -1,0 +1,100 @@
+"""What passes between the launcher, the format readers and the checks."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import pyarrow as pa
+
+Purpose = Literal["training", "history", "scoring"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns under one header mean. A model keeps those of its training files."""
+
+    names: list[str] = field(default_factory=list)
+    columns: dict[str, list[str]] = field(default_factory=dict)  # By field. Only text may have several.
+    kept: dict[str, str | None] = field(default_factory=dict)  # By the name in --keep. None: this table lacks it.
+    settled: list[str] = field(default_factory=list)  # The fields that no later key of a JSON file may change.
+    rating_words: dict[str, float] = field(default_factory=dict)
+    out_of: float | None = None  # The 5 of "4/5", where ratings are written so.
+    zero_is_unrated: bool = False
+    date_order: str | None = None  # As this export is known to write them.
+    is_guess: bool = False  # No name says that this is a table of reviews.
+    is_date_guessed: bool = False
+    notes: list[str] = field(default_factory=list)  # For the user.
+
+    @property
+    def wanted(self) -> list[str]:
+        names = [*(name for own in self.columns.values() for name in own), *filter(None, self.kept.values())]
+        return list(dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
+class FilePart:
+    """A file, or a part of one, with all that a worker needs to read it."""
+
+    path: str
+    format: str
+    names: list[str] = field(default_factory=list)  # Its header, or the keys of its first rows.
+    compression: str | None = None
+    encoding: str | None = None  # None: the sample was plain ASCII, which settles nothing.
+    span: list[int] | None = None  # [start, end) in bytes or row groups. None: the whole file.
+    dialect: dict[str, Any] = field(default_factory=dict)  # What only this format's reader understands.
+    constants: dict[str, str | None] = field(default_factory=dict)  # The columns that its path gives.
+    text_bytes: int = 0  # An estimate, uncompressed.
+    billing_project: str | None = None
+
+    layout: Layout = field(default_factory=Layout)
+    purpose: Purpose = "training"
+    date_order: str | None = None
+    usual_date_order: str | None = None  # Training's, or the export's: for dates that nothing else settles.
+    need_date: bool = True  # Else a date whose order stays unknown counts as unreadable.
+    decimal_ids: list[str] = field(default_factory=list)  # The fields whose ids are all written as 7.0 is.
+    anonymous_users: list[str] = field(default_factory=list)  # The names that are no user's id.
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}, sheet {self.dialect['sheet']!r}" if "sheet" in self.dialect else self.path
+
+    @property
+    def wanted(self) -> list[str]:
+        """The columns that the reader must give."""
+        return [name for name in self.layout.wanted if name not in self.constants]
+
+    def needs(self, column: str) -> bool:
+        """Whether a broken value in a column costs its row."""
+        spared = ("date", *(("rating", "split") if self.purpose == "scoring" else ()))
+        return any(column in own for field, own in self.layout.columns.items() if field not in spared)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "FilePart":
+        values = json.loads(text)
+        return cls(**values | {"layout": Layout(**values["layout"])})
+
+
+@dataclass
+class RawRows:
+    """Consecutive rows as a format's reader found them, not yet checked."""
+
+    cells: dict[str, pa.Array]  # By column, of any type.
+    unit: str  # What `numbers` count: "line", "row" or "byte".
+    numbers: Sequence[int]
+    raw: Callable[[int], str]  # The record at an index. Called only for rejects, before the next rows are read.
+    faults: dict[int, str] = field(default_factory=dict)  # Why the row at an index could not be parsed.
+    late_columns: dict[str, list[str]] = field(default_factory=dict)  # By field: JSON keys that the sample lacked.
+
+    def column(self, name: str | None, part: FilePart) -> pa.Array:
+        if name in self.cells:
+            return self.cells[name]
+        return pa.repeat(pa.scalar(part.constants.get(name or ""), pa.string()), len(self.numbers))
+
+    def of_field(self, field: str, part: FilePart) -> list[pa.Array]:
+        """One column of nulls where the field has none."""
+        names = part.layout.columns.get(field) or self.late_columns.get(field) or [""]
+        return [self.column(name, part) for name in names]

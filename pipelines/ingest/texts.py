@@ -1,0 +1,73 @@
+"""A review's text, from its title and from the columns that hold its parts."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipelines.ingest.cells import BLANKS, as_text
+from pipelines.ingest.known import known
+from pipelines.ingest.ratings import is_stated_rating
+from pipelines.text.markup import strip_markup
+
+_PLACEHOLDERS = frozenset(text.lower() for text in known("values")["no_text"])
+_LONGEST_PLACEHOLDER = 3 * max(map(len, _PLACEHOLDERS))  # In bytes.
+_LONGEST_TITLE = 400  # In characters. No more is compared with the text.
+_STARS_FIRST = re.compile(r"\d[.,]\d \D{2,7} 5 [^\W\d]+?s?(?:\s+|(?=[A-Z]))")  # Amazon's "4.0 out of 5 stars Fine".
+_VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
+_NULL = pa.scalar(None, pa.string())
+
+
+def review_texts(titles: pa.Array, parts: Sequence[pa.Array]) -> pa.Array:
+    """Each on a line of its own, which makes it a sentence."""
+    if len(parts) == 1:  # A review may say no more than "NA".
+        text = _without(parts[0], _PLACEHOLDERS)
+    else:
+        text = _joined([_without(part, _PLACEHOLDERS | BLANKS) for part in parts])
+    if titles.null_count == len(titles):
+        return text
+    text = _without(text, frozenset([""]))
+    starts = pc.utf8_slice_codeunits(text, 0, _LONGEST_TITLE).to_pylist()
+    pairs = zip(_without(titles, _PLACEHOLDERS | BLANKS).to_pylist(), starts, strict=True)
+    return _joined([pa.array([title and _own_title(title, start or "") for title, start in pairs], pa.string()), text])
+
+
+def lack_words(text: pa.Array) -> NDArray[np.bool_]:
+    # A letter or digit before any markup can start settles nearly every row, from its first few bytes.
+    doubtful = ~pc.match_substring_regex(text, r"^[^<&]{0,16}?[0-9A-Za-z]").fill_null(False).to_numpy(False)
+    empty = np.zeros(len(text), np.bool_)
+    empty[doubtful] = [not own or not _VISIBLE.search(strip_markup(own)) for own in text.filter(doubtful).to_pylist()]
+    return empty
+
+
+def _without(cells: pa.Array, placeholders: frozenset[str]) -> pa.Array:
+    text = as_text(cells)
+    is_short = pc.less_equal(pc.binary_length(text), _LONGEST_PLACEHOLDER)
+    short = pc.unique(text.filter(is_short)).to_pylist()
+    found = [value for value in short if value.strip().lower() in placeholders]
+    return pc.if_else(pc.is_in(text, pa.array(found, pa.string())), _NULL, text) if found else text
+
+
+def _joined(parts: Sequence[pa.Array]) -> pa.Array:
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = pc.coalesce(pc.binary_join_element_wise(joined, part, "\n"), joined, part)
+    return joined
+
+
+def _own_title(title: str, start: str) -> str | None:
+    """None where the site made the title: from the text's start, or from the stars, which would give them away."""
+    title = title.strip()
+    if len(title) < 30 and is_stated_rating(title):
+        return None
+    if title[0].isdigit() and (stars := _STARS_FIRST.match(title)):
+        title = title[stars.end() :]
+    own, start = (" ".join(text[:_LONGEST_TITLE].casefold().split()).strip("\"“”' ") for text in (title, start))
+    stem = own.rstrip(".…!? ")
+    is_cut = own.endswith(("…", "..")) or len(stem) >= 30
+    return (
+        None if stem and start.startswith(stem) and (is_cut or not start[len(stem) :][:1].isalnum()) else title or None
+    )

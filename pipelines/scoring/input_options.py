@@ -1,0 +1,27 @@
+"""Reading new rows as a model's training file was read."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.part import Layout, Purpose
+
+if TYPE_CHECKING:
+    from trainer.model_folder import ModelFolder
+
+
+def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) -> InputOptions:
+    """Flags still go first."""
+    layouts = tuple(Layout(**layout) for layout in model.manifest["layouts"])
+    may_guess = model.manifest["input_format"] > 1
+    return replace(
+        given,
+        columns={**({} if may_guess else {"title": ""}), **given.columns, "split": ""},  # Every split is scored.
+        keep=tuple(dict.fromkeys([*model.kept_columns, *given.keep])) if purpose == "scoring" else (),
+        trained_keep=model.kept_columns,
+        trained_layouts=layouts,
+        purpose=purpose,
+        usual_date_order=model.date_order,
+        need_date=model.reads_dates,
+        may_guess=may_guess,
+    )

@@ -1,0 +1,83 @@
+"""What the rules make of a chunk, counted. The graph and `--check` both go by this."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from pipelines.core.tally import Tally
+from pipelines.ingest.options import InputFlags
+from pipelines.ingest.records import Batch
+from pipelines.ingest.rejects import check_reject_share, reject_records
+from pipelines.ingest.scale import fit_scale
+from pipelines.selection.splits import DAY, count_times, times
+from pipelines.selection.status import REJECT_REASONS, Chunk, RowStatus, Rules, decide
+from schemas import tables
+from schemas.errors import UserError
+
+
+def tally_of_reading(batch: Batch) -> Tally:
+    counts = Counter(read=batch.read, records=len(batch.records))
+    return Tally(counts, placeholders=batch.placeholders, remarks=batch.remarks) + Tally.of_rejects(batch.rejects)
+
+
+def review_times(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Counter[int]:
+    kept = (decide(ledger, chunk, rules) <= RowStatus.TEST) & ledger["has_text"].to_numpy()
+    return count_times(times(ledger)[kept], {cut // DAY * DAY for cut in rules.cuts or ()})
+
+
+def train_ratings(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Counter[float]:
+    return Counter(ledger["rating"].filter(decide(ledger, chunk, rules) == RowStatus.TRAIN).drop_null().to_pylist())
+
+
+def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, tally: Tally) -> Rules:
+    if not ratings:  # Else the check waits for the scale, so that it counts every reject.
+        check_usable(tally, flags.max_rejects)
+    return replace(rules, scale=flags.rating_scale or fit_scale(ratings or {}), is_scale_fitted=not flags.rating_scale)
+
+
+def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], pa.Table]) -> tuple[Tally, pa.Table]:
+    """The chunk's counts, and its REJECTS. `records` is called only if there are any."""
+    assert rules.scale
+    statuses, ratings, zeros = decide(ledger, chunk, rules), ledger["rating"].to_numpy(), rules.vet(ledger)[0]
+    counts, is_review = np.bincount(statuses, minlength=len(RowStatus)).tolist(), statuses <= RowStatus.TEST
+    is_rated = ~(np.isnan(ratings) | zeros)
+    tally = Tally.of(
+        **dict(zip(tables.SPLITS, counts, strict=False)),
+        rated_train=int((is_rated & (statuses == RowStatus.TRAIN)).sum()),
+        duplicates=counts[RowStatus.DUPLICATE],
+        filtered=counts[RowStatus.FILTERED],
+        rating_only=counts[RowStatus.RATING_ONLY],
+        verdicts_applied=len(chunk.verdicts),
+        chunks=1,
+    )
+    remarks = {"unrated": ~is_rated, "zeros": zeros, "off_step": is_rated & ~np.isin(ratings, rules.scale.values)}
+    tally += Tally(remarks=Counter({name: int((rows & is_review).sum()) for name, rows in remarks.items()}))
+    rejects = [
+        reject_records(records().filter(statuses == status), reason)
+        for status, reason in REJECT_REASONS.items()
+        if counts[status]
+    ]
+    rejected = pa.concat_tables([tables.REJECTS.empty_table(), *rejects])
+    return tally + Tally.of_rejects(rejected), rejected
+
+
+def check_usable(tally: Tally, max_rejects: float) -> None:
+    """Too many rejects come first, since they are the likeliest cause of an empty train split."""
+    check_reject_share(tally.reasons, tally.examples, tally.counts["read"], max_rejects)
+    if not tally.counts["rated_train"]:
+        raise UserError(
+            f"The train split is empty: none of the {tally.counts['read']:,} rows read is left for it with both a "
+            "text and a rating. See the columns with --check, look at the split flags and the filters, or give "
+            "more reviews."
+        )
+
+
+def outcomes(tally: Tally) -> dict[str, int]:
+    """What became of the rows that were read."""
+    counts = tally.counts
+    rating_only = {"rating_only": counts["rating_only"]} if counts["rating_only"] else {}
+    others = {name: counts[name] for name in ("duplicates", "filtered", "rejected")}
+    return {"kept": sum(counts[split] for split in tables.SPLITS), **rating_only, **others}

@@ -1,0 +1,199 @@
+"""Real exports' headers over synthetic rows: each column's part is found with no flags."""
+
+import json
+
+import pytest
+
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.plan import inspect_input
+from schemas.errors import UserError
+from tests.pipelines.ingest.saving import as_csv, describe, read
+
+NAMES = ["Ada Brill", "Bo Tarn", "Cy Okoro", "Di Lund", "Eli Voss", "Fay Quill", "Gus Hale"]
+# What a column holds, by the letter that follows its name in a header below.
+CELLS = {
+    "t": lambda n: f"The staff took {n} minutes to bring the soup, and then it was cold.",
+    "p": lambda n: f"We are sorry to hear of visit {n}, and we have told the kitchen.",
+    "h": lambda n: f"Slow on day {n}",
+    "r": lambda n: n * 3 % 5 + 1,
+    "s": lambda n: n * 2 % 5 + 1,
+    "v": lambda n: ["negative", "positive", "positive"][n % 3],
+    "b": lambda n: n % 3 > 0,
+    "m": lambda n: round((n * 37 % 200 - 100) / 103, 4),
+    "a": lambda n: [4.3, 3.8][n // 15],
+    "c": lambda n: [0, 0, 1, 0, 3, 0][n % 6],
+    "u": lambda n: f"{NAMES[n % 7]}{n // 7 or ''}",
+    "i": lambda n: ["Harbour Inn", "Elm Court Hotel"][n // 15],
+    "k": lambda n: ["K-17", "K-52"][n // 15],
+    "x": lambda n: f"x{n * 7919:07}",
+    "d": lambda n: f"2024-03-{n % 28 + 1:02} 10:00:07",
+    "e": lambda n: 1_710_000_000 + n * 9_999,
+    "l": lambda n: ["Leeds", "Lyon", "Graz"][n % 3],
+    "0": lambda n: None,
+}
+
+
+def table(header):
+    kinds = dict(column.rsplit(":", 1) for column in header.split(","))
+    return [{name: CELLS[kind](n) for name, kind in kinds.items()} for n in range(30)]
+
+
+def chosen(path):
+    (layout,) = inspect_input(str(path), InputOptions()).layouts
+    return ",".join(f"{field.removesuffix('_id')}={'+'.join(own)}" for field, own in layout.columns.items())
+
+
+EXPORTS = {
+    "google-play-scraper": (
+        "reviewId:x,userName:u,content:t,score:r,thumbsUpCount:c,at:d,replyContent:p,repliedAt:d",
+        "text=content,rating=score,user=userName,review=reviewId,date=at",
+    ),
+    "Play Console": (
+        "Package Name:k,Review Submit Date and Time:d,Review Last Update Date and Time:d,Star Rating:r,"
+        "Review Title:0,Review Text:t,Developer Reply Text:p",
+        "text=Review Text,title=Review Title,rating=Star Rating,item=Package Name,date=Review Submit Date and Time",
+    ),
+    "app-store-scraper": (
+        "date:d,review:t,rating:r,isEdited:b,title:h,userName:u,developerResponse:p",
+        "text=review,title=title,rating=rating,user=userName,date=date",
+    ),
+    "app-store-scraper for Node": (
+        "id:x,userName:u,userUrl:x,score:r,title:h,text:t,updated:d",
+        "text=text,title=title,rating=score,user=userName,review=id,date=updated",
+    ),
+    "Apify's maps": (
+        "name:u,publishedAtDate:d,rating:0,stars:r,text:t,textTranslated:p,responseFromOwnerText:p,title:i",
+        "text=text,rating=stars,user=name,item=title,date=publishedAtDate",
+    ),
+    "Outscraper": (
+        "name:i,rating:a,reviews:c,author_title:u,review_text:t,owner_answer:p,review_rating:r,review_datetime_utc:d",
+        "text=review_text,rating=review_rating,user=author_title,item=name,date=review_datetime_utc",
+    ),
+    "another maps scraper": (
+        "place_id:k,place_name:i,rating:r,review_text:t,published_at_date:d,response_from_owner_text:p,name:u",
+        "text=review_text,rating=rating,user=name,item=place_id,date=published_at_date",
+    ),
+    "Trustpilot": (
+        "Review Id:x,Review Created (UTC):d,Review Username:u,Review Title:h,Review Content:t,Review Stars:r,"
+        "Company Response:p,Company Reply Date (UTC):d",
+        "text=Review Content,title=Review Title,rating=Review Stars,user=Review Username,review=Review Id,"
+        "date=Review Created (UTC)",
+    ),
+    "Judge.me": (
+        "title:h,body:t,rating:r,review_date:d,reviewer_name:u,product_id:0,product_handle:k,reply:p,location:l",
+        "text=body,title=title,rating=rating,user=reviewer_name,item=product_handle,date=review_date",
+    ),
+    "Yotpo": (
+        "Review Title:h,Review Content:t,Review Score:r,Date:d,Product ID:k,Product Name:i,Display Name:u",
+        "text=Review Content,title=Review Title,rating=Review Score,user=Display Name,item=Product ID,date=Date",
+    ),
+    "Booking": (
+        "rating:r,likedText:t,dislikedText:p,reviewTitle:h,userName:u,checkInDate:d,reviewDate:d,hotelRating:a",
+        "text=likedText+dislikedText,title=reviewTitle,rating=rating,user=userName,date=reviewDate",
+    ),
+    "Glassdoor": (
+        "firm:i,date_review:d,job_title:l,overall_rating:r,work_life_balance:s,headline:h,pros:t,cons:p",
+        "text=pros+cons,title=headline,rating=overall_rating,item=firm,date=date_review",
+    ),
+    "Steam": (
+        "recommendationid:x,author.steamid:e,review:t,timestamp_created:e,timestamp_updated:e,voted_up:b,votes_up:c",
+        "text=review,rating=voted_up,user=author.steamid,review=recommendationid,date=timestamp_created",
+    ),
+    "a table of books": (
+        "Title:h,Author:u,ISBN:x,Rating:r,Review:t",
+        "text=Review,rating=Rating,item=Title",
+    ),
+    "films by title": ("title:i,review:t,score:r", "text=review,rating=score,item=title"),
+    "home-made": ("Company:i,Review Comment:t,n_star:r", "text=Review Comment,rating=n_star,item=Company"),
+    "a polarity": ("review:t,polarity:v", "text=review,rating=polarity"),
+    "Portuguese": ("texto:t,nota:r,data:d,usuário:u", "text=texto,rating=nota,user=usuário,date=data"),
+    "German": (
+        "Bewertung:t,Sterne:r,Datum:d,Überschrift:h",
+        "text=Bewertung,title=Überschrift,rating=Sterne,date=Datum",
+    ),
+    "Chinese": ("用户名:u,评分:r,评论内容:t", "text=评论内容,rating=评分,user=用户名"),
+    "stars beside a label": ("text:t,sentiment:v,score:r", "text=text,rating=score"),
+    "an empty text column": ("text:0,comment:t,rating:r", "text=comment,rating=rating"),
+    "an item's mean": ("hotel:i,rating:a,review_rating:r,text:t", "text=text,rating=review_rating,item=hotel"),
+    "scores for aspects": ("text:t,overall:r,service:s,guest:s", "text=text,rating=overall"),
+    "by contents alone": ("When:d,Q1:r,Q2:t,Town:l,Likes:s,Owner reply:p", "text=Q2,rating=Q1,date=When"),
+}
+
+
+@pytest.mark.parametrize("saver", [as_csv, json.dumps], ids=["csv", "json"])
+@pytest.mark.parametrize("export", EXPORTS)
+def test_an_export_is_read_as_it_comes(save, export, saver):
+    header, expected = EXPORTS[export]
+    path = save(saver(table(header)))
+    assert chosen(path) == expected
+    result = read(path)
+    assert (len(result.records), result.rejects) == (30, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("rating:r,Owner response:p", "no text column.*text=NAME"),
+        ("rating:r,translated_text:t", "no text column.*text=NAME"),
+        ("rating:r,Response:p", "no text column.*text=Response"),
+        ("text:t,polarity:m", "no rating column.*rating=NAME"),
+        ("text:t,sentiment:v,sentiment_score:m", "no rating column"),
+        ("text:t,predicted_rating:r", "no rating column.*rating=NAME"),
+        ("text:t,helpful:r", "no rating column.*rating=NAME"),
+        ("text:t,Q1:c", "no rating column.*rating=Q1"),
+        ("text:t,Q1:r,Q2:s", "'Q1' and 'Q2' could each be rating"),
+        ("text:t,How clean was it?:r,How quiet was it?:s", "could each be rating"),
+        ("Q1:r,Q2:t,Q3:p", "could each be text"),
+        ("Review:h,Description:t,rating:r", r"--columns text=Review\+Description"),
+        ("comment:t,side_effects_review:p,rating:r", r"--columns text=comment\+side_effects_review"),
+        ("hotel:i,rating:a,text:t", "the item's mean rating"),
+    ],
+)
+def test_what_may_not_be_the_reviewers_own_is_not_taken(save, header, message):
+    with pytest.raises(UserError, match=message):
+        read(save(as_csv(table(header))))
+
+
+def test_a_choice_by_contents_is_said(save):
+    assert "'Q2' is taken for the text: no other column looks like one." in describe(save(as_csv(table("Q1:r,Q2:t"))))
+
+
+def test_a_file_with_no_header(save):
+    assert chosen(save(as_csv(table("a:d,b:r,c:l,d:t")).partition("\n")[2])) == "text=@4,rating=@2,date=@1"
+
+
+def test_a_surveys_further_header_rows_are_no_reviews(save):
+    header, _, rows = as_csv(table("RecordedDate:d,ResponseId:x,Q1:r,Q2:t")).partition("\n")
+    more = 'Recorded Date,Response ID,"From 0 to 10, how likely?",Why?\n' + ",".join(['"{""ImportId"":""q""}"'] * 4)
+    result = read(save(f"{header}\n{more}\n{rows}"), columns={"text": "Q2", "rating": "Q1"})
+    assert (len(result.records), result.rejects) == (30, [])
+
+
+def test_two_halves_are_joined_without_their_placeholders(save):
+    path = save(
+        "Negative_Review,Positive_Review,Reviewer_Score\nNo Negative,Quiet,9.6\nDamp, No Positive ,2.5\nDamp,Quiet,7"
+    )
+    assert read(path).column("text") == ["Quiet", "Damp", "Quiet\nDamp"]
+    assert read(path, columns={"text": "Negative_Review+Positive_Review"}).column("text")[2] == "Damp\nQuiet"
+
+
+def test_zero_is_no_rating_on_goodreads(save):
+    path = save("Book Id,Author,My Rating,My Review\n" + "1,Ada Brill,0,Slow.\n" * 9 + "2,Bo Tarn,4,Fine.\n")
+    assert read(path).column("rating") == [None] * 9 + [4]
+
+
+@pytest.mark.parametrize(
+    ("words", "flag", "ratings"),
+    [
+        (["Not Recommended", "Recommended"], {}, [0, 1]),
+        (["Poor", "Average", "Very good"], {}, [2, 3, 4]),
+        (["meh", "Wow"], {"meh": 1, "wow": 2}, [1, 2]),
+    ],
+)
+def test_ratings_in_words(save, words, flag, ratings):
+    path = save(as_csv([{"text": "Fine", "rating": word} for word in words]))
+    assert read(path, rating_words=flag).column("rating") == ratings
+
+
+def test_a_guessed_date_column_never_stops_the_run(save):
+    assert read(save("text,rating,created_at\nFine,4,01/02/2024\n")).column("date") == [None]
