@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 BLANKS = frozenset({"", "-", "--", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "nat", "nil", "none", "null"})
 DECIMAL_ID = r"^(-?\d+)\.0$"  # As pandas writes a column of numbers that has a blank.
 NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # For str.translate: full-width forms to ASCII.
-_NULL = pa.scalar(None, pa.string())
+NULL_TEXT = pa.nulls(1, pa.string())[0]  # `pa.scalar` would import pandas, even for --help.
 
 
 def cell_text(value: Any) -> str | None:
@@ -59,7 +59,7 @@ def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
         ids = pc.replace_substring_regex(ids, DECIMAL_ID, r"\1")
     if pc.all(pc.string_is_ascii(ids)).as_py() is False:
         ids = map_distinct(ids, lambda name: unicodedata.normalize("NFC", name), pa.string())
-    return pc.if_else(pc.equal(ids, ""), _NULL, ids)
+    return pc.if_else(pc.equal(ids, ""), NULL_TEXT, ids)
 
 
 def map_distinct(cells: pa.Array, function: Callable[[Any], Any], result_type: pa.DataType) -> pa.Array:

@@ -51,6 +51,9 @@ class InputOptions(InputFlags):
     need_date: bool = True
     may_guess: bool = True  # Else only listed names count, as they did for the models of format 1.
 
+    def __hash__(self) -> int:
+        return hash(self.purpose)  # Most fields have no hash.
+
     @property
     def named_columns(self) -> dict[str, str]:
         """The field of each column that --columns gives by name, by that name's plain form."""

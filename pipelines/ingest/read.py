@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pipelines.ingest.columns.choice import choose_layout
@@ -25,11 +26,12 @@ def read_part(part: FilePart, batch_bytes: int = 8 << 20) -> Iterator[Batch]:
 def records_from_dicts(rows: Sequence[Mapping[str, Any]], options: InputOptions) -> Batch:
     """Check rows as if they were the lines of a JSON file. The first one's position is "row 1"."""
     keys = keys_of(rows)
-    part = options.applied_to(FilePart("", "json_lines", keys), layout_of_keys(keys, options))
+    part = options.applied_to(FilePart("", "json_lines", keys), layout_of_keys(tuple(keys), options))
     found = rows_from_objects(rows, part, "row", range(1, len(rows) + 1), lambda index: as_json(rows[index]))
     return check_rows(found, replace(part, date_order=settle_dates(part, found)))
 
 
-def layout_of_keys(keys: Sequence[str], options: InputOptions) -> Layout:
+@lru_cache(maxsize=64)
+def layout_of_keys(keys: tuple[str, ...], options: InputOptions) -> Layout:
     """Contents have no say here, or a row would be read otherwise beside other rows."""
     return choose_layout("The rows", [Column(key, key) for key in keys], options, required=())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import find_placeholders
-from pipelines.ingest.cells import as_ids, as_text, map_distinct
+from pipelines.ingest.cells import NULL_TEXT, as_ids, as_text, map_distinct
 from pipelines.ingest.columns.names import FIELDS
 from pipelines.ingest.dates import have_clock_times, parse_dates
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
@@ -24,7 +24,6 @@ SPLIT_NAMES = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_NO_TEXT, _NO_RATING = pa.scalar(None, pa.string()), pa.scalar(None, pa.float64())
 
 Mask = NDArray[np.bool_]
 
@@ -46,7 +45,7 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     no_text = lack_words(_unless(too_long, text, pa.scalar("x")))
     ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}
     placeholders = find_placeholders(ids["user_id"], part.anonymous_users)
-    ids["user_id"] = _unless(_mask(placeholders.is_valid()), ids["user_id"], _NO_TEXT)
+    ids["user_id"] = _unless(_mask(placeholders.is_valid()), ids["user_id"], NULL_TEXT)
     ratings = parse_ratings(cells["rating"], layout.rating_words, layout.out_of)
     not_numbers, zeros = _mask(pc.is_nan(ratings)), _mask(pc.equal(ratings, 0.0)) & layout.zero_is_unrated
     no_rating = _mask(ratings.is_null()) | zeros
@@ -72,9 +71,9 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     numbers = pa.array(np.asarray(rows.numbers, np.int64)).cast(pa.string())
     columns = {
         **ids,
-        "rating": _unless(not_numbers | zeros, ratings, _NO_RATING),
+        "rating": _unless(not_numbers | zeros, ratings, pa.scalar(None, pa.float64())),
         "date": dates,
-        "text": _unless(no_text, text, _NO_TEXT),
+        "text": _unless(no_text, text, NULL_TEXT),
         "split": splits,
         "has_clock_time": have_clock_times(cells["date"], dates),
         "presplit": pa.repeat(part.format == "tang", count),

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipelines.ingest.cells import BLANKS, as_text
+from pipelines.ingest.cells import BLANKS, NULL_TEXT, as_text
 from pipelines.ingest.known import known
 from pipelines.ingest.ratings import is_stated_rating
 from pipelines.text.markup import strip_markup
@@ -18,7 +18,6 @@ _LONGEST_PLACEHOLDER = 3 * max(map(len, _PLACEHOLDERS))  # In bytes.
 _LONGEST_TITLE = 400  # In characters. No more is compared with the text.
 _STARS_FIRST = re.compile(r"\d[.,]\d \D{2,7} 5 [^\W\d]+?s?(?:\s+|(?=[A-Z]))")  # Amazon's "4.0 out of 5 stars Fine".
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
-_NULL = pa.scalar(None, pa.string())
 
 
 def review_texts(titles: pa.Array, parts: Sequence[pa.Array]) -> pa.Array:
@@ -48,7 +47,7 @@ def _without(cells: pa.Array, placeholders: frozenset[str]) -> pa.Array:
     is_short = pc.less_equal(pc.binary_length(text), _LONGEST_PLACEHOLDER)
     short = pc.unique(text.filter(is_short)).to_pylist()
     found = [value for value in short if value.strip().lower() in placeholders]
-    return pc.if_else(pc.is_in(text, pa.array(found, pa.string())), _NULL, text) if found else text
+    return pc.if_else(pc.is_in(text, pa.array(found, pa.string())), NULL_TEXT, text) if found else text
 
 
 def _joined(parts: Sequence[pa.Array]) -> pa.Array:

@@ -93,7 +93,7 @@ def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:
 
 def _require_key(row: Mapping[str, Any], field: str, where: str, options: InputOptions) -> None:
     keys = keys_of([row])
-    layout = layout_of_keys(keys, options)
+    layout = layout_of_keys(tuple(keys), options)
     if field in layout.columns:
         return
     unknown = {key.lower(): key for key in keys if key not in layout.wanted}

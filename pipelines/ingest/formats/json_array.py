@@ -31,7 +31,7 @@ _BLOCK_BYTES = 64 << 10
 _BRACKETS = bytes.maketrans(b"{", b"["), bytes(set(range(256)) - set(b"[]{}"))  # For translate: only these stay.
 # Python writes these two, and the standard forbids them.
 _NAN = re.compile(rb'(?<=[^\\]":)\s*+NaN(?=\s*+[,}])')
-_HALF_AN_EMOJI = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
+_HALF_AN_EMOJI = re.compile(rb"\\(?:\\|u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..)))")
 
 
 def recognises(source: Source) -> bool:
@@ -134,4 +134,4 @@ class _Stream:
         if b"[" * MAX_JSON_DEPTH in data.translate(*_BRACKETS):  # ijson's memory grows with the depth's square.
             raise UserError(f"{self._path} has JSON nested over the limit of {MAX_JSON_DEPTH:,} levels.")
         data = _NAN.sub(b"null", data) if b"NaN" in data else data
-        return _HALF_AN_EMOJI.sub(lambda found: found[1] or rb"\ufffd", data)
+        return _HALF_AN_EMOJI.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
