@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.ingest.cells import as_ids
 
 Purpose = Literal["training", "history", "scoring"]
 
@@ -15,7 +18,7 @@ class Layout:
     """What the columns under one header mean. A model keeps those of its training files."""
 
     names: list[str] = field(default_factory=list)
-    columns: dict[str, list[str]] = field(default_factory=dict)  # By field. Only text may have several.
+    columns: dict[str, list[str]] = field(default_factory=dict)  # By field.
     kept: dict[str, str | None] = field(default_factory=dict)  # By the name in --keep. None: this table lacks it.
     settled: list[str] = field(default_factory=list)  # The fields that no later key of a JSON file may change.
     rating_words: dict[str, float] = field(default_factory=dict)
@@ -94,7 +97,12 @@ class RawRows:
             return self.cells[name]
         return pa.repeat(pa.scalar(part.constants.get(name or ""), pa.string()), len(self.numbers))
 
-    def of_field(self, field: str, part: FilePart) -> list[pa.Array]:
+    def columns_of(self, field: str, part: FilePart) -> list[pa.Array]:
         """One column of nulls where the field has none."""
         names = part.layout.columns.get(field) or self.late_columns.get(field) or [""]
         return [self.column(name, part) for name in names]
+
+    def of_field(self, field: str, part: FilePart) -> pa.Array:
+        """Of several columns, the first that is filled."""
+        columns = self.columns_of(field, part)
+        return columns[0] if len(columns) == 1 else pc.coalesce(*map(as_ids, columns))

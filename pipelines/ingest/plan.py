@@ -64,9 +64,9 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
     pool = ThreadPoolExecutor(_THREADS if storage.is_remote(pattern) else 1)  # Threads only hide the network.
     try:
         parts = [part for own in pool.map(inspect, found.files) for part in own]
-        if not parts:
-            raise UserError(f"{pattern} is empty: it holds no rows. Check the path, or export the reviews again.")
         layouts, others = _layouts(parts, options, pool)
+        if not layouts:
+            raise UserError(f"{pattern} is empty: it holds no rows. Check the path, or export the reviews again.")
         parts = [options.applied_to(part, layouts[_header(part)]) for part in parts if _header(part) in layouts]
         _check_columns(parts, options)
         parts = settle(parts, pool)
@@ -98,7 +98,8 @@ def _layouts(
         try:
             layouts[header] = choose_layout(alike[0].where, columns, options, required)
         except MissingColumnError as failure:
-            failures[header] = failure
+            if columns[0].cells or len(alike) > _SAMPLED_PARTS:  # A header alone loses nothing.
+                failures[header] = failure
     if not all(layout.is_guess for layout in layouts.values()):  # Beside plain reviews, other prose is other things.
         for header in [header for header, layout in layouts.items() if layout.is_guess]:
             (text,), where = layouts.pop(header).columns["text"], groups[header][0].where
@@ -124,8 +125,11 @@ def _sample(parts: list[FilePart], pool: Executor) -> list[Column]:
         return [as_text(rows.column(key, part)).to_pylist() if rows else [] for key in keys]
 
     samples = list(pool.map(first_rows, parts))
+    goes_on = 4 * sum(part.text_bytes for part in parts) > _COLUMN_SAMPLE_BYTES
     return [
-        Column(name, key, [(cell or "").strip() for own in samples for cell in own[index]], index >= len(names))
+        Column(
+            name, key, [(cell or "").strip() for own in samples for cell in own[index]], index >= len(names), goes_on
+        )
         for index, (name, key) in enumerate(zip([*names, *constants], keys, strict=True))
     ]
 

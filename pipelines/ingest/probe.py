@@ -31,7 +31,7 @@ class _Findings:
     decimal_ids: list[str] = field(default_factory=list)
 
     def add_dates(self, rows: RawRows, part: FilePart) -> None:
-        (cells,) = rows.of_field("date", part)
+        cells = rows.of_field("date", part)
         if cells.null_count == len(cells) or not pa.types.is_string(cells.type):
             return
         for date in pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\D*\d\d?[-/. ]+\d"))).to_pylist():
@@ -100,7 +100,7 @@ def _look(part: FilePart, parts: int) -> _Findings:
     batch_bytes = max(_SMALLEST_LOOK, _FIRST_LOOK_BYTES // parts)
     for number, rows in enumerate(FORMATS[part.format].read(part, batch_bytes), 1):
         if number == 1:
-            findings.decimal_ids = [name for name in _IDS if _is_decimal(*rows.of_field(name, part))]
+            findings.decimal_ids = [name for name in _IDS if _is_decimal(rows.of_field(name, part))]
         if part.date_order is None:
             findings.add_dates(rows, part)
         if not findings.ambiguous or len(findings.orders) < 2 or number * batch_bytes * parts > _SEARCH_BYTES:

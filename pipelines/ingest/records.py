@@ -38,9 +38,9 @@ class Batch(NamedTuple):
 
 def check_rows(rows: RawRows, part: FilePart) -> Batch:
     count, layout = len(rows.numbers), part.layout
-    cells = {field: rows.of_field(field, part)[0] for field in FIELDS[1:]}
+    cells = {field: rows.of_field(field, part) for field in FIELDS[1:]}
 
-    text = review_texts(cells["title"], rows.of_field("text", part))
+    text = review_texts(cells["title"], rows.columns_of("text", part))
     too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
     no_text = lack_words(_unless(too_long, text, pa.scalar("x")))
     ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}

@@ -24,7 +24,7 @@ from pipelines.ingest.columns.names import (
 from pipelines.ingest.columns.refusals import MissingColumnError, doubt_error, listing
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Layout
-from pipelines.ingest.ratings import stated_top, word_set
+from pipelines.ingest.ratings import is_number, stated_top, word_set
 from schemas.errors import UserError
 
 _WEAK = 3  # For text and rating, names of this rank often stand for something else.
@@ -54,6 +54,7 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
     for field in FIELDS:
         choice.take_listed_name(field)
     choice.join_halves()
+    choice.add_complements()
     choice.place_names(known.get("item_name"))
     choice.go_by_contents(required)
     choice.check(required)
@@ -143,6 +144,8 @@ class _Choice:
         ranks = {column: rank(field, column.name) for column in self.free(field)}
         if field == "user_id" and self.has("book") and self.options.may_guess:
             ranks = {column: own for column, own in ranks.items() if not plain(column.name).startswith("author")}
+        if field == "text":  # A wine has a `body` too.
+            ranks = {c: own for c, own in ranks.items() if not (len(c.filled) > 2 and c.share(is_number) > 0.9)}
         if field == "rating" and (self.has("model_output") or any(map(_is_models_score, self.columns))):
             ranks = {column: own for column, own in ranks.items() if not is_called("label", column.name)}
         return {column: own + 0.5 * column.in_path for column, own in ranks.items() if own is not None}
@@ -177,6 +180,8 @@ class _Choice:
         elif field.endswith("_id"):
             rivals.sort(key=lambda column: (not plain(column.name).endswith("id"), -len(column.filled)))
         first, *others = rivals
+        if not field.endswith("_id"):  # `add_complements` takes these.
+            others = [column for column in others if not (column.filled and column.complements(first))]
         if field == "rating":
             others = [column for column in others if not first.ratings or column.ratings != first.ratings]
         elif field == "text":
@@ -195,6 +200,14 @@ class _Choice:
         pros, cons = ([c for c in half if c.has_words or not c.filled][:1] for half in (pros, cons))
         if "text" not in self.fixed and self.options.may_guess and pros and cons:
             self.found["text"] = [*self.found.get("text", ()), *pros, *cons]
+
+    def add_complements(self) -> None:
+        for field in ("text", "rating", "date"):
+            first, is_open = self.one(field), field not in self.options.columns and self.options.may_guess
+            named = self.named(field) if first and first.filled and is_open else {}
+            others = [c for c in named if named[c] < _WEAK + (field == "date") and (not c.filled or _FITS[field](c))]
+            if first and (others := [column for column in others if column.complements(first)]):
+                self.found[field] += others
 
     def place_names(self, item_name: str | None) -> None:
         """A column called `title` may hold the item's name, and one called `name` the item's or the reviewer's."""
@@ -271,7 +284,8 @@ class _Choice:
         """The column that the user most likely means, if any could do."""
         free = [column for column in self.free(field) if not (column.in_path or is_called("never", column.name))]
         if field == "text":
-            return sorted((c for c in free if c.has_words and not c.has_names), key=lambda c: -c.length)[:1]
+            free = [column for column in free if column.has_words and not column.has_names]
+            return (sorted(free, key=lambda column: -column.length) or self.found.get("title", []))[:1]
         free = [c for c in free if c.has_ratings and max(c.ratings) <= 10 and not c.is_numbering]
         return sorted(free, key=lambda column: -len(set(column.ratings)))[:1]
 

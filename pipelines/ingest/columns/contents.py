@@ -24,6 +24,7 @@ class Column:
     key: str  # As `column_keys` gives it.
     cells: Sequence[str] = ()  # Trimmed. There are none where only names may count.
     in_path: bool = False  # It is a file's name, or a folder such as `split=train`.
+    goes_on: bool = False  # The table has more rows than these.
 
     @cached_property
     def filled(self) -> list[str]:
@@ -90,7 +91,8 @@ class Column:
         """Numbers as people give them: not a count of votes, and not a model's score between -1 and 1."""
         if not (ratings := sorted(self.ratings)):
             return False
-        low, middle, high = (ratings[int(share * len(ratings))] for share in (0.03, 0.5, 0.97))
+        strays = len(ratings) // 30 or int(len(ratings) > 5)  # A row of totals is one.
+        low, middle, high = ratings[strays], ratings[len(ratings) // 2], ratings[-1 - strays]
         if high <= 1 and any(round(rating * 20, 3) % 1 for rating in ratings):
             return False
         return low >= -5 and (high <= 10 or (high <= 100 and 3 * middle >= high and low >= 0))
@@ -127,6 +129,11 @@ class Column:
                 agreements += [first[own] == theirs] if own in first else []
                 first.setdefault(own, theirs)
         return len(agreements) > 1 and fmean(agreements) >= 0.9
+
+    def complements(self, other: "Column") -> bool:
+        """Whether it is filled only where the other is not, as in two sites' exports put together."""
+        overlaps = any(own and theirs for own, theirs in zip(self.cells, other.cells, strict=False))
+        return bool(self.filled or self.goes_on) and not overlaps
 
     def mirrors(self, other: "Column") -> bool:
         """Whether the two say the same, as an id and a name do."""

@@ -29,8 +29,8 @@ _START = re.compile(rb'(?:\s++|//[^\r\n]*+)*+(?:\[\s*+(?:[\[\]{"\d]|null|$)|\{\s
 _LENIENCE = {"multiple_values": True, "allow_comments": True}
 _BLOCK_BYTES = 64 << 10
 _BRACKETS = bytes.maketrans(b"{", b"["), bytes(set(range(256)) - set(b"[]{}"))  # For translate: only these stay.
-# Python writes these two, and the standard forbids them.
-_NAN = re.compile(rb'(?<=[^\\]":)\s*+NaN(?=\s*+[,}])')
+# Python writes these, and the standard forbids them.
+_NAN = re.compile(rb'(?<=[^\\]":)\s*+(?:NaN|-?Infinity)(?=\s*+[,}])')
 _HALF_AN_EMOJI = re.compile(rb"\\(?:\\|u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..)))")
 
 
@@ -133,5 +133,5 @@ class _Stream:
     def _mended(self, data: bytes) -> bytes:
         if b"[" * MAX_JSON_DEPTH in data.translate(*_BRACKETS):  # ijson's memory grows with the depth's square.
             raise UserError(f"{self._path} has JSON nested over the limit of {MAX_JSON_DEPTH:,} levels.")
-        data = _NAN.sub(b"null", data) if b"NaN" in data else data
+        data = _NAN.sub(b"null", data) if b"NaN" in data or b"Infinity" in data else data
         return _HALF_AN_EMOJI.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)

@@ -57,7 +57,7 @@ def _refuse_foreign(source: Source) -> None:
         raise UserError(f"{path} is only a Git LFS pointer. Fetch the file with `git lfs pull`.")
     start = source.text[:4096]
     is_binary = len(_CONTROL_CHARACTER.findall(start)) > max(16, len(start) // 20)
-    if is_binary or re.match(rb"(?i)%PDF|\s*<(?:\?xml|!doctype|html)", start):
+    if is_binary or re.match(rb"(?i)%PDF|```json|\s*<(?:\?xml|!doctype|html)", start):
         raise UserError(
             f"{path} is damaged, or in no format that Palate reads: CSV, TSV, JSON, JSON lines, Parquet or a "
             "workbook. Export it as one of those, or narrow --input if it holds no reviews."

@@ -124,6 +124,8 @@ def test_an_archive_is_told_what_to_unpack(save, kind):
         (b"<!DOCTYPE html>", "no format"),
         (b" \n", "is empty"),
         (b"[]", "is empty"),
+        (b"Comment,Score\n", "is empty"),
+        (b'```json\n[{"text": "Fine", "rating": 4}]\n```', "no format"),
     ],
 )
 def test_what_is_no_table_is_refused(save, data, message):

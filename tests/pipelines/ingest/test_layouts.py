@@ -115,6 +115,7 @@ EXPORTS = {
     "stars beside a label": ("text:t,sentiment:v,score:r", "text=text,rating=score"),
     "an empty text column": ("text:0,comment:t,rating:r", "text=comment,rating=rating"),
     "an item's mean": ("hotel:i,rating:a,review_rating:r,text:t", "text=text,rating=review_rating,item=hotel"),
+    "a wine's body": ("body:s,rating:r,Bottom line:t", "text=Bottom line,rating=rating"),
     "scores for aspects": ("text:t,overall:r,service:s,guest:s", "text=text,rating=overall"),
     "by contents alone": ("When:d,Q1:r,Q2:t,Town:l,Likes:s,Owner reply:p", "text=Q2,rating=Q1,date=When"),
 }
@@ -197,3 +198,19 @@ def test_ratings_in_words(save, words, flag, ratings):
 
 def test_a_guessed_date_column_never_stops_the_run(save):
     assert read(save("text,rating,created_at\nFine,4,01/02/2024\n")).column("date") == [None]
+
+
+@pytest.mark.parametrize("rows", [10, 30_000])
+def test_two_sites_exports_in_one_table_are_both_read(save, rows):
+    play, apple = "Keeps crashing when I open a note,2,2024-01-01,,,\n", ",,,Works well on my tablet,5,2024-02-02\n"
+    result = read(save("content,score,at,review,rating,date\n" + play * rows + apple * 10))
+    assert [(row["text"], row["rating"], row["date"].month) for row in result.records[rows - 1 : rows + 1]] == [
+        ("Keeps crashing when I open a note", 2, 1),
+        ("Works well on my tablet", 5, 2),
+    ]
+
+
+def test_a_row_of_totals_does_not_hide_the_rating(save):
+    assert (
+        chosen(save(as_csv([*table("comment:t,score:r"), {"comment": "", "score": 90}]))) == "text=comment,rating=score"
+    )
