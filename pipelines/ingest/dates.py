@@ -173,6 +173,8 @@ def _days(text: str, may_start_with_year: bool) -> dict[str, datetime]:
         spellings[""] = years[0], months[-1], numbers[0] if numbers else 1  # The weekday "mar." comes first.
     elif match := _YEAR_FIRST.fullmatch(text):
         spellings[""] = match[1], match[2], match[3] or 1
+    elif match := re.fullmatch(r"(\d\d?)[-/.](\d{4})", text, re.ASCII):
+        spellings[""] = match[2], match[1], 1
     elif match := _YEAR_LAST.fullmatch(text):
         first, separator, second, third = match.groups()
         spellings = {"dmy": (third, second, first), "mdy": (third, first, second)}

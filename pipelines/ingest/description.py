@@ -58,7 +58,8 @@ def _columns(part: FilePart) -> Iterator[str]:
     absent = ", ".join(field for field in FIELDS if field not in layout.columns)
     yield f"Columns: {found}" + f"; no {absent}" * bool(absent)
     if layout.rating_words:
-        yield f"Ratings: {', '.join(f'{excerpt(word, 40)}={own:g}' for word, own in layout.rating_words.items())}"
+        words = (f"{word}={'' if own is None else format(own, 'g')}" for word, own in layout.rating_words.items())
+        yield f"Ratings: {excerpt(', '.join(words), 300)}"
     yield from (excerpt(note, 300) for note in layout.notes)
     if unused := [name for name in layout.names if name not in (*layout.wanted, FILENAME, FILE_SPLIT)]:
         yield f"Not used: {excerpt(', '.join(unused), 200)} (--columns FIELD=COLUMN or --keep COLUMN takes one)"

@@ -26,7 +26,7 @@ class InputFlags:
     columns: Mapping[str, str] = field(default_factory=dict)  # By field. "" leaves a field out.
     keep: tuple[str, ...] = ()
     rating_scale: RatingScale | None = None
-    rating_words: Mapping[str, float] = field(default_factory=dict)
+    rating_words: Mapping[str, float | None] = field(default_factory=dict)
     max_rejects: float = 0.05
     date_order: str | None = None
     encoding: str | None = None
@@ -82,7 +82,12 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         help=f"the columns of {', '.join(FIELDS)}; also text=pros+cons, @3 (the third), @filename, or nothing",
     )
     add("--keep", type=parse_keep, metavar="COLUMN,...", help="further columns to carry into every output")
-    add("--rating_words", type=parse_words, metavar="WORD=N,...", help="for ratings in words, as in poor=1,fine=2")
+    add(
+        "--rating_words",
+        type=parse_words,
+        metavar="WORD=N,...",
+        help="for ratings in words, as in poor=1,fine=2; 99= is unrated",
+    )
     add(
         "--rating_scale",
         type=parse_scale,
@@ -114,11 +119,11 @@ def parse_keep(text: str) -> tuple[str, ...]:
     return names
 
 
-def parse_words(text: str) -> dict[str, float]:
-    pair = r"([^=]+)=\s*(-?\d+(?:\.\d+)?)\s*(?:,|$)"
+def parse_words(text: str) -> dict[str, float | None]:
+    pair = r"([^=]+)=\s*(-?\d+(?:\.\d+)?)?\s*(?:,|$)"
     if not re.fullmatch(f"(?:{pair})+", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of WORD=NUMBER, as in poor=1,fine=2")
-    return {tidy(word): float(number) for word, number in re.findall(pair, text)}
+    return {tidy(word): float(number) if number else None for word, number in re.findall(pair, text)}
 
 
 def parse_columns(text: str) -> dict[str, str]:

@@ -21,7 +21,7 @@ class Layout:
     columns: dict[str, list[str]] = field(default_factory=dict)  # By field.
     kept: dict[str, str | None] = field(default_factory=dict)  # By the name in --keep. None: this table lacks it.
     settled: list[str] = field(default_factory=list)  # The fields that no later key of a JSON file may change.
-    rating_words: dict[str, float] = field(default_factory=dict)
+    rating_words: dict[str, float | None] = field(default_factory=dict)  # None: not rated.
     out_of: float | None = None  # The 5 of "4/5", where ratings are written so.
     zero_is_unrated: bool = False
     date_order: str | None = None  # As this export is known to write them.

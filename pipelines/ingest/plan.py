@@ -98,7 +98,9 @@ def _layouts(
         try:
             layouts[header] = choose_layout(alike[0].where, columns, options, required)
         except MissingColumnError as failure:
-            if columns[0].cells or len(alike) > _SAMPLED_PARTS:  # A header alone loses nothing.
+            if (
+                columns[0].cells or len(alike) > _SAMPLED_PARTS or "sheet" in alike[0].dialect
+            ):  # A header alone loses nothing.
                 failures[header] = failure
     if not all(layout.is_guess for layout in layouts.values()):  # Beside plain reviews, other prose is other things.
         for header in [header for header, layout in layouts.items() if layout.is_guess]:

@@ -1,6 +1,6 @@
 """What one value cannot tell, and its column can.
 
-Does the day come first? Is the id 7.0 the number 7?
+Does the day come first? Is the id 7.0 the number 7? Do the files share a scale?
 The launcher settles these once for each file, so that no two workers settle them differently.
 """
 
@@ -14,6 +14,7 @@ from pipelines.ingest.cells import DECIMAL_ID, as_ids
 from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date, readings
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.part import FilePart, RawRows
+from pipelines.ingest.ratings import parse_ratings
 from schemas.errors import UserError
 
 _FIRST_LOOK_PARTS = 32
@@ -29,6 +30,7 @@ class _Findings:
     narrowed_by: list[str] = field(default_factory=list)
     ambiguous: str | None = None
     decimal_ids: list[str] = field(default_factory=list)
+    ratings: list[float] = field(default_factory=list, compare=False)  # Of its first rows, ascending.
 
     def add_dates(self, rows: RawRows, part: FilePart) -> None:
         cells = rows.of_field("date", part)
@@ -49,6 +51,7 @@ class _Findings:
 def settle(parts: list[FilePart], pool: Executor) -> list[FilePart]:
     some = parts[:: -(-len(parts) // _FIRST_LOOK_PARTS)]
     first_look = list(pool.map(lambda part: _look(part, len(some)), some))
+    _check_one_scale({part.path: findings.ratings for part, findings in zip(some, first_look, strict=True)})
     if all(findings == _Findings() for findings in first_look):
         return parts
     found = first_look if len(some) == len(parts) else pool.map(lambda part: _look(part, len(parts)), parts)
@@ -67,6 +70,15 @@ def settle(parts: list[FilePart], pool: Executor) -> list[FilePart]:
         )
         for part in parts
     ]
+
+
+def _check_one_scale(ratings: dict[str, list[float]]) -> None:
+    """A file that fills five stars, beside one that mostly passes them. Files sorted by rating hold few values each."""
+    varied = {path: own for path, own in ratings.items() if len(own) >= 20 and len(set(own)) >= 4}
+    five = [path for path, own in varied.items() if own[-1] == 5 and own[len(own) // 2] >= 3]
+    more = [path for path, own in varied.items() if own[0] < 5 < own[len(own) // 2]]
+    if five and more:
+        raise UserError(f"{five[0]} rates up to 5 and {more[0]} higher. Put them on one scale, or run them apart.")
 
 
 def settle_dates(part: FilePart, rows: RawRows) -> str | None:
@@ -100,6 +112,9 @@ def _look(part: FilePart, parts: int) -> _Findings:
     batch_bytes = max(_SMALLEST_LOOK, _FIRST_LOOK_BYTES // parts)
     for number, rows in enumerate(FORMATS[part.format].read(part, batch_bytes), 1):
         if number == 1:
+            if part.purpose == "training":
+                read = parse_ratings(rows.of_field("rating", part), part.layout.rating_words, part.layout.out_of)
+                findings.ratings = read.filter(pc.is_finite(read)).sort().to_pylist()
             findings.decimal_ids = [name for name in _IDS if _is_decimal(rows.of_field(name, part))]
         if part.date_order is None:
             findings.add_dates(rows, part)

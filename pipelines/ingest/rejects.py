@@ -82,10 +82,10 @@ def check_reject_share(
     if not rejected or rejected / read <= max_rejects:
         return
     commonest = sorted((reason for reason in counts if counts[reason]), key=lambda reason: (-counts[reason], reason))
+    go_on = f", or go on without them with --max_rejects {math.ceil(100 * rejected / read) / 100:g}"
     lines = [
         f"{rejected:,} of {read:,} rows ({rejected / read:.1%}) were rejected, and --max_rejects allows "
-        f"{max_rejects * 100:g}%. Mend the input, or go on without them with "
-        f"--max_rejects {math.ceil(100 * rejected / read) / 100:g}.",
+        f"{max_rejects * 100:g}%. Mend the input{go_on * (rejected < read)}.",
         *(describe_reason(reason, counts[reason], examples[reason]) for reason in commonest[:5]),
     ]
     raise UserError("\n".join(lines))

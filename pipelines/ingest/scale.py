@@ -114,7 +114,7 @@ def _steps(ratings: _Ratings, top: float, *, may_end_early: bool) -> list[float]
     ):
         top = high
     # On five stars a rare 0 is a site's way to write "not rated".
-    if top == 1 or ratings[0] > (max(0.02 * total, total >= 5) if top == 5 else 0):
+    if top == 1 or ratings[0] > (ratings.strays * total if top == 5 else 0):
         return list(np.arange(0, top + step, step))
     # Where 1 is rare, half a star is rarer, and train may well lack it.
     has_half = step == 0.5 and (ratings[0.5] or ratings[1] < _STRAY_SHARE * total)

@@ -11,8 +11,8 @@ from pipelines.core.arrays import stable_hashes
 def identify(records: pa.Table) -> pa.Table:
     """Rows of (review_id, twin_key, content, numbered), one for each record.
 
-    A row with no id gets a hash of user, item, date and text. If it is anonymous too it is `numbered`: others
-    may well have written the same, so its id still needs an occurrence number. Ids and twins overlook blanks
+    A row with no id gets a hash of user, item, date and text. If it lacks a user or a text it is `numbered`:
+    others may well say the same, so its id still needs an occurrence number. Ids and twins overlook blanks
     around a text and its Unicode form; `content`, which tells exact repeats, does not.
     """
     dates = records["date"].cast(pa.int64()).to_pylist()
@@ -26,7 +26,9 @@ def identify(records: pa.Table) -> pa.Table:
         "review_id": pa.array([own or hashed for own, hashed in zip(ids, hashes, strict=True)], pa.string()),
         "twin_key": stable_hashes(twins),
         "content": stable_hashes(contents),
-        "numbered": pa.array([own is None and user is None for own, user in zip(ids, users, strict=True)], pa.bool_()),
+        "numbered": pa.array(
+            [not (own or (user and text)) for own, user, text in zip(ids, users, texts, strict=True)], pa.bool_()
+        ),
     }
     return pa.table(columns)
 

@@ -18,7 +18,7 @@ def find_repeats(keys: pa.Table) -> pa.Table:
     A chunk's first row always gets one, 0 if it is simply kept, so that no chunk goes unmentioned.
 
     Of different rows with one id, the lowest content hash stays, then the first split by name, then the
-    lowest rating. Only among identical rows does the position decide. Anonymous rows with no id repeat each
+    lowest rating. Only among identical rows does the position decide. Numbered rows repeat each
     other only if they agree in a time of day too.
     """
     keys = keys.sort_by([(name, "ascending") for name in KEY_COLUMNS])

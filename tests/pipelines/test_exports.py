@@ -199,3 +199,9 @@ def test_real_titles_are_used_and_real_columns_kept(corpora, preprocess, corpus,
         title, start = (own.lower().lstrip('"“ ') for own in (row.get("title") or "", found[row["review_id"]]["text"]))
         assert start.startswith(title[:8].rstrip('"”.!? ')) or is_stated_rating(title)
         assert found[row["review_id"]]["text"].endswith(row["text"])
+
+
+def test_a_regular_may_give_stars_alone_again_and_again(preprocess):
+    again = [{"text": "", "rating": rating, "user": "ann", "item": "inn"} for rating in (5, 5, 4)]
+    counts = preprocess([*rated([1, 2, 3, 4, 5] * 4, user="bo", item="inn"), *again], *QUICK).manifest["counts"]
+    assert (counts["rating_only"], counts["duplicates"], counts["rejected"]) == (3, 0, 0)

@@ -15,6 +15,7 @@ from pipelines.ingest.columns.names import (
     FILE_SPLIT,
     FILENAME,
     LISTED,
+    WEAK,
     column_number,
     is_called,
     known_layout,
@@ -24,10 +25,9 @@ from pipelines.ingest.columns.names import (
 from pipelines.ingest.columns.refusals import MissingColumnError, doubt_error, listing
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Layout
-from pipelines.ingest.ratings import is_number, stated_top, word_set
+from pipelines.ingest.ratings import is_number, is_verdict, stated_top, word_set
 from schemas.errors import UserError
 
-_WEAK = 3  # For text and rating, names of this rank often stand for something else.
 _LONGEST_TITLE = 20  # In words, on average.
 
 _FITS: dict[str, Callable[[Column], bool]] = {
@@ -146,9 +146,13 @@ class _Choice:
             ranks = {column: own for column, own in ranks.items() if not plain(column.name).startswith("author")}
         if field == "text":  # A wine has a `body` too.
             ranks = {c: own for c, own in ranks.items() if not (len(c.filled) > 2 and c.share(is_number) > 0.9)}
-        if field == "rating" and (self.has("model_output") or any(map(_is_models_score, self.columns))):
+        if field == "rating" and self.has_model_output():
             ranks = {column: own for column, own in ranks.items() if not is_called("label", column.name)}
-        return {column: own + 0.5 * column.in_path for column, own in ranks.items() if own is not None}
+        return {
+            column: own + 0.5 * column.in_path
+            for column, own in ranks.items()
+            if own is not None and not (field == "rating" and own >= WEAK and is_called("never", column.name))
+        }
 
     def go_by_name(self, field: str) -> None:
         if field in self.found:
@@ -156,12 +160,12 @@ class _Choice:
         named = self.named(field)
         fitting = [c for c in named if c.filled and (_FITS[field](c) or (named[c] < LISTED and field.endswith("_id")))]
         if field in ("text", "rating") and any(named[c] < LISTED and c.filled for c in named):
-            fitting = [column for column in fitting if named[column] < _WEAK]
+            fitting = [column for column in fitting if named[column] < WEAK]
         if field == "text":
-            has_empty_text = any(named[column] < _WEAK and not column.filled for column in named)
-            fitting = [c for c in fitting if named[c] < _WEAK or (c.is_prose and not has_empty_text)]
+            has_empty_text = any(named[column] < WEAK and not column.filled for column in named)
+            fitting = [c for c in fitting if named[c] < WEAK or (c.is_prose and not has_empty_text)]
         if field == "rating":  # An item's mean rating may well be called `rating`.
-            fitting = [column for column in fitting if not column.has_means and named[column] < _WEAK] or fitting
+            fitting = [column for column in fitting if not column.has_means and named[column] < WEAK] or fitting
         if fitting:
             best = min(named[column] for column in fitting)
             self.settle(field, [column for column in fitting if named[column] == best], best)
@@ -190,7 +194,7 @@ class _Choice:
             others = [column for column in others if rank < LISTED and not first.mirrors(column)]
         if others:
             self.doubts[field] = [first, *others]
-        if field in ("text", "rating") and rank >= _WEAK:
+        if field in ("text", "rating") and rank >= WEAK:
             self.notes.append(f"{first.key!r} is taken for the {field}: no column has a likelier name.")
             self.is_guess |= field == "text"
         self.found[field] = [first]
@@ -205,23 +209,29 @@ class _Choice:
         for field in ("text", "rating", "date"):
             first, is_open = self.one(field), field not in self.options.columns and self.options.may_guess
             named = self.named(field) if first and first.filled and is_open else {}
-            others = [c for c in named if named[c] < _WEAK + (field == "date") and (not c.filled or _FITS[field](c))]
+            others = [c for c in named if named[c] < WEAK + (field == "date") and (not c.filled or _FITS[field](c))]
             if first and (others := [column for column in others if column.complements(first)]):
                 self.found[field] += others
 
     def place_names(self, item_name: str | None) -> None:
         """A column called `title` may hold the item's name, and one called `name` the item's or the reviewer's."""
         title, item = self.one("title"), self.one("item_id")
-        if title and "title" not in self.fixed and is_called("bare_title", title.name) and self.names_item(title):
-            del self.found["title"]
-            self.go_by_name_but("title", title)
-            item_name = title.name
-        for column in self.free("item_id"):
-            is_name = is_called("name", column.name) and column.filled and not column.is_prose
-            if column.name == item_name or (is_name and self.names_item(column)):
-                if "item_id" not in self.found and column.filled:
-                    self.found["item_id"] = [column]
-            elif is_name and (item or column.variety >= 0.5) and column in self.free("user_id"):
+        if title and "title" not in self.fixed and is_called("bare_title", title.name):
+            is_persons = self.has("job") and bool(title.filled) and title.has_names and title.length < 4
+            if is_persons or self.names_item(title):
+                del self.found["title"]
+                self.go_by_name_but("title", title)
+                item_name = None if is_persons else title.name
+        for column in (column for column in self.free("item_id") if column.filled):
+            is_name, is_place = is_called("name", column.name) and not column.is_prose, is_called("place", column.name)
+            if column.name == item_name or (is_name and self.names_item(column)) or (is_place and column.comes_in_runs):
+                self.found.setdefault("item_id", [column])
+            elif (
+                is_name
+                and (item or column.variety >= 0.5)
+                and column.could_be_people
+                and column in self.free("user_id")
+            ):
                 self.found.setdefault("user_id", [column])
 
     def go_by_name_but(self, field: str, column: Column) -> None:
@@ -234,8 +244,11 @@ class _Choice:
             return False  # Stock headlines, one for each rating.
         if item and item.variety < 0.9:
             return item.determines(column)
+        is_in_catalogue = (self.has("book") and is_called("bare_title", column.name)) or (
+            self.has("catalogue") and column.has_names
+        )
         is_repeated_name = column.variety <= 0.5 and column.has_names and is_called("bare_title", column.name)
-        return bool(column.filled) and (self.has("catalogue") or column.comes_in_runs or is_repeated_name)
+        return bool(column.filled) and (is_in_catalogue or column.comes_in_runs or is_repeated_name)
 
     def go_by_contents(self, required: Sequence[str]) -> None:
         """Where no name tells, one column alone that could be a field is that field."""
@@ -245,15 +258,23 @@ class _Choice:
             "date": lambda column: column.has_dates and not column.values[0].replace(".", "").isdecimal(),
         }
         for field, test in tests.items():
-            if field in self.found or any(own < _WEAK and field != "date" for own in self.named(field).values()):
+            if field in self.found or any(own < WEAK and field != "date" for own in self.named(field).values()):
                 continue
             fitting = [c for c in self.free(field) if not (c.in_path or is_called("never", c.name)) and test(c)]
-            if len(fitting) == 1 and not is_called("doubtful", fitting[0].name):
+            if len(fitting) == 1 and not self.is_doubtful(fitting[0]):
                 self.found[field] = fitting
                 self.notes.append(f"{fitting[0].key!r} is taken for the {field}: no other column looks like one.")
                 self.is_guess |= field == "text"
             elif len(fitting) > 1 and field in required:
-                self.doubts[field] = sorted(fitting, key=lambda column: -column.length)
+                self.doubts[field] = sorted(fitting, key=lambda column: (self.is_doubtful(column), -column.length))
+
+    def is_doubtful(self, column: Column) -> bool:
+        if column.share(is_verdict) > 0.9:
+            return self.has_model_output()
+        return is_called("doubtful", column.name)
+
+    def has_model_output(self) -> bool:
+        return self.has("model_output") or any(map(_is_models_score, self.columns))
 
     def check(self, required: Sequence[str]) -> None:
         text, rating, item = map(self.one, ("text", "rating", "item_id"))
@@ -264,8 +285,14 @@ class _Choice:
                 f"{self.where}: {rating.key!r} is the same in all of an item's reviews, so it seems to be the "
                 f"item's mean rating. Name the reviewers' own with --columns rating=NAME. {listing(self.columns)}"
             )
+        if rating and "rating" not in self.fixed and is_called("label", rating.name):  # Stars go before a label.
+            graded = [c for c in self.free("rating") if c.can_only_be_ratings and not is_called("never", c.name)]
+            if graded := [column for column in graded if not self.is_doubtful(column)]:
+                self.doubts.setdefault("rating", [*graded, rating])
         missing = [field for field in required if not self.found.get(field) and field not in self.doubts]
         offers = {field: own[:1] for field, own in self.doubts.items()} | {own: self.offer(own) for own in missing}
+        if "text" in self.doubts and all(column.name.endswith("?") for column in self.doubts["text"]):
+            offers["text"] = self.doubts["text"]  # A survey's answers belong together.
         if self.parts and "text" not in self.doubts:
             self.doubts["text"] = offers["text"] = [*self.found["text"], *self.parts]
         if offers:
@@ -276,7 +303,9 @@ class _Choice:
         is_listed = rank("text", text.name) in range(LISTED)
         for column in self.free("text"):
             if column.is_prose and column.variety > 0.8 and not is_called("never", column.name):
-                is_body = rank("text", column.name) is not None and 2 * text.length < min(column.length, 16)
+                is_body = {rank("text", column.name), rank("title", column.name)} != {None} and 2 * text.length < min(
+                    column.length, 16
+                )
                 if is_body or (is_called("part", column.name) and not is_listed and column.length > 8):
                     self.parts.append(column)
 
@@ -286,7 +315,9 @@ class _Choice:
         if field == "text":
             free = [column for column in free if column.has_words and not column.has_names]
             return (sorted(free, key=lambda column: -column.length) or self.found.get("title", []))[:1]
-        free = [c for c in free if c.has_ratings and max(c.ratings) <= 10 and not c.is_numbering]
+        free = [
+            c for c in free if c.has_ratings and max(c.ratings) <= 10 and not (c.is_numbering or self.is_doubtful(c))
+        ]
         return sorted(free, key=lambda column: -len(set(column.ratings)))[:1]
 
     def layout(self, remembered: Layout | None, known: dict[str, Any]) -> Layout:
@@ -328,4 +359,5 @@ def _is_items_mean(rating: Column, item: Column | None) -> bool:
 
 
 def _is_models_score(column: Column) -> bool:
-    return is_called("label", column.name) and bool(column.ratings) and not column.has_ratings
+    is_named = is_called("label", column.name) or rank("rating", column.name) is not None
+    return is_named and not column.has_ratings and 0 < max(map(abs, column.ratings), default=0) <= 1

@@ -9,12 +9,13 @@ from functools import cached_property
 from statistics import fmean
 
 from pipelines.ingest.cells import BLANKS
-from pipelines.ingest.columns.names import plain
+from pipelines.ingest.columns.names import plain, rank
 from pipelines.ingest.dates import is_date
-from pipelines.ingest.ratings import is_rating, parse_rating, word_set
+from pipelines.ingest.ratings import is_rating, is_verdict, parse_rating, word_set
 
 _TESTED = 200  # Cells, spread over the sample.
 _NO_WORDS = re.compile(r"""https?://\S*$|www\.\S*$|\S+@\S+$|\[?\{["']|\[["'\]]|[\w-]*\d[\w-]*$|[\W\d]*$""", re.ASCII)
+_NO_PERSON = re.compile(r"(?i)\b(?:the|of|and|in|for)\b|[:&]")
 _WORD = re.compile(r"[\u0e00-\u0eff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d_]+")  # Scripts without spaces go by length.
 
 
@@ -82,7 +83,9 @@ class Column:
     def ratings(self) -> list[float]:
         """Empty unless most of its values can be read as ratings."""
         words = word_set(self.values)
-        read = [parse_rating(value, words) for value in self.values]
+        may_be_labelled = words or rank("rating", self.name) is not None
+        read = [parse_rating(own, words) if may_be_labelled or is_rating(own) else None for own in self.values]
+        read = [rating for rating in read if rating is not None or not may_be_labelled]
         numbers = [rating for rating in read if rating is not None and not math.isnan(rating)]
         return numbers if 2 * len(numbers) > len(read) else []
 
@@ -101,6 +104,8 @@ class Column:
     def can_only_be_ratings(self) -> bool:
         """A few small steps, unlike a flag, a count or the rows' numbers."""
         ratings, counts = self.ratings, Counter(self.ratings)
+        if self.share(is_verdict) > 0.9:
+            return True
         if not self.has_ratings or not 0 <= min(counts) < max(counts) or not 3 <= max(counts) <= 10:
             return False
         is_count = counts[0] == max(counts.values()) and 3 * counts[0] > len(ratings)
@@ -109,6 +114,11 @@ class Column:
     @property
     def is_numbering(self) -> bool:
         return len(self.ratings) > 5 and self.ratings == sorted(set(self.ratings))
+
+    @property
+    def could_be_people(self) -> bool:
+        """Unlike the names of films and firms, which have articles, colons and more words."""
+        return self.share(_NO_PERSON.search) < 0.15 and self.length < 3.5
 
     @property
     def has_means(self) -> bool:

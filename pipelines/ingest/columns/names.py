@@ -12,6 +12,7 @@ from pipelines.ingest.known import known
 FIELDS = ("text", "title", "rating", "user_id", "item_id", "review_id", "date", "split")
 FILENAME, FILE_SPLIT = "@filename", "@filename:split"  # The columns that a file's name gives.
 LISTED = 2  # Ranks below this are names that Palate lists. The others are guesses.
+WEAK = 3  # Names from this rank on often stand for something else.
 
 
 @lru_cache(maxsize=1 << 12)
@@ -36,12 +37,16 @@ def rank(field: str, name: str) -> int | None:
     for number, pattern in enumerate(known("names")["fields"][field]):
         if plain(name) and _compiled(pattern).fullmatch(plain(name)):
             return number
-    return None
+    undoubled = re.sub(r"([a-z])\1", r"\1", plain(name))  # As for "Ratting".
+    is_misspelt = undoubled != plain(name) and rank(field, undoubled) in range(WEAK)
+    return LISTED if is_misspelt else None
 
 
 def named_fields(names: Sequence[str]) -> set[str]:
-    found = {field for name in names for field in FIELDS if rank(field, name) is not None}
-    return found | {"text" for name in names if is_called("pros", name) or is_called("cons", name)}
+    """Those that some name plainly stands for."""
+    found = {field for name in names for field in FIELDS if rank(field, name) in range(WEAK)}
+    has_halves = all(any(is_called(half, name) for name in names) for half in ("pros", "cons"))
+    return found | {"text"} if has_halves else found
 
 
 def is_called(kind: str, name: str) -> bool:

@@ -19,6 +19,8 @@ def doubt_error(
     offers: Mapping[str, Sequence[Column]],
 ) -> FlagNeededError:
     """`offers` has the likeliest choice for each field in doubt. Those that have no `rivals` are missing."""
+    if sum(column.name.endswith((".0", ".1")) for column in columns) > 2 and len(columns[0].cells) == 1:
+        return FlagNeededError(f'{where} is saved column by column. Save it with pandas\' `orient="records"`.')
     causes, missing = [], [field for field in offers if field not in rivals]
     for field, own in rivals.items():
         names = " and ".join(repr(excerpt(column.name or column.key, 40)) for column in own[:5])

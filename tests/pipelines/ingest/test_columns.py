@@ -73,7 +73,7 @@ def test_flags():
         *(("--rating_scale", value) for value in ("5", "5:1", "1:5:0", "1:5:3", "0:1000", "nan:5", "1:inf", "a:b")),
         *(("--max_rejects", value) for value in ("5", "nan", "few")),
         ("--encoding", "base64"),
-        *(("--rating_words", value) for value in ("good", "good=yes")),
+        *(("--rating_words", value) for value in ("good", "good=yes", "=1")),
         *(("--keep", value) for value in ("rating", "version,Tokens")),
     ],
 )

@@ -105,6 +105,7 @@ EXPORTS = {
     ),
     "films by title": ("title:i,review:t,score:r", "text=review,rating=score,item=title"),
     "home-made": ("Company:i,Review Comment:t,n_star:r", "text=Review Comment,rating=n_star,item=Company"),
+    "a slip of the pen": ("Review:t,Ratting (1-5):r,Legroom:s", "text=Review,rating=Ratting (1-5)"),
     "a polarity": ("review:t,polarity:v", "text=review,rating=polarity"),
     "Portuguese": ("texto:t,nota:r,data:d,usuário:u", "text=texto,rating=nota,user=usuário,date=data"),
     "German": (
@@ -116,6 +117,16 @@ EXPORTS = {
     "an empty text column": ("text:0,comment:t,rating:r", "text=comment,rating=rating"),
     "an item's mean": ("hotel:i,rating:a,review_rating:r,text:t", "text=text,rating=review_rating,item=hotel"),
     "a wine's body": ("body:s,rating:r,Bottom line:t", "text=Bottom line,rating=rating"),
+    "a survey": (
+        "Comments:t,Would recommend:b,How would you rate your stay?:r,How many nights?:s",
+        "text=Comments,rating=How would you rate your stay?",
+    ),
+    "wordy names": (
+        "text of the review:t,Overall for product:r,Ease of use:s,username of the reviewer:u",
+        "text=text of the review,rating=Overall for product,user=username of the reviewer",
+    ),
+    "verdicts by their words": ("Review:t,Review Type:v", "text=Review,rating=Review Type"),
+    "an employer's": ("Title:l,Place:l,Job type:l,Rating:r,Likes:t,Dislikes:p", "text=Likes+Dislikes,rating=Rating"),
     "scores for aspects": ("text:t,overall:r,service:s,guest:s", "text=text,rating=overall"),
     "by contents alone": ("When:d,Q1:r,Q2:t,Town:l,Likes:s,Owner reply:p", "text=Q2,rating=Q1,date=When"),
 }
@@ -139,6 +150,11 @@ def test_an_export_is_read_as_it_comes(save, export, saver):
         ("rating:r,Response:p", "no text column.*text=Response"),
         ("text:t,polarity:m", "no rating column.*rating=NAME"),
         ("text:t,sentiment:v,sentiment_score:m", "no rating column"),
+        ("text:t,label:v,score:m", "no rating column.*rating=NAME"),
+        ("text:t,sentiment:v,Q1:r", "'Q1' and 'sentiment' could each be rating"),
+        ("text:t,priority:r", "no rating column"),
+        ("rating:r,Vendor note:p", "no text column.*text=NAME"),
+        ("rating:r,What went well?:t,What did not?:p", r"text=What \w+ \w+\?\+What"),
         ("text:t,predicted_rating:r", "no rating column.*rating=NAME"),
         ("text:t,helpful:r", "no rating column.*rating=NAME"),
         ("text:t,Q1:c", "no rating column.*rating=Q1"),
@@ -189,6 +205,11 @@ def test_zero_is_no_rating_on_goodreads(save):
         (["Not Recommended", "Recommended"], {}, [0, 1]),
         (["Poor", "Average", "Very good"], {}, [2, 3, 4]),
         (["meh", "Wow"], {"meh": 1, "wow": 2}, [1, 2]),
+        (
+            ["3 - OK", "5 (Great)", "Not rated", "4.0 out of 5 stars Fine", "Overall2", "99"],
+            {"99": None},
+            [3, 5, None, 4, 2, None],
+        ),
     ],
 )
 def test_ratings_in_words(save, words, flag, ratings):

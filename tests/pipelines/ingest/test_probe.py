@@ -114,3 +114,10 @@ def test_files_that_differ_have_no_one_order(save, tmp_path):
     assert plan.inspect_input(str(tmp_path), InputOptions()).date_order == "dmy"
     save(dated("12/25/2023"), "c.csv")
     assert plan.inspect_input(str(tmp_path), InputOptions()).date_order is None
+
+
+def test_files_on_different_scales_are_not_pooled(save, tmp_path):
+    for name, ratings in (("stars", [1, 3, 4, 5, 5]), ("points", [2, 6, 8, 9, 10])):
+        save("text,rating\n" + "".join(f"Fine,{rating}\n" for rating in ratings * 5), f"{name}.csv")
+    with pytest.raises(UserError, match=r"stars\.csv rates up to 5 and .*points\.csv higher"):
+        read(tmp_path)

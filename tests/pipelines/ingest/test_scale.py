@@ -24,6 +24,7 @@ HALVES = {half / 2: 100 for half in range(2, 11)}
         (STARS | {3: 0}, "1 to 5"),
         ({4: 300, 5: 700}, "1 to 5"),
         ({1: 500, 5: 500}, "1 to 5"),
+        (STARS | {0: 30}, "1 to 5"),
         (STARS | {0: 100}, "0 to 5"),
         (TEN, "1 to 10"),
         (dict.fromkeys(range(3, 10), 100), "1 to 10"),
