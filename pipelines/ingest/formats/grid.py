@@ -41,7 +41,7 @@ def find_header(source: Source, rows: Sequence[list[str]]) -> Header:
     if index is None:  # A spreadsheet pads a title to the table's width.
         full = (number for number, row in enumerate(rows) if len(row) >= width and 2 * sum(map(bool, row)) >= width)
         index = next((number for number in full if width < 2 or sum(map(bool, rows[number])) > 1), 0)
-        if not rows or _is_data(rows[index]):
+        if not rows or _is_data(rows[index]) or _recurs(rows[index], rows[index + 1 :]):
             return Header((0, *shape), [""] * width, 0)
         best = len(rows[index]) == 1 and "text" in named_fields(rows[index]) and width < 2
     # Sorting a file can leave reviews above its header, and they are no title.
@@ -64,6 +64,15 @@ def _is_data(row: list[str]) -> bool:
     is_numbering = len(row) > 1 and row[1:] in ([str(n + first) for n in range(len(row) - 1)] for first in (0, 1))
     is_numbering &= row[0] in ("", "0")  # As pandas writes columns that have no names.
     return not is_numbering and (any(is_number(cell) or is_date(cell) for cell in row[:500]) or _is_sentence(row))
+
+
+def _recurs(row: list[str], below: Sequence[list[str]]) -> bool:
+    """Whether one of its cells stands twice more in that column, as a value does and a name does not."""
+    alike = Counter(
+        cell for other in below if other != row for cell, own in zip(other, row, strict=False) if cell == own
+    )
+    recurs = any(count > 1 and cell.strip() and not is_number(cell) for cell, count in alike.items())
+    return recurs and "text" not in named_fields(row[:500])
 
 
 def _is_sentence(row: list[str]) -> bool:

@@ -235,3 +235,10 @@ def test_a_row_of_totals_does_not_hide_the_rating(save):
     assert (
         chosen(save(as_csv([*table("comment:t,score:r"), {"comment": "", "score": 90}]))) == "text=comment,rating=score"
     )
+
+
+def test_a_first_row_whose_label_recurs_below_is_no_header(tmp_path):
+    path = tmp_path / "reviews.csv"
+    path.write_text("".join(f'"{CELLS["t"](n)}",{CELLS["v"](n)}\n' for n in range(30)))
+    (part,) = inspect_input(str(path), InputOptions(columns={"text": "@1", "rating": "@2"})).parts
+    assert part.dialect["start"] == 0
