@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.corpora import add_corpora_flag, preprocess
+from trainer.fitting import train
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
-from trainer.training.run import train
 
 ASPECTS = ("value", "room", "location", "service")
 LEAST_REVIEWS = 15

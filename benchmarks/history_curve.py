@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from benchmarks.corpora import add_corpora_flag, preprocess
 from pipelines.scoring import Predictor
 from schemas.cli import Parser, exit_status
+from trainer.fitting import train
 from trainer.settings import Settings
-from trainer.training.run import train
 
 LENGTHS = (0, 1, 3, 10, 30)
 _USERS, _LEAST_ASKED, _MOST_ASKED = 120, 10, 40

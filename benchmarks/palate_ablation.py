@@ -14,15 +14,16 @@ from torch import Tensor
 from schemas.cli import Parser, exit_status
 from schemas.dataset import Dataset
 from schemas.scale import RatingScale
-from trainer.data import history as histories
-from trainer.data.history import History
 from trainer.evaluation.metrics import row_scores
+from trainer.history import store
+from trainer.history.lookup import HistoryRows
+from trainer.history.store import History
 from trainer.inference import TrainedModel
-from trainer.models.palate.evidence import Evidence, Links
+from trainer.models.palate.ensemble import TextScores
+from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.habits import Habits
 from trainer.models.palate.head_training import fit_head
 from trainer.models.palate.model import Palate
-from trainer.models.palate.reader import Reading
 
 Scores = dict[str, np.ndarray]
 _FEW = 10
@@ -31,12 +32,12 @@ _FEW = 10
 @dataclass(frozen=True)
 class Split:
     rows: pa.Table  # The history's columns.
-    reading: Reading
+    reading: TextScores
 
     @classmethod
     def read(cls, model: Palate, dataset: Dataset, name: str, *, own_fold_only: bool = False) -> "Split":
-        readings = [model.reader.read(shard, own_fold_only=own_fold_only) for shard in dataset.reviews(name)]
-        return cls(pa.concat_tables(dataset.reviews(name, histories.COLUMNS)), Reading.joined(readings))
+        readings = [model.ensemble.read(shard, own_fold_only=own_fold_only) for shard in dataset.reviews(name)]
+        return cls(pa.concat_tables(dataset.reviews(name, store.COLUMNS)), TextScores.joined(readings))
 
     def without(self, *columns: str) -> "Split":
         rows = self.rows
@@ -53,7 +54,7 @@ def variants(model: Palate) -> dict[str, Callable[[Split], Split]]:
         return lambda split: split.reading_with(scores=np.delete(split.reading.scores, number, axis=1))
 
     return {
-        **{f"no {name}": without_model(number) for number, name in enumerate(model.reader.models)},
+        **{f"no {name}": without_model(number) for number, name in enumerate(model.ensemble.models)},
         "no stated scores": lambda split: split.reading_with(stated=split.reading.stated * np.nan),
         "no dates": lambda split: split.without("date"),
         "no item history": lambda split: split.without("item_id"),
@@ -75,11 +76,13 @@ def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, scale: Rat
     head, notes = fit_head(train.reading, history, leniency * train.rows["user_id"].is_valid().to_numpy(), scale, 0)
     history, results = history.with_notes(notes), []
     for dev in devs:
-        links = Links.find(dev.rows, dev.reading.folds, history)
-        order = np.argsort(np.random.default_rng(0).random(links.by_author.shape) + (links.by_author < 0), axis=1)
-        few = replace(links, by_author=np.take_along_axis(links.by_author, order[:, :_FEW], axis=1))
+        history_rows = HistoryRows.find(dev.rows, dev.reading.folds, history)
+        order = np.argsort(
+            np.random.default_rng(0).random(history_rows.by_author.shape) + (history_rows.by_author < 0), axis=1
+        )
+        few = replace(history_rows, by_author=np.take_along_axis(history_rows.by_author, order[:, :_FEW], axis=1))
         scores = []
-        for known in (links, few):
+        for known in (history_rows, few):
             with torch.no_grad():
                 logits = head(dev.reading, Evidence.gather(known, dev.reading, history, scale))
             scores.append(row_scores(logits.softmax(1).double().numpy(), scale.classes(dev.rows["rating"]), scale))

@@ -34,8 +34,8 @@ def _prepare(corpus: Path, copies: int, folder: Path) -> Path:
 def _peak_megabytes(data: Path, model: str, batches: int | None) -> float:
     """Runs in a process of its own: word vectors, one epoch, the dev pass, the predictions and the folder."""
     from trainer.data import buckets
+    from trainer.fitting import train
     from trainer.settings import Settings
-    from trainer.training.run import train
 
     shuffled = buckets.shuffled
     with mock.patch.object(buckets, "shuffled", lambda *plan: list(itertools.islice(shuffled(*plan), batches))):

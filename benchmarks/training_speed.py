@@ -16,14 +16,14 @@ from schemas.dataset import Dataset
 from schemas.errors import UserError
 from trainer.models.huan import Huan
 from trainer.settings import Settings
-from trainer.training import machines
+from trainer.training import accelerator
 from trainer.training.job import Job
 
 
 def _epoch_seconds(data: str, precision: str, folder: str) -> float:
     """From the shards to the end of the dev pass. Like the peer, it starts from random word vectors."""
     settings = Settings(model="huan", epochs=1, word_vectors="random", device="cpu", precision=precision)
-    with machines.start(settings, in_parallel=False) as where:
+    with accelerator.start(settings, in_parallel=False) as where:
         job = Job(Dataset(data), settings, where, folder, folder)
         Huan.fit(job)
         return job.seconds()

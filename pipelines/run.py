@@ -30,10 +30,10 @@ def main(argv: Sequence[str]) -> None:
         parser.error("--output is required, except with --check")
     require_report()
     from pipelines.dataset.job import Preprocessing  # Late, as Beam and PyTorch take seconds to import.
+    from trainer import fitting as training
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
     from trainer.rerun import refuse_another_model
-    from trainer.training import run as training
 
     data, model, page = (storage.join(flags.output, name) for name in ("dataset", "model", "report.html"))
     files = ReportFiles(page)

@@ -8,9 +8,9 @@ import pyarrow as pa
 from schemas import tables
 from schemas.dataset import Fitted
 from schemas.errors import UserError
-from trainer.data import history as histories
-from trainer.data.history import History
 from trainer.data.text import lengths_and_values
+from trainer.history import store
+from trainer.history.store import History
 from trainer.model_folder import ModelFolder
 from trainer.models import registry
 from trainer.models.base import Model
@@ -43,7 +43,7 @@ class TrainedModel:
             found = "none" if np.isnan(off_scale[0]) else f"{off_scale[0]:g}"
             raise UserError(f"Each review in a history needs a rating of {self.fitted.scale}, and one has {found}.")
         notes = self.model.history_notes(rated.drop_columns("rating")) if rated.num_rows else {}
-        return histories.append_notes(rated.select(histories.COLUMNS), notes)
+        return store.append_notes(rated.select(store.COLUMNS), notes)
 
     def history_with(self, rated: pa.Table) -> History:
         """The model's own history and these rated REVIEWS rows. Make it once for many calls of `predict`."""

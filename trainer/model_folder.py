@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from schemas import storage
 from schemas.dataset import Fitted
 from schemas.folder import MODEL
-from trainer.data import history
-from trainer.models import registry
+from trainer.history import store
 from trainer.settings import Settings
 
 WEIGHTS_FILE = "weights.safetensors"
@@ -46,12 +45,6 @@ class ModelFolder(Fitted):
         """The model's `Saved.config`."""
         return dict(self.manifest["architecture"])
 
-    @property
-    def reads_dates(self) -> bool:
-        """Whether the model has learnt to use a review's date. Known without loading it."""
-        when = registry.find(self.training.model).reads_dates
-        return self.has_dates and when != "never" and (when == "always" or self.split_by_time)
-
     def weights(self) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.read_bytes(WEIGHTS_FILE))
 
@@ -66,6 +59,6 @@ class ModelFolder(Fitted):
         """A table under history/, which the model's owner may have deleted."""
         return self.read_table(name) if name in self.files and storage.exists(storage.join(self.path, name)) else None
 
-    def history(self) -> history.History:
+    def history(self) -> store.History:
         table = self.optional_table(HISTORY_FILE)
-        return history.History(history.SCHEMA.empty_table() if table is None else table, by_time=self.split_by_time)
+        return store.History(store.SCHEMA.empty_table() if table is None else table, by_time=self.split_by_time)

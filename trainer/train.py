@@ -36,8 +36,8 @@ def main(argv: Sequence[str]) -> None:
     add_flags(parser)
     flags = parser.parse_args(argv)
     require_torch()
+    from trainer.fitting import train
     from trainer.rerun import refuse_another_model
-    from trainer.training.run import train
 
     settings = Settings.from_flags(flags)
     if not flags.overwrite:

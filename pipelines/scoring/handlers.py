@@ -16,7 +16,7 @@ from pipelines.scoring.scorer import Scorer
 from schemas import storage
 from schemas.errors import UserError
 from schemas.output import Output
-from trainer.data.history import History
+from trainer.history.store import History
 
 PREDICTIONS = "predictions"
 HISTORY_ROWS = "history-rows"  # A scratch folder,

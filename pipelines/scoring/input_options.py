@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Layout, Purpose
+from trainer.models.registry import reads_dates
 
 if TYPE_CHECKING:
     from trainer.model_folder import ModelFolder
@@ -22,6 +23,6 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
         trained_layouts=layouts,
         purpose=purpose,
         usual_date_order=model.date_order,
-        need_date=model.reads_dates,
+        need_date=reads_dates(model),
         may_guess=may_guess,
     )

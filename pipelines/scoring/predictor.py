@@ -14,9 +14,9 @@ from pipelines.ingest.read import layout_of_keys, records_from_dicts
 from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
 from pipelines.scoring.scorer import Scorer
 from schemas.errors import UserError
-from trainer.data.history import History
+from trainer.history.store import History
 
-Rows = Iterable[Mapping[str, Any]]
+ReviewDicts = Iterable[Mapping[str, Any]]
 _REQUIRED = {NO_TEXT: "text", NO_RATING: "rating"}  # The field that a reason for rejection misses.
 
 
@@ -37,14 +37,14 @@ class Predictor:
         """The model's scale, in the order of a prediction's `probabilities`."""
         return self._scorer.trained.fitted.scale.values
 
-    def predict(self, reviews: Rows, history: Rows | None = None) -> list[dict[str, Any]]:
+    def predict(self, reviews: ReviewDicts, history: ReviewDicts | None = None) -> list[dict[str, Any]]:
         """One prediction for each review, in order. `history` holds rated reviews, and counts for this call only."""
         predictor = self if history is None else self.with_history(history)
         predictions = self._scorer.predict(self._records(reviews, "reviews", "scoring"), predictor._history)
         rows: list[dict[str, Any]] = predictions.to_pylist()
         return rows
 
-    def with_history(self, history: Rows) -> Self:
+    def with_history(self, history: ReviewDicts) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
         rated = self._records(history, "history", "history")
         if rated.num_rows == 0:
@@ -59,7 +59,7 @@ class Predictor:
             )
         return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)))
 
-    def _records(self, rows: Rows, name: str, purpose: Purpose) -> pa.Table:
+    def _records(self, rows: ReviewDicts, name: str, purpose: Purpose) -> pa.Table:
         listed, options = _listed(rows, name), self._scorer.input_options[purpose]
         batch = records_from_dicts(listed, options)
         if batch.rejects.num_rows:

@@ -11,7 +11,7 @@ from pipelines.ingest.part import Purpose
 from pipelines.scoring.input_options import as_in_training
 from schemas import tables
 from schemas.extras import require_torch
-from trainer.data.history import History
+from trainer.history.store import History
 
 _RECORDS_AT_ONCE = 2_000
 

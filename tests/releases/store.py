@@ -16,9 +16,9 @@ from schemas.folder import DATASET
 from schemas.tokens import words
 from tests.pipelines.text.test_stanza_splitter import train_toy_tokenizer
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
+from trainer.fitting import train
 from trainer.models.registry import MODELS
 from trainer.settings import Settings
-from trainer.training.run import train
 
 STATED = ["{}/5", "I give it a {}.", "{} stars", "*** out of *****", "", "", "", ""]
 READ_HISTORY = ("palate", "p-cnn", "p-cnn-lstm")

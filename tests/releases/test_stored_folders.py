@@ -13,11 +13,11 @@ from schemas.dataset import SPLITTER_FILE, Dataset
 from schemas.folder import DATASET
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, archive_of
+from trainer.fitting import train
 from trainer.model_folder import ModelFolder
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
-from trainer.training.run import train
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
 

@@ -14,8 +14,8 @@ from schemas.folder import DATASET
 from schemas.output import claim
 from trainer.models import registry
 from trainer.settings import Settings
+from trainer.training.accelerator import Accelerator
 from trainer.training.job import Job
-from trainer.training.machines import Machines
 
 WORDS = 60
 LEXICON = range(2, 22)  # Tokens 2-5 go with a rating of 1, 6-9 with 2, and so on.
@@ -118,7 +118,7 @@ def tiny_settings(model, **changes):
 
 
 def tiny_job(dataset, folder, model, **changes):
-    return Job(dataset, tiny_settings(model, **changes), Machines(torch.device("cpu")), str(folder), str(folder))
+    return Job(dataset, tiny_settings(model, **changes), Accelerator(torch.device("cpu")), str(folder), str(folder))
 
 
 def probabilities(predictions):

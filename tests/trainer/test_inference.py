@@ -4,8 +4,8 @@ import pytest
 from schemas import tables
 from schemas.errors import UserError
 from tests.trainer.datasets import probabilities, review, synthetic_reviews, table, tiny_settings, write_dataset
+from trainer.fitting import train
 from trainer.inference import TrainedModel
-from trainer.training.run import train
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from tests.trainer.datasets import synthetic_reviews, tiny_settings, write_dataset
 from trainer import train
+from trainer.fitting import is_finished
 from trainer.inference import TrainedModel
-from trainer.training.run import is_finished
 
 TINY = ["--width", "8", "--epochs", "2", "--batch_size", "32", "--device", "cpu"]
 

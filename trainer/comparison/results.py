@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.dataset import Dataset
-from trainer.data import history
 from trainer.evaluation import significance
 from trainer.evaluation.metrics import Floats, from_mean, probabilities_and_classes, row_scores
+from trainer.history import store
 from trainer.model_folder import ModelFolder
 
 METRICS = ("accuracy", "rmse", "mae", "log_loss")
@@ -32,8 +32,8 @@ class Results:
     """A figure is a mean over seeds. Its interval covers the choice of test users, and `_seed_sd` that of the seed."""
 
     def __init__(self, dataset: Dataset, folders: Mapping[str, Sequence[str]]) -> None:
-        test = pa.concat_tables(dataset.reviews("test", history.COLUMNS))
-        lengths = [len(rows) for rows in history.History.of_train(dataset).rows("user_id", test, limit=20)]
+        test = pa.concat_tables(dataset.reviews("test", store.COLUMNS))
+        lengths = [len(rows) for rows in store.History.of_train(dataset).rows("user_id", test, limit=20)]
         bands = np.searchsorted(list(HISTORY_BANDS.values()), lengths, side="right") - 1
         self.bands = {name: bands == number for number, name in enumerate(HISTORY_BANDS)}
         clusters = significance.user_clusters(test["user_id"])

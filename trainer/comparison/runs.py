@@ -8,9 +8,9 @@ from schemas import storage
 from schemas.cli import say
 from schemas.errors import UserError
 from trainer.comparison.suites import settings_for
+from trainer.fitting import is_finished, train
 from trainer.rerun import refuse_another_model
 from trainer.settings import Settings
-from trainer.training.run import is_finished, train
 
 
 @dataclass

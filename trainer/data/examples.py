@@ -32,7 +32,7 @@ def _members(lengths: Integers, rows: Integers) -> Integers:
     return np.repeat(shifts, lengths[rows]) + np.arange(lengths[rows].sum())
 
 
-class Spill:
+class DiskExamples:
     """A split in temporary files, from which any reviews can be taken.
 
     Shards follow the input, which may be sorted by rating or by item, and a shuffle buffer would not undo

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
+Floats = NDArray[np.float32]
 
 
 def lengths_and_values(lists: pa.ChunkedArray | pa.Array) -> tuple[Integers, pa.Array]:

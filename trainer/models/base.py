@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.history import History
+from trainer.history.store import History
 from trainer.model_folder import ModelFolder, Saved
 from trainer.training.job import Job
 

@@ -7,7 +7,7 @@ from trainer.data.batch import Batch
 from trainer.models.layers.ids import IdEmbedding
 from trainer.models.layers.pooling import Attention, mean_pool
 from trainer.models.layers.recurrent import Lstm
-from trainer.models.network import Blueprint, Network
+from trainer.models.network import Network, NetworkConfig
 
 
 class BiLstm(Network):
@@ -15,14 +15,14 @@ class BiLstm(Network):
 
     reads_by_sentence = False
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
-        width, levels = blueprint.width, blueprint.settings.user_levels
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width, levels = config.width, config.settings.user_levels
         self.polarity = "polarity" in levels
-        self.users = IdEmbedding(blueprint.users, width) if levels else None
-        self.encoder = Lstm(blueprint.word_width, width, bidirectional=True)
+        self.users = IdEmbedding(config.users, width) if levels else None
+        self.encoder = Lstm(config.word_width, width, bidirectional=True)
         self.attention = Attention(2 * width, width, context=width) if "word" in levels else None
-        self.classifier = nn.Linear(2 * width + width * self.polarity, blueprint.classes)
+        self.classifier = nn.Linear(2 * width + width * self.polarity, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         user = None if self.users is None else self.users(batch.users)  # [reviews, width]

@@ -5,16 +5,16 @@ from torch import Tensor, nn
 from trainer.data.batch import Batch
 from trainer.models.layers.pooling import Attention
 from trainer.models.layers.recurrent import BiGru
-from trainer.models.network import Blueprint, Network
+from trainer.models.network import Network, NetworkConfig
 
 
 class Han(Network):
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
-        width = blueprint.width
-        self.word_encoder, self.word_attention = BiGru(blueprint.word_width, width), Attention(2 * width, width)
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width = config.width
+        self.word_encoder, self.word_attention = BiGru(config.word_width, width), Attention(2 * width, width)
         self.sentence_encoder, self.sentence_attention = BiGru(2 * width, width), Attention(2 * width, width)
-        self.classifier = nn.Linear(2 * width, blueprint.classes)
+        self.classifier = nn.Linear(2 * width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         h = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, 2 width]

@@ -8,13 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from trainer.data import history
 from trainer.data.batch import Batch
+from trainer.history import store
 from trainer.models.layers.ids import IdEmbedding
 from trainer.models.layers.pooling import Attention, softmax_within, weighted_sum
 from trainer.models.layers.recurrent import Lstm
-from trainer.models.network import Blueprint, Network
-from trainer.training.machines import exact_inference
+from trainer.models.network import Network, NetworkConfig
+from trainer.training.accelerator import exact_inference
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,18 @@ class ReviewAttention:
 class Huan(Network):
     has_aspect_layer = True
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
-        width, levels = blueprint.width, blueprint.settings.user_levels
-        self.aspects = len(blueprint.fitted.aspect_names) + 1
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width, levels = config.width, config.settings.user_levels
+        self.aspects = len(config.fitted.aspect_names) + 1
         self.polarity = "polarity" in levels
-        self.users = IdEmbedding(blueprint.users, width) if levels else None
-        self.word_encoder = Lstm(blueprint.word_width, width, bidirectional=True)
+        self.users = IdEmbedding(config.users, width) if levels else None
+        self.word_encoder = Lstm(config.word_width, width, bidirectional=True)
         self.word_attention = Attention(2 * width, width, context=width * ("word" in levels))
         self.sentence_encoder = Lstm(2 * width, width, bidirectional=True)
         self.sentence_attention = Attention(2 * width, width) if self.has_aspect_layer else None
         self.document_attention = Attention(2 * width, width, context=width * ("aspect" in levels))
-        self.classifier = nn.Linear(2 * width + width * self.polarity, blueprint.classes)
+        self.classifier = nn.Linear(2 * width + width * self.polarity, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.attend(batch)[0]
@@ -70,7 +70,7 @@ class Huan(Network):
         """The weights behind the prediction for each REVIEWS row."""
         found = {}
         with exact_inference(self):
-            for rows, batch in self.batches(reviews, history.History(history.SCHEMA.empty_table())):
+            for rows, batch in self.batches(reviews, store.History(store.SCHEMA.empty_table())):
                 _, alpha, gamma = (values.cpu().numpy() for values in self.attend(batch))
                 sentences = np.split(alpha, batch.sentences.starts[1:])
                 for index, (first, count) in enumerate(zip(batch.reviews.starts, batch.reviews.lengths, strict=True)):

@@ -15,23 +15,23 @@ from torch import nn
 from schemas.dataset import Fitted
 from trainer.data import buckets
 from trainer.data.batch import Batch
-from trainer.data.examples import Examples, Spill
-from trainer.data.history import History, Side
+from trainer.data.examples import DiskExamples, Examples
 from trainer.data.text import Integers, Text, lengths_and_values
+from trainer.history.store import History, Side
 from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.models.layers.ids import IdEmbedding, Ids
 from trainer.settings import Settings
 from trainer.training import loop
+from trainer.training.accelerator import default_device, exact_inference
 from trainer.training.job import Job
-from trainer.training.machines import default_device, exact_inference
 from trainer.training.recipe import Recipe
 
 _ID_FILES: dict[Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class NetworkConfig:
     """All that decides a network's shape."""
 
     settings: Settings
@@ -50,17 +50,17 @@ class Blueprint:
 
 
 class Network(nn.Module, Model):
-    """A subclass builds its layers from a Blueprint, and its `forward` takes a Batch to logits [reviews, classes]."""
+    """A subclass builds its layers from a NetworkConfig. Its `forward` takes a Batch to logits [reviews, classes]."""
 
     trains_in_parallel = True
     recipe = Recipe()
     reads_by_sentence = True  # Else a review is one long sequence.
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.blueprint = blueprint
-        self.words = nn.Embedding(blueprint.fitted.vocabulary.num_rows, blueprint.word_width)
-        dropout = blueprint.settings.dropout
+        self.config = config
+        self.words = nn.Embedding(config.fitted.vocabulary.num_rows, config.word_width)
+        dropout = config.settings.dropout
         self.dropout = nn.Dropout(self.recipe.dropout if dropout is None else dropout)
 
     @classmethod
@@ -75,25 +75,25 @@ class Network(nn.Module, Model):
     @classmethod
     def untrained(cls, job: Job) -> Self:
         # DistributedDataParallel hands the first process's weights to the others, which need only the width.
-        vectors = job.word_vectors() if job.machines.is_first else None
-        (word_width,) = job.machines.total([0 if vectors is None else vectors.shape[1]])
+        vectors = job.word_vectors() if job.accelerator.is_first else None
+        (word_width,) = job.accelerator.total([0 if vectors is None else vectors.shape[1]])
         users = Ids("user_id", job.dataset.users()["user_id"].to_pylist())
         items = Ids("item_id", job.dataset.items()["item_id"].to_pylist())
         torch.manual_seed(job.settings.seed)
-        network = cls(Blueprint(job.settings, job.dataset, int(word_width), users, items))
+        network = cls(NetworkConfig(job.settings, job.dataset, int(word_width), users, items))
         if vectors is not None:
             network.words.weight.data.copy_(torch.from_numpy(vectors))
-        return network.to(job.machines.device)
+        return network.to(job.accelerator.device)
 
-    def spill(self, job: Job, split: str) -> Spill:
+    def spill(self, job: Job, split: str) -> DiskExamples:
         columns = ["review_id", "user_id", "item_id", "date", "twin_key", "tokens", "sentence_aspects"]
         shards = (shard for shard in job.dataset.reviews(split, columns) if shard.num_rows)
-        return Spill(self.examples(shard, job.history, training=split == "train") for shard in shards)
+        return DiskExamples(self.examples(shard, job.history, training=split == "train") for shard in shards)
 
     def save(self) -> Saved:
         weights = {name: values.cpu().numpy() for name, values in self.state_dict().items()}
         files = {_ID_FILES[side]: pa.table({side: pa.array(ids.names, pa.string())}) for side, ids in self._ids.items()}
-        return Saved({"word_width": self.blueprint.word_width}, weights, files)
+        return Saved({"word_width": self.config.word_width}, weights, files)
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
@@ -101,7 +101,7 @@ class Network(nn.Module, Model):
             Ids(side, folder.read_table(name)[side].to_pylist() if name in folder.files else [])
             for side, name in _ID_FILES.items()
         )
-        network = cls(Blueprint(folder.training, folder, folder.config["word_width"], users, items))
+        network = cls(NetworkConfig(folder.training, folder, folder.config["word_width"], users, items))
         network.load(folder, folder.weights())
         return network.to(default_device()).eval()
 
@@ -109,7 +109,7 @@ class Network(nn.Module, Model):
         self.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
 
     def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
-        probabilities = np.empty((reviews.num_rows, self.blueprint.classes), np.float32)
+        probabilities = np.empty((reviews.num_rows, self.config.classes), np.float32)
         with exact_inference(self):
             for rows, batch in self.batches(reviews, history):
                 probabilities[rows] = self(batch).softmax(dim=1).cpu().numpy()

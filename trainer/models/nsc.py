@@ -7,7 +7,7 @@ from trainer.data.batch import Batch, Segments
 from trainer.models.layers.ids import IdEmbedding
 from trainer.models.layers.pooling import Attention, mean_pool
 from trainer.models.layers.recurrent import Lstm
-from trainer.models.network import Blueprint, Network
+from trainer.models.network import Network, NetworkConfig
 
 
 class Nsc(Network):
@@ -16,17 +16,17 @@ class Nsc(Network):
     attends = False
     personal = False
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
-        width = blueprint.width
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width = config.width
         if self.personal:
-            self.users, self.items = IdEmbedding(blueprint.users, width), IdEmbedding(blueprint.items, width)
-        self.word_encoder = Lstm(blueprint.word_width, width, bidirectional=False)
+            self.users, self.items = IdEmbedding(config.users, width), IdEmbedding(config.items, width)
+        self.word_encoder = Lstm(config.word_width, width, bidirectional=False)
         self.sentence_encoder = Lstm(width, width, bidirectional=False)
         self.word_attention, self.sentence_attention = (
             Attention(width, width, context=2 * width * self.personal) if self.attends else None for _ in range(2)
         )
-        self.classifier = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, blueprint.classes))
+        self.classifier = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, config.classes))
 
     def forward(self, batch: Batch) -> Tensor:
         # Wu u + Wp p is one product with u and p side by side: [reviews, 2 width].

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from trainer.data.batch import Batch
-from trainer.data.history import History
-from trainer.data.user_features import COMPONENTS, LEXICON_NOTE, LanguageModels, rating_features
+from trainer.history.store import History
+from trainer.history.user_features import COMPONENTS, LEXICON_NOTE, LanguageModels, rating_features
 from trainer.model_folder import ModelFolder, Saved
 from trainer.models.layers.convolution import MaxConvolution
 from trainer.models.layers.ids import UNKNOWN_SHARE
 from trainer.models.layers.pooling import max_pool
 from trainer.models.layers.recurrent import Lstm
-from trainer.models.network import Blueprint, Network
+from trainer.models.network import Network, NetworkConfig
 from trainer.training.job import Job
 from trainer.training.recipe import Recipe
 
@@ -29,14 +29,14 @@ class PCnn(Network):
     recipe = Recipe(learning_rate=1e-3, word_rate=0.3, dropout=0.3, least_epochs=3)
     reads_by_sentence = False
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
-        width, self.groups = blueprint.width, blueprint.settings.user_features
-        self.cnn = MaxConvolution(blueprint.word_width, filters=width)
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width, self.groups = config.width, config.settings.user_features
+        self.cnn = MaxConvolution(config.word_width, filters=width)
         self.lstm = Lstm(self.cnn.outputs, width, bidirectional=False) if self.reads_by_sentence else None
         inputs = width if self.lstm else self.cnn.outputs
-        inputs += COMPONENTS * ("lm" in self.groups) + (4 + blueprint.classes) * ("rating" in self.groups)
-        self.classifier = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, blueprint.classes))
+        inputs += COMPONENTS * ("lm" in self.groups) + (4 + config.classes) * ("rating" in self.groups)
+        self.classifier = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, config.classes))
         self.language_models: LanguageModels | None = None
 
     def forward(self, batch: Batch) -> Tensor:
@@ -61,7 +61,7 @@ class PCnn(Network):
         if self.language_models:
             groups.append(self.language_models.features(reviews, history))
         if "rating" in self.groups:
-            groups.append(rating_features(reviews, history, self.blueprint.fitted.scale, earlier_only=training))
+            groups.append(rating_features(reviews, history, self.config.fitted.scale, earlier_only=training))
         return np.concatenate(groups, axis=1)
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:

@@ -8,6 +8,7 @@ from schemas.errors import UserError
 from trainer.settings import Settings
 
 if TYPE_CHECKING:
+    from trainer.model_folder import ModelFolder
     from trainer.models.base import Model
 
 
@@ -58,3 +59,9 @@ def find(name: str) -> Entry:
 def resolve(settings: Settings) -> Settings:
     """The settings that the named model really runs with."""
     return replace(settings, **find(settings.model).fixed)
+
+
+def reads_dates(folder: "ModelFolder") -> bool:
+    """Whether a stored model has learnt to use a review's date. Known without loading it."""
+    when = find(folder.training.model).reads_dates
+    return folder.has_dates and when != "never" and (when == "always" or folder.split_by_time)

@@ -9,8 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from trainer.data.history import History
 from trainer.data.text import Text
+from trainer.history.store import History
 from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.training.job import Job

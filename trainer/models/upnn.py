@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from trainer.data.batch import Batch
 from trainer.models.layers.convolution import MaxConvolution
 from trainer.models.layers.ids import IdEmbedding, Ids
-from trainer.models.network import Blueprint, Network
+from trainer.models.network import Network, NetworkConfig
 from trainer.training.recipe import Recipe
 
 _RANK = 2
@@ -31,16 +31,16 @@ class Upnn(Network):
     recipe = Recipe(learning_rate=2e-3, word_rate=0.3, dropout=0.3)
     reads_by_sentence = False
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint)
-        width, word_width = blueprint.width, blueprint.word_width
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        width, word_width = config.width, config.word_width
         self.user_matrices, self.item_matrices = (
-            LowRank(blueprint.users, word_width),
-            LowRank(blueprint.items, word_width),
+            LowRank(config.users, word_width),
+            LowRank(config.items, word_width),
         )
-        self.users, self.items = IdEmbedding(blueprint.users, width), IdEmbedding(blueprint.items, width)
+        self.users, self.items = IdEmbedding(config.users, width), IdEmbedding(config.items, width)
         self.cnn = MaxConvolution(2 * word_width, filters=max(width // 2, 1), widths=(1, 2, 3))
-        self.classifier = nn.Linear(self.cnn.outputs + 2 * width, blueprint.classes)
+        self.classifier = nn.Linear(self.cnn.outputs + 2 * width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         words, review = self.words(batch.words).index_select(0, batch.tokens), batch.flat_reviews.owner

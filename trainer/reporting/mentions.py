@@ -11,7 +11,7 @@ from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.reporting.clauses import ClauseCutter, Clauses
 from trainer.reporting.ledger import NOBODY, Ledger
-from trainer.reporting.sentences import Scorer
+from trainer.reporting.sentences import SentenceScorer
 
 _USUAL_CLAUSE, _SHORT_CLAUSE = 15, 8  # In tokens.
 _LENGTH_POWER = 0.3  # A long clause is partly about other things.
@@ -73,7 +73,7 @@ class Mentions:
     stretch: Stretch
 
     @classmethod
-    def collect(cls, ledger: Ledger, scorer: Scorer) -> Self:
+    def collect(cls, ledger: Ledger, scorer: SentenceScorer) -> Self:
         cutter, parts = ClauseCutter(ledger.dataset), [np.zeros(0, _ROW)]
         for rows, reviews in ledger.parts():
             clauses = cutter.cut(reviews.drop_columns("rating"))

@@ -11,7 +11,7 @@ from trainer.reporting import attention
 from trainer.reporting.held_out import HeldOut
 from trainer.reporting.ledger import Ledger, LeftOut
 from trainer.reporting.mentions import Stretch
-from trainer.reporting.sentences import Scorer
+from trainer.reporting.sentences import SentenceScorer
 from trainer.reporting.wording import shortened
 
 _MISSES = 4
@@ -49,7 +49,7 @@ class Explainer:
     ledger: Ledger
     trained: TrainedModel
     held: HeldOut | LeftOut
-    scorer: Scorer
+    scorer: SentenceScorer
     stretch: Stretch
 
     def samples(self) -> list[Sample]:

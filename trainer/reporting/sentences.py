@@ -9,20 +9,20 @@ import torch
 
 from schemas.dataset import Dataset
 from trainer.evaluation.metrics import Floats
+from trainer.history.folds import Folds
 from trainer.inference import TrainedModel
-from trainer.models.palate.folds import Folds
+from trainer.models.palate.ensemble import TextEnsemble
 from trainer.models.palate.model import Palate
-from trainer.models.palate.reader import Reader, short_keys
-from trainer.models.palate.text.base import Lesson
+from trainer.models.palate.text.base import TrainingSet
 from trainer.models.palate.text.ridge import Ridge
 from trainer.settings import Settings
+from trainer.training.accelerator import Accelerator
 from trainer.training.job import Job
-from trainer.training.machines import Machines
 
-Scorer = Callable[[pa.Table], Floats]  # From reviews to the rating that each of their sentences suggests.
+SentenceScorer = Callable[[pa.Table], Floats]  # From reviews to the rating that each of their sentences suggests.
 
 
-def sentence_scorer(trained: TrainedModel, dataset: Dataset) -> Scorer:
+def sentence_scorer(trained: TrainedModel, dataset: Dataset) -> SentenceScorer:
     """The default model's own readers. Any other model has seen every training rating, so a ridge stands in."""
     if isinstance(trained.model, Palate):
         return trained.model.sentence_scores
@@ -30,10 +30,10 @@ def sentence_scorer(trained: TrainedModel, dataset: Dataset) -> Scorer:
     return lambda reviews: reader.sentence_scores(reviews, dataset.scale)
 
 
-def _ridge_reader(dataset: Dataset) -> Reader:
+def _ridge_reader(dataset: Dataset) -> TextEnsemble:
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
-        job = Job(dataset, Settings(), Machines(torch.device("cpu")), folder, folder)
+        job = Job(dataset, Settings(), Accelerator(torch.device("cpu")), folder, folder)
         train = job.history.stored
         folds = Folds.fit(train)
-        lesson = Lesson.of(job, folds.of(train), leniency=np.zeros(len(train), np.float32))
-        return Reader({"ridge": Ridge.fit(lesson)}, folds, np.unique(short_keys(train)))
+        training_set = TrainingSet.of(job, folds.of(train), leniency=np.zeros(len(train), np.float32))
+        return TextEnsemble({"ridge": Ridge.fit(training_set)}, folds)

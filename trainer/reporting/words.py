@@ -15,7 +15,7 @@ from trainer.evaluation.metrics import Floats
 from trainer.reporting import charts
 from trainer.reporting.ledger import Ledger, LeftOut
 from trainer.reporting.leniency import Leniency
-from trainer.reporting.sentences import Scorer
+from trainer.reporting.sentences import SentenceScorer
 from trainer.reporting.shrinkage import Z
 
 _LEAST_REVIEWERS = 5
@@ -38,7 +38,7 @@ class Words:
     chart: Markup
 
 
-def divisive_words(ledger: Ledger, leniency: Leniency, scorer: Scorer) -> Words | LeftOut:
+def divisive_words(ledger: Ledger, leniency: Leniency, scorer: SentenceScorer) -> Words | LeftOut:
     """Compares the third of reviews with the harshest authors and the third with the most generous.
 
     Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
@@ -63,7 +63,7 @@ def divisive_words(ledger: Ledger, leniency: Leniency, scorer: Scorer) -> Words 
     return Words(gaps, charts.word_gaps(labels, [*harsh[chosen], usual[0]], [*generous[chosen], usual[1]]))
 
 
-def _sentiment_words(dataset: Dataset, scorer: Scorer) -> pa.Table:
+def _sentiment_words(dataset: Dataset, scorer: SentenceScorer) -> pa.Table:
     """The lexicon holds any word with one polar sense, "time" too. These are the common ones that are polar here."""
     lexicon = dataset.lexicon
     is_name = dataset.vocabulary["capitalised"].take(lexicon["token"]).to_numpy() > _MOST_CAPITALISED

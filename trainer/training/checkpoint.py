@@ -21,7 +21,7 @@ def _path(job: Job) -> str:
 
 
 def _identity(job: Job) -> dict[str, Any]:
-    return {**job.identity, "processes": job.machines.count}
+    return {**job.identity, "processes": job.accelerator.count}
 
 
 def save(job: Job, parts: Parts, progress: dict[str, Any]) -> None:

@@ -13,17 +13,17 @@ from schemas import storage
 from schemas.cli import say
 from schemas.dataset import Dataset
 from trainer.data.fingerprint import fingerprint
-from trainer.data.history import History
+from trainer.history.store import History
 from trainer.settings import Settings
 from trainer.training import word_vectors
-from trainer.training.machines import Machines
+from trainer.training.accelerator import Accelerator
 
 
 @dataclass
 class Job:
     dataset: Dataset
     settings: Settings
-    machines: Machines
+    accelerator: Accelerator
     work_folder: str  # Outlives a killed run, and goes when the model is finished.
     vector_folder: str  # Where runs on one dataset share their word vectors.
     overwrite: bool = False  # Start afresh where the work folder holds another run's checkpoint.
@@ -66,13 +66,13 @@ class Job:
         self._cpu_started -= cpu_seconds
 
     def say(self, message: str) -> None:
-        if self.machines.is_first:
+        if self.accelerator.is_first:
             say(message)
 
     def record(self, **point: Any) -> None:
         """Add a point to the learning curve, which can be followed while the run lasts."""
         self.curve.append(point)
-        if self.machines.is_first:
+        if self.accelerator.is_first:
             storage.write_bytes(storage.join(self.work_folder, "curves.jsonl"), self.curve_lines())
 
     def curve_lines(self) -> bytes:

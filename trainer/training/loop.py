@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from schemas.errors import UserError
 from trainer.data import buckets
 from trainer.data.batch import Batch
-from trainer.data.examples import Spill
+from trainer.data.examples import DiskExamples
 from trainer.data.text import Integers
 from trainer.training import checkpoint
+from trainer.training.accelerator import exact_inference, fast_training
 from trainer.training.job import Job
-from trainer.training.machines import exact_inference, fast_training
 from trainer.training.optimizers import Optimizers
 from trainer.training.recipe import batch_size, rate_share, require_finite
 
@@ -41,14 +41,14 @@ class Progress:
 
 
 class Loop:
-    def __init__(self, network: "Network", job: Job, train: Spill, dev: Spill) -> None:
-        self.network, self.job, self.train, self.dev, self.machines = network, job, train, dev, job.machines
+    def __init__(self, network: "Network", job: Job, train: DiskExamples, dev: DiskExamples) -> None:
+        self.network, self.job, self.train, self.dev, self.accelerator = network, job, train, dev, job.accelerator
         settings, recipe = job.settings, network.recipe
         self.classes = {split: job.classes(split) for split in ("train", "dev")}
         self.epochs = settings.epochs or recipe.epochs(len(train))
         self.batch_size = settings.batch_size or batch_size(len(train), train.lengths.mean())
-        self.optimizers = Optimizers(network, recipe, settings, self.machines)
-        self.parallel = self.machines.parallel(network)
+        self.optimizers = Optimizers(network, recipe, settings, self.accelerator)
+        self.parallel = self.accelerator.parallel(network)
         self.progress = Progress()
         self.best: dict[str, Tensor] = {}
         self.saved_at = self.shown_at = time.monotonic()
@@ -68,22 +68,22 @@ class Loop:
         return {"epochs": self.epochs, "best_epoch": progress.best_epoch, "seconds_to_best": progress.seconds_to_best}
 
     def _train_epoch(self) -> None:
-        progress, machines, seed = self.progress, self.machines, self.job.settings.seed
-        budget = math.ceil(self.train.lengths.mean() * self.batch_size * machines.count)
+        progress, accelerator, seed = self.progress, self.accelerator, self.job.settings.seed
+        budget = math.ceil(self.train.lengths.mean() * self.batch_size * accelerator.count)
         random = np.random.default_rng([seed, progress.epoch])
         batches = buckets.shuffled(self.train.lengths, self._steps(self.train), budget, random)
         for rows in batches[progress.batch :]:
-            dice = np.random.default_rng([seed, progress.epoch, progress.batch, machines.rank])
+            dice = np.random.default_rng([seed, progress.epoch, progress.batch, accelerator.rank])
             torch.manual_seed(dice.integers(2**31))
             # Every process takes every step, or the others would wait for ever: with no review, it weighs one by 0.
-            mine = rows[machines.rank :: machines.count]
-            with machines.autocast():
+            mine = rows[accelerator.rank :: accelerator.count]
+            with accelerator.autocast():
                 loss, hits = self._score(self.parallel, self.train, "train", mine if len(mine) else rows[:1])
             loss, hits = loss * bool(len(mine)), hits * bool(len(mine))
             share = rate_share((progress.epoch + (progress.batch + 0.5) / len(batches)) / self.epochs)
             # Divided by a constant, so that a review counts the same in a batch of few as in one of many.
             self.optimizers.step(loss / self.batch_size, share)
-            sums = machines.total([loss.item(), hits.item(), len(mine)])
+            sums = accelerator.total([loss.item(), hits.item(), len(mine)])
             self._require_finite(sums[0])
             progress.sums = [old + new for old, new in zip(progress.sums, sums, strict=True)]
             progress.batch += 1
@@ -116,18 +116,18 @@ class Loop:
         batches = buckets.by_length(self.dev.lengths, self._steps(self.dev), INFERENCE_TOKENS)
         sums = np.zeros(2)
         with exact_inference(self.network):
-            for rows in batches[self.machines.rank :: self.machines.count]:
+            for rows in batches[self.accelerator.rank :: self.accelerator.count]:
                 sums += [value.item() for value in self._score(self.network, self.dev, "dev", rows)]
-        loss, hits = self.machines.total(sums.tolist())
+        loss, hits = self.accelerator.total(sums.tolist())
         return {"dev_loss": loss / len(self.dev), "dev_accuracy": hits / len(self.dev)}
 
-    def _score(self, network: nn.Module, spill: Spill, split: str, rows: Integers) -> tuple[Tensor, Tensor]:
+    def _score(self, network: nn.Module, spill: DiskExamples, split: str, rows: Integers) -> tuple[Tensor, Tensor]:
         """The summed cross-entropy (the HUAN paper's equation 25), and the number of right answers."""
-        logits = network(Batch(spill.take(rows), self.machines.device)).float()  # [reviews, classes]
+        logits = network(Batch(spill.take(rows), self.accelerator.device)).float()  # [reviews, classes]
         classes = torch.from_numpy(self.classes[split][rows]).to(logits.device)
         return nn.functional.cross_entropy(logits, classes, reduction="sum"), (logits.argmax(1) == classes).sum()
 
-    def _steps(self, spill: Spill) -> Integers:
+    def _steps(self, spill: DiskExamples) -> Integers:
         return spill.longest_sentences if self.network.reads_by_sentence else spill.lengths
 
     def _require_finite(self, loss: float) -> None:
@@ -147,7 +147,7 @@ class Loop:
         self.shown_at = time.monotonic()
 
     def _save(self) -> None:
-        if self.machines.is_first:
+        if self.accelerator.is_first:
             parts = {"weights": self.network.state_dict(), "best": self.best, "optimizers": self.optimizers.tensors()}
             checkpoint.save(self.job, parts, asdict(self.progress))
         self.saved_at = time.monotonic()
@@ -159,5 +159,5 @@ class Loop:
             self.optimizers.load(parts["optimizers"])
             self.best, self.progress = parts["best"], Progress(**progress)
             self._show(f"carrying on from batch {self.progress.batch} of epoch {self.progress.epoch + 1}")
-        if self.machines.total([bool(found)]) not in ([0], [self.machines.count]):
+        if self.accelerator.total([bool(found)]) not in ([0], [self.accelerator.count]):
             raise UserError("Only some processes see the checkpoint. Give an --output that all machines share.")

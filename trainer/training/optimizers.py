@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from trainer.models.layers.ids import IdEmbedding
 from trainer.settings import Settings
-from trainer.training.machines import Machines
+from trainer.training.accelerator import Accelerator
 from trainer.training.recipe import Recipe
 
 _MAX_GRADIENT_NORM = 5.0
@@ -41,10 +41,10 @@ class RowAdam(torch.optim.Optimizer):
 class Optimizers:
     """One optimiser for the dense layers and, beside Adam, one for the embeddings."""
 
-    def __init__(self, network: nn.Module, recipe: Recipe, settings: Settings, machines: Machines) -> None:
+    def __init__(self, network: nn.Module, recipe: Recipe, settings: Settings, accelerator: Accelerator) -> None:
         tables = [layer for layer in network.modules() if isinstance(layer, nn.Embedding)]
         self._dense = [weight for weight in network.parameters() if all(weight is not t.weight for t in tables)]
-        self._scaler = torch.GradScaler(machines.device.type, enabled=machines.mixed_type == torch.float16)
+        self._scaler = torch.GradScaler(accelerator.device.type, enabled=accelerator.mixed_type == torch.float16)
         self._all: list[torch.optim.Optimizer]
         if settings.optimizer == "adadelta":
             self._all = [torch.optim.Adadelta(network.parameters(), settings.learning_rate or 1.0, rho=0.95)]
@@ -52,7 +52,7 @@ class Optimizers:
             rate = settings.learning_rate or recipe.learning_rate
             groups = []
             for table in tables:
-                table.sparse = machines.device.type == "cpu"  # NCCL cannot sum sparse gradients.
+                table.sparse = accelerator.device.type == "cpu"  # NCCL cannot sum sparse gradients.
                 multiple = 1 if isinstance(table, IdEmbedding) else recipe.word_rate
                 groups.append({"params": [table.weight], "lr": rate * multiple})
             self._all = [torch.optim.Adam(self._dense, rate, betas=(0.9, 0.99), fused=True), RowAdam(groups)]

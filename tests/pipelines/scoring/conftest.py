@@ -4,7 +4,7 @@ import pytest
 
 from pipelines.sample import synthetic_reviews
 from tests.trainer.datasets import tiny_settings
-from trainer.training.run import train
+from trainer.fitting import train
 
 FIELDS = ("review_id", "user_id", "item_id", "rating", "date", "text")
 

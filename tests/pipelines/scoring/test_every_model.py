@@ -8,7 +8,7 @@ from schemas import tables
 from schemas.errors import UserError
 from tests.pipelines.scoring.commands import chances, rows, scored
 from trainer.model_folder import ModelFolder
-from trainer.models.registry import MODELS
+from trainer.models.registry import MODELS, reads_dates
 
 READ_HISTORY = ("palate", "p-cnn", "p-cnn-lstm")
 
@@ -63,4 +63,4 @@ def test_history_counts_once_and_whether_dated_or_not(name, model_of, raw):
 def test_the_registry_knows_which_models_read_dates(name, model_of, raw):
     predictor = Predictor.load(model_of(name))
     dated, undated = (predictor.predict([row | change for row in raw["test"]]) for change in ({}, {"date": None}))
-    assert np.array_equal(chances(dated), chances(undated)) != ModelFolder(model_of(name)).reads_dates
+    assert np.array_equal(chances(dated), chances(undated)) != reads_dates(ModelFolder(model_of(name)))

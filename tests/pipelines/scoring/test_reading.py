@@ -9,8 +9,8 @@ from schemas import storage
 from schemas.errors import UserError
 from tests.pipelines.scoring.commands import rows, run_score, scored
 from tests.trainer.datasets import tiny_settings
+from trainer.fitting import train
 from trainer.model_folder import ModelFolder
-from trainer.training.run import train
 
 REVIEW = {"text": "Fine.", "date": "03/04/2021"}
 

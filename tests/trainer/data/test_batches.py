@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.trainer.datasets import synthetic_reviews, table
 from trainer.data import buckets
-from trainer.data.examples import Examples, Spill
+from trainer.data.examples import DiskExamples, Examples
 from trainer.data.text import Text
 
 ROWS = synthetic_reviews(30)
@@ -20,7 +20,7 @@ def examples(numbers):
 
 @given(st.lists(st.integers(0, 29), min_size=1))
 def test_any_reviews_can_be_taken_from_memory_or_from_disk(numbers):
-    spill = Spill([examples(range(7)), examples(range(7, 30))])
+    spill = DiskExamples([examples(range(7)), examples(range(7, 30))])
     np.testing.assert_equal(asdict(spill.take(np.array(numbers))), asdict(examples(numbers)))
     np.testing.assert_equal(asdict(examples(range(30)).take(np.array(numbers))), asdict(examples(numbers)))
     spill.close()

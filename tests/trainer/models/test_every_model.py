@@ -20,10 +20,10 @@ from tests.trainer.datasets import (
     write_dataset,
 )
 from trainer.data.batch import Batch
+from trainer.fitting import train
 from trainer.inference import TrainedModel
 from trainer.models.network import Network
 from trainer.models.registry import MODELS
-from trainer.training.run import train
 
 NETWORKS = [name for name, entry in MODELS.items() if issubclass(entry.model, Network)]
 LONG = np.random.default_rng(0).integers(2, WORDS, 2000).tolist()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tests.trainer.datasets import review, synthetic_reviews, tiny_job, write_dataset
-from trainer.data import user_features
-from trainer.data.author_sums import author_sums
-from trainer.data.history import History
+from trainer.history import user_features
+from trainer.history.author_sums import author_sums
+from trainer.history.store import History
 from trainer.models.pcnn import PCnn
 from trainer.models.registry import MODELS
 

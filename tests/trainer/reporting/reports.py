@@ -10,9 +10,9 @@ from pathlib import Path
 from schemas import storage
 from schemas.dataset import Dataset
 from tests.trainer import datasets
+from trainer.fitting import train
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
-from trainer.training.run import train
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 UNSTRIPPED_MARKUP = "</script/x><img/src=x/onerror=alert(1)>"  # Tags to a browser, but not to preprocessing.

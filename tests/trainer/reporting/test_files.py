@@ -5,12 +5,12 @@ from schemas.cli import exit_status
 from schemas.errors import UserError
 from tests.trainer import datasets
 from tests.trainer.reporting.reports import write_dataset
+from trainer.fitting import train
 from trainer.report import main
 from trainer.reporting.files import ReportFiles
 from trainer.reporting.run import current_facts
 from trainer.reporting.settings import ReportSettings
 from trainer.reporting.spreadsheet import to_csv
-from trainer.training.run import train
 
 CSV, NEWER_CSV = to_csv(["food"], []), to_csv(["drink"], [])
 

@@ -12,6 +12,7 @@ from schemas.tokens import words
 from tests.trainer import datasets
 from tests.trainer.reporting.reports import write_dataset
 from trainer.data.text import Text
+from trainer.fitting import train
 from trainer.inference import TrainedModel
 from trainer.reporting.clauses import ClauseCutter
 from trainer.reporting.grid import Grid
@@ -23,7 +24,6 @@ from trainer.reporting.sentences import sentence_scorer
 from trainer.reporting.shrinkage import pool
 from trainer.reporting.trends import aspect_trends
 from trainer.reporting.words import divisive_words
-from trainer.training.run import train
 
 FOOD, SERVICE = 1, 2
 

@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 from tests.trainer.datasets import review, synthetic_reviews, tiny_settings, write_dataset
+from trainer.fitting import train
 from trainer.model_folder import ModelFolder
-from trainer.training.run import train
 
 
 def test_two_processes_share_each_epoch_of_uneven_shards_and_one_writes_the_model(tmp_path):

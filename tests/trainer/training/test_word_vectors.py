@@ -5,9 +5,9 @@ import pytest
 
 from schemas.errors import UserError
 from tests.trainer.datasets import review, tiny_settings, write_dataset
+from trainer.fitting import train
 from trainer.inference import TrainedModel
 from trainer.training import skipgram, vector_file
-from trainer.training.run import train
 
 FORMS = [[], [], ["tasty", "tastiness"], ["waiter", "waiters"], ["paris"], ["at"]]
 ENTRIES = {"Tasty": [9, 9], "tastiness": [8, 8], "tasty": [1, 2], "waiters": [3, 4], "Paris": [5, 6], "tasti": [7, 7]}

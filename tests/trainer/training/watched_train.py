@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from trainer import fitting as run
 from trainer import train
-from trainer.training import run
 from trainer.training.loop import Loop
 
 notes = {"trained_on": [], "wrote": False}

@@ -5,8 +5,8 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from trainer.data.history import Side
 from trainer.data.text import Integers
+from trainer.history.store import Side
 
 UNKNOWN = 0
 UNKNOWN_SHARE = 0.05  # Of training rows, which stand in for the users and items that are yet to come.

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trainer.data.text import Floats
+from trainer.history.leniency import levels
 from trainer.models.palate import stated
-from trainer.models.palate.evidence import levels
-from trainer.models.palate.reader import Reading
-from trainer.models.palate.text.base import Floats
+from trainer.models.palate.ensemble import TextScores
 
 # The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
 _READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], np.array([1, 1, stated.BARE_OUT_OF / 5], np.float32)
 
 
-def silent(inputs: int, outputs: int) -> nn.Linear:
+def zero_linear(inputs: int, outputs: int) -> nn.Linear:
     layer = nn.Linear(inputs, outputs, bias=False)
     nn.init.zeros_(layer.weight)
     return layer
@@ -40,13 +40,13 @@ class Features(nn.Module):
         floor = min(ratings[0], 0)
         self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
 
-    def fit(self, reading: Reading) -> None:
-        values = torch.from_numpy(_raw(reading))
+    def fit(self, text_scores: TextScores) -> None:
+        values = torch.from_numpy(_raw(text_scores))
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=0.02)
 
-    def forward(self, reading: Reading) -> tuple[Tensor, Tensor]:
+    def forward(self, text_scores: TextScores) -> tuple[Tensor, Tensor]:
         """Standardised text scores, [reviews, scores], and what the review states, [reviews, stated]."""
-        scores, shares = (torch.from_numpy(_raw(reading)) - self.means) / self.spreads, reading.stated
+        scores, shares = (torch.from_numpy(_raw(text_scores)) - self.means) / self.spreads, text_scores.stated
         columns = [~np.isnan(shares), 4 * (shares - 0.7), self._nearness(shares).reshape(len(shares), -1)]
         return scores.clamp_(-6, 6), torch.from_numpy(np.concatenate(columns, axis=1)).nan_to_num_()
 
@@ -62,5 +62,5 @@ class Features(nn.Module):
         return nearness
 
 
-def _raw(reading: Reading) -> Floats:
-    return np.column_stack([reading.scores.reshape(len(reading.folds), -1), reading.log_lengths])
+def _raw(text_scores: TextScores) -> Floats:
+    return np.column_stack([text_scores.scores.reshape(len(text_scores.folds), -1), text_scores.log_lengths])

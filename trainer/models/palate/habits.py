@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.models.palate.evidence import Evidence, levels
-from trainer.models.palate.features import Features, silent
+from trainer.history.leniency import levels
+from trainer.models.palate.evidence import Evidence
+from trainer.models.palate.features import Features, zero_linear
 
 _COUNT = 8
 _TOWARD_THE_RATING = 0.15  # Curvature is taken part of the way there, so that one step does not overshoot.
@@ -23,7 +24,7 @@ class Habits(nn.Module):
         self.levels, self._claims = levels(torch.arange(classes), classes), features.claims
         line = self.levels[:, None]
         self.of_class = nn.Parameter(torch.cat([0.5 * line, 0.2 * line**2, 0.2 * torch.randn(classes, _COUNT - 2)], 1))
-        self.of_text, self.of_claims = silent(3, _COUNT), silent(Features.CLAIMS + 1, _COUNT)
+        self.of_text, self.of_claims = zero_linear(3, _COUNT), zero_linear(Features.CLAIMS + 1, _COUNT)
 
     def forward(self, text: Tensor, evidence: Evidence, weights: Tensor) -> tuple[Tensor, Tensor]:
         """The shift of each logit, and how unsure it still is: both [reviews, classes].

@@ -5,10 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.models.palate.evidence import Evidence, levels
-from trainer.models.palate.features import Features, silent
+from trainer.history.leniency import levels
+from trainer.models.palate.ensemble import TextScores
+from trainer.models.palate.evidence import Evidence
+from trainer.models.palate.features import Features, zero_linear
 from trainer.models.palate.habits import Habits
-from trainer.models.palate.reader import Reading
 
 _VIEWS = 4  # Of the author's history, from all of it alike to only the reviews that read much like this one.
 _WIDTH, _NARROW = 48, 16
@@ -23,8 +24,8 @@ class TextHead(nn.Module):
         self.levels = levels(torch.arange(classes), classes)
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
-        self.scores, self.stated = nn.Linear(features.scores, _WIDTH), silent(features.stated, _WIDTH)
-        self.rest = silent(_WIDTH + features.scores + features.stated, classes + 1)
+        self.scores, self.stated = nn.Linear(features.scores, _WIDTH), zero_linear(features.stated, _WIDTH)
+        self.rest = zero_linear(_WIDTH + features.scores + features.stated, classes + 1)
 
     def forward(self, scores: Tensor, stated: Tensor) -> Tensor:
         """[reviews, classes], as logits."""
@@ -42,15 +43,15 @@ class HistoryHead(nn.Module):
         super().__init__()
         classes, by_class = len(features.shares), 4 * _VIEWS + 2
         self.levels = levels(torch.arange(classes), classes)
-        self.pair, self.likeness = nn.Linear(3, _NARROW), silent(Evidence.LIKENESS, _NARROW)
+        self.pair, self.likeness = nn.Linear(3, _NARROW), zero_linear(Evidence.LIKENESS, _NARROW)
         self.views = nn.Linear(_NARROW, _VIEWS)
-        self.habits, self.relevance = Habits(features), silent(_NARROW, 1)
+        self.habits, self.relevance = Habits(features), zero_linear(_NARROW, 1)
         self.sharpness = nn.Parameter(torch.linspace(-3, 1.5, _VIEWS))
         self.doubt = nn.Parameter(torch.zeros(_VIEWS))  # The log of the reviews' worth of weight that the text keeps.
         self.text = nn.Linear(features.scores, _WIDTH)
-        self.context = silent(features.stated + Evidence.ITEM + 3 * _VIEWS + 2, _WIDTH + 1)
-        self.overall = silent(_WIDTH, classes + 2)
-        self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), silent(by_class + 4, _NARROW + 1)
+        self.context = zero_linear(features.stated + Evidence.ITEM + 3 * _VIEWS + 2, _WIDTH + 1)
+        self.overall = zero_linear(_WIDTH, classes + 2)
+        self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), zero_linear(by_class + 4, _NARROW + 1)
         self.class_bias = nn.Parameter(torch.zeros(classes, _NARROW))
         self.verdict = nn.Linear(_NARROW, 1, bias=False)
 
@@ -108,12 +109,12 @@ class Head(nn.Module):
         self.register_buffer("temperature", torch.ones(()))
 
     @torch.no_grad()
-    def text_probabilities(self, reading: Reading) -> np.ndarray:
-        probabilities: np.ndarray = self.text(*self.features(reading)).softmax(1).numpy()
+    def text_probabilities(self, text_scores: TextScores) -> np.ndarray:
+        probabilities: np.ndarray = self.text(*self.features(text_scores)).softmax(1).numpy()
         return probabilities
 
-    def forward(self, reading: Reading, evidence: Evidence) -> Tensor:
+    def forward(self, text_scores: TextScores, evidence: Evidence) -> Tensor:
         """[reviews, classes], as logits."""
-        inputs = self.features(reading)
+        inputs = self.features(text_scores)
         logits: Tensor = self.history(*inputs, self.text(*inputs).detach(), evidence) / self.temperature
         return logits

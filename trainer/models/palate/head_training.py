@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from schemas.scale import RatingScale
-from trainer.data.history import History
-from trainer.data.text import Integers
+from trainer.data.text import Floats, Integers
+from trainer.history.lookup import HistoryRows
+from trainer.history.store import History
 from trainer.models.palate import evidence
-from trainer.models.palate.evidence import Evidence, Links
+from trainer.models.palate.ensemble import TextScores
+from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
-from trainer.models.palate.reader import Reading
-from trainer.models.palate.text.base import Floats
 from trainer.training.recipe import rate_share, require_finite
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 1_500
@@ -25,32 +25,32 @@ _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds th
 
 
 def fit_head(
-    reading: Reading, history: History, leniency: Floats, scale: RatingScale, seed: int
+    text_scores: TextScores, history: History, leniency: Floats, scale: RatingScale, seed: int
 ) -> tuple[Head, dict[str, NDArray[Any]]]:
-    """The head, and the notes for the history's rows. Row i of `reading` is stored row i of `history`."""
+    """The head, and the notes for the history's rows. Row i of `text_scores` is stored row i of `history`."""
     random = np.random.default_rng(seed)
     torch.manual_seed(seed)
     classes = torch.from_numpy(scale.classes(history.stored["rating"].to_numpy()))
-    head = Head(reading.scores[0].size, scale.values)
-    head.features.fit(reading)
+    head = Head(text_scores.scores[0].size, scale.values)
+    head.features.fit(text_scores)
     with torch.no_grad():
         head.text.prior.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
 
     def text_loss(rows: Integers) -> Tensor:
-        return functional.cross_entropy(head.text(*head.features(reading.take(rows))), classes[rows])
+        return functional.cross_entropy(head.text(*head.features(text_scores.take(rows))), classes[rows])
 
     _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), random, free=("prior", "slope"))
-    notes = {**evidence.notes(reading, head.text_probabilities(reading)), "leniency": leniency}
+    notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
-    links = Links.find(history.stored.take(sample), reading.folds[sample], history)
+    history_rows = HistoryRows.find(history.stored.take(sample), text_scores.folds[sample], history)
 
     def history_loss(rows: Integers) -> Tensor:
-        batch = reading.take(sample[rows])
-        known = Evidence.gather(links.take(rows).thinned(random), batch, history, scale)
+        batch = text_scores.take(sample[rows])
+        known = Evidence.gather(history_rows.take(rows).thinned(random), batch, history, scale)
         return functional.cross_entropy(head(batch, known), classes[sample[rows]])
 
-    with_history = int((links.by_author >= 0).any(axis=1).sum())
+    with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
     _descend(head.history, history_loss, len(sample), _history_prior(with_history), random)
     return head.eval(), notes
 

@@ -13,17 +13,21 @@ from torch import Tensor
 
 from schemas.errors import UserError
 from schemas.scale import RatingScale
-from trainer.data.history import History
+from trainer.data.text import Floats
+from trainer.history.folds import Folds
+from trainer.history.leniency import leniencies
+from trainer.history.lookup import HistoryRows
+from trainer.history.store import History
 from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.models.palate import evidence, guard
-from trainer.models.palate.evidence import Evidence, Links
-from trainer.models.palate.folds import Folds
+from trainer.models.palate.ensemble import TextEnsemble, TextScores
+from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
-from trainer.models.palate.reader import Reader, Reading, short_keys
 from trainer.models.palate.text import catalogue
-from trainer.models.palate.text.base import Floats, Lesson, under
+from trainer.models.palate.text.base import TrainingSet, under
+from trainer.models.palate.upgrade import upgraded
 from trainer.training.job import Job
 
 _SIDES = {"user_id": "author", "item_id": "item"}
@@ -43,40 +47,40 @@ class Explanation:
 
 
 class Palate(Model):
-    def __init__(self, reader: Reader, head: Head, scale: RatingScale, sides: list[str]) -> None:
+    def __init__(self, ensemble: TextEnsemble, head: Head, scale: RatingScale, sides: list[str]) -> None:
         """`sides` are those of user_id and item_id of which training showed the head some history."""
-        self.reader, self.head, self.scale, self.sides = reader, head, scale, sides
+        self.ensemble, self.head, self.scale, self.sides = ensemble, head, scale, sides
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
         scale, train = job.dataset.scale, job.history.stored
         folds = Folds.fit(train)
         numbers = folds.of(train)
-        leniency = evidence.leniency(job.history, scale, numbers)
-        lesson = Lesson.of(job, numbers, leniency)
-        reader = Reader(catalogue.fit(lesson), folds, np.unique(short_keys(train)))
+        leniency = leniencies(job.history, scale, numbers)
+        training_set = TrainingSet.of(job, numbers, leniency)
+        ensemble = TextEnsemble(catalogue.fit(training_set), folds)
         job.say("fitting the head on out-of-fold scores")
-        reading = Reading.joined([reader.read(part) for part in _parts_of(job, "train")])
-        head, notes = fit_head(reading, job.history, leniency, scale, job.settings.seed)
-        model = cls(reader, head, scale, [side for side in _SIDES if _repeats(train[side])])
+        text_scores = TextScores.joined([ensemble.read(part) for part in _parts_of(job, "train")])
+        head, notes = fit_head(text_scores, job.history, leniency, scale, job.settings.seed)
+        model = cls(ensemble, head, scale, [side for side in _SIDES if _repeats(train[side])])
         model._calibrate(job, job.history.with_notes(notes))
         return Fit(model, notes, {"temperature": float(head.temperature)})
 
     def save(self) -> Saved:
-        text = catalogue.save(self.reader.models)
-        config = {"text": text.config, "spread": self.reader.folds.spread, "sides": self.sides}
+        text, folds = catalogue.save(self.ensemble.models), self.ensemble.folds
+        config = {"text": text.config, "folds": folds.config, "sides": self.sides}
         head = {f"head/{name}": values.numpy() for name, values in self.head.state_dict().items()}
-        return Saved(config, {**text.weights, **head, "trained_keys": self.reader.trained_keys})
+        return Saved(config, {**text.weights, **head, **{f"folds/{name}": keys for name, keys in folds.arrays.items()}})
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
-        config, weights = folder.config, folder.weights()
+        config, weights = upgraded(folder.config, folder.weights())
         models = catalogue.restore(config["text"], weights)
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values).eval()
         head.load_state_dict(state)
-        reader = Reader(models, Folds(tuple(config["spread"])), weights["trained_keys"])
-        return cls(reader, head, folder.scale, config["sides"])
+        ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)))
+        return cls(ensemble, head, folder.scale, config["sides"])
 
     @property
     def reads_history(self) -> bool:
@@ -87,23 +91,23 @@ class Palate(Model):
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
         self._require_use_for(reviews)
-        reading = Reading.joined([self.reader.read(part, own_fold_only=True) for part in _parts(reviews)])
-        return evidence.notes(reading, self.head.text_probabilities(reading))
+        text_scores = TextScores.joined([self.ensemble.read(part, own_fold_only=True) for part in _parts(reviews)])
+        return evidence.notes(text_scores, self.head.text_probabilities(text_scores))
 
     def sentence_scores(self, reviews: pa.Table) -> NDArray[np.float64]:
         """[sentences], review after review: the rating that each sentence suggests, read alone."""
-        scores = [self.reader.sentence_scores(part, self.scale) for part in _parts(reviews)]
+        scores = [self.ensemble.sentence_scores(part, self.scale) for part in _parts(reviews)]
         return np.concatenate([np.zeros(0), *scores])
 
     def explain(self, reviews: pa.Table, history: History) -> Explanation:
         """For one or more REVIEWS rows. `full` is what `probabilities` gives."""
         columns = []
         for part in _parts(reviews):
-            reading = self.reader.read(part)
-            links = self._links(part, reading, history)
-            stages = (links.without_author().without_item(), links.without_author(), links)
-            answers = [self._judge(reading, known, history).softmax(1).numpy() for known in stages]
-            columns.append((*answers, (links.by_author >= 0).sum(axis=1)))
+            text_scores = self.ensemble.read(part)
+            history_rows = self._history_rows(part, text_scores, history)
+            stages = (history_rows.without_author().without_item(), history_rows.without_author(), history_rows)
+            answers = [self._head_logits(text_scores, known, history).softmax(1).numpy() for known in stages]
+            columns.append((*answers, (history_rows.by_author >= 0).sum(axis=1)))
         text_only, without_author, full, lengths = map(np.concatenate, zip(*columns, strict=True))
         effect = np.where(lengths > 0, (full - without_author) @ np.array(self.scale.values), 0)
         return Explanation(text_only, without_author, full, effect, lengths)
@@ -120,19 +124,19 @@ class Palate(Model):
             warnings.warn(message, stacklevel=1)
 
     def _logits(self, reviews: pa.Table, history: History) -> Tensor:
-        reading = self.reader.read(reviews)
-        return self._judge(reading, self._links(reviews, reading, history), history)
+        text_scores = self.ensemble.read(reviews)
+        return self._head_logits(text_scores, self._history_rows(reviews, text_scores, history), history)
 
-    def _links(self, reviews: pa.Table, reading: Reading, history: History) -> Links:
-        links = Links.find(reviews, reading.folds, history)
-        return links if "user_id" in self.sides else links.without_author()
+    def _history_rows(self, reviews: pa.Table, text_scores: TextScores, history: History) -> HistoryRows:
+        history_rows = HistoryRows.find(reviews, text_scores.folds, history)
+        return history_rows if "user_id" in self.sides else history_rows.without_author()
 
-    def _judge(self, reading: Reading, links: Links, history: History) -> Tensor:
+    def _head_logits(self, text_scores: TextScores, history_rows: HistoryRows, history: History) -> Tensor:
         with torch.inference_mode():
-            known, levels = Evidence.gather(links, reading, history, self.scale), self.head.history.levels
-            logits: Tensor = self.head(reading, known)
+            known, levels = Evidence.gather(history_rows, text_scores, history, self.scale), self.head.history.levels
+            logits: Tensor = self.head(text_scores, known)
             if (tilt := guard.least_tilt(known, levels)).any():
-                without_author = self._judge(reading, links.without_author(), history)
+                without_author = self._head_logits(text_scores, history_rows.without_author(), history)
                 logits = guard.guarded(logits, without_author, tilt, levels)
         return logits
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainer.models.palate.text.base import Floats
+from trainer.data.text import Floats
 
 # A fraction says what it is out of. Marks (asterisks, grades) and bare numbers leave that to the writer's habit.
 KINDS = 3

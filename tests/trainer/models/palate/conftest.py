@@ -1,8 +1,8 @@
 import pytest
 
 from tests.trainer.datasets import tiny_settings, write_dataset
+from trainer.fitting import train
 from trainer.inference import TrainedModel
-from trainer.training.run import train
 
 
 @pytest.fixture(scope="session")

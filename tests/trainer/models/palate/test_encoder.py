@@ -7,11 +7,11 @@ import torch
 
 from schemas.errors import UserError
 from tests.trainer.datasets import WORDS, probabilities, review, synthetic_reviews, table
+from trainer.fitting import train
 from trainer.inference import TrainedModel
-from trainer.models.palate.text.base import Passages
+from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.encoder import load_pretrained
 from trainer.settings import Settings
-from trainer.training.run import train
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -28,8 +28,8 @@ def write_tiny_encoder(folder, words=range(WORDS)):
     return str(folder)
 
 
-def passages(*texts):
-    return Passages(pa.table({"sentences": [[text] for text in texts]}))
+def texts(*texts):
+    return ReviewTexts(pa.table({"sentences": [[text] for text in texts]}))
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ def trained(fit, encoder, tmp_path_factory):
 
 def test_a_long_text_is_cut_into_windows_that_lose_nothing(encoder):
     _, windows = load_pretrained(encoder)
-    text = windows.of(passages(" ".join(map(str, range(40))), "7", "\u200b"))
+    text = windows.of(texts(" ".join(map(str, range(40))), "7", "\u200b"))
     assert text.sentence_counts.tolist() == [3, 1, 1]
     assert text.sentence_lengths.tolist() == [16, 15, 15, 3, 2]
     assert text.tokens[text.tokens >= 8].tolist() == [*range(8, 48), 15]
@@ -62,12 +62,12 @@ def test_the_saved_model_stands_alone_and_has_no_batch_effects(trained):
 
 
 def test_the_encoder_is_fine_tuned_and_reads_to_the_end(trained, encoder):
-    tuned = trained.model.reader.models["encoder"]
+    tuned = trained.model.ensemble.models["encoder"]
     before = load_pretrained(encoder)[0].embeddings.word_embeddings.weight
     assert all(
         (member.encoder.embeddings.word_embeddings.weight - before).abs().max() > 1e-5 for member in tuned.members
     )
-    scores = tuned.scores(passages(*("30 " * 100 + ending for ending in ("2", "21"))))
+    scores = tuned.scores(texts(*("30 " * 100 + ending for ending in ("2", "21"))))
     assert np.abs(scores[0] - scores[1]).max() > 1e-5
 
 
@@ -84,6 +84,6 @@ def test_minilm_learns_sentiment_from_the_synthetic_sample(sample_dataset, tmp_p
     """It downloads the encoder."""
 
     train(sample_dataset, str(tmp_path), Settings(model="palate", encoder=MINI_LM))
-    tuned = TrainedModel.load(str(tmp_path)).model.reader.models["encoder"]
-    low, high = tuned.places(tuned.scores(passages("A filthy room and rude staff.", "A spotless room and kind staff.")))
+    tuned = TrainedModel.load(str(tmp_path)).model.ensemble.models["encoder"]
+    low, high = tuned.places(tuned.scores(texts("A filthy room and rude staff.", "A spotless room and kind staff.")))
     assert (high > low + 0.1).all()

@@ -4,19 +4,25 @@ import numpy as np
 import pytest
 
 from tests.trainer.datasets import review, synthetic_reviews, table
-from trainer.data.history import History
-from trainer.models.palate.evidence import Evidence, Links
+from trainer.history.lookup import HistoryRows
+from trainer.history.store import History
+from trainer.models.palate.evidence import Evidence
 
 
 def shown_to_the_head(trained, rows, number):
     reviews = table([rows[number]]).drop_columns("rating")
-    reading = trained.model.reader.read(reviews)
-    links = Links.find(reviews, reading.folds, trained.history)
-    others = table([row for row in rows if row["split"] == "train"]).take(links.by_author[0])
-    evidence = Evidence.gather(links, reading, trained.history, trained.fitted.scale)
+    text_scores = trained.model.ensemble.read(reviews)
+    history_rows = HistoryRows.find(reviews, text_scores.folds, trained.history)
+    others = table([row for row in rows if row["split"] == "train"]).take(history_rows.by_author[0])
+    evidence = Evidence.gather(history_rows, text_scores, trained.history, trained.fitted.scale)
     assert len(others) > 0
     assert evidence.item.any()
-    return reading.scores, trained.model.reader.read(others).scores, evidence.classes.numpy(), evidence.item.numpy()
+    return (
+        text_scores.scores,
+        trained.model.ensemble.read(others).scores,
+        evidence.classes.numpy(),
+        evidence.item.numpy(),
+    )
 
 
 @pytest.mark.parametrize("users", [1, 8])
@@ -26,7 +32,7 @@ def test_a_training_rating_changes_neither_its_text_scores_nor_its_historys(user
     changed = [row | {"rating": row["rating"] % 5 + 1} if row is rows[50] else row for row in rows]
     before, after = fit(rows), fit(changed)
     np.testing.assert_equal(shown_to_the_head(after, rows, 50), shown_to_the_head(before, rows, 50))
-    everyone = [trained.model.reader.read(table(rows)).scores for trained in (before, after)]
+    everyone = [trained.model.ensemble.read(table(rows)).scores for trained in (before, after)]
     assert (everyone[0] != everyone[1]).any()
 
 

@@ -5,11 +5,12 @@ import torch
 
 from schemas.errors import UserError
 from tests.trainer.datasets import probabilities, review, synthetic_reviews, table, tiny_settings
-from trainer.models.palate import evidence, model
-from trainer.models.palate.evidence import Links
+from trainer.fitting import train
+from trainer.history import lookup
+from trainer.history.lookup import HistoryRows
+from trainer.models.palate import model
 from trainer.models.palate.head import Head
 from trainer.models.palate.text.ridge import Ridge
-from trainer.training.run import train
 
 HELD_OUT = synthetic_reviews(400, users=20, seed=1)
 for number, row in enumerate(HELD_OUT):
@@ -90,11 +91,11 @@ def test_the_history_holds_no_text_and_the_rest_of_the_folder_no_user_id(trained
 
 
 def test_of_a_long_history_the_reviews_nearest_in_date_are_read(trained, monkeypatch):
-    monkeypatch.setattr(evidence, "MOST_BY_AUTHOR", 4)
+    monkeypatch.setattr(lookup, "MOST_BY_AUTHOR", 4)
     history = trained.history_with(table([review(1000 + n, [[10]], user="new", day=2 * n) for n in range(20)]))
     asked = table([review(2000, [[10]], user="new", day=day) for day in (-5, 21, None)])
-    links = Links.find(asked, trained.model.reader.folds.of(asked), history)
-    assert (links.by_author - len(trained.history)).tolist() == [[0, 1, 2, 3], [9, 10, 11, 12], [16, 17, 18, 19]]
+    history_rows = HistoryRows.find(asked, trained.model.ensemble.folds.of(asked), history)
+    assert (history_rows.by_author - len(trained.history)).tolist() == [[0, 1, 2, 3], [9, 10, 11, 12], [16, 17, 18, 19]]
 
 
 def test_a_model_that_saw_no_history_says_that_it_cannot_use_one(without_users, fit):

@@ -3,8 +3,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pipelines.scoring import Predictor
+from trainer.fitting import train
 from trainer.settings import Settings
-from trainer.training.run import train
 
 
 def test_after_a_few_hundred_real_reviews_it_is_not_overconfident_and_history_helps(corpora, preprocess, tmp_path):

@@ -3,8 +3,7 @@
 import numpy as np
 import torch
 
-from trainer.data.text import Integers
-from trainer.models.palate.text.base import Floats
+from trainer.data.text import Floats, Integers
 from trainer.models.palate.text.word_model import State
 
 

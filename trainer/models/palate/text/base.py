@@ -10,14 +10,12 @@ from typing import Self, TypeVar
 import numpy as np
 import pyarrow as pa
 import scipy.special
-from numpy.typing import NDArray
 
-from trainer.data.text import Integers, Text, lengths_and_values
+from trainer.data.text import Floats, Integers, Text, lengths_and_values
+from trainer.history import folds
 from trainer.model_folder import Saved
-from trainer.models.palate import folds
 from trainer.training.job import Job
 
-Floats = NDArray[np.float32]
 V = TypeVar("V")
 
 _MOST_STEPS = 9
@@ -25,7 +23,7 @@ _TOKENS_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True)
-class Passages:
+class ReviewTexts:
     """Reviews, or single sentences: a table with the columns `tokens` and `sentences`."""
 
     table: pa.Table
@@ -67,7 +65,7 @@ def steps(classes: Integers, class_count: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """The train split, row by row in the dataset's order."""
 
     job: Job
@@ -81,8 +79,8 @@ class Lesson:
         authors = job.history.stored["user_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
         return cls(job, folds, steps(job.classes("train"), len(job.dataset.scale)), authors.astype(np.int64), leniency)
 
-    def passages(self, *columns: str) -> Iterator[Passages]:
-        return map(Passages, self.job.dataset.reviews("train", columns))
+    def texts(self, *columns: str) -> Iterator[ReviewTexts]:
+        return map(ReviewTexts, self.job.dataset.reviews("train", columns))
 
 
 class TextModel(ABC):
@@ -94,7 +92,7 @@ class TextModel(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, lesson: Lesson) -> Self: ...
+    def fit(cls, training_set: TrainingSet) -> Self: ...
 
     @classmethod
     @abstractmethod
@@ -104,7 +102,7 @@ class TextModel(ABC):
     def save(self) -> Saved: ...
 
     @abstractmethod
-    def scores(self, passages: Passages, member: int | None = None) -> Floats:
+    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
         """[passages, members, steps], or only one member's: each step's logit, unless `places` says otherwise."""
 
     def places(self, scores: Floats) -> Floats:

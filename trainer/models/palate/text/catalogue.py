@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from trainer.model_folder import Saved
-from trainer.models.palate.text.base import Lesson, TextModel, under
+from trainer.models.palate.text.base import TextModel, TrainingSet, under
 from trainer.models.palate.text.convolution import Convolution
 from trainer.models.palate.text.encoder import Encoder, load_pretrained
 from trainer.models.palate.text.recurrence import Recurrence
@@ -23,8 +23,8 @@ _MODELS: dict[str, type[TextModel]] = {
 }
 
 
-def fit(lesson: Lesson) -> dict[str, TextModel]:
-    job = lesson.job
+def fit(training_set: TrainingSet) -> dict[str, TextModel]:
+    job = training_set.job
     parts, configs = checkpoint.load(job) or ({}, {})
     if job.settings.encoder and "encoder" not in configs:
         load_pretrained(job.settings.encoder)  # A wrong name should not wait for the other models.
@@ -36,7 +36,7 @@ def fit(lesson: Lesson) -> dict[str, TextModel]:
             models[name] = _MODELS[name].restore(Saved(configs[name], weights))
             continue
         job.say(f"fitting the {name}")
-        models[name] = _MODELS[name].fit(lesson)
+        models[name] = _MODELS[name].fit(training_set)
         saved = models[name].save()
         parts[name] = {key: torch.from_numpy(np.array(values)) for key, values in saved.weights.items()}
         configs[name] = saved.config

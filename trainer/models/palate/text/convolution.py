@@ -9,10 +9,9 @@ from torch.nn import functional
 
 from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
-from trainer.data.text import Integers, Text
+from trainer.data.text import Floats, Integers, Text
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.palate.text.arrays import judge, linear, pool
-from trainer.models.palate.text.base import Floats
 from trainer.models.palate.text.word_model import Plan, Scorer, State, WordModel, WordNetwork
 
 _FILTERS = 64

@@ -19,13 +19,13 @@ from schemas import storage
 from schemas.errors import UserError
 from schemas.extras import require
 from trainer.data.batch import Segments
-from trainer.data.examples import Spill
-from trainer.data.text import Text
+from trainer.data.examples import DiskExamples
+from trainer.data.text import Floats, Text
 from trainer.model_folder import Saved
 from trainer.models.layers.pooling import softmax_within, weighted_sum
-from trainer.models.palate.text.base import Floats, Lesson, Passages, TextModel
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.descent import Descent, spill
-from trainer.training.machines import default_device, exact_inference
+from trainer.training.accelerator import default_device, exact_inference
 
 _MEMBERS = 2  # Each reads about half of the reviews, so both cost what one encoder would on all of them.
 _WINDOW_TOKENS, _WINDOWS_AT_ONCE, _GROUPS_KEPT = 128, 16, 6
@@ -43,10 +43,10 @@ class Windows:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
 
-    def of(self, passages: Passages) -> Text:
+    def of(self, texts: ReviewTexts) -> Text:
         """A `Text` whose sentences are the windows."""
         windows, counts = [], []
-        for encoding in map(self._tokenizer.encode, passages.strings):
+        for encoding in map(self._tokenizer.encode, texts.strings):
             ids = np.array(encoding.ids, np.int32)
             own = [place for place, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
             first, end = (own[0], own[-1] + 1) if own else (0, 0)
@@ -102,11 +102,11 @@ class Encoder(TextModel):
         self.windows, self.members = windows, members.eval()
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        pretrained, windows = load_pretrained(lesson.job.settings.encoder or "")
-        parts = (part for shard in lesson.passages("tokens", "sentences") for part in shard.parts())
+    def fit(cls, training_set: TrainingSet) -> Self:
+        pretrained, windows = load_pretrained(training_set.job.settings.encoder or "")
+        parts = (part for shard in training_set.texts("tokens", "sentences") for part in shard.parts())
         with contextlib.closing(spill(map(windows.of, parts))) as texts:
-            members = [_train(lesson, member, texts, copy.deepcopy(pretrained)) for member in range(_MEMBERS)]
+            members = [_train(training_set, member, texts, copy.deepcopy(pretrained)) for member in range(_MEMBERS)]
         return cls(windows, nn.ModuleList(members))
 
     @classmethod
@@ -127,8 +127,8 @@ class Encoder(TextModel):
         tokenizer = np.frombuffer(self.windows.tokenizer_json.encode(), np.uint8)
         return Saved({"encoder": config, "window": self.windows.size}, {**weights, "tokenizer": tokenizer})
 
-    def scores(self, passages: Passages, member: int | None = None) -> Floats:
-        text = self.windows.of(passages)
+    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
+        text = self.windows.of(texts)
         chosen = self.members if member is None else [self.members[member]]
         with exact_inference(self.members):
             return torch.stack([network(text) for network in chosen], dim=1).cpu().numpy()
@@ -174,13 +174,13 @@ def _transformers() -> Any:
     return transformers
 
 
-def _train(lesson: Lesson, number: int, texts: Spill, pretrained: Any) -> Member:
-    descent = Descent(lesson, "encoder", number, _MEMBERS)
-    member = Member(pretrained, lesson.steps.shape[1])
+def _train(training_set: TrainingSet, number: int, texts: DiskExamples, pretrained: Any) -> Member:
+    descent = Descent(training_set, "encoder", number, _MEMBERS)
+    member = Member(pretrained, training_set.steps.shape[1])
     with torch.no_grad():
         member.steps.bias.copy_(descent.base_logits())
-    member.to(lesson.job.machines.device)
+    member.to(training_set.job.accelerator.device)
     own = [weight for name, weight in member.named_parameters() if not name.startswith("encoder.")]
     groups = [{"params": pretrained.parameters(), "lr": _LEARNING_RATE}, {"params": own, "lr": _HEAD_RATE}]
-    descent.run(member, groups, texts, lesson.job.settings.epochs or _EPOCHS, _BATCH_SIZE)
+    descent.run(member, groups, texts, training_set.job.settings.epochs or _EPOCHS, _BATCH_SIZE)
     return member

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers, Text
-from trainer.models.palate.text.base import Floats
+from trainer.data.text import Floats, Integers, Text
 
 # Words, pairs, triples, pairs with a gap; then the words and pairs of the first sentence, the last, and the title.
 _KIND_WEIGHTS = np.array([1, 0.8, 0.6, 0.6, 0.5, 0.4, 0.5], np.float32)

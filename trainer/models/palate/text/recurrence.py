@@ -8,12 +8,11 @@ from torch.nn import functional
 
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.batch import Segments
-from trainer.data.text import Integers, Text
+from trainer.data.text import Floats, Integers, Text
 from trainer.models.layers.packing import Packing
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.layers.recurrent import Lstm
 from trainer.models.palate.text.arrays import judge, pool, times
-from trainer.models.palate.text.base import Floats
 from trainer.models.palate.text.word_model import Plan, Scorer, State, WordModel, WordNetwork
 
 _WIDTH = 64

@@ -11,9 +11,10 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+from trainer.data.text import Floats
+from trainer.history import folds
 from trainer.model_folder import Saved
-from trainer.models.palate import folds
-from trainer.models.palate.text.base import Floats, Lesson, Passages, TextModel
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 
 _PENALTY = 1.4
@@ -32,16 +33,18 @@ class Ridge(TextModel):
         self.intercepts = intercepts  # [members, steps]
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        def parts() -> Iterator[Passages]:
-            return (part for shard in lesson.passages("tokens") for part in shard.parts(_TOKENS_IN_A_PART))
+    def fit(cls, training_set: TrainingSet) -> Self:
+        def parts() -> Iterator[ReviewTexts]:
+            return (part for shard in training_set.texts("tokens") for part in shard.parts(_TOKENS_IN_A_PART))
 
-        tokens = int(lesson.job.dataset.vocabulary["count"].to_numpy().sum())
+        tokens = int(training_set.job.dataset.vocabulary["count"].to_numpy().sum())
         ngrams = Ngrams.fit((part.text for part in parts()), tokens)
         with tempfile.TemporaryFile(prefix="palate-") as file:
             matrix = DiskMatrix((ngrams.rows(part.text) for part in parts()), len(ngrams), file)
-            used = torch.from_numpy(lesson.folds[:, None] != np.arange(folds.COUNT))
-            weights, intercepts = solve(matrix, torch.from_numpy(lesson.steps), used, torch.from_numpy(lesson.authors))
+            used = torch.from_numpy(training_set.folds[:, None] != np.arange(folds.COUNT))
+            weights, intercepts = solve(
+                matrix, torch.from_numpy(training_set.steps), used, torch.from_numpy(training_set.authors)
+            )
         return cls(ngrams, weights, intercepts)
 
     @classmethod
@@ -54,8 +57,8 @@ class Ridge(TextModel):
         weights = {"weights": self.weights.half().numpy(), "intercepts": self.intercepts.numpy()}
         return Saved({"bits": self.ngrams.bits}, {**weights, "buckets": self.ngrams.buckets, "idf": self.ngrams.idf})
 
-    def scores(self, passages: Passages, member: int | None = None) -> Floats:
-        rows = self.ngrams.rows(passages.text)
+    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
+        rows = self.ngrams.rows(texts.text)
         columns, starts, values = map(torch.from_numpy, (rows.columns, rows.starts[:-1], rows.values))
         sums = torch.nn.functional.embedding_bag(columns, self.weights, starts, mode="sum", per_sample_weights=values)
         scores = (sums.view(-1, *self.intercepts.shape) + self.intercepts).numpy()

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trainer.data.examples import Spill
-from trainer.data.text import Text
+from trainer.data.examples import DiskExamples
+from trainer.data.text import Floats, Text
 from trainer.model_folder import Saved
-from trainer.models.palate.text.base import Floats, Lesson, Passages, TextModel, under
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet, under
 from trainer.models.palate.text.descent import Descent, spill
 from trainer.models.palate.text.excerpts import epochs_for
 
@@ -58,11 +58,11 @@ class WordModel(TextModel):
     def _scorer(self, state: State) -> Scorer: ...
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> Self:
-        job = lesson.job
+    def fit(cls, training_set: TrainingSet) -> Self:
+        job = training_set.job
         vectors = torch.from_numpy(job.word_vectors(min(job.settings.width, cls.plan.word_width))[: cls.plan.words])
-        with contextlib.closing(spill(shard.text for shard in lesson.passages("tokens"))) as texts:
-            return cls([cls._train(lesson, member, texts, vectors) for member in range(cls.member_count)])
+        with contextlib.closing(spill(shard.text for shard in training_set.texts("tokens"))) as texts:
+            return cls([cls._train(training_set, member, texts, vectors) for member in range(cls.member_count)])
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
@@ -72,18 +72,18 @@ class WordModel(TextModel):
         states = enumerate(self._states)
         return Saved(weights={f"{member}/{name}": state[name] for member, state in states for name in state})
 
-    def scores(self, passages: Passages, member: int | None = None) -> Floats:
+    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
         chosen = self._scorers if member is None else [self._scorers[member]]
-        return np.stack([score(passages.text) for score in chosen], axis=1)
+        return np.stack([score(texts.text) for score in chosen], axis=1)
 
     @classmethod
-    def _train(cls, lesson: Lesson, member: int, texts: Spill, vectors: Tensor) -> State:
-        settings, plan = lesson.job.settings, cls.plan
-        descent = Descent(lesson, plan.name, member, cls.member_count, on_excerpts=True)
-        network = plan.network(len(vectors), vectors.shape[1], lesson.steps.shape[1])
+    def _train(cls, training_set: TrainingSet, member: int, texts: DiskExamples, vectors: Tensor) -> State:
+        settings, plan = training_set.job.settings, cls.plan
+        descent = Descent(training_set, plan.name, member, cls.member_count, on_excerpts=True)
+        network = plan.network(len(vectors), vectors.shape[1], training_set.steps.shape[1])
         with torch.no_grad():
             network.words[:], network.steps.bias[:] = vectors, descent.base_logits()
-        network.to(lesson.job.machines.device)
+        network.to(training_set.job.accelerator.device)
         groups = [{"params": network.parameters(), "lr": settings.learning_rate or plan.learning_rate}]
         epochs = settings.epochs or epochs_for(texts.lengths, plan.tokens_to_see)
         descent.run(network, groups, texts, epochs, settings.batch_size or _BATCH_SIZE)

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.history import SCHEMA, UNDATED, History, Rows, dates_of
+from trainer.history.store import SCHEMA, UNDATED, History, RowNumbers, dates_of
 
 _NO_TWIN = np.iinfo(np.int64).min  # Twin keys are never negative.
 
 
 def author_sums(
-    reviews: pa.Table, history: History, values_at: Callable[[Rows], NDArray[Any]], *, earlier_only: bool = False
+    reviews: pa.Table, history: History, values_at: Callable[[RowNumbers], NDArray[Any]], *, earlier_only: bool = False
 ) -> NDArray[np.float64]:
     """[reviews, width], where `values_at` gives [rows, width] for rows of the history."""
     rows, starts, ends = _spans(reviews, history, earlier_only)
@@ -42,7 +42,7 @@ def author_sums(
     return (everything - matching(row_twins, twins)) - (matching(row_ids, ids) - both)
 
 
-def _spans(reviews: pa.Table, history: History, earlier_only: bool) -> tuple[Rows, Rows, Rows]:
+def _spans(reviews: pa.Table, history: History, earlier_only: bool) -> tuple[RowNumbers, RowNumbers, RowNumbers]:
     """Every row of these authors, one author after another, and the stretch that each review's date lets it see."""
     authors = reviews["user_id"].combine_chunks().dictionary_encode(null_encoding="encode")
     # An undated review that is nobody's twin sees all of its author's rows.

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.trainer.datasets import review, table
-from trainer.data.history import COLUMNS, History, append_notes
+from trainer.history.store import COLUMNS, History, append_notes
 
 
 def rows_of(*reviews):

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from schemas.scale import RatingScale
 from tests.trainer.datasets import review, table
-from trainer.data.author_sums import author_sums
-from trainer.data.history import COLUMNS, History
-from trainer.data.user_features import rating_features, rating_statistics
+from trainer.history.author_sums import author_sums
+from trainer.history.store import COLUMNS, History
+from trainer.history.user_features import rating_features, rating_statistics
 
 # Few values, so that ids, twins and dates often coincide.
 REVIEWS = st.builds(

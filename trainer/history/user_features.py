@@ -7,9 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.scale import RatingScale
-from trainer.data.author_sums import author_sums
-from trainer.data.history import History, Rows
 from trainer.data.text import Integers, Text, lengths_and_values
+from trainer.history.author_sums import author_sums
+from trainer.history.store import History, RowNumbers
 
 COMPONENTS = 100
 LEXICON_NOTE = "lexicon_sums"
@@ -20,7 +20,7 @@ Floats = NDArray[np.float32]
 def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Floats:
     """The statistics of each author's other ratings, [reviews, 4 + classes]."""
 
-    def one_hot(rows: Rows) -> NDArray[np.bool_]:
+    def one_hot(rows: RowNumbers) -> NDArray[np.bool_]:
         return np.eye(len(scale), dtype=np.bool_)[scale.classes(history.take("rating", rows))]
 
     return rating_statistics(author_sums(reviews, history, one_hot, earlier_only=earlier_only).astype(np.int64))

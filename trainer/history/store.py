@@ -16,7 +16,7 @@ from schemas import tables
 from schemas.dataset import Dataset
 
 Side = Literal["user_id", "item_id"]
-Rows = NDArray[np.int64]
+RowNumbers = NDArray[np.int64]
 
 COLUMNS = ["review_id", "user_id", "item_id", "rating", "date", "twin_key"]
 SCHEMA = pa.schema([tables.REVIEWS.field(name) for name in COLUMNS])
@@ -72,7 +72,7 @@ class History:
 
     def rows(
         self, side: Side, reviews: pa.Table, *, earlier_only: bool = False, limit: int | None = None
-    ) -> Iterator[Rows]:
+    ) -> Iterator[RowNumbers]:
         """For each review, its author's or its item's rows, oldest first, without itself and its twins.
 
         `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the
@@ -85,7 +85,7 @@ class History:
                 rows = rows[np.lexsort((self.take("twin_key", rows), self.take("date", rows)))]
             yield rows if limit is None else rows[max(len(rows) - limit, 0) :]
 
-    def take(self, name: str, rows: Rows) -> NDArray[Any]:
+    def take(self, name: str, rows: RowNumbers) -> NDArray[Any]:
         """A column at these rows: [rows], or [rows, width] for a wide note. Dates are milliseconds."""
         layers = [layer for layer in self._layers if name in layer.names]
         if len(self._layers) == 1 and layers:
@@ -97,7 +97,7 @@ class History:
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
         return values
 
-    def stored_counts(self, side: Side, reviews: pa.Table) -> Rows:
+    def stored_counts(self, side: Side, reviews: pa.Table) -> RowNumbers:
         """How many stored rows each review's author or item has, itself included."""
         return np.array([len(self._layers[0].group(side, key)) for key in reviews[side].to_pylist()], np.int64)
 
@@ -117,7 +117,7 @@ class _Layer:
     def __init__(self, table: pa.Table, first_row: int) -> None:
         self.table, self.first_row, self.names = table, first_row, set(table.column_names)
         self._columns: dict[str, NDArray[Any]] = {}
-        self._groups: dict[Side, tuple[dict[str, int], Rows, Rows]] = {}
+        self._groups: dict[Side, tuple[dict[str, int], RowNumbers, RowNumbers]] = {}
 
     def column(self, name: str) -> NDArray[Any]:
         if name not in self._columns:
@@ -130,7 +130,7 @@ class _Layer:
                 self._columns[name] = column.to_numpy(zero_copy_only=False)
         return self._columns[name]
 
-    def group(self, side: Side, key: str | None) -> Rows:
+    def group(self, side: Side, key: str | None) -> RowNumbers:
         """The rows of one user or item, oldest first. Anonymous is not one user, so None has no rows."""
         if side not in self._groups:
             encoded = self.table[side].combine_chunks().dictionary_encode()
@@ -141,7 +141,7 @@ class _Layer:
         numbers, starts, order = self._groups[side]
         return order[starts[numbers[key]] : starts[numbers[key] + 1]] if key in numbers else order[:0]
 
-    def find(self, side: Side, review: _Review, earlier_only: bool, by_time: bool, limit: int | None) -> Rows:
+    def find(self, side: Side, review: _Review, earlier_only: bool, by_time: bool, limit: int | None) -> RowNumbers:
         rows = self.group(side, getattr(review, side))
         if len(rows) == 0:
             return rows
@@ -151,7 +151,7 @@ class _Layer:
         elif by_time and review.date != UNDATED:
             rows = rows[: bisect_right(rows, review.date, key=dates.__getitem__)]
 
-        def others(rows: Rows) -> Rows:
+        def others(rows: RowNumbers) -> RowNumbers:
             return rows[(twins[rows] != review.twin_key) & (self._id_hashes[rows] != hash(review.review_id or ""))]
 
         # An item may have a million rows, so the latest are tried first.
@@ -174,14 +174,14 @@ class _Layer:
         return bool(same_id.any()) or any(None in (item, review.item_id) or item == review.item_id for item in items)
 
     @cached_property
-    def _id_hashes(self) -> Rows:
+    def _id_hashes(self) -> RowNumbers:
         """Numbers compare faster than strings. These never leave the process."""
         ids = self.table["review_id"]
         return np.fromiter((hash(name) for chunk in ids.chunks for name in chunk.to_pylist()), np.int64, len(ids))
 
 
-def dates_of(table: pa.Table) -> Rows:
-    dates: Rows = pc.fill_null(table["date"].cast(pa.int64()), pa.scalar(UNDATED, pa.int64())).to_numpy()
+def dates_of(table: pa.Table) -> RowNumbers:
+    dates: RowNumbers = pc.fill_null(table["date"].cast(pa.int64()), pa.scalar(UNDATED, pa.int64())).to_numpy()
     return dates
 
 

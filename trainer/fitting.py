@@ -23,7 +23,7 @@ from trainer.model_folder import ModelFolder
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
-from trainer.training import checkpoint, machines
+from trainer.training import accelerator, checkpoint
 from trainer.training.job import Job
 
 WORK_FOLDER = "_palate_checkpoint"
@@ -36,7 +36,7 @@ def train(
     """Write a MODEL folder and return its metrics. Under torchrun, all processes but the first return None."""
     settings = registry.resolve(settings)
     model_class = registry.find(settings.model).model
-    is_first = machines.launched_rank() == 0
+    is_first = accelerator.launched_rank() == 0
     if not (is_first or model_class.trains_in_parallel):
         return None
     dataset = Dataset(data)
@@ -46,7 +46,7 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
-        with machines.start(settings, in_parallel=model_class.trains_in_parallel) as where:
+        with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)
             checkpoint.check(job)
             torch.manual_seed(settings.seed)

@@ -3,8 +3,8 @@ import pyarrow as pa
 
 from schemas import tables
 from tests.trainer.datasets import review, table
-from trainer.data.history import COLUMNS, SCHEMA, History, append_notes
-from trainer.data.user_features import LEXICON_NOTE, LanguageModels, rating_statistics
+from trainer.history.store import COLUMNS, SCHEMA, History, append_notes
+from trainer.history.user_features import LEXICON_NOTE, LanguageModels, rating_statistics
 
 NO_HISTORY = History(SCHEMA.empty_table())
 

@@ -16,7 +16,7 @@ from trainer.settings import Settings
 
 
 @dataclass(frozen=True)
-class Machines:
+class Accelerator:
     device: torch.device
     mixed_type: torch.dtype | None = None  # None: everything in fp32.
     rank: int = 0
@@ -52,16 +52,16 @@ def default_device() -> torch.device:
 
 
 @contextlib.contextmanager
-def start(settings: Settings, *, in_parallel: bool) -> Iterator[Machines]:
+def start(settings: Settings, *, in_parallel: bool) -> Iterator[Accelerator]:
     device = _device(settings.device)
     mixed_type = _mixed_type(settings.precision, device)
     if not in_parallel or int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Machines(device, mixed_type)
+        yield Accelerator(device, mixed_type)
         return
     # The others wait while the first process trains word vectors, which takes long on a large corpus.
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=datetime.timedelta(hours=6))
     try:
-        yield Machines(device, mixed_type, distributed.get_rank(), distributed.get_world_size())
+        yield Accelerator(device, mixed_type, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
 
