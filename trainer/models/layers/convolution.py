@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from trainer.data.batch import Segments
+from trainer.models.layers.bf16 import in_cpu_bf16, pad_rows
 from trainer.models.layers.pooling import highest_rows
 
 
@@ -31,10 +32,12 @@ class MaxConvolution(nn.Module):
         rows = torch.arange(len(inputs), device=inputs.device) if rows is None else rows
         windows = _windows(rows, segments, max(self.widths), padding=len(inputs))  # [rows, widest]
         padded = nn.functional.pad(inputs, (0, 0, 0, 1))
+        padded = pad_rows(padded) if in_cpu_bf16(padded) else padded
         pooled = []
         for kernel in self.kernels:
             width, filters, _ = kernel.shape
             terms = nn.functional.linear(padded, kernel.flatten(0, 1)).view(-1, filters)  # [distinct * width, filters]
+            terms = terms.type_as(kernel)  # In half precision windows would tie, and a common word's gradient stall.
             reads = windows[:, :width] * width + torch.arange(width, device=rows.device)  # [rows, width]
             responses = nn.functional.embedding_bag(reads, terms.detach(), mode="sum")  # [rows, filters]
             winners = highest_rows(responses, segments)  # [segments, filters]

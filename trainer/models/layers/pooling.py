@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from trainer.data.batch import Segments
+from trainer.models.layers.bf16 import in_cpu_bf16, pad_rows
 
 
 def softmax_within(scores: Tensor, owner: Tensor, groups: int) -> Tensor:
@@ -17,10 +18,20 @@ def softmax_within(scores: Tensor, owner: Tensor, groups: int) -> Tensor:
     return powers / powers.new_zeros(groups).index_add(0, owner, powers).index_select(0, owner)
 
 
+def sum_rows(rows: Tensor, owner: Tensor, groups: int, weights: Tensor | None = None) -> Tensor:
+    """The sums of the first len(owner) rows, outside autograd. Rows in bf16 are added in fp32, and rounded once."""
+    owners, order = owner.sort(stable=True)
+    starts = torch.searchsorted(owners, torch.arange(groups, device=owner.device))
+    weights = None if weights is None else weights.detach()[order]
+    return nn.functional.embedding_bag(order, rows.detach(), starts, mode="sum", per_sample_weights=weights)
+
+
 def weighted_sum(rows: Tensor, weights: Tensor, owner: Tensor, groups: int) -> Tensor:
     """[rows, width] to [groups, width], with zeros for a group without rows."""
-    sums: Tensor = _WeightedSum.apply(rows.to(weights.dtype), weights, owner, groups)
-    return sums
+    # Widening the rows would take the CPU longer than the sum does.
+    dtype = rows.dtype if rows.is_cpu and rows.dtype == torch.bfloat16 else weights.dtype
+    sums: Tensor = _WeightedSum.apply(rows.to(dtype), weights.to(dtype), owner, groups)
+    return sums.to(weights.dtype)
 
 
 class _WeightedSum(torch.autograd.Function):
@@ -29,11 +40,7 @@ class _WeightedSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weights: Tensor, owner: Tensor, groups: int) -> Tensor:
         ctx.save_for_backward(rows, weights, owner)
-        order = owner.argsort(stable=True)
-        starts = torch.searchsorted(owner[order], torch.arange(groups, device=owner.device))
-        return nn.functional.embedding_bag(
-            order, rows.detach(), starts, mode="sum", per_sample_weights=weights.detach()[order]
-        )
+        return sum_rows(rows, owner, groups, weights)
 
     @staticmethod
     @once_differentiable
@@ -72,11 +79,14 @@ class Attention(nn.Module):
 
     def scores(self, rows: Tensor, context: Tensor | None = None, review: Tensor | None = None) -> Tensor:
         """[rows]. `context` is [reviews, context], projected once a review; `review` is each row's."""
-        hidden = self.state(rows)
+        pad = pad_rows if in_cpu_bf16(rows) else lambda rows: rows
+        hidden = self.state(pad(rows))
         if self.context is not None:
-            hidden += self.context(context).index_select(0, review)
+            assert context is not None
+            assert review is not None
+            hidden += self.context(pad(context)).index_select(0, pad(review))
         scores: Tensor = self.score(hidden.tanh_())
-        return scores.squeeze(1)
+        return scores.squeeze(1)[: len(rows)]
 
     def forward(
         self, rows: Tensor, segments: Segments, context: Tensor | None = None, review: Tensor | None = None

@@ -34,3 +34,24 @@ def test_a_second_backward_pass_fails_instead_of_giving_wrong_gradients():
     loss.backward(retain_graph=True)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+@pytest.mark.parametrize("inputs_type", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("name", LAYERS)
+def test_the_gpus_path_leaves_autocast_when_the_loss_is_not_scaled(name, inputs_type):
+    """Under any autocast, cuDNN would run in fp16."""
+    layer, seen = LAYERS[name](), []
+    layer.stock.register_forward_pre_hook(lambda _, given: seen.append((torch.is_autocast_enabled("cpu"), given[0])))
+    inputs, segments = torch.randn(5, 5).to(inputs_type), Segments(np.array([3, 2]), torch.device("cpu"))
+    with torch.autocast("cpu", torch.bfloat16):
+        states = layer.run_stock(inputs, segments, torch.arange(5))
+    assert [(autocast, packed.data.dtype) for autocast, packed in seen] == [(False, torch.float32)]
+    torch.testing.assert_close(states, layer(inputs.float(), segments))
+
+
+def test_the_gpus_path_keeps_fp16_when_the_loss_is_scaled():
+    layer, seen = LAYERS["bigru"](), []
+    layer.stock.register_forward_pre_hook(lambda *_: seen.append(torch.is_autocast_enabled("cpu")))
+    with torch.autocast("cpu", torch.float16):
+        layer.run_stock(torch.randn(5, 5), Segments(np.array([3, 2]), torch.device("cpu")), torch.arange(5))
+    assert seen == [True]
