@@ -63,7 +63,7 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     add("user_features", "for p-cnn and p-cnn-lstm: some of lm,rating, or none", type=_some_of(USER_FEATURES))
     add("encoder", "for palate: a Hugging Face encoder to fine-tune too; it wants a GPU", metavar="NAME|FOLDER")
     add("device", "auto takes CUDA where it is there", choices=["auto", "cpu", "cuda"])
-    add("precision", "auto is mixed on CUDA, and fp32 on a CPU", choices=["auto", "fp32", "mixed"])
+    add("precision", "auto is mixed on CUDA and on a CPU with bf16, else fp32", choices=["auto", "fp32", "mixed"])
 
 
 def _seed(text: str) -> int:
