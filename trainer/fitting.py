@@ -50,9 +50,10 @@ def train(
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)
             checkpoint.check(job)
             torch.manual_seed(settings.seed)
+            if not is_first:
+                model_class.assist(job)
+                return None
             fit = model_class.fit(job)
-        if not is_first:
-            return None
         metrics = _write(target, job, fit)
         storage.remove_folder(work_folder)
         return metrics

@@ -20,16 +20,8 @@ class Examples:
     features: NDArray[np.float32]  # [reviews, features]
 
     def take(self, rows: Integers) -> "Examples":
-        counts, lengths = self.text.sentence_counts, self.text.review_lengths
-        sentences, tokens = _members(counts, rows), _members(lengths, rows)
-        text = Text(self.text.tokens[tokens], self.text.sentence_lengths[sentences], counts[rows])
-        return Examples(text, self.aspects[sentences], self.users[rows], self.items[rows], self.features[rows])
-
-
-def _members(lengths: Integers, rows: Integers) -> Integers:
-    """The positions that belong to these rows, where row i owns the next lengths[i] positions."""
-    shifts = np.cumsum(lengths)[rows] - np.cumsum(lengths[rows])
-    return np.repeat(shifts, lengths[rows]) + np.arange(lengths[rows].sum())
+        aspects = self.aspects[self.text.sentences_of(rows)]
+        return Examples(self.text.take(rows), aspects, self.users[rows], self.items[rows], self.features[rows])
 
 
 class DiskExamples:

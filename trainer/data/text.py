@@ -38,7 +38,24 @@ class Text:
         lengths: Integers = before[ends] - before[ends - self.sentence_counts]
         return lengths
 
+    def take(self, rows: Integers) -> Self:
+        counts, (first_sentences, first_tokens) = self.sentence_counts[rows], self._firsts
+        tokens = self.tokens[_positions(first_tokens[rows], self.review_lengths[rows])]
+        return type(self)(tokens, self.sentence_lengths[_positions(first_sentences[rows], counts)], counts)
+
+    def sentences_of(self, rows: Integers) -> Integers:
+        return _positions(self._firsts[0][rows], self.sentence_counts[rows])
+
+    @cached_property
+    def _firsts(self) -> list[Integers]:
+        """Each review's first sentence, and its first token."""
+        return [np.cumsum(lengths) - lengths for lengths in (self.sentence_counts, self.review_lengths)]
+
     @property
     def longest_sentences(self) -> Integers:
         """[reviews], in tokens."""
         return np.maximum.reduceat(self.sentence_lengths, np.cumsum(self.sentence_counts) - self.sentence_counts)
+
+
+def _positions(starts: Integers, lengths: Integers) -> Integers:
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

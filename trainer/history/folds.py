@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from trainer.data.text import Integers
 
-COUNT = 5
+COUNT = 4
 ANONYMOUS = -1
 
 

@@ -30,6 +30,11 @@ class Model(ABC):
     def fit(cls, job: Job) -> Fit[Self]:
         """Learn from the train split. Dev, which may be empty, may choose settings and calibration."""
 
+    @classmethod
+    def assist(cls, job: Job) -> None:
+        """What the other processes of a torchrun job do while the first runs `fit`."""
+        cls.fit(job)
+
     @abstractmethod
     def save(self) -> Saved: ...
 

@@ -22,9 +22,10 @@ from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.models.layers.ids import IdEmbedding, Ids
 from trainer.settings import Settings
-from trainer.training import loop
 from trainer.training.accelerator import default_device, exact_inference
+from trainer.training.classification import INFERENCE_TOKENS, Classification
 from trainer.training.job import Job
+from trainer.training.loop import Loop
 from trainer.training.recipe import Recipe
 
 _ID_FILES: dict[Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}
@@ -67,10 +68,12 @@ class Network(nn.Module, Model):
     def fit(cls, job: Job) -> Fit[Self]:
         network = cls.untrained(job)
         with (
-            contextlib.closing(network.spill(job, "train")) as train,
-            contextlib.closing(network.spill(job, "dev")) as dev,
+            contextlib.closing(network.disk_examples(job, "train")) as train,
+            contextlib.closing(network.disk_examples(job, "dev")) as dev,
         ):
-            return Fit(network, summary=loop.Loop(network, job, train, dev).run())
+            splits = {"train": train, "dev": dev}
+            objective = Classification(network, job, splits, cls.recipe, by_sentence=cls.reads_by_sentence)
+            return Fit(network, summary=Loop(objective, job).run())
 
     @classmethod
     def untrained(cls, job: Job) -> Self:
@@ -85,7 +88,7 @@ class Network(nn.Module, Model):
             network.words.weight.data.copy_(torch.from_numpy(vectors))
         return network.to(job.accelerator.device)
 
-    def spill(self, job: Job, split: str) -> DiskExamples:
+    def disk_examples(self, job: Job, split: str) -> DiskExamples:
         columns = ["review_id", "user_id", "item_id", "date", "twin_key", "tokens", "sentence_aspects"]
         shards = (shard for shard in job.dataset.reviews(split, columns) if shard.num_rows)
         return DiskExamples(self.examples(shard, job.history, training=split == "train") for shard in shards)
@@ -120,7 +123,7 @@ class Network(nn.Module, Model):
         examples = self.examples(reviews, history, training=False)
         lengths = examples.text.review_lengths
         steps = examples.text.longest_sentences if self.reads_by_sentence else lengths
-        for rows in buckets.by_length(lengths, steps, loop.INFERENCE_TOKENS):
+        for rows in buckets.by_length(lengths, steps, INFERENCE_TOKENS):
             yield rows, Batch(examples.take(rows), self.words.weight.device)
 
     def examples(self, reviews: pa.Table, history: History, *, training: bool) -> Examples:

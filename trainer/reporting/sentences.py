@@ -11,10 +11,9 @@ from schemas.dataset import Dataset
 from trainer.evaluation.metrics import Floats
 from trainer.history.folds import Folds
 from trainer.inference import TrainedModel
+from trainer.models.palate import text_training
 from trainer.models.palate.ensemble import TextEnsemble
 from trainer.models.palate.model import Palate
-from trainer.models.palate.text.base import TrainingSet
-from trainer.models.palate.text.ridge import Ridge
 from trainer.settings import Settings
 from trainer.training.accelerator import Accelerator
 from trainer.training.job import Job
@@ -33,7 +32,6 @@ def sentence_scorer(trained: TrainedModel, dataset: Dataset) -> SentenceScorer:
 def _ridge_reader(dataset: Dataset) -> TextEnsemble:
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
         job = Job(dataset, Settings(), Accelerator(torch.device("cpu")), folder, folder)
-        train = job.history.stored
-        folds = Folds.fit(train)
-        training_set = TrainingSet.of(job, folds.of(train), leniency=np.zeros(len(train), np.float32))
-        return TextEnsemble({"ridge": Ridge.fit(training_set)}, folds)
+        folds, leniency = Folds.fit(job.history.stored), np.zeros(len(job.history), np.float32)
+        text_training.run_tasks(job, ["ridge"], folds, leniency, score_train=False)
+        return text_training.fitted_ensemble(job, ["ridge"], folds)

@@ -17,6 +17,8 @@ _NOTES = "notes"
 
 
 def _path(job: Job) -> str:
+    if job.name:
+        return storage.join(job.parts_folder, f"{job.name}-checkpoint.safetensors")
     return storage.join(job.work_folder, "checkpoint.safetensors")
 
 
@@ -27,9 +29,19 @@ def _identity(job: Job) -> dict[str, Any]:
 def save(job: Job, parts: Parts, progress: dict[str, Any]) -> None:
     tensors = {f"{part}/{name}": values.cpu() for part, group in parts.items() for name, values in group.items()}
     spent = [job.seconds(), job.cpu_seconds()]
-    notes = json.dumps({"identity": _identity(job), "progress": progress, "curve": job.curve, "spent": spent}).encode()
-    tensors[_NOTES] = torch.frombuffer(bytearray(notes), dtype=torch.uint8)
-    storage.write_bytes(_path(job), safetensors.torch.save(tensors))
+    notes = {"identity": _identity(job), "progress": progress, "curve": job.curve, "spent": spent}
+    storage.write_bytes(_path(job), pack(tensors, notes))
+
+
+def pack(tensors: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
+    as_json = torch.frombuffer(bytearray(json.dumps(notes).encode()), dtype=torch.uint8)
+    return safetensors.torch.save({**tensors, _NOTES: as_json})
+
+
+def unpack(data: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    tensors = safetensors.torch.load(data)
+    notes = json.loads(tensors.pop(_NOTES).numpy().tobytes())
+    return tensors, notes
 
 
 def check(job: Job) -> None:
@@ -58,11 +70,10 @@ def _read(job: Job) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
     if not storage.exists(_path(job)):
         return None
     try:
-        tensors = safetensors.torch.load(storage.read_bytes(_path(job)))
+        tensors, notes = unpack(storage.read_bytes(_path(job)))
     except safetensors.SafetensorError:
         fault = "is damaged. Add"
     else:
-        notes = json.loads(tensors.pop(_NOTES).numpy().tobytes())
         name = next((name for name, ours in _identity(job).items() if notes["identity"].get(name) != ours), None)
         if name is None:
             return tensors, notes

@@ -1,12 +1,16 @@
 """What a model is handed to learn from."""
 
+import contextlib
+import hashlib
 import json
 import time
-from dataclasses import asdict, dataclass, field
+import zlib
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from schemas import storage
@@ -17,6 +21,7 @@ from trainer.history.store import History
 from trainer.settings import Settings
 from trainer.training import word_vectors
 from trainer.training.accelerator import Accelerator
+from trainer.training.progress import OnProgress, progress_bar
 
 
 @dataclass
@@ -27,6 +32,8 @@ class Job:
     work_folder: str  # Outlives a killed run, and goes when the model is finished.
     vector_folder: str  # Where runs on one dataset share their word vectors.
     overwrite: bool = False  # Start afresh where the work folder holds another run's checkpoint.
+    name: str = ""  # Of a part of a run.
+    on_progress: OnProgress | None = None  # A task reports to whoever runs it, and prints nothing.
     curve: list[dict[str, Any]] = field(default_factory=list)
     _started: float = field(default_factory=time.perf_counter)
     _cpu_started: float = field(default_factory=time.process_time)
@@ -49,9 +56,32 @@ class Job:
         """All that decides the result, as JSON."""
         return dict(json.loads(json.dumps({"dataset": fingerprint(self.dataset), **asdict(self.settings)})))
 
+    @property
+    def seed(self) -> int:
+        """Each part has its own, so that its result does not depend on what ran before it."""
+        return self.settings.seed ^ zlib.crc32(self.name.encode())
+
+    @property
+    def parts_folder(self) -> str:
+        """Another run's parts lie elsewhere. The parts of one run share it."""
+        run = hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:16]
+        return storage.join(self.work_folder, f"parts-{run}")
+
+    def part(self, name: str, device: torch.device) -> "Job":
+        """For something that one process trains alone, with a checkpoint and a learning curve of its own."""
+        accelerator = replace(self.accelerator, device=device, rank=0, count=1)
+        return replace(self, accelerator=accelerator, name=name, curve=[])
+
+    def progress(self, title: str) -> contextlib.AbstractContextManager[OnProgress]:
+        if self.on_progress or not self.accelerator.is_first:
+            return contextlib.nullcontext(self.on_progress or (lambda done: None))
+        return progress_bar(title)
+
     def word_vectors(self, width: int | None = None) -> NDArray[np.float32]:
         """[vocabulary, width], from the source that the settings name. A file brings its own width."""
-        return word_vectors.load(self.dataset, self.settings, width or self.settings.width, self.vector_folder)
+        return word_vectors.load(
+            self.dataset, self.settings, width or self.settings.width, self.vector_folder, self.progress
+        )
 
     def seconds(self) -> float:
         return time.perf_counter() - self._started
@@ -66,13 +96,13 @@ class Job:
         self._cpu_started -= cpu_seconds
 
     def say(self, message: str) -> None:
-        if self.accelerator.is_first:
+        if self.accelerator.is_first and not self.on_progress:
             say(message)
 
     def record(self, **point: Any) -> None:
         """Add a point to the learning curve, which can be followed while the run lasts."""
         self.curve.append(point)
-        if self.accelerator.is_first:
+        if self.accelerator.is_first and not self.name:
             storage.write_bytes(storage.join(self.work_folder, "curves.jsonl"), self.curve_lines())
 
     def curve_lines(self) -> bytes:

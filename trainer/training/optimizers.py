@@ -5,10 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from trainer.models.layers.ids import IdEmbedding
-from trainer.settings import Settings
 from trainer.training.accelerator import Accelerator
-from trainer.training.recipe import Recipe
 
 _MAX_GRADIENT_NORM = 5.0
 
@@ -39,23 +36,12 @@ class RowAdam(torch.optim.Optimizer):
 
 
 class Optimizers:
-    """One optimiser for the dense layers and, beside Adam, one for the embeddings."""
+    """Steps some optimisers together, with loss scaling for fp16, and with the dense layers' gradient clipped."""
 
-    def __init__(self, network: nn.Module, recipe: Recipe, settings: Settings, accelerator: Accelerator) -> None:
-        tables = [layer for layer in network.modules() if isinstance(layer, nn.Embedding)]
-        self._dense = [weight for weight in network.parameters() if all(weight is not t.weight for t in tables)]
+    def __init__(self, optimizers: list[torch.optim.Optimizer], network: nn.Module, accelerator: Accelerator) -> None:
+        tables = {layer.weight for layer in network.modules() if isinstance(layer, nn.Embedding)}
+        self._all, self._dense = optimizers, [weight for weight in network.parameters() if weight not in tables]
         self._scaler = torch.GradScaler(accelerator.device.type, enabled=accelerator.mixed_type == torch.float16)
-        self._all: list[torch.optim.Optimizer]
-        if settings.optimizer == "adadelta":
-            self._all = [torch.optim.Adadelta(network.parameters(), settings.learning_rate or 1.0, rho=0.95)]
-        else:
-            rate = settings.learning_rate or recipe.learning_rate
-            groups = []
-            for table in tables:
-                table.sparse = accelerator.device.type == "cpu"  # NCCL cannot sum sparse gradients.
-                multiple = 1 if isinstance(table, IdEmbedding) else recipe.word_rate
-                groups.append({"params": [table.weight], "lr": rate * multiple})
-            self._all = [torch.optim.Adam(self._dense, rate, betas=(0.9, 0.99), fused=True), RowAdam(groups)]
         self._peaks = [(group, group["lr"]) for optimizer in self._all for group in optimizer.param_groups]
 
     def step(self, loss: Tensor, rate_share: float) -> None:
@@ -64,7 +50,7 @@ class Optimizers:
         self._scaler.scale(loss).backward()
         for optimizer in self._all:
             self._scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_(self._dense, _MAX_GRADIENT_NORM)
+        nn.utils.clip_grad_norm_(self._dense, _MAX_GRADIENT_NORM, foreach=True)
         for optimizer in self._all:
             self._scaler.step(optimizer)
             optimizer.zero_grad()

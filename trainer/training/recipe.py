@@ -1,9 +1,6 @@
 """The defaults that a network trains with. docs/training.md says how they were chosen."""
 
-import math
 from dataclasses import dataclass
-
-from schemas.errors import UserError
 
 _MOST_EPOCHS = 12
 _REVIEWS_TO_SEE = 40_000
@@ -29,9 +26,3 @@ def batch_size(reviews: int, mean_length: float) -> int:
 def rate_share(progress: float) -> float:
     """The share of the peak learning rate: up over the first twentieth of the run, then straight down to zero."""
     return min(progress / 0.05, (1 - progress) / 0.95)
-
-
-def require_finite(loss: float) -> float:
-    if not math.isfinite(loss):
-        raise UserError(f"The loss became {loss}, so training stopped. Try a lower --learning_rate.")
-    return loss

@@ -15,6 +15,7 @@ from torch import Tensor
 from schemas.dataset import Dataset
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.text import Text
+from trainer.training.progress import OnProgress
 
 _WINDOW = 5
 _NEGATIVES = 5  # For each true pair, in expectation.
@@ -22,9 +23,10 @@ _SUBSAMPLING = 1e-3
 _BLOCK, _NOISE_WORDS, _BLOCKS_IN_A_STEP = 32, 16, 64
 _LEARNING_RATE = 0.1
 _TOKENS_TO_SEE, _MOST_EPOCHS = 12_000_000, 10
+_MOST_TOKENS = 40_000_000  # Of a larger corpus, shards drawn at random are read.
 
 
-def train(dataset: Dataset, width: int) -> NDArray[np.float32]:
+def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) -> NDArray[np.float32]:
     """[vocabulary, width]. Its seed is fixed, so that runs with different seeds can share the result."""
     counts = dataset.vocabulary["count"].to_numpy().astype(np.float64)
     counts[: UNKNOWN_TOKEN + 1] = 0
@@ -38,8 +40,15 @@ def train(dataset: Dataset, width: int) -> NDArray[np.float32]:
     # word2vec draws each window's size at random, which in expectation weighs a pair by its distance.
     distance = (torch.arange(_BLOCK)[:, None] - torch.arange(_BLOCK)).abs()
     nearness = ((_WINDOW + 1 - distance) / _WINDOW).clamp(min=0).fill_diagonal_(0)  # [block, block]
-    for _ in range(min(math.ceil(_TOKENS_TO_SEE / counts.sum()), _MOST_EPOCHS)):
-        for tokens, reviews in _steps(dataset, np.sqrt(rarity) + rarity, random):
+    epochs = min(math.ceil(_TOKENS_TO_SEE / counts.sum()), _MOST_EPOCHS)
+    keep = np.minimum(np.sqrt(rarity) + rarity, 1)
+    to_see, seen = min(epochs * counts.sum(), _MOST_TOKENS) * (keep @ counts) / counts.sum(), 0
+    for _ in range(epochs):
+        for tokens, reviews in _steps(dataset, keep, random):
+            seen += tokens.numel()
+            show(seen / to_see)
+            if counts.sum() > _MOST_TOKENS and seen > to_see:
+                break
             drawn = np.searchsorted(noise, random.uniform(0, noise[-1], (len(tokens), _NOISE_WORDS)), side="right")
             others = torch.cat([tokens, torch.from_numpy(drawn)], dim=1)  # [blocks, block + noise]
             pairs = nearness * (reviews[:, :, None] == reviews[:, None, :])  # [blocks, block, block]

@@ -10,17 +10,20 @@ from schemas.dataset import Dataset
 from trainer.data.fingerprint import fingerprint
 from trainer.settings import Settings
 from trainer.training import skipgram, vector_file
+from trainer.training.progress import Progress, progress_bar
 
 _SPREAD = 0.3  # The root mean square of a coordinate, whatever the source: the learning rates assume it.
 
 
-def load(dataset: Dataset, settings: Settings, width: int, folder: str) -> NDArray[np.float32]:
+def load(
+    dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress = progress_bar
+) -> NDArray[np.float32]:
     """[vocabulary, width]. Skip-gram vectors are kept in `folder`, for the next run on this dataset."""
     random = np.random.default_rng(settings.seed)
     if settings.word_vectors == "random":
         return random.normal(0, _SPREAD, (dataset.vocabulary.num_rows, width)).astype(np.float32)
     if settings.word_vectors == "skipgram":
-        return _standardise(_shared_skipgram(dataset, width, folder))
+        return _standardise(_shared_skipgram(dataset, width, folder, progress))
     vectors, found = vector_file.read(settings.word_vectors, dataset.vocabulary["forms"].to_pylist())
     say(f"{settings.word_vectors} has vectors for {found.sum():,} of the vocabulary's {len(found):,} words")
     vectors[found] = _standardise(vectors[found])
@@ -28,11 +31,12 @@ def load(dataset: Dataset, settings: Settings, width: int, folder: str) -> NDArr
     return vectors
 
 
-def _shared_skipgram(dataset: Dataset, width: int, folder: str) -> NDArray[np.float32]:
+def _shared_skipgram(dataset: Dataset, width: int, folder: str, progress: Progress) -> NDArray[np.float32]:
     path = storage.join(folder, f"skipgram-{fingerprint(dataset)}-{width}.safetensors")
     if not storage.exists(path):
-        say("training word vectors")
-        storage.write_bytes(path, safetensors.numpy.save({"vectors": skipgram.train(dataset, width)}))
+        with progress("training word vectors") as show:
+            vectors = skipgram.train(dataset, width, show)
+        storage.write_bytes(path, safetensors.numpy.save({"vectors": vectors}))
     return safetensors.numpy.load(storage.read_bytes(path))["vectors"]
 
 

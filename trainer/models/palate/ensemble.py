@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
 from trainer.history.folds import Folds
-from trainer.models.palate.stated import stated_scores
-from trainer.models.palate.text.base import ReviewTexts, TextModel
+from trainer.models.palate.stated import credible, stated_scores
+from trainer.models.palate.text.base import ReviewTexts
+from trainer.models.palate.text.cross_fitting import CrossFitted
+from trainer.models.palate.text.numerals import Numerals
 
 
 @dataclass(frozen=True)
 class TextScores:
-    scores: Floats  # [reviews, text models, steps]
+    scores: Floats  # [reviews, text models, thresholds]
     stated: Floats  # [reviews, kinds]; NaN where the review states no score
     log_lengths: Floats  # [reviews]
     folds: Integers  # [reviews]
@@ -28,50 +30,34 @@ class TextScores:
         return TextScores(*(values[rows] for values in vars(self).values()))
 
 
-@dataclass(frozen=True)
 class TextEnsemble:
-    models: dict[str, TextModel]
-    folds: Folds
+    def __init__(self, models: list[CrossFitted], folds: Folds, vocabulary: pa.Table) -> None:
+        self.models, self.folds, self._numerals = models, folds, Numerals(vocabulary)
+        self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
     def read(self, reviews: pa.Table, *, own_fold_only: bool = False) -> TextScores:
         """A training review is only ever read by the members that never saw its rating, and so is all history."""
-        texts, folds = ReviewTexts(reviews.select(["tokens", "sentences"])), self.folds.of(reviews)
-        is_new = ~(self.folds.was_trained_on(reviews) | own_fold_only)
-        columns = [_scores(model, texts, folds, is_new) for model in self.models.values()]
-        log_lengths = np.log(texts.text.review_lengths, dtype=np.float32)
-        return TextScores(np.stack(columns, axis=1, dtype=np.float32), stated_scores(texts.strings), log_lengths, folds)
+        stated, folds = stated_scores(reviews["sentences"].combine_chunks()), self.folds.of(reviews)
+        texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.unmeant)
+        is_new = None if own_fold_only else ~self.folds.was_trained_on(reviews)
+        scores = [model.scores(texts, folds, is_new) for model in self.models]
+        return TextScores(
+            np.stack(scores, axis=1, dtype=np.float32),
+            stated.scores if np.isnan(stated.scores).all() else credible(stated.scores, self._places(scores)),
+            np.log(texts.text.review_lengths, dtype=np.float32),
+            folds,
+        )
 
     def sentence_scores(self, reviews: pa.Table, scale: RatingScale) -> NDArray[np.float64]:
-        """[sentences]: the rating that each suggests."""
-        return np.interp(self.sentence_places(reviews), np.linspace(0, 1, len(scale)), scale.values)
-
-    def sentence_places(self, reviews: pa.Table) -> Floats:
-        """[sentences]: where on the scale, from 0 to 1, each would be as a review. Its fold's members read it."""
-        texts = ReviewTexts(reviews.select(["tokens", "sentences"]))
+        """[sentences]: the rating that each would suggest as a review. Its fold's members read it."""
+        texts = ReviewTexts(reviews.select(self._columns))
         sentences, folds = texts.by_sentence(), np.repeat(self.folds.of(reviews), texts.text.sentence_counts)
-        models = self.models.values()
-        places = [model.places(_own_scores(model, sentences, folds)) for model in models]
-        mean: Floats = np.average(places, axis=0, weights=[model.sentence_weight for model in models]).clip(0, 1)
+        places = self._places([model.scores(sentences, folds) for model in self.models])
+        return np.interp(places, np.linspace(0, 1, len(scale)), scale.values)
+
+    def _places(self, scores: list[Floats]) -> Floats:
+        """[texts]: where on the scale, from 0 to 1, the text models together put each."""
+        designs = [model.fitted[0] for model in self.models]
+        places = [design.places(own) for design, own in zip(designs, scores, strict=True)]
+        mean: Floats = np.average(places, axis=0, weights=[design.sentence_weight for design in designs]).clip(0, 1)
         return mean
-
-
-def _scores(model: TextModel, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_]) -> Floats:
-    """[passages, steps]. No member has seen a new review's rating, so their mean may be used, which is less noisy."""
-    if not (model.is_averaged and is_new.any()):
-        return _own_scores(model, texts, folds)
-    scores = np.concatenate([model.scores(part) for part in texts.parts()])  # [passages, members, steps]
-    own = scores[np.arange(len(scores)), folds % model.member_count]
-    return np.where(is_new[:, None], scores.mean(axis=1), own)
-
-
-def _own_scores(model: TextModel, texts: ReviewTexts, folds: Integers) -> Floats:
-    """[passages, steps]. Each member reads only the folds that it did not learn from."""
-    members = folds % model.member_count
-    readers = np.unique(members).tolist()
-    shares = [ReviewTexts(texts.table.filter(members == each)) for each in readers] if readers[1:] else [texts]
-    scores = [
-        model.scores(part, member)[:, 0]
-        for member, share in zip(readers, shares, strict=True)
-        for part in share.parts()
-    ]
-    return np.concatenate(scores)[np.argsort(np.argsort(members, kind="stable"))]

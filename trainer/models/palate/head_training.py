@@ -1,6 +1,7 @@
 """Fitting the head on the train split's out-of-fold readings."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
 from trainer.history.lookup import HistoryRows
 from trainer.history.store import History
@@ -17,7 +17,9 @@ from trainer.models.palate import evidence
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
-from trainer.training.recipe import rate_share, require_finite
+from trainer.training.accelerator import Accelerator
+from trainer.training.job import Job
+from trainer.training.loop import Loop, Objective
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 1_500
 _LEARNING_RATE = 1e-2
@@ -25,11 +27,11 @@ _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds th
 
 
 def fit_head(
-    text_scores: TextScores, history: History, leniency: Floats, scale: RatingScale, seed: int
+    text_scores: TextScores, history: History, leniency: Floats, job: Job
 ) -> tuple[Head, dict[str, NDArray[Any]]]:
     """The head, and the notes for the history's rows. Row i of `text_scores` is stored row i of `history`."""
-    random = np.random.default_rng(seed)
-    torch.manual_seed(seed)
+    scale, random = job.dataset.scale, np.random.default_rng(job.seed)
+    torch.manual_seed(job.seed)
     classes = torch.from_numpy(scale.classes(history.stored["rating"].to_numpy()))
     head = Head(text_scores.scores[0].size, scale.values)
     head.features.fit(text_scores)
@@ -39,7 +41,7 @@ def fit_head(
     def text_loss(rows: Integers) -> Tensor:
         return functional.cross_entropy(head.text(*head.features(text_scores.take(rows))), classes[rows])
 
-    _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), random, free=("prior", "slope"))
+    _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), job, free=("prior", "slope"))
     notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
@@ -51,7 +53,7 @@ def fit_head(
         return functional.cross_entropy(head(batch, known), classes[sample[rows]])
 
     with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
-    _descend(head.history, history_loss, len(sample), _history_prior(with_history), random)
+    _descend(head.history, history_loss, len(sample), _history_prior(with_history), job)
     return head.eval(), notes
 
 
@@ -73,24 +75,50 @@ def _history_prior(reviews_with_history: int) -> float:
     return min(100_000 / max(reviews_with_history, 1), 150)
 
 
+class _HeadObjective(Objective):
+    """Steps on random batches, with a Gaussian prior around the starting weights of all but the `free` ones."""
+
+    epochs = 1
+
+    def __init__(
+        self,
+        network: nn.Module,
+        loss_of: Callable[[Integers], Tensor],
+        reviews: int,
+        prior: float,
+        free: Collection[str],
+    ) -> None:
+        self.name, self.network, self.batch_size = "head", network, min(reviews, _BATCH_SIZE)
+        self._loss_of, self._reviews, self._prior = loss_of, reviews, prior
+        self._held = [(own, own.detach().clone()) for name, own in network.named_parameters() if name not in free]
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        optimizer = torch.optim.Adam(self.network.parameters(), _LEARNING_RATE, fused=True)
+        optimizer.register_step_pre_hook(self._add_priors_gradient)
+        return [optimizer]
+
+    def batches(self, random: np.random.Generator) -> list[Integers]:
+        steps = np.clip(_EPOCHS * self._reviews // _BATCH_SIZE, _LEAST_STEPS, _MOST_STEPS)
+        return [random.choice(self._reviews, self.batch_size, replace=False) for _ in range(steps)]
+
+    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+        return {"loss": self._loss_of(rows) * len(rows)}
+
+    def _add_priors_gradient(self, *_: object) -> None:
+        for weight, start in self._held:
+            assert weight.grad is not None
+            weight.grad.add_(weight.detach() - start, alpha=self._prior / self._reviews)
+
+
 def _descend(
     network: nn.Module,
     loss_of: Callable[[Integers], Tensor],
     reviews: int,
     prior: float,
-    random: np.random.Generator,
+    job: Job,
     free: Collection[str] = (),
 ) -> None:
-    held = [(weight, weight.detach().clone()) for name, weight in network.named_parameters() if name not in free]
-    optimizer = torch.optim.Adam(network.parameters(), _LEARNING_RATE, fused=True)
-    steps = int(np.clip(_EPOCHS * reviews // _BATCH_SIZE, _LEAST_STEPS, _MOST_STEPS))
-    for step in range(steps):
-        loss = loss_of(random.choice(reviews, min(reviews, _BATCH_SIZE), replace=False))
-        require_finite(loss.item())
-        optimizer.zero_grad()
-        loss.backward()
-        for weight, start in held:
-            assert weight.grad is not None
-            weight.grad.add_(weight.detach() - start, alpha=prior / reviews)
-        optimizer.param_groups[0]["lr"] = _LEARNING_RATE * rate_share((step + 0.5) / steps)
-        optimizer.step()
+    """On the CPU and in fp32: the head is small, and solves linear systems."""
+    part = replace(job.part(type(network).__name__, torch.device("cpu")), accelerator=Accelerator(torch.device("cpu")))
+    part.on_progress = lambda done: None
+    Loop(_HeadObjective(network, loss_of, reviews, prior, free), part).run()

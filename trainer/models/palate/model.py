@@ -20,15 +20,18 @@ from trainer.history.lookup import HistoryRows
 from trainer.history.store import History
 from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
-from trainer.models.palate import evidence, guard
+from trainer.models.palate import evidence, guard, text_training
 from trainer.models.palate.ensemble import TextEnsemble, TextScores
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
 from trainer.models.palate.text import catalogue
-from trainer.models.palate.text.base import TrainingSet, under
+from trainer.models.palate.text.base import prefixed, under
+from trainer.models.palate.text.cross_fitting import CrossFitted
 from trainer.models.palate.upgrade import upgraded
+from trainer.training import tasks
 from trainer.training.job import Job
+from trainer.training.tasks import Task
 
 _SIDES = {"user_id": "author", "item_id": "item"}
 _REVIEWS_AT_ONCE = 512
@@ -47,39 +50,42 @@ class Explanation:
 
 
 class Palate(Model):
+    trains_in_parallel = True
+
     def __init__(self, ensemble: TextEnsemble, head: Head, scale: RatingScale, sides: list[str]) -> None:
         """`sides` are those of user_id and item_id of which training showed the head some history."""
         self.ensemble, self.head, self.scale, self.sides = ensemble, head, scale, sides
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
-        scale, train = job.dataset.scale, job.history.stored
-        folds = Folds.fit(train)
-        numbers = folds.of(train)
-        leniency = leniencies(job.history, scale, numbers)
-        training_set = TrainingSet.of(job, numbers, leniency)
-        ensemble = TextEnsemble(catalogue.fit(training_set), folds)
-        job.say("fitting the head on out-of-fold scores")
-        text_scores = TextScores.joined([ensemble.read(part) for part in _parts_of(job, "train")])
-        head, notes = fit_head(text_scores, job.history, leniency, scale, job.settings.seed)
-        model = cls(ensemble, head, scale, [side for side in _SIDES if _repeats(train[side])])
+        names, (folds, leniency, finished) = catalogue.chosen(job.settings), _run_tasks(job)
+        tasks.add_to_account(job, finished)
+        job.say(f"fitting the head on out-of-fold scores ({job.seconds():.0f} s)")
+        head, notes = fit_head(text_training.out_of_fold_scores(job), job.history, leniency, job)
+        sides = [side for side in _SIDES if _repeats(job.history.stored[side])]
+        model = cls(text_training.fitted_ensemble(job, names, folds), head, job.dataset.scale, sides)
         model._calibrate(job, job.history.with_notes(notes))
         return Fit(model, notes, {"temperature": float(head.temperature)})
 
+    @classmethod
+    def assist(cls, job: Job) -> None:
+        _run_tasks(job)
+
     def save(self) -> Saved:
-        text, folds = catalogue.save(self.ensemble.models), self.ensemble.folds
-        config = {"text": text.config, "folds": folds.config, "sides": self.sides}
-        head = {f"head/{name}": values.numpy() for name, values in self.head.state_dict().items()}
-        return Saved(config, {**text.weights, **head, **{f"folds/{name}": keys for name, keys in folds.arrays.items()}})
+        text, folds = [model.save() for model in self.ensemble.models], self.ensemble.folds
+        config = {"text_models": [part.config for part in text], "folds": folds.config, "sides": self.sides}
+        weights = {name: values for part in text for name, values in part.weights.items()}
+        head = {name: values.numpy() for name, values in self.head.state_dict().items()}
+        return Saved(config, weights | prefixed("head", head) | prefixed("folds", folds.arrays))
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
         config, weights = upgraded(folder.config, folder.weights())
-        models = catalogue.restore(config["text"], weights)
+        models = [CrossFitted.restore(own, weights) for own in config["text_models"]]
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values).eval()
         head.load_state_dict(state)
-        ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)))
+        ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)), folder.vocabulary)
         return cls(ensemble, head, folder.scale, config["sides"])
 
     @property
@@ -149,6 +155,13 @@ class Palate(Model):
             ratings.append(sample["rating"].to_numpy())
         if logits:
             self.head.temperature = fit_temperature(torch.cat(logits), self.scale.classes(np.concatenate(ratings)))
+
+
+def _run_tasks(job: Job) -> tuple[Folds, Floats, list[Task]]:
+    names, train = catalogue.chosen(job.settings), job.history.stored
+    folds = Folds.fit(train)
+    leniency = leniencies(job.history, job.dataset.scale, folds.of(train))
+    return folds, leniency, text_training.run_tasks(job, names, folds, leniency, score_train=True)
 
 
 def _parts(reviews: pa.Table) -> Iterator[pa.Table]:

@@ -1,11 +1,17 @@
 """Scores that reviewers write into their text: 8/10, four out of five, ***1/2, Grade: B+, I give it a 7."""
 
+import math
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from trainer.data.text import Floats
+from trainer.models.palate.verdicts import REACH, Mention, Rank, Shape, is_negative, rank
 
 # A fraction says what it is out of. Marks (asterisks, grades) and bare numbers leave that to the writer's habit.
 KINDS = 3
@@ -13,100 +19,124 @@ FRACTION, MARKS, BARE = range(KINDS)
 BARE_OUT_OF = 10  # A bare number is stored as a share of this, whatever its writer meant.
 
 _WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
-_DIGITS = r"\d{1,3}(?:[.,]\d\d?)?"
-_NUMBER = rf"(?:{_DIGITS}|{'|'.join(_WORDS)})"
-_HALF = r"(?: ?(?:1/2|½)| and a half)"
-_STOP = r"(?= ?[.!)]|,? (?:stars?|because|but|for|and|as|rating)\b|\W*$)"  # Not "give it 5 minutes".
-# These start at a plain word or sign, which is quick to find; the number is then sought just before it.
-_OUT_OF = re.compile(r"(?:/|out[ -]of|outta)[ -]?(100|10|20|4|5|ten|five|four)\b(?![/%]|[.,]\d|th)")
-_OF = re.compile(rf"of (10|5|4){_STOP}")
-_STARS = re.compile(r"stars?\b(?:(?<=s)(?! (?:hotel|resort|restaurant))|(?=\W*$))")
-_BEFORE = re.compile(rf"(?<![\w/$])({_NUMBER})({_HALF})?\+?(?:\.\.\.)?[ -]?(?:stars? |points )?$")
-_DENOMINATOR = re.compile(r"(?:\bof|outta|/) ?\w+ ?$")
-_SUMMING_UP = re.compile(r"\b(?:overall|final|total)(?: \w+)? ?[:=-] ?[\d.,]+ ?$")
-_ASTERISKS = re.compile(rf"(\*\**)({_HALF})? ?\(?(?:/|(?:out )?of) ?(\*{{4,10}}|4|5|four|five)")
-_LAST_ASTERISKS = re.compile(rf"(?:\(|: ?)(\*{{1,5}})({_HALF})?\)?\W?$")
-_GRADE = re.compile(r"(?:grade|rating|score|verdict|overall) ?[:=~-] ?([a-df])([+-]?)(?= ?[.()!]| ?$|(?<=[+-]) )")
-_LAST_GRADE = re.compile(r"(?:^|[ (])([a-df])([+-])\W*$")
+_NUMBER = rf"(?:\d{{1,4}}(?:[.,]\d\d?)?(?!\d)|(?:{'|'.join(_WORDS)})\b)"
+_SCALES = {4, 5, 10, 20, 100}
 _GRADES = {"a": 0.9, "b": 0.7, "c": 0.5, "d": 0.3, "f": 0.1}
-_LABELLED = re.compile(rf"(?:grade|rating|score|verdict|overall) ?[:=~-] ?({_DIGITS})({_HALF})?(?![\w/%]|[.,]\d)")
-_GIVEN = re.compile(
-    rf"(?:giv(?:e|ing)|gave|rate|gets|deserves)(?: (?:it|this|them)(?: \w+)?)?"
-    rf"(?: an?(?: [a-z]+){{0,2}}?)? ({_DIGITS})({_HALF})?{_STOP}"
+_SIGNS = {"+": 0.07, "-": -0.07, "": 0}
+_CONTRADICTION = 0.6  # Of the whole scale.
+_ASTERISKS_OUT_OF = 4.5  # Four or five, where the writer does not say.
+
+_MAY_SCORE = re.compile(
+    r"\b\d\d?\b|\d[/os]|/\d|\*|★|[efnortx].[Ss]tars?\b|STAR|t of [tf][eio]|T OF|\b[A-Fa-f][+-]\B|[:=-] ?[A-F]\b",
+    re.ASCII,  # As Arrow reads it.
 )
-_LAST_NUMBER = re.compile(rf"[.!?-] ({_DIGITS})({_HALF})?[.!]?$")
-# A number that is denied, someone else's, or a date. It is sought in the same sentence, just before the number.
-_NOT_MEANT = re.compile(
-    r"(?:(?:\bnot|n['’]t|\bno|\bnor|\bnever|\bhardly)(?: (?:quite|really|worth|deserve|give|it|this))*(?: an?)?"
-    r"|\b(?:people|others|reviewers|critics|users|everyone|anyone)\b(?:(?!\b(?:i|my|me|we)\b)[^.!?,;:])*"
-    r" (?:giv\w+|gave|rat\w+)(?: \w+){0,3}"
-    r"|\b(?:went|stayed|visited|arrived|ordered|bought|came|there|here|it) on) [\d.,]+ ?$"
+_SIGN_OF_SCORE = re.compile(r"[0-9*★+:=-]")
+_FEW_SENTENCES = 100
+_SCORE = re.compile(
+    rf"""(?<![\w*])(?=[\d*]|[a-df][^a-z]|[a-df]$|[efnostz][eniowh])(?:
+        (?:(?P<number>{_NUMBER})|(?P<asterisks>\*{{1,10}}(?![*a-z])))
+        (?P<half>\ ?(?:1/2|½)|[ -]and[ -]a[ -]half)?\+?(?P<unit>[ -]?(?:stars?\b|\ points\b(?=\ out)|(?<=\d)\*+))?
+        (?:(?:\.\.\.)?[ -]?(?P<bracket>\()?(?P<link>/|out[ -]?of|outta|of)(?:\ (?:a\ )?possible)?[ -]?
+           (?P<most>{_NUMBER}|\*{{4,10}})(?P<last_unit>[ -]?stars?\b)?(?(bracket)\)?))?
+      | (?P<letter>[a-df])(?P<sign>[+-](?![\w-])|(?=\ ?[.()!]|\s*$))
+    )""",
+    re.VERBOSE,
 )
-_COUNTED = re.compile(
-    r" (?:people|times|of (?:the|us|them|our)|(?!stars|points|thanks)[a-z]{3,}s (?:\w+ed|were|are))\b"
-)
-_ENDING = 16  # Characters.
+# "İ" is the one letter that grows in lower case, which would shift the text against its written form.
+_PLAIN_SIGNS = str.maketrans(dict(zip("★’´−–İ", "*''--I", strict=True)) | {"“": "", "”": "", "…": "..."})
+_DIGITS_RUN_ON = re.compile(r"[a-z%/]|[-.,:]\d| - \d+/\d")
 
 
-def stated_scores(texts: Sequence[str]) -> Floats:
-    """[texts, KINDS]: the last score of each kind as a share of full marks, or NaN."""
-    plain = (text.lower().replace('"', "").replace("★", "*") for text in texts)
-    return np.array([_scores(text) for text in plain], np.float32).reshape(-1, KINDS)
+class Stated(NamedTuple):
+    scores: NDArray[np.float32]  # [reviews, KINDS]: each kind's verdict as a share of full marks, or NaN
+    unmeant: NDArray[np.bool_]  # [sentences]: has what looks like a score but is no verdict, or a negative score
 
 
-def _scores(text: str) -> tuple[float, float, float]:
-    fraction = _fraction(text)
-    return fraction, _marks(text), _bare_number(text) / BARE_OUT_OF if np.isnan(fraction) else np.nan
+def stated_scores(sentences: pa.ListArray) -> Stated:
+    """Each review's last verdict of each kind; where the parts are scored too, the one that sums them up."""
+    flat, offsets = sentences.flatten(), sentences.offsets.to_pylist()
+    starts = [offset - offsets[0] for offset in offsets]
+    scores, unmeant = np.full((len(sentences), KINDS), np.nan, np.float32), np.zeros(len(flat), np.bool_)
+    best: dict[tuple[int, int], Rank] = {}
+    for row in _sieve(flat):
+        review = bisect_right(starts, row) - 1
+        previous = (flat[row - 1].as_py() or "")[-REACH:].lower() if row > starts[review] else ""
+        for kind, mention in _mentions(_plain(flat[row].as_py()), previous, row + 1 == starts[review + 1]):
+            negative = kind != MARKS and is_negative(mention)
+            found = rank(mention) if mention.share <= (math.inf if negative else 1) else Rank.NONE
+            if found >= best.get((review, kind), Rank.PART):
+                best[review, kind], scores[review, kind] = found, 0 if negative else mention.share
+            if negative if found else mention.shape is not Shape.PLAIN:
+                unmeant[row] = True
+    for review, kind in best:
+        if kind == FRACTION:  # It says what a bare number leaves open.
+            scores[review, BARE] = np.nan
+    return Stated(scores, unmeant)
 
 
-def _fraction(text: str) -> float:
-    """Where the parts are scored too, the one that sums them up."""
-    found = []
-    for match in [*_OF.finditer(text), *_OUT_OF.finditer(text)]:
-        share = _number_before(text, match.start()) / _number(match[1])
-        if share <= 1 and _is_meant(text, match.start()) and not _COUNTED.match(text, match.end()):
-            sums_up = _SUMMING_UP.search(text, max(match.start() - 30, 0), match.start())
-            found.append((bool(sums_up), match.start(), share))
-    return max(found)[2] if found else np.nan
+def credible(scores: NDArray[np.float32], places: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Without those that the words contradict. `places`, [reviews], is where they put each review, from 0 to 1."""
+    distances = np.abs(scores - places[:, None])
+    as_of_five = np.where(scores[:, BARE] <= 5 / BARE_OUT_OF, scores[:, BARE] * BARE_OUT_OF / 5, np.nan)
+    distances[:, BARE] = np.fmin(distances[:, BARE], np.abs(as_of_five - places))
+    return np.where(distances > _CONTRADICTION, np.float32("nan"), scores)
 
 
-def _marks(text: str) -> float:
-    ending = max(len(text) - _ENDING, 0)
-    if "*" in text:
-        if found := _ASTERISKS.findall(re.sub(r"\*{11,}", "", text)):
-            stars, half, most = found[-1]
-            return min((len(stars) + 0.5 * bool(half)) / (len(most) if "*" in most else _number(most)), 1)
-        if last := _LAST_ASTERISKS.search(text, ending):
-            return min((len(last[1]) + 0.5 * bool(last[2])) / 4.5, 1)  # Out of four or of five.
-    if found := _GRADE.findall(text) or _LAST_GRADE.findall(text, ending):
-        letter, sign = found[-1]
-        return _GRADES[letter] + {"+": 0.07, "-": -0.07, "": 0}[sign]
-    return np.nan
+def _sieve(sentences: pa.StringArray) -> list[int]:
+    """The rows that may hold a score. Arrow compiles its pattern on every call, which a few rows do not repay."""
+    if len(sentences) > _FEW_SENTENCES:
+        return pc.indices_nonzero(pc.match_substring_regex(sentences, _MAY_SCORE.pattern)).to_pylist()
+    return [
+        row
+        for row, text in enumerate(sentences.to_pylist())
+        if text
+        and (_SIGN_OF_SCORE.search(text) or "tar" in text or "t of " in text or "STAR" in text or "T OF" in text)
+        and _MAY_SCORE.search(text)
+    ]
 
 
-def _bare_number(text: str) -> float:
-    matches = [*_LABELLED.finditer(text), *_GIVEN.finditer(text)]
-    matches += _LAST_NUMBER.finditer(text, max(len(text) - _ENDING, 0))
-    found = [(match.end(), _with_half(match)) for match in matches if _is_meant(text, match.end(1))]
-    for match in _STARS.finditer(text):
-        if not _DENOMINATOR.search(text, max(match.start() - 12, 0), match.start()) and _is_meant(text, match.start()):
-            found.append((match.end(), _number_before(text, match.start())))
-    return max((each for each in found if each[1] <= BARE_OUT_OF), default=(0, np.nan))[1]
+def _plain(sentence: str) -> str:
+    text = " ".join(sentence.split()).replace('"', "")
+    return text if text.isascii() else text.translate(_PLAIN_SIGNS)
 
 
-def _is_meant(text: str, end: int) -> bool:
-    """Whether the number that ends here is the writer's own verdict."""
-    return not _NOT_MEANT.search(text, max(end - 70, 0), end)
+def _mentions(written: str, previous: str, is_last: bool) -> Iterator[tuple[int, Mention]]:
+    """Whatever has the shape of a score, with its kind."""
+    text = written.lower()
+    for match in _SCORE.finditer(text):
+        start, end = match.span()
+        kind, share, shape = _read(match)
+        if (shape is Shape.PLAIN and share > 1) or (match[0] == "*" and not text.endswith(("(*)", ": *"))):
+            continue  # A count, a bullet or a footnote.
+        if _DIGITS_RUN_ON.match(text, end) or text[start - 1 : start] in ("/", "$", "£", "€", "#"):
+            share = math.nan  # Part of a date, a time or a price.
+        lead = slice(max(start - REACH, 0), start)
+        yield kind, Mention(shape, share, text[lead], written[lead], text[end : end + REACH], previous, is_last)
 
 
-def _number_before(text: str, end: int) -> float:
-    match = _BEFORE.search(text, max(end - 30, 0), end)
-    return _with_half(match) if match else np.nan
-
-
-def _with_half(match: re.Match[str]) -> float:
-    return _number(match[1]) + 0.5 * bool(match[2])
+def _read(match: re.Match[str]) -> tuple[int, float, Shape]:
+    """The kind, the share of full marks (NaN on no known scale) and the shape."""
+    if match["letter"]:
+        return MARKS, _GRADES[match["letter"]] + _SIGNS[match["sign"]], Shape.MARK if match["sign"] else Shape.PLAIN
+    value = _number(match["number"] or match["asterisks"]) + 0.5 * bool(match["half"])
+    unit = match["unit"] or match["last_unit"]
+    if not match["most"]:
+        if match["asterisks"]:
+            return MARKS, min(value / _ASTERISKS_OUT_OF, 1) if value <= 5 else math.nan, Shape.MARK
+        if not unit:  # A number in words is far more often a pronoun or a count.
+            return BARE, value / BARE_OUT_OF if match["number"][0].isdigit() else math.inf, Shape.PLAIN
+        return BARE, value / BARE_OUT_OF, Shape.STARS
+    most = _number(match["most"])
+    share = value / most if most in _SCALES or "*" in match["most"] else math.nan
+    if match["asterisks"]:
+        return MARKS, min(share, 1), Shape.SCORE
+    could_be_other = match["link"] in ("/", "of") and value.is_integer() and value > 0 and not unit
+    if not could_be_other:
+        return FRACTION, share, Shape.SCORE
+    return FRACTION, share, Shape.AMOUNT if most == 4 and value < 4 else Shape.DATE
 
 
 def _number(text: str) -> float:
+    if "*" in text:
+        return len(text)
     return _WORDS.index(text) if text in _WORDS else float(text.replace(",", "."))

@@ -1,9 +1,18 @@
+import time
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from pipelines.text.sentences import SentencexSplitter, split_sentences
 from trainer.models.palate.stated import stated_scores
 
 NONE = np.nan
+
+
+def read(*texts):
+    sentences = split_sentences(texts, [False] * len(texts), SentencexSplitter())
+    return stated_scores(pa.array(sentences, pa.list_(pa.string())))
 
 
 @pytest.mark.parametrize(
@@ -34,8 +43,99 @@ NONE = np.nan
         ("I can not believe people give it 10/10. Critics gave it 5 stars. People rate it a 9.", NONE, NONE, NONE),
         ("Not 10/10. It isn't a 1 out of 10. I wouldn't give it 5 stars", NONE, NONE, NONE),
         ("We went on 1/10. 10 out of 10 people left. 1 out of 5 lifts worked in this 4 stars hotel", NONE, NONE, NONE),
+        ("It was good. 4/5", 0.8, NONE, NONE),
+        ("It was good. I give it a 4.", NONE, NONE, 0.4),
+        ("It was good. 4 stars", NONE, NONE, 0.4),
+        ("It was good. *** out of *****", NONE, 0.6, NONE),
+        ("Great film, 8/10", 0.8, NONE, NONE),
+        ("Great film -9/10", 0.9, NONE, NONE),
+        ("Loved it (9/10)", 0.9, NONE, NONE),
+        ("I'd rate this 7/10", 0.7, NONE, NONE),
+        ("It gets 8/10 from me", 0.8, NONE, NONE),
+        ("10/10 would recommend", 1, NONE, NONE),
+        ("I can't give it more than 3/10", 0.3, NONE, NONE),
+        ("Rating: 7-8/10", 0.8, NONE, NONE),
+        ("Paper Moons 8.5/10. What a cast.", 0.85, NONE, NONE),
+        ("What a cast. 7 out of 10 paper moons", 0.7, NONE, NONE),
+        ("Food: 4/5. Service: 2/5", 0.4, NONE, NONE),
+        ("A weak 3/10. IMDb says 9/10. Stayed 8/10.", 0.3, NONE, NONE),
         ("", NONE, NONE, NONE),
     ],
 )
 def test_the_last_score_of_each_kind_is_found(text, fraction, marks, bare):
-    np.testing.assert_allclose(stated_scores([text]), [[fraction, marks, bare]], atol=1e-6)
+    np.testing.assert_allclose(read(text).scores, [[fraction, marks, bare]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Stayed 9/10.",
+        "I had a 1/4 pound burger",
+        "We waited for 3 1/4 hours",
+        "IMDb says 9/10",
+        "I wanted to give it 10/10",
+        "9/10 dentists agree.",
+        "Open 24/7",
+        "Overall 2 out of 5 lifts worked.",
+        "I gave 2 out of 5 towels back.",
+        "We go with a 5 star hotel each year.",
+        "A 5 star hotel",
+        "3 stars on Yelp",
+        "Expedia rating: 8.5/10",
+        "Letterboxd: 8.5/10",
+        "My brother rates it 9/10.",
+        "9/10 - 9/12",
+        "The burger (1/4 pound) was cold.",
+        "I would have given it 10/10.",
+        "I'd give it 10/10 if it were clean.",
+        "I'd love to give it five stars.",
+        "This is no 10/10.",
+        "The sign promised a perfect 10/10.",
+        "The hotel next door gets 5 stars.",
+        "I gave the first one 10/10.",
+        "I gave the waiter 1/4 of my pie.",
+        "We had a great dinner on Friday, 9/10.",
+        "And on IMDb? 9/10.",
+        "Maltin gave it *** out of ****.",
+        "I got an A+ in maths.",
+        "Minus one star for the noise.",
+    ],
+)
+def test_what_only_looks_like_a_verdict_is_unmeant(text):
+    scores, unmeant = read(f"The room was cold. {text}")
+    assert np.isnan(scores).all()
+    assert not unmeant[0]
+    assert unmeant[-1]
+
+
+@pytest.mark.parametrize("text", ["-10 out of 10", "I give it -100/10", "Awful, -5 stars", "Rating: minus 3/10"])
+def test_a_negative_score_is_the_bottom_of_the_scale(text):
+    scores, unmeant = read(text)
+    assert np.nanmax(scores) == 0
+    assert unmeant.all()
+
+
+def test_verdicts_and_plain_numbers_are_not_unmeant():
+    assert not read("We had 2 rooms in 2019. Food: 3/5. Overall: 4/5. Grade: B+").unmeant.any()
+
+
+def test_a_review_reads_the_same_alone_and_among_many():
+    texts = ["Nine out of ten", "FIVE STARS", "Fine. Two stars", "Grade: A", "Fine. B-", "★★/★★★★", "Open 24/7", "Fine"]
+    together = read(*texts * 30)
+    np.testing.assert_array_equal(together.scores[: len(texts)], [read(text).scores[0] for text in texts])
+    assert (~np.isnan(together.scores)).sum() == 6 * 30
+
+
+def test_reviews_keep_their_places_in_a_slice():
+    reviews = pa.array([["1/10"], [], ["Open 24/7.", "8/10"], ["Fine."], ["Stayed 9/10."]])
+    scores, unmeant = stated_scores(reviews[1:])
+    np.testing.assert_allclose(scores[:, 0], [NONE, 0.8, NONE, NONE])
+    assert unmeant.tolist() == [True, False, False, True]
+    assert stated_scores(reviews[:0]).scores.shape == (0, 3)
+
+
+@pytest.mark.parametrize("unit", ["*", "1", "so ", "I give it a 5, "])
+def test_time_is_linear_in_a_sentence(unit):
+    started = time.process_time()
+    stated_scores(pa.array([[unit * (100_000 // len(unit)) + " 8/10"]]))
+    assert time.process_time() - started < 5

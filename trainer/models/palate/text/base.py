@@ -1,30 +1,32 @@
-"""What the text models share: their input, their targets and their shape."""
+"""What a text model is given, and what it must offer. `cross_fitting` does the rest."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import scipy.special
+from numpy.typing import NDArray
 
 from trainer.data.text import Floats, Integers, Text, lengths_and_values
-from trainer.history import folds
 from trainer.model_folder import Saved
+from trainer.settings import Settings
 from trainer.training.job import Job
+from trainer.training.tasks import Task
 
 V = TypeVar("V")
 
-_MOST_STEPS = 9
+_MOST_THRESHOLDS = 9
 _TOKENS_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True)
 class ReviewTexts:
-    """Reviews, or single sentences: a table with the columns `tokens` and `sentences`."""
+    """Reviews, or single sentences: a table with the column `tokens`, and `sentences` for a model that reads them."""
 
     table: pa.Table
 
@@ -50,66 +52,77 @@ class ReviewTexts:
             yield self
 
     def by_sentence(self) -> Self:
-        flat = {name: lengths_and_values(self.table[name])[1] for name in ("tokens", "sentences")}
+        flat = {name: lengths_and_values(self.table[name])[1] for name in self.table.column_names}
         offsets = np.arange(len(flat["tokens"]) + 1, dtype=np.int32)
         return type(self)(pa.table({name: pa.ListArray.from_arrays(offsets, values) for name, values in flat.items()}))
 
 
-def steps(classes: Integers, class_count: int) -> Floats:
-    """[reviews, steps]: is the rating above the lowest, above the second, and so on. The mean is its place, 0 to 1.
+def ordinal_targets(classes: Integers, class_count: int) -> Floats:
+    """[reviews, thresholds]: is the rating above the lowest, above the second, and so on.
 
-    A scale of over ten ratings gets nine steps, each of which may be climbed in part.
+    Their mean is its place on the scale, from 0 to 1. A scale of over ten ratings gets nine thresholds,
+    each of which may be passed in part.
     """
-    count = min(class_count - 1, _MOST_STEPS)
+    count = min(class_count - 1, _MOST_THRESHOLDS)
     return (classes[:, None] * count / (class_count - 1) - np.arange(count)).clip(0, 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The train split, row by row in the dataset's order."""
+    """The reviews that text models learn from."""
 
-    job: Job
+    texts_file: str  # Local, in Arrow's format, so that workers share its pages.
+    tokens: int
     folds: Integers  # [reviews]
-    steps: Floats  # [reviews, steps]
+    targets: Floats  # [reviews, thresholds]
     authors: Integers  # [reviews], numbered from 0; -1 is anonymous
     leniency: Floats  # [reviews]: how the author rated their other reviews
 
-    @classmethod
-    def of(cls, job: Job, folds: Integers, leniency: Floats) -> Self:
-        authors = job.history.stored["user_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
-        return cls(job, folds, steps(job.classes("train"), len(job.dataset.scale)), authors.astype(np.int64), leniency)
-
-    def texts(self, *columns: str) -> Iterator[ReviewTexts]:
-        return map(ReviewTexts, self.job.dataset.reviews("train", columns))
+    def texts(self) -> ReviewTexts:
+        return ReviewTexts(pa.ipc.open_file(pa.memory_map(self.texts_file)).read_all())
 
 
 class TextModel(ABC):
-    """Several members of one design. Member m never read the folds f where f % members == m."""
+    """One member of a design, or all of its members where they are cheaper together."""
 
-    member_count: int = folds.COUNT
-    is_averaged: bool = True  # Whether all members read a new review, or only the one for its author's fold.
-    sentence_weight: float = 1  # Its say in a sentence's score.
+    columns: ClassVar[tuple[str, ...]] = ("tokens",)  # Those that it reads.
+    fits_members_together: ClassVar[bool] = False
+    most_members: ClassVar[int | None] = None  # Else one for each fold.
+    is_averaged: ClassVar[bool] = True  # Whether all members read a new review, or only the one for its author's fold.
+    sentence_weight: ClassVar[float] = 1  # Its say in a sentence's score.
+    cost: ClassVar[float] = 1  # Of one `fit` beside the others', for the time left.
+
+    @classmethod
+    def prerequisites(cls, settings: Settings) -> list[Task]:
+        """Work that its members share. Text models that name the same task share it too."""
+        return []
 
     @classmethod
     @abstractmethod
-    def fit(cls, training_set: TrainingSet) -> Self: ...
+    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+        """`used`, [reviews, members], says which reviews each member may learn from."""
+
+    @abstractmethod
+    def scores(self, texts: ReviewTexts) -> Floats:
+        """[texts, members, thresholds]: each threshold's logit, unless `places` says otherwise."""
+
+    @abstractmethod
+    def save(self) -> Saved: ...
 
     @classmethod
     @abstractmethod
     def restore(cls, saved: Saved) -> Self: ...
 
-    @abstractmethod
-    def save(self) -> Saved: ...
-
-    @abstractmethod
-    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
-        """[passages, members, steps], or only one member's: each step's logit, unless `places` says otherwise."""
-
-    def places(self, scores: Floats) -> Floats:
-        """[..., steps] to [...]: the expected place on the scale, from 0 to 1."""
+    @staticmethod
+    def places(scores: Floats) -> Floats:
+        """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
         places: Floats = scipy.special.expit(scores).mean(axis=-1)
         return places
 
 
 def under(prefix: str, values: Mapping[str, V]) -> dict[str, V]:
     return {name.removeprefix(f"{prefix}/"): value for name, value in values.items() if name.startswith(f"{prefix}/")}
+
+
+def prefixed(prefix: str, values: Mapping[str, V]) -> dict[str, V]:
+    return {f"{prefix}/{name}": value for name, value in values.items()}

@@ -1,7 +1,5 @@
 """A small convolutional network with an ordinal loss."""
 
-import functools
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,22 +9,26 @@ from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
 from trainer.data.text import Floats, Integers, Text
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
-from trainer.models.palate.text.arrays import judge, linear, pool
-from trainer.models.palate.text.word_model import Plan, Scorer, State, WordModel, WordNetwork
+from trainer.models.palate.text.ordinal import OrdinalOutput
+from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
 _FILTERS = 64
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
+_SLOTS_AT_ONCE = 8192 * _PHRASE  # It bounds the memory of a very long review.
 _WORD_DROPOUT, _DROPOUT = 0.15, 0.3
 
 
-class Network(WordNetwork):
-    def __init__(self, words: int, word_width: int, steps: int) -> None:
-        super().__init__(words, word_width, steps, hidden=_FILTERS)
+class Convolution(WordNetwork):
+    defaults = WordConfig(words=15_000, word_width=64, learning_rate=4e-3, tokens_to_see=12_000_000)
+
+    def __init__(self, words: int, word_width: int, thresholds: int) -> None:
+        super().__init__(words, word_width, thresholds)
         self.filters = nn.Linear(_WINDOW * word_width, _FILTERS)
         self.place = nn.Linear(2 * len(_FADES), _FILTERS, bias=False)
         self.attention = nn.Parameter(torch.zeros(_FILTERS))
         self.hidden = nn.Linear(2 * _FILTERS, _FILTERS)
+        self.output = OrdinalOutput(_FILTERS, thresholds)
 
     def forward(self, text: Text) -> Tensor:
         slots, counts, nearness = _lay_out(text, len(self.words))
@@ -35,24 +37,21 @@ class Network(WordNetwork):
         if self.training:
             dropped = torch.rand(tokens.shape, device=tokens.device) < _WORD_DROPOUT
             tokens = tokens.masked_fill(dropped & (tokens != PADDING_TOKEN), UNKNOWN_TOKEN)
-        vectors = self.words.index_select(0, tokens)
-        windows = torch.cat([vectors[shift : shift + len(slots) - _WINDOW + 1] for shift in range(_WINDOW)], dim=1)
-        # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
-        pooled = functional.max_pool2d(self.filters(windows)[None, None].permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
+        starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
+        pooled = torch.cat([self._phrases(tokens[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts])
         states = (pooled + self.place(phrases.tensor(nearness))).relu()  # [phrases, filters]
         weights = softmax_within(states @ self.attention, phrases.owner, len(phrases))
         attended = weighted_sum(states, weights, phrases.owner, len(phrases))
         summary = functional.dropout(torch.cat([2 * attended, max_pool(states, phrases)], 1), _DROPOUT, self.training)
-        return self.judge(self.hidden(summary).relu())
+        logits: Tensor = self.output(self.hidden(summary).relu())
+        return logits
 
-
-def score(state: State, text: Text) -> Floats:
-    """`Network` in NumPy."""
-    slots, counts, nearness = _lay_out(text, len(state["words"]))
-    windows = state["words"][slots[np.arange(len(slots) - _WINDOW + 1)[:, None] + np.arange(_WINDOW)]]
-    pooled = linear(state, "filters", windows.reshape(len(windows), -1)).reshape(-1, _PHRASE, _FILTERS).max(axis=1)
-    attended, highest = pool(np.maximum(pooled + linear(state, "place", nearness), 0), state["attention"], counts)
-    return judge(state, np.concatenate([2 * attended, highest], axis=1))
+    def _phrases(self, tokens: Tensor) -> Tensor:
+        """[phrases * phrase + window - 1] to [phrases, filters]: each filter's highest response within a phrase."""
+        vectors, count = self.words.index_select(0, tokens), len(tokens) - _WINDOW + 1
+        windows = torch.cat([vectors[shift : shift + count] for shift in range(_WINDOW)], dim=1)
+        # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
+        return functional.max_pool2d(self.filters(windows)[None, None].permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
 
 
 def _lay_out(text: Text, known: int) -> tuple[Integers, Integers, Floats]:
@@ -75,10 +74,3 @@ def _lay_out(text: Text, known: int) -> tuple[Integers, Integers, Floats]:
         counts,
         np.exp(-(distances[:, :, None] / _FADES).clip(max=30)).reshape(len(before), -1).astype(np.float32),
     )
-
-
-class Convolution(WordModel):
-    plan = Plan("convolution", Network, words=10_000, word_width=48, learning_rate=4e-3, tokens_to_see=20_000_000)
-
-    def _scorer(self, state: State) -> Scorer:
-        return functools.partial(score, state)

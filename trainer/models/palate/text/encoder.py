@@ -1,7 +1,6 @@
 """A Hugging Face encoder, fine-tuned as one more text model. It reads a long review in full, window by window."""
 
 import contextlib
-import copy
 import json
 import math
 import os
@@ -12,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
@@ -19,15 +19,17 @@ from schemas import storage
 from schemas.errors import UserError
 from schemas.extras import require
 from trainer.data.batch import Segments
-from trainer.data.examples import DiskExamples
 from trainer.data.text import Floats, Text
 from trainer.model_folder import Saved
 from trainer.models.layers.pooling import softmax_within, weighted_sum
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
-from trainer.models.palate.text.descent import Descent, spill
+from trainer.models.palate.text.ordinal import OrdinalOutput, OrdinalRegression
+from trainer.settings import Settings
 from trainer.training.accelerator import default_device, exact_inference
+from trainer.training.job import Job
+from trainer.training.loop import Loop
+from trainer.training.tasks import Task
 
-_MEMBERS = 2  # Each reads about half of the reviews, so both cost what one encoder would on all of them.
 _WINDOW_TOKENS, _WINDOWS_AT_ONCE, _GROUPS_KEPT = 128, 16, 6
 _EPOCHS, _BATCH_SIZE, _LEARNING_RATE, _HEAD_RATE = 2, 16, 5e-5, 2e-3
 
@@ -59,18 +61,22 @@ class Windows:
         return Text(np.concatenate(windows), np.array([len(window) for window in windows]), np.array(counts))
 
 
-class Member(nn.Module):
-    def __init__(self, encoder: Any, steps: int) -> None:
+class Encoder(nn.Module, TextModel):
+    columns = ("sentences",)
+    most_members = 2  # Each reads about half of the reviews, so both cost what one encoder would on all of them.
+    cost = 100
+
+    def __init__(self, encoder: Any, windows: Windows, thresholds: int) -> None:
         super().__init__()
-        self.encoder, width = encoder, encoder.config.hidden_size
+        self.encoder, self.windows, width = encoder, windows, encoder.config.hidden_size
         self.attention, self.place = nn.Linear(width, 1), nn.Linear(2, 1, bias=False)
-        self.level, self.steps = nn.Linear(width, 1), nn.Linear(width, steps)
-        for layer in (self.attention, self.place, self.steps):
+        self.output = OrdinalOutput(width, thresholds)
+        for layer in (self.attention, self.place, self.output.thresholds):
             nn.init.zeros_(layer.weight)
 
     def forward(self, text: Text) -> Tensor:
-        """[reviews, steps], as logits."""
-        reviews = Segments(text.sentence_counts, self.steps.bias.device)
+        """[reviews, thresholds], as logits."""
+        reviews = Segments(text.sentence_counts, self.place.weight.device)
         windows = reviews.tensor(text.tokens.astype(np.int64)).split(text.sentence_lengths.tolist())
         order = np.argsort(text.sentence_lengths, kind="stable")
         groups = np.array_split(order, math.ceil(len(order) / _WINDOWS_AT_ONCE))
@@ -84,7 +90,7 @@ class Member(nn.Module):
         heed = (self.attention(vectors) + self.place(reviews.tensor(ends)))[:, 0]  # [windows]
         weights = softmax_within(heed, reviews.owner, len(reviews))
         summary = weighted_sum(vectors, weights, reviews.owner, len(reviews))  # [reviews, width]
-        logits: Tensor = self.level(summary) + self.steps(summary)
+        logits: Tensor = self.output(summary)
         return logits
 
     def _mean_states(self, windows: list[Tensor]) -> Tensor:
@@ -94,44 +100,51 @@ class Member(nn.Module):
         states: Tensor = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
         return (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True)
 
-
-class Encoder(TextModel):
-    member_count = _MEMBERS
-
-    def __init__(self, windows: Windows, members: nn.ModuleList) -> None:
-        self.windows, self.members = windows, members.eval()
+    @classmethod
+    def prerequisites(cls, settings: Settings) -> list[Task]:
+        """None. But it is fetched once, now, so that a wrong name does not wait for the other models."""
+        load_pretrained(settings.encoder or "")
+        return []
 
     @classmethod
-    def fit(cls, training_set: TrainingSet) -> Self:
-        pretrained, windows = load_pretrained(training_set.job.settings.encoder or "")
-        parts = (part for shard in training_set.texts("tokens", "sentences") for part in shard.parts())
-        with contextlib.closing(spill(map(windows.of, parts))) as texts:
-            members = [_train(training_set, member, texts, copy.deepcopy(pretrained)) for member in range(_MEMBERS)]
-        return cls(windows, nn.ModuleList(members))
+    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+        pretrained, windows = load_pretrained(job.settings.encoder or "")
+        texts, rows = training_set.texts().table.select(cls.columns), np.flatnonzero(used)
+        torch.manual_seed(job.seed)
+        network = cls(pretrained, windows, training_set.targets.shape[1])
+        network.output.start_at_base_rates(training_set.targets[rows])
+        own = [weight for name, weight in network.named_parameters() if not name.startswith("encoder.")]
+        if len(rows):
+            objective = OrdinalRegression(
+                network,
+                [{"params": pretrained.parameters(), "lr": _LEARNING_RATE}, {"params": own, "lr": _HEAD_RATE}],
+                lambda batch, _: windows.of(ReviewTexts(texts.take(batch))),
+                *(training_set, rows, job, job.settings.epochs or _EPOCHS, _BATCH_SIZE),
+            )
+            Loop(objective, job).run()
+        return network.eval()
 
-    @classmethod
-    def restore(cls, saved: Saved) -> Self:
-        transformers = _transformers()
-        weights = dict(saved.weights)
-        windows = Windows(weights.pop("tokenizer").tobytes().decode(), saved.config["window"])
-        config = transformers.AutoConfig.for_model(**saved.config["encoder"])
-        encoders = (transformers.AutoModel.from_config(config, trust_remote_code=False) for _ in range(_MEMBERS))
-        members = nn.ModuleList(Member(encoder.float(), len(weights["0.steps.bias"])) for encoder in encoders)
-        members.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
-        return cls(windows, members.to(default_device()))
+    def scores(self, texts: ReviewTexts) -> Floats:
+        with exact_inference(self):
+            scores: Floats = self(self.windows.of(texts)).cpu().numpy()[:, None]
+        return scores
 
     def save(self) -> Saved:
-        weights = {name: values.cpu().numpy() for name, values in self.members.state_dict().items()}
-        config = json.loads(self.members[0].encoder.config.to_json_string(use_diff=False))  # type: ignore[union-attr, operator]
+        weights = {name: values.cpu().numpy() for name, values in self.state_dict().items()}
+        config = json.loads(self.encoder.config.to_json_string(use_diff=False))
         config.pop("_name_or_path", None)
         tokenizer = np.frombuffer(self.windows.tokenizer_json.encode(), np.uint8)
         return Saved({"encoder": config, "window": self.windows.size}, {**weights, "tokenizer": tokenizer})
 
-    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
-        text = self.windows.of(texts)
-        chosen = self.members if member is None else [self.members[member]]
-        with exact_inference(self.members):
-            return torch.stack([network(text) for network in chosen], dim=1).cpu().numpy()
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        transformers, weights = _transformers(), dict(saved.weights)
+        windows = Windows(weights.pop("tokenizer").tobytes().decode(), saved.config["window"])
+        config = transformers.AutoConfig.for_model(**saved.config["encoder"])
+        encoder = transformers.AutoModel.from_config(config, trust_remote_code=False).float()
+        network = cls(encoder, windows, len(weights["output.thresholds.bias"]))
+        network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+        return network.to(default_device()).eval()
 
 
 def load_pretrained(name: str) -> tuple[Any, Windows]:
@@ -172,15 +185,3 @@ def _transformers() -> Any:
 
     transformers.logging.disable_progress_bar()
     return transformers
-
-
-def _train(training_set: TrainingSet, number: int, texts: DiskExamples, pretrained: Any) -> Member:
-    descent = Descent(training_set, "encoder", number, _MEMBERS)
-    member = Member(pretrained, training_set.steps.shape[1])
-    with torch.no_grad():
-        member.steps.bias.copy_(descent.base_logits())
-    member.to(training_set.job.accelerator.device)
-    own = [weight for name, weight in member.named_parameters() if not name.startswith("encoder.")]
-    groups = [{"params": pretrained.parameters(), "lr": _LEARNING_RATE}, {"params": own, "lr": _HEAD_RATE}]
-    descent.run(member, groups, texts, training_set.job.settings.epochs or _EPOCHS, _BATCH_SIZE)
-    return member

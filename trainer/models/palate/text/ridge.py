@@ -1,21 +1,22 @@
-"""Ridge regression on n-grams. Every fold and every step of the scale is solved at once, from blocks on disk."""
+"""Ridge regression on n-grams. Every fold and every threshold of the scale is solved at once, from blocks on disk."""
 
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Self
 
 import numpy as np
 import scipy.sparse
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from trainer.data.text import Floats
-from trainer.history import folds
 from trainer.model_folder import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
+from trainer.training.job import Job
 
 _PENALTY = 1.4
 _AUTHOR_PENALTY = 4.0  # An author's offset is shrunk as if by this many more reviews with none.
@@ -25,26 +26,22 @@ _ENTRIES_IN_A_BLOCK = 4_000_000
 
 
 class Ridge(TextModel):
+    fits_members_together = True
     sentence_weight = 2  # Its sentence scores track guests' own aspect ratings better than the networks' do.
 
     def __init__(self, ngrams: Ngrams, weights: Tensor, intercepts: Tensor) -> None:
         self.ngrams = ngrams
-        self.weights = weights.half().float()  # [columns, members * steps], as they are stored
-        self.intercepts = intercepts  # [members, steps]
+        self.weights = weights.half().float()  # [columns, members * thresholds], as they are stored
+        self.intercepts = intercepts  # [members, thresholds]
 
     @classmethod
-    def fit(cls, training_set: TrainingSet) -> Self:
-        def parts() -> Iterator[ReviewTexts]:
-            return (part for shard in training_set.texts("tokens") for part in shard.parts(_TOKENS_IN_A_PART))
-
-        tokens = int(training_set.job.dataset.vocabulary["count"].to_numpy().sum())
-        ngrams = Ngrams.fit((part.text for part in parts()), tokens)
+    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+        texts = training_set.texts()
+        ngrams = Ngrams.fit((part.text for part in texts.parts(_TOKENS_IN_A_PART)), training_set.tokens)
         with tempfile.TemporaryFile(prefix="palate-") as file:
-            matrix = DiskMatrix((ngrams.rows(part.text) for part in parts()), len(ngrams), file)
-            used = torch.from_numpy(training_set.folds[:, None] != np.arange(folds.COUNT))
-            weights, intercepts = solve(
-                matrix, torch.from_numpy(training_set.steps), used, torch.from_numpy(training_set.authors)
-            )
+            matrix = DiskMatrix((ngrams.rows(part.text) for part in texts.parts(_TOKENS_IN_A_PART)), len(ngrams), file)
+            targets, authors = torch.tensor(training_set.targets), torch.tensor(training_set.authors)
+            weights, intercepts = solve(matrix, targets, torch.from_numpy(used), authors)
         return cls(ngrams, weights, intercepts)
 
     @classmethod
@@ -55,16 +52,17 @@ class Ridge(TextModel):
 
     def save(self) -> Saved:
         weights = {"weights": self.weights.half().numpy(), "intercepts": self.intercepts.numpy()}
-        return Saved({"bits": self.ngrams.bits}, {**weights, "buckets": self.ngrams.buckets, "idf": self.ngrams.idf})
+        config = {"bits": self.ngrams.bits, "penalty": _PENALTY, "author_penalty": _AUTHOR_PENALTY}
+        return Saved(config, {**weights, "buckets": self.ngrams.buckets, "idf": self.ngrams.idf})
 
-    def scores(self, texts: ReviewTexts, member: int | None = None) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Floats:
         rows = self.ngrams.rows(texts.text)
         columns, starts, values = map(torch.from_numpy, (rows.columns, rows.starts[:-1], rows.values))
         sums = torch.nn.functional.embedding_bag(columns, self.weights, starts, mode="sum", per_sample_weights=values)
-        scores = (sums.view(-1, *self.intercepts.shape) + self.intercepts).numpy()
-        return scores if member is None else scores[:, [member]]
+        return (sums.view(-1, *self.intercepts.shape) + self.intercepts).numpy()
 
-    def places(self, scores: Floats) -> Floats:
+    @staticmethod
+    def places(scores: Floats) -> Floats:
         return scores.mean(axis=-1)
 
 
@@ -118,13 +116,13 @@ class DiskMatrix:
 def solve(
     matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor, iterations: int = _ITERATIONS
 ) -> tuple[Tensor, Tensor]:
-    """Weights [columns, members * steps] and intercepts [members, steps], by conjugate gradients.
+    """Weights [columns, members * thresholds] and intercepts [members, thresholds], by conjugate gradients.
 
-    `targets` is [reviews, steps], and `used`, [reviews, members], says which rows each member learns from. Each
+    `targets` is [reviews, thresholds], and `used`, [reviews, members], says which rows each member learns from. Each
     author gets an offset, which is then thrown away: a harsh author's pet words should not count as harsh words.
     """
     offsets = _Offsets(used[:, :, None].float(), authors + 1)
-    targets = targets[:, None].expand(-1, used.shape[1], -1)  # [reviews, members, steps]
+    targets = targets[:, None].expand(-1, used.shape[1], -1)  # [reviews, members, thresholds]
     weights = torch.zeros(matrix.width, targets[0].numel())
     residual = matrix.add_transposed_times(offsets.remove(targets).flatten(1), torch.zeros_like(weights))
     direction, curved = residual.clone(), torch.empty_like(weights)
@@ -141,7 +139,7 @@ def solve(
 
 
 def _dot(left: Tensor, right: Tensor) -> Tensor:
-    """Column by column, in slices that spare a full-size copy. Never 0, even for a step that no review takes."""
+    """Column by column, in slices that spare a full-size copy. Never 0, even for a threshold that no review passes."""
     sums = [(a * b).sum(0) for a, b in zip(left.split(4096), right.split(4096), strict=True)]
     return torch.stack(sums).sum(0) + 1e-12
 
@@ -157,7 +155,7 @@ class _Offsets:
         return (values * self.used).sum(0) / self.used.sum(0).clamp(min=1)
 
     def remove(self, values: Tensor) -> Tensor:
-        """[reviews, members, steps], with zeros in the rows that a member may not use."""
+        """[reviews, members, thresholds], with zeros in the rows that a member may not use."""
         values = (values - self.mean(values)) * self.used
         offsets = self._by_author(values) / (self._by_author(self.used) + _AUTHOR_PENALTY)
         offsets[0] = 0

@@ -1,0 +1,92 @@
+"""Folds, members and averaging, for any text model. Member m never learns from the folds f where f % members == m."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainer.data.text import Floats, Integers
+from trainer.model_folder import Saved
+from trainer.models.palate.text import catalogue
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet, prefixed, under
+from trainer.training import tasks
+from trainer.training.job import Job
+from trainer.training.tasks import Task
+
+
+@dataclass(frozen=True)
+class CrossFitted:
+    name: str
+    members: int
+    is_averaged: bool
+    fitted: list[TextModel]  # One for each member, or one for them all.
+
+    @classmethod
+    def tasks(cls, name: str, training_set: TrainingSet, folds: int) -> list[Task]:
+        model = catalogue.find(name)
+        return [
+            Task(task, partial(_fit, model, training_set, members, _member_count(model, folds)), model.cost)
+            for task, members in _members_by_task(name, folds).items()
+        ]
+
+    @classmethod
+    def from_tasks(cls, name: str, folds: int, job: Job) -> Self:
+        model = catalogue.find(name)
+        fitted = [model.restore(tasks.result(job, task)) for task in _members_by_task(name, folds)]
+        return cls(name, _member_count(model, folds), model.is_averaged, fitted)
+
+    def save(self) -> Saved:
+        parts = [model.save() for model in self.fitted]
+        config = {"name": self.name, "members": self.members, "averaged": self.is_averaged, "config": parts[0].config}
+        weights = [prefixed(f"{self.name}/{number}", part.weights) for number, part in enumerate(parts)]
+        return Saved(config, {name: values for part in weights for name, values in part.items()})
+
+    @classmethod
+    def restore(cls, config: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> Self:
+        name, members = config["name"], config["members"]
+        model = catalogue.find(name)
+        numbers = range(1 if model.fits_members_together else members)
+        fitted = [model.restore(Saved(config["config"], under(f"{name}/{number}", weights))) for number in numbers]
+        return cls(name, members, config["averaged"], fitted)
+
+    def scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_] | None = None) -> Floats:
+        """[texts, thresholds], each by the member that did not learn from its fold.
+
+        No member has seen a new review's rating, so their mean may be used for it, which is less noisy.
+        """
+        members = folds % self.members
+        if is_new is not None and self.is_averaged and is_new.any():
+            scores = self._by_all(texts)
+            return np.where(is_new[:, None], scores.mean(axis=1), scores[np.arange(len(scores)), members])
+        if len(self.fitted) == 1:
+            return self._by_all(texts)[np.arange(len(texts)), members]
+        present = np.unique(members).tolist()
+        shares = [ReviewTexts(texts.table.filter(members == each)) for each in present] if present[1:] else [texts]
+        parts = [
+            self.fitted[member].scores(part)[:, 0]
+            for member, share in zip(present, shares, strict=True)
+            for part in share.parts()
+        ]
+        return np.concatenate(parts)[np.argsort(np.argsort(members, kind="stable"))]
+
+    def _by_all(self, texts: ReviewTexts) -> Floats:
+        """[texts, members, thresholds]."""
+        parts = [np.concatenate([model.scores(part) for model in self.fitted], axis=1) for part in texts.parts()]
+        return np.concatenate(parts)
+
+
+def _member_count(model: type[TextModel], folds: int) -> int:
+    return min(model.most_members or folds, folds)
+
+
+def _members_by_task(name: str, folds: int) -> dict[str, list[int]]:
+    model = catalogue.find(name)
+    members = list(range(_member_count(model, folds)))
+    return {name: members} if model.fits_members_together else {f"{name}-{each + 1}": [each] for each in members}
+
+
+def _fit(model: type[TextModel], training_set: TrainingSet, members: list[int], count: int, job: Job) -> Saved:
+    return model.fit(training_set, training_set.folds[:, None] % count != members, job).save()

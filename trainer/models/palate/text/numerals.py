@@ -1,0 +1,36 @@
+"""Hiding from the text models a number that looks like a score and is none: they have learnt that 10/10 is praise."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from schemas.tables import UNKNOWN_TOKEN
+from trainer.models.palate.text.base import ReviewTexts
+
+_NUMERAL = r"\S*[0-9*★½]\S*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|stars?)\b"
+
+
+class Numerals:
+    def __init__(self, vocabulary: pa.Table) -> None:
+        self._is_numeral = pc.match_substring_regex(vocabulary["word"], f"^(?:{_NUMERAL})$").to_numpy()
+
+    def hide(self, texts: ReviewTexts, chosen: NDArray[np.bool_]) -> ReviewTexts:
+        """With the numerals of the `chosen` sentences as unknown words."""
+        if not chosen.any():
+            return texts
+        text = texts.text
+        is_hidden = np.repeat(chosen, text.sentence_lengths) & self._is_numeral.take(text.tokens, mode="clip")
+        columns = {"tokens": _nested(np.where(is_hidden, UNKNOWN_TOKEN, text.tokens), text.sentence_lengths)}
+        if "sentences" in texts.table.column_names:
+            strings = pc.list_flatten(texts.table["sentences"]).to_pylist()
+            for row in np.flatnonzero(chosen):
+                strings[row] = re.sub(_NUMERAL, "", strings[row], flags=re.IGNORECASE)
+            columns["sentences"] = pa.array(strings)
+        return ReviewTexts(pa.table({name: _nested(values, text.sentence_counts) for name, values in columns.items()}))
+
+
+def _nested(values: pa.Array, lengths: NDArray[np.int64]) -> pa.ListArray:
+    return pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]), values)

@@ -1,0 +1,78 @@
+"""What a neural text model learns: whether a review's rating passes each threshold of the scale."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainer.data.text import Integers, Text
+from trainer.models.palate.text.base import TrainingSet
+from trainer.training.job import Job
+from trainer.training.loop import Objective
+
+_WEIGHT_DECAY = 0.05
+
+
+class OrdinalOutput(nn.Module):
+    """[reviews, width] to logits, [reviews, thresholds]: one level for the review, and each threshold's own part."""
+
+    def __init__(self, width: int, thresholds: int) -> None:
+        super().__init__()
+        self.level, self.thresholds = nn.Linear(width, 1), nn.Linear(width, thresholds)
+        self.thresholds.weight.data *= 0.1  # They start out moving together.
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        logits: Tensor = self.level(hidden) + self.thresholds(hidden)
+        return logits
+
+    def start_at_base_rates(self, targets: np.ndarray) -> None:
+        """The best guess that reads no text."""
+        self.thresholds.bias.data.copy_(torch.from_numpy((targets.sum(axis=0) + 0.5) / (len(targets) + 1)).logit())
+
+
+class _WithLeniency(nn.Module):
+    """The author's leniency explains a part of each rating, which the words then need not. Scoring leaves it out."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network, self.trust = network, nn.Parameter(torch.ones(()))
+
+    def forward(self, text: Text, leniency: Tensor) -> Tensor:
+        logits: Tensor = self.network(text).float() + self.trust * leniency[:, None]
+        return logits
+
+
+class OrdinalRegression(Objective):
+    def __init__(
+        self,
+        network: nn.Module,
+        groups: list[dict[str, Any]],
+        text_of: Callable[[Integers, np.random.Generator], Text],
+        training_set: TrainingSet,
+        rows: Integers,
+        job: Job,
+        epochs: int,
+        batch_size: int,
+    ) -> None:
+        """`network` takes a Text to logits. Each of `groups` has some of its parameters, and their peak rate."""
+        device = job.accelerator.device
+        self.name, self.epochs, self.batch_size = job.name, epochs, batch_size
+        self.network = _WithLeniency(network).to(device)
+        self._groups = [*groups, {"params": [self.network.trust], "lr": groups[-1]["lr"]}]
+        self._text_of, self._rows = text_of, rows
+        self._targets = torch.tensor(training_set.targets, device=device)
+        self._leniency = torch.tensor(training_set.leniency, device=device)
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        return [torch.optim.AdamW(self._groups, weight_decay=_WEIGHT_DECAY, fused=True)]
+
+    def batches(self, random: np.random.Generator) -> list[Integers]:
+        return np.array_split(random.permutation(self._rows), math.ceil(len(self._rows) / self.batch_size))
+
+    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+        logits = network(self._text_of(rows, random), self._leniency[rows])
+        return {"loss": functional.binary_cross_entropy_with_logits(logits, self._targets[rows]) * len(rows)}

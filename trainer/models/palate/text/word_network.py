@@ -1,0 +1,95 @@
+"""What the convolution and the recurrence share: word vectors in, and an ordinal loss out."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from trainer.data.text import Floats
+from trainer.model_folder import Saved
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
+from trainer.models.palate.text.excerpts import epochs_for, excerpts
+from trainer.models.palate.text.ordinal import OrdinalOutput, OrdinalRegression
+from trainer.settings import Settings
+from trainer.training import tasks
+from trainer.training.job import Job
+from trainer.training.loop import Loop
+from trainer.training.tasks import Task
+
+
+@dataclass(frozen=True)
+class WordConfig:
+    words: int  # The commonest. All others are unknown.
+    word_width: int
+    learning_rate: float
+    tokens_to_see: int  # They decide the epochs, unless a flag does.
+    batch_size: int = 32
+
+    def under(self, settings: Settings) -> Self:
+        return replace(
+            self,
+            word_width=min(settings.width, self.word_width),
+            learning_rate=settings.learning_rate or self.learning_rate,
+            batch_size=settings.batch_size or self.batch_size,
+        )
+
+
+class WordNetwork(nn.Module, TextModel):
+    """A subclass is built from the words, their width and the thresholds. Its `forward` takes a Text to logits."""
+
+    defaults: ClassVar[WordConfig]
+    output: OrdinalOutput
+
+    def __init__(self, words: int, word_width: int, thresholds: int) -> None:
+        super().__init__()
+        self.words = nn.Parameter(torch.zeros(words, word_width))
+        self.config: dict[str, float] = {}
+
+    @classmethod
+    def prerequisites(cls, settings: Settings) -> list[Task]:
+        width = cls.defaults.under(settings).word_width
+        return [Task(f"word-vectors-{width}", partial(_word_vectors, width))]
+
+    @classmethod
+    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+        config, rows, text = cls.defaults.under(job.settings), np.flatnonzero(used), training_set.texts().text
+        vectors = tasks.result(job, cls.prerequisites(job.settings)[0].name).weights["vectors"][: config.words]
+        epochs = job.settings.epochs or epochs_for(text.review_lengths, config.tokens_to_see)
+        torch.manual_seed(job.seed)
+        network = cls(len(vectors), vectors.shape[1], training_set.targets.shape[1])
+        network.config = asdict(config) | {"words": len(vectors), "word_width": vectors.shape[1], "epochs": epochs}
+        network.words.data.copy_(torch.from_numpy(vectors))
+        network.output.start_at_base_rates(training_set.targets[rows])
+        if len(rows):
+            objective = OrdinalRegression(
+                network,
+                [{"params": network.parameters(), "lr": config.learning_rate}],
+                lambda batch, random: excerpts(text.take(batch), random),
+                *(training_set, rows, job, epochs, config.batch_size),
+            )
+            Loop(objective, job).run()
+        return network.cpu().eval()
+
+    def scores(self, texts: ReviewTexts) -> Floats:
+        with torch.inference_mode():
+            scores: Floats = self(texts.text).numpy()[:, None]
+        return scores
+
+    def save(self) -> Saved:
+        return Saved(self.config, {name: values.numpy() for name, values in self.state_dict().items()})
+
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        words, word_width = saved.weights["words"].shape
+        network = cls(words, word_width, len(saved.weights["output.thresholds.bias"]))
+        network.load_state_dict({name: torch.tensor(values) for name, values in saved.weights.items()})
+        network.config = saved.config
+        return network.eval()
+
+
+def _word_vectors(width: int, job: Job) -> Saved:
+    return Saved(weights={"vectors": job.word_vectors(width)})

@@ -1,0 +1,74 @@
+"""What the papers' networks learn: the class of each review, by cross-entropy, with the epoch chosen on dev."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trainer.data import buckets
+from trainer.data.batch import Batch
+from trainer.data.examples import DiskExamples
+from trainer.data.text import Integers
+from trainer.training.accelerator import exact_inference
+from trainer.training.job import Job
+from trainer.training.loop import Objective
+from trainer.training.optimizers import RowAdam
+from trainer.training.recipe import Recipe, batch_size
+
+INFERENCE_TOKENS = 8192
+
+
+class Classification(Objective):
+    def __init__(
+        self, network: nn.Module, job: Job, splits: dict[str, DiskExamples], recipe: Recipe, *, by_sentence: bool
+    ) -> None:
+        """`network` takes a Batch to logits. Its word vectors are `words`."""
+        settings, train = job.settings, splits["train"]
+        self.name, self.network, self.job, self.splits, self.recipe = settings.model, network, job, splits, recipe
+        self.epochs = settings.epochs or recipe.epochs(len(train))
+        self.batch_size = settings.batch_size or batch_size(len(train), train.lengths.mean())
+        self._classes = {name: job.classes(name) for name in splits}
+        self._time_steps = {name: own.longest_sentences if by_sentence else own.lengths for name, own in splits.items()}
+
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        """One for the dense layers and, beside Adam, one for the embeddings."""
+        settings, network = self.job.settings, self.network
+        if settings.optimizer == "adadelta":
+            return [torch.optim.Adadelta(network.parameters(), settings.learning_rate or 1.0, rho=0.95)]
+        rate = settings.learning_rate or self.recipe.learning_rate
+        tables = [layer for layer in network.modules() if isinstance(layer, nn.Embedding)]
+        dense = [weight for weight in network.parameters() if all(weight is not table.weight for table in tables)]
+        groups = []
+        for table in tables:
+            table.sparse = self.job.accelerator.device.type == "cpu"  # NCCL cannot sum sparse gradients.
+            multiple = self.recipe.word_rate if table is network.words else 1
+            groups.append({"params": [table.weight], "lr": rate * multiple})
+        return [torch.optim.Adam(dense, rate, betas=(0.9, 0.99), fused=True), RowAdam(groups)]
+
+    def batches(self, random: np.random.Generator) -> list[Integers]:
+        lengths = self.splits["train"].lengths
+        budget = math.ceil(lengths.mean() * self.batch_size * self.job.accelerator.count)
+        return buckets.shuffled(lengths, self._time_steps["train"], budget, random)
+
+    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+        return self._measure(network, "train", rows)
+
+    def evaluate(self) -> dict[str, float]:
+        dev, accelerator = self.splits["dev"], self.job.accelerator
+        if len(dev) == 0:
+            return {}
+        batches = buckets.by_length(dev.lengths, self._time_steps["dev"], INFERENCE_TOKENS)
+        sums = np.zeros(2)
+        with exact_inference(self.network):
+            for rows in batches[accelerator.rank :: accelerator.count]:
+                sums += [value.item() for value in self._measure(self.network, "dev", rows).values()]
+        loss, hits = accelerator.total(sums.tolist())
+        return {"dev_loss": loss / len(dev), "dev_accuracy": hits / len(dev)}
+
+    def _measure(self, network: nn.Module, split: str, rows: Integers) -> dict[str, Tensor]:
+        """The loss is the HUAN paper's equation 25."""
+        logits = network(Batch(self.splits[split].take(rows), self.job.accelerator.device)).float()
+        classes = torch.from_numpy(self._classes[split][rows]).to(logits.device)
+        loss = nn.functional.cross_entropy(logits, classes, reduction="sum")
+        return {"loss": loss, "accuracy": (logits.argmax(1) == classes).sum()}

@@ -1,0 +1,140 @@
+"""Independent pieces of a run, dealt out to torchrun's processes and then to each one's cores or GPUs.
+
+A task's result is a file in the work folder. So a killed run skips the finished ones, and tasks need no other channel.
+"""
+
+import contextlib
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from joblib.externals.loky import ProcessPoolExecutor
+
+from schemas import storage
+from trainer.model_folder import Saved
+from trainer.training import checkpoint
+from trainer.training.job import Job
+from trainer.training.progress import OnProgress
+
+_MOST_WORKERS = 16  # Each holds its own PyTorch, which is about half a gigabyte.
+_POLL_SECONDS, _REMOTE_POLL_SECONDS = 0.1, 2.0
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    run: Callable[[Job], Saved]  # It may ask for the `result` of any task that comes before it.
+    cost: float = 1  # Beside the others', for the time left.
+
+
+def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) -> None:
+    """This process's share, in order. Without `side_by_side` no worker is started, which takes seconds."""
+    accelerator = job.accelerator
+    if accelerator.is_first:
+        checkpoint.save(job, {}, {})  # It makes a run with other settings stop, instead of dropping these results.
+    mine = tasks[accelerator.rank :: accelerator.count]
+    waiting = [task for task in mine if not storage.exists(_path(job, task.name))]
+    if len(waiting) < len(mine):
+        job.say(f"carrying on: {len(mine) - len(waiting)} of {len(mine)} tasks are done")
+    devices, cores = _devices(job), torch.get_num_threads()
+    workers = min(max(cores, len(devices)), len(waiting), _MOST_WORKERS) if side_by_side else 1
+    jobs = [job.part(task.name, devices[number % len(devices)]) for number, task in enumerate(waiting)]
+    costs = [task.cost / sum(each.cost for each in waiting) for task in waiting]
+    with job.progress(title) as show:
+        if workers > 1:
+            _run_in_workers(waiting, jobs, costs, workers, max(cores // workers, 1), show)
+            return
+        for number, (task, part) in enumerate(zip(waiting, jobs, strict=True)):
+            _run(task, part, lambda done, number=number: show(sum(costs[:number]) + done * costs[number]))  # type: ignore[misc]
+
+
+def result(job: Job, name: str) -> Saved:
+    """What a task returned. It waits for one that is still running."""
+    return _finished(job, name)[0]
+
+
+def add_to_account(job: Job, tasks: Sequence[Task]) -> None:
+    """Make the tasks' learning curves and processor time the job's own."""
+    for task in tasks:
+        notes = _finished(job, task.name)[1]
+        job.carry_on([*job.curve, *notes["curve"]], 0, notes["cpu_seconds"] * (notes["process"] != os.getpid()))
+
+
+def _finished(job: Job, name: str) -> tuple[Saved, dict[str, Any]]:
+    path = _path(job, name)
+    while not storage.exists(path):
+        time.sleep(_REMOTE_POLL_SECONDS if storage.is_remote(path) else _POLL_SECONDS)
+    tensors, notes = checkpoint.unpack(storage.read_bytes(path))
+    return Saved(notes["config"], {key: values.numpy() for key, values in tensors.items()}), notes
+
+
+def _path(job: Job, name: str) -> str:
+    return storage.join(job.parts_folder, f"{name}.safetensors")
+
+
+def _devices(job: Job) -> list[torch.device]:
+    """Under torchrun each process keeps to its own GPU."""
+    device = job.accelerator.device
+    if device.type != "cuda" or job.accelerator.count > 1:
+        return [device]
+    return [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
+
+
+def _run(task: Task, job: Job, show: OnProgress) -> None:
+    job.on_progress, began = show, time.process_time()
+    if job.accelerator.device.type == "cuda":
+        torch.cuda.set_device(job.accelerator.device)
+    saved = task.run(job)
+    notes = {"curve": job.curve, "cpu_seconds": time.process_time() - began, "process": os.getpid()}
+    tensors = {name: torch.tensor(values).contiguous() for name, values in saved.weights.items()}
+    storage.write_bytes(_path(job, task.name), checkpoint.pack(tensors, {"config": saved.config, **notes}))
+    show(1)
+
+
+def _run_in_workers(
+    tasks: Sequence[Task], jobs: list[Job], costs: list[float], workers: int, threads: int, show: OnProgress
+) -> None:
+    with tempfile.TemporaryDirectory(prefix="palate-") as folder, _pool(workers, threads) as pool:
+        gauges = [Path(folder, str(number)) for number in range(len(tasks))]
+        for gauge in gauges:
+            gauge.touch()
+        running = {pool.submit(_run_gauged, *each) for each in zip(tasks, jobs, gauges, strict=True)}
+        while running:
+            finished, running = wait(running, timeout=0.5, return_when=FIRST_EXCEPTION)
+            for future in finished:
+                future.result()
+            show(sum(cost * gauge.stat().st_size / 100 for cost, gauge in zip(costs, gauges, strict=True)))
+
+
+def _run_gauged(task: Task, job: Job, gauge: Path) -> None:
+    """The gauge's size is the percentage that is done."""
+    _run(task, job, lambda done: os.truncate(gauge, round(100 * done)))
+
+
+@contextlib.contextmanager
+def _pool(workers: int, threads: int) -> Iterator[ProcessPoolExecutor]:
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+    arguments = (os.getpid(), torch.are_deterministic_algorithms_enabled())
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=arguments, env=limits)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)  # After a failure, some would wait for its result for ever.
+
+
+def _start_worker(parent: int, is_deterministic: bool) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    if is_deterministic:
+        torch.use_deterministic_algorithms(True, warn_only=True)
