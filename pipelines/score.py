@@ -15,6 +15,12 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write, local or gs://")
     parser.add_argument("--history", metavar="GLOB", help="rated reviews to add to their authors' and items' history")
     parser.add_argument("--overwrite", action="store_true", help="replace finished scores")
+    parser.add_argument(
+        "--device",
+        choices=["auto", "cpu", "cuda"],
+        default="auto",
+        help="auto gives each GPU one worker, and the other workers the CPU; cuda spreads them all over the GPUs",
+    )
     add_input_flags(parser)
     parser.add_argument_group("rejects").add_argument(
         "--max_rejects",

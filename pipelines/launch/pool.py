@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 
 from pipelines.launch import worker
+from pipelines.launch.one_thread import ONE_THREAD
 
 _SERVE = """
 import sys
@@ -78,7 +79,7 @@ def _spawn(theirs: Connection) -> int:
     os.set_inheritable(theirs.fileno(), True)
     command = [sys.executable, "-P", "-c", _SERVE, str(theirs.fileno()), str(os.getpid())]
     import_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
-    environment = {**os.environ, **worker.ONE_THREAD, "PYTHONPATH": import_path}
+    environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": import_path}
     return os.posix_spawn(sys.executable, command, environment, setsigmask=[signal.SIGINT])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import apache_beam as beam
 import grpc
-from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions, StandardOptions
+from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions, SetupOptions, StandardOptions
 from apache_beam.runners import PipelineRunner
 from apache_beam.runners.runner import PipelineResult, PipelineState
 
@@ -29,6 +29,8 @@ class RemoteRun:
             dataflow.make_room_for(self._requirements, options)
         elif type(runner).__name__ == "PortableRunner" and not options.view_as(PortableOptions).job_endpoint:
             raise UserError("PortableRunner needs the address of a job server. Add --job_endpoint=HOST:PORT.")
+        setup = options.view_as(SetupOptions)
+        setup.beam_plugins = [*(setup.beam_plugins or ()), "pipelines.launch.worker_plugin"]
         flags.validate(options, runner)
 
     def run(self, build: Callable[[beam.Pipeline], object], output: Output, progress: Callable[[], str] | None) -> bool:

@@ -11,13 +11,11 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
-import pyarrow as pa
-import threadpoolctl
 from apache_beam.metrics.monitoring_infos import is_user_monitoring_info
 from apache_beam.portability.api import beam_fn_api_pb2 as fn_api
 from apache_beam.runners.worker import bundle_processor, data_plane, sdk_worker, statecache, statesampler
 
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
+from pipelines.launch.one_thread import keep_to_one_thread
 
 
 class Message(enum.Enum):
@@ -86,9 +84,7 @@ def serve_as_process(connection: Connection, launcher_pid: int) -> NoReturn:
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the launcher too, which ends its workers.
         threading.Thread(target=_exit_when_orphaned, args=[launcher_pid], daemon=True).start()
-        os.environ.update(ONE_THREAD)
-        threadpoolctl.threadpool_limits(1)
-        pa.set_cpu_count(1)
+        keep_to_one_thread()
         # A bundle cannot end before Beam's sampler wakes, which by default is every 200 ms.
         statesampler.StateSampler.__init__.__defaults__ = (20,)
         serve(connection)

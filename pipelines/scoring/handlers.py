@@ -10,6 +10,7 @@ from apache_beam.ml.inference.base import ModelHandler
 
 from pipelines.core.staging import stage, staged
 from pipelines.core.tally import Tally
+from pipelines.launch.worker_number import worker_number
 from pipelines.scoring.outcome import Outcome
 from pipelines.scoring.reading import RECORDS
 from pipelines.scoring.scorer import Scorer
@@ -27,13 +28,14 @@ HISTORY_INDEX = "history-index.json"  # and the list of its keys, written once t
 class ModelReference:
     path: str
     run: str  # Of the training that wrote it.
+    device: str
 
 
 class Loaded:
     """One copy of the model and of the history for each worker process, whose threads share it."""
 
     def __init__(self, model: ModelReference, output: Output) -> None:
-        self.scorer, self._output = Scorer(model.path), output
+        self.scorer, self._output = Scorer(model.path, model.device, worker_number(output.run)), output
         if self.scorer.trained.fitted.manifest["run"] != model.run:
             raise UserError(f"{model.path} was replaced while the job ran. Run the job again.")
         self._history: History | None = None

@@ -56,7 +56,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
         if history_plan:
             tasks = Tasks.stage(history_plan, _beside(output))
             history = Source("history", tasks, HISTORY_REJECTS, options.max_rejects, model.scale)
-        reference = ModelReference(model.path, model.manifest["run"])
+        reference = ModelReference(model.path, model.manifest["run"], flags.device)
         ran = launcher.run(
             lambda pipeline: build_graph(pipeline, output, reference, reviews, history, details),
             output=output,

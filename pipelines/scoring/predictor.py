@@ -27,9 +27,9 @@ class Predictor:
         self._scorer, self._history = scorer, history
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open a MODEL folder, local or gs://."""
-        scorer = Scorer(os.fspath(path))
+    def load(cls, path: str | os.PathLike[str], device: str = "cpu") -> Self:
+        """Open a MODEL folder, local or gs://. `device` may be auto or cuda too, but CUDA does not survive a fork."""
+        scorer = Scorer(os.fspath(path), device)
         return cls(scorer, scorer.trained.history)
 
     @property

@@ -1,6 +1,7 @@
 """From checked records to predictions, with nothing but a MODEL folder. Both ways to score go through here."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
 from typing import get_args
 
 import pyarrow as pa
@@ -13,31 +14,42 @@ from schemas import tables
 from schemas.extras import require_torch
 from trainer.history.store import History
 
-_RECORDS_AT_ONCE = 2_000
+_RECORDS_AT_ONCE = 2_000  # By all threads together.
+_LEAST_OF_A_PART = 32  # Fewer records would not repay a call's fixed cost.
 
 
 class Scorer:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, device: str, worker: int = 0) -> None:
+        """`worker` is this process's number among those that share the machine's GPUs."""
         require_torch()
-        from trainer.inference import TrainedModel  # Late, so that a launcher spends no seconds on PyTorch.
+        from pipelines.scoring import threads  # Late, so that a launcher spends no seconds on PyTorch.
+        from trainer.inference import TrainedModel
         from trainer.model_folder import ModelFolder
+        from trainer.training import devices
 
-        self.trained = TrainedModel.load(path)
+        self._device = devices.find_device(device, worker)
+        with threads.without_openmp(), devices.restoring_on(self._device):
+            self.trained = TrainedModel.load(path)
+            self._annotator = Annotator(self.trained.fitted)
         assert isinstance(self.trained.fitted, ModelFolder)
         self.folder = self.trained.fitted
         given = InputOptions(anonymous_users=self.folder.anonymous_users)
         self.input_options = {own: as_in_training(given, self.folder, own) for own in get_args(Purpose)}
-        self._annotator = Annotator(self.folder)
 
     def predict(self, records: pa.Table, history: History) -> pa.Table:
         """RECORDS -> PREDICTIONS, row for row."""
-        parts = [self.trained.predict(reviews, history) for reviews in self._annotated(records)]
+        parts = self._in_parts(lambda reviews: self.trained.predict(reviews, history), records)
         return tables.with_kept_columns(pa.concat_tables(parts or [tables.PREDICTIONS.empty_table()]), records)
 
     def history_rows(self, rated: pa.Table) -> pa.Table:
         """One or more rated RECORDS, as the rows without text that `History.adding` takes."""
-        return pa.concat_tables(map(self.trained.history_rows, self._annotated(rated)))
+        return pa.concat_tables(self._in_parts(self.trained.history_rows, rated))
 
-    def _annotated(self, records: pa.Table) -> Iterator[pa.Table]:
-        for start in range(0, records.num_rows, _RECORDS_AT_ONCE):
-            yield self._annotator.annotate(records.slice(start, _RECORDS_AT_ONCE))
+    def _in_parts(self, work: Callable[[pa.Table], pa.Table], records: pa.Table) -> list[pa.Table]:
+        """`work` gets each part as REVIEWS rows."""
+        from pipelines.scoring import threads
+
+        count = threads.usable_threads() if self._device.type == "cpu" else 1
+        size = max(math.ceil(min(records.num_rows, _RECORDS_AT_ONCE) / count), _LEAST_OF_A_PART)
+        parts = [records.slice(start, size) for start in range(0, records.num_rows, size)]
+        return threads.map_parts(lambda part: work(self._annotator.annotate(part)), parts, count)

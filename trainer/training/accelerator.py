@@ -13,6 +13,7 @@ from torch import distributed, nn
 
 from schemas.errors import UserError
 from trainer.settings import Settings
+from trainer.training import devices
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def launched_rank() -> int:
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return devices.CHOSEN.get() or torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextlib.contextmanager

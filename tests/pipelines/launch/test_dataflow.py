@@ -2,7 +2,10 @@
 
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tarfile
 import time
 from importlib import metadata
@@ -226,3 +229,22 @@ def test_a_killed_launchers_job_finishes_on_a_clean_worker(job, service, cloud, 
     clean.run("-c", "import torch", status=1)
     clean.run(shutil.copy(staged_graph.__file__, tmp_path), tmp_path / "pipeline.pb")
     assert content(f"{gcs}/dataset") == job.expected
+
+
+STARTING_WORKER = """
+import os, sys
+import pyarrow, threadpoolctl
+from apache_beam.runners.worker.sdk_worker_main import _import_beam_plugins
+_import_beam_plugins(sys.argv[1:])
+import torch
+pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+print(max(torch.get_num_threads(), pyarrow.cpu_count(), *pools))
+"""
+
+
+def test_a_worker_starts_with_one_thread_for_arithmetic(launch, service):
+    launch("--no_wait_until_finish", "--beam_plugins=json")
+    plugins = service.jobs[0]["environment"]["sdkPipelineOptions"]["options"]["beam_plugins"]
+    assert "json" in plugins
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    assert int(subprocess.check_output([sys.executable, "-c", STARTING_WORKER, *plugins], env=environment)) == 1

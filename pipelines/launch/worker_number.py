@@ -1,0 +1,33 @@
+"""Numbering a job's worker processes on each machine, which Beam does not do."""
+
+import errno
+import itertools
+import socket
+import sys
+import threading
+
+_held: dict[str, tuple[int, socket.socket]] = {}
+_lock = threading.Lock()
+
+
+def worker_number(run: str) -> int:
+    """The lowest number that no living process of this run holds here. A process keeps its number until it ends."""
+    if sys.platform != "linux":
+        return 0
+    with _lock:
+        if run not in _held:
+            _held[run] = _take_number(run)
+        return _held[run][0]
+
+
+def _take_number(run: str) -> tuple[int, socket.socket]:
+    """The lock is a socket's abstract name: it leaves no file, and is free once its holder dies. Nothing listens."""
+    holder = socket.socket(socket.AF_UNIX)
+    for number in itertools.count():
+        try:
+            holder.bind(f"\0palate-{run}-{number}")
+            break
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+    return number, holder

@@ -1,0 +1,67 @@
+"""Scoring uses the cores without OpenMP's team of threads.
+
+A team does not survive a fork, so a child waits for it for ever. It also meets after each small operation, and on a
+busy machine spins until its last member is given a core. So each operation stays on its own thread, and a large
+batch is cut into parts for plain threads, which end with the call.
+"""
+
+import contextlib
+import ctypes
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from trainer.training.accelerator import exact_inference
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+_MOST_THREADS = 8  # They share Python's lock, so more would mostly wait for it.
+
+
+def usable_threads() -> int:
+    """PyTorch's own setting is the limit: the host program and Beam's workers say through it what they can spare."""
+    return min(torch.get_num_threads(), _MOST_THREADS) if _can_leave_openmp() else 1
+
+
+def map_parts(work: Callable[[Part], Result], parts: Sequence[Part], threads: int) -> list[Result]:
+    def alone(part: Part) -> Result:
+        with without_openmp():
+            return work(part)
+
+    if min(threads, len(parts)) <= 1:
+        return [alone(part) for part in parts]
+    # cuDNN's flags belong to the process. Set once around the threads, they are not restored out of order.
+    with exact_inference(torch.nn.Module()), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(alone, parts))
+
+
+@contextlib.contextmanager
+def without_openmp() -> Iterator[None]:
+    """For the calling thread only. `torch.set_num_threads` would also reach the host program's other threads."""
+    if not _can_leave_openmp():
+        yield
+        return
+    runtime = _runtime()
+    before = torch.get_num_threads()  # A thread's first call sets its count, which would undo ours if it came later.
+    limit_mkl = getattr(runtime, "MKL_Set_Num_Threads_Local", lambda count: 0)  # It returns the count that it replaces.
+    mkl_before = limit_mkl(1)
+    runtime.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        runtime.omp_set_num_threads(before)
+        limit_mkl(mkl_before)
+
+
+def _can_leave_openmp() -> bool:
+    """Not on Windows, which has no fork either."""
+    return hasattr(_runtime(), "omp_set_num_threads")
+
+
+@functools.cache
+def _runtime() -> ctypes.PyDLL:
+    """Names are also looked up in the libraries that this one links, so they are PyTorch's own OpenMP and MKL."""
+    return ctypes.PyDLL(torch._C.__file__)

@@ -1,0 +1,33 @@
+"""Which device a stored model is restored onto."""
+
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+import torch
+
+from schemas.errors import UserError
+
+CHOSEN: ContextVar[torch.device | None] = ContextVar("device", default=None)
+
+
+def find_device(name: str, worker: int = 0) -> torch.device:
+    """For the nth worker of a machine. With `auto` a GPU gets one worker at most; with `cuda` they take turns."""
+    if name not in ("auto", "cpu", "cuda"):
+        raise UserError(f"There is no device named {name!r}. Choose auto, cpu or cuda.")
+    gpus = 0 if name == "cpu" else torch.cuda.device_count()
+    if name == "cuda" and not gpus:
+        raise UserError("The device cuda was asked for, but PyTorch finds no GPU. Choose auto or cpu.")
+    if name == "cuda" or (worker < gpus and torch.cuda.is_available()):
+        return torch.device("cuda", worker % gpus)
+    return torch.device("cpu")
+
+
+@contextlib.contextmanager
+def restoring_on(device: torch.device) -> Iterator[None]:
+    """Within the block, and in this thread alone, `default_device` gives this one."""
+    before = CHOSEN.set(device)
+    try:
+        yield
+    finally:
+        CHOSEN.reset(before)
