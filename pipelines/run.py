@@ -10,6 +10,7 @@ from pipelines.dataset.summary import describe_dataset
 from schemas import storage
 from schemas.cli import Parser, exit_status, say
 from schemas.extras import require_report
+from schemas.output import require_writable
 from trainer import report, train
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
@@ -42,7 +43,8 @@ def main(argv: Sequence[str]) -> None:
     if preprocessing.is_finished():
         say("[1/3] The dataset is up to date.")
     else:
-        files.check_ours()  # A file in the way is better found now than after training.
+        files.check_writable()  # A file in the way is better found now than after training.
+        require_writable(model)
         if not flags.overwrite:
             preprocessing.refuse_another_dataset()
         say("[1/3] Preparing the reviews.")
@@ -55,7 +57,7 @@ def main(argv: Sequence[str]) -> None:
     if training.is_finished(data, model, settings):
         say("[2/3] The model is up to date.")
     else:
-        files.check_ours()
+        files.check_writable()
         if not flags.overwrite:
             refuse_another_model(data, model, settings)
         say(f"[2/3] Training the {settings.model} model.")

@@ -7,13 +7,14 @@ there is something for the models and the report to find.
 import sys
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from schemas import storage
 from schemas.cli import Parser, exit_status, positive_int
+from schemas.output import require_writable
 
 # For each aspect: what is talked about, then five verdicts from worst to best.
 _ASPECTS = {
@@ -78,11 +79,13 @@ def _sentence(aspect: int, level: int, rng: np.random.Generator) -> str:
 
 def main(argv: Sequence[str]) -> None:
     parser = Parser("pipelines.sample", "Write synthetic hotel reviews as CSV.")
-    parser.add_argument("--output", type=Path, required=True, metavar="FILE.csv")
+    parser.add_argument("--output", required=True, metavar="FILE.csv")
     parser.add_argument("--reviews", type=positive_int, default=4_000, metavar="N")
     flags = parser.parse_args(argv)
-    flags.output.parent.mkdir(parents=True, exist_ok=True)
-    csv.write_csv(synthetic_reviews(flags.reviews), flags.output)
+    path, sink = storage.absolute(flags.output), pa.BufferOutputStream()
+    require_writable(path.rpartition("/")[0] or "/")
+    csv.write_csv(synthetic_reviews(flags.reviews), sink)
+    storage.write_bytes(path, sink.getvalue().to_pybytes())
     print(f"Wrote {flags.reviews:,} synthetic reviews to {flags.output}.")
 
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from schemas.errors import FlagNeededError, UserError
+from schemas.errors import FlagNeededError, UserError, describe_error
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,7 +40,7 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
     try:
         main(sys.argv[1:] if argv is None else argv)
     except (UserError, OSError) as error:
-        say(f"error: {error}")
+        say(f"error: {describe_error(error)}")
         if isinstance(error, FlagNeededError) and error.flag:
             say(f"  {_command_with(error.flag, error.value, argv)}")
         return 2

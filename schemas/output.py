@@ -13,10 +13,11 @@ The first run to publish wins, and the others are then void.
 
 import contextlib
 import re
+import tempfile
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pyarrow as pa
@@ -222,6 +223,24 @@ class Output:
         return data if checksum(data) == crc32 else None
 
 
+def require_writable(folder: str) -> None:
+    """Tries a file there, as permissions alone do not tell. It leaves nothing, and the folder need not exist."""
+    folder = storage.absolute(folder)
+    if Path(folder).is_file():
+        raise UserError(f"{folder} is a file. Give a folder as --output.")
+    try:
+        if storage.is_remote(folder):
+            probe = storage.join(folder, STAGING, "probe")
+            storage.write_bytes(probe, b"probe")
+            storage.remove([probe])  # An account may be allowed to create objects and not to delete them.
+        else:
+            nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+            tempfile.TemporaryFile(dir=str(nearest)).close()
+    except OSError as error:
+        cause = (error.strerror or str(error)).rstrip(".")
+        raise UserError(f"Cannot write in {folder}: {cause}. Mend that, or choose another --output.") from None
+
+
 @contextlib.contextmanager
 def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()) -> Iterator[Output]:
     """Take a folder for one run, clearing up after those that are over. `names` are checked to be free.
@@ -229,6 +248,7 @@ def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()
     Leaving the block discards the run's working files, unless it was handed over.
     """
     folder = Output(storage.absolute(path), kind, run="")
+    require_writable(folder.path)
     with storage.locked(folder.path) as is_locked:
         alive = []
         for earlier in folder._rivals():
@@ -239,6 +259,9 @@ def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()
         old = folder._manifest()
         if old and not overwrite:
             raise UserError(f"{folder.path} already holds a finished {kind.noun}. Add --overwrite to replace it.")
+        if not storage.is_remote(folder.path):
+            for subfolder in sorted({str(PurePosixPath(name).parent) for name in _listed(old)} - {"."}):
+                require_writable(folder._final(subfolder))
         half_promoted = {name for earlier in alive for name in (earlier._note(_JOURNAL) or {}).get("new", ())}
         needed = set(names) if old else {*names, kind.manifest_name}
         _refuse(folder.path, _taken(folder.path, needed - _listed(old).keys() - half_promoted))

@@ -218,8 +218,6 @@ def locked(folder: str) -> Iterator[bool]:
     if is_remote(folder):
         yield False
         return
-    if os.path.isfile(folder):
-        raise UserError(f"{folder} is a file. Give a folder as --output.")
     made = [str(path) for path in (Path(folder), *Path(folder).parents) if not path.exists()]
     os.makedirs(folder, exist_ok=True)
     with contextlib.ExitStack() as stack:

@@ -29,7 +29,7 @@ def export_model(path: str | None) -> bytes:
     path = path or _downloaded_model()
     if not storage.exists(path):
         raise UserError(f"--stanza_model {path} does not exist. Leave it out to use the one from: {_GET_MODEL}")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix="palate-") as folder:
         copy = Path(folder, "tokenizer.pt")
         copy.write_bytes(storage.read_bytes(path))
         try:

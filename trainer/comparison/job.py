@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from schemas import storage
 from schemas.dataset import Dataset
 from schemas.errors import UserError
+from schemas.output import require_writable
 from trainer.comparison import tables
 from trainer.comparison.results import Results
 from trainer.comparison.runs import train_all
@@ -21,6 +22,7 @@ def compare(
     """The tables as Markdown, and the variants that failed."""
     dataset, output = Dataset(data), storage.absolute(output)
     _check(dataset, output)
+    require_writable(output)
     variants = list(dict.fromkeys(variant for suite in suites for variant in suite.variants))
     runs = train_all(data, output, variants, settings, seeds, overwrite=overwrite)
     results = Results(dataset, runs.folders)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from schemas import storage
 from schemas.cli import say
-from schemas.errors import UserError
+from schemas.errors import UserError, describe_error
 from trainer.comparison.suites import settings_for
 from trainer.fitting import is_finished, train
 from trainer.rerun import refuse_another_model
@@ -38,8 +38,8 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
                 train(data, folder, settings, overwrite=overwrite, vector_folder=storage.join(output, "word_vectors"))
         except Exception as error:  # Hours of other models must not go with one.
             expected = isinstance(error, UserError | OSError)
-            say(f"{variant} failed: {error}" if expected else traceback.format_exc())
-            cause = " ".join((str(error) if expected else repr(error)).split())
+            say(f"{variant} failed: {describe_error(error)}" if expected else traceback.format_exc())
+            cause = " ".join((describe_error(error) if expected else repr(error)).split())
             runs.failures.setdefault(variant, []).append(f"seed {settings.seed}: {cause}")
         else:
             runs.folders.setdefault(variant, []).append(folder)

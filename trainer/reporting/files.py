@@ -13,6 +13,7 @@ from schemas import storage
 from schemas.cli import say
 from schemas.errors import UserError
 from schemas.folder import checksum
+from schemas.output import require_writable
 from trainer.reporting.spreadsheet import has_our_header
 
 _DOCTYPE = b"<!doctype html>\n"
@@ -46,8 +47,9 @@ class ReportFiles:
     def is_whole(self) -> bool:
         return self.stamp is not None and storage.exists(self.csv) and not self._csv_is(self.stamp.earlier_csv)
 
-    def check_ours(self) -> None:
-        """Stops at a file that not even --overwrite may replace."""
+    def check_writable(self) -> None:
+        """Stops at what not even --overwrite mends: a read-only folder, or a file that is not ours to replace."""
+        require_writable(self.page.rpartition("/")[0] or "/")
         if storage.exists(self.page) and self.stamp is None:
             raise UserError(f"{self.page} is in the way, and is not a Palate report. Choose another --output.")
         if not storage.exists(self.csv):
@@ -61,7 +63,7 @@ class ReportFiles:
             raise UserError(f"{self.csv} is in the way, and is not as Palate wrote it. Move it, or change --output.")
 
     def check_free(self, *, overwrite: bool) -> None:
-        self.check_ours()
+        self.check_writable()
         for path in (self.page, self.csv):
             if storage.exists(path) and not overwrite:
                 raise UserError(f"{path} already exists. Add --overwrite to replace it.")

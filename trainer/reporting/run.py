@@ -24,7 +24,7 @@ def write_report(data: str, model: str, output: str, settings: ReportSettings, *
     """Write the page and its CSV, and return the facts that matter most, as sentences."""
     earlier = ReportFiles(output)
     if earlier.stamp and earlier.stamp.settings and not overwrite:
-        earlier.check_ours()
+        earlier.check_writable()
         refuse_changes(earlier.page, "report", changed_flags(earlier.stamp.settings, asdict(settings)))
     earlier.check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
