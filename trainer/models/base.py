@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.history.store import History
+from trainer.history.store import History, Side
 from trainer.model_folder import ModelFolder, Saved
 from trainer.training.job import Job
 
@@ -24,6 +24,7 @@ class Fit(Generic[M]):
 
 class Model(ABC):
     trains_in_parallel = False  # Else one process of a torchrun job fits it, and the others leave.
+    has_aspect_attention = False
 
     @classmethod
     @abstractmethod
@@ -57,3 +58,19 @@ class Model(ABC):
     def knows(self, user_id: str | None) -> bool:
         """Whether the weights themselves hold something of this user's."""
         return False
+
+    def id_vectors(self) -> dict[Side, tuple[list[str], NDArray[np.float32]]]:
+        """For users and for items, if it learns a vector for each: their ids, and the vectors, [ids, width]."""
+        return {}
+
+    @property
+    def has_word_attention(self) -> bool:
+        return False
+
+    def word_weights(self, review: pa.Table, history: History) -> NDArray[np.float32]:
+        """[tokens], for one review, if `has_word_attention`."""
+        raise NotImplementedError
+
+    def aspect_weights(self, reviews: pa.Table) -> NDArray[np.float32]:
+        """[reviews, the aspects and then `others`], if `has_aspect_attention`."""
+        raise NotImplementedError

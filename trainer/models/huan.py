@@ -24,7 +24,7 @@ class ReviewAttention:
 
 
 class Huan(Network):
-    has_aspect_layer = True
+    has_aspect_attention = True
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
@@ -35,7 +35,7 @@ class Huan(Network):
         self.word_encoder = Lstm(config.word_width, width, bidirectional=True)
         self.word_attention = Attention(2 * width, width, context=width * ("word" in levels))
         self.sentence_encoder = Lstm(2 * width, width, bidirectional=True)
-        self.sentence_attention = Attention(2 * width, width) if self.has_aspect_layer else None
+        self.sentence_attention = Attention(2 * width, width) if self.has_aspect_attention else None
         self.document_attention = Attention(2 * width, width, context=width * ("aspect" in levels))
         self.classifier = nn.Linear(2 * width + width * self.polarity, config.classes)
 
@@ -74,16 +74,15 @@ class Huan(Network):
                 _, alpha, gamma = (values.cpu().numpy() for values in self.attend(batch))
                 sentences = np.split(alpha, batch.sentences.starts[1:])
                 for index, (first, count) in enumerate(zip(batch.reviews.starts, batch.reviews.lengths, strict=True)):
-                    aspects = gamma.reshape(-1, self.aspects)[index] if self.has_aspect_layer else None
+                    aspects = gamma.reshape(-1, self.aspects)[index] if self.has_aspect_attention else None
                     found[rows[index]] = ReviewAttention(sentences[first : first + count], aspects)
         return [found[row] for row in range(reviews.num_rows)]
 
-    def user_vectors(self) -> tuple[list[str], NDArray[np.float32]] | None:
-        """The users of the train split and their embeddings, [users, width]. None for a model without users."""
-        return None if self.users is None else (self.users.ids.names, self.users.weight.detach().cpu().numpy()[1:])
+    def aspect_weights(self, reviews: pa.Table) -> NDArray[np.float32]:
+        return np.stack([np.asarray(found.aspects) for found in self.attention(reviews)])
 
 
 class HuanWithoutAspects(Huan):
     """The document is pooled straight from its sentences, by the attention that HUAN gives to aspects."""
 
-    has_aspect_layer = False
+    has_aspect_attention = False

@@ -21,6 +21,7 @@ from trainer.history.store import History, Side
 from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.models.layers.ids import IdEmbedding, Ids
+from trainer.models.layers.pooling import Attention
 from trainer.settings import Settings
 from trainer.training.accelerator import default_device, exact_inference
 from trainer.training.classification import INFERENCE_TOKENS, Classification
@@ -140,6 +141,23 @@ class Network(nn.Module, Model):
 
     def knows(self, user_id: str | None) -> bool:
         return "user_id" in self._ids and user_id in self._ids["user_id"]
+
+    def id_vectors(self) -> dict[Side, tuple[list[str], NDArray[np.float32]]]:
+        """Of a network's several embeddings, the last is the one that its classifier reads."""
+        layers = (layer for layer in self.modules() if isinstance(layer, IdEmbedding))
+        return {layer.ids.side: (layer.ids.names, layer.weight.detach()[1:].cpu().numpy()) for layer in layers}
+
+    @property
+    def has_word_attention(self) -> bool:
+        return any(isinstance(layer, Attention) for layer in self.modules())
+
+    def word_weights(self, review: pa.Table, history: History) -> NDArray[np.float32]:
+        """Every network declares its attention over words before any other."""
+        layer = next(layer for layer in self.modules() if isinstance(layer, Attention))
+        seen: list[NDArray[np.float32]] = []
+        with layer.register_forward_hook(lambda _layer, _inputs, outputs: seen.append(outputs[1].cpu().numpy())):
+            self.probabilities(review, history)
+        return seen[0]
 
     @cached_property
     def _ids(self) -> dict[Side, Ids]:

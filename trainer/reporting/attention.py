@@ -10,9 +10,6 @@ from schemas.tokens import TOKEN
 from trainer.data.text import Text
 from trainer.evaluation.metrics import Floats
 from trainer.inference import TrainedModel
-from trainer.models.huan import Huan
-from trainer.models.layers.pooling import Attention
-from trainer.models.network import Network
 from trainer.reporting.held_out import replaced
 from trainer.reporting.ledger import Ledger, LeftOut
 from trainer.reporting.leniency import Leniency
@@ -23,25 +20,19 @@ _READABLE = range(6, 25)  # Tokens in a sentence.
 Shaded = list[tuple[str, int]]  # A sentence in pieces, each with its shade from 0 to SHADES.
 
 
-def word_layer(trained: TrainedModel) -> Attention | None:
-    """Every network declares its attention over words before any other."""
-    layers = trained.model.modules() if isinstance(trained.model, Network) else ()
-    return next((layer for layer in layers if isinstance(layer, Attention)), None)
-
-
 def word_weights(trained: TrainedModel, review: pa.Table) -> list[Floats] | None:
     """For each sentence of one review, a weight for each token."""
-    if (layer := word_layer(trained)) is None:
+    if not trained.model.has_word_attention:
         return None
-    seen = []
-    with layer.register_forward_hook(lambda _layer, _inputs, outputs: seen.append(outputs[1].cpu().numpy())):
-        trained.predict(review)
-    return np.split(seen[0], np.cumsum(Text.of(review).sentence_lengths)[:-1])
+    weights = trained.model.word_weights(review.drop_columns("rating"), trained.history).astype(np.float64)
+    return np.split(weights, np.cumsum(Text.of(review).sentence_lengths)[:-1])
 
 
 def aspect_weights(trained: TrainedModel, review: pa.Table) -> list[tuple[str, float]]:
-    weights = trained.model.attention(review)[0].aspects if isinstance(trained.model, Huan) else None
-    return [] if weights is None else list(zip([*trained.fitted.aspect_names, OTHERS], weights.tolist(), strict=True))
+    if not trained.model.has_aspect_attention:
+        return []
+    weights = trained.model.aspect_weights(review)[0].tolist()
+    return list(zip([*trained.fitted.aspect_names, OTHERS], weights, strict=True))
 
 
 def shaded(sentence: str, weights: Floats, heaviest: float | None = None) -> Shaded:
@@ -55,16 +46,16 @@ def shaded(sentence: str, weights: Floats, heaviest: float | None = None) -> Sha
 
 
 @dataclass(frozen=True)
-class Readings:
+class AttentionByAuthor:
     """One sentence, as if each of several people had written it."""
 
     word: str
     lines: list[tuple[str, Shaded, float]]  # Who, the sentence, and the word's weight.
 
 
-def compare_readers(
+def attention_by_author(
     ledger: Ledger, trained: TrainedModel, leniency: Leniency | LeftOut, words: Words | LeftOut
-) -> Readings | LeftOut:
+) -> AttentionByAuthor | LeftOut:
     if isinstance(leniency, LeftOut):
         return leniency
     known = [name for user in leniency.regulars if trained.model.knows(name := ledger.users.names[user])]
@@ -75,13 +66,13 @@ def compare_readers(
     if (found := _find_sentence(ledger, tokens)) is None:
         return LeftOut("No short sentence with a sentiment word was found.")
     review, sentence, place = found
-    readers = {"The harshest reviewer": known[0], "The most generous": known[-1], "A stranger": None}
+    authors = {"The harshest reviewer": known[0], "The most generous": known[-1], "A stranger": None}
     weights = {
-        who: (word_weights(trained, replaced(review, "user_id", name)) or [])[sentence] for who, name in readers.items()
+        who: (word_weights(trained, replaced(review, "user_id", name)) or [])[sentence] for who, name in authors.items()
     }
     text, heaviest = review["sentences"][0][sentence].as_py(), max(own.max() for own in weights.values())
     lines = [(who, shaded(text, own, heaviest), float(own[place])) for who, own in weights.items()]
-    return Readings("".join(TOKEN.findall(text)[place : place + 1]), lines)
+    return AttentionByAuthor("".join(TOKEN.findall(text)[place : place + 1]), lines)
 
 
 def _find_sentence(ledger: Ledger, tokens: list[int]) -> tuple[pa.Table, int, int] | None:

@@ -7,7 +7,7 @@ from schemas.cli import say
 from schemas.dataset import Dataset
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
-from trainer.reporting.attention import Readings, compare_readers, word_layer
+from trainer.reporting.attention import AttentionByAuthor, attention_by_author
 from trainer.reporting.held_out import HeldOut
 from trainer.reporting.items import ItemTable
 from trainer.reporting.ledger import Ledger, LeftOut
@@ -41,7 +41,7 @@ class Contents:
     held: HeldOut | LeftOut
     samples: list[Sample]
     misses: list[Sample] | LeftOut
-    readings: Readings | LeftOut | None  # None for a model without attention.
+    attention: AttentionByAuthor | LeftOut | None  # None for a model without attention.
     # How far to trust it.
     trust: Trust | LeftOut
 
@@ -69,6 +69,6 @@ class Contents:
             held,
             explainer.samples(),
             explainer.misses(),
-            compare_readers(ledger, trained, leniency, words) if word_layer(trained) else None,
+            attention_by_author(ledger, trained, leniency, words) if trained.model.has_word_attention else None,
             held if isinstance(held, LeftOut) else Trust.of(ledger, held),
         )

@@ -10,9 +10,8 @@ from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats, probabilities_and_classes
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
-from trainer.models.palate.model import Palate
+from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.ledger import Ledger, LeftOut
-from trainer.reporting.user_map import id_embeddings
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class HeldOut:
         stored = stored.filter(stored["split"].to_numpy() == split)
         probabilities, classes = probabilities_and_classes(stored, ledger.scale)
         lengths = np.append(ledger.users.sums(ledger.in_train), 0)[ledger.users.numbers[rows]].astype(np.int64)
-        if not (trained.reads_history or id_embeddings(trained.model)):
+        if not (trained.reads_history or trained.model.id_vectors()):
             reason = LeftOut(f"The {trained.name} model makes no use of who wrote a review.")
         elif not len(ledger.users) and not len(ledger.items):
             reason = LeftOut("The reviews name no authors and no items, so there is no history.")
@@ -52,12 +51,12 @@ class HeldOut:
 def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Floats, Floats]:
     """Probabilities from the text alone, and from the text and the item."""
     model, history = trained.model, trained.history
-    if isinstance(model, Palate):
+    if isinstance(model, SeparatesTextFromHistory):
         explanation = model.explain(reviews, history)
         return explanation.text_only.astype(np.float64), explanation.without_author.astype(np.float64)
     anonymous = replaced(reviews, "user_id", None)
     no_author = model.probabilities(anonymous, history).astype(np.float64)
-    if "item_id" not in id_embeddings(model) and not model.reads_history:
+    if "item_id" not in model.id_vectors() and not model.reads_history:
         return no_author, no_author
     return model.probabilities(replaced(anonymous, "item_id", None), history).astype(np.float64), no_author
 

@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from trainer.models.palate.model import Palate
+from trainer.models.abilities import ScoresSentences
 from trainer.reporting import grid, leniency, spreadsheet, trends, wording
 from trainer.reporting.contents import Contents
 from trainer.reporting.findings import Finding, weak_scores
@@ -60,7 +60,7 @@ def render(contents: Contents, findings: list[Finding], settings: ReportSettings
         "findings": findings,
         "weak_scores": weak_scores(dataset),
         "settings": settings,
-        "own_sentence_scores": isinstance(contents.trained.model, Palate),
+        "own_sentence_scores": isinstance(contents.trained.model, ScoresSentences),
         "most_corrected": leniency.most_corrected(contents.table),
         "least": {"cell": grid.LEAST_MENTIONS, "period": trends.LEAST_MENTIONS, "regular": leniency.LEAST_REVIEWS},
         "first_rows": FIRST_ROWS,

@@ -7,7 +7,6 @@ import numpy as np
 from schemas.cli import say
 from trainer.evaluation.metrics import Floats
 from trainer.models.base import Model
-from trainer.models.huan import Huan
 from trainer.reporting.ledger import NOBODY, Ledger, LeftOut
 from trainer.reporting.mentions import Mentions
 
@@ -24,11 +23,10 @@ def priorities(ledger: Ledger, mentions: Mentions, model: Model) -> Priorities |
         return LeftOut("The reviews do not say who wrote them.")
     names = ledger.dataset.aspect_names
     totals = np.zeros((len(ledger.users) + 1, len(names)))  # The last row takes the anonymous.
-    attender = model if isinstance(model, Huan) and model.has_aspect_layer else None
-    if attender:
+    if model.has_aspect_attention:
         say("summing the attention over aspects, which takes a pass of the model over every review")
         for rows, reviews in ledger.parts(rows=np.flatnonzero(ledger.users.numbers != NOBODY)):
-            gamma = np.stack([np.asarray(found.aspects) for found in attender.attention(reviews)])  # Equation 28.
+            gamma = model.aspect_weights(reviews)  # Equation 28.
             np.add.at(totals, ledger.users.numbers[rows], gamma[:, :-1])  # Equation 29, without `others`.
     else:
         np.add.at(totals, (ledger.users.numbers[mentions.reviews], mentions.aspects), mentions.weights)
@@ -36,7 +34,7 @@ def priorities(ledger: Ledger, mentions: Mentions, model: Model) -> Priorities |
     if not len(totals):
         return LeftOut("No named reviewer mentions an aspect.")
     shares = sorted(zip(names, _first_places(totals).tolist(), strict=True), key=lambda pair: -pair[1])
-    return Priorities(attender is not None, len(totals), shares)
+    return Priorities(model.has_aspect_attention, len(totals), shares)
 
 
 def _first_places(totals: Floats) -> Floats:

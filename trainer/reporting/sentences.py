@@ -11,9 +11,9 @@ from schemas.dataset import Dataset
 from trainer.evaluation.metrics import Floats
 from trainer.history.folds import Folds
 from trainer.inference import TrainedModel
+from trainer.models.abilities import ScoresSentences
 from trainer.models.palate import text_training
 from trainer.models.palate.ensemble import TextEnsemble
-from trainer.models.palate.model import Palate
 from trainer.settings import Settings
 from trainer.training.accelerator import Accelerator
 from trainer.training.job import Job
@@ -22,8 +22,8 @@ SentenceScorer = Callable[[pa.Table], Floats]  # From reviews to the rating that
 
 
 def sentence_scorer(trained: TrainedModel, dataset: Dataset) -> SentenceScorer:
-    """The default model's own readers. Any other model has seen every training rating, so a ridge stands in."""
-    if isinstance(trained.model, Palate):
+    """The model's own scores, if it has them. Any other model has seen every training rating, so a ridge stands in."""
+    if isinstance(trained.model, ScoresSentences):
         return trained.model.sentence_scores
     reader = _ridge_reader(dataset)
     return lambda reviews: reader.sentence_scores(reviews, dataset.scale)

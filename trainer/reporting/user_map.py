@@ -9,10 +9,7 @@ from sklearn.manifold import TSNE
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.inference import TrainedModel
-from trainer.models.base import Model
-from trainer.models.layers.ids import IdEmbedding
-from trainer.models.network import Network
-from trainer.models.palate.model import Palate
+from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting import charts
 from trainer.reporting.ledger import Ledger, LeftOut, Names
 
@@ -26,24 +23,19 @@ class UserMap:
     chart: Markup
 
 
-def id_embeddings(model: Model) -> dict[str, IdEmbedding]:
-    """By `user_id` and `item_id`. Of a network's several, the last is the one that its classifier reads."""
-    layers = model.modules() if isinstance(model, Network) else ()
-    return {layer.ids.side: layer for layer in layers if isinstance(layer, IdEmbedding)}
-
-
 def user_map(ledger: Ledger, trained: TrainedModel) -> UserMap | LeftOut:
-    users, embedding = ledger.users, id_embeddings(trained.model).get("user_id")
+    users, embedding = ledger.users, trained.model.id_vectors().get("user_id")
     if not len(users):
         return LeftOut("The reviews do not say who wrote them.")
-    if embedding is None and not isinstance(trained.model, Palate):
+    if embedding is None and not isinstance(trained.model, SeparatesTextFromHistory):
         return LeftOut(f"The {trained.name} model learns no vector for a reviewer.")
     if np.count_nonzero(users.sums(ledger.in_train)) < _LEAST_USERS:
         return LeftOut(f"The model was trained on fewer than {_LEAST_USERS} reviewers.")
     if embedding is not None:
         low, high = extreme_users(ledger)
-        numbers = {name: number for number, name in enumerate(embedding.ids.names, start=1)}
-        vectors = embedding.weight.detach().cpu().numpy()[[numbers[users.names[user]] for user in (*low, *high)]]
+        names, vectors = embedding
+        numbers = {name: number for number, name in enumerate(names)}
+        vectors = vectors[[numbers[users.names[user]] for user in (*low, *high)]]
         points = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), init="random", random_state=0).fit_transform(vectors)
         return UserMap(True, len(points), charts.user_groups(points[: len(low)], points[len(low) :]))
     if not len(trained.history):

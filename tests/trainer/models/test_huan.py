@@ -62,6 +62,6 @@ def test_attention_gives_each_review_its_own_alpha_and_gamma(tiny_dataset, tmp_p
 
 def test_user_vectors_line_up_with_their_ids(tiny_dataset, tmp_path):
     model, _ = untrained(tiny_dataset, tmp_path)
-    names, vectors = model.user_vectors()
+    names, vectors = model.id_vectors()["user_id"]
     number = model.users.ids.numbers(table([review(0, [[2]], user="user-3")]))[0]
     np.testing.assert_array_equal(vectors[names.index("user-3")], model.users.weight[number].detach())

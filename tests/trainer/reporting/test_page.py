@@ -90,8 +90,8 @@ def test_table_8_follows_equations_28_and_29_without_others(huan_report):
 
 def test_figures_2_3_and_4_appear(huan_report):
     assert huan_report.left_out() == {}
-    assert huan_report.card("readings").count("<bdi>") == 3
-    assert "<mark" in huan_report.card("readings")
+    assert huan_report.card("attention").count("<bdi>") == 3
+    assert "<mark" in huan_report.card("attention")
     assert huan_report.html.count("Attention over aspects") == huan_report.html.count('class="card review"') >= 6
     assert "t-SNE" in huan_report.card("user-map")
     assert "high-scoring tenth</text>" in huan_report.card("user-map")
@@ -104,7 +104,7 @@ def test_figure_4_maps_the_embeddings_of_the_top_and_bottom_tenth(huan_report, m
     users = huan_report.dataset.users()
     counts = np.array(users["rating_counts"].to_pylist())
     means = dict(zip(users["user_id"].to_pylist(), counts @ trained.fitted.scale.values / counts.sum(1), strict=True))
-    ids, vectors = trained.model.user_vectors()
+    ids, vectors = trained.model.id_vectors()["user_id"]
     shown = [means[ids[(vectors == vector).all(axis=1).argmax()]] for vector in seen[0]]
     ranked, tenth = sorted(means.values()), len(means) // 10
     assert shown == pytest.approx(ranked[:tenth] + ranked[::-1][:tenth])
