@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from pipelines.ingest.columns.names import FIELDS, FILE_SPLIT, FILENAME
 from pipelines.ingest.formats.registry import FORMATS
+from pipelines.ingest.names import FIELDS, FILE_SPLIT, FILENAME
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.rejects import excerpt
 

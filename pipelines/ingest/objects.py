@@ -6,7 +6,7 @@ from typing import Any
 
 from pipelines.ingest import rejects
 from pipelines.ingest.cells import text_array
-from pipelines.ingest.columns.names import FIELDS, LISTED, rank
+from pipelines.ingest.names import FIELDS, LISTED, rank
 from pipelines.ingest.part import FilePart, RawRows
 from schemas.errors import UserError
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Self
 
 from pipelines.ingest.anonymous import PLACEHOLDERS, parse_names
-from pipelines.ingest.columns.names import FIELDS, plain
 from pipelines.ingest.dates import DATE_ORDERS
 from pipelines.ingest.limits import MAX_CLASSES
+from pipelines.ingest.names import FIELDS, plain
 from pipelines.ingest.part import FilePart, Layout, Purpose
 from pipelines.ingest.ratings import tidy
 from schemas.scale import RatingScale

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pipelines.ingest.cells import as_text
 from pipelines.ingest.columns.choice import choose_layout
 from pipelines.ingest.columns.contents import Column
-from pipelines.ingest.columns.names import column_keys
 from pipelines.ingest.columns.refusals import MissingColumnError, listing
 from pipelines.ingest.description import describe_layouts
 from pipelines.ingest.files import InputFile, find_files
 from pipelines.ingest.formats.registry import FORMATS, inspect_file
+from pipelines.ingest.names import column_keys
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart, Layout
 from pipelines.ingest.probe import settle

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import find_placeholders
 from pipelines.ingest.cells import NULL_TEXT, as_ids, as_text, map_distinct
-from pipelines.ingest.columns.names import FIELDS
 from pipelines.ingest.dates import have_clock_times, parse_dates
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
+from pipelines.ingest.names import FIELDS
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import parse_ratings
 from pipelines.ingest.texts import lack_words, review_texts

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from pipelines.ingest import decoding, files, streams
-from pipelines.ingest.columns.names import FILE_SPLIT, FILENAME, plain
+from pipelines.ingest.names import FILE_SPLIT, FILENAME, plain
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.records import SPLIT_NAMES

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pipelines.core.markup import strip_markup
 from pipelines.ingest.cells import BLANKS, NULL_TEXT, as_text
 from pipelines.ingest.known import known
 from pipelines.ingest.ratings import is_stated_rating
-from pipelines.text.markup import strip_markup
 
 _PLACEHOLDERS = frozenset(text.lower() for text in known("values")["no_text"])
 _LONGEST_PLACEHOLDER = 3 * max(map(len, _PLACEHOLDERS))  # In bytes.

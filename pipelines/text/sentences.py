@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sentencex
 
-from pipelines.text.markup import SENTENCE_MARK, strip_markup
+from pipelines.core.markup import SENTENCE_MARK, strip_markup
 
 # Scraped text glues sentences together: "food.Rude". With the space back, the splitter decides, and it
 # knows "St. Louis". Initials ("U.S.A"), decimals and "amazon.com" do not match. Arrow compiles the

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from pipelines.ingest.columns.contents import Column
-from pipelines.ingest.columns.names import (
+from pipelines.ingest.columns.refusals import MissingColumnError, doubt_error, listing
+from pipelines.ingest.names import (
     FIELDS,
     FILE_SPLIT,
     FILENAME,
@@ -22,7 +23,6 @@ from pipelines.ingest.columns.names import (
     plain,
     rank,
 )
-from pipelines.ingest.columns.refusals import MissingColumnError, doubt_error, listing
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Layout
 from pipelines.ingest.ratings import is_number, is_verdict, stated_top, word_set

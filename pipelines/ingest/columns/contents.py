@@ -9,8 +9,8 @@ from functools import cached_property
 from statistics import fmean
 
 from pipelines.ingest.cells import BLANKS
-from pipelines.ingest.columns.names import plain, rank
 from pipelines.ingest.dates import is_date
+from pipelines.ingest.names import plain, rank
 from pipelines.ingest.ratings import is_rating, is_verdict, parse_rating, word_set
 
 _TESTED = 200  # Cells, spread over the sample.

@@ -7,9 +7,9 @@ from itertools import chain, islice
 from typing import Any
 
 from pipelines.ingest import decoding, rejects, streams
-from pipelines.ingest.columns.names import known_layout
 from pipelines.ingest.formats.grid import HEADER_SEARCH_ROWS, Grid, Header, find_header, is_blank, whole_grid
 from pipelines.ingest.limits import MAX_RECORD_BYTES
+from pipelines.ingest.names import known_layout
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import is_rating
 from pipelines.ingest.source import Source

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from pipelines.ingest import rejects
 from pipelines.ingest.cells import text_array
-from pipelines.ingest.columns.names import column_keys, named_fields, plain
 from pipelines.ingest.dates import is_date
 from pipelines.ingest.known import known
+from pipelines.ingest.names import column_keys, named_fields, plain
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import is_number
 from pipelines.ingest.source import Source

@@ -15,9 +15,9 @@ from typing import Any
 import ijson
 
 from pipelines.ingest import decoding, rejects, streams
-from pipelines.ingest.columns.names import named_fields, plain
 from pipelines.ingest.formats.json_keys import first_keys
 from pipelines.ingest.limits import MAX_JSON_DEPTH, MAX_RECORD_BYTES
+from pipelines.ingest.names import named_fields, plain
 from pipelines.ingest.objects import rows_from_objects
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart, RawRows

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pipelines.ingest.columns.names import named_fields, plain
 from pipelines.ingest.limits import MAX_RECORD_BYTES
+from pipelines.ingest.names import named_fields, plain
 from pipelines.ingest.objects import keys_of
 from pipelines.ingest.options import InputOptions
 
