@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from pipelines.aspects.keywords import Keywords
-from pipelines.core.arrays import nest
 from pipelines.selection.identity import identify
 from pipelines.text.analysis import Tokens, analyse
 from pipelines.text.sentences import load_splitter
@@ -14,6 +13,7 @@ from pipelines.text.stemming import stem
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
 from schemas.dataset import ASPECTS_FILE, SPLITTER_FILE, Fitted
+from schemas.ragged import nest
 
 
 def apply_fitted(reviews: pa.Table, tokens: Tokens, vocabulary: Vocabulary, keywords: Keywords) -> pa.Table:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pipelines.core.arrays import owners
 from schemas import tables
+from schemas.ragged import owners_of
 
 _EXAMPLE_LENGTH = 12  # Tokens: long enough to read as a sentence, short enough for one line.
 _EXAMPLE_CHARACTERS = 160
@@ -28,7 +28,7 @@ class Coverage:
         )
         bits = labels.flatten().to_numpy()
         off_length = np.abs(reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy() - _EXAMPLE_LENGTH)
-        keys = reviews["twin_key"].to_numpy()[owners(labels.offsets.to_numpy())]
+        keys = reviews["twin_key"].to_numpy()[owners_of(labels.value_lengths().to_numpy())]
         counts, examples = Counter({tables.OTHERS: int((bits == 0).sum())}), {}
         for bit, name in enumerate(names):
             rows = np.flatnonzero(bits >> bit & 1)

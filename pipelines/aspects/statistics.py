@@ -8,9 +8,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from pipelines.aspects.keywords import Keywords
-from pipelines.core.arrays import Bools, Ints, owners
+from pipelines.core.arrays import Bools, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
+from schemas.ragged import owners_of
 
 MIN_COUNT = 5
 # With the pieces that the tokeniser leaves of can't, won't, ain't, didn't and doesn't.
@@ -39,7 +40,7 @@ def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> Pa
 
     ids = vocabulary.encode(tokens)
     counted = content_words(vocabulary)[ids]
-    cells = ids[counted], owners(tokens.sentence_offsets)[counted]
+    cells = ids[counted], owners_of(np.diff(tokens.sentence_offsets), np.int32)[counted]
     occurs = sparse.csr_array((np.ones(len(cells[0]), np.int32), cells), (len(vocabulary), count))
     present = occurs.sign()
 

@@ -9,10 +9,11 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from pipelines.core.arrays import Bools, Floats, Ints, owners
+from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
+from schemas.ragged import owners_of
 
 _WORDS = 12_000  # The commonest get a vector,
 _CONTEXTS = 3_000  # made of how often these stand to their left and to their right.
@@ -43,7 +44,8 @@ class WordSpace:
 
 
 def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
-    ids, sentence, words = vocabulary.encode(tokens), owners(tokens.sentence_offsets), min(_WORDS, len(vocabulary))
+    ids, words = vocabulary.encode(tokens), min(_WORDS, len(vocabulary))
+    sentence = owners_of(np.diff(tokens.sentence_offsets), np.int32)
     neighbours = sparse.csr_array((words, 2 * _CONTEXTS), dtype=np.int32)
     for distance in range(1, _WINDOW + 1):
         together = sentence[distance:] == sentence[:-distance]

@@ -1,28 +1,14 @@
-"""Ragged arrays as flat values and offsets, and hashes that are the same in every process."""
+"""The types of arrays, and hashes that are the same in every process."""
 
 from collections.abc import Iterable
 
 import numpy as np
-import pyarrow as pa
 import xxhash
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating]
-
-
-def offsets_of(lengths: ArrayLike) -> NDArray[np.int32]:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
-
-
-def owners(offsets: Ints) -> NDArray[np.int32]:
-    """For each value, the row that holds it."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-
-
-def nest(offsets: Ints, values: pa.Array | Ints) -> pa.ListArray:
-    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
 
 
 def stable_hashes(values: Iterable[str], seed: int = 0) -> NDArray[np.int64]:

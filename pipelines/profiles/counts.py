@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pipelines.core.arrays import Ints, nest, offsets_of
+from pipelines.core.arrays import Ints
 from schemas import tables
+from schemas.ragged import nest, offsets_of
 from schemas.scale import RatingScale
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines.core.arrays import owners
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
+from schemas.ragged import owners_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def packaged_scores() -> pa.Table:
 def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
     """Rows of (word, stem, positive, negative) for each sense, or average, that passes: most polar first."""
     positives, negatives = scores["positive"].combine_chunks(), scores["negative"].combine_chunks()
-    word = owners(positives.offsets.to_numpy())
+    word = owners_of(positives.value_lengths().to_numpy())
     positive, negative = positives.flatten().to_numpy(), negatives.flatten().to_numpy()
     if settings.senses == "average":
         positive, negative = (np.bincount(word, side) / np.bincount(word) for side in (positive, negative))

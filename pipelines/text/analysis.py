@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Bools, Ints, nest, offsets_of
+from pipelines.core.arrays import Bools, Ints
 from pipelines.text.sentences import Splitter, split_sentences
 from pipelines.text.stemming import stem
+from schemas.ragged import nest, offsets_of
 from schemas.tokens import TOKEN, normalise
 
 TYPES = pa.schema([("word", pa.string()), ("stem", pa.string()), ("capitalised", pa.bool_())])

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from schemas.ragged import owners_of, starts_of
 from trainer.data.examples import Examples
 from trainer.data.text import Integers
 
@@ -23,12 +24,12 @@ class Segments:
 
     @cached_property
     def starts(self) -> Integers:
-        return np.cumsum(self.lengths) - self.lengths
+        return starts_of(self.lengths)
 
     @cached_property
     def owner(self) -> Tensor:
         """[rows]: each row's segment."""
-        return self.tensor(np.repeat(np.arange(len(self)), self.lengths))
+        return self.tensor(owners_of(self.lengths))
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values).to(self.device)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from schemas.ragged import starts_of
 from trainer.data.text import Integers
 
 _BATCHES_IN_A_POOL = 32
@@ -22,5 +23,5 @@ def shuffled(lengths: Integers, steps: Integers, token_budget: int, random: np.r
 
 def _cut(order: Integers, lengths: Integers, token_budget: int) -> list[Integers]:
     """No review is cut: one that crosses the budget stays whole, in the batch where it starts."""
-    starts = np.cumsum(lengths[order]) - lengths[order]
+    starts = starts_of(lengths[order])
     return np.split(order, np.flatnonzero(np.diff(starts // token_budget)) + 1) if len(order) else []

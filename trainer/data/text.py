@@ -8,15 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.ragged import lengths_and_values, spans, starts_of
+
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
-
-
-def lengths_and_values(lists: pa.ChunkedArray | pa.Array) -> tuple[Integers, pa.Array]:
-    if isinstance(lists, pa.ChunkedArray):
-        lists = lists.chunk(0) if lists.num_chunks == 1 else lists.combine_chunks()
-    offsets = lists.offsets.to_numpy()
-    return np.subtract(offsets[1:], offsets[:-1], dtype=np.int64), lists.flatten()
 
 
 @dataclass(frozen=True)
@@ -40,22 +35,18 @@ class Text:
 
     def take(self, rows: Integers) -> Self:
         counts, (first_sentences, first_tokens) = self.sentence_counts[rows], self._firsts
-        tokens = self.tokens[_positions(first_tokens[rows], self.review_lengths[rows])]
-        return type(self)(tokens, self.sentence_lengths[_positions(first_sentences[rows], counts)], counts)
+        tokens = self.tokens[spans(first_tokens[rows], self.review_lengths[rows])]
+        return type(self)(tokens, self.sentence_lengths[spans(first_sentences[rows], counts)], counts)
 
     def sentences_of(self, rows: Integers) -> Integers:
-        return _positions(self._firsts[0][rows], self.sentence_counts[rows])
+        return spans(self._firsts[0][rows], self.sentence_counts[rows])
 
     @cached_property
     def _firsts(self) -> list[Integers]:
         """Each review's first sentence, and its first token."""
-        return [np.cumsum(lengths) - lengths for lengths in (self.sentence_counts, self.review_lengths)]
+        return [starts_of(lengths) for lengths in (self.sentence_counts, self.review_lengths)]
 
     @property
     def longest_sentences(self) -> Integers:
         """[reviews], in tokens."""
-        return np.maximum.reduceat(self.sentence_lengths, np.cumsum(self.sentence_counts) - self.sentence_counts)
-
-
-def _positions(starts: Integers, lengths: Integers) -> Integers:
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        return np.maximum.reduceat(self.sentence_lengths, starts_of(self.sentence_counts))

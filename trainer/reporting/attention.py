@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from schemas.ragged import starts_of
 from schemas.tables import OTHERS
 from schemas.tokens import TOKEN
 from trainer.data.text import Text
@@ -25,7 +26,7 @@ def word_weights(trained: TrainedModel, review: pa.Table) -> list[Floats] | None
     if not trained.model.has_word_attention:
         return None
     weights = trained.model.word_weights(review.drop_columns("rating"), trained.history).astype(np.float64)
-    return np.split(weights, np.cumsum(Text.of(review).sentence_lengths)[:-1])
+    return np.split(weights, starts_of(Text.of(review).sentence_lengths)[1:])
 
 
 def aspect_weights(trained: TrainedModel, review: pa.Table) -> list[tuple[str, float]]:

@@ -9,8 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.dataset import ASPECTS_FILE, Fitted
+from schemas.ragged import lengths_and_values, nest, offsets_of, starts_of
 from schemas.tokens import TOKEN
-from trainer.data.text import Integers, Text, lengths_and_values
+from trainer.data.text import Integers, Text
 
 _CONTRASTS = ("but", "however", "although", "though", "yet", "whereas", "despite")
 
@@ -39,7 +40,7 @@ class ClauseCutter:
 
     def cut(self, reviews: pa.Table) -> Clauses:
         text = Text.of(reviews)
-        sentence_starts = np.cumsum(text.sentence_lengths) - text.sentence_lengths
+        sentence_starts = starts_of(text.sentence_lengths)
         opens = self._is_contrast[text.tokens]
         opens[sentence_starts] = True
         starts = np.flatnonzero(opens)  # [clauses], as are the next three
@@ -51,25 +52,21 @@ class ClauseCutter:
         bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()[sentence] & (found | ~anywhere[sentence])
 
         kept = bits != 0
-        tokens = _nest(lengths[kept], pa.array(text.tokens[np.repeat(kept, lengths)]))
+        tokens = nest(offsets_of(lengths[kept]), pa.array(text.tokens[np.repeat(kept, lengths)]))
         sentence, lengths = sentence[kept], lengths[kept]
         strings = lengths_and_values(reviews["sentences"])[1].take(sentence).to_pylist()
         firsts = starts[kept] - sentence_starts[sentence]
         for clause in np.flatnonzero(lengths < text.sentence_lengths[sentence]):
             strings[clause] = _between(strings[clause], firsts[clause], firsts[clause] + lengths[clause])
 
-        review_starts = np.cumsum(text.sentence_counts) - text.sentence_counts
+        review_starts = starts_of(text.sentence_counts)
         review = np.searchsorted(review_starts, sentence, side="right") - 1
         rows, counts = np.unique(review, return_counts=True)
         table = reviews.drop_columns(["sentences", "tokens", "sentence_aspects"]).take(rows)
-        table = table.append_column("sentences", _nest(counts, pa.array(strings, pa.string())))
-        table = table.append_column("tokens", _nest(counts, tokens))
+        table = table.append_column("sentences", nest(offsets_of(counts), pa.array(strings, pa.string())))
+        table = table.append_column("tokens", nest(offsets_of(counts), tokens))
         aspects = (bits[kept, None] >> np.arange(self._aspects) & 1).astype(bool)
         return Clauses(table, review, sentence - review_starts[review], aspects, lengths)
-
-
-def _nest(lengths: Integers, values: pa.Array) -> pa.ListArray:
-    return pa.ListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32), values)
 
 
 @lru_cache(maxsize=1)  # A sentence's clauses come one after another.

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers, lengths_and_values
+from schemas.ragged import lengths_and_values, positions_of, starts_of
+from trainer.data.text import Integers
 from trainer.reporting.items import ALL, ItemTable
 from trainer.reporting.ledger import Ledger
 from trainer.reporting.mentions import Mentions
@@ -51,7 +52,7 @@ def fetch_quotes(ledger: Ledger, picks: NDArray[np.void]) -> Quotes:
     for rows, part in ledger.parts(["sentences"], np.unique(reviews)):
         own = picks[slice(*np.searchsorted(reviews, [rows[0], rows[-1] + 1]))]
         counts, sentences = lengths_and_values(part["sentences"])
-        places = (np.cumsum(counts) - counts)[np.searchsorted(rows, own["review"])] + own["sentence"]
+        places = starts_of(counts)[np.searchsorted(rows, own["review"])] + own["sentence"]
         texts += (shortened(text, _LONGEST) for text in sentences.take(places).to_pylist())
     scores = map(Numbers(ledger.scale).kept, picks["score"].clip(ledger.scale.values[0], ledger.scale.values[-1]))
     months = np.where(np.isnat(ledger.dates[reviews]), "", np.datetime_as_string(ledger.dates[reviews], "M"))
@@ -75,8 +76,8 @@ def _extremes(table: ItemTable, mentions: Mentions, rows: Integers) -> NDArray[n
     # A short clause on one aspect makes a better quote than a list of everything.
     force = (mentions.end_scores[mention, end] - table.grid.scores[ALL, aspects]) * mentions.end_weights[mention, end]
     order = np.lexsort((force, cells))
-    _, firsts, counts = np.unique(cells[order], return_index=True, return_counts=True)
-    from_worst = np.arange(len(order)) - np.repeat(firsts, counts)
+    _, counts = np.unique(cells[order], return_counts=True)
+    from_worst = positions_of(counts)
     from_best = np.repeat(counts, counts) - 1 - from_worst
     side, rank = np.where(from_worst < from_best, WORST, BEST), np.minimum(from_worst, from_best)
     kept = rank < PER_SIDE

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from trainer.data.text import Integers, Text, lengths_and_values
+from schemas.ragged import lengths_and_values, starts_of
+from trainer.data.text import Integers, Text
 from trainer.inference import TrainedModel
 from trainer.reporting import attention
 from trainer.reporting.held_out import HeldOut
@@ -132,7 +133,7 @@ class Explainer:
 def _appeal(reviews: pa.Table) -> Integers:
     """How well each review would serve as an example: short, with several aspects, in sentences of their own."""
     text, masks = Text.of(reviews), lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
-    starts = np.cumsum(text.sentence_counts) - text.sentence_counts
+    starts = starts_of(text.sentence_counts)
     alone = np.bitwise_or.reduceat(np.where(np.bitwise_count(masks) == 1, masks, 0), starts)
     is_short = (text.review_lengths <= _READABLE_TOKENS) & (text.sentence_counts <= _READABLE_SENTENCES)
     appeal: Integers = np.where(is_short, 1 + np.bitwise_count(alone).astype(np.int64), -text.review_lengths)

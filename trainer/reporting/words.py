@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from schemas import tables
 from schemas.dataset import Dataset
+from schemas.ragged import owners_of
 from trainer.data.text import Integers, Text
 from trainer.evaluation.metrics import Floats
 from trainer.reporting import charts
@@ -92,7 +93,7 @@ def _by_word(ledger: Ledger, rows: Integers, tokens: Integers) -> tuple[Integers
     uses = ratings = sparse.csr_array(shape)
     for part, reviews in ledger.parts(["tokens"], rows):
         text = Text.of(reviews)
-        sentence = np.repeat(np.arange(len(text.sentence_lengths)), text.sentence_lengths)
+        sentence = owners_of(text.sentence_lengths)
         found, negates = columns[text.tokens], is_negation[text.tokens]
         for step in range(1, _NEGATION_REACH + 1):
             found[step:][negates[:-step] & (sentence[:-step] == sentence[step:])] = -1
