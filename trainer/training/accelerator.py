@@ -79,6 +79,17 @@ def fast_training(network: nn.Module) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """For many tiny operations. More threads gain nothing there, and on a busy machine they wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextlib.contextmanager
 def exact_inference(network: nn.Module) -> Iterator[None]:
     """Full fp32, so that a review scores the same on any device: cuDNN would round to TF32."""
     if network.training:

@@ -43,7 +43,7 @@ def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) 
     waiting = [task for task in mine if not storage.exists(_path(job, task.name))]
     if len(waiting) < len(mine):
         job.say(f"carrying on: {len(mine) - len(waiting)} of {len(mine)} tasks are done")
-    devices, cores = _devices(job), torch.get_num_threads()
+    devices, cores = _devices(job), _cores()
     workers = min(max(cores, len(devices)), len(waiting), _MOST_WORKERS) if side_by_side else 1
     jobs = [job.part(task.name, devices[number % len(devices)]) for number, task in enumerate(waiting)]
     costs = [task.cost / sum(each.cost for each in waiting) for task in waiting]
@@ -77,6 +77,11 @@ def _finished(job: Job, name: str) -> tuple[Saved, dict[str, Any]]:
 
 def _path(job: Job, name: str) -> str:
     return storage.join(job.parts_folder, f"{name}.safetensors")
+
+
+def _cores() -> int:
+    """PyTorch's count leaves out hyperthreads, and follows OMP_NUM_THREADS."""
+    return torch.get_num_threads()
 
 
 def _devices(job: Job) -> list[torch.device]:

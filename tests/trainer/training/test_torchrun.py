@@ -7,28 +7,36 @@ import sys
 from tests.trainer.datasets import review, synthetic_reviews, tiny_settings, write_dataset
 from trainer.fitting import train
 from trainer.model_folder import ModelFolder
+from trainer.settings import Settings
+from trainer.training.accelerator import one_thread
+
+
+def torchrun(*command):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = ["torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1", f"--master_port={port}"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    subprocess.run(
+        [sys.executable, "-m", *launcher, "-m", *command], check=True, timeout=600, env=os.environ | loopback
+    )
+
+
+def test_two_processes_share_the_default_models_tasks_and_fit_what_one_does(tiny_dataset, tmp_path):
+    torchrun(
+        "trainer.train", "--data", tiny_dataset.path, "--output", tmp_path / "two", "--width", "8", "--device", "cpu"
+    )
+    with one_thread():
+        train(tiny_dataset.path, str(tmp_path / "one"), Settings(width=8, device="cpu"))
+    assert (tmp_path / "two/weights.safetensors").read_bytes() == (tmp_path / "one/weights.safetensors").read_bytes()
 
 
 def test_two_processes_share_each_epoch_of_uneven_shards_and_one_writes_the_model(tmp_path):
     # Shards of 70, 70 and 23 rows, and long reviews that make a batch with nothing for the second process.
     rows = [*synthetic_reviews(), *(review(n, [[5] * 300]) for n in (500, 501, 502))]
     dataset = write_dataset(tmp_path / "data", rows)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    torchrun = ["torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1", f"--master_port={port}"]
     flags = ["--model", "huan", "--width", "8", "--epochs", "2", "--batch_size", "8", "--device", "cpu"]
-    script = [
-        "-m",
-        "tests.trainer.training.watched_train",
-        tmp_path,
-        "--data",
-        dataset.path,
-        "--output",
-        tmp_path / "model",
-    ]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    subprocess.run(
-        [sys.executable, "-m", *torchrun, *script, *flags], check=True, timeout=600, env=os.environ | loopback
+    torchrun(
+        "tests.trainer.training.watched_train", tmp_path, "--data", dataset.path, "--output", tmp_path / "model", *flags
     )
 
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1))

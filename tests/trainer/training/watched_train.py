@@ -7,20 +7,21 @@ from pathlib import Path
 
 from trainer import fitting as run
 from trainer import train
+from trainer.training.classification import Classification
 from trainer.training.loop import Loop
 
-notes = {"trained_on": [], "wrote": False}
-score, end_epoch, write = Loop._score, Loop._end_epoch, run._write
+notes = {"trained_on": [], "epoch": 0, "wrote": False}
+score, end_epoch, write = Classification.measure, Loop._end_epoch, run._write
 
 
-def noting_score(self, network, spill, split, rows):
-    if split == "train":
-        notes["trained_on"].append([self.progress.epoch, rows.tolist()])
-    return score(self, network, spill, split, rows)
+def noting_score(self, network, rows, random):
+    notes["trained_on"].append([notes["epoch"], rows.tolist()])
+    return score(self, network, rows, random)
 
 
 def noting_end_epoch(self):
     notes["weight_sums"] = [weight.sum().item() for weight in self.network.parameters()]
+    notes["epoch"] += 1
     end_epoch(self)
 
 
@@ -30,6 +31,6 @@ def noting_write(*arguments):
 
 
 if __name__ == "__main__":
-    Loop._score, Loop._end_epoch, run._write = noting_score, noting_end_epoch, noting_write
+    Classification.measure, Loop._end_epoch, run._write = noting_score, noting_end_epoch, noting_write
     train.main(sys.argv[2:])
     Path(sys.argv[1], f"{os.environ['RANK']}.json").write_text(json.dumps(notes))

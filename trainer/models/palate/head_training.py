@@ -17,7 +17,7 @@ from trainer.models.palate import evidence
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
-from trainer.training.accelerator import Accelerator
+from trainer.training.accelerator import Accelerator, one_thread
 from trainer.training.job import Job
 from trainer.training.loop import Loop, Objective
 
@@ -121,4 +121,5 @@ def _descend(
     """On the CPU and in fp32: the head is small, and solves linear systems."""
     part = replace(job.part(type(network).__name__, torch.device("cpu")), accelerator=Accelerator(torch.device("cpu")))
     part.on_progress = lambda done: None
-    Loop(_HeadObjective(network, loss_of, reviews, prior, free), part).run()
+    with one_thread():
+        Loop(_HeadObjective(network, loss_of, reviews, prior, free), part).run()

@@ -20,7 +20,7 @@ def upgraded(config: dict[str, Any], weights: dict[str, V]) -> tuple[dict[str, A
     if "text_models" in config:
         return config, weights
     text_models = [
-        {"name": name, "members": members, "averaged": averaged, "config": config["text"][name]}
+        {"name": name, "members": members, "averaged": averaged, "config": config["text"][name] or {"layers": 1}}
         for name, (members, averaged) in _TEXT_MODELS.items()
         if name in config["text"]
     ]

@@ -62,12 +62,10 @@ def test_the_saved_model_stands_alone_and_has_no_batch_effects(trained):
 
 
 def test_the_encoder_is_fine_tuned_and_reads_to_the_end(trained, encoder):
-    tuned = trained.model.ensemble.models["encoder"]
+    members = trained.model.ensemble.models[-1].fitted
     before = load_pretrained(encoder)[0].embeddings.word_embeddings.weight
-    assert all(
-        (member.encoder.embeddings.word_embeddings.weight - before).abs().max() > 1e-5 for member in tuned.members
-    )
-    scores = tuned.scores(texts(*("30 " * 100 + ending for ending in ("2", "21"))))
+    assert all((member.encoder.embeddings.word_embeddings.weight - before).abs().max() > 1e-5 for member in members)
+    scores = members[0].scores(texts(*("30 " * 100 + ending for ending in ("2", "21"))))
     assert np.abs(scores[0] - scores[1]).max() > 1e-5
 
 
@@ -84,6 +82,6 @@ def test_minilm_learns_sentiment_from_the_synthetic_sample(sample_dataset, tmp_p
     """It downloads the encoder."""
 
     train(sample_dataset, str(tmp_path), Settings(model="palate", encoder=MINI_LM))
-    tuned = TrainedModel.load(str(tmp_path)).model.ensemble.models["encoder"]
+    tuned = TrainedModel.load(str(tmp_path)).model.ensemble.models[-1].fitted[0]
     low, high = tuned.places(tuned.scores(texts("A filthy room and rude staff.", "A spotless room and kind staff.")))
     assert (high > low + 0.1).all()

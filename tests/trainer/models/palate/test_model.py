@@ -8,9 +8,11 @@ from tests.trainer.datasets import probabilities, review, synthetic_reviews, tab
 from trainer.fitting import train
 from trainer.history import lookup
 from trainer.history.lookup import HistoryRows
-from trainer.models.palate import model
+from trainer.models.palate import model, text_training
 from trainer.models.palate.head import Head
 from trainer.models.palate.text.ridge import Ridge
+from trainer.training import tasks
+from trainer.training.accelerator import one_thread
 
 HELD_OUT = synthetic_reviews(400, users=20, seed=1)
 for number, row in enumerate(HELD_OUT):
@@ -63,7 +65,7 @@ def test_a_stated_score_counts(trained):
 
 def test_training_moves_every_parameter_of_the_head(trained):
     torch.manual_seed(0)
-    start = dict(Head(12, trained.fitted.scale.values).named_parameters())
+    start = dict(Head(8, trained.fitted.scale.values).named_parameters())
     assert [name for name, weight in trained.model.head.named_parameters() if weight.equal(start[name])] == []
 
 
@@ -121,3 +123,38 @@ def test_a_killed_run_keeps_its_text_models_and_ends_with_the_same_weights(tiny_
             run("killed")
     monkeypatch.setattr(Ridge, "fit", None)
     assert run("killed") == unbroken
+
+
+def test_workers_side_by_side_fit_the_weights_that_one_process_does(tiny_dataset, tmp_path, monkeypatch):
+    def run(name, cores):
+        monkeypatch.setattr(tasks, "_cores", lambda: cores)
+        with one_thread():
+            train(tiny_dataset.path, str(tmp_path / name), tiny_settings("palate"))
+        return [(tmp_path / name / file).read_bytes() for file in ("weights.safetensors", "history/ratings.parquet")]
+
+    monkeypatch.setattr(text_training, "_TOKENS_WORTH_WORKERS", 0)
+    alone = run("alone", 1)
+    monkeypatch.setattr(Ridge, "fit", None)  # In this process only.
+    assert run("workers", 2) == alone
+
+
+def test_text_models_are_chosen_by_name_and_written_into_the_config(fit):
+    trained = fit(
+        synthetic_reviews(400, users=20), {"text_models": ("recurrence",), "epochs": 6, "learning_rate": 0.03}
+    )
+    (config,) = trained.fitted.config["text_models"]
+    assert (config["name"], config["members"], config["config"]["epochs"]) == ("recurrence", 4, 6)
+    assert accuracy(trained, HELD_OUT) > 0.5
+
+
+@pytest.mark.parametrize(("names", "fix"), [((), "needs a text model"), (("encoder",), "--encoder NAME")])
+def test_a_choice_of_text_models_that_cannot_work_is_refused(names, fix, fit):
+    with pytest.raises(UserError, match=fix):
+        fit(synthetic_reviews(), {"text_models": names})
+
+
+def test_reviews_beyond_the_text_models_sample_still_join_the_history(fit, monkeypatch):
+    monkeypatch.setattr(text_training, "MOST_REVIEWS", 200)
+    trained = fit(synthetic_reviews(400, users=20))
+    assert len(trained.history) == 320
+    assert accuracy(trained, HELD_OUT) > 0.75

@@ -5,21 +5,22 @@ import torch
 
 from tests.trainer.datasets import WORDS, review, synthetic_reviews, table
 from trainer.data.text import Text
-from trainer.models.palate.text import recurrence, ridge
-from trainer.models.palate.text.base import steps
-from trainer.models.palate.text.convolution import Network, score
+from trainer.models.palate.text import convolution, recurrence, ridge
+from trainer.models.palate.text.base import ReviewTexts, ordinal_targets
 from trainer.models.palate.text.excerpts import epochs_for, excerpts
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
-from trainer.models.palate.text.word_model import state_of
+from trainer.models.palate.text_training import sample_of_authors
+
+NETWORKS = [convolution.Convolution, recurrence.Recurrence]
 
 
 def text(*reviews):
     return Text.of(table([review(number, tokens) for number, tokens in enumerate(reviews)]))
 
 
-def test_steps_count_the_ratings_below_and_their_mean_is_the_place_on_any_scale():
-    np.testing.assert_array_equal(steps(np.array([0, 2, 4]), 5), [[0, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])
-    np.testing.assert_allclose(steps(np.arange(101), 101).mean(axis=1), np.linspace(0, 1, 101), atol=1e-6)
+def test_ordinal_targets_count_the_ratings_below_and_their_mean_is_the_place_on_any_scale():
+    np.testing.assert_array_equal(ordinal_targets(np.array([0, 2, 4]), 5), [[0, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]])
+    np.testing.assert_allclose(ordinal_targets(np.arange(101), 101).mean(axis=1), np.linspace(0, 1, 101), atol=1e-6)
 
 
 def test_ngrams_see_word_order_but_not_across_sentences():
@@ -52,25 +53,34 @@ def test_the_solver_matches_ridge_with_a_column_for_each_author(tmp_path, monkey
         np.testing.assert_allclose(intercepts[member], (targets - features @ expected)[rows].mean(0), atol=1e-4)
 
 
-def test_the_convolution_scores_in_numpy_as_in_pytorch_and_each_review_as_if_it_were_alone():
+@pytest.mark.parametrize("make", NETWORKS)
+def test_a_network_scores_a_review_the_same_alone_among_others_and_piece_by_piece(make, monkeypatch):
     torch.manual_seed(0)
-    network = Network(WORDS, 8, steps=4).eval()
-    torch.nn.init.normal_(network.words)
-    torch.nn.init.normal_(network.attention)
-    reviews = [[list(range(2, 2 + length))] for length in range(1, 10)] + [[[5], [6, 7], [WORDS + 5]]]
+    network = make(WORDS, 8, thresholds=4).eval()
+    for weight in network.parameters():
+        torch.nn.init.normal_(weight, std=0.3)
+    reviews = [[list(range(2, 2 + length))] for length in range(1, 10)]
+    reviews += [[[3, 4] * 40, [5]], [[5], [6, 7], [WORDS + 5]]]
     alone = torch.cat([network(text(tokens)) for tokens in reviews])
     torch.testing.assert_close(network(text(*reviews)), alone)
-    np.testing.assert_allclose(score(state_of(network), text(*reviews)), alone.detach(), atol=1e-5)
+    monkeypatch.setattr(convolution, "_SLOTS_AT_ONCE", 8)
+    monkeypatch.setattr(recurrence, "_PIECES_AT_ONCE", 3)
+    torch.testing.assert_close(network(text(*reviews)), alone)
 
 
-def test_the_recurrence_scores_in_numpy_as_in_pytorch_and_each_review_as_if_it_were_alone():
-    torch.manual_seed(0)
-    network = recurrence.Network(WORDS, 8, steps=4).eval()
-    reviews = [[[2]], [[3, 4] * 40, [5]], [[5], [6, 7], [WORDS + 5]]]
-    for weight in network.parameters():
-        torch.nn.init.normal_(weight, std=0.5)
-    alone = torch.cat([network(text(tokens)) for tokens in reviews]).detach()
-    np.testing.assert_allclose(recurrence.TrainedNetwork(state_of(network))(text(*reviews)), alone, atol=1e-5)
+@pytest.mark.parametrize("make", NETWORKS)
+def test_a_restored_network_scores_as_the_saved_one(make):
+    network, texts = make(WORDS, 8, thresholds=4).eval(), ReviewTexts(table(synthetic_reviews(20)))
+    torch.nn.init.normal_(network.words)
+    np.testing.assert_array_equal(make.restore(network.save()).scores(texts), network.scores(texts))
+
+
+def test_a_sample_keeps_authors_whole_and_takes_its_share_of_anonymous_reviews():
+    authors = np.concatenate([np.arange(3000) % 300, np.full(1000, -1)])
+    sampled = authors[sample_of_authors(authors, 1000)]
+    assert len(sampled) == 1000
+    assert 200 < (sampled < 0).sum() < 300
+    assert (np.unique(sampled[sampled >= 0], return_counts=True)[1] < 10).sum() <= 1
 
 
 def test_long_sentences_are_cut_into_even_pieces_that_lose_no_token():
@@ -91,9 +101,9 @@ def test_a_small_corpus_gets_more_epochs_and_a_large_one_fewer():
     assert [epochs_for(np.full(size, 300), tokens_to_see=9_000_000) for size in sizes] == [10, 3, 2, 1]
 
 
-@pytest.mark.parametrize("make", [Network, recurrence.Network])
+@pytest.mark.parametrize("make", NETWORKS)
 def test_gradients_reach_every_parameter_of_a_network(make):
-    network = make(WORDS, 8, steps=4)
+    network = make(WORDS, 8, thresholds=4)
     torch.nn.init.normal_(network.words)
     network(Text.of(table(synthetic_reviews(20)))).square().sum().backward()
     assert [name for name, weight in network.named_parameters() if not weight.grad.any()] == []

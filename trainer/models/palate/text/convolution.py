@@ -19,13 +19,30 @@ _SLOTS_AT_ONCE = 8192 * _PHRASE  # It bounds the memory of a very long review.
 _WORD_DROPOUT, _DROPOUT = 0.15, 0.3
 
 
-class Convolution(WordNetwork):
-    defaults = WordConfig(words=15_000, word_width=64, learning_rate=4e-3, tokens_to_see=12_000_000)
+class _Context(nn.Module):
+    """Each phrase, with a gated part of what it makes of its neighbours. So a negation reaches the next clause."""
 
-    def __init__(self, words: int, word_width: int, thresholds: int) -> None:
-        super().__init__(words, word_width, thresholds)
+    def __init__(self, distance: int) -> None:
+        super().__init__()
+        self.distance, self.gated = distance, nn.Linear(3 * _FILTERS, 2 * _FILTERS)
+
+    def forward(self, states: Tensor, owner: Tensor) -> Tensor:
+        """[phrases, filters], in and out. `owner` is each phrase's review, beyond whose ends lie zeros."""
+        gap = min(self.distance, len(states))
+        together = (owner[gap:] == owner[:-gap])[:, None]
+        before = functional.pad(states[:-gap] * together, (0, 0, gap, 0))
+        after = functional.pad(states[gap:] * together, (0, 0, 0, gap))
+        return states + functional.glu(self.gated(torch.cat([before, states, after], dim=1)))
+
+
+class Convolution(WordNetwork):
+    defaults = WordConfig(words=15_000, word_width=64, learning_rate=4e-3, tokens_to_see=12_000_000, layers=2)
+
+    def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 2) -> None:
+        super().__init__(words, word_width, thresholds, layers)
         self.filters = nn.Linear(_WINDOW * word_width, _FILTERS)
         self.place = nn.Linear(2 * len(_FADES), _FILTERS, bias=False)
+        self.context = nn.ModuleList(_Context(2**layer) for layer in range(layers - 1))
         self.attention = nn.Parameter(torch.zeros(_FILTERS))
         self.hidden = nn.Linear(2 * _FILTERS, _FILTERS)
         self.output = OrdinalOutput(_FILTERS, thresholds)
@@ -40,6 +57,8 @@ class Convolution(WordNetwork):
         starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
         pooled = torch.cat([self._phrases(tokens[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts])
         states = (pooled + self.place(phrases.tensor(nearness))).relu()  # [phrases, filters]
+        for layer in self.context:
+            states = layer(states, phrases.owner)
         weights = softmax_within(states @ self.attention, phrases.owner, len(phrases))
         attended = weighted_sum(states, weights, phrases.owner, len(phrases))
         summary = functional.dropout(torch.cat([2 * attended, max_pool(states, phrases)], 1), _DROPOUT, self.training)

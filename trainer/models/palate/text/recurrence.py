@@ -37,8 +37,8 @@ class Recurrence(WordNetwork):
     is_averaged = False  # All of its members would double the time of one prediction, for 0.005 in log loss.
     cost = 4
 
-    def __init__(self, words: int, word_width: int, thresholds: int) -> None:
-        super().__init__(words, word_width, thresholds)
+    def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 1) -> None:
+        super().__init__(words, word_width, thresholds, layers)
         width = min(word_width, _WIDTH)
         self.piece, self.review = _Level(word_width, width), _Level(4 * width, width)
         self.hidden, self.output = nn.Linear(4 * width, width), OrdinalOutput(width, thresholds)

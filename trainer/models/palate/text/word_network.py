@@ -28,6 +28,7 @@ class WordConfig:
     learning_rate: float
     tokens_to_see: int  # They decide the epochs, unless a flag does.
     batch_size: int = 32
+    layers: int = 1
 
     def under(self, settings: Settings) -> Self:
         return replace(
@@ -39,15 +40,15 @@ class WordConfig:
 
 
 class WordNetwork(nn.Module, TextModel):
-    """A subclass is built from the words, their width and the thresholds. Its `forward` takes a Text to logits."""
+    """A subclass's `forward` takes a Text to logits, [reviews, thresholds]."""
 
     defaults: ClassVar[WordConfig]
     output: OrdinalOutput
 
-    def __init__(self, words: int, word_width: int, thresholds: int) -> None:
+    def __init__(self, words: int, word_width: int, thresholds: int, layers: int) -> None:
         super().__init__()
         self.words = nn.Parameter(torch.zeros(words, word_width))
-        self.config: dict[str, float] = {}
+        self.config: dict[str, float] = {"layers": layers}
 
     @classmethod
     def prerequisites(cls, settings: Settings) -> list[Task]:
@@ -60,7 +61,7 @@ class WordNetwork(nn.Module, TextModel):
         vectors = tasks.result(job, cls.prerequisites(job.settings)[0].name).weights["vectors"][: config.words]
         epochs = job.settings.epochs or epochs_for(text.review_lengths, config.tokens_to_see)
         torch.manual_seed(job.seed)
-        network = cls(len(vectors), vectors.shape[1], training_set.targets.shape[1])
+        network = cls(len(vectors), vectors.shape[1], training_set.targets.shape[1], config.layers)
         network.config = asdict(config) | {"words": len(vectors), "word_width": vectors.shape[1], "epochs": epochs}
         network.words.data.copy_(torch.from_numpy(vectors))
         network.output.start_at_base_rates(training_set.targets[rows])
@@ -85,7 +86,7 @@ class WordNetwork(nn.Module, TextModel):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         words, word_width = saved.weights["words"].shape
-        network = cls(words, word_width, len(saved.weights["output.thresholds.bias"]))
+        network = cls(words, word_width, len(saved.weights["output.thresholds.bias"]), saved.config["layers"])
         network.load_state_dict({name: torch.tensor(values) for name, values in saved.weights.items()})
         network.config = saved.config
         return network.eval()
