@@ -31,22 +31,22 @@ def main(argv: Sequence[str]) -> None:
         parser.error("--output is required, except with --check")
     require_report()
     from pipelines.dataset.job import Preprocessing  # Late, as Beam and PyTorch take seconds to import.
-    from trainer import fitting as training
+    from trainer import fitting
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
-    from trainer.rerun import refuse_another_model
+    from trainer.rerun import model_stage
 
     data, model, page = (storage.join(flags.output, name) for name in ("dataset", "model", "report.html"))
     files = ReportFiles(page)
 
     preprocessing = Preprocessing(flags, beam_flags, data)
-    if preprocessing.is_finished():
+    if preprocessing.stage().is_up_to_date:
         say("[1/3] The dataset is up to date.")
     else:
         files.check_writable()  # A file in the way is better found now than after training.
         require_writable(model)
         if not flags.overwrite:
-            preprocessing.refuse_another_dataset()
+            preprocessing.stage().refuse_changes()
         say("[1/3] Preparing the reviews.")
         if not (dataset := preprocessing.run(overwrite=flags.overwrite)):
             say("Training waits for the dataset. Run this command again once it is there.")
@@ -54,14 +54,14 @@ def main(argv: Sequence[str]) -> None:
         say(f"{describe_dataset(dataset)}\n")
 
     settings = Settings.from_flags(flags)
-    if training.is_finished(data, model, settings):
+    if (stage := model_stage(data, model, settings)).is_up_to_date:
         say("[2/3] The model is up to date.")
     else:
         files.check_writable()
         if not flags.overwrite:
-            refuse_another_model(data, model, settings)
+            stage.refuse_changes()
         say(f"[2/3] Training the {settings.model} model.")
-        training.train(data, model, settings, overwrite=flags.overwrite)
+        fitting.train(data, model, settings, overwrite=flags.overwrite)
 
     look = ReportSettings.from_flags(flags)
     if facts := reporting.current_facts(data, model, page, look):

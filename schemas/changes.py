@@ -1,6 +1,7 @@
-"""Telling a user why finished output is not what their command would write."""
+"""Whether a stage is finished, and why its output is not what a command would write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from schemas.errors import UserError
@@ -15,12 +16,33 @@ def changed_flags(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def refuse_changes(path: str, noun: str, changes: Sequence[str]) -> None:
-    if changes:
-        raise UserError(
-            f"{path} holds a {noun} from other input or other settings: {'; '.join(changes)}.\n"
-            "Add --overwrite to replace it, or choose another --output."
-        )
+@dataclass(frozen=True)
+class Stage:
+    """What a command finds where it would write."""
+
+    path: str
+    noun: str
+    changes: Sequence[str] = ()  # How a finished output there differs from the one that it would write.
+    is_whole: bool = False  # Whether there is one, with all of its files.
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return self.is_whole and not self.changes
+
+    def refuse_changes(self) -> None:
+        if self.changes:
+            raise UserError(
+                f"{self.path} holds a {self.noun} from other input or other settings: {'; '.join(self.changes)}.\n"
+                "Add --overwrite to replace it, or choose another --output."
+            )
+
+
+def opens(read: Callable[[str], object], path: str) -> bool:
+    try:
+        read(path)
+    except UserError:
+        return False
+    return True
 
 
 def _shown(value: Any) -> str:

@@ -19,7 +19,6 @@ from trainer import model_folder
 from trainer.data.fingerprint import fingerprint
 from trainer.evaluation.metrics import summarise
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
@@ -57,16 +56,6 @@ def train(
         metrics = _write(target, job, fit)
         storage.remove_folder(work_folder)
         return metrics
-
-
-def is_finished(data: str, output: str, settings: Settings) -> bool:
-    """Whether `output` already holds what `train` would write."""
-    try:
-        folder = ModelFolder(output)
-    except UserError:
-        return False
-    same_data: bool = folder.manifest["dataset"] == fingerprint(Dataset(data))
-    return same_data and folder.training == registry.resolve(settings)
 
 
 def _write(target: Output, job: Job, fit: Fit[Model]) -> dict[str, Any]:

@@ -37,11 +37,11 @@ def main(argv: Sequence[str]) -> None:
     flags = parser.parse_args(argv)
     require_torch()
     from trainer.fitting import train
-    from trainer.rerun import refuse_another_model
+    from trainer.rerun import model_stage
 
     settings = Settings.from_flags(flags)
     if not flags.overwrite:
-        refuse_another_model(flags.data, flags.output, settings)
+        model_stage(flags.data, flags.output, settings).refuse_changes()
     if metrics := train(flags.data, flags.output, settings, overwrite=flags.overwrite):
         print(f"{describe(metrics)}\nThe {flags.model} model is in {flags.output}")
 

@@ -13,9 +13,8 @@ from pipelines.ingest.plan import inspect_input
 from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from schemas import storage
-from schemas.changes import refuse_changes
+from schemas.changes import Stage, opens
 from schemas.dataset import ARTEFACTS, SPLITTER_FILE, Dataset
-from schemas.errors import UserError
 from schemas.folder import DATASET, checksum, find_manifest
 from schemas.output import Output, claim
 
@@ -38,18 +37,10 @@ class Preprocessing:
             | {"stanza_model": self._stanza_model and checksum(self._stanza_model)},
         }
 
-    def is_finished(self) -> bool:
-        """Whether the folder holds what this input and these settings would give."""
-        try:
-            manifest = Dataset(self.folder).manifest
-        except UserError:
-            return False
-        return all(manifest.get(key) == value for key, value in self._recipe.items())
-
     def run(self, *, overwrite: bool) -> Dataset | None:
         """None if the runner only checked or stored the job."""
         if not overwrite:
-            self.refuse_another_dataset()
+            self.stage().refuse_changes()
         self._plan.report()
         versions = {name: metadata.version(name) for name in _LIBRARIES}
         details = self._recipe | {
@@ -70,19 +61,18 @@ class Preprocessing:
             )
             return Dataset(self.folder) if ran else None
 
-    def refuse_another_dataset(self) -> None:
-        """Stops if the folder holds a dataset of other input or of other settings, and names the differences."""
+    def stage(self) -> Stage:
         if not (manifest := find_manifest(self.folder, DATASET)):
-            return
+            return Stage(self.folder, "dataset")
         if manifest["format_version"] < DATASET.version:
-            refuse_changes(self.folder, "dataset", ["an earlier release of Palate made it"])
+            return Stage(self.folder, "dataset", ["an earlier release of Palate made it"])
         changes = changed_settings(manifest["settings"], self._recipe["settings"])
         old, new = manifest["input"], self._recipe["input"]
         if old["files"] != new["files"]:
             changes.append(f"the number of input files was {old['files']:,}, now {new['files']:,}")
         elif old != new:
             changes.append("an input file has another name or other contents")
-        refuse_changes(self.folder, "dataset", changes)
+        return Stage(self.folder, "dataset", changes, opens(Dataset, self.folder))
 
 
 def _export_stanza_model(path: str | None) -> bytes:

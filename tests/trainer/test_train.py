@@ -9,8 +9,8 @@ from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from tests.trainer.datasets import synthetic_reviews, tiny_settings, write_dataset
 from trainer import train
-from trainer.fitting import is_finished
 from trainer.inference import TrainedModel
+from trainer.rerun import model_stage
 
 TINY = ["--width", "8", "--epochs", "2", "--batch_size", "32", "--device", "cpu"]
 
@@ -47,6 +47,9 @@ def test_a_finished_model_is_replaced_only_with_overwrite_and_other_files_stay(t
 
 
 def test_a_model_is_finished_only_for_its_own_data_and_settings(tiny_dataset, tmp_path):
+    def is_finished(*asked):
+        return model_stage(*asked).is_up_to_date
+
     model = str(tmp_path / "model")
     assert not is_finished(tiny_dataset.path, model, tiny_settings("cnn"))
     run(tiny_dataset.path, model, "--model", "cnn")

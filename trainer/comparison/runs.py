@@ -8,8 +8,8 @@ from schemas import storage
 from schemas.cli import say
 from schemas.errors import UserError, describe_error
 from trainer.comparison.suites import settings_for
-from trainer.fitting import is_finished, train
-from trainer.rerun import refuse_another_model
+from trainer.fitting import train
+from trainer.rerun import model_stage
 from trainer.settings import Settings
 
 
@@ -26,10 +26,10 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
         for seed in range(base.seed, base.seed + seeds)
         for variant in variants
     ]
-    done = {folder for _, settings, folder in planned if is_finished(data, folder, settings)}
-    for _, settings, folder in planned:
-        if folder not in done and not overwrite:
-            refuse_another_model(data, folder, settings)
+    stages = [model_stage(data, folder, settings) for _, settings, folder in planned]
+    done = {stage.path for stage in stages if stage.is_up_to_date}
+    for stage in () if overwrite else stages:
+        stage.refuse_changes()
     runs = Runs()
     for number, (variant, settings, folder) in enumerate(planned, start=1):
         say(f"[{number}/{len(planned)}] {variant}, seed {settings.seed}{': done before' if folder in done else ''}")

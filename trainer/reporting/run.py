@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from pathlib import PurePath
 
-from schemas.changes import changed_flags, refuse_changes
+from schemas.changes import Stage, changed_flags
 from schemas.dataset import Dataset
 from schemas.errors import UserError
 from trainer.data.fingerprint import fingerprint
@@ -25,7 +25,7 @@ def write_report(data: str, model: str, output: str, settings: ReportSettings, *
     earlier = ReportFiles(output)
     if earlier.stamp and earlier.stamp.settings and not overwrite:
         earlier.check_writable()
-        refuse_changes(earlier.page, "report", changed_flags(earlier.stamp.settings, asdict(settings)))
+        Stage(earlier.page, "report", changed_flags(earlier.stamp.settings, asdict(settings))).refuse_changes()
     earlier.check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
     if folder.manifest["dataset"] != fingerprint(dataset):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from schemas.dataset import Dataset
+from schemas.ragged import owners_of
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.text import Text
 from trainer.training.progress import OnProgress
@@ -80,7 +81,7 @@ def _steps(dataset: Dataset, keep: NDArray[np.float64], random: np.random.Genera
     """Tokens and the reviews that they are from, each [blocks, block], with token i kept by the chance keep[i]."""
     for name in random.permutation(dataset.shards("train")):
         text = Text.of(dataset.read_table(name, ["tokens"]))
-        reviews = np.repeat(np.arange(len(text.review_lengths), dtype=np.int32), text.review_lengths)
+        reviews = owners_of(text.review_lengths, np.int32)
         kept = np.flatnonzero(random.random(len(text.tokens), np.float32) < keep[text.tokens])
         blocks = kept[: len(kept) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
         order = random.permutation(len(blocks))

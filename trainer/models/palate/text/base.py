@@ -12,6 +12,7 @@ import pyarrow as pa
 import scipy.special
 from numpy.typing import NDArray
 
+from schemas.ragged import starts_of
 from trainer.data.text import Floats, Integers, Text, lengths_and_values
 from trainer.model_folder import Saved
 from trainer.settings import Settings
@@ -45,7 +46,7 @@ class ReviewTexts:
         """Consecutive runs of about so many tokens, which bound the memory that reading them takes."""
         lengths = self.text.review_lengths
         if len(self.text.tokens) > tokens:
-            cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // tokens)) + 1
+            cuts = np.flatnonzero(np.diff(starts_of(lengths) // tokens)) + 1
             for start, end in pairwise([0, *cuts.tolist(), len(lengths)]):
                 yield type(self)(self.table.slice(start, end - start))
         elif len(lengths):

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from schemas.ragged import positions_of, starts_of
 from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
 from trainer.data.text import Floats, Integers, Text
@@ -80,13 +81,12 @@ def _lay_out(text: Text, known: int) -> tuple[Integers, Integers, Floats]:
     """
     lengths = text.review_lengths + text.sentence_counts
     counts = -(-(lengths + _WINDOW - 2) // _PHRASE)
-    firsts = np.cumsum(counts) - counts
-    shifts = firsts * _PHRASE - (np.cumsum(lengths) - lengths) + _WINDOW - 1
+    shifts = starts_of(counts) * _PHRASE - starts_of(lengths) + _WINDOW - 1
     shifts = np.repeat(shifts, text.sentence_counts) + np.arange(len(text.sentence_lengths))  # [sentences]
     slots = np.full(counts.sum() * _PHRASE + _WINDOW - 1, PADDING_TOKEN)
     places = np.arange(len(text.tokens)) + np.repeat(shifts, text.sentence_lengths)
     slots[places] = np.where(text.tokens < known, text.tokens, UNKNOWN_TOKEN)
-    before = np.arange(counts.sum()) - np.repeat(firsts, counts)
+    before = positions_of(counts)
     distances = np.stack([before, np.repeat(counts, counts) - 1 - before], axis=1) * _PHRASE  # [phrases, 2]
     return (
         slots,

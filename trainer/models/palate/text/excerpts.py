@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from schemas.ragged import owners_of, positions_of
 from trainer.data.text import Integers, Text
 
 _OPENING, _CLOSE = 2, 3  # In sentences. Verdicts stand there, so these are always read.
@@ -14,8 +15,8 @@ _MOST_EPOCHS, _MOST_ON_FEW, _LEAST_REVIEWS_TO_SEE = 3, 10, 3_200
 
 def excerpts(text: Text, random: np.random.Generator) -> Text:
     counts = text.sentence_counts
-    review = np.repeat(np.arange(len(counts)), counts)  # [sentences], as are the next two
-    place = np.arange(len(review)) - (np.cumsum(counts) - counts)[review]
+    review = owners_of(counts)  # [sentences], as are the next two
+    place = positions_of(counts)
     kept = random.random(len(review)) < _TOKENS / text.review_lengths[review]
     kept |= (place < _OPENING) | (place >= counts[review] - _CLOSE)
     tokens = text.tokens[np.repeat(kept, text.sentence_lengths)]

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.ragged import owners_of, positions_of
 from trainer.data.text import Floats, Integers, Text
 
 # Words, pairs, triples, pairs with a gap; then the words and pairs of the first sentence, the last, and the title.
@@ -69,9 +70,9 @@ class Ngrams:
 def _hashed(text: Text, bits: int) -> tuple[Integers, Integers, Integers]:
     """Each n-gram's review, hash value and kind. None crosses the end of a sentence."""
     lengths = text.review_lengths
-    review = np.repeat(np.arange(len(lengths)), lengths)  # [tokens], as are the next three
-    place = np.arange(len(review)) - (np.cumsum(lengths) - lengths)[review]
-    sentence = np.repeat(np.arange(len(text.sentence_lengths)), text.sentence_lengths)
+    review = owners_of(lengths)  # [tokens], as are the next three
+    place = positions_of(lengths)
+    sentence = owners_of(text.sentence_lengths)
     tokens = text.tokens.astype(np.uint64)
     two, three = np.flatnonzero(sentence[:-1] == sentence[1:]), np.flatnonzero(sentence[:-2] == sentence[2:])
     words = _mix(tokens + _ODD)

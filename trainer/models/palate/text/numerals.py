@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from schemas.ragged import nest, offsets_of
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.models.palate.text.base import ReviewTexts
 
@@ -23,14 +24,11 @@ class Numerals:
             return texts
         text = texts.text
         is_hidden = np.repeat(chosen, text.sentence_lengths) & self._is_numeral.take(text.tokens, mode="clip")
-        columns = {"tokens": _nested(np.where(is_hidden, UNKNOWN_TOKEN, text.tokens), text.sentence_lengths)}
+        columns = {"tokens": nest(offsets_of(text.sentence_lengths), np.where(is_hidden, UNKNOWN_TOKEN, text.tokens))}
         if "sentences" in texts.table.column_names:
             strings = pc.list_flatten(texts.table["sentences"]).to_pylist()
             for row in np.flatnonzero(chosen):
                 strings[row] = re.sub(_NUMERAL, "", strings[row], flags=re.IGNORECASE)
             columns["sentences"] = pa.array(strings)
-        return ReviewTexts(pa.table({name: _nested(values, text.sentence_counts) for name, values in columns.items()}))
-
-
-def _nested(values: pa.Array, lengths: NDArray[np.int64]) -> pa.ListArray:
-    return pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]), values)
+        reviews = offsets_of(text.sentence_counts)
+        return ReviewTexts(pa.table({name: nest(reviews, values) for name, values in columns.items()}))

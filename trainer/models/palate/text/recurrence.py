@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from schemas.ragged import positions_of, starts_of
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.batch import Segments
 from trainer.data.text import Integers, Text
@@ -65,6 +66,6 @@ class Recurrence(WordNetwork):
 def cut_into_pieces(text: Text) -> tuple[Integers, Integers]:
     """The tokens in each piece, and the pieces in each review. A sentence's pieces are equally long, to a token."""
     counts = -(-text.sentence_lengths // _LONGEST_PIECE)  # [sentences]
-    place = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)  # [pieces]
+    place = positions_of(counts)  # [pieces]
     lengths = (np.repeat(text.sentence_lengths, counts) + place) // np.repeat(counts, counts)
-    return lengths, np.add.reduceat(counts, np.cumsum(text.sentence_counts) - text.sentence_counts)
+    return lengths, np.add.reduceat(counts, starts_of(text.sentence_counts))
