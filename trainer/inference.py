@@ -10,7 +10,9 @@ from schemas.dataset import Fitted
 from schemas.errors import UserError
 from trainer.data.text import lengths_and_values
 from trainer.history import store
-from trainer.history.store import History
+from trainer.history.keys import Keys, with_text_keys
+from trainer.history.originals import recognised
+from trainer.history.store import NO_ROW, History
 from trainer.model_folder import ModelFolder
 from trainer.models import registry
 from trainer.models.base import Model
@@ -42,8 +44,9 @@ class TrainedModel:
         if len(off_scale := ratings[~self.fitted.scale.holds(ratings)]):
             found = "none" if np.isnan(off_scale[0]) else f"{off_scale[0]:g}"
             raise UserError(f"Each review in a history needs a rating of {self.fitted.scale}, and one has {found}.")
+        rated = self._recognised(rated)
         notes = self.model.history_notes(rated.drop_columns("rating")) if rated.num_rows else {}
-        return store.append_notes(rated.select(store.COLUMNS), notes)
+        return store.append_notes(store.without_text(rated), notes)
 
     def history_with(self, rated: pa.Table) -> History:
         """The model's own history and these rated REVIEWS rows. Make it once for many calls of `predict`."""
@@ -54,6 +57,7 @@ class TrainedModel:
         if reviews.num_rows == 0:
             return tables.PREDICTIONS.empty_table()
         history = self.history if history is None else history
+        reviews = self._recognised(reviews)
         probabilities = self.model.probabilities(reviews.drop_columns("rating"), history).astype(np.float32)
         starts = np.arange(0, probabilities.size + 1, len(self._ratings), dtype=np.int32)
         columns = [
@@ -66,10 +70,15 @@ class TrainedModel:
         ]
         return pa.Table.from_arrays(columns, schema=tables.PREDICTIONS)
 
+    def _recognised(self, reviews: pa.Table) -> pa.Table:
+        if not self.reads_history:
+            return reviews
+        return recognised(with_text_keys(reviews), self.history, self.model.history_notes)
+
     def _known_users(self, reviews: pa.Table, history: History) -> list[bool]:
         known = history.stored_counts("user_id", reviews) > 0
         if len(history) > history.stored.num_rows:
-            known |= [len(rows) > 0 for rows in history.rows("user_id", reviews, limit=1)]
+            known |= (history.nearest("user_id", Keys.of(reviews), limit=1) != NO_ROW).any(axis=1)
         users = reviews["user_id"].to_pylist()
         return [bool(found) or self.model.knows(user) for found, user in zip(known, users, strict=True)]
 

@@ -61,4 +61,5 @@ class ModelFolder(Fitted):
 
     def history(self) -> store.History:
         table = self.optional_table(HISTORY_FILE)
-        return store.History(store.SCHEMA.empty_table() if table is None else table, by_time=self.split_by_time)
+        table = store.SCHEMA.empty_table() if table is None else table
+        return store.History(table, by_time=self.split_by_time, scale=self.scale)

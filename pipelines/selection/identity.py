@@ -1,11 +1,9 @@
 """The hashes that say which review a row is. None of them reads the rating."""
 
-import unicodedata
-
 import pyarrow as pa
-import xxhash
 
 from pipelines.core.arrays import stable_hashes
+from schemas.twins import digest, plain, signature, twin_key
 
 
 def identify(records: pa.Table) -> pa.Table:
@@ -18,21 +16,16 @@ def identify(records: pa.Table) -> pa.Table:
     dates = records["date"].cast(pa.int64()).to_pylist()
     ids, users, items, texts = (records[name].to_pylist() for name in ("review_id", "user_id", "item_id", "text"))
     texts = [text or "" for text in texts]
-    plain = [unicodedata.normalize("NFC", text.strip()) for text in texts]
-    twins = [f"{user!r} {_digest(text)}" for user, text in zip(users, plain, strict=True)]
-    hashes = [_digest(f"{twin} {item!r} {date}") for twin, item, date in zip(twins, items, dates, strict=True)]
-    contents = [own if text == same else own + text for own, text, same in zip(hashes, texts, plain, strict=True)]
+    tidy = [plain(text) for text in texts]
+    twins = [signature(user, digest(text)) for user, text in zip(users, tidy, strict=True)]
+    hashes = [digest(f"{twin} {item!r} {date}") for twin, item, date in zip(twins, items, dates, strict=True)]
+    contents = [own if text == same else own + text for own, text, same in zip(hashes, texts, tidy, strict=True)]
     columns = {
         "review_id": pa.array([own or hashed for own, hashed in zip(ids, hashes, strict=True)], pa.string()),
-        "twin_key": stable_hashes(twins),
+        "twin_key": pa.array(map(twin_key, twins), pa.int64()),
         "content": stable_hashes(contents),
         "numbered": pa.array(
             [not (own or (user and text)) for own, user, text in zip(ids, users, texts, strict=True)], pa.bool_()
         ),
     }
     return pa.table(columns)
-
-
-def _digest(text: str) -> str:
-    # 96 bits: among a billion reviews, 64 would collide once in forty runs.
-    return xxhash.xxh3_128_hexdigest(text.encode())[:24]

@@ -14,6 +14,7 @@ from schemas.folder import DATASET
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, archive_of
 from trainer.fitting import train
+from trainer.history.store import History
 from trainer.model_folder import ModelFolder
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
@@ -58,7 +59,9 @@ def test_every_model_scores_raw_reviews_as_it_did_then(release):
             assert (new["aspects"], new["known_user"]) == (old["aspects"], old["known_user"])
 
 
-def test_added_history_moves_predictions_as_it_did_then(release):
+def test_added_history_moves_predictions_as_it_did_then_but_for_its_leniency(release, monkeypatch):
+    """Added rows got no leniency then. test_added_history.py checks the one that they get now."""
+    monkeypatch.setattr(History, "_new_leniencies", (np.zeros(0, np.int64), np.zeros(0, np.float32)))
     stored = sorted(release.glob("with-history/*.parquet"))
     assert stored or release.name == "dataset-1-model-1"
     for path in stored:

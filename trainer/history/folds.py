@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +10,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from trainer.data.text import Integers
+from trainer.history.keys import NOBODY, combined, is_distinctive, original_users, places, text_keys
 
 COUNT = 4
 ANONYMOUS = -1
+_ANYONE = -2
+_FOLD_BITS = 0xFF
 
 
 def author_hashes(reviews: pa.Table) -> Integers:
-    users = reviews["user_id"].to_pylist()
+    users = original_users(reviews).to_pylist()
     return np.array([ANONYMOUS if user is None else zlib.crc32(user.encode()) for user in users], np.int64)
 
 
@@ -27,22 +30,25 @@ class Folds:
     count: int
     spread: tuple[int, ...]
     trained_keys: NDArray[np.uint32]  # Sorted. They tell a training review that is scored again.
+    # Sorted hashes of author and text key, with the fold in their last byte. They tell one that is retyped or unsigned.
+    trained_texts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def fit(cls, reviews: pa.Table, count: int = COUNT) -> Self:
         """Spread authors, largest first, while a fold holds most reviews: its text models would have little to read."""
         authors, folds = author_hashes(reviews), cls(count, (), np.unique(_short_keys(reviews)))
         while True:
-            numbers = folds.of(reviews)
+            numbers = folds._dealt(reviews, authors)
             largest = numbers == np.bincount(numbers).argmax()
             names, counts = np.unique(authors[largest & ~folds._by_text(authors)], return_counts=True)
             if largest.mean() <= 0.5 or len(names) == 0:
-                return folds
+                return replace(folds, trained_texts=folds._texts(reviews, authors, numbers))
             folds = replace(folds, spread=(*folds.spread, int(names[counts.argmax()])))
 
     @classmethod
     def restore(cls, config: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        return cls(config["count"], tuple(config["spread"]), arrays["trained_keys"])
+        texts = arrays.get("trained_texts", np.zeros(0, np.int64))  # Format 1 has none.
+        return cls(config["count"], tuple(config["spread"]), arrays["trained_keys"], texts)
 
     @property
     def config(self) -> dict[str, Any]:
@@ -50,16 +56,42 @@ class Folds:
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {"trained_keys": self.trained_keys}
+        return {"trained_keys": self.trained_keys, "trained_texts": self.trained_texts}
 
     def was_trained_on(self, reviews: pa.Table) -> NDArray[np.bool_]:
-        keys = _short_keys(reviews)
-        found: NDArray[np.bool_] = self.trained_keys.take(np.searchsorted(self.trained_keys, keys), mode="clip") == keys
-        return found
+        exactly = places(self.trained_keys, _short_keys(reviews))[1]
+        return exactly | (self._trained_in(reviews, author_hashes(reviews)) >= 0)
 
     def of(self, reviews: pa.Table) -> Integers:
+        """A copy of a training review is in that review's fold."""
         authors = author_hashes(reviews)
+        trained_in = self._trained_in(reviews, authors)
+        return np.where(trained_in >= 0, trained_in, self._dealt(reviews, authors))
+
+    def _dealt(self, reviews: pa.Table, authors: Integers) -> Integers:
         return np.where(self._by_text(authors), reviews["twin_key"].to_numpy(), authors) % self.count
+
+    def _texts(self, reviews: pa.Table, authors: Integers, numbers: Integers) -> Integers:
+        """Of copies that were dealt to several folds, the first decides: one whose author has a fold, if any has."""
+        order = np.lexsort((reviews["twin_key"].to_numpy(), self._by_text(authors)))
+        texts, authors, numbers = text_keys(reviews)[order], authors[order], numbers[order]
+        known, distinctive = texts != NOBODY, is_distinctive(texts)
+        keys = np.concatenate([_signed(texts, authors)[known], _signed(texts, _ANYONE)[distinctive]])
+        keys, firsts = np.unique(keys, return_index=True)
+        marked: Integers = keys | np.concatenate([numbers[known], numbers[distinctive]])[firsts]
+        return marked
+
+    def _trained_in(self, reviews: pa.Table, authors: Integers) -> Integers:
+        """The fold of the training review that each is a copy of, by the rule of `Keys.are_copies`, or else -1."""
+        if len(self.trained_texts) == 0:
+            return np.full(len(authors), -1)
+        texts = text_keys(reviews)
+        distinctive = is_distinctive(texts)
+        own = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
+        keys = _signed(texts, np.stack([own, np.where(distinctive, ANONYMOUS, own)]))
+        gaps = self.trained_texts.take(self.trained_texts.searchsorted(keys), mode="clip") ^ keys
+        signed, unsigned = np.where(gaps & ~_FOLD_BITS, -1, gaps)
+        return np.where(signed >= 0, signed, unsigned)
 
     def _by_text(self, authors: Integers) -> np.ndarray:
         by_text: np.ndarray = (authors[:, None] == (ANONYMOUS, *self.spread)).any(axis=1)
@@ -69,3 +101,7 @@ class Folds:
 def _short_keys(reviews: pa.Table) -> NDArray[np.uint32]:
     keys: NDArray[np.uint32] = reviews["twin_key"].to_numpy().astype(np.uint32)
     return keys
+
+
+def _signed(texts: Integers, authors: Integers | int) -> Integers:
+    return combined(texts, authors, 0) & ~_FOLD_BITS

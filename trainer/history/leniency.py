@@ -1,13 +1,23 @@
 """How generously an author rated their other reviews."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
-from trainer.history.lookup import MOST_BY_AUTHOR
-from trainer.history.store import History
+from trainer.history.index import Layer, within
+from trainer.history.keys import Keys
+from trainer.history.sums import sums_of_others
+
+_ROWS_AT_ONCE = 50_000
+
+
+class _History(Protocol):
+    by_time: bool
+
+    @property
+    def stored_layer(self) -> Layer: ...
 
 
 def levels(classes: Any, class_count: int) -> Any:
@@ -15,12 +25,28 @@ def levels(classes: Any, class_count: int) -> Any:
     return classes * (4 / (class_count - 1)) - 2
 
 
-def leniencies(history: History, scale: RatingScale, folds: Integers) -> Floats:
-    """For each stored row, how far above the average its author's other ratings are, shrunk toward zero."""
-    above = levels(scale.classes(history.stored["rating"].to_numpy()), len(scale))
-    result = np.zeros(len(above), np.float32)
-    average = round(above.mean(), 1)  # Coarse, so that no single rating shows in it.
-    for row, others in enumerate(history.rows("user_id", history.stored, limit=MOST_BY_AUTHOR)):
-        others = others[folds[others] == folds[row]]
-        result[row] = (above[others].sum() - len(others) * average) / (len(others) + 3)
+def average_level(ratings: Any, counts: Integers, scale: RatingScale) -> float:
+    """Coarse, so that no single rating shows in it."""
+    return round(float(np.average(levels(scale.classes(ratings), len(scale)), weights=counts)), 1)
+
+
+def leniencies(history: _History, scale: RatingScale, folds: Integers) -> Floats:
+    """Of the stored rows."""
+    stored = history.stored_layer
+    classes, average = scale.classes(stored.column("rating")), average_level(*stored.rating_counts, scale)
+    return leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=history.by_time)
+
+
+def leniencies_of(
+    rows: Keys, classes: Integers, folds: Integers, class_count: int, average: float, *, by_time: bool
+) -> Floats:
+    """For each row, how far above the average its author's other ratings in its fold are, shrunk toward zero."""
+    rows = rows._replace(user_id=within(rows.user_id, folds))
+    order = np.argsort(rows.user_id)
+    authors, result = rows.user_id[order], np.zeros(len(order), np.float32)
+    for part in np.split(order, np.unique(authors.searchsorted(authors[_ROWS_AT_ONCE::_ROWS_AT_ONCE]))):
+        # Whole numbers, so that taking a row's own rating from its author's total leaves no trace of it.
+        own, values = rows.take(part), np.column_stack([classes[part], np.ones(len(part))])
+        totals, counts = sums_of_others(own, own, values, by_time=by_time).T
+        result[part] = (levels(totals / counts.clip(min=1), class_count) - average) * counts / (counts + 3)
     return result

@@ -1,6 +1,5 @@
 """Which rows of the history each review may read."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,11 +8,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from trainer.data.text import Integers
+from trainer.history.index import AUTHOR_HASH
+from trainer.history.keys import NOBODY, UNDATED, Keys, hashes, original_users
+from trainer.history.store import NO_ROW as NO_ROW
 from trainer.history.store import History
 
 MOST_BY_AUTHOR, MOST_OF_ITEM = 128, 128
-NO_ROW = -1
 DAY = 86_400_000  # Milliseconds.
+_REVIEWS_AT_ONCE = 8_192
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,18 @@ class HistoryRows:
 
     @classmethod
     def find(cls, reviews: pa.Table, folds: Integers, history: History) -> Self:
-        dates = reviews["date"].cast(pa.int64()).to_numpy() / DAY
-        by_author = map(_nearest, history.rows("user_id", reviews), dates, folds, [history] * len(dates))
-        of_item = _padded(history.rows("item_id", reviews, limit=MOST_OF_ITEM))
-        # The leniency of this author's other reviews was worked out from the very rating that is sought.
-        users = np.array(reviews["user_id"].to_pylist(), object)[:, None]
-        of_item[(take_padded(history, "user_id", of_item) == users) & np.not_equal(users, None)] = NO_ROW  # type: ignore[call-overload]
-        return cls(_padded(by_author), of_item, dates)
+        keys = Keys.of(reviews)
+        # Only rows of the review's own fold: the others' text scores came from models that may have seen its rating.
+        by_author = history.nearest("user_id", keys, MOST_BY_AUTHOR, about_date=True, folds=folds)
+        of_item = history.nearest("item_id", keys, MOST_OF_ITEM)
+        if of_item.size:
+            # The leniency of this author's other reviews was worked out from the very rating that is sought.
+            authors = np.where(keys.user_id == NOBODY, hashes(original_users(reviews)), keys.user_id)
+            authors = history.authors(keys._replace(user_id=authors))
+            for start in range(0, len(authors), _REVIEWS_AT_ONCE):
+                rows, own = of_item[start : start + _REVIEWS_AT_ONCE], authors[start : start + _REVIEWS_AT_ONCE, None]
+                rows[(take_padded(history, AUTHOR_HASH, rows) == own) & (own != NOBODY)] = NO_ROW
+        return cls(by_author, of_item, np.where(keys.date == UNDATED, np.nan, keys.date / DAY))
 
     def take(self, rows: Integers) -> Self:
         return type(self)(_trimmed(self.by_author[rows]), _trimmed(self.of_item[rows]), self.dates[rows])
@@ -58,32 +65,10 @@ class HistoryRows:
         return type(self)(thin(self.by_author, short=0.6, usual=1), thin(self.of_item, short=0.25, usual=0.9), dates)
 
 
-def _nearest(rows: Integers, date: float, fold: int, history: History) -> Integers:
-    """Of an author's rows, oldest first, those about a date, or else the latest.
-
-    Only those of the review's own fold: the others' text scores came from models that may have seen its rating.
-    """
-    if len(rows):
-        rows = rows[history.take("fold", rows) == fold]
-    if len(rows) <= MOST_BY_AUTHOR:
-        return rows
-    middle = len(rows) if np.isnan(date) else np.searchsorted(history.take("date", rows), date * DAY)
-    first = np.clip(middle - MOST_BY_AUTHOR // 2, 0, len(rows) - MOST_BY_AUTHOR)
-    return rows[first : first + MOST_BY_AUTHOR]
-
-
 def take_padded(history: History, name: str, rows: NDArray[np.int32]) -> NDArray[Any]:
     """Padding reads the first row, and is masked later."""
     values = history.take(name, np.maximum(rows.ravel(), 0, dtype=np.int64))
     return values.reshape(*rows.shape, *values.shape[1:])
-
-
-def _padded(lists: Iterable[Integers]) -> NDArray[np.int32]:
-    found = [rows.astype(np.int32) for rows in lists]
-    table = np.full((len(found), max(map(len, found))), NO_ROW, np.int32)
-    for line, rows in zip(table, found, strict=True):
-        line[: len(rows)] = rows
-    return table
 
 
 def _trimmed(rows: NDArray[np.int32]) -> NDArray[np.int32]:

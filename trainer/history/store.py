@@ -1,105 +1,233 @@
-"""Rated reviews without their text, looked up by author or by item. Every rule against leaks is here."""
+"""Rated reviews without their text, looked up by author or by item. A review is never shown itself or its copies."""
 
-import copy
-import math
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schemas import tables
 from schemas.dataset import Dataset
+from schemas.scale import RatingScale
+from trainer.data.text import Floats, Integers
+from trainer.history.index import Layer, within
+from trainer.history.keys import NOBODY, TEXT_KEY, Keys, hashes, is_distinctive, places, text_keys
+from trainer.history.keys import UNDATED as UNDATED
+from trainer.history.leniency import average_level, leniencies_of
+from trainer.history.repeats import repeats
 
 Side = Literal["user_id", "item_id"]
 RowNumbers = NDArray[np.int64]
 
 COLUMNS = ["review_id", "user_id", "item_id", "rating", "date", "twin_key"]
 SCHEMA = pa.schema([tables.REVIEWS.field(name) for name in COLUMNS])
-UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
+NO_ROW = -1
 
-
-class _Review(NamedTuple):
-    """All that a look-up may know of a review. Its rating is no part of it."""
-
-    review_id: str | None
-    user_id: str | None
-    item_id: str | None
-    date: int
-    twin_key: int
+_ROWS_AT_ONCE = 200_000
+_ENOUGH_FOR_AN_AVERAGE = 100
 
 
 class History:
     """Rows are numbered: first the stored ones, in the order given, then any that were added."""
 
-    def __init__(self, table: pa.Table, *, by_time: bool = False) -> None:
-        """`table` has COLUMNS, and any notes of a model's. `by_time` hides rows dated after a review."""
-        self.by_time = by_time
-        self._layers = [_Layer(table, first_row=0)]
+    def __init__(self, table: pa.Table, *, by_time: bool = False, scale: RatingScale | None = None) -> None:
+        """`table` has COLUMNS, and any notes of a model's. `by_time` hides rows dated after a review.
+
+        With a `scale`, added rows get a leniency, if their notes give their fold.
+        """
+        self.by_time, self._scale = by_time, scale
+        self._layers = [Layer(table, first_row=0)]  # And a second one for all added rows.
 
     @classmethod
     def of_train(cls, dataset: Dataset) -> Self:
         """Row i is row i of `dataset.reviews("train")`."""
-        shards = [shard.select(COLUMNS).cast(SCHEMA) for shard in dataset.reviews("train", COLUMNS)]
-        return cls(pa.concat_tables([SCHEMA.empty_table(), *shards]), by_time=dataset.split_by_time)
+        shards = [tables.REVIEWS.empty_table()], dataset.reviews("train", [*COLUMNS, "text"])
+        table = pa.concat_tables([without_text(shard) for some in shards for shard in some])
+        return cls(table, by_time=dataset.split_by_time, scale=dataset.scale)
 
     @property
     def stored(self) -> pa.Table:
         return self._layers[0].table
+
+    @property
+    def stored_layer(self) -> Layer:
+        return self._layers[0]
 
     def __len__(self) -> int:
         return sum(layer.table.num_rows for layer in self._layers)
 
     def with_notes(self, notes: Mapping[str, NDArray[Any]]) -> Self:
         """The stored rows, with more columns."""
-        return type(self)(append_notes(self.stored, notes), by_time=self.by_time)
+        noted = type(self)(append_notes(self.stored, notes), by_time=self.by_time, scale=self._scale)
+        if notes:  # Whoever wrote them has looked rows up, so the keys are known.
+            noted.stored_layer.keys = self.stored_layer.keys
+        return noted
 
     def adding(self, table: pa.Table) -> Self:
         """A history that also holds those of these rows that are new to it. The stored rows are not copied."""
         table = table.sort_by([(name, "ascending") for name in ("date", "twin_key", "review_id", "rating")])
-        added = _Layer(table, first_row=0)
-        new = [
-            not (added.holds(review, before=row) or any(layer.holds(review) for layer in self._layers))
-            for row, review in enumerate(_reviews(table))
-        ]
-        extended = copy.copy(self)
-        extended._layers = [*self._layers, _Layer(table.filter(pa.array(new, pa.bool_())), first_row=len(self))]
+        keys = Keys.of(table)
+        _, signed = self.all_of("user_id", keys.user_id)
+        _, unsigned = self.all_of("item_id", keys.item_id[keys.user_id == NOBODY])
+        is_new = ~repeats(Keys.joined([signed, unsigned, keys]))[len(signed.date) + len(unsigned.date) :]
+        if not is_new.any():
+            return self
+        earlier = self._layers[1:]
+        parts = [*(layer.table for layer in earlier), table.filter(is_new)]
+        added = Layer(pa.concat_tables(parts).combine_chunks(), first_row=self.stored.num_rows)
+        added.keys = Keys.joined([*(layer.keys for layer in earlier), keys.take(np.flatnonzero(is_new))])
+        extended = type(self)(self.stored, by_time=self.by_time, scale=self._scale)
+        extended._layers = [self._layers[0], added]
         return extended
+
+    def nearest(
+        self, side: Side, reviews: Keys, limit: int, *, about_date: bool = False, folds: Integers | None = None
+    ) -> NDArray[np.int32]:
+        """[reviews, longest]: up to `limit` rows of each one's author or item, oldest first, padded with NO_ROW.
+
+        They are the latest, or those `about_date` of a review that has one. `folds` keeps those of one fold for each.
+        """
+        keys = getattr(reviews, side) if folds is None else within(getattr(reviews, side), folds)
+        found, longest = np.full((len(keys), limit), NO_ROW, np.int32), 0
+        # An item may have a million rows, so only a window is read. It widens for reviews with many copies in it.
+        pending, spare = keys.nonzero()[0], 8
+        while len(pending):
+            step, unsettled = max(_ROWS_AT_ONCE // (limit + spare), 1), []
+            for start in range(0, len(pending), step):
+                part = pending[start : start + step]
+                own = reviews if len(part) == len(keys) else reviews.take(part)
+                asked, rows, dates, copies = self._windows(
+                    side, keys[part], own, limit + spare, about_date, folds is not None
+                )
+                if len(crowded := (copies > spare).nonzero()[0]):
+                    unsettled.append(part[crowded])
+                counts = np.bincount(asked, minlength=len(part))
+                columns = np.arange(len(rows)) - (counts.cumsum() - counts)[asked]
+                if (most := int(counts.max())) > limit:
+                    skipped = counts - limit
+                    if about_date:
+                        before = np.bincount(asked[dates < _or_latest(own.date)[asked]], minlength=len(part))
+                        skipped = np.minimum(skipped, before - limit // 2)
+                    columns -= np.maximum(skipped, 0)[asked]
+                    inside = (columns >= 0) & (columns < limit)
+                    asked, rows, columns = asked[inside], rows[inside], columns[inside]
+                found[part[asked], columns] = rows
+                longest = max(longest, most)
+            pending, spare = np.concatenate(unsettled) if unsettled else pending[:0], spare * 8
+        return found if longest >= limit else found[:, :longest].copy()
 
     def rows(
         self, side: Side, reviews: pa.Table, *, earlier_only: bool = False, limit: int | None = None
     ) -> Iterator[RowNumbers]:
-        """For each review, its author's or its item's rows, oldest first, without itself and its twins.
+        """For each review, its author's or its item's rows, oldest first, without itself and its copies.
 
         `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the
         user is could otherwise work out a row's rating from the rest. `limit` keeps the latest rows.
         """
-        for review in _reviews(reviews):
-            found = [layer.find(side, review, earlier_only, self.by_time, limit) for layer in self._layers]
-            rows = np.concatenate(found)
-            if len(found) > 1:
-                rows = rows[np.lexsort((self.take("twin_key", rows), self.take("date", rows)))]
+        keys = Keys.of(reviews)
+        if limit and not earlier_only:
+            yield from (line[line != NO_ROW].astype(np.int64) for line in self.nearest(side, keys, limit))
+            return
+        for own in (keys.take(slice(number, number + 1)) for number in range(reviews.num_rows)):
+            _, rows, dates, _ = self._windows(side, getattr(own, side), own, len(self), False, False)
+            if earlier_only:
+                rows = rows[(dates < own.date) | (dates == own.date) & (self.take("twin_key", rows) < own.twin_key)]
             yield rows if limit is None else rows[max(len(rows) - limit, 0) :]
+
+    def all_of(self, side: Side, names: Integers) -> tuple[RowNumbers, Keys]:
+        """Every row of these authors or items, by their hashes, with no rule against leaks."""
+        rows, keys = [], []
+        for layer in self._layers:
+            groups = layer.groups(side)
+            _, own = groups.rows(*groups.spans(np.unique(names)))
+            rows.append(own + layer.first_row)
+            keys.append(layer.keys.take(own))
+        return np.concatenate(rows), Keys.joined(keys)
+
+    def authors(self, reviews: Keys) -> Integers:
+        """The hash of each review's author. One that names none has that of a row with its words, or else its id."""
+        authors = reviews.user_id.copy()
+        if authors.all():
+            return authors
+        words = np.where(is_distinctive(reviews.text_key), reviews.text_key, NOBODY)
+        for name, keys in ((TEXT_KEY, words), ("review_id", reviews.review_id)):
+            for layer in self._layers:
+                groups = layer.groups(name)
+                asked, rows = groups.rows(*groups.spans(np.where(authors == NOBODY, keys, NOBODY), most=8))
+                np.maximum.at(authors, asked, layer.keys.user_id[rows])
+        return authors
 
     def take(self, name: str, rows: RowNumbers) -> NDArray[Any]:
         """A column at these rows: [rows], or [rows, width] for a wide note. Dates are milliseconds."""
         layers = [layer for layer in self._layers if name in layer.names]
         if len(self._layers) == 1 and layers:
             return layers[0].column(name)[rows]
-        like = layers[0].column(name) if layers else np.zeros(0)
+        like = layers[0].column(name) if layers else np.zeros(0, np.float32)
         values = np.zeros((len(rows), *like.shape[1:]), like.dtype)  # Zeros where a row has no such note.
         for layer in layers:
             inside = (rows >= layer.first_row) & (rows < layer.first_row + layer.table.num_rows)
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
+        if name == "leniency":
+            changed, leniencies = self._new_leniencies
+            at, found = places(changed, rows)
+            values[found] = leniencies[at[found]]
         return values
 
     def stored_counts(self, side: Side, reviews: pa.Table) -> RowNumbers:
         """How many stored rows each review's author or item has, itself included."""
-        return np.array([len(self._layers[0].group(side, key)) for key in reviews[side].to_pylist()], np.int64)
+        starts, ends = self._layers[0].groups(side).spans(hashes(reviews[side]))
+        return ends - starts
+
+    def _windows(
+        self, side: Side, keys: Integers, reviews: Keys, reach: int, about_date: bool, by_fold: bool
+    ) -> tuple[Integers, RowNumbers, Integers, Integers]:
+        """The rows within reach, end to end: their reviews, numbers and dates. Then each review's count of copies."""
+        parts, copy_counts = [], np.zeros(len(keys), np.int64)
+        for layer in self._layers:
+            if layer.table.num_rows == 0:
+                continue
+            groups = layer.groups(side, by_fold=by_fold)
+            starts, ends = groups.spans(keys)
+            if self.by_time:
+                ends = groups.cuts(starts, ends, _or_latest(reviews.date) + 1)
+            if (longest := (ends - starts).max()) == 0:
+                continue
+            if longest > reach:
+                middles = groups.cuts(starts, ends, _or_latest(reviews.date)) if about_date else ends
+                starts, ends = np.maximum(starts, middles - reach), np.minimum(ends, middles + reach)
+            asked, rows = groups.rows(starts, ends)
+            if (copies := layer.keys.are_copies(rows, reviews, asked)).any():
+                copy_counts += np.bincount(asked[copies], minlength=len(keys))
+                asked, rows = asked[~copies], rows[~copies]
+            parts.append((asked, rows + layer.first_row, layer.keys.date[rows]))
+        if len(parts) < 2:
+            return *(parts[0] if parts else (keys[:0], keys[:0], keys[:0])), copy_counts
+        asked, rows, dates = map(np.concatenate, zip(*parts, strict=True))
+        order = np.lexsort((self.take("twin_key", rows), dates, asked))
+        return asked[order], rows[order], dates[order], copy_counts
+
+    @cached_property
+    def _new_leniencies(self) -> tuple[RowNumbers, Floats]:
+        """All rows of the added rows' authors, ascending, and the leniencies that storing them all would give."""
+        added, scale = self._layers[-1], self._scale
+        if len(self._layers) == 1 or scale is None or "fold" not in added.names:
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+        rows, keys = self.all_of("user_id", added.keys.user_id)
+        classes, folds = scale.classes(self.take("rating", rows)), self.take("fold", rows)
+        # The average is training's, which no added rating can move. Only a deleted history leaves it to those added.
+        if self.stored.num_rows:
+            average = average_level(*self._layers[0].rating_counts, scale)
+        else:
+            average = average_level(*added.rating_counts, scale) if len(self) >= _ENOUGH_FOR_AN_AVERAGE else 0
+        order = np.argsort(rows)
+        return rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
+
+
+def without_text(reviews: pa.Table) -> pa.Table:
+    """REVIEWS rows as a history keeps them."""
+    return append_notes(reviews.select(COLUMNS).cast(SCHEMA), {TEXT_KEY: text_keys(reviews)})
 
 
 def append_notes(table: pa.Table, notes: Mapping[str, NDArray[Any]]) -> pa.Table:
@@ -111,80 +239,6 @@ def append_notes(table: pa.Table, notes: Mapping[str, NDArray[Any]]) -> pa.Table
     return table
 
 
-class _Layer:
-    """One table, indexed when it is first asked."""
-
-    def __init__(self, table: pa.Table, first_row: int) -> None:
-        self.table, self.first_row, self.names = table, first_row, set(table.column_names)
-        self._columns: dict[str, NDArray[Any]] = {}
-        self._groups: dict[Side, tuple[dict[str, int], RowNumbers, RowNumbers]] = {}
-
-    def column(self, name: str) -> NDArray[Any]:
-        if name not in self._columns:
-            column = self.table[name].combine_chunks()
-            if name == "date":
-                self._columns[name] = dates_of(self.table)
-            elif pa.types.is_fixed_size_list(column.type):
-                self._columns[name] = column.flatten().to_numpy().reshape(-1, column.type.list_size)
-            else:
-                self._columns[name] = column.to_numpy(zero_copy_only=False)
-        return self._columns[name]
-
-    def group(self, side: Side, key: str | None) -> RowNumbers:
-        """The rows of one user or item, oldest first. Anonymous is not one user, so None has no rows."""
-        if side not in self._groups:
-            encoded = self.table[side].combine_chunks().dictionary_encode()
-            codes = encoded.indices.fill_null(-1).to_numpy()
-            order = np.lexsort((self.column("twin_key"), self.column("date"), codes))
-            numbers = {name: number for number, name in enumerate(encoded.dictionary.to_pylist())}
-            self._groups[side] = numbers, np.searchsorted(codes[order], np.arange(len(numbers) + 1)), order
-        numbers, starts, order = self._groups[side]
-        return order[starts[numbers[key]] : starts[numbers[key] + 1]] if key in numbers else order[:0]
-
-    def find(self, side: Side, review: _Review, earlier_only: bool, by_time: bool, limit: int | None) -> RowNumbers:
-        rows = self.group(side, getattr(review, side))
-        if len(rows) == 0:
-            return rows
-        dates, twins = self.column("date"), self.column("twin_key")
-        if earlier_only:
-            rows = rows[: bisect_left(rows, (review.date, review.twin_key), key=lambda row: (dates[row], twins[row]))]
-        elif by_time and review.date != UNDATED:
-            rows = rows[: bisect_right(rows, review.date, key=dates.__getitem__)]
-
-        def others(rows: RowNumbers) -> RowNumbers:
-            return rows[(twins[rows] != review.twin_key) & (self._id_hashes[rows] != hash(review.review_id or ""))]
-
-        # An item may have a million rows, so the latest are tried first.
-        if limit and len(latest := others(rows[-2 * limit :])) >= limit:
-            return latest[-limit:] + self.first_row
-        return others(rows) + self.first_row
-
-    def holds(self, review: _Review, before: float = math.inf) -> bool:
-        """Whether a row has its id, or its author, text and item. Many anonymous people may write the same words."""
-        anonymous = review.user_id is None
-        rows = self.group("item_id", review.item_id) if anonymous else self.group("user_id", review.user_id)
-        rows = rows[rows < before]
-        same_id, twin = (
-            self._id_hashes[rows] == hash(review.review_id or ""),
-            self.column("twin_key")[rows] == review.twin_key,
-        )
-        if anonymous:
-            return bool((same_id & twin).any())
-        items = (self.table["item_id"][int(row)].as_py() for row in rows[twin])
-        return bool(same_id.any()) or any(None in (item, review.item_id) or item == review.item_id for item in items)
-
-    @cached_property
-    def _id_hashes(self) -> RowNumbers:
-        """Numbers compare faster than strings. These never leave the process."""
-        ids = self.table["review_id"]
-        return np.fromiter((hash(name) for chunk in ids.chunks for name in chunk.to_pylist()), np.int64, len(ids))
-
-
-def dates_of(table: pa.Table) -> RowNumbers:
-    dates: RowNumbers = pc.fill_null(table["date"].cast(pa.int64()), pa.scalar(UNDATED, pa.int64())).to_numpy()
-    return dates
-
-
-def _reviews(table: pa.Table) -> Iterator[_Review]:
-    ids = (table[name].to_pylist() for name in ("review_id", "user_id", "item_id"))
-    return map(_Review, *ids, dates_of(table).tolist(), table["twin_key"].to_pylist())
+def _or_latest(dates: Integers) -> Integers:
+    """An undated review may see every row."""
+    return np.where(dates == UNDATED, np.iinfo(np.int64).max - 1, dates)

@@ -90,7 +90,7 @@ class Network(nn.Module, Model):
         return network.to(job.accelerator.device)
 
     def disk_examples(self, job: Job, split: str) -> DiskExamples:
-        columns = ["review_id", "user_id", "item_id", "date", "twin_key", "tokens", "sentence_aspects"]
+        columns = ["review_id", "user_id", "item_id", "date", "text", "twin_key", "tokens", "sentence_aspects"]
         shards = (shard for shard in job.dataset.reviews(split, columns) if shard.num_rows)
         return DiskExamples(self.examples(shard, job.history, training=split == "train") for shard in shards)
 

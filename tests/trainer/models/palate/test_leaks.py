@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.trainer.datasets import review, synthetic_reviews, table
+from trainer.history.keys import Keys
 from trainer.history.lookup import HistoryRows
-from trainer.history.store import History
 from trainer.models.palate.evidence import Evidence
 
 
@@ -50,13 +50,7 @@ def test_training_accuracy_on_noise_stays_low_until_a_rows_own_rating_is_let_in(
         return np.mean(trained.predict(table(rows))["predicted_rating"].to_numpy() == ratings)
 
     assert training_accuracy() < 0.33
-    honest_rows = History.rows
-
-    def leaky_rows(self, side, reviews, **options):
-        own = [int(review_id.removeprefix("review-")) for review_id in reviews["review_id"].to_pylist()]
-        return map(np.append, honest_rows(self, side, reviews, **options), own)
-
-    monkeypatch.setattr(History, "rows", leaky_rows)
+    monkeypatch.setattr(Keys, "are_copies", lambda self, rows, *_: np.zeros(len(rows), bool))
     assert training_accuracy() > 0.5
 
 

@@ -1,0 +1,22 @@
+"""The `twin_key` column: a hash of user and text. Random splits are drawn from it, so it never changes."""
+
+import unicodedata
+
+import xxhash
+
+
+def plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def digest(text: str) -> str:
+    # 96 bits: among a billion reviews, 64 would collide once in forty runs.
+    return xxhash.xxh3_128_hexdigest(text.encode())[:24]
+
+
+def signature(user: str | None, text_digest: str) -> str:
+    return f"{user!r} {text_digest}"
+
+
+def twin_key(signed: str) -> int:
+    return xxhash.xxh3_64_intdigest(signed.encode()) >> 1

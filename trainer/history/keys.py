@@ -1,0 +1,131 @@
+"""What tells one review from another, as numbers. The rating is no part of it."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from numpy.typing import NDArray
+
+from schemas import tables
+from trainer.data.text import Integers
+
+Mask = NDArray[np.bool_]
+
+NOBODY = 0  # The hash of a missing id, and the key of a text that is not known.
+UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
+TEXT_KEY = "text_key"  # The column that a history keeps in place of `text`. Format 1 has none.
+ORIGINAL_USER = "_original_user_id"  # See originals.py.
+
+_REVIEW_COLUMNS = frozenset(tables.REVIEWS.names)
+_STOCK_PHRASE = 24  # Bytes, blanks aside. Many people write the same four or five words.
+_BLANKS = bytes(code for code in range(128) if chr(code).isspace())
+_ODD = -7046029254386353131  # 2^64 over the golden ratio.
+
+
+class Keys(NamedTuple):
+    """Each is [reviews]."""
+
+    review_id: Integers
+    user_id: Integers
+    item_id: Integers
+    date: Integers  # Milliseconds.
+    twin_key: Integers
+    text_key: Integers
+
+    @classmethod
+    def of(cls, reviews: pa.Table) -> Self:
+        ids = (hashes(reviews[name]) for name in ("review_id", "user_id", "item_id"))
+        dates = reviews["date"].to_numpy().astype("datetime64[ms]", copy=False).view(np.int64)  # NaT is UNDATED.
+        return cls._make([*ids, dates, reviews["twin_key"].to_numpy(), text_keys(reviews)])
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Integers | slice) -> Self:
+        return self._make([column[rows] for column in self])
+
+    def are_copies(self, rows: Integers, reviews: Self, asked: Integers) -> Mask:
+        """Whether each of these rows is the review that is asked about: it has its id, or its author and words.
+
+        Where one of the two names no author, the words alone tell, unless they are a stock phrase.
+        """
+        ids = reviews.review_id[asked]
+        copies: Mask = (self.twin_key[rows] == reviews.twin_key[asked]) | (self.review_id[rows] == ids) & (
+            ids != NOBODY
+        )
+        if len(same := np.flatnonzero(self.text_key[rows] == reviews.text_key[asked])):
+            texts, theirs, ours = self.text_key[rows[same]], self.user_id[rows[same]], reviews.user_id[asked[same]]
+            unsigned = (theirs == NOBODY) | (ours == NOBODY)
+            copies[same] |= (texts != NOBODY) & ((theirs == ours) | unsigned & is_distinctive(texts))
+        return copies
+
+
+def text_keys(reviews: pa.Table) -> Integers:
+    """Hashes of the texts, whatever their white space, letter case and Unicode form."""
+    if _has(reviews, TEXT_KEY) and reviews[TEXT_KEY].type == pa.int64():  # A kept column may have any name.
+        keys: Integers = reviews[TEXT_KEY].to_numpy()
+        return keys
+    if _has(reviews, "text"):
+        return np.fromiter(map(_text_key, _strings(reviews["text"])), np.int64, reviews.num_rows)
+    return np.full(reviews.num_rows, NOBODY)
+
+
+def with_text_keys(reviews: pa.Table) -> pa.Table:
+    """REVIEWS rows without any kept columns, whose texts need not be hashed again by each rule that asks."""
+    own = reviews.select([name for name in reviews.column_names if name in _REVIEW_COLUMNS])
+    return own.append_column(TEXT_KEY, pa.array(text_keys(own)))
+
+
+def is_distinctive(keys: Integers) -> Mask:
+    """Of text keys: whether the text is too long for two people to have written by chance."""
+    return (keys & 1).astype(np.bool_)
+
+
+def original_users(reviews: pa.Table) -> pa.ChunkedArray:
+    return reviews[ORIGINAL_USER if _has(reviews, ORIGINAL_USER) else "user_id"]
+
+
+def hashes(ids: pa.ChunkedArray) -> Integers:
+    found = (NOBODY if name is None else xxhash.xxh3_64_intdigest(name.encode()) >> 1 for name in _strings(ids))
+    return np.fromiter(found, np.int64, len(ids))
+
+
+def combined(first: Integers, *others: Any) -> Integers:
+    """One hash of several keys."""
+    for other in others:
+        first = first * _ODD
+        first = (first ^ (first >> 32)) * _ODD + other
+    return first
+
+
+def places(ascending: NDArray[Any], keys: NDArray[Any]) -> tuple[Integers, Mask]:
+    """Where each key first is, and whether it is there at all."""
+    at = ascending.searchsorted(keys)
+    return at, ascending.take(at, mode="clip") == keys if len(ascending) else np.zeros(len(keys), np.bool_)
+
+
+def _has(reviews: pa.Table, name: str) -> bool:
+    return bool(reviews.schema.get_field_index(name) >= 0)
+
+
+def _text_key(text: str | None) -> int:
+    if not text:
+        return NOBODY
+    if text.isascii():
+        letters = text.encode().lower().translate(None, _BLANKS)
+    else:  # By way of capitals, since a dotless i and an i have the same one.
+        folded = unicodedata.normalize("NFKD", text).upper().casefold()
+        letters = folded.encode().translate(None, _BLANKS)
+        for blank in "\x85\u1680\u2028\u2029\u200b\ufeff":  # All others have become plain spaces.
+            letters = letters.replace(blank.encode(), b"") if blank in folded else letters
+    return xxhash.xxh3_64_intdigest(letters) >> 2 << 1 | (len(letters) > _STOCK_PHRASE)
+
+
+def _strings(column: pa.ChunkedArray, at_once: int = 10_000) -> Iterable[str | None]:
+    if len(column) <= at_once:
+        return list(column.to_pylist())
+    return (text for start in range(0, len(column), at_once) for text in column.slice(start, at_once).to_pylist())

@@ -1,0 +1,118 @@
+"""Finding a review's original in a history of format 1, which has no text keys.
+
+A review that is recognised takes its original's twin key, and ORIGINAL_USER names who wrote that.
+Every other rule then treats it as the training review that it is.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from schemas import twins
+from trainer.data.text import Integers, Text
+from trainer.history.index import Layer
+from trainer.history.keys import NOBODY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, Mask, is_distinctive
+from trainer.history.lookup import DAY
+from trainer.history.store import NO_ROW, History
+
+Notes = Callable[[pa.Table], Mapping[str, NDArray[Any]]]
+
+_MOST_CANDIDATES = 2_000  # Of each kind, for one review.
+_REVIEWS_AT_ONCE = 256
+_SAME_READING = 1e-4
+_SENTENCE_START = re.compile(r"(?:^|[.!?] )\w|\bi\b")
+
+
+def recognised(reviews: pa.Table, history: History, notes_of: Notes) -> pa.Table:
+    stored = history.stored_layer
+    if TEXT_KEY in stored.names or stored.table.num_rows == 0 or reviews.num_rows == 0:
+        return reviews
+    parts = (reviews.slice(start, _REVIEWS_AT_ONCE) for start in range(0, reviews.num_rows, _REVIEWS_AT_ONCE))
+    originals = np.concatenate([_originals(part, stored, notes_of) for part in parts])
+    return _as_copies_of(reviews, originals, stored) if (originals != NO_ROW).any() else reviews
+
+
+def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Integers:
+    """Each review's row, or NO_ROW. The surest evidence is tried first."""
+    keys, originals = Keys.of(reviews), np.full(reviews.num_rows, NO_ROW)
+    asked, rows = _candidates(reviews, keys, stored)
+    if len(rows) == 0:
+        return originals
+    ours, theirs = keys.take(asked), stored.keys.take(rows)
+    same_author = (ours.user_id == theirs.user_id) & (ours.user_id != NOBODY)
+    same_item = (ours.item_id == theirs.item_id) & (ours.item_id != NOBODY)
+
+    def settle(among: Mask, test: Callable[[Integers], Mask] | None = None) -> None:
+        if len(pairs := np.flatnonzero(among & (originals[asked] == NO_ROW))):
+            pairs = pairs if test is None else pairs[test(pairs)]
+            np.maximum.at(originals, asked[pairs], rows[pairs])
+
+    settle(ours.twin_key == theirs.twin_key)
+    settle(np.ones(len(rows), np.bool_), lambda at: _hash_alike(reviews, asked[at], stored, rows[at]))
+    # An author may review an item twice in a day, but not in one second.
+    has_clock_time = (ours.date != UNDATED) & (ours.date % DAY != 0)
+    settle(same_author & same_item & (ours.date == theirs.date) & has_clock_time)
+    if "text_probabilities" in stored.names:
+        settle(same_author | same_item, lambda at: _read_alike(reviews, asked[at], stored, rows[at], notes_of))
+    return originals
+
+
+def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Integers, Integers]:
+    """Pairs of a review and a row that may have its author, and has its length where the history noted that."""
+
+    def pairs(name: str, wanted: NDArray[Any]) -> tuple[Integers, Integers]:
+        groups = stored.groups(name)
+        return groups.rows(*groups.spans(wanted, most=_MOST_CANDIDATES))
+
+    found = [pairs("user_id", keys.user_id)]
+    if "log_length" not in stored.names:  # Such a model reads nothing but its author's rows.
+        return found[0]
+    lengths = np.log(Text.of(reviews).review_lengths, dtype=np.float32)
+    anonymous, distinctive = keys.user_id == NOBODY, is_distinctive(keys.text_key)
+    found += [pairs("item_id", keys.item_id), pairs("log_length", lengths * (anonymous & distinctive))]
+    asked, rows = map(np.concatenate, zip(*found, strict=True))
+    alike = np.abs(stored.column("log_length")[rows] - lengths[asked]) < 1e-5
+    asked, rows = asked[alike], rows[alike]
+    ours, theirs = keys.user_id[asked], stored.keys.user_id[rows]
+    possible = (ours == theirs) | ((ours == NOBODY) | (theirs == NOBODY)) & distinctive[asked]
+    return asked[possible], rows[possible]
+
+
+def _hash_alike(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers) -> Mask:
+    """Whether the row's author and one of the review's likely spellings give the row's twin key."""
+    texts, users = reviews["text"].to_pylist(), stored.column("user_id")[rows].tolist()
+    digests = {number: _digests(texts[number] or "") for number in set(asked.tolist())}
+    pairs = list(zip(asked.tolist(), users, strict=True))
+    keys = {(at, user): {twins.twin_key(twins.signature(user, own)) for own in digests[at]} for at, user in set(pairs)}
+    return np.array([key in keys[pair] for pair, key in zip(pairs, stored.keys.twin_key[rows].tolist(), strict=True)])
+
+
+def _digests(text: str) -> list[str]:
+    tidy = " ".join(text.split())
+    spellings = {text, tidy, tidy.lower()}
+    if tidy.islower() or tidy.isupper():
+        spellings.add(_SENTENCE_START.sub(lambda match: match[0].upper(), tidy.lower()))
+    return [twins.digest(twins.plain(spelling)) for spelling in spellings]
+
+
+def _read_alike(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers, notes_of: Notes) -> Mask:
+    """Whether the text models of the row's fold make of the review just what they made of the row."""
+    _, firsts, readings = np.unique(asked * 256 + stored.column("fold")[rows], return_index=True, return_inverse=True)
+    copies = _as_copies_of(reviews.take(asked[firsts]), rows[firsts], stored)
+    for name in ("user_id", "item_id"):  # Only the text is read.
+        copies = copies.set_column(copies.schema.get_field_index(name), name, pa.nulls(len(copies), pa.string()))
+    found = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
+    gaps = np.abs(found["text_probabilities"][readings] - stored.column("text_probabilities")[rows])
+    alike: Mask = gaps.max(axis=1) < _SAME_READING
+    return alike
+
+
+def _as_copies_of(reviews: pa.Table, rows: Integers, stored: Layer) -> pa.Table:
+    keys = np.where(rows == NO_ROW, reviews["twin_key"].to_numpy(), stored.keys.twin_key[rows])
+    users = np.where(rows == NO_ROW, reviews["user_id"].to_numpy(), stored.column("user_id")[rows])
+    reviews = reviews.set_column(reviews.schema.get_field_index("twin_key"), "twin_key", pa.array(keys))
+    return reviews.append_column(ORIGINAL_USER, pa.array(users, pa.string()))
