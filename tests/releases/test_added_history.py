@@ -25,6 +25,7 @@ from trainer.settings import Settings
 
 RETYPINGS = {
     "blanks": lambda text: text.replace(" ", "  ").replace("  ", "\u00a0", 1) + "\n",
+    "line breaks": lambda text: text.replace(" ", "\n", 1),
     "capitals": str.upper,
     "lower case": str.lower,
     "title case": str.title,
@@ -90,7 +91,8 @@ def with_rating_turned(model, review_id):
 def test_a_stored_rating_reaches_no_copy_of_its_review(models, name, trained_on):
     predictor, own = Predictor.load(models / name), trained_on[70]
     # Format 1 kept nothing of a p-cnn's texts but a hash, and no likely spelling of these gives that.
-    changes = [c for n, c in RETYPINGS.items() if (models.name, name, n) != ("models", "p-cnn", "title case")]
+    hidden = ("title case",) if (models.name, name) == ("models", "p-cnn") else ()
+    changes = [change for kind, change in RETYPINGS.items() if kind not in hidden]
     copies = [row for change in (str, *changes) for row in retyped([own], change)]
     copies += without(copies, "user_id") + without(copies, "user_id", "date") + without(copies, "date")
     other = without([own | {"text": "Quite another text, and it is long enough to tell."}], "review_id")

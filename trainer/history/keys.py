@@ -46,7 +46,7 @@ class Keys(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, rows: Integers | slice) -> Self:
-        return self._make([column[rows] for column in self])
+        return type(self)(*[column[rows] for column in self])
 
     def are_copies(self, rows: Integers, reviews: Self, asked: Integers) -> Mask:
         """Whether each of these rows is the review that is asked about: it has its id, or its author and words.

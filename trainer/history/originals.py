@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import twins
-from trainer.data.text import Integers, Text
+from trainer.data.text import Floats, Integers, Text
 from trainer.history.index import Layer
 from trainer.history.keys import NOBODY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, Mask, is_distinctive
 from trainer.history.lookup import DAY
@@ -23,7 +23,7 @@ Notes = Callable[[pa.Table], Mapping[str, NDArray[Any]]]
 
 _MOST_CANDIDATES = 2_000  # Of each kind, for one review.
 _REVIEWS_AT_ONCE = 256
-_SAME_READING = 1e-4
+_SAME, _NEAR, _FAR = 1e-4, 0.05, 0.15  # Gaps between two readings' probabilities.
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )\w|\bi\b")
 
 
@@ -45,6 +45,7 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Integers:
     ours, theirs = keys.take(asked), stored.keys.take(rows)
     same_author = (ours.user_id == theirs.user_id) & (ours.user_id != NOBODY)
     same_item = (ours.item_id == theirs.item_id) & (ours.item_id != NOBODY)
+    same_date = (ours.date == theirs.date) & (ours.date != UNDATED)
 
     def settle(among: Mask, test: Callable[[Integers], Mask] | None = None) -> None:
         if len(pairs := np.flatnonzero(among & (originals[asked] == NO_ROW))):
@@ -54,10 +55,23 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Integers:
     settle(ours.twin_key == theirs.twin_key)
     settle(np.ones(len(rows), np.bool_), lambda at: _hash_alike(reviews, asked[at], stored, rows[at]))
     # An author may review an item twice in a day, but not in one second.
-    has_clock_time = (ours.date != UNDATED) & (ours.date % DAY != 0)
-    settle(same_author & same_item & (ours.date == theirs.date) & has_clock_time)
+    settle(same_author & same_item & same_date & (ours.date % DAY != 0))
     if "text_probabilities" in stored.names:
-        settle(same_author | same_item, lambda at: _read_alike(reviews, asked[at], stored, rows[at], notes_of))
+        # Letter case and line breaks move the ends of sentences, and so the reading: allow for it where more agrees.
+        unsigned = (ours.user_id == NOBODY) & (theirs.user_id != NOBODY) & same_item
+        no_other_date = same_date | (ours.date == UNDATED) | (theirs.date == UNDATED)
+        no_other_item = same_item | (ours.item_id == NOBODY) | (theirs.item_id == NOBODY)
+        likely = (same_author & no_other_item | unsigned) & same_date | same_author & same_item & no_other_date
+        texts = reviews["text"].fill_null("").to_pylist()
+        recased = np.array([text in (text.lower(), text.upper(), text.title()) for text in texts])[asked]
+        rewrapped = np.array([text.strip() != " ".join(text.split()) for text in texts])[asked]
+        kinds = [likely & (recased | rewrapped), likely | unsigned & no_other_date & recased]
+        if len(at := np.flatnonzero((same_author | same_item) & (originals[asked] == NO_ROW))):
+            gaps = _gaps(reviews, asked[at], stored, rows[at], notes_of)
+            close = gaps < np.select(kinds, [_FAR, _NEAR], _SAME)[at]
+            at = at[close][np.argsort(gaps[close], kind="stable")]
+            numbers, closest = np.unique(asked[at], return_index=True)
+            originals[numbers] = rows[at[closest]]
     return originals
 
 
@@ -99,16 +113,16 @@ def _digests(text: str) -> list[str]:
     return [twins.digest(twins.plain(spelling)) for spelling in spellings]
 
 
-def _read_alike(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers, notes_of: Notes) -> Mask:
-    """Whether the text models of the row's fold make of the review just what they made of the row."""
+def _gaps(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers, notes_of: Notes) -> Floats:
+    """Between what the text models of the row's fold make of the review, and what they made of the row."""
     _, firsts, readings = np.unique(asked * 256 + stored.column("fold")[rows], return_index=True, return_inverse=True)
     copies = _as_copies_of(reviews.take(asked[firsts]), rows[firsts], stored)
     for name in ("user_id", "item_id"):  # Only the text is read.
         copies = copies.set_column(copies.schema.get_field_index(name), name, pa.nulls(len(copies), pa.string()))
     found = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
     gaps = np.abs(found["text_probabilities"][readings] - stored.column("text_probabilities")[rows])
-    alike: Mask = gaps.max(axis=1) < _SAME_READING
-    return alike
+    widest: Floats = gaps.max(axis=1)
+    return widest
 
 
 def _as_copies_of(reviews: pa.Table, rows: Integers, stored: Layer) -> pa.Table:
