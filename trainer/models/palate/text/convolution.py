@@ -51,12 +51,10 @@ class Convolution(WordNetwork):
     def forward(self, text: Text) -> Tensor:
         slots, counts, nearness = _lay_out(text, len(self.words))
         phrases = Segments(counts, self.words.device)
-        tokens = phrases.tensor(slots)  # [slots + window - 1]
         if self.training:
-            dropped = torch.rand(tokens.shape, device=tokens.device) < _WORD_DROPOUT
-            tokens = tokens.masked_fill(dropped & (tokens != PADDING_TOKEN), UNKNOWN_TOKEN)
+            slots[(torch.rand(len(slots)).numpy() < _WORD_DROPOUT) & (slots != PADDING_TOKEN)] = UNKNOWN_TOKEN
         starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
-        pooled = torch.cat([self._phrases(tokens[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts])
+        pooled = torch.cat([self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts])
         states = (pooled + self.place(phrases.tensor(nearness))).relu()  # [phrases, filters]
         for layer in self.context:
             states = layer(states, phrases.owner)
@@ -66,12 +64,24 @@ class Convolution(WordNetwork):
         logits: Tensor = self.output(self.hidden(summary).relu())
         return logits
 
-    def _phrases(self, tokens: Tensor) -> Tensor:
-        """[phrases * phrase + window - 1] to [phrases, filters]: each filter's highest response within a phrase."""
-        vectors, count = self.words.index_select(0, tokens), len(tokens) - _WINDOW + 1
-        windows = torch.cat([vectors[shift : shift + count] for shift in range(_WINDOW)], dim=1)
+    def _phrases(self, slots: Integers) -> Tensor:
+        """[phrases * phrase + window - 1] to [phrases, filters]: each filter's highest response within a phrase.
+
+        A response is a sum of one term for each word of its window, and those are worked out once for each word.
+        """
+        is_present = np.zeros(len(self.words), np.bool_)
+        is_present[slots] = True
+        distinct, rows = np.flatnonzero(is_present), (is_present.cumsum() - 1)[slots]
+        vectors, kernels = self.words.index_select(0, self._tensor(distinct)), self.filters.weight.chunk(_WINDOW, 1)
+        reads, count = self._tensor(rows), len(slots) - _WINDOW + 1
+        responses = functional.linear(vectors, kernels[0], self.filters.bias).index_select(0, reads[:count])
+        for shift in range(1, _WINDOW):
+            responses += functional.linear(vectors, kernels[shift]).index_select(0, reads[shift : shift + count])
         # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
-        return functional.max_pool2d(self.filters(windows)[None, None].permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
+        return functional.max_pool2d(responses[None, None].permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
+
+    def _tensor(self, values: Integers) -> Tensor:
+        return torch.from_numpy(values).to(self.words.device)
 
 
 def _lay_out(text: Text, known: int) -> tuple[Integers, Integers, Floats]:

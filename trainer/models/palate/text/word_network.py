@@ -72,6 +72,8 @@ class WordNetwork(nn.Module, TextModel):
                 lambda batch, random: excerpts(text.take(batch), random),
                 *(training_set, rows, job, epochs, config.batch_size),
             )
+            if job.accelerator.device.type == "cpu":  # Products this small take longer in bf16.
+                job.accelerator = replace(job.accelerator, mixed_type=None)
             Loop(objective, job).run()
         return network.cpu().eval()
 
