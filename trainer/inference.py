@@ -8,7 +8,7 @@ import pyarrow as pa
 from schemas import tables
 from schemas.dataset import Fitted
 from schemas.errors import UserError
-from trainer.data.text import lengths_and_values
+from schemas.ragged import lengths_and_values, starts_of
 from trainer.history import store
 from trainer.history.keys import Keys, with_text_keys
 from trainer.history.originals import recognised
@@ -50,6 +50,7 @@ class TrainedModel:
 
     def history_with(self, rated: pa.Table) -> History:
         """The model's own history and these rated REVIEWS rows. Make it once for many calls of `predict`."""
+        self.model.check_history(rated)
         return self.history.adding(self.history_rows(rated)) if rated.num_rows else self.history
 
     def predict(self, reviews: pa.Table, history: History | None = None) -> pa.Table:
@@ -84,5 +85,5 @@ class TrainedModel:
 
     def _aspects(self, reviews: pa.Table) -> list[list[str]]:
         sentences, bits = lengths_and_values(reviews["sentence_aspects"])
-        found = np.bitwise_or.reduceat(bits.to_numpy(), np.cumsum(sentences) - sentences).tolist()
+        found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
         return [[name for bit, name in enumerate(self.fitted.aspect_names) if mask >> bit & 1] for mask in found]

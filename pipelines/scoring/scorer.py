@@ -43,6 +43,7 @@ class Scorer:
 
     def history_rows(self, rated: pa.Table) -> pa.Table:
         """One or more rated RECORDS, as the rows without text that `History.adding` takes."""
+        self.trained.model.check_history(rated)
         return pa.concat_tables(self._in_parts(self.trained.history_rows, rated))
 
     def _in_parts(self, work: Callable[[pa.Table], pa.Table], records: pa.Table) -> list[pa.Table]:

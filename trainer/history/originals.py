@@ -117,8 +117,6 @@ def _gaps(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers, not
     """Between what the text models of the row's fold make of the review, and what they made of the row."""
     _, firsts, readings = np.unique(asked * 256 + stored.column("fold")[rows], return_index=True, return_inverse=True)
     copies = _as_copies_of(reviews.take(asked[firsts]), rows[firsts], stored)
-    for name in ("user_id", "item_id"):  # Only the text is read.
-        copies = copies.set_column(copies.schema.get_field_index(name), name, pa.nulls(len(copies), pa.string()))
     found = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
     gaps = np.abs(found["text_probabilities"][readings] - stored.column("text_probabilities")[rows])
     widest: Floats = gaps.max(axis=1)

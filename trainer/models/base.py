@@ -51,6 +51,9 @@ class Model(ABC):
     def reads_history(self) -> bool:
         return False
 
+    def check_history(self, rated: pa.Table) -> None:  # noqa: B027
+        """Stop, or warn, if it can make no use of these reviews' authors or items."""
+
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
         """What to keep in place of their text, [reviews] or [reviews, width], when reviews join the history."""
         return {}

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from schemas.ragged import owners_of
 from trainer.data.text import Text
 from trainer.history.store import History
 from trainer.model_folder import ModelFolder, Saved
@@ -131,7 +132,7 @@ def _texts(job: Job, split: str) -> Iterable[Text]:
 def _count_ngrams(text: Text) -> tuple[NDArray[np.int64], sparse.csr_array]:
     """The distinct n-grams within sentences as ascending numbers, and their counts, [reviews, n-grams]."""
     left = np.repeat(np.cumsum(text.sentence_lengths), text.sentence_lengths) - np.arange(len(text.tokens))
-    review = np.repeat(np.arange(len(text.review_lengths)), text.review_lengths)
+    review = owners_of(text.review_lengths)
     keys, found, owners = np.zeros(len(left), np.int64), [], []
     for place in range(3):
         # Exact below two million words; beyond that, a rare few n-grams share a number.

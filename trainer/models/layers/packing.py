@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from schemas.ragged import owners_of, positions_of
 from trainer.data.batch import Segments
 
 
@@ -14,8 +15,8 @@ class Packing:
     def __init__(self, segments: Segments, directions: int) -> None:
         lengths = segments.lengths
         sizes = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]  # [steps]
-        step = np.repeat(np.arange(len(sizes)), sizes)  # [rows]
-        rank = np.arange(len(step)) - (np.cumsum(sizes) - sizes)[step]
+        step = owners_of(sizes)  # [rows]
+        rank = positions_of(sizes)
         segment = np.argsort(-lengths, kind="stable")[rank]
         first = segments.starts[segment]
         rows = np.stack([first + step, first + lengths[segment] - 1 - step][:directions], axis=1)

@@ -96,7 +96,6 @@ class Palate(Model):
         return torch.cat([self._logits(part, history) for part in _parts(reviews)]).softmax(1).numpy()
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
-        self._require_use_for(reviews)
         text_scores = TextScores.joined([self.ensemble.read(part, own_fold_only=True) for part in _parts(reviews)])
         return evidence.notes(text_scores, self.head.text_probabilities(text_scores))
 
@@ -118,7 +117,7 @@ class Palate(Model):
         effect = np.where(lengths > 0, (full - without_author) @ np.array(self.scale.values), 0)
         return Explanation(text_only, without_author, full, effect, lengths)
 
-    def _require_use_for(self, rated: pa.Table) -> None:
+    def check_history(self, rated: pa.Table) -> None:
         named = [side for side in _SIDES if rated[side].null_count < rated.num_rows]
         if unused := " or ".join(_SIDES[side] for side in named if side not in self.sides):
             message = (
