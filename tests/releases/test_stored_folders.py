@@ -1,5 +1,6 @@
 """Datasets and models that a release stored open, whole, in this one. `store.py` wrote them, from synthetic reviews."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -105,3 +106,21 @@ def test_the_dataset_trains_a_new_model_and_gives_a_report_with_the_old_one(rele
     assert metrics["test"]["count"] == Dataset(data).rows("test")
     write_report(data, str(release / "models/palate"), str(tmp_path / "report.html"), ReportSettings())
     assert "Amber Court" in (tmp_path / "report.html").read_text()
+
+
+def test_a_fraction_that_is_no_verdict_or_that_the_words_contradict_leaves_a_stored_models_prediction(tmp_path):
+    shutil.unpack_archive(archive_of("", 1), tmp_path)
+    predictor = Predictor.load(tmp_path / "models/palate")
+    given = pq.read_table(tmp_path / "reviews.parquet").to_pylist()
+
+    def mean(ratings, sentence):
+        texts = [row["text"] for row in given if row["rating"] in ratings and not re.search(r"[\d*]", row["text"])]
+        rows = predictor.predict([{"text": f"{text} {sentence}", "user_id": "new"} for text in texts])
+        return np.mean([row["expected_rating"] for row in rows])
+
+    assert mean((3,), "4/5.") > mean((3,), "2/5.") + 0.3
+    no_verdicts = ["Stayed {}.", "I had a {} pound burger.", "We waited for 3 {} hours.", "IMDb says {}."]
+    for sentence in [*no_verdicts, "I wanted to give it {}."]:
+        assert mean((1, 2, 3), sentence.format("5/5")) == pytest.approx(mean((1, 2, 3), sentence.format("1/5")))
+    assert mean((1, 2), "-10 out of 10.") < mean((1, 2), "") + 0.15
+    assert mean((1, 2), "5/5.") < mean((1, 2), "") + 0.15

@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
 from trainer.history.folds import Folds
-from trainer.models.palate.stated import credible, stated_scores
+from trainer.models.palate.stated import distances, stated_scores
 from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.cross_fitting import CrossFitted
 from trainer.models.palate.text.numerals import Numerals
+
+# Distances between a stated score and the text, as shares of the scale: with its numerals read, and without.
+_DOUBTFUL, _CONTRADICTED = 0.2, 0.55
 
 
 @dataclass(frozen=True)
@@ -39,25 +42,37 @@ class TextEnsemble:
         """A training review is only ever read by the members that never saw its rating, and so is all history."""
         stated, folds = stated_scores(reviews["sentences"].combine_chunks()), self.folds.of(reviews)
         texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.unmeant)
-        is_new = None if own_fold_only else ~self.folds.was_trained_on(reviews)
-        scores = [model.scores(texts, folds, is_new) for model in self.models]
-        return TextScores(
-            np.stack(scores, axis=1, dtype=np.float32),
-            stated.scores if np.isnan(stated.scores).all() else credible(stated.scores, self._places(scores)),
-            np.log(texts.text.review_lengths, dtype=np.float32),
-            folds,
-        )
+        is_new = np.zeros(len(folds), np.bool_) if own_fold_only else ~self.folds.was_trained_on(reviews)
+        lengths = np.log(texts.text.review_lengths, dtype=np.float32)
+        found = TextScores(self._scores(texts, folds, is_new), stated.scores, lengths, folds)
+        if not np.isnan(stated.scores).all():
+            self._drop_contradicted(found, texts, is_new)
+        return found
 
     def sentence_scores(self, reviews: pa.Table, scale: RatingScale) -> NDArray[np.float64]:
         """[sentences]: the rating that each would suggest as a review. Its fold's members read it."""
         texts = ReviewTexts(reviews.select(self._columns))
         sentences, folds = texts.by_sentence(), np.repeat(self.folds.of(reviews), texts.text.sentence_counts)
-        places = self._places([model.scores(sentences, folds) for model in self.models])
+        places = self._places(self._scores(sentences, folds))
         return np.interp(places, np.linspace(0, 1, len(scale)), scale.values)
 
-    def _places(self, scores: list[Floats]) -> Floats:
+    def _drop_contradicted(self, found: TextScores, texts: ReviewTexts, is_new: NDArray[np.bool_]) -> None:
+        """Where the words alone say the opposite of a stated score, they stand, and it is not read at all."""
+        rows = np.flatnonzero((distances(found.stated, self._places(found.scores)) > _DOUBTFUL).any(axis=1))
+        if len(rows):
+            doubted = ReviewTexts(texts.table.take(rows))
+            words = self._numerals.hide(doubted, np.ones(len(doubted.text.sentence_lengths), np.bool_))
+            scores = self._scores(words, found.folds[rows], is_new[rows])
+            contradicted = distances(found.stated[rows], self._places(scores)) > _CONTRADICTED
+            found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
+            found.scores[rows] = np.where(contradicted.any(axis=1)[:, None, None], scores, found.scores[rows])
+
+    def _scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_] | None = None) -> Floats:
+        return np.stack([model.scores(texts, folds, is_new) for model in self.models], axis=1, dtype=np.float32)
+
+    def _places(self, scores: Floats) -> Floats:
         """[texts]: where on the scale, from 0 to 1, the text models together put each."""
         designs = [model.fitted[0] for model in self.models]
-        places = [design.places(own) for design, own in zip(designs, scores, strict=True)]
+        places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
         mean: Floats = np.average(places, axis=0, weights=[design.sentence_weight for design in designs]).clip(0, 1)
         return mean

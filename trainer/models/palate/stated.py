@@ -23,7 +23,7 @@ _NUMBER = rf"(?:\d{{1,4}}(?:[.,]\d\d?)?(?!\d)|(?:{'|'.join(_WORDS)})\b)"
 _SCALES = {4, 5, 10, 20, 100}
 _GRADES = {"a": 0.9, "b": 0.7, "c": 0.5, "d": 0.3, "f": 0.1}
 _SIGNS = {"+": 0.07, "-": -0.07, "": 0}
-_CONTRADICTION = 0.6  # Of the whole scale.
+_MIDDLING = 0.45, 0.65  # A score between these contradicts no words.
 _ASTERISKS_OUT_OF = 4.5  # Four or five, where the writer does not say.
 
 _MAY_SCORE = re.compile(
@@ -74,12 +74,13 @@ def stated_scores(sentences: pa.ListArray) -> Stated:
     return Stated(scores, unmeant)
 
 
-def credible(scores: NDArray[np.float32], places: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Without those that the words contradict. `places`, [reviews], is where they put each review, from 0 to 1."""
-    distances = np.abs(scores - places[:, None])
+def distances(scores: NDArray[np.float32], places: NDArray[np.float32]) -> NDArray[np.float32]:
+    """[reviews, KINDS]: how far each score lies from its review's place on the scale, from 0 to 1. NaN for none."""
+    gaps: NDArray[np.float32] = np.abs(scores - places[:, None])
     as_of_five = np.where(scores[:, BARE] <= 5 / BARE_OUT_OF, scores[:, BARE] * BARE_OUT_OF / 5, np.nan)
-    distances[:, BARE] = np.fmin(distances[:, BARE], np.abs(as_of_five - places))
-    return np.where(distances > _CONTRADICTION, np.float32("nan"), scores)
+    gaps[:, BARE] = np.fmin(gaps[:, BARE], np.abs(as_of_five - places))
+    gaps[(scores > _MIDDLING[0]) & (scores < _MIDDLING[1])] = 0
+    return gaps
 
 
 def _sieve(sentences: pa.StringArray) -> list[int]:
