@@ -1,7 +1,10 @@
-"""What the head may know of a review's author and item: their other reviews, as padded tensors."""
+"""What the head may know of a review's author and item: their other reviews.
 
-import functools
+Nothing is padded. A row is one of the author's other reviews, and the rows of a batch lie end to end.
+"""
+
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +13,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from schemas.scale import RatingScale
-from trainer.data.text import Floats
+from trainer.data.text import Floats, Integers
 from trainer.history.leniency import levels
-from trainer.history.lookup import DAY, NO_ROW, HistoryRows, take_padded
+from trainer.history.lookup import DAY, NO_ROW, HistoryRows
 from trainer.history.store import UNDATED, History
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.stated import FRACTION, KINDS
+
+_SAME_SCORE = 0.01  # Stated scores that differ by less, as shares of their scales, are the same.
+_ITEM_PRIOR = 2  # An item's means are shrunk as if it had this many more ratings, all in the middle of the scale.
+_WELL_KNOWN = 20  # Ratings of an item.
 
 
 def notes(text_scores: TextScores, text_probabilities: Floats) -> dict[str, NDArray[Any]]:
@@ -30,60 +37,84 @@ def notes(text_scores: TextScores, text_probabilities: Floats) -> dict[str, NDAr
 
 @dataclass(frozen=True)
 class Evidence:
-    present: Tensor  # [reviews, history]: 1 for a review by the author, 0 for padding
-    classes: Tensor  # [reviews, history]
-    text_probabilities: Tensor  # [reviews, history, classes]
-    stated: Tensor  # [reviews, history, kinds]
-    own_stated: Tensor  # [reviews, kinds]
-    likeness: Tensor  # [reviews, history, LIKENESS]
+    counts: Integers  # [reviews]: how many rows each has
+    classes: Tensor  # [rows]: the rating that the author gave
+    text_probabilities: Tensor  # [rows, classes]: the rating that the text had promised
+    stated: Floats  # [rows, kinds]
+    likeness: Tensor  # [rows, LIKENESS]
+    own_stated: Floats  # [reviews, kinds]
     item: Tensor  # [reviews, ITEM]; zeros where the item has no history
 
     LIKENESS, ITEM = 7, 5
 
     @classmethod
     def gather(cls, history_rows: HistoryRows, text_scores: TextScores, history: History, scale: RatingScale) -> Self:
-        rows = history_rows.by_author
-        item, own_stated = _item_summary(history_rows.of_item, history, scale), torch.from_numpy(text_scores.stated)
-        if rows.shape[1] == 0:
-            nothing = torch.zeros(rows.shape)
-            wide = (torch.zeros(*rows.shape, width) for width in (len(scale), KINDS, cls.LIKENESS))
-            return cls(nothing, nothing.long(), next(wide), next(wide), own_stated, next(wide), item)
-        days = np.abs(_days(history, rows) - history_rows.dates[:, None]).astype(np.float32)
-        theirs, ours = (
-            take_padded(history, "stated", rows),
-            text_scores.stated[:, None],
-        )  # [reviews, history or 1, kinds]
-        gaps = np.abs(theirs - ours).transpose(2, 0, 1)
-        gap = functools.reduce(lambda first, other: np.where(np.isnan(first), other, first), gaps)
-        likeness = [
-            2 - np.log1p(days) / 3,
-            np.exp(-np.minimum(days / 2, 30)),
-            days * 0 + 1,
-            np.abs(take_padded(history, "log_length", rows) - text_scores.log_lengths[:, None]),
-            2 * (gap < 0.01),
-            np.minimum(gap * 10, 2),
-            np.isnan(theirs[..., FRACTION]) != np.isnan(ours[..., FRACTION]),
-        ]
-        stacked = torch.from_numpy(np.stack(likeness, axis=2, dtype=np.float32)).nan_to_num_()
-        classes = torch.from_numpy(scale.classes(take_padded(history, "rating", rows)))
-        probabilities = torch.from_numpy(take_padded(history, "text_probabilities", rows))
-        present = torch.from_numpy(rows != NO_ROW).float()
-        return cls(present, classes, probabilities, torch.from_numpy(theirs), own_stated, stacked, item)
+        item = torch.from_numpy(_item_summary(history_rows.of_item, history, scale))
+        rows, counts = _unpadded(history_rows.by_author)
+        if len(rows) == 0:  # The history may then have no notes to take.
+            classes, probabilities = torch.zeros(0, dtype=torch.long), torch.zeros(0, len(scale))
+            stated, likeness = np.zeros((0, KINDS), np.float32), torch.zeros(0, cls.LIKENESS)
+            return cls(counts, classes, probabilities, stated, likeness, text_scores.stated, item)
+        classes = torch.from_numpy(scale.classes(history.take("rating", rows)))
+        probabilities = torch.from_numpy(history.take("text_probabilities", rows))
+        stated, dates = history.take("stated", rows), history.take("date", rows)
+        days = np.where(dates == UNDATED, np.nan, dates / DAY)
+        likeness = _likeness(
+            days_apart=np.abs(days - history_rows.dates.repeat(counts)).astype(np.float32),
+            log_length_ratio=history.take("log_length", rows) - text_scores.log_lengths.repeat(counts),
+            their_stated=stated,
+            own_stated=text_scores.stated.repeat(counts, axis=0),
+        )
+        return cls(counts, classes, probabilities, stated, likeness, text_scores.stated, item)
+
+    @cached_property
+    def owner(self) -> Tensor:
+        """[rows]: the review that each is evidence for."""
+        return torch.from_numpy(np.arange(len(self.counts)).repeat(self.counts))
+
+    @cached_property
+    def given(self) -> Tensor:
+        """[rows, classes]: 1 at the rating that the author gave."""
+        return torch.zeros(self.text_probabilities.shape).scatter_(1, self.classes[:, None], 1)
+
+    def sums(self, values: Tensor) -> Tensor:
+        """[rows, ...] to [reviews, ...], with zeros for a review without rows."""
+        return values.new_zeros(len(self.counts), *values.shape[1:]).index_add_(0, self.owner, values)
 
 
-def _item_summary(rows: NDArray[np.int32], history: History, scale: RatingScale) -> Tensor:
-    """The item's mean rating as given and corrected for who gave it, its spread, and how much there is to go on."""
-    if rows.shape[1] == 0:
-        return torch.zeros(len(rows), Evidence.ITEM)
-    present = rows != NO_ROW
-    given = levels(scale.classes(take_padded(history, "rating", rows)), len(scale)) * present  # [reviews, history]
-    leniencies = take_padded(history, "leniency", rows) * present
-    count = present.sum(axis=1)
-    corrected = given - leniencies
-    sums = [2 * corrected.sum(axis=1), 2 * leniencies.sum(axis=1), (corrected**2).sum(axis=1) / 2, count]
-    return torch.from_numpy(np.stack([*(sums / (count + 2)), count / (count + 20)], axis=1, dtype=np.float32))
+def _likeness(days_apart: Floats, log_length_ratio: Floats, their_stated: Floats, own_stated: Floats) -> Tensor:
+    """[rows, LIKENESS]. The factors bring each to about the range of -2 to 2; what is unknown is 0."""
+    score_gap, *other_kinds = np.abs(their_stated - own_stated).T  # [rows] each; NaN unless both state that kind
+    for gap in other_kinds:
+        score_gap = np.where(np.isnan(score_gap), gap, score_gap)
+    recency = 2 - np.log1p(days_apart) / 3  # 2 on the same day, and 0 about a year apart
+    same_sitting = np.exp(-np.minimum(days_apart / 2, 30))  # The bound keeps out subnormal numbers, which are slow.
+    both_dated = ~np.isnan(days_apart)
+    length_gap = np.abs(log_length_ratio)
+    same_score = 2 * (score_gap < _SAME_SCORE)
+    other_score = np.minimum(10 * score_gap, 2)
+    one_states_a_fraction = np.isnan(their_stated[:, FRACTION]) != np.isnan(own_stated[:, FRACTION])
+    columns = [recency, same_sitting, both_dated, length_gap, same_score, other_score, one_states_a_fraction]
+    return torch.from_numpy(np.array(columns, np.float32)).nan_to_num_().T
 
 
-def _days(history: History, rows: NDArray[np.int32]) -> NDArray[np.float64]:
-    dates = take_padded(history, "date", rows)
-    return np.where(dates == UNDATED, np.nan, dates / DAY)
+def _item_summary(padded: NDArray[np.int32], history: History, scale: RatingScale) -> Floats:
+    """[reviews, ITEM]: what the item's other ratings say once their raters' leniency is taken out."""
+    summary = np.zeros((len(padded), Evidence.ITEM), np.float32)
+    rows, counts = _unpadded(padded)
+    if len(rows):
+        leniency = history.take("leniency", rows)
+        corrected = levels(scale.classes(history.take("rating", rows)).astype(np.float32), len(scale)) - leniency
+        known = counts > 0
+        count = counts[known]
+        sums = np.add.reduceat([corrected, leniency, corrected**2], count.cumsum() - count, axis=1)
+        mean, mean_leniency, mean_square = sums / (count + _ITEM_PRIOR)
+        trust, fame = count / (count + _ITEM_PRIOR), count / (count + _WELL_KNOWN)
+        summary[known] = np.array([2 * mean, 2 * mean_leniency, mean_square / 2, trust, fame]).T
+    return summary
+
+
+def _unpadded(padded: NDArray[np.int32]) -> tuple[Integers, Integers]:
+    """The rows end to end, and how many each review has."""
+    present = padded != NO_ROW
+    return padded[present].astype(np.int64), present.sum(axis=1)

@@ -1,4 +1,4 @@
-"""A reading as the inputs of the head's networks.
+"""Text scores and stated scores as the inputs of the head's networks.
 
 Whatever reads something optional (a stated score, a date, an item) starts at zero. If training never
 shows it that thing it stays there, and so ignores it in scoring too.
@@ -15,6 +15,9 @@ from trainer.models.palate.ensemble import TextScores
 
 # The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
 _READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], np.array([1, 1, stated.BARE_OUT_OF / 5], np.float32)
+_USUAL_SHARE = 0.7  # Of its scale, for a stated score.
+_LEAST_SPREAD = 0.02  # Of a text score, so that one which hardly varied in training is not blown up.
+_MOST_SPREADS = 6  # From the mean.
 
 
 def zero_linear(inputs: int, outputs: int) -> nn.Linear:
@@ -42,25 +45,31 @@ class Features(nn.Module):
 
     def fit(self, text_scores: TextScores) -> None:
         values = torch.from_numpy(_raw(text_scores))
-        self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=0.02)
+        self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=_LEAST_SPREAD)
 
     def forward(self, text_scores: TextScores) -> tuple[Tensor, Tensor]:
         """Standardised text scores, [reviews, scores], and what the review states, [reviews, stated]."""
-        scores, shares = (torch.from_numpy(_raw(text_scores)) - self.means) / self.spreads, text_scores.stated
-        columns = [~np.isnan(shares), 4 * (shares - 0.7), self._nearness(shares).reshape(len(shares), -1)]
-        return scores.clamp_(-6, 6), torch.from_numpy(np.concatenate(columns, axis=1)).nan_to_num_()
+        scores = ((_raw(text_scores) - self.means.numpy()) / self.spreads.numpy()).clip(-_MOST_SPREADS, _MOST_SPREADS)
+        shares = text_scores.stated  # [reviews, kinds]
+        is_stated = ~np.isnan(shares)
+        above_usual = np.where(is_stated, 4 * (shares - _USUAL_SHARE), 0)  # In levels, of which a scale spans 4.
+        nearness = self._nearness(shares).reshape(-1, len(shares)).T  # [reviews, classes * readings]
+        return torch.from_numpy(scores), torch.from_numpy(np.concatenate([is_stated, above_usual, nearness], axis=1))
 
-    def claims(self, shares: Floats) -> Tensor:
-        """Stated scores, [reviews, kinds], as what they say of each rating: [reviews, classes, CLAIMS]."""
-        tilt_if_stated = ~np.isnan(shares)[:, None] * self._levels[:, None]
-        return torch.from_numpy(np.concatenate([self._nearness(shares), tilt_if_stated], axis=2))
+    def claims(self, shares: Floats) -> Floats:
+        """Stated scores, [reviews, kinds], as what they say of each rating: [classes, CLAIMS, reviews]."""
+        is_stated = np.ascontiguousarray(~np.isnan(shares).T, np.float32)  # [kinds, reviews]
+        tilt_if_stated = self._levels[:, None, None] * is_stated
+        return np.concatenate([self._nearness(shares), tilt_if_stated], axis=1)
 
     def _nearness(self, shares: Floats) -> Floats:
-        """[reviews, classes, readings]: 2 at the rating that is named, and 0 from its neighbours on."""
-        distance = np.abs((shares[:, _READ] * _READ_AS)[:, None] - self.shares.numpy()[:, None])
+        """[classes, readings, reviews]: 2 at the rating that is named, and 0 from its neighbours on or if none is."""
+        named = shares.T[_READ] * _READ_AS[:, None]  # [readings, reviews]
+        distance = np.abs(named - self.shares.numpy()[:, None, None])
         nearness: Floats = np.fmax(2 - 2 * len(self._levels) * distance, 0)
         return nearness
 
 
 def _raw(text_scores: TextScores) -> Floats:
-    return np.column_stack([text_scores.scores.reshape(len(text_scores.folds), -1), text_scores.log_lengths])
+    scores = text_scores.scores.reshape(len(text_scores.folds), -1)
+    return np.concatenate([scores, text_scores.log_lengths[:, None]], axis=1)

@@ -12,13 +12,17 @@ from trainer.models.palate.evidence import Evidence
 
 _USUAL = 0.4  # On the head's scale of -2 to 2. Up to this mean surprise, the head is left alone.
 _DOUBT = 3  # In reviews.
-_STEPS = 12
+_STEPS, _LONGEST_STEP = 12, 0.5
+_LEAST_VARIANCE = 1e-3
 
 
 def least_tilt(evidence: Evidence, levels: Tensor) -> Tensor:
     """[reviews]: above 0 for a very generous author, below 0 for a very harsh one, else 0."""
-    surprise = (levels[evidence.classes] - evidence.text_probabilities @ levels) * evidence.present
-    return functional.softshrink(surprise.sum(1) / (evidence.present.sum(1) + _DOUBT), _USUAL)
+    if len(evidence.classes) == 0:
+        return torch.zeros(len(evidence.counts))
+    surprise = (evidence.given - evidence.text_probabilities) @ levels  # [rows]
+    mean_surprise = evidence.sums(surprise) / torch.from_numpy(evidence.counts + _DOUBT)
+    return functional.softshrink(mean_surprise, _USUAL)
 
 
 def guarded(logits: Tensor, without_author: Tensor, tilt: Tensor, levels: Tensor) -> Tensor:
@@ -28,7 +32,8 @@ def guarded(logits: Tensor, without_author: Tensor, tilt: Tensor, levels: Tensor
     for _ in range(_STEPS if falls_short.any() else 0):  # Newton's method, in bounded steps.
         probabilities = logits.softmax(1)
         mean = probabilities @ levels
-        variance = (probabilities @ levels**2 - mean**2).clamp(min=1e-3)
-        step = torch.where(falls_short, ((goal - mean) / variance).clamp(-0.5, 0.5), 0)
-        logits = logits + step[:, None] * levels
+        # The variance is how fast the mean grows with the tilt.
+        variance = (probabilities @ levels**2 - mean**2).clamp(min=_LEAST_VARIANCE)
+        step = ((goal - mean) / variance).clamp(-_LONGEST_STEP, _LONGEST_STEP)
+        logits = logits + (step * falls_short)[:, None] * levels
     return logits

@@ -1,4 +1,7 @@
-"""From text scores to probabilities, and from those and the history to better ones."""
+"""From text scores to probabilities, and from those and the history to better ones.
+
+A level is a rating on the head's own scale, from -2 to 2. To tilt logits by t is to add t times its level to each.
+"""
 
 import numpy as np
 import torch
@@ -6,13 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.history.leniency import levels
+from trainer.models.palate import views
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.features import Features, zero_linear
 from trainer.models.palate.habits import Habits
 
-_VIEWS = 4  # Of the author's history, from all of it alike to only the reviews that read much like this one.
 _WIDTH, _NARROW = 48, 16
+_DROPOUT = 0.1
+_REGRESSION_GAIN = 4  # The ordinal regression's few weights have furthest to go, so they move this much faster.
+_BEND_GAIN = 0.3  # Squared levels are larger than levels.
 
 
 class TextHead(nn.Module):
@@ -25,14 +31,15 @@ class TextHead(nn.Module):
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
         self.scores, self.stated = nn.Linear(features.scores, _WIDTH), zero_linear(features.stated, _WIDTH)
-        self.rest = zero_linear(_WIDTH + features.scores + features.stated, classes + 1)
+        self.rest = zero_linear(_WIDTH + features.scores + features.stated, 1 + classes)
 
     def forward(self, scores: Tensor, stated: Tensor) -> Tensor:
         """[reviews, classes], as logits."""
-        hidden = functional.silu(self.scores(scores) + self.stated(stated))
-        rest = self.rest(torch.cat([hidden, scores, stated], dim=1))  # [reviews, 1 + classes]
-        tilt = 4 * self.slope * scores[:, :-1].mean(1, keepdim=True) + rest[:, :1]
-        logits: Tensor = 4 * self.prior + tilt * self.levels + rest[:, 1:]
+        mean_score = scores[:, :-1].mean(1, keepdim=True)  # The last column is the review's length.
+        regression = self.prior + self.slope * mean_score * self.levels  # [reviews, classes]
+        hidden = functional.silu(self.scores(scores) + self.stated(stated))  # [reviews, width]
+        tilt, offsets = _first_and_rest(self.rest(torch.cat([hidden, scores, stated], dim=1)))
+        logits: Tensor = _REGRESSION_GAIN * regression + tilt * self.levels + offsets
         return logits
 
 
@@ -41,62 +48,61 @@ class HistoryHead(nn.Module):
 
     def __init__(self, features: Features) -> None:
         super().__init__()
-        classes, by_class = len(features.shares), 4 * _VIEWS + 2
+        classes = len(features.shares)
         self.levels = levels(torch.arange(classes), classes)
+        self._bends = _BEND_GAIN * self.levels**2
+        # How much each row of the history counts.
         self.pair, self.likeness = nn.Linear(3, _NARROW), zero_linear(Evidence.LIKENESS, _NARROW)
-        self.views = nn.Linear(_NARROW, _VIEWS)
+        self.views = nn.Linear(_NARROW, views.VIEWS)
         self.habits, self.relevance = Habits(features), zero_linear(_NARROW, 1)
-        self.sharpness = nn.Parameter(torch.linspace(-3, 1.5, _VIEWS))
-        self.doubt = nn.Parameter(torch.zeros(_VIEWS))  # The log of the reviews' worth of weight that the text keeps.
+        self.sharpness = nn.Parameter(torch.linspace(-3, 1.5, views.VIEWS))  # Logarithms: from a wide view to a narrow.
+        self.doubt = nn.Parameter(torch.zeros(views.VIEWS))  # The log of the rows' worth of weight that the text keeps.
+        # The correction of the whole scale.
         self.text = nn.Linear(features.scores, _WIDTH)
-        self.context = zero_linear(features.stated + Evidence.ITEM + 3 * _VIEWS + 2, _WIDTH + 1)
-        self.overall = zero_linear(_WIDTH, classes + 2)
-        self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), zero_linear(by_class + 4, _NARROW + 1)
+        self.context = zero_linear(features.stated + Evidence.ITEM + views.OVERALL, 1 + _WIDTH)
+        self.overall = zero_linear(_WIDTH, 2 + classes)
+        # The correction of each class, by one network for them all.
+        self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), zero_linear(views.BY_CLASS + 4, 1 + _NARROW)
         self.class_bias = nn.Parameter(torch.zeros(classes, _NARROW))
         self.verdict = nn.Linear(_NARROW, 1, bias=False)
 
     def forward(self, scores: Tensor, stated: Tensor, text_logits: Tensor, evidence: Evidence) -> Tensor:
         """[reviews, classes], as logits."""
         text = text_logits.softmax(1)  # [reviews, classes]
-        ours, theirs = (text @ self.levels)[:, None], evidence.text_probabilities @ self.levels
-        gap, surprise = theirs - ours, self.levels[evidence.classes] - theirs  # [reviews, history]
-        pair = self.pair(torch.stack([gap, gap.abs(), ours.expand_as(gap)], dim=2)) + self.likeness(evidence.likeness)
-        pair = functional.silu(pair)  # [reviews, history, narrow]
-        habit, unsure = self.habits(text, evidence, 2 * self.relevance(pair)[:, :, 0].sigmoid())  # [reviews, classes]
+        author, relevance = self._read_author(text, evidence)
+        habit, habit_variance = self.habits(text, evidence, relevance)  # [reviews, classes]
         habitual = (text_logits + habit).log_softmax(1)
-        author, by_class = self._view_author(text, pair, gap, surprise, evidence)
-        by_class = torch.cat([by_class, torch.stack([text, habit, unsure, habitual.exp()], dim=2)], dim=2)
-        context = self.context(torch.cat([stated, evidence.item, author], dim=1))  # [reviews, 1 + width]
-        hidden = functional.dropout(functional.silu(self.text(scores) + context[:, 1:]), 0.1, self.training)
-        overall = self.overall(hidden)  # [reviews, 2 + classes]
-        shift = (context[:, :1] + overall[:, :1]) * self.levels + 0.3 * overall[:, 1:2] * self.levels**2
-        each = self.by_class(by_class)  # [reviews, classes, 1 + narrow]
-        verdict = self.verdict(functional.silu(each[:, :, 1:] + self.class_bias + self.to_class(hidden)[:, None]))
-        logits: Tensor = habitual + shift + overall[:, 2:] + each[:, :, 0] + verdict[:, :, 0]
+
+        context = torch.cat([stated, evidence.item, author.overall], dim=1)
+        direct_tilt, from_context = _first_and_rest(self.context(context))
+        hidden = functional.silu(self.text(scores) + from_context)  # [reviews, width]
+        hidden = functional.dropout(hidden, _DROPOUT, self.training)
+        tilt, bend, offsets = self.overall(hidden).split_with_sizes([1, 1, len(self.levels)], dim=1)
+        of_scale = (direct_tilt + tilt) * self.levels + bend * self._bends + offsets  # [reviews, classes]
+
+        beliefs = torch.stack([text, habit, habit_variance, habitual.exp()], dim=1)  # [reviews, 4, classes]
+        class_facts = torch.cat([author.by_class, beliefs], dim=1).mT.contiguous()  # [reviews, classes, facts]
+        direct, from_facts = _first_and_rest(self.by_class(class_facts))
+        class_hidden = from_facts + self.class_bias + self.to_class(hidden)[:, None]  # [reviews, classes, narrow]
+        of_class = (direct + self.verdict(functional.silu(class_hidden))).squeeze(2)  # [reviews, classes]
+
+        logits: Tensor = habitual + of_scale + of_class
         return logits
 
-    def _view_author(
-        self, text: Tensor, pair: Tensor, gap: Tensor, surprise: Tensor, evidence: Evidence
-    ) -> tuple[Tensor, Tensor]:
-        """[reviews, 3 * views + 2] and [reviews, classes, 4 * views + 2]: all zeros where there is no history."""
-        present, classes = evidence.present, len(self.levels)
-        weights = (self.views(pair) + 1 - gap[:, :, None] ** 2 * self.sharpness.exp()).sigmoid()
-        given = functional.one_hot(evidence.classes, classes) * present[:, :, None]  # [reviews, history, classes]
-        facts = torch.cat([given, evidence.text_probabilities, torch.stack([surprise, surprise * gap], dim=2)], dim=2)
-        sums = (weights * present[:, :, None]).mT @ facts  # [reviews, views, 2 * classes + 2]
-        seen, promised, surprises = sums.split([classes, classes, 2], dim=2)
-        weight, doubt = seen.sum(2, keepdim=True), self.doubt.exp()[:, None]
-        total, count = weight + 2 * doubt, present.sum(1, keepdim=True)
-        noise = (surprise**2 * present).sum(1, keepdim=True) / (count + 2)
-        author = [(2 * surprises / total).flatten(1), (weight / total).flatten(1), count.log1p() / 3, noise]
-        excess, floor = 2 * (seen - promised) / total, text[:, None] + 0.02
-        class_gap = gap[:, None] @ given / (given.sum(1, keepdim=True) + 1)  # [reviews, 1, classes]
-        by_class = [
-            ((seen + doubt / 2) / (promised + doubt / 2)).log(),
-            ((seen + doubt * floor) / ((weight + doubt) * floor)).log(),
-            *(excess, excess.cumsum(2), class_gap, class_gap.abs()),
-        ]
-        return torch.cat(author, dim=1), torch.cat(by_class, dim=1).mT
+    def _read_author(self, text: Tensor, evidence: Evidence) -> tuple[views.AuthorSummary, Tensor]:
+        """What the views make of the history, and how much each row counts toward the habits: [rows], from 0 to 2."""
+        if len(evidence.classes) == 0 and not self.training:  # Training expects a gradient for every weight.
+            return views.no_author(*text.shape), torch.zeros(0)
+        level = self.levels[:, None]
+        ours = (text @ level).index_select(0, evidence.owner)  # [rows, 1]: the level that this review's text promises
+        theirs = evidence.text_probabilities @ level
+        gap = theirs - ours
+        surprise = evidence.given @ level - theirs
+        pair = self.pair(torch.cat([gap, gap.abs(), ours], dim=1)) + self.likeness(evidence.likeness)
+        pair = functional.silu(pair)  # [rows, narrow]
+        weights = (self.views(pair) + 1 - gap.square() * self.sharpness.exp()).sigmoid()  # [rows, views]
+        relevance = 2 * self.relevance(pair).squeeze(1).sigmoid()
+        return views.summarise_author(text, evidence, gap, surprise, weights, self.doubt.exp()[:, None]), relevance
 
 
 class Head(nn.Module):
@@ -115,6 +121,12 @@ class Head(nn.Module):
 
     def forward(self, text_scores: TextScores, evidence: Evidence) -> Tensor:
         """[reviews, classes], as logits."""
-        inputs = self.features(text_scores)
-        logits: Tensor = self.history(*inputs, self.text(*inputs).detach(), evidence) / self.temperature
+        scores, stated = self.features(text_scores)
+        text_logits = self.text(scores, stated).detach()  # Fitted first, and alone: the history keeps its answers.
+        logits: Tensor = self.history(scores, stated, text_logits, evidence) / self.temperature
         return logits
+
+
+def _first_and_rest(outputs: Tensor) -> list[Tensor]:
+    """[..., 1] and [..., rest]: one layer gives both, since a call costs more than its arithmetic."""
+    return list(outputs.split_with_sizes([1, outputs.shape[-1] - 1], dim=-1))

@@ -37,20 +37,24 @@ def fit_head(
     head.features.fit(text_scores)
     with torch.no_grad():
         head.text.prior.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
+    scores, stated = head.features(text_scores)
 
     def text_loss(rows: Integers) -> Tensor:
-        return functional.cross_entropy(head.text(*head.features(text_scores.take(rows))), classes[rows])
+        return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
     _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), job, free=("prior", "slope"))
     notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
     history_rows = HistoryRows.find(history.stored.take(sample), text_scores.folds[sample], history)
+    with torch.no_grad():
+        text_logits = head.text(scores[sample], stated[sample])
 
     def history_loss(rows: Integers) -> Tensor:
-        batch = text_scores.take(sample[rows])
-        known = Evidence.gather(history_rows.take(rows).thinned(random), batch, history, scale)
-        return functional.cross_entropy(head(batch, known), classes[sample[rows]])
+        reviews = sample[rows]
+        known = Evidence.gather(history_rows.take(rows).thinned(random), text_scores.take(reviews), history, scale)
+        logits = head.history(scores[reviews], stated[reviews], text_logits[rows], known)
+        return functional.cross_entropy(logits, classes[reviews])
 
     with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
     _descend(head.history, history_loss, len(sample), _history_prior(with_history), job)

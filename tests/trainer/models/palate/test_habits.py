@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 
@@ -9,26 +10,31 @@ from trainer.models.palate.stated import KINDS
 TEXT = torch.tensor([[0.05, 0.2, 0.5, 0.2, 0.05]])
 
 
-def read(classes, padding=0):
-    """The shifts and doubts of untrained habits, after these classes for reviews that all read alike."""
+def read(classes, *others):
+    """The shifts and doubts of untrained habits, after these classes for reviews that all read alike.
+
+    `others` are the histories of reviews that come before it in the batch.
+    """
     torch.manual_seed(0)
-    length = len(classes) + padding
+    counts = np.array([len(history) for history in (*others, classes)])
+    rows = counts.sum()
     evidence = Evidence(
-        present=(torch.arange(length) < len(classes)).float()[None],
-        classes=torch.tensor([classes + [0] * padding], dtype=torch.long),
-        text_probabilities=TEXT.expand(1, length, -1),
-        stated=torch.full((1, length, KINDS), torch.nan),
-        own_stated=torch.full((1, KINDS), torch.nan),
-        likeness=torch.zeros(1, length, Evidence.LIKENESS),
-        item=torch.zeros(1, Evidence.ITEM),
+        counts=counts,
+        classes=torch.tensor([each for history in (*others, classes) for each in history], dtype=torch.long),
+        text_probabilities=TEXT.expand(rows, -1),
+        stated=np.full((rows, KINDS), np.nan, np.float32),
+        own_stated=np.full((len(counts), KINDS), np.nan, np.float32),
+        likeness=torch.zeros(rows, Evidence.LIKENESS),
+        item=torch.zeros(len(counts), Evidence.ITEM),
     )
-    shift, doubt = Habits(Features(4, (1, 2, 3, 4, 5)))(TEXT, evidence, torch.ones(1, length))
-    return shift[0].detach(), doubt[0].detach()
+    shift, doubt = Habits(Features(4, (1, 2, 3, 4, 5)))(TEXT.expand(len(counts), -1), evidence, torch.ones(rows))
+    return shift[-1].detach(), doubt[-1].detach()
 
 
-def test_no_history_shifts_nothing_and_padding_is_no_history():
+def test_no_history_shifts_nothing_and_another_reviews_is_none():
     assert not read([])[0].any()
-    torch.testing.assert_close(read([3, 4], padding=5), read([3, 4]))
+    torch.testing.assert_close(read([3, 4], [0], [], [1, 1, 2]), read([3, 4]))
+    torch.testing.assert_close(read([], [0, 1]), read([]))
 
 
 def test_ratings_as_the_texts_promised_shift_nothing():
