@@ -1,6 +1,7 @@
 """What the head may know of a review's author and item: their other reviews.
 
 Nothing is padded. A row is one of the author's other reviews, and the rows of a batch lie end to end.
+What no weight has touched stays in NumPy, whose calls cost a fraction of PyTorch's.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from trainer.history.lookup import DAY, NO_ROW, HistoryRows
 from trainer.history.store import UNDATED, History
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.stated import FRACTION, KINDS
+from trainer.models.palate.sums import sums_by_review
 
 _SAME_SCORE = 0.01  # Stated scores that differ by less, as shares of their scales, are the same.
 _ITEM_PRIOR = 2  # An item's means are shrunk as if it had this many more ratings, all in the middle of the scale.
@@ -38,8 +40,8 @@ def notes(text_scores: TextScores, text_probabilities: Floats) -> dict[str, NDAr
 @dataclass(frozen=True)
 class Evidence:
     counts: Integers  # [reviews]: how many rows each has
-    classes: Tensor  # [rows]: the rating that the author gave
-    text_probabilities: Tensor  # [rows, classes]: the rating that the text had promised
+    classes: Integers  # [rows]: the rating that the author gave
+    text_probabilities: Floats  # [rows, classes]: the rating that the text had promised
     stated: Floats  # [rows, kinds]
     likeness: Tensor  # [rows, LIKENESS]
     own_stated: Floats  # [reviews, kinds]
@@ -52,11 +54,11 @@ class Evidence:
         item = torch.from_numpy(_item_summary(history_rows.of_item, history, scale))
         rows, counts = _unpadded(history_rows.by_author)
         if len(rows) == 0:  # The history may then have no notes to take.
-            classes, probabilities = torch.zeros(0, dtype=torch.long), torch.zeros(0, len(scale))
+            classes, probabilities = np.zeros(0, np.int64), np.zeros((0, len(scale)), np.float32)
             stated, likeness = np.zeros((0, KINDS), np.float32), torch.zeros(0, cls.LIKENESS)
             return cls(counts, classes, probabilities, stated, likeness, text_scores.stated, item)
-        classes = torch.from_numpy(scale.classes(history.take("rating", rows)))
-        probabilities = torch.from_numpy(history.take("text_probabilities", rows))
+        classes = scale.classes(history.take("rating", rows))
+        probabilities = history.take("text_probabilities", rows)
         stated, dates = history.take("stated", rows), history.take("date", rows)
         days = np.where(dates == UNDATED, np.nan, dates / DAY)
         likeness = _likeness(
@@ -68,18 +70,9 @@ class Evidence:
         return cls(counts, classes, probabilities, stated, likeness, text_scores.stated, item)
 
     @cached_property
-    def owner(self) -> Tensor:
-        """[rows]: the review that each is evidence for."""
-        return torch.from_numpy(np.arange(len(self.counts)).repeat(self.counts))
-
-    @cached_property
-    def given(self) -> Tensor:
+    def given(self) -> Floats:
         """[rows, classes]: 1 at the rating that the author gave."""
-        return torch.zeros(self.text_probabilities.shape).scatter_(1, self.classes[:, None], 1)
-
-    def sums(self, values: Tensor) -> Tensor:
-        """[rows, ...] to [reviews, ...], with zeros for a review without rows."""
-        return values.new_zeros(len(self.counts), *values.shape[1:]).index_add_(0, self.owner, values)
+        return np.eye(self.text_probabilities.shape[1], dtype=np.float32).take(self.classes, axis=0)
 
 
 def _likeness(days_apart: Floats, log_length_ratio: Floats, their_stated: Floats, own_stated: Floats) -> Tensor:
@@ -100,18 +93,15 @@ def _likeness(days_apart: Floats, log_length_ratio: Floats, their_stated: Floats
 
 def _item_summary(padded: NDArray[np.int32], history: History, scale: RatingScale) -> Floats:
     """[reviews, ITEM]: what the item's other ratings say once their raters' leniency is taken out."""
-    summary = np.zeros((len(padded), Evidence.ITEM), np.float32)
     rows, counts = _unpadded(padded)
-    if len(rows):
-        leniency = history.take("leniency", rows)
-        corrected = levels(scale.classes(history.take("rating", rows)).astype(np.float32), len(scale)) - leniency
-        known = counts > 0
-        count = counts[known]
-        sums = np.add.reduceat([corrected, leniency, corrected**2], count.cumsum() - count, axis=1)
-        mean, mean_leniency, mean_square = sums / (count + _ITEM_PRIOR)
-        trust, fame = count / (count + _ITEM_PRIOR), count / (count + _WELL_KNOWN)
-        summary[known] = np.array([2 * mean, 2 * mean_leniency, mean_square / 2, trust, fame]).T
-    return summary
+    if len(rows) == 0:
+        return np.zeros((len(counts), Evidence.ITEM), np.float32)
+    leniency = history.take("leniency", rows)
+    corrected = levels(scale.classes(history.take("rating", rows)).astype(np.float32), len(scale)) - leniency
+    sums = sums_by_review(np.array([corrected, leniency, corrected**2]), counts)
+    mean, mean_leniency, mean_square = sums.T / (counts + _ITEM_PRIOR)
+    trust, fame = counts / (counts + _ITEM_PRIOR), counts / (counts + _WELL_KNOWN)
+    return np.array([2 * mean, 2 * mean_leniency, mean_square / 2, trust, fame], np.float32).T
 
 
 def _unpadded(padded: NDArray[np.int32]) -> tuple[Integers, Integers]:

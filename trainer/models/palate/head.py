@@ -93,14 +93,16 @@ class HistoryHead(nn.Module):
         """What the views make of the history, and how much each row counts toward the habits: [rows], from 0 to 2."""
         if len(evidence.classes) == 0 and not self.training:  # Training expects a gradient for every weight.
             return views.no_author(*text.shape), torch.zeros(0)
-        level = self.levels[:, None]
-        ours = (text @ level).index_select(0, evidence.owner)  # [rows, 1]: the level that this review's text promises
+        level = self.levels.numpy()
+        ours = (text.numpy() @ level).repeat(evidence.counts)  # [rows]: the level that this review's text promises
         theirs = evidence.text_probabilities @ level
         gap = theirs - ours
-        surprise = evidence.given @ level - theirs
-        pair = self.pair(torch.cat([gap, gap.abs(), ours], dim=1)) + self.likeness(evidence.likeness)
+        surprise = level[evidence.classes] - theirs
+        text_pair = torch.from_numpy(np.array([gap, np.abs(gap), ours]).T)
+        pair = self.pair(text_pair) + self.likeness(evidence.likeness)
         pair = functional.silu(pair)  # [rows, narrow]
-        weights = (self.views(pair) + 1 - gap.square() * self.sharpness.exp()).sigmoid()  # [rows, views]
+        distance = torch.from_numpy(gap[:, None] ** 2) * self.sharpness.exp()  # [rows, views]
+        weights = (self.views(pair) + 1 - distance).sigmoid()
         relevance = 2 * self.relevance(pair).squeeze(1).sigmoid()
         return views.summarise_author(text, evidence, gap, surprise, weights, self.doubt.exp()[:, None]), relevance
 

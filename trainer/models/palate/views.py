@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from trainer.data.text import Floats
 from trainer.models.palate.evidence import Evidence
+from trainer.models.palate.sums import sums_by_review
 
 VIEWS = 4
 OVERALL, BY_CLASS = 3 * VIEWS + 2, 4 * VIEWS + 2
@@ -29,18 +31,16 @@ def no_author(reviews: int, classes: int) -> AuthorSummary:
 
 
 def summarise_author(
-    text: Tensor, evidence: Evidence, gap: Tensor, surprise: Tensor, weights: Tensor, doubt: Tensor
+    text: Tensor, evidence: Evidence, gap: Floats, surprise: Floats, weights: Tensor, doubt: Tensor
 ) -> AuthorSummary:
     """`text` is [reviews, classes], as probabilities, and `weights` [rows, views].
 
-    `gap` and `surprise`, [rows, 1], say in levels how far a row's text is above this review's, and its rating above
+    `gap` and `surprise`, [rows], say in levels how far a row's text is above this review's, and its rating above
     its text. `doubt`, [views, 1], is the weight in rows that the text keeps against the history.
     """
     classes = text.shape[1]
-
-    # Within each view.
-    facts = torch.cat([evidence.given, evidence.text_probabilities, surprise, surprise * gap], dim=1)
-    sums = _sums_by_view(facts, weights, evidence)  # [reviews, views, 2 classes + 2]
+    facts = np.column_stack([evidence.given, evidence.text_probabilities, surprise, surprise * gap])
+    sums = _sums_by_view(torch.from_numpy(facts), weights, evidence)  # [reviews, views, 2 classes + 2]
     given, promised, surprises = sums.split_with_sizes([classes, classes, 2], dim=2)
     weight = given.sum(2, keepdim=True)  # [reviews, views, 1]
     half_total = weight / 2 + doubt
@@ -50,25 +50,29 @@ def summarise_author(
     half_doubt, own = doubt / 2, text[:, None] + _LEAST_PROBABILITY
     over_their_texts = ((given + half_doubt) / (promised + half_doubt)).log()
     over_this_text = ((given / own + doubt) / (weight + doubt)).log()
-
-    # With all rows alike.
-    sums = evidence.sums(torch.cat([evidence.given, evidence.given * gap, surprise.square()], dim=1))
-    times_given, gaps, squares = sums.split_with_sizes([classes, classes, 1], dim=1)
-    count = times_given.sum(1, keepdim=True)  # [reviews, 1]
-    noise = squares / (count + _NOISE_PRIOR)
-    class_gap = (gaps / (times_given + 1))[:, None]  # [reviews, 1, classes]: the mean gap of the rows with each rating
-
+    plain = _unweighted(evidence, gap, surprise)
     return AuthorSummary(
-        overall=torch.cat([mean_surprises.flatten(1), trust.flatten(1), count.log1p() / 3, noise], dim=1),
-        by_class=torch.cat([over_their_texts, over_this_text, excess, excess.cumsum(2), class_gap, class_gap.abs()], 1),
+        overall=torch.cat([mean_surprises.flatten(1), trust.flatten(1), plain.overall], dim=1),
+        by_class=torch.cat([over_their_texts, over_this_text, excess, excess.cumsum(2), plain.by_class], dim=1),
     )
+
+
+def _unweighted(evidence: Evidence, gap: Floats, surprise: Floats) -> AuthorSummary:
+    """The last two of each part, for which all rows count alike."""
+    counts, given = evidence.counts, evidence.given.T
+    length = np.log1p(counts) / 3
+    noise = sums_by_review(surprise**2, counts) / (counts + _NOISE_PRIOR)
+    # [reviews, classes]: the mean gap of the rows that have each rating.
+    class_gap = sums_by_review(given * gap, counts) / (sums_by_review(given, counts) + 1)
+    overall, by_class = np.array([length, noise], np.float32), np.array([class_gap, np.abs(class_gap)])
+    return AuthorSummary(torch.from_numpy(overall.T), torch.from_numpy(by_class.swapaxes(0, 1)))
 
 
 def _sums_by_view(facts: Tensor, weights: Tensor, evidence: Evidence) -> Tensor:
     """[rows, width] to [reviews, views, width], without the array of [rows, views, width] between them."""
     rows, starts = len(facts), evidence.counts.cumsum() - evidence.counts
     # One bag for each view and review.
-    members = torch.arange(rows).expand(VIEWS, rows).flatten()
+    members = torch.from_numpy(np.concatenate([np.arange(rows)] * VIEWS))
     offsets = torch.from_numpy((rows * np.arange(VIEWS)[:, None] + starts).ravel())
     sums = functional.embedding_bag(members, facts, offsets, mode="sum", per_sample_weights=weights.T.flatten())
     return sums.view(VIEWS, len(starts), -1).transpose(0, 1)

@@ -20,8 +20,8 @@ def read(classes, *others):
     rows = counts.sum()
     evidence = Evidence(
         counts=counts,
-        classes=torch.tensor([each for history in (*others, classes) for each in history], dtype=torch.long),
-        text_probabilities=TEXT.expand(rows, -1),
+        classes=np.array([each for history in (*others, classes) for each in history], np.int64),
+        text_probabilities=TEXT.numpy().repeat(rows, axis=0),
         stated=np.full((rows, KINDS), np.nan, np.float32),
         own_stated=np.full((len(counts), KINDS), np.nan, np.float32),
         likeness=torch.zeros(rows, Evidence.LIKENESS),

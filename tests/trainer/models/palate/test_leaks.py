@@ -20,7 +20,7 @@ def shown_to_the_head(trained, rows, number):
     return (
         text_scores.scores,
         trained.model.ensemble.read(others).scores,
-        evidence.classes.numpy(),
+        evidence.classes,
         evidence.item.numpy(),
     )
 

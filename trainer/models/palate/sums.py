@@ -1,0 +1,61 @@
+"""Sums over each review's rows of the history. Those that fit the habits are most of the head's arithmetic.
+
+PyTorch's batched product is slow for thousands of small matrices, and autograd's version makes a dozen arrays as large
+as the directions. So their gradient is written out. The indices are class c, habits i and j, and row r.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from trainer.data.text import Floats, Integers
+
+
+def sums_by_review(values: Floats, counts: Integers) -> Floats:
+    """[..., rows] to [reviews, ...]. The reviews have `counts` rows each, and one without any gets zeros."""
+    sums = np.zeros((len(counts), *values.shape[:-1]), values.dtype)
+    starts, filled = counts.cumsum() - counts, counts > 0
+    sums[filled] = np.add.reduceat(values, starts[filled], axis=-1).transpose(-1, *range(values.ndim - 1))
+    return sums
+
+
+def summed_moments(
+    directions: Tensor, weights: Tensor, error: Floats, probabilities: Floats, counts: Integers
+) -> tuple[Tensor, Tensor]:
+    """Over each review's rows, the weighted sums of a slope, [reviews, habits], and of a covariance, [.., habits].
+
+    A row's slope is the sum of its `directions`, [classes, habits, rows], under its `error`, which sums to 0. The
+    covariance is theirs under its `probabilities`. Both are [classes, rows]. The reviews have `counts` rows each.
+    """
+    sums: tuple[Tensor, Tensor] = _SummedMoments.apply(directions, weights, error, probabilities, counts)
+    return sums
+
+
+class _SummedMoments(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, directions: Tensor, weights: Tensor, error: Floats, probabilities: Floats, counts: Integers
+    ) -> tuple[Tensor, Tensor]:
+        d, w = directions.detach().numpy(), weights.detach().numpy()
+        centred = d - np.einsum("cr,cir->ir", probabilities, d)
+        slope = np.einsum("cr,cir->ir", error, centred)
+        covariance = np.einsum("cir,cjr->ijr", probabilities[:, None] * centred, centred)
+        ctx.arrays = w, error, probabilities, counts, centred, slope, covariance
+        slopes, covariances = sums_by_review(w * slope, counts), sums_by_review(w * covariance, counts)
+        return torch.from_numpy(slopes), torch.from_numpy(covariances)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_slopes: Tensor, d_covariances: Tensor) -> tuple[Tensor | None, ...]:
+        w, error, probabilities, counts, centred, slope, covariance = ctx.arrays
+        d_slope = d_slopes.numpy().T.repeat(counts, axis=1)  # [habits, rows]
+        d_covariance = (d_covariances + d_covariances.mT).permute(1, 2, 0).numpy().repeat(counts, axis=2)
+        d_weights = np.einsum("ir,ir->r", d_slope, slope) + np.einsum("ijr,ijr->r", d_covariance, covariance) / 2
+        # Neither moment changes with a small move of the mean, so nothing passes through the centring.
+        d_directions = np.einsum("ijr,cjr->cir", d_covariance, centred)
+        d_directions *= (w * probabilities)[:, None]
+        d_directions += (w * error)[:, None] * d_slope
+        return torch.from_numpy(d_directions), torch.from_numpy(d_weights), None, None, None
