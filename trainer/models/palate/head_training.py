@@ -21,7 +21,7 @@ from trainer.training.accelerator import Accelerator, one_thread
 from trainer.training.job import Job
 from trainer.training.loop import Loop, Objective
 
-_BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 1_500
+_BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 900
 _LEARNING_RATE = 1e-2
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their links.
 
