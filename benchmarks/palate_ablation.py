@@ -1,6 +1,7 @@
 """What each part of the palate model is worth on dev: the head is fitted again without it."""
 
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -13,7 +14,6 @@ from torch import Tensor
 
 from schemas.cli import Parser, exit_status
 from schemas.dataset import Dataset
-from schemas.scale import RatingScale
 from trainer.evaluation.metrics import row_scores
 from trainer.history import store
 from trainer.history.lookup import HistoryRows
@@ -24,6 +24,9 @@ from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.habits import Habits
 from trainer.models.palate.head_training import fit_head
 from trainer.models.palate.model import Palate
+from trainer.settings import Settings
+from trainer.training.accelerator import Accelerator
+from trainer.training.job import Job
 
 Scores = dict[str, np.ndarray]
 _FEW = 10
@@ -32,30 +35,30 @@ _FEW = 10
 @dataclass(frozen=True)
 class Split:
     rows: pa.Table  # The history's columns.
-    reading: TextScores
+    text_scores: TextScores
 
     @classmethod
     def read(cls, model: Palate, dataset: Dataset, name: str, *, own_fold_only: bool = False) -> "Split":
-        readings = [model.ensemble.read(shard, own_fold_only=own_fold_only) for shard in dataset.reviews(name)]
-        return cls(pa.concat_tables(dataset.reviews(name, store.COLUMNS)), TextScores.joined(readings))
+        parts = [model.ensemble.read(shard, own_fold_only=own_fold_only) for shard in dataset.reviews(name)]
+        return cls(pa.concat_tables(map(store.without_text, dataset.reviews(name))), TextScores.joined(parts))
 
     def without(self, *columns: str) -> "Split":
         rows = self.rows
         for name in columns:
             rows = rows.set_column(rows.column_names.index(name), name, pa.nulls(len(rows), rows[name].type))
-        return Split(rows, self.reading)
+        return Split(rows, self.text_scores)
 
-    def reading_with(self, **changes: np.ndarray) -> "Split":
-        return Split(self.rows, replace(self.reading, **changes))
+    def scores_with(self, **changes: np.ndarray) -> "Split":
+        return Split(self.rows, replace(self.text_scores, **changes))
 
 
 def variants(model: Palate) -> dict[str, Callable[[Split], Split]]:
     def without_model(number: int) -> Callable[[Split], Split]:
-        return lambda split: split.reading_with(scores=np.delete(split.reading.scores, number, axis=1))
+        return lambda split: split.scores_with(scores=np.delete(split.text_scores.scores, number, axis=1))
 
     return {
-        **{f"no {name}": without_model(number) for number, name in enumerate(model.ensemble.models)},
-        "no stated scores": lambda split: split.reading_with(stated=split.reading.stated * np.nan),
+        **{f"no {own.name}": without_model(number) for number, own in enumerate(model.ensemble.models)},
+        "no stated scores": lambda split: split.scores_with(stated=split.text_scores.stated * np.nan),
         "no dates": lambda split: split.without("date"),
         "no item history": lambda split: split.without("item_id"),
         "no author history": lambda split: split.without("user_id"),
@@ -71,12 +74,12 @@ def without_habits() -> AbstractContextManager[object]:
     return mock.patch.object(Habits, "forward", nothing)
 
 
-def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, scale: RatingScale) -> list[Scores]:
-    history = History(train.rows)
-    head, notes = fit_head(train.reading, history, leniency * train.rows["user_id"].is_valid().to_numpy(), scale, 0)
+def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, job: Job) -> list[Scores]:
+    history, scale = History(train.rows), job.dataset.scale
+    head, notes = fit_head(train.text_scores, history, leniency * train.rows["user_id"].is_valid().to_numpy(), job)
     history, results = history.with_notes(notes), []
     for dev in devs:
-        history_rows = HistoryRows.find(dev.rows, dev.reading.folds, history)
+        history_rows = HistoryRows.find(dev.rows, dev.text_scores.folds, history)
         order = np.argsort(
             np.random.default_rng(0).random(history_rows.by_author.shape) + (history_rows.by_author < 0), axis=1
         )
@@ -84,7 +87,7 @@ def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, scale: Rat
         scores = []
         for known in (history_rows, few):
             with torch.no_grad():
-                logits = head(dev.reading, Evidence.gather(known, dev.reading, history, scale))
+                logits = head(dev.text_scores, Evidence.gather(known, dev.text_scores, history, scale))
             scores.append(row_scores(logits.softmax(1).double().numpy(), scale.classes(dev.rows["rating"]), scale))
         results.append(scores[0] | {"log_loss_after_few": scores[1]["log_loss"]})
     return results
@@ -110,14 +113,16 @@ def main(argv: Sequence[str]) -> None:
     train, dev = Split.read(model, dataset, "train"), Split.read(model, dataset, "dev")
     leniency = trained.history.stored["leniency"].to_numpy()
     own_fold = Split.read(model, dataset, "dev", own_fold_only=True)
+    work = tempfile.TemporaryDirectory(prefix="palate-")
+    job = Job(dataset, Settings(), Accelerator(torch.device("cpu")), work.name, work.name)
     print(f"| | accuracy, % | log loss | change | change with {_FEW} reviews of history |\n|{' --- |' * 5}")
-    whole, unaveraged = dev_scores(train, [dev, own_fold], leniency, dataset.scale)
+    whole, unaveraged = dev_scores(train, [dev, own_fold], leniency, job)
     print_row("whole model", whole, whole)
     print_row("no mean of the members", unaveraged, whole)
     with without_habits():
-        print_row("no habits", dev_scores(train, [dev], leniency, dataset.scale)[0], whole)
+        print_row("no habits", dev_scores(train, [dev], leniency, job)[0], whole)
     for name, change in variants(model).items():
-        print_row(name, dev_scores(change(train), [change(dev)], leniency, dataset.scale)[0], whole)
+        print_row(name, dev_scores(change(train), [change(dev)], leniency, job)[0], whole)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fitting the head on the train split's out-of-fold readings."""
+"""Fitting the head on the train split's out-of-fold text scores."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -21,9 +21,11 @@ from trainer.training.accelerator import Accelerator, one_thread
 from trainer.training.job import Job
 from trainer.training.loop import Loop, Objective
 
-_BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 900
+_BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 800
 _LEARNING_RATE = 1e-2
-_MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their links.
+_MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their history rows.
+
+MeanLoss = Callable[[Integers, np.random.Generator], Tensor]
 
 
 def fit_head(
@@ -39,7 +41,7 @@ def fit_head(
         head.text.prior.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
     scores, stated = head.features(text_scores)
 
-    def text_loss(rows: Integers) -> Tensor:
+    def text_loss(rows: Integers, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
     _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), job, free=("prior", "slope"))
@@ -50,7 +52,7 @@ def fit_head(
     with torch.no_grad():
         text_logits = head.text(scores[sample], stated[sample])
 
-    def history_loss(rows: Integers) -> Tensor:
+    def history_loss(rows: Integers, random: np.random.Generator) -> Tensor:
         reviews = sample[rows]
         known = Evidence.gather(history_rows.take(rows).thinned(random), text_scores.take(reviews), history, scale)
         logits = head.history(scores[reviews], stated[reviews], text_logits[rows], known)
@@ -87,7 +89,7 @@ class _HeadObjective(Objective):
     def __init__(
         self,
         network: nn.Module,
-        loss_of: Callable[[Integers], Tensor],
+        loss_of: MeanLoss,
         reviews: int,
         prior: float,
         free: Collection[str],
@@ -97,7 +99,8 @@ class _HeadObjective(Objective):
         self._held = [(own, own.detach().clone()) for name, own in network.named_parameters() if name not in free]
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        optimizer = torch.optim.Adam(self.network.parameters(), _LEARNING_RATE, fused=True)
+        haste = float(np.clip(_EPOCHS * self._reviews / _BATCH_SIZE / _MOST_STEPS, 1, 2))  # For the steps that are cut.
+        optimizer = torch.optim.Adam(self.network.parameters(), _LEARNING_RATE * haste, fused=True)
         optimizer.register_step_pre_hook(self._add_priors_gradient)
         return [optimizer]
 
@@ -106,7 +109,7 @@ class _HeadObjective(Objective):
         return [random.choice(self._reviews, self.batch_size, replace=False) for _ in range(steps)]
 
     def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
-        return {"loss": self._loss_of(rows) * len(rows)}
+        return {"loss": self._loss_of(rows, random) * len(rows)}
 
     def _add_priors_gradient(self, *_: object) -> None:
         for weight, start in self._held:
@@ -116,7 +119,7 @@ class _HeadObjective(Objective):
 
 def _descend(
     network: nn.Module,
-    loss_of: Callable[[Integers], Tensor],
+    loss_of: MeanLoss,
     reviews: int,
     prior: float,
     job: Job,
