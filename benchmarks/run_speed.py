@@ -10,12 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.corpora import add_corpora_flag, write_copies
 from schemas.cli import Parser, exit_status, positive_int
 
 _ROOT = Path(__file__).parents[1]
+_COPIES = "-copies"
 
 
 def measure(tree: Path, *command: object) -> tuple[float, float]:
@@ -32,25 +34,32 @@ def measure(tree: Path, *command: object) -> tuple[float, float]:
     return time.perf_counter() - started, peak / 2**20
 
 
-def time_tree(name: str, tree: Path, source: Path, output: Path, *, score: bool) -> list[float]:
+def time_tree(name: str, tree: Path, source: Path, output: Path, new: Path | None) -> list[float]:
     seconds, memory = measure(tree, "pipelines.run", "--input", source, "--output", output)
-    test = json.loads((output / "model/metrics.json").read_text())["test"]
-    line = f"{source.stem}, {name}: run {seconds:.0f} s, {memory:,.0f} MB"
-    if not score:  # Copies share their texts, so their accuracy means nothing.
-        print(line, flush=True)
-        return [seconds]
-    flags = ["--model", output / "model", "--input", source.with_stem("new"), "--output", output / "scores"]
-    scoring, _ = measure(tree, "pipelines.score", *flags)
-    print(
-        f"{line}, accuracy {test['accuracy']:.1%}, log loss {test['log_loss']:.3f}; score {scoring:.1f} s", flush=True
-    )
-    return [seconds, scoring]
+    line, times = f"{source.stem}, {name}: run {seconds:.0f} s, {memory:,.0f} MB", [seconds]
+    if not source.stem.endswith(_COPIES):  # They share their texts, so their accuracy means nothing.
+        test = json.loads((output / "model/metrics.json").read_text())["test"]
+        line += f", accuracy {test['accuracy']:.1%}, log loss {test['log_loss']:.3f}"
+    if new:
+        flags = ["--model", output / "model", "--input", new, "--output", output / "scores"]
+        times.append(measure(tree, "pipelines.score", *flags)[0])
+        line += f"; score {times[1]:.1f} s"
+    print(line, flush=True)
+    return times
+
+
+def write_new_reviews(table: pa.Table, path: Path) -> Path:
+    """By authors whom the model knows, and longer by a word, so that it takes none for a training review."""
+    texts = [f"{text} Thanks." for text in table["text"].to_pylist()]
+    pq.write_table(table.drop_columns(["text", "review_id"]).append_column("text", [texts]), path)
+    return path
 
 
 def main(argv: Sequence[str]) -> None:
     parser = Parser("python -m benchmarks.run_speed", __doc__)
     add_corpora_flag(parser)
     parser.add_argument("--only", nargs="+", default=["beers", "restaurants", "hotels", "films"], metavar="CORPUS")
+    parser.add_argument("--score", nargs="*", default=["hotels"], metavar="CORPUS", help="those to score too")
     parser.add_argument("--against", default="0fd19e2", metavar="COMMIT", help="or none")
     parser.add_argument("--copies", type=positive_int, default=1, help="this tree gets so many; the other, one")
     parser.add_argument("--keep", type=Path, help="a new folder for the outputs")
@@ -61,17 +70,15 @@ def main(argv: Sequence[str]) -> None:
             subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, earlier], check=True)
             subprocess.run(["git", "checkout", "--quiet", flags.against], cwd=earlier, check=True)
         for corpus in flags.only:
-            table = pq.read_table(flags.corpora / f"{corpus}.parquet")
-            source, is_once = Path(temporary, f"{corpus}.parquet"), flags.copies == 1
-            pq.write_table(table, source)
-            # By authors whom the model knows, and longer by a word, so that it takes none for a training review.
-            texts = [f"{text} Thanks." for text in table["text"].to_pylist()]
-            new = table.drop_columns(["text", "review_id"]).append_column("text", [texts])
-            pq.write_table(new, source.with_stem("new"))
-            copies = source if is_once else write_copies(table, flags.copies, source.with_stem(f"{corpus}-copies"))
-            ours = time_tree("this tree", _ROOT, copies, outputs / corpus, score=is_once)
+            source = (flags.corpora / f"{corpus}.parquet").absolute()
+            table, copies, new = pq.read_table(source), source, None
+            if flags.copies > 1:
+                copies = write_copies(table, flags.copies, Path(temporary, f"{corpus}{_COPIES}.parquet"))
+            if corpus in flags.score:
+                new = write_new_reviews(table, Path(temporary, "new.parquet"))
+            ours = time_tree("this tree", _ROOT, copies, outputs / corpus, new)
             if flags.against != "none":
-                theirs = time_tree(flags.against, earlier, source, outputs / f"{corpus}-earlier", score=is_once)
+                theirs = time_tree(flags.against, earlier, source, outputs / f"{corpus}-earlier", new)
                 ratios = zip(("run", "score"), theirs, ours, strict=False)
                 print(f"{corpus}:", ", ".join(f"{name} {old / new:.2f} times as fast" for name, old, new in ratios))
 

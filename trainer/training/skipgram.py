@@ -4,7 +4,6 @@ The text is cut into blocks. Every word of a block is scored against the whole b
 the window count, and against one draw of noise words that the block shares.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -41,7 +40,7 @@ def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) ->
     # word2vec draws each window's size at random, which in expectation weighs a pair by its distance.
     distance = (torch.arange(_BLOCK)[:, None] - torch.arange(_BLOCK)).abs()
     nearness = ((_WINDOW + 1 - distance) / _WINDOW).clamp(min=0).fill_diagonal_(0)  # [block, block]
-    epochs = min(math.ceil(_TOKENS_TO_SEE / counts.sum()), _MOST_EPOCHS)
+    epochs = int(np.clip(round(_TOKENS_TO_SEE / counts.sum()), 1, _MOST_EPOCHS))
     keep = np.minimum(np.sqrt(rarity) + rarity, 1)
     to_see, seen = min(epochs * counts.sum(), _MOST_TOKENS) * (keep @ counts) / counts.sum(), 0
     for _ in range(epochs):
