@@ -80,8 +80,12 @@ class Job:
     def word_vectors(self, width: int | None = None) -> NDArray[np.float32]:
         """[vocabulary, width], from the source that the settings name. A file brings its own width."""
         return word_vectors.load(
-            self.dataset, self.settings, width or self.settings.width, self.vector_folder, self.progress
+            self.dataset, self.settings, width or self.settings.width, self.vector_folder, self._announced
         )
+
+    def _announced(self, title: str) -> contextlib.AbstractContextManager[OnProgress]:
+        self.say(title)
+        return self.progress(title)
 
     def seconds(self) -> float:
         return time.perf_counter() - self._started

@@ -46,7 +46,8 @@ def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) 
     devices, cores = _devices(job), _cores()
     workers = min(max(cores, len(devices)), len(waiting), _MOST_WORKERS) if side_by_side else 1
     jobs = [job.part(task.name, devices[number % len(devices)]) for number, task in enumerate(waiting)]
-    costs = [task.cost / sum(each.cost for each in waiting) for task in waiting]
+    whole = sum(task.cost for task in waiting)
+    costs = [task.cost / whole for task in waiting]
     with job.progress(title) as show:
         if workers > 1:
             _run_in_workers(waiting, jobs, costs, workers, max(cores // workers, 1), show)

@@ -43,7 +43,7 @@ def test_dev_and_test_ratings_and_a_rows_own_change_none_of_its_features(tmp_pat
     def features(name, rows):
         job = tiny_job(write_dataset(tmp_path / name, rows), tmp_path, "p-cnn", word_vectors="random")
         model = PCnn.untrained(job)
-        spills = {split: model.spill(job, split) for split in ("train", "dev", "test")}
+        spills = {split: model.disk_examples(job, split) for split in ("train", "dev", "test")}
         return {split: spill.take(np.arange(len(spill))).features for split, spill in spills.items()}
 
     rows = synthetic_reviews()

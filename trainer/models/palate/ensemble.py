@@ -33,28 +33,21 @@ class TextScores:
         return TextScores(*(values[rows] for values in vars(self).values()))
 
 
-class TextEnsemble:
-    def __init__(self, models: list[CrossFitted], folds: Folds, vocabulary: pa.Table) -> None:
-        self.models, self.folds, self._numerals = models, folds, Numerals(vocabulary)
+class TextModels:
+    """Some text models together, for reviews whose folds are known."""
+
+    def __init__(self, models: list[CrossFitted], vocabulary: pa.Table) -> None:
+        self.models, self._numerals = models, Numerals(vocabulary)
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
-    def read(self, reviews: pa.Table, *, own_fold_only: bool = False) -> TextScores:
-        """A training review is only ever read by the members that never saw its rating, and so is all history."""
-        stated, folds = stated_scores(reviews["sentences"].combine_chunks()), self.folds.of(reviews)
+    def read_in_folds(self, reviews: pa.Table, folds: Integers, is_new: NDArray[np.bool_]) -> TextScores:
+        stated = stated_scores(reviews["sentences"].combine_chunks())
         texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.unmeant)
-        is_new = np.zeros(len(folds), np.bool_) if own_fold_only else ~self.folds.was_trained_on(reviews)
         lengths = np.log(texts.text.review_lengths, dtype=np.float32)
         found = TextScores(self._scores(texts, folds, is_new), stated.scores, lengths, folds)
         if not np.isnan(stated.scores).all():
             self._drop_contradicted(found, texts, is_new)
         return found
-
-    def sentence_scores(self, reviews: pa.Table, scale: RatingScale) -> NDArray[np.float64]:
-        """[sentences]: the rating that each would suggest as a review. Its fold's members read it."""
-        texts = ReviewTexts(reviews.select(self._columns))
-        sentences, folds = texts.by_sentence(), np.repeat(self.folds.of(reviews), texts.text.sentence_counts)
-        places = self._places(self._scores(sentences, folds))
-        return np.interp(places, np.linspace(0, 1, len(scale)), scale.values)
 
     def _drop_contradicted(self, found: TextScores, texts: ReviewTexts, is_new: NDArray[np.bool_]) -> None:
         """Where the words alone say the opposite of a stated score, they stand, and it is not read at all."""
@@ -76,3 +69,22 @@ class TextEnsemble:
         places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
         mean: Floats = np.average(places, axis=0, weights=[design.sentence_weight for design in designs]).clip(0, 1)
         return mean
+
+
+class TextEnsemble(TextModels):
+    """With the folds, so that it can read any review."""
+
+    def __init__(self, models: list[CrossFitted], folds: Folds, vocabulary: pa.Table) -> None:
+        super().__init__(models, vocabulary)
+        self.folds = folds
+
+    def read(self, reviews: pa.Table, *, own_fold_only: bool = False) -> TextScores:
+        """A training review is only ever read by the members that never saw its rating, and so is all history."""
+        is_new = np.zeros(len(reviews), np.bool_) if own_fold_only else ~self.folds.was_trained_on(reviews)
+        return self.read_in_folds(reviews, self.folds.of(reviews), is_new)
+
+    def sentence_scores(self, reviews: pa.Table, scale: RatingScale) -> NDArray[np.float64]:
+        """[sentences]: the rating that each would suggest as a review. Its fold's members read it."""
+        texts = ReviewTexts(reviews.select(self._columns))
+        sentences, folds = texts.by_sentence(), np.repeat(self.folds.of(reviews), texts.text.sentence_counts)
+        return np.interp(self._places(self._scores(sentences, folds)), np.linspace(0, 1, len(scale)), scale.values)

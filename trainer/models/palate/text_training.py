@@ -1,7 +1,7 @@
 """Fitting the text models and scoring the train split out of fold, as tasks that run side by side."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from trainer.data.text import Floats, Integers
 from trainer.history.folds import Folds
 from trainer.model_folder import Saved
-from trainer.models.palate.ensemble import TextEnsemble, TextScores
+from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import TrainingSet, ordinal_targets
 from trainer.models.palate.text.cross_fitting import CrossFitted
@@ -22,22 +22,19 @@ from trainer.training.tasks import Task
 MOST_REVIEWS, MOST_TOKENS = 250_000, 30_000_000  # That text models learn from.
 _TOKENS_WORTH_WORKERS = 200_000
 _REVIEWS_AT_ONCE = 2048
+_MOST_SCORING_TASKS = 64  # Each first restores the text models.
 _SCORING_COST = 0.5  # For as much text as is learnt from.
 
 
 def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats, *, score_train: bool) -> list[Task]:
     """This process's share of the work. Returns all of the tasks."""
-    models, dataset = [catalogue.find(name) for name in names], job.dataset
+    models, numbers = [catalogue.find(name) for name in names], folds.of(job.history.stored)
     columns = sorted({column for model in models for column in model.columns} | {"tokens"})
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
-        training_set = _training_set(job, folds, leniency, columns, str(Path(folder, "texts.arrow")))
+        training_set = _training_set(job, numbers, leniency, columns, str(Path(folder, "texts.arrow")))
         shared = {task.name: task for model in models for task in model.prerequisites(job.settings)}
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
-        cost_of_a_row = _SCORING_COST / len(training_set.folds)
-        scoring = [
-            Task(task, partial(_score_shard, names, folds, shard), cost_of_a_row * (dataset.files[shard].rows or 0))
-            for task, shard in _shards_by_task(job).items()
-        ]
+        scoring = _scoring_tasks(job, names, folds.count, numbers, len(training_set.folds))
         every = [*shared.values(), *fitting, *(scoring if score_train else [])]
         is_long = training_set.tokens > _TOKENS_WORTH_WORKERS
         tasks.run_all(every, job, "fitting the text models", side_by_side=is_long)
@@ -63,7 +60,7 @@ def sample_of_authors(authors: Integers, size: int) -> Integers:
     return np.sort(np.lexsort((own, np.where(authors < 0, own, by_author)))[:size])
 
 
-def _training_set(job: Job, folds: Folds, leniency: Floats, columns: list[str], texts_file: str) -> TrainingSet:
+def _training_set(job: Job, folds: Integers, leniency: Floats, columns: list[str], texts_file: str) -> TrainingSet:
     dataset, train = job.dataset, job.history.stored
     authors = train["user_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64)
     tokens_a_review = max(int(dataset.vocabulary["count"].to_numpy().sum()), 1) / len(train)
@@ -77,15 +74,30 @@ def _training_set(job: Job, folds: Folds, leniency: Floats, columns: list[str], 
         file.write_table(texts)
     targets = ordinal_targets(dataset.scale.classes(train["rating"].to_numpy()[rows]), len(dataset.scale))
     tokens = round(tokens_a_review * len(rows))
-    return TrainingSet(texts_file, tokens, folds.of(train.take(rows)), targets, authors[rows], leniency[rows])
+    return TrainingSet(texts_file, tokens, folds[rows], targets, authors[rows], leniency[rows])
 
 
-def _shards_by_task(job: Job) -> dict[str, str]:
+def _shards_by_task(job: Job) -> dict[str, list[str]]:
     shards = [shard for shard in job.dataset.shards("train") if job.dataset.files[shard].rows]
-    return {f"scores-{number}": shard for number, shard in enumerate(shards)}
+    runs = np.array_split(shards, min(len(shards), _MOST_SCORING_TASKS))
+    return {f"scores-{number}": run.tolist() for number, run in enumerate(runs)}
 
 
-def _score_shard(names: Sequence[str], folds: Folds, shard: str, job: Job) -> Saved:
-    ensemble, reviews = fitted_ensemble(job, names, folds), job.dataset.read_table(shard).drop_columns("rating")
-    parts = (reviews.slice(start, _REVIEWS_AT_ONCE) for start in range(0, len(reviews), _REVIEWS_AT_ONCE))
-    return Saved(weights=vars(TextScores.joined([ensemble.read(part, own_fold_only=True) for part in parts])))
+def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Integers, sampled: int) -> Iterator[Task]:
+    first = 0
+    for name, shards in _shards_by_task(job).items():
+        rows = sum(job.dataset.files[shard].rows or 0 for shard in shards)
+        score = partial(_score_shards, names, count, shards, folds[first : first + rows])
+        yield Task(name, score, _SCORING_COST * rows / sampled)
+        first += rows
+
+
+def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: Integers, job: Job) -> Saved:
+    models = TextModels([CrossFitted.from_tasks(name, count, job) for name in names], job.dataset.vocabulary)
+    found, first = [], 0
+    for shard in shards:
+        for batch in job.dataset.read_table(shard, ["tokens", "sentences"]).to_batches(_REVIEWS_AT_ONCE):
+            own = folds[first : first + len(batch)]
+            found.append(models.read_in_folds(pa.table(batch), own, is_new=np.zeros(len(own), np.bool_)))
+            first += len(batch)
+    return Saved(weights=vars(TextScores.joined(found)))
