@@ -25,7 +25,7 @@ def results(output):
 
 def test_tables_average_the_seeds_and_word_vectors_are_trained_once(tiny_dataset, tmp_path, monkeypatch):
     widths, real = [], skipgram.train
-    monkeypatch.setattr(skipgram, "train", lambda dataset, width: widths.append(width) or real(dataset, width))
+    monkeypatch.setattr(skipgram, "train", lambda data, width, show: widths.append(width) or real(data, width, show))
 
     assert run(tiny_dataset, tmp_path, "--models", "majority,trigram,p-cnn+rating", "--seeds", "2") == 0
 

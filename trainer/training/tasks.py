@@ -8,6 +8,7 @@ import os
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from dataclasses import dataclass
@@ -130,7 +131,9 @@ def _pool(workers: int, threads: int) -> Iterator[ProcessPoolExecutor]:
     arguments = (os.getpid(), torch.are_deterministic_algorithms_enabled())
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=arguments, env=limits)
     try:
-        yield pool
+        with warnings.catch_warnings():  # The pool replaces a worker whose memory has grown, and warns of a leak.
+            warnings.filterwarnings("ignore", "A worker stopped")
+            yield pool
     finally:
         pool.shutdown(kill_workers=True)  # After a failure, some would wait for its result for ever.
 

@@ -58,7 +58,7 @@ class TextModels:
             scores = self._scores(words, found.folds[rows], is_new[rows])
             contradicted = distances(found.stated[rows], self._places(scores)) > _CONTRADICTED
             found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
-            found.scores[rows] = np.where(contradicted.any(axis=1)[:, None, None], scores, found.scores[rows])
+            found.scores[rows] = np.where(contradicted.sum(axis=1)[:, None, None] > 0, scores, found.scores[rows])
 
     def _scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_] | None = None) -> Floats:
         return np.stack([model.scores(texts, folds, is_new) for model in self.models], axis=1, dtype=np.float32)

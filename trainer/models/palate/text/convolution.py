@@ -17,7 +17,7 @@ _FILTERS = 64
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
 _SLOTS_AT_ONCE = 8192 * _PHRASE  # It bounds the memory of a very long review.
-_WORD_DROPOUT, _DROPOUT = 0.15, 0.3
+_WORD_DROPOUT, _DROPOUT = 0.05, 0.3
 
 
 class _Context(nn.Module):
