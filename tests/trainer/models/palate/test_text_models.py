@@ -75,6 +75,16 @@ def test_a_restored_network_scores_as_the_saved_one(make):
     np.testing.assert_array_equal(make.restore(network.save()).scores(texts), network.scores(texts))
 
 
+def test_convolutions_score_together_as_they_do_one_by_one():
+    members = [convolution.Convolution(WORDS, 8, thresholds=4).eval() for _ in range(3)]
+    for member in members:
+        for weight in member.parameters():
+            torch.nn.init.normal_(weight, std=0.2)
+    texts, (together,) = ReviewTexts(table(synthetic_reviews(20))), convolution.Convolution.together(members)
+    one_by_one = np.concatenate([member.scores(texts) for member in members], axis=1)
+    np.testing.assert_allclose(together.scores(texts), one_by_one, atol=1e-4)
+
+
 def test_a_sample_keeps_authors_whole_and_takes_its_share_of_anonymous_reviews():
     authors = np.concatenate([np.arange(3000) % 300, np.full(1000, -1)])
     sampled = authors[sample_of_authors(authors, 1000)]

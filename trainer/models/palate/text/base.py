@@ -1,7 +1,7 @@
 """What a text model is given, and what it must offer. `cross_fitting` does the rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -113,6 +113,11 @@ class TextModel(ABC):
     @classmethod
     @abstractmethod
     def restore(cls, saved: Saved) -> Self: ...
+
+    @classmethod
+    def together(cls, members: Sequence[Self]) -> Sequence[Self]:
+        """The same members as fewer models, if they score a short text faster so."""
+        return members
 
     @staticmethod
     def places(scores: Floats) -> Floats:

@@ -1,4 +1,12 @@
-"""A small convolutional network with an ordinal loss."""
+"""A small convolutional network with an ordinal loss.
+
+One short review is a hundred tiny operations, so several members can run as one: `...` in a shape is then [members].
+"""
+
+import copy
+import functools
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,7 +18,7 @@ from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
 from trainer.data.text import Floats, Integers, Text
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
-from trainer.models.palate.text.ordinal import OrdinalOutput
+from trainer.models.palate.text.ordinal import OrdinalOutput, linear
 from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
 _FILTERS = 64
@@ -28,12 +36,12 @@ class _Context(nn.Module):
         self.distance, self.gated = distance, nn.Linear(3 * _FILTERS, 2 * _FILTERS)
 
     def forward(self, states: Tensor, owner: Tensor) -> Tensor:
-        """[phrases, filters], in and out. `owner` is each phrase's review, beyond whose ends lie zeros."""
-        gap = min(self.distance, len(states))
+        """[..., phrases, filters], in and out. `owner` is each phrase's review, beyond whose ends lie zeros."""
+        gap = min(self.distance, len(owner))
         together = (owner[gap:] == owner[:-gap])[:, None]
-        before = functional.pad(states[:-gap] * together, (0, 0, gap, 0))
-        after = functional.pad(states[gap:] * together, (0, 0, 0, gap))
-        return states + functional.glu(self.gated(torch.cat([before, states, after], dim=1)))
+        before = functional.pad(states[..., :-gap, :] * together, (0, 0, gap, 0))
+        after = functional.pad(states[..., gap:, :] * together, (0, 0, 0, gap))
+        return states + functional.glu(linear(self.gated, torch.cat([before, states, after], dim=-1)))
 
 
 class Convolution(WordNetwork):
@@ -48,37 +56,51 @@ class Convolution(WordNetwork):
         self.hidden = nn.Linear(2 * _FILTERS, _FILTERS)
         self.output = OrdinalOutput(_FILTERS, thresholds)
 
+    @classmethod
+    def together(cls, members: Sequence[Self]) -> Sequence[Self]:
+        stacked = copy.deepcopy(members[0])
+        for name, weight in stacked.named_parameters():
+            weight.data = torch.stack([member.get_parameter(name).data for member in members])
+        return [stacked]
+
     def forward(self, text: Text) -> Tensor:
-        slots, counts, nearness = _lay_out(text, len(self.words))
+        slots, counts, nearness = _lay_out(text, self.words.shape[-2])
         phrases = Segments(counts, self.words.device)
         if self.training:
             slots[(torch.rand(len(slots)).numpy() < _WORD_DROPOUT) & (slots != PADDING_TOKEN)] = UNKNOWN_TOKEN
         starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
-        pooled = torch.cat([self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts])
-        states = (pooled + self.place(phrases.tensor(nearness))).relu()  # [phrases, filters]
+        pooled = torch.cat([self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts], -2)
+        states = (pooled + linear(self.place, phrases.tensor(nearness))).relu()  # [..., phrases, filters]
         for layer in self.context:
             states = layer(states, phrases.owner)
-        weights = softmax_within(states @ self.attention, phrases.owner, len(phrases))
-        attended = weighted_sum(states, weights, phrases.owner, len(phrases))
-        summary = functional.dropout(torch.cat([2 * attended, max_pool(states, phrases)], 1), _DROPOUT, self.training)
-        logits: Tensor = self.output(self.hidden(summary).relu())
+        summary = functional.dropout(self._summary(states, counts), _DROPOUT, self.training)
+        logits: Tensor = self.output(linear(self.hidden, summary).relu())
         return logits
 
+    def _summary(self, states: Tensor, counts: Integers) -> Tensor:
+        """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima."""
+        members = states.shape[:-2]
+        reviews, rows = Segments(np.tile(counts, members.numel()), states.device), states.reshape(-1, _FILTERS)
+        weights = softmax_within((states @ self.attention[..., None]).flatten(), reviews.owner, len(reviews))
+        attended = weighted_sum(rows, weights, reviews.owner, len(reviews))
+        return torch.cat([2 * attended, max_pool(rows, reviews)], dim=1).view(*members, len(counts), -1)
+
     def _phrases(self, slots: Integers) -> Tensor:
-        """[phrases * phrase + window - 1] to [phrases, filters]: each filter's highest response within a phrase.
+        """[phrases * phrase + window - 1] to [..., phrases, filters]: each filter's highest response within a phrase.
 
         A response is a sum of one term for each word of its window, and those are worked out once for each word.
         """
-        is_present = np.zeros(len(self.words), np.bool_)
-        is_present[slots] = True
-        distinct, rows = np.flatnonzero(is_present), (is_present.cumsum() - 1)[slots]
-        vectors, kernels = self.words.index_select(0, self._tensor(distinct)), self.filters.weight.chunk(_WINDOW, 1)
+        distinct, rows = np.unique(slots, return_inverse=True)
+        vectors = self.words.index_select(-2, self._tensor(distinct))  # [..., distinct, width]
         reads, count = self._tensor(rows), len(slots) - _WINDOW + 1
-        responses = functional.linear(vectors, kernels[0], self.filters.bias).index_select(0, reads[:count])
-        for shift in range(1, _WINDOW):
-            responses += functional.linear(vectors, kernels[shift]).index_select(0, reads[shift : shift + count])
+        terms = (
+            (vectors @ kernel.mT).index_select(-2, reads[shift : shift + count])
+            for shift, kernel in enumerate(self.filters.weight.chunk(_WINDOW, -1))
+        )
+        responses = functools.reduce(Tensor.add_, terms).view(1, 1, -1, _FILTERS)
         # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
-        return functional.max_pool2d(responses[None, None].permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
+        highest = functional.max_pool2d(responses.permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
+        return highest.view(*vectors.shape[:-2], -1, _FILTERS) + self.filters.bias[..., None, :]
 
     def _tensor(self, values: Integers) -> Tensor:
         return torch.from_numpy(values).to(self.words.device)

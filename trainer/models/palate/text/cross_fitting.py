@@ -1,8 +1,8 @@
 """Folds, members and averaging, for any text model. Member m never learns from the folds f where f % members == m."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,8 @@ from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet,
 from trainer.training import tasks
 from trainer.training.job import Job
 from trainer.training.tasks import Task
+
+_FEW_TOKENS = 2000  # Below this, the number of operations costs more than their size.
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,14 @@ class CrossFitted:
         ]
         return np.concatenate(parts)[np.argsort(np.argsort(members, kind="stable"))]
 
+    @cached_property
+    def _together(self) -> Sequence[TextModel]:
+        return self.fitted[0].together(self.fitted)
+
     def _by_all(self, texts: ReviewTexts) -> Floats:
         """[texts, members, thresholds]."""
-        parts = [np.concatenate([model.scores(part) for model in self.fitted], axis=1) for part in texts.parts()]
+        models = self._together if len(texts.text.tokens) < _FEW_TOKENS else self.fitted
+        parts = [np.concatenate([model.scores(part) for model in models], axis=1) for part in texts.parts()]
         return np.concatenate(parts)
 
 

@@ -17,6 +17,12 @@ from trainer.training.loop import Objective
 _WEIGHT_DECAY = 0.05
 
 
+def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    """`layer(inputs)`, also where its weights are several members', stacked: [members, rows, any] in and out."""
+    outputs = inputs @ layer.weight.mT
+    return outputs if layer.bias is None else outputs + layer.bias[..., None, :]
+
+
 class OrdinalOutput(nn.Module):
     """[reviews, width] to logits, [reviews, thresholds]: one level for the review, and each threshold's own part."""
 
@@ -26,8 +32,7 @@ class OrdinalOutput(nn.Module):
         self.thresholds.weight.data *= 0.1  # They start out moving together.
 
     def forward(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = self.level(hidden) + self.thresholds(hidden)
-        return logits
+        return linear(self.level, hidden) + linear(self.thresholds, hidden)
 
     def start_at_base_rates(self, targets: np.ndarray) -> None:
         """The best guess that reads no text."""

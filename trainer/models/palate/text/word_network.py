@@ -79,7 +79,8 @@ class WordNetwork(nn.Module, TextModel):
 
     def scores(self, texts: ReviewTexts) -> Floats:
         with torch.inference_mode():
-            scores: Floats = self(texts.text).numpy()[:, None]
+            logits = self(texts.text)
+        scores: Floats = logits.view(-1, *logits.shape[-2:]).transpose(0, 1).numpy()
         return scores
 
     def save(self) -> Saved:
