@@ -2,9 +2,9 @@
 
 import contextlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +14,11 @@ from schemas.errors import UserError
 from schemas.upgrades import upgraded
 
 STAGING = "_palate_staging"
+T = TypeVar("T")
+
+
+class ReplacedError(UserError):
+    """Another run committed to a folder while it was being read."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,14 @@ def find_manifest(path: str, kind: Kind) -> dict[str, Any] | None:
     return manifest if isinstance(manifest, dict) and manifest.get("format") == kind.format else None
 
 
+def read_whole(read: Callable[[], T]) -> T:
+    """`read` opens a folder and reads all that it needs. It starts afresh if a commit overtakes it."""
+    for _ in range(5):
+        with contextlib.suppress(ReplacedError):
+            return read()
+    return read()
+
+
 class Folder:
     def __init__(self, path: str, kind: Kind) -> None:
         self.path = storage.absolute(path)
@@ -74,6 +87,15 @@ class Folder:
             raise UserError(f"{path} was written by a newer Palate. Upgrade Palate to open it.")
         self.manifest = manifest = upgraded(manifest)
         self.files = {entry["path"]: File(**entry) for entry in manifest["files"]}
+
+    @property
+    def first_run(self) -> str:
+        """The run that made this output. Amending it changes only the manifest's `run`."""
+        return str(self.manifest.get("first_run", self.manifest["run"]))
+
+    def check_current(self) -> None:
+        if (find_manifest(self.path, self.kind) or self.manifest)["run"] != self.manifest["run"]:
+            raise ReplacedError(f"Another run changed {self.path} while this one read it. Run the command again.")
 
     def names(self, subfolder: str) -> list[str]:
         return [name for name in self.files if name.startswith(f"{subfolder}/")]
@@ -114,6 +136,7 @@ class Folder:
         return None
 
     def _damaged(self, name: str, fault: str) -> UserError:
+        self.check_current()
         return UserError(
             f"{storage.join(self.path, name)} is listed in {self.kind.manifest_name} but {fault}. "
             f"Restore the file, or make the {self.kind.noun} again with --overwrite."

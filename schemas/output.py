@@ -8,7 +8,8 @@ that folder let runs that cannot see each other's processes, as on GCS, keep out
     committing    the run is about to publish. Of two such runs, the one that started later goes ahead.
     journal.json  the names that it may have touched, so that anyone can undo or finish its work.
 
-The first run to publish wins, and the others are then void.
+The first run to publish wins, and the others are then void. A create-only object would be a lock on GCS, but one
+that outlives a killed holder: taking it over safely would need these same notes.
 """
 
 import contextlib
@@ -64,11 +65,22 @@ class Output:
         """The run is in a shard's name, so a new shard never displaces one of the old output."""
         return self.add_table(f"{subfolder}/part-{key}-{self.run}.parquet", table)
 
-    def commit(self, files: Sequence[File], details: Mapping[str, Any]) -> None:
+    def amend(self, files: Sequence[File], details: Mapping[str, Any], *, drop: Collection[str] = ()) -> None:
+        """Commit the finished output with `files` added or replaced, `drop` removed and `details` updated.
+
+        Its other files are not touched. Claim it with `overwrite`, and only then read what the change rests on:
+        the commit fails if another run has published since the claim, so no change is ever lost.
+        """
+        old = self._manifest()
+        gone = {*drop, *(file.path for file in files)}
+        kept = [File(**entry) for entry in old.pop("files") if entry["path"] not in gone]
+        self.commit(files, {"first_run": old.pop("run"), **old, **details}, kept)
+
+    def commit(self, files: Sequence[File], details: Mapping[str, Any], kept: Sequence[File] = ()) -> None:
         """Promote `files`, then the manifest with `details` in it. Safe to run twice, also at once."""
         try:
             if not self.is_committed():
-                self._publish(sorted(files, key=lambda file: file.path), details)
+                self._publish(files, details, sorted([*files, *kept], key=lambda file: file.path))
         except (OSError, UserError):
             is_revoked = not storage.exists(self.scratch(_CLAIM))
             if is_revoked:
@@ -106,9 +118,9 @@ class Output:
         """Other runs that may yet publish here, with what each gave to `hand_over`."""
         return {rival: job for rival in self._rivals() if (job := rival._note(_JOB)) is not None}
 
-    def _publish(self, files: Sequence[File], details: Mapping[str, Any]) -> None:
+    def _publish(self, files: Sequence[File], details: Mapping[str, Any], listed: Sequence[File]) -> None:
         manifest = {"format": self.kind.format, "format_version": self.kind.version, "run": self.run, **details}
-        storage.write_json(self.scratch(_MANIFEST), {**manifest, "files": [asdict(file) for file in files]})
+        storage.write_json(self.scratch(_MANIFEST), {**manifest, "files": [asdict(file) for file in listed]})
         self._require_claim()
         storage.write_bytes(self.scratch(_COMMITTING), self.run.encode())
         if self._is_outranked():
@@ -194,7 +206,7 @@ class Output:
         return [replace(self, run=run) for run in runs if run != self.run]
 
     def _lost(self) -> UserError:
-        return UserError(f"Another run got to {self.path} first. Give each run an --output of its own.")
+        return UserError(f"Another run got to {self.path} first. Look at what it wrote, and run again if need be.")
 
     def _is_shard(self, name: str) -> bool:
         return name.endswith(f"-{self.run}.parquet")

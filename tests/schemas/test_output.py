@@ -9,10 +9,10 @@ import pytest
 
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import DATASET, MODEL, SCORES, find_manifest
+from schemas.folder import DATASET, MODEL, SCORES, Folder, find_manifest, read_whole
 from schemas.output import claim
 from tests.gcs import new_bucket
-from tests.schemas.writing import NAMES, label_of, stage, start, strays, write
+from tests.schemas.writing import NAMES, amend, amendment_of, label_of, stage, stage_amendment, start, strays, write
 
 CHANGES = ("write_bytes", "promote", "remove")
 
@@ -34,6 +34,10 @@ def before_each(monkeypatch, names, hook):
 
 
 def write_with_fault(folder, fault, after, overwrite):
+    return with_fault(lambda: write(folder, "new", overwrite), fault, after)
+
+
+def with_fault(work, fault, after):
     """From change number `after` on, the process is gone or the disk is full. Returns whether that came."""
     changes = itertools.count()
 
@@ -47,7 +51,7 @@ def write_with_fault(folder, fault, after, overwrite):
     with pytest.MonkeyPatch.context() as patch:
         before_each(patch, CHANGES, fail)
         try:
-            write(folder, "new", overwrite)
+            work()
         except (Killed, OSError):
             return True
     return False
@@ -284,3 +288,53 @@ def test_a_file_is_refused_as_the_output(tmp_path):
     (tmp_path / "file").write_text("mine")
     with pytest.raises(UserError, match="is a file"):
         write(str(tmp_path / "file"), "new")
+
+
+def test_an_amendment_touches_only_the_files_that_it_names(folder, monkeypatch):
+    first = write(folder, "old")
+    promoted, promote = [], storage.promote
+    monkeypatch.setattr(storage, "promote", lambda source, target: [promoted.append(target), promote(source, target)])
+    for label in ("one", "two"):
+        amend(folder, label)
+        assert (amendment_of(folder), strays(folder)) == (label, set())
+    assert len(promoted) == 6
+    assert not [name for name in promoted if "vocabulary" in name or "split=train" in name]
+    assert Folder(folder, DATASET).first_run == first.run != Folder(folder, DATASET).manifest["run"]
+
+
+@pytest.mark.parametrize("fault", ["killed", "full disk"])
+def test_an_amendment_may_fail_at_any_point(folders, fault):
+    labels = []
+    for after, path in enumerate(folders):
+        write(path, "first")
+        amend(path, "old")
+        if not with_fault(lambda path=path: amend(path, "new"), fault, after):
+            break
+        labels.append(amendment_of(path))
+        amend(path, "last")
+        assert (amendment_of(path), strays(path)) == ("last", set())
+    assert labels[:8] == ["old"] * 8
+    assert labels == sorted(labels, reverse=True)
+
+
+def test_a_reader_gets_the_output_from_before_an_amendment_or_after_it(folders):
+    seen = []
+    for seed, path in zip(range(20), folders, strict=False):
+        write(path, "first")
+        amend(path, "old")
+
+        def read(path=path):
+            seen.extend(read_whole(lambda: amendment_of(path)) for _ in range(8))
+
+        assert interleave(seed, lambda path=path: amend(path, "new"), read) == [None, None]
+    assert set(seen) == {"old", "new"}
+
+
+def test_an_amendment_never_undoes_one_that_it_did_not_see(gcs):
+    write(gcs, "first")
+    with claim(gcs, DATASET, overwrite=True) as output:
+        files, dropped = stage_amendment(output, "slow")
+        amend(gcs, "quick")
+        with pytest.raises(UserError, match="Another run got to"):
+            output.amend(files, {"amended": "slow"}, drop=dropped)
+    assert (amendment_of(gcs), strays(gcs)) == ("quick", set())

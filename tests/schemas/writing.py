@@ -35,6 +35,31 @@ def start(folder, label, overwrite=False):
     return output, lambda: output.commit(files, {"label": label})
 
 
+def amend(folder, label):
+    """Replaces one file, adds one and drops one."""
+    with claim(folder, DATASET, overwrite=True) as output:
+        files, dropped = stage_amendment(output, label)
+        output.amend(files, {"amended": label}, drop=dropped)
+
+
+def stage_amendment(output, label):
+    files = [output.add_json("aspects.json", label), output.add_shard("reviews/split=dev", "0", pa.table({label: [1]}))]
+    return files, Folder(output.path, DATASET).names("reviews/split=dev")
+
+
+def amendment_of(folder):
+    """Reads every file, and checks that one amendment wrote all that amendments write."""
+    found = Folder(folder, DATASET)
+    found.check_sizes()
+    for name in ("vocabulary.parquet", *found.names("reviews/split=train")):
+        assert found.read_table(name)["label"][0].as_py() == found.manifest["label"]
+    (shard,) = found.names("reviews/split=dev")
+    (label,) = {found.manifest["amended"], json.loads(found.read_bytes("aspects.json"))} | {
+        *found.read_table(shard).column_names
+    }
+    return label
+
+
 def label_of(folder):
     """Reads every file, as a reader would, and checks that one run wrote them all."""
     found = Folder(folder, DATASET)
