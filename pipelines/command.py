@@ -15,6 +15,7 @@ VERBS = {
     "compare": ("trainer.compare", "several models side by side, with error bars"),
     "report": ("trainer.report", "a dataset and a model to a page"),
     "score": ("pipelines.score", "predict the ratings of new reviews"),
+    "history": ("pipelines.history", "add rated reviews to a model, or forget users"),
     "sample": ("pipelines.sample", "write synthetic reviews to try it all on"),
 }
 

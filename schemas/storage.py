@@ -19,6 +19,7 @@ from fsspec.spec import AbstractBufferedFile
 from schemas.errors import StorageError, UserError
 
 T = TypeVar("T")
+Result = TypeVar("Result")
 _GONE = (FileNotFoundError, NotADirectoryError)
 
 
@@ -179,15 +180,13 @@ def promote(source: str, target: str) -> None:
         os.replace(source, target)
 
 
-def for_each(action: Callable[[T], object], items: Iterable[T], *, near: str) -> None:
+def for_each(action: Callable[[T], Result], items: Iterable[T], *, near: str) -> list[Result]:
     """On GCS each action waits for a round trip, so many run at once."""
     items = list(items)
     if not is_remote(near) or len(items) < 4:
-        for item in items:
-            action(item)
-        return
+        return [action(item) for item in items]
     with ThreadPoolExecutor(min(64, 4 + len(items) // 100)) as pool:
-        list(pool.map(action, items))
+        return list(pool.map(action, items))
 
 
 def remove(paths: Iterable[str]) -> None:

@@ -11,6 +11,8 @@ import safetensors.numpy
 import torch
 
 from schemas import storage, tables
+from schemas.changes import opens
+from schemas.cli import say
 from schemas.dataset import ARTEFACTS, Dataset, Fitted
 from schemas.errors import UserError
 from schemas.folder import MODEL, File
@@ -19,6 +21,7 @@ from trainer import model_folder
 from trainer.data.fingerprint import fingerprint
 from trainer.evaluation.metrics import summarise
 from trainer.inference import TrainedModel
+from trainer.model_folder import ModelFolder
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
@@ -45,6 +48,8 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
+            for warning in ModelFolder(output).lost_in_retraining() if opens(ModelFolder, output) else ():
+                say(f"warning: {warning}")
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)
             checkpoint.check(job)

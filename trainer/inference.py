@@ -24,10 +24,10 @@ class TrainedModel:
         self._ratings = np.array(fitted.scale.values, np.float64)
 
     @classmethod
-    def load(cls, path: str) -> Self:
+    def load(cls, path: str, additions: int | None = None) -> Self:
         folder = ModelFolder(path)
         name = folder.training.model
-        return cls(name, registry.find(name).model.restore(folder), folder, folder.history())
+        return cls(name, registry.find(name).model.restore(folder), folder, folder.history(additions))
 
     @property
     def reads_history(self) -> bool:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from schemas import storage
 from schemas.dataset import Fitted
-from schemas.folder import MODEL
+from schemas.folder import MODEL, File
+from schemas.output import Output
 from trainer.history import store
 from trainer.settings import Settings
 
@@ -20,6 +21,8 @@ METRICS_FILE = "metrics.json"
 PREDICTIONS_FILE = "predictions.parquet"
 CURVES_FILE = "curves.jsonl"
 HISTORY_FILE = "history/ratings.parquet"
+ADDITIONS = "history/added"  # A shard for each time that reviews were saved.
+ID_FILES: dict[store.Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}  # Of those with a vector.
 FILES = (WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, HISTORY_FILE)
 
 
@@ -57,9 +60,48 @@ class ModelFolder(Fitted):
 
     def optional_table(self, name: str) -> pa.Table | None:
         """A table under history/, which the model's owner may have deleted."""
-        return self.read_table(name) if name in self.files and storage.exists(storage.join(self.path, name)) else None
+        if name in self.files and storage.exists(storage.join(self.path, name)):
+            return self.read_table(name)
+        self.check_current()  # Else it may only have a new name.
+        return None
 
-    def history(self) -> store.History:
-        table = self.optional_table(HISTORY_FILE)
-        table = store.SCHEMA.empty_table() if table is None else table
-        return store.History(table, by_time=self.split_by_time, scale=self.scale)
+    @property
+    def identity(self) -> str:
+        """It changes with all that decides a prediction, but for the users and the history."""
+        return "-".join([self.first_run, *(self.files[name].crc32 for name in self.artefacts)])
+
+    @property
+    def forgotten_users(self) -> int:
+        return int(self.manifest.get("forgotten_users", 0))
+
+    @property
+    def additions(self) -> list[str]:
+        """The shards of saved history, oldest first."""
+        return self.names(ADDITIONS)
+
+    def stage_addition(self, output: Output, number: int, rows: pa.Table) -> File:
+        return output.add_shard(ADDITIONS, f"{number:06}", rows)
+
+    def history(self, additions: int | None = None) -> store.History:
+        """With only so many of the `additions`."""
+        names = [HISTORY_FILE, *self.additions[:additions]]
+        stored, *saved = storage.for_each(self.optional_table, names, near=self.path)
+        stored = store.SCHEMA.empty_table() if stored is None else stored
+        history = store.History(stored, by_time=self.split_by_time, scale=self.scale)
+        saved = [table for table in saved if table is not None and table.num_rows]
+        return history.with_saved(pa.concat_tables(saved)) if saved else history
+
+    def lost_in_retraining(self) -> list[str]:
+        """What `pipelines.history` did here, and a new model in this folder would undo."""
+        warnings = []
+        if added := sum(self.files[name].rows or 0 for name in self.additions):
+            warnings.append(
+                f"The new model drops the {added:,} reviews that were added to the history of {self.path}, unless it is "
+                "trained on them. Add their files again afterwards, with `palate history --add`."
+            )
+        if self.forgotten_users:
+            warnings.append(
+                f"{self.path} has forgotten {self.forgotten_users:,} of its users. They are back in the new model, "
+                "unless its dataset was made with --forget."
+            )
+        return warnings

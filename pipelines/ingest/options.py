@@ -72,9 +72,10 @@ class InputOptions(InputFlags):
         )
 
 
-def add_input_flags(parser: argparse.ArgumentParser) -> None:
+def add_input_flags(parser: argparse.ArgumentParser, *, with_input: bool = True) -> None:
     add = parser.add_argument_group("input").add_argument
-    add("--input", required=True, metavar="GLOB", help="a file, a folder or a quoted glob, local or gs://")
+    if with_input:
+        add("--input", required=True, metavar="GLOB", help="a file, a folder or a quoted glob, local or gs://")
     add(
         "--columns",
         type=parse_columns,

@@ -27,7 +27,8 @@ HISTORY_INDEX = "history-index.json"  # and the list of its keys, written once t
 @dataclass(frozen=True)
 class ModelReference:
     path: str
-    run: str  # Of the training that wrote it.
+    identity: str
+    additions: int  # To its history, at the launch. Workers that start later leave out any further ones.
     device: str
 
 
@@ -35,8 +36,8 @@ class Loaded:
     """One copy of the model and of the history for each worker process, whose threads share it."""
 
     def __init__(self, model: ModelReference, output: Output) -> None:
-        self.scorer, self._output = Scorer(model.path, model.device, worker_number(output.run)), output
-        if self.scorer.trained.fitted.manifest["run"] != model.run:
+        self.scorer, self._output = Scorer(model.path, model.device, worker_number(output.run), model.additions), output
+        if self.scorer.folder.identity != model.identity:
             raise UserError(f"{model.path} was replaced while the job ran. Run the job again.")
         self._history: History | None = None
         self._lock = threading.Lock()

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING
 from pipelines.ingest.columns.refusals import MissingColumnError
 from pipelines.ingest.description import describe_remarks
 from pipelines.ingest.options import InputOptions
-from pipelines.ingest.part import Purpose
-from pipelines.ingest.plan import InputPlan, inspect_input
+from pipelines.ingest.plan import InputPlan
 from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from pipelines.scoring.graph import build_graph
 from pipelines.scoring.handlers import PREDICTIONS, ModelReference
-from pipelines.scoring.input_options import as_in_training
 from pipelines.scoring.reading import Source
+from pipelines.scoring.sources import inspect, options_from
 from schemas import storage
 from schemas.dataset import SPLITTER_FILE
-from schemas.errors import UserError
 from schemas.extras import require_torch
 from schemas.folder import SCORES, Folder
 from schemas.output import Output, claim
@@ -37,13 +35,9 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     extras = ("train", *("stanza",) * (SPLITTER_FILE in model.files), *("encoder",) * bool(model.training.encoder))
     paths = [flags.model, flags.input, flags.output, *filter(None, [flags.history])]
     launcher = Launcher(beam_flags, paths=paths, extras=extras)
-    options = InputOptions.from_flags(flags)
-    if options.rating_scale not in (None, model.scale):
-        raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
-    if flags.anonymous_users is None:
-        options = replace(options, anonymous_users=model.anonymous_users)
+    options = options_from(flags, model)
     plan = _inspect_reviews(flags, options, model)
-    history_plan = None if flags.history is None else _inspect_history(flags, options, model)
+    history_plan = None if flags.history is None else inspect(flags.history, options, model, flags.output, "history")
     details = {
         "model": {"name": model.training.model, "run": model.manifest["run"]},
         "rating_scale": model.scale.values,
@@ -56,7 +50,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
         if history_plan:
             tasks = Tasks.stage(history_plan, _beside(output))
             history = Source("history", tasks, HISTORY_REJECTS, options.max_rejects, model.scale)
-        reference = ModelReference(model.path, model.manifest["run"], flags.device)
+        reference = ModelReference(model.path, model.identity, len(model.additions), flags.device)
         ran = launcher.run(
             lambda pipeline: build_graph(pipeline, output, reference, reviews, history, details),
             output=output,
@@ -86,30 +80,14 @@ def describe_scores(scores: Folder) -> str:
     return "\n".join([*lines, f"The predictions are in {storage.join(scores.path, PREDICTIONS)}"])
 
 
-def _inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, purpose: Purpose) -> InputPlan:
-    plan = inspect_input(pattern, as_in_training(options, model, purpose), skip_folder=output)
-    plan.report()
-    return plan
-
-
 def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
     try:
-        return _inspect(flags.input, options, model, flags.output, "scoring")
+        return inspect(flags.input, options, model, flags.output, "scoring")
     except MissingColumnError:
         if flags.history is None or "rating" not in options.columns:
             raise
     unrated = replace(options, columns={**options.columns, "rating": ""})  # The flag named the history's column.
-    return _inspect(flags.input, unrated, model, flags.output, "scoring")
-
-
-def _inspect_history(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
-    plan = _inspect(flags.history, options, model, flags.output, "history")
-    if not plan.fields & {"user_id", "item_id"}:
-        raise UserError(
-            f"{flags.history} names no user and no item, so it is nobody's history. "
-            "Name their columns with --columns user_id=NAME,item_id=NAME."
-        )
-    return plan
+    return inspect(flags.input, unrated, model, flags.output, "scoring")
 
 
 def _beside(output: Output) -> Output:

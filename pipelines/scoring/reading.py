@@ -5,16 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import apache_beam as beam
-import pyarrow as pa
 
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage
 from pipelines.core.tally import Tally
-from pipelines.ingest import rejects
-from pipelines.ingest.read import Batch
-from pipelines.ingest.scale import vet
 from pipelines.ingest.tasks import Tasks
 from pipelines.scoring.outcome import Outcome
+from pipelines.scoring.sources import on_scale
 from schemas.output import Output
 from schemas.scale import RatingScale
 
@@ -48,7 +45,7 @@ class ReadChunks(beam.PTransform):
 def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
     tally, files = Tally.of(tasks=1), []
     for number, batch in source.tasks.read(task):
-        records, rejected = _on_scale(batch, source.scale) if source.scale else batch[:2]
+        records, rejected = on_scale(batch, source.scale) if source.scale else batch[:2]
         tally += Tally.of(read=batch.read) + Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)
         if rejected.num_rows:
             files.append(output.add_shard(source.rejects_folder, f"{number:012}", rejected))
@@ -57,11 +54,3 @@ def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
             stage(output, RECORDS, key, records)
             yield key
     yield beam.pvalue.TaggedOutput("outcomes", Outcome(tally, files))
-
-
-def _on_scale(batch: Batch, scale: RatingScale) -> tuple[pa.Table, pa.Table]:
-    """The records that are rated on the scale, and the rejects."""
-    zeros, off = vet(batch.records["rating"].to_numpy(), scale, is_fitted=False)
-    reasons = ((zeros, rejects.NO_RATING), (off, rejects.OFF_SCALE))
-    refused = [rejects.reject_records(batch.records.filter(rows), reason) for rows, reason in reasons]
-    return batch.records.filter(~(zeros | off)), pa.concat_tables([batch.rejects, *refused])

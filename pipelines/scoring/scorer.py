@@ -12,6 +12,7 @@ from pipelines.ingest.part import Purpose
 from pipelines.scoring.input_options import as_in_training
 from schemas import tables
 from schemas.extras import require_torch
+from schemas.folder import read_whole
 from trainer.history.store import History
 
 _RECORDS_AT_ONCE = 2_000  # By all threads together.
@@ -19,7 +20,7 @@ _LEAST_OF_A_PART = 32  # Fewer records would not repay a call's fixed cost.
 
 
 class Scorer:
-    def __init__(self, path: str, device: str, worker: int = 0) -> None:
+    def __init__(self, path: str, device: str, worker: int = 0, additions: int | None = None) -> None:
         """`worker` is this process's number among those that share the machine's GPUs."""
         require_torch()
         from pipelines.scoring import threads  # Late, so that a launcher spends no seconds on PyTorch.
@@ -28,9 +29,13 @@ class Scorer:
         from trainer.training import devices
 
         self._device = devices.find_device(device, worker)
-        with threads.without_openmp(), devices.restoring_on(self._device):
-            self.trained = TrainedModel.load(path)
+
+        def load() -> None:
+            self.trained = TrainedModel.load(path, additions)
             self._annotator = Annotator(self.trained.fitted)
+
+        with threads.without_openmp(), devices.restoring_on(self._device):
+            read_whole(load)  # `pipelines.history` may be changing the folder.
         assert isinstance(self.trained.fitted, ModelFolder)
         self.folder = self.trained.fitted
         given = InputOptions(anonymous_users=self.folder.anonymous_users)

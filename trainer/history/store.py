@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schemas import tables
@@ -30,7 +31,7 @@ _ENOUGH_FOR_AN_AVERAGE = 100
 
 
 class History:
-    """Rows are numbered: first the stored ones, in the order given, then any that were added."""
+    """Rows are numbered: first the stored ones, in the order given, then any that were saved or added later."""
 
     def __init__(self, table: pa.Table, *, by_time: bool = False, scale: RatingScale | None = None) -> None:
         """`table` has COLUMNS, and any notes of a model's. `by_time` hides rows dated after a review.
@@ -38,7 +39,8 @@ class History:
         With a `scale`, added rows get a leniency, if their notes give their fold.
         """
         self.by_time, self._scale = by_time, scale
-        self._layers = [Layer(table, first_row=0)]  # And a second one for all added rows.
+        self._layers = [Layer(table, first_row=0)]  # Then one for all saved rows, and one for all added rows.
+        self._base: Self | None = None  # This history without its added rows, if it has any.
 
     @classmethod
     def of_train(cls, dataset: Dataset) -> Self:
@@ -65,22 +67,28 @@ class History:
             noted.stored_layer.keys = self.stored_layer.keys
         return noted
 
+    def with_saved(self, table: pa.Table) -> Self:
+        """The stored rows, and rows that `unseen` once gave."""
+        return self._of_layers([self.stored_layer, Layer(table, first_row=self.stored.num_rows)])
+
     def adding(self, table: pa.Table) -> Self:
-        """A history that also holds those of these rows that are new to it. The stored rows are not copied."""
-        table = table.sort_by([(name, "ascending") for name in ("date", "twin_key", "review_id", "rating")])
-        keys = Keys.of(table)
-        _, signed = self.all_of("user_id", keys.user_id)
-        _, unsigned = self.all_of("item_id", keys.item_id[keys.user_id == NOBODY])
-        is_new = ~repeats(Keys.joined([signed, unsigned, keys]))[len(signed.date) + len(unsigned.date) :]
-        if not is_new.any():
+        """A history that also holds those of these rows that are new to it. Stored and saved rows are not copied."""
+        table, keys = self._unseen(table)
+        if table.num_rows == 0:
             return self
-        earlier = self._layers[1:]
-        parts = [*(layer.table for layer in earlier), table.filter(is_new)]
-        added = Layer(pa.concat_tables(parts).combine_chunks(), first_row=self.stored.num_rows)
-        added.keys = Keys.joined([*(layer.keys for layer in earlier), keys.take(np.flatnonzero(is_new))])
-        extended = type(self)(self.stored, by_time=self.by_time, scale=self._scale)
-        extended._layers = [self._layers[0], added]
+        base = self if self._base is None else self._base
+        earlier = self._layers[len(base._layers) :]
+        added = Layer(pa.concat_tables([*(layer.table for layer in earlier), table]).combine_chunks(), len(base))
+        added.keys = Keys.joined([*(layer.keys for layer in earlier), keys])
+        extended = self._of_layers([*base._layers, added])
+        extended._base = base
         return extended
+
+    def unseen(self, table: pa.Table) -> pa.Table:
+        """The rows that `adding` would add. Only the history of their authors and items is indexed for this."""
+        users, items = table["user_id"].drop_null(), table["item_id"].filter(table["user_id"].is_null()).drop_null()
+        near = pc.field("user_id").isin(users.unique()) | pc.field("item_id").isin(items.unique())
+        return self._of_layers([Layer(layer.table.filter(near), 0) for layer in self._layers])._unseen(table)[0]
 
     def nearest(
         self, side: Side, reviews: Keys, limit: int, *, about_date: bool = False, folds: Integers | None = None
@@ -169,8 +177,7 @@ class History:
         for layer in layers:
             inside = (rows >= layer.first_row) & (rows < layer.first_row + layer.table.num_rows)
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
-        if name == "leniency":
-            changed, leniencies = self._new_leniencies
+        for changed, leniencies in self._new_leniencies if name == "leniency" else ():
             at, found = places(changed, rows)
             values[found] = leniencies[at[found]]
         return values
@@ -208,21 +215,34 @@ class History:
         order = np.lexsort((self.take("twin_key", rows), dates, asked))
         return asked[order], rows[order], dates[order], copy_counts
 
+    def _of_layers(self, layers: list[Layer]) -> Self:
+        history = type(self)(self.stored, by_time=self.by_time, scale=self._scale)
+        history._layers = layers
+        return history
+
+    def _unseen(self, table: pa.Table) -> tuple[pa.Table, Keys]:
+        table = table.sort_by([(name, "ascending") for name in ("date", "twin_key", "review_id", "rating")])
+        keys = Keys.of(table)
+        _, signed = self.all_of("user_id", keys.user_id)
+        _, unsigned = self.all_of("item_id", keys.item_id[keys.user_id == NOBODY])
+        is_new = ~repeats(Keys.joined([signed, unsigned, keys]))[len(signed.date) + len(unsigned.date) :]
+        return table.filter(is_new), keys.take(np.flatnonzero(is_new))
+
     @cached_property
-    def _new_leniencies(self) -> tuple[RowNumbers, Floats]:
-        """All rows of the added rows' authors, ascending, and the leniencies that storing them all would give."""
-        added, scale = self._layers[-1], self._scale
-        if len(self._layers) == 1 or scale is None or "fold" not in added.names:
-            return np.zeros(0, np.int64), np.zeros(0, np.float32)
-        rows, keys = self.all_of("user_id", added.keys.user_id)
+    def _new_leniencies(self) -> list[tuple[RowNumbers, Floats]]:
+        """For each later layer: all rows of its authors, ascending, and the leniencies that training would give."""
+        last, scale = self._layers[-1], self._scale
+        if len(self._layers) == 1 or scale is None or "fold" not in last.names:
+            return []
+        rows, keys = self.all_of("user_id", last.keys.user_id)
         classes, folds = scale.classes(self.take("rating", rows)), self.take("fold", rows)
         # The average is training's, which no added rating can move. Only a deleted history leaves it to those added.
-        if self.stored.num_rows:
-            average = average_level(*self._layers[0].rating_counts, scale)
-        else:
-            average = average_level(*added.rating_counts, scale) if len(self) >= _ENOUGH_FOR_AN_AVERAGE else 0
+        first = next(layer for layer in self._layers if layer.table.num_rows)
+        is_enough = first is self.stored_layer or first.table.num_rows >= _ENOUGH_FOR_AN_AVERAGE
+        average = average_level(*first.rating_counts, scale) if is_enough else 0
         order = np.argsort(rows)
-        return rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
+        own = rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
+        return [own] if self._base is None else [*self._base._new_leniencies, own]
 
 
 def without_text(reviews: pa.Table) -> pa.Table:

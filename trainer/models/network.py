@@ -18,7 +18,7 @@ from trainer.data.batch import Batch
 from trainer.data.examples import DiskExamples, Examples
 from trainer.data.text import Integers, Text, lengths_and_values
 from trainer.history.store import History, Side
-from trainer.model_folder import ModelFolder, Saved
+from trainer.model_folder import ID_FILES, ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.models.layers.ids import IdEmbedding, Ids
 from trainer.models.layers.pooling import Attention
@@ -28,8 +28,6 @@ from trainer.training.classification import INFERENCE_TOKENS, Classification
 from trainer.training.job import Job
 from trainer.training.loop import Loop
 from trainer.training.recipe import Recipe
-
-_ID_FILES: dict[Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}
 
 
 @dataclass(frozen=True)
@@ -96,14 +94,14 @@ class Network(nn.Module, Model):
 
     def save(self) -> Saved:
         weights = {name: values.cpu().numpy() for name, values in self.state_dict().items()}
-        files = {_ID_FILES[side]: pa.table({side: pa.array(ids.names, pa.string())}) for side, ids in self._ids.items()}
+        files = {ID_FILES[side]: pa.table({side: pa.array(ids.names, pa.string())}) for side, ids in self._ids.items()}
         return Saved({"word_width": self.config.word_width}, weights, files)
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
         users, items = (
             Ids(side, folder.read_table(name)[side].to_pylist() if name in folder.files else [])
-            for side, name in _ID_FILES.items()
+            for side, name in ID_FILES.items()
         )
         network = cls(NetworkConfig(folder.training, folder, folder.config["word_width"], users, items))
         network.load(folder, folder.weights())
@@ -130,7 +128,7 @@ class Network(nn.Module, Model):
     def examples(self, reviews: pa.Table, history: History, *, training: bool) -> Examples:
         users, items = (
             self._ids[side].numbers(reviews) if side in self._ids else np.zeros(reviews.num_rows, np.int64)
-            for side in _ID_FILES
+            for side in ID_FILES
         )
         aspects = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
         return Examples(Text.of(reviews), aspects, users, items, self.features(reviews, history, training=training))

@@ -1,0 +1,46 @@
+"""The files of reviews that are given to a trained model, and which of their rows it can take as history."""
+
+import argparse
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from pipelines.ingest import rejects
+from pipelines.ingest.options import InputOptions
+from pipelines.ingest.part import Purpose
+from pipelines.ingest.plan import InputPlan, inspect_input
+from pipelines.ingest.read import Batch
+from pipelines.ingest.scale import vet
+from pipelines.scoring.input_options import as_in_training
+from schemas.errors import UserError
+from schemas.scale import RatingScale
+
+if TYPE_CHECKING:
+    from trainer.model_folder import ModelFolder
+
+
+def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
+    options = InputOptions.from_flags(flags)
+    if options.rating_scale not in (None, model.scale):
+        raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
+    return replace(options, anonymous_users=model.anonymous_users) if flags.anonymous_users is None else options
+
+
+def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, purpose: Purpose) -> InputPlan:
+    plan = inspect_input(pattern, as_in_training(options, model, purpose), skip_folder=output)
+    plan.report()
+    if purpose == "history" and not plan.fields & {"user_id", "item_id"}:
+        raise UserError(
+            f"{pattern} names no user and no item, so it is nobody's history. "
+            "Name their columns with --columns user_id=NAME,item_id=NAME."
+        )
+    return plan
+
+
+def on_scale(batch: Batch, scale: RatingScale) -> tuple[pa.Table, pa.Table]:
+    """The records that are rated on the scale, and the rejects."""
+    zeros, off = vet(batch.records["rating"].to_numpy(), scale, is_fitted=False)
+    reasons = ((zeros, rejects.NO_RATING), (off, rejects.OFF_SCALE))
+    refused = [rejects.reject_records(batch.records.filter(rows), reason) for rows, reason in reasons]
+    return batch.records.filter(~(zeros | off)), pa.concat_tables([batch.rejects, *refused])
