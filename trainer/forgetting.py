@@ -21,15 +21,15 @@ class Erasure:
     found: set[str] = field(default_factory=set)  # The users that the model named.
 
 
-def stage(folder: ModelFolder, users: pa.Array, output: Output) -> Erasure:
+def stage(folder: ModelFolder, users: list[str], output: Output) -> Erasure:
     """Stage anew, without their rows, each table that names any of these users."""
     erasure = Erasure()
     additions = {name: number for number, name in enumerate(folder.additions)}
-    for name in (name for name, file in folder.files.items() if file.rows and len(users)):
+    for name in (name for name, file in folder.files.items() if file.rows and users):
         table = folder.optional_table(name) if name.startswith("history/") else folder.read_table(name)
         if table is None or "user_id" not in table.column_names:
             continue
-        theirs = pc.is_in(table["user_id"], users).to_numpy()
+        theirs = pc.is_in(table["user_id"], pa.array(users, pa.string())).to_numpy()
         if not theirs.any():
             continue
         erasure.found.update(table["user_id"].filter(theirs).to_pylist())

@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
@@ -11,6 +11,7 @@ from pipelines.core.tally import Tally
 from pipelines.dataset.settings import DatasetSettings
 from pipelines.dataset.summary import describe_rows
 from pipelines.ingest.description import counted, describe_layouts
+from pipelines.ingest.forgotten import read_user_ids, without_users
 from pipelines.ingest.options import InputFlags, InputOptions
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.plan import InputPlan, inspect_input
@@ -38,17 +39,20 @@ def check_input(flags: argparse.Namespace, beam_flags: list[str]) -> None:
         parse(beam_flags)
     plan = inspect_input(flags.input, InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields)
-    for line in describe_input(plan, settings.input, settings.selection):
+    for line in describe_input(plan, settings.input, settings.selection, read_user_ids(flags.forget)):
         print(line, flush=True)
 
 
-def describe_input(plan: InputPlan, flags: InputFlags, selection: SelectionSettings) -> Iterator[str]:
+def describe_input(
+    plan: InputPlan, flags: InputFlags, selection: SelectionSettings, forgotten: Sequence[str] = ()
+) -> Iterator[str]:
     """Where the sample is the whole input, it ends with the error that a run would end with."""
     yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
     yield from (f"  skipped: {name}" for name in plan.skipped[:_SHOWN])
     yield from [f"  skipped: {len(plan.skipped) - _SHOWN:,} more"] * (len(plan.skipped) > _SHOWN)
     yield from describe_layouts(plan.parts)
     sample, is_whole = _sample(plan.parts)
+    sample = without_users(sample, forgotten)
     yield f"Sample: {counted(sample.read, 'row')}{', which is all of them' * is_whole}"
     yield "First reviews:"
     yield from _first_reviews(sample.records)

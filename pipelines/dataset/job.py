@@ -8,6 +8,7 @@ from typing import Any
 from pipelines.dataset.graph import build_graph
 from pipelines.dataset.settings import DatasetSettings, changed_settings
 from pipelines.ingest.files import fingerprint
+from pipelines.ingest.forgotten import describe_users, read_user_ids
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
 from pipelines.ingest.tasks import Tasks
@@ -31,10 +32,12 @@ class Preprocessing:
         self._plan = inspect_input(flags.input, InputOptions.from_flags(flags), skip_folder=flags.output)
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields)
         self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza else None
+        self._forgotten = read_user_ids(flags.forget)
         self._recipe: dict[str, Any] = {
             "input": {"files": len(self._plan.files), "fingerprint": fingerprint(self._plan.files)},
             "settings": self._settings.to_json()
-            | {"stanza_model": self._stanza_model and checksum(self._stanza_model)},
+            | {"stanza_model": self._stanza_model and checksum(self._stanza_model)}
+            | {"forget": describe_users(self._forgotten)},
         }
 
     def run(self, *, overwrite: bool) -> Dataset | None:
@@ -50,7 +53,7 @@ class Preprocessing:
             "versions": versions,
         }
         with claim(self.folder, DATASET, overwrite=overwrite, names=ARTEFACTS) as output:
-            tasks = Tasks.stage(self._plan, output)
+            tasks = Tasks.stage(self._plan, output, self._forgotten)
             if self._stanza_model:
                 storage.write_bytes(output.scratch(SPLITTER_FILE), self._stanza_model)
             ran = self._launcher.run(

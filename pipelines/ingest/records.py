@@ -34,6 +34,7 @@ class Batch(NamedTuple):
     read: int
     remarks: Counter[str]  # Rows that were read otherwise than they are written.
     placeholders: Counter[str]  # Rows, by the name that stood in for their user.
+    forgotten: int = 0  # Rows that --forget left out.
 
 
 def check_rows(rows: RawRows, part: FilePart) -> Batch:

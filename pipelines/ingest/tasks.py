@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from pipelines.ingest.forgotten import without_users
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.plan import InputPlan
 from pipelines.ingest.read import Batch, read_part
@@ -24,13 +25,16 @@ class Tasks:
     count: int
     chunk_bytes: int
     buckets: int  # How many ways a shuffle of ids, words or users is spread.
+    forgets: bool  # Whether some users' rows are left out. Their ids are staged, as they may be many.
 
     @classmethod
-    def stage(cls, plan: InputPlan, output: Output) -> "Tasks":
+    def stage(cls, plan: InputPlan, output: Output, forgotten: Sequence[str] = ()) -> "Tasks":
         # Small chunks spread a small input over the workers. Larger ones repeat less work on distinct words.
         chunk_bytes = min(max(plan.text_bytes // 40, 8 * _MB), 16 * _MB)
         count = min(len(plan.parts), max(1, math.ceil(plan.text_bytes / chunk_bytes)))
-        tasks = cls(output, count, chunk_bytes, buckets=min(max(plan.text_bytes // (64 * _MB), 4), 512))
+        tasks = cls(output, count, chunk_bytes, min(max(plan.text_bytes // (64 * _MB), 4), 512), bool(forgotten))
+        if forgotten:
+            storage.write_json(tasks._path("forgotten"), forgotten)
 
         def write(task: int) -> None:
             storage.write_json(tasks._path(task), [part.to_json() for part in plan.parts[task::count]])
@@ -42,9 +46,10 @@ class Tasks:
     def read(self, task: int) -> Iterator[tuple[int, Batch]]:
         """A task's rows in numbered chunks. Small files share a chunk."""
         number, pending, size = task * _CHUNKS_A_TASK, [], 0
+        forgotten = storage.read_json(self._path("forgotten")) if self.forgets else []
         for part in storage.read_json(self._path(task)):
             for batch in read_part(FilePart.from_json(part), self.chunk_bytes):
-                pending.append(batch)
+                pending.append(without_users(batch, forgotten))
                 size += batch.records.nbytes + batch.rejects.nbytes
                 if size >= self.chunk_bytes // 2:
                     yield number, joined(pending)
@@ -52,7 +57,7 @@ class Tasks:
         if pending:
             yield number, joined(pending)
 
-    def _path(self, task: int) -> str:
+    def _path(self, task: int | str) -> str:
         return self.output.scratch("tasks", str(task))
 
 
@@ -63,4 +68,5 @@ def joined(batches: list[Batch]) -> Batch:
         sum(batch.read for batch in batches),
         sum((batch.remarks for batch in batches), Counter()),
         sum((batch.placeholders for batch in batches), Counter()),
+        sum(batch.forgotten for batch in batches),
     )

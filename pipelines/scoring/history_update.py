@@ -30,7 +30,7 @@ def update_history(flags: argparse.Namespace) -> list[str]:
     from trainer.model_folder import ModelFolder
 
     ModelFolder(flags.model)  # A wrong path is named before anything is written there.
-    users = pa.array([], pa.string()) if flags.forget is None else read_user_ids(flags.forget)
+    users = read_user_ids(flags.forget)
     with claim(flags.model, MODEL, overwrite=True) as output:
         files, lines = ([], []) if flags.add is None else _add(flags, users, output)
         folder = ModelFolder(flags.model)
@@ -40,22 +40,22 @@ def update_history(flags: argparse.Namespace) -> list[str]:
             output.amend(files, details, drop=erasure.dropped)
     if flags.forget is not None:
         lines.append(f"Forgot {len(erasure.found):,} of the {counted(len(users), 'user')} listed.")
-        if absent := [user for user in users.to_pylist() if user not in erasure.found]:
+        if absent := [user for user in users if user not in erasure.found]:
             lines.append(f"  {len(absent):,} not in the model, such as {excerpt(absent[0], 60)!r}")
-        lines += [_NOT_ERASED] * bool(len(users))
+        lines += [_NOT_ERASED] * bool(users)
     return [*lines, f"{flags.model} is {'updated' if files else 'unchanged'}."]
 
 
-def _add(flags: argparse.Namespace, forgotten: pa.Array, output: Output) -> tuple[list[File], list[str]]:
+def _add(flags: argparse.Namespace, forgotten: list[str], output: Output) -> tuple[list[File], list[str]]:
     scorer = Scorer(flags.model, "cpu")
     folder, options = scorer.folder, sources.options_from(flags, scorer.folder)
     plan = sources.inspect(flags.add, options, folder, folder.path, "history")
     tally, noted = Tally(), []
-    for batch in (batch for part in plan.parts for batch in read_part(part)):
+    for batch in (without_users(batch, forgotten) for part in plan.parts for batch in read_part(part)):
         rated, rejected = sources.on_scale(batch, folder.scale)
-        wanted = without_users(rated, forgotten).filter(pc.field("user_id").is_valid() | pc.field("item_id").is_valid())
-        tally += Tally.of(read=batch.read, filtered=len(rated) - len(wanted)) + Tally.of_rejects(rejected)
-        tally += Tally(remarks=batch.remarks)
+        wanted = rated.filter(pc.field("user_id").is_valid() | pc.field("item_id").is_valid())
+        tally += Tally.of(read=batch.read, filtered=batch.forgotten + len(rated) - len(wanted))
+        tally += Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)
         noted += [scorer.history_rows(wanted)] if wanted.num_rows else []
     Outcome(tally).check_rejects("--add", options.max_rejects)
     counts, usable = tally.counts, sum(map(len, noted))

@@ -19,7 +19,7 @@ from schemas.errors import UserError
 
 
 def tally_of_reading(batch: Batch) -> Tally:
-    counts = Counter(read=batch.read, records=len(batch.records))
+    counts = Counter(read=batch.read, records=len(batch.records), filtered=batch.forgotten)
     return Tally(counts, placeholders=batch.placeholders, remarks=batch.remarks) + Tally.of_rejects(batch.rejects)
 
 

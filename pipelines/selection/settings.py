@@ -46,7 +46,7 @@ class SelectionSettings:
             raise UserError("The input has a split column. To use --split_shares, add --split random or --split time.")
         if settings.needs_dates and "date" not in input_fields:
             raise UserError("Splitting or filtering by date needs a date column. Name it with --columns date=NAME.")
-        if settings.filters_users and "user_id" not in input_fields:
+        if (settings.filters_users or flags.forget) and "user_id" not in input_fields:
             raise UserError("Filtering users needs a user column. Name it with --columns user_id=NAME.")
         if (settings.first_date or date.min) > (settings.last_date or date.max):
             raise UserError("--first_date is after --last_date.")
@@ -62,6 +62,7 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
     add("--split_dates", type=_two_days, metavar="DAY,DAY", help="split by time: the first days of dev and of test")
     add("--first_date", type=_day, metavar="DAY", help="leave out earlier reviews")
     add("--last_date", type=_day, metavar="DAY", help="leave out later reviews")
+    add("--forget", metavar="FILE", help="leave out these users, one id a line")
     add("--min_user_reviews", type=positive_int, metavar="N", help="leave out users with fewer reviews")
     add("--max_user_reviews", type=positive_int, metavar="N", help="leave out users with more reviews")
     add("--only_train_users", action="store_true", help="leave out users with no review in train")
