@@ -3,10 +3,10 @@
 import importlib
 import sys
 from collections.abc import Sequence
-from importlib import metadata
 
 from schemas.cli import exit_status
 from schemas.errors import UserError
+from schemas.extras import palate_version
 
 VERBS = {
     "run": ("pipelines.run", "reviews to a report: preprocess, train and report in one go"),
@@ -26,7 +26,7 @@ def main(argv: Sequence[str]) -> None:
         verbs = (f"  {name:<12}{about}" for name, (_, about) in VERBS.items())
         print("usage: palate VERB [flags]", "", *verbs, "", "`palate VERB --help` lists a verb's flags.", sep="\n")
     elif verb == "--version":
-        print(metadata.version("palate"))
+        print(palate_version())
     elif verb in VERBS:
         importlib.import_module(VERBS[verb][0]).main(argv[1:])
     else:

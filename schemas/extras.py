@@ -1,13 +1,27 @@
-"""Palate's optional parts, and the exact command that installs one."""
+"""Palate's version, its optional parts, and the exact command that installs one."""
 
 import shlex
 import sys
+import tomllib
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from schemas.errors import UserError
 
 _ROOT = Path(__file__).resolve().parents[1]
+
+
+def checkout_project() -> dict[str, Any]:
+    """Of the checkout that is running, if one is. Its pyproject.toml is newer than what was installed from it."""
+    file = _ROOT / "pyproject.toml"
+    project = tomllib.loads(file.read_text(encoding="utf-8")).get("project", {}) if file.exists() else {}
+    return project if project.get("name") == "palate" else {}
+
+
+def palate_version() -> str:
+    return str(checkout_project().get("version") or metadata.version("palate"))
 
 
 def install_command(extra: str) -> str:

@@ -7,7 +7,6 @@ job needs, at the launcher's own versions. It is built in a temporary folder, ne
 import contextlib
 import shutil
 import tempfile
-import tomllib
 from collections.abc import Collection, Iterator
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from schemas.errors import UserError
-from schemas.extras import install_command
+from schemas.extras import checkout_project, install_command, palate_version
 
 _ROOT = Path(__file__).resolve().parents[2]
 _PACKAGES = ("schemas", "pipelines", "trainer")
@@ -34,8 +33,7 @@ setup(
 
 
 def pinned_requirements(extras: Collection[str]) -> list[str]:
-    _, declared = _declared()
-    pins = set()
+    declared, pins = _declared(), set()
     for extra in ("", *extras):
         for requirement in declared:
             if not (requirement.marker.evaluate({"extra": extra}) if requirement.marker else extra == ""):
@@ -75,16 +73,13 @@ def _write_project(project: Path, requirements: list[str]) -> None:
         shutil.copytree(_ROOT / package, project / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     (project / "README").write_text("Palate, as shipped to Beam's workers.\n")  # setuptools warns without one.
     (project / "MANIFEST.in").write_text("".join(f"graft {package}\n" for package in _PACKAGES))
-    (project / "setup.py").write_text(_SETUP.format(version=_declared()[0], requirements=requirements))
+    (project / "setup.py").write_text(_SETUP.format(version=palate_version(), requirements=requirements))
 
 
-def _declared() -> tuple[str, list[Requirement]]:
-    """Palate's version and requirements. A checkout's own file is newer than what was installed from it."""
-    checkout = _ROOT / "pyproject.toml"
-    project = tomllib.loads(checkout.read_text(encoding="utf-8")).get("project", {}) if checkout.exists() else {}
-    if project.get("name") != "palate":
-        return metadata.version("palate"), [Requirement(line) for line in metadata.requires("palate") or ()]
+def _declared() -> list[Requirement]:
+    if not (project := checkout_project()):
+        return [Requirement(line) for line in metadata.requires("palate") or ()]
     optional = [
         f'{line}; extra == "{name}"' for name, lines in project["optional-dependencies"].items() for line in lines
     ]
-    return project["version"], [Requirement(line) for line in project["dependencies"] + optional]
+    return [Requirement(line) for line in project["dependencies"] + optional]

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from schemas import storage
 from schemas.dataset import Dataset
 from schemas.errors import UserError
+from schemas.extras import palate_version
 from schemas.output import require_writable
+from schemas.tables import SPLITS
 from trainer.comparison import tables
 from trainer.comparison.results import Results
 from trainer.comparison.runs import train_all
 from trainer.comparison.suites import Suite
+from trainer.data.fingerprint import fingerprint
 from trainer.settings import Settings
 
 _STARTS = {"results.md": tables.HEADING, "results.csv": tables.CSV_START}
@@ -27,9 +30,11 @@ def compare(
     runs = train_all(data, output, variants, settings, seeds, overwrite=overwrite)
     results = Results(dataset, runs.folders)
     rows = {suite.title: results.table(suite.variants, suite.against) for suite in suites}
-    page = tables.markdown(rows, runs.failures)
+    sizes = {f"{split}_reviews": dataset.rows(split) for split in SPLITS}
+    source = {"dataset": dataset.path, "fingerprint": fingerprint(dataset), **sizes, "palate_version": palate_version()}
+    page = tables.markdown(rows, runs.failures, source)
     storage.write_bytes(storage.join(output, "results.md"), page.encode())
-    storage.write_bytes(storage.join(output, "results.csv"), tables.comma_separated(rows).encode())
+    storage.write_bytes(storage.join(output, "results.csv"), tables.comma_separated(rows, source).encode())
     return page, list(runs.failures)
 
 

@@ -8,6 +8,10 @@ from trainer.comparison.results import HISTORY_BANDS, TESTED, Row
 
 HEADING = "# Model comparison\n"
 CSV_START = "table,model,"
+_SOURCE = (
+    "Dataset `{dataset}` (fingerprint {fingerprint}): {train_reviews:,} train, {dev_reviews:,} dev and "
+    "{test_reviews:,} test reviews. Palate {palate_version}."
+)
 _METHOD = (
     "Test split; means over seeds. Brackets hold 95% intervals from a bootstrap over users, and ± is the standard "
     "deviation between seeds. P-values are two-sided, from tests paired on the same reviews, and corrected by Holm's "
@@ -15,8 +19,8 @@ _METHOD = (
 )
 
 
-def markdown(tables: Mapping[str, Sequence[Row]], failures: Mapping[str, Sequence[str]]) -> str:
-    parts = [HEADING + "\n" + _METHOD]
+def markdown(tables: Mapping[str, Sequence[Row]], failures: Mapping[str, Sequence[str]], source: Row) -> str:
+    parts = [HEADING + "\n" + _SOURCE.format(**source), _METHOD]
     for title, rows in tables.items():
         if rows:
             parts += [f"## {title}", _figures(rows), *_tests(rows), "Accuracy, %, by the author's training reviews:"]
@@ -27,8 +31,8 @@ def markdown(tables: Mapping[str, Sequence[Row]], failures: Mapping[str, Sequenc
     return "\n\n".join(parts) + "\n"
 
 
-def comma_separated(tables: Mapping[str, Sequence[Row]]) -> str:
-    rows = [{"table": title, **row} for title, table in tables.items() for row in table]
+def comma_separated(tables: Mapping[str, Sequence[Row]], source: Row) -> str:
+    rows = [{"table": title, **row, **source} for title, table in tables.items() for row in table]
     text = io.StringIO()
     writer = csv.DictWriter(
         text, list(dict.fromkeys(["table", "model", "seeds", *(key for row in rows for key in row)]))
