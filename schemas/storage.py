@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 import fsspec
+from fsspec.core import strip_protocol
 from fsspec.spec import AbstractBufferedFile
 
 from schemas.errors import StorageError, UserError
@@ -90,7 +91,7 @@ def exists(path: str) -> bool:
 def list_files(folder: str) -> dict[str, int]:
     """The size of every file below a folder, by its name relative to that folder."""
     files, sizes = filesystem(folder), {}
-    prefix = files._strip_protocol(folder).rstrip("/") + "/"
+    prefix = strip_protocol(folder).rstrip("/") + "/"
     if is_remote(folder):
         with contextlib.suppress(FileNotFoundError):
             sizes = {name: info["size"] for name, info in files.find(folder, detail=True).items()}

@@ -14,6 +14,15 @@ settings.register_profile("palate", derandomize=True, deadline=None, database=No
 settings.load_profile("palate")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where the corpora should be, a test that is skipped without them must not pass for green."""
+    report = yield
+    if report.skipped and "corpora" in item.fixturenames and os.environ.get("PALATE_REQUIRE_CORPORA"):
+        report.outcome, report.longrepr = "failed", f"A corpus test was skipped: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def corpora():
     folder = os.environ.get("PALATE_CORPORA")

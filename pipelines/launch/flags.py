@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import importlib
+import re
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -18,19 +19,15 @@ from schemas.extras import install_command
 _LOCAL_NAMES = {"direct", "switchingdirect", "testdirect", "fnapi"}
 
 
-class _StrictParser(pipeline_options._BeamArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}.")
-
-
 def parse(flags: Sequence[str]) -> PipelineOptions:
     """Beam itself drops a flag that it does not know, so a misspelt one would run the wrong job."""
-    parser = _StrictParser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
-    for group in PipelineOptions.__subclasses__():
-        group._add_argparse_args(parser)
-    _, unknown = parser.parse_known_args(flags)
-    if unknown:
-        raise UserError(_unknown_flag(unknown[0], parser))
+
+    def check(parser: argparse.ArgumentParser) -> None:
+        parser.error = _refuse  # type: ignore[method-assign]
+        if unknown := parser.parse_known_args(flags)[1]:
+            raise UserError(_unknown_flag(unknown[0], parser))
+
+    PipelineOptions([]).get_all_options(add_extra_args_fn=check)  # It hands over a parser of all Beam's flags.
     options = PipelineOptions(list(flags))
     if options.view_as(StandardOptions).streaming:
         raise UserError("Palate's pipelines are batch jobs. Leave --streaming out.")
@@ -83,9 +80,13 @@ def _require_dataflow_client() -> None:
         raise UserError(f"DataflowRunner needs the extra `gcp`. Install it with: {install_command('gcp')}") from None
 
 
+def _refuse(message: str) -> NoReturn:
+    raise UserError(f"{message}.")
+
+
 def _unknown_flag(word: str, parser: argparse.ArgumentParser) -> str:
     if not word.startswith("-"):
         return f"Unexpected argument {word}. If it came from a glob, put the glob in quotes."
     name = word.partition("=")[0]
-    close = difflib.get_close_matches(name, parser._option_string_actions, n=1, cutoff=0.85)
+    close = difflib.get_close_matches(name, re.findall(r"--[\w-]+", parser.format_usage()), n=1, cutoff=0.85)
     return f"Unknown flag {name}. " + (f"Did you mean {close[0]}?" if close else "--help lists the flags.")

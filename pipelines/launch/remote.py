@@ -5,7 +5,13 @@ from collections.abc import Callable, Collection, Sequence
 
 import apache_beam as beam
 import grpc
-from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions, SetupOptions, StandardOptions
+from apache_beam.options.pipeline_options import (
+    PipelineOptions,
+    PortableOptions,
+    SetupOptions,
+    StandardOptions,
+    WorkerOptions,
+)
 from apache_beam.runners import PipelineRunner
 from apache_beam.runners.runner import PipelineResult, PipelineState
 
@@ -31,7 +37,13 @@ class RemoteRun:
             raise UserError("PortableRunner needs the address of a job server. Add --job_endpoint=HOST:PORT.")
         setup = options.view_as(SetupOptions)
         setup.beam_plugins = [*(setup.beam_plugins or ()), "pipelines.launch.worker_plugin"]
+        portable, image = options.view_as(PortableOptions), options.view_as(WorkerOptions).sdk_container_image
+        if not (image or portable.environment_type or portable.environment_config):  # Else they are the user's own.
+            shipping.refuse_unpublished(self._requirements)
         flags.validate(options, runner)
+        if setup.prebuild_sdk_container_engine and flags.is_dry_run(options):
+            setup.prebuild_sdk_container_engine = None  # Beam builds and pushes the image before it looks at that flag.
+            say("A dry run builds no image, so the prebuild flags are not tried.")
 
     def run(self, build: Callable[[beam.Pipeline], object], output: Output, progress: Callable[[], str] | None) -> bool:
         try:

@@ -51,6 +51,16 @@ def pinned_requirements(extras: Collection[str]) -> list[str]:
     return sorted(pins)
 
 
+def refuse_unpublished(requirements: list[str]) -> None:
+    """Workers would fail to start only minutes into the job. PyPI has no nightly, and no pre-release of torch."""
+    for name, _, version in (pin.partition("==") for pin in requirements):
+        if Version(version).is_devrelease or (name == "torch" and Version(version).is_prerelease):
+            raise UserError(
+                f"Workers install the launcher's {name}, and PyPI does not have its pre-release {version}. "
+                f"Launch with a released {name}, or give an image that holds this one as --sdk_container_image."
+            )
+
+
 @contextlib.contextmanager
 def shipped(options: PipelineOptions, requirements: list[str]) -> Iterator[None]:
     """Within the block, a runner that stages `options` stages Palate too."""

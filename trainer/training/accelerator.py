@@ -129,4 +129,8 @@ def _mixed_type(precision: str, device: torch.device) -> torch.dtype | None:
 
 def _cpu_has_bf16() -> bool:
     """In hardware. oneDNN offers bf16 on any AVX-512 processor, but emulates it there, more slowly than fp32."""
-    return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported())
+    if not torch.backends.mkldnn.is_available():
+        return False
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cpu._is_avx512_bf16_supported())  # Older releases have no public way to ask.

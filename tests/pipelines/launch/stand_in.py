@@ -12,7 +12,7 @@ from schemas import storage
 class Service:
     def __init__(self):
         self.endpoint = ""
-        self.jobs = []  # As submitted. A test sets `currentState`, and may add an `error`.
+        self.jobs = []  # As submitted. A test sets `currentState`, and may add a `warning` or an `error`.
         self.refusal = None
         self.on_poll = lambda job: None
 
@@ -27,8 +27,9 @@ class Service:
         if job is None:
             return 404, {"error": {"code": 404, "message": "No such job"}}
         if part == "messages":
-            error = {"time": "2026-01-01T00:00:00Z", "messageImportance": "JOB_MESSAGE_ERROR"}
-            return 200, {"jobMessages": [error | {"messageText": job["error"]}] if "error" in job else []}
+            said = [(f"JOB_MESSAGE_{kind.upper()}", job[kind]) for kind in ("basic", "warning", "error") if kind in job]
+            at = {"time": "2026-01-01T00:00:00Z"}
+            return 200, {"jobMessages": [at | {"messageImportance": kind, "messageText": text} for kind, text in said]}
         self.on_poll(job)
         return 200, self._view(job)
 

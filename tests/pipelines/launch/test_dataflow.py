@@ -13,6 +13,7 @@ from importlib import metadata
 import apache_beam as beam
 import pytest
 from apache_beam.runners.dataflow import dataflow_runner
+from apache_beam.runners.portability.sdk_container_builder import SdkContainerImageBuilder
 
 from pipelines.launch import shipping
 from pipelines.launch.launcher import Launcher
@@ -84,6 +85,43 @@ def test_the_dry_run_passes_beams_checks_and_writes_nothing(job, gcs, capsys):
     assert run_preprocess(*flags) == 0
     assert "Dry run" in capsys.readouterr().err
     assert storage.list_files(gcs) == before
+
+
+def test_a_dry_run_builds_no_image(launch, monkeypatch, capsys):
+    built = []
+    monkeypatch.setattr(SdkContainerImageBuilder, "build_container_image", lambda _: built.append(1) or "an/image:1")
+    flags = ["--prebuild_sdk_container_engine=cloud_build", "--docker_registry_push_url=registry.invalid/images"]
+    assert not launch(*flags, "--dry_run=true")
+    assert not built
+    assert "builds no image" in capsys.readouterr().err
+    launch(*flags, "--no_wait_until_finish")
+    assert built
+
+
+@pytest.mark.parametrize("version", ["2.14.0.dev20261201+cpu", "2.13.0a0+gitabc", "2.14.0rc1"])
+def test_a_torch_that_workers_cannot_get_is_refused_unless_their_image_has_it(version, launch, service, monkeypatch):
+    real = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: version if name == "torch" else real(name))
+    with pytest.raises(UserError, match="PyPI does not have its pre-release"):
+        launch(extras=("train",))
+    assert service.jobs == []
+    launch("--no_wait_until_finish", "--sdk_container_image=an/image:1", extras=("train",))
+    assert len(service.jobs) == 1
+
+
+def test_the_services_warnings_are_shown_once_while_the_job_runs(launch, service, capsys):
+    polls = iter(["JOB_STATE_RUNNING"] * 5)
+    said = {
+        "basic": "Executing operation",
+        "warning": "Unable to reach resize target. QUOTA_EXCEEDED",
+        "error": 'Traceback (most recent call last):\n  File "boot.py"\nImportError: no torch',
+    }
+    service.on_poll = lambda job: job.update(said, currentState=next(polls, "JOB_STATE_CANCELLED"))
+    with pytest.raises(Exception, match="CANCELLED"):
+        launch()
+    shown = capsys.readouterr().err
+    counts = [shown.count(words) for words in ("QUOTA_EXCEEDED", "ImportError: no torch", "boot.py", "Executing")]
+    assert counts == [1, 1, 0, 0]
 
 
 def run_job(submitted):
