@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from schemas.cli import exit_status
+from schemas.extras import palate_version
 from schemas.errors import UserError
 from trainer import compare
 from trainer.comparison.suites import SUITES, settings_for
@@ -41,7 +42,11 @@ def test_tables_average_the_seeds_and_word_vectors_are_trained_once(tiny_dataset
         float(trigram["accuracy"]) - float(majority["accuracy"])
     )
     assert sum(int(trigram[f"reviews_history_{band}"]) for band in ("none", "1-4", "5-19", "20+")) == 20
-    assert "Difference from `majority`" in (tmp_path / "results.md").read_text()
+    page = (tmp_path / "results.md").read_text()
+    assert "Difference from `majority`" in page
+    assert all(words in page for words in (tiny_dataset.path, "160 train, 20 dev and 20 test", palate_version()))
+    assert [trigram[name] for name in ("dataset", "test_reviews")] == [tiny_dataset.path, "20"]
+    assert trigram["palate_version"] == palate_version()
 
 
 def test_a_failed_model_is_reported_and_is_all_that_a_second_run_trains(tiny_dataset, tmp_path, monkeypatch):
