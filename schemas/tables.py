@@ -95,8 +95,9 @@ PREDICTIONS = pa.schema(
         pa.field("aspects", pa.list_(pa.string())),
     ]
 )
+WARNING = "warning"  # In scoring it follows those columns: why a prediction is doubtful or missing, or null.
 
-OWN_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names})
+OWN_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names, WARNING})
 
 
 def kept_columns(table: pa.Table) -> list[str]:

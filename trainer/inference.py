@@ -21,6 +21,7 @@ from trainer.models.base import Model
 class TrainedModel:
     def __init__(self, name: str, model: Model, fitted: Fitted, history: History) -> None:
         self.name, self.model, self.fitted, self.history = name, model, fitted, history
+        self._aspect_names = fitted.aspect_names  # Read now: the folder may have changed by the first prediction.
         self._ratings = np.array(fitted.scale.values, np.float64)
 
     @classmethod
@@ -86,4 +87,4 @@ class TrainedModel:
     def _aspects(self, reviews: pa.Table) -> list[list[str]]:
         sentences, bits = lengths_and_values(reviews["sentence_aspects"])
         found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
-        return [[name for bit, name in enumerate(self.fitted.aspect_names) if mask >> bit & 1] for mask in found]
+        return [[name for bit, name in enumerate(self._aspect_names) if mask >> bit & 1] for mask in found]

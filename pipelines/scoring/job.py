@@ -10,6 +10,7 @@ from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import InputPlan
 from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
+from pipelines.scoring.doubts import WARNINGS
 from pipelines.scoring.graph import build_graph
 from pipelines.scoring.handlers import PREDICTIONS, ModelReference
 from pipelines.scoring.reading import Source
@@ -67,6 +68,7 @@ def describe_scores(scores: Folder) -> str:
     ]
     lines += [f"  {count:,} in {REJECTS}/: {reason}" for reason, count in scores.manifest["reject_reasons"].items()]
     lines += describe_remarks(scores.manifest["remarks"])
+    lines += [f"{count:,} have the warning: {own}." for own, count in scores.manifest["remarks"].items() if own in WARNINGS]
     if history["read"]:
         rejected = f"; {history['rejected']:,} more are in {HISTORY_REJECTS}/" * bool(history["rejected"])
         lines.append(f"History: {history['kept']:,} rated rows{rejected}.")

@@ -1,6 +1,7 @@
 """What each step of a scoring job reports, and the manifest that their sum makes."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from pipelines.ingest.rejects import check_reject_share, describe_reason
 from schemas.errors import UserError
 from schemas.folder import File, rows_in
 from schemas.scale import RatingScale
+from schemas.tables import WARNING
 from trainer.evaluation import metrics
 
 
@@ -29,7 +31,8 @@ class Outcome:
         sums = {name: values.sum().item() for name, values in metrics.row_scores(probabilities, classes, scale).items()}
         off_scale = len(predictions) - predictions["rating"].null_count - len(classes)
         known = int(predictions["known_user"].to_numpy().sum())
-        return cls(Tally.of(kept=len(predictions), rated=len(classes), off_scale=off_scale, known=known), [file], sums)
+        tally = Tally.of(kept=len(predictions), rated=len(classes), off_scale=off_scale, known=known)
+        return cls(tally + Tally(remarks=Counter(predictions[WARNING].drop_null().to_pylist())), [file], sums)
 
     @classmethod
     def total(cls, outcomes: Iterable["Outcome"]) -> "Outcome":

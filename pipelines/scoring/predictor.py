@@ -2,26 +2,31 @@
 
 import difflib
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 
+from pipelines.ingest.cells import as_ids, text_array
 from pipelines.ingest.objects import keys_of
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Purpose
-from pipelines.ingest.read import layout_of_keys, records_from_dicts
+from pipelines.ingest.read import Batch, layout_of_keys, records_from_dicts
 from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
+from pipelines.scoring import frames
 from pipelines.scoring.scorer import Scorer
 from schemas.errors import UserError
+from schemas.tables import WARNING
 from trainer.history.store import History
 
-ReviewDicts = Iterable[Mapping[str, Any]]
+Reviews = Iterable[Mapping[str, Any]] | Any  # Or a frame of pandas, Polars or Arrow.
 _REQUIRED = {NO_TEXT: "text", NO_RATING: "rating"}  # The field that a reason for rejection misses.
 
 
 class Predictor:
-    """A row is a dict with `text`, and with whichever of the other input fields are known."""
+    """A review has `text`, and whichever of the other input fields are known."""
 
     def __init__(self, scorer: Scorer, history: History) -> None:
         self._scorer, self._history = scorer, history
@@ -37,16 +42,24 @@ class Predictor:
         """The model's scale, in the order of a prediction's `probabilities`."""
         return self._scorer.trained.fitted.scale.values
 
-    def predict(self, reviews: ReviewDicts, history: ReviewDicts | None = None) -> list[dict[str, Any]]:
-        """One prediction for each review, in order. `history` holds rated reviews, and counts for this call only."""
-        predictor = self if history is None else self.with_history(history)
-        predictions = self._scorer.predict(self._records(reviews, "reviews", "scoring"), predictor._history)
-        rows: list[dict[str, Any]] = predictions.to_pylist()
-        return rows
+    def predict(self, reviews: Reviews, history: Reviews | None = None) -> Any:
+        """One prediction for each review, in order: dicts for dicts, and a frame of the same kind for a frame.
 
-    def with_history(self, history: ReviewDicts) -> Self:
+        `history` holds rated reviews, and counts for this call only.
+        """
+        predictor = self if history is None else self.with_history(history)
+        rows, batch = self._read(reviews, "reviews", "scoring")
+        predictions = self._scorer.predict(batch.records, predictor._history)
+        if batch.rejects.num_rows:
+            predictions = _with_unusable(predictions, batch, rows, self._scorer.input_options["scoring"])
+        return frames.like(reviews, predictions, same_rows=True)
+
+    def with_history(self, history: Reviews) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
-        rated = self._records(history, "history", "history")
+        rated, skipped = self._read(history, "history", "history")[1][:2]
+        if skipped.num_rows:
+            reasons = ", ".join(skipped["reason"].unique().to_pylist())
+            warnings.warn(f"{skipped.num_rows:,} of the history's rows are left out: {reasons}.", stacklevel=2)
         if rated.num_rows == 0:
             return self
         if rated["user_id"].null_count == rated["item_id"].null_count == rated.num_rows:
@@ -59,29 +72,45 @@ class Predictor:
             )
         return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)))
 
-    def _records(self, rows: ReviewDicts, name: str, purpose: Purpose) -> pa.Table:
-        listed, options = _listed(rows, name), self._scorer.input_options[purpose]
+    def _read(self, given: Reviews, name: str, purpose: Purpose) -> tuple[list[Any], Batch]:
+        """Only a frame may have rejects: it is an export with its gaps, where a list is what a program built."""
+        is_frame, options = frames.is_frame(given), self._scorer.input_options[purpose]
+        listed = frames.rows_of(given) if is_frame else _listed(given, name)
         batch = records_from_dicts(listed, options)
         if batch.rejects.num_rows:
             first = batch.rejects.slice(0, 1).to_pylist()[0]
             where = f"In the {name}, {first['position']}"
             if field := _REQUIRED.get(first["reason"]):
-                _require_key(listed[int(first["position"].split()[-1]) - 1], field, where, options)
+                _require_key(listed[_indexes(batch.rejects)[0]], field, where, options)
+            if is_frame:
+                return listed, batch
             others = f" So are {batch.rejects.num_rows - 1:,} more." * (batch.rejects.num_rows > 1)
             raise UserError(
                 f"{where} is unusable ({first['reason']}): {excerpt(first['raw'], 100)}.{others} "
                 "Mend or remove such rows."
             )
-        return batch.records
+        return listed, batch
+
+
+def _indexes(table: pa.Table) -> list[int]:
+    return [int(position.split()[-1]) - 1 for position in table["position"].to_pylist()]
+
+
+def _with_unusable(predictions: pa.Table, batch: Batch, rows: list[Any], options: InputOptions) -> pa.Table:
+    """With a row in each reject's place, which has only its ids and the reason."""
+    rejected, layout = _indexes(batch.rejects), layout_of_keys(tuple(keys_of(rows)), options)
+    known = {WARNING: batch.rejects["reason"]}
+    for field in layout.columns.keys() & {"review_id", "user_id", "item_id"}:
+        known[field] = as_ids(text_array([rows[index].get(layout.columns[field][0]) for index in rejected]))
+    table = pa.concat_tables([predictions, pa.table(known)], promote_options="default")
+    return table.take(np.argsort([*_indexes(batch.records), *rejected]))
 
 
 def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:
-    wanted = f"Give the {name} as a list of dicts"
+    wanted = f"Give the {name} as a data frame or a list of dicts"
     example = '[{"text": "Lovely.", "user_id": "ann"' + ', "rating": 5' * (name == "history") + "}]"
     if isinstance(rows, Mapping):
         raise UserError(f"{wanted}, not as one dict. Put a single review in brackets: {example}.")
-    if hasattr(rows, "columns"):
-        raise UserError(f"{wanted}, not as a table. Use pandas' .to_dict(\"records\") or Arrow's .to_pylist().")
     if isinstance(rows, str | bytes) or not isinstance(rows, Iterable):
         raise UserError(f"{wanted}, not as a bare {type(rows).__name__}: {example}.")
     listed = list(rows)

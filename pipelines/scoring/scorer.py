@@ -9,6 +9,7 @@ import pyarrow as pa
 from pipelines.annotate import Annotator
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Purpose
+from pipelines.scoring.doubts import Doubts
 from pipelines.scoring.input_options import as_in_training
 from schemas import tables
 from schemas.extras import require_torch
@@ -32,7 +33,7 @@ class Scorer:
 
         def load() -> None:
             self.trained = TrainedModel.load(path, additions)
-            self._annotator = Annotator(self.trained.fitted)
+            self._annotator, self._doubts = Annotator(self.trained.fitted), Doubts(self.trained.fitted)
 
         with threads.without_openmp(), devices.restoring_on(self._device):
             read_whole(load)  # `pipelines.history` may be changing the folder.
@@ -42,9 +43,13 @@ class Scorer:
         self.input_options = {own: as_in_training(given, self.folder, own) for own in get_args(Purpose)}
 
     def predict(self, records: pa.Table, history: History) -> pa.Table:
-        """RECORDS -> PREDICTIONS, row for row."""
-        parts = self._in_parts(lambda reviews: self.trained.predict(reviews, history), records)
-        return tables.with_kept_columns(pa.concat_tables(parts or [tables.PREDICTIONS.empty_table()]), records)
+        """RECORDS -> PREDICTIONS and their WARNING, row for row."""
+
+        def predict(reviews: pa.Table) -> pa.Table:
+            return self.trained.predict(reviews, history).append_column(tables.WARNING, self._doubts.of(reviews))
+
+        parts = self._in_parts(predict, records) or [predict(tables.REVIEWS.empty_table())]
+        return tables.with_kept_columns(pa.concat_tables(parts), records)
 
     def history_rows(self, rated: pa.Table) -> pa.Table:
         """One or more rated RECORDS, as the rows without text that `History.adding` takes."""

@@ -1,15 +1,22 @@
+import http.client
+import json
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from wsgiref import simple_server
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
 from pipelines.scoring import Predictor
 from schemas import tables
 from schemas.errors import UserError
+from tests.pipelines.launch.commands import ROOT
 from tests.pipelines.scoring.commands import chances
 
 
@@ -22,7 +29,8 @@ def test_every_row_gets_an_answer_in_order(predictor, raw):
     known = raw["train"][0]["user_id"]
     reviews = [{"text": "The staff were rude.", "user_id": known, "rating": 2}, {"text": "..."}, {"text": "ζζζ"}] * 2
     answers = predictor.predict(reviews)
-    assert [list(row) for row in answers] == [tables.PREDICTIONS.names] * 6
+    assert [list(row) for row in answers] == [[*tables.PREDICTIONS.names, "warning"]] * 6
+    assert [row["warning"] for row in answers] == [None, "no known word", answers[2]["warning"] or "any"] * 2
     assert [(row["rating"], row["known_user"]) for row in answers] == [(2, True), (None, False), (None, False)] * 2
     assert answers[0]["aspects"] == ["service"]
     for row in answers:
@@ -64,7 +72,8 @@ def test_with_history_keeps_it_for_many_calls(predictor, raw):
         ({"text": "Good."}, None, r"a list of dicts, not as one dict. Put a single review in brackets: \[{"),
         ("Good.", None, r'a list of dicts, not as a bare str: \[{"text"'),
         (["Good."], None, "a list of dicts, such as .* Row 1 is of type str"),
-        (pa.table({"text": ["Good."]}), None, "not as a table.*to_pylist"),
+        (pa.table({"txet": ["Good."]}), None, "no 'text' key.*Rename 'txet' to 'text'"),
+        (pd.DataFrame([["Good.", "Bad."]], columns=["text", "text"]), None, "two columns named 'text'"),
         ([{"text": "Good."}, {"txet": "Bad."}], None, "row 2 has no 'text' key.*Rename 'txet' to 'text'"),
         ([{"said": "Bad.", "user": "a"}], None, "no 'text' key. Its keys are 'said', 'user'. Give the review's text"),
         ([{}], None, "no 'text' key. It has no keys"),
@@ -86,6 +95,56 @@ def test_the_folder_of_a_whole_run_points_at_its_model(model, tmp_path):
         Predictor.load(tmp_path)
 
 
-def test_it_needs_no_beam():
-    program = "import sys, pipelines.scoring; sys.exit('apache_beam' in sys.modules or 'torch' in sys.modules)"
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+def test_a_frame_gets_a_frame_and_an_unusable_row_costs_only_itself(kind, predictor, raw):
+    reviews = [*raw["test"][:2], raw["test"][2] | {"text": None}, raw["test"][3] | {"user_id": None, "date": None}]
+    reviews = [raw["test"][4] | {"text": " "}, *reviews]
+    with pytest.warns(UserWarning, match="1 of the history's rows are left out: no rating"):
+        found = predictor.predict(kind(reviews), history=kind([*raw["dev"], raw["test"][5] | {"rating": None}]))
+    assert type(found) is type(kind(reviews))
+    found = pa.table(found).to_pylist()
+    expected = predictor.predict([reviews[row] for row in (1, 2, 4)], raw["dev"])
+    assert [found[row] for row in (1, 2, 4)] == expected
+    for row in (0, 3):
+        ids = {name: reviews[row][name] for name in ("review_id", "user_id", "item_id")}
+        assert found[row] == dict.fromkeys(expected[0]) | ids | {"warning": "no text"}
+    assert list(pa.table(predictor.predict(kind(reviews)[:0])).column_names)[: len(expected[0])] == list(expected[0])
+    assert pa.table(predictor.predict(kind(reviews)[:1]))["warning"].to_pylist() == ["no text"]
+
+
+def test_a_pandas_frame_keeps_its_index_and_may_have_any_types(predictor):
+    columns = {
+        "text": ["Rude staff.", 5, np.nan],
+        "user_id": pd.array([7, None, 8], "Int64"),
+        "item_id": [7.0, np.nan, 8.0],
+        "other": [object(), "a", 1],
+    }
+    found = predictor.predict(pd.DataFrame(columns, index=["c", "a", "c"]))
+    assert list(found.index) == ["c", "a", "c"]
+    assert found["user_id"].fillna("").tolist() == found["item_id"].fillna("").tolist() == ["7", "", "8"]
+    assert found["expected_rating"].isna().tolist() == [False, False, True]
+
+
+def test_the_manuals_server_answers_over_http(model, predictor, tmp_path, monkeypatch):
+    (example,) = re.findall(r"```python\n(import json\n.*?)```", (ROOT / "docs/scoring.md").read_text(), re.DOTALL)
+    shutil.copytree(model, tmp_path / "out/model")
+    monkeypatch.chdir(tmp_path)
+    names, reviews = {"__name__": "serve"}, [{"text": "The staff were rude.", "user_id": "ann"}]
+    exec(example, names)
+
+    def post(body):
+        pool.submit(server.handle_request)
+        connection = http.client.HTTPConnection(*server.server_address)
+        connection.request("POST", "/", body)
+        with connection.getresponse() as response:
+            return response.status, json.load(response)
+
+    with simple_server.make_server("127.0.0.1", 0, names["app"]) as server, ThreadPoolExecutor(1) as pool:
+        assert post(json.dumps(reviews)) == (200, predictor.predict(reviews))
+        assert [post(body)[0] for body in ("{broken", '[{"txet": "Fine."}]', "")] == [400] * 3
+
+
+def test_it_needs_no_beam_and_no_library_of_frames():
+    heavy = {"apache_beam", "torch", "pandas", "polars"}
+    program = f"import sys, pipelines.scoring; sys.exit(bool({heavy} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
