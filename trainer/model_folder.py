@@ -96,8 +96,8 @@ class ModelFolder(Fitted):
         warnings = []
         if added := sum(self.files[name].rows or 0 for name in self.additions):
             warnings.append(
-                f"The new model drops the {added:,} reviews that were added to the history of {self.path}, unless it is "
-                "trained on them. Add their files again afterwards, with `palate history --add`."
+                f"The new model drops the {added:,} reviews that were added to the history of {self.path}, unless it "
+                "is trained on them. Add their files again afterwards, with `palate history --add`."
             )
         if self.forgotten_users:
             warnings.append(

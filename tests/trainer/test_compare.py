@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from schemas.cli import exit_status
-from schemas.extras import palate_version
 from schemas.errors import UserError
+from schemas.extras import palate_version
 from trainer import compare
 from trainer.comparison.suites import SUITES, settings_for
 from trainer.model_folder import ModelFolder

@@ -116,7 +116,9 @@ def test_forgetting_leaves_no_file_that_names_the_user_and_spares_the_others(nam
     assert {"predictions.parquet", "history/ratings.parquet"} <= set(naming(copy, user))
     assert run_history(copy, "--forget", tmp_path / "gone.txt") == 0
     said = capsys.readouterr().out
-    assert all(words in said for words in ("Forgot 1 of the 2", "such as 'nobody'", "still hold what these users wrote"))
+    assert all(
+        words in said for words in ("Forgot 1 of the 2", "such as 'nobody'", "still hold what these users wrote")
+    )
     assert naming(copy, user) == []
     before, after = Predictor.load(model_of(name)), Predictor.load(copy)
     others = [row | {"item_id": None} for row in raw["test"] if row["user_id"] != user]
