@@ -62,7 +62,7 @@ def test_every_model_scores_raw_reviews_as_it_did_then(release):
 
 def test_added_history_moves_predictions_as_it_did_then_but_for_its_leniency(release, monkeypatch):
     """Added rows got no leniency then. test_added_history.py checks the one that they get now."""
-    monkeypatch.setattr(History, "_new_leniencies", (np.zeros(0, np.int64), np.zeros(0, np.float32)))
+    monkeypatch.setattr(History, "_new_leniencies", [])
     stored = sorted(release.glob("with-history/*.parquet"))
     assert stored or release.name == "dataset-1-model-1"
     for path in stored:
