@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines.text.sentences import SentencexSplitter, split_sentences
+from pipelines.text.analysis import analyse
+from pipelines.text.sentences import SentencexSplitter
 from schemas.cli import Parser, exit_status
 from trainer.models.palate.stated import BARE, BARE_OUT_OF, stated_scores
 
@@ -20,7 +20,7 @@ _TOLERANCE = 0.101  # Of the scale: 7.5/10 agrees with both 7 and 8.
 def _row(corpus: Path) -> str:
     table = pq.read_table(corpus, columns=["text", "rating"], filters=[("split", "!=", "test")], use_threads=False)
     texts, ratings = table["text"].to_pylist(), table["rating"].to_numpy()
-    sentences = pa.array(split_sentences(texts, [False] * len(texts), SentencexSplitter()), pa.list_(pa.string()))
+    sentences = analyse(texts, [False] * len(texts), SentencexSplitter())[0]
     started = time.process_time()
     scores, unmeant = stated_scores(sentences)
     seconds = time.process_time() - started

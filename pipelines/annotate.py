@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from pipelines.aspects.keywords import Keywords
+from pipelines.core.arrays import Bools
 from pipelines.selection.identity import identify
-from pipelines.text.analysis import Tokens, analyse
+from pipelines.text.analysis import TextRules, Tokens, analyse
+from pipelines.text.detection import detect
 from pipelines.text.sentences import load_splitter
-from pipelines.text.stemming import stem
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
 from schemas.dataset import ASPECTS_FILE, SPLITTER_FILE, Fitted
@@ -17,8 +18,9 @@ from schemas.ragged import nest
 
 
 def apply_fitted(reviews: pa.Table, tokens: Tokens, vocabulary: Vocabulary, keywords: Keywords) -> pa.Table:
-    """REVIEWS rows, from rows that lack only `tokens` and `sentence_aspects`."""
+    """REVIEWS rows, from rows that lack only `language`, `tokens` and `sentence_aspects`."""
     bits = keywords.label(tokens) @ (1 << np.arange(len(keywords.names), dtype=np.int32))
+    reviews = reviews.append_column("language", tokens.languages)
     reviews = reviews.append_column("tokens", tokens.nested(vocabulary.encode(tokens)))
     reviews = reviews.append_column("sentence_aspects", nest(tokens.review_offsets, bits))
     return tables.with_kept_columns(reviews.select(tables.REVIEWS.names), reviews)
@@ -30,14 +32,22 @@ class Annotator:
     def __init__(self, fitted: Fitted) -> None:
         self._splitter = load_splitter(fitted.read_bytes(SPLITTER_FILE) if SPLITTER_FILE in fitted.files else None)
         self._vocabulary = Vocabulary(fitted.vocabulary)
-        stem("early")  # Loading the stemmer takes seconds, which the first unknown word should not wait for.
+        self._rules, self._seen = TextRules.of(fitted), {None, *fitted.languages}
         self._keywords = Keywords.from_json(json.loads(fitted.read_bytes(ASPECTS_FILE)))
 
     def annotate(self, records: pa.Table) -> pa.Table:
         """RECORDS -> REVIEWS, row for row. Anonymous rows with no id get no occurrence number here."""
         identity = identify(records)
         texts, presplit = records["text"].to_pylist(), records["presplit"].to_pylist()
-        sentences, tokens = analyse(texts, presplit, self._splitter, self._vocabulary.stem)
+        sentences, tokens = analyse(texts, presplit, self._splitter, self._rules)
         columns = {name: records[name] for name in records.column_names}
         columns |= {"review_id": identity["review_id"], "twin_key": identity["twin_key"], "sentences": sentences}
         return apply_fitted(pa.table(columns), tokens, self._vocabulary, self._keywords)
+
+    def in_unseen_language(self, reviews: pa.Table) -> Bools:
+        """Which of these REVIEWS rows are plainly in a language that train had next to none of."""
+        if self._rules.detects:
+            found = reviews["language"].to_pylist()
+        else:
+            found = [detect(" ".join(own), self._rules.language) for own in reviews["sentences"].to_pylist()]
+        return np.array([code not in self._seen for code in found], bool)

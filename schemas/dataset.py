@@ -10,6 +10,7 @@ import pyarrow as pa
 from schemas import tables
 from schemas.folder import DATASET, Folder
 from schemas.scale import RatingScale
+from schemas.tokens import token_spans
 
 VOCABULARY_FILE = "vocabulary.parquet"
 LEXICON_FILE = "lexicon.parquet"
@@ -17,6 +18,7 @@ ASPECTS_FILE = "aspects.json"
 SPLITTER_FILE = "splitter.safetensors"  # Only with `--splitter stanza`.
 UNRATED_SHARD = "-unrated"  # In the name of a shard of reviews that have no rating.
 ARTEFACTS = (VOCABULARY_FILE, LEXICON_FILE, ASPECTS_FILE, SPLITTER_FILE)
+_ENOUGH_SHARE, _ENOUGH_REVIEWS = 0.02, 200  # Of train, for a language to count as seen. Either will do.
 
 
 class AspectWords(NamedTuple):
@@ -27,7 +29,10 @@ class AspectWords(NamedTuple):
 class Fitted(Folder):
     """What preprocessing fitted. A model carries a copy: the artefacts, and these keys of the manifest."""
 
-    MANIFEST_KEYS = ("rating_scale", "settings", "date_order", "has_dates", "layouts", "input_format")
+    MANIFEST_KEYS = (
+        *("rating_scale", "settings", "date_order", "has_dates", "layouts", "input_format"),
+        *("language", "languages"),
+    )
 
     @property
     def artefacts(self) -> list[str]:
@@ -54,10 +59,39 @@ class Fitted(Folder):
     def keywords(self) -> dict[str, AspectWords]:
         found = {}
         for name, entries in json.loads(self.read_bytes(ASPECTS_FILE))["aspects"].items():
-            seeds = [own["word"] for own in entries if not own["pass"]]
+            seeds = list(dict.fromkeys(own["word"] for own in entries if not own["pass"]))
             joined = sorted((own for own in entries if own["pass"]), key=lambda own: (-own["weight"], own["pass"]))
             found[name] = AspectWords(seeds, [own["word"] for own in joined])
         return found
+
+    @property
+    def language(self) -> str:
+        """The code of the main one."""
+        return str(self.manifest["language"])
+
+    @property
+    def languages(self) -> list[str]:
+        """The main one, then the others of which train has more than a few reviews."""
+        found = self.manifest["languages"].items()
+        seen = (code for code, own in found if own["share"] >= _ENOUGH_SHARE or own["reviews"] >= _ENOUGH_REVIEWS)
+        return list(dict.fromkeys([self.language, *seen]))
+
+    @property
+    def detects_language(self) -> bool:
+        return self.text_format > 1 and not self.manifest["settings"].get("language")
+
+    @property
+    def token_languages(self) -> list[str]:
+        codes: list[str] = _with_language(self.vocabulary)["language"].fill_null("en").to_pylist()
+        return codes
+
+    @property
+    def text_format(self) -> int:
+        return int(self.manifest["input_format"])
+
+    def token_spans(self, sentence: str) -> list[tuple[int, int]]:
+        """Where each of a stored sentence's tokens starts and ends."""
+        return token_spans(sentence, self.text_format)
 
     @property
     def date_order(self) -> str | None:
@@ -91,6 +125,12 @@ class Dataset(Fitted):
         super().__init__(path, DATASET)
         self.check_sizes()
 
+    def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        table = super().read_table(name, columns)
+        return (
+            _with_language(table) if name.startswith("reviews/") and "language" in (columns or ["language"]) else table
+        )
+
     def shards(self, split: str, *, rated: bool = True) -> list[str]:
         return [name for name in self.names(f"reviews/split={split}") if (UNRATED_SHARD not in name) == rated]
 
@@ -107,3 +147,8 @@ class Dataset(Fitted):
 
     def items(self) -> pa.Table:
         return self.read_all("items", tables.ITEMS).sort_by("item_id")
+
+
+def _with_language(table: pa.Table) -> pa.Table:
+    """Format 1 has no such column."""
+    return table if "language" in table.column_names else table.append_column("language", pa.repeat("en", len(table)))

@@ -35,7 +35,8 @@ REVIEWS = pa.schema(
     [
         *_REVIEW_AS_READ,
         pa.field("twin_key", pa.int64()),  # A hash of user and text, shared by a review's twins.
-        pa.field("sentences", pa.list_(pa.string())),  # Without markup, in their own letter case.
+        pa.field("language", pa.string()),  # An ISO 639 code. The dataset's main one, where it is too short to tell.
+        pa.field("sentences", pa.list_(pa.string())),  # Without markup and other residue, in their own letter case.
         pa.field("tokens", pa.list_(pa.list_(pa.int32()))),  # Vocabulary rows, by sentence.
         pa.field("sentence_aspects", pa.list_(pa.int32())),  # Bit i is aspect i; 0 is `others`.
     ]
@@ -51,6 +52,7 @@ VOCABULARY = pa.schema(
         pa.field("forms", pa.list_(pa.string())),  # Surface forms, commonest first.
         pa.field("count", pa.int64()),
         pa.field("capitalised", pa.float64()),  # The share of its uses inside a sentence: high for names.
+        pa.field("language", pa.string()),  # That of most of its uses. The first two rows have the main one.
     ]
 )
 

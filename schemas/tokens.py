@@ -1,28 +1,102 @@
-"""What a token is. Preprocessing counts them, and the report points at them in a sentence."""
+"""What a token is. Preprocessing counts them, and the report points at them in a sentence.
 
+Tokens depend on the script and never on the language, so a review that is too short to tell is cut as any other.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, chain, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import regex
+from numpy.typing import NDArray
 
-# No token holds white space, so a text may be cut there before it is tokenised.
-TOKEN = regex.compile(
-    r"""
-      \d{1,4}(?:[.,/:]\d{1,4}){1,3}(?!\d)               # 4.5, 8/10, 10:30
-    | [\p{Han}\p{Hiragana}]                             # scripts without spaces: one by one
-    | (?i:n['’´`]t)\b                                   # the negation of don't and wasn't
-    | (?<=\p{L})['’´`](?i:s|d|m|re|ve|ll)\b
-    | (?:(?!(?i:n['’´`]t)\b)[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}]]\p{M}*)+
-    | [:;]-?[()]
-    | [!?,$€£%*+]
-    | \p{So}                                            # emoji and stars
-    """,
-    regex.VERBOSE | regex.VERSION1,
-)
-_APOSTROPHES = str.maketrans("’´`", "'''")
+from schemas.ragged import nest, offsets_of
+
+_Ints = NDArray[np.integer]
+TEXT_FORMAT = 2  # Of the rules for text. A stored model goes on reading text as its dataset was read.
+
+_UNSPACED = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+UNSPACED = regex.compile(rf"(?:{_UNSPACED}\p{{M}}*)+", regex.VERSION1)  # Letters of the scripts without spaces.
+
+
+def _pattern(unspaced: str, repeat: str, more_marks: str) -> regex.Pattern[str]:
+    """No token holds white space, so a text may be cut there before it is tokenised."""
+    return regex.compile(
+        rf"""
+          \d{{1,4}}(?:[.,/:]\d{{1,4}}){{1,3}}(?!\d)           # 4.5, 8/10, 10:30
+        | {repeat.format(unspaced)}
+        | (?i:n['’´`]t)\b                                   # the negation of don't and wasn't
+        | (?<=\p{{L}})['’´`](?i:s|d|m|re|ve|ll)\b
+        | (?:(?!(?i:n['’´`]t)\b)[[\p{{L}}\p{{N}}]--{unspaced}]\p{{M}}*)+
+        | [:;]-?[()]
+        | [!?,$€£%*+{more_marks}]
+        | \p{{So}}                                          # emoji and stars
+        """,
+        regex.VERBOSE | regex.VERSION1,
+    )
+
+
+_MARKS = {"！": "!", "？": "?", "؟": "?", "，": ",", "、": ",", "،": ",", "％": "%", "￥": "¥", "¥": "¥"}
+_TOKENS = {
+    1: _pattern(r"[\p{Han}\p{Hiragana}]", "{}", ""),  # These one by one.
+    2: _pattern(_UNSPACED, r"(?P<unspaced>(?:{}\p{{M}}*){{1,1000}})", "".join(_MARKS)),
+}
+_PLAIN_SIGNS = str.maketrans(dict.fromkeys("’´`", "'") | _MARKS)
+
+
+def token_spans(text: str, text_format: int = TEXT_FORMAT) -> list[tuple[int, int]]:
+    """Where each token starts and ends."""
+    spans: list[tuple[int, int]] = []
+    for match in _TOKENS[text_format].finditer(text):
+        if match.lastgroup:
+            from icu4py.breakers import WordBreaker  # It finds words by its dictionaries, whatever the locale.
+
+            spans += pairwise(accumulate(map(len, WordBreaker(match[0], "en")), initial=match.start()))
+        else:
+            spans.append(match.span())
+    return spans
+
+
+def spellings(text: str, text_format: int = TEXT_FORMAT) -> list[str]:
+    """The tokens as they are written."""
+    if text.isascii():  # Here the formats agree.
+        return _TOKENS[1].findall(text)
+    return [text[start:end] for start, end in token_spans(text, text_format)]
+
+
+def has_token(text: str, text_format: int = TEXT_FORMAT) -> bool:
+    return bool(_TOKENS[text_format].search(text))
 
 
 def normalise(token: str) -> str:
-    return token.lower() if token.isalpha() else token.lower().translate(_APOSTROPHES)
+    return token.lower() if token.isalpha() else token.lower().translate(_PLAIN_SIGNS)
 
 
-def words(text: str) -> list[str]:
-    """The tokens of a text in lower case, one for each match of TOKEN."""
-    return [normalise(token) for token in TOKEN.findall(text)]
+def words(text: str, text_format: int = TEXT_FORMAT) -> list[str]:
+    """The tokens in lower case."""
+    return [normalise(token) for token in spellings(text, text_format)]
+
+
+def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[list[str], _Ints, _Ints]:
+    """The distinct spellings, each token's number among them, and where each sentence starts."""
+    runs = pc.ascii_split_whitespace(sentences)
+    encoded = runs.flatten().dictionary_encode()
+    parts = [_split_run(run, text_format) for run in encoded.dictionary.to_pylist()]
+    distinct = pa.array(list(chain.from_iterable(parts)), pa.string()).dictionary_encode()
+    tokens = nest(offsets_of([len(part) for part in parts]), distinct.indices).take(encoded.indices)
+    sentence_offsets = tokens.offsets.to_numpy()[runs.offsets.to_numpy()]
+    return distinct.dictionary.to_pylist(), tokens.flatten().to_numpy(), sentence_offsets
+
+
+def _split_run(run: str, text_format: int) -> Sequence[str]:
+    if run.isascii() and run.isalpha():
+        return (run,)
+    return _split_short_run(run, text_format) if len(run) < 32 else spellings(run, text_format)
+
+
+@lru_cache(maxsize=1 << 17)
+def _split_short_run(run: str, text_format: int) -> tuple[str, ...]:
+    return tuple(spellings(run, text_format))

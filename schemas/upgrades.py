@@ -5,7 +5,10 @@ from typing import Any
 
 def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     """It keeps its `format_version`, which says what wrote the folder."""
-    if manifest["format_version"] > 1 or "settings" not in manifest:
+    if "settings" not in manifest:
+        return manifest
+    manifest = {"language": "en", "languages": {}, **manifest}
+    if manifest["format_version"] > 1:
         return manifest
     settings = manifest["settings"]
     flags = {"keep": [], "rating_words": {}, **settings["input"]}

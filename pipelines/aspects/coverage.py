@@ -1,4 +1,4 @@
-"""How many sentences each aspect got, with an example, for the closing summary."""
+"""For the closing summary: how many sentences each aspect got, with an example, and each language's reviews."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ class Coverage:
     total: int
     sentences: Counter[str]
     examples: dict[str, tuple[int, int, str]]  # The lowest (misfit, twin key, sentence), so order is no matter.
+    reviews: Counter[tuple[str, bool]]  # By language, and by whether they have an aspect.
 
     @classmethod
     def of(cls, reviews: pa.Table, names: tuple[str, ...]) -> "Coverage":
@@ -28,7 +29,8 @@ class Coverage:
         )
         bits = labels.flatten().to_numpy()
         off_length = np.abs(reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy() - _EXAMPLE_LENGTH)
-        keys = reviews["twin_key"].to_numpy()[owners_of(labels.value_lengths().to_numpy())]
+        owners = owners_of(labels.value_lengths().to_numpy())
+        keys, is_covered = reviews["twin_key"].to_numpy()[owners], np.bincount(owners, bits) > 0
         counts, examples = Counter({tables.OTHERS: int((bits == 0).sum())}), {}
         for bit, name in enumerate(names):
             rows = np.flatnonzero(bits >> bit & 1)
@@ -38,14 +40,29 @@ class Coverage:
                 rows = rows[misfit == misfit.min()]
                 first = min(sentences.take(rows[keys[rows] == keys[rows].min()]).to_pylist())
                 examples[name] = int(misfit.min()), int(keys[rows].min()), first[:_EXAMPLE_CHARACTERS]
-        return cls(len(bits), counts, examples)
+        by_language = Counter(zip(reviews["language"].to_pylist(), is_covered.tolist(), strict=True))
+        return cls(len(bits), counts, examples, by_language)
 
     def __add__(self, other: "Coverage") -> "Coverage":
         examples = {
             name: min(side[name] for side in (self.examples, other.examples) if name in side)
             for name in self.examples | other.examples
         }
-        return Coverage(self.total + other.total, self.sentences + other.sentences, examples)
+        return Coverage(
+            self.total + other.total, self.sentences + other.sentences, examples, self.reviews + other.reviews
+        )
+
+    def by_language(self) -> dict[str, Any]:
+        """The commonest first."""
+        counts = {code: self.reviews[code, True] + self.reviews[code, False] for code, _ in self.reviews}
+        return {
+            code: {
+                "reviews": count,
+                "share": count / self.reviews.total(),
+                "coverage": self.reviews[code, True] / count,
+            }
+            for code, count in sorted(counts.items(), key=lambda own: (-own[1], own[0]))
+        }
 
     def to_json(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {

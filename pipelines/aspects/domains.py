@@ -1,7 +1,7 @@
 """Which preset fits a corpus, judged by the words that give its domain away."""
 
-from pipelines.text.stemming import stem
 from pipelines.text.vocabulary import Vocabulary
+from schemas.languages import ENGLISH
 
 FALLBACK = "product"
 _MARKERS = {
@@ -15,7 +15,9 @@ _LEAST_SHARE = 0.004  # Of all tokens. A domain's own markers make up 1% to 4% o
 
 
 def fitting_preset(vocabulary: Vocabulary, tokens: int) -> str | None:
-    counts = vocabulary.table["count"].to_numpy()
+    if vocabulary.language != ENGLISH:
+        return None
+    counts, stem = vocabulary.table["count"].to_numpy(), ENGLISH.stem
     uses = {
         preset: sum(counts[vocabulary.rows[own]] for own in set(map(stem, markers.split())) if own in vocabulary.rows)
         for preset, markers in _MARKERS.items()

@@ -9,7 +9,8 @@ from pipelines.aspects import published
 from pipelines.aspects.domains import FALLBACK, fitting_preset
 from pipelines.aspects.guarded import Guard
 from pipelines.aspects.keywords import Keywords
-from pipelines.aspects.seeds import Seeds, load_seeds, stems_of
+from pipelines.aspects.readings import readings
+from pipelines.aspects.seeds import Seeds, load_seeds
 from pipelines.aspects.statistics import PassCounts
 from pipelines.aspects.word_space import WordSpace
 from pipelines.core.arrays import Bools
@@ -34,15 +35,18 @@ class Expansion:
         if seeds is None:
             preset = fitting_preset(vocabulary, tokens)
             seeds, chosen_by = load_seeds(preset or FALLBACK), "fit" if preset else "default"
-        return cls(seeds, chosen_by, Keywords.from_seeds(seeds, method))
+        return cls(seeds, chosen_by, Keywords.from_seeds(seeds, method, vocabulary))
 
     def after(self, counts: PassCounts, vocabulary: Vocabulary, space: WordSpace | None) -> "Expansion":
         """The state after one more pass. Only the guarded method has a word space."""
         keywords, number, guard, unseen = self.keywords, self.passes + 1, self.guard, self.unseen_seeds
         if number == 1:
-            unused = (own for own, uses in zip(keywords.entries, counts.keyword_uses, strict=True) if not uses)
             # A seed may be missing from a sample of train, or occur only inside a longer one.
-            unseen = tuple(own.word for own in unused if len(own.stems) > 1 or own.stems[0] not in vocabulary.rows)
+            found = zip(keywords.entries, counts.keyword_uses, strict=True)
+            seen = {
+                own.word for own, uses in found if uses or (len(own.stems) == 1 and own.stems[0] in vocabulary.rows)
+            }
+            unseen = tuple(dict.fromkeys(own.word for own in keywords.entries if own.word not in seen))
         if space:
             guard = guard or Guard.fit(keywords, counts, space, vocabulary, self._free_words(vocabulary))
             keywords = guard.expand(keywords, counts, space, vocabulary, number)
@@ -63,7 +67,8 @@ class Expansion:
         }
 
     def _free_words(self, vocabulary: Vocabulary) -> Bools:
-        taken = {own.stems for own in self.keywords.entries} | set(map(stems_of, self.seeds.exclude))
+        taken = {own.stems for own in self.keywords.entries}
+        taken |= {stems for phrase in self.seeds.exclude for stems in readings(phrase, vocabulary)}
         # The "special" of "special effects" would seem to keep that seed's company.
         taken |= {(stem,) for own in self.keywords.entries for stem in own.stems[:-1]}
         return np.array([(stem,) not in taken for stem in vocabulary.rows])

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from pipelines.aspects.readings import readings
 from pipelines.aspects.seeds import Seeds, stems_of
 from pipelines.core.arrays import Bools, Ints
 from pipelines.text.analysis import Tokens
+from pipelines.text.vocabulary import Vocabulary
+from schemas.tokens import UNSPACED
 
 FULL_WEIGHT = 100  # Of a seed. Weights are whole numbers, so that their sums are exact.
 _ENOUGH_WITHOUT_SEEDS = 35  # Gives a sentence with no seed its strongest aspect.
@@ -32,12 +35,21 @@ class Keywords:
     expansion: str
 
     @classmethod
-    def from_seeds(cls, seeds: Seeds, expansion: str) -> "Keywords":
-        entries: dict[tuple[str, ...], Keyword] = {}
-        for aspect, phrases in enumerate(seeds.aspects.values()):
-            for phrase in phrases:
-                entries.setdefault(stems_of(phrase), Keyword(aspect, phrase, stems_of(phrase)))
-        return cls(tuple(seeds.aspects), tuple(entries.values()), expansion)
+    def from_seeds(cls, seeds: Seeds, expansion: str, vocabulary: Vocabulary | None = None) -> "Keywords":
+        """One entry for each reading of a seed. Without a vocabulary, seeds are English."""
+        found = [
+            Keyword(aspect, phrase, stems)
+            for aspect, phrases in enumerate(seeds.aspects.values())
+            for phrase in phrases
+            for stems in (readings(phrase, vocabulary) if vocabulary else [stems_of(phrase)])
+        ]
+        owners: dict[tuple[str, ...], Keyword] = {}
+        # A word that only holds a seed goes to the longest such seed, and never from a seed that it is.
+        for own in sorted(found, key=lambda own: -len(own.word) if UNSPACED.fullmatch(own.word) else 0):
+            owners.setdefault(own.stems, own)
+        excluded = {(phrase,) for phrase in seeds.exclude if UNSPACED.fullmatch(phrase)}
+        entries = tuple(own for own in found if owners[own.stems] is own and own.stems not in excluded)
+        return cls(tuple(seeds.aspects), entries, expansion)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Keywords":

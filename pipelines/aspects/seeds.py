@@ -9,9 +9,9 @@ from typing import NoReturn
 
 import chardet
 
-from pipelines.text.stemming import stem
 from schemas import storage, tables
 from schemas.errors import UserError
+from schemas.languages import language
 from schemas.tokens import words
 
 EXPANSIONS = ("guarded", "published", "none")  # The ways in which keywords join the seeds.
@@ -27,16 +27,16 @@ class Seeds:
     preset: str | None = None
 
 
-def stems_of(phrase: str) -> tuple[str, ...]:
-    return tuple(stem(word) for word in words(phrase))
+def stems_of(phrase: str, code: str = "en") -> tuple[str, ...]:
+    return tuple(map(language(code).stem, words(phrase)))
 
 
 def preset_names() -> list[str]:
     return sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
 
 
-def load_seeds(name: str) -> Seeds:
-    """A preset by its name, or a seeds file by its path."""
+def load_seeds(name: str, code: str = "en") -> Seeds:
+    """A preset by its name, or a seeds file by its path. No two aspects may share a stem in the language `code`."""
     if (preset := name.lower()) in preset_names():
         return _SeedsFile(preset, (_PRESETS / f"{preset}.toml").read_text("utf-8")).parse(preset)
     if not storage.filesystem(name).isfile(name):
@@ -47,13 +47,14 @@ def load_seeds(name: str) -> Seeds:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise UserError(f"{name} is over {MAX_FILE_BYTES:,} bytes, which is too large for a seeds file.")
-    return _SeedsFile(name, data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace")).parse(None)
+    return _SeedsFile(name, data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace"), code).parse(None)
 
 
 @dataclass(frozen=True)
 class _SeedsFile:
     path: str
     text: str
+    code: str = "en"
 
     def parse(self, preset: str | None) -> Seeds:
         try:
@@ -88,10 +89,10 @@ class _SeedsFile:
         return [" ".join(phrase.lower().split()) for phrase in value]
 
     def _check_clashes(self, seeds: Seeds) -> None:
-        owners = {stems_of(phrase): ("exclude", phrase) for phrase in seeds.exclude}
+        owners = {stems_of(phrase, self.code): ("exclude", phrase) for phrase in seeds.exclude}
         for name, phrases in seeds.aspects.items():
             for phrase in phrases:
-                owner, twin = owners.setdefault(stems_of(phrase), (name, phrase))
+                owner, twin = owners.setdefault(stems_of(phrase, self.code), (name, phrase))
                 if owner != name:
                     self._refuse(name, f"{phrase!r} of {name} has the stem of {twin!r} of {owner}. Remove one", phrase)
 

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from pipelines.aspects.keywords import Keywords
 from pipelines.core.arrays import Bools, Ints
@@ -14,8 +13,6 @@ from pipelines.text.vocabulary import Vocabulary
 from schemas.ragged import owners_of
 
 MIN_COUNT = 5
-# With the pieces that the tokeniser leaves of can't, won't, ain't, didn't and doesn't.
-_STOP_WORDS = ENGLISH_STOP_WORDS | {"ca", "wo", "ai", "did", "does", "just"}
 
 
 @dataclass(frozen=True)
@@ -66,6 +63,6 @@ def _one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> Ints:
 @lru_cache(maxsize=1)
 def content_words(vocabulary: Vocabulary) -> Bools:
     """All but stop words, rare words, numbers and punctuation."""
-    words = vocabulary.table["word"].to_pylist()
+    words = zip(vocabulary.table["word"].to_pylist(), vocabulary.token_languages, strict=True)
     common: Bools = vocabulary.table["count"].to_numpy() >= MIN_COUNT
-    return common & np.array([word.isalpha() and len(word) > 1 and word not in _STOP_WORDS for word in words])
+    return common & np.array([language.is_content_word(word) for word, language in words])

@@ -13,7 +13,7 @@ from pipelines.ingest.tasks import Tasks
 from pipelines.profiles.counts import item_profiles, user_profiles
 from pipelines.profiles.transforms import FitLexicon, WriteProfiles
 from pipelines.selection.transforms import SelectReviews
-from pipelines.text.transforms import AnalyseText, FitVocabulary
+from pipelines.text.transforms import AnalyseText, FitLanguage, FitVocabulary
 from schemas.output import Output
 from schemas.scale import RatingScale
 
@@ -23,9 +23,12 @@ def build_graph(
 ) -> None:
     selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection)
     scale = selected["rules"] | "Scale" >> beam.Map(lambda rules: rules.scale).with_output_types(RatingScale)
-    keys, word_counts = (selected["chunks"], selected["rules"]) | AnalyseText(output, settings.splitter)
+    text_rules = (selected["chunks"], selected["rules"]) | FitLanguage(output, settings.language)
+    keys, words = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(output, settings.splitter)
 
-    train_tokens = word_counts | FitVocabulary(output, tasks.buckets, settings.min_count, settings.max_vocabulary)
+    train_tokens = (words, text_rules) | FitVocabulary(
+        output, tasks.buckets, settings.min_count, settings.max_vocabulary
+    )
     aspects = (keys, train_tokens) | FitAspects(output, settings.seeds, settings.expansion)
     lexicon = train_tokens | FitLexicon(output, settings.lexicon)
 

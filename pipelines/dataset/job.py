@@ -19,7 +19,7 @@ from schemas.dataset import ARTEFACTS, SPLITTER_FILE, Dataset
 from schemas.folder import DATASET, checksum, find_manifest
 from schemas.output import Output, claim
 
-_LIBRARIES = ("apache-beam", "nltk", "numpy", "pyarrow", "regex", "scikit-learn", "scipy", "sentencex")
+_LIBRARIES = "apache-beam ftfy icu4py numpy pyarrow pycld2 pystemmer regex scikit-learn scipy sentencex stopwordsiso"
 
 
 class Preprocessing:
@@ -45,7 +45,7 @@ class Preprocessing:
         if not overwrite:
             self.stage().refuse_changes()
         self._plan.report()
-        versions = {name: metadata.version(name) for name in _LIBRARIES}
+        versions = {name: metadata.version(name) for name in _LIBRARIES.split()}
         details = self._recipe | {
             "input_format": DATASET.version,  # A model keeps it: each format's rules choose other columns.
             "layouts": list(map(asdict, self._plan.layouts)),

@@ -95,6 +95,8 @@ def _commit(
         "reject_reasons": dict(sorted(tally.reasons.items())),
         "placeholder_users": dict(sorted(tally.placeholders.items())),
         "remarks": dict(sorted(tally.remarks.items())),
+        "language": staged_vocabulary(output).language.code,
+        "languages": coverage.by_language(),
         "aspect_sentences": coverage.to_json(aspects.keywords.names),
     }
     output.commit(files, details | found)

@@ -11,6 +11,7 @@ from pipelines.ingest.anonymous import PLACEHOLDERS
 from pipelines.ingest.options import InputFlags, add_input_flags
 from pipelines.profiles.lexicon import LexiconSettings
 from pipelines.selection.settings import SelectionSettings, add_selection_flags
+from pipelines.text.detection import parse_language
 from schemas.changes import changed_flags
 from schemas.cli import positive_int
 from schemas.errors import UserError
@@ -24,6 +25,7 @@ class DatasetSettings:
     lexicon: LexiconSettings
     seeds: Seeds | None  # None: the preset that fits the train split.
     expansion: str
+    language: str | None  # None: each review's is detected.
     splitter: str
     min_count: int
     max_vocabulary: int
@@ -36,8 +38,9 @@ class DatasetSettings:
             input=InputFlags.from_flags(flags),
             selection=SelectionSettings.from_flags(flags, input_fields),
             lexicon=LexiconSettings(flags.lexicon_senses, flags.lexicon_threshold, flags.lexicon_difference),
-            seeds=load_seeds(flags.aspects) if flags.aspects else None,
+            seeds=load_seeds(flags.aspects, flags.language or "en") if flags.aspects else None,
             expansion=flags.expansion,
+            language=flags.language,
             splitter=flags.splitter,
             min_count=flags.min_count,
             max_vocabulary=flags.max_vocabulary,
@@ -88,6 +91,7 @@ def add_dataset_flags(parser: argparse.ArgumentParser) -> None:
     add("--expansion", choices=EXPANSIONS, default=EXPANSIONS[0], help="how keywords join the seeds (%(default)s)")
 
     add = parser.add_argument_group("text").add_argument
+    add("--language", type=parse_language, metavar="CODE", help="of every review, such as de (default: detected)")
     add("--splitter", choices=["sentencex", "stanza"], default="sentencex", help="stanza is slow and careful")
     add("--stanza_model", metavar="FILE", help="a stanza tokenizer (default: stanza's own English one)")
     add("--min_count", type=positive_int, default=3, metavar="N", help="rarer stems are unknown (default: %(default)s)")

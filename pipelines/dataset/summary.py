@@ -10,14 +10,15 @@ from pipelines.ingest.description import describe_remarks
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, Dataset
 from schemas.folder import rows_in
+from schemas.languages import language
 
-_WORDS_SHOWN = 24
+_WORDS_SHOWN, _LANGUAGES_SHOWN = 24, 8
 _OUTCOMES = {"rating_only": "with stars and no text (they count in mean ratings)"}
 _SPLIT_BY = {"column": "the split column", "random": "a hash of user and text", "time": "time"}
 
 
 def describe_dataset(dataset: Dataset) -> str:
-    return "\n".join([*_counts(dataset), "", *_aspects(dataset), "", f"Dataset: {dataset.path}"])
+    return "\n".join([*_counts(dataset), *_languages(dataset), "", *_aspects(dataset), "", f"Dataset: {dataset.path}"])
 
 
 def describe_rows(counts: Mapping[str, int], remarks: Mapping[str, int], placeholders: Mapping[str, int]) -> list[str]:
@@ -35,6 +36,24 @@ def _counts(dataset: Dataset) -> Iterator[str]:
     yield f"Split by {_SPLIT_BY[dataset.manifest['settings']['split']]}: {splits}."
     users, items = (rows_in(own, dataset.files.values()) for own in ("users", "items"))
     yield f"Ratings run from {dataset.scale}. Train has {users:,} users and {items:,} items."
+
+
+def _languages(dataset: Dataset) -> Iterator[str]:
+    found = dataset.manifest["languages"]
+    origin = "detected; --language sets one for all" if dataset.detects_language else "from --language"
+    yield from [f"Languages of train ({origin}):"] * bool(found)
+    for code, own in list(found.items())[:_LANGUAGES_SHOWN]:
+        share = f"{own['share']:.0%}" if own["share"] >= 0.01 else "under 1%"
+        covered = f"{own['coverage']:.0%} of them with an aspect"
+        yield f"  {language(code).name} ({code}): {share} of reviews ({own['reviews']:,}), {covered}"
+    if (more := len(found) - _LANGUAGES_SHOWN) > 0:
+        yield f"  and {more} more in manifest.json"
+    if others := [language(code).name for code in dataset.languages if code != "en"]:
+        yield textwrap.fill(
+            f"The SentiWordNet lexicon is English, so it is left out for {', '.join(others)}. "
+            "There a stated score counts only if it stands apart from the words, as in: Super! 9/10",
+            110,
+        )
 
 
 def _aspects(dataset: Dataset) -> Iterator[str]:

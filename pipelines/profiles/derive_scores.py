@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines.text.stemming import stem
+from schemas.languages import ENGLISH
 
 
 def derive_scores(lines: Iterable[str]) -> pa.Table:
@@ -25,7 +25,7 @@ def derive_scores(lines: Iterable[str]) -> pa.Table:
                 senses[term.rpartition("#")[0]].append((float(positive), float(negative)))
     return pa.Table.from_pylist(
         [
-            {"word": word, "stem": stem(word), "positive": [p for p, _ in own], "negative": [n for _, n in own]}
+            {"word": word, "stem": ENGLISH.stem(word), "positive": [p for p, _ in own], "negative": [n for _, n in own]}
             for word, own in sorted(senses.items())
             if word.isalpha() and any(map(any, own))
         ]

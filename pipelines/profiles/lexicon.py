@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
+from schemas.languages import ENGLISH
 from schemas.ragged import owners_of
 
 
@@ -40,10 +41,10 @@ def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
 
 
 def fit_lexicon(vocabulary: Vocabulary, words: pa.Table) -> pa.Table:
-    """The vocabulary's stems that are a sentiment word's stem, with that word's most polar scores."""
+    """The vocabulary's English stems that are a sentiment word's stem, with that word's most polar scores."""
     shown = vocabulary.table["word"].to_pylist()
     entries: dict[int, dict[str, object]] = {}
     for word in words.to_pylist():
-        if (token := vocabulary.rows.get(word["stem"])) is not None:
+        if (token := vocabulary.rows.get(word["stem"])) is not None and vocabulary.token_languages[token] == ENGLISH:
             entries.setdefault(token, {**word, "token": token, "word": shown[token]})
     return pa.Table.from_pylist([entries[token] for token in sorted(entries)], tables.LEXICON)

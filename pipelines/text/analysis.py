@@ -1,22 +1,40 @@
 """Reviews into tokens, a batch at a time. Python touches each distinct word, never each token."""
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipelines.core.arrays import Bools, Ints
+from pipelines.core.markup import SENTENCE_MARK, strip_markup
+from pipelines.text.detection import detect
+from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, split_sentences
-from pipelines.text.stemming import stem
-from schemas.ragged import nest, offsets_of
-from schemas.tokens import TOKEN, normalise
+from schemas.dataset import Fitted
+from schemas.languages import language
+from schemas.ragged import nest, offsets_of, spans
+from schemas.tokens import TEXT_FORMAT, has_token, normalise, tokenise
 
-TYPES = pa.schema([("word", pa.string()), ("stem", pa.string()), ("capitalised", pa.bool_())])
+TYPES = pa.schema(
+    [("word", pa.string()), ("stem", pa.string()), ("capitalised", pa.bool_()), ("language", pa.string())]
+)
 NO_WORD = "<none>"  # The one token of a review that has none, such as "...". It is never in the vocabulary.
+
+
+@dataclass(frozen=True)
+class TextRules:
+    language: str = "en"  # Of a review that is too short to tell,
+    detects: bool = False  # or of every review.
+    text_format: int = TEXT_FORMAT
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "TextRules":
+        return cls(fitted.language, fitted.detects_language, fitted.text_format)
+
+
+_ENGLISH = TextRules()
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,11 @@ class Tokens:
             offsets_of(reviews.value_lengths().to_numpy()),
         )
 
+    @property
+    def languages(self) -> pa.ChunkedArray:
+        """Each review's, which is that of its first token."""
+        return self.types["language"].take(self.ids[self.sentence_offsets[self.review_offsets[:-1]]])
+
     def nested(self, values: Ints) -> pa.ListArray:
         """One value a token, by review and by sentence."""
         return nest(self.review_offsets, nest(self.sentence_offsets, values))
@@ -52,48 +75,47 @@ class Tokens:
 
 
 def analyse(
-    texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, stem: Callable[[str], str] = stem
+    texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, rules: TextRules = _ENGLISH
 ) -> tuple[pa.ListArray, Tokens]:
     """Each review's sentences, and their tokens. Sentences with no token are left out."""
-    reviews = split_sentences(texts, presplit, splitter)
+    presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
+    texts = clean(texts) if rules.text_format > 1 else [strip_markup(text) for text in texts]
+    languages = [(rules.detects and detect(text, rules.language)) or rules.language for text in texts]
+    reviews = split_sentences(texts, presplit, splitter, languages, rules.text_format)
     for own in reviews:
-        if not any(map(TOKEN.search, own)):
+        if not any(has_token(sentence, rules.text_format) for sentence in own):
             own[:] = [" ".join(own)]
     sentences = pa.array([sentence.strip() for own in reviews for sentence in own], pa.string())
     review_offsets = offsets_of([len(own) for own in reviews])
 
-    spellings, ids, sentence_offsets = _tokenise(sentences)
+    distinct, ids, sentence_offsets = tokenise(sentences, rules.text_format)
     lengths = np.diff(sentence_offsets)
     wordless = review_offsets[:-1][np.diff(sentence_offsets[review_offsets]) == 0]
     if len(wordless):
-        ids = np.insert(ids, sentence_offsets[wordless], len(spellings))
-        spellings.append(NO_WORD)
+        ids = np.insert(ids, sentence_offsets[wordless], len(distinct))
+        distinct.append(NO_WORD)
         lengths[wordless] = 1
     kept = lengths > 0
-    review_offsets = offsets_of(kept)[review_offsets]
-
-    words = [normalise(spelling) for spelling in spellings]
-    types = pa.table([words, [stem(word) for word in words], [word[0].isupper() for word in spellings]], schema=TYPES)
-    return nest(review_offsets, sentences.filter(kept)), Tokens(types, ids, offsets_of(lengths[kept]), review_offsets)
+    review_offsets, sentence_offsets = offsets_of(kept)[review_offsets], offsets_of(lengths[kept])
+    types, ids = _types(distinct, ids, sentence_offsets[review_offsets], languages)
+    return nest(review_offsets, sentences.filter(kept)), Tokens(types, ids, sentence_offsets, review_offsets)
 
 
-def _tokenise(sentences: pa.StringArray) -> tuple[list[str], Ints, Ints]:
-    """The distinct spellings, each token's number among them, and where each sentence starts."""
-    runs = pc.ascii_split_whitespace(sentences)
-    encoded = runs.flatten().dictionary_encode()
-    parts = [_split_run(run) for run in encoded.dictionary.to_pylist()]
-    spellings = pa.array(list(itertools.chain.from_iterable(parts)), pa.string()).dictionary_encode()
-    tokens = nest(offsets_of([len(part) for part in parts]), spellings.indices).take(encoded.indices)
-    sentence_offsets = tokens.offsets.to_numpy()[runs.offsets.to_numpy()]
-    return spellings.dictionary.to_pylist(), tokens.flatten().to_numpy(), sentence_offsets
+def _types(distinct: list[str], ids: Ints, review_starts: Ints, languages: list[str]) -> tuple[pa.Table, Ints]:
+    """A spelling is one type in the batch's usual language, and one more in each other language that uses it."""
+    usual, *others = [code for code, _ in Counter(languages).most_common()] or ["en"]
+    parts = [_described(distinct, usual)]
+    if others:
+        ids, codes, lengths = ids.copy(), np.array(languages), np.diff(review_starts)
+        for code in others:
+            places = spans(review_starts[:-1][codes == code], lengths[codes == code])
+            used, numbers = np.unique(ids[places], return_inverse=True)
+            ids[places] = numbers + sum(map(len, parts))
+            parts.append(_described([distinct[number] for number in used], code))
+    return pa.concat_tables(parts) if others else parts[0], ids
 
 
-def _split_run(run: str) -> Sequence[str]:
-    if run.isascii() and run.isalpha():
-        return (run,)
-    return _split_short_run(run) if len(run) < 32 else TOKEN.findall(run)
-
-
-@lru_cache(maxsize=1 << 17)
-def _split_short_run(run: str) -> tuple[str, ...]:
-    return tuple(TOKEN.findall(run))
+def _described(distinct: list[str], code: str) -> pa.Table:
+    words = [normalise(spelling) for spelling in distinct]
+    stems, capitalised = list(map(language(code).stem, words)), [spelling[0].isupper() for spelling in distinct]
+    return pa.table([words, stems, capitalised, [code] * len(words)], schema=TYPES)

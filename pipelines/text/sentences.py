@@ -1,5 +1,6 @@
 """Reviews into sentences."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -7,22 +8,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sentencex
 
-from pipelines.core.markup import SENTENCE_MARK, strip_markup
+from schemas.tokens import TEXT_FORMAT
 
 # Scraped text glues sentences together: "food.Rude". With the space back, the splitter decides, and it
 # knows "St. Louis". Initials ("U.S.A"), decimals and "amazon.com" do not match. Arrow compiles the
 # pattern on every call, which takes milliseconds with Unicode's letter classes, so it knows Latin-1 only.
-_GLUED = r"""((?:[a-zß-ÿ0-9)"”]|[A-Z][A-Z])\.+|[!?])([A-ZÀ-Þ])"""
+_GLUED_CAPITAL = r"""((?:[a-zß-ÿ0-9)"”]|[A-Z][A-Z])\.+|[!?])([A-ZÀ-Þ])"""
+# And so for any other letter, as in "cold.rude", but not in "e.g." or in a run that is an address or a file's name.
+_GLUED = re.compile(r"[.!?](?=[^\W\d_](?!\.))(?<=[^\W\d_]{2}.|[^\W\d_][!?].|[!?]{2}.)")
+_ADDRESS = re.compile(
+    r"://|www\.|\.(?:com?|org|net|gov|edu|info|io|tv|uk|ca|au|de|fr|nl|ru|cn|jp|br|js|py|txt|pdf|exe|jpe?g|png|html?)\b",
+    re.ASCII,
+)
+_THAI_PAUSE = re.compile(r"(?<=[ก-ๅ็-ໝ]{12}) +(?=[ก-ๅ็-ໝ]{8})")  # Thai and Lao end a sentence with a space.
 _LONGEST_LINE = 4_000  # Characters. On some punctuation, a splitter's time grows with the square of this.
 
 
 class Splitter(Protocol):
-    def split(self, paragraphs: list[str]) -> list[list[str]]: ...
+    def split(self, paragraphs: list[str], languages: Sequence[str]) -> list[list[str]]: ...
 
 
 class SentencexSplitter:
-    def split(self, paragraphs: list[str]) -> list[list[str]]:
-        return [sentencex.segment("en", paragraph) for paragraph in paragraphs]
+    def split(self, paragraphs: list[str], languages: Sequence[str]) -> list[list[str]]:
+        return list(map(sentencex.segment, languages, paragraphs))
 
 
 def load_splitter(stanza_model: bytes | None) -> Splitter:
@@ -33,17 +41,40 @@ def load_splitter(stanza_model: bytes | None) -> Splitter:
     return StanzaSplitter(stanza_model)
 
 
-def split_sentences(texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter) -> list[list[str]]:
-    """Each text's sentences, without markup. A line break always ends one."""
-    keeps_own = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
-    cleaned = pa.array([strip_markup(text) for text in texts], pa.string())
-    spaced = pc.replace_substring_regex(cleaned, _GLUED, r"\1 \2").to_pylist()
+def split_sentences(
+    texts: Sequence[str],
+    presplit: Sequence[bool],
+    splitter: Splitter,
+    languages: Sequence[str] | None = None,
+    text_format: int = TEXT_FORMAT,
+) -> list[list[str]]:
+    """The sentences of texts that have no markup. A line break always ends one."""
+    languages = languages or ["en"] * len(texts)
+    spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _GLUED_CAPITAL, r"\1 \2").to_pylist()
+    if text_format > 1:
+        spaced = [
+            text if own else _unglued(text, code) for text, own, code in zip(spaced, presplit, languages, strict=True)
+        ]
     lines = [[part for line in text.splitlines() if line for part in _cut(line)] for text in spaced]
-    split = iter(splitter.split([line for own, kept in zip(lines, keeps_own, strict=True) if not kept for line in own]))
-    return [
-        own if kept else [sentence for _ in own for sentence in next(split)]
-        for own, kept in zip(lines, keeps_own, strict=True)
-    ]
+    rows = [row for row, own in enumerate(presplit) if not own]
+    split = iter(
+        splitter.split(
+            [line for row in rows for line in lines[row]], [languages[row] for row in rows for _ in lines[row]]
+        )
+    )
+    for row in rows:
+        lines[row] = [sentence for _ in lines[row] for sentence in next(split)]
+    return lines
+
+
+def _unglued(text: str, language: str) -> str:
+    return _GLUED.sub(_with_space, _THAI_PAUSE.sub("\n", text) if language in ("th", "lo") else text)
+
+
+def _with_space(mark: re.Match[str]) -> str:
+    text, at = mark.string, mark.start()
+    run = text[max(at - 80, 0) : at].rsplit(None, 1)[-1] + text[at : at + 80].split(None, 1)[0]
+    return mark[0] if _ADDRESS.search(run) else f"{mark[0]} "
 
 
 def _cut(line: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,7 @@ class StanzaSplitter:
             if type(layer).__name__ == "LSTM":
                 _run_unpacked(layer)
 
-    def split(self, paragraphs: list[str]) -> list[list[str]]:
+    def split(self, paragraphs: list[str], languages: Sequence[str] = ()) -> list[list[str]]:
         return [self._sentences(_BLANKS.sub(" ", paragraph).strip()) for paragraph in paragraphs]
 
     def _sentences(self, text: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Text analysis and the vocabulary, as Beam transforms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 from apache_beam.pvalue import AsSingleton, TaggedOutput
 
@@ -14,7 +15,9 @@ from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
 from pipelines.selection.status import Chunk, RowStatus, Rules
 from pipelines.selection.transforms import kept_reviews
-from pipelines.text.analysis import Tokens, analyse
+from pipelines.text.analysis import TextRules, Tokens, analyse
+from pipelines.text.detection import READ, main_language
+from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, load_splitter
 from pipelines.text.vocabulary import (
     Vocabulary,
@@ -28,39 +31,59 @@ from schemas import storage
 from schemas.dataset import SPLITTER_FILE
 from schemas.output import Output
 
+_SAMPLE = 400  # Reviews that decide the main language.
+
+
+@dataclass
+class FitLanguage(beam.PTransform):
+    """(Chunks, one Rules) -> one TextRules. Train's reviews are drawn by a hash, so layout changes nothing."""
+
+    output: Output
+    given: str | None
+
+    def expand(self, inputs: PCollections) -> beam.PCollection:
+        chunks, rules = inputs
+        if self.given:
+            return chunks.pipeline | beam.Create([TextRules(self.given)], reshuffle=False)
+        return (
+            chunks
+            | "Sample" >> beam.Map(_sample, self.output, AsSingleton(rules))
+            | "KeepFirst" >> beam.CombineGlobally(_first)
+            | "Detect" >> beam.Map(_detect)
+        )
+
 
 @dataclass
 class AnalyseText(beam.PTransform):
-    """(Chunks, one Rules) -> (keys of analysed chunks, tables of train's word counts)."""
+    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, tables of train's word counts)."""
 
     output: Output
     splitter: str
 
     def expand(self, inputs: PCollections) -> PCollections:
-        chunks, rules = inputs
-        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, AsSingleton(rules)).with_outputs(
-            "counts"
-        )
+        chunks, rules = inputs[0], map(AsSingleton, inputs[1:])
+        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, *rules).with_outputs("counts")
         return analysed[None], analysed.counts
 
 
 @dataclass
 class FitVocabulary(beam.PTransform):
-    """Tables of word counts -> one number, that of train's tokens, once `staged_vocabulary` is ready."""
+    """(Tables of word counts, one TextRules) -> the number of train's tokens, once `staged_vocabulary` is ready."""
 
     output: Output
     buckets: int
     min_count: int
     size: int
 
-    def expand(self, word_counts: beam.PCollection) -> beam.PCollection:
+    def expand(self, inputs: PCollections) -> beam.PCollection:
+        word_counts, text_rules = inputs
         return (
             word_counts
             | SumByKey("stem", add_word_counts, self.buckets)
             | beam.Values()
             | "GroupStems" >> beam.Map(_candidates, self.min_count, self.size)
             | "KeepCommonest" >> beam.CombineGlobally(Add()).without_defaults()
-            | "Stage" >> beam.Map(_stage_vocabulary, self.output)
+            | "Stage" >> beam.Map(_stage_vocabulary, self.output, AsSingleton(text_rules))
         )
 
 
@@ -86,12 +109,28 @@ def _splitter(output: Output, name: str) -> Splitter:
     return load_splitter(storage.read_bytes(output.scratch(SPLITTER_FILE)) if name == "stanza" else None)
 
 
-def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules) -> Iterator[Any]:
+def _sample(chunk: Chunk, output: Output, rules: Rules) -> list[tuple[int, str]]:
+    reviews = kept_reviews(chunk, output, rules)
+    keys, is_train = reviews["twin_key"].to_numpy(), reviews["split"].to_numpy() == RowStatus.TRAIN
+    rows = np.flatnonzero(is_train & np.isin(keys, np.unique(keys[is_train])[:_SAMPLE]))
+    texts = clean(reviews["text"].take(rows).to_pylist())
+    return _first([[(int(key), text[:READ]) for key, text in zip(keys[rows], texts, strict=True)]])
+
+
+def _first(samples: Iterable[list[tuple[int, str]]]) -> list[tuple[int, str]]:
+    return sorted(set().union(*samples))[:_SAMPLE]
+
+
+def _detect(sample: list[tuple[int, str]]) -> TextRules:
+    return TextRules(main_language([text for _, text in sample]), detects=True)
+
+
+def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rules: TextRules) -> Iterator[Any]:
     reviews = kept_reviews(chunk, output, rules)
     if not len(reviews):
         return
     sentences, tokens = analyse(
-        reviews["text"].to_pylist(), reviews["presplit"].to_pylist(), _splitter(output, splitter)
+        reviews["text"].to_pylist(), reviews["presplit"].to_pylist(), _splitter(output, splitter), text_rules
     )
     stage(output, "analysed", chunk.key, reviews.append_column("sentences", sentences))
     stage(output, "ids", chunk.key, reviews.select(["review_id", "split"]))
@@ -115,6 +154,6 @@ def _candidates(word_counts: pa.Table, min_count: int, size: int) -> _Candidates
     return _Candidates(stems, size, int(word_counts["count"].to_numpy().sum()))
 
 
-def _stage_vocabulary(candidates: _Candidates, output: Output) -> int:
-    stage(output, "fitted", "vocabulary", with_special_tokens(candidates.stems))
+def _stage_vocabulary(candidates: _Candidates, output: Output, text_rules: TextRules) -> int:
+    stage(output, "fitted", "vocabulary", with_special_tokens(candidates.stems, text_rules.language))
     return candidates.tokens

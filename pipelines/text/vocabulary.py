@@ -9,22 +9,21 @@ import pyarrow.compute as pc
 from pipelines.core.arrays import Ints
 from pipelines.core.grouping import sum_rows
 from pipelines.text.analysis import NO_WORD, Tokens
-from pipelines.text.stemming import stem
 from schemas import tables
+from schemas.languages import Language, language
 
 _FORMS_KEPT = 8
 
 
 def count_words(tokens: Tokens) -> pa.Table:
-    """Rows of (stem, word, count, inner, capitalised).
+    """Rows of (stem, word, language, count, inner, capitalised).
 
     The last two count the tokens that do not open a sentence, and those of them that have a capital.
     """
     counts = np.bincount(tokens.ids, minlength=len(tokens.types))
     inner = counts - np.bincount(tokens.ids[tokens.sentence_offsets[:-1]], minlength=len(counts))
     columns = {
-        "stem": tokens.types["stem"],
-        "word": tokens.types["word"],
+        **{name: tokens.types[name] for name in ("stem", "word", "language")},
         "count": counts,
         "inner": inner,
         "capitalised": inner * tokens.types["capitalised"].to_numpy(),
@@ -33,12 +32,16 @@ def count_words(tokens: Tokens) -> pa.Table:
 
 
 def add_word_counts(parts: list[pa.Table]) -> pa.Table:
-    return sum_rows(parts, ["stem", "word"])
+    return sum_rows(parts, ["stem", "word", "language"])
 
 
 def group_stems(word_counts: pa.Table, min_count: int) -> pa.Table:
     """One row for each stem that is common enough, from the finished counts of all its forms."""
-    words = word_counts.filter(pc.field("word") != NO_WORD).sort_by([("count", "descending"), ("word", "ascending")])
+    counts = word_counts.filter(pc.field("word") != NO_WORD)
+    words, languages = (
+        _ranked(counts.drop_columns("language"), "word"),
+        _ranked(counts.drop_columns("word"), "language"),
+    )
     sums = [("word", "list"), ("count", "sum"), ("inner", "sum"), ("capitalised", "sum")]
     stems = words.group_by("stem", use_threads=False).aggregate(sums).filter(pc.field("count_sum") >= min_count)
     columns = {
@@ -47,8 +50,13 @@ def group_stems(word_counts: pa.Table, min_count: int) -> pa.Table:
         "forms": pc.list_slice(stems["word_list"], 0, _FORMS_KEPT),
         "count": stems["count_sum"],
         "capitalised": stems["capitalised_sum"].to_numpy() / np.maximum(stems["inner_sum"].to_numpy(), 1),
+        "language": languages["language"].take(pc.index_in(stems["stem"], languages["stem"])),  # The first match.
     }
     return pa.table(columns, schema=tables.VOCABULARY)
+
+
+def _ranked(counts: pa.Table, key: str) -> pa.Table:
+    return sum_rows([counts], ["stem", key]).sort_by([("count", "descending"), (key, "ascending")])
 
 
 def commonest(stems: list[pa.Table], size: int) -> pa.Table:
@@ -58,10 +66,10 @@ def commonest(stems: list[pa.Table], size: int) -> pa.Table:
     return ranked.take(order[:size])
 
 
-def with_special_tokens(stems: pa.Table) -> pa.Table:
+def with_special_tokens(stems: pa.Table, main_language: str = "en") -> pa.Table:
     names = ["<pad>", "<unk>"]
     special = {"stem": names, "word": names, "forms": [[], []], "count": [0, 0], "capitalised": [0, 0]}
-    return pa.concat_tables([pa.table(special, schema=tables.VOCABULARY), stems])
+    return pa.concat_tables([pa.table(special | {"language": [main_language] * 2}, schema=tables.VOCABULARY), stems])
 
 
 class Vocabulary:
@@ -72,15 +80,22 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def stem(self, word: str) -> str:
-        """As the stemmer would say, which takes a hundred times as long as looking up a known form."""
-        return self._stems.get(word) or stem(word)
+    @property
+    def language(self) -> Language:
+        """The dataset's main one."""
+        return language(self.table["language"][tables.UNKNOWN_TOKEN].as_py())
 
     @cached_property
-    def _stems(self) -> dict[str, str]:
-        forms = self.table["forms"].combine_chunks()
-        stems = self.table["stem"].take(forms.value_parent_indices())
-        return dict(zip(forms.flatten().to_pylist(), stems.to_pylist(), strict=True))
+    def token_languages(self) -> list[Language]:
+        return list(map(language, self.table["language"].to_pylist()))
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """Each language's share of the tokens, the greatest first."""
+        sums = sum_rows([self.table.select(["language", "count"])], ["language"])
+        ranked = sums.sort_by([("count", "descending"), ("language", "ascending")]).to_pylist()
+        total = max(sum(own["count"] for own in ranked), 1)
+        return {own["language"]: own["count"] / total for own in ranked}
 
     def encode(self, tokens: Tokens) -> Ints:
         rows = [self.rows.get(stem, tables.UNKNOWN_TOKEN) for stem in tokens.types["stem"].to_pylist()]

@@ -1,6 +1,6 @@
 """Tokens and a vocabulary for a few texts, without Beam."""
 
-from pipelines.text.analysis import analyse
+from pipelines.text.analysis import TextRules, analyse
 from pipelines.text.sentences import SentencexSplitter
 from pipelines.text.vocabulary import (
     Vocabulary,
@@ -12,13 +12,13 @@ from pipelines.text.vocabulary import (
 )
 
 
-def analysed(texts):
-    return analyse(texts, [False] * len(texts), SentencexSplitter())
+def analysed(texts, **rules):
+    return analyse(texts, [False] * len(texts), SentencexSplitter(), TextRules(**rules))
 
 
-def vocabulary_of(tokens, min_count=1, size=1000):
+def vocabulary_of(tokens, min_count=1, size=1000, language="en"):
     counts = add_word_counts([count_words(tokens)])
-    return Vocabulary(with_special_tokens(commonest([group_stems(counts, min_count)], size)))
+    return Vocabulary(with_special_tokens(commonest([group_stems(counts, min_count)], size), language))
 
 
 def words_of(tokens, column="word"):

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from schemas.ragged import starts_of
 from schemas.tables import OTHERS
-from schemas.tokens import TOKEN
+from schemas.tokens import TEXT_FORMAT, spellings, token_spans
 from trainer.data.text import Text
 from trainer.evaluation.metrics import Floats
 from trainer.inference import TrainedModel
@@ -36,13 +36,13 @@ def aspect_weights(trained: TrainedModel, review: pa.Table) -> list[tuple[str, f
     return list(zip([*trained.fitted.aspect_names, OTHERS], weights, strict=True))
 
 
-def shaded(sentence: str, weights: Floats, heaviest: float | None = None) -> Shaded:
+def shaded(sentence: str, weights: Floats, heaviest: float | None = None, text_format: int = TEXT_FORMAT) -> Shaded:
     """The words as they were written, not their stems."""
     pieces, end = [], 0
     shades = np.round(SHADES * weights / max(heaviest or weights.max(), 1e-12)).astype(int).tolist()
-    for match, shade in zip(TOKEN.finditer(sentence), shades, strict=False):
-        pieces += [(sentence[end : match.start()], 0), (match[0], shade)]
-        end = match.end()
+    for (start, stop), shade in zip(token_spans(sentence, text_format), shades, strict=False):
+        pieces += [(sentence[end:start], 0), (sentence[start:stop], shade)]
+        end = stop
     return [piece for piece in [*pieces, (sentence[end:], 0)] if piece[0]]
 
 
@@ -72,8 +72,9 @@ def attention_by_author(
         who: (word_weights(trained, replaced(review, "user_id", name)) or [])[sentence] for who, name in authors.items()
     }
     text, heaviest = review["sentences"][0][sentence].as_py(), max(own.max() for own in weights.values())
-    lines = [(who, shaded(text, own, heaviest), float(own[place])) for who, own in weights.items()]
-    return AttentionByAuthor("".join(TOKEN.findall(text)[place : place + 1]), lines)
+    text_format = ledger.dataset.text_format
+    lines = [(who, shaded(text, own, heaviest, text_format), float(own[place])) for who, own in weights.items()]
+    return AttentionByAuthor("".join(spellings(text, text_format)[place : place + 1]), lines)
 
 
 def _find_sentence(ledger: Ledger, tokens: list[int]) -> tuple[pa.Table, int, int] | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from schemas.dataset import ASPECTS_FILE, Fitted
 from schemas.ragged import lengths_and_values, nest, offsets_of, starts_of
-from schemas.tokens import TOKEN
+from schemas.tokens import token_spans
 from trainer.data.text import Integers, Text
 
 _CONTRASTS = ("but", "however", "although", "though", "yet", "whereas", "despite")
@@ -29,7 +29,7 @@ class Clauses:
 
 class ClauseCutter:
     def __init__(self, fitted: Fitted) -> None:
-        self._aspects = len(fitted.aspect_names)
+        self._aspects, self._text_format = len(fitted.aspect_names), fitted.text_format
         self._is_contrast = np.isin(fitted.vocabulary["word"].to_pylist(), _CONTRASTS)
         self._keyword_bits = np.zeros(fitted.vocabulary.num_rows, np.int32)
         tokens = {stem: token for token, stem in enumerate(fitted.vocabulary["stem"].to_pylist())}
@@ -57,7 +57,8 @@ class ClauseCutter:
         strings = lengths_and_values(reviews["sentences"])[1].take(sentence).to_pylist()
         firsts = starts[kept] - sentence_starts[sentence]
         for clause in np.flatnonzero(lengths < text.sentence_lengths[sentence]):
-            strings[clause] = _between(strings[clause], firsts[clause], firsts[clause] + lengths[clause])
+            places = _token_starts(strings[clause], self._text_format)
+            strings[clause] = strings[clause][places[firsts[clause]] : places[firsts[clause] + lengths[clause]]]
 
         review_starts = starts_of(text.sentence_counts)
         review = np.searchsorted(review_starts, sentence, side="right") - 1
@@ -70,10 +71,5 @@ class ClauseCutter:
 
 
 @lru_cache(maxsize=1)  # A sentence's clauses come one after another.
-def _token_starts(sentence: str) -> list[int]:
-    return [*(match.start() for match in TOKEN.finditer(sentence)), len(sentence)]
-
-
-def _between(sentence: str, first_token: int, end_token: int) -> str:
-    starts = _token_starts(sentence)
-    return sentence[starts[first_token] : starts[end_token]]
+def _token_starts(sentence: str, text_format: int) -> list[int]:
+    return [*(start for start, _ in token_spans(sentence, text_format)), len(sentence)]

@@ -120,10 +120,10 @@ class Explainer:
         tones = np.round((scores - self.stretch.mean_rating) / (scale[-1] - scale[0]) / _TONE_STEP).clip(-3, 3)
         weights = attention.word_weights(self.trained, review)
         hidden = range(_OPENING, len(texts) - _CLOSE) if len(texts) > _OPENING + _CLOSE + 2 else range(0)
-        sentences = []
+        sentences, text_format = [], self.ledger.dataset.text_format
         for at in (at for at in range(len(texts)) if at not in hidden):
             text = shortened(texts[at], _LONGEST_SENTENCE)
-            pieces = [(text, 0)] if weights is None else attention.shaded(text, weights[at])
+            pieces = [(text, 0)] if weights is None else attention.shaded(text, weights[at], None, text_format)
             aspects = [name for bit, name in enumerate(names) if masks[at] >> bit & 1]
             skipped = len(hidden) if at == hidden.stop else 0
             sentences.append(Sentence(pieces, aspects, scores[at], int(tones[at]), skipped))

@@ -149,7 +149,7 @@ def test_a_submitted_job_gives_the_same_dataset(job, service, cloud, gcs, capsys
     files, requirements = package_of(submitted)
     assert "pipelines/aspects/presets/hotel.toml" in files
     assert any(name.startswith("pipelines/profiles/sentiwordnet/") for name in files)
-    assert {f"{name}=={metadata.version(name)}" for name in ("nltk", "sentencex", "pyarrow")} <= set(requirements)
+    assert {f"{name}=={metadata.version(name)}" for name in ("icu4py", "sentencex", "pyarrow")} <= set(requirements)
     assert not any("torch" in line or "stanza" in line for line in requirements)
 
 

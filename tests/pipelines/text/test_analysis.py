@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from pipelines.text.analysis import NO_WORD, analyse
 from pipelines.text.sentences import SentencexSplitter
-from pipelines.text.stemming import stem
 from schemas import tables
+from schemas.languages import ENGLISH
 from schemas.tokens import words
 from tests.pipelines.analysed import analysed, vocabulary_of, words_of
 
@@ -14,12 +14,20 @@ from tests.pipelines.analysed import analysed, vocabulary_of, words_of
 def test_the_stemmer_matches_porters_vocabulary(corpora):
     rows = pq.read_table(corpora / "porter_vocabulary.parquet").to_pylist()
     assert len(rows) == 42_603
-    assert [row for row in rows if stem(row["word"]) != row["stem"]] == []
+    assert [row for row in rows if ENGLISH.stem(row["word"]) != row["stem"]] == []
 
 
 def test_the_stemmer_is_the_one_of_1980():
-    # NLTK's default mode gives die, sky and enjoy.
-    assert [stem(word) for word in ("dying", "skies", "enjoy", "relational")] == ["dy", "ski", "enjoi", "relat"]
+    # Its successor gives die, sky and enjoy, and Snowball's version of it trekk and revv.
+    stems = {
+        "dying": "dy",
+        "skies": "ski",
+        "enjoy": "enjoi",
+        "relational": "relat",
+        "trekking": "trek",
+        "revved": "rev",
+    }
+    assert {word: ENGLISH.stem(word) for word in stems} == stems
 
 
 @pytest.mark.parametrize(
@@ -86,6 +94,6 @@ def test_the_vocabulary_ranks_stems_and_keeps_their_forms():
     _, tokens = analysed(["Rooms and rooms. A room in Paris, a bed in Paris, beds. Once"])
     rows = vocabulary_of(tokens, min_count=2, size=5).table.to_pylist()
     assert [row["stem"] for row in rows] == ["<pad>", "<unk>", "room", ",", "a", "bed", "in"]
-    assert rows[2] == {"stem": "room", "word": "rooms", "forms": ["rooms", "room"], "count": 3, "capitalised": 0}
+    assert list(rows[2].values()) == ["room", "rooms", ["rooms", "room"], 3, 0, "en"]
     paris = next(row for row in vocabulary_of(tokens).table.to_pylist() if row["word"] == "paris")
     assert paris["capitalised"] == 1
