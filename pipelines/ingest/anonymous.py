@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,8 +26,14 @@ def find_placeholders(users: pa.Array, names: Sequence[str]) -> pa.Array:
     """For each user, the one of `names` that it is, in any letter case. Null for the others."""
     if users.null_count == len(users):
         return users
+    listed, lower_case = _arrays_of(tuple(names))
+    return listed.take(pc.index_in(pc.utf8_lower(users), lower_case))
+
+
+@lru_cache(maxsize=8)
+def _arrays_of(names: tuple[str, ...]) -> tuple[pa.Array, pa.Array]:
     listed = pa.array(names, pa.string())
-    return listed.take(pc.index_in(pc.utf8_lower(users), pc.utf8_lower(listed)))
+    return listed, pc.utf8_lower(listed)
 
 
 def describe_placeholders(counts: Mapping[str, int]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 # What exports write for a missing rating or date. Ids and texts are never matched against it.
 BLANKS = frozenset({"", "-", "--", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "nat", "nil", "none", "null"})
@@ -59,7 +60,19 @@ def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
         ids = pc.replace_substring_regex(ids, DECIMAL_ID, r"\1")
     if pc.all(pc.string_is_ascii(ids)).as_py() is False:
         ids = map_distinct(ids, lambda name: unicodedata.normalize("NFC", name), pa.string())
-    return pc.if_else(pc.equal(ids, ""), NULL_TEXT, ids)
+    return unless(pc.binary_length(ids).to_numpy(False) == 0, ids)
+
+
+def as_mask(flags: pa.Array) -> NDArray[np.bool_]:
+    """Null is false."""
+    if flags.null_count == len(flags):
+        return np.zeros(len(flags), np.bool_)
+    mask: NDArray[np.bool_] = (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+    return mask
+
+
+def unless(mask: NDArray[np.bool_], values: pa.Array, otherwise: object = None) -> pa.Array:
+    return pc.if_else(mask, pa.scalar(otherwise, values.type), values) if mask.any() else values
 
 
 def map_distinct(cells: pa.Array, function: Callable[[Any], Any], result_type: pa.DataType) -> pa.Array:

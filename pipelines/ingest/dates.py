@@ -13,7 +13,7 @@ from babel.dates import get_month_names
 from dateutil import parser
 from numpy.typing import NDArray
 
-from pipelines.ingest.cells import BLANKS, as_text, map_distinct
+from pipelines.ingest.cells import BLANKS, as_mask, as_text, map_distinct, unless
 from pipelines.ingest.known import known
 from pipelines.ingest.part import FilePart
 from schemas.errors import UserError
@@ -78,11 +78,13 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, NDArray[np.b
 
 def have_clock_times(cells: pa.Array, dates: pa.Array) -> NDArray[np.bool_]:
     """Midnight is no time of day, in whichever zone it was written."""
+    if dates.null_count == len(dates):
+        return np.zeros(len(dates), np.bool_)
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
         dates = _floor(pc.local_timestamp(cells))
     timed: NDArray[np.bool_] = dates.cast(pa.int64()).fill_null(0).to_numpy() % 86_400_000 > 0
     if timed.any() and pa.types.is_string(cells.type):
-        timed &= ~pc.match_substring_regex(cells, r"[T ]00:00(:00)?([^:]|$)").fill_null(False).to_numpy(False)
+        timed &= ~as_mask(pc.match_substring_regex(cells, r"[T ]00:00(:00)?([^:]|$)"))
     return timed
 
 
@@ -103,9 +105,10 @@ def _all_at_once(cells: pa.Array) -> pa.Array | None:
     if not pa.types.is_string(cells.type) and not pa.types.is_integer(cells.type):
         return None
     text = cells.cast(pa.string())
-    text = pc.if_else(pc.equal(text, ""), pa.scalar(None, pa.string()), text)
+    text = unless(pc.binary_length(text).to_numpy(False) == 0, text)
+    is_digits = pc.all(pc.ascii_is_decimal(text)).as_py()
     for pattern, factor in ((r"^[1-9]\d{8,9}$", 1000), (r"^[1-9]\d{11,12}$", 1)):
-        if pc.all(pc.match_substring_regex(text, pattern)).as_py():
+        if is_digits and pc.all(pc.match_substring_regex(text, pattern)).as_py():
             return pc.multiply(text.cast(pa.int64()), factor)
     for zone in (None, "UTC"):
         with contextlib.suppress(pa.ArrowInvalid):

@@ -1,6 +1,7 @@
 """The checks that turn any reader's rows into records and rejects."""
 
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import find_placeholders
-from pipelines.ingest.cells import NULL_TEXT, as_ids, as_text, map_distinct
+from pipelines.ingest.cells import as_ids, as_mask, as_text, map_distinct, unless
 from pipelines.ingest.dates import have_clock_times, parse_dates
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from pipelines.ingest.names import FIELDS
@@ -43,17 +44,18 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
 
     text = review_texts(cells["title"], rows.columns_of("text", part))
     too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
-    no_text = lack_words(_unless(too_long, text, pa.scalar("x")))
+    no_text = lack_words(unless(too_long, text, "x"))
     ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}
     placeholders = find_placeholders(ids["user_id"], part.anonymous_users)
-    ids["user_id"] = _unless(_mask(placeholders.is_valid()), ids["user_id"], NULL_TEXT)
+    ids["user_id"] = unless(as_mask(placeholders.is_valid()), ids["user_id"])
     ratings = parse_ratings(cells["rating"], layout.rating_words, layout.out_of)
-    not_numbers, zeros = _mask(pc.is_nan(ratings)), _mask(pc.equal(ratings, 0.0)) & layout.zero_is_unrated
-    no_rating = _mask(ratings.is_null()) | zeros
+    values, no_rating = ratings.to_numpy(zero_copy_only=False), as_mask(ratings.is_null())
+    not_numbers, zeros = np.isnan(values) & ~no_rating, (values == 0) & layout.zero_is_unrated
+    no_rating = no_rating | zeros
     dates, unreadable_dates = parse_dates(cells["date"], part)
     splits = map_distinct(as_text(cells["split"]), lambda name: SPLIT_NAMES.get(name.strip().lower()), pa.string())
 
-    bad_split = _mask(splits.is_null()) & ("split" in layout.columns)
+    bad_split = as_mask(splits.is_null()) & ("split" in layout.columns)
     failures = {
         "training": [
             (rejects.EMPTY, no_text & no_rating),
@@ -66,15 +68,15 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     long_ids = [(rejects.LONG_ID, _longer_than(column, MAX_ID_CHARACTERS)) for column in ids.values()]
     reasons = dict(rows.faults)
     for reason, failed in [(rejects.LONG_TEXT, too_long), *failures, *long_ids]:
-        for index in np.flatnonzero(failed).tolist():
+        for index in failed.nonzero()[0].tolist():
             reasons.setdefault(index, reason)
 
     numbers = pa.array(np.asarray(rows.numbers, np.int64)).cast(pa.string())
     columns = {
         **ids,
-        "rating": _unless(not_numbers | zeros, ratings, pa.scalar(None, pa.float64())),
+        "rating": unless(not_numbers | zeros, ratings),
         "date": dates,
-        "text": _unless(no_text, text, NULL_TEXT),
+        "text": unless(no_text, text),
         "split": splits,
         "has_clock_time": have_clock_times(cells["date"], dates),
         "presplit": pa.repeat(part.format == "tang", count),
@@ -89,7 +91,7 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     remarks = +Counter(unreadable_dates=int((unreadable_dates & usable).sum()), zeros=int((zeros & usable).sum()))
     names = Counter(placeholders.filter(usable).drop_null().to_pylist() if placeholders.null_count < count else ())
     if not reasons:
-        return Batch(table, REJECTS.empty_table(), count, remarks, names)
+        return Batch(table, _no_rejects(), count, remarks, names)
     indexes = sorted(reasons)
     places = table.select(["file", "position"]).take(indexes)
     raw = [rejects.storable(rows.raw(index)) for index in indexes]
@@ -97,16 +99,12 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     return Batch(table.filter(usable), rejected, count, remarks, names)
 
 
-def _unless(mask: Mask, values: pa.Array, otherwise: pa.Scalar) -> pa.Array:
-    return pc.if_else(mask, otherwise, values) if mask.any() else values
-
-
-def _mask(flags: pa.Array) -> Mask:
-    mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
-    return mask
+@cache
+def _no_rejects() -> pa.Table:
+    return REJECTS.empty_table()
 
 
 def _longer_than(text: pa.Array, limit: int) -> Mask:
-    if text.nbytes <= limit or not _mask(pc.greater(pc.binary_length(text), limit)).any():
+    if text.nbytes <= limit or not as_mask(pc.greater(pc.binary_length(text), limit)).any():
         return np.zeros(len(text), np.bool_)
-    return _mask(pc.greater(pc.utf8_length(text), limit))
+    return as_mask(pc.greater(pc.utf8_length(text), limit))

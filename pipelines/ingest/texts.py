@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipelines.core.markup import strip_markup
-from pipelines.ingest.cells import BLANKS, NULL_TEXT, as_text
+from pipelines.ingest.cells import BLANKS, NULL_TEXT, as_mask, as_text
 from pipelines.ingest.known import known
 from pipelines.ingest.ratings import is_stated_rating
 
@@ -35,17 +35,21 @@ def review_texts(titles: pa.Array, parts: Sequence[pa.Array]) -> pa.Array:
 
 
 def lack_words(text: pa.Array) -> NDArray[np.bool_]:
+    def lack(some: pa.Array) -> NDArray[np.bool_]:
+        return np.array([not own or not _VISIBLE.search(strip_markup(own)) for own in some.to_pylist()], np.bool_)
+
+    if len(text) <= 4:  # Arrow compiles a pattern anew for each call.
+        return lack(text)
     # A letter or digit before any markup can start settles nearly every row, from its first few bytes.
-    doubtful = ~pc.match_substring_regex(text, r"^[^<&]{0,16}?[0-9A-Za-z]").fill_null(False).to_numpy(False)
-    empty = np.zeros(len(text), np.bool_)
-    empty[doubtful] = [not own or not _VISIBLE.search(strip_markup(own)) for own in text.filter(doubtful).to_pylist()]
+    empty: NDArray[np.bool_] = ~as_mask(pc.match_substring_regex(text, r"^[^<&]{0,16}?[0-9A-Za-z]"))
+    empty[empty] = lack(text.filter(empty))
     return empty
 
 
 def _without(cells: pa.Array, placeholders: frozenset[str]) -> pa.Array:
     text = as_text(cells)
-    is_short = pc.less_equal(pc.binary_length(text), _LONGEST_PLACEHOLDER)
-    short = pc.unique(text.filter(is_short)).to_pylist()
+    is_short = pc.binary_length(text).to_numpy(False) <= _LONGEST_PLACEHOLDER  # A null's length is NaN.
+    short = pc.unique(text.filter(is_short)).to_pylist() if is_short.any() else []
     found = [value for value in short if value.strip().lower() in placeholders]
     return pc.if_else(pc.is_in(text, pa.array(found, pa.string())), NULL_TEXT, text) if found else text
 
