@@ -33,7 +33,8 @@ class Scorer:
 
         def load() -> None:
             self.trained = TrainedModel.load(path, additions)
-            self._annotator, self._doubts = Annotator(self.trained.fitted), Doubts(self.trained.fitted)
+            self._annotator = Annotator(self.trained.fitted)
+            self._doubts = Doubts(self.trained.fitted, self._annotator)
 
         with threads.without_openmp(), devices.restoring_on(self._device):
             read_whole(load)  # `pipelines.history` may be changing the folder.

@@ -17,7 +17,7 @@ from pipelines.scoring import Predictor
 from schemas import tables
 from schemas.errors import UserError
 from tests.pipelines.launch.commands import ROOT
-from tests.pipelines.scoring.commands import chances
+from tests.pipelines.scoring.commands import chances, rows, scored
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +30,28 @@ def test_every_row_gets_an_answer_in_order(predictor, raw):
     reviews = [{"text": "The staff were rude.", "user_id": known, "rating": 2}, {"text": "..."}, {"text": "ζζζ"}] * 2
     answers = predictor.predict(reviews)
     assert [list(row) for row in answers] == [[*tables.PREDICTIONS.names, "warning"]] * 6
-    assert [row["warning"] for row in answers] == [None, "no known word", answers[2]["warning"] or "any"] * 2
     assert [(row["rating"], row["known_user"]) for row in answers] == [(2, True), (None, False), (None, False)] * 2
     assert answers[0]["aspects"] == ["service"]
     for row in answers:
         assert sum(row["probabilities"]) == pytest.approx(1)
         assert row["predicted_rating"] in predictor.ratings
     assert predictor.predict([]) == []
+
+
+def test_a_text_that_the_model_cannot_read_is_flagged_here_and_in_files(model, predictor, raw, jsonl, tmp_path, capsys):
+    warnings = {
+        "The staff were rude.": None,
+        "qqqq zzzz!": "no known word",
+        "...": "no known word",
+        "Das Hotel war eine Zumutung, das Personal ist unverschämt und wir kommen nie wieder.": "unseen language",
+        "房间很脏，服务员态度非常差。": "unseen language",
+    }
+    reviews = [{"text": text} for text in warnings]
+    assert [row["warning"] for row in predictor.predict(reviews)] == list(warnings.values())
+    assert not any(row["warning"] for row in predictor.predict(raw["test"]))
+    found = rows(scored(model, jsonl("in.jsonl", reviews), tmp_path / "scores"))
+    assert [row["warning"] for row in found] == list(warnings.values())
+    assert "2 have the warning: unseen language" in capsys.readouterr().out
 
 
 def test_a_new_reviewers_history_moves_the_rating_its_way_and_lasts_one_call(predictor, raw):
