@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, partial
 from importlib import resources
 
 import regex
@@ -13,6 +13,12 @@ import Stemmer
 _LONGEST_WORD = 64  # Longer tokens are no words.
 # A Chinese character or a Korean syllable may be a word. One or two hiragana are an ending or a particle.
 _WORD = regex.compile(r"(?!\p{Hiragana}{1,2}$)(?:\p{L}[\p{L}\p{M}]+|\p{Han}|\p{Hangul})")
+_ENDINGS = {  # Snowball has no stemmer for these.
+    "ja": regex.compile(r"(?<=\p{Han})\p{Hiragana}+$"),
+    "ko": regex.compile(
+        r"(?<=\p{Hangul})(?:[은는을를]|에서?[는도]?|으로)$|(?<=\p{Hangul}{2})[이가도의과와만]$|(?<=^[맛방값양질])[이도]$"
+    ),
+}
 _DOUBLED = re.compile(
     r"""(?: (.*(?:[aeiou]|[^aeiou]y).*([^abdefgilmnoprstuyz]))\2
           | (.*[^aeiouy](?:yy)*y|(?:.*[aeiou])?(?:yy)+)y  # Every other y is a consonant.
@@ -32,9 +38,10 @@ class Language:
 
         return str(Locale("en").languages.get(self.code, self.code))
 
-    def stem(self, word: str) -> str:
-        """The stem of a word in lower case."""
-        return _stemmer(self.code)(word) if len(word) <= _LONGEST_WORD else word
+    @property
+    def stem(self) -> Callable[[str], str]:
+        """From a word in lower case to its stem."""
+        return _stemmer(self.code)
 
     @cached_property
     def stop_words(self) -> frozenset[str]:
@@ -74,10 +81,15 @@ def _word_lists() -> dict[str, dict[str, str]]:
 @cache
 def _stemmer(code: str) -> Callable[[str], str]:
     try:
-        stem: Callable[[str], str] = Stemmer.Stemmer("porter" if code == "en" else code, 0).stemWord
+        snowball = Stemmer.Stemmer("porter" if code == "en" else code, 0)
     except KeyError:
-        return str
-    return (lambda word: stem(_undoubled(word))) if code == "en" else stem
+        return partial(_ENDINGS[code].sub, "") if code in _ENDINGS else str
+
+    @lru_cache(maxsize=1 << 18)
+    def stem(word: str) -> str:
+        return word if len(word) > _LONGEST_WORD else snowball.stemWord(_undoubled(word) if code == "en" else word)
+
+    return stem
 
 
 def _undoubled(word: str) -> str:

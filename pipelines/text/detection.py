@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pycld2
 import regex
 
-READ = 400  # Characters.
+_GLANCE, READ = 120, 600  # Characters.
 _LEAST_BYTES = 30  # Of letters and spaces: about six words. Below that, "We'll be back" is Scots.
 _OWN_SCRIPT = frozenset(["ja", "ko", "th", "lo", "km", "my", "el", "he", "ka", "hy"])  # Any length will do.
 _HAN_ONLY = regex.compile(r"\P{L}*+(?:\p{Han}\P{L}*+)++")
@@ -18,7 +18,8 @@ _CLD_CODES = {"he": "iw", "jv": "jw"}
 
 def detect(text: str, usual: str = "en") -> str | None:
     """None where the text is too short to tell. A close call goes to the `usual` language."""
-    return _detect(text[:READ], usual)
+    found = _detect(text[:_GLANCE], usual)
+    return found if found == usual or len(text) <= _GLANCE else _detect(text[:READ], usual)
 
 
 def main_language(texts: Sequence[str]) -> str:

@@ -9,8 +9,9 @@ from pipelines.core.markup import strip_markup
 
 EMAIL, PHONE = "✉", "☎"  # What stands in their place: a token, and a word of no language.
 
-# UTF-8 read as Latin-1, Windows-1250 to -1252 or Mac Roman. Only such texts are worth ftfy's time.
-_GARBLED = re.compile(r"[Â-ô][\x80-\xbfŒ-˜–-™]|[ÃÂ] |[ĂĹÄ][^\x00-\x7f]|[РС][Ђ-Џђ-џ°-»–-™]|вЂ|√[^\x00-\x7f]|‚Ä")
+# UTF-8 read as Latin-1, Windows-1250 to -1252 or Mac Roman. Only such passages are worth ftfy's time.
+_GARBLED = re.compile(r"[Â-ôĂĹРСв√‚][\x80-\xbfÄŒ-˜Ђ-Џђ-џ–-≥]")
+_BEYOND_ASCII = re.compile(r"[ -~]?(?:[^\x00-\x7f]++[\x00-\x7f]{0,40})+")
 _BBCODE = re.compile(
     r"""\[(?:
         (?P<media>img|previewyoutube)(?:[= ][^][\n]*+)?\][^][]*+\[/(?P=media)
@@ -20,6 +21,9 @@ _BBCODE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ESCAPED_BREAK = re.compile(r"\\+[rn]|_x000[AD]_")  # As JSON and Excel write one.
+_PAGE_WORDS = re.compile(
+    r"^\W*(?:(?:Trip|Not) Verified|Verified Review) *\||(?:…|\.\.\.)\s?(?:More|(?:Read|See|Show) [Mm]ore)$|READ MORE$"
+)
 _TRANSLATED = re.compile(
     r"""[(（](?:
         (?:Translated\ by|Übersetzt\ von|Traduit\ par|Traducido\ por|Traducción\ de|Tradotto\ da|Traduzido\ pelo
@@ -37,7 +41,15 @@ _EMAIL = re.compile(
 _NUMBER = re.compile(
     r"(?<![\w$€£/])(?<!\d[.,:])(?:\+|\(\+?)?\d++(?:(?:\) ?| ?\(| - |[ ./-])\d++){0,7}+(?![%\w]|[,:]\d)", re.ASCII
 )
-_DATE = re.compile(r"(?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d\b|\b[0-3]?\d[ ./-][0-3]?\d[ ./-](?:19|20)\d\d\b")
+_NO_PHONE = re.compile(
+    r"""^(?:19|20)\d\d(?:[./-][01]?\d[./-][0-3]?\d|[01]\d[0-3]\d)\b         # 2021-03-25
+      | \b[0-3]?\d[ ./-][0-3]?\d[ ./-](?:19|20)\d\d\b                       # 25.03.2021
+      | ^(?:(?:\d+00|(?:1[89]|20)\d\d)(?:\W+|$)){2,}$                       # 1994 1997
+      | ^[1-9](?:\d*|\d{0,2}(?:[ .]\d{3})*[ .])000$ | ^\d+0\ ?-\ ?\d+0$     # 1.500.000, 250-1250
+      | ^\d+\.\d+(?:$|[^.\d]) | ^(?!\+|0\d{2,4}\)?/\d{3}).*/                # 10.30-11.00, 261/2004
+    """,
+    re.VERBOSE,
+)
 _LEAST_DIGITS = 7
 
 
@@ -50,22 +62,33 @@ def clean(texts: Sequence[str]) -> list[str]:
 
 
 def _without_residue(text: str) -> str:
-    if not text.isascii() and _GARBLED.search(text):
+    if not text.isascii() and (_GARBLED.search(text) or "Ã " in text or "Â " in text):
         import ftfy
 
-        text = ftfy.fix_encoding(text)
-    text = strip_markup(text)
+        text = _BEYOND_ASCII.sub(lambda passage: ftfy.fix_encoding(passage[0]), text).replace("Â…", "…")
+    if "鈥" in text:  # How quotes and dashes start in UTF-8 that was read as GBK, which ftfy does not know.
+        text = re.sub(r"[^\x00-\x7f]+", _from_gbk, re.sub(r"[鈥鈧]\?", " ", text))
+    text = strip_markup(text.replace("<br/>", "\n"))  # The commonest tag, the quick way.
     if "\\" in text or "_" in text:
         text = _ESCAPED_BREAK.sub("\n", text)
     if "[" in text:
         text = _BBCODE.sub(lambda tag: "\n" if tag["block"] else " " if tag["media"] or tag["cell"] else "", text)
     if "@" in text:
         text = _EMAIL.sub(EMAIL, text)
+    if "Verified" in text[:20] or text.endswith(("ore", "ORE")):
+        text = _PAGE_WORDS.sub("", text)
     if "Google" in text and (marker := _TRANSLATED.search(text)):
         # The translation stays: it is in the language of whoever made the export. It comes first or last.
         before, (after, *original) = text[: marker.start()], _ORIGINAL.split(text[marker.end() :])
         text = (before + after if original else after).strip() or (original or [before])[0]
     return text
+
+
+def _from_gbk(run: re.Match[str]) -> str:
+    try:
+        return run[0].encode("gbk").decode()
+    except UnicodeError:
+        return run[0]
 
 
 def _rows_with_long_numbers(texts: list[str]) -> list[int]:
@@ -79,13 +102,10 @@ def _rows_with_long_numbers(texts: list[str]) -> list[int]:
 
 
 def _is_phone(number: str) -> bool:
-    """Not a date, years, a round amount or a row of scores."""
-    groups = re.findall(r"\d+", number)
-    if len("".join(groups)) < _LEAST_DIGITS or _DATE.search(number):
+    number, groups = number.lstrip("("), re.findall(r"\d+", number)
+    digits, is_dialled = len("".join(groups)), number.startswith(("+", "0"))
+    if digits < _LEAST_DIGITS + 2 * is_dialled or _NO_PHONE.search(number):
         return False
-    if number.lstrip("(").startswith(("+", "0")):
-        return sum(len(group) == 1 for group in groups) <= 2
-    if all(group.endswith("00") or re.fullmatch(r"(?:1[89]|20)\d\d", group) for group in groups) and len(groups) > 1:
-        return False
-    is_amount = re.fullmatch(r"\d{1,3}(?:[ .]\d{3})*[ .]000|\d+000|\d+\.\d+|\d+0 ?- ?\d+0", number)
-    return not is_amount and min(map(len, groups[1:]), default=2) > 1 and ("/" not in number or len(groups[-1]) > 2)
+    if len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]:
+        return False  # A range.
+    return sum(len(group) == 1 for group in groups[1:]) <= 2 * is_dialled  # Else a row of scores.

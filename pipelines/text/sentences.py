@@ -10,12 +10,16 @@ import sentencex
 
 from schemas.tokens import TEXT_FORMAT
 
-# Scraped text glues sentences together: "food.Rude". With the space back, the splitter decides, and it
-# knows "St. Louis". Initials ("U.S.A"), decimals and "amazon.com" do not match. Arrow compiles the
-# pattern on every call, which takes milliseconds with Unicode's letter classes, so it knows Latin-1 only.
-_GLUED_CAPITAL = r"""((?:[a-zß-ÿ0-9)"”]|[A-Z][A-Z])\.+|[!?])([A-ZÀ-Þ])"""
-# And so for any other letter, as in "cold.rude", but not in "e.g." or in a run that is an address or a file's name.
-_GLUED = re.compile(r"[.!?](?=[^\W\d_](?!\.))(?<=[^\W\d_]{2}.|[^\W\d_][!?].|[!?]{2}.)")
+# Scraped text glues sentences together. With the space back, the splitter decides, and it knows "St. Louis".
+_GLUED = re.compile(
+    r"""[.!?](?=[^\W\d_])(?!(?:[stdm]|ll|re|ve)\b(?!['’]))(?:  # Not the lost apostrophe of it?s.
+        (?<=[!?])
+      | (?<=[^\W\d_]{2}\.)(?!.\.)                  # cold.rude, but not e.g. or U.S.A
+      | (?<=[a-zß-ÿ0-9)"”.]\.)(?=[A-ZÀ-Þ](?!\.))   # 8/10.Good
+    )""",
+    re.VERBOSE,
+)
+_GLUED_IN_FORMAT_1 = r"""((?:[a-zß-ÿ0-9)"”]|[A-Z][A-Z])\.+|[!?])([A-ZÀ-Þ])"""
 _ADDRESS = re.compile(
     r"://|www\.|\.(?:com?|org|net|gov|edu|info|io|tv|uk|ca|au|de|fr|nl|ru|cn|jp|br|js|py|txt|pdf|exe|jpe?g|png|html?)\b",
     re.ASCII,
@@ -50,18 +54,14 @@ def split_sentences(
 ) -> list[list[str]]:
     """The sentences of texts that have no markup. A line break always ends one."""
     languages = languages or ["en"] * len(texts)
-    spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _GLUED_CAPITAL, r"\1 \2").to_pylist()
     if text_format > 1:
-        spaced = [
-            text if own else _unglued(text, code) for text, own, code in zip(spaced, presplit, languages, strict=True)
-        ]
+        spaced = list(map(_unglued, texts, languages))
+    else:
+        spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _GLUED_IN_FORMAT_1, r"\1 \2").to_pylist()
     lines = [[part for line in text.splitlines() if line for part in _cut(line)] for text in spaced]
     rows = [row for row, own in enumerate(presplit) if not own]
-    split = iter(
-        splitter.split(
-            [line for row in rows for line in lines[row]], [languages[row] for row in rows for _ in lines[row]]
-        )
-    )
+    codes = [languages[row] for row in rows for _ in lines[row]]
+    split = iter(splitter.split([line for row in rows for line in lines[row]], codes))
     for row in rows:
         lines[row] = [sentence for _ in lines[row] for sentence in next(split)]
     return lines
@@ -73,8 +73,9 @@ def _unglued(text: str, language: str) -> str:
 
 def _with_space(mark: re.Match[str]) -> str:
     text, at = mark.string, mark.start()
-    run = text[max(at - 80, 0) : at].rsplit(None, 1)[-1] + text[at : at + 80].split(None, 1)[0]
-    return mark[0] if _ADDRESS.search(run) else f"{mark[0]} "
+    run = text[max(at - 80, 0) : at + 1].rsplit(None, 1)[-1] + text[at + 1 : at + 80].split(None, 1)[0]
+    is_address = text[at + 1].isascii() and text[at + 1].islower() and _ADDRESS.search(run)
+    return mark[0] if is_address else f"{mark[0]} "
 
 
 def _cut(line: str) -> Iterator[str]:

@@ -75,6 +75,11 @@ def test_scripts_without_spaces_get_words(text, expected):
     assert words(text) == expected
 
 
+@pytest.mark.parametrize(("code", "forms"), [("ja", "美味しい 美味しく 美味"), ("ko", "배송이 배송은 배송도 배송")])
+def test_japanese_and_korean_lose_their_endings(code, forms):
+    assert set(map(language(code).stem, forms.split())) == {forms.split()[-1]}
+
+
 PIECES = st.sampled_from([*TEXTS.values(), *" .，!\n𠮷😀\u0301", "n't", "cold.rude"]) | st.characters(codec="utf-8")
 
 

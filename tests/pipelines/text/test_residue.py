@@ -36,7 +36,13 @@ def test_utf8_that_was_read_as_another_encoding_is_mended(text, encoding):
         assert sentences(text.encode().decode(encoding)) == sentences(text)
 
 
-@pytest.mark.parametrize("text", ["Très «élégant»… déjà vu", "NÃO É BOM", "Очень хорошо — спасибо", "Ça va… voilà"])
+def test_utf8_that_was_read_as_gbk_is_mended():
+    assert sentences("The caf茅 wasn鈥檛 open 鈥?again") == ["The café wasn’t open  again"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Très «élégant»… déjà vu", "NÃO É BOM", "Очень хорошо — спасибо", "Ça va… voilà", "鈥激光很好"]
+)
 def test_sound_text_is_not_mended(text):
     assert " ".join(sentences(text)) == text
 
@@ -50,9 +56,12 @@ def test_sound_text_is_not_mended(text):
         ("[img]https://a.example/b.png[/img][spoiler]He lives[/spoiler]", ["He lives"]),
         ("Grate [sic] game [8/10] [x]", ["Grate [sic] game [8/10] [x]"]),
         (r"Good\n\nNice_x000D_Bad", ["Good", "Nice", "Bad"]),
+        ("✅ Trip Verified | Late, and… Read more", ["Late, and"]),
+        ("Works wellREAD MORE", ["Works well"]),
+        ("I wish I could read more", ["I wish I could read more"]),
     ],
 )
-def test_bbcode_and_escaped_line_breaks_go(text, expected):
+def test_bbcode_escaped_line_breaks_and_a_pages_own_words_go(text, expected):
     assert sentences(text) == expected
 
 
@@ -108,6 +117,7 @@ def test_addresses_and_phone_numbers_stay_out_of_the_vocabulary(contact):
             "3.1415926",
         ),
         *("version 8.105.0.50826", "1920x1080", "dinner@8", "@shop"),
+        *("08/10 167", "(10.30-11.00)", "0830-1800", "02/27/04-02/29/04", "20151227", "1017-1018", "261/2004", "it?s"),
     ],
 )
 def test_other_numbers_stay(text):
