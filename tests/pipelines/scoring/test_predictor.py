@@ -44,6 +44,8 @@ def test_a_text_that_the_model_cannot_read_is_flagged_here_and_in_files(model, p
         "qqqq zzzz!": "no known word",
         "...": "no known word",
         "Das Hotel war eine Zumutung, das Personal ist unverschämt und wir kommen nie wieder.": "unseen language",
+        "Das Hotel war scheiße": "unseen language",
+        "The hotel was grotty": None,
         "房间很脏，服务员态度非常差。": "unseen language",
     }
     reviews = [{"text": text} for text in warnings]
@@ -51,7 +53,7 @@ def test_a_text_that_the_model_cannot_read_is_flagged_here_and_in_files(model, p
     assert not any(row["warning"] for row in predictor.predict(raw["test"]))
     found = rows(scored(model, jsonl("in.jsonl", reviews), tmp_path / "scores"))
     assert [row["warning"] for row in found] == list(warnings.values())
-    assert "2 have the warning: unseen language" in capsys.readouterr().out
+    assert "3 have the warning: unseen language" in capsys.readouterr().out
 
 
 def test_a_new_reviewers_history_moves_the_rating_its_way_and_lasts_one_call(predictor, raw):
