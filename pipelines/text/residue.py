@@ -1,6 +1,7 @@
 """Review text without what scrapers and exports leave in it, and without ways to reach a person."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ _BBCODE = re.compile(
     )\]""",
     re.IGNORECASE | re.VERBOSE,
 )
+_OTHER_WIDTH = re.compile("[－０-９＠-Ｚａ-ｚｦ-ﾟ]+")  # As East Asian keyboards write letters and digits.
 _ESCAPED_BREAK = re.compile(r"\\+[rn]|_x000[AD]_")  # As JSON and Excel write one.
 _PAGE_WORDS = re.compile(
     r"^\W*(?:(?:Trip|Not) Verified|Verified Review) *\||(?:…|\.\.\.)\s?(?:More|(?:Read|See|Show) [Mm]ore)$|READ MORE$"
@@ -39,7 +41,7 @@ _EMAIL = re.compile(
     r"(?<![\wÀ-ɏ.%+-])[\wÀ-ɏ.%+-]{1,64}+@[\w-]{1,63}+\.[A-Za-z][\w-]++(?:\.[a-z][a-z-]++){0,3}", re.ASCII
 )
 _NUMBER = re.compile(
-    r"(?<![\w$€£/])(?<!\d[.,:])(?:\+|\(\+?)?\d++(?:(?:\) ?| ?\(| - |[ ./-])\d++){0,7}+(?![%\w]|[,:]\d)", re.ASCII
+    r"(?<![\w$€£/])(?<!\d[.,:])(?:\+|\(\+?)?\d++(?:(?:\) ?| ?\(| - |[ ./‐‑–-])\d++){0,7}+(?![%\w]|[,:]\d)", re.ASCII
 )
 _NO_PHONE = re.compile(
     r"""^(?:19|20)\d\d(?:[./-][01]?\d[./-][0-3]?\d|[01]\d[0-3]\d)\b         # 2021-03-25
@@ -57,7 +59,7 @@ def clean(texts: Sequence[str]) -> list[str]:
     """Each rule runs only on the texts that show a cheap sign of needing it."""
     cleaned = [_without_residue(text) for text in texts]
     for row in _rows_with_long_numbers(cleaned):
-        cleaned[row] = _NUMBER.sub(lambda number: PHONE if _is_phone(number[0]) else number[0], cleaned[row])
+        cleaned[row] = _NUMBER.sub(_without_phones, cleaned[row])
     return cleaned
 
 
@@ -69,6 +71,8 @@ def _without_residue(text: str) -> str:
     if "鈥" in text:  # How quotes and dashes start in UTF-8 that was read as GBK, which ftfy does not know.
         text = re.sub(r"[^\x00-\x7f]+", _from_gbk, re.sub(r"[鈥鈧]\?", " ", text))
     text = strip_markup(text.replace("<br/>", "\n"))  # The commonest tag, the quick way.
+    if not text.isascii():
+        text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
     if "\\" in text or "_" in text:
         text = _ESCAPED_BREAK.sub("\n", text)
     if "[" in text:
@@ -101,11 +105,16 @@ def _rows_with_long_numbers(texts: list[str]) -> list[int]:
     return rows
 
 
+def _without_phones(number: re.Match[str]) -> str:
+    parts = [number[0]] if _is_phone(number[0]) else re.split("([ /])", number[0])
+    return "".join(PHONE if _is_phone(part) else part for part in parts)
+
+
 def _is_phone(number: str) -> bool:
-    number, groups = number.lstrip("("), re.findall(r"\d+", number)
+    number, groups = number.lstrip("(").replace("–", "-"), re.findall(r"\d+", number)
     digits, is_dialled = len("".join(groups)), number.startswith(("+", "0"))
     if digits < _LEAST_DIGITS + 2 * is_dialled or _NO_PHONE.search(number):
         return False
     if len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]:
         return False  # A range.
-    return sum(len(group) == 1 for group in groups[1:]) <= 2 * is_dialled  # Else a row of scores.
+    return sum(len(group) == 1 for group in groups[1:-1]) <= 2 * is_dialled  # Else a row of scores.

@@ -70,7 +70,9 @@ def test_a_review_without_words_has_one_unknown_token():
     assert vocabulary_of(tokens).encode(tokens).tolist() == [tables.UNKNOWN_TOKEN, 2, tables.UNKNOWN_TOKEN]
 
 
-@pytest.mark.parametrize("unit", ["word ", "y", "<a ", "&amp;", '"A. ', "(", "<!--", "1.", "\u0301"])
+@pytest.mark.parametrize(
+    "unit", ["word ", "y", "<a ", "&amp;", '"A. ', "(", "<!--", "1.", "\u0301", "好", "[url=", "a@"]
+)
 def test_a_megabyte_of_one_thing_is_analysed(unit):
     sentences, tokens = analysed([unit * (1_000_000 // len(unit))])
     assert len(sentences.flatten()) == len(tokens.sentence_offsets) - 1 >= 1
