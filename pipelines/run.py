@@ -1,4 +1,4 @@
-"""From reviews to a report: writes dataset/, model/ and report.html. Run again, it skips what is up to date."""
+"""From reviews to a report: writes dataset/, model/, sentences/ and report.html, skipping what is up to date."""
 
 import sys
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
 from schemas import storage
 from schemas.cli import Parser, exit_status, say
+from schemas.dataset import Dataset
 from schemas.extras import require_report
 from schemas.output import require_writable
 from trainer import report, train
@@ -31,23 +32,27 @@ def main(argv: Sequence[str]) -> None:
         parser.error("--output is required, except with --check")
     require_report()
     from pipelines.dataset.job import Preprocessing  # Late, as Beam and PyTorch take seconds to import.
+    from pipelines.scoring.sentences import write_sentences
     from trainer import fitting
+    from trainer.model_folder import ModelFolder
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
     from trainer.rerun import model_stage
+    from trainer.tone import stored
 
-    data, model, page = (storage.join(flags.output, name) for name in ("dataset", "model", "report.html"))
+    names = ("dataset", "model", "sentences", "report.html")
+    data, model, sentences, page = (storage.join(flags.output, name) for name in names)
     files = ReportFiles(page)
 
     preprocessing = Preprocessing(flags, beam_flags, data)
     if preprocessing.stage().is_up_to_date:
-        say("[1/3] The dataset is up to date.")
+        say("[1/4] The dataset is up to date.")
     else:
         files.check_writable()  # A file in the way is better found now than after training.
         require_writable(model)
         if not flags.overwrite:
             preprocessing.stage().refuse_changes()
-        say("[1/3] Preparing the reviews.")
+        say("[1/4] Preparing the reviews.")
         if not (dataset := preprocessing.run(overwrite=flags.overwrite)):
             say("Training waits for the dataset. Run this command again once it is there.")
             return
@@ -55,19 +60,30 @@ def main(argv: Sequence[str]) -> None:
 
     settings = Settings.from_flags(flags)
     if (stage := model_stage(data, model, settings)).is_up_to_date:
-        say("[2/3] The model is up to date.")
+        say("[2/4] The model is up to date.")
     else:
         files.check_writable()
         if not flags.overwrite:
             stage.refuse_changes()
-        say(f"[2/3] Training the {settings.model} model.")
+        say(f"[2/4] Training the {settings.model} model." if Dataset(data).scale else "[2/4] Preparing the tone.")
         fitting.train(data, model, settings, overwrite=flags.overwrite)
+
+    dataset, trained = Dataset(data), ModelFolder(model)
+    if (stage := stored.stage(dataset, trained, sentences)).is_up_to_date:
+        say("[3/4] The sentences are up to date.")
+    else:
+        if not flags.overwrite:
+            stage.refuse_changes()
+        say("[3/4] Writing the sentences, with their topics and tone.")
+        if not write_sentences(dataset, trained, sentences, beam_flags, overwrite=flags.overwrite):
+            say("The report waits for the sentences. Run this command again once they are there.")
+            return
 
     look = ReportSettings.from_flags(flags)
     if facts := reporting.current_facts(data, model, page, look):
-        say("[3/3] The report is up to date.")
+        say("[4/4] The report is up to date.")
     else:
-        say("[3/3] Writing the report.")
+        say("[4/4] Writing the report.")
         facts = reporting.write_report(data, model, page, look, overwrite=flags.overwrite)
     print("", *(f"- {fact}" for fact in facts), "", f"Report: {storage.absolute(page)}", sep="\n")
 

@@ -35,6 +35,7 @@ class Kind:
 DATASET = Kind("dataset", "manifest.json", version=2)
 MODEL = Kind("model", "config.json", version=2)
 SCORES = Kind("scores", "manifest.json", version=2)
+SENTENCES = Kind("sentences", "_manifest.json", version=2)  # Readers of a folder of Parquet skip such a name.
 
 
 @dataclass(frozen=True)

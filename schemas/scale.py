@@ -10,12 +10,14 @@ UNRATED = -1
 
 @dataclass(frozen=True)
 class RatingScale:
-    values: tuple[float, ...]  # Ascending. Class i is values[i].
+    values: tuple[float, ...]  # Ascending. Class i is values[i]. Empty where no review has a rating.
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __str__(self) -> str:
+        if not self.values:
+            return "none"
         step = self.values[1] - self.values[0]
         steps = "" if step == 1 else f" in steps of {step:g}"
         return f"{self.values[0]:g} to {self.values[-1]:g}{steps}"
@@ -23,7 +25,7 @@ class RatingScale:
     def holds(self, ratings: ArrayLike) -> NDArray[np.bool_]:
         """Whether each rating lies on the scale, at a step or between two."""
         given = np.asarray(ratings, dtype=np.float64)
-        return (self.values[0] <= given) & (given <= self.values[-1])
+        return (min(self.values, default=np.inf) <= given) & (given <= max(self.values, default=-np.inf))
 
     def classes(self, ratings: ArrayLike) -> NDArray[np.int64]:
         """Each rating's nearest step, the higher of two that are as near. UNRATED for a missing one."""

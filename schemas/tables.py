@@ -16,7 +16,7 @@ _REVIEW_AS_READ = [
     pa.field("text", pa.string()),
 ]
 
-# The columns of --keep follow those of RECORDS, REVIEWS, RATINGS and PREDICTIONS, as strings.
+# The columns of --keep follow those of RECORDS, REVIEWS, RATINGS, PREDICTIONS and SENTENCES, as strings.
 
 # What the readers give. `review_id`, `text` and `split` are null where the input has none.
 RECORDS = pa.schema(
@@ -99,7 +99,20 @@ PREDICTIONS = pa.schema(
 )
 WARNING = "warning"  # In scoring it follows those columns: why a prediction is doubtful or missing, or null.
 
-OWN_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names, WARNING})
+# A sentence, or one clause of it.
+SENTENCES = pa.schema(
+    [
+        *(RECORDS.field(name) for name in ("review_id", "item_id", "date", "rating")),
+        pa.field("sentence", pa.int32()),  # Its place in the review's `sentences`, from 0.
+        pa.field("offset", pa.int32()),  # Where `text` starts in that sentence, in characters.
+        pa.field("text", pa.string()),
+        pa.field("aspects", pa.list_(pa.string())),
+        pa.field("tone", pa.float32()),  # From -1 to 1; below 0 is a complaint. Null: nothing knows its language.
+        pa.field("score", pa.float64()),  # The tone, laid on the rating scale if there is one.
+    ]
+)
+
+OWN_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names, *SENTENCES.names, WARNING})
 
 
 def kept_columns(table: pa.Table) -> list[str]:

@@ -1,4 +1,4 @@
-"""Keeps Google's clients off the network. It must be imported before any of them is."""
+"""Keeps Google's and Hugging Face's clients off the network. It must be imported before any of them is."""
 
 import atexit
 import json
@@ -18,7 +18,10 @@ _dead_end = socket.socket()
 _dead_end.bind(("127.0.0.1", 0))
 atexit.register(_dead_end.close)
 
+USERS_ENVIRONMENT = dict(os.environ)  # For the tests that download a model.
 os.environ.update(
+    HF_HUB_OFFLINE="1",
+    HF_HUB_CACHE=str(Path(_folder.name, "models")),
     STORAGE_EMULATOR_HOST=f"http://127.0.0.1:{_dead_end.getsockname()[1]}",
     NO_GCE_CHECK="true",
     CLOUDSDK_CONFIG=_folder.name,

@@ -21,10 +21,12 @@ from trainer import model_folder
 from trainer.data.fingerprint import fingerprint
 from trainer.evaluation.metrics import summarise
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder
+from trainer.model_folder import ModelFolder, Saved
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
+from trainer.tone import pretrained
+from trainer.tone.fitting import fit_tone
 from trainer.training import accelerator, checkpoint
 from trainer.training.job import Job
 
@@ -37,12 +39,12 @@ def train(
 ) -> dict[str, Any] | None:
     """Write a MODEL folder and return its metrics. Under torchrun, all processes but the first return None."""
     settings = registry.resolve(settings)
-    model_class = registry.find(settings.model).model
+    dataset = Dataset(data)
+    model_class = registry.model_class(settings.model, dataset)
     is_first = accelerator.launched_rank() == 0
     if not (is_first or model_class.trains_in_parallel):
         return None
-    dataset = Dataset(data)
-    if dataset.rows("train") == 0:
+    if dataset.rows("train", rated=bool(dataset.scale)) == 0:
         raise UserError(f"{data} has no training reviews. Preprocess an input that has some.")
     work_folder = storage.join(storage.absolute(output), WORK_FOLDER)
     with contextlib.ExitStack() as stack:
@@ -52,18 +54,21 @@ def train(
                 say(f"warning: {warning}")
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)
+            choice = pretrained.choose(dataset, settings) if model_class.learns_tone else pretrained.Choice()
+            job.pretrained = None if choice.reads_a_sample else choice.name
             checkpoint.check(job)
             torch.manual_seed(settings.seed)
             if not is_first:
                 model_class.assist(job)
                 return None
             fit = model_class.fit(job)
-        metrics = _write(target, job, fit)
+            tone = fit_tone(job, choice, learns=model_class.learns_tone)
+        metrics = _write(target, job, fit, tone)
         storage.remove_folder(work_folder)
         return metrics
 
 
-def _write(target: Output, job: Job, fit: Fit[Model]) -> dict[str, Any]:
+def _write(target: Output, job: Job, fit: Fit[Model], tone: Saved) -> dict[str, Any]:
     cost = {"seconds": job.seconds(), "cpu_seconds": job.cpu_seconds()}
     dataset, saved = job.dataset, fit.model.save()
     history = job.history.with_notes(fit.history_notes)
@@ -77,6 +82,7 @@ def _write(target: Output, job: Job, fit: Fit[Model]) -> dict[str, Any]:
     contents = {
         **{name: dataset.read_bytes(name) for name in dataset.artefacts},
         **saved.files,
+        **tone.files,
         model_folder.WEIGHTS_FILE: safetensors.numpy.save(weights),
         model_folder.HISTORY_FILE: history.stored,
         model_folder.PREDICTIONS_FILE: pa.concat_tables(predictions.values()),
@@ -87,6 +93,7 @@ def _write(target: Output, job: Job, fit: Fit[Model]) -> dict[str, Any]:
         "model": job.settings.model,
         "training": asdict(job.settings),
         "architecture": saved.config,
+        "tone": tone.config,
         "dataset": fingerprint(dataset),
         **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS},
         "versions": {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")},

@@ -28,7 +28,7 @@ class TrainedModel:
     def load(cls, path: str, additions: int | None = None) -> Self:
         folder = ModelFolder(path)
         name = folder.training.model
-        return cls(name, registry.find(name).model.restore(folder), folder, folder.history(additions))
+        return cls(name, registry.model_class(name, folder).restore(folder), folder, folder.history(additions))
 
     @property
     def reads_history(self) -> bool:
@@ -61,16 +61,20 @@ class TrainedModel:
         history = self.history if history is None else history
         reviews = self._recognised(reviews)
         probabilities = self.model.probabilities(reviews.drop_columns("rating"), history).astype(np.float32)
-        starts = np.arange(0, probabilities.size + 1, len(self._ratings), dtype=np.int32)
+        starts = np.arange(len(probabilities) + 1, dtype=np.int32) * len(self._ratings)
         columns = [
             *(reviews[name] for name in ("review_id", "user_id", "item_id", "rating")),
-            self._ratings[probabilities.argmax(axis=1)],
-            (probabilities @ self._ratings).clip(self._ratings[0], self._ratings[-1]),
+            *self._predicted_and_expected(probabilities),
             pa.ListArray.from_arrays(starts, probabilities.ravel()),
             self._known_users(reviews, history),
             self._aspects(reviews),
         ]
         return pa.Table.from_arrays(columns, schema=tables.PREDICTIONS)
+
+    def _predicted_and_expected(self, probabilities: np.ndarray) -> list[np.ndarray | pa.Array]:
+        if len(ratings := self._ratings) == 0:
+            return [pa.nulls(len(probabilities), pa.float64())] * 2
+        return [ratings[probabilities.argmax(axis=1)], (probabilities @ ratings).clip(ratings[0], ratings[-1])]
 
     def _recognised(self, reviews: pa.Table) -> pa.Table:
         if not self.reads_history:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from schemas import storage
@@ -23,7 +22,16 @@ CURVES_FILE = "curves.jsonl"
 HISTORY_FILE = "history/ratings.parquet"
 ADDITIONS = "history/added"  # A shard for each time that reviews were saved.
 ID_FILES: dict[store.Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}  # Of those with a vector.
-FILES = (WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, HISTORY_FILE)
+TONE_FILE = "tone.parquet"
+PRETRAINED_FILES = ("pretrained/config.json", "pretrained/tokenizer.json", "pretrained/model.safetensors")
+FILES = (WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, HISTORY_FILE, TONE_FILE, *PRETRAINED_FILES)
+LEXICON_TONE: dict[str, Any] = {
+    "sources": ["lexicon"],
+    "languages": {"lexicon": ["en"]},  # Those that each source knows. None: any.
+    "pretrained": None,
+    "description": "Tone comes from the built-in English lexicon.",
+    "warning": None,
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,18 @@ class ModelFolder(Fitted):
         """The model's `Saved.config`."""
         return dict(self.manifest["architecture"])
 
+    @property
+    def tone(self) -> dict[str, Any]:
+        """Where its sentences' tone comes from."""
+        return dict(self.manifest.get("tone", LEXICON_TONE))
+
+    @property
+    def has_pretrained(self) -> bool:
+        return PRETRAINED_FILES[0] in self.files
+
     def weights(self) -> dict[str, NDArray[Any]]:
+        import safetensors.numpy  # Late: a worker that writes sentence rows has no extras.
+
         return safetensors.numpy.load(self.read_bytes(WEIGHTS_FILE))
 
     def metrics(self) -> dict[str, Any]:

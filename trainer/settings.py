@@ -12,7 +12,7 @@ from schemas.cli import positive_int
 DEFAULT_MODEL = "palate"
 USER_LEVELS = ("word", "aspect", "polarity")
 USER_FEATURES = ("lm", "rating")
-TEXT_MODELS = ("ridge", "convolution", "recurrence", "encoder")  # Each is a module of models/palate/text.
+TEXT_MODELS = ("ridge", "convolution", "recurrence", "lexicon", "encoder")  # Modules of models/palate/text.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Settings:
     user_features: tuple[str, ...] = USER_FEATURES
     text_models: tuple[str, ...] | None = None
     encoder: str | None = None
+    pretrained: str = "auto"
     device: str = "auto"
     precision: str = "auto"
 
@@ -63,9 +64,11 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     add("word_vectors", "skipgram (default), random, or a word2vec or GloVe file", metavar="NAME|FILE")
     add("user_levels", "for huan: some of word,aspect,polarity, or none", type=_some_of(USER_LEVELS))
     add("user_features", "for p-cnn and p-cnn-lstm: some of lm,rating, or none", type=_some_of(USER_FEATURES))
-    about = f"for palate: some of {','.join(TEXT_MODELS)} (default: ridge,convolution)"
+    about = f"for palate: some of {','.join(TEXT_MODELS)} (default: ridge,convolution, and lexicon on little data)"
     add("text_models", about, type=_some_of(TEXT_MODELS), metavar="NAMES")
     add("encoder", "for palate: a Hugging Face encoder to fine-tune too; it wants a GPU", metavar="NAME|FOLDER")
+    about = "for palate: a frozen Hugging Face sentiment model; auto (default) downloads one for a small input"
+    add("pretrained", about, metavar="auto|none|NAME|FOLDER")
     add("device", "auto takes CUDA where it is there", choices=["auto", "cpu", "cuda"])
     add("precision", "auto is mixed on CUDA and on a CPU with bf16, else fp32", choices=["auto", "fp32", "mixed"])
 

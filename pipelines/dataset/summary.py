@@ -32,10 +32,13 @@ def _counts(dataset: Dataset) -> Iterator[str]:
     if reasons := dataset.manifest["reject_reasons"]:
         listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
-    splits = ", ".join(f"{dataset.rows(split):,} {split}" for split in tables.SPLITS)
+    splits = ", ".join(f"{dataset.rows(split, rated=bool(dataset.scale)):,} {split}" for split in tables.SPLITS)
     yield f"Split by {_SPLIT_BY[dataset.manifest['settings']['split']]}: {splits}."
     users, items = (rows_in(own, dataset.files.values()) for own in ("users", "items"))
-    yield f"Ratings run from {dataset.scale}. Train has {users:,} users and {items:,} items."
+    if dataset.scale:
+        yield f"Ratings run from {dataset.scale}. Train has {users:,} users and {items:,} items."
+    else:
+        yield "No review has a rating, so no ratings will be predicted. --columns rating=NAME names their column."
 
 
 def _languages(dataset: Dataset) -> Iterator[str]:

@@ -109,6 +109,13 @@ def _layouts(
                 f"{where} has no text column like the other files', though {text!r} could be one. "
                 "Narrow --input if it holds no reviews, or else rename that column to text."
             )
+    if "rating" in required and any("rating" in layout.columns for layout in layouts.values()):
+        for header in [header for header, layout in layouts.items() if "rating" not in layout.columns]:
+            listed = listing([Column(key, key) for key in layouts.pop(header).names])
+            failures[header] = MissingColumnError(
+                f"{groups[header][0].where} has no rating column, though other files have. {listed} "
+                "Narrow --input, or give it a column named rating, which may be empty."
+            )
     with_reviews = {part.path for header in layouts for part in groups[header]}
     for header in sorted(failures, key=len, reverse=True):  # The widest sheet is the likeliest to hold the reviews.
         if any(part.path not in with_reviews for part in groups[header]):

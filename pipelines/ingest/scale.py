@@ -58,6 +58,8 @@ def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[NDA
 
     A fitted scale may lack an end that only dev or test has, so it admits all of the usual scale that it lies in.
     """
+    if not scale:
+        return np.zeros(np.shape(ratings), np.bool_), np.zeros(np.shape(ratings), np.bool_)
     given, low, high = np.asarray(ratings, np.float64), scale.values[0], scale.values[-1]
     is_five_stars = high in (5, 50) or len(scale) == 5
     unrated = (given == 0) & (low > 0 and (is_five_stars or not is_fitted))

@@ -19,7 +19,7 @@ from schemas.errors import UserError
 from schemas.output import Output
 from trainer.history.store import History
 
-PREDICTIONS = "predictions"
+PREDICTIONS, SENTENCES = "predictions", "sentences"
 HISTORY_ROWS = "history-rows"  # A scratch folder,
 HISTORY_INDEX = "history-index.json"  # and the list of its keys, written once they are all there.
 
@@ -75,15 +75,16 @@ class HistoryHandler(_Handler):
 
 
 class PredictionHandler(_Handler):
-    """A chunk of records -> the Outcome of its shard of predictions."""
+    """A chunk of records -> the Outcome of its shards of predictions and sentence rows."""
 
     def run_inference(self, batch: Sequence[str], model: Loaded, inference_args: object = None) -> Iterable[Any]:
         return [self._predict(key, model) for key in batch]
 
     def _predict(self, key: str, model: Loaded) -> Outcome:
         records = staged(self.output, RECORDS, key)
-        predictions = model.scorer.predict(records, model.history())
+        predictions, sentences = model.scorer.predict_with_sentences(records, model.history())
         for name in ("file", "position"):  # The way back to a row that has no id of its own.
             predictions = predictions.append_column(name, records[name])
-        file = self.output.add_shard(PREDICTIONS, key.rpartition("/")[2], predictions)
-        return Outcome.of_predictions(predictions, file, model.scorer.trained.fitted.scale)
+        written = {PREDICTIONS: predictions, SENTENCES: sentences}
+        files = [self.output.add_shard(name, key.rpartition("/")[2], table) for name, table in written.items()]
+        return Outcome.of_predictions(predictions, files, model.scorer.trained.fitted.scale)

@@ -12,7 +12,7 @@ from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from pipelines.scoring.doubts import WARNINGS
 from pipelines.scoring.graph import build_graph
-from pipelines.scoring.handlers import PREDICTIONS, ModelReference
+from pipelines.scoring.handlers import PREDICTIONS, SENTENCES, ModelReference
 from pipelines.scoring.reading import Source
 from pipelines.scoring.sources import inspect, options_from
 from schemas import storage
@@ -33,7 +33,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     from trainer.model_folder import ModelFolder
 
     model = ModelFolder(flags.model)
-    extras = ("train", *("stanza",) * (SPLITTER_FILE in model.files), *("encoder",) * bool(model.training.encoder))
+    extras = ("train", *("stanza",) * (SPLITTER_FILE in model.files))
     paths = [flags.model, flags.input, flags.output, *filter(None, [flags.history])]
     launcher = Launcher(beam_flags, paths=paths, extras=extras)
     options = options_from(flags, model)
@@ -42,6 +42,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     details = {
         "model": {"name": model.training.model, "run": model.manifest["run"]},
         "rating_scale": model.scale.values,
+        "tone": model.tone,
     }
     with claim(flags.output, SCORES, overwrite=flags.overwrite) as output:
         # An unreadable row of the input costs only its own answer. A history that is partly wrong skews the others'.
@@ -79,9 +80,13 @@ def describe_scores(scores: Folder) -> str:
             f"On the {metrics['count']:,} rated rows: accuracy {metrics['accuracy']:.1%}, RMSE {metrics['rmse']:.3f}, "
             f"MAE {metrics['mae']:.3f}, log loss {metrics['log_loss']:.3f}"
         )
-    if metrics["off_scale"]:
+    if not scores.manifest["rating_scale"]:
+        lines.append("The model was made without ratings, so it predicts none.")
+    elif metrics["off_scale"]:
         lines.append(f"{metrics['off_scale']:,} ratings are not on the model's scale, and are in no metric.")
-    return "\n".join([*lines, f"The predictions are in {storage.join(scores.path, PREDICTIONS)}"])
+    lines += filter(None, [scores.manifest["tone"]["warning"]])
+    lines += [f"The {name} are in {storage.join(scores.path, name)}" for name in (SENTENCES, PREDICTIONS)]
+    return "\n".join(lines)
 
 
 def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:

@@ -25,14 +25,14 @@ class Outcome:
     metric_sums: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of_predictions(cls, predictions: pa.Table, file: File, scale: RatingScale) -> "Outcome":
+    def of_predictions(cls, predictions: pa.Table, files: list[File], scale: RatingScale) -> "Outcome":
         on_scale = predictions.filter(scale.holds(predictions["rating"].to_numpy()))
         probabilities, classes = metrics.probabilities_and_classes(on_scale, scale)
         sums = {name: values.sum().item() for name, values in metrics.row_scores(probabilities, classes, scale).items()}
         off_scale = len(predictions) - predictions["rating"].null_count - len(classes)
         known = int(predictions["known_user"].to_numpy().sum())
         tally = Tally.of(kept=len(predictions), rated=len(classes), off_scale=off_scale, known=known)
-        return cls(tally + Tally(remarks=Counter(predictions[WARNING].drop_null().to_pylist())), [file], sums)
+        return cls(tally + Tally(remarks=Counter(predictions[WARNING].drop_null().to_pylist())), files, sums)
 
     @classmethod
     def total(cls, outcomes: Iterable["Outcome"]) -> "Outcome":

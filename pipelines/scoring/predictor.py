@@ -54,6 +54,11 @@ class Predictor:
             predictions = _with_unusable(predictions, batch, rows, self._scorer.input_options["scoring"])
         return frames.like(reviews, predictions, same_rows=True)
 
+    def sentences(self, reviews: Reviews) -> Any:
+        """A row for each sentence or clause, with its aspects and tone, in reading order: dicts, or a frame."""
+        rows = self._scorer.sentences(self._read(reviews, "reviews", "scoring")[1].records)
+        return frames.like(reviews, rows, same_rows=False)
+
     def with_history(self, history: Reviews) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
         rated, skipped = self._read(history, "history", "history")[1][:2]

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import get_args
+from functools import partial
+from typing import TypeVar, get_args
 
 import pyarrow as pa
 
@@ -15,7 +16,10 @@ from schemas import tables
 from schemas.extras import require_torch
 from schemas.folder import read_whole
 from trainer.history.store import History
+from trainer.model_folder import ModelFolder
+from trainer.tone.rows import SentenceRows
 
+Result = TypeVar("Result")
 _RECORDS_AT_ONCE = 2_000  # By all threads together.
 _LEAST_OF_A_PART = 32  # Fewer records would not repay a call's fixed cost.
 
@@ -26,38 +30,50 @@ class Scorer:
         require_torch()
         from pipelines.scoring import threads  # Late, so that a launcher spends no seconds on PyTorch.
         from trainer.inference import TrainedModel
-        from trainer.model_folder import ModelFolder
         from trainer.training import devices
 
         self._device = devices.find_device(device, worker)
 
         def load() -> None:
             self.trained = TrainedModel.load(path, additions)
+            assert isinstance(self.trained.fitted, ModelFolder)
+            self.folder = self.trained.fitted
+            self._rows = SentenceRows(self.folder, self.trained.model.pretrained)
             self._annotator = Annotator(self.trained.fitted)
             self._doubts = Doubts(self.trained.fitted, self._annotator)
 
         with threads.without_openmp(), devices.restoring_on(self._device):
             read_whole(load)  # `pipelines.history` may be changing the folder.
-        assert isinstance(self.trained.fitted, ModelFolder)
-        self.folder = self.trained.fitted
         given = InputOptions(anonymous_users=self.folder.anonymous_users)
         self.input_options = {own: as_in_training(given, self.folder, own) for own in get_args(Purpose)}
 
     def predict(self, records: pa.Table, history: History) -> pa.Table:
         """RECORDS -> PREDICTIONS and their WARNING, row for row."""
+        return self._tables([partial(self._predictions, history)], records)[0]
 
-        def predict(reviews: pa.Table) -> pa.Table:
-            return self.trained.predict(reviews, history).append_column(tables.WARNING, self._doubts.of(reviews))
+    def sentences(self, records: pa.Table) -> pa.Table:
+        """RECORDS -> SENTENCES."""
+        return self._tables([self._rows.of], records)[0]
 
-        parts = self._in_parts(predict, records) or [predict(tables.REVIEWS.empty_table())]
-        return tables.with_kept_columns(pa.concat_tables(parts), records)
+    def predict_with_sentences(self, records: pa.Table, history: History) -> list[pa.Table]:
+        """Both, from one analysis of the text."""
+        return self._tables([partial(self._predictions, history), self._rows.of], records)
 
     def history_rows(self, rated: pa.Table) -> pa.Table:
         """One or more rated RECORDS, as the rows without text that `History.adding` takes."""
         self.trained.model.check_history(rated)
         return pa.concat_tables(self._in_parts(self.trained.history_rows, rated))
 
-    def _in_parts(self, work: Callable[[pa.Table], pa.Table], records: pa.Table) -> list[pa.Table]:
+    def _predictions(self, history: History, reviews: pa.Table) -> pa.Table:
+        predictions = self.trained.predict(reviews, history).append_column(tables.WARNING, self._doubts.of(reviews))
+        return tables.with_kept_columns(predictions, reviews)
+
+    def _tables(self, makers: list[Callable[[pa.Table], pa.Table]], records: pa.Table) -> list[pa.Table]:
+        parts = self._in_parts(lambda reviews: [make(reviews) for make in makers], records)
+        parts = parts or [[make(tables.with_kept_columns(tables.REVIEWS.empty_table(), records)) for make in makers]]
+        return [pa.concat_tables(own) for own in zip(*parts, strict=True)]
+
+    def _in_parts(self, work: Callable[[pa.Table], Result], records: pa.Table) -> list[Result]:
         """`work` gets each part as REVIEWS rows."""
         from pipelines.scoring import threads
 

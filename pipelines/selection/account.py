@@ -16,10 +16,12 @@ from pipelines.selection.splits import DAY, count_times, times
 from pipelines.selection.status import REJECT_REASONS, Chunk, RowStatus, Rules, decide
 from schemas import tables
 from schemas.errors import UserError
+from schemas.scale import RatingScale
 
 
 def tally_of_reading(batch: Batch) -> Tally:
-    counts = Counter(read=batch.read, records=len(batch.records), filtered=batch.forgotten)
+    rated = len(batch.records) - batch.records["rating"].null_count
+    counts = Counter(read=batch.read, records=len(batch.records), rated=rated, filtered=batch.forgotten)
     return Tally(counts, placeholders=batch.placeholders, remarks=batch.remarks) + Tally.of_rejects(batch.rejects)
 
 
@@ -33,14 +35,16 @@ def train_ratings(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Counter[float
 
 
 def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, tally: Tally) -> Rules:
+    if not (tally.counts["rated"] or flags.rating_scale) and tally.counts["records"]:
+        return replace(rules, scale=RatingScale(()))
     if not ratings:  # Else the check waits for the scale, so that it counts every reject.
-        check_usable(tally, flags.max_rejects)
+        check_usable(tally, flags.max_rejects, needs_ratings=True)
     return replace(rules, scale=flags.rating_scale or fit_scale(ratings or {}), is_scale_fitted=not flags.rating_scale)
 
 
 def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], pa.Table]) -> tuple[Tally, pa.Table]:
     """The chunk's counts, and its REJECTS. `records` is called only if there are any."""
-    assert rules.scale
+    assert rules.scale is not None
     statuses, ratings, zeros = decide(ledger, chunk, rules), ledger["rating"].to_numpy(), rules.vet(ledger)[0]
     counts, is_review = np.bincount(statuses, minlength=len(RowStatus)).tolist(), statuses <= RowStatus.TEST
     is_rated = ~(np.isnan(ratings) | zeros)
@@ -64,14 +68,15 @@ def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], p
     return tally + Tally.of_rejects(rejected), rejected
 
 
-def check_usable(tally: Tally, max_rejects: float) -> None:
+def check_usable(tally: Tally, max_rejects: float, *, needs_ratings: bool = False) -> None:
     """Too many rejects come first, since they are the likeliest cause of an empty train split."""
     check_reject_share(tally.reasons, tally.examples, tally.counts["read"], max_rejects)
-    if not tally.counts["rated_train"]:
+    needs_ratings |= tally.counts["rated"] > 0
+    if not tally.counts["rated_train" if needs_ratings else "train"]:
         raise UserError(
-            f"The train split is empty: none of the {tally.counts['read']:,} rows read is left for it with both a "
-            "text and a rating. See the columns with --check, look at the split flags and the filters, or give "
-            "more reviews."
+            f"The train split is empty: none of the {tally.counts['read']:,} rows read is left for it with "
+            f"{'both a text and a rating' if needs_ratings else 'a text'}. See the columns with --check, look at the "
+            "split flags and the filters, or give more reviews."
         )
 
 

@@ -80,7 +80,7 @@ class Rules:
 
     def vet(self, ledger: pa.Table) -> tuple[Bools, Bools]:
         """Which ratings are a 0 for "not rated", and which are off the scale."""
-        assert self.scale
+        assert self.scale is not None
         return vet(ledger["rating"].to_numpy(), self.scale, is_fitted=self.is_scale_fitted)
 
 

@@ -16,12 +16,12 @@ def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tupl
     flat = predictions["probabilities"].combine_chunks().flatten().to_numpy()
     classes = scale.classes(predictions["rating"].to_numpy())
     rated = classes != UNRATED
-    return flat.reshape(-1, len(scale))[rated].astype(np.float64), classes[rated]
+    return flat.reshape(len(classes), len(scale))[rated].astype(np.float64), classes[rated]
 
 
 def row_scores(probabilities: Floats, classes: NDArray[np.int64], scale: RatingScale) -> dict[str, Floats]:
     """Each row's part in each metric: a metric is their mean, and `rmse` the root of it."""
-    ratings, predicted = np.array(scale.values, np.float64), probabilities.argmax(axis=1)
+    ratings, predicted = np.array(scale.values, np.float64), probabilities.argmax(axis=1) if scale else classes
     errors = ratings[predicted] - ratings[classes]
     return {
         "accuracy": (predicted == classes).astype(np.float64),

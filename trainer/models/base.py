@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from trainer.history.store import History, Side
 from trainer.model_folder import ModelFolder, Saved
 from trainer.training.job import Job
+
+if TYPE_CHECKING:
+    from trainer.tone.classifier import Classifier
 
 M = TypeVar("M", covariant=True)
 
@@ -25,6 +28,8 @@ class Fit(Generic[M]):
 class Model(ABC):
     trains_in_parallel = False  # Else one process of a torchrun job fits it, and the others leave.
     has_aspect_attention = False
+    learns_tone = False  # Else its sentences' tone is the lexicon's, and --pretrained means nothing to it.
+    pretrained: "Classifier | None" = None  # If it reads with one.
 
     @classmethod
     @abstractmethod

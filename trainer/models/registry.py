@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from schemas.errors import UserError
-from trainer.settings import Settings
+from trainer.settings import DEFAULT_MODEL, Settings
 
 if TYPE_CHECKING:
+    from schemas.dataset import Fitted
     from trainer.model_folder import ModelFolder
     from trainer.models.base import Model
 
@@ -54,6 +55,17 @@ def find(name: str) -> Entry:
     if name not in MODELS:
         raise UserError(f"There is no model named {name!r}. Choose one of {', '.join(MODELS)}.")
     return MODELS[name]
+
+
+def model_class(name: str, fitted: "Fitted") -> "type[Model]":
+    """With no ratings there is only tone to learn, which the default model alone does."""
+    if fitted.scale:
+        return find(name).model
+    if name != DEFAULT_MODEL:
+        raise UserError(
+            f"No review has a rating, so {name} has nothing to learn. Leave --model out, to get their tone."
+        )
+    return Entry("unrated:Unrated").model
 
 
 def resolve(settings: Settings) -> Settings:

@@ -124,10 +124,10 @@ def _mixed_type(precision: str, device: torch.device) -> torch.dtype | None:
         return None
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if precision == "mixed" or _cpu_has_bf16() else None
+    return torch.bfloat16 if precision == "mixed" or cpu_has_bf16() else None
 
 
-def _cpu_has_bf16() -> bool:
+def cpu_has_bf16() -> bool:
     """In hardware. oneDNN offers bf16 on any AVX-512 processor, but emulates it there, more slowly than fp32."""
     if not torch.backends.mkldnn.is_available():
         return False

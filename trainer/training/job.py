@@ -32,6 +32,7 @@ class Job:
     work_folder: str  # Outlives a killed run, and goes when the model is finished.
     vector_folder: str  # Where runs on one dataset share their word vectors.
     overwrite: bool = False  # Start afresh where the work folder holds another run's checkpoint.
+    pretrained: str | None = None  # The model that --pretrained came to, if it reads every review.
     name: str = ""  # Of a part of a run.
     on_progress: OnProgress | None = None  # A task reports to whoever runs it, and prints nothing.
     curve: list[dict[str, Any]] = field(default_factory=list)
@@ -54,7 +55,8 @@ class Job:
     @cached_property
     def identity(self) -> dict[str, Any]:
         """All that decides the result, as JSON."""
-        return dict(json.loads(json.dumps({"dataset": fingerprint(self.dataset), **asdict(self.settings)})))
+        settings = asdict(self.settings) | {"pretrained": self.pretrained}
+        return dict(json.loads(json.dumps({"dataset": fingerprint(self.dataset), **settings})))
 
     @property
     def seed(self) -> int:

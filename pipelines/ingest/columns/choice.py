@@ -290,6 +290,8 @@ class _Choice:
             if graded := [column for column in graded if not self.is_doubtful(column)]:
                 self.doubts.setdefault("rating", [*graded, rating])
         missing = [field for field in required if not self.found.get(field) and field not in self.doubts]
+        if "rating" in missing and self.options.purpose == "training" and self.is_plainly_unrated():
+            missing.remove("rating")
         offers = {field: own[:1] for field, own in self.doubts.items()} | {own: self.offer(own) for own in missing}
         if "text" in self.doubts and all(column.name.endswith("?") for column in self.doubts["text"]):
             offers["text"] = self.doubts["text"]  # A survey's answers belong together.
@@ -297,6 +299,20 @@ class _Choice:
             self.doubts["text"] = offers["text"] = [*self.found["text"], *self.parts]
         if offers:
             raise doubt_error(self.where, self.columns, self.options.columns, self.doubts, offers)
+
+    def is_plainly_unrated(self) -> bool:
+        """A column that is likely to be a rating stops the run, and one that only might be is named."""
+        if "rating" in self.options.columns:
+            return True
+        free = [column for column in self.free("rating") if column.filled and not column.is_numbering]
+        likely = [c for c in free if rank("rating", c.name) is not None or 0 < max(map(abs, c.ratings), default=0) <= 10]
+        if likely or self.options.rating_scale or self.options.rating_words or "text" not in self.found:
+            return False
+        graded = [c for c in free if c.ratings or 1 < len(set(c.filled)) <= min(11, len(c.filled) / 2)]
+        names = " or ".join(repr(column.key) for column in graded[:6] if not column.in_path)
+        hint = f" If {names} is one, say so with --columns rating=NAME." * bool(names)
+        self.notes.append(f"No column is taken for a rating, so the reviews are judged by tone alone.{hint}")
+        return True
 
     def look_for_more_text(self, text: Column) -> None:
         """What is called the review may be only its headline, or one of its parts."""

@@ -31,6 +31,7 @@ def doubt_error(
     flags = {**given, **{field: names or "NAME" for field, names in typed.items()}}
     value = ",".join(f"{field}={flags[field]}" for field in flags)
     otherwise = ", or narrow --input if this file holds no reviews" * ("text" in missing)
+    otherwise += ", or with rating= and no name if the reviews are unrated" * (missing == ["rating"])
     error = MissingColumnError if missing else FlagNeededError
     return error(f"{' '.join(causes)} Choose with --columns {excerpt(value, 300)}{otherwise}.", "--columns", value)
 

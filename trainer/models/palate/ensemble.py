@@ -67,7 +67,7 @@ class TextModels:
         """[texts]: where on the scale, from 0 to 1, the text models together put each."""
         designs = [model.fitted[0] for model in self.models]
         places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
-        mean: Floats = np.average(places, axis=0, weights=[design.sentence_weight for design in designs]).clip(0, 1)
+        mean: Floats = np.average(places, axis=0, weights=[design.verdict_weight for design in designs]).clip(0, 1)
         return mean
 
 

@@ -6,9 +6,10 @@ shows it that thing it stays there, and so ignores it in scoring too.
 
 import numpy as np
 import torch
+from scipy.optimize import nnls
 from torch import Tensor, nn
 
-from trainer.data.text import Floats
+from trainer.data.text import Floats, Integers
 from trainer.history.leniency import levels
 from trainer.models.palate import stated
 from trainer.models.palate.ensemble import TextScores
@@ -17,6 +18,7 @@ from trainer.models.palate.ensemble import TextScores
 _READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], np.array([1, 1, stated.BARE_OUT_OF / 5], np.float32)
 _USUAL_SHARE = 0.7  # Of its scale, for a stated score.
 _LEAST_SPREAD = 0.02  # Of a text score, so that one which hardly varied in training is not blown up.
+_MIX_PRIOR = 3  # In reviews.
 _MOST_SPREADS = 6  # From the mean.
 
 
@@ -30,6 +32,7 @@ class Features(nn.Module):
     means: Tensor
     spreads: Tensor
     shares: Tensor
+    mix: Tensor
 
     CLAIMS = len(_READ) + stated.KINDS
 
@@ -39,13 +42,20 @@ class Features(nn.Module):
         self._levels = levels(np.arange(len(ratings), dtype=np.float32), len(ratings))
         self.register_buffer("means", torch.zeros(self.scores))
         self.register_buffer("spreads", torch.ones(self.scores))
+        self.register_buffer("mix", torch.full((scores,), 1 / scores))  # How the scores make one.
         # 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5.
         floor = min(ratings[0], 0)
         self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
 
-    def fit(self, text_scores: TextScores) -> None:
+    def fit(self, text_scores: TextScores, classes: Integers) -> None:
         values = torch.from_numpy(_raw(text_scores))
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=_LEAST_SPREAD)
+        # On little data some text models have learnt nothing, and they must not drown those that came with knowledge.
+        by_model = self(text_scores)[0][:, :-1].view(text_scores.scores.shape).mean(2).numpy()  # [reviews, models]
+        prior, targets = _MIX_PRIOR**0.5 * np.eye(by_model.shape[1]), self._levels[classes] - self._levels[classes].mean()
+        weights = nnls(np.vstack([by_model, prior]), np.append(targets, np.zeros(len(prior))))[0] + 1e-6
+        mix = weights.repeat(text_scores.scores.shape[2])
+        self.mix = torch.tensor(mix / mix.sum(), dtype=torch.float32)
 
     def forward(self, text_scores: TextScores) -> tuple[Tensor, Tensor]:
         """Standardised text scores, [reviews, scores], and what the review states, [reviews, stated]."""
@@ -55,6 +65,10 @@ class Features(nn.Module):
         above_usual = np.where(is_stated, 4 * (shares - _USUAL_SHARE), 0)  # In levels, of which a scale spans 4.
         nearness = self._nearness(shares).reshape(-1, len(shares)).T  # [reviews, classes * readings]
         return torch.from_numpy(scores), torch.from_numpy(np.concatenate([is_stated, above_usual, nearness], axis=1))
+
+    def mixed(self, scores: Tensor) -> Tensor:
+        """[reviews, 1]. The last column is the review's length."""
+        return scores[:, :-1] @ self.mix[:, None]
 
     def claims(self, shares: Floats) -> Floats:
         """Stated scores, [reviews, kinds], as what they say of each rating: [classes, CLAIMS, reviews]."""

@@ -22,12 +22,13 @@ _BEND_GAIN = 0.3  # Squared levels are larger than levels.
 
 
 class TextHead(nn.Module):
-    """An ordinal regression on the mean text score, and a small network for what that misses."""
+    """An ordinal regression on a mix of the text scores, and a small network for what that misses."""
 
     def __init__(self, features: Features) -> None:
         super().__init__()
         classes = len(features.shares)
         self.levels = levels(torch.arange(classes), classes)
+        self._mixed = features.mixed
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
         self.scores, self.stated = nn.Linear(features.scores, _WIDTH), zero_linear(features.stated, _WIDTH)
@@ -35,8 +36,7 @@ class TextHead(nn.Module):
 
     def forward(self, scores: Tensor, stated: Tensor) -> Tensor:
         """[reviews, classes], as logits."""
-        mean_score = scores[:, :-1].mean(1, keepdim=True)  # The last column is the review's length.
-        regression = self.prior + self.slope * mean_score * self.levels  # [reviews, classes]
+        regression = self.prior + self.slope * self._mixed(scores) * self.levels  # [reviews, classes]
         hidden = functional.silu(self.scores(scores) + self.stated(stated))  # [reviews, width]
         tilt, offsets = _first_and_rest(self.rest(torch.cat([hidden, scores, stated], dim=1)))
         logits: Tensor = _REGRESSION_GAIN * regression + tilt * self.levels + offsets

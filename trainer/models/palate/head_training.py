@@ -36,7 +36,7 @@ def fit_head(
     torch.manual_seed(job.seed)
     classes = torch.from_numpy(scale.classes(history.stored["rating"].to_numpy()))
     head = Head(text_scores.scores[0].size, scale.values)
-    head.features.fit(text_scores)
+    head.features.fit(text_scores, classes.numpy())
     with torch.no_grad():
         head.text.prior.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
     scores, stated = head.features(text_scores)

@@ -27,8 +27,9 @@ from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import prefixed, under
-from trainer.models.palate.text.cross_fitting import CrossFitted
+from trainer.models.palate.text.cross_fitting import PRETRAINED, CrossFitted
 from trainer.models.palate.upgrade import upgraded
+from trainer.tone.classifier import Classifier
 from trainer.training import tasks
 from trainer.training.job import Job
 from trainer.training.tasks import Task
@@ -50,7 +51,7 @@ class Explanation:
 
 
 class Palate(Model):
-    trains_in_parallel = True
+    trains_in_parallel = learns_tone = True
 
     def __init__(self, ensemble: TextEnsemble, head: Head, scale: RatingScale, sides: list[str]) -> None:
         """`sides` are those of user_id and item_id of which training showed the head some history."""
@@ -58,7 +59,7 @@ class Palate(Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
-        names, (folds, leniency, finished) = catalogue.chosen(job.settings), _run_tasks(job)
+        names, (folds, leniency, finished) = catalogue.chosen(job), _run_tasks(job)
         tasks.add_to_account(job, finished)
         job.say(f"fitting the head on out-of-fold scores ({job.seconds():.0f} s)")
         head, notes = fit_head(text_training.out_of_fold_scores(job), job.history, leniency, job)
@@ -81,12 +82,16 @@ class Palate(Model):
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
         config, weights = upgraded(folder.config, folder.weights())
-        models = [CrossFitted.restore(own, weights) for own in config["text_models"]]
+        models = [CrossFitted.restore(own, weights) for own in config["text_models"] if own["name"] != PRETRAINED]
+        classifier = Classifier.restore(folder) if folder.has_pretrained else None
+        models += [CrossFitted.frozen(classifier, folder.scale)] if classifier else []
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values).eval()
-        head.load_state_dict(state)
+        head.load_state_dict({"features.mix": head.features.mix} | state)  # Format 1 weighs all scores alike.
         ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)), folder.vocabulary)
-        return cls(ensemble, head, folder.scale, config["sides"])
+        model = cls(ensemble, head, folder.scale, config["sides"])
+        model.pretrained = classifier
+        return model
 
     @property
     def reads_history(self) -> bool:
@@ -157,7 +162,7 @@ class Palate(Model):
 
 
 def _run_tasks(job: Job) -> tuple[Folds, Floats, list[Task]]:
-    names, train = catalogue.chosen(job.settings), job.history.stored
+    names, train = catalogue.chosen(job), job.history.stored
     folds = Folds.fit(train)
     leniency = leniencies(job.history, job.dataset.scale, folds.of(train))
     return folds, leniency, text_training.run_tasks(job, names, folds, leniency, score_train=True)

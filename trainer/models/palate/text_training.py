@@ -15,15 +15,16 @@ from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import TrainingSet, ordinal_targets
 from trainer.models.palate.text.cross_fitting import CrossFitted
+from trainer.tone import pretrained
 from trainer.training import tasks
 from trainer.training.job import Job
 from trainer.training.tasks import Task
 
 MOST_REVIEWS, MOST_TOKENS = 250_000, 30_000_000  # That text models learn from.
 _TOKENS_WORTH_WORKERS = 200_000
-_REVIEWS_AT_ONCE = 2048
+_REVIEWS_AT_ONCE, _FOR_PRETRAINED = 2048, 256
 _MOST_SCORING_TASKS = 64  # Each first restores the text models.
-_SCORING_COST = 0.5  # For as much text as is learnt from.
+_SCORING_COST, _PRETRAINED_COST = 0.5, 50  # For as much text as is learnt from.
 
 
 def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats, *, score_train: bool) -> list[Task]:
@@ -36,14 +37,13 @@ def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats, *,
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
         scoring = _scoring_tasks(job, names, folds.count, numbers, len(training_set.folds))
         every = [*shared.values(), *fitting, *(scoring if score_train else [])]
-        is_long = training_set.tokens > _TOKENS_WORTH_WORKERS
+        is_long = training_set.tokens > _TOKENS_WORTH_WORKERS and not job.pretrained  # One copy of it uses every core.
         tasks.run_all(every, job, "fitting the text models", side_by_side=is_long)
     return every
 
 
 def fitted_ensemble(job: Job, names: Sequence[str], folds: Folds) -> TextEnsemble:
-    models = [CrossFitted.from_tasks(name, folds.count, job) for name in names]
-    return TextEnsemble(models, folds, job.dataset.vocabulary)
+    return TextEnsemble(_fitted_models(job, names, folds.count), folds, job.dataset.vocabulary)
 
 
 def out_of_fold_scores(job: Job) -> TextScores:
@@ -58,6 +58,13 @@ def sample_of_authors(authors: Integers, size: int) -> Integers:
     random = np.random.default_rng(0)
     own, by_author = random.random(len(authors)), random.random(authors.max() + 2)[authors]
     return np.sort(np.lexsort((own, np.where(authors < 0, own, by_author)))[:size])
+
+
+def _fitted_models(job: Job, names: Sequence[str], folds: int) -> list[CrossFitted]:
+    models = [CrossFitted.from_tasks(name, folds, job) for name in names]
+    if job.pretrained:
+        models.append(CrossFitted.frozen(pretrained.fetch(job.pretrained, job.settings), job.dataset.scale))
+    return models
 
 
 def _training_set(job: Job, folds: Integers, leniency: Floats, columns: list[str], texts_file: str) -> TrainingSet:
@@ -88,16 +95,18 @@ def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Integers, 
     for name, shards in _shards_by_task(job).items():
         rows = sum(job.dataset.files[shard].rows or 0 for shard in shards)
         score = partial(_score_shards, names, count, shards, folds[first : first + rows])
-        yield Task(name, score, _SCORING_COST * rows / sampled)
+        yield Task(name, score, (_PRETRAINED_COST if job.pretrained else _SCORING_COST) * rows / sampled)
         first += rows
 
 
 def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: Integers, job: Job) -> Saved:
-    models = TextModels([CrossFitted.from_tasks(name, count, job) for name in names], job.dataset.vocabulary)
-    found, first = [], 0
+    models = TextModels(_fitted_models(job, names, count), job.dataset.vocabulary)
+    found, first, size = [], 0, _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
     for shard in shards:
-        for batch in job.dataset.read_table(shard, ["tokens", "sentences"]).to_batches(_REVIEWS_AT_ONCE):
+        for batch in job.dataset.read_table(shard, ["tokens", "sentences"]).to_batches(size):
             own = folds[first : first + len(batch)]
             found.append(models.read_in_folds(pa.table(batch), own, is_new=np.zeros(len(own), np.bool_)))
             first += len(batch)
+            if job.on_progress:
+                job.on_progress(first / len(folds))
     return Saved(weights=vars(TextScores.joined(found)))

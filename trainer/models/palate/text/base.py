@@ -58,13 +58,17 @@ class ReviewTexts:
         return type(self)(pa.table({name: pa.ListArray.from_arrays(offsets, values) for name, values in flat.items()}))
 
 
+def threshold_count(class_count: int) -> int:
+    return min(class_count - 1, _MOST_THRESHOLDS)
+
+
 def ordinal_targets(classes: Integers, class_count: int) -> Floats:
     """[reviews, thresholds]: is the rating above the lowest, above the second, and so on.
 
     Their mean is its place on the scale, from 0 to 1. A scale of over ten ratings gets nine thresholds,
     each of which may be passed in part.
     """
-    count = min(class_count - 1, _MOST_THRESHOLDS)
+    count = threshold_count(class_count)
     return (classes[:, None] * count / (class_count - 1) - np.arange(count)).clip(0, 1).astype(np.float32)
 
 
@@ -83,14 +87,37 @@ class TrainingSet:
         return ReviewTexts(pa.ipc.open_file(pa.memory_map(self.texts_file)).read_all())
 
 
-class TextModel(ABC):
-    """One member of a design, or all of its members where they are cheaper together."""
+class FittedTextModel(ABC):
+    """What reading asks of a text model."""
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)  # Those that it reads.
+    verdict_weight: ClassVar[float] = 1  # Its say in whether the words contradict a stated score.
+
+    @abstractmethod
+    def scores(self, texts: ReviewTexts) -> Floats:
+        """[texts, members, thresholds]: each threshold's logit, unless `places` says otherwise."""
+
+    @abstractmethod
+    def save(self) -> Saved: ...
+
+    @classmethod
+    def together(cls, members: Sequence[Self]) -> Sequence[Self]:
+        """The same members as fewer models, if they score a short text faster so."""
+        return members
+
+    @staticmethod
+    def places(scores: Floats) -> Floats:
+        """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
+        places: Floats = scipy.special.expit(scores).mean(axis=-1)
+        return places
+
+
+class TextModel(FittedTextModel):
+    """One that learns from the ratings: a member of a design, or all of its members where they are cheaper together."""
+
     fits_members_together: ClassVar[bool] = False
     most_members: ClassVar[int | None] = None  # Else one for each fold.
     is_averaged: ClassVar[bool] = True  # Whether all members read a new review, or only the one for its author's fold.
-    sentence_weight: ClassVar[float] = 1  # Its say in a sentence's score.
     cost: ClassVar[float] = 1  # Of one `fit` beside the others', for the time left.
 
     @classmethod
@@ -103,27 +130,9 @@ class TextModel(ABC):
     def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
         """`used`, [reviews, members], says which reviews each member may learn from."""
 
-    @abstractmethod
-    def scores(self, texts: ReviewTexts) -> Floats:
-        """[texts, members, thresholds]: each threshold's logit, unless `places` says otherwise."""
-
-    @abstractmethod
-    def save(self) -> Saved: ...
-
     @classmethod
     @abstractmethod
     def restore(cls, saved: Saved) -> Self: ...
-
-    @classmethod
-    def together(cls, members: Sequence[Self]) -> Sequence[Self]:
-        """The same members as fewer models, if they score a short text faster so."""
-        return members
-
-    @staticmethod
-    def places(scores: Floats) -> Floats:
-        """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
-        places: Floats = scipy.special.expit(scores).mean(axis=-1)
-        return places
 
 
 def under(prefix: str, values: Mapping[str, V]) -> dict[str, V]:

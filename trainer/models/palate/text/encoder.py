@@ -1,11 +1,7 @@
 """A Hugging Face encoder, fine-tuned as one more text model. It reads a long review in full, window by window."""
 
-import contextlib
-import json
 import math
-import os
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -15,9 +11,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from schemas import storage
-from schemas.errors import UserError
-from schemas.extras import require
 from trainer.data.batch import Segments
 from trainer.data.text import Floats, Text
 from trainer.model_folder import Saved
@@ -25,6 +18,7 @@ from trainer.models.layers.pooling import softmax_within, weighted_sum
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ordinal import OrdinalOutput, OrdinalRegression
 from trainer.settings import Settings
+from trainer.training import hub
 from trainer.training.accelerator import default_device, exact_inference
 from trainer.training.job import Job
 from trainer.training.loop import Loop
@@ -38,12 +32,7 @@ class Windows:
     """Cuts texts into windows of like length, each with the encoder's own opening and closing tokens."""
 
     def __init__(self, tokenizer_json: str, size: int) -> None:
-        from tokenizers import Tokenizer
-
-        self.tokenizer_json, self.size = tokenizer_json, size
-        self._tokenizer = Tokenizer.from_str(tokenizer_json)
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self.tokenizer_json, self.size, self._tokenizer = tokenizer_json, size, hub.plain_tokenizer(tokenizer_json)
 
     def of(self, texts: ReviewTexts) -> Text:
         """A `Text` whose sentences are the windows."""
@@ -131,57 +120,20 @@ class Encoder(nn.Module, TextModel):
 
     def save(self) -> Saved:
         weights = {name: values.cpu().numpy() for name, values in self.state_dict().items()}
-        config = json.loads(self.encoder.config.to_json_string(use_diff=False))
-        config.pop("_name_or_path", None)
+        config = {"encoder": hub.config_of(self.encoder), "window": self.windows.size}
         tokenizer = np.frombuffer(self.windows.tokenizer_json.encode(), np.uint8)
-        return Saved({"encoder": config, "window": self.windows.size}, {**weights, "tokenizer": tokenizer})
+        return Saved(config, {**weights, "tokenizer": tokenizer})
 
     @classmethod
     def restore(cls, saved: Saved) -> Self:
-        transformers, weights = _transformers(), dict(saved.weights)
+        weights = dict(saved.weights)
         windows = Windows(weights.pop("tokenizer").tobytes().decode(), saved.config["window"])
-        config = transformers.AutoConfig.for_model(**saved.config["encoder"])
-        encoder = transformers.AutoModel.from_config(config, trust_remote_code=False).float()
+        encoder = hub.build(saved.config["encoder"], "AutoModel")
         network = cls(encoder, windows, len(weights["output.thresholds.bias"]))
         network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
         return network.to(default_device()).eval()
 
 
 def load_pretrained(name: str) -> tuple[Any, Windows]:
-    """From the hub, or a folder. Only safetensors are read, and none of the model's own code is run."""
-    transformers = _transformers()
-    try:
-        with _local(name) as source:
-            options = {"trust_remote_code": False}
-            model = transformers.AutoModel.from_pretrained(source, use_safetensors=True, **options).float()
-            tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-            tokenizer_json = tokenizer.backend_tokenizer.to_str()
-    except (OSError, ValueError, AttributeError) as error:
-        raise UserError(
-            f"--encoder {name} could not be loaded: {str(error).strip().splitlines()[0]}\n"
-            "Give a Hugging Face name, or a folder with config.json, model.safetensors and tokenizer.json."
-        ) from None
-    if model.config.is_encoder_decoder or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise UserError(f"--encoder {name} is no text encoder with a tokenizer. Give one of the BERT family.")
-    positions = getattr(model.config, "max_position_embeddings", math.inf) - 2  # RoBERTa keeps two for itself.
-    return model, Windows(tokenizer_json, int(min(_WINDOW_TOKENS, positions)))
-
-
-@contextlib.contextmanager
-def _local(name: str) -> Iterator[str]:
-    if not storage.is_remote(name):
-        yield os.path.expanduser(name)
-        return
-    with tempfile.TemporaryDirectory(prefix="palate-") as folder:
-        for file in storage.list_files(name):
-            if "/" not in file:
-                storage.write_bytes(storage.join(folder, file), storage.read_bytes(storage.join(name, file)))
-        yield folder
-
-
-def _transformers() -> Any:
-    require("encoder", "transformers", "tokenizers")
-    import transformers
-
-    transformers.logging.disable_progress_bar()
-    return transformers
+    model, tokenizer_json, _ = hub.load(name, "AutoModel", "--encoder")
+    return model, Windows(tokenizer_json, int(min(_WINDOW_TOKENS, hub.longest_input(model))))

@@ -27,7 +27,7 @@ _ENTRIES_IN_A_BLOCK = 4_000_000
 
 class Ridge(TextModel):
     fits_members_together = True
-    sentence_weight = 2  # Its sentence scores track guests' own aspect ratings better than the networks' do.
+    verdict_weight = 2
 
     def __init__(self, ngrams: Ngrams, weights: Tensor, intercepts: Tensor) -> None:
         self.ngrams = ngrams

@@ -1,0 +1,66 @@
+"""The job that writes a dataset's sentence rows: one file for each of its shards."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.pvalue import AsIter
+
+from pipelines.core.tally import check_count
+from pipelines.launch.launcher import Launcher
+from schemas import storage
+from schemas.dataset import Dataset
+from schemas.errors import UserError
+from schemas.folder import SENTENCES, File, rows_in
+from schemas.output import Output, claim
+from trainer.model_folder import ModelFolder
+from trainer.tone import stored
+from trainer.tone.rows import SentenceRows, review_numbers
+
+Written = tuple[str, File, int]  # A shard of the dataset, the file of its rows, and how many reviews that covers.
+
+
+def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags: list[str], *, overwrite: bool) -> bool:
+    """False if the runner only checked or stored the job."""
+    launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) * model.has_pretrained)
+    shards = dataset.names("reviews")
+    details = {"from": stored.sources(dataset, model), "tone": model.tone}
+    reviews = rows_in("reviews", dataset.files.values())
+
+    def build(pipeline: beam.Pipeline) -> None:
+        rows = _WriteRows(output, dataset.path, model.path, details["from"])
+        written = pipeline | "Shards" >> beam.Create(enumerate(shards)) | "WriteSentences" >> beam.ParDo(rows)
+        once = pipeline | "Once" >> beam.Create([None])
+        _ = once | "Publish" >> beam.Map(_publish, output, details, reviews, AsIter(written))
+
+    with claim(path, SENTENCES, overwrite=overwrite) as output:
+        return launcher.run(
+            build,
+            output=output,
+            # A new worker takes as long to start as rows take for this much, and a pretrained model uses every core.
+            input_bytes=0 if model.has_pretrained else sum(dataset.files[shard].size for shard in shards) // 4,
+            progress=lambda: f"shards: {len(storage.list_files(output.scratch('files'))):,} of {len(shards):,}",
+        )
+
+
+class _WriteRows(beam.DoFn):
+    def __init__(self, output: Output, data: str, model: str, sources: object) -> None:
+        self._output, self._data, self._model, self._sources = output, data, model, sources
+
+    def setup(self) -> None:
+        self._dataset, model = Dataset(self._data), ModelFolder(self._model)
+        if stored.sources(self._dataset, model) != self._sources:
+            raise UserError(f"{self._data} or {self._model} was replaced while the job ran. Run the job again.")
+        self._rows = SentenceRows(model)
+
+    def process(self, numbered: tuple[int, str]) -> Iterator[Written]:
+        number, shard = numbered
+        rows = self._rows.of(self._dataset.read_table(shard))
+        file = self._output.add_table(f"part-{number:06}-{self._output.run}.parquet", rows)
+        yield shard, file, int(review_numbers(rows).max(initial=-1)) + 1
+
+
+def _publish(_: None, output: Output, details: dict[str, Any], reviews: int, written: Iterable[Written]) -> None:
+    shards, files, counts = zip(*sorted(written, key=lambda own: own[0]), strict=True)
+    check_count("reviews with sentence rows", reviews, sum(counts))
+    output.commit(files, details | {"shards": {shard: file.path for shard, file in zip(shards, files, strict=True)}})

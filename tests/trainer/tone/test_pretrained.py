@@ -1,0 +1,137 @@
+import json
+import shutil
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pipelines.scoring import Predictor
+from schemas.dataset import Dataset
+from schemas.errors import UserError
+from tests.offline import USERS_ENVIRONMENT
+from tests.trainer.models.palate.test_encoder import write_tiny_encoder
+from tests.trainer.tone.conftest import FAULTS, PRAISE, tones
+from trainer.model_folder import ModelFolder
+from trainer.settings import Settings
+from trainer.tone import classifier, pretrained
+
+
+def reviews(count, *, rated=True):
+    """Synthetic. Train has one word for each verdict, and test another that only the pretrained model knows."""
+    rows = []
+    for number in range(count):
+        split, is_good = ("train", "train", "train", "dev", "test")[number % 5], number % 2
+        word, thing = (PRAISE if is_good else FAULTS)[split == "test"], ("blick", "zorp")[is_good] * (split != "test")
+        rows.append({"text": f"Visit {number} was {word} {thing}.", "rating": 2 + 7 * is_good, "split": split})
+    return rows if rated else [{"text": row["text"]} for row in rows]
+
+
+@pytest.fixture(scope="module")
+def dataset(preprocess):
+    return preprocess(reviews(100), "--aspects", "hotel", "--rating_scale", "1:10", "--language", "en").path
+
+
+@pytest.fixture
+def as_default(tiny_classifier, monkeypatch):
+    monkeypatch.setattr(pretrained, "DEFAULT", tiny_classifier)
+    classifier._READ.clear()
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The texts that reach the network."""
+    texts, real = [], classifier.Classifier._read
+    monkeypatch.setattr(classifier.Classifier, "_read", lambda self, new: texts.extend(new) or real(self, new))
+    classifier._READ.clear()
+    return texts
+
+
+def test_it_serves_ratings_and_tone_and_the_model_stands_alone(trained_on, dataset, tiny_classifier, tmp_path, read):
+    model = trained_on(dataset, pretrained=str(shutil.copytree(tiny_classifier, tmp_path / "copy")))
+    assert len(read) == len(set(read)) == 100
+    shutil.rmtree(tmp_path / "copy")
+    folder = ModelFolder(model)
+    assert folder.metrics()["test"]["accuracy"] == 1
+    assert (folder.tone["sources"], folder.tone["pretrained"]) == (
+        ["lexicon", "pretrained", "ratings"],
+        str(tmp_path / "copy"),
+    )
+    classifier._READ.clear()
+    asked = [*(row for row in reviews(100) if row["split"] == "test"), {"text": "prima " * 2000}]
+    scored = {row["review_id"]: row["probabilities"] for row in Predictor.load(model).predict(asked)}
+    for row in folder.predictions().to_pylist()[-20:]:
+        np.testing.assert_allclose(scored[row["review_id"]], row["probabilities"], atol=0.02)
+    bad, good = tones(model, "It was mies.", "It was prima.")
+    assert bad < -0.5 < 0.5 < good
+
+
+def test_rounding_moves_probabilities_by_under_the_tolerance(tiny_classifier):
+    texts = ["prima", "a b c mies", "lovely grim", ""]
+    rounded, exact = (classifier.load(tiny_classifier, may_round=own).probabilities(texts) for own in (True, False))
+    np.testing.assert_allclose(rounded, exact, atol=0.02)
+
+
+@pytest.mark.usefixtures("as_default")
+def test_auto_goes_by_size_and_language(dataset, preprocess, monkeypatch, capsys):
+    assert pretrained.choose(Dataset(dataset), Settings()).name
+    assert not pretrained.choose(Dataset(dataset), Settings(pretrained="none")).name
+    assert not pretrained.choose(preprocess(reviews(20), "--aspects", "hotel", "--language", "tr"), Settings()).name
+    monkeypatch.setattr(pretrained, "MOST_TOKENS", 300)  # Train alone has fewer.
+    assert not pretrained.choose(Dataset(dataset), Settings()).name
+    assert "would download 670 MB, and read for about 8 minutes" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("as_default")
+def test_on_much_unrated_text_it_reads_a_sample_and_is_not_kept(trained_on, monkeypatch, read):
+    monkeypatch.setattr(pretrained, "MOST_TOKENS", 800)
+    model = trained_on(reviews(800, rated=False), "--language", "en")
+    assert 100 < len(read) < 300
+    assert (ModelFolder(model).tone["sources"], ModelFolder(model).has_pretrained) == (["lexicon", "distilled"], False)
+    bad, good = tones(model, "It was blick.", "It was zorp.")
+    assert bad < 0 < good
+
+
+def test_a_hub_that_never_answers_leaves_the_lexicon_and_a_record(trained_on, dataset, monkeypatch, capsys):
+    from huggingface_hub import constants
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(
+            pretrained._hub(), "hf_hub_url", lambda *_, **__: f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        )
+        monkeypatch.setattr(pretrained, "_PATIENCE", 0.3)
+        tone = ModelFolder(trained_on(dataset)).tone
+        with pytest.raises(UserError, match="could not be had"):
+            trained_on(dataset, pretrained="some/model")
+    assert (tone["sources"], tone["pretrained"]) == (["lexicon", "ratings"], None)
+    assert "could not be had" in tone["warning"]
+    assert "Going on without it" in capsys.readouterr().err
+
+
+def test_what_is_no_sentiment_model_in_safetensors_is_refused(tiny_classifier, tmp_path):
+    with pytest.raises(UserError, match="no trained sentiment classifier"):
+        classifier.load(write_tiny_encoder(tmp_path / "bare"), may_round=False)
+    folder = shutil.copytree(tiny_classifier, tmp_path / "other")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"id2label": {0: "joy", 1: "anger"}, "label2id": None}))
+    with pytest.raises(UserError, match="One is 'joy'"):
+        classifier.load(str(folder), may_round=False)
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(UserError, match=r"model\.safetensors"):
+        classifier.load(str(folder), may_round=False)
+
+
+@pytest.mark.runners
+def test_the_real_default_on_unrated_comments(tmp_path):
+    """It downloads the model."""
+    comments = ["The staff were very rude.", "We stayed three nights.", "Cannot complain.", "I would go back tomorrow."]
+    (tmp_path / "in.csv").write_text("\n".join(["comment", *comments * 5]))
+    command = [sys.executable, "-m", "pipelines.run", "--input", tmp_path / "in.csv", "--output", tmp_path / "out"]
+    subprocess.run(command, check=True, env=USERS_ENVIRONMENT | {"NO_GCE_CHECK": "true"})
+    if "could not be had" in (ModelFolder(str(tmp_path / "out/model")).tone["warning"] or ""):
+        pytest.skip("the default model cannot be downloaded")
+    rude, fact, content, _ = tones(tmp_path / "out/model", *comments)
+    assert rude < -0.7 < -0.2 < fact < 0.2
+    assert content > 0

@@ -1,0 +1,67 @@
+"""The built-in lexicon as a text model: a dozen sums over a review's words, weighed by a small regression."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.languages import ENGLISH
+from schemas.ragged import lengths_and_values, owners_of, starts_of
+from trainer.data.text import Floats
+from trainer.model_folder import Saved
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
+from trainer.tone.lexicon import valences
+from trainer.tone.words import Words
+from trainer.training.job import Job
+
+_PENALTY = 1.0
+_START = 0.5  # The weight of the first sum, the sentences' mean tone, before any review is seen.
+_TOKENS_IN_A_PART = 500_000
+
+
+class Lexicon(TextModel):
+    columns = ("sentences",)
+    fits_members_together = True
+    cost = 0.1
+
+    def __init__(self, weights: Floats) -> None:
+        self.weights = weights  # [members, sums, thresholds]
+
+    @classmethod
+    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+        sums = np.concatenate([_sums(part) for part in training_set.texts().parts(_TOKENS_IN_A_PART)])
+        targets = training_set.targets - _START * sums[:, :1]
+        prior = np.diag([*[_PENALTY] * (sums.shape[1] - 1), 1e-3])  # The last is the intercept.
+        members = [np.linalg.solve(sums[rows].T @ sums[rows] + prior, sums[rows].T @ targets[rows]) for rows in used.T]
+        weights = np.array(members, np.float32)
+        weights[:, 0] += _START
+        return cls(weights)
+
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        return cls(saved.weights["weights"])
+
+    def save(self) -> Saved:
+        return Saved(weights={"weights": self.weights})
+
+    def scores(self, texts: ReviewTexts) -> Floats:
+        return (_sums(texts) @ self.weights).swapaxes(0, 1).astype(np.float32)
+
+    @staticmethod
+    def places(scores: Floats) -> Floats:
+        return scores.mean(axis=-1)
+
+
+def _sums(texts: ReviewTexts) -> NDArray[np.float64]:
+    """[texts, sums], each of about the range of -1 to 1."""
+    counts, sentences = lengths_and_values(texts.table["sentences"])
+    words, firsts = Words.of(sentences), starts_of(counts)
+    own = valences(words)
+    tones = np.tanh(words.sums(own) / 2)  # [sentences]
+    kinds = [own.clip(min=0), own.clip(max=0), (own - 1).clip(min=0), (own + 1).clip(max=0), words.is_negator]
+    kinds += [words.among("!"), words.among(" ".join(ENGLISH.contrasts)), np.ones(len(own))]
+    *totals, lengths = (np.bincount(owners_of(counts), words.sums(kind)) for kind in kinds)
+    rates = [np.sqrt(np.abs(total) / (lengths + 10) * 10) for total in totals]
+    balance = (totals[0] + totals[1]) / (totals[0] - totals[1] + 2)
+    mean = np.add.reduceat(tones, firsts) / (counts + 1)
+    return np.column_stack([mean, balance, tones[firsts], tones[firsts + counts - 1], *rates, np.ones(len(counts))])

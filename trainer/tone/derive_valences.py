@@ -1,0 +1,29 @@
+"""Derive the packaged valences from VADER's lexicon and Hu and Liu's, as NLTK's data package holds them.
+
+python -m trainer.tone.derive_valences vader_lexicon.txt positive-words.txt negative-words.txt
+"""
+
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from schemas.tokens import words
+
+
+def derive_valences(vader: list[str], positive: list[str], negative: list[str]) -> pa.Table:
+    """The mean of the two, on a scale where plain praise is 1. A word that only one lists counts for less."""
+    graded = {word: float(mean) / 2 for word, mean, *_ in (line.split("\t") for line in vader if "\t" in line)}
+    signs = dict.fromkeys(positive, 1.0) | dict.fromkeys(negative, -1.0)
+    rows = []
+    for word in sorted(graded.keys() | signs.keys()):
+        own = [source[word] for source in (graded, signs) if word in source]
+        if words(word) == [word] and not word.isdecimal() and sum(own) != 0:
+            rows.append({"word": word, "valence": round(sum(own) / (2 if own[1:] else 1.5), 2)})
+    return pa.Table.from_pylist(rows)
+
+
+if __name__ == "__main__":
+    table = derive_valences(*(Path(name).read_text("latin-1").splitlines() for name in sys.argv[1:]))
+    pq.write_table(table, Path(__file__).parent / "valences" / "valences.parquet", compression="zstd")

@@ -1,0 +1,88 @@
+"""Fitting the tone, and recording where it comes from."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.dataset import Dataset
+from schemas.languages import language
+from trainer.model_folder import LEXICON_TONE, TONE_FILE, Saved
+from trainer.tone import lexicon, pretrained
+from trainer.tone.clauses import COLUMNS, Clauses
+from trainer.tone.weights import WordWeights, rarer_side
+from trainer.training.job import Job
+
+_MOST_TOKENS = 3_000_000  # That the word weights learn from.
+_LEAST_ALONE = 50  # Reviews on each side of the scale, for a language that nothing else knows.
+_AT_ONCE = 64
+
+
+def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
+    """Its config is the "tone" of config.json. A model that `learns` none gets the lexicon's."""
+    dataset, files = job.dataset, dict[str, pa.Table | bytes]()
+    languages: dict[str, Any] = dict(LEXICON_TONE["languages"])
+    sources = {"lexicon": "the built-in English lexicon"} if lexicon.LANGUAGE in dataset.languages else {}
+    if job.pretrained:
+        files |= pretrained.fetch(job.pretrained, job.settings).files
+        languages["pretrained"] = pretrained.LANGUAGES if job.pretrained == pretrained.DEFAULT else None
+        sources["pretrained"] = f"the pretrained model {job.pretrained}"
+    if learns and (dataset.scale or choice.reads_a_sample):
+        reviews, verdicts = _rated_sample(dataset) if dataset.scale else _judged_sample(job, choice.name or "")
+        codes = reviews["language"].to_numpy()
+        helped = {lexicon.LANGUAGE, *(languages.get("pretrained", ()) or (dataset.languages if job.pretrained else ()))}
+        known = [
+            own for own in dataset.languages if own in helped or rarer_side(verdicts[codes == own]) >= _LEAST_ALONE
+        ]
+        if known and len(reviews):
+            files[TONE_FILE] = WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts).table()
+            languages["weights"] = known
+            teacher = "the ratings" if dataset.scale else f"the verdicts of {choice.name} on {len(reviews):,}"
+            sources["ratings" if dataset.scale else "distilled"] = f"words learnt from {teacher} of these reviews"
+    warning = " ".join(filter(None, [choice.warning, _unknown_languages(dataset, languages)])) or None
+    description = f"Tone comes from {', and '.join(sources.values())}." if sources else "The sentences have no tone."
+    job.say(" ".join(filter(None, [description, warning])))
+    record = {"sources": list(sources), "languages": languages, "description": description, "warning": warning}
+    revision = pretrained.REVISION if choice.name == pretrained.DEFAULT else None
+    return Saved(record | {"pretrained": choice.name, "revision": revision}, files=files)
+
+
+def _rated_sample(dataset: Dataset) -> tuple[pa.Table, np.ndarray]:
+    """Training reviews, and their ratings from -1 to 1."""
+    reviews = _sample(dataset, _MOST_TOKENS)
+    return reviews, 2 * dataset.scale.classes(reviews["rating"].to_numpy()) / (len(dataset.scale) - 1) - 1
+
+
+def _judged_sample(job: Job, name: str) -> tuple[pa.Table, np.ndarray]:
+    """The same, by a pretrained model."""
+    reviews, classifier = _sample(job.dataset, pretrained.MOST_TOKENS), pretrained.fetch(name, job.settings)
+    reviews = reviews.filter(np.isin(reviews["language"].to_numpy(), pretrained.LANGUAGES))
+    texts, verdicts = [" ".join(own) for own in reviews["sentences"].to_pylist()], list[float]()
+    with job.progress(f"reading {len(texts):,} reviews with the pretrained model") as show:
+        for first in range(0, len(texts), _AT_ONCE):
+            verdicts += classifier.verdicts(texts[first : first + _AT_ONCE]).tolist()
+            show(min((first + _AT_ONCE) / len(texts), 1))
+    return reviews, np.round(2 * np.array(verdicts)) / 2  # As five stars, of which one is the middle.
+
+
+def _sample(dataset: Dataset, tokens: int) -> pa.Table:
+    """Of about so many tokens, from the train split: its rated reviews, if it has any."""
+    rated, everyone = bool(dataset.scale), dataset.rows("train") + dataset.rows("train", rated=False)
+    share = (
+        tokens / max(dataset.vocabulary["count"].to_numpy().sum(), 1) * everyone / dataset.rows("train", rated=rated)
+    )
+    shards = (dataset.read_table(own, [*COLUMNS, "rating", "twin_key"]) for own in dataset.shards("train", rated=rated))
+    return pa.concat_tables(own.filter((own["twin_key"].to_numpy() >> 8) % 2**20 < share * 2**20) for own in shards)
+
+
+def _unknown_languages(dataset: Dataset, languages: dict[str, Any]) -> str | None:
+    unknown = [
+        code for code in dataset.languages if all(own is not None and code not in own for own in languages.values())
+    ]
+    if not unknown:
+        return None
+    return (
+        f"Reviews in {' or '.join(language(code).name for code in unknown)} get no tone: the lexicon is English. "
+        f"They need a --pretrained model that knows their language, or {_LEAST_ALONE} low and {_LEAST_ALONE} high "
+        "ratings for the default model to learn from."
+    )

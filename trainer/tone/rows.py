@@ -1,0 +1,80 @@
+"""Sentence rows. `run`, `score`, `Predictor` and the report all get them here."""
+
+import json
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from schemas import tables
+from schemas.dataset import ASPECTS_FILE
+from schemas.ragged import lengths_and_values, nest, offsets_of
+from trainer.data.text import Integers
+from trainer.model_folder import ModelFolder
+from trainer.tone.clauses import Clauses
+from trainer.tone.model import ToneModel
+from trainer.tone.words import Words
+
+if TYPE_CHECKING:
+    from trainer.tone.classifier import Classifier
+
+NEUTRAL = 0.2  # Nearer to 0 than this, a sentence is neither complaint nor praise.
+
+
+class SentenceRows:
+    def __init__(self, folder: ModelFolder, classifier: "Classifier | None" = None) -> None:
+        """`classifier` is the folder's pretrained model, if the caller has loaded it."""
+        self._folder, self._tone = folder, ToneModel.restore(folder, classifier)
+        self._names = pa.array(folder.aspect_names, pa.string())
+        self._keyword_bits = _keyword_bits(folder)
+
+    def of(self, reviews: pa.Table) -> pa.Table:
+        """REVIEWS rows -> SENTENCES rows, in reading order. The rating is only copied."""
+        clauses = Clauses.of(reviews, self._folder.languages)
+        tone = pa.array(self._tone.of(clauses), from_pandas=True)
+        low, *_, high = self._folder.scale.values or (np.nan, np.nan)
+        scores = low + (high - low) * (tone.to_numpy(zero_copy_only=False).astype(np.float64) + 1) / 2
+        copied = ("review_id", "item_id", "date", "rating")
+        own = reviews.select([*copied, *tables.kept_columns(reviews)]).take(clauses.reviews)
+        columns = [
+            *(own[name] for name in copied),
+            *(clauses.numbers, clauses.offsets, clauses.texts, self._aspects(reviews, clauses)),
+            *(tone, pa.array(scores, from_pandas=True)),
+        ]
+        return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), own)
+
+    def _aspects(self, reviews: pa.Table, clauses: Clauses) -> pa.ListArray:
+        """A sentence's aspect goes to the clauses that hold its keywords, or to all if none does."""
+        of_sentences = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
+        found = _any_by(self._word_bits(clauses.words), clauses.words.owners, len(clauses.texts))
+        anywhere = _any_by(found, clauses.sentences, len(of_sentences))
+        bits = of_sentences[clauses.sentences] & (found | ~anywhere[clauses.sentences])
+        named = bits[:, None] >> np.arange(len(self._names), dtype=np.int32) & 1  # [clauses, aspects]
+        return nest(offsets_of(named.sum(axis=1)), self._names.take(named.nonzero()[1]))
+
+    def _word_bits(self, words: Words) -> NDArray[np.int32]:
+        return np.array([self._keyword_bits.get(word, 0) for word in words.types], np.int32)[words.ids]
+
+
+def review_numbers(rows: pa.Table) -> Integers:
+    """[rows]: each one's review, counted from 0."""
+    return np.cumsum((rows["sentence"].to_numpy() == 0) & (rows["offset"].to_numpy() == 0)) - 1
+
+
+def _any_by(bits: NDArray[np.int32], owners: Integers, count: int) -> NDArray[np.int32]:
+    found, hits = np.zeros(count, np.int32), np.flatnonzero(bits)
+    np.bitwise_or.at(found, owners[hits], bits[hits])
+    return found
+
+
+def _keyword_bits(folder: ModelFolder) -> dict[str, int]:
+    """By each form of each keyword. A phrase goes by its rarest word."""
+    tokens = {stem: token for token, stem in enumerate(folder.vocabulary["stem"].to_pylist())}
+    bits: dict[str, int] = {}
+    for bit, keywords in enumerate(json.loads(folder.read_bytes(ASPECTS_FILE))["aspects"].values()):
+        for keyword in keywords:
+            known = [tokens[stem] for stem in keyword["stems"] if stem in tokens]
+            for form in folder.vocabulary["forms"][max(known)].as_py() if known else ():
+                bits[form] = bits.get(form, 0) | 1 << bit
+    return bits

@@ -1,0 +1,82 @@
+"""The words of some texts, and which of them a negation reaches.
+
+Tone reads these and not the vocabulary's tokens: after 300 reviews, "rude" may be too rare to have one.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from schemas.languages import language
+from schemas.ragged import owners_of, starts_of
+from schemas.tokens import normalise, tokenise
+from trainer.data.text import Integers
+
+Mask = NDArray[np.bool_]
+
+_MORE_NEGATORS = (  # In English, beside those of `schemas.languages`.
+    "cannot none nobody nowhere neither nor without barely scarcely rarely seldom "
+    "aint arent cant couldnt didnt doesnt dont hasnt havent isnt wasnt werent wont wouldnt"
+)
+_SCOPE = 5  # In words.
+_SCOPE_ENDS = ", ! ? and but because so as since when if which while until only just this these for with about from"
+# "Could not be happier" and "have never seen worse" affirm what they compare.
+_UNSURPASSED = "could couldnt ca can cant cannot never"
+_COMPARATIVES = "more better nicer happier friendlier easier cleaner worse ruder"
+
+
+@dataclass(frozen=True)
+class Words:
+    types: list[str]  # In lower case.
+    ids: NDArray[np.integer]  # [words]: places in `types`
+    lengths: Integers  # [texts]
+    negations: str
+
+    @classmethod
+    def of(cls, texts: pa.StringArray, languages: Sequence[str] = ("en",)) -> Self:
+        spellings, ids, offsets = tokenise(texts)
+        negations = " ".join([_MORE_NEGATORS, *(word for code in languages for word in language(code).negations)])
+        return cls(list(map(normalise, spellings)), ids, np.diff(offsets).astype(np.int64), negations)
+
+    @cached_property
+    def owners(self) -> Integers:
+        """[words]: the text that holds each."""
+        return owners_of(self.lengths)
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint32]:
+        return np.array([zlib.crc32(word.encode()) for word in self.types], np.uint32)[self.ids]
+
+    def among(self, listed: str) -> Mask:
+        """[words]. `listed` has spaces between its words."""
+        wanted = set(listed.split())
+        return np.fromiter(map(wanted.__contains__, self.types), np.bool_, len(self.types))[self.ids]
+
+    def sums(self, values: NDArray[np.number]) -> NDArray[np.float64]:
+        """[words] to [texts]."""
+        return np.bincount(self.owners, values, len(self.lengths)).astype(np.float64, copy=False)
+
+    @cached_property
+    def is_negator(self) -> Mask:
+        return self.among(self.negations)
+
+    @cached_property
+    def negators(self) -> Integers:
+        """[words]: the place of the negator that reverses each, or -1."""
+        heads = np.flatnonzero(self.is_negator)
+        ends = np.append(self.among(_SCOPE_ENDS) | self.is_negator, np.ones(_SCOPE, np.bool_))
+        ends[starts_of(self.lengths)] = True
+        reach = heads[:, None] + np.arange(1, _SCOPE + 1)  # [negators, scope]
+        inside = ~np.logical_or.accumulate(ends[reach], axis=1)
+        is_unsurpassed = self.among(_UNSURPASSED)
+        compares = (self.among(_COMPARATIVES).take(reach, mode="clip") & inside).any(axis=1)
+        inside[compares & (is_unsurpassed[heads] | is_unsurpassed[np.maximum(heads - 1, 0)])] = False
+        found = np.full(len(self.ids), -1)
+        found[reach[inside]] = heads.repeat(inside.sum(axis=1))
+        return found
