@@ -305,7 +305,9 @@ class _Choice:
         if "rating" in self.options.columns:
             return True
         free = [column for column in self.free("rating") if column.filled and not column.is_numbering]
-        likely = [c for c in free if rank("rating", c.name) is not None or 0 < max(map(abs, c.ratings), default=0) <= 10]
+        likely = [
+            c for c in free if rank("rating", c.name) is not None or 0 < max(map(abs, c.ratings), default=0) <= 10
+        ]
         if likely or self.options.rating_scale or self.options.rating_words or "text" not in self.found:
             return False
         graded = [c for c in free if c.ratings or 1 < len(set(c.filled)) <= min(11, len(c.filled) / 2)]

@@ -22,7 +22,7 @@ _TOKENS_IN_A_PART = 500_000
 class Lexicon(TextModel):
     columns = ("sentences",)
     fits_members_together = True
-    cost = 0.1
+    cost, verdict_weight = 0.1, 0.25
 
     def __init__(self, weights: Floats) -> None:
         self.weights = weights  # [members, sums, thresholds]
@@ -35,6 +35,8 @@ class Lexicon(TextModel):
         members = [np.linalg.solve(sums[rows].T @ sums[rows] + prior, sums[rows].T @ targets[rows]) for rows in used.T]
         weights = np.array(members, np.float32)
         weights[:, 0] += _START
+        # Each member's own intercept would tell the head its fold's mean rating, upside down. The head has its own.
+        weights[:, -1] = 0.5 - sums[:, :-1].mean(axis=0) @ weights[:, :-1]
         return cls(weights)
 
     @classmethod
