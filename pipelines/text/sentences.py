@@ -24,7 +24,10 @@ _ADDRESS = re.compile(
     r"://|www\.|\.(?:com?|org|net|gov|edu|info|io|tv|uk|ca|au|de|fr|nl|ru|cn|jp|br|js|py|txt|pdf|exe|jpe?g|png|html?)\b",
     re.ASCII,
 )
-_THAI_PAUSE = re.compile(r"(?<=[ก-ๅ็-ໝ]{12}) +(?=[ก-ๅ็-ໝ]{8})")  # Thai and Lao end a sentence with a space.
+_MISSED_ENDS = {  # By the splitter. Thai and Lao end a sentence with a space.
+    **dict.fromkeys(["th", "lo"], re.compile(r"(?<=[ก-ๅ็-ໝ]{12}) +(?=[ก-ๅ็-ໝ]{8})")),
+    **dict.fromkeys(["zh", "ja"], re.compile(r"(?<=[。！？])(?=[0-9a-z])")),
+}
 _LONGEST_LINE = 4_000  # Characters. On some punctuation, a splitter's time grows with the square of this.
 
 
@@ -68,7 +71,7 @@ def split_sentences(
 
 
 def _unglued(text: str, language: str) -> str:
-    return _GLUED.sub(_with_space, _THAI_PAUSE.sub("\n", text) if language in ("th", "lo") else text)
+    return _GLUED.sub(_with_space, _MISSED_ENDS[language].sub("\n", text) if language in _MISSED_ENDS else text)
 
 
 def _with_space(mark: re.Match[str]) -> str:

@@ -72,7 +72,7 @@ def test_bbcode_escaped_line_breaks_and_a_pages_own_words_go(text, expected):
         ("loved it.i will be back!great value", "en", 3),
         ("llegó frío.él no volvió", "es", 2),
         ("Номер чистый.Персонал грубый.цена высокая", "ru", 3),
-        ("菜很好吃。送得太慢！不会再点.真的", "zh", 4),
+        ("菜很好吃。90分钟才到！不会再点.真的", "zh", 4),
         ("อาหารอร่อยมากทุกจาน พนักงานบริการช้ามาก", "th", 2),
     ],
 )
