@@ -102,7 +102,7 @@ def test_every_verb_has_help(verb, palate, capsys):
     assert verb in palate("--help").out
     with pytest.raises(SystemExit, match="0"):
         command.main([verb, "--help"])
-    assert "--output" in capsys.readouterr().out
+    assert ("--model" if verb == "history" else "--output") in capsys.readouterr().out
 
 
 def test_an_unknown_verb_or_flag_is_an_error(palate, reviews, tmp_path):
