@@ -51,12 +51,8 @@ def _languages(dataset: Dataset) -> Iterator[str]:
         yield f"  {language(code).name} ({code}): {share} of reviews ({own['reviews']:,}), {covered}"
     if (more := len(found) - _LANGUAGES_SHOWN) > 0:
         yield f"  and {more} more in manifest.json"
-    if others := [language(code).name for code in dataset.languages if code != "en"]:
-        yield textwrap.fill(
-            f"The SentiWordNet lexicon is English, so it is left out for {', '.join(others)}. "
-            "There a stated score counts only if it stands apart from the words, as in: Super! 9/10",
-            110,
-        )
+    if dataset.languages != ["en"]:
+        yield "Outside English the SentiWordNet lexicon is left out, and a stated score (9/10) must stand alone."
 
 
 def _aspects(dataset: Dataset) -> Iterator[str]:

@@ -64,7 +64,7 @@ def test_each_review_has_its_language_and_the_summary_their_shares(dataset):
     summary = describe_dataset(dataset)
     assert "English (en): 29% of reviews (29), 100% of them with an aspect" in summary
     assert "German (de): 52% of reviews (52), 48% of them with an aspect" in summary
-    assert "lexicon is English, so it is left out for German, Chinese" in summary
+    assert "Outside English the SentiWordNet lexicon is left out, and a stated score" in summary
     assert "awful" in dataset.lexicon["word"].to_pylist()
     assert "super" not in dataset.lexicon["word"].to_pylist()
 

@@ -41,7 +41,7 @@ class TextModels:
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
     def read_in_folds(self, reviews: pa.Table, folds: Integers, is_new: NDArray[np.bool_]) -> TextScores:
-        stated = stated_scores(reviews["sentences"].combine_chunks())
+        stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
         texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.unmeant)
         lengths = np.log(texts.text.review_lengths, dtype=np.float32)
         found = TextScores(self._scores(texts, folds, is_new), stated.scores, lengths, folds)

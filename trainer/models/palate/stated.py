@@ -52,14 +52,20 @@ class Stated(NamedTuple):
     unmeant: NDArray[np.bool_]  # [sentences]: has what looks like a score but is no verdict, or a negative score
 
 
-def stated_scores(sentences: pa.ListArray) -> Stated:
-    """Each review's last verdict of each kind; where the parts are scored too, the one that sums them up."""
+def stated_scores(sentences: pa.ListArray, languages: pa.ChunkedArray | None = None) -> Stated:
+    """Each review's last verdict of each kind; where the parts are scored too, the one that sums them up.
+
+    The evidence is English. In another language a score among words is left to the text models.
+    """
     flat, offsets = sentences.flatten(), sentences.offsets.to_pylist()
     starts = [offset - offsets[0] for offset in offsets]
     scores, unmeant = np.full((len(sentences), KINDS), np.nan, np.float32), np.zeros(len(flat), np.bool_)
     best: dict[tuple[int, int], Rank] = {}
     for row in _sieve(flat):
         review = bisect_right(starts, row) - 1
+        is_english = languages is None or languages[review].as_py() in ("en", None)
+        if not is_english and any(map(str.isalpha, flat[row].as_py())):
+            continue
         previous = (flat[row - 1].as_py() or "")[-REACH:].lower() if row > starts[review] else ""
         for kind, mention in _mentions(_plain(flat[row].as_py()), previous, row + 1 == starts[review + 1]):
             negative = kind != MARKS and is_negative(mention)

@@ -103,7 +103,7 @@ def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: In
     models = TextModels(_fitted_models(job, names, count), job.dataset.vocabulary)
     found, first, size = [], 0, _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
     for shard in shards:
-        for batch in job.dataset.read_table(shard, ["tokens", "sentences"]).to_batches(size):
+        for batch in job.dataset.read_table(shard, ["tokens", "sentences", "language"]).to_batches(size):
             own = folds[first : first + len(batch)]
             found.append(models.read_in_folds(pa.table(batch), own, is_new=np.zeros(len(own), np.bool_)))
             first += len(batch)

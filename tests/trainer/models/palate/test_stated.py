@@ -139,3 +139,10 @@ def test_time_is_linear_in_a_sentence(unit):
     started = time.process_time()
     stated_scores(pa.array([[unit * (100_000 // len(unit)) + " 8/10"]]))
     assert time.process_time() - started < 5
+
+
+def test_outside_english_a_score_must_stand_alone_and_none_is_hidden():
+    texts = [["Sehr gut!", "9/10"], ["Anreise Montag, 9/10"], ["A partir del 9/10."], ["Ich gebe 8/10."]]
+    found = stated_scores(pa.array([*texts, ["I give it 8/10."]]), pa.chunked_array([["de", "de", "es", "de", "en"]]))
+    np.testing.assert_allclose(found.scores[:, 0], [0.9, NONE, NONE, NONE, 0.8])
+    assert not found.unmeant.any()
