@@ -87,7 +87,10 @@ def _stemmer(code: str) -> Callable[[str], str]:
 
     @lru_cache(maxsize=1 << 18)
     def stem(word: str) -> str:
-        return word if len(word) > _LONGEST_WORD else snowball.stemWord(_undoubled(word) if code == "en" else word)
+        if len(word) > _LONGEST_WORD:
+            return word
+        # In lower case, the Turkish İ keeps a dot too many.
+        return str(snowball.stemWord(_undoubled(word) if code == "en" else word.replace("i\u0307", "i")))
 
     return stem
 

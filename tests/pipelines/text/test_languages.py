@@ -80,6 +80,10 @@ def test_japanese_and_korean_lose_their_endings(code, forms):
     assert set(map(language(code).stem, forms.split())) == {forms.split()[-1]}
 
 
+def test_a_turkish_capital_changes_no_stem():
+    assert len(set(analysed(["İnternet internet"], language="tr")[1].types["stem"].to_pylist())) == 1
+
+
 PIECES = st.sampled_from([*TEXTS.values(), *" .，!\n𠮷😀\u0301", "n't", "cold.rude"]) | st.characters(codec="utf-8")
 
 
