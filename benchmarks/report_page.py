@@ -64,9 +64,9 @@ def seconds_to_open(browser: Browser, path: Path) -> tuple[float, float]:
     with browser.new_context() as context:
         page, start = context.new_page(), time.perf_counter()
         page.goto(path.resolve().as_uri())
-        page.wait_for_selector("#download")
+        page.wait_for_selector(".download")
         opened = time.perf_counter()
-        page.click("[data-sort='0']")
+        page.click("[data-sort='name']")
         return opened - start, time.perf_counter() - opened
 
 
@@ -76,7 +76,7 @@ def print_figures(pages: list[Path]) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         for path in pages:
             times = zip(*(seconds_to_open(browser, path) for _ in range(OPENINGS)), strict=True)
-            left = re.search(r'id="left-to-csv">\D*([\d,]+)', path.read_text("utf-8"))
+            left = re.search(r'left-to-csv">\D*([\d,]+)', path.read_text("utf-8"))
             seconds = " | ".join(f"{statistics.median(own):.2f}" for own in times)
             print(f"| {path.stem} | {path.stat().st_size / 1e6:.1f} | {left[1] if left else 0} | {seconds} |")
 

@@ -84,7 +84,7 @@ def main(argv: Sequence[str]) -> None:
         say("[4/4] The report is up to date.")
     else:
         say("[4/4] Writing the report.")
-        facts = reporting.write_report(data, model, page, look, overwrite=flags.overwrite)
+        facts = reporting.write_report(data, model, page, look, overwrite=flags.overwrite, sentences=sentences)
     print("", *(f"- {fact}" for fact in facts), "", f"Report: {storage.absolute(page)}", sep="\n")
 
 

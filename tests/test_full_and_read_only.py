@@ -18,7 +18,7 @@ from tests.trainer.datasets import tiny_settings
 from trainer import fitting
 from trainer.comparison import job
 from trainer.models.majority import Majority
-from trainer.reporting.contents import Contents
+from trainer.reporting.analysis.contents import Contents
 
 
 def palate(*flags):

@@ -1,4 +1,4 @@
-"""Write a page that says which aspects drag which item down, how reviewers judge, and how far to trust it."""
+"""Write a page that says what to fix first, what changed and where, and how far to trust it."""
 
 import argparse
 import sys
@@ -12,7 +12,7 @@ from trainer.reporting.settings import ReportSettings
 def add_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that `ReportSettings.from_flags` reads."""
     group = parser.add_argument_group("report")
-    group.add_argument("--redact", action="store_true", help="leave quotes from reviews and user ids out of the page")
+    group.add_argument("--redact", action="store_true", help="leave out quotes, user ids and people's names")
     group.add_argument("--title", default=ReportSettings.title, help="the page's heading (default: %(default)s)")
 
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str]) -> None:
     parser = Parser("python -m trainer.report", __doc__)
     parser.add_argument("--data", required=True, metavar="DATASET", help="a folder that pipelines.preprocess wrote")
     parser.add_argument("--model", required=True, metavar="MODEL", help="a folder that trainer.train wrote from it")
-    parser.add_argument("--output", required=True, metavar="FILE.html", help="FILE-items.csv is written beside it")
+    parser.add_argument("--output", required=True, metavar="FILE.html", help="its other files are written beside it")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier report")
     add_flags(parser)
     flags = parser.parse_args(argv)

@@ -25,7 +25,7 @@ def palate(*flags):
     return exit_status(command.main, list(map(str, flags)))
 
 
-@pytest.fixture(scope="module", params=["rated"])
+@pytest.fixture(scope="module", params=["rated", "unrated"])
 def out(request, tmp_path_factory):
     folder, reviews = tmp_path_factory.mktemp("sentences"), synthetic_reviews(150)
     reviews = reviews.select(["review_id", "item_id", "date", "text", *["rating"] * (request.param == "rated")])

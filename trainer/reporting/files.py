@@ -1,4 +1,4 @@
-"""The page and the CSV beside it. The page's first lines say what it was made from, and which CSV is its own."""
+"""The page and the files beside it. The page's first lines say what it was made from, and which files are its own."""
 
 import base64
 import contextlib
@@ -14,8 +14,14 @@ from schemas.cli import say
 from schemas.errors import UserError
 from schemas.folder import checksum
 from schemas.output import require_writable
-from trainer.reporting.spreadsheet import has_our_header
 
+ITEMS, GROUPS, CONTRADICTIONS, FINDINGS = "items.csv", "groups.csv", "contradictions.csv", "findings.json"
+_OPENINGS = {  # By which a file is known for ours once its page is gone.
+    ITEMS: '\ufeff"item_id","reviews","mean_rating","corrected_rating"',
+    GROUPS: '\ufeff"column","value","reviews"',
+    CONTRADICTIONS: '\ufeff"review_id","user_id","item_id","date","rating","tone"',
+    FINDINGS: '{\n "coverage":',
+}
 _DOCTYPE = b"<!doctype html>\n"
 _STAMP = re.compile(re.escape(_DOCTYPE) + rb"<!-- palate-report ([\w+/=]+) -->\n")
 
@@ -24,72 +30,88 @@ _STAMP = re.compile(re.escape(_DOCTYPE) + rb"<!-- palate-report ([\w+/=]+) -->\n
 class Stamp:
     source: str  # A hash of the dataset, the model and the settings.
     facts: list[str]
-    csv: str  # Its checksum.
-    earlier_csv: str | None  # Still in place if the run was killed between the two files.
+    checksums: dict[str, str]
+    earlier: dict[str, str]  # Of the files that are still in place if the run was killed after the page.
     settings: dict[str, Any] | None = None
 
 
 class ReportFiles:
     def __init__(self, output: str) -> None:
         self.page = storage.absolute(output)
-        stem, _, suffix = self.page.rpartition(".")
+        self._stem, _, suffix = self.page.rpartition(".")
         if suffix.lower() not in ("html", "htm"):
             raise UserError(f"--output names the page itself, so it must end in .html: {output} does not.")
-        self.csv = f"{stem}-items.csv"
+
+    def path(self, part: str) -> str:
+        return f"{self._stem}-{part}"
 
     @cached_property
     def stamp(self) -> Stamp | None:
         if found := _STAMP.match(_read(self.page) or b""):
-            with contextlib.suppress(ValueError, TypeError):  # An edited stamp is no longer ours.
-                return Stamp(**json.loads(base64.b64decode(found[1])))
+            with contextlib.suppress(ValueError, TypeError, KeyError):  # An edited stamp is no longer ours.
+                fields = json.loads(base64.b64decode(found[1]))
+                if "csv" in fields:  # The first release had one file beside the page.
+                    fields |= {"checksums": {ITEMS: fields.pop("csv")}, "earlier": {ITEMS: fields.pop("earlier_csv")}}
+                return Stamp(**fields)
         return None
 
     def is_whole(self) -> bool:
-        return self.stamp is not None and storage.exists(self.csv) and not self._csv_is(self.stamp.earlier_csv)
+        stamp, present = self.stamp, self._present()
+        if stamp is None or not stamp.checksums.keys() <= present.keys():
+            return False
+        return all(checksum(data) != stamp.earlier.get(part) for part, data in present.items())
 
     def check_writable(self) -> None:
         """Stops at what not even --overwrite mends: a read-only folder, or a file that is not ours to replace."""
         require_writable(self.page.rpartition("/")[0] or "/")
         if storage.exists(self.page) and self.stamp is None:
             raise UserError(f"{self.page} is in the way, and is not a Palate report. Choose another --output.")
-        if not storage.exists(self.csv):
-            return
-        if self.stamp and not self._csv_is(self.stamp.csv, self.stamp.earlier_csv):
-            raise UserError(
-                f"{self.csv} has been edited or saved again since Palate wrote it, so not even --overwrite "
-                "replaces it. Rename it to keep your changes, or delete it, and run the command again."
-            )
-        if self.stamp is None and not has_our_header(_read(self.csv) or b""):
-            raise UserError(f"{self.csv} is in the way, and is not as Palate wrote it. Move it, or change --output.")
+        for part, data in self._present().items():
+            if self._is_stamped(part, data):
+                continue
+            if self.stamp and part in self.stamp.checksums:
+                raise UserError(
+                    f"{self.path(part)} has been edited or saved again since Palate wrote it, so not even --overwrite "
+                    "replaces it. Rename it to keep your changes, or delete it, and run the command again."
+                )
+            if not data.startswith(_OPENINGS[part].encode()):
+                raise UserError(
+                    f"{self.path(part)} is in the way, and is not as Palate wrote it. Move it, or change --output."
+                )
 
     def check_free(self, *, overwrite: bool) -> None:
         self.check_writable()
-        for path in (self.page, self.csv):
+        for path in (self.page, *map(self.path, _OPENINGS)):
             if storage.exists(path) and not overwrite:
                 raise UserError(f"{path} already exists. Add --overwrite to replace it.")
 
     def write(
-        self, source: str, facts: list[str], html: str, csv: bytes, settings: dict[str, Any] | None = None
+        self, source: str, facts: list[str], html: str, beside: dict[str, bytes], settings: dict[str, Any] | None = None
     ) -> None:
-        earlier = _read(self.csv)
-        if earlier == csv:
-            earlier = None
-        if earlier is not None and self.stamp is None:
-            self._keep(earlier)
-        stamp = Stamp(source, facts, checksum(csv), None if earlier is None else checksum(earlier), settings)
-        line = b"<!-- palate-report %s -->\n" % base64.b64encode(json.dumps(asdict(stamp)).encode())
+        earlier = {part: data for part, data in self._present().items() if data != beside.get(part)}
+        for part, data in earlier.items():
+            if part != FINDINGS and not self._is_stamped(part, data):
+                self._keep(part, data)
+        new, old = ({part: checksum(data) for part, data in own.items()} for own in (beside, earlier))
+        stamp = json.dumps(asdict(Stamp(source, facts, new, old, settings)))
+        line = b"<!-- palate-report %s -->\n" % base64.b64encode(stamp.encode())
         storage.write_bytes(self.page, _DOCTYPE + line + html.encode())
-        storage.write_bytes(self.csv, csv)
+        for part, data in beside.items():
+            storage.write_bytes(self.path(part), data)
+        storage.remove(self.path(part) for part in earlier if part not in beside)
 
-    def _keep(self, csv: bytes) -> None:
+    def _keep(self, part: str, csv: bytes) -> None:
         """With its page deleted or moved, nothing tells whether a CSV was edited."""
-        names = (f"{self.csv.removesuffix('.csv')}-kept-{number}.csv" for number in count(1))
+        names = (f"{self.path(part).removesuffix('.csv')}-kept-{number}.csv" for number in count(1))
         path = next(name for name in names if not storage.exists(name))
         storage.write_bytes(path, csv)
         say(f"The earlier CSV may hold your edits, so it is kept as {path}")
 
-    def _csv_is(self, *checksums: str | None) -> bool:
-        return checksum(_read(self.csv) or b"") in checksums
+    def _present(self) -> dict[str, bytes]:
+        return {part: _read(self.path(part)) or b"" for part in _OPENINGS if storage.exists(self.path(part))}
+
+    def _is_stamped(self, part: str, data: bytes) -> bool:
+        return bool(self.stamp and checksum(data) in (self.stamp.checksums.get(part), self.stamp.earlier.get(part)))
 
 
 def _read(path: str) -> bytes | None:

@@ -5,38 +5,52 @@ import json
 from dataclasses import asdict
 from pathlib import PurePath
 
+from schemas import storage
 from schemas.changes import Stage, changed_flags
 from schemas.dataset import Dataset
 from schemas.errors import UserError
 from trainer.data.fingerprint import fingerprint
 from trainer.model_folder import ModelFolder
-from trainer.reporting import page
-from trainer.reporting.contents import Contents
-from trainer.reporting.files import ReportFiles
-from trainer.reporting.findings import findings
-from trainer.reporting.listing import all_rows
+from trainer.reporting.analysis.contents import Contents
+from trainer.reporting.analysis.findings import findings, headlines
+from trainer.reporting.files import FINDINGS, ReportFiles
+from trainer.reporting.rendering import page, spreadsheet
 from trainer.reporting.settings import ReportSettings
-from trainer.reporting.spreadsheet import to_csv
-from trainer.reporting.wording import Numbers
+from trainer.tone.stored import DatasetSentences
 
 
-def write_report(data: str, model: str, output: str, settings: ReportSettings, *, overwrite: bool = False) -> list[str]:
-    """Write the page and its CSV, and return the facts that matter most, as sentences."""
+def write_report(
+    data: str,
+    model: str,
+    output: str,
+    settings: ReportSettings,
+    *,
+    overwrite: bool = False,
+    sentences: str | None = None,
+    new_reviews: bool = False,
+) -> list[str]:
+    """Write the page and the files beside it, and return the facts that matter most, as sentences.
+
+    `sentences` is a folder of the dataset's sentence rows. With `new_reviews`, the model was not trained on them.
+    """
     earlier = ReportFiles(output)
     if earlier.stamp and earlier.stamp.settings and not overwrite:
         earlier.check_writable()
         Stage(earlier.page, "report", changed_flags(earlier.stamp.settings, asdict(settings))).refuse_changes()
     earlier.check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
-    if folder.manifest["dataset"] != fingerprint(dataset):
+    if not new_reviews and folder.manifest["dataset"] != fingerprint(dataset):
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
-    contents = Contents.work_out(dataset, folder, settings)
-    found = findings(contents)
-    files, facts = ReportFiles(output), [finding.sentence for finding in found]
-    html = page.render(contents, found, settings, csv_name=PurePath(files.csv).name)
-    csv = to_csv(dataset.aspect_names, all_rows(contents.table, Numbers(dataset.scale)))
+    rows = DatasetSentences(dataset, folder, sentences)
+    contents = Contents.work_out(dataset, folder, rows, redact=settings.redact, is_own=not new_reviews)
+    found = findings(contents.answers, contents.words, contents.checks.trust if contents.checks else None)
+    listed = {"coverage": round(contents.answers.mentions.coverage, 4), "findings": [own.as_json() for own in found]}
+    files, lines = ReportFiles(output), headlines(contents, found)
+    beside = spreadsheet.sheets(contents) | {FINDINGS: storage.json_bytes(listed)}
+    html = page.render(contents, found, lines, settings, {part: PurePath(files.path(part)).name for part in beside})
+    facts = [line.text for line in lines]
     files.check_free(overwrite=overwrite)  # Again: the work may have taken hours.
-    files.write(_source(dataset, folder, settings), facts, html, csv, asdict(settings))
+    files.write(_source(dataset, folder, settings), facts, html, beside, asdict(settings))
     return facts
 
 
@@ -49,5 +63,5 @@ def current_facts(data: str, model: str, output: str, settings: ReportSettings) 
 
 
 def _source(dataset: Dataset, folder: ModelFolder, settings: ReportSettings) -> str:
-    parts = [fingerprint(dataset), dataset.manifest.get("counts"), folder.manifest["files"], asdict(settings)]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+    parts = [fingerprint(dataset), dataset.manifest["files"], dataset.manifest.get("counts"), folder.manifest["files"]]
+    return hashlib.sha256(json.dumps([*parts, asdict(settings)]).encode()).hexdigest()[:16]

@@ -1,36 +1,71 @@
 """Numbers and names as the page shows them."""
 
+import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from schemas.scale import RatingScale
 
-_PAST_A_TIE = 1e-9  # Python rounds 4.25 down and JavaScript up. With this, both round it up.
+_PAST_A_TIE = 1e-9  # So that a half rounds up, although 2.675 is stored as 2.67499...
+
+
+def ends(scale: RatingScale) -> tuple[float, float]:
+    """With no ratings, scores are tones."""
+    return (scale.values[0], scale.values[-1]) if scale else (-1.0, 1.0)
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """Ratings, with as many decimals as the scale is worth."""
+    """Ratings, with as many decimals as the scale is worth. Each is rounded once, from its exact value."""
 
     scale: RatingScale
 
     @property
-    def span(self) -> float:
-        return self.scale.values[-1] - self.scale.values[0]
+    def digits(self) -> int:
+        low, high = ends(self.scale)
+        return 2 if high - low <= 2 else 1 if high - low < 40 else 0
 
     @property
-    def digits(self) -> int:
-        return 2 if self.span < 2 else 1 if self.span < 40 else 0
+    def unit(self) -> str:
+        return "stars" if ends(self.scale)[1] == 5 else "points"
 
-    def kept(self, value: float) -> float:
-        """As the CSV and the page's data hold it."""
-        return round(float(value) + _PAST_A_TIE, self.digits + 1) + 0.0
+    def cut(self, values: ArrayLike) -> Any:
+        """For the page's script. Cut short and not rounded, they still round as the exact values do."""
+        factor = 10 ** (self.digits + 2)
+        return np.floor(np.add(values, _PAST_A_TIE) * factor) / factor
+
+    def kept(self, values: ArrayLike) -> Any:
+        """As a CSV holds them."""
+        return np.round(np.add(values, _PAST_A_TIE), self.digits + 1) + 0.0
 
     def rating(self, value: float, extra_digits: int = 0) -> str:
-        return f"{self.kept(value) + _PAST_A_TIE:.{self.digits + extra_digits}f}"
+        digits = self.digits + extra_digits
+        return f"{round(value + _PAST_A_TIE, digits) + 0.0:.{digits}f}".replace("-", "−")
+
+    def fine(self, value: float) -> str:
+        return self.rating(value, 1)
 
     def change(self, value: float) -> str:
-        kept = self.kept(value)
-        return f"{kept:{'+' if kept else ''}.{self.digits + 1}f}".replace("-", "−")
+        return f"{'+' if self.kept(value) > 0 else ''}{self.fine(value)}"
+
+
+def percent(share: float) -> str:
+    """A small share keeps a decimal."""
+    return f"{share + _PAST_A_TIE:.{int(0 < share < 0.0995)}%}"
+
+
+def period_name(start: datetime.date, period: str) -> str:
+    day = f"{start.day} {start:%b %Y}"
+    names = {"day": day, "week": f"the week of {day}", "month": f"{start:%B %Y}", "year": f"{start.year}"}
+    return names.get(period, f"Q{(start.month + 2) // 3} {start.year}")
+
+
+def listed(names: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def counted(count: float, noun: str) -> str:

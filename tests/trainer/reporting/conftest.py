@@ -3,10 +3,8 @@ import os
 import shutil
 
 import pytest
-from matplotlib.figure import Figure
 
 from pipelines.sample import synthetic_reviews
-from tests.trainer import datasets
 from tests.trainer.reporting.browser import CHROMIUM_FLAGS
 from tests.trainer.reporting.reports import (
     MARKUP,
@@ -14,6 +12,7 @@ from tests.trainer.reporting.reports import (
     ODD_ITEMS,
     UNSTRIPPED_MARKUP,
     make_report,
+    worded_reviews,
     write_dataset,
 )
 
@@ -21,18 +20,25 @@ from tests.trainer.reporting.reports import (
 @pytest.fixture(scope="session")
 def odd_dataset(preprocess, tmp_path_factory):
     """Synthetic hotels on a half-star scale, with markup and formulas wherever a user's text can go."""
-    rows = synthetic_reviews(1_200, seed=1).to_pylist()
+    rows = synthetic_reviews(1_200, seed=1, trips=True).to_pylist()
     names = dict(zip(sorted({row["item_id"] for row in rows}), ODD_ITEMS, strict=False))
     for number, row in enumerate(rows):
         row["item_id"] = "Seldom Seen" if number < 2 else names.get(row["item_id"], row["item_id"])
         row["user_id"] += MARKUP
+        row["trip"] = f"={row['trip']}{MARKUP}"
         row["rating"] -= 0.5 * (number % 3 == 0)
         row["text"] = row["text"].replace(" the ", f" {UNSTRIPPED_MARKUP} the ")
     seeds = tmp_path_factory.mktemp("seeds") / "seeds.toml"
-    words = [["room", "bed", "bathroom", "shower"], ["staff", "service", "concierge"], ["price", "cost"], ["zeppelin"]]
-    aspects = zip([*ODD_ASPECTS, "value", "unheard of"], words, strict=True)
+    words = [
+        ["room", "bed", "bathroom", "shower"],
+        ["staff", "service", "concierge"],
+        ["price", "cost"],
+        ["wifi"],
+        ["zeppelin"],
+    ]
+    aspects = zip([*ODD_ASPECTS, "value", "wifi", "unheard of"], words, strict=True)
     seeds.write_text("[aspects]\n" + "".join(f"{json.dumps(name)} = {json.dumps(own)}\n" for name, own in aspects))
-    return preprocess(rows, "--aspects", seeds)
+    return preprocess(rows, "--aspects", seeds, "--keep", "trip")
 
 
 @pytest.fixture(scope="session")
@@ -47,13 +53,7 @@ def huan_report(odd_dataset, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def small_dataset(tmp_path_factory):
-    return write_dataset(tmp_path_factory.mktemp("small"), datasets.synthetic_reviews())
-
-
-@pytest.fixture
-def blank_charts(monkeypatch):
-    """Drawing is most of a small report's time."""
-    monkeypatch.setattr(Figure, "savefig", lambda _figure, file, **_: file.write("<svg></svg>"))
+    return write_dataset(tmp_path_factory.mktemp("small"), worded_reviews())
 
 
 @pytest.fixture(scope="module")

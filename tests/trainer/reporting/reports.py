@@ -31,14 +31,30 @@ class Report:
     def html(self):
         return self.path.read_text("utf-8")
 
-    @property
-    def csv_path(self):
-        return self.path.with_name(f"{self.path.stem}-items.csv")
+    def beside(self, part):
+        return self.path.with_name(f"{self.path.stem}-{part}")
+
+    def sheet(self, name):
+        with self.beside(f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
 
     @property
     def csv(self):
-        with self.csv_path.open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+        return self.sheet("items")
+
+    @property
+    def findings(self):
+        return json.loads(self.beside("findings.json").read_text("utf-8"))["findings"]
+
+    @property
+    def sections(self):
+        return re.findall(r'href="#([^"]+)"', re.search(r"<nav.*?</nav>", self.html, re.DOTALL)[0])
+
+    @property
+    def everything(self):
+        """The text of every file, and of what the page's stamp holds."""
+        texts = [path.read_text("utf-8") for path in self.path.parent.glob(f"{self.path.stem}[.-]*")]
+        return re.sub(r"</?mark[^>]*>", "", " ".join([*texts, *self.facts]))
 
     @property
     def data(self):
@@ -51,8 +67,10 @@ class Report:
         cards = re.findall(r'<article [^>]*missing" id="([^"]+)">', self.html)
         return {name: text_of(self.card(name)) for name in cards}
 
-    def again(self, path, **settings):
-        facts = write_report(self.dataset.path, self.model, str(path), ReportSettings(**settings))
+    def again(self, path, new_reviews=False, **settings):
+        facts = write_report(
+            self.dataset.path, self.model, str(path), ReportSettings(**settings), new_reviews=new_reviews
+        )
         return Report(self.dataset, self.model, path, facts)
 
 
@@ -63,6 +81,15 @@ def text_of(markup):
 def make_report(dataset, folder, model="majority", **changes):
     train(dataset.path, str(folder / "model"), datasets.tiny_settings(model, **changes))
     return Report(dataset, str(folder / "model"), None, []).again(folder / "report.html")
+
+
+def worded_reviews(count=200):
+    """The trainer's synthetic reviews, with sentences that have a tone."""
+    verdicts = ["awful", "poor", "served", "good", "wonderful"]
+    return [
+        row | {"language": "en", "sentences": [f"It was {verdicts[(tokens[0] - 2) // 4]}." for tokens in row["tokens"]]}
+        for row in datasets.synthetic_reviews(count)
+    ]
 
 
 def write_dataset(path, rows, **options):

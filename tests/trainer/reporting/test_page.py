@@ -5,18 +5,33 @@ from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
+from sklearn.manifold import TSNE
 
+from pipelines import run
+from pipelines.sample import synthetic_reviews
+from schemas.dataset import Dataset
 from schemas.scale import RatingScale
 from schemas.tables import SPLITS
-from tests.trainer import datasets
-from tests.trainer.reporting.reports import ODD_ITEMS, make_report, text_of, write_dataset
+from tests.trainer.reporting.reports import (
+    ODD_ASPECTS,
+    ODD_ITEMS,
+    Report,
+    make_report,
+    text_of,
+    worded_reviews,
+    write_dataset,
+)
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
 from trainer.models.registry import MODELS
-from trainer.reporting import findings, listing, user_map
-from trainer.reporting.attention import word_weights
-from trainer.reporting.ledger import Ledger
+from trainer.reporting.analysis.attention import word_weights
+from trainer.reporting.analysis.ledger import Shards
+from trainer.reporting.analysis.phrases import PhraseFinder
+from trainer.reporting.analysis.user_map import user_map
+from trainer.reporting.analysis.vocabulary import Vocabulary
+from trainer.reporting.rendering import listing
 from trainer.reporting.wording import Numbers
 
 ATTENDING = {"huan", "huan-usr", "huan-asp", "huan-usr-asp", "bilstm-ua", "bilstm-uai", "han", "nsc-la", "nsc-upa"}
@@ -24,12 +39,38 @@ WITH_USER_VECTORS = {"huan", "huan-asp", "bilstm-ua", "bilstm-uai", "nsc-upa", "
 
 
 def test_the_default_model_fills_every_card(palate_report):
-    assert palate_report.left_out() == {}
+    assert palate_report.left_out().keys() <= {"words"}
+    assert len(palate_report.sections) == 7
     assert "who write more about the aspect" in palate_report.card("priorities")
     assert "mean rating that their text suggests" in palate_report.card("user-map")
     assert len(palate_report.facts) == 4
     assert all(fact in text_of(palate_report.html) for fact in palate_report.facts)
     assert "This page quotes reviews" in palate_report.html
+
+
+def test_the_findings_are_the_pages_claims_and_hold_what_the_sample_planted(palate_report):
+    found, text = palate_report.findings, text_of(palate_report.html)
+    first, rise = (next(own for own in found if own["kind"] == kind) for kind in ("fix_first", "change"))
+    assert (found[0], first["aspect"]) == (first, ODD_ASPECTS[0])
+    assert 0 < first["low"] < first["value"] < first["high"]
+    assert (rise["aspect"], "2023-07-01" <= rise["since"] <= "2023-10-01") == ("wifi", True)
+    assert {own["kind"] for own in found} >= {"praise", "weak_spot", "reviewers", "accuracy"}
+    assert all(own["text"] in text for own in found if own["kind"] in ("change", "reviewers", "accuracy"))
+    assert "wifi kept dropping" in re.findall(r'"tag"><bdi>(.*?)<', palate_report.card("complaints"))
+
+
+def test_arrows_and_weak_spots_have_one_threshold(palate_report):
+    rows = [row for table in palate_report.data["tables"] for row in table["rows"]]
+    shades = [shade for row in rows for shade in (row[4], *(cell[6] for cell in row[7] if len(cell) > 3))]
+    assert sum(shade < -1 for shade in shades) == sum(own["kind"] == "weak_spot" for own in palate_report.findings)
+
+
+def test_contradictions_and_groups_have_their_sheets(palate_report):
+    starkest = palate_report.sheet("contradictions")[0]
+    assert (float(starkest["rating"]) - 2.75) * float(starkest["tone"]) < -1
+    assert starkest["text"][:40] in text_of(palate_report.html)
+    groups = palate_report.sheet("groups")
+    assert ([row["column"] for row in groups], sum(int(row["reviews"]) for row in groups)) == (["trip"] * 3, 1_200)
 
 
 def test_accuracy_is_the_models_own_beside_the_majority_class(palate_report):
@@ -63,16 +104,20 @@ def test_the_csv_counts_every_items_reviews_and_mentions(palate_report):
 
 
 def test_no_cell_of_the_csv_can_start_a_formula(palate_report):
-    cells = [cell for row in palate_report.csv for cell in (*row, *row.values())]
+    rows = [row for name in ("items", "groups", "contradictions") for row in palate_report.sheet(name)]
+    cells = [cell for row in rows for cell in (*row, *row.values())]
     assert "'@SUM(A1);'=2+2" in cells
-    assert not [part for cell in cells for part in cell.split(";") if part.strip().startswith(("=", "+", "-", "@"))]
+    assert not [part for cell in cells for part in cell.split(";") if re.match(r"\s*([=+@]|-(?![\d.]+$))", part)]
 
 
 def test_the_page_shows_words_and_no_stems(huan_report):
     vocabulary = huan_report.dataset.vocabulary.to_pylist()
     stems = {row["stem"] for row in vocabulary[2:]} - {form for row in vocabulary for form in row["forms"]}
     assert {"servic", "terribl"} <= stems
-    assert not stems & set(re.findall(r"\w+", text_of(huan_report.html.partition("<body>")[2])))
+    stems -= {"close", "name"}  # Of "closed" and "names", and words of the page's own.
+    assert set() == stems & set(
+        re.findall(r"\w+", text_of(huan_report.html.partition("<body>")[2].partition("<script>")[0]))
+    )
 
 
 def test_table_8_follows_equations_28_and_29_without_others(huan_report):
@@ -89,18 +134,19 @@ def test_table_8_follows_equations_28_and_29_without_others(huan_report):
 
 
 def test_figures_2_3_and_4_appear(huan_report):
-    assert huan_report.left_out() == {}
+    assert huan_report.left_out().keys() <= {"words"}
     assert huan_report.card("attention").count("<bdi>") == 3
     assert "<mark" in huan_report.card("attention")
     assert huan_report.html.count("Attention over aspects") == huan_report.html.count('class="card review"') >= 6
     assert "t-SNE" in huan_report.card("user-map")
-    assert "high-scoring tenth</text>" in huan_report.card("user-map")
+    assert huan_report.card("user-map").count("<circle") == 16
 
 
-def test_figure_4_maps_the_embeddings_of_the_top_and_bottom_tenth(huan_report, monkeypatch, blank_charts):
+def test_figure_4_maps_the_embeddings_of_the_top_and_bottom_tenth(huan_report, monkeypatch):
     trained, seen = TrainedModel.load(huan_report.model), []
-    monkeypatch.setattr(user_map.TSNE, "fit_transform", lambda _, vectors: seen.append(vectors) or vectors[:, :2])
-    user_map.user_map(Ledger(huan_report.dataset), trained)
+    monkeypatch.setattr(TSNE, "fit_transform", lambda _, vectors: seen.append(vectors) or vectors[:, :2])
+    shards = Shards(huan_report.dataset)
+    user_map(shards.ledger(), shards, trained)
     users = huan_report.dataset.users()
     counts = np.array(users["rating_counts"].to_pylist())
     means = dict(zip(users["user_id"].to_pylist(), counts @ trained.fitted.scale.values / counts.sum(1), strict=True))
@@ -116,10 +162,11 @@ def test_the_shaded_words_are_huans_own_weights(huan_report):
         np.testing.assert_allclose(ours, its)
 
 
-def test_redacting_leaves_no_quote_and_no_user_id(huan_report, tmp_path, blank_charts):
+def test_redacting_leaves_no_quote_and_no_user_id(huan_report, tmp_path):
     def giveaways(report):
-        text = re.sub(r"</?mark[^>]*>", "", report.html) + report.csv_path.read_text("utf-8") + str(report.facts)
-        return set(re.findall(r"guest-|synthetic-|We found|Honestly|I thought|stayed two", text))
+        return set(
+            re.findall(r"guest-|synthetic-|We found|Honestly|I thought|stayed two|kept dropping", report.everything)
+        )
 
     redacted = huan_report.again(tmp_path / "redacted.html", redact=True, title="<b>Ours</b>")
     assert giveaways(huan_report) >= {"guest-", "We found"}
@@ -128,20 +175,77 @@ def test_redacting_leaves_no_quote_and_no_user_id(huan_report, tmp_path, blank_c
     assert "<h1>&lt;b&gt;Ours" in redacted.html
 
 
-def test_a_full_page_keeps_to_its_bytes_and_says_what_it_left_out(palate_report, tmp_path, monkeypatch, blank_charts):
-    monkeypatch.setattr(listing, "MOST_BYTES", 12_000)
-    monkeypatch.setattr(listing, "_LEADING_ROWS", 2)
+def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_path):
+    texts = [
+        "Sadly Maria was awful and the staff rude.",
+        "We loved Maria and the WiFi.",
+        "We thank Igor and the staff.",
+    ]
+    rows = [{"text": f"{texts[n % 3]} Night {n}.", "rating": 5 if n % 3 else 1} for n in range(60)]
+    (seeds := tmp_path / "seeds.toml").write_text(
+        '[aspects]\nmaria = ["maria"]\nwifi = ["wifi"]\nservice = ["staff", "igor"]'
+    )
+    report = make_report(preprocess(rows, "--aspects", seeds), tmp_path)
+    redacted = report.again(tmp_path / "redacted.html", redact=True)
+    assert set(re.findall("maria|igor", report.everything.lower())) == {"maria", "igor"}
+    assert not re.findall("maria|igor", redacted.everything.lower())
+    assert redacted.data["aspects"] == ["(topic 1)", "wifi", "service"]
+    assert "staff" in redacted.card("keywords")
+
+
+def test_phrases_keep_their_negation_and_need_no_spaces(odd_dataset):
+    complaints = ["There was no hot water at all", "The shower didn't work, sadly", "送餐速度太慢了"] * 10
+    clauses = {(0, 0): complaints, (0, 1): ["Plenty of hot water", "送餐速度很快"] * 10}
+    found = list(PhraseFinder(Vocabulary(Shards(odd_dataset)), clauses).phrases(0, 0))
+    assert len(found) == 3
+    assert all(any(word in phrase.text for phrase in found) for word in ("no hot water", "didn't work", "太慢"))
+
+
+def test_a_full_page_keeps_to_its_bytes_and_says_what_it_left_out(palate_report, tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_BYTES", 6_000)
     report = palate_report.again(tmp_path / "full.html")
-    rows = report.data["rows"]
-    assert 10_000 < len(listing.as_json(rows).encode()) <= 12_001
-    assert f"leaves the {len(report.csv) - len(rows) + 1} least reviewed items to the CSV" in report.html
+    tables, quotes = [table["rows"] for table in report.data["tables"]], report.data["quotes"]
+    assert 4_500 < len(listing.as_json([tables, quotes]).encode()) <= 6_000
+    assert f"leaves the {len(report.csv) - len(tables[0]) + 1} least reviewed items to the CSV" in report.html
     assert report.csv == palate_report.csv
-    assert all(cell[5] and cell[6] for row in rows for cell in row[4] if isinstance(cell, list))
+    assert None in [side for row in tables[0] for cell in row[7] if len(cell) > 3 for side in cell[7]]
+
+
+def test_a_file_with_no_ratings_is_ranked_by_its_complaints(tmp_path):
+    pq.write_table(synthetic_reviews(300).select(["text", "date"]), tmp_path / "comments.parquet")
+    run.main(
+        [
+            "--input",
+            str(tmp_path / "comments.parquet"),
+            "--output",
+            str(tmp_path),
+            "--aspects=hotel",
+            "--pretrained=none",
+        ]
+    )
+    report = Report(Dataset(str(tmp_path / "dataset")), "", tmp_path / "report.html", [])
+    assert report.sections == ["fix-first", "changes", "trust"]
+    assert report.findings[0]["value"] == report.findings[0]["share"] > 0.1
+    (row,) = report.csv
+    assert (row["reviews"], row["mean_rating"], -1 < float(row["room_score"]) < 1) == ("300", "", True)
+    assert not re.search(r"stars|\bnan\b", text_of(report.html.partition("<body>")[2].partition("<script")[0]))
+
+
+def test_new_reviews_get_the_answers_without_the_models_checks(palate_report, tmp_path):
+    report = palate_report.again(tmp_path / "new.html", new_reviews=True)
+    assert report.findings == [own for own in palate_report.findings if own["kind"] != "accuracy"]
+    assert "why" not in report.sections
+
+
+def test_a_model_that_only_guesses_is_called_that(small_dataset, tmp_path):
+    report = make_report(small_dataset, tmp_path)
+    assert "The model is not shown to do better than guessing" in report.facts[-1]
+    assert "accuracy" not in {own["kind"] for own in report.findings}
 
 
 @pytest.mark.parametrize("model", sorted(MODELS.keys() - {"palate", "huan"}))
-def test_every_other_model_shows_what_it_has(model, small_dataset, tmp_path, blank_charts, monkeypatch):
-    monkeypatch.setattr(user_map.TSNE, "fit_transform", lambda _, vectors: vectors[:, :2])
+def test_every_other_model_shows_what_it_has(model, small_dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(TSNE, "fit_transform", lambda _, vectors: vectors[:, :2])
     report = make_report(small_dataset, tmp_path, model, epochs=1, word_vectors="random")
     assert all(row["food_score"] for row in report.csv)
     assert ("<mark data-shade=" in report.html) == (model in ATTENDING)
@@ -150,14 +254,14 @@ def test_every_other_model_shows_what_it_has(model, small_dataset, tmp_path, bla
 
 
 @pytest.mark.parametrize("model", ["palate", "huan"])
-def test_bare_texts_with_nothing_held_out(model, tmp_path, blank_charts):
+def test_bare_texts_with_nothing_held_out(model, tmp_path):
     bare = {"user_id": None, "item_id": None, "date": None, "split": "train"}
-    rows = [row | bare | {"rating": 2 * row["rating"]} for row in datasets.synthetic_reviews(60)]
+    rows = [row | bare | {"rating": 2 * row["rating"]} for row in worded_reviews(60)]
     report = make_report(write_dataset(tmp_path / "data", rows, scale=range(1, 11)), tmp_path, model, epochs=1)
-    assert "no dates" in report.left_out()["trends"]
+    assert not {"changes", "where", "judges"} & set(report.sections)
     assert "used in training" in report.left_out()["accuracy"]
-    assert "do not say who wrote them" in report.html
-    assert (len(report.facts), len(report.data["rows"]), report.csv) == (3, 1, [])
+    (row,) = report.csv
+    assert (row["item_id"], row["reviews"], bool(row["food_score"])) == ("", "60", True)
     assert "Read 66 Kept 60" in text_of(report.card("row-counts"))
     assert "duplicates 1 Dropped by a filter 2 Rejected 3 no text 3" in text_of(report.card("row-counts"))
 
@@ -165,15 +269,16 @@ def test_bare_texts_with_nothing_held_out(model, tmp_path, blank_charts):
 @pytest.mark.parametrize(
     ("count", "changes", "says"),
     [
-        (1, {}, "Hardly any review names"),
-        (40, {"sentence_aspects": [0], "tokens": [[30]], "sentences": ["30"]}, "Hardly any review names"),
+        (1, {}, "Too little to go on"),
+        (40, {"sentence_aspects": [0], "tokens": [[30]], "sentences": ["Good."]}, "Only 0% of the reviews name"),
         (40, {"rating": 5.0}, "got every held-out rating right"),
+        (40, {"language": "fi", "rating": 3.0}, "tone could be read"),
         (9, {}, "There is no test split"),
-        (40, {"item_id": "the one"}, "no two items to compare"),
+        (40, {"item_id": "the one"}, "1 item<"),
     ],
 )
 def test_degenerate_reviews(count, changes, says, tmp_path, recwarn):
-    rows = [row | changes for row in datasets.synthetic_reviews(count)]
+    rows = [row | changes for row in worded_reviews(count)]
     report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
     assert says in report.html
     assert not re.search(
@@ -182,20 +287,11 @@ def test_degenerate_reviews(count, changes, says, tmp_path, recwarn):
     assert [str(warning.message) for warning in recwarn] == []
 
 
-def test_a_model_whose_history_was_removed_says_so(palate_report, tmp_path, blank_charts):
+def test_a_model_whose_history_was_removed_says_so(palate_report, tmp_path):
     shutil.copytree(palate_report.model, tmp_path / "model", ignore=shutil.ignore_patterns("history"))
     report = replace(palate_report, model=str(tmp_path / "model")).again(tmp_path / "report.html")
     assert "history folder has been removed" in report.left_out()["user-map"]
     assert "With no history" not in report.html
-
-
-def test_scores_learnt_from_few_reviews_are_called_weak(small_dataset, tmp_path, blank_charts, monkeypatch):
-    warning = "The scores are weak: the model learnt to read sentences from only 160 reviews."
-    report = make_report(small_dataset, tmp_path)
-    assert warning in report.facts[0]
-    assert f'id="weak-scores"><b>{warning}' in report.html
-    monkeypatch.setattr(findings, "FEW_REVIEWS", 160)
-    assert "scores are weak" not in report.again(tmp_path / "enough.html").html
 
 
 def test_each_corrected_rating_adds_up_and_is_the_csvs(palate_report):
@@ -209,7 +305,8 @@ def test_each_corrected_rating_adds_up_and_is_the_csvs(palate_report):
         assert (Decimal(mean), Decimal(corrected)) in in_csv
 
 
-def test_a_half_always_rounds_up():
+def test_a_figure_is_rounded_once_and_a_half_up():
     numbers = Numbers(RatingScale((1, 2, 3, 4, 5)))
     assert [numbers.kept(value) for value in (33 / 8, 35 / 8, 107 / 40)] == [4.13, 4.38, 2.68]
+    assert [numbers.rating(value) for value in (4.247, numbers.cut(4.2497), 4.25)] == ["4.2", "4.2", "4.3"]
     assert [numbers.change(value) for value in (0.1, -0.1, -0.001)] == ["+0.10", "−0.10", "0.00"]

@@ -1,0 +1,202 @@
+"""Items, or a kept column's groups, by aspects: their scores, their complaints, and where they differ from the rest."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.evidence import (
+    ALPHA,
+    LEAST_GAP,
+    LEAST_VALUES,
+    chance_of_gaps,
+    discoveries,
+    pool,
+    sharpened,
+)
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
+from trainer.reporting.analysis.mentions import COMPLAINT, Mentions
+from trainer.reporting.wording import ends
+
+ALL, ITEMS = 0, "item_id"
+_MOST_STRETCH = 3.0
+_GAIN_PRIOR = 10  # In reviews.
+
+
+class Spot(NamedTuple):
+    """A cell that clearly differs from the rest."""
+
+    row: int
+    aspect: int | None  # None for the mean rating.
+    weight: float  # Its gap from the average, by the root of the number of reviews behind it.
+
+
+class _Series(NamedTuple):
+    reviews: Integers
+    values: Floats
+    weights: Floats
+    tested: Floats  # The tone as it was: with the author's mood taken off, one great aspect would sink the others.
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Row ALL is every review. The groups follow, the most reviewed first, or else in their own order."""
+
+    column: str
+    names: list[str]
+    is_ordered: bool
+    review_rows: Integers  # [reviews]: the row of each one's group, or NOBODY
+    reviews: Integers  # [rows]
+    corrected: Floats | None  # [rows]: the mean, had an average reviewer given each rating
+    mentions: Integers  # [rows, aspects], as are the next two
+    complaints: Integers
+    costs: Floats  # What the complaints cost the row's mean rating, or else their share of its reviews.
+    scores: Floats  # [rows, aspects + 1], as are the rest; NaN with too few mentions. Last is the mean rating.
+    lows: Floats
+    highs: Floats
+    signs: Integers  # -1 where clearly below the average, 1 where clearly above
+
+    @classmethod
+    def all_of(cls, ledger: Ledger, mentions: Mentions, each: Floats | None, leniency: Floats | None) -> list[Self]:
+        """The items, then each kept column. `each` is what one complaint costs, and `leniency` is [reviews]."""
+        columns, series = {ITEMS: ledger.items, **ledger.kept}, list(_series(ledger, mentions))
+        alpha = ALPHA / max(sum(len(groups) > 1 for groups in columns.values()), 1)
+        everyone, bounds, tables = Names([""], np.zeros(len(ledger), np.int64)), ends(ledger.scale), []
+        for column, groups in columns.items():
+            rows, is_ordered = _rows(column, groups)
+
+            def by_row(figure: Callable[[Names], np.ndarray], rows: Names = rows) -> np.ndarray:
+                return np.concatenate([figure(everyone), figure(rows)[1:]])
+
+            complaints = by_row(lambda own: mentions.counts(own.numbers, len(own), COMPLAINT))
+            shares = complaints / by_row(lambda own: own.at(mentions.read).sums()).clip(min=1)[:, None]
+            table = cls(
+                column,
+                rows.names,
+                is_ordered,
+                rows.numbers,
+                by_row(Names.sums).astype(np.int64),
+                None if leniency is None else by_row(lambda own: own.means(ledger.ratings - leniency)).clip(*bounds),
+                by_row(lambda own: mentions.counts(own.numbers, len(own))),
+                complaints,
+                shares if each is None else shares * each,
+                *_cells(rows, everyone, series, bounds, alpha),
+            )
+            tables.append(table)
+        return tables
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def compares(self) -> bool:
+        return len(self) > 2
+
+    def firsts(self) -> Integers:
+        """[rows]: the aspect that heads each one's own ranking, or -1 with too few complaints, or a tie."""
+        costs = np.column_stack([self.costs, np.zeros(len(self))])
+        first, (second, top) = costs.argmax(axis=1), np.sort(costs, axis=1)[:, -2:].T
+        return np.where((top > second) & (self.complaints[np.arange(len(self)), first] >= LEAST_VALUES), first, -1)
+
+    def weakest(self) -> Integers:
+        """[rows]: the lowest aspect, among the weak spots if there are any. -1 where none has a score."""
+        scores, is_weak = self.scores[:, :-1], self.signs[:, :-1] < 0
+        among = np.where(np.isnan(scores) | (is_weak.any(axis=1, keepdims=True) & ~is_weak), np.inf, scores)
+        return np.where(np.isinf(among).all(axis=1), -1, among.argmin(axis=1))
+
+    def spots(self, sign: int) -> list[Spot]:
+        """The aspects come before the mean ratings, as they say more, and the weightiest first."""
+        rows, columns = (self.signs == sign).nonzero()
+        counts = np.column_stack([self.mentions, self.reviews])[rows, columns]
+        weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * np.sqrt(counts)
+        aspects = [None if column == self.mentions.shape[1] else column for column in columns.tolist()]
+        found = map(Spot, rows.tolist(), aspects, weights.tolist())
+        return sorted(found, key=lambda spot: (spot.aspect is None, -spot.weight))
+
+
+def version_key(name: str) -> list[tuple[int, int, str]]:
+    """1.9 comes before 1.10, and 2.0-beta before 2.0."""
+    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^v(?=\d)", "", name.lower()))
+    keys = [(2, len(part.lstrip("0")), part.lstrip("0")) if part.isdecimal() else (0, 0, part) for part in parts]
+    return [*keys, (1, 0, name)]
+
+
+def _rows(column: str, groups: Names) -> tuple[Names, bool]:
+    """The groups, numbered as the table's rows, and whether that is an order of their own."""
+    is_ordered = column != ITEMS and sum(bool(re.search(r"\d", name)) for name in groups.names) >= 0.8 * len(groups)
+    keys = list(map(version_key, groups.names)) if is_ordered else (-groups.sums()).tolist()
+    order = sorted(range(len(groups)), key=keys.__getitem__)
+    places = np.append(np.argsort(order) + 1, NOBODY)
+    return Names(["All reviews", *(groups.names[at] for at in order)], places[groups.numbers]), is_ordered
+
+
+def _series(ledger: Ledger, mentions: Mentions) -> Iterator[_Series]:
+    """One for each aspect, then the ratings."""
+    scores, rated = _on_the_scale(ledger, mentions), np.flatnonzero(ledger.is_rated)
+    for own in (mentions.aspects == aspect for aspect in range(len(mentions.aspect_names))):
+        yield _Series(mentions.reviews[own], scores[own], mentions.weights[own], mentions.tones[own])
+    yield _Series(rated, ledger.ratings[rated], np.ones(len(rated)), ledger.ratings[rated])
+
+
+def _cells(
+    rows: Names, everyone: Names, series: list[_Series], bounds: tuple[float, float], alpha: float
+) -> tuple[Floats, Floats, Floats, Integers]:
+    """Scores, lows, highs and signs."""
+    found = np.zeros((7, len(rows), len(series)))
+    for column, (reviews, values, weights, tested) in enumerate(series):
+        pooled, whole = pool(own := rows.at(reviews), values, weights), pool(everyone.at(reviews), values, weights)
+        found[:5, :, column] = pooled.means, pooled.margins, pooled.own_means, pooled.own_margins, own.sums()
+        found[:5, ALL, column] = *[whole.overall, *whole.own_margins] * 2, len(reviews)
+        found[5:, :, column] = chance_of_gaps(own, tested)
+    means, margins, own_means, own_margins, counts, gaps, chances = found
+
+    # The bound decides whether any cell differs. Once one does, the closer estimate says which others do.
+    is_sure = discoveries(chances, alpha)
+    is_clear = is_sure.any() & discoveries(sharpened(chances), alpha)
+    # One outlier among many equals shows in no variance, so a cell that is sure to differ is pulled only so far.
+    is_held = is_sure & (np.abs(means - own_means) > own_margins / 2)
+    means = np.where(is_held, own_means + np.sign(means - own_means) * own_margins / 2, means)
+    means, margins = np.where(counts >= LEAST_VALUES, means, np.nan), np.where(is_held, own_margins, margins)
+    means[:, -1], margins[:, -1] = np.where(counts[:, -1], own_means[:, -1], np.nan), own_margins[:, -1]
+    scores, signs = means.clip(*bounds), np.sign(gaps).astype(np.int64)
+    is_clear &= signs * (scores - scores[ALL]) >= LEAST_GAP * (bounds[1] - bounds[0])
+    return scores, (means - margins).clip(*bounds), (means + margins).clip(*bounds), signs * is_clear
+
+
+def _on_the_scale(ledger: Ledger, mentions: Mentions) -> Floats:
+    """[mentions]: tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
+    (low, high), weights = ends(ledger.scale), mentions.weights
+    scores = low + (high - low) * (mentions.tones - mentions.moods + 1) / 2
+    rows, owner = np.unique(mentions.reviews, return_inverse=True)
+    means = (np.bincount(owner, weights * scores) / np.bincount(owner, weights))[ledger.is_rated[rows]]
+    if len(rows := rows[ledger.is_rated[rows]]) < 2:
+        return scores
+    # One line makes a review's mean score predict its rating, and a second makes items differ as their stars do.
+    means, centre, ratings = means - means.mean(), means.mean(), ledger.ratings[rows]
+    slope = np.clip(means @ ratings / max(means @ means, 1e-12), 1 / _MOST_STRETCH, _MOST_STRETCH)
+    scores = ratings.mean() + slope * (scores - centre)
+    totals = np.bincount(mentions.aspects, weights).clip(min=1e-12)
+    averages = (np.bincount(mentions.aspects, weights * scores) / totals)[mentions.aspects]
+    return averages + _gain_between_items(slope * means, ratings, ledger.items.at(rows)) * (scores - averages)
+
+
+def _gain_between_items(scores: Floats, ratings: Floats, items: Names) -> float:
+    """How many points of rating go with a point of an item's true score. All are [reviews].
+
+    One review's score is noisy, so the slope that suits it is too timid for a mean of many. The item's other
+    reviews share none of that noise, and serve as an instrument.
+    """
+    if not (named := items.numbers != NOBODY).any():
+        return 1.0
+    scores, ratings, items = (
+        scores[named] - scores[named].mean(),
+        ratings[named] - ratings[named].mean(),
+        items.at(named),
+    )
+    others = (items.spread(items.sums(scores)) - scores) / (items.spread(items.sums()) + _GAIN_PRIOR)
+    doubt = _GAIN_PRIOR * scores.var() + 1e-12
+    return float(np.clip((others @ ratings + doubt) / (abs(others @ scores) + doubt), 1, _MOST_STRETCH))

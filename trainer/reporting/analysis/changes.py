@@ -1,0 +1,148 @@
+"""Each aspect's share of complaints over time, and its clear rises and falls."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.costs import Estimate
+from trainer.reporting.analysis.evidence import Z
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
+from trainer.reporting.analysis.mentions import COMPLAINT, Mentions
+
+_PERIODS = {"day": "D", "week": "7D", "month": "M", "quarter": "3M", "year": "Y"}  # As NumPy's units.
+_MONDAY = np.timedelta64(3, "D")  # NumPy's weeks start on Thursday.
+_MOST_PERIODS, _REVIEWS_A_PERIOD = 60, 30
+_STRAY_DATES = 0.002  # At either end. One review dated 1970 must not flatten the rest.
+LEAST_REVIEWS, _LEAST_DRAWN = 20, 10  # On either side of a change, and in a period.
+_STEP_ALPHA, _SPELL_ALPHA = 0.025, 0.005  # For all aspects together: a lasting change, and one that passed.
+_LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # With enough reviews, every drift is sure.
+
+
+@dataclass(frozen=True)
+class Change:
+    aspect: int
+    since: int  # Periods, as is the next.
+    until: int | None  # The last one at the new level, if another change followed.
+    before: float  # Shares of reviews.
+    after: float
+    difference: Estimate
+
+
+@dataclass(frozen=True)
+class Timeline:
+    period: str
+    starts: NDArray[np.datetime64]  # [periods], as are the next three
+    reviews: Integers  # With stars that have no text.
+    means: Floats
+    read: Integers
+    complaints: Integers  # [periods, aspects], as is the next
+    levels: Floats  # The share between one change and the next.
+    changes: list[Change]  # Those that still hold come first, and then the latest.
+
+    @classmethod
+    def of(cls, ledger: Ledger, mentions: Mentions) -> Self | LeftOut:
+        dates = ledger.dates[mentions.read]
+        if not len(dates := dates[~np.isnat(dates)]):
+            return LeftOut("The reviews have no dates.")
+        ends = np.quantile(dates, [_STRAY_DATES, 1 - _STRAY_DATES], method="nearest")
+        period = _period(ends, len(dates))
+        starts, numbers = _numbered(ledger.dates, ends, period)
+        if len(starts) < 2 or len(dates) < 2 * LEAST_REVIEWS:
+            return LeftOut("Too few reviews, or too few days, have a date.")
+        periods = Names([""] * len(starts), numbers)
+        read = periods.at(mentions.read).sums().astype(np.int64)
+        complaints = mentions.counts(numbers, len(starts), COMPLAINT)
+        changes, levels = [], np.zeros(complaints.shape)
+        for aspect, hits in enumerate(complaints.T):
+            bounds = _segments(hits, read, tests=int(complaints.any(axis=0).sum()))
+            counts = np.add.reduceat(read, bounds[:-1])
+            shares = np.add.reduceat(hits, bounds[:-1]) / counts
+            levels[:, aspect], variances = np.repeat(shares, np.diff(bounds)), shares * (1 - shares) / counts
+            for at, (since, end) in enumerate(pairwise(bounds[1:])):
+                gap = shares[at + 1] - shares[at] + Z * np.sqrt(variances[at : at + 2].sum()) * np.array([0, -1, 1])
+                until = end - 1 if end < len(starts) else None
+                changes.append(Change(aspect, since, until, shares[at], shares[at + 1], Estimate(*gap)))
+        changes.sort(key=lambda own: (own.until is not None, -own.since, -own.difference.value))
+        volumes = periods.sums().astype(np.int64)
+        return cls(period, starts, volumes, periods.means(ledger.ratings), read, complaints, levels, changes)
+
+    def shares(self, aspect: int) -> Floats:
+        """[periods], NaN where there are too few reviews to draw."""
+        return self.complaints[:, aspect] / np.where(self.read >= _LEAST_DRAWN, self.read, np.nan)
+
+    @property
+    def drawn_means(self) -> Floats:
+        return np.where(self.reviews >= _LEAST_DRAWN, self.means, np.nan)
+
+
+def _period(ends: NDArray[np.datetime64], reviews: int) -> str:
+    """The shortest that gives few enough periods to fill them, unless that would leave under three."""
+    counts = {name: len(_numbered(ends, ends, name)[0]) for name in _PERIODS}
+    usable = [name for name, count in counts.items() if count >= 3] or ["day"]
+    return next(
+        (name for name in usable if counts[name] <= min(reviews / _REVIEWS_A_PERIOD, _MOST_PERIODS)), usable[-1]
+    )
+
+
+def _numbered(dates: np.ndarray, ends: np.ndarray, period: str) -> tuple[NDArray[np.datetime64], Integers]:
+    """The first day of each period from one end to the other, and each date's period."""
+    unit, shift = f"datetime64[{_PERIODS[period]}]", _MONDAY * int(period == "week")
+    (first, last), own = ((values + shift).astype(unit).view(np.int64) for values in (ends, dates))
+    starts = np.arange(first, last + 1).view(unit).astype("datetime64[D]") - shift
+    return starts, np.where((own >= first) & (own <= last), own - first, NOBODY)
+
+
+def _segments(hits: Integers, counts: Integers, tests: int) -> list[int]:
+    """The bounds of the spells in which one share holds: binary segmentation, less the cuts that prove needless."""
+    bounds = [0, *_cuts(hits, counts, max(tests, 1)), len(hits)]
+    while len(bounds) > 2:
+        own, sizes = np.add.reduceat(hits, bounds[:-1]), np.add.reduceat(counts, bounds[:-1])
+        chances = special.chdtrc(1, _g(own[1:], sizes[1:], own[1:] + own[:-1], sizes[1:] + sizes[:-1]))
+        odds = np.abs(np.diff(special.logit((own + 0.5) / (sizes + 1))))
+        fails = (odds < np.log(_LEAST_ODDS)) | (np.abs(np.diff(own / sizes)) < _LEAST_DIFFERENCE)
+        fails |= (chances > _STEP_ALPHA / tests) | (np.minimum(sizes[1:], sizes[:-1]) < LEAST_REVIEWS)
+        if not fails.any():
+            break
+        del bounds[1 + int(np.where(fails, chances, -1).argmax())]
+    return bounds
+
+
+def _cuts(hits: Integers, counts: Integers, tests: int) -> list[int]:
+    """Tries each spell against the other periods, allowing for the number of tries, and then looks within the parts."""
+    edges = np.append(np.flatnonzero(counts), len(counts))  # A change starts in a period that has reviews.
+    starts, ends = (edges[own + 1] for own in np.triu_indices(len(edges) - 1, 1))
+    hits_before, before = (np.append(0, np.cumsum(values)) for values in (hits, counts))
+    sizes, total = before[ends] - before[starts], before[-1]
+    usable = (sizes >= LEAST_REVIEWS) & (before[starts] >= LEAST_REVIEWS)
+    starts, ends, sizes = starts[usable], ends[usable], sizes[usable]
+    if not (lasts := ends == len(counts)).any():
+        return []
+    g = _g(hits_before[ends] - hits_before[starts], sizes, hits_before[-1], total)
+    # Neighbouring starts are nearly the same test. Hunter's bound counts them by the angles between them.
+    angles = np.arccos(np.exp(-np.diff(special.logit(before[starts[lasts]] / total)) / 2)).sum()
+    single = special.chdtrc(1, g)
+    steps, spells = (single + angles * np.exp(-g / 2) / np.pi) / _STEP_ALPHA, single * len(g) / _SPELL_ALPHA
+    passes = np.where(lasts, steps, spells) * tests < 1
+    if not passes.any():
+        return []
+    best = np.where(passes, g - 2 * np.log(len(g)) * ~lasts, -np.inf).argmax()  # A second cut must earn its place.
+    bounds = sorted({0, int(starts[best]), int(ends[best]), len(counts)})
+    inner = [start + cut for start, end in pairwise(bounds) for cut in _cuts(hits[start:end], counts[start:end], tests)]
+    return sorted([*bounds[1:-1], *inner])
+
+
+def _g(hits: Integers, counts: Integers, all_hits: Integers, all_counts: Integers) -> Floats:
+    """The G-test's statistic, for some reviews against the rest of all."""
+
+    def likelihood(yes: Integers, of: Integers) -> Floats:
+        share = yes / of
+        return -of * (special.entr(share) + special.entr(1 - share))
+
+    apart = likelihood(hits, counts) + likelihood(all_hits - hits, all_counts - counts)
+    return (2 * (apart - likelihood(all_hits, all_counts))).clip(min=0)

@@ -1,0 +1,120 @@
+"""Everything that the page shows, worked out section by section."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from schemas.cli import say
+from schemas.dataset import AspectWords, Dataset
+from trainer.inference import TrainedModel
+from trainer.model_folder import ModelFolder
+from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by_author
+from trainer.reporting.analysis.breakdown import Breakdown
+from trainer.reporting.analysis.changes import Timeline
+from trainer.reporting.analysis.contradictions import Contradictions
+from trainer.reporting.analysis.costs import Ranking
+from trainer.reporting.analysis.held_out import HeldOut
+from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
+from trainer.reporting.analysis.leniency import Leniency
+from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.priorities import Priorities, priorities
+from trainer.reporting.analysis.quotes import Quotes
+from trainer.reporting.analysis.samples import Explainer, Sample
+from trainer.reporting.analysis.trust import Trust
+from trainer.reporting.analysis.user_map import UserMap, user_map
+from trainer.reporting.analysis.vocabulary import Vocabulary
+from trainer.reporting.analysis.words import Words, divisive_words
+from trainer.tone.stored import DatasetSentences
+
+LEAST_COVERAGE = 0.2  # Where fewer reviews name an aspect, the aspects are not what the reviews are about.
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What to fix, what changed and where. They need only the reviews' columns and their summed sentence rows."""
+
+    ledger: Ledger
+    mentions: Mentions
+    complaints: Ranking
+    praise: Ranking
+    timeline: Timeline | LeftOut
+    tables: list[Breakdown]  # The items, then each kept column.
+    leniency: Leniency | LeftOut
+
+    @classmethod
+    def of(cls, ledger: Ledger, mentions: Mentions) -> Self:
+        complaints, leniency = Ranking.of_complaints(ledger, mentions), Leniency.fit(ledger)
+        by_review = None if isinstance(leniency, LeftOut) else leniency.reviews
+        tables = Breakdown.all_of(ledger, mentions, complaints.weights, by_review)
+        praise, timeline = Ranking.of_praise(mentions), Timeline.of(ledger, mentions)
+        return cls(ledger, mentions, complaints, praise, timeline, tables, leniency)
+
+    @property
+    def is_covered(self) -> bool:
+        return self.mentions.coverage >= LEAST_COVERAGE
+
+
+@dataclass(frozen=True)
+class ModelChecks:
+    """The parts that need a model which was trained on these very reviews."""
+
+    held: HeldOut | LeftOut
+    trust: Trust | LeftOut
+    samples: list[Sample]
+    misses: list[Sample] | LeftOut
+    attention: AttentionByAuthor | LeftOut | None  # None for a model without attention.
+    user_map: UserMap | LeftOut
+
+
+@dataclass(frozen=True)
+class Contents:
+    dataset: Dataset
+    model_name: str
+    tone: dict[str, Any]  # Where it came from.
+    keywords: dict[str, AspectWords]
+    answers: Answers
+    quotes: Quotes
+    contradictions: Contradictions | None
+    priorities: Priorities | LeftOut
+    words: Words | LeftOut
+    checks: ModelChecks | None
+
+    @classmethod
+    def work_out(
+        cls, dataset: Dataset, folder: ModelFolder, sentences: DatasetSentences, *, redact: bool, is_own: bool
+    ) -> Self:
+        """`is_own` says that the model was trained on this dataset."""
+        shards = Shards(dataset)
+        ledger, vocabulary = shards.ledger(), Vocabulary(shards)
+        say(f"summing the sentences of {len(shards):,} reviews")
+        mentions = Mentions.collect(
+            (sentences.read(name, ROW_COLUMNS) for name in shards.names), vocabulary.core_words()
+        )
+        keywords = vocabulary.without_names() if redact else dataset.keywords
+        mentions = replace(mentions, aspect_names=list(keywords))
+        answers = Answers.of(ledger, mentions)
+        leniency = answers.leniency
+        words = leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary)
+
+        trained, checks = TrainedModel.load(folder.path) if is_own and dataset.rows("train") else None, None
+        if trained:
+            say("checking the model")
+            held = HeldOut.of(ledger, shards, trained, folder)
+            explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
+            checks = ModelChecks(
+                held,
+                held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held),
+                explainer.samples(),
+                explainer.misses(),
+                attention_by_author(ledger, shards, trained, leniency, words)
+                if trained.model.has_word_attention
+                else None,
+                user_map(ledger, shards, trained),
+            )
+        return cls(
+            *(dataset, folder.training.model, folder.tone, keywords, answers),
+            Quotes([], set(), {}) if redact else Quotes.of(ledger, mentions, answers.tables, shards, vocabulary),
+            Contradictions.of(ledger, mentions, shards, trained, quoting=not redact) if ledger.is_rated.any() else None,
+            priorities(ledger, shards, mentions, trained.model if trained else None),
+            words,
+            checks,
+        )

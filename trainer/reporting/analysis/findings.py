@@ -1,0 +1,188 @@
+"""The page's claims, each of which passed its test, and the headlines made of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trainer.reporting.analysis.breakdown import ALL, ITEMS, Breakdown
+from trainer.reporting.analysis.changes import Timeline
+from trainer.reporting.analysis.contents import Answers, Contents
+from trainer.reporting.analysis.ledger import LeftOut
+from trainer.reporting.analysis.leniency import Leniency
+from trainer.reporting.analysis.trust import Trust
+from trainer.reporting.analysis.words import Words
+from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, period_name, shortened
+
+_HEADLINES, _PRAISED = 4, 5
+_ORDER = ("fix_first", "change", "weak_spot", "praise", "reviewers", "words", "accuracy", "strong_spot")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    title: str
+    text: str  # It stands alone, quotes no review and names no reviewer.
+    place: str | tuple[int, int, int]  # On the page: an id, or a table, its row and an aspect (-1 for the whole row).
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        rounded = {name: round(own, 4) if isinstance(own, float) else own for name, own in self.fields.items()}
+        return {"kind": self.kind, "text": self.text, **rounded}
+
+
+class Headline(NamedTuple):
+    label: str
+    title: str
+    text: str
+    place: str | tuple[int, int, int]
+
+
+def findings(
+    answers: Answers, words: Words | LeftOut | None = None, trust: Trust | LeftOut | None = None
+) -> list[Finding]:
+    """The most important first."""
+    numbers = Numbers(answers.ledger.scale)
+    found = [*_ranked(answers, numbers), *_changes(answers), *_spots(answers, numbers)]
+    if isinstance(answers.leniency, Leniency):
+        gap = numbers.rating(answers.leniency.gap)
+        text = f"The harshest tenth of regular reviewers rate about {gap} {numbers.unit} below the most generous tenth."
+        found.append(
+            Finding("reviewers", f"{gap} {numbers.unit} apart", text, "leniency", {"value": answers.leniency.gap})
+        )
+    if isinstance(words, Words):
+        for word, _, harsh, generous in words.gaps:
+            text = (
+                f"“{word}” comes with a rating of {numbers.rating(harsh)} from harsh reviewers and "
+                f"{numbers.rating(generous)} from generous ones, a wider gap than is usual between them."
+            )
+            found.append(Finding("words", word, text, "words", {"word": word, "value": generous - harsh}))
+    if isinstance(trust, Trust) and trust.beats_guessing:
+        value, margin = trust.model.accuracy, trust.model.margin
+        fields = {"value": value, "low": max(value - margin, 0.0), "high": min(value + margin, 1.0)}
+        found.append(Finding("accuracy", f"{value:.0%} exactly right", accuracy(trust), "accuracy", fields))
+    return sorted(found, key=lambda finding: _ORDER.index(finding.kind))
+
+
+def accuracy(trust: Trust) -> str:
+    reviews = counted(trust.count, "held-out review")
+    verdict = "The model" if trust.beats_guessing else "The model is not shown to do better than guessing: it"
+    return (
+        f"{verdict} predicts the exact rating of {trust.model.accuracy:.0%} of {reviews}, "
+        f"against {trust.majority.accuracy:.0%} for always guessing {trust.commonest:g}."
+    )
+
+
+def headlines(contents: Contents, found: list[Finding]) -> list[Headline]:
+    """One for each question that the data can be asked. Having no answer is never put as an all-clear."""
+    answers, first = contents.answers, {finding.kind: finding for finding in reversed(found)}
+    trust = contents.checks.trust if contents.checks else None
+
+    def headline(kind: str, label: str, *otherwise: str) -> list[Headline]:
+        if own := first.get(kind):
+            return [Headline(label, own.title, own.text, own.place)]
+        return [Headline(label, *otherwise)] if otherwise else []
+
+    lines = headline("fix_first", "Fix first", "Too little to go on", too_little(answers), "fix-first")
+    if isinstance(answers.timeline, Timeline):
+        text = "No rise or fall in complaints is both sizeable and beyond chance. A small or recent one may not show."
+        lines += headline("change", "What changed", "No clear change", text, "changes")
+    if compared := [table for table in answers.tables if table.compares]:
+        scores = np.concatenate([table.scores[1:, :-1] for table in compared])
+        thin = (
+            f", and {percent(share)} of the cells have too few mentions" if (share := np.isnan(scores).mean()) else ""
+        )
+        text = f"No gap is both sizeable and beyond chance{thin}. That is no all-clear."
+        lines += headline("weak_spot", "Weak spot", "None is certain", text, "where")
+    if isinstance(trust, Trust) and not trust.beats_guessing:
+        lines.append(Headline("Accuracy", "No better than guessing", accuracy(trust), "accuracy"))
+    return [*lines, *headline("praise", "Most praised"), *headline("accuracy", "Accuracy")][:_HEADLINES]
+
+
+def too_little(answers: Answers) -> str:
+    """Why nothing is put first."""
+    if not len(answers.mentions.read):
+        return "No review's tone could be read, so complaints cannot be told from praise."
+    if not answers.is_covered:
+        return (
+            f"Only {percent(answers.mentions.coverage)} of the reviews name one of the aspects, so the aspects cannot "
+            "say what matters most. Give others with --aspects."
+        )
+    return f"Too few of the {counted(len(answers.mentions.read), 'review')} complain of any one aspect to rank them."
+
+
+def _ranked(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
+    names = [one_line(name) for name in answers.mentions.aspect_names]
+    for kind, ranking in (("fix_first", answers.complaints), ("praise", answers.praise)):
+        entries = [entry for entry in ranking.entries if entry.is_clear and answers.is_covered]
+        for entry in entries[: _PRAISED if kind == "praise" else None]:
+            name, share = names[entry.aspect], percent(entry.share.value)
+            text = f"{share} of reviews {'praise' if kind == 'praise' else 'complain about'} {name}"
+            if entry.cost:
+                cost, low, high = map(numbers.fine, entry.cost)
+                text += f", which goes with {cost} {numbers.unit} off the mean rating ({low} to {high})."
+            else:
+                text += f": {entry.count:,} of {len(answers.mentions.read):,}."
+            tied = [at for at in ranking.leaders if at != entry.aspect] if entry.aspect in ranking.leaders else []
+            if tied:
+                text += f" It is too close to call against {listed([names[at] for at in tied])}."
+            title = "No single aspect" if len(tied) > 2 else listed([name, *(names[at] for at in tied)])
+            fields = {"aspect": answers.mentions.aspect_names[entry.aspect], "share": entry.share.value}
+            fields |= (entry.cost or entry.share)._asdict()
+            if tied:
+                fields["tied_with"] = [answers.mentions.aspect_names[at] for at in tied]
+            yield Finding(kind, title, text, "praise" if kind == "praise" else f"fix-{entry.aspect}", fields)
+
+
+def _changes(answers: Answers) -> Iterator[Finding]:
+    if isinstance(timeline := answers.timeline, LeftOut):
+        return
+    for change in timeline.changes:
+        aspect, rose = answers.mentions.aspect_names[change.aspect], change.after > change.before
+        since, until = (
+            period_name(timeline.starts[at].item(), timeline.period) for at in (change.since, change.until or 0)
+        )
+        when = (
+            f"since {since}"
+            if change.until is None
+            else f"in {since}"
+            if since == until
+            else f"from {since} to {until}"
+        )
+        text = (
+            f"Complaints about {one_line(aspect)} {'rose' if rose else 'fell'} from {percent(change.before)} "
+            f"to {percent(change.after)} of reviews{'' if change.until is None else ','} {when}."
+        )
+        fields = {"aspect": aspect, **change.difference._asdict(), "before": change.before, "after": change.after}
+        fields["since"] = str(timeline.starts[change.since])
+        if change.until is not None:
+            fields["until"] = str(timeline.starts[change.until + 1] - 1)
+        title = f"{'More' if rose else 'Fewer'} complaints: {one_line(aspect)}"
+        yield Finding("change", title, text, f"trend-{change.aspect}", fields)
+
+
+def _spots(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
+    for kind, sign in (("weak_spot", -1), ("strong_spot", 1)):
+        spots = [(number, spot) for number, table in enumerate(answers.tables) for spot in table.spots(sign)]
+        for number, (row, aspect, _) in sorted(spots, key=lambda own: (own[1].aspect is None, -own[1].weight)):
+            table, column = answers.tables[number], -1 if aspect is None else aspect
+            value, low, high = (float(own[row, column]) for own in (table.scores, table.lows, table.highs))
+            score, average = numbers.rating(value), numbers.rating(table.scores[ALL, column])
+            fields: dict[str, Any] = {"item": table.names[row], "value": value, "low": low, "high": high}
+            if table.column != ITEMS:
+                fields["column"] = table.column
+            if aspect is None:
+                what, said = "rating", f"is rated {score}"
+            else:
+                fields["aspect"] = answers.mentions.aspect_names[aspect]
+                what, count = one_line(fields["aspect"]), counted(table.mentions[row, aspect], "mention")
+                said = f"{'scores' if numbers.scale else 'has a tone of'} {score} for {what}, from {count}"
+            text = f"{_noun(table)} “{one_line(table.names[row])}” {said}, against {average} for all reviews."
+            name = one_line(shortened(table.names[row], 40 if " " in table.names[row] else 16))
+            title = f"{name if name[:1].isalpha() and table.column == ITEMS else f'{_noun(table)} {name}'}: {what}"
+            yield Finding(kind, title, text, (number, row, column), fields)
+
+
+def _noun(table: Breakdown) -> str:
+    return "Item" if table.column == ITEMS else one_line(table.column[:1].upper() + table.column[1:])

@@ -1,0 +1,134 @@
+"""Every review of a dataset without its text, and ways to visit the text a part at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from schemas import tables
+from schemas.dataset import Dataset
+from schemas.scale import RatingScale
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.wording import ends
+
+NOBODY = -1
+COLUMNS = [name for name in tables.REVIEWS.names if name != "text"]
+_REVIEWS_AT_ONCE = 2_000
+_MOST_GROUPS = 10_000  # A kept column with more values is free text or an id, and would fill the memory.
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Stands in for a part of the page that the model or the data cannot give."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Names:
+    """Users, items or a kept column's values, numbered in the order of their names."""
+
+    names: list[str]
+    numbers: Integers  # [reviews]; NOBODY where the review names none
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray) -> Self:
+        names = column.unique().drop_null().sort()
+        numbers = pc.index_in(column, names).fill_null(NOBODY).to_numpy()
+        return cls(names.to_pylist(), numbers.astype(np.int64))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def at(self, rows: NDArray[np.int64 | np.bool_]) -> Self:
+        return type(self)(self.names, self.numbers[rows])
+
+    def sums(self, values: NDArray[np.generic] | None = None) -> Floats:
+        """[names]: the sum of each one's [reviews] values, or else the count of its reviews."""
+        return np.bincount(self.numbers + 1, values, len(self) + 1)[1:].astype(np.float64)
+
+    def means(self, values: Floats) -> Floats:
+        """[names]: the mean of each one's [reviews] values that are not NaN. NaN where there are none."""
+        counts = self.sums(~np.isnan(values))
+        return self.sums(np.nan_to_num(values)) / np.where(counts, counts, np.nan)
+
+    def spread(self, values: Floats) -> Floats:
+        """From [names] to [reviews], with 0 for those that name none."""
+        return np.append(values, 0)[self.numbers]
+
+    def name_at(self, row: int) -> str | None:
+        return None if self.numbers[row] == NOBODY else self.names[self.numbers[row]]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The reviews that have a text come first, then the ratings that have none."""
+
+    users: Names
+    items: Names
+    kept: dict[str, Names]  # Those kept columns whose values recur.
+    ratings: Floats  # NaN where there is none.
+    dates: NDArray[np.datetime64]  # NaT where there is none.
+    scale: RatingScale  # Empty for input with no ratings.
+
+    @classmethod
+    def of(cls, reviews: pa.Table, scale: RatingScale) -> Self:
+        groups = {name: Names.of(reviews[name]) for name in tables.kept_columns(reviews)}
+        kept = {name: own for name, own in groups.items() if 2 <= len(own) <= own.sums().sum() / 2}
+        users, items = Names.of(reviews["user_id"]), Names.of(reviews["item_id"])
+        return cls(users, items, kept, reviews["rating"].to_numpy(), reviews["date"].to_numpy(), scale)
+
+    def __len__(self) -> int:
+        return len(self.ratings)
+
+    @cached_property
+    def is_rated(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.ratings)
+
+    @cached_property
+    def heights(self) -> Floats:
+        """[reviews]: each rating, from 0 at the bottom of the scale to 1 at its top."""
+        low, high = ends(self.scale)
+        return (self.ratings - low) / (high - low)
+
+
+class Shards:
+    """Rows are numbered through train, dev and test, in the dataset's order. Then come the reviews with no rating."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.names = [
+            name for rated in (True, False) for split in tables.SPLITS for name in dataset.shards(split, rated=rated)
+        ]
+        self._starts = np.cumsum([0, *(dataset.files[name].rows or 0 for name in self.names)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def ledger(self) -> Ledger:
+        values = {column: set[str | None]() for column in self.dataset.kept_columns}
+        columns, parts = ["user_id", "item_id", "rating", "date"], []
+        for name in [*self.names, *self.dataset.names("ratings")]:
+            parts.append(self.dataset.read_table(name, [*columns, *values]))
+            values = {column: seen | set(parts[-1][column].unique().to_pylist()) for column, seen in values.items()}
+            values = {column: seen for column, seen in values.items() if len(seen) <= _MOST_GROUPS}
+        return Ledger.of(pa.concat_tables(part.select([*columns, *values]) for part in parts), self.dataset.scale)
+
+    def rows(self, split: str) -> Integers:
+        first = sum(map(self.dataset.rows, tables.SPLITS[: tables.SPLITS.index(split)]))
+        return first + np.arange(self.dataset.rows(split))
+
+    def parts(self, rows: Integers, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Integers, pa.Table]]:
+        """Those of these ascending rows that have a text, and their reviews."""
+        shards = np.split(rows, np.searchsorted(rows, self._starts[1:]))
+        for name, start, wanted in zip(self.names, self._starts, shards, strict=False):
+            if len(wanted):
+                shard = self.dataset.read_table(name, columns)
+                for part in np.split(wanted, range(_REVIEWS_AT_ONCE, len(wanted), _REVIEWS_AT_ONCE)):
+                    yield part, shard.take(part - start).combine_chunks()

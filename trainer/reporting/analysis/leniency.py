@@ -1,0 +1,75 @@
+"""Harsh and generous reviewers: rating = average + the item's quality + the reviewer's leniency."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.breakdown import Breakdown
+from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, chance_of_gaps, discoveries, pool, sharpened
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut
+from trainer.reporting.wording import ends
+
+_LEAST_REVIEWERS, _ROUNDS, _LISTED, _WELL_REVIEWED = 6, 20, 5, 10
+_ALPHA = 0.001  # Strict, as the F-test is rough on a few lopsided ratings.
+
+
+class Reviewer(NamedTuple):
+    name: str
+    reviews: int
+    mean: float
+    leniency: float
+
+
+@dataclass(frozen=True)
+class Leniency:
+    users: Floats  # [users]: how far above others each rates the same items
+    reviews: Floats  # [reviews]: the same of each one's author, judged by their other reviews alone
+    regulars: Integers  # The users with LEAST_VALUES reviews or more, harshest first.
+    gap: float  # Between the harshest tenth of them and the most generous.
+    extremes: list[Reviewer]  # Harshest first. Each differs from the rest on their own evidence.
+
+    @classmethod
+    def fit(cls, ledger: Ledger) -> Self | LeftOut:
+        rated = ledger.is_rated
+        users, items = ledger.users.at(rated), ledger.items.at(rated)
+        regulars = np.flatnonzero(users.sums() >= LEAST_VALUES)
+        if len(regulars) < _LEAST_REVIEWERS:
+            return LeftOut(f"Fewer than {_LEAST_REVIEWERS} people rated {LEAST_VALUES} times or more.")
+        ratings, lenient = ledger.ratings[rated], np.zeros(len(users))
+        for _ in range(_ROUNDS):
+            by_item = pool(items, ratings - users.spread(lenient))
+            rest = ratings - items.spread(by_item.means - by_item.overall)
+            by_user = pool(users, rest)
+            lenient = by_user.means - by_user.overall
+        regulars, tenth = regulars[np.argsort(lenient[regulars], kind="stable")], max(len(regulars) // 10, 1)
+        gap, (low, high) = lenient[regulars[-tenth:]].mean() - lenient[regulars[:tenth]].mean(), ends(ledger.scale)
+        if by_user.p > _ALPHA or gap < LEAST_GAP * (high - low):
+            return LeftOut(
+                "These reviews are too few to show that some people rate more harshly than others, if they do."
+            )
+        rest -= by_user.overall
+        counts, means, reviews = users.sums(), users.means(ratings), np.zeros(len(ledger))
+        others = (users.spread(users.sums(rest)) - rest) / (users.spread(counts - 1) + by_user.prior)
+        reviews[rated] = np.where(users.numbers == NOBODY, 0, others)
+        clear = regulars[discoveries(sharpened(chance_of_gaps(users, rest)[1]))[regulars]]
+        listed = [*clear[lenient[clear] < 0][:_LISTED], *clear[lenient[clear] > 0][-_LISTED:]]
+        extremes = [Reviewer(users.names[at], int(counts[at]), means[at], lenient[at]) for at in listed]
+        return cls(lenient, reviews, regulars, float(gap), extremes)
+
+    def histogram(self) -> tuple[Integers, Floats]:
+        """Of the regulars' leniencies: counts, and the edges between them."""
+        reach = np.abs(values := self.users[self.regulars]).max()
+        return np.histogram(values, np.linspace(-reach, reach, 31 if len(values) > 150 else 13))
+
+
+def most_corrected(items: Breakdown) -> list[int]:
+    """The rows whose mean the correction lifts most, then those that it lowers most, among the well reviewed."""
+    if items.corrected is None or not items.compares:
+        return []
+    shifts = items.scores[:, -1] - items.corrected
+    rows = 1 + np.flatnonzero(items.reviews[1:] >= min(_WELL_REVIEWED, items.reviews[: 4 * _LISTED].min()))
+    ranked = sorted(rows[~np.isnan(shifts[rows])].tolist(), key=shifts.__getitem__)
+    return list(dict.fromkeys([*ranked[:_LISTED], *ranked[-_LISTED:]]))

@@ -1,0 +1,123 @@
+"""Sentence rows, summed to a few numbers for each mention. A mention is one review naming one aspect."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from schemas.ragged import lengths_and_values, owners_of
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.tone.rows import NEUTRAL, review_numbers
+
+COMPLAINT, PRAISE = SIDES = 0, 1
+ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]
+QUOTED_TONE = 0.5  # A milder clause counts, but is too often misread to be shown.
+_USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
+_QUOTED_BYTES = 12, 300
+_LENGTH_POWER = 0.5  # A long clause is partly about other things.
+_REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
+_HALO = 0.5  # The share of the tone of a review's other aspects that is taken to be its author's mood.
+_HALO_PRIOR = 2
+
+# Where a clause is in its review. Its merit as a quote is positive if it has a plain tone and plainly one aspect.
+CLAUSE = np.dtype([("merit", np.float32), ("sentence", np.int32), ("offset", np.int32), ("length", np.int32)])
+_MENTION = np.dtype(
+    [
+        ("review", np.int64),
+        ("aspect", np.int8),
+        ("tone", np.float32),
+        ("weight", np.float32),
+        ("rest_tone", np.float32),  # Summed over the review's clauses on other aspects.
+        ("rest_count", np.float32),
+        ("says", np.bool_, 2),
+        ("clauses", CLAUSE, 2),
+    ]
+)
+_TEXT = np.dtype([("has_tone", np.bool_), ("has_aspect", np.bool_), ("mass", np.float32, 2)])
+
+
+@dataclass(frozen=True)
+class Mentions:
+    aspect_names: list[str]
+    reviews: Integers  # [mentions]: rows of the ledger, ascending
+    aspects: Integers  # [mentions], as are the next three
+    tones: Floats
+    weights: Floats
+    moods: Floats  # The part of the tone that the review's other aspects account for.
+    says: NDArray[np.bool_]  # [mentions, sides]: whether a clause complains, and whether one praises
+    clauses: NDArray[np.void]  # [mentions, sides]: the CLAUSE that does so best
+    read: Integers  # The rows whose text has a tone: what every share is a share of.
+    mass: NDArray[np.float32]  # [texts, sides]: the summed strength of all complaints, and of all praise
+    coverage: float  # The share of texts that name an aspect.
+
+    @classmethod
+    def collect(cls, parts: Iterable[pa.Table], core_words: Mapping[str, str]) -> Self:
+        """From sentence rows, whole reviews at a time. `core_words` has a pattern for each aspect, or else ""."""
+        mention_parts, text_parts = [np.zeros(0, _MENTION)], [np.zeros(0, _TEXT)]
+        for rows in parts:
+            found, texts = _summed(rows, core_words)
+            found["review"] += sum(map(len, text_parts))
+            mention_parts.append(found)
+            text_parts.append(texts)
+        found, texts = np.concatenate(mention_parts), np.concatenate(text_parts)
+        tones, weights = found["tone"].astype(np.float64), found["weight"].astype(np.float64)
+        usual = tones @ weights / max(weights.sum(), 1e-12)
+        moods = _HALO * (found["rest_tone"] - usual * found["rest_count"]) / (found["rest_count"] + _HALO_PRIOR)
+        return cls(
+            list(core_words),
+            *(found["review"].copy(), found["aspect"].astype(np.int64), tones, weights, moods),
+            *(found["says"].copy(), found["clauses"].copy(), np.flatnonzero(texts["has_tone"]), texts["mass"].copy()),
+            float(texts["has_aspect"].sum() / max(len(texts), 1)),
+        )
+
+    def counts(self, groups: Integers, size: int, side: int | None = None) -> Integers:
+        """[size, aspects]: each group's mentions, or those on one side. `groups` is [reviews], with -1 for none."""
+        width = len(self.aspect_names)
+        cells = (groups[self.reviews] + 1) * width + self.aspects
+        cells = cells if side is None else cells[self.says[:, side]]
+        return np.bincount(cells, minlength=(size + 1) * width).reshape(size + 1, width)[1:]
+
+
+def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    review, tones = review_numbers(rows), rows["tone"].to_numpy().astype(np.float64)
+    aspect_counts, names = lengths_and_values(rows["aspects"])
+    strengths = np.nan_to_num(tones)[:, None] * [-1, 1]  # [rows, sides]
+    texts = np.zeros(review[-1] + 1 if len(review) else 0, _TEXT)
+    texts["has_tone"], texts["has_aspect"] = np.bincount(review, ~np.isnan(tones)), np.bincount(review, aspect_counts)
+    for side in SIDES:
+        texts["mass"][:, side] = np.bincount(review, strengths[:, side] * (strengths[:, side] >= NEUTRAL))
+
+    # From here on, one value for each pair of a clause and an aspect, in the order of their mentions.
+    clause, aspect = owners_of(aspect_counts), pc.index_in(names, pa.array(list(core_words), pa.string())).to_numpy()
+    order = np.argsort(review[clause] * len(core_words) + aspect, kind="stable")
+    order = order[~np.isnan(tones[clause[order]])]
+    clause, aspect = clause[order], aspect[order]
+    _, firsts, mention = np.unique(review[clause] * len(core_words) + aspect, return_index=True, return_inverse=True)
+    text, tone, shared = rows["text"].take(clause), tones[clause], aspect_counts[clause]
+    sizes = pc.binary_length(text).to_numpy()
+    weights = (_USUAL_BYTES / sizes.clip(min=_SHORT_BYTES)) ** _LENGTH_POWER / shared
+
+    found, total = np.zeros(len(firsts), _MENTION), np.bincount(mention, weights)
+    found["review"], found["aspect"] = review[clause[firsts]], aspect[firsts]
+    found["tone"], found["weight"] = np.bincount(mention, weights * tone) / total, total**_REPEAT_POWER
+    for name, values in (("rest_tone", tone), ("rest_count", np.ones(len(tone)))):
+        found[name] = np.bincount(review[clause], values / shared)[found["review"]] - np.bincount(mention, values)
+
+    is_plain = (np.abs(tone) >= QUOTED_TONE) & (shared == 1) & (sizes >= _QUOTED_BYTES[0]) & (sizes <= _QUOTED_BYTES[1])
+    for number, pattern in enumerate(core_words.values()):
+        own = np.flatnonzero(is_plain & (aspect == number))
+        is_plain[own] = pc.match_substring_regex(text.take(own), pattern, ignore_case=True).to_numpy()
+    readable = np.exp(-0.25 * np.log(sizes.clip(min=1) / _USUAL_BYTES) ** 2)
+    places = rows["sentence"].to_numpy()[clause], rows["offset"].to_numpy()[clause], pc.utf8_length(text).to_numpy()
+    for side in SIDES:
+        strength = strengths[clause, side]
+        merits = np.where(is_plain & (strength > 0), strength * readable, strength - 1)
+        best = np.lexsort((-merits, mention))[firsts]
+        found["says"][:, side] = strength[best] >= NEUTRAL
+        found["clauses"][:, side] = np.rec.fromarrays([own[best] for own in (merits, *places)], CLAUSE)
+    return found, texts

@@ -1,0 +1,45 @@
+"""The share of reviewers who put each aspect first: Table 8 of the HUAN paper, or its like for other models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from schemas.cli import say
+from trainer.evaluation.metrics import Floats
+from trainer.models.base import Model
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Shards
+from trainer.reporting.analysis.mentions import Mentions
+
+
+@dataclass(frozen=True)
+class Priorities:
+    by_attention: bool  # Else by how much each reviewer writes.
+    reviewers: int
+    shares: list[tuple[str, float]]  # Largest first.
+
+
+def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model | None) -> Priorities | LeftOut:
+    if not len(ledger.users):
+        return LeftOut("The reviews do not say who wrote them.")
+    names = mentions.aspect_names
+    totals = np.zeros((len(ledger.users) + 1, len(names)))  # The last row takes the anonymous.
+    by_attention = bool(model and model.has_aspect_attention)
+    if model and by_attention:
+        say("summing the attention over aspects, which takes a pass of the model over every review")
+        for rows, reviews in shards.parts(np.flatnonzero(ledger.users.numbers != NOBODY)):
+            gamma = model.aspect_weights(reviews)  # Equation 28.
+            np.add.at(totals, ledger.users.numbers[rows], gamma[:, :-1])  # Equation 29, without `others`.
+    else:
+        np.add.at(totals, (ledger.users.numbers[mentions.reviews], mentions.aspects), mentions.weights)
+    totals = totals[:-1][totals[:-1].any(axis=1)]
+    if not len(totals):
+        return LeftOut("No named reviewer mentions an aspect.")
+    shares = sorted(zip(names, _first_places(totals).tolist(), strict=True), key=lambda pair: -pair[1])
+    return Priorities(by_attention, len(totals), shares)
+
+
+def _first_places(totals: Floats) -> Floats:
+    """[users, aspects] to each aspect's share of users. A tie is shared."""
+    firsts = totals >= totals.max(axis=1, keepdims=True) * (1 - 1e-6)
+    shares: Floats = (firsts / firsts.sum(axis=1, keepdims=True)).mean(axis=0)
+    return shares

@@ -1,0 +1,125 @@
+"""How well the model does on held-out reviews."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from schemas.scale import RatingScale
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats, calibration_error, row_scores
+from trainer.reporting.analysis.evidence import Z, wilson
+from trainer.reporting.analysis.held_out import HeldOut
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Shards
+
+_MOST_BANDS = 11
+_HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    margin: float
+    within_a_step: float
+    mae: float
+
+
+class Bin(NamedTuple):
+    confidence: float
+    accuracy: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Trust:
+    split: str
+    count: int
+    model: Score
+    no_history: Score | LeftOut
+    history_gain: tuple[float, float] | None  # In accuracy, and half its interval.
+    majority: Score
+    commonest: float
+    beats_guessing: bool
+    bands: list[str]
+    confusion: list[list[int]]  # By given rating, then by predicted.
+    calibration_error: float
+    calibration: list[Bin] | LeftOut
+    by_history: list[tuple[str, int, float, float | None]] | LeftOut  # Length, reviews, accuracy; that without.
+
+    @classmethod
+    def of(cls, ledger: Ledger, shards: Shards, held: HeldOut) -> Self:
+        scale, classes = ledger.scale, held.classes
+        authors = ledger.users.numbers[held.rows]
+        clusters = np.unique(np.where(authors == NOBODY, -1 - held.rows, authors), return_inverse=True)[1]
+
+        def score(probabilities: Floats) -> Score:
+            each = row_scores(probabilities, classes, scale)
+            near = np.abs(probabilities.argmax(axis=1) - classes) <= 1
+            return Score(each["accuracy"].mean(), _margin(each["accuracy"], clusters), near.mean(), each["mae"].mean())
+
+        commonest = np.bincount(scale.classes(ledger.ratings[shards.rows("train")])).argmax()
+        right = (held.probabilities.argmax(axis=1) == classes).astype(np.float64)
+        without = None if isinstance(held.no_history, LeftOut) else held.no_history.argmax(axis=1) == classes
+        over_guessing = right - (classes == commonest)
+        return cls(
+            held.split,
+            len(classes),
+            score(held.probabilities),
+            held.no_history if isinstance(held.no_history, LeftOut) else score(held.no_history),
+            None if without is None else ((right - without).mean(), _margin(right - without, clusters)),
+            score(np.eye(len(scale))[np.full(len(classes), commonest)]),
+            scale.values[commonest],
+            over_guessing.mean() > _margin(over_guessing, clusters),
+            *_confusion(classes, held.probabilities.argmax(axis=1), scale),
+            calibration_error(held.probabilities, classes),
+            _calibration(held.probabilities.max(axis=1), right),
+            _by_history(held.history_lengths, right, without),
+        )
+
+
+def _margin(values: Floats, clusters: Integers) -> float:
+    """Half a mean's interval. One author's reviews are not independent, and a handful can all agree by chance."""
+    above = values - values.mean()
+    squares = max((np.bincount(clusters, above) ** 2).sum(), (above**2).sum(), 1)
+    return float(min(Z * np.sqrt(squares) / len(values), 1))
+
+
+def _confusion(given: Integers, predicted: Integers, scale: RatingScale) -> tuple[list[str], list[list[int]]]:
+    """A long scale is shown in bands."""
+    width = -(-len(scale) // _MOST_BANDS)
+    bands = [scale.values[first : first + width] for first in range(0, len(scale), width)]
+    counts = np.zeros((len(bands), len(bands)), np.int64)
+    np.add.at(counts, (given // width, predicted // width), 1)
+    return [f"{band[0]:g}" if len(band) == 1 else f"{band[0]:g}–{band[-1]:g}" for band in bands], counts.tolist()
+
+
+def _filled(bins: Integers) -> Integers:
+    """Those with enough reviews to be worth drawing."""
+    return np.flatnonzero(np.bincount(bins) >= np.clip(len(bins) // 50, 5, 20))
+
+
+def _calibration(confidences: Floats, right: Floats) -> list[Bin] | LeftOut:
+    bins = (confidences * 10).astype(int).clip(max=9)
+    filled = _filled(bins)
+    if not len(filled):
+        return LeftOut("Too few reviews were held out.")
+    counts = np.bincount(bins)[filled]
+    sure, hits = (np.bincount(bins, values)[filled] for values in (confidences, right))
+    return list(map(Bin, sure / counts, hits / counts, *wilson(hits, counts)))
+
+
+def _by_history(
+    lengths: Integers, right: Floats, without: np.ndarray | None
+) -> list[tuple[str, int, float, float | None]] | LeftOut:
+    if not lengths.any():
+        return LeftOut("No held-out review has an author with a history.")
+    bins = np.searchsorted(list(_HISTORY_BINS.values()), lengths, side="right") - 1
+    filled = _filled(bins)
+    if not len(filled):
+        return LeftOut("Too few reviews were held out.")
+    members = {list(_HISTORY_BINS)[at]: bins == at for at in filled}
+    return [
+        (name, int(own.sum()), right[own].mean(), None if without is None else without[own].mean())
+        for name, own in members.items()
+    ]

@@ -1,0 +1,99 @@
+"""Sentiment words that stand for different ratings from different people: the idea of the P-CNN paper."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from schemas.ragged import lengths_and_values, owners_of
+from trainer.data.text import Integers, Text
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.evidence import critical_z
+from trainer.reporting.analysis.ledger import Ledger, LeftOut
+from trainer.reporting.analysis.leniency import Leniency
+from trainer.reporting.analysis.vocabulary import Vocabulary
+
+_LEAST_REVIEWERS = 10
+_COMMONEST, _STRONGEST, _SHOWN = 150, 20, 8  # The second is for each of praise and blame.
+_MOST_CAPITALISED = 0.5  # Past this share of its uses, a word is a name.
+_NEGATION_REACH = 3
+
+
+class WordGap(NamedTuple):
+    word: str
+    token: int
+    harsh: float
+    generous: float
+
+
+@dataclass(frozen=True)
+class Words:
+    gaps: list[WordGap]  # The widest first. Each is clearly wider than `usual`.
+    usual: WordGap  # Of any review.
+
+
+def divisive_words(ledger: Ledger, leniency: Leniency, vocabulary: Vocabulary) -> Words | LeftOut:
+    """Compares the third of reviews with the harshest authors and the third with the most generous.
+
+    Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
+    """
+    lexicon, texts = _sentiment_words(vocabulary), len(vocabulary.shards)
+    rows = np.flatnonzero((np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated)[:texts])
+    thirds = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
+    tokens = lexicon["token"].to_numpy()
+    # Each is [2, words + 1]: for the harsh and the generous, and last for any review.
+    users, means, errors = np.stack([_by_word(ledger, vocabulary, np.sort(own), tokens) for own in thirds[::2]], axis=1)
+    # The lexicon holds any word with one polar sense, "time" too. These are the most polar here.
+    polarity = np.sign(lexicon["positive"].to_numpy() - lexicon["negative"].to_numpy())
+    strength = polarity * (means[:, :-1] - means[:, -1:]).mean(axis=0) * (users.min(axis=0)[:-1] >= _LEAST_REVIEWERS)
+    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]
+    tested = np.concatenate([order[polarity[order] == sign][:_STRONGEST] for sign in (1, -1)])
+    gaps = means[1] - means[0]
+    clear = tested[(gaps - gaps[-1] > critical_z(len(tested)) * np.hypot(*errors))[tested]]
+    if not len(clear):
+        return LeftOut("No word is shown to divide harsh and generous reviewers more than any review does.")
+    chosen = clear[np.argsort(-gaps[clear], kind="stable")][:_SHOWN]
+    found = [WordGap(lexicon["word"][at].as_py(), int(tokens[at]), *means[:, at]) for at in chosen]
+    return Words(found, WordGap("any review", 0, *means[:, -1]))
+
+
+def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
+    """The lexicon's common words, less names, stop words, and parts of words such as the "non" of "non-smoking"."""
+    shards, lexicon = vocabulary.shards, vocabulary.shards.dataset.lexicon
+    is_name = shards.dataset.vocabulary["capitalised"].take(lexicon["token"]).to_numpy() > _MOST_CAPITALISED
+    is_content = np.array([vocabulary.is_content_word(word) for word in lexicon["word"].to_pylist()], bool)
+    lexicon = lexicon.filter(is_content & ~is_name)[:_COMMONEST]
+    _, reviews = next(shards.parts(np.arange(len(shards)), ["tokens", "sentences"]))
+    sentences = lengths_and_values(reviews["sentences"])[1]
+    hyphenated = " ".join(sentences.filter(pc.match_substring(sentences, "-")).to_pylist()).lower()
+    prefixes = re.findall(r"\b(\w+)-\w", hyphenated)
+    uses = np.bincount(Text.of(reviews).tokens, minlength=shards.dataset.vocabulary.num_rows)
+    is_whole = [3 * prefixes.count(own["word"]) <= uses[own["token"]] for own in lexicon.to_pylist()]
+    return lexicon.filter(pa.array(is_whole, pa.bool_()))
+
+
+def _by_word(ledger: Ledger, vocabulary: Vocabulary, rows: Integers, tokens: Integers) -> Floats:
+    """For each word, then for any: who used it in these reviews, the mean rating, and its error by author."""
+    is_negation = np.isin(vocabulary.shards.dataset.vocabulary["word"].to_pylist(), list(vocabulary.negations))
+    columns, width = np.full(len(is_negation), -1), len(tokens) + 1
+    columns[tokens] = np.arange(len(tokens))
+    uses = ratings = sparse.csr_array((len(ledger.users), width))
+    for part, reviews in vocabulary.shards.parts(rows, ["tokens"]):
+        text = Text.of(reviews)
+        sentence = owners_of(text.sentence_lengths)
+        found, negates = columns[text.tokens], is_negation[text.tokens]
+        for step in range(1, _NEGATION_REACH + 1):
+            found[step:][negates[:-step] & (sentence[:-step] == sentence[step:])] = -1
+        pairs = (np.repeat(part, text.review_lengths) * width + found)[found >= 0]
+        review, word = np.divmod(np.union1d(pairs, part * width + len(tokens)), width)
+        places = ledger.users.numbers[review], word
+        uses = uses + sparse.csr_array((np.ones(len(word)), places), uses.shape)
+        ratings = ratings + sparse.csr_array((ledger.ratings[review], places), uses.shape)
+    users, counts = (uses > 0).sum(axis=0), uses.sum(axis=0).clip(min=1)
+    means = ratings.sum(axis=0) / counts
+    squares = ((ratings - uses * means) ** 2).sum(axis=0) + ledger.ratings[rows].var()  # A few may agree by chance.
+    return np.stack([users, means, np.sqrt(squares) / counts])

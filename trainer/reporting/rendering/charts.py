@@ -1,0 +1,50 @@
+"""The axes of the charts. The templates draw them as SVG, placed in percent, so that text keeps its size on a phone."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_MOST_TICKS = 4
+
+
+@dataclass(frozen=True)
+class Axis:
+    start: float  # At the left or the top.
+    end: float
+    ticks: list[tuple[float, str]]
+
+    @classmethod
+    def around(cls, values: ArrayLike, label: Callable[[float], str] = "{:g}".format, *, upward: bool = False) -> Self:
+        """From one round number to another."""
+        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        high = high if high > low else low + 1
+        unit = 10.0 ** math.floor(math.log10((high - low) / _MOST_TICKS))
+        step = next(unit * own for own in (1, 2, 5, 10, 20) if (high - low) / (unit * own) <= _MOST_TICKS)
+        marks = [round(step * at, 9) for at in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+        start, end = (marks[-1], marks[0]) if upward else (marks[0], marks[-1])
+        return cls(start, end, [(mark, label(mark).replace("-", "−")) for mark in marks])
+
+    @classmethod
+    def of_periods(cls, starts: NDArray[np.datetime64]) -> Self:
+        """Period i runs from i to i + 1. Ticks fall on the first of a year or month, where there are enough."""
+        for unit, style in (("Y", "%Y"), ("M", "%b %Y"), ("D", "%d %b")):
+            places = np.flatnonzero(np.diff(starts.astype(f"datetime64[{unit}]").view(np.int64), prepend=0))
+            places = places[int(starts[0].astype(f"datetime64[{unit}]") != starts[0]) :]
+            if len(places) >= 2 or unit == "D":
+                places = places[:: -(-len(places) // _MOST_TICKS) or 1]
+                ticks = [(at + 0.5, f"{starts[at].item():{style}}".lstrip("0")) for at in places.tolist()]
+                break
+        return cls(0, len(starts), ticks)
+
+    def __call__(self, value: float) -> str:
+        return f"{self._place(value):.1f}%"
+
+    def length(self, first: float, second: float) -> str:
+        return f"{abs(self._place(first) - self._place(second)):.1f}%"
+
+    def _place(self, value: float) -> float:
+        return min(max(100 * (value - self.start) / (self.end - self.start), 0), 100)
