@@ -1,16 +1,21 @@
 """From reviews to a report: writes dataset/, model/, sentences/ and report.html, skipping what is up to date."""
 
+import argparse
 import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
 from pipelines.dataset.check import check_input
-from pipelines.dataset.settings import add_dataset_flags
+from pipelines.dataset.settings import Trained, add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
+from pipelines.ingest.options import add_input_flags
+from pipelines.selection.settings import add_selection_flags
 from schemas import storage
 from schemas.cli import Parser, exit_status, say
 from schemas.dataset import Dataset
-from schemas.extras import require_report
+from schemas.errors import UserError
+from schemas.extras import require_report, require_torch
+from schemas.folder import MODEL, find_manifest
 from schemas.output import require_writable
 from trainer import report, train
 from trainer.reporting.settings import ReportSettings
@@ -21,12 +26,14 @@ def main(argv: Sequence[str]) -> None:
     parser = Parser("pipelines.run", __doc__)
     parser.add_argument("--output", metavar="DIR", help="the folder to write, local or gs://")
     parser.add_argument("--overwrite", action="store_true", help="replace the stages that are out of date")
+    parser.add_argument("--trained", metavar="MODEL", help="report on new reviews with this model, and train none")
     add_dataset_flags(parser)
     train.add_flags(parser)
     report.add_flags(parser)
     flags, beam_flags = parser.parse_known_args(argv)
+    reused = _use_trained(parser, flags) if flags.trained else None
     if flags.check:
-        check_input(flags, beam_flags)
+        check_input(flags, beam_flags, reused.options if reused else None)
         return
     if not flags.output:
         parser.error("--output is required, except with --check")
@@ -43,8 +50,10 @@ def main(argv: Sequence[str]) -> None:
     names = ("dataset", "model", "sentences", "report.html")
     data, model, sentences, page = (storage.join(flags.output, name) for name in names)
     files = ReportFiles(page)
+    if reused and find_manifest(storage.absolute(model), MODEL):
+        raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
 
-    preprocessing = Preprocessing(flags, beam_flags, data)
+    preprocessing = Preprocessing(flags, beam_flags, data, reused)
     if preprocessing.stage().is_up_to_date:
         say("[1/4] The dataset is up to date.")
     else:
@@ -59,7 +68,10 @@ def main(argv: Sequence[str]) -> None:
         say(f"{describe_dataset(dataset)}\n")
 
     settings = Settings.from_flags(flags)
-    if (stage := model_stage(data, model, settings)).is_up_to_date:
+    if reused:
+        model = flags.trained
+        say(f"[2/4] Using the model in {model}.")
+    elif (stage := model_stage(data, model, settings)).is_up_to_date:
         say("[2/4] The model is up to date.")
     else:
         files.check_writable()
@@ -84,8 +96,28 @@ def main(argv: Sequence[str]) -> None:
         say("[4/4] The report is up to date.")
     else:
         say("[4/4] Writing the report.")
-        facts = reporting.write_report(data, model, page, look, overwrite=flags.overwrite, sentences=sentences)
+        facts = reporting.write_report(
+            data, model, page, look, overwrite=flags.overwrite, sentences=sentences, new_reviews=bool(reused)
+        )
     print("", *(f"- {fact}" for fact in facts), "", f"Report: {storage.absolute(page)}", sep="\n")
+
+
+def _use_trained(parser: Parser, flags: argparse.Namespace) -> Trained:
+    """Only the flags that read, filter and report still count. The model decides the others."""
+    require_torch()
+    from pipelines.scoring.sources import adopt_settings
+    from trainer.model_folder import ModelFolder
+
+    counting = Parser("")
+    for add_flags in (add_input_flags, add_selection_flags, report.add_flags):
+        add_flags(counting)
+    kept = {"output", "overwrite", "trained", "check", *vars(counting.parse_args(["--input", ""]))}
+    for name, default in vars(parser.parse_args(["--input", ""])).items():
+        if (name not in kept or name.startswith("split")) and getattr(flags, name) != default:
+            say(f"warning: --{name} has no effect with --trained.")
+            setattr(flags, name, default)
+    model = ModelFolder(flags.trained)
+    return Trained(model, model.identity, adopt_settings(flags, model))
 
 
 if __name__ == "__main__":

@@ -31,13 +31,13 @@ _SAMPLED_PARTS = 16
 _SHOWN = 5
 
 
-def check_input(flags: argparse.Namespace, beam_flags: list[str]) -> None:
+def check_input(flags: argparse.Namespace, beam_flags: list[str], options: InputOptions | None = None) -> None:
     """Mistakes in the other flags are found too."""
     if beam_flags:
         from pipelines.launch.flags import parse
 
         parse(beam_flags)
-    plan = inspect_input(flags.input, InputOptions.from_flags(flags), skip_folder=flags.output)
+    plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields)
     for line in describe_input(plan, settings.input, settings.selection, read_user_ids(flags.forget)):
         print(line, flush=True)
@@ -60,7 +60,13 @@ def describe_input(
     try:
         rules, settled = _select(sample.records, tally, flags, selection)
         tally += settled
-        origin = "from --rating_scale" if flags.rating_scale else "fitted on the sample"
+        origin = (
+            "from --rating_scale"
+            if flags.rating_scale
+            else "the model's"
+            if flags.trained_scale
+            else "fitted on the sample"
+        )
         yield f"Rating scale: {rules.scale} ({origin})"
         yield from describe_rows({"read": sample.read, **account.outcomes(tally)}, tally.remarks, tally.placeholders)
         yield from ["The filters on users are not applied here."] * selection.filters_users

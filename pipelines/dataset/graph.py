@@ -9,6 +9,7 @@ from pipelines.core.counting import AddAll
 from pipelines.dataset.publishing import Publish, WriteArtefacts
 from pipelines.dataset.reviews import WriteReviews
 from pipelines.dataset.settings import DatasetSettings
+from pipelines.dataset.trained import ReuseFitted
 from pipelines.ingest.tasks import Tasks
 from pipelines.profiles.counts import item_profiles, user_profiles
 from pipelines.profiles.transforms import FitLexicon, WriteProfiles
@@ -19,18 +20,30 @@ from schemas.scale import RatingScale
 
 
 def build_graph(
-    pipeline: beam.Pipeline, output: Output, tasks: Tasks, settings: DatasetSettings, details: dict[str, Any]
+    pipeline: beam.Pipeline,
+    output: Output,
+    tasks: Tasks,
+    settings: DatasetSettings,
+    details: dict[str, Any],
+    reused: ReuseFitted | None = None,
 ) -> None:
     selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection)
     scale = selected["rules"] | "Scale" >> beam.Map(lambda rules: rules.scale).with_output_types(RatingScale)
-    text_rules = (selected["chunks"], selected["rules"]) | FitLanguage(output, settings.language)
+    if reused:
+        text_rules = pipeline | "TextRules" >> beam.Create([reused.text_rules], reshuffle=False)
+    else:
+        text_rules = (selected["chunks"], selected["rules"]) | FitLanguage(output, settings.language)
     keys, words = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(output, settings.splitter)
 
-    train_tokens = (words, text_rules) | FitVocabulary(
-        output, tasks.buckets, settings.min_count, settings.max_vocabulary
-    )
-    aspects = (keys, train_tokens) | FitAspects(output, settings.seeds, settings.expansion)
-    lexicon = train_tokens | FitLexicon(output, settings.lexicon)
+    if reused:
+        train_tokens, aspects, lexicon, artefacts = words | reused
+    else:
+        train_tokens = (words, text_rules) | FitVocabulary(
+            output, tasks.buckets, settings.min_count, settings.max_vocabulary
+        )
+        aspects = (keys, train_tokens) | FitAspects(output, settings.seeds, settings.expansion)
+        lexicon = train_tokens | FitLexicon(output, settings.lexicon)
+        artefacts = (aspects, lexicon) | WriteArtefacts(output, settings.splitter)
 
     reviews = (keys, scale, aspects, lexicon) | WriteReviews(output)
     user_files, user_tally = (reviews["users"], scale) | WriteProfiles(output, "users", user_profiles, tasks.buckets)
@@ -38,6 +51,5 @@ def build_graph(
 
     tally = (selected["tally"], reviews["tally"], user_tally, item_tally) | "Tally" >> AddAll()
     coverage = (reviews["coverage"],) | "Coverage" >> AddAll()
-    artefacts = (aspects, lexicon) | WriteArtefacts(output, settings.splitter)
     files = selected["unread"], selected["settled"], reviews["files"], user_files, item_files, artefacts
     _ = (tally, coverage, aspects, scale, train_tokens, *files) | Publish(output, tasks.count, details)

@@ -6,7 +6,8 @@ from importlib import metadata
 from typing import Any
 
 from pipelines.dataset.graph import build_graph
-from pipelines.dataset.settings import DatasetSettings, changed_settings
+from pipelines.dataset.settings import DatasetSettings, Trained, changed_settings
+from pipelines.dataset.trained import ReuseFitted
 from pipelines.ingest.files import fingerprint
 from pipelines.ingest.forgotten import describe_users, read_user_ids
 from pipelines.ingest.options import InputOptions
@@ -25,19 +26,22 @@ _LIBRARIES = "apache-beam ftfy icu4py numpy pyarrow pycld2 pystemmer regex sciki
 class Preprocessing:
     """Making one checks all that can be checked without writing."""
 
-    def __init__(self, flags: argparse.Namespace, beam_flags: list[str], folder: str) -> None:
-        self.folder = folder
+    def __init__(
+        self, flags: argparse.Namespace, beam_flags: list[str], folder: str, trained: Trained | None = None
+    ) -> None:
+        self.folder, self._trained = folder, trained
         stanza = flags.splitter == "stanza"
         self._launcher = Launcher(beam_flags, paths=[flags.input, folder], extras=("stanza",) * stanza)
-        self._plan = inspect_input(flags.input, InputOptions.from_flags(flags), skip_folder=flags.output)
+        options = trained.options if trained else InputOptions.from_flags(flags)
+        self._plan = inspect_input(flags.input, options, skip_folder=flags.output)
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields)
-        self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza else None
+        self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza and not trained else None
         self._forgotten = read_user_ids(flags.forget)
         self._recipe: dict[str, Any] = {
             "input": {"files": len(self._plan.files), "fingerprint": fingerprint(self._plan.files)},
             "settings": self._settings.to_json()
             | {"stanza_model": self._stanza_model and checksum(self._stanza_model)}
-            | {"forget": describe_users(self._forgotten)},
+            | {"forget": describe_users(self._forgotten), "trained": trained and trained.identity},
         }
 
     def run(self, *, overwrite: bool) -> Dataset | None:
@@ -47,7 +51,8 @@ class Preprocessing:
         self._plan.report()
         versions = {name: metadata.version(name) for name in _LIBRARIES.split()}
         details = self._recipe | {
-            "input_format": DATASET.version,  # A model keeps it: each format's rules choose other columns.
+            # A model keeps it: each format's rules choose other columns, and other tokens.
+            "input_format": self._trained.model.text_format if self._trained else DATASET.version,
             "layouts": list(map(asdict, self._plan.layouts)),
             "date_order": self._plan.date_order,
             "versions": versions,
@@ -56,8 +61,9 @@ class Preprocessing:
             tasks = Tasks.stage(self._plan, output, self._forgotten)
             if self._stanza_model:
                 storage.write_bytes(output.scratch(SPLITTER_FILE), self._stanza_model)
+            reused = ReuseFitted.stage(self._trained.model, output) if self._trained else None
             ran = self._launcher.run(
-                lambda pipeline: build_graph(pipeline, output, tasks, self._settings, details),
+                lambda pipeline: build_graph(pipeline, output, tasks, self._settings, details, reused),
                 output=output,
                 input_bytes=self._plan.text_bytes,
                 progress=lambda: _progress(output),

@@ -4,18 +4,27 @@ import argparse
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipelines.aspects.seeds import EXPANSIONS, Seeds, load_seeds, preset_names
 from pipelines.ingest.anonymous import PLACEHOLDERS
-from pipelines.ingest.options import InputFlags, add_input_flags
+from pipelines.ingest.options import InputFlags, InputOptions, add_input_flags
 from pipelines.profiles.lexicon import LexiconSettings
 from pipelines.selection.settings import SelectionSettings, add_selection_flags
 from pipelines.text.detection import parse_language
 from schemas.changes import changed_flags
 from schemas.cli import positive_int
+from schemas.dataset import Fitted
 from schemas.errors import UserError
 from schemas.scale import RatingScale
+
+
+class Trained(NamedTuple):
+    """A model whose artefacts are applied, where others would be fitted."""
+
+    model: Fitted
+    identity: str
+    options: InputOptions  # To read the reviews as its training file was read.
 
 
 @dataclass(frozen=True)

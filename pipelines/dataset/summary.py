@@ -18,6 +18,8 @@ _SPLIT_BY = {"column": "the split column", "random": "a hash of user and text", 
 
 
 def describe_dataset(dataset: Dataset) -> str:
+    if dataset.manifest["settings"].get("trained"):  # Nothing was split or fitted.
+        return "\n".join(_rows(dataset))
     return "\n".join([*_counts(dataset), *_languages(dataset), "", *_aspects(dataset), "", f"Dataset: {dataset.path}"])
 
 
@@ -27,11 +29,15 @@ def describe_rows(counts: Mapping[str, int], remarks: Mapping[str, int], placeho
     return [read, *describe_remarks(remarks), *describe_placeholders(placeholders)]
 
 
-def _counts(dataset: Dataset) -> Iterator[str]:
+def _rows(dataset: Dataset) -> Iterator[str]:
     yield from describe_rows(*(dataset.manifest[key] for key in ("counts", "remarks", "placeholder_users")))
     if reasons := dataset.manifest["reject_reasons"]:
         listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
+
+
+def _counts(dataset: Dataset) -> Iterator[str]:
+    yield from _rows(dataset)
     splits = ", ".join(f"{dataset.rows(split, rated=bool(dataset.scale)):,} {split}" for split in tables.SPLITS)
     yield f"Split by {_SPLIT_BY[dataset.manifest['settings']['split']]}: {splits}."
     users, items = (rows_in(own, dataset.files.values()) for own in ("users", "items"))

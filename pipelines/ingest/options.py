@@ -26,6 +26,7 @@ class InputFlags:
     columns: Mapping[str, str] = field(default_factory=dict)  # By field. "" leaves a field out.
     keep: tuple[str, ...] = ()
     rating_scale: RatingScale | None = None
+    trained_scale: RatingScale | None = None  # A model's. Unlike the flag, it does not promise that there are ratings.
     rating_words: Mapping[str, float | None] = field(default_factory=dict)
     max_rejects: float = 0.05
     date_order: str | None = None

@@ -27,6 +27,15 @@ def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOption
     return replace(options, anonymous_users=model.anonymous_users) if flags.anonymous_users is None else options
 
 
+def adopt_settings(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
+    """For a dataset of new reviews: set the flags as the model needs them, and say how to read the input."""
+    options = as_in_training(options_from(flags, model), model, "scoring")
+    flags.keep, flags.anonymous_users, flags.trained_scale = options.keep, options.anonymous_users, model.scale or None
+    flags.language, flags.splitter = (model.manifest["settings"].get(name) for name in ("language", "splitter"))
+    flags.split, flags.split_shares, flags.split_dates = "random", (1, 0, 0), None
+    return replace(options, purpose="training", need_date=True)
+
+
 def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, purpose: Purpose) -> InputPlan:
     plan = inspect_input(pattern, as_in_training(options, model, purpose), skip_folder=output)
     plan.report()

@@ -39,7 +39,8 @@ def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, 
         return replace(rules, scale=RatingScale(()))
     if not ratings:  # Else the check waits for the scale, so that it counts every reject.
         check_usable(tally, flags.max_rejects, needs_ratings=True)
-    return replace(rules, scale=flags.rating_scale or fit_scale(ratings or {}), is_scale_fitted=not flags.rating_scale)
+    given = flags.rating_scale or flags.trained_scale
+    return replace(rules, scale=given or fit_scale(ratings or {}), is_scale_fitted=not given)
 
 
 def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], pa.Table]) -> tuple[Tally, pa.Table]:

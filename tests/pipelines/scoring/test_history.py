@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines import history
+from pipelines import history, run
 from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor, handlers
 from schemas import storage
@@ -74,6 +74,10 @@ def test_a_week_ends_with_the_predictions_of_its_history_given_at_once(model, co
         assert_same(rows(scored(copy, source, tmp_path / f"scores-{number}")), untouched.predict(day, earlier))
         assert run_history(copy, "--add", source) == 0
         earlier += day
+        out = tmp_path / f"report-{number}"
+        assert exit_status(run.main, ["--input", source, "--trained", str(copy), "--output", str(out)]) == 0
+        assert set(pq.read_table(out / "sentences")["review_id"].to_pylist()) == {row["review_id"] for row in day}
+        assert json.loads((out / "report-findings.json").read_text())["coverage"] == 1
     assert any(name.startswith("history/added") for name in naming(copy, GONE))
     assert run_history(copy, "--forget", gone) == 0
     assert naming(copy, GONE) == []
