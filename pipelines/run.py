@@ -44,7 +44,7 @@ def main(argv: Sequence[str]) -> None:
     from trainer.model_folder import ModelFolder
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
-    from trainer.rerun import model_stage
+    from trainer.rerun import ONLY_ASPECTS, model_stage, refresh_aspects
     from trainer.tone import stored
 
     names = ("dataset", "model", "sentences", "report.html")
@@ -59,7 +59,7 @@ def main(argv: Sequence[str]) -> None:
     else:
         files.check_writable()  # A file in the way is better found now than after training.
         require_writable(model)
-        if not flags.overwrite:
+        if not (flags.overwrite or preprocessing.is_only_edited()):
             preprocessing.stage().refuse_changes()
         say("[1/4] Preparing the reviews.")
         if not (dataset := preprocessing.run(overwrite=flags.overwrite)):
@@ -73,6 +73,9 @@ def main(argv: Sequence[str]) -> None:
         say(f"[2/4] Using the model in {model}.")
     elif (stage := model_stage(data, model, settings)).is_up_to_date:
         say("[2/4] The model is up to date.")
+    elif stage.changes == [ONLY_ASPECTS]:
+        say("[2/4] The model needs no training, only the new aspects.")
+        refresh_aspects(data, model)
     else:
         files.check_writable()
         if not flags.overwrite:
@@ -81,13 +84,11 @@ def main(argv: Sequence[str]) -> None:
         fitting.train(data, model, settings, overwrite=flags.overwrite)
 
     dataset, trained = Dataset(data), ModelFolder(model)
-    if (stage := stored.stage(dataset, trained, sentences)).is_up_to_date:
+    if stored.stage(dataset, trained, sentences).is_up_to_date:
         say("[3/4] The sentences are up to date.")
     else:
-        if not flags.overwrite:
-            stage.refuse_changes()
         say("[3/4] Writing the sentences, with their topics and tone.")
-        if not write_sentences(dataset, trained, sentences, beam_flags, overwrite=flags.overwrite):
+        if not write_sentences(dataset, trained, sentences, beam_flags, overwrite=True):  # They only follow those two.
             say("The report waits for the sentences. Run this command again once they are there.")
             return
 

@@ -15,6 +15,7 @@ from schemas.tokens import token_spans
 VOCABULARY_FILE = "vocabulary.parquet"
 LEXICON_FILE = "lexicon.parquet"
 ASPECTS_FILE = "aspects.json"
+SEEDS_FILE = "aspects.toml"  # A dataset lists it, but its owner may edit or delete it.
 SPLITTER_FILE = "splitter.safetensors"  # Only with `--splitter stanza`.
 UNRATED_SHARD = "-unrated"  # In the name of a shard of reviews that have no rating.
 ARTEFACTS = (VOCABULARY_FILE, LEXICON_FILE, ASPECTS_FILE, SPLITTER_FILE)
@@ -123,7 +124,7 @@ class Dataset(Fitted):
 
     def __init__(self, path: str) -> None:
         super().__init__(path, DATASET)
-        self.check_sizes()
+        self.check_sizes(but=[SEEDS_FILE])
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         table = super().read_table(name, columns)

@@ -101,11 +101,11 @@ class Folder:
     def names(self, subfolder: str) -> list[str]:
         return [name for name in self.files if name.startswith(f"{subfolder}/")]
 
-    def check_sizes(self) -> None:
+    def check_sizes(self, but: Sequence[str] = ()) -> None:
         """Notice a missing or short file at once, from one listing, before any long work."""
         sizes = storage.list_files(self.path)
         for name, file in self.files.items():
-            if sizes.get(name) != file.size and self._displaced(name) is None:
+            if name not in but and sizes.get(name) != file.size and self._displaced(name) is None:
                 raise self._damaged(name, "has another size" if name in sizes else "is missing")
 
     def read_bytes(self, name: str) -> bytes:

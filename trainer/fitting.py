@@ -18,7 +18,7 @@ from schemas.errors import UserError
 from schemas.folder import MODEL, File
 from schemas.output import Output, claim
 from trainer import model_folder
-from trainer.data.fingerprint import fingerprint
+from trainer.data.fingerprint import fingerprint, fingerprint_without_aspects
 from trainer.evaluation.metrics import summarise
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder, Saved
@@ -95,6 +95,7 @@ def _write(target: Output, job: Job, fit: Fit[Model], tone: Saved) -> dict[str, 
         "architecture": saved.config,
         "tone": tone.config,
         "dataset": fingerprint(dataset),
+        "dataset_without_aspects": fingerprint_without_aspects(dataset),
         **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS},
         "versions": {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")},
     }

@@ -67,7 +67,7 @@ class TrainedModel:
             *self._predicted_and_expected(probabilities),
             pa.ListArray.from_arrays(starts, probabilities.ravel()),
             self._known_users(reviews, history),
-            self._aspects(reviews),
+            aspects_of(reviews, self._aspect_names),
         ]
         return pa.Table.from_arrays(columns, schema=tables.PREDICTIONS)
 
@@ -88,7 +88,8 @@ class TrainedModel:
         users = reviews["user_id"].to_pylist()
         return [bool(found) or self.model.knows(user) for found, user in zip(known, users, strict=True)]
 
-    def _aspects(self, reviews: pa.Table) -> list[list[str]]:
-        sentences, bits = lengths_and_values(reviews["sentence_aspects"])
-        found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
-        return [[name for bit, name in enumerate(self._aspect_names) if mask >> bit & 1] for mask in found]
+
+def aspects_of(reviews: pa.Table, names: list[str]) -> list[list[str]]:
+    sentences, bits = lengths_and_values(reviews["sentence_aspects"])
+    found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
+    return [[name for bit, name in enumerate(names) if mask >> bit & 1] for mask in found]

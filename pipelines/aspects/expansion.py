@@ -1,41 +1,36 @@
 """The state of the keyword expansion between passes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pipelines.aspects import published
-from pipelines.aspects.domains import FALLBACK, fitting_preset
+from pipelines.aspects.discovery.survey import Complaint
 from pipelines.aspects.guarded import Guard
 from pipelines.aspects.keywords import Keywords
 from pipelines.aspects.readings import readings
-from pipelines.aspects.seeds import Seeds, load_seeds
+from pipelines.aspects.seeds import Seeds
 from pipelines.aspects.statistics import PassCounts
 from pipelines.aspects.word_space import WordSpace
 from pipelines.core.arrays import Bools
 from pipelines.text.vocabulary import Vocabulary
 
 MAX_PASSES = 10
+_MOST_COMPLAINTS = 10
 
 
 @dataclass(frozen=True)
 class Expansion:
     seeds: Seeds
-    chosen_by: str  # "user", "fit" (a preset that fits train) or "default" (none fits).
+    chosen_by: str  # "user", or as `Survey.choose_seeds` says.
     keywords: Keywords
+    complaints: Sequence[Complaint] = ()  # Once it has converged, only those that no aspect covers.
     passes: int = 0
     converged: bool = False
     unseen_seeds: tuple[str, ...] = ()
     guard: Guard | None = None
-
-    @classmethod
-    def start(cls, seeds: Seeds | None, method: str, vocabulary: Vocabulary, tokens: int) -> "Expansion":
-        chosen_by = "user"
-        if seeds is None:
-            preset = fitting_preset(vocabulary, tokens)
-            seeds, chosen_by = load_seeds(preset or FALLBACK), "fit" if preset else "default"
-        return cls(seeds, chosen_by, Keywords.from_seeds(seeds, method, vocabulary))
 
     def after(self, counts: PassCounts, vocabulary: Vocabulary, space: WordSpace | None) -> "Expansion":
         """The state after one more pass. Only the guarded method has a word space."""
@@ -53,8 +48,12 @@ class Expansion:
         elif keywords.expansion == "published":
             keywords = published.expand(keywords, counts, vocabulary, self._free_words(vocabulary), number)
         converged = len(keywords.entries) == len(self.keywords.entries) or number == MAX_PASSES
-        guard = None if converged else guard
-        return replace(self, keywords=keywords, passes=number, converged=converged, unseen_seeds=unseen, guard=guard)
+        state = replace(self, keywords=keywords, passes=number, unseen_seeds=unseen, guard=guard)
+        return (
+            replace(state, converged=True, guard=None, complaints=state._uncovered(counts, vocabulary))
+            if converged
+            else state
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -63,8 +62,15 @@ class Expansion:
             "passes": self.passes,
             "exclude": self.seeds.exclude,
             "unseen_seeds": self.unseen_seeds,
+            "complaints": {own.phrase: own.share for own in self.complaints},
             **self.keywords.to_json(),
         }
+
+    def _uncovered(self, counts: PassCounts, vocabulary: Vocabulary) -> list[Complaint]:
+        """The complaints that are no keyword, and whose sentences mostly hold none."""
+        keywords = {vocabulary.rows.get(stem) for own in self.keywords.entries for stem in own.stems}
+        is_bare = 2 * counts.beside[:, -1] > counts.sentences_with[:, -1]
+        return [own for own in self.complaints if own.row not in keywords and is_bare[own.row]][:_MOST_COMPLAINTS]
 
     def _free_words(self, vocabulary: Vocabulary) -> Bools:
         taken = {own.stems for own in self.keywords.entries}

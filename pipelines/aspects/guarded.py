@@ -9,14 +9,13 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from pipelines.aspects.keywords import FULL_WEIGHT, Keyword, Keywords
-from pipelines.aspects.statistics import PassCounts, content_words
+from pipelines.aspects.statistics import MOST_CAPITALISED, PassCounts, content_words, name_shares
 from pipelines.aspects.word_space import WordSpace
 from pipelines.core.arrays import Bools, Floats
 from pipelines.text.vocabulary import Vocabulary
 
 _LEAST_WEIGHT = 0.25
 _LEAST_CLOSENESS = 0.2  # To the seeds themselves, however far the keywords have spread: this stops drift.
-_MOST_CAPITALISED = 0.5  # Above it, a word is a name.
 _NEIGHBOURS = 30
 _ENOUGH_ASPECTS = 4
 _LEAST_LEAD = 0.15  # In company, over the runner-up aspect.
@@ -31,8 +30,8 @@ class Guard:
     @classmethod
     def fit(cls, seeds: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, free: Bools) -> "Guard":
         size = len(space.vectors)
-        uses, capitalised = (vocabulary.table[name].to_numpy() for name in ("count", "capitalised"))
-        allowed = (free & content_words(vocabulary) & (capitalised <= _MOST_CAPITALISED))[:size]
+        uses, capitalised = vocabulary.table["count"].to_numpy(), name_shares(vocabulary)
+        allowed = (free & content_words(vocabulary) & (capitalised <= MOST_CAPITALISED))[:size]
         closeness = np.where(allowed[:, None], _closeness(seeds, space, vocabulary), -1)
         commonness = np.log(np.maximum(1e4 * uses / max(uses.sum(), 1), 0.1))  # Of uses in 10,000 tokens.
         of_word = 2.2 * space.nouniness - (2.1 * capitalised + 0.38 * commonness)[:size]

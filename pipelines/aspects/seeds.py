@@ -1,9 +1,11 @@
 """Seeds files, the user's and the presets."""
 
 import difflib
+import json
 import re
 import tomllib
 from dataclasses import dataclass
+from functools import partial
 from importlib import resources
 from typing import NoReturn
 
@@ -17,6 +19,10 @@ from schemas.tokens import words
 EXPANSIONS = ("guarded", "published", "none")  # The ways in which keywords join the seeds.
 MAX_ASPECTS = 31  # A sentence's aspects are the bits of an int32.
 MAX_FILE_BYTES = 100_000  # The seeds travel in the job graph.
+DISCOVER = "discover"
+_HEADER = """# Each aspect, with the words and phrases that mark it. Change any, and run Palate again.
+# One form of a word is enough. Similar words join by themselves, unless you exclude them.
+"""
 _PRESETS = resources.files("pipelines.aspects") / "presets"
 
 
@@ -25,6 +31,11 @@ class Seeds:
     aspects: dict[str, list[str]]
     exclude: list[str]
     preset: str | None = None
+
+    def to_toml(self) -> str:
+        quoted = partial(json.dumps, ensure_ascii=False)
+        lines = [f"{quoted(name)} = {quoted(seeds)}" for name, seeds in self.aspects.items()]
+        return "\n".join([_HEADER, f"exclude = {quoted(self.exclude)}", "", "[aspects]", *lines, ""])
 
 
 def stems_of(phrase: str, code: str = "en") -> tuple[str, ...]:
@@ -40,7 +51,7 @@ def load_seeds(name: str, code: str = "en") -> Seeds:
     if (preset := name.lower()) in preset_names():
         return _SeedsFile(preset, (_PRESETS / f"{preset}.toml").read_text("utf-8")).parse(preset)
     if not storage.filesystem(name).isfile(name):
-        close = difflib.get_close_matches(preset, preset_names(), n=1)
+        close = difflib.get_close_matches(preset, [*preset_names(), DISCOVER], n=1)
         hint = f"Did you mean {close[0]}?" if close else f"The presets are {', '.join(preset_names())}."
         raise UserError(f"--aspects {name} is neither a preset nor a file. {hint}")
     with storage.open_binary(name) as file:

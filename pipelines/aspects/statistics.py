@@ -7,12 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from pipelines.aspects.keywords import Keywords
-from pipelines.core.arrays import Bools, Ints
+from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas.ragged import owners_of
 
 MIN_COUNT = 5
+MOST_CAPITALISED = 0.5  # Above it, a word is a name.
+_CAPITALISING_NOUNS = ("de", "lb")
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,10 @@ def content_words(vocabulary: Vocabulary) -> Bools:
     words = zip(vocabulary.table["word"].to_pylist(), vocabulary.token_languages, strict=True)
     common: Bools = vocabulary.table["count"].to_numpy() >= MIN_COUNT
     return common & np.array([language.is_content_word(word) for word, language in words])
+
+
+def name_shares(vocabulary: Vocabulary) -> Floats:
+    """How often each word has a capital inside a sentence, in the languages where that marks a name."""
+    tells = [language.code not in _CAPITALISING_NOUNS for language in vocabulary.token_languages]
+    shares: Floats = vocabulary.table["capitalised"].to_numpy() * tells
+    return shares

@@ -1,6 +1,7 @@
-"""The keyword expansion, as passes unrolled in one Beam graph."""
+"""The choice of seeds and the keyword expansion, as passes unrolled in one Beam graph."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import apache_beam as beam
@@ -8,15 +9,18 @@ import pyarrow as pa
 from apache_beam.pvalue import AsSingleton
 from threadpoolctl import threadpool_limits
 
+from pipelines.aspects.discovery.survey import SURVEY_TOKENS, Survey
 from pipelines.aspects.expansion import MAX_PASSES, Expansion
+from pipelines.aspects.keywords import Keywords
 from pipelines.aspects.seeds import Seeds
 from pipelines.aspects.statistics import PassCounts, content_words, count_pass
 from pipelines.aspects.word_space import ContextCounts, WordSpace, count_contexts, fit_word_space
-from pipelines.core.arrays import hash_fractions, stable_hashes
+from pipelines.core.arrays import Floats, hash_fractions, stable_hashes
 from pipelines.core.counting import Add
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
 from pipelines.selection.status import RowStatus
+from pipelines.text.analysis import Tokens
 from pipelines.text.transforms import stage_tokens, staged_tokens, staged_vocabulary
 from schemas.output import Output
 
@@ -28,13 +32,18 @@ class FitAspects(beam.PTransform):
     """(Keys of analysed chunks, FitVocabulary's one element) -> one finished Expansion."""
 
     output: Output
-    seeds: Seeds | None
+    seeds: Seeds | None  # None: those of the preset that fits, else discovered ones.
     method: str
+    discovers: bool = False  # Even where a preset fits.
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
         keys, train_tokens = inputs
-        state = train_tokens | "Start" >> beam.Map(_start, self.output, self.seeds, self.method)
         samples = keys | "Sample" >> beam.FlatMap(_sample, self.output, self.method, AsSingleton(train_tokens))
+        state = (
+            samples
+            | "Gather" >> beam.CombineGlobally(beam.combiners.ToListCombineFn()).without_defaults()
+            | "Survey" >> beam.Map(_start, self.output, self.seeds, self.method, self.discovers)
+        )
         if self.method == "guarded":
             contexts = (
                 samples
@@ -63,21 +72,30 @@ class _ExpandOnce(beam.PTransform):
         return state | "Expand" >> beam.Map(_expand, self.output, AsSingleton(counts, default_value=None))
 
 
-def _start(train_tokens: int, output: Output, seeds: Seeds | None, method: str) -> Expansion:
-    return Expansion.start(seeds, method, staged_vocabulary(output), train_tokens)
-
-
 def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterator[str]:
-    """Training reviews, drawn by id so that the layout of the input changes nothing."""
+    """Training reviews, drawn by id so that the layout of the input changes nothing. The survey gets some of them."""
     reviews = staged(output, "ids", key)
+    tokens_before = hash_fractions(stable_hashes(reviews["review_id"].to_pylist(), seed=1)) * train_tokens
     wanted = reviews["split"].to_numpy() == RowStatus.TRAIN
     if method != "published":
-        wanted &= (
-            hash_fractions(stable_hashes(reviews["review_id"].to_pylist(), seed=1)) <= SAMPLE_TOKENS / train_tokens
-        )
+        wanted &= tokens_before <= SAMPLE_TOKENS
     if wanted.any():
-        stage_tokens(output, "sample", key, staged_tokens(output, "tokens", key).of_reviews(wanted).compacted())
+        tokens, surveyed = staged_tokens(output, "tokens", key), wanted & (tokens_before <= SURVEY_TOKENS)
+        stage_tokens(output, "sample", key, tokens.of_reviews(wanted).compacted())
+        stage_tokens(output, "survey", key, tokens.of_reviews(surveyed).compacted())
+        stage(output, "survey-ratings", key, reviews.select(["rating"]).filter(surveyed))
         yield key
+
+
+def _start(keys: list[str], output: Output, seeds: Seeds | None, method: str, discovers: bool) -> Expansion:
+    def read(key: str) -> tuple[Tokens, Floats]:
+        return staged_tokens(output, "survey", key), staged(output, "survey-ratings", key)["rating"].to_numpy()
+
+    vocabulary = staged_vocabulary(output)
+    with ThreadPoolExecutor(16) as readers, threadpool_limits(1):  # On GCS, each small file is a round trip.
+        survey = Survey(list(readers.map(read, sorted(keys))), vocabulary)
+        seeds, chosen_by = (seeds, "user") if seeds else survey.choose_seeds(discovers)
+        return Expansion(seeds, chosen_by, Keywords.from_seeds(seeds, method, vocabulary), survey.complaints())
 
 
 def _count_contexts(key: str, output: Output) -> ContextCounts:

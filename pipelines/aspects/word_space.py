@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from pipelines.aspects.library import library
 from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
@@ -19,8 +20,6 @@ _WORDS = 12_000  # The commonest get a vector,
 _CONTEXTS = 3_000  # made of how often these stand to their left and to their right.
 _WINDOW = 2  # A narrow window groups words by kind (salmon, pasta), a wide one by topic (salmon, ordered).
 _WIDTH = 96
-# What follows the head of a noun phrase. It tells things from words about things, with no tagger.
-_AFTER_NOUNS = pa.array(["is", "are", "was", "were", "and", ","])
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,20 @@ def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
             cells, counts = np.unique(word[kept] * neighbours.shape[1] + context[kept] + side, return_counts=True)
             weights = (counts * (_WINDOW + 1 - distance)).astype(np.int32)
             neighbours += sparse.csr_array((weights, np.divmod(cells, neighbours.shape[1])), neighbours.shape)
-    follows_noun = pc.is_in(tokens.types["word"], _AFTER_NOUNS).to_numpy()[tokens.ids[1:]]
+    follows_noun = _follow_nouns(tokens.types)[tokens.ids[1:]]
     nouns = ids[:-1][follows_noun & (sentence[1:] == sentence[:-1])]
     return ContextCounts(
         neighbours, np.bincount(ids, minlength=words)[:words], np.bincount(nouns, minlength=words)[:words]
     )
+
+
+def _follow_nouns(types: pa.Table) -> Bools:
+    """What follows the head of a noun phrase. It tells things from words about things, with no tagger."""
+    found = np.zeros(len(types), np.bool_)
+    for code in types["language"].unique().to_pylist():
+        listed = pa.array([",", *library(code).after_nouns, *library(code).conjunctions])
+        found |= pc.and_(pc.is_in(types["word"], listed), pc.equal(types["language"], code)).to_numpy()
+    return found
 
 
 def fit_word_space(counts: ContextCounts, content: Bools) -> WordSpace:

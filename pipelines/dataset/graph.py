@@ -41,7 +41,7 @@ def build_graph(
         train_tokens = (words, text_rules) | FitVocabulary(
             output, tasks.buckets, settings.min_count, settings.max_vocabulary
         )
-        aspects = (keys, train_tokens) | FitAspects(output, settings.seeds, settings.expansion)
+        aspects = (keys, train_tokens) | FitAspects(output, settings.seeds, settings.expansion, settings.discovers)
         lexicon = train_tokens | FitLexicon(output, settings.lexicon)
         artefacts = (aspects, lexicon) | WriteArtefacts(output, settings.splitter)
 

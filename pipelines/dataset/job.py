@@ -1,10 +1,11 @@
 """The launcher's part of preprocessing: inspect the input, claim the output, hand over the graph."""
 
 import argparse
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import metadata
 from typing import Any
 
+from pipelines.dataset.edited_seeds import edited_seeds, seeds_changed
 from pipelines.dataset.graph import build_graph
 from pipelines.dataset.settings import DatasetSettings, Trained, changed_settings
 from pipelines.dataset.trained import ReuseFitted
@@ -16,11 +17,12 @@ from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from schemas import storage
 from schemas.changes import Stage, opens
-from schemas.dataset import ARTEFACTS, SPLITTER_FILE, Dataset
+from schemas.dataset import ARTEFACTS, SEEDS_FILE, SPLITTER_FILE, Dataset
 from schemas.folder import DATASET, checksum, find_manifest
 from schemas.output import Output, claim
 
 _LIBRARIES = "apache-beam ftfy icu4py numpy pyarrow pycld2 pystemmer regex scikit-learn scipy sentencex stopwordsiso"
+_EDITED = f"{SEEDS_FILE} was edited"
 
 
 class Preprocessing:
@@ -43,9 +45,12 @@ class Preprocessing:
             | {"stanza_model": self._stanza_model and checksum(self._stanza_model)}
             | {"forget": describe_users(self._forgotten), "trained": trained and trained.identity},
         }
+        self._edited = edited_seeds(folder, flags.aspects, self._recipe["settings"], flags.language or "en")
+        self._settings = replace(self._settings, seeds=self._edited or self._settings.seeds)
 
     def run(self, *, overwrite: bool) -> Dataset | None:
         """None if the runner only checked or stored the job."""
+        overwrite = overwrite or self.is_only_edited()
         if not overwrite:
             self.stage().refuse_changes()
         self._plan.report()
@@ -56,6 +61,7 @@ class Preprocessing:
             "layouts": list(map(asdict, self._plan.layouts)),
             "date_order": self._plan.date_order,
             "versions": versions,
+            "seeds_edited": self._edited is not None,
         }
         with claim(self.folder, DATASET, overwrite=overwrite, names=ARTEFACTS) as output:
             tasks = Tasks.stage(self._plan, output, self._forgotten)
@@ -81,7 +87,13 @@ class Preprocessing:
             changes.append(f"the number of input files was {old['files']:,}, now {new['files']:,}")
         elif old != new:
             changes.append("an input file has another name or other contents")
+        if seeds_changed(manifest, self._edited):
+            changes.append(_EDITED if self._edited else f"your {SEEDS_FILE} is gone")
         return Stage(self.folder, "dataset", changes, opens(Dataset, self.folder))
+
+    def is_only_edited(self) -> bool:
+        """Whether its seeds are all that changed. Editing them asks for the new dataset, as --overwrite does."""
+        return self.stage().changes == [_EDITED]
 
 
 def _export_stanza_model(path: str | None) -> bytes:

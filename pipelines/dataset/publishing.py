@@ -13,6 +13,7 @@ from pipelines.aspects.coverage import Coverage
 from pipelines.aspects.expansion import Expansion
 from pipelines.core.hints import PCollections
 from pipelines.core.tally import Tally, check_count
+from pipelines.dataset.edited_seeds import publish_seeds
 from pipelines.selection.account import outcomes
 from pipelines.text.transforms import staged_vocabulary
 from schemas import storage, tables
@@ -99,4 +100,5 @@ def _commit(
         "languages": coverage.by_language(),
         "aspect_sentences": coverage.to_json(aspects.keywords.names),
     }
-    output.commit(files, details | found)
+    added, kept, seeds = publish_seeds(output, aspects.seeds, details["seeds_edited"])
+    output.commit([*files, *added], details | found | seeds, kept)

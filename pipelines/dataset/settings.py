@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from pipelines.aspects.seeds import EXPANSIONS, Seeds, load_seeds, preset_names
+from pipelines.aspects.seeds import DISCOVER, EXPANSIONS, Seeds, load_seeds, preset_names
 from pipelines.ingest.anonymous import PLACEHOLDERS
 from pipelines.ingest.options import InputFlags, InputOptions, add_input_flags
 from pipelines.profiles.lexicon import LexiconSettings
@@ -32,7 +32,8 @@ class DatasetSettings:
     input: InputFlags
     selection: SelectionSettings
     lexicon: LexiconSettings
-    seeds: Seeds | None  # None: the preset that fits the train split.
+    seeds: Seeds | None  # None: the preset that fits the train split, else discovered ones.
+    discovers: bool
     expansion: str
     language: str | None  # None: each review's is detected.
     splitter: str
@@ -43,11 +44,13 @@ class DatasetSettings:
     def from_flags(cls, flags: argparse.Namespace, input_fields: Collection[str]) -> "DatasetSettings":
         if flags.stanza_model and flags.splitter != "stanza":
             raise UserError("--stanza_model is for --splitter stanza. Add that, or leave it out.")
+        discovers = (flags.aspects or "").lower() == DISCOVER
         return cls(
             input=InputFlags.from_flags(flags),
             selection=SelectionSettings.from_flags(flags, input_fields),
             lexicon=LexiconSettings(flags.lexicon_senses, flags.lexicon_threshold, flags.lexicon_difference),
-            seeds=load_seeds(flags.aspects, flags.language or "en") if flags.aspects else None,
+            seeds=load_seeds(flags.aspects, flags.language or "en") if flags.aspects and not discovers else None,
+            discovers=discovers,
             expansion=flags.expansion,
             language=flags.language,
             splitter=flags.splitter,
@@ -73,6 +76,8 @@ def _by_flag(stored: Mapping[str, Any]) -> dict[str, Any]:
     names = flags.setdefault("anonymous_users", [])
     if set(names) >= set(PLACEHOLDERS):
         flags["anonymous_users"] = ["default", *(name for name in names if name not in PLACEHOLDERS)]
+    if flags.pop("discovers", None):
+        flags["aspects"] = DISCOVER
     if seeds := flags.pop("seeds", None):
         flags["aspects"] = seeds["preset"] or f"a file of {', '.join(seeds['aspects'])}"
         flags["seeds"] = seeds["aspects"] | {"exclude": seeds["exclude"]}
@@ -96,7 +101,8 @@ def add_dataset_flags(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("aspects").add_argument
     presets = ", ".join(preset_names())
-    add("--aspects", metavar="NAME|FILE.toml", help=f"a seeds file, or one of {presets} (default: the one that fits)")
+    default = "a preset that fits, else discover"
+    add("--aspects", metavar="NAME|FILE.toml", help=f"a seeds file, discover, or one of {presets} (default: {default})")
     add("--expansion", choices=EXPANSIONS, default=EXPANSIONS[0], help="how keywords join the seeds (%(default)s)")
 
     add = parser.add_argument_group("text").add_argument

@@ -8,7 +8,7 @@ from typing import Any
 from pipelines.ingest.anonymous import describe_placeholders
 from pipelines.ingest.description import describe_remarks
 from schemas import storage, tables
-from schemas.dataset import ASPECTS_FILE, Dataset
+from schemas.dataset import ASPECTS_FILE, SEEDS_FILE, Dataset
 from schemas.folder import rows_in
 from schemas.languages import language
 
@@ -63,7 +63,7 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 
 def _aspects(dataset: Dataset) -> Iterator[str]:
     fitted = json.loads(dataset.read_bytes(ASPECTS_FILE))
-    yield from _origin(fitted)
+    yield _origin(fitted)
     for name, coverage in dataset.manifest["aspect_sentences"].items():
         yield f"  {name}: {coverage['share']:.0%} of sentences"
         if keywords := dataset.keywords.get(name):
@@ -73,17 +73,20 @@ def _aspects(dataset: Dataset) -> Iterator[str]:
             yield f'    example: "{"".join(c if c.isprintable() else " " for c in example)}"'
     if unseen := fitted["unseen_seeds"]:
         yield textwrap.fill(f"Seeds that never occur in train: {', '.join(unseen)}.", 110)
+    if complaints := fitted["complaints"]:
+        listed = ", ".join(f"{phrase} ({share:.0%})" for phrase, share in complaints.items())
+        yield textwrap.fill(f"Unhappy reviewers also name these, which no aspect covers (% of reviews): {listed}.", 110)
+    yield f"To change the aspects, edit {storage.join(dataset.path, SEEDS_FILE)} and run this command again."
 
 
-def _origin(fitted: dict[str, Any]) -> Iterator[str]:
-    preset = fitted["preset"]
-    if fitted["chosen_by"] == "default":
-        yield f"No preset fits these reviews, so the aspects are those of `{preset}`. For your own, write a file"
-        yield 'with the line [aspects], then lines such as service = ["staff", "rude"], and pass --aspects FILE.toml.'
-    elif fitted["chosen_by"] == "fit":
-        yield f"Aspects of the preset `{preset}`, which fits these reviews best (--aspects chooses another):"
-    else:
-        yield f"Aspects of the preset `{preset}`:" if preset else "Aspects of your seeds file:"
+def _origin(fitted: dict[str, Any]) -> str:
+    preset = f"the preset `{fitted['preset']}`"
+    return {
+        "user": f"Aspects of {preset if fitted['preset'] else 'your seeds file'}:",
+        "fit": f"Aspects of {preset}, which covers these reviews (--aspects discover finds their own):",
+        "discovery": "Aspects discovered in these reviews, the most pressing first:",
+        "library": "There is too little text to discover aspects in, so these are common ones:",
+    }[fitted["chosen_by"]]
 
 
 def _listed(label: str, words: list[str]) -> Iterator[str]:

@@ -133,7 +133,7 @@ def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rul
         reviews["text"].to_pylist(), reviews["presplit"].to_pylist(), _splitter(output, splitter), text_rules
     )
     stage(output, "analysed", chunk.key, reviews.append_column("sentences", sentences))
-    stage(output, "ids", chunk.key, reviews.select(["review_id", "split"]))
+    stage(output, "ids", chunk.key, reviews.select(["review_id", "split", "rating"]))
     stage_tokens(output, "tokens", chunk.key, tokens)
     yield chunk.key
     yield TaggedOutput("counts", count_words(tokens.of_reviews(reviews["split"].to_numpy() == RowStatus.TRAIN)))

@@ -23,7 +23,7 @@ def expand(texts, seeds, method):
     _, tokens = analysed(texts)
     vocabulary = vocabulary_of(tokens, size=10_000)
     space = fit_word_space(count_contexts(tokens, vocabulary), content_words(vocabulary))
-    state = Expansion.start(seeds, method, vocabulary, len(tokens.ids))
+    state = Expansion(seeds, "user", Keywords.from_seeds(seeds, method, vocabulary))
     while not state.converged:
         state = state.after(
             count_pass(tokens, state.keywords, vocabulary), vocabulary, space if method == "guarded" else None

@@ -1,6 +1,6 @@
 import pytest
-
 from pipelines.aspects.domains import fitting_preset
+
 from pipelines.aspects.seeds import load_seeds, preset_names
 from schemas.errors import UserError
 from tests.pipelines.analysed import analysed, vocabulary_of

@@ -1,0 +1,121 @@
+"""What a sample of train talks about: its topics, the preset that covers them, and its complaints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pipelines.aspects.discovery.stream import Stream
+from pipelines.aspects.discovery.terms import Terms
+from pipelines.aspects.discovery.topics import Topic, find_topics
+from pipelines.aspects.library import library
+from pipelines.aspects.seeds import Seeds, load_seeds, stems_of
+from pipelines.core.arrays import Floats
+from pipelines.text.analysis import Tokens
+from pipelines.text.vocabulary import Vocabulary
+
+SURVEY_TOKENS = 1_000_000  # One task reads them all.
+MOST_TOPICS = 15
+_LEAST_LANGUAGE_SHARE = 0.15  # Of the tokens, for topics of its own.
+_DOMAIN_PRESETS = ("beer", "film", "hotel", "restaurant")
+_LEAST_COVERED, _LEADING_TERMS = 0.4, 30
+_LEAST_FOR_AN_ASPECT = 0.02  # Of reviews.
+_LEAST_BLAME, _LEAST_COMPLAINTS, _LEAST_SURE = 0.6, 0.01, 3.0
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """A term that unhappy reviewers use far more than others."""
+
+    phrase: str
+    row: int  # Its rarest word's, in the vocabulary.
+    share: float  # Of reviews.
+
+
+@dataclass(frozen=True)
+class Survey:
+    samples: Sequence[tuple[Tokens, Floats]]  # Batches of reviews, with their ratings.
+    vocabulary: Vocabulary
+
+    def choose_seeds(self, discovers: bool) -> tuple[Seeds, str]:
+        """And how they were chosen: "fit" (a preset), "discovery", or "library" (the text shows no topic)."""
+        if not discovers and (preset := self.fitting_preset()):
+            return preset, "fit"
+        if (found := self.topics()).aspects:
+            return found, "discovery"
+        return Seeds(library(self.vocabulary.language.code).topics or library("en").topics, []), "library"
+
+    def fitting_preset(self) -> Seeds | None:
+        """The one whose seeds are much of what the reviews name, leaving aside what every domain names."""
+        covered = {name: self._covered(load_seeds(name)) for name in _DOMAIN_PRESETS}
+        best = max(covered, key=covered.__getitem__)
+        return load_seeds(best) if covered[best] >= _LEAST_COVERED else None
+
+    def topics(self) -> Seeds:
+        """None at all where the text is too little."""
+        total, found = sum(len(terms.stream.terms) for terms in self._languages), list[Topic]()
+        for terms in self._languages:
+            for topic in find_topics(terms, max(MOST_TOPICS * len(terms.stream.terms) // total, 1)):
+                twin = next((own for own in found if _is_twin(own, topic)), None)
+                if twin:
+                    found[found.index(twin)] = replace(twin, seeds=twin.seeds + topic.seeds)
+                else:
+                    found.append(topic)
+        codes = {"en", self.vocabulary.language.code}  # A seeds file is checked for clashes in either.
+        aspects, taken = {}, set[tuple[str, ...]]()
+        for topic in found:
+            seeds = []
+            for seed in topic.seeds:
+                if taken.isdisjoint(readings := {stems_of(seed, code) for code in codes}):
+                    taken |= readings
+                    seeds.append(seed)
+            if seeds:
+                aspects[topic.name] = seeds
+        return Seeds(aspects, [])
+
+    def complaints(self) -> list[Complaint]:
+        """The weightiest first."""
+        found = []
+        for terms in self._languages:
+            reviews, blame, mentions = len(terms.stream.ratings), terms.blame, terms.mentions
+            is_complaint = (blame > _LEAST_BLAME) & (mentions >= _LEAST_COMPLAINTS * reviews)
+            is_complaint &= blame * np.sqrt(mentions) / 2.5 > _LEAST_SURE  # Roughly, in standard errors.
+            found += [
+                Complaint(terms.spelling(term), max(terms.stream.parts[term]), round(mentions[term] / reviews, 4))
+                for term in terms.candidates[is_complaint[terms.candidates]]
+            ]
+        return found
+
+    @cached_property
+    def _languages(self) -> list[Terms]:
+        found = []
+        for code, share in self.vocabulary.shares.items():
+            if share >= _LEAST_LANGUAGE_SHARE or code == self.vocabulary.language.code:
+                wanted = [tokens.languages.to_numpy() == code for tokens, _ in self.samples]
+                own = [
+                    (tokens.of_reviews(rows), ratings[rows])
+                    for (tokens, ratings), rows in zip(self.samples, wanted, strict=True)
+                    if rows.any()
+                ]
+                found += [Terms.weigh(Stream.of(own, code, self.vocabulary))] if own else []
+        return found
+
+    def _covered(self, preset: Seeds) -> float:
+        if [terms.stream.code for terms in self._languages] != ["en"]:
+            return 0
+        (terms,) = self._languages
+        stream = terms.stream
+        is_shared = stream.among([seed for seeds in stream.library.topics.values() for seed in seeds])
+        by_aspect = np.array([stream.among(seeds) for seeds in preset.aspects.values()])
+        if (by_aspect @ terms.mentions).min() < _LEAST_FOR_AN_ASPECT * len(stream.ratings):
+            return 0
+        is_seed = by_aspect.any(axis=0)
+        leading = terms.candidates[~is_shared[terms.candidates]][:_LEADING_TERMS]
+        is_covered = [is_seed[term] or is_seed[stream.parts[term][-1]] for term in leading]
+        return float(terms.weight[leading] @ is_covered / max(terms.weight[leading].sum(), 1e-9))
+
+
+def _is_twin(one: Topic, other: Topic) -> bool:
+    """The same topic in two languages."""
+    return one.name == other.name or (one.shared is not None and one.shared == other.shared)

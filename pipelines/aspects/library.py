@@ -1,0 +1,32 @@
+"""What is known of a language before any review is read. No word here belongs to one domain."""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+
+CLAUSE_START = "^"
+
+
+@dataclass(frozen=True)
+class Library:
+    # Function words, as they are written.
+    before_nouns: frozenset[str] = frozenset({CLAUSE_START})
+    after_nouns: frozenset[str] = frozenset()
+    conjunctions: frozenset[str] = frozenset()
+    demonstratives: frozenset[str] = frozenset()  # "This" stands before the product itself.
+    particles: frozenset[str] = frozenset()  # They end a phrase such as "sign in".
+    # Words that are no topic, in any one of their forms.
+    verdicts: frozenset[str] = frozenset()
+    people: frozenset[str] = frozenset()
+    vague: frozenset[str] = frozenset()
+    # Seeds of the topics that many domains share, in the same order in every language.
+    topics: dict[str, list[str]] = field(default_factory=dict)
+
+
+@cache
+def library(code: str) -> Library:
+    file = resources.files("pipelines.aspects") / "words" / f"{code}.toml"
+    lists = tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
+    topics = lists.pop("topics", {})
+    return Library(topics=topics, **{name: frozenset(words.split()) for name, words in lists.items()})

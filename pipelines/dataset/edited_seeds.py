@@ -1,0 +1,51 @@
+"""A dataset's aspects.toml. Palate writes it, and from the first edit on it is the user's: read, and never replaced."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from pipelines.aspects.seeds import Seeds, load_seeds
+from schemas import storage
+from schemas.dataset import SEEDS_FILE
+from schemas.errors import UserError
+from schemas.folder import DATASET, File, checksum, find_manifest
+from schemas.output import Output
+
+ASPECT_FLAG = ("seeds", "discovers")  # What --aspects sets among a manifest's settings.
+
+
+def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: str) -> Seeds | None:
+    """An edit outranks the --aspects that made the file, which therefore stays in `settings`."""
+    path, stored = storage.join(folder, SEEDS_FILE), (find_manifest(folder, DATASET) or {}).get("settings", {})
+    is_edited = _users_own(folder) is not None
+    names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
+    if names_it or (is_edited and flag is None):
+        settings |= {name: stored.get(name) for name in ASPECT_FLAG}
+    elif is_edited and any(settings[name] != stored.get(name) for name in ASPECT_FLAG):
+        raise UserError(f"{path} has your own seeds. Leave out --aspects to use them, or move the file to use {flag}.")
+    return load_seeds(path, code) if is_edited or names_it else None
+
+
+def seeds_changed(manifest: Mapping[str, Any], edited: Seeds | None) -> bool:
+    used = manifest["seeds_file"]
+    if edited is None:
+        return used["written"] is None
+    return (list(edited.aspects.items()), edited.exclude) != (list(used["aspects"].items()), used["exclude"])
+
+
+def publish_seeds(output: Output, seeds: Seeds, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:
+    """The file as one to add or as one to keep, and the manifest's entry. It may have been edited during the run."""
+    data, own = seeds.to_toml().encode(), _users_own(output.path)
+    entry = {"seeds_file": asdict(seeds) | {"written": None if is_edit and own is not None else checksum(data)}}
+    if own is None:
+        return [output.add_bytes(SEEDS_FILE, data)], [], entry
+    return [], [File(SEEDS_FILE, None, len(own), checksum(own))], entry
+
+
+def _users_own(folder: str) -> bytes | None:
+    try:
+        data = storage.read_bytes(storage.join(folder, SEEDS_FILE))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    written = (find_manifest(folder, DATASET) or {}).get("seeds_file", {}).get("written")
+    return None if checksum(data) == written else data

@@ -1,0 +1,143 @@
+"""Discovery, on synthetic reviews of a bicycle hire, and on real corpora."""
+
+import json
+import random
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+
+from benchmarks.topic_discovery import as_reviews, low_rated_coverage, matched_f1
+from pipelines.aspects.discovery.survey import Survey
+from pipelines.aspects.library import library
+from pipelines.aspects.seeds import Seeds, load_seeds
+from pipelines.dataset.summary import describe_dataset
+from pipelines.sample import synthetic_reviews
+from schemas.dataset import ASPECTS_FILE, SEEDS_FILE
+from tests.pipelines.analysed import analysed, vocabulary_of
+from tests.pipelines.launch.commands import content
+
+# What is named, what is said of it, and how often.
+SUBJECTS = [
+    (["saddle"], ["padded", "sore", "narrow", "cushioned"], 8),
+    (["brakes"], ["squealing", "sharp", "spongy", "responsive"], 8),
+    (["docking station"], ["nearby", "vacant", "crowded", "distant"], 6),
+    (["helmet"], ["sweaty", "snug", "scratched", "clean"], 6),
+    (["price"], ["steep", "fair", "modest"], 5),
+]
+ASIDES = ["This bike is great.", "My husband was happy.", "The problem is the time.", "We rode past Zorbham."]
+
+
+def bicycle_reviews(count=600, seed=0):
+    """One in thirty is about the deposit, and gives one star."""
+    rng, rows = random.Random(seed), []
+    for number in range(count):
+        chosen = rng.choices(SUBJECTS, [weight for *_, weight in SUBJECTS], k=2)
+        sentences = [f"The {rng.choice(names)} was {rng.choice(said)}." for names, said, _ in chosen]
+        sentences += [rng.choice(ASIDES), *["The deposit was withheld."] * (number % 30 == 0)]
+        rating = 1 if number % 30 == 0 else rng.choice([1, 3, 4, 4, 5, 5, 5, 5])
+        split = "train" if number % 10 < 8 else "test"
+        rows.append({"review_id": str(number), "text": " ".join(sentences), "rating": rating, "split": split})
+    return rows
+
+
+def survey_of(rows):
+    tokens = analysed([row["text"] for row in rows])[1]
+    return Survey([(tokens, np.array([row["rating"] for row in rows], float))], vocabulary_of(tokens, size=10_000))
+
+
+@pytest.fixture(scope="module")
+def dataset(preprocess):
+    return preprocess(bicycle_reviews())
+
+
+def test_things_are_topics_and_praise_people_names_and_the_product_are_not(dataset):
+    assert set(dataset.aspect_names) == {"saddle", "brakes", "docking station", "helmet", "price", "deposit"}
+    seeds = {seed for own in dataset.keywords.values() for seed in own.seeds}
+    assert not seeds & {"bike", "great", "husband", "problem", "time", "zorbham"}
+    assert "Aspects discovered" in describe_dataset(dataset)
+
+
+def test_a_small_topic_of_unhappy_reviewers_outranks_a_neutral_one_of_twice_its_size():
+    rows = bicycle_reviews()
+    for row in rows[1::15]:
+        row["text"] += " The basket was wicker."
+    names = list(survey_of(rows).topics().aspects)
+    assert names.index("deposit") < names.index("basket")
+
+
+def test_the_written_seeds_give_the_same_keywords(dataset, preprocess):
+    again = preprocess(bicycle_reviews(), "--aspects", f"{dataset.path}/{SEEDS_FILE}")
+    first, second = (json.loads(own.read_bytes(ASPECTS_FILE)) for own in (dataset, again))
+    assert (first["aspects"], second["chosen_by"]) == (second["aspects"], "user")
+
+
+def test_order_layout_and_held_out_reviews_change_nothing(dataset, preprocess, tmp_path):
+    rows = bicycle_reviews()
+    random.Random(1).shuffle(rows)
+    for row in rows:
+        if row["split"] == "test":
+            row |= {"rating": 1, "text": "The pedals were loose."}
+    for number in range(4):
+        pq.write_table(pa.Table.from_pylist(rows[number::4]), tmp_path / f"{number}.parquet")
+    before, after = content(dataset.path), content(preprocess(tmp_path).path)
+    assert (after[ASPECTS_FILE], after["train"]) == (before[ASPECTS_FILE], before["train"])
+
+
+def test_complaints_that_the_users_seeds_miss_are_named(preprocess, tmp_path):
+    (tmp_path / "mine.toml").write_text(Seeds({"comfort": ["saddle"]}, []).to_toml())
+    dataset = preprocess(bicycle_reviews(), "--aspects", tmp_path / "mine.toml")
+    assert "which no aspect covers (% of reviews): deposit (4%)." in describe_dataset(dataset)
+
+
+def test_a_preset_needs_more_than_its_domains_name():
+    assert survey_of(synthetic_reviews(300).to_pylist()).fitting_preset() == load_seeds("hotel")
+    near_a_hotel = [row | {"text": f"{row['text']} We left it in the hotel lobby."} for row in bicycle_reviews()]
+    assert survey_of(near_a_hotel).fitting_preset() is None
+    assert survey_of(synthetic_reviews(300).to_pylist()).choose_seeds(discovers=True)[1] == "discovery"
+
+
+@pytest.mark.parametrize("texts", [["Hi"], ["..."], ["pizza"] * 9, ["the the"] * 9, ["The bell was loud."] * 3])
+@pytest.mark.parametrize("rating", [3, None])
+def test_next_to_no_text_gets_the_common_topics(texts, rating):
+    seeds, chosen_by = survey_of([{"text": text, "rating": rating} for text in texts]).choose_seeds(discovers=False)
+    assert (list(seeds.aspects), chosen_by) == (["price", "customer service", "delivery", "refunds"], "library")
+
+
+@pytest.mark.parametrize("code", "de en es fr id it ja ko nl pl pt ru sv tr zh".split())
+def test_every_librarys_topics_make_a_valid_seeds_file(code, tmp_path):
+    (tmp_path / "seeds.toml").write_text(Seeds(library(code).topics, []).to_toml(), "utf-8")
+    for checked_in in ("en", code):
+        assert len(load_seeds(str(tmp_path / "seeds.toml"), checked_in).aspects) == 4
+
+
+def test_each_language_of_a_mixed_file_gets_its_topics(preprocess):
+    said = ["Der Sattel war viel zu hart.", "Die Klingel war leider sehr leise.", "Der Preis war wirklich nicht hoch."]
+    german = [
+        {"review_id": f"de{number}", "text": f"{said[number % 3]} Wir sind damit durch die Stadt gefahren."}
+        | {"rating": 1 + number % 5, "split": "train"}
+        for number in range(300)
+    ]
+    keywords = preprocess(bicycle_reviews(300) + german).keywords
+    assert {"saddle", "sattel", "klingel", "preis"} <= {seed for own in keywords.values() for seed in own.seeds}
+    assert len({"price", "preis"} & set(keywords)) == 1
+
+
+def test_an_apps_complaints_are_found(corpora, preprocess):
+    dataset = preprocess(corpora / "apps.parquet")
+    assert {"household", "ads", "price", "login"} <= set(dataset.aspect_names)
+    assert not {"app", "netflix", "problem", "worst"} & {
+        seed for own in dataset.keywords.values() for seed in own.seeds
+    }
+    assert low_rated_coverage(dataset) >= 0.7
+
+
+def test_an_airline_is_no_restaurant(corpora, preprocess):
+    assert {"seats", "luggage", "lounge", "entertainment"} <= set(preprocess(corpora / "airline.parquet").aspect_names)
+
+
+def test_topics_agree_with_peoples_aspects_of_laptops(corpora, preprocess):
+    sentences = pq.read_table(corpora / "labelled_sentences.parquet").filter(pc.field("domain") == "laptops")
+    assert matched_f1(preprocess(as_reviews(sentences).to_pylist()), sentences) >= 0.48
