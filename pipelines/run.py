@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import pipelines.launch.quiet  # noqa: F401
 from pipelines.dataset.check import check_input
@@ -97,8 +98,10 @@ def main(argv: Sequence[str]) -> None:
         say("[4/4] The report is up to date.")
     else:
         say("[4/4] Writing the report.")
+        # Its own page follows the model too, unless it was made with other flags.
+        replaces = flags.overwrite or bool(files.stamp and files.stamp.settings == asdict(look))
         facts = reporting.write_report(
-            data, model, page, look, overwrite=flags.overwrite, sentences=sentences, new_reviews=bool(reused)
+            data, model, page, look, overwrite=replaces, sentences=sentences, new_reviews=bool(reused)
         )
     print("", *(f"- {fact}" for fact in facts), "", f"Report: {storage.absolute(page)}", sep="\n")
 

@@ -27,19 +27,22 @@ def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: 
 
 
 def seeds_changed(manifest: Mapping[str, Any], edited: Seeds | None) -> bool:
-    used = manifest["seeds_file"]
+    if not (used := manifest.get("seeds_file")):
+        return False
     if edited is None:
         return used["written"] is None
     return (list(edited.aspects.items()), edited.exclude) != (list(used["aspects"].items()), used["exclude"])
 
 
-def publish_seeds(output: Output, seeds: Seeds, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:
+def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:
     """The file as one to add or as one to keep, and the manifest's entry. It may have been edited during the run."""
-    data, own = seeds.to_toml().encode(), _users_own(output.path)
-    entry = {"seeds_file": asdict(seeds) | {"written": None if is_edit and own is not None else checksum(data)}}
-    if own is None:
-        return [output.add_bytes(SEEDS_FILE, data)], [], entry
-    return [], [File(SEEDS_FILE, None, len(own), checksum(own))], entry
+    own = _users_own(output.path)
+    kept = [] if own is None else [File(SEEDS_FILE, None, len(own), checksum(own))]
+    if seeds is None:
+        return [], kept, {}
+    data = seeds.to_toml().encode()
+    entry = {"seeds_file": asdict(seeds) | {"written": None if is_edit and kept else checksum(data)}}
+    return [] if kept else [output.add_bytes(SEEDS_FILE, data)], kept, entry
 
 
 def _users_own(folder: str) -> bytes | None:

@@ -63,7 +63,8 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 
 def _aspects(dataset: Dataset) -> Iterator[str]:
     fitted = json.loads(dataset.read_bytes(ASPECTS_FILE))
-    yield _origin(fitted)
+    is_own = "seeds_file" in dataset.manifest
+    yield _origin(fitted) if is_own else "Aspects of the model:"
     for name, coverage in dataset.manifest["aspect_sentences"].items():
         yield f"  {name}: {coverage['share']:.0%} of sentences"
         if keywords := dataset.keywords.get(name):
@@ -71,6 +72,8 @@ def _aspects(dataset: Dataset) -> Iterator[str]:
             yield from _listed("joined", keywords.joined)
         if example := coverage["example"]:
             yield f'    example: "{"".join(c if c.isprintable() else " " for c in example)}"'
+    if not is_own:
+        return
     if unseen := fitted["unseen_seeds"]:
         yield textwrap.fill(f"Seeds that never occur in train: {', '.join(unseen)}.", 110)
     if complaints := fitted["complaints"]:

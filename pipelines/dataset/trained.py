@@ -19,6 +19,7 @@ from schemas.output import Output
 
 class _Aspects(NamedTuple):
     keywords: Keywords
+    seeds: None = None  # They are the model's, and not to be edited here.
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pipelines.aspects.discovery.stream import Stream
 from pipelines.core.arrays import Floats, Ints
 from schemas.tables import UNKNOWN_TOKEN
 
-_SPELLING = 1.2
+_SPELLING, _OVERLAP = 1.2, 8.0
 _SHARED_LETTERS = 4
 _HAN = regex.compile(r"\p{Han}")
 
@@ -27,8 +27,12 @@ def likeness(stream: Stream, terms: Ints) -> Floats:
     tells[: UNKNOWN_TOKEN + 1] = False
     kind = _standard(_cosines(_near(stream, terms) * np.tile(tells, 2), np.tile(stream.uses, 2)))
     in_sentences = stream.presence(stream.sentences)
-    subject = _standard(_cosines(in_sentences[terms] @ in_sentences.T * (tells & stream.is_content), stream.uses))
-    return _standard(kind + subject) + _SPELLING * _spelt_alike(stream, terms)
+    together = in_sentences[terms] @ in_sentences.T
+    subject = _standard(_cosines(together * (tells & stream.is_content), stream.uses))
+    # Two words for one thing seldom share a sentence.
+    shared = together[:, terms].toarray()
+    overlap = shared / np.sqrt(np.outer(shared.diagonal(), shared.diagonal())).clip(1)
+    return _standard(kind + subject) - _OVERLAP * overlap + _SPELLING * _spelt_alike(stream, terms)
 
 
 def _near(stream: Stream, terms: Ints) -> sparse.csr_array:

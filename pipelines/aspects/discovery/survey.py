@@ -110,7 +110,7 @@ class Survey:
         by_aspect = np.array([stream.among(seeds) for seeds in preset.aspects.values()])
         if (by_aspect @ terms.mentions).min() < _LEAST_FOR_AN_ASPECT * len(stream.ratings):
             return 0
-        is_seed = by_aspect.any(axis=0)
+        is_seed = by_aspect.sum(axis=0) > 0
         leading = terms.candidates[~is_shared[terms.candidates]][:_LEADING_TERMS]
         is_covered = [is_seed[term] or is_seed[stream.parts[term][-1]] for term in leading]
         return float(terms.weight[leading] @ is_covered / max(terms.weight[leading].sum(), 1e-9))

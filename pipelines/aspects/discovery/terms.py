@@ -51,7 +51,7 @@ class Terms:
         closes = ~(stream.is_content & ~is_verdict)[following] & (following != UNKNOWN_TOKEN)
         as_noun = opens & closes | stream.beside(library.after_nouns, 1)
         commonest_nouns = np.argsort(-stream.count(as_noun) * is_common, kind="stable")[: min(40, is_common.sum()) or 1]
-        nouniness = share(as_noun) / max(np.median(share(as_noun)[commonest_nouns]), 0.01)
+        nouniness = share(as_noun) / np.median(share(as_noun)[commonest_nouns]).clip(0.01)
 
         blame = _blame(stream, in_reviews, mentions)
         negations = language(stream.code).negations

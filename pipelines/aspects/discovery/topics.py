@@ -9,7 +9,7 @@ from pipelines.aspects.discovery.terms import Terms, urgency
 from pipelines.core.arrays import Bools, Floats, Ints
 
 _ALIKE, _SAME_AS_NO_TOPIC = 1.3, 3.5  # In likeness.
-_RESISTANCE, _LARGE = 2.7, 0.025
+_RESISTANCE, _LARGE = 2.1, 0.025
 _MAKES_ROOM = 1.6  # Two terms that are each much talked of must be far more alike than that.
 _MOST_STRAY = 0.015  # Of all the weight.
 _LEAST_SHARE, _LEAST_MENTIONS = 0.01, 8  # Of reviews, for a topic.

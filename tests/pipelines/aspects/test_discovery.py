@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks.topic_discovery import as_reviews, low_rated_coverage, matched_f1
+from pipelines.aspects import seeds as seeds_module
 from pipelines.aspects.discovery.survey import Survey
 from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds
@@ -38,7 +40,7 @@ def bicycle_reviews(count=600, seed=0):
         sentences = [f"The {rng.choice(names)} was {rng.choice(said)}." for names, said, _ in chosen]
         sentences += [rng.choice(ASIDES), *["The deposit was withheld."] * (number % 30 == 0)]
         rating = 1 if number % 30 == 0 else rng.choice([1, 3, 4, 4, 5, 5, 5, 5])
-        split = "train" if number % 10 < 8 else "test"
+        split = {8: "dev", 9: "test"}.get(number % 10, "train")
         rows.append({"review_id": str(number), "text": " ".join(sentences), "rating": rating, "split": split})
     return rows
 
@@ -78,7 +80,7 @@ def test_order_layout_and_held_out_reviews_change_nothing(dataset, preprocess, t
     rows = bicycle_reviews()
     random.Random(1).shuffle(rows)
     for row in rows:
-        if row["split"] == "test":
+        if row["split"] != "train":
             row |= {"rating": 1, "text": "The pedals were loose."}
     for number in range(4):
         pq.write_table(pa.Table.from_pylist(rows[number::4]), tmp_path / f"{number}.parquet")
@@ -106,7 +108,7 @@ def test_next_to_no_text_gets_the_common_topics(texts, rating):
     assert (list(seeds.aspects), chosen_by) == (["price", "customer service", "delivery", "refunds"], "library")
 
 
-@pytest.mark.parametrize("code", "de en es fr id it ja ko nl pl pt ru sv tr zh".split())
+@pytest.mark.parametrize("code", sorted(file.stem for file in Path(seeds_module.__file__).with_name("words").iterdir()))
 def test_every_librarys_topics_make_a_valid_seeds_file(code, tmp_path):
     (tmp_path / "seeds.toml").write_text(Seeds(library(code).topics, []).to_toml(), "utf-8")
     for checked_in in ("en", code):

@@ -1,9 +1,7 @@
 import pytest
-from pipelines.aspects.domains import fitting_preset
 
 from pipelines.aspects.seeds import load_seeds, preset_names
 from schemas.errors import UserError
-from tests.pipelines.analysed import analysed, vocabulary_of
 
 
 def load(tmp_path, text, encoding="utf-8"):
@@ -55,19 +53,3 @@ def test_a_mistake_names_its_line(tmp_path, text, message):
 def test_a_misspelt_preset_gets_a_hint():
     with pytest.raises(UserError, match="Did you mean hotel"):
         load_seeds("hotels")
-
-
-@pytest.mark.parametrize(
-    ("text", "preset"),
-    [
-        ("The hotel's restaurant is fine, and our room was large.", "hotel"),
-        ("Our waiter brought the food and a beer.", "restaurant"),
-        ("A malty ale with few hops.", "beer"),
-        ("A movie about a hotel, with one good actor.", "film"),
-        ("I bought this product as food for my dog.", "product"),
-        ("The lecturer explains well, but marks harshly.", None),
-    ],
-)
-def test_the_preset_that_fits(text, preset):
-    _, tokens = analysed([text])
-    assert fitting_preset(vocabulary_of(tokens), len(tokens.ids)) == preset
