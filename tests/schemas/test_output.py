@@ -54,6 +54,10 @@ def with_fault(work, fault, after):
             work()
         except (Killed, OSError):
             return True
+        except UserError as error:  # On GCS, the first write is the probe of the folder.
+            if "No space left" not in str(error):
+                raise
+            return True
     return False
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import psutil
 import pyarrow as pa
 
-from pipelines import preprocess, score
+from pipelines import preprocess, run, score
 from schemas import storage, tables
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
-from schemas.folder import SCORES, Folder
+from schemas.folder import SCORES, SENTENCES, Folder
 
 ROOT = Path(__file__).parents[3]
 QUICK_MODEL = ["--model", "cnn", "--epochs", "1"]
@@ -26,6 +26,15 @@ def run_preprocess(*flags):
 
 def run_score(*flags):
     return exit_status(score.main, list(map(str, flags)))
+
+
+def reported_sentences(model, source, output, *flags):
+    """The sentence rows of `run --trained`, which runs two graphs: the dataset's and the sentences'."""
+    arguments = ["--trained", model, "--input", source, "--output", output, *flags]
+    assert exit_status(run.main, list(map(str, arguments))) == 0
+    folder = Folder(f"{output}/sentences", SENTENCES)
+    rows = pa.concat_tables(map(folder.read_table, folder.files))
+    return _rows(rows, [(name, "ascending") for name in ("review_id", "sentence", "offset")])
 
 
 def upload(folder, url):

@@ -13,7 +13,14 @@ from pipelines.sample import synthetic_reviews
 from schemas import storage
 from schemas.folder import DATASET
 from schemas.output import claim
-from tests.pipelines.launch.commands import QUICK_MODEL, content, predictions, run_preprocess, run_score
+from tests.pipelines.launch.commands import (
+    QUICK_MODEL,
+    content,
+    predictions,
+    reported_sentences,
+    run_preprocess,
+    run_score,
+)
 from trainer import train
 
 _SEEDS = '[aspects]\nservice = ["staff", "rude"]\nroom = ["room", "bed"]\n'
@@ -62,6 +69,13 @@ def scores(job, model):
     assert run_score("--model", model, "--input", job.folder / "*.gz", "--output", job.folder / "scores") == 0
     rows = predictions(job.folder / "scores")
     assert len(rows) == 601
+    return rows
+
+
+@pytest.fixture(scope="session")
+def sentences(job, model):
+    rows = reported_sentences(model, job.folder / "*.gz", job.folder / "new")
+    assert len({row["review_id"] for row in rows}) == 600
     return rows
 
 

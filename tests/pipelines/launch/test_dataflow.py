@@ -22,7 +22,16 @@ from schemas.errors import UserError
 from schemas.folder import DATASET
 from schemas.output import claim
 from tests.pipelines.launch import staged_graph, stand_in
-from tests.pipelines.launch.commands import content, predictions, run_preprocess, run_score, started, upload, wait_for
+from tests.pipelines.launch.commands import (
+    content,
+    predictions,
+    reported_sentences,
+    run_preprocess,
+    run_score,
+    started,
+    upload,
+    wait_for,
+)
 
 DATAFLOW = ["--runner=DataflowRunner", "--project=test-project", "--region=europe-west1"]
 NO_PIP_FREEZE = "--experiments=disable_logging_submission_environment"  # It takes seconds.
@@ -163,6 +172,14 @@ def test_a_submitted_scoring_job_brings_torch_and_gives_the_same_scores(job, mod
     files, requirements = package_of(*service.jobs)
     assert "trainer/inference.py" in files
     assert any(line.startswith("torch==") for line in requirements)
+
+
+@pytest.mark.runners
+def test_submitted_jobs_give_the_same_sentences(job, model, sentences, service, cloud, gcs):
+    service.on_poll = run_job
+    job.flags_on(gcs)
+    assert reported_sentences(upload(model, f"{gcs}/model"), f"{gcs}/reviews/*.gz", f"{gcs}/new", *cloud) == sentences
+    assert [any("torch" in line for line in package_of(own)[1]) for own in service.jobs] == [False, False]
 
 
 def test_running_the_command_again_spares_a_job_that_still_runs(launch, service, gcs):

@@ -10,7 +10,7 @@ import pytest
 
 from pipelines.launch import flags, shipping
 from tests.gcs import free_port, serving
-from tests.pipelines.launch.commands import content, run_preprocess, started
+from tests.pipelines.launch.commands import content, reported_sentences, run_preprocess, started
 
 pytestmark = pytest.mark.runners
 
@@ -58,6 +58,10 @@ def portable(clean, tmp_path_factory):
 def test_external_workers_give_the_same_dataset(job, portable, tmp_path):
     assert run_preprocess(*job.flags(tmp_path), *portable) == 0
     assert content(tmp_path) == job.expected
+
+
+def test_external_workers_without_torch_give_the_same_sentences(job, model, sentences, portable, tmp_path):
+    assert reported_sentences(model, job.folder / "*.gz", tmp_path, *portable) == sentences
 
 
 def test_a_workers_usererror_is_one_line(job, portable, tmp_path):
