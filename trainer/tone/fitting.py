@@ -25,7 +25,7 @@ def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
     sources = {"lexicon": "the built-in English lexicon"} if lexicon.LANGUAGE in dataset.languages else {}
     if job.pretrained:
         files |= pretrained.fetch(job.pretrained, job.settings).files
-        languages["pretrained"] = pretrained.LANGUAGES if job.pretrained == pretrained.DEFAULT else None
+        languages["pretrained"] = pretrained.LANGUAGES if job.settings.pretrained == "auto" else None
         sources["pretrained"] = f"the pretrained model {job.pretrained}"
     if learns and (dataset.scale or choice.reads_a_sample):
         reviews, verdicts = _rated_sample(dataset) if dataset.scale else _judged_sample(job, choice.name or "")

@@ -16,6 +16,13 @@ from trainer.training.job import Job
 
 _PENALTY = 1.0
 _START = 0.5  # The weight of the first sum, the sentences' mean tone, before any review is seen.
+# Words of degree, and the valence of strong praise: they tell a good review from the best.
+_HEDGES = (
+    "bit little somewhat slightly fairly rather quite pretty some enough "
+    "ok okay average adequate decent otherwise overall except"
+)
+_EXTREMES = "absolutely definitely highly truly always ever every everything everyone most best"
+_STRONG = 1.14
 _TOKENS_IN_A_PART = 500_000
 
 
@@ -61,9 +68,10 @@ def _sums(texts: ReviewTexts) -> NDArray[np.float64]:
     own = valences(words)
     tones = np.tanh(words.sums(own) / 2)  # [sentences]
     kinds = [own.clip(min=0), own.clip(max=0), (own - 1).clip(min=0), (own + 1).clip(max=0), words.is_negator]
-    kinds += [words.among("!"), words.among(" ".join(ENGLISH.contrasts)), np.ones(len(own))]
-    *totals, lengths = (np.bincount(owners_of(counts), words.sums(kind)) for kind in kinds)
-    rates = [np.sqrt(np.abs(total) / (lengths + 10) * 10) for total in totals]
+    kinds += [*map(words.among, ("!", " ".join(ENGLISH.contrasts), _HEDGES, _EXTREMES)), own > _STRONG, own > 0]
+    *totals, strong, praising = (np.bincount(owners_of(counts), words.sums(kind)) for kind in kinds)
+    lengths = np.add.reduceat(words.lengths, firsts)
+    rates = [strong / (praising + 2), *(np.sqrt(np.abs(total) / (lengths + 10) * 10) for total in totals)]
     balance = (totals[0] + totals[1]) / (totals[0] - totals[1] + 2)
     mean = np.add.reduceat(tones, firsts) / (counts + 1)
     return np.column_stack([mean, balance, tones[firsts], tones[firsts + counts - 1], *rates, np.ones(len(counts))])

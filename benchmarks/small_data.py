@@ -1,0 +1,166 @@
+"""Ratings and tone after few reviews or none, with and without the pretrained model.
+
+    python -m benchmarks.small_data --corpora DIR --work DIR [--parts hotels,clothing,unrated,dining] [--sizes 300,all]
+
+Training sets are nested draws from a corpus's train split, each with an eighth as many dev reviews. Ratings are judged
+on a fixed sample of the test split. Tone is judged on the half of the labelled sentences that chose no setting.
+The pretrained model's answers are kept in --work, so that it reads each text once, also over several calls.
+"""
+
+import argparse
+import contextlib
+import io
+import shutil
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from benchmarks.corpora import add_corpora_flag
+from pipelines import preprocess
+from pipelines.scoring import Predictor
+from schemas.scale import RatingScale
+from trainer.evaluation.metrics import row_scores
+from trainer.fitting import train
+from trainer.settings import Settings
+from trainer.tone import classifier, pretrained
+from trainer.tone.rows import NEUTRAL, review_numbers
+
+STARS = RatingScale((1, 2, 3, 4, 5))
+TEST_REVIEWS, READ_IN_FULL, DINING_SENTENCES = 1000, 300, 250
+
+
+class Bench:
+    def __init__(self, corpora: Path, work: Path, most_pretrained: int) -> None:
+        self.corpora, self.work, self.most_pretrained = corpora, work, most_pretrained
+        work.mkdir(parents=True, exist_ok=True)
+        if (work / "read.parquet").exists():
+            for row in pq.read_table(work / "read.parquet").to_pylist():
+                classifier._READ[int(row["key"])] = np.array(row["probabilities"], np.float32)
+
+    def say(self, *cells: object) -> None:
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        read = {"key": list(map(str, classifier._READ)), "probabilities": list(classifier._READ.values())}
+        pq.write_table(pa.table(read), self.work / "read.parquet")
+
+    def split(self, corpus: str, name: str) -> pa.Table:
+        """In a fixed random order."""
+        table = pq.read_table(self.corpora / f"{corpus}.parquet", filters=pc.field("split") == name)
+        wanted = ("review_id", "user_id", "item_id", "rating", "date", "title", "text", "split")
+        table = table.select([own for own in wanted if own in table.column_names])
+        return table.take(np.random.default_rng(0).permutation(len(table)))
+
+    def fit(self, name: str, reviews: pa.Table, model: str, *flags: str) -> Predictor:
+        data = self.work / name
+        if not (data / "manifest.json").exists():
+            pq.write_table(reviews, source := self.work / "input.parquet")
+            quick = ["--aspects", "hotel", "--expansion", "none"]  # Neither ratings nor tone read the aspects.
+            with contextlib.redirect_stdout(io.StringIO()):
+                preprocess.main(["--input", str(source), "--output", str(data), *quick, *flags])
+        shutil.rmtree(self.work / "model", ignore_errors=True)
+        train(str(data), str(self.work / "model"), Settings(pretrained=model))
+        return Predictor.load(self.work / "model")
+
+    def labelled(self, domain: str, language: str = "en", most: int | None = None) -> tuple[list[str], np.ndarray]:
+        """Texts, and 1 for praise, -1 for a complaint and 0 for neither; at `most` so many of each."""
+        where = (pc.field("domain") == domain) & (pc.field("language") == language)
+        rows = pq.read_table(self.corpora / "labelled_sentences.parquet", filters=where).to_pylist()
+        texts, signs = [], []
+        for tone, sign in (("positive", 1), ("negative", -1), ("neutral", 0)):
+            own = [row["text"] for row in rows if row["tone"] == tone and zlib.crc32(row["text"].encode()) % 2]
+            own = sorted(own, key=lambda text: zlib.crc32(text.encode()))[:most]
+            texts, signs = texts + own, signs + [sign] * len(own)
+        return texts, np.array(signs)
+
+    def tone_accuracy(self, predictor: Predictor, *which: str, most: int | None = None) -> str:
+        """Balanced, with 0 as the cut. In brackets, the share of the sentences labelled neutral that are near 0."""
+        texts, signs = self.labelled(*which, most=most)
+        tones = mean_tones(predictor, pa.table({"text": texts}))
+        if np.isnan(tones).all():
+            return "no tone"
+        balanced = ((tones[signs > 0] >= 0).mean() + (tones[signs < 0] < 0).mean()) / 2
+        return f"{100 * balanced:.1f} ({100 * (np.abs(tones[signs == 0]) < NEUTRAL).mean():.0f})"
+
+    def learning_curve(self, corpus: str, sizes: list[str], models: list[str]) -> None:
+        reviews, dev, test = (self.split(corpus, name) for name in ("train", "dev", "test"))
+        test = test[:TEST_REVIEWS]
+        classes = STARS.classes(test["rating"].to_numpy())
+        self.say(corpus, "pretrained", "accuracy / log loss", "hotel sentences", "restaurant sentences")
+        self.say("the commonest rating", "", f"{100 * np.bincount(classes).max() / len(classes):.1f}")
+        for size in sizes:
+            count = len(reviews) if size == "all" else int(size)
+            for model in [own for own in models if own == "none" or count <= self.most_pretrained]:
+                given = pa.concat_tables([reviews[:count], dev[: count // 8]])
+                predictor = self.fit(f"{corpus}-{size}", given, model, "--rating_scale", "1:5")
+                found = np.array(predictor.predict(test)["probabilities"].to_pylist())
+                most = None if model == "none" else 500
+                domains = ("hotels", "restaurants") if corpus == "hotels" else ()
+                tones = [self.tone_accuracy(predictor, domain, most=most) for domain in domains]
+                self.say(f"{count:,}", model, rating_scores(found, classes), *tones)
+                if model != "none" and size == sizes[0]:
+                    rows = predictor._scorer._annotator.annotate(predictor._read(test, "", "scoring")[1].records)
+                    alone = predictor._scorer.trained.model.pretrained.probabilities
+                    found = alone([" ".join(own) for own in rows["sentences"].to_pylist()])
+                    self.say("that model alone", model, rating_scores(found, classes))
+
+    def unrated(self, models: list[str]) -> None:
+        """The correlation of a review's mean tone with the rating that was hidden."""
+        test = self.split("hotels", "test")[:TEST_REVIEWS]
+        whole = pa.concat_tables([self.split("hotels", "train"), test])
+        for name, reviews, judged in (("few", test[:READ_IN_FULL], test[:READ_IN_FULL]), ("all", whole, test)):
+            for model in ["none" if own == "none" else "auto" for own in models]:
+                predictor = self.fit(f"unrated-{name}", reviews.drop_columns(["rating", "split"]), model)
+                tones = mean_tones(predictor, judged.drop_columns("rating"))
+                r = np.corrcoef(tones, judged["rating"].to_numpy())[0, 1]
+                self.say(
+                    f"{len(reviews):,} unrated",
+                    model,
+                    f"r = {r:.3f}",
+                    self.tone_accuracy(predictor, "hotels", most=500),
+                )
+
+    def dining(self, models: list[str]) -> None:
+        """Unrated, in each language; and in Chinese after rated reviews of takeaway food."""
+        for code in ("en", "de", "es", "zh", "ja"):
+            comments = pa.table({"text": self.labelled("dining", code, DINING_SENTENCES)[0]})
+            for model in models:
+                predictor = self.fit(f"dining-{code}", comments, model, "--language", code)
+                self.say(code, model, self.tone_accuracy(predictor, "dining", code, most=DINING_SENTENCES))
+        for count in (300, 3000):
+            predictor = self.fit(f"takeaway-{count}", self.split("takeaway_zh", "train")[:count], "none")
+            self.say("zh", f"{count:,} ratings", self.tone_accuracy(predictor, "dining", "zh"))
+
+
+def mean_tones(predictor: Predictor, reviews: pa.Table) -> np.ndarray:
+    rows = predictor.sentences(reviews)
+    numbers = review_numbers(rows)
+    return np.bincount(numbers, rows["tone"].to_numpy()) / np.bincount(numbers)
+
+
+def rating_scores(probabilities: np.ndarray, classes: np.ndarray) -> str:
+    scores = row_scores(probabilities, classes, STARS)
+    return f"{100 * scores['accuracy'].mean():.1f} / {scores['log_loss'].mean():.3f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add_corpora_flag(parser)
+    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--parts", default="hotels,clothing,unrated,dining", help="or any corpus of five stars")
+    parser.add_argument("--sizes", default="100,300,1000,3000,all")
+    parser.add_argument("--models", default=f"none,{pretrained.DEFAULT}", help="values of --pretrained")
+    parser.add_argument("--most_pretrained", type=int, default=10**9, help="reviews; all of hotels takes half an hour")
+    flags = parser.parse_args()
+    bench, models = Bench(flags.corpora, flags.work, flags.most_pretrained), flags.models.split(",")
+    for part in flags.parts.split(","):
+        if part in ("unrated", "dining"):
+            getattr(bench, part)(models)
+        else:
+            bench.learning_curve(part, flags.sizes.split(","), models)
+
+
+if __name__ == "__main__":
+    main()
