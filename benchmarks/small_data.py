@@ -114,7 +114,7 @@ class Bench:
             for model in ["none" if own == "none" else "auto" for own in models]:
                 predictor = self.fit(f"unrated-{name}", reviews.drop_columns(["rating", "split"]), model)
                 tones = mean_tones(predictor, judged.drop_columns("rating"))
-                r = np.corrcoef(tones, judged["rating"].to_numpy())[0, 1]
+                r = np.corrcoef(np.nan_to_num(tones), judged["rating"].to_numpy())[0, 1]  # No tone counts as 0.
                 self.say(
                     f"{len(reviews):,} unrated",
                     model,

@@ -16,6 +16,7 @@ from pipelines.scoring.handlers import PREDICTIONS, SENTENCES, ModelReference
 from pipelines.scoring.reading import Source
 from pipelines.scoring.sources import inspect, options_from
 from schemas import storage
+from schemas.cli import say
 from schemas.dataset import SPLITTER_FILE
 from schemas.extras import require_torch
 from schemas.folder import SCORES, Folder
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from trainer.model_folder import ModelFolder
 
 REJECTS, HISTORY_REJECTS = "rejects", "history_rejects"
+_PRETRAINED_BYTES_A_MINUTE = 350_000
 
 
 def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
@@ -39,6 +41,8 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     options = options_from(flags, model)
     plan = _inspect_reviews(flags, options, model)
     history_plan = None if flags.history is None else inspect(flags.history, options, model, flags.output, "history")
+    if model.has_pretrained and (minutes := plan.text_bytes // _PRETRAINED_BYTES_A_MINUTE) > 1:
+        say(f"This model reads with a pretrained one, which will take about {minutes:,} minutes on two cores.")
     details = {
         "model": {"name": model.training.model, "run": model.manifest["run"]},
         "rating_scale": model.scale.values,

@@ -9,12 +9,6 @@ from numpy.typing import NDArray
 from trainer.history.store import History
 
 
-@runtime_checkable
-class ScoresSentences(Protocol):
-    def sentence_scores(self, reviews: pa.Table) -> NDArray[np.float64]:
-        """[sentences]: the rating that each suggests, by weights that never saw its review's rating."""
-
-
 class Stages(Protocol):
     """Probabilities, [reviews, classes], before all the history is known."""
 

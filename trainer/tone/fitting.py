@@ -30,9 +30,10 @@ def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
     if learns and (dataset.scale or choice.reads_a_sample):
         reviews, verdicts = _rated_sample(dataset) if dataset.scale else _judged_sample(job, choice.name or "")
         codes = reviews["language"].to_numpy()
-        helped = {lexicon.LANGUAGE, *(languages.get("pretrained", ()) or (dataset.languages if job.pretrained else ()))}
         known = [
-            own for own in dataset.languages if own in helped or rarer_side(verdicts[codes == own]) >= _LEAST_ALONE
+            own
+            for own in dataset.languages
+            if _is_known(own, languages) or rarer_side(verdicts[codes == own]) >= _LEAST_ALONE
         ]
         if known and len(reviews):
             files[TONE_FILE] = WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts).table()
@@ -75,10 +76,12 @@ def _sample(dataset: Dataset, tokens: int) -> pa.Table:
     return pa.concat_tables(own.filter((own["twin_key"].to_numpy() >> 8) % 2**20 < share * 2**20) for own in shards)
 
 
+def _is_known(code: str, languages: dict[str, Any]) -> bool:
+    return any(own is None or code in own for own in languages.values())
+
+
 def _unknown_languages(dataset: Dataset, languages: dict[str, Any]) -> str | None:
-    unknown = [
-        code for code in dataset.languages if all(own is not None and code not in own for own in languages.values())
-    ]
+    unknown = [code for code in dataset.languages if not _is_known(code, languages)]
     if not unknown:
         return None
     return (

@@ -15,7 +15,7 @@ from trainer.tone.words import Words
 LANGUAGE = "en"
 _GAIN, _FAULTS_WEIGHT = 0.9, 1.6
 _DENIED_FAULT = 0.7  # "Not bad" is faint praise, and so is "not terrible".
-_BARE_NEGATION = -0.6  # "No hot water."
+_BARE_NEGATION, _BARE_STRENGTH = -0.6, 0.4  # "No hot water" is a fault, but "we did not use the pool" is not.
 _ONE_THOUGHT = 12  # Words. A longer clause may deny one fault and describe another.
 _EXCESS = -1.0  # "Too big."
 
@@ -41,7 +41,7 @@ def opinions(words: Words) -> Opinions:
     denies = np.bincount(words.owners[(words.negators >= 0) & (own > 0)], minlength=len(praise)) > 0
     return Opinions(
         np.tanh(_GAIN * (praise - _FAULTS_WEIGHT * faults)),
-        praise + faults,
+        words.sums(np.abs(own) * np.where(words.is_negator, _BARE_STRENGTH, 1)),
         denies & (faults == 0) & (words.lengths <= _ONE_THOUGHT),
     )
 

@@ -19,6 +19,7 @@ _LEXICON, _PRETRAINED = 1.1, 3.0  # Beside the word weights' 1.
 _POLITENESS = 0.3  # Complaints are worded more mildly than praise, so the divide lies this far into praise.
 _FACT, _PLAIN = 0.12, 2.5  # With no opinion word, a tone keeps this share, unless its logit is beyond that.
 _FULL = 1.4  # The logit of a tone of 0.76.
+_FAINT = 1.0  # Moving the divide makes faint complaints of many other things, so under this logit they fade.
 _UNTOLD = 0.5  # The evidence of an opinion in a language that the lexicon lacks.
 
 
@@ -53,7 +54,7 @@ class ToneModel:
             logits[rows] += _PRETRAINED * self.classifier.verdicts(clauses.texts.take(rows).to_pylist())
         logits = np.maximum(logits - _POLITENESS * np.where(by_weights | by_pretrained, 1, evidence), least)
         doubt = (1 - evidence) * (1 - _FACT) * np.exp(-((logits / _PLAIN) ** 4))
-        tones = np.tanh(logits / _FULL) * (1 - doubt)
+        tones = np.tanh(logits / _FULL) * (1 - doubt) * np.where(logits < 0, -np.expm1(-((logits / _FAINT) ** 2)), 1)
         return np.where(by_lexicon | by_weights | by_pretrained, tones, np.nan).astype(np.float32)
 
     def _knows(self, part: str, clauses: Clauses) -> NDArray[np.bool_]:

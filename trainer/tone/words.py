@@ -25,10 +25,10 @@ _MORE_NEGATORS = (  # In English, beside those of `schemas.languages`.
     "aint arent cant couldnt didnt doesnt dont hasnt havent isnt wasnt werent wont wouldnt"
 )
 _SCOPE = 5  # In words.
-_SCOPE_ENDS = ", ! ? and but because so as since when if which while until only just this these for with about from"
+_SCOPE_ENDS = ", ! ? and but because since when if which while until only just this these for with about from"
 # "Could not be happier" and "have never seen worse" affirm what they compare.
 _UNSURPASSED = "could couldnt ca can cant cannot never"
-_COMPARATIVES = "more better nicer happier friendlier easier cleaner worse ruder"
+_COMPARATIVES = "more better nicer happier friendlier easier cleaner worse ruder beat enough"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ class Words:
         ends = np.append(self.among(_SCOPE_ENDS) | self.is_negator, np.ones(_SCOPE, np.bool_))
         ends[starts_of(self.lengths)] = True
         reach = heads[:, None] + np.arange(1, _SCOPE + 1)  # [negators, scope]
-        inside = ~np.logical_or.accumulate(ends[reach], axis=1)
+        is_link = self.among("so as").take(reach, mode="clip") & (reach > reach[:, :1])  # Not in "not so good".
+        inside = ~np.logical_or.accumulate(ends[reach] | is_link, axis=1)
         is_unsurpassed = self.among(_UNSURPASSED)
         compares = (self.among(_COMPARATIVES).take(reach, mode="clip") & inside).any(axis=1)
         inside[compares & (is_unsurpassed[heads] | is_unsurpassed[np.maximum(heads - 1, 0)])] = False

@@ -3,8 +3,10 @@ import shutil
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from pipelines.scoring import Predictor
@@ -14,6 +16,11 @@ from tests.offline import USERS_ENVIRONMENT
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
 from tests.trainer.tone.conftest import FAULTS, PRAISE, tones
 from trainer.model_folder import ModelFolder
+from trainer.models.palate.ensemble import TextScores
+from trainer.models.palate.head import Head
+from trainer.models.palate.stated import KINDS
+from trainer.models.palate.text.base import ReviewTexts, threshold_count
+from trainer.models.palate.text.pretrained import Pretrained
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
 
@@ -65,6 +72,17 @@ def test_it_serves_ratings_and_tone_and_the_model_stands_alone(trained_on, datas
         np.testing.assert_allclose(scored[row["review_id"]], row["probabilities"], atol=0.02)
     bad, good = tones(model, "It was mies.", "It was prima.")
     assert bad < -0.5 < 0.5 < good
+
+
+@pytest.mark.parametrize("classes", [2, 5, 10, 21])
+def test_before_any_training_the_head_says_what_the_pretrained_model_does(classes):
+    stars = np.array([[0.5, 0.3, 0.1, 0.1, 0], [0, 0, 0.1, 0.2, 0.7]], np.float32)
+    model = Pretrained(SimpleNamespace(probabilities=lambda _: stars), threshold_count(classes))
+    scores = model.scores(ReviewTexts(pa.table({"sentences": [["a"], ["b"]]})))
+    head = Head(scores.shape[2], tuple(range(classes)), has_pretrained=True)
+    found = head.text_probabilities(TextScores(scores, np.full((2, KINDS), np.nan, "f"), np.ones(2, "f"), np.zeros(2)))
+    spread_out = stars.repeat(classes, axis=1).reshape(2, classes, 5).sum(axis=2) / classes
+    np.testing.assert_allclose(found, spread_out, atol=0.025)
 
 
 def test_rounding_moves_probabilities_by_under_the_tolerance(tiny_classifier):

@@ -16,9 +16,22 @@ from trainer.tone import weights
 from trainer.tone.clauses import Clauses
 from trainer.tone.rows import NEUTRAL, SentenceRows, review_numbers
 
-COMPLAINTS = ["The staff were very rude.", "Not good.", "It wasn't clean.", "The bed was too soft.", "No hot water!"]
+COMPLAINTS = [
+    "The staff were very rude.",
+    "Not good.",
+    "Not so great.",
+    "It wasn't clean.",
+    "The bed was too soft.",
+    "No hot water!",
+]
 PRAISE = ["A spotless room.", "We couldn't have been happier.", "Not only quiet, it was beautiful."]
-NO_COMPLAINTS = ["Never had a problem.", "Cannot complain.", "Not bad.", "We didn't have any issues with the room."]
+NO_COMPLAINTS = [
+    "Never had a problem.",
+    "Cannot complain.",
+    "Not bad.",
+    "Not so bad.",
+    "We didn't have any issues with the room.",
+]
 FACTS = ["We stayed three nights.", "The hotel is on Elm Street.", "I booked it in May."]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
 from trainer.history.folds import Folds
 from trainer.models.palate.stated import distances, stated_scores
@@ -82,9 +81,3 @@ class TextEnsemble(TextModels):
         """A training review is only ever read by the members that never saw its rating, and so is all history."""
         is_new = np.zeros(len(reviews), np.bool_) if own_fold_only else ~self.folds.was_trained_on(reviews)
         return self.read_in_folds(reviews, self.folds.of(reviews), is_new)
-
-    def sentence_scores(self, reviews: pa.Table, scale: RatingScale) -> NDArray[np.float64]:
-        """[sentences]: the rating that each would suggest as a review. Its fold's members read it."""
-        texts = ReviewTexts(reviews.select(self._columns))
-        sentences, folds = texts.by_sentence(), np.repeat(self.folds.of(reviews), texts.text.sentence_counts)
-        return np.interp(self._places(self._scores(sentences, folds)), np.linspace(0, 1, len(scale)), scale.values)

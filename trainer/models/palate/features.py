@@ -8,16 +8,19 @@ import numpy as np
 import torch
 from scipy.optimize import nnls
 from torch import Tensor, nn
+from torch.nn import functional
 
 from trainer.data.text import Floats, Integers
 from trainer.history.leniency import levels
 from trainer.models.palate import stated
 from trainer.models.palate.ensemble import TextScores
+from trainer.models.palate.text.base import threshold_count
 
 # The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
 _READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], np.array([1, 1, stated.BARE_OUT_OF / 5], np.float32)
 _USUAL_SHARE = 0.7  # Of its scale, for a stated score.
 _LEAST_SPREAD = 0.02  # Of a text score, so that one which hardly varied in training is not blown up.
+_LEAST_PROBABILITY = 0.005
 _MIX_PRIOR = 3  # In reviews.
 _MOST_SPREADS = 6  # From the mean.
 
@@ -72,6 +75,14 @@ class Features(nn.Module):
     def mixed(self, scores: Tensor) -> Tensor:
         """[reviews, 1]. The last column is the review's length."""
         return scores[:, :-1] @ self.mix[:, None]
+
+    def last_models_logits(self, scores: Tensor) -> Tensor:
+        """[reviews, classes]: what the last text model would say alone, if its scores are the thresholds' logits."""
+        own = slice(-1 - threshold_count(len(self.shares)), -1)
+        passed = (scores[:, own] * self.spreads[own] + self.means[own]).sigmoid()  # [reviews, thresholds]
+        passed = functional.pad(functional.pad(passed, (1, 0), value=1.0), (0, 1))
+        edges = functional.interpolate(passed[:, None], len(self.shares) + 1, mode="linear", align_corners=True)[:, 0]
+        return (_LEAST_PROBABILITY - edges.diff().clamp(max=0)).log()
 
     def claims(self, shares: Floats) -> Floats:
         """Stated scores, [reviews, kinds], as what they say of each rating: [classes, CLAIMS, reviews]."""

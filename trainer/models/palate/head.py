@@ -22,13 +22,17 @@ _BEND_GAIN = 0.3  # Squared levels are larger than levels.
 
 
 class TextHead(nn.Module):
-    """An ordinal regression on a mix of the text scores, and a small network for what that misses."""
+    """An ordinal regression on a mix of the text scores, and a small network for what that misses.
 
-    def __init__(self, features: Features) -> None:
+    With a pretrained text model, which comes last, both only correct its probabilities.
+    """
+
+    def __init__(self, features: Features, has_pretrained: bool) -> None:
         super().__init__()
         classes = len(features.shares)
         self.levels = levels(torch.arange(classes), classes)
-        self._mixed = features.mixed
+        self._mixed, self._pretrained = features.mixed, features.last_models_logits
+        self.trust = nn.Parameter(torch.ones(()) / _REGRESSION_GAIN) if has_pretrained else None
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
         self.scores, self.stated = nn.Linear(features.scores, _WIDTH), zero_linear(features.stated, _WIDTH)
@@ -37,6 +41,8 @@ class TextHead(nn.Module):
     def forward(self, scores: Tensor, stated: Tensor) -> Tensor:
         """[reviews, classes], as logits."""
         regression = self.prior + self.slope * self._mixed(scores) * self.levels  # [reviews, classes]
+        if self.trust is not None:
+            regression = regression + self.trust * self._pretrained(scores)
         hidden = functional.silu(self.scores(scores) + self.stated(stated))  # [reviews, width]
         tilt, offsets = _first_and_rest(self.rest(torch.cat([hidden, scores, stated], dim=1)))
         logits: Tensor = _REGRESSION_GAIN * regression + tilt * self.levels + offsets
@@ -110,10 +116,10 @@ class HistoryHead(nn.Module):
 class Head(nn.Module):
     temperature: Tensor
 
-    def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
+    def __init__(self, scores: int, ratings: tuple[float, ...], *, has_pretrained: bool = False) -> None:
         super().__init__()
         self.features = Features(scores, ratings)
-        self.text, self.history = TextHead(self.features), HistoryHead(self.features)
+        self.text, self.history = TextHead(self.features, has_pretrained), HistoryHead(self.features)
         self.register_buffer("temperature", torch.ones(()))
 
     @torch.no_grad()

@@ -23,6 +23,7 @@ from trainer.training.loop import Loop, Objective
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 800
 _LEARNING_RATE = 1e-2
+_PRETRAINED_PRIOR = 150  # A precision. Its probabilities are a start that a few hundred reviews improve only a little.
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their history rows.
 
 MeanLoss = Callable[[Integers, np.random.Generator], Tensor]
@@ -35,16 +36,17 @@ def fit_head(
     scale, random = job.dataset.scale, np.random.default_rng(job.seed)
     torch.manual_seed(job.seed)
     classes = torch.from_numpy(scale.classes(history.stored["rating"].to_numpy()))
-    head = Head(text_scores.scores[0].size, scale.values)
+    head = Head(text_scores.scores[0].size, scale.values, has_pretrained=bool(job.pretrained))
     head.features.fit(text_scores, classes.numpy())
-    with torch.no_grad():
-        head.text.prior.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
+    if not job.pretrained:
+        head.text.prior.data.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
     scores, stated = head.features(text_scores)
 
     def text_loss(rows: Integers, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
-    _descend(head.text, text_loss, len(classes), _text_prior(len(classes)), job, free=("prior", "slope"))
+    prior, free = (_PRETRAINED_PRIOR, ()) if job.pretrained else (_text_prior(len(classes)), ("prior", "slope"))
+    _descend(head.text, text_loss, len(classes), prior, job, free)
     notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])

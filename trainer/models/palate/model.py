@@ -86,7 +86,7 @@ class Palate(Model):
         classifier = Classifier.restore(folder) if folder.has_pretrained else None
         models += [CrossFitted.frozen(classifier, folder.scale)] if classifier else []
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
-        head = Head(len(state["features.means"]) - 1, folder.scale.values).eval()
+        head = Head(len(state["features.means"]) - 1, folder.scale.values, has_pretrained=folder.has_pretrained).eval()
         head.load_state_dict({"features.mix": head.features.mix} | state)  # Format 1 weighs all scores alike.
         ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)), folder.vocabulary)
         model = cls(ensemble, head, folder.scale, config["sides"])
@@ -103,11 +103,6 @@ class Palate(Model):
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
         text_scores = TextScores.joined([self.ensemble.read(part, own_fold_only=True) for part in _parts(reviews)])
         return evidence.notes(text_scores, self.head.text_probabilities(text_scores))
-
-    def sentence_scores(self, reviews: pa.Table) -> NDArray[np.float64]:
-        """[sentences], review after review: the rating that each sentence suggests, read alone."""
-        scores = [self.ensemble.sentence_scores(part, self.scale) for part in _parts(reviews)]
-        return np.concatenate([np.zeros(0), *scores])
 
     def explain(self, reviews: pa.Table, history: History) -> Explanation:
         """For one or more REVIEWS rows. `full` is what `probabilities` gives."""
@@ -165,7 +160,7 @@ def _run_tasks(job: Job) -> tuple[Folds, Floats, list[Task]]:
     names, train = catalogue.chosen(job), job.history.stored
     folds = Folds.fit(train)
     leniency = leniencies(job.history, job.dataset.scale, folds.of(train))
-    return folds, leniency, text_training.run_tasks(job, names, folds, leniency, score_train=True)
+    return folds, leniency, text_training.run_tasks(job, names, folds, leniency)
 
 
 def _parts(reviews: pa.Table) -> Iterator[pa.Table]:

@@ -27,7 +27,7 @@ _MOST_SCORING_TASKS = 64  # Each first restores the text models.
 _SCORING_COST, _PRETRAINED_COST = 0.5, 50  # For as much text as is learnt from.
 
 
-def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats, *, score_train: bool) -> list[Task]:
+def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats) -> list[Task]:
     """This process's share of the work. Returns all of the tasks."""
     models, numbers = [catalogue.find(name) for name in names], folds.of(job.history.stored)
     columns = sorted({column for model in models for column in model.columns} | {"tokens"})
@@ -36,7 +36,7 @@ def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats, *,
         shared = {task.name: task for model in models for task in model.prerequisites(job.settings)}
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
         scoring = _scoring_tasks(job, names, folds.count, numbers, len(training_set.folds))
-        every = [*shared.values(), *fitting, *(scoring if score_train else [])]
+        every = [*shared.values(), *fitting, *scoring]
         is_long = training_set.tokens > _TOKENS_WORTH_WORKERS and not job.pretrained  # One copy of it uses every core.
         tasks.run_all(every, job, "fitting the text models", side_by_side=is_long)
     return every

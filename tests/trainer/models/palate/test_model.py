@@ -69,13 +69,6 @@ def test_training_moves_every_parameter_of_the_head(trained):
     assert [name for name, weight in trained.model.head.named_parameters() if weight.equal(start[name])] == []
 
 
-def test_each_sentence_is_scored_on_the_scale_by_its_own_words(trained):
-    scores = trained.model.sentence_scores(table([review(1000, [[2], [21], [11]]), review(1001, [[21]])]))
-    assert 1 <= scores[0] < scores[2] < scores[1] <= 5
-    assert scores[3] == pytest.approx(scores[1], abs=1e-5)
-    assert len(trained.model.sentence_scores(table([]))) == 0
-
-
 def test_the_explanation_says_how_far_the_authors_history_moved_the_rating(trained):
     reviews = table([review(1000 + n, [[10]], user=user) for n, user in enumerate(["user-0", "user-1", "new"])])
     explained = trained.model.explain(reviews, trained.history)

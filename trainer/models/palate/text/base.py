@@ -13,7 +13,7 @@ import scipy.special
 from numpy.typing import NDArray
 
 from schemas.ragged import starts_of
-from trainer.data.text import Floats, Integers, Text, lengths_and_values
+from trainer.data.text import Floats, Integers, Text
 from trainer.model_folder import Saved
 from trainer.settings import Settings
 from trainer.training.job import Job
@@ -51,11 +51,6 @@ class ReviewTexts:
                 yield type(self)(self.table.slice(start, end - start))
         elif len(lengths):
             yield self
-
-    def by_sentence(self) -> Self:
-        flat = {name: lengths_and_values(self.table[name])[1] for name in self.table.column_names}
-        offsets = np.arange(len(flat["tokens"]) + 1, dtype=np.int32)
-        return type(self)(pa.table({name: pa.ListArray.from_arrays(offsets, values) for name, values in flat.items()}))
 
 
 def threshold_count(class_count: int) -> int:
