@@ -1,17 +1,19 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import torch
 
+from pipelines import sample
 from schemas.errors import UserError
+from tests.offline import USERS_ENVIRONMENT
 from tests.trainer.datasets import WORDS, probabilities, review, synthetic_reviews, table
-from trainer.fitting import train
 from trainer.inference import TrainedModel
 from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.encoder import load_pretrained
-from trainer.settings import Settings
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -79,9 +81,11 @@ def test_a_folder_with_pickled_weights_or_none_is_refused(encoder, tmp_path):
 
 @pytest.mark.runners
 def test_minilm_learns_sentiment_from_the_synthetic_sample(sample_dataset, tmp_path):
-    """It downloads the encoder."""
-
-    train(sample_dataset, str(tmp_path), Settings(model="palate", encoder=MINI_LM))
+    """It downloads the encoder, which only a process with the user's own environment may."""
+    flags = ["--data", sample_dataset, "--output", tmp_path, "--encoder", MINI_LM, "--pretrained", "none"]
+    environment = USERS_ENVIRONMENT | {"NO_GCE_CHECK": "true"}
+    subprocess.run([sys.executable, "-m", "trainer.train", *flags], check=True, env=environment)
     tuned = TrainedModel.load(str(tmp_path)).model.ensemble.models[-1].fitted[0]
-    low, high = tuned.places(tuned.scores(texts("A filthy room and rude staff.", "A spotless room and kind staff.")))
-    assert (high > low + 0.1).all()
+    unseen = sample.synthetic_reviews(400, seed=5)
+    places, ratings = tuned.places(tuned.scores(texts(*unseen["text"].to_pylist()))), unseen["rating"].to_numpy()
+    assert places[ratings == 5].mean() > places[ratings == 1].mean() + 0.1
