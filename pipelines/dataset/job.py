@@ -33,7 +33,8 @@ class Preprocessing:
     ) -> None:
         self.folder, self._trained = folder, trained
         stanza = flags.splitter == "stanza"
-        self._launcher = Launcher(beam_flags, paths=[flags.input, folder], extras=("stanza",) * stanza)
+        paths = [flags.input, folder, *([flags.trained] if trained else [])]  # The next job will need the model.
+        self._launcher = Launcher(beam_flags, paths=paths, extras=("stanza",) * stanza)
         options = trained.options if trained else InputOptions.from_flags(flags)
         self._plan = inspect_input(flags.input, options, skip_folder=flags.output)
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields)
