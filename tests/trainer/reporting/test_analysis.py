@@ -123,6 +123,13 @@ def test_periods_suit_the_dates_and_ignore_a_stray(days, period, first):
     assert (timeline.period, str(timeline.starts[0]), timeline.read.sum()) == (period, first, 598)
 
 
+def test_a_change_that_every_aspect_shares_is_said_to_be_that(random):
+    days = np.arange(2_000) % 200
+    complains = random.random((2_000, 3)) < np.where(days < 117, 0.4, 0.1)[:, None]
+    found = of_kind("change", answers_of(tones_of(complains, random), days=days))
+    assert ["So did most others" in own["text"] for own in found] == [True] * 3
+
+
 def test_shuffled_authors_items_and_dates_give_no_finding(random):
     """Invariant 7. Complaints are rare and come together, as in real reviews, and most groups are tiny."""
     count = 2_000

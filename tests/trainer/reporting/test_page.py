@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from collections import Counter, defaultdict
@@ -5,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from sklearn.manifold import TSNE
@@ -191,6 +193,17 @@ def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_p
     assert not re.findall("maria|igor", redacted.everything.lower())
     assert redacted.data["aspects"] == ["(topic 1)", "wifi", "service"]
     assert "staff" in redacted.card("keywords")
+
+
+def test_a_discovered_topic_is_quoted_only_by_its_name(odd_dataset, monkeypatch):
+    def finds(text):
+        return pc.match_substring_regex(text, Vocabulary(Shards(odd_dataset)).core_words()[ODD_ASPECTS[0]]).as_py()
+
+    assert [finds(text) for text in ("a room.", "the bed", "mushroom", "a view")] == [True, True, False, False]
+    stored = json.loads(odd_dataset.read_bytes("aspects.json")) | {"chosen_by": "discovery"}
+    read = odd_dataset.read_bytes
+    monkeypatch.setattr(odd_dataset, "read_bytes", lambda name: json.dumps(stored) if "aspects" in name else read(name))
+    assert [finds(text) for text in ("a room.", "the bed")] == [True, False]
 
 
 def test_phrases_keep_their_negation_and_need_no_spaces(odd_dataset):

@@ -109,13 +109,13 @@ class Breakdown:
         return np.where(np.isinf(among).all(axis=1), -1, among.argmin(axis=1))
 
     def spots(self, sign: int) -> list[Spot]:
-        """The aspects come before the mean ratings, as they say more, and the weightiest first."""
+        """The weightiest first. A mean rating weighs a third, as it does not say what is wrong."""
         rows, columns = (self.signs == sign).nonzero()
-        counts = np.column_stack([self.mentions, self.reviews])[rows, columns]
+        counts = np.column_stack([self.mentions, self.reviews / 9])[rows, columns]
         weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * np.sqrt(counts)
         aspects = [None if column == self.mentions.shape[1] else column for column in columns.tolist()]
         found = map(Spot, rows.tolist(), aspects, weights.tolist())
-        return sorted(found, key=lambda spot: (spot.aspect is None, -spot.weight))
+        return sorted(found, key=lambda spot: -spot.weight)
 
 
 def version_key(name: str) -> list[tuple[int, int, str]]:

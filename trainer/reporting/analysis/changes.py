@@ -1,6 +1,7 @@
 """Each aspect's share of complaints over time, and its clear rises and falls."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -32,6 +33,7 @@ class Change:
     before: float  # Shares of reviews.
     after: float
     difference: Estimate
+    is_general: bool = False  # Most aspects moved that way at that time.
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Timeline:
     read: Integers
     complaints: Integers  # [periods, aspects], as is the next
     levels: Floats  # The share between one change and the next.
-    changes: list[Change]  # Those that still hold come first, and then the latest.
+    changes: list[Change]  # First those that are an aspect's own and still hold, and of them the latest.
 
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions) -> Self | LeftOut:
@@ -68,7 +70,10 @@ class Timeline:
                 gap = shares[at + 1] - shares[at] + Z * np.sqrt(variances[at : at + 2].sum()) * np.array([0, -1, 1])
                 until = end - 1 if end < len(starts) else None
                 changes.append(Change(aspect, since, until, shares[at], shares[at + 1], Estimate(*gap)))
-        changes.sort(key=lambda own: (own.until is not None, -own.since, -own.difference.value))
+        moves = [(own.since, own.after > own.before) for own in changes]
+        general = {move for move, count in Counter(moves).items() if count > max(len(mentions.aspect_names) / 2, 2)}
+        changes = [replace(own, is_general=move in general) for own, move in zip(changes, moves, strict=True)]
+        changes.sort(key=lambda own: (own.is_general, own.until is not None, -own.since, -own.difference.value))
         volumes = periods.sums().astype(np.int64)
         return cls(period, starts, volumes, periods.means(ledger.ratings), read, complaints, levels, changes)
 

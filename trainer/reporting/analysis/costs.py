@@ -36,6 +36,7 @@ class Ranking:
     entries: list[Ranked]  # The clear ones first, each kind from the greatest down.
     leaders: list[int]  # The first clear aspect, and those that cannot be told from it.
     weights: Floats | None  # [aspects]: what one complaint costs its review. None in a ranking by share.
+    is_costed: list[bool]  # [aspects]: whether that cost is clear
 
     @classmethod
     def of_complaints(cls, ledger: Ledger, mentions: Mentions) -> Self:
@@ -76,7 +77,8 @@ class Ranking:
         ]
         clear = [at for at in order if is_clear[at]]
         doubts = Z**2 * (variances[:, None] + variances - 2 * covariance) + 1e-12
-        return cls(entries, [at for at in clear if (values[clear[0]] - values[at]) ** 2 <= doubts[clear[0], at]], each)
+        leaders = [at for at in clear if (values[clear[0]] - values[at]) ** 2 <= doubts[clear[0], at]]
+        return cls(entries, leaders, each, (is_clear & bool(costs)).tolist())
 
 
 def _matrix(mentions: Mentions, side: int) -> sparse.csr_array:

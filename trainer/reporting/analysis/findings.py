@@ -154,6 +154,8 @@ def _changes(answers: Answers) -> Iterator[Finding]:
             f"Complaints about {one_line(aspect)} {'rose' if rose else 'fell'} from {percent(change.before)} "
             f"to {percent(change.after)} of reviews{'' if change.until is None else ','} {when}."
         )
+        if change.is_general:
+            text += " So did most others: see if the reviews were gathered in a new way."
         fields = {"aspect": aspect, **change.difference._asdict(), "before": change.before, "after": change.after}
         fields["since"] = str(timeline.starts[change.since])
         if change.until is not None:
@@ -165,10 +167,11 @@ def _changes(answers: Answers) -> Iterator[Finding]:
 def _spots(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
     for kind, sign in (("weak_spot", -1), ("strong_spot", 1)):
         spots = [(number, spot) for number, table in enumerate(answers.tables) for spot in table.spots(sign)]
-        for number, (row, aspect, _) in sorted(spots, key=lambda own: (own[1].aspect is None, -own[1].weight)):
+        for number, (row, aspect, _) in sorted(spots, key=lambda own: -own[1].weight):
             table, column = answers.tables[number], -1 if aspect is None else aspect
             value, low, high = (float(own[row, column]) for own in (table.scores, table.lows, table.highs))
-            score, average = numbers.rating(value), numbers.rating(table.scores[ALL, column])
+            pair = value, table.scores[ALL, column]
+            score, average = map(numbers.fine if np.ptp(pair) * 10**numbers.digits < 3 else numbers.rating, pair)
             fields: dict[str, Any] = {"item": table.names[row], "value": value, "low": low, "high": high}
             if table.column != ITEMS:
                 fields["column"] = table.column

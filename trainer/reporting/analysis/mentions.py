@@ -18,14 +18,14 @@ COMPLAINT, PRAISE = SIDES = 0, 1
 ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]
 QUOTED_TONE = 0.5  # A milder clause counts, but is too often misread to be shown.
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
-_QUOTED_BYTES = 12, 300
+_QUOTED_BYTES = 12, 220
 _LENGTH_POWER = 0.5  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
 _HALO = 0.5  # The share of the tone of a review's other aspects that is taken to be its author's mood.
 _HALO_PRIOR = 2
 
 # Where a clause is in its review. Its merit as a quote is positive if it has a plain tone and plainly one aspect.
-CLAUSE = np.dtype([("merit", np.float32), ("sentence", np.int32), ("offset", np.int32), ("length", np.int32)])
+CLAUSE = np.dtype([("merit", "f4"), ("strength", "f4"), ("sentence", "i4"), ("offset", "i4"), ("length", "i4")])
 _MENTION = np.dtype(
     [
         ("review", np.int64),
@@ -119,5 +119,5 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
         merits = np.where(is_plain & (strength > 0), strength * readable, strength - 1)
         best = np.lexsort((-merits, mention))[firsts]
         found["says"][:, side] = strength[best] >= NEUTRAL
-        found["clauses"][:, side] = np.rec.fromarrays([own[best] for own in (merits, *places)], CLAUSE)
+        found["clauses"][:, side] = np.rec.fromarrays([own[best] for own in (merits, strength, *places)], CLAUSE)
     return found, texts

@@ -22,6 +22,7 @@ _MOST_QUOTES = 20_000  # It bounds the text that is held. The page has room for 
 _PHRASE_SAMPLE = 12_000  # Clauses, over all aspects and both sides.
 _PRAISE_STEP = 3  # So many complaints enter it for each clause of praise, as they are the more varied.
 _LEAST_SUPPORT, _GOOD_MERIT = 0.3, 0.8
+_SUPPORT_WEIGHT, _SURE = 0.3, 1.08
 _CONTEXT, _LONGEST = 80, 400  # In characters.
 
 Cell = tuple[int, int, int, int]  # The table, row, aspect and side.
@@ -46,7 +47,7 @@ class Quotes:
     ) -> Self:
         """A clause is numbered as in `mentions.clauses`, flattened."""
         support, width = _support(ledger, mentions), len(SIDES) * len(mentions.aspect_names)
-        merits = mentions.clauses["merit"].ravel() * np.where(support >= _LEAST_SUPPORT, 0.5 + support, 0)
+        merits = _merits(mentions, support)
         kinds = (len(SIDES) * mentions.aspects[:, None] + SIDES).ravel()
         said = np.flatnonzero(mentions.says.ravel() & (support >= _LEAST_SUPPORT))
         turns = ranks_within(kinds[said], np.random.default_rng(0).random(len(said))) * _PRAISE_STEP ** (said % 2)
@@ -78,6 +79,18 @@ def _support(ledger: Ledger, mentions: Mentions) -> Floats:
     by_words, heights = mass / mass.sum(axis=1, keepdims=True), ledger.heights[mentions.reviews]
     by_stars = np.column_stack([1 - heights, heights])
     return np.where(np.isnan(by_stars), by_words, (by_words + by_stars) / 2).ravel()
+
+
+def _merits(mentions: Mentions, support: Floats) -> Floats:
+    """[clauses]: 0 for one that is not to be quoted. Sources of tone differ in strength, so the surer half stays."""
+    merits = mentions.clauses["merit"].clip(min=0) * np.where(support >= _LEAST_SUPPORT, 0.5 + support, 0).reshape(
+        -1, 2
+    )
+    sureness = mentions.clauses["strength"] + _SUPPORT_WEIGHT * support.reshape(-1, 2)
+    for side in SIDES:
+        if (own := merits[:, side] > 0).any():
+            merits[:, side] *= sureness[:, side] >= min(np.median(sureness[own, side]), _SURE)
+    return merits.ravel()
 
 
 def _offers(mentions: Mentions, tables: list[Breakdown], merits: Floats) -> Integers:

@@ -32,18 +32,23 @@ class Vocabulary:
         return word not in self.negations and own.is_content_word(word)
 
     def core_words(self) -> dict[str, str]:
-        """For each aspect, a pattern that finds any form of its seeds. The words that joined them are less sure."""
+        """For each aspect, a pattern that finds its seeds. The words that joined them are less sure."""
         dataset, patterns = self.shards.dataset, {}
         tokens = {stem: token for token, stem in enumerate(dataset.vocabulary["stem"].to_pylist())}
-        for name, keywords in json.loads(dataset.read_bytes(ASPECTS_FILE))["aspects"].items():
+        stored = json.loads(dataset.read_bytes(ASPECTS_FILE))
+        for name, keywords in stored["aspects"].items():
+            seeds = [own for own in keywords if not own["pass"]]
+            if stored.get("chosen_by") == "discovery":  # Nobody vouched for these, so only the topic's name is sure.
+                seeds = [own for own in seeds if own["word"] in name] or seeds
             spaced, unspaced = list[str](), list[str]()
-            for seed in (own for own in keywords if not own["pass"]):
-                forms = [dataset.vocabulary["forms"][tokens[stem]].as_py() for stem in seed["stems"] if stem in tokens]
-                inflected = "[ -]?".join(f"(?:{'|'.join(map(re.escape, own))})" for own in forms)
-                pattern = inflected if len(forms) == len(seed["stems"]) else re.escape(seed["word"])
-                (spaced if seed["word"][0].isalnum() and not UNSPACED.search(seed["word"]) else unspaced).append(
-                    pattern
-                )
+            for seed in seeds:
+                word, pattern = seed["word"], re.escape(seed["word"]).replace("\\ ", "[ -]?")
+                if len(seed["stems"]) == 1 and (token := tokens.get(seed["stems"][0])):
+                    # Not every form of the stem will do: "adding" is not about "ads".
+                    forms = dataset.vocabulary["forms"][token].as_py()
+                    near = [own for own in forms if own.startswith(word) or word.startswith(own)]
+                    pattern = "|".join([pattern, *map(re.escape, near)])
+                (spaced if word[0].isalnum() and not UNSPACED.search(word) else unspaced).append(pattern)
             whole_words = [rf"(?:^|\PL)(?:{'|'.join(spaced)})(?:\PL|$)"] if spaced else []
             patterns[name] = "|".join([*whole_words, *unspaced])
         return patterns

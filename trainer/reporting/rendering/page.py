@@ -64,7 +64,7 @@ def render(
         "firstRows": FIRST_ROWS,
         "digits": numbers.digits,
         "hasScale": bool(numbers.scale),
-        "hasCosts": answers.complaints.weights is not None,
+        "isCosted": answers.complaints.is_costed,
         "csv": {"files": files, "header": spreadsheet.header(aspects), "formula": spreadsheet.FORMULA_START},
     }
     dates = answers.ledger.dates[~np.isnat(answers.ledger.dates)]

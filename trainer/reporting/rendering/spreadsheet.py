@@ -28,7 +28,7 @@ def sheets(contents: Contents) -> dict[str, bytes]:
     (items, *groups), aspects = answers.tables, answers.mentions.aspect_names
 
     def lines(table: Breakdown) -> Iterator[list[object]]:
-        return _lines(table, aspects, numbers, has_costs=answers.complaints.weights is not None)
+        return _lines(table, aspects, numbers, answers.complaints.is_costed)
 
     found = {files.ITEMS: to_csv(["item_id", *header(aspects)], lines(items))}
     if groups:
@@ -46,12 +46,12 @@ def to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 
-def _lines(table: Breakdown, aspects: list[str], numbers: Numbers, *, has_costs: bool) -> Iterator[list[object]]:
+def _lines(table: Breakdown, aspects: list[str], numbers: Numbers, is_costed: list[bool]) -> Iterator[list[object]]:
     """Reviews that name no item are one product, and make one row."""
     blank, firsts = np.full(len(table), np.nan), table.firsts().tolist()
     corrected = blank if table.corrected is None else table.corrected
     scores = np.stack([table.scores[:, :-1], table.lows[:, :-1], table.highs[:, :-1], table.mentions], axis=2)
-    complaints = np.stack([table.complaints, table.costs if has_costs else table.costs + np.nan], axis=2)
+    complaints = np.stack([table.complaints, np.where(is_costed, table.costs, np.nan)], axis=2)
     before = np.column_stack([table.reviews, table.scores[:, -1], corrected, scores.reshape(len(table), -1)])
     before, after = numbers.kept(before), numbers.kept(complaints.reshape(len(table), -1))
     for row in range(1, len(table)) or [ALL]:

@@ -63,7 +63,7 @@ function download(number, rows) {
       ...(number ? [data.tables[number].column] : []), row.name, row.reviews, row.mean, row.corrected,
       ...cells.flatMap((cell) => [cell.score, cell.low, cell.high, cell.mentions]),
       data.aspects[row.first] ?? null,
-      ...cells.flatMap((cell) => [cell.complaints, data.hasCosts ? cell.cost : null]),
+      ...cells.flatMap((cell, at) => [cell.complaints, data.isCosted[at] ? cell.cost : null]),
     ];
   });
   const header = [...(number ? ["column", "value"] : ["item_id"]), ...data.csv.header];
@@ -144,7 +144,7 @@ function openRow(number, place, aspect) {
   byId("ranking").replaceChildren(...order.map((at) => {
     const { complaints, cost, score } = cells[at], label = named(data.aspects[at]);
     const link = score === null ? label : element("button", { type: "button", class: "link", "data-cell": [number, place, at] }, label);
-    const figures = [thousands(complaints), data.hasCosts ? rating(cost, data.digits + 1) : `${rounded(100 * cost, 0)}%`, rating(score)];
+    const figures = [thousands(complaints), data.isCosted[at] ? rating(cost, data.digits + 1) : data.isCosted.includes(true) ? "unclear" : `${rounded(100 * cost, 0)}%`, rating(score)];
     return element("tr", at === aspect ? { "aria-current": "true" } : {}, ...[link, ...figures].map((own) => element("td", {}, own)));
   }));
   if (dialog.open) dialog.querySelector("button").focus();
