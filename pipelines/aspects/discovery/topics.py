@@ -13,7 +13,7 @@ _RESISTANCE, _LARGE = 2.1, 0.025
 _MAKES_ROOM = 1.6  # Two terms that are each much talked of must be far more alike than that.
 _MOST_STRAY = 0.015  # Of all the weight.
 _LEAST_SHARE, _LEAST_MENTIONS = 0.01, 8  # Of reviews, for a topic.
-_LEAST_OF_HEAD = 0.03  # A seed's weight. The expansion finds the lesser words.
+_LEAST_OF_HEAD = 0.05  # A seed's weight. The expansion finds the lesser words.
 _MOST_SEEDS = 14
 
 
