@@ -170,15 +170,16 @@ def _cells(
 def _on_the_scale(ledger: Ledger, mentions: Mentions) -> Floats:
     """[mentions]: tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
     (low, high), weights = ends(ledger.scale), mentions.weights
-    scores = low + (high - low) * (mentions.tones - mentions.moods + 1) / 2
+    scores = low + (high - low) * (mentions.tones + 1) / 2
+    moods = (high - low) * mentions.moods / 2
     rows, owner = np.unique(mentions.reviews, return_inverse=True)
     means = (np.bincount(owner, weights * scores) / np.bincount(owner, weights))[ledger.is_rated[rows]]
     if len(rows := rows[ledger.is_rated[rows]]) < 2:
-        return scores
+        return scores - moods
     # One line makes a review's mean score predict its rating, and a second makes items differ as their stars do.
     means, centre, ratings = means - means.mean(), means.mean(), ledger.ratings[rows]
     slope = np.clip(means @ ratings / max(means @ means, 1e-12), 1 / _MOST_STRETCH, _MOST_STRETCH)
-    scores = ratings.mean() + slope * (scores - centre)
+    scores = ratings.mean() + slope * (scores - moods - centre)
     totals = np.bincount(mentions.aspects, weights).clip(min=1e-12)
     averages = (np.bincount(mentions.aspects, weights * scores) / totals)[mentions.aspects]
     return averages + _gain_between_items(slope * means, ratings, ledger.items.at(rows)) * (scores - averages)

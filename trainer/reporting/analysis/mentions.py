@@ -19,6 +19,7 @@ ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]
 QUOTED_TONE = 0.5  # A milder clause counts, but is too often misread to be shown.
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
 _QUOTED_BYTES = 12, 220
+_BYTES_A_SEED = 110  # A long clause that names the aspect once is mostly about something else.
 _LENGTH_POWER = 0.5  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
 _HALO = 0.5  # The share of the tone of a review's other aspects that is taken to be its author's mood.
@@ -111,7 +112,8 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     is_plain = (np.abs(tone) >= QUOTED_TONE) & (shared == 1) & (sizes >= _QUOTED_BYTES[0]) & (sizes <= _QUOTED_BYTES[1])
     for number, pattern in enumerate(core_words.values()):
         own = np.flatnonzero(is_plain & (aspect == number))
-        is_plain[own] = pc.match_substring_regex(text.take(own), pattern, ignore_case=True).to_numpy()
+        hits = pc.count_substring_regex(text.take(own), pattern, ignore_case=True).to_numpy()
+        is_plain[own] = hits * _BYTES_A_SEED >= sizes[own]
     readable = np.exp(-0.25 * np.log(sizes.clip(min=1) / _USUAL_BYTES) ** 2)
     places = rows["sentence"].to_numpy()[clause], rows["offset"].to_numpy()[clause], pc.utf8_length(text).to_numpy()
     for side in SIDES:

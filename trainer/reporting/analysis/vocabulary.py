@@ -39,7 +39,8 @@ class Vocabulary:
         for name, keywords in stored["aspects"].items():
             seeds = [own for own in keywords if not own["pass"]]
             if stored.get("chosen_by") == "discovery":  # Nobody vouched for these, so only the topic's name is sure.
-                seeds = [own for own in seeds if own["word"] in name] or seeds
+                named = [own for own in seeds if own["word"] in name]
+                seeds = [own for own in named if own["word"] in name.split(" & ")] or named or seeds
             spaced, unspaced = list[str](), list[str]()
             for seed in seeds:
                 word, pattern = seed["word"], re.escape(seed["word"]).replace("\\ ", "[ -]?")
