@@ -58,7 +58,9 @@ def test_the_findings_are_the_pages_claims_and_hold_what_the_sample_planted(pala
     assert (rise["aspect"], "2023-07-01" <= rise["since"] <= "2023-10-01") == ("wifi", True)
     assert {own["kind"] for own in found} >= {"praise", "weak_spot", "reviewers", "accuracy"}
     assert all(own["text"] in text for own in found if own["kind"] in ("change", "reviewers", "accuracy"))
-    assert "wifi kept dropping" in re.findall(r'"tag"><bdi>(.*?)<', palate_report.card("complaints"))
+    phrases = " | ".join(re.findall(r'"tag"><bdi>(.*?)<', palate_report.card("complaints")))
+    assert "wifi kept dropping" in phrases
+    assert not re.search(r"(hidden|lumpy|had an awful) \|", phrases)
 
 
 def test_arrows_and_weak_spots_have_one_threshold(palate_report):

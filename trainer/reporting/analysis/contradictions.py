@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
+from trainer.history.store import History
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.ledger import Ledger, Shards
@@ -30,6 +33,15 @@ def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Integers, Floats]:
     return rows, tones[rows]
 
 
+def _text_only(model: SeparatesTextFromHistory, history: History, reviews: pa.Table) -> Floats:
+    """[reviews, classes]. The history has those of the training reviews, which saves reading them again."""
+    places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks()).fill_null(-1).to_numpy()
+    parts = [history.take("text_probabilities", places[places >= 0].astype(np.int64))] if (places >= 0).any() else []
+    if (places < 0).any():
+        parts.append(model.explain(reviews.filter(places < 0).drop_columns("rating"), history).text_only)
+    return np.concatenate(parts)[np.argsort(np.argsort(places < 0, kind="stable"))]
+
+
 @dataclass(frozen=True)
 class Contradictions:
     count: int
@@ -42,9 +54,8 @@ class Contradictions:
         rows, tones = contradicted(ledger, mentions)
         if len(rows) and trained and isinstance(model := trained.model, SeparatesTextFromHistory):
             # A second reader, which has not seen the stars either, must also miss them by far.
-            parts = (reviews.drop_columns("rating") for _, reviews in shards.parts(np.sort(rows)))
-            probabilities = np.concatenate([model.explain(own, trained.history).text_only for own in parts])
-            read_as = (probabilities @ ledger.scale.values)[np.argsort(np.argsort(rows))]
+            parts = [_text_only(model, trained.history, reviews) for _, reviews in shards.parts(np.sort(rows))]
+            read_as = (np.concatenate(parts) @ ledger.scale.values)[np.argsort(np.argsort(rows))]
             misses = np.abs(read_as - ledger.ratings[rows]) / np.ptp(ends(ledger.scale))
             kept = np.argsort(-misses * np.abs(tones), kind="stable")
             kept = kept[misses[kept] >= _LEAST_MISS]

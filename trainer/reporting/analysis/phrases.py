@@ -10,7 +10,7 @@ from schemas.languages import language
 from schemas.tokens import spellings
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
-_SHOWN, _LONGEST, _LEAST_USES, _SPELLINGS = 6, 4, 3, 7
+_SHOWN, _LONGEST, _LEAST_USES, _EXAMPLES = 6, 4, 3, 7
 _LEAST_RATIO = 3  # Against the aspect's other side, and against the other aspects.
 _PRIOR_CLAUSES = 100  # As if the others had so many more, with half a use: they may be few.
 _SINGLE_WORD = 0.15  # Its weight: "small" says less than "small room", and is always the commoner.
@@ -43,10 +43,15 @@ class PhraseFinder:
             stems = {language(self._dataset.language).stem(word) for word in words if self._is_content(word)}
             where = set(uses[words])
             # "Room was small" adds nothing to "small rooms", nor "hot water" to "no hot water".
-            if not any(stems <= said or said <= stems or 2 * len(where & seen) > len(where) for said, seen in taken):
+            if any(stems <= said or said <= stems or 2 * len(where & seen) > len(where) for said, seen in taken):
+                continue
+            written, *neighbours = zip(
+                *(self._find(words, clauses[at].lower()) for at in uses[words][:_EXAMPLES]), strict=True
+            )
+            # One that always goes on with the same word is a fragment, as "annoyed by a hidden" is.
+            if not any(len(set(own)) == 1 and self._is_content(own[0]) for own in neighbours):
                 taken.append((stems, where))
-                written = Counter(self._as_written(words, clauses[at].lower()) for at in uses[words][:_SPELLINGS])
-                yield Phrase(written.most_common(1)[0][0], uses[words])
+                yield Phrase(Counter(written).most_common(1)[0][0], uses[words])
                 if len(taken) == _SHOWN:
                     return
 
@@ -74,10 +79,12 @@ class PhraseFinder:
                 uses[phrase].append(number)
         return uses
 
-    def _as_written(self, words: Words, clause: str) -> str:
+    def _find(self, words: Words, clause: str) -> tuple[str, str, str]:
+        """The phrase as it is written there, and the tokens before and after it."""
         spans = self._dataset.token_spans(clause)
         tokens = tuple(clause[start:end] for start, end in spans)
         first = next(at for at in range(len(tokens)) if tokens[at : at + len(words)] == words)
         start, end = spans[first][0], spans[first + len(words) - 1][1]
         is_suffix = first and spans[first - 1][1] == start and not words[0].isalpha()  # The n't of didn't.
-        return clause[spans[first - 1][0] if is_suffix else start : end]
+        before, after = (("", *tokens, "")[at] for at in (first, first + len(words) + 1))
+        return clause[spans[first - 1][0] if is_suffix else start : end], before, after

@@ -19,7 +19,7 @@ from trainer.reporting.analysis.vocabulary import Vocabulary
 _OF_A_CELL, _OF_ALL = 12, 30
 _LEADING_ROWS, _HEAD_START = 100, 6  # These and the weak spots get so many quotes before other rows get one.
 _MOST_QUOTES = 20_000  # It bounds the text that is held. The page has room for about as many.
-_PHRASE_SAMPLE = 12_000  # Clauses, over all aspects and both sides.
+_PHRASE_SAMPLE = 10_000  # Clauses, over all aspects and both sides.
 _PRAISE_STEP = 3  # So many complaints enter it for each clause of praise, as they are the more varied.
 _LEAST_SUPPORT, _GOOD_MERIT = 0.3, 0.8
 _SUPPORT_WEIGHT, _SURE = 0.3, 1.08
