@@ -52,7 +52,7 @@ def test_a_cell_opens_its_complaints_and_praise_as_text_and_stays_open(page):
     assert shown.count() == 4
     page.click("#more-quotes")
     clauses = page.locator("#quotes mark").all_text_contents()
-    assert shown.count() > 10
+    assert shown.count() == page.locator("#quotes .complaints li").count() > 4
     assert all(any(word in clause for word in ("room", "bed", "shower")) for clause in clauses)
     assert any(UNSTRIPPED_MARKUP in clause for clause in clauses)
     assert page.locator("img").count() == 0

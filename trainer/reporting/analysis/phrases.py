@@ -45,10 +45,11 @@ class PhraseFinder:
             # "Room was small" adds nothing to "small rooms", nor "hot water" to "no hot water".
             if any(stems <= said or said <= stems or 2 * len(where & seen) > len(where) for said, seen in taken):
                 continue
-            written, *neighbours = zip(
+            written, before, after = zip(
                 *(self._find(words, clauses[at].lower()) for at in uses[words][:_EXAMPLES]), strict=True
             )
             # One that always goes on with the same word is a fragment, as "annoyed by a hidden" is.
+            neighbours = [after] if len(words) == _LONGEST else [before, after]  # A longer one shows its end.
             if not any(len(set(own)) == 1 and self._is_content(own[0]) for own in neighbours):
                 taken.append((stems, where))
                 yield Phrase(Counter(written).most_common(1)[0][0], uses[words])
