@@ -19,12 +19,14 @@ from trainer.data.batch import Segments
 from trainer.data.text import Floats, Integers, Text
 from trainer.models.layers.bf16 import product
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
+from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.ordinal import OrdinalOutput, linear
 from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
 _SLOTS_AT_ONCE = 8192 * _PHRASE  # It bounds the memory of a very long review.
+_TOKENS_IN_CACHE = 6000  # Their states fit a core's, which makes scoring half again as fast.
 _WORD_DROPOUT, _DROPOUT = 0.05, 0.3
 
 
@@ -62,6 +64,9 @@ class Convolution(WordNetwork):
         for name, weight in stacked.named_parameters():
             weight.data = torch.stack([member.get_parameter(name).data for member in members])
         return [stacked]
+
+    def scores(self, texts: ReviewTexts) -> Floats:
+        return np.concatenate([WordNetwork.scores(self, part) for part in texts.parts(_TOKENS_IN_CACHE)])
 
     def forward(self, text: Text) -> Tensor:
         slots, counts, nearness = _lay_out(text, self.words.shape[-2])
