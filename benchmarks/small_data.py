@@ -110,7 +110,8 @@ class Bench:
         """The correlation of a review's mean tone with the rating that was hidden."""
         test = self.split("hotels", "test")[:TEST_REVIEWS]
         whole = pa.concat_tables([self.split("hotels", "train"), test])
-        for name, reviews, judged in (("few", test[:READ_IN_FULL], test[:READ_IN_FULL]), ("all", whole, test)):
+        few = test[READ_IN_FULL : 2 * READ_IN_FULL]  # The first ones chose a setting.
+        for name, reviews, judged in (("few", few, few), ("all", whole, test)):
             for model in ["none" if own == "none" else "auto" for own in models]:
                 predictor = self.fit(f"unrated-{name}", reviews.drop_columns(["rating", "split"]), model)
                 tones = mean_tones(predictor, judged.drop_columns("rating"))

@@ -28,6 +28,7 @@ _SHORTEST = 12  # In bytes, of which a Chinese character has three. "Small" and 
 class Clauses:
     """Of some reviews, in reading order. Every sentence has at least one."""
 
+    sentence_lists: pa.ChunkedArray  # [reviews]
     texts: pa.StringArray
     words: Words
     languages: NDArray[np.str_]  # [clauses], as are the rest
@@ -49,7 +50,8 @@ class Clauses:
         places[is_cut], offsets[is_cut] = len(whole) + np.arange(len(parts)), [offset for offset, _ in parts]
         texts = pa.concat_arrays([whole, pa.array([text for _, text in parts], pa.string())]).take(places)
         reviews, numbers = reviews[owners], positions_of(sentence_counts)[owners]
-        return cls(texts, Words.of(texts, known), languages[reviews], reviews, owners, numbers, offsets)
+        words = Words.of(texts, known)
+        return cls(table["sentences"], texts, words, languages[reviews], reviews, owners, numbers, offsets)
 
 
 def _cuts(

@@ -20,6 +20,7 @@ _POLITENESS = 0.3  # Complaints are worded more mildly than praise, so the divid
 _FACT, _PLAIN = 0.12, 2.5  # With no opinion word, a tone keeps this share, unless its logit is beyond that.
 _FULL = 1.4  # The logit of a tone of 0.76.
 _FAINT = 1.0  # Moving the divide makes faint complaints of many other things, so under this logit they fade.
+_CONTEXT, _MIDDLING = 1.5, 0.3  # The power of a review's verdict over its clauses, and the verdict that has none.
 _UNTOLD = 0.5  # The evidence of an opinion in a language that the lexicon lacks.
 
 
@@ -55,8 +56,24 @@ class ToneModel:
         logits = np.maximum(logits - _POLITENESS * np.where(by_weights | by_pretrained, 1, evidence), least)
         doubt = (1 - evidence) * (1 - _FACT) * np.exp(-((logits / _PLAIN) ** 4))
         tones = np.tanh(logits / _FULL) * (1 - doubt) * np.where(logits < 0, -np.expm1(-((logits / _FAINT) ** 2)), 1)
+        if self.classifier:
+            tones = _in_context(tones, evidence, clauses, by_pretrained, self.classifier)
         return np.where(by_lexicon | by_weights | by_pretrained, tones, np.nan).astype(np.float32)
 
     def _knows(self, part: str, clauses: Clauses) -> NDArray[np.bool_]:
         known = self.languages.get(part, [])
         return np.ones(len(clauses.languages), np.bool_) if known is None else np.isin(clauses.languages, known)
+
+
+def _in_context(
+    tones: np.ndarray, evidence: np.ndarray, clauses: Clauses, is_read: NDArray[np.bool_], classifier: "Classifier"
+) -> np.ndarray:
+    """A complaint is milder in a glowing review, and harsher in a scathing one. No tone changes its sign."""
+    lengths, verdicts = clauses.words.lengths + 1, np.zeros(len(clauses.sentence_lists))
+    rest = is_read * (1 - lengths / np.bincount(clauses.reviews, lengths)[clauses.reviews])  # Its share of the review.
+    rows = np.unique(clauses.reviews[rest > 0])
+    verdicts[rows] = classifier.verdicts([" ".join(own) for own in clauses.sentence_lists.take(rows).to_pylist()])
+    agreement = _CONTEXT * rest * np.sign(tones) * (verdicts[clauses.reviews] - _MIDDLING)
+    gain = np.exp(np.minimum(agreement, agreement * np.maximum(evidence, np.abs(tones))))  # A plain fact stays one.
+    scaled: np.ndarray = np.tanh(np.arctanh(tones.clip(-0.999, 0.999)) * gain)
+    return scaled

@@ -72,6 +72,9 @@ def test_it_serves_ratings_and_tone_and_the_model_stands_alone(trained_on, datas
         np.testing.assert_allclose(scored[row["review_id"]], row["probabilities"], atol=0.02)
     bad, good = tones(model, "It was mies.", "It was prima.")
     assert bad < -0.5 < 0.5 < good
+    glowing, scathing = (tones(model, f"It was {word} all day. It was noisy.")[1] for word in ("prima", "mies"))
+    assert scathing < glowing
+    assert np.sign(scathing) == np.sign(glowing) == np.sign(tones(model, "It was noisy.")[0])
 
 
 @pytest.mark.parametrize("classes", [2, 5, 10, 21])

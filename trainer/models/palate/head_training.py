@@ -23,7 +23,6 @@ from trainer.training.loop import Loop, Objective
 
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 800
 _LEARNING_RATE = 1e-2
-_PRETRAINED_PRIOR = 150  # A precision. Its probabilities are a start that a few hundred reviews improve only a little.
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their history rows.
 
 MeanLoss = Callable[[Integers, np.random.Generator], Tensor]
@@ -45,8 +44,8 @@ def fit_head(
     def text_loss(rows: Integers, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
-    prior, free = (_PRETRAINED_PRIOR, ()) if job.pretrained else (_text_prior(len(classes)), ("prior", "slope"))
-    _descend(head.text, text_loss, len(classes), prior, job, free)
+    free = () if job.pretrained else ("prior", "slope")
+    _descend(head.text, text_loss, len(classes), _text_prior(len(classes), bool(job.pretrained)), job, free)
     notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
@@ -73,9 +72,9 @@ def fit_temperature(logits: Tensor, classes: Integers) -> Tensor:
     return candidates[(losses + 50 * candidates**2).argmin()].exp()
 
 
-def _text_prior(reviews: int) -> float:
+def _text_prior(reviews: int, has_pretrained: bool) -> float:
     """The precision of a Gaussian around the starting weights. It keeps a few reviews from being learnt by heart."""
-    return min(10 + 6_000 / reviews, 30)
+    return min(10 + 40_000 / reviews, 400) if has_pretrained else min(10 + 6_000 / reviews, 30)
 
 
 def _history_prior(reviews_with_history: int) -> float:
