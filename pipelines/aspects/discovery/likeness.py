@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from pipelines.aspects.discovery.stream import Stream
 from pipelines.core.arrays import Floats, Ints
+from schemas.languages import language
 from schemas.tables import UNKNOWN_TOKEN
 
 _SPELLING, _OVERLAP = 1.2, 8.0
@@ -23,7 +24,9 @@ def likeness(stream: Stream, terms: Ints) -> Floats:
     Kind alone joins price and service, which are judged in the same words. Subject alone joins waiter and table.
     """
     library = stream.library
-    tells = ~stream.among(library.verdicts | library.before_nouns | library.after_nouns)
+    # These stand beside every candidate, since they made it one.
+    cues = library.verdicts | library.before_nouns | library.after_nouns | language(stream.code).negations
+    tells = ~stream.among(cues)
     tells[: UNKNOWN_TOKEN + 1] = False
     kind = _standard(_cosines(_near(stream, terms) * np.tile(tells, 2), np.tile(stream.uses, 2)))
     in_sentences = stream.presence(stream.sentences)

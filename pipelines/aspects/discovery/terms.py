@@ -55,7 +55,10 @@ class Terms:
 
         blame = _blame(stream, in_reviews, mentions)
         negations = language(stream.code).negations
-        negated = share(stream.beside(negations, -1) | stream.beside(negations, -2) & ~opens)
+        is_linked = (
+            ~opens & ~stream.is_content[stream.neighbours(-1)]
+        )  # "Cannot even cast", not "not working properly".
+        negated = share(stream.beside(negations, -1) | stream.beside(negations, -2) & is_linked)
         fails = (negated > _LEAST_NEGATED) & (blame > _LEAST_BLAME)
         is_noun = nouniness > _LEAST_NOUNINESS
 
