@@ -58,9 +58,9 @@ CASES = {
 }
 
 
-def _measure(source: Path, output: Path) -> tuple[float, float, float, collections.Counter[str]]:
+def _measure(source: Path, output: Path, aspects: str) -> tuple[float, float, float, collections.Counter[str]]:
     """Seconds; the peak over all processes in MB, as RSS and as PSS; and seconds by stage."""
-    flags = preprocess_command(source, output, "--aspects", "film")[3:]
+    flags = preprocess_command(source, output, "--aspects", aspects)[3:]
     started, rss, pss = time.perf_counter(), 0, 0
     with psutil.Popen([sys.executable, "-c", _WITH_STAGE_LOG, *flags], stdout=subprocess.PIPE, text=True) as job:
         while job.poll() is None:
@@ -88,6 +88,7 @@ def main(argv: Sequence[str]) -> None:
     parser = Parser("python -m benchmarks.preprocess_speed", __doc__)
     add_corpora_flag(parser)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--aspects", default="film", help="such as discover")
     parser.add_argument("--no_peer", action="store_true", help="leave out CountVectorizer, which runs on films-x10")
     flags = parser.parse_args(argv)
     films = pq.read_table(flags.corpora / "films.parquet")
@@ -95,7 +96,7 @@ def main(argv: Sequence[str]) -> None:
         copies, change = CASES[case]
         with tempfile.TemporaryDirectory() as folder:
             source = write_copies(films, copies, Path(folder, "reviews.parquet"), change)
-            seconds, rss, pss, stages = _measure(source, Path(folder, "dataset"))
+            seconds, rss, pss, stages = _measure(source, Path(folder, "dataset"), flags.aspects)
             written = sum(file.stat().st_size for file in Path(folder, "dataset").rglob("*.parquet")) / 1e6
             print(f"{case}: {copies * len(films):,} reviews in {seconds:.1f} s, giving {written:,.0f} MB")
             print(f"  peak memory: {rss:,.0f} MB as RSS, {pss:,.0f} MB with shared pages counted once")
