@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _LEXICON, _PRETRAINED = 1.1, 3.0  # Beside the word weights' 1.
 _POLITENESS = 0.3  # Complaints are worded more mildly than praise, so the divide lies this far into praise.
 _FACT, _PLAIN = 0.12, 2.5  # With no opinion word, a tone keeps this share, unless its logit is beyond that.
+_SURE = 2.8  # The same with a pretrained model. It only met whole reviews, and takes a bare fact for a curt complaint.
 _FULL = 1.4  # The logit of a tone of 0.76.
 _FAINT = 1.0  # Moving the divide makes faint complaints of many other things, so under this logit they fade.
 _CONTEXT, _MIDDLING = 1.5, 0.3  # The power of a review's verdict over its clauses, and the verdict that has none.
@@ -54,7 +55,8 @@ class ToneModel:
             rows = np.flatnonzero(by_pretrained)
             logits[rows] += _PRETRAINED * self.classifier.verdicts(clauses.texts.take(rows).to_pylist())
         logits = np.maximum(logits - _POLITENESS * np.where(by_weights | by_pretrained, 1, evidence), least)
-        doubt = (1 - evidence) * (1 - _FACT) * np.exp(-((logits / _PLAIN) ** 4))
+        beyond = np.where(by_pretrained & by_lexicon, (logits / _SURE) ** 8, (logits / _PLAIN) ** 4)
+        doubt = (1 - evidence) * (1 - _FACT) * np.exp(-beyond)
         tones = np.tanh(logits / _FULL) * (1 - doubt) * np.where(logits < 0, -np.expm1(-((logits / _FAINT) ** 2)), 1)
         if self.classifier:
             tones = _in_context(tones, evidence, clauses, by_pretrained, self.classifier)
