@@ -30,8 +30,8 @@ def test_text_and_ratings_alone_make_a_dataset(preprocess, capsys):
     assert sum(map(dataset.rows, tables.SPLITS)) == 30
     assert (len(dataset.users()), len(dataset.items())) == (0, 0)
     said = capsys.readouterr().out
-    assert "No preset fits" in said
-    assert "[aspects]" in said
+    assert "too little text to discover aspects" in said
+    assert "aspects.toml and run this command again" in said
     assert "delivery" in dataset.aspect_names
 
 
