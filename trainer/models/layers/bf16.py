@@ -25,8 +25,3 @@ def pad_rows(rows: Tensor) -> Tensor:
     """`rows`, and then rows of zeros up to a round number."""
     extra = round_up(len(rows)) - len(rows)
     return torch.cat([rows, rows.new_zeros(extra, *rows.shape[1:])]) if extra else rows
-
-
-def product(rows: Tensor, matrix: Tensor) -> Tensor:
-    """`rows @ matrix`, for any number of rows."""
-    return (pad_rows(rows.bfloat16()) @ matrix)[: len(rows)] if in_cpu_bf16(rows) else rows @ matrix

@@ -108,7 +108,7 @@ def test_an_excerpt_keeps_both_ends_of_a_long_review_and_all_of_a_short_one():
 
 def test_a_small_corpus_gets_more_epochs_and_a_large_one_fewer():
     sizes = (300, 10_000, 40_000, 1_000_000)
-    assert [epochs_for(np.full(size, 300), tokens_to_see=9_000_000) for size in sizes] == [10, 4, 2, 1]
+    assert [epochs_for(np.full(size, 300), tokens_to_see=9_000_000) for size in sizes] == [10, 3, 2, 1]
 
 
 @pytest.mark.parametrize("make", NETWORKS)

@@ -17,12 +17,12 @@ from schemas.ragged import positions_of, starts_of
 from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
 from trainer.data.text import Floats, Integers, Text
-from trainer.models.layers.bf16 import product
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.ordinal import OrdinalOutput, linear
 from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
+_FILTERS = 64
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
 _SLOTS_AT_ONCE = 8192 * _PHRASE  # It bounds the memory of a very long review.
@@ -33,9 +33,9 @@ _WORD_DROPOUT, _DROPOUT = 0.05, 0.3
 class _Context(nn.Module):
     """Each phrase, with a gated part of what it makes of its neighbours. So a negation reaches the next clause."""
 
-    def __init__(self, distance: int, filters: int) -> None:
+    def __init__(self, distance: int) -> None:
         super().__init__()
-        self.distance, self.gated = distance, nn.Linear(3 * filters, 2 * filters)
+        self.distance, self.gated = distance, nn.Linear(3 * _FILTERS, 2 * _FILTERS)
 
     def forward(self, states: Tensor, owner: Tensor) -> Tensor:
         """[..., phrases, filters], in and out. `owner` is each phrase's review, beyond whose ends lie zeros."""
@@ -47,16 +47,16 @@ class _Context(nn.Module):
 
 
 class Convolution(WordNetwork):
-    defaults = WordConfig(15_000, word_width=64, width=128, learning_rate=3.5e-3, tokens_to_see=16_000_000, layers=2)
+    defaults = WordConfig(words=15_000, word_width=64, learning_rate=4e-3, tokens_to_see=12_000_000, layers=2)
 
-    def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 2, filters: int = 64) -> None:
-        super().__init__(words, word_width, thresholds, layers, filters)
-        self.filters = nn.Linear(_WINDOW * word_width, filters)
-        self.place = nn.Linear(2 * len(_FADES), filters, bias=False)
-        self.context = nn.ModuleList(_Context(2**layer, filters) for layer in range(layers - 1))
-        self.attention = nn.Parameter(torch.zeros(filters))
-        self.hidden = nn.Linear(2 * filters, filters)
-        self.output = OrdinalOutput(filters, thresholds)
+    def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 2) -> None:
+        super().__init__(words, word_width, thresholds, layers)
+        self.filters = nn.Linear(_WINDOW * word_width, _FILTERS)
+        self.place = nn.Linear(2 * len(_FADES), _FILTERS, bias=False)
+        self.context = nn.ModuleList(_Context(2**layer) for layer in range(layers - 1))
+        self.attention = nn.Parameter(torch.zeros(_FILTERS))
+        self.hidden = nn.Linear(2 * _FILTERS, _FILTERS)
+        self.output = OrdinalOutput(_FILTERS, thresholds)
 
     @classmethod
     def together(cls, members: Sequence[Self]) -> Sequence[Self]:
@@ -85,7 +85,7 @@ class Convolution(WordNetwork):
     def _summary(self, states: Tensor, counts: Integers) -> Tensor:
         """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima."""
         members = states.shape[:-2]
-        reviews, rows = Segments(np.tile(counts, members.numel()), states.device), states.flatten(end_dim=-2)
+        reviews, rows = Segments(np.tile(counts, members.numel()), states.device), states.reshape(-1, _FILTERS)
         weights = softmax_within((states @ self.attention[..., None]).flatten(), reviews.owner, len(reviews))
         attended = weighted_sum(rows, weights, reviews.owner, len(reviews))
         return torch.cat([2 * attended, max_pool(rows, reviews)], dim=1).view(*members, len(counts), -1)
@@ -99,13 +99,13 @@ class Convolution(WordNetwork):
         vectors = self.words.index_select(-2, self._tensor(distinct))  # [..., distinct, width]
         reads, count = self._tensor(rows), len(slots) - _WINDOW + 1
         terms = (
-            product(vectors, kernel.mT).index_select(-2, reads[shift : shift + count])
+            (vectors @ kernel.mT).index_select(-2, reads[shift : shift + count])
             for shift, kernel in enumerate(self.filters.weight.chunk(_WINDOW, -1))
         )
-        responses = functools.reduce(Tensor.add_, terms).flatten(end_dim=-2)[None, None]
+        responses = functools.reduce(Tensor.add_, terms).view(1, 1, -1, _FILTERS)
         # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
         highest = functional.max_pool2d(responses.permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
-        return highest.view(*vectors.shape[:-2], -1, highest.shape[1]) + self.filters.bias[..., None, :]
+        return highest.view(*vectors.shape[:-2], -1, _FILTERS) + self.filters.bias[..., None, :]
 
     def _tensor(self, values: Integers) -> Tensor:
         return torch.from_numpy(values).to(self.words.device)

@@ -10,7 +10,7 @@ from trainer.data.text import Integers, Text
 _OPENING, _CLOSE = 2, 3  # In sentences. Verdicts stand there, so these are always read.
 _TOKENS = 100  # Each other sentence is kept by the chance of this over its review's length.
 _USUAL_MOST_TOKENS = 160  # Of an excerpt.
-_MOST_EPOCHS, _MOST_ON_FEW, _LEAST_REVIEWS_TO_SEE = 4, 10, 3_200
+_MOST_EPOCHS, _MOST_ON_FEW, _LEAST_REVIEWS_TO_SEE = 3, 10, 3_200
 
 
 def excerpts(text: Text, random: np.random.Generator) -> Text:
@@ -24,6 +24,6 @@ def excerpts(text: Text, random: np.random.Generator) -> Text:
 
 
 def epochs_for(lengths: Integers, tokens_to_see: int) -> int:
-    """Fewer on a large corpus, and more on one so small that four would be a handful of steps."""
+    """Fewer on a large corpus, and more on one so small that three would be a handful of steps."""
     usual = min(math.ceil(tokens_to_see / lengths.clip(max=_USUAL_MOST_TOKENS).sum()), _MOST_EPOCHS)
     return max(usual, min(_LEAST_REVIEWS_TO_SEE // len(lengths), _MOST_ON_FEW))

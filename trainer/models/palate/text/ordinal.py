@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.data.text import Integers, Text
-from trainer.models.layers.bf16 import product
 from trainer.models.palate.text.base import TrainingSet
 from trainer.training.job import Job
 from trainer.training.loop import Objective
@@ -20,7 +19,7 @@ _WEIGHT_DECAY = 0.05
 
 def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
     """`layer(inputs)`, also where its weights are several members', stacked: [members, rows, any] in and out."""
-    outputs = product(inputs, layer.weight.mT)
+    outputs = inputs @ layer.weight.mT
     return outputs if layer.bias is None else outputs + layer.bias[..., None, :]
 
 

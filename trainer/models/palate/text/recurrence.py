@@ -14,6 +14,7 @@ from trainer.models.layers.recurrent import Lstm
 from trainer.models.palate.text.ordinal import OrdinalOutput
 from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
+_WIDTH = 64
 _LONGEST_PIECE = 24  # In tokens. A longer sentence is read in pieces, because each time step has a fixed cost.
 _WORD_DROPOUT, _DROPOUT = 0.1, 0.3
 _PIECES_AT_ONCE = 2048  # It bounds the memory of a very long review.
@@ -33,13 +34,13 @@ class _Level(nn.Module):
 
 
 class Recurrence(WordNetwork):
-    defaults = WordConfig(words=15_000, word_width=100, width=64, learning_rate=3.5e-3, tokens_to_see=9_000_000)
+    defaults = WordConfig(words=15_000, word_width=100, learning_rate=3.5e-3, tokens_to_see=9_000_000)
     is_averaged = False  # All of its members would double the time of one prediction, for 0.005 in log loss.
     cost = 4
 
-    def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 1, width: int = 64) -> None:
-        super().__init__(words, word_width, thresholds, layers, width)
-        width = min(word_width, width)
+    def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 1) -> None:
+        super().__init__(words, word_width, thresholds, layers)
+        width = min(word_width, _WIDTH)
         self.piece, self.review = _Level(word_width, width), _Level(4 * width, width)
         self.hidden, self.output = nn.Linear(4 * width, width), OrdinalOutput(width, thresholds)
 

@@ -25,7 +25,6 @@ from trainer.training.tasks import Task
 class WordConfig:
     words: int  # The commonest. All others are unknown.
     word_width: int
-    width: int  # Of its states.
     learning_rate: float
     tokens_to_see: int  # They decide the epochs, unless a flag does.
     batch_size: int = 32
@@ -46,10 +45,10 @@ class WordNetwork(nn.Module, TextModel):
     defaults: ClassVar[WordConfig]
     output: OrdinalOutput
 
-    def __init__(self, words: int, word_width: int, thresholds: int, layers: int, width: int) -> None:
+    def __init__(self, words: int, word_width: int, thresholds: int, layers: int) -> None:
         super().__init__()
         self.words = nn.Parameter(torch.zeros(words, word_width))
-        self.config: dict[str, float] = {"layers": layers, "width": width}
+        self.config: dict[str, float] = {"layers": layers}
 
     @classmethod
     def prerequisites(cls, settings: Settings) -> list[Task]:
@@ -62,7 +61,7 @@ class WordNetwork(nn.Module, TextModel):
         vectors = tasks.result(job, cls.prerequisites(job.settings)[0].name).weights["vectors"][: config.words]
         epochs = job.settings.epochs or epochs_for(text.review_lengths, config.tokens_to_see)
         torch.manual_seed(job.seed)
-        network = cls(len(vectors), vectors.shape[1], training_set.targets.shape[1], config.layers, config.width)
+        network = cls(len(vectors), vectors.shape[1], training_set.targets.shape[1], config.layers)
         network.config = asdict(config) | {"words": len(vectors), "word_width": vectors.shape[1], "epochs": epochs}
         network.words.data.copy_(torch.from_numpy(vectors))
         network.output.start_at_base_rates(training_set.targets[rows])
@@ -73,7 +72,7 @@ class WordNetwork(nn.Module, TextModel):
                 lambda batch, random: excerpts(text.take(batch), random),
                 *(training_set, rows, job, epochs, config.batch_size),
             )
-            if job.accelerator.device.type == "cpu" and config.width <= 64:  # Products so small take longer in bf16.
+            if job.accelerator.device.type == "cpu":  # Products this small take longer in bf16.
                 job.accelerator = replace(job.accelerator, mixed_type=None)
             Loop(objective, job).run()
         return network.cpu().eval()
@@ -90,8 +89,7 @@ class WordNetwork(nn.Module, TextModel):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         words, word_width = saved.weights["words"].shape
-        thresholds, width = len(saved.weights["output.thresholds.bias"]), len(saved.weights["hidden.bias"])
-        network = cls(words, word_width, thresholds, saved.config["layers"], width)
+        network = cls(words, word_width, len(saved.weights["output.thresholds.bias"]), saved.config["layers"])
         network.load_state_dict({name: torch.tensor(values) for name, values in saved.weights.items()})
         network.config = saved.config
         return network.eval()
