@@ -9,13 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.topic_discovery import as_reviews, low_rated_coverage, matched_f1
 from pipelines.aspects import seeds as seeds_module
+from pipelines.aspects import transforms
 from pipelines.aspects.discovery.survey import Survey
 from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds
 from pipelines.dataset.summary import describe_dataset
+from pipelines.ingest import tasks
 from pipelines.sample import synthetic_reviews
 from schemas.dataset import ASPECTS_FILE, SEEDS_FILE
 from tests.pipelines.analysed import analysed, vocabulary_of
@@ -30,6 +34,7 @@ SUBJECTS = [
     (["price"], ["steep", "fair", "modest"], 5),
 ]
 ASIDES = ["This bike is great.", "My husband was happy.", "The problem is the time.", "We rode past Zorbham."]
+WORDS = ["the", "this", "was", "not", "in", "saddle", "bell", "price", "$", "great", "exclude", "鞍", "."]
 
 
 def bicycle_reviews(count=600, seed=0):
@@ -143,3 +148,24 @@ def test_an_airline_is_no_restaurant(corpora, preprocess):
 def test_topics_agree_with_peoples_aspects_of_laptops(corpora, preprocess):
     sentences = pq.read_table(corpora / "labelled_sentences.parquet").filter(pc.field("domain") == "laptops")
     assert matched_f1(preprocess(as_reviews(sentences).to_pylist()), sentences) >= 0.48
+
+
+def test_a_sample_that_leaves_some_files_out_is_the_same_in_any_layout(preprocess, tmp_path, monkeypatch):
+    monkeypatch.setattr(transforms, "SURVEY_TOKENS", 2000)
+    monkeypatch.setattr(tasks, "_MB", 40)
+    rows = bicycle_reviews(300)
+    for number, part in enumerate([rows[:1], rows[1:2], rows[2:3], rows[3:150], rows[150:]]):
+        pq.write_table(pa.Table.from_pylist(part), tmp_path / f"{number}.parquet")
+    scattered = preprocess(tmp_path, "--expansion", "none")
+    assert "saddle" in scattered.aspect_names
+    assert scattered.read_bytes(ASPECTS_FILE) == preprocess(rows[::-1], "--expansion", "none").read_bytes(ASPECTS_FILE)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.lists(st.sampled_from(WORDS), min_size=1, max_size=6), st.integers(1, 3)), min_size=1))
+def test_any_few_words_give_seeds_that_load(tmp_path_factory, reviews):
+    survey = survey_of([{"text": " ".join(words), "rating": rating} for words, rating in reviews] * 9)
+    seeds, path = survey.choose_seeds(discovers=False)[0], tmp_path_factory.mktemp("seeds") / "seeds.toml"
+    path.write_text(seeds.to_toml(), "utf-8")
+    assert load_seeds(str(path)).aspects == seeds.aspects
+    assert all(0 < own.share <= 1 for own in survey.complaints())
