@@ -27,6 +27,7 @@ FORMATS: dict[str, ModuleType] = {
 }
 _BINARY_NAME = re.compile(r".*\.(?:parquet|xlsx|gz|bz2|zst|xz)", re.IGNORECASE)
 _CONTROL_CHARACTER = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_JSON_AFTER_TEXT = re.compile(rb'[^\t\n,;|"]{0,200}?[\[\s]*+\{\s*+"[^"\n]++"\s*+:')
 
 
 def inspect_file(source: Source) -> list[FilePart]:
@@ -40,6 +41,8 @@ def inspect_file(source: Source) -> list[FilePart]:
         if source.is_whole and not source.text.strip():
             return []
         reader = next(reader for reader in FORMATS.values() if reader.recognises(source))
+        if reader is delimited and _JSON_AFTER_TEXT.match(source.text[:4096]):  # Else it would pass for comments.
+            raise UserError(f"{source.path} has JSON after other text, as a script does. Save the JSON alone.")
     parts: list[FilePart] = reader.inspect(source)
     return parts
 
