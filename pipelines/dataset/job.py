@@ -21,7 +21,9 @@ from schemas.dataset import ARTEFACTS, SEEDS_FILE, SPLITTER_FILE, Dataset
 from schemas.folder import DATASET, checksum, find_manifest
 from schemas.output import Output, claim
 
-_LIBRARIES = "apache-beam ftfy icu4py numpy pyarrow pycld2 pystemmer regex scikit-learn scipy sentencex stopwordsiso"
+_LIBRARIES = (
+    "apache-beam ftfy icu4py numpy pyarrow pycld2 pystemmer regex scikit-learn scipy sentencex stopwordsiso wordfreq"
+)
 _EDITED = f"{SEEDS_FILE} was edited"
 
 
