@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from schemas.extras import palate_version
+
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
 
@@ -49,6 +51,10 @@ def test_the_installed_command_makes_a_report(source, repository, tmp_path):
     done = run(palate, "run", "--input", "reviews.csv", "--output", "out", cwd=tmp_path)
     assert "preset `hotel`" in done.stderr
     assert "Amber Court" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_citation_names_this_version():
+    assert f"version: {palate_version()}" in (ROOT / "CITATION.cff").read_text().splitlines()
 
 
 @pytest.fixture(scope="module")
