@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from benchmarks.corpora import add_corpora_flag, write_copies
 from schemas.cli import Parser, exit_status, positive_int
 
-_ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[1]
 _COPIES = "-copies"
 
 
@@ -32,6 +32,12 @@ def measure(tree: Path, *command: object) -> tuple[float, float]:
     if job.returncode:
         raise RuntimeError(f"{command[0]} failed in {tree}.")
     return time.perf_counter() - started, peak / 2**20
+
+
+def check_out(commit: str, folder: Path) -> Path:
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, folder], check=True)
+    subprocess.run(["git", "checkout", "--quiet", commit], cwd=folder, check=True)
+    return folder
 
 
 def time_tree(name: str, tree: Path, source: Path, output: Path, new: Path | None) -> list[float]:
@@ -67,8 +73,7 @@ def main(argv: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         earlier, outputs = Path(temporary, "earlier"), (flags.keep or Path(temporary)).absolute()
         if flags.against != "none":
-            subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, earlier], check=True)
-            subprocess.run(["git", "checkout", "--quiet", flags.against], cwd=earlier, check=True)
+            check_out(flags.against, earlier)
         for corpus in flags.only:
             source = (flags.corpora / f"{corpus}.parquet").absolute()
             table, copies, new = pq.read_table(source), source, None
@@ -76,7 +81,7 @@ def main(argv: Sequence[str]) -> None:
                 copies = write_copies(table, flags.copies, Path(temporary, f"{corpus}{_COPIES}.parquet"))
             if corpus in flags.score:
                 new = write_new_reviews(table, Path(temporary, "new.parquet"))
-            ours = time_tree("this tree", _ROOT, copies, outputs / corpus, new)
+            ours = time_tree("this tree", ROOT, copies, outputs / corpus, new)
             if flags.against != "none":
                 theirs = time_tree(flags.against, earlier, source, outputs / f"{corpus}-earlier", new)
                 ratios = zip(("run", "score"), theirs, ours, strict=False)
