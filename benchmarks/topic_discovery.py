@@ -1,4 +1,4 @@
-"""Discovered topics against people's labels of sentences. docs/aspects.md defines the measure.
+"""Discovered topics against people's labels of sentences. docs/results.md defines the measure.
 
 The labelled sentences are halved by a hash of their English text. Tune on the `tune` half only.
 """

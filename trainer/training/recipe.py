@@ -1,4 +1,4 @@
-"""The defaults that a network trains with. docs/training.md says how they were chosen."""
+"""The defaults that a network trains with. docs/methods.md says how they were chosen."""
 
 from dataclasses import dataclass
 
