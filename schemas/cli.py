@@ -1,6 +1,8 @@
 """What every command shares: strict flags, and exit status 2 for a user's mistake."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import shlex
@@ -35,6 +37,8 @@ def say(message: str) -> None:
 
 def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | None = None) -> int:
     """Run a command, and turn the failures that are not bugs into a message and a status."""
+    if argv is None:  # The process is this command's own.
+        _spare_imports_from_collection()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a review's characters.
     try:
@@ -48,6 +52,12 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
         say("interrupted")
         return 130
     return 0
+
+
+def _spare_imports_from_collection() -> None:
+    """Beam and PyTorch make a million objects that never die. Each full collection walks them, and exit does most."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
 
 
 def _command_with(flag: str, value: str, argv: Sequence[str] | None) -> str:

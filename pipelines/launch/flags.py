@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import functools
 import importlib
 import re
 from collections.abc import Sequence
@@ -19,6 +20,12 @@ from schemas.extras import install_command
 _LOCAL_NAMES = {"direct", "switchingdirect", "testdirect", "fnapi"}
 
 
+class _Options(PipelineOptions):
+    """Beam asks for several views at each step of a graph, and builds a parser for each. They share their values."""
+
+    view_as = functools.lru_cache(maxsize=64)(PipelineOptions.view_as)
+
+
 def parse(flags: Sequence[str]) -> PipelineOptions:
     """Beam itself drops a flag that it does not know, so a misspelt one would run the wrong job."""
 
@@ -28,7 +35,7 @@ def parse(flags: Sequence[str]) -> PipelineOptions:
             raise UserError(_unknown_flag(unknown[0], parser))
 
     PipelineOptions([]).get_all_options(add_extra_args_fn=check)  # It hands over a parser of all Beam's flags.
-    options = PipelineOptions(list(flags))
+    options = _Options(list(flags))
     if options.view_as(StandardOptions).streaming:
         raise UserError("Palate's pipelines are batch jobs. Leave --streaming out.")
     testing = options.view_as(pipeline_options.TestOptions)

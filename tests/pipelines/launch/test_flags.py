@@ -1,5 +1,8 @@
+import copy
+
 import apache_beam as beam
 import pytest
+from apache_beam.options.pipeline_options import DirectOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from pipelines.launch import flags
@@ -60,3 +63,11 @@ def test_a_dry_run_runs_nothing(runner, output):
 
 def test_dry_run_false_is_no_dry_run():
     assert not flags.is_dry_run(flags.parse(["--dry_run=false"]))
+
+
+def test_a_pipelines_copy_of_the_options_has_views_of_its_own():
+    options = flags.parse([])
+    options.view_as(DirectOptions).direct_num_workers = 3
+    copied = copy.deepcopy(options)
+    copied.view_as(DirectOptions).direct_num_workers += 1
+    assert [own.get_all_options()["direct_num_workers"] for own in (options, copied)] == [3, 4]
