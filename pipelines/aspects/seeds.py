@@ -9,8 +9,7 @@ from functools import partial
 from importlib import resources
 from typing import NoReturn
 
-import chardet
-
+from pipelines.ingest.decoding import detect_encoding
 from schemas import storage, tables
 from schemas.errors import UserError
 from schemas.languages import language
@@ -58,7 +57,8 @@ def load_seeds(name: str, code: str = "en") -> Seeds:
         data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise UserError(f"{name} is over {MAX_FILE_BYTES:,} bytes, which is too large for a seeds file.")
-    return _SeedsFile(name, data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace"), code).parse(None)
+    text = data.decode(detect_encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
+    return _SeedsFile(name, text, code).parse(None)
 
 
 @dataclass(frozen=True)

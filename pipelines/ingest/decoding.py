@@ -28,7 +28,16 @@ def detect_encoding(sample: bytes) -> str | None:
         lines = _LINE.findall(sample)
         context = b"".join(line for line in lines if line.isascii())[:_CONTEXT_BYTES]
         sample = context + b"".join([line for line in lines if not line.isascii()][:_TELLING_LINES])
+        if _is_utf8(sample):
+            return "utf-8"
     return codecs.lookup(chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8").name
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Other encodings seldom form its characters by chance. chardet misses it in a few bytes, or at one broken one."""
+    text = decode(sample)
+    broken = len(_UNDECODED.findall(text))
+    return len(text) - len(text.encode("ascii", "ignore")) - broken >= 2 * broken
 
 
 def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:

@@ -36,9 +36,15 @@ def test_the_first_accent_may_come_after_the_sample(save, monkeypatch, encoding)
     assert read(save(as_csv(rows(texts)).encode(encoding)), batch_bytes=1000).column("text") == texts
 
 
-def test_a_cut_character_past_the_first_accents_costs_only_its_row(save):
-    result = read(save(as_csv(rows(WESTERN * 50)).encode() + b"Cut \xe2\x80,4\n"))
-    assert result.column("text") == WESTERN * 50
+@pytest.mark.parametrize("text", ["é", "Très", "€5", "好", "Да", "👍", "ñ ok"])
+def test_utf8_of_a_few_bytes_is_utf8(save, text):
+    assert read(save(as_csv(rows([text])).encode())).column("text") == [text]
+
+
+@pytest.mark.parametrize("copies", [1, 10, 50])
+def test_a_cut_character_costs_only_its_row(save, copies):
+    result = read(save(as_csv(rows(WESTERN * copies)).encode() + b"Cut \xe2\x80,4\n"))
+    assert result.column("text") == WESTERN * copies
     assert [(row["reason"], row["raw"]) for row in result.rejects] == [(rejects.BAD_ENCODING, r"Cut \udce2\udc80,4")]
 
 
