@@ -24,6 +24,7 @@ class Layout:
     rating_words: dict[str, float | None] = field(default_factory=dict)  # None: not rated.
     out_of: float | None = None  # The 5 of "4/5", where ratings are written so.
     zero_is_unrated: bool = False
+    has_verdicts: bool = False  # By the rating column's name or its words, a 1 there is a thumb up.
     date_order: str | None = None  # As this export is known to write them.
     is_guess: bool = False  # No name says that this is a table of reviews.
     is_date_guessed: bool = False

@@ -64,9 +64,13 @@ def is_number(cell: str) -> bool:
     return any(map(str.isdigit, cell[:60])) and is_rating(cell)
 
 
+def is_for_or_against(cell: str) -> bool:
+    return tidy(cell) in _VERDICTS
+
+
 def is_verdict(cell: str) -> bool:
     """As "Positive" and "Not recommended" are. "Yes" and "true" could answer anything."""
-    return len(text := tidy(cell)) > 5 and text in _VERDICTS
+    return is_for_or_against(cell) and len(tidy(cell)) > 5
 
 
 def stated_top(cell: str) -> float | None:

@@ -35,6 +35,7 @@ class Batch(NamedTuple):
     read: int
     remarks: Counter[str]  # Rows that were read otherwise than they are written.
     placeholders: Counter[str]  # Rows, by the name that stood in for their user.
+    verdicts: int = 0  # Rows of a file that rates for or against.
     forgotten: int = 0  # Rows that --forget left out.
 
 
@@ -90,13 +91,14 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     usable[list(reasons)] = False
     remarks = +Counter(unreadable_dates=int((unreadable_dates & usable).sum()), zeros=int((zeros & usable).sum()))
     names = Counter(placeholders.filter(usable).drop_null().to_pylist() if placeholders.null_count < count else ())
+    counts = count, remarks, names, count * layout.has_verdicts
     if not reasons:
-        return Batch(table, _no_rejects(), count, remarks, names)
+        return Batch(table, _no_rejects(), *counts)
     indexes = sorted(reasons)
     places = table.select(["file", "position"]).take(indexes)
     raw = [rejects.storable(rows.raw(index)) for index in indexes]
     rejected = pa.table([*places.columns, [reasons[index] for index in indexes], raw], schema=REJECTS)
-    return Batch(table.filter(usable), rejected, count, remarks, names)
+    return Batch(table.filter(usable), rejected, *counts)
 
 
 @cache

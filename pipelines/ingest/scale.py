@@ -37,11 +37,12 @@ class _Ratings(Counter[float]):
         return self.share(lambda rating: round(rating / unit, 4) % 1) <= self.strays
 
 
-def fit_scale(counts: Mapping[float, int]) -> RatingScale:
+def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> RatingScale:
+    """With nothing below it, a 1 is one star, unless the column is known to hold verdicts for and against."""
     ratings = _Ratings(counts).where(lambda rating: counts[rating] and math.isfinite(rating))
     if not ratings:
         raise UserError("The train split holds no ratings, so there is nothing to learn from. Check it with --check.")
-    top = _top(ratings)
+    top = _top(ratings, _USUAL_TOPS if are_verdicts or min(ratings) < 1 else _USUAL_TOPS[1:])
     inside = ratings.where(lambda rating: abs(rating) <= top)
     # With more strays than a few the run fails at --max_rejects, which shows the user examples.
     if inside.total() >= (1 - _HOPELESS_SHARE) * ratings.total() and (values := _values(inside, top)):
@@ -69,8 +70,8 @@ def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[NDA
     return unrated, ~unrated & ((given < low) | (given > high))
 
 
-def _top(ratings: _Ratings) -> int:
-    """The first usual top that only strays pass."""
+def _top(ratings: _Ratings, tops: tuple[int, ...]) -> int:
+    """The first that only strays pass."""
 
     def is_passed(top: int, wider: int) -> bool:
         beyond = ratings.where(lambda rating: top < rating <= wider)
@@ -80,7 +81,7 @@ def _top(ratings: _Ratings) -> int:
             allowed = 0.02 if len(beyond) > 2 else ratings.strays
         return beyond.total() > allowed * ratings.total() or ratings.share(lambda own: own > top) > _HOPELESS_SHARE
 
-    return next((top for top, wider in pairwise(_USUAL_TOPS) if not is_passed(top, wider)), _USUAL_TOPS[-1])
+    return next((top for top, wider in pairwise(tops) if not is_passed(top, wider)), tops[-1])
 
 
 def _values(ratings: _Ratings, top: float) -> list[float]:

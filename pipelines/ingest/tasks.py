@@ -68,5 +68,6 @@ def joined(batches: list[Batch]) -> Batch:
         sum(batch.read for batch in batches),
         sum((batch.remarks for batch in batches), Counter()),
         sum((batch.placeholders for batch in batches), Counter()),
+        sum(batch.verdicts for batch in batches),
         sum(batch.forgotten for batch in batches),
     )

@@ -22,6 +22,7 @@ from schemas.scale import RatingScale
 def tally_of_reading(batch: Batch) -> Tally:
     rated = len(batch.records) - batch.records["rating"].null_count
     counts = Counter(read=batch.read, records=len(batch.records), rated=rated, filtered=batch.forgotten)
+    counts["for_or_against"] = batch.verdicts
     return Tally(counts, placeholders=batch.placeholders, remarks=batch.remarks) + Tally.of_rejects(batch.rejects)
 
 
@@ -40,7 +41,8 @@ def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, 
     if not ratings:  # Else the check waits for the scale, so that it counts every reject.
         check_usable(tally, flags.max_rejects, needs_ratings=True)
     given = flags.rating_scale or flags.trained_scale
-    return replace(rules, scale=given or fit_scale(ratings or {}), is_scale_fitted=not given)
+    scale = given or fit_scale(ratings or {}, are_verdicts=tally.counts["for_or_against"] > 0)
+    return replace(rules, scale=scale, is_scale_fitted=not given)
 
 
 def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], pa.Table]) -> tuple[Tally, pa.Table]:

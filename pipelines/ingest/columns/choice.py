@@ -25,7 +25,7 @@ from pipelines.ingest.names import (
 )
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Layout
-from pipelines.ingest.ratings import is_number, is_verdict, stated_top, word_set
+from pipelines.ingest.ratings import is_for_or_against, is_number, is_verdict, stated_top, word_set
 from schemas.errors import UserError
 
 _LONGEST_TITLE = 20  # In words, on average.
@@ -286,6 +286,7 @@ class _Choice:
                 f"item's mean rating. Name the reviewers' own with --columns rating=NAME. {listing(self.columns)}"
             )
         if rating and "rating" not in self.fixed and is_called("label", rating.name):  # Stars go before a label.
+            self.notes.append(f"If a model gave {rating.key!r}, and not the reviewers, leave it out: --columns rating=")
             graded = [c for c in self.free("rating") if c.can_only_be_ratings and not is_called("never", c.name)]
             if graded := [column for column in graded if not self.is_doubtful(column)]:
                 self.doubts.setdefault("rating", [*graded, rating])
@@ -352,6 +353,7 @@ class _Choice:
             rating_words=dict(self.options.rating_words or old.rating_words or word_set(rating.values)),
             out_of=max(sorted(tops), key=tops.__getitem__, default=old.out_of),
             zero_is_unrated=known.get("zero_is_unrated", old.zero_is_unrated) and not (scale and scale.values[0] <= 0),
+            has_verdicts=is_called("verdict", rating.name) or rating.share(is_for_or_against) > 0.5,
             date_order=known.get("date_order"),
             is_guess=self.is_guess,
             is_date_guessed=bool(date and "date" not in self.options.columns and rank("date", date.name) not in (0, 1)),

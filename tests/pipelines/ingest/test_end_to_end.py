@@ -66,3 +66,22 @@ def test_check_writes_nothing(save, tmp_path, capsys, rows):
     assert exit_status(main, ["--input", str(save(as_csv(rows))), "--output", str(tmp_path / "out"), "--check"]) == 0
     assert "Rating scale: 1 to 5" in capsys.readouterr().out
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "scale"),
+    [
+        ("rating", 1, "1 to 5"),
+        ("Stars", "★☆☆☆☆", "1 to 5"),
+        ("rating", "Recommended", "0 to 1"),
+        ("score", True, "0 to 1"),
+        ("recommended", 1, "0 to 1"),
+    ],
+)
+def test_ratings_that_are_all_1_are_one_star_unless_they_are_verdicts(save, capsys, rows, column, value, scale):
+    main(["--input", str(save(as_csv([{"text": row["text"], column: value} for row in rows]))), "--check"])
+    assert f"Rating scale: {scale} " in capsys.readouterr().out
+
+
+def test_a_dataset_of_thumbs_up_keeps_its_scale(preprocess, rows):
+    assert str(preprocess([row | {"rating": "yes"} for row in rows], "--expansion", "none").scale) == "0 to 1"

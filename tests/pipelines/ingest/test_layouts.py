@@ -242,3 +242,9 @@ def test_a_first_row_whose_label_recurs_below_is_no_header(tmp_path):
     path.write_text("".join(f'"{CELLS["t"](n)}",{CELLS["v"](n)}\n' for n in range(30)))
     (part,) = inspect_input(str(path), InputOptions(columns={"text": "@1", "rating": "@2"})).parts
     assert part.dialect["start"] == 0
+
+
+def test_a_lone_label_is_the_rating_and_the_user_is_told_how_to_leave_it_out(save):
+    said = describe(save(as_csv(table("Review:t,Sentiment:v"))))
+    assert "'Sentiment' is taken for the rating" in said
+    assert "If a model gave 'Sentiment', and not the reviewers, leave it out: --columns rating=" in said

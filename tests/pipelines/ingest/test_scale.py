@@ -52,7 +52,8 @@ HALVES = {half / 2: 100 for half in range(2, 11)}
         ({-1: 5, 0: 5, 1: 100}, "-1 to 1"),
         ({0: 100, 0.5: 30, 1: 100}, "0 to 1 in steps of 0.5"),
         ({1: 970, 5: 30}, "1 to 5"),
-        ({1: 100}, "0 to 1"),
+        ({1: 100}, "1 to 5"),
+        ({1: 100, 99: 2}, "1 to 5"),
         (STARS | {2.5: 10, 3.75: 20, 3.95: 10, 4.6: 60}, "1 to 5"),
         ({step / 10: 10 for step in range(10, 51)}, "1 to 5"),
         ({step / 10: 10 for step in range(25, 101)}, "1 to 10"),
@@ -102,12 +103,17 @@ def test_no_ratings_is_refused():
         (TEN, 0, "kept"),
         (STARS | {5: 0}, 5, "kept"),
         (dict.fromkeys(range(1, 8), 100), 10, "kept"),
-        ({1: 100}, -1, "kept"),
+        ({0: 1, 1: 100}, -1, "kept"),
     ],
 )
 def test_what_train_lacks_is_kept_if_a_usual_scale_has_it(train, rating, verdict):
     (unrated,), (off,) = vet([rating], fit_scale(train), is_fitted=True)
     assert ("unrated" if unrated else "off" if off else "kept") == verdict
+
+
+def test_a_thumb_down_that_train_lacks_is_kept():
+    unrated, off = vet([0, -1], fit_scale({1: 100}, are_verdicts=True), is_fitted=True)
+    assert (unrated | off).tolist() == [False, False]
 
 
 def test_a_given_scale_is_not_widened():
