@@ -87,5 +87,5 @@ def _unknown_languages(dataset: Dataset, languages: dict[str, Any]) -> str | Non
     return (
         f"Reviews in {' or '.join(language(code).name for code in unknown)} get no tone: the lexicon is English. "
         f"They need a --pretrained model that knows their language, or {_LEAST_ALONE} low and {_LEAST_ALONE} high "
-        "ratings for the default model to learn from."
+        "ratings in the train split (by default, 8 reviews in 10) for the default model to learn from."
     )

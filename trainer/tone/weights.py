@@ -22,7 +22,7 @@ from trainer.tone.words import Words
 MEMBERS = 4
 _BITS, _ODD = 22, np.uint32(0x9E3779B1)
 _LEAST_USES = 3
-_PENALTY, _ITERATIONS = 10, 15
+_PENALTY, _ITERATIONS = 3, 15
 _HALF_TRUST = 40  # With so many reviews on the rarer side of the scale, the weights count half.
 
 

@@ -52,6 +52,16 @@ def test_zero_divides_complaint_from_praise(model):
     assert ModelFolder(model).tone["sources"] == ["lexicon", "ratings"]
 
 
+def test_the_rest_of_a_review_softens_or_sharpens_a_complaint_and_never_turns_it(model):
+    def last_tone(text):
+        return Predictor.load(model).sentences([{"text": text}])[-1]["tone"]
+
+    glowing, scathing = "A wonderful hotel. Lovely staff. ", "A horrible hotel. Rude staff. "
+    assert last_tone(scathing + "It was noisy.") < last_tone("It was noisy.") < last_tone(glowing + "It was noisy.") < 0
+    assert last_tone(glowing + "The breakfast was terrible.") < -NEUTRAL
+    assert max(abs(last_tone(rest + fact)) for rest in (glowing, scathing) for fact in FACTS) < NEUTRAL
+
+
 def test_a_model_that_reads_no_sentence_has_the_lexicons_tone(trained_on, sample_dataset):
     model = trained_on(sample_dataset, model="majority", pretrained="no/such-model")
     check_plain_cases(model)
