@@ -18,9 +18,10 @@ from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 from trainer.training.job import Job
 
-_PENALTY = 1.4
+_PENALTY = 1.6
 _AUTHOR_PENALTY = 4.0  # An author's offset is shrunk as if by this many more reviews with none.
 _ITERATIONS = 14
+_FEW_USES, _LEAST_LEAN, _LEAN_POWER = 0.3, 0.3, 1.5  # The first is a sum of TF-IDF values: about five reviews'.
 _TOKENS_IN_A_PART = 250_000
 _ENTRIES_IN_A_BLOCK = 4_000_000
 
@@ -125,17 +126,38 @@ def solve(
     targets = targets[:, None].expand(-1, used.shape[1], -1)  # [reviews, members, thresholds]
     weights = torch.zeros(matrix.width, targets[0].numel())
     residual = matrix.add_transposed_times(offsets.remove(targets).flatten(1), torch.zeros_like(weights))
-    direction, curved = residual.clone(), torch.empty_like(weights)
+    uses = matrix.add_transposed_times(used.float(), torch.zeros(matrix.width, used.shape[1]))
+    spreads = prior_spreads(residual.view(*uses.shape, -1), uses)
+
+    def scale(values: Tensor) -> Tensor:
+        """In place. The solver works in units of each weight's spread, where the penalty is the same for all."""
+        values.view(*uses.shape, -1).mul_(spreads[:, :, None])
+        return values
+
+    direction, curved = scale(residual).clone(), torch.empty_like(weights)
     size = _dot(residual, residual)
     for _ in range(iterations):
-        fitted = offsets.remove(matrix.times(direction).view(targets.shape)).flatten(1)
-        matrix.add_transposed_times(fitted, torch.mul(direction, _PENALTY, out=curved))
+        fitted = offsets.remove(matrix.times(scale(curved.copy_(direction))).view(targets.shape)).flatten(1)
+        scale(matrix.add_transposed_times(fitted, curved.zero_())).add_(direction, alpha=_PENALTY)
         stride = size / _dot(direction, curved)
         weights.addcmul_(direction, stride)
         residual.addcmul_(curved, -stride)
         size, earlier = _dot(residual, residual), size
         torch.addcmul(residual, direction, size / earlier, out=direction)
-    return weights, offsets.mean(targets - matrix.times(weights).view(targets.shape))
+    return scale(weights), offsets.mean(targets - matrix.times(weights).view(targets.shape))
+
+
+def prior_spreads(surprises: Tensor, uses: Tensor) -> Tensor:
+    """[columns, members]. An n-gram whose reviews lean one way may weigh more, as in NBSVM (Wang and Manning 2012).
+
+    `surprises`, [columns, members, thresholds], sums its reviews' centred targets, and `uses` sums its values.
+    """
+
+    def relative(values: Tensor) -> Tensor:
+        return values / ((values * uses).sum(0) / uses.sum(0).clamp(min=1e-9)).clamp(min=1e-9)
+
+    lean = relative(surprises.norm(dim=2) / (uses + _FEW_USES))
+    return relative((lean + _LEAST_LEAN) ** _LEAN_POWER).sqrt()
 
 
 def _dot(left: Tensor, right: Tensor) -> Tensor:
