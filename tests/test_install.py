@@ -1,5 +1,6 @@
 """Palate installed outside the checkout. Its libraries are borrowed from this environment, so nothing is fetched."""
 
+import csv
 import os
 import shlex
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from pipelines.sample import synthetic_reviews
 from schemas.extras import palate_version
 
 ROOT = Path(__file__).parents[1]
@@ -35,20 +37,46 @@ def repository(tmp_path_factory):
     return folder
 
 
+def write_export(path):
+    """Synthetic reviews, as a shop's review app might save them. No known layout has these columns."""
+    rows = [
+        {
+            "product_id": row["item_id"],
+            "productUrl": "https://shop.example/stay",
+            "rating": row["rating"],
+            "title": f"Stay number {number}",
+            "author": row["user_id"],
+            "body": row["text"],
+            "created_at": row["date"].strftime("%m/%d/%Y %H:%M"),
+            "published": "TRUE",
+            "reply": f"Thank you for your review, number {number} this year.",
+            "votes_up": number % 4,
+        }
+        for number, row in enumerate(synthetic_reviews(300).to_pylist())
+    ]
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([rows[0], *map(dict.values, rows)])
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_command_makes_a_report(source, repository, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     python, palate = tmp_path / "env/bin/python", tmp_path / "env/bin/palate"
-    (next((tmp_path / "env").rglob("site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    libraries = next((tmp_path / "env").rglob("site-packages"))
+    (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     package = f"git+{repository.as_uri()}"
     if source == "wheel":
         run(python, "-m", "pip", "wheel", *OFFLINE, repository, cwd=tmp_path)
         package = next(tmp_path.glob("*.whl"))
     run(python, "-m", "pip", "install", "--ignore-installed", *OFFLINE, package, cwd=tmp_path)
     assert str(tmp_path / "env") in run(python, "-c", "import trainer; print(trainer.__file__)", cwd=tmp_path).stdout
+    assert run(palate, "--version", cwd=tmp_path).stdout.strip() == palate_version()
+    tracked = run("git", "ls-files", "schemas", "pipelines", "trainer", cwd=repository).stdout.splitlines()
+    assert [name for name in tracked if not (libraries / name).exists()] == []
 
-    run(palate, "sample", "--output", "reviews.csv", "--reviews", 300, cwd=tmp_path)
+    write_export(tmp_path / "reviews.csv")
     done = run(palate, "run", "--input", "reviews.csv", "--output", "out", cwd=tmp_path)
+    assert "text=body, title=title, rating=rating, user_id=author, item_id=product_id, date=created_at" in done.stderr
     assert "preset `hotel`" in done.stderr
     assert "Amber Court" in (tmp_path / "out/report.html").read_text()
 
