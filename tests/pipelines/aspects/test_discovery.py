@@ -18,6 +18,7 @@ from pipelines.aspects import transforms
 from pipelines.aspects.discovery.survey import Survey
 from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds
+from pipelines.core.staging import staged
 from pipelines.dataset.summary import describe_dataset
 from pipelines.ingest import tasks
 from pipelines.sample import synthetic_reviews
@@ -34,6 +35,7 @@ SUBJECTS = [
     (["price"], ["steep", "fair", "modest"], 5),
 ]
 ASIDES = ["This bike is great.", "My husband was happy.", "The problem is the time.", "We rode past Zorbham."]
+HELD_OUT = {"rating": 1, "text": "The helmet was sweaty. The pedals were loose."}  # Train knows only the first.
 WORDS = ["the", "this", "was", "not", "in", "saddle", "bell", "price", "$", "great", "exclude", "鞍", "."]
 
 
@@ -81,16 +83,28 @@ def test_the_written_seeds_give_the_same_keywords(dataset, preprocess):
     assert (first["aspects"], second["chosen_by"]) == (second["aspects"], "user")
 
 
+def with_other_held_out(rows):
+    return [row if row["split"] == "train" else row | HELD_OUT for row in rows]
+
+
 def test_order_layout_and_held_out_reviews_change_nothing(dataset, preprocess, tmp_path):
-    rows = bicycle_reviews()
+    rows = with_other_held_out(bicycle_reviews())
     random.Random(1).shuffle(rows)
-    for row in rows:
-        if row["split"] != "train":
-            row |= {"rating": 1, "text": "The pedals were loose."}
     for number in range(4):
         pq.write_table(pa.Table.from_pylist(rows[number::4]), tmp_path / f"{number}.parquet")
     before, after = content(dataset.path), content(preprocess(tmp_path).path)
     assert (after[ASPECTS_FILE], after["train"]) == (before[ASPECTS_FILE], before["train"])
+
+
+def test_held_out_reviews_would_change_the_topics_if_the_survey_read_them(preprocess, monkeypatch):
+    def all_in_train(output, folder, key):
+        table = staged(output, folder, key)
+        return table.drop_columns("split").append_column("split", [[0] * len(table)]) if folder == "ids" else table
+
+    monkeypatch.setattr(transforms, "staged", all_in_train)
+    inputs = bicycle_reviews(), with_other_held_out(bicycle_reviews())
+    before, after = (preprocess(rows, "--expansion", "none").aspect_names for rows in inputs)
+    assert after[0] == "helmet" != before[0]
 
 
 def test_complaints_that_the_users_seeds_miss_are_named(preprocess, tmp_path):
