@@ -55,13 +55,11 @@ def main(argv: Sequence[str]) -> None:
         raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
 
     preprocessing = Preprocessing(flags, beam_flags, data, reused)
-    if preprocessing.stage().is_up_to_date:
+    if preprocessing.stage.is_up_to_date:
         say("[1/4] The dataset is up to date.")
     else:
         files.check_writable()  # A file in the way is better found now than after training.
         require_writable(model)
-        if not (flags.overwrite or preprocessing.is_only_edited()):
-            preprocessing.stage().refuse_changes()
         say("[1/4] Preparing the reviews.")
         if not (dataset := preprocessing.run(overwrite=flags.overwrite)):
             say("Training waits for the dataset. Run this command again once it is there.")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from schemas.cli import positive_int
+from schemas.cli import fraction, positive_int
 
 DEFAULT_MODEL = "palate"
 USER_LEVELS = ("word", "aspect", "polarity")
@@ -59,7 +59,7 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     add("batch_size", "reviews of average length in a batch, for each process", type=positive_int)
     add("optimizer", "the HUAN paper used adadelta, which takes longer", choices=["adam", "adadelta"])
     add("learning_rate", "at its peak", type=_rate)
-    add("dropout", "the share of features dropped before the classifier", type=_share)
+    add("dropout", "the share of features dropped before the classifier", type=fraction)
     add("width", "of word vectors, user vectors and each LSTM direction (default: 200)", type=positive_int)
     add("word_vectors", "skipgram (default), random, or a word2vec or GloVe file", metavar="NAME|FILE")
     add("user_levels", "for huan: some of word,aspect,polarity, or none", type=_some_of(USER_LEVELS))
@@ -84,13 +84,6 @@ def _rate(text: str) -> float:
         if 0 < float(text) < math.inf:
             return float(text)
     raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
-
-
-def _share(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if 0 <= float(text) < 1:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of at least 0 and below 1")
 
 
 def _some_of(choices: tuple[str, ...]) -> Callable[[str], tuple[str, ...]]:

@@ -1,7 +1,6 @@
 """The choice of seeds and the keyword expansion, as passes unrolled in one Beam graph."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import apache_beam as beam
@@ -22,6 +21,7 @@ from pipelines.core.staging import stage, staged
 from pipelines.selection.status import RowStatus
 from pipelines.text.analysis import Tokens
 from pipelines.text.transforms import stage_tokens, staged_tokens, staged_vocabulary
+from schemas import storage
 from schemas.output import Output
 
 SAMPLE_TOKENS = 12_000_000  # More text changes few keywords, and would be read in every pass.
@@ -92,8 +92,8 @@ def _start(keys: list[str], output: Output, seeds: Seeds | None, method: str, di
         return staged_tokens(output, "survey", key), staged(output, "survey-ratings", key)["rating"].to_numpy()
 
     vocabulary = staged_vocabulary(output)
-    with ThreadPoolExecutor(16) as readers, threadpool_limits(1):  # On GCS, each small file is a round trip.
-        survey = Survey(list(readers.map(read, sorted(keys))), vocabulary)
+    survey = Survey(storage.for_each(read, sorted(keys), near=output.path), vocabulary)
+    with threadpool_limits(1):
         seeds, chosen_by = (seeds, "user") if seeds else survey.choose_seeds(discovers)
         return Expansion(seeds, chosen_by, Keywords.from_seeds(seeds, method, vocabulary), survey.complaints())
 

@@ -72,10 +72,7 @@ class Add(beam.CombineFn):
         return value if total is None else total if value is None else total + value
 
     def merge_accumulators(self, totals: Iterable[Any]) -> Any:
-        merged = None
-        for total in totals:
-            merged = self.add_input(merged, total)
-        return merged
+        return functools.reduce(self.add_input, totals, None)
 
     def extract_output(self, total: Any) -> Any:
         return total

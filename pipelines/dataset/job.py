@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import asdict, replace
+from functools import cached_property
 from importlib import metadata
 from typing import Any
 
@@ -53,9 +54,9 @@ class Preprocessing:
 
     def run(self, *, overwrite: bool) -> Dataset | None:
         """None if the runner only checked or stored the job."""
-        overwrite = overwrite or self.is_only_edited()
+        overwrite = overwrite or self.stage.changes == [_EDITED]  # Editing the seeds asks for the new dataset.
         if not overwrite:
-            self.stage().refuse_changes()
+            self.stage.refuse_changes()
         self._plan.report()
         versions = {name: metadata.version(name) for name in _LIBRARIES.split()}
         details = self._recipe | {
@@ -79,7 +80,9 @@ class Preprocessing:
             )
             return Dataset(self.folder) if ran else None
 
+    @cached_property
     def stage(self) -> Stage:
+        """What the folder held before `run`."""
         if not (manifest := find_manifest(self.folder, DATASET)):
             return Stage(self.folder, "dataset")
         if manifest["format_version"] < DATASET.version:
@@ -93,10 +96,6 @@ class Preprocessing:
         if seeds_changed(manifest, self._edited):
             changes.append(_EDITED if self._edited else f"your {SEEDS_FILE} is gone")
         return Stage(self.folder, "dataset", changes, opens(Dataset, self.folder))
-
-    def is_only_edited(self) -> bool:
-        """Whether its seeds are all that changed. Editing them asks for the new dataset, as --overwrite does."""
-        return self.stage().changes == [_EDITED]
 
 
 def _export_stanza_model(path: str | None) -> bytes:

@@ -13,7 +13,7 @@ from pipelines.profiles.lexicon import LexiconSettings
 from pipelines.selection.settings import SelectionSettings, add_selection_flags
 from pipelines.text.detection import parse_language
 from schemas.changes import changed_flags
-from schemas.cli import positive_int
+from schemas.cli import fraction, positive_int
 from schemas.dataset import Fitted
 from schemas.errors import UserError
 from schemas.scale import RatingScale
@@ -117,18 +117,9 @@ def add_dataset_flags(parser: argparse.ArgumentParser) -> None:
     add("--lexicon_senses", choices=["any", "average"], default=usual.senses, help="what must pass the thresholds")
     add(
         "--lexicon_threshold",
-        type=_score,
+        type=fraction,
         default=usual.threshold,
         metavar="X",
         help="on the higher score (%(default)s)",
     )
-    add("--lexicon_difference", type=_score, default=usual.difference, metavar="X", help="on their gap (%(default)s)")
-
-
-def _score(text: str) -> float:
-    try:
-        if 0 <= float(text) < 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to below 1")
+    add("--lexicon_difference", type=fraction, default=usual.difference, metavar="X", help="on their gap (%(default)s)")

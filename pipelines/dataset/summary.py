@@ -7,6 +7,7 @@ from typing import Any
 
 from pipelines.ingest.anonymous import describe_placeholders
 from pipelines.ingest.description import describe_remarks
+from pipelines.ingest.rejects import excerpt
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, SEEDS_FILE, Dataset
 from schemas.folder import rows_in
@@ -71,7 +72,7 @@ def _aspects(dataset: Dataset) -> Iterator[str]:
             yield from _listed("seeds", keywords.seeds)
             yield from _listed("joined", keywords.joined)
         if example := coverage["example"]:
-            yield f'    example: "{"".join(c if c.isprintable() else " " for c in example)}"'
+            yield f'    example: "{excerpt(example, len(example))}"'
     if not is_own:
         return
     if unseen := fitted["unseen_seeds"]:

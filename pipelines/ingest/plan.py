@@ -8,7 +8,7 @@ from pipelines.ingest.cells import as_text
 from pipelines.ingest.columns.choice import choose_layout
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.refusals import MissingColumnError, listing
-from pipelines.ingest.description import describe_layouts
+from pipelines.ingest.description import counted, describe_layouts
 from pipelines.ingest.files import InputFile, find_files
 from pipelines.ingest.formats.registry import FORMATS, inspect_file
 from pipelines.ingest.names import column_keys
@@ -73,7 +73,7 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
     finally:
         pool.shutdown(cancel_futures=True)
     titles = [
-        f"{count} row{'s' * (count > 1)} beside the header of {part.where}"
+        f"{counted(count, 'row')} beside the header of {part.where}"
         for part in parts
         if (count := part.dialect.get("title_rows"))
     ]
@@ -98,9 +98,8 @@ def _layouts(
         try:
             layouts[header] = choose_layout(alike[0].where, columns, options, required)
         except MissingColumnError as failure:
-            if (
-                columns[0].cells or len(alike) > _SAMPLED_PARTS or "sheet" in alike[0].dialect
-            ):  # A header alone loses nothing.
+            # A header alone loses nothing.
+            if columns[0].cells or len(alike) > _SAMPLED_PARTS or "sheet" in alike[0].dialect:
                 failures[header] = failure
     if not all(layout.is_guess for layout in layouts.values()):  # Beside plain reviews, other prose is other things.
         for header in [header for header, layout in layouts.items() if layout.is_guess]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from pipelines.core.arrays import Bools
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import find_placeholders
 from pipelines.ingest.cells import as_ids, as_mask, as_text, map_distinct, unless
@@ -25,8 +25,6 @@ SPLIT_NAMES = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-
-Mask = NDArray[np.bool_]
 
 
 class Batch(NamedTuple):
@@ -106,7 +104,7 @@ def _no_rejects() -> pa.Table:
     return REJECTS.empty_table()
 
 
-def _longer_than(text: pa.Array, limit: int) -> Mask:
+def _longer_than(text: pa.Array, limit: int) -> Bools:
     if text.nbytes <= limit or not as_mask(pc.greater(pc.binary_length(text), limit)).any():
         return np.zeros(len(text), np.bool_)
     return as_mask(pc.greater(pc.utf8_length(text), limit))

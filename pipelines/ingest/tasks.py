@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -39,8 +38,7 @@ class Tasks:
         def write(task: int) -> None:
             storage.write_json(tasks._path(task), [part.to_json() for part in plan.parts[task::count]])
 
-        with ThreadPoolExecutor(16) as pool:
-            list(pool.map(write, range(count)))
+        storage.for_each(write, range(count), near=output.path)
         return tasks
 
     def read(self, task: int) -> Iterator[tuple[int, Batch]]:

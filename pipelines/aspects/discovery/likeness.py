@@ -73,8 +73,7 @@ def _spelt_alike(stream: Stream, terms: Ints) -> Floats:
     for a, b in combinations(range(len(terms)), 2):
         short, long = sorted((spelt[a], spelt[b]), key=len)
         opening = short[: math.ceil(0.65 * len(short))] if len(short) > 6 else short[:_SHARED_LETTERS]
-        if (len(short) >= _SHARED_LETTERS and (short in long or long.startswith(opening))) or characters[
-            a
-        ] & characters[b]:
+        share_letters = len(short) >= _SHARED_LETTERS and (short in long or long.startswith(opening))
+        if share_letters or characters[a] & characters[b]:
             alike[a, b] = alike[b, a] = 1
     return alike

@@ -55,9 +55,8 @@ class Terms:
 
         blame = _blame(stream, in_reviews, mentions)
         negations = language(stream.code).negations
-        is_linked = (
-            ~opens & ~stream.is_content[stream.neighbours(-1)]
-        )  # "Cannot even cast", not "not working properly".
+        # "Cannot even cast", not "not working properly".
+        is_linked = ~opens & ~stream.is_content[stream.neighbours(-1)]
         negated = share(stream.beside(negations, -1) | stream.beside(negations, -2) & is_linked)
         fails = (negated > _LEAST_NEGATED) & (blame > _LEAST_BLAME)
         is_noun = nouniness > _LEAST_NOUNINESS
