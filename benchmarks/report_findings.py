@@ -71,12 +71,13 @@ def main() -> None:
     parser.add_argument("run", help="the folder that `palate run` wrote")
     parser.add_argument("--shuffles", type=int, default=20)
     parser.add_argument("--draws", type=int, default=10, help="for each aspect")
+    parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args()
     shards = Shards(dataset := Dataset(f"{flags.run}/dataset"))
     sentences = DatasetSentences(dataset, ModelFolder(f"{flags.run}/model"), f"{flags.run}/sentences")
     rows = pa.concat_tables(sentences.read(name, ROW_COLUMNS) for name in shards.names).combine_chunks()
-    ledger, vocabulary, random = shards.ledger(), Vocabulary(shards), np.random.default_rng(0)
-    mentions = Mentions.collect([rows], vocabulary.core_words())
+    ledger, vocabulary, random = shards.ledger(), Vocabulary(shards), np.random.default_rng(flags.seed)
+    mentions = Mentions.collect([rows], vocabulary.core_words)
 
     print("as they are:", dict(kinds_found(ledger, mentions, vocabulary)))
     false = [kinds_found(shuffled(ledger, random), mentions, vocabulary) for _ in range(flags.shuffles)]

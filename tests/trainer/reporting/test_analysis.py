@@ -1,5 +1,7 @@
 """The arithmetic behind the findings, against truths that the tests plant in synthetic reviews."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -9,6 +11,7 @@ from schemas.dataset import Dataset
 from tests.trainer import datasets
 from tests.trainer.reporting.planted import ASPECTS, answers_of, ledger_of, mentions_of, sentence_rows, tones_of
 from tests.trainer.reporting.reports import write_dataset
+from trainer.reporting.analysis import changes, quotes
 from trainer.reporting.analysis import ledger as ledgers
 from trainer.reporting.analysis.breakdown import version_key
 from trainer.reporting.analysis.changes import Timeline
@@ -107,6 +110,30 @@ def test_a_planted_change_is_found_with_its_aspect_and_start(spell, shares, says
     assert found[-1]["low"] < shares[1] - shares[0] < found[-1]["high"]
 
 
+def test_a_new_fault_is_found_among_many_old_complaints_as_contented_reviewers_have_it_too(random, monkeypatch):
+    def is_found(ledger, mentions):
+        return any(own.aspect == 0 and own.since >= 21 for own in Timeline.of(ledger, mentions).changes)
+
+    days, draws = np.arange(3_000) % 730, []
+    for _ in range(20):
+        complains = random.random((3_000, 3)) < np.where(random.random((3_000, 1)) < 0.35, 0.95, 0.1)
+        complains[:, 0] |= (days >= 670) & (np.arange(3_000) % 5 == 0)
+        draws.append((ledger_of(3_000, days=days), mentions_of(np.where(complains, -0.9, SILENT))))
+    assert sum(is_found(*draw) for draw in draws) >= 18
+    monkeypatch.setattr(changes, "_surprises", lambda complaints, *_: np.zeros(complaints.shape[0]))
+    assert sum(is_found(*draw) for draw in draws) < 16
+
+
+def test_no_change_is_claimed_where_only_the_rest_of_the_reviews_changed(random):
+    days = np.arange(6_000) % 730
+    complains = random.random((6_000, 3)) < 0.3
+    complains[:, 1:] &= (complains[:, 0] & (days < 400))[:, None]
+    assert {own["aspect"] for own in of_kind("change", answers_of(tones_of(complains, random), days=days))} == {
+        "service",
+        "value",
+    }
+
+
 @pytest.mark.parametrize(
     ("days", "period", "first"),
     [
@@ -185,8 +212,28 @@ def test_the_one_weak_spot_among_many_equals_is_found_though_the_stars_hide_it(r
 
 def test_a_weak_spot_must_be_large_enough_to_act_on(random):
     items = np.arange(6_000) % 20
-    tones = random.normal(0.5, 0.02, (6_000, 1)) - 0.03 * (items == 1)[:, None] - 0.3 * (items == 2)[:, None]
+    tones = random.normal(0.5, 0.02, (6_000, 1)) - 0.1 * (items == 1)[:, None] - 0.3 * (items == 2)[:, None]
     assert [spot["item"] for spot in of_kind("weak_spot", answers_of(tones, items=items))] == ["2"]
+
+
+def test_a_group_that_is_most_of_the_reviews_is_compared_with_the_rest(random):
+    phones = np.where(np.arange(2_000) % 10, "android", "ios")
+    (spot,) = of_kind("weak_spot", answers_of(random.normal(0.3 * (phones == "ios"), 0.1)[:, None], phone=phones))
+    assert (spot["item"], spot["value"], spot["rest"]) == (
+        "android",
+        *(pytest.approx(own, abs=0.02) for own in (0, 0.3)),
+    )
+
+
+def test_with_no_tone_aspects_are_ranked_by_the_ratings_that_go_with_a_mention(random):
+    named = random.random((600, 3)) < 0.5
+    rows = sentence_rows([[("?", [], None), *(("?", [ASPECTS[at]], None) for at in own.nonzero()[0])] for own in named])
+    mentions = Mentions.collect([rows], dict.fromkeys(ASPECTS, ""))
+    ratings = 4 + named @ [0.5, -1, 0] + random.normal(0, 0.3, 600)
+    (first,) = of_kind("fix_first", Answers.of(ledger_of(600, ratings), mentions))
+    assert (first["aspect"], first["low"] < named[:, 1].mean() < first["high"]) == ("service", True)
+    assert "mention service" in first["text"]
+    assert findings(Answers.of(ledger_of(600), mentions)) == []
 
 
 def test_kept_columns_get_tables_with_versions_in_their_own_order(random):
@@ -235,7 +282,7 @@ def test_stars_contradict_only_words_that_lean_clearly_the_other_way():
 def test_only_a_plain_clause_on_that_aspect_alone_may_be_quoted():
     clauses = [
         ("The room was filthy.", ["room"], -0.9),
-        ("The room was so-so.", ["room"], -0.3),
+        ("The room was upstairs.", ["room"], -0.1),
         ("The room was lovely.", ["room"], 0.9),
         ("The room and the staff were awful.", ["room", "service"], -0.9),
         ("The carpet was filthy.", ["room"], -0.9),
@@ -244,7 +291,36 @@ def test_only_a_plain_clause_on_that_aspect_alone_may_be_quoted():
     mentions = Mentions.collect([sentence_rows([[own] for own in clauses])], {"room": "room", "service": "staff"})
     quotable = mentions.clauses["merit"] > 0
     assert [mentions.reviews[quotable[:, side]].tolist() for side in (COMPLAINT, PRAISE)] == [[0], [2]]
-    assert mentions.counts(np.zeros(6, int), 1, COMPLAINT).tolist() == [[5, 1]]
+    assert mentions.counts(np.zeros(6, int), 1, COMPLAINT).tolist() == [[4, 1]]
+
+
+def quoted(clauses, language, monkeypatch):
+    """The complaints that are quoted from reviews of one (text, tone, rating) each, all about the room."""
+    texts, _, ratings = zip(*clauses, strict=True)
+    rows = sentence_rows([[(text, ["room"], tone)] for text, tone, _ in clauses])
+    words = SimpleNamespace(core_words={"room": "room|chambre"})
+    answers = Answers.of(ledger_of(len(rows), ratings), Mentions.collect([rows], words.core_words))
+    monkeypatch.setattr(quotes, "_read", lambda _, __, ats: {at: quotes.Quote("", texts[at // 2], "", 0) for at in ats})
+    monkeypatch.setattr(quotes, "PhraseFinder", lambda *_: SimpleNamespace(phrases=lambda *_: []))
+    shards = SimpleNamespace(dataset=SimpleNamespace(language=language))
+    found = quotes.Quotes.of(answers.ledger, answers.mentions, answers.tables, shards, words)
+    return [quote.clause for _, quote in found.picks]
+
+
+def test_an_english_quote_judges_its_aspect_one_way_and_is_no_echo_of_another(monkeypatch):
+    texts = [
+        "Our room was really very filthy!",
+        "our room was really filthy",
+        "Great room, poor upkeep.",
+        "Awful, terrible weather on the day that we left the room.",
+        "We went up to the room.",
+    ]
+    assert quoted([(text, -0.9, 1) for text in texts], "en", monkeypatch) in (texts[:1], texts[1:2])
+
+
+def test_where_all_tones_are_mild_those_that_the_stars_bear_out_are_quoted(monkeypatch):
+    clauses = [("La chambre sent le tabac.", -0.3, 1), ("La chambre donne sur la cour.", -0.3, 4)]
+    assert quoted(clauses, "fr", monkeypatch) == [clauses[0][0]]
 
 
 def test_only_a_word_that_divides_people_more_than_any_review_is_divisive(tmp_path, monkeypatch):

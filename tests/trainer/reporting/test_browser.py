@@ -3,7 +3,15 @@ import re
 import pytest
 
 from tests.trainer.reporting.browser import opened
-from tests.trainer.reporting.reports import MARKUP, ODD_ASPECTS, ODD_ITEMS, UNSTRIPPED_MARKUP
+from tests.trainer.reporting.reports import (
+    MARKUP,
+    ODD_ASPECTS,
+    ODD_ITEMS,
+    UNSTRIPPED_MARKUP,
+    make_report,
+    worded_reviews,
+    write_dataset,
+)
 from trainer.reporting.rendering.page import FIRST_ROWS
 
 
@@ -87,6 +95,17 @@ def test_the_download_is_the_csv_beside_the_page(table, name, page, palate_repor
     with page.expect_download() as download:
         page.click(f"#table-{table} .download")
     assert download.value.path().read_bytes() == palate_report.beside(name).read_bytes()
+
+
+def test_a_page_with_no_tone_opens_its_rows_and_downloads_its_blanks(browser, tmp_path):
+    rows = [row | {"language": "fi"} for row in worded_reviews(60)]
+    report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
+    with opened(browser, report.path) as page:
+        with page.expect_download() as download:
+            page.click("#table-0 .download")
+        assert download.value.path().read_bytes() == report.beside("items.csv").read_bytes()
+        page.click("#table-0 thead th[scope=row] button")
+        assert page.inner_text("#detail-summary").endswith(re.search(r"mean rating ([\d.]+)", report.html)[1] + ".")
 
 
 def test_headings_stay_in_view_and_paper_holds_every_column_and_no_window(page):

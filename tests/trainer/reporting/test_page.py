@@ -199,7 +199,7 @@ def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_p
 
 def test_a_discovered_topic_is_quoted_only_by_its_name(odd_dataset, monkeypatch):
     def finds(text):
-        return pc.match_substring_regex(text, Vocabulary(Shards(odd_dataset)).core_words()[ODD_ASPECTS[0]]).as_py()
+        return pc.match_substring_regex(text, Vocabulary(Shards(odd_dataset)).core_words[ODD_ASPECTS[0]]).as_py()
 
     assert [finds(text) for text in ("a room.", "the bed", "mushroom", "a view")] == [True, True, False, False]
     stored = json.loads(odd_dataset.read_bytes("aspects.json")) | {"chosen_by": "discovery"}
@@ -300,6 +300,17 @@ def test_degenerate_reviews(count, changes, says, tmp_path, recwarn):
         r"\b(nan|inf|None\b(?! [sf]))", text_of(report.html.partition("<main>")[2].partition("</main>")[0])
     )
     assert [str(warning.message) for warning in recwarn] == []
+
+
+@pytest.mark.parametrize("unread", [{"north"}, {"north", "south"}])
+def test_complaints_that_could_not_be_read_are_not_counted_as_none(unread, tmp_path):
+    rows = [row | {"item_id": ("north", "south")[number % 2]} for number, row in enumerate(worded_reviews(80))]
+    rows = [row | {"language": "fi"} if row["item_id"] in unread else row for row in rows]
+    report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
+    for row in report.csv:
+        assert int(row["food_mentions"]) > 0
+        assert (row["food_complaints"] == "") == (row["food_score"] == "") == (row["item_id"] in unread)
+    assert len(unread) == 1 or "too few mentions" not in report.everything
 
 
 def test_a_model_whose_history_was_removed_says_so(palate_report, tmp_path):

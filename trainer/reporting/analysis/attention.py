@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from schemas.ragged import starts_of
-from schemas.tables import OTHERS
+from schemas.ragged import owners_of, starts_of
 from trainer.data.text import Text
 from trainer.evaluation.metrics import Floats
 from trainer.inference import TrainedModel
@@ -26,13 +25,6 @@ def word_weights(trained: TrainedModel, review: pa.Table) -> list[Floats] | None
         return None
     weights = trained.model.word_weights(review.drop_columns("rating"), trained.history).astype(np.float64)
     return np.split(weights, starts_of(Text.of(review).sentence_lengths)[1:])
-
-
-def aspect_weights(trained: TrainedModel, review: pa.Table, names: list[str]) -> list[tuple[str, float]]:
-    if not trained.model.has_aspect_attention:
-        return []
-    weights = trained.model.aspect_weights(review)[0].tolist()
-    return list(zip([*names, OTHERS], weights, strict=True))
 
 
 def shaded(trained: TrainedModel, sentence: str, weights: Floats, heaviest: float | None = None) -> Shaded:
@@ -72,9 +64,8 @@ def attention_by_author(
     }
     text, heaviest = review["sentences"][0][sentence].as_py(), max(own.max() for own in weights.values())
     lines = [(who, shaded(trained, text, own, heaviest), float(own[place])) for who, own in weights.items()]
-    return AttentionByAuthor(
-        "".join(text[start:end] for start, end in trained.fitted.token_spans(text)[place : place + 1]), lines
-    )
+    word = "".join(text[start:end] for start, end in trained.fitted.token_spans(text)[place : place + 1])
+    return AttentionByAuthor(word, lines)
 
 
 def _find_sentence(shards: Shards, tokens: list[int]) -> tuple[pa.Table, int, int] | None:
@@ -84,12 +75,7 @@ def _find_sentence(shards: Shards, tokens: list[int]) -> tuple[pa.Table, int, in
     for token, lengths in ((token, lengths) for lengths in (_READABLE, range(2, 60)) for token in tokens):
         readable = np.repeat(np.isin(text.sentence_lengths, lengths), text.sentence_lengths)
         if len(places := np.flatnonzero((text.tokens == token) & readable)):
-            sentence, place = _locate(text.sentence_lengths, places[0])
-            review, sentence = _locate(text.sentence_counts, sentence)
-            return reviews.take([review]), sentence, place
+            review = owners_of(text.sentence_counts)[sentence := owners_of(text.sentence_lengths)[places[0]]]
+            opening, start = starts_of(text.sentence_counts)[review], starts_of(text.sentence_lengths)[sentence]
+            return reviews.take([review]), sentence - opening, places[0] - start
     return None
-
-
-def _locate(lengths: np.ndarray, position: int) -> tuple[int, int]:
-    part = int(np.searchsorted(np.cumsum(lengths), position, side="right"))
-    return part, int(position - lengths[:part].sum())

@@ -9,15 +9,7 @@ import numpy as np
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import (
-    ALPHA,
-    LEAST_GAP,
-    LEAST_VALUES,
-    chance_of_gaps,
-    discoveries,
-    pool,
-    sharpened,
-)
+from trainer.reporting.analysis.evidence import ALPHA, LEAST_GAP, LEAST_VALUES, chance_of_gaps, discoveries, pool
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
 from trainer.reporting.analysis.mentions import COMPLAINT, Mentions
 from trainer.reporting.wording import ends
@@ -31,15 +23,12 @@ class Spot(NamedTuple):
     """A cell that clearly differs from the rest."""
 
     row: int
-    aspect: int | None  # None for the mean rating.
+    aspect: int  # -1 for the mean rating.
     weight: float  # Its gap from the average, by the root of the number of reviews behind it.
 
 
-class _Series(NamedTuple):
-    reviews: Integers
-    values: Floats
-    weights: Floats
-    tested: Floats  # The tone as it was: with the author's mood taken off, one great aspect would sink the others.
+# Reviews, values, weights, and the tones to test: with the author's mood taken off, one great aspect sinks the rest.
+_Series = tuple[Integers, Floats, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -51,18 +40,20 @@ class Breakdown:
     is_ordered: bool
     review_rows: Integers  # [reviews]: the row of each one's group, or NOBODY
     reviews: Integers  # [rows]
-    corrected: Floats | None  # [rows]: the mean, had an average reviewer given each rating
+    read: Floats  # [rows]: the reviews that have a tone. With none, a row's complaints are unknown.
+    corrected: Floats  # [rows]: the mean, had an average reviewer given each rating. NaN if none is known to differ.
     mentions: Integers  # [rows, aspects], as are the next two
     complaints: Integers
     costs: Floats  # What the complaints cost the row's mean rating, or else their share of its reviews.
     scores: Floats  # [rows, aspects + 1], as are the rest; NaN with too few mentions. Last is the mean rating.
     lows: Floats
     highs: Floats
-    signs: Integers  # -1 where clearly below the average, 1 where clearly above
+    rests: Floats  # The score of all other reviews.
+    signs: Integers  # -1 where clearly below that, 1 where clearly above
 
     @classmethod
-    def all_of(cls, ledger: Ledger, mentions: Mentions, each: Floats | None, leniency: Floats | None) -> list[Self]:
-        """The items, then each kept column. `each` is what one complaint costs, and `leniency` is [reviews]."""
+    def all_of(cls, ledger: Ledger, mentions: Mentions, each: Floats | None, leniency: Floats | float) -> list[Self]:
+        """The items, then each kept column. `each` is what one complaint costs, and `leniency` is [reviews], or NaN."""
         columns, series = {ITEMS: ledger.items, **ledger.kept}, list(_series(ledger, mentions))
         alpha = ALPHA / max(sum(len(groups) > 1 for groups in columns.values()), 1)
         everyone, bounds, tables = Names([""], np.zeros(len(ledger), np.int64)), ends(ledger.scale), []
@@ -73,17 +64,13 @@ class Breakdown:
                 return np.concatenate([figure(everyone), figure(rows)[1:]])
 
             complaints = by_row(lambda own: mentions.counts(own.numbers, len(own), COMPLAINT))
-            shares = complaints / by_row(lambda own: own.at(mentions.read).sums()).clip(min=1)[:, None]
+            read = by_row(lambda own: own.at(mentions.read).sums())
             table = cls(
-                column,
-                rows.names,
-                is_ordered,
-                rows.numbers,
-                by_row(Names.sums).astype(np.int64),
-                None if leniency is None else by_row(lambda own: own.means(ledger.ratings - leniency)).clip(*bounds),
+                *(column, rows.names, is_ordered, rows.numbers, by_row(Names.sums).astype(np.int64), read),
+                by_row(lambda own: own.means(ledger.ratings - leniency)).clip(*bounds),
                 by_row(lambda own: mentions.counts(own.numbers, len(own))),
                 complaints,
-                shares if each is None else shares * each,
+                complaints / read.clip(min=1)[:, None] * (1 if each is None else each),
                 *_cells(rows, everyone, series, bounds, alpha),
             )
             tables.append(table)
@@ -113,9 +100,8 @@ class Breakdown:
         rows, columns = (self.signs == sign).nonzero()
         counts = np.column_stack([self.mentions, self.reviews / 9])[rows, columns]
         weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * np.sqrt(counts)
-        aspects = [None if column == self.mentions.shape[1] else column for column in columns.tolist()]
-        found = map(Spot, rows.tolist(), aspects, weights.tolist())
-        return sorted(found, key=lambda spot: -spot.weight)
+        aspects = np.where(columns == self.mentions.shape[1], -1, columns)
+        return sorted(map(Spot, rows.tolist(), aspects.tolist(), weights.tolist()), key=lambda spot: -spot.weight)
 
 
 def version_key(name: str) -> list[tuple[int, int, str]]:
@@ -136,43 +122,50 @@ def _rows(column: str, groups: Names) -> tuple[Names, bool]:
 
 def _series(ledger: Ledger, mentions: Mentions) -> Iterator[_Series]:
     """One for each aspect, then the ratings."""
-    scores, rated = _on_the_scale(ledger, mentions), np.flatnonzero(ledger.is_rated)
-    for own in (mentions.aspects == aspect for aspect in range(len(mentions.aspect_names))):
-        yield _Series(mentions.reviews[own], scores[own], mentions.weights[own], mentions.tones[own])
-    yield _Series(rated, ledger.ratings[rated], np.ones(len(rated)), ledger.ratings[rated])
+    reviews, aspects = (own[~np.isnan(mentions.tones)] for own in (mentions.reviews, mentions.aspects))
+    tones, weights, moods = np.stack([mentions.tones, mentions.weights, mentions.moods])[:, ~np.isnan(mentions.tones)]
+    scores, rated = _on_the_scale(ledger, reviews, aspects, tones, weights, moods), np.flatnonzero(ledger.is_rated)
+    for own in (aspects == aspect for aspect in range(len(mentions.aspect_names))):
+        yield reviews[own], scores[own], weights[own], tones[own]
+    yield rated, ledger.ratings[rated], np.ones(len(rated)), ledger.ratings[rated]
 
 
 def _cells(
     rows: Names, everyone: Names, series: list[_Series], bounds: tuple[float, float], alpha: float
-) -> tuple[Floats, Floats, Floats, Integers]:
-    """Scores, lows, highs and signs."""
-    found = np.zeros((7, len(rows), len(series)))
+) -> tuple[Floats, Floats, Floats, Floats, Integers]:
+    """Scores, lows, highs, rests and signs."""
+    found = np.zeros((8, len(rows), len(series)))
     for column, (reviews, values, weights, tested) in enumerate(series):
         pooled, whole = pool(own := rows.at(reviews), values, weights), pool(everyone.at(reviews), values, weights)
         found[:5, :, column] = pooled.means, pooled.margins, pooled.own_means, pooled.own_margins, own.sums()
         found[:5, ALL, column] = *[whole.overall, *whole.own_margins] * 2, len(reviews)
-        found[5:, :, column] = chance_of_gaps(own, tested)
-    means, margins, own_means, own_margins, counts, gaps, chances = found
+        others = (weights @ values - own.sums(weights * values)) / (weights.sum() - own.sums(weights)).clip(min=1e-9)
+        found[5:, :, column] = (
+            np.where(own.sums() < len(reviews), others.clip(*bounds), np.nan),
+            *chance_of_gaps(own, tested),
+        )
+    means, margins, own_means, own_margins, counts, rests, gaps, chances = found
 
     # The bound decides whether any cell differs. Once one does, the closer estimate says which others do.
     is_sure = discoveries(chances, alpha)
-    is_clear = is_sure.any() & discoveries(sharpened(chances), alpha)
+    is_clear = is_sure.any() & discoveries(chances, alpha, sharpened=True)
     # One outlier among many equals shows in no variance, so a cell that is sure to differ is pulled only so far.
     is_held = is_sure & (np.abs(means - own_means) > own_margins / 2)
     means = np.where(is_held, own_means + np.sign(means - own_means) * own_margins / 2, means)
     means, margins = np.where(counts >= LEAST_VALUES, means, np.nan), np.where(is_held, own_margins, margins)
     means[:, -1], margins[:, -1] = np.where(counts[:, -1], own_means[:, -1], np.nan), own_margins[:, -1]
     scores, signs = means.clip(*bounds), np.sign(gaps).astype(np.int64)
-    is_clear &= signs * (scores - scores[ALL]) >= LEAST_GAP * (bounds[1] - bounds[0])
-    return scores, (means - margins).clip(*bounds), (means + margins).clip(*bounds), signs * is_clear
+    is_clear &= signs * (scores - rests) >= LEAST_GAP * (bounds[1] - bounds[0])
+    return scores, (means - margins).clip(*bounds), (means + margins).clip(*bounds), rests, signs * is_clear
 
 
-def _on_the_scale(ledger: Ledger, mentions: Mentions) -> Floats:
+def _on_the_scale(
+    ledger: Ledger, reviews: Integers, aspects: Integers, tones: Floats, weights: Floats, moods: Floats
+) -> Floats:
     """[mentions]: tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
-    (low, high), weights = ends(ledger.scale), mentions.weights
-    scores = low + (high - low) * (mentions.tones + 1) / 2
-    moods = (high - low) * mentions.moods / 2
-    rows, owner = np.unique(mentions.reviews, return_inverse=True)
+    low, high = ends(ledger.scale)
+    scores, moods = low + (high - low) * (tones + 1) / 2, (high - low) * moods / 2
+    rows, owner = np.unique(reviews, return_inverse=True)
     means = (np.bincount(owner, weights * scores) / np.bincount(owner, weights))[ledger.is_rated[rows]]
     if len(rows := rows[ledger.is_rated[rows]]) < 2:
         return scores - moods
@@ -180,8 +173,7 @@ def _on_the_scale(ledger: Ledger, mentions: Mentions) -> Floats:
     means, centre, ratings = means - means.mean(), means.mean(), ledger.ratings[rows]
     slope = np.clip(means @ ratings / max(means @ means, 1e-12), 1 / _MOST_STRETCH, _MOST_STRETCH)
     scores = ratings.mean() + slope * (scores - moods - centre)
-    totals = np.bincount(mentions.aspects, weights).clip(min=1e-12)
-    averages = (np.bincount(mentions.aspects, weights * scores) / totals)[mentions.aspects]
+    averages = np.bincount(aspects, weights * scores)[aspects] / np.bincount(aspects, weights)[aspects]
     return averages + _gain_between_items(slope * means, ratings, ledger.items.at(rows)) * (scores - averages)
 
 
@@ -193,11 +185,7 @@ def _gain_between_items(scores: Floats, ratings: Floats, items: Names) -> float:
     """
     if not (named := items.numbers != NOBODY).any():
         return 1.0
-    scores, ratings, items = (
-        scores[named] - scores[named].mean(),
-        ratings[named] - ratings[named].mean(),
-        items.at(named),
-    )
+    (scores, ratings), items = (own[named] - own[named].mean() for own in (scores, ratings)), items.at(named)
     others = (items.spread(items.sums(scores)) - scores) / (items.spread(items.sums()) + _GAIN_PRIOR)
     doubt = _GAIN_PRIOR * scores.var() + 1e-12
     return float(np.clip((others @ ratings + doubt) / (abs(others @ scores) + doubt), 1, _MOST_STRETCH))

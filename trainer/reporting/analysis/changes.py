@@ -7,12 +7,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import sparse, special
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.costs import Estimate
-from trainer.reporting.analysis.evidence import Z
+from trainer.reporting.analysis.evidence import Estimate, Z
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
 from trainer.reporting.analysis.mentions import COMPLAINT, Mentions
 
@@ -21,7 +20,8 @@ _MONDAY = np.timedelta64(3, "D")  # NumPy's weeks start on Thursday.
 _MOST_PERIODS, _REVIEWS_A_PERIOD = 60, 30
 _STRAY_DATES = 0.002  # At either end. One review dated 1970 must not flatten the rest.
 LEAST_REVIEWS, _LEAST_DRAWN = 20, 10  # On either side of a change, and in a period.
-_STEP_ALPHA, _SPELL_ALPHA = 0.025, 0.005  # For all aspects together: a lasting change, and one that passed.
+_STEP_ALPHA, _SPELL_ALPHA = 0.015, 0.002  # For all aspects, and each of two tests: a lasting change, a passing one.
+_MOST_SURPRISE = 3  # No complaint is taken to be more than so many times as rare as the usual one.
 _LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # With enough reviews, every drift is sure.
 
 
@@ -61,15 +61,17 @@ class Timeline:
         read = periods.at(mentions.read).sums().astype(np.int64)
         complaints = mentions.counts(numbers, len(starts), COMPLAINT)
         changes, levels = [], np.zeros(complaints.shape)
+        clauses, tallies = mentions.matrix(COMPLAINT)[mentions.read].tocsc(), mentions.text_tallies[mentions.read]
         for aspect, hits in enumerate(complaints.T):
-            bounds = _segments(hits, read, tests=int(complaints.any(axis=0).sum()))
+            weighted = periods.at(mentions.read).sums(_surprises(clauses, tallies, aspect)).clip(max=read)
+            bounds = _segments(np.stack([hits, weighted]), read, tests=max(complaints.any(axis=0).sum(), 1))
             counts = np.add.reduceat(read, bounds[:-1])
             shares = np.add.reduceat(hits, bounds[:-1]) / counts
             levels[:, aspect], variances = np.repeat(shares, np.diff(bounds)), shares * (1 - shares) / counts
             for at, (since, end) in enumerate(pairwise(bounds[1:])):
-                gap = shares[at + 1] - shares[at] + Z * np.sqrt(variances[at : at + 2].sum()) * np.array([0, -1, 1])
+                gap = Estimate.around(shares[at + 1] - shares[at], variances[at : at + 2].sum())
                 until = end - 1 if end < len(starts) else None
-                changes.append(Change(aspect, since, until, shares[at], shares[at + 1], Estimate(*gap)))
+                changes.append(Change(aspect, since, until, shares[at], shares[at + 1], gap))
         moves = [(own.since, own.after > own.before) for own in changes]
         general = {move for move, count in Counter(moves).items() if count > max(len(mentions.aspect_names) / 2, 2)}
         changes = [replace(own, is_general=move in general) for own, move in zip(changes, moves, strict=True)]
@@ -103,14 +105,32 @@ def _numbered(dates: np.ndarray, ends: np.ndarray, period: str) -> tuple[NDArray
     return starts, np.where((own >= first) & (own <= last), own - first, NOBODY)
 
 
-def _segments(hits: Integers, counts: Integers, tests: int) -> list[int]:
-    """The bounds of the spells in which one share holds: binary segmentation, less the cuts that prove needless."""
-    bounds = [0, *_cuts(hits, counts, max(tests, 1)), len(hits)]
+def _surprises(complaints: sparse.csc_array, tallies: NDArray[np.int32], aspect: int) -> Floats:
+    """[reviews]: each complaint of the aspect, weighted by how little the rest of its review foretells it.
+
+    A new fault also reaches brief and contented reviewers, among whom it stands out. The weights are scaled to vary as
+    a coin of their mean would, so that their sums can be tested as counts are.
+    """
+    own, others = complaints[:, [aspect]].toarray(), complaints[:, np.arange(complaints.shape[1]) != aspect].sign()
+    rest, hits = sparse.hstack([others, np.ones_like(own), np.log1p(tallies - own * [1, 0, 1])], "csr"), own.ravel() > 0
+    foretold = rest @ np.linalg.lstsq((rest.T @ rest).toarray(), hits @ rest)[0]
+    weights: Floats = hits / foretold.clip(max(hits.mean() / _MOST_SURPRISE, 1e-12), 1)
+    return weights * weights.sum() / max(weights @ weights, 1e-12)
+
+
+def _segments(hits: Floats, counts: Integers, tests: int) -> list[int]:
+    """The bounds of the spells in which one share holds: binary segmentation, less the cuts that prove needless.
+
+    `hits` is [2, periods]: as counted, then by surprise. Either may find a change, and the first must bear it out.
+    """
+    bounds = [0, *_cuts(hits, counts, tests), len(counts)]
     while len(bounds) > 2:
-        own, sizes = np.add.reduceat(hits, bounds[:-1]), np.add.reduceat(counts, bounds[:-1])
-        chances = special.chdtrc(1, _g(own[1:], sizes[1:], own[1:] + own[:-1], sizes[1:] + sizes[:-1]))
-        odds = np.abs(np.diff(special.logit((own + 0.5) / (sizes + 1))))
-        fails = (odds < np.log(_LEAST_ODDS)) | (np.abs(np.diff(own / sizes)) < _LEAST_DIFFERENCE)
+        own, sizes = np.add.reduceat(hits, bounds[:-1], axis=1), np.add.reduceat(counts, bounds[:-1])
+        g = _g(own[:, 1:], sizes[1:], own[:, 1:] + own[:, :-1], sizes[1:] + sizes[:-1])
+        chances, (moves, weighted_moves) = special.chdtrc(1, g.max(axis=0)), np.diff(own / sizes)
+        odds = np.abs(np.diff(special.logit((own[0] + 0.5) / (sizes + 1))))
+        fails = (odds < np.log(_LEAST_ODDS)) | (np.abs(moves) < _LEAST_DIFFERENCE)
+        fails |= (g[0] < Z**2) | ((moves * weighted_moves < 0) & (g[1] > g[0]))
         fails |= (chances > _STEP_ALPHA / tests) | (np.minimum(sizes[1:], sizes[:-1]) < LEAST_REVIEWS)
         if not fails.any():
             break
@@ -118,17 +138,17 @@ def _segments(hits: Integers, counts: Integers, tests: int) -> list[int]:
     return bounds
 
 
-def _cuts(hits: Integers, counts: Integers, tests: int) -> list[int]:
+def _cuts(hits: Floats, counts: Integers, tests: int) -> list[int]:
     """Tries each spell against the other periods, allowing for the number of tries, and then looks within the parts."""
     edges = np.append(np.flatnonzero(counts), len(counts))  # A change starts in a period that has reviews.
     starts, ends = (edges[own + 1] for own in np.triu_indices(len(edges) - 1, 1))
-    hits_before, before = (np.append(0, np.cumsum(values)) for values in (hits, counts))
+    hits_before, before = (np.insert(own.cumsum(axis=-1), 0, 0, axis=-1) for own in (hits, counts))
     sizes, total = before[ends] - before[starts], before[-1]
     usable = (sizes >= LEAST_REVIEWS) & (before[starts] >= LEAST_REVIEWS)
     starts, ends, sizes = starts[usable], ends[usable], sizes[usable]
     if not (lasts := ends == len(counts)).any():
         return []
-    g = _g(hits_before[ends] - hits_before[starts], sizes, hits_before[-1], total)
+    g = _g(hits_before[:, ends] - hits_before[:, starts], sizes, hits_before[:, -1:], total).max(axis=0)
     # Neighbouring starts are nearly the same test. Hunter's bound counts them by the angles between them.
     angles = np.arccos(np.exp(-np.diff(special.logit(before[starts[lasts]] / total)) / 2)).sum()
     single = special.chdtrc(1, g)
@@ -138,15 +158,15 @@ def _cuts(hits: Integers, counts: Integers, tests: int) -> list[int]:
         return []
     best = np.where(passes, g - 2 * np.log(len(g)) * ~lasts, -np.inf).argmax()  # A second cut must earn its place.
     bounds = sorted({0, int(starts[best]), int(ends[best]), len(counts)})
-    inner = [start + cut for start, end in pairwise(bounds) for cut in _cuts(hits[start:end], counts[start:end], tests)]
+    inner = [at + cut for at, end in pairwise(bounds) for cut in _cuts(hits[:, at:end], counts[at:end], tests)]
     return sorted([*bounds[1:-1], *inner])
 
 
-def _g(hits: Integers, counts: Integers, all_hits: Integers, all_counts: Integers) -> Floats:
+def _g(hits: Floats, counts: Integers, all_hits: Floats, all_counts: Integers) -> Floats:
     """The G-test's statistic, for some reviews against the rest of all."""
 
-    def likelihood(yes: Integers, of: Integers) -> Floats:
-        share = yes / of
+    def likelihood(yes: Floats, of: Integers) -> Floats:
+        share = (yes / of).clip(0, 1)
         return -of * (special.entr(share) + special.entr(1 - share))
 
     apart = likelihood(hits, counts) + likelihood(all_hits - hits, all_counts - counts)

@@ -1,5 +1,6 @@
 """Everything that the page shows, worked out section by section."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -43,7 +44,7 @@ class Answers:
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions) -> Self:
         complaints, leniency = Ranking.of_complaints(ledger, mentions), Leniency.fit(ledger)
-        by_review = None if isinstance(leniency, LeftOut) else leniency.reviews
+        by_review = math.nan if isinstance(leniency, LeftOut) else leniency.reviews
         tables = Breakdown.all_of(ledger, mentions, complaints.weights, by_review)
         praise, timeline = Ranking.of_praise(mentions), Timeline.of(ledger, mentions)
         return cls(ledger, mentions, complaints, praise, timeline, tables, leniency)
@@ -86,9 +87,7 @@ class Contents:
         shards = Shards(dataset)
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
-        mentions = Mentions.collect(
-            (sentences.read(name, ROW_COLUMNS) for name in shards.names), vocabulary.core_words()
-        )
+        mentions = Mentions.collect((sentences.read(name, ROW_COLUMNS) for name in shards.names), vocabulary.core_words)
         keywords = vocabulary.without_names() if redact else dataset.keywords
         mentions = replace(mentions, aspect_names=list(keywords))
         answers = Answers.of(ledger, mentions)
@@ -100,16 +99,11 @@ class Contents:
             say("checking the model")
             held = HeldOut.of(ledger, shards, trained, folder)
             explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
-            checks = ModelChecks(
-                held,
-                held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held),
-                explainer.samples(),
-                explainer.misses(),
-                attention_by_author(ledger, shards, trained, leniency, words)
-                if trained.model.has_word_attention
-                else None,
-                user_map(ledger, shards, trained),
-            )
+            trust = held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held)
+            attends = trained.model.has_word_attention
+            attention = attention_by_author(ledger, shards, trained, leniency, words) if attends else None
+            examples = explainer.samples(), explainer.misses()
+            checks = ModelChecks(held, trust, *examples, attention, user_map(ledger, shards, trained))
         return cls(
             *(dataset, folder.training.model, folder.tone, keywords, answers),
             Quotes([], set(), {}) if redact else Quotes.of(ledger, mentions, answers.tables, shards, vocabulary),

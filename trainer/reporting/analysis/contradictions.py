@@ -66,6 +66,4 @@ class Contradictions:
             for row, review in zip(part.tolist(), reviews.to_pylist(), strict=True):
                 text = shortened(" ".join(review.pop("sentences")), _LONGEST) if quoting else None
                 found[row] = {"review_id": None, "user_id": None, "text": text} | review
-        return cls(
-            len(rows), [found[row] | {"tone": tone} for row, tone in zip(rows[:MOST_LISTED], tones, strict=False)]
-        )
+        return cls(len(rows), [found[row] | {"tone": tones[at]} for at, row in enumerate(rows[:MOST_LISTED])])

@@ -1,25 +1,18 @@
 """What to fix first: the rating that each aspect's complaints go with losing. And what people praise."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import Z, critical_z, wilson
+from trainer.reporting.analysis.evidence import Estimate, Z, critical_z, wilson
 from trainer.reporting.analysis.ledger import Ledger, Names
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 
 LEAST_COUNT = 5  # Reviews that complain of an aspect, or praise it, before anything is said of that.
 _LEAST_FREEDOM = 20
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -40,9 +33,10 @@ class Ranking:
 
     @classmethod
     def of_complaints(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        """By cost, unless there are no ratings, or too few to show any."""
-        complaints, rated = _matrix(mentions, COMPLAINT), ledger.is_rated[mentions.read]
-        rows, among = mentions.read[rated], complaints[rated]
+        """By cost, unless there are no ratings, or too few to show any. With no tone, mentions stand in for them."""
+        read, side = (mentions.read, COMPLAINT) if mentions.has_tone else (np.arange(len(mentions.mass)), None)
+        complaints, rated = mentions.matrix(side)[read].sign(), ledger.is_rated[read]
+        rows, among = read[rated], complaints[rated]
         if (fit := _regression(among, ledger.ratings[rows], ledger.users.at(rows))) is None:
             return cls._ranked(complaints)
         (each, each_covariance), (shares, share_covariance) = fit, _shares(among)
@@ -51,11 +45,11 @@ class Ranking:
         if not is_clear.any():
             return cls._ranked(complaints)
         covariance = np.outer(shares, shares) * each_covariance + np.outer(each, each) * share_covariance
-        return cls._ranked(complaints, (each * shares, covariance, is_clear), each.clip(min=0) * is_clear)
+        return cls._ranked(complaints, (each * shares, covariance, is_clear), each * is_clear)
 
     @classmethod
     def of_praise(cls, mentions: Mentions) -> Self:
-        return cls._ranked(_matrix(mentions, PRAISE))
+        return cls._ranked(mentions.matrix(PRAISE)[mentions.read].sign())
 
     @classmethod
     def _ranked(
@@ -70,7 +64,7 @@ class Ranking:
                 at,
                 int(counts[at]),
                 Estimate(shares[at], lows[at], highs[at]),
-                Estimate(*values[at] + Z * np.sqrt(variances[at]) * np.array([0, -1, 1])) if costs else None,
+                Estimate.around(values[at], variances[at]) if costs else None,
                 bool(is_clear[at]),
             )
             for at in order
@@ -79,13 +73,6 @@ class Ranking:
         doubts = Z**2 * (variances[:, None] + variances - 2 * covariance) + 1e-12
         leaders = [at for at in clear if (values[clear[0]] - values[at]) ** 2 <= doubts[clear[0], at]]
         return cls(entries, leaders, each, (is_clear & bool(costs)).tolist())
-
-
-def _matrix(mentions: Mentions, side: int) -> sparse.csr_array:
-    """[reviews that were read, aspects]: 1 where the review says so."""
-    own = mentions.says[:, side]
-    places = np.searchsorted(mentions.read, mentions.reviews[own]), mentions.aspects[own]
-    return sparse.csr_array((np.ones(own.sum()), places), (len(mentions.read), len(mentions.aspect_names)))
 
 
 def _shares(says: sparse.csr_array) -> tuple[Floats, Floats]:
@@ -102,8 +89,7 @@ def _regression(complaints: sparse.csr_array, ratings: Floats, users: Names) -> 
     and is compared only with themselves. All the others share one level. Errors are clustered by author.
     """
     count, width = complaints.shape
-    is_regular = users.spread(users.sums()) >= 2
-    authors: Integers = np.unique(np.where(is_regular, users.numbers, -1 - np.arange(count)), return_inverse=True)[1]
+    is_regular, authors = users.spread(users.sums()) >= 2, users.clusters()
     by_author = sparse.csr_array((np.ones(count), (authors, np.arange(count))), (authors.max(initial=0) + 1, count))
     sizes = by_author.sum(axis=1)
     shrink = np.where(sizes >= 2, 1 / sizes.clip(min=1), 0)  # From a regular's sum to their mean.

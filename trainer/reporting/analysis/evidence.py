@@ -1,6 +1,7 @@
 """Telling differences from chance: shrunken means, tests that hold for a handful of reviews, and intervals."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,10 +14,20 @@ from trainer.reporting.analysis.ledger import NOBODY, Names
 Z = 1.96  # Every interval on the page is a 95% one.
 ALPHA = 0.05  # For each family of comparisons.
 LEAST_VALUES = 3  # A group with fewer gets no score and no test.
-LEAST_GAP = 0.04  # As a share of the scale's span. A smaller difference is not worth acting on, however sure.
+LEAST_GAP = 1 / 16  # Of the scale's span: a quarter of a star. Less is not worth acting on, however sure.
 _LEAST_GROUPS = 4  # Fewer say nothing of how much groups differ.
 _SPREAD_PRIOR = 10  # A group's own spread counts for half once it has this many values.
 _TILTS = np.geomspace(1e-3, 1e2, 60)
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, variance: float) -> Self:
+        return cls(*value + Z * np.sqrt(variance) * np.array([0, -1, 1]))
 
 
 @dataclass(frozen=True)
@@ -72,24 +83,19 @@ def chance_of_gaps(groups: Names, values: Floats) -> tuple[Floats, Floats]:
     standard = (values - values[named].mean()) / deviation
     levels, shares = np.unique(standard[named].round(2), return_counts=True)
     sums, sizes, exponents = groups.sums(standard)[tested], counts[tested], np.zeros(tested.sum())
-    for tilt in (*_TILTS, *-_TILTS):
-        top = (tilt * levels).max()
-        cumulant = (
-            top + np.log(np.exp(tilt * levels - top) @ shares / shares.sum()) - tilt * levels @ shares / shares.sum()
-        )
+    shares, tilts = shares / shares.sum(), np.append(_TILTS, -_TILTS)
+    cumulants = special.logsumexp(np.outer(tilts, levels - levels @ shares), axis=1, b=shares)
+    for tilt, cumulant in zip(tilts, cumulants, strict=True):
         np.maximum(exponents, tilt * sums - sizes * cumulant, out=exponents)
     finite_population = 1 / (1 - sizes / named.sum()).clip(min=0.5)
     gaps[tested], chances[tested] = deviation * sums / sizes, 2 * np.exp(-exponents * finite_population)
     return gaps, chances.clip(max=1)
 
 
-def sharpened(chances: Floats) -> Floats:
-    """Chernoff's bound is about ten times the true chance. This estimate, from the same exponent, is no bound."""
-    return special.erfc(np.sqrt(-np.log(chances.clip(min=1e-300) / 2)))
-
-
-def discoveries(chances: Floats, alpha: float = ALPHA) -> NDArray[np.bool_]:
+def discoveries(chances: Floats, alpha: float = ALPHA, *, sharpened: bool = False) -> NDArray[np.bool_]:
     """Benjamini and Hochberg's, among all that are not NaN. Where nothing differs, one time in 1/alpha has any."""
+    if sharpened:  # Chernoff's bound is about ten times the true chance. This, from the same exponent, is no bound.
+        chances = special.erfc(np.sqrt(-np.log(chances.clip(min=1e-300) / 2)))
     ordered = np.sort(chances[~np.isnan(chances)])
     passed = ordered[ordered <= alpha * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)]
     return chances <= (passed[-1] if len(passed) else -1)

@@ -1,12 +1,12 @@
 """The page's claims, each of which passed its test, and the headlines made of them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from trainer.reporting.analysis.breakdown import ALL, ITEMS, Breakdown
+from trainer.reporting.analysis.breakdown import ITEMS, Breakdown
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers, Contents
 from trainer.reporting.analysis.ledger import LeftOut
@@ -16,12 +16,14 @@ from trainer.reporting.analysis.words import Words
 from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, period_name, shortened
 
 _HEADLINES, _PRAISED = 4, 5
+IN_GENERAL = " So did most others: see if the reviews were gathered in a new way."
+_NO_CELLS = ", but aspects cannot be compared without a tone"
 _ORDER = ("fix_first", "change", "weak_spot", "praise", "reviewers", "words", "accuracy", "strong_spot")
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
+    kind: str  # Of a headline, its label.
     title: str
     text: str  # It stands alone, quotes no review and names no reviewer.
     place: str | tuple[int, int, int]  # On the page: an id, or a table, its row and an aspect (-1 for the whole row).
@@ -30,13 +32,6 @@ class Finding:
     def as_json(self) -> dict[str, Any]:
         rounded = {name: round(own, 4) if isinstance(own, float) else own for name, own in self.fields.items()}
         return {"kind": self.kind, "text": self.text, **rounded}
-
-
-class Headline(NamedTuple):
-    label: str
-    title: str
-    text: str
-    place: str | tuple[int, int, int]
 
 
 def findings(
@@ -48,9 +43,7 @@ def findings(
     if isinstance(answers.leniency, Leniency):
         gap = numbers.rating(answers.leniency.gap)
         text = f"The harshest tenth of regular reviewers rate about {gap} {numbers.unit} below the most generous tenth."
-        found.append(
-            Finding("reviewers", f"{gap} {numbers.unit} apart", text, "leniency", {"value": answers.leniency.gap})
-        )
+        found.append(Finding("reviewers", "Reviewers differ", text, "leniency", {"value": answers.leniency.gap}))
     if isinstance(words, Words):
         for word, _, harsh, generous in words.gaps:
             text = (
@@ -74,35 +67,35 @@ def accuracy(trust: Trust) -> str:
     )
 
 
-def headlines(contents: Contents, found: list[Finding]) -> list[Headline]:
+def headlines(contents: Contents, found: list[Finding]) -> list[Finding]:
     """One for each question that the data can be asked. Having no answer is never put as an all-clear."""
     answers, first = contents.answers, {finding.kind: finding for finding in reversed(found)}
     trust = contents.checks.trust if contents.checks else None
 
-    def headline(kind: str, label: str, *otherwise: str) -> list[Headline]:
-        if own := first.get(kind):
-            return [Headline(label, own.title, own.text, own.place)]
-        return [Headline(label, *otherwise)] if otherwise else []
+    def headline(kind: str, label: str, *otherwise: Any) -> list[Finding]:
+        return (
+            [replace(first[kind], kind=label)] if kind in first else [Finding(label, *otherwise)] if otherwise else []
+        )
 
-    lines = headline("fix_first", "Fix first", "Too little to go on", too_little(answers), "fix-first")
+    has_tone = answers.mentions.has_tone
+    title = "Too little to go on" if has_tone else "No tone could be read"
+    lines = headline("fix_first", "Fix first", title, too_little(answers), "fix-first")
     if isinstance(answers.timeline, Timeline):
         text = "No rise or fall in complaints is both sizeable and beyond chance. A small or recent one may not show."
         lines += headline("change", "What changed", "No clear change", text, "changes")
     if compared := [table for table in answers.tables if table.compares]:
-        scores = np.concatenate([table.scores[1:, :-1] for table in compared])
-        thin = (
-            f", and {percent(share)} of the cells have too few mentions" if (share := np.isnan(scores).mean()) else ""
-        )
-        text = f"No gap is both sizeable and beyond chance{thin}. That is no all-clear."
+        share = np.isnan(np.concatenate([table.scores[1:, :-1] for table in compared])).mean()
+        thin = f", and {percent(share)} of the cells have too few mentions" if share else ""
+        text = f"No gap is both sizeable and beyond chance{thin if has_tone else _NO_CELLS}. That is no all-clear."
         lines += headline("weak_spot", "Weak spot", "None is certain", text, "where")
     if isinstance(trust, Trust) and not trust.beats_guessing:
-        lines.append(Headline("Accuracy", "No better than guessing", accuracy(trust), "accuracy"))
+        lines.append(Finding("Accuracy", "No better than guessing", accuracy(trust), "accuracy"))
     return [*lines, *headline("praise", "Most praised"), *headline("accuracy", "Accuracy")][:_HEADLINES]
 
 
 def too_little(answers: Answers) -> str:
     """Why nothing is put first."""
-    if not len(answers.mentions.read):
+    if not answers.mentions.has_tone:
         return "No review's tone could be read, so complaints cannot be told from praise."
     if not answers.is_covered:
         return (
@@ -113,15 +106,17 @@ def too_little(answers: Answers) -> str:
 
 
 def _ranked(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
-    names = [one_line(name) for name in answers.mentions.aspect_names]
-    for kind, ranking in (("fix_first", answers.complaints), ("praise", answers.praise)):
-        entries = [entry for entry in ranking.entries if entry.is_clear and answers.is_covered]
+    names, has_tone = [one_line(name) for name in answers.mentions.aspect_names], answers.mentions.has_tone
+    complain = "complain about" if has_tone else "mention"
+    for kind, ranking, verb in (("fix_first", answers.complaints, complain), ("praise", answers.praise, "praise")):
+        entries = [own for own in ranking.entries if own.is_clear and answers.is_covered and (has_tone or own.cost)]
         for entry in entries[: _PRAISED if kind == "praise" else None]:
             name, share = names[entry.aspect], percent(entry.share.value)
-            text = f"{share} of reviews {'praise' if kind == 'praise' else 'complain about'} {name}"
+            text = f"{share} of reviews {verb} {name}"
             if entry.cost:
                 cost, low, high = map(numbers.fine, entry.cost)
                 text += f", which goes with {cost} {numbers.unit} off the mean rating ({low} to {high})."
+                text += "" if has_tone else " No tone could be read, so praise counts too."
             else:
                 text += f": {entry.count:,} of {len(answers.mentions.read):,}."
             tied = [at for at in ranking.leaders if at != entry.aspect] if entry.aspect in ranking.leaders else []
@@ -143,19 +138,12 @@ def _changes(answers: Answers) -> Iterator[Finding]:
         since, until = (
             period_name(timeline.starts[at].item(), timeline.period) for at in (change.since, change.until or 0)
         )
-        when = (
-            f"since {since}"
-            if change.until is None
-            else f"in {since}"
-            if since == until
-            else f"from {since} to {until}"
-        )
+        spell = f", in {since}" if since == until else f", from {since} to {until}"
         text = (
             f"Complaints about {one_line(aspect)} {'rose' if rose else 'fell'} from {percent(change.before)} "
-            f"to {percent(change.after)} of reviews{'' if change.until is None else ','} {when}."
+            f"to {percent(change.after)} of reviews{f' since {since}' if change.until is None else spell}."
         )
-        if change.is_general:
-            text += " So did most others: see if the reviews were gathered in a new way."
+        text += IN_GENERAL * change.is_general
         fields = {"aspect": aspect, **change.difference._asdict(), "before": change.before, "after": change.after}
         fields["since"] = str(timeline.starts[change.since])
         if change.until is not None:
@@ -168,23 +156,24 @@ def _spots(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
     for kind, sign in (("weak_spot", -1), ("strong_spot", 1)):
         spots = [(number, spot) for number, table in enumerate(answers.tables) for spot in table.spots(sign)]
         for number, (row, aspect, _) in sorted(spots, key=lambda own: -own[1].weight):
-            table, column = answers.tables[number], -1 if aspect is None else aspect
-            value, low, high = (float(own[row, column]) for own in (table.scores, table.lows, table.highs))
-            pair = value, table.scores[ALL, column]
-            score, average = map(numbers.fine if np.ptp(pair) * 10**numbers.digits < 3 else numbers.rating, pair)
-            fields: dict[str, Any] = {"item": table.names[row], "value": value, "low": low, "high": high}
+            table = answers.tables[number]
+            figures = {"value": table.scores, "low": table.lows, "high": table.highs, "rest": table.rests}
+            fields: dict[str, Any] = {"item": table.names[row]} | {
+                key: own[row, aspect] for key, own in figures.items()
+            }
+            score, rest = (numbers.rating(fields[key], int(aspect < 0)) for key in ("value", "rest"))
             if table.column != ITEMS:
                 fields["column"] = table.column
-            if aspect is None:
+            if aspect < 0:
                 what, said = "rating", f"is rated {score}"
             else:
                 fields["aspect"] = answers.mentions.aspect_names[aspect]
                 what, count = one_line(fields["aspect"]), counted(table.mentions[row, aspect], "mention")
-                said = f"{'scores' if numbers.scale else 'has a tone of'} {score} for {what}, from {count}"
-            text = f"{_noun(table)} “{one_line(table.names[row])}” {said}, against {average} for all reviews."
+                said = f"{'scores' if numbers.scale else 'has a tone of'} {score} for {what} ({count})"
+            text = f"{_noun(table)} “{one_line(table.names[row])}” {said}, against {rest} for the rest."
             name = one_line(shortened(table.names[row], 40 if " " in table.names[row] else 16))
             title = f"{name if name[:1].isalpha() and table.column == ITEMS else f'{_noun(table)} {name}'}: {what}"
-            yield Finding(kind, title, text, (number, row, column), fields)
+            yield Finding(kind, title, text, (number, row, aspect), fields)
 
 
 def _noun(table: Breakdown) -> str:

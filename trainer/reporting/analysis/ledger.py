@@ -62,6 +62,11 @@ class Names:
         """From [names] to [reviews], with 0 for those that name none."""
         return np.append(values, 0)[self.numbers]
 
+    def clusters(self) -> Integers:
+        """[reviews]: each one's name, numbered without gaps. One that has none is on its own."""
+        own = np.where(self.numbers == NOBODY, -1 - np.arange(len(self.numbers)), self.numbers)
+        return np.unique(own, return_inverse=True)[1]
+
     def name_at(self, row: int) -> str | None:
         return None if self.numbers[row] == NOBODY else self.names[self.numbers[row]]
 

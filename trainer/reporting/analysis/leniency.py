@@ -8,7 +8,7 @@ import numpy as np
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.breakdown import Breakdown
-from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, chance_of_gaps, discoveries, pool, sharpened
+from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, chance_of_gaps, discoveries, pool
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut
 from trainer.reporting.wording import ends
 
@@ -47,14 +47,12 @@ class Leniency:
         regulars, tenth = regulars[np.argsort(lenient[regulars], kind="stable")], max(len(regulars) // 10, 1)
         gap, (low, high) = lenient[regulars[-tenth:]].mean() - lenient[regulars[:tenth]].mean(), ends(ledger.scale)
         if by_user.p > _ALPHA or gap < LEAST_GAP * (high - low):
-            return LeftOut(
-                "These reviews are too few to show that some people rate more harshly than others, if they do."
-            )
+            return LeftOut("These reviews are too few to show that some rate more harshly than others, if they do.")
         rest -= by_user.overall
         counts, means, reviews = users.sums(), users.means(ratings), np.zeros(len(ledger))
         others = (users.spread(users.sums(rest)) - rest) / (users.spread(counts - 1) + by_user.prior)
         reviews[rated] = np.where(users.numbers == NOBODY, 0, others)
-        clear = regulars[discoveries(sharpened(chance_of_gaps(users, rest)[1]))[regulars]]
+        clear = regulars[discoveries(chance_of_gaps(users, rest)[1], sharpened=True)[regulars]]
         listed = [*clear[lenient[clear] < 0][:_LISTED], *clear[lenient[clear] > 0][-_LISTED:]]
         extremes = [Reviewer(users.names[at], int(counts[at]), means[at], lenient[at]) for at in listed]
         return cls(lenient, reviews, regulars, float(gap), extremes)
@@ -67,7 +65,7 @@ class Leniency:
 
 def most_corrected(items: Breakdown) -> list[int]:
     """The rows whose mean the correction lifts most, then those that it lowers most, among the well reviewed."""
-    if items.corrected is None or not items.compares:
+    if not items.compares:
         return []
     shifts = items.scores[:, -1] - items.corrected
     rows = 1 + np.flatnonzero(items.reviews[1:] >= min(_WELL_REVIEWED, items.reviews[: 4 * _LISTED].min()))

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy import sparse
 
 from schemas.ragged import lengths_and_values, owners_of
 from trainer.data.text import Integers
@@ -16,30 +17,21 @@ from trainer.tone.rows import NEUTRAL, review_numbers
 
 COMPLAINT, PRAISE = SIDES = 0, 1
 ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]
-QUOTED_TONE = 0.5  # A milder clause counts, but is too often misread to be shown.
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
 _QUOTED_BYTES = 12, 220
-_BYTES_A_SEED = 110  # A long clause that names the aspect once is mostly about something else.
+_BYTES_A_SEED = 90  # A long clause that names the aspect once is mostly about something else.
 _LENGTH_POWER = 0.5  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
 _HALO = 0.5  # The share of the tone of a review's other aspects that is taken to be its author's mood.
 _HALO_PRIOR = 2
 
-# Where a clause is in its review. Its merit as a quote is positive if it has a plain tone and plainly one aspect.
+# Where a clause is in its review. Its merit as a quote is positive if it has that tone and plainly one aspect.
 CLAUSE = np.dtype([("merit", "f4"), ("strength", "f4"), ("sentence", "i4"), ("offset", "i4"), ("length", "i4")])
-_MENTION = np.dtype(
-    [
-        ("review", np.int64),
-        ("aspect", np.int8),
-        ("tone", np.float32),
-        ("weight", np.float32),
-        ("rest_tone", np.float32),  # Summed over the review's clauses on other aspects.
-        ("rest_count", np.float32),
-        ("says", np.bool_, 2),
-        ("clauses", CLAUSE, 2),
-    ]
+_MENTION = np.dtype(  # The rest is the review's clauses on other aspects.
+    [("review", "i8"), ("aspect", "i1"), ("tallies", "i4", 2), ("clauses", CLAUSE, 2)]
+    + [(name, "f4") for name in ("tone", "weight", "rest_tone", "rest_count")]
 )
-_TEXT = np.dtype([("has_tone", np.bool_), ("has_aspect", np.bool_), ("mass", np.float32, 2)])
+_TEXT = np.dtype([("has_tone", np.bool_), ("has_aspect", np.bool_), ("mass", "f4", 2), ("tallies", "i4", 3)])
 
 
 @dataclass(frozen=True)
@@ -47,13 +39,14 @@ class Mentions:
     aspect_names: list[str]
     reviews: Integers  # [mentions]: rows of the ledger, ascending
     aspects: Integers  # [mentions], as are the next three
-    tones: Floats
+    tones: Floats  # NaN in a language that no source of tone knows.
     weights: Floats
     moods: Floats  # The part of the tone that the review's other aspects account for.
-    says: NDArray[np.bool_]  # [mentions, sides]: whether a clause complains, and whether one praises
+    tallies: NDArray[np.int32]  # [mentions, sides]: the clauses that complain, and those that praise
     clauses: NDArray[np.void]  # [mentions, sides]: the CLAUSE that does so best
     read: Integers  # The rows whose text has a tone: what every share is a share of.
     mass: NDArray[np.float32]  # [texts, sides]: the summed strength of all complaints, and of all praise
+    text_tallies: NDArray[np.int32]  # [texts, sides + 1]: those clauses, and then all
     coverage: float  # The share of texts that name an aspect.
 
     @classmethod
@@ -67,20 +60,29 @@ class Mentions:
             text_parts.append(texts)
         found, texts = np.concatenate(mention_parts), np.concatenate(text_parts)
         tones, weights = found["tone"].astype(np.float64), found["weight"].astype(np.float64)
-        usual = tones @ weights / max(weights.sum(), 1e-12)
+        usual = np.nansum(tones * weights) / max(weights[~np.isnan(tones)].sum(), 1e-12)
         moods = _HALO * (found["rest_tone"] - usual * found["rest_count"]) / (found["rest_count"] + _HALO_PRIOR)
         return cls(
             list(core_words),
             *(found["review"].copy(), found["aspect"].astype(np.int64), tones, weights, moods),
-            *(found["says"].copy(), found["clauses"].copy(), np.flatnonzero(texts["has_tone"]), texts["mass"].copy()),
-            float(texts["has_aspect"].sum() / max(len(texts), 1)),
+            *(found["tallies"].copy(), found["clauses"].copy(), np.flatnonzero(texts["has_tone"]), texts["mass"]),
+            *(texts["tallies"], float(texts["has_aspect"].sum() / max(len(texts), 1))),
         )
+
+    @property
+    def has_tone(self) -> bool:
+        return bool(len(self.read))
+
+    def matrix(self, side: int | None) -> sparse.csr_array:
+        """[texts, aspects]: the clauses on that side. With no side, 1 for a mention."""
+        values = np.ones(len(self.reviews)) if side is None else self.tallies[:, side]
+        return sparse.csr_array((values, (self.reviews, self.aspects)), (len(self.mass), len(self.aspect_names)), float)
 
     def counts(self, groups: Integers, size: int, side: int | None = None) -> Integers:
         """[size, aspects]: each group's mentions, or those on one side. `groups` is [reviews], with -1 for none."""
         width = len(self.aspect_names)
         cells = (groups[self.reviews] + 1) * width + self.aspects
-        cells = cells if side is None else cells[self.says[:, side]]
+        cells = cells if side is None else cells[self.tallies[:, side] > 0]
         return np.bincount(cells, minlength=(size + 1) * width).reshape(size + 1, width)[1:]
 
 
@@ -90,13 +92,12 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     strengths = np.nan_to_num(tones)[:, None] * [-1, 1]  # [rows, sides]
     texts = np.zeros(review[-1] + 1 if len(review) else 0, _TEXT)
     texts["has_tone"], texts["has_aspect"] = np.bincount(review, ~np.isnan(tones)), np.bincount(review, aspect_counts)
-    for side in SIDES:
-        texts["mass"][:, side] = np.bincount(review, strengths[:, side] * (strengths[:, side] >= NEUTRAL))
+    texts["mass"].T[:] = [np.bincount(review, own * (own >= NEUTRAL)) for own in strengths.T]
+    texts["tallies"].T[:] = [np.bincount(review, own) for own in (*(strengths >= NEUTRAL).T, None)]
 
     # From here on, one value for each pair of a clause and an aspect, in the order of their mentions.
     clause, aspect = owners_of(aspect_counts), pc.index_in(names, pa.array(list(core_words), pa.string())).to_numpy()
     order = np.argsort(review[clause] * len(core_words) + aspect, kind="stable")
-    order = order[~np.isnan(tones[clause[order]])]
     clause, aspect = clause[order], aspect[order]
     _, firsts, mention = np.unique(review[clause] * len(core_words) + aspect, return_index=True, return_inverse=True)
     text, tone, shared = rows["text"].take(clause), tones[clause], aspect_counts[clause]
@@ -109,7 +110,7 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     for name, values in (("rest_tone", tone), ("rest_count", np.ones(len(tone)))):
         found[name] = np.bincount(review[clause], values / shared)[found["review"]] - np.bincount(mention, values)
 
-    is_plain = (np.abs(tone) >= QUOTED_TONE) & (shared == 1) & (sizes >= _QUOTED_BYTES[0]) & (sizes <= _QUOTED_BYTES[1])
+    is_plain = (np.abs(tone) >= NEUTRAL) & (shared == 1) & (sizes >= _QUOTED_BYTES[0]) & (sizes <= _QUOTED_BYTES[1])
     for number, pattern in enumerate(core_words.values()):
         own = np.flatnonzero(is_plain & (aspect == number))
         hits = pc.count_substring_regex(text.take(own), pattern, ignore_case=True).to_numpy()
@@ -120,6 +121,6 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
         strength = strengths[clause, side]
         merits = np.where(is_plain & (strength > 0), strength * readable, strength - 1)
         best = np.lexsort((-merits, mention))[firsts]
-        found["says"][:, side] = strength[best] >= NEUTRAL
+        found["tallies"][:, side] = np.bincount(mention, strength >= NEUTRAL)
         found["clauses"][:, side] = np.rec.fromarrays([own[best] for own in (merits, strength, *places)], CLAUSE)
     return found, texts

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemas.cli import say
-from trainer.evaluation.metrics import Floats
 from trainer.models.base import Model
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Shards
 from trainer.reporting.analysis.mentions import Mentions
@@ -34,12 +33,6 @@ def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model 
     totals = totals[:-1][totals[:-1].any(axis=1)]
     if not len(totals):
         return LeftOut("No named reviewer mentions an aspect.")
-    shares = sorted(zip(names, _first_places(totals).tolist(), strict=True), key=lambda pair: -pair[1])
-    return Priorities(by_attention, len(totals), shares)
-
-
-def _first_places(totals: Floats) -> Floats:
-    """[users, aspects] to each aspect's share of users. A tie is shared."""
     firsts = totals >= totals.max(axis=1, keepdims=True) * (1 - 1e-6)
-    shares: Floats = (firsts / firsts.sum(axis=1, keepdims=True)).mean(axis=0)
-    return shares
+    shares = (firsts / firsts.sum(axis=1, keepdims=True)).mean(axis=0).tolist()  # A tie is shared.
+    return Priorities(by_attention, len(totals), sorted(zip(names, shares, strict=True), key=lambda pair: -pair[1]))

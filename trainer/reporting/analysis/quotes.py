@@ -1,28 +1,37 @@
 """Choosing the clauses to quote, and reading them back from the dataset."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from schemas.ragged import lengths_and_values, starts_of
+from schemas.ragged import lengths_and_values, nest, offsets_of, starts_of
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.breakdown import ALL, Breakdown
-from trainer.reporting.analysis.evidence import LEAST_VALUES, ranks_within
+from trainer.reporting.analysis.evidence import ranks_within
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, Shards
 from trainer.reporting.analysis.mentions import PRAISE, SIDES, Mentions
 from trainer.reporting.analysis.phrases import PhraseFinder
 from trainer.reporting.analysis.vocabulary import Vocabulary
+from trainer.tone import lexicon
+from trainer.tone.words import Words
 
-_OF_A_CELL, _OF_ALL = 12, 30
+_OF_A_CELL, _OF_ALL = 12, 40
+_OF_A_WEAK_SPOT = 2  # So many of its complaints need not be among the surest, as its test vouches for them.
 _LEADING_ROWS, _HEAD_START = 100, 6  # These and the weak spots get so many quotes before other rows get one.
 _MOST_QUOTES = 20_000  # It bounds the text that is held. The page has room for about as many.
 _PHRASE_SAMPLE = 10_000  # Clauses, over all aspects and both sides.
 _PRAISE_STEP = 3  # So many complaints enter it for each clause of praise, as they are the more varied.
-_LEAST_SUPPORT, _GOOD_MERIT = 0.3, 0.8
-_SUPPORT_WEIGHT, _SURE = 0.3, 1.08
+_LEAST_SUPPORT, _GOOD_MERIT = 0.3, 0.7
+_PLAIN_TONE, _GOOD_SUPPORT = 0.5, 0.65  # A clause needs either, or is too often misread to be shown.
+_SUPPORT_WEIGHT, _SURE, _SURE_SHARE = 0.3, 1.0, 0.4
+_REACH, _WORDS_A_VERDICT = 4, 10  # Both in words. A clause with fewer verdicts mostly tells a story.
+_MOST_MIXED, _MOST_ALIKE = 0.25, 0.7
 _CONTEXT, _LONGEST = 80, 400  # In characters.
 
 Cell = tuple[int, int, int, int]  # The table, row, aspect and side.
@@ -47,14 +56,17 @@ class Quotes:
     ) -> Self:
         """A clause is numbered as in `mentions.clauses`, flattened."""
         support, width = _support(ledger, mentions), len(SIDES) * len(mentions.aspect_names)
-        merits = _merits(mentions, support)
         kinds = (len(SIDES) * mentions.aspects[:, None] + SIDES).ravel()
-        said = np.flatnonzero(mentions.says.ravel() & (support >= _LEAST_SUPPORT))
+        merits, is_sure = _merits(mentions, support, kinds)
+        said = np.flatnonzero((mentions.tallies.ravel() > 0) & (support >= _LEAST_SUPPORT))
         turns = ranks_within(kinds[said], np.random.default_rng(0).random(len(said))) * _PRAISE_STEP ** (said % 2)
         sample = np.sort(said[np.argsort(turns, kind="stable")[:_PHRASE_SAMPLE]])
-        offers = _offers(mentions, tables, merits)
+        offers = _offers(mentions, tables, merits, is_sure)
         picked = offers[:_MOST_QUOTES]
-        texts = _read(shards, mentions, np.union1d(sample, picked[:, 0]))
+        texts = _read(shards, mentions, read := np.union1d(sample, picked[:, 0]))
+        if shards.dataset.language == lexicon.LANGUAGE:
+            read = read[is_sure[read]]
+            is_sure[read] = _is_outspoken([texts[at].clause for at in read.tolist()], kinds[read], vocabulary)
 
         samples = {divmod(kind, len(SIDES)): sample[kinds[sample] == kind].tolist() for kind in range(width)}
         finder = PhraseFinder(vocabulary, {kind: [texts[at].clause for at in own] for kind, own in samples.items()})
@@ -62,15 +74,19 @@ class Quotes:
         for kind, own in samples.items():
             found = list(finder.phrases(*kind))
             phrases[kind] = [phrase.text for phrase in found]
-            best = [max((own[at] for at in phrase.clauses), key=merits.__getitem__) for phrase in found]
-            typical += [[at, 0, ALL, *kind] for at in best if merits[at] >= _GOOD_MERIT]
+            best = [
+                max((own[at] for at in phrase.clauses), key=lambda at: merits[at] * is_sure[at]) for phrase in found
+            ]
+            typical += [[at, False, 0, ALL, *kind] for at in best if merits[at] >= _GOOD_MERIT]
 
-        picks, seen = [], defaultdict[Cell, set[str]](set)
-        for at, table, row, aspect, side in [*typical, *picked.tolist()]:
-            if (words := texts[at].clause.lower()) not in seen[cell := (table, row, aspect, side)]:
-                seen[cell].add(words)
-                picks.append((cell, texts[at]))
-        return cls(picks, set(map(tuple, np.unique(offers[:, 1:], axis=0).tolist())), phrases)
+        picks, seen = [], defaultdict[Cell, list[set[str]]](list)
+        for at, is_vouched, table, row, aspect, side in [*typical, *picked.tolist()]:
+            if is_vouched or is_sure[at]:
+                words, cell = set(re.findall(r"\w+", texts[at].clause.lower())), (table, row, aspect, side)
+                if all(len(words & other) < _MOST_ALIKE * len(words | other) for other in seen[cell]):
+                    seen[cell].append(words)
+                    picks.append((cell, texts[at]))
+        return cls(picks, {*seen, *map(tuple, np.unique(offers[_MOST_QUOTES:, 2:], axis=0).tolist())}, phrases)
 
 
 def _support(ledger: Ledger, mentions: Mentions) -> Floats:
@@ -81,33 +97,55 @@ def _support(ledger: Ledger, mentions: Mentions) -> Floats:
     return np.where(np.isnan(by_stars), by_words, (by_words + by_stars) / 2).ravel()
 
 
-def _merits(mentions: Mentions, support: Floats) -> Floats:
-    """[clauses]: 0 for one that is not to be quoted. Sources of tone differ in strength, so the surer half stays."""
-    merits = mentions.clauses["merit"].clip(min=0) * np.where(support >= _LEAST_SUPPORT, 0.5 + support, 0).reshape(
-        -1, 2
+def _merits(mentions: Mentions, support: Floats, kinds: Integers) -> tuple[Floats, np.ndarray]:
+    """[clauses]: 0 for one not to be quoted; and whether it is among the surest of its kind, which may all be mild."""
+    merits, strengths = (mentions.clauses[name].ravel() for name in ("merit", "strength"))
+    is_sure = (merits > 0) & (support >= np.where(strengths >= _PLAIN_TONE, _LEAST_SUPPORT, _GOOD_SUPPORT))
+    merits = merits * is_sure * (0.5 + support.clip(max=_GOOD_SUPPORT))  # Past that, reviews are rants on everything.
+    sureness, own = (strengths + _SUPPORT_WEIGHT * support)[is_sure], kinds[is_sure]
+    is_sure[is_sure.nonzero()] = (sureness >= _SURE) | (
+        ranks_within(own, sureness) < _SURE_SHARE * np.bincount(own)[own]
     )
-    sureness = mentions.clauses["strength"] + _SUPPORT_WEIGHT * support.reshape(-1, 2)
-    for side in SIDES:
-        if (own := merits[:, side] > 0).any():
-            merits[:, side] *= sureness[:, side] >= min(np.median(sureness[own, side]), _SURE)
-    return merits.ravel()
+    return merits, is_sure
 
 
-def _offers(mentions: Mentions, tables: list[Breakdown], merits: Floats) -> Integers:
-    """Rows of a clause and a Cell. Every cell's first quote comes before any cell's second."""
+def _is_outspoken(clauses: list[str], kinds: Integers, vocabulary: Vocabulary) -> np.ndarray:
+    """Whether each has English words of its side, one of them near a seed of its aspect, and few of the other side."""
+    words, (aspects, sides) = Words.of(pa.array(clauses, pa.string())), np.divmod(kinds, len(SIDES))
+    valences = lexicon.valences(words) * (2 * sides - 1)[words.owners]
+    judging, is_near = np.flatnonzero(valences > 0)[:, None], np.zeros(len(valences), np.bool_)
+    around = (judging + np.arange(-_REACH, _REACH + 1)).clip(0, len(valences) - 1)
+    is_near[around[words.owners[around] == words.owners[judging]]] = True
+    near = pa.array(words.types, pa.string()).take(words.ids[is_near])
+    near = pc.binary_join(nest(offsets_of(np.bincount(words.owners[is_near], minlength=len(clauses))), near), " ")
+    verdicts, contrary = words.sums(valences.clip(min=0)), -words.sums(valences.clip(max=0))
+    found = (contrary < _MOST_MIXED * verdicts) & (verdicts * _WORDS_A_VERDICT >= words.lengths)
+    for aspect, pattern in enumerate(vocabulary.core_words.values()):
+        own = aspects == aspect
+        found[own] &= pc.match_substring_regex(near.filter(own), pattern, ignore_case=True).to_numpy(False)
+    return found
+
+
+def _offers(mentions: Mentions, tables: list[Breakdown], merits: Floats, is_sure: np.ndarray) -> Integers:
+    """Rows of a clause, whether a test vouches for it, and a Cell. First quotes come before any second."""
     clauses = np.flatnonzero(merits > 0)
     mention, sides = np.divmod(clauses, len(SIDES))
     reviews, aspects, offers, turns = mentions.reviews[mention], mentions.aspects[mention], [], []
     columns = [(number, table.review_rows[reviews]) for number, table in enumerate(tables) if table.compares]
     for number, rows in [(0, np.full(len(clauses), ALL)), *columns]:
         table = tables[number]
-        ranks = ranks_within((rows * len(mentions.aspect_names) + aspects) * len(SIDES) + sides, merits[clauses])
-        has_score = (rows != NOBODY) & (table.mentions[rows, aspects] >= LEAST_VALUES)
-        kept = np.where(rows == ALL, ranks < _OF_ALL, has_score & (ranks < _OF_A_CELL))
+        ranks = ranks_within(
+            (rows * len(mentions.aspect_names) + aspects) * len(SIDES) + sides, (merits + is_sure)[clauses]
+        )
+        has_score = (rows != NOBODY) & ~np.isnan(table.scores[rows, aspects])
+        is_vouched = (is_weak := table.signs[rows, aspects] < 0) & (sides != PRAISE) & (ranks < _OF_A_WEAK_SPOT)
+        kept = (is_vouched | is_sure[clauses]) & np.where(
+            rows == ALL, ranks < _OF_ALL, has_score & (ranks < _OF_A_CELL)
+        )
         places = ranks_within(np.zeros(len(table), np.int64), table.reviews.astype(np.float64))[rows]
-        leads = (places <= _LEADING_ROWS) | (table.signs[rows, aspects] < 0)
+        leads = (places <= _LEADING_ROWS) | is_weak
         turn = ranks + 0.5 * (sides == PRAISE) - _HEAD_START * leads - _OF_ALL * (rows == ALL) + places / len(table) / 2
-        offers.append(np.column_stack([clauses, np.full_like(rows, number), rows, aspects, sides])[kept])
+        offers.append(np.column_stack([clauses, is_vouched, np.full_like(rows, number), rows, aspects, sides])[kept])
         turns.append(turn[kept])
     return np.concatenate(offers)[np.argsort(np.concatenate(turns), kind="stable")]
 

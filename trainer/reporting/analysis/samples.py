@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.ragged import lengths_and_values, starts_of
+from schemas.tables import OTHERS
 from trainer.data.text import Integers, Text
 from trainer.inference import TrainedModel
 from trainer.reporting.analysis import attention
@@ -56,25 +57,22 @@ class Explainer:
         """Without held-out reviews, training ones."""
         held = self.held
         rows = self.shards.rows("train") if isinstance(held, LeftOut) else held.rows
-        rows = rows[:: -(-len(rows) // _POOL)]
+        rows = rows[:: (step := -(-len(rows) // _POOL))]
         appeal = np.concatenate([_appeal(part) for _, part in self.shards.parts(rows, ["tokens", "sentence_aspects"])])
         ratings, chosen = self.ledger.ratings[rows], dict[int, str]()
+        effects = np.zeros(len(rows))
         if not isinstance(held, LeftOut):  # The misses have a place of their own.
-            is_right = held.probabilities.argmax(axis=1) == held.classes
-            appeal = np.where(is_right[np.searchsorted(held.rows, rows)], appeal, np.minimum(appeal, 0) - 1)
+            is_right = (held.probabilities.argmax(axis=1) == held.classes)[::step]
+            appeal = np.where(is_right, appeal, np.minimum(appeal, 0) - 1)
+            effects = effects if isinstance(held.author_effects, LeftOut) else held.author_effects[::step]
         middle = (self.ledger.scale.values[0] + self.ledger.scale.values[-1]) / 2
         for label, among in (("A low rating", ratings < middle), ("A high rating", ratings > middle)):
             if among.any():
                 chosen[rows[among][appeal[among].argmax()]] = label
-        if not isinstance(held, LeftOut) and not isinstance(held.author_effects, LeftOut):
-            effects = (
-                held.author_effects[np.searchsorted(held.rows, rows)]
-                * appeal.clip(0.1, 3)
-                * ~np.isin(rows, list(chosen))
-            )
-            for label, sign in (("Lowered by the author’s history", -1), ("Raised by the author’s history", 1)):
-                if (sign * effects).max() > 0:
-                    chosen[rows[(sign * effects).argmax()]] = label
+        effects = effects * appeal.clip(0.1, 3) * ~np.isin(rows, list(chosen))
+        for label, sign in (("Lowered by the author’s history", -1), ("Raised by the author’s history", 1)):
+            if (sign * effects).max() > 0:
+                chosen[rows[(sign * effects).argmax()]] = label
         return self._explain(chosen or {rows[0]: "A review"})
 
     def misses(self) -> list[Sample] | LeftOut:
@@ -88,11 +86,8 @@ class Explainer:
         return self._explain(labels) or LeftOut("The model got every held-out rating right.")
 
     def _explain(self, labels: dict[int, str]) -> list[Sample]:
-        found = {
-            row: part.take([at])
-            for rows, part in self.shards.parts(np.array(sorted(labels), np.int64))
-            for at, row in enumerate(rows)
-        }
+        parts = self.shards.parts(np.array(sorted(labels), np.int64))
+        found = {row: part.take([at]) for rows, part in parts for at, row in enumerate(rows)}
         return [self._sample(row, label, found[row]) for row, label in labels.items()]
 
     def _sample(self, row: int, label: str, review: pa.Table) -> Sample:
@@ -103,18 +98,12 @@ class Explainer:
             at = np.searchsorted(held.rows, row)
             probabilities, length = held.probabilities[at], int(held.history_lengths[at])
             effect = None if isinstance(held.author_effects, LeftOut) else float(held.author_effects[at])
-        return Sample(
-            label,
-            ledger.users.name_at(row),
-            ledger.items.name_at(row),
-            ledger.ratings[row],
-            ledger.scale.values[probabilities.argmax()],
-            float(probabilities @ np.array(ledger.scale.values)),
-            effect,
-            length,
-            self._sentences(review),
-            attention.aspect_weights(self.trained, review, self.aspect_names),
-        )
+        model, values = self.trained.model, np.array(ledger.scale.values)
+        weights = model.aspect_weights(review)[0].tolist() if model.has_aspect_attention else []
+        who = label, ledger.users.name_at(row), ledger.items.name_at(row)
+        ratings = ledger.ratings[row], values[probabilities.argmax()], float(probabilities @ values)
+        named = list(zip([*self.aspect_names, OTHERS], weights, strict=False))
+        return Sample(*who, *ratings, effect, length, self._sentences(review), named)
 
     def _sentences(self, review: pa.Table) -> list[Sentence]:
         texts, masks = review["sentences"][0].as_py(), review["sentence_aspects"][0].as_py()

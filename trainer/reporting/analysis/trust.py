@@ -10,9 +10,9 @@ from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats, calibration_error, row_scores
 from trainer.reporting.analysis.evidence import Z, wilson
 from trainer.reporting.analysis.held_out import HeldOut
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Shards
+from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 
-_MOST_BANDS = 11
+_MOST_BANDS, _TOO_FEW = 11, LeftOut("Too few reviews were held out.")
 _HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}
 
 
@@ -49,9 +49,7 @@ class Trust:
 
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, held: HeldOut) -> Self:
-        scale, classes = ledger.scale, held.classes
-        authors = ledger.users.numbers[held.rows]
-        clusters = np.unique(np.where(authors == NOBODY, -1 - held.rows, authors), return_inverse=True)[1]
+        scale, classes, clusters = ledger.scale, held.classes, ledger.users.at(held.rows).clusters()
 
         def score(probabilities: Floats) -> Score:
             each = row_scores(probabilities, classes, scale)
@@ -102,11 +100,9 @@ def _filled(bins: Integers) -> Integers:
 def _calibration(confidences: Floats, right: Floats) -> list[Bin] | LeftOut:
     bins = (confidences * 10).astype(int).clip(max=9)
     filled = _filled(bins)
-    if not len(filled):
-        return LeftOut("Too few reviews were held out.")
     counts = np.bincount(bins)[filled]
     sure, hits = (np.bincount(bins, values)[filled] for values in (confidences, right))
-    return list(map(Bin, sure / counts, hits / counts, *wilson(hits, counts)))
+    return list(map(Bin, sure / counts, hits / counts, *wilson(hits, counts))) or _TOO_FEW
 
 
 def _by_history(
@@ -115,11 +111,8 @@ def _by_history(
     if not lengths.any():
         return LeftOut("No held-out review has an author with a history.")
     bins = np.searchsorted(list(_HISTORY_BINS.values()), lengths, side="right") - 1
-    filled = _filled(bins)
-    if not len(filled):
-        return LeftOut("Too few reviews were held out.")
-    members = {list(_HISTORY_BINS)[at]: bins == at for at in filled}
+    members = {list(_HISTORY_BINS)[at]: bins == at for at in _filled(bins)}
     return [
         (name, int(own.sum()), right[own].mean(), None if without is None else without[own].mean())
         for name, own in members.items()
-    ]
+    ] or _TOO_FEW

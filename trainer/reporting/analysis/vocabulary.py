@@ -31,6 +31,7 @@ class Vocabulary:
         own = language(self._languages[self._tokens[word]] if word in self._tokens else self.shards.dataset.language)
         return word not in self.negations and own.is_content_word(word)
 
+    @cached_property
     def core_words(self) -> dict[str, str]:
         """For each aspect, a pattern that finds its seeds. The words that joined them are less sure."""
         dataset, patterns = self.shards.dataset, {}
@@ -77,9 +78,8 @@ class Vocabulary:
         uses, after_article, is_article = np.zeros((3, vocabulary.num_rows))
         for code in self.shards.dataset.languages:
             is_article[[self._tokens[word] for word in _ARTICLES.get(code, "").split() if word in self._tokens]] = 1
-        for _, reviews in self.shards.parts(
-            np.arange(0, len(self.shards), -(-len(self.shards) // _REVIEWS_READ)), ["tokens"]
-        ):
+        rows = np.arange(0, len(self.shards), -(-len(self.shards) // _REVIEWS_READ))
+        for _, reviews in self.shards.parts(rows, ["tokens"]):
             tokens = Text.of(reviews).tokens
             uses += np.bincount(tokens, minlength=len(uses))
             after_article += np.bincount(tokens[1:], is_article[tokens[:-1]], len(uses))

@@ -18,7 +18,6 @@ from trainer.reporting.wording import Numbers, ends
 MOST_BYTES = 3_700_000
 _SHARE_FOR_ROWS = 0.6  # At most. Quotes get the rest.
 _MOST_ROWS = 25_000  # It bounds the work of sorting in a browser.
-_STRONG_GAP = 0.1  # As a share of the scale's span.
 
 
 class Cell(NamedTuple):
@@ -40,7 +39,7 @@ class Row(NamedTuple):
     shade: int  # Of the mean.
     first: int  # Aspects, or -1, as is the next.
     weakest: int
-    cells: list[Cell | list[float]]  # Too few mentions for a score leave the first three fields, and none leave none.
+    cells: list[Cell | list[float | None]]  # With no score, up to three fields. None is unknown, for lack of tone.
 
 
 class ShownQuote(NamedTuple):
@@ -98,21 +97,22 @@ class _RowMaker:
         weak, by_size = (spot.row for spot in table.spots(-1)), np.argsort(-table.reviews, kind="stable").tolist()
         self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[: _MOST_ROWS if table.compares else 1]
         low, high = ends(numbers.scale)
-        gaps = np.nan_to_num(table.scores - table.scores[ALL]) / (high - low)
-        strengths = np.where(table.signs, 2 + (np.abs(gaps) > _STRONG_GAP), np.abs(gaps) > LEAST_GAP)
+        gaps = np.nan_to_num(table.scores - table.rests) / (high - low)
+        strengths = np.where(table.signs, 2 + (np.abs(gaps) > 2 * LEAST_GAP), np.abs(gaps) > LEAST_GAP)
         self._table, self._shades = table, (np.sign(gaps) * strengths).astype(int)
         self._firsts, self._weakest = table.firsts(), table.weakest()
-        corrected = np.full(len(table), np.nan) if table.corrected is None else table.corrected
-        self._means = numbers.cut(np.column_stack([table.scores[:, -1], corrected]))
+        self._means = numbers.cut(np.column_stack([table.scores[:, -1], table.corrected]))
         figures = [table.costs, *(own[:, :-1] for own in (table.scores, table.lows, table.highs))]
         self._figures = numbers.cut(np.stack(figures, axis=2))
 
     def row(self, row: int) -> Row:
-        table, shades, cells = self._table, self._shades[row].tolist(), list[Cell | list[float]]()
+        table, shades, cells = self._table, self._shades[row].tolist(), list[Cell | list[float | None]]()
         columns = (own[row].tolist() for own in (table.mentions, table.complaints, self._figures))
         for mentions, complaints, (cost, score, low, high), shade in zip(*columns, shades, strict=False):
             if not math.isnan(score):
                 cells.append(Cell(mentions, complaints, cost, score, low, high, shade, [[] for _ in SIDES]))
+            elif not table.read[row]:
+                cells.append([mentions, None, None])
             else:
                 cells.append([mentions, complaints, cost] if complaints else [mentions] if mentions else [])
         mean, corrected = (None if math.isnan(own) else own for own in self._means[row].tolist())

@@ -8,7 +8,7 @@ import numpy as np
 
 from trainer.reporting import files
 from trainer.reporting.analysis.breakdown import ALL, Breakdown
-from trainer.reporting.analysis.contents import Contents
+from trainer.reporting.analysis.contents import Answers, Contents
 from trainer.reporting.wording import Numbers
 
 # Where a formula could start. Some spreadsheets split at a semicolon or a tab, whatever the quotes say.
@@ -24,15 +24,11 @@ def header(aspects: Sequence[str]) -> list[str]:
 
 
 def sheets(contents: Contents) -> dict[str, bytes]:
-    answers, numbers = contents.answers, Numbers(contents.dataset.scale)
+    answers = contents.answers
     (items, *groups), aspects = answers.tables, answers.mentions.aspect_names
-
-    def lines(table: Breakdown) -> Iterator[list[object]]:
-        return _lines(table, aspects, numbers, answers.complaints.is_costed)
-
-    found = {files.ITEMS: to_csv(["item_id", *header(aspects)], lines(items))}
+    found = {files.ITEMS: to_csv(["item_id", *header(aspects)], _lines(items, answers))}
     if groups:
-        rows = ([table.column, *line] for table in groups for line in lines(table))
+        rows = ([table.column, *line] for table in groups for line in _lines(table, answers))
         found[files.GROUPS] = to_csv(["column", "value", *header(aspects)], rows)
     if contents.contradictions:
         reviews = (own | {"tone": round(own["tone"], 2)} for own in contents.contradictions.reviews)
@@ -46,13 +42,13 @@ def to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 
-def _lines(table: Breakdown, aspects: list[str], numbers: Numbers, is_costed: list[bool]) -> Iterator[list[object]]:
+def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:
     """Reviews that name no item are one product, and make one row."""
-    blank, firsts = np.full(len(table), np.nan), table.firsts().tolist()
-    corrected = blank if table.corrected is None else table.corrected
+    aspects, numbers, firsts = answers.mentions.aspect_names, Numbers(answers.ledger.scale), table.firsts().tolist()
     scores = np.stack([table.scores[:, :-1], table.lows[:, :-1], table.highs[:, :-1], table.mentions], axis=2)
-    complaints = np.stack([table.complaints, np.where(is_costed, table.costs, np.nan)], axis=2)
-    before = np.column_stack([table.reviews, table.scores[:, -1], corrected, scores.reshape(len(table), -1)])
+    complaints = np.stack([table.complaints, np.where(answers.complaints.is_costed, table.costs, np.nan)], axis=2)
+    complaints[table.read == 0] = np.nan
+    before = np.column_stack([table.reviews, table.scores[:, -1], table.corrected, scores.reshape(len(table), -1)])
     before, after = numbers.kept(before), numbers.kept(complaints.reshape(len(table), -1))
     for row in range(1, len(table)) or [ALL]:
         first = aspects[firsts[row]] if firsts[row] >= 0 else None

@@ -7,6 +7,7 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 const rounded = (value, digits) => Number((value + 1e-9).toFixed(digits));
 const rating = (value, digits = data.digits) => (value === null ? "" : rounded(value, digits).toFixed(digits).replace("-", "−"));
+const fine = (value) => rating(value, data.digits + 1);
 const thousands = (count) => count.toLocaleString("en-US");
 const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -45,8 +46,8 @@ function drawRow(number, row) {
     {},
     element("th", { scope: "row", title: row.name }, opener(-1, {}, named(row.name))),
     element("td", { class: "wide-only" }, thousands(row.reviews)),
-    everyone.mean === null ? "" : element("td", { "data-mark": row.shade }, element("b", {}, rating(row.mean))),
-    everyone.corrected === null ? "" : element("td", { class: "wide-only" }, rating(row.corrected)),
+    everyone.mean === null ? "" : element("td", { "data-mark": row.shade }, element("b", {}, fine(row.mean))),
+    everyone.corrected === null ? "" : element("td", { class: "wide-only" }, fine(row.corrected)),
     element("td", { class: "first wide-only" }, row.first < 0 ? "" : named(data.aspects[row.first])),
     element("td", { class: "cell narrow-only" }, row.weakest < 0 ? "" : button(row.weakest, named(data.aspects[row.weakest]))),
     ...cells,
@@ -133,18 +134,18 @@ function openRow(number, place, aspect) {
   byId("detail-summary").textContent = [
     cell && `${data.hasScale ? "Scores" : "Tone"} ${rating(cell.score)} (likely ${rating(cell.low)} to ${rating(cell.high)}) from ${counted(cell.mentions, "mention")}.`,
     cell && place && `The average is ${rating(cellOf(everyone.cells[aspect]).score)}.`,
-    `In all, ${counted(row.reviews, "review")}${row.mean === null ? "" : `, rated ${rating(row.mean)}`}${row.corrected === null ? "" : `, or ${rating(row.corrected)} corrected`}.`,
+    `In all, ${counted(row.reviews, "review")}${row.mean === null ? "" : `, rated ${fine(row.mean)}`}${row.corrected === null ? "" : `, or ${fine(row.corrected)} corrected`}.`,
   ].filter(Boolean).join(" ");
   if (byId("quotes")) {
     byId("quotes").hidden = !cell;
     if (cell) drawQuotes(cell.quotes);
   }
-  const order = [...cells.keys()].filter((at) => cells[at].mentions);
+  const order = [...cells.keys()].filter((at) => cells[at].mentions && cells[at].complaints !== null);
   order.sort((a, b) => cells[b].cost - cells[a].cost || cells[b].complaints - cells[a].complaints);
   byId("ranking").replaceChildren(...order.map((at) => {
     const { complaints, cost, score } = cells[at], label = named(data.aspects[at]);
     const link = score === null ? label : element("button", { type: "button", class: "link", "data-cell": [number, place, at] }, label);
-    const figures = [thousands(complaints), data.isCosted[at] ? rating(cost, data.digits + 1) : data.isCosted.includes(true) ? "unclear" : `${rounded(100 * cost, 0)}%`, rating(score)];
+    const figures = [thousands(complaints), data.isCosted[at] ? fine(cost) : data.isCosted.includes(true) ? "unclear" : `${rounded(100 * cost, 0)}%`, rating(score)];
     return element("tr", at === aspect ? { "aria-current": "true" } : {}, ...[link, ...figures].map((own) => element("td", {}, own)));
   }));
   if (dialog.open) dialog.querySelector("button").focus();
