@@ -68,7 +68,8 @@ def write(case):
         write_tiny_encoder(case.encoder, sorted({word for row in rows for word in words(row["text"])} - {","}))
     preprocess.main(["--input", "reviews.parquet", "--output", "dataset", "--runner", "DirectRunner", *case.flags])
     for name in case.models:
-        train("dataset", f"models/{name}", Settings(model=name, width=4, device="cpu", encoder=case.encoder))
+        settings = Settings(model=name, width=4, device="cpu", encoder=case.encoder, pretrained="none")
+        train("dataset", f"models/{name}", settings)
         if name in READ_HISTORY:
             predictions = Predictor.load(f"models/{name}").predict(asked, history)
             pq.write_table(pa.Table.from_pylist(predictions), f"with-history/{name}.parquet")

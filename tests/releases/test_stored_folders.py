@@ -16,6 +16,7 @@ from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, archive_of
 from trainer.fitting import train
 from trainer.history.store import History
+from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
@@ -61,8 +62,9 @@ def test_every_model_scores_raw_reviews_as_it_did_then(release):
 
 
 def test_added_history_moves_predictions_as_it_did_then_but_for_its_leniency(release, monkeypatch):
-    """Added rows got no leniency then. test_added_history.py checks the one that they get now."""
-    monkeypatch.setattr(History, "_new_leniencies", [])
+    """Format 1 gave added rows no leniency. test_added_history.py checks the one that they get now."""
+    if release.name.startswith("dataset-1-"):
+        monkeypatch.setattr(History, "_new_leniencies", [])
     stored = sorted(release.glob("with-history/*.parquet"))
     assert stored or release.name == "dataset-1-model-1"
     for path in stored:
@@ -89,7 +91,7 @@ def test_a_model_of_format_1_reads_no_column_that_its_training_passed_over(tmp_p
 def test_each_case_holds_what_it_was_stored_for(release):
     model = ModelFolder(str(release / "models/palate"))
     assert model.split_by_time == release.name.endswith("time-split")
-    assert bool(model.config["spread"]) == release.name.endswith("one-author")
+    assert bool(TrainedModel.load(model.path).model.ensemble.folds.spread) == release.name.endswith("one-author")
     assert (SPLITTER_FILE in model.files) == release.name.endswith("stanza")
     assert bool(model.training.encoder) == release.name.endswith("encoder")
 
