@@ -4,12 +4,12 @@ One short review is a hundred tiny operations, so several members can run as one
 """
 
 import copy
-import functools
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -97,12 +97,12 @@ class Convolution(WordNetwork):
         """
         distinct, rows = np.unique(slots, return_inverse=True)
         vectors = self.words.index_select(-2, self._tensor(distinct))  # [..., distinct, width]
-        reads, count = self._tensor(rows), len(slots) - _WINDOW + 1
-        terms = (
-            (vectors @ kernel.mT).index_select(-2, reads[shift : shift + count])
-            for shift, kernel in enumerate(self.filters.weight.chunk(_WINDOW, -1))
-        )
-        responses = functools.reduce(Tensor.add_, terms).view(1, 1, -1, _FILTERS)
+        terms = torch.einsum("...dw,...fsw->...dsf", vectors, self.filters.weight.unflatten(-1, (_WINDOW, -1)))
+        windows = sliding_window_view(rows * _WINDOW, _WINDOW) + np.arange(_WINDOW)  # [places, window]: rows of `terms`
+        reads = np.arange(0, terms.numel() // _FILTERS, len(distinct) * _WINDOW)[:, None, None] + windows  # By member.
+        responses = functional.embedding_bag(
+            self._tensor(reads.reshape(-1, _WINDOW)), terms.reshape(-1, _FILTERS), mode="sum"
+        ).view(1, 1, -1, _FILTERS)
         # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
         highest = functional.max_pool2d(responses.permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
         return highest.view(*vectors.shape[:-2], -1, _FILTERS) + self.filters.bias[..., None, :]
