@@ -51,11 +51,13 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     with claim(flags.output, SCORES, overwrite=flags.overwrite) as output:
         # An unreadable row of the input costs only its own answer. A history that is partly wrong skews the others'.
         limit = 1 if flags.max_rejects is None else flags.max_rejects
-        reviews = Source("input", Tasks.stage(plan, output), REJECTS, limit)
+        reviews = Source("input", Tasks.stage(plan, output), plan.text_bytes, REJECTS, limit)
         history = None
         if history_plan:
             tasks = Tasks.stage(history_plan, _beside(output))
-            history = Source("history", tasks, HISTORY_REJECTS, options.max_rejects, model.scale)
+            history = Source(
+                "history", tasks, history_plan.text_bytes, HISTORY_REJECTS, options.max_rejects, model.scale
+            )
         reference = ModelReference(model.path, model.identity, len(model.additions), flags.device)
         ran = launcher.run(
             lambda pipeline: build_graph(pipeline, output, reference, reviews, history, details),

@@ -16,6 +16,7 @@ from schemas.output import Output
 from schemas.scale import RatingScale
 
 RECORDS = "records"  # The scratch folder of the chunks.
+_CHUNKS, _LEAST_CHUNK_BYTES = 64, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,15 @@ class Source:
 
     name: str
     tasks: Tasks
+    text_bytes: int
     rejects_folder: str
     max_rejects: float
     scale: RatingScale | None = None  # Given where every row must be rated on it.
+
+    @property
+    def chunk_bytes(self) -> int:
+        """Scoring takes far longer than reading, so its chunks are smaller: no worker waits long for the last."""
+        return max(self.text_bytes // _CHUNKS, _LEAST_CHUNK_BYTES)
 
 
 @dataclass
@@ -49,8 +56,9 @@ def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
         tally += Tally.of(read=batch.read) + Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)
         if rejected.num_rows:
             files.append(output.add_shard(source.rejects_folder, f"{number:012}", rejected))
-        if records.num_rows:
-            key = f"{source.name}/{number:012}"
-            stage(output, RECORDS, key, records)
+        rows = max(records.num_rows * source.chunk_bytes // max(records.nbytes, 1), 1)
+        for part, first in enumerate(range(0, records.num_rows, rows)):
+            key = f"{source.name}/{number:012}-{part:03}"
+            stage(output, RECORDS, key, records.slice(first, rows))
             yield key
     yield beam.pvalue.TaggedOutput("outcomes", Outcome(tally, files))

@@ -97,7 +97,7 @@ class FittedTextModel(ABC):
 
     @classmethod
     def together(cls, members: Sequence[Self]) -> Sequence[Self]:
-        """The same members as fewer models, if they score a short text faster so."""
+        """The same members as fewer models, if they score faster so."""
         return members
 
     @staticmethod

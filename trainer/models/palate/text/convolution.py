@@ -1,6 +1,6 @@
 """A small convolutional network with an ordinal loss.
 
-One short review is a hundred tiny operations, so several members can run as one: `...` in a shape is then [members].
+A pass is a hundred small operations, so several members can run as one: `...` in a shape is then [members].
 """
 
 import copy
@@ -26,7 +26,7 @@ _FILTERS = 64
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
 _SLOTS_AT_ONCE = 8192 * _PHRASE  # It bounds the memory of a very long review.
-_TOKENS_IN_CACHE = 6000  # Their states fit a core's, which makes scoring half again as fast.
+_TOKENS_IN_CACHE = 12_000  # Their states fit the processor's, which makes scoring faster.
 _WORD_DROPOUT, _DROPOUT = 0.05, 0.3
 
 

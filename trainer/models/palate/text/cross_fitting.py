@@ -28,7 +28,6 @@ from trainer.training.job import Job
 from trainer.training.tasks import Task
 
 PRETRAINED = "pretrained"
-_FEW_TOKENS = 2000  # Below this, the number of operations costs more than their size.
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,7 @@ class CrossFitted:
 
     def _by_all(self, texts: ReviewTexts) -> Floats:
         """[texts, members, thresholds]."""
-        models = self._together if len(texts.text.tokens) < _FEW_TOKENS else self.fitted
-        parts = [np.concatenate([model.scores(part) for model in models], axis=1) for part in texts.parts()]
+        parts = [np.concatenate([model.scores(part) for model in self._together], axis=1) for part in texts.parts()]
         return np.concatenate(parts)
 
 
