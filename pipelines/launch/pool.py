@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from pipelines.launch import worker
 from pipelines.launch.one_thread import ONE_THREAD
@@ -59,8 +60,13 @@ def threads(count: int) -> Iterator[list[Connection]]:
 
 
 def _can_fork() -> bool:
-    """A fork saves seconds of imports, but not another thread's locks, nor torch's OpenMP and CUDA state."""
-    return sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
+    """A fork saves seconds of imports, but keeps neither another thread's locks nor the CUDA driver's state.
+
+    OpenMP's team of threads is lost too, but a worker keeps to one thread, and so never waits for it.
+    """
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return False
+    return b"/libcuda.so" not in Path("/proc/self/maps").read_bytes()
 
 
 def _fork(theirs: Connection, launchers_ends: Sequence[Connection]) -> int:

@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import subprocess
+import sys
 import time
 
 import apache_beam as beam
@@ -79,6 +81,25 @@ def test_a_worker_has_one_thread_for_arithmetic_and_opens_no_port(output, tmp_pa
     flags = ["--direct_running_mode=multi_processing", "--direct_num_workers=1"]
     seen = collect(flags, lambda p: p | beam.Create([0]) | beam.Map(look), output, tmp_path)
     assert seen == [{"is_launcher": False, "threads": 1, "listening": 0}]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.path.exists("/dev/nvidiactl"), reason="workers are spawned there")
+def test_workers_are_forked_from_a_launcher_that_has_used_torchs_threads_and_do_not_wait_for_them():
+    script = """
+import torch, apache_beam as beam
+from pipelines.launch import pool
+from pipelines.launch.local_runner import LocalRunner
+def work(_):
+    import torch
+    print(torch.inherited, torch.get_num_threads(), int(torch.ones(4_000_000).exp().log().mean().round()), flush=True)
+torch.set_num_threads(2)
+torch.inherited = torch.ones(4_000_000).exp().numel()
+runner = LocalRunner()
+with pool.processes(1) as runner.workers, beam.Pipeline(runner) as pipeline:
+    pipeline | beam.Create([0]) | beam.Map(work)
+"""
+    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert found.stdout.split() == ["4000000", "1", "1"], found.stderr
 
 
 @pytest.mark.parametrize("flags", [[], THREADS])
