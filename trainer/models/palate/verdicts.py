@@ -292,7 +292,7 @@ def _is_headline(mention: Mention) -> bool:
     """A title and its score, which open or close the review."""
     is_score = mention.shape is Shape.SCORE
     opens = not mention.previous and (is_score or mention.tail.startswith("- "))
-    closes = mention.is_last and (mention.lead.endswith(", ") or (is_score and mention.written.isupper()))
+    closes = mention.is_last and is_score and mention.written.isupper()
     return (opens or closes) and bool(_TITLE.fullmatch(mention.written))
 
 

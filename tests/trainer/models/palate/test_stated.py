@@ -83,6 +83,7 @@ def test_the_last_score_of_each_kind_is_found(text, fraction, marks, bare):
         "3 stars on Yelp",
         "Expedia rating: 8.5/10",
         "Letterboxd: 8.5/10",
+        "Expedia, 9/10",
         "My brother rates it 9/10.",
         "9/10 - 9/12",
         "The burger (1/4 pound) was cold.",
