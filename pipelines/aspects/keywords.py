@@ -99,7 +99,8 @@ class Keywords:
         stems = stems[positions]
         entries = self._single_words[stems]
         sentence = np.searchsorted(tokens.sentence_offsets, positions, side="right") - 1
-        for row, phrase in self._phrases:
+        present = set(np.unique(stems).tolist())
+        for row, phrase in (own for own in self._phrases if present.issuperset(own[1])):
             starts = np.flatnonzero(stems[: max(len(stems) - len(phrase) + 1, 0)] == phrase[0])
             for step, number in enumerate(phrase[1:], 1):
                 follows = (positions[starts + step] == positions[starts] + step) & (stems[starts + step] == number)

@@ -22,6 +22,7 @@ _FIRST_LOOK_BYTES = 2 << 20  # Over all parts, as is the next.
 _SEARCH_BYTES = 256 << 20
 _SMALLEST_LOOK = 32 << 10
 _IDS = ("review_id", "user_id", "item_id")
+_FEW_DATES = 8  # They are read sooner than Arrow compiles a pattern.
 
 
 @dataclass
@@ -36,7 +37,9 @@ class _Findings:
         cells = rows.of_field("date", part)
         if cells.null_count == len(cells) or not pa.types.is_string(cells.type):
             return
-        for date in pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\D*\d\d?[-/. ]+\d"))).to_pylist():
+        if len(cells) > _FEW_DATES:
+            cells = pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\D*\d\d?[-/. ]+\d")))
+        for date in filter(None, cells.to_pylist()):
             if days := readings(date, part.usual_date_order):
                 if len(set(days.values())) > 1:
                     self.ambiguous = self.ambiguous or date

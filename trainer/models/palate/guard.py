@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer.models.palate.evidence import Evidence
-from trainer.models.palate.sums import sums_by_review
+from trainer.models.palate.sums import expected, sums_by_review
 
 _USUAL = 0.4  # On the head's scale of -2 to 2. Up to this mean surprise, the head is left alone.
 _DOUBT = 3  # In reviews.
@@ -21,7 +21,7 @@ def least_tilt(evidence: Evidence, levels: Tensor) -> Tensor:
     """[reviews]: above 0 for a very generous author, below 0 for a very harsh one, else 0."""
     if len(evidence.classes) == 0:
         return torch.zeros(len(evidence.counts))
-    surprise = (evidence.given - evidence.text_probabilities) @ levels.numpy()  # [rows]
+    surprise = expected(evidence.given - evidence.text_probabilities, levels.numpy())  # [rows]
     mean_surprise = sums_by_review(surprise, evidence.counts) / (evidence.counts + _DOUBT)
     return functional.softshrink(torch.from_numpy(mean_surprise).float(), _USUAL)
 

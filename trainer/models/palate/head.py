@@ -14,6 +14,7 @@ from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.features import Features, zero_linear
 from trainer.models.palate.habits import Habits
+from trainer.models.palate.sums import expected
 
 _WIDTH, _NARROW = 48, 16
 _DROPOUT = 0.1
@@ -100,8 +101,8 @@ class HistoryHead(nn.Module):
         if len(evidence.classes) == 0 and not self.training:  # Training expects a gradient for every weight.
             return views.no_author(*text.shape), torch.zeros(0)
         level = self.levels.numpy()
-        ours = (text.numpy() @ level).repeat(evidence.counts)  # [rows]: the level that this review's text promises
-        theirs = evidence.text_probabilities @ level
+        ours = expected(text.numpy(), level).repeat(evidence.counts)  # [rows]: the level that this text promises
+        theirs = expected(evidence.text_probabilities, level)
         gap = theirs - ours
         surprise = level[evidence.classes] - theirs
         text_pair = torch.from_numpy(np.array([gap, np.abs(gap), ours]).T)

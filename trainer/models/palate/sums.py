@@ -22,6 +22,12 @@ def sums_by_review(values: Floats, counts: Integers) -> Floats:
     return sums
 
 
+def expected(weights: Floats, levels: Floats) -> Floats:
+    """[rows, classes] to [rows]. Not by `@`, whose kernel for so few columns can warn of a NaN that is not there."""
+    means: Floats = np.einsum("rc,c->r", weights, levels)
+    return means
+
+
 def summed_moments(
     directions: Tensor, weights: Tensor, error: Floats, probabilities: Floats, counts: Integers
 ) -> tuple[Tensor, Tensor]:

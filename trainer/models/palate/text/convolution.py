@@ -48,6 +48,7 @@ class _Context(nn.Module):
 
 class Convolution(WordNetwork):
     defaults = WordConfig(words=15_000, word_width=64, learning_rate=4e-3, tokens_to_see=12_000_000, layers=2)
+    all_terms: Tensor | None
 
     def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 2) -> None:
         super().__init__(words, word_width, thresholds, layers)
@@ -57,12 +58,14 @@ class Convolution(WordNetwork):
         self.attention = nn.Parameter(torch.zeros(_FILTERS))
         self.hidden = nn.Linear(2 * _FILTERS, _FILTERS)
         self.output = OrdinalOutput(_FILTERS, thresholds)
+        self.register_buffer("all_terms", None, persistent=False)  # Only once the weights are final.
 
     @classmethod
     def together(cls, members: Sequence[Self]) -> Sequence[Self]:
         stacked = copy.deepcopy(members[0])
         for name, weight in stacked.named_parameters():
             weight.data = torch.stack([member.get_parameter(name).data for member in members])
+        stacked.all_terms = stacked._terms(stacked.words).detach()
         return [stacked]
 
     def scores(self, texts: ReviewTexts) -> Floats:
@@ -95,17 +98,24 @@ class Convolution(WordNetwork):
 
         A response is a sum of one term for each word of its window, and those are worked out once for each word.
         """
-        distinct, rows = np.unique(slots, return_inverse=True)
-        vectors = self.words.index_select(-2, self._tensor(distinct))  # [..., distinct, width]
-        terms = torch.einsum("...dw,...fsw->...dsf", vectors, self.filters.weight.unflatten(-1, (_WINDOW, -1)))
-        windows = sliding_window_view(rows * _WINDOW, _WINDOW) + np.arange(_WINDOW)  # [places, window]: rows of `terms`
-        reads = np.arange(0, terms.numel() // _FILTERS, len(distinct) * _WINDOW)[:, None, None] + windows  # By member.
+        terms = self.all_terms
+        if terms is None:
+            distinct, slots = np.unique(slots, return_inverse=True)
+            terms = self._terms(self.words.index_select(-2, self._tensor(distinct)))
+        members, rows = terms.shape[:-3], terms.shape[-3] * _WINDOW
+        windows = sliding_window_view(slots * _WINDOW, _WINDOW) + np.arange(_WINDOW)  # [places, window]: rows of terms
+        reads = rows * np.arange(members.numel())[:, None, None] + windows
         responses = functional.embedding_bag(
-            self._tensor(reads.reshape(-1, _WINDOW)), terms.reshape(-1, _FILTERS), mode="sum"
+            self._tensor(reads.reshape(-1, _WINDOW)), terms.view(-1, _FILTERS), mode="sum"
         ).view(1, 1, -1, _FILTERS)
         # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
         highest = functional.max_pool2d(responses.permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
-        return highest.view(*vectors.shape[:-2], -1, _FILTERS) + self.filters.bias[..., None, :]
+        return highest.view(*members, -1, _FILTERS) + self.filters.bias[..., None, :]
+
+    def _terms(self, vectors: Tensor) -> Tensor:
+        """[..., words, width] to [..., words, window, filters]."""
+        weights = self.filters.weight.unflatten(-1, (_WINDOW, -1))
+        return torch.einsum("...dw,...fsw->...dsf", vectors, weights).contiguous()
 
     def _tensor(self, values: Integers) -> Tensor:
         return torch.from_numpy(values).to(self.words.device)
