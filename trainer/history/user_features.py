@@ -6,15 +6,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.ragged import lengths_and_values
 from schemas.scale import RatingScale
-from trainer.data.text import Integers, Text, lengths_and_values
+from trainer.data.text import Floats, Integers, Text
 from trainer.history.author_sums import author_sums
 from trainer.history.store import History, RowNumbers
 
 COMPONENTS = 100
 LEXICON_NOTE = "lexicon_sums"
-
-Floats = NDArray[np.float32]
 
 
 def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import log_softmax
 
 from schemas.ragged import owners_of
 from trainer.data.text import Text
@@ -48,7 +49,9 @@ class Svm(Model):
             for candidate in cls.costs:
                 fitted = _fit_margins(train, classes, candidate, job)
                 margins = dev @ fitted[0] + fitted[1]  # [reviews, classes]
-                losses = [-_log_softmax(margins * s)[np.arange(len(margins)), dev_classes].mean() for s in _SHARPNESSES]
+                losses = [
+                    -log_softmax(margins * s, 1)[np.arange(len(margins)), dev_classes].mean() for s in _SHARPNESSES
+                ]
                 loss, accuracy = float(min(losses)), float((margins.argmax(axis=1) == dev_classes).mean())
                 job.record(cost=candidate, dev_loss=loss, dev_accuracy=accuracy, seconds=job.seconds())
                 job.say(f"{job.settings.model}, cost {candidate:g}: dev loss {loss:.3f}, dev accuracy {accuracy:.1%}")
@@ -72,7 +75,7 @@ class Svm(Model):
 
     def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
         return np.exp(
-            _log_softmax(self.features(Text.of(reviews)) @ self.weights["slopes"] + self.weights["intercepts"])
+            log_softmax(self.features(Text.of(reviews)) @ self.weights["slopes"] + self.weights["intercepts"], 1)
         )
 
     def _split_features(self, job: Job, split: str) -> sparse.csr_array | NDArray[np.float32]:
@@ -159,9 +162,3 @@ def _fit_margins(features: Any, classes: NDArray[np.int64], cost: float, job: Jo
         signs = np.array([-1, 1]) if len(seen) == 2 else 1  # Two classes share one margin.
         slopes[:, seen], intercepts[seen] = svm.coef_.T * signs, svm.intercept_ * signs
     return slopes, intercepts
-
-
-def _log_softmax(scores: NDArray[Any]) -> NDArray[Any]:
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    logs: NDArray[Any] = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    return logs
