@@ -3,13 +3,14 @@
     python -m benchmarks.small_data --corpora DIR --work DIR [--parts hotels,clothing,unrated,dining] [--sizes 300,all]
 
 Training sets are nested draws from a corpus's train split, each with an eighth as many dev reviews. Ratings are judged
-on a fixed sample of the test split. Tone is judged on the half of the labelled sentences that chose no setting.
+on the test split. Tone is judged on the half of the labelled sentences that chose no setting.
 The pretrained model's answers are kept in --work, so that it reads each text once, also over several calls.
 """
 
 import argparse
 import contextlib
 import io
+import pickle
 import shutil
 import zlib
 from pathlib import Path
@@ -30,21 +31,19 @@ from trainer.tone import classifier, pretrained
 from trainer.tone.rows import NEUTRAL, review_numbers
 
 STARS = RatingScale((1, 2, 3, 4, 5))
-TEST_REVIEWS, READ_IN_FULL, DINING_SENTENCES = 1000, 300, 250
+JUDGED_UNRATED, READ_IN_FULL, DINING_SENTENCES = 1000, 300, 250
 
 
 class Bench:
     def __init__(self, corpora: Path, work: Path, most_pretrained: int) -> None:
         self.corpora, self.work, self.most_pretrained = corpora, work, most_pretrained
         work.mkdir(parents=True, exist_ok=True)
-        if (work / "read.parquet").exists():
-            for row in pq.read_table(work / "read.parquet").to_pylist():
-                classifier._READ[int(row["key"])] = np.array(row["probabilities"], np.float32)
+        if (work / "read.pickle").exists():
+            classifier._READ.update(pickle.loads((work / "read.pickle").read_bytes()))
 
     def say(self, *cells: object) -> None:
         print("|", " | ".join(map(str, cells)), "|", flush=True)
-        read = {"key": list(map(str, classifier._READ)), "probabilities": list(classifier._READ.values())}
-        pq.write_table(pa.table(read), self.work / "read.parquet")
+        (self.work / "read.pickle").write_bytes(pickle.dumps(classifier._READ))
 
     def split(self, corpus: str, name: str) -> pa.Table:
         """In a fixed random order."""
@@ -86,7 +85,6 @@ class Bench:
 
     def learning_curve(self, corpus: str, sizes: list[str], models: list[str]) -> None:
         reviews, dev, test = (self.split(corpus, name) for name in ("train", "dev", "test"))
-        test = test[:TEST_REVIEWS]
         classes = STARS.classes(test["rating"].to_numpy())
         self.say(corpus, "pretrained", "accuracy / log loss", "hotel sentences", "restaurant sentences")
         self.say("the commonest rating", "", f"{100 * np.bincount(classes).max() / len(classes):.1f}")
@@ -102,13 +100,13 @@ class Bench:
                 self.say(f"{count:,}", model, rating_scores(found, classes), *tones)
                 if model != "none" and size == sizes[0]:
                     rows = predictor._scorer._annotator.annotate(predictor._read(test, "", "scoring")[1].records)
-                    alone = predictor._scorer.trained.model.pretrained.probabilities
-                    found = alone([" ".join(own) for own in rows["sentences"].to_pylist()])
+                    alone = predictor._scorer.trained.model.pretrained.read
+                    found = alone([" ".join(own) for own in rows["sentences"].to_pylist()])[0]
                     self.say("that model alone", model, rating_scores(found, classes))
 
     def unrated(self, models: list[str]) -> None:
         """The correlation of a review's mean tone with the rating that was hidden."""
-        test = self.split("hotels", "test")[:TEST_REVIEWS]
+        test = self.split("hotels", "test")[:JUDGED_UNRATED]
         whole = pa.concat_tables([self.split("hotels", "train"), test])
         few = test[READ_IN_FULL : 2 * READ_IN_FULL]  # The first ones chose a setting.
         for name, reviews, judged in (("few", few, few), ("all", whole, test)):

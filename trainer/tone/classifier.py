@@ -12,6 +12,7 @@ import numpy as np
 import safetensors.torch
 import torch
 import xxhash
+from numpy.typing import NDArray
 from torch import nn
 
 from schemas import storage
@@ -26,10 +27,11 @@ _KIND = "AutoModelForSequenceClassification"
 _LONGEST, _CLOSE = 320, 96  # In tokens. Of a longer text it reads the opening and the close, where verdicts stand.
 _TOKENS_AT_ONCE, _MOST_PADDING = 1024, 1.15
 _LABEL_ORDER = ("very neg", "neg", "neu", "pos", "very pos")
+_Answer = tuple[Floats, NDArray[np.float16]]  # One text's probabilities and state.
 
 # Training, the sentence rows and the report ask for the same texts, each with a copy of the model of its own.
-_READ: dict[int, Floats] = {}
-_MOST_READ = 200_000
+_READ: dict[int, _Answer] = {}
+_MOST_READ = 100_000
 _READ_LOCK = threading.Lock()
 
 
@@ -53,8 +55,8 @@ class Classifier:
         may_round = folder.training.precision != "fp32"
         return cls({name: folder.read_bytes(name) for name in PRETRAINED_FILES}, may_round=may_round)
 
-    def probabilities(self, texts: Sequence[str]) -> Floats:
-        """[texts, labels], the most negative label first."""
+    def read(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """Probabilities, [texts, labels], the most negative first; and the first token's last state, [texts, width]."""
         keys = [xxhash.xxh3_128_intdigest(text.encode(), self._seed) for text in texts]
         with _READ_LOCK:
             found = {key: _READ[key] for key in keys if key in _READ}
@@ -64,24 +66,28 @@ class Classifier:
             if len(_READ) > _MOST_READ:
                 _READ.clear()
             _READ.update(found)
-        return np.array([found[key] for key in keys], np.float32).reshape(len(texts), len(self._order))
+        probabilities, states = (np.array([found[key][part] for key in keys], np.float32) for part in range(2))
+        return probabilities.reshape(len(texts), len(self._order)), states
 
     def verdicts(self, texts: Sequence[str]) -> Floats:
         """[texts]: the expected label, from -1 to 1."""
-        return self.probabilities(texts) @ np.linspace(-1, 1, len(self._order), dtype=np.float32)
+        verdicts: Floats = (self.read(texts)[0] * np.linspace(-1, 1, len(self._order), dtype=np.float32)).sum(axis=1)
+        return verdicts
 
-    def _read(self, texts: list[str]) -> Floats:
+    def _read(self, texts: list[str]) -> list[_Answer]:
         rows = [self._cut(self._tokenizer.encode(text).ids or [0]) for text in texts]
-        found = np.zeros((len(rows), len(self._order)), np.float32)
+        found: dict[int, _Answer] = {}
         padding = self._network.config.pad_token_id or 0
         for batch in _batches_by_length([len(row) for row in rows]):
             ids = [torch.tensor(rows[number], device=self._device) for number in batch]
             tokens = nn.utils.rnn.pad_sequence(ids, batch_first=True, padding_value=padding)  # [texts, longest]
             mask = nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in ids], batch_first=True)
             with torch.inference_mode():
-                logits = self._network(input_ids=tokens, attention_mask=mask).logits
-            found[batch] = logits.float().softmax(1)[:, self._order].cpu().numpy()
-        return found
+                output = self._network(input_ids=tokens, attention_mask=mask, output_hidden_states=True)
+            probabilities, states = output.logits.float().softmax(1)[:, self._order], output.hidden_states[-1][:, 0]
+            answers = zip(probabilities.cpu().numpy(), states.to(torch.float16, copy=True).cpu().numpy(), strict=True)
+            found.update(zip(batch, answers, strict=True))
+        return [found[number] for number in range(len(rows))]
 
     def _cut(self, ids: list[int]) -> list[int]:
         close = self._longest * _CLOSE // _LONGEST

@@ -80,7 +80,8 @@ def test_it_serves_ratings_and_tone_and_the_model_stands_alone(trained_on, datas
 @pytest.mark.parametrize("classes", [2, 5, 10, 21])
 def test_before_any_training_the_head_says_what_the_pretrained_model_does(classes):
     stars = np.array([[0.5, 0.3, 0.1, 0.1, 0], [0, 0, 0.1, 0.2, 0.7]], np.float32)
-    model = Pretrained(SimpleNamespace(probabilities=lambda _: stars), threshold_count(classes))
+    model = Pretrained(np.zeros(3, "f"), np.zeros((1, 3, threshold_count(classes)), "f"))
+    model.classifier = SimpleNamespace(read=lambda _: (stars, np.ones((2, 3), "f")))
     scores = model.scores(ReviewTexts(pa.table({"sentences": [["a"], ["b"]]})))
     head = Head(scores.shape[2], tuple(range(classes)), has_pretrained=True)
     found = head.text_probabilities(TextScores(scores, np.full((2, KINDS), np.nan, "f"), np.ones(2, "f"), np.zeros(2)))
@@ -88,9 +89,34 @@ def test_before_any_training_the_head_says_what_the_pretrained_model_does(classe
     np.testing.assert_allclose(found, spread_out, atol=0.025)
 
 
+def test_the_probe_learns_what_the_verdict_leaves_out_and_never_from_a_members_own_fold(
+    trained_on, tiny_classifier, monkeypatch
+):
+    """The stand-in gives every text the same verdict, and only its state tells "mies" from "prima"."""
+
+    def read(texts):
+        return np.full((len(texts), 2), 0.5, "f"), np.array([["mies" in own, "prima" in own] for own in texts], "f")
+
+    def members(rows):
+        model = trained_on(
+            rows, "--language", "en", "--rating_scale", "1:2", pretrained=tiny_classifier, text_models=()
+        )
+        return ModelFolder(model)
+
+    monkeypatch.setattr(classifier.Classifier, "read", lambda _, texts: read(texts))
+    rows = [
+        {"text": f"Visit {n} was {('mies', 'prima')[n % 2]}.", "rating": 1 + n % 2, "user_id": f"u{n}", "split": split}
+        for n, split in enumerate(["train"] * 120 + ["dev"] * 10 + ["test"] * 10)
+    ]
+    first, second = members(rows), members([rows[0] | {"rating": 2}, *rows[1:]])
+    assert first.metrics()["test"]["accuracy"] == 1
+    before, after = (own.weights()["pretrained/0/weights"] for own in (first, second))
+    assert sorted(np.allclose(*pair, atol=1e-4) for pair in zip(before, after, strict=True)) == [0, 0, 0, 1]
+
+
 def test_rounding_moves_probabilities_by_under_the_tolerance(tiny_classifier):
     texts = ["prima", "a b c mies", "lovely grim", ""]
-    rounded, exact = (classifier.load(tiny_classifier, may_round=own).probabilities(texts) for own in (True, False))
+    rounded, exact = (classifier.load(tiny_classifier, may_round=own).read(texts)[0] for own in (True, False))
     np.testing.assert_allclose(rounded, exact, atol=0.02)
 
 

@@ -27,7 +27,7 @@ from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import prefixed, under
-from trainer.models.palate.text.cross_fitting import PRETRAINED, CrossFitted
+from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
 from trainer.models.palate.upgrade import upgraded
 from trainer.tone.classifier import Classifier
 from trainer.training import tasks
@@ -82,9 +82,10 @@ class Palate(Model):
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
         config, weights = upgraded(folder.config, folder.weights())
-        models = [CrossFitted.restore(own, weights) for own in config["text_models"] if own["name"] != PRETRAINED]
+        models = [CrossFitted.restore(own, weights) for own in config["text_models"]]
         classifier = Classifier.restore(folder) if folder.has_pretrained else None
-        models += [CrossFitted.frozen(classifier, folder.scale)] if classifier else []
+        if classifier:
+            give_classifier(models, classifier)
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values, has_pretrained=folder.has_pretrained).eval()
         head.load_state_dict({"features.mix": head.features.mix} | state)  # Format 1 weighs all scores alike.

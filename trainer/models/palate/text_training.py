@@ -14,7 +14,8 @@ from trainer.model_folder import Saved
 from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import TrainingSet, ordinal_targets
-from trainer.models.palate.text.cross_fitting import CrossFitted
+from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
+from trainer.models.palate.text.pretrained import MOST_PROBED, Pretrained
 from trainer.tone import pretrained
 from trainer.training import tasks
 from trainer.training.job import Job
@@ -24,7 +25,7 @@ MOST_REVIEWS, MOST_TOKENS = 250_000, 30_000_000  # That text models learn from.
 _TOKENS_WORTH_WORKERS = 200_000
 _REVIEWS_AT_ONCE, _FOR_PRETRAINED = 2048, 256
 _MOST_SCORING_TASKS = 64  # Each first restores the text models.
-_SCORING_COST, _PRETRAINED_COST = 0.5, 50  # For as much text as is learnt from.
+_SCORING_COST = 0.5  # For as much text as is learnt from.
 
 
 def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats) -> list[Task]:
@@ -63,7 +64,7 @@ def sample_of_authors(authors: Integers, size: int) -> Integers:
 def _fitted_models(job: Job, names: Sequence[str], folds: int) -> list[CrossFitted]:
     models = [CrossFitted.from_tasks(name, folds, job) for name in names]
     if job.pretrained:
-        models.append(CrossFitted.frozen(pretrained.fetch(job.pretrained, job.settings), job.dataset.scale))
+        give_classifier(models, pretrained.fetch(job.pretrained, job.settings))
     return models
 
 
@@ -91,11 +92,11 @@ def _shards_by_task(job: Job) -> dict[str, list[str]]:
 
 
 def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Integers, sampled: int) -> Iterator[Task]:
-    first = 0
+    first, cost = 0, Pretrained.cost if job.pretrained and len(folds) > MOST_PROBED else _SCORING_COST
     for name, shards in _shards_by_task(job).items():
         rows = sum(job.dataset.files[shard].rows or 0 for shard in shards)
         score = partial(_score_shards, names, count, shards, folds[first : first + rows])
-        yield Task(name, score, (_PRETRAINED_COST if job.pretrained else _SCORING_COST) * rows / sampled)
+        yield Task(name, score, cost * rows / sampled)
         first += rows
 
 

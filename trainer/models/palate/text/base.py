@@ -82,34 +82,11 @@ class TrainingSet:
         return ReviewTexts(pa.ipc.open_file(pa.memory_map(self.texts_file)).read_all())
 
 
-class FittedTextModel(ABC):
-    """What reading asks of a text model."""
+class TextModel(ABC):
+    """A member of a design, or all of its members where they are cheaper together."""
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)  # Those that it reads.
     verdict_weight: ClassVar[float] = 1  # Its say in whether the words contradict a stated score.
-
-    @abstractmethod
-    def scores(self, texts: ReviewTexts) -> Floats:
-        """[texts, members, thresholds]: each threshold's logit, unless `places` says otherwise."""
-
-    @abstractmethod
-    def save(self) -> Saved: ...
-
-    @classmethod
-    def together(cls, members: Sequence[Self]) -> Sequence[Self]:
-        """The same members as fewer models, if they score faster so."""
-        return members
-
-    @staticmethod
-    def places(scores: Floats) -> Floats:
-        """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
-        places: Floats = scipy.special.expit(scores).mean(axis=-1)
-        return places
-
-
-class TextModel(FittedTextModel):
-    """One that learns from the ratings: a member of a design, or all of its members where they are cheaper together."""
-
     fits_members_together: ClassVar[bool] = False
     most_members: ClassVar[int | None] = None  # Else one for each fold.
     is_averaged: ClassVar[bool] = True  # Whether all members read a new review, or only the one for its author's fold.
@@ -125,9 +102,27 @@ class TextModel(FittedTextModel):
     def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
         """`used`, [reviews, members], says which reviews each member may learn from."""
 
+    @abstractmethod
+    def scores(self, texts: ReviewTexts) -> Floats:
+        """[texts, members, thresholds]: each threshold's logit, unless `places` says otherwise."""
+
+    @abstractmethod
+    def save(self) -> Saved: ...
+
     @classmethod
     @abstractmethod
     def restore(cls, saved: Saved) -> Self: ...
+
+    @classmethod
+    def together(cls, members: Sequence[Self]) -> Sequence[Self]:
+        """The same members as fewer models, if they score faster so."""
+        return members
+
+    @staticmethod
+    def places(scores: Floats) -> Floats:
+        """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
+        places: Floats = scipy.special.expit(scores).mean(axis=-1)
+        return places
 
 
 def under(prefix: str, values: Mapping[str, V]) -> dict[str, V]:

@@ -18,7 +18,7 @@ def find(name: str) -> type[TextModel]:
 
 
 def chosen(job: Job) -> list[str]:
-    """Those that are fitted. --encoder adds its own."""
+    """--encoder and --pretrained add their own. The head expects the pretrained one last."""
     settings, dataset = job.settings, job.dataset
     helps = dataset.language == lexicon.LANGUAGE and dataset.rows("train") <= _MOST_FOR_THE_LEXICON
     named = {*_DEFAULT, *["lexicon"] * helps} if settings.text_models is None else set(settings.text_models)
@@ -28,4 +28,4 @@ def chosen(job: Job) -> list[str]:
         raise UserError("--text_models names an encoder. Say which with --encoder NAME.")
     if not (named or job.pretrained):
         raise UserError(f"The palate model needs a text model. Give --text_models some of {', '.join(TEXT_MODELS)}.")
-    return [name for name in TEXT_MODELS if name in named]
+    return [name for name in TEXT_MODELS if name in named] + ["pretrained"] * bool(job.pretrained)

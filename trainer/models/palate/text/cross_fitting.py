@@ -8,17 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
 from trainer.model_folder import Saved
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import (
-    FittedTextModel,
     ReviewTexts,
     TextModel,
     TrainingSet,
     prefixed,
-    threshold_count,
     under,
 )
 from trainer.models.palate.text.pretrained import Pretrained
@@ -27,15 +24,13 @@ from trainer.training import tasks
 from trainer.training.job import Job
 from trainer.training.tasks import Task
 
-PRETRAINED = "pretrained"
-
 
 @dataclass(frozen=True)
 class CrossFitted:
     name: str
     members: int
     is_averaged: bool
-    fitted: Sequence[FittedTextModel]  # One for each member, or one for them all.
+    fitted: Sequence[TextModel]  # One for each member, or one for them all.
 
     @classmethod
     def tasks(cls, name: str, training_set: TrainingSet, folds: int) -> list[Task]:
@@ -50,11 +45,6 @@ class CrossFitted:
         model = catalogue.find(name)
         fitted = [model.restore(tasks.result(job, task)) for task in _members_by_task(name, folds)]
         return cls(name, _member_count(model, folds), model.is_averaged, fitted)
-
-    @classmethod
-    def frozen(cls, classifier: Classifier, scale: RatingScale) -> Self:
-        """It saw no rating, so one member serves every fold. The MODEL folder keeps it in files of its own."""
-        return cls(PRETRAINED, 1, False, [Pretrained(classifier, threshold_count(len(scale)))])
 
     def save(self) -> Saved:
         parts = [model.save() for model in self.fitted]
@@ -91,13 +81,18 @@ class CrossFitted:
         return np.concatenate(parts)[np.argsort(np.argsort(members, kind="stable"))]
 
     @cached_property
-    def _together(self) -> Sequence[FittedTextModel]:
+    def _together(self) -> Sequence[TextModel]:
         return self.fitted[0].together(self.fitted)
 
     def _by_all(self, texts: ReviewTexts) -> Floats:
         """[texts, members, thresholds]."""
         parts = [np.concatenate([model.scores(part) for model in self._together], axis=1) for part in texts.parts()]
         return np.concatenate(parts)
+
+
+def give_classifier(models: Sequence[CrossFitted], classifier: Classifier) -> None:
+    for member in (member for model in models for member in model.fitted if isinstance(member, Pretrained)):
+        member.classifier = classifier
 
 
 def _member_count(model: type[TextModel], folds: int) -> int:

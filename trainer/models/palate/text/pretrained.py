@@ -1,31 +1,100 @@
-"""A frozen sentiment model as a text model."""
+"""A frozen sentiment model as a text model. A linear probe of its last state corrects it for these reviews."""
+
+from typing import Self
 
 import numpy as np
 import scipy.special
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
 
 from trainer.data.text import Floats
 from trainer.model_folder import Saved
-from trainer.models.palate.text.base import FittedTextModel, ReviewTexts
+from trainer.models.palate.stated import stated_scores
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
+from trainer.models.palate.text.numerals import Numerals
+from trainer.tone import pretrained
 from trainer.tone.classifier import Classifier
+from trainer.training.job import Job
 
+MOST_PROBED = 40_000  # Reviews. The classifier remembers as many, so that scoring them reads none again.
 _LEAST_PROBABILITY = 1e-3  # Nearer to 0 or 1, a logit says more of the rounding than of the text.
+_LEAST_SPREAD = 0.05  # The same for a number of the state that hardly varies.
+_REVIEWS_AT_ONCE, _ITERATIONS = 256, 60
 
 
-class Pretrained(FittedTextModel):
-    columns = ("sentences",)
-    verdict_weight = 2
+class Pretrained(TextModel):
+    columns = ("language", "sentences")
+    fits_members_together = True
+    cost, verdict_weight = 50, 2
+    classifier: Classifier  # Set by whoever restores it: a MODEL folder keeps it in files of its own.
 
-    def __init__(self, classifier: Classifier, thresholds: int) -> None:
-        self.classifier, self._thresholds = classifier, thresholds
+    def __init__(self, centre: Floats, weights: Floats) -> None:
+        self.centre, self.weights = centre, weights  # [width], [members, width, thresholds]
 
-    def scores(self, texts: ReviewTexts) -> Floats:
-        """Each label is an equal stretch of the scale, and a threshold is passed by whatever lies above it."""
-        probabilities = self.classifier.probabilities(texts.strings)  # [texts, labels]
-        labels = probabilities.shape[1]
-        places = labels * np.arange(1, self._thresholds + 1) / (self._thresholds + 1)
-        above = probabilities @ (np.arange(1, labels + 1)[:, None] - places).clip(0, 1)  # [texts, thresholds]
-        logits: Floats = scipy.special.logit(_LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * above)
-        return logits[:, None].astype(np.float32)
+    @classmethod
+    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+        rows = np.sort(np.random.default_rng(0).permutation(len(used))[:MOST_PROBED])
+        probabilities, states = _read_as_in_scoring(training_set.texts(), rows, job)
+        centre, spread = (
+            states.mean(axis=0),
+            states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5),
+        )
+        targets = training_set.targets[rows]
+        columns = (states - centre) / spread, _threshold_logits(probabilities, targets.shape[1]), targets
+        members = [_probe(*(torch.from_numpy(column[own]) for column in columns)) for own in used[rows].T]
+        return cls(centre, torch.stack(members).numpy() / spread[:, None])
+
+    @classmethod
+    def restore(cls, saved: Saved) -> Self:
+        return cls(saved.weights["centre"], saved.weights["weights"])
 
     def save(self) -> Saved:
-        return Saved()
+        return Saved(weights={"centre": self.centre, "weights": self.weights})
+
+    def scores(self, texts: ReviewTexts) -> Floats:
+        probabilities, states = self.classifier.read(texts.strings)
+        corrections: Floats = ((states - self.centre) @ self.weights).swapaxes(0, 1)  # [texts, members, thresholds]
+        return _threshold_logits(probabilities, corrections.shape[2])[:, None] + corrections
+
+
+def _read_as_in_scoring(texts: ReviewTexts, rows: NDArray[np.int64], job: Job) -> tuple[Floats, Floats]:
+    classifier, numerals = pretrained.fetch(job.pretrained or "", job.settings), Numerals(job.dataset.vocabulary)
+    parts = []
+    for first in range(0, len(rows), _REVIEWS_AT_ONCE):
+        reviews = texts.table.take(rows[first : first + _REVIEWS_AT_ONCE])
+        unmeant = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"]).unmeant
+        parts.append(classifier.read(numerals.hide(ReviewTexts(reviews), unmeant).strings))
+        if job.on_progress:
+            job.on_progress((first + len(reviews)) / len(rows))
+    probabilities, states = map(np.concatenate, zip(*parts, strict=True))
+    return probabilities, states
+
+
+def _threshold_logits(probabilities: Floats, thresholds: int) -> Floats:
+    """Each label is an equal stretch of the scale, and a threshold is passed by whatever lies above it."""
+    labels = probabilities.shape[1]
+    places = labels * np.arange(1, thresholds + 1) / (thresholds + 1)
+    above = probabilities @ (np.arange(1, labels + 1)[:, None] - places).clip(0, 1)  # [texts, thresholds]
+    logits: Floats = scipy.special.logit(_LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * above).astype(np.float32)
+    return logits
+
+
+def _probe(states: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
+    """[width, thresholds]: a logistic regression on top of `logits`, with a standard normal prior.
+
+    Each threshold has one direction that all share, and one of its own.
+    """
+    shared, own = (torch.zeros(states.shape[1], count, requires_grad=True) for count in (1, targets.shape[1]))
+    optimizer = torch.optim.LBFGS([shared, own], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        total = functional.binary_cross_entropy_with_logits(logits + states @ (shared + own), targets, reduction="sum")
+        total = total + (shared.square().sum() + own.square().sum()) / 2
+        total.backward()
+        return total.detach()
+
+    optimizer.step(loss)
+    return (shared + own).detach()
