@@ -16,6 +16,7 @@ from trainer.reporting.wording import ends
 
 ALL, ITEMS = 0, "item_id"
 _MOST_STRETCH = 3.0
+_EARNED = 0.5  # A score keeps this share of the mood that a review's stars foretell, or with no stars, of all of it.
 _GAIN_PRIOR = 10  # In reviews.
 
 
@@ -122,9 +123,12 @@ def _rows(column: str, groups: Names) -> tuple[Names, bool]:
 
 def _series(ledger: Ledger, mentions: Mentions) -> Iterator[_Series]:
     """One for each aspect, then the ratings."""
-    reviews, aspects = (own[~np.isnan(mentions.tones)] for own in (mentions.reviews, mentions.aspects))
-    tones, weights, moods = np.stack([mentions.tones, mentions.weights, mentions.moods])[:, ~np.isnan(mentions.tones)]
-    scores, rated = _on_the_scale(ledger, reviews, aspects, tones, weights, moods), np.flatnonzero(ledger.is_rated)
+    known, rated = ~np.isnan(mentions.tones), np.flatnonzero(ledger.is_rated)
+    reviews, aspects = mentions.reviews[known], mentions.aspects[known]
+    tones, roots, weights, moods = np.stack([mentions.tones, mentions.roots, mentions.weights, mentions.moods])[
+        :, known
+    ]
+    scores = _on_the_scale(ledger, reviews, aspects, roots if ledger.scale else tones, weights, moods)
     for own in (aspects == aspect for aspect in range(len(mentions.aspect_names))):
         yield reviews[own], scores[own], weights[own], tones[own]
     yield rated, ledger.ratings[rated], np.ones(len(rated)), ledger.ratings[rated]
@@ -168,7 +172,10 @@ def _on_the_scale(
     rows, owner = np.unique(reviews, return_inverse=True)
     means = (np.bincount(owner, weights * scores) / np.bincount(owner, weights))[ledger.is_rated[rows]]
     if len(rows := rows[ledger.is_rated[rows]]) < 2:
-        return scores - moods
+        return scores - (1 - _EARNED) * moods
+    above = ledger.ratings[reviews] - ledger.ratings[rows].mean()
+    stars = np.nan_to_num(above)
+    moods = moods - _EARNED * np.where(np.isnan(above), moods, stars * (stars @ moods) / max(stars @ stars, 1e-12))
     # One line makes a review's mean score predict its rating, and a second makes items differ as their stars do.
     means, centre, ratings = means - means.mean(), means.mean(), ledger.ratings[rows]
     slope = np.clip(means @ ratings / max(means @ means, 1e-12), 1 / _MOST_STRETCH, _MOST_STRETCH)

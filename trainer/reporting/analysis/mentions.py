@@ -20,16 +20,14 @@ ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
 _QUOTED_BYTES = 12, 220
 _BYTES_A_SEED = 90  # A long clause that names the aspect once is mostly about something else.
-_LENGTH_POWER = 0.5  # A long clause is partly about other things.
+_LENGTH_POWER = 0.65  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
-_HALO = 0.5  # The share of the tone of a review's other aspects that is taken to be its author's mood.
-_HALO_PRIOR = 2
 
 # Where a clause is in its review. Its merit as a quote is positive if it has that tone and plainly one aspect.
 CLAUSE = np.dtype([("merit", "f4"), ("strength", "f4"), ("sentence", "i4"), ("offset", "i4"), ("length", "i4")])
 _MENTION = np.dtype(  # The rest is the review's clauses on other aspects.
     [("review", "i8"), ("aspect", "i1"), ("tallies", "i4", 2), ("clauses", CLAUSE, 2)]
-    + [(name, "f4") for name in ("tone", "weight", "rest_tone", "rest_count")]
+    + [(name, "f4") for name in ("tone", "root", "weight", "count", "rest_root", "rest_count")]
 )
 _TEXT = np.dtype([("has_tone", np.bool_), ("has_aspect", np.bool_), ("mass", "f4", 2), ("tallies", "i4", 3)])
 
@@ -38,10 +36,12 @@ _TEXT = np.dtype([("has_tone", np.bool_), ("has_aspect", np.bool_), ("mass", "f4
 class Mentions:
     aspect_names: list[str]
     reviews: Integers  # [mentions]: rows of the ledger, ascending
-    aspects: Integers  # [mentions], as are the next three
+    aspects: Integers  # [mentions], as are the next five
     tones: Floats  # NaN in a language that no source of tone knows.
+    roots: Floats  # The mean of the tones' signed roots: the rest of a review sways a tone's size, and never its sign.
     weights: Floats
-    moods: Floats  # The part of the tone that the review's other aspects account for.
+    moods: Floats  # How far the root of the review's other aspects is above the usual.
+    sizes: NDArray[np.float32]  # In clauses. One on two aspects is half each's.
     tallies: NDArray[np.int32]  # [mentions, sides]: the clauses that complain, and those that praise
     clauses: NDArray[np.void]  # [mentions, sides]: the CLAUSE that does so best
     read: Integers  # The rows whose text has a tone: what every share is a share of.
@@ -59,12 +59,20 @@ class Mentions:
             mention_parts.append(found)
             text_parts.append(texts)
         found, texts = np.concatenate(mention_parts), np.concatenate(text_parts)
-        tones, weights = found["tone"].astype(np.float64), found["weight"].astype(np.float64)
-        usual = np.nansum(tones * weights) / max(weights[~np.isnan(tones)].sum(), 1e-12)
-        moods = _HALO * (found["rest_tone"] - usual * found["rest_count"]) / (found["rest_count"] + _HALO_PRIOR)
+        tones, roots, weights = (found[name].astype(np.float64) for name in ("tone", "root", "weight"))
+        usual = np.nansum(roots * weights) / max(weights[~np.isnan(tones)].sum(), 1e-12)
+        moods = (found["rest_root"] - usual * found["rest_count"]) / (found["rest_count"] + 1)
         return cls(
             list(core_words),
-            *(found["review"].copy(), found["aspect"].astype(np.int64), tones, weights, moods),
+            *(
+                found["review"].copy(),
+                found["aspect"].astype(np.int64),
+                tones,
+                roots,
+                weights,
+                moods,
+                found["count"].copy(),
+            ),
             *(found["tallies"].copy(), found["clauses"].copy(), np.flatnonzero(texts["has_tone"]), texts["mass"]),
             *(texts["tallies"], float(texts["has_aspect"].sum() / max(len(texts), 1))),
         )
@@ -102,21 +110,26 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     _, firsts, mention = np.unique(review[clause] * len(core_words) + aspect, return_index=True, return_inverse=True)
     text, tone, shared = rows["text"].take(clause), tones[clause], aspect_counts[clause]
     sizes = pc.binary_length(text).to_numpy()
-    weights = (_USUAL_BYTES / sizes.clip(min=_SHORT_BYTES)) ** _LENGTH_POWER / shared
+    places = rows["sentence"].to_numpy()[clause], rows["offset"].to_numpy()[clause], pc.utf8_length(text).to_numpy()
+    seeds = np.zeros(len(clause))
+    for number, pattern in enumerate(core_words.values()):
+        own = aspect == number
+        seeds[own] = pc.count_substring_regex(text.filter(own), pattern, ignore_case=True).to_numpy()
+    # A clause counts up to double for each of a strong tone, a seed, and opening its review, as a title does.
+    weights = (1 + np.nan_to_num(abs(tone))) * (1 + (seeds > 0)) * (1 + (places[0] == 0)) / 2
+    weights *= (_USUAL_BYTES / sizes.clip(min=_SHORT_BYTES)) ** _LENGTH_POWER / shared
+    roots = np.sign(tone) * np.sqrt(abs(tone))
 
     found, total = np.zeros(len(firsts), _MENTION), np.bincount(mention, weights)
     found["review"], found["aspect"] = review[clause[firsts]], aspect[firsts]
+    found["root"], found["count"] = np.bincount(mention, weights * roots) / total, np.bincount(mention, 1 / shared)
     found["tone"], found["weight"] = np.bincount(mention, weights * tone) / total, total**_REPEAT_POWER
-    for name, values in (("rest_tone", tone), ("rest_count", np.ones(len(tone)))):
+    for name, values in (("rest_root", roots), ("rest_count", np.ones(len(tone)))):
         found[name] = np.bincount(review[clause], values / shared)[found["review"]] - np.bincount(mention, values)
 
     is_plain = (np.abs(tone) >= NEUTRAL) & (shared == 1) & (sizes >= _QUOTED_BYTES[0]) & (sizes <= _QUOTED_BYTES[1])
-    for number, pattern in enumerate(core_words.values()):
-        own = np.flatnonzero(is_plain & (aspect == number))
-        hits = pc.count_substring_regex(text.take(own), pattern, ignore_case=True).to_numpy()
-        is_plain[own] = hits * _BYTES_A_SEED >= sizes[own]
+    is_plain &= seeds * _BYTES_A_SEED >= sizes
     readable = np.exp(-0.25 * np.log(sizes.clip(min=1) / _USUAL_BYTES) ** 2)
-    places = rows["sentence"].to_numpy()[clause], rows["offset"].to_numpy()[clause], pc.utf8_length(text).to_numpy()
     for side in SIDES:
         strength = strengths[clause, side]
         merits = np.where(is_plain & (strength > 0), strength * readable, strength - 1)
