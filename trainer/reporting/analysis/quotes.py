@@ -21,16 +21,18 @@ from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.tone import lexicon
 from trainer.tone.words import Words
 
-_OF_A_CELL, _OF_ALL = 12, 40
-_OF_A_WEAK_SPOT = 2  # So many of its complaints need not be among the surest, as its test vouches for them.
+_OF_A_CELL, _OF_ALL = 12, 120  # So many are read, of which some fail or echo another.
+_MOST_SHOWN = 24
+_OF_A_WEAK_SPOT = 8  # With no sure complaint, it gets the best of so many others, as its test vouches for them.
 _LEADING_ROWS, _HEAD_START = 100, 6  # These and the weak spots get so many quotes before other rows get one.
 _MOST_QUOTES = 20_000  # It bounds the text that is held. The page has room for about as many.
 _PHRASE_SAMPLE = 10_000  # Clauses, over all aspects and both sides.
 _PRAISE_STEP = 3  # So many complaints enter it for each clause of praise, as they are the more varied.
-_LEAST_SUPPORT, _GOOD_MERIT = 0.35, 0.7
+_LEAST_SUPPORT, _SURE_SUPPORT, _GOOD_MERIT = 0.35, 0.5, 0.7
 _PLAIN_TONE, _GOOD_SUPPORT = 0.5, 0.65  # A clause needs either, or is too often misread to be shown.
 _SUPPORT_WEIGHT, _SURE, _SURE_SHARE = 0.3, 1.0, 0.4
 _REACH, _WORDS_A_VERDICT = 4, 10  # Both in words. A clause with fewer verdicts mostly tells a story.
+_LEAST_VERDICT, _SURE_VERDICT = 0.6, 0.85  # One mild word, such as "loose", may only describe.
 _MOST_MIXED, _MOST_ALIKE = 0.25, 0.7
 _CONTEXT, _LONGEST = 80, 400  # In characters.
 
@@ -65,8 +67,10 @@ class Quotes:
         picked = offers[:_MOST_QUOTES]
         texts = _read(shards, mentions, read := np.union1d(sample, picked[:, 0]))
         if shards.dataset.language == lexicon.LANGUAGE:
-            read = read[is_sure[read]]
-            is_sure[read] = _is_outspoken([texts[at].clause for at in read.tolist()], kinds[read], vocabulary)
+            read = read[merits[read] > 0]
+            verdicts, is_pointed = _verdicts([texts[at].clause for at in read.tolist()], kinds[read], vocabulary)
+            merits[read] *= verdicts >= _LEAST_VERDICT
+            is_sure[read] &= is_pointed & ((verdicts >= _SURE_VERDICT) | (support[read] >= _GOOD_SUPPORT))
 
         samples = {divmod(kind, len(SIDES)): sample[kinds[sample] == kind].tolist() for kind in range(width)}
         finder = PhraseFinder(vocabulary, {kind: [texts[at].clause for at in own] for kind, own in samples.items()})
@@ -80,12 +84,15 @@ class Quotes:
             typical += [[at, False, 0, ALL, *kind] for at in best if merits[at] >= _GOOD_MERIT]
 
         picks, seen = [], defaultdict[Cell, list[set[str]]](list)
-        for at, is_vouched, table, row, aspect, side in [*typical, *picked.tolist()]:
-            if is_vouched or is_sure[at]:
-                words, cell = set(re.findall(r"\w+", texts[at].clause.lower())), (table, row, aspect, side)
-                if all(len(words & other) < _MOST_ALIKE * len(words | other) for other in seen[cell]):
-                    seen[cell].append(words)
-                    picks.append((cell, texts[at]))
+        offered = [own for own in [*typical, *picked.tolist()] if merits[own[0]]]
+        has_sure = {tuple(cell) for at, _, *cell in offered if is_sure[at]}
+        for at, is_vouched, table, row, aspect, side in offered:
+            words, cell = set(re.findall(r"\w+", texts[at].clause.lower())), (table, row, aspect, side)
+            room = _MOST_SHOWN if is_sure[at] else int(is_vouched and cell not in has_sure)
+            others = seen.get(cell, [])
+            if len(others) < room and all(len(words & own) < _MOST_ALIKE * len(words | own) for own in others):
+                seen[cell].append(words)
+                picks.append((cell, texts[at]))
         return cls(picks, {*seen, *map(tuple, np.unique(offers[_MOST_QUOTES:, 2:], axis=0).tolist())}, phrases)
 
 
@@ -106,24 +113,26 @@ def _merits(mentions: Mentions, support: Floats, kinds: Integers) -> tuple[Float
     is_sure[is_sure.nonzero()] = (sureness >= _SURE) | (
         ranks_within(own, sureness) < _SURE_SHARE * np.bincount(own)[own]
     )
-    return merits, is_sure
+    return merits, is_sure & (support >= _SURE_SUPPORT)
 
 
-def _is_outspoken(clauses: list[str], kinds: Integers, vocabulary: Vocabulary) -> np.ndarray:
-    """Whether each has English words of its side, one of them near a seed of its aspect, and few of the other side."""
+def _verdicts(clauses: list[str], kinds: Integers, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    """Each one's English words of its side, summed, or 0 if it is mixed; and whether they are dense and near a seed."""
     words, (aspects, sides) = Words.of(pa.array(clauses, pa.string())), np.divmod(kinds, len(SIDES))
     valences = lexicon.valences(words) * (2 * sides - 1)[words.owners]
     judging, is_near = np.flatnonzero(valences > 0)[:, None], np.zeros(len(valences), np.bool_)
     around = (judging + np.arange(-_REACH, _REACH + 1)).clip(0, len(valences) - 1)
     is_near[around[words.owners[around] == words.owners[judging]]] = True
+    is_near[(valences > 0) & (valences < _SURE_VERDICT)] = False  # "Cheap" cannot be both the verdict and the seed.
     near = pa.array(words.types, pa.string()).take(words.ids[is_near])
     near = pc.binary_join(nest(offsets_of(np.bincount(words.owners[is_near], minlength=len(clauses))), near), " ")
     verdicts, contrary = words.sums(valences.clip(min=0)), -words.sums(valences.clip(max=0))
-    found = (contrary < _MOST_MIXED * verdicts) & (verdicts * _WORDS_A_VERDICT >= words.lengths)
+    stated = words.sums(valences.clip(min=0) * ~words.is_negator)  # A bare "no" is as often a plain fact.
+    is_pointed = verdicts * _WORDS_A_VERDICT >= words.lengths
     for aspect, pattern in enumerate(vocabulary.core_words.values()):
         own = aspects == aspect
-        found[own] &= pc.match_substring_regex(near.filter(own), pattern, ignore_case=True).to_numpy(False)
-    return found
+        is_pointed[own] &= pc.match_substring_regex(near.filter(own), pattern, ignore_case=True).to_numpy(False)
+    return stated * (contrary < _MOST_MIXED * verdicts), is_pointed
 
 
 def _offers(mentions: Mentions, tables: list[Breakdown], merits: Floats, is_sure: np.ndarray) -> Integers:
@@ -163,6 +172,6 @@ def _read(shards: Shards, mentions: Mentions, clauses: Integers) -> dict[int, Qu
                 before = "…" + before[-_CONTEXT:].split(" ", 1)[-1]
             if len(after) > _CONTEXT:
                 after = after[:_CONTEXT].rsplit(" ", 1)[0] + "…"
-            # Only the phrases' sample has clauses of over _LONGEST: none is quoted.
-            quotes.append(Quote(before, text[start : start + min(length, _LONGEST)], after, int(row)))
+            clause = text[start : start + min(length, _LONGEST)]  # Only the phrases' sample has longer ones.
+            quotes.append(Quote(before, re.sub(r'^["“]([^"“”]+)["”]$', r"\1", clause), after, int(row)))
     return dict(zip(clauses.tolist(), quotes, strict=True))
