@@ -16,7 +16,7 @@ from trainer.reporting.analysis import ledger as ledgers
 from trainer.reporting.analysis.breakdown import version_key
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
-from trainer.reporting.analysis.contradictions import contradicted
+from trainer.reporting.analysis.contradictions import Contradictions, contradicted
 from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.evidence import chance_of_gaps, pool
 from trainer.reporting.analysis.findings import findings
@@ -273,10 +273,46 @@ def test_stars_with_no_text_count_in_means_and_volumes():
     assert (answers.timeline.reviews.sum(), answers.timeline.shares(0).tolist()) == (100, [1, 1, 1])
 
 
-def test_stars_contradict_only_words_that_lean_clearly_the_other_way():
-    tones = [[-0.9, -0.9], [0.9, 0.8], [-0.9, 0.9], [-0.3, SILENT], [-0.9, -0.9], [0.9, 0.9], [-0.9, -0.9]]
-    rows, _ = contradicted(ledger_of(7, [5, 1, 5, 5, 3, 5, np.nan]), mentions_of(tones))
+def test_stars_contradict_only_words_that_are_all_at_the_other_end():
+    tones = [[-0.9, -0.9, SILENT], [0.9, 0.8, 0.1], [-1, -1, 0.2], [-0.3, SILENT, SILENT], *[[-0.9] * 3] * 4]
+    rows, _ = contradicted(ledger_of(8, [5, 1, 5, 5, 4, 3, 1, np.nan]), mentions_of(tones))
     assert rows.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_contradiction_needs_the_model_to_read_it_so_without_its_author(is_own, tmp_path):
+    def predict(reviews):
+        assert reviews["user_id"].null_count == reviews["item_id"].null_count == 3
+        return pa.table({"expected_rating": [2.5, 1.5, 4.9]})
+
+    rows = [datasets.review(number, [[2]], 5.0, "user", "item", sentences=[f"text {number}"]) for number in range(3)]
+    shards, trained = Shards(write_dataset(tmp_path, rows)), SimpleNamespace(model=None, history=None, predict=predict)
+    found = Contradictions.of(shards.ledger(), mentions_of([[-0.9]] * 3), shards, trained, is_own=is_own, quoting=True)
+    assert [review["text"] for review in found.reviews] == ["text 1"]
+
+
+def test_a_score_discounts_a_mood_that_the_stars_do_not_bear_out(random):
+    """Rooms are described alike in both, but the first's guests gush about everything, and rate no higher."""
+    items = np.arange(400) % 2
+    tones = np.column_stack([np.full(400, 0.4), *[np.where(items, -0.5, 0.9)] * 2]) + random.normal(0, 0.03, (400, 3))
+    (table,) = answers_of(tones, items=items, ratings=random.integers(2, 6, 400)).tables
+    assert table.scores[table.names.index("0"), 0] < table.scores[table.names.index("1"), 0]
+    assert not table.signs[:, 0].any()
+
+
+def test_a_clause_weighs_more_with_a_seed_a_strong_tone_or_the_first_place():
+    def review(text, tone):
+        return [("We came.", [], 0.0), (text, ["room"], tone)]
+
+    reviews = [
+        review("The sink.", 0.3),
+        review("The room.", 0.3),
+        review("The sink.", -0.9),
+        review("The sink.", 0.3)[1:],
+    ]
+    mentions = Mentions.collect([sentence_rows(reviews)], {"room": "room"})
+    assert (mentions.weights[1:] > mentions.weights[0]).all()
+    assert mentions.sizes.tolist() == [1] * 4
 
 
 def test_only_a_plain_clause_on_that_aspect_alone_may_be_quoted():
@@ -294,17 +330,17 @@ def test_only_a_plain_clause_on_that_aspect_alone_may_be_quoted():
     assert mentions.counts(np.zeros(6, int), 1, COMPLAINT).tolist() == [[4, 1]]
 
 
-def quoted(clauses, language, monkeypatch):
+def quoted(clauses, language, monkeypatch, items=None):
     """The complaints that are quoted from reviews of one (text, tone, rating) each, all about the room."""
     texts, _, ratings = zip(*clauses, strict=True)
     rows = sentence_rows([[(text, ["room"], tone)] for text, tone, _ in clauses])
-    words = SimpleNamespace(core_words={"room": "room|chambre"})
-    answers = Answers.of(ledger_of(len(rows), ratings), Mentions.collect([rows], words.core_words))
+    words = SimpleNamespace(core_words={"room": "room|cheap|chambre"})
+    answers = Answers.of(ledger_of(len(rows), ratings, items=items), Mentions.collect([rows], words.core_words))
     monkeypatch.setattr(quotes, "_read", lambda _, __, ats: {at: quotes.Quote("", texts[at // 2], "", 0) for at in ats})
     monkeypatch.setattr(quotes, "PhraseFinder", lambda *_: SimpleNamespace(phrases=lambda *_: []))
     shards = SimpleNamespace(dataset=SimpleNamespace(language=language))
     found = quotes.Quotes.of(answers.ledger, answers.mentions, answers.tables, shards, words)
-    return [quote.clause for _, quote in found.picks]
+    return [quote.clause for (*_, side), quote in found.picks if side == COMPLAINT]
 
 
 def test_an_english_quote_judges_its_aspect_one_way_and_is_no_echo_of_another(monkeypatch):
@@ -314,8 +350,17 @@ def test_an_english_quote_judges_its_aspect_one_way_and_is_no_echo_of_another(mo
         "Great room, poor upkeep.",
         "Awful, terrible weather on the day that we left the room.",
         "We went up to the room.",
+        "At least it is cheap.",
+        "No other room, no.",
     ]
     assert quoted([(text, -0.9, 1) for text in texts], "en", monkeypatch) in (texts[:1], texts[1:2])
+
+
+def test_a_weak_spot_with_no_sure_complaint_gets_one_mild_one(monkeypatch):
+    mild = [(text, -0.9, 4) for text in ("The room is noisy.", "Our stuffy room.", "We had room 12.") * 4]
+    clauses, items = [*mild, *[("A great room.", 0.9, 5)] * 60], [0] * 12 + [1, 2, 3] * 20
+    assert quoted(clauses, "en", monkeypatch) == []
+    assert quoted(clauses, "en", monkeypatch, items) in ([mild[0][0]], [mild[1][0]])
 
 
 def test_where_all_tones_are_mild_those_that_the_stars_bear_out_are_quoted(monkeypatch):

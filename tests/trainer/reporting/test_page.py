@@ -250,6 +250,7 @@ def test_new_reviews_get_the_answers_without_the_models_checks(palate_report, tm
     report = palate_report.again(tmp_path / "new.html", new_reviews=True)
     assert report.findings == [own for own in palate_report.findings if own["kind"] != "accuracy"]
     assert "why" not in report.sections
+    assert palate_report.sheet("contradictions")[0] in report.sheet("contradictions")
 
 
 def test_a_model_that_only_guesses_is_called_that(small_dataset, tmp_path):

@@ -94,8 +94,10 @@ class Contents:
         leniency = answers.leniency
         words = leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary)
 
-        trained, checks = TrainedModel.load(folder.path) if is_own and dataset.rows("train") else None, None
-        if trained:
+        is_rated, checks, contradictions = bool(folder.scale and ledger.is_rated.any()), None, None
+        if trained := TrainedModel.load(folder.path) if is_rated else None:
+            contradictions = Contradictions.of(ledger, mentions, shards, trained, is_own=is_own, quoting=not redact)
+        if trained and is_own and dataset.rows("train"):
             say("checking the model")
             held = HeldOut.of(ledger, shards, trained, folder)
             explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
@@ -107,8 +109,8 @@ class Contents:
         return cls(
             *(dataset, folder.training.model, folder.tone, keywords, answers),
             Quotes([], set(), {}) if redact else Quotes.of(ledger, mentions, answers.tables, shards, vocabulary),
-            Contradictions.of(ledger, mentions, shards, trained, quoting=not redact) if ledger.is_rated.any() else None,
-            priorities(ledger, shards, mentions, trained.model if trained else None),
+            contradictions,
+            priorities(ledger, shards, mentions, trained.model if trained and checks else None),
             words,
             checks,
         )

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
-from trainer.history.store import History
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.ledger import Ledger, Shards
@@ -17,29 +16,32 @@ from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.wording import ends, shortened
 
 MOST_LISTED, _LONGEST = 5_000, 2_000  # They bound the text that is held.
-_OUTER = 0.25  # The share of the scale, at either end, in which a rating takes a side.
 _LEAST_TONE = 0.6
-_LEAST_MISS = 0.4  # As a share of the scale.
+_LEAST_MISS = 0.8  # As a share of the scale. Nearer misses are mostly mixed reviews, or misread ones.
 _DOUBT = 0.4  # As if each review had one more clause, a neutral one: a single mild remark contradicts nothing.
 
 
 def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Integers, Floats]:
-    """Their rows, the starkest first, and the tone of each as a whole."""
+    """Ascending rows with a rating near an end of the scale and no clause that bears it out, and their tones."""
     heights, (blame, praise) = ledger.heights[: len(mentions.mass)], mentions.mass.T[[COMPLAINT, PRAISE]]
     tones = ((praise - blame) / (praise + blame + _DOUBT)).astype(np.float64)
-    clash = tones * (1 - 2 * heights)
-    rows = np.flatnonzero((np.abs(heights - 0.5) >= 0.5 - _OUTER) & (clash > 0) & (np.abs(tones) >= _LEAST_TONE))
-    rows = rows[np.argsort(-clash[rows], kind="stable")]
+    is_far = np.abs(heights - (tones > 0)) >= _LEAST_MISS
+    rows = np.flatnonzero(is_far & (blame * praise == 0) & (np.abs(tones) >= _LEAST_TONE))
     return rows, tones[rows]
 
 
-def _text_only(model: SeparatesTextFromHistory, history: History, reviews: pa.Table) -> Floats:
-    """[reviews, classes]. The history has those of the training reviews, which saves reading them again."""
-    places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks()).fill_null(-1).to_numpy()
-    parts = [history.take("text_probabilities", places[places >= 0].astype(np.int64))] if (places >= 0).any() else []
-    if (places < 0).any():
-        parts.append(model.explain(reviews.filter(places < 0).drop_columns("rating"), history).text_only)
-    return np.concatenate(parts)[np.argsort(np.argsort(places < 0, kind="stable"))]
+def _expected(trained: TrainedModel, reviews: pa.Table, *, is_own: bool) -> Floats:
+    """[reviews]: the ratings that the texts alone suggest. A training review's is from a model that never saw it."""
+    found, history = np.full(reviews.num_rows, np.nan), trained.history
+    if is_own and isinstance(trained.model, SeparatesTextFromHistory) and history.stored.num_rows:
+        places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks())
+        notes = history.take("text_probabilities", places.drop_null().to_numpy().astype(np.int64))
+        found[places.is_valid().to_numpy()] = notes @ trained.fitted.scale.values
+    rest = reviews.filter(np.isnan(found))
+    for name in ("user_id", "item_id"):
+        rest = rest.set_column(rest.column_names.index(name), name, pa.nulls(rest.num_rows, pa.string()))
+    found[np.isnan(found)] = trained.predict(rest)["expected_rating"].to_numpy()
+    return found
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,15 @@ class Contradictions:
 
     @classmethod
     def of(
-        cls, ledger: Ledger, mentions: Mentions, shards: Shards, trained: TrainedModel | None, *, quoting: bool
+        cls, ledger: Ledger, mentions: Mentions, shards: Shards, trained: TrainedModel, *, is_own: bool, quoting: bool
     ) -> Self:
+        """Tone alone is mostly wrong here, as true ones are rarer than its errors. So the model must agree."""
         rows, tones = contradicted(ledger, mentions)
-        if len(rows) and trained and isinstance(model := trained.model, SeparatesTextFromHistory):
-            # A second reader, which has not seen the stars either, must also miss them by far.
-            parts = [_text_only(model, trained.history, reviews) for _, reviews in shards.parts(np.sort(rows))]
-            read_as = (np.concatenate(parts) @ ledger.scale.values)[np.argsort(np.argsort(rows))]
-            misses = np.abs(read_as - ledger.ratings[rows]) / np.ptp(ends(ledger.scale))
-            kept = np.argsort(-misses * np.abs(tones), kind="stable")
-            kept = kept[misses[kept] >= _LEAST_MISS]
-            rows, tones = rows[kept], tones[kept]
+        read_as = [_expected(trained, reviews, is_own=is_own) for _, reviews in shards.parts(rows)]
+        misses = np.abs(np.concatenate([[], *read_as]) - ledger.ratings[rows]) / np.ptp(ends(ledger.scale))
+        kept = np.argsort(-misses * np.abs(tones), kind="stable")
+        kept = kept[misses[kept] >= _LEAST_MISS]
+        rows, tones = rows[kept], tones[kept]
         found: dict[int, dict[str, Any]] = {}
         columns = ["item_id", "date", "rating", *(("review_id", "user_id", "sentences") if quoting else ())]
         for part, reviews in shards.parts(np.sort(rows[:MOST_LISTED]), columns):
