@@ -81,8 +81,11 @@ _DAYS, _BETTER_FOOD, _WORSE_WIFI = 3 * 365, datetime(2022, 7, 1), datetime(2023,
 _SLIPS = 0.01  # The share of guests who read the scale upside down.
 
 
-def synthetic_reviews(count: int, seed: int = 0, *, trips: bool = False) -> pa.Table:
-    """With `trips`, a further column gives each stay's kind, for --keep. Families like the rooms less."""
+def synthetic_reviews(count: int, seed: int = 0, *, trips: bool = False, stark_slips: float = _SLIPS) -> pa.Table:
+    """With `trips`, a further column gives each stay's kind, for --keep. Families like the rooms less.
+
+    `stark_slips` replaces _SLIPS for guests whose remarks are all at one end, whose slips the report can be sure of.
+    """
     rng = np.random.default_rng(seed)
     hotels = [f"{first} {second}" for second in _NAMES[1] for first in _NAMES[0]][: max(3, count // 60)]
     quality = rng.normal(3.5, 0.3, (len(hotels), 1)) + rng.normal(0, 0.5, (len(hotels), len(_ASPECTS)))
@@ -107,12 +110,13 @@ def synthetic_reviews(count: int, seed: int = 0, *, trips: bool = False) -> pa.T
         weights = [_IMPORTANCE[names.index(name)] * (1 + (name == names[favourite[guest]])) for name in levels]
         overall = np.average(list(levels.values()), weights=weights) + leniency[guest]
         rating = int(np.clip(round(overall + rng.normal(0, 0.2)), 1, 5))
+        slips = stark_slips if len(levels) > 1 and {*levels.values(), rating} in ({1}, {5}) else _SLIPS
         rows.append(
             {
                 "review_id": f"synthetic-{number:06d}",
                 "user_id": f"guest-{guest:03d}",
                 "item_id": hotels[hotel],
-                "rating": 6 - rating if rng.random() < _SLIPS else rating,
+                "rating": 6 - rating if rng.random() < slips else rating,
                 "date": date,
                 "text": f"{rng.choice(_OPENINGS)} {_prose(list(remarks.values()), list(levels.values()))}",
                 "trip": trip,
@@ -144,7 +148,7 @@ def main(argv: Sequence[str]) -> None:
     flags = parser.parse_args(argv)
     path, sink = storage.absolute(flags.output), pa.BufferOutputStream()
     require_writable(path.rpartition("/")[0] or "/")
-    csv.write_csv(synthetic_reviews(flags.reviews, trips=True), sink)
+    csv.write_csv(synthetic_reviews(flags.reviews, trips=True, stark_slips=0.1), sink)
     storage.write_bytes(path, sink.getvalue().to_pybytes())
     print(f"Wrote {flags.reviews:,} synthetic reviews to {flags.output}.")
 
