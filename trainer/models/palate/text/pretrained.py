@@ -21,6 +21,7 @@ from trainer.training.job import Job
 MOST_PROBED = 40_000  # Reviews. The classifier remembers as many, so that scoring them reads none again.
 _LEAST_PROBABILITY = 1e-3  # Nearer to 0 or 1, a logit says more of the rounding than of the text.
 _LEAST_SPREAD = 0.05  # The same for a number of the state that hardly varies.
+_FEW_REVIEWS = 200  # From fewer, a probe learns as much noise as sense.
 _REVIEWS_AT_ONCE, _ITERATIONS = 256, 60
 
 
@@ -82,17 +83,18 @@ def _threshold_logits(probabilities: Floats, thresholds: int) -> Floats:
 
 
 def _probe(states: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
-    """[width, thresholds]: a logistic regression on top of `logits`, with a standard normal prior.
+    """[width, thresholds]: a logistic regression on top of `logits`, with a Gaussian prior.
 
     Each threshold has one direction that all share, and one of its own.
     """
     shared, own = (torch.zeros(states.shape[1], count, requires_grad=True) for count in (1, targets.shape[1]))
+    precision = 1 + _FEW_REVIEWS / max(len(states), 1)
     optimizer = torch.optim.LBFGS([shared, own], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()
         total = functional.binary_cross_entropy_with_logits(logits + states @ (shared + own), targets, reduction="sum")
-        total = total + (shared.square().sum() + own.square().sum()) / 2
+        total = total + precision * (shared.square().sum() + own.square().sum()) / 2
         total.backward()
         return total.detach()
 
