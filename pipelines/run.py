@@ -16,8 +16,8 @@ from schemas.cli import Parser, exit_status, say
 from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.extras import require_report, require_torch
-from schemas.folder import MODEL, find_manifest
-from schemas.output import require_writable
+from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
+from schemas.output import require_apart, require_writable
 from trainer import report, train
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
@@ -53,6 +53,8 @@ def main(argv: Sequence[str]) -> None:
     files = ReportFiles(page)
     if reused and find_manifest(storage.absolute(model), MODEL):
         raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
+    for path, kind in ((data, DATASET), (model, MODEL), (sentences, SENTENCES)):
+        require_apart(path, kind)
 
     preprocessing = Preprocessing(flags, beam_flags, data, reused)
     if preprocessing.stage.is_up_to_date:

@@ -26,16 +26,25 @@ class Kind:
     noun: str
     manifest_name: str
     version: int
+    subfolders: tuple[str, ...] = ()  # People read each as one table, so no other output may write there.
+
+    @property
+    def singular(self) -> str:
+        return f"set of {self.noun}" if self.noun.endswith("s") else self.noun
 
     @property
     def format(self) -> str:
         return f"palate-{self.noun}"
 
 
-DATASET = Kind("dataset", "manifest.json", version=2)
-MODEL = Kind("model", "config.json", version=2)
-SCORES = Kind("scores", "manifest.json", version=2)
-SENTENCES = Kind("sentences", "_manifest.json", version=2)  # Readers of a folder of Parquet skip such a name.
+DATASET = Kind("dataset", "manifest.json", version=2, subfolders=("reviews", "users", "items", "rejects"))
+MODEL = Kind("model", "config.json", version=2, subfolders=("history",))
+SCORES = Kind(
+    "scores", "manifest.json", version=2, subfolders=("predictions", "sentences", "rejects", "history_rejects")
+)
+# The folder itself is the table, and readers of Parquet skip such a name.
+SENTENCES = Kind("sentences", "_manifest.json", version=2, subfolders=("",))
+KINDS = DATASET, MODEL, SCORES, SENTENCES
 
 
 @dataclass(frozen=True)
@@ -79,9 +88,9 @@ class Folder:
         if manifest is None:
             inner = storage.join(path, kind.noun)  # Where pipelines.run puts it.
             if find_manifest(storage.absolute(inner), kind):
-                raise UserError(f"{path} is not a {kind.noun} itself, but holds one. Give {inner} instead.")
+                raise UserError(f"{path} is not a {kind.singular} itself, but holds one. Give {inner} instead.")
             raise UserError(
-                f"{path} is not a finished {kind.noun}: it has no {kind.manifest_name} that describes one. "
+                f"{path} is not a finished {kind.singular}: it has no {kind.manifest_name} that describes one. "
                 "Check the path; if the run that wrote it is unfinished, run it again."
             )
         if manifest["format_version"] > kind.version:

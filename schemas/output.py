@@ -13,6 +13,7 @@ that outlives a killed holder: taking it over safely would need these same notes
 """
 
 import contextlib
+import itertools
 import re
 import tempfile
 import uuid
@@ -26,7 +27,7 @@ import pyarrow.parquet as pq
 
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import STAGING, File, Kind, checksum, find_manifest
+from schemas.folder import KINDS, STAGING, File, Kind, checksum, find_manifest
 
 _CLAIM, _JOB, _COMMITTING, _JOURNAL, _MANIFEST = "claim.json", "job.json", "committing", "journal.json", "manifest"
 
@@ -253,6 +254,26 @@ def require_writable(folder: str) -> None:
         raise UserError(f"Cannot write in {folder}: {cause}. Mend that, or choose another --output.") from None
 
 
+def require_apart(path: str, kind: Kind | None = None) -> None:
+    """No output lies in another's subfolders, nor has another in its own. Loose files have no `kind`."""
+
+    def subfolders(folder: str, of: Kind | None) -> tuple[str, ...]:
+        return tuple(f"{storage.join(folder, name).rstrip('/')}/" for name in (of.subfolders if of else ()))
+
+    path = storage.absolute(path)
+    ours, parts = subfolders(path, kind), path.split("/")
+    above = ["/".join(parts[:depth]) for depth in range(3 if storage.is_remote(path) else 2, len(parts) + 1)]
+    below = {f"{own}{name}".rpartition("/")[0] for own in ours for name in storage.list_files(own)}
+    for folder, other in itertools.product(sorted({*above, *below}), KINDS):
+        overlaps = f"{folder}/".startswith(ours) or f"{path}/".startswith(subfolders(folder, other))
+        with contextlib.suppress(OSError):  # A folder above may be closed to this account.
+            if overlaps and (folder, other) != (path, kind) and find_manifest(folder, other):
+                raise UserError(
+                    f"{folder} holds a {other.singular}, and writing to {path} would mix their files. "
+                    "Choose another --output."
+                )
+
+
 @contextlib.contextmanager
 def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()) -> Iterator[Output]:
     """Take a folder for one run, clearing up after those that are over. `names` are checked to be free.
@@ -261,6 +282,7 @@ def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()
     """
     folder = Output(storage.absolute(path), kind, run="")
     require_writable(folder.path)
+    require_apart(folder.path, kind)
     with storage.locked(folder.path) as is_locked:
         alive = []
         for earlier in folder._rivals():
@@ -270,7 +292,7 @@ def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()
                 alive.append(earlier)
         old = folder._manifest()
         if old and not overwrite:
-            raise UserError(f"{folder.path} already holds a finished {kind.noun}. Add --overwrite to replace it.")
+            raise UserError(f"{folder.path} already holds a finished {kind.singular}. Add --overwrite to replace it.")
         if not storage.is_remote(folder.path):
             for subfolder in sorted({str(PurePosixPath(name).parent) for name in _listed(old)} - {"."}):
                 require_writable(folder._final(subfolder))

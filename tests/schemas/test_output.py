@@ -9,7 +9,7 @@ import pytest
 
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import DATASET, MODEL, SCORES, Folder, find_manifest, read_whole
+from schemas.folder import DATASET, MODEL, SCORES, SENTENCES, Folder, find_manifest, read_whole
 from schemas.output import claim
 from tests.gcs import new_bucket
 from tests.schemas.writing import NAMES, amend, amendment_of, label_of, stage, stage_amendment, start, strays, write
@@ -342,3 +342,35 @@ def test_an_amendment_never_undoes_one_that_it_did_not_see(gcs):
         with pytest.raises(UserError, match="Another run got to"):
             output.amend(files, {"amended": "slow"}, drop=dropped)
     assert (amendment_of(gcs), strays(gcs)) == ("quick", set())
+
+
+def publish(path, kind):
+    with claim(path, kind, overwrite=True) as output:
+        output.commit([output.add_json(f"{kind.subfolders[0]}/part.json".lstrip("/"), 1)], {})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        [("", SCORES), ("/sentences", SENTENCES)],
+        [("", SCORES), ("", SENTENCES)],
+        [("", SENTENCES), ("/monday", SCORES)],
+        [("", DATASET), ("/reviews/old/model", MODEL)],
+    ],
+)
+def test_no_output_is_written_into_the_subfolders_of_another(folder, outputs, order):
+    (first, first_kind), (second, second_kind) = outputs[::order]
+    publish(folder + first, first_kind)
+    before = storage.list_files(folder)
+    with pytest.raises(UserError, match=f"holds a {first_kind.singular}, and writing to .* would mix"):
+        publish(folder + second, second_kind)
+    assert storage.list_files(folder) == before
+
+
+def test_outputs_may_lie_beside_the_subfolders_of_another(folder):
+    for name, kind in [("", SCORES), ("/sentences-old", SENTENCES), ("/monday", SCORES), ("", SCORES)]:
+        publish(folder + name, kind)
+        Folder(folder + name, kind).check_sizes()
+    with pytest.raises(UserError, match="holds a finished set of scores"), claim(folder, SCORES, overwrite=False):
+        pass

@@ -13,7 +13,7 @@ from schemas import storage
 from schemas.cli import say
 from schemas.errors import UserError
 from schemas.folder import checksum
-from schemas.output import require_writable
+from schemas.output import require_apart, require_writable
 
 ITEMS, GROUPS, CONTRADICTIONS, FINDINGS = "items.csv", "groups.csv", "contradictions.csv", "findings.json"
 _OPENINGS = {  # By which a file is known for ours once its page is gone.
@@ -63,7 +63,8 @@ class ReportFiles:
 
     def check_writable(self) -> None:
         """Stops at what not even --overwrite mends: a read-only folder, or a file that is not ours to replace."""
-        require_writable(self.page.rpartition("/")[0] or "/")
+        require_writable(folder := self.page.rpartition("/")[0] or "/")
+        require_apart(folder)
         if storage.exists(self.page) and self.stamp is None:
             raise UserError(f"{self.page} is in the way, and is not a Palate report. Choose another --output.")
         for part, data in self._present().items():
