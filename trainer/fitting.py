@@ -50,7 +50,8 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
-            for warning in ModelFolder(output).lost_in_retraining() if opens(ModelFolder, output) else ():
+            forget = dataset.manifest["settings"].get("forget")
+            for warning in ModelFolder(output).lost_in_retraining(forget) if opens(ModelFolder, output) else ():
                 say(f"warning: {warning}")
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)

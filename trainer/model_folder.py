@@ -94,6 +94,11 @@ class ModelFolder(Fitted):
         return int(self.manifest.get("forgotten_users", 0))
 
     @property
+    def forgotten_lists(self) -> set[str]:
+        """What tells apart the lists that --forget was given, before training or since. It names no user."""
+        return set(filter(None, [self.manifest["settings"].get("forget"), *self.manifest.get("forgotten_lists", ())]))
+
+    @property
     def additions(self) -> list[str]:
         """The shards of saved history, oldest first."""
         return self.names(ADDITIONS)
@@ -110,17 +115,16 @@ class ModelFolder(Fitted):
         saved = [table for table in saved if table is not None and table.num_rows]
         return history.with_saved(pa.concat_tables(saved)) if saved else history
 
-    def lost_in_retraining(self) -> list[str]:
-        """What `pipelines.history` did here, and a new model in this folder would undo."""
-        warnings = []
+    def lost_in_retraining(self, forget: str | None) -> list[str]:
+        """What a new model in this folder would undo. `forget` is the list that its dataset was made without."""
+        warnings, erases = [], bool(forget or self.forgotten_users or self.forgotten_lists)
         if added := sum(self.files[name].rows or 0 for name in self.additions):
             warnings.append(
                 f"The new model drops the {added:,} reviews that were added to the history of {self.path}, unless it "
-                "is trained on them. Add their files again afterwards, with `palate history --add`."
+                "is trained on them. Add their files again afterwards, with `palate history --add GLOB"
+                + (" --forget FILE`: without --forget, that brings the forgotten users back." if erases else "`.")
             )
-        if self.forgotten_users:
-            warnings.append(
-                f"{self.path} has forgotten {self.forgotten_users:,} of its users. They are back in the new model, "
-                "unless its dataset was made with --forget."
-            )
+        if self.forgotten_lists - {forget} or (self.forgotten_users and not self.forgotten_lists):
+            cause = "another --forget list, so some" if forget else "no --forget, so they"
+            warnings.append(f"{self.path} has forgotten users. The new model's dataset has {cause} may be back.")
         return warnings

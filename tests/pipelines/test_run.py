@@ -9,6 +9,7 @@ from pipelines import command
 from pipelines.sample import synthetic_reviews
 from schemas import storage
 from schemas.cli import exit_status
+from tests.pipelines.scoring.test_history import naming
 
 QUICK = ["--expansion", "none", "--model", "majority"]
 
@@ -108,3 +109,21 @@ def test_every_verb_has_help(verb, palate, capsys):
 def test_an_unknown_verb_or_flag_is_an_error(palate, reviews, tmp_path):
     assert "not one of the verbs" in palate("fit", status=2).err
     assert "--epoch" in palate("run", "--input", reviews, "--output", tmp_path / "out", "--epoch", 1, status=2).err
+
+
+def test_following_the_advice_after_an_erasure_brings_nobody_back(palate, reviews, tmp_path):
+    model, day, gone = tmp_path / "out/model", tmp_path / "day.csv", tmp_path / "gone.txt"
+    csv.write_csv(new := synthetic_reviews(30, seed=9).drop_columns("review_id"), day)
+    gone.write_text(user := new["user_id"][0].as_py())
+    flags = ["run", "--input", reviews, "--output", model.parent, "--expansion", "none", "--model", "p-cnn"]
+    flags += ["--epochs", 1, "--width", 4, "--word_vectors", "random"]
+    palate(*flags)
+    assert "warning" not in palate("history", "--model", model, "--add", day).out
+    palate("history", "--model", model, "--forget", gone)
+    said = palate(*flags, "--forget", gone, "--overwrite").err
+    assert "`palate history --add GLOB --forget FILE`" in said
+    assert "may be back" not in said
+    assert "still hold" not in palate("history", "--model", model, "--add", day, "--forget", gone).out
+    assert naming(model, user) == []
+    assert "Any that these files name are back" in palate("history", "--model", model, "--add", day).out
+    assert naming(model, user) != []

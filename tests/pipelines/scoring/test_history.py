@@ -211,7 +211,7 @@ def test_retraining_says_what_it_undoes_and_leaves_no_old_file(copy, dataset, da
     train(dataset.path, str(copy), tiny_settings("majority"), overwrite=True)
     said = capsys.readouterr().err
     assert f"drops the {saved} reviews that were added" in said
-    assert "has forgotten 1 of its users" in said
+    assert "has forgotten users. The new model's dataset has no --forget" in said
     assert not (copy / "history/added").exists()
 
 
