@@ -11,7 +11,7 @@ from schemas.dataset import Dataset
 from tests.trainer import datasets
 from tests.trainer.reporting.planted import ASPECTS, answers_of, ledger_of, mentions_of, sentence_rows, tones_of
 from tests.trainer.reporting.reports import write_dataset
-from trainer.reporting.analysis import changes, quotes
+from trainer.reporting.analysis import breakdown, changes, quotes
 from trainer.reporting.analysis import ledger as ledgers
 from trainer.reporting.analysis.breakdown import version_key
 from trainer.reporting.analysis.changes import Timeline
@@ -25,6 +25,7 @@ from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
+from trainer.reporting.rendering.charts import Axis
 
 SILENT = np.nan
 
@@ -70,6 +71,49 @@ def test_without_ratings_complaints_are_counted_and_a_tie_is_called_one(random):
     first, second = of_kind("fix_first", answers_of(tones_of(complains, random)))
     assert (first["value"], first["tied_with"], second["tied_with"]) == (0.1, ["service"], ["room"])
     assert "too close to call" in first["text"]
+
+
+def test_a_tie_is_called_one_below_first_place_too(random):
+    complains = np.arange(600)[:, None] % [2, 10, 10] == [0, 1, 3]
+    found = of_kind("fix_first", answers_of(tones_of(complains, random)))
+    assert [own.get("tied_with") for own in found] == [None, ["value"], ["service"]]
+
+
+@pytest.mark.parametrize(("kind", "side", "tone"), [("fix_first", COMPLAINT, -0.9), ("praise", PRAISE, 0.9)])
+def test_a_few_reviews_make_a_finding_only_if_one_can_be_quoted(kind, side, tone):
+    answers = answers_of(np.where(np.arange(60)[:, None] < [40, 7, 6], tone, SILENT))
+    assert [own["aspect"] for own in of_kind(kind, answers)] == ASPECTS
+    found = of_kind(kind, answers.borne_out(quotes.Quotes([], {(0, 0, 2, side), (0, 0, 1, 1 - side)}, {})))
+    assert [(own["aspect"], own.get("tied_with")) for own in found] == [("room", None), ("value", None)]
+
+
+@pytest.mark.parametrize(("crashes", "share"), [(30, 0.6), (5, None)])
+def test_fix_first_says_when_many_complaining_reviews_name_no_aspect(crashes, share):
+    reviews = [[("Bad room.", ["room"], -0.9)]] * 20 + [[("It crashes.", [], -0.9)]] * crashes
+    reviews += [[("Lovely.", [], 0.9)]] * 30 + [[("?", [], None)]]
+    mentions = Mentions.collect([sentence_rows(reviews)], dict.fromkeys(ASPECTS, ""))
+    (first,) = of_kind("fix_first", Answers.of(ledger_of(len(reviews)), mentions))
+    assert first.get("uncovered") == share
+    assert ("60% of the 50 reviews that mostly complain name no aspect" in first["text"]) == bool(share)
+    assert f"20 of the {len(reviews) - 1} whose tone could be read" in first["text"]
+
+
+def test_the_ratings_of_two_groups_do_not_drown_among_aspects_and_shuffled_show_nothing(random, monkeypatch):
+    ratings = np.repeat([1, 5, 1, 5], [29, 12, 42, 60])
+    mentions, stores = mentions_of(tones_of(random.random((143, 3)) < 0.3, random)), np.repeat(["a", "b"], [41, 102])
+
+    def spots(stores):
+        return of_kind("weak_spot", Answers.of(ledger_of(143, ratings, store=stores), mentions))
+
+    assert [(own["item"], own.get("aspect")) for own in spots(stores)] == [("a", None)]
+    assert sum(bool(spots(random.permutation(stores))) for _ in range(200)) <= 10
+    monkeypatch.setattr(breakdown, "_FEW_GROUPS", 0)
+    assert spots(stores) == []
+
+
+def test_quarters_are_labelled_as_quarters():
+    starts = np.array(["2025-04-01", "2025-07-01", "2025-10-01"], "datetime64[D]")
+    assert [label for _, label in Axis.of_periods(starts, "quarter").ticks] == ["Q2 2025", "Q3 2025", "Q4 2025"]
 
 
 def test_aspects_that_few_reviews_name_are_not_ranked(random):

@@ -16,6 +16,7 @@ from trainer.reporting.wording import ends
 
 ALL, ITEMS = 0, "item_id"
 _MOST_STRETCH = 3.0
+_FEW_GROUPS = 5
 _EARNED = 0.5  # A score keeps this share of the mood that a review's stars foretell, or with no stars, of all of it.
 _GAIN_PRIOR = 10  # In reviews.
 
@@ -153,6 +154,8 @@ def _cells(
     # The bound decides whether any cell differs. Once one does, the closer estimate says which others do.
     is_sure = discoveries(chances, alpha)
     is_clear = is_sure.any() & discoveries(chances, alpha, sharpened=True)
+    if np.count_nonzero(~np.isnan(chances[:, -1])) <= _FEW_GROUPS:  # Their ratings would drown among the aspects.
+        is_clear[:, -1] |= discoveries(chances[:, -1], alpha / 2)
     # One outlier among many equals shows in no variance, so a cell that is sure to differ is pulled only so far.
     is_held = is_sure & (np.abs(means - own_means) > own_margins / 2)
     means = np.where(is_held, own_means + np.sign(means - own_means) * own_margins / 2, means)

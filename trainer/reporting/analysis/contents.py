@@ -9,14 +9,14 @@ from schemas.dataset import AspectWords, Dataset
 from trainer.inference import TrainedModel
 from trainer.model_folder import ModelFolder
 from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by_author
-from trainer.reporting.analysis.breakdown import Breakdown
+from trainer.reporting.analysis.breakdown import ALL, Breakdown
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contradictions import Contradictions
 from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.analysis.leniency import Leniency
-from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, ROW_COLUMNS, Mentions
 from trainer.reporting.analysis.priorities import Priorities, priorities
 from trainer.reporting.analysis.quotes import Quotes
 from trainer.reporting.analysis.samples import Explainer, Sample
@@ -48,6 +48,13 @@ class Answers:
         tables = Breakdown.all_of(ledger, mentions, complaints.weights, by_review)
         praise, timeline = Ranking.of_praise(mentions), Timeline.of(ledger, mentions)
         return cls(ledger, mentions, complaints, praise, timeline, tables, leniency)
+
+    def borne_out(self, quotes: Quotes) -> Self:
+        complaints, praise = (
+            ranking.borne_out([aspect for *row, aspect, own in quotes.quotable if (*row, own) == (0, ALL, side)])
+            for ranking, side in ((self.complaints, COMPLAINT), (self.praise, PRAISE))
+        )
+        return replace(self, complaints=complaints, praise=praise)
 
     @property
     def is_covered(self) -> bool:
@@ -91,7 +98,8 @@ class Contents:
         keywords = vocabulary.without_names() if redact else dataset.keywords
         mentions = replace(mentions, aspect_names=list(keywords))
         answers = Answers.of(ledger, mentions)
-        leniency = answers.leniency
+        quotes = Quotes.of(ledger, mentions, answers.tables, shards, vocabulary)  # Redacted or not, they are evidence.
+        answers, leniency = answers.borne_out(quotes), answers.leniency
         words = leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary)
 
         is_rated, checks, contradictions = bool(folder.scale and ledger.is_rated.any()), None, None
@@ -108,7 +116,7 @@ class Contents:
             checks = ModelChecks(held, trust, *examples, attention, user_map(ledger, shards, trained))
         return cls(
             *(dataset, folder.training.model, folder.tone, keywords, answers),
-            Quotes([], set(), {}) if redact else Quotes.of(ledger, mentions, answers.tables, shards, vocabulary),
+            Quotes([], set(), {}) if redact else quotes,
             contradictions,
             priorities(ledger, shards, mentions, trained.model if trained and checks else None),
             words,

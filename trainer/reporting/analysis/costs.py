@@ -1,6 +1,7 @@
 """What to fix first: the rating that each aspect's complaints go with losing. And what people praise."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from trainer.reporting.analysis.ledger import Ledger, Names
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 
 LEAST_COUNT = 5  # Reviews that complain of an aspect, or praise it, before anything is said of that.
+_SAFE_COUNT = 20  # Fewer may all be misread, as where a seed has a second sense.
 _LEAST_FREEDOM = 20
 
 
@@ -22,12 +24,12 @@ class Ranked:
     share: Estimate  # Of the reviews that were read.
     cost: Estimate | None  # To their mean rating.
     is_clear: bool
+    close: list[int]  # The other aspects that cannot be told from it.
 
 
 @dataclass(frozen=True)
 class Ranking:
     entries: list[Ranked]  # The clear ones first, each kind from the greatest down.
-    leaders: list[int]  # The first clear aspect, and those that cannot be told from it.
     weights: Floats | None  # [aspects]: what one complaint costs its review. None in a ranking by share.
     is_costed: list[bool]  # [aspects]: whether that cost is clear
 
@@ -51,6 +53,18 @@ class Ranking:
     def of_praise(cls, mentions: Mentions) -> Self:
         return cls._ranked(mentions.matrix(PRAISE)[mentions.read].sign())
 
+    def ties(self, entry: Ranked) -> list[int]:
+        """The clear aspects that cannot be told from a clear one, in order."""
+        return [own.aspect for own in self.entries if own.is_clear and entry.is_clear and own.aspect in entry.close]
+
+    def borne_out(self, quoted: Collection[int]) -> Self:
+        """A small count is clear only if the ratings show its cost, or a review says it plainly enough to quote."""
+        entries = [
+            own if own.cost or own.count >= _SAFE_COUNT or own.aspect in quoted else replace(own, is_clear=False)
+            for own in self.entries
+        ]
+        return replace(self, entries=sorted(entries, key=lambda own: not own.is_clear))
+
     @classmethod
     def _ranked(
         cls, says: sparse.csr_array, costs: tuple[Floats, Floats, np.ndarray] | None = None, each: Floats | None = None
@@ -59,6 +73,7 @@ class Ranking:
         values, covariance, is_clear = costs or (shares, share_covariance, counts >= LEAST_COUNT)
         variances, (lows, highs) = covariance.diagonal().clip(min=0), wilson(counts, says.shape[0])
         order = [at for at in np.lexsort((-values, ~is_clear)).tolist() if counts[at]]
+        is_close = (values[:, None] - values) ** 2 <= Z**2 * (variances[:, None] + variances - 2 * covariance) + 1e-12
         entries = [
             Ranked(
                 at,
@@ -66,13 +81,11 @@ class Ranking:
                 Estimate(shares[at], lows[at], highs[at]),
                 Estimate.around(values[at], variances[at]) if costs else None,
                 bool(is_clear[at]),
+                [other for other in order if other != at and is_close[at, other]],
             )
             for at in order
         ]
-        clear = [at for at in order if is_clear[at]]
-        doubts = Z**2 * (variances[:, None] + variances - 2 * covariance) + 1e-12
-        leaders = [at for at in clear if (values[clear[0]] - values[at]) ** 2 <= doubts[clear[0], at]]
-        return cls(entries, leaders, each, (is_clear & bool(costs)).tolist())
+        return cls(entries, each, (is_clear & bool(costs)).tolist())
 
 
 def _shares(says: sparse.csr_array) -> tuple[Floats, Floats]:

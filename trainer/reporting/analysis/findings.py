@@ -9,13 +9,16 @@ import numpy as np
 from trainer.reporting.analysis.breakdown import ITEMS, Breakdown
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers, Contents
+from trainer.reporting.analysis.costs import LEAST_COUNT
 from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.words import Words
 from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, period_name, shortened
 
 _HEADLINES, _PRAISED = 4, 5
+_MUCH_UNCOVERED = 0.25
 IN_GENERAL = " So did most others: see if the reviews were gathered in a new way."
 _NO_CELLS = ", but aspects cannot be compared without a tone"
 _ORDER = ("fix_first", "change", "weak_spot", "praise", "reviewers", "words", "accuracy", "strong_spot")
@@ -102,12 +105,27 @@ def too_little(answers: Answers) -> str:
             f"Only {percent(answers.mentions.coverage)} of the reviews name one of the aspects, so the aspects cannot "
             "say what matters most. Give others with --aspects."
         )
-    return f"Too few of the {counted(len(answers.mentions.read), 'review')} complain of any one aspect to rank them."
+    reviews = counted(len(answers.mentions.read), "review")
+    return f"Too few of the {reviews} plainly complain of any one aspect to rank them."
+
+
+def uncovered(mentions: Mentions) -> tuple[float, str] | None:
+    """The share of unhappy reviews that name no aspect, and a sentence, where the ranking misses many."""
+    unhappy = np.flatnonzero(mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE])
+    missed = np.count_nonzero(~np.isin(unhappy, mentions.reviews))
+    if missed < max(_MUCH_UNCOVERED * len(unhappy), LEAST_COUNT):
+        return None
+    share = missed / len(unhappy)
+    return share, (
+        f"The ranking is partial: {percent(share)} of the {len(unhappy):,} reviews that mostly complain name no "
+        "aspect. Give their topics seeds too."
+    )
 
 
 def _ranked(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
     names, has_tone = [one_line(name) for name in answers.mentions.aspect_names], answers.mentions.has_tone
-    complain = "complain about" if has_tone else "mention"
+    complain, read = "complain about" if has_tone else "mention", len(answers.mentions.read)
+    among = f"{read:,}" if read == len(answers.mentions.mass) else f"the {read:,} whose tone could be read"
     for kind, ranking, verb in (("fix_first", answers.complaints, complain), ("praise", answers.praise, "praise")):
         entries = [own for own in ranking.entries if own.is_clear and answers.is_covered and (has_tone or own.cost)]
         for entry in entries[: _PRAISED if kind == "praise" else None]:
@@ -118,15 +136,16 @@ def _ranked(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
                 text += f", which goes with {cost} {numbers.unit} off the mean rating ({low} to {high})."
                 text += "" if has_tone else " No tone could be read, so praise counts too."
             else:
-                text += f": {entry.count:,} of {len(answers.mentions.read):,}."
-            tied = [at for at in ranking.leaders if at != entry.aspect] if entry.aspect in ranking.leaders else []
-            if tied:
+                text += f": {entry.count:,} of {among}."
+            if tied := ranking.ties(entry):
                 text += f" It is too close to call against {listed([names[at] for at in tied])}."
             title = "No single aspect" if len(tied) > 2 else listed([name, *(names[at] for at in tied)])
             fields = {"aspect": answers.mentions.aspect_names[entry.aspect], "share": entry.share.value}
             fields |= (entry.cost or entry.share)._asdict()
             if tied:
                 fields["tied_with"] = [answers.mentions.aspect_names[at] for at in tied]
+            if kind == "fix_first" and entry is entries[0] and (missed := uncovered(answers.mentions)):
+                fields["uncovered"], text = missed[0], f"{text} {missed[1]}"
             yield Finding(kind, title, text, "praise" if kind == "praise" else f"fix-{entry.aspect}", fields)
 
 

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from trainer.reporting.wording import period_name
+
 _MOST_TICKS = 4
 
 
@@ -29,7 +31,7 @@ class Axis:
         return cls(start, end, [(mark, label(mark).replace("-", "−")) for mark in marks])
 
     @classmethod
-    def of_periods(cls, starts: NDArray[np.datetime64]) -> Self:
+    def of_periods(cls, starts: NDArray[np.datetime64], period: str) -> Self:
         """Period i runs from i to i + 1. Ticks fall on the first of a year or month, where there are enough."""
         for unit, style in (("Y", "%Y"), ("M", "%b %Y"), ("D", "%d %b")):
             places = np.flatnonzero(np.diff(starts.astype(f"datetime64[{unit}]").view(np.int64), prepend=0))
@@ -37,6 +39,8 @@ class Axis:
             if len(places) >= 2 or unit == "D":
                 places = places[:: -(-len(places) // _MOST_TICKS) or 1]
                 ticks = [(at + 0.5, f"{starts[at].item():{style}}".lstrip("0")) for at in places.tolist()]
+                if (unit, period) == ("M", "quarter"):
+                    ticks = [(at + 0.5, period_name(starts[at].item(), period)) for at in places.tolist()]
                 break
         return cls(0, len(starts), ticks)
 
