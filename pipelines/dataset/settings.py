@@ -91,6 +91,11 @@ def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str
     if before.get("aspects") == now.get("aspects"):  # The same file, which may have been edited.
         before |= {f"aspects ({name})": words for name, words in old_seeds.items()}
         now |= {f"aspects ({name})": words for name, words in seeds.items()}
+    if before.get("trained") and now.get("trained") not in (None, before["trained"]):  # Both are hashes.
+        return [
+            "--trained names another model, or its topics changed",
+            *changed_flags(before, now | {"trained": before["trained"]}),
+        ]
     return changed_flags(before, now)
 
 

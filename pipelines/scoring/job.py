@@ -76,7 +76,9 @@ def describe_scores(scores: Folder) -> str:
     lines += [f"  {count:,} in {REJECTS}/: {reason}" for reason, count in scores.manifest["reject_reasons"].items()]
     lines += describe_remarks(scores.manifest["remarks"])
     lines += [
-        f"{count:,} have the warning: {own}." for own, count in scores.manifest["remarks"].items() if own in WARNINGS
+        f"{count:,} {'has' if count == 1 else 'have'} the warning: {own}."
+        for own, count in scores.manifest["remarks"].items()
+        if own in WARNINGS
     ]
     if history["read"]:
         rejected = f"; {history['rejected']:,} more are in {HISTORY_REJECTS}/" * bool(history["rejected"])

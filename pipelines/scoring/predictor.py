@@ -17,7 +17,7 @@ from pipelines.ingest.read import Batch, layout_of_keys, records_from_dicts
 from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
 from pipelines.scoring import frames
 from pipelines.scoring.scorer import Scorer
-from schemas.errors import UserError
+from schemas.errors import FlagNeededError, UserError
 from schemas.tables import WARNING
 from trainer.history.store import History
 
@@ -81,7 +81,13 @@ class Predictor:
         """Only a frame may have rejects: it is an export with its gaps, where a list is what a program built."""
         is_frame, options = frames.is_frame(given), self._scorer.input_options[purpose]
         listed = frames.rows_of(given) if is_frame else _listed(given, name)
-        batch = records_from_dicts(listed, options)
+        try:
+            batch = records_from_dicts(listed, options)
+        except FlagNeededError as error:
+            cause, has_flag, _ = str(error).partition(" Choose with --columns")
+            if not has_flag:
+                raise
+            raise UserError(f"{cause} Give each field one key, the same in every row of the {name}.") from None
         if batch.rejects.num_rows:
             first = batch.rejects.slice(0, 1).to_pylist()[0]
             where = f"In the {name}, {first['position']}"

@@ -39,7 +39,9 @@ def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
             files[TONE_FILE] = WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts).table()
             languages["weights"] = known
             teacher = "the ratings" if dataset.scale else f"the verdicts of {choice.name} on {len(reviews):,}"
-            sources["ratings" if dataset.scale else "distilled"] = f"words learnt from {teacher} of these reviews"
+            sources["ratings" if dataset.scale else "distilled"] = (
+                f"words learnt from {teacher} of the training reviews"
+            )
     warning = " ".join(filter(None, [choice.warning, _unknown_languages(dataset, languages)])) or None
     description = f"Tone comes from {', and '.join(sources.values())}." if sources else "The sentences have no tone."
     job.say(" ".join(filter(None, [description, warning])))

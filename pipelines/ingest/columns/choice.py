@@ -312,7 +312,8 @@ class _Choice:
         if likely or self.options.rating_scale or self.options.rating_words or "text" not in self.found:
             return False
         graded = [c for c in free if c.ratings or 1 < len(set(c.filled)) <= min(11, len(c.filled) / 2)]
-        names = " or ".join(repr(column.key) for column in graded[:6] if not column.in_path)
+        kept = [column for name in self.options.keep for column in self.find(name)]
+        names = " or ".join(repr(column.key) for column in graded[:6] if not column.in_path and column not in kept)
         hint = f" If {names} is one, say so with --columns rating=NAME." * bool(names)
         self.notes.append(f"No column is taken for a rating, so the reviews are judged by tone alone.{hint}")
         return True

@@ -4,6 +4,7 @@ import pytest
 
 from pipelines.ingest import rejects
 from pipelines.ingest.options import InputOptions, add_input_flags
+from pipelines.ingest.plan import inspect_input
 from schemas.cli import Parser
 from schemas.errors import UserError
 from tests.pipelines.ingest.saving import read
@@ -90,3 +91,17 @@ def test_too_many_rejects_gives_the_commonest_reasons_with_examples():
         UserError, match=r"(?s)6 of 119.*--max_rejects 0.06.*4 x rating is off.*line 3: raw 4.*2 x wrong"
     ):
         rejects.check_reject_share(counts, examples, read=119, max_rejects=0.05)
+
+
+@pytest.mark.parametrize("name", ["reviewer_anonymized", "Hashed User ID", "customer_name_masked"])
+@pytest.mark.parametrize(("values", "expected"), [("abcdefgh", "a"), (["yes", "no"] * 4, None)])
+def test_a_disguised_author_is_the_user_and_a_yes_or_no_is_not(save, name, values, expected):
+    rows = "".join(f"Fine {number},4,{value}\n" for number, value in enumerate(values))
+    assert read(save(f"text,rating,{name}\n{rows}")).column("user_id")[0] == expected
+
+
+@pytest.mark.parametrize("keep", [(), ("platform",)])
+def test_a_kept_column_is_not_offered_as_the_rating(save, keep):
+    path = save("text,platform\n" + "".join(f"Fine {number},{'ab'[number % 2]}\n" for number in range(8)))
+    (layout,) = inspect_input(str(path), InputOptions(keep=keep)).layouts
+    assert ("If 'platform' is one" in " ".join(layout.notes)) == (not keep)

@@ -93,6 +93,7 @@ def test_with_history_keeps_it_for_many_calls(predictor, raw):
         (pd.DataFrame([["Good.", "Bad."]], columns=["text", "text"]), None, "two columns named 'text'"),
         ([{"text": "Good."}, {"txet": "Bad."}], None, "row 2 has no 'text' key.*Rename 'txet' to 'text'"),
         ([{"said": "Bad.", "user": "a"}], None, "no 'text' key. Its keys are 'said', 'user'. Give the review's text"),
+        ([{"body": "Good."}, {"review_text": "Bad."}], None, r"each be text\. Give each field one key[^-]*$"),
         ([{}], None, "no 'text' key. It has no keys"),
         ([{"text": "Good."}], [{"text": "Bad.", "ratng": 1}], "history, row 1 .*Rename 'ratng' to 'rating'"),
         ([{"text": "Good."}, {"text": " "}], None, r"reviews, row 2 is unusable \(no text\)"),

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines import run
+from pipelines import run, score
 from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas import storage
@@ -59,7 +59,7 @@ def test_a_second_run_redoes_nothing_unless_the_model_is_another(model, model_of
     said = capsys.readouterr().err
     assert (said.count("up to date"), said.count("--aspects has no effect with --trained")) == (3, 1)
     assert run_trained(model_of("majority"), source, out) == 2
-    assert "--trained was" in capsys.readouterr().err
+    assert "--trained names another model, or its topics changed" in capsys.readouterr().err
 
 
 def test_the_folder_of_a_training_run_is_not_taken_for_the_output(model, jsonl, tmp_path, capsys):
@@ -76,3 +76,14 @@ def test_a_models_own_report_can_be_written_after_its_history_changed(model, dat
     flags = ["--data", dataset.path, "--model", str(copy), "--output", str(tmp_path / "report.html")]
     assert exit_status(report.main, flags) == 0
     assert "service" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_score_and_run_refuse_each_others_folder_before_any_work(order, model, jsonl, tmp_path, capsys):
+    flags = ["--input", str(jsonl("new.jsonl", NEW[:3])), "--output", str(tmp_path / "out"), "--overwrite"]
+    commands = [(score.main, ["--model", str(model), *flags]), (run.main, ["--trained", str(model), *flags])][::order]
+    assert exit_status(*commands[0]) == 0
+    before = storage.list_files(str(tmp_path / "out"))
+    assert exit_status(*commands[1]) == 2
+    assert "would mix their files" in capsys.readouterr().err
+    assert storage.list_files(str(tmp_path / "out")) == before
