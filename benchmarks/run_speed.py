@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -41,6 +43,7 @@ def check_out(commit: str, folder: Path) -> Path:
 
 
 def time_tree(name: str, tree: Path, source: Path, output: Path, new: Path | None) -> list[float]:
+    shutil.rmtree(output, ignore_errors=True)
     seconds, memory = measure(tree, "pipelines.run", "--input", source, "--output", output)
     line, times = f"{source.stem}, {name}: run {seconds:.0f} s, {memory:,.0f} MB", [seconds]
     if not source.stem.endswith(_COPIES):  # They share their texts, so their accuracy means nothing.
@@ -69,7 +72,12 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--against", default="0fd19e2", metavar="COMMIT", help="or none")
     parser.add_argument("--copies", type=positive_int, default=1, help="this tree gets so many; the other, one")
     parser.add_argument("--keep", type=Path, help="a new folder for the outputs")
+    parser.add_argument(
+        "--repeats", type=positive_int, default=3, help="of this tree, for a median; the other runs once"
+    )
     flags = parser.parse_args(argv)
+    if flags.keep:
+        flags.keep.mkdir(parents=True)
     with tempfile.TemporaryDirectory() as temporary:
         earlier, outputs = Path(temporary, "earlier"), (flags.keep or Path(temporary)).absolute()
         if flags.against != "none":
@@ -81,7 +89,9 @@ def main(argv: Sequence[str]) -> None:
                 copies = write_copies(table, flags.copies, Path(temporary, f"{corpus}{_COPIES}.parquet"))
             if corpus in flags.score:
                 new = write_new_reviews(table, Path(temporary, "new.parquet"))
-            ours = time_tree("this tree", ROOT, copies, outputs / corpus, new)
+            ours = np.median(
+                [time_tree("this tree", ROOT, copies, outputs / corpus, new) for _ in range(flags.repeats)], axis=0
+            )
             if flags.against != "none":
                 theirs = time_tree(flags.against, earlier, source, outputs / f"{corpus}-earlier", new)
                 ratios = zip(("run", "score"), theirs, ours, strict=False)
