@@ -99,7 +99,7 @@ class Keywords:
         stems = stems[positions]
         entries = self._single_words[stems]
         sentence = np.searchsorted(tokens.sentence_offsets, positions, side="right") - 1
-        present = set(np.unique(stems).tolist())
+        present = set(stems.tolist())
         for row, phrase in (own for own in self._phrases if present.issuperset(own[1])):
             starts = np.flatnonzero(stems[: max(len(stems) - len(phrase) + 1, 0)] == phrase[0])
             for step, number in enumerate(phrase[1:], 1):

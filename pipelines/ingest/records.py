@@ -105,6 +105,6 @@ def _no_rejects() -> pa.Table:
 
 
 def _longer_than(text: pa.Array, limit: int) -> Bools:
-    if text.nbytes <= limit or not as_mask(pc.greater(pc.binary_length(text), limit)).any():
+    if text.get_total_buffer_size() <= limit or not as_mask(pc.greater(pc.binary_length(text), limit)).any():
         return np.zeros(len(text), np.bool_)
     return as_mask(pc.greater(pc.utf8_length(text), limit))

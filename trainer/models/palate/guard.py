@@ -4,9 +4,9 @@ Few authors rate far from what their words promise, so the head learns little ab
 the wrong way. Such a history must move a prediction its own way by at least a plain tilt of the scale.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.sums import expected, sums_by_review
@@ -23,7 +23,7 @@ def least_tilt(evidence: Evidence, levels: Tensor) -> Tensor:
         return torch.zeros(len(evidence.counts))
     surprise = expected(evidence.given - evidence.text_probabilities, levels.numpy())  # [rows]
     mean_surprise = sums_by_review(surprise, evidence.counts) / (evidence.counts + _DOUBT)
-    return functional.softshrink(torch.from_numpy(mean_surprise).float(), _USUAL)
+    return torch.from_numpy((mean_surprise - mean_surprise.clip(-_USUAL, _USUAL)).astype(np.float32))
 
 
 def guarded(logits: Tensor, without_author: Tensor, tilt: Tensor, levels: Tensor) -> Tensor:

@@ -141,7 +141,7 @@ class Palate(Model):
         with torch.inference_mode():
             known, levels = Evidence.gather(history_rows, text_scores, history, self.scale), self.head.history.levels
             logits: Tensor = self.head(text_scores, known)
-            if (tilt := guard.least_tilt(known, levels)).any():
+            if (tilt := guard.least_tilt(known, levels)).numpy().any():
                 without_author = self._head_logits(text_scores, history_rows.without_author(), history)
                 logits = guard.guarded(logits, without_author, tilt, levels)
         return logits

@@ -16,6 +16,8 @@ from trainer.data.text import Floats, Integers
 
 def sums_by_review(values: Floats, counts: Integers) -> Floats:
     """[..., rows] to [reviews, ...]. The reviews have `counts` rows each, and one without any gets zeros."""
+    if len(counts) == 1:
+        return np.expand_dims(values.sum(axis=-1), 0)
     sums = np.zeros((len(counts), *values.shape[:-1]), values.dtype)
     starts, filled = counts.cumsum() - counts, counts > 0
     sums[filled] = np.add.reduceat(values, starts[filled], axis=-1).transpose(-1, *range(values.ndim - 1))

@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -37,12 +36,14 @@ class _Context(nn.Module):
         super().__init__()
         self.distance, self.gated = distance, nn.Linear(3 * _FILTERS, 2 * _FILTERS)
 
-    def forward(self, states: Tensor, owner: Tensor) -> Tensor:
-        """[..., phrases, filters], in and out. `owner` is each phrase's review, beyond whose ends lie zeros."""
-        gap = min(self.distance, len(owner))
-        together = (owner[gap:] == owner[:-gap])[:, None]
-        before = functional.pad(states[..., :-gap, :] * together, (0, 0, gap, 0))
-        after = functional.pad(states[..., gap:, :] * together, (0, 0, 0, gap))
+    def forward(self, states: Tensor, phrases: Segments) -> Tensor:
+        """[..., phrases, filters], in and out. Beyond a review's ends lie zeros."""
+        gap = min(self.distance, states.shape[-2])
+        before, after = states[..., :-gap, :], states[..., gap:, :]
+        if len(phrases) > 1:
+            together = (phrases.owner[gap:] == phrases.owner[:-gap])[:, None]
+            before, after = before * together, after * together
+        before, after = functional.pad(before, (0, 0, gap, 0)), functional.pad(after, (0, 0, 0, gap))
         return states + functional.glu(linear(self.gated, torch.cat([before, states, after], dim=-1)))
 
 
@@ -77,19 +78,22 @@ class Convolution(WordNetwork):
         if self.training:
             slots[(torch.rand(len(slots)).numpy() < _WORD_DROPOUT) & (slots != PADDING_TOKEN)] = UNKNOWN_TOKEN
         starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
-        pooled = torch.cat([self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts], -2)
+        parts = [self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts]
+        pooled = torch.cat(parts, -2) if len(parts) > 1 else parts[0]
         states = (pooled + linear(self.place, phrases.tensor(nearness))).relu()  # [..., phrases, filters]
         for layer in self.context:
-            states = layer(states, phrases.owner)
+            states = layer(states, phrases)
         summary = functional.dropout(self._summary(states, counts), _DROPOUT, self.training)
         logits: Tensor = self.output(linear(self.hidden, summary).relu())
         return logits
 
     def _summary(self, states: Tensor, counts: Integers) -> Tensor:
         """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima."""
-        members = states.shape[:-2]
+        members, scores = states.shape[:-2], states @ self.attention[..., None]  # [..., phrases, 1]
+        if len(counts) == 1:  # Pooling by segments takes five times as many operations.
+            return torch.cat([2 * scores.softmax(-2).mT @ states, states.amax(-2, keepdim=True)], dim=-1)
         reviews, rows = Segments(np.tile(counts, members.numel()), states.device), states.reshape(-1, _FILTERS)
-        weights = softmax_within((states @ self.attention[..., None]).flatten(), reviews.owner, len(reviews))
+        weights = softmax_within(scores.flatten(), reviews.owner, len(reviews))
         attended = weighted_sum(rows, weights, reviews.owner, len(reviews))
         return torch.cat([2 * attended, max_pool(rows, reviews)], dim=1).view(*members, len(counts), -1)
 
@@ -103,7 +107,8 @@ class Convolution(WordNetwork):
             distinct, slots = np.unique(slots, return_inverse=True)
             terms = self._terms(self.words.index_select(-2, self._tensor(distinct)))
         members, rows = terms.shape[:-3], terms.shape[-3] * _WINDOW
-        windows = sliding_window_view(slots * _WINDOW, _WINDOW) + np.arange(_WINDOW)  # [places, window]: rows of terms
+        steps = np.arange(_WINDOW)
+        windows = slots[np.arange(len(slots) - _WINDOW + 1)[:, None] + steps] * _WINDOW + steps  # [places, window]
         reads = rows * np.arange(members.numel())[:, None, None] + windows
         responses = functional.embedding_bag(
             self._tensor(reads.reshape(-1, _WINDOW)), terms.view(-1, _FILTERS), mode="sum"

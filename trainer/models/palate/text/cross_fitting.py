@@ -68,7 +68,8 @@ class CrossFitted:
         members = folds % self.members
         if is_new is not None and self.is_averaged and is_new.any():
             scores = self._by_all(texts)
-            return np.where(is_new[:, None], scores.mean(axis=1), scores[np.arange(len(scores)), members])
+            means: Floats = scores.sum(axis=1) / np.float32(self.members)
+            return means if is_new.all() else np.where(is_new[:, None], means, scores[np.arange(len(scores)), members])
         if len(self.fitted) == 1:
             return self._by_all(texts)[np.arange(len(texts)), members]
         present = np.unique(members).tolist()

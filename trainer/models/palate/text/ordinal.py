@@ -19,8 +19,11 @@ _WEIGHT_DECAY = 0.05
 
 def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
     """`layer(inputs)`, also where its weights are several members', stacked: [members, rows, any] in and out."""
-    outputs = inputs @ layer.weight.mT
-    return outputs if layer.bias is None else outputs + layer.bias[..., None, :]
+    weight, bias = layer.weight, layer.bias
+    if weight.dim() == 2:
+        return inputs @ weight.mT if bias is None else inputs @ weight.mT + bias
+    inputs = inputs.expand(len(weight), -1, -1)
+    return inputs.bmm(weight.mT) if bias is None else bias.unsqueeze(1).baddbmm(inputs, weight.mT)
 
 
 class OrdinalOutput(nn.Module):
