@@ -18,7 +18,7 @@ from trainer.tone import pretrained
 from trainer.tone.classifier import Classifier
 from trainer.training.job import Job
 
-MOST_PROBED = 40_000  # Reviews. The classifier remembers as many, so that scoring them reads none again.
+MOST_PROBED = 40_000  # Reviews. The classifier remembers more than these, so scoring them reads none again.
 _LEAST_PROBABILITY = 1e-3  # Nearer to 0 or 1, a logit says more of the rounding than of the text.
 _LEAST_SPREAD = 0.05  # The same for a number of the state that hardly varies.
 _FEW_REVIEWS = 200  # From fewer, a probe learns as much noise as sense.
