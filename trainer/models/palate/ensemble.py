@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from trainer.data.text import Floats, Integers
 from trainer.history.folds import Folds
-from trainer.models.palate.stated import distances, stated_scores
+from trainer.models.palate.stated import distances
 from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.cross_fitting import CrossFitted
 from trainer.models.palate.text.numerals import Numerals
@@ -40,11 +40,10 @@ class TextModels:
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
     def read_in_folds(self, reviews: pa.Table, folds: Integers, is_new: NDArray[np.bool_]) -> TextScores:
-        stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
-        texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.unmeant)
+        texts, stated = self._numerals.read(reviews, self._columns)
         lengths = np.log(texts.text.review_lengths, dtype=np.float32)
-        found = TextScores(self._scores(texts, folds, is_new), stated.scores, lengths, folds)
-        if not np.isnan(stated.scores).all():
+        found = TextScores(self._scores(texts, folds, is_new), stated, lengths, folds)
+        if not np.isnan(stated).all():
             self._drop_contradicted(found, texts, is_new)
         return found
 

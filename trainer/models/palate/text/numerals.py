@@ -1,6 +1,7 @@
 """Hiding from the text models a number that looks like a score and is none: they have learnt that 10/10 is praise."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from schemas.ragged import nest, offsets_of
 from schemas.tables import UNKNOWN_TOKEN
+from trainer.data.text import Floats
+from trainer.models.palate.stated import stated_scores
 from trainer.models.palate.text.base import ReviewTexts
 
 _NUMERAL = r"\S*[0-9*★½]\S*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|stars?)\b"
@@ -17,6 +20,11 @@ _NUMERAL = r"\S*[0-9*★½]\S*|\b(?:zero|one|two|three|four|five|six|seven|eight
 class Numerals:
     def __init__(self, vocabulary: pa.Table) -> None:
         self._is_numeral = pc.match_substring_regex(vocabulary["word"], f"^(?:{_NUMERAL})$").to_numpy()
+
+    def read(self, reviews: pa.Table, columns: Sequence[str]) -> tuple[ReviewTexts, Floats]:
+        """These columns as text models may read them, and the scores that the reviews do mean."""
+        stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
+        return self.hide(ReviewTexts(reviews.select(columns)), stated.unmeant), stated.scores
 
     def hide(self, texts: ReviewTexts, chosen: NDArray[np.bool_]) -> ReviewTexts:
         """With the numerals of the `chosen` sentences as unknown words."""

@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from trainer.data.text import Floats
 from trainer.model_folder import Saved
-from trainer.models.palate.stated import stated_scores
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.numerals import Numerals
 from trainer.tone import pretrained
@@ -64,11 +63,10 @@ def _read_as_in_scoring(texts: ReviewTexts, rows: NDArray[np.int64], job: Job) -
     classifier, numerals = pretrained.fetch(job.pretrained or "", job.settings), Numerals(job.dataset.vocabulary)
     parts = []
     for first in range(0, len(rows), _REVIEWS_AT_ONCE):
-        reviews = texts.table.take(rows[first : first + _REVIEWS_AT_ONCE])
-        unmeant = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"]).unmeant
-        parts.append(classifier.read(numerals.hide(ReviewTexts(reviews), unmeant).strings))
+        part, _ = numerals.read(texts.table.take(rows[first : first + _REVIEWS_AT_ONCE]), ["tokens", "sentences"])
+        parts.append(classifier.read(part.strings))
         if job.on_progress:
-            job.on_progress((first + len(reviews)) / len(rows))
+            job.on_progress((first + len(part)) / len(rows))
     probabilities, states = map(np.concatenate, zip(*parts, strict=True))
     return probabilities, states
 
