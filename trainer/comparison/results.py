@@ -12,6 +12,7 @@ from schemas.dataset import Dataset
 from trainer.evaluation import significance
 from trainer.evaluation.metrics import Floats, from_mean, probabilities_and_classes, row_scores
 from trainer.history import store
+from trainer.history.keys import Keys
 from trainer.model_folder import ModelFolder
 
 METRICS = ("accuracy", "rmse", "mae", "log_loss")
@@ -33,8 +34,8 @@ class Results:
 
     def __init__(self, dataset: Dataset, folders: Mapping[str, Sequence[str]]) -> None:
         test = pa.concat_tables(dataset.reviews("test", store.COLUMNS))
-        lengths = [len(rows) for rows in store.History.of_train(dataset).rows("user_id", test, limit=20)]
-        bands = np.searchsorted(list(HISTORY_BANDS.values()), lengths, side="right") - 1
+        rows = store.History.of_train(dataset).nearest("user_id", Keys.of(test), max(HISTORY_BANDS.values()))
+        bands = np.searchsorted(list(HISTORY_BANDS.values()), (rows != store.NO_ROW).sum(axis=1), side="right") - 1
         self.bands = {name: bands == number for number, name in enumerate(HISTORY_BANDS)}
         clusters = significance.user_clusters(test["user_id"])
         self._scores = {}

@@ -1,6 +1,6 @@
 """Rated reviews without their text, looked up by author or by item. A review is never shown itself or its copies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -125,24 +125,6 @@ class History:
                 longest = max(longest, most)
             pending, spare = np.concatenate(unsettled) if unsettled else pending[:0], spare * 8
         return found if longest >= limit else found[:, :longest].copy()
-
-    def rows(
-        self, side: Side, reviews: pa.Table, *, earlier_only: bool = False, limit: int | None = None
-    ) -> Iterator[RowNumbers]:
-        """For each review, its author's or its item's rows, oldest first, without itself and its copies.
-
-        `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the
-        user is could otherwise work out a row's rating from the rest. `limit` keeps the latest rows.
-        """
-        keys = Keys.of(reviews)
-        if limit and not earlier_only:
-            yield from (line[line != NO_ROW].astype(np.int64) for line in self.nearest(side, keys, limit))
-            return
-        for own in (keys.take(slice(number, number + 1)) for number in range(reviews.num_rows)):
-            _, rows, dates, _ = self._windows(side, getattr(own, side), own, len(self), False, False)
-            if earlier_only:
-                rows = rows[(dates < own.date) | (dates == own.date) & (self.take("twin_key", rows) < own.twin_key)]
-            yield rows if limit is None else rows[max(len(rows) - limit, 0) :]
 
     def all_of(self, side: Side, names: Integers) -> tuple[RowNumbers, Keys]:
         """Every row of these authors or items, by their hashes, with no rule against leaks."""

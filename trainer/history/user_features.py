@@ -1,6 +1,7 @@
 """The user features of Seyler, Shen, Xiao, Wang and Zhai (2020): rating statistics, and a language model."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +10,25 @@ from numpy.typing import NDArray
 from schemas.ragged import lengths_and_values
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers, Text
-from trainer.history.author_sums import author_sums
+from trainer.history.keys import Keys
 from trainer.history.store import History, RowNumbers
+from trainer.history.sums import sums_of_others
 
 COMPONENTS = 100
 LEXICON_NOTE = "lexicon_sums"
+
+
+def author_sums(
+    reviews: pa.Table, history: History, values_at: Callable[[RowNumbers], NDArray[Any]], *, earlier_only: bool = False
+) -> NDArray[np.float64]:
+    """[reviews, width]: over all rows that each may see of its author's, for which `values_at` gives [rows, width].
+
+    `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the
+    user is could otherwise work out a row's rating from the rest.
+    """
+    asked = Keys.of(reviews)
+    rows, keys = history.all_of("user_id", asked.user_id)
+    return sums_of_others(asked, keys, values_at(rows), by_time=history.by_time, earlier_only=earlier_only)
 
 
 def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Floats:

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from schemas.scale import RatingScale
 from tests.trainer.datasets import review, table
-from trainer.history.author_sums import author_sums
+from trainer.history.keys import Keys
 from trainer.history.store import COLUMNS, History
-from trainer.history.user_features import rating_features, rating_statistics
+from trainer.history.user_features import author_sums, rating_features, rating_statistics
 
 # Few values, so that ids, twins and dates often coincide.
 REVIEWS = st.builds(
@@ -21,6 +21,16 @@ REVIEWS = st.builds(
 SOME = st.lists(REVIEWS, max_size=20)
 
 
+def rows_seen(history, reviews, earlier_only):
+    keys = Keys.of(reviews)
+    for line, date, twin in zip(
+        history.nearest("user_id", keys, len(history) + 1), keys.date, keys.twin_key, strict=True
+    ):
+        rows = line[line >= 0]
+        dates, twins = history.take("date", rows), history.take("twin_key", rows)
+        yield rows[(dates < date) | (dates == date) & (twins < twin)] if earlier_only else rows
+
+
 @given(SOME, st.none() | SOME, st.lists(REVIEWS, min_size=1, max_size=20))
 def test_the_sums_cover_exactly_the_rows_that_the_history_gives(stored, added, asked):
     for by_time in (False, True):
@@ -28,7 +38,7 @@ def test_the_sums_cover_exactly_the_rows_that_the_history_gives(stored, added, a
         history = history if added is None else history.adding(table(added).select(COLUMNS))
         marks, reviews = np.eye(len(history)), table(asked + stored).drop_columns("rating")
         for earlier_only in (False, True):
-            listed = history.rows("user_id", reviews, earlier_only=earlier_only)
+            listed = rows_seen(history, reviews, earlier_only)
             found = author_sums(reviews, history, marks.__getitem__, earlier_only=earlier_only)
             np.testing.assert_array_equal(found, [marks[rows].sum(axis=0) for rows in listed])
 

@@ -1,16 +1,27 @@
 import numpy as np
 
 from tests.trainer.datasets import review, table
+from trainer.history.keys import Keys
 from trainer.history.store import COLUMNS, History, append_notes
+from trainer.history.user_features import author_sums
 
 
 def rows_of(*reviews):
     return table(list(reviews)).select(COLUMNS)
 
 
-def found(history, asked, side="user_id", **options):
-    (rows,) = history.rows(side, rows_of(asked).drop_columns("rating"), **options)
+def numbers(history, rows):
     return [int(name.removeprefix("review-")) for name in history.take("review_id", rows)]
+
+
+def found(history, asked, side="user_id", limit=100):
+    (rows,) = history.nearest(side, Keys.of(rows_of(asked).drop_columns("rating")), limit)
+    return numbers(history, rows[rows >= 0])
+
+
+def earlier(history, asked):
+    (counts,) = author_sums(rows_of(asked), history, np.eye(len(history), dtype=int).__getitem__, earlier_only=True)
+    return sorted(numbers(history, np.arange(len(history)).repeat(counts.astype(int))))
 
 
 def dated(number, **fields):
@@ -35,9 +46,9 @@ def test_anonymous_is_not_one_user():
 def test_earlier_only_is_a_strict_order_with_ties_and_missing_dates_whatever_the_row_order():
     reviews = [review(n, [[2]], day=[None, 5, 5, 9][n % 4]) for n in range(12)]
     forward, backward = History(rows_of(*reviews)), History(rows_of(*reviews[::-1]))
-    seen = [found(forward, asked, earlier_only=True) for asked in reviews]
+    seen = [earlier(forward, asked) for asked in reviews]
     assert sorted(map(len, seen)) == list(range(12))
-    assert seen == [found(backward, asked, earlier_only=True) for asked in reviews]
+    assert seen == [earlier(backward, asked) for asked in reviews]
     assert not {3, 7, 11} & set(seen[1])
 
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from schemas.scale import RatingScale
 from tests.trainer.datasets import review, table
 from trainer.history import leniency, store
-from trainer.history.author_sums import author_sums
 from trainer.history.folds import Folds
 from trainer.history.keys import Keys, text_keys
 from trainer.history.lookup import HistoryRows
 from trainer.history.store import History, append_notes, without_text
+from trainer.history.user_features import author_sums
 
 SCALE = RatingScale((1, 2, 3, 4, 5))
 LONG = "The pacing drags, but the ending lands."

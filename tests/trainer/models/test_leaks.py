@@ -5,8 +5,8 @@ import pytest
 
 from tests.trainer.datasets import review, synthetic_reviews, tiny_job, write_dataset
 from trainer.history import user_features
-from trainer.history.author_sums import author_sums
 from trainer.history.store import History
+from trainer.history.user_features import author_sums
 from trainer.models.pcnn import PCnn
 from trainer.models.registry import MODELS
 
@@ -28,7 +28,8 @@ def training_accuracy(name, dataset, folder):
 @pytest.mark.parametrize("name", ["p-cnn", "p-cnn-lstm"])
 def test_training_accuracy_stays_low_until_a_rows_own_rating_is_let_in(name, noise, tmp_path, monkeypatch):
     history = History.of_train(noise)
-    assert np.mean([len(rows) > 0 for rows in history.rows("user_id", history.stored, earlier_only=True)]) > 0.6
+    earlier = author_sums(history.stored, history, lambda rows: np.ones((len(rows), 1)), earlier_only=True)
+    assert (earlier > 0).mean() > 0.6
     assert training_accuracy(name, noise, tmp_path / "honest") < 0.3
 
     def leaky_sums(reviews, history, values_at, **options):
