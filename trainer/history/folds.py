@@ -34,9 +34,9 @@ class Folds:
     trained_texts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
-    def fit(cls, reviews: pa.Table, count: int = COUNT) -> Self:
+    def fit(cls, reviews: pa.Table) -> Self:
         """Spread authors, largest first, while a fold holds most reviews: its text models would have little to read."""
-        authors, folds = author_hashes(reviews), cls(count, (), np.unique(_short_keys(reviews)))
+        authors, folds = author_hashes(reviews), cls(COUNT, (), np.unique(_short_keys(reviews)))
         while True:
             numbers = folds._dealt(reviews, authors)
             largest = numbers == np.bincount(numbers).argmax()

@@ -1,6 +1,6 @@
 """How generously an author rated their other reviews."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +13,6 @@ from trainer.history.sums import sums_of_others
 _ROWS_AT_ONCE = 50_000
 
 
-class _History(Protocol):
-    by_time: bool
-
-    @property
-    def stored_layer(self) -> Layer: ...
-
-
 def levels(classes: Any, class_count: int) -> Any:
     """Classes on the head's own scale, from -2 to 2."""
     return classes * (4 / (class_count - 1)) - 2
@@ -30,11 +23,10 @@ def average_level(ratings: Any, counts: Integers, scale: RatingScale) -> float:
     return round(float(np.average(levels(scale.classes(ratings), len(scale)), weights=counts)), 1)
 
 
-def leniencies(history: _History, scale: RatingScale, folds: Integers) -> Floats:
-    """Of the stored rows."""
-    stored = history.stored_layer
+def leniencies(stored: Layer, scale: RatingScale, folds: Integers, *, by_time: bool) -> Floats:
+    """Of a history's stored rows."""
     classes, average = scale.classes(stored.column("rating")), average_level(*stored.rating_counts, scale)
-    return leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=history.by_time)
+    return leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=by_time)
 
 
 def leniencies_of(

@@ -1,7 +1,7 @@
 """Which rows of the history each review may read."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from trainer.data.text import Integers
 from trainer.history.index import AUTHOR_HASH
 from trainer.history.keys import NOBODY, UNDATED, Keys, hashes, original_users
-from trainer.history.store import NO_ROW as NO_ROW
-from trainer.history.store import History
+from trainer.history.store import NO_ROW, History
 
 MOST_BY_AUTHOR, MOST_OF_ITEM = 128, 128
 DAY = 86_400_000  # Milliseconds.
@@ -38,7 +37,8 @@ class HistoryRows:
             authors = history.authors(keys._replace(user_id=authors))
             for start in range(0, len(authors), _REVIEWS_AT_ONCE):
                 rows, own = of_item[start : start + _REVIEWS_AT_ONCE], authors[start : start + _REVIEWS_AT_ONCE, None]
-                rows[(take_padded(history, AUTHOR_HASH, rows) == own) & (own != NOBODY)] = NO_ROW
+                theirs = history.take(AUTHOR_HASH, np.maximum(rows.ravel(), 0, dtype=np.int64))  # Padding reads row 0.
+                rows[(theirs.reshape(rows.shape) == own) & (own != NOBODY)] = NO_ROW
         return cls(by_author, of_item, np.where(keys.date == UNDATED, np.nan, keys.date / DAY))
 
     def take(self, rows: Integers) -> Self:
@@ -63,12 +63,6 @@ class HistoryRows:
         # An item always loses a few: from its exact count and mean the head could tell it, and so the missing rating.
         dates = np.where(random.random(len(self.dates)) < 0.1, np.nan, self.dates)
         return type(self)(thin(self.by_author, short=0.6, usual=1), thin(self.of_item, short=0.25, usual=0.9), dates)
-
-
-def take_padded(history: History, name: str, rows: NDArray[np.int32]) -> NDArray[Any]:
-    """Padding reads the first row, and is masked later."""
-    values = history.take(name, np.maximum(rows.ravel(), 0, dtype=np.int64))
-    return values.reshape(*rows.shape, *values.shape[1:])
 
 
 def _trimmed(rows: NDArray[np.int32]) -> NDArray[np.int32]:

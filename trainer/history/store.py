@@ -14,8 +14,7 @@ from schemas.dataset import Dataset
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
 from trainer.history.index import Layer, within
-from trainer.history.keys import NOBODY, TEXT_KEY, Keys, hashes, is_distinctive, places, text_keys
-from trainer.history.keys import UNDATED as UNDATED
+from trainer.history.keys import NOBODY, TEXT_KEY, UNDATED, Keys, hashes, is_distinctive, places, text_keys
 from trainer.history.leniency import average_level, leniencies_of
 from trainer.history.repeats import repeats
 

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from schemas.ragged import lengths_and_values
+from schemas.ragged import lengths_and_values, owners_of
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers, Text
 from trainer.history.keys import Keys
-from trainer.history.store import History, RowNumbers
+from trainer.history.store import History, RowNumbers, append_notes
 from trainer.history.sums import sums_of_others
 
 COMPONENTS = 100
@@ -86,14 +86,15 @@ class LanguageModels:
             # Probabilities are tiny beside the text's features. This gives a typical user's vector a length of 1.
             projection[:, : len(directions)] = directions.T / np.sqrt((strengths**2).sum() / (totals > 0).sum())
         sums = np.column_stack([counts @ projection, totals]).astype(np.float32)
-        notes = pa.FixedSizeListArray.from_arrays(sums.ravel(), COMPONENTS + 1)
-        return cls(projection, lexicon_tokens, pa.table({"user_id": users["user_id"], LEXICON_NOTE: notes}))
+        return cls(
+            projection, lexicon_tokens, append_notes(pa.table({"user_id": users["user_id"]}), {LEXICON_NOTE: sums})
+        )
 
     def sums(self, reviews: pa.Table) -> Floats:
         """[reviews, components + 1]: the projected counts of each review's sentiment words, and their total."""
         text = Text.of(reviews)
         hits = np.isin(text.tokens, self._tokens)
-        review = np.repeat(np.arange(reviews.num_rows), text.review_lengths)[hits]
+        review = owners_of(text.review_lengths)[hits]
         sums = np.zeros((reviews.num_rows, COMPONENTS + 1), np.float32)
         np.add.at(sums[:, :-1], review, self.projection[np.searchsorted(self._tokens, text.tokens[hits])])
         sums[:, -1] = np.bincount(review, minlength=reviews.num_rows)

@@ -79,9 +79,9 @@ def test_windows_sums_and_leniencies_cover_the_rows_that_the_rules_allow(stored,
 def test_leniencies_are_the_same_however_the_authors_are_dealt_into_parts(monkeypatch):
     rows = [review(n, [[2]], 1.0 + n * n % 5, f"user-{n % 7 % 4}") for n in range(50)]
     history, folds = History(noted(rows)), np.arange(50) % 2
-    whole = leniency.leniencies(history, SCALE, folds)
+    whole = leniency.leniencies(history.stored_layer, SCALE, folds, by_time=False)
     monkeypatch.setattr(leniency, "_ROWS_AT_ONCE", 4)
-    np.testing.assert_array_equal(leniency.leniencies(history, SCALE, folds), whole)
+    np.testing.assert_array_equal(leniency.leniencies(history.stored_layer, SCALE, folds, by_time=False), whole)
 
 
 def test_the_window_widens_past_any_number_of_copies(monkeypatch):

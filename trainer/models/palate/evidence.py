@@ -15,9 +15,10 @@ from torch import Tensor
 
 from schemas.scale import RatingScale
 from trainer.data.text import Floats, Integers
+from trainer.history.keys import UNDATED
 from trainer.history.leniency import levels
-from trainer.history.lookup import DAY, NO_ROW, HistoryRows
-from trainer.history.store import UNDATED, History
+from trainer.history.lookup import DAY, HistoryRows
+from trainer.history.store import NO_ROW, History
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.stated import FRACTION, KINDS
 from trainer.models.palate.sums import sums_by_review

@@ -160,7 +160,7 @@ class Palate(Model):
 def _run_tasks(job: Job) -> tuple[Folds, Floats, list[Task]]:
     names, train = catalogue.chosen(job), job.history.stored
     folds = Folds.fit(train)
-    leniency = leniencies(job.history, job.dataset.scale, folds.of(train))
+    leniency = leniencies(job.history.stored_layer, job.dataset.scale, folds.of(train), by_time=job.history.by_time)
     return folds, leniency, text_training.run_tasks(job, names, folds, leniency)
 
 
