@@ -1,7 +1,5 @@
 """The Hierarchical User Attention Network of Li, Li, Kang, Yang and Zong (2018). Numbers are its equations'."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pyarrow as pa
 import torch
@@ -15,12 +13,6 @@ from trainer.models.layers.pooling import Attention, softmax_within, weighted_su
 from trainer.models.layers.recurrent import Lstm
 from trainer.models.network import Network, NetworkConfig
 from trainer.training.accelerator import exact_inference
-
-
-@dataclass(frozen=True)
-class ReviewAttention:
-    words: list[NDArray[np.float32]]  # Alpha: for each sentence, a weight for each of its tokens.
-    aspects: NDArray[np.float32] | None  # Gamma: the aspects, then `others`. None without the aspect layer.
 
 
 class Huan(Network):
@@ -66,20 +58,12 @@ class Huan(Network):
         beta = softmax_within(scores.index_select(0, sentence), owner, groups)  # 17
         return weighted_sum(h.index_select(0, sentence), beta, owner, groups)  # 18: zeros for an aspect not named
 
-    def attention(self, reviews: pa.Table) -> list[ReviewAttention]:
-        """The weights behind the prediction for each REVIEWS row."""
-        found = {}
+    def aspect_weights(self, reviews: pa.Table) -> NDArray[np.float32]:
+        gamma = np.empty((reviews.num_rows, self.aspects), np.float32)
         with exact_inference(self):
             for rows, batch in self.batches(reviews, store.History(store.SCHEMA.empty_table())):
-                _, alpha, gamma = (values.cpu().numpy() for values in self.attend(batch))
-                sentences = np.split(alpha, batch.sentences.starts[1:])
-                for index, (first, count) in enumerate(zip(batch.reviews.starts, batch.reviews.lengths, strict=True)):
-                    aspects = gamma.reshape(-1, self.aspects)[index] if self.has_aspect_attention else None
-                    found[rows[index]] = ReviewAttention(sentences[first : first + count], aspects)
-        return [found[row] for row in range(reviews.num_rows)]
-
-    def aspect_weights(self, reviews: pa.Table) -> NDArray[np.float32]:
-        return np.stack([np.asarray(found.aspects) for found in self.attention(reviews)])
+                gamma[rows] = self.attend(batch)[2].view(-1, self.aspects).cpu().numpy()
+        return gamma
 
 
 class HuanWithoutAspects(Huan):

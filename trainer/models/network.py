@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from torch import nn
 
 from schemas.dataset import Fitted
+from schemas.ragged import lengths_and_values
 from trainer.data import buckets
 from trainer.data.batch import Batch
 from trainer.data.examples import DiskExamples, Examples
-from trainer.data.text import Integers, Text, lengths_and_values
+from trainer.data.text import Integers, Text
 from trainer.history.store import History, Side
 from trainer.model_folder import ID_FILES, ModelFolder, Saved
 from trainer.models.base import Fit, Model

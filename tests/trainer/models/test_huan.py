@@ -52,12 +52,11 @@ def test_the_fast_path_equals_the_equations_in_outputs_and_gradients(levels, tin
 
 
 def test_attention_gives_each_review_its_own_alpha_and_gamma(tiny_dataset, tmp_path):
-    model, _ = untrained(tiny_dataset, tmp_path)
-    for row, found in zip(ROWS, model.attention(table(ROWS)), strict=True):
+    model, job = untrained(tiny_dataset, tmp_path)
+    for row, aspects in zip(ROWS, model.aspect_weights(table(ROWS)), strict=True):
         _, alpha, gamma = plain_huan(model, row)
-        assert [len(weights) for weights in found.words] == [len(tokens) for tokens in row["tokens"]]
-        np.testing.assert_allclose(np.concatenate(found.words), torch.cat(alpha).detach(), atol=1e-6)
-        np.testing.assert_allclose(found.aspects, gamma.detach(), atol=1e-6)
+        np.testing.assert_allclose(model.word_weights(table([row]), job.history), torch.cat(alpha).detach(), atol=1e-6)
+        np.testing.assert_allclose(aspects, gamma.detach(), atol=1e-6)
 
 
 def test_user_vectors_line_up_with_their_ids(tiny_dataset, tmp_path):

@@ -128,8 +128,8 @@ def test_table_8_follows_equations_28_and_29_without_others(huan_report):
     model, names = TrainedModel.load(huan_report.model).model, huan_report.dataset.aspect_names
     preferences = defaultdict(float)
     for shard in (shard for split in SPLITS for shard in huan_report.dataset.reviews(split)):
-        for user, weights in zip(shard["user_id"].to_pylist(), model.attention(shard), strict=True):
-            preferences[user] += weights.aspects
+        for user, weights in zip(shard["user_id"].to_pylist(), model.aspect_weights(shard), strict=True):
+            preferences[user] += weights
     firsts = Counter(names[gamma[:-1].argmax()] for gamma in preferences.values())
     text = text_of(huan_report.card("priorities"))
     assert all(f"{name} {firsts[name] / len(preferences):.1%}" in text for name in names)
@@ -162,7 +162,9 @@ def test_figure_4_maps_the_embeddings_of_the_top_and_bottom_tenth(huan_report, m
 
 def test_the_shaded_words_are_huans_own_weights(huan_report):
     trained, review = TrainedModel.load(huan_report.model), next(huan_report.dataset.reviews("test")).take([0])
-    for ours, its in zip(word_weights(trained, review), trained.model.attention(review)[0].words, strict=True):
+    ((_, batch),) = trained.model.batches(review, trained.history)
+    alpha = trained.model.attend(batch)[1].detach().cpu().split(batch.sentences.lengths.tolist())
+    for ours, its in zip(word_weights(trained, review), alpha, strict=True):
         np.testing.assert_allclose(ours, its)
 
 
