@@ -58,7 +58,7 @@ class TextModels:
             found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
             found.scores[rows] = np.where(contradicted.sum(axis=1)[:, None, None] > 0, scores, found.scores[rows])
 
-    def _scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_] | None = None) -> Floats:
+    def _scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_]) -> Floats:
         return np.stack([model.scores(texts, folds, is_new) for model in self.models], axis=1, dtype=np.float32)
 
     def _places(self, scores: Floats) -> Floats:

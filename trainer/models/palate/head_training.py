@@ -45,7 +45,8 @@ def fit_head(
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
     free = () if job.pretrained else ("prior", "slope")
-    _descend(head.text, text_loss, len(classes), _text_prior(len(classes), bool(job.pretrained)), job, free)
+    prior = _text_prior(len(classes), bool(job.pretrained))
+    _descend(_HeadObjective(head.text, text_loss, len(classes), prior, free), job)
     notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
     history = history.with_notes(notes)
     sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
@@ -60,7 +61,7 @@ def fit_head(
         return functional.cross_entropy(logits, classes[reviews])
 
     with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
-    _descend(head.history, history_loss, len(sample), _history_prior(with_history), job)
+    _descend(_HeadObjective(head.history, history_loss, len(sample), _history_prior(with_history)), job)
     return head.eval(), notes
 
 
@@ -88,12 +89,7 @@ class _HeadObjective(Objective):
     epochs = 1
 
     def __init__(
-        self,
-        network: nn.Module,
-        loss_of: MeanLoss,
-        reviews: int,
-        prior: float,
-        free: Collection[str],
+        self, network: nn.Module, loss_of: MeanLoss, reviews: int, prior: float, free: Collection[str] = ()
     ) -> None:
         self.name, self.network, self.batch_size = "head", network, min(reviews, _BATCH_SIZE)
         self._loss_of, self._reviews, self._prior = loss_of, reviews, prior
@@ -118,16 +114,10 @@ class _HeadObjective(Objective):
             weight.grad.add_(weight.detach() - start, alpha=self._prior / self._reviews)
 
 
-def _descend(
-    network: nn.Module,
-    loss_of: MeanLoss,
-    reviews: int,
-    prior: float,
-    job: Job,
-    free: Collection[str] = (),
-) -> None:
+def _descend(objective: Objective, job: Job) -> None:
     """On the CPU and in fp32: the head is small, and solves linear systems."""
-    part = replace(job.part(type(network).__name__, torch.device("cpu")), accelerator=Accelerator(torch.device("cpu")))
+    cpu = torch.device("cpu")
+    part = replace(job.part(type(objective.network).__name__, cpu), accelerator=Accelerator(cpu))
     part.on_progress = lambda done: None
     with one_thread():
-        Loop(_HeadObjective(network, loss_of, reviews, prior, free), part).run()
+        Loop(objective, part).run()

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from trainer.history.leniency import leniencies
 from trainer.history.lookup import HistoryRows
 from trainer.history.store import History
 from trainer.model_folder import ModelFolder, Saved
+from trainer.models.abilities import Explanation
 from trainer.models.base import Fit, Model
 from trainer.models.palate import evidence, guard, text_training
 from trainer.models.palate.ensemble import TextEnsemble, TextScores
@@ -37,17 +37,6 @@ from trainer.training.tasks import Task
 _SIDES = {"user_id": "author", "item_id": "item"}
 _REVIEWS_AT_ONCE = 512
 _DEV_REVIEWS = 20_000  # Ample to fit one number.
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Probabilities, each [reviews, classes], as more becomes known."""
-
-    text_only: Floats
-    without_author: Floats  # With the item's history.
-    full: Floats
-    history_effect: NDArray[np.float64]  # [reviews]: how far the author's history moved the expected rating
-    history_lengths: NDArray[np.int64]  # [reviews]: how many of the author's reviews were read
 
 
 class Palate(Model):
@@ -149,7 +138,7 @@ class Palate(Model):
     def _calibrate(self, job: Job, history: History) -> None:
         every = job.dataset.rows("dev") // _DEV_REVIEWS + 1
         logits, ratings = [], []
-        for part in _parts_of(job, "dev"):
+        for part in (part for shard in job.dataset.reviews("dev") for part in _parts(shard)):
             sample = part.take(np.arange(0, part.num_rows, every))
             logits.append(self._logits(sample, history))
             ratings.append(sample["rating"].to_numpy())
@@ -166,10 +155,6 @@ def _run_tasks(job: Job) -> tuple[Folds, Floats, list[Task]]:
 
 def _parts(reviews: pa.Table) -> Iterator[pa.Table]:
     return (reviews.slice(start, _REVIEWS_AT_ONCE) for start in range(0, reviews.num_rows, _REVIEWS_AT_ONCE))
-
-
-def _parts_of(job: Job, split: str) -> Iterator[pa.Table]:
-    return (part for shard in job.dataset.reviews(split) for part in _parts(shard))
 
 
 def _repeats(ids: pa.ChunkedArray) -> bool:

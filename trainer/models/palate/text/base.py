@@ -90,6 +90,7 @@ class TextModel(ABC):
     fits_members_together: ClassVar[bool] = False
     most_members: ClassVar[int | None] = None  # Else one for each fold.
     is_averaged: ClassVar[bool] = True  # Whether all members read a new review, or only the one for its author's fold.
+    gives_logits: ClassVar[bool] = True  # Else its scores are estimates of the targets themselves.
     cost: ClassVar[float] = 1  # Of one `fit` beside the others', for the time left.
 
     @classmethod
@@ -104,7 +105,7 @@ class TextModel(ABC):
 
     @abstractmethod
     def scores(self, texts: ReviewTexts) -> Floats:
-        """[texts, members, thresholds]: each threshold's logit, unless `places` says otherwise."""
+        """[texts, members, thresholds]: each threshold's logit, if it `gives_logits`."""
 
     @abstractmethod
     def save(self) -> Saved: ...
@@ -118,10 +119,10 @@ class TextModel(ABC):
         """The same members as fewer models, if they score faster so."""
         return members
 
-    @staticmethod
-    def places(scores: Floats) -> Floats:
+    @classmethod
+    def places(cls, scores: Floats) -> Floats:
         """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
-        places: Floats = scipy.special.expit(scores).mean(axis=-1)
+        places: Floats = (scipy.special.expit(scores) if cls.gives_logits else scores).mean(axis=-1)
         return places
 
 

@@ -11,13 +11,7 @@ from numpy.typing import NDArray
 from trainer.data.text import Floats, Integers
 from trainer.model_folder import Saved
 from trainer.models.palate.text import catalogue
-from trainer.models.palate.text.base import (
-    ReviewTexts,
-    TextModel,
-    TrainingSet,
-    prefixed,
-    under,
-)
+from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet, prefixed, under
 from trainer.models.palate.text.pretrained import Pretrained
 from trainer.tone.classifier import Classifier
 from trainer.training import tasks
@@ -60,13 +54,13 @@ class CrossFitted:
         fitted = [model.restore(Saved(config["config"], under(f"{name}/{number}", weights))) for number in numbers]
         return cls(name, members, config["averaged"], fitted)
 
-    def scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_] | None = None) -> Floats:
+    def scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_]) -> Floats:
         """[texts, thresholds], each by the member that did not learn from its fold.
 
         No member has seen a new review's rating, so their mean may be used for it, which is less noisy.
         """
         members = folds % self.members
-        if is_new is not None and self.is_averaged and is_new.any():
+        if self.is_averaged and is_new.any():
             scores = self._by_all(texts)
             means: Floats = scores.sum(axis=1) / np.float32(self.members)
             return means if is_new.all() else np.where(is_new[:, None], means, scores[np.arange(len(scores)), members])

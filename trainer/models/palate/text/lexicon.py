@@ -29,6 +29,7 @@ _TOKENS_IN_A_PART = 500_000
 class Lexicon(TextModel):
     columns = ("sentences",)
     fits_members_together = True
+    gives_logits = False
     cost, verdict_weight = 0.1, 0.25
 
     def __init__(self, weights: Floats) -> None:
@@ -55,10 +56,6 @@ class Lexicon(TextModel):
 
     def scores(self, texts: ReviewTexts) -> Floats:
         return (_sums(texts) @ self.weights).swapaxes(0, 1).astype(np.float32)
-
-    @staticmethod
-    def places(scores: Floats) -> Floats:
-        return scores.mean(axis=-1)
 
 
 def _sums(texts: ReviewTexts) -> NDArray[np.float64]:

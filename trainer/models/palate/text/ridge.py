@@ -28,6 +28,7 @@ _ENTRIES_IN_A_BLOCK = 4_000_000
 
 class Ridge(TextModel):
     fits_members_together = True
+    gives_logits = False
     verdict_weight = 2
 
     def __init__(self, ngrams: Ngrams, weights: Tensor, intercepts: Tensor) -> None:
@@ -61,10 +62,6 @@ class Ridge(TextModel):
         columns, starts, values = map(torch.from_numpy, (rows.columns, rows.starts[:-1], rows.values))
         sums = torch.nn.functional.embedding_bag(columns, self.weights, starts, mode="sum", per_sample_weights=values)
         return (sums.view(-1, *self.intercepts.shape) + self.intercepts).numpy()
-
-    @staticmethod
-    def places(scores: Floats) -> Floats:
-        return scores.mean(axis=-1)
 
 
 class DiskMatrix:
@@ -114,9 +111,7 @@ class DiskMatrix:
             return torch.sparse_csr_tensor(starts, columns, values, (len(starts) - 1, width), check_invariants=False)
 
 
-def solve(
-    matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor, iterations: int = _ITERATIONS
-) -> tuple[Tensor, Tensor]:
+def solve(matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor) -> tuple[Tensor, Tensor]:
     """Weights [columns, members * thresholds] and intercepts [members, thresholds], by conjugate gradients.
 
     `targets` is [reviews, thresholds], and `used`, [reviews, members], says which rows each member learns from. Each
@@ -136,7 +131,7 @@ def solve(
 
     direction, curved = scale(residual).clone(), torch.empty_like(weights)
     size = _dot(residual, residual)
-    for _ in range(iterations):
+    for _ in range(_ITERATIONS):
         fitted = offsets.remove(matrix.times(scale(curved.copy_(direction))).view(targets.shape)).flatten(1)
         scale(matrix.add_transposed_times(fitted, curved.zero_())).add_(direction, alpha=_PENALTY)
         stride = size / _dot(direction, curved)
