@@ -18,7 +18,7 @@ class Majority(Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
-        counts = job.class_counts + 1  # No rating is impossible.
+        counts = np.bincount(job.classes("train"), minlength=len(job.dataset.scale)) + 1  # No rating is impossible.
         return Fit(cls(counts / counts.sum()))
 
     def save(self) -> Saved:

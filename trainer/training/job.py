@@ -43,10 +43,6 @@ class Job:
     def history(self) -> History:
         return History.of_train(self.dataset)
 
-    @cached_property
-    def class_counts(self) -> NDArray[np.int64]:
-        return np.bincount(self.classes("train"), minlength=len(self.dataset.scale))
-
     def classes(self, split: str) -> NDArray[np.int64]:
         """The class of each review of a split, in the dataset's order."""
         ratings = [shard["rating"].to_numpy() for shard in self.dataset.reviews(split, ["rating"])]

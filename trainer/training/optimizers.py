@@ -42,16 +42,17 @@ class Optimizers:
         tables = {layer.weight for layer in network.modules() if isinstance(layer, nn.Embedding)}
         self._all, self._dense = optimizers, [weight for weight in network.parameters() if weight not in tables]
         self._scaler = torch.GradScaler(accelerator.device.type, enabled=accelerator.mixed_type == torch.float16)
-        self._peaks = [(group, group["lr"]) for optimizer in self._all for group in optimizer.param_groups]
+        for group in (group for optimizer in optimizers for group in optimizer.param_groups):
+            group["peak_lr"] = group["lr"]  # Kept in the group, so that it outlasts `load`.
 
     def step(self, loss: Tensor, rate_share: float) -> None:
-        for group, peak in self._peaks:
-            group["lr"] = peak * rate_share
         self._scaler.scale(loss).backward()
         for optimizer in self._all:
             self._scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(self._dense, _MAX_GRADIENT_NORM, foreach=True)
         for optimizer in self._all:
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak_lr"] * rate_share
             self._scaler.step(optimizer)
             optimizer.zero_grad()
         self._scaler.update()
@@ -79,8 +80,5 @@ class Optimizers:
                 case [number, index, name]:
                     states[int(number)].setdefault(int(index), {})[name] = values
         self._scaler.load_state_dict(scaler)
-        peaks = [peak for _, peak in self._peaks]
         for optimizer, state in zip(self._all, states, strict=True):
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
-        groups = [group for optimizer in self._all for group in optimizer.param_groups]  # Loading replaced them.
-        self._peaks = list(zip(groups, peaks, strict=True))

@@ -10,14 +10,12 @@ from schemas.dataset import Dataset
 from trainer.data.fingerprint import fingerprint
 from trainer.settings import Settings
 from trainer.training import skipgram, vector_file
-from trainer.training.progress import Progress, progress_bar
+from trainer.training.progress import Progress
 
 _SPREAD = 0.3  # The root mean square of a coordinate, whatever the source: the learning rates assume it.
 
 
-def load(
-    dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress = progress_bar
-) -> NDArray[np.float32]:
+def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress) -> NDArray[np.float32]:
     """[vocabulary, width]. Skip-gram vectors are kept in `folder`, for the next run on this dataset."""
     random = np.random.default_rng(settings.seed)
     if settings.word_vectors == "random":
