@@ -57,12 +57,8 @@ class Svm(Model):
                 job.say(f"{job.settings.model}, cost {candidate:g}: dev loss {loss:.3f}, dev accuracy {accuracy:.1%}")
                 if loss >= best_loss:
                     break  # Past the best, each fit only takes longer.
-                best_loss, cost, sharpness, (slopes, intercepts) = (
-                    loss,
-                    candidate,
-                    _SHARPNESSES[np.argmin(losses)],
-                    fitted,
-                )
+                best_loss, cost, sharpness = loss, candidate, _SHARPNESSES[np.argmin(losses)]
+                slopes, intercepts = fitted
         model.weights |= {"slopes": slopes * np.float32(sharpness), "intercepts": intercepts * np.float32(sharpness)}
         return Fit(model, summary={"cost": cost})
 

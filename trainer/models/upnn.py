@@ -34,20 +34,16 @@ class Upnn(Network):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         width, word_width = config.width, config.word_width
-        self.user_matrices, self.item_matrices = (
-            LowRank(config.users, word_width),
-            LowRank(config.items, word_width),
-        )
+        self.user_matrices = LowRank(config.users, word_width)
+        self.item_matrices = LowRank(config.items, word_width)
         self.users, self.items = IdEmbedding(config.users, width), IdEmbedding(config.items, width)
         self.cnn = MaxConvolution(2 * word_width, filters=max(width // 2, 1), widths=(1, 2, 3))
         self.classifier = nn.Linear(self.cnn.outputs + 2 * width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         words, review = self.words(batch.words).index_select(0, batch.tokens), batch.flat_reviews.owner
-        by_user, by_item = (
-            self.user_matrices(words, batch.users, review),
-            self.item_matrices(words, batch.items, review),
-        )
+        by_user = self.user_matrices(words, batch.users, review)
+        by_item = self.item_matrices(words, batch.items, review)
         d = self.cnn(torch.cat([by_user, by_item], dim=1).tanh(), batch.flat_reviews)  # [reviews, filters]
         logits: Tensor = self.classifier(
             torch.cat([self.dropout(d), self.users(batch.users), self.items(batch.items)], 1)

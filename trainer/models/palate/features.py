@@ -55,10 +55,8 @@ class Features(nn.Module):
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=_LEAST_SPREAD)
         # On little data some text models have learnt nothing, and they must not drown those that came with knowledge.
         by_model = self(text_scores)[0][:, :-1].view(text_scores.scores.shape).mean(2).numpy()  # [reviews, models]
-        prior, targets = (
-            _MIX_PRIOR**0.5 * np.eye(by_model.shape[1]),
-            self._levels[classes] - self._levels[classes].mean(),
-        )
+        prior = _MIX_PRIOR**0.5 * np.eye(by_model.shape[1])
+        targets = self._levels[classes] - self._levels[classes].mean()
         weights = nnls(np.vstack([by_model, prior]), np.append(targets, np.zeros(len(prior))))[0] + 1e-6
         mix = weights.repeat(text_scores.scores.shape[2])
         self.mix = torch.tensor(mix / mix.sum(), dtype=torch.float32)

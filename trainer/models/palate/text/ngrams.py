@@ -41,9 +41,8 @@ class Ngrams:
         counts, total = np.zeros(1 << bits, np.int32), 0
         for text in texts:
             reviews, buckets, _ = _hashed(text, bits)
-            present, _ = np.unique(
-                reviews << bits | buckets, return_counts=True
-            )  # With counts it sorts, which is quicker.
+            # With counts it sorts, which is quicker.
+            present, _ = np.unique(reviews << bits | buckets, return_counts=True)
             np.add.at(counts, present & (1 << bits) - 1, np.int32(1))
             total += len(text.sentence_counts)
         kept = np.flatnonzero(counts >= _LEAST_REVIEWS) if counts.max() >= _LEAST_REVIEWS else np.zeros(1, np.int64)

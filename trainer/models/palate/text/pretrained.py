@@ -37,10 +37,8 @@ class Pretrained(TextModel):
     def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
         rows = np.sort(np.random.default_rng(0).permutation(len(used))[:MOST_PROBED])
         probabilities, states = _read_as_in_scoring(training_set.texts(), rows, job)
-        centre, spread = (
-            states.mean(axis=0),
-            states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5),
-        )
+        centre = states.mean(axis=0)
+        spread = states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5)
         targets = training_set.targets[rows]
         columns = (states - centre) / spread, _threshold_logits(probabilities, targets.shape[1]), targets
         members = [_probe(*(torch.from_numpy(column[own]) for column in columns)) for own in used[rows].T]
