@@ -43,9 +43,10 @@ def write_report(
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
     rows = DatasetSentences(dataset, folder, sentences)
     contents = Contents.work_out(dataset, folder, rows, redact=settings.redact, is_own=not new_reviews)
-    found = findings(contents.answers, contents.words, contents.checks.trust if contents.checks else None)
+    trust = contents.checks.trust if contents.checks else None
+    found = findings(contents.answers, contents.words, trust)
     listed = {"coverage": round(contents.answers.mentions.coverage, 4), "findings": [own.as_json() for own in found]}
-    files, lines = ReportFiles(output), headlines(contents, found)
+    files, lines = ReportFiles(output), headlines(contents.answers, trust, found)
     beside = spreadsheet.sheets(contents) | {FINDINGS: storage.json_bytes(listed)}
     html = page.render(contents, found, lines, settings, {part: PurePath(files.path(part)).name for part in beside})
     facts = [line.text for line in lines]

@@ -8,7 +8,7 @@ import numpy as np
 
 from trainer.reporting.analysis.breakdown import ITEMS, Breakdown
 from trainer.reporting.analysis.changes import Timeline
-from trainer.reporting.analysis.contents import Answers, Contents
+from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.costs import LEAST_COUNT
 from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
@@ -19,7 +19,7 @@ from trainer.reporting.wording import Numbers, counted, listed, one_line, percen
 
 _HEADLINES, _PRAISED = 4, 5
 _MUCH_UNCOVERED = 0.25
-IN_GENERAL = " So did most others: see if the reviews were gathered in a new way."
+_IN_GENERAL = "So did most others: see if the reviews were gathered in a new way."
 _NO_CELLS = ", but aspects cannot be compared without a tone"
 _ORDER = ("fix_first", "change", "weak_spot", "praise", "reviewers", "words", "accuracy", "strong_spot")
 
@@ -28,9 +28,14 @@ _ORDER = ("fix_first", "change", "weak_spot", "praise", "reviewers", "words", "a
 class Finding:
     kind: str  # Of a headline, its label.
     title: str
-    text: str  # It stands alone, quotes no review and names no reviewer.
+    claim: str  # It stands alone, quotes no review and names no reviewer.
     place: str | tuple[int, int, int]  # On the page: an id, or a table, its row and an aspect (-1 for the whole row).
     fields: dict[str, Any] = field(default_factory=dict)
+    caveat: str = ""  # The page shows it apart, as a warning.
+
+    @property
+    def text(self) -> str:
+        return f"{self.claim} {self.caveat}" if self.caveat else self.claim
 
     def as_json(self) -> dict[str, Any]:
         rounded = {name: round(own, 4) if isinstance(own, float) else own for name, own in self.fields.items()}
@@ -70,10 +75,9 @@ def accuracy(trust: Trust) -> str:
     )
 
 
-def headlines(contents: Contents, found: list[Finding]) -> list[Finding]:
+def headlines(answers: Answers, trust: Trust | LeftOut | None, found: list[Finding]) -> list[Finding]:
     """One for each question that the data can be asked. Having no answer is never put as an all-clear."""
-    answers, first = contents.answers, {finding.kind: finding for finding in reversed(found)}
-    trust = contents.checks.trust if contents.checks else None
+    first = {finding.kind: finding for finding in reversed(found)}
 
     def headline(kind: str, label: str, *otherwise: Any) -> list[Finding]:
         return (
@@ -109,7 +113,7 @@ def too_little(answers: Answers) -> str:
     return f"Too few of the {reviews} plainly complain of any one aspect to rank them."
 
 
-def uncovered(mentions: Mentions) -> tuple[float, str] | None:
+def _uncovered(mentions: Mentions) -> tuple[float, str] | None:
     """The share of unhappy reviews that name no aspect, and a sentence, where the ranking misses many."""
     unhappy = np.flatnonzero(mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE])
     missed = np.count_nonzero(~np.isin(unhappy, mentions.reviews))
@@ -144,9 +148,10 @@ def _ranked(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
             fields |= (entry.cost or entry.share)._asdict()
             if tied:
                 fields["tied_with"] = [answers.mentions.aspect_names[at] for at in tied]
-            if kind == "fix_first" and entry is entries[0] and (missed := uncovered(answers.mentions)):
-                fields["uncovered"], text = missed[0], f"{text} {missed[1]}"
-            yield Finding(kind, title, text, "praise" if kind == "praise" else f"fix-{entry.aspect}", fields)
+            caveat = ""
+            if kind == "fix_first" and entry is entries[0] and (missed := _uncovered(answers.mentions)):
+                fields["uncovered"], caveat = missed
+            yield Finding(kind, title, text, "praise" if kind == "praise" else f"fix-{entry.aspect}", fields, caveat)
 
 
 def _changes(answers: Answers) -> Iterator[Finding]:
@@ -162,13 +167,12 @@ def _changes(answers: Answers) -> Iterator[Finding]:
             f"Complaints about {one_line(aspect)} {'rose' if rose else 'fell'} from {percent(change.before)} "
             f"to {percent(change.after)} of reviews{f' since {since}' if change.until is None else spell}."
         )
-        text += IN_GENERAL * change.is_general
         fields = {"aspect": aspect, **change.difference._asdict(), "before": change.before, "after": change.after}
         fields["since"] = str(timeline.starts[change.since])
         if change.until is not None:
             fields["until"] = str(timeline.starts[change.until + 1] - 1)
         title = f"{'More' if rose else 'Fewer'} complaints: {one_line(aspect)}"
-        yield Finding("change", title, text, f"trend-{change.aspect}", fields)
+        yield Finding("change", title, text, f"trend-{change.aspect}", fields, _IN_GENERAL * change.is_general)
 
 
 def _spots(answers: Answers, numbers: Numbers) -> Iterator[Finding]:

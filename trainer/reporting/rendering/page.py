@@ -12,7 +12,7 @@ from markupsafe import Markup
 from trainer.reporting import wording
 from trainer.reporting.analysis import evidence, leniency
 from trainer.reporting.analysis.contents import Contents
-from trainer.reporting.analysis.findings import IN_GENERAL, Finding, accuracy, too_little, uncovered
+from trainer.reporting.analysis.findings import Finding, accuracy, too_little
 from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.rendering import spreadsheet
 from trainer.reporting.rendering.charts import Axis
@@ -78,9 +78,7 @@ def render(
         "settings": settings,
         "unit": numbers.unit,
         "too_little": too_little(answers),
-        "uncovered": uncovered(answers.mentions),
         "accuracy": accuracy,
-        "in_general": IN_GENERAL,
         "most_corrected": leniency.most_corrected(answers.tables[0]),
         "least": evidence.LEAST_VALUES,
         "neutral": NEUTRAL,
