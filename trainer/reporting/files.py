@@ -47,7 +47,7 @@ class ReportFiles:
 
     @cached_property
     def stamp(self) -> Stamp | None:
-        if found := _STAMP.match(_read(self.page) or b""):
+        if found := _STAMP.match(_read(self.page)):
             with contextlib.suppress(ValueError, TypeError, KeyError):  # An edited stamp is no longer ours.
                 fields = json.loads(base64.b64decode(found[1]))
                 if "csv" in fields:  # The first release had one file beside the page.
@@ -109,14 +109,14 @@ class ReportFiles:
         say(f"The earlier CSV may hold your edits, so it is kept as {path}")
 
     def _present(self) -> dict[str, bytes]:
-        return {part: _read(self.path(part)) or b"" for part in _OPENINGS if storage.exists(self.path(part))}
+        return {part: _read(self.path(part)) for part in _OPENINGS if storage.exists(self.path(part))}
 
     def _is_stamped(self, part: str, data: bytes) -> bool:
         return bool(self.stamp and checksum(data) in (self.stamp.checksums.get(part), self.stamp.earlier.get(part)))
 
 
-def _read(path: str) -> bytes | None:
+def _read(path: str) -> bytes:
     try:
         return storage.read_bytes(path)
     except (FileNotFoundError, IsADirectoryError):
-        return None
+        return b""

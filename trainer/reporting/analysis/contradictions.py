@@ -11,6 +11,7 @@ from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
+from trainer.reporting.analysis.held_out import replaced
 from trainer.reporting.analysis.ledger import Ledger, Shards
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.wording import ends, shortened
@@ -37,9 +38,7 @@ def _expected(trained: TrainedModel, reviews: pa.Table, *, is_own: bool) -> Floa
         places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks())
         notes = history.take("text_probabilities", places.drop_null().to_numpy().astype(np.int64))
         found[places.is_valid().to_numpy()] = notes @ trained.fitted.scale.values
-    rest = reviews.filter(np.isnan(found))
-    for name in ("user_id", "item_id"):
-        rest = rest.set_column(rest.column_names.index(name), name, pa.nulls(rest.num_rows, pa.string()))
+    rest = replaced(replaced(reviews.filter(np.isnan(found)), "user_id", None), "item_id", None)
     found[np.isnan(found)] = trained.predict(rest)["expected_rating"].to_numpy()
     return found
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from trainer.reporting.wording import period_name
 
 _MOST_TICKS = 4
+_DATE_STYLES = {"Y": "%Y", "M": "%b %Y", "D": "%d %b"}  # By NumPy's units.
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,16 @@ class Axis:
     @classmethod
     def of_periods(cls, starts: NDArray[np.datetime64], period: str) -> Self:
         """Period i runs from i to i + 1. Ticks fall on the first of a year or month, where there are enough."""
-        for unit, style in (("Y", "%Y"), ("M", "%b %Y"), ("D", "%d %b")):
+        for unit in _DATE_STYLES:
             places = np.flatnonzero(np.diff(starts.astype(f"datetime64[{unit}]").view(np.int64), prepend=0))
             places = places[int(starts[0].astype(f"datetime64[{unit}]") != starts[0]) :]
-            if len(places) >= 2 or unit == "D":
-                places = places[:: -(-len(places) // _MOST_TICKS) or 1]
-                ticks = [(at + 0.5, f"{starts[at].item():{style}}".lstrip("0")) for at in places.tolist()]
-                if (unit, period) == ("M", "quarter"):
-                    ticks = [(at + 0.5, period_name(starts[at].item(), period)) for at in places.tolist()]
+            if len(places) >= 2:
                 break
+        ticks = []
+        for at in places[:: -(-len(places) // _MOST_TICKS) or 1].tolist():
+            day = starts[at].item()
+            label = period_name(day, period) if (unit, period) == ("M", "quarter") else f"{day:{_DATE_STYLES[unit]}}"
+            ticks.append((at + 0.5, label.lstrip("0")))
         return cls(0, len(starts), ticks)
 
     def __call__(self, value: float) -> str:
