@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from schemas import tables
-from schemas.ragged import owners_of
+from schemas.ragged import lengths_and_values, owners_of
 
 _EXAMPLE_LENGTH = 12  # Tokens: long enough to read as a sentence, short enough for one line.
 _EXAMPLE_CHARACTERS = 160
@@ -23,13 +23,10 @@ class Coverage:
 
     @classmethod
     def of(cls, reviews: pa.Table, names: tuple[str, ...]) -> "Coverage":
-        labels, sentences = (
-            reviews["sentence_aspects"].combine_chunks(),
-            reviews["sentences"].combine_chunks().flatten(),
-        )
-        bits = labels.flatten().to_numpy()
+        sentence_counts, sentences = lengths_and_values(reviews["sentences"])
+        bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
         off_length = np.abs(reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy() - _EXAMPLE_LENGTH)
-        owners = owners_of(labels.value_lengths().to_numpy())
+        owners = owners_of(sentence_counts)
         keys, is_covered = reviews["twin_key"].to_numpy()[owners], np.bincount(owners, bits) > 0
         counts, examples = Counter({tables.OTHERS: int((bits == 0).sum())}), {}
         for bit, name in enumerate(names):

@@ -47,13 +47,10 @@ class Expansion:
             keywords = guard.expand(keywords, counts, space, vocabulary, number)
         elif keywords.expansion == "published":
             keywords = published.expand(keywords, counts, vocabulary, self._free_words(vocabulary), number)
-        converged = len(keywords.entries) == len(self.keywords.entries) or number == MAX_PASSES
         state = replace(self, keywords=keywords, passes=number, unseen_seeds=unseen, guard=guard)
-        return (
-            replace(state, converged=True, guard=None, complaints=state._uncovered(counts, vocabulary))
-            if converged
-            else state
-        )
+        if len(keywords.entries) == len(self.keywords.entries) or number == MAX_PASSES:
+            return replace(state, converged=True, guard=None, complaints=state._uncovered(counts, vocabulary))
+        return state
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from pipelines.aspects.keywords import FULL_WEIGHT, Keyword, Keywords
-from pipelines.aspects.statistics import MOST_CAPITALISED, PassCounts, content_words, name_shares
+from pipelines.aspects.statistics import MOST_CAPITALISED, PassCounts, content_words, name_shares, one_word_keywords
 from pipelines.aspects.word_space import WordSpace
 from pipelines.core.arrays import Bools, Floats
 from pipelines.text.vocabulary import Vocabulary
@@ -68,10 +68,9 @@ def _lead(values: Floats) -> Floats:
 def _closeness(keywords: Keywords, space: WordSpace, vocabulary: Vocabulary) -> Floats:
     """[words, aspects]: the cosine to the mean of each aspect's one-word keywords."""
     centres = np.zeros((len(keywords.names), space.vectors.shape[1]))
-    for own in keywords.entries:
-        row = vocabulary.rows.get(own.stems[0], len(space.vectors))
-        if len(own.stems) == 1 and row < len(space.vectors):
-            centres[own.aspect] += space.vectors[row]
+    for row, aspect in one_word_keywords(keywords, vocabulary):
+        if row < len(space.vectors):
+            centres[aspect] += space.vectors[row]
     cosines: Floats = space.vectors @ normalize(centres).T
     return cosines
 

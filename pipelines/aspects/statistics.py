@@ -47,7 +47,7 @@ def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> Pa
     distinct = found.sign() @ np.eye(aspects, dtype=np.int32)[keywords.aspects]  # [sentences, aspects]
     naming = np.column_stack([distinct > 0, ~distinct.any(axis=1)]).astype(np.int32)
     beside = present @ naming
-    rows, own = _one_word_keywords(keywords, vocabulary).T
+    rows, own = one_word_keywords(keywords, vocabulary).T
     without_itself = present[rows] @ np.column_stack([distinct > 1, distinct.sum(axis=1) == 1]).astype(np.int32)
     beside[rows, own], beside[rows, -1] = without_itself[np.arange(len(rows)), own], without_itself[:, -1]
 
@@ -56,7 +56,7 @@ def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> Pa
     return PassCounts(*(part.astype(np.int64) for part in sums))
 
 
-def _one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> Ints:
+def one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> Ints:
     """Rows of (token, aspect)."""
     known = [own for own in keywords.entries if len(own.stems) == 1 and own.stems[0] in vocabulary.rows]
     return np.array([(vocabulary.rows[own.stems[0]], own.aspect) for own in known], np.int64).reshape(-1, 2)

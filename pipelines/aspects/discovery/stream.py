@@ -74,7 +74,7 @@ class Stream:
     @cached_property
     def is_content(self) -> Bools:
         """[terms]. Every phrase is."""
-        return self._widened(content_words(self.vocabulary), True)
+        return np.pad(content_words(self.vocabulary), (0, len(self.parts) - len(self.vocabulary)), constant_values=True)
 
     def among(self, words: Collection[str]) -> Bools:
         """[terms]: whether each is a form of one of these words."""
@@ -126,9 +126,6 @@ class Stream:
         listed = pc.is_in(self.spellings.dictionary, pa.array(list(words), pa.string())).to_numpy(zero_copy_only=False)
         found: Bools = listed[self.spellings.indices.to_numpy()[self.first_tokens]]
         return found
-
-    def _widened(self, of_words: Bools, of_phrases: bool) -> Bools:
-        return np.pad(of_words, (0, len(self.parts) - len(of_words)), constant_values=of_phrases)
 
     def _with_phrases(self) -> "Stream":
         """Neighbours that are seldom apart become one term. Where two such pairs overlap, the commoner does."""

@@ -21,7 +21,6 @@ _MOST_SEEDS = 14
 class Topic:
     name: str
     seeds: list[str]
-    weight: float
     shared: int | None  # Its place among the library's topics.
 
 
@@ -53,11 +52,11 @@ def find_topics(terms: Terms, most: int) -> list[Topic]:
         if terms.mentions[own].sum() >= least:
             topics.append((weight[own].sum(), number, own))
     found = []
-    for total, number, own in sorted(topics, key=lambda topic: -topic[0])[:most]:
+    for _, number, own in sorted(topics, key=lambda topic: -topic[0])[:most]:
         new = [term for term in own if term not in given and weight[term] >= _LEAST_OF_HEAD * weight[own[0]]]
         seeds = list(map(terms.spelling, new[:_MOST_SEEDS]))
-        start = shared[number] if number < len(shared) else Topic(_name(terms, own), [], 0, None)
-        found.append(Topic(start.name, start.seeds + seeds, total, start.shared))
+        start = shared[number] if number < len(shared) else Topic(_name(terms, own), [], None)
+        found.append(Topic(start.name, start.seeds + seeds, start.shared))
     return found
 
 
@@ -77,7 +76,7 @@ def _shared_topics(terms: Terms, least: float) -> list[Topic]:
         seeds = [seed for seed in listed if stream.holds(seed) and not terms.is_product[stream.term_of(seed)]]
         own: Ints = np.unique(np.array([stream.term_of(seed) for seed in seeds], np.int64))
         if terms.mentions[own] @ (terms.keyness[own] > 1) >= least:
-            found.append(Topic(name, seeds, 0, place))
+            found.append(Topic(name, seeds, place))
     return found
 
 
