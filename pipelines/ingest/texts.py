@@ -66,7 +66,7 @@ def _own_title(title: str, start: str) -> str | None:
     title = title.strip()
     if len(title) < 30 and is_stated_rating(title):
         return None
-    if title[0].isdigit() and (stars := _STARS_FIRST.match(title)):
+    if title[:1].isdigit() and (stars := _STARS_FIRST.match(title)):
         title = title[stars.end() :]
     own, start = (" ".join(text[:_LONGEST_TITLE].casefold().split()).strip("\"“”' ") for text in (title, start))
     stem = own.rstrip(".…!? ")

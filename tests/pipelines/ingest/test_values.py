@@ -199,6 +199,7 @@ def test_a_text_with_no_rating_is_a_review_but_no_history(cell):
         ("Noisy", "We did not sleep.", "Noisy\nWe did not sleep."),
         ("Noisy", "", "Noisy"),
         ("", "We did not sleep.", "We did not sleep."),
+        pytest.param(" " * 255, "We did not sleep.", "We did not sleep.", id="padded as by CHAR(255)"),
         ("N/A", "We did not sleep.", "We did not sleep."),
         ("Noisy!", "noisy, and far away.", "noisy, and far away."),
         ("We did not sle…", "We did not sleep.", "We did not sleep."),
