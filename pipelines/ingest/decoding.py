@@ -62,6 +62,13 @@ def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:
             raise UserError(f"{part.path} is cut short, or is not {encoding}. Name it with --encoding.") from None
 
 
+def numbered_lines(part: FilePart, block_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:
+    first = 1
+    for lines in line_blocks(utf8_blocks(part, block_bytes), part.path):
+        yield list(range(first, first + len(lines))), lines
+        first += len(lines)
+
+
 def line_blocks(blocks: Iterable[bytes], path: str) -> Iterator[list[bytes]]:
     """Whole lines with their ends, which may be LF, CRLF or CR. A byte-order mark stays on its line."""
     unfinished: list[bytes] = []

@@ -45,6 +45,12 @@ def rows_from_objects(
     return RawRows(cells, unit, numbers, raw, faults, late)
 
 
+def numbered_rows(values: Sequence[Any], part: FilePart, first: int) -> RawRows:
+    """For objects that have no line of their own: a reject's raw record is its JSON."""
+    numbers = range(first, first + len(values))
+    return rows_from_objects(values, part, "row", numbers, lambda index: rejects.as_json(values[index]))
+
+
 def _fault(value: object) -> str:
     return str(value) if isinstance(value, Unparsed) else rejects.BAD_JSON
 

@@ -8,14 +8,11 @@ from typing import Any
 from pipelines.ingest.columns.choice import choose_layout
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.formats.registry import FORMATS
-from pipelines.ingest.objects import keys_of, rows_from_objects
+from pipelines.ingest.objects import keys_of, numbered_rows
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart, Layout
 from pipelines.ingest.probe import settle_dates
 from pipelines.ingest.records import Batch, check_rows
-from pipelines.ingest.rejects import as_json
-
-__all__ = ["Batch", "read_part", "records_from_dicts"]
 
 
 def read_part(part: FilePart, batch_bytes: int = 8 << 20) -> Iterator[Batch]:
@@ -27,7 +24,7 @@ def records_from_dicts(rows: Sequence[Mapping[str, Any]], options: InputOptions)
     """Check rows as if they were the lines of a JSON file. The first one's position is "row 1"."""
     keys = keys_of(rows)
     part = options.applied_to(FilePart("", "json_lines", keys), layout_of_keys(tuple(keys), options))
-    found = rows_from_objects(rows, part, "row", range(1, len(rows) + 1), lambda index: as_json(rows[index]))
+    found = numbered_rows(rows, part, first=1)
     return check_rows(found, replace(part, date_order=settle_dates(part, found)))
 
 

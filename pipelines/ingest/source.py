@@ -13,6 +13,7 @@ from pipelines.ingest.names import FILE_SPLIT, FILENAME, plain
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.records import SPLIT_NAMES
+from schemas import storage
 
 PART_BYTES = 48 << 20
 _USUAL_PACKING_RATIO = 3
@@ -30,9 +31,7 @@ class Source:
 
     @classmethod
     def open(cls, file: files.InputFile, root: str, options: InputOptions, head_bytes: int) -> "Source":
-        with streams.open_stored(
-            FilePart(file.path, "", billing_project=options.billing_project), head_bytes
-        ) as stored:
+        with storage.open_stored(file.path, head_bytes, options.billing_project) as stored:
             compression = streams.compression_of(stored.read(16))
             stored.seek(0)
             with streams.unpacked(stored, file.path, compression) as stream:

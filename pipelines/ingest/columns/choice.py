@@ -220,7 +220,8 @@ class _Choice:
             is_persons = self.has("job") and bool(title.filled) and title.has_names and title.length < 4
             if is_persons or self.names_item(title):
                 del self.found["title"]
-                self.go_by_name_but("title", title)
+                self.barred["title"] = {*self.barred.get("title", ()), plain(title.key)}
+                self.go_by_name("title")
                 item_name = None if is_persons else title.name
         for column in (column for column in self.free("item_id") if column.filled):
             is_name, is_place = is_called("name", column.name) and not column.is_prose, is_called("place", column.name)
@@ -233,10 +234,6 @@ class _Choice:
                 and column in self.free("user_id")
             ):
                 self.found.setdefault("user_id", [column])
-
-    def go_by_name_but(self, field: str, column: Column) -> None:
-        self.barred[field] = {*self.barred.get(field, ()), plain(column.key)}
-        self.go_by_name(field)
 
     def names_item(self, column: Column) -> bool:
         item, rating = self.one("item_id"), self.one("rating")

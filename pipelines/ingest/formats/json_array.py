@@ -9,16 +9,17 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import ijson
 
-from pipelines.ingest import decoding, rejects, streams
+from pipelines.ingest import decoding, streams
 from pipelines.ingest.formats.json_keys import first_keys
 from pipelines.ingest.limits import MAX_JSON_DEPTH, MAX_RECORD_BYTES
 from pipelines.ingest.names import named_fields, plain
-from pipelines.ingest.objects import rows_from_objects
+from pipelines.ingest.objects import numbered_rows
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import Source
@@ -39,15 +40,10 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
-    details: dict[str, Any] = {
-        "encoding": source.encoding,
-        "dialect": {"place": place_of_reviews(source.text, source.options)},
-    }
-    batches = _batches(source.part("json_array", **details), len(source.head) + 1)
-    keys = first_keys(batches, len(source.head), source.options)
-    return (
-        [] if source.is_whole and not source.text.strip(b"[] \t\r\n") else [source.part("json_array", keys, **details)]
-    )
+    dialect = {"place": place_of_reviews(source.text, source.options)}
+    whole = partial(source.part, "json_array", encoding=source.encoding, dialect=dialect)
+    keys = first_keys(_batches(whole(), len(source.head) + 1), len(source.head), source.options)
+    return [] if source.is_whole and not source.text.strip(b"[] \t\r\n") else [whole(keys)]
 
 
 def place_of_reviews(start: bytes, options: InputOptions) -> str:
@@ -70,13 +66,8 @@ def place_of_reviews(start: bytes, options: InputOptions) -> str:
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     first = 1
     for values in _batches(part, batch_bytes):
-        yield _rows(part, values, first)
+        yield numbered_rows(values, part, first)
         first += len(values)
-
-
-def _rows(part: FilePart, values: list[Any], first: int) -> RawRows:
-    numbers = range(first, first + len(values))
-    return rows_from_objects(values, part, "row", numbers, lambda index: rejects.as_json(values[index]))
 
 
 def _batches(part: FilePart, batch_bytes: int) -> Iterator[list[Any]]:

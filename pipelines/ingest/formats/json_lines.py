@@ -37,7 +37,7 @@ def recognises(source: Source) -> bool:
 
 def inspect(source: Source) -> list[FilePart]:
     whole, size = source.part("json_lines", encoding=source.encoding), len(source.head)
-    batches = (_parse(lines, _parse_quickly)[0] for _, lines in _whole(whole, size))
+    batches = (_parse(lines, _parse_quickly)[0] for _, lines in decoding.numbered_lines(whole, size))
     whole = source.part("json_lines", first_keys(batches, size, source.options), encoding=source.encoding)
     count = -(-source.size // PART_BYTES)
     if count < 2 or source.compression or source.encoding not in (None, "utf-8") or b"\n" not in source.head:
@@ -49,19 +49,12 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
-    for places, lines in _span(part, batch_bytes) if part.span else _whole(part, batch_bytes):
+    for places, lines in _span(part, batch_bytes) if part.span else decoding.numbered_lines(part, batch_bytes):
         rows = _rows(part, places, lines, _parse_quickly)
         if any(pc.any(pc.match_substring_regex(cells, r"^-?\d{19,}$")).as_py() for cells in rows.cells.values()):
             rows = _rows(part, places, lines, _parse_leniently)  # orjson rounds integers of over 64 bits.
         if rows.numbers:
             yield rows
-
-
-def _whole(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:
-    first = 1
-    for lines in decoding.line_blocks(decoding.utf8_blocks(part, batch_bytes), part.path):
-        yield list(range(first, first + len(lines))), lines
-        first += len(lines)
 
 
 def _span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:

@@ -28,12 +28,10 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
-    first = 1
-    for block in decoding.line_blocks(decoding.utf8_blocks(part, batch_bytes), part.path):
+    for numbers, block in decoding.numbered_lines(part, batch_bytes):
         lines = (decoding.decode(line.rstrip(b"\r\n")).removeprefix("\ufeff") for line in block)
-        if numbered := {number: line for number, line in enumerate(lines, first) if line and not line.isspace()}:
+        if numbered := {number: line for number, line in zip(numbers, lines, strict=True) if line.strip()}:
             yield _rows(part, list(numbered), list(numbered.values()))
-        first += len(block)
 
 
 def _rows(part: FilePart, numbers: list[int], lines: list[str]) -> RawRows:
