@@ -33,13 +33,10 @@ class Parallelism:
         """Zero means that the launcher does the work itself."""
         if self._mode == "in_memory":
             return 0
-        if self._mode is not None:
-            return self._count or usable_cores()
-        if self._count is not None:
-            count = self._count or usable_cores()
-        else:
-            count = min(usable_cores(), input_bytes // TEXT_BYTES_PER_WORKER, usable_memory() // MEMORY_PER_WORKER)
-        return count if count > 1 else 0
+        count = self._count or usable_cores()
+        if self._mode is None and self._count is None:
+            count = min(count, input_bytes // TEXT_BYTES_PER_WORKER, usable_memory() // MEMORY_PER_WORKER)
+        return count if count > 1 or self._mode else 0
 
     def workers(self, input_bytes: int) -> contextlib.AbstractContextManager[list[Connection]]:
         start = pool.threads if self._mode == "multi_threading" or os.name != "posix" else pool.processes

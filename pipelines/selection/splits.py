@@ -35,14 +35,14 @@ def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | No
     return np.where(given >= 0, given, drawn)
 
 
-def count_times(moments: Ints, exact_days: set[int] | None) -> Counter[int]:
+def count_times(moments: Ints, exact_days: set[int]) -> Counter[int]:
     """Moments counted by their day's start, or exactly on `exact_days`.
 
     A first count by day finds the days on which the splits end, and a second one the moments. Neither
     grows with the corpus, as a count of every moment would.
     """
     days = moments // DAY * DAY
-    values, counts = np.unique(np.where(np.isin(days, list(exact_days or ())), moments, days), return_counts=True)
+    values, counts = np.unique(np.where(np.isin(days, list(exact_days)), moments, days), return_counts=True)
     return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
 
 

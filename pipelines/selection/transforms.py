@@ -47,7 +47,7 @@ class SelectReviews(beam.PTransform):
     settings: SelectionSettings
 
     def expand(self, pipeline: beam.Pipeline) -> PCollections:
-        output = self.output
+        output, buckets = self.output, self.tasks.buckets
         read = (
             pipeline
             | "Tasks" >> beam.Create(range(self.tasks.count))
@@ -55,7 +55,7 @@ class SelectReviews(beam.PTransform):
         )
         compared = (
             read.ids
-            | "BucketIds" >> beam.FlatMap(_bucket_keys, self.tasks.buckets)
+            | "BucketIds" >> beam.FlatMap(into_buckets, "review_id", buckets).with_output_types(tuple[int, Any])
             | "ById" >> beam.GroupByKey()
             | "FindRepeats" >> beam.FlatMapTuple(_decide).with_outputs("tally", main="verdicts")
         )
@@ -64,7 +64,7 @@ class SelectReviews(beam.PTransform):
 
         rules = (chunks, tally) | FitRules(output, self.options, self.settings)
         if self.settings.filters_users:
-            chunks, rules = (chunks, rules) | FilterUsers(output, self.settings, self.tasks.buckets)
+            chunks, rules = (chunks, rules) | FilterUsers(output, self.settings, buckets)
 
         settled = chunks | "Settle" >> beam.FlatMap(_settle, output, AsSingleton(rules)).with_outputs("tally", "files")
         tally = (tally, settled.tally) | "Tally" >> AddAll()
@@ -106,10 +106,6 @@ def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
             stage(output, "ledger", chunk_key(number), ledger)
             yield repeat_keys(ledger, batch.records, number)
     yield TaggedOutput("tally", Tally.of(tasks=1))
-
-
-def _bucket_keys(keys: pa.Table, buckets: int) -> Iterator[tuple[int, Any]]:
-    return into_buckets(keys, "review_id", buckets)
 
 
 def _decide(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:

@@ -8,8 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sentencex
 
-from schemas.tokens import TEXT_FORMAT
-
 # Scraped text glues sentences together. With the space back, the splitter decides, and it knows "St. Louis".
 _GLUED = re.compile(
     r"""[.!?](?=[^\W\d_])(?!(?:[stdm]|ll|re|ve)\b(?!['’]))(?:  # Not the lost apostrophe of it?s.
@@ -49,14 +47,9 @@ def load_splitter(stanza_model: bytes | None) -> Splitter:
 
 
 def split_sentences(
-    texts: Sequence[str],
-    presplit: Sequence[bool],
-    splitter: Splitter,
-    languages: Sequence[str] | None = None,
-    text_format: int = TEXT_FORMAT,
+    texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, languages: Sequence[str], text_format: int
 ) -> list[list[str]]:
     """The sentences of texts that have no markup. A line break always ends one."""
-    languages = languages or ["en"] * len(texts)
     if text_format > 1:
         spaced = list(map(_unglued, texts, languages))
     else:
