@@ -22,6 +22,7 @@ _FIRST_LOOK_BYTES = 2 << 20  # Over all parts, as is the next.
 _SEARCH_BYTES = 256 << 20
 _SMALLEST_LOOK = 32 << 10
 _IDS = ("review_id", "user_id", "item_id")
+_SHORT_NUMBER_FIRST = r"^\PN*\pN\pN?\PN+\pN"  # As in every date whose order is in question, in digits of any width.
 _FEW_DATES = 8  # They are read sooner than Arrow compiles a pattern.
 
 
@@ -38,7 +39,7 @@ class _Findings:
         if cells.null_count == len(cells) or not pa.types.is_string(cells.type):
             return
         if len(cells) > _FEW_DATES:
-            cells = pc.unique(cells.filter(pc.match_substring_regex(cells, r"^\D*\d\d?[-/. ]+\d")))
+            cells = pc.unique(cells.filter(pc.match_substring_regex(cells, _SHORT_NUMBER_FIRST)))
         for date in filter(None, cells.to_pylist()):
             if days := readings(date, part.usual_date_order):
                 if len(set(days.values())) > 1:

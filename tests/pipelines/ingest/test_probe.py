@@ -121,3 +121,11 @@ def test_files_on_different_scales_are_not_pooled(save, tmp_path):
         save("text,rating\n" + "".join(f"Fine,{rating}\n" for rating in ratings * 5), f"{name}.csv")
     with pytest.raises(UserError, match=r"stars\.csv rates up to 5 and .*points\.csv higher"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("rows", [2, 50])
+@pytest.mark.parametrize("telling", ["２５／１２／２０２３", "10:30 25/12/2023", "10h30 25/12/2023"])
+def test_any_spelling_of_a_date_settles_the_order_in_an_input_of_any_length(rows, telling):
+    dates = [*["01/02/2024"] * rows, telling]
+    batch = records_from_dicts([{"text": "Fine", "date": date} for date in dates], InputOptions())
+    assert batch.records["date"][0].as_py() == datetime(2024, 2, 1)
