@@ -16,9 +16,9 @@ class UserError(Exception):
 class FlagNeededError(UserError):
     """A flag would mend it, so the command is shown again with that flag."""
 
-    def __init__(self, message: str, flag: str | None = None, value: str = "") -> None:
-        super().__init__(message)
-        self.flag, self.value = flag, value
+    def __init__(self, cause: str, advice: str = "", flag: str | None = None, value: str = "") -> None:
+        super().__init__(f"{cause} {advice}".rstrip())
+        self.cause, self.flag, self.value = cause, flag, value
 
 
 class StorageError(OSError):

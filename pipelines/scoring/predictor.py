@@ -84,10 +84,9 @@ class Predictor:
         try:
             batch = records_from_dicts(listed, options)
         except FlagNeededError as error:
-            cause, has_flag, _ = str(error).partition(" Choose with --columns")
-            if not has_flag:
+            if not error.flag:
                 raise
-            raise UserError(f"{cause} Give each field one key, the same in every row of the {name}.") from None
+            raise UserError(f"{error.cause} Give each field one key, the same in every row of the {name}.") from None
         if batch.rejects.num_rows:
             first = batch.rejects.slice(0, 1).to_pylist()[0]
             where = f"In the {name}, {first['position']}"

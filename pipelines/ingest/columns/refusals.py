@@ -33,7 +33,7 @@ def doubt_error(
     otherwise = ", or narrow --input if this file holds no reviews" * ("text" in missing)
     otherwise += ", or with rating= and no name if the reviews are unrated" * (missing == ["rating"])
     error = MissingColumnError if missing else FlagNeededError
-    return error(f"{' '.join(causes)} Choose with --columns {excerpt(value, 300)}{otherwise}.", "--columns", value)
+    return error(" ".join(causes), f"Choose with --columns {excerpt(value, 300)}{otherwise}.", "--columns", value)
 
 
 def listing(columns: Sequence[Column]) -> str:
