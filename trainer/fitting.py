@@ -50,8 +50,8 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
-            forget = dataset.manifest["settings"].get("forget")
-            for warning in ModelFolder(output).lost_in_retraining(forget) if opens(ModelFolder, output) else ():
+            listed = dataset.manifest["settings"].get("forget", 0)
+            for warning in ModelFolder(output).lost_in_retraining(listed) if opens(ModelFolder, output) else ():
                 say(f"warning: {warning}")
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)

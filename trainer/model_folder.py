@@ -90,13 +90,13 @@ class ModelFolder(Fitted):
         return "-".join([self.first_run, *(self.files[name].crc32 for name in self.artefacts)])
 
     @property
-    def forgotten_users(self) -> int:
-        return int(self.manifest.get("forgotten_users", 0))
+    def forgotten_in_training(self) -> int:
+        """The length of its dataset's --forget list. A model keeps only counts of those who asked to go."""
+        return int(self.manifest["settings"].get("forget", 0))
 
     @property
-    def forgotten_lists(self) -> set[str]:
-        """What tells apart the lists that --forget was given, before training or since. It names no user."""
-        return set(filter(None, [self.manifest["settings"].get("forget"), *self.manifest.get("forgotten_lists", ())]))
+    def forgotten_since(self) -> int:
+        return int(self.manifest.get("forgotten_users", 0))
 
     @property
     def additions(self) -> list[str]:
@@ -115,16 +115,17 @@ class ModelFolder(Fitted):
         saved = [table for table in saved if table is not None and table.num_rows]
         return history.with_saved(pa.concat_tables(saved)) if saved else history
 
-    def lost_in_retraining(self, forget: str | None) -> list[str]:
-        """What a new model in this folder would undo. `forget` is the list that its dataset was made without."""
-        warnings, erases = [], bool(forget or self.forgotten_users or self.forgotten_lists)
+    def lost_in_retraining(self, listed: int) -> list[str]:
+        """What a new model in this folder would undo, if its dataset was made without so many `listed` users."""
+        warnings, forgotten = [], self.forgotten_in_training + self.forgotten_since
+        erases = listed or forgotten
         if added := sum(self.files[name].rows or 0 for name in self.additions):
             warnings.append(
                 f"The new model drops the {added:,} reviews that were added to the history of {self.path}, unless it "
                 "is trained on them. Add their files again afterwards, with `palate history --add GLOB"
                 + (" --forget FILE`: without --forget, that brings the forgotten users back." if erases else "`.")
             )
-        if self.forgotten_lists - {forget} or (self.forgotten_users and not self.forgotten_lists):
-            cause = "another --forget list, so some" if forget else "no --forget, so they"
+        if listed < forgotten:
+            cause = "a shorter --forget list, so some" if listed else "no --forget, so they"
             warnings.append(f"{self.path} has forgotten users. The new model's dataset has {cause} may be back.")
         return warnings

@@ -11,7 +11,7 @@ from pipelines.dataset.graph import build_graph
 from pipelines.dataset.settings import DatasetSettings, Trained, changed_settings
 from pipelines.dataset.trained import ReuseFitted
 from pipelines.ingest.files import fingerprint
-from pipelines.ingest.forgotten import describe_users, read_user_ids
+from pipelines.ingest.forgotten import read_user_ids
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import inspect_input
 from pipelines.ingest.tasks import Tasks
@@ -44,10 +44,10 @@ class Preprocessing:
         self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza and not trained else None
         self._forgotten = read_user_ids(flags.forget)
         self._recipe: dict[str, Any] = {
-            "input": {"files": len(self._plan.files), "fingerprint": fingerprint(self._plan.files)},
+            "input": {"files": len(self._plan.files), "fingerprint": fingerprint(self._plan.files, self._forgotten)},
             "settings": self._settings.to_json()
             | {"stanza_model": self._stanza_model and checksum(self._stanza_model)}
-            | {"forget": describe_users(self._forgotten), "trained": trained and trained.identity},
+            | {"forget": len(self._forgotten), "trained": trained and trained.identity},
         }
         self._edited = edited_seeds(folder, flags.aspects, self._recipe["settings"], flags.language or "en")
         self._settings = replace(self._settings, seeds=self._edited or self._settings.seeds)
@@ -91,8 +91,9 @@ class Preprocessing:
         old, new = manifest["input"], self._recipe["input"]
         if old["files"] != new["files"]:
             changes.append(f"the number of input files was {old['files']:,}, now {new['files']:,}")
-        elif old != new:
-            changes.append("an input file has another name or other contents")
+        elif old != new and manifest["settings"]["forget"] == len(self._forgotten):
+            or_list = ", or --forget lists other users" * bool(self._forgotten)
+            changes.append(f"an input file has another name or other contents{or_list}")
         if seeds_changed(manifest, self._edited):
             changes.append(_EDITED if self._edited else f"your {SEEDS_FILE} is gone")
         return Stage(self.folder, "dataset", changes, opens(Dataset, self.folder))

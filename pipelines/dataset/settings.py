@@ -76,6 +76,8 @@ def _by_flag(stored: Mapping[str, Any]) -> dict[str, Any]:
     names = flags.setdefault("anonymous_users", [])
     if set(names) >= set(PLACEHOLDERS):
         flags["anonymous_users"] = ["default", *(name for name in names if name not in PLACEHOLDERS)]
+    if count := flags.pop("forget", 0):
+        flags["forget"] = f"a list of {count:,}"
     if flags.pop("discovers", None):
         flags["aspects"] = DISCOVER
     if seeds := flags.pop("seeds", None):

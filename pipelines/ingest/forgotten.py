@@ -11,7 +11,6 @@ from pipelines.ingest.cells import as_ids
 from pipelines.ingest.records import Batch
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import checksum
 
 
 def read_user_ids(path: str | None) -> list[str]:
@@ -25,11 +24,6 @@ def read_user_ids(path: str | None) -> list[str]:
     except UnicodeError:
         raise UserError(f"{path} is not UTF-8 text. Give --forget a text file with one user id a line.") from None
     return sorted(set(as_ids(pa.array(re.split("[\r\n]", text), pa.string())).drop_null().to_pylist()))
-
-
-def describe_users(users: Sequence[str]) -> str | None:
-    """It tells one list from another in a manifest, which must name none of them."""
-    return f"a list of {len(users):,} (checksum {checksum(storage.json_bytes(users))})" if users else None
 
 
 def without_users(batch: Batch, users: Sequence[str]) -> Batch:

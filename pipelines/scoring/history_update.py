@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from pipelines.core.tally import Tally, check_count
 from pipelines.ingest.description import counted, describe_remarks
-from pipelines.ingest.forgotten import describe_users, read_user_ids, without_users
+from pipelines.ingest.forgotten import read_user_ids, without_users
 from pipelines.ingest.read import read_part
 from pipelines.ingest.rejects import describe_reason, excerpt
 from pipelines.scoring import sources
@@ -34,21 +34,22 @@ def update_history(flags: argparse.Namespace) -> list[str]:
     from trainer.model_folder import ModelFolder
 
     ModelFolder(flags.model)  # A wrong path is named before anything is written there.
-    listing = describe_users(users := read_user_ids(flags.forget))
+    users = read_user_ids(flags.forget)
     with claim(flags.model, MODEL, overwrite=True) as output:
         files, lines = ([], []) if flags.add is None else _add(flags, users, output)
         folder = ModelFolder(flags.model)
         erasure = forgetting.stage(folder, users, output)
         if files := [*files, *erasure.files]:
-            details = {"forgotten_users": folder.forgotten_users + len(erasure.found)}
-            lists = folder.forgotten_lists | {listing} if listing and erasure.found else folder.forgotten_lists
-            output.amend(files, details | {"forgotten_lists": sorted(lists)}, drop=erasure.dropped)
+            details = {"forgotten_users": folder.forgotten_since + len(erasure.found)}
+            output.amend(files, details, drop=erasure.dropped)
     if flags.forget is not None:
         lines.append(f"Forgot {len(erasure.found):,} of the {counted(len(users), 'user')} listed.")
         if absent := [user for user in users if user not in erasure.found]:
             lines.append(f"  {len(absent):,} not in the model, such as {excerpt(absent[0], 60)!r}")
-        lines += [_NOT_ERASED] * (listing not in (None, folder.manifest["settings"].get("forget")))
-    elif files and (folder.forgotten_users or folder.forgotten_lists):
+        lines += [_NOT_ERASED] * bool(
+            erasure.found or folder.forgotten_since or len(users) > folder.forgotten_in_training
+        )
+    elif files and (folder.forgotten_in_training or folder.forgotten_since):
         lines.append(_MAY_BE_BACK)
     return [*lines, f"{flags.model} is {'updated' if files else 'unchanged'}."]
 

@@ -130,6 +130,23 @@ def test_forgetting_leaves_no_file_that_names_the_user_and_spares_the_others(nam
     assert not after.predict(raw["test"][:1])[0]["known_user"]
 
 
+def test_a_model_keeps_nothing_that_tells_one_list_from_another(model, tmp_path, jsonl):
+    def config_after(name, *users):
+        copy = shutil.copytree(model, tmp_path / name)
+        assert run_history(copy, "--forget", jsonl(f"{name}.txt", list(users))) == 0
+        return ModelFolder(str(copy)).manifest | {"run": None, "files": None}
+
+    assert config_after("one", GONE, "nobody") == config_after("other", "guest-004", "somebody")
+
+
+def test_retraining_with_a_shorter_list_than_was_forgotten_warns(copy, jsonl):
+    for user in (GONE, "guest-004"):
+        assert run_history(copy, "--forget", jsonl("gone.txt", [user])) == 0
+    folder = ModelFolder(str(copy))
+    assert "a shorter --forget list, so some may be back" in folder.lost_in_retraining(1)[0]
+    assert folder.lost_in_retraining(2) == []
+
+
 def test_a_model_without_its_history_folder_can_be_changed(copy, days, raw, jsonl):
     shutil.rmtree(copy / "history")
     user, bare = raw["test"][0]["user_id"], Predictor.load(copy)

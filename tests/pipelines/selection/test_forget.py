@@ -29,3 +29,6 @@ def test_a_dataset_holds_nothing_of_a_forgotten_user(tmp_path, capsys):
     gone.write_text(f"{GONE}\nguest-004\n")
     assert run("all", "--forget", gone) == 2
     assert "--forget was a list of 1" in capsys.readouterr().err
+    gone.write_text("guest-004\n")
+    assert run("all", "--forget", gone) == 2
+    assert "or --forget lists other users" in capsys.readouterr().err
