@@ -31,4 +31,6 @@ def without_users(batch: Batch, users: Sequence[str]) -> Batch:
         return batch
     theirs = pc.is_in(batch.records["user_id"], pa.array(users, pa.string()))
     records = batch.records.filter(pc.invert(theirs))
-    return batch._replace(records=records, forgotten=len(batch.records) - len(records))
+    # An unreadable row may be one of theirs, so none is stored or shown.
+    rejects = batch.rejects.drop_columns("raw").append_column("raw", pa.repeat("", len(batch.rejects)))
+    return batch._replace(records=records, rejects=rejects, forgotten=len(batch.records) - len(records))

@@ -64,7 +64,8 @@ def reject_records(records: pa.Table, reason: str) -> pa.Table:
 
 def describe_reason(reason: str, count: int, example: Mapping[str, Any]) -> str:
     fix = f" ({_FIXES[reason]})" if reason in _FIXES else ""
-    return f"  {count:,} x {reason}{fix}\n    {example['file']}, {example['position']}: {excerpt(example['raw'], 200)}"
+    raw = example["raw"] and f": {excerpt(example['raw'], 200)}"
+    return f"  {count:,} x {reason}{fix}\n    {example['file']}, {example['position']}{raw}"
 
 
 def excerpt(text: str, width: int) -> str:

@@ -96,10 +96,7 @@ def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
     for number, batch in tasks.read(task):
         yield TaggedOutput("tally", tally_of_reading(batch))
         if len(batch.rejects):
-            rejects = batch.rejects
-            if tasks.forgets:  # An unreadable row may be a forgotten user's.
-                rejects = rejects.drop_columns("raw").append_column("raw", pa.repeat("", len(rejects)))
-            yield TaggedOutput("files", output.add_shard("rejects", f"{chunk_key(number)}-read", rejects))
+            yield TaggedOutput("files", output.add_shard("rejects", f"{chunk_key(number)}-read", batch.rejects))
         if len(batch.records):
             ledger = ledger_of(batch.records)
             stage(output, "records", chunk_key(number), batch.records)

@@ -18,7 +18,10 @@ def test_a_dataset_holds_nothing_of_a_forgotten_user(tmp_path, capsys):
         return run_preprocess(*paths, "--aspects", "hotel", "--runner", "DirectRunner", *flags)
 
     assert run("all", "--forget", gone, "--check") == 0
-    assert f"{len(theirs) + 1} filtered" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert f"{len(theirs) + 1} filtered" in said
+    assert "all.jsonl, line 202\n" in said
+    assert GONE not in said
     assert run("all", "--forget", gone) == run("others") == 0
     assert naming(tmp_path / "all", GONE) == []
     found, expected = content(tmp_path / "all"), content(tmp_path / "others")
