@@ -1,7 +1,5 @@
 """Applies what preprocessing fitted to reviews. Preprocessing and scoring share this code, so they agree."""
 
-import json
-
 import numpy as np
 import pyarrow as pa
 
@@ -13,7 +11,7 @@ from pipelines.text.detection import detect
 from pipelines.text.sentences import load_splitter
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
-from schemas.dataset import ASPECTS_FILE, SPLITTER_FILE, Fitted
+from schemas.dataset import SPLITTER_FILE, Fitted
 from schemas.ragged import nest
 
 
@@ -33,7 +31,7 @@ class Annotator:
         self._splitter = load_splitter(fitted.read_bytes(SPLITTER_FILE) if SPLITTER_FILE in fitted.files else None)
         self._vocabulary = Vocabulary(fitted.vocabulary)
         self._rules, self._seen = TextRules.of(fitted), {None, *fitted.languages}
-        self._keywords = Keywords.from_json(json.loads(fitted.read_bytes(ASPECTS_FILE)))
+        self._keywords = Keywords.from_json(fitted.aspects)
 
     def annotate(self, records: pa.Table) -> pa.Table:
         """RECORDS -> REVIEWS, row for row. Anonymous rows with no id get no occurrence number here."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -52,14 +52,18 @@ class Fitted(Folder):
         return self.read_table(LEXICON_FILE)
 
     @cached_property
+    def aspects(self) -> dict[str, Any]:
+        return dict(json.loads(self.read_bytes(ASPECTS_FILE)))
+
+    @cached_property
     def aspect_names(self) -> list[str]:
         """In the order of the bits of `sentence_aspects`, without `others`."""
-        return list(json.loads(self.read_bytes(ASPECTS_FILE))["aspects"])
+        return list(self.aspects["aspects"])
 
     @cached_property
     def keywords(self) -> dict[str, AspectWords]:
         found = {}
-        for name, entries in json.loads(self.read_bytes(ASPECTS_FILE))["aspects"].items():
+        for name, entries in self.aspects["aspects"].items():
             seeds = list(dict.fromkeys(own["word"] for own in entries if not own["pass"]))
             joined = sorted((own for own in entries if own["pass"]), key=lambda own: (-own["weight"], own["pass"]))
             found[name] = AspectWords(seeds, [own["word"] for own in joined])

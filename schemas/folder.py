@@ -1,6 +1,8 @@
 """A finished output: a manifest, and the files that it lists. Every read is checked against it."""
 
 import contextlib
+import hashlib
+import json
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -61,6 +63,10 @@ def rows_in(subfolder: str, files: Iterable[File]) -> int:
 
 def checksum(data: bytes) -> str:
     return f"{zlib.crc32(data):08x}"
+
+
+def json_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def find_manifest(path: str, kind: Kind) -> dict[str, Any] | None:

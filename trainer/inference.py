@@ -49,11 +49,6 @@ class TrainedModel:
         notes = self.model.history_notes(rated.drop_columns("rating")) if rated.num_rows else {}
         return store.append_notes(store.without_text(rated), notes)
 
-    def history_with(self, rated: pa.Table) -> History:
-        """The model's own history and these rated REVIEWS rows. Make it once for many calls of `predict`."""
-        self.model.check_history(rated)
-        return self.history.adding(self.history_rows(rated)) if rated.num_rows else self.history
-
     def predict(self, reviews: pa.Table, history: History | None = None) -> pa.Table:
         """One PREDICTIONS row for each REVIEWS row, in order. Ratings are copied, and hidden from the model."""
         if reviews.num_rows == 0:

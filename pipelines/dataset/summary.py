@@ -1,6 +1,5 @@
 """What a finished dataset holds, in words."""
 
-import json
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -63,7 +62,7 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 
 
 def _aspects(dataset: Dataset) -> Iterator[str]:
-    fitted = json.loads(dataset.read_bytes(ASPECTS_FILE))
+    fitted = dataset.aspects
     is_own = "seeds_file" in dataset.manifest
     yield _origin(fitted) if is_own else "Aspects of the model:"
     for name, coverage in dataset.manifest["aspect_sentences"].items():

@@ -16,6 +16,7 @@ from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
 from tests.pipelines.scoring.commands import chances
 from tests.releases.store import archive_of
+from tests.trainer.datasets import history_with
 from trainer.fitting import train
 from trainer.history.leniency import average_level, leniencies_of
 from trainer.history.store import History
@@ -110,7 +111,7 @@ def test_a_copy_of_a_training_review_is_read_by_the_members_that_never_saw_it(mo
         reviews = trained._recognised(annotated(trained, rows))
         np.testing.assert_array_equal(folds.of(reviews), expected)
         assert folds.was_trained_on(reviews).all()
-    assert len(trained.history_with(annotated(trained, retyped(trained_on, change)))) == len(trained.history)
+    assert len(history_with(trained, annotated(trained, retyped(trained_on, change)))) == len(trained.history)
 
 
 @pytest.mark.parametrize("name", ["palate", "p-cnn"])

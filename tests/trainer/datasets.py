@@ -123,3 +123,9 @@ def tiny_job(dataset, folder, model, **changes):
 
 def probabilities(predictions):
     return np.array(predictions["probabilities"].to_pylist())
+
+
+def history_with(trained, rated):
+    """A model's own history and these rated rows, put together as scoring does it."""
+    trained.model.check_history(rated)
+    return trained.history.adding(trained.history_rows(rated)) if rated.num_rows else trained.history

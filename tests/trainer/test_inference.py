@@ -3,7 +3,15 @@ import pytest
 
 from schemas import tables
 from schemas.errors import UserError
-from tests.trainer.datasets import probabilities, review, synthetic_reviews, table, tiny_settings, write_dataset
+from tests.trainer.datasets import (
+    history_with,
+    probabilities,
+    review,
+    synthetic_reviews,
+    table,
+    tiny_settings,
+    write_dataset,
+)
 from trainer.fitting import train
 from trainer.inference import TrainedModel
 
@@ -37,13 +45,13 @@ def test_history_personalises_a_newcomer_and_counts_once(model):
         table([review(900, [[9]], user="new")]),
         [review(901, [[4]], 0.5, "new"), review(902, [[8]], 2.5, "new")],
     )
-    once = model.predict(asked, model.history_with(table(rated)))
+    once = model.predict(asked, history_with(model, table(rated)))
     assert once["known_user"].to_pylist() == [True]
     assert (probabilities(once) != probabilities(model.predict(asked))).any()
-    assert once == model.predict(asked, model.history_with(table([rated[1], *rated])))
+    assert once == model.predict(asked, history_with(model, table([rated[1], *rated])))
 
 
 @pytest.mark.parametrize("rating", [None, 4.0])
 def test_history_needs_ratings_on_the_scale(model, rating):
     with pytest.raises(UserError, match=r"needs a rating of 0\.5 to 2\.5"):
-        model.history_with(table([review(901, [[4]], rating)]))
+        history_with(model, table([review(901, [[4]], rating)]))

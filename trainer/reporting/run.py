@@ -1,7 +1,5 @@
 """One report, from a dataset and a model to its files."""
 
-import hashlib
-import json
 from dataclasses import asdict
 from pathlib import PurePath
 
@@ -9,6 +7,7 @@ from schemas import storage
 from schemas.changes import Stage, changed_flags
 from schemas.dataset import Dataset
 from schemas.errors import UserError
+from schemas.folder import json_digest
 from trainer.data.fingerprint import fingerprint
 from trainer.model_folder import ModelFolder
 from trainer.reporting.analysis.contents import Contents
@@ -65,4 +64,4 @@ def current_facts(data: str, model: str, output: str, settings: ReportSettings) 
 
 def _source(dataset: Dataset, folder: ModelFolder, settings: ReportSettings) -> str:
     parts = [fingerprint(dataset), dataset.manifest["files"], dataset.manifest.get("counts"), folder.manifest["files"]]
-    return hashlib.sha256(json.dumps([*parts, asdict(settings)]).encode()).hexdigest()[:16]
+    return json_digest([*parts, asdict(settings)])

@@ -1,6 +1,5 @@
 """Sentence rows. `run`, `score`, `Predictor` and the report all get them here."""
 
-import json
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +7,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import tables
-from schemas.dataset import ASPECTS_FILE
 from schemas.ragged import lengths_and_values, nest, offsets_of
 from trainer.data.text import Integers
 from trainer.model_folder import ModelFolder
@@ -72,7 +70,7 @@ def _keyword_bits(folder: ModelFolder) -> dict[str, int]:
     """By each form of each keyword. A phrase goes by its rarest word."""
     tokens = {stem: token for token, stem in enumerate(folder.vocabulary["stem"].to_pylist())}
     bits: dict[str, int] = {}
-    for bit, keywords in enumerate(json.loads(folder.read_bytes(ASPECTS_FILE))["aspects"].values()):
+    for bit, keywords in enumerate(folder.aspects["aspects"].values()):
         for keyword in keywords:
             known = [tokens[stem] for stem in keyword["stems"] if stem in tokens]
             for form in folder.vocabulary["forms"][max(known)].as_py() if known else ():

@@ -1,7 +1,5 @@
 """A dataset's sentence rows: from the folder that `run` wrote while that is up to date, and else made in process."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,7 +7,7 @@ import pyarrow as pa
 
 from schemas.changes import Stage, opens
 from schemas.dataset import ASPECTS_FILE, Dataset
-from schemas.folder import SENTENCES, Folder, find_manifest
+from schemas.folder import SENTENCES, Folder, find_manifest, json_digest
 from trainer.model_folder import PRETRAINED_FILES, TONE_FILE, ModelFolder
 from trainer.tone.rows import SentenceRows
 
@@ -38,7 +36,7 @@ def sources(dataset: Dataset, model: ModelFolder) -> dict[str, str]:
         "dataset": [(name, dataset.files[name].crc32) for name in (ASPECTS_FILE, *dataset.names("reviews"))],
         "model": [model.tone, model.scale.values, *(model.files[name].crc32 for name in tone_files)],
     }
-    return {name: hashlib.sha256(json.dumps(own).encode()).hexdigest()[:16] for name, own in parts.items()}
+    return {name: json_digest(own) for name, own in parts.items()}
 
 
 def stage(dataset: Dataset, model: ModelFolder, path: str) -> Stage:

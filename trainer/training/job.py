@@ -1,7 +1,6 @@
 """What a model is handed to learn from."""
 
 import contextlib
-import hashlib
 import json
 import time
 import zlib
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from schemas import storage
 from schemas.cli import say
 from schemas.dataset import Dataset
+from schemas.folder import json_digest
 from trainer.data.fingerprint import fingerprint
 from trainer.history.store import History
 from trainer.settings import Settings
@@ -62,7 +62,7 @@ class Job:
     @property
     def parts_folder(self) -> str:
         """Another run's parts lie elsewhere. The parts of one run share it."""
-        run = hashlib.sha256(json.dumps(self.identity, sort_keys=True).encode()).hexdigest()[:16]
+        run = json_digest(sorted(self.identity.items()))
         return storage.join(self.work_folder, f"parts-{run}")
 
     def part(self, name: str, device: torch.device) -> "Job":

@@ -11,6 +11,7 @@ from schemas import tables
 from schemas.errors import UserError
 from tests.trainer.datasets import (
     WORDS,
+    history_with,
     probabilities,
     review,
     synthetic_reviews,
@@ -71,9 +72,9 @@ def test_a_reviews_own_rating_never_reaches_its_prediction(trained, held_out):
     np.testing.assert_array_equal(probabilities(trained.predict(flipped)), expected)
     if not trained.reads_history:
         with pytest.raises(UserError, match="cannot use history"):
-            trained.history_with(flipped)
+            history_with(trained, flipped)
         return
-    itself = trained.history_with(flipped.slice(0, 1))
+    itself = history_with(trained, flipped.slice(0, 1))
     np.testing.assert_allclose(probabilities(trained.predict(flipped.slice(0, 1), itself)), expected[:1], atol=1e-5)
 
 

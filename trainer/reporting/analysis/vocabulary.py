@@ -1,13 +1,12 @@
 """What the report needs to know of a dataset's words: which carry meaning, which name an aspect, which may be names."""
 
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from schemas.dataset import ASPECTS_FILE, AspectWords
+from schemas.dataset import AspectWords
 from schemas.languages import language
 from schemas.tokens import UNSPACED, words
 from trainer.data.text import Text
@@ -36,7 +35,7 @@ class Vocabulary:
         """For each aspect, a pattern that finds its seeds. The words that joined them are less sure."""
         dataset, patterns = self.shards.dataset, {}
         tokens = {stem: token for token, stem in enumerate(dataset.vocabulary["stem"].to_pylist())}
-        stored = json.loads(dataset.read_bytes(ASPECTS_FILE))
+        stored = dataset.aspects
         for name, keywords in stored["aspects"].items():
             seeds = [own for own in keywords if not own["pass"]]
             if stored.get("chosen_by") == "discovery":  # Nobody vouched for these, so only the topic's name is sure.

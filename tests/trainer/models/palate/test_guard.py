@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.trainer.datasets import review, synthetic_reviews, table
+from tests.trainer.datasets import history_with, review, synthetic_reviews, table
 from trainer.models.palate.guard import guarded
 
 LEVELS = torch.linspace(-2, 2, 5)
@@ -25,7 +25,7 @@ def test_a_harsher_history_lowers_the_rating_though_training_had_no_harsh_author
 
     def expected(rating):
         rated = [review(1000 + number, [[21]], user="new") | {"rating": rating} for number in range(20)]
-        return np.mean(trained.predict(asked, trained.history_with(table(rated)))["expected_rating"])
+        return np.mean(trained.predict(asked, history_with(trained, table(rated)))["expected_rating"])
 
     one, two, three, five = map(expected, (1.0, 2.0, 3.0, 5.0))
     assert one < two < three < five

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.trainer.datasets import review, synthetic_reviews, table
+from tests.trainer.datasets import history_with, review, synthetic_reviews, table
 from trainer.history.keys import Keys
 from trainer.history.lookup import HistoryRows
 from trainer.models.palate.evidence import Evidence
@@ -59,7 +59,7 @@ def test_a_model_split_by_time_reads_nothing_dated_later(fit):
     asked = table([review(1000, [[10, 30]], user="new", item=None, day=500)])
 
     def lengths(day):
-        history = trained.history_with(table([review(1001, [[10]], 1.0, user="new", item=None, day=day)]))
+        history = history_with(trained, table([review(1001, [[10]], 1.0, user="new", item=None, day=day)]))
         return trained.model.explain(asked, history).history_lengths.tolist()
 
     assert [lengths(499), lengths(None), lengths(501)] == [[1], [1], [0]]

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from schemas.errors import UserError
-from tests.trainer.datasets import probabilities, review, synthetic_reviews, table, tiny_settings
+from tests.trainer.datasets import history_with, probabilities, review, synthetic_reviews, table, tiny_settings
 from trainer.fitting import train
 from trainer.history import lookup
 from trainer.history.lookup import HistoryRows
@@ -87,7 +87,7 @@ def test_the_history_holds_no_text_and_the_rest_of_the_folder_no_user_id(trained
 
 def test_of_a_long_history_the_reviews_nearest_in_date_are_read(trained, monkeypatch):
     monkeypatch.setattr(lookup, "MOST_BY_AUTHOR", 4)
-    history = trained.history_with(table([review(1000 + n, [[10]], user="new", day=2 * n) for n in range(20)]))
+    history = history_with(trained, table([review(1000 + n, [[10]], user="new", day=2 * n) for n in range(20)]))
     asked = table([review(2000, [[10]], user="new", day=day) for day in (-5, 21, None)])
     history_rows = HistoryRows.find(asked, trained.model.ensemble.folds.of(asked), history)
     assert (history_rows.by_author - len(trained.history)).tolist() == [[0, 1, 2, 3], [9, 10, 11, 12], [16, 17, 18, 19]]
@@ -95,10 +95,10 @@ def test_of_a_long_history_the_reviews_nearest_in_date_are_read(trained, monkeyp
 
 def test_a_model_that_saw_no_history_says_that_it_cannot_use_one(without_users, fit):
     with pytest.raises(UserError, match="cannot use history by author or item"):
-        without_users.history_with(table(HELD_OUT))
+        history_with(without_users, table(HELD_OUT))
     items_only = fit([row | {"user_id": None} for row in synthetic_reviews()])
     with pytest.warns(UserWarning, match="cannot use history by author:"):
-        items_only.history_with(table(HELD_OUT))
+        history_with(items_only, table(HELD_OUT))
 
 
 def test_a_killed_run_keeps_its_text_models_and_ends_with_the_same_weights(tiny_dataset, tmp_path, monkeypatch):
