@@ -1,6 +1,8 @@
 """Store tiny datasets of synthetic reviews and their models, in today's formats, for later releases to open."""
 
 import contextlib
+import functools
+import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -9,13 +11,14 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipelines import preprocess
+from pipelines import history, preprocess
 from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.folder import DATASET
 from schemas.tokens import words
 from tests.pipelines.text.test_stanza_splitter import train_toy_tokenizer
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
+from tests.trainer.tone.conftest import FAULTS, PRAISE, write_tiny_classifier
 from trainer.fitting import train
 from trainer.models.registry import MODELS
 from trainer.settings import Settings
@@ -44,6 +47,11 @@ def archive_of(case, version=DATASET.version):
     return Path(__file__).resolve().with_name(f"dataset-{version}-model-{version}-{case}".strip("-") + ".zip")
 
 
+def answers_archive(version=DATASET.version):
+    """From format 2 on: models of the kinds that format 1 lacks, each beside its predictions and sentence rows."""
+    return Path(__file__).resolve().with_name(f"answers-{version}.zip")
+
+
 def reviews(count, seed):
     rows = synthetic_reviews(count, seed).to_pylist()
     for number, row in enumerate(rows):
@@ -57,8 +65,8 @@ def write(case):
     rows = [row | {"user_id": "regular"} if n % 10 < case.by_one_author else row for n, row in enumerate(rows)]
     later = [row | {"review_id": f"later-{n}"} for n, row in enumerate(reviews(90, seed=1))]
     later[::3] = [row | {"user_id": "newcomer"} for row in later[::3]]
-    asked, history = later[:20], later[10:]
-    for name, own in (("reviews", rows), ("asked", asked), ("history", history)):
+    asked, rated = later[:20], later[10:]
+    for name, own in (("reviews", rows), ("asked", asked), ("history", rated)):
         pq.write_table(pa.Table.from_pylist(own), f"{name}.parquet")
     for folder in ("tools", "with-history"):
         Path(folder).mkdir()
@@ -71,16 +79,38 @@ def write(case):
         settings = Settings(model=name, width=4, device="cpu", encoder=case.encoder, pretrained="none")
         train("dataset", f"models/{name}", settings)
         if name in READ_HISTORY:
-            predictions = Predictor.load(f"models/{name}").predict(asked, history)
+            predictions = Predictor.load(f"models/{name}").predict(asked, rated)
             pq.write_table(pa.Table.from_pylist(predictions), f"with-history/{name}.parquet")
 
 
+def write_answers():
+    rows = synthetic_reviews(230, trips=True).to_pylist()
+    for row in rows[::2]:
+        row["text"] += f" Das Zimmer war wirklich {(PRAISE if row['rating'] > 3 else FAULTS)[1]}."
+    table = pa.Table.from_pylist(rows)
+    inputs = {"rated": table[:180], "unrated": table[:180].drop_columns("rating"), "added": table[180:210]}
+    for name, own in (inputs | {"asked": table[210:]}).items():
+        pq.write_table(own, f"{name}.parquet")
+    Path("tools").mkdir()
+    Path("tools/gone.txt").write_text(rows[-1]["user_id"])
+    for name, pretrained in (("rated", write_tiny_classifier("tools/classifier")), ("unrated", "none")):
+        preprocess.main(["--input", f"{name}.parquet", "--output", f"datasets/{name}", "--keep", "trip"])
+        settings = Settings(width=4, device="cpu", precision="fp32", pretrained=pretrained)
+        train(f"datasets/{name}", f"models/{name}", settings)
+    shutil.copytree("models/rated", "models/amended")
+    history.main(["--model", "models/amended", "--add", "added.parquet", "--forget", "tools/gone.txt"])
+    for model in Path("models").iterdir():
+        for method in ("predict", "sentences"):
+            pq.write_table(getattr(Predictor.load(model), method)(table[210:]), f"{model.name}-{method}.parquet")
+
+
 def main():
-    for name, case in CASES.items():
-        if (target := archive_of(name)).exists():  # What was released never changes.
+    writers = {archive_of(name): functools.partial(write, case) for name, case in CASES.items()}
+    for target, writer in (writers | {answers_archive(): write_answers}).items():
+        if target.exists():  # What was released never changes.
             continue
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            write(case)
+            writer()
             with zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED) as archive:
                 for path in sorted(Path().rglob("*.*")):
                     if path.parts[0] != "tools":

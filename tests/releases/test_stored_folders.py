@@ -13,7 +13,7 @@ from pipelines.scoring import Predictor
 from schemas.dataset import SPLITTER_FILE, Dataset
 from schemas.folder import DATASET
 from tests.pipelines.scoring.commands import chances, rows, scored
-from tests.releases.store import CASES, archive_of
+from tests.releases.store import CASES, answers_archive, archive_of
 from trainer.fitting import train
 from trainer.history.store import History
 from trainer.inference import TrainedModel
@@ -22,7 +22,7 @@ from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
+ARCHIVES = sorted(Path(__file__).parent.glob("dataset-*.zip"))
 
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
@@ -36,10 +36,33 @@ def by_id(path):
     return {row["review_id"]: row for row in pq.read_table(path).to_pylist()}
 
 
+def roughly(value):
+    return pytest.approx(value, abs=1e-3) if isinstance(value, float | list) else value
+
+
 def test_every_released_format_is_stored():
     is_unreleased = "## Unreleased" in (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
     versions = range(1, DATASET.version + (not is_unreleased))
     assert {archive_of(case, version) for case in CASES for version in versions} <= set(ARCHIVES)
+    assert all(answers_archive(version).exists() for version in versions[1:])
+
+
+@pytest.mark.parametrize("archive", sorted(Path(__file__).parent.glob("answers-*.zip")), ids=lambda path: path.stem)
+def test_models_that_are_pretrained_unrated_or_amended_answer_as_they_did_then(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    asked = pq.read_table(tmp_path / "asked.parquet")
+    for name in ("rated", "unrated", "amended"):
+        for method in ("predict", "sentences"):
+            now = getattr(Predictor.load(tmp_path / "models" / name), method)(asked)
+            then = pq.read_table(tmp_path / f"{name}-{method}.parquet")
+            for old, new in zip(then.to_pylist(), now.to_pylist(), strict=True):
+                # The pretrained model's states are rounded to fp16, and processors may round apart.
+                assert all(new[key] == roughly(value) for key, value in old.items()), (name, old, new)
+    rated, amended = (ModelFolder(str(tmp_path / "models" / name)) for name in ("rated", "amended"))
+    assert rated.has_pretrained
+    assert (len(amended.additions), amended.forgotten_since) == (1, 1)
+    unrated = Dataset(str(tmp_path / "datasets/unrated"))
+    assert sum(len(unrated.read_table(name, ["trip"])) for name in unrated.names("reviews")) == 180
 
 
 def test_the_dataset_holds_every_review_as_it_was_given(release):

@@ -10,10 +10,14 @@ PRAISE, FAULTS = ["lovely", "prima"], ["grim", "mies"]
 
 @pytest.fixture(scope="session")
 def tiny_classifier(tmp_path_factory):
+    return write_tiny_classifier(tmp_path_factory.mktemp("classifier"))
+
+
+def write_tiny_classifier(folder):
     """A one-layer BERT, taught four words. Its labels are listed in the wrong order."""
     from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
 
-    folder, words = tmp_path_factory.mktemp("classifier"), ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *PRAISE, *FAULTS]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *PRAISE, *FAULTS]
     BertTokenizer(vocab={word: number for number, word in enumerate([*words, "[MASK]"])}).save_pretrained(folder)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     torch.manual_seed(0)
