@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 from collections import Counter, defaultdict
@@ -204,9 +203,7 @@ def test_a_discovered_topic_is_quoted_only_by_its_name(odd_dataset, monkeypatch)
         return pc.match_substring_regex(text, Vocabulary(Shards(odd_dataset)).core_words[ODD_ASPECTS[0]]).as_py()
 
     assert [finds(text) for text in ("a room.", "the bed", "mushroom", "a view")] == [True, True, False, False]
-    stored = json.loads(odd_dataset.read_bytes("aspects.json")) | {"chosen_by": "discovery"}
-    read = odd_dataset.read_bytes
-    monkeypatch.setattr(odd_dataset, "read_bytes", lambda name: json.dumps(stored) if "aspects" in name else read(name))
+    monkeypatch.setattr(odd_dataset, "aspects", odd_dataset.aspects | {"chosen_by": "discovery"})
     assert [finds(text) for text in ("a room.", "the bed")] == [True, False]
 
 
