@@ -151,7 +151,7 @@ def main() -> None:
     parser.add_argument("--parts", default="hotels,clothing,unrated,dining", help="or any corpus of five stars")
     parser.add_argument("--sizes", default="100,300,1000,3000,all")
     parser.add_argument("--models", default=f"none,{pretrained.DEFAULT}", help="values of --pretrained")
-    parser.add_argument("--most_pretrained", type=int, default=10**9, help="reviews; all of hotels takes half an hour")
+    parser.add_argument("--most_pretrained", type=int, default=10**9, help="reviews; all of hotels takes an hour")
     flags = parser.parse_args()
     bench, models = Bench(flags.corpora, flags.work, flags.most_pretrained), flags.models.split(",")
     for part in flags.parts.split(","):
