@@ -117,7 +117,7 @@ def lose_one_output(*arguments):
 @pytest.mark.parametrize(
     ("module", "step", "lost"),
     [
-        (selection, "_bucket_keys", "ids checked"),
+        (selection, "into_buckets", "ids checked"),
         (text, "_analyse", "tokens counted"),
         (profiles, "_write", "profiles"),
     ],
