@@ -119,6 +119,11 @@ class Fitted(Folder):
         return tuple(self.manifest["settings"]["input"]["keep"])
 
     @property
+    def forgotten_in_training(self) -> int:
+        """The length of preprocessing's --forget list. Only counts are kept of those who asked to go."""
+        return int(self.manifest["settings"].get("forget", 0))
+
+    @property
     def split_by_time(self) -> bool:
         return bool(self.manifest["settings"]["split"] == "time")
 

@@ -50,7 +50,7 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
-            listed = dataset.manifest["settings"].get("forget", 0)
+            listed = dataset.forgotten_in_training
             for warning in ModelFolder(output).lost_in_retraining(listed) if opens(ModelFolder, output) else ():
                 say(f"warning: {warning}")
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:

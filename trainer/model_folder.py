@@ -90,12 +90,8 @@ class ModelFolder(Fitted):
         return "-".join([self.first_run, *(self.files[name].crc32 for name in self.artefacts)])
 
     @property
-    def forgotten_in_training(self) -> int:
-        """The length of its dataset's --forget list. A model keeps only counts of those who asked to go."""
-        return int(self.manifest["settings"].get("forget", 0))
-
-    @property
     def forgotten_since(self) -> int:
+        """How many users were removed after training."""
         return int(self.manifest.get("forgotten_users", 0))
 
     @property
