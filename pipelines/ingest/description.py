@@ -55,7 +55,7 @@ def _format(part: FilePart) -> str:
 def _columns(part: FilePart) -> Iterator[str]:
     layout = part.layout
     found = ", ".join(f"{field}={'+'.join(excerpt(name, 40) for name in own)}" for field, own in layout.columns.items())
-    absent = ", ".join(field for field in FIELDS if field not in layout.columns)
+    absent = ", ".join(field for field in FIELDS if field not in (*layout.columns, "item_name"))
     yield f"Columns: {found}" + f"; no {absent}" * bool(absent)
     if layout.rating_words:
         words = (f"{word}={'' if own is None else format(own, 'g')}" for word, own in layout.rating_words.items())

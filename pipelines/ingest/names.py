@@ -9,7 +9,7 @@ from typing import Any
 
 from pipelines.ingest.known import known
 
-FIELDS = ("text", "title", "rating", "user_id", "item_id", "review_id", "date", "split")
+FIELDS = ("text", "title", "rating", "user_id", "item_id", "item_name", "review_id", "date", "split")
 FILENAME, FILE_SPLIT = "@filename", "@filename:split"  # The columns that a file's name gives.
 LISTED = 2  # Ranks below this are names that Palate lists. The others are guesses.
 WEAK = 3  # Names from this rank on often stand for something else.

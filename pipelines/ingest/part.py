@@ -29,6 +29,18 @@ class Layout:
     is_guess: bool = False  # No name says that this is a table of reviews.
     is_date_guessed: bool = False
     notes: list[str] = field(default_factory=list)  # For the user.
+    wordings: dict[str, str] = field(default_factory=dict)  # By text column: what was asked, where its key is not that.
+    short_names: dict[str, str] = field(
+        default_factory=dict
+    )  # By text column: what to show, where its key is not that.
+
+    def wording(self, key: str) -> str:
+        """The whole question that a text column answers."""
+        return self.wordings.get(key, key)
+
+    def short_name(self, key: str) -> str:
+        """What a reader is shown for a text column. No two are alike."""
+        return self.short_names.get(key, key)
 
     @property
     def wanted(self) -> list[str]:

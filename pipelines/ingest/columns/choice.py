@@ -36,6 +36,7 @@ _FITS: dict[str, Callable[[Column], bool]] = {
     "rating": lambda column: column.has_ratings,
     "user_id": lambda column: column.has_ids and (column.is_varied or not is_called("bare_writer", column.name)),
     "item_id": lambda column: column.has_ids,
+    "item_name": lambda column: True,
     "review_id": lambda column: column.variety > 0.95,
     "date": lambda column: column.has_dates,
     "split": lambda column: True,
@@ -339,6 +340,8 @@ class _Choice:
 
     def layout(self, remembered: Layout | None, known: dict[str, Any]) -> Layout:
         self.drop_shared_ids()
+        if self.one("item_name") and "item_id" not in self.found:
+            self.found["item_id"] = self.found.pop("item_name")
         rating, old = self.one("rating") or Column("", ""), remembered or Layout()
         tops = Counter(filter(None, map(stated_top, rating.values)))
         scale = self.options.rating_scale
