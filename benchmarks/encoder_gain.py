@@ -15,7 +15,7 @@ from benchmarks.corpora import add_corpora_flag, preprocess
 from schemas.cli import Parser, exit_status, positive_int
 from trainer.evaluation.metrics import probabilities_and_classes, row_scores
 from trainer.fitting import train
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.settings import Settings
 
 _TRAIN_SHARE = 0.6  # The rest is test: on a small part, a tenth would be too few to tell two models apart.

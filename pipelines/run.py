@@ -42,7 +42,7 @@ def main(argv: Sequence[str]) -> None:
     from pipelines.dataset.job import Preprocessing  # Late, as Beam and PyTorch take seconds to import.
     from pipelines.scoring.sentences import write_sentences
     from trainer import fitting
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
     from trainer.reporting import run as reporting
     from trainer.reporting.files import ReportFiles
     from trainer.rerun import ONLY_ASPECTS, model_stage, refresh_aspects
@@ -110,7 +110,7 @@ def _use_trained(parser: Parser, flags: argparse.Namespace) -> Trained:
     """Only the flags that read, filter and report still count. The model decides the others."""
     require_torch()
     from pipelines.scoring.sources import adopt_settings
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
 
     counting = Parser("")
     for add_flags in (add_input_flags, add_selection_flags, report.add_flags):

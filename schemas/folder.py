@@ -39,13 +39,13 @@ class Kind:
         return f"palate-{self.noun}"
 
 
-DATASET = Kind("dataset", "manifest.json", version=2, subfolders=("reviews", "users", "items", "rejects"))
-MODEL = Kind("model", "config.json", version=2, subfolders=("history",))
+DATASET = Kind("dataset", "manifest.json", version=3, subfolders=("reviews", "users", "items", "rejects"))
+MODEL = Kind("model", "config.json", version=3, subfolders=("history",))
 SCORES = Kind(
-    "scores", "manifest.json", version=2, subfolders=("predictions", "sentences", "rejects", "history_rejects")
+    "scores", "manifest.json", version=3, subfolders=("predictions", "sentences", "rejects", "history_rejects")
 )
 # The folder itself is the table, and readers of Parquet skip such a name.
-SENTENCES = Kind("sentences", "_manifest.json", version=2, subfolders=("",))
+SENTENCES = Kind("sentences", "_manifest.json", version=3, subfolders=("",))
 KINDS = DATASET, MODEL, SCORES, SENTENCES
 
 

@@ -17,11 +17,11 @@ from schemas.dataset import ARTEFACTS, Dataset, Fitted
 from schemas.errors import UserError
 from schemas.folder import MODEL, File
 from schemas.output import Output, claim
-from trainer import model_folder
 from trainer.data.fingerprint import fingerprint, fingerprint_without_aspects
 from trainer.evaluation.metrics import summarise
+from trainer.folder import reading
+from trainer.folder.reading import ModelFolder, Saved
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder, Saved
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
@@ -31,7 +31,7 @@ from trainer.training import accelerator, checkpoint
 from trainer.training.job import Job
 
 WORK_FOLDER = "_palate_checkpoint"
-_NAMES = (*ARTEFACTS, *model_folder.FILES)
+_NAMES = (*ARTEFACTS, *reading.FILES)
 
 
 def train(
@@ -84,11 +84,11 @@ def _write(target: Output, job: Job, fit: Fit[Model], tone: Saved) -> dict[str, 
         **{name: dataset.read_bytes(name) for name in dataset.artefacts},
         **saved.files,
         **tone.files,
-        model_folder.WEIGHTS_FILE: safetensors.numpy.save(weights),
-        model_folder.HISTORY_FILE: history.stored,
-        model_folder.PREDICTIONS_FILE: pa.concat_tables(predictions.values()),
-        model_folder.METRICS_FILE: storage.json_bytes(metrics),
-        model_folder.CURVES_FILE: job.curve_lines(),
+        reading.WEIGHTS_FILE: safetensors.numpy.save(weights),
+        reading.HISTORY_FILE: history.stored,
+        reading.PREDICTIONS_FILE: pa.concat_tables(predictions.values()),
+        reading.METRICS_FILE: storage.json_bytes(metrics),
+        reading.CURVES_FILE: job.curve_lines(),
     }
     details = {
         "model": job.settings.model,

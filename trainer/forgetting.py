@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from schemas.folder import File
 from schemas.output import Output
-from trainer.model_folder import ID_FILES, WEIGHTS_FILE, ModelFolder
+from trainer.folder.reading import ID_FILES, WEIGHTS_FILE, ModelFolder
 from trainer.models import registry
 
 

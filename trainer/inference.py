@@ -9,11 +9,11 @@ from schemas import tables
 from schemas.dataset import Fitted
 from schemas.errors import UserError
 from schemas.ragged import lengths_and_values, starts_of
+from trainer.folder.reading import ModelFolder
 from trainer.history import store
 from trainer.history.keys import Keys, with_text_keys
 from trainer.history.originals import recognised
 from trainer.history.store import NO_ROW, History
-from trainer.model_folder import ModelFolder
 from trainer.models import registry
 from trainer.models.base import Model
 

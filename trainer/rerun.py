@@ -11,8 +11,8 @@ from schemas.dataset import ASPECTS_FILE, Dataset, Fitted
 from schemas.folder import MODEL
 from schemas.output import claim
 from trainer.data.fingerprint import fingerprint, fingerprint_without_aspects
+from trainer.folder.reading import PREDICTIONS_FILE, ModelFolder
 from trainer.inference import aspects_of
-from trainer.model_folder import PREDICTIONS_FILE, ModelFolder
 from trainer.models import registry
 from trainer.settings import Settings
 

@@ -21,6 +21,7 @@ from schemas.changes import Stage, opens
 from schemas.dataset import ARTEFACTS, SEEDS_FILE, SPLITTER_FILE, Dataset
 from schemas.folder import DATASET, checksum, find_manifest
 from schemas.output import Output, claim
+from schemas.tokens import TEXT_FORMAT
 
 _LIBRARIES = (
     "apache-beam ftfy icu4py numpy pyarrow pycld2 pystemmer regex scikit-learn scipy sentencex stopwordsiso wordfreq"
@@ -61,7 +62,7 @@ class Preprocessing:
         versions = {name: metadata.version(name) for name in _LIBRARIES.split()}
         details = self._recipe | {
             # A model keeps it: each format's rules choose other columns, and other tokens.
-            "input_format": self._trained.model.text_format if self._trained else DATASET.version,
+            "input_format": self._trained.model.text_format if self._trained else TEXT_FORMAT,
             "layouts": list(map(asdict, self._plan.layouts)),
             "date_order": self._plan.date_order,
             "versions": versions,

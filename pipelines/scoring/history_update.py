@@ -31,7 +31,7 @@ def update_history(flags: argparse.Namespace) -> list[str]:
     """What happened, in lines."""
     require_torch()
     from trainer import forgetting
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
 
     ModelFolder(flags.model)  # A wrong path is named before anything is written there.
     users = read_user_ids(flags.forget)

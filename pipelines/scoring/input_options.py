@@ -8,7 +8,7 @@ from pipelines.ingest.part import Layout, Purpose
 from trainer.models.registry import reads_dates
 
 if TYPE_CHECKING:
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
 
 
 def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) -> InputOptions:

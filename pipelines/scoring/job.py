@@ -23,7 +23,7 @@ from schemas.folder import SCORES, Folder
 from schemas.output import Output, claim
 
 if TYPE_CHECKING:
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
 
 REJECTS, HISTORY_REJECTS = "rejects", "history_rejects"
 _PRETRAINED_BYTES_A_MINUTE = 350_000
@@ -32,7 +32,7 @@ _PRETRAINED_BYTES_A_MINUTE = 350_000
 def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     """None if the runner only checked or stored the job."""
     require_torch()
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
 
     model = ModelFolder(flags.model)
     extras = ("train", *("stanza",) * (SPLITTER_FILE in model.files))

@@ -15,8 +15,8 @@ from pipelines.scoring.input_options import as_in_training
 from schemas import tables
 from schemas.extras import require_torch
 from schemas.folder import read_whole
+from trainer.folder.reading import ModelFolder
 from trainer.history.store import History
-from trainer.model_folder import ModelFolder
 from trainer.tone.rows import SentenceRows
 
 Result = TypeVar("Result")

@@ -13,7 +13,7 @@ from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.folder import SENTENCES, File, rows_in
 from schemas.output import Output, claim
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.tone import stored
 from trainer.tone.rows import SentenceRows, review_numbers
 

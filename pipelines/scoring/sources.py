@@ -17,7 +17,7 @@ from schemas.errors import UserError
 from schemas.scale import RatingScale
 
 if TYPE_CHECKING:
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
 
 
 def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:

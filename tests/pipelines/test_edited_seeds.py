@@ -12,7 +12,7 @@ from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 
 MINE = b'# My own.\r\n[aspects]\r\nsleep = ["bed"]\r\nswimming = ["pool"]\r\n'
 

@@ -15,7 +15,7 @@ from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from schemas.folder import MODEL
 from schemas.output import claim
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.tone import stored
 
 ORDER = [(name, "ascending") for name in ("review_id", "sentence", "offset")]

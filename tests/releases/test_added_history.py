@@ -18,10 +18,10 @@ from tests.pipelines.scoring.commands import chances
 from tests.releases.store import archive_of
 from tests.trainer.datasets import history_with
 from trainer.fitting import train
+from trainer.folder.reading import HISTORY_FILE
 from trainer.history.leniency import average_level, leniencies_of
 from trainer.history.store import History
 from trainer.inference import TrainedModel
-from trainer.model_folder import HISTORY_FILE
 from trainer.settings import Settings
 
 RETYPINGS = {

@@ -15,9 +15,9 @@ from schemas.folder import DATASET
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, answers_archive, archive_of
 from trainer.fitting import train
+from trainer.folder.reading import ModelFolder
 from trainer.history.store import History
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings

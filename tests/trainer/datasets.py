@@ -12,6 +12,7 @@ from schemas import tables
 from schemas.dataset import Dataset
 from schemas.folder import DATASET
 from schemas.output import claim
+from schemas.tokens import TEXT_FORMAT
 from trainer.models import registry
 from trainer.settings import Settings
 from trainer.training.accelerator import Accelerator
@@ -82,7 +83,7 @@ def write_dataset(path, rows, *, scale=(1.0, 2.0, 3.0, 4.0, 5.0), split="column"
                     output.add_shard(f"reviews/split={name}", f"{first:09}", table(chosen[first : first + shard_rows]))
                 )
         settings = {"split": split, "input": {"anonymous_users": [], "keep": []}}
-        reading = {"date_order": None, "has_dates": True, "layouts": [], "input_format": DATASET.version}
+        reading = {"date_order": None, "has_dates": True, "layouts": [], "input_format": TEXT_FORMAT}
         output.commit(files, {"rating_scale": list(scale), "settings": settings, **reading})
     return Dataset(str(path))
 

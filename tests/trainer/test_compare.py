@@ -8,7 +8,7 @@ from schemas.errors import UserError
 from schemas.extras import palate_version
 from trainer import compare
 from trainer.comparison.suites import SUITES, settings_for
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.models.svm import Trigram
 from trainer.settings import Settings
 from trainer.training import skipgram

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from schemas.dataset import Dataset
 from trainer.evaluation import significance
 from trainer.evaluation.metrics import Floats, from_mean, probabilities_and_classes, row_scores
+from trainer.folder.reading import ModelFolder
 from trainer.history import store
 from trainer.history.keys import Keys
-from trainer.model_folder import ModelFolder
 
 METRICS = ("accuracy", "rmse", "mae", "log_loss")
 TESTED = ("accuracy", "log_loss")

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History, Side
-from trainer.model_folder import ModelFolder, Saved
 from trainer.training.job import Job
 
 if TYPE_CHECKING:

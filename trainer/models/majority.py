@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History
-from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.training.job import Job
 

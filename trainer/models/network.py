@@ -18,8 +18,8 @@ from trainer.data import buckets
 from trainer.data.batch import Batch
 from trainer.data.examples import DiskExamples, Examples
 from trainer.data.text import Integers, Text
+from trainer.folder.reading import ID_FILES, ModelFolder, Saved
 from trainer.history.store import History, Side
-from trainer.model_folder import ID_FILES, ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.models.layers.ids import IdEmbedding, Ids
 from trainer.models.layers.pooling import Attention

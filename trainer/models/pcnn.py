@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from trainer.data.batch import Batch
+from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History
 from trainer.history.user_features import COMPONENTS, LEXICON_NOTE, LanguageModels, rating_features
-from trainer.model_folder import ModelFolder, Saved
 from trainer.models.layers.convolution import MaxConvolution
 from trainer.models.layers.ids import UNKNOWN_SHARE
 from trainer.models.layers.pooling import max_pool

@@ -9,7 +9,7 @@ from trainer.settings import DEFAULT_MODEL, Settings
 
 if TYPE_CHECKING:
     from schemas.dataset import Fitted
-    from trainer.model_folder import ModelFolder
+    from trainer.folder.reading import ModelFolder
     from trainer.models.base import Model
 
 

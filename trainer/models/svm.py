@@ -12,8 +12,8 @@ from scipy.special import log_softmax
 
 from schemas.ragged import owners_of
 from trainer.data.text import Text
+from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History
-from trainer.model_folder import ModelFolder, Saved
 from trainer.models.base import Fit, Model
 from trainer.training.job import Job
 

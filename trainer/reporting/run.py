@@ -9,7 +9,7 @@ from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.folder import json_digest
 from trainer.data.fingerprint import fingerprint
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.findings import findings, headlines
 from trainer.reporting.files import FINDINGS, ReportFiles

@@ -18,7 +18,7 @@ from torch import nn
 from schemas import storage
 from schemas.errors import UserError
 from trainer.data.text import Floats
-from trainer.model_folder import PRETRAINED_FILES, ModelFolder
+from trainer.folder.reading import PRETRAINED_FILES, ModelFolder
 from trainer.training import hub
 from trainer.training.accelerator import cpu_has_bf16, default_device
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from schemas.dataset import Dataset
 from schemas.languages import language
-from trainer.model_folder import LEXICON_TONE, TONE_FILE, Saved
+from trainer.folder.reading import LEXICON_TONE, TONE_FILE, Saved
 from trainer.tone import lexicon, pretrained
 from trainer.tone.clauses import COLUMNS, Clauses
 from trainer.tone.weights import WordWeights, rarer_side

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trainer.data.text import Floats
-from trainer.model_folder import TONE_FILE, ModelFolder
+from trainer.folder.reading import TONE_FILE, ModelFolder
 from trainer.tone import lexicon
 from trainer.tone.clauses import Clauses
 from trainer.tone.weights import WordWeights

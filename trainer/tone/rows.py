@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from schemas import tables
 from schemas.ragged import lengths_and_values, nest, offsets_of
 from trainer.data.text import Integers
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.words import Words

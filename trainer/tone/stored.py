@@ -8,7 +8,7 @@ import pyarrow as pa
 from schemas.changes import Stage, opens
 from schemas.dataset import ASPECTS_FILE, Dataset
 from schemas.folder import SENTENCES, Folder, find_manifest, json_digest
-from trainer.model_folder import PRETRAINED_FILES, TONE_FILE, ModelFolder
+from trainer.folder.reading import PRETRAINED_FILES, TONE_FILE, ModelFolder
 from trainer.tone.rows import SentenceRows
 
 

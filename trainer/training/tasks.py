@@ -19,7 +19,7 @@ import torch
 from joblib.externals.loky import ProcessPoolExecutor
 
 from schemas import storage
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.training import checkpoint
 from trainer.training.job import Job
 from trainer.training.progress import OnProgress

@@ -20,7 +20,7 @@ from tests.pipelines.launch.commands import content
 from tests.releases.store import archive_of
 from tests.trainer.datasets import tiny_settings
 from trainer.fitting import train
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 
 TEXTS = {
     "de": ("Die Betten waren schlecht, und wir kommen nicht wieder.", "Wir haben uns hier wirklich sehr wohl gefühlt."),

@@ -15,7 +15,7 @@ from tests.pipelines.launch.commands import (
     upload,
 )
 from trainer import compare, report, train
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 
 
 def test_preprocess(job, gcs, capsys):

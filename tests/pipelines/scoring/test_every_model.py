@@ -7,7 +7,7 @@ from pipelines.scoring import Predictor
 from schemas import tables
 from schemas.errors import UserError
 from tests.pipelines.scoring.commands import chances, rows, scored
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.models.registry import MODELS, reads_dates
 
 READ_HISTORY = ("palate", "p-cnn", "p-cnn-lstm")

@@ -20,9 +20,9 @@ from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import archive_of
 from tests.schemas.test_output import with_fault
 from tests.trainer.datasets import tiny_settings
-from trainer import model_folder
 from trainer.fitting import train
-from trainer.model_folder import ModelFolder
+from trainer.folder import reading
+from trainer.folder.reading import ModelFolder
 
 GONE = "guest-003"
 
@@ -197,7 +197,7 @@ def test_a_predictor_that_a_change_overtakes_loads_the_new_model(copy, days, gon
         assert run_history(copy, "--forget", gone) == 0
         return weights(folder)
 
-    monkeypatch.setattr(model_folder.ModelFolder, "weights", overtaken)
+    monkeypatch.setattr(reading.ModelFolder, "weights", overtaken)
     assert not Predictor.load(copy).predict([{"text": "Fine.", "user_id": GONE}])[0]["known_user"]
 
 

@@ -10,7 +10,7 @@ from schemas.errors import UserError
 from tests.pipelines.scoring.commands import rows, run_score, scored
 from tests.trainer.datasets import tiny_settings
 from trainer.fitting import train
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 
 REVIEW = {"text": "Fine.", "date": "03/04/2021"}
 

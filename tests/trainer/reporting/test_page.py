@@ -24,8 +24,8 @@ from tests.trainer.reporting.reports import (
     worded_reviews,
     write_dataset,
 )
+from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder
 from trainer.models.registry import MODELS
 from trainer.reporting.analysis.attention import word_weights
 from trainer.reporting.analysis.ledger import Shards

@@ -15,7 +15,7 @@ from schemas.errors import UserError
 from tests.offline import USERS_ENVIRONMENT
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
 from tests.trainer.tone.conftest import FAULTS, PRAISE, tones
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.head import Head
 from trainer.models.palate.stated import KINDS

@@ -11,7 +11,7 @@ from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
 from tests.trainer.tone.conftest import tones
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.tone import weights
 from trainer.tone.clauses import Clauses
 from trainer.tone.rows import NEUTRAL, SentenceRows, review_numbers

@@ -11,7 +11,7 @@ from schemas import storage
 from schemas.errors import UserError
 from tests.trainer.datasets import synthetic_reviews, tiny_settings, write_dataset
 from trainer.fitting import WORK_FOLDER, train
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.training import loop
 from trainer.training.optimizers import Optimizers
 

@@ -5,7 +5,7 @@ import pytest
 
 from schemas.errors import UserError
 from tests.trainer.datasets import tiny_job
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.training import progress, tasks
 from trainer.training.tasks import Task
 

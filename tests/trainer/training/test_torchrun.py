@@ -6,7 +6,7 @@ import sys
 
 from tests.trainer.datasets import review, synthetic_reviews, tiny_settings, write_dataset
 from trainer.fitting import train
-from trainer.model_folder import ModelFolder
+from trainer.folder.reading import ModelFolder
 from trainer.settings import Settings
 from trainer.training.accelerator import one_thread
 

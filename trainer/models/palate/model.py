@@ -13,11 +13,12 @@ from torch import Tensor
 from schemas.errors import UserError
 from schemas.scale import RatingScale
 from trainer.data.text import Floats
+from trainer.folder.reading import ModelFolder, Saved
+from trainer.folder.upgrades import upgraded
 from trainer.history.folds import Folds
 from trainer.history.leniency import leniencies
 from trainer.history.lookup import HistoryRows
 from trainer.history.store import History
-from trainer.model_folder import ModelFolder, Saved
 from trainer.models.abilities import Explanation
 from trainer.models.base import Fit, Model
 from trainer.models.palate import evidence, guard, text_training
@@ -28,7 +29,6 @@ from trainer.models.palate.head_training import fit_head, fit_temperature
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import prefixed, under
 from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
-from trainer.models.palate.upgrade import upgraded
 from trainer.tone.classifier import Classifier
 from trainer.training import tasks
 from trainer.training.job import Job

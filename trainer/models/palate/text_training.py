@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from trainer.data.text import Floats, Integers
+from trainer.folder.reading import Saved
 from trainer.history.folds import Folds
-from trainer.model_folder import Saved
 from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import TrainingSet, ordinal_targets

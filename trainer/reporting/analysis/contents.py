@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from schemas.cli import say
 from schemas.dataset import AspectWords, Dataset
+from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder
 from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by_author
 from trainer.reporting.analysis.breakdown import ALL, Breakdown
 from trainer.reporting.analysis.changes import Timeline

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats, probabilities_and_classes
+from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
-from trainer.model_folder import ModelFolder
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from schemas.ragged import starts_of
 from trainer.data.text import Floats, Integers, Text
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.settings import Settings
 from trainer.training.job import Job
 from trainer.training.tasks import Task

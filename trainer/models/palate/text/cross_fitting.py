@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trainer.data.text import Floats, Integers
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet, prefixed, under
 from trainer.models.palate.text.pretrained import Pretrained

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from trainer.data.batch import Segments
 from trainer.data.text import Floats, Text
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.models.layers.pooling import softmax_within, weighted_sum
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ordinal import OrdinalOutput, OrdinalRegression

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from schemas.languages import ENGLISH
 from schemas.ragged import lengths_and_values, owners_of, starts_of
 from trainer.data.text import Floats
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.tone.lexicon import valences
 from trainer.tone.words import Words

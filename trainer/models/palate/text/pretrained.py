@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer.data.text import Floats
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.numerals import Numerals
 from trainer.tone import pretrained

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from trainer.data.text import Floats
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 from trainer.training.job import Job

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from trainer.data.text import Floats
-from trainer.model_folder import Saved
+from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.excerpts import epochs_for, excerpts
 from trainer.models.palate.text.ordinal import OrdinalOutput, OrdinalRegression
