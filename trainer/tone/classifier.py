@@ -6,7 +6,7 @@ import json
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import safetensors.torch
@@ -36,9 +36,9 @@ _READ_LOCK = threading.Lock()
 
 
 class Classifier:
-    def __init__(self, files: dict[str, bytes], *, may_round: bool) -> None:
+    def __init__(self, files: dict[str, bytes], *, may_round: bool, device: torch.device) -> None:
         """`files` are PRETRAINED_FILES. With `may_round` it computes in bf16, on a processor that has it."""
-        self.files, self._device = files, default_device()
+        self.files, self._device = files, device
         config = json.loads(files[_CONFIG])
         with _uninitialised():
             network = hub.build(config, _KIND)
@@ -53,7 +53,9 @@ class Classifier:
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
         may_round = folder.training.precision != "fp32"
-        return cls({name: folder.read_bytes(name) for name in PRETRAINED_FILES}, may_round=may_round)
+        return cls(
+            {name: folder.read_bytes(name) for name in PRETRAINED_FILES}, may_round=may_round, device=default_device()
+        )
 
     def read(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
         """Probabilities, [texts, labels], the most negative first; and the first token's last state, [texts, width]."""
@@ -95,15 +97,16 @@ class Classifier:
 
 
 @functools.lru_cache(maxsize=1)
-def load(name: str, *, may_round: bool, **options: Any) -> Classifier:
+def load(name: str, *, may_round: bool, device: torch.device) -> Classifier:
     """From the hub or a folder. Its weights are rounded to the fp16 in which a MODEL folder keeps them."""
-    network, tokenizer, missing = hub.load(name, _KIND, "--pretrained", **options)
+    fetched = hub.fetch(name, _KIND, "--pretrained")
+    network, tokenizer, missing = fetched.network, fetched.tokenizer_json, fetched.missing_weights
     if missing or network.config.num_labels < 2:
         raise UserError(f"--pretrained {name} is no trained sentiment classifier. --encoder fine-tunes a bare encoder.")
     weights = {key: own.half() if own.is_floating_point() else own.clone() for key, own in network.state_dict().items()}
     contents = storage.json_bytes(hub.config_of(network)), tokenizer.encode(), safetensors.torch.save(weights)
-    del network, weights
-    return Classifier(dict(zip(PRETRAINED_FILES, contents, strict=True)), may_round=may_round)
+    del fetched, network, weights
+    return Classifier(dict(zip(PRETRAINED_FILES, contents, strict=True)), may_round=may_round, device=device)
 
 
 def _label_order(labels: dict[int, str]) -> list[int]:

@@ -1,34 +1,29 @@
-"""What --pretrained comes to on a dataset, and getting that model without hanging on a dead network."""
+"""What --pretrained comes to on a dataset."""
 
 import math
-import os
-import threading
 from dataclasses import dataclass
-from typing import Any
 
-from schemas import storage
 from schemas.cli import say
 from schemas.dataset import Dataset
-from schemas.errors import UserError
-from schemas.extras import require
 from trainer.data.text import Text
 from trainer.settings import Settings
 from trainer.tone import classifier
 from trainer.tone.classifier import Classifier
+from trainer.training import hub
+from trainer.training.accelerator import training_device
 
-DEFAULT, REVISION = "nlptown/bert-base-multilingual-uncased-sentiment", "8f6f4e3a8f70be4b65d3a4a8762b6d781cda240d"
+DEFAULT = "nlptown/bert-base-multilingual-uncased-sentiment"
+REVISION = hub.REVISIONS[DEFAULT]
 LANGUAGES = ["de", "en", "es", "fr", "it", "nl"]  # Those that it was trained on.
 MOST_TOKENS = 400_000  # Of the dataset's own: about five minutes on two cores with bf16.
 _MINUTES = 5
-_WEIGHTS, _SMALL_FILES = "model.safetensors", ["*.json", "*.txt", "*.model"]
-_PATIENCE = 10  # Seconds.
 
 
 @dataclass(frozen=True)
 class Choice:
     name: str | None = None
     reads_a_sample: bool = False  # It then teaches the word weights, and is not kept.
-    warning: str | None = None
+    warning: str | None = None  # Set only where the default model was wanted, and could not be had.
 
 
 def choose(dataset: Dataset, settings: Settings) -> Choice:
@@ -50,63 +45,15 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
         return Choice()
     try:
         fetch(DEFAULT, settings)
-    except UserError as error:
-        say(f"{str(error).splitlines()[0]} Going on without it; --pretrained none skips the attempt.")
+    except hub.ModelUnavailableError as error:
+        say(f"{error.summary} Going on without it; --pretrained none skips the attempt.")
         return Choice(warning=f"The pretrained model {DEFAULT} could not be had, so tone is less accurate.")
     return Choice(DEFAULT, reads_a_sample=tokens > MOST_TOKENS)
 
 
 def fetch(name: str, settings: Settings) -> Classifier:
     """A second call costs nothing."""
-    options: dict[str, Any] = {"revision": REVISION} if name == DEFAULT else {}
-    if not (storage.is_remote(name) or os.path.isdir(os.path.expanduser(name))):
-        _download(name, options.get("revision"))
-        options["local_files_only"] = True
-    return classifier.load(name, may_round=settings.precision != "fp32", **options)
-
-
-def _download(name: str, revision: str | None) -> None:
-    """A model in Hugging Face's cache needs no network."""
-    hub = _hub()
-    try:
-        if isinstance(hub.try_to_load_from_cache(name, _WEIGHTS, revision=revision), str):
-            return
-        size = _size(hub.hf_hub_url(name, _WEIGHTS, revision=revision))
-        say(f"Downloading {name} from Hugging Face, once: {size / 1e6:,.0f} MB. No review leaves this machine.")
-        hub.snapshot_download(name, revision=revision, allow_patterns=_SMALL_FILES, ignore_patterns=["*/*"])
-        hub.hf_hub_download(name, _WEIGHTS, revision=revision)  # Last, so that it marks a whole copy.
-    except Exception as error:  # The hub's client has changed its HTTP library, and their errors share no base.
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise UserError(
-            f"The pretrained model {name} could not be had: {cause}.\n"
-            "Give --pretrained a Hugging Face name whose weights are in model.safetensors, a folder, or none."
-        ) from None
-
-
-def _size(url: str) -> int:
-    """On a thread, since no timeout covers a name look-up or the client's retries."""
-    answers: list[Any] = []
-
-    def ask() -> None:
-        try:
-            answers.append(_hub().get_hf_file_metadata(url, timeout=_PATIENCE).size or 0)
-        except Exception as error:
-            answers.append(error)
-
-    thread = threading.Thread(target=ask, daemon=True)
-    thread.start()
-    thread.join(_PATIENCE)
-    answer = answers[0] if answers else TimeoutError(f"no answer in {_PATIENCE} seconds")
-    if isinstance(answer, Exception):
-        raise answer
-    return int(answer)
-
-
-def _hub() -> Any:
-    require("train", "huggingface_hub", "transformers")
-    import huggingface_hub
-
-    return huggingface_hub
+    return classifier.load(name, may_round=settings.precision != "fp32", device=training_device(settings.device))
 
 
 def _count_tokens(dataset: Dataset) -> int:

@@ -54,7 +54,7 @@ def default_device() -> torch.device:
 
 @contextlib.contextmanager
 def start(settings: Settings, *, in_parallel: bool) -> Iterator[Accelerator]:
-    device = _device(settings.device)
+    device = training_device(settings.device)
     mixed_type = _mixed_type(settings.precision, device)
     if not in_parallel or int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Accelerator(device, mixed_type)
@@ -106,7 +106,7 @@ def _keep_freed_memory() -> None:
             ctypes.CDLL(None).mallopt(option, 512 << 20)
 
 
-def _device(name: str) -> torch.device:
+def training_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda was given, but PyTorch finds no GPU. Leave the flag out to use the CPU.")
     if name == "cpu" or not torch.cuda.is_available():

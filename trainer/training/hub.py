@@ -3,36 +3,70 @@
 import contextlib
 import json
 import math
-import os
+import shlex
+import sys
 import tempfile
-from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from schemas import storage
 from schemas.errors import UserError
 from schemas.extras import require
+from trainer.training import hub_cache
+from trainer.training.hub_download import CONFIG, TOKENIZER, WEIGHTS, WEIGHTS_INDEX
+
+# The models that Palate chooses by itself are pinned. Any other stays at the commit that was first downloaded.
+REVISIONS = {
+    "nlptown/bert-base-multilingual-uncased-sentiment": "8f6f4e3a8f70be4b65d3a4a8762b6d781cda240d",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
+_MODEL_FILE_ENDINGS = (".json", ".txt", ".model", ".safetensors")
 
 
-def load(name: str, kind: str, flag: str, **options: Any) -> tuple[Any, str, list[str]]:
-    """The network in fp32, as the class `kind`; its tokenizer's JSON; and the weights that the source lacked."""
-    library, options = transformers(), {"trust_remote_code": False, **options}
-    from safetensors import SafetensorError
+class ModelUnavailableError(UserError):
+    """A model could not be downloaded or loaded. A caller that can do without it catches this."""
 
+    def __init__(self, summary: str, advice: str = "") -> None:
+        super().__init__(f"{summary}\n{advice}".rstrip())
+        self.summary = summary  # One sentence, with the cause.
+
+
+@dataclass(frozen=True)
+class Fetched:
+    network: Any  # In fp32, on the CPU.
+    tokenizer_json: str
+    missing_weights: list[str]  # Those that the source lacked, and that are therefore random.
+
+
+class _UnusableError(Exception):
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(cause)
+        self.advice = advice
+
+
+def fetch(name: str, kind: str, flag: str) -> Fetched:
+    """A model from the hub, a folder or gs://, as transformers' class `kind`. `flag` is the one that named it.
+
+    A whole copy in Hugging Face's cache needs no network, and a partial or damaged one is mended.
+    """
+    transformers()
     try:
-        with _local(name) as source:
-            network, notes = getattr(library, kind).from_pretrained(
-                source, use_safetensors=True, output_loading_info=True, **options
-            )
-            tokenizer = library.AutoTokenizer.from_pretrained(source, **options)
-            tokenizer_json = tokenizer.backend_tokenizer.to_str()
-    except (OSError, ValueError, AttributeError, SafetensorError) as error:
-        raise UserError(
-            f"{flag} {name} could not be loaded: {str(error).strip().splitlines()[0]}\n"
-            "Give a Hugging Face name, or a folder with config.json, model.safetensors and tokenizer.json."
-        ) from None
-    if network.config.is_encoder_decoder or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise UserError(f"{flag} {name} is no text encoder with a tokenizer. Give one of the BERT family.")
-    return network.float(), tokenizer_json, list(notes["missing_keys"])
+        if storage.is_remote(name):
+            return _from_bucket(name, kind)
+        if (folder := Path(name).expanduser()).is_dir():
+            return _load(folder, kind)
+        return _from_hub(name, kind)
+    except hub_cache.DownloadError as error:
+        cause = str(error)
+        advice = f"Check the name and the connection, or give {flag} a folder that holds the model."
+    except _UnusableError as error:
+        cause = str(error)
+        advice = (
+            error.advice or f"Give {flag} a Hugging Face name, or a folder with {CONFIG}, {WEIGHTS} and {TOKENIZER}."
+        )
+    raise ModelUnavailableError(f"The model {name} could not be had: {cause.splitlines()[0].rstrip('. ')}.", advice)
 
 
 def config_of(network: Any) -> dict[str, Any]:
@@ -48,7 +82,11 @@ def build(config: dict[str, Any], kind: str) -> Any:
 
 
 def longest_input(network: Any) -> float:
-    return float(getattr(network.config, "max_position_embeddings", math.inf) - 2)  # RoBERTa keeps two for itself.
+    """In tokens."""
+    positions = getattr(network.config, "max_position_embeddings", None) or 0
+    if positions < 1:  # XLNet has no limit, and says -1.
+        return math.inf
+    return float(positions - 2)  # RoBERTa keeps two for itself.
 
 
 def plain_tokenizer(tokenizer_json: str) -> Any:
@@ -62,20 +100,74 @@ def plain_tokenizer(tokenizer_json: str) -> Any:
 
 
 def transformers() -> Any:
-    require("train", "transformers", "tokenizers")
+    require("train", "transformers", "tokenizers", "huggingface_hub")
     import transformers
 
     transformers.logging.disable_progress_bar()
     return transformers
 
 
-@contextlib.contextmanager
-def _local(name: str) -> Iterator[str]:
-    if not storage.is_remote(name):
-        yield os.path.expanduser(name)
-        return
+def _from_hub(name: str, kind: str) -> Fetched:
+    from huggingface_hub.utils import validate_repo_id
+
+    try:
+        validate_repo_id(name)
+    except ValueError:
+        raise _UnusableError("there is no such folder") from None
+    revision = REVISIONS.get(name, "main")
+    folder = hub_cache.snapshot(name, revision)
+    if folder and not hub_cache.lacks_tokenizer_settings(name, revision):
+        with contextlib.suppress(_UnusableError):  # Only loading shows whether a copy is whole.
+            return _load(folder, kind)
+    return _load(hub_cache.download(name, revision), kind)
+
+
+def _from_bucket(path: str, kind: str) -> Fetched:
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
-        for file in storage.list_files(name):
-            if "/" not in file:
-                storage.write_bytes(storage.join(folder, file), storage.read_bytes(storage.join(name, file)))
-        yield folder
+        for file in storage.list_files(path):
+            if "/" not in file and file.endswith(_MODEL_FILE_ENDINGS):
+                storage.write_bytes(storage.join(folder, file), storage.read_bytes(storage.join(path, file)))
+        return _load(Path(folder), kind)
+
+
+def _load(folder: Path, kind: str) -> Fetched:
+    """transformers is only ever given a folder. Given a name, it may ask the hub to convert pickled weights."""
+    if not (folder / CONFIG).is_file():
+        raise _UnusableError(f"it has no {CONFIG}")
+    if not ((folder / WEIGHTS).is_file() or (folder / WEIGHTS_INDEX).is_file()):
+        raise _UnusableError(f"it has no {WEIGHTS}, and weights in other formats are not read")
+    try:
+        network, notes = getattr(transformers(), kind).from_pretrained(
+            folder,
+            local_files_only=True,
+            trust_remote_code=False,
+            use_safetensors=True,
+            use_kernels=False,  # Else training on CUDA fetches code from the hub.
+            output_loading_info=True,
+        )
+    except MemoryError:
+        raise
+    except Exception as error:  # Damaged files raise errors of many kinds.
+        raise _UnusableError(str(error).strip() or type(error).__name__) from error
+    if network.config.is_encoder_decoder:
+        raise _UnusableError("it is no text encoder", "Give one of the BERT family.")
+    return Fetched(network.float(), _tokenizer_json(folder), list(notes["missing_keys"]))
+
+
+def _tokenizer_json(folder: Path) -> str:
+    """The form in which a MODEL keeps a tokenizer, so that scoring needs none of the packages that made it."""
+    if not (folder / TOKENIZER).is_file() and any(folder.glob("*.model")) and not find_spec("sentencepiece"):
+        command = shlex.join([sys.executable, "-m", "pip", "install", "sentencepiece", "protobuf"])
+        raise _UnusableError("its tokenizer needs the package sentencepiece", f"Install it with: {command}")
+    not_storable = _UnusableError("its tokenizer is Python code, which a MODEL cannot keep")
+    try:
+        tokenizer = transformers().AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+    except ImportError:  # Of a word splitter such as MeCab. Installing it would only lead to the next check.
+        raise not_storable from None
+    except Exception as error:  # The tokenizers library raises plain Exceptions.
+        raise _UnusableError(f"its tokenizer cannot be read: {str(error).strip()}") from error
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise not_storable
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise _UnusableError("its tokenizer has no vocabulary")
+    return str(tokenizer.backend_tokenizer.to_str())

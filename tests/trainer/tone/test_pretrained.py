@@ -1,6 +1,5 @@
 import json
 import shutil
-import socket
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -8,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pyarrow as pa
 import pytest
+import torch
 
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
@@ -23,6 +23,8 @@ from trainer.models.palate.text.base import ReviewTexts, threshold_count
 from trainer.models.palate.text.pretrained import Pretrained
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
+
+CPU = torch.device("cpu")
 
 
 def reviews(count, *, rated=True):
@@ -116,7 +118,9 @@ def test_the_probe_learns_what_the_verdict_leaves_out_and_never_from_a_members_o
 
 def test_rounding_moves_probabilities_by_under_the_tolerance(tiny_classifier):
     texts = ["prima", "a b c mies", "lovely grim", ""]
-    rounded, exact = (classifier.load(tiny_classifier, may_round=own).read(texts)[0] for own in (True, False))
+    rounded, exact = (
+        classifier.load(tiny_classifier, may_round=own, device=CPU).read(texts)[0] for own in (True, False)
+    )
     np.testing.assert_allclose(rounded, exact, atol=0.02)
 
 
@@ -140,18 +144,11 @@ def test_on_much_unrated_text_it_reads_a_sample_and_is_not_kept(trained_on, monk
     assert bad < 0 < good
 
 
-def test_a_hub_that_never_answers_leaves_the_lexicon_and_a_record(trained_on, dataset, monkeypatch, capsys):
-    from huggingface_hub import constants
-
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(
-            pretrained._hub(), "hf_hub_url", lambda *_, **__: f"http://127.0.0.1:{silent.getsockname()[1]}/"
-        )
-        monkeypatch.setattr(pretrained, "_PATIENCE", 0.3)
-        tone = ModelFolder(trained_on(dataset)).tone
-        with pytest.raises(UserError, match="could not be had"):
-            trained_on(dataset, pretrained="some/model")
+def test_without_the_hub_the_lexicon_and_a_record_are_left(trained_on, dataset, capsys):
+    """Tests run with HF_HUB_OFFLINE, and an empty cache."""
+    tone = ModelFolder(trained_on(dataset)).tone
+    with pytest.raises(UserError, match="could not be had"):
+        trained_on(dataset, pretrained="some/model")
     assert (tone["sources"], tone["pretrained"]) == (["lexicon", "ratings"], None)
     assert "could not be had" in tone["warning"]
     assert "Going on without it" in capsys.readouterr().err
@@ -159,15 +156,15 @@ def test_a_hub_that_never_answers_leaves_the_lexicon_and_a_record(trained_on, da
 
 def test_what_is_no_sentiment_model_in_safetensors_is_refused(tiny_classifier, tmp_path):
     with pytest.raises(UserError, match="no trained sentiment classifier"):
-        classifier.load(write_tiny_encoder(tmp_path / "bare"), may_round=False)
+        classifier.load(write_tiny_encoder(tmp_path / "bare"), may_round=False, device=CPU)
     folder = shutil.copytree(tiny_classifier, tmp_path / "other")
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"id2label": {0: "joy", 1: "anger"}, "label2id": None}))
     with pytest.raises(UserError, match="One is 'joy'"):
-        classifier.load(str(folder), may_round=False)
+        classifier.load(str(folder), may_round=False, device=CPU)
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(UserError, match=r"model\.safetensors"):
-        classifier.load(str(folder), may_round=False)
+        classifier.load(str(folder), may_round=False, device=CPU)
 
 
 @pytest.mark.runners

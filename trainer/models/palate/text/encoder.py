@@ -39,8 +39,8 @@ class Windows:
         windows, counts = [], []
         for encoding in map(self._tokenizer.encode, texts.strings):
             ids = np.array(encoding.ids, np.int32)
-            own = [place for place, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
-            first, end = (own[0], own[-1] + 1) if own else (0, 0)
+            of_text = [place for place, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
+            first, end = (of_text[0], of_text[-1] + 1) if of_text else (0, 0)
             count = max(math.ceil((end - first) / (self.size - len(ids) + end - first)), 1)
             windows += [
                 np.concatenate([ids[:first], part, ids[end:]]) for part in np.array_split(ids[first:end], count)
@@ -76,8 +76,8 @@ class Encoder(nn.Module, TextModel):
         vectors = vectors[reviews.tensor(np.argsort(order))]  # [windows, width]
         ends = np.zeros((len(order), 2), np.float32)
         ends[reviews.starts, 0] = ends[reviews.starts + reviews.lengths - 1, 1] = 1
-        heed = (self.attention(vectors) + self.place(reviews.tensor(ends)))[:, 0]  # [windows]
-        weights = softmax_within(heed, reviews.owner, len(reviews))
+        attention_logits = (self.attention(vectors) + self.place(reviews.tensor(ends)))[:, 0]  # [windows]
+        weights = softmax_within(attention_logits, reviews.owner, len(reviews))
         summary = weighted_sum(vectors, weights, reviews.owner, len(reviews))  # [reviews, width]
         logits: Tensor = self.output(summary)
         return logits
@@ -102,11 +102,11 @@ class Encoder(nn.Module, TextModel):
         torch.manual_seed(job.seed)
         network = cls(pretrained, windows, training_set.targets.shape[1])
         network.output.start_at_base_rates(training_set.targets[rows])
-        own = [weight for name, weight in network.named_parameters() if not name.startswith("encoder.")]
+        head = [weight for name, weight in network.named_parameters() if not name.startswith("encoder.")]
         if len(rows):
             objective = OrdinalRegression(
                 network,
-                [{"params": pretrained.parameters(), "lr": _LEARNING_RATE}, {"params": own, "lr": _HEAD_RATE}],
+                [{"params": pretrained.parameters(), "lr": _LEARNING_RATE}, {"params": head, "lr": _HEAD_RATE}],
                 lambda batch, _: windows.of(ReviewTexts(texts.take(batch))),
                 *(training_set, rows, job, job.settings.epochs or _EPOCHS, _BATCH_SIZE),
             )
@@ -135,5 +135,6 @@ class Encoder(nn.Module, TextModel):
 
 
 def load_pretrained(name: str) -> tuple[Any, Windows]:
-    model, tokenizer_json, _ = hub.load(name, "AutoModel", "--encoder")
-    return model, Windows(tokenizer_json, int(min(_WINDOW_TOKENS, hub.longest_input(model))))
+    fetched = hub.fetch(name, "AutoModel", "--encoder")
+    window = int(min(_WINDOW_TOKENS, hub.longest_input(fetched.network)))
+    return fetched.network, Windows(fetched.tokenizer_json, window)

@@ -1,0 +1,114 @@
+"""Hugging Face's cache of models: finding a copy in it, and downloading one with a deadline on silence."""
+
+import contextlib
+import json
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from schemas.cli import say
+from trainer.training import hub_download
+from trainer.training.progress import progress_bar
+
+# Seconds of silence. A hub that has answered once gets longer: a mirror may first have to fetch the file itself.
+FIRST_ANSWER_SECONDS, SILENCE_SECONDS = 15.0, 60.0
+_POLL_SECONDS = 0.2
+
+
+class DownloadError(Exception):
+    """Its message is the cause, as a clause."""
+
+
+def snapshot(name: str, revision: str) -> Path | None:
+    """The folder of the cached copy, which may be partial."""
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, hub_download.CONFIG, revision=revision)
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def lacks_tokenizer_settings(name: str, revision: str) -> bool:
+    """The one gap that loading would not show: the tokenizer would quietly take its defaults."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return try_to_load_from_cache(name, hub_download.TOKENIZER_CONFIG, revision=revision) is None
+
+
+def download(name: str, revision: str) -> Path:
+    """Completes or mends the cached copy, and returns its folder."""
+    from huggingface_hub import constants
+
+    if constants.HF_HUB_OFFLINE:
+        raise DownloadError("HF_HUB_OFFLINE is set, and Hugging Face's cache has no whole copy")
+    cached = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    with _downloader(name, revision) as messages:
+        _watch(name, messages, cached)
+    if folder := snapshot(name, revision):
+        return folder
+    raise DownloadError(f"it is not in {constants.HF_HUB_CACHE} after its download")
+
+
+@contextlib.contextmanager
+def _downloader(name: str, revision: str) -> Iterator[queue.Queue[dict[str, Any]]]:
+    """Yields what the process prints, and last of all its exit status."""
+    command = [sys.executable, "-P", hub_download.__file__, name, revision]
+    messages: queue.Queue[dict[str, Any]] = queue.Queue()
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+
+        def listen() -> None:
+            for line in process.stdout or ():
+                if line.startswith(b"{") and line.endswith(b"\n"):
+                    messages.put(json.loads(line))
+            messages.put({"status": process.wait()})
+
+        listener = threading.Thread(target=listen, daemon=True)
+        listener.start()
+        try:
+            yield messages
+        finally:
+            process.kill()
+            listener.join()
+
+
+def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> None:
+    """Returns when the download is done. A growing file is a sign of life, whichever process writes it."""
+    patience, last_sign_of_life = SILENCE_SECONDS, time.monotonic()
+    sizes, total, received = _partial_sizes(cached), 0, 0
+    with progress_bar(f"downloading {name}") as show:
+        while time.monotonic() - last_sign_of_life < patience:
+            try:
+                message = messages.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                message = {}
+            if "error" in message or message.get("status"):
+                raise DownloadError(message.get("error") or f"its download ended with status {message['status']}")
+            if "status" in message:
+                return
+            if "bytes" in message:
+                total, received = message["bytes"], 0
+                say(
+                    f"Downloading {name} from Hugging Face, once: {total / 1e6:,.0f} MB. No review leaves this machine."
+                )
+
+            before, sizes = sizes, _partial_sizes(cached)
+            growth = sum(max(size - before.get(file, 0), 0) for file, size in sizes.items())
+            if message or growth:
+                patience = FIRST_ANSWER_SECONDS if "started" in message else SILENCE_SECONDS
+                last_sign_of_life = time.monotonic()
+            received += growth
+            if total:
+                show(received / total)
+    raise DownloadError(f"Hugging Face was silent for {patience:g} seconds")
+
+
+def _partial_sizes(cached: Path) -> dict[Path, int]:
+    sizes = {}
+    for file in cached.glob("blobs/*.incomplete"):
+        with contextlib.suppress(FileNotFoundError):  # It has just been finished.
+            sizes[file] = file.stat().st_size
+    return sizes
