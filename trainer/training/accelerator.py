@@ -56,13 +56,20 @@ def default_device() -> torch.device:
 def start(settings: Settings, *, in_parallel: bool) -> Iterator[Accelerator]:
     device = training_device(settings.device)
     mixed_type = _mixed_type(settings.precision, device)
+    with devices.restoring_on(device), _process_group(device, in_parallel=in_parallel) as (rank, count):
+        yield Accelerator(device, mixed_type, rank, count)
+
+
+@contextlib.contextmanager
+def _process_group(device: torch.device, *, in_parallel: bool) -> Iterator[tuple[int, int]]:
+    """This process's rank, and how many there are."""
     if not in_parallel or int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Accelerator(device, mixed_type)
+        yield 0, 1
         return
     # The others wait while the first process trains word vectors, which takes long on a large corpus.
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=datetime.timedelta(hours=6))
     try:
-        yield Accelerator(device, mixed_type, distributed.get_rank(), distributed.get_world_size())
+        yield distributed.get_rank(), distributed.get_world_size()
     finally:
         distributed.destroy_process_group()
 

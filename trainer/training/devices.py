@@ -1,6 +1,7 @@
 """Which device a stored model is restored onto."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from contextvars import ContextVar
 
@@ -21,6 +22,11 @@ def find_device(name: str, worker: int = 0) -> torch.device:
     if name == "cuda" or (worker < gpus and torch.cuda.is_available()):
         return torch.device("cuda", worker % gpus)
     return torch.device("cpu")
+
+
+def hide_gpus() -> None:
+    """From this process and those that it starts, for a command whose stages each restore a model."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @contextlib.contextmanager

@@ -11,6 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
+import torch
+
 from schemas import storage
 from schemas.errors import UserError
 from schemas.extras import require
@@ -79,6 +82,17 @@ def build(config: dict[str, Any], kind: str) -> Any:
     """A network that waits for its weights."""
     library = transformers()
     return getattr(library, kind).from_config(library.AutoConfig.for_model(**config), trust_remote_code=False).float()
+
+
+def restore(config: dict[str, Any], kind: str, weights: bytes, device: torch.device, dtype: torch.dtype) -> Any:
+    """A frozen network from `config_of` and a safetensors file. It holds the only copy of its weights."""
+    transformers()
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():  # Drawing random weights takes seconds, and touches memory that is never used.
+        network = build(config, kind)
+    network.load_state_dict(safetensors.torch.load(weights), assign=True)
+    return network.to(device, dtype).eval()
 
 
 def longest_input(network: Any) -> float:

@@ -23,6 +23,7 @@ from trainer.models.palate.text.base import ReviewTexts, threshold_count
 from trainer.models.palate.text.pretrained import Pretrained
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
+from trainer.training import accelerator
 
 CPU = torch.device("cpu")
 
@@ -51,8 +52,8 @@ def as_default(tiny_classifier, monkeypatch):
 @pytest.fixture
 def read(monkeypatch):
     """The texts that reach the network."""
-    texts, real = [], classifier.Classifier._read
-    monkeypatch.setattr(classifier.Classifier, "_read", lambda self, new: texts.extend(new) or real(self, new))
+    texts, real = [], classifier._Reader.answers
+    monkeypatch.setattr(classifier._Reader, "answers", lambda self, new: texts.extend(new) or real(self, new))
     classifier._READ.clear()
     return texts
 
@@ -165,6 +166,49 @@ def test_what_is_no_sentiment_model_in_safetensors_is_refused(tiny_classifier, t
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(UserError, match=r"model\.safetensors"):
         classifier.load(str(folder), may_round=False, device=CPU)
+
+
+def relabelled(source, folder, *labels):
+    shutil.copytree(source, folder)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"id2label": dict(enumerate(labels)), "label2id": None}))
+    return str(folder)
+
+
+@pytest.mark.parametrize("labels", [("LABEL_0", "LABEL_1"), ("1", "-1"), ("1", "2")])
+def test_a_first_label_that_is_the_positive_one_does_not_invert_the_tone(tiny_classifier, tmp_path, labels):
+    loaded = classifier.load(relabelled(tiny_classifier, tmp_path / "copy", *labels), may_round=False, device=CPU)
+    restored = classifier.Classifier(loaded.files, may_round=False, device=CPU)
+    for model in (loaded, restored):
+        np.testing.assert_allclose(model.verdicts(["It was grim.", "It was lovely."]), [-1, 1], atol=0.1)
+        np.testing.assert_allclose(model.read(["It was grim."])[0], [[1, 0]], atol=0.1)
+
+
+def test_a_model_stored_with_inverted_labels_keeps_its_ratings_and_gets_the_right_tone(tiny_classifier, tmp_path):
+    source = relabelled(tiny_classifier, tmp_path / "copy", "LABEL_0", "LABEL_1")
+    files = classifier.load(source, may_round=False, device=CPU).files
+    config = json.loads(files["pretrained/config.json"])
+    del config["palate_label_order"]
+    stored = classifier.Classifier(files | {"pretrained/config.json": json.dumps(config)}, may_round=False, device=CPU)
+    np.testing.assert_allclose(stored.read(["It was grim."])[0], [[0, 1]], atol=0.1)
+    np.testing.assert_allclose(stored.verdicts(["It was grim."]), [-1], atol=0.1)
+
+
+def test_device_cpu_keeps_every_network_off_a_gpu(trained_on, dataset, tiny_classifier, tmp_path, monkeypatch):
+    """PyTorch is told that there is one. Where there is none, the first tensor that went there would raise."""
+    monkeypatch.setattr(accelerator, "torch", TorchWithGpu())
+    classifier.load.cache_clear()
+    encoder = write_tiny_encoder(tmp_path / "encoder")
+    model = trained_on(dataset, device="cpu", pretrained=tiny_classifier, encoder=encoder, epochs=1)
+    assert accelerator.default_device().type == "cuda"
+    assert ModelFolder(model).has_pretrained
+
+
+class TorchWithGpu:
+    cuda = SimpleNamespace(is_available=lambda: True)
+
+    def __getattr__(self, name):
+        return getattr(torch, name)
 
 
 @pytest.mark.runners

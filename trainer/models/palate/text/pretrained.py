@@ -41,7 +41,7 @@ class Pretrained(TextModel):
         spread = states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5)
         targets = training_set.targets[rows]
         columns = (states - centre) / spread, _threshold_logits(probabilities, targets.shape[1]), targets
-        members = [_probe(*(torch.from_numpy(column[own]) for column in columns)) for own in used[rows].T]
+        members = [_probe(*(torch.from_numpy(column[seen]) for column in columns)) for seen in used[rows].T]
         return cls(centre, torch.stack(members).numpy() / spread[:, None])
 
     @classmethod
@@ -83,16 +83,18 @@ def _probe(states: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
 
     Each threshold has one direction that all share, and one of its own.
     """
-    shared, own = (torch.zeros(states.shape[1], count, requires_grad=True) for count in (1, targets.shape[1]))
+    shared, separate = (torch.zeros(states.shape[1], count, requires_grad=True) for count in (1, targets.shape[1]))
     precision = 1 + _FEW_REVIEWS / max(len(states), 1)
-    optimizer = torch.optim.LBFGS([shared, own], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
+    optimizer = torch.optim.LBFGS([shared, separate], max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        total = functional.binary_cross_entropy_with_logits(logits + states @ (shared + own), targets, reduction="sum")
-        total = total + precision * (shared.square().sum() + own.square().sum()) / 2
+        total = functional.binary_cross_entropy_with_logits(
+            logits + states @ (shared + separate), targets, reduction="sum"
+        )
+        total = total + precision * (shared.square().sum() + separate.square().sum()) / 2
         total.backward()
         return total.detach()
 
     optimizer.step(loss)
-    return (shared + own).detach()
+    return (shared + separate).detach()

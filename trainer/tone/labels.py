@@ -1,0 +1,67 @@
+"""Which way a sentiment model's labels run: by their names where those tell, and else by its answers to known texts."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from schemas.errors import UserError
+from trainer.data.text import Floats
+from trainer.tone.known_verdicts import KNOWN_VERDICTS
+
+Labels = dict[int, str]  # A config's id2label.
+Read = Callable[[Sequence[str]], Floats]  # From texts to probabilities, [texts, labels], in the model's order.
+
+_POLARITIES = ("very neg", "neg", "neu", "pos", "very pos")
+_LEAST_SHIFT = 0.3  # Of the probability, between complaints and praise. A model that knows the language moves most.
+
+
+def label_order(labels: Labels, read: Read) -> list[int]:
+    """The labels' numbers, from the most negative up."""
+    ranks = {number: _rank(label) for number, label in labels.items()}
+    by_name = sorted(ranks, key=ranks.__getitem__)
+    if min(ranks.values()) < 0 or all(_says_its_direction(label) for label in labels.values()):
+        return by_name
+
+    shift = _shift_towards_praise(read)
+    if np.abs(shift).sum() / 2 < _LEAST_SHIFT:
+        raise UserError(
+            f"The labels of the --pretrained model ({', '.join(labels.values())}) do not say which is the negative "
+            "one, nor do its answers to plain praise and complaints.\n"
+            'In a copy of its folder, name them in id2label of config.json: "negative" and "positive", or "1 star" up.'
+        )
+    if len(labels) <= 3:  # The neutral label may stand anywhere. More labels are a scale, which runs one way.
+        return np.argsort(shift).tolist()
+    return by_name if shift[by_name] @ np.arange(len(labels)) > 0 else by_name[::-1]
+
+
+def unchecked_order(labels: Labels) -> list[int]:
+    """The order in which a model that recorded none was trained: by name alone, and blind to a minus sign."""
+    return sorted(labels, key=lambda number: abs(_rank(labels[number])))
+
+
+def _rank(label: str) -> int:
+    if (polarity := _polarity(label)) is not None:
+        return polarity
+    if found := re.search(r"^-\d+|\d+", label.strip().replace("−", "-")):  # In "LABEL-1" the dash is no sign.
+        return int(found[0])
+    raise UserError(f"--pretrained needs labels that are stars, or negative and positive. One is {label!r}.")
+
+
+def _polarity(label: str) -> int | None:
+    name = label.lower().replace("_", " ")
+    return next((rank for rank, start in enumerate(_POLARITIES) if name.startswith(start)), None)
+
+
+def _says_its_direction(label: str) -> bool:
+    """A bare number does not: LABEL_0 is the positive class of some models, and 1 is the best German mark."""
+    return _polarity(label) is not None or "star" in label.lower()
+
+
+def _shift_towards_praise(read: Read) -> Floats:
+    """[labels]: how much likelier each is for praise than for complaints, in the language where they differ most."""
+    shifts = [
+        read(praise).mean(axis=0) - read(complaints).mean(axis=0) for praise, complaints in KNOWN_VERDICTS.values()
+    ]
+    largest: Floats = max(shifts, key=lambda shift: np.abs(shift).sum())
+    return largest
