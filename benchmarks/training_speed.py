@@ -7,8 +7,11 @@ import runpy
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import pyarrow.parquet as pq
 import torch
@@ -28,16 +31,47 @@ def _processor() -> str:
     return found[1] if found else platform.processor()
 
 
-def _epoch(data: str, precision: str, folder: str) -> tuple[str, float]:
+def _epoch(data: str, device: str, precision: str, folder: str) -> tuple[str, float]:
     """The type that it ran in, and its seconds from the shards to the end of the dev pass.
 
     Like the peer, it starts from random word vectors.
     """
-    settings = Settings(model="huan", epochs=1, word_vectors="random", device="cpu", precision=precision)
+    settings = Settings(model="huan", epochs=1, word_vectors="random", device=device, precision=precision)
     with accelerator.start(settings, in_parallel=False) as where:
         job = Job(Dataset(data), settings, where, folder, folder)
         Huan.fit(job)
-        return "bf16" if where.mixed_type else "fp32", job.seconds()
+        return str(where.mixed_type or "fp32").removeprefix("torch."), job.seconds()
+
+
+def _peer_on_gpu(peer: Callable[..., float], texts: list[str]) -> float:
+    """The peer is written for the CPU. Its lengths have to stay there, and its clock has to wait for the GPU."""
+
+    def pack(values: torch.Tensor, lengths: torch.Tensor, *options: bool) -> Any:
+        with torch.device("cpu"):
+            return torch.nn.utils.rnn.pack_padded_sequence(values, lengths.cpu(), *options)
+
+    def unpack(*arguments: Any) -> Any:
+        with torch.device("cpu"):
+            return torch.nn.utils.rnn.pad_packed_sequence(*arguments)
+
+    def clock() -> float:
+        torch.cuda.synchronize()
+        return time.perf_counter()
+
+    replaced = {
+        "pack_padded_sequence": pack,
+        "pad_packed_sequence": unpack,
+        "time": SimpleNamespace(perf_counter=clock),
+    }
+    peer.__globals__.update(replaced)
+    with torch.device("cuda"):
+        return peer(texts, steps=200)
+
+
+def _preprocess(corpus: Path, data: str) -> str:
+    command = ["pipelines.preprocess", "--input", corpus, "--output", data, "--aspects", "restaurant"]
+    subprocess.run([sys.executable, "-m", *command], check=True, stdout=subprocess.DEVNULL)
+    return data
 
 
 def main(argv: Sequence[str]) -> None:
@@ -45,27 +79,24 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--corpora", type=Path, default=os.environ.get("PALATE_CORPORA"))
     parser.add_argument("--peer", type=Path, help="defines epoch_seconds(texts) (default: CORPORA/../plain_huan.py)")
     parser.add_argument("--precision", nargs="+", choices=["auto", "fp32", "mixed"], default=["auto"], help="of huan")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="of huan and the peer")
+    parser.add_argument("--data", help="restaurants, preprocessed, for a machine without Beam")
     flags = parser.parse_args(argv)
     if flags.corpora is None:
         raise UserError("Give --corpora, or set PALATE_CORPORA.")
     corpus = flags.corpora / "restaurants.parquet"
     peer = runpy.run_path(str(flags.peer or flags.corpora.parent / "plain_huan.py"))["epoch_seconds"]
     with tempfile.TemporaryDirectory() as folder:
-        preprocess = [
-            "pipelines.preprocess",
-            "--input",
-            corpus,
-            "--output",
-            f"{folder}/data",
-            "--aspects",
-            "restaurant",
-        ]
-        subprocess.run([sys.executable, "-m", *preprocess], check=True, stdout=subprocess.DEVNULL)
-        theirs = peer(pq.read_table(corpus, filters=[("split", "=", "train")])["text"].to_pylist())
-        print(f"{_processor()}, {torch.get_num_threads()} threads: the peer takes {theirs:.0f} s an epoch")
+        data = flags.data or _preprocess(corpus, f"{folder}/data")
+        texts = pq.read_table(corpus, filters=[("split", "=", "train")])["text"].to_pylist()
+        if flags.device == "cuda":
+            hardware, theirs = torch.cuda.get_device_name(), _peer_on_gpu(peer, texts)
+        else:
+            hardware, theirs = f"{_processor()}, {torch.get_num_threads()} threads", peer(texts)
+        print(f"{hardware}: the peer takes {theirs:.1f} s an epoch")
         for precision in flags.precision:
-            name, ours = _epoch(f"{folder}/data", precision, tempfile.mkdtemp(dir=folder))
-            print(f"huan in {name} takes {ours:.0f} s, so it is {theirs / ours:.1f} times as fast")
+            name, ours = _epoch(data, flags.device, precision, tempfile.mkdtemp(dir=folder))
+            print(f"huan in {name} takes {ours:.1f} s, so it is {theirs / ours:.1f} times as fast")
 
 
 if __name__ == "__main__":

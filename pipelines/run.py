@@ -47,7 +47,10 @@ def main(argv: Sequence[str]) -> None:
     from trainer.reporting.files import ReportFiles
     from trainer.rerun import ONLY_ASPECTS, model_stage, refresh_aspects
     from trainer.tone import stored
+    from trainer.training.devices import hide_gpus
 
+    if flags.device == "cpu":
+        hide_gpus()
     names = ("dataset", "model", "sentences", "report.html")
     data, model, sentences, page = (storage.join(flags.output, name) for name in names)
     files = ReportFiles(page)
@@ -115,7 +118,7 @@ def _use_trained(parser: Parser, flags: argparse.Namespace) -> Trained:
     counting = Parser("")
     for add_flags in (add_input_flags, add_selection_flags, report.add_flags):
         add_flags(counting)
-    kept = {"output", "overwrite", "trained", "check", *vars(counting.parse_args(["--input", ""]))}
+    kept = {"output", "overwrite", "trained", "check", "device", *vars(counting.parse_args(["--input", ""]))}
     for name, default in vars(parser.parse_args(["--input", ""])).items():
         if (name not in kept or name.startswith("split")) and getattr(flags, name) != default:
             say(f"warning: --{name} has no effect with --trained.")

@@ -18,10 +18,14 @@ from schemas.output import Output
 class Launcher:
     """Making one checks the flags, and writes nothing.
 
-    `paths` are the data that workers must reach; `extras` those of Palate's that they must install.
+    `paths` are the data that workers must reach; `extras` those of Palate's that they must install; `model_memory` the
+    bytes that each needs for its copy of a model.
     """
 
-    def __init__(self, beam_flags: list[str], *, paths: list[str], extras: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, beam_flags: list[str], *, paths: list[str], extras: tuple[str, ...] = (), model_memory: int = 0
+    ) -> None:
+        self._model_memory = model_memory
         self._options = flags.parse(beam_flags)
         runner = flags.named_runner(self._options)
         self._remote = None if runner is None else RemoteRun(self._options, runner, paths, extras)
@@ -64,7 +68,7 @@ class Launcher:
         if output.rival_jobs():
             say(f"An earlier job may still be writing {output.path}. The first run to finish is the one that is kept.")
         with (
-            self._parallelism.workers(size) as runner.workers,
+            self._parallelism.workers(size, self._model_memory) as runner.workers,
             reporting(lambda: runner.current_step, progress, interval=10),
         ):
             pipeline.run().wait_until_finish()

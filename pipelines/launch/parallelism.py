@@ -29,18 +29,19 @@ class Parallelism:
         self._mode: str | None = direct.direct_running_mode if is_given(flags, "--direct_running_mode") else None
         direct.direct_num_workers, direct.direct_running_mode = 1, "in_memory"
 
-    def worker_count(self, input_bytes: int) -> int:
-        """Zero means that the launcher does the work itself."""
+    def worker_count(self, input_bytes: int, model_memory: int = 0) -> int:
+        """Zero means that the launcher does the work itself. Each worker needs `model_memory` more bytes."""
         if self._mode == "in_memory":
             return 0
         count = self._count or usable_cores()
         if self._mode is None and self._count is None:
-            count = min(count, input_bytes // TEXT_BYTES_PER_WORKER, usable_memory() // MEMORY_PER_WORKER)
+            fit_in_memory = usable_memory() // (MEMORY_PER_WORKER + model_memory)
+            count = min(count, input_bytes // TEXT_BYTES_PER_WORKER, fit_in_memory)
         return count if count > 1 or self._mode else 0
 
-    def workers(self, input_bytes: int) -> contextlib.AbstractContextManager[list[Connection]]:
+    def workers(self, input_bytes: int, model_memory: int = 0) -> contextlib.AbstractContextManager[list[Connection]]:
         start = pool.threads if self._mode == "multi_threading" or os.name != "posix" else pool.processes
-        return start(self.worker_count(input_bytes))
+        return start(self.worker_count(input_bytes, model_memory))
 
 
 def usable_cores() -> int:

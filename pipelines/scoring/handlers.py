@@ -16,12 +16,14 @@ from pipelines.scoring.reading import RECORDS
 from pipelines.scoring.scorer import Scorer
 from schemas import storage
 from schemas.errors import UserError
+from schemas.folder import Folder
 from schemas.output import Output
 from trainer.history.store import History
 
 PREDICTIONS, SENTENCES = "predictions", "sentences"
 HISTORY_ROWS = "history-rows"  # A scratch folder,
 HISTORY_INDEX = "history-index.json"  # and the list of its keys, written once they are all there.
+_MEMORY_PER_STORED_BYTE = 3  # While they load: the file, and fp16 weights widened to fp32.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class ModelReference:
     identity: str
     additions: int  # To its history, at the launch. Workers that start later leave out any further ones.
     device: str
+
+
+def model_memory(model: Folder) -> int:
+    """The bytes that a worker needs for the model's weights, at most."""
+    stored = sum(file.size for name, file in model.files.items() if name.endswith(".safetensors"))
+    return _MEMORY_PER_STORED_BYTE * stored
 
 
 class Loaded:

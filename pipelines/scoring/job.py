@@ -12,7 +12,7 @@ from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from pipelines.scoring.doubts import WARNINGS
 from pipelines.scoring.graph import build_graph
-from pipelines.scoring.handlers import PREDICTIONS, SENTENCES, ModelReference
+from pipelines.scoring.handlers import PREDICTIONS, SENTENCES, ModelReference, model_memory
 from pipelines.scoring.reading import Source
 from pipelines.scoring.sources import inspect, options_from
 from schemas import storage
@@ -37,7 +37,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     model = ModelFolder(flags.model)
     extras = ("train", *("stanza",) * (SPLITTER_FILE in model.files))
     paths = [flags.model, flags.input, flags.output, *filter(None, [flags.history])]
-    launcher = Launcher(beam_flags, paths=paths, extras=extras)
+    launcher = Launcher(beam_flags, paths=paths, extras=extras, model_memory=model_memory(model))
     options = options_from(flags, model)
     plan = _inspect_reviews(flags, options, model)
     history_plan = None if flags.history is None else inspect(flags.history, options, model, flags.output, "history")

@@ -21,6 +21,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from schemas import storage
 from trainer.folder.reading import Saved
 from trainer.training import checkpoint
+from trainer.training.devices import restoring_on
 from trainer.training.job import Job
 from trainer.training.progress import OnProgress
 
@@ -98,7 +99,8 @@ def _run(task: Task, job: Job, show: OnProgress) -> None:
     job.on_progress, began = show, time.process_time()
     if job.accelerator.device.type == "cuda":
         torch.cuda.set_device(job.accelerator.device)
-    saved = task.run(job)
+    with restoring_on(job.accelerator.device):
+        saved = task.run(job)
     notes = {"curve": job.curve, "cpu_seconds": time.process_time() - began, "process": os.getpid()}
     tensors = {name: torch.tensor(values).contiguous() for name, values in saved.weights.items()}
     storage.write_bytes(_path(job, task.name), checkpoint.pack(tensors, {"config": saved.config, **notes}))

@@ -49,3 +49,8 @@ def test_worker_count(limits, given, size, expected):
 def test_a_containers_limits_count(limits, name, limit, expected):
     (limits / name).write_text(f"{limit}\n")
     assert workers("", LARGE) == expected
+
+
+def test_a_models_memory_counts_for_each_worker(limits):
+    (limits / "memory.max").write_text(f"{4 << 30}\n")
+    assert Parallelism(flags.parse([]), []).worker_count(LARGE, model_memory=1 << 30) == 2
