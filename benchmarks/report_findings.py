@@ -22,7 +22,8 @@ from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
-from trainer.tone.rows import NEUTRAL, review_numbers
+from trainer.tone.clauses import NEUTRAL
+from trainer.tone.rows import review_numbers
 from trainer.tone.stored import DatasetSentences
 
 KINDS = ("reviewers", "words", "weak_spot", "strong_spot", "change")

@@ -28,7 +28,8 @@ from trainer.evaluation.metrics import row_scores
 from trainer.fitting import train
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
-from trainer.tone.rows import NEUTRAL, review_numbers
+from trainer.tone.clauses import NEUTRAL
+from trainer.tone.rows import review_numbers
 
 STARS = RatingScale((1, 2, 3, 4, 5))
 JUDGED_UNRATED, READ_IN_FULL, DINING_SENTENCES = 1000, 300, 250

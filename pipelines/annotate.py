@@ -8,6 +8,7 @@ from pipelines.core.arrays import Bools
 from pipelines.selection.identity import identify
 from pipelines.text.analysis import TextRules, Tokens, analyse
 from pipelines.text.detection import detect
+from pipelines.text.parts import sentence_parts
 from pipelines.text.sentences import load_splitter
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
@@ -16,11 +17,12 @@ from schemas.ragged import nest
 
 
 def apply_fitted(reviews: pa.Table, tokens: Tokens, vocabulary: Vocabulary, keywords: Keywords) -> pa.Table:
-    """REVIEWS rows, from rows that lack only `language`, `tokens` and `sentence_aspects`."""
+    """REVIEWS rows, from rows that lack only `language`, `tokens`, `sentence_aspects` and `sentence_parts`."""
     bits = keywords.label(tokens) @ (1 << np.arange(len(keywords.names), dtype=np.int32))
     reviews = reviews.append_column("language", tokens.languages)
     reviews = reviews.append_column("tokens", tokens.nested(vocabulary.encode(tokens)))
     reviews = reviews.append_column("sentence_aspects", nest(tokens.review_offsets, bits))
+    reviews = reviews.append_column("sentence_parts", sentence_parts(reviews))
     return tables.with_kept_columns(reviews.select(tables.REVIEWS.names), reviews)
 
 

@@ -11,6 +11,7 @@ from schemas import tables
 from schemas.folder import DATASET, Folder
 from schemas.scale import RatingScale
 from schemas.tokens import token_spans
+from schemas.upgrades import with_later_columns
 
 VOCABULARY_FILE = "vocabulary.parquet"
 LEXICON_FILE = "lexicon.parquet"
@@ -137,9 +138,9 @@ class Dataset(Fitted):
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         table = super().read_table(name, columns)
-        return (
-            _with_language(table) if name.startswith("reviews/") and "language" in (columns or ["language"]) else table
-        )
+        if name.startswith("reviews/") and "language" in (columns or ["language"]):
+            table = _with_language(table)
+        return with_later_columns(table, name, columns)
 
     def shards(self, split: str, *, rated: bool = True) -> list[str]:
         return [name for name in self.names(f"reviews/split={split}") if (UNRATED_SHARD not in name) == rated]

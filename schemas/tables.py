@@ -16,6 +16,18 @@ _REVIEW_AS_READ = [
     pa.field("text", pa.string()),
 ]
 
+_NAME_OF_ITEM = pa.field("name_of_item", pa.string())  # The field item_name, which is left free for --keep.
+
+# A review's parts are its title and its answers, in the order of its text. They are null where one plain column has it.
+LEANINGS = ("complaints", "praise", "neutral")  # What a question asks for.
+QUESTION_FIELDS = [
+    pa.field("question", pa.string()),  # The column's name, as it is shown. Null for the title.
+    pa.field("wording", pa.string()),  # The whole question, where that is more than its name.
+    pa.field("leaning", pa.string()),  # Where --columns gave one.
+]
+TEXT_PART = pa.struct([*QUESTION_FIELDS, pa.field("bytes", pa.int32())])  # A line break follows each but the last.
+SENTENCE_PART = pa.struct([*QUESTION_FIELDS, pa.field("sentences", pa.int32())])  # How many, which may be 0.
+
 # The columns of --keep follow those of RECORDS, REVIEWS, RATINGS, PREDICTIONS and SENTENCES, as strings.
 
 # What the readers give. `review_id`, `text` and `split` are null where the input has none.
@@ -27,6 +39,8 @@ RECORDS = pa.schema(
         pa.field("presplit", pa.bool_()),  # The file marks its own sentences.
         pa.field("file", pa.string()),
         pa.field("position", pa.string()),  # "line 12", "row 12" or "byte 3456".
+        pa.field("text_parts", pa.list_(TEXT_PART)),
+        _NAME_OF_ITEM,
     ]
 )
 
@@ -39,10 +53,12 @@ REVIEWS = pa.schema(
         pa.field("sentences", pa.list_(pa.string())),  # Without markup and other residue, in their own letter case.
         pa.field("tokens", pa.list_(pa.list_(pa.int32()))),  # Vocabulary rows, by sentence.
         pa.field("sentence_aspects", pa.list_(pa.int32())),  # Bit i is aspect i; 0 is `others`.
+        pa.field("sentence_parts", pa.list_(SENTENCE_PART)),
+        _NAME_OF_ITEM,
     ]
 )
 
-RATINGS = pa.schema(_REVIEW_AS_READ[:5])  # Stars that came with no text.
+RATINGS = pa.schema([*_REVIEW_AS_READ[:5], _NAME_OF_ITEM])  # Stars that came with no text.
 
 # Row i is token i: padding, unknown, then stems from the commonest down.
 VOCABULARY = pa.schema(
@@ -107,6 +123,7 @@ SENTENCES = pa.schema(
         pa.field("offset", pa.int32()),  # Where `text` starts in that sentence, in characters.
         pa.field("text", pa.string()),
         pa.field("aspects", pa.list_(pa.string())),
+        pa.field("question", pa.string()),  # The column that it answers, where there are several.
         pa.field("tone", pa.float32()),  # From -1 to 1; below 0 is a complaint. Null: nothing knows its language.
         pa.field("score", pa.float64()),  # The tone, laid on the rating scale if there is one.
     ]

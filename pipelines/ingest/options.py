@@ -14,9 +14,10 @@ from pipelines.ingest.dates import DATE_ORDERS
 from pipelines.ingest.limits import MAX_CLASSES
 from pipelines.ingest.names import FIELDS, plain
 from pipelines.ingest.part import FilePart, Layout, Purpose
+from pipelines.ingest.questions import questions_of
 from pipelines.ingest.ratings import tidy
 from schemas.scale import RatingScale
-from schemas.tables import OWN_COLUMNS
+from schemas.tables import LEANINGS, OWN_COLUMNS
 
 QUOTE_STYLES = ("doubled", "backslash", "none")
 
@@ -47,10 +48,19 @@ class InputOptions(InputFlags):
     billing_project: str | None = None
     purpose: Purpose = "training"
     trained_layouts: tuple[Layout, ...] = ()
+    trained_questions: tuple[str, ...] = ()
     trained_keep: tuple[str, ...] = ()
     usual_date_order: str | None = None
     need_date: bool = True
     may_guess: bool = True  # Else only listed names count, as they did for the models of format 1.
+    leanings: Mapping[str, str] = field(default_factory=dict)  # The part of --columns that names no field.
+
+    @classmethod
+    def from_flags(cls, flags: argparse.Namespace) -> Self:
+        options = super().from_flags(flags)
+        leanings = {name: given for name, given in options.columns.items() if name in LEANINGS}
+        columns = {name: given for name, given in options.columns.items() if name not in LEANINGS}
+        return replace(options, columns=columns, leanings=leanings)
 
     def __hash__(self) -> int:
         return hash(self.purpose)  # Most fields have no hash.
@@ -70,6 +80,7 @@ class InputOptions(InputFlags):
             usual_date_order=self.usual_date_order or layout.date_order,
             need_date=self.need_date and not layout.is_date_guessed,
             anonymous_users=list(self.anonymous_users),
+            questions=questions_of(layout, self.leanings, self.trained_questions, part.where or "the rows"),
         )
 
 
@@ -81,7 +92,8 @@ def add_input_flags(parser: argparse.ArgumentParser, *, with_input: bool = True)
         "--columns",
         type=parse_columns,
         metavar="FIELD=COLUMN,...",
-        help=f"the columns of {', '.join(FIELDS)}; also text=pros+cons, @3 (the third), @filename, or nothing",
+        help=f"the columns of {', '.join(FIELDS)}; also text=pros+cons, @3 (the third), @filename, or nothing. "
+        f"{', '.join(LEANINGS)} name the text columns that ask for that, as in complaints=Q5+Q6",
     )
     add("--keep", type=parse_keep, metavar="COLUMN,...", help="further columns to carry into every output")
     add(
@@ -132,8 +144,9 @@ def parse_columns(text: str) -> dict[str, str]:
     columns = {}
     for pair in re.split(r",(?=\s*\w+\s*=)", text.strip(", ")):  # A column's name may hold a comma.
         name, equals, column = (part.strip() for part in pair.partition("="))
-        if not equals or name.lower() not in FIELDS:
-            raise argparse.ArgumentTypeError(f"{pair!r} is not FIELD=COLUMN with a field of {', '.join(FIELDS)}")
+        if not equals or name.lower() not in (*FIELDS, *LEANINGS):
+            known = f"a field of {', '.join(FIELDS)}, or a leaning of {', '.join(LEANINGS)}"
+            raise argparse.ArgumentTypeError(f"{pair!r} is not FIELD=COLUMN with {known}")
         if name.lower() in columns:
             raise argparse.ArgumentTypeError(f"{name} is given twice")
         columns[name.lower()] = column

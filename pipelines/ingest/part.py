@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +11,14 @@ import pyarrow.compute as pc
 from pipelines.ingest.cells import as_ids
 
 Purpose = Literal["training", "history", "scoring"]
+
+
+class Question(TypedDict):
+    """What a text column asks: QUESTION_FIELDS."""
+
+    question: str
+    wording: str | None
+    leaning: str | None
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,7 @@ class FilePart:
     need_date: bool = True  # Else a date whose order stays unknown counts as unreadable.
     decimal_ids: list[str] = field(default_factory=list)  # The fields whose ids are all written as 7.0 is.
     anonymous_users: list[str] = field(default_factory=list)  # The names that are no user's id.
+    questions: list[Question] = field(default_factory=list)  # One for each text column, or none.
 
     @property
     def where(self) -> str:

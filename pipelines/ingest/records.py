@@ -9,15 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.core.arrays import Bools
+from pipelines.core.markup import strip_markup
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import find_placeholders
-from pipelines.ingest.cells import as_ids, as_mask, as_text, map_distinct, unless
+from pipelines.ingest.cells import BLANKS, as_ids, as_mask, as_text, map_distinct, unless
 from pipelines.ingest.dates import have_clock_times, parse_dates
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from pipelines.ingest.names import FIELDS
 from pipelines.ingest.part import FilePart, RawRows
+from pipelines.ingest.questions import text_parts
 from pipelines.ingest.ratings import parse_ratings
-from pipelines.ingest.texts import lack_words, review_texts
+from pipelines.ingest.texts import joined, lack_words, text_pieces
 from schemas.tables import RECORDS, REJECTS
 
 SPLIT_NAMES = {
@@ -41,7 +43,8 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     count, layout = len(rows.numbers), part.layout
     cells = {field: rows.of_field(field, part) for field in FIELDS[1:]}
 
-    text = review_texts(cells["title"], rows.columns_of("text", part))
+    pieces = text_pieces(cells["title"], rows.columns_of("text", part))
+    text = joined(pieces)
     too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
     no_text = lack_words(unless(too_long, text, "x"))
     ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}
@@ -81,6 +84,8 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
         "presplit": pa.repeat(part.format == "tang", count),
         "file": pa.repeat(rejects.storable(part.path), count),
         "position": pc.binary_join_element_wise(rows.unit, numbers, " "),
+        "text_parts": text_parts(pieces, part.questions),
+        "name_of_item": _item_names(cells["item_name"]),
     }
     table = pa.table(columns, schema=RECORDS)
     for name, column in layout.kept.items():
@@ -97,6 +102,16 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     raw = [rejects.storable(rows.raw(index)) for index in indexes]
     rejected = pa.table([*places.columns, [reasons[index] for index in indexes], raw], schema=REJECTS)
     return Batch(table.filter(usable), rejected, *counts)
+
+
+def _item_names(cells: pa.Array) -> pa.Array:
+    """A name is only shown, so a bad one never costs its row."""
+
+    def tidied(name: str) -> str | None:
+        name = " ".join(strip_markup(name[:MAX_ID_CHARACTERS]).split())
+        return None if name.lower() in BLANKS else name
+
+    return map_distinct(as_ids(cells), tidied, pa.string())
 
 
 @cache

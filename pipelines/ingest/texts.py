@@ -20,18 +20,25 @@ _STARS_FIRST = re.compile(r"\d[.,]\d \D{2,7} 5 [^\W\d]+?s?(?:\s+|(?=[A-Z]))")  #
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
 
 
-def review_texts(titles: pa.Array, parts: Sequence[pa.Array]) -> pa.Array:
-    """Each on a line of its own, which makes it a sentence."""
-    if len(parts) == 1:  # A review may say no more than "NA".
-        text = _without(parts[0], _PLACEHOLDERS)
-    else:
-        text = _joined([_without(part, _PLACEHOLDERS | BLANKS) for part in parts])
+def text_pieces(titles: pa.Array, columns: Sequence[pa.Array]) -> list[pa.Array]:
+    """What the title and then each column adds to the text. Null where that is nothing."""
+    blanks = BLANKS if len(columns) > 1 else frozenset()  # A review may say no more than "NA".
+    pieces = [_without(column, _PLACEHOLDERS | blanks) for column in columns]
     if titles.null_count == len(titles):
-        return text
-    text = _without(text, frozenset([""]))
-    starts = pc.utf8_slice_codeunits(text, 0, _LONGEST_TITLE).to_pylist()
+        return [pa.nulls(len(titles), pa.string()), *pieces]
+    if not blanks:
+        pieces = [_without(pieces[0], frozenset([""]))]
+    starts = pc.utf8_slice_codeunits(joined(pieces), 0, _LONGEST_TITLE).to_pylist()
     pairs = zip(_without(titles, _PLACEHOLDERS | BLANKS).to_pylist(), starts, strict=True)
-    return _joined([pa.array([title and _own_title(title, start or "") for title, start in pairs], pa.string()), text])
+    return [pa.array([title and _own_title(title, start or "") for title, start in pairs], pa.string()), *pieces]
+
+
+def joined(pieces: Sequence[pa.Array]) -> pa.Array:
+    """Each on a line of its own, which makes it a sentence."""
+    text, *others = [piece for piece in pieces if piece.null_count < len(piece)] or [pieces[0]]
+    for piece in others:
+        text = pc.coalesce(pc.binary_join_element_wise(text, piece, "\n"), text, piece)
+    return text
 
 
 def lack_words(text: pa.Array) -> NDArray[np.bool_]:
@@ -52,13 +59,6 @@ def _without(cells: pa.Array, placeholders: frozenset[str]) -> pa.Array:
     short = pc.unique(text.filter(is_short)).to_pylist() if is_short.any() else []
     found = [value for value in short if value.strip().lower() in placeholders]
     return pc.if_else(pc.is_in(text, pa.array(found, pa.string())), NULL_TEXT, text) if found else text
-
-
-def _joined(parts: Sequence[pa.Array]) -> pa.Array:
-    joined = parts[0]
-    for part in parts[1:]:
-        joined = pc.coalesce(pc.binary_join_element_wise(joined, part, "\n"), joined, part)
-    return joined
 
 
 def _own_title(title: str, start: str) -> str | None:

@@ -21,6 +21,7 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
         keep=tuple(dict.fromkeys([*model.kept_columns, *given.keep])) if purpose == "scoring" else (),
         trained_keep=model.kept_columns,
         trained_layouts=layouts,
+        trained_questions=tuple(model.tone["questions"]),
         purpose=purpose,
         usual_date_order=model.date_order,
         need_date=reads_dates(model),

@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from pipelines.core.arrays import stable_hashes
+from pipelines.core.arrays import Ints, stable_hashes
 from pipelines.selection.identity import identify
 from pipelines.selection.repeats import KEY_COLUMNS
+from schemas.ragged import lengths_and_values, owners_of
 from schemas.tables import kept_columns
 
 
@@ -17,11 +18,30 @@ def ledger_of(records: pa.Table) -> pa.Table:
 
 
 def repeat_keys(ledger: pa.Table, records: pa.Table, chunk: int) -> pa.Table:
-    """KEY_COLUMNS. The kept columns only choose among repeats, so that their order does not."""
+    """KEY_COLUMNS. The kept columns and the names only choose among repeats, so that their order does not."""
     kept = records.select(kept_columns(records))
     columns = {
         "kept": stable_hashes(map(repr, kept.to_pylist())) if kept.num_columns else np.zeros(len(ledger), np.int64),
+        "names": _names_hash(records),
         "chunk": np.full(len(ledger), chunk),
         "row": np.arange(len(ledger), dtype=np.int32),
     }
     return pa.table({name: columns[name] if name in columns else ledger[name] for name in KEY_COLUMNS})
+
+
+def _names_hash(records: pa.Table) -> Ints:
+    """Of the item's name, and of the questions that the text answers. A row that has neither comes last."""
+    hashes = _hashes(records["name_of_item"].combine_chunks())
+    counts, parts = lengths_and_values(records["text_parts"])
+    np.bitwise_xor.at(
+        hashes, owners_of(counts), _hashes(parts.field("question")) // (parts.field("bytes").to_numpy() + 1)
+    )
+    return -hashes
+
+
+def _hashes(names: pa.StringArray) -> Ints:
+    """0 for a null."""
+    if names.null_count == len(names):
+        return np.zeros(len(names), np.int64)
+    encoded = names.dictionary_encode()
+    return np.append(stable_hashes(encoded.dictionary.to_pylist()), 0)[encoded.indices.fill_null(-1).to_numpy()]

@@ -9,7 +9,10 @@ from pipelines.core.arrays import Bools
 DUPLICATE = -1
 CONFLICT = -2
 VERDICTS = pa.schema([("chunk", pa.int64()), ("row", pa.int32()), ("verdict", pa.int32())])
-KEY_COLUMNS = ["review_id", "numbered", "content", "split", "rating", "kept", "has_clock_time", "chunk", "row"]
+KEY_COLUMNS = [
+    *("review_id", "numbered", "content", "split", "rating"),
+    *("kept", "names", "has_clock_time", "chunk", "row"),
+]
 
 
 def find_repeats(keys: pa.Table) -> pa.Table:

@@ -84,6 +84,7 @@ def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
     suffixes = pa.array(occurrences, mask=occurrences <= 1).cast(pa.string())
     columns = {
         **{name: records[name] for name in ("user_id", "item_id", "date", "text", "presplit")},
+        **{name: records[name] for name in ("text_parts", "name_of_item")},
         "review_id": pc.binary_join_element_wise(ledger["review_id"], suffixes, "-", null_handling="skip"),
         "rating": pc.if_else(rules.vet(ledger)[0], pa.scalar(None, pa.float64()), ledger["rating"]),
         "split": decide(ledger, chunk, rules).astype(np.int8),

@@ -59,7 +59,7 @@ class ModelFolder(Fitted):
     @property
     def tone(self) -> dict[str, Any]:
         """Where its sentences' tone comes from."""
-        return dict(self.manifest.get("tone", LEXICON_TONE))
+        return {"questions": {}, **self.manifest.get("tone", LEXICON_TONE)}
 
     @property
     def has_pretrained(self) -> bool:

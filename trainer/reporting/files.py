@@ -75,7 +75,7 @@ class ReportFiles:
                     f"{self.path(part)} has been edited or saved again since Palate wrote it, so not even --overwrite "
                     "replaces it. Rename it to keep your changes, or delete it, and run the command again."
                 )
-            if not data.startswith(_OPENINGS[part].encode()):
+            if not data.replace(b',"item_name"', b"", 1).startswith(_OPENINGS[part].encode()):
                 raise UserError(
                     f"{self.path(part)} is in the way, and is not as Palate wrote it. Move it, or change --output."
                 )

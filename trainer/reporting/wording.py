@@ -76,6 +76,6 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
 
 
-def one_line(name: str) -> str:
+def one_line(name: str, most: int = 80) -> str:
     """A user's name for something, fit for a sentence that may go to a terminal."""
-    return "".join(character if character.isprintable() else " " for character in shortened(name, 80))
+    return "".join(character if character.isprintable() else " " for character in shortened(name, most))

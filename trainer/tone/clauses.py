@@ -17,6 +17,7 @@ from schemas.tokens import UNSPACED
 from trainer.data.text import Integers
 from trainer.tone.words import Words
 
+NEUTRAL = 0.2  # With a tone nearer to 0 than this, a clause is neither complaint nor praise.
 COLUMNS = ("sentences", "language")  # Those of a review that tone reads.
 _NO_CONTRAST = re.compile(
     r"(?:\b(?:nothing|anything|everything|help|not|as|ha[sd]|have)|n't) $"

@@ -7,14 +7,17 @@ import pyarrow as pa
 
 from schemas.dataset import Dataset
 from schemas.languages import language
+from schemas.ragged import lengths_and_values
 from trainer.folder.reading import LEXICON_TONE, TONE_FILE, Saved
-from trainer.tone import lexicon, pretrained
+from trainer.tone import lexicon, pretrained, questions
 from trainer.tone.clauses import COLUMNS, Clauses
+from trainer.tone.model import ToneModel
 from trainer.tone.weights import WordWeights, rarer_side
 from trainer.training.job import Job
 
 _MOST_TOKENS = 3_000_000  # That the word weights learn from.
 _LEAST_ALONE = 50  # Reviews on each side of the scale, for a language that nothing else knows.
+_ANSWER_TOKENS = 200_000  # From which the questions' leanings are judged.
 _AT_ONCE = 64
 
 
@@ -22,6 +25,7 @@ def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
     """Its config is the "tone" of config.json. A model that `learns` none gets the lexicon's."""
     dataset, files = job.dataset, dict[str, pa.Table | bytes]()
     languages: dict[str, Any] = dict(LEXICON_TONE["languages"])
+    weights = None
     sources = {"lexicon": "the built-in English lexicon"} if lexicon.LANGUAGE in dataset.languages else {}
     if job.pretrained:
         files |= pretrained.fetch(job.pretrained, job.settings).files
@@ -36,7 +40,8 @@ def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
             if _is_known(own, languages) or rarer_side(verdicts[codes == own]) >= _LEAST_ALONE
         ]
         if known and len(reviews):
-            files[TONE_FILE] = WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts).table()
+            weights = WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts)
+            files[TONE_FILE] = weights.table()
             languages["weights"] = known
             teacher = "the ratings" if dataset.scale else f"the verdicts of {choice.name} on {len(reviews):,}"
             sources["ratings" if dataset.scale else "distilled"] = (
@@ -46,8 +51,25 @@ def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
     description = f"Tone comes from {', and '.join(sources.values())}." if sources else "The sentences have no tone."
     job.say(" ".join(filter(None, [description, warning])))
     record = {"sources": list(sources), "languages": languages, "description": description, "warning": warning}
+    leanings = _fit_leanings(dataset, ToneModel(languages | {"pretrained": []}, weights))
+    record["questions"] = {name: leaning._asdict() for name, leaning in leanings.items()}
+    if said := questions.describe(leanings):
+        job.say(said)
     revision = pretrained.REVISION if choice.name == pretrained.DEFAULT else None
     return Saved(record | {"pretrained": choice.name, "revision": revision}, files=files)
+
+
+def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Leaning]:
+    found: dict[questions.Question, None] = {}
+    for shard in dataset.names("reviews/split=train"):
+        parts = lengths_and_values(dataset.read_table(shard, ["sentence_parts"])["sentence_parts"])[1]
+        found |= dict.fromkeys(questions.distinct_questions(parts)[0])
+    if not found:
+        return {}
+    reviews = _sample(dataset, _ANSWER_TOKENS, "sentence_parts")
+    clauses = Clauses.of(reviews, dataset.languages)
+    asked = questions.Asked.of(reviews, clauses.sentences)
+    return questions.fit_leanings(list(found), tone.of(clauses), clauses, asked)
 
 
 def _rated_sample(dataset: Dataset) -> tuple[pa.Table, np.ndarray]:
@@ -68,13 +90,14 @@ def _judged_sample(job: Job, name: str) -> tuple[pa.Table, np.ndarray]:
     return reviews, np.round(2 * np.array(verdicts)) / 2  # As five stars, of which one is the middle.
 
 
-def _sample(dataset: Dataset, tokens: int) -> pa.Table:
+def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
     """Of about so many tokens, from the train split: its rated reviews, if it has any."""
     rated, everyone = bool(dataset.scale), dataset.rows("train") + dataset.rows("train", rated=False)
     share = (
         tokens / max(dataset.vocabulary["count"].to_numpy().sum(), 1) * everyone / dataset.rows("train", rated=rated)
     )
-    shards = (dataset.read_table(own, [*COLUMNS, "rating", "twin_key"]) for own in dataset.shards("train", rated=rated))
+    columns = [*COLUMNS, "rating", "twin_key", *more_columns]
+    shards = (dataset.read_table(own, columns) for own in dataset.shards("train", rated=rated))
     return pa.concat_tables(own.filter((own["twin_key"].to_numpy() >> 8) % 2**20 < share * 2**20) for own in shards)
 
 

@@ -12,12 +12,11 @@ from trainer.data.text import Integers
 from trainer.folder.reading import ModelFolder
 from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
+from trainer.tone.questions import Asked, leaned, stored_leanings
 from trainer.tone.words import Words
 
 if TYPE_CHECKING:
     from trainer.tone.classifier import Classifier
-
-NEUTRAL = 0.2  # Nearer to 0 than this, a sentence is neither complaint nor praise.
 
 
 class SentenceRows:
@@ -26,11 +25,15 @@ class SentenceRows:
         self._folder, self._tone = folder, ToneModel.restore(folder, classifier)
         self._names = pa.array(folder.aspect_names, pa.string())
         self._keyword_bits = _keyword_bits(folder)
+        self._leanings = stored_leanings(folder.tone)
+        columns = {name for layout in folder.manifest["layouts"] for name in layout["columns"].get("text", ())}
+        self._lone_question = {*columns, *self._leanings} if len(columns) == 1 else set()
 
     def of(self, reviews: pa.Table) -> pa.Table:
         """REVIEWS rows -> SENTENCES rows, in reading order. The rating is only copied."""
         clauses = Clauses.of(reviews, self._folder.languages)
-        tone = pa.array(self._tone.of(clauses), from_pandas=True)
+        asked = Asked.of(reviews, clauses.sentences)
+        tone = pa.array(leaned(self._tone.of(clauses), clauses, asked, self._leanings), from_pandas=True)
         low, *_, high = self._folder.scale.values or (np.nan, np.nan)
         scores = low + (high - low) * (tone.to_numpy(zero_copy_only=False).astype(np.float64) + 1) / 2
         copied = ("review_id", "item_id", "date", "rating")
@@ -38,9 +41,14 @@ class SentenceRows:
         columns = [
             *(own[name] for name in copied),
             *(clauses.numbers, clauses.offsets, clauses.texts, self._aspects(reviews, clauses)),
-            *(tone, pa.array(scores, from_pandas=True)),
+            *(self._questions(asked), tone, pa.array(scores, from_pandas=True)),
         ]
         return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), own)
+
+    def _questions(self, asked: Asked) -> pa.StringArray:
+        """The model's only text column goes unnamed."""
+        names = [None if question.name in self._lone_question else question.name for question in asked.questions]
+        return pa.array([None, *names], pa.string()).take(asked.numbers + 1)
 
     def _aspects(self, reviews: pa.Table, clauses: Clauses) -> pa.ListArray:
         """A sentence's aspect goes to the clauses that hold its keywords, or to all if none does."""

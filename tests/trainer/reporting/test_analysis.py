@@ -380,10 +380,12 @@ def quoted(clauses, language, monkeypatch, items=None):
     rows = sentence_rows([[(text, ["room"], tone)] for text, tone, _ in clauses])
     words = SimpleNamespace(core_words={"room": "room|cheap|chambre"})
     answers = Answers.of(ledger_of(len(rows), ratings, items=items), Mentions.collect([rows], words.core_words))
-    monkeypatch.setattr(quotes, "_read", lambda _, __, ats: {at: quotes.Quote("", texts[at // 2], "", 0) for at in ats})
+    monkeypatch.setattr(
+        quotes, "_read", lambda _, __, ats, leanings: {at: quotes.Quote("", texts[at // 2], "", 0) for at in ats}
+    )
     monkeypatch.setattr(quotes, "PhraseFinder", lambda *_: SimpleNamespace(phrases=lambda *_: []))
     shards = SimpleNamespace(dataset=SimpleNamespace(language=language))
-    found = quotes.Quotes.of(answers.ledger, answers.mentions, answers.tables, shards, words)
+    found = quotes.Quotes.of(answers.ledger, answers.mentions, answers.tables, shards, words, {})
     return [quote.clause for (*_, side), quote in found.picks if side == COMPLAINT]
 
 

@@ -13,8 +13,8 @@ from schemas.dataset import Dataset
 from tests.trainer.tone.conftest import tones
 from trainer.folder.reading import ModelFolder
 from trainer.tone import weights
-from trainer.tone.clauses import Clauses
-from trainer.tone.rows import NEUTRAL, SentenceRows, review_numbers
+from trainer.tone.clauses import NEUTRAL, Clauses
+from trainer.tone.rows import SentenceRows, review_numbers
 
 COMPLAINTS = [
     "The staff were very rude.",

@@ -38,7 +38,8 @@ class Breakdown:
     """Row ALL is every review. The groups follow, the most reviewed first, or else in their own order."""
 
     column: str
-    names: list[str]
+    names: list[str]  # [rows]: an item's id, or a kept column's value
+    labels: list[str]  # [rows]: what a reader is shown, which for an item may be its name
     is_ordered: bool
     review_rows: Integers  # [reviews]: the row of each one's group, or NOBODY
     reviews: Integers  # [rows]
@@ -61,6 +62,10 @@ class Breakdown:
         everyone, bounds, tables = Names([""], np.zeros(len(ledger), np.int64)), ends(ledger.scale), []
         for column, groups in columns.items():
             rows, is_ordered = _rows(column, groups)
+            labels = [
+                rows.names[ALL],
+                *(ledger.item_labels[name] if column == ITEMS else name for name in rows.names[1:]),
+            ]
 
             def by_row(figure: Callable[[Names], np.ndarray], rows: Names = rows) -> np.ndarray:
                 return np.concatenate([figure(everyone), figure(rows)[1:]])
@@ -68,7 +73,7 @@ class Breakdown:
             complaints = by_row(lambda own: mentions.counts(own.numbers, len(own), COMPLAINT))
             read = by_row(lambda own: own.at(mentions.read).sums())
             table = cls(
-                *(column, rows.names, is_ordered, rows.numbers, by_row(Names.sums).astype(np.int64), read),
+                *(column, rows.names, labels, is_ordered, rows.numbers, by_row(Names.sums).astype(np.int64), read),
                 by_row(lambda own: own.means(ledger.ratings - leniency)).clip(*bounds),
                 by_row(lambda own: mentions.counts(own.numbers, len(own))),
                 complaints,

@@ -24,6 +24,7 @@ from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.user_map import UserMap, user_map
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import Words, divisive_words
+from trainer.tone.questions import stored_leanings
 from trainer.tone.stored import DatasetSentences
 
 LEAST_COVERAGE = 0.2  # Where fewer reviews name an aspect, the aspects are not what the reviews are about.
@@ -98,7 +99,8 @@ class Contents:
         keywords = vocabulary.without_names() if redact else dataset.keywords
         mentions = replace(mentions, aspect_names=list(keywords))
         answers = Answers.of(ledger, mentions)
-        quotes = Quotes.of(ledger, mentions, answers.tables, shards, vocabulary)  # Redacted or not, they are evidence.
+        # Redacted or not, they are evidence.
+        quotes = Quotes.of(ledger, mentions, answers.tables, shards, vocabulary, stored_leanings(folder.tone))
         answers, leniency = answers.borne_out(quotes), answers.leniency
         words = leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary)
 

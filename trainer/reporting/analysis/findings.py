@@ -18,6 +18,7 @@ from trainer.reporting.analysis.words import Words
 from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, period_name, shortened
 
 _HEADLINES, _PRAISED = 4, 5
+_LONGEST_LABEL = 120  # An item's name, and an id that tells it from its namesakes.
 _MUCH_UNCOVERED = 0.25
 _IN_GENERAL = "So did most others: see if the reviews were gathered in a new way."
 _NO_CELLS = ", but aspects cannot be compared without a tone"
@@ -187,15 +188,20 @@ def _spots(answers: Answers, numbers: Numbers) -> Iterator[Finding]:
             score, rest = (numbers.rating(fields[key], int(aspect < 0)) for key in ("value", "rest"))
             if table.column != ITEMS:
                 fields["column"] = table.column
+            elif table.names[row] in answers.ledger.item_names:
+                fields["item_name"] = answers.ledger.item_names[table.names[row]]
             if aspect < 0:
                 what, said = "rating", f"is rated {score}"
             else:
                 fields["aspect"] = answers.mentions.aspect_names[aspect]
                 what, count = one_line(fields["aspect"]), counted(table.mentions[row, aspect], "mention")
                 said = f"{'scores' if numbers.scale else 'has a tone of'} {score} for {what} ({count})"
-            text = f"{_noun(table)} “{one_line(table.names[row])}” {said}, against {rest} for the rest."
+            is_named = "item_name" in fields
+            label = one_line(table.labels[row], _LONGEST_LABEL) if is_named else one_line(table.names[row])
+            text = f"{_noun(table)} “{label}” {said}, against {rest} for the rest."
             name = one_line(shortened(table.names[row], 40 if " " in table.names[row] else 16))
-            title = f"{name if name[:1].isalpha() and table.column == ITEMS else f'{_noun(table)} {name}'}: {what}"
+            name = name if name[:1].isalpha() and table.column == ITEMS else f"{_noun(table)} {name}"
+            title = f"{label if is_named else name}: {what}"
             yield Finding(kind, title, text, (number, row, aspect), fields)
 
 

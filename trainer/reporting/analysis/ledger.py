@@ -1,7 +1,7 @@
 """Every review of a dataset without its text, and ways to visit the text a part at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,6 +15,8 @@ from schemas.dataset import Dataset
 from schemas.scale import RatingScale
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.item_names import COLUMNS as NAME_COLUMNS
+from trainer.reporting.analysis.item_names import item_labels, item_names
 from trainer.reporting.wording import ends
 
 NOBODY = -1
@@ -81,6 +83,7 @@ class Ledger:
     ratings: Floats  # NaN where there is none.
     dates: NDArray[np.datetime64]  # NaT where there is none.
     scale: RatingScale  # Empty for input with no ratings.
+    item_names: dict[str, str] = field(default_factory=dict)  # By id, where the input has one.
 
     @classmethod
     def of(cls, reviews: pa.Table, scale: RatingScale) -> Self:
@@ -91,6 +94,11 @@ class Ledger:
 
     def __len__(self) -> int:
         return len(self.ratings)
+
+    @cached_property
+    def item_labels(self) -> dict[str, str]:
+        """By id: how each item is shown."""
+        return dict(zip(self.items.names, item_labels(self.items.names, self.item_names), strict=True))
 
     @cached_property
     def is_rated(self) -> NDArray[np.bool_]:
@@ -123,7 +131,12 @@ class Shards:
             parts.append(self.dataset.read_table(name, [*columns, *values]))
             values = {column: seen | set(parts[-1][column].unique().to_pylist()) for column, seen in values.items()}
             values = {column: seen for column, seen in values.items() if len(seen) <= _MOST_GROUPS}
-        return Ledger.of(pa.concat_tables(part.select([*columns, *values]) for part in parts), self.dataset.scale)
+        ledger = Ledger.of(pa.concat_tables(part.select([*columns, *values]) for part in parts), self.dataset.scale)
+        return replace(ledger, item_names=self._item_names()) if len(ledger.items) else ledger
+
+    def _item_names(self) -> dict[str, str]:
+        shards = [*self.names, *self.dataset.names("ratings")]
+        return item_names(self.dataset.read_table(name, NAME_COLUMNS) for name in shards)
 
     def rows(self, split: str) -> Integers:
         first = sum(map(self.dataset.rows, tables.SPLITS[: tables.SPLITS.index(split)]))

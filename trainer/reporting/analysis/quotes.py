@@ -19,6 +19,7 @@ from trainer.reporting.analysis.mentions import PRAISE, SIDES, Mentions
 from trainer.reporting.analysis.phrases import PhraseFinder
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.tone import lexicon
+from trainer.tone.questions import Asked, Leaning
 from trainer.tone.words import Words
 
 _OF_A_CELL, _OF_ALL = 12, 120  # So many are read, of which some fail or echo another.
@@ -44,6 +45,7 @@ class Quote(NamedTuple):
     clause: str  # What was scored.
     after: str
     review: int
+    asked_for: int = 0  # -1 where its question asks for complaints, and 1 for praise.
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,13 @@ class Quotes:
 
     @classmethod
     def of(
-        cls, ledger: Ledger, mentions: Mentions, tables: list[Breakdown], shards: Shards, vocabulary: Vocabulary
+        cls,
+        ledger: Ledger,
+        mentions: Mentions,
+        tables: list[Breakdown],
+        shards: Shards,
+        vocabulary: Vocabulary,
+        leanings: dict[str, Leaning],
     ) -> Self:
         """A clause is numbered as in `mentions.clauses`, flattened."""
         support, width = _support(ledger, mentions), len(SIDES) * len(mentions.aspect_names)
@@ -65,9 +73,11 @@ class Quotes:
         sample = np.sort(said[np.argsort(turns, kind="stable")[:_PHRASE_SAMPLE]])
         offers = _offers(mentions, tables, merits, is_sure)
         picked = offers[:_MOST_QUOTES]
-        texts = _read(shards, mentions, read := np.union1d(sample, picked[:, 0]))
+        texts = _read(shards, mentions, read := np.union1d(sample, picked[:, 0]), leanings)
         if shards.dataset.language == lexicon.LANGUAGE:
-            read = read[merits[read] > 0]
+            # An answer to "What should we improve?" needs no opinion word.
+            asked_for = np.array([texts[at].asked_for for at in read.tolist()])
+            read = read[(merits[read] > 0) & (asked_for != np.where(read % len(SIDES) == PRAISE, 1, -1))]
             verdicts, is_pointed = _verdicts([texts[at].clause for at in read.tolist()], kinds[read], vocabulary)
             merits[read] *= verdicts >= _LEAST_VERDICT
             is_sure[read] &= is_pointed & ((verdicts >= _SURE_VERDICT) | (support[read] >= _GOOD_SUPPORT))
@@ -159,19 +169,20 @@ def _offers(mentions: Mentions, tables: list[Breakdown], merits: Floats, is_sure
     return np.concatenate(offers)[np.argsort(np.concatenate(turns), kind="stable")]
 
 
-def _read(shards: Shards, mentions: Mentions, clauses: Integers) -> dict[int, Quote]:
+def _read(shards: Shards, mentions: Mentions, clauses: Integers, leanings: dict[str, Leaning]) -> dict[int, Quote]:
     """`clauses` ascend. Their surroundings are cut short."""
     reviews, places, quotes = mentions.reviews[clauses // len(SIDES)], mentions.clauses.ravel()[clauses], []
-    for rows, part in shards.parts(np.unique(reviews), ["sentences"]):
+    for rows, part in shards.parts(np.unique(reviews), ["sentences", "sentence_parts"]):
         own = slice(*np.searchsorted(reviews, [rows[0], rows[-1] + 1]))
         counts, sentences = lengths_and_values(part["sentences"])
-        texts = sentences.take(starts_of(counts)[np.searchsorted(rows, reviews[own])] + places["sentence"][own])
-        for text, (*_, start, length), row in zip(texts.to_pylist(), places[own].tolist(), reviews[own], strict=True):
+        wanted = starts_of(counts)[np.searchsorted(rows, reviews[own])] + places["sentence"][own]
+        texts, signs = sentences.take(wanted).to_pylist(), Asked.of(part, wanted).signs(leanings).tolist()
+        for text, (*_, start, length), row, sign in zip(texts, places[own].tolist(), reviews[own], signs, strict=True):
             before, after = text[:start], text[start + length :]
             if len(before) > _CONTEXT:
                 before = "…" + before[-_CONTEXT:].split(" ", 1)[-1]
             if len(after) > _CONTEXT:
                 after = after[:_CONTEXT].rsplit(" ", 1)[0] + "…"
             clause = text[start : start + min(length, _LONGEST)]  # Only the phrases' sample has longer ones.
-            quotes.append(Quote(before, re.sub(r'^["“]([^"“”]+)["”]$', r"\1", clause), after, int(row)))
+            quotes.append(Quote(before, re.sub(r'^["“]([^"“”]+)["”]$', r"\1", clause), after, int(row), sign))
     return dict(zip(clauses.tolist(), quotes, strict=True))

@@ -13,7 +13,8 @@ from trainer.reporting.analysis import attention
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.wording import shortened
-from trainer.tone.rows import NEUTRAL, SentenceRows
+from trainer.tone.clauses import NEUTRAL
+from trainer.tone.rows import SentenceRows
 
 _MISSES = 4
 _POOL = 2_000  # Reviews among which to look for readable ones.

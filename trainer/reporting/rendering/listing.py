@@ -9,9 +9,10 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from trainer.reporting.analysis.breakdown import ALL, Breakdown
+from trainer.reporting.analysis.breakdown import ALL, ITEMS, Breakdown
 from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.evidence import LEAST_GAP
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import SIDES
 from trainer.reporting.wording import Numbers, ends
 
@@ -32,7 +33,7 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    name: str
+    name: str  # As it is shown.
     reviews: int
     mean: float | None  # None where nobody gave a rating.
     corrected: float | None
@@ -40,6 +41,7 @@ class Row(NamedTuple):
     first: int  # Aspects, or -1, as is the next.
     weakest: int
     cells: list[Cell | list[float | None]]  # With no score, up to three fields. None is unknown, for lack of tone.
+    item: tuple[str, str] | None  # Of an item that has a name: its id, and that name in full.
 
 
 class ShownQuote(NamedTuple):
@@ -63,7 +65,7 @@ class Listing:
     def of(cls, contents: Contents) -> Self:
         """Weak spots get a place first, then the most reviewed rows of every table, and then the quotes."""
         answers, room = contents.answers, MOST_BYTES
-        makers = [_RowMaker(table, Numbers(answers.ledger.scale)) for table in answers.tables]
+        makers = [_RowMaker(table, answers.ledger) for table in answers.tables]
         tables: list[dict[int, Row]] = [{} for _ in makers]
         turns = [(turn, number, row) for number, maker in enumerate(makers) for turn, row in enumerate(maker.wanted)]
         for _, number, row in sorted(turns):
@@ -93,7 +95,9 @@ def _size(value: Row | ShownQuote) -> int:
 
 
 class _RowMaker:
-    def __init__(self, table: Breakdown, numbers: Numbers) -> None:
+    def __init__(self, table: Breakdown, ledger: Ledger) -> None:
+        numbers = Numbers(ledger.scale)
+        self._item_names = ledger.item_names if table.column == ITEMS else {}
         weak, by_size = (spot.row for spot in table.spots(-1)), np.argsort(-table.reviews, kind="stable").tolist()
         self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[: _MOST_ROWS if table.compares else 1]
         low, high = ends(numbers.scale)
@@ -117,4 +121,6 @@ class _RowMaker:
                 cells.append([mentions, complaints, cost] if complaints else [mentions] if mentions else [])
         mean, corrected = (None if math.isnan(own) else own for own in self._means[row].tolist())
         ranking = int(self._firsts[row]), int(self._weakest[row])
-        return Row(table.names[row], int(table.reviews[row]), mean, corrected, shades[-1], *ranking, cells)
+        name = self._item_names.get(table.names[row]) if row != ALL else None
+        item = (table.names[row], name) if name else None
+        return Row(table.labels[row], int(table.reviews[row]), mean, corrected, shades[-1], *ranking, cells, item)

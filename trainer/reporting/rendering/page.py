@@ -18,7 +18,7 @@ from trainer.reporting.rendering import spreadsheet
 from trainer.reporting.rendering.charts import Axis
 from trainer.reporting.rendering.listing import Cell, Listing, as_json
 from trainer.reporting.settings import ReportSettings
-from trainer.tone.rows import NEUTRAL
+from trainer.tone.clauses import NEUTRAL
 
 FIRST_ROWS = 15
 TEMPLATES = resources.files("trainer.reporting.rendering") / "templates"
@@ -63,6 +63,7 @@ def render(
         "quotes": listing.quotes,
         "firstRows": FIRST_ROWS,
         "digits": numbers.digits,
+        "hasItemNames": bool(answers.ledger.item_names),
         "hasScale": bool(numbers.scale),
         "isCosted": answers.complaints.is_costed,
         "csv": {"files": files, "header": spreadsheet.header(aspects), "formula": spreadsheet.FORMULA_START},

@@ -26,20 +26,30 @@ def header(aspects: Sequence[str]) -> list[str]:
 def sheets(contents: Contents) -> dict[str, bytes]:
     answers = contents.answers
     (items, *groups), aspects = answers.tables, answers.mentions.aspect_names
-    found = {files.ITEMS: to_csv(["item_id", *header(aspects)], _lines(items, answers))}
+    item_names = answers.ledger.item_names
+    found = {files.ITEMS: _with_item_names(["item_id", *header(aspects)], _lines(items, answers), item_names)}
     if groups:
         rows = ([table.column, *line] for table in groups for line in _lines(table, answers))
         found[files.GROUPS] = to_csv(["column", "value", *header(aspects)], rows)
     if contents.contradictions:
         reviews = (own | {"tone": round(own["tone"], 2)} for own in contents.contradictions.reviews)
         rows = ([review[name] for name in _CONTRADICTION_COLUMNS] for review in reviews)
-        found[files.CONTRADICTIONS] = to_csv(_CONTRADICTION_COLUMNS, rows)
+        found[files.CONTRADICTIONS] = _with_item_names(_CONTRADICTION_COLUMNS, rows, item_names)
     return found
 
 
 def to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     text = "".join(",".join(map(_field, row)) + "\r\n" for some in ([names], rows) for row in some)
     return text.encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+
+
+def _with_item_names(names: Sequence[str], rows: Iterable[Sequence[object]], item_names: dict[str, str]) -> bytes:
+    """`item_name` follows `item_id`, if any item has a name."""
+    if not item_names:
+        return to_csv(names, rows)
+    at = names.index("item_id") + 1
+    named = ([*row[:at], item_names.get(str(row[at - 1])), *row[at:]] for row in rows)
+    return to_csv([*names[:at], "item_name", *names[at:]], named)
 
 
 def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:

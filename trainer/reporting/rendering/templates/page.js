@@ -16,8 +16,8 @@ const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCa
 const cellOf = ([mentions = 0, complaints = 0, cost = 0, score = null, low = null, high = null, shade, quotes]) =>
   ({ mentions, complaints, cost, score, low, high, shade, quotes });
 const tables = data.tables.map(({ rows, places }) => new Map(rows.map(
-  ([name, reviews, mean, corrected, shade, first, weakest, cells], at) =>
-    [places[at], { place: places[at], name, reviews, mean, corrected, shade, first, weakest, cells }],
+  ([name, reviews, mean, corrected, shade, first, weakest, cells, item], at) =>
+    [places[at], { place: places[at], name, reviews, mean, corrected, shade, first, weakest, cells, id: item?.[0] ?? name, itemName: item?.[1] ?? null }],
 )));
 const everyone = tables[0].get(0);
 
@@ -44,7 +44,7 @@ function drawRow(number, row) {
   return element(
     "tr",
     {},
-    element("th", { scope: "row", title: row.name }, opener(-1, {}, named(row.name))),
+    element("th", { scope: "row", title: row.itemName ?? row.name }, opener(-1, {}, named(row.name))),
     element("td", { class: "wide-only" }, thousands(row.reviews)),
     everyone.mean === null ? "" : element("td", { "data-mark": row.shade }, element("b", {}, fine(row.mean))),
     everyone.corrected === null ? "" : element("td", { class: "wide-only" }, fine(row.corrected)),
@@ -55,19 +55,20 @@ function drawRow(number, row) {
 }
 
 function download(number, rows) {
+  const hasNames = !number && data.hasItemNames;
   const field = (value) => (typeof value === "string"
     ? `"${value.replace(new RegExp(data.csv.formula, "g"), "$1'").replaceAll('"', '""')}"`
     : value === null ? "" : rounded(value, data.digits + 1));
   const lines = [...rows].sort((a, b) => a.place - b.place).map((row) => {
     const cells = row.cells.map(cellOf);
     return [
-      ...(number ? [data.tables[number].column] : []), row.name, row.reviews, row.mean, row.corrected,
+      ...(number ? [data.tables[number].column] : []), row.id, ...(hasNames ? [row.itemName] : []), row.reviews, row.mean, row.corrected,
       ...cells.flatMap((cell) => [cell.score, cell.low, cell.high, cell.mentions]),
       data.aspects[row.first] ?? null,
       ...cells.flatMap((cell, at) => [cell.complaints, data.isCosted[at] ? cell.cost : null]),
     ];
   });
-  const header = [...(number ? ["column", "value"] : ["item_id"]), ...data.csv.header];
+  const header = [...(number ? ["column", "value"] : ["item_id"]), ...(hasNames ? ["item_name"] : []), ...data.csv.header];
   const text = [header, ...lines].map((line) => `${line.map(field).join(",")}\r\n`).join("");
   const address = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
   element("a", { href: address, download: data.csv.files[number ? "groups.csv" : "items.csv"] }).click();
@@ -94,7 +95,7 @@ function setUpTable(card, number) {
   }
   function select() {
     const wanted = folded(find("input").value).split(/\s+/).filter(Boolean);
-    rows = all.filter((row) => wanted.every((word) => (row.folded ??= folded(row.name)).includes(word))).sort(compare);
+    rows = all.filter((row) => wanted.every((word) => (row.folded ??= folded(`${row.itemName ?? ""} ${row.id}`)).includes(word))).sort(compare);
     find("tbody").replaceChildren();
     addRows(data.firstRows);
   }
@@ -132,6 +133,7 @@ function openRow(number, place, aspect) {
   const name = number && place ? `${data.tables[number].column} ${row.name}` : row.name;
   byId("detail-title").replaceChildren(named(name), ...(cell ? [": ", named(data.aspects[aspect])] : []));
   byId("detail-summary").textContent = [
+    row.itemName && `Item ${row.id}.`,
     cell && `${data.hasScale ? "Scores" : "Tone"} ${rating(cell.score)} (likely ${rating(cell.low)} to ${rating(cell.high)}) from ${counted(cell.mentions, "mention")}.`,
     cell && place && `The average is ${rating(cellOf(everyone.cells[aspect]).score)}.`,
     `In all, ${counted(row.reviews, "review")}${row.mean === null ? "" : `, rated ${fine(row.mean)}`}${row.corrected === null ? "" : `, or ${fine(row.corrected)} corrected`}.`,

@@ -1,0 +1,68 @@
+"""Which question each part of a review's text answers. A question is a column: "cons", or "What should we improve?"."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.ingest.names import WEAK, column_number, plain, rank
+from pipelines.ingest.part import Layout, Question
+from pipelines.ingest.rejects import excerpt
+from schemas.errors import UserError
+from schemas.ragged import nest, offsets_of
+from schemas.tables import QUESTION_FIELDS, RECORDS, TEXT_PART
+
+
+def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[str], where: str) -> list[Question]:
+    """One for each text column, but none for a lone "review" or "comment". `trained` are a model's questions."""
+    columns = layout.columns.get("text", [])
+    given = _given_leanings(layout, leanings, where) if columns else {}
+    if columns == ["text"] and len(trained) == 1:  # The field's name stands for the column that training had.
+        return [Question(question=trained[0], wording=None, leaning=given.get("text"))]
+    questions = []
+    for column in columns:
+        name, wording = layout.short_name(column), layout.wording(column)
+        is_whole_review = len(columns) == 1 and rank("text", wording) in range(WEAK)
+        if given or name in trained or not is_whole_review:
+            longer = wording if wording != name else None
+            questions.append(Question(question=name, wording=longer, leaning=given.get(column)))
+    return questions
+
+
+def text_parts(pieces: Sequence[pa.Array], questions: Sequence[Question]) -> pa.Array:
+    """The column of RECORDS, from the title and the answers that were joined into each row's text."""
+    if not questions:
+        return pa.nulls(len(pieces[0]), RECORDS.field("text_parts").type)
+    sizes = np.column_stack([pc.binary_length(piece).to_numpy(zero_copy_only=False) for piece in pieces])
+    is_filled = sizes > -1  # [rows, pieces]. A null's size is NaN.
+    of_pieces = pa.array([{}, *questions], pa.struct(QUESTION_FIELDS))  # The title answers none.
+    fields = [*of_pieces.take(is_filled.nonzero()[1]).flatten(), pa.array(sizes[is_filled].astype(np.int32))]
+    return nest(offsets_of(is_filled.sum(axis=1)), pa.StructArray.from_arrays(fields, fields=list(TEXT_PART)))
+
+
+def _given_leanings(layout: Layout, leanings: Mapping[str, str], where: str) -> dict[str, str]:
+    """From --columns complaints=A+B to {A: complaints, B: complaints}."""
+    given: dict[str, str] = {}
+    for leaning, names in leanings.items():
+        for name in [names] if _find(names, layout) else filter(None, map(str.strip, names.split("+"))):
+            if not (column := _find(name, layout)):
+                listed = ", ".join(repr(excerpt(layout.short_name(key), 80)) for key in layout.columns["text"])
+                raise UserError(
+                    f"--columns {leaning}= names {name!r}, but the text of {where} comes from {listed}. "
+                    "Name one of those, or add the column to the text with text=A+B."
+                )
+            if given.setdefault(column, leaning) != leaning:
+                raise UserError(f"--columns gives {name!r} as both {given[column]} and {leaning}. Keep one.")
+    return given
+
+
+def _find(name: str, layout: Layout) -> str | None:
+    """The text column that a flag means."""
+    columns = layout.columns["text"]
+    if name in columns:
+        return name
+    if (index := column_number(name)) is not None:
+        return next((key for key in layout.names[index : index + 1] if key in columns), None)
+    spellings = {key: map(plain, (key, layout.wording(key), layout.short_name(key))) for key in columns}
+    return next((key for key in columns if plain(name) and plain(name) in spellings[key]), None)

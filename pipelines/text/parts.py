@@ -1,0 +1,72 @@
+"""Which of a review's sentences belong to which of its parts: the title, and each question's answer.
+
+The parts are analysed as one text, so that its tokens do not depend on them. Each starts on a new line, so no sentence
+spans two, and splitting only moves blanks. Counting the other bytes therefore tells where in the text a sentence lay.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.core.arrays import Ints
+from pipelines.text.residue import clean
+from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of, starts_of
+from schemas.tables import REVIEWS, SENTENCE_PART
+
+
+def sentence_parts(reviews: pa.Table) -> pa.Array:
+    """The column of REVIEWS, from `text`, `text_parts` and `sentences`."""
+    has_parts = reviews["text_parts"].is_valid().to_numpy()
+    if not has_parts.any():
+        return pa.nulls(len(reviews), REVIEWS.field("sentence_parts").type)
+    reviews = reviews.select(["text", "text_parts", "sentences"])
+    if not has_parts.all():
+        reviews = reviews.filter(has_parts)
+    part_counts, parts = lengths_and_values(reviews["text_parts"])
+    *question_fields, sizes = parts.flatten()
+    sentence_counts, sentences = lengths_and_values(reviews["sentences"])
+    if len(parts) > len(reviews):
+        texts = _part_texts(reviews["text"].combine_chunks(), part_counts, sizes.to_numpy())
+        sentence_counts = _sentences_by_part(texts, part_counts, sentences, sentence_counts)
+    fields = [*question_fields, pa.array(sentence_counts, pa.int32())]
+    found = nest(offsets_of(part_counts), pa.StructArray.from_arrays(fields, fields=list(SENTENCE_PART)))
+    return found if has_parts.all() else found.take(pa.array(np.cumsum(has_parts) - 1, mask=~has_parts))
+
+
+def _part_texts(texts: pa.StringArray, part_counts: Ints, sizes: Ints) -> pa.StringArray:
+    """[parts], each with the line break that follows it. They share the texts' bytes."""
+    sizes = sizes + 1
+    sizes[np.cumsum(part_counts) - 1] -= 1
+    first_byte = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset]
+    return pa.StringArray.from_buffers(len(sizes), pa.py_buffer(first_byte + offsets_of(sizes)), texts.buffers()[2])
+
+
+def _sentences_by_part(
+    parts: pa.StringArray, part_counts: Ints, sentences: pa.StringArray, sentence_counts: Ints
+) -> Ints:
+    """[parts]. A sentence goes to the part in which its middle lies."""
+    part_reviews, sentence_reviews = owners_of(part_counts), owners_of(sentence_counts)
+    part_sizes, sentence_sizes = _visible_bytes(parts), _visible_bytes(sentences)
+    was_cleaned = np.bincount(part_reviews, part_sizes) != np.bincount(sentence_reviews, sentence_sizes)
+    if len(rows := np.flatnonzero((was_cleaned & (part_counts > 1))[part_reviews])):
+        part_sizes[rows] = _visible_bytes(pa.array(clean(parts.take(rows).to_pylist()), pa.string()))
+
+    firsts, part_starts, sentence_starts = starts_of(part_counts), starts_of(part_sizes), starts_of(sentence_sizes)
+    shifts = part_starts[firsts] - sentence_starts[starts_of(sentence_counts)]  # [reviews]
+    middles = sentence_starts + shifts[sentence_reviews] + sentence_sizes // 2
+    owners = np.searchsorted(part_starts, middles, side="right") - 1
+    owners = owners.clip(firsts[sentence_reviews], (firsts + part_counts - 1)[sentence_reviews])
+    return np.bincount(owners, minlength=len(parts))
+
+
+def _visible_bytes(texts: pa.StringArray) -> Ints:
+    """[texts]: their bytes but blanks, and but the dots and dashes of which a line with no token is made."""
+    sizes = pc.binary_length(texts).to_numpy()
+    if not sizes.any():
+        return np.zeros(len(texts), np.int64)
+    first_byte = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset]
+    data = np.frombuffer(texts.buffers()[2], np.uint8, sizes.sum(), first_byte)
+    is_visible = (data > ord(" ")) & (data != ord(".")) & (data != ord("-"))
+    counts = np.zeros(len(texts), np.int64)
+    counts[sizes > 0] = np.add.reduceat(is_visible.view(np.uint8), starts_of(sizes)[sizes > 0], dtype=np.int32)
+    return counts

@@ -1,0 +1,137 @@
+"""What a question's wording asks for, and what kind of answer a clause is, by listed words.
+
+This is all that `questions` knows of language: English, and the commonest words of a few other languages.
+"""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from schemas.ragged import nest, offsets_of
+from trainer.tone.clauses import Clauses
+
+Mask = NDArray[np.bool_]
+
+
+# These meet a question in lower case, with no accents, and with an underscore for each gap between its words.
+_MISLEADING = re.compile(
+    r"""_(?: (?:would|d)_(?:you_)?like(?!_to_(?:see|have|change|improve|add)_)
+           | best_describes? | help_us_(?:to_)?improve
+           | how_(?:much_|well_)?(?:did_you_|do_you_)?(?:like|enjoy|good|helpful|useful|valuable|difficult|satisfied)
+           | (?<!ould_)ha(?:s|ve)_(?:[a-z]+_){0,4}(?:improved|changed)
+           | problems?_(?:[a-z]+_){0,5}solv[a-z]* | pro_tips? | con(?=_(?:el|la|los|las|il|nosotros)_)
+        )(?=_)""",
+    re.VERBOSE,
+)
+_ASKS_FOR_COMPLAINTS = re.compile(
+    r"""_(?: (?:not|t|didnt|dont|least|less)_(?:[a-z]+_){0,2}
+             (?:liked?|enjoy[a-z]*|useful|helpful|valuable|favou?rite|work|well|good|address|satisf[a-z]+|happy|clear)
+           | (?:liked?|enjoy|enjoyed)_(?:[a-z]+_){0,4}(?:least|less) | like_to_(?:see|have|change|add)
+           | cons|con(?=_(?:review|text|comment)|_$)|negatives?|dislikes?|disliked|disadvantages?|downsides?|drawbacks?
+           | weak(?:ness|nesses)?|minus|worst|bad|wrong|hated?|improv[a-z]+|enhanc[a-z]+|better
+           | differently|changes?|changed
+           | complain[a-z]*|frustrat[a-z]+|disappoint[a-z]+|annoy[a-z]+|dissatisf[a-z]+|unhappy|confus[a-z]+|unclear
+           | pain_points?|problems?|issues?|concerns?|difficult[a-z]*|hinders?|missing|lacking|fix|wish[a-z]*|stop_doing
+           | suggest[a-z]*|advice_to_management|would_you_add
+           | nachteile?|negati[a-z]+|verbesser[a-z]+|nicht_(?:[a-z]+_){0,2}gefallen
+           | inconvenients?|amelior[a-z]+|points?_faibles?|moins_(?:aime|apprecie|plu)
+           | contras?|contro|desventajas?|mejorar[a-z]*|mejoras|melhor(?:ar|ias?)|miglior(?:are|amenti)
+           | sugerencias?|sugestoes
+           | (?:menos|no|nao)_(?:te_|le_)?g[uo]st[a-z]+|g[uo]st[a-z]+_menos|nadelen|minpunten|verbeter[a-z]+
+           | недостатки|минусы|улучшить|не_понравилось
+        )(?=_)""",
+    re.VERBOSE,
+)
+_ASKS_FOR_PRAISE = re.compile(
+    r"""_(?: pros|pro(?=_(?:review|text|comment)|_$)|positives?|liked?|likes|loved?|enjoy[a-z]*|favou?rites?|best
+           | good|plus|advantages?|strengths?|highlights?|appreciated?|pleasant|praise|compliments?|keep_doing
+           | (?:went|worked|works|do|did|does|doing|done|go|going)_(?:[a-z]+_)?well | most_(?:useful|helpful|valuable)
+           | vorteile?|positi[fv][a-z]*|gefallen|avantages?|points?_forts?|aime|apprecie|ventajas?|g[uo]st(?:a|o|ou)
+           | voordelen|pluspunten|достоинства|плюсы|понравилось
+        )(?=_)""",
+    re.VERBOSE,
+)
+_ASKS_FOR_ANYTHING = re.compile(r"_(?:comments?|feedback|thoughts?|remarks?|opinions?|anything_else|why|reasons?)_")
+_JOINS_TWO_REQUESTS = re.compile(r"(?i)[,/&]|(?<![a-z])(?:or|and)(?![a-z])")
+_YES_OR_NO = re.compile(r"^_(?:q?\d+_)?(?:did|do|would)_you_(?:like|enjoy|love|find|think)_|_why_not_")
+
+# These meet a clause's words, in lower case and with a space between them.
+_DENIALS = """no none nothing nope not n't t cannot cant dont didnt never nil na n idk unsure nada nichts nix keine
+    nein rien aucun aucune ras ninguno ninguna nenhum nenhuma niente nulla niets niks geen нет ничего"""
+_CONTENTMENT = """good great fine ok okay perfect excellent wonderful amazing awesome fantastic lovely nice super
+    happy satisfied loved enjoyed liked keep thanks thank gut bien bene perfecto perfekt parfait"""
+_FILLER = """, ! ? a about actually add all am an and any anything applicable are as at be been can ca comes come
+    comment comments complain complaint complaints con cons could currently did dislike do does don didn else
+    especially ever everything far find for found from had has have here honestly i idea ideas improve improved
+    improvement improvements in is it its just know like me mention mind moment much my need needed needs negative
+    negatives bad note notes now of on one overall particular pro pros positive quite really remember report right say
+    see single so special specific such suggest suggestion suggestions sure that the there thing things think this
+    time to up us very was way we were what with work wrong yet you 's 'm 've s m ve change changes better course
+    class stay hotel job session workshop experience alles todo tout tutto tudo à signaler"""
+_FAULTS = "cons?|complaints?|negatives?|downsides?|issues?|problems?|faults?|suggestions|bad|complain|dislike|improve"
+_HEDGES = "real|really|major|such|any|to|particular"
+_DENIES_FAULTS = rf"\b(?:no|nothing|not \w+ any|n't \w+ any)(?: (?:{_HEDGES}))* (?:{_FAULTS})\b"
+_OPENS_WITH_NOTHING = r"^(?:really |absolutely )?(?:nothing|none|n a|no ,)"
+_DENIES_CONTENTMENT = (
+    r"(?:\bnot|n't|\bnothing (?:is|was))(?: \w+){0,2} (?:good|great|fine|ok|nice|happy|satisfied|work)\b"
+)
+_EXCEPTION = r"\b(?:but|except|apart|besides|other than|only|however|though|although|maybe|perhaps)\b"
+_WISH = (
+    r"\b(?:wish|hope|hoping|please|kindly|should|would|could|needs?|needed|improve|add|if|maybe|perhaps|more|less|fewer)\b|'d\b"
+    r"|\b(?:better|clearer|easier|friendlier|nicer|cleaner|cheaper|faster|slower|longer|shorter|bigger|larger)\b"
+)
+_STATEMENT = r"\b(?:is|are|was|were|loved?|liked|enjoyed|hated?|thanks?|(?:i|we) like)\b|'s\b"
+_CONTRAST = r"^(?:but|however)\b"
+_QUALIFIED = r"\b(?:not|no|too|only|bit|little|rather|pretty|than|t)\b"  # The last is that of "didn't".
+_ONE_THOUGHT = 12  # In words. A longer clause's own tone is too often misread to overrule its question.
+
+
+def asked_for(wording: str) -> str | None:
+    """One of LEANINGS; "open" for a question that invites any remark; or None where the wording does not tell."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", wording[:1_000])  # NegativeReview
+    letters = "".join(letter for letter in unicodedata.normalize("NFKD", spaced) if not unicodedata.combining(letter))
+    words = _MISLEADING.sub("", re.sub(r"[\W_]+", "_", f"_{letters.casefold()}_"))
+    rest, complaints = _ASKS_FOR_COMPLAINTS.subn("_", words)
+    praise = _ASKS_FOR_PRAISE.search(rest)
+    if (complaints and praise) or _YES_OR_NO.search(words):
+        return "neutral"
+    is_open = _ASKS_FOR_ANYTHING.search(words)
+    if (complaints or praise) and not (is_open and _JOINS_TWO_REQUESTS.search(wording)):  # "Comments or suggestions"
+        return "complaints" if complaints else "praise"
+    return "open" if is_open else None
+
+
+@dataclass(frozen=True)
+class AnswerKinds:
+    """Each is [clauses]."""
+
+    is_non_answer: Mask  # "Nothing", "n/a", "all good, keep it up"
+    denies_faults: Mask  # "No complaints about the room"
+    is_wish: Mask  # "Clearer slides would be nice"
+    is_statement: Mask  # "The slides were clear" means what it says under any question. "Clear slides" does not.
+
+
+def answer_kinds(clauses: Clauses, is_praise: Mask) -> AnswerKinds:
+    """`is_praise` is what each clause's tone says, with no regard to its question."""
+    words = clauses.words
+    texts = pc.binary_join(nest(offsets_of(words.lengths), pa.array(words.types, pa.string()).take(words.ids)), " ")
+
+    def have(pattern: str) -> Mask:
+        found: Mask = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+        return found
+
+    is_dismissal = words.among(f"{_DENIALS} {_CONTENTMENT}")
+    is_only_filler = words.sums(np.where(is_dismissal | words.among(_FILLER), 0, 1)) == 0
+    is_non_answer = is_only_filler & (words.sums(is_dismissal.astype(np.int8)) > 0) & ~have(_DENIES_CONTENTMENT)
+    is_non_answer |= ~have(r"[\pL\p{So}]") | have(r"^no (?:pros|positives)\b")  # The first is "?" or "0".
+    is_wish = have(_WISH) & ~is_non_answer
+    denies_faults = have(_DENIES_FAULTS) | (have(_OPENS_WITH_NOTHING) & is_praise & ~is_wish)
+    is_concession = np.append(have(_CONTRAST)[1:] & (np.diff(clauses.sentences) == 0), False)  # "Great food, but"
+    is_plain = (words.lengths <= _ONE_THOUGHT) & ~is_wish & ~(is_praise & have(_QUALIFIED))
+    is_statement = is_plain & (have(_STATEMENT) | is_concession | (clauses.languages != "en"))
+    return AnswerKinds(is_non_answer, denies_faults & ~have(_EXCEPTION), is_wish, is_statement)

@@ -1,0 +1,166 @@
+"""The question as evidence of tone: an answer to "What should we improve?" is a complaint, unless it is a non-answer.
+
+A question's leaning comes from --columns, else from its wording, else from its answers in the train split.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.ragged import lengths_and_values, owners_of, spans, starts_of
+from trainer.data.text import Floats, Integers
+from trainer.tone import cues
+from trainer.tone.clauses import NEUTRAL, Clauses
+
+_SIGNS = {"complaints": -1, "praise": 1, "neutral": 0}
+_ANSWER_TONE = 0.6  # The least that an answer has on its question's side.
+_PLAIN_TONE = 0.3  # That of one plain opinion word. From here, a statement keeps a tone that goes against its question.
+# Set on the answers of three public surveys and two exports of pros and cons. All three are for counts of clauses.
+_LEAST_CLAUSES, _LEAST_AGREEING, _LEAST_ODDS = 10, 0.5, 6
+_MOST_CONTRARY = 0.3  # With more statements against it, the wording was misread.
+
+
+class Question(NamedTuple):
+    name: str
+    wording: str
+    given_leaning: str | None  # By --columns.
+
+
+class Leaning(NamedTuple):
+    towards: str  # One of LEANINGS.
+    source: str  # "--columns", "wording" or "answers"
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The questions that some clauses answer."""
+
+    questions: list[Question]
+    numbers: Integers  # [clauses]: places in `questions`. -1 in a title, and in a review that has no parts.
+
+    @classmethod
+    def of(cls, reviews: pa.Table, sentences: Integers) -> Self:
+        """`sentences` has each clause's, counted over all the reviews."""
+        part_counts, parts = lengths_and_values(reviews["sentence_parts"])
+        questions, part_numbers = distinct_questions(parts)
+        sentence_counts = lengths_and_values(reviews["sentences"])[0]
+        numbers, has_parts = np.full(sentence_counts.sum(), -1), part_counts > 0
+        in_parts = spans(starts_of(sentence_counts)[has_parts], sentence_counts[has_parts])
+        numbers[in_parts] = part_numbers[owners_of(parts.field("sentences").to_numpy())]
+        return cls(questions, numbers[sentences])
+
+    def openings(self, clauses: Clauses) -> Integers:
+        """[clauses]: the first clause of the same answer."""
+        is_first = (np.diff(clauses.reviews, prepend=-1) != 0) | (np.diff(self.numbers, prepend=-1) != 0)
+        return np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
+
+    def leanings(self, fitted: Mapping[str, Leaning]) -> list[Leaning]:
+        return [leaning_of(question, fitted) for question in self.questions]
+
+    def signs(self, fitted: Mapping[str, Leaning]) -> Integers:
+        """[clauses]: -1 where the question asks for complaints, 1 for praise, and else 0."""
+        return self.spread([_SIGNS[leaning.towards] for leaning in self.leanings(fitted)], 0)
+
+    def spread(self, values: list[Any], otherwise: object) -> np.ndarray:
+        """From [questions] to [clauses]."""
+        return np.array([*values, otherwise])[self.numbers]
+
+
+def distinct_questions(parts: pa.StructArray) -> tuple[list[Question], Integers]:
+    """The questions of some SENTENCE_PARTs, and each part's place among them, or -1."""
+    places: dict[Question, int] = {}
+    fields = (parts.field(name).to_pylist() for name in ("question", "wording", "leaning"))
+    numbers = [
+        -1 if name is None else places.setdefault(Question(name, wording or name, leaning), len(places))
+        for name, wording, leaning in zip(*fields, strict=True)
+    ]
+    return list(places), np.array(numbers, np.int64)
+
+
+def stored_leanings(tone: Mapping[str, Any]) -> dict[str, Leaning]:
+    """By question, from the "tone" of a model's config.json."""
+    return {name: Leaning(**leaning) for name, leaning in tone["questions"].items()}
+
+
+def leaning_of(question: Question, fitted: Mapping[str, Leaning]) -> Leaning:
+    """A question that training never met has only its wording, as other rows must not change a row's tone."""
+    if question.given_leaning:
+        return Leaning(question.given_leaning, "--columns")
+    if question.name in fitted:
+        return fitted[question.name]
+    asked_for = cues.asked_for(question.wording) or "open"
+    return Leaning("neutral" if asked_for == "open" else asked_for, "wording")
+
+
+def leaned(tones: Floats, clauses: Clauses, asked: Asked, fitted: Mapping[str, Leaning]) -> Floats:
+    """[clauses]: the tones, with each answer's on its question's side."""
+    signs = asked.signs(fitted)
+    if not signs.any():
+        return tones
+    kinds = cues.answer_kinds(clauses, tones >= NEUTRAL)
+    agreement = signs * tones
+    is_inferred = asked.spread([leaning.source == "answers" for leaning in asked.leanings(fitted)], False)
+    is_non_answer = kinds.is_non_answer | (kinds.denies_faults & (signs < 0))
+    is_non_answer &= ~((signs > 0) & (agreement >= NEUTRAL))  # "All good" does answer "What did you like?".
+    is_non_answer |= (signs > 0) & kinds.is_wish & (agreement < 0)
+
+    # Any clear tone stands after "Nothing.", and where the leaning is only what most answers do.
+    is_weak = is_inferred | is_non_answer[asked.openings(clauses)]
+    is_contrary = np.where(is_weak, (agreement <= -NEUTRAL) & ~kinds.is_wish, _contradicts(agreement, kinds))
+    agreement = np.select(
+        [is_non_answer, is_contrary], [np.minimum(agreement, 0), agreement], np.maximum(agreement, _ANSWER_TONE)
+    )
+    return np.where(signs == 0, tones, signs * agreement + 0.0).astype(np.float32)
+
+
+def fit_leanings(questions: list[Question], tones: Floats, clauses: Clauses, asked: Asked) -> dict[str, Leaning]:
+    """By name. `questions` are all of the train split's, and the clauses are a sample of it."""
+    kinds = cues.answer_kinds(clauses, tones >= NEUTRAL)
+    says_something = ~(kinds.is_non_answer | kinds.denies_faults | np.isnan(tones))
+    sides = np.where(kinds.is_wish, -1, np.sign(tones) * (np.abs(tones) >= NEUTRAL))
+    names = asked.spread([question.name for question in asked.questions], "")
+
+    leanings, praising = {}, []
+    for question in sorted(
+        questions, key=lambda question: (question.name, question.given_leaning or "", question.wording)
+    ):
+        leaning = leanings[question.name] = leaning_of(question, {})
+        answers = says_something & (names == question.name)
+        if question.given_leaning or answers.sum() < _LEAST_CLAUSES:
+            continue
+        asked_for = cues.asked_for(question.wording)
+        if sign := _SIGNS[leaning.towards]:
+            if _contradicts(sign * tones, kinds)[answers].mean() > _MOST_CONTRARY:
+                leanings[question.name] = Leaning("neutral", "answers")
+        elif asked_for != "neutral" and _mostly(sides[answers], -1):
+            leanings[question.name] = Leaning("complaints", "answers")
+        elif asked_for is None and _mostly(sides[answers], 1):
+            praising.append(question.name)
+    # Happy people praise under any question. That tells only where another question takes their complaints.
+    if any(leaning.towards == "complaints" for leaning in leanings.values()):
+        leanings |= dict.fromkeys(praising, Leaning("praise", "answers"))
+    return leanings
+
+
+def describe(leanings: Mapping[str, Leaning]) -> str:
+    """A line for each question. Nothing for a lone column that asks for neither side, as it is simply the review."""
+    if list(leanings.values()) in ([], [Leaning("neutral", "wording")]):
+        return ""
+    meanings = {"complaints": "count as complaints", "praise": "count as praise", "neutral": "go by their own words"}
+    reasons = {"--columns": "as --columns says", "wording": "from its wording", "answers": "from what most of them say"}
+    lines = [
+        f"Answers to {name!r} {meanings[towards]} ({reasons[source]})." for name, (towards, source) in leanings.items()
+    ]
+    return "\n".join([*lines, "To change that, give a question in --columns as complaints=, praise= or neutral=."])
+
+
+def _contradicts(agreement: Floats, kinds: cues.AnswerKinds) -> cues.Mask:
+    return kinds.is_statement & (agreement <= -_PLAIN_TONE)
+
+
+def _mostly(sides: np.ndarray, side: int) -> bool:
+    agreeing, contrary = (sides == side).mean(), (sides == -side).mean()
+    return bool(agreeing >= _LEAST_AGREEING and agreeing >= _LEAST_ODDS * contrary)
