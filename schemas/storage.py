@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import sys
+import urllib.request
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -42,8 +43,9 @@ def filesystem(path: str, billing_project: str | None = None, **options: Any) ->
         return fsspec.filesystem("file", auto_mkdir=True)
     if not path.startswith("gs://"):
         raise UserError(f"{path} is neither a local path nor a gs:// one.")
+    proxied = bool(urllib.request.getproxies().keys() & {"http", "https"})
     # Other processes write to the same folders, so a cached listing would be stale.
-    return _gcs_class()(use_listings_cache=False, requester_pays=billing_project or False, **options)
+    return _gcs_class()(proxied, use_listings_cache=False, requester_pays=billing_project or False, **options)
 
 
 @functools.cache
@@ -57,9 +59,14 @@ def _gcs_class() -> type[fsspec.AbstractFileSystem]:
     logging.getLogger("gcsfs").setLevel(logging.CRITICAL)  # It logs a traceback for each error that it raises.
 
     class Gcs(GCSFileSystem):
-        def __init__(self, **options: Any) -> None:
+        def __init__(self, proxied: bool, unpack: bool = True, **options: Any) -> None:
+            """`options` hold the user's settings too, from FSSPEC_GS or fsspec's files, and those win."""
+            # aiohttp reads HTTPS_PROXY only with `trust_env`. It also sends ~/.netrc's logins, so it is not always on.
+            session = {"trust_env": proxied, **(options.pop("session_kwargs", None) or {}), "auto_decompress": unpack}
             # gcsfs would wait for ever on a stalled connection. A time-out is retried.
-            super().__init__(requests_timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=300), **options)
+            timeout = session.get("timeout", aiohttp.ClientTimeout(sock_connect=30, sock_read=300))
+            options.setdefault("requests_timeout", timeout)
+            super().__init__(session_kwargs=session, **options)
 
         async def _call(self, method: str, path: str, *args: Any, **kwargs: Any) -> Any:
             try:
@@ -123,7 +130,7 @@ def open_stored(path: str, block_bytes: int = 4 << 20, billing_project: str | No
     # An object with `Content-Encoding: gzip` has its packed size, so it would be cut short if aiohttp unpacked it.
     # Only its media may be left packed: GCS packs its JSON replies too.
     size = filesystem(path, billing_project).size(path)
-    media = filesystem(path, billing_project, session_kwargs={"auto_decompress": False})
+    media = filesystem(path, billing_project, unpack=False)
     return cast(IO[bytes], AbstractBufferedFile(media, path, "rb", block_bytes, cache_type="readahead", size=size))
 
 
