@@ -12,7 +12,7 @@ EMAIL, PHONE = "✉", "☎"  # What stands in their place: a token, and a word o
 
 # UTF-8 read as Latin-1, Windows-1250 to -1252 or Mac Roman. Only such passages are worth ftfy's time.
 _GARBLED = re.compile(r"[Â-ôĂĹРСв√‚][\x80-\xbfÄŒ-˜Ђ-Џђ-џ–-≥]")
-_BEYOND_ASCII = re.compile(r"[ -~]?(?:[^\x00-\x7f]++[\x00-\x7f]{0,40})+")
+_BEYOND_ASCII = re.compile(r"[ -~]?(?:[^\x00-\x7f]++[\x00-\x7f]{0,40})++")
 _BBCODE = re.compile(
     r"""\[(?:
         (?P<media>img|previewyoutube)(?:[= ][^][\n]*+)?\][^][]*+\[/(?P=media)
@@ -22,7 +22,7 @@ _BBCODE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _OTHER_WIDTH = re.compile("[－０-９＠-Ｚａ-ｚｦ-ﾟ]+")  # As East Asian keyboards write letters and digits.
-_ESCAPED_BREAK = re.compile(r"\\+[rn]|_x000[AD]_")  # As JSON and Excel write one.
+_ESCAPED_BREAK = re.compile(r"(?<!\\)\\++[rn]|_x000[AD]_")  # As JSON and Excel write one.
 _PAGE_WORDS = re.compile(
     r"^\W*(?:(?:Trip|Not) Verified|Verified Review) *\||(?:…|\.\.\.)\s?(?:More|(?:Read|See|Show) [Mm]ore)$|READ MORE$"
 )
