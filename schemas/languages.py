@@ -1,30 +1,14 @@
-"""A language's tools, by its code. A language that lacks one does without: its words are their own stems."""
+"""A language's name and word lists, by its code. A language that lacks a list does without."""
 
-import re
 import tomllib
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property
 from importlib import resources
 
 import regex
-import Stemmer
 
-_LONGEST_WORD = 64  # Longer tokens are no words.
 # A Chinese character or a Korean syllable may be a word. One or two hiragana are an ending or a particle.
 _WORD = regex.compile(r"(?!\p{Hiragana}{1,2}$)(?:\p{L}[\p{L}\p{M}]+|\p{Han}|\p{Hangul})")
-_ENDINGS = {  # Snowball has no stemmer for these.
-    "ja": regex.compile(r"(?<=\p{Han})\p{Hiragana}+$"),
-    "ko": regex.compile(
-        r"(?<=\p{Hangul})(?:[은는을를]|에서?[는도]?|으로)$|(?<=\p{Hangul}{2})[이가도의과와만]$|(?<=^[맛방값양질])[이도]$"
-    ),
-}
-_DOUBLED = re.compile(
-    r"""(?: (.*(?:[aeiou]|[^aeiou]y).*([^abdefgilmnoprstuyz]))\2
-          | (.*[^aeiouy](?:yy)*y|(?:.*[aeiou])?(?:yy)+)y  # Every other y is a consonant.
-        )(?:ed|ing)s?""",
-    re.VERBOSE,
-)
 
 
 @dataclass(frozen=True)
@@ -37,11 +21,6 @@ class Language:
         from babel import Locale
 
         return str(Locale("en").languages.get(self.code, self.code))
-
-    @property
-    def stem(self) -> Callable[[str], str]:
-        """From a word in lower case to its stem."""
-        return _stemmer(self.code)
 
     @cached_property
     def stop_words(self) -> frozenset[str]:
@@ -76,26 +55,3 @@ ENGLISH = language("en")
 @cache
 def _word_lists() -> dict[str, dict[str, str]]:
     return tomllib.loads(resources.files("schemas").joinpath("languages.toml").read_text("utf-8"))
-
-
-@cache
-def _stemmer(code: str) -> Callable[[str], str]:
-    try:
-        snowball = Stemmer.Stemmer("porter" if code == "en" else code, 0)
-    except KeyError:
-        return partial(_ENDINGS[code].sub, "") if code in _ENDINGS else str
-
-    @lru_cache(maxsize=1 << 18)
-    def stem(word: str) -> str:
-        if len(word) > _LONGEST_WORD:
-            return word
-        # In lower case, the Turkish İ keeps a dot too many.
-        return str(snowball.stemWord(_undoubled(word) if code == "en" else word.replace("i\u0307", "i")))
-
-    return stem
-
-
-def _undoubled(word: str) -> str:
-    """Snowball's version undoubles only the commonest consonants, and Porter's paper the k of "trekking" too."""
-    found = word.endswith(("ed", "ing", "eds", "ings")) and _DOUBLED.fullmatch(word)
-    return found[1] or found[3] if found else word

@@ -92,8 +92,12 @@ def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple
 
 
 def _split_run(run: str, text_format: int) -> Sequence[str]:
-    if run.isascii() and run.isalpha():
-        return (run,)
+    if run.isascii():  # The commonest runs need no pattern: a word, perhaps with one mark after it.
+        if run.isalpha():
+            return (run,)
+        word, mark = run[:-1], run[-1:]
+        if word.isalpha() and mark in ".,!?":
+            return (word,) if mark == "." else (word, mark)
     return _split_short_run(run, text_format) if len(run) < 32 else spellings(run, text_format)
 
 

@@ -10,9 +10,9 @@ from importlib import resources
 from typing import NoReturn
 
 from pipelines.ingest.decoding import detect_encoding
+from pipelines.text.stems import stemmer
 from schemas import storage, tables
 from schemas.errors import UserError
-from schemas.languages import language
 from schemas.tokens import words
 
 EXPANSIONS = ("guarded", "published", "none")  # The ways in which keywords join the seeds.
@@ -38,7 +38,7 @@ class Seeds:
 
 
 def stems_of(phrase: str, code: str = "en") -> tuple[str, ...]:
-    return tuple(map(language(code).stem, words(phrase)))
+    return tuple(map(stemmer(code), words(phrase)))
 
 
 def preset_names() -> list[str]:

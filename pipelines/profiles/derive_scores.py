@@ -12,11 +12,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from schemas.languages import ENGLISH
+from pipelines.text.stems import stemmer
 
 
 def derive_scores(lines: Iterable[str]) -> pa.Table:
     """Each single word with the scores of all its senses, unless every sense is neutral."""
+    stem = stemmer("en")
     senses = defaultdict(list)
     for line in lines:
         if line.strip() and not line.lstrip().startswith("#"):
@@ -25,7 +26,7 @@ def derive_scores(lines: Iterable[str]) -> pa.Table:
                 senses[term.rpartition("#")[0]].append((float(positive), float(negative)))
     return pa.Table.from_pylist(
         [
-            {"word": word, "stem": ENGLISH.stem(word), "positive": [p for p, _ in own], "negative": [n for _, n in own]}
+            {"word": word, "stem": stem(word), "positive": [p for p, _ in own], "negative": [n for _, n in own]}
             for word, own in sorted(senses.items())
             if word.isalpha() and any(map(any, own))
         ]

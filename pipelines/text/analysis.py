@@ -12,8 +12,8 @@ from pipelines.core.markup import SENTENCE_MARK, strip_markup
 from pipelines.text.detection import detect
 from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, split_sentences
+from pipelines.text.stems import stemmer
 from schemas.dataset import Fitted
-from schemas.languages import language
 from schemas.ragged import nest, offsets_of, spans
 from schemas.tokens import TEXT_FORMAT, has_token, normalise, tokenise
 
@@ -21,6 +21,11 @@ TYPES = pa.schema(
     [("word", pa.string()), ("stem", pa.string()), ("capitalised", pa.bool_()), ("language", pa.string())]
 )
 NO_WORD = "<none>"  # The one token of a review that has none, such as "...". It is never in the vocabulary.
+
+# A huge review loses its middle here, which bounds what it costs every later stage. Its end often holds the verdict.
+# The longest of 170,000 real reviews had 17,000 characters, and none had more than a few hundred sentences.
+_FIRST_CHARACTERS, _LAST_CHARACTERS = 40_000, 10_000
+_FIRST_SENTENCES, _LAST_SENTENCES = 800, 200
 
 
 @dataclass(frozen=True)
@@ -80,9 +85,11 @@ def analyse(
     """Each review's sentences, and their tokens. Sentences with no token are left out."""
     presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
     texts = clean(texts) if rules.text_format > 1 else [strip_markup(text) for text in texts]
+    texts = [_without_middle_characters(text) for text in texts]
     languages = [(rules.detects and detect(text, rules.language)) or rules.language for text in texts]
     reviews = split_sentences(texts, presplit, splitter, languages, rules.text_format)
     for own in reviews:
+        del own[_FIRST_SENTENCES:-_LAST_SENTENCES]
         if not any(has_token(sentence, rules.text_format) for sentence in own):
             own[:] = [" ".join(own)]
     sentences = pa.array([sentence.strip() for own in reviews for sentence in own], pa.string())
@@ -101,6 +108,12 @@ def analyse(
     return nest(review_offsets, sentences.filter(kept)), Tokens(types, ids, sentence_offsets, review_offsets)
 
 
+def _without_middle_characters(text: str) -> str:
+    if len(text) <= _FIRST_CHARACTERS + _LAST_CHARACTERS:
+        return text
+    return f"{text[:_FIRST_CHARACTERS]}\n{text[-_LAST_CHARACTERS:]}"
+
+
 def _types(distinct: list[str], ids: Ints, review_starts: Ints, languages: list[str]) -> tuple[pa.Table, Ints]:
     """A spelling is one type in the batch's usual language, and one more in each other language that uses it."""
     usual, *others = [code for code, _ in Counter(languages).most_common()] or ["en"]
@@ -117,5 +130,5 @@ def _types(distinct: list[str], ids: Ints, review_starts: Ints, languages: list[
 
 def _described(distinct: list[str], code: str) -> pa.Table:
     words = [normalise(spelling) for spelling in distinct]
-    stems, capitalised = list(map(language(code).stem, words)), [spelling[0].isupper() for spelling in distinct]
+    stems, capitalised = list(map(stemmer(code), words)), [spelling[0].isupper() for spelling in distinct]
     return pa.table([words, stems, capitalised, [code] * len(words)], schema=TYPES)

@@ -2,11 +2,12 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nltk.stem.porter import PorterStemmer
 
 from pipelines.text.analysis import NO_WORD, analyse
 from pipelines.text.sentences import SentencexSplitter
+from pipelines.text.stems import stemmer
 from schemas import tables
-from schemas.languages import ENGLISH
 from schemas.tokens import words
 from tests.pipelines.analysed import analysed, vocabulary_of, words_of
 
@@ -14,7 +15,7 @@ from tests.pipelines.analysed import analysed, vocabulary_of, words_of
 def test_the_stemmer_matches_porters_vocabulary(corpora):
     rows = pq.read_table(corpora / "porter_vocabulary.parquet").to_pylist()
     assert len(rows) == 42_603
-    assert [row for row in rows if ENGLISH.stem(row["word"]) != row["stem"]] == []
+    assert [row for row in rows if stemmer("en")(row["word"]) != row["stem"]] == []
 
 
 def test_the_stemmer_is_the_one_of_1980():
@@ -27,7 +28,7 @@ def test_the_stemmer_is_the_one_of_1980():
         "trekking": "trek",
         "revved": "rev",
     }
-    assert {word: ENGLISH.stem(word) for word in stems} == stems
+    assert {word: stemmer("en")(word) for word in stems} == stems
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_a_review_without_words_has_one_unknown_token():
 
 
 @pytest.mark.parametrize(
-    "unit", ["word ", "y", "<a ", "&amp;", '"A. ', "(", "<!--", "1.", "\u0301", "好", "[url=", "a@"]
+    "unit", ["word ", "y", "<a ", "&amp;", '"A. ', "(", "<!--", "1.", "\u0301", "好", "[url=", "a@", "\\"]
 )
 def test_a_megabyte_of_one_thing_is_analysed(unit):
     sentences, tokens = analysed([unit * (1_000_000 // len(unit))])
@@ -99,3 +100,27 @@ def test_the_vocabulary_ranks_stems_and_keeps_their_forms():
     assert list(rows[2].values()) == ["room", "rooms", ["rooms", "room"], 3, 0, "en"]
     paris = next(row for row in vocabulary_of(tokens).table.to_pylist() if row["word"] == "paris")
     assert paris["capitalised"] == 1
+
+
+@pytest.mark.parametrize("text_format", [1, 2])
+@pytest.mark.parametrize("unit", ["a\n", "😀", "Fine. ", "好，", "word "])
+def test_a_huge_review_keeps_its_start_and_end_and_loses_its_middle(unit, text_format):
+    text = f"It began well.\n{unit * (300_000 // len(unit))}\nI give it 2/10."
+    sentences, tokens = analysed([text], text_format=text_format)
+    kept = sentences[0].as_py()
+    assert (kept[0], kept[-1]) == ("It began well.", "I give it 2/10.")
+    assert len(kept) <= 1_000
+    assert len(tokens.ids) <= 50_000
+
+
+def test_a_very_long_real_review_is_read_whole():
+    written = [f"Night {number} was as quiet as all of the nights before." for number in range(900)]
+    assert analysed([" ".join(written)])[0].to_pylist() == [written]
+
+
+def test_stems_are_those_of_nltk_whatever_the_ending():
+    porter = PorterStemmer(PorterStemmer.ORIGINAL_ALGORITHM)
+    endings = "ational tional enci izer abli entli ousli ization ator alism iveness aliti icate ative ical ful"
+    endings += " ance er ic able ant ement ent sion ou ism ate iti ous ive ize e ll y eed ed ing sses ies s k 9"
+    found = [start + ending for start in ("", "r", "hop", "generat", "contro") for ending in endings.split()]
+    assert list(map(stemmer("en"), found)) == list(map(porter.stem, found))

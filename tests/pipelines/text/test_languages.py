@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from pipelines.aspects.statistics import content_words
 from pipelines.text.analysis import NO_WORD
-from pipelines.text.detection import main_language, parse_language
+from pipelines.text.detection import detect, main_language, parse_language
+from pipelines.text.stems import stemmer
 from schemas.languages import language
 from schemas.tokens import normalise, token_spans, words
 from tests.pipelines.analysed import analysed, vocabulary_of, words_of
@@ -77,7 +78,7 @@ def test_scripts_without_spaces_get_words(text, expected):
 
 @pytest.mark.parametrize(("code", "forms"), [("ja", "美味しい 美味しく 美味"), ("ko", "배송이 배송은 배송도 배송")])
 def test_japanese_and_korean_lose_their_endings(code, forms):
-    assert set(map(language(code).stem, forms.split())) == {forms.split()[-1]}
+    assert set(map(stemmer(code), forms.split())) == {forms.split()[-1]}
 
 
 def test_a_turkish_capital_changes_no_stem():
@@ -110,3 +111,40 @@ def test_content_words_follow_each_stems_language():
 @pytest.mark.parametrize(("code", "word"), [("es", "tiempo"), ("ru", "комната"), ("hi", "खाना"), ("zh", "菜")])
 def test_what_reviews_are_about_is_no_stop_word(code, word):
     assert language(code).is_content_word(word)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Cant log in if im not home at all",
+        "MINI BAR WAS EMPTY, LOBBY BAR CLOSED",
+        "Grand hotel in Punta Cana, lush pool",
+    ],
+)
+def test_loosely_written_english_is_not_foreign(text):
+    assert detect(text) in ("en", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Chambre bruyante et personnel absent", "fr"),
+        ("NIE WIEDER, DAS ZIMMER WAR SCHMUTZIG", "de"),
+        ("Aplikasi sering macet dan tidak bisa dibuka", "id"),
+        ("Rommet var lite, men frokosten var veldig god", "no"),
+        ("Tuba oli väga väike ja hommikusöök oli külm", "et"),  # It has no list of word frequencies.
+        ("الْغُرْفَةُ صَغِيرَةٌ جِدًّا وَالْخِدْمَةُ سَيِّئَةٌ", "ar"),
+        ("Соба је била веома мала и прљава", "sr"),
+        *[("좋아요", "ko"), ("最高の宿", "ja"), ("wifi很慢，房間太小", "zh"), ("Τέλειο", "el")],
+    ],
+)
+def test_a_short_foreign_text_is_told(text, code):
+    assert detect(text) == code
+
+
+def test_english_is_told_among_reviews_in_any_language():
+    assert {detect(TEXTS["en"], usual) for usual in ("de", "zh", "et")} == {"en"}
+
+
+def test_a_few_chinese_characters_may_be_japanese():
+    assert (detect("最高"), detect("最高", "ja")) == ("zh", None)

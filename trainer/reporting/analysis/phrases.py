@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from schemas.languages import language
 from schemas.tokens import spellings
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
@@ -27,6 +26,7 @@ class PhraseFinder:
     def __init__(self, vocabulary: Vocabulary, clauses: Mapping[Kind, Sequence[str]]) -> None:
         self._negations, self._dataset = vocabulary.negations, vocabulary.shards.dataset
         self._clauses, self._is_content = clauses, cache(vocabulary.is_content_word)
+        self._stem = vocabulary.stem
         self._uses = {kind: self._index(own) for kind, own in clauses.items()}
 
     def phrases(self, aspect: int, side: int) -> Iterator[Phrase]:
@@ -40,7 +40,7 @@ class PhraseFinder:
                     merits[words] = len(own) * math.log(ratio) * (_SINGLE_WORD if len(words) == 1 else 1)
         taken: list[tuple[set[str], set[int]]] = []
         for words in sorted(merits, key=lambda words: (-merits[words], -len(words), words)):
-            stems = {language(self._dataset.language).stem(word) for word in words if self._is_content(word)}
+            stems = {self._stem(word) for word in words if self._is_content(word)}
             where = set(uses[words])
             # "Room was small" adds nothing to "small rooms", nor "hot water" to "no hot water".
             if any(stems <= said or said <= stems or 2 * len(where & seen) > len(where) for said, seen in taken):

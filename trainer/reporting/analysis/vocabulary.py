@@ -30,6 +30,12 @@ class Vocabulary:
         own = language(self._languages[self._tokens[word]] if word in self._tokens else self.shards.dataset.language)
         return word not in self.negations and own.is_content_word(word)
 
+    def stem(self, word: str) -> str:
+        """As preprocessing found it. A word that the vocabulary lacks stands for itself."""
+        if word not in self._tokens:
+            return word
+        return str(self.shards.dataset.vocabulary["stem"][self._tokens[word]].as_py())
+
     @cached_property
     def core_words(self) -> dict[str, str]:
         """For each aspect, a pattern that finds its seeds. The words that joined them are less sure."""
