@@ -18,8 +18,8 @@ from schemas.ragged import nest, offsets_of
 _Ints = NDArray[np.integer]
 TEXT_FORMAT = 2  # Of the rules for text. A stored model goes on reading text as its dataset was read.
 
-_UNSPACED = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
-UNSPACED = regex.compile(rf"(?:{_UNSPACED}\p{{M}}*)+", regex.VERSION1)  # Letters of the scripts without spaces.
+UNSPACED_LETTER = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+UNSPACED = regex.compile(rf"(?:{UNSPACED_LETTER}\p{{M}}*)+", regex.VERSION1)  # Letters of the scripts without spaces.
 
 
 def _pattern(unspaced: str, repeat: str, more_marks: str) -> regex.Pattern[str]:
@@ -42,7 +42,7 @@ def _pattern(unspaced: str, repeat: str, more_marks: str) -> regex.Pattern[str]:
 _MARKS = {"！": "!", "？": "?", "؟": "?", "，": ",", "、": ",", "،": ",", "％": "%", "￥": "¥", "¥": "¥"}
 _TOKENS = {
     1: _pattern(r"[\p{Han}\p{Hiragana}]", "{}", ""),  # These one by one.
-    2: _pattern(_UNSPACED, r"(?P<unspaced>(?:{}\p{{M}}*){{1,1000}})", "".join(_MARKS)),
+    2: _pattern(UNSPACED_LETTER, r"(?P<unspaced>(?:{}\p{{M}}*){{1,1000}})", "".join(_MARKS)),
 }
 _PLAIN_SIGNS = str.maketrans(dict.fromkeys("’´`", "'") | _MARKS)
 

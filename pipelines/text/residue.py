@@ -4,11 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-import numpy as np
-
 from pipelines.core.markup import strip_markup
-
-EMAIL, PHONE = "✉", "☎"  # What stands in their place: a token, and a word of no language.
+from pipelines.text.contacts import without_emails, without_phones
 
 # UTF-8 read as Latin-1, Windows-1250 to -1252 or Mac Roman. Only such passages are worth ftfy's time.
 _GARBLED = re.compile(r"[Â-ôĂĹРСв√‚][\x80-\xbfÄŒ-˜Ђ-Џђ-џ–-≥]")
@@ -37,30 +34,11 @@ _TRANSLATED = re.compile(
 _ORIGINAL = re.compile(
     r"[(（](?:Originale?|Origineel|(?:Avis|Texte) d.origine|Opinia oryginalna|Оригинал|原文|原始評論|원문)[)）]"
 )
-_EMAIL = re.compile(
-    r"(?<![\wÀ-ɏ.%+-])[\wÀ-ɏ.%+-]{1,64}+@[\w-]{1,63}+\.[A-Za-z][\w-]++(?:\.[a-z][a-z-]++){0,3}", re.ASCII
-)
-_NUMBER = re.compile(
-    r"(?<![\w$€£/])(?<!\d[.,:])(?:\+|\(\+?)?\d++(?:(?:\) ?| ?\(| - |[ ./‐‑–-])\d++){0,7}+(?![%\w]|[,:]\d)", re.ASCII
-)
-_NO_PHONE = re.compile(
-    r"""^(?:19|20)\d\d(?:[./-][01]?\d[./-][0-3]?\d|[01]\d[0-3]\d)\b         # 2021-03-25
-      | \b[0-3]?\d[ ./-][0-3]?\d[ ./-](?:19|20)\d\d\b                       # 25.03.2021
-      | ^(?:(?:\d+00|(?:1[89]|20)\d\d)(?:\W+|$)){2,}$                       # 1994 1997
-      | ^[1-9](?:\d*|\d{0,2}(?:[ .]\d{3})*[ .])000$ | ^\d+0\ ?-\ ?\d+0$     # 1.500.000, 250-1250
-      | ^\d+\.\d+(?:$|[^.\d]) | ^(?!\+|0\d{2,4}\)?/\d{3}).*/                # 10.30-11.00, 261/2004
-    """,
-    re.VERBOSE,
-)
-_LEAST_DIGITS = 7
 
 
 def clean(texts: Sequence[str]) -> list[str]:
     """Each rule runs only on the texts that show a cheap sign of needing it."""
-    cleaned = [_without_residue(text) for text in texts]
-    for row in _rows_with_long_numbers(cleaned):
-        cleaned[row] = _NUMBER.sub(_without_phones, cleaned[row])
-    return cleaned
+    return without_phones([_without_residue(text) for text in texts])
 
 
 def _without_residue(text: str) -> str:
@@ -78,7 +56,7 @@ def _without_residue(text: str) -> str:
     if "[" in text:
         text = _BBCODE.sub(lambda tag: "\n" if tag["block"] else " " if tag["media"] or tag["cell"] else "", text)
     if "@" in text:
-        text = _EMAIL.sub(EMAIL, text)
+        text = without_emails(text)
     if "Verified" in text[:20] or text.endswith(("ore", "ORE")):
         text = _PAGE_WORDS.sub("", text)
     if "Google" in text and (marker := _TRANSLATED.search(text)):
@@ -93,28 +71,3 @@ def _from_gbk(run: re.Match[str]) -> str:
         return run[0].encode("gbk").decode()
     except UnicodeError:
         return run[0]
-
-
-def _rows_with_long_numbers(texts: list[str]) -> list[int]:
-    encoded = [text.encode(errors="ignore") for text in texts]
-    digits = np.flatnonzero(np.frombuffer(b"".join(encoded), np.uint8) - ord("0") < 10)
-    dense = np.flatnonzero(digits[_LEAST_DIGITS - 1 :] - digits[: 1 - _LEAST_DIGITS] < 2 * _LEAST_DIGITS)
-    if not len(dense):
-        return []
-    rows: list[int] = np.unique(np.searchsorted(np.cumsum([*map(len, encoded)]), digits[dense], "right")).tolist()
-    return rows
-
-
-def _without_phones(number: re.Match[str]) -> str:
-    parts = [number[0]] if _is_phone(number[0]) else re.split("([ /])", number[0])
-    return "".join(PHONE if _is_phone(part) else part for part in parts)
-
-
-def _is_phone(number: str) -> bool:
-    number, groups = number.lstrip("(").replace("–", "-"), re.findall(r"\d+", number)
-    digits, is_dialled = len("".join(groups)), number.startswith(("+", "0"))
-    if digits < _LEAST_DIGITS + 2 * is_dialled or _NO_PHONE.search(number):
-        return False
-    if len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]:
-        return False  # A range.
-    return sum(len(group) == 1 for group in groups[1:-1]) <= 2 * is_dialled  # Else a row of scores.
