@@ -7,7 +7,9 @@ import pipelines.launch.quiet  # noqa: F401
 from pipelines.dataset.check import check_input
 from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
+from pipelines.ingest.forgotten import forgotten_users
 from schemas.cli import Parser, exit_status
+from schemas.folder import DATASET
 
 
 def main(argv: Sequence[str]) -> None:
@@ -16,14 +18,15 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace a finished dataset")
     add_dataset_flags(parser)
     flags, rest = parser.parse_known_args(argv)
+    forgotten = forgotten_users(flags, {flags.output: DATASET} if flags.output else {})
     if flags.check:
-        check_input(flags, rest)
+        check_input(flags, rest, forgotten)
         return
     if not flags.output:
         parser.error("--output is required, except with --check")
     from pipelines.dataset.job import Preprocessing  # Late, as Beam takes seconds to import.
 
-    if dataset := Preprocessing(flags, rest, flags.output).run(overwrite=flags.overwrite):
+    if dataset := Preprocessing(flags, rest, flags.output, forgotten).run(overwrite=flags.overwrite):
         print(describe_dataset(dataset))
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,9 +10,9 @@ import pyarrow as pa
 
 from schemas import tables
 from schemas.folder import DATASET, Folder
+from schemas.forgotten import ForgottenUsers
 from schemas.scale import RatingScale
 from schemas.tokens import token_spans
-from schemas.upgrades import with_later_columns
 
 VOCABULARY_FILE = "vocabulary.parquet"
 LEXICON_FILE = "lexicon.parquet"
@@ -84,11 +85,11 @@ class Fitted(Folder):
 
     @property
     def detects_language(self) -> bool:
-        return self.text_format > 1 and not self.manifest["settings"].get("language")
+        return not self.manifest["settings"].get("language")
 
     @property
     def token_languages(self) -> list[str]:
-        codes: list[str] = _with_language(self.vocabulary)["language"].fill_null("en").to_pylist()
+        codes: list[str] = self.vocabulary["language"].fill_null("en").to_pylist()
         return codes
 
     @property
@@ -119,10 +120,9 @@ class Fitted(Folder):
     def kept_columns(self) -> tuple[str, ...]:
         return tuple(self.manifest["settings"]["input"]["keep"])
 
-    @property
-    def forgotten_in_training(self) -> int:
-        """The length of preprocessing's --forget list. Only counts are kept of those who asked to go."""
-        return int(self.manifest["settings"].get("forget", 0))
+    @cached_property
+    def forgotten(self) -> ForgottenUsers:
+        return ForgottenUsers.of(self)
 
     @property
     def split_by_time(self) -> bool:
@@ -136,12 +136,6 @@ class Dataset(Fitted):
         super().__init__(path, DATASET)
         self.check_sizes(but=[SEEDS_FILE])
 
-    def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        table = super().read_table(name, columns)
-        if name.startswith("reviews/") and "language" in (columns or ["language"]):
-            table = _with_language(table)
-        return with_later_columns(table, name, columns)
-
     def shards(self, split: str, *, rated: bool = True) -> list[str]:
         return [name for name in self.names(f"reviews/split={split}") if (UNRATED_SHARD not in name) == rated]
 
@@ -153,6 +147,11 @@ class Dataset(Fitted):
         for name in self.shards(split):
             yield self.read_table(name, columns)
 
+    def without(self, forgotten: ForgottenUsers) -> "Dataset":
+        """A view that has none of their reviews. It is this dataset itself, if that has none."""
+        view = _DatasetWithout(self.path, forgotten) if forgotten and forgotten != self.forgotten else self
+        return self if view.files == self.files else view
+
     def users(self) -> pa.Table:
         return self.read_all("users", tables.USERS).sort_by("user_id")
 
@@ -160,6 +159,16 @@ class Dataset(Fitted):
         return self.read_all("items", tables.ITEMS).sort_by("item_id")
 
 
-def _with_language(table: pa.Table) -> pa.Table:
-    """Format 1 has no such column."""
-    return table if "language" in table.column_names else table.append_column("language", pa.repeat("en", len(table)))
+class _DatasetWithout(Dataset):
+    def __init__(self, path: str, forgotten: ForgottenUsers) -> None:
+        super().__init__(path)
+        self._kept_rows = {}
+        for name in [*self.names("reviews"), *self.names("ratings"), *self.names("users")]:
+            self._kept_rows[name] = is_kept = ~forgotten.are_authors_of(super().read_table(name, ["user_id"]))
+            self.files[name] = replace(self.files[name], rows=int(is_kept.sum()))
+            if not is_kept.any():
+                del self.files[name]
+
+    def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        table = super().read_table(name, columns)
+        return table.filter(self._kept_rows[name]) if name in self._kept_rows else table

@@ -1,9 +1,7 @@
 """A finished output: a manifest, and the files that it lists. Every read is checked against it."""
 
 import contextlib
-import hashlib
 import json
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,15 +10,25 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from schemas import storage
+from schemas.digests import checksum, json_digest
 from schemas.errors import UserError
-from schemas.upgrades import upgraded
+from schemas.upgrades import upgraded, upgraded_table
 
 STAGING = "_palate_staging"
+_SEAL, _UNSEALED_FORMATS = "seal", (1, 2)
 T = TypeVar("T")
 
 
 class ReplacedError(UserError):
     """Another run committed to a folder while it was being read."""
+
+
+class DamageError(UserError):
+    """A file is not as its manifest lists it."""
+
+    def __init__(self, message: str, fault: str = "") -> None:
+        super().__init__(message)
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,8 @@ class Kind:
     manifest_name: str
     version: int
     subfolders: tuple[str, ...] = ()  # People read each as one table, so no other output may write there.
+    marks: tuple[str, ...] = ()  # How some of its files' paths begin. Together, they tell one that lost its manifest.
+    label: str = ""  # Tells apart several outputs of this kind in one folder.
 
     @property
     def singular(self) -> str:
@@ -39,13 +49,24 @@ class Kind:
         return f"palate-{self.noun}"
 
 
-DATASET = Kind("dataset", "manifest.json", version=3, subfolders=("reviews", "users", "items", "rejects"))
-MODEL = Kind("model", "config.json", version=3, subfolders=("history",))
+FORMAT = 3
+DATASET = Kind(
+    "dataset",
+    "manifest.json",
+    FORMAT,
+    subfolders=("reviews", "ratings", "users", "items", "rejects"),
+    marks=("reviews/", "vocabulary.parquet"),
+)
+MODEL = Kind("model", "config.json", FORMAT, subfolders=("history",), marks=("weights.", "vocabulary.parquet"))
 SCORES = Kind(
-    "scores", "manifest.json", version=3, subfolders=("predictions", "sentences", "rejects", "history_rejects")
+    "scores",
+    "manifest.json",
+    FORMAT,
+    subfolders=("predictions", "sentences", "rejects", "history_rejects"),
+    marks=("predictions/",),
 )
 # The folder itself is the table, and readers of Parquet skip such a name.
-SENTENCES = Kind("sentences", "_manifest.json", version=3, subfolders=("",))
+SENTENCES = Kind("sentences", "_manifest.json", FORMAT, subfolders=("",), marks=("part-",))
 KINDS = DATASET, MODEL, SCORES, SENTENCES
 
 
@@ -61,21 +82,26 @@ def rows_in(subfolder: str, files: Iterable[File]) -> int:
     return sum(file.rows or 0 for file in files if file.path.startswith(f"{subfolder}/"))
 
 
-def checksum(data: bytes) -> str:
-    return f"{zlib.crc32(data):08x}"
-
-
-def json_digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+def sealed(manifest: dict[str, Any]) -> dict[str, Any]:
+    """With a checksum of its own, as it has one of each file."""
+    plain = json.loads(json.dumps({key: value for key, value in manifest.items() if key != _SEAL}))
+    return {**plain, _SEAL: json_digest(plain)}
 
 
 def find_manifest(path: str, kind: Kind) -> dict[str, Any] | None:
-    """The folder's manifest, or None where it has none that Palate wrote for this kind."""
+    """The folder's manifest in today's format, or None where it has no whole one that Palate wrote for this kind."""
     try:
         manifest = storage.read_json(storage.join(path, kind.manifest_name))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
-    return manifest if isinstance(manifest, dict) and manifest.get("format") == kind.format else None
+    if not isinstance(manifest, dict) or manifest.get("format") != kind.format:
+        return None
+    needs_seal = _SEAL in manifest or manifest.get("format_version") not in _UNSEALED_FORMATS
+    if needs_seal and manifest != sealed(manifest):
+        return None
+    if manifest["format_version"] > kind.version:
+        raise UserError(f"{path} was written by a newer Palate. Upgrade Palate to open it.")
+    return upgraded(manifest)
 
 
 def read_whole(read: Callable[[], T]) -> T:
@@ -96,12 +122,10 @@ class Folder:
             if find_manifest(storage.absolute(inner), kind):
                 raise UserError(f"{path} is not a {kind.singular} itself, but holds one. Give {inner} instead.")
             raise UserError(
-                f"{path} is not a finished {kind.singular}: it has no {kind.manifest_name} that describes one. "
-                "Check the path; if the run that wrote it is unfinished, run it again."
+                f"{path} is not a finished {kind.singular}: its {kind.manifest_name} is missing or damaged. "
+                "Check the path, or run the command that makes it again, with --overwrite."
             )
-        if manifest["format_version"] > kind.version:
-            raise UserError(f"{path} was written by a newer Palate. Upgrade Palate to open it.")
-        self.manifest = manifest = upgraded(manifest)
+        self.manifest = manifest
         self.files = {entry["path"]: File(**entry) for entry in manifest["files"]}
 
     @property
@@ -123,6 +147,18 @@ class Folder:
             if name not in but and sizes.get(name) != file.size and self._displaced(name) is None:
                 raise self._damaged(name, "has another size" if name in sizes else "is missing")
 
+    def damage(self, names: Iterable[str]) -> list[str]:
+        """What is wrong with each of these files that is not as it was written."""
+
+        def fault(name: str) -> str | None:
+            try:
+                self.read_bytes(name)
+            except DamageError as error:
+                return error.fault
+            return None
+
+        return list(filter(None, storage.for_each(fault, names, near=self.path)))
+
     def read_bytes(self, name: str) -> bytes:
         try:
             data = storage.read_bytes(storage.join(self.path, name))
@@ -135,7 +171,7 @@ class Folder:
         return kept
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        return pq.ParquetFile(pa.BufferReader(self.read_bytes(name))).read(columns)
+        return upgraded_table(name, pq.ParquetFile(pa.BufferReader(self.read_bytes(name))).read(columns), columns)
 
     def read_all(self, subfolder: str, schema: pa.Schema) -> pa.Table:
         """The columns of `schema` from every file of a subfolder, as one table."""
@@ -153,7 +189,8 @@ class Folder:
 
     def _damaged(self, name: str, fault: str) -> UserError:
         self.check_current()
-        return UserError(
+        return DamageError(
             f"{storage.join(self.path, name)} is listed in {self.kind.manifest_name} but {fault}. "
-            f"Restore the file, or make the {self.kind.noun} again with --overwrite."
+            f"Restore the file, or make the {self.kind.noun} again with --overwrite.",
+            f"{name} {fault}",
         )

@@ -26,10 +26,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from schemas import storage
+from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import KINDS, STAGING, File, Kind, checksum, find_manifest
+from schemas.folder import KINDS, STAGING, File, Kind, find_manifest, sealed
 
 _CLAIM, _JOB, _COMMITTING, _JOURNAL, _MANIFEST = "claim.json", "job.json", "committing", "journal.json", "manifest"
+_RUN = "[0-9a-f]{12}"
+_SHARD = re.compile(rf"(?:.*/)?part-[^/]*-{_RUN}\.parquet")
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
@@ -49,7 +52,7 @@ class Output:
 
     def scratch(self, *names: str) -> str:
         """A path for this run's working files, which go when it ends."""
-        return storage.join(self.path, STAGING, f"{self.kind.noun}-{self.run}", *names)
+        return storage.join(self.path, STAGING, f"{self.kind.noun}{self.kind.label}-{self.run}", *names)
 
     def add_bytes(self, name: str, data: bytes, rows: int | None = None) -> File:
         file = File(name, rows, len(data), checksum(data))
@@ -75,7 +78,7 @@ class Output:
         old = self._manifest()
         gone = {*drop, *(file.path for file in files)}
         kept = [File(**entry) for entry in old.pop("files") if entry["path"] not in gone]
-        self.commit(files, {"first_run": old.pop("run"), **old, **details}, kept)
+        self.commit(files, {"first_run": old["run"], **old, **details}, kept)
 
     def commit(self, files: Sequence[File], details: Mapping[str, Any], kept: Sequence[File] = ()) -> None:
         """Promote `files`, then the manifest with `details` in it. Safe to run twice, also at once."""
@@ -120,8 +123,9 @@ class Output:
         return {rival: job for rival in self._rivals() if (job := rival._note(_JOB)) is not None}
 
     def _publish(self, files: Sequence[File], details: Mapping[str, Any], listed: Sequence[File]) -> None:
-        manifest = {"format": self.kind.format, "format_version": self.kind.version, "run": self.run, **details}
-        storage.write_json(self.scratch(_MANIFEST), {**manifest, "files": [asdict(file) for file in listed]})
+        heading = {"format": self.kind.format, "format_version": self.kind.version, "run": self.run}
+        manifest = {**heading, **details, **heading, "files": [asdict(file) for file in listed]}
+        storage.write_json(self.scratch(_MANIFEST), sealed(manifest))
         self._require_claim()
         storage.write_bytes(self.scratch(_COMMITTING), self.run.encode())
         if self._is_outranked():
@@ -139,7 +143,7 @@ class Output:
         storage.promote(self.scratch(_MANIFEST), self._final(self.kind.manifest_name))
 
     def _begin_journal(self, new: Mapping[str, str], old: Mapping[str, Any]) -> None:
-        listed = _listed(old)
+        listed = _listed(old) | dict.fromkeys((self._note(_CLAIM) or {}).get("remains", ()), "")
         needed = {name for name in new if not self._is_shard(name)} | (set() if old else {self.kind.manifest_name})
         taken = _taken(self.path, needed - listed.keys())
         if storage.exists(self.scratch(_JOURNAL)):
@@ -203,7 +207,8 @@ class Output:
 
     def _rivals(self) -> list["Output"]:
         names = storage.list_names(self._final(STAGING))
-        runs = [found[1] for name in names if (found := re.fullmatch(f"{self.kind.noun}-([0-9a-f]{{12}})", name))]
+        pattern = re.compile(f"{self.kind.noun}{self.kind.label}-({_RUN})")
+        runs = [found[1] for name in names if (found := pattern.fullmatch(name))]
         return [replace(self, run=run) for run in runs if run != self.run]
 
     def _lost(self) -> UserError:
@@ -275,9 +280,12 @@ def require_apart(path: str, kind: Kind | None = None) -> None:
 
 
 @contextlib.contextmanager
-def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()) -> Iterator[Output]:
+def claim(
+    path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = (), remains: Collection[str] = ()
+) -> Iterator[Output]:
     """Take a folder for one run, clearing up after those that are over. `names` are checked to be free.
 
+    `remains` are files that the caller knows for an earlier output's, though no manifest lists them.
     Leaving the block discards the run's working files, unless it was handed over.
     """
     folder = Output(storage.absolute(path), kind, run="")
@@ -293,21 +301,50 @@ def claim(path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = ()
         old = folder._manifest()
         if old and not overwrite:
             raise UserError(f"{folder.path} already holds a finished {kind.singular}. Add --overwrite to replace it.")
+        if not old and not alive:
+            remains = remains or find_remains(folder.path, kind, names)
+        if remains and not old:
+            _remove_damaged_manifest(folder, overwrite=overwrite)
         if not storage.is_remote(folder.path):
             for subfolder in sorted({str(PurePosixPath(name).parent) for name in _listed(old)} - {"."}):
                 require_writable(folder._final(subfolder))
         half_promoted = {name for earlier in alive for name in (earlier._note(_JOURNAL) or {}).get("new", ())}
         needed = set(names) if old else {*names, kind.manifest_name}
-        _refuse(folder.path, _taken(folder.path, needed - _listed(old).keys() - half_promoted))
+        _refuse(folder.path, _taken(folder.path, needed - _listed(old).keys() - half_promoted - set(remains)))
         turn = max((int(earlier.run[:4], 16) + 1 for earlier in alive), default=0)
         output = replace(folder, run=f"{turn:04x}{uuid.uuid4().hex[:8]}")
         try:
-            storage.write_json(output.scratch(_CLAIM), {"replaces": old.get("run")})
+            storage.write_json(output.scratch(_CLAIM), {"replaces": old.get("run"), "remains": sorted(remains)})
             yield output
         finally:
             with contextlib.suppress(OSError):  # It must not hide why the run failed. The next run clears up.
                 if output._note(_JOB) is None:
                     output.discard()
+
+
+def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
+    """The shards and the `names` of an output that has lost its manifest."""
+    below = (
+        f"{subfolder}/{name}" for subfolder in kind.subfolders for name in storage.list_files(f"{path}/{subfolder}")
+    )
+    shards = [name.lstrip("/") for name in below if _SHARD.fullmatch(name) and STAGING not in name]
+    found = [*shards, *_taken(path, names)]
+    is_ours = kind.marks and all(any(name.startswith(mark) for name in found) for mark in kind.marks)
+    return found if is_ours else []
+
+
+def _remove_damaged_manifest(folder: Output, *, overwrite: bool) -> None:
+    name = folder.kind.manifest_name
+    if not overwrite:
+        raise UserError(
+            f"{folder.path} holds a {folder.kind.singular} whose {name} is missing or damaged. "
+            "Add --overwrite to mend it."
+        )
+    with contextlib.suppress(FileNotFoundError):
+        data = storage.read_bytes(folder._final(name))
+        # One wrong byte spoils only one of these marks, and a power cut may leave nothing.
+        if folder.kind.format.encode() in data or b'"format_version"' in data or not data.strip(b"\0"):
+            storage.remove([folder._final(name)])
 
 
 def _listed(manifest: Mapping[str, Any]) -> dict[str, str]:

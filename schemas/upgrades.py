@@ -1,33 +1,128 @@
-"""The manifests of earlier formats, as today's. No stored file changes."""
+"""Folders of earlier formats as today's, in memory. No other code knows that there were others."""
 
-from collections.abc import Sequence
+import base64
+import contextlib
+import json
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from schemas.digests import json_digest
 from schemas.tables import REVIEWS
 
-_LATER_COLUMNS = {"reviews": ("sentence_parts", "name_of_item"), "ratings": ("name_of_item",)}  # Since format 3.
+Manifest = dict[str, Any]
 
 
-def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
+def _nulls(*names: str) -> dict[str, pa.Scalar]:
+    return {name: pa.scalar(None, REVIEWS.field(name).type) for name in names}
+
+
+EARLIER = "an earlier release"  # As a recipe's version, or as a digest that no input has.
+_ADDED_KEYS: Manifest = {"language": "en", "languages": {}}  # To datasets and models.
+_ADDED_COLUMNS = {  # By how a table's path begins.
+    "reviews/": {"language": pa.scalar("en"), **_nulls("sentence_parts", "name_of_item")},
+    "ratings/": _nulls("name_of_item"),
+    "vocabulary.parquet": {"language": pa.scalar("en")},
+}
+_LEXICON_TONE = {
+    "sources": ["lexicon"],
+    "languages": {"lexicon": ["en"]},
+    "pretrained": None,
+    "description": "Tone comes from the built-in English lexicon.",
+    "warning": None,
+}
+_STAMP = re.compile(rb"<!doctype html>\n<!-- palate-report ([\w+/=]+) -->\n")
+
+
+def upgraded(manifest: Manifest) -> Manifest:
     """It keeps its `format_version`, which says what wrote the folder."""
-    if "settings" not in manifest:
-        return manifest
-    manifest = {"language": "en", "languages": {}, **manifest}
-    if manifest["format_version"] > 1:
-        return manifest
-    settings = manifest["settings"]
-    flags = {"keep": [], "rating_words": {}, **settings["input"]}
-    # Format 1 has no record of its input's header, but for the columns that flags named.
-    named = {field: [column] for field, column in flags["columns"].items() if column and column[0] != "@"}
-    layouts = [{"names": [name for (name,) in named.values()], "columns": named}] * ("text" in named)
-    return {**manifest, "settings": {**settings, "input": flags}, "input_format": 1, "layouts": layouts, "remarks": {}}
+    if "settings" in manifest:
+        manifest = _ADDED_KEYS | manifest
+    for version, step in _STEPS.get(manifest["format"], {}).items():
+        if manifest["format_version"] <= version:
+            manifest = manifest | step(manifest)
+    return manifest
 
 
-def with_later_columns(table: pa.Table, file_name: str, wanted: Sequence[str] | None) -> pa.Table:
-    """A dataset's table, with nulls in the `wanted` columns that its format lacked. None is all."""
-    for name in _LATER_COLUMNS.get(file_name.split("/", maxsplit=1)[0], ()):
-        if name not in table.column_names and (wanted is None or name in wanted):
-            table = table.append_column(REVIEWS.field(name), pa.nulls(len(table), REVIEWS.field(name).type))
+def upgraded_table(name: str, table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
+    """`table` has those of the wanted `columns` that its file has."""
+    for start, added in _ADDED_COLUMNS.items():
+        for column, value in added.items() if name.startswith(start) else ():
+            if column not in table.column_names and (columns is None or column in columns):
+                table = table.append_column(column, pa.repeat(value, len(table)))
     return table
+
+
+def report_manifest(page: bytes, name_of: Callable[[str], str]) -> Manifest | None:
+    """Formats 1 and 2 kept a report's manifest in its page. `name_of` gives the name of a file beside it."""
+    if found := _STAMP.match(page):
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            stamp = json.loads(base64.b64decode(found[1]))
+            checksums = {"items.csv": stamp["csv"]} if "csv" in stamp else stamp["checksums"]
+            files = [{"path": name_of(part), "crc32": crc32} for part, crc32 in checksums.items()]
+            return {"files": files, "recipes": {"report": _recipe(stamp["settings"] or {}, {})}}
+    return None
+
+
+def _reading_of_format_1(manifest: Manifest) -> Manifest:
+    flags = {"keep": [], "rating_words": {}, **manifest["settings"]["input"]}
+    # It has no record of its input's header, but for the columns that flags named.
+    named = {field: [column] for field, column in flags["columns"].items() if column and column[0] != "@"}
+    layout = {"names": [name for (name,) in named.values()], "columns": named}
+    return {
+        "settings": manifest["settings"] | {"input": flags, "language": "en"},
+        "input_format": 1,
+        "layouts": [layout] if "text" in named else [],
+        "remarks": {},
+    }
+
+
+def _dataset_of_format_1(manifest: Manifest) -> Manifest:
+    return _reading_of_format_1(manifest) | {"input": {"fingerprint": EARLIER}}
+
+
+def _model_of_format_1(manifest: Manifest) -> Manifest:
+    return _reading_of_format_1(manifest) | {"tone": _LEXICON_TONE}
+
+
+def _dataset_of_format_2(manifest: Manifest) -> Manifest:
+    settings, seeds = manifest["settings"], manifest.get("seeds_file")
+    given = settings.get("seeds")
+    is_edited = seeds and seeds["written"] is None
+    inputs = {
+        "the input": manifest["input"]["fingerprint"],
+        "the list of forgotten users": None,
+        "the file of --aspects": json_digest(given) if given and not given["preset"] else None,
+        "aspects.toml": json_digest([seeds["aspects"], seeds["exclude"]]) if is_edited else None,
+        "the model of --trained": settings.get("trained"),
+    }
+    return {"recipes": {"dataset": _recipe(settings, inputs)}, "unlisted_forgotten": settings.get("forget", 0)}
+
+
+def _model_of_format_2(manifest: Manifest) -> Manifest:
+    went_without = "could not be had" in (manifest["tone"]["warning"] or "")
+    inputs = {"the dataset": "", "the pretrained model": manifest["tone"]["pretrained"]}
+    return {
+        "recipes": {"model": _recipe(manifest["training"], inputs, "1"), "opinions": _recipe({}, {})},
+        "tone": manifest["tone"] | {"questions": {}},
+        "lacks_pretrained": went_without,
+        "unlisted_forgotten": manifest["settings"].get("forget", 0) + manifest.get("forgotten_users", 0),
+    }
+
+
+def _sentences_of_format_2(_: Manifest) -> Manifest:
+    return {"recipes": {"sentences": _recipe({}, {})}}
+
+
+def _recipe(flags: Manifest, inputs: Manifest, version: str = EARLIER) -> Manifest:
+    return {"flags": flags, "inputs": inputs, "version": version}
+
+
+# Each step gives the keys that the next format changed.
+_STEPS: dict[str, dict[int, Callable[[Manifest], Manifest]]] = {
+    "palate-dataset": {1: _dataset_of_format_1, 2: _dataset_of_format_2},
+    "palate-model": {1: _model_of_format_1, 2: _model_of_format_2},
+    "palate-sentences": {2: _sentences_of_format_2},
+}

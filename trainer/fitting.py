@@ -11,31 +11,35 @@ import safetensors.numpy
 import torch
 
 from schemas import storage, tables
-from schemas.changes import opens
-from schemas.cli import say
-from schemas.dataset import ARTEFACTS, Dataset, Fitted
+from schemas.dataset import ARTEFACTS, Dataset
 from schemas.errors import UserError
-from schemas.folder import MODEL, File
+from schemas.folder import MODEL
+from schemas.forgotten import FORGOTTEN_FILE, UNLISTED, ForgottenUsers
 from schemas.output import Output, claim
-from trainer.data.fingerprint import fingerprint, fingerprint_without_aspects
 from trainer.evaluation.metrics import summarise
-from trainer.folder import reading
-from trainer.folder.reading import ModelFolder, Saved
+from trainer.folder import reading, writing
+from trainer.folder.reading import WORK_FOLDER, Saved
 from trainer.inference import TrainedModel
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
+from trainer.stages import dataset_inputs, model_recipe, opinions_recipe
 from trainer.tone import pretrained
 from trainer.tone.fitting import fit_tone
 from trainer.training import accelerator, checkpoint
 from trainer.training.job import Job
 
-WORK_FOLDER = "_palate_checkpoint"
-_NAMES = (*ARTEFACTS, *reading.FILES)
+_NAMES = (*ARTEFACTS, FORGOTTEN_FILE, *reading.FILES)
 
 
 def train(
-    data: str, output: str, settings: Settings, *, overwrite: bool = False, vector_folder: str | None = None
+    data: str,
+    output: str,
+    settings: Settings,
+    *,
+    overwrite: bool = False,
+    drop_history: bool = False,
+    vector_folder: str | None = None,
 ) -> dict[str, Any] | None:
     """Write a MODEL folder and return its metrics. Under torchrun, all processes but the first return None."""
     settings = registry.resolve(settings)
@@ -49,10 +53,10 @@ def train(
     work_folder = storage.join(storage.absolute(output), WORK_FOLDER)
     with contextlib.ExitStack() as stack:
         if is_first:
+            forgotten = writing.still_forgotten(output, dataset)
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
-            listed = dataset.forgotten_in_training
-            for warning in ModelFolder(output).lost_in_retraining(listed) if opens(ModelFolder, output) else ():
-                say(f"warning: {warning}")
+            if not drop_history:
+                writing.require_saved_history(output, dataset, forgotten)
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)
             choice = pretrained.choose(dataset, settings) if model_class.learns_tone else pretrained.Choice()
@@ -64,12 +68,14 @@ def train(
                 return None
             fit = model_class.fit(job)
             tone = fit_tone(job, choice, learns=model_class.learns_tone)
-        metrics = _write(target, job, fit, tone)
+        metrics = _write(target, job, fit, tone, choice, forgotten)
         storage.remove_folder(work_folder)
         return metrics
 
 
-def _write(target: Output, job: Job, fit: Fit[Model], tone: Saved) -> dict[str, Any]:
+def _write(
+    target: Output, job: Job, fit: Fit[Model], tone: Saved, choice: pretrained.Choice, forgotten: ForgottenUsers
+) -> dict[str, Any]:
     cost = {"seconds": job.seconds(), "cpu_seconds": job.cpu_seconds()}
     dataset, saved = job.dataset, fit.model.save()
     history = job.history.with_notes(fit.history_notes)
@@ -80,8 +86,9 @@ def _write(target: Output, job: Job, fit: Fit[Model], tone: Saved) -> dict[str, 
         "training": {"count": dataset.rows("train"), **cost, **fit.summary},
     }
     weights = {name: np.array(values, order="C", copy=None) for name, values in saved.weights.items()}
+    artefacts, details = writing.copied_from(dataset)
     contents = {
-        **{name: dataset.read_bytes(name) for name in dataset.artefacts},
+        **artefacts,
         **saved.files,
         **tone.files,
         reading.WEIGHTS_FILE: safetensors.numpy.save(weights),
@@ -90,17 +97,19 @@ def _write(target: Output, job: Job, fit: Fit[Model], tone: Saved) -> dict[str, 
         reading.METRICS_FILE: storage.json_bytes(metrics),
         reading.CURVES_FILE: job.curve_lines(),
     }
-    details = {
+    inputs = dataset_inputs(dataset, job.settings.model) | {"the pretrained model": choice.name}
+    recipes = {"model": model_recipe(job.settings, inputs), "opinions": opinions_recipe(dataset)}
+    details |= {
         "model": job.settings.model,
         "training": asdict(job.settings),
         "architecture": saved.config,
         "tone": tone.config,
-        "dataset": fingerprint(dataset),
-        "dataset_without_aspects": fingerprint_without_aspects(dataset),
-        **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS},
+        "recipes": {name: recipe.to_json() for name, recipe in recipes.items()},
+        "lacks_pretrained": choice.warning is not None,
+        UNLISTED: forgotten.unlisted,
         "versions": {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")},
     }
-    target.commit([_add(target, name, content) for name, content in contents.items()], details)
+    target.commit([*writing.add_files(target, contents), *forgotten.add_to(target)], details)
     return metrics
 
 
@@ -109,7 +118,3 @@ def _predict(trained: TrainedModel, dataset: Dataset, split: str) -> pa.Table:
     parts = (tables.with_kept_columns(trained.predict(shard), shard) for shard in dataset.reviews(split))
     table = pa.concat_tables([pa.schema([*tables.PREDICTIONS, *kept]).empty_table(), *parts])
     return table.append_column("split", pa.repeat(split, table.num_rows))
-
-
-def _add(target: Output, name: str, content: pa.Table | bytes) -> File:
-    return target.add_bytes(name, content) if isinstance(content, bytes) else target.add_table(name, content)

@@ -4,11 +4,12 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+from torch import nn
 
 from schemas import tables
 from schemas.dataset import Fitted
 from schemas.errors import UserError
-from schemas.ragged import lengths_and_values, starts_of
+from trainer.data.text import aspects_of
 from trainer.folder.reading import ModelFolder
 from trainer.history import store
 from trainer.history.keys import Keys, with_text_keys
@@ -16,6 +17,7 @@ from trainer.history.originals import recognised
 from trainer.history.store import NO_ROW, History
 from trainer.models import registry
 from trainer.models.base import Model
+from trainer.models.layers.ids import IdEmbedding
 
 
 class TrainedModel:
@@ -84,7 +86,11 @@ class TrainedModel:
         return [bool(found) or self.model.knows(user) for found, user in zip(known, users, strict=True)]
 
 
-def aspects_of(reviews: pa.Table, names: list[str]) -> list[list[str]]:
-    sentences, bits = lengths_and_values(reviews["sentence_aspects"])
-    found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
-    return [[name for bit, name in enumerate(names) if mask >> bit & 1] for mask in found]
+def user_vector_names(folder: ModelFolder) -> list[str]:
+    """Of the weights that have a row for each user."""
+    network = registry.find(folder.training.model).model.restore(folder)
+    assert isinstance(network, nn.Module)
+    layers = network.named_modules(remove_duplicate=False)
+    return [
+        f"{name}.weight" for name, layer in layers if isinstance(layer, IdEmbedding) and layer.ids.side == "user_id"
+    ]

@@ -12,9 +12,11 @@ from trainer.settings import DEFAULT_MODEL, Settings, add_setting_flags
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags that `Settings.from_flags` reads."""
+    """Those of training that `run` has too."""
     about = f"one of {', '.join(MODELS)} (default: {DEFAULT_MODEL})"
     parser.add_argument("--model", default=DEFAULT_MODEL, choices=MODELS, metavar="NAME", help=about)
+    about = "let retraining drop the reviews that were added to the model's history, and that the input lacks"
+    parser.add_argument("--drop_history", action="store_true", help=about)
     add_setting_flags(parser)
 
 
@@ -37,12 +39,12 @@ def main(argv: Sequence[str]) -> None:
     flags = parser.parse_args(argv)
     require_torch()
     from trainer.fitting import train
-    from trainer.rerun import model_stage
+    from trainer.stages import model_stage
 
     settings = Settings.from_flags(flags)
     if not flags.overwrite:
-        model_stage(flags.data, flags.output, settings).refuse_changes()
-    if metrics := train(flags.data, flags.output, settings, overwrite=flags.overwrite):
+        model_stage(flags.data, flags.output, settings).refuse_to_replace()
+    if metrics := train(flags.data, flags.output, settings, overwrite=flags.overwrite, drop_history=flags.drop_history):
         print(f"{describe(metrics)}\nThe {flags.model} model is in {flags.output}")
 
 

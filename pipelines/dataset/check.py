@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from pipelines.core.tally import Tally
 from pipelines.dataset.settings import DatasetSettings
 from pipelines.dataset.summary import describe_rows
 from pipelines.ingest.description import counted, describe_layouts
-from pipelines.ingest.forgotten import read_user_ids, without_users
+from pipelines.ingest.forgotten import without_users
 from pipelines.ingest.options import InputFlags, InputOptions
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.plan import InputPlan, inspect_input
@@ -24,6 +24,7 @@ from pipelines.selection.repeats import find_repeats
 from pipelines.selection.settings import SelectionSettings
 from pipelines.selection.status import Chunk, Rules
 from schemas.errors import UserError
+from schemas.forgotten import ForgottenUsers
 from schemas.tables import RECORDS, REJECTS, kept_columns
 
 _SAMPLE_BYTES = 16 << 20
@@ -31,7 +32,9 @@ _SAMPLED_PARTS = 16
 _SHOWN = 5
 
 
-def check_input(flags: argparse.Namespace, beam_flags: list[str], options: InputOptions | None = None) -> None:
+def check_input(
+    flags: argparse.Namespace, beam_flags: list[str], forgotten: ForgottenUsers, options: InputOptions | None = None
+) -> None:
     """Mistakes in the other flags are found too."""
     if beam_flags:
         from pipelines.launch.flags import parse
@@ -39,12 +42,12 @@ def check_input(flags: argparse.Namespace, beam_flags: list[str], options: Input
         parse(beam_flags)
     plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields)
-    for line in describe_input(plan, settings.input, settings.selection, read_user_ids(flags.forget)):
+    for line in describe_input(plan, settings.input, settings.selection, forgotten):
         print(line, flush=True)
 
 
 def describe_input(
-    plan: InputPlan, flags: InputFlags, selection: SelectionSettings, forgotten: Sequence[str] = ()
+    plan: InputPlan, flags: InputFlags, selection: SelectionSettings, forgotten: ForgottenUsers | None = None
 ) -> Iterator[str]:
     """Where the sample is the whole input, it ends with the error that a run would end with."""
     yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
@@ -52,7 +55,7 @@ def describe_input(
     yield from [f"  skipped: {len(plan.skipped) - _SHOWN:,} more"] * (len(plan.skipped) > _SHOWN)
     yield from describe_layouts(plan.parts)
     sample, is_whole = _sample(plan.parts)
-    sample = without_users(sample, forgotten)
+    sample = without_users(sample, forgotten or ForgottenUsers())
     yield f"Sample: {counted(sample.read, 'row')}{', which is all of them' * is_whole}"
     yield "First reviews:"
     yield from _first_reviews(sample.records)

@@ -1,14 +1,14 @@
 """A dataset's aspects.toml. Palate writes it, and from the first edit on it is the user's: read, and never replaced."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from pipelines.aspects.seeds import Seeds, load_seeds
 from schemas import storage
 from schemas.dataset import SEEDS_FILE
+from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import DATASET, File, checksum, find_manifest
+from schemas.folder import DATASET, File, find_manifest
 from schemas.output import Output
 
 ASPECT_FLAG = ("seeds", "discovers")  # What --aspects sets among a manifest's settings.
@@ -21,17 +21,9 @@ def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: 
     names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
     if names_it or (is_edited and flag is None):
         settings |= {name: stored.get(name) for name in ASPECT_FLAG}
-    elif is_edited and any(settings[name] != stored.get(name) for name in ASPECT_FLAG):
+    elif is_edited and stored and any(settings[name] != stored.get(name) for name in ASPECT_FLAG):
         raise UserError(f"{path} has your own seeds. Leave out --aspects to use them, or move the file to use {flag}.")
     return load_seeds(path, code) if is_edited or names_it else None
-
-
-def seeds_changed(manifest: Mapping[str, Any], edited: Seeds | None) -> bool:
-    if not (used := manifest.get("seeds_file")):
-        return False
-    if edited is None:
-        return used["written"] is None
-    return (list(edited.aspects.items()), edited.exclude) != (list(used["aspects"].items()), used["exclude"])
 
 
 def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:

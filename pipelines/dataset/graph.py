@@ -1,5 +1,6 @@
 """The preprocessing graph: select, analyse, fit on train, apply to every split, publish."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -15,6 +16,7 @@ from pipelines.profiles.counts import item_profiles, user_profiles
 from pipelines.profiles.transforms import FitLexicon, WriteProfiles
 from pipelines.selection.transforms import SelectReviews
 from pipelines.text.transforms import AnalyseText, FitLanguage, FitVocabulary
+from schemas.folder import File
 from schemas.output import Output
 from schemas.scale import RatingScale
 
@@ -26,6 +28,7 @@ def build_graph(
     settings: DatasetSettings,
     details: dict[str, Any],
     reused: ReuseFitted | None = None,
+    staged_files: Sequence[File] = (),
 ) -> None:
     selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection)
     scale = selected["rules"] | "Scale" >> beam.Map(lambda rules: rules.scale).with_output_types(RatingScale)
@@ -52,4 +55,4 @@ def build_graph(
     tally = (selected["tally"], reviews["tally"], user_tally, item_tally) | "Tally" >> AddAll()
     coverage = (reviews["coverage"],) | "Coverage" >> AddAll()
     files = selected["unread"], selected["settled"], reviews["files"], user_files, item_files, artefacts
-    _ = (tally, coverage, aspects, scale, train_tokens, *files) | Publish(output, tasks.count, details)
+    _ = (tally, coverage, aspects, scale, train_tokens, *files) | Publish(output, tasks.count, details, staged_files)

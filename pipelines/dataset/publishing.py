@@ -1,6 +1,6 @@
 """The graph's last step: check every count, then publish the dataset by writing its manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -41,11 +41,12 @@ class Publish(beam.PTransform):
 
     output: Output
     tasks: int
-    details: dict[str, Any]  # What the launcher knows for the manifest.
+    details: dict[str, Any]  # What the launcher knows for the manifest,
+    staged_files: Sequence[File] = ()  # and the files that it staged.
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
         tally, found, files = inputs[0], map(AsSingleton, inputs[1:5]), map(AsIter, inputs[5:])
-        return tally | beam.Map(_commit, self.output, self.tasks, self.details, *found, *files)
+        return tally | beam.Map(_commit, self.output, self.tasks, self.details, *found, *files, self.staged_files)
 
 
 def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: int) -> dict[str, int]:

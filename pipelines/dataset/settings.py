@@ -12,7 +12,6 @@ from pipelines.ingest.options import InputFlags, InputOptions, add_input_flags
 from pipelines.profiles.lexicon import LexiconSettings
 from pipelines.selection.settings import SelectionSettings, add_selection_flags
 from pipelines.text.detection import parse_language
-from schemas.changes import changed_flags
 from schemas.cli import fraction, positive_int
 from schemas.dataset import Fitted
 from schemas.errors import UserError
@@ -64,7 +63,7 @@ class DatasetSettings:
         return plain
 
 
-def _by_flag(stored: Mapping[str, Any]) -> dict[str, Any]:
+def as_typed(stored: Mapping[str, Any]) -> dict[str, Any]:
     """`DatasetSettings.to_json`, under the flags' names and spelt much as they are typed."""
     flags = dict(stored)
     flags |= flags.pop("input", {})
@@ -76,29 +75,11 @@ def _by_flag(stored: Mapping[str, Any]) -> dict[str, Any]:
     names = flags.setdefault("anonymous_users", [])
     if set(names) >= set(PLACEHOLDERS):
         flags["anonymous_users"] = ["default", *(name for name in names if name not in PLACEHOLDERS)]
-    if count := flags.pop("forget", 0):
-        flags["forget"] = f"a list of {count:,}"
-    if flags.pop("discovers", None):
-        flags["aspects"] = DISCOVER
+    flags.pop("trained", None)  # It is one of the inputs.
+    flags["aspects"] = DISCOVER if flags.pop("discovers", None) else None
     if seeds := flags.pop("seeds", None):
         flags["aspects"] = seeds["preset"] or f"a file of {', '.join(seeds['aspects'])}"
-        flags["seeds"] = seeds["aspects"] | {"exclude": seeds["exclude"]}
     return flags
-
-
-def changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    """Between two results of `DatasetSettings.to_json`."""
-    before, now = _by_flag(old), _by_flag(new)
-    old_seeds, seeds = before.pop("seeds", {}), now.pop("seeds", {})
-    if before.get("aspects") == now.get("aspects"):  # The same file, which may have been edited.
-        before |= {f"aspects ({name})": words for name, words in old_seeds.items()}
-        now |= {f"aspects ({name})": words for name, words in seeds.items()}
-    if before.get("trained") and now.get("trained") not in (None, before["trained"]):  # Both are hashes.
-        return [
-            "--trained names another model, or its topics changed",
-            *changed_flags(before, now | {"trained": before["trained"]}),
-        ]
-    return changed_flags(before, now)
 
 
 def add_dataset_flags(parser: argparse.ArgumentParser) -> None:

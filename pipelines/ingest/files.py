@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -82,12 +81,9 @@ def stem(path: str) -> str:
     return re.sub(rf"(?:{_DATA_SUFFIX}|(?:\.txt)?(?:\.(?:gz|bz2|zstd?|xz))?)$", "", name, count=1, flags=re.IGNORECASE)
 
 
-def fingerprint(files: list[InputFile], forgotten: Sequence[str] = ()) -> str:
-    """Of the files' names and contents: size and time of change can both survive an edit.
-
-    The `forgotten` users go into the same digest. One of their own would let its reader confirm a guess at them.
-    """
-    digest = xxhash.xxh3_64("\n".join(forgotten).encode())
+def fingerprint(files: list[InputFile]) -> str:
+    """Of the files' names and contents: size and time of change can both survive an edit."""
+    digest = xxhash.xxh3_64()
     for file in files:
         digest.update(repr(file).encode())
         if file.checksum is None:

@@ -1,16 +1,41 @@
-"""The file that --forget names, and leaving its users out of the input."""
+"""The flags --forget and --unforget, and leaving forgotten users out of the input."""
 
+import argparse
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pipelines.ingest.cells import as_ids
 from pipelines.ingest.records import Batch
 from schemas import storage
 from schemas.errors import UserError
+from schemas.folder import Kind
+from schemas.forgotten import FORGOTTEN_FILE, ForgottenUsers
+
+_EVERYONE = "all"
+
+
+def add_forget_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("erasure").add_argument
+    add("--forget", metavar="FILE", help="users to leave out, one id a line, now and in every later command here")
+    add("--unforget", metavar="FILE|all", help="forgotten users who may come back")
+
+
+def forgotten_users(flags: argparse.Namespace, folders: Mapping[str, Kind]) -> ForgottenUsers:
+    """Those that the folders remember, as the flags change them."""
+    forgotten = ForgottenUsers() if flags.unforget == _EVERYONE else ForgottenUsers.kept_in(folders)
+    if flags.unforget not in (None, _EVERYONE):
+        forgotten = forgotten.lifting(read_user_ids(flags.unforget))
+    if is_kept_list(flags.forget):
+        return forgotten | ForgottenUsers.from_bytes(storage.read_bytes(storage.absolute(flags.forget)))
+    return forgotten.adding(read_user_ids(flags.forget))
+
+
+def is_kept_list(path: str | None) -> bool:
+    """Whether --forget names another folder's hashes, in place of ids."""
+    return path is not None and storage.absolute(path).endswith(f"/{FORGOTTEN_FILE}")
 
 
 def read_user_ids(path: str | None) -> list[str]:
@@ -22,15 +47,14 @@ def read_user_ids(path: str | None) -> list[str]:
     try:  # PowerShell's `>` writes UTF-16.
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeError:
-        raise UserError(f"{path} is not UTF-8 text. Give --forget a text file with one user id a line.") from None
+        raise UserError(f"{path} is not UTF-8 text. Give a text file with one user id a line.") from None
     return sorted(set(as_ids(pa.array(re.split("[\r\n]", text), pa.string())).drop_null().to_pylist()))
 
 
-def without_users(batch: Batch, users: Sequence[str]) -> Batch:
-    if not users:
+def without_users(batch: Batch, forgotten: ForgottenUsers) -> Batch:
+    if not forgotten:
         return batch
-    theirs = pc.is_in(batch.records["user_id"], pa.array(users, pa.string()))
-    records = batch.records.filter(pc.invert(theirs))
+    records = forgotten.left_out_of(batch.records)
     # An unreadable row may be one of theirs, so none is stored or shown.
     rejects = batch.rejects.drop_columns("raw").append_column("raw", pa.repeat("", len(batch.rejects)))
     return batch._replace(records=records, rejects=rejects, forgotten=len(batch.records) - len(records))

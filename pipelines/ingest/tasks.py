@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from pipelines.ingest.part import FilePart
 from pipelines.ingest.plan import InputPlan
 from pipelines.ingest.read import Batch, read_part
 from schemas import storage
+from schemas.forgotten import ForgottenUsers
 from schemas.output import Output
 
 _MB = 1 << 20
@@ -24,16 +25,16 @@ class Tasks:
     count: int
     chunk_bytes: int
     buckets: int  # How many ways a shuffle of ids, words or users is spread.
-    forgets: bool  # Whether some users' rows are left out. Their ids are staged, as they may be many.
+    forgets: bool  # Whether some users' rows are left out. Their hashes are staged, as they may be many.
 
     @classmethod
-    def stage(cls, plan: InputPlan, output: Output, forgotten: Sequence[str] = ()) -> "Tasks":
+    def stage(cls, plan: InputPlan, output: Output, forgotten: ForgottenUsers | None = None) -> "Tasks":
         # Small chunks spread a small input over the workers. Larger ones repeat less work on distinct words.
         chunk_bytes = min(max(plan.text_bytes // 40, 8 * _MB), 16 * _MB)
         count = min(len(plan.parts), max(1, math.ceil(plan.text_bytes / chunk_bytes)))
         tasks = cls(output, count, chunk_bytes, min(max(plan.text_bytes // (64 * _MB), 4), 512), bool(forgotten))
         if forgotten:
-            storage.write_json(tasks._path("forgotten"), forgotten)
+            storage.write_bytes(tasks._path("forgotten"), forgotten.to_bytes())
 
         def write(task: int) -> None:
             storage.write_json(tasks._path(task), [part.to_json() for part in plan.parts[task::count]])
@@ -44,7 +45,9 @@ class Tasks:
     def read(self, task: int) -> Iterator[tuple[int, Batch]]:
         """A task's rows in numbered chunks. Small files share a chunk."""
         number, pending, size = task * _CHUNKS_A_TASK, [], 0
-        forgotten = storage.read_json(self._path("forgotten")) if self.forgets else []
+        forgotten = ForgottenUsers()
+        if self.forgets:
+            forgotten = ForgottenUsers.from_bytes(storage.read_bytes(self._path("forgotten")))
         for part in storage.read_json(self._path(task)):
             for batch in read_part(FilePart.from_json(part), self.chunk_bytes):
                 pending.append(without_users(batch, forgotten))

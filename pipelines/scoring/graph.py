@@ -75,7 +75,7 @@ def _publish(
         "known_users": total.tally.counts["known"],
         "reject_reasons": dict(sorted(total.tally.reasons.items())),
         "remarks": dict(sorted(total.tally.remarks.items())),
-        "history": {name: history.tally.counts[name] for name in ("read", "kept", "rejected")},
+        "history": {name: history.tally.counts[name] for name in ("read", "kept", "filtered", "rejected")},
         "metrics": total.metrics(),
     }
     output.commit([*total.files, *history.files], details | found)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from pipelines.core.tally import Tally, check_count
 from pipelines.ingest.description import counted, describe_remarks
-from pipelines.ingest.forgotten import read_user_ids, without_users
+from pipelines.ingest.forgotten import forgotten_users, is_kept_list, read_user_ids, without_users
 from pipelines.ingest.read import read_part
 from pipelines.ingest.rejects import describe_reason, excerpt
 from pipelines.scoring import sources
@@ -15,46 +15,44 @@ from pipelines.scoring.outcome import Outcome
 from pipelines.scoring.scorer import Scorer
 from schemas.extras import require_torch
 from schemas.folder import MODEL, File
+from schemas.forgotten import ForgottenUsers
 from schemas.output import Output, claim
 
 _NOT_ERASED = (
-    "The model's weights, the dataset, any sentence rows, scores and report still hold what these users wrote, and "
-    "adding an old file brings them back. For a full erasure, preprocess with --forget and the same file, then retrain."
-)
-_MAY_BE_BACK = (
-    "warning: This model has forgotten users, and keeps no list of them. Any that these files name are back: "
-    "run this command again with --forget and your list."
+    "The model's weights, the dataset, any sentence rows, scores and report still hold what these users wrote. "
+    "To erase that too, repeat your `palate run` with --overwrite, and delete earlier scores."
 )
 
 
 def update_history(flags: argparse.Namespace) -> list[str]:
     """What happened, in lines."""
     require_torch()
-    from trainer import forgetting
+    from trainer.folder import erasure
     from trainer.folder.reading import ModelFolder
+    from trainer.inference import user_vector_names
 
     ModelFolder(flags.model)  # A wrong path is named before anything is written there.
-    users = read_user_ids(flags.forget)
     with claim(flags.model, MODEL, overwrite=True) as output:
-        files, lines = ([], []) if flags.add is None else _add(flags, users, output)
-        folder = ModelFolder(flags.model)
-        erasure = forgetting.stage(folder, users, output)
-        if files := [*files, *erasure.files]:
-            details = {"forgotten_users": folder.forgotten_since + len(erasure.found)}
-            output.amend(files, details, drop=erasure.dropped)
-    if flags.forget is not None:
-        lines.append(f"Forgot {len(erasure.found):,} of the {counted(len(users), 'user')} listed.")
-        if absent := [user for user in users if user not in erasure.found]:
-            lines.append(f"  {len(absent):,} not in the model, such as {excerpt(absent[0], 60)!r}")
-        lines += [_NOT_ERASED] * bool(
-            erasure.found or folder.forgotten_since or len(users) > folder.forgotten_in_training
-        )
-    elif files and (folder.forgotten_in_training or folder.forgotten_since):
-        lines.append(_MAY_BE_BACK)
-    return [*lines, f"{flags.model} is {'updated' if files else 'unchanged'}."]
+        folder, forgotten = ModelFolder(flags.model), forgotten_users(flags, {flags.model: MODEL})
+        added, lines = ([], []) if flags.add is None else _add(flags, forgotten, output)
+        is_due = erasure.is_due(folder, forgotten)
+        erased = erasure.stage(folder, forgotten, output, user_vector_names) if is_due else erasure.Erasure()
+        if added or is_due:
+            output.amend([*added, *erased.files], erased.details, drop=erased.dropped)
+    if flags.forget is not None and not is_kept_list(flags.forget):
+        users = read_user_ids(flags.forget)
+        lines.append(f"Forgot {len(erased.found):,} of the {counted(len(users), 'user')} listed.")
+        if absent := [user for user in users if user not in erased.found]:
+            lines.append(
+                f"  {len(absent):,} not in the model, such as {excerpt(absent[0], 60)!r}. They stay out of it."
+            )
+    if erased.found:
+        lines.append(_NOT_ERASED)
+    return [*lines, f"{flags.model} is {'updated' if added or is_due else 'unchanged'}."]
 
 
-def _add(flags: argparse.Namespace, forgotten: list[str], output: Output) -> tuple[list[File], list[str]]:
+def _add(flags: argparse.Namespace, forgotten: ForgottenUsers, output: Output) -> tuple[list[File], list[str]]:
+    forgotten.require_listed()
     scorer = Scorer(flags.model, "cpu")
     folder, options = scorer.folder, sources.options_from(flags, scorer.folder)
     plan = sources.inspect(flags.add, options, folder, folder.path, "history")

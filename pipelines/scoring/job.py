@@ -54,7 +54,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
         reviews = Source("input", Tasks.stage(plan, output), plan.text_bytes, REJECTS, limit)
         history = None
         if history_plan:
-            tasks = Tasks.stage(history_plan, _beside(output))
+            tasks = Tasks.stage(history_plan, _beside(output), model.forgotten)
             history = Source(
                 "history", tasks, history_plan.text_bytes, HISTORY_REJECTS, options.max_rejects, model.scale
             )
@@ -82,7 +82,8 @@ def describe_scores(scores: Folder) -> str:
     ]
     if history["read"]:
         rejected = f"; {history['rejected']:,} more are in {HISTORY_REJECTS}/" * bool(history["rejected"])
-        lines.append(f"History: {history['kept']:,} rated rows{rejected}.")
+        forgotten = f"; {history['filtered']:,} by forgotten users are left out" if history["filtered"] else ""
+        lines.append(f"History: {history['kept']:,} rated rows{rejected}{forgotten}.")
     if metrics["count"]:
         lines.append(
             f"On the {metrics['count']:,} rated rows: accuracy {metrics['accuracy']:.1%}, RMSE {metrics['rmse']:.3f}, "

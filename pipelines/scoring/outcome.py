@@ -47,7 +47,7 @@ class Outcome:
         counts = self.tally.counts
         check_count("input tasks", tasks, counts["tasks"])
         check_count("rejects written", counts["rejected"], self.rows_in(rejects_folder))
-        check_count("rows accounted for", counts["read"], counts["kept"] + counts["rejected"])
+        check_count("rows accounted for", counts["read"], counts["kept"] + counts["filtered"] + counts["rejected"])
         return {name: counts[name] for name in ("read", "kept", "duplicates", "filtered", "rejected")}
 
     def check_rejects(self, flag: str, max_rejects: float) -> None:

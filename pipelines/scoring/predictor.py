@@ -18,6 +18,8 @@ from pipelines.ingest.rejects import NO_RATING, NO_TEXT, excerpt
 from pipelines.scoring import frames
 from pipelines.scoring.scorer import Scorer
 from schemas.errors import FlagNeededError, UserError
+from schemas.folder import read_whole
+from schemas.forgotten import ForgottenUsers
 from schemas.tables import WARNING
 from trainer.history.store import History
 
@@ -28,14 +30,18 @@ _REQUIRED = {NO_TEXT: "text", NO_RATING: "rating"}  # The field that a reason fo
 class Predictor:
     """A review has `text`, and whichever of the other input fields are known."""
 
-    def __init__(self, scorer: Scorer, history: History) -> None:
-        self._scorer, self._history = scorer, history
+    def __init__(self, scorer: Scorer, history: History, forgotten: ForgottenUsers) -> None:
+        self._scorer, self._history, self._forgotten = scorer, history, forgotten
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "cpu") -> Self:
         """Open a MODEL folder, local or gs://. `device` may be auto or cuda too, but CUDA does not survive a fork."""
-        scorer = Scorer(os.fspath(path), device)
-        return cls(scorer, scorer.trained.history)
+
+        def load() -> Self:
+            scorer = Scorer(os.fspath(path), device)
+            return cls(scorer, scorer.trained.history, scorer.folder.forgotten)
+
+        return read_whole(load)
 
     @property
     def ratings(self) -> tuple[float, ...]:
@@ -62,6 +68,7 @@ class Predictor:
     def with_history(self, history: Reviews) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
         rated, skipped = self._read(history, "history", "history")[1][:2]
+        rated = self._forgotten.left_out_of(rated)
         if skipped.num_rows:
             reasons = ", ".join(skipped["reason"].unique().to_pylist())
             warnings.warn(f"{skipped.num_rows:,} of the history's rows are left out: {reasons}.", stacklevel=2)
@@ -75,7 +82,7 @@ class Predictor:
             raise UserError(
                 f"In the history, {where} needs a rating of {scale}, and has {rating:g}. Mend or remove it."
             )
-        return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)))
+        return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)), self._forgotten)
 
     def _read(self, given: Reviews, name: str, purpose: Purpose) -> tuple[list[Any], Batch]:
         """Only a frame may have rejects: it is an export with its gaps, where a list is what a program built."""

@@ -53,7 +53,11 @@ def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
     tally, files = Tally.of(tasks=1), []
     for number, batch in source.tasks.read(task):
         records, rejected = on_scale(batch, source.scale) if source.scale else batch[:2]
-        tally += Tally.of(read=batch.read) + Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)
+        tally += (
+            Tally.of(read=batch.read, filtered=batch.forgotten)
+            + Tally.of_rejects(rejected)
+            + Tally(remarks=batch.remarks)
+        )
         if rejected.num_rows:
             files.append(output.add_shard(source.rejects_folder, f"{number:012}", rejected))
         rows = max(records.num_rows * source.chunk_bytes // max(records.nbytes, 1), 1)

@@ -24,11 +24,12 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
     """False if the runner only checked or stored the job."""
     launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) * model.has_pretrained)
     shards = dataset.names("reviews")
-    details = {"from": stored.sources(dataset, model), "tone": model.tone}
+    recipe = stored.recipe(dataset, model)
+    details = {"recipes": {"sentences": recipe.to_json()}, "tone": model.tone}
     reviews = rows_in("reviews", dataset.files.values())
 
     def build(pipeline: beam.Pipeline) -> None:
-        rows = _WriteRows(output, dataset.path, model.path, details["from"])
+        rows = _WriteRows(output, dataset.path, model.path, recipe.inputs)
         written = pipeline | "Shards" >> beam.Create(enumerate(shards)) | "WriteSentences" >> beam.ParDo(rows)
         once = pipeline | "Once" >> beam.Create([None])
         _ = once | "Publish" >> beam.Map(_publish, output, details, reviews, AsIter(written))
@@ -44,12 +45,12 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
 
 
 class _WriteRows(beam.DoFn):
-    def __init__(self, output: Output, data: str, model: str, sources: object) -> None:
-        self._output, self._data, self._model, self._sources = output, data, model, sources
+    def __init__(self, output: Output, data: str, model: str, inputs: object) -> None:
+        self._output, self._data, self._model, self._inputs = output, data, model, inputs
 
     def setup(self) -> None:
         self._dataset, model = Dataset(self._data), ModelFolder(self._model)
-        if stored.sources(self._dataset, model) != self._sources:
+        if stored.recipe(self._dataset, model).inputs != self._inputs:
             raise UserError(f"{self._data} or {self._model} was replaced while the job ran. Run the job again.")
         self._rows = SentenceRows(model)
 

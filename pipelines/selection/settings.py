@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, fields
 from datetime import date
 
+from pipelines.ingest.forgotten import add_forget_flags
 from schemas.cli import positive_int
 from schemas.errors import UserError
 
@@ -56,13 +57,13 @@ class SelectionSettings:
 
 
 def add_selection_flags(parser: argparse.ArgumentParser) -> None:
+    add_forget_flags(parser)
     add = parser.add_argument_group("splits and filters").add_argument
     add("--split", choices=["random", "time"], help="default: the input's split column, else random")
     add("--split_shares", type=_shares, metavar="8:1:1", help="the shares of train, dev and test")
     add("--split_dates", type=_two_days, metavar="DAY,DAY", help="split by time: the first days of dev and of test")
     add("--first_date", type=_day, metavar="DAY", help="leave out earlier reviews")
     add("--last_date", type=_day, metavar="DAY", help="leave out later reviews")
-    add("--forget", metavar="FILE", help="leave out these users, one id a line")
     add("--min_user_reviews", type=positive_int, metavar="N", help="leave out users with fewer reviews")
     add("--max_user_reviews", type=positive_int, metavar="N", help="leave out users with more reviews")
     add("--only_train_users", action="store_true", help="leave out users with no review in train")

@@ -68,7 +68,7 @@ def test_an_edit_outlives_every_later_run(palate, tmp_path):
     seeds.write_bytes(MINE + b"oops")
     assert "aspects.toml" in palate("preprocess", status=2)
     seeds.unlink()
-    assert "aspects.toml is gone" in palate("preprocess", status=2)
+    assert "aspects.toml changed" in palate("preprocess", status=2)
     palate("preprocess", "--overwrite")
     assert json.loads((seeds.parent / "aspects.json").read_text())["preset"] == "hotel"
     assert b'"room" = ' in seeds.read_bytes()
@@ -89,4 +89,11 @@ def test_a_model_that_learns_from_aspects_must_be_trained_again(palate, tmp_path
     flags = ["--model", "huan", "--epochs", 1, "--width", 8, "--pretrained", "none"]
     palate("run", *flags)
     (tmp_path / "out/dataset/aspects.toml").write_bytes(MINE)
-    assert "it learnt from other aspects.\nAdd --overwrite" in palate("run", *flags, status=2)
+    assert "the list of aspects that it learnt from changed.\nAdd --overwrite" in palate("run", *flags, status=2)
+
+
+def test_an_edit_of_the_file_that_the_flag_names_is_noticed(palate, tmp_path):
+    (seeds := tmp_path / "mine.toml").write_bytes(MINE)
+    palate("preprocess", "--aspects", seeds)
+    seeds.write_bytes(MINE.replace(b"bed", b"pillow"))
+    assert ": the file of --aspects changed." in palate("preprocess", "--aspects", seeds, status=2)

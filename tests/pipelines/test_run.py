@@ -9,7 +9,6 @@ from pipelines import command
 from pipelines.sample import synthetic_reviews
 from schemas import storage
 from schemas.cli import exit_status
-from tests.pipelines.scoring.test_history import naming
 
 QUICK = ["--expansion", "none", "--model", "majority"]
 
@@ -58,7 +57,7 @@ def test_a_second_run_redoes_only_what_changed(palate, reviews, tmp_path):
     assert said.count(" was ") == 3
 
     csv.write_csv(synthetic_reviews(210), reviews)
-    assert ": an input file has another name or other contents.\nAdd --overwrite" in palate(*flags, status=2).err
+    assert ": the input changed.\nAdd --overwrite" in palate(*flags, status=2).err
     assert skipped(palate(*flags, "--overwrite")) == []
 
     stamp = reviews.stat()
@@ -67,16 +66,14 @@ def test_a_second_run_redoes_only_what_changed(palate, reviews, tmp_path):
     assert skipped(palate(*flags, "--overwrite")) == []
 
 
-def test_an_edited_csv_stays_and_stops_only_a_run_that_would_replace_it(palate, reviews, tmp_path):
+def test_an_edited_csv_stays_until_its_report_is_replaced_and_is_then_kept_beside_it(palate, reviews, tmp_path):
     flags, table = ["run", "--input", reviews, "--output", tmp_path / "out", *QUICK], tmp_path / "out/report-items.csv"
     palate(*flags)
-    table.write_bytes(edited := table.read_bytes() + b"my notes")
+    table.write_bytes(edited := (written := table.read_bytes()) + b"my notes")
     assert skipped(palate(*flags)) == ["dataset", "model", "report"]
-    for change in (["--min_count", 1], ["--seed", 1], ["--redact"]):
-        assert "has been edited" in palate(*flags, *change, "--overwrite", status=2).err
     assert table.read_bytes() == edited
-    table.rename(tmp_path / "mine.csv")
-    assert skipped(palate(*flags, "--overwrite")) == ["dataset", "model"]
+    assert "report-items-kept-1.csv" in palate(*flags, "--overwrite").err
+    assert (table.read_bytes(), table.with_name("report-items-kept-1.csv").read_bytes()) == (written, edited)
 
 
 def test_on_cloud_storage(palate, reviews, gcs):
@@ -109,21 +106,3 @@ def test_every_verb_has_help(verb, palate, capsys):
 def test_an_unknown_verb_or_flag_is_an_error(palate, reviews, tmp_path):
     assert "not one of the verbs" in palate("fit", status=2).err
     assert "--epoch" in palate("run", "--input", reviews, "--output", tmp_path / "out", "--epoch", 1, status=2).err
-
-
-def test_following_the_advice_after_an_erasure_brings_nobody_back(palate, reviews, tmp_path):
-    model, day, gone = tmp_path / "out/model", tmp_path / "day.csv", tmp_path / "gone.txt"
-    csv.write_csv(new := synthetic_reviews(30, seed=9).drop_columns("review_id"), day)
-    gone.write_text(user := new["user_id"][0].as_py())
-    flags = ["run", "--input", reviews, "--output", model.parent, "--expansion", "none", "--model", "p-cnn"]
-    flags += ["--epochs", 1, "--width", 4, "--word_vectors", "random"]
-    palate(*flags)
-    assert "warning" not in palate("history", "--model", model, "--add", day).out
-    palate("history", "--model", model, "--forget", gone)
-    said = palate(*flags, "--forget", gone, "--overwrite").err
-    assert "`palate history --add GLOB --forget FILE`" in said
-    assert "may be back" not in said
-    assert "still hold" not in palate("history", "--model", model, "--add", day, "--forget", gone).out
-    assert naming(model, user) == []
-    assert "Any that these files name are back" in palate("history", "--model", model, "--add", day).out
-    assert naming(model, user) != []

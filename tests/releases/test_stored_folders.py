@@ -60,7 +60,7 @@ def test_models_that_are_pretrained_unrated_or_amended_answer_as_they_did_then(a
                 assert all(new[key] == roughly(value) for key, value in old.items()), (name, old, new)
     rated, amended = (ModelFolder(str(tmp_path / "models" / name)) for name in ("rated", "amended"))
     assert rated.has_pretrained
-    assert (len(amended.additions), amended.forgotten_since) == (1, 1)
+    assert (len(amended.additions), amended.forgotten.unlisted) == (1, 1)
     unrated = Dataset(str(tmp_path / "datasets/unrated"))
     assert sum(len(unrated.read_table(name, ["trip"])) for name in unrated.names("reviews")) == 180
 

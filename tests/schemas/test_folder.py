@@ -4,7 +4,7 @@ import pytest
 
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import DATASET, MODEL, Folder
+from schemas.folder import DATASET, MODEL, Folder, sealed
 from tests.schemas.writing import label_of, start, write
 
 
@@ -42,6 +42,6 @@ def test_a_folder_is_unfinished_until_its_manifest_is_in(folder):
 def test_a_newer_format_is_refused(folder):
     write(folder, "one")
     manifest = storage.read_json(f"{folder}/manifest.json")
-    storage.write_json(f"{folder}/manifest.json", manifest | {"format_version": DATASET.version + 1})
+    storage.write_json(f"{folder}/manifest.json", sealed(manifest | {"format_version": DATASET.version + 1}))
     with pytest.raises(UserError, match="newer Palate"):
         Folder(folder, DATASET)

@@ -9,7 +9,7 @@ import pytest
 
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import DATASET, MODEL, SCORES, SENTENCES, Folder, find_manifest, read_whole
+from schemas.folder import DATASET, MODEL, SCORES, SENTENCES, Folder, find_manifest, read_whole, sealed
 from schemas.output import claim
 from tests.gcs import new_bucket
 from tests.schemas.writing import NAMES, amend, amendment_of, label_of, stage, stage_amendment, start, strays, write
@@ -256,7 +256,7 @@ def test_an_edited_manifest_cannot_delete_files_outside_its_folder(tmp_path):
     write(folder, "old")
     manifest = find_manifest(folder, DATASET)
     manifest["files"].append({"path": "../mine.txt", "rows": None, "size": 4, "crc32": "0"})
-    storage.write_json(f"{folder}/manifest.json", manifest)
+    storage.write_json(f"{folder}/manifest.json", sealed(manifest))
     write(folder, "new", overwrite=True)
     assert outside.exists()
 

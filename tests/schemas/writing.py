@@ -55,7 +55,7 @@ def amendment_of(folder):
         assert found.read_table(name)["label"][0].as_py() == found.manifest["label"]
     (shard,) = found.names("reviews/split=dev")
     (label,) = {found.manifest["amended"], json.loads(found.read_bytes("aspects.json"))} | {
-        *found.read_table(shard).column_names
+        found.read_table(shard).column_names[0]
     }
     return label
 

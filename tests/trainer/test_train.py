@@ -10,7 +10,7 @@ from schemas.dataset import Dataset
 from tests.trainer.datasets import synthetic_reviews, tiny_settings, write_dataset
 from trainer import train
 from trainer.inference import TrainedModel
-from trainer.rerun import model_stage
+from trainer.stages import model_stage
 
 TINY = ["--width", "8", "--epochs", "2", "--batch_size", "32", "--device", "cpu"]
 

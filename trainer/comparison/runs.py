@@ -9,8 +9,8 @@ from schemas.cli import say
 from schemas.errors import UserError, describe_error
 from trainer.comparison.suites import settings_for
 from trainer.fitting import train
-from trainer.rerun import model_stage
 from trainer.settings import Settings
+from trainer.stages import model_stage
 
 
 @dataclass
@@ -26,10 +26,10 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
         for seed in range(base.seed, base.seed + seeds)
         for variant in variants
     ]
-    stages = [model_stage(data, folder, settings) for _, settings, folder in planned]
+    stages = [model_stage(data, folder, settings, retries_download=overwrite) for _, settings, folder in planned]
     done = {stage.path for stage in stages if stage.is_up_to_date}
     for stage in () if overwrite else stages:
-        stage.refuse_changes()
+        stage.refuse_to_replace()
     runs = Runs()
     for number, (variant, settings, folder) in enumerate(planned, start=1):
         say(f"[{number}/{len(planned)}] {variant}, seed {settings.seed}{': done before' if folder in done else ''}")

@@ -1,26 +1,46 @@
 """Telling datasets apart."""
 
-from collections.abc import Collection
+from collections import defaultdict
 
-from schemas.dataset import ASPECTS_FILE, SEEDS_FILE, Dataset
-from schemas.folder import json_digest
+import pyarrow as pa
+import xxhash
+
+from schemas import tables
+from schemas.dataset import SEEDS_FILE, Dataset
+from schemas.digests import json_digest
+from schemas.forgotten import FORGOTTEN_FILE
+from schemas.ragged import lengths_and_values
+
+_LEARNT_FROM = ("review_id", "user_id", "item_id", "rating", "date", "twin_key", "language", "tokens")
 
 
 def fingerprint(dataset: Dataset) -> str:
-    """The same for any copy of a dataset, and different once its content is."""
-    return json_digest([_files(dataset, {SEEDS_FILE}), dataset.scale.values, dataset.split_by_time])
+    """The same for any copy of a dataset, and different once its files are."""
+    files = [file for file in dataset.files.values() if file.path not in (SEEDS_FILE, FORGOTTEN_FILE)]
+    listing = sorted((file.path.rpartition("/")[0], file.size, file.crc32) for file in files)
+    return json_digest([listing, dataset.scale.values, dataset.split_by_time])
 
 
-def fingerprint_without_aspects(dataset: Dataset) -> str:
-    """The reviews' files hold their aspects, so the input and the settings that made them stand in for those."""
-    manifest, files = dataset.manifest, _files(dataset, {SEEDS_FILE, ASPECTS_FILE, *dataset.names("reviews")})
-    settings = manifest["settings"] | dict.fromkeys(("seeds", "discovers", "expansion"))
-    return json_digest(
-        [files, manifest.get("input") or fingerprint(dataset), manifest.get("splits"), sorted(settings.items())]
-    )
+def reviews_digest(dataset: Dataset) -> str:
+    """Of all that a rating model learns from, but the aspects. How it is stored changes nothing."""
+    digests: dict[str, xxhash.xxh3_64] = defaultdict(xxhash.xxh3_64)
 
+    def add(name: str, column: pa.Array | pa.ChunkedArray) -> None:
+        if pa.types.is_list(column.type):
+            lengths, values = lengths_and_values(column)
+            digests[f"{name} lengths"].update(lengths.tobytes())
+            add(f"{name} values", values)
+        elif pa.types.is_string(column.type):
+            digests[name].update("".join(f"{text!r}" for text in column.to_pylist()).encode())
+        else:
+            digests[name].update(column.to_numpy().tobytes())
 
-def _files(dataset: Dataset, but: Collection[str]) -> list[tuple[str, int, str]]:
-    return sorted(
-        (name.rpartition("/")[0], own.size, own.crc32) for name, own in dataset.files.items() if name not in but
-    )
+    add("stems", dataset.vocabulary["stem"])
+    add("counts", dataset.vocabulary["count"])
+    add("lexicon", dataset.lexicon["token"])
+    for split in tables.SPLITS:
+        for shard in dataset.reviews(split, [*_LEARNT_FROM, *dataset.kept_columns]):
+            for name in shard.column_names:
+                add(f"{split} {name}", shard[name])
+    columns = sorted((name, digest.hexdigest()) for name, digest in digests.items())
+    return json_digest([columns, dataset.scale.values, dataset.split_by_time])

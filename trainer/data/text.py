@@ -50,3 +50,10 @@ class Text:
     def longest_sentences(self) -> Integers:
         """[reviews], in tokens."""
         return np.maximum.reduceat(self.sentence_lengths, starts_of(self.sentence_counts))
+
+
+def aspects_of(reviews: pa.Table, names: list[str]) -> list[list[str]]:
+    """The names of those that each review mentions."""
+    sentences, bits = lengths_and_values(reviews["sentence_aspects"])
+    found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
+    return [[name for bit, name in enumerate(names) if mask >> bit & 1] for mask in found]

@@ -9,9 +9,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import storage
-from schemas.dataset import Fitted
+from schemas.dataset import Dataset, Fitted
 from schemas.folder import MODEL, File
 from schemas.output import Output
+from trainer.data.fingerprint import fingerprint
+from trainer.folder import upgrades
 from trainer.history import store
 from trainer.settings import Settings
 
@@ -20,18 +22,16 @@ METRICS_FILE = "metrics.json"
 PREDICTIONS_FILE = "predictions.parquet"
 CURVES_FILE = "curves.jsonl"
 HISTORY_FILE = "history/ratings.parquet"
+LANGUAGE_MODELS_FILE = "history/language_models.parquet"
 ADDITIONS = "history/added"  # A shard for each time that reviews were saved.
 ID_FILES: dict[store.Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}  # Of those with a vector.
 TONE_FILE = "tone.parquet"
 PRETRAINED_FILES = ("pretrained/config.json", "pretrained/tokenizer.json", "pretrained/model.safetensors")
-FILES = (WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, HISTORY_FILE, TONE_FILE, *PRETRAINED_FILES)
-LEXICON_TONE: dict[str, Any] = {
-    "sources": ["lexicon"],
-    "languages": {"lexicon": ["en"]},  # Those that each source knows. None: any.
-    "pretrained": None,
-    "description": "Tone comes from the built-in English lexicon.",
-    "warning": None,
-}
+FILES = (
+    *(WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, TONE_FILE, *PRETRAINED_FILES),
+    *(HISTORY_FILE, LANGUAGE_MODELS_FILE, *ID_FILES.values()),
+)
+WORK_FOLDER = "_palate_checkpoint"
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ class ModelFolder(Fitted):
     @property
     def config(self) -> dict[str, Any]:
         """The model's `Saved.config`."""
-        return dict(self.manifest["architecture"])
+        return upgrades.config(self.manifest["model"], self.manifest["architecture"])
 
     @property
     def tone(self) -> dict[str, Any]:
         """Where its sentences' tone comes from."""
-        return {"questions": {}, **self.manifest.get("tone", LEXICON_TONE)}
+        return dict(self.manifest["tone"])
 
     @property
     def has_pretrained(self) -> bool:
@@ -68,7 +68,7 @@ class ModelFolder(Fitted):
     def weights(self) -> dict[str, NDArray[Any]]:
         import safetensors.numpy  # Late: a worker that writes sentence rows has no extras.
 
-        return safetensors.numpy.load(self.read_bytes(WEIGHTS_FILE))
+        return upgrades.weights(safetensors.numpy.load(self.read_bytes(WEIGHTS_FILE)))
 
     def metrics(self) -> dict[str, Any]:
         return dict(json.loads(self.read_bytes(METRICS_FILE)))
@@ -89,10 +89,12 @@ class ModelFolder(Fitted):
         """It changes with all that decides a prediction, but for the users and the history."""
         return "-".join([self.first_run, *(self.files[name].crc32 for name in self.artefacts)])
 
-    @property
-    def forgotten_since(self) -> int:
-        """How many users were removed after training."""
-        return int(self.manifest.get("forgotten_users", 0))
+    def is_trained_on(self, dataset: Dataset) -> bool:
+        return bool(self.manifest["dataset"] == fingerprint(dataset))
+
+    def is_required(self, name: str) -> bool:
+        """The model's owner may delete the whole of history/."""
+        return not name.startswith("history/") or storage.exists(storage.join(self.path, "history"))
 
     @property
     def additions(self) -> list[str]:
@@ -110,18 +112,3 @@ class ModelFolder(Fitted):
         history = store.History(stored, by_time=self.split_by_time, scale=self.scale)
         saved = [table for table in saved if table is not None and table.num_rows]
         return history.with_saved(pa.concat_tables(saved)) if saved else history
-
-    def lost_in_retraining(self, listed: int) -> list[str]:
-        """What a new model in this folder would undo, if its dataset was made without so many `listed` users."""
-        warnings, forgotten = [], self.forgotten_in_training + self.forgotten_since
-        erases = listed or forgotten
-        if added := sum(self.files[name].rows or 0 for name in self.additions):
-            warnings.append(
-                f"The new model drops the {added:,} reviews that were added to the history of {self.path}, unless it "
-                "is trained on them. Add their files again afterwards, with `palate history --add GLOB"
-                + (" --forget FILE`: without --forget, that brings the forgotten users back." if erases else "`.")
-            )
-        if listed < forgotten:
-            cause = "a shorter --forget list, so some" if listed else "no --forget, so they"
-            warnings.append(f"{self.path} has forgotten users. The new model's dataset has {cause} may be back.")
-        return warnings

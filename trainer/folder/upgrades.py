@@ -1,9 +1,10 @@
-"""A format 1 model's config and weights' names, as today's. No value changes."""
+"""The config and weights of a `palate` model of format 1, as today's. schemas/upgrades.py has its manifest."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 
-V = TypeVar("V")
+import numpy as np
+from numpy.typing import NDArray
 
 # In the order of the head's inputs: each one's members, and whether they were averaged.
 _TEXT_MODELS = {"ridge": (5, True), "convolution": (5, False), "recurrence": (5, False), "encoder": (2, True)}
@@ -16,19 +17,26 @@ _RENAMED = {
 }
 
 
-def upgraded(config: dict[str, Any], weights: dict[str, V]) -> tuple[dict[str, Any], dict[str, V]]:
-    if "text_models" in config:
-        return config, weights
+def config(model: str, stored: dict[str, Any]) -> dict[str, Any]:
+    if model != "palate" or "text" not in stored:
+        return dict(stored)
     text_models = [
-        {"name": name, "members": members, "averaged": averaged, "config": config["text"][name] or {"layers": 1}}
+        {"name": name, "members": members, "averaged": averaged, "config": stored["text"][name] or {"layers": 1}}
         for name, (members, averaged) in _TEXT_MODELS.items()
-        if name in config["text"]
+        if name in stored["text"]
     ]
-    renamed = {_renamed(name): values for name, values in weights.items()}
+    return {"text_models": text_models, "folds": {"count": 5, "spread": stored["spread"]}, "sides": stored["sides"]}
+
+
+def weights(stored: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    if "trained_keys" not in stored:
+        return stored
+    renamed = {_renamed(name): values for name, values in stored.items()}
     if (tokenizer := renamed.pop("encoder/tokenizer", None)) is not None:
         renamed |= {"encoder/0/tokenizer": tokenizer, "encoder/1/tokenizer": tokenizer}
-    folds = {"count": 5, "spread": config["spread"]}
-    return {"text_models": text_models, "folds": folds, "sides": config["sides"]}, renamed
+    scores = len(renamed["head/features.means"]) - 1
+    alike = np.full(scores, 1 / scores, np.float32)  # It weighs all text scores alike.
+    return renamed | {"head/features.mix": alike, "folds/trained_texts": np.zeros(0, np.int64)}
 
 
 def _renamed(name: str) -> str:

@@ -47,8 +47,7 @@ class Folds:
 
     @classmethod
     def restore(cls, config: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        texts = arrays.get("trained_texts", np.zeros(0, np.int64))  # Format 1 has none.
-        return cls(config["count"], tuple(config["spread"]), arrays["trained_keys"], texts)
+        return cls(config["count"], tuple(config["spread"]), arrays["trained_keys"], arrays["trained_texts"])
 
     @property
     def config(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from trainer.data.batch import Batch
-from trainer.folder.reading import ModelFolder, Saved
+from trainer.folder.reading import LANGUAGE_MODELS_FILE, ModelFolder, Saved
 from trainer.history.store import History
 from trainer.history.user_features import COMPONENTS, LEXICON_NOTE, LanguageModels, rating_features
 from trainer.models.layers.convolution import MaxConvolution
@@ -21,7 +21,6 @@ from trainer.models.network import Network, NetworkConfig
 from trainer.training.job import Job
 from trainer.training.recipe import Recipe
 
-_LANGUAGE_MODELS_FILE = "history/language_models.parquet"
 _USER_GAIN = 5.0  # Without it the text, with six times the features, is overfitted before the user is learnt.
 
 
@@ -78,12 +77,12 @@ class PCnn(Network):
         saved, models = super().save(), self.language_models
         if models is None:
             return saved
-        weights, files = {"lexicon_projection": models.projection}, {_LANGUAGE_MODELS_FILE: models.users}
+        weights, files = {"lexicon_projection": models.projection}, {LANGUAGE_MODELS_FILE: models.users}
         return replace(saved, weights=saved.weights | weights, files=saved.files | files)
 
     def load(self, folder: ModelFolder, weights: dict[str, NDArray[Any]]) -> None:
         if "lm" in self.groups:
-            tokens, users = folder.lexicon["token"].to_numpy(), folder.optional_table(_LANGUAGE_MODELS_FILE)
+            tokens, users = folder.lexicon["token"].to_numpy(), folder.optional_table(LANGUAGE_MODELS_FILE)
             self.language_models = LanguageModels(weights.pop("lexicon_projection"), tokens, users)
         super().load(folder, weights)
 

@@ -1,122 +1,107 @@
-"""The page and the files beside it. The page's first lines say what it was made from, and which files are its own."""
+"""The page and the files beside it: which of them are Palate's to replace, and which must not outlive an erasure."""
 
-import base64
-import contextlib
-import json
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import count
 from typing import Any
 
-from schemas import storage
+from schemas import storage, upgrades
 from schemas.cli import say
+from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import checksum
-from schemas.output import require_apart, require_writable
+from schemas.folder import FORMAT, Kind, find_manifest
+from schemas.output import claim, require_apart, require_writable
 
 ITEMS, GROUPS, CONTRADICTIONS, FINDINGS = "items.csv", "groups.csv", "contradictions.csv", "findings.json"
-_OPENINGS = {  # By which a file is known for ours once its page is gone.
-    ITEMS: '\ufeff"item_id","reviews","mean_rating","corrected_rating"',
+SHARE_FOLDER = "share"
+PAGE_OPENING = "<!doctype html>\n<!-- palate-report "
+_OPENINGS = {  # By which a file is known for ours without the manifest.
+    ITEMS: '\ufeff"item_id",',
     GROUPS: '\ufeff"column","value","reviews"',
-    CONTRADICTIONS: '\ufeff"review_id","user_id","item_id","date","rating","tone"',
+    CONTRADICTIONS: '\ufeff"review_id","user_id","item_id",',
     FINDINGS: '{\n "coverage":',
 }
-_DOCTYPE = b"<!doctype html>\n"
-_STAMP = re.compile(re.escape(_DOCTYPE) + rb"<!-- palate-report ([\w+/=]+) -->\n")
-
-
-@dataclass(frozen=True)
-class Stamp:
-    source: str  # A hash of the dataset, the model and the settings.
-    facts: list[str]
-    checksums: dict[str, str]
-    earlier: dict[str, str]  # Of the files that are still in place if the run was killed after the page.
-    settings: dict[str, Any] | None = None
 
 
 class ReportFiles:
     def __init__(self, output: str) -> None:
         self.page = storage.absolute(output)
-        self._stem, _, suffix = self.page.rpartition(".")
+        folder, _, self.page_name = self.page.rpartition("/")
+        self.folder, (self._stem, _, suffix) = folder or "/", self.page_name.rpartition(".")
         if suffix.lower() not in ("html", "htm"):
             raise UserError(f"--output names the page itself, so it must end in .html: {output} does not.")
+        self.kind = Kind("report", self.name("manifest.json"), FORMAT, label=checksum(self._stem.encode()))
+        self._openings = {self.page_name: PAGE_OPENING} | {self.name(part): text for part, text in _OPENINGS.items()}
 
-    def path(self, part: str) -> str:
+    def name(self, part: str) -> str:
         return f"{self._stem}-{part}"
 
     @cached_property
-    def stamp(self) -> Stamp | None:
-        if found := _STAMP.match(_read(self.page)):
-            with contextlib.suppress(ValueError, TypeError, KeyError):  # An edited stamp is no longer ours.
-                fields = json.loads(base64.b64decode(found[1]))
-                if "csv" in fields:  # The first release had one file beside the page.
-                    fields |= {"checksums": {ITEMS: fields.pop("csv")}, "earlier": {ITEMS: fields.pop("earlier_csv")}}
-                return Stamp(**fields)
-        return None
-
-    def is_whole(self) -> bool:
-        stamp, present = self.stamp, self._present()
-        if stamp is None or not stamp.checksums.keys() <= present.keys():
-            return False
-        return all(checksum(data) != stamp.earlier.get(part) for part, data in present.items())
+    def earlier(self) -> dict[str, Any] | None:
+        """The manifest of the report that is there."""
+        page = self._read(self.page_name)
+        return find_manifest(self.folder, self.kind) or upgrades.report_manifest(page, self.name)
 
     def check_writable(self) -> None:
         """Stops at what not even --overwrite mends: a read-only folder, or a file that is not ours to replace."""
-        require_writable(folder := self.page.rpartition("/")[0] or "/")
-        require_apart(folder)
-        if storage.exists(self.page) and self.stamp is None:
-            raise UserError(f"{self.page} is in the way, and is not a Palate report. Choose another --output.")
-        for part, data in self._present().items():
-            if self._is_stamped(part, data):
-                continue
-            if self.stamp and part in self.stamp.checksums:
+        require_writable(self.folder)
+        require_apart(self.folder)
+        for name, data in self._present().items():
+            listed = self._listed.get(name)
+            was_edited = listed and (name.endswith(".csv") or len(data) == listed.get("size"))
+            if not (was_edited or data.startswith(self._openings[name].encode())):
                 raise UserError(
-                    f"{self.path(part)} has been edited or saved again since Palate wrote it, so not even --overwrite "
-                    "replaces it. Rename it to keep your changes, or delete it, and run the command again."
-                )
-            if not data.replace(b',"item_name"', b"", 1).startswith(_OPENINGS[part].encode()):
-                raise UserError(
-                    f"{self.path(part)} is in the way, and is not as Palate wrote it. Move it, or change --output."
+                    f"{self._path(name)} is in the way, and is not as Palate wrote it. Move it, or change --output."
                 )
 
     def check_free(self, *, overwrite: bool) -> None:
         self.check_writable()
-        for path in (self.page, *map(self.path, _OPENINGS)):
-            if storage.exists(path) and not overwrite:
-                raise UserError(f"{path} already exists. Add --overwrite to replace it.")
+        if not overwrite and (present := list(self._present())):
+            raise UserError(f"{self._path(present[0])} already exists. Add --overwrite to replace it.")
 
-    def write(
-        self, source: str, facts: list[str], html: str, beside: dict[str, bytes], settings: dict[str, Any] | None = None
-    ) -> None:
-        earlier = {part: data for part, data in self._present().items() if data != beside.get(part)}
-        for part, data in earlier.items():
-            if part != FINDINGS and not self._is_stamped(part, data):
-                self._keep(part, data)
-        new, old = ({part: checksum(data) for part, data in own.items()} for own in (beside, earlier))
-        stamp = json.dumps(asdict(Stamp(source, facts, new, old, settings)))
-        line = b"<!-- palate-report %s -->\n" % base64.b64encode(stamp.encode())
-        storage.write_bytes(self.page, _DOCTYPE + line + html.encode())
-        for part, data in beside.items():
-            storage.write_bytes(self.path(part), data)
-        storage.remove(self.path(part) for part in earlier if part not in beside)
+    def remove_quotes(self) -> None:
+        """Delete every file that can name or quote a reviewer."""
+        present = self._present()
+        names = [name for name in (self.page_name, self.name(CONTRADICTIONS), self.name(FINDINGS)) if name in present]
+        shared = [name for name in self._listed if name.startswith(f"{SHARE_FOLDER}/")]
+        storage.remove(map(self._path, [*names, *shared, *self._kept_contradictions()]))
 
-    def _keep(self, part: str, csv: bytes) -> None:
-        """With its page deleted or moved, nothing tells whether a CSV was edited."""
-        names = (f"{self.path(part).removesuffix('.csv')}-kept-{number}.csv" for number in count(1))
-        path = next(name for name in names if not storage.exists(name))
+    def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, is_private: bool) -> None:
+        """Replace the report that is there. If `is_private`, no copy of an earlier one's quotes is left."""
+        if is_private:
+            storage.remove(map(self._path, self._kept_contradictions()))
+        present = self._present()
+        for name, data in present.items():
+            is_edited = checksum(data) != self._listed.get(name, {}).get("crc32") and data != files.get(name)
+            if is_edited and name.endswith(".csv") and not (is_private and name == self.name(CONTRADICTIONS)):
+                self._keep(name, data)
+        shared = [f"{SHARE_FOLDER}/{name}" for name in present if self._read(f"{SHARE_FOLDER}/{name}") == present[name]]
+        with claim(self.folder, self.kind, overwrite=True, names=files, remains=[*present, *shared]) as output:
+            output.commit([output.add_bytes(name, data) for name, data in files.items()], details)
+
+    @property
+    def _listed(self) -> dict[str, dict[str, Any]]:
+        return {file["path"]: file for file in self.earlier["files"]} if self.earlier else {}
+
+    def _keep(self, name: str, csv: bytes) -> None:
+        paths = (self._path(f"{name.removesuffix('.csv')}-kept-{number}.csv") for number in count(1))
+        path = next(path for path in paths if not storage.exists(path))
         storage.write_bytes(path, csv)
         say(f"The earlier CSV may hold your edits, so it is kept as {path}")
 
+    def _kept_contradictions(self) -> list[str]:
+        kept = re.compile(rf"{re.escape(self._stem)}-contradictions-kept-\d+\.csv")
+        return list(filter(kept.fullmatch, storage.list_names(self.folder)))
+
     def _present(self) -> dict[str, bytes]:
-        return {part: _read(self.path(part)) for part in _OPENINGS if storage.exists(self.path(part))}
+        return {name: self._read(name) for name in self._openings if storage.exists(self._path(name))}
 
-    def _is_stamped(self, part: str, data: bytes) -> bool:
-        return bool(self.stamp and checksum(data) in (self.stamp.checksums.get(part), self.stamp.earlier.get(part)))
+    def _path(self, name: str) -> str:
+        return storage.join(self.folder, name)
 
-
-def _read(path: str) -> bytes:
-    try:
-        return storage.read_bytes(path)
-    except (FileNotFoundError, IsADirectoryError):
-        return b""
+    def _read(self, name: str) -> bytes:
+        try:
+            return storage.read_bytes(self._path(name))
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            return b""

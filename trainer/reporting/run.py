@@ -1,18 +1,16 @@
 """One report, from a dataset and a model to its files."""
 
 from dataclasses import asdict
-from pathlib import PurePath
 
 from schemas import storage
-from schemas.changes import Stage, changed_flags
 from schemas.dataset import Dataset
+from schemas.digests import json_digest
 from schemas.errors import UserError
-from schemas.folder import json_digest
-from trainer.data.fingerprint import fingerprint
+from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import ModelFolder
 from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.findings import findings, headlines
-from trainer.reporting.files import FINDINGS, ReportFiles
+from trainer.reporting.files import FINDINGS, PAGE_OPENING, SHARE_FOLDER, ReportFiles
 from trainer.reporting.rendering import page, spreadsheet
 from trainer.reporting.settings import ReportSettings
 from trainer.tone.stored import DatasetSentences
@@ -27,41 +25,61 @@ def write_report(
     overwrite: bool = False,
     sentences: str | None = None,
     new_reviews: bool = False,
+    shares: bool = False,
 ) -> list[str]:
     """Write the page and the files beside it, and return the facts that matter most, as sentences.
 
     `sentences` is a folder of the dataset's sentence rows. With `new_reviews`, the model was not trained on them.
+    With `shares`, a copy of each file goes into a folder that holds nothing else.
     """
-    earlier = ReportFiles(output)
-    if earlier.stamp and earlier.stamp.settings and not overwrite:
-        earlier.check_writable()
-        Stage(earlier.page, "report", changed_flags(earlier.stamp.settings, asdict(settings))).refuse_changes()
-    earlier.check_free(overwrite=overwrite)
+    if not overwrite:
+        Stage(output, "report", changes=changed_settings(ReportFiles(output), settings)).refuse_to_replace()
+    ReportFiles(output).check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
-    if not new_reviews and folder.manifest["dataset"] != fingerprint(dataset):
+    if not new_reviews and not folder.is_trained_on(dataset):
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
-    rows = DatasetSentences(dataset, folder, sentences)
-    contents = Contents.work_out(dataset, folder, rows, redact=settings.redact, is_own=not new_reviews)
+    recipe = _recipe(dataset, folder, settings, shares=shares)
+    reported = dataset if new_reviews else dataset.without(folder.forgotten)
+    rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
+    contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_own=not new_reviews)
     trust = contents.checks.trust if contents.checks else None
     found = findings(contents.answers, contents.words, trust)
     listed = {"coverage": round(contents.answers.mentions.coverage, 4), "findings": [own.as_json() for own in found]}
     files, lines = ReportFiles(output), headlines(contents.answers, trust, found)
     beside = spreadsheet.sheets(contents) | {FINDINGS: storage.json_bytes(listed)}
-    html = page.render(contents, found, lines, settings, {part: PurePath(files.path(part)).name for part in beside})
+    html = page.render(contents, found, lines, settings, {part: files.name(part) for part in beside})
+    written = {files.page_name: f"{PAGE_OPENING}-->\n{html}".encode()}
+    written |= {files.name(part): content for part, content in beside.items()}
+    if shares:
+        written |= {f"{SHARE_FOLDER}/{name}": content for name, content in written.items()}
     facts = [line.text for line in lines]
     files.check_free(overwrite=overwrite)  # Again: the work may have taken hours.
-    files.write(_source(dataset, folder, settings), facts, html, beside, asdict(settings))
+    is_private = settings.redact or bool(dataset.forgotten or folder.forgotten)
+    files.write(written, {"recipes": {"report": recipe.to_json()}, "facts": facts}, is_private=is_private)
     return facts
 
 
-def current_facts(data: str, model: str, output: str, settings: ReportSettings) -> list[str] | None:
-    """What `write_report` returned, if `output` already holds the report that it would write."""
-    files = ReportFiles(output)
-    if files.stamp and files.is_whole() and files.stamp.source == _source(Dataset(data), ModelFolder(model), settings):
-        return files.stamp.facts
-    return None
+def report_stage(
+    data: str, model: str, files: ReportFiles, settings: ReportSettings, *, shares: bool, mends_edits: bool
+) -> Stage:
+    """People write notes into the CSVs, so one that differs is damage only if the command `mends_edits`."""
+    recipe = _recipe(Dataset(data), ModelFolder(model), settings, shares=shares)
+
+    def checked(name: str) -> bool:
+        return mends_edits or not name.endswith(".csv") or not storage.exists(storage.join(files.folder, name))
+
+    return examine(files.folder, files.kind, recipe, checked=checked)
 
 
-def _source(dataset: Dataset, folder: ModelFolder, settings: ReportSettings) -> str:
-    parts = [fingerprint(dataset), dataset.manifest["files"], dataset.manifest.get("counts"), folder.manifest["files"]]
-    return json_digest([*parts, asdict(settings)])
+def changed_settings(files: ReportFiles, settings: ReportSettings) -> list[str]:
+    return Recipe(asdict(settings), {}, "").changes_since(files.earlier["recipes"]["report"]) if files.earlier else []
+
+
+def _recipe(dataset: Dataset, folder: ModelFolder, settings: ReportSettings, *, shares: bool) -> Recipe:
+    inputs = {
+        "the dataset": json_digest([dataset.manifest["files"], dataset.manifest.get("counts")]),
+        "the model": json_digest(folder.manifest["files"]),
+        "the folder to share": SHARE_FOLDER if shares else None,
+        FORGOTTEN_INPUT: dataset.forgotten.digest,
+    }
+    return Recipe(asdict(settings), inputs, code_version("trainer"))

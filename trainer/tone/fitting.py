@@ -8,7 +8,7 @@ import pyarrow as pa
 from schemas.dataset import Dataset
 from schemas.languages import language
 from schemas.ragged import lengths_and_values
-from trainer.folder.reading import LEXICON_TONE, TONE_FILE, Saved
+from trainer.folder.reading import TONE_FILE, Saved
 from trainer.tone import lexicon, pretrained, questions
 from trainer.tone.clauses import COLUMNS, Clauses
 from trainer.tone.model import ToneModel
@@ -24,7 +24,7 @@ _AT_ONCE = 64
 def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
     """Its config is the "tone" of config.json. A model that `learns` none gets the lexicon's."""
     dataset, files = job.dataset, dict[str, pa.Table | bytes]()
-    languages: dict[str, Any] = dict(LEXICON_TONE["languages"])
+    languages: dict[str, Any] = {"lexicon": [lexicon.LANGUAGE]}
     weights = None
     sources = {"lexicon": "the built-in English lexicon"} if lexicon.LANGUAGE in dataset.languages else {}
     if job.pretrained:

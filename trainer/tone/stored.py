@@ -5,9 +5,10 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from schemas.changes import Stage, opens
 from schemas.dataset import ASPECTS_FILE, Dataset
-from schemas.folder import SENTENCES, Folder, find_manifest, json_digest
+from schemas.digests import json_digest
+from schemas.folder import SENTENCES, Folder
+from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import PRETRAINED_FILES, TONE_FILE, ModelFolder
 from trainer.tone.rows import SentenceRows
 
@@ -29,19 +30,16 @@ class DatasetSentences:
         return rows if columns is None else rows.select(columns)
 
 
-def sources(dataset: Dataset, model: ModelFolder) -> dict[str, str]:
-    """Digests of all that the rows depend on. A model's history is no part of that."""
+def recipe(dataset: Dataset, model: ModelFolder) -> Recipe:
+    """A model's history is no part of it."""
     tone_files = [name for name in (ASPECTS_FILE, TONE_FILE, *PRETRAINED_FILES) if name in model.files]
-    parts = {
-        "dataset": [(name, dataset.files[name].crc32) for name in (ASPECTS_FILE, *dataset.names("reviews"))],
-        "model": [model.tone, model.scale.values, *(model.files[name].crc32 for name in tone_files)],
+    inputs = {
+        "the dataset": json_digest([(name, dataset.files[name].crc32) for name in dataset.names("reviews")]),
+        "the model": json_digest([model.tone, model.scale.values, *(model.files[name].crc32 for name in tone_files)]),
+        FORGOTTEN_INPUT: dataset.forgotten.digest,
     }
-    return {name: json_digest(own) for name, own in parts.items()}
+    return Recipe({}, inputs, code_version("trainer"))
 
 
 def stage(dataset: Dataset, model: ModelFolder, path: str) -> Stage:
-    noun = "set of sentence rows"
-    if not (manifest := find_manifest(path, SENTENCES)):
-        return Stage(path, noun)
-    changes = [f"the {name} changed" for name, own in sources(dataset, model).items() if manifest["from"][name] != own]
-    return Stage(path, noun, changes, opens(lambda path: Folder(path, SENTENCES).check_sizes(), path))
+    return examine(path, SENTENCES, recipe(dataset, model))

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import safetensors.torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from schemas import storage
 from schemas.errors import UserError
+from schemas.stages import Recipe
 from trainer.training.job import Job
 
 Parts = dict[str, dict[str, Tensor]]  # Named groups of tensors.
@@ -22,14 +24,14 @@ def _path(job: Job) -> str:
     return storage.join(job.work_folder, "checkpoint.safetensors")
 
 
-def _identity(job: Job) -> dict[str, Any]:
-    return {**job.identity, "processes": job.accelerator.count}
+def _recipe(job: Job) -> Recipe:
+    return replace(job.recipe, inputs={**job.recipe.inputs, "the number of processes": str(job.accelerator.count)})
 
 
 def save(job: Job, parts: Parts, progress: dict[str, Any]) -> None:
     tensors = {f"{part}/{name}": values.cpu() for part, group in parts.items() for name, values in group.items()}
     spent = [job.seconds(), job.cpu_seconds()]
-    notes = {"identity": _identity(job), "progress": progress, "curve": job.curve, "spent": spent}
+    notes = {"recipe": _recipe(job).to_json(), "progress": progress, "curve": job.curve, "spent": spent}
     storage.write_bytes(_path(job), pack(tensors, notes))
 
 
@@ -74,11 +76,12 @@ def _read(job: Job) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
     except safetensors.SafetensorError:
         fault = "is damaged. Add"
     else:
-        name = next((name for name, ours in _identity(job).items() if notes["identity"].get(name) != ours), None)
-        if name is None:
+        stored = notes.get("recipe")
+        if not stored or stored["version"] != job.recipe.version:
+            return None  # Another version of Palate would have gone on in its own way.
+        if not (changes := _recipe(job).changes_since(stored)):
             return tensors, notes
-        what = "another dataset" if name == "dataset" else f"other settings ({name}: {notes['identity'].get(name)})"
-        fault = f"comes from a run with {what}. Repeat that run's command to finish it, or add"
+        fault = f"comes from another run: {'; '.join(changes)}. Repeat that run's command to finish it, or add"
     if not job.overwrite:
         raise UserError(f"The checkpoint in {job.work_folder} {fault} --overwrite to start afresh.")
     return None

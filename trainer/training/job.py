@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from schemas import storage
 from schemas.cli import say
 from schemas.dataset import Dataset
-from schemas.folder import json_digest
+from schemas.digests import json_digest
+from schemas.stages import Recipe, code_version
 from trainer.data.fingerprint import fingerprint
 from trainer.history.store import History
 from trainer.settings import Settings
@@ -49,10 +50,10 @@ class Job:
         return self.dataset.scale.classes(np.concatenate([np.zeros(0), *ratings]))
 
     @cached_property
-    def identity(self) -> dict[str, Any]:
-        """All that decides the result, as JSON."""
-        settings = asdict(self.settings) | {"pretrained": self.pretrained}
-        return dict(json.loads(json.dumps({"dataset": fingerprint(self.dataset), **settings})))
+    def recipe(self) -> Recipe:
+        """Of its checkpoints and its finished parts."""
+        inputs = {"the dataset": fingerprint(self.dataset), "the pretrained model": self.pretrained}
+        return Recipe(asdict(self.settings), inputs, code_version("trainer"))
 
     @property
     def seed(self) -> int:
@@ -62,7 +63,7 @@ class Job:
     @property
     def parts_folder(self) -> str:
         """Another run's parts lie elsewhere. The parts of one run share it."""
-        run = json_digest(sorted(self.identity.items()))
+        run = json_digest(self.recipe.to_json())
         return storage.join(self.work_folder, f"parts-{run}")
 
     def part(self, name: str, device: torch.device) -> "Job":

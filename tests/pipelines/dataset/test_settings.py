@@ -2,7 +2,8 @@ import argparse
 
 import pytest
 
-from pipelines.dataset.settings import DatasetSettings, add_dataset_flags, changed_settings
+from pipelines.dataset.settings import DatasetSettings, add_dataset_flags, as_typed
+from schemas.stages import Recipe
 
 
 def stored(*flags):
@@ -22,13 +23,4 @@ def stored(*flags):
     ],
 )
 def test_a_change_is_named_by_its_flag(flags, change):
-    assert changed_settings(stored(), stored(*flags)) == [change]
-
-
-def test_an_edit_of_the_seeds_file_is_named_by_its_aspect(tmp_path):
-    def with_seeds(value):
-        (tmp_path / "seeds.toml").write_text(f'[aspects]\nroom = ["bed"]\nvalue = {value}')
-        return stored("--aspects", tmp_path / "seeds.toml")
-
-    changes = changed_settings(with_seeds('["price"]'), with_seeds('["price", "cheap"]'))
-    assert changes == ["--aspects (value) was price, now price,cheap"]
+    assert Recipe(stored(*flags), {}, "").changes_since(Recipe(stored(), {}, "").to_json(), as_typed) == [change]

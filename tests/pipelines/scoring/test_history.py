@@ -15,6 +15,7 @@ from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor, handlers
 from schemas import storage
 from schemas.cli import exit_status
+from schemas.errors import UserError
 from tests.pipelines.launch.commands import upload
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import archive_of
@@ -130,21 +131,28 @@ def test_forgetting_leaves_no_file_that_names_the_user_and_spares_the_others(nam
     assert not after.predict(raw["test"][:1])[0]["known_user"]
 
 
-def test_a_model_keeps_nothing_that_tells_one_list_from_another(model, tmp_path, jsonl):
-    def config_after(name, *users):
-        copy = shutil.copytree(model, tmp_path / name)
-        assert run_history(copy, "--forget", jsonl(f"{name}.txt", list(users))) == 0
-        return ModelFolder(str(copy)).manifest | {"run": None, "files": None}
-
-    assert config_after("one", GONE, "nobody") == config_after("other", "guest-004", "somebody")
+def test_each_folder_salts_its_hashes(model, tmp_path, gone):
+    copies = [shutil.copytree(model, tmp_path / name) for name in ("one", "other")]
+    assert [run_history(copy, "--forget", gone) for copy in copies] == [0, 0]
+    one, other = (set().union(*ModelFolder(str(copy)).forgotten.hashes.values()) for copy in copies)
+    assert len(one) == len(other) == len(one | other) - 1
 
 
-def test_retraining_with_a_shorter_list_than_was_forgotten_warns(copy, jsonl):
-    for user in (GONE, "guest-004"):
-        assert run_history(copy, "--forget", jsonl("gone.txt", [user])) == 0
-    folder = ModelFolder(str(copy))
-    assert "a shorter --forget list, so some may be back" in folder.lost_in_retraining(1)[0]
-    assert folder.lost_in_retraining(2) == []
+def test_no_history_brings_a_forgotten_user_back_until_a_flag_lets_it(copy, days, gone, jsonl, tmp_path):
+    theirs = [row | {"user_id": GONE} for row in days[0]]
+    asked = [{"text": "The room was fine.", "user_id": GONE}]
+    source, stranger = jsonl("old.jsonl", theirs), Predictor.load(copy).predict([{"text": asked[0]["text"]}])
+    assert run_history(copy, "--forget", gone) == run_history(copy, "--forget", jsonl("more.txt", ["guest-004"])) == 0
+    assert run_history(copy, "--add", source) == 0
+    assert naming(copy, GONE) == []
+    assert_same(Predictor.load(copy).predict(asked, theirs), stranger)
+    scores = scored(copy, jsonl("asked.jsonl", asked), tmp_path / "scores", "--history", source)
+    assert scores.manifest["history"] == {"read": 30, "kept": 0, "filtered": 30, "rejected": 0}
+    assert_same(rows(scores), stranger)
+
+    assert run_history(copy, "--add", source, "--unforget", gone) == 0
+    assert Predictor.load(copy).predict(asked)[0]["known_user"]
+    assert "guest-004" in ModelFolder(str(copy)).forgotten
 
 
 def test_a_model_without_its_history_folder_can_be_changed(copy, days, raw, jsonl):
@@ -222,14 +230,24 @@ def test_the_model_and_both_files_may_be_on_gcs(model, copy, days, gone, jsonl, 
     assert_same(Predictor.load(remote).predict(days[1]), Predictor.load(copy).predict(days[1]))
 
 
-def test_retraining_says_what_it_undoes_and_leaves_no_old_file(copy, dataset, days, gone, jsonl, capsys):
-    assert run_history(copy, "--add", jsonl("day.jsonl", days[0])) == run_history(copy, "--forget", gone) == 0
-    saved = sum(row["user_id"] != GONE for row in days[0])
-    train(dataset.path, str(copy), tiny_settings("majority"), overwrite=True)
-    said = capsys.readouterr().err
-    assert f"drops the {saved} reviews that were added" in said
-    assert "has forgotten users. The new model's dataset has no --forget" in said
+def test_training_again_stops_for_saved_history_and_then_leaves_no_old_file(copy, dataset, days, jsonl):
+    assert run_history(copy, "--add", jsonl("day.jsonl", days[0])) == 0
+    before = contents(copy)
+    with pytest.raises(UserError, match=r"lacks 30 of the reviews.*\n.*--drop_history"):
+        train(dataset.path, str(copy), tiny_settings("majority"), overwrite=True)
+    assert contents(copy) == before
+    train(dataset.path, str(copy), tiny_settings("majority"), overwrite=True, drop_history=True)
     assert not (copy / "history/added").exists()
+
+
+def test_training_again_needs_a_dataset_without_the_forgotten_users(copy, dataset, gone, preprocess):
+    assert run_history(copy, "--forget", gone) == 0
+    with pytest.raises(UserError, match=f"has forgotten. Preprocess again with --overwrite --forget {copy}/forgotten"):
+        train(dataset.path, str(copy), tiny_settings("majority"), overwrite=True)
+    clean = preprocess(synthetic_reviews(100), "--aspects", "hotel", "--forget", copy / "forgotten.json")
+    train(clean.path, str(copy), tiny_settings("majority"), overwrite=True)
+    assert naming(copy, GONE) == []
+    assert GONE in ModelFolder(str(copy)).forgotten
 
 
 @pytest.mark.parametrize(
@@ -238,7 +256,7 @@ def test_retraining_says_what_it_undoes_and_leaves_no_old_file(copy, dataset, da
         ("majority", [{"user_id": "a", "rating": 1}], "cannot use history"),
         ("palate", [{"rating": 1}], "nobody's history"),
         ("palate", [{"user_id": "a", "rating": n} for n in (2, 8)], "In --add, 1 of 2 rows"),
-        ("palate", None, "give --add, --forget or both"),
+        ("palate", None, "give --add, --forget or --unforget"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(name, reviews, message, model_of, jsonl, capsys):

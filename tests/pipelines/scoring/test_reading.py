@@ -7,6 +7,7 @@ import pytest
 from pipelines.scoring import Predictor
 from schemas import storage
 from schemas.errors import UserError
+from schemas.folder import sealed
 from tests.pipelines.scoring.commands import rows, run_score, scored
 from tests.trainer.datasets import tiny_settings
 from trainer.fitting import train
@@ -46,7 +47,7 @@ def id_on(date, model):
 def edited(model, folder, **keys):
     """A copy whose config has these values."""
     path = str(shutil.copytree(model, folder) / "config.json")
-    storage.write_json(path, storage.read_json(path) | keys)
+    storage.write_json(path, sealed(storage.read_json(path) | keys))
     return str(folder)
 
 

@@ -59,7 +59,7 @@ def test_a_second_run_redoes_nothing_unless_the_model_is_another(model, model_of
     said = capsys.readouterr().err
     assert (said.count("up to date"), said.count("--aspects has no effect with --trained")) == (3, 1)
     assert run_trained(model_of("majority"), source, out) == 2
-    assert "--trained names another model, or its topics changed" in capsys.readouterr().err
+    assert "the model of --trained changed" in capsys.readouterr().err
 
 
 def test_the_folder_of_a_training_run_is_not_taken_for_the_output(model, jsonl, tmp_path, capsys):

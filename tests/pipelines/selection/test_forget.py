@@ -29,9 +29,8 @@ def test_a_dataset_holds_nothing_of_a_forgotten_user(tmp_path, capsys):
     assert found["manifest"]["counts"] == counts
     assert all(found[key] == expected[key] for key in found.keys() - {"manifest", "rejects"})
 
-    gone.write_text(f"{GONE}\nguest-004\n")
-    assert run("all", "--forget", gone) == 2
-    assert "--forget was a list of 1" in capsys.readouterr().err
     gone.write_text("guest-004\n")
     assert run("all", "--forget", gone) == 2
-    assert "or --forget lists other users" in capsys.readouterr().err
+    assert "the list of forgotten users changed" in capsys.readouterr().err
+    assert run("all", "--forget", gone, "--overwrite") == run("all", "--overwrite") == 0
+    assert naming(tmp_path / "all", GONE) == naming(tmp_path / "all", "guest-004") == []

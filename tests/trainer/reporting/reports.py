@@ -9,6 +9,7 @@ from pathlib import Path
 
 from schemas import storage
 from schemas.dataset import Dataset
+from schemas.folder import sealed
 from tests.trainer import datasets
 from trainer.fitting import train
 from trainer.reporting.run import write_report
@@ -97,5 +98,5 @@ def write_dataset(path, rows, **options):
     dataset = datasets.write_dataset(path, rows, **options)
     counts = {"read": len(rows) + 6, "kept": len(rows), "duplicates": 1, "filtered": 2, "rejected": 3}
     details = {"counts": counts, "reject_reasons": {"no text": 3}}
-    storage.write_json(str(path / "manifest.json"), dataset.manifest | details)
+    storage.write_json(str(path / "manifest.json"), sealed(dataset.manifest | details))
     return Dataset(str(path))

@@ -5,15 +5,15 @@ import pytest
 
 from schemas import storage
 from schemas.cli import exit_status
+from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import checksum
 from tests.trainer import datasets
 from tests.trainer.reporting.reports import write_dataset
 from trainer.fitting import train
 from trainer.report import main
-from trainer.reporting.files import CONTRADICTIONS, FINDINGS, GROUPS, ITEMS, ReportFiles
+from trainer.reporting.files import CONTRADICTIONS, FINDINGS, GROUPS, ITEMS, PAGE_OPENING, ReportFiles
 from trainer.reporting.rendering.spreadsheet import header, to_csv
-from trainer.reporting.run import current_facts
+from trainer.reporting.run import report_stage
 from trainer.reporting.settings import ReportSettings
 
 CSV, NEWER_CSV = (to_csv(["item_id", *header([aspect])], []) for aspect in ("food", "drink"))
@@ -28,8 +28,14 @@ def model(small_dataset, tmp_path_factory):
 
 @pytest.fixture
 def page(tmp_path):
-    ReportFiles(path := str(tmp_path / "report.html")).write("source", ["A fact."], "<p>", {ITEMS: CSV})
+    write(path := str(tmp_path / "report.html"), {ITEMS: CSV})
     return path
+
+
+def write(page, beside, is_private=False):
+    files = ReportFiles(page)
+    written = {files.page_name: PAGE_OPENING.encode()} | {files.name(part): data for part, data in beside.items()}
+    files.write(written, {}, is_private=is_private)
 
 
 @pytest.mark.parametrize("is_remote", [False, True])
@@ -37,16 +43,21 @@ def test_a_rerun_can_tell_that_the_page_is_current(is_remote, small_dataset, mod
     folder = request.getfixturevalue("gcs" if is_remote else "tmp_path")
     paths = small_dataset.path, model, f"{folder}/new/report.html"
     flags = [f"--{name}={path}" for name, path in zip(("data", "model", "output"), paths, strict=True)]
-    assert current_facts(*paths, ReportSettings()) is None
+
+    def is_current(**settings):
+        asked = ReportFiles(paths[2]), ReportSettings(**settings)
+        return report_stage(*paths[:2], *asked, shares=False, mends_edits=True).is_up_to_date
+
+    assert not is_current()
     assert exit_status(main, flags) == 0
-    assert current_facts(*paths, ReportSettings()) == capsys.readouterr().out.splitlines()[:-1]
-    assert current_facts(*paths, ReportSettings(redact=True)) is None
+    assert ReportFiles(paths[2]).earlier["facts"] == capsys.readouterr().out.splitlines()[:-1]
+    assert (is_current(), is_current(redact=True)) == (True, False)
     assert exit_status(main, [*flags, "--redact"]) == 2
     assert "--redact was off, now on.\nAdd --overwrite" in capsys.readouterr().err
     assert exit_status(main, [*flags, "--redact", "--overwrite"]) == 0
-    assert current_facts(*paths, ReportSettings(redact=True))
+    assert is_current(redact=True)
     assert list(storage.list_files(f"{folder}/new")) == [
-        *(f"report-{part}" for part in (CONTRADICTIONS, FINDINGS, ITEMS)),
+        *(f"report-{part}" for part in (CONTRADICTIONS, FINDINGS, ITEMS, "manifest.json")),
         "report.html",
     ]
 
@@ -65,12 +76,6 @@ def test_a_file_that_is_not_ours_is_never_replaced(name, tmp_path):
         ReportFiles(str(tmp_path / "report.html")).check_free(overwrite=True)
 
 
-def test_nor_is_a_csv_that_was_edited(page, tmp_path):
-    (tmp_path / "report-items.csv").write_bytes(CSV + b"my notes")
-    with pytest.raises(UserError, match=r"items.csv has been edited.*not even --overwrite.*Rename it"):
-        ReportFiles(page).check_free(overwrite=True)
-
-
 def test_a_csv_whose_page_is_gone_goes_only_with_overwrite(page):
     storage.remove([page])
     ReportFiles(page).check_free(overwrite=True)
@@ -78,11 +83,12 @@ def test_a_csv_whose_page_is_gone_goes_only_with_overwrite(page):
         ReportFiles(page).check_free(overwrite=False)
 
 
-def test_a_csv_whose_page_is_gone_is_kept_unless_nothing_would_be_lost(page, tmp_path, capsys):
+@pytest.mark.parametrize("gone", ["report.html", "report-manifest.json"])
+def test_a_csv_is_kept_only_if_it_may_have_been_edited(gone, page, tmp_path, capsys):
     for content in (CSV, CSV + b"my notes", CSV + b"more notes"):
-        storage.remove([page])
+        (tmp_path / gone).unlink()
         (tmp_path / "report-items.csv").write_bytes(content)
-        ReportFiles(page).write("source", [], "<p>", {ITEMS: CSV})
+        write(page, {ITEMS: CSV})
     assert {path.name: path.read_bytes() for path in tmp_path.glob("*.csv")} == {
         "report-items.csv": CSV,
         "report-items-kept-1.csv": CSV + b"my notes",
@@ -91,26 +97,33 @@ def test_a_csv_whose_page_is_gone_is_kept_unless_nothing_would_be_lost(page, tmp
     assert "report-items-kept-2.csv" in capsys.readouterr().err
 
 
-def test_a_run_killed_between_the_two_files_is_not_taken_as_whole(page, tmp_path):
-    ReportFiles(page).write("newer", [], "<p>", {ITEMS: NEWER_CSV})
-    assert ReportFiles(page).is_whole()
-    (tmp_path / "report-items.csv").write_bytes(CSV)
-    assert not ReportFiles(page).is_whole()
-    ReportFiles(page).check_free(overwrite=True)
+def test_a_private_report_leaves_no_copy_of_earlier_quotes(page, tmp_path):
+    for is_private, kept in ((False, 1), (True, 0)):
+        write(page, {CONTRADICTIONS: b"ann said"})
+        (tmp_path / "report-contradictions.csv").write_bytes(b"ann said, and I agree")
+        write(page, {CONTRADICTIONS: b"nobody"}, is_private)
+        assert sum(b"ann" in path.read_bytes() for path in tmp_path.glob("*.csv")) == kept
 
 
 def test_a_file_that_the_new_report_lacks_is_not_left_behind(page, tmp_path):
-    ReportFiles(page).write("with groups", [], "<p>", {ITEMS: CSV, GROUPS: b"ours"})
-    ReportFiles(page).write("without", [], "<p>", {ITEMS: CSV})
-    assert list(storage.list_files(str(tmp_path))) == ["report-items.csv", "report.html"]
-    assert ReportFiles(page).is_whole()
+    write(page, {ITEMS: CSV, GROUPS: b"ours"})
+    write(page, {ITEMS: CSV})
+    assert list(storage.list_files(str(tmp_path))) == ["report-items.csv", "report-manifest.json", "report.html"]
 
 
-def test_a_page_of_the_first_release_is_known_for_ours(page, tmp_path):
-    stamp = json.dumps({"source": "", "facts": [], "csv": checksum(CSV), "earlier_csv": None, "settings": None})
+def test_two_reports_share_a_folder(page, tmp_path):
+    write(str(tmp_path / "other.html"), {ITEMS: NEWER_CSV})
+    write(page, {})
+    assert (tmp_path / "other-items.csv").read_bytes() == NEWER_CSV
+
+
+@pytest.mark.parametrize("listing", [{"csv": checksum(CSV)}, {"checksums": {ITEMS: checksum(CSV)}}])
+def test_a_page_of_an_earlier_release_is_known_for_ours(listing, page, tmp_path):
+    (tmp_path / "report-manifest.json").unlink()
+    stamp = json.dumps({"source": "", "facts": [], "settings": None, **listing})
     storage.write_bytes(page, b"<!doctype html>\n<!-- palate-report %s -->\n" % base64.b64encode(stamp.encode()))
-    ReportFiles(page).write("newer", [], "<p>", {ITEMS: NEWER_CSV})
-    assert list(storage.list_files(str(tmp_path))) == ["report-items.csv", "report.html"]
+    write(page, {ITEMS: NEWER_CSV})
+    assert list(storage.list_files(str(tmp_path))) == ["report-items.csv", "report-manifest.json", "report.html"]
 
 
 def test_the_output_must_name_a_page(tmp_path):

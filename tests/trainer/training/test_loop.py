@@ -77,11 +77,11 @@ def test_a_killed_process_carries_on_to_the_same_weights(tiny_dataset, tmp_path)
 def test_another_runs_checkpoint_is_refused_unless_overwritten(tiny_dataset, tmp_path):
     output, other = str(tmp_path / "model"), write_dataset(tmp_path / "other", synthetic_reviews(seed=1))
     train_until(2, tiny_dataset.path, output, tiny_settings("cnn"))
-    with pytest.raises(UserError, match="another dataset"):
+    with pytest.raises(UserError, match="the dataset changed"):
         train(other.path, output, tiny_settings("cnn"))
-    with pytest.raises(UserError, match=r"other settings \(seed: 0\).*--overwrite"):
+    with pytest.raises(UserError, match=r"--seed was 0, now 1.*--overwrite"):
         train(tiny_dataset.path, output, tiny_settings("cnn", seed=1))
-    with pytest.raises(UserError, match=r"other settings \(model: cnn\)"):
+    with pytest.raises(UserError, match=r"--model was cnn, now majority"):
         train(tiny_dataset.path, output, tiny_settings("majority"))
     train(other.path, output, tiny_settings("cnn"), overwrite=True)
     train(other.path, str(tmp_path / "fresh"), tiny_settings("cnn"))

@@ -14,7 +14,6 @@ from schemas.errors import UserError
 from schemas.scale import RatingScale
 from trainer.data.text import Floats
 from trainer.folder.reading import ModelFolder, Saved
-from trainer.folder.upgrades import upgraded
 from trainer.history.folds import Folds
 from trainer.history.leniency import leniencies
 from trainer.history.lookup import HistoryRows
@@ -70,14 +69,14 @@ class Palate(Model):
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
-        config, weights = upgraded(folder.config, folder.weights())
+        config, weights = folder.config, folder.weights()
         models = [CrossFitted.restore(own, weights) for own in config["text_models"]]
         classifier = Classifier.restore(folder) if folder.has_pretrained else None
         if classifier:
             give_classifier(models, classifier)
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values, has_pretrained=folder.has_pretrained).eval()
-        head.load_state_dict({"features.mix": head.features.mix} | state)  # Format 1 weighs all scores alike.
+        head.load_state_dict(state)
         ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)), folder.vocabulary)
         model = cls(ensemble, head, folder.scale, config["sides"])
         model.pretrained = classifier

@@ -1,0 +1,147 @@
+"""The stages of `palate run`, in order. Each is skipped while it is up to date."""
+
+import argparse
+from collections.abc import Mapping
+from typing import Any
+
+from pipelines.dataset.job import Preprocessing
+from pipelines.dataset.settings import Trained
+from pipelines.dataset.summary import describe_dataset
+from pipelines.scoring.sentences import write_sentences
+from schemas import storage
+from schemas.cli import say
+from schemas.dataset import Dataset
+from schemas.errors import UserError
+from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
+from schemas.forgotten import ForgottenUsers
+from schemas.output import claim, find_remains, require_apart, require_writable
+from schemas.stages import FORGOTTEN_INPUT
+from trainer import fitting, stages
+from trainer.folder import amending, erasure
+from trainer.folder.reading import ModelFolder
+from trainer.inference import user_vector_names
+from trainer.reporting import run as reporting
+from trainer.reporting.files import SHARE_FOLDER, ReportFiles
+from trainer.reporting.settings import ReportSettings
+from trainer.settings import Settings
+from trainer.tone import stored
+from trainer.training.devices import hide_gpus
+
+
+class WholeRun:
+    """Making one checks all that can be checked without writing."""
+
+    def __init__(
+        self, flags: argparse.Namespace, beam_flags: list[str], forgotten: ForgottenUsers, reused: Trained | None
+    ) -> None:
+        self._flags, self._beam_flags, self._forgotten, self._reused = flags, beam_flags, forgotten, reused
+        if flags.device == "cpu":
+            hide_gpus()
+        folders = {kind: storage.join(flags.output, kind.noun) for kind in (DATASET, MODEL, SENTENCES)}
+        self._data, self._model, self._sentences = folders.values()
+        self._page = storage.join(flags.output, "report.html")
+        if reused and find_manifest(storage.absolute(self._model), MODEL):
+            raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
+        for kind, path in folders.items():
+            require_apart(path, kind)
+        self._preprocessing = Preprocessing(flags, beam_flags, self._data, forgotten, reused)
+        stage = self._preprocessing.stage
+        self._keeps_dataset = stage.is_up_to_date if flags.overwrite else stage.is_as_asked
+        if not self._keeps_dataset:
+            self._preprocessing.check_may_run(overwrite=flags.overwrite)
+            ReportFiles(self._page).check_writable()  # A file in the way is better found now than after training.
+            require_writable(self._model)
+
+    def run(self) -> None:
+        self._erase()
+        if not self._prepare():
+            say("Training waits for the dataset. Run this command again once it is there.")
+            return
+        if self._reused:
+            self._model = self._flags.trained
+            say(f"[2/4] Using the model in {self._model}.")
+        else:
+            self._train()
+        if not self._write_sentences():
+            say("The report waits for the sentences. Run this command again once they are there.")
+            return
+        print("", *(f"- {fact}" for fact in self._report()), "", f"Report: {storage.absolute(self._page)}", sep="\n")
+        if self._flags.redact:
+            print(f"Safe to share: {storage.absolute(storage.join(self._flags.output, SHARE_FOLDER))}")
+            print("Not safe to share: dataset/, model/ and sentences/, which hold the reviews' words and ids.")
+
+    def _erase(self) -> None:
+        """First of all, so that nothing that stops a later stage leaves a forgotten user in the folder."""
+        if find_manifest(self._model, MODEL) and erasure.is_due(ModelFolder(self._model), self._forgotten):
+            with claim(self._model, MODEL, overwrite=True) as output:
+                erased = erasure.stage(ModelFolder(self._model), self._forgotten, output, user_vector_names)
+                output.amend(erased.files, erased.details, drop=erased.dropped)
+        if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
+            storage.remove(storage.join(self._sentences, name) for name in find_remains(self._sentences, SENTENCES, ()))
+        if self._predates_erasure((report := ReportFiles(self._page)).earlier, "report"):
+            report.check_writable()
+            report.remove_quotes()
+
+    def _predates_erasure(self, manifest: Mapping[str, Any] | None, stage: str) -> bool:
+        inputs = manifest["recipes"][stage]["inputs"] if manifest else {}
+        return bool(self._forgotten) and inputs.get(FORGOTTEN_INPUT) != self._forgotten.digest
+
+    def _prepare(self) -> bool:
+        stage = self._preprocessing.stage
+        if self._keeps_dataset:
+            outdated = "was made by another version of Palate. --overwrite prepares it again"
+            say(f"[1/4] The dataset {outdated if stage.is_outdated else 'is up to date'}.")
+            return True
+        if stage.is_outdated and not stage.damage:
+            stages.note_dataset(self._data, self._model)
+        say("[1/4] Preparing the reviews.")
+        if dataset := self._preprocessing.run(overwrite=self._flags.overwrite):
+            say(f"{describe_dataset(dataset)}\n")
+        return dataset is not None
+
+    def _train(self) -> None:
+        flags, settings, dataset = self._flags, Settings.from_flags(self._flags), Dataset(self._data)
+        stage = stages.model_stage(self._data, self._model, settings, retries_download=flags.overwrite)
+        if not stage.is_up_to_date:
+            ReportFiles(self._page).check_writable()
+            if not flags.overwrite:
+                stage.refuse_to_replace()
+            say(f"[2/4] Training the {settings.model} model." if dataset.scale else "[2/4] Preparing the tone.")
+            fitting.train(self._data, self._model, settings, overwrite=flags.overwrite, drop_history=flags.drop_history)
+            return
+        if stages.opinions_stage(self._data, self._model).is_up_to_date:
+            say("[2/4] The model is up to date.")
+        else:
+            say("[2/4] The model needs no training, only its topics.")
+            amending.refresh_opinions(dataset, self._model, stages.opinions_recipe(dataset))
+        if ModelFolder(self._model).manifest["lacks_pretrained"] and not flags.overwrite:
+            say("It went without the pretrained model. --overwrite tries the download again.")
+
+    def _write_sentences(self) -> bool:
+        dataset, model = Dataset(self._data), ModelFolder(self._model)
+        if stored.stage(dataset, model, self._sentences).is_up_to_date:
+            say("[3/4] The sentences are up to date.")
+            return True
+        say("[3/4] Writing the sentences, with their topics and tone.")
+        # They follow from the dataset and the model, so nothing is lost with them.
+        return write_sentences(dataset, model, self._sentences, self._beam_flags, overwrite=True)
+
+    def _report(self) -> list[str]:
+        flags, files, settings = self._flags, ReportFiles(self._page), ReportSettings.from_flags(self._flags)
+        paths = self._data, self._model
+        stage = reporting.report_stage(*paths, files, settings, shares=flags.redact, mends_edits=flags.overwrite)
+        if stage.is_up_to_date and files.earlier:
+            say("[4/4] The report is up to date.")
+            return list(files.earlier["facts"])
+        say("[4/4] Writing the report.")
+        # So does the page, unless it was made with other flags.
+        follows = bool(files.earlier) and not reporting.changed_settings(files, settings)
+        return reporting.write_report(
+            *paths,
+            self._page,
+            settings,
+            overwrite=flags.overwrite or follows,
+            sentences=self._sentences,
+            new_reviews=bool(self._reused),
+            shares=flags.redact,
+        )

@@ -1,0 +1,116 @@
+"""The users who asked to be erased. A folder keeps salted hashes of their ids, which every later command honours."""
+
+import contextlib
+import hashlib
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from schemas import storage
+from schemas.digests import checksum
+from schemas.errors import UserError
+from schemas.folder import File, Folder, Kind, find_manifest
+from schemas.output import Output
+
+FORGOTTEN_FILE = "forgotten.json"
+UNLISTED = "unlisted_forgotten"  # The manifest's key for `ForgottenUsers.unlisted`.
+
+
+@dataclass(frozen=True)
+class ForgottenUsers:
+    hashes: Mapping[str, frozenset[str]] = field(default_factory=dict)  # By salt. Merged folders bring several.
+    unlisted: int = 0  # How many more there are, at least, whose hashes were never kept or are lost.
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls({salt: frozenset(hashes) for salt, hashes in json.loads(data)["hashes_by_salt"].items()})
+
+    @classmethod
+    def of(cls, folder: Folder) -> Self:
+        listed = cls.from_bytes(folder.read_bytes(FORGOTTEN_FILE)) if FORGOTTEN_FILE in folder.files else cls()
+        return cls(listed.hashes, folder.manifest.get(UNLISTED, 0))
+
+    @classmethod
+    def kept_in(cls, folders: Mapping[str, Kind]) -> Self:
+        """Of folders that may be unfinished or damaged. A whole copy of the file stands in for a damaged one."""
+        copies, counts, found = {}, {}, cls()  # The first two are by checksum.
+        for path, kind in folders.items():
+            manifest = find_manifest(path, kind) or {"files": []}
+            found |= cls(unlisted=manifest.get(UNLISTED, 0))
+            counts |= {file["crc32"]: file["rows"] for file in manifest["files"] if file["path"] == FORGOTTEN_FILE}
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                data = storage.read_bytes(storage.join(path, FORGOTTEN_FILE))
+                copies[checksum(data)] = data
+                if not manifest["files"]:
+                    counts.setdefault(checksum(data), 1)
+        for crc32, count in counts.items():
+            try:
+                found |= cls.from_bytes(copies[crc32])
+            except (KeyError, ValueError):
+                found |= cls(unlisted=count)
+        return found
+
+    def __bool__(self) -> bool:
+        return bool(self.hashes)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.hashes.values()))
+
+    def __contains__(self, user: str) -> bool:
+        return any(_hash(user, salt) in hashes for salt, hashes in self.hashes.items())
+
+    def __or__(self, other: Self) -> Self:
+        none: frozenset[str] = frozenset()
+        salts = {*self.hashes, *other.hashes}
+        merged = {salt: self.hashes.get(salt, none) | other.hashes.get(salt, none) for salt in salts}
+        return type(self)(merged, max(self.unlisted, other.unlisted))
+
+    def adding(self, users: Sequence[str]) -> Self:
+        """A list that is long enough is taken to name the unlisted users."""
+        salt = min(self.hashes, default=secrets.token_hex(16))
+        new = frozenset(_hash(user, salt) for user in users if user not in self)
+        hashes = (self | type(self)({salt: new})).hashes if new else self.hashes
+        return type(self)(hashes, self.unlisted if len(users) < self.unlisted else 0)
+
+    def lifting(self, users: Sequence[str]) -> Self:
+        left = {salt: hashes - {_hash(user, salt) for user in users} for salt, hashes in self.hashes.items()}
+        return type(self)({salt: hashes for salt, hashes in left.items() if hashes}, self.unlisted)
+
+    def are_authors_of(self, table: pa.Table) -> NDArray[np.bool_]:
+        """[rows]"""
+        authors = table["user_id"].unique().drop_null().to_pylist() if self else []
+        theirs = pa.array([author for author in authors if author in self], pa.string())
+        return np.asarray(pc.is_in(table["user_id"], theirs), np.bool_)
+
+    def left_out_of(self, table: pa.Table) -> pa.Table:
+        return table.filter(~self.are_authors_of(table)) if self else table
+
+    def require_listed(self) -> None:
+        """Before reviews are read that may be theirs."""
+        if self.unlisted:
+            raise UserError(
+                f"Users were forgotten here, {self.unlisted:,} at least, and their list is damaged or was not kept. "
+                "Give --forget a file that names them all, which is then remembered, or let them back with "
+                "--unforget all."
+            )
+
+    def to_bytes(self) -> bytes:
+        return storage.json_bytes({"hashes_by_salt": {salt: sorted(self.hashes[salt]) for salt in sorted(self.hashes)}})
+
+    def add_to(self, output: Output) -> list[File]:
+        return [output.add_bytes(FORGOTTEN_FILE, self.to_bytes(), rows=len(self))] if self else []
+
+    @property
+    def digest(self) -> str | None:
+        return checksum(self.to_bytes()) if self else None
+
+
+def _hash(user: str, salt: str) -> str:
+    return hashlib.blake2b(user.encode(), key=salt.encode(), digest_size=12).hexdigest()

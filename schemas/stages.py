@@ -1,0 +1,123 @@
+"""The one rule for whether an output is up to date: its manifest holds the same recipe, and its files are whole."""
+
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from schemas.digests import checksum
+from schemas.errors import UserError
+from schemas.extras import palate_version
+from schemas.folder import Folder, Kind, find_manifest
+from schemas.upgrades import EARLIER
+
+Flags = Mapping[str, Any]
+FORGOTTEN_INPUT = "the list of forgotten users"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides an output."""
+
+    flags: Flags
+    inputs: Mapping[str, str | None]  # Digests, by what a user would call each input. Leave out one that is unknown.
+    version: str  # Of what made it.
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(json.loads(json.dumps(asdict(self))))
+
+    def changes_since(self, stored: Mapping[str, Any], as_typed: Callable[[Flags], Flags] = dict) -> list[str]:
+        """A phrase for each flag and input that differs from a stored recipe's."""
+        old_inputs = stored["inputs"]
+        if EARLIER in old_inputs.values():
+            return [f"{EARLIER} of Palate made it"]
+        old_flags, new_flags = as_typed(stored["flags"]), as_typed(self.to_json()["flags"])
+        changes = [
+            f"--{name} was {_shown(old_flags.get(name))}, now {_shown(value)}"
+            for name, value in new_flags.items()
+            # A flag that is newer than the output counts only once it is given.
+            if (value != old_flags[name] if name in old_flags else value)
+        ]
+        return changes + [
+            f"{name} changed" for name, digest in self.inputs.items() if old_inputs.get(name, digest) != digest
+        ]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a command finds where it would write."""
+
+    path: str
+    noun: str
+    exists: bool = False
+    changes: Sequence[str] = ()
+    damage: Sequence[str] = ()
+    is_outdated: bool = False  # Another version of Palate made it.
+
+    @property
+    def is_as_asked(self) -> bool:
+        return self.exists and not self.changes and not self.damage
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return self.is_as_asked and not self.is_outdated
+
+    def refuse_to_replace(self) -> None:
+        if self.changes:
+            raise UserError(
+                f"{self.path} holds a {self.noun} from other input or other settings: {'; '.join(self.changes)}.\n"
+                "Add --overwrite to replace it, or choose another --output."
+            )
+        if self.damage:
+            raise UserError(f"The {self.noun} in {self.path} is damaged: {self.damage[0]}. Add --overwrite to mend it.")
+
+
+def examine(
+    path: str,
+    kind: Kind,
+    recipe: Recipe,
+    *,
+    stage: str | None = None,
+    checked: Callable[[str], bool] = lambda name: True,
+    as_typed: Callable[[Flags], Flags] = dict,
+) -> Stage:
+    """Compare a folder with `recipe`, and read the files that are `checked`, which leaves out those that users edit.
+
+    Where several stages share a folder, `stage` names one.
+    """
+    if not find_manifest(path, kind):
+        return Stage(path, kind.singular)
+    folder = Folder(path, kind)
+    stored = folder.manifest["recipes"][stage or kind.noun]
+    return Stage(
+        path,
+        kind.singular,
+        exists=True,
+        changes=recipe.changes_since(stored, as_typed),
+        damage=folder.damage(filter(checked, folder.files)),
+        is_outdated=stored["version"] != recipe.version,
+    )
+
+
+@functools.cache
+def code_version(package: str) -> str:
+    """Of `schemas` and one half of Palate. The release's number alone would miss an upgrade from git."""
+    specs = filter(None, map(find_spec, ("schemas", package)))
+    folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
+    files = [path for folder in folders for path in sorted(folder.rglob("*.*")) if "__pycache__" not in path.parts]
+    return f"{palate_version()}+{checksum(b''.join(path.read_bytes() for path in files if path.is_file()))}"
+
+
+def _shown(value: Any) -> str:
+    if value is None:
+        return "not set"
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list | tuple):
+        return ",".join(map(_shown, value)) or "none"
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={entry}" for key, entry in value.items()) or "not set"
+    return repr(value) if isinstance(value, str) and not value.strip() else str(value)

@@ -1,0 +1,66 @@
+"""Removing users from the files of a finished model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import safetensors.numpy
+
+from schemas import storage
+from schemas.cli import say
+from schemas.folder import DamageError, File
+from schemas.forgotten import FORGOTTEN_FILE, UNLISTED, ForgottenUsers
+from schemas.output import Output
+from trainer.folder.reading import ID_FILES, WEIGHTS_FILE, WORK_FOLDER, ModelFolder
+
+UserVectors = Callable[[ModelFolder], list[str]]  # The names of the weights that have a row for each user.
+
+
+@dataclass
+class Erasure:
+    files: list[File] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    details: dict[str, int] = field(default_factory=dict)
+    found: set[str] = field(default_factory=set)  # The users that the model named.
+
+
+def is_due(folder: ModelFolder, forgotten: ForgottenUsers) -> bool:
+    try:
+        return folder.forgotten != forgotten
+    except DamageError:
+        return True
+
+
+def stage(folder: ModelFolder, forgotten: ForgottenUsers, output: Output, user_vectors: UserVectors) -> Erasure:
+    """Stage the new list of forgotten users, and each table that names any of them, without their rows."""
+    erasure = Erasure(forgotten.add_to(output), [FORGOTTEN_FILE], {UNLISTED: forgotten.unlisted})
+    if not forgotten:
+        return erasure
+    storage.remove_folder(storage.join(folder.path, WORK_FOLDER))
+    for name in filter(folder.is_required, folder.files):
+        try:
+            if name.endswith(".parquet"):
+                _stage_table(folder, name, forgotten, output, user_vectors, erasure)
+        except DamageError as error:
+            say(f"warning: {error.fault}. {name} may name a forgotten user, so it is deleted. Train the model again.")
+            storage.remove([storage.join(folder.path, name)])
+    return erasure
+
+
+def _stage_table(
+    folder: ModelFolder, name: str, forgotten: ForgottenUsers, output: Output, vectors: UserVectors, erasure: Erasure
+) -> None:
+    table = folder.read_table(name)
+    if "user_id" not in table.column_names or not (theirs := forgotten.are_authors_of(table)).any():
+        return
+    erasure.found.update(table["user_id"].filter(theirs).to_pylist())
+    if name == ID_FILES["user_id"]:
+        weights = folder.weights()
+        for layer in vectors(folder):
+            weights[layer] = weights[layer][np.append(True, ~theirs)]  # The first row is the unknown user's.
+        erasure.files.append(output.add_bytes(WEIGHTS_FILE, safetensors.numpy.save(weights)))
+    if name in folder.additions:
+        erasure.files.append(folder.stage_addition(output, folder.additions.index(name), table.filter(~theirs)))
+        erasure.dropped.append(name)
+    else:
+        erasure.files.append(output.add_table(name, table.filter(~theirs)))

@@ -1,0 +1,76 @@
+"""The two stages that share a MODEL folder: the rating model, and the opinions, which need no training."""
+
+import hashlib
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from schemas import storage
+from schemas.dataset import ASPECTS_FILE, Dataset
+from schemas.digests import json_digest
+from schemas.folder import MODEL, find_manifest
+from schemas.stages import Recipe, Stage, code_version, examine
+from trainer.data.fingerprint import fingerprint, reviews_digest
+from trainer.folder import amending
+from trainer.folder.reading import ModelFolder
+from trainer.models import registry
+from trainer.settings import Settings
+from trainer.tone import pretrained
+
+# An upgrade keeps every trained model. Raise this only for a fault that nothing but training mends.
+_TRAINING_VERSION = "1"
+_FLAGS_THAT_NAME_FILES = ("word_vectors", "encoder", "pretrained")
+
+
+def dataset_inputs(dataset: Dataset, model_name: str) -> dict[str, str | None]:
+    inputs: dict[str, str | None] = {"the dataset": reviews_digest(dataset)}
+    if registry.find(model_name).model.has_aspect_attention:
+        inputs["the list of aspects that it learnt from"] = dataset.files[ASPECTS_FILE].crc32
+    return inputs
+
+
+def model_recipe(settings: Settings, inputs: dict[str, str | None]) -> Recipe:
+    """A file that has since been deleted is no reason to train again."""
+    flags = asdict(registry.resolve(settings))
+    paths = {name: Path(os.path.expanduser(flags[name])) for name in _FLAGS_THAT_NAME_FILES if flags[name]}
+    files = {f"the file of --{name}": _digest(path) for name, path in paths.items() if path.exists()}
+    return Recipe(flags, inputs | files, _TRAINING_VERSION)
+
+
+def model_stage(data: str, output: str, settings: Settings, *, retries_download: bool = False) -> Stage:
+    if not find_manifest(output, MODEL):
+        return Stage(output, "model")
+    dataset, folder = Dataset(data), ModelFolder(output)
+    inputs = {} if folder.is_trained_on(dataset) else dataset_inputs(dataset, settings.model)
+    if retries_download and folder.manifest["lacks_pretrained"]:
+        inputs["the pretrained model"] = pretrained.choose(dataset, settings).name
+    names_decide = {*registry.find(folder.training.model).fixed, *registry.find(settings.model).fixed}
+    return examine(
+        output,
+        MODEL,
+        model_recipe(settings, inputs),
+        checked=folder.is_required,
+        as_typed=lambda flags: {name: value for name, value in flags.items() if name not in names_decide},
+    )
+
+
+def note_dataset(data: str, output: str) -> None:
+    """Before a dataset of another version is replaced: its model may not have noted what it learnt from."""
+    if find_manifest(output, MODEL) and (folder := ModelFolder(output)).is_trained_on(dataset := Dataset(data)):
+        amending.note_inputs(output, dataset_inputs(dataset, folder.training.model))
+
+
+def opinions_recipe(dataset: Dataset) -> Recipe:
+    return Recipe({}, {"the dataset": fingerprint(dataset)}, code_version("trainer"))
+
+
+def opinions_stage(data: str, output: str) -> Stage:
+    return examine(output, MODEL, opinions_recipe(Dataset(data)), stage="opinions", checked=lambda name: False)
+
+
+def _digest(path: Path) -> str:
+    digests = []
+    for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
+        with storage.open_binary(str(file)) as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[arg-type]
+    return json_digest(digests)
