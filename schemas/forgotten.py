@@ -40,7 +40,9 @@ class ForgottenUsers:
     @classmethod
     def kept_in(cls, folders: Mapping[str, Kind]) -> Self:
         """Of folders that may be unfinished or damaged. A whole copy of the file stands in for a damaged one."""
-        copies, counts, found = {}, {}, cls()  # The first two are by checksum.
+        copies: dict[str, bytes] = {}  # By checksum, as are the counts of users that manifests expect.
+        counts: dict[str, int] = {}
+        found = cls()
         for path, kind in folders.items():
             manifest = find_manifest(path, kind) or {"files": []}
             found |= cls(unlisted=manifest.get(UNLISTED, 0))

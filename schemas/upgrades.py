@@ -90,12 +90,12 @@ def _model_of_format_1(manifest: Manifest) -> Manifest:
 def _dataset_of_format_2(manifest: Manifest) -> Manifest:
     settings, seeds = manifest["settings"], manifest.get("seeds_file")
     given = settings.get("seeds")
-    is_edited = seeds and seeds["written"] is None
+    edited = [seeds["aspects"], seeds["exclude"]] if seeds and seeds["written"] is None else None
     inputs = {
         "the input": manifest["input"]["fingerprint"],
         "the list of forgotten users": None,
         "the file of --aspects": json_digest(given) if given and not given["preset"] else None,
-        "aspects.toml": json_digest([seeds["aspects"], seeds["exclude"]]) if is_edited else None,
+        "aspects.toml": json_digest(edited) if edited else None,
         "the model of --trained": settings.get("trained"),
     }
     return {"recipes": {"dataset": _recipe(settings, inputs)}, "unlisted_forgotten": settings.get("forget", 0)}

@@ -5,7 +5,6 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
-from schemas import storage
 from schemas.dataset import ASPECTS_FILE, Dataset
 from schemas.digests import json_digest
 from schemas.folder import MODEL, find_manifest
@@ -71,6 +70,6 @@ def opinions_stage(data: str, output: str) -> Stage:
 def _digest(path: Path) -> str:
     digests = []
     for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
-        with storage.open_binary(str(file)) as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[arg-type]
+        with file.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     return json_digest(digests)

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict, replace
 from functools import cached_property
 from importlib import metadata
+from typing import Any
 
 from pipelines.dataset.edited_seeds import edited_seeds
 from pipelines.dataset.graph import build_graph
@@ -49,7 +50,7 @@ class Preprocessing:
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields)
         self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza and not trained else None
         self._forgotten = forgotten
-        settings = self._settings.to_json() | {
+        settings: dict[str, Any] = self._settings.to_json() | {
             "stanza_model": self._stanza_model and checksum(self._stanza_model),
             "trained": trained and trained.identity,
         }

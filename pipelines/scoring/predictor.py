@@ -36,12 +36,11 @@ class Predictor:
     @classmethod
     def load(cls, path: str | os.PathLike[str], device: str = "cpu") -> Self:
         """Open a MODEL folder, local or gs://. `device` may be auto or cuda too, but CUDA does not survive a fork."""
+        return read_whole(lambda: cls._of(Scorer(os.fspath(path), device)))
 
-        def load() -> Self:
-            scorer = Scorer(os.fspath(path), device)
-            return cls(scorer, scorer.trained.history, scorer.folder.forgotten)
-
-        return read_whole(load)
+    @classmethod
+    def _of(cls, scorer: Scorer) -> Self:
+        return cls(scorer, scorer.trained.history, scorer.folder.forgotten)
 
     @property
     def ratings(self) -> tuple[float, ...]:
