@@ -66,7 +66,8 @@ def test_the_saved_model_stands_alone_and_has_no_batch_effects(trained):
 def test_the_encoder_is_fine_tuned_and_reads_to_the_end(trained, encoder):
     members = trained.model.ensemble.models[-1].fitted
     before = load_pretrained(encoder)[0].embeddings.word_embeddings.weight
-    assert all((member.encoder.embeddings.word_embeddings.weight - before).abs().max() > 1e-5 for member in members)
+    for member in members:
+        assert (member.encoder.embeddings.word_embeddings.weight.cpu() - before).abs().max() > 1e-5
     scores = members[0].scores(texts(*("30 " * 100 + ending for ending in ("2", "21"))))
     assert np.abs(scores[0] - scores[1]).max() > 1e-5
 

@@ -1,5 +1,6 @@
 """A Hugging Face encoder, fine-tuned as one more text model. It reads a long review in full, window by window."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
 from trainer.data.batch import Segments
@@ -86,7 +88,9 @@ class Encoder(nn.Module, TextModel):
         padding = self.encoder.config.pad_token_id or 0
         tokens = nn.utils.rnn.pad_sequence(windows, batch_first=True, padding_value=padding)  # [windows, longest]
         mask = nn.utils.rnn.pad_sequence([torch.ones_like(window) for window in windows], batch_first=True)
-        states: Tensor = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
+        # CUDA's fused attention adds up its gradients in any order, so that a seed would not repeat.
+        with sdpa_kernel(SDPBackend.MATH) if self.training and tokens.is_cuda else contextlib.nullcontext():
+            states: Tensor = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
         return (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True)
 
     @classmethod
