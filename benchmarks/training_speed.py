@@ -13,7 +13,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import pyarrow.parquet as pq
 import torch
 
 from schemas.cli import Parser, exit_status
@@ -80,15 +79,14 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--peer", type=Path, help="defines epoch_seconds(texts) (default: CORPORA/../plain_huan.py)")
     parser.add_argument("--precision", nargs="+", choices=["auto", "fp32", "mixed"], default=["auto"], help="of huan")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="of huan and the peer")
-    parser.add_argument("--data", help="restaurants, preprocessed, for a machine without Beam")
+    parser.add_argument("--data", metavar="DATASET", help="in place of restaurants; it needs no Beam")
     flags = parser.parse_args(argv)
-    if flags.corpora is None:
-        raise UserError("Give --corpora, or set PALATE_CORPORA.")
-    corpus = flags.corpora / "restaurants.parquet"
+    if flags.corpora is None and not (flags.data and flags.peer):
+        raise UserError("Give --corpora, set PALATE_CORPORA, or give both --data and --peer.")
     peer = runpy.run_path(str(flags.peer or flags.corpora.parent / "plain_huan.py"))["epoch_seconds"]
     with tempfile.TemporaryDirectory() as folder:
-        data = flags.data or _preprocess(corpus, f"{folder}/data")
-        texts = pq.read_table(corpus, filters=[("split", "=", "train")])["text"].to_pylist()
+        data = flags.data or _preprocess(flags.corpora / "restaurants.parquet", f"{folder}/data")
+        texts = [text for shard in Dataset(data).reviews("train", ["text"]) for text in shard["text"].to_pylist()]
         if flags.device == "cuda":
             hardware, theirs = torch.cuda.get_device_name(), _peer_on_gpu(peer, texts)
         else:
