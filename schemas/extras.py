@@ -41,4 +41,4 @@ def require_torch() -> None:
 
 
 def require_report() -> None:
-    require("train", "torch", "safetensors", "jinja2")
+    require("train", "torch", "safetensors", "jinja2", "faker")

@@ -180,15 +180,22 @@ def test_redacting_leaves_no_quote_and_no_user_id(huan_report, tmp_path):
     assert "<h1>&lt;b&gt;Ours" in redacted.html
 
 
-def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_path):
-    texts = [
-        "Sadly Maria was awful and the staff rude.",
-        "We loved Maria and the WiFi.",
-        "We thank Igor and the staff.",
-    ]
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Sadly Maria was awful and the staff rude.", "We loved Maria and the WiFi.", "We thank Igor and the staff."],
+        [
+            "Maria was awful and the staff rude.",
+            "Maria and the WiFi in Rome were good.",
+            "We thank igor and the staff.",
+        ],
+        ["sadly maria was awful and the staff rude", "we loved maria and the wifi", "we thank igor and the staff"],
+    ],
+)
+def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_path, texts):
     rows = [{"text": f"{texts[n % 3]} Night {n}.", "rating": 5 if n % 3 else 1} for n in range(60)]
     (seeds := tmp_path / "seeds.toml").write_text(
-        '[aspects]\nmaria = ["maria"]\nwifi = ["wifi"]\nservice = ["staff", "igor"]'
+        '[aspects]\nmaria = ["maria"]\n"wifi & maria" = ["wifi"]\nservice = ["staff", "igor"]'
     )
     report = make_report(preprocess(rows, "--aspects", seeds), tmp_path)
     redacted = report.again(tmp_path / "redacted.html", redact=True)
@@ -196,6 +203,14 @@ def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_p
     assert not re.findall("maria|igor", redacted.everything.lower())
     assert redacted.data["aspects"] == ["(topic 1)", "wifi", "service"]
     assert "staff" in redacted.card("keywords")
+
+
+def test_redacting_keeps_a_presets_topics_and_seeds(preprocess, tmp_path):
+    rows = [{"text": f"Ambience was poor. Bill was wrong on night {n}.", "rating": 1 + n % 5} for n in range(30)]
+    report = make_report(preprocess(rows, "--aspects", "restaurant"), tmp_path)
+    redacted = report.again(tmp_path / "redacted.html", redact=True)
+    assert redacted.data["aspects"] == report.data["aspects"]
+    assert "ambience" in redacted.card("keywords")
 
 
 def test_a_discovered_topic_is_quoted_only_by_its_name(odd_dataset, monkeypatch):

@@ -102,7 +102,9 @@ class Contents:
         # Redacted or not, they are evidence.
         quotes = Quotes.of(ledger, mentions, answers.tables, shards, vocabulary, stored_leanings(folder.tone))
         answers, leniency = answers.borne_out(quotes), answers.leniency
-        words = leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary)
+        words = (
+            leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary, redact=redact)
+        )
 
         is_rated, checks, contradictions = bool(folder.scale and ledger.is_rated.any()), None, None
         if trained := TrainedModel.load(folder.path) if is_rated else None:

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from schemas.dataset import AspectWords
 from schemas.languages import language
+from schemas.ragged import lengths_and_values
 from schemas.tokens import UNSPACED, words
-from trainer.data.text import Text
-from trainer.reporting.analysis.ledger import Shards
+from trainer.data.person_names import NameFilter
+from trainer.reporting.analysis.ledger import Names, Shards
 
-_MOST_CAPITALISED = 0.3  # Past this share of its uses inside a sentence, a word may be a name.
-# Unless it takes an article, as "the WiFi" and every German noun do, and "Maria" does not.
-_ARTICLES = {"en": "the a an", "de": "der die das den dem des ein eine einen einem einer im am zum zur vom"}
-_LEAST_ARTICLES, _REVIEWS_READ = 0.25, 20_000
+_REVIEWS_READ = 20_000
 
 
 @dataclass(frozen=True)
@@ -61,34 +60,39 @@ class Vocabulary:
         return patterns
 
     def without_names(self) -> dict[str, AspectWords]:
-        """The aspects, less whatever may be a person's name. Only capitals tell, so a keyword needs their evidence."""
-        may_be_name, dataset = self._may_be_name(), self.shards.dataset
-        has_capitals = dataset.vocabulary["capitalised"].to_numpy().max(initial=0) > _MOST_CAPITALISED
-
-        def tokens(text: str) -> list[int | None]:
-            return [self._tokens.get(word) for word in words(text, dataset.text_format)]
-
-        def is_common(keyword: str) -> bool:
-            return has_capitals and keyword.islower() and all(own and not may_be_name[own] for own in tokens(keyword))
-
-        aspects = {}
-        for number, (name, keywords) in enumerate(dataset.keywords.items(), 1):
-            if any(own and may_be_name[own] for own in tokens(name)):
-                name = f"(topic {number})"
-            aspects[name] = AspectWords(*(list(filter(is_common, own)) for own in keywords))
+        """The aspects, less whatever may be a person's name. "Breakfast & maria" becomes "breakfast"."""
+        dataset, aspects = self.shards.dataset, dict[str, AspectWords]()
+        is_built_in = dataset.aspects.get("preset") or dataset.aspects.get("chosen_by") == "library"
+        for number, (name, (seeds, joined)) in enumerate(dataset.keywords.items(), 1):
+            shown = name
+            if not is_built_in:  # Those names and seeds came from no review.
+                shown = " & ".join(part for part in name.split(" & ") if self._is_safe_topic(part, seeds))
+                seeds = list(filter(self.names.is_safe, seeds))
+            if not shown or (shown != name and shown in (*aspects, *dataset.keywords)):
+                shown = f"(topic {number})"
+            aspects[shown] = AspectWords(seeds, [word for word in joined if self.names.is_safe(word, least_authors=1)])
         return aspects
 
-    def _may_be_name(self) -> np.ndarray:
-        vocabulary = self.shards.dataset.vocabulary
-        uses, after_article, is_article = np.zeros((3, vocabulary.num_rows))
-        for code in self.shards.dataset.languages:
-            is_article[[self._tokens[word] for word in _ARTICLES.get(code, "").split() if word in self._tokens]] = 1
+    def _is_safe_topic(self, name: str, seeds: list[str]) -> bool:
+        """A word of the user's own label, unlike a seed, may stay although it is rare."""
+        dataset = self.shards.dataset
+        if dataset.aspects.get("chosen_by") != "user":
+            return self.names.is_safe(name)
+        seed_words = set(words(" ".join(seeds)))
+        by_lists_alone = NameFilter(dataset.languages, usage={})
+        return all(
+            self.names.is_safe(word) or (word not in seed_words and by_lists_alone.is_safe(word))
+            for word in words(name)
+        )
+
+    @cached_property
+    def names(self) -> NameFilter:
+        """Fitted on an even sample of the reviews."""
         rows = np.arange(0, len(self.shards), -(-len(self.shards) // _REVIEWS_READ))
-        for _, reviews in self.shards.parts(rows, ["tokens"]):
-            tokens = Text.of(reviews).tokens
-            uses += np.bincount(tokens, minlength=len(uses))
-            after_article += np.bincount(tokens[1:], is_article[tokens[:-1]], len(uses))
-        return (vocabulary["capitalised"].to_numpy() > _MOST_CAPITALISED) & (after_article <= _LEAST_ARTICLES * uses)
+        reviews = pa.concat_tables(part for _, part in self.shards.parts(rows, ["user_id", "sentences"]))
+        counts, sentences = lengths_and_values(reviews["sentences"])
+        authors = np.repeat(Names.of(reviews["user_id"]).clusters(), counts)
+        return NameFilter.fit(sentences, authors, self.shards.dataset.languages)
 
     @cached_property
     def _languages(self) -> list[str]:

@@ -36,12 +36,16 @@ class Words:
     usual: WordGap  # Of any review.
 
 
-def divisive_words(ledger: Ledger, leniency: Leniency, vocabulary: Vocabulary) -> Words | LeftOut:
+def divisive_words(
+    ledger: Ledger, leniency: Leniency, vocabulary: Vocabulary, *, redact: bool = False
+) -> Words | LeftOut:
     """Compares the third of reviews with the harshest authors and the third with the most generous.
 
     Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
     """
     lexicon, texts = _sentiment_words(vocabulary), len(vocabulary.shards)
+    if redact:  # The lexicon has "grace" and "frank".
+        lexicon = lexicon.filter(pa.array(map(vocabulary.names.is_safe, lexicon["word"].to_pylist()), pa.bool_()))
     rows = np.flatnonzero((np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated)[:texts])
     thirds = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
     tokens = lexicon["token"].to_numpy()

@@ -1,0 +1,191 @@
+"""Which words may be shown with no risk of naming a person.
+
+Capitals are not enough to tell: a name may always open its sentence, or be typed in lower case. So a word is also
+looked up among the names of many countries, which Faker lists, and among its language's common words, from wordfreq.
+"""
+
+import importlib
+import pkgutil
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import median
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.languages import language
+from schemas.ragged import owners_of
+from schemas.tokens import UNSPACED, normalise, tokenise, words
+
+# Set on the topics and keywords of the hotel, restaurant, app and airline corpora.
+_MOST_CAPITALISED = 0.3  # Of a word's uses inside a sentence.
+_EVER_AFTER_ARTICLE, _OFTEN_AFTER_ARTICLE, _MOST_BESIDE_TITLE = 0.05, 0.2, 0.25  # Of all its uses.
+_LEAST_PLURALS = 0.1  # For each singular.
+_LEAST_NATIVE_ODDS = 15  # How much commoner than abroad a language's own word is. A name travels.
+_COMMON, _EVERYDAY = 1e-5, 1e-4  # Frequencies in the language at large.
+_UNLISTED = 5e-7  # The frequency of a word that wordfreq lacks: half of the lowest that it has.
+
+_ARTICLES = {  # And their like. Portuguese and spoken German put "the" before a first name, so those lack it.
+    "en": "the a an no my our your their its any very too",
+    "de": "das ein eine einen einem einer kein keine im am zum vom",
+    "es": "el los las un una del",
+    "fr": "le la les l un une du des",
+    "it": "il lo i gli le un una",
+    "nl": "het een geen",
+    "pt": "os as um uma",
+}
+_TITLES = """mr mrs ms miss dr prof professor doctor nurse chef named herr frau sr sra señor señora dona monsieur
+    madame mme signor signora meneer mevrouw"""
+_TITLES_AFTER = "さん 様 氏 先生 师傅 小姐 女士 经理 老师 医生 님 씨"
+_CAPITALISING_NOUNS = ("de", "lb")
+_ABROAD = ("en", "de", "es", "fr", "it", "nl")
+_ENGLISH_AFFIXES = re.compile(r"^(?:un|re|over)|(?:s|ed|ing|ly|ness|ful|ive)$")
+_VAGUE_LOCALES = ("en", "en_KE", "en_NG", "en_PK", "en_TH")  # Their given names include "Price", "Gift" and "Pool".
+
+
+class Usage(NamedTuple):
+    """How the reviews use a word. All but the first are shares of its uses."""
+
+    authors: int = 0
+    capitalised: float = 0.0  # Of those inside a sentence.
+    after_article: float = 0.0
+    beside_title: float = 0.0
+
+
+@dataclass(frozen=True)
+class NameFilter:
+    languages: Sequence[str]  # The main one first.
+    usage: dict[str, Usage]  # By word, in lower case.
+
+    @classmethod
+    def fit(cls, sentences: pa.StringArray, authors: np.ndarray, languages: Sequence[str]) -> Self:
+        """`authors` is [sentences], of integers. An anonymous review is an author of its own."""
+        spellings, spelling_ids, offsets = tokenise(sentences)
+        encoded = pa.array([normalise(spelling) for spelling in spellings], pa.string()).dictionary_encode()
+        types, ids = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()[spelling_ids].astype(np.int64)
+        owners = owners_of(np.diff(offsets))
+        is_inner = np.diff(owners, prepend=-1) == 0
+        # Neither "TV" nor "WiFi" is written as a name is.
+        is_capitalised = np.array([spelling.istitle() for spelling in spellings], np.bool_)[spelling_ids]
+
+        def count(places: np.ndarray) -> np.ndarray:
+            return np.bincount(ids[places], minlength=len(types))
+
+        def among(listed: str) -> np.ndarray:
+            wanted = set(listed.split())
+            return np.array([word in wanted for word in types], np.bool_)[ids]
+
+        after_article = np.roll(among(_ARTICLES.get(languages[0], "")), 1) & is_inner
+        beside_title = (np.roll(among(_TITLES), 1) & is_inner) | np.roll(among(_TITLES_AFTER) & is_inner, -1)
+        uses = np.bincount(ids, minlength=len(types))
+        author_numbers = np.unique(authors, return_inverse=True)[1][owners]
+        columns = (
+            count(np.unique(author_numbers * len(types) + ids, return_index=True)[1]),
+            count(is_capitalised & is_inner) / count(is_inner).clip(min=1),
+            count(after_article) / uses,
+            count(beside_title) / uses,
+        )
+        return cls(languages, dict(zip(types, map(Usage, *(column.tolist() for column in columns)), strict=True)))
+
+    def is_safe(self, text: str, least_authors: int = 0) -> bool:
+        """Whether none of its words may be a person's name, and so many authors use each of them."""
+        return all(
+            not self.may_be_name(word) and self.usage.get(word, Usage()).authors >= least_authors
+            for word in words(text)
+        )
+
+    def may_be_name(self, word: str) -> bool:
+        """`word` is a token in lower case. In doubt it is a name, so a rare word or a brand may be taken for one."""
+        main, usage = self.languages[0], self.usage.get(word, Usage())
+        is_local_name = any(_plain(word) in _names("first", code) for code in self.languages)
+        if not word[0].isalpha() or (word in language(main).stop_words and not is_local_name):
+            return False
+        if usage.beside_title > _MOST_BESIDE_TITLE:
+            return True
+        if is_local_name or (usage.capitalised > _MOST_CAPITALISED and main not in _CAPITALISING_NOUNS):
+            return usage.after_article <= _OFTEN_AFTER_ARTICLE  # "The bill" is no Bill.
+        if usage.after_article > _EVER_AFTER_ARTICLE:
+            return False
+        if UNSPACED.match(word):
+            return _is_east_asian_name(word, main)
+        if _is_listed(word) or _plain(word) in _short_forms(main):
+            return not any(_is_also_a_word(word, code) for code in self.languages)
+        # A word that no review has, as in a topic's name from a seeds file, came from no reviewer.
+        return word in self.usage and not any(_is_common(word, code) for code in self.languages)
+
+
+def _is_listed(word: str) -> bool:
+    """As a given name or a surname, anywhere."""
+    return _plain(word) in _names("first") or _plain(word) in _names("last")
+
+
+def _is_also_a_word(name: str, code: str) -> bool:
+    """A word has a plural, as "price" has and "smith" has not, or is far commoner in its language than abroad."""
+    listed = _frequencies(code)
+    if listed.get(name, 0) < _COMMON or not _plain(name).isascii():
+        return False
+    if not _is_listed(f"{name}s") and listed.get(f"{name}s", 0) >= _LEAST_PLURALS * listed[name]:
+        return True
+    abroad = median(_frequencies(other).get(name, _UNLISTED) for other in _ABROAD if other != code)
+    is_local_surname = _plain(name) in _names("last", code) and listed[name] < _EVERYDAY  # They do not travel.
+    return listed[name] >= _LEAST_NATIVE_ODDS * abroad and not is_local_surname
+
+
+def _is_east_asian_name(word: str, code: str) -> bool:
+    """wordfreq cuts these scripts into other words than Palate does, so a word that it lacks need not be rare."""
+    frequency = _frequencies(code).get(word, 0)
+    if len(word) in (2, 3) and code == "zh":  # A surname and a given name, or "Little Wang".
+        surname = word[1] if word[0] in "小老阿" else word[0]
+        is_surname = surname in _names("last", code) and surname not in language(code).stop_words
+        return is_surname and frequency < (_COMMON if surname == word[1] else _UNLISTED)
+    return _is_listed(word)
+
+
+def _is_common(word: str, code: str) -> bool:
+    """Any word is, in a language for which there is no list of whole words."""
+    listed = _frequencies(code)
+    if not listed or code == "ko" or word.casefold() in listed:
+        return True
+    root = _ENGLISH_AFFIXES.sub("", word) if code == "en" else word  # "Buffering" is rare, but "buffer" is not.
+    return len(root) > 3 and not _is_listed(root) and (root in listed or f"{root}e" in listed)
+
+
+@cache
+def _short_forms(code: str) -> frozenset[str]:
+    """The openings of a language's given names that are no common word: "Steph" and "Deb"."""
+    openings = {name[:length] for name in _names("first", code) for length in (3, 4, 5)}
+    return frozenset(opening for opening in openings if _frequencies(code).get(opening, 0) < _COMMON)
+
+
+@cache
+def _frequencies(code: str) -> dict[str, float]:
+    """Of the words that are at least one in a million."""
+    import wordfreq
+
+    return wordfreq.get_frequency_dict(code, "small") if code in wordfreq.available_languages("small") else {}
+
+
+@cache
+def _names(kind: str, code: str | None = None) -> frozenset[str]:
+    """Faker's "first" or "last" names, in the countries of one language or else in all."""
+    from faker.providers import person
+
+    locales: Iterable[str] = (module.name for module in pkgutil.iter_modules(person.__path__))
+    if code:
+        locales = (name for name in locales if name.partition("_")[0] == code and name not in _VAGUE_LOCALES)
+    providers = (importlib.import_module(f"{person.__name__}.{name}").Provider for name in locales)
+    lists = (
+        names for provider in providers for field, names in vars(provider).items() if kind in field and "names" in field
+    )
+    return frozenset(_plain(name) for names in lists if isinstance(names, list | tuple | dict) for name in names)
+
+
+def _plain(name: str) -> str:
+    """People type "Jose" for "José"."""
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", name.lower()) if not unicodedata.combining(letter)
+    )
