@@ -44,7 +44,7 @@ def _counts(dataset: Dataset) -> Iterator[str]:
     if dataset.scale:
         yield f"Ratings run from {dataset.scale}. Train has {users:,} users and {items:,} items."
     else:
-        yield "No review has a rating, so no ratings will be predicted. --columns rating=NAME names their column."
+        yield "No review has a rating, so no ratings will be predicted. --columns can name their column."
 
 
 def _languages(dataset: Dataset) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.names import FIELDS, FILE_SPLIT, FILENAME
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.rejects import excerpt
+from pipelines.ingest.wording import short_names
 
 _SHOWN = 5
 _REMARKS = {
@@ -54,12 +55,16 @@ def _format(part: FilePart) -> str:
 
 def _columns(part: FilePart) -> Iterator[str]:
     layout = part.layout
-    found = ", ".join(f"{field}={'+'.join(excerpt(name, 40) for name in own)}" for field, own in layout.columns.items())
+    shown = dict(zip(layout.names, short_names(layout.names), strict=True))
+    found = ", ".join(
+        f"{field}={'+'.join(excerpt(shown.get(key, key), 70) for key in keys)}"
+        for field, keys in layout.columns.items()
+    )
     absent = ", ".join(field for field in FIELDS if field not in (*layout.columns, "item_name"))
     yield f"Columns: {found}" + f"; no {absent}" * bool(absent)
     if layout.rating_words:
         words = (f"{word}={'' if own is None else format(own, 'g')}" for word, own in layout.rating_words.items())
         yield f"Ratings: {excerpt(', '.join(words), 300)}"
-    yield from (excerpt(note, 300) for note in layout.notes)
-    if unused := [name for name in layout.names if name not in (*layout.wanted, FILENAME, FILE_SPLIT)]:
-        yield f"Not used: {excerpt(', '.join(unused), 200)} (--columns FIELD=COLUMN or --keep COLUMN takes one)"
+    yield from (excerpt(note, 1000) for note in layout.notes)
+    if unused := [shown[name] for name in layout.names if name not in (*layout.wanted, FILENAME, FILE_SPLIT)]:
+        yield f"Not used: {excerpt(', '.join(unused), 200)} (--columns or --keep takes one)"

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from pipelines.ingest.known import known
+from pipelines.ingest.wording import is_question
 
 FIELDS = ("text", "title", "rating", "user_id", "item_id", "item_name", "review_id", "date", "split")
 FILENAME, FILE_SPLIT = "@filename", "@filename:split"  # The columns that a file's name gives.
@@ -51,8 +52,7 @@ def named_fields(names: Sequence[str]) -> set[str]:
 
 def is_called(kind: str, name: str) -> bool:
     """`kind` is an entry of the table `other` in names.toml. A survey's question is of no kind."""
-    is_question = name.rstrip("* ").endswith("?")
-    return not is_question and _compiled(known("names")["other"][kind]).fullmatch(plain(name)) is not None
+    return _compiled(known("names")["other"][kind]).fullmatch(plain(name)) is not None and not is_question(name)
 
 
 def known_layout(names: Iterable[str]) -> dict[str, Any]:

@@ -53,6 +53,7 @@ class InputOptions(InputFlags):
     usual_date_order: str | None = None
     need_date: bool = True
     may_guess: bool = True  # Else only listed names count, as they did for the models of format 1.
+    reads_surveys: bool = True  # Else no question joins a named text and no id is guessed, as before format 3.
     leanings: Mapping[str, str] = field(default_factory=dict)  # The part of --columns that names no field.
 
     @classmethod

@@ -65,6 +65,7 @@ class FilePart:
     names: list[str] = field(default_factory=list)  # Its header, or the keys of its first rows.
     compression: str | None = None
     encoding: str | None = None  # None: the sample was plain ASCII, which settles nothing.
+    wordings: list[str] = field(default_factory=list)  # What each column asks, where the names do not say it all.
     span: list[int] | None = None  # [start, end) in bytes or row groups. None: the whole file.
     dialect: dict[str, Any] = field(default_factory=dict)  # What only this format's reader understands.
     constants: dict[str, str | None] = field(default_factory=dict)  # The columns that its path gives.

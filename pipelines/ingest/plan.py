@@ -81,7 +81,7 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
 
 
 def _header(part: FilePart) -> tuple[str, ...]:
-    return *part.names, "", *part.constants
+    return *part.names, *part.wordings, "", *part.constants
 
 
 def _layouts(
@@ -103,7 +103,7 @@ def _layouts(
                 failures[header] = failure
     if not all(layout.is_guess for layout in layouts.values()):  # Beside plain reviews, other prose is other things.
         for header in [header for header, layout in layouts.items() if layout.is_guess]:
-            (text,), where = layouts.pop(header).columns["text"], groups[header][0].where
+            text, where = layouts.pop(header).columns["text"][0], groups[header][0].where
             failures[header] = MissingColumnError(
                 f"{where} has no text column like the other files', though {text!r} could be one. "
                 "Narrow --input if it holds no reviews, or else rename that column to text."
@@ -134,12 +134,12 @@ def _sample(parts: list[FilePart], pool: Executor) -> list[Column]:
 
     samples = list(pool.map(first_rows, parts))
     goes_on = 4 * sum(part.text_bytes for part in parts) > _COLUMN_SAMPLE_BYTES
-    return [
-        Column(
-            name, key, [(cell or "").strip() for own in samples for cell in own[index]], index >= len(names), goes_on
-        )
-        for index, (name, key) in enumerate(zip([*names, *constants], keys, strict=True))
-    ]
+    wordings = dict(zip(keys, parts[0].wordings, strict=False))
+    columns = []
+    for index, (name, key) in enumerate(zip([*names, *constants], keys, strict=True)):
+        cells = [(cell or "").strip() for sample in samples for cell in sample[index]]
+        columns.append(Column(name, key, cells, key in constants, goes_on, wordings.get(key, name)))
+    return columns
 
 
 def _check_columns(parts: list[FilePart], options: InputOptions) -> None:

@@ -2,13 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
 
 from pipelines.ingest.cells import BLANKS, NARROW, as_text, map_distinct
 from pipelines.ingest.known import known
+from pipelines.ingest.likert import likert_point, likert_scale, valence
 
+READABLE_SHARE = 0.9  # Of the answers on a scale. Some respondents write in their own.
+MOST_ANSWERS = 25  # The different ones on a scale in words.
 _WORDS = known("values")["rating"]
 _RATING = re.compile(
     rf"(?:{_WORDS['lead_in']})?:?\s*"
@@ -19,7 +23,7 @@ _RATING = re.compile(
 # In a column that is known to hold ratings, any words may label the number: "Overall 4/5", "3 - OK", "bubble_40".
 _LABELLED = re.compile(
     r"(?:[^\W\d][^\d+-]{0,30}|5つ星のうち)?(?P<number>\d\d?(?:[.,]\d)?)(?P<half>)"
-    rf"(?:\s*(?:/|{_WORDS['out_of']})\s*(?P<top>\d+)(?: (?:{_WORDS['unit']}).*)?| ?[-–:=(] ?[^\W\d]\D*| rating)?"
+    rf"(?:\s*(?:/|{_WORDS['out_of']})\s*(?P<top>\d+)(?: (?:{_WORDS['unit']}).*)?| ?[-–:=(] ?[^\W\d]\D*| rating|\))?"
 )
 _GLYPHS = re.compile(r"(?P<full>[★⭐*]*)(?P<half>½?)☆*")
 _NUMBERS = {word: number for number, words in _WORDS["numbers"].items() for word in words.split()}
@@ -38,8 +42,10 @@ def parse_rating(
     text = tidy(cell)
     if words and text in words:
         return words[text]
-    if text in BLANKS or re.fullmatch(_WORDS["unrated"], text):
+    if _is_unrated(text):
         return None
+    if words and likert_point(text) and _is_likert(words):  # A rare answer, which the sample lacked.
+        return likert_point(text)
     if text in _VERDICTS:
         return math.nan if any((words or {}).values()) else _VERDICTS[text]
     if match := _GLYPHS.fullmatch(text.replace(" ", "")):
@@ -85,10 +91,42 @@ def is_stated_rating(text: str) -> bool:
 
 
 def word_set(cells: Iterable[str]) -> dict[str, float | None]:
-    """The worth of graded words, such as poor and good, if these cells are all of one known set."""
-    used = set(map(tidy, cells))
-    sets = (words for words in _WORDS["sets"] if used <= words.keys() and not used <= _VERDICTS.keys())
-    return next(sets, {})
+    """The worth of graded words, such as poor and good, if these cells are the answers of one scale."""
+    counts: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        if not _is_unrated(tidy(cell)):
+            counts[tidy(cell)] += count
+    if counts.keys() <= _VERDICTS.keys() or len(counts) > MOST_ANSWERS:
+        return {}
+    if listed := next((words for words in _WORDS["sets"] if counts.keys() <= words.keys()), None):
+        return dict(listed)
+    in_words = [text for text in counts if not any(map(str.isdigit, text))]
+    if not in_words:
+        return _turned_round(counts)
+    scale = likert_scale(in_words)
+    if scale.keys() <= _VERDICTS.keys():  # Yes and no, and what some wrote in.
+        return {}
+    return scale if sum(counts[text] for text in scale) >= READABLE_SHARE * counts.total() else {}
+
+
+def _turned_round(answers: Collection[str]) -> dict[str, float | None]:
+    """Where 1 is "Very satisfied" and 2 is "Satisfied", the numbers only list the options, and the words count."""
+    labels = {answer: answer.lstrip("0123456789").strip(" -–:=.()") for answer in answers if answer[0].isdigit()}
+    valences = {answer: valence(label) for answer, label in sorted(labels.items())}
+    values = [value for value in valences.values() if value is not None]
+    if len(values) < 2 or len(labels) < len(answers) or not all(labels.values()) or values[0] <= values[-1]:
+        return {}
+    scale = likert_scale(labels.values())
+    return {answer: scale.get(label) for answer, label in labels.items()}
+
+
+def _is_likert(words: Mapping[str, float | None]) -> bool:
+    graded = {word: worth for word, worth in words.items() if worth is not None}
+    return bool(graded) and all(likert_point(word) == worth for word, worth in graded.items())
+
+
+def _is_unrated(text: str) -> bool:
+    return text in BLANKS or re.fullmatch(_WORDS["unrated"], text) is not None
 
 
 def tidy(cell: str) -> str:

@@ -29,9 +29,9 @@ BAD_WIDTH = "wrong number of fields"
 ORDINARY = (NO_TEXT, NO_RATING, EMPTY)  # Such rows are no damage, and do not count against --max_rejects.
 
 _FIXES = {
-    NO_TEXT: "--columns text=NAME picks another column",
-    NO_RATING: "--columns rating=NAME picks another column",
-    BAD_RATING: "--rating_words poor=1,fine=2 gives words their worth; --columns rating=NAME picks another column",
+    NO_TEXT: "--columns can name another column as the text",
+    NO_RATING: "--columns can name another column as the rating",
+    BAD_RATING: "--rating_words poor=1,fine=2 gives words their worth; --columns can name another column",
     OFF_SCALE: "--rating_scale LOW:HIGH:STEP sets the scale",
     BAD_SPLIT: "--columns split= leaves that column out",
     CONFLICTING_ID: "--columns review_id= leaves that column out",

@@ -49,8 +49,8 @@ def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> Rat
         return RatingScale(tuple(round(float(value), 5) for value in values))
     raise UserError(
         f"The ratings follow no scale that people use: train has {len(ratings):,} different ones, from "
-        f"{min(ratings):g} to {max(ratings):g}. Choose another column with --columns rating=NAME, or give their "
-        "scale with --rating_scale LOW:HIGH:STEP."
+        f"{min(ratings):g} to {max(ratings):g}. Give their scale with --rating_scale, name another "
+        "column in --columns, or go without ratings: --columns rating="
     )
 
 

@@ -26,4 +26,5 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
         usual_date_order=model.date_order,
         need_date=reads_dates(model),
         may_guess=may_guess,
+        reads_surveys=model.manifest["input_format"] > 2,
     )

@@ -99,12 +99,12 @@ def test_a_terminal_that_lacks_a_reviews_characters(tmp_path):
 
 
 def test_a_refusal_ends_with_a_command_that_works(tmp_path):
-    reviews = [{"Q 1": n % 5 + 1, "Q 2": n * 2 % 5 + 1, "Why?": f"It was slow on day {n}."} for n in range(20)]
+    reviews = [{"Stars": n % 5 + 1, "Overall": n * 2 % 5 + 1, "Why?": f"It was slow on day {n}."} for n in range(20)]
     (path := tmp_path / "my survey.csv").write_text(as_csv(reviews))
     refused = palate("--input", path, "--columns", "date=", "--check")
     assert refused.returncode == 2
     pasted = subprocess.run(refused.stderr.splitlines()[-1], shell=True, capture_output=True, text=True, check=True)
-    assert "text=Why?, rating=Q 1" in pasted.stdout
+    assert "text=Why?, rating=Stars" in pasted.stdout
 
 
 @pytest.fixture(scope="module")

@@ -11,12 +11,13 @@ from statistics import fmean
 from pipelines.ingest.cells import BLANKS
 from pipelines.ingest.dates import is_date
 from pipelines.ingest.names import plain, rank
-from pipelines.ingest.ratings import is_rating, is_verdict, parse_rating, word_set
+from pipelines.ingest.ratings import MOST_ANSWERS, READABLE_SHARE, is_rating, is_verdict, parse_rating, word_set
+from pipelines.ingest.wording import VERDICT_WORDS, WORD, is_question, mentions
 
 _TESTED = 200  # Cells, spread over the sample.
 _NO_WORDS = re.compile(r"""https?://\S*$|www\.\S*$|\S+@\S+$|\[?\{["']|\[["'\]]|[\w-]*\d[\w-]*$|[\W\d]*$""", re.ASCII)
 _NO_PERSON = re.compile(r"(?i)\b(?:the|of|and|in|for)\b|[:&]")
-_WORD = re.compile(r"[\u0e00-\u0eff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d_]+")  # Scripts without spaces go by length.
+_LIST_SEPARATOR = re.compile(r"[;,|\n]")
 
 
 @dataclass(eq=False)
@@ -26,6 +27,14 @@ class Column:
     cells: Sequence[str] = ()  # Trimmed. There are none where only names may count.
     in_path: bool = False  # It is a file's name, or a folder such as `split=train`.
     goes_on: bool = False  # The table has more rows than these.
+    wording: str = ""  # What it asks, with any second row of the header. By default, its name.
+
+    def __post_init__(self) -> None:
+        self.wording = self.wording or self.name
+
+    @property
+    def is_question(self) -> bool:
+        return is_question(self.wording)
 
     @cached_property
     def filled(self) -> list[str]:
@@ -50,7 +59,7 @@ class Column:
     @cached_property
     def length(self) -> float:
         """In words, on average."""
-        return fmean(len(_WORD.findall(value)) for value in self.values) if self.values else 0
+        return fmean(len(WORD.findall(value)) for value in self.values) if self.values else 0
 
     @cached_property
     def has_words(self) -> bool:
@@ -62,12 +71,44 @@ class Column:
     @cached_property
     def has_names(self) -> bool:
         """Whether most of its words, the first aside, start with a capital."""
-        words = [word for value in self.values for word in _WORD.findall(value)[1:]]
+        words = [word for value in self.values for word in WORD.findall(value)[1:]]
         return 2 * sum(word[0].isupper() for word in words) >= len(words)
 
     @cached_property
     def is_prose(self) -> bool:
         return self.length >= 3 and self.is_varied and self.has_words and not self.has_names
+
+    @cached_property
+    def written_share(self) -> float:
+        """The share of its words that people wrote. What they pick from a list, one option or several, recurs."""
+        counts = Counter(option for options in self._options for option in set(options))
+        often = 2 if len(self.values) < 40 else 3
+        written = total = 0
+        for options in self._options:
+            lengths = [len(WORD.findall(option)) for option in options]
+            picked = sum(length for option, length in zip(options, lengths, strict=True) if counts[option] >= often)
+            total += sum(lengths)
+            written += sum(lengths) if 2 * picked < sum(lengths) else 0
+        return written / max(total, 1)
+
+    @property
+    def has_sentences(self) -> bool:
+        return self.length >= 5 and self.share(lambda cell: cell.endswith(tuple(".!?。！"))) >= 0.5
+
+    @property
+    def has_ticked_lists(self) -> bool:
+        """Whether a few options make many different cells."""
+        return len({option for options in self._options for option in options}) < len(set(self.values))
+
+    @cached_property
+    def _options(self) -> list[list[str]]:
+        cells = self.filled[:: len(self.filled) // _TESTED + 1]
+        return [[option.strip() for option in _LIST_SEPARATOR.split(cell[:2000]) if option.strip()] for cell in cells]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has only a few answers, or only the words of a scale."""
+        return bool(self.filled) and (not self.is_varied or (self.written_share < 0.5 and bool(self.rating_words)))
 
     @property
     def has_ids(self) -> bool:
@@ -80,14 +121,34 @@ class Column:
         return self.share(is_date) >= 0.5
 
     @cached_property
+    def rating_words(self) -> dict[str, float | None]:
+        return word_set(self.filled) if len(set(self.values)) <= MOST_ANSWERS else {}
+
+    @cached_property
     def ratings(self) -> list[float]:
         """Empty unless most of its values can be read as ratings."""
-        words = word_set(self.values)
-        may_be_labelled = words or rank("rating", self.name) is not None
-        read = [parse_rating(own, words) if may_be_labelled or is_rating(own) else None for own in self.values]
+        words = self.rating_words
+        is_named = rank("rating", self.name) is not None or mentions(self.wording, *VERDICT_WORDS)
+        may_be_labelled = words or is_named
+        read = [parse_rating(cell, words) if may_be_labelled or is_rating(cell) else None for cell in self.values]
         read = [rating for rating in read if rating is not None or not may_be_labelled]
         numbers = [rating for rating in read if rating is not None and not math.isnan(rating)]
         return numbers if 2 * len(numbers) > len(read) else []
+
+    @property
+    def steps(self) -> int:
+        return len(set(self.ratings))
+
+    @cached_property
+    def is_readable(self) -> bool:
+        """Whether nearly all of its values are ratings, or say that there is none."""
+        unreadable = self.share(lambda cell: math.isnan(parse_rating(cell, self.rating_words) or 0))
+        return self.has_ratings and 1 - unreadable >= READABLE_SHARE
+
+    @property
+    def has_quiz_marks(self) -> bool:
+        """As Google Forms writes them: "7 / 10"."""
+        return self.share(lambda cell: " / " in cell) > 0.9
 
     @cached_property
     def has_ratings(self) -> bool:
@@ -144,6 +205,16 @@ class Column:
         """Whether it is filled only where the other is not, as in two sites' exports put together."""
         overlaps = any(own and theirs for own, theirs in zip(self.cells, other.cells, strict=False))
         return bool(self.filled or self.goes_on) and not overlaps
+
+    def repeats(self, other: "Column") -> bool:
+        """Whether its words are those of the other column in the same row, as a cleaned or shortened copy's are."""
+        pairs = [pair for pair in zip(self.cells, other.cells, strict=True) if all(pair)][:_TESTED]
+        shared = total = 0
+        for cell, other_cell in pairs:
+            words = WORD.findall(cell[:300].casefold())
+            shared += sum(word in other_cell.casefold() for word in words)
+            total += len(words)
+        return 2 * len(pairs) >= len(self.values) and shared > 0.8 * total
 
     def mirrors(self, other: "Column") -> bool:
         """Whether the two say the same, as an id and a name do."""

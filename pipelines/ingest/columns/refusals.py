@@ -1,46 +1,52 @@
-"""What to tell a user whose columns are in doubt."""
+"""What to tell a user whose columns are in doubt. A command that is offered runs as it stands."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 
 from pipelines.ingest.columns.contents import Column
+from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.rejects import excerpt
+from pipelines.ingest.wording import short_names
 from schemas.errors import FlagNeededError
+
+_LISTED_COLUMNS = 40
 
 
 class MissingColumnError(FlagNeededError):
     """A sheet or a sample lacks a column; another may yet have it."""
 
 
-def doubt_error(
-    where: str,
-    columns: Sequence[Column],
-    given: Mapping[str, str],
-    rivals: Mapping[str, Sequence[Column]],
-    offers: Mapping[str, Sequence[Column]],
-) -> FlagNeededError:
-    """`offers` has the likeliest choice for each field in doubt. Those that have no `rivals` are missing."""
+def doubt_error(draft: Draft, offers: Mapping[str, Sequence[Column]]) -> FlagNeededError:
+    """`offers` has the likeliest choice, if there is any, for each field that is in doubt or missing."""
+    where, columns = draft.where, draft.columns
     if sum(column.name.endswith((".0", ".1")) for column in columns) > 2 and len(columns[0].cells) == 1:
         return FlagNeededError(f'{where} is saved column by column. Save it with pandas\' `orient="records"`.')
-    causes, missing = [], [field for field in offers if field not in rivals]
-    for field, own in rivals.items():
-        names = " and ".join(repr(excerpt(column.name or column.key, 40)) for column in own[:5])
+    causes = []
+    for field, rivals in draft.doubts.items():
+        names = " and ".join(repr(excerpt(draft.short_name(column), 70)) for column in rivals[:5])
         causes.append(f"{where}: the columns {names} could each be {field}.")
-    if missing:
-        causes.append(f"{where} has no {' or '.join(missing)} column that Palate recognises. {listing(columns)}")
-    typed = {field: "+".join(_as_typed(column, columns) for column in own) for field, own in offers.items()}
-    flags = {**given, **{field: names or "NAME" for field, names in typed.items()}}
-    value = ",".join(f"{field}={flags[field]}" for field in flags)
-    otherwise = ", or narrow --input if this file holds no reviews" * ("text" in missing)
-    otherwise += ", or with rating= and no name if the reviews are unrated" * (missing == ["rating"])
-    error = MissingColumnError if missing else FlagNeededError
-    return error(" ".join(causes), f"Choose with --columns {excerpt(value, 300)}{otherwise}.", "--columns", value)
+    missing = [field for field in offers if field not in draft.doubts]
+    if not missing:
+        return flag_error(draft, " ".join(causes), offers)
+    cause = " ".join(
+        [*causes, f"{where} has no {' or '.join(missing)} column that Palate recognises.", listing(columns)]
+    )
+    if unknown := [field for field in missing if not offers[field]]:
+        otherwise = ", or narrow --input if this file holds no reviews" if "text" in unknown else ""
+        return MissingColumnError(cause, f"If one is the {unknown[0]}, name it in --columns{otherwise}.")
+    return flag_error(draft, cause, offers, MissingColumnError)
+
+
+def flag_error(
+    draft: Draft, cause: str, offers: Mapping[str, Sequence[Column]], kind: type[FlagNeededError] = FlagNeededError
+) -> FlagNeededError:
+    value = draft.flag_with(offers)
+    return kind(cause, f"Choose with --columns {shlex.quote(value)}.", "--columns", value)
 
 
 def listing(columns: Sequence[Column]) -> str:
-    names = [column.name or column.key for column in columns if not column.in_path]
-    shown = ", ".join(repr(excerpt(name, 40)) for name in names[:40])
-    return f"Its columns are {shown}{', ...' * (len(names) > 40)}." if names else "It names no columns."
-
-
-def _as_typed(column: Column, columns: Sequence[Column]) -> str:
-    return column.key if column.key.isprintable() and "=" not in column.key else f"@{columns.index(column) + 1}"
+    names = short_names([column.wording or column.key for column in columns if not column.in_path])
+    shown = ", ".join(repr(excerpt(name, 70)) for name in names[:_LISTED_COLUMNS])
+    if not names:
+        return "It names no columns."
+    return f"Its columns are {shown}{', ...' if len(names) > _LISTED_COLUMNS else ''}."

@@ -7,7 +7,8 @@ from itertools import chain, islice
 from typing import Any
 
 from pipelines.ingest import decoding, rejects, streams
-from pipelines.ingest.formats.grid import HEADER_SEARCH_ROWS, Grid, Header, find_header, is_blank, whole_grid
+from pipelines.ingest.formats.grid import Grid, whole_grid
+from pipelines.ingest.formats.header import HEADER_SEARCH_ROWS, Header, find_header, is_blank
 from pipelines.ingest.limits import MAX_RECORD_BYTES
 from pipelines.ingest.names import known_layout
 from pipelines.ingest.part import FilePart, RawRows

@@ -14,7 +14,8 @@ from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSuppo
 
 from pipelines.ingest import rejects, streams
 from pipelines.ingest.cells import cell_text
-from pipelines.ingest.formats.grid import HEADER_SEARCH_ROWS, Grid, find_header, whole_grid
+from pipelines.ingest.formats.grid import Grid, whole_grid
+from pipelines.ingest.formats.header import HEADER_SEARCH_ROWS, find_header
 from pipelines.ingest.limits import MAX_SHEET_CELLS, MAX_UNPACKED_BYTES
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import Source

@@ -1,4 +1,4 @@
-"""What is known of real exports. It is data: the three TOML files beside this one."""
+"""What is known of real exports. It is data: the TOML files beside this one."""
 
 import tomllib
 from functools import cache
@@ -7,5 +7,5 @@ from typing import Any, Literal
 
 
 @cache
-def known(name: Literal["names", "layouts", "values"]) -> dict[str, Any]:
+def known(name: Literal["names", "layouts", "values", "questions"]) -> dict[str, Any]:
     return tomllib.loads(resources.files(__name__).joinpath(f"{name}.toml").read_text("utf-8"))

@@ -30,7 +30,7 @@ def test_it_shows_the_format_columns_scale_reviews_and_rejects(save):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("Fine,superb\n", "1 x unreadable rating .--rating_words"),
+        ("Fine,purple\n", "1 x unreadable rating .--rating_words"),
         ("", "none of the 0 rows"),
         ("Fine,1999\nPoor,2024\n", "follow no scale"),
     ],

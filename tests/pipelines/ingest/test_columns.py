@@ -26,9 +26,8 @@ def test_names_are_recognised_in_any_case_and_spacing(save):
         ("text,body,rating\nFine,Poor,4", "'text' and 'body' could each be text. Choose with --columns text=text"),
         ("text,stars,overall\nFine,4,3", "'stars' and 'overall' could each be rating"),
         ("text,text,rating\nFine,Poor,4", "--columns text=@1"),
-        ("Said,Pick,Who\n,,Al", "no text or rating column.*'Said', 'Pick', 'Who'.*--columns text=NAME,rating=NAME"),
+        ("Said,Pick,Who\n,,Al", "no text column.*'Said', 'Pick', 'Who'.*name it in --columns"),
         ("Title\n\nSaid;Pick;Who\na;b;c\na;b;c", "'Said', 'Pick', 'Who'"),
-        ("body,score,author\nFine,230,u\nPoor,1,v\nOdd,3,w", "no rating column"),
     ],
 )
 def test_a_missing_or_doubtful_column_stops_the_run(save, header, message):
@@ -100,8 +99,33 @@ def test_a_disguised_author_is_the_user_and_a_yes_or_no_is_not(save, name, value
     assert read(save(f"text,rating,{name}\n{rows}")).column("user_id")[0] == expected
 
 
-@pytest.mark.parametrize("keep", [(), ("platform",)])
+@pytest.mark.parametrize("keep", [(), ("Q1",)])
 def test_a_kept_column_is_not_offered_as_the_rating(save, keep):
-    path = save("text,platform\n" + "".join(f"Fine {number},{'ab'[number % 2]}\n" for number in range(8)))
+    path = save("text,Q1\n" + "".join(f"Fine {number},{number % 4 + 1}\n" for number in range(8)))
     (layout,) = inspect_input(str(path), InputOptions(keep=keep)).layouts
-    assert ("If 'platform' is one" in " ".join(layout.notes)) == (not keep)
+    assert ("'Q1' could be chosen" in " ".join(layout.notes)) == (not keep)
+
+
+def test_a_score_that_counts_votes_is_no_rating(save):
+    assert read(save("body,score,author\nFine,230,u\nPoor,1,v\nOdd,3,w\n")).column("rating") == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "name", ["mixed.csv", "positive.csv", "5.csv", "2024-03-01.csv", "_answers [1].csv", "README.csv"]
+)
+def test_a_files_name_says_nothing_of_its_columns(save, name):
+    rows = "text\nThe room was clean.\nBreakfast was cold.\nThe staff were helpful.\n"
+    assert read(save(rows, name)).content == read(save(rows, "a.csv")).content
+
+
+def test_an_items_name_may_be_given_or_left_out(save):
+    path = save("text,sku,Shown as,product_name\nFine,k1,Lamp,Lamp XL\n")
+
+    def chosen(**columns):
+        (layout,) = inspect_input(str(path), InputOptions(columns=columns)).layouts
+        return layout.columns.get("item_id"), layout.columns.get("item_name")
+
+    assert chosen() == (["sku"], ["product_name"])
+    assert chosen(item_name="Shown as") == (["sku"], ["Shown as"])
+    assert chosen(item_name="") == (["sku"], None)
+    assert chosen(item_id="", item_name="Shown as") == (["Shown as"], None)

@@ -14,6 +14,7 @@ NAMES = ["Ada Brill", "Bo Tarn", "Cy Okoro", "Di Lund", "Eli Voss", "Fay Quill",
 CELLS = {
     "t": lambda n: f"The staff took {n} minutes to bring the soup, and then it was cold.",
     "p": lambda n: f"We are sorry to hear of visit {n}, and we have told the kitchen.",
+    "w": lambda n: f"Nobody could tell us where bus number {n} leaves from.",
     "h": lambda n: f"Slow on day {n}",
     "r": lambda n: n * 3 % 5 + 1,
     "s": lambda n: n * 2 % 5 + 1,
@@ -71,7 +72,7 @@ EXPORTS = {
     ),
     "another maps scraper": (
         "place_id:k,place_name:i,rating:r,review_text:t,published_at_date:d,response_from_owner_text:p,name:u",
-        "text=review_text,rating=rating,user=name,item=place_id,date=published_at_date",
+        "text=review_text,rating=rating,user=name,item=place_id,item_name=place_name,date=published_at_date",
     ),
     "Trustpilot": (
         "Review Id:x,Review Created (UTC):d,Review Username:u,Review Title:h,Review Content:t,Review Stars:r,"
@@ -85,7 +86,8 @@ EXPORTS = {
     ),
     "Yotpo": (
         "Review Title:h,Review Content:t,Review Score:r,Date:d,Product ID:k,Product Name:i,Display Name:u",
-        "text=Review Content,title=Review Title,rating=Review Score,user=Display Name,item=Product ID,date=Date",
+        "text=Review Content,title=Review Title,rating=Review Score,user=Display Name,item=Product ID,"
+        "item_name=Product Name,date=Date",
     ),
     "Booking": (
         "rating:r,likedText:t,dislikedText:p,reviewTitle:h,userName:u,checkInDate:d,reviewDate:d,hotelRating:a",
@@ -128,7 +130,22 @@ EXPORTS = {
     "verdicts by their words": ("Review:t,Review Type:v", "text=Review,rating=Review Type"),
     "an employer's": ("Title:l,Place:l,Job type:l,Rating:r,Likes:t,Dislikes:p", "text=Likes+Dislikes,rating=Rating"),
     "scores for aspects": ("text:t,overall:r,service:s,guest:s", "text=text,rating=overall"),
-    "by contents alone": ("When:d,Q1:r,Q2:t,Town:l,Likes:s,Owner reply:p", "text=Q2,rating=Q1,date=When"),
+    "by contents alone": ("When:d,Q1:r,Q2:t,Town:l,Likes:s,Owner reply:p", "text=Q2,date=When"),
+    "a drug's": ("comment:t,side_effects_review:w,rating:r", "text=comment+side_effects_review,rating=rating"),
+    "two questions": ("rating:r,What went well?:t,What did not?:w", "text=What went well?+What did not?,rating=rating"),
+    "a reply under a code": ("Q1:r,Q2:t,Q3:p", "text=Q2"),
+    "a label beside a number": ("text:t,sentiment:v,Q1:r", "text=text,rating=sentiment"),
+    "a model's reasons": ("text:t,rating:r,reason:w,comments:w", "text=text,rating=rating"),
+    "a game's title": ("appid:k,game_title:i,review:t", "text=review,item=appid,item_name=game_title"),
+    "a bare title beside an id": ("asin:k,title:i,review:t", "text=review,item=asin,item_name=title"),
+    "a thing's id": ("Clothing ID:k,Class Name:i,Review Text:t", "text=Review Text,item=Clothing ID"),
+    "a thing's id and name": ("lampId:k,lampName:i,text:t", "text=text,item=lampId,item_name=lampName"),
+    "ids of no item": ("Order ID:k,session_id:k,DeviceID:k,Passenger ID:k,Agent ID:k,Lamp ID:x,text:t", "text=text"),
+    "a help desk's": (
+        "Ticket ID:x,Description:t,Comments:w,Resolution notes:w,Satisfaction Score:r,Priority:s",
+        "text=Description,rating=Satisfaction Score",
+    ),
+    "two verdicts": ("Comment:t,CSAT:r,NPS:s", "text=Comment,rating=CSAT"),
 }
 
 
@@ -145,25 +162,15 @@ def test_an_export_is_read_as_it_comes(save, export, saver):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ("rating:r,Owner response:p", "no text column.*text=NAME"),
-        ("rating:r,translated_text:t", "no text column.*text=NAME"),
-        ("rating:r,Response:p", "no text column.*text=Response"),
-        ("text:t,polarity:m", "no rating column.*rating=NAME"),
-        ("text:t,sentiment:v,sentiment_score:m", "no rating column"),
-        ("text:t,label:v,score:m", "no rating column.*rating=NAME"),
-        ("text:t,sentiment:v,Q1:r", "'Q1' and 'sentiment' could each be rating"),
-        ("text:t,priority:r", "no rating column"),
-        ("rating:r,Vendor note:p", "no text column.*text=NAME"),
-        ("rating:r,What went well?:t,What did not?:p", r"text=What \w+ \w+\?\+What"),
-        ("text:t,predicted_rating:r", "no rating column.*rating=NAME"),
-        ("text:t,helpful:r", "no rating column.*rating=NAME"),
-        ("text:t,Q1:c", "no rating column.*rating=Q1"),
-        ("text:t,Q1:r,Q2:s", "'Q1' and 'Q2' could each be rating"),
-        ("text:t,How clean was it?:r,How quiet was it?:s", "could each be rating"),
-        ("Q1:r,Q2:t,Q3:p", "could each be text"),
+        ("rating:r,Owner response:p", "no text column.*name it in --columns"),
+        ("rating:r,translated_text:t", "no text column.*name it in --columns"),
+        ("rating:r,Response:p", "no text column.*name it in --columns"),
+        ("rating:r,Response:t", "no text column.*text=Response"),
+        ("rating:r,Vendor note:w", "no text column.*name it in --columns"),
+        ("rating:r,Resolution:w", "no text column.*name it in --columns"),
+        ("rating:r,Said:t,Added:w", "could each be text"),
         ("Review:h,Description:t,rating:r", r"--columns text=Review\+Description"),
-        ("comment:t,side_effects_review:p,rating:r", r"--columns text=comment\+side_effects_review"),
-        ("hotel:i,rating:a,text:t", "the item's mean rating"),
+        ("hotel:i,rating:a,text:t", r"the item's mean rating.*--columns rating=\."),
     ],
 )
 def test_what_may_not_be_the_reviewers_own_is_not_taken(save, header, message):
@@ -171,12 +178,48 @@ def test_what_may_not_be_the_reviewers_own_is_not_taken(save, header, message):
         read(save(as_csv(table(header))))
 
 
+@pytest.mark.parametrize(
+    ("header", "offer"),
+    [
+        ("text:t,polarity:m", None),
+        ("text:t,sentiment:v,sentiment_score:m", None),
+        ("text:t,label:v,score:m", None),
+        ("text:t,priority:r", None),
+        ("text:t,predicted_rating:r", None),
+        ("text:t,helpful:r", None),
+        ("text:t,Q1:c", None),
+        ("text:t,Column1:r", None),
+        ("text:t,Column1:c,Batch:r", None),
+        ("text:t,How many nights?:r", None),
+        ("text:t,risk_score:r", "rating=risk_score"),
+        ("text:t,Q1:r,Q2:s", "rating=Q1"),
+        ("text:t,How clean was it?:r,How quiet was it?:s", "'rating=How clean was it?'"),
+    ],
+)
+def test_what_is_no_overall_rating_leaves_the_reviews_unrated(save, header, offer):
+    path = save(as_csv(table(header)))
+    assert chosen(path) == "text=text"
+    said = describe(path)
+    assert f"add --columns {offer}" in said if offer else "could be chosen" not in said
+
+
 def test_a_choice_by_contents_is_said(save):
     assert "'Q2' is taken for the text: no other column looks like one." in describe(save(as_csv(table("Q1:r,Q2:t"))))
 
 
-def test_a_file_with_no_header(save):
-    assert chosen(save(as_csv(table("a:d,b:r,c:l,d:t")).partition("\n")[2])) == "text=@4,rating=@2,date=@1"
+@pytest.mark.parametrize(
+    ("ratings", "expected"),
+    [
+        ([1, 3, 5], "text=@3,rating=@2,date=@1"),
+        (["4 stars", "1 star", "5 stars"], "text=@3,rating=@2,date=@1"),
+        ([4, 1, 3], "text=@3,date=@1"),
+    ],
+    ids=["the texts bear it out", "its cells say so", "only its shape"],
+)
+def test_in_a_file_with_no_header_a_rating_needs_evidence(save, ratings, expected):
+    texts = ["The soup was awful on day", "We had the soup on day", "The soup was great on day"]
+    rows = "".join(f"{CELLS['d'](n)},{ratings[n % 3]},{texts[n % 3]} {n}.\n" for n in range(30))
+    assert chosen(save(rows)) == expected
 
 
 def test_a_surveys_further_header_rows_are_no_reviews(save):

@@ -85,7 +85,7 @@ def test_the_fitted_scale(counts, scale):
     [[step / 97 for step in range(-97, 97)], range(500), range(1990, 2020)],
 )
 def test_a_continuous_or_absurd_column_is_refused_with_the_flags_that_help(ratings):
-    with pytest.raises(UserError, match=r"follow no scale.*--columns rating=NAME.*--rating_scale"):
+    with pytest.raises(UserError, match=r"follow no scale.*--rating_scale.*--columns rating=$"):
         fit_scale(dict.fromkeys(ratings, 10))
 
 

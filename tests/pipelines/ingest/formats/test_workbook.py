@@ -33,8 +33,8 @@ def test_every_sheet_of_reviews_is_read_and_the_others_are_named(save):
 
 
 def test_with_no_sheet_of_reviews_the_likeliest_is_described(save):
-    with pytest.raises(UserError, match=r"sheet 'Data' has no rating column.*'text', 'Pick'"):
-        read(save(as_sheets(Notes=[["About"]], Data=[["text", "Pick"], ["Fine", 4]])))
+    with pytest.raises(UserError, match=r"sheet 'Data' has no text column.*'Who', 'Pick'"):
+        read(save(as_sheets(Notes=[["About"]], Data=[["Who", "Pick"], ["Al", 4]])))
 
 
 def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory(save):

@@ -1,0 +1,66 @@
+"""A finished choice of columns, as the layout that workers read by and that a model keeps."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from pipelines.ingest.columns.contents import Column
+from pipelines.ingest.columns.draft import Draft
+from pipelines.ingest.names import FIELDS, LISTED, is_called, rank
+from pipelines.ingest.part import Layout
+from pipelines.ingest.ratings import is_for_or_against, parse_rating, stated_top, tidy
+
+
+def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
+    """`trained` is the layout of the training file that this table is like, or else an empty one."""
+    options, found = draft.options, draft.found
+    rating = draft.one("rating") or Column("", "")
+    tops = Counter(filter(None, map(stated_top, rating.values)))
+    scale_has_zero = options.rating_scale is not None and options.rating_scale.values[0] <= 0
+    left_out = {field for field in found if not found[field]} - draft.left_open
+    texts = found.get("text", [])
+    short_names = {column.key: _short_name(draft, column, trained) for column in texts}
+    return Layout(
+        names=[column.key for column in draft.columns],
+        columns={field: [column.key for column in found[field]] for field in FIELDS if found.get(field)},
+        kept={name: next((column.key for column in draft.find(name)), None) for name in options.keep},
+        settled=[field for field in FIELDS if field in draft.fixed or field in left_out],
+        rating_words=dict(options.rating_words or trained.rating_words or _rating_words(rating)),
+        out_of=max(sorted(tops), key=tops.__getitem__, default=trained.out_of),
+        zero_is_unrated=known.get("zero_is_unrated", trained.zero_is_unrated) and not scale_has_zero,
+        has_verdicts=is_called("verdict", rating.name) or rating.share(is_for_or_against) > 0.5 or _is_tick(rating),
+        date_order=known.get("date_order"),
+        is_guess=draft.is_guess,
+        is_date_guessed=_may_lose_dates(draft),
+        notes=[f"The layout is that of {known['name']}.", *draft.notes] if known else draft.notes,
+        wordings={column.key: column.wording for column in texts if column.wording not in ("", column.key)},
+        short_names={key: name for key, name in short_names.items() if name != key},
+    )
+
+
+def _short_name(draft: Draft, column: Column, trained: Layout) -> str:
+    """It depends on the other columns, so a question keeps the one that it had in training."""
+    is_trained = column.key in trained.columns.get("text", ())
+    return trained.short_name(column.key) if is_trained else draft.short_name(column)
+
+
+def _rating_words(rating: Column) -> dict[str, float | None]:
+    """A respondent who wrote in an answer of their own has not rated, and their other answers still count."""
+    words = dict(rating.rating_words)
+    if rating.is_question and rating.is_readable:
+        strays = [cell for cell in sorted(set(rating.filled)) if math.isnan(parse_rating(cell, words) or 0)]
+        words |= dict.fromkeys(map(tidy, strays))
+    return words
+
+
+def _is_tick(rating: Column) -> bool:
+    """Typeform writes yes as 1 and no as 0."""
+    return rating.is_question and set(rating.ratings) == {0, 1}
+
+
+def _may_lose_dates(draft: Draft) -> bool:
+    """Whether dates such as 01/02/2024 may go unread, and not stop the run. Most surveys last only a few days."""
+    date = draft.one("date")
+    if not date or "date" in draft.options.columns:
+        return False
+    return rank("date", date.name) not in range(LISTED) or draft.is_survey

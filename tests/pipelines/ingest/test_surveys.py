@@ -1,0 +1,255 @@
+"""Surveys and tickets under the headers that their tools write, with synthetic answers."""
+
+import csv
+import io
+import shlex
+
+import pytest
+
+from pipelines.ingest.columns.verdicts import verdicts_asked
+from pipelines.ingest.options import InputOptions, parse_columns
+from pipelines.ingest.plan import inspect_input
+from pipelines.ingest.ratings import parse_rating, word_set
+from pipelines.ingest.wording import short_names
+from tests.pipelines.ingest.saving import as_sheets, describe, read
+
+ROWS = 24
+LIKED = [f"The worked example in week {n} made the method clear to me" for n in range(ROWS)]
+WISHED = [f"Leave {n + 5} minutes for questions at the end" if n % 3 else "" for n in range(ROWS)]
+TIMES = [f"2024-03-{n + 1:02} 10:00:00" for n in range(ROWS)]
+NUMBERS = [str(11800 + n) for n in range(ROWS)]
+SATISFACTION = ["Very dissatisfied", "Dissatisfied", "Neutral", "Satisfied", "Very satisfied"]
+TOOLS = ["I read the notes at home", "I asked a friend for help", "I watched the recordings again", "I went to the lab"]
+
+
+def cycle(*answers):
+    return [answers[n % len(answers)] for n in range(ROWS)]
+
+
+def grid(*columns):
+    """Each column is its header's cells, and then a list of answers."""
+    return list(zip(*([*header, *answers] for *header, answers in columns), strict=True))
+
+
+def as_csv(rows):
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
+
+
+def layout_of(path, **options):
+    (layout,) = inspect_input(str(path), InputOptions(**options)).layouts
+    return layout
+
+
+def test_every_open_question_is_read_and_nothing_else(save):
+    ticked = [";".join(tool for bit, tool in enumerate(TOOLS) if (n % 15 + 1) >> bit & 1) for n in range(ROWS)]
+    rows = grid(
+        ("Timestamp", TIMES),
+        ("What is your job title?", [f"assistant in lab number {n}" for n in range(ROWS)]),
+        ("What did you like most?", LIKED),
+        ("What helped you most?", ticked),
+        ("Other (please specify)", [f"I borrowed the notes of year {n} from my sister" for n in range(ROWS)]),
+        ("Why did you come?", cycle(*TOOLS)),
+        ("Comments", WISHED),
+        ("Staff notes", [f"Rang back on day {n} and left a message" for n in range(ROWS)]),
+        ("liked, in lower case", [answer.lower() for answer in LIKED]),
+    )
+    path = save(as_csv(rows))
+    assert read(path).column("text")[:2] == [LIKED[0], f"{LIKED[1]}\n{WISHED[1]}"]
+    assert "all are read: 'What did you like most?', 'Comments'." in describe(path)
+
+
+def test_a_tick_box_that_repeats_its_header_is_no_sign_of_a_missing_header(save):
+    rows = grid(
+        ("#", [f"tok{n}x" for n in range(ROWS)]),
+        ("What did you think of the course?", LIKED),
+        ("By email", cycle("By email", "")),
+        ("I agree", cycle("I agree")),
+        ("Other", cycle("")),
+        ("Other", cycle("")),
+        ("Start Date (UTC)", TIMES),
+        ("Submit Date (UTC)", TIMES),
+    )
+    result = read(save(as_csv(rows)))
+    assert result.column("text") == LIKED
+    assert [str(date) for date in result.column("date")] == TIMES
+
+
+def surveymonkey():
+    return grid(
+        ("Respondent ID", "", NUMBERS),
+        ("Start Date", "", TIMES),
+        ("End Date", "", TIMES),
+        ("Please rate the following", "Food", cycle(*SATISFACTION[::-1])),
+        *(("", aspect, cycle(*SATISFACTION[1:])) for aspect in ("Rooms", "Talks", "Signs", "Wifi", "Parking", "Desk")),
+        ("", "Overall experience", cycle(*SATISFACTION)),
+        ("Tell us about the day", "What went well", LIKED),
+        ("", "What to change", WISHED),
+    )
+
+
+@pytest.mark.parametrize("saver", [as_csv, lambda rows: as_sheets(Sheet=rows)], ids=["csv", "workbook"])
+def test_surveymonkeys_second_row_completes_the_first(save, saver):
+    path = save(saver(surveymonkey()))
+    layout, result = layout_of(path), read(path)
+    assert [layout.wording(key) for key in layout.columns["text"]] == [
+        "Tell us about the day - What went well",
+        "Tell us about the day - What to change",
+    ]
+    assert (result.column("rating"), result.rejects) == (cycle(1, 2, 3, 4, 5), [])
+    assert result.column("date")[0].day == 1
+
+
+def test_a_second_row_that_names_fields_does_not_replace_the_first(save):
+    rows = grid(
+        ("Respondent ID", "", NUMBERS),
+        ("Start Date", "", TIMES),
+        ("About you", "Company", cycle("Acme", "Bolt")),
+        ("How was the event?", "Response", cycle(*SATISFACTION)),
+        ("", "Comments", LIKED),
+    )
+    assert read(save(as_csv(rows))).column("rating") == cycle(1, 2, 3, 4, 5)
+
+
+def test_answers_under_a_blank_last_header_are_no_stray_cells(save):
+    result = read(save(as_csv(surveymonkey())), columns={"text": "Tell us about the day"})
+    assert (result.column("text"), result.rejects) == (LIKED, [])
+
+
+def test_scoring_finds_a_numbered_question_by_its_wording(save):
+    trained = layout_of(save(as_csv(surveymonkey())))
+    moved = save(as_csv([(row[0], row[0], *row[1:]) for row in surveymonkey()]), "moved.csv")
+    assert read(moved, purpose="scoring", trained_layouts=(trained,)).column("text")[1] == f"{LIKED[1]}\n{WISHED[1]}"
+
+
+@pytest.mark.parametrize("has_import_ids", [True, False])
+def test_qualtrics_codes_are_read_by_their_questions_in_any_language(save, has_import_ids):
+    recommend = "Wie wahrscheinlich ist es, dass Sie uns weiterempfehlen?"
+    rows = grid(
+        ("StartDate", "Anfangsdatum", TIMES),
+        ("Progress", "Aktueller Stand", cycle("100")),
+        ("RecordedDate", "Erfassungsdatum", TIMES),
+        ("ResponseId", "Antwort-ID", [f"R_{n}" for n in range(ROWS)]),
+        ("Q1", "Wie bewerten Sie das Essen?", cycle(1, 4, 5)),
+        ("Q2_NPS_GROUP", f"{recommend} - Group", cycle("Detractor", "Passive", "Promoter", "Promoter")),
+        ("Q2", recommend, cycle(3, 7, 9, 10)),
+        ("Q3", "Was können wir verbessern?", LIKED),
+    )
+    rows[2:2] = [['{"ImportId":"QID"}'] * 8] * has_import_ids
+    path = save(as_csv(rows))
+    assert read(path).column("rating") == cycle(3, 7, 9, 10)
+    assert layout_of(path).short_name("Q3") == "Was können wir verbessern?"
+
+
+def test_repeated_headers_are_all_read_and_told_apart(save):
+    layout = layout_of(save(as_csv(grid(("Comments", LIKED), ("Day", cycle(1, 2)), ("Comments", WISHED)))))
+    assert [layout.short_name(key) for key in layout.columns["text"]] == ["Comments (@1)", "Comments (@3)"]
+
+
+def test_a_grid_runs_unrated_and_the_flag_that_is_offered_works(save):
+    stem = "Please rate your satisfaction with each of our many services:"
+    answers = cycle("N/A do not use", *SATISFACTION)
+    rows = grid(*((f"{stem} [{row}]", answers) for row in ("Help desk", "Printing")), ("Anything else?", LIKED))
+    path = save(as_csv(rows))
+    assert read(path).column("rating") == [None] * ROWS
+    (note,) = (note for note in layout_of(path).notes if "'Help desk', 'Printing' could be chosen" in note)
+    columns = parse_columns(shlex.split(note.partition("--columns")[2])[0])
+    assert read(path, columns=columns).column("rating") == cycle(None, 1, 2, 3, 4, 5)
+
+
+@pytest.mark.parametrize(
+    ("header", "answers", "ratings"),
+    [
+        ("Would you recommend the course?", ["Yes", "Maybe", "No"], [1, 0.5, 0]),
+        ("Would you recommend the course?", [*["Yes"] * 11, "If it were cheaper"], [*[1] * 11, None]),
+        ("Satisfaction Score", ["Good", "Bad", "Offered"], [1, 0, None]),
+        ("How was your stay?", ["1 : Very good", "2 : Good", "3 : Bad"], [5, 4, 2]),
+        ("How was your stay?", ["1 - Poor", "3", "Excellent (5)"], [1, 3, 5]),
+        ("Rate the course (1 = excellent, 5 = poor)", [1, 2, 5], [None]),
+        ("q2_i_read_the_recommended_books", [1, 3, 5], [None]),
+        ("average_course_evaluation_rating", [4.1794, 3.0325], [None]),
+        ("How would you rate your programming experience?", [1, 3, 5], [None]),
+        ("Total points", [2, 3, 5], [None]),
+        ("Class", [2, 3, 5], [None]),
+    ],
+)
+def test_only_an_overall_verdict_is_the_rating(save, header, answers, ratings):
+    result = read(save(as_csv(grid((header, cycle(*answers)), ("Why?", LIKED), ("Anything else?", WISHED)))))
+    assert (result.column("rating"), result.rejects) == (cycle(*ratings), [])
+
+
+@pytest.mark.parametrize(
+    ("questions", "overall"),
+    [
+        (["Rate the speaker", "How would you rate the workshop?"], [1]),
+        (["Overall, the course was excellent", "Overall, the instructor was effective"], [0]),
+        (["How satisfied are you with Acme?", "The forms were easy to fill in"], [0]),
+        (["How would you rate our service?", "How would you rate our food?"], []),
+        (["Overall satisfaction [Printing]", "Overall satisfaction [Events]"], []),
+        (["Day 1 overall rating", "Day 2 overall rating"], []),
+        (["How would you rate your overall health?", "How would you rate your level of experience?"], []),
+        (["Do you recommend any changes?", "I would recommend this course to other students"], [1]),
+        (["¿Cómo calificas al docente?", "En general, ¿qué tan satisfecho estás con el curso?"], [1]),
+        (["Quelle est votre satisfaction globale ?", "Êtes-vous satisfait du rythme ?"], [0]),
+        (["本日のセミナーの満足度を教えてください", "講師の評価"], [0]),
+    ],
+)
+def test_a_narrow_question_is_told_from_an_overall_one(questions, overall):
+    assert [index for index, verdict in enumerate(verdicts_asked(questions)) if verdict is not None] == overall
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Strongly disagree|Disagree|Neither agree nor disagree|Agree|Strongly agree",
+        "Not at all likely|Not so likely|Somewhat likely|Very likely|Extremely likely",
+        "Poor|Fair|Satisfactory|Very good|Excellent",
+        "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
+        "Nada satisfecho|Poco satisfecho|Ni satisfecho ni insatisfecho|Satisfecho/a|Muy satisfecho/a",
+        "Péssimo|Ruim|Regular|Bom|Ótimo",
+        "Sehr unzufrieden|Eher unzufrieden|Teils/teils|Eher zufrieden|Sehr zufrieden",
+        "Sangat tidak puas|Tidak puas|Cukup puas|Puas|Sangat puas",
+        "非常不满意|不满意|一般|满意|非常满意",
+    ],
+)
+def test_likert_words_are_the_points_of_a_scale(scale):
+    answers = scale.split("|")
+    assert [parse_rating(answer, word_set(answers)) for answer in answers] == [1, 2, 3, 4, 5]
+
+
+def test_a_likert_answer_that_the_sample_lacked_is_still_read():
+    assert parse_rating("Strongly disagree", word_set(["Agree", "Strongly agree"])) == 1
+
+
+def test_other_words_are_no_scale():
+    assert word_set(["Too fast", "Good pace", "Too slow"]) == {}
+
+
+def test_a_ticket_gives_the_customers_words_its_rating_and_its_product(save):
+    rows = grid(
+        ("Ticket ID", NUMBERS),
+        ("Product Purchased", cycle("Kettle", "Toaster")),
+        ("Ticket Subject", cycle("Product setup", "Refund request")),
+        ("Ticket Description", LIKED),
+        ("Resolution", [f"Agent sent spare part {n} and closed the case." for n in range(ROWS)]),
+        ("Customer Satisfaction Rating", cycle(1, "", 5)),
+    )
+    result = read(save(as_csv(rows)))
+    assert (result.column("text"), result.column("item_id")) == (LIKED, cycle("Kettle", "Toaster"))
+    assert result.column("rating") == cycle(1, None, 5)
+
+
+def test_a_survey_of_one_day_is_not_stopped_by_its_dates(save):
+    rows = grid(("Timestamp", cycle("3/1/2024 10:00:00")), ("Why?", LIKED), ("Anything else?", WISHED))
+    assert read(save(as_csv(rows))).column("date") == [None] * ROWS
+
+
+def test_a_model_of_an_earlier_format_reads_no_more_than_it_did(save):
+    path = save(as_csv(grid(("Comments", LIKED), ("What should we improve?", WISHED), ("Lamp ID", cycle("a", "b")))))
+    assert layout_of(path, purpose="scoring").columns.keys() == {"text", "item_id"}
+    assert layout_of(path, purpose="scoring", reads_surveys=False).columns == {"text": ["Comments"]}
+
+
+def test_long_headers_are_shown_by_the_part_that_differs():
+    stem = "Thinking back over the whole of this term, what would you say about the"
+    assert short_names([f"{stem} lectures?", f"{stem} labs?", "Why?"]) == ["...lectures?", "...labs?", "Why?"]
