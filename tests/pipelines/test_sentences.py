@@ -67,11 +67,11 @@ def check(tmp_path, capsys, column, cells, *flags):
     return status, said.out + said.err
 
 
-@pytest.mark.parametrize(("column", "cells"), [("q7", [0, 1, 1, 2]), ("Overall", ["meh", "yay"]), ("mood", ["A", "B"])])
+@pytest.mark.parametrize(("column", "cells"), [("q7", [1, 2, 4, 4]), ("Satisfaction", ["meh", "yay"])])
 def test_a_column_that_may_be_a_rating_is_named(tmp_path, capsys, column, cells):
     status, said = check(tmp_path, capsys, column, cells)
-    assert status == 2 or f"If {column!r} is one, say so" in said
-    assert column in said
+    assert status == 0
+    assert f"{column!r} could be chosen" in said or f"{column!r} has answers of no known scale" in said
     assert check(tmp_path, capsys, column, cells, "--columns", "rating=")[0] == 0
 
 
