@@ -1,0 +1,33 @@
+"""Whether an input's reviews are mostly those of an earlier one, judged by a small sketch of each."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.dataset import Dataset
+
+Sketch = list[int]  # The smallest twin keys, ascending. They are hashes, so that is a fair sample: a bottom-k sketch.
+
+SKETCH_SIZE = 1_000
+_LEAST_SHARED = 0.5
+
+
+def sketch_of(parts: Iterable[NDArray[np.int64] | Sequence[int]]) -> Sketch:
+    """From arrays of twin keys, or from other sketches."""
+    smallest = np.zeros(0, np.int64)
+    for keys in parts:
+        smallest = np.union1d(smallest, np.asarray(keys, np.int64))[:SKETCH_SIZE]
+    return list(smallest.tolist())
+
+
+def sketch_dataset(dataset: Dataset) -> Sketch:
+    return sketch_of(
+        dataset.read_table(shard, ["twin_key"])["twin_key"].to_numpy() for shard in dataset.names("reviews")
+    )
+
+
+def is_mostly_earlier(new: Sketch, earlier: Sketch) -> bool:
+    # A full sketch says nothing of the keys above its last.
+    comparable = [key for key in new if len(earlier) < SKETCH_SIZE or key <= earlier[-1]]
+    return bool(comparable) and len(set(comparable) & set(earlier)) >= _LEAST_SHARED * len(comparable)
