@@ -7,7 +7,6 @@ import shlex
 import sys
 import tempfile
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ REVISIONS = {
     "nlptown/bert-base-multilingual-uncased-sentiment": "8f6f4e3a8f70be4b65d3a4a8762b6d781cda240d",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
+_SENTENCEPIECE = "sentencepiece==0.2.1"  # 0.2.3 needs a newer protobuf than Beam allows.
 _MODEL_FILE_ENDINGS = (".json", ".txt", ".model", ".safetensors")
 
 
@@ -170,15 +170,15 @@ def _load(folder: Path, kind: str) -> Fetched:
 
 def _tokenizer_json(folder: Path) -> str:
     """The form in which a MODEL keeps a tokenizer, so that scoring needs none of the packages that made it."""
-    if not (folder / TOKENIZER).is_file() and any(folder.glob("*.model")) and not find_spec("sentencepiece"):
-        command = shlex.join([sys.executable, "-m", "pip", "install", "sentencepiece", "protobuf"])
-        raise _UnusableError("its tokenizer needs the package sentencepiece", f"Install it with: {command}")
     not_storable = _UnusableError("its tokenizer is Python code, which a MODEL cannot keep")
     try:
         tokenizer = transformers().AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
-    except ImportError:  # Of a word splitter such as MeCab. Installing it would only lead to the next check.
-        raise not_storable from None
     except Exception as error:  # The tokenizers library raises plain Exceptions.
+        if any(folder.glob("*.model")) and not (folder / TOKENIZER).is_file():  # transformers would advise tiktoken.
+            command = shlex.join([sys.executable, "-m", "pip", "install", _SENTENCEPIECE, "protobuf"])
+            raise _UnusableError(f"its tokenizer needs {_SENTENCEPIECE}", f"Install it with: {command}") from error
+        if isinstance(error, ImportError):  # Of a word splitter such as MeCab. With it, the next check would fail.
+            raise not_storable from error
         raise _UnusableError(f"its tokenizer cannot be read: {str(error).strip()}") from error
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise not_storable

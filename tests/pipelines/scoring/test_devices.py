@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import uuid
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from pipelines.launch.worker_number import worker_number
 from pipelines.scoring import Predictor, handlers
+from pipelines.scoring.handlers import model_memory
 from schemas.errors import UserError
 from tests.pipelines.scoring.commands import run_score, scored
 from trainer.models.network import Network
@@ -72,3 +74,9 @@ def test_each_living_process_of_a_run_has_its_own_number():
     run = uuid.uuid4().hex
     assert [worker_number(run), of_another_process(run), of_another_process(run), worker_number(run)] == [0, 1, 1, 0]
     assert of_another_process(uuid.uuid4().hex) == 0
+
+
+def test_a_worker_is_planned_with_room_for_half_precision_weights_to_widen():
+    sizes = {"pretrained/model.safetensors": 335, "weights.safetensors": 5, "history/ratings.parquet": 1000}
+    model = SimpleNamespace(files={name: SimpleNamespace(size=size) for name, size in sizes.items()})
+    assert model_memory(model) == 3 * 340

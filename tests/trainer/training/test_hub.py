@@ -140,10 +140,10 @@ def test_no_kernel_is_fetched_for_training(encoder, monkeypatch):
     assert not any(asked)
 
 
-def test_a_missing_tokenizer_package_is_named(folder, monkeypatch):
+def test_a_missing_tokenizer_package_is_named(folder):
     (folder / "tokenizer.json").rename(folder / "spiece.model")
-    monkeypatch.setattr(hub, "find_spec", lambda _: None)
-    with pytest.raises(ModelUnavailableError, match="pip install sentencepiece protobuf"):
+    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "AlbertTokenizer"}))
+    with pytest.raises(ModelUnavailableError, match=r"pip install sentencepiece\S* protobuf"):
         fetch(folder)
 
 
