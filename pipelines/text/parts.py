@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Ints
+from pipelines.core.arrays import Bools, Ints
 from pipelines.text.residue import clean
 from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of, starts_of
 from schemas.tables import REVIEWS, SENTENCE_PART
@@ -66,7 +66,13 @@ def _visible_bytes(texts: pa.StringArray) -> Ints:
         return np.zeros(len(texts), np.int64)
     first_byte = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset]
     data = np.frombuffer(texts.buffers()[2], np.uint8, sizes.sum(), first_byte)
-    is_visible = (data > ord(" ")) & (data != ord(".")) & (data != ord("-"))
-    counts = np.zeros(len(texts), np.int64)
-    counts[sizes > 0] = np.add.reduceat(is_visible.view(np.uint8), starts_of(sizes)[sizes > 0], dtype=np.int32)
-    return counts
+    return _counts_by_run((data > ord(" ")) & (data != ord(".")) & (data != ord("-")), sizes)
+
+
+def _counts_by_run(flags: Bools, lengths: Ints) -> Ints:
+    """[runs]: how many of each one's flags are set. Counting 64 at a time is far quicker than `np.add.reduceat`."""
+    packed = np.packbits(flags, bitorder="little")
+    blocks = np.pad(packed, (0, 8 - len(packed) % 8)).view("<u8")
+    block, bit = np.divmod(offsets_of(lengths), 64)
+    earlier_in_block = blocks[block] & ((np.uint64(1) << bit.astype(np.uint64)) - np.uint64(1))
+    return np.diff(starts_of(np.bitwise_count(blocks))[block] + np.bitwise_count(earlier_in_block))
