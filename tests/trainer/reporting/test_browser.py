@@ -139,3 +139,21 @@ def test_attention_figures_fit_a_phone_and_keep_names_as_text(browser, huan_repo
         assert set(ODD_ASPECTS) <= set(page.locator("#priorities th").all_text_contents())
         label = page.locator("#trend-0 [role=img]").get_attribute("aria-label")
         assert label == f"Complaints about {ODD_ASPECTS[0]} over time"
+
+
+def test_an_item_with_a_name_is_found_by_name_or_id_and_downloads_with_both(browser, tmp_path):
+    rows = worded_reviews(70)
+    named = {"item-0": "Grand", "item-1": "Grand", "item-2": f"=Inn{MARKUP}"}
+    rows = [row | {"name_of_item": named.get(row["item_id"])} for row in rows]
+    report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
+    with opened(browser, report.path) as page:
+        with page.expect_download() as download:
+            page.click("#table-0 .download")
+        assert download.value.path().read_bytes() == report.beside("items.csv").read_bytes()
+        page.evaluate("document.querySelector('#table-0 input').hidden = false")  # So few rows need no search.
+        page.fill("#table-0 input", "grand")
+        assert names(page) == ["Grand (item-0)", "Grand (item-1)"]
+        page.fill("#table-0 input", "item-2")
+        assert names(page) == [named["item-2"]]
+        page.click("#table-0 tbody th button")
+        assert page.inner_text("#detail-summary").startswith("Item item-2.")
