@@ -40,6 +40,18 @@ class Language:
     def contrasts(self) -> frozenset[str]:
         return self._words("contrasts")
 
+    @property
+    def conjunctions(self) -> frozenset[str]:
+        return self._words("conjunctions")
+
+    @property
+    def copulas(self) -> frozenset[str]:
+        return self._words("copulas")
+
+    @property
+    def dependents(self) -> frozenset[str]:
+        return self._words("dependents")
+
     def is_content_word(self, word: str) -> bool:
         """Not a stop word, a number or a mark."""
         return word not in self.stop_words and bool(_WORD.fullmatch(word))
