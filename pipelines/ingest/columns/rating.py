@@ -56,7 +56,7 @@ def question_the_rating(draft: Draft) -> None:
     if "rating" in draft.required and _is_items_mean(rating, draft.one("item_id")):
         cause = f"{rating.key!r} is the same in all of an item's reviews, so it seems to be the item's mean rating."
         raise flag_error(draft, f"{draft.where}: {cause}", {"rating": []})
-    if is_called("label", rating.name):
+    if is_called("label", rating.wording):
         draft.notes.append(f"If a model gave {rating.key!r}, and not the reviewers, leave it out: --columns rating=")
         if stars := [column for column in _unexplained_scales(draft) if _is_evident(draft, column)]:
             draft.doubts.setdefault("rating", [*stars, rating])
@@ -75,7 +75,7 @@ def go_unrated(draft: Draft) -> None:
     note = "No column is an overall rating, so the reviews are judged by tone alone."
     draft.notes.append(note + _how_to_choose(draft, possible_ratings(draft)))
     for column in draft.guessable("rating"):
-        is_named = rank("rating", column.name) is not None or mentions(column.wording, "overall", "satisfaction")
+        is_named = rank("rating", column.name) in range(WEAK) or mentions(column.wording, "overall", "satisfaction")
         if is_named and column.is_closed and not column.is_readable:
             draft.notes.append(f"{draft.listed([column])} has answers of no known scale: see --rating_words.")
             break

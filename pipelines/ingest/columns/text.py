@@ -10,6 +10,7 @@ from pipelines.ingest.wording import folded, mentions, word_list
 _WRITTEN_SHARE, _WRITTEN_SHARE_IF_ASKED = 0.6, 0.4
 _LENGTH, _LENGTH_IF_ASKED = 4, 1.5  # In words, on average, as is the next.
 _LONGEST_FACT = 6
+_ENOUGH_TO_RECUR = 20  # Among fewer answers, a list's options may all differ.
 _LONGEST_COMMENT_BOX = 100  # Its header, in characters. A longer one may mention comments in passing.
 
 
@@ -119,6 +120,8 @@ def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
 
 def _has_open_answers(draft: Draft, column: Column) -> bool:
     if not column.has_words or column.is_closed or _is_no_opinion(draft, column):
+        return False
+    if mentions(column.wording, "picking") and len(column.filled) < _ENOUGH_TO_RECUR:
         return False
     if not _asks_for_opinion(column):
         return column.written_share >= _WRITTEN_SHARE and column.length >= _LENGTH and not column.has_names

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from pipelines.ingest.likert import valence
-from pipelines.ingest.wording import VERDICT_WORDS, folded, mentions, word_list
+from pipelines.ingest.wording import VERDICT_WORDS, folded, is_question, mentions, word_list
 
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
 _GRID_ROW = re.compile(r"(?P<stem>.*)(?:\[(?P<bracketed>.+)\]| - (?P<dashed>.+))", re.DOTALL)
@@ -81,6 +81,9 @@ def _verdict(question: str) -> Verdict | None:
     if mentions(question, "recommended"):
         return None if subject else Verdict.RECOMMENDATION
     if mentions(question, "overall", "general"):
+        is_bare_label = not subject or (" " not in subject and not is_question(question))
+        if not is_bare_label and not mentions(question, "satisfaction", "rating", "wholes", "offerings"):
+            return None  # "Overall, how often do you travel?"
         return Verdict.OVERALL_OF_SOMETHING if subject else Verdict.OVERALL
     if not subject and mentions(question, "wholes", "satisfaction"):
         return Verdict.OF_THE_WHOLE

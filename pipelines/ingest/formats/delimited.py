@@ -21,6 +21,7 @@ _SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\udfff"  # No decoded text holds it, so a file of one column keeps its commas.
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_HEADER_SEARCH_LINES = 2000  # A survey's header holds whole pages of instructions.
 # Short rows and lines take more memory than their bytes.
 _ROW_OVERHEAD = 100
 _LINE_OVERHEAD = 10
@@ -198,8 +199,8 @@ def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str
     for separator in stated[1] if stated and stated[1] not in '" \r\\' else _SEPARATORS + _NO_SEPARATOR:
         if separator != _NO_SEPARATOR and not stated and not any(separator in line for line in top):
             continue
-        reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
-        numbered = [(row, reader.line_num) for row in reader]
+        reader = csv.reader(lines[:_HEADER_SEARCH_LINES], delimiter=separator, skipinitialspace=True)
+        numbered = [(row, reader.line_num) for row in islice(reader, HEADER_SEARCH_ROWS)]
         header = find_header(source, [row for row, _ in numbered])
         start = numbered[header.start - 1][1] if header.start and numbered else 0  # In lines, no longer in rows.
         readings.append((header._replace(start=start), separator))

@@ -84,7 +84,7 @@ def _is_second_row(rows: Sequence[Row], index: int) -> bool:
     if not 0 < index < len(rows) or len(rows[index]) != len(rows[index - 1]):
         return False
     first, second = (_above_numbers(row, rows[index + 1 :]) for row in rows[index - 1 : index + 1])
-    left_to_first = sum(_is_words(name) and not label for name, label in zip(first, second, strict=True))
+    left_to_first = sum(_is_words(name) and not _trimmed(label) for name, label in zip(first, second, strict=True))
     return left_to_first > 1 and _continues_header(rows[index - 1], rows[index], rows[index + 1 :])
 
 
@@ -133,7 +133,9 @@ def _continues_header(header: Row, row: Row, below: Sequence[Row]) -> bool:
     cells = _above_numbers(row, below)
     if len(row) != len(header) or len(cells) < 2 or any(map(_is_numeric, cells)):
         return False
-    names_blanks = any(cell and _UNNAMED.fullmatch(name) for name, cell in zip(header[1:], row[1:], strict=True))
+    names_blanks = any(
+        _trimmed(cell) and _UNNAMED.fullmatch(name.strip()) for name, cell in zip(header[1:], row[1:], strict=True)
+    )
     return names_blanks or any(map(_is_answer_type, row)) or len(set(filter(_is_words, cells))) > 2
 
 
@@ -143,7 +145,7 @@ def _wordings(header: Row, further: list[Row]) -> list[str]:
         return [name.strip()[:_LONGEST_WORDING] for name in header]
     wordings, question = [], ""
     for index, name in enumerate(map(str.strip, header)):
-        label = further[0][index].strip() if index < len(further[0]) else ""
+        label = _trimmed(further[0][index]) if index < len(further[0]) else ""
         if not (label and _UNNAMED.fullmatch(name)):
             question = name
         if not label or _is_answer_type(label):
@@ -167,12 +169,16 @@ def _row(rows: Sequence[Row], index: int) -> Row:
     return rows[index] if index < len(rows) else []
 
 
+def _trimmed(cell: str) -> str:
+    return cell.strip().strip("\x00")  # SurveyMonkey has written a NUL for an empty cell of the header.
+
+
 def _is_numeric(cell: str) -> bool:
     return cell[:1].isdigit()
 
 
 def _is_words(cell: str) -> bool:
-    return not _is_numeric(cell) and cell.strip().lower() not in BLANKS
+    return not _is_numeric(cell) and _trimmed(cell).lower() not in BLANKS
 
 
 def _is_marked(row: Row) -> bool:

@@ -102,8 +102,8 @@ def test_surveymonkeys_second_row_completes_the_first(save, saver):
 
 def test_a_second_row_that_names_fields_does_not_replace_the_first(save):
     rows = grid(
-        ("Respondent ID", "", NUMBERS),
-        ("Start Date", "", TIMES),
+        ("Respondent ID", " ", NUMBERS),
+        ("Start Date", "\x00", TIMES),
         ("About you", "Company", cycle("Acme", "Bolt")),
         ("How was the event?", "Response", cycle(*SATISFACTION)),
         ("", "Comments", LIKED),
@@ -130,12 +130,13 @@ def test_qualtrics_codes_are_read_by_their_questions_in_any_language(save, has_i
         ("Progress", "Aktueller Stand", cycle("100")),
         ("RecordedDate", "Erfassungsdatum", TIMES),
         ("ResponseId", "Antwort-ID", [f"R_{n}" for n in range(ROWS)]),
+        ("Consent", "Bitte lesen Sie dies.\n" * 150, cycle("Ja")),
         ("Q1", "Wie bewerten Sie das Essen?", cycle(1, 4, 5)),
         ("Q2_NPS_GROUP", f"{recommend} - Group", cycle("Detractor", "Passive", "Promoter", "Promoter")),
         ("Q2", recommend, cycle(3, 7, 9, 10)),
         ("Q3", "Was können wir verbessern?", LIKED),
     )
-    rows[2:2] = [['{"ImportId":"QID"}'] * 8] * has_import_ids
+    rows[2:2] = [['{"ImportId":"QID"}'] * 9] * has_import_ids
     path = save(as_csv(rows))
     assert read(path).column("rating") == cycle(3, 7, 9, 10)
     assert layout_of(path).short_name("Q3") == "Was können wir verbessern?"
@@ -186,6 +187,7 @@ def test_only_an_overall_verdict_is_the_rating(save, header, answers, ratings):
         (["How satisfied are you with Acme?", "The forms were easy to fill in"], [0]),
         (["How would you rate our service?", "How would you rate our food?"], []),
         (["Overall satisfaction [Printing]", "Overall satisfaction [Events]"], []),
+        (["Overall, how often do you travel?"], []),
         (["Day 1 overall rating", "Day 2 overall rating"], []),
         (["How would you rate your overall health?", "How would you rate your level of experience?"], []),
         (["Do you recommend any changes?", "I would recommend this course to other students"], [1]),
