@@ -35,7 +35,8 @@ def folded(text: str) -> str:
 def word_list(name: str) -> re.Pattern[str]:
     """Finds the words of a list in questions.toml, such as "asking.overall", in folded text."""
     table, _, key = name.partition(".")
-    spaced, unspaced = [], []
+    spaced: list[str] = []
+    unspaced: list[str] = []
     for entry in sorted(known("questions")[table][key].split(), key=len, reverse=True):
         pattern = folded(entry) + (r"\w*" if entry.endswith("*") else "")
         (unspaced if _UNSPACED.match(entry) else spaced).append(pattern)

@@ -118,7 +118,7 @@ def _means_something_else(draft: Draft, field: str, column: Column, name_rank: i
         case "user_id":
             return plain(column.name).startswith("author") and draft.has("book") and draft.options.may_guess
         case "item_id":
-            return is_called("affiliation", column.name) and draft.is_survey
+            return is_called("affiliation", column.name) and draft.is_survey and any(map(draft.asks, draft.columns))
     return False
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.names import LISTED, column_number, is_called, plain, rank
 from pipelines.ingest.options import InputOptions
-from pipelines.ingest.wording import short_names
+from pipelines.ingest.wording import mentions, short_names
 
 _QUESTION_CODE = re.compile(r"(q|question)\d+")
 
@@ -34,9 +34,14 @@ class Draft:
 
     def guessable(self, field: str) -> list[Column]:
         """The free columns that may be taken though no listed name asks for it. A file's name is not among them."""
-        kinds = ["never"] if field == "text" and self.is_survey else ["never", "metadata"]
-        sampled = (column for column in self.free(field) if column.cells and not column.in_path)
-        return [column for column in sampled if not any(is_called(kind, column.wording) for kind in kinds)]
+
+        def is_excluded(column: Column) -> bool:
+            may_be_asked = field == "text" and (self.is_survey or mentions(column.wording, "comments", "opinions"))
+            return is_called("never", column.wording) or (is_called("metadata", column.wording) and not may_be_asked)
+
+        return [
+            column for column in self.free(field) if column.cells and not column.in_path and not is_excluded(column)
+        ]
 
     def one(self, field: str) -> Column | None:
         return next(iter(self.found.get(field, ())), None)

@@ -109,6 +109,8 @@ def _half(draft: Draft, kind: str) -> Column | None:
 
 def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
     """By its header. A mere label must say more beside a `review`, whose `reason` may be a model's."""
+    if draft.one("text") and is_called("version", column.name):
+        return False
     if column.is_question or draft.is_survey:
         return True
     if is_called("description", column.name):

@@ -136,6 +136,8 @@ EXPORTS = {
     "a reply under a code": ("Q1:r,Q2:t,Q3:p", "text=Q2"),
     "a label beside a number": ("text:t,sentiment:v,Q1:r", "text=text,rating=sentiment"),
     "a model's reasons": ("text:t,rating:r,reason:w,comments:w", "text=text,rating=rating"),
+    "a translation": ("comment:t,comment_de:w", "text=comment"),
+    "a label that asks": ("What I learned:t,Most useful part:w", "text=What I learned+Most useful part"),
     "a game's title": ("appid:k,game_title:i,review:t", "text=review,item=appid,item_name=game_title"),
     "a bare title beside an id": ("asin:k,title:i,review:t", "text=review,item=asin,item_name=title"),
     "a thing's id": ("Clothing ID:k,Class Name:i,Review Text:t", "text=Review Text,item=Clothing ID"),
