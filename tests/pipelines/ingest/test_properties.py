@@ -41,7 +41,7 @@ def test_a_saved_table_reads_back(tmp_path_factory, way, data, rows, compress):
     path.write_bytes(compress(SAVERS[way](rows)))
     result = read(path, batch_bytes=data.draw(st.sampled_from([50, 8 << 20])), max_rejects=1)
 
-    plain = {"split": None, "presplit": False}
+    plain = {"split": None, "presplit": False, "text_parts": None, "name_of_item": None}
     usable = [row | plain | ({} if "x" in row["text"] else {"text": None}) for row in rows[1:]]
     usable = [row for row in usable if row["text"] or row["rating"] is not None]
     assert result.content[1:] == usable
