@@ -15,16 +15,17 @@ from schemas.tables import REVIEWS
 Manifest = dict[str, Any]
 
 
-def _nulls(*names: str) -> dict[str, pa.Scalar]:
-    return {name: pa.scalar(None, REVIEWS.field(name).type) for name in names}
+def _nulls(*names: str) -> dict[str, tuple[object, pa.DataType]]:
+    return {name: (None, REVIEWS.field(name).type) for name in names}
 
 
 EARLIER = "an earlier release"  # As a recipe's version, or as a digest that no input has.
 _ADDED_KEYS: Manifest = {"language": "en", "languages": {}}  # To datasets and models.
-_ADDED_COLUMNS = {  # By how a table's path begins.
-    "reviews/": {"language": pa.scalar("en"), **_nulls("sentence_parts", "name_of_item")},
+# By how a table's path begins, each value with its type. `pa.scalar` would import pandas, even for --help.
+_ADDED_COLUMNS = {
+    "reviews/": {"language": ("en", pa.string()), **_nulls("sentence_parts", "name_of_item")},
     "ratings/": _nulls("name_of_item"),
-    "vocabulary.parquet": {"language": pa.scalar("en")},
+    "vocabulary.parquet": {"language": ("en", pa.string())},
 }
 _LEXICON_TONE = {
     "sources": ["lexicon"],
@@ -49,9 +50,9 @@ def upgraded(manifest: Manifest) -> Manifest:
 def upgraded_table(name: str, table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
     """`table` has those of the wanted `columns` that its file has."""
     for start, added in _ADDED_COLUMNS.items():
-        for column, value in added.items() if name.startswith(start) else ():
+        for column, (value, kind) in added.items() if name.startswith(start) else ():
             if column not in table.column_names and (columns is None or column in columns):
-                table = table.append_column(column, pa.repeat(value, len(table)))
+                table = table.append_column(column, pa.repeat(pa.scalar(value, kind), len(table)))
     return table
 
 
