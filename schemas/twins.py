@@ -1,12 +1,12 @@
 """The `twin_key` column: a hash of user and text. Random splits are drawn from it, so it never changes."""
 
-import unicodedata
-
 import xxhash
+
+from schemas.unicode_forms import normalised
 
 
 def plain(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return normalised("NFC", text.strip())
 
 
 def digest(text: str) -> str:

@@ -2,9 +2,8 @@
 
 import html
 import re
-import unicodedata
 
-import regex
+from schemas.unicode_forms import normalised
 
 SENTENCE_MARK = "<sssss>"  # Between sentences in the benchmark files of Tang et al. 2015.
 
@@ -20,8 +19,6 @@ _TAG = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+m")  # A terminal's codes, which would stick to the next word.
-# Normalising sorts a letter's marks in quadratic time. Unicode's stream-safe format allows 30 of them.
-_HEAPED_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")
 _BLOCKS = {"br", "p", "div", "li", "ul", "ol", "tr", "hr", "blockquote", "sssss", *(f"h{n}" for n in range(1, 7))}
 _INLINE = {"b", "i", "u", "s", "em", "strong", "span", "font"}
 
@@ -35,14 +32,8 @@ def strip_markup(text: str) -> str:
     if "<" in text:
         text = _TAG.sub(_replace_tag, text)
     if not text.isascii():
-        text = _composed(text).replace("\xa0", " ")
+        text = normalised("NFC", text).replace("\xa0", " ")
     return text
-
-
-def _composed(text: str) -> str:
-    if unicodedata.is_normalized("NFC", text):
-        return text
-    return unicodedata.normalize("NFC", _HEAPED_MARKS.sub(r"\1", text))
 
 
 def _replace_tag(tag: re.Match[str]) -> str:

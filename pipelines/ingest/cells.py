@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import math
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from schemas.unicode_forms import normalised
 
 # What exports write for a missing rating or date. Ids and texts are never matched against it.
 BLANKS = frozenset({"", "-", "--", "?", "\\n", "#n/a", "<na>", "n/a", "na", "nan", "nat", "nil", "none", "null"})
@@ -59,7 +60,7 @@ def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
     if decimal:
         ids = pc.replace_substring_regex(ids, DECIMAL_ID, r"\1")
     if pc.all(pc.string_is_ascii(ids)).as_py() is False:
-        ids = map_distinct(ids, lambda name: unicodedata.normalize("NFC", name), pa.string())
+        ids = map_distinct(ids, lambda name: normalised("NFC", name), pa.string())
     return unless(pc.binary_length(ids).to_numpy(False) == 0, ids)
 
 

@@ -2,13 +2,13 @@
 
 import operator
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise, takewhile
 
 from pipelines.ingest.known import known
+from schemas.unicode_forms import normalised
 
 WORD = re.compile(r"[\u0e00-\u0eff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d_]+")  # Scripts without spaces go by length.
 VERDICT_WORDS = ("overall", "satisfaction", "rating", "recommending", "recommended")  # Lists, for `mentions`.
@@ -26,8 +26,8 @@ def folded(text: str) -> str:
     """Its words in lower case and without accents, one space apart."""
     text = _CAMEL_HUMP.sub(" ", text).casefold()
     if not text.isascii():
-        letters = (letter for letter in unicodedata.normalize("NFKD", text) if not "\u0300" <= letter <= "\u036f")
-        text = unicodedata.normalize("NFC", "".join(letters))
+        letters = (letter for letter in normalised("NFKD", text) if not "\u0300" <= letter <= "\u036f")
+        text = normalised("NFC", "".join(letters))
     return " ".join(_TOKEN.findall(text))
 
 

@@ -1,6 +1,5 @@
 """What tells one review from another, as numbers. The rating is no part of it."""
 
-import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +9,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from schemas import tables
+from schemas.unicode_forms import normalised
 from trainer.data.text import Integers
 
 Mask = NDArray[np.bool_]
@@ -118,7 +118,7 @@ def _text_key(text: str | None) -> int:
     if text.isascii():
         letters = text.encode().lower().translate(None, _BLANKS)
     else:  # By way of capitals, since a dotless i and an i have the same one.
-        folded = unicodedata.normalize("NFKD", text).upper().casefold()
+        folded = normalised("NFKD", text).upper().casefold()
         letters = folded.encode().translate(None, _BLANKS)
         for blank in "\x85\u1680\u2028\u2029\u200b\ufeff":  # All others have become plain spaces.
             letters = letters.replace(blank.encode(), b"") if blank in folded else letters

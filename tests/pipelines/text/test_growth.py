@@ -1,12 +1,15 @@
-"""Cleaning takes time in proportion to a text's length, whatever the text repeats."""
+"""Cleaning, and all else that reads a review's whole text, takes time in proportion to a text's length."""
 
 import random
 import re
 import time
 
+import pyarrow as pa
 import pytest
 
 from pipelines.text.residue import clean
+from schemas import twins
+from trainer.history.keys import text_keys
 
 # What the rules look for, and pieces of it.
 PIECES = [
@@ -89,3 +92,13 @@ def test_cleaning_grows_linearly():
 @pytest.mark.parametrize(("pattern", "is_quadratic"), [(r"\\+n", True), (r"(?<!\\)\\++n", False)])
 def test_a_quadratic_rule_would_be_noticed(pattern, is_quadratic):
     assert grows_faster_than_linearly(lambda texts: re.sub(pattern, "", texts[0]), "", "\\", "") == is_quadratic
+
+
+@pytest.mark.parametrize(
+    "hashed",
+    [lambda texts: twins.plain(texts[0]), lambda texts: text_keys(pa.table({"text": texts}))],
+    ids=["twin_key", "text_key"],
+)
+def test_hashing_grows_linearly(hashed):
+    units = [*KNOWN_UNITS, "\u0301ﾞ"]
+    assert [unit for unit in units if grows_faster_than_linearly(hashed, "é", unit, "")] == []
