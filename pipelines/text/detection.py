@@ -22,8 +22,11 @@ _LIKELY = 0.5  # Of fastText's probabilities,
 _POSSIBLE = 0.002  # as is this.
 _LEAST_LOG_ODDS = 4.0  # Against the usual language, in base 10.
 
-_RARE_FREQUENCY = 1e-7  # Of a word that a language's list lacks.
-_TYPICAL_FREQUENCY = 1e-5  # Of every word, where a language has no list.
+# Logarithms of a word's frequency, in base 10.
+_RAREST_LISTED_WORD = -5.5
+_RARE_WORD = -7.0  # One that a language's list lacks.
+_TYPICAL_WORD = -5.0  # Any word, where a language has no list.
+
 _LEAST_KANA = 0.15  # Their share of a Japanese text. Chinese borrows one now and then.
 
 _SCRIPTS = {
@@ -104,7 +107,7 @@ def _by_script(text: str) -> str | None:
 
 def _by_words(text: str, usual: str) -> str | None:
     proposals = _proposals(text, _POSSIBLE)
-    candidates = [code for code in proposals if _word_frequencies(code)]
+    candidates = [code for code in proposals if _log_frequencies(code)]
     likeliest = next(iter(proposals), usual)
     if likeliest not in (*candidates, *_UNSPACED) and proposals.get(likeliest, 0) >= _LIKELY:
         candidates = [likeliest]
@@ -137,20 +140,22 @@ def _log_likelihood(text: str, code: str) -> float:
     """In base 10, of the text's words, each drawn by its frequency in that language."""
     from wordfreq.preprocess import preprocess_text
 
-    frequencies = _word_frequencies(code)
-    if not frequencies:
-        return len(_WORD.findall(text)) * math.log10(_TYPICAL_FREQUENCY)
-    words = _WORD.findall(preprocess_text(text, code))
-    return sum(math.log10(frequencies.get(word, _RARE_FREQUENCY)) for word in words)
+    listed = _log_frequencies(code)
+    if not listed:
+        return len(_WORD.findall(text)) * _TYPICAL_WORD
+    return sum(listed.get(word, _RARE_WORD) for word in _WORD.findall(preprocess_text(text, code)))
 
 
 @cache
-def _word_frequencies(code: str) -> dict[str, float]:
-    """Empty where there is no list to use."""
+def _log_frequencies(code: str) -> dict[str, float]:
+    """Of a language's common words. Empty where there is no list to use."""
     import wordfreq
 
-    name = _WORDFREQ_CODES.get(code, code)
-    if code in _UNSPACED or name not in wordfreq.available_languages("small"):
+    path = wordfreq.available_languages("small").get(_WORDFREQ_CODES.get(code, code))
+    if path is None or code in _UNSPACED:
         return {}
-    frequencies: dict[str, float] = wordfreq.get_frequency_dict(name, "small")
+    # wordfreq's own tables would keep every word of every language that was ever proposed: 200 MB.
+    frequencies: dict[str, float] = {}
+    for centibels, words in enumerate(wordfreq.read_cBpack(path)[: round(-100 * _RAREST_LISTED_WORD)]):
+        frequencies |= dict.fromkeys(words, -centibels / 100)
     return frequencies
