@@ -22,7 +22,7 @@ def _nulls(*names: str) -> dict[str, tuple[object, pa.DataType]]:
 EARLIER = "an earlier release"  # As a recipe's version, or as a digest that no input has.
 _ADDED_KEYS: Manifest = {"language": "en", "languages": {}}  # To datasets and models.
 # By how a table's path begins, each value with its type. `pa.scalar` would import pandas, even for --help.
-_ADDED_COLUMNS = {
+_ADDED_COLUMNS: dict[str, dict[str, tuple[object, pa.DataType]]] = {
     "reviews/": {"language": ("en", pa.string()), **_nulls("sentence_parts", "name_of_item")},
     "ratings/": _nulls("name_of_item"),
     "vocabulary.parquet": {"language": ("en", pa.string())},
