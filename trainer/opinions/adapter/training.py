@@ -1,0 +1,81 @@
+"""Tunes an encoder so that sentences of one problem lie together, and a sentence's kind is a linear matter."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainer.opinions.adapter import lora
+from trainer.opinions.adapter.batches import NO_PROBLEM, Batches, BatchShape, Example
+from trainer.opinions.adapter.written_text import WrittenText
+from trainer.opinions.kinds import KINDS
+from trainer.opinions.network import LONGEST, mean_pooled, without_shouting
+
+_LABEL_SMOOTHING = 0.05
+_KIND_LOGIT_SCALE = 10.0  # Unit vectors are too short for a linear head to learn from quickly.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    rank: int = 16
+    steps: int = 600
+    learning_rate: float = 1e-3
+    temperature: float = 0.07
+    kind_loss_weight: float = 1.0
+    batch_shape: BatchShape = field(default_factory=BatchShape)
+    seed: int = 0
+
+
+def train_adapter(network: Any, tokenizer: Any, written: WrittenText, recipe: Recipe) -> bytes:
+    """The saved adapter. The network keeps its weights, but is of no further use."""
+    torch.manual_seed(recipe.seed)
+    updates = lora.attach(network, recipe.rank)
+    kind_head = nn.Linear(network.config.hidden_size, len(KINDS), device=network.device)
+    optimizer = torch.optim.AdamW(nn.ModuleList([*updates.values(), kind_head]).parameters(), recipe.learning_rate)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, recipe.learning_rate, recipe.steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
+    )
+    batches = Batches(written, recipe.batch_shape, recipe.seed)
+    network.train()
+    for _ in range(recipe.steps):
+        examples = batches.draw()
+        vectors = _embed(network, tokenizer, [example.text for example in examples])
+        kind_loss = _kind_loss(_KIND_LOGIT_SCALE * kind_head(vectors), examples)
+        loss = _contrastive_loss(vectors, examples, recipe.temperature) + recipe.kind_loss_weight * kind_loss
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+    return lora.save(updates)
+
+
+def _embed(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
+    token_ids = [torch.tensor(tokenizer.encode(without_shouting(text)).ids[:LONGEST]) for text in texts]
+    tokens = nn.utils.rnn.pad_sequence(token_ids, batch_first=True, padding_value=-1).to(network.device)
+    word_vectors = network.get_input_embeddings()(tokens.clamp_min(0))
+    with torch.autocast(network.device.type, torch.bfloat16):
+        return functional.normalize(mean_pooled(network, word_vectors, tokens >= 0))
+
+
+def _contrastive_loss(vectors: Tensor, examples: list[Example], temperature: float) -> Tensor:
+    """Supervised contrastive loss (Khosla et al. 2020): a complaint picks out the others of its problem."""
+    problems = torch.tensor([example.problem for example in examples], device=vectors.device)
+    # A complaint outside the batch's problems may still state one of them, so it is no negative.
+    is_unknown = [example.kinds in (("complaint",), ("request",)) for example in examples]
+    is_hidden = torch.eye(len(examples), dtype=torch.bool) | torch.tensor(is_unknown)
+    is_hidden = is_hidden.to(vectors.device)
+    log_probabilities = (vectors @ vectors.T / temperature).masked_fill(is_hidden, -1e4).log_softmax(dim=1)
+    is_pair = (problems[:, None] == problems) & ~is_hidden
+    losses = -(log_probabilities * is_pair).sum(dim=1) / is_pair.sum(dim=1).clamp_min(1)
+    return losses[problems != NO_PROBLEM].mean()
+
+
+def _kind_loss(logits: Tensor, examples: list[Example]) -> Tensor:
+    """Cross-entropy, where any of an example's kinds is right. Complaints, which are most of a batch, weigh less."""
+    is_right = torch.tensor([[kind in example.kinds for kind in KINDS] for example in examples], device=logits.device)
+    weights = torch.tensor([1.0 if example.problem == NO_PROBLEM else 0.25 for example in examples]).to(logits)
+    losses = logits.logsumexp(dim=1) - logits.masked_fill(~is_right, -1e4).logsumexp(dim=1)
+    losses = (1 - _LABEL_SMOOTHING) * losses - _LABEL_SMOOTHING * logits.log_softmax(dim=1).mean(dim=1)
+    return (weights * losses).sum() / weights.sum()

@@ -1,0 +1,61 @@
+"""The synthetic, model-written sentences that tune the encoder. written/README.md describes their files."""
+
+import zlib
+from dataclasses import dataclass, field
+from importlib import resources
+from importlib.resources.abc import Traversable
+
+WRITTEN = resources.files("trainer.opinions.adapter") / "written"
+_NO_DOMAIN = "none"
+_KINDS_WITHOUT_PROBLEM = {"vague": "vague_complaint", "fact": "fact", "praise": "vague_praise"}
+
+
+@dataclass(frozen=True)
+class WrittenProblem:
+    domain: str
+    name: str
+    complaints: list[str] = field(default_factory=list)  # Some are requests.
+    praise: list[str] = field(default_factory=list)  # That the problem is absent.
+
+
+@dataclass(frozen=True)
+class WrittenText:
+    problems: list[WrittenProblem]
+    by_kind: dict[str, list[str]]  # Sentences that belong to none of those problems.
+    brands: list[str]
+
+    def sentences_by_kind(self) -> dict[str, list[str]]:
+        """With one complaint and one praise of each problem, in an order whose every beginning is a fair sample."""
+        sentences = {kind: list(texts) for kind, texts in self.by_kind.items()}
+        for number, problem in enumerate(self.problems):
+            sentences["complaint"].append(problem.complaints[number % len(problem.complaints)])
+            sentences["praise"] += problem.praise[:1]
+        return {kind: sorted(texts, key=lambda text: zlib.crc32(text.encode())) for kind, texts in sentences.items()}
+
+
+def read_written_text(folder: Traversable = WRITTEN) -> WrittenText:
+    written = WrittenText([], {}, (folder / "brands.txt").read_text("utf-8").splitlines())
+    for file in sorted(folder.iterdir(), key=lambda file: file.name):
+        if file.name.startswith("problems-"):
+            _add_problems(written, file.read_text("utf-8"))
+        elif file.name.startswith("tone-"):
+            _add_kinds(written, file.read_text("utf-8"))
+    return written
+
+
+def _add_problems(written: WrittenText, text: str) -> None:
+    for block in f"\n{text}".split("\n# ")[1:]:
+        heading, *lines = filter(None, map(str.strip, block.splitlines()))
+        domain, name = heading.split(" | ")
+        if domain == _NO_DOMAIN:
+            written.by_kind.setdefault(_KINDS_WITHOUT_PROBLEM[name], []).extend(lines)
+        else:
+            complaints = [line for line in lines if not line.startswith("+ ")]
+            praise = [line.removeprefix("+ ") for line in lines if line.startswith("+ ")]
+            written.problems.append(WrittenProblem(domain, name, complaints, praise))
+
+
+def _add_kinds(written: WrittenText, text: str) -> None:
+    for line in filter(None, text.splitlines()):
+        kind, sentence = line.split("\t")
+        written.by_kind.setdefault(kind, []).append(sentence)

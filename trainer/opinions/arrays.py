@@ -1,0 +1,37 @@
+"""Types and small array functions that the package shares."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Files = dict[str, bytes]  # By name.
+ReadFile = Callable[[str], bytes]
+
+
+def unit_length(vectors: NDArray[np.floating]) -> Floats:
+    """Along the last axis. A vector of zeros stays one."""
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.maximum(norms, 1e-12)).astype(np.float32, copy=False)
+
+
+def pack_arrays(**arrays: Any) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack_arrays(data: bytes) -> dict[str, NDArray[Any]]:
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def rowwise_product(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix` in double precision. BLAS rounds a row by its place in the batch, and that must not show."""
+    product: Floats = (rows.astype(np.float64) @ matrix.astype(np.float64)).astype(np.float32)
+    return product

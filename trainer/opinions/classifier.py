@@ -1,0 +1,107 @@
+"""The stored function from a clause to its problems. It needs NumPy and SciPy alone."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from schemas import storage
+from trainer.opinions.arrays import Files, Floats, Integers, Mask, ReadFile, pack_arrays, unpack_arrays
+from trainer.opinions.kinds import KindHead
+from trainer.opinions.ngrams import Vocabulary
+from trainer.opinions.space import Linear, Points, Space
+
+NAMES_FILE, WEIGHTS_FILE = "problems-names.json", "problems-classifier.npz"
+_MOST_EVIDENCE = 3.0
+_EVIDENCE_PER_SIMILARITY = 10.0
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Tuned on apps, clothing, airline and takeaway_zh."""
+
+    similarity: float = 0.225  # To one of the problem's centres.
+    margin: float = 0.12  # Another problem may be so much nearer.
+    complaint: float = 0.15  # The probability that the clause states any problem.
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    similarity: Linear  # To each centre.
+    first_centres: Integers  # [problems]. A problem's centres are adjacent.
+    thresholds: Thresholds
+
+    def evidence(self, points: Points, complaint_probabilities: Floats) -> Floats:
+        """[clauses, problems]: above 0 where a clause passes all three thresholds."""
+        similarities = np.maximum.reduceat(self.similarity.of(points), self.first_centres, axis=1)
+        needed = np.maximum(
+            similarities.max(axis=1, keepdims=True) - self.thresholds.margin, self.thresholds.similarity
+        )
+        of_complaint = np.log(complaint_probabilities[:, None] / self.thresholds.complaint + 1e-9)
+        evidence: Floats = np.minimum(_EVIDENCE_PER_SIMILARITY * (similarities - needed), of_complaint)
+        return evidence.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
+
+
+@dataclass(frozen=True)
+class ProblemClassifier:
+    names: list[str]
+    kinds: KindHead
+    space: Space
+    prototypes: Prototypes
+    evidence_scales: Floats  # [problems]
+    correction: Linear
+    least_probability: float  # A clause that is less likely a complaint has no problem, and is not looked at.
+
+    def label(self, texts: Sequence[str], vectors: Floats) -> Mask:
+        """[texts, problems]. No row depends on another."""
+        return self.scores(texts, vectors) > 0
+
+    def scores(self, texts: Sequence[str], vectors: Floats) -> Floats:
+        """[texts, problems]: above 0 where the text states the problem, and the higher the more clearly."""
+        scores = np.full((len(texts), len(self.names)), -_MOST_EVIDENCE, np.float32)
+        if self.names:
+            probabilities = self.kinds.states_problem(vectors)
+            rows = np.flatnonzero(probabilities >= self.least_probability)
+            points = self.space.place([texts[row] for row in rows], vectors[rows])
+            evidence = self.prototypes.evidence(points, probabilities[rows])
+            scores[rows] = self.evidence_scales * evidence + self.correction.of(points)
+        return scores
+
+    def files(self) -> Files:
+        """Only the names' file can quote a review."""
+        arrays = {
+            **_prefixed("kinds", vars(self.kinds)),
+            **_prefixed("space", {"mean": self.space.mean, "projection": self.space.projection}),
+            **_prefixed("vocabulary", {"hashes": self.space.vocabulary.hashes, "idf": self.space.vocabulary.idf}),
+            **_prefixed("similarity", vars(self.prototypes.similarity)),
+            **_prefixed("thresholds", vars(self.prototypes.thresholds)),
+            **_prefixed("correction", vars(self.correction)),
+            "first_centres": self.prototypes.first_centres,
+            "evidence_scales": self.evidence_scales,
+            "least_probability": self.least_probability,
+        }
+        return {NAMES_FILE: storage.json_bytes({"names": self.names}), WEIGHTS_FILE: pack_arrays(**arrays)}
+
+    @classmethod
+    def restore(cls, read: ReadFile) -> Self:
+        arrays = unpack_arrays(read(WEIGHTS_FILE))
+
+        def part(prefix: str) -> dict[str, Any]:
+            return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{prefix}.")}
+
+        thresholds = Thresholds(**{name: float(value) for name, value in part("thresholds").items()})
+        return cls(
+            names=json.loads(read(NAMES_FILE))["names"],
+            kinds=KindHead(**part("kinds")),
+            space=Space(**part("space"), vocabulary=Vocabulary(**part("vocabulary"))),
+            prototypes=Prototypes(Linear(**part("similarity")), arrays["first_centres"], thresholds),
+            evidence_scales=arrays["evidence_scales"],
+            correction=Linear(**part("correction")),
+            least_probability=float(arrays["least_probability"]),
+        )
+
+
+def _prefixed(prefix: str, values: dict[str, Any]) -> dict[str, Any]:
+    return {f"{prefix}.{name}": value for name, value in values.items()}

@@ -1,0 +1,136 @@
+"""One classifier for discovered and given problems, from the problems file and the sample alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from trainer.opinions.arrays import Floats, Mask
+from trainer.opinions.classifier import ProblemClassifier, Prototypes, Thresholds
+from trainer.opinions.complaints import Complaints
+from trainer.opinions.correction import fit_correction
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.problem_file import Problem
+from trainer.opinions.prototypes import fit_prototypes
+from trainer.opinions.sample import Sample
+from trainer.opinions.space import Linear
+from trainer.opinions.student import Student
+
+# How much it counts to get a clause right.
+_FILE_WEIGHT = 50.0  # An example or a counter-example.
+_POSITIVE_WEIGHT, _NEGATIVE_WEIGHT = 1.0, 0.4  # A further labelled clause. Most are negatives.
+_UNLABELLED_WEIGHT = 0.3  # One of the sample, whose verdict is held so that a correction stays local.
+_UNLABELLED_CLAUSES = 5_000
+_LABELS_THAT_HALVE = 200
+_FILE_MARGIN = 0.3
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Clauses that someone has read for every problem."""
+
+    texts: Sequence[str]
+    labels: Mask  # [texts, problems]
+
+
+@dataclass(frozen=True)
+class _Lessons:
+    texts: list[str]
+    targets: Floats  # [texts, problems], as `fit_correction` takes them
+    weights: Floats
+
+    def __add__(self, other: "_Lessons") -> "_Lessons":
+        targets, weights = np.vstack([self.targets, other.targets]), np.vstack([self.weights, other.weights])
+        return _Lessons(self.texts + other.texts, targets, weights)
+
+
+def fit_classifier(
+    problems: Sequence[Problem],
+    sample: Sample,
+    encoder: Embedder,
+    embedder: Embedder | None = None,
+    labelled: Labelled | None = None,
+) -> ProblemClassifier:
+    """`encoder` gave the sample's vectors. `embedder` will give those that are labelled, if it is not the encoder."""
+    complaints = Complaints.of(sample, encoder.kinds)
+    classifier = uncorrected_classifier(problems, complaints, sample, encoder)
+    embed = embedder.embed if isinstance(embedder, Student) else partial(_embed, sample=sample, encoder=encoder)
+    return _corrected(classifier, _known_labels(problems, labelled), sample.texts[-_UNLABELLED_CLAUSES:], embed)
+
+
+def uncorrected_classifier(
+    problems: Sequence[Problem], complaints: Complaints, sample: Sample, encoder: Embedder
+) -> ProblemClassifier:
+    """By the names and examples alone."""
+    texts = [text for problem in problems for text in (problem.name, *problem.examples)]
+    owners = np.repeat(np.arange(len(problems)), [1 + len(problem.examples) for problem in problems])
+    anchors = complaints.space.place(texts, _embed(texts, sample, encoder))
+    centres, centre_problems = fit_prototypes(complaints, anchors, owners)
+    first_centres = np.searchsorted(centre_problems, np.arange(len(problems)))
+    thresholds = Thresholds()
+    return ProblemClassifier(
+        names=[problem.name for problem in problems],
+        kinds=encoder.kinds,
+        space=complaints.space,
+        prototypes=Prototypes(complaints.similarity(centres), first_centres, thresholds),
+        evidence_scales=np.ones(len(problems), np.float32),
+        correction=Linear.zeros(complaints.space, len(problems)),
+        least_probability=thresholds.complaint,
+    )
+
+
+def _embed(texts: Sequence[str], sample: Sample, encoder: Embedder) -> Floats:
+    """With the sample's vectors, where it has the text."""
+    vectors = dict(zip(sample.texts, sample.vectors, strict=True))
+    unread = [text for text in texts if text not in vectors]
+    vectors.update(zip(unread, encoder.embed(unread), strict=True))
+    return np.array([vectors[text] for text in texts], np.float32).reshape(len(texts), sample.vectors.shape[1])
+
+
+def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Lessons:
+    quoted = [
+        (text, number, sign)
+        for number, problem in enumerate(problems)
+        for texts, sign in ((problem.examples, 1), (problem.counter_examples, -1))
+        for text in texts
+    ]
+    signs = np.zeros((len(quoted), len(problems)), np.float32)
+    for row, (_, number, sign) in enumerate(quoted):
+        signs[row, number] = sign
+    lessons = _Lessons([text for text, _, _ in quoted], _FILE_MARGIN * signs, _FILE_WEIGHT * np.abs(signs))
+    if labelled is None:
+        return lessons
+    weights = np.where(labelled.labels, _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT).astype(np.float32)
+    return lessons + _Lessons(list(labelled.texts), np.where(labelled.labels, 1, -1).astype(np.float32), weights)
+
+
+def _corrected(
+    classifier: ProblemClassifier, known: _Lessons, unlabelled: list[str], embed: Callable[[Sequence[str]], Floats]
+) -> ProblemClassifier:
+    """Only a problem that gets a known label wrong is corrected."""
+    known_vectors = embed(known.texts)
+    is_wrong = (classifier.label(known.texts, known_vectors) != (known.targets > 0)) & (known.weights > 0)
+    columns = np.flatnonzero(is_wrong.any(axis=0))
+    if not len(columns):
+        return classifier
+
+    texts, vectors = known.texts + unlabelled, np.vstack([known_vectors, embed(unlabelled)])
+    points, probabilities = classifier.space.place(texts, vectors), classifier.kinds.states_problem(vectors)
+    evidence = classifier.prototypes.evidence(points, probabilities)
+    held = evidence[len(known.texts) :].clip(-_FILE_MARGIN, _FILE_MARGIN)
+    # The more clauses are labelled, the less the prototypes' verdicts on the others count.
+    held_weight = _UNLABELLED_WEIGHT / (1 + (known.weights > 0).sum(axis=0, dtype=np.float32) / _LABELS_THAT_HALVE)
+    lessons = known + _Lessons(unlabelled, held, np.ones_like(held) * held_weight)
+    scales, linear = fit_correction(
+        points, evidence[:, columns], lessons.targets[:, columns], lessons.weights[:, columns]
+    )
+
+    spread = np.eye(len(classifier.names), dtype=np.float32)[columns]  # From the corrected problems to all.
+    positives = probabilities[: len(known.texts)][(known.targets > 0).any(axis=1)]
+    return replace(
+        classifier,
+        evidence_scales=1 + (scales - 1) @ spread,
+        correction=Linear(linear.meaning_weights @ spread, linear.word_weights @ spread, linear.biases @ spread),
+        least_probability=float(positives.min(initial=classifier.least_probability)),
+    )

@@ -1,0 +1,81 @@
+"""A sample's complaints as points, and the centres of groups of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from trainer.opinions.arrays import Floats, Integers, unit_length
+from trainer.opinions.kinds import KindHead
+from trainer.opinions.sample import Sample
+from trainer.opinions.space import Linear, Points, Space
+
+# Tuned on apps, clothing, airline and takeaway_zh.
+LIKELY = 0.5  # A clause is among the complaints from this probability on.
+MEANING_WEIGHT, WORD_WEIGHT = 0.5, 1.0  # Of the two cosines in a similarity.
+WORDS_PER_CENTRE = 300
+_MOST_COMPLAINTS = 10_000
+_LANGUAGE_PRIOR = 3.0  # In clauses. A language with so few in a group gets half the say in its words.
+_FEWEST_OF_LANGUAGE = 30  # Rarer languages are taken together.
+
+
+@dataclass(frozen=True)
+class Centres:
+    meanings: Floats  # [centres, MEANING_WIDTH]
+    words: Floats  # [centres, features]
+
+
+@dataclass(frozen=True)
+class Complaints:
+    space: Space
+    rows: Integers  # Of the sample.
+    points: Points
+    languages: Integers  # Numbered.
+
+    @classmethod
+    def of(cls, sample: Sample, kinds: KindHead) -> Self:
+        rows = np.flatnonzero(kinds.states_problem(sample.vectors) > LIKELY)[:_MOST_COMPLAINTS]
+        texts, vectors = sample.take(rows).texts, sample.vectors[rows]
+        space = Space.fit(sample.texts, vectors, kinds.typical_complaint)
+        _, languages, counts = np.unique(sample.languages[rows], return_inverse=True, return_counts=True)
+        return cls(
+            space, rows, space.place(texts, vectors), np.where(counts[languages] < _FEWEST_OF_LANGUAGE, -1, languages)
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def centres(self, weights: Floats) -> Centres:
+        """Of groups given by their members' weights, [complaints, groups].
+
+        Each language adds its own words, so that a minority's complaints are as near to a centre as the majority's.
+        """
+        words = np.zeros((weights.shape[1], len(self._mean_words)), np.float32)
+        for language in np.unique(self.languages):
+            is_member = self.languages == language
+            members, member_weights = self.points.words.take(is_member), weights[is_member].astype(np.float32)
+            shares = member_weights / np.maximum(member_weights.sum(axis=0), 1e-9)
+            surplus = members.transposed_times(shares - np.float32(1 / len(shares))).T
+            counts = (member_weights > 0).sum(axis=0, dtype=np.float32)[:, None]
+            words += unit_length(_largest(surplus, WORDS_PER_CENTRE)) * counts / (counts + _LANGUAGE_PRIOR)
+        return Centres(unit_length(weights.T @ self.points.meanings), words)
+
+    def similarity(self, centres: Centres) -> Linear:
+        """A point's similarity to each centre. That of a random complaint is about 0."""
+        word_weights = np.ascontiguousarray(WORD_WEIGHT * centres.words.T)
+        return Linear(MEANING_WEIGHT * centres.meanings.T, word_weights, -self._mean_words @ word_weights)
+
+    def similarities(self, centres: Centres) -> Floats:
+        """[complaints, centres]"""
+        return self.similarity(centres).of(self.points)
+
+    @cached_property
+    def _mean_words(self) -> Floats:
+        return self.points.words.transposed_times(np.full((len(self), 1), 1 / max(len(self), 1), np.float32))[:, 0]
+
+
+def _largest(rows: Floats, count: int) -> Floats:
+    """The largest positive entries of each row, with zeros for the rest."""
+    cut = np.partition(rows, -count, axis=1)[:, [-count]] if rows.shape[1] > count else 0
+    return np.where(rows >= np.maximum(cut, 0), rows, 0)

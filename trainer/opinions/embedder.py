@@ -1,0 +1,31 @@
+"""What the encoder and its student have in common."""
+
+import json
+from collections.abc import Sequence
+from typing import Protocol
+
+from schemas import storage
+from trainer.opinions.arrays import Files, Floats, ReadFile
+from trainer.opinions.kinds import KindHead
+
+FILE = "embedding.json"
+
+
+class Embedder(Protocol):
+    kinds: KindHead
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """[texts, width], of unit length. A text's vector does not depend on the other texts."""
+        ...
+
+    def files(self) -> Files: ...
+
+
+def describe(name: str, *, is_student: bool) -> Files:
+    return {FILE: storage.json_bytes({"encoder": name, "student": is_student})}
+
+
+def read_description(read: ReadFile) -> tuple[str, bool]:
+    """The encoder's name, and whether its student is stored in its place."""
+    description = json.loads(read(FILE))
+    return description["encoder"], description["student"]

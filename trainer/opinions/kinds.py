@@ -1,0 +1,51 @@
+"""What kind of thing a clause says, from its embedding. The head is fitted on written text, never on reviews."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from trainer.opinions.arrays import Floats, pack_arrays, rowwise_product, unpack_arrays
+
+KINDS = ("complaint", "request", "vague_complaint", "fact", "non_answer", "praise", "vague_praise")
+PROBLEM_KINDS = ("complaint", "request")  # Those that say what goes wrong.
+FILE = "embedding-kinds.npz"
+_INVERSE_PENALTY = 10.0
+
+
+@dataclass(frozen=True)
+class KindHead:
+    """Multinomial logistic regression."""
+
+    weights: Floats  # [width, kinds]
+    biases: Floats  # [kinds]
+    typical_complaint: Floats  # [width]: the mean of the written ones.
+
+    @classmethod
+    def fit(cls, vectors_by_kind: Mapping[str, Floats]) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        vectors = [vectors_by_kind[kind] for kind in KINDS]
+        labels = np.repeat(np.arange(len(KINDS)), [len(of_kind) for of_kind in vectors])
+        fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=500).fit(np.concatenate(vectors), labels)
+        weights = np.ascontiguousarray(fitted.coef_.T, np.float32)
+        return cls(weights, fitted.intercept_.astype(np.float32), vectors_by_kind["complaint"].mean(axis=0))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls(**unpack_arrays(data))
+
+    def to_bytes(self) -> bytes:
+        return pack_arrays(weights=self.weights, biases=self.biases, typical_complaint=self.typical_complaint)
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        """[texts, kinds]"""
+        probabilities: Floats = softmax(rowwise_product(vectors, self.weights) + self.biases, axis=1)
+        return probabilities
+
+    def states_problem(self, vectors: Floats) -> Floats:
+        """[texts]: the probability of a concrete complaint or a request."""
+        total: Floats = self.probabilities(vectors)[:, np.isin(KINDS, PROBLEM_KINDS)].sum(axis=1)
+        return total

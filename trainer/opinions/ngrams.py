@@ -1,0 +1,153 @@
+"""Texts as TF-IDF vectors of words, their character n-grams, and pairs of words. No language needs to be known.
+
+A feature is a hash, so a stored vocabulary quotes no review.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from schemas.ragged import owners_of
+from schemas.tokens import normalise, tokenise
+from trainer.opinions.arrays import Floats, Integers
+
+_HASH_BITS = 22
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_LONGEST_WORD = 24  # In characters. The rest has no n-grams.
+_NGRAM_SIZES = (4, 5)
+_WIDE_NGRAM_SIZES = (1, 2)  # Where one character is a syllable or a word.
+_FIRST_WIDE_CHARACTER = 0x2E80
+_WORD_WEIGHT, _PAIR_WEIGHT = 0.7, 0.5  # Beside 1 for all of a word's n-grams together.
+
+
+@dataclass(frozen=True)
+class Hashed:
+    """Features of some texts, by hash. A word's features are found once, however often it occurs."""
+
+    words: sparse.csr_array  # [texts, distinct words]
+    word_features: sparse.csr_array  # [distinct words, hashes]
+    pairs: sparse.csr_array  # [texts, hashes]
+
+    @classmethod
+    def of(cls, texts: Sequence[str] | pa.StringArray) -> Self:
+        spellings, word_ids, offsets = tokenise(pa.array(texts, pa.string()))
+        words = [normalise(spelling) for spelling in spellings]
+        word_hashes = np.array([zlib.crc32(word.encode()) + 1 for word in words], np.uint64) * _MULTIPLIER
+        counts = sparse.csr_array((np.ones(len(word_ids), np.float32), word_ids, offsets), (len(texts), len(words)))
+        return cls(counts, _word_features(words, word_hashes), _pair_features(word_hashes[word_ids], offsets))
+
+
+@dataclass(frozen=True)
+class TfIdf:
+    """A [texts, features] matrix, kept as factors, with which products are several times faster."""
+
+    words: sparse.csr_array  # [texts, distinct words]
+    word_features: sparse.csr_array  # [distinct words, features]
+    pairs: sparse.csr_array  # [texts, features]
+
+    def times(self, weights: Floats) -> Floats:
+        """[features, width] -> [texts, width]. No row depends on another."""
+        product: Floats = self.words @ (self.word_features @ weights) + self.pairs @ weights
+        return product
+
+    def transposed_times(self, values: Floats) -> Floats:
+        """[texts, width] -> [features, width]"""
+        product: Floats = self.word_features.T @ (self.words.T @ values) + self.pairs.T @ values
+        return product
+
+    def matrix(self) -> sparse.csr_array:
+        return sparse.csr_array(self.words @ self.word_features + self.pairs)
+
+    def take(self, rows: NDArray[np.integer | np.bool_]) -> Self:
+        return type(self)(self.words[rows], self.word_features, self.pairs[rows])
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    hashes: NDArray[np.int32]  # [features]
+    idf: Floats  # [features]
+
+    @classmethod
+    def fit(cls, hashed: Hashed, most_features: int) -> Self:
+        """The commonest features, of those in two texts or more."""
+        present = hashed.words @ hashed.word_features + hashed.pairs
+        hashes, counts = np.unique(present.indices, return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[: min(most_features, (counts > 1).sum())])
+        idf = np.log((present.shape[0] + 1) / counts[kept])
+        return cls(hashes[kept].astype(np.int32), idf.astype(np.float32))
+
+    def weigh(self, hashed: Hashed) -> TfIdf:
+        """Each text has about unit length: what its different words share is ignored."""
+        word_features, pairs = self._known(hashed.word_features), self._known(hashed.pairs)
+        squares = hashed.words @ _squared_lengths(word_features) + _squared_lengths(pairs)
+        scales = 1 / np.sqrt(np.maximum(squares, 1))
+        return TfIdf(_scale_rows(hashed.words, scales), word_features, _scale_rows(pairs, scales))
+
+    @cached_property
+    def _columns(self) -> NDArray[np.int32]:
+        columns = np.full(1 << _HASH_BITS, -1, np.int32)
+        columns[self.hashes] = np.arange(len(self.hashes))
+        return columns
+
+    def _known(self, by_hash: sparse.csr_array) -> sparse.csr_array:
+        columns = self._columns[by_hash.indices]
+        is_known = columns >= 0
+        offsets = np.append(0, np.cumsum(is_known))[by_hash.indptr]
+        values = by_hash.data[is_known] * self.idf[columns[is_known]]
+        return sparse.csr_array((values, columns[is_known], offsets), (by_hash.shape[0], len(self.hashes)))
+
+
+def _word_features(words: list[str], word_hashes: NDArray[np.uint64]) -> sparse.csr_array:
+    owners, hashes = _character_ngrams(words)
+    weights = 1 / np.sqrt(np.bincount(owners, minlength=len(words))[owners])
+    values = np.append(weights, np.full(len(words), _WORD_WEIGHT)).astype(np.float32)
+    places = np.append(owners, np.arange(len(words))), _buckets(np.append(hashes, word_hashes))
+    return sparse.csr_array((values, places), (len(words), 1 << _HASH_BITS))
+
+
+def _character_ngrams(words: list[str]) -> tuple[Integers, NDArray[np.uint64]]:
+    """For each n-gram, its word and its hash."""
+    marked = [f"<{word[:_LONGEST_WORD]}>" for word in words]
+    characters = np.frombuffer("".join(marked).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    owners = owners_of(np.array([len(word) for word in marked], np.int64))
+    is_wide = characters >= _FIRST_WIDE_CHARACTER
+    hashes = np.zeros(len(characters), np.uint64)
+    found_owners, found_hashes = [], []
+    for size in range(1, max(_NGRAM_SIZES) + 1):
+        starts = max(len(characters) - size + 1, 0)
+        hashes = (hashes[:starts] + characters[size - 1 :]) * _MULTIPLIER
+        is_wanted = np.where(is_wide[:starts], size in _WIDE_NGRAM_SIZES, size in _NGRAM_SIZES)
+        is_wanted &= owners[:starts] == owners[size - 1 :]
+        found_owners.append(owners[:starts][is_wanted])
+        found_hashes.append(hashes[is_wanted])
+    return np.concatenate(found_owners), np.concatenate(found_hashes)
+
+
+def _pair_features(token_hashes: NDArray[np.uint64], offsets: NDArray[np.integer]) -> sparse.csr_array:
+    """Each token with the one before it, or with the start of its text."""
+    previous = np.roll(token_hashes, 1)
+    previous[offsets[:-1][np.diff(offsets) > 0]] = 1
+    hashes = _buckets(((previous >> np.uint64(7)) + token_hashes) * _MULTIPLIER)
+    values = np.full(len(hashes), _PAIR_WEIGHT, np.float32)
+    return sparse.csr_array((values, hashes, offsets), (len(offsets) - 1, 1 << _HASH_BITS))
+
+
+def _buckets(hashes: NDArray[np.uint64]) -> NDArray[np.int32]:
+    return (hashes >> np.uint64(64 - _HASH_BITS)).astype(np.int32)
+
+
+def _squared_lengths(rows: sparse.csr_array) -> Floats:
+    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
+    lengths: Floats = squares @ np.ones(rows.shape[1], np.float32)
+    return lengths
+
+
+def _scale_rows(rows: sparse.csr_array, scales: Floats) -> sparse.csr_array:
+    return sparse.csr_array((rows.data * scales.repeat(np.diff(rows.indptr)), rows.indices, rows.indptr), rows.shape)

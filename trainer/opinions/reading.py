@@ -1,0 +1,55 @@
+"""Spends a fixed amount of the encoder's time on an input of any size."""
+
+import numpy as np
+import xxhash
+
+from trainer.opinions.arrays import Integers
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.encoder import Encoder
+from trainer.opinions.sample import Pool, Sample
+from trainer.opinions.teaching import teach
+
+# In bytes of UTF-8, of which a token has about four in most scripts. Two cores with bf16 read 45,000 a second.
+SMALL_BYTES = 1_500_000  # So much is read whole.
+SAMPLE_BYTES = 1_000_000
+_CLAUSE_BYTES = 10  # What a clause costs beside its text: two marks, and padding.
+_LONGEST_BYTES = 400  # About as much as the encoder reads of one.
+_RANDOM_SHARE = 0.5  # Of the sample. The rest goes to likely complaints.
+_SCOUT_EPOCHS = 3
+
+
+def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> tuple[Embedder, Sample]:
+    """What is to embed this input's clauses from now on, and the clauses that the encoder read.
+
+    `is_whole` says that the pool holds every clause of the input. The order of its rows changes nothing.
+    """
+    rows = _distinct_rows(pool)
+    costs = np.array([min(len(pool.texts[row].encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for row in rows], np.int64)
+    if is_whole and costs.sum() <= SMALL_BYTES:
+        return encoder, _read(pool, rows, encoder)
+    sample = _read(pool, rows[_choose(pool.take(rows).texts, costs, encoder)], encoder)
+    return teach(encoder.name, encoder.kinds, sample.texts, sample.vectors), sample
+
+
+def _distinct_rows(pool: Pool) -> Integers:
+    """One for each text, that of its first review, in the order of the texts' hashes."""
+    hashes = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in pool.texts], np.uint64)
+    by_review = np.argsort(pool.reviews, kind="stable")
+    return by_review[np.unique(hashes[by_review], return_index=True)[1]]
+
+
+def _choose(texts: list[str], costs: Integers, encoder: Encoder) -> Integers:
+    """The first texts, which are random ones; and later ones that a student of those takes for complaints."""
+    random_count = int(np.searchsorted(costs.cumsum(), _RANDOM_SHARE * SAMPLE_BYTES))
+    random_texts = texts[:random_count]
+    scout = teach(encoder.name, encoder.kinds, random_texts, encoder.embed(random_texts), _SCOUT_EPOCHS)
+    probabilities = encoder.kinds.states_problem(scout.embed(texts[random_count:]))
+    # Drawn by probability, not from the top, which would hold only the problems that the scout already knows.
+    draws = np.random.default_rng(0).exponential(size=len(probabilities))
+    order = random_count + np.argsort(draws / (probabilities**2 + 1e-6))
+    likely = order[costs[order].cumsum() <= (1 - _RANDOM_SHARE) * SAMPLE_BYTES]
+    return np.append(np.arange(random_count), np.sort(likely))
+
+
+def _read(pool: Pool, rows: Integers, encoder: Encoder) -> Sample:
+    return Sample.of_rows(pool, rows, encoder.embed(pool.take(rows).texts))

@@ -1,0 +1,76 @@
+"""The space in which complaints are compared: what a clause means, beside the words that it uses.
+
+The meaning joins paraphrases and languages. The words catch what a small encoder blurs, such as "too long" and "too
+short", and the terms of one business.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainer.opinions.arrays import Floats, rowwise_product, unit_length
+from trainer.opinions.ngrams import Hashed, TfIdf, Vocabulary
+
+# Tuned on apps, clothing, airline and takeaway_zh.
+MEANING_WIDTH = 128
+WHITENING = 0.5  # 0 leaves the variances as they are, and 1 makes them equal.
+_MOST_FEATURES = 40_000
+_PRIOR_CLAUSES = 20  # So many written complaints steady the mean of a tiny input.
+
+
+@dataclass(frozen=True)
+class Points:
+    meanings: Floats  # [clauses, MEANING_WIDTH], of unit length
+    words: TfIdf
+
+    def __len__(self) -> int:
+        return len(self.meanings)
+
+    def take(self, rows: NDArray[np.integer | np.bool_]) -> Self:
+        return type(self)(self.meanings[rows], self.words.take(rows))
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Linear functions of a point."""
+
+    meaning_weights: Floats  # [MEANING_WIDTH, functions]
+    word_weights: Floats  # [features, functions]
+    biases: Floats  # [functions]
+
+    @classmethod
+    def zeros(cls, space: "Space", count: int) -> Self:
+        shapes = (space.projection.shape[1], count), (len(space.vocabulary.hashes), count), (count,)
+        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
+
+    def of(self, points: Points) -> Floats:
+        """[clauses, functions]"""
+        meanings = rowwise_product(points.meanings, self.meaning_weights)
+        return meanings + points.words.times(self.word_weights) + self.biases
+
+
+@dataclass(frozen=True)
+class Space:
+    mean: Floats  # [the encoder's width]
+    projection: Floats  # [the encoder's width, MEANING_WIDTH]
+    vocabulary: Vocabulary
+
+    @classmethod
+    def fit(cls, texts: Sequence[str], complaints: Floats, typical_complaint: Floats) -> Self:
+        """Centres and half whitens the complaints' vectors, which plays down what all of an input's have in common."""
+        count, width = complaints.shape
+        mean = (complaints.sum(axis=0) + _PRIOR_CLAUSES * typical_complaint) / (count + _PRIOR_CLAUSES)
+        centred = (complaints - mean).astype(np.float64)
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        # Few complaints say little of the variances, so those are shrunk towards their mean.
+        variances = variances.clip(0) + max(variances.mean(), 1e-6) * width / max(count, 1)
+        projection = (axes / variances ** (WHITENING / 2))[:, ::-1][:, :MEANING_WIDTH]
+        vocabulary = Vocabulary.fit(Hashed.of(texts), _MOST_FEATURES)
+        return cls(mean.astype(np.float32), np.ascontiguousarray(projection, np.float32), vocabulary)
+
+    def place(self, texts: Sequence[str], vectors: Floats) -> Points:
+        meanings = unit_length(rowwise_product(vectors - self.mean, self.projection))
+        return Points(meanings, self.vocabulary.weigh(Hashed.of(texts)))

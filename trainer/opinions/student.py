@@ -1,0 +1,57 @@
+"""A fast stand-in for the encoder on one input's clauses. It reads with NumPy and SciPy alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from trainer.opinions import embedder, kinds
+from trainer.opinions.arrays import Files, Floats, ReadFile, pack_arrays, rowwise_product, unit_length, unpack_arrays
+from trainer.opinions.kinds import KindHead
+from trainer.opinions.ngrams import Hashed, Vocabulary
+
+FILE = "embedding-student.npz"
+_TEXTS_AT_ONCE = 50_000  # Each distinct word is looked up once for so many.
+_ROWS_IN_CACHE = 1_536
+
+
+@dataclass(frozen=True)
+class Student:
+    """An `Embedder`: a deep averaging network (Iyyer et al. 2015) whose vectors lie in the encoder's space."""
+
+    name: str  # The encoder's.
+    kinds: KindHead
+    vocabulary: Vocabulary
+    layers: dict[str, Floats]  # As `teaching.py` names them, and exact in half precision.
+
+    @classmethod
+    def restore(cls, read: ReadFile) -> Self:
+        name, _ = embedder.read_description(read)
+        arrays = unpack_arrays(read(FILE))
+        vocabulary = Vocabulary(arrays.pop("hashes"), arrays.pop("idf"))
+        layers = {layer: weights.astype(np.float32) for layer, weights in arrays.items()}
+        return cls(name, KindHead.from_bytes(read(kinds.FILE)), vocabulary, layers)
+
+    def files(self) -> Files:
+        layers = {layer: weights.astype(np.float16) for layer, weights in self.layers.items()}
+        return {
+            **embedder.describe(self.name, is_student=True),
+            FILE: pack_arrays(hashes=self.vocabulary.hashes, idf=self.vocabulary.idf, **layers),
+            kinds.FILE: self.kinds.to_bytes(),
+        }
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        vectors = np.empty((len(texts), len(self.layers["output_bias"])), np.float32)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            features = self.vocabulary.weigh(Hashed.of(texts[start : start + _TEXTS_AT_ONCE]))
+            averages = features.times(self.layers["features"])
+            for offset in range(0, len(averages), _ROWS_IN_CACHE):
+                block = averages[offset : offset + _ROWS_IN_CACHE]
+                vectors[start + offset : start + offset + len(block)] = self._vectors(block)
+        return vectors
+
+    def _vectors(self, averages: Floats) -> Floats:
+        hidden = np.maximum(rowwise_product(averages, self.layers["hidden"]) + self.layers["hidden_bias"], 0)
+        outputs = rowwise_product(np.hstack([averages, hidden]), self.layers["output"])
+        return unit_length(outputs + self.layers["output_bias"])
