@@ -76,7 +76,8 @@ def main() -> None:
     flags = parser.parse_args()
     shards = Shards(dataset := Dataset(f"{flags.run}/dataset"))
     sentences = DatasetSentences(dataset, ModelFolder(f"{flags.run}/model"), f"{flags.run}/sentences")
-    rows = pa.concat_tables(sentences.read(name, ROW_COLUMNS) for name in shards.names).combine_chunks()
+    parts = (shards.without_copies(name, sentences.read(name, ROW_COLUMNS)) for name in shards.names)
+    rows = pa.concat_tables(parts).combine_chunks()
     ledger, vocabulary, random = shards.ledger(), Vocabulary(shards), np.random.default_rng(flags.seed)
     mentions = Mentions.collect([rows], vocabulary.core_words)
 

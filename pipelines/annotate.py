@@ -42,6 +42,7 @@ class Annotator:
         sentences, tokens = analyse(texts, presplit, self._splitter, self._rules)
         columns = {name: records[name] for name in records.column_names}
         columns |= {"review_id": identity["review_id"], "twin_key": identity["twin_key"], "sentences": sentences}
+        columns["copy_of"] = pa.nulls(len(records), pa.string())  # A review is scored as if it stood alone.
         return apply_fitted(pa.table(columns), tokens, self._vocabulary, self._keywords)
 
     def in_unseen_language(self, reviews: pa.Table) -> Bools:

@@ -34,7 +34,7 @@ class Fitted(Folder):
 
     MANIFEST_KEYS = (
         *("rating_scale", "settings", "date_order", "has_dates", "layouts", "input_format"),
-        *("language", "languages"),
+        *("language", "languages", "placeholder_users", "placeholder_texts", "placeholder_years"),
     )
 
     @property
@@ -113,8 +113,20 @@ class Fitted(Folder):
 
     @property
     def anonymous_users(self) -> tuple[str, ...]:
-        """The authors' names that were read as anonymous."""
-        return tuple(self.manifest["settings"]["input"]["anonymous_users"])
+        """The authors' names that were read as anonymous: those that were listed, then those that were found."""
+        listed = self.manifest["settings"]["input"]["anonymous_users"]
+        return tuple(dict.fromkeys([*listed, *self.manifest["placeholder_users"]]))
+
+    @property
+    def empty_texts(self) -> tuple[str, ...]:
+        """Likewise, what was read as no text."""
+        listed = self.manifest["settings"]["input"]["empty_texts"]
+        return tuple(dict.fromkeys([*listed, *self.manifest["placeholder_texts"]]))
+
+    @property
+    def far_years(self) -> tuple[int, ...]:
+        """Those whose dates counted as unreadable."""
+        return tuple(map(int, self.manifest["placeholder_years"]))
 
     @property
     def kept_columns(self) -> tuple[str, ...]:

@@ -55,6 +55,7 @@ REVIEWS = pa.schema(
         pa.field("sentence_aspects", pa.list_(pa.int32())),  # Bit i is aspect i; 0 is `others`.
         pa.field("sentence_parts", pa.list_(SENTENCE_PART)),
         _NAME_OF_ITEM,
+        pa.field("copy_of", pa.string()),  # The id of an earlier review that it repeats. Null: it is no copy.
     ]
 )
 

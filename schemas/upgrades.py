@@ -20,10 +20,18 @@ def _nulls(*names: str) -> dict[str, tuple[object, pa.DataType]]:
 
 
 EARLIER = "an earlier release"  # As a recipe's version, or as a digest that no input has.
-_ADDED_KEYS: Manifest = {"language": "en", "languages": {}}  # To datasets and models.
+_ADDED_KEYS: Manifest = {  # To datasets and models.
+    "language": "en",
+    "languages": {},
+    "copies": {"reviews": 0, "most_pasted": []},
+    "placeholder_users": {},
+    "placeholder_texts": {},
+    "placeholder_years": {},
+}
+_ADDED_INPUT_FLAGS: Manifest = {"empty_texts": ["default"]}
 # By how a table's path begins, each value with its type. `pa.scalar` would import pandas, even for --help.
 _ADDED_COLUMNS: dict[str, dict[str, tuple[object, pa.DataType]]] = {
-    "reviews/": {"language": ("en", pa.string()), **_nulls("sentence_parts", "name_of_item")},
+    "reviews/": {"language": ("en", pa.string()), **_nulls("sentence_parts", "name_of_item", "copy_of")},
     "ratings/": _nulls("name_of_item"),
     "vocabulary.parquet": {"language": ("en", pa.string())},
 }
@@ -40,7 +48,8 @@ _STAMP = re.compile(rb"<!doctype html>\n<!-- palate-report ([\w+/=]+) -->\n")
 def upgraded(manifest: Manifest) -> Manifest:
     """It keeps its `format_version`, which says what wrote the folder."""
     if "settings" in manifest:
-        manifest = _ADDED_KEYS | manifest
+        settings = manifest["settings"] | {"input": _ADDED_INPUT_FLAGS | manifest["settings"]["input"]}
+        manifest = _ADDED_KEYS | manifest | {"settings": settings}
     for version, step in _STEPS.get(manifest["format"], {}).items():
         if manifest["format_version"] <= version:
             manifest = manifest | step(manifest)

@@ -28,9 +28,10 @@ class Coverage:
         off_length = np.abs(reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy() - _EXAMPLE_LENGTH)
         owners = owners_of(sentence_counts)
         keys, is_covered = reviews["twin_key"].to_numpy()[owners], np.bincount(owners, bits) > 0
-        counts, examples = Counter({tables.OTHERS: int((bits == 0).sum())}), {}
+        is_counted = reviews["copy_of"].is_null().to_numpy()[owners]
+        counts, examples = Counter({tables.OTHERS: int((bits[is_counted] == 0).sum())}), {}
         for bit, name in enumerate(names):
-            rows = np.flatnonzero(bits >> bit & 1)
+            rows = np.flatnonzero(bits >> bit & is_counted)
             counts[name] = len(rows)
             if len(rows):
                 misfit = off_length[rows] + _EXAMPLE_LENGTH * (bits[rows] != 1 << bit)
@@ -38,7 +39,7 @@ class Coverage:
                 first = min(sentences.take(rows[keys[rows] == keys[rows].min()]).to_pylist())
                 examples[name] = int(misfit.min()), int(keys[rows].min()), first[:_EXAMPLE_CHARACTERS]
         by_language = Counter(zip(reviews["language"].to_pylist(), is_covered.tolist(), strict=True))
-        return cls(len(bits), counts, examples, by_language)
+        return cls(int(is_counted.sum()), counts, examples, by_language)
 
     def __add__(self, other: "Coverage") -> "Coverage":
         examples = {

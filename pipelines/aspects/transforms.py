@@ -14,6 +14,7 @@ from pipelines.aspects.keywords import Keywords
 from pipelines.aspects.seeds import Seeds
 from pipelines.aspects.statistics import PassCounts, content_words, count_pass
 from pipelines.aspects.word_space import ContextCounts, WordSpace, count_contexts, fit_word_space
+from pipelines.copies.transforms import staged_copy_marks
 from pipelines.core.arrays import Floats, hash_fractions, stable_hashes
 from pipelines.core.counting import Add
 from pipelines.core.hints import PCollections
@@ -29,7 +30,7 @@ SAMPLE_TOKENS = 12_000_000  # More text changes few keywords, and would be read 
 
 @dataclass
 class FitAspects(beam.PTransform):
-    """(Keys of analysed chunks, FitVocabulary's one element) -> one finished Expansion."""
+    """(Keys of chunks whose copies are marked, FitVocabulary's one element) -> one finished Expansion."""
 
     output: Output
     seeds: Seeds | None  # None: those of the preset that fits, else discovered ones.
@@ -73,10 +74,11 @@ class _ExpandOnce(beam.PTransform):
 
 
 def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterator[str]:
-    """Training reviews, drawn by id so that the layout of the input changes nothing. The survey gets some of them."""
+    """Train less its copies, drawn by id so that the layout of the input changes nothing. The survey gets some."""
     reviews = staged(output, "ids", key)
     tokens_before = hash_fractions(stable_hashes(reviews["review_id"].to_pylist(), seed=1)) * train_tokens
     wanted = reviews["split"].to_numpy() == RowStatus.TRAIN
+    wanted &= staged_copy_marks(output, key)["copy_of"].is_null().to_numpy()
     if method != "published":
         wanted &= tokens_before <= SAMPLE_TOKENS
     if wanted.any():

@@ -14,7 +14,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     examples: dict[str, dict[str, Any]] = field(default_factory=dict)  # A rejected row for each reason.
-    placeholders: Counter[str] = field(default_factory=Counter)  # Rows, by the name that stood in for their user.
+    placeholders: Counter[tuple[str, str]] = field(default_factory=Counter)  # Cells set aside, by kind and value.
     remarks: Counter[str] = field(default_factory=Counter)  # Rows that were read otherwise than they are written.
 
     @classmethod

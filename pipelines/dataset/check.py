@@ -10,10 +10,11 @@ import pyarrow as pa
 from pipelines.core.tally import Tally
 from pipelines.dataset.settings import DatasetSettings
 from pipelines.dataset.summary import describe_rows
-from pipelines.ingest.description import counted, describe_layouts
+from pipelines.ingest.description import counted, describe_layouts, placeholders_by_kind
 from pipelines.ingest.forgotten import without_users
 from pipelines.ingest.options import InputFlags, InputOptions
 from pipelines.ingest.part import FilePart
+from pipelines.ingest.placeholders.search import Placeholders, Search
 from pipelines.ingest.plan import InputPlan, inspect_input
 from pipelines.ingest.read import Batch, read_part
 from pipelines.ingest.rejects import describe_reason, excerpt
@@ -42,12 +43,17 @@ def check_input(
         parse(beam_flags)
     plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields)
-    for line in describe_input(plan, settings.input, settings.selection, forgotten):
+    search = Search() if options else None  # A model brings the placeholders of its training.
+    for line in describe_input(plan, settings.input, settings.selection, forgotten, search):
         print(line, flush=True)
 
 
 def describe_input(
-    plan: InputPlan, flags: InputFlags, selection: SelectionSettings, forgotten: ForgottenUsers | None = None
+    plan: InputPlan,
+    flags: InputFlags,
+    selection: SelectionSettings,
+    forgotten: ForgottenUsers | None = None,
+    search: Search | None = None,
 ) -> Iterator[str]:
     """Where the sample is the whole input, it ends with the error that a run would end with."""
     yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
@@ -55,7 +61,10 @@ def describe_input(
     yield from [f"  skipped: {len(plan.skipped) - _SHOWN:,} more"] * (len(plan.skipped) > _SHOWN)
     yield from describe_layouts(plan.parts)
     sample, is_whole = _sample(plan.parts)
-    sample = without_users(sample, forgotten or ForgottenUsers())
+    forgotten = forgotten or ForgottenUsers()
+    if found := Placeholders.among(without_users(sample, forgotten).records, search or Search.of(flags)):
+        sample, _ = _sample(list(map(found.applied_to, plan.parts)))
+    sample = without_users(sample, forgotten)
     yield f"Sample: {counted(sample.read, 'row')}{', which is all of them' * is_whole}"
     yield "First reviews:"
     yield from _first_reviews(sample.records)
@@ -71,7 +80,8 @@ def describe_input(
             else "fitted on the sample"
         )
         yield f"Rating scale: {rules.scale} ({origin})"
-        yield from describe_rows({"read": sample.read, **account.outcomes(tally)}, tally.remarks, tally.placeholders)
+        counts = {"read": sample.read, **account.outcomes(tally)}
+        yield from describe_rows(counts, tally.remarks, placeholders_by_kind(tally.placeholders))
         yield from ["The filters on users are not applied here."] * selection.filters_users
         account.check_usable(tally, flags.max_rejects)
     except UserError as error:

@@ -1,4 +1,4 @@
-"""The preprocessing graph: select, analyse, fit on train, apply to every split, publish."""
+"""The preprocessing graph: select, analyse, mark copies, fit on train, apply to every split, publish."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,13 @@ from typing import Any
 import apache_beam as beam
 
 from pipelines.aspects.transforms import FitAspects
+from pipelines.copies.transforms import MarkCopies
 from pipelines.core.counting import AddAll
 from pipelines.dataset.publishing import Publish, WriteArtefacts
 from pipelines.dataset.reviews import WriteReviews
 from pipelines.dataset.settings import DatasetSettings
 from pipelines.dataset.trained import ReuseFitted
+from pipelines.ingest.placeholders.search import Search
 from pipelines.ingest.tasks import Tasks
 from pipelines.profiles.counts import item_profiles, user_profiles
 from pipelines.profiles.transforms import FitLexicon, WriteProfiles
@@ -30,13 +32,18 @@ def build_graph(
     reused: ReuseFitted | None = None,
     staged_files: Sequence[File] = (),
 ) -> None:
-    selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection)
+    search = Search() if reused else Search.of(settings.input)  # A model brings the placeholders of its training.
+    selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection, search)
     scale = selected["rules"] | "Scale" >> beam.Map(lambda rules: rules.scale).with_output_types(RatingScale)
     if reused:
         text_rules = pipeline | "TextRules" >> beam.Create([reused.text_rules], reshuffle=False)
     else:
-        text_rules = (selected["chunks"], selected["rules"]) | FitLanguage(output, settings.language)
-    keys, words = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(output, settings.splitter)
+        fit_language = FitLanguage(output, settings.language, drops_unticked=bool(settings.input.empty_texts))
+        text_rules = (selected["chunks"], selected["rules"]) | fit_language
+    keys, words, text_tally = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(
+        output, settings.splitter
+    )
+    keys = keys | MarkCopies(output, tasks.buckets)
 
     if reused:
         train_tokens, aspects, lexicon, artefacts = words | reused
@@ -52,7 +59,9 @@ def build_graph(
     user_files, user_tally = (reviews["users"], scale) | WriteProfiles(output, "users", user_profiles, tasks.buckets)
     item_files, item_tally = (reviews["items"], scale) | WriteProfiles(output, "items", item_profiles, tasks.buckets)
 
-    tally = (selected["tally"], reviews["tally"], user_tally, item_tally) | "Tally" >> AddAll()
+    tally = (selected["tally"], text_tally, reviews["tally"], user_tally, item_tally) | "Tally" >> AddAll()
     coverage = (reviews["coverage"],) | "Coverage" >> AddAll()
+    copies = (reviews["copies"],) | "Copies" >> AddAll()
     files = selected["unread"], selected["settled"], reviews["files"], user_files, item_files, artefacts
-    _ = (tally, coverage, aspects, scale, train_tokens, *files) | Publish(output, tasks.count, details, staged_files)
+    found = tally, coverage, copies, aspects, scale, train_tokens
+    _ = (*found, *files) | Publish(output, tasks.count, details, staged_files)

@@ -11,9 +11,11 @@ from apache_beam.pvalue import AsIter, AsSingleton
 
 from pipelines.aspects.coverage import Coverage
 from pipelines.aspects.expansion import Expansion
+from pipelines.copies.summary import CopySummary
 from pipelines.core.hints import PCollections
 from pipelines.core.tally import Tally, check_count
 from pipelines.dataset.edited_seeds import publish_seeds
+from pipelines.ingest.description import placeholders_by_kind
 from pipelines.selection.account import outcomes
 from pipelines.text.transforms import staged_vocabulary
 from schemas import storage, tables
@@ -37,7 +39,7 @@ class WriteArtefacts(beam.PTransform):
 
 @dataclass
 class Publish(beam.PTransform):
-    """(One each of Tally, Coverage, Expansion, RatingScale and train's token count, then Files) -> nothing."""
+    """(One each of Tally, Coverage, CopySummary, Expansion, RatingScale and train's token count; Files) -> nothing."""
 
     output: Output
     tasks: int
@@ -45,7 +47,7 @@ class Publish(beam.PTransform):
     staged_files: Sequence[File] = ()  # and the files that it staged.
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
-        tally, found, files = inputs[0], map(AsSingleton, inputs[1:5]), map(AsIter, inputs[5:])
+        tally, found, files = inputs[0], map(AsSingleton, inputs[1:6]), map(AsIter, inputs[6:])
         return tally | beam.Map(_commit, self.output, self.tasks, self.details, *found, *files, self.staged_files)
 
 
@@ -83,6 +85,7 @@ def _commit(
     tasks: int,
     details: dict[str, Any],
     coverage: Coverage,
+    copies: CopySummary,
     aspects: Expansion,
     scale: RatingScale,
     train_tokens: int,
@@ -95,7 +98,8 @@ def _commit(
         "counts": checked_counts(tally, files, tasks, train_tokens),
         "splits": {split: tally.counts[split] for split in tables.SPLITS},
         "reject_reasons": dict(sorted(tally.reasons.items())),
-        "placeholder_users": dict(sorted(tally.placeholders.items())),
+        **placeholders_by_kind(tally.placeholders),
+        "copies": copies.to_json(),
         "remarks": dict(sorted(tally.remarks.items())),
         "language": staged_vocabulary(output).language.code,
         "languages": coverage.by_language(),

@@ -11,6 +11,8 @@ from apache_beam.pvalue import AsSingleton, TaggedOutput
 from pipelines.annotate import apply_fitted
 from pipelines.aspects.coverage import Coverage
 from pipelines.aspects.expansion import Expansion
+from pipelines.copies.summary import CopySummary
+from pipelines.copies.transforms import staged_copy_marks
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import staged
 from pipelines.core.tally import Tally
@@ -22,7 +24,7 @@ from schemas.dataset import UNRATED_SHARD
 from schemas.output import Output
 from schemas.scale import RatingScale
 
-_RESULTS = ("files", "tally", "coverage", "users", "items")
+_RESULTS = ("files", "tally", "coverage", "copies", "users", "items")
 
 
 @dataclass
@@ -39,6 +41,9 @@ class WriteReviews(beam.PTransform):
 
 def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lexicon: pa.Table) -> Iterator[Any]:
     analysed, tokens = staged(output, "analysed", key), staged_tokens(output, "tokens", key)
+    marks = staged_copy_marks(output, key)
+    yield TaggedOutput("copies", CopySummary.of(marks, analysed["sentences"]))
+    analysed = analysed.append_column("copy_of", marks["copy_of"])
     reviews = apply_fitted(analysed, tokens, staged_vocabulary(output), aspects.keywords)
     splits, is_rated = analysed["split"].to_numpy(), analysed["rating"].is_valid().to_numpy()
     for number, split in enumerate(tables.SPLITS):

@@ -4,8 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pipelines.ingest.anonymous import describe_placeholders
-from pipelines.ingest.description import describe_remarks
+from pipelines.ingest.description import describe_placeholders, describe_remarks
 from pipelines.ingest.rejects import excerpt
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, SEEDS_FILE, Dataset
@@ -23,17 +22,25 @@ def describe_dataset(dataset: Dataset) -> str:
     return "\n".join([*_counts(dataset), *_languages(dataset), "", *_aspects(dataset), "", f"Dataset: {dataset.path}"])
 
 
-def describe_rows(counts: Mapping[str, int], remarks: Mapping[str, int], placeholders: Mapping[str, int]) -> list[str]:
+def describe_rows(counts: Mapping[str, int], remarks: Mapping[str, int], placeholders: Mapping[str, Any]) -> list[str]:
     outcomes = (f"{count:,} {_OUTCOMES.get(name, name)}" for name, count in counts.items() if name != "read")
     read = f"Read {counts['read']:,} rows: {', '.join(outcomes)}."
     return [read, *describe_remarks(remarks), *describe_placeholders(placeholders)]
 
 
 def _rows(dataset: Dataset) -> Iterator[str]:
-    yield from describe_rows(*(dataset.manifest[key] for key in ("counts", "remarks", "placeholder_users")))
+    yield from describe_rows(dataset.manifest["counts"], dataset.manifest["remarks"], dataset.manifest)
     if reasons := dataset.manifest["reject_reasons"]:
         listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
+    yield from _copies(dataset.manifest["copies"])
+
+
+def _copies(copies: dict[str, Any]) -> Iterator[str]:
+    if count := copies["reviews"]:
+        yield f"Pasted copies of another review: {count:,}. They are kept, but topics and findings leave them out."
+    for pasted in copies["most_pasted"]:
+        yield f'  {pasted["copies"]:,} of "{excerpt(pasted["text"], 90)}"'
 
 
 def _counts(dataset: Dataset) -> Iterator[str]:

@@ -1,16 +1,21 @@
-"""The names that sites show in place of an author's. Many people share each, so it is nobody's id."""
+"""Ids that many share, and that so name nobody: what sites show in place of an author, and rounded numbers."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipelines.core.arrays import Bools
+from pipelines.ingest.cells import as_mask, map_distinct, unless
 from pipelines.ingest.known import known
 
 PLACEHOLDERS = tuple(known("values")["anonymous"])
-_MOST_NAMES, _SHOWN = 200, 5  # The names travel in the job graph.
+_MOST_NAMES = 200  # The names travel in the job graph.
+_SCIENTIFIC = re.compile(r"-?[1-9](?:[.,](?P<decimals>[0-9]+))?[Ee]\+(?P<exponent>[0-9]{2,3})")
 
 
 def parse_names(text: str) -> tuple[str, ...]:
@@ -36,8 +41,13 @@ def _arrays_of(names: tuple[str, ...]) -> tuple[pa.Array, pa.Array]:
     return listed, pc.utf8_lower(listed)
 
 
-def describe_placeholders(counts: Mapping[str, int]) -> list[str]:
-    """One line, if there were any."""
-    names = sorted(counts, key=lambda name: (-counts[name], name))
-    listed = ", ".join(f"{name!r} ({counts[name]:,})" for name in names[:_SHOWN]) + ", ..." * (len(names) > _SHOWN)
-    return [f"Read as anonymous, not as users: {listed}. --anonymous_users none keeps them as users."] * bool(names)
+def are_rounded(ids: pa.Array) -> Bools:
+    """A spreadsheet saves a long number as 1.03531E+12, which many ids then share."""
+
+    def lacks_digits(number: str) -> bool:
+        match = _SCIENTIFIC.fullmatch(number)
+        return bool(match and len(match["decimals"] or "") < int(match["exponent"]))
+
+    if ids.null_count == len(ids) or not (has_plus := as_mask(pc.match_substring(ids, "+"))).any():
+        return np.zeros(len(ids), np.bool_)
+    return as_mask(map_distinct(unless(~has_plus, ids), lacks_digits, pa.bool_()))

@@ -76,6 +76,12 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, NDArray[np.b
     return pa.array(values, TIMESTAMP, mask=unreadable | blank), unreadable
 
 
+def in_years(dates: pa.Array, years: list[int]) -> NDArray[np.bool_]:
+    if not years:
+        return np.zeros(len(dates), np.bool_)
+    return as_mask(pc.is_in(pc.year(dates), pa.array(years, pa.int64())))
+
+
 def have_clock_times(cells: pa.Array, dates: pa.Array) -> NDArray[np.bool_]:
     """Midnight is no time of day, in whichever zone it was written."""
     if dates.null_count == len(dates):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.names import FIELDS, FILE_SPLIT, FILENAME
@@ -15,6 +16,14 @@ _REMARKS = {
     "zeros": 'Ratings of 0, which are read as "not rated" (--rating_scale 0:5 makes them ratings)',
     "off_step": "Ratings that are no step of the scale, which count at the nearest one in training",
     "unreadable_dates": "Dates that cannot be read, whose reviews are undated (--date_order helps with 01/02/2024)",
+    "rounded_ids": "Rows with an id that a spreadsheet has rounded, like 1.03531E+12, which names nobody "
+    "(export the ids as text, or keep them with --anonymous_users none)",
+    "tick_boxes": "Reviews with tick boxes, whose unticked lines are not read (--empty_texts none reads them)",
+}
+_PLACEHOLDER_LINES = {  # By their key in a manifest.
+    "placeholder_users": "Read as anonymous, not as users: {}. --anonymous_users none keeps them as users.",
+    "placeholder_texts": "Read as no text: {}. --empty_texts none keeps them as text.",
+    "placeholder_years": "Years too far from the rest to be true, whose dates count as unreadable: {}.",
 }
 
 
@@ -24,6 +33,22 @@ def counted(number: int, noun: str) -> str:
 
 def describe_remarks(remarks: Mapping[str, int]) -> list[str]:
     return [f"{text}: {remarks[name]:,}." for name, text in _REMARKS.items() if remarks.get(name)]
+
+
+def placeholders_by_kind(counts: Mapping[tuple[str, str], int]) -> dict[str, dict[str, int]]:
+    """From a Tally's `placeholders`, as a manifest has them."""
+    return {
+        kind: {value: count for (of_kind, value), count in sorted(counts.items()) if of_kind == kind}
+        for kind in _PLACEHOLDER_LINES
+    }
+
+
+def describe_placeholders(manifest: Mapping[str, Any]) -> Iterator[str]:
+    """A line for each kind of which there were any."""
+    for kind, line in _PLACEHOLDER_LINES.items():
+        if ranked := sorted(manifest[kind].items(), key=lambda pair: (-pair[1], pair[0])):
+            listed = ", ".join(f"{value!r} ({count:,})" for value, count in ranked[:_SHOWN])
+            yield line.format(listed + ", ..." * (len(ranked) > _SHOWN))
 
 
 def describe_layouts(parts: list[FilePart]) -> list[str]:

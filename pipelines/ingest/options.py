@@ -11,6 +11,7 @@ from typing import Self
 
 from pipelines.ingest.anonymous import PLACEHOLDERS, parse_names
 from pipelines.ingest.dates import DATE_ORDERS
+from pipelines.ingest.empty_texts import DEFAULT, parse_texts
 from pipelines.ingest.limits import MAX_CLASSES
 from pipelines.ingest.names import FIELDS, plain
 from pipelines.ingest.part import FilePart, Layout, Purpose
@@ -34,6 +35,7 @@ class InputFlags:
     encoding: str | None = None
     quotes: str | None = None
     anonymous_users: tuple[str, ...] = PLACEHOLDERS
+    empty_texts: tuple[str, ...] = (DEFAULT,)
 
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> Self:
@@ -51,6 +53,7 @@ class InputOptions(InputFlags):
     trained_questions: tuple[str, ...] = ()
     trained_keep: tuple[str, ...] = ()
     usual_date_order: str | None = None
+    far_years: tuple[int, ...] = ()
     need_date: bool = True
     may_guess: bool = True  # Else only listed names count, as they did for the models of format 1.
     reads_surveys: bool = True  # Else no question joins a named text and no id is guessed, as before format 3.
@@ -81,6 +84,8 @@ class InputOptions(InputFlags):
             usual_date_order=self.usual_date_order or layout.date_order,
             need_date=self.need_date and not layout.is_date_guessed,
             anonymous_users=list(self.anonymous_users),
+            empty_texts=list(self.empty_texts),
+            far_years=list(self.far_years),
             questions=questions_of(layout, self.leanings, self.trained_questions, part.where or "the rows"),
         )
 
@@ -122,7 +127,13 @@ def add_input_flags(parser: argparse.ArgumentParser, *, with_input: bool = True)
         "--anonymous_users",
         type=parse_names,
         metavar="NAME,...",
-        help="authors that stand for no one person, or none; the name `default` is Anonymous, Guest and the like",
+        help="authors that stand for no one person, or none; `default` is Anonymous, Guest and those that are found",
+    )
+    add(
+        "--empty_texts",
+        type=parse_texts,
+        metavar="TEXT,...",
+        help="what a site writes for no text, or none; `default` is No Negative, N/A and those that are found",
     )
     add("--billing_project", metavar="PROJECT", help="pays for reading the input from a requester-pays bucket")
 

@@ -79,6 +79,8 @@ class FilePart:
     need_date: bool = True  # Else a date whose order stays unknown counts as unreadable.
     decimal_ids: list[str] = field(default_factory=list)  # The fields whose ids are all written as 7.0 is.
     anonymous_users: list[str] = field(default_factory=list)  # The names that are no user's id.
+    empty_texts: list[str] = field(default_factory=list)  # What stands where the reviewer wrote nothing.
+    far_years: list[int] = field(default_factory=list)  # A date in one of these counts as unreadable.
     questions: list[Question] = field(default_factory=list)  # One for each text column, or none.
 
     @property

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from pipelines.core.arrays import Bools
 from pipelines.core.markup import strip_markup
 from pipelines.ingest import rejects
-from pipelines.ingest.anonymous import find_placeholders
+from pipelines.ingest.anonymous import are_rounded, find_placeholders
 from pipelines.ingest.cells import BLANKS, as_ids, as_mask, as_text, map_distinct, unless
-from pipelines.ingest.dates import have_clock_times, parse_dates
+from pipelines.ingest.dates import have_clock_times, in_years, parse_dates
+from pipelines.ingest.empty_texts import without_empty_texts
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from pipelines.ingest.names import FIELDS
 from pipelines.ingest.part import FilePart, RawRows
@@ -34,7 +35,7 @@ class Batch(NamedTuple):
     rejects: pa.Table  # REJECTS
     read: int
     remarks: Counter[str]  # Rows that were read otherwise than they are written.
-    placeholders: Counter[str]  # Rows, by the name that stood in for their user.
+    placeholders: Counter[tuple[str, str]]  # Cells that stood in for a user, a text or a date, by kind and value.
     verdicts: int = 0  # Rows of a file that rates for or against.
     forgotten: int = 0  # Rows that --forget left out.
 
@@ -43,18 +44,24 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     count, layout = len(rows.numbers), part.layout
     cells = {field: rows.of_field(field, part) for field in FIELDS[1:]}
 
-    pieces = text_pieces(cells["title"], rows.columns_of("text", part))
+    written = [without_empty_texts(cell, part.empty_texts) for cell in (cells["title"], *rows.columns_of("text", part))]
+    (titles, *answers), empty_texts = zip(*written, strict=True)
+    pieces = text_pieces(titles, answers)
     text = joined(pieces)
     too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
     no_text = lack_words(unless(too_long, text, "x"))
     ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}
-    placeholders = find_placeholders(ids["user_id"], part.anonymous_users)
-    ids["user_id"] = unless(as_mask(placeholders.is_valid()), ids["user_id"])
+    anonymous = find_placeholders(ids["user_id"], part.anonymous_users)
+    ids["user_id"] = unless(as_mask(anonymous.is_valid()), ids["user_id"])
+    rounded = {field: are_rounded(column) & bool(part.anonymous_users) for field, column in ids.items()}
+    ids = {field: unless(rounded[field], column) for field, column in ids.items()}
     ratings = parse_ratings(cells["rating"], layout.rating_words, layout.out_of)
     values, no_rating = ratings.to_numpy(zero_copy_only=False), as_mask(ratings.is_null())
     not_numbers, zeros = np.isnan(values) & ~no_rating, (values == 0) & layout.zero_is_unrated
     no_rating = no_rating | zeros
-    dates, unreadable_dates = parse_dates(cells["date"], part)
+    written_dates, unreadable_dates = parse_dates(cells["date"], part)
+    far_off = in_years(written_dates, part.far_years)
+    dates = unless(far_off, written_dates)
     splits = map_distinct(as_text(cells["split"]), lambda name: SPLIT_NAMES.get(name.strip().lower()), pa.string())
 
     bad_split = as_mask(splits.is_null()) & ("split" in layout.columns)
@@ -92,9 +99,19 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
         table = table.append_column(name, as_ids(rows.column(column, part)))
     usable = np.ones(count, np.bool_)
     usable[list(reasons)] = False
-    remarks = +Counter(unreadable_dates=int((unreadable_dates & usable).sum()), zeros=int((zeros & usable).sum()))
-    names = Counter(placeholders.filter(usable).drop_null().to_pylist() if placeholders.null_count < count else ())
-    counts = count, remarks, names, count * layout.has_verdicts
+    remarked = {
+        "unreadable_dates": unreadable_dates | far_off,
+        "zeros": zeros,
+        "rounded_ids": np.any(list(rounded.values()), axis=0),
+    }
+    remarks = +Counter({name: int((marked & usable).sum()) for name, marked in remarked.items()})
+    placeholders = Counter({("placeholder_texts", text): uses for text, uses in sum(empty_texts, Counter()).items()})
+    if anonymous.null_count < count:
+        placeholders.update(("placeholder_users", name) for name in anonymous.filter(usable).drop_null().to_pylist())
+    if far_off.any():
+        years = pc.year(written_dates.filter(far_off)).to_pylist()
+        placeholders.update(("placeholder_years", str(year)) for year in years)
+    counts = count, remarks, placeholders, count * layout.has_verdicts
     if not reasons:
         return Batch(table, _no_rejects(), *counts)
     indexes = sorted(reasons)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pipelines.ingest.forgotten import without_users
 from pipelines.ingest.part import FilePart
+from pipelines.ingest.placeholders.search import Placeholders
 from pipelines.ingest.plan import InputPlan
 from pipelines.ingest.read import Batch, read_part
 from schemas import storage
@@ -42,14 +43,19 @@ class Tasks:
         storage.for_each(write, range(count), near=output.path)
         return tasks
 
-    def read(self, task: int) -> Iterator[tuple[int, Batch]]:
-        """A task's rows in numbered chunks. Small files share a chunk."""
-        number, pending, size = task * _CHUNKS_A_TASK, [], 0
+    def read(self, task: int, found: Placeholders | None = None) -> Iterator[tuple[int, Batch]]:
+        """A task's rows in numbered chunks. Small files share a chunk.
+
+        A second reading, without the placeholders that were `found`, has numbers of its own: a late attempt at the
+        first must not overwrite its chunks.
+        """
+        found = found or Placeholders()
+        number, pending, size = task * _CHUNKS_A_TASK + bool(found) * _CHUNKS_A_TASK // 2, [], 0
         forgotten = ForgottenUsers()
         if self.forgets:
             forgotten = ForgottenUsers.from_bytes(storage.read_bytes(self._path("forgotten")))
         for part in storage.read_json(self._path(task)):
-            for batch in read_part(FilePart.from_json(part), self.chunk_bytes):
+            for batch in read_part(found.applied_to(FilePart.from_json(part)), self.chunk_bytes):
                 pending.append(without_users(batch, forgotten))
                 size += batch.records.nbytes + batch.rejects.nbytes
                 if size >= self.chunk_bytes // 2:

@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pipelines.core.markup import strip_markup
-from pipelines.ingest.cells import BLANKS, NULL_TEXT, as_mask, as_text
-from pipelines.ingest.known import known
+from pipelines.ingest.cells import BLANKS, as_mask
+from pipelines.ingest.empty_texts import without_empty_texts
 from pipelines.ingest.ratings import is_stated_rating
 
-_PLACEHOLDERS = frozenset(text.lower() for text in known("values")["no_text"])
-_LONGEST_PLACEHOLDER = 3 * max(map(len, _PLACEHOLDERS))  # In bytes.
+_BLANKS = tuple(BLANKS)
 _LONGEST_TITLE = 400  # In characters. No more is compared with the text.
 _STARS_FIRST = re.compile(r"\d[.,]\d \D{2,7} 5 [^\W\d]+?s?(?:\s+|(?=[A-Z]))")  # Amazon's "4.0 out of 5 stars Fine".
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
@@ -22,14 +21,14 @@ _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
 
 def text_pieces(titles: pa.Array, columns: Sequence[pa.Array]) -> list[pa.Array]:
     """What the title and then each column adds to the text. Null where that is nothing."""
-    blanks = BLANKS if len(columns) > 1 else frozenset()  # A review may say no more than "NA".
-    pieces = [_without(column, _PLACEHOLDERS | blanks) for column in columns]
+    blanks = _BLANKS if len(columns) > 1 else ()  # A review may say no more than "NA".
+    pieces = [_without(column, blanks) for column in columns]
     if titles.null_count == len(titles):
         return [pa.nulls(len(titles), pa.string()), *pieces]
     if not blanks:
-        pieces = [_without(pieces[0], frozenset([""]))]
+        pieces = [_without(pieces[0], ("",))]
     starts = pc.utf8_slice_codeunits(joined(pieces), 0, _LONGEST_TITLE).to_pylist()
-    pairs = zip(_without(titles, _PLACEHOLDERS | BLANKS).to_pylist(), starts, strict=True)
+    pairs = zip(_without(titles, _BLANKS).to_pylist(), starts, strict=True)
     return [pa.array([title and _own_title(title, start or "") for title, start in pairs], pa.string()), *pieces]
 
 
@@ -53,12 +52,8 @@ def lack_words(text: pa.Array) -> NDArray[np.bool_]:
     return empty
 
 
-def _without(cells: pa.Array, placeholders: frozenset[str]) -> pa.Array:
-    text = as_text(cells)
-    is_short = pc.binary_length(text).to_numpy(False) <= _LONGEST_PLACEHOLDER  # A null's length is NaN.
-    short = pc.unique(text.filter(is_short)).to_pylist() if is_short.any() else []
-    found = [value for value in short if value.strip().lower() in placeholders]
-    return pc.if_else(pc.is_in(text, pa.array(found, pa.string())), NULL_TEXT, text) if found else text
+def _without(cells: pa.Array, blanks: Sequence[str]) -> pa.Array:
+    return without_empty_texts(cells, blanks)[0]
 
 
 def _own_title(title: str, start: str) -> str | None:

@@ -24,6 +24,7 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
         trained_questions=tuple(model.tone["questions"]),
         purpose=purpose,
         usual_date_order=model.date_order,
+        far_years=model.far_years,
         need_date=reads_dates(model),
         may_guess=may_guess,
         reads_surveys=model.manifest["input_format"] > 2,

@@ -44,7 +44,7 @@ class Scorer:
 
         with threads.without_openmp(), devices.restoring_on(self._device):
             read_whole(load)  # `pipelines.history` may be changing the folder.
-        given = InputOptions(anonymous_users=self.folder.anonymous_users)
+        given = InputOptions(anonymous_users=self.folder.anonymous_users, empty_texts=self.folder.empty_texts)
         self.input_options = {own: as_in_training(given, self.folder, own) for own in get_args(Purpose)}
 
     def predict(self, records: pa.Table, history: History) -> pa.Table:

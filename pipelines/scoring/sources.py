@@ -24,13 +24,15 @@ def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOption
     options = InputOptions.from_flags(flags)
     if options.rating_scale not in (None, model.scale):
         raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
-    return replace(options, anonymous_users=model.anonymous_users) if flags.anonymous_users is None else options
+    stored = {"anonymous_users": model.anonymous_users, "empty_texts": model.empty_texts}
+    return replace(options, **{name: value for name, value in stored.items() if getattr(flags, name) is None})
 
 
 def adopt_settings(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
     """For a dataset of new reviews: set the flags as the model needs them, and say how to read the input."""
     options = as_in_training(options_from(flags, model), model, "scoring")
     flags.keep, flags.anonymous_users, flags.trained_scale = options.keep, options.anonymous_users, model.scale or None
+    flags.empty_texts = options.empty_texts
     flags.language, flags.splitter = (model.manifest["settings"].get(name) for name in ("language", "splitter"))
     flags.split, flags.split_shares, flags.split_dates = "random", (1, 0, 0), None
     return replace(options, purpose="training", need_date=True)

@@ -18,16 +18,17 @@ from apache_beam.pvalue import AsSingleton, TaggedOutput
 from pipelines.core.counting import AddAll
 from pipelines.core.grouping import into_buckets, split_by
 from pipelines.core.hints import PCollections
-from pipelines.core.staging import stage, staged
+from pipelines.core.staging import staged
 from pipelines.core.tally import Tally
 from pipelines.ingest.options import InputFlags
+from pipelines.ingest.placeholders.search import Search
 from pipelines.ingest.tasks import Tasks
-from pipelines.selection.account import check_usable, settle, tally_of_reading
-from pipelines.selection.ledger import ledger_of, repeat_keys
+from pipelines.selection.account import check_usable, settle
+from pipelines.selection.reading import ReadRecords
 from pipelines.selection.repeats import find_repeats
 from pipelines.selection.rules import FitRules
 from pipelines.selection.settings import SelectionSettings
-from pipelines.selection.status import Chunk, RowStatus, Rules, chunk_key, decide
+from pipelines.selection.status import Chunk, RowStatus, Rules, decide
 from pipelines.selection.users import FilterUsers
 from schemas import tables
 from schemas.output import Output
@@ -45,14 +46,11 @@ class SelectReviews(beam.PTransform):
     tasks: Tasks
     options: InputFlags
     settings: SelectionSettings
+    search: Search
 
     def expand(self, pipeline: beam.Pipeline) -> PCollections:
         output, buckets = self.output, self.tasks.buckets
-        read = (
-            pipeline
-            | "Tasks" >> beam.Create(range(self.tasks.count))
-            | "Read" >> beam.FlatMap(_read, self.tasks, output).with_outputs("tally", "files", main="ids")
-        )
+        read = pipeline | ReadRecords(output, self.tasks, self.search)
         compared = (
             read.ids
             | "BucketIds" >> beam.FlatMap(into_buckets, "review_id", buckets).with_output_types(tuple[int, Any])
@@ -91,19 +89,6 @@ def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
         "twin_key": ledger["twin_key"],
     }
     return tables.with_kept_columns(pa.table(columns), records)
-
-
-def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
-    for number, batch in tasks.read(task):
-        yield TaggedOutput("tally", tally_of_reading(batch))
-        if len(batch.rejects):
-            yield TaggedOutput("files", output.add_shard("rejects", f"{chunk_key(number)}-read", batch.rejects))
-        if len(batch.records):
-            ledger = ledger_of(batch.records)
-            stage(output, "records", chunk_key(number), batch.records)
-            stage(output, "ledger", chunk_key(number), ledger)
-            yield repeat_keys(ledger, batch.records, number)
-    yield TaggedOutput("tally", Tally.of(tasks=1))
 
 
 def _decide(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:

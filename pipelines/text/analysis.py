@@ -13,6 +13,7 @@ from pipelines.text.detection import detect
 from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, split_sentences
 from pipelines.text.stems import stemmer
+from pipelines.text.tick_boxes import without_unticked
 from schemas.dataset import Fitted
 from schemas.ragged import nest, offsets_of, spans
 from schemas.tokens import TEXT_FORMAT, has_token, normalise, tokenise
@@ -33,10 +34,11 @@ class TextRules:
     language: str = "en"  # Of a review that is too short to tell,
     detects: bool = False  # or of every review.
     text_format: int = TEXT_FORMAT
+    drops_unticked: bool = True
 
     @classmethod
     def of(cls, fitted: Fitted) -> "TextRules":
-        return cls(fitted.language, fitted.detects_language, fitted.text_format)
+        return cls(fitted.language, fitted.detects_language, fitted.text_format, bool(fitted.empty_texts))
 
 
 _ENGLISH = TextRules()
@@ -86,6 +88,8 @@ def analyse(
     presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
     texts = clean(texts) if rules.text_format > 1 else [strip_markup(text) for text in texts]
     texts = [_without_middle_characters(text) for text in texts]
+    if rules.drops_unticked:
+        texts = list(map(without_unticked, texts))
     languages = [(rules.detects and detect(text, rules.language)) or rules.language for text in texts]
     reviews = split_sentences(texts, presplit, splitter, languages, rules.text_format)
     for own in reviews:

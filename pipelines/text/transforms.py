@@ -1,5 +1,6 @@
 """Text analysis and the vocabulary, as Beam transforms."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,12 +14,14 @@ from apache_beam.pvalue import AsSingleton, TaggedOutput
 from pipelines.core.counting import Add, SumByKey
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
+from pipelines.core.tally import Tally
 from pipelines.selection.status import Chunk, RowStatus, Rules
 from pipelines.selection.transforms import kept_reviews
 from pipelines.text.analysis import TextRules, Tokens, analyse
 from pipelines.text.detection import READ, main_language
 from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, load_splitter
+from pipelines.text.tick_boxes import is_tick_box_form
 from pipelines.text.vocabulary import (
     Vocabulary,
     add_word_counts,
@@ -40,30 +43,33 @@ class FitLanguage(beam.PTransform):
 
     output: Output
     given: str | None
+    drops_unticked: bool = True
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
         chunks, rules = inputs
         if self.given:
-            return chunks.pipeline | beam.Create([TextRules(self.given)], reshuffle=False)
+            return chunks.pipeline | beam.Create(
+                [TextRules(self.given, drops_unticked=self.drops_unticked)], reshuffle=False
+            )
         return (
             chunks
             | "Sample" >> beam.Map(_sample, self.output, AsSingleton(rules))
             | "KeepFirst" >> beam.CombineGlobally(_first)
-            | "Detect" >> beam.Map(_detect)
+            | "Detect" >> beam.Map(_detect, self.drops_unticked)
         )
 
 
 @dataclass
 class AnalyseText(beam.PTransform):
-    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, tables of train's word counts)."""
+    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, tables of train's word counts, Tallies)."""
 
     output: Output
     splitter: str
 
     def expand(self, inputs: PCollections) -> PCollections:
         chunks, rules = inputs[0], map(AsSingleton, inputs[1:])
-        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, *rules).with_outputs("counts")
-        return analysed[None], analysed.counts
+        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, *rules).with_outputs("counts", "tally")
+        return analysed[None], analysed.counts, analysed.tally
 
 
 @dataclass
@@ -121,19 +127,20 @@ def _first(samples: Iterable[list[tuple[int, str]]]) -> list[tuple[int, str]]:
     return sorted(set().union(*samples))[:_SAMPLE]
 
 
-def _detect(sample: list[tuple[int, str]]) -> TextRules:
-    return TextRules(main_language([text for _, text in sample]), detects=True)
+def _detect(sample: list[tuple[int, str]], drops_unticked: bool) -> TextRules:
+    return TextRules(main_language([text for _, text in sample]), detects=True, drops_unticked=drops_unticked)
 
 
 def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rules: TextRules) -> Iterator[Any]:
     reviews = kept_reviews(chunk, output, rules)
     if not len(reviews):
         return
-    sentences, tokens = analyse(
-        reviews["text"].to_pylist(), reviews["presplit"].to_pylist(), _splitter(output, splitter), text_rules
-    )
+    texts = reviews["text"].to_pylist()
+    sentences, tokens = analyse(texts, reviews["presplit"].to_pylist(), _splitter(output, splitter), text_rules)
+    if text_rules.drops_unticked:
+        yield TaggedOutput("tally", Tally(remarks=+Counter(tick_boxes=sum(map(is_tick_box_form, texts)))))
     stage(output, "analysed", chunk.key, reviews.append_column("sentences", sentences))
-    stage(output, "ids", chunk.key, reviews.select(["review_id", "split", "rating"]))
+    stage(output, "ids", chunk.key, reviews.select(["review_id", "split", "rating", "date"]))
     stage_tokens(output, "tokens", chunk.key, tokens)
     yield chunk.key
     yield TaggedOutput("counts", count_words(tokens.of_reviews(reviews["split"].to_numpy() == RowStatus.TRAIN)))

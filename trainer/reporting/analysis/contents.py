@@ -12,6 +12,7 @@ from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by
 from trainer.reporting.analysis.breakdown import ALL, Breakdown
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contradictions import Contradictions
+from trainer.reporting.analysis.copies import Copies
 from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
@@ -86,6 +87,7 @@ class Contents:
     priorities: Priorities | LeftOut
     words: Words | LeftOut
     checks: ModelChecks | None
+    copies: Copies
 
     @classmethod
     def work_out(
@@ -95,7 +97,8 @@ class Contents:
         shards = Shards(dataset)
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
-        mentions = Mentions.collect((sentences.read(name, ROW_COLUMNS) for name in shards.names), vocabulary.core_words)
+        sentence_rows = (shards.without_copies(name, sentences.read(name, ROW_COLUMNS)) for name in shards.names)
+        mentions = Mentions.collect(filter(len, sentence_rows), vocabulary.core_words)
         keywords = vocabulary.without_names() if redact else dataset.keywords
         mentions = replace(mentions, aspect_names=list(keywords))
         answers = Answers.of(ledger, mentions)
@@ -109,7 +112,7 @@ class Contents:
         is_rated, checks, contradictions = bool(folder.scale and ledger.is_rated.any()), None, None
         if trained := TrainedModel.load(folder.path) if is_rated else None:
             contradictions = Contradictions.of(ledger, mentions, shards, trained, is_own=is_own, quoting=not redact)
-        if trained and is_own and dataset.rows("train"):
+        if trained and is_own and len(shards.rows("train")):
             say("checking the model")
             held = HeldOut.of(ledger, shards, trained, folder)
             explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
@@ -125,4 +128,5 @@ class Contents:
             priorities(ledger, shards, mentions, trained.model if trained and checks else None),
             words,
             checks,
+            Copies.of(dataset, quoting=not redact),
         )

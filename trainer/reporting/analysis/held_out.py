@@ -28,11 +28,12 @@ class HeldOut:
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, trained: TrainedModel, folder: ModelFolder) -> Self | LeftOut:
         stored = folder.predictions()
-        split = next((name for name in ("test", "dev") if name in stored["split"].unique().to_pylist()), None)
+        predicted = stored["split"].unique().to_pylist()
+        split = next((name for name in ("test", "dev") if name in predicted and len(shards.rows(name))), None)
         if split is None:
             return LeftOut("Every review was used in training, so none is left to check the model on.")
         # The model no longer has the predictions of the users whom it was told to forget.
-        ids = pa.concat_tables(shards.dataset.reviews(split, ["review_id"]))["review_id"]
+        ids = pa.concat_tables(part for _, part in shards.parts(shards.rows(split), ["review_id"]))["review_id"]
         places = pc.index_in(ids, stored["review_id"].combine_chunks())
         rows, stored = shards.rows(split)[places.is_valid().to_numpy()], stored.take(places.drop_null())
         probabilities, classes = probabilities_and_classes(stored, ledger.scale)

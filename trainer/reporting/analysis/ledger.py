@@ -18,6 +18,7 @@ from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.item_names import COLUMNS as NAME_COLUMNS
 from trainer.reporting.analysis.item_names import item_labels, item_names
 from trainer.reporting.wording import ends
+from trainer.tone.rows import review_numbers
 
 NOBODY = -1
 COLUMNS = [name for name in tables.REVIEWS.names if name != "text"]
@@ -112,14 +113,20 @@ class Ledger:
 
 
 class Shards:
-    """Rows are numbered through train, dev and test, in the dataset's order. Then come the reviews with no rating."""
+    """Rows are numbered through train, dev and test, in the dataset's order. Then come the reviews with no rating.
+
+    Pasted copies are passed over, so whatever reads the reviews from here counts each text once.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         self.names = [
             name for rated in (True, False) for split in tables.SPLITS for name in dataset.shards(split, rated=rated)
         ]
-        self._starts = np.cumsum([0, *(dataset.files[name].rows or 0 for name in self.names)])
+        self._is_counted = {
+            name: dataset.read_table(name, ["copy_of"])["copy_of"].is_null().to_numpy() for name in self.names
+        }
+        self._starts = np.cumsum([0, *(self._is_counted[name].sum() for name in self.names)])
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -128,7 +135,8 @@ class Shards:
         values = {column: set[str | None]() for column in self.dataset.kept_columns}
         columns, parts = ["user_id", "item_id", "rating", "date"], []
         for name in [*self.names, *self.dataset.names("ratings")]:
-            parts.append(self.dataset.read_table(name, [*columns, *values]))
+            part = self.dataset.read_table(name, [*columns, *values])
+            parts.append(part.filter(self._is_counted[name]) if name in self._is_counted else part)
             values = {column: seen | set(parts[-1][column].unique().to_pylist()) for column, seen in values.items()}
             values = {column: seen for column, seen in values.items() if len(seen) <= _MOST_GROUPS}
         ledger = Ledger.of(pa.concat_tables(part.select([*columns, *values]) for part in parts), self.dataset.scale)
@@ -139,14 +147,18 @@ class Shards:
         return item_names(self.dataset.read_table(name, NAME_COLUMNS) for name in shards)
 
     def rows(self, split: str) -> Integers:
-        first = sum(map(self.dataset.rows, tables.SPLITS[: tables.SPLITS.index(split)]))
-        return first + np.arange(self.dataset.rows(split))
+        first = sum(len(self.dataset.shards(earlier)) for earlier in tables.SPLITS[: tables.SPLITS.index(split)])
+        return np.arange(self._starts[first], self._starts[first + len(self.dataset.shards(split))])
+
+    def without_copies(self, name: str, sentence_rows: pa.Table) -> pa.Table:
+        """From all the sentence rows of one shard."""
+        return sentence_rows.filter(self._is_counted[name][review_numbers(sentence_rows)])
 
     def parts(self, rows: Integers, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Integers, pa.Table]]:
         """Those of these ascending rows that have a text, and their reviews."""
         shards = np.split(rows, np.searchsorted(rows, self._starts[1:]))
         for name, start, wanted in zip(self.names, self._starts, shards, strict=False):
             if len(wanted):
-                shard = self.dataset.read_table(name, columns)
+                shard, places = self.dataset.read_table(name, columns), np.flatnonzero(self._is_counted[name])
                 for part in np.split(wanted, range(_REVIEWS_AT_ONCE, len(wanted), _REVIEWS_AT_ONCE)):
-                    yield part, shard.take(part - start).combine_chunks()
+                    yield part, shard.take(places[part - start]).combine_chunks()

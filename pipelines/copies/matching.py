@@ -1,0 +1,82 @@
+"""Which reviews are copies, in two rounds of questions that the chunks put to each other.
+
+    band_keys -> find_groups -> group_members -> find_originals -> copy_marks
+
+The second and the fourth step see all the rows that have one `key`. The others see one chunk, whose `reviews` have
+review_id, split and date. No step reads a rating, and none depends on the order of rows.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.copies.signatures import BANDS, Shingles, are_alike
+from pipelines.core.arrays import stable_hashes
+from pipelines.text.analysis import Tokens
+
+# Train comes first, so that no held-out review makes a copy of a training one. Undated reviews come last.
+_EARLIEST_FIRST = [("split", "ascending"), ("date", "ascending"), ("review_id", "ascending")]
+_PAIRS_AT_ONCE = 20_000
+
+
+def band_keys(reviews: pa.Table, tokens: Tokens) -> pa.Table:
+    """Rows of (key, member): each band of each long review, and a hash of that review's id."""
+    shingles = Shingles.of(tokens)
+    members = stable_hashes(reviews["review_id"].take(shingles.rows).to_pylist())
+    return pa.table({"key": shingles.bands().ravel().view(np.int64), "member": np.tile(members, BANDS)})
+
+
+def find_groups(bands: pa.Table) -> pa.Table:
+    """For each row, (key, member), where the key now names the reviews that share its band. Null if it is alone.
+
+    Exact copies share every band. A group is named by its members, so that they are compared only once.
+    """
+    _, groups, sizes = np.unique(bands["key"].to_numpy(), return_inverse=True, return_counts=True)
+    names = np.zeros(len(sizes), np.int64)
+    np.add.at(names, groups, bands["member"].to_numpy())
+    return pa.table({"key": pa.array(names[groups], mask=sizes[groups] == 1), "member": bands["member"]})
+
+
+def group_members(reviews: pa.Table, tokens: Tokens, groups: pa.Table) -> pa.Table:
+    """Rows of (key, review_id, split, date, row, sketch): each of the chunk's reviews in each of its groups."""
+    groups = groups.group_by(["key", "member"], use_threads=False).aggregate([])
+    members = pa.array(stable_hashes(reviews["review_id"].to_pylist()))
+    rows = pc.index_in(groups["member"], members).to_numpy()
+    is_grouped = np.bincount(rows, minlength=len(reviews)) > 0
+    sketches = Shingles.of(tokens.of_reviews(is_grouped).compacted()).sketches()
+    columns = {
+        "key": groups["key"],
+        **{name: reviews[name].take(rows) for name, _ in _EARLIEST_FIRST},
+        "row": rows,
+        "sketch": sketches.take(np.searchsorted(np.flatnonzero(is_grouped), rows)),
+    }
+    return pa.table(columns)
+
+
+def find_originals(members: pa.Table) -> pa.Table:
+    """For each row, (key, row, copies, review_id, split, date), the last three of the earliest review in its group.
+
+    The key is null where the row is that review, or is not like it.
+    """
+    order = pc.sort_indices(members, _EARLIEST_FIRST).to_numpy().astype(np.int64)
+    groups = np.unique(members["key"].to_numpy(), return_inverse=True)[1]
+    earliest = order[np.unique(groups[order], return_index=True)[1]][groups]
+    is_copy = np.zeros(len(members), np.bool_)
+    later = np.flatnonzero(earliest != np.arange(len(members)))
+    for start in range(0, len(later), _PAIRS_AT_ONCE):
+        rows = later[start : start + _PAIRS_AT_ONCE]
+        is_copy[rows] = are_alike(members["sketch"].take(rows), members["sketch"].take(earliest[rows]))
+    columns = {
+        "key": pa.array(members["key"].to_numpy(), mask=~is_copy),
+        "row": members["row"],
+        "copies": np.bincount(groups[is_copy], minlength=len(members))[groups],
+        **{name: members[name].take(earliest) for name, _ in _EARLIEST_FIRST},
+    }
+    return pa.table(columns)
+
+
+def copy_marks(reviews: pa.Table, originals: pa.Table) -> pa.Table:
+    """For each review, (copy_of, copies): the earliest that it was found to repeat, and how many of its group do."""
+    originals = originals.sort_by([*_EARLIEST_FIRST, ("copies", "descending")])
+    places = pc.index_in(np.arange(len(reviews), dtype=np.int32), originals["row"].combine_chunks())
+    return pa.table({"copy_of": originals["review_id"], "copies": originals["copies"]}).take(places)

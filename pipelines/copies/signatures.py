@@ -1,0 +1,105 @@
+"""A review as a set of shingles, its runs of three words, and two small summaries of that set (Broder 1997).
+
+Bands are cheap, and bring together the reviews that may be alike. Sketches then tell which of them are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pipelines.core.arrays import Bools, Ints, stable_hashes
+from pipelines.text.analysis import Tokens
+from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of, positions_of
+
+# Below this, strangers agree word for word: so they do in the corpora of app reviews and of Chinese takeaways.
+LEAST_WORDS = 10
+_SHINGLE_WORDS = 3
+# Shared shingles must outnumber the others by this, so the shorter two reviews are, the closer they must be.
+_LEAST_LEAD = LEAST_WORDS - _SHINGLE_WORDS + 1
+_LEAST_RESEMBLANCE = 0.6  # Shared shingles over all shingles. Three quarters of each text is then in the other.
+
+# Two reviews share a band 86 times in 100 at a resemblance of 0.6, and 997 times in 1,000 at 0.8.
+BANDS, _HASHES_A_BAND = 8, 3
+_SKETCH_SIZE = 64  # Shorter reviews are compared exactly.
+_PERMUTATIONS = stable_hashes(map(str, range(BANDS * _HASHES_A_BAND))).astype(np.uint32) | np.uint32(1)
+_MIX_32, _MIX_64 = np.uint32(0x9E3779B1), np.uint64(0x9E3779B97F4A7C15)
+_NO_SHINGLE = np.uint32(0xFFFFFFFF)
+
+
+@dataclass(frozen=True)
+class Shingles:
+    """Those of the reviews that are long enough to be copies. Letter case, punctuation and emoji play no part."""
+
+    rows: Ints  # [long reviews]: each one's place in the batch
+    starts: Ints  # [long reviews]: where its shingles start in `hashes`
+    hashes: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> Self:
+        spellings = tokens.types["word"]
+        is_word = pc.utf8_is_alnum(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy()
+        type_hashes = (stable_hashes(spellings.to_pylist()).astype(np.uint32) | np.uint32(1)) * is_word
+        token_hashes = type_hashes.take(tokens.ids)  # 0 for what is no word.
+        review_offsets = tokens.sentence_offsets[tokens.review_offsets]
+        is_kept = token_hashes != 0
+        lengths = np.add.reduceat(is_kept, review_offsets[:-1], dtype=np.int32)
+        is_long = lengths >= LEAST_WORDS
+        words = token_hashes[is_kept & np.repeat(is_long, np.diff(review_offsets))]
+        offsets = offsets_of(lengths[is_long])
+
+        hashes = words.copy()
+        for step in range(1, _SHINGLE_WORDS):
+            hashes *= _MIX_32
+            hashes[:-step] += words[step:]
+        hashes ^= hashes >> 15
+        # A review's last runs reach into the next review. They become repeats of its first, which a set ignores.
+        for step in range(1, _SHINGLE_WORDS):
+            hashes[offsets[1:] - step] = hashes[offsets[:-1]]
+        return cls(np.flatnonzero(is_long), offsets[:-1], hashes)
+
+    def bands(self) -> NDArray[np.uint64]:
+        """[BANDS, long reviews]: each a hash of a few MinHashes."""
+        bands = np.zeros((BANDS, len(self.rows)), np.uint64)
+        permuted = np.empty_like(self.hashes)
+        for number, permutation in enumerate(_PERMUTATIONS):
+            np.multiply(self.hashes, permutation, out=permuted)
+            band = number % BANDS
+            bands[band] = bands[band] * _MIX_64 + np.minimum.reduceat(permuted, self.starts)
+        return bands
+
+    def sketches(self) -> pa.ListArray:
+        """[long reviews]: each one's lowest distinct hashes."""
+        owners = owners_of(np.diff(self.starts, append=len(self.hashes)), np.uint64)
+        ordered = np.sort(owners << np.uint64(32) | self.hashes)
+        distinct = ordered[_differ_from_previous(ordered)]
+        lengths = np.bincount((distinct >> np.uint64(32)).astype(np.int64), minlength=len(self.rows))
+        lowest = distinct[positions_of(lengths) < _SKETCH_SIZE].astype(np.uint32)
+        return nest(offsets_of(lengths.clip(max=_SKETCH_SIZE)), lowest)
+
+
+def are_alike(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> Bools:
+    """For each pair. The lowest hashes of the two together are a random sample of all their shingles."""
+    merged = np.sort(np.hstack([_padded(sketches), _padded(other_sketches)]), axis=1)
+    is_new = _differ_from_previous(merged)
+    is_sampled = (merged != _NO_SHINGLE) & (is_new.cumsum(axis=1) <= _SKETCH_SIZE)
+    shared, sampled = (is_sampled & ~is_new).sum(axis=1), (is_sampled & is_new).sum(axis=1)
+    unshared = sampled - shared
+    alike: Bools = (shared - unshared >= _LEAST_LEAD) & (shared >= _LEAST_RESEMBLANCE * sampled)
+    return alike
+
+
+def _padded(sketches: pa.ChunkedArray) -> NDArray[np.uint32]:
+    lengths, hashes = lengths_and_values(sketches)
+    padded = np.full((len(lengths), _SKETCH_SIZE), _NO_SHINGLE)
+    padded[np.arange(_SKETCH_SIZE) < lengths[:, None]] = hashes.to_numpy()
+    return padded
+
+
+def _differ_from_previous(ordered: NDArray[np.unsignedinteger]) -> Bools:
+    differ = np.ones(ordered.shape, np.bool_)
+    differ[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
+    return differ

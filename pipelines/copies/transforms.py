@@ -1,0 +1,103 @@
+"""Finding pasted reviews, as a Beam transform. Only hashes, ids and dates are shuffled."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+
+from pipelines.copies.matching import band_keys, copy_marks, find_groups, find_originals, group_members
+from pipelines.core.grouping import split_by
+from pipelines.core.staging import stage, staged
+from pipelines.core.tally import check_count
+from pipelines.text.transforms import staged_tokens
+from schemas.output import Output
+
+
+@dataclass
+class MarkCopies(beam.PTransform):
+    """Keys of analysed chunks -> the same keys, each once its `staged_copy_marks` are ready."""
+
+    output: Output
+    buckets: int
+
+    def expand(self, keys: beam.PCollection) -> beam.PCollection:
+        return (
+            keys
+            | "Sign" >> beam.Map(_sign, self.output)
+            | "FindGroups" >> _AnswerByKey(find_groups, self.buckets)
+            | "Sketch" >> beam.Map(_sketch, self.output)
+            | "FindOriginals" >> _AnswerByKey(find_originals, self.buckets)
+            | "Mark" >> beam.Map(_mark, self.output)
+        )
+
+
+def staged_copy_marks(output: Output, chunk: str) -> pa.Table:
+    return staged(output, "copies", chunk)
+
+
+def _sign(chunk: str, output: Output) -> tuple[str, Any]:
+    return chunk, band_keys(staged(output, "ids", chunk), staged_tokens(output, "tokens", chunk))
+
+
+def _sketch(answered: tuple[str, Any], output: Output) -> tuple[str, Any]:
+    chunk, groups = answered
+    return chunk, group_members(staged(output, "ids", chunk), staged_tokens(output, "tokens", chunk), groups)
+
+
+def _mark(answered: tuple[str, Any], output: Output) -> str:
+    chunk, originals = answered
+    stage(output, "copies", chunk, copy_marks(staged(output, "ids", chunk), originals))
+    return chunk
+
+
+@dataclass
+class _AnswerByKey(beam.PTransform):
+    """(Chunk, its rows) -> (chunk, their answers), for every chunk.
+
+    `answer` gets all the rows of some values of `key`, and gives a row for each, with a null key for no answer.
+    """
+
+    answer: Callable[[pa.Table], pa.Table]
+    buckets: int
+
+    def expand(self, questions: beam.PCollection) -> beam.PCollection:
+        return (
+            questions
+            | "Bucket" >> beam.FlatMap(_into_parts, self.buckets)
+            | "ByKey" >> beam.GroupByKey()
+            | "Answer" >> beam.FlatMap(_answer, self.answer)
+            | "ByChunk" >> beam.GroupByKey()
+            | "Gather" >> beam.MapTuple(_gather)
+        )
+
+
+class _Part(NamedTuple):
+    chunk: str
+    parts: int  # How many the chunk sent, so that a lost one is noticed.
+    rows: pa.Table
+
+
+def _into_parts(asking: tuple[str, Any], buckets: int) -> Iterator[tuple[int, Any]]:
+    chunk, rows = asking
+    parts = list(split_by(rows, rows["key"].to_numpy() % buckets)) or [(0, rows)]
+    for bucket, part in parts:
+        yield bucket, _Part(chunk, len(parts), part)
+
+
+def _answer(bucket: tuple[int, Any], answer: Callable[[pa.Table], pa.Table]) -> Iterator[tuple[str, Any]]:
+    parts = list(bucket[1])
+    answers = answer(pa.concat_tables(part.rows for part in parts).combine_chunks())
+    is_answered, start = answers["key"].is_valid().to_numpy(), 0
+    for part in parts:
+        rows = start + np.flatnonzero(is_answered[start : start + len(part.rows)])
+        yield part.chunk, part._replace(rows=answers.take(rows))
+        start += len(part.rows)
+
+
+def _gather(chunk: str, grouped: Iterable[Any]) -> tuple[str, Any]:
+    parts = list(grouped)
+    check_count("answers about copies", parts[0].parts, len(parts))
+    return chunk, pa.concat_tables(part.rows for part in parts)

@@ -1,0 +1,78 @@
+"""A site's name for "anonymous": it has far more reviews than any person, and reviews one item again and again."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.core.arrays import stable_hashes
+from pipelines.ingest.placeholders.frequent import Frequent, counted, outstanding
+
+_LEAST_SHARE, _LEAST_REVIEWS = 0.05, 8
+_TIMES_THE_NEXT = 5
+_RIVAL_SHARE = _LEAST_SHARE / _TIMES_THE_NEXT  # Rarer authors cannot come near a placeholder.
+_LEAST_OTHER_ROWS = 8  # By other authors. One person's own reviews are no site's.
+_MOST_ITEMS = 2 / 3  # For each of its reviews. A person seldom reviews one item twice.
+_SAMPLED_REVIEWS = 10_000
+_NUMBERED = re.compile(r"(?!-1$).*[1-9]", re.DOTALL)  # An id that was dealt out. Sites write 0 and -1 for none.
+
+
+def frequent_authors(records: pa.Table) -> Frequent:
+    return Frequent.of(records["user_id"], _RIVAL_SHARE, len(records))
+
+
+def suspect_authors(frequent: Frequent) -> list[str]:
+    """With their rivals."""
+    authors = frequent.candidates()
+    return authors if any(map(_may_be_placeholder, authors)) else []
+
+
+def _may_be_placeholder(author: str) -> bool:
+    return not _NUMBERED.match(author)
+
+
+@dataclass(frozen=True)
+class AuthorEvidence:
+    rows: int
+    named_rows: int
+    counts: Counter[str]
+    reviews: dict[str, list[tuple[int, int]]]  # Distinct hashes of (item, text). The lowest: whole items at a time.
+
+    @classmethod
+    def of(cls, records: pa.Table, authors: Collection[str]) -> Self:
+        users = records["user_id"]
+        counts = counted(users.filter(pc.is_in(users, pa.array(authors, pa.string()))))
+        reviews = {}
+        for author in filter(_may_be_placeholder, counts):
+            written = records.select(["item_id", "text"]).filter(pc.equal(users, author))
+            items, texts = (stable_hashes(column.fill_null("").to_pylist()).tolist() for column in written.columns)
+            reviews[author] = _lowest(list(zip(items, texts, strict=True)))
+        return cls(len(records), len(users) - users.null_count, counts, reviews)
+
+    def __add__(self, other: "AuthorEvidence") -> "AuthorEvidence":
+        reviews = {
+            author: _lowest(self.reviews.get(author, []) + other.reviews.get(author, []))
+            for author in self.reviews | other.reviews
+        }
+        rows, named_rows = self.rows + other.rows, self.named_rows + other.named_rows
+        return AuthorEvidence(rows, named_rows, self.counts + other.counts, reviews)
+
+    def placeholders(self) -> list[str]:
+        rivals = Counter({author: count for author, count in self.counts.items() if count >= _RIVAL_SHARE * self.rows})
+        leaders = outstanding(rivals, _TIMES_THE_NEXT)
+        found = sorted(author for author in leaders if self._is_many_people(author))
+        return found if self.named_rows - sum(rivals[author] for author in found) >= _LEAST_OTHER_ROWS else []
+
+    def _is_many_people(self, author: str) -> bool:
+        reviews = self.reviews.get(author, [])
+        items = {item for item, _ in reviews}
+        is_frequent = len(reviews) >= _LEAST_REVIEWS and self.counts[author] >= _LEAST_SHARE * self.rows
+        return is_frequent and len(items) <= _MOST_ITEMS * len(reviews)
+
+
+def _lowest(reviews: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    return sorted(set(reviews))[:_SAMPLED_REVIEWS]

@@ -1,0 +1,103 @@
+"""A site's words for "no text". "Great!" is as frequent, and two things tell them apart.
+
+People who write a phrase alone also write it in other spellings and inside longer reviews, and a site never does.
+And an opinion goes with high ratings or with low ones, where a placeholder goes with both.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.ingest.placeholders.frequent import Frequent, counted, outstanding
+from pipelines.ingest.scale import fit_scale
+from schemas.errors import UserError
+
+_LONGEST_BYTES = 180
+_MOST_WORDS = 9  # A longer text is marked as a copy, and so counted once, whatever it means.
+_LEAST_SHARE, _LEAST_ROWS = 0.02, 10
+_MOST_SHARE = 0.9  # Of the lines. With next to no other text, nothing shows how people write.
+_MOST_ECHOES = 0.02  # For each use of the phrase alone.
+_END_OF_SCALE = 0.4  # One and two of five stars are low, and four and five are high.
+_LEAST_AT_EACH_END, _LEAST_ROWS_AT_EACH_END = 0.02, 2
+_TIMES_THE_NEXT = 3  # Many such phrases are the choices of a list.
+_WORD, _BETWEEN_WORDS = re.compile(r"[^\W_]+"), "[^a-z0-9]{1,8}"
+_IS_PLAIN = re.compile(r"[^!！]*[^\W\d_][^!！]*")  # It has a letter, and exclaims nothing.
+
+
+def frequent_lines(records: pa.Table) -> Frequent:
+    """A title, and each of several text columns, is a line of the text."""
+    lines, _ = _short_lines(records)
+    return Frequent.of(lines, _LEAST_SHARE, len(records))
+
+
+def suspect_lines(frequent: Frequent) -> list[str]:
+    return [line for line in frequent.candidates() if len(line.split()) <= _MOST_WORDS and _IS_PLAIN.fullmatch(line)]
+
+
+@dataclass(frozen=True)
+class TextEvidence:
+    rows: int
+    lines: int
+    ratings: Counter[float]
+    uses: Counter[str]
+    echoes: Counter[str]  # Other rows that hold its words.
+    rated_uses: Counter[tuple[str, float]]
+
+    @classmethod
+    def of(cls, records: pa.Table, suspects: Collection[str]) -> Self:
+        if not suspects:
+            return cls(len(records), 0, Counter(), Counter(), Counter(), Counter())
+        lines, owners = _short_lines(records)
+        uses, echoes, rated_uses = Counter[str](), Counter[str](), Counter[tuple[str, float]]()
+        for line in suspects:
+            rows = owners.filter(pc.equal(lines, line))
+            uses[line] = len(rows)
+            echoes[line] = _count_holding(records["text"], line) - len(rows.unique())
+            rated_uses.update((line, rating) for rating in records["rating"].take(rows).drop_null().to_pylist())
+        all_lines = pc.sum(pc.add(pc.count_substring(records["text"], "\n"), 1), min_count=0).as_py()
+        ratings = counted(records["rating"])
+        return cls(len(records), all_lines, ratings, uses, echoes, rated_uses)
+
+    def __add__(self, other: "TextEvidence") -> "TextEvidence":
+        return TextEvidence(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
+
+    def placeholders(self) -> list[str]:
+        least_uses = max(_LEAST_ROWS, _LEAST_SHARE * self.rows)
+        passing = {
+            line: uses
+            for line, uses in self.uses.items()
+            if uses >= least_uses and self.echoes[line] <= _MOST_ECHOES * uses and self._goes_with_any_rating(line)
+        }
+        found = outstanding(Counter(passing), _TIMES_THE_NEXT)
+        return sorted(found) if sum(self.uses[line] for line in found) <= _MOST_SHARE * self.lines else []
+
+    def _goes_with_any_rating(self, line: str) -> bool:
+        try:
+            lowest, *_, highest = fit_scale(self.ratings).values
+        except UserError:  # There are no ratings, or the run will refuse them.
+            return False
+        reach = _END_OF_SCALE * (highest - lowest)
+        counts = {rating: count for (used, rating), count in self.rated_uses.items() if used == line}
+        low = sum(count for rating, count in counts.items() if lowest <= rating <= lowest + reach)
+        high = sum(count for rating, count in counts.items() if highest - reach <= rating <= highest)
+        return min(low, high) >= max(_LEAST_ROWS_AT_EACH_END, _LEAST_AT_EACH_END * sum(counts.values()))
+
+
+def _short_lines(records: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """Trimmed, and each one's row."""
+    split = pc.split_pattern(records["text"], "\n")
+    lines, owners = pc.list_flatten(split), pc.list_parent_indices(split)
+    is_short = pc.less_equal(pc.binary_length(lines), _LONGEST_BYTES)
+    return pc.utf8_trim_whitespace(lines.filter(is_short)), owners.filter(is_short)
+
+
+def _count_holding(texts: pa.ChunkedArray, line: str) -> int:
+    """In any letter case and with any punctuation, but not as a part of a longer word in Latin letters."""
+    words = (re.escape(word) for word in _WORD.findall(line))
+    pattern = rf"(?:^|[^a-z]){_BETWEEN_WORDS.join(words)}(?:[^a-z]|$)"
+    return int(pc.sum(pc.match_substring_regex(texts, pattern, ignore_case=True), min_count=0).as_py())

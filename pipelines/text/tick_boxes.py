@@ -1,0 +1,36 @@
+"""A tick-box review lists every verdict, and its author ticks some: "☐ Bad ☑ Good". The others say nothing."""
+
+import re
+
+_UNTICKED = (*"☐□▢◻⬜🔲", "[ ]")
+_TICKED = re.compile(r"\[[xX✔✓]\]|[☑☒✅✔✓🗹■◼⬛🔳]")
+_BOX = re.compile(rf"(?P<unticked>{'|'.join(map(re.escape, _UNTICKED))})|{_TICKED.pattern}")
+# Some exports join the lines. The last option of a question then ends at the next heading, or with its sentence.
+_END_OF_OPTION = re.compile(r"\n|[-=~—]{2,}|—?\{|[.!?]\s")
+_LONGEST_OPTION = 100  # In characters. After more, the box was a bullet or the author's words follow.
+
+
+def without_unticked(text: str) -> str:
+    """Each ticked option stays, on a line of its own."""
+    if not is_tick_box_form(text):
+        return text
+    boxes = list(_BOX.finditer(text))
+    parts = [text[: boxes[0].start()]]
+    for box, end in zip(boxes, [*(box.start() for box in boxes[1:]), len(text)], strict=True):
+        after = text[box.end() : end]
+        parts.append(_after_option(after) if box["unticked"] else after)
+    return "\n".join(line for part in parts if (line := part.strip(" \n\ufe0f")))
+
+
+def is_tick_box_form(text: str) -> bool:
+    """Squares are bullets too, unless one is ticked. A form that was cut short may have no tick left."""
+    if text.isascii() and "[" not in text:  # Nearly every text, and the quick way.
+        return False
+    return any(box in text for box in _UNTICKED) and (text.count("☐") >= 3 or bool(_TICKED.search(text)))
+
+
+def _after_option(text: str) -> str:
+    end = _END_OF_OPTION.search(text)
+    if (end.start() if end else len(text)) > _LONGEST_OPTION:
+        return text
+    return text[end.start() :].lstrip(".!?") if end else ""
