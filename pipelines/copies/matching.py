@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.copies.signatures import BANDS, Shingles, are_alike
+from pipelines.copies.signatures import BANDS, Shingles, compare
 from pipelines.core.arrays import stable_hashes
 from pipelines.text.analysis import Tokens
+from schemas.tables import SPLITS
 
 # Train comes first, so that no held-out review makes a copy of a training one. Undated reviews come last.
 _EARLIEST_FIRST = [("split", "ascending"), ("date", "ascending"), ("review_id", "ascending")]
+_LEAST_SHORT_COPIES = 4  # Of a text so short that two may agree by chance. Fewer reviews make no finding.
 _PAIRS_AT_ONCE = 20_000
 
 
@@ -61,11 +63,16 @@ def find_originals(members: pa.Table) -> pa.Table:
     order = pc.sort_indices(members, _EARLIEST_FIRST).to_numpy().astype(np.int64)
     groups = np.unique(members["key"].to_numpy(), return_inverse=True)[1]
     earliest = order[np.unique(groups[order], return_index=True)[1]][groups]
-    is_copy = np.zeros(len(members), np.bool_)
+    is_alike, is_sure = np.zeros((2, len(members)), np.bool_)
     later = np.flatnonzero(earliest != np.arange(len(members)))
     for start in range(0, len(later), _PAIRS_AT_ONCE):
         rows = later[start : start + _PAIRS_AT_ONCE]
-        is_copy[rows] = are_alike(members["sketch"].take(rows), members["sketch"].take(earliest[rows]))
+        is_alike[rows], is_sure[rows] = compare(members["sketch"].take(rows), members["sketch"].take(earliest[rows]))
+    splits = members["split"].to_numpy()
+    alike_by_split = np.zeros((len(members), len(SPLITS)), np.int32)
+    np.add.at(alike_by_split, (groups[is_alike], splits[is_alike]), 1)
+    # A later split has no say on an earlier one.
+    is_copy = is_sure | (is_alike & (alike_by_split.cumsum(axis=1)[groups, splits] >= _LEAST_SHORT_COPIES))
     columns = {
         "key": pa.array(members["key"].to_numpy(), mask=~is_copy),
         "row": members["row"],

@@ -20,6 +20,7 @@ LEAST_WORDS = 10
 _SHINGLE_WORDS = 3
 # Shared shingles must outnumber the others by this, so the shorter two reviews are, the closer they must be.
 _LEAST_LEAD = LEAST_WORDS - _SHINGLE_WORDS + 1
+_BEYOND_COINCIDENCE = 22  # Shared shingles. Fewer may be one author's stock phrases, as in the corpus of beers.
 _LEAST_RESEMBLANCE = 0.6  # Shared shingles over all shingles. Three quarters of each text is then in the other.
 
 # Two reviews share a band 86 times in 100 at a resemblance of 0.6, and 997 times in 1,000 at 0.8.
@@ -81,15 +82,18 @@ class Shingles:
         return nest(offsets_of(lengths.clip(max=_SKETCH_SIZE)), lowest)
 
 
-def are_alike(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> Bools:
-    """For each pair. The lowest hashes of the two together are a random sample of all their shingles."""
+def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple[Bools, Bools]:
+    """For each pair: whether they are alike, and whether they are so beyond any coincidence.
+
+    The lowest hashes of the two together are a random sample of all their shingles.
+    """
     merged = np.sort(np.hstack([_padded(sketches), _padded(other_sketches)]), axis=1)
     is_new = _differ_from_previous(merged)
     is_sampled = (merged != _NO_SHINGLE) & (is_new.cumsum(axis=1) <= _SKETCH_SIZE)
     shared, sampled = (is_sampled & ~is_new).sum(axis=1), (is_sampled & is_new).sum(axis=1)
-    unshared = sampled - shared
-    alike: Bools = (shared - unshared >= _LEAST_LEAD) & (shared >= _LEAST_RESEMBLANCE * sampled)
-    return alike
+    lead = shared - (sampled - shared)
+    alike = (lead >= _LEAST_LEAD) & (shared >= _LEAST_RESEMBLANCE * sampled)
+    return alike, alike & (shared >= _BEYOND_COINCIDENCE)
 
 
 def _padded(sketches: pa.ChunkedArray) -> NDArray[np.uint32]:

@@ -12,6 +12,7 @@ from pipelines.dataset.publishing import Publish, WriteArtefacts
 from pipelines.dataset.reviews import WriteReviews
 from pipelines.dataset.settings import DatasetSettings
 from pipelines.dataset.trained import ReuseFitted
+from pipelines.dataset.words import CountWords
 from pipelines.ingest.placeholders.search import Search
 from pipelines.ingest.tasks import Tasks
 from pipelines.profiles.counts import item_profiles, user_profiles
@@ -40,10 +41,9 @@ def build_graph(
     else:
         fit_language = FitLanguage(output, settings.language, drops_unticked=bool(settings.input.empty_texts))
         text_rules = (selected["chunks"], selected["rules"]) | fit_language
-    keys, words, text_tally = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(
-        output, settings.splitter
-    )
+    keys, text_tally = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(output, settings.splitter)
     keys = keys | MarkCopies(output, tasks.buckets)
+    words = keys | CountWords(output)
 
     if reused:
         train_tokens, aspects, lexicon, artefacts = words | reused

@@ -26,7 +26,6 @@ from pipelines.text.vocabulary import (
     Vocabulary,
     add_word_counts,
     commonest,
-    count_words,
     group_stems,
     with_special_tokens,
 )
@@ -61,15 +60,15 @@ class FitLanguage(beam.PTransform):
 
 @dataclass
 class AnalyseText(beam.PTransform):
-    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, tables of train's word counts, Tallies)."""
+    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, Tallies)."""
 
     output: Output
     splitter: str
 
     def expand(self, inputs: PCollections) -> PCollections:
         chunks, rules = inputs[0], map(AsSingleton, inputs[1:])
-        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, *rules).with_outputs("counts", "tally")
-        return analysed[None], analysed.counts, analysed.tally
+        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, *rules).with_outputs("tally")
+        return analysed[None], analysed.tally
 
 
 @dataclass
@@ -143,7 +142,6 @@ def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rul
     stage(output, "ids", chunk.key, reviews.select(["review_id", "split", "rating", "date"]))
     stage_tokens(output, "tokens", chunk.key, tokens)
     yield chunk.key
-    yield TaggedOutput("counts", count_words(tokens.of_reviews(reviews["split"].to_numpy() == RowStatus.TRAIN)))
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,15 @@ from schemas.languages import Language, language
 _FORMS_KEPT = 8
 
 
-def count_words(tokens: Tokens) -> pa.Table:
+def count_words(tokens: Tokens, copies: Tokens | None = None) -> pa.Table:
     """Rows of (stem, word, language, count, inner, capitalised).
 
     The last two count the tokens that do not open a sentence, and those of them that have a capital.
+    They leave out `copies`, which are some of these reviews: a text pasted in capitals must not turn words into names.
     """
-    counts = np.bincount(tokens.ids, minlength=len(tokens.types))
-    inner = counts - np.bincount(tokens.ids[tokens.sentence_offsets[:-1]], minlength=len(counts))
+    counts, inner = _uses(tokens)
+    if copies:
+        inner -= _uses(copies)[1]
     columns = {
         **{name: tokens.types[name] for name in ("stem", "word", "language")},
         "count": counts,
@@ -29,6 +31,12 @@ def count_words(tokens: Tokens) -> pa.Table:
         "capitalised": inner * tokens.types["capitalised"].to_numpy(),
     }
     return pa.table(columns).filter(counts > 0)
+
+
+def _uses(tokens: Tokens) -> tuple[Ints, Ints]:
+    """[types]: all, and those inside a sentence."""
+    counts = np.bincount(tokens.ids, minlength=len(tokens.types))
+    return counts, counts - np.bincount(tokens.ids[tokens.sentence_offsets[:-1]], minlength=len(counts))
 
 
 def add_word_counts(parts: list[pa.Table]) -> pa.Table:

@@ -125,7 +125,7 @@ def test_order_and_layout_change_nothing(runs, folder, preprocess, tmp_path, mon
 
 
 def test_copies_lend_no_keyword_and_no_topic(preprocess):
-    pasted = "The parking fee is a scam, and the parking lot is a swamp, so never pay for parking here."
+    pasted = "The parking fee is a scam, and the parking lot is a swamp. Blame the STAFF, the lazy STAFF."
     rows = [*ROWS[:240], *(review(number, 1, pasted) for number in range(300, 600))]
     aspects = preprocess(rows, "--aspects", "discover").aspects
     assert "staff" in json.dumps(aspects["aspects"])

@@ -47,18 +47,29 @@ def originals_of(texts, *, splits=None, dates=None, language="en"):
     ],
 )
 def test_a_long_text_is_a_copy_exactly_or_nearly(text, copy):
-    assert originals_of([text, "Fine.", copy]) == [None, None, 0]
+    assert originals_of([text, "Fine.", *[copy] * 4]) == [None, None, 0, 0, 0, 0]
+
+
+def test_one_copy_is_enough_only_where_the_text_is_too_long_for_a_coincidence():
+    assert originals_of([LONG, LONG, *[SHORT] * 4]) == [None, 0, None, None, None, None]
+
+
+def test_held_out_reviews_make_no_copy_in_train():
+    assert originals_of([SHORT] * 6, splits=[0, 0, 2, 2, 2, 2]) == [None, None, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
     "texts",
     [
         ["Great!"] * 500,
-        ["Very good app, I like it very much"] * 3,
-        ["味道很好，送餐很快，下次还会再来"] * 3,
-        ["good " * 30] * 3,
+        ["Very good app, I like it very much"] * 9,
+        ["味道很好，送餐很快，下次还会再来"] * 9,
+        ["good " * 30] * 9,
         ["👍" * 30, "👍" * 30, "..."],
-        [f"We came to this hotel for a wedding. The price was {word}." for word in ("steep", "fair")],
+        [
+            f"We came to this hotel for a wedding. The price was {word}."
+            for word in ("steep", "fair", "low", "high", "fine", "right")
+        ],
         [LONG, f"{LONG[:100]} but in the end a kind person rang me, gave all of it back, and added a free month."],
     ],
 )
@@ -75,7 +86,7 @@ def test_a_campaign_that_varies_a_word_counts_nearly_once():
 
 def test_the_original_is_in_train_and_else_the_earliest():
     dates = [None, datetime(2024, 3, 1), datetime(2024, 2, 1), datetime(2024, 1, 1)]
-    assert originals_of([SHORT] * 4, splits=[0, 0, 0, 2], dates=dates) == [2, 2, None, 2]
+    assert originals_of([LONG] * 4, splits=[0, 0, 0, 2], dates=dates) == [2, 2, None, 2]
 
 
 @pytest.mark.parametrize(("corpus", "language"), [("takeaway_zh", "zh"), ("apps", "en")])

@@ -118,7 +118,7 @@ def lose_one_output(*arguments):
     ("module", "step", "lost"),
     [
         (selection, "into_buckets", "ids checked"),
-        (text, "_analyse", "tokens counted"),
+        (text, "_analyse", "reviews written"),
         (profiles, "_write", "profiles"),
     ],
 )

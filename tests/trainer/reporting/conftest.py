@@ -27,7 +27,9 @@ def odd_dataset(preprocess, tmp_path_factory):
         row["user_id"] += MARKUP
         row["trip"] = f"={row['trip']}{MARKUP}"
         row["rating"] -= 0.5 * (number % 3 == 0)
-        row["text"] = row["text"].replace(" the ", f" {UNSTRIPPED_MARKUP} the ")
+        row["text"] = row["text"].replace(
+            " the ", f" {number} {UNSTRIPPED_MARKUP} the "
+        )  # Numbered, or it makes copies.
     seeds = tmp_path_factory.mktemp("seeds") / "seeds.toml"
     words = [
         ["room", "bed", "bathroom", "shower"],

@@ -123,9 +123,7 @@ class Shards:
         self.names = [
             name for rated in (True, False) for split in tables.SPLITS for name in dataset.shards(split, rated=rated)
         ]
-        self._is_counted = {
-            name: dataset.read_table(name, ["copy_of"])["copy_of"].is_null().to_numpy() for name in self.names
-        }
+        self._is_counted = {name: _are_no_copies(dataset, name) for name in self.names}
         self._starts = np.cumsum([0, *(self._is_counted[name].sum() for name in self.names)])
 
     def __len__(self) -> int:
@@ -162,3 +160,10 @@ class Shards:
                 shard, places = self.dataset.read_table(name, columns), np.flatnonzero(self._is_counted[name])
                 for part in np.split(wanted, range(_REVIEWS_AT_ONCE, len(wanted), _REVIEWS_AT_ONCE)):
                     yield part, shard.take(places[part - start]).combine_chunks()
+
+
+def _are_no_copies(dataset: Dataset, shard: str) -> NDArray[np.bool_]:
+    if not dataset.manifest["copies"]["reviews"]:  # It spares a visit to every file.
+        return np.ones(dataset.files[shard].rows or 0, np.bool_)
+    are_no_copies: NDArray[np.bool_] = dataset.read_table(shard, ["copy_of"])["copy_of"].is_null().to_numpy()
+    return are_no_copies
