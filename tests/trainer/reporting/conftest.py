@@ -27,9 +27,8 @@ def odd_dataset(preprocess, tmp_path_factory):
         row["user_id"] += MARKUP
         row["trip"] = f"={row['trip']}{MARKUP}"
         row["rating"] -= 0.5 * (number % 3 == 0)
-        row["text"] = row["text"].replace(
-            " the ", f" {number} {UNSTRIPPED_MARKUP} the "
-        )  # Numbered, or it makes copies.
+        # Without the numbers, the same markup would make copies of many reviews.
+        row["text"] = row["text"].replace(" the ", f" {number} {UNSTRIPPED_MARKUP} {number} the ")
     seeds = tmp_path_factory.mktemp("seeds") / "seeds.toml"
     words = [
         ["room", "bed", "bathroom", "shower"],
