@@ -8,6 +8,9 @@ batch is cut into parts for plain threads, which end with the call.
 import contextlib
 import ctypes
 import functools
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -19,6 +22,7 @@ from trainer.training.accelerator import exact_inference
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 _MOST_THREADS = 8  # They share Python's lock, so more would mostly wait for it.
+_POLL_SECONDS = 0.0001
 
 
 def usable_threads() -> int:
@@ -34,8 +38,24 @@ def map_parts(work: Callable[[Part], Result], parts: Sequence[Part], threads: in
     if min(threads, len(parts)) <= 1:
         return [alone(part) for part in parts]
     # cuDNN's flags belong to the process. Set once around the threads, they are not restored out of order.
-    with exact_inference(torch.nn.Module()), ThreadPoolExecutor(threads) as pool:
+    with exact_inference(torch.nn.Module()), _pool(threads) as pool:
         return list(pool.map(alone, parts))
+
+
+@contextlib.contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose threads are wholly gone after the block.
+
+    Python's `join` returns while a thread is still freeing what native libraries kept for it. MKL holds its
+    allocator's lock for that, and a child that is forked just then would find it locked for ever.
+    """
+    native_ids: list[int] = []
+    try:
+        with ThreadPoolExecutor(threads, initializer=lambda: native_ids.append(threading.get_native_id())) as pool:
+            yield pool
+    finally:
+        while any(os.path.exists(f"/proc/self/task/{native_id}") for native_id in native_ids):
+            time.sleep(_POLL_SECONDS)
 
 
 @contextlib.contextmanager

@@ -1,3 +1,5 @@
+import contextlib
+import ctypes
 import os
 import subprocess
 import sys
@@ -73,3 +75,22 @@ def test_only_a_large_batch_is_spread_over_threads_and_none_uses_openmp(model, r
     np.testing.assert_allclose(chances(predictor.predict(reviews)), chances(apart), atol=1e-5)
     assert seen == [(True, 1)] * 4 + [(False, 1)] * 2
     assert threading.active_count() == running
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is a fork safe")
+@pytest.mark.parametrize("fails", [False, True])
+def test_no_thread_is_still_cleaning_up_after_a_call_since_a_fork_would_inherit_its_locks(fails):
+    libc, key, native_ids = ctypes.CDLL(None), ctypes.c_uint(), []
+    assert libc.pthread_key_create(ctypes.byref(key), libc.usleep) == 0  # As MKL's clean-up, but slow.
+
+    def work(microseconds):
+        libc.pthread_setspecific(key, ctypes.c_void_p(microseconds))
+        native_ids.append(str(threading.get_native_id()))
+        if fails:
+            raise KeyError
+
+    with pytest.raises(KeyError) if fails else contextlib.nullcontext():
+        threads.map_parts(work, [200_000, 200_000], threads=2)
+    assert native_ids
+    assert not set(native_ids) & set(os.listdir("/proc/self/task"))
+    libc.pthread_key_delete(key)
