@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+import schemas.short_spin  # noqa: F401
 from pipelines.ingest.forgotten import add_forget_flags
 from pipelines.ingest.options import add_input_flags
 from schemas.cli import Parser, exit_status

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
+import schemas.short_spin  # noqa: F401
 from pipelines.dataset.check import check_input
 from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset

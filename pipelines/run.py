@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
+import schemas.short_spin  # noqa: F401
 from pipelines.dataset.check import check_input
 from pipelines.dataset.settings import Trained, add_dataset_flags
 from pipelines.ingest.forgotten import forgotten_users

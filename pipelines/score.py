@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
+import schemas.short_spin  # noqa: F401
 from pipelines.ingest.options import add_input_flags, parse_share
 from schemas.cli import Parser, exit_status
 

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from schemas import spinning
 from schemas.errors import FlagNeededError, UserError, describe_error
 
 
@@ -47,6 +48,7 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
     """Run a command, and turn the failures that are not bugs into a message and a status."""
     if argv is None:  # The process is this command's own.
         _spare_imports_from_collection()
+        spinning.stop_when_busy()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a review's characters.
     try:

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+import schemas.short_spin  # noqa: F401
 from schemas import storage
 from schemas.cli import Parser, exit_status, positive_int
 from schemas.errors import UserError

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+import schemas.short_spin  # noqa: F401
 from schemas.cli import Parser, exit_status
 from schemas.extras import require_report
 from trainer.reporting.settings import ReportSettings

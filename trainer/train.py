@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+import schemas.short_spin  # noqa: F401
 from schemas.cli import Parser, exit_status
 from schemas.extras import require_torch
 from trainer.models.registry import MODELS

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pipelines.launch import worker
 from pipelines.launch.one_thread import ONE_THREAD
+from schemas import spinning
 
 _SERVE = """
 import sys
@@ -64,7 +65,8 @@ def _can_fork() -> bool:
 
     OpenMP's team of threads is lost too, but a worker keeps to one thread, and so never waits for it.
     """
-    if sys.platform != "linux" or threading.active_count() > 1:
+    running = [thread for thread in threading.enumerate() if thread.name != spinning.THREAD_NAME]
+    if sys.platform != "linux" or len(running) > 1:
         return False
     return b"/libcuda.so" not in Path("/proc/self/maps").read_bytes()
 

@@ -18,7 +18,7 @@ from typing import Any
 import torch
 from joblib.externals.loky import ProcessPoolExecutor
 
-from schemas import storage
+from schemas import spinning, storage
 from trainer.folder.reading import Saved
 from trainer.training import checkpoint
 from trainer.training.devices import restoring_on
@@ -147,5 +147,6 @@ def _start_worker(parent: int, is_deterministic: bool) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    spinning.stop_when_busy()
     if is_deterministic:
         torch.use_deterministic_algorithms(True, warn_only=True)
