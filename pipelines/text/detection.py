@@ -143,7 +143,8 @@ def _log_likelihood(text: str, code: str) -> float:
     listed = _log_frequencies(code)
     if not listed:
         return len(_WORD.findall(text)) * _TYPICAL_WORD
-    return sum(listed.get(word, _RARE_WORD) for word in _WORD.findall(preprocess_text(text, code)))
+    words: list[str] = _WORD.findall(preprocess_text(text, code))  # type: ignore[arg-type]  # It takes a code too.
+    return sum(listed.get(word, _RARE_WORD) for word in words)
 
 
 @cache
