@@ -24,8 +24,11 @@ def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOption
     options = InputOptions.from_flags(flags)
     if options.rating_scale not in (None, model.scale):
         raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
-    stored = {"anonymous_users": model.anonymous_users, "empty_texts": model.empty_texts}
-    return replace(options, **{name: value for name, value in stored.items() if getattr(flags, name) is None})
+    if flags.anonymous_users is None:
+        options = replace(options, anonymous_users=model.anonymous_users)
+    if flags.empty_texts is None:
+        options = replace(options, empty_texts=model.empty_texts)
+    return options
 
 
 def adopt_settings(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
