@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pipelines.core.arrays import Bools, Ints, stable_hashes
 from pipelines.text.analysis import Tokens
-from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of, positions_of
+from schemas.ragged import lengths_and_values, nest, offsets_of, spans
 
 # Below this, strangers agree word for word: so they do in the corpora of app reviews and of Chinese takeaways.
 LEAST_WORDS = 10
@@ -74,12 +74,15 @@ class Shingles:
 
     def sketches(self) -> pa.ListArray:
         """[long reviews]: each one's lowest distinct hashes."""
-        owners = owners_of(np.diff(self.starts, append=len(self.hashes)), np.uint64)
-        ordered = np.sort(owners << np.uint64(32) | self.hashes)
+        # With its review's number in the high half, one sort orders every review's hashes.
+        numbers = np.arange(len(self.rows), dtype=np.uint64) << np.uint64(32)
+        ordered = np.repeat(numbers, np.diff(self.starts, append=len(self.hashes)))
+        ordered |= self.hashes
+        ordered.sort()
         distinct = ordered[_differ_from_previous(ordered)]
-        lengths = np.bincount((distinct >> np.uint64(32)).astype(np.int64), minlength=len(self.rows))
-        lowest = distinct[positions_of(lengths) < _SKETCH_SIZE].astype(np.uint32)
-        return nest(offsets_of(lengths.clip(max=_SKETCH_SIZE)), lowest)
+        starts = np.searchsorted(distinct, numbers)
+        lengths = np.diff(starts, append=len(distinct)).clip(max=_SKETCH_SIZE)
+        return nest(offsets_of(lengths), distinct[spans(starts, lengths)].astype(np.uint32))
 
 
 def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple[Bools, Bools]:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _TEXTS_NAMED, _EXCERPT_CHARACTERS = 3, 200
 
@@ -12,6 +14,7 @@ _TEXTS_NAMED, _EXCERPT_CHARACTERS = 3, 200
 class PastedText(NamedTuple):
     copies: int  # At least so many: near copies may fall into several groups.
     copy_of: str
+    review_id: str  # Of the copy that is quoted.
     text: str
 
 
@@ -21,12 +24,18 @@ class CopySummary:
     most_pasted: list[PastedText]
 
     @classmethod
-    def of(cls, marks: pa.Table, sentences: pa.ChunkedArray) -> Self:
-        """From a chunk's `copy_marks` and its reviews' sentences."""
-        is_copy = marks["copy_of"].is_valid()
-        copies = marks.filter(is_copy).to_pylist()
-        texts = (" ".join(review)[:_EXCERPT_CHARACTERS] for review in sentences.filter(is_copy).to_pylist())
-        return cls(len(copies), _most(PastedText(**mark, text=text) for mark, text in zip(copies, texts, strict=True)))
+    def of(cls, marks: pa.Table, reviews: pa.Table) -> Self:
+        """From a chunk's `copy_marks` and its reviews."""
+        copies = marks.append_column("review_id", reviews["review_id"]).append_column("row", [np.arange(len(marks))])
+        copies = copies.drop_null().sort_by(
+            [("copies", "descending"), ("copy_of", "ascending"), ("review_id", "ascending")]
+        )
+        firsts = pc.index_in(copies["copy_of"].unique()[:_TEXTS_NAMED], copies["copy_of"])
+        most_pasted = []
+        for copy in copies.take(firsts).to_pylist():
+            text = " ".join(reviews["sentences"][copy.pop("row")].as_py())
+            most_pasted.append(PastedText(**copy, text=text[:_EXCERPT_CHARACTERS]))
+        return cls(len(copies), most_pasted)
 
     def __add__(self, other: "CopySummary") -> "CopySummary":
         return CopySummary(self.copies + other.copies, _most([*self.most_pasted, *other.most_pasted]))
@@ -37,6 +46,6 @@ class CopySummary:
 
 def _most(texts: Iterable[PastedText]) -> list[PastedText]:
     by_original: dict[str, PastedText] = {}
-    for pasted in sorted(texts, key=lambda pasted: (-pasted.copies, pasted.copy_of, pasted.text)):
+    for pasted in sorted(texts, key=lambda pasted: (-pasted.copies, pasted.copy_of, pasted.review_id)):
         by_original.setdefault(pasted.copy_of, pasted)
     return list(by_original.values())[:_TEXTS_NAMED]

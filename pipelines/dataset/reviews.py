@@ -42,7 +42,7 @@ class WriteReviews(beam.PTransform):
 def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lexicon: pa.Table) -> Iterator[Any]:
     analysed, tokens = staged(output, "analysed", key), staged_tokens(output, "tokens", key)
     marks = staged_copy_marks(output, key)
-    yield TaggedOutput("copies", CopySummary.of(marks, analysed["sentences"]))
+    yield TaggedOutput("copies", CopySummary.of(marks, analysed))
     analysed = analysed.append_column("copy_of", marks["copy_of"])
     reviews = apply_fitted(analysed, tokens, staged_vocabulary(output), aspects.keywords)
     splits, is_rated = analysed["split"].to_numpy(), analysed["rating"].is_valid().to_numpy()
