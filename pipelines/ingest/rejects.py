@@ -26,7 +26,8 @@ BAD_ENCODING = "bytes outside the file's encoding"
 BAD_JSON = "not a JSON object"
 BAD_QUOTES = "misplaced quote"
 BAD_WIDTH = "wrong number of fields"
-ORDINARY = (NO_TEXT, NO_RATING, EMPTY)  # Such rows are no damage, and do not count against --max_rejects.
+TOTALS = "a row of totals"
+ORDINARY = (NO_TEXT, NO_RATING, EMPTY, TOTALS)  # Such rows are no damage, and do not count against --max_rejects.
 
 _FIXES = {
     NO_TEXT: "--columns can name another column as the text",

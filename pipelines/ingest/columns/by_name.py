@@ -97,6 +97,16 @@ def is_agents_note(draft: Draft, column: Column) -> bool:
     return is_note and draft.has("help_desk") and draft.options.reads_surveys
 
 
+def is_quiz_mark(draft: Draft, column: Column) -> bool:
+    """In a workbook, "7 / 10" is a bare 7. A form that was made a quiz by mistake gives everyone 0."""
+    if is_called("quiz_mark", column.name) or (column.has_quiz_marks and not column.is_question):
+        return True
+    if not draft.is_survey or not is_called("bare_score", column.name):
+        return False
+    follows_time = is_called("form_time", draft.columns[0].name) and column is draft.columns[1]
+    return follows_time or set(column.ratings) == {0}
+
+
 def _fits(field: str, column: Column, name_rank: float) -> bool:
     return (name_rank < LISTED and field.endswith("_id")) or _FITS[field](column)
 
@@ -113,9 +123,12 @@ def _means_something_else(draft: Draft, field: str, column: Column, name_rank: i
         case "rating":
             if is_called("label", column.name) and (has_model_output(draft) or draft.is_survey):
                 return True
-            is_quiz_mark = is_called("quiz_mark", column.name) or (name_rank >= LISTED and column.has_quiz_marks)
-            return (is_quiz_mark and draft.is_survey) or (name_rank >= WEAK and column not in draft.guessable(field))
+            if name_rank >= LISTED and draft.is_survey and is_quiz_mark(draft, column):
+                return True
+            return name_rank >= WEAK and column not in draft.guessable(field)
         case "user_id":
+            if name_rank > WEAK:  # Whoever raised a ticket.
+                return not draft.options.reads_surveys
             return plain(column.name).startswith("author") and draft.has("book") and draft.options.may_guess
         case "item_id":
             return is_called("affiliation", column.name) and draft.is_survey and any(map(draft.asks, draft.columns))

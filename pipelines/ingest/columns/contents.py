@@ -4,14 +4,22 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 from pipelines.ingest.cells import BLANKS
 from pipelines.ingest.dates import is_date
 from pipelines.ingest.names import plain, rank
-from pipelines.ingest.ratings import MOST_ANSWERS, READABLE_SHARE, is_rating, is_verdict, parse_rating, word_set
+from pipelines.ingest.ratings import (
+    MOST_ANSWERS,
+    READABLE_SHARE,
+    is_for_or_against,
+    is_rating,
+    is_verdict,
+    parse_rating,
+    word_set,
+)
 from pipelines.ingest.wording import VERDICT_WORDS, WORD, is_question, mentions
 
 _TESTED = 200  # Cells, spread over the sample.
@@ -111,6 +119,15 @@ class Column:
         return bool(self.filled) and (not self.is_varied or (self.written_share < 0.5 and bool(self.rating_words)))
 
     @property
+    def is_tick_box(self) -> bool:
+        """Whether all that it holds is its own label."""
+        return len(set(self.filled)) == 1 and plain(self.wording).endswith(plain(self.filled[0]))
+
+    def without_yes_and_no(self) -> "Column":
+        """What is left where most answer "Did you have any problems?" with a bare "No"."""
+        return replace(self, cells=["" if is_for_or_against(cell.rstrip(".!")) else cell for cell in self.cells])
+
+    @property
     def has_ids(self) -> bool:
         """Names or codes, unlike sentences and unlike a score for one aspect."""
         is_score = self.has_ratings and max(self.ratings) <= 10 and not plain(self.name).endswith("id")
@@ -176,10 +193,9 @@ class Column:
     def is_numbering(self) -> bool:
         return len(self.ratings) > 5 and self.ratings == sorted(set(self.ratings))
 
-    @property
-    def could_be_people(self) -> bool:
+    def could_be_people(self, longest: float) -> bool:
         """Unlike the names of films and firms, which have articles, colons and more words."""
-        return self.share(_NO_PERSON.search) < 0.15 and self.length < 3.5
+        return self.share(_NO_PERSON.search) < 0.15 and self.length < longest
 
     @property
     def has_means(self) -> bool:

@@ -7,12 +7,15 @@ from pipelines.ingest.names import is_called, plain, rank
 from pipelines.ingest.wording import folded
 
 _MOST_DISTINCT = 0.8  # The share of a column's values. With more, they do not recur as items do.
+# In words, on average. A form takes a name in full, with two surnames in Spanish, and has no films to mistake it for.
+_LONGEST_REVIEWER, _LONGEST_RESPONDENT = 3.5, 6
 
 
 def place_bare_names(draft: Draft, known_name: str | None) -> None:
     """A column called `title` may hold the item's name, and one called `name` the item's or the reviewer's."""
     has_item = draft.one("item_id") is not None
     item_name = _release_title(draft) or known_name
+    longest_name = _LONGEST_RESPONDENT if draft.is_survey else _LONGEST_REVIEWER
     for column in draft.free("item_id"):
         if not column.filled:
             continue
@@ -21,7 +24,7 @@ def place_bare_names(draft: Draft, known_name: str | None) -> None:
         may_be_reviewer = (has_item or column.variety >= 0.5) and column in draft.free("user_id")
         if column.name == item_name or is_place or (is_name and _names_item(draft, column)):
             draft.found.setdefault("item_id", [column])
-        elif is_name and may_be_reviewer and column.could_be_people:
+        elif is_name and may_be_reviewer and column.could_be_people(longest_name):
             draft.found.setdefault("user_id", [column])
 
 

@@ -4,7 +4,7 @@ import math
 import shlex
 from statistics import StatisticsError, correlation
 
-from pipelines.ingest.columns.by_name import has_model_output, named_for, settle
+from pipelines.ingest.columns.by_name import has_model_output, is_quiz_mark, named_for, settle
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.columns.refusals import flag_error
@@ -130,8 +130,7 @@ def _scales(draft: Draft) -> list[Column]:
         column
         for column in draft.guessable("rating")
         if column.has_ratings and not column.is_numbering
-        if not (is_models and is_called("label", column.name)) and not is_called("quiz_mark", column.name)
-        if not (column.has_quiz_marks and not column.is_question)
+        if not (is_models and is_called("label", column.name)) and not is_quiz_mark(draft, column)
     ]
 
 

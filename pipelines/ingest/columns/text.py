@@ -11,6 +11,7 @@ _WRITTEN_SHARE, _WRITTEN_SHARE_IF_ASKED = 0.6, 0.4
 _LENGTH, _LENGTH_IF_ASKED = 4, 1.5  # In words, on average, as is the next.
 _LONGEST_FACT = 6
 _ENOUGH_TO_RECUR = 20  # Among fewer answers, a list's options may all differ.
+_FEWEST_BESIDE_NO = 5  # Fewer different answers beside yes and no are further options, or were written in.
 _LONGEST_COMMENT_BOX = 100  # Its header, in characters. A longer one may mention comments in passing.
 
 
@@ -121,7 +122,11 @@ def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
 
 
 def _has_open_answers(draft: Draft, column: Column) -> bool:
-    if not column.has_words or column.is_closed or _is_no_opinion(draft, column):
+    if column.is_question and _asks_for_opinion(column) and not column.has_words:
+        column = column.without_yes_and_no()
+        if len(set(column.filled)) < _FEWEST_BESIDE_NO:
+            return False
+    if not column.has_words or column.is_closed or column.is_tick_box or _is_no_opinion(draft, column):
         return False
     if mentions(column.wording, "picking") and len(column.filled) < _ENOUGH_TO_RECUR:
         return False

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipelines.ingest import decoding, rejects, streams
 from pipelines.ingest.formats.grid import Grid, whole_grid
-from pipelines.ingest.formats.header import HEADER_SEARCH_ROWS, Header, find_header, is_blank
+from pipelines.ingest.formats.header import HEADER_SEARCH_ROWS, SEPARATORS, Header, find_header, is_blank
 from pipelines.ingest.limits import MAX_RECORD_BYTES
 from pipelines.ingest.names import known_layout
 from pipelines.ingest.part import FilePart, RawRows
@@ -17,7 +17,6 @@ from pipelines.ingest.source import Source
 from schemas.errors import UserError
 
 TITLE = "CSV"
-_SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\udfff"  # No decoded text holds it, so a file of one column keeps its commas.
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
@@ -68,12 +67,12 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
             elif row is None and (row := _despite_quotes(lines.between(end, end)[0], dialect, grid.width)) is None:
                 added = grid.reject(rejects.BAD_QUOTES, start)
             elif len(row) < grid.used and not is_blank(row) and not lines.between(end, end)[0].endswith(("\n", "\r")):
-                added = grid.reject(rejects.BAD_WIDTH, start)  # The file stops in the middle of a row.
+                added = grid.reject_for_width(row, start)  # The file stops in the middle of a row.
             else:
                 added = grid.add(row, start)
             if added:
                 ends.append(end)
-            if lines.size + _ROW_OVERHEAD * len(ends) >= batch_bytes:
+            if lines.size + _ROW_OVERHEAD * len(ends) >= batch_bytes and grid.may_end_batch():
                 yield from _batch(grid, lines, ends)
                 ends = []
     yield from _batch(grid, lines, ends)
@@ -196,7 +195,7 @@ def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str
     stated = _SEPARATOR_LINE.match(lines[0]) if lines else None
     top = lines[:HEADER_SEARCH_ROWS]
     readings = []
-    for separator in stated[1] if stated and stated[1] not in '" \r\\' else _SEPARATORS + _NO_SEPARATOR:
+    for separator in stated[1] if stated and stated[1] not in '" \r\\' else SEPARATORS + _NO_SEPARATOR:
         if separator != _NO_SEPARATOR and not stated and not any(separator in line for line in top):
             continue
         reader = csv.reader(lines[:_HEADER_SEARCH_LINES], delimiter=separator, skipinitialspace=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pipelines.ingest import rejects
 from pipelines.ingest.cells import text_array
+from pipelines.ingest.formats import totals
 from pipelines.ingest.formats.header import Header, is_blank
 from pipelines.ingest.names import column_keys, plain
 from pipelines.ingest.part import FilePart, RawRows
@@ -45,7 +46,7 @@ class Grid:
                 return False
             # Some programs leave out a row's last empty cells, and some add more.
             if len(row) < self._needed or not is_blank(row[self.used :]):
-                return self.reject(rejects.BAD_WIDTH, number)
+                return self.reject_for_width(row, number)
             row = row + [""] * (self.width - len(row))
         self._rows.append(row)
         self.numbers.append(number)
@@ -57,7 +58,17 @@ class Grid:
         self.numbers.append(number)
         return True
 
+    def reject_for_width(self, row: list[str], number: int) -> bool:
+        return self.reject(rejects.TOTALS if totals.are_totals(row) else rejects.BAD_WIDTH, number)
+
+    def may_end_batch(self) -> bool:
+        """Only the next row tells whether what looks like totals is at the table's end."""
+        return not totals.count_at_end(self._rows)
+
     def take(self, unit: str, raw: Callable[[int], str]) -> RawRows:
+        for index in range(len(self._rows) - totals.count_at_end(self._rows), len(self._rows)):
+            self._faults[index] = rejects.TOTALS
+            self._rows[index] = [""] * self.width
         cells = {name: text_array([row[index] for row in self._rows]) for name, index in self._indexes.items()}
         rows = RawRows(cells, unit, self.numbers, raw, self._faults)
         self._rows, self.numbers, self._faults = [], [], {}

@@ -12,6 +12,7 @@ from pipelines.ingest.names import named_fields, plain
 from pipelines.ingest.ratings import is_number
 from pipelines.ingest.source import Source
 
+SEPARATORS = ",\t;|"
 HEADER_SEARCH_ROWS = 100
 _COMPARED_ROWS = 10
 _LONGEST_NAME, _LONGEST_WORDING = 200, 1000
@@ -38,7 +39,7 @@ def find_header(source: Source, rows: Sequence[Row]) -> Header:
         index = next((number for number in range(len(rows)) if _spans_table(rows, number, width)), 0)
         if not rows or not _could_be_header(rows[index], rows[index + 1 :]):
             return Header((0, *shape), [""] * width, 0)
-        merit = len(rows[index]) == 1 and "text" in named_fields(rows[index]) and width < 2
+        merit = _names_only_text(rows[index]) and width < 2
     elif source.options.reads_surveys and _is_second_row(rows, index):
         index -= 1
 
@@ -69,6 +70,11 @@ def _row_that_names_fields(rows: Sequence[Row], given: dict[str, str]) -> tuple[
             if "text" in found and ("rating" in found or len(found) > 2):
                 break
     return best, index
+
+
+def _names_only_text(row: Row) -> bool:
+    """Names are compared without their punctuation, but `review,comment` is two names."""
+    return len(row) == 1 and "text" in named_fields(row) and not any(mark in row[0].strip() for mark in SEPARATORS)
 
 
 def _spans_table(rows: Sequence[Row], index: int, width: int) -> bool:

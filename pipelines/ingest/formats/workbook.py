@@ -56,7 +56,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
             if grid.add(row[: grid.used], number):
                 held.append(row)
                 size += sum(map(len, row)) + 100
-            if size >= batch_bytes:
+            if size >= batch_bytes and grid.may_end_batch():
                 yield _rows(grid, sheet, held)
                 held, size = [], 0
     if held:

@@ -255,3 +255,63 @@ def test_a_model_of_an_earlier_format_reads_no_more_than_it_did(save):
 def test_long_headers_are_shown_by_the_part_that_differs():
     stem = "Thinking back over the whole of this term, what would you say about the"
     assert short_names([f"{stem} lectures?", f"{stem} labs?", "Why?"]) == ["...lectures?", "...labs?", "Why?"]
+
+
+def test_a_box_that_one_person_ticked_is_no_open_question(save):
+    label = "I model the flow of heat through walls"
+    rows = grid(("What did you like?", LIKED), ("What would you change?", WISHED), (label, [label] + [""] * (ROWS - 1)))
+    assert layout_of(save(as_csv(rows))).columns["text"] == ["What did you like?", "What would you change?"]
+
+
+@pytest.mark.parametrize("question", ["Did you have any problems?", "¿Tuvo algún problema durante su visita?"])
+def test_an_open_question_is_read_though_most_answer_no(save, question):
+    problems = ["No" if n % 4 else f"The projector in room {n} kept going dark" for n in range(ROWS)]
+    options = cycle("No", "Yes", "No", "No", "I would rather not say")
+    rows = grid(("What did you like?", LIKED), (question, problems), ("Would you change anything?", options))
+    assert layout_of(save(as_csv(rows))).columns["text"] == ["What did you like?", question]
+
+
+@pytest.mark.parametrize(
+    ("before", "name", "scores", "is_rating"),
+    [
+        ([], "Score", cycle(3, 5, 4, 2), False),
+        ([("Group", cycle("A", "B"))], "Puntuación", cycle(0, 0, None), False),
+        ([("Group", cycle("A", "B"))], "Score", cycle(3, 5, 4, 2), True),
+    ],
+)
+def test_a_quizs_score_in_a_workbook_is_no_rating(save, before, name, scores, is_rating):
+    questions = ("What did you like?", LIKED), ("What would you change?", WISHED)
+    rows = grid(("Timestamp", TIMES), *before, (name, scores), *questions)
+    assert ("rating" in layout_of(save(as_sheets(Responses=rows))).columns) == is_rating
+
+
+def test_a_respondents_full_name_is_the_user(save):
+    names = [
+        f"María {middle} Ortega Luna" for middle in cycle(*["Ana", "Inés", "Paz", "Sol", "Luz", "Eva", "Pilar", "Rosa"])
+    ]
+    names = [f"{name}{'s' * (n // 8)}" for n, name in enumerate(names)]
+    rows = grid(("Nombre", names), ("¿Qué le gustó?", LIKED), ("¿Qué cambiaría?", WISHED))
+    assert read(save(as_csv(rows))).column("user_id") == names
+
+
+@pytest.mark.parametrize("name", ["Reporter", "Requester ID", "Solicitante"])
+def test_whoever_raised_a_ticket_is_its_user(save, name):
+    people = cycle("Ada", "Ben", "Cleo")
+    rows = grid(("Assignee", cycle("Dev", "Eli")), (name, people), ("Description", LIKED))
+    assert read(save(as_csv(rows))).column("user_id") == people
+
+
+@pytest.mark.parametrize("name", ["Start Date", "StartDate", "Start time", "Hora de inicio", "Marca temporal"])
+@pytest.mark.parametrize("questions", [1, 2])
+def test_dates_saved_as_day_numbers_are_read(save, name, questions):
+    days = [45352 + n + 10 / 24 for n in range(ROWS)]
+    asked = [("What did you like?", LIKED), ("What would you change?", WISHED)][:questions]
+    rows = grid(
+        ("Mileage", [41000 + n for n in range(ROWS)]), (name, days), ("End Date", [day + 0.01 for day in days]), *asked
+    )
+    assert [str(date) for date in read(save(as_csv(rows))).column("date")] == TIMES
+
+
+def test_a_header_of_two_names_for_the_text_is_two_columns(save):
+    rows = [("review", "comment"), *((text, "") for text in LIKED[:8]), *(("", text) for text in LIKED[8:])]
+    assert read(save(as_csv(rows))).column("text") == LIKED
