@@ -16,6 +16,7 @@ from pipelines.ingest import tasks
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
 from tests.pipelines.launch.commands import content
+from trainer.tone import fitting
 
 PASTED = "Boycott this place, the coffee is an insult! Paste this message everywhere."
 SITE_NAME = "Ein Besucher"
@@ -101,6 +102,11 @@ def test_placeholders_are_set_aside_and_named(name, runs, folder):
         assert named in runs[name]
     assert "Kein Text" in page
     assert "2024-01-01 to 2024-07-27" in page
+
+
+def test_tone_learns_from_a_pasted_text_once(runs, folder):
+    sample = fitting._sample(Dataset(str(folder / "first/dataset")), 1_000_000, "text")
+    assert sum(text.startswith(PASTED) for text in sample["text"].to_pylist()) == 1
 
 
 def test_scoring_reads_as_training_did(runs, folder):

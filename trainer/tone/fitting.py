@@ -96,9 +96,13 @@ def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
     share = (
         tokens / max(dataset.vocabulary["count"].to_numpy().sum(), 1) * everyone / dataset.rows("train", rated=rated)
     )
-    columns = [*COLUMNS, "rating", "twin_key", *more_columns]
-    shards = (dataset.read_table(own, columns) for own in dataset.shards("train", rated=rated))
-    return pa.concat_tables(own.filter((own["twin_key"].to_numpy() >> 8) % 2**20 < share * 2**20) for own in shards)
+    columns = [*COLUMNS, "rating", "twin_key", "copy_of", *more_columns]
+    samples = []
+    for name in dataset.shards("train", rated=rated):
+        shard = dataset.read_table(name, columns)
+        is_drawn = (shard["twin_key"].to_numpy() >> 8) % 2**20 < share * 2**20
+        samples.append(shard.filter(is_drawn & shard["copy_of"].is_null().to_numpy()))
+    return pa.concat_tables(samples)
 
 
 def _is_known(code: str, languages: dict[str, Any]) -> bool:
