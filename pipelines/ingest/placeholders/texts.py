@@ -71,10 +71,14 @@ class TextEvidence:
         passing = {
             line: uses
             for line, uses in self.uses.items()
-            if uses >= least_uses and self.echoes[line] <= _MOST_ECHOES * uses and self._goes_with_any_rating(line)
+            if uses >= least_uses and not self._is_echoed(line) and self._goes_with_any_rating(line)
         }
         found = outstanding(Counter(passing), _TIMES_THE_NEXT)
         return sorted(found) if sum(self.uses[line] for line in found) <= _MOST_SHARE * self.lines else []
+
+    def _is_echoed(self, line: str) -> bool:
+        """One echo may be a damaged cell."""
+        return self.echoes[line] > max(1, _MOST_ECHOES * self.uses[line])
 
     def _goes_with_any_rating(self, line: str) -> bool:
         try:

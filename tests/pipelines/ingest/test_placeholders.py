@@ -59,6 +59,10 @@ def test_a_phrase_that_nobody_varies_and_that_goes_with_any_rating_is_no_text(te
     assert found_in(people() + people(200, text=text)).texts == [text]
 
 
+def test_one_damaged_cell_hides_no_placeholder():
+    assert found_in(people() + people(20, text="Kein Text") + people(1, text="Kein\tText")).texts == ["Kein Text"]
+
+
 def test_a_placeholder_is_found_under_a_title():
     titled = [row | {"title": f"Besuch {number}"} for number, row in enumerate(people() + people(text="Kein Text"))]
     assert found_in(titled).texts == ["Kein Text"]
