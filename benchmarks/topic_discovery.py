@@ -5,6 +5,7 @@ The labelled sentences are halved by a hash of their English text. Tune on the `
 
 import contextlib
 import io
+import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -82,8 +83,9 @@ def _indicators(rows: list[list[str]]) -> np.ndarray:
 
 
 def _prepared(source: Path, output: Path, aspects: object = "discover") -> Dataset:
+    shutil.rmtree(output, ignore_errors=True)  # Else its topics might be kept.
     with contextlib.redirect_stdout(io.StringIO()):
-        preprocess_main(["--input", str(source), "--output", str(output), "--aspects", str(aspects), "--overwrite"])
+        preprocess_main(["--input", str(source), "--output", str(output), "--aspects", str(aspects)])
     return Dataset(str(output))
 
 

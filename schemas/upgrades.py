@@ -24,6 +24,7 @@ _ADDED_KEYS: Manifest = {  # To datasets and models.
     "language": "en",
     "languages": {},
     "copies": {"reviews": 0, "most_pasted": []},
+    "topics": None,
     "placeholder_users": {},
     "placeholder_texts": {},
     "placeholder_years": {},

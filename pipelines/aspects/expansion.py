@@ -31,6 +31,8 @@ class Expansion:
     converged: bool = False
     unseen_seeds: tuple[str, ...] = ()
     guard: Guard | None = None
+    is_kept: bool = False  # The seeds are an earlier run's.
+    sketch: Sequence[int] = ()  # Of train, by which the next run tells whether to keep them.
 
     def after(self, counts: PassCounts, vocabulary: Vocabulary, space: WordSpace | None) -> "Expansion":
         """The state after one more pass. Only the guarded method has a word space."""

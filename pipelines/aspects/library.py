@@ -12,6 +12,7 @@ CLAUSE_START = "^"
 class Library:
     # Function words, as they are written.
     before_nouns: frozenset[str] = frozenset({CLAUSE_START})
+    determiners: frozenset[str] = frozenset()  # Given where `before_nouns` also holds words that precede names.
     after_nouns: frozenset[str] = frozenset()
     conjunctions: frozenset[str] = frozenset()
     demonstratives: frozenset[str] = frozenset()  # "This" stands before the product itself.
@@ -22,6 +23,7 @@ class Library:
     vague: frozenset[str] = frozenset()
     # Seeds of the topics that many domains share, in the same order in every language.
     topics: dict[str, list[str]] = field(default_factory=dict)
+    ambiguous: frozenset[str] = frozenset()  # Those of the seeds that some domains use in another sense.
 
 
 @cache

@@ -6,10 +6,12 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
+from pipelines.aspects.general_language import home_languages, listed_form
 from pipelines.aspects.keywords import Keywords
 from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
+from schemas.languages import Language
 from schemas.ragged import owners_of
 
 MIN_COUNT = 5
@@ -64,10 +66,15 @@ def one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> Ints:
 
 @lru_cache(maxsize=1)
 def content_words(vocabulary: Vocabulary) -> Bools:
-    """All but stop words, rare words, numbers and punctuation."""
-    words = zip(vocabulary.table["word"].to_pylist(), vocabulary.token_languages, strict=True)
+    """All but stop words of any of the file's languages, rare words, numbers and punctuation."""
+    spellings = vocabulary.table["word"].to_pylist()
+    words = zip(spellings, vocabulary.token_languages, home_languages(vocabulary), strict=True)
     common: Bools = vocabulary.table["count"].to_numpy() >= MIN_COUNT
-    return common & np.array([language.is_content_word(word) for word, language in words])
+    return common & np.array([_is_content(word, usual) and _is_content(word, home) for word, usual, home in words])
+
+
+def _is_content(word: str, language: Language) -> bool:
+    return language.is_content_word(word) and listed_form(word, language.code) not in language.stop_words
 
 
 def name_shares(vocabulary: Vocabulary) -> Floats:

@@ -5,25 +5,28 @@ from dataclasses import dataclass
 
 import apache_beam as beam
 import pyarrow as pa
+import pyarrow.compute as pc
 from apache_beam.pvalue import AsSingleton
 from threadpoolctl import threadpool_limits
 
+from pipelines.aspects.discovery.stream import Batch
 from pipelines.aspects.discovery.survey import SURVEY_TOKENS, Survey
+from pipelines.aspects.earlier import EarlierTopics
 from pipelines.aspects.expansion import MAX_PASSES, Expansion
 from pipelines.aspects.keywords import Keywords
 from pipelines.aspects.seeds import Seeds
 from pipelines.aspects.statistics import PassCounts, content_words, count_pass
 from pipelines.aspects.word_space import ContextCounts, WordSpace, count_contexts, fit_word_space
 from pipelines.copies.transforms import staged_copy_marks
-from pipelines.core.arrays import Floats, hash_fractions, stable_hashes
+from pipelines.core.arrays import hash_fractions, stable_hashes
 from pipelines.core.counting import Add
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
 from pipelines.selection.status import RowStatus
-from pipelines.text.analysis import Tokens
 from pipelines.text.transforms import stage_tokens, staged_tokens, staged_vocabulary
 from schemas import storage
 from schemas.output import Output
+from schemas.overlap import Sketch, sketch_of
 
 SAMPLE_TOKENS = 12_000_000  # More text changes few keywords, and would be read in every pass.
 
@@ -36,14 +39,17 @@ class FitAspects(beam.PTransform):
     seeds: Seeds | None  # None: those of the preset that fits, else discovered ones.
     method: str
     discovers: bool = False  # Even where a preset fits.
+    earlier: EarlierTopics | None = None
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
         keys, train_tokens = inputs
         samples = keys | "Sample" >> beam.FlatMap(_sample, self.output, self.method, AsSingleton(train_tokens))
+        sketch = keys | "Sketch" >> beam.Map(_sketch, self.output) | "MergeSketches" >> beam.CombineGlobally(sketch_of)
+        choice = self.seeds, self.method, self.discovers, self.earlier
         state = (
             samples
             | "Gather" >> beam.CombineGlobally(beam.combiners.ToListCombineFn()).without_defaults()
-            | "Survey" >> beam.Map(_start, self.output, self.seeds, self.method, self.discovers)
+            | "Survey" >> beam.Map(_start, self.output, AsSingleton(sketch), *choice)
         )
         if self.method == "guarded":
             contexts = (
@@ -85,19 +91,44 @@ def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterato
         tokens, surveyed = staged_tokens(output, "tokens", key), wanted & (tokens_before <= SURVEY_TOKENS)
         stage_tokens(output, "sample", key, tokens.of_reviews(wanted).compacted())
         stage_tokens(output, "survey", key, tokens.of_reviews(surveyed).compacted())
-        stage(output, "survey-ratings", key, reviews.select(["rating"]).filter(surveyed))
+        item_names = pc.coalesce(reviews["name_of_item"], reviews["item_id"])
+        about = pa.table({"rating": reviews["rating"], "item_name": item_names})
+        stage(output, "survey-reviews", key, about.filter(surveyed))
         yield key
 
 
-def _start(keys: list[str], output: Output, seeds: Seeds | None, method: str, discovers: bool) -> Expansion:
-    def read(key: str) -> tuple[Tokens, Floats]:
-        return staged_tokens(output, "survey", key), staged(output, "survey-ratings", key)["rating"].to_numpy()
+def _sketch(key: str, output: Output) -> Sketch:
+    reviews = staged(output, "ids", key)
+    return sketch_of([reviews["twin_key"].to_numpy()[reviews["split"].to_numpy() == RowStatus.TRAIN]])
+
+
+def _start(
+    keys: list[str],
+    output: Output,
+    sketch: Sketch,
+    given: Seeds | None,
+    method: str,
+    discovers: bool,
+    earlier: EarlierTopics | None,
+) -> Expansion:
+    def read(key: str) -> Batch:
+        reviews = staged(output, "survey-reviews", key)
+        return Batch(
+            staged_tokens(output, "survey", key), reviews["rating"].to_numpy(), reviews["item_name"].to_pylist()
+        )
 
     vocabulary = staged_vocabulary(output)
     survey = Survey(storage.for_each(read, sorted(keys), near=output.path), vocabulary)
     with threadpool_limits(1):
-        seeds, chosen_by = (seeds, "user") if seeds else survey.choose_seeds(discovers)
-        return Expansion(seeds, chosen_by, Keywords.from_seeds(seeds, method, vocabulary), survey.complaints())
+        kept = earlier.kept_for(sketch, [batch.tokens for batch in survey.samples]) if earlier else None
+        if given:
+            seeds, chosen_by = survey.adapted(given), "user"
+        elif earlier and kept:
+            seeds, chosen_by = kept, earlier.chosen_by
+        else:
+            seeds, chosen_by = survey.choose_seeds(discovers)
+        keywords = Keywords.from_seeds(seeds, method, vocabulary)
+        return Expansion(seeds, chosen_by, keywords, survey.complaints(), is_kept=seeds is kept, sketch=sketch)
 
 
 def _count_contexts(key: str, output: Output) -> ContextCounts:

@@ -5,6 +5,7 @@ from typing import Any
 
 import apache_beam as beam
 
+from pipelines.aspects.earlier import EarlierTopics
 from pipelines.aspects.transforms import FitAspects
 from pipelines.copies.transforms import MarkCopies
 from pipelines.core.counting import AddAll
@@ -32,6 +33,7 @@ def build_graph(
     details: dict[str, Any],
     reused: ReuseFitted | None = None,
     staged_files: Sequence[File] = (),
+    earlier_topics: EarlierTopics | None = None,
 ) -> None:
     search = Search() if reused else Search.of(settings.input)  # A model brings the placeholders of its training.
     selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection, search)
@@ -51,7 +53,8 @@ def build_graph(
         train_tokens = (words, text_rules) | FitVocabulary(
             output, tasks.buckets, settings.min_count, settings.max_vocabulary
         )
-        aspects = (keys, train_tokens) | FitAspects(output, settings.seeds, settings.expansion, settings.discovers)
+        fit_aspects = FitAspects(output, settings.seeds, settings.expansion, settings.discovers, earlier_topics)
+        aspects = (keys, train_tokens) | fit_aspects
         lexicon = train_tokens | FitLexicon(output, settings.lexicon)
         artefacts = (aspects, lexicon) | WriteArtefacts(output, settings.splitter)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from pipelines.dataset.edited_seeds import edited_seeds
 from pipelines.dataset.graph import build_graph
+from pipelines.dataset.kept_topics import KEPT_INPUT, earlier_topics, seeds_checksum
 from pipelines.dataset.settings import DatasetSettings, Trained, as_typed
 from pipelines.dataset.trained import ReuseFitted
 from pipelines.ingest.files import fingerprint
@@ -64,6 +65,10 @@ class Preprocessing:
             SEEDS_FILE: json_digest([self._edited.aspects, self._edited.exclude]) if self._edited else None,
             "the model of --trained": settings["trained"],
         }
+        self._earlier_topics = None
+        if not (self._settings.seeds or trained):
+            inputs[KEPT_INPUT] = seeds_checksum(folder)
+            self._earlier_topics = earlier_topics(folder, settings, has_forgotten_users=bool(forgotten))
         self._recipe = Recipe(settings, inputs, code_version("pipelines"))
 
     @cached_property
@@ -103,7 +108,9 @@ class Preprocessing:
                 storage.write_bytes(output.scratch(SPLITTER_FILE), self._stanza_model)
             reused = ReuseFitted.stage(self._trained.model, output) if self._trained else None
             ran = self._launcher.run(
-                lambda pipeline: build_graph(pipeline, output, tasks, self._settings, details, reused, forgotten),
+                lambda pipeline: build_graph(
+                    pipeline, output, tasks, self._settings, details, reused, forgotten, self._earlier_topics
+                ),
                 output=output,
                 input_bytes=self._plan.text_bytes,
                 progress=lambda: _progress(output),

@@ -15,6 +15,7 @@ from pipelines.copies.summary import CopySummary
 from pipelines.core.hints import PCollections
 from pipelines.core.tally import Tally, check_count
 from pipelines.dataset.edited_seeds import publish_seeds
+from pipelines.dataset.kept_topics import with_topics
 from pipelines.ingest.description import placeholders_by_kind
 from pipelines.selection.account import outcomes
 from pipelines.text.transforms import staged_vocabulary
@@ -106,4 +107,4 @@ def _commit(
         "aspect_sentences": coverage.to_json(aspects.keywords.names),
     }
     added, kept, seeds = publish_seeds(output, aspects.seeds, details["seeds_edited"])
-    output.commit([*files, *added], details | found | seeds, kept)
+    output.commit([*files, *added], with_topics(details | found | seeds, aspects), kept)

@@ -71,7 +71,11 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 def _aspects(dataset: Dataset) -> Iterator[str]:
     fitted = dataset.aspects
     is_own = "seeds_file" in dataset.manifest
-    yield _origin(fitted) if is_own else "Aspects of the model:"
+    if (dataset.manifest["topics"] or {}).get("kept"):
+        yield "Aspects kept from the last run, since most of these reviews were in it."
+        yield f"To choose them afresh, delete {storage.join(dataset.path, SEEDS_FILE)} and run with --overwrite."
+    else:
+        yield _origin(fitted) if is_own else "Aspects of the model:"
     for name, coverage in dataset.manifest["aspect_sentences"].items():
         yield f"  {name}: {coverage['share']:.0%} of sentences"
         if keywords := dataset.keywords.get(name):

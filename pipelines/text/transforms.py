@@ -139,7 +139,8 @@ def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rul
     if text_rules.drops_unticked:
         yield TaggedOutput("tally", Tally(remarks=+Counter(tick_boxes=sum(map(is_tick_box_form, texts)))))
     stage(output, "analysed", chunk.key, reviews.append_column("sentences", sentences))
-    stage(output, "ids", chunk.key, reviews.select(["review_id", "split", "rating", "date"]))
+    identifying = ["review_id", "twin_key", "item_id", "name_of_item", "split", "rating", "date"]
+    stage(output, "ids", chunk.key, reviews.select(identifying))
     stage_tokens(output, "tokens", chunk.key, tokens)
     yield chunk.key
 

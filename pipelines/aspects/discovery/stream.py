@@ -1,17 +1,20 @@
 """One language's sample of train as one row of terms: stems, and the phrases that they form."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from pipelines.aspects.general_language import listed_form
 from pipelines.aspects.library import CLAUSE_START, Library, library
 from pipelines.aspects.seeds import stems_of
-from pipelines.aspects.statistics import content_words
+from pipelines.aspects.statistics import content_words, name_shares
 from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
@@ -22,7 +25,21 @@ from schemas.tokens import UNSPACED
 LEAST_USES = 5
 _LEAST_BOND = 0.25  # Of a phrase: its uses, over the geometric mean of its two parts' uses.
 _LEAST_WITH_PARTICLE = 0.4  # Of a word's uses.
-_JOINS = 2  # So a phrase has up to four words.
+_JOINS = 2
+_LONGEST_PHRASE = 2**_JOINS
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of the sample's reviews."""
+
+    tokens: Tokens
+    ratings: Floats  # NaN where there is none.
+    item_names: list[str | None]
+
+    def in_language(self, code: str) -> "Batch":
+        wanted = self.tokens.languages.to_numpy() == code
+        return Batch(self.tokens.of_reviews(wanted), self.ratings[wanted], list(compress(self.item_names, wanted)))
 
 
 @dataclass(frozen=True)
@@ -37,11 +54,12 @@ class Stream:
     rows: Ints  # [tokens], in the vocabulary
     reviews: Ints  # [sentences]
     ratings: Floats  # [reviews]; NaN where there is none
+    item_names: list[str | None]  # [reviews]
 
     @classmethod
-    def of(cls, samples: Sequence[tuple[Tokens, Floats]], code: str, vocabulary: Vocabulary) -> "Stream":
-        """From batches of reviews with their ratings. Their order changes no count."""
-        batches = [tokens for tokens, _ in samples]
+    def of(cls, samples: Sequence[Batch], code: str, vocabulary: Vocabulary) -> "Stream":
+        """The order of the batches changes no count."""
+        batches = [batch.tokens for batch in samples]
         terms = np.concatenate([vocabulary.encode(own) for own in batches]).astype(np.int64)
         words = [own.types["word"].combine_chunks().dictionary_encode().take(own.ids) for own in batches]
         stream = cls(
@@ -54,7 +72,8 @@ class Stream:
             pa.chunked_array(words).unify_dictionaries().combine_chunks(),
             terms,
             owners_of(np.concatenate([np.diff(own.review_offsets) for own in batches])),
-            np.concatenate([ratings for _, ratings in samples]),
+            np.concatenate([batch.ratings for batch in samples]),
+            [name for batch in samples for name in batch.item_names],
         )
         for _ in range(_JOINS):
             stream = stream._with_phrases()
@@ -76,18 +95,47 @@ class Stream:
         """[terms]. Every phrase is."""
         return np.pad(content_words(self.vocabulary), (0, len(self.parts) - len(self.vocabulary)), constant_values=True)
 
+    @cached_property
+    def capitalised(self) -> Floats:
+        """[terms]: how often each has a capital that marks a name."""
+        return self.of_parts(name_shares(self.vocabulary), np.maximum)
+
+    @cached_property
+    def in_reviews(self) -> sparse.csr_array:
+        """[terms, reviews]"""
+        return self.presence(self.reviews[self.sentences])
+
+    def of_parts(self, of_words: Floats, combine: np.ufunc) -> Floats:
+        """[terms], from a value for each word."""
+        words = len(self.vocabulary)
+        of_phrases = [combine.reduce(of_words[list(parts)]) for parts in self.parts[words:]]
+        return np.concatenate([of_words[:words], of_phrases])
+
+    def with_variants(self, words: Iterable[str]) -> list[str]:
+        """Each word, and the other ways in which the reviews write it: 服務 for 服务."""
+        spellings = (spelling for word in words for spelling in (word, *self._variants.get(word, ())))
+        return list(dict.fromkeys(spellings))
+
     def among(self, words: Collection[str]) -> Bools:
         """[terms]: whether each is a form of one of these words."""
         found = np.zeros(len(self.parts), np.bool_)
-        found[[term for word in words if (term := self.term_of(word))]] = True
+        found[[term for word in self.with_variants(words) if (term := self.term_of(word))]] = True
         return found
 
     def holds(self, phrase: str) -> bool:
         return all(stem in self.vocabulary.rows for stem in stems_of(phrase, self.code))
 
     def term_of(self, phrase: str) -> int:
-        rows = tuple(self.vocabulary.rows.get(stem, NO_TERM) for stem in stems_of(phrase, self.code))
+        return self.term_of_stems(stems_of(phrase, self.code))
+
+    def term_of_stems(self, stems: Sequence[str]) -> int:
+        rows = tuple(self.vocabulary.rows.get(stem, NO_TERM) for stem in stems)
         return rows[0] if len(rows) == 1 else self._phrase_numbers.get(rows, NO_TERM)
+
+    def terms_within(self, stems: Sequence[str]) -> set[int]:
+        lengths = range(1, _LONGEST_PHRASE + 1)
+        runs = (stems[start : start + length] for start in range(len(stems)) for length in lengths)
+        return set(map(self.term_of_stems, runs)) - {NO_TERM}
 
     def neighbours(self, step: int) -> Ints:
         """[places]: the term so many places on in the sentence, or NO_TERM."""
@@ -118,12 +166,21 @@ class Stream:
         phrases = sorted(range(len(self.vocabulary), len(self.parts)), key=self.uses.__getitem__)
         return {self.parts[term]: term for term in phrases}
 
+    @cached_property
+    def _variants(self) -> dict[str, list[str]]:
+        variants = defaultdict(list)
+        for word in self.vocabulary.table["word"].to_pylist():
+            if (form := listed_form(word, self.code)) != word:
+                variants[form].append(word)
+        return variants
+
     def _reaches(self, step: int) -> Bools:
         others = np.arange(step, len(self.terms) + step)
         return (others >= 0) & (others < len(others)) & (np.roll(self.sentences, -step) == self.sentences)
 
     def _spelt(self, words: Collection[str]) -> Bools:
-        listed = pc.is_in(self.spellings.dictionary, pa.array(list(words), pa.string())).to_numpy(zero_copy_only=False)
+        spellings = pa.array(self.with_variants(words), pa.string())
+        listed = pc.is_in(self.spellings.dictionary, spellings).to_numpy(zero_copy_only=False)
         found: Bools = listed[self.spellings.indices.to_numpy()[self.first_tokens]]
         return found
 

@@ -6,19 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from pipelines.aspects.discovery.stream import Stream
+from pipelines.aspects.discovery.senses import shared_topics
+from pipelines.aspects.discovery.stream import Batch, Stream
 from pipelines.aspects.discovery.terms import Terms
 from pipelines.aspects.discovery.topics import Topic, find_topics
 from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds, stems_of
-from pipelines.core.arrays import Floats
-from pipelines.text.analysis import Tokens
+from pipelines.aspects.statistics import MOST_CAPITALISED
 from pipelines.text.vocabulary import Vocabulary
 
 SURVEY_TOKENS = 1_000_000  # One task reads them all.
 MOST_TOPICS = 15
 _LEAST_LANGUAGE_SHARE = 0.15  # Of the tokens, for topics of its own.
 _DOMAIN_PRESETS = ("beer", "film", "hotel", "restaurant")
+_PRESET_OF_ANY_DOMAIN = "product"
+_LEAST_FOR_THE_SUBJECT = 0.05  # Of reviews: a name so common is the product's, or a rival's.
+_MOST_NAMES = 20
 _LEAST_COVERED, _LEADING_TERMS = 0.4, 30
 _LEAST_FOR_AN_ASPECT = 0.02  # Of reviews.
 _LEAST_BLAME, _LEAST_COMPLAINTS, _LEAST_SURE = 0.6, 0.01, 3.0
@@ -35,7 +38,7 @@ class Complaint:
 
 @dataclass(frozen=True)
 class Survey:
-    samples: Sequence[tuple[Tokens, Floats]]  # Batches of reviews, with their ratings.
+    samples: Sequence[Batch]
     vocabulary: Vocabulary
 
     def choose_seeds(self, discovers: bool) -> tuple[Seeds, str]:
@@ -64,15 +67,28 @@ class Survey:
                     found.append(topic)
         codes = {"en", self.vocabulary.language.code}  # A seeds file is checked for clashes in either.
         aspects, taken = {}, set[tuple[str, ...]]()
+
+        def take(phrases: list[str]) -> list[str]:
+            free = []
+            for phrase in phrases:
+                if taken.isdisjoint(readings := {stems_of(phrase, code) for code in codes}):
+                    taken.update(readings)
+                    free.append(phrase)
+            return free
+
         for topic in found:
-            seeds = []
-            for seed in topic.seeds:
-                if taken.isdisjoint(readings := {stems_of(seed, code) for code in codes}):
-                    taken |= readings
-                    seeds.append(seed)
-            if seeds:
-                aspects[topic.name] = seeds
-        return Seeds(aspects, [])
+            if seeds := take(topic.seeds):
+                has_lost_its_name = topic.name in topic.seeds and topic.name not in seeds
+                aspects[seeds[0] if has_lost_its_name else topic.name] = seeds
+        return Seeds(aspects, take(self._misread_seeds() + self._names()))
+
+    def adapted(self, seeds: Seeds) -> Seeds:
+        """Seeds that were given. Only the preset that is meant for any domain may have one in the wrong sense."""
+        if seeds.preset != _PRESET_OF_ANY_DOMAIN:
+            return seeds
+        misread = self._misread_seeds()
+        aspects = {name: [seed for seed in listed if seed not in misread] for name, listed in seeds.aspects.items()}
+        return replace(seeds, aspects=aspects, exclude=seeds.exclude + misread)
 
     def complaints(self) -> list[Complaint]:
         """The weightiest first."""
@@ -92,13 +108,24 @@ class Survey:
         found = []
         for code, share in self.vocabulary.shares.items():
             if share >= _LEAST_LANGUAGE_SHARE or code == self.vocabulary.language.code:
-                wanted = [tokens.languages.to_numpy() == code for tokens, _ in self.samples]
-                own = [
-                    (tokens.of_reviews(rows), ratings[rows])
-                    for (tokens, ratings), rows in zip(self.samples, wanted, strict=True)
-                    if rows.any()
-                ]
-                found += [Terms.weigh(Stream.of(own, code, self.vocabulary))] if own else []
+                batches = [batch.in_language(code) for batch in self.samples]
+                if batches := [batch for batch in batches if len(batch.ratings)]:
+                    found.append(Terms.weigh(Stream.of(batches, code, self.vocabulary)))
+        return found
+
+    def _misread_seeds(self) -> list[str]:
+        return [seed for terms in self._languages for topic in shared_topics(terms) for seed in topic.misread]
+
+    def _names(self) -> list[str]:
+        """The commonest names of what is reviewed, where the expansion would not know them by their capitals."""
+        found = []
+        for terms in self._languages:
+            stream = terms.stream
+            is_subject = terms.is_name & (terms.mentions >= _LEAST_FOR_THE_SUBJECT * len(stream.ratings))
+            could_join = stream.is_content & (stream.capitalised <= MOST_CAPITALISED) & (terms.mentions > 0)
+            names = np.flatnonzero((is_subject | terms.is_item_name) & could_join)
+            ranked = names[np.argsort(-terms.mentions[names], kind="stable")]
+            found += map(terms.spelling, ranked[:_MOST_NAMES])
         return found
 
     def _covered(self, preset: Seeds) -> float:

@@ -1,13 +1,16 @@
 """Which terms may name a topic, and how much each matters. docs/aspects.md explains the evidence."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-import wordfreq
 from scipy.special import logit
 
+from pipelines.aspects.discovery.names import names_by_use, names_of_items
 from pipelines.aspects.discovery.stream import LEAST_USES, Stream
-from pipelines.aspects.statistics import MOST_CAPITALISED, name_shares
+from pipelines.aspects.general_language import general_frequency, has_frequencies, home_languages
+from pipelines.aspects.library import library
+from pipelines.aspects.seeds import stems_of
 from pipelines.core.arrays import Bools, Floats, Ints
 from schemas.languages import language
 from schemas.tables import UNKNOWN_TOKEN
@@ -32,6 +35,8 @@ class Terms:
     blame: Floats  # The log odds that a review with it is unhappy, less those of any review as long.
     is_noun: Bools
     is_product: Bools
+    is_name: Bools
+    is_item_name: Bools
     is_no_topic: Bools  # Praise and blame, people, the product, and words that fit anywhere.
     weight: Floats
     candidates: Ints  # The weightiest first.
@@ -40,7 +45,7 @@ class Terms:
     @classmethod
     def weigh(cls, stream: Stream) -> "Terms":
         library, is_verdict = stream.library, stream.among(stream.library.verdicts)
-        in_reviews = stream.presence(stream.reviews[stream.sentences])
+        in_reviews = stream.in_reviews
         mentions, is_common = in_reviews.sum(axis=1), stream.is_content & (stream.uses >= LEAST_USES)
 
         def share(places: Bools) -> Floats:
@@ -63,20 +68,32 @@ class Terms:
 
         pointed_at = share(stream.beside(library.demonstratives, -1)) * (1 + 3 * mentions / len(stream.ratings))
         is_product = pointed_at > _MOST_POINTED_AT
-        is_vague = stream.among(library.vague | library.people)
-        is_vague = _of_parts(stream, (is_vague | ~stream.is_content).astype(float), np.minimum) > 0
+        is_vague = stream.among(library.vague | library.people) | _is_foreign_filler(stream)
+        is_vague = stream.of_parts((is_vague | ~stream.is_content).astype(float), np.minimum) > 0
         is_no_topic = is_verdict | is_vague | is_product
-        is_name = _of_parts(stream, name_shares(stream.vocabulary), np.maximum) > (
-            MOST_CAPITALISED + 0.3 * nouniness.clip(max=1)  # "My TV" is no name.
-        )
+        is_item_name = names_of_items(stream)
+        is_name = names_by_use(stream, nouniness) | is_item_name
 
-        keyness = _of_parts(stream, _keyness(stream), np.maximum)
+        keyness = stream.of_parts(_keyness(stream), np.maximum)
         kind = np.maximum(nouniness.clip(max=1), 0.7 * fails)
         weight = mentions * kind * (keyness / _FULL_KEYNESS).clip(0, 1) * urgency(blame)
         may_name = is_common & (is_noun | fails) & ~is_no_topic & ~is_name & (keyness > _LEAST_KEYNESS)
         ranked = np.argsort(-weight, kind="stable")
         candidates = ranked[may_name[ranked]][:_CANDIDATES]
-        return cls(stream, mentions, keyness, blame, is_noun, is_product, is_no_topic, weight, candidates, as_noun)
+        return cls(
+            stream,
+            mentions,
+            keyness,
+            blame,
+            is_noun,
+            is_product,
+            is_name,
+            is_item_name,
+            is_no_topic,
+            weight,
+            candidates,
+            as_noun,
+        )
 
     def spelling(self, term: int) -> str:
         """As a noun: "delay" rather than "delayed"."""
@@ -102,23 +119,36 @@ def _blame(stream: Stream, in_reviews: Ints, mentions: Ints) -> Floats:
 
 def _keyness(stream: Stream) -> Floats:
     """[vocabulary]: the mean over a stem's uses, spelling by spelling: "ads" is key where "added" is not."""
-    code = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}.get(stream.code, stream.code)
-    if code not in wordfreq.available_languages("small"):
+    if not has_frequencies(stream.code):
         return np.full(len(stream.vocabulary), _FULL_KEYNESS)
-    listed, numbers = wordfreq.get_frequency_dict(code, "small"), stream.spellings.indices.to_numpy()
+    homes, numbers = home_languages(stream.vocabulary), stream.spellings.indices.to_numpy()
     words, rows = stream.spellings.dictionary.to_pylist(), np.zeros(len(stream.spellings.dictionary), np.int64)
     rows[numbers] = stream.rows
     order = np.argsort(words)  # So that the sums are the same in any order of the reviews.
     counts, rows = np.bincount(numbers, minlength=len(words))[order], rows[order]
-    general = np.array([listed.get(words[number].casefold(), 0) for number in order])
+    general = np.array(
+        [
+            max(general_frequency(words[number], code) for code in {stream.code, homes[row].code})
+            for number, row in zip(order, rows, strict=True)
+        ]
+    )
     logs = np.log(counts.clip(1) / len(numbers) / (general + _RARE))
     sums, uses = (np.bincount(rows, values, len(stream.vocabulary)) for values in (counts * logs, counts))
     keyness: Floats = sums / uses.clip(1)
     return keyness
 
 
-def _of_parts(stream: Stream, of_words: Floats, combine: np.ufunc) -> Floats:
-    """[terms], from a value for each word."""
-    words = len(stream.vocabulary)
-    of_phrases = [combine.reduce(of_words[list(parts)]) for parts in stream.parts[words:]]
-    return np.concatenate([of_words[:words], of_phrases])
+def _is_foreign_filler(stream: Stream) -> Bools:
+    """[terms]: other languages' verdicts, people and vague words, as "best" is among Korean reviews."""
+    found = np.zeros(len(stream.parts), np.bool_)
+    words = stream.vocabulary.table["word"].to_pylist()
+    for row, home in enumerate(home_languages(stream.vocabulary)):
+        if home.code != stream.code and stream.uses[row]:
+            found[row] = stems_of(words[row], home.code) in _filler_stems(home.code)
+    return found
+
+
+@cache
+def _filler_stems(code: str) -> set[tuple[str, ...]]:
+    listed = library(code)
+    return {stems_of(word, code) for word in listed.verdicts | listed.people | listed.vague}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipelines.aspects.discovery.likeness import likeness
+from pipelines.aspects.discovery.senses import SharedTopic, shared_topics
 from pipelines.aspects.discovery.terms import Terms, urgency
 from pipelines.core.arrays import Bools, Floats, Ints
 
@@ -27,7 +28,7 @@ class Topic:
 def find_topics(terms: Terms, most: int) -> list[Topic]:
     """The weightiest first."""
     least = max(_LEAST_SHARE * len(terms.stream.ratings), _LEAST_MENTIONS)
-    shared = _shared_topics(terms, least)
+    shared = [topic for topic in shared_topics(terms) if _is_talked_of(terms, topic, least)]
     groups = [list(dict.fromkeys(filter(None, map(terms.stream.term_of, own.seeds)))) for own in shared]
     given = [term for group in groups for term in group]
     weight = terms.weight.copy()
@@ -45,9 +46,11 @@ def find_topics(terms: Terms, most: int) -> list[Topic]:
     clusters = np.array([np.isin(members, group) for group in groups] + list(np.diag(is_candidate)[is_candidate]))
     if not len(clusters):
         return []
+    # A seed in another sense may make a topic of its own, but not return to the library's.
+    barred = np.array([terms.stream.among(topic.misread)[members] for topic in shared], np.bool_)
 
     topics = []
-    for number, cluster in enumerate(_merged(clusters, len(shared), alike, weight[members], most)):
+    for number, cluster in enumerate(_merged(clusters, barred.reshape(-1, len(members)), alike, weight[members], most)):
         own = members[cluster][np.argsort(-weight[members[cluster]], kind="stable")]
         if terms.mentions[own].sum() >= least:
             topics.append((weight[own].sum(), number, own))
@@ -55,8 +58,10 @@ def find_topics(terms: Terms, most: int) -> list[Topic]:
     for _, number, own in sorted(topics, key=lambda topic: -topic[0])[:most]:
         new = [term for term in own if term not in given and weight[term] >= _LEAST_OF_HEAD * weight[own[0]]]
         seeds = list(map(terms.spelling, new[:_MOST_SEEDS]))
-        start = shared[number] if number < len(shared) else Topic(_name(terms, own), [], None)
-        found.append(Topic(start.name, start.seeds + seeds, start.shared))
+        if number < len(shared):
+            found.append(Topic(shared[number].name, shared[number].seeds + seeds, shared[number].place))
+        else:
+            found.append(Topic(_name(terms, own), seeds, None))
     return found
 
 
@@ -68,20 +73,17 @@ def _name(terms: Terms, members: Ints) -> str:
     return " & ".join(terms.spelling(members[place]) for place in ([first, others[0]] if is_mixed else [first]))
 
 
-def _shared_topics(terms: Terms, least: float) -> list[Topic]:
-    """Those of the library's that these reviews are about, with the seeds that they use."""
-    found, stream = [], terms.stream
-    for place, (name, listed) in enumerate(stream.library.topics.items()):
-        # Where "this service" is the product, it is not customer service.
-        seeds = [seed for seed in listed if stream.holds(seed) and not terms.is_product[stream.term_of(seed)]]
-        own: Ints = np.unique(np.array([stream.term_of(seed) for seed in seeds], np.int64))
-        if terms.mentions[own] @ (terms.keyness[own] > 1) >= least:
-            found.append(Topic(name, seeds, place))
-    return found
+def _is_talked_of(terms: Terms, topic: SharedTopic, least: float) -> bool:
+    seeds = np.unique(np.array([terms.stream.term_of(seed) for seed in topic.seeds], np.int64))
+    return bool(terms.mentions[seeds] @ (terms.keyness[seeds] > 1) >= least)
 
 
-def _merged(clusters: Bools, fixed: int, alike: Floats, weight: Floats, most: int) -> Bools:
-    """[clusters, terms], in and out, where a cluster that joined another is empty. The first `fixed` stay apart."""
+def _merged(clusters: Bools, barred: Bools, alike: Floats, weight: Floats, most: int) -> Bools:
+    """[clusters, terms], in and out, where a cluster that joined another is empty.
+
+    The first clusters stay apart. `barred` has a row for each of those, of the terms that may not join it.
+    """
+    fixed = len(barred)
     clusters, alike = clusters.copy(), np.nan_to_num(alike, neginf=0)
     votes = clusters * np.sqrt(weight)
     mass, totals = votes.sum(axis=1), clusters @ weight
@@ -94,6 +96,7 @@ def _merged(clusters: Bools, fixed: int, alike: Floats, weight: Floats, most: in
         may_join = np.triu(mean > _ALIKE + _RESISTANCE * np.minimum.outer(resists, resists), 1)
         may_join &= np.outer(totals > 0, (totals > 0) & ~is_fixed)
         may_join[:fixed] &= totals < totals[:fixed, None]  # A library's topic names nothing larger than itself.
+        may_join[:fixed] &= ~(barred @ clusters.T)
         if not may_join.any():
             return clusters
         kept, joining = np.unravel_index((mean * may_join).argmax(), mean.shape)

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from benchmarks.topic_discovery import as_reviews, low_rated_coverage, matched_f1
 from pipelines.aspects import seeds as seeds_module
 from pipelines.aspects import transforms
+from pipelines.aspects.discovery.stream import Batch
 from pipelines.aspects.discovery.survey import Survey
 from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds
@@ -52,9 +53,10 @@ def bicycle_reviews(count=600, seed=0):
     return rows
 
 
-def survey_of(rows):
-    tokens = analysed([row["text"] for row in rows])[1]
-    return Survey([(tokens, np.array([row["rating"] for row in rows], float))], vocabulary_of(tokens, size=10_000))
+def survey_of(rows, language="en"):
+    tokens = analysed([row["text"] for row in rows], language=language, detects=language != "en")[1]
+    batch = Batch(tokens, np.array([row["rating"] for row in rows], float), [row.get("item") for row in rows])
+    return Survey([batch], vocabulary_of(tokens, size=10_000, language=language))
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +139,7 @@ def test_every_librarys_topics_make_a_valid_seeds_file(code, tmp_path):
 def test_each_language_of_a_mixed_file_gets_its_topics(preprocess):
     said = ["Der Sattel war viel zu hart.", "Die Klingel war leider sehr leise.", "Der Preis war wirklich nicht hoch."]
     german = [
-        {"review_id": f"de{number}", "text": f"{said[number % 3]} Wir sind damit durch die Stadt gefahren."}
+        {"review_id": f"de{number}", "text": f"{said[number % 3]} Wir sind gefahren."}
         | {"rating": 1 + number % 5, "split": "train"}
         for number in range(300)
     ]

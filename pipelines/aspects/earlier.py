@@ -1,0 +1,59 @@
+"""The topics that an earlier run chose, which stay while the reviews are mostly the same, so that months compare."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipelines.aspects.library import library
+from pipelines.aspects.seeds import Seeds
+from pipelines.text.analysis import Tokens
+from schemas.overlap import Sketch, is_mostly_earlier
+from schemas.tokens import UNSPACED, words
+
+DISCOVERY_VERSION = 1  # Raise it when a mended fault is worth every folder's topics being discovered anew.
+
+
+@dataclass(frozen=True)
+class EarlierTopics:
+    seeds: Seeds
+    chosen_by: str
+    sketch: Sketch  # Of the train split that they last served.
+    has_forgotten_users: bool
+
+    def kept_for(self, sketch: Sketch, sample: Sequence[Tokens]) -> Seeds | None:
+        """Given a sketch and a sample of the new train split. None: choose afresh."""
+        if not is_mostly_earlier(sketch, self.sketch):
+            return None
+        if self.seeds.preset or not self.has_forgotten_users:
+            return self.seeds
+        seeds = _still_written(self.seeds, sample)
+        return seeds if seeds.aspects else None
+
+
+def _still_written(seeds: Seeds, sample: Sequence[Tokens]) -> Seeds:
+    """Only the words and phrases that a remaining review holds, as they are spelt. Others may be a forgotten user's."""
+    spaced = "\n".join(map(_running_text, sample))
+    unspaced = spaced.replace(" ", "")
+    library_names = {name for code in _languages(sample) for name in library(code).topics}
+
+    def is_written(phrase: str) -> bool:
+        if UNSPACED.fullmatch(phrase):  # The word breaker may cut it otherwise within a sentence.
+            return phrase in unspaced
+        return f" {' '.join(words(phrase))} " in spaced
+
+    aspects: dict[str, list[str]] = {}
+    for name, phrases in seeds.aspects.items():
+        if remaining := list(filter(is_written, phrases)):
+            parts = [part for part in name.split(" & ") if part in library_names or is_written(part)]
+            aspects.setdefault(" & ".join(parts) or remaining[0], []).extend(remaining)
+    return Seeds(aspects, list(filter(is_written, seeds.exclude)))
+
+
+def _running_text(tokens: Tokens) -> str:
+    """A line for each sentence, with a space on both sides of every word."""
+    spellings = tokens.types["word"].take(tokens.ids).to_pylist()
+    bounds = zip(tokens.sentence_offsets[:-1], tokens.sentence_offsets[1:], strict=True)
+    return "\n".join(f" {' '.join(spellings[start:end])} " for start, end in bounds)
+
+
+def _languages(sample: Sequence[Tokens]) -> set[str]:
+    return {code for tokens in sample for code in tokens.types["language"].unique().to_pylist()}

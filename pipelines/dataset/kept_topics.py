@@ -1,0 +1,63 @@
+"""What a dataset's manifest says of the topics that Palate chose, and whether the next run there may keep them."""
+
+import base64
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from pipelines.aspects.earlier import DISCOVERY_VERSION, EarlierTopics
+from pipelines.aspects.expansion import Expansion
+from pipelines.aspects.seeds import Seeds
+from pipelines.dataset.edited_seeds import ASPECT_FLAG
+from schemas import storage
+from schemas.dataset import SEEDS_FILE
+from schemas.digests import checksum
+from schemas.folder import DATASET, find_manifest
+
+KEPT_INPUT = f"the kept {SEEDS_FILE}"  # Among a recipe's inputs, where Palate chooses the topics.
+# Under another split, the reviews that they were found in could be held out.
+_DECIDING_SETTINGS = (*ASPECT_FLAG, "language", "split", "split_shares", "split_dates")
+_WORTH_KEEPING = ("discovery", "fit")  # The library's only stand in until there is enough text.
+
+
+def seeds_checksum(folder: str) -> str | None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        return checksum(storage.read_bytes(storage.join(folder, SEEDS_FILE)))
+    return None
+
+
+def earlier_topics(folder: str, settings: dict[str, Any], *, has_forgotten_users: bool) -> EarlierTopics | None:
+    """Those that the graph keeps, if it finds the reviews to be mostly the earlier ones."""
+    manifest = find_manifest(folder, DATASET)
+    if not manifest or not (topics := manifest["topics"]):
+        return None
+    stored = manifest["seeds_file"]
+    if topics["version"] != DISCOVERY_VERSION or topics["chosen_by"] not in _WORTH_KEEPING:
+        return None
+    if not stored["written"] or stored["written"] != seeds_checksum(folder):
+        return None
+    if any(settings[name] != manifest["settings"].get(name) for name in _DECIDING_SETTINGS):
+        return None
+    seeds = Seeds(stored["aspects"], stored["exclude"], stored["preset"])
+    sketch = np.frombuffer(base64.b64decode(topics["sketch"]), "<i8").tolist()
+    return EarlierTopics(seeds, topics["chosen_by"], sketch, has_forgotten_users)
+
+
+def with_topics(manifest: dict[str, Any], aspects: Expansion) -> dict[str, Any]:
+    """The manifest's details, with all that the next run needs.
+
+    That run reads the file that this one writes, so the recipe names that file: then the same command is up to date.
+    """
+    if aspects.seeds is None:
+        return manifest | {"topics": None}
+    recipe = manifest["recipes"]["dataset"]
+    if KEPT_INPUT in recipe["inputs"]:
+        recipe = recipe | {"inputs": recipe["inputs"] | {KEPT_INPUT: manifest["seeds_file"]["written"]}}
+    topics = {
+        "version": DISCOVERY_VERSION,
+        "chosen_by": aspects.chosen_by,
+        "kept": aspects.is_kept,
+        "sketch": base64.b64encode(np.array(aspects.sketch, "<i8").tobytes()).decode(),
+    }
+    return manifest | {"recipes": {"dataset": recipe}, "topics": topics}
