@@ -1,39 +1,72 @@
-"""Groups complaints by the problem that they state.
+"""Groups complaints by the problem that they state. It goes by meaning alone, so that no language makes a group.
 
 Plain k-means cuts a large problem into several, and must put every complaint somewhere. So it only proposes groups
-here. Each drifts to the nearest dense place (mean shift), and those that explain most without overlapping are kept.
+here, as do the written problems. Each drifts to the nearest dense place (mean shift), and the concrete ones that
+explain most without overlapping are kept.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
-from trainer.opinions.arrays import Floats, Integers, unit_length
-from trainer.opinions.complaints import Complaints
+from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
 
 # Tuned on apps, clothing, airline and takeaway_zh.
-PROPOSALS = 80
-COMPLAINTS_PER_PROPOSAL = 6  # At least.
-SHIFTS = 3
-SHIFT_SIMILARITY, MEMBER_SIMILARITY = 0.25, 0.2
+KMEANS_PROPOSALS, WRITTEN_PROPOSALS = 80, 40
+SHIFTS, CONTESTS = 3, 2
+SHIFT_COSINE, MEMBER_COSINE = 0.36, 0.29
 OVERLAP_PENALTY = 0.5
-TWIN_COSINE = 0.7
+TWIN_COSINE = 0.6
+VAGUE, CONCRETE = 0.65, 1.1  # The range over which a group's concreteness starts to count.
+_MOST_COVERED = 0.3  # Of a new group's weight, by kept problems.
+_COMPLAINTS_PER_PROPOSAL = 5  # At least.
 _KMEANS_ROUNDS = 8
 
 
-def find_groups(complaints: Complaints, most: int, seed: int = 0) -> Floats:
-    """[complaints, groups]: how clearly each complaint belongs to each group. Most entries are 0."""
-    weights = _proposals(complaints.points.meanings, seed)
+@dataclass(frozen=True)
+class Surroundings:
+    """What tells a problem from a group that only shares a subject, such as the product's name."""
+
+    written_problems: Floats  # [written problems, width]
+    clauses: Floats  # [clauses, width]: complaints or not
+    complaint_probabilities: Floats  # [clauses]
+
+    def concreteness(self, centres: Floats) -> Floats:
+        """[centres], 0 to 1. A problem is like a written one, or is seldom spoken of except to complain, or both."""
+        likeness = (centres @ self.written_problems.T).max(axis=1)
+        nearness = (self.clauses @ centres.T - SHIFT_COSINE).clip(0)
+        complaint_share = self.complaint_probabilities @ nearness / (nearness.sum(axis=0) + 1e-6)
+        concreteness: Floats = ((likeness + complaint_share - VAGUE) / (CONCRETE - VAGUE)).clip(0, 1)
+        return concreteness
+
+
+def find_groups(meanings: Floats, surroundings: Surroundings, is_covered: Mask, most: int, seed: int) -> Floats:
+    """[complaints, groups]: how clearly each complaint belongs to its group, if it has one.
+
+    No group lies mainly among the complaints that `is_covered` marks.
+    """
+    near_written = (meanings @ surroundings.written_problems.T - MEMBER_COSINE).clip(0)
+    weights = np.hstack([_kmeans(meanings, seed), near_written[:, _cover(near_written, WRITTEN_PROPOSALS)]])
     for _ in range(SHIFTS):
-        weights = (_similarities(complaints, weights) - SHIFT_SIMILARITY).clip(0)
-    gains = (_similarities(complaints, weights) - MEMBER_SIMILARITY).clip(0)
-    weights = _nearest_only(gains[:, _cover(gains, most)])
-    for _ in range(2):
-        weights = _nearest_only((_similarities(complaints, weights) - MEMBER_SIMILARITY).clip(0))
-    return _merge_twins(complaints, weights[:, weights.any(axis=0)])
+        weights = _memberships(meanings, weights, SHIFT_COSINE)
+    weights = _memberships(meanings, weights, MEMBER_COSINE)
+
+    is_new = is_covered @ weights < _MOST_COVERED * weights.sum(axis=0)
+    merits = is_new * surroundings.concreteness(unit_length(weights.T @ meanings))
+    weights = _nearest_only(weights[:, _cover(weights, most, merits)])
+    for _ in range(CONTESTS):
+        weights = _nearest_only(_memberships(meanings, weights * ~is_covered[:, None], MEMBER_COSINE))
+    return _merge_twins(meanings, weights[:, weights.any(axis=0)])
 
 
-def _similarities(complaints: Complaints, weights: Floats) -> Floats:
-    return complaints.similarities(complaints.centres(weights))
+def _memberships(meanings: Floats, weights: Floats, least_cosine: float) -> Floats:
+    """By each complaint's cosine to the sum of a group's other members: among few, each would vouch for itself."""
+    sums = weights.T @ meanings
+    products = meanings @ sums.T
+    squared_lengths = (sums**2).sum(axis=1) - 2 * weights * products + weights**2
+    cosines: Floats = (products - weights) / np.sqrt(squared_lengths.clip(1e-4))
+    return (cosines - least_cosine).clip(0)
 
 
 def _nearest_only(weights: Floats) -> Floats:
@@ -41,33 +74,34 @@ def _nearest_only(weights: Floats) -> Floats:
     return nearest
 
 
-def _proposals(meanings: Floats, seed: int) -> Floats:
-    """Spherical k-means, on meaning alone, so that no group starts from a language or a name."""
-    count = min(PROPOSALS, max(len(meanings) // COMPLAINTS_PER_PROPOSAL, 1))
+def _kmeans(meanings: Floats, seed: int) -> Floats:
+    count = min(KMEANS_PROPOSALS, max(len(meanings) // _COMPLAINTS_PER_PROPOSAL, 1))
     centres = kmeans_plusplus(meanings, count, random_state=seed)[0]
     for _ in range(_KMEANS_ROUNDS):
-        weights = _nearest_only((meanings @ centres.T - MEMBER_SIMILARITY).clip(0))
+        weights = _nearest_only((meanings @ centres.T - MEMBER_COSINE).clip(0))
         centres = unit_length(weights.T @ meanings)
     return weights
 
 
-def _cover(gains: Floats, most: int) -> Integers:
+def _cover(weights: Floats, most: int, merits: Floats | float = 1.0) -> Integers:
     """Greedily, the groups that add most to how well the complaints are explained."""
-    explained = np.zeros((len(gains), 1), np.float32)
+    rows, groups = np.nonzero(weights)
+    values, totals = weights[rows, groups], weights.sum(axis=0)
+    explained = np.zeros(len(weights), np.float32)
     chosen: list[int] = []
     while len(chosen) < most:
-        added = (gains - explained).clip(0).sum(axis=0)
-        worth = added - OVERLAP_PENALTY * (gains.sum(axis=0) - added)
+        added = np.bincount(groups, (values - explained[rows]).clip(0), len(totals))
+        worth = merits * (added - OVERLAP_PENALTY * (totals - added))
         if worth.max() <= 0:
             break
         chosen.append(int(worth.argmax()))
-        explained = np.maximum(explained, gains[:, chosen[-1:]])
+        explained = np.maximum(explained, weights[:, chosen[-1]])
     return np.array(chosen, np.int64)
 
 
-def _merge_twins(complaints: Complaints, weights: Floats) -> Floats:
+def _merge_twins(meanings: Floats, weights: Floats) -> Floats:
     while weights.shape[1] > 1:
-        centres = unit_length(weights.T @ complaints.points.meanings)
+        centres = unit_length(weights.T @ meanings)
         cosines = np.triu(centres @ centres.T, 1)
         first, second = np.unravel_index(cosines.argmax(), cosines.shape)
         if cosines[first, second] < TWIN_COSINE:

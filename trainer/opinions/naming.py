@@ -45,16 +45,23 @@ class Name:
 class Namer:
     """Picks the short phrase that is nearest to a group's centre, and that reads as a complaint by itself."""
 
-    def __init__(self, sample: Sample, space: Space, encoder: Embedder) -> None:
+    def __init__(self, sample: Sample, space: Space, encoder: Embedder, taken: Sequence[str] = ()) -> None:
+        """It gives no name twice, and none of those `taken`."""
+        self._taken = {name.casefold() for name in taken}
+        self._taken_common = set(self._taken)
         self._sample, self._space, self._encoder = sample, space, encoder
         self._main_language = Counter(sample.languages.tolist()).most_common(1)[0][0]
 
-    def name(self, rows: Integers, similarity: Linear) -> Name:
+    def name(self, rows: Integers, similarity: Linear) -> Name | None:
         """`rows` are the group's clauses in the sample, the most typical first. `similarity` is to its centre."""
-        phrases = self._phrases(rows) or {self._sample.texts[rows[0]][:80]: int(rows[0])}
-        ranked = self._ranked(phrases, similarity)
-        common = next((phrase for phrase in ranked if not self._rare_words(phrase)), None) or self._keywords(rows)
-        return Name(_capitalised(ranked[0]), phrases[ranked[0]], _capitalised(common))
+        phrases = self._phrases(rows)
+        ranked = [_capitalised(phrase) for phrase in self._ranked(phrases, similarity)]
+        best = _first_free(ranked, self._taken)
+        if not best:
+            return None
+        common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [_capitalised(self._keywords(rows))]
+        row = next(row for phrase, row in phrases.items() if _capitalised(phrase) == best)
+        return Name(best, row, _first_free(common, self._taken_common))
 
     def _phrases(self, rows: Integers) -> dict[str, int]:
         """Each with its row, the main language's first."""
@@ -63,7 +70,7 @@ class Namer:
         for row in rows[:_CLAUSES_SEARCHED].tolist():
             for phrase in _phrases_of(self._sample.texts[row], str(self._sample.languages[row])):
                 phrases.setdefault(phrase, row)
-        return phrases
+        return phrases or {_beginning(self._sample.texts[row]): row for row in rows[:_PHRASES_READ].tolist()}
 
     def _ranked(self, phrases: dict[str, int], similarity: Linear) -> list[str]:
         """The best first. Reading is slow, so a first cut goes by the meaning of each phrase's whole clause."""
@@ -118,6 +125,19 @@ def _phrases_of(clause: str, code: str) -> Iterator[str]:
             phrase = _OPENERS.sub("", rest if first.lower() in language(code).contrasts else phrase).strip(" -*'")
             if _FEWEST_WORDS <= _word_count(phrase) <= _MOST_WORDS:
                 yield " ".join(phrase.split())
+
+
+def _beginning(clause: str) -> str:
+    """For a group in which every phrase is too long or too short."""
+    ends = [end for _, end in token_spans(clause)[:_MOST_WORDS]]
+    return " ".join(clause[: ends[-1] if ends else None].split())
+
+
+def _first_free(names: list[str], taken: set[str]) -> str:
+    """It is taken from then on. Empty if none is free."""
+    name = next((name for name in names if name.casefold() not in taken), "")
+    taken.add(name.casefold())
+    return name
 
 
 def _word_count(phrase: str) -> int:

@@ -16,7 +16,7 @@ FEEDBACK_SIMILARITIES = (0.125, 0.22)  # From which a complaint moves a centre, 
 FEEDBACK_MARGIN = 0.04  # Another centre may be so much nearer.
 MEANING_ANCHOR, WORD_ANCHOR = 0.7, 0.5  # The weight of the name and examples, beside 1 for the feedback.
 FEEDBACK_PRIOR = 0.3
-SENSE_DISTANCE = 0.6
+SENSE_DISTANCE = 0.8
 NEIGHBOURS = 10
 _EXAMPLES_THAT_OUTVOTE_A_NAME = 3
 

@@ -46,6 +46,11 @@ class Linear:
         shapes = (space.projection.shape[1], count), (len(space.vocabulary.hashes), count), (count,)
         return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
+    def only(self, function: int) -> Self:
+        return type(self)(
+            self.meaning_weights[:, [function]], self.word_weights[:, [function]], self.biases[[function]]
+        )
+
     def of(self, points: Points) -> Floats:
         """[clauses, functions]"""
         meanings = rowwise_product(points.meanings, self.meaning_weights)
@@ -72,5 +77,7 @@ class Space:
         return cls(mean.astype(np.float32), np.ascontiguousarray(projection, np.float32), vocabulary)
 
     def place(self, texts: Sequence[str], vectors: Floats) -> Points:
-        meanings = unit_length(rowwise_product(vectors - self.mean, self.projection))
-        return Points(meanings, self.vocabulary.weigh(Hashed.of(texts)))
+        return Points(self.meanings(vectors), self.vocabulary.weigh(Hashed.of(texts)))
+
+    def meanings(self, vectors: Floats) -> Floats:
+        return unit_length(rowwise_product(vectors - self.mean, self.projection))

@@ -25,13 +25,13 @@ class Example:
 
 @dataclass(frozen=True)
 class BatchShape:
-    domains: int = 3
-    problems_per_domain: int = 10
-    sentences_per_problem: int = 4
+    domains: int = 2
+    problems_per_domain: int = 12
+    sentences_per_problem: int = 3
     name_rate: float = 0.5  # How often a problem's name is among its sentences.
-    padding_rate: float = 0.3  # How often a sentence is joined to one that changes neither kind nor problem.
+    padding_rate: float = 0.2  # How often a sentence is joined to one that changes neither kind nor problem.
     brand_rate: float = 0.15  # How often a sentence names a brand.
-    sentences_by_kind: int = 80
+    sentences_by_kind: int = 36
 
 
 class Batches:

@@ -13,15 +13,18 @@ from trainer.opinions.adapter.written_text import WrittenText
 from trainer.opinions.kinds import KINDS
 from trainer.opinions.network import LONGEST, mean_pooled, without_shouting
 
+_LENGTH_GROUPS = 4
 _LABEL_SMOOTHING = 0.05
 _KIND_LOGIT_SCALE = 10.0  # Unit vectors are too short for a linear head to learn from quickly.
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The shipped adapter's, which takes about six minutes on one core with bf16."""
+
     rank: int = 16
-    steps: int = 600
-    learning_rate: float = 1e-3
+    steps: int = 260
+    learning_rate: float = 2e-3
     temperature: float = 0.07
     kind_loss_weight: float = 1.0
     batch_shape: BatchShape = field(default_factory=BatchShape)
@@ -38,7 +41,7 @@ def train_adapter(network: Any, tokenizer: Any, written: WrittenText, recipe: Re
         optimizer, recipe.learning_rate, recipe.steps, pct_start=0.1, anneal_strategy="linear", cycle_momentum=False
     )
     batches = Batches(written, recipe.batch_shape, recipe.seed)
-    network.train()
+    network.eval().set_attn_implementation("eager")  # No dropout, which is slow on a CPU.
     for _ in range(recipe.steps):
         examples = batches.draw()
         vectors = _embed(network, tokenizer, [example.text for example in examples])
@@ -52,6 +55,13 @@ def train_adapter(network: Any, tokenizer: Any, written: WrittenText, recipe: Re
 
 
 def _embed(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
+    """In a few parts of like length, which need less padding."""
+    order = torch.tensor(sorted(range(len(texts)), key=lambda row: len(texts[row].encode())))
+    parts = [_embed_padded(network, tokenizer, [texts[row] for row in rows]) for rows in order.chunk(_LENGTH_GROUPS)]
+    return torch.cat(parts)[order.argsort()]
+
+
+def _embed_padded(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
     token_ids = [torch.tensor(tokenizer.encode(without_shouting(text)).ids[:LONGEST]) for text in texts]
     tokens = nn.utils.rnn.pad_sequence(token_ids, batch_first=True, padding_value=-1).to(network.device)
     word_vectors = network.get_input_embeddings()(tokens.clamp_min(0))
