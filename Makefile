@@ -28,7 +28,7 @@ browser:
 test-runners: .venv/dev
 	$(BIN)/python -m pytest -m runners
 
-$(SAMPLE): pipelines/sample.py | .venv/train
+$(SAMPLE): pipelines/sample.py pipelines/sample.toml | .venv/train
 	$(BIN)/python -m pipelines.sample --output $@
 
 $(BIN)/python:

@@ -1,12 +1,17 @@
-"""Synthetic hotel reviews, for the demo and the tests. Nobody wrote them, and no hotel is real.
+"""Synthetic hotel reviews, for the demo. Nobody wrote them, and no hotel is real. Their wording is in sample.toml.
 
-Each hotel has a true quality for each aspect, and each guest a leniency and a favourite aspect. Breakfast gets better
-in July 2022, and the wifi starts to fail in September 2023. So the models and the report have something to find.
+Each hotel has a quality for each aspect and its typical problems, and each guest a leniency and a favourite aspect.
+Families like the rooms less. Breakfast gets better in July 2022, the wifi fails far more from September 2023, and phone
+keys arrive in the last eight weeks, and fail. So the models and the report have something to find.
 """
 
+import re
 import sys
+import tomllib
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from importlib import resources
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,129 +21,132 @@ from schemas import storage
 from schemas.cli import Parser, exit_status, positive_int
 from schemas.output import require_writable
 
-# For each aspect: what is talked about, then five verdicts from worst to best.
-_ASPECTS = {
-    "room": (["room", "bed", "bathroom", "shower"], ["filthy", "worn", "adequate", "comfortable", "immaculate"]),
-    "service": (["staff", "service", "front desk", "concierge"], ["rude", "slow", "polite", "helpful", "wonderful"]),
-    "location": (["location", "neighborhood", "walk downtown"], ["dreadful", "awkward", "fine", "handy", "perfect"]),
-    "food": (["breakfast", "buffet", "coffee", "dinner"], ["inedible", "bland", "decent", "tasty", "delicious"]),
-    "facility": (["pool", "gym", "lobby", "wifi"], ["useless", "tired", "okay", "pleasant", "superb"]),
-    "value": (["price", "rate", "cost"], ["outrageous", "steep", "fair", "reasonable", "unbeatable"]),
-}
-# For each aspect: particular complaints, then particular praise.
-_DETAILS = {
-    "room": (
-        [
-            "the bathroom had dirty towels",
-            "thin walls made our room terribly noisy",
-            "the bed had an awful lumpy mattress",
-        ],
-        ["we slept well in a very comfortable bed", "our room had a lovely view", "the bathroom was spotlessly clean"],
-    ),
-    "service": (
-        ["the staff ignored our complaint", "we had a horrible long wait at reception", "the manager refused to help"],
-        ["the friendly staff remembered our names", "reception gave us a warm welcome", "the concierge had great tips"],
-    ),
-    "location": (
-        ["the location felt unsafe at night", "it is a miserable long walk to the station"],
-        ["it is an easy walk to the beautiful old town", "the location is ideal for sightseeing"],
-    ),
-    "food": (
-        ["breakfast was stale bread and nasty cold eggs", "the buffet was a disappointing mess by nine"],
-        ["we loved the fresh fruit at breakfast", "the buffet had a wonderful choice"],
-    ),
-    "facility": (
-        ["the pool was closed for no good reason", "the gym was full of broken machines"],
-        ["the children loved the heated pool", "we enjoyed the peaceful garden"],
-    ),
-    "value": (
-        ["we were annoyed by a hidden fee", "it is a shameful waste of money"],
-        ["it is excellent value for money", "we were delighted with the low price"],
-    ),
-}
-_OUTAGE = ["the awful wifi kept dropping", "the wifi was painfully slow", "the useless wifi kept dropping all evening"]
-_IMPORTANCE = np.array([3.0, 2.2, 0.7, 1.2, 1.0, 1.0])  # Of each aspect, to the rating.
-_ANY_ASPECT = [
-    ["awful", "terrible"],
-    ["poor", "not good"],
-    ["average", "not bad"],
-    ["good", "nice"],
-    ["great", "excellent"],
+_Option = TypeVar("_Option")
+_WORDING = tomllib.loads(resources.files("pipelines").joinpath("sample.toml").read_text("utf-8"))
+_ASPECTS = _WORDING["aspects"]
+_CHOICE = re.compile(r"\{([^{}]*)\}")
+_HOTELS = [
+    f"{first} {second}"
+    for second in ("Court", "House", "Lodge", "Inn", "Quay")
+    for first in ("Amber", "Birch", "Cedar", "Dune", "Elm", "Fern", "Heron", "Ivy")
 ]
-_FRAMES = ["the {} was {}", "we found the {} {}", "honestly, the {} was {}", "I thought the {} was {}"]
-_OPENINGS = [
-    "We stayed two nights.",
-    "A short stay for work.",
-    "We came to this hotel for a wedding.",
-    "My second visit.",
-]
-_NAMES = (
-    ["Amber", "Birch", "Cedar", "Dune", "Elm", "Fern", "Heron", "Ivy"],
-    ["Court", "House", "Lodge", "Inn", "Quay"],
-)
 _TRIPS = ["business", "couple", "family"]
-_DAYS, _BETTER_FOOD, _WORSE_WIFI = 3 * 365, datetime(2022, 7, 1), datetime(2023, 9, 1)
-_SLIPS = 0.01  # The share of guests who read the scale upside down.
+_FIRST_DAY, _DAYS, _BETTER_FOOD = datetime(2021, 1, 1), 3 * 365, datetime(2022, 7, 1)
+_RISING, _NEW = "wifi drops", "phone key fails"
+_OUTBREAKS = {_RISING: (datetime(2023, 9, 1), 0.2), _NEW: (datetime(2023, 11, 6), 0.25)}  # Start, share of reviews.
+# The shares of guests who read the scale upside down. The report can be sure of those whose remarks are all at one end.
+_SLIPS, _STARK_SLIPS = 0.01, 0.1
 
 
-def synthetic_reviews(count: int, seed: int = 0, *, trips: bool = False, stark_slips: float = _SLIPS) -> pa.Table:
-    """With `trips`, a further column gives each stay's kind, for --keep. Families like the rooms less.
+class _Remark(NamedTuple):
+    aspect: str
+    level: int  # From 1 to 5.
+    text: str
+    problem: str | None = None
 
-    `stark_slips` replaces _SLIPS for guests whose remarks are all at one end, whose slips the report can be sure of.
-    """
+
+class _Hotel(NamedTuple):
+    name: str
+    quality: dict[str, float]  # By aspect.
+    proneness: dict[str, float]  # By problem.
+
+
+class _Guest(NamedTuple):
+    name: str
+    leniency: float
+    favourite: str
+
+
+def synthetic_reviews(count: int, seed: int = 0) -> pa.Table:
+    """`trip` is a column for --keep. `problems` is the truth, which the CSV leaves out."""
     rng = np.random.default_rng(seed)
-    hotels = [f"{first} {second}" for second in _NAMES[1] for first in _NAMES[0]][: max(3, count // 60)]
-    quality = rng.normal(3.5, 0.3, (len(hotels), 1)) + rng.normal(0, 0.5, (len(hotels), len(_ASPECTS)))
-    guests = max(2, count // 15)
-    leniency, favourite = rng.normal(0, 0.6, guests), rng.integers(len(_ASPECTS), size=guests)
-    names, rows = list(_ASPECTS), []
-    for number in range(count):
-        guest, hotel, trip = rng.integers(guests), rng.integers(len(hotels)), str(rng.choice(_TRIPS))
-        date = datetime(2021, 1, 1) + timedelta(days=int(rng.integers(_DAYS)))
-        shifts = {"food": 0.4 if date >= _BETTER_FOOD else -0.6, "room": -0.7 if trip == "family" else 0}
-        felt = (
-            quality[hotel]
-            + [shifts.get(name, 0) for name in names]
-            + rng.normal(0, 0.5)
-            + rng.normal(0, 0.6, len(names))
-        )
-        aspects = np.union1d(rng.choice(len(names), rng.integers(1, 4), replace=False), favourite[guest])
-        levels = {names[at]: int(np.clip(round(felt[at]), 1, 5)) for at in rng.permutation(aspects)}
-        remarks = {name: _remark(name, level, rng) for name, level in levels.items()}
-        if date >= _WORSE_WIFI and rng.random() < 0.25:
-            levels["facility"], remarks["facility"] = 1, str(rng.choice(_OUTAGE))
-        weights = [_IMPORTANCE[names.index(name)] * (1 + (name == names[favourite[guest]])) for name in levels]
-        overall = np.average(list(levels.values()), weights=weights) + leniency[guest]
-        rating = int(np.clip(round(overall + rng.normal(0, 0.2)), 1, 5))
-        slips = stark_slips if len(levels) > 1 and {*levels.values(), rating} in ({1}, {5}) else _SLIPS
-        rows.append(
-            {
-                "review_id": f"synthetic-{number:06d}",
-                "user_id": f"guest-{guest:03d}",
-                "item_id": hotels[hotel],
-                "rating": 6 - rating if rng.random() < slips else rating,
-                "date": date,
-                "text": f"{rng.choice(_OPENINGS)} {_prose(list(remarks.values()), list(levels.values()))}",
-                "trip": trip,
-            }
-        )
-    return pa.Table.from_pylist(rows).drop_columns([] if trips else ["trip"])
+    hotels = [_hotel(name, rng) for name in _HOTELS[: max(3, count // 60)]]
+    guests = [
+        _Guest(f"guest-{number:03d}", rng.normal(0, 0.6), _pick(list(_ASPECTS), rng))
+        for number in range(max(2, count // 15))
+    ]
+    rows = [_review(number, _pick(hotels, rng), _pick(guests, rng), rng) for number in range(count)]
+    return pa.Table.from_pylist(rows)
 
 
-def _remark(aspect: str, level: int, rng: np.random.Generator) -> str:
-    if level != 3 and rng.random() < 0.5:
-        return str(rng.choice(_DETAILS[aspect][level > 3]))
-    subjects, verdicts = _ASPECTS[aspect]
-    verdict = rng.choice([verdicts[level - 1], *_ANY_ASPECT[level - 1]])
-    return str(rng.choice(_FRAMES)).format(rng.choice(subjects), verdict)
+def _hotel(name: str, rng: np.random.Generator) -> _Hotel:
+    standard = rng.normal(3.5, 0.3)
+    quality = {aspect: rng.normal(standard, 0.5) for aspect in _ASPECTS}
+    proneness = {problem: rng.gamma(2) for wording in _ASPECTS.values() for problem in wording["problems"]}
+    return _Hotel(name, quality, proneness | {_NEW: 0.0})
 
 
-def _prose(remarks: list[str], levels: list[int]) -> str:
-    """A complaint that follows praise shares its sentence."""
-    text = ""
-    for remark, level, before in zip(remarks, levels, [3, *levels], strict=False):
-        text = f"{text[:-1]}, but {remark}." if level < 3 < before else f"{text} {remark[0].upper()}{remark[1:]}."
-    return text.lstrip()
+def _review(number: int, hotel: _Hotel, guest: _Guest, rng: np.random.Generator) -> dict[str, Any]:
+    date, trip = _FIRST_DAY + timedelta(days=int(rng.integers(_DAYS))), _pick(_TRIPS, rng)
+    shifts = {"food": 0.4 if date >= _BETTER_FOOD else -0.6, "room": -0.7 if trip == "family" else 0}
+    mood = rng.normal(0, 0.5)
+    named = {guest.favourite, *rng.choice(list(_ASPECTS), rng.integers(2, 4), replace=False).tolist()}
+    remarks = []
+    for aspect in rng.permutation(sorted(named)).tolist():
+        felt = hotel.quality[aspect] + shifts.get(aspect, 0) + mood + rng.normal(0, 0.7)
+        remarks.append(_remark(aspect, _on_scale(felt), hotel, rng))
+    if struck := [problem for problem, (start, share) in _OUTBREAKS.items() if date >= start and rng.random() < share]:
+        remarks = [remark for remark in remarks if remark.aspect != "facility"]
+        remarks += [_complaint("facility", 1, problem, rng) for problem in struck]
+    return {
+        "review_id": f"synthetic-{number:06d}",
+        "user_id": guest.name,
+        "item_id": hotel.name,
+        "rating": _rating(remarks, guest, rng),
+        "date": date,
+        "text": _prose(remarks, rng),
+        "trip": trip,
+        "problems": [remark.problem for remark in remarks if remark.problem],
+    }
+
+
+def _remark(aspect: str, level: int, hotel: _Hotel, rng: np.random.Generator) -> _Remark:
+    wording, is_particular = _ASPECTS[aspect], rng.random() < 0.85
+    if level < 3 and is_particular:
+        problems = list(wording["problems"])
+        weights = np.array([hotel.proneness[problem] for problem in problems])
+        return _complaint(aspect, level, problems[rng.choice(len(problems), p=weights / weights.sum())], rng)
+    if level > 3 and is_particular:
+        return _Remark(aspect, level, _worded(wording["praise"], rng))
+    verdict = _worded([wording["verdicts"][level - 1], _WORDING["verdicts"][level - 1]], rng)
+    frame = _pick(_WORDING["frames"], rng)
+    return _Remark(aspect, level, frame.format(subject=_worded([wording["subjects"]], rng), verdict=verdict))
+
+
+def _complaint(aspect: str, level: int, problem: str, rng: np.random.Generator) -> _Remark:
+    return _Remark(aspect, level, _worded(_ASPECTS[aspect]["problems"][problem], rng), problem)
+
+
+def _rating(remarks: list[_Remark], guest: _Guest, rng: np.random.Generator) -> int:
+    levels = [remark.level for remark in remarks]
+    weights = [_ASPECTS[remark.aspect]["importance"] * (1 + (remark.aspect == guest.favourite)) for remark in remarks]
+    rating = _on_scale(np.average(levels, weights=weights) + guest.leniency + rng.normal(0, 0.2))
+    slips = _STARK_SLIPS if {*levels, rating} in ({1}, {5}) else _SLIPS
+    return 6 - rating if rng.random() < slips else rating
+
+
+def _prose(remarks: list[_Remark], rng: np.random.Generator) -> str:
+    """A fact, then the remarks. A complaint that follows praise shares its sentence."""
+    sentences, level_before = [_worded(_WORDING["facts"], rng)], 3
+    for remark in remarks:
+        if remark.level < 3 < level_before:
+            sentences[-1] += f", but {remark.text}"
+        else:
+            sentences.append(remark.text)
+        level_before = remark.level
+    return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
+
+
+def _worded(patterns: list[str], rng: np.random.Generator) -> str:
+    return _CHOICE.sub(lambda choice: _pick(choice[1].split("|"), rng), _pick(patterns, rng))
+
+
+def _pick(options: Sequence[_Option], rng: np.random.Generator) -> _Option:
+    return options[rng.integers(len(options))]
+
+
+def _on_scale(value: float) -> int:
+    return min(max(round(value), 1), 5)
 
 
 def main(argv: Sequence[str]) -> None:
@@ -148,7 +156,7 @@ def main(argv: Sequence[str]) -> None:
     flags = parser.parse_args(argv)
     path, sink = storage.absolute(flags.output), pa.BufferOutputStream()
     require_writable(path.rpartition("/")[0] or "/")
-    csv.write_csv(synthetic_reviews(flags.reviews, trips=True, stark_slips=0.1), sink)
+    csv.write_csv(synthetic_reviews(flags.reviews).drop_columns("problems"), sink)
     storage.write_bytes(path, sink.getvalue().to_pybytes())
     print(f"Wrote {flags.reviews:,} synthetic reviews to {flags.output}.")
 

@@ -53,6 +53,6 @@ def preprocess(tmp_path_factory):
 @pytest.fixture(scope="session")
 def sample_dataset(preprocess):
     """The path of a dataset of 600 synthetic reviews."""
-    from pipelines.sample import synthetic_reviews
+    from tests.synthetic import synthetic_reviews
 
     return preprocess(synthetic_reviews(600, seed=0), "--aspects", "hotel").path

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.sample import synthetic_reviews
 from schemas.extras import palate_version
+from tests.synthetic import synthetic_reviews
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation"]

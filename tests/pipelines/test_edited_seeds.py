@@ -8,10 +8,10 @@ from pyarrow import csv
 
 from pipelines import command
 from pipelines.dataset import publishing
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
+from tests.synthetic import synthetic_reviews
 from trainer.folder.reading import ModelFolder
 
 MINE = b'# My own.\r\n[aspects]\r\nsleep = ["bed"]\r\nswimming = ["pool"]\r\n'

@@ -12,12 +12,12 @@ import pytest
 
 from pipelines import command
 from pipelines.ingest.ratings import is_stated_rating
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from tests.pipelines.ingest.saving import as_csv
 from tests.pipelines.scoring.commands import chances, rows, scored
+from tests.synthetic import synthetic_reviews
 
 QUICK = ["--expansion", "none"]
 

@@ -6,9 +6,9 @@ import pytest
 from pyarrow import csv
 
 from pipelines import command
-from pipelines.sample import synthetic_reviews
 from schemas import storage
 from schemas.cli import exit_status
+from tests.synthetic import synthetic_reviews
 
 QUICK = ["--expansion", "none", "--model", "majority"]
 

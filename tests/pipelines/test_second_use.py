@@ -9,7 +9,6 @@ from pyarrow import csv
 
 from pipelines import command
 from pipelines.dataset import job
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas import storage
 from schemas.cli import exit_status
@@ -18,6 +17,7 @@ from schemas.folder import MODEL
 from schemas.output import claim
 from tests.pipelines.scoring.test_history import contents, naming
 from tests.releases.store import answers_archive, archive_of
+from tests.synthetic import synthetic_reviews
 from trainer import stages
 from trainer.folder.reading import ModelFolder
 from trainer.reporting import run as reporting

@@ -8,13 +8,13 @@ import pytest
 from pyarrow import csv
 
 from pipelines import command
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas import tables
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from schemas.folder import MODEL
 from schemas.output import claim
+from tests.synthetic import synthetic_reviews
 from trainer.folder.reading import ModelFolder
 from trainer.tone import stored
 

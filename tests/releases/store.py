@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipelines import history, preprocess
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.folder import DATASET
 from schemas.tokens import words
 from tests.pipelines.text.test_stanza_splitter import train_toy_tokenizer
+from tests.synthetic import synthetic_reviews
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
 from tests.trainer.tone.conftest import FAULTS, PRAISE, write_tiny_classifier
 from trainer.fitting import train

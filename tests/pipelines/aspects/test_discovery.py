@@ -22,10 +22,10 @@ from pipelines.aspects.seeds import Seeds, load_seeds
 from pipelines.core.staging import staged
 from pipelines.dataset.summary import describe_dataset
 from pipelines.ingest import tasks
-from pipelines.sample import synthetic_reviews
 from schemas.dataset import ASPECTS_FILE, SEEDS_FILE
 from tests.pipelines.analysed import analysed, vocabulary_of
 from tests.pipelines.launch.commands import content
+from tests.synthetic import synthetic_reviews
 
 # What is named, what is said of it, and how often.
 SUBJECTS = [

@@ -14,12 +14,12 @@ from pipelines.ingest import rejects, tasks
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.read import records_from_dicts
 from pipelines.profiles import transforms as profiles
-from pipelines.sample import synthetic_reviews
 from pipelines.selection import transforms as selection
 from pipelines.text import transforms as text
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE
 from tests.pipelines.launch.commands import content
+from tests.synthetic import synthetic_reviews
 
 CLEAN = [
     row | {"split": tables.SPLITS[max(number % 10 - 7, 0)]}

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 
 from pipelines.preprocess import main
-from pipelines.sample import synthetic_reviews
 from schemas.cli import exit_status
 from schemas.tables import REJECTS, SPLITS
 from tests.pipelines.ingest.saving import SAVERS, as_csv, as_json_lines
+from tests.synthetic import synthetic_reviews
 
 FIELDS = ["user_id", "item_id", "rating", "date", "text"]
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.sample import synthetic_reviews
 from schemas import storage
 from schemas.folder import DATASET
 from schemas.output import claim
@@ -21,6 +20,7 @@ from tests.pipelines.launch.commands import (
     run_preprocess,
     run_score,
 )
+from tests.synthetic import synthetic_reviews
 from trainer import train
 
 _SEEDS = '[aspects]\nservice = ["staff", "rude"]\nroom = ["room", "bed"]\n'

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pipelines.sample import synthetic_reviews
+from tests.synthetic import synthetic_reviews
 from tests.trainer.datasets import tiny_settings
 from trainer.fitting import train
 

@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipelines import history, run
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor, handlers
 from schemas import storage
 from schemas.cli import exit_status
@@ -20,6 +19,7 @@ from tests.pipelines.launch.commands import upload
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import archive_of
 from tests.schemas.test_output import with_fault
+from tests.synthetic import synthetic_reviews
 from tests.trainer.datasets import tiny_settings
 from trainer.fitting import train
 from trainer.folder import reading

@@ -8,13 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipelines import run, score
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas import storage
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from tests.pipelines.scoring.test_history import contents, run_history
 from tests.releases.store import archive_of
+from tests.synthetic import synthetic_reviews
 from trainer import report
 
 ORDER = [(name, "ascending") for name in ("review_id", "sentence", "offset")]

@@ -1,8 +1,8 @@
 import json
 
-from pipelines.sample import synthetic_reviews
 from tests.pipelines.launch.commands import content, run_preprocess
 from tests.pipelines.scoring.test_history import GONE, naming
+from tests.synthetic import synthetic_reviews
 
 
 def test_a_dataset_holds_nothing_of_a_forgotten_user(tmp_path, capsys):

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from pipelines.sample import synthetic_reviews
 from pipelines.text import stanza_splitter
 from pipelines.text.stanza_splitter import StanzaSplitter, export_model
 from schemas.dataset import SPLITTER_FILE
 from schemas.errors import UserError
+from tests.synthetic import synthetic_reviews
 
 _WORDS = ["the", "room", "was", "good", "staff", "rude", "we", "ate", "nice", "bed", "view", "price", "found"]
 

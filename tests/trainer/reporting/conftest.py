@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pipelines.sample import synthetic_reviews
+from tests.synthetic import synthetic_reviews
 from tests.trainer.reporting.browser import CHROMIUM_FLAGS
 from tests.trainer.reporting.reports import (
     MARKUP,

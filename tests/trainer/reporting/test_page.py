@@ -11,10 +11,10 @@ import pytest
 from sklearn.manifold import TSNE
 
 from pipelines import run
-from pipelines.sample import synthetic_reviews
 from schemas.dataset import Dataset
 from schemas.scale import RatingScale
 from schemas.tables import SPLITS
+from tests.synthetic import synthetic_reviews
 from tests.trainer.reporting.reports import (
     ODD_ASPECTS,
     ODD_ITEMS,

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipelines.sample import synthetic_reviews
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
+from tests.synthetic import synthetic_reviews
 from tests.trainer.tone.conftest import tones
 from trainer.folder.reading import ModelFolder
 from trainer.tone import weights

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 import torch
 
-from pipelines import sample
 from schemas.errors import UserError
+from tests import synthetic
 from tests.offline import USERS_ENVIRONMENT
 from tests.trainer.datasets import WORDS, probabilities, review, synthetic_reviews, table
 from trainer.inference import TrainedModel
@@ -87,6 +87,6 @@ def test_minilm_learns_sentiment_from_the_synthetic_sample(sample_dataset, tmp_p
     environment = USERS_ENVIRONMENT | {"NO_GCE_CHECK": "true"}
     subprocess.run([sys.executable, "-m", "trainer.train", *flags], check=True, env=environment)
     tuned = TrainedModel.load(str(tmp_path)).model.ensemble.models[-1].fitted[0]
-    unseen = sample.synthetic_reviews(400, seed=5)
+    unseen = synthetic.synthetic_reviews(400, seed=5)
     places, ratings = tuned.places(tuned.scores(texts(*unseen["text"].to_pylist()))), unseen["rating"].to_numpy()
     assert places[ratings == 5].mean() > places[ratings == 1].mean() + 0.1
