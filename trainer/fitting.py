@@ -25,7 +25,7 @@ from trainer.models.base import Fit, Model
 from trainer.settings import Settings
 from trainer.stages import dataset_inputs, model_recipe, opinions_recipe
 from trainer.tone import pretrained
-from trainer.tone.fitting import fit_tone
+from trainer.tone.fitting import describe, fit_tone
 from trainer.training import accelerator, checkpoint
 from trainer.training.job import Job
 
@@ -67,10 +67,22 @@ def train(
                 model_class.assist(job)
                 return None
             fit = model_class.fit(job)
-            tone = fit_tone(job, choice, learns=model_class.learns_tone)
+            tone = _fit_tone(job, choice, learns=model_class.learns_tone)
         metrics = _write(target, job, fit, tone, choice, forgotten)
         storage.remove_folder(work_folder)
         return metrics
+
+
+def _fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
+    classifier = pretrained.fetch(job.pretrained, job.settings) if job.pretrained else None
+    tone = fit_tone(job.dataset, classifier=classifier, learns=learns)
+    config = tone.config | {
+        "warning": " ".join(filter(None, [choice.warning, tone.config["warning"]])) or None,
+        "pretrained": choice.name,
+        "revision": pretrained.REVISION if choice.name == pretrained.DEFAULT else None,
+    }
+    job.say(describe(config))
+    return Saved(config, files=tone.files | (classifier.files if classifier else {}))
 
 
 def _write(

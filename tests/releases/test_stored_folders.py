@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from pipelines.scoring import Predictor
 from schemas.dataset import SPLITTER_FILE, Dataset
 from schemas.folder import DATASET
+from schemas.tokens import words
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, answers_archive, archive_of
 from trainer.fitting import train
@@ -21,8 +23,15 @@ from trainer.inference import TrainedModel
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
+from trainer.tone.clauses import NEUTRAL
 
 ARCHIVES = sorted(Path(__file__).parent.glob("dataset-*.zip"))
+ADJECTIVE_SIDES = {  # Those of the stored reviews.
+    **dict.fromkeys(["filthy", "rude", "slow", "dreadful", "inedible", "bland", "useless", "outrageous", "awful"], -1),
+    **dict.fromkeys(["terrible", "poor", "dirty", "horrible", "miserable", "stale", "disappointing", "broken"], -1),
+    **dict.fromkeys(["comfortable", "immaculate", "helpful", "wonderful", "perfect", "tasty", "delicious"], 1),
+    **dict.fromkeys(["pleasant", "superb", "unbeatable", "nice", "great", "excellent", "lovely", "friendly"], 1),
+}
 
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
@@ -40,6 +49,28 @@ def roughly(value):
     return pytest.approx(value, abs=1e-3) if isinstance(value, float | list) else value
 
 
+def whole_sentences(rows):
+    """Their words and aspects, however they are cut into clauses."""
+    sentences = defaultdict(lambda: ([], set()))
+    for row in rows.to_pylist():
+        spelt, aspects = sentences[row["review_id"], row["sentence"]]
+        spelt += row["text"].split()
+        aspects |= set(row["aspects"])
+    return sentences
+
+
+def share_with_the_right_tone(rows):
+    """Of the synthetic reviews' adjectives, each of which has a known side."""
+    is_right = [
+        side * row["tone"] >= NEUTRAL
+        for row in rows.to_pylist()
+        for word in words(row["text"])
+        if (side := ADJECTIVE_SIDES.get(word))
+    ]
+    assert len(is_right) > 20
+    return np.mean(is_right)
+
+
 def test_every_released_format_is_stored():
     is_unreleased = "## Unreleased" in (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
     versions = range(1, DATASET.version + (not is_unreleased))
@@ -52,12 +83,15 @@ def test_models_that_are_pretrained_unrated_or_amended_answer_as_they_did_then(a
     shutil.unpack_archive(archive, tmp_path)
     asked = pq.read_table(tmp_path / "asked.parquet")
     for name in ("rated", "unrated", "amended"):
-        for method in ("predict", "sentences"):
-            now = getattr(Predictor.load(tmp_path / "models" / name), method)(asked)
-            then = pq.read_table(tmp_path / f"{name}-{method}.parquet")
-            for old, new in zip(then.to_pylist(), now.to_pylist(), strict=True):
-                # The pretrained model's states are rounded to fp16, and processors may round apart.
-                assert all(new[key] == roughly(value) for key, value in old.items()), (name, old, new)
+        predictor = Predictor.load(tmp_path / "models" / name)
+        then = pq.read_table(tmp_path / f"{name}-predict.parquet")
+        for old, new in zip(then.to_pylist(), predictor.predict(asked).to_pylist(), strict=True):
+            # The pretrained model's states are rounded to fp16, and processors may round apart.
+            assert all(new[key] == roughly(value) for key, value in old.items()), (name, old, new)
+        then, now = pq.read_table(tmp_path / f"{name}-sentences.parquet"), predictor.sentences(asked)
+        assert whole_sentences(now) == whole_sentences(then)
+        assert now["tone"].null_count == 0
+        assert share_with_the_right_tone(now) >= share_with_the_right_tone(then)
     rated, amended = (ModelFolder(str(tmp_path / "models" / name)) for name in ("rated", "amended"))
     assert rated.has_pretrained
     assert (len(amended.additions), amended.forgotten.unlisted) == (1, 1)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from schemas.ragged import lengths_and_values, owners_of, positions_of
 from trainer.data.text import Integers
-from trainer.tone import cutting, short_texts
+from trainer.tone import cutting, lexicon, short_texts
 from trainer.tone.words import Words
 
 NEUTRAL = 0.2  # With a tone nearer to 0 than this, a clause is neither complaint nor praise.
@@ -22,7 +22,6 @@ COLUMNS = ("sentences", "language")  # Those of a review that tone reads.
 class Clauses:
     """In reading order. Every sentence has at least one."""
 
-    sentence_lists: pa.ChunkedArray  # [reviews]
     texts: pa.StringArray
     languages: NDArray[np.str_]  # [clauses], as are the next four
     reviews: Integers  # The row of its review.
@@ -38,10 +37,13 @@ class Clauses:
         languages = short_texts.languages_of(table)[reviews]
         texts, owners, offsets = cutting.cut(sentences, languages)
         numbers = positions_of(sentence_counts)[owners]
-        return cls(
-            table["sentences"], texts, languages[owners], reviews[owners], owners, numbers, offsets, known_languages
-        )
+        return cls(texts, languages[owners], reviews[owners], owners, numbers, offsets, known_languages)
 
     @cached_property
     def words(self) -> Words:
         return Words.of(self.texts, self.known_languages)
+
+    @cached_property
+    def opinions(self) -> lexicon.Opinions:
+        """By the English lexicon, whatever their language."""
+        return lexicon.opinions(self.words)

@@ -1,6 +1,6 @@
 """What a question's wording asks for, and what kind of answer a clause is, by listed words.
 
-This is all that `questions` knows of language: English, and the commonest words of a few other languages.
+They are English, and the commonest words of a few other languages. An encoder adds to them, where there is one.
 """
 
 import re
@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schemas.ragged import nest, offsets_of
+from trainer.data.text import Floats
+from trainer.opinions.kinds import KINDS
 from trainer.tone.clauses import Clauses
 
 Mask = NDArray[np.bool_]
@@ -90,6 +92,23 @@ _CONTRAST = r"^(?:but|however)\b"
 _QUALIFIED = r"\b(?:not|no|too|only|bit|little|rather|pretty|than|t)\b"  # The last is that of "didn't".
 _ONE_THOUGHT = 12  # In words. A longer clause's own tone is too often misread to overrule its question.
 
+# These hold under any question or none, so they are narrower than those above.
+_EMPTY_WORDS = """, ! ? a add all an and any anything applicable at ca can come comes comment comments else feedback
+    further have i idea ideas in know mention mind moment more now of opinion particular really remarks report say
+    suggestion suggestions sure that the think this time to 'm"""
+_WELCOME = (
+    "great|nicer?|good|better|helpful|useful|handy|awesome|amazing|perfect|cool|ideal|welcome|appreciated|improved"
+    r"|lovely|wonderful|fantastic|brilliant|\w+ if"
+)
+_WANTED = "to (?:see|have|be able)|it if|if|an?|some|more|less|fewer|better"
+_PLAIN_WISHES = (
+    r"\b(?:wish(?:ed)?|if only|hop(?:e|ing) (?:that )?(?:you|they) (?:can|could|will|would))\b",
+    rf"(?:\bwould|\bcould|\bmight|['’]d)(?: really| also)? (?:have been|be) (?:\w+ ){{0,2}}(?:{_WELCOME})\b",
+    rf"(?:\bwould|['’]d)(?: really| also)? (?:have )?(?:liked?|loved?|prefer(?:red)?|appreciated?) (?:{_WANTED})\b",
+    r"\b(?:could (?:use|do with)|needs? (?:to be )?(?:more|better)|should (?:be (?:more|better)|add|offer))\b",
+    r"\bplease,? (?:add|allow|bring|consider|fix|give|improve|include|let|make|offer|provide)\b",
+)
+
 
 def asked_for(wording: str) -> str | None:
     """One of LEANINGS; "open" for a question that invites any remark; or None where the wording does not tell."""
@@ -116,22 +135,49 @@ class AnswerKinds:
     is_statement: Mask  # "The slides were clear" means what it says under any question. "Clear slides" does not.
 
 
-def answer_kinds(clauses: Clauses, is_praise: Mask) -> AnswerKinds:
-    """`is_praise` is what each clause's tone says, with no regard to its question."""
+def answer_kinds(clauses: Clauses, is_praise: Mask, kinds: Floats | None = None) -> AnswerKinds:
+    """`is_praise` is what each clause's tone says, with no regard to its question. `kinds` are an embedder's."""
+
+    def is_likely(kind: str) -> Mask:
+        return np.zeros(len(is_praise), np.bool_) if kinds is None else kinds[:, KINDS.index(kind)] > 0.5
+
     words = clauses.words
     texts = pc.binary_join(nest(offsets_of(words.lengths), pa.array(words.types, pa.string()).take(words.ids)), " ")
 
     def have(pattern: str) -> Mask:
-        found: Mask = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
-        return found
+        return _match(texts, pattern)
 
     is_dismissal = words.among(f"{_DENIALS} {_CONTENTMENT}")
     is_only_filler = words.sums(np.where(is_dismissal | words.among(_FILLER), 0, 1)) == 0
     is_non_answer = is_only_filler & (words.sums(is_dismissal.astype(np.int8)) > 0) & ~have(_DENIES_CONTENTMENT)
     is_non_answer |= ~have(r"[\pL\p{So}]") | have(r"^no (?:pros|positives)\b")  # The first is "?" or "0".
-    is_wish = have(_WISH) & ~is_non_answer
+    is_non_answer |= is_likely("non_answer") & (clauses.languages != "en")  # In English, the lists are surer.
+    is_wish = (have(_WISH) | is_likely("request")) & ~is_non_answer
     denies_faults = have(_DENIES_FAULTS) | (have(_OPENS_WITH_NOTHING) & is_praise & ~is_wish)
     is_concession = np.append(have(_CONTRAST)[1:] & (np.diff(clauses.sentences) == 0), False)  # "Great food, but"
     is_plain = (words.lengths <= _ONE_THOUGHT) & ~is_wish & ~(is_praise & have(_QUALIFIED))
     is_statement = is_plain & (have(_STATEMENT) | is_concession | (clauses.languages != "en"))
     return AnswerKinds(is_non_answer, denies_faults & ~have(_EXCEPTION), is_wish, is_statement)
+
+
+def plain_wishes(clauses: Clauses) -> Mask:
+    """[clauses]: "A kettle would be nice"."""
+    return _match(clauses.texts, f"(?i){'|'.join(_PLAIN_WISHES)}")
+
+
+def plain_non_answers(clauses: Clauses) -> Mask:
+    """[clauses]: "Nothing to add", "I don't know"."""
+    words = clauses.words
+    is_denial = words.among(_DENIALS)
+    is_helper = words.among("do") & np.roll(is_denial, -1)  # "Nothing to do" is a complaint.
+    says_something = ~(is_denial | is_helper | words.among(_EMPTY_WORDS))
+    return (words.sums(says_something) == 0) & (words.sums(is_denial) > 0)
+
+
+def has_letters(clauses: Clauses) -> Mask:
+    return _match(clauses.texts, r"\pL")
+
+
+def _match(texts: pa.StringArray, pattern: str) -> Mask:
+    found: Mask = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+    return found

@@ -37,6 +37,7 @@ _BREAKS = "|".join(
 )
 _CHINESE_BREAK = r"[,;]+ *"
 _COMMA = r"[,،] +|、 *"
+_FIRST_OF_TWO_ADJECTIVES = r"(?i)\ban?(?: very| really)? \w+, $"  # "Not a quiet, clean room"
 _NO_CONTRAST = r"(?i)(?:\b(?:nothing|anything|everything|help|not|as|ha[sd]|have)|n't) $"  # "Nothing but praise"
 
 
@@ -123,6 +124,7 @@ def _joints(sentences: pa.StringArray, turns: Integers, patterns: _Patterns) -> 
 
     is_in_notes = np.bincount(stretches, pieces.word_counts > _MOST_IN_A_NOTE)[stretches] == 0
     is_next_note = is_in_notes & follows_comma & ~pieces.match(patterns.ends_list)
+    is_next_note &= ~np.roll(pieces.match(_FIRST_OF_TWO_ADJECTIVES), 1)
     is_next_statement = _with_previous(pieces.match(patterns.has_subject_and_copula))
     ends_concession = follows_comma & np.roll(pieces.opens_sentence & pieces.match(patterns.opens_with_contrast), 1)
     stands_alone = _with_previous(pieces.word_counts >= _FEWEST_WORDS) & ~is_dependent

@@ -1,62 +1,90 @@
 """Fitting the tone, and recording where it comes from."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from schemas.dataset import Dataset
 from schemas.languages import language
 from schemas.ragged import lengths_and_values
 from trainer.folder.reading import TONE_FILE, Saved
-from trainer.tone import lexicon, pretrained, questions
+from trainer.opinions.embedder import Embedder
+from trainer.tone import lexicon, questions
 from trainer.tone.clauses import COLUMNS, Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.weights import WordWeights, rarer_side
-from trainer.training.job import Job
+from trainer.tone.wordings import WordingReader
+
+if TYPE_CHECKING:
+    from trainer.tone.classifier import Classifier
 
 _MOST_TOKENS = 3_000_000  # That the word weights learn from.
 _LEAST_ALONE = 50  # Reviews on each side of the scale, for a language that nothing else knows.
 _ANSWER_TOKENS = 200_000  # From which the questions' leanings are judged.
-_AT_ONCE = 64
+_SOURCES = {
+    "embedding": "a multilingual sentence encoder",
+    "lexicon": "the built-in English lexicon",
+    "pretrained": "a pretrained sentiment model",
+    "ratings": "words learnt from the ratings of the training reviews",
+}
 
 
-def fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
-    """Its config is the "tone" of config.json. A model that `learns` none gets the lexicon's."""
-    dataset, files = job.dataset, dict[str, pa.Table | bytes]()
-    languages: dict[str, Any] = {"lexicon": [lexicon.LANGUAGE]}
+def fit_tone(
+    dataset: Dataset, *, embedder: Embedder | None = None, classifier: "Classifier | None" = None, learns: bool
+) -> Saved:
+    """Its config is the "tone" of config.json. Only a model that `learns` gets word weights from the ratings.
+
+    The caller stores the embedder and the classifier.
+    """
+    languages: dict[str, list[str] | None] = {"lexicon": [lexicon.LANGUAGE]}
+    if embedder:
+        languages["embedding"] = None
+    if classifier:
+        languages["pretrained"] = None
     weights = None
-    sources = {"lexicon": "the built-in English lexicon"} if lexicon.LANGUAGE in dataset.languages else {}
-    if job.pretrained:
-        files |= pretrained.fetch(job.pretrained, job.settings).files
-        languages["pretrained"] = pretrained.LANGUAGES if job.settings.pretrained == "auto" else None
-        sources["pretrained"] = f"the pretrained model {job.pretrained}"
-    if learns and (dataset.scale or choice.reads_a_sample):
-        reviews, verdicts = _rated_sample(dataset) if dataset.scale else _judged_sample(job, choice.name or "")
-        codes = reviews["language"].to_numpy()
-        known = [
-            own
-            for own in dataset.languages
-            if _is_known(own, languages) or rarer_side(verdicts[codes == own]) >= _LEAST_ALONE
-        ]
-        if known and len(reviews):
-            weights = WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts)
-            files[TONE_FILE] = weights.table()
+    if learns and dataset.scale:
+        weights, known = fit_weights(dataset, languages)
+        if weights:
             languages["weights"] = known
-            teacher = "the ratings" if dataset.scale else f"the verdicts of {choice.name} on {len(reviews):,}"
-            sources["ratings" if dataset.scale else "distilled"] = (
-                f"words learnt from {teacher} of the training reviews"
-            )
-    warning = " ".join(filter(None, [choice.warning, _unknown_languages(dataset, languages)])) or None
-    description = f"Tone comes from {', and '.join(sources.values())}." if sources else "The sentences have no tone."
-    job.say(" ".join(filter(None, [description, warning])))
-    record = {"sources": list(sources), "languages": languages, "description": description, "warning": warning}
-    leanings = _fit_leanings(dataset, ToneModel(languages | {"pretrained": []}, weights))
-    record["questions"] = {name: leaning._asdict() for name, leaning in leanings.items()}
-    if said := questions.describe(leanings):
-        job.say(said)
-    revision = pretrained.REVISION if choice.name == pretrained.DEFAULT else None
-    return Saved(record | {"pretrained": choice.name, "revision": revision}, files=files)
+
+    is_used = {
+        "embedding": embedder,
+        "lexicon": lexicon.LANGUAGE in dataset.languages,
+        "pretrained": classifier,
+        "ratings": weights,
+    }
+    sources = [source for source in _SOURCES if is_used[source]]
+    description = f"Tone comes from {', and '.join(map(_SOURCES.__getitem__, sources))}."
+    leanings = _fit_leanings(dataset, ToneModel(languages, weights, embedder))
+    config = {
+        "sources": sources,
+        "languages": languages,
+        "description": description if sources else "The sentences have no tone.",
+        "warning": _unknown_languages(dataset, languages),
+        "questions": {name: leaning._asdict() for name, leaning in leanings.items()},
+    }
+    return Saved(config, files={TONE_FILE: weights.table()} if weights else {})
+
+
+def describe(config: dict[str, Any]) -> str:
+    """What to tell the user of a fitted tone: its sources, what it lacks, and how the questions lean."""
+    sources = " ".join(filter(None, [config["description"], config["warning"]]))
+    return "\n".join(filter(None, [sources, questions.describe(questions.stored_leanings(config))]))
+
+
+def fit_weights(dataset: Dataset, languages: dict[str, Any]) -> tuple[WordWeights | None, list[str]]:
+    """From the training reviews' ratings; and the languages that they may read, given those of the other sources."""
+    reviews = _sample(dataset, _MOST_TOKENS)
+    verdicts = 2 * dataset.scale.classes(reviews["rating"].to_numpy()) / (len(dataset.scale) - 1) - 1
+    codes = reviews["language"].to_numpy()
+    known = [
+        code
+        for code in dataset.languages
+        if _is_known(code, languages) or rarer_side(verdicts[codes == code]) >= _LEAST_ALONE
+    ]
+    if not (known and len(reviews)):
+        return None, []
+    return WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts), known
 
 
 def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Leaning]:
@@ -69,25 +97,9 @@ def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Lean
     reviews = _sample(dataset, _ANSWER_TOKENS, "sentence_parts")
     clauses = Clauses.of(reviews, dataset.languages)
     asked = questions.Asked.of(reviews, clauses.sentences)
-    return questions.fit_leanings(list(found), tone.of(clauses), clauses, asked)
-
-
-def _rated_sample(dataset: Dataset) -> tuple[pa.Table, np.ndarray]:
-    """Training reviews, and their ratings from -1 to 1."""
-    reviews = _sample(dataset, _MOST_TOKENS)
-    return reviews, 2 * dataset.scale.classes(reviews["rating"].to_numpy()) / (len(dataset.scale) - 1) - 1
-
-
-def _judged_sample(job: Job, name: str) -> tuple[pa.Table, np.ndarray]:
-    """The same, by a pretrained model."""
-    reviews, classifier = _sample(job.dataset, pretrained.MOST_TOKENS), pretrained.fetch(name, job.settings)
-    reviews = reviews.filter(np.isin(reviews["language"].to_numpy(), pretrained.LANGUAGES))
-    texts, verdicts = [" ".join(own) for own in reviews["sentences"].to_pylist()], list[float]()
-    with job.progress(f"reading {len(texts):,} reviews with the pretrained model") as show:
-        for first in range(0, len(texts), _AT_ONCE):
-            verdicts += classifier.verdicts(texts[first : first + _AT_ONCE]).tolist()
-            show(min((first + _AT_ONCE) / len(texts), 1))
-    return reviews, np.round(2 * np.array(verdicts)) / 2  # As five stars, of which one is the middle.
+    vectors = tone.embedder.embed(clauses.texts.to_pylist()) if tone.embedder else None
+    tones, kinds = tone.of(clauses, vectors), tone.kinds_of(clauses, vectors)
+    return questions.fit_leanings(list(found), tones, clauses, asked, kinds, WordingReader(tone.embedder).asked_for)
 
 
 def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
@@ -106,7 +118,7 @@ def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
 
 
 def _is_known(code: str, languages: dict[str, Any]) -> bool:
-    return any(own is None or code in own for own in languages.values())
+    return any(known is None or code in known for known in languages.values())
 
 
 def _unknown_languages(dataset: Dataset, languages: dict[str, Any]) -> str | None:
@@ -115,6 +127,6 @@ def _unknown_languages(dataset: Dataset, languages: dict[str, Any]) -> str | Non
         return None
     return (
         f"Reviews in {' or '.join(language(code).name for code in unknown)} get no tone: the lexicon is English. "
-        f"They need a --pretrained model that knows their language, or {_LEAST_ALONE} low and {_LEAST_ALONE} high "
+        f"They need the sentence encoder (--embedding auto), or {_LEAST_ALONE} low and {_LEAST_ALONE} high "
         "ratings in the train split (by default, 8 reviews in 10) for the default model to learn from."
     )

@@ -3,7 +3,7 @@
 A question's leaning comes from --columns, else from its wording, else from its answers in the train split.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,8 @@ from schemas.ragged import lengths_and_values, owners_of, spans, starts_of
 from trainer.data.text import Floats, Integers
 from trainer.tone import cues
 from trainer.tone.clauses import NEUTRAL, Clauses
+
+ReadWording = Callable[[str], str | None]  # As `cues.asked_for`.
 
 _SIGNS = {"complaints": -1, "praise": 1, "neutral": 0}
 _ANSWER_TONE = 0.6  # The least that an answer has on its question's side.
@@ -85,22 +87,26 @@ def stored_leanings(tone: Mapping[str, Any]) -> dict[str, Leaning]:
     return {name: Leaning(**leaning) for name, leaning in tone["questions"].items()}
 
 
-def leaning_of(question: Question, fitted: Mapping[str, Leaning]) -> Leaning:
+def leaning_of(
+    question: Question, fitted: Mapping[str, Leaning], read_wording: ReadWording = cues.asked_for
+) -> Leaning:
     """A question that training never met has only its wording, as other rows must not change a row's tone."""
     if question.given_leaning:
         return Leaning(question.given_leaning, "--columns")
     if question.name in fitted:
         return fitted[question.name]
-    asked_for = cues.asked_for(question.wording) or "open"
+    asked_for = read_wording(question.wording) or "open"
     return Leaning("neutral" if asked_for == "open" else asked_for, "wording")
 
 
-def leaned(tones: Floats, clauses: Clauses, asked: Asked, fitted: Mapping[str, Leaning]) -> Floats:
+def leaned(
+    tones: Floats, clauses: Clauses, asked: Asked, fitted: Mapping[str, Leaning], embedded_kinds: Floats | None = None
+) -> Floats:
     """[clauses]: the tones, with each answer's on its question's side."""
     signs = asked.signs(fitted)
     if not signs.any():
         return tones
-    kinds = cues.answer_kinds(clauses, tones >= NEUTRAL)
+    kinds = cues.answer_kinds(clauses, tones >= NEUTRAL, embedded_kinds)
     agreement = signs * tones
     is_inferred = asked.spread([leaning.source == "answers" for leaning in asked.leanings(fitted)], False)
     is_non_answer = kinds.is_non_answer | (kinds.denies_faults & (signs < 0))
@@ -116,9 +122,16 @@ def leaned(tones: Floats, clauses: Clauses, asked: Asked, fitted: Mapping[str, L
     return np.where(signs == 0, tones, signs * agreement + 0.0).astype(np.float32)
 
 
-def fit_leanings(questions: list[Question], tones: Floats, clauses: Clauses, asked: Asked) -> dict[str, Leaning]:
+def fit_leanings(
+    questions: list[Question],
+    tones: Floats,
+    clauses: Clauses,
+    asked: Asked,
+    embedded_kinds: Floats | None = None,
+    read_wording: ReadWording = cues.asked_for,
+) -> dict[str, Leaning]:
     """By name. `questions` are all of the train split's, and the clauses are a sample of it."""
-    kinds = cues.answer_kinds(clauses, tones >= NEUTRAL)
+    kinds = cues.answer_kinds(clauses, tones >= NEUTRAL, embedded_kinds)
     says_something = ~(kinds.is_non_answer | kinds.denies_faults | np.isnan(tones))
     sides = np.where(kinds.is_wish, -1, np.sign(tones) * (np.abs(tones) >= NEUTRAL))
     names = asked.spread([question.name for question in asked.questions], "")
@@ -127,11 +140,11 @@ def fit_leanings(questions: list[Question], tones: Floats, clauses: Clauses, ask
     for question in sorted(
         questions, key=lambda question: (question.name, question.given_leaning or "", question.wording)
     ):
-        leaning = leanings[question.name] = leaning_of(question, {})
+        leaning = leanings[question.name] = leaning_of(question, {}, read_wording)
         answers = says_something & (names == question.name)
         if question.given_leaning or answers.sum() < _LEAST_CLAUSES:
             continue
-        asked_for = cues.asked_for(question.wording)
+        asked_for = read_wording(question.wording)
         if sign := _SIGNS[leaning.towards]:
             if _contradicts(sign * tones, kinds)[answers].mean() > _MOST_CONTRARY:
                 leanings[question.name] = Leaning("neutral", "answers")

@@ -12,7 +12,7 @@ from trainer.data.text import Integers
 from trainer.folder.reading import ModelFolder
 from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
-from trainer.tone.questions import Asked, leaned, stored_leanings
+from trainer.tone.questions import Asked, stored_leanings
 from trainer.tone.words import Words
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class SentenceRows:
     def __init__(self, folder: ModelFolder, classifier: "Classifier | None" = None) -> None:
         """`classifier` is the folder's pretrained model, if the caller has loaded it."""
-        self._folder, self._tone = folder, ToneModel.restore(folder, classifier)
+        self._folder, self._tone = folder, ToneModel.restore(folder, classifier=classifier)
         self._names = pa.array(folder.aspect_names, pa.string())
         self._keyword_bits = _keyword_bits(folder)
         self._leanings = stored_leanings(folder.tone)
@@ -33,7 +33,7 @@ class SentenceRows:
         """REVIEWS rows -> SENTENCES rows, in reading order. The rating is only copied."""
         clauses = Clauses.of(reviews, self._folder.languages)
         asked = Asked.of(reviews, clauses.sentences)
-        tone = pa.array(leaned(self._tone.of(clauses), clauses, asked, self._leanings), from_pandas=True)
+        tone = pa.array(self._tone.of_answers(clauses, asked, self._leanings), from_pandas=True)
         low, *_, high = self._folder.scale.values or (np.nan, np.nan)
         scores = low + (high - low) * (tone.to_numpy(zero_copy_only=False).astype(np.float64) + 1) / 2
         copied = ("review_id", "item_id", "date", "rating")

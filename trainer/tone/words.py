@@ -58,7 +58,7 @@ class Words:
         wanted = set(listed.split())
         return np.fromiter(map(wanted.__contains__, self.types), np.bool_, len(self.types))[self.ids]
 
-    def sums(self, values: NDArray[np.number]) -> NDArray[np.float64]:
+    def sums(self, values: NDArray[np.number | np.bool_]) -> NDArray[np.float64]:
         """[words] to [texts]."""
         return np.bincount(self.owners, values, len(self.lengths)).astype(np.float64, copy=False)
 

@@ -1,9 +1,11 @@
+import pyarrow as pa
 import pytest
 import torch
 
 from pipelines.scoring import Predictor
 from trainer.fitting import train
 from trainer.settings import Settings
+from trainer.tone.clauses import Clauses
 
 PRAISE, FAULTS = ["lovely", "prima"], ["grim", "mies"]
 
@@ -46,6 +48,13 @@ def trained_on(preprocess, tmp_path_factory):
         return folder
 
     return run
+
+
+def clauses_of(*reviews):
+    """Each is a language and its sentences."""
+    rows = [{"language": code, "sentences": sentences} for code, *sentences in reviews]
+    schema = pa.schema({"language": pa.string(), "sentences": pa.list_(pa.string())})
+    return Clauses.of(pa.Table.from_pylist(rows, schema), ["en"])
 
 
 def tones(model, *texts):

@@ -2,18 +2,9 @@
 
 import random
 
-import pyarrow as pa
 import pytest
 
-from trainer.tone.clauses import Clauses
-
-
-def clauses_of(*reviews):
-    """Each is a language and its sentences."""
-    rows = [{"language": code, "sentences": sentences} for code, *sentences in reviews]
-    schema = pa.schema({"language": pa.string(), "sentences": pa.list_(pa.string())})
-    return Clauses.of(pa.Table.from_pylist(rows, schema), ["en"])
-
+from tests.trainer.tone.conftest import clauses_of
 
 CUT = [
     ("en", "Fine cast, |dire script."),
@@ -37,6 +28,7 @@ CUT = [
 WHOLE = [
     ("en", "I have nothing but praise for them."),
     ("en", "If you want a quiet, clean room, go elsewhere."),
+    ("en", "Not a quiet, clean room."),
     ("en", "No soap, shampoo or towels."),
     ("en", "The food and the service were poor."),
     ("en", "The room was clean and was quiet."),

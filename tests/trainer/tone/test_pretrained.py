@@ -135,16 +135,6 @@ def test_auto_goes_by_size_and_language(dataset, preprocess, monkeypatch, capsys
     assert "would download 670 MB, and read for about 8 minutes" in capsys.readouterr().err
 
 
-@pytest.mark.usefixtures("as_default")
-def test_on_much_unrated_text_it_reads_a_sample_and_is_not_kept(trained_on, monkeypatch, read):
-    monkeypatch.setattr(pretrained, "MOST_TOKENS", 800)
-    model = trained_on(reviews(800, rated=False), "--language", "en")
-    assert 100 < len(read) < 300
-    assert (ModelFolder(model).tone["sources"], ModelFolder(model).has_pretrained) == (["lexicon", "distilled"], False)
-    bad, good = tones(model, "It was blick.", "It was zorp.")
-    assert bad < 0 < good
-
-
 def test_without_the_hub_the_lexicon_and_a_record_are_left(trained_on, dataset, capsys):
     """Tests run with HF_HUB_OFFLINE, and an empty cache."""
     tone = ModelFolder(trained_on(dataset)).tone

@@ -1,0 +1,63 @@
+"""One small model that turns the evidence of any set of sources into a tone.
+
+    tone = tanh(polarity) * sigmoid(opinion)
+
+Each term is a sum, over the sources that are present, of a linear function of their features. As sources partly say
+the same, the sum shrinks with the root of their total weight. So one set of coefficients serves
+whichever sources a MODEL has.
+
+`python -m benchmarks.tone_tuning` fits coefficients.json.
+"""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from importlib import resources
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from trainer.data.text import Integers
+from trainer.tone.evidence import Evidence, Values
+
+Coefficients = Mapping[str, float]
+COEFFICIENTS_FILE = "coefficients.json"
+
+
+@cache
+def fitted_coefficients() -> Coefficients:
+    return dict(json.loads(resources.files("trainer.tone").joinpath(COEFFICIENTS_FILE).read_bytes()))
+
+
+def combine(sources: Mapping[str, Evidence], reviews: Integers, coefficients: Coefficients) -> NDArray[np.float64]:
+    """[clauses], from -1 to 1, or NaN where no source is present. `reviews` has each clause's."""
+    polarity, opinion, weight, wish, non_answer = np.zeros((5, len(reviews)))
+    for name, source in sources.items():
+        polarity += source.is_present * _linear(source.polarity, f"{name}.polarity", coefficients)
+        opinion += source.is_present * _linear(source.opinion, f"{name}.opinion", coefficients)
+        weight += source.is_present * source.weight * np.exp(coefficients[f"{name}.log_weight"])
+        wish = np.maximum(wish, source.is_present * source.wish)
+        non_answer = np.maximum(non_answer, source.is_present * source.non_answer)
+    non_answer *= ~sources["emoji"].is_present  # An encoder takes a text with no words for one.
+    polarity, opinion = polarity / np.sqrt(1 + weight), opinion / np.sqrt(1 + weight)
+
+    is_praise = polarity > 0
+    opinion += np.abs(polarity) * np.where(is_praise, coefficients["opinion.praise"], coefficients["opinion.complaint"])
+    is_opinion = expit(opinion) * (1 - non_answer) * (1 - is_praise * wish)  # A wish is no praise.
+    alone = np.tanh(polarity) * is_opinion
+    # A complaint is milder in a glowing review, and harsher in a scathing one. No tone changes its sign.
+    agreement = np.sign(polarity) * _mean_of_others(alone - coefficients["context.middle"], reviews)
+    power = np.where(agreement > 0, coefficients["context.sharpens"], coefficients["context.softens"])
+    gain = np.exp(power * agreement * is_opinion)
+    is_known = np.any([source.is_present for source in sources.values()], axis=0)
+    return np.where(is_known, np.tanh(gain * polarity) * is_opinion, np.nan)
+
+
+def _linear(features: Mapping[str, Values | float], prefix: str, coefficients: Coefficients) -> Values | float:
+    return sum((coefficients[f"{prefix}.{name}"] * values for name, values in features.items()), 0.0)
+
+
+def _mean_of_others(values: Values, reviews: Integers) -> Values:
+    """Over the other clauses of the same review, and one more of 0, as a single clause says little."""
+    return (np.bincount(reviews, values)[reviews] - values) / np.bincount(reviews)[reviews]

@@ -1,0 +1,81 @@
+"""What each source of tone says of some clauses, as features for `combination.py`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainer.data.text import Floats
+from trainer.opinions.kinds import KINDS
+from trainer.tone import cues, emoji, lexicon
+from trainer.tone.clauses import Clauses
+
+Mask = NDArray[np.bool_]
+Values = NDArray[np.floating]
+
+_PRAISE_KINDS, _COMPLAINT_KINDS = ("praise", "vague_praise"), ("complaint", "vague_complaint")
+_SCORE_GAIN = 4  # A typical score is about 1, and one of a quarter already says something.
+_LEAST_PROBABILITY = 1e-3  # A head that was fitted on written text is too sure of itself.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Every array is [clauses]."""
+
+    is_present: Mask
+    polarity: dict[str, Values | float]  # Features that tell praise from complaint,
+    opinion: dict[str, Values | float]  # and an opinion from a fact.
+    weight: Values | float = 1.0  # From 0 to 1. A source that has nothing to say takes nothing from the others.
+    wish: Values | float = 0.0  # Probabilities.
+    non_answer: Values | float = 0.0
+
+
+def of_kinds(probabilities: Floats) -> Evidence:
+    """From an embedder's head: [clauses, kinds]."""
+
+    def total(*kinds: str) -> Values:
+        summed: Values = probabilities[:, np.isin(KINDS, kinds)].sum(axis=1, dtype=np.float64)
+        return summed
+
+    praise, complaint = total(*_PRAISE_KINDS), total(*_COMPLAINT_KINDS)
+    return Evidence(
+        is_present=np.ones(len(probabilities), np.bool_),
+        polarity={"bias": 1.0, "log_odds": _log_odds(praise, complaint), "margin": praise - complaint},
+        opinion={"bias": 1.0, "log_odds": _log_odds(praise + complaint, total("fact", "non_answer"))},
+        wish=total("request"),
+        non_answer=total("non_answer"),
+    )
+
+
+def of_lexicon(clauses: Clauses, is_known: Mask) -> Evidence:
+    opinions, is_wish = clauses.opinions, cues.plain_wishes(clauses)
+    return Evidence(
+        is_present=is_known,
+        polarity={
+            "bias": 1.0,
+            "valence": np.where(is_wish, opinions.polarity.clip(max=0), opinions.polarity),
+            "wish": is_wish.astype(np.float64),
+        },
+        opinion={"bias": 1.0, "strength": np.tanh(2 * opinions.strength + is_wish)},
+        wish=is_wish.astype(np.float64),
+        non_answer=cues.plain_non_answers(clauses).astype(np.float64),
+    )
+
+
+def of_emoji(clauses: Clauses, is_read: Mask) -> Evidence:
+    """Beside words that no source reads, emoji would give a tone to an unfair sample of a language's reviews."""
+    polarity = emoji.polarity(clauses.words)
+    return Evidence((polarity != 0) & (is_read | ~cues.has_letters(clauses)), {"valence": polarity}, {"bias": 1.0})
+
+
+def of_scores(clauses: Clauses, scores: Values, is_known: Mask) -> Evidence:
+    """From the word weights or a sentiment classifier. Both take "never had a problem" for a complaint."""
+    denies_faults = clauses.opinions.only_denies_faults & (clauses.languages == lexicon.LANGUAGE)
+    scores = np.where(denies_faults, scores.clip(min=0), scores).astype(np.float64)
+    says_something = np.tanh(_SCORE_GAIN * np.abs(scores))  # In place of a bias: unknown words change nothing.
+    polarity = {"score": scores, "says_something": says_something}
+    return Evidence(is_known, polarity, {"says_something": says_something, "size": np.abs(scores)}, says_something)
+
+
+def _log_odds(first: Values, second: Values) -> Values:
+    return np.log((first + _LEAST_PROBABILITY) / (second + _LEAST_PROBABILITY))

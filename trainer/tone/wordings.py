@@ -1,0 +1,42 @@
+"""What a question asks for, in any language that the encoder knows, by the written questions that are most like it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from schemas.tokens import words
+from trainer.data.text import Floats
+from trainer.opinions.adapter.written_text import read_written_text
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.student import Student
+from trainer.tone import cues
+
+_ASKED_FOR = {"asks_faults": "complaints", "asks_merits": "praise", "asks_either": "open"}
+# A wrong leaning turns every answer, so these are strict. Tuned on the written questions, each left out in turn.
+_LEAST_SIMILARITY, _LEAST_VOTES, _TEMPERATURE = 0.7, 0.85, 0.05
+
+
+@dataclass(frozen=True)
+class WordingReader:
+    embedder: Embedder | None
+
+    def asked_for(self, wording: str) -> str | None:
+        """As `cues.asked_for`, which goes first. A student knows only the words of reviews, and is not asked."""
+        listed = cues.asked_for(wording)
+        is_column_name = wording.isascii() and len(words(wording)) < 2  # "text", "Q7": not worth the written ones.
+        if listed or is_column_name or not self.embedder or isinstance(self.embedder, Student):
+            return listed
+        vectors, labels = self._written
+        similarities = vectors @ self.embedder.embed([wording])[0]
+        nearest = labels[similarities.argmax()]
+        votes = softmax(similarities / _TEMPERATURE)[labels == nearest].sum()
+        return str(nearest) if similarities.max() >= _LEAST_SIMILARITY and votes >= _LEAST_VOTES else None
+
+    @cached_property
+    def _written(self) -> tuple[Floats, np.ndarray]:
+        assert self.embedder
+        by_kind = read_written_text().by_kind
+        labels = {question: label for kind, label in _ASKED_FOR.items() for question in by_kind[kind]}
+        return self.embedder.embed(list(labels)), np.array(list(labels.values()))
