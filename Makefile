@@ -9,7 +9,7 @@ OUTPUT ?= out/$(basename $(notdir $(subst $() ,-,$(subst *,,$(INPUT)))))
 .PHONY: demo test lint browser test-runners
 
 demo: .venv/train $(filter $(SAMPLE),$(INPUT))
-	$(BIN)/python -m pipelines.run --input "$(INPUT)" --output "$(OUTPUT)" --overwrite $(if $(filter $(SAMPLE),$(INPUT)),--pretrained none --keep trip) $(FLAGS)
+	$(BIN)/python -m pipelines.run --input "$(INPUT)" --output "$(OUTPUT)" --overwrite $(if $(filter $(SAMPLE),$(INPUT)),--pretrained none --embedding auto --keep trip) $(FLAGS)
 
 test: lint browser
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile

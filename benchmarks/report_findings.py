@@ -15,6 +15,8 @@ import pyarrow.compute as pc
 
 from schemas.dataset import Dataset
 from trainer.folder.reading import ModelFolder
+from trainer.labelling.rows import review_numbers
+from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.findings import findings
@@ -23,8 +25,6 @@ from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
 from trainer.tone.clauses import NEUTRAL
-from trainer.tone.rows import review_numbers
-from trainer.tone.stored import DatasetSentences
 
 KINDS = ("reviewers", "words", "weak_spot", "strong_spot", "change")
 REVIEWS, FIRST_DAY, PLANTED_DAY, END = 3_000, *np.array(["2021-01-01", "2022-11-01", "2023-01-01"], "datetime64[D]")

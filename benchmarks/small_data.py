@@ -26,10 +26,10 @@ from pipelines.scoring import Predictor
 from schemas.scale import RatingScale
 from trainer.evaluation.metrics import row_scores
 from trainer.fitting import train
+from trainer.labelling.rows import review_numbers
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
 from trainer.tone.clauses import NEUTRAL
-from trainer.tone.rows import review_numbers
 
 STARS = RatingScale((1, 2, 3, 4, 5))
 JUDGED_UNRATED, READ_IN_FULL, DINING_SENTENCES = 1000, 300, 250

@@ -16,15 +16,16 @@ from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
 from schemas.forgotten import ForgottenUsers
 from schemas.output import claim, find_remains, require_apart, require_writable
 from schemas.stages import FORGOTTEN_INPUT
-from trainer import fitting, stages
-from trainer.folder import amending, erasure
+from trainer import amending, fitting, stages
+from trainer.folder import erasure
 from trainer.folder.reading import ModelFolder
-from trainer.inference import user_vector_names
+from trainer.labelling import stored
+from trainer.labelling.problem_list import ProblemList
+from trainer.labelling.settings import OpinionSettings
 from trainer.reporting import run as reporting
 from trainer.reporting.files import SHARE_FOLDER, ReportFiles
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
-from trainer.tone import stored
 from trainer.training.devices import hide_gpus
 
 
@@ -44,6 +45,9 @@ class WholeRun:
             raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
         for kind, path in folders.items():
             require_apart(path, kind)
+        self._opinions = OpinionSettings.from_flags(flags)
+        if not reused:
+            ProblemList.find(self._model, flags.problems, overwrite=flags.overwrite)
         self._preprocessing = Preprocessing(flags, beam_flags, self._data, forgotten, reused)
         stage = self._preprocessing.stage
         self._keeps_dataset = stage.is_up_to_date if flags.overwrite else stage.is_as_asked
@@ -74,13 +78,17 @@ class WholeRun:
         """First of all, so that nothing that stops a later stage leaves a forgotten user in the folder."""
         if find_manifest(self._model, MODEL) and erasure.is_due(ModelFolder(self._model), self._forgotten):
             with claim(self._model, MODEL, overwrite=True) as output:
-                erased = erasure.stage(ModelFolder(self._model), self._forgotten, output, user_vector_names)
+                erased = amending.stage_erasure(ModelFolder(self._model), self._forgotten, output, self._old_dataset())
                 output.amend(erased.files, erased.details, drop=erased.dropped)
         if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
             storage.remove(storage.join(self._sentences, name) for name in find_remains(self._sentences, SENTENCES, ()))
         if self._predates_erasure((report := ReportFiles(self._page)).earlier, "report"):
             report.check_writable()
             report.remove_quotes()
+
+    def _old_dataset(self) -> Dataset | None:
+        stage = self._preprocessing.stage
+        return Dataset(self._data) if stage.exists and not stage.damage else None
 
     def _predates_erasure(self, manifest: Mapping[str, Any] | None, stage: str) -> bool:
         inputs = manifest["recipes"][stage]["inputs"] if manifest else {}
@@ -106,14 +114,25 @@ class WholeRun:
             ReportFiles(self._page).check_writable()
             if not flags.overwrite:
                 stage.refuse_to_replace()
-            say(f"[2/4] Training the {settings.model} model." if dataset.scale else "[2/4] Preparing the tone.")
-            fitting.train(self._data, self._model, settings, overwrite=flags.overwrite, drop_history=flags.drop_history)
+            say(
+                f"[2/4] Training the {settings.model} model."
+                if dataset.scale
+                else "[2/4] Reading the tone and the problems."
+            )
+            fitting.train(
+                self._data,
+                self._model,
+                settings,
+                self._opinions,
+                overwrite=flags.overwrite,
+                drop_history=flags.drop_history,
+            )
             return
-        if stages.opinions_stage(self._data, self._model).is_up_to_date:
+        if stages.opinions_stage(self._data, self._model, self._opinions, overwrite=flags.overwrite).is_up_to_date:
             say("[2/4] The model is up to date.")
         else:
-            say("[2/4] The model needs no training, only its topics.")
-            amending.refresh_opinions(dataset, self._model, stages.opinions_recipe(dataset))
+            say("[2/4] The model needs no training. Reading the reviews' topics, tone and problems.")
+            amending.refresh_opinions(self._data, self._model, self._opinions, overwrite=flags.overwrite)
         if ModelFolder(self._model).manifest["lacks_pretrained"] and not flags.overwrite:
             say("It went without the pretrained model. --overwrite tries the download again.")
 

@@ -69,15 +69,23 @@ class Output:
         """The run is in a shard's name, so a new shard never displaces one of the old output."""
         return self.add_table(f"{subfolder}/part-{key}-{self.run}.parquet", table)
 
-    def amend(self, files: Sequence[File], details: Mapping[str, Any], *, drop: Collection[str] = ()) -> None:
+    def amend(
+        self,
+        files: Sequence[File],
+        details: Mapping[str, Any],
+        *,
+        drop: Collection[str] = (),
+        kept: Sequence[File] = (),
+    ) -> None:
         """Commit the finished output with `files` added or replaced, `drop` removed and `details` updated.
 
+        `kept` are files that are in place, and only need listing.
         Its other files are not touched. Claim it with `overwrite`, and only then read what the change rests on:
         the commit fails if another run has published since the claim, so no change is ever lost.
         """
         old = self._manifest()
-        gone = {*drop, *(file.path for file in files)}
-        kept = [File(**entry) for entry in old.pop("files") if entry["path"] not in gone]
+        gone = {*drop, *(file.path for file in (*files, *kept))}
+        kept = [*kept, *(File(**entry) for entry in old.pop("files") if entry["path"] not in gone)]
         self.commit(files, {"first_run": old["run"], **old, **details}, kept)
 
     def commit(self, files: Sequence[File], details: Mapping[str, Any], kept: Sequence[File] = ()) -> None:
@@ -323,12 +331,15 @@ def claim(
 
 
 def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
-    """The shards and the `names` of an output that has lost its manifest."""
+    """The shards and the `names` of an output that has lost its manifest. A name that ends in / is a whole folder."""
     below = (
         f"{subfolder}/{name}" for subfolder in kind.subfolders for name in storage.list_files(f"{path}/{subfolder}")
     )
     shards = [name.lstrip("/") for name in below if _SHARD.fullmatch(name) and STAGING not in name]
-    found = [*shards, *_taken(path, names)]
+    inside = [
+        folder + name for folder in names if folder.endswith("/") for name in storage.list_files(f"{path}/{folder}")
+    ]
+    found = [*shards, *inside, *_taken(path, names)]
     is_ours = kind.marks and all(any(name.startswith(mark) for name in found) for mark in kind.marks)
     return found if is_ours else []
 
@@ -355,7 +366,7 @@ def _listed(manifest: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _taken(path: str, names: Collection[str]) -> list[str]:
-    return [name for name in sorted(names) if storage.exists(storage.join(path, name))]
+    return [name for name in sorted(names) if not name.endswith("/") and storage.exists(storage.join(path, name))]
 
 
 def _refuse(path: str, taken: Sequence[str]) -> None:

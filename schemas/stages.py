@@ -1,14 +1,16 @@
 """The one rule for whether an output is up to date: its manifest holds the same recipe, and its files are whole."""
 
 import functools
+import hashlib
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from schemas.digests import checksum
+from schemas.digests import checksum, json_digest
 from schemas.errors import UserError
 from schemas.extras import palate_version
 from schemas.folder import Folder, Kind, find_manifest
@@ -109,6 +111,17 @@ def code_version(package: str) -> str:
     folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
     files = [path for folder in folders for path in sorted(folder.rglob("*.*")) if "__pycache__" not in path.parts]
     return f"{palate_version()}+{checksum(b''.join(path.read_bytes() for path in files if path.is_file()))}"
+
+
+def path_digest(name: str) -> str | None:
+    """Of a local file, or of the files right in a folder. None where `name` is neither."""
+    if not (path := Path(os.path.expanduser(name))).exists():
+        return None
+    digests = []
+    for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
+        with file.open("rb") as stream:
+            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+    return json_digest(digests)
 
 
 def _shown(value: Any) -> str:

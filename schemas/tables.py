@@ -124,6 +124,7 @@ SENTENCES = pa.schema(
         pa.field("offset", pa.int32()),  # Where `text` starts in that sentence, in characters.
         pa.field("text", pa.string()),
         pa.field("aspects", pa.list_(pa.string())),
+        pa.field("problems", pa.list_(pa.string())),
         pa.field("question", pa.string()),  # The column that it answers, where there are several.
         pa.field("tone", pa.float32()),  # From -1 to 1; below 0 is a complaint. Null: nothing knows its language.
         pa.field("score", pa.float64()),  # The tone, laid on the rating scale if there is one.

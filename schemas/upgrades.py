@@ -43,6 +43,7 @@ _LEXICON_TONE = {
     "description": "Tone comes from the built-in English lexicon.",
     "warning": None,
 }
+_NO_PROBLEMS = "Problems were not looked for, as an earlier release made the model. `palate run` finds them."
 _STAMP = re.compile(rb"<!doctype html>\n<!-- palate-report ([\w+/=]+) -->\n")
 
 
@@ -114,10 +115,13 @@ def _dataset_of_format_2(manifest: Manifest) -> Manifest:
 
 def _model_of_format_2(manifest: Manifest) -> Manifest:
     went_without = "could not be had" in (manifest["tone"]["warning"] or "")
-    inputs = {"the dataset": "", "the pretrained model": manifest["tone"]["pretrained"]}
+    name = manifest["tone"]["pretrained"]
+    inputs = {"the dataset": "", "the pretrained model": name}
     return {
         "recipes": {"model": _recipe(manifest["training"], inputs, "1"), "opinions": _recipe({}, {})},
         "tone": manifest["tone"] | {"questions": {}},
+        **{"embedding": None, "review_sketch": [], "problems_edited": False, "problems_warning": _NO_PROBLEMS},
+        "pretrained": name and {"name": name, "revision": manifest["tone"].get("revision")},
         "lacks_pretrained": went_without,
         "unlisted_forgotten": manifest["settings"].get("forget", 0) + manifest.get("forgotten_users", 0),
     }

@@ -1,6 +1,7 @@
 """One training run: fit a model, predict dev and test with it, and write its folder."""
 
 import contextlib
+import functools
 import importlib.metadata
 from dataclasses import asdict
 from typing import Any
@@ -14,28 +15,31 @@ from schemas import storage, tables
 from schemas.dataset import ARTEFACTS, Dataset
 from schemas.errors import UserError
 from schemas.folder import MODEL
-from schemas.forgotten import FORGOTTEN_FILE, UNLISTED, ForgottenUsers
-from schemas.output import Output, claim
+from schemas.forgotten import FORGOTTEN_FILE
+from schemas.output import claim
 from trainer.evaluation.metrics import summarise
 from trainer.folder import reading, writing
-from trainer.folder.reading import WORK_FOLDER, Saved
+from trainer.folder.reading import WORK_FOLDER
 from trainer.inference import TrainedModel
+from trainer.labelling.fitting import OpinionFit, check_early
+from trainer.labelling.settings import OpinionSettings
 from trainer.models import registry
 from trainer.models.base import Fit, Model
 from trainer.settings import Settings
-from trainer.stages import dataset_inputs, model_recipe, opinions_recipe
+from trainer.stages import dataset_inputs, model_recipe
 from trainer.tone import pretrained
-from trainer.tone.fitting import describe, fit_tone
-from trainer.training import accelerator, checkpoint
+from trainer.training import accelerator, checkpoint, hub
 from trainer.training.job import Job
 
 _NAMES = (*ARTEFACTS, FORGOTTEN_FILE, *reading.FILES)
+_NO_ENCODER = OpinionSettings()
 
 
 def train(
     data: str,
     output: str,
     settings: Settings,
+    opinion_settings: OpinionSettings = _NO_ENCODER,
     *,
     overwrite: bool = False,
     drop_history: bool = False,
@@ -57,37 +61,30 @@ def train(
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
             if not drop_history:
                 writing.require_saved_history(output, dataset, forgotten)
+            check_early(output, opinion_settings, overwrite=overwrite)
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
-            job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite)
             choice = pretrained.choose(dataset, settings) if model_class.learns_tone else pretrained.Choice()
-            job.pretrained = None if choice.reads_a_sample else choice.name
+            job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite, choice.name)
             checkpoint.check(job)
             torch.manual_seed(settings.seed)
             if not is_first:
                 model_class.assist(job)
                 return None
-            fit = model_class.fit(job)
-            tone = _fit_tone(job, choice, learns=model_class.learns_tone)
-        metrics = _write(target, job, fit, tone, choice, forgotten)
+            contents, details, metrics = _trained(job, model_class.fit(job), choice)
+            opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
+                functools.partial(pretrained.fetch, choice.name, settings) if choice.name else None,
+                is_named=settings.pretrained != "auto",
+                learns_tone=model_class.learns_tone,
+            )
+        writing.commit_model(target, dataset, contents, details, opinions, forgotten)
         storage.remove_folder(work_folder)
         return metrics
 
 
-def _fit_tone(job: Job, choice: pretrained.Choice, *, learns: bool) -> Saved:
-    classifier = pretrained.fetch(job.pretrained, job.settings) if job.pretrained else None
-    tone = fit_tone(job.dataset, classifier=classifier, learns=learns)
-    config = tone.config | {
-        "warning": " ".join(filter(None, [choice.warning, tone.config["warning"]])) or None,
-        "pretrained": choice.name,
-        "revision": pretrained.REVISION if choice.name == pretrained.DEFAULT else None,
-    }
-    job.say(describe(config))
-    return Saved(config, files=tone.files | (classifier.files if classifier else {}))
-
-
-def _write(
-    target: Output, job: Job, fit: Fit[Model], tone: Saved, choice: pretrained.Choice, forgotten: ForgottenUsers
-) -> dict[str, Any]:
+def _trained(
+    job: Job, fit: Fit[Model], choice: pretrained.Choice
+) -> tuple[dict[str, pa.Table | bytes], dict[str, Any], dict[str, Any]]:
+    """The rating model's files, its keys of the manifest, and its metrics."""
     cost = {"seconds": job.seconds(), "cpu_seconds": job.cpu_seconds()}
     dataset, saved = job.dataset, fit.model.save()
     history = job.history.with_notes(fit.history_notes)
@@ -98,11 +95,9 @@ def _write(
         "training": {"count": dataset.rows("train"), **cost, **fit.summary},
     }
     weights = {name: np.array(values, order="C", copy=None) for name, values in saved.weights.items()}
-    artefacts, details = writing.copied_from(dataset)
     contents = {
-        **artefacts,
         **saved.files,
-        **tone.files,
+        **(pretrained.fetch(choice.name, job.settings).files if choice.name else {}),
         reading.WEIGHTS_FILE: safetensors.numpy.save(weights),
         reading.HISTORY_FILE: history.stored,
         reading.PREDICTIONS_FILE: pa.concat_tables(predictions.values()),
@@ -110,19 +105,16 @@ def _write(
         reading.CURVES_FILE: job.curve_lines(),
     }
     inputs = dataset_inputs(dataset, job.settings.model) | {"the pretrained model": choice.name}
-    recipes = {"model": model_recipe(job.settings, inputs), "opinions": opinions_recipe(dataset)}
-    details |= {
+    details = {
         "model": job.settings.model,
         "training": asdict(job.settings),
         "architecture": saved.config,
-        "tone": tone.config,
-        "recipes": {name: recipe.to_json() for name, recipe in recipes.items()},
-        "lacks_pretrained": choice.warning is not None,
-        UNLISTED: forgotten.unlisted,
+        "recipes": {"model": model_recipe(job.settings, inputs).to_json()},
+        "pretrained": choice.name and {"name": choice.name, "revision": hub.REVISIONS.get(choice.name)},
+        "lacks_pretrained": choice.is_missing,
         "versions": {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")},
     }
-    target.commit([*writing.add_files(target, contents), *forgotten.add_to(target)], details)
-    return metrics
+    return contents, details, metrics
 
 
 def _predict(trained: TrainedModel, dataset: Dataset, split: str) -> pa.Table:

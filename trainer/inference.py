@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from torch import nn
 
 from schemas import tables
 from schemas.dataset import Fitted
@@ -17,7 +16,6 @@ from trainer.history.originals import recognised
 from trainer.history.store import NO_ROW, History
 from trainer.models import registry
 from trainer.models.base import Model
-from trainer.models.layers.ids import IdEmbedding
 
 
 class TrainedModel:
@@ -84,13 +82,3 @@ class TrainedModel:
             known |= (history.nearest("user_id", Keys.of(reviews), limit=1) != NO_ROW).any(axis=1)
         users = reviews["user_id"].to_pylist()
         return [bool(found) or self.model.knows(user) for found, user in zip(known, users, strict=True)]
-
-
-def user_vector_names(folder: ModelFolder) -> list[str]:
-    """Of the weights that have a row for each user."""
-    network = registry.find(folder.training.model).model.restore(folder)
-    assert isinstance(network, nn.Module)
-    layers = network.named_modules(remove_duplicate=False)
-    return [
-        f"{name}.weight" for name, layer in layers if isinstance(layer, IdEmbedding) and layer.ids.side == "user_id"
-    ]

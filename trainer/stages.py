@@ -1,17 +1,17 @@
 """The two stages that share a MODEL folder: the rating model, and the opinions, which need no training."""
 
-import hashlib
-import os
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, replace
 
 from schemas.dataset import ASPECTS_FILE, Dataset
-from schemas.digests import json_digest
 from schemas.folder import MODEL, find_manifest
-from schemas.stages import Recipe, Stage, code_version, examine
-from trainer.data.fingerprint import fingerprint, reviews_digest
+from schemas.stages import Recipe, Stage, examine, path_digest
+from trainer.data.fingerprint import reviews_digest
 from trainer.folder import amending
-from trainer.folder.reading import ModelFolder
+from trainer.folder.reading import PROBLEMS_FILE, ModelFolder, is_opinion
+from trainer.labelling.embeddings import find_encoder
+from trainer.labelling.fitting import opinions_recipe
+from trainer.labelling.problem_list import ProblemList
+from trainer.labelling.settings import OpinionSettings
 from trainer.models import registry
 from trainer.settings import Settings
 from trainer.tone import pretrained
@@ -31,8 +31,8 @@ def dataset_inputs(dataset: Dataset, model_name: str) -> dict[str, str | None]:
 def model_recipe(settings: Settings, inputs: dict[str, str | None]) -> Recipe:
     """A file that has since been deleted is no reason to train again."""
     flags = asdict(registry.resolve(settings))
-    paths = {name: Path(os.path.expanduser(flags[name])) for name in _FLAGS_THAT_NAME_FILES if flags[name]}
-    files = {f"the file of --{name}": _digest(path) for name, path in paths.items() if path.exists()}
+    digests = {name: path_digest(flags[name]) for name in _FLAGS_THAT_NAME_FILES if flags[name]}
+    files = {f"the file of --{name}": digest for name, digest in digests.items() if digest}
     return Recipe(flags, inputs | files, _TRAINING_VERSION)
 
 
@@ -48,7 +48,7 @@ def model_stage(data: str, output: str, settings: Settings, *, retries_download:
         output,
         MODEL,
         model_recipe(settings, inputs),
-        checked=folder.is_required,
+        checked=lambda name: folder.is_required(name) and not is_opinion(name),
         as_typed=lambda flags: {name: value for name, value in flags.items() if name not in names_decide},
     )
 
@@ -59,17 +59,14 @@ def note_dataset(data: str, output: str) -> None:
         amending.note_inputs(output, dataset_inputs(dataset, folder.training.model))
 
 
-def opinions_recipe(dataset: Dataset) -> Recipe:
-    return Recipe({}, {"the dataset": fingerprint(dataset)}, code_version("trainer"))
-
-
-def opinions_stage(data: str, output: str) -> Stage:
-    return examine(output, MODEL, opinions_recipe(Dataset(data)), stage="opinions", checked=lambda name: False)
-
-
-def _digest(path: Path) -> str:
-    digests = []
-    for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
-        with file.open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return json_digest(digests)
+def opinions_stage(data: str, output: str, settings: OpinionSettings, *, overwrite: bool) -> Stage:
+    """With `overwrite`, an encoder that could not be had is tried again."""
+    listed = ProblemList.find(output, settings.problems, overwrite=overwrite)
+    recipe = opinions_recipe(Dataset(data), settings, listed.inputs)
+    stage = examine(
+        output, MODEL, recipe, stage="opinions", checked=lambda name: is_opinion(name) and name != PROBLEMS_FILE
+    )
+    lacks_encoder = stage.is_up_to_date and not ModelFolder(output).has_problems
+    if overwrite and lacks_encoder and find_encoder(settings.embedding):
+        return replace(stage, changes=["the sentence encoder can now be had"])
+    return stage

@@ -8,6 +8,7 @@ from typing import Any
 import schemas.short_spin  # noqa: F401
 from schemas.cli import Parser, exit_status
 from schemas.extras import require_torch
+from trainer.labelling.settings import OpinionSettings, add_opinion_flags
 from trainer.models.registry import MODELS
 from trainer.settings import DEFAULT_MODEL, Settings, add_setting_flags
 
@@ -19,6 +20,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     about = "let retraining drop the reviews that were added to the model's history, and that the input lacks"
     parser.add_argument("--drop_history", action="store_true", help=about)
     add_setting_flags(parser)
+    add_opinion_flags(parser)
 
 
 def describe(metrics: dict[str, Any]) -> str:
@@ -39,13 +41,19 @@ def main(argv: Sequence[str]) -> None:
     add_flags(parser)
     flags = parser.parse_args(argv)
     require_torch()
-    from trainer.fitting import train
-    from trainer.stages import model_stage
+    from trainer import amending, fitting, stages
+    from trainer.training.accelerator import launched_rank
 
-    settings = Settings.from_flags(flags)
+    settings, opinions = Settings.from_flags(flags), OpinionSettings.from_flags(flags)
+    stage = stages.model_stage(flags.data, flags.output, settings, retries_download=flags.overwrite)
     if not flags.overwrite:
-        model_stage(flags.data, flags.output, settings).refuse_to_replace()
-    if metrics := train(flags.data, flags.output, settings, overwrite=flags.overwrite, drop_history=flags.drop_history):
+        stage.refuse_to_replace()
+    paths, overwrite = (flags.data, flags.output), flags.overwrite
+    if stage.is_up_to_date and not stages.opinions_stage(*paths, opinions, overwrite=overwrite).is_up_to_date:
+        if launched_rank() == 0:
+            amending.refresh_opinions(*paths, opinions, overwrite=overwrite)
+            print(f"The model in {flags.output} needed no training. Its topics, tone and problems are now up to date.")
+    elif metrics := fitting.train(*paths, settings, opinions, overwrite=overwrite, drop_history=flags.drop_history):
         print(f"{describe(metrics)}\nThe {flags.model} model is in {flags.output}")
 
 

@@ -27,16 +27,16 @@ _NOT_ERASED = (
 def update_history(flags: argparse.Namespace) -> list[str]:
     """What happened, in lines."""
     require_torch()
+    from trainer.amending import stage_erasure
     from trainer.folder import erasure
     from trainer.folder.reading import ModelFolder
-    from trainer.inference import user_vector_names
 
     ModelFolder(flags.model)  # A wrong path is named before anything is written there.
     with claim(flags.model, MODEL, overwrite=True) as output:
         folder, forgotten = ModelFolder(flags.model), forgotten_users(flags, {flags.model: MODEL})
         added, lines = ([], []) if flags.add is None else _add(flags, forgotten, output)
         is_due = erasure.is_due(folder, forgotten)
-        erased = erasure.stage(folder, forgotten, output, user_vector_names) if is_due else erasure.Erasure()
+        erased = stage_erasure(folder, forgotten, output) if is_due else erasure.Erasure()
         if added or is_due:
             output.amend([*added, *erased.files], erased.details, drop=erased.dropped)
     if flags.forget is not None and not is_kept_list(flags.forget):

@@ -17,7 +17,7 @@ from schemas.extras import require_torch
 from schemas.folder import read_whole
 from trainer.folder.reading import ModelFolder
 from trainer.history.store import History
-from trainer.tone.rows import SentenceRows
+from trainer.labelling.rows import SentenceRows
 
 Result = TypeVar("Result")
 _RECORDS_AT_ONCE = 2_000  # By all threads together.

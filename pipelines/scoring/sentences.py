@@ -14,15 +14,16 @@ from schemas.errors import UserError
 from schemas.folder import SENTENCES, File, rows_in
 from schemas.output import Output, claim
 from trainer.folder.reading import ModelFolder
-from trainer.tone import stored
-from trainer.tone.rows import SentenceRows, review_numbers
+from trainer.labelling import stored
+from trainer.labelling.rows import SentenceRows, review_numbers
 
 Written = tuple[str, File, int]  # A shard of the dataset, the file of its rows, and how many reviews that covers.
 
 
 def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags: list[str], *, overwrite: bool) -> bool:
     """False if the runner only checked or stored the job."""
-    launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) * model.has_pretrained)
+    needs_torch = model.has_encoder or "pretrained" in model.tone["languages"]
+    launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) if needs_torch else ())
     shards = dataset.names("reviews")
     recipe = stored.recipe(dataset, model)
     details = {"recipes": {"sentences": recipe.to_json()}, "tone": model.tone}
@@ -39,7 +40,7 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
             build,
             output=output,
             # A new worker takes as long to start as rows take for this much, and a pretrained model uses every core.
-            input_bytes=0 if model.has_pretrained else sum(dataset.files[shard].size for shard in shards) // 4,
+            input_bytes=0 if needs_torch else sum(dataset.files[shard].size for shard in shards) // 4,
             progress=lambda: f"shards: {len(storage.list_files(output.scratch('files'))):,} of {len(shards):,}",
         )
 
@@ -52,7 +53,7 @@ class _WriteRows(beam.DoFn):
         self._dataset, model = Dataset(self._data), ModelFolder(self._model)
         if stored.recipe(self._dataset, model).inputs != self._inputs:
             raise UserError(f"{self._data} or {self._model} was replaced while the job ran. Run the job again.")
-        self._rows = SentenceRows(model)
+        self._rows = SentenceRows(model, remembers=True)
 
     def process(self, numbered: tuple[int, str]) -> Iterator[Written]:
         number, shard = numbered

@@ -20,8 +20,10 @@ from tests.releases.store import answers_archive, archive_of
 from tests.synthetic import synthetic_reviews
 from trainer import stages
 from trainer.folder.reading import ModelFolder
+from trainer.labelling import fitting as labelling
+from trainer.labelling import stored
 from trainer.reporting import run as reporting
-from trainer.tone import pretrained, stored
+from trainer.tone import pretrained
 
 REVIEWS = synthetic_reviews(120)
 LATER = pa.Table.from_pylist(
@@ -118,7 +120,7 @@ def test_what_the_user_may_delete_is_no_damage(palate, out):
 
 def test_an_upgrade_redoes_the_findings_and_trains_nothing(palate, out, monkeypatch):
     weights = (out / "model/weights.safetensors").stat().st_mtime_ns
-    for module in (job, stages, stored, reporting):
+    for module in (job, labelling, stored, reporting):
         monkeypatch.setattr(module, "code_version", lambda package: "the next")
     said = palate("run")
     assert all(words in said for words in ("another version", "Writing the sentences", "Writing the report"))
@@ -145,7 +147,7 @@ def test_the_folder_of_the_last_release_is_brought_up_to_date_without_training(p
 def test_overwrite_tries_a_download_again_and_trains_only_if_it_comes(palate, out, monkeypatch):
     with claim(str(out / "model"), MODEL, overwrite=True) as output:
         output.amend([], {"lacks_pretrained": True})
-    asked, choices = [], [pretrained.Choice(warning="could not be had"), pretrained.Choice("some/model")]
+    asked, choices = [], [pretrained.Choice(is_missing=True), pretrained.Choice("some/model")]
     monkeypatch.setattr(pretrained, "choose", lambda *_: asked.append(choices[len(asked)]) or asked[-1])
     assert "--overwrite tries the download again" in palate("run")
     assert not asked

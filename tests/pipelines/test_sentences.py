@@ -16,7 +16,7 @@ from schemas.folder import MODEL
 from schemas.output import claim
 from tests.synthetic import synthetic_reviews
 from trainer.folder.reading import ModelFolder
-from trainer.tone import stored
+from trainer.labelling import stored
 
 ORDER = [(name, "ascending") for name in ("review_id", "sentence", "offset")]
 

@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from schemas import tables
 from schemas.dataset import Dataset
+from schemas.digests import checksum
 from schemas.folder import MODEL
-from schemas.output import claim
-from schemas.stages import Recipe
+from schemas.output import Output, claim
 from trainer.data.text import aspects_of
-from trainer.folder.reading import PREDICTIONS_FILE, ModelFolder
-from trainer.folder.writing import add_files, copied_from
+from trainer.folder.reading import PREDICTIONS_FILE, ModelFolder, is_opinion
+from trainer.folder.writing import Opinions, add_files, copied_from
 
 
 def note_inputs(path: str, inputs: Mapping[str, Any]) -> None:
@@ -24,11 +24,21 @@ def note_inputs(path: str, inputs: Mapping[str, Any]) -> None:
         target.amend([], {"recipes": recipes | {"model": completed}})
 
 
-def refresh_opinions(dataset: Dataset, path: str, recipe: Recipe) -> None:
-    with claim(path, MODEL, overwrite=True) as target:
-        folder, (artefacts, details) = ModelFolder(path), copied_from(dataset)
-        files = add_files(target, {**artefacts, PREDICTIONS_FILE: _with_aspects_of(dataset, folder.predictions())})
-        target.amend(files, details | {"recipes": folder.manifest["recipes"] | {"opinions": recipe.to_json()}})
+def replace_opinions(target: Output, folder: ModelFolder, dataset: Dataset, opinions: Opinions) -> None:
+    artefacts, details = copied_from(dataset)
+    contents = {**artefacts, **opinions.contents, PREDICTIONS_FILE: _with_aspects_of(dataset, folder.predictions())}
+    dropped = [name for name in folder.files if is_opinion(name) and name not in contents]
+    changed = {name: content for name, content in contents.items() if not _holds(folder, name, content)}
+    recipes = folder.manifest["recipes"] | {"opinions": opinions.recipe.to_json()}
+    target.amend(
+        add_files(target, changed), details | opinions.details | {"recipes": recipes}, drop=dropped, kept=opinions.kept
+    )
+
+
+def _holds(folder: ModelFolder, name: str, content: pa.Table | bytes) -> bool:
+    """An encoder is too large to write again at each edit of the problems."""
+    is_listed = name in folder.files and isinstance(content, bytes) and checksum(content) == folder.files[name].crc32
+    return is_listed and not folder.damage([name])
 
 
 def _with_aspects_of(dataset: Dataset, predictions: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import storage
-from schemas.dataset import Dataset, Fitted
+from schemas.dataset import ARTEFACTS, Dataset, Fitted
 from schemas.folder import MODEL, File
 from schemas.output import Output
 from trainer.data.fingerprint import fingerprint
@@ -27,11 +27,20 @@ ADDITIONS = "history/added"  # A shard for each time that reviews were saved.
 ID_FILES: dict[store.Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}  # Of those with a vector.
 TONE_FILE = "tone.parquet"
 PRETRAINED_FILES = ("pretrained/config.json", "pretrained/tokenizer.json", "pretrained/model.safetensors")
+PROBLEMS_FILE = "problems.toml"  # The model lists it, but its owner may edit or delete it.
+OPINIONS = "opinions"  # The folder of the embedder and of the problems' classifier.
+SAMPLE_FILE, QUOTES_FILE = f"{OPINIONS}/sample.parquet", f"{OPINIONS}/quotes.json"
 FILES = (
+    f"{OPINIONS}/",
     *(WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, TONE_FILE, *PRETRAINED_FILES),
     *(HISTORY_FILE, LANGUAGE_MODELS_FILE, *ID_FILES.values()),
 )
 WORK_FOLDER = "_palate_checkpoint"
+
+
+def is_opinion(name: str) -> bool:
+    """Whether a file is one of those that are made again without training."""
+    return name in (*ARTEFACTS, TONE_FILE, PROBLEMS_FILE) or name.startswith(f"{OPINIONS}/")
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,22 @@ class ModelFolder(Fitted):
     @property
     def has_pretrained(self) -> bool:
         return PRETRAINED_FILES[0] in self.files
+
+    @property
+    def has_problems(self) -> bool:
+        return self.manifest["embedding"] is not None
+
+    @property
+    def has_encoder(self) -> bool:
+        """Whether the sentence encoder itself reads the clauses, and not its student."""
+        return self.has_problems and not self.manifest["embedding"]["is_student"]
+
+    @cached_property
+    def problem_names(self) -> list[str]:
+        return list(json.loads(self.read_opinions("problems-names.json"))["names"]) if self.has_problems else []
+
+    def read_opinions(self, name: str) -> bytes:
+        return self.read_bytes(f"{OPINIONS}/{name}")
 
     def weights(self) -> dict[str, NDArray[Any]]:
         import safetensors.numpy  # Late: a worker that writes sentence rows has no extras.

@@ -1,6 +1,7 @@
 """What goes into a MODEL folder, and what must not be lost when another takes its place."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -11,11 +12,22 @@ from schemas import storage, tables
 from schemas.dataset import Dataset, Fitted
 from schemas.errors import UserError
 from schemas.folder import MODEL, File
-from schemas.forgotten import FORGOTTEN_FILE, ForgottenUsers
+from schemas.forgotten import FORGOTTEN_FILE, UNLISTED, ForgottenUsers
 from schemas.output import Output
+from schemas.stages import Recipe
 from trainer.data.fingerprint import fingerprint
 from trainer.folder.reading import ADDITIONS
 from trainer.history import store
+
+
+@dataclass
+class Opinions:
+    """The part of a MODEL that reads clauses: its embedder, its tone and its problems."""
+
+    recipe: Recipe
+    contents: dict[str, pa.Table | bytes] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)  # For the manifest.
+    kept: list[File] = field(default_factory=list)  # Files that are in place, and the user's.
 
 
 def add_files(target: Output, contents: Mapping[str, pa.Table | bytes]) -> list[File]:
@@ -29,6 +41,22 @@ def copied_from(dataset: Dataset) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The files and the manifest's keys by which a model stands without its dataset."""
     files = {name: dataset.read_bytes(name) for name in dataset.artefacts}
     return files, {"dataset": fingerprint(dataset), **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS}}
+
+
+def commit_model(
+    target: Output,
+    dataset: Dataset,
+    contents: Mapping[str, pa.Table | bytes],
+    details: Mapping[str, Any],
+    opinions: Opinions,
+    forgotten: ForgottenUsers,
+) -> None:
+    """`contents` and `details` are the rating model's."""
+    artefacts, copied = copied_from(dataset)
+    files = [*add_files(target, {**artefacts, **contents, **opinions.contents}), *forgotten.add_to(target)]
+    recipes = details["recipes"] | {"opinions": opinions.recipe.to_json()}
+    manifest = {**copied, **details, **opinions.details, "recipes": recipes, UNLISTED: forgotten.unlisted}
+    target.commit(files, manifest, opinions.kept)
 
 
 def still_forgotten(path: str, dataset: Dataset) -> ForgottenUsers:

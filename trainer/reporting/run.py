@@ -8,12 +8,12 @@ from schemas.digests import json_digest
 from schemas.errors import UserError
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import ModelFolder
+from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.findings import findings, headlines
 from trainer.reporting.files import FINDINGS, PAGE_OPENING, SHARE_FOLDER, ReportFiles
 from trainer.reporting.rendering import page, spreadsheet
 from trainer.reporting.settings import ReportSettings
-from trainer.tone.stored import DatasetSentences
 
 
 def write_report(

@@ -22,8 +22,7 @@ _MINUTES = 5
 @dataclass(frozen=True)
 class Choice:
     name: str | None = None
-    reads_a_sample: bool = False  # It then teaches the word weights, and is not kept.
-    warning: str | None = None  # Set only where the default model was wanted, and could not be had.
+    is_missing: bool = False  # The default model was wanted, and could not be had.
 
 
 def choose(dataset: Dataset, settings: Settings) -> Choice:
@@ -33,10 +32,10 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
     if settings.pretrained != "auto":
         fetch(settings.pretrained, settings)
         return Choice(settings.pretrained)
-    if dataset.language not in LANGUAGES:
+    if not dataset.scale or dataset.language not in LANGUAGES:
         return Choice()
     tokens = _count_tokens(dataset)
-    if tokens > MOST_TOKENS and dataset.scale:
+    if tokens > MOST_TOKENS:
         minutes = math.ceil(_MINUTES * tokens / MOST_TOKENS)
         say(
             f"No pretrained model is used on so much text. --pretrained {DEFAULT} would download 670 MB, "
@@ -47,8 +46,8 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
         fetch(DEFAULT, settings)
     except hub.ModelUnavailableError as error:
         say(f"{error.summary} Going on without it; --pretrained none skips the attempt.")
-        return Choice(warning=f"The pretrained model {DEFAULT} could not be had, so tone is less accurate.")
-    return Choice(DEFAULT, reads_a_sample=tokens > MOST_TOKENS)
+        return Choice(is_missing=True)
+    return Choice(DEFAULT)
 
 
 def fetch(name: str, settings: Settings) -> Classifier:

@@ -64,7 +64,7 @@ def test_it_serves_ratings_and_tone_and_the_model_stands_alone(trained_on, datas
     shutil.rmtree(tmp_path / "copy")
     folder = ModelFolder(model)
     assert folder.metrics()["test"]["accuracy"] == 1
-    assert (folder.tone["sources"], folder.tone["pretrained"]) == (
+    assert (folder.tone["sources"], folder.manifest["pretrained"]["name"]) == (
         ["lexicon", "pretrained", "ratings"],
         str(tmp_path / "copy"),
     )
@@ -130,6 +130,8 @@ def test_auto_goes_by_size_and_language(dataset, preprocess, monkeypatch, capsys
     assert pretrained.choose(Dataset(dataset), Settings()).name
     assert not pretrained.choose(Dataset(dataset), Settings(pretrained="none")).name
     assert not pretrained.choose(preprocess(reviews(20), "--aspects", "hotel", "--language", "tr"), Settings()).name
+    unrated = [{"text": row["text"]} for row in reviews(20)]
+    assert not pretrained.choose(preprocess(unrated, "--aspects", "hotel", "--language", "en"), Settings()).name
     monkeypatch.setattr(pretrained, "MOST_TOKENS", 300)  # Train alone has fewer.
     assert not pretrained.choose(Dataset(dataset), Settings()).name
     assert "would download 670 MB, and read for about 8 minutes" in capsys.readouterr().err
@@ -137,11 +139,11 @@ def test_auto_goes_by_size_and_language(dataset, preprocess, monkeypatch, capsys
 
 def test_without_the_hub_the_lexicon_and_a_record_are_left(trained_on, dataset, capsys):
     """Tests run with HF_HUB_OFFLINE, and an empty cache."""
-    tone = ModelFolder(trained_on(dataset)).tone
+    manifest = ModelFolder(trained_on(dataset)).manifest
     with pytest.raises(UserError, match="could not be had"):
         trained_on(dataset, pretrained="some/model")
-    assert (tone["sources"], tone["pretrained"]) == (["lexicon", "ratings"], None)
-    assert "could not be had" in tone["warning"]
+    assert (manifest["tone"]["sources"], manifest["pretrained"]) == (["lexicon", "ratings"], None)
+    assert manifest["lacks_pretrained"]
     assert "Going on without it" in capsys.readouterr().err
 
 

@@ -12,9 +12,9 @@ from schemas.dataset import Dataset
 from tests.synthetic import synthetic_reviews
 from tests.trainer.tone.conftest import tones
 from trainer.folder.reading import ModelFolder
+from trainer.labelling.rows import SentenceRows, review_numbers
 from trainer.tone import weights
 from trainer.tone.clauses import NEUTRAL, Clauses
-from trainer.tone.rows import SentenceRows, review_numbers
 
 COMPLAINTS = [
     "The staff were very rude.",

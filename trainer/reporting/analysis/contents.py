@@ -8,6 +8,7 @@ from schemas.cli import say
 from schemas.dataset import AspectWords, Dataset
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
+from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by_author
 from trainer.reporting.analysis.breakdown import ALL, Breakdown
 from trainer.reporting.analysis.changes import Timeline
@@ -26,7 +27,6 @@ from trainer.reporting.analysis.user_map import UserMap, user_map
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import Words, divisive_words
 from trainer.tone.questions import stored_leanings
-from trainer.tone.stored import DatasetSentences
 
 LEAST_COVERAGE = 0.2  # Where fewer reviews name an aspect, the aspects are not what the reviews are about.
 

@@ -15,10 +15,10 @@ from schemas.dataset import Dataset
 from schemas.scale import RatingScale
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
+from trainer.labelling.rows import review_numbers
 from trainer.reporting.analysis.item_names import COLUMNS as NAME_COLUMNS
 from trainer.reporting.analysis.item_names import item_labels, item_names
 from trainer.reporting.wording import ends
-from trainer.tone.rows import review_numbers
 
 NOBODY = -1
 COLUMNS = [name for name in tables.REVIEWS.names if name != "text"]

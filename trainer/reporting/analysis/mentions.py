@@ -13,8 +13,8 @@ from scipy import sparse
 from schemas.ragged import lengths_and_values, owners_of
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
+from trainer.labelling.rows import review_numbers
 from trainer.tone.clauses import NEUTRAL
-from trainer.tone.rows import review_numbers
 
 COMPLAINT, PRAISE = SIDES = 0, 1
 ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]

@@ -9,12 +9,12 @@ from schemas.ragged import lengths_and_values, starts_of
 from schemas.tables import OTHERS
 from trainer.data.text import Integers, Text
 from trainer.inference import TrainedModel
+from trainer.labelling.rows import SentenceRows
 from trainer.reporting.analysis import attention
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.wording import shortened
 from trainer.tone.clauses import NEUTRAL
-from trainer.tone.rows import SentenceRows
 
 _MISSES = 4
 _POOL = 2_000  # Reviews among which to look for readable ones.

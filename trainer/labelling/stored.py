@@ -5,12 +5,12 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from schemas.dataset import ASPECTS_FILE, Dataset
+from schemas.dataset import Dataset
 from schemas.digests import json_digest
 from schemas.folder import SENTENCES, Folder
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
-from trainer.folder.reading import PRETRAINED_FILES, TONE_FILE, ModelFolder
-from trainer.tone.rows import SentenceRows
+from trainer.folder.reading import PRETRAINED_FILES, PROBLEMS_FILE, ModelFolder, is_opinion
+from trainer.labelling.rows import SentenceRows
 
 
 class DatasetSentences:
@@ -20,7 +20,7 @@ class DatasetSentences:
 
     @cached_property
     def rows(self) -> SentenceRows:
-        return SentenceRows(self._model)
+        return SentenceRows(self._model, remembers=True)
 
     def read(self, shard: str, columns: Sequence[str] | None = None) -> pa.Table:
         """The rows of one of the dataset's shards of reviews."""
@@ -32,7 +32,8 @@ class DatasetSentences:
 
 def recipe(dataset: Dataset, model: ModelFolder) -> Recipe:
     """A model's history is no part of it."""
-    tone_files = [name for name in (ASPECTS_FILE, TONE_FILE, *PRETRAINED_FILES) if name in model.files]
+    readers = [name for name in model.files if is_opinion(name) or name in PRETRAINED_FILES]
+    tone_files = [name for name in readers if name != PROBLEMS_FILE]
     inputs = {
         "the dataset": json_digest([(name, dataset.files[name].crc32) for name in dataset.names("reviews")]),
         "the model": json_digest([model.tone, model.scale.values, *(model.files[name].crc32 for name in tone_files)]),

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from schemas import tables
 from schemas.ragged import lengths_and_values, nest, offsets_of
-from trainer.data.text import Integers
+from trainer.data.text import Floats, Integers
 from trainer.folder.reading import ModelFolder
+from trainer.labelling.stored_embedder import stored_embedder
+from trainer.opinions.classifier import ProblemClassifier
 from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.questions import Asked, stored_leanings
@@ -18,12 +20,19 @@ from trainer.tone.words import Words
 if TYPE_CHECKING:
     from trainer.tone.classifier import Classifier
 
+_REVIEWS_AT_ONCE = 4_000  # A clause's vector takes twenty times as much memory as its text.
+
 
 class SentenceRows:
-    def __init__(self, folder: ModelFolder, classifier: "Classifier | None" = None) -> None:
-        """`classifier` is the folder's pretrained model, if the caller has loaded it."""
-        self._folder, self._tone = folder, ToneModel.restore(folder, classifier=classifier)
-        self._names = pa.array(folder.aspect_names, pa.string())
+    def __init__(self, folder: ModelFolder, classifier: "Classifier | None" = None, *, remembers: bool = False) -> None:
+        """`classifier` is the folder's pretrained model, if the caller has loaded it.
+
+        Give `remembers` for the model's own dataset, whose clauses the encoder need not read again.
+        """
+        self._folder, self._embedder = folder, stored_embedder(folder, remembers=remembers)
+        self._tone = ToneModel.restore(folder, self._embedder, classifier)
+        self._problems = ProblemClassifier.restore(folder.read_opinions) if folder.has_problems else None
+        self._names = folder.aspect_names
         self._keyword_bits = _keyword_bits(folder)
         self._leanings = stored_leanings(folder.tone)
         columns = {name for layout in folder.manifest["layouts"] for name in layout["columns"].get("text", ())}
@@ -31,9 +40,14 @@ class SentenceRows:
 
     def of(self, reviews: pa.Table) -> pa.Table:
         """REVIEWS rows -> SENTENCES rows, in reading order. The rating is only copied."""
+        starts = range(0, max(len(reviews), 1), _REVIEWS_AT_ONCE)
+        return pa.concat_tables(self._rows(reviews.slice(start, _REVIEWS_AT_ONCE)) for start in starts)
+
+    def _rows(self, reviews: pa.Table) -> pa.Table:
         clauses = Clauses.of(reviews, self._folder.languages)
         asked = Asked.of(reviews, clauses.sentences)
-        tone = pa.array(self._tone.of_answers(clauses, asked, self._leanings), from_pandas=True)
+        tones, problems = self._opinions(clauses, asked)
+        tone = pa.array(tones, from_pandas=True)
         low, *_, high = self._folder.scale.values or (np.nan, np.nan)
         scores = low + (high - low) * (tone.to_numpy(zero_copy_only=False).astype(np.float64) + 1) / 2
         copied = ("review_id", "item_id", "date", "rating")
@@ -41,9 +55,19 @@ class SentenceRows:
         columns = [
             *(own[name] for name in copied),
             *(clauses.numbers, clauses.offsets, clauses.texts, self._aspects(reviews, clauses)),
-            *(self._questions(asked), tone, pa.array(scores, from_pandas=True)),
+            *(problems, self._questions(asked), tone, pa.array(scores, from_pandas=True)),
         ]
         return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), own)
+
+    def _opinions(self, clauses: Clauses, asked: Asked) -> tuple[Floats, pa.ListArray]:
+        """Each clause's tone and problems, from one embedding."""
+        if not (self._embedder and self._problems):
+            no_problems = _named(np.zeros((len(clauses.texts), 0), np.bool_), [])
+            return self._tone.of_answers(clauses, asked, self._leanings), no_problems
+        texts = clauses.texts.to_pylist()
+        vectors = self._embedder.embed(texts)
+        tones = self._tone.of_answers(clauses, asked, self._leanings, vectors)
+        return tones, _named(self._problems.label(texts, vectors), self._problems.names)
 
     def _questions(self, asked: Asked) -> pa.StringArray:
         """The model's only text column goes unnamed."""
@@ -56,8 +80,7 @@ class SentenceRows:
         found = _any_by(self._word_bits(clauses.words), clauses.words.owners, len(clauses.texts))
         anywhere = _any_by(found, clauses.sentences, len(of_sentences))
         bits = of_sentences[clauses.sentences] & (found | ~anywhere[clauses.sentences])
-        named = bits[:, None] >> np.arange(len(self._names), dtype=np.int32) & 1  # [clauses, aspects]
-        return nest(offsets_of(named.sum(axis=1)), self._names.take(named.nonzero()[1]))
+        return _named(bits[:, None] >> np.arange(len(self._names), dtype=np.int32) & 1 > 0, self._names)
 
     def _word_bits(self, words: Words) -> NDArray[np.int32]:
         return np.array([self._keyword_bits.get(word, 0) for word in words.types], np.int32)[words.ids]
@@ -66,6 +89,11 @@ class SentenceRows:
 def review_numbers(rows: pa.Table) -> Integers:
     """[rows]: each one's review, counted from 0."""
     return np.cumsum((rows["sentence"].to_numpy() == 0) & (rows["offset"].to_numpy() == 0)) - 1
+
+
+def _named(has_name: NDArray[np.bool_], names: list[str]) -> pa.ListArray:
+    """[clauses, names] -> each clause's names."""
+    return nest(offsets_of(has_name.sum(axis=1)), pa.array(names, pa.string()).take(has_name.nonzero()[1]))
 
 
 def _any_by(bits: NDArray[np.int32], owners: Integers, count: int) -> NDArray[np.int32]:

@@ -1,0 +1,56 @@
+"""The changes that a finished model takes without training: new opinions, and users forgotten."""
+
+from torch import nn
+
+from schemas.dataset import Dataset
+from schemas.errors import UserError
+from schemas.folder import MODEL, DamageError
+from schemas.forgotten import ForgottenUsers
+from schemas.output import Output, claim
+from trainer.folder import amending, erasure, writing
+from trainer.folder.reading import ModelFolder
+from trainer.labelling.erasure import without_their_words
+from trainer.labelling.fitting import OpinionFit
+from trainer.labelling.settings import OpinionSettings
+from trainer.models import registry
+from trainer.models.layers.ids import IdEmbedding
+from trainer.tone.classifier import Classifier
+
+
+def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
+    """Give a model the topics, the tone and the problems of its dataset."""
+    dataset = Dataset(data)
+    forgotten = writing.still_forgotten(path, dataset)
+    with claim(path, MODEL, overwrite=True) as target:
+        folder = ModelFolder(path)
+        opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(
+            (lambda: Classifier.restore(folder)) if folder.has_pretrained else None,
+            is_named=folder.training.pretrained != "auto",
+            learns_tone=registry.model_class(folder.training.model, dataset).learns_tone,
+        )
+        amending.replace_opinions(target, folder, dataset, opinions)
+
+
+def stage_erasure(
+    folder: ModelFolder, forgotten: ForgottenUsers, output: Output, dataset: Dataset | None = None
+) -> erasure.Erasure:
+    """Stage all that changes when the model's list of forgotten users becomes `forgotten`."""
+    erased = erasure.stage(folder, forgotten, output, _user_vector_names)
+    if forgotten:
+        try:
+            erased.files += writing.add_files(output, without_their_words(folder, forgotten, dataset))
+        except DamageError as error:
+            raise UserError(
+                f"In {folder.path}, {error.fault}, so the problems' examples cannot be traced to their authors. "
+                "Run `palate run --overwrite` without --forget first, which mends that."
+            ) from None
+    return erased
+
+
+def _user_vector_names(folder: ModelFolder) -> list[str]:
+    """Of the weights that have a row for each user."""
+    network = registry.find(folder.training.model).model.restore(folder)
+    assert isinstance(network, nn.Module)
+    layers = dict(network.named_modules(remove_duplicate=False))
+    embeddings = {name: layer for name, layer in layers.items() if isinstance(layer, IdEmbedding)}
+    return [f"{name}.weight" for name, layer in embeddings.items() if layer.ids.side == "user_id"]

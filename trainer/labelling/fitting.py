@@ -1,0 +1,132 @@
+"""The opinions of a MODEL: its embedder, its tone and its problems. They are fitted apart from the rating model."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import pyarrow as pa
+
+from schemas import storage
+from schemas.cli import say
+from schemas.dataset import Dataset
+from schemas.digests import checksum
+from schemas.folder import MODEL, DamageError, File, find_manifest
+from schemas.forgotten import ForgottenUsers
+from schemas.overlap import sketch_dataset
+from schemas.stages import Recipe, code_version, path_digest
+from trainer.data.fingerprint import fingerprint
+from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder
+from trainer.folder.writing import Opinions
+from trainer.labelling import problems
+from trainer.labelling.embeddings import Embedded, embed_pool, find_encoder, sample_table
+from trainer.labelling.pool import DatasetPool
+from trainer.labelling.problem_list import ProblemList, digest_of, read_if_there
+from trainer.labelling.quotes import Quotes
+from trainer.labelling.settings import OpinionSettings
+from trainer.tone.classifier import Classifier
+from trainer.tone.fitting import describe, fit_tone
+
+_NO_ENCODER = "Problems were not looked for, as {}. Topics are counted instead, and tone is less accurate."
+_WHY_NONE = {"none": "the run had no sentence encoder", "auto": "the sentence encoder could not be downloaded"}
+
+
+def opinions_recipe(dataset: Dataset, settings: OpinionSettings, files: dict[str, str | None]) -> Recipe:
+    """`files` are the digests of the problems' files."""
+    inputs = {"the dataset": fingerprint(dataset), **files}
+    if digest := path_digest(settings.embedding):
+        inputs["the folder of --embedding"] = digest
+    return Recipe({"embedding": settings.embedding}, inputs, code_version("trainer"))
+
+
+def check_early(path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
+    """A mistake in a file of problems, or in an encoder's name, is better found before training than after it."""
+    ProblemList.find(path, settings.problems, overwrite=overwrite)
+    if settings.embedding != "auto":
+        find_encoder(settings.embedding)
+
+
+@dataclass(frozen=True)
+class OpinionFit:
+    dataset: Dataset
+    settings: OpinionSettings
+    listed: ProblemList
+    earlier: ModelFolder | None  # The model that is in the folder.
+    forgotten: ForgottenUsers
+
+    @classmethod
+    def in_folder(
+        cls, path: str, dataset: Dataset, settings: OpinionSettings, forgotten: ForgottenUsers, *, overwrite: bool
+    ) -> Self:
+        earlier = ModelFolder(path) if find_manifest(path, MODEL) else None
+        return cls(
+            dataset, settings, ProblemList.find(path, settings.problems, overwrite=overwrite), earlier, forgotten
+        )
+
+    def run(self, classifier: Callable[[], Classifier] | None, *, is_named: bool, learns_tone: bool) -> Opinions:
+        """`classifier` loads the rating model's own. It reads clauses if it `is_named`, or if nothing else can."""
+        encoder, embedded = find_encoder(self.settings.embedding, self.earlier), None
+        opinions = Opinions(opinions_recipe(self.dataset, self.settings, self.listed.inputs))
+        if encoder:
+            drawn = DatasetPool.draw(self.dataset)
+            embedded = embed_pool(drawn, self.settings.embedding, encoder, self.earlier)
+            self._add_problems(opinions, drawn, embedded)
+        else:
+            self._keep_problems(opinions)
+        reader = classifier() if classifier and (is_named or not encoder) else None
+        embedder = embedded.embedder if embedded else None
+        tone = fit_tone(self.dataset, embedder=embedder, classifier=reader, learns=learns_tone)
+        say(describe(tone.config))
+        opinions.contents |= tone.files
+        opinions.details |= {"tone": tone.config, "problems_edited": self.listed.is_users}
+        return self._sparing_edits(opinions)
+
+    def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded) -> None:
+        reviews, before = sketch_dataset(self.dataset), self.earlier.manifest if self.earlier else {}
+        quotes, listed = self._quotes(), self.listed.kept(reviews, before.get("review_sketch", []))
+        kept = quotes.cleared(listed or [])
+        has_new_reviews = reviews != before.get("review_sketch")
+        discovers = listed is None or (has_new_reviews and not self.listed.is_given)
+        coverage = problems.Coverage.of(None if listed is None else self.earlier)
+        settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
+        stored = {**embedded.embedder.files(), **settled.classifier.files()}
+        opinions.contents |= {f"{OPINIONS}/{name}": data for name, data in stored.items()}
+        opinions.contents |= {
+            PROBLEMS_FILE: self.listed.extended(kept, settled.new),
+            QUOTES_FILE: settled.quotes.traced([*kept, *settled.new], self.dataset).to_bytes(),
+            SAMPLE_FILE: sample_table(drawn, embedded.sample).append_column(
+                problems.HAD_PROBLEM, pa.array(settled.had_problem)
+            ),
+        }
+        opinions.details |= {"embedding": embedded.record, "review_sketch": reviews, "problems_warning": None}
+        found = f"{len(settled.new):,} found" if listed is None else f"{len(kept):,} kept, {len(settled.new):,} new"
+        say(f"Problems: {found}. To rename, merge, delete or add one, edit {self.listed.path} and run again.")
+
+    def _keep_problems(self, opinions: Opinions) -> None:
+        """They wait for a run that has the encoder."""
+        if self.listed.data is not None:
+            opinions.contents |= {PROBLEMS_FILE: self.listed.data, QUOTES_FILE: self._quotes().to_bytes()}
+        reviews = self.earlier.manifest["review_sketch"] if self.earlier else []
+        warning = _NO_ENCODER.format(_WHY_NONE[self.settings.embedding])
+        say(warning)
+        opinions.details |= {"embedding": None, "review_sketch": reviews, "problems_warning": warning}
+
+    def _quotes(self) -> Quotes:
+        with contextlib.suppress(DamageError):
+            return Quotes.of(self.earlier).forgetting(self.forgotten)
+        return Quotes({}, {})
+
+    def _sparing_edits(self, opinions: Opinions) -> Opinions:
+        """A file that was edited while this ran stays as it is, and the next run finds it changed."""
+        written, present = opinions.contents.get(PROBLEMS_FILE), read_if_there(self.listed.path)
+        assert not isinstance(written, pa.Table)
+        is_listed = self.earlier is not None and PROBLEMS_FILE in self.earlier.files
+        was_edited = digest_of(present) != self.listed.inputs[PROBLEMS_FILE]
+        if present is not None and (was_edited or not is_listed):
+            if written is not None and not was_edited:  # No commit replaces a file that the user put there.
+                storage.write_bytes(self.listed.path, present := written)
+            opinions.contents.pop(PROBLEMS_FILE, None)
+            opinions.kept.append(File(PROBLEMS_FILE, None, len(present), checksum(present)))
+        files = self.listed.inputs | {PROBLEMS_FILE: digest_of(written)}
+        opinions.recipe = opinions_recipe(self.dataset, self.settings, files)
+        return opinions

@@ -1,0 +1,75 @@
+"""Settling a dataset's problems: those that are kept or given, those that are new, and one classifier for them all."""
+
+import contextlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from schemas.folder import DamageError
+from trainer.folder.reading import SAMPLE_FILE, ModelFolder
+from trainer.labelling.embeddings import Embedded
+from trainer.labelling.pool import DatasetPool, text_keys
+from trainer.labelling.quotes import Quotes
+from trainer.opinions.arrays import Mask
+from trainer.opinions.classifier import ProblemClassifier
+from trainer.opinions.classifier_fitting import fit_classifier
+from trainer.opinions.discovery import Discovered, discover
+from trainer.opinions.problem_file import MOST_PROBLEMS, Problem
+
+HAD_PROBLEM = "had_problem"  # A column of the stored sample: whether any problem of this folder ever covered a clause.
+_MOST_SEEN_BEFORE = 0.5
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Of the clauses that an earlier run read. It keeps a problem that the user deleted from being found again."""
+
+    keys: NDArray[np.uint64]
+    had_problem: Mask
+
+    @classmethod
+    def of(cls, earlier: ModelFolder | None) -> "Coverage":
+        with contextlib.suppress(DamageError):
+            if earlier and SAMPLE_FILE in earlier.files:
+                table = earlier.read_table(SAMPLE_FILE, ["text_key", HAD_PROBLEM])
+                return cls(table["text_key"].to_numpy(), table[HAD_PROBLEM].to_numpy())
+        return cls(np.zeros(0, np.uint64), np.zeros(0, np.bool_))
+
+    def covered(self, texts: list[str]) -> Mask:
+        return np.isin(text_keys(texts), self.keys[self.had_problem])
+
+    def knows_of(self, problem: Problem) -> bool:
+        return bool(problem.examples) and self.covered(list(problem.examples)).mean() > _MOST_SEEN_BEFORE
+
+
+@dataclass(frozen=True)
+class Settled:
+    new: list[Problem]
+    quotes: Quotes
+    classifier: ProblemClassifier
+    had_problem: Mask  # [the sample's clauses]
+
+
+def settle(
+    kept: list[Problem], drawn: DatasetPool, embedded: Embedded, quotes: Quotes, coverage: Coverage, *, discovers: bool
+) -> Settled:
+    sample, encoder = embedded.sample, embedded.encoder
+    found = _distinct(discover(sample, encoder, kept), kept, coverage) if discovers else []
+    for discovered in found:
+        author = drawn.user_ids(sample.rows[[discovered.name_row]])[0].as_py()
+        quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
+    new = [discovered.problem for discovered in found]
+    classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
+    had_problem = classifier.label(sample.texts, sample.vectors).any(axis=1) | coverage.covered(sample.texts)
+    return Settled(new, quotes, classifier, had_problem)
+
+
+def _distinct(found: list[Discovered], kept: list[Problem], coverage: Coverage) -> list[Discovered]:
+    """Two entries of one name would be read back as one problem."""
+    names, distinct = {problem.name.casefold() for problem in kept}, []
+    for discovered in found:
+        if discovered.problem.name.casefold() not in names and not coverage.knows_of(discovered.problem):
+            names.add(discovered.problem.name.casefold())
+            distinct.append(discovered)
+    return distinct[: MOST_PROBLEMS - len(kept)]
