@@ -101,16 +101,12 @@ def _review(number: int, hotel: _Hotel, guest: _Guest, rng: np.random.Generator)
 
 
 def _remark(aspect: str, level: int, hotel: _Hotel, rng: np.random.Generator) -> _Remark:
-    wording, is_particular = _ASPECTS[aspect], rng.random() < 0.85
-    if level < 3 and is_particular:
-        problems = list(wording["problems"])
-        weights = np.array([hotel.proneness[problem] for problem in problems])
-        return _complaint(aspect, level, problems[rng.choice(len(problems), p=weights / weights.sum())], rng)
-    if level > 3 and is_particular:
-        return _Remark(aspect, level, _worded(wording["praise"], rng))
-    verdict = _worded([wording["verdicts"][level - 1], _WORDING["verdicts"][level - 1]], rng)
-    frame = _pick(_WORDING["frames"], rng)
-    return _Remark(aspect, level, frame.format(subject=_worded([wording["subjects"]], rng), verdict=verdict))
+    wording = _ASPECTS[aspect]
+    if level >= 3:
+        return _Remark(aspect, level, _worded(wording["praise" if level > 3 else "neutral"], rng))
+    problems = list(wording["problems"])
+    weights = np.array([hotel.proneness[problem] for problem in problems])
+    return _complaint(aspect, level, problems[rng.choice(len(problems), p=weights / weights.sum())], rng)
 
 
 def _complaint(aspect: str, level: int, problem: str, rng: np.random.Generator) -> _Remark:

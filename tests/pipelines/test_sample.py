@@ -24,7 +24,7 @@ def test_there_are_many_problems_and_few_sentences_recur_much(reviews):
     assert len(problems) == 16
     assert min(problems.values()) >= 40
     sentences = Counter(sentence for review in reviews for sentence in review["text"][:-1].split(". "))
-    assert len(sentences) > 2_000
+    assert len(sentences) > 1_500
     assert max(sentences.values()) < 0.02 * len(reviews)
     assert not any(mark in sentence for sentence in sentences for mark in "{|}")
 
