@@ -67,7 +67,7 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     about = f"for palate: some of {','.join(TEXT_MODELS)} (default: ridge,convolution, and lexicon on little data)"
     add("text_models", about, type=_some_of(TEXT_MODELS), metavar="NAMES")
     add("encoder", "for palate: a Hugging Face encoder to fine-tune too; it wants a GPU", metavar="NAME|FOLDER")
-    about = "for palate: a frozen Hugging Face sentiment model; auto (default) downloads one for a small input"
+    about = "for palate: a frozen Hugging Face sentiment model; auto (default) downloads one for a small rated input"
     add("pretrained", about, metavar="auto|none|NAME|FOLDER")
     add("device", "auto takes CUDA where it is there", choices=["auto", "cpu", "cuda"])
     add("precision", "auto is mixed on CUDA and on a CPU with bf16, else fp32", choices=["auto", "fp32", "mixed"])

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from trainer.folder.reading import ModelFolder
 
 REJECTS, HISTORY_REJECTS = "rejects", "history_rejects"
-_PRETRAINED_BYTES_A_MINUTE = 350_000
+_PRETRAINED_BYTES_A_MINUTE, _ENCODER_BYTES_A_MINUTE = 350_000, 2_500_000
 
 
 def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
@@ -41,8 +41,11 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     options = options_from(flags, model)
     plan = _inspect_reviews(flags, options, model)
     history_plan = None if flags.history is None else inspect(flags.history, options, model, flags.output, "history")
-    if model.has_pretrained and (minutes := plan.text_bytes // _PRETRAINED_BYTES_A_MINUTE) > 1:
-        say(f"This model reads with a pretrained one, which will take about {minutes:,} minutes on two cores.")
+    minutes = plan.text_bytes * (
+        model.has_pretrained / _PRETRAINED_BYTES_A_MINUTE + model.has_encoder / _ENCODER_BYTES_A_MINUTE
+    )
+    if minutes >= 2:
+        say(f"This model reads with a pretrained one, which will take about {minutes:,.0f} minutes on two cores.")
     details = {
         "model": {"name": model.training.model, "run": model.manifest["run"]},
         "rating_scale": model.scale.values,
