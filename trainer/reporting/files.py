@@ -10,14 +10,18 @@ from schemas import storage, upgrades
 from schemas.cli import say
 from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import FORMAT, Kind, find_manifest
+from schemas.folder import FORMAT, Kind, find_manifest, sealed
 from schemas.output import claim, require_apart, require_writable
 
 ITEMS, GROUPS, CONTRADICTIONS, FINDINGS = "items.csv", "groups.csv", "contradictions.csv", "findings.json"
+PROBLEMS, PROBLEM_GROUPS = "problems.csv", "problems-by-group.csv"
+_QUOTING_SHEETS = CONTRADICTIONS, PROBLEMS, PROBLEM_GROUPS  # A problem's name may be a reviewer's words.
 SHARE_FOLDER = "share"
 PAGE_OPENING = "<!doctype html>\n<!-- palate-report "
 _OPENINGS = {  # By which a file is known for ours without the manifest.
     ITEMS: '\ufeff"item_id",',
+    PROBLEMS: '\ufeff"problem","found",',
+    PROBLEM_GROUPS: '\ufeff"problem","column","value",',
     GROUPS: '\ufeff"column","value","reviews"',
     CONTRADICTIONS: '\ufeff"review_id","user_id","item_id",',
     FINDINGS: '{\n "coverage":',
@@ -63,18 +67,20 @@ class ReportFiles:
     def remove_quotes(self) -> None:
         """Delete every file that can name or quote a reviewer."""
         present = self._present()
-        names = [name for name in (self.page_name, self.name(CONTRADICTIONS), self.name(FINDINGS)) if name in present]
+        names = [name for name in (self.page_name, self.name(FINDINGS), *self._quoting_sheets) if name in present]
         shared = [name for name in self._listed if name.startswith(f"{SHARE_FOLDER}/")]
-        storage.remove(map(self._path, [*names, *shared, *self._kept_contradictions()]))
+        storage.remove(map(self._path, [*names, *shared, *self._kept_quotes()]))
+        if (manifest := find_manifest(self.folder, self.kind)) and manifest.get("facts"):  # They name problems.
+            storage.write_json(self._path(self.name("manifest.json")), sealed(manifest | {"facts": []}))
 
     def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, is_private: bool) -> None:
         """Replace the report that is there. If `is_private`, no copy of an earlier one's quotes is left."""
         if is_private:
-            storage.remove(map(self._path, self._kept_contradictions()))
+            storage.remove(map(self._path, self._kept_quotes()))
         present = self._present()
         for name, data in present.items():
             is_edited = checksum(data) != self._listed.get(name, {}).get("crc32") and data != files.get(name)
-            if is_edited and name.endswith(".csv") and not (is_private and name == self.name(CONTRADICTIONS)):
+            if is_edited and name.endswith(".csv") and not (is_private and name in self._quoting_sheets):
                 self._keep(name, data)
         shared = [f"{SHARE_FOLDER}/{name}" for name in present if self._read(f"{SHARE_FOLDER}/{name}") == present[name]]
         with claim(self.folder, self.kind, overwrite=True, names=files, remains=[*present, *shared]) as output:
@@ -84,14 +90,19 @@ class ReportFiles:
     def _listed(self) -> dict[str, dict[str, Any]]:
         return {file["path"]: file for file in self.earlier["files"]} if self.earlier else {}
 
+    @property
+    def _quoting_sheets(self) -> list[str]:
+        return [self.name(part) for part in _QUOTING_SHEETS]
+
     def _keep(self, name: str, csv: bytes) -> None:
         paths = (self._path(f"{name.removesuffix('.csv')}-kept-{number}.csv") for number in count(1))
         path = next(path for path in paths if not storage.exists(path))
         storage.write_bytes(path, csv)
         say(f"The earlier CSV may hold your edits, so it is kept as {path}")
 
-    def _kept_contradictions(self) -> list[str]:
-        kept = re.compile(rf"{re.escape(self._stem)}-contradictions-kept-\d+\.csv")
+    def _kept_quotes(self) -> list[str]:
+        stems = "|".join(re.escape(name.removesuffix(".csv")) for name in self._quoting_sheets)
+        kept = re.compile(rf"({stems})-kept-\d+\.csv")
         return list(filter(kept.fullmatch, storage.list_names(self.folder)))
 
     def _present(self) -> dict[str, bytes]:

@@ -10,7 +10,8 @@ from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.contents import Contents
-from trainer.reporting.analysis.findings import findings, headlines
+from trainer.reporting.analysis.findings import findings
+from trainer.reporting.analysis.headlines import headlines
 from trainer.reporting.files import FINDINGS, PAGE_OPENING, SHARE_FOLDER, ReportFiles
 from trainer.reporting.rendering import page, spreadsheet
 from trainer.reporting.settings import ReportSettings
@@ -43,9 +44,12 @@ def write_report(
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
     contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_own=not new_reviews)
     trust = contents.checks.trust if contents.checks else None
-    found = findings(contents.answers, contents.words, trust)
-    listed = {"coverage": round(contents.answers.mentions.coverage, 4), "findings": [own.as_json() for own in found]}
-    files, lines = ReportFiles(output), headlines(contents.answers, trust, found)
+    found = findings(contents.answers, contents.words, trust, contents.problem_trust)
+    listed = {
+        "coverage": round(contents.answers.mentions.coverage, 4),
+        "findings": [finding.as_json() for finding in found],
+    }
+    files, lines = ReportFiles(output), headlines(contents.answers, found)
     beside = spreadsheet.sheets(contents) | {FINDINGS: storage.json_bytes(listed)}
     html = page.render(contents, found, lines, settings, {part: files.name(part) for part in beside})
     written = {files.page_name: f"{PAGE_OPENING}-->\n{html}".encode()}

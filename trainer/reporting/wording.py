@@ -76,6 +76,15 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
 
 
+def about(count: float) -> str:
+    """An estimate, to two figures."""
+    return f"{round(float(f'{count:.2g}')):,}"
+
+
+def quoted(name: str, most: int = 80) -> str:
+    return f"“{one_line(name, most)}”"
+
+
 def one_line(name: str, most: int = 80) -> str:
     """A user's name for something, fit for a sentence that may go to a terminal."""
     return "".join(character if character.isprintable() else " " for character in shortened(name, most))

@@ -6,19 +6,21 @@ import pyarrow as pa
 from schemas import tables
 from schemas.scale import RatingScale
 from trainer.reporting.analysis.contents import Answers
+from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import Mentions
 
 ASPECTS = ["room", "service", "value"]
 STARS = RatingScale((1.0, 2.0, 3.0, 4.0, 5.0))
+PROBLEMS = ["No hot water", "Lift out of order", "Charged twice", "Noise at night"]
 
 
 def sentence_rows(reviews):
-    """From each review's (text, aspects, tone) sentences."""
+    """From each review's (text, aspects, tone) sentences, which may go on with their problems."""
     rows = [
-        {"sentence": number, "offset": 0, "text": text, "aspects": aspects, "tone": tone}
+        {"sentence": number, "offset": 0, "text": text, "aspects": aspects, "tone": tone, "problems": problems}
         for review in reviews
-        for number, (text, aspects, tone) in enumerate(review)
+        for number, (text, aspects, tone, *problems) in enumerate(review)
     ]
     return pa.Table.from_pylist(rows, tables.SENTENCES)
 
@@ -28,11 +30,25 @@ def mentions_of(tones):
     reviews = [
         [
             ("We came.", [], 0.0),
-            *((f"About the {name}.", [name], tone) for name, tone in zip(ASPECTS, own, strict=False) if tone == tone),
+            *((f"About the {name}.", [name], tone) for name, tone in zip(ASPECTS, row, strict=False) if tone == tone),
         ]
-        for own in np.asarray(tones).tolist()
+        for row in np.asarray(tones).tolist()
     ]
     return Mentions.collect(map(sentence_rows, (reviews[:100], reviews[100:])), dict.fromkeys(ASPECTS, ""))
+
+
+def problems_of(has, lengths=None):
+    """From [reviews, problems]. Each review is one plain fact, and a clause for each problem, `lengths` long in all."""
+    lengths = np.full(len(has), 100) if lengths is None else lengths
+    reviews = []
+    for stated, length in zip(has.tolist(), lengths.tolist(), strict=True):
+        clauses = [("!", [], -0.9, name) for name, is_stated in zip(PROBLEMS, stated, strict=False) if is_stated]
+        reviews.append([("x" * (length - len(clauses)), [], 0.0), *clauses])
+    return Mentions.collect(map(sentence_rows, (reviews[:100], reviews[100:])), dict.fromkeys(ASPECTS, ""), PROBLEMS)
+
+
+def of_kind(kind, answers, **options):
+    return [finding.as_json() for finding in findings(answers, **options) if finding.kind == kind]
 
 
 def ledger_of(count, ratings=None, users=None, items=None, days=None, **kept):

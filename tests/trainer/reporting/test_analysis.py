@@ -9,20 +9,29 @@ import pytest
 from schemas import tables
 from schemas.dataset import Dataset
 from tests.trainer import datasets
-from tests.trainer.reporting.planted import ASPECTS, answers_of, ledger_of, mentions_of, sentence_rows, tones_of
+from tests.trainer.reporting.planted import (
+    ASPECTS,
+    answers_of,
+    ledger_of,
+    mentions_of,
+    of_kind,
+    sentence_rows,
+    tones_of,
+)
 from tests.trainer.reporting.reports import write_dataset
-from trainer.reporting.analysis import breakdown, changes, quotes
+from trainer.reporting.analysis import changes, quotes
 from trainer.reporting.analysis import ledger as ledgers
-from trainer.reporting.analysis.breakdown import version_key
 from trainer.reporting.analysis.changes import Timeline
+from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.contradictions import Contradictions, contradicted
 from trainer.reporting.analysis.costs import Ranking
-from trainer.reporting.analysis.evidence import chance_of_gaps, pool
 from trainer.reporting.analysis.findings import findings
+from trainer.reporting.analysis.grouping import version_key
 from trainer.reporting.analysis.ledger import LeftOut, Names, Shards
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.pooling import pool
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
 from trainer.reporting.rendering.charts import Axis
@@ -35,10 +44,6 @@ def random():
     return np.random.default_rng(0)
 
 
-def of_kind(kind, answers):
-    return [finding.as_json() for finding in findings(answers) if finding.kind == kind]
-
-
 def test_planted_costs_lie_in_their_intervals_though_complaints_and_harsh_people_go_together(random):
     """Value costs nothing. Its complaints only come with those of the room, and from people who rate low anyway."""
     count, each, inside = 1_500, np.array([1.0, 0.5, 0]), []
@@ -49,8 +54,8 @@ def test_planted_costs_lie_in_their_intervals_though_complaints_and_harsh_people
         ratings = 4.5 - complains @ each - harsh[users] + random.normal(0, 0.5, count)
         ranking = Ranking.of_complaints(ledger_of(count, ratings, users), mentions_of(tones_of(complains, random)))
         truth = each * complains.mean(axis=0)
-        assert [entry.aspect for entry in ranking.entries] == [0, 1, 2]
-        inside.append([entry.cost.low < truth[entry.aspect] < entry.cost.high for entry in ranking.entries])
+        assert [entry.subject for entry in ranking.entries] == [0, 1, 2]
+        inside.append([entry.cost.low < truth[entry.subject] < entry.cost.high for entry in ranking.entries])
     assert np.mean(inside, axis=0).min() >= 0.9
     assert ranking.entries[0].cost.high - ranking.entries[0].cost.low < 0.07
     assert [entry.is_clear for entry in ranking.entries] == [True, True, False]
@@ -79,12 +84,18 @@ def test_a_tie_is_called_one_below_first_place_too(random):
     assert [own.get("tied_with") for own in found] == [None, ["value"], ["service"]]
 
 
-@pytest.mark.parametrize(("kind", "side", "tone"), [("fix_first", COMPLAINT, -0.9), ("praise", PRAISE, 0.9)])
-def test_a_few_reviews_make_a_finding_only_if_one_can_be_quoted(kind, side, tone):
-    answers = answers_of(np.where(np.arange(60)[:, None] < [40, 7, 6], tone, SILENT))
-    assert [own["aspect"] for own in of_kind(kind, answers)] == ASPECTS
-    found = of_kind(kind, answers.borne_out(quotes.Quotes([], {(0, 0, 2, side), (0, 0, 1, 1 - side)}, {})))
-    assert [(own["aspect"], own.get("tied_with")) for own in found] == [("room", None), ("value", None)]
+def test_a_few_complaints_make_a_finding_only_if_their_reviews_are_unhappy():
+    misread, true = [[-0.3, 0.9, SILENT]] * 7, [[SILENT, SILENT, -0.9]] * 6
+    assert [finding["aspect"] for finding in of_kind("fix_first", answers_of(misread + true))] == ["value"]
+    assert [finding["aspect"] for finding in of_kind("fix_first", answers_of(misread * 3 + true))] == ["room", "value"]
+
+
+def test_a_topic_is_praised_only_if_it_is_seldom_blamed_and_its_praise_comes_from_the_content():
+    """The room is praised most, and blamed nearly as often. Value is "praised" in one-star reviews."""
+    tones = np.full((300, 3), SILENT)
+    tones[:120, 0], tones[120:200, 0], tones[:40, 1], tones[200:, 2] = 0.9, -0.9, 0.9, 0.9
+    found = of_kind("praise", answers_of(tones, ratings=np.repeat([5, 1], [120, 180])))
+    assert [(finding["aspect"], finding["found"], finding["of"]) for finding in found] == [("service", 40, 300)]
 
 
 @pytest.mark.parametrize(("crashes", "share"), [(30, 0.6), (5, None)])
@@ -94,11 +105,11 @@ def test_fix_first_says_when_many_complaining_reviews_name_no_aspect(crashes, sh
     mentions = Mentions.collect([sentence_rows(reviews)], dict.fromkeys(ASPECTS, ""))
     (first,) = of_kind("fix_first", Answers.of(ledger_of(len(reviews)), mentions))
     assert first.get("uncovered") == share
-    assert ("60% of the 50 reviews that mostly complain name no aspect" in first["text"]) == bool(share)
-    assert f"20 of the {len(reviews) - 1} whose tone could be read" in first["text"]
+    assert ("60% of the 50 reviews that mostly complain fit none of the topics" in first["text"]) == bool(share)
+    assert f"20 of the {len(reviews) - 1} reviews that could be read" in first["text"]
 
 
-def test_the_ratings_of_two_groups_do_not_drown_among_aspects_and_shuffled_show_nothing(random, monkeypatch):
+def test_the_ratings_of_two_groups_do_not_drown_among_aspects_and_shuffled_show_nothing(random):
     ratings = np.repeat([1, 5, 1, 5], [29, 12, 42, 60])
     mentions, stores = mentions_of(tones_of(random.random((143, 3)) < 0.3, random)), np.repeat(["a", "b"], [41, 102])
 
@@ -107,8 +118,6 @@ def test_the_ratings_of_two_groups_do_not_drown_among_aspects_and_shuffled_show_
 
     assert [(own["item"], own.get("aspect")) for own in spots(stores)] == [("a", None)]
     assert sum(bool(spots(random.permutation(stores))) for _ in range(200)) <= 10
-    monkeypatch.setattr(breakdown, "_FEW_GROUPS", 0)
-    assert spots(stores) == []
 
 
 def test_quarters_are_labelled_as_quarters():
@@ -156,7 +165,9 @@ def test_a_planted_change_is_found_with_its_aspect_and_start(spell, shares, says
 
 def test_a_new_fault_is_found_among_many_old_complaints_as_contented_reviewers_have_it_too(random, monkeypatch):
     def is_found(ledger, mentions):
-        return any(own.aspect == 0 and own.since >= 21 for own in Timeline.of(ledger, mentions).changes)
+        return any(
+            change.subject == 0 and change.since >= 21 for change in Timeline.of(ledger, mentions).topics.changes
+        )
 
     days, draws = np.arange(3_000) % 730, []
     for _ in range(20):
@@ -164,7 +175,7 @@ def test_a_new_fault_is_found_among_many_old_complaints_as_contented_reviewers_h
         complains[:, 0] |= (days >= 670) & (np.arange(3_000) % 5 == 0)
         draws.append((ledger_of(3_000, days=days), mentions_of(np.where(complains, -0.9, SILENT))))
     assert sum(is_found(*draw) for draw in draws) >= 18
-    monkeypatch.setattr(changes, "_surprises", lambda complaints, *_: np.zeros(complaints.shape[0]))
+    monkeypatch.setattr(changes, "_weighted_by_surprise", lambda has, *_: has)
     assert sum(is_found(*draw) for draw in draws) < 16
 
 
@@ -198,7 +209,7 @@ def test_a_change_that_every_aspect_shares_is_said_to_be_that(random):
     days = np.arange(2_000) % 200
     complains = random.random((2_000, 3)) < np.where(days < 117, 0.4, 0.1)[:, None]
     found = of_kind("change", answers_of(tones_of(complains, random), days=days))
-    assert ["So did most others" in own["text"] for own in found] == [True] * 3
+    assert [(sorted(finding["aspects"]), finding["since"]) for finding in found] == [(ASPECTS, "2020-04-27")]
 
 
 def test_shuffled_authors_items_and_dates_give_no_finding(random):
@@ -207,23 +218,26 @@ def test_shuffled_authors_items_and_dates_give_no_finding(random):
     is_bad = random.random(count) < 0.08
     mentions = mentions_of(tones_of(random.random((count, 3)) < np.where(is_bad[:, None], 0.8, 0.02), random))
     ratings = np.where(is_bad, 1, random.integers(4, 6, count))
-    users, days = np.argsort(np.argsort(ratings)) // 5, 700 - 100 * ratings
-    items = np.argsort(np.argsort(random.random(count) - is_bad)) // 4
+    columns = {
+        "users": np.argsort(np.argsort(ratings)) // 5,
+        "items": np.argsort(np.argsort(random.random(count) - is_bad)) // 4,
+        "days": 700 - 100 * ratings + np.arange(count) % 100,
+    }
 
-    def kinds(order):
-        ledger = ledger_of(
-            count, ratings, *(own[order(count)] for own in (users, items, days + np.arange(count) % 100))
-        )
-        return {own.kind for own in findings(Answers.of(ledger, mentions))} - {"fix_first", "praise"}
+    def kinds(in_order=None):
+        dealt = {name: values if name == in_order else random.permutation(values) for name, values in columns.items()}
+        found = findings(Answers.of(ledger_of(count, ratings, **dealt), mentions))
+        return {finding.kind for finding in found} - {"fix_first", "praise"}
 
-    assert kinds(np.arange) >= {"reviewers", "weak_spot", "change"}
-    assert sum(bool(kinds(random.permutation)) for _ in range(40)) <= 3
+    for column, kind in {"users": "reviewers", "items": "weak_spot", "days": "change"}.items():
+        assert kind in kinds(in_order=column)
+    assert sum(bool(kinds()) for _ in range(40)) <= 3
 
 
 def test_three_bad_reviews_in_a_long_tail_are_no_seven_sigma_event():
     values = np.where(np.arange(1_000) < 50, -1.0, 1.0)
-    _, chances = chance_of_gaps(Names(["three", "rest"], (np.arange(1_000) >= 3).astype(int)), values)
-    assert 0.05**3 < chances[0] < 3 * 0.05**3
+    p_values = Comparison(Names(["three", "rest"], (np.arange(1_000) >= 3).astype(int))).gaps(values).p_values()
+    assert 2 * 0.05**3 < p_values[0] < 10 * 0.05**3
 
 
 def test_intervals_hold_the_truth_19_times_in_20(random):
@@ -233,7 +247,7 @@ def test_intervals_hold_the_truth_19_times_in_20(random):
     pooled = pool(groups, values, random.uniform(0.3, 2, len(values)))
     assert pooled.prior == pytest.approx(1 / 0.4**2, rel=0.15)
     assert np.mean(np.abs(pooled.means - truths) < pooled.margins) == pytest.approx(0.95, abs=0.015)
-    assert np.std(pooled.means - truths) < 0.8 * np.std(pooled.own_means - truths)
+    assert np.std(pooled.means - truths) < 0.8 * np.std(pooled.plain_means - truths)
 
 
 def test_shrinkage_reaches_zero_and_the_intervals_do_not():
@@ -276,7 +290,7 @@ def test_with_no_tone_aspects_are_ranked_by_the_ratings_that_go_with_a_mention(r
     ratings = 4 + named @ [0.5, -1, 0] + random.normal(0, 0.3, 600)
     (first,) = of_kind("fix_first", Answers.of(ledger_of(600, ratings), mentions))
     assert (first["aspect"], first["low"] < named[:, 1].mean() < first["high"]) == ("service", True)
-    assert "mention service" in first["text"]
+    assert "mention “service”" in first["text"]
     assert findings(Answers.of(ledger_of(600), mentions)) == []
 
 
@@ -314,7 +328,7 @@ def test_stars_with_no_text_count_in_means_and_volumes():
     ledger = ledger_of(100, [5] * 60 + [1] * 40, items=["inn"] * 100, days=np.arange(100) % 3)
     answers = Answers.of(ledger, mentions_of(np.full((60, 1), -0.9)))
     assert (answers.tables[0].reviews[1], answers.tables[0].scores[1, -1]) == (100, pytest.approx(3.4))
-    assert (answers.timeline.reviews.sum(), answers.timeline.shares(0).tolist()) == (100, [1, 1, 1])
+    assert (answers.timeline.reviews.sum(), answers.timeline.topics.shares(0).tolist()) == (100, [1, 1, 1])
 
 
 def test_stars_contradict_only_words_that_are_all_at_the_other_end():
@@ -371,7 +385,7 @@ def test_only_a_plain_clause_on_that_aspect_alone_may_be_quoted():
     mentions = Mentions.collect([sentence_rows([[own] for own in clauses])], {"room": "room", "service": "staff"})
     quotable = mentions.clauses["merit"] > 0
     assert [mentions.reviews[quotable[:, side]].tolist() for side in (COMPLAINT, PRAISE)] == [[0], [2]]
-    assert mentions.counts(np.zeros(6, int), 1, COMPLAINT).tolist() == [[4, 1]]
+    assert mentions.complaints.counts(Names([""], np.zeros(6, int))).tolist() == [[4, 1]]
 
 
 def quoted(clauses, language, monkeypatch, items=None):

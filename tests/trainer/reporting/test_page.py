@@ -62,10 +62,11 @@ def test_the_findings_are_the_pages_claims_and_hold_what_the_sample_planted(pala
     assert not re.search(r"(hidden|lumpy|had an awful) \|", phrases)
 
 
-def test_arrows_and_weak_spots_have_one_threshold(palate_report):
+def test_weak_spots_have_arrows(palate_report):
     rows = [row for table in palate_report.data["tables"] for row in table["rows"]]
     shades = [shade for row in rows for shade in (row[4], *(cell[6] for cell in row[7] if len(cell) > 3))]
-    assert sum(shade < -1 for shade in shades) == sum(own["kind"] == "weak_spot" for own in palate_report.findings)
+    spots = [finding for finding in palate_report.findings if finding["kind"] == "weak_spot"]
+    assert sum(shade < -1 for shade in shades) >= len(spots) > 0  # One that is weak throughout is one finding.
 
 
 def test_contradictions_and_groups_have_their_sheets(palate_report):
@@ -269,7 +270,7 @@ def test_new_reviews_get_the_answers_without_the_models_checks(palate_report, tm
 
 def test_a_model_that_only_guesses_is_called_that(small_dataset, tmp_path):
     report = make_report(small_dataset, tmp_path)
-    assert "The model is not shown to do better than guessing" in report.facts[-1]
+    assert "The model is not shown to do better than guessing" in report.html
     assert "accuracy" not in {own["kind"] for own in report.findings}
 
 

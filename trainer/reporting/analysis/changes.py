@@ -1,39 +1,84 @@
-"""Each aspect's share of complaints over time, and its clear rises and falls."""
+"""Rises and falls over time: in each problem's and each topic's share of the reviews, and in the mean rating.
 
-from collections import Counter
-from dataclasses import dataclass, replace
+A first look cuts the periods where the level changes. A second look keeps a change only if it also shows within items,
+and is far more than longer or shorter reviews could have made.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import special
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import Estimate, Z
+from trainer.reporting.analysis import periods
+from trainer.reporting.analysis.comparison import Comparison, usual_in
+from trainer.reporting.analysis.evidence import LEAST_GAP, Estimate, significant
+from trainer.reporting.analysis.export_changes import AFTER, DatedReviews, ExportChange, Step
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
 from trainer.reporting.analysis.mentions import COMPLAINT, Mentions
+from trainer.reporting.analysis.segmentation import LEAST_REVIEWS, steps_of
+from trainer.reporting.analysis.tally import Tally
+from trainer.reporting.wording import ends
 
-_PERIODS = {"day": "D", "week": "7D", "month": "M", "quarter": "3M", "year": "Y"}  # As NumPy's units.
-_MONDAY = np.timedelta64(3, "D")  # NumPy's weeks start on Thursday.
-_MOST_PERIODS, _REVIEWS_A_PERIOD = 60, 30
-_STRAY_DATES = 0.002  # At either end. One review dated 1970 must not flatten the rest.
-LEAST_REVIEWS, _LEAST_DRAWN = 20, 10  # On either side of a change, and in a period.
-_STEP_ALPHA, _SPELL_ALPHA = 0.015, 0.002  # For all aspects, and each of two tests: a lasting change, a passing one.
-_MOST_SURPRISE = 3  # No complaint is taken to be more than so many times as rare as the usual one.
-_LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # With enough reviews, every drift is sure.
+_LEAST_DRAWN = 10  # Reviews in a period.
+_LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # For a change in a share to be worth telling.
+_LEAST_KEPT = 0.5  # So much of a change must remain once like is compared with like.
+_MOST_ELASTICITY = 1.5  # A subject's odds may grow as this power of the length, as complaints come late in a review.
+_SUSPECT_LENGTH_SHIFT = np.log(1.25)
+_MOST_OTHER_COMPLAINTS = 3
+_WEIGHT_FLOOR = 0.25  # Of the usual share. It keeps a few complaints from weighing too much.
 
 
 @dataclass(frozen=True)
 class Change:
-    aspect: int
+    subject: int
     since: int  # Periods, as is the next.
-    until: int | None  # The last one at the new level, if another change followed.
-    before: float  # Shares of reviews.
+    until: int | None  # The last one at the new level, if the level changed again.
+    before: float  # Shares of reviews, or mean ratings.
     after: float
     difference: Estimate
-    is_general: bool = False  # Most aspects moved that way at that time.
+
+    @property
+    def is_rise(self) -> bool:
+        return self.after > self.before
+
+
+@dataclass(frozen=True)
+class Trends:
+    read: Integers  # [periods]
+    counts: Integers  # [periods, subjects], as is the next
+    levels: Floats  # The share between one cut and the next.
+    changes: list[Change]  # First those that still hold, and of them the latest.
+    doubted: list[Step]  # Where a share moved, and the second look did not bear that out.
+
+    @classmethod
+    def of(cls, tally: Tally, mentions: Mentions, dated: DatedReviews, by_period: Names) -> Self:
+        counts = tally.counts(by_period)
+        levels, candidates = np.zeros(counts.shape), list[_Candidate]()
+        subjects = np.flatnonzero(counts.any(axis=0)).tolist()
+        complaining_clauses = mentions.text_tallies[dated.rows, COMPLAINT]
+        for subject in subjects:
+            clauses = tally.clauses_of(subject)[dated.rows]
+            search = _ShareSearch(subject, 1.0 * (clauses > 0), complaining_clauses - clauses, dated)
+            bounds = search.bounds(parts=len(subjects))
+            for start, end in pairwise(bounds):
+                levels[start:end, subject] = search.plain.mean(start, end)
+            candidates += search.candidates(bounds, parts=len(subjects))
+        changes, doubted = _after_a_second_look(candidates)
+        return cls(by_period.at(mentions.read).sums().astype(np.int64), counts, levels, changes, doubted)
+
+    def shares(self, subject: int) -> Floats:
+        """[periods], NaN where there are too few reviews to draw."""
+        return self.counts[:, subject] / np.where(self.read >= _LEAST_DRAWN, self.read, np.nan)
+
+    def latest(self, subject: int) -> Change | None:
+        """The change that still holds, if there is one."""
+        return next((change for change in self.changes if change.subject == subject and change.until is None), None)
 
 
 @dataclass(frozen=True)
@@ -41,133 +86,166 @@ class Timeline:
     period: str
     starts: NDArray[np.datetime64]  # [periods], as are the next three
     reviews: Integers  # With stars that have no text.
-    means: Floats
     read: Integers
-    complaints: Integers  # [periods, aspects], as is the next
-    levels: Floats  # The share between one change and the next.
-    changes: list[Change]  # First those that are an aspect's own and still hold, and of them the latest.
+    means: Floats
+    review_periods: Integers  # [reviews]; NOBODY with no date, or a stray one
+    problems: Trends
+    topics: Trends
+    rating_changes: list[Change]  # Among the reviews that were read.
+    export_change: ExportChange | None
 
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions) -> Self | LeftOut:
         dates = ledger.dates[mentions.read]
         if not len(dates := dates[~np.isnat(dates)]):
             return LeftOut("The reviews have no dates.")
-        ends = np.quantile(dates, [_STRAY_DATES, 1 - _STRAY_DATES], method="nearest")
-        period = _period(ends, len(dates))
-        starts, numbers = _numbered(ledger.dates, ends, period)
+        first_and_last = periods.usual_range(dates)
+        period = periods.suitable_period(first_and_last, len(dates))
+        starts, review_periods = periods.dealt(ledger.dates, first_and_last, period)
         if len(starts) < 2 or len(dates) < 2 * LEAST_REVIEWS:
             return LeftOut("Too few reviews, or too few days, have a date.")
-        periods = Names([""] * len(starts), numbers)
-        read = periods.at(mentions.read).sums().astype(np.int64)
-        complaints = mentions.counts(numbers, len(starts), COMPLAINT)
-        changes, levels = [], np.zeros(complaints.shape)
-        clauses, tallies = mentions.matrix(COMPLAINT)[mentions.read].tocsc(), mentions.text_tallies[mentions.read]
-        for aspect, hits in enumerate(complaints.T):
-            weighted = periods.at(mentions.read).sums(_surprises(clauses, tallies, aspect)).clip(max=read)
-            bounds = _segments(np.stack([hits, weighted]), read, tests=max(complaints.any(axis=0).sum(), 1))
-            counts = np.add.reduceat(read, bounds[:-1])
-            shares = np.add.reduceat(hits, bounds[:-1]) / counts
-            levels[:, aspect], variances = np.repeat(shares, np.diff(bounds)), shares * (1 - shares) / counts
-            for at, (since, end) in enumerate(pairwise(bounds[1:])):
-                gap = Estimate.around(shares[at + 1] - shares[at], variances[at : at + 2].sum())
-                until = end - 1 if end < len(starts) else None
-                changes.append(Change(aspect, since, until, shares[at], shares[at + 1], gap))
-        moves = [(own.since, own.after > own.before) for own in changes]
-        general = {move for move, count in Counter(moves).items() if count > max(len(mentions.aspect_names) / 2, 2)}
-        changes = [replace(own, is_general=move in general) for own, move in zip(changes, moves, strict=True)]
-        changes.sort(key=lambda own: (own.is_general, own.until is not None, -own.since, -own.difference.value))
-        volumes = periods.sums().astype(np.int64)
-        return cls(period, starts, volumes, periods.means(ledger.ratings), read, complaints, levels, changes)
 
-    def shares(self, aspect: int) -> Floats:
-        """[periods], NaN where there are too few reviews to draw."""
-        return self.complaints[:, aspect] / np.where(self.read >= _LEAST_DRAWN, self.read, np.nan)
+        by_period = Names([""] * len(starts), review_periods)
+        dated = DatedReviews.of(ledger, mentions, review_periods, len(starts))
+        problems = Trends.of(mentions.problems, mentions, dated, by_period)
+        topics = Trends.of(mentions.complaints, mentions, dated, by_period)
+        rating_changes, doubted = _rating_changes(ledger, dated)
+        mix_changes = filter(None, map(dated.mix_change, dict.fromkeys([*problems.doubted, *topics.doubted, *doubted])))
+        return cls(
+            period,
+            starts,
+            reviews=by_period.sums().astype(np.int64),
+            read=topics.read,
+            means=by_period.means(ledger.ratings),
+            review_periods=review_periods,
+            problems=problems,
+            topics=topics,
+            rating_changes=rating_changes,
+            export_change=dated.length_change() or next(mix_changes, None),
+        )
+
+    @property
+    def undated(self) -> int:
+        """The reviews that are in no period."""
+        return int(np.count_nonzero(self.review_periods == NOBODY))
 
     @property
     def drawn_means(self) -> Floats:
         return np.where(self.reviews >= _LEAST_DRAWN, self.means, np.nan)
 
 
-def _period(ends: NDArray[np.datetime64], reviews: int) -> str:
-    """The shortest that gives few enough periods to fill them, unless that would leave under three."""
-    counts = {name: len(_numbered(ends, ends, name)[0]) for name in _PERIODS}
-    usable = [name for name, count in counts.items() if count >= 3] or ["day"]
-    return next(
-        (name for name in usable if counts[name] <= min(reviews / _REVIEWS_A_PERIOD, _MOST_PERIODS)), usable[-1]
-    )
+class _Candidate(NamedTuple):
+    change: Change
+    step: Step
+    p_value: float  # Of the second look. 1 where too little of the change remains.
 
 
-def _numbered(dates: np.ndarray, ends: np.ndarray, period: str) -> tuple[NDArray[np.datetime64], Integers]:
-    """The first day of each period from one end to the other, and each date's period."""
-    unit, shift = f"datetime64[{_PERIODS[period]}]", _MONDAY * int(period == "week")
-    (first, last), own = ((values + shift).astype(unit).view(np.int64) for values in (ends, dates))
-    starts = np.arange(first, last + 1).view(unit).astype("datetime64[D]") - shift
-    return starts, np.where((own >= first) & (own <= last), own - first, NOBODY)
+class _Search(ABC):
+    """For the changes in one value of the dated reviews. It is tested as `weighted`, and told as it is."""
+
+    def __init__(self, subject: int, values: Floats, weighted: Floats, dated: DatedReviews) -> None:
+        self._subject, self._values, self._weighted, self._dated = subject, values, weighted, dated
+        self.plain, self._tested = dated.series(values), dated.series(weighted)
+
+    def bounds(self, *, parts: int) -> list[int]:
+        return self._tested.bounds(self._dated.export_bounds, self._shows_plainly, parts=parts)
+
+    def candidates(self, bounds: list[int], *, parts: int) -> list[_Candidate]:
+        """The export's bounds are among these whatever the values do there, so every step is tested again."""
+        return [
+            _Candidate(self._change(*step), step, self._second_look(step))
+            for step in steps_of(bounds)
+            if self._tested.has_room(*step)
+            and self._shows_plainly(*step)
+            and significant(self._tested.step_p_value(*step), parts=parts)
+        ]
+
+    @abstractmethod
+    def _is_sizeable(self, change: Change) -> bool: ...
+
+    @abstractmethod
+    def _explained_by_length(self, change: Change, sides: Names) -> float:
+        """The largest part of the change that longer or shorter reviews could have made."""
+
+    def _change(self, start: int, cut: int, end: int) -> Change:
+        before, after = self.plain.mean(start, cut), self.plain.mean(cut, end)
+        variance = self.plain.variance_of_mean(start, cut) + self.plain.variance_of_mean(cut, end)
+        until = end - 1 if end < self._dated.period_count else None
+        return Change(self._subject, cut, until, before, after, Estimate.around(after - before, variance))
+
+    def _tested_difference(self, start: int, cut: int, end: int) -> float:
+        return self._tested.mean(cut, end) - self._tested.mean(start, cut)
+
+    def _shows_plainly(self, start: int, cut: int, end: int) -> bool:
+        """The figures that a reader is given must move too: far enough, and the same way as those that were tested."""
+        change = self._change(start, cut, end)
+        is_rise = self._tested_difference(start, cut, end) > 0
+        return (change.difference.low > 0 if is_rise else change.difference.high < 0) and self._is_sizeable(change)
+
+    def _second_look(self, step: Step) -> float:
+        change, sides = self._change(*step), self._dated.sides(step)
+        explained = self._explained_by_length(change, sides)
+        within_items = Comparison(sides, self._dated.item_strata(sides))
+        kept = within_items.gaps(self._values).differences[AFTER] / change.difference.value - explained
+        if not kept >= _LEAST_KEPT:  # NaN where no item is on both sides.
+            return 1.0
+        return float(within_items.gaps(self._weighted).p_values(explained * self._tested_difference(*step))[AFTER])
 
 
-def _surprises(complaints: sparse.csc_array, tallies: NDArray[np.int32], aspect: int) -> Floats:
-    """[reviews]: each complaint of the aspect, weighted by how little the rest of its review foretells it.
+class _ShareSearch(_Search):
+    def __init__(self, subject: int, has: Floats, other_complaints: Floats, dated: DatedReviews) -> None:
+        super().__init__(subject, has, _weighted_by_surprise(has, other_complaints), dated)
 
-    A new fault also reaches brief and contented reviewers, among whom it stands out. The weights are scaled to vary as
-    a coin of their mean would, so that their sums can be tested as counts are.
+    def _is_sizeable(self, change: Change) -> bool:
+        return abs(_odds_shift(change)) >= np.log(_LEAST_ODDS) and abs(change.difference.value) >= _LEAST_DIFFERENCE
+
+    def _explained_by_length(self, change: Change, sides: Names) -> float:
+        """Judged by the reviews that lack the subject, as a new fault makes its reviews longer."""
+        lacks = self._values == 0
+        before, after = sides.at(lacks).means(self._dated.wordiness[lacks])
+        return max(float(_MOST_ELASTICITY * np.nan_to_num(after - before) / _odds_shift(change)), 0.0)
+
+
+class _RatingSearch(_Search):
+    def __init__(self, ledger: Ledger, dated: DatedReviews) -> None:
+        super().__init__(0, ledger.ratings[dated.rows], ledger.ratings[dated.rows], dated)
+        self._span = float(np.ptp(ends(ledger.scale)))
+
+    def _is_sizeable(self, change: Change) -> bool:
+        return abs(change.difference.value) >= LEAST_GAP * self._span
+
+    def _explained_by_length(self, change: Change, sides: Names) -> float:
+        """Reviews that were gathered in another way may be rated in any way."""
+        before, after = sides.means(self._dated.wordiness)
+        return float(abs(after - before) >= _SUSPECT_LENGTH_SHIFT)
+
+
+def _after_a_second_look(candidates: list[_Candidate]) -> tuple[list[Change], list[Step]]:
+    """The changes that pass it, and the steps of those that do not."""
+    passes = significant([candidate.p_value for candidate in candidates])
+    changes = [candidate.change for candidate, passed in zip(candidates, passes, strict=True) if passed]
+    changes.sort(key=lambda change: (change.until is not None, -change.since, -change.difference.value))
+    return changes, [candidate.step for candidate, passed in zip(candidates, passes, strict=True) if not passed]
+
+
+def _weighted_by_surprise(has: Floats, other_complaints: Floats) -> Floats:
+    """[reviews]: each one that has the subject, weighted by how seldom those with as many other complaints do.
+
+    A new fault also reaches contented reviewers, among whom it stands out.
     """
-    own, others = complaints[:, [aspect]].toarray(), complaints[:, np.arange(complaints.shape[1]) != aspect].sign()
-    rest, hits = sparse.hstack([others, np.ones_like(own), np.log1p(tallies - own * [1, 0, 1])], "csr"), own.ravel() > 0
-    foretold = rest @ np.linalg.lstsq((rest.T @ rest).toarray(), hits @ rest)[0]
-    weights: Floats = hits / foretold.clip(max(hits.mean() / _MOST_SURPRISE, 1e-12), 1)
-    return weights * weights.sum() / max(weights @ weights, 1e-12)
+    usual = usual_in(other_complaints.clip(0, _MOST_OTHER_COMPLAINTS).astype(np.int64), has)
+    weighted: Floats = has / (usual + _WEIGHT_FLOOR * has.mean())
+    return weighted
 
 
-def _segments(hits: Floats, counts: Integers, tests: int) -> list[int]:
-    """The bounds of the spells in which one share holds: binary segmentation, less the cuts that prove needless.
-
-    `hits` is [2, periods]: as counted, then by surprise. Either may find a change, and the first must bear it out.
-    """
-    bounds = [0, *_cuts(hits, counts, tests), len(counts)]
-    while len(bounds) > 2:
-        own, sizes = np.add.reduceat(hits, bounds[:-1], axis=1), np.add.reduceat(counts, bounds[:-1])
-        g = _g(own[:, 1:], sizes[1:], own[:, 1:] + own[:, :-1], sizes[1:] + sizes[:-1])
-        chances, (moves, weighted_moves) = special.chdtrc(1, g.max(axis=0)), np.diff(own / sizes)
-        odds = np.abs(np.diff(special.logit((own[0] + 0.5) / (sizes + 1))))
-        fails = (odds < np.log(_LEAST_ODDS)) | (np.abs(moves) < _LEAST_DIFFERENCE)
-        fails |= (g[0] < Z**2) | ((moves * weighted_moves < 0) & (g[1] > g[0]))
-        fails |= (chances > _STEP_ALPHA / tests) | (np.minimum(sizes[1:], sizes[:-1]) < LEAST_REVIEWS)
-        if not fails.any():
-            break
-        del bounds[1 + int(np.where(fails, chances, -1).argmax())]
-    return bounds
+def _odds_shift(change: Change) -> float:
+    before, after = special.logit(np.clip([change.before, change.after], 1e-3, 1 - 1e-3))
+    return float(after - before)
 
 
-def _cuts(hits: Floats, counts: Integers, tests: int) -> list[int]:
-    """Tries each spell against the other periods, allowing for the number of tries, and then looks within the parts."""
-    edges = np.append(np.flatnonzero(counts), len(counts))  # A change starts in a period that has reviews.
-    starts, ends = (edges[own + 1] for own in np.triu_indices(len(edges) - 1, 1))
-    hits_before, before = (np.insert(own.cumsum(axis=-1), 0, 0, axis=-1) for own in (hits, counts))
-    sizes, total = before[ends] - before[starts], before[-1]
-    usable = (sizes >= LEAST_REVIEWS) & (before[starts] >= LEAST_REVIEWS)
-    starts, ends, sizes = starts[usable], ends[usable], sizes[usable]
-    if not (lasts := ends == len(counts)).any():
-        return []
-    g = _g(hits_before[:, ends] - hits_before[:, starts], sizes, hits_before[:, -1:], total).max(axis=0)
-    # Neighbouring starts are nearly the same test. Hunter's bound counts them by the angles between them.
-    angles = np.arccos(np.exp(-np.diff(special.logit(before[starts[lasts]] / total)) / 2)).sum()
-    single = special.chdtrc(1, g)
-    steps, spells = (single + angles * np.exp(-g / 2) / np.pi) / _STEP_ALPHA, single * len(g) / _SPELL_ALPHA
-    passes = np.where(lasts, steps, spells) * tests < 1
-    if not passes.any():
-        return []
-    best = np.where(passes, g - 2 * np.log(len(g)) * ~lasts, -np.inf).argmax()  # A second cut must earn its place.
-    bounds = sorted({0, int(starts[best]), int(ends[best]), len(counts)})
-    inner = [at + cut for at, end in pairwise(bounds) for cut in _cuts(hits[:, at:end], counts[at:end], tests)]
-    return sorted([*bounds[1:-1], *inner])
-
-
-def _g(hits: Floats, counts: Integers, all_hits: Floats, all_counts: Integers) -> Floats:
-    """The G-test's statistic, for some reviews against the rest of all."""
-
-    def likelihood(yes: Floats, of: Integers) -> Floats:
-        share = (yes / of).clip(0, 1)
-        return -of * (special.entr(share) + special.entr(1 - share))
-
-    apart = likelihood(hits, counts) + likelihood(all_hits - hits, all_counts - counts)
-    return (2 * (apart - likelihood(all_hits, all_counts))).clip(min=0)
+def _rating_changes(ledger: Ledger, dated: DatedReviews) -> tuple[list[Change], list[Step]]:
+    rated = dated.among(ledger.is_rated[dated.rows])
+    if len(rated.rows) < 2 * LEAST_REVIEWS:
+        return [], []
+    search = _RatingSearch(ledger, rated)
+    return _after_a_second_look(search.candidates(search.bounds(parts=1), parts=1))

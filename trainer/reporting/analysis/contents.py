@@ -8,9 +8,10 @@ from schemas.cli import say
 from schemas.dataset import AspectWords, Dataset
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
+from trainer.labelling import quotes as problem_quotes
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by_author
-from trainer.reporting.analysis.breakdown import ALL, Breakdown
+from trainer.reporting.analysis.breakdown import Breakdown, breakdowns
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contradictions import Contradictions
 from trainer.reporting.analysis.copies import Copies
@@ -18,8 +19,9 @@ from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.analysis.leniency import Leniency
-from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
 from trainer.reporting.analysis.priorities import Priorities, priorities
+from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.analysis.quotes import Quotes
 from trainer.reporting.analysis.samples import Explainer, Sample
 from trainer.reporting.analysis.trust import Trust
@@ -37,7 +39,8 @@ class Answers:
 
     ledger: Ledger
     mentions: Mentions
-    complaints: Ranking
+    problems: Ranking
+    complaints: Ranking  # Of topics, as is the next.
     praise: Ranking
     timeline: Timeline | LeftOut
     tables: list[Breakdown]  # The items, then each kept column.
@@ -45,18 +48,12 @@ class Answers:
 
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        complaints, leniency = Ranking.of_complaints(ledger, mentions), Leniency.fit(ledger)
+        problems, complaints = Ranking.of_problems(ledger, mentions), Ranking.of_complaints(ledger, mentions)
+        leniency = Leniency.fit(ledger)
         by_review = math.nan if isinstance(leniency, LeftOut) else leniency.reviews
-        tables = Breakdown.all_of(ledger, mentions, complaints.weights, by_review)
-        praise, timeline = Ranking.of_praise(mentions), Timeline.of(ledger, mentions)
-        return cls(ledger, mentions, complaints, praise, timeline, tables, leniency)
-
-    def borne_out(self, quotes: Quotes) -> Self:
-        complaints, praise = (
-            ranking.borne_out([aspect for *row, aspect, own in quotes.quotable if (*row, own) == (0, ALL, side)])
-            for ranking, side in ((self.complaints, COMPLAINT), (self.praise, PRAISE))
-        )
-        return replace(self, complaints=complaints, praise=praise)
+        tables = breakdowns(ledger, mentions, (complaints, problems), by_review)
+        praise, timeline = Ranking.of_praise(ledger, mentions), Timeline.of(ledger, mentions)
+        return cls(ledger, mentions, problems, complaints, praise, timeline, tables, leniency)
 
     @property
     def is_covered(self) -> bool:
@@ -88,6 +85,7 @@ class Contents:
     words: Words | LeftOut
     checks: ModelChecks | None
     copies: Copies
+    problem_trust: ProblemTrust | LeftOut
 
     @classmethod
     def work_out(
@@ -98,13 +96,16 @@ class Contents:
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
         sentence_rows = (shards.without_copies(name, sentences.read(name, ROW_COLUMNS)) for name in shards.names)
-        mentions = Mentions.collect(filter(len, sentence_rows), vocabulary.core_words)
+        mentions = Mentions.collect(filter(len, sentence_rows), vocabulary.core_words, folder.problem_names)
         keywords = vocabulary.without_names() if redact else dataset.keywords
-        mentions = replace(mentions, aspect_names=list(keywords))
+        if redact:
+            safe_names = problem_quotes.Quotes.of(folder).names_to_share(folder.problem_names)
+            mentions = replace(
+                mentions, aspect_names=list(keywords), problems=replace(mentions.problems, names=safe_names)
+            )
         answers = Answers.of(ledger, mentions)
-        # Redacted or not, they are evidence.
         quotes = Quotes.of(ledger, mentions, answers.tables, shards, vocabulary, stored_leanings(folder.tone))
-        answers, leniency = answers.borne_out(quotes), answers.leniency
+        leniency = answers.leniency
         words = (
             leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary, redact=redact)
         )
@@ -129,4 +130,5 @@ class Contents:
             words,
             checks,
             Copies.of(dataset, quoting=not redact),
+            ProblemTrust.of(folder, is_trained_on=is_own),
         )

@@ -1,126 +1,145 @@
-"""What to fix first: the rating that each aspect's complaints go with losing. And what people praise."""
+"""Ranking problems and topics: by the rating that their complaints go with losing, or else by their share."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
+from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import Estimate, Z, critical_z, wilson
-from trainer.reporting.analysis.ledger import Ledger, Names
+from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estimate, Z, p_values, significant
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.regression import Penalties, rating_penalties
+from trainer.reporting.analysis.tally import Tally
 
-LEAST_COUNT = 5  # Reviews that complain of an aspect, or praise it, before anything is said of that.
-_SAFE_COUNT = 20  # Fewer may all be misread, as where a seed has a second sense.
-_LEAST_FREEDOM = 20
+_SAFE_COUNT = 20  # Fewer may all be misread, as where a keyword has a second sense.
+_PRAISE_TO_COMPLAINTS = 2  # A topic with less praise than so many times its complaints is disputed, not praised.
 
 
 @dataclass(frozen=True)
 class Ranked:
-    aspect: int
+    subject: int
     count: int
     share: Estimate  # Of the reviews that were read.
-    cost: Estimate | None  # To their mean rating.
-    is_clear: bool
-    close: list[int]  # The other aspects that cannot be told from it.
+    each: Estimate | None  # How much lower a review is rated with it. None in a ranking by share, as is the next.
+    cost: Estimate | None  # To the mean rating.
+    is_costed: bool  # The cost passed its test.
+    is_clear: bool  # It makes a finding.
+    close: list[int]  # The other subjects that cannot be told from it.
 
 
 @dataclass(frozen=True)
 class Ranking:
     entries: list[Ranked]  # The clear ones first, each kind from the greatest down.
-    weights: Floats | None  # [aspects]: what one complaint costs its review. None in a ranking by share.
-    is_costed: list[bool]  # [aspects]: whether that cost is clear
+    weights: Floats | None  # [subjects]: what one complaint costs its review. None in a ranking by share.
+    is_costed: list[bool]  # [subjects]: whether that cost is clear
+
+    @classmethod
+    def of_problems(cls, ledger: Ledger, mentions: Mentions) -> Self:
+        """A problem with no clear cost is still a finding, as it names what is wrong. It follows those with one."""
+        ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
+        is_borne_out = _is_borne_out(mentions.problems, unhappy(ledger, mentions))
+        entries = [replace(entry, is_clear=entry.is_costed or is_borne_out[entry.subject]) for entry in ranking.entries]
+        entries.sort(
+            key=lambda entry: (not entry.is_clear, not entry.is_costed, 0 if entry.is_costed else -entry.count)
+        )
+        return replace(ranking, entries=entries)
 
     @classmethod
     def of_complaints(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        """By cost, unless there are no ratings, or too few to show any. With no tone, mentions stand in for them."""
-        read, side = (mentions.read, COMPLAINT) if mentions.has_tone else (np.arange(len(mentions.mass)), None)
-        complaints, rated = mentions.matrix(side)[read].sign(), ledger.is_rated[read]
-        rows, among = read[rated], complaints[rated]
-        if (fit := _regression(among, ledger.ratings[rows], ledger.users.at(rows))) is None:
-            return cls._ranked(complaints)
-        (each, each_covariance), (shares, share_covariance) = fit, _shares(among)
-        errors = np.sqrt(each_covariance.diagonal())
-        is_clear = (each > critical_z(len(each)) * errors) & (among.sum(axis=0) >= LEAST_COUNT)
-        if not is_clear.any():
-            return cls._ranked(complaints)
-        covariance = np.outer(shares, shares) * each_covariance + np.outer(each, each) * share_covariance
-        return cls._ranked(complaints, (each * shares, covariance, is_clear), each * is_clear)
+        """With no tone, mentions stand in for complaints."""
+        if not mentions.has_tone:
+            ranking = cls._by_cost(mentions.named, np.arange(mentions.texts), ledger)
+        else:
+            ranking = cls._by_cost(mentions.complaints, mentions.read, ledger)
+        if ranking.weights is not None:
+            return ranking._with_clear(ranking.is_costed)
+        is_borne_out = _is_borne_out(mentions.complaints, unhappy(ledger, mentions))
+        return ranking._with_clear(is_borne_out)
 
     @classmethod
-    def of_praise(cls, mentions: Mentions) -> Self:
-        return cls._ranked(mentions.matrix(PRAISE)[mentions.read].sign())
+    def of_praise(cls, ledger: Ledger, mentions: Mentions) -> Self:
+        """A topic is praised if it is clearly praised more than blamed, and mostly by people who are content."""
+        topics, is_unhappy = range(len(mentions.praise)), unhappy(ledger, mentions)
+        praising = [mentions.praise.reviews_with(topic) for topic in topics]
+        praise = np.array([len(rows) for rows in praising])
+        from_unhappy = np.array([is_unhappy[rows].sum() for rows in praising])
+        complaints = np.array([len(mentions.complaints.reviews_with(topic)) for topic in topics])
+        is_praised = significant(p_values(praise - complaints, praise + complaints))
+        is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (2 * from_unhappy < praise)
+        return cls._ranked(mentions.praise.has(mentions.read))._with_clear(is_praised.tolist())
 
     def ties(self, entry: Ranked) -> list[int]:
-        """The clear aspects that cannot be told from a clear one, in order."""
-        return [own.aspect for own in self.entries if own.is_clear and entry.is_clear and own.aspect in entry.close]
+        """The clear subjects that cannot be told from a clear one, in order."""
+        if not entry.is_clear:
+            return []
+        return [other.subject for other in self.entries if other.is_clear and other.subject in entry.close]
 
-    def borne_out(self, quoted: Collection[int]) -> Self:
-        """A small count is clear only if the ratings show its cost, or a review says it plainly enough to quote."""
-        entries = [
-            own if own.cost or own.count >= _SAFE_COUNT or own.aspect in quoted else replace(own, is_clear=False)
-            for own in self.entries
-        ]
-        return replace(self, entries=sorted(entries, key=lambda own: not own.is_clear))
+    def _with_clear(self, is_clear: list[bool]) -> Self:
+        """Topics that no review has are dropped."""
+        entries = [replace(entry, is_clear=is_clear[entry.subject]) for entry in self.entries if entry.count]
+        return replace(self, entries=sorted(entries, key=lambda entry: not entry.is_clear))
+
+    @classmethod
+    def _by_cost(cls, tally: Tally, rows: Integers, ledger: Ledger) -> Self:
+        """By share instead, where there are no ratings, or too few to show any cost."""
+        has, is_rated = tally.has(rows), ledger.is_rated[rows]
+        rated, rated_has = rows[is_rated], has[is_rated]
+        penalties = rating_penalties(rated_has, ledger.ratings[rated], ledger.users.at(rated))
+        if penalties is None:
+            return cls._ranked(has)
+        is_tested = rated_has.sum(axis=0) >= LEAST_COUNT
+        variances = np.where(is_tested, penalties.covariance.diagonal(), np.nan)
+        is_costed = significant(p_values(penalties.values, variances)) & (penalties.values > 0)
+        return cls._ranked(has, penalties, is_costed) if is_costed.any() else cls._ranked(has)
 
     @classmethod
     def _ranked(
-        cls, says: sparse.csr_array, costs: tuple[Floats, Floats, np.ndarray] | None = None, each: Floats | None = None
+        cls, has: sparse.csr_array, penalties: Penalties | None = None, is_costed: NDArray[np.bool_] | None = None
     ) -> Self:
-        counts, (shares, share_covariance) = says.sum(axis=0), _shares(says)
-        values, covariance, is_clear = costs or (shares, share_covariance, counts >= LEAST_COUNT)
-        variances, (lows, highs) = covariance.diagonal().clip(min=0), wilson(counts, says.shape[0])
-        order = [at for at in np.lexsort((-values, ~is_clear)).tolist() if counts[at]]
-        is_close = (values[:, None] - values) ** 2 <= Z**2 * (variances[:, None] + variances - 2 * covariance) + 1e-12
+        """From [reviews, subjects], with none yet marked as clear."""
+        reviews, subjects = has.shape
+        is_costed = np.zeros(subjects, np.bool_) if is_costed is None else is_costed
+        counts = has.sum(axis=0).astype(np.int64)
+        values = shares = counts / max(reviews, 1)
+        covariance = ((has.T @ has).toarray() / max(reviews, 1) - np.outer(shares, shares)) / max(reviews, 1)
+        if penalties:  # A cost is a product of two estimates, and has the uncertainty of both.
+            values = penalties.values * shares
+            covariance *= np.outer(penalties.values, penalties.values)
+            covariance += np.outer(shares, shares) * penalties.covariance
+
+        variances = covariance.diagonal().clip(min=0)
+        difference_variances = variances[:, None] + variances - 2 * covariance
+        is_close = (values[:, None] - values) ** 2 <= Z**2 * difference_variances + 1e-12
+        order = np.argsort(-values, kind="stable").tolist()
         entries = [
             Ranked(
-                at,
-                int(counts[at]),
-                Estimate(shares[at], lows[at], highs[at]),
-                Estimate.around(values[at], variances[at]) if costs else None,
-                bool(is_clear[at]),
-                [other for other in order if other != at and is_close[at, other]],
+                subject,
+                count=int(counts[subject]),
+                share=Estimate.of_share(int(counts[subject]), reviews),
+                each=penalties and Estimate.around(penalties.values[subject], penalties.covariance[subject, subject]),
+                cost=penalties and Estimate.around(values[subject], variances[subject]),
+                is_costed=bool(is_costed[subject]),
+                is_clear=False,
+                close=[other for other in order if other != subject and is_close[subject, other]],
             )
-            for at in order
+            for subject in order
         ]
-        return cls(entries, each, (is_clear & bool(costs)).tolist())
+        return cls(entries, penalties and penalties.values * is_costed, is_costed.tolist())
 
 
-def _shares(says: sparse.csr_array) -> tuple[Floats, Floats]:
-    """The columns' means, and the covariance of those."""
-    count = max(says.shape[0], 1)
-    shares = says.sum(axis=0) / count
-    return shares, ((says.T @ says).toarray() / count - np.outer(shares, shares)) / count
+def unhappy(ledger: Ledger, mentions: Mentions) -> NDArray[np.bool_]:
+    """[texts]: rated no higher than the middle of the scale, or with no rating, mostly complaining."""
+    mostly_complains = mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE]
+    return np.where(ledger.is_rated[: mentions.texts], ledger.heights[: mentions.texts] <= 0.5, mostly_complains)
 
 
-def _regression(complaints: sparse.csr_array, ratings: Floats, users: Names) -> tuple[Floats, Floats] | None:
-    """How much lower a review is rated with each complaint, the others being equal, and the covariance of that.
-
-    Harsh people both complain more and rate lower, so whoever wrote twice gets a level of their own (a fixed effect),
-    and is compared only with themselves. All the others share one level. Errors are clustered by author.
-    """
-    count, width = complaints.shape
-    is_regular, authors = users.spread(users.sums()) >= 2, users.clusters()
-    by_author = sparse.csr_array((np.ones(count), (authors, np.arange(count))), (authors.max(initial=0) + 1, count))
-    sizes = by_author.sum(axis=1)
-    shrink = np.where(sizes >= 2, 1 / sizes.clip(min=1), 0)  # From a regular's sum to their mean.
-    if (freedom := count - np.count_nonzero(shrink) - width - 1) < _LEAST_FREEDOM:
-        return None
-
-    def centred(values: Floats) -> Floats:
-        return values - (shrink * (by_author @ values))[authors]
-
-    design = sparse.hstack([complaints, sparse.csr_array(1.0 * ~is_regular[:, None])], format="csr")
-    sums = by_author @ design
-    gram = (design.T @ design - sums.T @ (sums * shrink[:, None])).toarray()
-    inverse = np.linalg.inv(gram + 1e-6 * np.eye(width + 1))  # What the data cannot tell gets a vast variance.
-    effects = inverse @ (design.T @ centred(ratings))
-    errors = centred(ratings - design @ effects)
-    scores = by_author @ (design * errors[:, None])
-    covariance = inverse @ (scores.T @ scores).toarray() @ inverse * (1 + (width + 1) / freedom)
-    # A rare complaint's few reviews may agree by chance, which fools the clustered errors.
-    plain = inverse.diagonal() * max(errors @ errors / freedom, 1e-9)
-    np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), plain))
-    return -effects[:width], covariance[:width, :width]
+def _is_borne_out(tally: Tally, is_unhappy: NDArray[np.bool_]) -> list[bool]:
+    """[subjects]: a small count is believed only if some of its reviews are unhappy as a whole."""
+    return [
+        len(rows) >= _SAFE_COUNT or (len(rows) >= LEAST_COUNT and int(is_unhappy[rows].sum()) >= LEAST_VALUES)
+        for rows in map(tally.reviews_with, range(len(tally)))
+    ]

@@ -1,7 +1,8 @@
 """Sentence rows, summed to a few numbers for each mention. A mention is one review naming one aspect."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,10 +15,11 @@ from schemas.ragged import lengths_and_values, owners_of
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.labelling.rows import review_numbers
+from trainer.reporting.analysis.tally import Tally
 from trainer.tone.clauses import NEUTRAL
 
 COMPLAINT, PRAISE = SIDES = 0, 1
-ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "tone"]
+ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "problems", "tone"]
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
 _QUOTED_BYTES = 12, 220
 _BYTES_A_SEED = 90  # A long clause that names the aspect once is mostly about something else.
@@ -30,7 +32,7 @@ _MENTION = np.dtype(  # The rest is the review's clauses on other aspects.
     [("review", "i8"), ("aspect", "i1"), ("tallies", "i4", 2), ("clauses", CLAUSE, 2)]
     + [(name, "f4") for name in ("tone", "root", "weight", "count", "rest_root", "rest_count")]
 )
-_TEXT = np.dtype([("has_tone", np.bool_), ("has_aspect", np.bool_), ("mass", "f4", 2), ("tallies", "i4", 3)])
+_TEXT = np.dtype([("has_tone", "?"), ("has_aspect", "?"), ("mass", "f4", 2), ("tallies", "i4", 3), ("length", "i4")])
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,25 @@ class Mentions:
     mass: NDArray[np.float32]  # [texts, sides]: the summed strength of all complaints, and of all praise
     text_tallies: NDArray[np.int32]  # [texts, sides + 1]: those clauses, and then all
     coverage: float  # The share of texts that name an aspect.
+    lengths: Integers  # [texts], in characters
+    problems: Tally
 
     @classmethod
-    def collect(cls, parts: Iterable[pa.Table], core_words: Mapping[str, str]) -> Self:
+    def collect(
+        cls, parts: Iterable[pa.Table], core_words: Mapping[str, str], problem_names: Sequence[str] = ()
+    ) -> Self:
         """From sentence rows, whole reviews at a time. `core_words` has a pattern for each aspect, or else ""."""
         mention_parts, text_parts = [np.zeros(0, _MENTION)], [np.zeros(0, _TEXT)]
+        problem_parts = [sparse.csr_array((0, len(problem_names)), dtype=np.int32)]
         for rows in parts:
+            problem_parts.append(_problem_clauses(rows, problem_names))
             found, texts = _summed(rows, core_words)
             found["review"] += sum(map(len, text_parts))
             mention_parts.append(found)
             text_parts.append(texts)
         found, texts = np.concatenate(mention_parts), np.concatenate(text_parts)
+        problems = Tally(list(problem_names), sparse.vstack(problem_parts, format="csr").tocsc())
+        is_read = texts["has_tone"] | (problems.clauses.sum(axis=1) > 0)
         tones, roots, weights = (found[name].astype(np.float64) for name in ("tone", "root", "weight"))
         usual = np.nansum(roots * weights) / max(weights[~np.isnan(tones)].sum(), 1e-12)
         moods = (found["rest_root"] - usual * found["rest_count"]) / (found["rest_count"] + 1)
@@ -74,25 +84,48 @@ class Mentions:
                 moods,
                 found["count"].copy(),
             ),
-            *(found["tallies"].copy(), found["clauses"].copy(), np.flatnonzero(texts["has_tone"]), texts["mass"]),
+            *(found["tallies"].copy(), found["clauses"].copy(), np.flatnonzero(is_read), texts["mass"]),
             *(texts["tallies"], float(texts["has_aspect"].sum() / max(len(texts), 1))),
+            texts["length"].astype(np.int64),
+            problems,
         )
 
     @property
     def has_tone(self) -> bool:
         return bool(len(self.read))
 
-    def matrix(self, side: int | None) -> sparse.csr_array:
-        """[texts, aspects]: the clauses on that side. With no side, 1 for a mention."""
-        values = np.ones(len(self.reviews)) if side is None else self.tallies[:, side]
-        return sparse.csr_array((values, (self.reviews, self.aspects)), (len(self.mass), len(self.aspect_names)), float)
+    @property
+    def texts(self) -> int:
+        """The reviews that have a text. They are the ledger's first rows."""
+        return len(self.lengths)
 
-    def counts(self, groups: Integers, size: int, side: int | None = None) -> Integers:
-        """[size, aspects]: each group's mentions, or those on one side. `groups` is [reviews], with -1 for none."""
-        width = len(self.aspect_names)
-        cells = (groups[self.reviews] + 1) * width + self.aspects
-        cells = cells if side is None else cells[self.tallies[:, side] > 0]
-        return np.bincount(cells, minlength=(size + 1) * width).reshape(size + 1, width)[1:]
+    @cached_property
+    def named(self) -> Tally:
+        """The topics that each review names, in whatever tone."""
+        return self._tally(np.ones(len(self.reviews), np.int32))
+
+    @cached_property
+    def complaints(self) -> Tally:
+        return self._tally(self.tallies[:, COMPLAINT])
+
+    @cached_property
+    def praise(self) -> Tally:
+        return self._tally(self.tallies[:, PRAISE])
+
+    def _tally(self, clauses: NDArray[np.int32]) -> Tally:
+        has_any = clauses > 0
+        places = self.reviews[has_any], self.aspects[has_any]
+        return Tally(
+            self.aspect_names, sparse.csc_array((clauses[has_any], places), (self.texts, len(self.aspect_names)))
+        )
+
+
+def _problem_clauses(rows: pa.Table, names: Sequence[str]) -> sparse.csr_array:
+    """[reviews, problems]: the clauses that state each."""
+    reviews = review_numbers(rows)
+    counts, stated = lengths_and_values(rows["problems"])
+    places = reviews[owners_of(counts)], pc.index_in(stated, pa.array(names, pa.string())).to_numpy()
+    return sparse.csr_array((np.ones(len(stated), np.int32), places), (reviews.max(initial=-1) + 1, len(names)))
 
 
 def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.void], NDArray[np.void]]:
@@ -101,6 +134,7 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     strengths = np.nan_to_num(tones)[:, None] * [-1, 1]  # [rows, sides]
     texts = np.zeros(review[-1] + 1 if len(review) else 0, _TEXT)
     texts["has_tone"], texts["has_aspect"] = np.bincount(review, ~np.isnan(tones)), np.bincount(review, aspect_counts)
+    texts["length"] = np.bincount(review, pc.utf8_length(rows["text"]).to_numpy())
     texts["mass"].T[:] = [np.bincount(review, own * (own >= NEUTRAL)) for own in strengths.T]
     texts["tallies"].T[:] = [np.bincount(review, own) for own in (*(strengths >= NEUTRAL).T, None)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from schemas.scale import RatingScale
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats, calibration_error, row_scores
-from trainer.reporting.analysis.evidence import Z, wilson
+from trainer.reporting.analysis.evidence import Estimate, Z, p_values, significant
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 
@@ -60,6 +60,8 @@ class Trust:
         right = (held.probabilities.argmax(axis=1) == classes).astype(np.float64)
         without = None if isinstance(held.no_history, LeftOut) else held.no_history.argmax(axis=1) == classes
         over_guessing = right - (classes == commonest)
+        gain = over_guessing.mean()
+        beats_guessing = bool(gain > 0 and significant(p_values(gain, _variance(over_guessing, clusters))))
         return cls(
             held.split,
             len(classes),
@@ -68,7 +70,7 @@ class Trust:
             None if without is None else ((right - without).mean(), _margin(right - without, clusters)),
             score(np.eye(len(scale))[np.full(len(classes), commonest)]),
             scale.values[commonest],
-            over_guessing.mean() > _margin(over_guessing, clusters),
+            beats_guessing,
             *_confusion(classes, held.probabilities.argmax(axis=1), scale),
             calibration_error(held.probabilities, classes),
             _calibration(held.probabilities.max(axis=1), right),
@@ -77,10 +79,15 @@ class Trust:
 
 
 def _margin(values: Floats, clusters: Integers) -> float:
-    """Half a mean's interval. One author's reviews are not independent, and a handful can all agree by chance."""
+    """Half a mean's interval."""
+    return float(min(Z * np.sqrt(_variance(values, clusters)), 1))
+
+
+def _variance(values: Floats, clusters: Integers) -> float:
+    """Of a mean. One author's reviews are not independent, and a handful can all agree by chance."""
     above = values - values.mean()
     squares = max((np.bincount(clusters, above) ** 2).sum(), (above**2).sum(), 1)
-    return float(min(Z * np.sqrt(squares) / len(values), 1))
+    return float(squares / len(values) ** 2)
 
 
 def _confusion(given: Integers, predicted: Integers, scale: RatingScale) -> tuple[list[str], list[list[int]]]:
@@ -99,10 +106,11 @@ def _filled(bins: Integers) -> Integers:
 
 def _calibration(confidences: Floats, right: Floats) -> list[Bin] | LeftOut:
     bins = (confidences * 10).astype(int).clip(max=9)
-    filled = _filled(bins)
-    counts = np.bincount(bins)[filled]
-    sure, hits = (np.bincount(bins, values)[filled] for values in (confidences, right))
-    return list(map(Bin, sure / counts, hits / counts, *wilson(hits, counts))) or _TOO_FEW
+    members = [bins == number for number in _filled(bins)]
+    return [
+        Bin(confidences[is_in].mean(), *Estimate.of_share(int(right[is_in].sum()), int(is_in.sum())))
+        for is_in in members
+    ] or _TOO_FEW
 
 
 def _by_history(
@@ -113,6 +121,6 @@ def _by_history(
     bins = np.searchsorted(list(_HISTORY_BINS.values()), lengths, side="right") - 1
     members = {list(_HISTORY_BINS)[at]: bins == at for at in _filled(bins)}
     return [
-        (name, int(own.sum()), right[own].mean(), None if without is None else without[own].mean())
-        for name, own in members.items()
+        (name, int(is_in.sum()), right[is_in].mean(), None if without is None else without[is_in].mean())
+        for name, is_in in members.items()
     ] or _TOO_FEW

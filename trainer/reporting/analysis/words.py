@@ -12,7 +12,7 @@ from scipy import sparse
 from schemas.ragged import lengths_and_values, owners_of
 from trainer.data.text import Integers, Text
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import critical_z
+from trainer.reporting.analysis.evidence import p_values, significant
 from trainer.reporting.analysis.ledger import Ledger, LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.vocabulary import Vocabulary
@@ -50,14 +50,17 @@ def divisive_words(
     thirds = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
     tokens = lexicon["token"].to_numpy()
     # Each is [2, words + 1]: for the harsh and the generous, and last for any review.
-    users, means, errors = np.stack([_by_word(ledger, vocabulary, np.sort(own), tokens) for own in thirds[::2]], axis=1)
+    users, means, errors = np.stack(
+        [_by_word(ledger, vocabulary, np.sort(third), tokens) for third in thirds[::2]], axis=1
+    )
     # The lexicon holds any word with one polar sense, "time" too. These are the most polar here.
     polarity = np.sign(lexicon["positive"].to_numpy() - lexicon["negative"].to_numpy())
     strength = polarity * (means[:, :-1] - means[:, -1:]).mean(axis=0) * (users.min(axis=0)[:-1] >= _LEAST_REVIEWERS)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]
     tested = np.concatenate([order[polarity[order] == sign][:_STRONGEST] for sign in (1, -1)])
     gaps = means[1] - means[0]
-    clear = tested[(gaps - gaps[-1] > critical_z(len(tested)) * np.hypot(*errors))[tested]]
+    wider_by, variances = gaps[tested] - gaps[-1], (errors**2).sum(axis=0)[tested]
+    clear = tested[significant(p_values(wider_by, variances)) & (wider_by > 0)]
     if not len(clear):
         return LeftOut("No word is shown to divide harsh and generous reviewers more than any review does.")
     chosen = clear[np.argsort(-gaps[clear], kind="stable")][:_SHOWN]
@@ -76,7 +79,7 @@ def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
     hyphenated = " ".join(sentences.filter(pc.match_substring(sentences, "-")).to_pylist()).lower()
     prefixes = re.findall(r"\b(\w+)-\w", hyphenated)
     uses = np.bincount(Text.of(reviews).tokens, minlength=shards.dataset.vocabulary.num_rows)
-    is_whole = [3 * prefixes.count(own["word"]) <= uses[own["token"]] for own in lexicon.to_pylist()]
+    is_whole = [3 * prefixes.count(entry["word"]) <= uses[entry["token"]] for entry in lexicon.to_pylist()]
     return lexicon.filter(pa.array(is_whole, pa.bool_()))
 
 

@@ -12,7 +12,9 @@ from markupsafe import Markup
 from trainer.reporting import wording
 from trainer.reporting.analysis import evidence, leniency
 from trainer.reporting.analysis.contents import Contents
-from trainer.reporting.analysis.findings import Finding, accuracy, too_little
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.findings import accuracy
+from trainer.reporting.analysis.headlines import too_little
 from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.rendering import spreadsheet
 from trainer.reporting.rendering.charts import Axis

@@ -7,13 +7,22 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from trainer.reporting import files
-from trainer.reporting.analysis.breakdown import ALL, Breakdown
+from trainer.reporting.analysis.breakdown import ALL, ITEMS, Breakdown
+from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers, Contents
+from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.wording import Numbers
 
 # Where a formula could start. Some spreadsheets split at a semicolon or a tab, whatever the quotes say.
 FORMULA_START = r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])"
 _CONTRADICTION_COLUMNS = ("review_id", "user_id", "item_id", "date", "rating", "tone", "text")
+
+_PROBLEM_COLUMNS = (
+    *("problem", "found", "of", "share", "share_low", "share_high", "cost", "cost_low", "cost_high", "cost_each"),
+    *("trend", "since", "estimated", "estimated_low", "estimated_high", "precision", "recall"),
+)
+_PROBLEM_GROUP_COLUMNS = ("problem", "column", "value", "item_name", "found", "of", "share", "cost", "is_commoner")
+_SHARE_DIGITS = 4
 
 
 def header(aspects: Sequence[str]) -> list[str]:
@@ -31,8 +40,12 @@ def sheets(contents: Contents) -> dict[str, bytes]:
     if groups:
         rows = ([table.column, *line] for table in groups for line in _lines(table, answers))
         found[files.GROUPS] = to_csv(["column", "value", *header(aspects)], rows)
+    if isinstance(contents.problem_trust, ProblemTrust):
+        found[files.PROBLEMS] = to_csv(_PROBLEM_COLUMNS, _problem_lines(answers, contents.problem_trust))
+        if any(table.compares for table in answers.tables):
+            found[files.PROBLEM_GROUPS] = to_csv(_PROBLEM_GROUP_COLUMNS, _problem_group_lines(answers))
     if contents.contradictions:
-        reviews = (own | {"tone": round(own["tone"], 2)} for own in contents.contradictions.reviews)
+        reviews = (review | {"tone": round(review["tone"], 2)} for review in contents.contradictions.reviews)
         rows = ([review[name] for name in _CONTRADICTION_COLUMNS] for review in reviews)
         found[files.CONTRADICTIONS] = _with_item_names(_CONTRADICTION_COLUMNS, rows, item_names)
     return found
@@ -62,7 +75,50 @@ def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:
     before, after = numbers.kept(before), numbers.kept(complaints.reshape(len(table), -1))
     for row in range(1, len(table)) or [ALL]:
         first = aspects[firsts[row]] if firsts[row] >= 0 else None
-        yield [table.names[row] if row else None, *before[row].tolist(), first, *after[row].tolist()]
+        yield [
+            None if row in (ALL, table.blank_row) else table.names[row],
+            *before[row].tolist(),
+            first,
+            *after[row].tolist(),
+        ]
+
+
+def _problem_lines(answers: Answers, trust: ProblemTrust) -> Iterator[list[object]]:
+    """Worst first. A cost or a trend that did not pass its test is blank, as is what only labels can tell."""
+    read, timeline = len(answers.mentions.read), answers.timeline
+    for entry in answers.problems.entries:
+        line: dict[str, object] = {"problem": answers.mentions.problems.names[entry.subject], "found": entry.count}
+        line |= {"of": read, **_with_interval("share", entry.share)}
+        if entry.is_costed and entry.cost and entry.each:
+            line |= {**_with_interval("cost", entry.cost), "cost_each": entry.each.value}
+        if isinstance(timeline, Timeline) and (change := timeline.problems.latest(entry.subject)):
+            line |= {"trend": "rising" if change.is_rise else "falling", "since": str(timeline.starts[change.since])}
+        if measured := trust.measured.get(entry.subject):
+            line |= {"precision": measured.precision, "recall": measured.recall}
+            if measured.share:
+                line |= _with_interval("estimated", [round(share * read) for share in measured.share])
+        yield [_rounded(line.get(column)) for column in _PROBLEM_COLUMNS]
+
+
+def _problem_group_lines(answers: Answers) -> Iterator[list[object]]:
+    """A line for each item or group in which a problem was found. A column's lines add up to the problem's count."""
+    for entry in answers.problems.entries:
+        problem, name = entry.subject, answers.mentions.problems.names[entry.subject]
+        for table in (table for table in answers.tables if table.compares):
+            item_names = answers.ledger.item_names if table.column == ITEMS else {}
+            for row in (1 + np.flatnonzero(table.problems[1:, problem])).tolist():
+                found, read, value = int(table.problems[row, problem]), int(table.read[row]), table.names[row]
+                cost = float(table.problem_costs[row, problem]) if entry.is_costed else None
+                figures = found, read, _rounded(found / read), _rounded(cost), int(table.is_commoner[row, problem])
+                yield [name, table.column, value or None, item_names.get(value), *figures]
+
+
+def _with_interval(column: str, values: Sequence[float]) -> dict[str, object]:
+    return dict(zip((column, f"{column}_low", f"{column}_high"), values, strict=True))
+
+
+def _rounded(value: object) -> object:
+    return round(value, _SHARE_DIGITS) if isinstance(value, float) else value
 
 
 def _field(value: object) -> str:

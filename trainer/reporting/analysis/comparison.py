@@ -1,0 +1,108 @@
+"""Comparing like with like: each group of reviews against the other reviews of its strata.
+
+A stratum is a set of reviews that are alike, such as those of one item or of the same days. Were groups no different,
+the values in a stratum could be dealt to them at random, and the moments of a group's sum are then known exactly. This
+is the stratified permutation test of Cochran, Mantel and Haenszel.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.evidence import LEAST_VALUES, p_values
+from trainer.reporting.analysis.ledger import NOBODY, Names
+
+_REVIEWS_A_BLOCK = 20  # Comparing only within so many gives up about a twentieth of the evidence.
+_LENGTH_BANDS = 8
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """All are [groups]."""
+
+    excess: Floats  # The sum of a group's values, less that of their strata's means.
+    overlap: Floats  # The reviews' worth of comparison: 0 for a group that shares no stratum with another.
+    variance: Floats  # Of the excess, as is the next.
+    third_moment: Floats
+
+    @property
+    def differences(self) -> Floats:
+        """How far a group's mean is above that of the others in its strata. NaN where it was not compared."""
+        return self.excess / np.where(self.overlap > 0, self.overlap, np.nan)
+
+    def p_values(self, expected_differences: ArrayLike = 0.0) -> Floats:
+        return p_values(self.excess - self.overlap * expected_differences, self.variance, self.third_moment)
+
+
+class Comparison:
+    """Made once for some reviews, and used for any values of theirs. Reviews in no group take no part."""
+
+    def __init__(self, groups: Names, strata: Integers | None = None) -> None:
+        self._is_named = groups.numbers != NOBODY
+        self._groups = groups.at(self._is_named)
+        self._strata = np.zeros_like(self._groups.numbers) if strata is None else strata[self._is_named]
+        self._sizes = np.bincount(self._strata, minlength=1)
+
+        shape = len(groups), len(self._sizes)
+        cells = sparse.coo_array((np.ones(len(self._strata)), (self._groups.numbers, self._strata)), shape)
+        cells.sum_duplicates()
+        drawn, among = cells.data, self._sizes[cells.col]
+        is_tested = self._groups.sums()[cells.row] >= LEAST_VALUES
+        factors = drawn * (1 - drawn / among), *sampling_factors(drawn, among)
+        overlaps, self._variance_factors, self._third_factors = (
+            sparse.csr_array((factor * is_tested, (cells.row, cells.col)), shape) for factor in factors
+        )
+        self._overlap = overlaps.sum(axis=1)
+
+    def gaps(self, values: Floats) -> Gaps:
+        values = values[self._is_named]
+        above = values - self._stratum_means(values)[self._strata]
+        squares = above * above
+        return Gaps(
+            excess=self._groups.sums(above),
+            overlap=self._overlap,
+            variance=self._variance_factors @ self._stratum_means(squares),
+            third_moment=self._third_factors @ self._stratum_means(squares * above),
+        )
+
+    def _stratum_means(self, values: Floats) -> Floats:
+        return np.bincount(self._strata, values, len(self._sizes)) / self._sizes.clip(min=1)
+
+
+def sampling_factors(drawn: ArrayLike, among: ArrayLike) -> tuple[Floats, Floats]:
+    """What turns the variance and third moment of `among` values into those of the sum of `drawn` of them."""
+    drawn, among = np.asarray(drawn, np.float64), np.asarray(among, np.float64)
+    of_variance = drawn * (among - drawn) / np.maximum(among - 1, 1)
+    return of_variance, of_variance * (among - 2 * drawn) / np.maximum(among - 2, 1)
+
+
+def blocks_of_days(dates: NDArray[np.datetime64]) -> Integers:
+    """[reviews]: strata of whole days in a row, as few as hold enough reviews. Those with no date are one more."""
+    is_dated = ~np.isnat(dates)
+    _, days, counts = np.unique(dates[is_dated].astype("datetime64[D]"), return_inverse=True, return_counts=True)
+    block_of_day, block, filled = np.zeros(len(counts), np.int64), 1, 0
+    for day, count in enumerate(counts.tolist()):
+        if filled >= _REVIEWS_A_BLOCK:
+            block, filled = block + 1, 0
+        block_of_day[day] = block
+        filled += count
+    blocks = np.zeros(len(dates), np.int64)
+    blocks[is_dated] = block_of_day[days]
+    return blocks
+
+
+def length_bands(lengths: Integers) -> Integers:
+    """[reviews]: strata of about one length, equally full."""
+    if not len(lengths):
+        return np.zeros(0, np.int64)
+    return np.searchsorted(np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS), lengths)
+
+
+def usual_in(strata: Integers, values: Floats) -> Floats:
+    """[reviews]: the mean of the values in each one's stratum."""
+    means: Floats = np.bincount(strata, values) / np.bincount(strata).clip(min=1)
+    return means[strata]

@@ -1,0 +1,114 @@
+"""Changes in which reviews an export holds. They move every share, and say nothing of the product."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.comparison import Comparison, usual_in
+from trainer.reporting.analysis.costs import unhappy
+from trainer.reporting.analysis.evidence import significant
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
+from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.segmentation import Series, steps_of
+
+_LEAST_LENGTH_SHIFT = np.log(1.5)  # Reviews grow or shrink by half.
+_LEAST_MIX_SHIFT = 0.2  # In one item's share of the reviews.
+
+BEFORE, AFTER = SIDES = 0, 1
+Step = tuple[int, int, int]  # Periods: the start of the span before a cut, the cut, and the end of the span after it.
+
+
+@dataclass(frozen=True)
+class ExportChange:
+    since: int  # Periods, as is the next.
+    until: int | None  # The last one, if another change followed.
+    item: str | None  # The item whose share of the reviews changed. None where their length did.
+    before: float  # That share, or the median length in characters.
+    after: float
+
+
+@dataclass(frozen=True)
+class DatedReviews:
+    """The reviews that were read and lie in a period, with what must be alike for periods to be compared."""
+
+    rows: Integers  # Of the ledger. The other arrays have a value for each of these.
+    periods: Integers
+    period_count: int
+    items: Names
+    lengths: Integers  # In characters.
+    wordiness: Floats  # The log of the length, less the usual one at that rating: an angry month is no new export.
+
+    @classmethod
+    def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Integers, period_count: int) -> Self:
+        rows = mentions.read[review_periods[mentions.read] != NOBODY]
+        lengths = mentions.lengths[rows]
+        rating_bands = 2 + np.round(4 * np.nan_to_num(ledger.heights[rows])).astype(np.int64)
+        moods = np.where(ledger.is_rated[rows], rating_bands, unhappy(ledger, mentions)[rows])
+        wordiness = np.log1p(lengths) - usual_in(moods, np.log1p(lengths))
+        return cls(rows, review_periods[rows], period_count, ledger.items.at(rows), lengths, wordiness)
+
+    def among(self, is_kept: NDArray[np.bool_]) -> Self:
+        return replace(
+            self,
+            rows=self.rows[is_kept],
+            periods=self.periods[is_kept],
+            items=self.items.at(is_kept),
+            lengths=self.lengths[is_kept],
+            wordiness=self.wordiness[is_kept],
+        )
+
+    def series(self, values: Floats) -> Series:
+        return Series(values, self.periods, self.period_count)
+
+    @cached_property
+    def export_bounds(self) -> list[int]:
+        """The bounds of the spans in which reviews were gathered alike, to judge by their length."""
+        series = self.series(self.wordiness)
+
+        def is_sizeable(start: int, cut: int, end: int) -> bool:
+            return bool(abs(series.mean(cut, end) - series.mean(start, cut)) >= _LEAST_LENGTH_SHIFT)
+
+        return series.bounds([0, self.period_count], is_sizeable, parts=1)
+
+    def sides(self, step: Step) -> Names:
+        """Each review's side of the cut, or NOBODY outside the step."""
+        start, cut, end = step
+        is_inside = (self.periods >= start) & (self.periods < end)
+        return Names(["before", "after"], np.where(is_inside, self.periods >= cut, NOBODY))
+
+    def item_strata(self, sides: Names) -> Integers:
+        """An item with a single review has nothing to be compared with, so all such are one stratum."""
+        counts = self.items.spread(self.items.sums(sides.numbers != NOBODY))
+        return np.where(counts >= 2, self.items.numbers + 1, 0)
+
+    def length_change(self) -> ExportChange | None:
+        """The greatest, and of two that are about as great the earlier: a spell's end only undoes its start."""
+        series, steps = self.series(self.wordiness), steps_of(self.export_bounds)
+        shifts = [abs(series.mean(cut, end) - series.mean(start, cut)) for start, cut, end in steps]
+        for step, shift in zip(steps, shifts, strict=True):
+            if shift > max(shifts) - _LEAST_LENGTH_SHIFT:
+                sides = self.sides(step).numbers
+                before, after = (float(np.median(self.lengths[sides == side])) for side in SIDES)
+                return self._change(step, None, before, after)
+        return None
+
+    def mix_change(self, step: Step) -> ExportChange | None:
+        """Of the item whose share of the reviews moved most at that step, if it clearly moved far."""
+        if len(self.items) < 2:
+            return None
+        sides = self.sides(step)
+        before, after = (self.items.sums(sides.numbers == side) / sides.sums()[side] for side in SIDES)
+        item = int(np.abs(after - before).argmax())
+        p_value = Comparison(sides).gaps(1.0 * (self.items.numbers == item)).p_values()[AFTER]
+        if abs(after[item] - before[item]) < _LEAST_MIX_SHIFT or not significant(p_value, parts=len(self.items)):
+            return None
+        return self._change(step, self.items.names[item], before[item], after[item])
+
+    def _change(self, step: Step, item: str | None, before: float, after: float) -> ExportChange:
+        _, cut, end = step
+        return ExportChange(cut, end - 1 if end < self.period_count else None, item, before, after)

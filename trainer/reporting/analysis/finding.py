@@ -1,0 +1,23 @@
+"""One claim of the report."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    title: str
+    claim: str  # It stands alone, and names no reviewer. Only a problem's name may quote a review.
+    place: str | tuple[int, int, int]  # On the page: an id, or a table, its row and a topic (-1 for the whole row).
+    fields: dict[str, Any] = field(default_factory=dict)
+    caveat: str = ""  # The page shows it apart, as a warning.
+    label: str = ""  # Of a headline: the question that it answers.
+
+    @property
+    def text(self) -> str:
+        return f"{self.claim} {self.caveat}" if self.caveat else self.claim
+
+    def as_json(self) -> dict[str, Any]:
+        rounded = {name: round(value, 4) if isinstance(value, float) else value for name, value in self.fields.items()}
+        return {"kind": self.kind, "text": self.text, **rounded}

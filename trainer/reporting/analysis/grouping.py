@@ -1,0 +1,68 @@
+"""The rows of a table of items, or of a kept column's values."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
+
+ALL, ITEMS = 0, "item_id"
+_BLANK_LABEL = "(not given)"
+_LEAST_NUMBERED = 0.8  # Where so many of a column's values hold a digit, they have an order, as versions do.
+_LEAST_OF_NEWEST = 10  # Reviews. A later version with fewer is a test build, or a slip.
+_LEAST_EARLIER = 0.25  # Of the reviews, before the newest version's first. Bands of age have an order and no newest.
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Row ALL is every review. The groups follow, the most reviewed first, or else in their order."""
+
+    column: str
+    rows: Names
+    labels: list[str]
+    is_ordered: bool
+    blank_row: int | None  # The last, for the reviews that name no group while others do.
+    newest: int | None  # The row of the latest version.
+
+    @classmethod
+    def of(cls, column: str, groups: Names, ledger: Ledger) -> Self:
+        numbered = sum(bool(re.search(r"\d", name)) for name in groups.names)
+        is_ordered = column != ITEMS and numbered >= _LEAST_NUMBERED * len(groups)
+        keys = list(map(version_key, groups.names)) if is_ordered else (-groups.sums()).tolist()
+        order = sorted(range(len(groups)), key=keys.__getitem__)
+        names = ["All reviews", *(groups.names[group] for group in order)]
+        labels = [names[ALL], *(ledger.item_labels[name] if column == ITEMS else name for name in names[1:])]
+
+        blank_row = len(names) if len(groups) and (groups.numbers == NOBODY).any() else None
+        if blank_row:
+            names.append("")
+            labels.append(_BLANK_LABEL)
+        row_of_group = np.append(np.argsort(order) + 1, blank_row or NOBODY)  # NOBODY picks the last.
+        rows = Names(names, row_of_group[groups.numbers])
+        return cls(
+            column, rows, labels, is_ordered, blank_row, _newest(rows, blank_row, ledger) if is_ordered else None
+        )
+
+    @cached_property
+    def compared(self) -> Names:
+        """The rows, with the blank one emptied: why a value is missing is seldom known."""
+        return Names(self.rows.names, np.where(self.rows.numbers == self.blank_row, NOBODY, self.rows.numbers))
+
+
+def version_key(name: str) -> list[tuple[int, int, str]]:
+    """1.9 comes before 1.10, and 2.0-beta before 2.0."""
+    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^v(?=\d)", "", name.lower()))
+    keys = [(2, len(part.lstrip("0")), part.lstrip("0")) if part.isdecimal() else (0, 0, part) for part in parts]
+    return [*keys, (1, 0, name)]
+
+
+def _newest(rows: Names, blank_row: int | None, ledger: Ledger) -> int | None:
+    is_dated = ~np.isnat(ledger.dates)
+    used = np.flatnonzero(rows.at(is_dated).sums()[:blank_row] >= _LEAST_OF_NEWEST)
+    if not len(used):
+        return None
+    first_date = ledger.dates[is_dated & (rows.numbers == used[-1])].min()
+    return int(used[-1]) if np.mean(ledger.dates[is_dated] < first_date) >= _LEAST_EARLIER else None

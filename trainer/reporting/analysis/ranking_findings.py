@@ -1,0 +1,111 @@
+"""The findings on what hurts most, and on what people praise."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from trainer.reporting.analysis.changes import Timeline
+from trainer.reporting.analysis.contents import Answers
+from trainer.reporting.analysis.costs import Ranked, Ranking
+from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.problem_trust import ProblemTrust
+from trainer.reporting.wording import Numbers, about, listed, one_line, percent, period_name, quoted
+
+_PRAISED = 5
+_MUCH_UNCOVERED = 0.25
+_MOST_TIED_IN_A_TITLE = 2
+
+
+def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]:
+    """A count is always said to be what was found, as about as many again are missed."""
+    numbers, read = Numbers(answers.ledger.scale), len(answers.mentions.read)
+    for entry in answers.problems.entries:
+        if not entry.is_clear:
+            continue
+        name, corrected = answers.mentions.problems.names[entry.subject], trust.corrected_share(entry.subject)
+        fields: dict[str, Any] = {"problem": name, "found": entry.count, "of": read, "share": entry.share.value}
+        fields |= (corrected or entry.share)._asdict()
+        if corrected:
+            fields["estimated"] = round(corrected.value * read)
+        text = (
+            _estimated(name, entry, corrected, read) if corrected else f"{quoted(name)} was {_found(entry, answers)}."
+        )
+
+        if entry.is_costed and entry.cost and entry.each:
+            fields |= {"cost": entry.cost.value, "cost_low": entry.cost.low, "cost_high": entry.cost.high}
+            fields["each"] = entry.each.value
+            text += f" A review that has it gives about {numbers.rating(entry.each.value)} {numbers.unit} less"
+            is_visible = numbers.kept(entry.cost.value) > 0
+            text += f", which takes {numbers.fine(entry.cost.value)} off the average rating." if is_visible else "."
+
+        timeline = answers.timeline
+        if isinstance(timeline, Timeline) and (change := timeline.problems.latest(entry.subject)):
+            fields["trend"] = "rising" if change.is_rise else "falling"
+            since = period_name(timeline.starts[change.since].item(), timeline.period)
+            text += f" It has been {'more' if change.is_rise else 'less'} common since {since}."
+        yield Finding("problem", one_line(name), text, f"problem-{entry.subject}", fields)
+
+
+def complaint_findings(answers: Answers) -> Iterator[Finding]:
+    numbers, mentions = Numbers(answers.ledger.scale), answers.mentions
+    entries = [entry for entry in answers.complaints.entries if entry.is_clear and answers.is_covered]
+    for entry in entries:
+        name = quoted(mentions.aspect_names[entry.subject])
+        if mentions.has_tone:
+            text = f"Complaints about {name} were {_found(entry, answers)}."
+        else:
+            text = f"{percent(entry.share.value)} of reviews mention {name}, in praise or in blame."
+        if entry.cost:
+            cost, low, high = map(numbers.fine, entry.cost)
+            text += f" They take about {cost} {numbers.unit} off the average rating ({low} to {high})."
+        title, tie, fields = _of_topic(entry, answers.complaints, mentions)
+        caveat = ""
+        if entry is entries[0] and (uncovered := _uncovered(mentions)):
+            fields["uncovered"], caveat = uncovered
+        yield Finding("fix_first", title, text + tie, f"fix-{entry.subject}", fields, caveat)
+
+
+def praise_findings(answers: Answers) -> Iterator[Finding]:
+    entries = [entry for entry in answers.praise.entries if entry.is_clear and answers.is_covered]
+    for entry in entries[:_PRAISED]:
+        text = f"Praise for {quoted(answers.mentions.aspect_names[entry.subject])} was {_found(entry, answers)}."
+        title, tie, fields = _of_topic(entry, answers.praise, answers.mentions)
+        yield Finding("praise", title, text + tie, "praise", fields)
+
+
+def _found(entry: Ranked, answers: Answers) -> str:
+    read = len(answers.mentions.read)
+    base = f"{read:,} reviews" if read == len(answers.ledger) else f"the {read:,} reviews that could be read"
+    return f"found in {entry.count:,} of {base} ({percent(entry.share.value)})"
+
+
+def _estimated(name: str, entry: Ranked, corrected: Estimate, read: int) -> str:
+    if corrected.low == corrected.high:  # A language model read them all.
+        return f"{quoted(name)} was found in {entry.count:,} of {read:,} reviews ({percent(entry.share.value)})."
+    estimate, low, high = (about(share * read) for share in corrected)
+    return f"{quoted(name)} is in about {estimate} of {read:,} reviews ({low} to {high}); {entry.count:,} were found."
+
+
+def _of_topic(entry: Ranked, ranking: Ranking, mentions: Mentions) -> tuple[str, str, dict[str, Any]]:
+    """The title, a sentence on its ties if it has any, and the fields."""
+    name, tied = mentions.aspect_names[entry.subject], [mentions.aspect_names[topic] for topic in ranking.ties(entry)]
+    fields: dict[str, Any] = {"aspect": name, "share": entry.share.value, **(entry.cost or entry.share)._asdict()}
+    fields |= {"found": entry.count, "of": len(mentions.read) or mentions.texts}
+    if not tied:
+        return one_line(name), "", fields
+    title = "No single topic" if len(tied) > _MOST_TIED_IN_A_TITLE else listed(list(map(one_line, [name, *tied])))
+    return title, f" It is too close to call against {listed(list(map(quoted, tied)))}.", fields | {"tied_with": tied}
+
+
+def _uncovered(mentions: Mentions) -> tuple[float, str] | None:
+    """The share of complaining reviews that name no topic, and a sentence, where the ranking misses many."""
+    complaining = np.flatnonzero(mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE])
+    missed = np.count_nonzero(~np.isin(complaining, mentions.reviews))
+    if missed < max(_MUCH_UNCOVERED * len(complaining), LEAST_COUNT):
+        return None
+    share = missed / len(complaining)
+    reviews = f"{percent(share)} of the {len(complaining):,} reviews that mostly complain"
+    return share, f"The ranking is partial: {reviews} fit none of the topics."

@@ -1,0 +1,131 @@
+"""The findings on items and groups that differ from the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trainer.reporting.analysis.breakdown import ALL, ITEMS, RATING, Breakdown
+from trainer.reporting.analysis.contents import Answers
+from trainer.reporting.analysis.evidence import Estimate
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.wording import Numbers, counted, ends, listed, one_line, percent, quoted, shortened
+
+_LONGEST_LABEL = 120  # An item's name, and an id that tells it from its namesakes.
+_KINDS = {-1: "weak_spot", 1: "strong_spot"}
+
+
+def spot_findings(answers: Answers) -> list[Finding]:
+    """Those of a newest version first, and then the weightiest."""
+    found = []
+    for number, table in enumerate(answers.tables):
+        writer = _SpotWriter(answers, number, table)
+        for row, weight, finding in [*writer.of_problems(), *writer.of_scores(-1), *writer.of_scores(1)]:
+            found.append((row != table.newest, -weight, finding))
+    return [finding for *_, finding in sorted(found, key=lambda entry: entry[:2])]
+
+
+@dataclass(frozen=True)
+class _SpotWriter:
+    """Its methods yield a row, a weight and a finding."""
+
+    answers: Answers
+    number: int
+    table: Breakdown
+
+    def of_problems(self) -> Iterator[tuple[int, float, Finding]]:
+        table, (low, high) = self.table, ends(self.answers.ledger.scale)
+        for row, problem in np.argwhere(table.problem_stands_out).tolist():
+            name = self.answers.mentions.problems.names[problem]
+            count, read = int(table.problems[row, problem]), int(table.read[row])
+            share = Estimate.of_share(count, read)
+            rest = float((table.problems[ALL, problem] - count) / (table.read[ALL] - read))
+            text = (
+                f"{self._named(row)} has {quoted(name)} in {count:,} of {counted(read, 'review')} "
+                f"({percent(share.value)}), against {percent(rest)} for the rest."
+            )
+            fields = {"problem": name, "found": count, "of": read, **share._asdict(), "rest": rest}
+            weight = (share.value - rest) * (high - low) / 2 * np.sqrt(read)  # As if it cost half the scale.
+            yield row, weight, self._finding(-1, row, RATING, one_line(name), text, fields)
+
+    def of_scores(self, sign: int) -> Iterator[tuple[int, float, Finding]]:
+        """A row that is off on most topics gets one finding for all of them, and one for each that is off by more."""
+        table, summed_up = self.table, set[int]()
+        for row, topic, weight in table.spots(sign):
+            is_throughout = table.usual_signs[row] == sign
+            if topic != RATING and table.stands_out[row, topic]:
+                yield row, weight, self._of_topic(sign, row, topic)
+            elif not is_throughout:
+                yield row, weight, self._of_rating(sign, row)
+            elif row not in summed_up:
+                summed_up.add(row)
+                yield row, weight, self._throughout(sign, row)
+
+    def _of_topic(self, sign: int, row: int, topic: int) -> Finding:
+        numbers, name = Numbers(self.answers.ledger.scale), self.answers.mentions.aspect_names[topic]
+        fields = self._figures(row, topic) | {"aspect": name}
+        text = (
+            f"{self._named(row)} is spoken of {'better' if sign > 0 else 'worse'} than the rest for {quoted(name)}: "
+            f"{'a score' if numbers.scale else 'a tone'} of {numbers.rating(fields['value'])} against "
+            f"{numbers.rating(fields['rest'])}, from {counted(self.table.mentions[row, topic], 'review')}."
+        )
+        return self._finding(sign, row, topic, one_line(name), text, fields)
+
+    def _of_rating(self, sign: int, row: int) -> Finding:
+        return self._finding(sign, row, RATING, "rating", self._rated(row), self._figures(row, RATING))
+
+    def _throughout(self, sign: int, row: int) -> Finding:
+        table, spoken = self.table, f"is spoken of {'better' if sign > 0 else 'worse'} than the rest on most topics"
+        topics = [self.answers.mentions.aspect_names[topic] for topic in np.flatnonzero(table.signs[row, :-1] == sign)]
+        fields: dict[str, Any] = {"throughout": True}
+        if table.signs[row, RATING] == sign:
+            text = f"{self._rated(row)} It {spoken}, and not just one."
+            fields |= self._figures(row, RATING)
+        else:
+            text = f"{self._named(row)} {spoken}, most clearly for {listed(list(map(quoted, topics)))}."
+        return self._finding(sign, row, RATING, "most topics", text, fields)
+
+    def _rated(self, row: int) -> str:
+        table, numbers = self.table, Numbers(self.answers.ledger.scale)
+        rated = f"{self._named(row)} is rated {numbers.fine(table.scores[row, RATING])}"
+        if table.newest is None:
+            return f"{rated}, against {numbers.fine(table.rests[row, RATING])} for the rest."
+        gap = table.rating_gaps[row]
+        way = "above" if gap > 0 else "below"
+        return f"{rated}, which is {numbers.fine(abs(gap))} {numbers.unit} {way} the others on the same days."
+
+    def _figures(self, row: int, column: int) -> dict[str, Any]:
+        table = self.table
+        figures = {"value": table.scores, "low": table.lows, "high": table.highs, "rest": table.rests}
+        return {key: float(values[row, column]) for key, values in figures.items()}
+
+    def _finding(self, sign: int, row: int, column: int, what: str, text: str, figures: dict[str, Any]) -> Finding:
+        fields: dict[str, Any] = {"item": self.table.names[row], **figures}
+        if self.table.column != ITEMS:
+            fields["column"] = self.table.column
+        elif item_name := self._item_name(row):
+            fields["item_name"] = item_name
+        return Finding(_KINDS[sign], f"{self._short_name(row)}: {what}", text, (self.number, row, column), fields)
+
+    def _item_name(self, row: int) -> str | None:
+        return self.answers.ledger.item_names.get(self.table.names[row]) if self.table.column == ITEMS else None
+
+    def _named(self, row: int) -> str:
+        label = (
+            quoted(self.table.labels[row], _LONGEST_LABEL) if self._item_name(row) else quoted(self.table.names[row])
+        )
+        return f"{self._noun} {label}{', the newest,' if row == self.table.newest else ''}"
+
+    def _short_name(self, row: int) -> str:
+        """An id with no spaces is cut the shorter, as it says little."""
+        if self._item_name(row):
+            return one_line(self.table.labels[row], _LONGEST_LABEL)
+        name = self.table.names[row]
+        name = one_line(shortened(name, 40 if " " in name else 16))
+        return name if name[:1].isalpha() and self.table.column == ITEMS else f"{self._noun} {name}"
+
+    @property
+    def _noun(self) -> str:
+        column = self.table.column
+        return "Item" if column == ITEMS else one_line(column[:1].upper() + column[1:])

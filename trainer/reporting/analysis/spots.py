@@ -1,0 +1,111 @@
+"""Where an item or a group differs from the other reviews of the same days, and whether in one thing or in all."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.comparison import Comparison, Gaps, blocks_of_days, length_bands, usual_in
+from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, significant
+from trainer.reporting.analysis.grouping import Grouping
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.scores import Scored
+from trainer.reporting.wording import ends
+
+Flags = NDArray[np.bool_]
+_LEAST_TONE_GAP = 2 * LEAST_GAP  # Tones run from -1 to 1.
+_LEAST_TOPICS = 3  # With fewer, nothing is said of "most topics".
+_LEAST_RATIO = 1.5  # A problem is commoner in a group if it is at least so many times as common.
+_PRIOR_PROBLEMS = 5  # Added to the problems that a group has and is expected to have, as both may be few.
+
+
+class RatingSpots(NamedTuple):
+    signs: Integers  # [rows]: -1 where clearly lower, and 1 where clearly higher
+    differences: Floats
+
+
+class TopicSpots(NamedTuple):
+    signs: Integers  # [rows, topics], as is the next
+    stands_out: Flags  # The gap is wider than the row's usual one.
+    usual_signs: Integers  # [rows]: -1 where most topics are well below the rest, and 1 where they are well above
+
+
+class ProblemSpots(NamedTuple):
+    is_commoner: Flags  # [rows, problems], as is the next
+    stands_out: Flags  # By more than the row's other problems are.
+
+
+@dataclass(frozen=True)
+class SpotFinder:
+    """Comparing within blocks of days keeps a version from being blamed for the month in which it was used."""
+
+    grouping: Grouping
+    ledger: Ledger
+    tables: int  # How many tables share the chance of a false claim.
+
+    def in_ratings(self, ratings: Scored) -> RatingSpots:
+        gaps = self._comparison(ratings.reviews).gaps(ratings.tested)
+        low, high = ends(self.ledger.scale)
+        is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= LEAST_GAP * (high - low))
+        return RatingSpots(_signs(gaps.differences, is_clear), gaps.differences)
+
+    def in_topics(self, topics: list[Scored]) -> TopicSpots:
+        gaps = self._side_by_side([self._comparison(topic.reviews).gaps(topic.tested) for topic in topics])
+        is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= _LEAST_TONE_GAP)
+        signs = _signs(gaps.differences, is_clear)
+
+        usual, has_enough = np.zeros(len(signs)), (gaps.overlap > 0).sum(axis=1) >= _LEAST_TOPICS
+        if has_enough.any():
+            usual[has_enough] = np.nanmedian(gaps.differences[has_enough], axis=1)
+        usual_signs = _signs(usual, np.abs(usual) >= _LEAST_TONE_GAP)
+        is_like_most = is_clear & (signs == usual_signs[:, None])
+        is_beyond = significant(np.where(is_like_most, gaps.p_values(usual[:, None]), np.nan))
+        is_beyond &= signs * (gaps.differences - usual[:, None]) >= _LEAST_TONE_GAP
+        return TopicSpots(signs, is_clear & (is_beyond | ~is_like_most), usual_signs)
+
+    def in_problems(self, mentions: Mentions) -> ProblemSpots:
+        """Each review is also set against those of its length, as a longer one has more of every problem."""
+        read, tally = mentions.read, mentions.problems
+        comparison, bands = self._comparison(read), length_bands(mentions.lengths[read])
+        found = (1.0 * (tally.clauses_of(problem)[read] > 0) for problem in range(len(tally)))
+        gaps = self._side_by_side([comparison.gaps(has - usual_in(bands, has)) for has in found])
+
+        counts, row_reviews = tally.counts(self.grouping.rows), self.grouping.rows.at(read).sums()[:, None]
+        rest_shares = (counts.sum(axis=0) - counts) / (len(read) - row_reviews).clip(min=1)
+        expected = rest_shares * row_reviews
+        is_commoner = self._passes(gaps.p_values()) & (counts >= np.maximum(_LEAST_RATIO * expected, LEAST_COUNT))
+        is_commoner &= gaps.differences >= (_LEAST_RATIO - 1) * rest_shares
+
+        other_counts = counts.sum(axis=1, keepdims=True) - counts
+        other_expected = expected.sum(axis=1, keepdims=True) - expected
+        usual_ratios = ((other_counts + _PRIOR_PROBLEMS) / (other_expected + _PRIOR_PROBLEMS)).clip(min=1)
+        is_beyond = significant(np.where(is_commoner, gaps.p_values((usual_ratios - 1) * rest_shares), np.nan))
+        return ProblemSpots(is_commoner, is_beyond & (counts >= _LEAST_RATIO * usual_ratios * expected))
+
+    def _comparison(self, reviews: Integers) -> Comparison:
+        return Comparison(self.grouping.compared.at(reviews), blocks_of_days(self.ledger.dates[reviews]))
+
+    def _passes(self, p_values: Floats) -> Flags:
+        """The newest version is the one that a reader asks about, so it is not made to drown among the old ones."""
+        passes = significant(p_values, parts=self.tables)
+        if (newest := self.grouping.newest) is not None:
+            passes[newest] |= significant(p_values[newest], parts=self.tables)
+        return passes
+
+    def _side_by_side(self, columns: list[Gaps]) -> Gaps:
+        """From a Gaps of [rows] for each subject to one of [rows, subjects]."""
+        shape = len(columns), len(self.grouping.rows)
+        return Gaps(
+            excess=np.reshape([gaps.excess for gaps in columns], shape).T,
+            overlap=np.reshape([gaps.overlap for gaps in columns], shape).T,
+            variance=np.reshape([gaps.variance for gaps in columns], shape).T,
+            third_moment=np.reshape([gaps.third_moment for gaps in columns], shape).T,
+        )
+
+
+def _signs(differences: Floats, is_clear: Flags) -> Integers:
+    return np.where(is_clear, np.sign(differences), 0).astype(np.int64)

@@ -1,0 +1,41 @@
+"""Which reviews have each subject. A subject is a problem, or a topic that is complained of or praised."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.reporting.analysis.ledger import Names
+
+
+@dataclass(frozen=True)
+class Tally:
+    names: list[str]
+    clauses: sparse.csc_array  # [texts, subjects]: how many of a review's clauses have each. No zero is stored.
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def reviews_with(self, subject: int) -> Integers:
+        """Rows of the ledger."""
+        first, end = self.clauses.indptr[subject : subject + 2]
+        rows: Integers = self.clauses.indices[first:end].astype(np.int64)
+        return rows
+
+    def clauses_of(self, subject: int) -> Floats:
+        """[texts]"""
+        counts: Floats = self.clauses[:, [subject]].toarray().ravel().astype(np.float64)
+        return counts
+
+    def has(self, rows: Integers) -> sparse.csr_array:
+        """[rows, subjects]: 1 where the review has the subject."""
+        return self.clauses.tocsr()[rows].sign().astype(np.float64)
+
+    def counts(self, groups: Names) -> Integers:
+        """[groups, subjects]: the reviews of each group that have each."""
+        counts = np.zeros((len(groups), len(self)), np.int64)
+        for subject in range(len(self)):
+            counts[:, subject] = groups.at(self.reviews_with(subject)).sums()
+        return counts
