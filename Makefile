@@ -2,11 +2,12 @@ PYTHON ?= python3
 # The release that the tests and figures were made with. The package itself accepts others.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+LLAMA := $(CURDIR)/.venv/llama.cpp
 SAMPLE := out/synthetic-reviews.csv
 INPUT ?= $(SAMPLE)
 OUTPUT ?= out/$(basename $(notdir $(subst $() ,-,$(subst *,,$(INPUT)))))
 
-.PHONY: demo test lint browser test-runners
+.PHONY: demo test lint browser llama test-runners
 
 demo: .venv/train $(filter $(SAMPLE),$(INPUT))
 	$(BIN)/python -m pipelines.run --input "$(INPUT)" --output "$(OUTPUT)" --overwrite $(if $(filter $(SAMPLE),$(INPUT)),--pretrained none --embedding auto --keep trip) $(FLAGS)
@@ -25,8 +26,14 @@ browser:
 	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] \
 		|| { apt-get update -qq && apt-get install -y -qq chromium >/dev/null; }
 
-test-runners: .venv/dev
-	$(BIN)/python -m pytest -m runners
+# One test talks to a real language model's server. Where it cannot be installed, that test is skipped, except in CI.
+llama:
+	@command -v llama-server >/dev/null || [ -x $(LLAMA)/bin/llama-server ] || ! command -v micromamba >/dev/null \
+		|| micromamba create --yes --quiet --prefix $(LLAMA) --override-channels --channel conda-forge "llama.cpp=*=cpu*" \
+		|| echo "llama.cpp could not be installed."
+
+test-runners: .venv/dev llama
+	PATH="$$PATH:$(LLAMA)/bin" $(BIN)/python -m pytest -m runners
 
 $(SAMPLE): pipelines/sample.py pipelines/sample.toml | .venv/train
 	$(BIN)/python -m pipelines.sample --output $@
@@ -39,5 +46,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[train,stanza,gcp,encoder,dev]"
+	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[train,stanza,gcp,encoder,llm,dev]"
 	touch $@ .venv/train

@@ -1,12 +1,13 @@
 """From reviews to a report: writes dataset/, model/, sentences/ and report.html, skipping what is up to date."""
 
 import argparse
+import functools
 import sys
 from collections.abc import Sequence
 
 import pipelines.launch.quiet  # noqa: F401
 import schemas.short_spin  # noqa: F401
-from pipelines.dataset.check import check_input
+from pipelines.dataset.check import DescribeTexts, check_input
 from pipelines.dataset.settings import Trained, add_dataset_flags
 from pipelines.ingest.forgotten import forgotten_users
 from pipelines.ingest.options import add_input_flags
@@ -17,6 +18,8 @@ from schemas.extras import require_report, require_torch
 from schemas.folder import DATASET, MODEL
 from schemas.forgotten import ForgottenUsers
 from trainer import report, train
+from trainer.labelling.settings import OpinionSettings
+from trainer.llm.cost import describe_plan
 
 
 def main(argv: Sequence[str]) -> None:
@@ -34,7 +37,7 @@ def main(argv: Sequence[str]) -> None:
     if reused:
         forgotten |= ForgottenUsers(reused.model.forgotten.hashes)
     if flags.check:
-        check_input(flags, beam_flags, forgotten, reused.options if reused else None)
+        check_input(flags, beam_flags, forgotten, reused.options if reused else None, _llm_plan(flags))
         return
     if not flags.output:
         parser.error("--output is required, except with --check")
@@ -42,6 +45,11 @@ def main(argv: Sequence[str]) -> None:
     from pipelines.whole_run import WholeRun  # Late, as Beam and PyTorch take seconds to import.
 
     WholeRun(flags, beam_flags, forgotten, reused).run()
+
+
+def _llm_plan(flags: argparse.Namespace) -> DescribeTexts | None:
+    llm = OpinionSettings.from_flags(flags).llm
+    return functools.partial(describe_plan, llm, proposes=not flags.problems) if llm else None
 
 
 def _use_trained(parser: Parser, flags: argparse.Namespace) -> Trained:

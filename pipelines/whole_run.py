@@ -20,8 +20,10 @@ from trainer import amending, fitting, stages
 from trainer.folder import erasure
 from trainer.folder.reading import ModelFolder
 from trainer.labelling import stored
+from trainer.labelling.fitting import check_llm
 from trainer.labelling.problem_list import ProblemList
 from trainer.labelling.settings import OpinionSettings
+from trainer.llm.store import AnswerStore
 from trainer.reporting import run as reporting
 from trainer.reporting.files import SHARE_FOLDER, ReportFiles
 from trainer.reporting.settings import ReportSettings
@@ -58,6 +60,8 @@ class WholeRun:
 
     def run(self) -> None:
         self._erase()
+        if not self._keeps_dataset:
+            check_llm(self._model, self._opinions)
         if not self._prepare():
             say("Training waits for the dataset. Run this command again once it is there.")
             return
@@ -76,6 +80,7 @@ class WholeRun:
 
     def _erase(self) -> None:
         """First of all, so that nothing that stops a later stage leaves a forgotten user in the folder."""
+        AnswerStore(self._model).erase(self._forgotten)  # An unfinished model has them too.
         if find_manifest(self._model, MODEL) and erasure.is_due(ModelFolder(self._model), self._forgotten):
             with claim(self._model, MODEL, overwrite=True) as output:
                 erased = amending.stage_erasure(ModelFolder(self._model), self._forgotten, output, self._old_dataset())

@@ -20,6 +20,7 @@ EXTRAS = {
     "pipelines/scoring/": ["train"],
     "pipelines/text/stanza_splitter.py": ["train", "stanza"],
     "trainer/": ["train"],
+    "trainer/llm/client.py": ["train", "llm"],
 }
 GOOGLE_PACKAGES = {"google.auth": "google-auth", "google.api_core": "google-api-core"}  # They share a namespace.
 

@@ -12,6 +12,7 @@ from trainer.folder.reading import ModelFolder
 from trainer.labelling.erasure import without_their_words
 from trainer.labelling.fitting import OpinionFit
 from trainer.labelling.settings import OpinionSettings
+from trainer.llm.store import AnswerStore
 from trainer.models import registry
 from trainer.models.layers.ids import IdEmbedding
 from trainer.tone.classifier import Classifier
@@ -35,6 +36,7 @@ def stage_erasure(
     folder: ModelFolder, forgotten: ForgottenUsers, output: Output, dataset: Dataset | None = None
 ) -> erasure.Erasure:
     """Stage all that changes when the model's list of forgotten users becomes `forgotten`."""
+    AnswerStore(folder.path).erase(forgotten)
     erased = erasure.stage(folder, forgotten, output, _user_vector_names)
     if forgotten:
         try:

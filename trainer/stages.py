@@ -12,6 +12,7 @@ from trainer.labelling.embeddings import find_encoder
 from trainer.labelling.fitting import opinions_recipe
 from trainer.labelling.problem_list import ProblemList
 from trainer.labelling.settings import OpinionSettings
+from trainer.llm.estimates import Estimates
 from trainer.models import registry
 from trainer.settings import Settings
 from trainer.tone import pretrained
@@ -62,10 +63,12 @@ def note_dataset(data: str, output: str) -> None:
 def opinions_stage(data: str, output: str, settings: OpinionSettings, *, overwrite: bool) -> Stage:
     """With `overwrite`, an encoder that could not be had is tried again."""
     listed = ProblemList.find(output, settings.problems, overwrite=overwrite)
-    recipe = opinions_recipe(Dataset(data), settings, listed.inputs)
+    recipe = opinions_recipe(output, Dataset(data), settings, listed.inputs)
     stage = examine(
         output, MODEL, recipe, stage="opinions", checked=lambda name: is_opinion(name) and name != PROBLEMS_FILE
     )
+    if settings.llm and stage.is_up_to_date and (estimates := Estimates.of(ModelFolder(output))) and estimates.unread:
+        return replace(stage, changes=["some reviews are still unread"])
     lacks_encoder = stage.is_up_to_date and not ModelFolder(output).has_problems
     if overwrite and lacks_encoder and find_encoder(settings.embedding):
         return replace(stage, changes=["the sentence encoder can now be had"])

@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import pyarrow as pa
@@ -33,8 +33,15 @@ _SAMPLED_PARTS = 16
 _SHOWN = 5
 
 
+DescribeTexts = Callable[[list[str], bool], str]  # Given the sample's texts, and whether those are all.
+
+
 def check_input(
-    flags: argparse.Namespace, beam_flags: list[str], forgotten: ForgottenUsers, options: InputOptions | None = None
+    flags: argparse.Namespace,
+    beam_flags: list[str],
+    forgotten: ForgottenUsers,
+    options: InputOptions | None = None,
+    describe_texts: DescribeTexts | None = None,
 ) -> None:
     """Mistakes in the other flags are found too."""
     if beam_flags:
@@ -44,7 +51,7 @@ def check_input(
     plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields)
     search = Search() if options else None  # A model brings the placeholders of its training.
-    for line in describe_input(plan, settings.input, settings.selection, forgotten, search):
+    for line in describe_input(plan, settings.input, settings.selection, forgotten, search, describe_texts):
         print(line, flush=True)
 
 
@@ -54,6 +61,7 @@ def describe_input(
     selection: SelectionSettings,
     forgotten: ForgottenUsers | None = None,
     search: Search | None = None,
+    describe_texts: DescribeTexts | None = None,
 ) -> Iterator[str]:
     """Where the sample is the whole input, it ends with the error that a run would end with."""
     yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
@@ -90,6 +98,8 @@ def describe_input(
         yield f"If the rest is like the sample, a run would fail. {error}"
     else:
         yield from (describe_reason(reason, count, tally.examples[reason]) for reason, count in tally.reasons.items())
+        if describe_texts:
+            yield describe_texts(sample.records["text"].drop_null().to_pylist(), is_whole)
 
 
 def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:

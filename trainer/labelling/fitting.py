@@ -11,9 +11,10 @@ from schemas import storage
 from schemas.cli import say
 from schemas.dataset import Dataset
 from schemas.digests import checksum
+from schemas.errors import UserError
 from schemas.folder import MODEL, DamageError, File, find_manifest
 from schemas.forgotten import ForgottenUsers
-from schemas.overlap import sketch_dataset
+from schemas.overlap import Sketch, sketch_dataset
 from schemas.stages import Recipe, code_version, path_digest
 from trainer.data.fingerprint import fingerprint
 from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder
@@ -24,6 +25,11 @@ from trainer.labelling.pool import DatasetPool
 from trainer.labelling.problem_list import ProblemList, digest_of, read_if_there
 from trainer.labelling.quotes import Quotes
 from trainer.labelling.settings import OpinionSettings
+from trainer.labelling.with_llm import LlmSettling
+from trainer.llm.store import AnswerStore
+from trainer.llm.survey import Survey
+from trainer.opinions.encoder import Encoder
+from trainer.opinions.problem_file import Problem
 from trainer.tone.classifier import Classifier
 from trainer.tone.fitting import describe, fit_tone
 
@@ -31,12 +37,13 @@ _NO_ENCODER = "Problems were not looked for, as {}. Topics are counted instead, 
 _WHY_NONE = {"none": "the run had no sentence encoder", "auto": "the sentence encoder could not be downloaded"}
 
 
-def opinions_recipe(dataset: Dataset, settings: OpinionSettings, files: dict[str, str | None]) -> Recipe:
-    """`files` are the digests of the problems' files."""
-    inputs = {"the dataset": fingerprint(dataset), **files}
+def opinions_recipe(path: str, dataset: Dataset, settings: OpinionSettings, files: dict[str, str | None]) -> Recipe:
+    """`files` are the digests of the problems' files. Leaving out --llm changes nothing, as the answers stay."""
+    inputs = {"the dataset": fingerprint(dataset), "the language model's answers": AnswerStore(path).digest, **files}
     if digest := path_digest(settings.embedding):
         inputs["the folder of --embedding"] = digest
-    return Recipe({"embedding": settings.embedding}, inputs, code_version("trainer"))
+    of_llm = {"llm_model": settings.llm.model, "llm_reviews": settings.llm.reviews} if settings.llm else {}
+    return Recipe({"embedding": settings.embedding, **of_llm}, inputs, code_version("trainer"))
 
 
 def check_early(path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
@@ -44,10 +51,28 @@ def check_early(path: str, settings: OpinionSettings, *, overwrite: bool) -> Non
     ProblemList.find(path, settings.problems, overwrite=overwrite)
     if settings.embedding != "auto":
         find_encoder(settings.embedding)
+    check_llm(path, settings)
+
+
+def check_llm(path: str, settings: OpinionSettings) -> None:
+    """Of the server, and of the encoder that is to learn from it. No review is sent."""
+    if settings.llm:
+        from trainer.llm.client import connect  # Late, as it needs an extra.
+
+        connect(settings.llm)
+        _find_encoder(settings, ModelFolder(path) if find_manifest(path, MODEL) else None)
+
+
+def _find_encoder(settings: OpinionSettings, earlier: ModelFolder | None) -> Encoder | None:
+    encoder = find_encoder(settings.embedding, earlier)
+    if settings.llm and not encoder:
+        raise UserError("--llm needs the sentence encoder. Try again, or give --embedding a folder that holds one.")
+    return encoder
 
 
 @dataclass(frozen=True)
 class OpinionFit:
+    path: str
     dataset: Dataset
     settings: OpinionSettings
     listed: ProblemList
@@ -59,14 +84,14 @@ class OpinionFit:
         cls, path: str, dataset: Dataset, settings: OpinionSettings, forgotten: ForgottenUsers, *, overwrite: bool
     ) -> Self:
         earlier = ModelFolder(path) if find_manifest(path, MODEL) else None
-        return cls(
-            dataset, settings, ProblemList.find(path, settings.problems, overwrite=overwrite), earlier, forgotten
-        )
+        listed = ProblemList.find(path, settings.problems, overwrite=overwrite)
+        return cls(path, dataset, settings, listed, earlier, forgotten)
 
     def run(self, classifier: Callable[[], Classifier] | None, *, is_named: bool, learns_tone: bool) -> Opinions:
         """`classifier` loads the rating model's own. It reads clauses if it `is_named`, or if nothing else can."""
-        encoder, embedded = find_encoder(self.settings.embedding, self.earlier), None
-        opinions = Opinions(opinions_recipe(self.dataset, self.settings, self.listed.inputs))
+        encoder, embedded = _find_encoder(self.settings, self.earlier), None
+        AnswerStore(self.path).erase(self.forgotten)
+        opinions = Opinions(opinions_recipe(self.path, self.dataset, self.settings, self.listed.inputs))
         if encoder:
             drawn = DatasetPool.draw(self.dataset)
             embedded = embed_pool(drawn, self.settings.embedding, encoder, self.earlier)
@@ -85,13 +110,18 @@ class OpinionFit:
         reviews, before = sketch_dataset(self.dataset), self.earlier.manifest if self.earlier else {}
         quotes, listed = self._quotes(), self.listed.kept(reviews, before.get("review_sketch", []))
         kept = quotes.cleared(listed or [])
-        has_new_reviews = reviews != before.get("review_sketch")
-        discovers = listed is None or (has_new_reviews and not self.listed.is_given)
-        coverage = problems.Coverage.of(None if listed is None else self.earlier)
-        settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
+        settled = self._settle_with_llm(None if listed is None else kept, embedded, quotes, reviews)
+        if settled is None:
+            has_new_reviews = reviews != before.get("review_sketch")
+            discovers = listed is None or (has_new_reviews and not self.listed.is_given)
+            coverage = problems.Coverage.of(None if listed is None else self.earlier)
+            settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
+        elif settled.new:  # The language model's take the place of any that were found without it.
+            listed, kept = None, []
         stored = {**embedded.embedder.files(), **settled.classifier.files()}
         opinions.contents |= {f"{OPINIONS}/{name}": data for name, data in stored.items()}
         opinions.contents |= {
+            **settled.files,
             PROBLEMS_FILE: self.listed.extended(kept, settled.new),
             QUOTES_FILE: settled.quotes.traced([*kept, *settled.new], self.dataset).to_bytes(),
             SAMPLE_FILE: sample_table(drawn, embedded.sample).append_column(
@@ -101,6 +131,17 @@ class OpinionFit:
         opinions.details |= {"embedding": embedded.record, "review_sketch": reviews, "problems_warning": None}
         found = f"{len(settled.new):,} found" if listed is None else f"{len(kept):,} kept, {len(settled.new):,} new"
         say(f"Problems: {found}. To rename, merge, delete or add one, edit {self.listed.path} and run again.")
+
+    def _settle_with_llm(
+        self, kept: list[Problem] | None, embedded: Embedded, quotes: Quotes, reviews: Sketch
+    ) -> problems.Settled | None:
+        store = AnswerStore(self.path)
+        if not (self.settings.llm or store.digest):
+            return None
+        survey = Survey(store, self.dataset, self.settings.llm)
+        if kept and not (self.listed.is_users or self.listed.is_given or survey.offers.include_any(kept)):
+            kept = None
+        return LlmSettling(survey, self.dataset, embedded, self.earlier).settle(kept, quotes, reviews)
 
     def _keep_problems(self, opinions: Opinions) -> None:
         """They wait for a run that has the encoder."""
@@ -128,5 +169,5 @@ class OpinionFit:
             opinions.contents.pop(PROBLEMS_FILE, None)
             opinions.kept.append(File(PROBLEMS_FILE, None, len(present), checksum(present)))
         files = self.listed.inputs | {PROBLEMS_FILE: digest_of(written)}
-        opinions.recipe = opinions_recipe(self.dataset, self.settings, files)
+        opinions.recipe = opinions_recipe(self.path, self.dataset, self.settings, files)
         return opinions

@@ -1,9 +1,10 @@
 """Settling a dataset's problems: those that are kept or given, those that are new, and one classifier for them all."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.folder import DamageError
@@ -49,6 +50,7 @@ class Settled:
     quotes: Quotes
     classifier: ProblemClassifier
     had_problem: Mask  # [the sample's clauses]
+    files: dict[str, pa.Table | bytes] = field(default_factory=dict)  # Further ones, for the MODEL.
 
 
 def settle(

@@ -45,6 +45,12 @@ class Quotes:
         authors = {**self.authors, name: frozenset([author])}
         return replace(self, authors=authors, common_names={**self.common_names, name: common_name})
 
+    def with_proposed(self, is_safe: Mapping[str, bool], dataset: Dataset) -> Self:
+        """Names that a language model wrote. One that may name a person is not shared, and is traced like a quote."""
+        authors = _find_authors([name for name in is_safe if not is_safe[name]], dataset)
+        common_names = {name: name if is_safe[name] else "" for name in is_safe}
+        return replace(self, authors={**self.authors, **authors}, common_names={**self.common_names, **common_names})
+
     def traced(self, problems: list[Problem], dataset: Dataset) -> Self:
         """Only of these problems, with the authors of their new examples, and all who wrote a name's very words."""
         examples = {text for problem in problems for text in (*problem.examples, *problem.counter_examples)}

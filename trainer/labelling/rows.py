@@ -11,8 +11,9 @@ from schemas.ragged import lengths_and_values, nest, offsets_of
 from trainer.data.text import Floats, Integers
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored_embedder import stored_embedder
+from trainer.llm.labels import StandingLabels
 from trainer.opinions.classifier import ProblemClassifier
-from trainer.tone.clauses import Clauses
+from trainer.tone.clauses import NEUTRAL, Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.questions import Asked, stored_leanings
 from trainer.tone.words import Words
@@ -21,17 +22,20 @@ if TYPE_CHECKING:
     from trainer.tone.classifier import Classifier
 
 _REVIEWS_AT_ONCE = 4_000  # A clause's vector takes twenty times as much memory as its text.
+_PLAIN_COMPLAINT = -0.5  # The tone of a clause in which only a language model saw a complaint.
 
 
 class SentenceRows:
     def __init__(self, folder: ModelFolder, classifier: "Classifier | None" = None, *, remembers: bool = False) -> None:
         """`classifier` is the folder's pretrained model, if the caller has loaded it.
 
-        Give `remembers` for the model's own dataset, whose clauses the encoder need not read again.
+        Give `remembers` for the model's own dataset, whose clauses the encoder need not read again. Only there
+        do a language model's labels stand.
         """
         self._folder, self._embedder = folder, stored_embedder(folder, remembers=remembers)
         self._tone = ToneModel.restore(folder, self._embedder, classifier)
         self._problems = ProblemClassifier.restore(folder.read_opinions) if folder.has_problems else None
+        self._standing = StandingLabels.of(folder) if remembers else None
         self._names = folder.aspect_names
         self._keyword_bits = _keyword_bits(folder)
         self._leanings = stored_leanings(folder.tone)
@@ -67,7 +71,11 @@ class SentenceRows:
         texts = clauses.texts.to_pylist()
         vectors = self._embedder.embed(texts)
         tones = self._tone.of_answers(clauses, asked, self._leanings, vectors)
-        return tones, _named(self._problems.label(texts, vectors), self._problems.names)
+        labels = self._problems.label(texts, vectors)
+        if self._standing:
+            is_complaint = self._standing.overrule(clauses, labels)
+            tones[is_complaint & ~(tones <= -NEUTRAL)] = _PLAIN_COMPLAINT  # Also where it had no tone.
+        return tones, _named(labels, self._problems.names)
 
     def _questions(self, asked: Asked) -> pa.StringArray:
         """The model's only text column goes unnamed."""

@@ -19,7 +19,7 @@ from trainer.opinions.student import Student
 
 # How much it counts to get a clause right.
 _FILE_WEIGHT = 50.0  # An example or a counter-example.
-_POSITIVE_WEIGHT, _NEGATIVE_WEIGHT = 1.0, 0.4  # A further labelled clause. Most are negatives.
+_POSITIVE_WEIGHT, _NEGATIVE_WEIGHT = 6.0, 3.0  # A further labelled clause. Most are negatives.
 _UNLABELLED_WEIGHT = 0.3  # One of the sample, whose verdict is held so that a correction stays local.
 _UNLABELLED_CLAUSES = 5_000
 _LABELS_THAT_HALVE = 200
@@ -28,10 +28,11 @@ _FILE_MARGIN = 0.3
 
 @dataclass(frozen=True)
 class Labelled:
-    """Clauses that someone has read for every problem."""
+    """Clauses that someone has read."""
 
     texts: Sequence[str]
     labels: Mask  # [texts, problems]
+    is_known: Mask | None = None  # Likewise, where some were not read for every problem.
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Le
     if labelled is None:
         return lessons
     weights = np.where(labelled.labels, _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT).astype(np.float32)
+    if labelled.is_known is not None:
+        weights *= labelled.is_known
     return lessons + _Lessons(list(labelled.texts), np.where(labelled.labels, 1, -1).astype(np.float32), weights)
 
 

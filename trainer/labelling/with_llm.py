@@ -1,0 +1,88 @@
+"""Settling a dataset's problems where a language model reads a sample of its reviews, or has read one."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from schemas.cli import say
+from schemas.dataset import Dataset
+from schemas.folder import DamageError
+from schemas.overlap import Sketch
+from trainer.data.person_names import NameFilter
+from trainer.folder.reading import ModelFolder
+from trainer.labelling.embeddings import Embedded
+from trainer.labelling.problems import Settled
+from trainer.labelling.quotes import Quotes
+from trainer.llm.estimates import ESTIMATES_FILE, Estimates
+from trainer.llm.examples import with_examples
+from trainer.llm.labels import LABELS_FILE, Reading, labels_table
+from trainer.llm.learning import Learner
+from trainer.llm.lists import find_reworded
+from trainer.llm.survey import Survey
+from trainer.opinions.classifier import ProblemClassifier
+from trainer.opinions.classifier_fitting import Labelled, fit_classifier
+from trainer.opinions.problem_file import Problem
+
+
+@dataclass(frozen=True)
+class LlmSettling:
+    survey: Survey
+    dataset: Dataset
+    embedded: Embedded
+    earlier: ModelFolder | None
+
+    def settle(self, kept: list[Problem] | None, quotes: Quotes, reviews: Sketch) -> Settled | None:
+        """With no `kept` problems, they are proposed. None if the language model has read nothing for them."""
+        embedder, sample = self.embedded.embedder, self.embedded.sample
+        problems = self.survey.proposal(embedder, reviews, self._run_with_llm()) if kept is None else kept
+        if not problems:
+            return None
+        reworded = self._reworded(kept or [])
+        readings, read_before = self.survey.read(problems, reworded)
+        if not any(reading.is_asked.any() for reading in (*readings, *read_before)):
+            return None
+        if kept is None:
+            problems = with_examples(problems, readings, embedder)
+            readings, read_before = self.survey.stored_readings(problems, reworded)
+            quotes = self._with_names(quotes, problems)
+
+        draw = self.survey.draw
+        learner = Learner(problems, self._fit, embedder)
+        classifier, of_problems = learner.learn(readings, read_before, draw.further, draw.population)
+        read = sum(bool(reading.is_asked.all()) for reading in readings)
+        estimates = Estimates(self.survey.offers.model, draw.population, read, len(readings) - read, of_problems)
+        _say_what_stands(estimates, [*readings, *read_before])
+        files = {ESTIMATES_FILE: estimates.to_bytes(), LABELS_FILE: labels_table([*readings, *read_before])}
+        had_problem = classifier.label(sample.texts, sample.vectors).any(axis=1)
+        return Settled(problems if kept is None else [], quotes, classifier, had_problem, files)
+
+    def _fit(self, problems: Sequence[Problem], labelled: Labelled) -> ProblemClassifier:
+        return fit_classifier(problems, self.embedded.sample, self.embedded.encoder, self.embedded.embedder, labelled)
+
+    def _run_with_llm(self) -> str | None:
+        return self.earlier.manifest["run"] if self.earlier and ESTIMATES_FILE in self.earlier.files else None
+
+    def _reworded(self, problems: Sequence[Problem]) -> dict[str, str]:
+        with contextlib.suppress(DamageError):
+            if self.earlier and self.earlier.has_problems:
+                old_names = ProblemClassifier.restore(self.earlier.read_opinions).names
+                return find_reworded(old_names, [problem.name for problem in problems], self.embedded.encoder)
+        return {}
+
+    def _with_names(self, quotes: Quotes, problems: Sequence[Problem]) -> Quotes:
+        """A proposed name may be shared if it names nobody. Any other is taken for a quote, and traced like one."""
+        sample = self.embedded.sample
+        names = NameFilter.fit(pa.array(sample.texts, pa.string()), sample.authors, self.dataset.languages)
+        return quotes.with_proposed({problem.name: names.is_safe(problem.name) for problem in problems}, self.dataset)
+
+
+def _say_what_stands(estimates: Estimates, readings: Sequence[Reading]) -> None:
+    read = sum(bool(reading.is_asked.any()) for reading in readings)
+    say(f"{estimates.model} has read {read:,} of the {estimates.reviews:,} reviews. The classifier learnt from those.")
+    if uncorrected := sum(problem.share is None for problem in estimates.problems):
+        say(
+            f"The shares of {uncorrected:,} of the {len(estimates.problems):,} problems are not corrected, as reviews "
+            "or problems have come since. A run with --llm reads what is new."
+        )

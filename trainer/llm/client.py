@@ -1,0 +1,168 @@
+"""The one place from which anything is sent to a language model."""
+
+import contextlib
+import functools
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import openai
+
+from schemas.cli import say
+from schemas.errors import UserError
+from trainer.llm.parsing import NoAnswerError
+from trainer.llm.prompts import TRIAL, Prompt
+from trainer.llm.settings import KEY_VARIABLE, LlmSettings
+from trainer.llm.tokens import was_cut
+
+ANSWER_SECONDS, _TRIAL_SECONDS, _CONNECT_SECONDS = 600, 120, 10  # A laptop is slow, and may first load the model.
+_RATE_LIMIT_PAUSES = (1, 4, 15, 30, 60)  # In seconds, beside the client's own retries. Most quotas are by the minute.
+_LONGEST_MESSAGE = 300
+# What is asked for until a server refuses it, with the words of such a refusal. No limit is set on an answer's length:
+# servers disagree on that parameter's name, and a model that reasons would spend it before it answers.
+_OPTIONAL = {"temperature": "temperature", "response_format": "response.?format|schema|grammar|structured"}
+
+
+class _BrokenAnswerError(NoAnswerError):
+    """The server works, but this answer is of no use."""
+
+
+class Chat:
+    """A model on a server with OpenAI's chat interface. Threads may share it."""
+
+    def __init__(self, settings: LlmSettings) -> None:
+        self._settings, self._key = settings, _read_key()
+        self._refused: set[str] = set()
+        with _without_openai_variables():
+            self._client = openai.OpenAI(
+                base_url=settings.url,
+                api_key=self._key or "none",  # The client insists on one.
+                # A redirect, or a proxy for a server on this machine, would take reviews where the user did not say.
+                http_client=openai.DefaultHttpxClient(
+                    follow_redirects=False, trust_env=not settings.is_on_this_machine
+                ),
+            )
+
+    def ask(self, prompt: Prompt, seconds: float | None = None) -> str:
+        """The answer's text. Raises NoAnswerError if another request may fare better, and else UserError."""
+        for pause in _RATE_LIMIT_PAUSES:
+            try:
+                return self._ask_once(prompt, seconds or ANSWER_SECONDS)
+            except openai.RateLimitError as error:
+                refusal = self._message(error)
+                if error.code == "insufficient_quota":
+                    break
+                time.sleep(pause)
+        raise UserError(f"{self._settings.server} keeps refusing requests: {refusal}. Check your quota, and run again.")
+
+    def check(self) -> None:
+        """Tries the address, the key and the model on a made-up review."""
+        try:
+            self.ask(TRIAL, _TRIAL_SECONDS)
+        except _BrokenAnswerError:
+            pass
+        except NoAnswerError as error:
+            raise UserError(
+                f"{self._settings.model} at {self._settings.server} cannot be used: {error}. "
+                f"Check that the server runs, and check --llm, --llm_model and {KEY_VARIABLE}."
+            ) from None
+
+    def _ask_once(self, prompt: Prompt, seconds: float) -> str:
+        schema = {"name": "answer", "strict": True, "schema": prompt.schema}
+        wanted = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
+        options: dict[str, Any] = {name: value for name, value in wanted.items() if name not in self._refused}
+        try:
+            response = self._client.chat.completions.with_raw_response.create(
+                model=self._settings.model,
+                messages=[{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.data}],
+                timeout=openai.Timeout(seconds, connect=_CONNECT_SECONDS),
+                **options,
+            )
+        except openai.RateLimitError:
+            raise
+        except openai.APIStatusError as error:
+            if refused := {name for name in options if re.search(_OPTIONAL[name], error.message, re.IGNORECASE)}:
+                self._refused |= refused
+                return self._ask_once(prompt, seconds)
+            raise self._explained(error) from None
+        except openai.APITimeoutError:
+            raise NoAnswerError("the server did not answer in time") from None
+        except openai.APIConnectionError as error:
+            raise NoAnswerError(f"the connection failed ({self._safe(str(error.__cause__ or error))})") from None
+        return _answer_in(response.http_response, prompt)
+
+    def _explained(self, error: openai.APIStatusError) -> Exception:
+        server, status = self._settings.server, error.status_code
+        if status in (401, 403):  # The server's own words may quote part of the key.
+            fault = f"refused the key in {KEY_VARIABLE}" if self._key else f"wants a key. Put it in {KEY_VARIABLE}"
+            return UserError(f"{server} {fault} (status {status}).")
+        if 300 <= status < 400:
+            return UserError(f"{server} redirects to another address, which is not followed. Give --llm the final one.")
+        if status in (404, 405):
+            return UserError(
+                f"{server} has no model {self._settings.model!r}, or no chat interface at that path: "
+                f"{self._message(error)}. Check --llm_model, and --llm, which mostly ends in /v1."
+            )
+        return NoAnswerError(f"the server said: {self._message(error)}")
+
+    def _message(self, error: openai.APIStatusError) -> str:
+        body = error.body[0] if isinstance(error.body, list) and error.body else error.body  # Gemini sends a list.
+        while isinstance(body, dict) and (inner := body.get("message") or body.get("error")):
+            body = inner
+        return f"{self._safe(str(body or 'no reason'))} (status {error.status_code})"
+
+    def _safe(self, message: str) -> str:
+        """One short line, without the key."""
+        hidden = message.replace(self._key, "***") if self._key else message
+        return "".join(filter(str.isprintable, " ".join(hidden.split())))[:_LONGEST_MESSAGE].rstrip(".")
+
+
+@functools.lru_cache(maxsize=1)
+def _checked(settings: LlmSettings, _key: str) -> Chat:
+    say(f"Trying {settings.model} at {settings.server} with a made-up review.")
+    chat = Chat(settings)
+    chat.check()
+    return chat
+
+
+def connect(settings: LlmSettings) -> Chat:
+    """A chat that has been checked, once in a process."""
+    return _checked(settings, _read_key())
+
+
+def _answer_in(response: Any, prompt: Prompt) -> str:
+    try:
+        completion = response.json()
+        choice = completion["choices"][0]
+        ending, text = choice.get("finish_reason"), choice["message"].get("content")
+        tokens_read = int((completion.get("usage") or {}).get("prompt_tokens") or 0)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise NoAnswerError("what came back was not a chat completion") from None
+    if tokens_read and was_cut(prompt.text, tokens_read):
+        raise _BrokenAnswerError(
+            f"the server read only {tokens_read:,} tokens of the request. Give the model a context of 4,096 or more"
+        )
+    if ending == "length":
+        raise _BrokenAnswerError("the answer was cut off. Give the model a longer context, or turn its reasoning off")
+    if not isinstance(text, str) or ending == "content_filter":
+        raise _BrokenAnswerError("the model declined to answer")
+    return text
+
+
+def _read_key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise UserError(f"{KEY_VARIABLE} holds a character that no key has. Copy the key again.")
+    return key
+
+
+@contextlib.contextmanager
+def _without_openai_variables() -> Iterator[None]:
+    """The client would take keys, ids and headers from them, which are meant for another server."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)

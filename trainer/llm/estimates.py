@@ -1,0 +1,43 @@
+"""What a model's problems are known to be worth, once a language model has read a sample of its reviews."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from schemas import storage
+from trainer.folder.reading import OPINIONS, ModelFolder
+
+ESTIMATES_FILE = f"{OPINIONS}/estimates.json"
+
+
+@dataclass(frozen=True)
+class ProblemEstimate:
+    # The share of the dataset's reviews that state it, and a 95% interval. None if no random sample was read for it.
+    share: float | None
+    low: float | None
+    high: float | None
+    # The classifier's, by review and out of fold, with the language model as the judge.
+    precision: float | None
+    recall: float | None
+    stated: int  # By so many of the sample's reviews.
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """They describe the model's own dataset, and no other."""
+
+    model: str  # The language model.
+    reviews: int  # In the dataset, without pasted copies.
+    read: int  # Of the random sample.
+    unread: int
+    problems: list[ProblemEstimate]  # In the order of the classifier's names.
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> Self | None:
+        if ESTIMATES_FILE not in folder.files:
+            return None
+        stored = json.loads(folder.read_bytes(ESTIMATES_FILE))
+        return cls(**stored | {"problems": [ProblemEstimate(**problem) for problem in stored["problems"]]})
+
+    def to_bytes(self) -> bytes:
+        return storage.json_bytes(asdict(self))

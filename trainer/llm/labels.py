@@ -1,0 +1,114 @@
+"""The language model's labels of some reviews, in terms of today's problems."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from trainer.folder.reading import OPINIONS, ModelFolder
+from trainer.llm.reviews import Review, clause_spans, clauses_key
+from trainer.llm.store import Answer
+from trainer.opinions.arrays import Mask
+from trainer.opinions.problem_file import Problem
+from trainer.tone.clauses import Clauses
+
+LABELS_FILE = f"{OPINIONS}/llm-labels.parquet"
+_SCHEMA = pa.schema(
+    [
+        pa.field("user_id", pa.string()),  # By which erasure finds the row.
+        pa.field("key", pa.uint64()),
+        pa.field("clauses_read", pa.int32()),
+        pa.field("asked", pa.list_(pa.int32())),  # The problems that it was read for.
+        pa.field("clauses", pa.list_(pa.int32())),  # Clause clauses[i] states problem problems[i].
+        pa.field("problems", pa.list_(pa.int32())),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Of one review. One with no answer was asked about nothing, which is not to say that it states nothing."""
+
+    review: Review
+    is_asked: Mask  # [problems]
+    labels: Mask  # [the clauses shown, problems]
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.review.clauses[: len(self.labels)]
+
+
+def readings_of(
+    reviews: Sequence[Review],
+    answers: Sequence[Answer],
+    places: Mapping[str, Sequence[int | None]],
+    problems: Sequence[Problem],
+) -> list[Reading]:
+    """`places` gives, by list, the problem that each entry is now. The first answer about a problem stands."""
+    by_key: dict[int, dict[str, Answer]] = defaultdict(dict)
+    for answer in answers:
+        by_key[answer.key][answer.list_id] = answer
+    corrections = _corrections(problems)
+    readings = []
+    for review in reviews:
+        shown, of_review = review.shown, by_key[review.key]
+        is_asked, labels = np.zeros(len(problems), np.bool_), np.zeros((len(shown), len(problems)), np.bool_)
+        for list_id in (list_id for list_id in places if list_id in of_review):
+            for clause, entry in zip(of_review[list_id].clauses, of_review[list_id].problems, strict=True):
+                if (place := places[list_id][entry]) is not None and not is_asked[place] and clause < len(shown):
+                    labels[clause, place] = True
+            is_asked[[place for place in places[list_id] if place is not None]] = True
+        for clause, text in enumerate(shown):
+            for place, is_stated in corrections.get(text, ()):
+                labels[clause, place] = is_stated and is_asked[place]
+        readings.append(Reading(review, is_asked, labels))
+    return readings
+
+
+def _corrections(problems: Sequence[Problem]) -> dict[str, list[tuple[int, bool]]]:
+    """The problems file outranks the language model."""
+    corrections = defaultdict(list)
+    for place, problem in enumerate(problems):
+        for text in (*problem.examples, *problem.counter_examples):
+            corrections[text].append((place, text in problem.examples))
+    return corrections
+
+
+def labels_table(readings: Sequence[Reading]) -> pa.Table:
+    rows = [
+        {
+            "user_id": reading.review.user_id,
+            "key": reading.review.key,
+            "clauses_read": len(reading.labels),
+            "asked": np.flatnonzero(reading.is_asked).tolist(),
+            "clauses": reading.labels.nonzero()[0].tolist(),
+            "problems": reading.labels.nonzero()[1].tolist(),
+        }
+        for reading in readings
+        if reading.is_asked.any()
+    ]
+    return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+class StandingLabels:
+    """Those that take the place of the classifier's, in any review of the same text as one that was read."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._by_key = {row["key"]: row for row in table.to_pylist()}
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> Self | None:
+        return cls(folder.read_table(LABELS_FILE)) if LABELS_FILE in folder.files else None
+
+    def overrule(self, clauses: Clauses, labels: Mask) -> Mask:
+        """Changes `labels`, which is [clauses, problems]. Returns the clauses that were given a problem."""
+        texts, is_given = clauses.texts.to_pylist(), np.zeros(len(labels), np.bool_)
+        for span in clause_spans(clauses):
+            if row := self._by_key.get(clauses_key(texts[span])):
+                labels[span][: row["clauses_read"], row["asked"]] = False
+                labels[span][row["clauses"], row["problems"]] = True
+                is_given[span][row["clauses"]] = True
+        return is_given

@@ -1,0 +1,115 @@
+"""Teaching the classifier what the language model said, and measuring it on reviews that it was not taught."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from schemas.ragged import owners_of
+from trainer.llm.estimates import ProblemEstimate
+from trainer.llm.labels import Reading
+from trainer.llm.reading import MOST_UNREAD
+from trainer.llm.reviews import Review
+from trainer.llm.shares import corrected_share
+from trainer.opinions.arrays import Floats, Mask
+from trainer.opinions.classifier import ProblemClassifier
+from trainer.opinions.classifier_fitting import Labelled
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.problem_file import Problem
+
+Fit = Callable[[Sequence[Problem], Labelled], ProblemClassifier]
+
+FOLDS = 3
+# Nearest to 0 first. None is so large that it would overturn an example or a counter-example.
+_THRESHOLDS = (0.0, -0.05, 0.05, -0.1, 0.1, -0.15, 0.15, -0.2, 0.2, -0.25, 0.25)
+_FEWEST_TO_TUNE_ON = 50  # Labels, over all problems.
+_REVIEWS_AT_ONCE = 1_000
+
+
+@dataclass(frozen=True)
+class Learner:
+    problems: Sequence[Problem]
+    fit: Fit
+    embedder: Embedder
+
+    def learn(
+        self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review], population: int
+    ) -> tuple[ProblemClassifier, list[ProblemEstimate]]:
+        """`sample` is a random one, with its unread reviews. `further` is another, of reviews outside it."""
+        is_asked = np.array([reading.is_asked for reading in sample])
+        stated = np.array([reading.labels.any(axis=0) for reading in sample])
+        scores, further_scores = self._out_of_fold(sample, read_before, further)
+        threshold = _best_threshold(scores, stated, is_asked)
+        estimates = [
+            _estimate(*columns, population)
+            for columns in zip(is_asked.T, stated.T, threshold < scores.T, threshold < further_scores.T, strict=True)
+        ]
+        classifier = self.fit(self.problems, self._labelled([*sample, *read_before]))
+        biases = classifier.correction.biases - np.float32(threshold) * is_asked.any(axis=0)
+        return replace(classifier, correction=replace(classifier.correction, biases=biases)), estimates
+
+    def _out_of_fold(
+        self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review]
+    ) -> tuple[Floats, Floats]:
+        """The further reviews are shared out among the same classifiers, so that their errors are the sample's."""
+        scores = np.zeros((len(sample), len(self.problems)), np.float32)
+        further_scores = np.zeros((len(further), len(self.problems)), np.float32)
+        for fold in range(min(FOLDS, max(len(sample), len(further)))):
+            held_out = [reading.texts for reading in sample[fold::FOLDS]]
+            taught = [reading for place, reading in enumerate(sample) if place % FOLDS != fold]
+            labelled = self._labelled([*taught, *read_before])
+            secret = {text for texts in held_out for text in texts} - set(labelled.texts)
+            classifier = self.fit([_without(problem, secret) for problem in self.problems], labelled)
+            scores[fold::FOLDS] = self._review_scores(classifier, held_out)
+            further_scores[fold::FOLDS] = self._review_scores(classifier, [one.shown for one in further[fold::FOLDS]])
+        return scores, further_scores
+
+    def _labelled(self, readings: Sequence[Reading]) -> Labelled:
+        read = [reading for reading in readings if reading.is_asked.any()]
+        nothing = np.zeros((0, len(self.problems)), np.bool_)
+        return Labelled(
+            [text for reading in read for text in reading.texts],
+            np.vstack([nothing, *(reading.labels for reading in read)]),
+            np.vstack([nothing, *(np.broadcast_to(reading.is_asked, reading.labels.shape) for reading in read)]),
+        )
+
+    def _review_scores(self, classifier: ProblemClassifier, reviews: Sequence[Sequence[str]]) -> Floats:
+        """[reviews, problems]: the score of each one's clearest clause."""
+        best = np.full((len(reviews), len(self.problems)), -np.inf, np.float32)
+        for start in range(0, len(reviews), _REVIEWS_AT_ONCE):
+            some = reviews[start : start + _REVIEWS_AT_ONCE]
+            texts = [text for clauses in some for text in clauses]
+            owners = start + owners_of(np.array(list(map(len, some)), np.int64))
+            np.maximum.at(best, owners, classifier.scores(texts, self.embedder.embed(texts)))
+        return best
+
+
+def _without(problem: Problem, texts: set[str]) -> Problem:
+    """An example that comes from a held-out review would give its label away."""
+    examples, counter_examples = (
+        tuple(text for text in quoted if text not in texts) for quoted in (problem.examples, problem.counter_examples)
+    )
+    return Problem(problem.name, examples, counter_examples)
+
+
+def _best_threshold(scores: Floats, stated: Mask, is_asked: Mask) -> float:
+    """For the mean F1. One serves all problems, so that choosing it hardly flatters their measures."""
+    if stated.sum() < _FEWEST_TO_TUNE_ON:
+        return 0.0
+
+    def mean_f1(threshold: float) -> float:
+        flagged = (scores > threshold) & is_asked
+        return float(np.mean(2 * (flagged & stated).sum(axis=0) / (flagged.sum(axis=0) + stated.sum(axis=0)).clip(1)))
+
+    return max(_THRESHOLDS, key=mean_f1)
+
+
+def _estimate(is_asked: Mask, stated: Mask, flagged: Mask, further_flagged: Mask, population: int) -> ProblemEstimate:
+    unread_flagged, stated, flagged = flagged[~is_asked], stated[is_asked], flagged[is_asked]
+    hits = int((stated & flagged).sum())
+    is_random = len(unread_flagged) <= MOST_UNREAD * len(is_asked)
+    others_flagged = np.append(unread_flagged, further_flagged)
+    share, low, high = corrected_share(stated, flagged, others_flagged, population) if is_random else (None, None, None)
+    precision = hits / int(flagged.sum()) if flagged.any() else None
+    recall = hits / int(stated.sum()) if stated.any() else None
+    return ProblemEstimate(share, low, high, precision, recall, int(stated.sum()))

@@ -1,0 +1,110 @@
+"""The lists of problems that a language model was offered, and which of today's problems each entry has become.
+
+An answer refers to its list. So a problem may be renamed, merged, deleted and brought back at no cost. Names and
+examples may quote reviews, and only their digests are kept.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+from schemas.digests import json_digest
+from trainer.llm.store import LISTS_FILE, AnswerStore
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.problem_file import Problem
+
+_LEAST_PARAPHRASE_COSINE = 0.7  # Not tuned.
+
+
+@dataclass
+class Entry:
+    offered_as: str
+    latest_name: str
+    examples: list[str]
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        return cls(name_digest(problem.name), name_digest(problem.name), list(map(json_digest, problem.examples)))
+
+
+@dataclass
+class Offer:
+    model: str
+    entries: list[Entry]
+
+
+@dataclass
+class Offers:
+    model: str = ""  # The one that was last asked. Only its answers count.
+    sample_size: int = 0
+    by_id: dict[str, Offer] = field(default_factory=dict)  # The oldest first.
+
+    @classmethod
+    def read(cls, store: AnswerStore) -> Self:
+        if (stored := store.read_json(LISTS_FILE)) is None:
+            return cls()
+        by_id = {
+            list_id: Offer(offer["model"], [Entry(**entry) for entry in offer["entries"]])
+            for list_id, offer in stored["by_id"].items()
+        }
+        return cls(stored["model"], stored["sample_size"], by_id)
+
+    def write(self, store: AnswerStore) -> None:
+        store.write_json(LISTS_FILE, asdict(self))
+
+    def add(self, problems: Sequence[Problem]) -> str:
+        """The id of this list."""
+        list_id = json_digest([self.model, [problem.name for problem in problems]])
+        self.by_id.setdefault(list_id, Offer(self.model, list(map(Entry.of, problems))))
+        return list_id
+
+    def include_any(self, problems: Sequence[Problem]) -> bool:
+        """Whether any language model was offered one of these."""
+        current = list(map(Entry.of, problems))
+        entries = (entry for offer in self.by_id.values() for entry in offer.entries)
+        return any(_place_among(current, entry, {}) is not None for entry in entries)
+
+    def follow(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> dict[str, list[int | None]]:
+        """By list: the problem that each entry is now, if any. Entries take on that problem's name and examples.
+
+        `reworded` gives new names by old ones, as digests.
+        """
+        current = list(map(Entry.of, problems))
+        places: dict[str, list[int | None]] = {}
+        for list_id, offer in self.by_id.items():
+            if offer.model == self.model:
+                places[list_id] = [_place_among(current, entry, reworded) for entry in offer.entries]
+                for entry, place in zip(offer.entries, places[list_id], strict=True):
+                    if place is not None:
+                        entry.latest_name = current[place].latest_name
+                        still_there = [text for text in entry.examples if text in current[place].examples]
+                        entry.examples = still_there or current[place].examples
+        return places
+
+
+def name_digest(name: str) -> str:
+    return json_digest(name.casefold())
+
+
+def find_reworded(old_names: Sequence[str], names: Sequence[str], encoder: Embedder) -> dict[str, str]:
+    """Pairs a name that went with one that came, if they mean nearly the same. It is all that a bare name can go by."""
+    gone, come = [name for name in old_names if name not in names], [name for name in names if name not in old_names]
+    if not gone or not come:
+        return {}
+    cosines = encoder.embed(gone) @ encoder.embed(come).T
+    return {
+        name_digest(gone[old]): name_digest(come[new])
+        for old, new in enumerate(cosines.argmax(axis=1))
+        # One that became two was split, and each half needs a reading.
+        if cosines[old, new] >= _LEAST_PARAPHRASE_COSINE and (cosines[old] >= _LEAST_PARAPHRASE_COSINE).sum() == 1
+    }
+
+
+def _place_among(current: list[Entry], entry: Entry, reworded: Mapping[str, str]) -> int | None:
+    by_name = {problem.latest_name: place for place, problem in enumerate(current)}
+    if entry.offered_as in by_name:
+        return by_name[entry.offered_as]
+    for place, problem in enumerate(current):
+        if 2 * len({*entry.examples} & {*problem.examples}) > len(entry.examples):
+            return place
+    return by_name.get(entry.latest_name, by_name.get(reworded.get(entry.latest_name, "")))

@@ -1,0 +1,64 @@
+"""Having problems proposed: each of a few small requests lists those of some complaints, and a last one merges them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from schemas.errors import UserError
+from trainer.llm.cost import PROPOSING_REQUESTS
+from trainer.llm.parsing import NoAnswerError, parse_names
+from trainer.llm.prompts import TEXT_TOKENS, Prompt, batches, clause_tokens, merging_prompt, proposing_prompt
+from trainer.llm.requests import side_by_side
+from trainer.opinions.arrays import Floats
+from trainer.opinions.complaints import LIKELY
+
+MOST_PROPOSED = 25
+_MOST_IN_A_PART = 15
+_FEWEST_CLAUSES = 100  # Where fewer are likely complaints, the likeliest others are shown too.
+_ATTEMPTS = 3
+
+
+def choose_clauses(texts: Sequence[str], complaint_probabilities: Floats) -> list[list[str]]:
+    """For each request, complaints from among `texts`, which are distinct and in the order of a random sample."""
+    is_chosen = complaint_probabilities > LIKELY
+    is_chosen[np.argsort(-complaint_probabilities, kind="stable")[:_FEWEST_CLAUSES]] = True
+    chosen = [texts[row] for row in np.flatnonzero(is_chosen)]
+    parts = batches(list(map(clause_tokens, chosen)), TEXT_TOKENS, len(chosen))
+    return [[chosen[row] for row in part] for part in parts[:PROPOSING_REQUESTS]]
+
+
+def propose(ask: Callable[[Prompt], str], parts: Sequence[list[str]], language: str) -> list[str]:
+    """Names, the commonest problem first."""
+
+    def names_in(prompt: Prompt, most: int) -> list[str]:
+        return parse_names(ask(prompt), most)
+
+    def propose_for(numbered: tuple[int, list[str]]) -> tuple[int, list[str]]:
+        number, clauses = numbered
+        most = _MOST_IN_A_PART if len(parts) > 1 else MOST_PROPOSED
+        return number, _with_less(lambda some: names_in(proposing_prompt(some, language, most), most), clauses)
+
+    with side_by_side(propose_for, list(enumerate(parts))) as outcomes:
+        finished = list(outcomes)
+    failures = [outcome for outcome in finished if isinstance(outcome, NoAnswerError)]
+    lists = [names for _, names in sorted(part for part in finished if isinstance(part, tuple)) if names]
+    try:
+        if 2 * len(failures) > len(parts):
+            raise failures[0]
+        if len(lists) < 2:
+            return lists[0] if lists else []
+        return _with_less(lambda some: names_in(merging_prompt(some, language, MOST_PROPOSED), MOST_PROPOSED), lists)
+    except NoAnswerError as error:
+        raise UserError(
+            f"The language model proposed no problems, as {error}.\nTry a larger --llm_model, or give --problems."
+        ) from None
+
+
+def _with_less(send: Callable[[list], list[str]], material: list) -> list[str]:
+    """Each further attempt has half the material, in case the request was too long."""
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return send(material)
+        except NoAnswerError:
+            material = material[: -(-len(material) // 2)]
+    return send(material)

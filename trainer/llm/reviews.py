@@ -1,0 +1,94 @@
+"""The reviews that a language model reads: a random sample, which stays one as the input grows."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+from numpy.typing import NDArray
+
+from schemas.dataset import Dataset
+from trainer.llm.prompts import TEXT_TOKENS, clause_tokens
+from trainer.tone.clauses import COLUMNS, Clauses
+
+_FURTHER_REVIEWS = 10_000  # The classifier's shares among so many are far surer than their correction.
+_SEED = 0x5A3B1E  # Keeps this draw apart from the others that go by a hash.
+
+
+@dataclass(frozen=True)
+class Review:
+    user_id: str | None  # For erasure. It is never sent.
+    text_key: int  # Of its sentences.
+    clauses: tuple[str, ...]
+
+    @property
+    def key(self) -> int:
+        return clauses_key(self.clauses)
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The clauses that the language model reads: all, or as many as fit a request."""
+        tokens = np.cumsum([clause_tokens(clause) for clause in self.clauses])
+        return self.clauses[: max(int(np.searchsorted(tokens, TEXT_TOKENS, side="right")), 1)]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The reviews whose ids have the lowest hashes. A new review takes its place among them by its own hash."""
+
+    sample: list[Review]
+    further: list[Review]  # The next in that order.
+    read_before: list[Review]  # Those outside the sample that have an answer, each text once.
+    population: int  # All reviews but the pasted copies.
+
+    @classmethod
+    def of(cls, dataset: Dataset, size: int, answered: Collection[int]) -> Self:
+        """`answered` are text keys."""
+        shards, population = dataset.names("reviews"), 0
+        lowest: list[pa.Table] = []
+        read_before: dict[int, Review] = {}
+        for name in shards:
+            shard = dataset.read_table(name, [*COLUMNS, "review_id", "user_id", "copy_of"])
+            shard = shard.filter(shard["copy_of"].is_null())
+            population += len(shard)
+            shard = shard.append_column("rank", pa.array(draw_ranks(shard["review_id"].to_pylist())))
+            ordered = pa.concat_tables([*lowest, shard]).sort_by([("rank", "ascending"), ("review_id", "ascending")])
+            lowest = [ordered.take(np.arange(min(size + _FURTHER_REVIEWS, len(ordered))))]
+            if answered:
+                keys, firsts = np.unique(_text_keys(shard), return_index=True)
+                rows = firsts[np.isin(keys, np.array(list(answered), np.uint64))]
+                read_before |= {review.text_key: review for review in _reviews(shard.take(rows), dataset)}
+        drawn = [review for table in lowest for review in _reviews(table, dataset)]
+        outside = sorted(read_before.keys() - {review.text_key for review in drawn[:size]})
+        return cls(drawn[:size], drawn[size:], [read_before[key] for key in outside], population)
+
+
+def draw_ranks(review_ids: Iterable[str]) -> NDArray[np.uint64]:
+    return np.array([xxhash.xxh3_64_intdigest(name.encode(), _SEED) for name in review_ids], np.uint64)
+
+
+def clauses_key(clauses: Sequence[str]) -> int:
+    return xxhash.xxh3_64_intdigest("\n".join(clauses).encode())
+
+
+def clause_spans(clauses: Clauses) -> list[slice]:
+    """Of each review, among the clauses. Every review has one."""
+    starts = np.flatnonzero(np.diff(clauses.reviews, prepend=-1)).tolist()
+    return list(map(slice, starts, [*starts[1:], len(clauses.reviews)]))
+
+
+def _text_keys(table: pa.Table) -> NDArray[np.uint64]:
+    texts = pc.binary_join(table["sentences"], "\n").to_pylist()
+    return np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
+
+
+def _reviews(table: pa.Table, dataset: Dataset) -> list[Review]:
+    if not len(table):
+        return []
+    clauses = Clauses.of(table, dataset.languages)
+    texts = clauses.texts.to_pylist()
+    columns = table["user_id"].to_pylist(), _text_keys(table).tolist(), clause_spans(clauses)
+    return [Review(user_id, key, tuple(texts[span])) for user_id, key, span in zip(*columns, strict=True)]

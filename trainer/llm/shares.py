@@ -1,0 +1,43 @@
+"""A problem's share of the reviews, by prediction-powered inference (Angelopoulos et al. 2023, Zrnic and Candès 2024).
+
+The reviews that were read count as they were labelled. Among the others, those that the classifier flags and those that
+it does not each state the problem as often as their like in the sample do. The interval comes from drawing those two
+rates from their Jeffreys posteriors, and then the counts. Unlike a normal one it holds for a problem that the sample
+hardly has, and it closes as the sample nears the whole.
+"""
+
+import numpy as np
+
+from trainer.opinions.arrays import Mask
+
+_DRAWS = 10_000
+_JEFFREYS = 0.5
+_PRIOR_RATE = 0.5  # That prior's mean, for a kind of review that the sample lacks.
+
+
+def corrected_share(stated: Mask, flagged: Mask, others_flagged: Mask, population: int) -> tuple[float, float, float]:
+    """The share and its 95% interval.
+
+    `stated` and `flagged` are of a random sample, which the classifier has not learnt from. `others_flagged` is of a
+    further random sample, or of all the other reviews.
+    """
+    generator = np.random.default_rng(0)
+    unseen = population - len(stated) - len(others_flagged)
+    all_flags = np.append(flagged, others_flagged)
+    flagged_draws = others_flagged.sum() + generator.binomial(unseen, _rate_draws(all_flags, generator))
+    flagged_count = others_flagged.sum() + unseen * all_flags.mean()
+    rest = population - len(stated)
+
+    count, draws = float(stated.sum()), np.full(_DRAWS, stated.sum())
+    for like, size, size_draws in (
+        (stated[flagged], flagged_count, flagged_draws),
+        (stated[~flagged], rest - flagged_count, rest - flagged_draws),
+    ):
+        count += size * (like.mean() if len(like) else _PRIOR_RATE)
+        draws += generator.binomial(size_draws, _rate_draws(like, generator))
+    low, high = np.quantile(draws, 0.025, method="lower"), np.quantile(draws, 0.975, method="higher")
+    return float(count / population), float(min(low, count) / population), float(max(high, count) / population)
+
+
+def _rate_draws(outcomes: Mask, generator: np.random.Generator) -> np.ndarray:
+    return generator.beta(outcomes.sum() + _JEFFREYS, (~outcomes).sum() + _JEFFREYS, _DRAWS)

@@ -1,0 +1,91 @@
+"""A language model's reading of one dataset: the answers that are stored, and the requests for those that are not."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+from schemas.cli import say
+from schemas.dataset import Dataset
+from schemas.overlap import Sketch, is_mostly_earlier
+from trainer.llm.cost import describe_cost
+from trainer.llm.labels import Reading, readings_of
+from trainer.llm.lists import Offers
+from trainer.llm.prompts import Prompt, clause_tokens
+from trainer.llm.proposing import choose_clauses, propose
+from trainer.llm.reading import Reader
+from trainer.llm.reviews import Draw, Review
+from trainer.llm.settings import LlmSettings
+from trainer.llm.store import PROPOSAL_FILE, AnswerStore
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.problem_file import Problem
+
+_REVIEWS_TO_PROPOSE_FROM = 3_000  # At most. Only some of their complaints are sent.
+
+
+class Survey:
+    """Without `settings` it sends nothing, and goes by what is stored."""
+
+    def __init__(self, store: AnswerStore, dataset: Dataset, settings: LlmSettings | None) -> None:
+        self._store, self._dataset, self._settings = store, dataset, settings
+        self._is_announced = False
+        self.offers = Offers.read(store)
+        if settings:
+            self.offers.model, self.offers.sample_size = settings.model, settings.reviews
+
+    @cached_property
+    def draw(self) -> Draw:
+        answered = {answer.text_key for answer in self._store.answers()}
+        return Draw.of(self._dataset, self.offers.sample_size, answered)
+
+    def proposal(self, embedder: Embedder, reviews: Sketch, replacing: str | None) -> list[Problem]:
+        """That of an unfinished run on much the same `reviews`, or else a new one.
+
+        `replacing` names the run whose problems it is to take the place of, if a language model read for those.
+        """
+        stored = self._store.read_json(PROPOSAL_FILE)
+        if stored and replacing in (None, stored["replacing"]) and is_mostly_earlier(reviews, stored["reviews"]):
+            return list(map(Problem, stored["names"]))
+        if not self._settings:
+            return []
+        sample = self.draw.sample[:_REVIEWS_TO_PROPOSE_FROM]
+        texts = list(dict.fromkeys(text for review in sample for text in review.shown))
+        parts = choose_clauses(texts, embedder.kinds.states_problem(embedder.embed(texts)))
+        names = propose(self._connect(self.draw.sample, None), parts, self._dataset.languages[0])
+        sent = {text for part in parts for text in part}
+        authors = {review.user_id for review in sample if review.user_id and not sent.isdisjoint(review.shown)}
+        if names:
+            proposal = {"names": names, "replacing": replacing, "reviews": reviews, "authors": sorted(authors)}
+            self._store.write_json(PROPOSAL_FILE, proposal)
+        else:
+            say(f"warning: {self._settings.model} proposed no problems, so they are looked for without it.")
+        return list(map(Problem, names))
+
+    def read(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> tuple[list[Reading], list[Reading]]:
+        """Those of the sample, and of the other reviews that were ever read."""
+        sample, _ = stored = self.stored_readings(problems, reworded)
+        wanted = [reading.review for reading in sample if not reading.is_asked.all()]
+        if not (self._settings and wanted):
+            return stored
+        list_id = self.offers.add(problems)
+        self.offers.write(self._store)
+        Reader(self._connect(wanted, problems), self._store, problems, list_id).read(wanted, len(sample))
+        self._store.compact()
+        return self.stored_readings(problems, reworded)
+
+    def stored_readings(
+        self, problems: Sequence[Problem], reworded: Mapping[str, str]
+    ) -> tuple[list[Reading], list[Reading]]:
+        places = self.offers.follow(problems, reworded)
+        self.offers.write(self._store)
+        readings = readings_of([*self.draw.sample, *self.draw.read_before], self._store.answers(), places, problems)
+        return readings[: len(self.draw.sample)], readings[len(self.draw.sample) :]
+
+    def _connect(self, reviews: Sequence[Review], problems: Sequence[Problem] | None) -> Callable[[Prompt], str]:
+        """The first time, it says what will be sent."""
+        from trainer.llm.client import connect  # Late, as stored answers need no client.
+
+        assert self._settings
+        if not self._is_announced:
+            sizes = {review.key: sum(map(clause_tokens, review.shown)) for review in reviews}
+            say(f"Sending {describe_cost(self._settings, list(sizes.values()), problems, proposes=problems is None)}.")
+            self._is_announced = True
+        return connect(self._settings).ask
