@@ -138,7 +138,7 @@ def _worded(patterns: list[str], rng: np.random.Generator) -> str:
 
 
 def _pick(options: Sequence[_Option], rng: np.random.Generator) -> _Option:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _on_scale(value: float) -> int:

@@ -26,7 +26,7 @@ def listed_form(word: str, code: str) -> str:
     if word.isascii():
         return word
     word = word.replace("i\u0307", "i")  # In lower case, the Turkish İ keeps a dot too many.
-    form: str = preprocess_text(word, code)
+    form: str = preprocess_text(word, code)  # type: ignore[arg-type]  # It also takes a code.
     return form.translate(_simplified_characters()) if code == "zh" else form
 
 

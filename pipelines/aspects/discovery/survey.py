@@ -118,7 +118,7 @@ class Survey:
 
     def _names(self) -> list[str]:
         """The commonest names of what is reviewed, where the expansion would not know them by their capitals."""
-        found = []
+        found: list[str] = []
         for terms in self._languages:
             stream = terms.stream
             is_subject = terms.is_name & (terms.mentions >= _LEAST_FOR_THE_SUBJECT * len(stream.ratings))
