@@ -171,7 +171,7 @@ class Folder:
         return kept
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        return upgraded_table(name, pq.ParquetFile(pa.BufferReader(self.read_bytes(name))).read(columns), columns)
+        return upgraded_table(name, pq.ParquetFile(pa.BufferReader(self.read_bytes(name))), columns, self.manifest)
 
     def read_all(self, subfolder: str, schema: pa.Schema) -> pa.Table:
         """The columns of `schema` from every file of a subfolder, as one table."""

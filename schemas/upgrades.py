@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from schemas.digests import json_digest
-from schemas.tables import REVIEWS
+from schemas.tables import REVIEWS, kept_name, kept_source
 
 Manifest = dict[str, Any]
 
@@ -36,6 +37,7 @@ _ADDED_COLUMNS: dict[str, dict[str, tuple[object, pa.DataType]]] = {
     "ratings/": _nulls("name_of_item"),
     "vocabulary.parquet": {"language": ("en", pa.string())},
 }
+_WITH_KEPT = ("reviews/", "ratings/")  # How the paths begin of the tables that are read with their kept columns.
 _LEXICON_TONE = {
     "sources": ["lexicon"],
     "languages": {"lexicon": ["en"]},
@@ -55,11 +57,24 @@ def upgraded(manifest: Manifest) -> Manifest:
     for version, step in _STEPS.get(manifest["format"], {}).items():
         if manifest["format_version"] <= version:
             manifest = manifest | step(manifest)
+    if "settings" in manifest:  # A kept column may have a name that Palate has since taken.
+        flags = manifest["settings"]["input"]
+        flags = flags | {"keep": [kept_name(column) for column in flags["keep"]]}
+        manifest = manifest | {"settings": manifest["settings"] | {"input": flags}}
     return manifest
 
 
-def upgraded_table(name: str, table: pa.Table, columns: Sequence[str] | None) -> pa.Table:
-    """`table` has those of the wanted `columns` that its file has."""
+def upgraded_table(name: str, file: pq.ParquetFile, columns: Sequence[str] | None, manifest: Manifest) -> pa.Table:
+    """The wanted `columns` of a folder's file. `manifest` is upgraded already."""
+    kept = manifest["settings"]["input"]["keep"] if "settings" in manifest and name.startswith(_WITH_KEPT) else ()
+    renamed = {kept_source(column): column for column in kept if column not in file.schema_arrow.names}
+    if renamed:
+        table = file.read()
+        table = table.rename_columns([renamed.get(column, column) for column in table.column_names])
+        if columns is not None:
+            table = table.select([column for column in columns if column in table.column_names])
+    else:
+        table = file.read(columns)
     for start, added in _ADDED_COLUMNS.items():
         for column, (value, kind) in added.items() if name.startswith(start) else ():
             if column not in table.column_names and (columns is None or column in columns):

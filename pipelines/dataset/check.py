@@ -49,7 +49,7 @@ def check_input(
 
         parse(beam_flags)
     plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
-    settings = DatasetSettings.from_flags(flags, plan.fields)
+    settings = DatasetSettings.from_flags(flags, plan.fields, plan.how_to_name)
     search = Search() if options else None  # A model brings the placeholders of its training.
     for line in describe_input(plan, settings.input, settings.selection, forgotten, search, describe_texts):
         print(line, flush=True)

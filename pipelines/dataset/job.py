@@ -48,7 +48,7 @@ class Preprocessing:
         self._launcher = Launcher(beam_flags, paths=paths, extras=("stanza",) * stanza)
         options = trained.options if trained else InputOptions.from_flags(flags)
         self._plan = inspect_input(flags.input, options, skip_folder=flags.output)
-        self._settings = DatasetSettings.from_flags(flags, self._plan.fields)
+        self._settings = DatasetSettings.from_flags(flags, self._plan.fields, self._plan.how_to_name)
         self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza and not trained else None
         self._forgotten = forgotten
         settings: dict[str, Any] = self._settings.to_json() | {

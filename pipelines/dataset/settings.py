@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -40,13 +40,15 @@ class DatasetSettings:
     max_vocabulary: int
 
     @classmethod
-    def from_flags(cls, flags: argparse.Namespace, input_fields: Collection[str]) -> "DatasetSettings":
+    def from_flags(
+        cls, flags: argparse.Namespace, input_fields: Collection[str], how_to_name: Callable[[str], str]
+    ) -> "DatasetSettings":
         if flags.stanza_model and flags.splitter != "stanza":
             raise UserError("--stanza_model is for --splitter stanza. Add that, or leave it out.")
         discovers = (flags.aspects or "").lower() == DISCOVER
         return cls(
             input=InputFlags.from_flags(flags),
-            selection=SelectionSettings.from_flags(flags, input_fields),
+            selection=SelectionSettings.from_flags(flags, input_fields, how_to_name),
             lexicon=LexiconSettings(flags.lexicon_senses, flags.lexicon_threshold, flags.lexicon_difference),
             seeds=load_seeds(flags.aspects, flags.language or "en") if flags.aspects and not discovers else None,
             discovers=discovers,

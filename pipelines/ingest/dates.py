@@ -99,6 +99,19 @@ def readings(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
     return {order: moment for order, moment in _moments(_tidy(cell), usual_order).items() if order}
 
 
+def plain_moment(cell: str) -> datetime | None:
+    """That of a date whose order is not in question."""
+    return _moments(_tidy(cell), None).get("")
+
+
+def lack_order(cells: pa.Array, unreadable: NDArray[np.bool_], part: FilePart) -> NDArray[np.bool_]:
+    """Which of the unreadable dates --date_order would mend."""
+    if part.date_order or not unreadable.any():
+        return np.zeros(len(cells), np.bool_)
+    written = unless(~unreadable, as_text(cells))
+    return as_mask(map_distinct(written, lambda cell: len(set(readings(cell).values())) > 1, pa.bool_()))
+
+
 def is_date(cell: str) -> bool:
     """A date and little else, of a year that a review could have."""
     return len(cell) <= 80 and any(1990 <= moment.year < 2100 for moment in _moments(_tidy(cell), None).values())

@@ -15,7 +15,9 @@ _REMARKS = {
     "unrated": "Reviews with no rating, which are analysed and not trained on",
     "zeros": 'Ratings of 0, which are read as "not rated" (--rating_scale 0:5 makes them ratings)',
     "off_step": "Ratings that are no step of the scale, which count at the nearest one in training",
-    "unreadable_dates": "Dates that cannot be read, whose reviews are undated (--date_order helps with 01/02/2024)",
+    "unreadable_dates": "Dates that cannot be read, whose reviews are undated (each needs a year, as 2024-01-31 has)",
+    "unordered_dates": "Dates such as 01/02/2024 whose order is unknown, and whose reviews are undated "
+    "(give --date_order dmy or --date_order mdy)",
     "rounded_ids": "Rows with an id that a spreadsheet has rounded, like 1.03531E+12, which names nobody "
     "(export the ids as text, or keep them with --anonymous_users none)",
     "tick_boxes": "Reviews with tick boxes, whose unticked lines are not read (--empty_texts none reads them)",

@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 from pipelines.ingest.cells import as_text
 from pipelines.ingest.columns.choice import choose_layout
 from pipelines.ingest.columns.contents import Column
+from pipelines.ingest.columns.draft import Draft
+from pipelines.ingest.columns.hints import how_to_name
 from pipelines.ingest.columns.refusals import MissingColumnError, listing
+from pipelines.ingest.copied_sheets import copied_sheets
 from pipelines.ingest.description import counted, describe_layouts
 from pipelines.ingest.files import InputFile, find_files
 from pipelines.ingest.formats.registry import FORMATS, inspect_file
@@ -32,6 +35,7 @@ class InputPlan:
     layouts: list[Layout]  # One for each header.
     files: list[InputFile]
     skipped: list[str]  # Files, sheets and titles that hold no reviews.
+    options: InputOptions
 
     @property
     def text_bytes(self) -> int:
@@ -46,6 +50,13 @@ class InputPlan:
         """That of every file that has one."""
         orders = {part.date_order for part in self.parts} - {None}
         return orders.pop() if len(orders) == 1 else None
+
+    def how_to_name(self, field: str) -> str:
+        """Advice, in the first file's columns, for a field that the input lacks."""
+        part = self.parts[0]
+        with ThreadPoolExecutor(1) as pool:
+            draft = Draft(part.where, _sample([part], pool), self.options, required=())
+        return how_to_name(draft, field, [key for keys in part.layout.columns.values() for key in keys])
 
     def report(self) -> None:
         say("\n".join(describe_layouts(self.parts)))
@@ -68,6 +79,9 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
         if not layouts:
             raise UserError(f"{pattern} is empty: it holds no rows. Check the path, or export the reviews again.")
         parts = [options.applied_to(part, layouts[_header(part)]) for part in parts if _header(part) in layouts]
+        for copy, original in copied_sheets(parts):
+            parts.remove(copy)
+            others.append(f"{copy.where} (it repeats {original.dialect['sheet']!r})")
         _check_columns(parts, options)
         parts = settle(parts, pool)
     finally:
@@ -77,7 +91,9 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
         for part in parts
         if (count := part.dialect.get("title_rows"))
     ]
-    return InputPlan(parts, list(layouts.values()), found.files, found.skipped + others + titles)
+    headers = set(map(_header, parts))
+    in_use = [layout for header, layout in layouts.items() if header in headers]
+    return InputPlan(parts, in_use, found.files, found.skipped + others + titles, options)
 
 
 def _header(part: FilePart) -> tuple[str, ...]:

@@ -131,7 +131,10 @@ def _is_unrated(text: str) -> bool:
 
 def tidy(cell: str) -> str:
     text = cell[:100].translate(NARROW).lower().replace("−", "-").replace("\ufe0f", "")
-    return " ".join(text.split()).removeprefix("'")
+    text = " ".join(text.split()).removeprefix("'")
+    if "_" in text and (spaced := text.replace("_", " ")) in _VERDICTS:  # As a program spells it: NOT_RECOMMENDED.
+        return spaced
+    return text
 
 
 def _match(text: str) -> re.Match[str] | None:

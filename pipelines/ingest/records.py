@@ -13,7 +13,7 @@ from pipelines.core.markup import strip_markup
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import are_rounded, find_placeholders
 from pipelines.ingest.cells import BLANKS, as_ids, as_mask, as_text, map_distinct, unless
-from pipelines.ingest.dates import have_clock_times, in_years, parse_dates
+from pipelines.ingest.dates import have_clock_times, in_years, lack_order, parse_dates
 from pipelines.ingest.empty_texts import without_empty_texts
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from pipelines.ingest.names import FIELDS
@@ -60,6 +60,7 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     not_numbers, zeros = np.isnan(values) & ~no_rating, (values == 0) & layout.zero_is_unrated
     no_rating = no_rating | zeros
     written_dates, unreadable_dates = parse_dates(cells["date"], part)
+    unordered_dates = lack_order(cells["date"], unreadable_dates, part)
     far_off = in_years(written_dates, part.far_years)
     dates = unless(far_off, written_dates)
     splits = map_distinct(as_text(cells["split"]), lambda name: SPLIT_NAMES.get(name.strip().lower()), pa.string())
@@ -100,7 +101,8 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     usable = np.ones(count, np.bool_)
     usable[list(reasons)] = False
     remarked = {
-        "unreadable_dates": unreadable_dates | far_off,
+        "unreadable_dates": (unreadable_dates & ~unordered_dates) | far_off,
+        "unordered_dates": unordered_dates,
         "zeros": zeros,
         "rounded_ids": np.any(list(rounded.values()), axis=0),
     }

@@ -45,10 +45,8 @@ def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: s
     plan = inspect_input(pattern, as_in_training(options, model, purpose), skip_folder=output)
     plan.report()
     if purpose == "history" and not plan.fields & {"user_id", "item_id"}:
-        raise UserError(
-            f"{pattern} names no user and no item, so it is nobody's history. "
-            "Name their columns with --columns user_id=NAME,item_id=NAME."
-        )
+        advice = plan.how_to_name("user_id")
+        raise UserError(f"{pattern} names no user and no item, so it is nobody's history. {advice}")
     return plan
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
 from datetime import date
 
@@ -37,7 +37,10 @@ class SelectionSettings:
         return bool(self.min_user_reviews or self.max_user_reviews or self.only_train_users or self.sample_users)
 
     @classmethod
-    def from_flags(cls, flags: argparse.Namespace, input_fields: Collection[str]) -> "SelectionSettings":
+    def from_flags(
+        cls, flags: argparse.Namespace, input_fields: Collection[str], how_to_name: Callable[[str], str]
+    ) -> "SelectionSettings":
+        """`how_to_name` gives advice for a field that the input lacks."""
         given = {field.name: value for field in fields(cls) if (value := getattr(flags, field.name)) is not None}
         implied = "time" if flags.split_dates else "column" if "split" in input_fields else "random"
         settings = cls(**{"split": implied, **given})
@@ -46,9 +49,9 @@ class SelectionSettings:
         if flags.split_shares and settings.split == "column":
             raise UserError("The input has a split column. To use --split_shares, add --split random or --split time.")
         if settings.needs_dates and "date" not in input_fields:
-            raise UserError("Splitting or filtering by date needs a date column. Name it with --columns date=NAME.")
+            raise UserError(f"Splitting or filtering by date needs a date column. {how_to_name('date')}")
         if (settings.filters_users or flags.forget) and "user_id" not in input_fields:
-            raise UserError("Filtering users needs a user column. Name it with --columns user_id=NAME.")
+            raise UserError(f"Filtering users needs a user column. {how_to_name('user_id')}")
         if (settings.first_date or date.min) > (settings.last_date or date.max):
             raise UserError("--first_date is after --last_date.")
         if (settings.min_user_reviews or 1) > (settings.max_user_reviews or math.inf):

@@ -127,6 +127,8 @@ def _means_something_else(draft: Draft, field: str, column: Column, name_rank: i
                 return True
             return name_rank >= WEAK and column not in draft.guessable(field)
         case "user_id":
+            if column.is_masked:
+                return True
             if name_rank > WEAK:  # Whoever raised a ticket.
                 return not draft.options.reads_surveys
             return plain(column.name).startswith("author") and draft.has("book") and draft.options.may_guess

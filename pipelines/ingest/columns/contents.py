@@ -25,6 +25,7 @@ from pipelines.ingest.wording import VERDICT_WORDS, WORD, is_question, mentions
 _TESTED = 200  # Cells, spread over the sample.
 _NO_WORDS = re.compile(r"""https?://\S*$|www\.\S*$|\S+@\S+$|\[?\{["']|\[["'\]]|[\w-]*\d[\w-]*$|[\W\d]*$""", re.ASCII)
 _NO_PERSON = re.compile(r"(?i)\b(?:the|of|and|in|for)\b|[:&]")
+_EXCERPT_MARK = re.compile(r"<(b|em|mark|strong)\b[^<>]*>[^<>]{1,40}</\1>|^(?:\.\.\.|…)|(?:\.\.\.|…)$")
 _LIST_SEPARATOR = re.compile(r"[;,|\n]")
 
 
@@ -102,6 +103,16 @@ class Column:
     @property
     def has_sentences(self) -> bool:
         return self.length >= 5 and self.share(lambda cell: cell.endswith(tuple(".!?。！"))) >= 0.5
+
+    @property
+    def has_excerpts(self) -> bool:
+        """As a search or a preview shows a text: cut short, or with the words that were sought in bold."""
+        return 2 * sum(bool(_EXCERPT_MARK.search(cell[:2000])) for cell in self.filled) > len(self.filled)
+
+    @property
+    def is_masked(self) -> bool:
+        """Whether signs such as **** stand in every row."""
+        return bool(self.filled) and all(set(cell) <= set("*•#█ ") for cell in self.filled)
 
     @property
     def has_ticked_lists(self) -> bool:

@@ -5,10 +5,12 @@ from collections import Counter
 from typing import Any
 
 from pipelines.ingest.columns.contents import Column
+from pipelines.ingest.columns.date import order_told_by_twin
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.names import FIELDS, LISTED, is_called, rank
 from pipelines.ingest.part import Layout
 from pipelines.ingest.ratings import is_for_or_against, parse_rating, stated_top, tidy
+from schemas.tables import kept_source
 
 
 def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
@@ -23,19 +25,24 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
     return Layout(
         names=[column.key for column in draft.columns],
         columns={field: [column.key for column in found[field]] for field in FIELDS if found.get(field)},
-        kept={name: next((column.key for column in draft.find(name)), None) for name in options.keep},
+        kept={name: _kept_key(draft, name) for name in options.keep},
         settled=[field for field in FIELDS if field in draft.fixed or field in left_out],
         rating_words=dict(options.rating_words or trained.rating_words or _rating_words(rating)),
         out_of=max(sorted(tops), key=tops.__getitem__, default=trained.out_of),
         zero_is_unrated=known.get("zero_is_unrated", trained.zero_is_unrated) and not scale_has_zero,
         has_verdicts=is_called("verdict", rating.name) or rating.share(is_for_or_against) > 0.5 or _is_tick(rating),
-        date_order=known.get("date_order"),
+        date_order=known.get("date_order") or order_told_by_twin(draft),
         is_guess=draft.is_guess,
         is_date_guessed=_may_lose_dates(draft),
         notes=[f"The layout is that of {known['name']}.", *draft.notes] if known else draft.notes,
         wordings={column.key: column.wording for column in texts if column.wording not in ("", column.key)},
         short_names={key: name for key, name in short_names.items() if name != key},
     )
+
+
+def _kept_key(draft: Draft, name: str) -> str | None:
+    columns = draft.find(name) or draft.find(kept_source(name))
+    return columns[0].key if columns else None
 
 
 def _short_name(draft: Draft, column: Column, trained: Layout) -> str:

@@ -1,13 +1,12 @@
 """The column that holds the overall verdict, where none is plainly called the rating. No rating beats a wrong one."""
 
 import math
-import shlex
 from statistics import StatisticsError, correlation
 
 from pipelines.ingest.columns.by_name import has_model_output, is_quiz_mark, named_for, settle
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
-from pipelines.ingest.columns.refusals import flag_error
+from pipelines.ingest.columns.refusals import flag_error, how_to_choose
 from pipelines.ingest.columns.verdicts import Verdict, counts_downwards, verdicts_asked
 from pipelines.ingest.names import LISTED, WEAK, is_called, rank
 from pipelines.ingest.ratings import is_stated_rating, is_verdict, parse_rating
@@ -33,7 +32,7 @@ def take_overall_verdict(draft: Draft) -> None:
         draft.found["rating"] = [finest]
         others = [column for column in verdicts if column is not finest]
         note = f"{draft.listed([finest])} is taken for the rating: it asks for an overall verdict."
-        draft.notes.append(note + _how_to_choose(draft, others))
+        draft.notes.append(note + how_to_choose(draft, "rating", others))
 
 
 def take_evident_rating(draft: Draft) -> None:
@@ -73,7 +72,7 @@ def go_unrated(draft: Draft) -> None:
     draft.left_open.add("rating")
     draft.barred.pop("rating", None)  # The user may still choose one of those.
     note = "No column is an overall rating, so the reviews are judged by tone alone."
-    draft.notes.append(note + _how_to_choose(draft, possible_ratings(draft)))
+    draft.notes.append(note + how_to_choose(draft, "rating", possible_ratings(draft)))
     for column in draft.guessable("rating"):
         is_named = rank("rating", column.name) in range(WEAK) or mentions(column.wording, "overall", "satisfaction")
         if is_named and column.is_closed and not column.is_readable:
@@ -187,11 +186,3 @@ def _is_items_mean(rating: Column, item: Column | None) -> bool:
     if rating.has_means:
         return is_constant or goes_with_item
     return goes_with_item and not is_constant and is_called("items_rating", rating.name)
-
-
-def _how_to_choose(draft: Draft, columns: list[Column]) -> str:
-    if not columns:
-        return ""
-    value = shlex.quote(draft.flag_with({"rating": columns[:1]}))
-    first = "it" if len(columns) == 1 else "the first"
-    return f" {draft.listed(columns)} could be chosen: for {first}, add --columns {value}"

@@ -44,6 +44,15 @@ def flag_error(
     return kind(cause, f"Choose with --columns {shlex.quote(value)}.", "--columns", value)
 
 
+def how_to_choose(draft: Draft, field: str, columns: Sequence[Column]) -> str:
+    """A sentence to follow another, if there are any columns."""
+    if not columns:
+        return ""
+    value = shlex.quote(draft.flag_with({field: columns[:1]}))
+    first = "it" if len(columns) == 1 else "the first"
+    return f" {draft.listed(columns)} could be chosen: for {first}, add --columns {value}"
+
+
 def listing(columns: Sequence[Column]) -> str:
     names = short_names([column.wording or column.key for column in columns if not column.in_path])
     shown = ", ".join(repr(excerpt(name, 70)) for name in names[:_LISTED_COLUMNS])

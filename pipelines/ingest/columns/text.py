@@ -37,7 +37,7 @@ def add_open_questions(draft: Draft) -> None:
     # Beside open questions, a column called `Content` or `Feedback` may be one to tick.
     texts = [column for column in named if not column.is_closed]
     for column in answers:
-        if not any(column.repeats(other) for other in texts):
+        if not _is_copy(draft, column, texts):
             texts.append(column)
     if set(draft.doubts.get("text", ())) <= {*texts, *answers}:
         draft.doubts.pop("text", None)
@@ -139,6 +139,15 @@ def _has_open_answers(draft: Draft, column: Column) -> bool:
         return True  # Even if many say the same.
     shortest = _LENGTH if mentions(column.wording, "facts") else _LENGTH_IF_ASKED
     return column.written_share >= _WRITTEN_SHARE_IF_ASKED and column.length >= shortest
+
+
+def _is_copy(draft: Draft, column: Column, texts: list[Column]) -> bool:
+    """The text or the title once more. An excerpt may be of a part that the export has cut from the text."""
+    if any(column.repeats(other) for other in texts):
+        return True
+    if not texts or draft.asks(column):
+        return False
+    return column.has_excerpts or any(column.repeats(title) for title in draft.found.get("title", ()))
 
 
 def _is_written(draft: Draft, column: Column) -> bool:

@@ -8,7 +8,9 @@ from schemas.stages import Recipe
 
 def stored(*flags):
     add_dataset_flags(parser := argparse.ArgumentParser())
-    return DatasetSettings.from_flags(parser.parse_args(["--input", "x", *map(str, flags)]), {"user_id"}).to_json()
+    return DatasetSettings.from_flags(
+        parser.parse_args(["--input", "x", *map(str, flags)]), {"user_id"}, how_to_name=str
+    ).to_json()
 
 
 @pytest.mark.parametrize(

@@ -315,3 +315,8 @@ def test_dates_saved_as_day_numbers_are_read(save, name, questions):
 def test_a_header_of_two_names_for_the_text_is_two_columns(save):
     rows = [("review", "comment"), *((text, "") for text in LIKED[:8]), *(("", text) for text in LIKED[8:])]
     assert read(save(as_csv(rows))).column("text") == LIKED
+
+
+def test_a_forms_starting_time_is_the_date(save):
+    rows = grid(("Time Started", TIMES), ("What did you like most?", LIKED), ("What should we improve?", WISHED))
+    assert [str(date) for date in read(save(as_csv(rows))).column("date")] == TIMES

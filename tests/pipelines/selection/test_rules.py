@@ -82,7 +82,7 @@ def test_a_time_split_meets_its_shares_exactly(step):
 def settings_from(flags, fields=("date", "user_id")):
     parser = Parser("test")
     add_selection_flags(parser)
-    return SelectionSettings.from_flags(parser.parse_args(flags.split()), fields)
+    return SelectionSettings.from_flags(parser.parse_args(flags.split()), fields, how_to_name=str)
 
 
 def test_the_split_column_is_used_unless_a_flag_says_otherwise():
