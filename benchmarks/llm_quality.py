@@ -25,7 +25,7 @@ from schemas.dataset import Dataset
 from trainer import train
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.rows import SentenceRows
-from trainer.llm import client, requests
+from trainer.llm import client, parallel
 from trainer.llm.estimates import Estimates
 from trainer.llm.reviews import draw_ranks
 from trainer.opinions.classifier import ProblemClassifier
@@ -89,7 +89,7 @@ def main(arguments: Sequence[str]) -> None:
         (work / "listed.toml").write_text(format_problems(map(Problem, labels.descriptions)), "utf-8")
         command += ["--problems", str(work / "listed.toml")]
     # A reader wants all the requests at once, and takes its time.
-    patches = mock.patch.object(requests, "AT_ONCE", 500), mock.patch.object(client, "ANSWER_SECONDS", 86_400)
+    patches = mock.patch.object(parallel, "AT_ONCE", 500), mock.patch.object(client, "ANSWER_SECONDS", 86_400)
     with serving(relay) as url, patches[0], patches[1]:
         train.main([*command, "--llm", url])
     (relay / "DONE").touch()

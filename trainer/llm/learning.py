@@ -36,17 +36,23 @@ class Learner:
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review], population: int
     ) -> tuple[ProblemClassifier, list[ProblemEstimate]]:
         """`sample` is a random one, with its unread reviews. `further` is another, of reviews outside it."""
+        threshold, estimates = self.measure(sample, read_before, further, population)
+        classifier = self.fit(self.problems, self._labelled([*sample, *read_before]))
+        was_read = np.any([reading.is_asked for reading in sample], axis=0)
+        biases = classifier.correction.biases - np.float32(threshold) * was_read
+        return replace(classifier, correction=replace(classifier.correction, biases=biases)), estimates
+
+    def measure(
+        self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review], population: int
+    ) -> tuple[float, list[ProblemEstimate]]:
+        """The score from which a clause is best taken to state a problem, and the estimates that go with it."""
         is_asked = np.array([reading.is_asked for reading in sample])
         stated = np.array([reading.labels.any(axis=0) for reading in sample])
         scores, further_scores = self._out_of_fold(sample, read_before, further)
         threshold = _best_threshold(scores, stated, is_asked)
-        estimates = [
-            _estimate(*columns, population)
-            for columns in zip(is_asked.T, stated.T, threshold < scores.T, threshold < further_scores.T, strict=True)
-        ]
-        classifier = self.fit(self.problems, self._labelled([*sample, *read_before]))
-        biases = classifier.correction.biases - np.float32(threshold) * is_asked.any(axis=0)
-        return replace(classifier, correction=replace(classifier.correction, biases=biases)), estimates
+        flagged, further_flagged = scores > threshold, further_scores > threshold
+        by_problem = zip(is_asked.T, stated.T, flagged.T, further_flagged.T, strict=True)
+        return threshold, [_estimate(*columns, population) for columns in by_problem]
 
     def _out_of_fold(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review]

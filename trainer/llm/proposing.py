@@ -6,9 +6,9 @@ import numpy as np
 
 from schemas.errors import UserError
 from trainer.llm.cost import PROPOSING_REQUESTS
+from trainer.llm.parallel import side_by_side
 from trainer.llm.parsing import NoAnswerError, parse_names
 from trainer.llm.prompts import TEXT_TOKENS, Prompt, batches, clause_tokens, merging_prompt, proposing_prompt
-from trainer.llm.requests import side_by_side
 from trainer.opinions.arrays import Floats
 from trainer.opinions.complaints import LIKELY
 

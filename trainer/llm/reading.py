@@ -7,9 +7,9 @@ from tqdm import tqdm
 
 from schemas.cli import say
 from schemas.errors import UserError
+from trainer.llm.parallel import side_by_side
 from trainer.llm.parsing import NoAnswerError, parse_labels
 from trainer.llm.prompts import REVIEWS_A_REQUEST, TEXT_TOKENS, Prompt, batches, clause_tokens, labelling_prompt
-from trainer.llm.requests import side_by_side
 from trainer.llm.reviews import Review
 from trainer.llm.store import Answer, AnswerStore
 from trainer.opinions.problem_file import Problem

@@ -1,4 +1,4 @@
-"""A problem's share of the reviews, by prediction-powered inference (Angelopoulos et al. 2023, Zrnic and Candès 2024).
+"""A problem's share of the reviews, by prediction-powered inference (Angelopoulos et al. 2023).
 
 The reviews that were read count as they were labelled. Among the others, those that the classifier flags and those that
 it does not each state the problem as often as their like in the sample do. The interval comes from drawing those two

@@ -1,20 +1,21 @@
 """The protocol, against llama.cpp's server. The model is too small for its answers to be right."""
 
+import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from schemas.errors import UserError
 from tests.offline import USERS_ENVIRONMENT
 from trainer.llm.client import Chat
-from trainer.llm.parsing import NoAnswerError
-from trainer.llm.prompts import labelling_prompt
-from trainer.llm.proposing import propose
+from trainer.llm.parsing import NoAnswerError, parse_names
+from trainer.llm.prompts import labelling_prompt, proposing_prompt
 from trainer.llm.reading import Reader
 from trainer.llm.reviews import Review
 from trainer.llm.settings import KEY_VARIABLE, LlmSettings
@@ -37,7 +38,7 @@ def llama_server(tmp_path_factory):
     if not shutil.which("llama-server"):
         give_up("no llama-server is on PATH")
     folder = tmp_path_factory.mktemp("llama")
-    conversion = [sys.executable, "-m", "tests.trainer.llm.tiny_gguf", folder / "model.gguf"]
+    conversion = [sys.executable, Path(__file__).with_name("tiny_gguf.py"), folder / "model.gguf"]
     converted = subprocess.run(conversion, env=USERS_ENVIRONMENT, capture_output=True, text=True)
     if converted.returncode:
         give_up(f"the model could not be had: {converted.stderr[-500:]}")
@@ -78,9 +79,10 @@ def test_the_schema_holds_even_a_tiny_model_to_what_was_offered(chat, tmp_path):
     assert sorted(answer.text_key for answer in store.answers()) == [0, 1, 2]
 
 
-def test_it_proposes_names(chat, monkeypatch):
-    monkeypatch.setattr("trainer.llm.proposing.MOST_PROPOSED", 3)
-    assert 1 <= len(propose(chat.ask, [["We froze all night.", "Dinner took two hours."]], "en")) <= 3
+def test_a_proposal_has_the_form_that_was_asked_for(chat):
+    answer = chat.ask(proposing_prompt(["We froze all night.", "Dinner took two hours."], "en", most=3))
+    listed = json.loads(answer)["problems"]
+    assert len(parse_names(answer, most=3)) <= len(listed) <= 3
 
 
 def test_a_request_beyond_the_context_gets_no_answer(chat):

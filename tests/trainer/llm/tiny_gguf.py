@@ -1,4 +1,7 @@
-"""Downloads SmolLM2-135M-Instruct, and writes it in llama.cpp's format: python -m tests.trainer.llm.tiny_gguf FILE"""
+"""Downloads SmolLM2-135M-Instruct, and writes it in llama.cpp's format to the file that is named.
+
+Run it by its path: importing the package `tests` turns the network off.
+"""
 
 import json
 import sys
