@@ -9,6 +9,7 @@ import numpy as np
 
 from schemas import storage
 from trainer.opinions.arrays import Files, Floats, Integers, Mask, ReadFile, pack_arrays, unpack_arrays
+from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Vocabulary
 from trainer.opinions.space import Linear, Points, Space
@@ -22,9 +23,10 @@ _EVIDENCE_PER_SIMILARITY = 10.0
 class Thresholds:
     """Tuned on apps, clothing, airline and takeaway_zh."""
 
-    similarity: float = 0.225  # To one of the problem's centres.
+    similarity: float = 0.24  # To one of the problem's centres.
     margin: float = 0.12  # Another problem may be so much nearer.
-    complaint: float = 0.15  # The probability that the clause states any problem.
+    complaint: float = 0.05  # The probability that the clause states any problem.
+    doubt: float = 0.08  # So much more similarity is needed of a clause that is surely no complaint.
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,12 @@ class Prototypes:
     thresholds: Thresholds
 
     def evidence(self, points: Points, complaint_probabilities: Floats) -> Floats:
-        """[clauses, problems]: above 0 where a clause passes all three thresholds."""
+        """[clauses, problems]: above 0 where a clause passes every threshold."""
         similarities = np.maximum.reduceat(self.similarity.of(points), self.first_centres, axis=1)
         needed = np.maximum(
             similarities.max(axis=1, keepdims=True) - self.thresholds.margin, self.thresholds.similarity
         )
+        needed += self.thresholds.doubt * (1 - complaint_probabilities[:, None])
         of_complaint = np.log(complaint_probabilities[:, None] / self.thresholds.complaint + 1e-9)
         evidence: Floats = np.minimum(_EVIDENCE_PER_SIMILARITY * (similarities - needed), of_complaint)
         return evidence.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
@@ -47,7 +50,7 @@ class Prototypes:
 @dataclass(frozen=True)
 class ProblemClassifier:
     names: list[str]
-    kinds: KindHead
+    gate: Gate
     space: Space
     prototypes: Prototypes
     evidence_scales: Floats  # [problems]
@@ -62,7 +65,7 @@ class ProblemClassifier:
         """[texts, problems]: above 0 where the text states the problem, and the higher the more clearly."""
         scores = np.full((len(texts), len(self.names)), -_MOST_EVIDENCE, np.float32)
         if self.names:
-            probabilities = self.kinds.states_problem(vectors)
+            probabilities = self.gate.probabilities(vectors)
             rows = np.flatnonzero(probabilities >= self.least_probability)
             points = self.space.place([texts[row] for row in rows], vectors[rows])
             evidence = self.prototypes.evidence(points, probabilities[rows])
@@ -72,7 +75,8 @@ class ProblemClassifier:
     def files(self) -> Files:
         """Only the names' file can quote a review."""
         arrays = {
-            **_prefixed("kinds", vars(self.kinds)),
+            **_prefixed("kinds", vars(self.gate.kinds)),
+            **_prefixed("gate", {"weights": self.gate.weights, "bias": self.gate.bias}),
             **_prefixed("space", {"mean": self.space.mean, "projection": self.space.projection}),
             **_prefixed("vocabulary", {"hashes": self.space.vocabulary.hashes, "idf": self.space.vocabulary.idf}),
             **_prefixed("similarity", vars(self.prototypes.similarity)),
@@ -94,7 +98,7 @@ class ProblemClassifier:
         thresholds = Thresholds(**{name: float(value) for name, value in part("thresholds").items()})
         return cls(
             names=json.loads(read(NAMES_FILE))["names"],
-            kinds=KindHead(**part("kinds")),
+            gate=Gate(KindHead(**part("kinds")), arrays["gate.weights"], float(arrays["gate.bias"])),
             space=Space(**part("space"), vocabulary=Vocabulary(**part("vocabulary"))),
             prototypes=Prototypes(Linear(**part("similarity")), arrays["first_centres"], thresholds),
             evidence_scales=arrays["evidence_scales"],

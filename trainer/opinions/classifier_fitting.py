@@ -72,7 +72,7 @@ def uncorrected_classifier(
     thresholds = Thresholds()
     return ProblemClassifier(
         names=[problem.name for problem in problems],
-        kinds=encoder.kinds,
+        gate=complaints.gate,
         space=complaints.space,
         prototypes=Prototypes(complaints.similarity(centres), first_centres, thresholds),
         evidence_scales=np.ones(len(problems), np.float32),
@@ -119,7 +119,7 @@ def _corrected(
         return classifier
 
     texts, vectors = known.texts + unlabelled, np.vstack([known_vectors, embed(unlabelled)])
-    points, probabilities = classifier.space.place(texts, vectors), classifier.kinds.states_problem(vectors)
+    points, probabilities = classifier.space.place(texts, vectors), classifier.gate.probabilities(vectors)
     evidence = classifier.prototypes.evidence(points, probabilities)
     held = evidence[len(known.texts) :].clip(-_FILE_MARGIN, _FILE_MARGIN)
     # The more clauses are labelled, the less the prototypes' verdicts on the others count.

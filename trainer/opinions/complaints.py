@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from trainer.opinions.arrays import Floats, Integers, unit_length
+from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.sample import Sample
 from trainer.opinions.space import Linear, Points, Space
@@ -28,6 +29,7 @@ class Centres:
 
 @dataclass(frozen=True)
 class Complaints:
+    gate: Gate
     space: Space
     rows: Integers  # Of the sample.
     points: Points
@@ -35,13 +37,13 @@ class Complaints:
 
     @classmethod
     def of(cls, sample: Sample, kinds: KindHead) -> Self:
-        rows = np.flatnonzero(kinds.states_problem(sample.vectors) > LIKELY)[:_MOST_COMPLAINTS]
+        gate = Gate.fit(kinds, sample.vectors, sample.moods)
+        rows = np.flatnonzero(gate.probabilities(sample.vectors) > LIKELY)[:_MOST_COMPLAINTS]
         texts, vectors = sample.take(rows).texts, sample.vectors[rows]
         space = Space.fit(sample.texts, vectors, kinds.typical_complaint)
         _, languages, counts = np.unique(sample.languages[rows], return_inverse=True, return_counts=True)
-        return cls(
-            space, rows, space.place(texts, vectors), np.where(counts[languages] < _FEWEST_OF_LANGUAGE, -1, languages)
-        )
+        languages[counts[languages] < _FEWEST_OF_LANGUAGE] = -1
+        return cls(gate, space, rows, space.place(texts, vectors), languages)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trainer.opinions.adapter.written_text import read_written_text
-from trainer.opinions.arrays import Integers
+from trainer.opinions.arrays import Floats, Integers, Mask
 from trainer.opinions.classifier_fitting import uncorrected_classifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.embedder import Embedder
@@ -19,6 +19,7 @@ MOST_PROBLEMS = 30
 ROOM_FOR_NEW = 5  # However many are kept.
 FEWEST_AUTHORS = 3
 # Tuned on apps, clothing, airline and takeaway_zh.
+SPARE_GROUPS = 4  # For those that turn out not to hold together.
 EXAMPLES = 10
 TYPICAL_SHARE = 0.5  # Of a group. The examples are spread over its more typical members.
 _LONGEST_EXAMPLE = 200  # In characters, where a group has enough such members.
@@ -37,28 +38,43 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     complaints = Complaints.of(sample, encoder.kinds)
     if len(complaints) < FEWEST_AUTHORS:
         return []
-    classifier = uncorrected_classifier(kept, complaints, sample, encoder)
-    is_covered = classifier.label(sample.take(complaints.rows).texts, sample.vectors[complaints.rows]).any(axis=1)
-    most = max(MOST_PROBLEMS - len(kept), ROOM_FOR_NEW)
-    groups = find_groups(complaints.points.meanings, _surroundings(sample, complaints, encoder), is_covered, most, seed)
 
-    namer = Namer(sample, complaints.space, encoder, taken=[problem.name for problem in kept])
-    similarity = complaints.similarity(complaints.centres(groups))
-    found = []
-    for group in np.argsort(-np.count_nonzero(groups, axis=0), kind="stable"):
-        weights = groups[:, group]
-        rows = complaints.rows[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]]
-        if len(set(sample.authors[rows])) >= FEWEST_AUTHORS and (name := namer.name(rows, similarity.only(group))):
+    def labels_by(problems: Sequence[Problem]) -> Mask:
+        return uncorrected_classifier(problems, complaints, sample, encoder).label(sample.texts, sample.vectors)
+
+    most = max(MOST_PROBLEMS - len(kept), ROOM_FOR_NEW)
+    surroundings = _surroundings(sample, complaints, encoder)
+    is_covered = labels_by(kept).any(axis=1)[complaints.rows]
+    groups = find_groups(complaints.points.meanings, surroundings, is_covered, most + SPARE_GROUPS, seed)
+    found = _entries(groups, sample, complaints, Namer(sample, complaints, encoder, [problem.name for problem in kept]))
+
+    # An entry is judged by the clauses that it will be given, which may be more than its group.
+    labels = labels_by([*kept, *(entry.problem for entry in found)])[:, len(kept) :]
+    author_counts = np.array([len(set(sample.authors[column])) for column in labels.T], np.int64)
+    worthy = np.flatnonzero(surroundings.holds_together(labels) & (author_counts >= FEWEST_AUTHORS))[:most]
+    return [found[number] for number in worthy[np.argsort(-author_counts[worthy], kind="stable")]]
+
+
+def _entries(groups: Floats, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:
+    members = [
+        complaints.rows[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]] for weights in groups.T
+    ]
+    names = namer.names(members, complaints.similarity(complaints.centres(groups)))
+    entries = []
+    for rows, name in zip(members, names, strict=True):
+        if name:
             examples = _examples(sample, rows)
             problem = Problem(name.text, tuple(sample.texts[row] for row in examples))
-            found.append(Discovered(problem, name.row, examples, name.common))
-    return found
+            entries.append(Discovered(problem, name.row, examples, name.common))
+    return entries
 
 
 def _surroundings(sample: Sample, complaints: Complaints, encoder: Embedder) -> Surroundings:
     written = encoder.embed([problem.name for problem in read_written_text().problems])
     meanings_of = complaints.space.meanings
-    return Surroundings(meanings_of(written), meanings_of(sample.vectors), encoder.kinds.states_problem(sample.vectors))
+    return Surroundings(
+        meanings_of(written), meanings_of(sample.vectors), complaints.gate.probabilities(sample.vectors)
+    )
 
 
 def _examples(sample: Sample, rows: Integers) -> tuple[int, ...]:

@@ -14,11 +14,12 @@ from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
 
 # Tuned on apps, clothing, airline and takeaway_zh.
 KMEANS_PROPOSALS, WRITTEN_PROPOSALS = 80, 40
-SHIFTS, CONTESTS = 3, 2
+SHIFTS = 3
 SHIFT_COSINE, MEMBER_COSINE = 0.36, 0.29
 OVERLAP_PENALTY = 0.5
 TWIN_COSINE = 0.6
 VAGUE, CONCRETE = 0.65, 1.1  # The range over which a group's concreteness starts to count.
+LEAST_COHESION, _SHARE_WEIGHT = 0.95, 0.3
 _MOST_COVERED = 0.3  # Of a new group's weight, by kept problems.
 _COMPLAINTS_PER_PROPOSAL = 5  # At least.
 _KMEANS_ROUNDS = 8
@@ -34,11 +35,22 @@ class Surroundings:
 
     def concreteness(self, centres: Floats) -> Floats:
         """[centres], 0 to 1. A problem is like a written one, or is seldom spoken of except to complain, or both."""
-        likeness = (centres @ self.written_problems.T).max(axis=1)
-        nearness = (self.clauses @ centres.T - SHIFT_COSINE).clip(0)
-        complaint_share = self.complaint_probabilities @ nearness / (nearness.sum(axis=0) + 1e-6)
+        likeness, complaint_share = self._signs(centres)
         concreteness: Floats = ((likeness + complaint_share - VAGUE) / (CONCRETE - VAGUE)).clip(0, 1)
         return concreteness
+
+    def holds_together(self, labels: Mask) -> Mask:
+        """[problems], from the clauses that a classifier gives each. If one word joins them, their meanings differ."""
+        means = labels.T @ self.clauses / np.maximum(labels.sum(axis=0), 1)[:, None]
+        likeness, complaint_share = self._signs(unit_length(means))
+        holds: Mask = np.linalg.norm(means, axis=1) + likeness + _SHARE_WEIGHT * complaint_share >= LEAST_COHESION
+        return holds
+
+    def _signs(self, centres: Floats) -> tuple[Floats, Floats]:
+        """The cosine to the nearest written problem, and the share of complaints among the clauses near by."""
+        nearness = (self.clauses @ centres.T - SHIFT_COSINE).clip(0)
+        complaint_share = self.complaint_probabilities @ nearness / (nearness.sum(axis=0) + 1e-6)
+        return (centres @ self.written_problems.T).max(axis=1), complaint_share
 
 
 def find_groups(meanings: Floats, surroundings: Surroundings, is_covered: Mask, most: int, seed: int) -> Floats:
@@ -55,8 +67,7 @@ def find_groups(meanings: Floats, surroundings: Surroundings, is_covered: Mask, 
     is_new = is_covered @ weights < _MOST_COVERED * weights.sum(axis=0)
     merits = is_new * surroundings.concreteness(unit_length(weights.T @ meanings))
     weights = _nearest_only(weights[:, _cover(weights, most, merits)])
-    for _ in range(CONTESTS):
-        weights = _nearest_only(_memberships(meanings, weights * ~is_covered[:, None], MEMBER_COSINE))
+    weights[is_covered] = 0
     return _merge_twins(meanings, weights[:, weights.any(axis=0)])
 
 

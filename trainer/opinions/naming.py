@@ -10,20 +10,22 @@ import regex
 
 from schemas.languages import language
 from schemas.tokens import UNSPACED, token_spans, words
-from trainer.opinions.arrays import Floats, Integers
+from trainer.opinions.arrays import Integers
+from trainer.opinions.complaints import Complaints
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.sample import Sample
-from trainer.opinions.space import Linear, Space
+from trainer.opinions.space import Linear
 
 MANY_AUTHORS = 5  # A word that so many use gives none of them away.
-_CLAUSES_SEARCHED, _PHRASES_READ = 150, 40
+_CLAUSES_SEARCHED, _PHRASES_READ = 150, 24
 _FEWEST_WORDS, _MOST_WORDS = 2, 10
 _BEST_WORDS = (4, 7)
 # What a fault costs a phrase, in similarity. Chosen by reading the names of apps, clothing, airline and takeaway_zh.
 _PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.07, 0.025
 _PER_RARE_WORD = 0.04
-_PERSONAL = 0.06
-_UNLIKE_A_COMPLAINT = 0.3
+_PER_PERSONAL_WORD = 0.06
+_PER_LOOSE_END = 0.25
+_UNLIKE_A_COMPLAINT = 0.5
 _OTHER_LANGUAGE = 0.5
 
 _BREAK = regex.compile(r"[,;:](?!\d)|[.!?]+(?!\w)|\.{2,}|[()\[\]\"“”，。；：！？、（）…~～]|\s[-–—]+\s|\p{So}|\n")
@@ -33,6 +35,10 @@ _OPENERS = regex.compile(
     r"|und|auch|leider|weil|y|además|porque|et|aussi|e)\s+|就是|而且|但是|不过|可是|只是|并且|还有|结果|居然|竟然)+"
 )
 _STORY = regex.compile(r"(?i)\d|\b(?:i|my|me|we|our|us|he|she|you|your|it|its|this|these|they|ich|mein\w*|je)\b|我")
+_LOOSE_END = regex.compile(
+    r"(?i)^(?:of|for|in|on|at|to|with|or|if|as|where|like|yes|otherwise|after|off|is|was|were|are)\s"
+    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|though|that|so|too|\w+n['’]t|fine|ok|okay|good|great)$"
+)
 
 
 @dataclass(frozen=True)
@@ -45,23 +51,34 @@ class Name:
 class Namer:
     """Picks the short phrase that is nearest to a group's centre, and that reads as a complaint by itself."""
 
-    def __init__(self, sample: Sample, space: Space, encoder: Embedder, taken: Sequence[str] = ()) -> None:
+    def __init__(self, sample: Sample, complaints: Complaints, encoder: Embedder, taken: Sequence[str] = ()) -> None:
         """It gives no name twice, and none of those `taken`."""
         self._taken = {name.casefold() for name in taken}
         self._taken_common = set(self._taken)
-        self._sample, self._space, self._encoder = sample, space, encoder
+        self._sample, self._complaints, self._encoder = sample, complaints, encoder
         self._main_language = Counter(sample.languages.tolist()).most_common(1)[0][0]
 
-    def name(self, rows: Integers, similarity: Linear) -> Name | None:
-        """`rows` are the group's clauses in the sample, the most typical first. `similarity` is to its centre."""
-        phrases = self._phrases(rows)
-        ranked = [_capitalised(phrase) for phrase in self._ranked(phrases, similarity)]
+    def names(self, groups: Sequence[Integers], similarity: Linear) -> list[Name | None]:
+        """Each group is rows of the sample, the most typical first. `similarity` is to the groups' centres."""
+        shortlists = [self._shortlist(rows, similarity.only(number)) for number, rows in enumerate(groups)]
+        # In one call, since the encoder is slow on a few texts at a time.
+        texts = list(dict.fromkeys(phrase for phrases in shortlists for phrase in phrases))
+        vectors = self._encoder.embed(texts)
+        similarities = similarity.of(self._complaints.space.place(texts, vectors))
+        doubts = 1 - self._encoder.kinds.states_problem(vectors)
+        merits = dict(zip(texts, similarities - _UNLIKE_A_COMPLAINT * doubts[:, None], strict=True))
+        names = []
+        for number, (rows, phrases) in enumerate(zip(groups, shortlists, strict=True)):
+            scores = {phrase: merits[phrase][number] - self._cost(phrase, row) for phrase, row in phrases.items()}
+            names.append(self._name(sorted(scores, key=scores.__getitem__, reverse=True), phrases, rows))
+        return names
+
+    def _name(self, ranked: list[str], phrases: dict[str, int], rows: Integers) -> Name | None:
         best = _first_free(ranked, self._taken)
         if not best:
             return None
-        common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [_capitalised(self._keywords(rows))]
-        row = next(row for phrase, row in phrases.items() if _capitalised(phrase) == best)
-        return Name(best, row, _first_free(common, self._taken_common))
+        common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [self._keywords(rows)]
+        return Name(_capitalised(best), phrases[best], _capitalised(_first_free(common, self._taken_common)))
 
     def _phrases(self, rows: Integers) -> dict[str, int]:
         """Each with its row, the main language's first."""
@@ -72,20 +89,13 @@ class Namer:
                 phrases.setdefault(phrase, row)
         return phrases or {_beginning(self._sample.texts[row]): row for row in rows[:_PHRASES_READ].tolist()}
 
-    def _ranked(self, phrases: dict[str, int], similarity: Linear) -> list[str]:
-        """The best first. Reading is slow, so a first cut goes by the meaning of each phrase's whole clause."""
-        texts, rows = list(phrases), list(phrases.values())
+    def _shortlist(self, rows: Integers, similarity: Linear) -> dict[str, int]:
+        """Reading is slow, so this first cut goes by the meaning of each phrase's whole clause."""
+        phrases = self._phrases(rows)
+        texts, vectors = list(phrases), self._sample.vectors[list(phrases.values())]
         costs = np.array([self._cost(text, row) for text, row in phrases.items()])
-        rough = self._similarities(texts, self._sample.vectors[rows], similarity) - costs
-        shortlist = np.argsort(-rough, kind="stable")[:_PHRASES_READ]
-        texts = [texts[number] for number in shortlist]
-        vectors = self._encoder.embed(texts)
-        doubts = 1 - self._encoder.kinds.states_problem(vectors)
-        scores = self._similarities(texts, vectors, similarity) - costs[shortlist] - _UNLIKE_A_COMPLAINT * doubts
-        return [texts[number] for number in np.argsort(-scores, kind="stable")]
-
-    def _similarities(self, texts: Sequence[str], vectors: Floats, similarity: Linear) -> Floats:
-        return similarity.of(self._space.place(texts, vectors)).max(axis=1)
+        scores = similarity.of(self._complaints.space.place(texts, vectors))[:, 0] - costs
+        return {texts[number]: phrases[texts[number]] for number in np.argsort(-scores, kind="stable")[:_PHRASES_READ]}
 
     def _cost(self, phrase: str, row: int) -> float:
         count = _word_count(phrase)
@@ -93,7 +103,8 @@ class Namer:
             _PER_WORD_TOO_FEW * max(_BEST_WORDS[0] - count, 0)
             + _PER_WORD_TOO_MANY * max(count - _BEST_WORDS[1], 0)
             + _PER_RARE_WORD * len(self._rare_words(phrase))
-            + _PERSONAL * len(_STORY.findall(phrase))
+            + _PER_PERSONAL_WORD * len(_STORY.findall(phrase))
+            + _PER_LOOSE_END * len(_LOOSE_END.findall(phrase))
             + _OTHER_LANGUAGE * bool(self._sample.languages[row] != self._main_language)
         )
 
@@ -123,7 +134,7 @@ def _phrases_of(clause: str, code: str) -> Iterator[str]:
         for phrase in (part, *_JOINT.split(part)):
             first, _, rest = phrase.strip().partition(" ")
             phrase = _OPENERS.sub("", rest if first.lower() in language(code).contrasts else phrase).strip(" -*'")
-            if _FEWEST_WORDS <= _word_count(phrase) <= _MOST_WORDS:
+            if _FEWEST_WORDS <= _word_count(phrase) <= _MOST_WORDS and not _repeats(phrase):
                 yield " ".join(phrase.split())
 
 
@@ -138,6 +149,12 @@ def _first_free(names: list[str], taken: set[str]) -> str:
     name = next((name for name in names if name.casefold() not in taken), "")
     taken.add(name.casefold())
     return name
+
+
+def _repeats(phrase: str) -> bool:
+    """Saying a word twice brings a phrase nearer to its group's centre, and makes no better name."""
+    units = list(phrase) if UNSPACED.fullmatch(phrase) else [word[:5] for word in words(phrase) if len(word) > 3]
+    return len(units) > len(set(units))
 
 
 def _word_count(phrase: str) -> int:

@@ -15,8 +15,8 @@ from trainer.opinions.space import Points
 FEEDBACK_SIMILARITIES = (0.125, 0.22)  # From which a complaint moves a centre, in each round.
 FEEDBACK_MARGIN = 0.04  # Another centre may be so much nearer.
 MEANING_ANCHOR, WORD_ANCHOR = 0.7, 0.5  # The weight of the name and examples, beside 1 for the feedback.
-FEEDBACK_PRIOR = 0.3
-SENSE_DISTANCE = 0.8
+FEEDBACK_PRIOR = 0.3  # Feedback of so little weight is half trusted.
+SENSE_DISTANCE = 0.8  # Examples further apart, in cosine distance, get centres apart.
 NEIGHBOURS = 10
 _EXAMPLES_THAT_OUTVOTE_A_NAME = 3
 

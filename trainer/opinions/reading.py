@@ -6,10 +6,11 @@ import xxhash
 from trainer.opinions.arrays import Integers
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.encoder import Encoder
+from trainer.opinions.gate import context_moods
 from trainer.opinions.sample import Pool, Sample
 from trainer.opinions.teaching import teach
 
-# In bytes of UTF-8, of which a token has about four in most scripts. Two cores with bf16 read 45,000 a second.
+# In bytes of UTF-8, of which a token has about four in most scripts. One core with bf16 reads 25,000 a second.
 SMALL_BYTES = 1_500_000  # So much is read whole.
 SAMPLE_BYTES = 1_000_000
 _CLAUSE_BYTES = 10  # What a clause costs beside its text: two marks, and padding.
@@ -25,10 +26,14 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> tuple[E
     """
     rows = _distinct_rows(pool)
     costs = np.array([min(len(pool.texts[row].encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for row in rows], np.int64)
-    if is_whole and costs.sum() <= SMALL_BYTES:
-        return encoder, _read(pool, rows, encoder)
-    sample = _read(pool, rows[_choose(pool.take(rows).texts, costs, encoder)], encoder)
-    return teach(encoder.name, encoder.kinds, sample.texts, sample.vectors), sample
+    is_small = is_whole and costs.sum() <= SMALL_BYTES
+    if not is_small:
+        rows = rows[_choose(pool.take(rows).texts, costs, encoder)]
+    texts = pool.take(rows).texts
+    vectors = encoder.embed(texts)
+    embedder: Embedder = encoder if is_small else teach(encoder.name, encoder.kinds, texts, vectors)
+    moods = context_moods(encoder.kinds.probabilities(embedder.embed(pool.texts)), pool.reviews)
+    return embedder, Sample.of_rows(pool, rows, vectors, moods[rows])
 
 
 def _distinct_rows(pool: Pool) -> Integers:
@@ -49,7 +54,3 @@ def _choose(texts: list[str], costs: Integers, encoder: Encoder) -> Integers:
     order = random_count + np.argsort(draws / (probabilities**2 + 1e-6))
     likely = order[costs[order].cumsum() <= (1 - _RANDOM_SHARE) * SAMPLE_BYTES]
     return np.append(np.arange(random_count), np.sort(likely))
-
-
-def _read(pool: Pool, rows: Integers, encoder: Encoder) -> Sample:
-    return Sample.of_rows(pool, rows, encoder.embed(pool.take(rows).texts))

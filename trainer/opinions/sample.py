@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.opinions.arrays import Floats, Integers, Mask
+from trainer.opinions.arrays import Floats, Integers
 
 POOL_CLAUSES = 100_000  # A larger pool gains nothing, as only some thousands are read.
 
@@ -31,36 +30,9 @@ class Sample(Pool):
 
     rows: Integers  # Of the pool.
     vectors: Floats  # The encoder's.
+    moods: Floats  # Of the rest of each one's review, as `gate.context_moods` gives them.
 
     @classmethod
-    def of_rows(cls, pool: Pool, rows: Integers, vectors: Floats) -> Self:
+    def of_rows(cls, pool: Pool, rows: Integers, vectors: Floats, moods: Floats) -> Self:
         taken = pool.take(rows)
-        return cls(taken.texts, taken.reviews, taken.authors, taken.languages, rows, vectors)
-
-    @classmethod
-    def of_table(cls, table: pa.Table) -> Self:
-        vectors = table["vector"].combine_chunks()
-        return cls(
-            texts=table["text"].to_pylist(),
-            reviews=table["review"].to_numpy(),
-            authors=table["author"].to_numpy(),
-            languages=np.array(table["language"].to_pylist(), np.str_),
-            rows=table["row"].to_numpy(),
-            vectors=vectors.flatten().to_numpy().reshape(len(table), vectors.type.list_size).astype(np.float32),
-        )
-
-    def table(self) -> pa.Table:
-        vectors = pa.FixedSizeListArray.from_arrays(self.vectors.astype(np.float16).ravel(), self.vectors.shape[1])
-        return pa.table(
-            {
-                "text": pa.array(self.texts, pa.string()),
-                "review": self.reviews,
-                "author": self.authors,
-                "language": pa.array(self.languages.tolist(), pa.string()),
-                "row": self.rows,
-                "vector": vectors,
-            }
-        )
-
-    def without(self, is_erased: Mask) -> Self:
-        return self.of_table(self.table().filter(~is_erased))
+        return cls(taken.texts, taken.reviews, taken.authors, taken.languages, rows, vectors, moods)

@@ -97,4 +97,4 @@ def planted_clauses(count, seed=0, german_share=0.15):
 
 def whole_sample(pool, encoder):
     rows = np.sort(np.unique(pool.texts, return_index=True)[1]) if pool.texts else np.zeros(0, np.int64)
-    return Sample.of_rows(pool, rows, encoder.embed(pool.take(rows).texts))
+    return Sample.of_rows(pool, rows, encoder.embed(pool.take(rows).texts), np.full(len(rows), np.nan, np.float32))

@@ -14,7 +14,6 @@ from trainer.opinions.kinds import KINDS
 from trainer.opinions.network import Network
 from trainer.opinions.reading import read_pool
 from trainer.opinions.restoring import restore_embedder
-from trainer.opinions.sample import Sample
 from trainer.opinions.student import Student
 from trainer.training import hub
 
@@ -120,7 +119,7 @@ def test_a_small_pool_is_read_whole_and_each_text_once():
     assert embedder is encoder
     assert sorted(sample.texts) == sorted(encoder.read) == sorted(set(pool.texts))
     assert sample.texts == pool.take(sample.rows).texts
-    assert read_pool(pool.take(np.arange(300)[::-1]), encoder)[1].table().drop("row") == sample.table().drop("row")
+    assert read_pool(pool.take(np.arange(300)[::-1]), encoder)[1].texts == sample.texts
 
 
 def test_a_large_pool_costs_a_fixed_sample_that_favours_complaints(taught):
@@ -142,10 +141,3 @@ def test_a_restored_student_gives_a_text_the_same_vector_alone(taught, unseen):
     restored = restore_embedder(taught[2].files().__getitem__)
     assert (np.vstack([restored.embed([text]) for text in texts[:250]]) == together[:250]).all()
     assert restored.embed([]).shape == (0, together.shape[1])
-
-
-def test_a_sample_is_stored_exactly_and_loses_erased_rows(planted_sample):
-    stored = Sample.of_table(planted_sample.table())
-    assert (stored.vectors == planted_sample.vectors).all()
-    assert stored.without(stored.authors != stored.authors[3]).texts == [planted_sample.texts[3]]
-    assert stored.without(stored.authors >= 0).vectors.shape == (0, stored.vectors.shape[1])

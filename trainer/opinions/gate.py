@@ -1,0 +1,55 @@
+"""Whether a clause states any problem, as one input's authors write.
+
+The kind head knows only written text, and takes many a real remark, such as "I usually wear a size 4", for a complaint.
+Such remarks stand among praise, and complaints among complaints. So the head is corrected by what a clause says of the
+mood of the rest of its review. That needs no ratings, and changes nothing where all reviews are alike, as tickets are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from trainer.opinions.arrays import Floats, Integers, rowwise_product
+from trainer.opinions.kinds import KINDS, KindHead
+
+# Tuned on apps, clothing, airline and takeaway_zh.
+MOOD_WEIGHT = 12.0  # In log-odds, for a unit of expected mood.
+RIDGE_PENALTY = 10.0
+_KIND_MOODS = {"complaint": -0.5, "vague_complaint": -1.0, "praise": 1.0, "vague_praise": 1.0}
+
+
+def context_moods(kind_probabilities: Floats, reviews: Integers) -> Floats:
+    """[clauses], -1 to 1: the mean mood of the other clauses of each one's review. NaN where it has none."""
+    moods = kind_probabilities @ np.array([_KIND_MOODS.get(kind, 0.0) for kind in KINDS])
+    _, owners, counts = np.unique(reviews, return_inverse=True, return_counts=True)
+    others = np.where(counts > 1, counts - 1, np.nan)[owners]
+    means: Floats = ((np.bincount(owners, moods)[owners] - moods) / others).astype(np.float16).astype(np.float32)
+    return means
+
+
+@dataclass(frozen=True)
+class Gate:
+    kinds: KindHead
+    weights: Floats  # [width]
+    bias: float
+
+    @classmethod
+    def fit(cls, kinds: KindHead, vectors: Floats, moods: Floats) -> Self:
+        """Ridge regression of the context's mood, among the clauses that the head takes for complaints."""
+        has_context = ~np.isnan(moods)
+        vectors, moods = vectors[has_context], moods[has_context]
+        weights = kinds.states_problem(vectors)
+        shares = weights / max(weights.sum(), 1e-6)
+        mean = shares @ vectors
+        centred = vectors - mean
+        weighted = centred.T * weights
+        slopes = np.linalg.solve(weighted @ centred + RIDGE_PENALTY * np.eye(len(mean)), weighted @ moods)
+        return cls(kinds, (-MOOD_WEIGHT * slopes).astype(np.float32), float(MOOD_WEIGHT * mean @ slopes))
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        """[clauses]"""
+        log_odds = logit(self.kinds.states_problem(vectors).clip(1e-4, 1 - 1e-4))
+        probabilities: Floats = expit(log_odds + rowwise_product(vectors, self.weights) + self.bias)
+        return probabilities
