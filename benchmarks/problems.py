@@ -4,6 +4,8 @@ Tune on apps, clothing, airline and takeaway_zh only. The labels of hotels and r
 """
 
 import json
+import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -15,23 +17,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.corpora import add_corpora_flag, preprocess
-from pipelines.core.arrays import stable_hashes
-from schemas import tables
+from benchmarks.corpora import add_corpora_flag
 from schemas.cli import Parser, exit_status
-from schemas.dataset import Dataset
-from trainer.opinions.classifier_fitting import fit_classifier
-from trainer.opinions.discovery import MOST_PROBLEMS, discover
-from trainer.opinions.encoder import Encoder
-from trainer.opinions.problem_file import Problem
-from trainer.opinions.reading import read_pool
-from trainer.opinions.sample import POOL_CLAUSES, Pool
-from trainer.tone.clauses import Clauses
+from schemas.folder import SENTENCES, Folder
+from schemas.ragged import lengths_and_values
+from trainer.opinions.discovery import MOST_PROBLEMS
+from trainer.opinions.problem_file import Problem, format_problems
 
 TUNING = ("apps", "clothing", "airline", "takeaway_zh")
 REPORTING = ("hotels", "restaurants")
 FEWEST_REVIEWS = 10  # A labelled problem with fewer is not scored.
-_CLAUSES_AT_ONCE = 50_000
 
 Mask = NDArray[np.bool_]
 
@@ -62,47 +57,49 @@ def matched_scores(found: Mask, review_ids: Sequence[str], labels: Labels) -> tu
     return f1[pairs].sum() / truths.shape[1], hits[pairs].sum() / max(guesses[:, pairs[1]].sum(), 1)
 
 
-def clauses_of(dataset: Dataset) -> tuple[list[str], Pool]:
-    """The reviews' ids, in the order of their hashes, and every clause. Each review counts as an author."""
-    reviews = pa.concat_tables(shard for split in tables.SPLITS for shard in dataset.reviews(split))
-    reviews = reviews.take(np.argsort(stable_hashes(reviews["review_id"].to_pylist())))
-    clauses = Clauses.of(reviews, dataset.languages)
-    pool = Pool(clauses.texts.to_pylist(), clauses.reviews, clauses.reviews, clauses.languages)
-    return reviews["review_id"].to_pylist(), pool
+def found_by(run: Path) -> tuple[Mask, list[str]]:
+    """From a finished run's sentence rows: [reviews, problems], and the reviews' ids."""
+    folder = Folder(str(run / "sentences"), SENTENCES)
+    shards = folder.manifest["shards"].values()
+    rows = pa.concat_tables(folder.read_table(shard, ["review_id", "problems"]) for shard in shards).combine_chunks()
+    reviews = rows["review_id"].chunk(0).dictionary_encode()
+    counts, names = lengths_and_values(rows["problems"])
+    problems = names.dictionary_encode()
+    found = np.zeros((len(reviews.dictionary), len(problems.dictionary)), np.bool_)
+    found[reviews.indices.to_numpy().repeat(counts), problems.indices.to_numpy()] = True
+    return found, reviews.dictionary.to_pylist()
 
 
-def measure(dataset: Dataset, labels: Labels, encoder: Encoder) -> list[float]:
-    """F1 and precision of the discovered problems, and of the described, through what a model would store."""
-    review_ids, clauses = clauses_of(dataset)
-    count = len(clauses.texts)
-    embedder, sample = read_pool(
-        clauses.take(np.arange(min(count, POOL_CLAUSES))), encoder, is_whole=count <= POOL_CLAUSES
-    )
-    lists = [found.problem for found in discover(sample, encoder)], list(map(Problem, labels.descriptions))
+def measure(corpus: Path, labels: Labels, folder: Path) -> list[float]:
+    """F1 and precision of the discovered problems, and then of the described. Problems need no rating model."""
+    output, described = folder / "run", folder / "described.toml"
+    command = [sys.executable, "-m", "pipelines.run", "--input", str(corpus), "--output", str(output)]
+    command += ["--model", "majority", "--pretrained", "none"]
+    folder.mkdir(parents=True, exist_ok=True)
+    described.write_text(format_problems(map(Problem, labels.descriptions)), "utf-8")
     scores: list[float] = []
-    for problems in lists:
-        classifier = fit_classifier(problems, sample, encoder, embedder)
-        found = np.zeros((len(review_ids), len(problems)), np.bool_)
-        for start in range(0, count, _CLAUSES_AT_ONCE):
-            texts = clauses.texts[start : start + _CLAUSES_AT_ONCE]
-            rows, columns = np.nonzero(classifier.label(texts, embedder.embed(texts)))
-            found[clauses.reviews[start + rows], columns] = True
-        scores += matched_scores(found, review_ids, labels)
+    for flags in ([], ["--problems", str(described)]):
+        subprocess.run([*command, *flags], check=True, stdout=subprocess.DEVNULL)
+        scores += matched_scores(*found_by(output), labels)
+        if not flags:
+            shutil.copytree(output / "sentences", folder / "discovered-sentences")
     return scores
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = Parser(description=__doc__)
     add_corpora_flag(parser)
-    parser.add_argument("--names", default=",".join(TUNING), help=f"corpora; to report, add {','.join(REPORTING)}")
+    parser.add_argument(
+        "--only", nargs="+", default=TUNING, choices=TUNING + REPORTING, help="default: those for tuning"
+    )
+    parser.add_argument("--keep", type=Path, help="a new folder in which to leave the runs, for reading")
     flags = parser.parse_args(arguments)
-    encoder = Encoder.fetch()
     print("| corpus | discovered: F1 | precision | described: F1 | precision |\n| --- | --- | --- | --- | --- |")
     rows = []
-    for name in flags.names.split(","):
-        with tempfile.TemporaryDirectory() as folder:
-            dataset = Dataset(str(preprocess(flags.corpora / f"{name}.parquet", Path(folder, "dataset"))))
-            rows.append(measure(dataset, Labels.read(flags.corpora / "problems" / f"{name}.json"), encoder))
+    for name in flags.only:
+        labels = Labels.read(flags.corpora / "problems" / f"{name}.json")
+        with tempfile.TemporaryDirectory() as temporary:
+            rows.append(measure(flags.corpora / f"{name}.parquet", labels, Path(flags.keep or temporary, name)))
         _print_row(name, rows[-1])
     _print_row("mean", np.mean(rows, axis=0).tolist())
 

@@ -59,7 +59,8 @@ def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFo
             table = earlier.read_table(SAMPLE_FILE)
             _remember(encoder, drawn.pool.texts, table)
             if stored["pool"] == digests["pool"]:
-                sample = Sample.of_rows(drawn.pool, table["row"].to_numpy(), vectors_of(table))
+                rows, moods = table["row"].to_numpy(), table["mood"].to_numpy()
+                sample = Sample.of_rows(drawn.pool, rows, vectors_of(table), moods)
                 embedder = encoder if earlier.has_encoder else restore_embedder(earlier.read_opinions)
                 return Embedded(encoder, embedder, sample, digests)
     say(f"reading clauses with {encoder.name}")
@@ -70,7 +71,7 @@ def sample_table(drawn: DatasetPool, sample: Sample) -> pa.Table:
     """It has no text, and names each clause's author so that erasure finds it."""
     vectors = pa.FixedSizeListArray.from_arrays(sample.vectors.astype(np.float16).ravel(), sample.vectors.shape[1])
     columns = {"user_id": drawn.user_ids(sample.rows), "text_key": text_keys(sample.texts), "row": sample.rows}
-    return pa.table(columns | {"vector": vectors})
+    return pa.table(columns | {"vector": vectors, "mood": sample.moods})
 
 
 def _remember(encoder: Encoder, texts: list[str], table: pa.Table) -> None:

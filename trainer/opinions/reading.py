@@ -3,7 +3,7 @@
 import numpy as np
 import xxhash
 
-from trainer.opinions.arrays import Integers
+from trainer.opinions.arrays import Floats, Integers
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.gate import context_moods
@@ -25,15 +25,24 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> tuple[E
     `is_whole` says that the pool holds every clause of the input. The order of its rows changes nothing.
     """
     rows = _distinct_rows(pool)
-    costs = np.array([min(len(pool.texts[row].encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for row in rows], np.int64)
-    is_small = is_whole and costs.sum() <= SMALL_BYTES
-    if not is_small:
-        rows = rows[_choose(pool.take(rows).texts, costs, encoder)]
     texts = pool.take(rows).texts
-    vectors = encoder.embed(texts)
-    embedder: Embedder = encoder if is_small else teach(encoder.name, encoder.kinds, texts, vectors)
-    moods = context_moods(encoder.kinds.probabilities(embedder.embed(pool.texts)), pool.reviews)
-    return embedder, Sample.of_rows(pool, rows, vectors, moods[rows])
+    costs = np.array([min(len(text.encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for text in texts], np.int64)
+    if is_whole and costs.sum() <= SMALL_BYTES:
+        vectors = encoder.embed(texts)
+        moods = _moods(pool, texts, encoder.kinds.probabilities(vectors))
+        return encoder, Sample.of_rows(pool, rows, vectors, moods[rows])
+
+    rows = rows[_choose(texts, costs, encoder)]
+    chosen = pool.take(rows).texts
+    vectors = encoder.embed(chosen)
+    student = teach(encoder.name, encoder.kinds, chosen, vectors)
+    moods = _moods(pool, texts, student.kinds.probabilities(student.embed(texts)))
+    return student, Sample.of_rows(pool, rows, vectors, moods[rows])
+
+
+def _moods(pool: Pool, distinct_texts: list[str], kind_probabilities: Floats) -> Floats:
+    places = {text: place for place, text in enumerate(distinct_texts)}
+    return context_moods(kind_probabilities[[places[text] for text in pool.texts]], pool.reviews)
 
 
 def _distinct_rows(pool: Pool) -> Integers:

@@ -1,4 +1,4 @@
-"""Tunes the shipped adapter on the written text, and fits its kind head: python -m trainer.opinions.adapter.tune"""
+"""Tunes the shipped adapter on the written text, and fits its kind head: python -m trainer.opinions.tune_adapter"""
 
 import argparse
 from pathlib import Path
@@ -14,7 +14,9 @@ from trainer.training.accelerator import default_device
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=Path(__file__).parent, help="the folder for the two files")
+    parser.add_argument(
+        "--output", type=Path, default=Path(__file__).parent / "adapter", help="the folder for the two files"
+    )
     parser.add_argument("--steps", type=int, default=Recipe.steps)
     flags = parser.parse_args()
 
