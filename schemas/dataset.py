@@ -29,11 +29,19 @@ class AspectWords(NamedTuple):
     joined: list[str]  # The weightiest first, then the earliest.
 
 
+class ReadingRules(NamedTuple):
+    """How an input is read. A model goes on reading as its dataset was read, so it may lack a rule."""
+
+    cleans_text: bool = True  # Of residue and contact details, and not only of markup.
+    guesses_columns: bool = True
+    reads_surveys: bool = True
+
+
 class Fitted(Folder):
     """What preprocessing fitted. A model carries a copy: the artefacts, and these keys of the manifest."""
 
     MANIFEST_KEYS = (
-        *("rating_scale", "settings", "date_order", "has_dates", "layouts", "input_format"),
+        *("rating_scale", "settings", "date_order", "has_dates", "layouts", "input_format", "reading_rules"),
         *("language", "languages", "placeholder_users", "placeholder_texts", "placeholder_years"),
     )
 
@@ -93,7 +101,12 @@ class Fitted(Folder):
         return codes
 
     @property
+    def reading_rules(self) -> ReadingRules:
+        return ReadingRules(**self.manifest["reading_rules"])
+
+    @property
     def text_format(self) -> int:
+        """Which of the tokenisers in schemas/tokens.py is its own."""
         return int(self.manifest["input_format"])
 
     def token_spans(self, sentence: str) -> list[tuple[int, int]]:

@@ -26,6 +26,7 @@ _ADDED_KEYS: Manifest = {  # To datasets and models.
     "languages": {},
     "copies": {"reviews": 0, "most_pasted": []},
     "topics": None,
+    "reading_rules": {"cleans_text": True, "guesses_columns": True, "reads_surveys": False},
     "placeholder_users": {},
     "placeholder_texts": {},
     "placeholder_years": {},
@@ -101,6 +102,7 @@ def _reading_of_format_1(manifest: Manifest) -> Manifest:
     return {
         "settings": manifest["settings"] | {"input": flags, "language": "en"},
         "input_format": 1,
+        "reading_rules": dict.fromkeys(manifest["reading_rules"], False),
         "layouts": [layout] if "text" in named else [],
         "remarks": {},
     }

@@ -17,7 +17,7 @@ from pipelines.ingest.plan import inspect_input
 from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
 from schemas import storage
-from schemas.dataset import ARTEFACTS, SEEDS_FILE, SPLITTER_FILE, Dataset
+from schemas.dataset import ARTEFACTS, SEEDS_FILE, SPLITTER_FILE, Dataset, ReadingRules
 from schemas.digests import checksum, json_digest
 from schemas.folder import DATASET
 from schemas.forgotten import FORGOTTEN_FILE, ForgottenUsers
@@ -96,6 +96,7 @@ class Preprocessing:
             "recipes": {"dataset": self._recipe.to_json()},
             # A model keeps it: each format's rules choose other columns, and other tokens.
             "input_format": self._trained.model.text_format if self._trained else TEXT_FORMAT,
+            "reading_rules": (self._trained.model.reading_rules if self._trained else ReadingRules())._asdict(),
             "layouts": list(map(asdict, self._plan.layouts)),
             "date_order": self._plan.date_order,
             "versions": versions,

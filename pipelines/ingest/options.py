@@ -55,8 +55,8 @@ class InputOptions(InputFlags):
     usual_date_order: str | None = None
     far_years: tuple[int, ...] = ()
     need_date: bool = True
-    may_guess: bool = True  # Else only listed names count, as they did for the models of format 1.
-    reads_surveys: bool = True  # Else no question joins a named text and no id is guessed, as before format 3.
+    may_guess: bool = True  # Else only listed names count.
+    reads_surveys: bool = True  # Else no question joins a named text and no id is guessed.
     leanings: Mapping[str, str] = field(default_factory=dict)  # The part of --columns that names no field.
 
     @classmethod

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) -> InputOptions:
     """Flags still go first."""
     layouts = tuple(Layout(**layout) for layout in model.manifest["layouts"])
-    may_guess = model.manifest["input_format"] > 1
+    may_guess = model.reading_rules.guesses_columns
     return replace(
         given,
         columns={**({} if may_guess else {"title": ""}), **given.columns, "split": ""},  # Every split is scored.
@@ -27,5 +27,5 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
         far_years=model.far_years,
         need_date=reads_dates(model),
         may_guess=may_guess,
-        reads_surveys=model.manifest["input_format"] > 2,
+        reads_surveys=model.reading_rules.reads_surveys,
     )

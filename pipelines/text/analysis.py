@@ -35,10 +35,12 @@ class TextRules:
     detects: bool = False  # or of every review.
     text_format: int = TEXT_FORMAT
     drops_unticked: bool = True
+    cleans: bool = True
 
     @classmethod
     def of(cls, fitted: Fitted) -> "TextRules":
-        return cls(fitted.language, fitted.detects_language, fitted.text_format, bool(fitted.empty_texts))
+        drops_unticked, cleans = bool(fitted.empty_texts), fitted.reading_rules.cleans_text
+        return cls(fitted.language, fitted.detects_language, fitted.text_format, drops_unticked, cleans)
 
 
 _ENGLISH = TextRules()
@@ -86,12 +88,12 @@ def analyse(
 ) -> tuple[pa.ListArray, Tokens]:
     """Each review's sentences, and their tokens. Sentences with no token are left out."""
     presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
-    texts = clean(texts) if rules.text_format > 1 else [strip_markup(text) for text in texts]
+    texts = clean(texts) if rules.cleans else [strip_markup(text) for text in texts]
     texts = [_without_middle_characters(text) for text in texts]
     if rules.drops_unticked:
         texts = list(map(without_unticked, texts))
     languages = [(rules.detects and detect(text, rules.language)) or rules.language for text in texts]
-    reviews = split_sentences(texts, presplit, splitter, languages, rules.text_format)
+    reviews = split_sentences(texts, presplit, splitter, languages, is_cleaned=rules.cleans)
     for own in reviews:
         del own[_FIRST_SENTENCES:-_LAST_SENTENCES]
         if not any(has_token(sentence, rules.text_format) for sentence in own):

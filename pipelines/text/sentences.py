@@ -17,7 +17,7 @@ _GLUED = re.compile(
     )""",
     re.VERBOSE,
 )
-_GLUED_IN_FORMAT_1 = r"""((?:[a-zß-ÿ0-9)"”]|[A-Z][A-Z])\.+|[!?])([A-ZÀ-Þ])"""
+_PLAINLY_GLUED = r"""((?:[a-zß-ÿ0-9)"”]|[A-Z][A-Z])\.+|[!?])([A-ZÀ-Þ])"""
 _ADDRESS = re.compile(
     r"://|www\.|\.(?:com?|org|net|gov|edu|info|io|tv|uk|ca|au|de|fr|nl|ru|cn|jp|br|js|py|txt|pdf|exe|jpe?g|png|html?)\b",
     re.ASCII,
@@ -47,13 +47,13 @@ def load_splitter(stanza_model: bytes | None) -> Splitter:
 
 
 def split_sentences(
-    texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, languages: Sequence[str], text_format: int
+    texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, languages: Sequence[str], *, is_cleaned: bool
 ) -> list[list[str]]:
     """The sentences of texts that have no markup. A line break always ends one."""
-    if text_format > 1:
+    if is_cleaned:
         spaced = list(map(_unglued, texts, languages))
     else:
-        spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _GLUED_IN_FORMAT_1, r"\1 \2").to_pylist()
+        spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _PLAINLY_GLUED, r"\1 \2").to_pylist()
     lines = [[part for line in text.splitlines() if line for part in _cut(line)] for text in spaced]
     rows = [row for row, own in enumerate(presplit) if not own]
     codes = [languages[row] for row in rows for _ in lines[row]]

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 NOBODY = 0  # The hash of a missing id, and the key of a text that is not known.
 UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
-TEXT_KEY = "text_key"  # The column that a history keeps in place of `text`. Format 1 has none.
+TEXT_KEY = "text_key"  # The column that a history keeps in place of `text`. See originals.py.
 ORIGINAL_USER = "_original_user_id"  # See originals.py.
 
 _REVIEW_COLUMNS = frozenset(tables.REVIEWS.names)

@@ -1,4 +1,4 @@
-"""Finding a review's original in a history of format 1, which has no text keys.
+"""Finding a review's original in a history that has no text keys, which no upgrade can give it without the texts.
 
 A review that is recognised takes its original's twin key, and ORIGINAL_USER names who wrote that.
 Every other rule then treats it as the training review that it is.

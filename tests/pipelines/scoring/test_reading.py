@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
+from pipelines.ingest.options import InputOptions
 from pipelines.scoring import Predictor
+from pipelines.scoring.input_options import as_in_training
 from schemas import storage
 from schemas.errors import UserError
 from schemas.folder import sealed
@@ -87,3 +89,7 @@ def test_the_placeholder_authors_are_trainings(trained_on, answer):
     model = trained_on({}, "--anonymous_users", "Visitor")
     found = [answer(model, {"text": "Fine.", "user": user}, "user_id") for user in ("visitor", "Guest")]
     assert found == [None, "Guest"]
+
+
+def test_a_new_model_reads_a_survey_that_it_has_not_met_as_training_would(model):
+    assert as_in_training(InputOptions(), ModelFolder(model), "scoring").reads_surveys

@@ -138,4 +138,4 @@ def test_other_numbers_stay(text):
 def test_format_1_keeps_its_rules():
     text = "[b]didnâ€™t[/b] cold.rude jo@example.com 好吃， อร่อยมาก"
     found = ["b", "didnâ", "€", "™", "t", "b", "cold", "rude", "jo", "example", "com", "好", "吃", "อร่อยมาก"]
-    assert words_of(analysed([text], text_format=1)[1]) == [[found]]
+    assert words_of(analysed([text], text_format=1, cleans=False)[1]) == [[found]]

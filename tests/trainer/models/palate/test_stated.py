@@ -5,14 +5,13 @@ import pyarrow as pa
 import pytest
 
 from pipelines.text.sentences import SentencexSplitter, split_sentences
-from schemas.tokens import TEXT_FORMAT
 from trainer.models.palate.stated import stated_scores
 
 NONE = np.nan
 
 
 def read(*texts):
-    sentences = split_sentences(texts, [False] * len(texts), SentencexSplitter(), ["en"] * len(texts), TEXT_FORMAT)
+    sentences = split_sentences(texts, [False] * len(texts), SentencexSplitter(), ["en"] * len(texts), is_cleaned=True)
     return stated_scores(pa.array(sentences, pa.list_(pa.string())))
 
 
