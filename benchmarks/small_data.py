@@ -1,9 +1,9 @@
-"""Ratings and tone after few reviews or none, with and without the pretrained model.
+"""Ratings after few reviews or none, with and without the pretrained model.
 
-    python -m benchmarks.small_data --corpora DIR --work DIR [--parts hotels,clothing,unrated,dining] [--sizes 300,all]
+    python -m benchmarks.small_data --corpora DIR --work DIR [--parts hotels,clothing,unrated] [--sizes 300,all]
 
 Training sets are nested draws from a corpus's train split, each with an eighth as many dev reviews. Ratings are judged
-on the test split. Tone is judged on the half of the labelled sentences that chose no setting.
+on the test split. benchmarks.tone judges the tone of single sentences.
 The pretrained model's answers are kept in --work, so that it reads each text once, also over several calls.
 """
 
@@ -12,7 +12,6 @@ import contextlib
 import io
 import pickle
 import shutil
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +28,9 @@ from trainer.fitting import train
 from trainer.labelling.rows import review_numbers
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
-from trainer.tone.clauses import NEUTRAL
 
 STARS = RatingScale((1, 2, 3, 4, 5))
-JUDGED_UNRATED, READ_IN_FULL, DINING_SENTENCES = 1000, 300, 250
+JUDGED_UNRATED, READ_IN_FULL = 1000, 300
 
 
 class Bench:
@@ -64,30 +62,10 @@ class Bench:
         train(str(data), str(self.work / "model"), Settings(pretrained=model))
         return Predictor.load(self.work / "model")
 
-    def labelled(self, domain: str, language: str = "en", most: int | None = None) -> tuple[list[str], np.ndarray]:
-        """Texts, and 1 for praise, -1 for a complaint and 0 for neither; at `most` so many of each."""
-        where = (pc.field("domain") == domain) & (pc.field("language") == language)
-        rows = pq.read_table(self.corpora / "labelled_sentences.parquet", filters=where).to_pylist()
-        texts, signs = [], []
-        for tone, sign in (("positive", 1), ("negative", -1), ("neutral", 0)):
-            own = [row["text"] for row in rows if row["tone"] == tone and zlib.crc32(row["text"].encode()) % 2]
-            own = sorted(own, key=lambda text: zlib.crc32(text.encode()))[:most]
-            texts, signs = texts + own, signs + [sign] * len(own)
-        return texts, np.array(signs)
-
-    def tone_accuracy(self, predictor: Predictor, *which: str, most: int | None = None) -> str:
-        """Balanced, with 0 as the cut. In brackets, the share of the sentences labelled neutral that are near 0."""
-        texts, signs = self.labelled(*which, most=most)
-        tones = mean_tones(predictor, pa.table({"text": texts}))
-        if np.isnan(tones).all():
-            return "no tone"
-        balanced = ((tones[signs > 0] >= 0).mean() + (tones[signs < 0] < 0).mean()) / 2
-        return f"{100 * balanced:.1f} ({100 * (np.abs(tones[signs == 0]) < NEUTRAL).mean():.0f})"
-
     def learning_curve(self, corpus: str, sizes: list[str], models: list[str]) -> None:
         reviews, dev, test = (self.split(corpus, name) for name in ("train", "dev", "test"))
         classes = STARS.classes(test["rating"].to_numpy())
-        self.say(corpus, "pretrained", "accuracy / log loss", "hotel sentences", "restaurant sentences")
+        self.say(corpus, "pretrained", "accuracy / log loss")
         self.say("the commonest rating", "", f"{100 * np.bincount(classes).max() / len(classes):.1f}")
         for size in sizes:
             count = len(reviews) if size == "all" else int(size)
@@ -95,10 +73,7 @@ class Bench:
                 given = pa.concat_tables([reviews[:count], dev[: count // 8]])
                 predictor = self.fit(f"{corpus}-{size}", given, model, "--rating_scale", "1:5")
                 found = np.array(predictor.predict(test)["probabilities"].to_pylist())
-                most = None if model == "none" else 500
-                domains = ("hotels", "restaurants") if corpus == "hotels" else ()
-                tones = [self.tone_accuracy(predictor, domain, most=most) for domain in domains]
-                self.say(f"{count:,}", model, rating_scores(found, classes), *tones)
+                self.say(f"{count:,}", model, rating_scores(found, classes))
                 if model != "none" and size == sizes[0]:
                     rows = predictor._scorer._annotator.annotate(predictor._read(test, "", "scoring")[1].records)
                     alone = predictor._scorer.trained.model.pretrained.read
@@ -115,23 +90,7 @@ class Bench:
                 predictor = self.fit(f"unrated-{name}", reviews.drop_columns(["rating", "split"]), model)
                 tones = mean_tones(predictor, judged.drop_columns("rating"))
                 r = np.corrcoef(np.nan_to_num(tones), judged["rating"].to_numpy())[0, 1]  # No tone counts as 0.
-                self.say(
-                    f"{len(reviews):,} unrated",
-                    model,
-                    f"r = {r:.3f}",
-                    self.tone_accuracy(predictor, "hotels", most=500),
-                )
-
-    def dining(self, models: list[str]) -> None:
-        """Unrated, in each language; and in Chinese after rated reviews of takeaway food."""
-        for code in ("en", "de", "es", "zh", "ja"):
-            comments = pa.table({"text": self.labelled("dining", code, DINING_SENTENCES)[0]})
-            for model in models:
-                predictor = self.fit(f"dining-{code}", comments, model, "--language", code)
-                self.say(code, model, self.tone_accuracy(predictor, "dining", code, most=DINING_SENTENCES))
-        for count in (300, 3000):
-            predictor = self.fit(f"takeaway-{count}", self.split("takeaway_zh", "train")[:count], "none")
-            self.say("zh", f"{count:,} ratings", self.tone_accuracy(predictor, "dining", "zh"))
+                self.say(f"{len(reviews):,} unrated", model, f"r = {r:.3f}")
 
 
 def mean_tones(predictor: Predictor, reviews: pa.Table) -> np.ndarray:
@@ -149,15 +108,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_corpora_flag(parser)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--parts", default="hotels,clothing,unrated,dining", help="or any corpus of five stars")
+    parser.add_argument("--parts", default="hotels,clothing,unrated", help="or any corpus of five stars")
     parser.add_argument("--sizes", default="100,300,1000,3000,all")
     parser.add_argument("--models", default=f"none,{pretrained.DEFAULT}", help="values of --pretrained")
     parser.add_argument("--most_pretrained", type=int, default=10**9, help="reviews; all of hotels takes an hour")
     flags = parser.parse_args()
     bench, models = Bench(flags.corpora, flags.work, flags.most_pretrained), flags.models.split(",")
     for part in flags.parts.split(","):
-        if part in ("unrated", "dining"):
-            getattr(bench, part)(models)
+        if part == "unrated":
+            bench.unrated(models)
         else:
             bench.learning_curve(part, flags.sizes.split(","), models)
 
