@@ -1,9 +1,9 @@
-"""Ratings after few reviews or none, with and without the pretrained model.
+"""Ratings after few reviews, with and without the pretrained model.
 
-    python -m benchmarks.small_data --corpora DIR --work DIR [--parts hotels,clothing,unrated] [--sizes 300,all]
+    python -m benchmarks.small_data --corpora DIR --work DIR [--parts hotels,clothing] [--sizes 300,all]
 
 Training sets are nested draws from a corpus's train split, each with an eighth as many dev reviews. Ratings are judged
-on the test split. benchmarks.tone judges the tone of single sentences.
+on the test split. benchmarks.tone judges the tone.
 The pretrained model's answers are kept in --work, so that it reads each text once, also over several calls.
 """
 
@@ -25,12 +25,10 @@ from pipelines.scoring import Predictor
 from schemas.scale import RatingScale
 from trainer.evaluation.metrics import row_scores
 from trainer.fitting import train
-from trainer.labelling.rows import review_numbers
 from trainer.settings import Settings
 from trainer.tone import classifier, pretrained
 
 STARS = RatingScale((1, 2, 3, 4, 5))
-JUDGED_UNRATED, READ_IN_FULL = 1000, 300
 
 
 class Bench:
@@ -80,24 +78,6 @@ class Bench:
                     found = alone([" ".join(own) for own in rows["sentences"].to_pylist()])[0]
                     self.say("that model alone", model, rating_scores(found, classes))
 
-    def unrated(self, models: list[str]) -> None:
-        """The correlation of a review's mean tone with the rating that was hidden."""
-        test = self.split("hotels", "test")[:JUDGED_UNRATED]
-        whole = pa.concat_tables([self.split("hotels", "train"), test])
-        few = test[READ_IN_FULL : 2 * READ_IN_FULL]  # The first ones chose a setting.
-        for name, reviews, judged in (("few", few, few), ("all", whole, test)):
-            for model in ["none" if own == "none" else "auto" for own in models]:
-                predictor = self.fit(f"unrated-{name}", reviews.drop_columns(["rating", "split"]), model)
-                tones = mean_tones(predictor, judged.drop_columns("rating"))
-                r = np.corrcoef(np.nan_to_num(tones), judged["rating"].to_numpy())[0, 1]  # No tone counts as 0.
-                self.say(f"{len(reviews):,} unrated", model, f"r = {r:.3f}")
-
-
-def mean_tones(predictor: Predictor, reviews: pa.Table) -> np.ndarray:
-    rows = predictor.sentences(reviews)
-    numbers = review_numbers(rows)
-    return np.bincount(numbers, rows["tone"].to_numpy()) / np.bincount(numbers)
-
 
 def rating_scores(probabilities: np.ndarray, classes: np.ndarray) -> str:
     scores = row_scores(probabilities, classes, STARS)
@@ -108,17 +88,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add_corpora_flag(parser)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--parts", default="hotels,clothing,unrated", help="or any corpus of five stars")
+    parser.add_argument("--parts", default="hotels,clothing", help="or any corpus of five stars")
     parser.add_argument("--sizes", default="100,300,1000,3000,all")
     parser.add_argument("--models", default=f"none,{pretrained.DEFAULT}", help="values of --pretrained")
     parser.add_argument("--most_pretrained", type=int, default=10**9, help="reviews; all of hotels takes an hour")
     flags = parser.parse_args()
     bench, models = Bench(flags.corpora, flags.work, flags.most_pretrained), flags.models.split(",")
     for part in flags.parts.split(","):
-        if part == "unrated":
-            bench.unrated(models)
-        else:
-            bench.learning_curve(part, flags.sizes.split(","), models)
+        bench.learning_curve(part, flags.sizes.split(","), models)
 
 
 if __name__ == "__main__":

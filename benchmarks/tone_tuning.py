@@ -41,7 +41,7 @@ from trainer.tone.fitting import fit_weights
 # The loss's own settings, chosen on the tuning half.
 EDGE_SHARPNESS, ZERO_SHARPNESS = 8, 20  # Of the sigmoids that stand for the cuts at the band's edges, and at 0.
 # What each label weighs at the edges. Where no opinion was marked there is often praise, but seldom a complaint.
-SHARES = {"positive": 0.35, "negative": 0.35, "neutral": 0.35, "none": 0.1}
+SHARES = {"positive": 0.55, "negative": 0.5, "neutral": 0.3, "none": 0.05}
 ENOUGH_SENTENCES = 100  # Fewer neutral ones weigh less.
 FLOOR = 0.05  # Added to each probability, so that irony and wrong labels do not pull the fit.
 SCALE_WEIGHT = 0.3  # Of the squared distance from 1 or -1. Without it, all tones huddle just outside the band.
@@ -56,11 +56,11 @@ SENTENCES = {"hotels": 2500, "restaurants": 1500, "laptops": 800, "courses": 800
 WRITTEN_PER_KIND, EMOJI_FACTS, CLASSIFIER_SENTENCES, FEW_REVIEWS = 300, 30, 400, 300
 
 # The sets of sources that are tuned. The lexicon is left out of some, to stand for other languages.
-ENGLISH_SOURCES = [
-    *("lexicon", "lexicon few_weights", "lexicon weights", "weights"),
-    *("lexicon encoder", "lexicon encoder few_weights"),
-    *("lexicon student", "lexicon student weights", "student", "student weights"),
-]
+ENGLISH_SOURCES = {  # With their weights in the loss. The first three are those of default runs.
+    **{"lexicon student weights": 3.0, "lexicon encoder": 1.5, "lexicon encoder few_weights": 1.0},
+    **{"lexicon": 1.0, "lexicon weights": 1.5, "lexicon few_weights": 0.5, "lexicon student": 0.7},
+    **{"weights": 0.3, "student": 0.3, "student weights": 0.3},
+}
 CLASSIFIER_SOURCES = ["lexicon classifier", "lexicon classifier few_weights", "lexicon classifier encoder"]
 
 
@@ -209,9 +209,9 @@ def cases(readers: Readers) -> Iterator[Case]:
         labelled = Labelled.read(readers.corpora, domain, tuning=True).first(SENTENCES[domain])
         is_foreign_domain = domain in ("laptops", "courses")  # To the hotels' word weights and student.
         clauses = clauses_of(labelled)
-        for sources in ENGLISH_SOURCES:
+        for sources, weight in ENGLISH_SOURCES.items():
             if not is_foreign_domain or sources in ("lexicon", "lexicon encoder"):
-                yield readers.case(domain, labelled, clauses, sources)
+                yield readers.case(domain, labelled, clauses, sources, weight)
         if domain != "restaurants":  # Their sentences come with no reviews.
             in_reviews = clauses_of(labelled, in_reviews=True)
             for sources in ("lexicon weights", "lexicon encoder"):
@@ -249,7 +249,7 @@ def fit(cases: list[Case]) -> dict[str, float]:
         return mean_loss + PENALTY * float(values @ values)
 
     start = np.array([combination.fitted_coefficients().get(name, 0.1) for name in names])
-    found = minimize(loss, start, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5, "maxcor": 30, "eps": 1e-6})
+    found = minimize(loss, start, method="L-BFGS-B", options={"maxiter": 50, "ftol": 1e-6, "maxcor": 30, "eps": 1e-6})
     return dict(zip(names, found.x.round(3).tolist(), strict=True))
 
 

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from trainer.data.text import Integers
+from trainer.tone.clauses import NEUTRAL
 from trainer.tone.evidence import Evidence, Values
 
 Coefficients = Mapping[str, float]
@@ -51,11 +52,16 @@ def combine(sources: Mapping[str, Evidence], reviews: Integers, coefficients: Co
     power = np.where(agreement > 0, coefficients["context.sharpens"], coefficients["context.softens"])
     gain = np.exp(power * agreement * is_opinion)
     is_known = np.any([source.is_present for source in sources.values()], axis=0)
-    return np.where(is_known, np.tanh(gain * polarity) * is_opinion, np.nan)
+    return np.where(is_known, _faded(np.tanh(gain * polarity) * is_opinion), np.nan)
 
 
 def _linear(features: Mapping[str, Values | float], prefix: str, coefficients: Coefficients) -> Values | float:
     return sum((coefficients[f"{prefix}.{name}"] * values for name, values in features.items()), 0.0)
+
+
+def _faded(tones: Values) -> Values:
+    """Inside the neutral band. Facts are many, and their faint tones would move every mean."""
+    return tones * np.minimum(np.abs(tones) / NEUTRAL, 1)
 
 
 def _mean_of_others(values: Values, reviews: Integers) -> Values:
