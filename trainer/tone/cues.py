@@ -106,8 +106,13 @@ _PLAIN_WISHES = (
     rf"(?:\bwould|\bcould|\bmight|['’]d)(?: really| also)? (?:have been|be) (?:\w+ ){{0,2}}(?:{_WELCOME})\b",
     rf"(?:\bwould|['’]d)(?: really| also)? (?:have )?(?:liked?|loved?|prefer(?:red)?|appreciated?) (?:{_WANTED})\b",
     r"\b(?:could (?:use|do with)|needs? (?:to be )?(?:more|better)|should (?:be (?:more|better)|add|offer))\b",
-    r"\bplease,? (?:add|allow|bring|consider|fix|give|improve|include|let|make|offer|provide)\b",
+    r"\b(?:could|should)(?: have been| be)(?: a bit| a little| a lot| much| far)? (?:more \w+|\w{3,}er)\b",
+    r"\b(?:(?:was|were|had been) hoping|had hoped) for\b",
+    r"\b(?:please|kindly),? (?:add|allow|bring|consider|fix|give|improve|include|let|make|offer|provide)\b",
 )
+
+_DENIES_PRAISE = r"(?i)\b(?:anything but|used to be|(?:is|are|was|were) (?:far from|less than) \w+(?:[.!,]|$))"
+_BEYOND_PRAISE = r"(?i)\b(?:can ?not|can['’]?t|could ?n['’o]?t) (?:recommend|praise|thank|say)\b.{0,40}\benough\b"
 
 
 def asked_for(wording: str) -> str | None:
@@ -163,6 +168,11 @@ def answer_kinds(clauses: Clauses, is_praise: Mask, kinds: Floats | None = None)
 def plain_wishes(clauses: Clauses) -> Mask:
     """[clauses]: "A kettle would be nice"."""
     return _match(clauses.texts, f"(?i){'|'.join(_PLAIN_WISHES)}")
+
+
+def idioms(clauses: Clauses) -> NDArray[np.int8]:
+    """[clauses]: -1 for "far from clean", whose words praise; 1 for "I can't thank them enough"; and else 0."""
+    return _match(clauses.texts, _BEYOND_PRAISE).astype(np.int8) - _match(clauses.texts, _DENIES_PRAISE)
 
 
 def plain_non_answers(clauses: Clauses) -> Mask:

@@ -49,15 +49,18 @@ def of_kinds(probabilities: Floats) -> Evidence:
 
 def of_lexicon(clauses: Clauses, is_known: Mask) -> Evidence:
     opinions, is_wish = clauses.opinions, cues.plain_wishes(clauses)
+    idioms = cues.idioms(clauses)
+    denies_praise = (idioms < 0) & (opinions.polarity > 0)
+    valence = np.where(denies_praise | (idioms > 0), idioms * np.abs(opinions.polarity), opinions.polarity)
     return Evidence(
         is_present=is_known,
         polarity={
             "bias": 1.0,
-            "valence": np.where(is_wish, opinions.polarity.clip(max=0), opinions.polarity),
+            "valence": np.where(is_wish, valence.clip(max=0), valence),
             "wish": is_wish.astype(np.float64),
         },
         opinion={"bias": 1.0, "strength": np.tanh(2 * opinions.strength + is_wish)},
-        wish=is_wish.astype(np.float64),
+        wish=(is_wish | denies_praise).astype(np.float64),  # Neither is praise, whatever the other sources say.
         non_answer=cues.plain_non_answers(clauses).astype(np.float64),
     )
 

@@ -58,6 +58,8 @@ def test_a_wish_is_no_praise(model):
         "A kettle would have been nice.",
         "I wish the pillows were as good as the bed.",
         "Please add a proper, beautiful night mode",
+        "The porter could be more helpful.",
+        "We were hoping for a nice view.",
         "I'd love to see better coffee.",
     ]
     assert max(sides(model, *wishes)) <= 0
@@ -65,6 +67,14 @@ def test_a_wish_is_no_praise(model):
 
 def test_what_only_looks_like_a_wish_is_praise():
     assert sides(ToneModel(LEXICON), "I would love to come back.", "It could not be better.") == [1, 1]
+
+
+def test_idioms_turn_their_words(model):
+    assert max(sides(model, "The towels were far from clean.", "It was anything but cosy", "It used to be lovely")) <= 0
+    assert sides(ToneModel(LEXICON), "I cannot thank this team enough", "A great base, far from the noise")[:2] == [
+        1,
+        1,
+    ]
 
 
 def test_emoji_count(model):
