@@ -21,16 +21,10 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The report's tests drive a real browser. Where one cannot be installed, they are skipped, except in CI.
+# The report's tests drive two real browsers. Where one cannot be installed, its tests are skipped, except in CI.
 browser:
-	@command -v chromium >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] \
-		|| { apt-get update -qq && apt-get install -y -qq chromium >/dev/null; }
-
-# One test talks to a real language model's server. Where it cannot be installed, that test is skipped, except in CI.
-llama:
-	@command -v llama-server >/dev/null || [ -x $(LLAMA)/bin/llama-server ] || ! command -v micromamba >/dev/null \
-		|| micromamba create --yes --quiet --prefix $(LLAMA) --override-channels --channel conda-forge "llama.cpp=*=cpu*" \
-		|| echo "llama.cpp could not be installed."
+	@{ command -v chromium && command -v firefox-esr; } >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] \
+		|| { apt-get update -qq && apt-get install -y -qq chromium firefox-esr >/dev/null; }
 
 test-runners: .venv/dev llama
 	PATH="$$PATH:$(LLAMA)/bin" $(BIN)/python -m pytest -m runners

@@ -27,6 +27,7 @@ _ADDED_KEYS: Manifest = {  # To datasets and models.
     "copies": {"reviews": 0, "most_pasted": []},
     "topics": None,
     "reading_rules": {"cleans_text": True, "guesses_columns": True, "reads_surveys": False},
+    "input_names": [],
     "placeholder_users": {},
     "placeholder_texts": {},
     "placeholder_years": {},

@@ -99,6 +99,7 @@ class Preprocessing:
             "reading_rules": (self._trained.model.reading_rules if self._trained else ReadingRules())._asdict(),
             "layouts": list(map(asdict, self._plan.layouts)),
             "date_order": self._plan.date_order,
+            "input_names": self._plan.file_names,
             "versions": versions,
             "seeds_edited": self._edited is not None,
         }

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from pipelines.ingest.cells import as_text
 from pipelines.ingest.columns.choice import choose_layout
@@ -40,6 +41,12 @@ class InputPlan:
     @property
     def text_bytes(self) -> int:
         return sum(part.text_bytes for part in self.parts)
+
+    @property
+    def file_names(self) -> list[str]:
+        """By which the report names its data: a few, without their folders, and the number of the rest."""
+        names = sorted({PurePath(file.path).name for file in self.files})
+        return names if len(names) <= 3 else [*names[:2], f"{len(names) - 2:,} more files"]
 
     @property
     def fields(self) -> set[str]:

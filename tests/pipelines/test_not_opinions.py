@@ -101,7 +101,7 @@ def test_placeholders_are_set_aside_and_named(name, runs, folder):
     for named in (f"not as users: '{SITE_NAME}' (80)", "no text: 'Kein Text' (50)", "unreadable: '2099' (8)"):
         assert named in runs[name]
     assert "Kein Text" in page
-    assert "2024-01-01 to 2024-07-27" in page
+    assert "1 Jan 2024 to 27 Jul 2024" in page
 
 
 def test_tone_learns_from_a_pasted_text_once(runs, folder):

@@ -38,7 +38,7 @@ def test_the_wishes_of_a_single_open_question_are_the_thing_to_fix(tmp_path):
     assert f"Answers to {IMPROVE!r} count as complaints (from its wording)." in said
     assert [finding["aspect"] for finding in findings(tmp_path, "fix_first")] == ["slides"]
     assert not findings(tmp_path, "praise")
-    assert "<mark>It would be great if the slides" in (tmp_path / "report.html").read_text("utf-8")
+    assert '<q dir="auto">It would be great if the slides' in (tmp_path / "report.html").read_text("utf-8")
     assert set(pq.read_table(tmp_path / "sentences")["question"].to_pylist()) == {None}
     predictor = Predictor.load(tmp_path / "model")
     for key in (IMPROVE, "text"):

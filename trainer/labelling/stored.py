@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from schemas.dataset import Dataset
 from schemas.digests import json_digest
 from schemas.folder import SENTENCES, Folder
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
+from trainer.data.text import Integers
 from trainer.folder.reading import PRETRAINED_FILES, PROBLEMS_FILE, ModelFolder, is_opinion
-from trainer.labelling.rows import SentenceRows
+from trainer.labelling.rows import SentenceRows, review_numbers
 
 
 class DatasetSentences:
@@ -28,6 +30,13 @@ class DatasetSentences:
             return self._stored.read_table(self._stored.manifest["shards"][shard], columns)
         rows = self.rows.of(self._dataset.read_table(shard))
         return rows if columns is None else rows.select(columns)
+
+    def read_some(self, shard: str, places: Integers) -> pa.Table:
+        """The rows of the reviews at these ascending places in a shard."""
+        if self._stored:
+            rows = self.read(shard)
+            return rows.filter(np.isin(review_numbers(rows), places))
+        return self.rows.of(self._dataset.read_table(shard).take(places).combine_chunks())
 
 
 def recipe(dataset: Dataset, model: ModelFolder) -> Recipe:

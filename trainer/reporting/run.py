@@ -12,6 +12,7 @@ from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.headlines import headlines
+from trainer.reporting.analysis.held_reviews import HeldReviews
 from trainer.reporting.files import FINDINGS, PAGE_OPENING, SHARE_FOLDER, ReportFiles
 from trainer.reporting.rendering import page, spreadsheet
 from trainer.reporting.settings import ReportSettings
@@ -51,7 +52,8 @@ def write_report(
     }
     files, lines = ReportFiles(output), headlines(contents.answers, found)
     beside = spreadsheet.sheets(contents) | {FINDINGS: storage.json_bytes(listed)}
-    html = page.render(contents, found, lines, settings, {part: files.name(part) for part in beside})
+    held = None if settings.redact else HeldReviews.of(contents, found, rows, folder)
+    html = page.render(contents, found, lines, held, settings, {part: files.name(part) for part in beside})
     written = {files.page_name: f"{PAGE_OPENING}-->\n{html}".encode()}
     written |= {files.name(part): content for part, content in beside.items()}
     if shares:

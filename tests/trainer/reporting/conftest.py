@@ -1,11 +1,9 @@
 import json
-import os
-import shutil
 
 import pytest
 
 from tests.synthetic import synthetic_reviews
-from tests.trainer.reporting.browser import CHROMIUM_FLAGS
+from tests.trainer.reporting.browser import CHROMIUM_FLAGS, find_browser
 from tests.trainer.reporting.reports import (
     MARKUP,
     ODD_ASPECTS,
@@ -15,6 +13,7 @@ from tests.trainer.reporting.reports import (
     worded_reviews,
     write_dataset,
 )
+from tests.trainer.reporting.shop import run_shop
 
 
 @pytest.fixture(scope="session")
@@ -57,11 +56,15 @@ def small_dataset(tmp_path_factory):
     return write_dataset(tmp_path_factory.mktemp("small"), worded_reviews())
 
 
+@pytest.fixture(scope="session")
+def problem_report(tmp_path_factory):
+    return run_shop(tmp_path_factory.mktemp("shop"))
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium is on PATH")
+    path = find_browser("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS) as own:
         yield own

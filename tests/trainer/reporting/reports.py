@@ -1,6 +1,8 @@
 """Making reports, and reading them back."""
 
+import base64
 import csv
+import gzip
 import html
 import json
 import re
@@ -19,6 +21,7 @@ MARKUP = "</script><img src=x onerror=alert(1)><!--"
 UNSTRIPPED_MARKUP = "</script/x><img/src=x/onerror=alert(1)>"  # Tags to a browser, but not to preprocessing.
 ODD_ITEMS = [f"=1+1{MARKUP}", "@SUM(A1);=2+2", 'Café "Zoë", $x^$ 東京', "-3", "{{ 7*7 }}"]
 ODD_ASPECTS = [f"+room{MARKUP}", r"$\frac{$ 服务"]
+_PACKED = r'id="review-(index|texts)">([^<]*)<'
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,31 @@ class Report:
 
     @property
     def everything(self):
-        """The text of every file, and of what the page's stamp holds."""
+        """The text of every file, and of the reviews that are packed in the page."""
         texts = [path.read_text("utf-8") for path in self.path.parent.glob(f"{self.path.stem}[.-]*")]
-        return re.sub(r"</?mark[^>]*>", "", " ".join([*texts, *self.facts]))
+        texts = [re.sub(_PACKED, "", text) for text in texts]
+        packed = json.dumps(self.packed, ensure_ascii=False)
+        return re.sub(r"</?mark[^>]*>", "", " ".join([*texts, *self.facts, packed]))
+
+    @property
+    def packed(self):
+        return unpacked(self.html)
+
+    @property
+    def words(self):
+        """All that the page says before any script runs."""
+        return text_of(self.html.partition("<body>")[2].partition("<script")[0])
+
+    @property
+    def summary(self):
+        return text_of(re.search(r"<header.*?</header>", self.html, re.DOTALL)[0])
 
     @property
     def data(self):
         return json.loads(re.search(r'id="data">(.*?)</script>', self.html, re.DOTALL)[1])
 
     def card(self, name):
-        return re.search(rf'<article [^>]*id="{name}">.*?</article>', self.html, re.DOTALL)[0]
+        return re.search(rf'<article [^>]*id="{name}"[ >].*?</article>', self.html, re.DOTALL)[0]
 
     def left_out(self):
         cards = re.findall(r'<article [^>]*missing" id="([^"]+)">', self.html)
@@ -73,6 +91,11 @@ class Report:
             self.dataset.path, self.model, str(path), ReportSettings(**settings), new_reviews=new_reviews
         )
         return Report(self.dataset, self.model, path, facts)
+
+
+def unpacked(page):
+    """The page's "index" and "texts", if it holds reviews."""
+    return {name: json.loads(gzip.decompress(base64.b64decode(data))) for name, data in re.findall(_PACKED, page)}
 
 
 def text_of(markup):

@@ -19,7 +19,7 @@ from tests.trainer.reporting.planted import (
     tones_of,
 )
 from tests.trainer.reporting.reports import write_dataset
-from trainer.reporting.analysis import changes, quotes
+from trainer.reporting.analysis import changes
 from trainer.reporting.analysis import ledger as ledgers
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.comparison import Comparison
@@ -30,7 +30,7 @@ from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.grouping import version_key
 from trainer.reporting.analysis.ledger import LeftOut, Names, Shards
 from trainer.reporting.analysis.leniency import Leniency
-from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.pooling import pool
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
@@ -371,61 +371,6 @@ def test_a_clause_weighs_more_with_a_seed_a_strong_tone_or_the_first_place():
     mentions = Mentions.collect([sentence_rows(reviews)], {"room": "room"})
     assert (mentions.weights[1:] > mentions.weights[0]).all()
     assert mentions.sizes.tolist() == [1] * 4
-
-
-def test_only_a_plain_clause_on_that_aspect_alone_may_be_quoted():
-    clauses = [
-        ("The room was filthy.", ["room"], -0.9),
-        ("The room was upstairs.", ["room"], -0.1),
-        ("The room was lovely.", ["room"], 0.9),
-        ("The room and the staff were awful.", ["room", "service"], -0.9),
-        ("The carpet was filthy.", ["room"], -0.9),
-        ("The room was filthy" + ", so filthy" * 40, ["room"], -0.9),
-    ]
-    mentions = Mentions.collect([sentence_rows([[own] for own in clauses])], {"room": "room", "service": "staff"})
-    quotable = mentions.clauses["merit"] > 0
-    assert [mentions.reviews[quotable[:, side]].tolist() for side in (COMPLAINT, PRAISE)] == [[0], [2]]
-    assert mentions.complaints.counts(Names([""], np.zeros(6, int))).tolist() == [[4, 1]]
-
-
-def quoted(clauses, language, monkeypatch, items=None):
-    """The complaints that are quoted from reviews of one (text, tone, rating) each, all about the room."""
-    texts, _, ratings = zip(*clauses, strict=True)
-    rows = sentence_rows([[(text, ["room"], tone)] for text, tone, _ in clauses])
-    words = SimpleNamespace(core_words={"room": "room|cheap|chambre"})
-    answers = Answers.of(ledger_of(len(rows), ratings, items=items), Mentions.collect([rows], words.core_words))
-    monkeypatch.setattr(
-        quotes, "_read", lambda _, __, ats, leanings: {at: quotes.Quote("", texts[at // 2], "", 0) for at in ats}
-    )
-    monkeypatch.setattr(quotes, "PhraseFinder", lambda *_: SimpleNamespace(phrases=lambda *_: []))
-    shards = SimpleNamespace(dataset=SimpleNamespace(language=language))
-    found = quotes.Quotes.of(answers.ledger, answers.mentions, answers.tables, shards, words, {})
-    return [quote.clause for (*_, side), quote in found.picks if side == COMPLAINT]
-
-
-def test_an_english_quote_judges_its_aspect_one_way_and_is_no_echo_of_another(monkeypatch):
-    texts = [
-        "Our room was really very filthy!",
-        "our room was really filthy",
-        "Great room, poor upkeep.",
-        "Awful, terrible weather on the day that we left the room.",
-        "We went up to the room.",
-        "At least it is cheap.",
-        "No other room, no.",
-    ]
-    assert quoted([(text, -0.9, 1) for text in texts], "en", monkeypatch) in (texts[:1], texts[1:2])
-
-
-def test_a_weak_spot_with_no_sure_complaint_gets_one_mild_one(monkeypatch):
-    mild = [(text, -0.9, 4) for text in ("The room is noisy.", "Our stuffy room.", "We had room 12.") * 4]
-    clauses, items = [*mild, *[("A great room.", 0.9, 5)] * 60], [0] * 12 + [1, 2, 3] * 20
-    assert quoted(clauses, "en", monkeypatch) == []
-    assert quoted(clauses, "en", monkeypatch, items) in ([mild[0][0]], [mild[1][0]])
-
-
-def test_where_all_tones_are_mild_those_that_the_stars_bear_out_are_quoted(monkeypatch):
-    clauses = [("La chambre sent le tabac.", -0.3, 1), ("La chambre donne sur la cour.", -0.3, 4)]
-    assert quoted(clauses, "fr", monkeypatch) == [clauses[0][0]]
 
 
 def test_only_a_word_that_divides_people_more_than_any_review_is_divisive(tmp_path, monkeypatch):

@@ -1,8 +1,13 @@
+"""The page in Chromium. test_firefox.py repeats the main paths."""
+
+import csv
+import io
 import re
+from pathlib import Path
 
 import pytest
 
-from tests.trainer.reporting.browser import opened
+from tests.trainer.reporting.browser import FOCUS_IS_IN_VIEW, LIST_IS_DRAWN, assert_summary_fills_first_page, opened
 from tests.trainer.reporting.reports import (
     MARKUP,
     ODD_ASPECTS,
@@ -12,148 +17,303 @@ from tests.trainer.reporting.reports import (
     worded_reviews,
     write_dataset,
 )
-from trainer.reporting.rendering.page import FIRST_ROWS
+from tests.trainer.reporting.shop import ITEMS, LONE_ITEM, shop_reviews
+from trainer.opinions.problem_file import parse_problems
+from trainer.reporting.analysis import held_reviews
+from trainer.reporting.rendering import archive
 
-
-def names(page):
-    return page.locator("#table-0 tbody th").all_text_contents()
+PHONE = {"width": 360, "height": 700}
+ITEM_TABLE = "#problem-table-0"
 
 
 @pytest.fixture
-def page(browser, palate_report):
-    with opened(browser, palate_report.path) as page:
+def page(browser, problem_report):
+    with opened(browser, problem_report.path) as page:
         yield page
 
 
-def test_search_ignores_case_accents_and_word_order(page, palate_report):
-    assert len(names(page)) == FIRST_ROWS
-    page.fill("#table-0 input", "zoe CAFE")
-    assert names(page) == [ODD_ITEMS[2]]
-    page.fill("#table-0 input", "seldom")  # It is not among the first rows, and has too few mentions for a score.
-    assert (names(page), page.locator("#table-0 tbody td button").count()) == (["Seldom Seen"], 0)
-    page.fill("#table-0 input", "(.*")
-    assert page.inner_text("#table-0 .count") == "No item matches."
-    page.fill("#table-0 input", "")
-    page.click("#table-0 .more")
-    assert len(names(page)) == len(palate_report.csv)
-    assert page.is_hidden("#table-0 .more")
-    assert page.evaluate("document.activeElement.textContent") == names(page)[FIRST_ROWS]
+def open_list(page, selector):
+    page.locator(selector).first.click()
+    page.wait_for_selector(LIST_IS_DRAWN)
 
 
-def test_sorting_puts_the_worst_first_and_blanks_last(page, palate_report):
-    def scores():
-        page.click("#table-0 .more")
-        by_name = {row["item_id"].replace("'", ""): row["value_score"] for row in palate_report.csv}
-        return [float(by_name[name] or "inf") for name in names(page)]
-
-    page.locator("#table-0").get_by_role("button", name="value", exact=True).click()
-    rising = scores()
-    assert rising == sorted(rising)
-    page.click("[aria-sort='ascending'] button")
-    assert scores() == [*rising[-2::-1], float("inf")]
+def count(page):
+    return page.inner_text("#review-count")
 
 
-def test_a_cell_opens_its_complaints_and_praise_as_text_and_stays_open(page):
-    page.dblclick("#table-0 thead td:not(.narrow-only) button")
-    assert page.text_content("#detail-title") == f"All reviews: {ODD_ASPECTS[0]}"
-    shown = page.locator("#quotes .complaints li:visible")
-    assert shown.count() == 4
-    page.click("#more-quotes")
-    clauses = page.locator("#quotes mark").all_text_contents()
-    assert shown.count() == page.locator("#quotes .complaints li").count() > 4
-    assert all(any(word in clause for word in ("room", "bed", "shower")) for clause in clauses)
-    assert any(UNSTRIPPED_MARKUP in clause for clause in clauses)
+def names(page, table=ITEM_TABLE):
+    return page.locator(f"{table} tbody th").all_text_contents()
+
+
+def downloaded(page, selector):
+    with page.expect_download() as download:
+        page.click(selector)
+    return download.value.path().read_bytes()
+
+
+def sheet(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def search(page, words):
+    page.fill("#search", words)
+    page.wait_for_selector("#review-count:has-text('found in')")
+
+
+def test_every_link_lists_as_many_reviews_as_its_figure_says(page):
+    open_list(page, f"{ITEM_TABLE} tbody th a")
+    links = page.evaluate(
+        """[...document.querySelectorAll('a[href^="#reviews"][href*="of="]')].map((link) => {
+          const filter = filterAt(link.getAttribute("href"));
+          const { total, listed } = selectReviews(filter);
+          return { address: link.hash, text: link.textContent, of: filter.of, total, listed: listed.length };
+        })"""
+    )
+    assert {key for link in links for key in re.findall(r"[?&](\w+)=", link["address"])} >= {
+        *("problem", "topic", "tone", "set", "in0", "in1", "from", "to", "read", "search")
+    }
+    for link in links:
+        assert link["total"] == link["of"], link
+        assert 0 < link["listed"] <= link["of"] if "search=" in link["address"] else link["listed"] == link["of"], link
+        if shown := re.search(r"^(\d+)$|\((\d+)\)$|(\d+) reviews?$", link["text"]):
+            assert int(shown[shown.lastindex]) == link["of"], link
+
+
+def test_a_count_opens_its_reviews_and_back_returns(page, problem_report):
+    worst, link = problem_report.findings[0], f"#problem-{problem_report.data['leadingProblems'][0]} td a"
+    page.locator(link).first.scroll_into_view_if_needed()
+    height = page.evaluate("scrollY")
+    page.locator(link).first.dblclick()
+    page.wait_for_selector(LIST_IS_DRAWN)
+    assert (page.inner_text("#viewer-title"), count(page)) == (worst["problem"], f"{worst['found']} reviews")
+    assert page.locator("#review-list li").count() == page.locator("#review-list li:has(mark)").count() == 30
+
+    page.locator("#review-list .facts a").first.click()
+    page.go_back()
+    assert count(page) == f"{worst['found']} reviews"
+    page.go_back()
+    page.wait_for_selector("#viewer", state="hidden")
+    assert page.evaluate("scrollY") == height > 0
+
+    page.go_forward()
+    page.wait_for_selector(LIST_IS_DRAWN)
+    page.locator("#review-list .facts a").first.click()
+    page.click("#close-viewer")
+    page.wait_for_url(problem_report.path.as_uri())
+
+
+def test_filters_narrow_the_list_and_the_download_is_what_it_shows(page):
+    open_list(page, ".scope a")
+    page.select_option("[name=in0]", label=ODD_ITEMS[0])
+    page.select_option("[name=in1]", label=f"=web{MARKUP}")
+    page.select_option("[name=from]", label="March 2024")
+    page.select_option("#order", "oldest")
+    wanted = [row for row in shop_reviews() if (row["item_id"], row["channel"]) == (ODD_ITEMS[0], f"=web{MARKUP}")]
+    wanted = sorted((not row["text"], f"{row['date']:%F}") for row in wanted if row["date"].month >= 3)
+    rows = sheet(downloaded(page, "#download-reviews"))
+    assert count(page) == f"{len(wanted)} reviews"
+    assert [row["date"] for row in rows] == [day for _, day in wanted]
+    assert {(row["item_id"], row["channel"]) for row in rows} == {(f"'{ODD_ITEMS[0]}", f"'=web{MARKUP}")}
+
+
+def test_a_search_ignores_case_and_accents_and_text_stays_text(page):
+    open_list(page, ".scope a")
+    search(page, 'ZOE "on a"')
+    assert count(page) == "12 found in 600 reviews"
+    assert page.locator("#review-list li").first.locator("u").all_text_contents() == ["Zoë", "on a"]
+    assert UNSTRIPPED_MARKUP in page.inner_text("#review-list")
     assert page.locator("img").count() == 0
-
-    shown.first.hover()
-    page.mouse.down()
-    page.mouse.move(2, 300)
-    page.mouse.up()
-    assert page.is_visible("#detail")
-    page.mouse.click(2, 300)
-    assert page.is_hidden("#detail")
+    assert all(row["text"].startswith("'=SUM(") for row in sheet(downloaded(page, "#download-reviews")))
 
 
-def test_a_headline_opens_what_it_names(page, palate_report):
-    for card, target in [(0, ODD_ASPECTS[0]), (1, "wifi")]:
-        page.locator(".findings a").nth(card).click()
-        assert page.text_content(":target bdi") == target
-    page.locator(".findings a").nth(2).click()
-    spot = next(own for own in palate_report.findings if own["kind"] == "weak_spot")
-    assert page.text_content("#detail-title").endswith(f"{spot['item']}: {spot['aspect']}")
+def test_a_long_review_unfolds(page):
+    open_list(page, ".scope a")
+    page.evaluate("replaceFilter({ search: 'tuesday 59 ordered' })")
+    assert "Tuesday 30 ordered" in page.inner_text("#review-list")  # What was searched for is never folded away.
+    page.evaluate("replaceFilter({ in0: shown.selection.listed[0].groups[0] })")
+    while page.is_visible("#more-reviews"):
+        page.click("#more-reviews")
+    assert "Tuesday 30 ordered" not in page.inner_text("#review-list")
+    page.click(".unfold")
+    assert " ".join(f"Tuesday {day} ordered yesterday." for day in range(60)) in page.inner_text("#review-list")
 
 
-def test_a_chart_gives_its_figures_on_hover_as_its_table_does(page):
-    page.locator("#trends .target").first.hover()
-    period, share = re.fullmatch(r"(.*): (.*), \d+ of \d+ reviews", page.inner_text("#tip")).groups()
-    cells = page.locator("#trends tbody tr").first.locator("> *").all_text_contents()
-    assert (cells[0], cells[6]) == (period, share)
+def test_a_group_has_its_own_problems_and_trend(page, problem_report):
+    open_list(page, "#problem-table-1 tbody th a:has(:text-is('app'))")
+    found = [
+        row for row in problem_report.sheet("problems-by-group") if (row["column"], row["value"]) == ("channel", "app")
+    ]
+    ranked = page.locator("#profile ol").first.locator("li").all_text_contents()
+    assert sorted(line.rpartition(" ")[0] for line in ranked) == sorted(row["problem"] + row["found"] for row in found)
+    tip = page.locator("#profile .columns a").first.get_attribute("data-tip")
+    page.locator("#profile .columns a").first.click()
+    assert count(page).split()[0] == re.search(r"(\d+) of", tip)[1]
+
+
+def test_corrections_are_saved_as_a_problems_file_that_keeps_the_examples(page, problem_report):
+    before = parse_problems(Path(problem_report.model, "problems.toml").read_bytes(), "")
+    open_list(page, ".found a")
+    problem = next(problem for problem in before if problem.name == page.inner_text("#viewer-title"))
+    while page.is_visible("#more-reviews"):
+        page.click("#more-reviews")
+    clauses = page.locator("#review-list li mark:first-of-type").all_text_contents()
+    wrong = clauses.index(problem.examples[0])
+    right, undone = [at for at, clause in enumerate(clauses) if clause not in problem.examples][:2]
+    for at, verdict in ((wrong, "right"), (wrong, "wrong"), (right, "right"), (undone, "wrong"), (undone, "wrong")):
+        page.locator("#review-list li").nth(at).locator(f"[value={verdict}]").click()
+    page.click("#rename")
+    page.fill("#new-name", new_name := f'Ours "\\ {MARKUP}')
+    page.keyboard.press("Enter")
+    assert page.text_content(".what h3") == new_name
+    assert page.inner_text("#viewer .corrections b") == "3 corrections."
+
+    after = parse_problems(downloaded(page, "#viewer .corrections button"), "")
+    corrected = after.pop(before.index(problem))
+    assert after == [other for other in before if other != problem]
+    assert corrected.name == new_name
+    assert corrected.examples == (*problem.examples[1:], clauses[right])
+    assert corrected.counter_examples == (problem.examples[0],)
+
+
+def test_a_page_with_no_room_for_all_says_what_it_holds(browser, problem_report, tmp_path, monkeypatch):
+    monkeypatch.setattr(held_reviews, "MOST_TEXTS", 200)
+    monkeypatch.setattr(archive, "MOST_COUNTED", 400)
+    report, found = problem_report.again(tmp_path / "full.html"), problem_report.findings[0]["found"]
+    assert "holds the text of 200 reviews, a sample of the 590" in report.summary.replace(" ,", ",")
+    with opened(browser, report.path) as page:
+        open_list(page, ".found a")
+        drawn = int(re.fullmatch(rf"(\d+) of {found} reviews, drawn at random", count(page))[1])
+        assert 10 < drawn == len(sheet(downloaded(page, "#download-reviews"))) < found
+        search(page, "e")
+        assert re.fullmatch(rf"\d+ found in a sample: \d+ of {found} reviews", count(page))
+        page.select_option("[name=rating]", "1")
+        assert "of about" in count(page)
+
+
+def test_a_redacted_page_still_gives_an_items_problems(browser, problem_report, tmp_path):
+    with opened(browser, problem_report.again(tmp_path / "redacted.html", redact=True).path) as page:
+        open_list(page, f"{ITEM_TABLE} tbody th a")
+        assert page.locator("#profile li").count() > 3
+        assert page.locator("#profile a, #review-list").count() == 0
+
+
+def test_a_tables_search_ignores_case_accents_and_word_order(page):
+    page.fill(f"{ITEM_TABLE} input", "zoe CAFE")
+    assert names(page) == [ODD_ITEMS[2]]
+    page.fill(f"{ITEM_TABLE} input", "(.*")
+    assert page.inner_text(f"{ITEM_TABLE} .count") == "No item matches."
+    page.fill(f"{ITEM_TABLE} input", "")
+    first_rows = len(names(page))
+    page.click(f"{ITEM_TABLE} .more")
+    assert sorted(names(page)) == sorted([*ITEMS, LONE_ITEM])
+    assert page.evaluate("document.activeElement.textContent") == names(page)[first_rows]
+
+
+def test_sorting_by_rating_puts_a_lone_review_last_and_the_download_follows(page):
+    for is_descending in (False, True):
+        page.click(f"{ITEM_TABLE} [data-sort=mean]")
+        page.click(f"{ITEM_TABLE} .more")
+        *rows, lone = sheet(downloaded(page, f"{ITEM_TABLE} .download"))
+        means = [float(row["mean_rating"]) for row in rows]
+        assert means == sorted(means, reverse=is_descending)
+        assert (lone["item_id"], lone["mean_rating"]) == (LONE_ITEM, "1")
+        assert [row["item_id"].replace("'", "") for row in (*rows, lone)] == names(page)
 
 
 @pytest.mark.parametrize(("table", "name"), [(0, "items.csv"), (1, "groups.csv")])
-def test_the_download_is_the_csv_beside_the_page(table, name, page, palate_report):
-    with page.expect_download() as download:
-        page.click(f"#table-{table} .download")
-    assert download.value.path().read_bytes() == palate_report.beside(name).read_bytes()
+def test_the_download_by_topic_has_the_lines_of_the_csv_beside_the_page(table, name, page, problem_report):
+    page.click("#topic-tables summary")
+    lines = downloaded(page, f"#table-{table} .download").splitlines()
+    assert sorted(lines) == sorted(problem_report.beside(name).read_bytes().splitlines())
 
 
-def test_a_page_with_no_tone_opens_its_rows_and_downloads_its_blanks(browser, tmp_path):
-    rows = [row | {"language": "fi"} for row in worded_reviews(60)]
-    report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
-    with opened(browser, report.path) as page:
-        with page.expect_download() as download:
-            page.click("#table-0 .download")
-        assert download.value.path().read_bytes() == report.beside("items.csv").read_bytes()
-        page.click("#table-0 thead th[scope=row] button")
-        assert page.inner_text("#detail-summary").endswith(re.search(r"mean rating ([\d.]+)", report.html)[1] + ".")
+def test_a_chart_gives_its_figures_on_hover_as_its_table_does(page):
+    page.locator("#problem-trends .target").first.hover()
+    period, share, number = re.fullmatch(r"(.*): (.*), (\d+) of \d+ reviews", page.inner_text("#tip")).groups()
+    cells = page.locator("#problem-trends tbody tr").first.locator("> *").all_text_contents()
+    assert (cells[0], cells[3]) == (period, share)
+    open_list(page, "#problem-trends .target")
+    assert count(page) == f"{number} reviews"
 
 
-def test_headings_stay_in_view_and_paper_holds_every_column_and_no_window(page):
-    page.click("#table-0 .more")
-    page.locator("#table-0 tbody tr").last.scroll_into_view_if_needed()
-    assert page.locator("#table-0 thead").bounding_box()["y"] >= page.locator("#table-0 .scroll").bounding_box()["y"]
-    page.click("#table-0 tbody th button")
+def test_the_keyboard_opens_a_list_and_comes_back_to_where_it_was(page):
+    page.focus(".found a")
+    page.keyboard.press("Enter")
+    page.wait_for_selector(LIST_IS_DRAWN)
+    for _ in range(25):
+        page.keyboard.press("Tab")
+        assert page.evaluate(f"viewer.contains(document.activeElement) && {FOCUS_IS_IN_VIEW}")
+    page.keyboard.press("Escape")
+    page.wait_for_selector(".found a:focus")
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1100, "height": 420}, PHONE])
+def test_no_sticky_heading_covers_the_focus(viewport, page):
+    page.set_viewport_size(viewport)
+    page.click(f"{ITEM_TABLE} .more")
+    page.locator(f"{ITEM_TABLE} tbody a").last.focus()
+    for step in range(85):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(FOCUS_IS_IN_VIEW), step
+
+
+def test_on_a_phone_nothing_overflows_and_close_stays_in_view(browser, problem_report):
+    with opened(browser, problem_report.path, viewport=PHONE) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        open_list(page, ".found a")
+        page.click("#show-filters")
+        assert page.is_visible("[name=topic]")
+        page.click("#more-reviews")
+        page.locator("#review-list li").last.scroll_into_view_if_needed()
+        assert page.evaluate("byId('viewer-body').scrollWidth") == PHONE["width"]
+        assert 0 <= page.locator("#close-viewer").bounding_box()["y"] < 60
+
+
+def test_paper_has_the_summary_on_one_page_and_every_column_and_no_window(page):
+    page.click("#topic-tables summary")
+    open_list(page, ".found a")
     page.emulate_media(media="print")
-    page.set_viewport_size({"width": 640, "height": 900})  # A4, less margins of 2 cm.
-    assert page.is_hidden("#detail")
-    assert page.evaluate("document.documentElement.scrollWidth") == 640
-    last = page.locator("#table-0 th[scope=col]").last.bounding_box()
-    assert last["x"] + last["width"] <= 640
+    page.set_viewport_size({"width": 688, "height": 900})  # A4, less the margins.
+    assert page.is_hidden("#viewer")
+    assert page.evaluate("document.documentElement.scrollWidth") == 688
+    for table in (ITEM_TABLE, "#table-0"):
+        last = page.locator(f"{table} th[scope=col]").last.bounding_box()
+        assert last["x"] + last["width"] <= 688
+    lengthen = "(text) => text.append(' and on'.repeat(15))"
+    page.evaluate(f"document.querySelectorAll('header q, header bdi').forEach({lengthen})")
+    assert_summary_fills_first_page(page.pdf(format="Letter", page_ranges="1-2"))  # It is shorter than A4.
 
 
-def test_without_scripts_the_first_rows_are_the_same(browser, page, palate_report):
-    with opened(browser, palate_report.path, java_script_enabled=False) as plain:
-        assert plain.is_visible("#table-0 input")
-        assert plain.locator(".grid").all_inner_texts() == page.locator(".grid").all_inner_texts()
-        assert plain.inner_text("#table-0 .count") == page.inner_text("#table-0 .count")
+def test_without_scripts_the_summary_is_the_same(browser, page, problem_report):
+    with opened(browser, problem_report.path, java_script_enabled=False) as plain:
+        assert plain.inner_text("header") == page.inner_text("header")
+        assert "need scripts" in plain.inner_text("#where")
 
 
 def test_attention_figures_fit_a_phone_and_keep_names_as_text(browser, huan_report):
-    with opened(browser, huan_report.path, viewport={"width": 360, "height": 700}) as page:
+    with opened(browser, huan_report.path, viewport=PHONE) as page:
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-        weakest = page.locator("#table-0 tbody .narrow-only button").first.bounding_box()
+        weakest = page.locator("#table-0 tbody .narrow-only a").first.bounding_box()
         assert weakest["x"] + weakest["width"] <= 360
-        assert page.locator("img, script").count() == 2
-        assert MARKUP in page.inner_text("#extremes")
+        assert page.locator("img, script").count() == 4
         assert UNSTRIPPED_MARKUP in page.inner_text("#samples")
         assert set(ODD_ASPECTS) <= set(page.locator("#priorities th").all_text_contents())
         label = page.locator("#trend-0 [role=img]").get_attribute("aria-label")
         assert label == f"Complaints about {ODD_ASPECTS[0]} over time"
 
 
-def test_an_item_with_a_name_is_found_by_name_or_id_and_downloads_with_both(browser, tmp_path):
-    rows = worded_reviews(70)
+@pytest.mark.parametrize("language", ["en", "fi"])  # Nothing reads the tone of the second.
+def test_an_item_with_a_name_is_found_by_name_or_id_and_downloads_with_both(language, browser, tmp_path):
     named = {"item-0": "Grand", "item-1": "Grand", "item-2": f"=Inn{MARKUP}"}
-    rows = [row | {"name_of_item": named.get(row["item_id"])} for row in rows]
+    rows = [row | {"name_of_item": named.get(row["item_id"]), "language": language} for row in worded_reviews(70)]
     report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
     with opened(browser, report.path) as page:
-        with page.expect_download() as download:
-            page.click("#table-0 .download")
-        assert download.value.path().read_bytes() == report.beside("items.csv").read_bytes()
+        assert downloaded(page, "#table-0 .download") == report.beside("items.csv").read_bytes()
         page.evaluate("document.querySelector('#table-0 input').hidden = false")  # So few rows need no search.
         page.fill("#table-0 input", "grand")
-        assert names(page) == ["Grand (item-0)", "Grand (item-1)"]
+        assert names(page, "#table-0") == ["Grand (item-0)", "Grand (item-1)"]
         page.fill("#table-0 input", "item-2")
-        assert names(page) == [named["item-2"]]
-        page.click("#table-0 tbody th button")
-        assert page.inner_text("#detail-summary").startswith("Item item-2.")
+        assert names(page, "#table-0") == [named["item-2"]]
+        open_list(page, "#table-0 tbody th a")
+        assert page.inner_text("#profile").startswith("Item item-2.")
+        assert count(page) == f"{sum(row['item_id'] == 'item-2' for row in rows)} reviews"

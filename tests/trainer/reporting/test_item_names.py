@@ -58,7 +58,7 @@ def test_the_page_and_its_files_show_names_and_keep_ids(preprocess, tmp_path):
     assert [(row["item_id"], row["item_name"]) for row in report.csv] == [
         *(("101", "'=Harbour Inn"), ("102", "Grand"), ("103", "Grand"), ("104", ""))
     ]
-    assert [row[0] for row in report.data["tables"][0]["rows"][1:]] == [
+    assert [row[1] for row in report.data["tables"][0]["rows"][1:]] == [
         "=Harbour Inn",
         "Grand (102)",
         "Grand (103)",

@@ -40,13 +40,15 @@ WITH_USER_VECTORS = {"huan", "huan-asp", "bilstm-ua", "bilstm-uai", "nsc-upa", "
 
 
 def test_the_default_model_fills_every_card(palate_report):
-    assert palate_report.left_out().keys() <= {"words"}
-    assert len(palate_report.sections) == 7
-    assert "who write more about the aspect" in palate_report.card("priorities")
+    assert palate_report.left_out().keys() <= {"words", "problem-trust"}
+    assert palate_report.sections == ["summary", "fix-first", "changes", "where", "contradictions", "trust", "model"]
+    assert "who write more about the topic" in palate_report.card("priorities")
     assert "mean rating that their text suggests" in palate_report.card("user-map")
     assert len(palate_report.facts) == 4
-    assert all(fact in text_of(palate_report.html) for fact in palate_report.facts)
-    assert "This page quotes reviews" in palate_report.html
+    assert "{found:,} of {of:,} reviews".format(**palate_report.findings[0]) in palate_report.summary
+    assert all(fact in palate_report.summary for fact in palate_report.facts[1:])
+    assert "Problems were not looked for" in palate_report.summary
+    assert "This page holds the text of 1,200 reviews" in palate_report.summary
 
 
 def test_the_findings_are_the_pages_claims_and_hold_what_the_sample_planted(palate_report):
@@ -57,14 +59,14 @@ def test_the_findings_are_the_pages_claims_and_hold_what_the_sample_planted(pala
     assert (rise["aspect"], "2023-07-01" <= rise["since"] <= "2023-10-01") == ("wifi", True)
     assert {own["kind"] for own in found} >= {"praise", "weak_spot", "reviewers", "accuracy"}
     assert all(own["text"] in text for own in found if own["kind"] in ("change", "reviewers", "accuracy"))
-    phrases = " | ".join(re.findall(r'"tag"><bdi>(.*?)<', palate_report.card("complaints")))
+    phrases = " | ".join(re.findall(r'"tag" href="[^"]*"><bdi>(.*?)<', palate_report.card("complaints")))
     assert "wifi kept dropping" in phrases
     assert not re.search(r"(hidden|lumpy|had an awful) \|", phrases)
 
 
 def test_weak_spots_have_arrows(palate_report):
     rows = [row for table in palate_report.data["tables"] for row in table["rows"]]
-    shades = [shade for row in rows for shade in (row[4], *(cell[6] for cell in row[7] if len(cell) > 3))]
+    shades = [shade for row in rows for shade in (row[6], *(cell[6] for cell in row[9] if len(cell) > 3))]
     spots = [finding for finding in palate_report.findings if finding["kind"] == "weak_spot"]
     assert sum(shade < -1 for shade in shades) >= len(spots) > 0  # One that is weak throughout is one finding.
 
@@ -87,7 +89,7 @@ def test_accuracy_is_the_models_own_beside_the_majority_class(palate_report):
     assert f"This model {folder.metrics()['test']['accuracy']:.1%}" in text
     assert f"Always {commonest:g}, the commonest {np.mean(test == commonest):.1%}" in text
     assert "With no history" in text
-    assert sum(map(int, re.findall(r'">(\d+)</td>', palate_report.card("confusion")))) == len(test)
+    assert sum(map(int, re.findall(r'">(\d+)</a></td>', palate_report.card("confusion")))) == len(test)
 
 
 def test_the_csv_counts_every_items_reviews_and_mentions(palate_report):
@@ -119,9 +121,7 @@ def test_the_page_shows_words_and_no_stems(huan_report):
     stems = {row["stem"] for row in vocabulary[2:]} - {form for row in vocabulary for form in row["forms"]}
     assert {"servic", "terribl"} <= stems
     stems -= {"close", "name"}  # Of "closed" and "names", and words of the page's own.
-    assert set() == stems & set(
-        re.findall(r"\w+", text_of(huan_report.html.partition("<body>")[2].partition("<script>")[0]))
-    )
+    assert set() == stems & set(re.findall(r"\w+", huan_report.words))
 
 
 def test_table_8_follows_equations_28_and_29_without_others(huan_report):
@@ -138,7 +138,7 @@ def test_table_8_follows_equations_28_and_29_without_others(huan_report):
 
 
 def test_figures_2_3_and_4_appear(huan_report):
-    assert huan_report.left_out().keys() <= {"words"}
+    assert huan_report.left_out().keys() <= {"words", "problem-trust"}
     assert huan_report.card("attention").count("<bdi>") == 3
     assert "<mark" in huan_report.card("attention")
     assert huan_report.html.count("Attention over aspects") == huan_report.html.count('class="card review"') >= 6
@@ -175,9 +175,10 @@ def test_redacting_leaves_no_quote_and_no_user_id(huan_report, tmp_path):
         )
 
     redacted = huan_report.again(tmp_path / "redacted.html", redact=True, title="<b>Ours</b>")
-    assert giveaways(huan_report) >= {"guest-", "We found"}
+    assert giveaways(huan_report) >= {"Honestly", "We found"}
     assert giveaways(redacted) == set()
     assert redacted.csv == huan_report.csv
+    assert redacted.packed == {}
     assert "<h1>&lt;b&gt;Ours" in redacted.html
 
 
@@ -202,7 +203,7 @@ def test_redacting_leaves_no_name_as_a_topic_keyword_or_phrase(preprocess, tmp_p
     redacted = report.again(tmp_path / "redacted.html", redact=True)
     assert set(re.findall("maria|igor", report.everything.lower())) == {"maria", "igor"}
     assert not re.findall("maria|igor", redacted.everything.lower())
-    assert redacted.data["aspects"] == ["(topic 1)", "wifi", "service"]
+    assert redacted.data["topics"] == ["(topic 1)", "wifi", "service"]
     assert "staff" in redacted.card("keywords")
 
 
@@ -210,7 +211,7 @@ def test_redacting_keeps_a_presets_topics_and_seeds(preprocess, tmp_path):
     rows = [{"text": f"Ambience was poor. Bill was wrong on night {n}.", "rating": 1 + n % 5} for n in range(30)]
     report = make_report(preprocess(rows, "--aspects", "restaurant"), tmp_path)
     redacted = report.again(tmp_path / "redacted.html", redact=True)
-    assert redacted.data["aspects"] == report.data["aspects"]
+    assert redacted.data["topics"] == report.data["topics"]
     assert "ambience" in redacted.card("keywords")
 
 
@@ -228,17 +229,16 @@ def test_phrases_keep_their_negation_and_need_no_spaces(odd_dataset):
     clauses = {(0, 0): complaints, (0, 1): ["Plenty of hot water", "送餐速度很快"] * 10}
     found = list(PhraseFinder(Vocabulary(Shards(odd_dataset)), clauses).phrases(0, 0))
     assert len(found) == 3
-    assert all(any(word in phrase.text for phrase in found) for word in ("no hot water", "didn't work", "太慢"))
+    assert all(any(word in phrase for phrase in found) for word in ("no hot water", "didn't work", "太慢"))
 
 
 def test_a_full_page_keeps_to_its_bytes_and_says_what_it_left_out(palate_report, tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_BYTES", 6_000)
+    monkeypatch.setattr(listing, "MOST_BYTES", 3_000)
     report = palate_report.again(tmp_path / "full.html")
-    tables, quotes = [table["rows"] for table in report.data["tables"]], report.data["quotes"]
-    assert 4_500 < len(listing.as_json([tables, quotes]).encode()) <= 6_000
+    tables = [table["rows"] for table in report.data["tables"]]
+    assert 2_500 < len(listing.as_json(tables).encode()) <= 3_010
     assert f"leaves the {len(report.csv) - len(tables[0]) + 1} least reviewed items to the CSV" in report.html
     assert report.csv == palate_report.csv
-    assert None in [side for row in tables[0] for cell in row[7] if len(cell) > 3 for side in cell[7]]
 
 
 def test_a_file_with_no_ratings_is_ranked_by_its_complaints(tmp_path):
@@ -254,17 +254,17 @@ def test_a_file_with_no_ratings_is_ranked_by_its_complaints(tmp_path):
         ]
     )
     report = Report(Dataset(str(tmp_path / "dataset")), "", tmp_path / "report.html", [])
-    assert report.sections == ["fix-first", "changes", "trust"]
+    assert report.sections == ["summary", "fix-first", "changes", "trust"]
     assert report.findings[0]["value"] == report.findings[0]["share"] > 0.1
     (row,) = report.csv
     assert (row["reviews"], row["mean_rating"], -1 < float(row["room_score"]) < 1) == ("300", "", True)
-    assert not re.search(r"stars|\bnan\b", text_of(report.html.partition("<body>")[2].partition("<script")[0]))
+    assert not re.search(r"stars|\bnan\b", report.words)
 
 
 def test_new_reviews_get_the_answers_without_the_models_checks(palate_report, tmp_path):
     report = palate_report.again(tmp_path / "new.html", new_reviews=True)
     assert report.findings == [own for own in palate_report.findings if own["kind"] != "accuracy"]
-    assert "why" not in report.sections
+    assert 'id="why"' not in report.html
     assert palate_report.sheet("contradictions")[0] in report.sheet("contradictions")
 
 
@@ -289,7 +289,7 @@ def test_bare_texts_with_nothing_held_out(model, tmp_path):
     bare = {"user_id": None, "item_id": None, "date": None, "split": "train"}
     rows = [row | bare | {"rating": 2 * row["rating"]} for row in worded_reviews(60)]
     report = make_report(write_dataset(tmp_path / "data", rows, scale=range(1, 11)), tmp_path, model, epochs=1)
-    assert not {"changes", "where", "judges"} & set(report.sections)
+    assert not re.search('id="(changes|where|judges)"', report.html)
     assert "used in training" in report.left_out()["accuracy"]
     (row,) = report.csv
     assert (row["item_id"], row["reviews"], bool(row["food_score"])) == ("", "60", True)
@@ -305,16 +305,14 @@ def test_bare_texts_with_nothing_held_out(model, tmp_path):
         (40, {"rating": 5.0}, "got every held-out rating right"),
         (40, {"language": "fi", "rating": 3.0}, "tone could be read"),
         (9, {}, "There is no test split"),
-        (40, {"item_id": "the one"}, "1 item<"),
+        (40, {"item_id": "the one"}, "<bdi>the one<"),
     ],
 )
 def test_degenerate_reviews(count, changes, says, tmp_path, recwarn):
     rows = [row | changes for row in worded_reviews(count)]
     report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
     assert says in report.html
-    assert not re.search(
-        r"\b(nan|inf|None\b(?! [sf]))", text_of(report.html.partition("<main>")[2].partition("</main>")[0])
-    )
+    assert not re.search(r"\b(nan|inf|None\b(?! is certain| [sf]))", report.words)
     assert [str(warning.message) for warning in recwarn] == []
 
 

@@ -8,7 +8,7 @@ from schemas.cli import say
 from schemas.dataset import AspectWords, Dataset
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
-from trainer.labelling import quotes as problem_quotes
+from trainer.labelling.quotes import Quotes
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.attention import AttentionByAuthor, attention_by_author
 from trainer.reporting.analysis.breakdown import Breakdown, breakdowns
@@ -22,13 +22,11 @@ from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
 from trainer.reporting.analysis.priorities import Priorities, priorities
 from trainer.reporting.analysis.problem_trust import ProblemTrust
-from trainer.reporting.analysis.quotes import Quotes
 from trainer.reporting.analysis.samples import Explainer, Sample
 from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.user_map import UserMap, user_map
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import Words, divisive_words
-from trainer.tone.questions import stored_leanings
 
 LEAST_COVERAGE = 0.2  # Where fewer reviews name an aspect, the aspects are not what the reviews are about.
 
@@ -79,7 +77,6 @@ class Contents:
     tone: dict[str, Any]  # Where it came from.
     keywords: dict[str, AspectWords]
     answers: Answers
-    quotes: Quotes
     contradictions: Contradictions | None
     priorities: Priorities | LeftOut
     words: Words | LeftOut
@@ -99,12 +96,11 @@ class Contents:
         mentions = Mentions.collect(filter(len, sentence_rows), vocabulary.core_words, folder.problem_names)
         keywords = vocabulary.without_names() if redact else dataset.keywords
         if redact:
-            safe_names = problem_quotes.Quotes.of(folder).names_to_share(folder.problem_names)
+            safe_names = Quotes.of(folder).names_to_share(folder.problem_names)
             mentions = replace(
                 mentions, aspect_names=list(keywords), problems=replace(mentions.problems, names=safe_names)
             )
         answers = Answers.of(ledger, mentions)
-        quotes = Quotes.of(ledger, mentions, answers.tables, shards, vocabulary, stored_leanings(folder.tone))
         leniency = answers.leniency
         words = (
             leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary, redact=redact)
@@ -124,7 +120,6 @@ class Contents:
             checks = ModelChecks(held, trust, *examples, attention, user_map(ledger, shards, trained))
         return cls(
             *(dataset, folder.training.model, folder.tone, keywords, answers),
-            Quotes([], set(), {}) if redact else quotes,
             contradictions,
             priorities(ledger, shards, mentions, trained.model if trained and checks else None),
             words,

@@ -13,6 +13,7 @@ from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.held_out import replaced
 from trainer.reporting.analysis.ledger import Ledger, Shards
+from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.wording import ends, shortened
 
@@ -46,6 +47,7 @@ def _expected(trained: TrainedModel, reviews: pa.Table, *, is_own: bool) -> Floa
 @dataclass(frozen=True)
 class Contradictions:
     count: int
+    everyone: ClauseSet
     reviews: list[dict[str, Any]]  # The starkest MOST_LISTED.
 
     @classmethod
@@ -65,4 +67,8 @@ class Contradictions:
             for row, review in zip(part.tolist(), reviews.to_pylist(), strict=True):
                 text = shortened(" ".join(review.pop("sentences")), _LONGEST) if quoting else None
                 found[row] = {"review_id": None, "user_id": None, "text": text} | review
-        return cls(len(rows), [found[row] | {"tone": tones[at]} for at, row in enumerate(rows[:MOST_LISTED])])
+        return cls(
+            len(rows),
+            ClauseSet("Stars against words", rows),
+            [found[row] | {"tone": tones[at]} for at, row in enumerate(rows[:MOST_LISTED])],
+        )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from trainer.reporting.analysis.marks import ClauseSet
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -13,6 +15,7 @@ class Finding:
     fields: dict[str, Any] = field(default_factory=dict)
     caveat: str = ""  # The page shows it apart, as a warning.
     label: str = ""  # Of a headline: the question that it answers.
+    clauses: ClauseSet | None = None  # What it rests on, where its fields do not say.
 
     @property
     def text(self) -> str:

@@ -154,12 +154,18 @@ class Shards:
 
     def parts(self, rows: Integers, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Integers, pa.Table]]:
         """Those of these ascending rows that have a text, and their reviews."""
+        for name, wanted, places in self.places(rows):
+            shard = self.dataset.read_table(name, columns)
+            for first in range(0, len(wanted), _REVIEWS_AT_ONCE):
+                part = slice(first, first + _REVIEWS_AT_ONCE)
+                yield wanted[part], shard.take(places[part]).combine_chunks()
+
+    def places(self, rows: Integers) -> Iterator[tuple[str, Integers, Integers]]:
+        """Each shard that has some of these ascending rows: its name, those rows, and their places in it."""
         shards = np.split(rows, np.searchsorted(rows, self._starts[1:]))
         for name, start, wanted in zip(self.names, self._starts, shards, strict=False):
             if len(wanted):
-                shard, places = self.dataset.read_table(name, columns), np.flatnonzero(self._is_counted[name])
-                for part in np.split(wanted, range(_REVIEWS_AT_ONCE, len(wanted), _REVIEWS_AT_ONCE)):
-                    yield part, shard.take(places[part - start]).combine_chunks()
+                yield name, wanted, np.flatnonzero(self._is_counted[name])[wanted - start]
 
 
 def _are_no_copies(dataset: Dataset, shard: str) -> NDArray[np.bool_]:

@@ -21,15 +21,11 @@ from trainer.tone.clauses import NEUTRAL
 COMPLAINT, PRAISE = SIDES = 0, 1
 ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "problems", "tone"]
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
-_QUOTED_BYTES = 12, 220
-_BYTES_A_SEED = 90  # A long clause that names the aspect once is mostly about something else.
 _LENGTH_POWER = 0.65  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
 
-# Where a clause is in its review. Its merit as a quote is positive if it has that tone and plainly one aspect.
-CLAUSE = np.dtype([("merit", "f4"), ("strength", "f4"), ("sentence", "i4"), ("offset", "i4"), ("length", "i4")])
 _MENTION = np.dtype(  # The rest is the review's clauses on other aspects.
-    [("review", "i8"), ("aspect", "i1"), ("tallies", "i4", 2), ("clauses", CLAUSE, 2)]
+    [("review", "i8"), ("aspect", "i1"), ("tallies", "i4", 2)]
     + [(name, "f4") for name in ("tone", "root", "weight", "count", "rest_root", "rest_count")]
 )
 _TEXT = np.dtype([("has_tone", "?"), ("has_aspect", "?"), ("mass", "f4", 2), ("tallies", "i4", 3), ("length", "i4")])
@@ -46,7 +42,6 @@ class Mentions:
     moods: Floats  # How far the root of the review's other aspects is above the usual.
     sizes: NDArray[np.float32]  # In clauses. One on two aspects is half each's.
     tallies: NDArray[np.int32]  # [mentions, sides]: the clauses that complain, and those that praise
-    clauses: NDArray[np.void]  # [mentions, sides]: the CLAUSE that does so best
     read: Integers  # The rows whose text has a tone: what every share is a share of.
     mass: NDArray[np.float32]  # [texts, sides]: the summed strength of all complaints, and of all praise
     text_tallies: NDArray[np.int32]  # [texts, sides + 1]: those clauses, and then all
@@ -84,7 +79,7 @@ class Mentions:
                 moods,
                 found["count"].copy(),
             ),
-            *(found["tallies"].copy(), found["clauses"].copy(), np.flatnonzero(is_read), texts["mass"]),
+            *(found["tallies"].copy(), np.flatnonzero(is_read), texts["mass"]),
             *(texts["tallies"], float(texts["has_aspect"].sum() / max(len(texts), 1))),
             texts["length"].astype(np.int64),
             problems,
@@ -145,13 +140,13 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     _, firsts, mention = np.unique(review[clause] * len(core_words) + aspect, return_index=True, return_inverse=True)
     text, tone, shared = rows["text"].take(clause), tones[clause], aspect_counts[clause]
     sizes = pc.binary_length(text).to_numpy()
-    places = rows["sentence"].to_numpy()[clause], rows["offset"].to_numpy()[clause], pc.utf8_length(text).to_numpy()
+    is_opening = rows["sentence"].to_numpy()[clause] == 0
     seeds = np.zeros(len(clause))
     for number, pattern in enumerate(core_words.values()):
         own = aspect == number
         seeds[own] = pc.count_substring_regex(text.filter(own), pattern, ignore_case=True).to_numpy()
     # A clause counts up to double for each of a strong tone, a seed, and opening its review, as a title does.
-    weights = (1 + np.nan_to_num(abs(tone))) * (1 + (seeds > 0)) * (1 + (places[0] == 0)) / 2
+    weights = (1 + np.nan_to_num(abs(tone))) * (1 + (seeds > 0)) * (1 + is_opening) / 2
     weights *= (_USUAL_BYTES / sizes.clip(min=_SHORT_BYTES)) ** _LENGTH_POWER / shared
     roots = np.sign(tone) * np.sqrt(abs(tone))
 
@@ -162,13 +157,6 @@ def _summed(rows: pa.Table, core_words: Mapping[str, str]) -> tuple[NDArray[np.v
     for name, values in (("rest_root", roots), ("rest_count", np.ones(len(tone)))):
         found[name] = np.bincount(review[clause], values / shared)[found["review"]] - np.bincount(mention, values)
 
-    is_plain = (np.abs(tone) >= NEUTRAL) & (shared == 1) & (sizes >= _QUOTED_BYTES[0]) & (sizes <= _QUOTED_BYTES[1])
-    is_plain &= seeds * _BYTES_A_SEED >= sizes
-    readable = np.exp(-0.25 * np.log(sizes.clip(min=1) / _USUAL_BYTES) ** 2)
     for side in SIDES:
-        strength = strengths[clause, side]
-        merits = np.where(is_plain & (strength > 0), strength * readable, strength - 1)
-        best = np.lexsort((-merits, mention))[firsts]
-        found["tallies"][:, side] = np.bincount(mention, strength >= NEUTRAL)
-        found["clauses"][:, side] = np.rec.fromarrays([own[best] for own in (merits, strength, *places)], CLAUSE)
+        found["tallies"][:, side] = np.bincount(mention, strengths[clause, side] >= NEUTRAL)
     return found, texts

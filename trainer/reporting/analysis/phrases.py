@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
 
 from schemas.tokens import spellings
 from trainer.reporting.analysis.vocabulary import Vocabulary
@@ -17,11 +16,6 @@ Words = tuple[str, ...]
 Kind = tuple[int, int]  # An aspect and a side.
 
 
-class Phrase(NamedTuple):
-    text: str
-    clauses: list[int]  # Those that have it.
-
-
 class PhraseFinder:
     def __init__(self, vocabulary: Vocabulary, clauses: Mapping[Kind, Sequence[str]]) -> None:
         self._negations, self._dataset = vocabulary.negations, vocabulary.shards.dataset
@@ -29,7 +23,7 @@ class PhraseFinder:
         self._stem = vocabulary.stem
         self._uses = {kind: self._index(own) for kind, own in clauses.items()}
 
-    def phrases(self, aspect: int, side: int) -> Iterator[Phrase]:
+    def phrases(self, aspect: int, side: int) -> Iterator[str]:
         uses, clauses = self._uses[aspect, side], self._clauses[aspect, side]
         rivals = [(aspect, 1 - side)], [kind for kind in self._uses if kind[1] == side and kind[0] != aspect]
         merits = {}
@@ -52,7 +46,7 @@ class PhraseFinder:
             neighbours = [after] if len(words) == _LONGEST else [before, after]  # A longer one shows its end.
             if not any(len(set(own)) == 1 and self._is_content(own[0]) for own in neighbours):
                 taken.append((stems, where))
-                yield Phrase(Counter(written).most_common(1)[0][0], uses[words])
+                yield Counter(written).most_common(1)[0][0]
                 if len(taken) == _SHOWN:
                     return
 

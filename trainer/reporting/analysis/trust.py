@@ -11,6 +11,7 @@ from trainer.evaluation.metrics import Floats, calibration_error, row_scores
 from trainer.reporting.analysis.evidence import Estimate, Z, p_values, significant
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
+from trainer.reporting.analysis.marks import ClauseSet
 
 _MOST_BANDS, _TOO_FEW = 11, LeftOut("Too few reviews were held out.")
 _HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}
@@ -42,7 +43,7 @@ class Trust:
     commonest: float
     beats_guessing: bool
     bands: list[str]
-    confusion: list[list[int]]  # By given rating, then by predicted.
+    confusion: list[list[ClauseSet]]  # By given rating, then by predicted.
     calibration_error: float
     calibration: list[Bin] | LeftOut
     by_history: list[tuple[str, int, float, float | None]] | LeftOut  # Length, reviews, accuracy; that without.
@@ -71,7 +72,7 @@ class Trust:
             score(np.eye(len(scale))[np.full(len(classes), commonest)]),
             scale.values[commonest],
             beats_guessing,
-            *_confusion(classes, held.probabilities.argmax(axis=1), scale),
+            *_confusion(held.rows, classes, held.probabilities.argmax(axis=1), scale),
             calibration_error(held.probabilities, classes),
             _calibration(held.probabilities.max(axis=1), right),
             _by_history(held.history_lengths, right, without),
@@ -90,13 +91,19 @@ def _variance(values: Floats, clusters: Integers) -> float:
     return float(squares / len(values) ** 2)
 
 
-def _confusion(given: Integers, predicted: Integers, scale: RatingScale) -> tuple[list[str], list[list[int]]]:
+def _confusion(
+    rows: Integers, given: Integers, predicted: Integers, scale: RatingScale
+) -> tuple[list[str], list[list[ClauseSet]]]:
     """A long scale is shown in bands."""
     width = -(-len(scale) // _MOST_BANDS)
     bands = [scale.values[first : first + width] for first in range(0, len(scale), width)]
-    counts = np.zeros((len(bands), len(bands)), np.int64)
-    np.add.at(counts, (given // width, predicted // width), 1)
-    return [f"{band[0]:g}" if len(band) == 1 else f"{band[0]:g}–{band[-1]:g}" for band in bands], counts.tolist()
+    names = [f"{band[0]:g}" if len(band) == 1 else f"{band[0]:g}–{band[-1]:g}" for band in bands]
+
+    def cell(row: int, column: int) -> ClauseSet:
+        is_in_cell = (given // width == row) & (predicted // width == column)
+        return ClauseSet(f"Rated {names[row]}, predicted {names[column]}", rows[is_in_cell])
+
+    return names, [[cell(row, column) for column in range(len(names))] for row in range(len(names))]
 
 
 def _filled(bins: Integers) -> Integers:

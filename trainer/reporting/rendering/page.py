@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import math
+import re
+from functools import partial
 from importlib import resources
 
 import jinja2
@@ -15,26 +17,67 @@ from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.findings import accuracy
 from trainer.reporting.analysis.headlines import too_little
+from trainer.reporting.analysis.held_reviews import HeldReviews, behind_finding
 from trainer.reporting.analysis.ledger import LeftOut
-from trainer.reporting.rendering import spreadsheet
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE
+from trainer.reporting.analysis.selection import Selection
+from trainer.reporting.rendering import links
+from trainer.reporting.rendering.archive import Archive
 from trainer.reporting.rendering.charts import Axis
-from trainer.reporting.rendering.listing import Cell, Listing, as_json
+from trainer.reporting.rendering.listing import as_json, listed_rows
+from trainer.reporting.rendering.script_data import script_data
 from trainer.reporting.settings import ReportSettings
 from trainer.tone.clauses import NEUTRAL
 
-FIRST_ROWS = 15
 TEMPLATES = resources.files("trainer.reporting.rendering") / "templates"
+# Each may use those before it.
+SCRIPTS = (
+    *("common", "downloads", "archive", "filters", "corrections", "tables"),
+    *("list", "profile", "controls", "viewer", "pointing"),
+)
+STYLES = ("frame", "summary", "charts", "tables", "model", "viewer", "print")
 
 
 def render(
     contents: Contents,
     findings: list[Finding],
     headlines: list[Finding],
+    held: HeldReviews | None,
     settings: ReportSettings,
     files: dict[str, str],
 ) -> str:
-    """`files` has the name of each file beside the page."""
-    answers, listing, numbers = contents.answers, Listing.of(contents), wording.Numbers(contents.dataset.scale)
+    """`held` is None for a page that may hold no review. `files` has the name of each file beside the page."""
+    answers, numbers = contents.answers, wording.Numbers(contents.dataset.scale)
+    data = script_data(answers, listed_rows(answers), held, files)
+    script = "\n".join((TEMPLATES / "scripts" / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
+    style = "\n".join((TEMPLATES / "styles" / f"{name}.css").read_text("utf-8") for name in STYLES)
+    dates = answers.ledger.dates[~np.isnat(answers.ledger.dates)].astype("datetime64[D]")
+
+    environment = _environment(numbers)
+    environment.globals |= vars(contents) | vars(answers) | (vars(contents.checks) if contents.checks else {})
+    environment.globals |= {
+        "topics": answers.mentions.aspect_names,
+        "dates": [dates.min().item(), dates.max().item()] if len(dates) else None,
+        "findings": findings,
+        "headlines": headlines,
+        "settings": settings,
+        "files": files,
+        "unit": numbers.unit,
+        "too_little": too_little(answers),
+        "most_corrected": leniency.most_corrected(answers.tables[0]),
+        "held_reviews": held,
+        "archive": held and Archive.of(held),
+        "address": held and partial(links.address, held.counted),
+        "behind_finding": partial(behind_finding, answers=answers),
+        "data": data,
+        "style": Markup(style),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return environment.get_template("page.html").render()
+
+
+def _environment(numbers: wording.Numbers) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("trainer.reporting.rendering"),
         autoescape=True,
@@ -42,56 +85,31 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.tests |= {
-        "left_out": lambda value: isinstance(value, LeftOut),
-        "scored": lambda cell: isinstance(cell, Cell),
-        "nan": math.isnan,
-    }
+    environment.tests |= {"left_out": lambda value: isinstance(value, LeftOut), "nan": math.isnan}
     environment.filters |= {name: getattr(numbers, name) for name in ("rating", "fine", "kept", "change")}
-    environment.filters |= {name: getattr(wording, name) for name in ("counted", "shortened", "listed", "period_name")}
+    environment.filters |= {
+        name: getattr(wording, name) for name in ("about", "counted", "shortened", "listed", "period_name")
+    }
     environment.filters |= {
         "plain": "{:g}".format,
         "thousands": "{:,}".format,
         "percent": lambda share, digits=None: wording.percent(share) if digits is None else f"{share:.{digits}%}",
+        "without_flags": _without_flags,
+        "as_json": as_json,
     }
-    script, aspects = (TEMPLATES / "page.js").read_text("utf-8"), answers.mentions.aspect_names
-    tables = [
-        {"column": table.column, "isOrdered": table.is_ordered, "rows": list(rows.values()), "places": list(rows)}
-        for table, rows in zip(answers.tables, listing.tables, strict=True)
-    ]
-    data = {
-        "aspects": aspects,
-        "tables": tables,
-        "quotes": listing.quotes,
-        "firstRows": FIRST_ROWS,
-        "digits": numbers.digits,
-        "hasItemNames": bool(answers.ledger.item_names),
-        "hasScale": bool(numbers.scale),
-        "isCosted": answers.complaints.is_costed,
-        "csv": {"files": files, "header": spreadsheet.header(aspects), "formula": spreadsheet.FORMULA_START},
-    }
-    dates = answers.ledger.dates[~np.isnat(answers.ledger.dates)]
-    environment.globals |= vars(contents) | vars(answers) | (vars(contents.checks) if contents.checks else {})
     environment.globals |= {
-        "aspects": aspects,
-        "dates": np.datetime_as_string([dates.min(), dates.max()], "D").tolist() if len(dates) else None,
-        "findings": findings,
-        "headlines": headlines,
-        "listing": listing,
-        "settings": settings,
-        "unit": numbers.unit,
-        "too_little": too_little(answers),
+        "Axis": Axis,
+        "Selection": Selection,
+        "COMPLAINT": COMPLAINT,
+        "PRAISE": PRAISE,
         "accuracy": accuracy,
-        "most_corrected": leniency.most_corrected(answers.tables[0]),
         "least": evidence.LEAST_VALUES,
         "neutral": NEUTRAL,
-        "first_rows": FIRST_ROWS,
-        "files": files,
-        "Axis": Axis,
         "share_label": lambda share: f"{100 * share:g}%",
-        "data": as_json(data),
-        "style": Markup((TEMPLATES / "page.css").read_text("utf-8")),
-        "script": Markup(script),
-        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
-    return environment.get_template("page.html").render()
+    return environment
+
+
+def _without_flags(message: str) -> str:
+    """Advice on the command line means nothing to those whom the page is sent to."""
+    return " ".join(sentence for sentence in re.split(r"(?<=\.) ", message) if "--" not in sentence)

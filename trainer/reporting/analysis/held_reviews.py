@@ -1,0 +1,164 @@
+"""The reviews that the page holds, and the quotes and phrases that are drawn from them."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from schemas import storage
+from schemas.errors import UserError
+from trainer.data.text import Integers
+from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
+from trainer.labelling.quotes import Quotes
+from trainer.labelling.stored import DatasetSentences
+from trainer.opinions.problem_file import Problem, parse_problems
+from trainer.reporting.analysis.breakdown import ALL
+from trainer.reporting.analysis.contents import Answers, Contents
+from trainer.reporting.analysis.draw import Draw
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.ledger import LeftOut, Shards
+from trainer.reporting.analysis.marks import MENTION, ClauseSet, Marks, reviews_with
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, SIDES
+from trainer.reporting.analysis.phrases import PhraseFinder
+from trainer.reporting.analysis.quotes import Candidate, QuotePicker
+from trainer.reporting.analysis.review_texts import Clause, ReviewText, TextReader, fitting_in
+from trainer.reporting.analysis.selection import Selection
+from trainer.reporting.analysis.trust import Trust
+from trainer.reporting.analysis.vocabulary import Vocabulary
+
+# They bound the memory, and a browser's work. Prose of this size packs into a little more than the page has room for.
+MOST_TEXT_BYTES, MOST_TEXTS = 24_000_000, 120_000
+_LEADING_FINDINGS = 200
+_QUOTED_FROM, _BACKGROUND_CLAUSES = 300, 4_000
+_PHRASES_FROM = {COMPLAINT: 600, PRAISE: 200}  # In reviews. Complaints are the more varied.
+
+Behind = Selection | ClauseSet  # The reviews behind a figure.
+
+
+def behind_finding(finding: Finding, answers: Answers) -> Behind:
+    return finding.clauses or Selection.of(finding, answers)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What each review is counted for. It has no text."""
+
+    answers: Answers
+    marks: Marks
+    members: sparse.csc_array  # [reviews, marks]
+
+    @classmethod
+    def of(cls, answers: Answers, sets: list[ClauseSet]) -> Self:
+        mentions = answers.mentions
+        marks = Marks(len(mentions.problems.names), len(mentions.aspect_names), sets)
+        return cls(answers, marks, marks.members(mentions, len(answers.ledger)))
+
+    @property
+    def periods(self) -> Integers:
+        timeline = self.answers.timeline
+        return np.full(len(self.answers.ledger), -1) if isinstance(timeline, LeftOut) else timeline.review_periods
+
+    def mark(self, behind: Behind) -> int | None:
+        if isinstance(behind, ClauseSet):
+            return self.marks.of_set(self.marks.sets.index(behind))
+        if behind.problem is not None or (behind.topic is None and behind.side is None):
+            return behind.problem
+        return self.marks.of_topic(behind.topic, MENTION if behind.side is None else behind.side)
+
+    def rows(self, behind: Behind) -> Integers:
+        mark = self.mark(behind)
+        rows = np.arange(len(self.answers.ledger)) if mark is None else reviews_with(self.members, mark)
+        if isinstance(behind, ClauseSet):
+            return rows
+        if behind.table is not None and behind.row != ALL:
+            rows = rows[self.answers.tables[behind.table].review_rows[rows] == behind.row]
+        if behind.since is not None:
+            rows = rows[self.periods[rows] >= behind.since]
+        if behind.until is not None:
+            rows = rows[self.periods[rows] <= behind.until]
+        return np.intersect1d(rows, self.answers.mentions.read) if behind.is_read else rows
+
+
+@dataclass(frozen=True)
+class HeldReviews:
+    counted: Counted
+    shards: Shards
+    places: Integers  # [reviews]: each one's place in the shuffle
+    texts: dict[int, ReviewText]  # By ledger row, in the order in which they deserve room.
+    kept_columns: list[str]  # Those that no table has.
+    problems: list[Problem]  # With their examples, for the reader to correct.
+
+    @classmethod
+    def of(cls, contents: Contents, findings: list[Finding], sentences: DatasetSentences, folder: ModelFolder) -> Self:
+        answers, shards = contents.answers, Shards(contents.dataset)
+        counted = Counted.of(answers, _clause_sets(contents, findings))
+        draw = Draw.of(
+            len(answers.ledger),
+            (reviews_with(counted.members, mark) for mark in range(counted.members.shape[1])),
+            [counted.periods, *(table.review_rows for table in answers.tables if table.compares)],
+            (counted.rows(behind_finding(finding, answers)) for finding in findings[:_LEADING_FINDINGS]),
+        )
+        rows = fitting_in(shards, draw.wanted[draw.wanted < len(shards)][:MOST_TEXTS], MOST_TEXT_BYTES)
+        kept_columns = [name for name in shards.dataset.kept_columns if name not in answers.ledger.kept]
+        texts = TextReader(shards, sentences, counted.marks, folder.problem_names, kept_columns).read(rows)
+        texts = {row: texts[row] for row in rows.tolist()}
+        return cls(counted, shards, draw.places, texts, kept_columns, _listed_problems(folder))
+
+    def quotes(self, behind: Behind, count: int) -> list[Candidate]:
+        """Complaints, unless the figure is one of praise."""
+        is_praise = isinstance(behind, Selection) and behind.side == PRAISE
+        heights, candidates = np.nan_to_num(self.counted.answers.ledger.heights, nan=0.5), []
+        for row, clause in self._clauses(behind, _QUOTED_FROM):
+            goodness = (heights[row] + (clause.tone + 1) / 2) / 2
+            problems = sum(mark < self.counted.marks.problems for mark in clause.marks)
+            support = (goodness if is_praise else 1 - goodness) ** 2 / max(problems, 1)
+            candidates.append(Candidate(clause.text, row, support))
+        return self._picker.pick(candidates, count)
+
+    def phrases(self, topic: int, side: int) -> list[str]:
+        return list(self._phrase_finder.phrases(topic, side))
+
+    def _clauses(self, behind: Behind, most_reviews: int) -> list[tuple[int, Clause]]:
+        """Of the first reviews in the shuffle. A topic's are on one side, and a whole group's are its complaints."""
+        rows, mark = self.counted.rows(behind), self.counted.mark(behind)
+        if isinstance(behind, Selection) and behind.problem is None and behind.side is None:
+            mark = self.counted.marks.of_topic(behind.topic, COMPLAINT)
+        assert mark is not None
+        held = (row for row in rows[np.argsort(self.places[rows])].tolist() if row in self.texts)
+        return [(row, clause) for row in islice(held, most_reviews) for clause in self.texts[row].clauses(mark)]
+
+    @cached_property
+    def _picker(self) -> QuotePicker:
+        texts = (self.texts[row] for row in sorted(self.texts, key=self.places.__getitem__))
+        clauses = (piece.text for text in texts for piece in text.pieces if isinstance(piece, Clause))
+        return QuotePicker(islice(clauses, _BACKGROUND_CLAUSES))
+
+    @cached_property
+    def _phrase_finder(self) -> PhraseFinder:
+        samples = {}
+        for topic in range(self.counted.marks.topics):
+            for side in SIDES:
+                clauses = self._clauses(Selection(topic=topic, side=side), _PHRASES_FROM[side])
+                samples[topic, side] = [clause.text for _, clause in clauses[: _PHRASES_FROM[side]]]
+        return PhraseFinder(Vocabulary(self.shards), samples)
+
+
+def _clause_sets(contents: Contents, findings: list[Finding]) -> list[ClauseSet]:
+    sets = [finding.clauses for finding in findings if finding.clauses]
+    if contents.contradictions:
+        sets.append(contents.contradictions.everyone)
+    if contents.checks and isinstance(contents.checks.trust, Trust):
+        sets += [cell for row in contents.checks.trust.confusion for cell in row if len(cell.reviews)]
+    return sets
+
+
+def _listed_problems(folder: ModelFolder) -> list[Problem]:
+    """Those of the model's file. Where its owner has deleted or spoilt that since, their names alone."""
+    path = storage.join(folder.path, PROBLEMS_FILE)
+    with contextlib.suppress(FileNotFoundError, UserError):
+        return Quotes.of(folder).cleared(parse_problems(storage.read_bytes(path), path))
+    return list(map(Problem, folder.problem_names))

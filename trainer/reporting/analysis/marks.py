@@ -1,0 +1,61 @@
+"""Marks: all that a review can be counted for. The list of reviews filters by them, and shows them in the text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from trainer.data.text import Integers
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.tone.clauses import NEUTRAL
+
+MENTION = 2  # Beside COMPLAINT and PRAISE: whatever the tone.
+SIDE_NAMES = ("complaint", "praise", "mention")
+
+
+@dataclass(frozen=True, eq=False)
+class ClauseSet:
+    """Any clauses that the page should open together. With no places in them, whole reviews."""
+
+    name: str
+    reviews: Integers  # [clauses]: rows of the ledger
+    sentences: Integers | None = None  # [clauses], as is the next: those columns of its sentence row
+    offsets: Integers | None = None
+
+
+@dataclass(frozen=True)
+class Marks:
+    """They are numbered: the problems, each topic's three sides, the two tones on any subject, and then the sets."""
+
+    problems: int
+    topics: int
+    sets: list[ClauseSet]
+
+    def of_topic(self, topic: int | None, side: int) -> int:
+        """With no topic, the mark of that tone."""
+        return self.problems + len(SIDE_NAMES) * (self.topics if topic is None else topic) + side
+
+    def of_set(self, number: int) -> int:
+        return self.of_topic(None, MENTION) + number
+
+    def of_clause(self, problems: list[int], topics: list[int], tone: float) -> list[int]:
+        """But for the sets. A tone that is NaN has no side."""
+        sides = [COMPLAINT] if tone <= -NEUTRAL else [PRAISE] if tone >= NEUTRAL else []
+        of_topics = [self.of_topic(topic, side) for topic in topics for side in (*sides, MENTION)]
+        return [*problems, *of_topics, *(self.of_topic(None, side) for side in sides)]
+
+    def members(self, mentions: Mentions, reviews: int) -> sparse.csc_array:
+        """[reviews, marks], from the very tallies that the page's figures count."""
+        columns: list[Integers] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
+        for topic in range(self.topics):
+            columns += [mentions.complaints.reviews_with(topic), mentions.praise.reviews_with(topic)]
+            columns.append(mentions.reviews[mentions.aspects == topic])
+        columns += [np.flatnonzero(mentions.text_tallies[:, side]) for side in (COMPLAINT, PRAISE)]
+        columns += [np.unique(clauses.reviews) for clauses in self.sets]
+        rows, starts = np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+        return sparse.csc_array((np.ones(len(rows), np.bool_), rows, starts), (reviews, len(columns)))
+
+
+def reviews_with(members: sparse.csc_array, mark: int) -> Integers:
+    rows: Integers = members.indices[members.indptr[mark] : members.indptr[mark + 1]]
+    return rows

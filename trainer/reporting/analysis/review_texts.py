@@ -1,0 +1,130 @@
+"""Reading chosen reviews back whole: their cleaned text, cut where a marked clause starts and ends."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trainer.data.text import Integers
+from trainer.labelling.rows import review_numbers
+from trainer.labelling.stored import DatasetSentences
+from trainer.reporting.analysis.ledger import Shards
+from trainer.reporting.analysis.marks import Marks
+
+_CLAUSE_COLUMNS = ("sentence", "offset", "text", "aspects", "problems", "tone")
+
+
+class Clause(NamedTuple):
+    text: str
+    marks: tuple[int, ...]
+    tone: float
+
+
+class Question(NamedTuple):
+    """It stands before its answer."""
+
+    name: str
+
+
+Piece = str | Clause | Question
+
+
+class ReviewText(NamedTuple):
+    pieces: list[Piece]
+    kept: list[str | None]  # The values of the reader's `kept_columns`.
+
+    def clauses(self, mark: int) -> list[Clause]:
+        return [piece for piece in self.pieces if isinstance(piece, Clause) and mark in piece.marks]
+
+
+def fitting_in(shards: Shards, rows: Integers, most_bytes: int) -> Integers:
+    """The first of these rows, all of which have a text."""
+    sizes = np.zeros(len(shards), np.int64)
+    for part, reviews in shards.parts(np.sort(rows), ["sentences"]):
+        sizes[part] = pc.binary_length(pc.binary_join(reviews["sentences"], " ")).to_numpy()
+    return rows[np.cumsum(sizes[rows]) <= most_bytes]
+
+
+@dataclass(frozen=True)
+class TextReader:
+    shards: Shards
+    sentences: DatasetSentences
+    marks: Marks
+    problem_names: Sequence[str]  # As sentence rows have them.
+    kept_columns: Sequence[str]
+
+    def read(self, rows: Integers) -> dict[int, ReviewText]:
+        columns = ["user_id", "sentences", "sentence_parts", *self.kept_columns]
+        set_marks, texts = self._set_marks(rows), {}
+        for name, part, places in self.shards.places(np.sort(rows)):
+            reviews = self.shards.dataset.read_table(name, columns).take(places).to_pylist()
+            clause_rows = self.sentences.read_some(name, places)
+            marked = self._marked_clauses(clause_rows, part, set_marks)
+            for row, review in zip(part.tolist(), reviews, strict=True):
+                # A kept column may be the very one that names the author.
+                kept = [None if review[column] == review["user_id"] else review[column] for column in self.kept_columns]
+                texts[row] = ReviewText(_joined(_pieces(review, row, marked)), kept)
+        return texts
+
+    def _set_marks(self, rows: Integers) -> dict[tuple[int, int, int], list[int]]:
+        """By review, sentence and offset."""
+        found = defaultdict(list)
+        for number, clauses in enumerate(self.marks.sets):
+            if clauses.sentences is not None and clauses.offsets is not None:
+                places = np.column_stack([clauses.reviews, clauses.sentences, clauses.offsets])
+                for review, sentence, offset in places[np.isin(clauses.reviews, rows)].tolist():
+                    found[review, sentence, offset].append(self.marks.of_set(number))
+        return found
+
+    def _marked_clauses(
+        self, clause_rows: pa.Table, rows: Integers, set_marks: dict[tuple[int, int, int], list[int]]
+    ) -> dict[tuple[int, int], list[tuple[int, Clause]]]:
+        """By review and sentence, each with its offset."""
+        problem_numbers = {name: number for number, name in enumerate(self.problem_names)}
+        topic_numbers = {name: number for number, name in enumerate(self.shards.dataset.aspect_names)}
+        columns = [clause_rows[name].to_pylist() for name in _CLAUSE_COLUMNS]
+        reviews, marked = rows[review_numbers(clause_rows)].tolist(), defaultdict(list)
+        for review, sentence, offset, text, topics, problems, tone in zip(reviews, *columns, strict=True):
+            problems = [problem_numbers[name] for name in problems or ()]
+            marks = self.marks.of_clause(problems, [topic_numbers[name] for name in topics], tone or 0.0)
+            marks += set_marks.get((review, sentence, offset), [])
+            if marks:
+                marked[review, sentence].append((offset, Clause(text, tuple(marks), tone or 0.0)))
+        return marked
+
+
+def _pieces(
+    review: dict[str, Any], row: int, marked: dict[tuple[int, int], list[tuple[int, Clause]]]
+) -> Iterator[Piece]:
+    """A title and each answer start a line."""
+    parts = review["sentence_parts"] or [{"question": None, "sentences": len(review["sentences"])}]
+    first = 0
+    for part in (part for part in parts if part["sentences"]):
+        if first:
+            yield "\n"
+        if part["question"]:
+            yield Question(part["question"])
+        for number in range(first, first + part["sentences"]):
+            sentence, done = review["sentences"][number], 0
+            if number > first:
+                yield " "
+            for offset, clause in marked.get((row, number), ()):
+                yield from (sentence[done:offset], clause)
+                done = offset + len(clause.text)
+            yield sentence[done:]
+        first += part["sentences"]
+
+
+def _joined(pieces: Iterator[Piece]) -> list[Piece]:
+    """Plain text that runs on is one piece."""
+    joined: list[Piece] = []
+    for piece in filter(None, pieces):
+        if isinstance(piece, str) and joined and isinstance(joined[-1], str):
+            joined[-1] += piece
+        else:
+            joined.append(piece)
+    return joined

@@ -1,0 +1,42 @@
+"""The reviews behind a figure."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from trainer.reporting.analysis.changes import Timeline
+from trainer.reporting.analysis.contents import Answers
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The reviews that meet all that is given."""
+
+    problem: int | None = None
+    topic: int | None = None
+    side: int | None = None  # COMPLAINT or PRAISE: of the topic, or else of anything.
+    table: int | None = None
+    row: int | None = None
+    since: int | None = None  # Periods, as is the next, which is the last one. Both are -1 for those in none.
+    until: int | None = None
+    is_read: bool = False  # Only those that every share is a share of.
+
+    @classmethod
+    def of(cls, finding: Finding, answers: Answers) -> Self:
+        """Those that the finding counts. Of a change, they are the ones after it."""
+        mentions, fields = answers.mentions, finding.fields
+        problem = mentions.problems.names.index(fields["problem"]) if "problem" in fields else None
+        topic = mentions.aspect_names.index(fields["aspect"]) if "aspect" in fields else None
+        sides = {"fix_first": COMPLAINT, "change": COMPLAINT, "praise": PRAISE} if mentions.has_tone else {}
+        table, row = (None, None) if isinstance(finding.place, str) else finding.place[:2]
+        since, until = (_period(answers, fields.get(key)) for key in ("since", "until"))
+        return cls(problem, topic, sides.get(finding.kind), table, row, since, until)
+
+
+def _period(answers: Answers, day: str | None) -> int | None:
+    if day is None or not isinstance(answers.timeline, Timeline):
+        return None
+    return int(np.searchsorted(answers.timeline.starts, np.datetime64(day), side="right")) - 1

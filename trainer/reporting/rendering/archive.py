@@ -1,0 +1,104 @@
+"""The reviews as the page holds them: two packed JSON documents, which scripts/archive.js unpacks on demand.
+
+The index has what each review is counted for, so that any filter gets its exact count. The texts get the rest of the
+room. Neither has a user's or a review's id.
+"""
+
+import base64
+import gzip
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+
+from trainer.data.text import Integers
+from trainer.reporting.analysis.held_reviews import HeldReviews
+from trainer.reporting.analysis.review_texts import Clause, Piece, Question
+
+MOST_BYTES = 8_000_000
+MOST_COUNTED = 150_000  # Past so many reviews, the index is a sample too.
+_TEXTS_AT_ONCE = 50
+_GZIP, _CLOSING_BYTES = 31, 32  # The first is zlib's name for that format.
+NO_TEXT, UNREAD, READ = range(3)
+
+
+@dataclass(frozen=True)
+class Archive:
+    index: str  # In Base64, as is the next.
+    texts: str
+    text_count: int
+
+    @classmethod
+    def of(cls, held: HeldReviews) -> Self:
+        rows = np.union1d(np.flatnonzero(held.places < MOST_COUNTED), np.fromiter(held.texts, np.int64))
+        rows = rows[np.argsort(held.places[rows])]
+        index = _index(held, rows) | {"problemsFile": list(map(asdict, held.problems))}
+        packed_index = gzip.compress(_json(index), compresslevel=6, mtime=0)
+        positions = {row: position for position, row in enumerate(rows.tolist())}
+        entries = ([positions[row], list(map(_piece, text.pieces)), *text.kept] for row, text in held.texts.items())
+        packed_texts, count = _packed_list(entries, MOST_BYTES - len(packed_index))
+        return cls(base64.b64encode(packed_index).decode(), base64.b64encode(packed_texts).decode(), count)
+
+
+def _index(held: HeldReviews, rows: Integers) -> dict[str, Any]:
+    """A column for each fact of these reviews, which are in shuffled order."""
+    answers = held.counted.answers
+    ledger, marks = answers.ledger, held.counted.members.tocsr()[rows]
+    states = np.where(np.isin(rows, answers.mentions.read), READ, np.where(rows < len(held.shards), UNREAD, NO_TEXT))
+    days = ledger.dates[rows].astype("datetime64[D]")
+    groups = [table.review_rows[rows] for table in answers.tables]
+    names = [
+        {row: [table.labels[row], table.names[row]] for row in np.unique(numbers).tolist() if row > 0}
+        for table, numbers in zip(answers.tables, groups, strict=True)
+    ]
+    return {
+        "total": len(ledger),
+        "counted": min(len(ledger), MOST_COUNTED),
+        "states": states.tolist(),
+        "ratings": _with_nulls(ledger.ratings[rows], ~ledger.is_rated[rows]),
+        "days": _with_nulls(days.view(np.int64), np.isnat(days)),
+        "periods": held.counted.periods[rows].tolist(),
+        "groups": [numbers.tolist() for numbers in groups],
+        "groupNames": names,
+        "markCounts": np.diff(marks.indptr).tolist(),
+        "marks": marks.indices.tolist(),
+        "keptColumns": held.kept_columns,
+    }
+
+
+def _with_nulls(values: np.ndarray, is_null: np.ndarray) -> Any:
+    return np.ma.array(values, mask=is_null).tolist()
+
+
+def _piece(piece: Piece) -> object:
+    if isinstance(piece, Clause):
+        return [piece.text, *piece.marks]
+    return {"question": piece.name} if isinstance(piece, Question) else piece
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _packed_list(entries: Iterable[object], room: int) -> tuple[bytes, int]:
+    """As many of the first entries as fit, and their number."""
+    packer = zlib.compressobj(wbits=_GZIP)
+    packed, count = bytearray(packer.compress(b"[")), 0
+    for batch in _batches(iter(entries)):
+        before = packer.copy()
+        more = packer.compress((b"," if count else b"") + _json(batch)[1:-1]) + packer.flush(zlib.Z_SYNC_FLUSH)
+        if len(packed) + len(more) + _CLOSING_BYTES > room:
+            packer = before
+            break
+        packed += more
+        count += len(batch)
+    return bytes(packed) + packer.compress(b"]") + packer.flush(), count
+
+
+def _batches(entries: Iterator[object]) -> Iterator[list[object]]:
+    while batch := list(islice(entries, _TEXTS_AT_ONCE)):
+        yield batch
