@@ -87,7 +87,7 @@ def measure(corpus: Path, labels: Labels, folder: Path) -> list[float]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = Parser(description=__doc__)
+    parser = Parser("python -m benchmarks.problems", __doc__)
     add_corpora_flag(parser)
     parser.add_argument(
         "--only", nargs="+", default=TUNING, choices=TUNING + REPORTING, help="default: those for tuning"

@@ -17,6 +17,7 @@ FEEDBACK_MARGIN = 0.04  # Another centre may be so much nearer.
 MEANING_ANCHOR, WORD_ANCHOR = 0.7, 0.5  # The weight of the name and examples, beside 1 for the feedback.
 FEEDBACK_PRIOR = 0.3  # Feedback of so little weight is half trusted.
 SENSE_DISTANCE = 0.8  # Examples further apart, in cosine distance, get centres apart.
+NAME_DISTANCE = 0.6
 NEIGHBOURS = 10
 _EXAMPLES_THAT_OUTVOTE_A_NAME = 3
 
@@ -56,14 +57,22 @@ def _with_feedback(start: Centres, complaints: Complaints, weights: Floats) -> C
 
 
 def _senses(complaints: Complaints, meanings: Floats) -> list[Mask]:
-    """Groups of like anchors. Each gets a centre, so that a problem merged from two keeps both."""
-    if len(meanings) == 1:
-        return [np.ones(1, np.bool_)]
+    """Groups of like anchors, of which the first is the name. Each gets a centre, so a merged problem keeps both."""
     # One sentence alone is too noisy to compare, so each is averaged with its nearest complaints.
     nearest = np.argsort(-meanings @ complaints.points.meanings.T, axis=1)[:, :NEIGHBOURS]
     profiles = unit_length(meanings + complaints.points.meanings[nearest].sum(axis=1))
-    distances = (1 - profiles @ profiles.T)[np.triu_indices(len(meanings), 1)].clip(0)
+    if len(meanings) <= _EXAMPLES_THAT_OUTVOTE_A_NAME:
+        return _linked(profiles)
+    # The name then decides no group. One that is unlike every group is a label, such as a team's, and is left out.
+    groups = _linked(profiles[1:])
+    distances = np.array([1 - (profiles[1:][group] @ profiles[0]).mean() for group in groups])
+    has_name = (distances == distances.min()) & (distances < NAME_DISTANCE)
+    return [np.append(named, group) for named, group in zip(has_name, groups, strict=True)]
+
+
+def _linked(profiles: Floats) -> list[Mask]:
+    if len(profiles) == 1:
+        return [np.ones(1, np.bool_)]
+    distances = (1 - profiles @ profiles.T)[np.triu_indices(len(profiles), 1)].clip(0)
     groups = fcluster(linkage(distances, "average"), SENSE_DISTANCE, "distance")
-    # A name that is like none of its examples is a label, such as a team's, and describes nothing.
-    wanted = np.unique(groups[1:] if len(meanings) > _EXAMPLES_THAT_OUTVOTE_A_NAME else groups)
-    return [groups == group for group in wanted]
+    return [groups == group for group in np.unique(groups)]
