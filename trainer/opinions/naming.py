@@ -22,7 +22,7 @@ _FEWEST_WORDS, _MOST_WORDS = 2, 10
 _BEST_WORDS = (4, 7)
 # What a fault costs a phrase, in similarity. Chosen by reading the names of apps, clothing, airline and takeaway_zh.
 _PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.07, 0.025
-_PER_RARE_WORD = 0.04
+_PER_RARE_WORD = 0.08
 _PER_PERSONAL_WORD = 0.06
 _PER_LOOSE_END = 0.25
 _UNLIKE_A_COMPLAINT = 0.5
@@ -36,8 +36,8 @@ _OPENERS = regex.compile(
 )
 _STORY = regex.compile(r"(?i)\d|\b(?:i|my|me|we|our|us|he|she|you|your|it|its|this|these|they|ich|mein\w*|je)\b|我")
 _LOOSE_END = regex.compile(
-    r"(?i)^(?:of|for|in|on|at|to|with|or|if|as|where|like|yes|otherwise|after|off|is|was|were|are)\s"
-    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|though|that|so|too|\w+n['’]t|fine|ok|okay|good|great)$"
+    r"(?i)^(?:of|for|in|on|at|to|with|or|if|as|where|like|yes|otherwise|after|off|though|still|s|t|is|was|were|are)\s"
+    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|though|that|so|too|\w+n['’]t|not|more|fine|ok|okay|good|great)$"
 )
 
 
