@@ -51,8 +51,9 @@ class LlmSettling:
         draw = self.survey.draw
         learner = Learner(problems, self._fit, embedder)
         classifier, of_problems = learner.learn(readings, read_before, draw.further, draw.population)
-        read = sum(bool(reading.is_asked.all()) for reading in readings)
-        estimates = Estimates(self.survey.offers.model, draw.population, read, len(readings) - read, of_problems)
+        read = sum(bool(reading.is_asked.any()) for reading in readings)
+        unread = sum(not reading.is_asked.all() for reading in readings)
+        estimates = Estimates(self.survey.offers.model, draw.population, read, unread, of_problems)
         _say_what_stands(estimates, [*readings, *read_before])
         files = {ESTIMATES_FILE: estimates.to_bytes(), LABELS_FILE: labels_table([*readings, *read_before])}
         had_problem = classifier.label(sample.texts, sample.vectors).any(axis=1)

@@ -22,7 +22,11 @@ _RATE_LIMIT_PAUSES = (1, 4, 15, 30, 60)  # In seconds, beside the client's own r
 _LONGEST_MESSAGE = 300
 # What is asked for until a server refuses it, with the words of such a refusal. No limit is set on an answer's length:
 # servers disagree on that parameter's name, and a model that reasons would spend it before it answers.
-_OPTIONAL = {"temperature": "temperature", "response_format": "response.?format|schema|grammar|structured"}
+_OPTIONAL = {
+    "temperature": "temperature",
+    "response_format": "response.?format|schema|grammar|structured",
+    "system": "system.? (role|message)|developer instruction|roles must alternate",
+}
 
 
 class _BrokenAnswerError(NoAnswerError):
@@ -72,22 +76,26 @@ class Chat:
     def _ask_once(self, prompt: Prompt, seconds: float) -> str:
         schema = {"name": "answer", "strict": True, "schema": prompt.schema}
         wanted = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
-        options: dict[str, Any] = {name: value for name, value in wanted.items() if name not in self._refused}
+        tried = _OPTIONAL.keys() - self._refused
+        options: dict[str, Any] = {name: value for name, value in wanted.items() if name in tried}
+        turns = {"system": prompt.instructions, "user": prompt.data} if "system" in tried else {"user": prompt.text}
+        options["messages"] = [{"role": role, "content": content} for role, content in turns.items()]
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self._settings.model,
-                messages=[{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.data}],
                 timeout=openai.Timeout(seconds, connect=_CONNECT_SECONDS),
                 **options,
             )
         except openai.RateLimitError:
             raise
         except openai.APIStatusError as error:
-            if refused := {name for name in options if re.search(_OPTIONAL[name], error.message, re.IGNORECASE)}:
-                self._refused |= refused
+            if refused := {name for name in tried if re.search(_OPTIONAL[name], error.message, re.IGNORECASE)}:
+                self._refused.update(refused)
                 return self._ask_once(prompt, seconds)
             raise self._explained(error) from None
         except openai.APITimeoutError:
+            if prompt != TRIAL:
+                self.check()  # Waiting for each further request of a server that hangs would take hours.
             raise NoAnswerError("the server did not answer in time") from None
         except openai.APIConnectionError as error:
             raise NoAnswerError(f"the connection failed ({self._safe(str(error.__cause__ or error))})") from None

@@ -20,6 +20,7 @@ class ProblemEstimate:
     precision: float | None
     recall: float | None
     stated: int  # By so many of the sample's reviews.
+    flagged: int  # So many of them the classifier took to state it.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Estimates:
     model: str  # The language model.
     reviews: int  # In the dataset, without pasted copies.
     read: int  # Of the random sample.
-    unread: int
+    unread: int  # Those of it that a run with --llm would send: they lack an answer about some problem.
     problems: list[ProblemEstimate]  # In the order of the classifier's names.
 
     @classmethod
@@ -38,6 +39,19 @@ class Estimates:
             return None
         stored = json.loads(folder.read_bytes(ESTIMATES_FILE))
         return cls(**stored | {"problems": [ProblemEstimate(**problem) for problem in stored["problems"]]})
+
+    @property
+    def precision(self) -> float:
+        """Over all problems, as is `recall`."""
+        return self._hits / max(sum(problem.flagged for problem in self.problems), 1)
+
+    @property
+    def recall(self) -> float:
+        return self._hits / max(sum(problem.stated for problem in self.problems), 1)
+
+    @property
+    def _hits(self) -> float:
+        return sum((problem.recall or 0) * problem.stated for problem in self.problems)
 
     def to_bytes(self) -> bytes:
         return storage.json_bytes(asdict(self))

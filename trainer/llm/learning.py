@@ -118,4 +118,4 @@ def _estimate(is_asked: Mask, stated: Mask, flagged: Mask, further_flagged: Mask
     share, low, high = corrected_share(stated, flagged, others_flagged, population) if is_random else (None, None, None)
     precision = hits / int(flagged.sum()) if flagged.any() else None
     recall = hits / int(stated.sum()) if stated.any() else None
-    return ProblemEstimate(share, low, high, precision, recall, int(stated.sum()))
+    return ProblemEstimate(share, low, high, precision, recall, int(stated.sum()), int(flagged.sum()))

@@ -1,6 +1,7 @@
 """A language model's reading of one dataset: the answers that are stored, and the requests for those that are not."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from schemas.cli import say
@@ -28,6 +29,8 @@ class Survey:
         self._store, self._dataset, self._settings = store, dataset, settings
         self._is_announced = False
         self.offers = Offers.read(store)
+        # A model that fails to read the sample does not take the place of one that has.
+        self._in_use = (self.offers.model, self.offers.sample_size) if store.digest else None
         if settings:
             self.offers.model, self.offers.sample_size = settings.model, settings.reviews
 
@@ -42,7 +45,8 @@ class Survey:
         `replacing` names the run whose problems it is to take the place of, if a language model read for those.
         """
         stored = self._store.read_json(PROPOSAL_FILE)
-        if stored and replacing in (None, stored["replacing"]) and is_mostly_earlier(reviews, stored["reviews"]):
+        is_pending = stored and stored["model"] == self.offers.model and replacing in (None, stored["replacing"])
+        if is_pending and is_mostly_earlier(reviews, stored["reviews"]):
             return list(map(Problem, stored["names"]))
         if not self._settings:
             return []
@@ -53,31 +57,35 @@ class Survey:
         sent = {text for part in parts for text in part}
         authors = {review.user_id for review in sample if review.user_id and not sent.isdisjoint(review.shown)}
         if names:
-            proposal = {"names": names, "replacing": replacing, "reviews": reviews, "authors": sorted(authors)}
-            self._store.write_json(PROPOSAL_FILE, proposal)
+            origin = {"model": self.offers.model, "replacing": replacing, "reviews": reviews}
+            self._store.write_json(PROPOSAL_FILE, {"names": names, "authors": sorted(authors), **origin})
         else:
             say(f"warning: {self._settings.model} proposed no problems, so they are looked for without it.")
         return list(map(Problem, names))
 
     def read(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> tuple[list[Reading], list[Reading]]:
         """Those of the sample, and of the other reviews that were ever read."""
-        sample, _ = stored = self.stored_readings(problems, reworded)
+        sample, _ = self.stored_readings(problems, reworded)
         wanted = [reading.review for reading in sample if not reading.is_asked.all()]
-        if not (self._settings and wanted):
-            return stored
-        list_id = self.offers.add(problems)
-        self.offers.write(self._store)
-        Reader(self._connect(wanted, problems), self._store, problems, list_id).read(wanted, len(sample))
-        self._store.compact()
+        if self._settings and wanted:
+            ask, list_id = self._connect(wanted, problems), self.offers.add(problems)
+            self._save_offers()
+            Reader(ask, self._store, problems, list_id).read(wanted, len(sample))
+            self._store.compact()
+        self._in_use = None
         return self.stored_readings(problems, reworded)
 
     def stored_readings(
         self, problems: Sequence[Problem], reworded: Mapping[str, str]
     ) -> tuple[list[Reading], list[Reading]]:
         places = self.offers.follow(problems, reworded)
-        self.offers.write(self._store)
+        self._save_offers()
         readings = readings_of([*self.draw.sample, *self.draw.read_before], self._store.answers(), places, problems)
         return readings[: len(self.draw.sample)], readings[len(self.draw.sample) :]
+
+    def _save_offers(self) -> None:
+        model, sample_size = self._in_use or (self.offers.model, self.offers.sample_size)
+        replace(self.offers, model=model, sample_size=sample_size).write(self._store)
 
     def _connect(self, reviews: Sequence[Review], problems: Sequence[Problem] | None) -> Callable[[Prompt], str]:
         """The first time, it says what will be sent."""

@@ -23,6 +23,7 @@ from trainer.llm.reviews import Draw, draw_ranks
 from trainer.llm.settings import KEY_VARIABLE
 from trainer.llm.store import AnswerStore
 from trainer.opinions.problem_file import Problem
+from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.tone.clauses import NEUTRAL
 
 KEY = "sk-test-4f9a77"
@@ -134,6 +135,17 @@ def test_shares_are_corrected_and_a_name_is_shared_only_if_it_names_nobody(out):
     assert Quotes.of(ModelFolder(str(out / "model"))).names_to_share(NAMES) == ["Problem 1", *NAMES[1:]]
 
 
+def test_the_report_has_the_corrected_shares_and_one_on_other_reviews_has_not(out):
+    findings = json.loads((out / "report-findings.json").read_text("utf-8"))["findings"]
+    shown = {finding["problem"]: finding["value"] for finding in findings if finding["kind"] == "problem"}
+    shares = {name: problem.share for name, problem in zip(NAMES, estimates_of(out).problems, strict=True)}
+    assert shown
+    assert shown == pytest.approx({name: shares[name] for name in shown}, abs=1e-3)
+    here, elsewhere = (ProblemTrust.of(ModelFolder(str(out / "model")), is_trained_on=same) for same in (True, False))
+    assert f"{SAMPLE} reviews that a language model read" in here.text
+    assert (elsewhere.corrected_share(0), "earlier reviews" in elsewhere.text) == (None, True)
+
+
 def test_a_rerun_an_edit_and_retraining_send_no_review(run, train, out, server):  # noqa: F811
     assert "model is up to date" in run(out, *llm_flags(server))
     assert "model is up to date" in run(out)
@@ -141,6 +153,7 @@ def test_a_rerun_an_edit_and_retraining_send_no_review(run, train, out, server):
     save(out, [replace(lovely, name="Irony"), delayed])
     train(out, *llm_flags(server))
     assert not server.requests
+    train(out, *llm_flags(server), "--llm_model", "mistyped", status=2)
     train(out, "--seed", 5)
     assert [problem.stated for problem in estimates_of(out).problems] == [before[2].stated, before[1].stated]
     assert all(problem.share for problem in estimates_of(out).problems)

@@ -38,7 +38,7 @@ class Request:
 
     @property
     def data(self):
-        return self.body["messages"][1]["content"]
+        return self.body["messages"][-1]["content"]
 
     @property
     def is_trial(self):

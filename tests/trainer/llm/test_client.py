@@ -3,12 +3,14 @@
 import json
 import os
 import socket
+import threading
 
 import pytest
 
 from schemas.cli import Parser
 from schemas.errors import UserError
 from tests.trainer.llm.stand_in import MODEL, NAMES, Reply, StandIn, error
+from trainer.llm import client
 from trainer.llm.client import Chat
 from trainer.llm.parsing import NoAnswerError
 from trainer.llm.prompts import TRIAL, labelling_prompt
@@ -105,6 +107,21 @@ def test_a_refused_option_is_left_out_from_then_on(server):
     chat.ask(TRIAL)
     assert [len(request.body) for request in server.requests] == [4, 3, 2, 2]
     assert set(server.requests[-1].body) == {"model", "messages"}
+
+
+def test_a_model_that_has_no_system_role_gets_one_message(server):
+    server.fault = lambda request: error(400, "System role not supported") if request.is_trial else Reply("{}")
+    chat_with(server).ask(TRIAL)
+    assert server.requests[-1].body["messages"] == [{"role": "user", "content": TRIAL.text}]
+
+
+def test_a_server_that_hangs_stops_the_run(server, monkeypatch):
+    monkeypatch.setattr(client, "_TRIAL_SECONDS", 0.05)
+    released = threading.Event()
+    server.fault = lambda _: released.wait() and None
+    with pytest.raises(UserError, match="did not answer in time"):
+        chat_with(server).ask(labelling_prompt([Problem("Cold")], [["It was cold."]]), seconds=0.05)
+    released.set()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from trainer.folder.reading import ModelFolder
+from trainer.llm.estimates import Estimates, ProblemEstimate
 from trainer.reporting.analysis.evidence import Estimate
 from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.wording import counted
@@ -19,6 +20,12 @@ class Measured(NamedTuple):
     precision: float | None
     recall: float | None
 
+    @classmethod
+    def of(cls, problem: ProblemEstimate, *, is_trained_on: bool) -> Self:
+        if not is_trained_on or problem.share is None or problem.low is None or problem.high is None:
+            return cls(None, problem.precision, problem.recall)
+        return cls(Estimate(problem.share, problem.low, problem.high), problem.precision, problem.recall)
+
 
 @dataclass(frozen=True)
 class ProblemTrust:
@@ -26,13 +33,26 @@ class ProblemTrust:
     recall: float = BENCHMARK_RECALL
     sample: int = 0  # The reviews that a language model read. With none, the figures are the benchmark's.
     measured: dict[int, Measured] = field(default_factory=dict)  # By the problem's number.
+    is_of_other_reviews: bool = False  # The language model read those that the model was made from, and not these.
+    is_all_read: bool = False  # Then no count is the classifier's.
 
     @classmethod
     def of(cls, folder: ModelFolder, *, is_trained_on: bool) -> Self | LeftOut:
         """`is_trained_on` says that the report is of the reviews that the model was made from."""
         if not folder.problem_names:
             return LeftOut(folder.manifest["problems_warning"] or "No problem recurs often enough to be counted.")
-        return cls()
+        estimates = Estimates.of(folder)
+        if not (estimates and estimates.read):
+            return cls()
+        measured = [Measured.of(problem, is_trained_on=is_trained_on) for problem in estimates.problems]
+        return cls(
+            estimates.precision,
+            estimates.recall,
+            estimates.read,
+            dict(enumerate(measured)),
+            is_of_other_reviews=not is_trained_on,
+            is_all_read=is_trained_on and estimates.read == estimates.reviews and not estimates.unread,
+        )
 
     @property
     def is_measured(self) -> bool:
@@ -47,8 +67,11 @@ class ProblemTrust:
             f"about {self.precision:.0%} of the reviews counted under a problem really had it, "
             f"and about {1 - self.recall:.0%} of the reviews that had it were missed"
         )
+        if self.is_all_read:
+            return "A language model read every review, and these are its counts. Its own mistakes were not measured."
         if self.is_measured:
-            return f"Checked against {counted(self.sample, 'review')} that a language model read, {figures}."
+            reviews = counted(self.sample, "earlier review" if self.is_of_other_reviews else "review")
+            return f"Checked against {reviews} that a language model read, {figures}."
         return (
             f"The counts were not checked on these reviews. In Palate’s benchmark, on other reviews, {figures}. "
             "So a count says how often a problem was found, and the true number may be higher or lower."
