@@ -1,7 +1,7 @@
 """Teaching the classifier what the language model said, and measuring it on reviews that it was not taught."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ FOLDS = 3
 # Nearest to 0 first. None is so large that it would overturn an example or a counter-example.
 _THRESHOLDS = (0.0, -0.05, 0.05, -0.1, 0.1, -0.15, 0.15, -0.2, 0.2, -0.25, 0.25)
 _FEWEST_TO_TUNE_ON = 50  # Labels, over all problems.
+_PLAINLY_NO_COMPLAINT = 0.1  # A probability.
+_PLAIN_CLAUSES = 2_000  # At least so many of them are taught.
 _REVIEWS_AT_ONCE = 1_000
 
 
@@ -31,6 +33,7 @@ class Learner:
     problems: Sequence[Problem]
     fit: Fit
     embedder: Embedder
+    _probabilities: dict[str, float] = field(default_factory=dict)
 
     def learn(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review], population: int
@@ -64,20 +67,31 @@ class Learner:
             held_out = [reading.texts for reading in sample[fold::FOLDS]]
             taught = [reading for place, reading in enumerate(sample) if place % FOLDS != fold]
             labelled = self._labelled([*taught, *read_before])
-            secret = {text for texts in held_out for text in texts} - set(labelled.texts)
+            secret = {text for texts in held_out for text in texts} - {text for one in taught for text in one.texts}
             classifier = self.fit([_without(problem, secret) for problem in self.problems], labelled)
             scores[fold::FOLDS] = self._review_scores(classifier, held_out)
             further_scores[fold::FOLDS] = self._review_scores(classifier, [one.shown for one in further[fold::FOLDS]])
         return scores, further_scores
 
     def _labelled(self, readings: Sequence[Reading]) -> Labelled:
+        """Most clauses plainly complain of nothing. A few of those stand for them all, which saves most of the time."""
         read = [reading for reading in readings if reading.is_asked.any()]
+        texts = [text for reading in read for text in reading.texts]
         nothing = np.zeros((0, len(self.problems)), np.bool_)
-        return Labelled(
-            [text for reading in read for text in reading.texts],
-            np.vstack([nothing, *(reading.labels for reading in read)]),
-            np.vstack([nothing, *(np.broadcast_to(reading.is_asked, reading.labels.shape) for reading in read)]),
-        )
+        labels = np.vstack([nothing, *(reading.labels for reading in read)])
+        is_asked = np.vstack([nothing, *(np.broadcast_to(reading.is_asked, reading.labels.shape) for reading in read)])
+        is_plain = (self._complaint_probabilities(texts) < _PLAINLY_NO_COMPLAINT) & ~labels.any(axis=1)
+        step = max(int(is_plain.sum()) // _PLAIN_CLAUSES, 1)
+        rows = np.union1d(np.flatnonzero(~is_plain), np.flatnonzero(is_plain)[::step])
+        weights = is_asked[rows] * np.where(is_plain[rows], step, 1)[:, None]
+        return Labelled([texts[row] for row in rows], labels[rows], weights.astype(np.float32))
+
+    def _complaint_probabilities(self, texts: Sequence[str]) -> Floats:
+        if new := list(set(texts) - self._probabilities.keys()):
+            self._probabilities.update(
+                zip(new, self.embedder.kinds.states_problem(self.embedder.embed(new)), strict=True)
+            )
+        return np.array([self._probabilities[text] for text in texts], np.float32)
 
     def _review_scores(self, classifier: ProblemClassifier, reviews: Sequence[Sequence[str]]) -> Floats:
         """[reviews, problems]: the score of each one's clearest clause."""

@@ -19,11 +19,15 @@ from trainer.opinions.student import Student
 
 # How much it counts to get a clause right.
 _FILE_WEIGHT = 50.0  # An example or a counter-example.
-_POSITIVE_WEIGHT, _NEGATIVE_WEIGHT = 6.0, 3.0  # A further labelled clause. Most are negatives.
 _UNLABELLED_WEIGHT = 0.3  # One of the sample, whose verdict is held so that a correction stays local.
 _UNLABELLED_CLAUSES = 5_000
 _LABELS_THAT_HALVE = 200
 _FILE_MARGIN = 0.3
+_EVIDENCE_PENALTY = 10.0
+# For further labelled clauses, most of which are negatives. Tuned on complaints about laptops and dining (in Chinese).
+_POSITIVE_WEIGHT, _NEGATIVE_WEIGHT = 5.0, 2.0
+_POSITIVE_MARGIN, _NEGATIVE_MARGIN = 1.2, 0.8
+_LABELLED_EVIDENCE_PENALTY = 3.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Labelled:
 
     texts: Sequence[str]
     labels: Mask  # [texts, problems]
-    is_known: Mask | None = None  # Likewise, where some were not read for every problem.
+    weights: Floats | float = 1.0  # Likewise. 0 where a clause was not read for a problem.
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,9 @@ def fit_classifier(
     complaints = Complaints.of(sample, encoder.kinds)
     classifier = uncorrected_classifier(problems, complaints, sample, encoder)
     embed = embedder.embed if isinstance(embedder, Student) else partial(_embed, sample=sample, encoder=encoder)
-    return _corrected(classifier, _known_labels(problems, labelled), sample.texts[-_UNLABELLED_CLAUSES:], embed)
+    penalty = _EVIDENCE_PENALTY if labelled is None else _LABELLED_EVIDENCE_PENALTY
+    unlabelled = sample.texts[-_UNLABELLED_CLAUSES:]
+    return _corrected(classifier, _known_labels(problems, labelled), unlabelled, embed, penalty)
 
 
 def uncorrected_classifier(
@@ -102,14 +108,17 @@ def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Le
     lessons = _Lessons([text for text, _, _ in quoted], _FILE_MARGIN * signs, _FILE_WEIGHT * np.abs(signs))
     if labelled is None:
         return lessons
-    weights = np.where(labelled.labels, _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT).astype(np.float32)
-    if labelled.is_known is not None:
-        weights *= labelled.is_known
-    return lessons + _Lessons(list(labelled.texts), np.where(labelled.labels, 1, -1).astype(np.float32), weights)
+    targets = np.where(labelled.labels, _POSITIVE_MARGIN, -_NEGATIVE_MARGIN)
+    weights = np.where(labelled.labels, _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT) * labelled.weights
+    return lessons + _Lessons(list(labelled.texts), targets.astype(np.float32), weights.astype(np.float32))
 
 
 def _corrected(
-    classifier: ProblemClassifier, known: _Lessons, unlabelled: list[str], embed: Callable[[Sequence[str]], Floats]
+    classifier: ProblemClassifier,
+    known: _Lessons,
+    unlabelled: list[str],
+    embed: Callable[[Sequence[str]], Floats],
+    evidence_penalty: float,
 ) -> ProblemClassifier:
     """Only a problem that gets a known label wrong is corrected."""
     known_vectors = embed(known.texts)
@@ -126,7 +135,7 @@ def _corrected(
     held_weight = _UNLABELLED_WEIGHT / (1 + (known.weights > 0).sum(axis=0, dtype=np.float32) / _LABELS_THAT_HALVE)
     lessons = known + _Lessons(unlabelled, held, np.ones_like(held) * held_weight)
     scales, linear = fit_correction(
-        points, evidence[:, columns], lessons.targets[:, columns], lessons.weights[:, columns]
+        points, evidence[:, columns], lessons.targets[:, columns], lessons.weights[:, columns], evidence_penalty
     )
 
     spread = np.eye(len(classifier.names), dtype=np.float32)[columns]  # From the corrected problems to all.

@@ -1,45 +1,75 @@
 """Corrects the prototypes' verdicts by clauses whose labels are known.
 
-It is a linear support vector machine that starts from those verdicts, so it changes nothing where they are right.
+It is a linear support vector machine that starts from those verdicts, so it changes nothing where they are right. It is
+fitted by conjugate gradients, in which each problem takes its own steps. SciPy's solvers would give all problems one
+step, and take several times as long.
 """
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from trainer.opinions.arrays import Floats
 from trainer.opinions.space import Linear, Points
 
-_EVIDENCE_PENALTY = 10.0  # Beside 1 for the other weights, whose features are smaller.
-_ITERATIONS = 80
+_ITERATIONS = 40
+_LINE_SEARCH_STEPS = 4
+_TINY = np.float32(1e-20)
 
 
-def fit_correction(points: Points, evidence: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Linear]:
+def fit_correction(
+    points: Points, evidence: Floats, targets: Floats, weights: Floats, evidence_penalty: float
+) -> tuple[Floats, Linear]:
     """Scales and a linear function, such that `scales * evidence + linear.of(points)` reaches the targets.
 
     The three arrays are [clauses, problems]. A target's sign is the label, and its size the margin that is enough.
+    `evidence_penalty` holds the scales near 1, beside 1 for the other weights, whose features are smaller.
     """
     sizes = [1, 1, points.meanings.shape[1], points.words.pairs.shape[1]]
-    signs, margins = np.sign(targets), np.abs(targets)
+    signs, scaled_evidence = np.sign(targets), evidence / np.float32(evidence_penalty)
 
-    def unpack(parameters: NDArray[np.float64]) -> tuple[Floats, Linear]:
-        rows = parameters.astype(np.float32).reshape(sum(sizes), evidence.shape[1])
-        scales, biases, meaning_weights, word_weights = np.split(rows, np.cumsum(sizes)[:-1])
-        return 1 + scales[0] / _EVIDENCE_PENALTY, Linear(meaning_weights, word_weights, biases[0])
+    def outputs_of(parameters: Floats) -> Floats:
+        scales, biases, meaning_weights, word_weights = np.split(parameters, np.cumsum(sizes)[:-1])
+        return scales * scaled_evidence + biases + points.meanings @ meaning_weights + points.words.times(word_weights)
 
-    def loss_and_gradient(parameters: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        scales, linear = unpack(parameters)
-        shortfalls = (margins - signs * (scales * evidence + linear.of(points))).clip(0)
-        slopes = -weights * signs * shortfalls
-        gradients = [
-            (slopes * evidence).sum(axis=0) / _EVIDENCE_PENALTY,
-            slopes.sum(axis=0),
-            points.meanings.T @ slopes,
-            points.words.transposed_times(slopes),
-        ]
-        loss = ((weights * shortfalls**2).sum(dtype=np.float64) + parameters @ parameters) / 2
-        return float(loss), np.vstack(gradients).ravel() + parameters
+    def gradient_of(slopes: Floats) -> Floats:
+        of_scales, of_biases = _dot(slopes, scaled_evidence), slopes.sum(axis=0)
+        return np.vstack([of_scales, of_biases, points.meanings.T @ slopes, points.words.transposed_times(slopes)])
 
-    start = np.zeros(sum(sizes) * evidence.shape[1])
-    options = {"maxiter": _ITERATIONS, "maxcor": 5}
-    return unpack(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
+    parameters = np.zeros((sum(sizes), evidence.shape[1]), np.float32)
+    shortfalls = np.abs(targets) - signs * evidence  # The loss is the weighted square of those above 0.
+    direction, earlier_gradient = np.zeros_like(parameters), np.zeros_like(parameters)
+    for _ in range(_ITERATIONS):
+        gradient = parameters - gradient_of(weights * signs * shortfalls.clip(0))
+        # Polak and Ribière's rule. The first direction has no earlier one to follow.
+        earlier_length = _dot(earlier_gradient, earlier_gradient)
+        momentum = _dot(gradient, gradient - earlier_gradient).clip(0) * (earlier_length > 0) / (earlier_length + _TINY)
+        direction, earlier_gradient = momentum * direction - gradient, gradient
+        gains = signs * outputs_of(direction)
+        steps = _best_steps(shortfalls, gains, weights, _dot(parameters, direction), _dot(direction, direction))
+        parameters += steps * direction
+        shortfalls -= steps * gains
+
+    scales, biases, meaning_weights, word_weights = np.split(parameters, np.cumsum(sizes)[:-1])
+    return 1 + scales[0] / np.float32(evidence_penalty), Linear(meaning_weights, word_weights, biases[0])
+
+
+def _best_steps(
+    shortfalls: Floats, gains: Floats, weights: Floats, penalty_slopes: Floats, penalty_curvatures: Floats
+) -> Floats:
+    """[problems]: how far to go along a direction, by Newton's method. It bisects where that would overshoot."""
+    steps = np.zeros_like(penalty_slopes)
+    low, high = np.zeros_like(steps), np.full_like(steps, np.inf)
+    weighted_gains = weights * gains
+    for _ in range(_LINE_SEARCH_STEPS):
+        left = shortfalls - steps * gains
+        pulls = weighted_gains * (left > 0)
+        slopes = penalty_slopes + steps * penalty_curvatures - _dot(pulls, left)
+        low, high = np.where(slopes < 0, steps, low), np.where(slopes > 0, steps, high)
+        newton = steps - slopes / (penalty_curvatures + _dot(pulls, gains) + _TINY)
+        steps = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
+    return steps
+
+
+def _dot(left: Floats, right: Floats) -> Floats:
+    """Of each column."""
+    products: Floats = np.einsum("ij,ij->j", left, right)
+    return products

@@ -1,5 +1,6 @@
 """A stand-in for a language model's server, on loopback. It labels by keywords, and commits faults to order."""
 
+import contextlib
 import json
 import re
 import threading
@@ -105,7 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **reply.headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        with contextlib.suppress(ConnectionError):  # The client may have given up.
+            self.wfile.write(data)
 
     def log_message(self, *_):
         pass
