@@ -1,7 +1,7 @@
 """The report's size and opening time on the beers, and on ten times their reviews. It needs Chromium on PATH.
 
-The tenfold set repeats the prepared reviews under new ids, as the same items and then as new ones. Its model is
-`majority`, which is quick to train and changes nothing that takes room in the page.
+The tenfold set repeats the prepared reviews under new ids, as new users and items, and is too large for the page to
+hold. The model is `majority`, with no sentence encoder: neither changes much that takes room in the page.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -23,10 +24,10 @@ from schemas import tables
 from schemas.dataset import Dataset
 from schemas.folder import DATASET
 from schemas.output import claim
-from tests.trainer.reporting.browser import CHROMIUM_FLAGS
+from tests.trainer.reporting.browser import CHROMIUM_FLAGS, LIST_IS_DRAWN
 
 COPIES, OPENINGS = 10, 3
-RUNS = {"beers": None, "tenfold, same items": (), "tenfold, new items": ("item_id",)}
+RUNS = {"beers": None, "tenfold": ("item_id",)}
 
 
 def write_tenfold(data: str, output: Path, also_rename: tuple[str, ...]) -> str:
@@ -55,30 +56,33 @@ def run(module: str, **flags: object) -> float:
 
 def write_page(data: str, model: str | None, page: Path) -> None:
     if not model:
-        run("trainer.train", data=data, output=(model := f"{page}.model"), model="majority")
+        run("trainer.train", data=data, output=(model := f"{page}.model"), model="majority", embedding="none")
     print(f"{page.stem}: {run('trainer.report', data=data, model=model, output=page):.0f} CPU seconds to write")
 
 
-def seconds_to_open(browser: Browser, path: Path) -> tuple[float, float]:
-    """Until the script has drawn the table, and then to sort it by name, which is the slowest sort."""
+def seconds_to_open(browser: Browser, path: Path) -> list[float]:
+    """Until the script has drawn the tables; then to open a first list, which unpacks the reviews; then a second."""
     with browser.new_context() as context:
-        page, start = context.new_page(), time.perf_counter()
+        page, times = context.new_page(), [time.perf_counter()]
         page.goto(path.resolve().as_uri())
-        page.wait_for_selector(".download")
-        opened = time.perf_counter()
-        page.click("[data-sort='name']")
-        return opened - start, time.perf_counter() - opened
+        page.wait_for_selector(".grid tbody tr", state="attached")
+        times.append(time.perf_counter())
+        for link in (".found a", "#review-list .facts a"):
+            page.locator(link).first.click()
+            page.wait_for_selector(LIST_IS_DRAWN)
+            times.append(time.perf_counter())
+        return [end - start for start, end in pairwise(times)]
 
 
 def print_figures(pages: list[Path]) -> None:
-    print(f"| reviews | page, MB | items left to the CSV | opens, s | sorts, s |\n|{' --- |' * 5}")
+    print(f"| reviews | page, MB | texts held | opens, s | first list, s | next list, s |\n|{' --- |' * 6}")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         for path in pages:
             times = zip(*(seconds_to_open(browser, path) for _ in range(OPENINGS)), strict=True)
-            left = re.search(r'left-to-csv">\D*([\d,]+)', path.read_text("utf-8"))
+            held = re.search(r"holds the text of ([\d,]+)", path.read_text("utf-8"))
             seconds = " | ".join(f"{statistics.median(own):.2f}" for own in times)
-            print(f"| {path.stem} | {path.stat().st_size / 1e6:.1f} | {left[1] if left else 0} | {seconds} |")
+            print(f"| {path.stem} | {path.stat().st_size / 1e6:.1f} | {held[1]} | {seconds} |")
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ from trainer.reporting.analysis.vocabulary import Vocabulary
 # They bound the memory, and a browser's work. Prose of this size packs into a little more than the page has room for.
 MOST_TEXT_BYTES, MOST_TEXTS = 24_000_000, 120_000
 _LEADING_FINDINGS = 200
-_QUOTED_FROM, _BACKGROUND_CLAUSES = 300, 4_000
+_QUOTED_FROM, _BACKGROUND_CLAUSES = 600, 4_000
 _PHRASES_FROM = {COMPLAINT: 600, PRAISE: 200}  # In reviews. Complaints are the more varied.
 
 Behind = Selection | ClauseSet  # The reviews behind a figure.
@@ -112,15 +112,25 @@ class HeldReviews:
         """Complaints, unless the figure is one of praise."""
         is_praise = isinstance(behind, Selection) and behind.side == PRAISE
         heights, candidates = np.nan_to_num(self.counted.answers.ledger.heights, nan=0.5), []
+        mark = self.counted.mark(behind)
         for row, clause in self._clauses(behind, _QUOTED_FROM):
             goodness = (heights[row] + (clause.tone + 1) / 2) / 2
-            problems = sum(mark < self.counted.marks.problems for mark in clause.marks)
-            support = (goodness if is_praise else 1 - goodness) ** 2 / max(problems, 1)
+            support = (goodness if is_praise else 1 - goodness) ** 2 / self.counted.marks.rivals(clause.marks, mark)
             candidates.append(Candidate(clause.text, row, support))
-        return self._picker.pick(candidates, count)
+        return self._picker.pick(candidates, count, self._models(behind))
 
     def phrases(self, topic: int, side: int) -> list[str]:
         return list(self._phrase_finder.phrases(topic, side))
+
+    def _models(self, behind: Behind) -> list[str]:
+        mentions = self.counted.answers.mentions
+        if isinstance(behind, ClauseSet):
+            return [behind.name]
+        if behind.problem is None:
+            return [] if behind.topic is None else [mentions.aspect_names[behind.topic]]
+        name = mentions.problems.names[behind.problem]
+        examples = [example for problem in self.problems if problem.name == name for example in problem.examples]
+        return [name] * max(len(examples), 1) + examples  # The name is what the reader holds a quote against.
 
     def _clauses(self, behind: Behind, most_reviews: int) -> list[tuple[int, Clause]]:
         """Of the first reviews in the shuffle. A topic's are on one side, and a whole group's are its complaints."""

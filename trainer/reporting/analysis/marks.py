@@ -1,5 +1,6 @@
 """Marks: all that a review can be counted for. The list of reviews filters by them, and shows them in the text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,12 @@ class Marks:
         sides = [COMPLAINT] if tone <= -NEUTRAL else [PRAISE] if tone >= NEUTRAL else []
         of_topics = [self.of_topic(topic, side) for topic in topics for side in (*sides, MENTION)]
         return [*problems, *of_topics, *(self.of_topic(None, side) for side in sides)]
+
+    def rivals(self, marks: Sequence[int], mark: int | None) -> int:
+        """How many problems a clause with these marks has, if `mark` is one, and else how many topics. At least 1."""
+        mentions = range(self.of_topic(0, MENTION), self.of_topic(None, COMPLAINT), len(SIDE_NAMES))
+        subjects = range(self.problems) if mark is not None and mark < self.problems else mentions
+        return max(sum(other in subjects for other in marks), 1)
 
     def members(self, mentions: Mentions, reviews: int) -> sparse.csc_array:
         """[reviews, marks], from the very tallies that the page's figures count."""

@@ -25,16 +25,23 @@ class QuotePicker:
         bags = [set(words(text)) for text in background]
         self._uses, self._clauses = Counter(word for bag in bags for word in bag), len(bags)
 
-    def pick(self, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
-        """The most typical of a count's clauses, of different reviews and in different words."""
+    def pick(self, candidates: Sequence[Candidate], count: int, models: Sequence[str] = ()) -> list[Candidate]:
+        """The most typical of a count's clauses, of different reviews and in different words.
+
+        `models` are texts that say what the count is of, such as a problem's name and examples.
+        """
         candidates = [candidate for candidate in candidates if len(candidate.text.encode()) <= _LONGEST_BYTES]
         bags = [set(words(candidate.text)) for candidate in candidates]
         uses = Counter(word for bag in bags for word in bag)
-        weights = {word: self._weight(word, (uses[word] - 1) / len(bags)) for word in uses}
+        in_models = Counter(word for text in models for word in set(words(text)))
+        weights = {
+            word: self._weight(word, (uses[word] - 1) / len(bags) + in_models[word] / max(len(models), 1))
+            for word in uses
+        }
 
         def merit(at: int) -> float:
             typicality = math.fsum(weights[word] for word in bags[at]) / math.sqrt(len(bags[at]) + 1)
-            return math.sqrt(typicality + 0.01) * _readability(candidates[at].text) * candidates[at].support
+            return (typicality + 0.01) * _readability(candidates[at].text) * candidates[at].support
 
         def echoes(at: int, other: int) -> bool:
             is_alike = len(bags[at] & bags[other]) > _MOST_ALIKE * len(bags[at] | bags[other])
@@ -47,7 +54,7 @@ class QuotePicker:
         return [candidates[at] for at in picked]
 
     def _weight(self, word: str, share: float) -> float:
-        """High for a word that a large `share` of the other candidates have, and few clauses in general."""
+        """High for a word that a large `share` of the other candidates and the models have, and few clauses in general."""
         usual = (self._uses[word] + 1) / (self._clauses + 1)
         return share * math.log(share / usual) if share > usual else 0.0
 

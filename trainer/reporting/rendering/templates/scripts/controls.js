@@ -44,7 +44,10 @@ function changedFilter(filter, { name, value }) {
 }
 
 function drawTitle(filter) {
-  const scopes = groupsOf(filter).map(([table, row]) => [table ? `${data.tables[table].column} ` : "", named(groupLabel(table, row))]);
+  const scopes = groupsOf(filter).map(([table, row]) => {
+    const label = groupLabel(table, row);
+    return [groupPrefix(table, label), named(label)];
+  });
   if (filter.from !== undefined || filter.to !== undefined) scopes.push([periodsName(filter)]);
   const parts = marksOf(filter).length || !scopes.length ? [subjectName(filter), ...scopes] : scopes;
   byId("viewer-title").replaceChildren(...parts.flatMap((part, at) => (at ? [" · ", ...part] : part)));

@@ -2,7 +2,7 @@
 
 const REVIEWS_AT_ONCE = 30;
 const LONGEST_UNFOLDED = 700; // In characters, as is the next.
-const CONTEXT = 160;
+const CONTEXT = 120;
 const dayFormat = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", year: "numeric", timeZone: "UTC" });
 
 /** The text as nodes, with the words that were searched for picked out. */
@@ -58,10 +58,10 @@ function drawRun({ kind, text }, terms, mayFold) {
 }
 
 function drawFacts(review) {
-  const groups = data.tables.map(({ column }, table) => {
+  const groups = data.tables.map((_, table) => {
     const { label } = groupOf(review, table);
     const address = addressOf({ [groupKey(table)]: review.groups[table] });
-    return label && element("a", { href: address }, table ? `${column} ` : null, named(label));
+    return label && element("a", { href: address }, groupPrefix(table, label), named(label));
   });
   const kept = review.kept.map((value, at) => value && element("span", {}, `${archive.keptColumns[at]} `, named(value)));
   const stars = `${review.rating}${data.unit === "stars" ? " ★" : ` of ${data.scale.at(-1)}`}`;

@@ -110,9 +110,10 @@ function describeRow(row, topic) {
   const cell = cellOf(row.cells[topic] ?? []);
   if (row.itemName) sentences.push(`Item ${row.id}.`);
   if (row.place && row.mean !== null) {
-    sentences.push(`It has ${counted(row.reviews, "review")}, rated ${fine(row.mean)} on average. All reviews average ${fine(everyone.mean)}.`);
+    const corrected = row.corrected === null ? "" : ` (${fine(row.corrected)}, allowing for harsh and generous reviewers)`;
+    sentences.push(`It has ${counted(row.reviews, "review")}, rated ${fine(row.mean)}${corrected}.`);
+    sentences.push(`The average of all is ${fine(everyone.mean)}.`);
   }
-  if (row.place && row.corrected !== null) sentences.push(`Allowing for harsh and generous reviewers, ${fine(row.corrected)}.`);
   if (cell.score !== null) {
     const overall = row.place ? `, against ${rating(cellOf(everyone.cells[topic]).score)} over all` : "";
     const verb = data.scale.length ? "scores" : "has a tone of";

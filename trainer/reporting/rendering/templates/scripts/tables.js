@@ -14,6 +14,8 @@ function rowOf([place, name, reviews, read, mean, corrected, shade, first, weake
 const tables = data.tables.map(({ rows }) => new Map(rows.map((row) => [row[0], rowOf(row)])));
 const everyone = tables[0].get(0);
 const problemCount = (row, problem) => row.problems[problem] ?? 0;
+/** What must stand before a label for it to make sense: a group's column, or "item" before a bare number. */
+const groupPrefix = (table, label) => (table ? `${data.tables[table].column} ` : /^\p{L}/u.test(label) ? "" : "item ");
 const rowFilter = (table, row) => (row.place ? { [groupKey(table)]: row.place } : {});
 
 /** A figure that opens its `count` reviews, where the page holds any. */
