@@ -40,6 +40,12 @@ def test_the_first_screen_names_the_data_and_the_worst_problems_in_plain_words(p
     assert problem_report.sections[:2] + problem_report.sections[-2:] == ["summary", "problems", "trust", "model"]
 
 
+def test_the_rows_that_went_in_add_up(problem_report):
+    read, *outcomes = re.findall(r"<tr><td>.*?<td>(?:<b>)?(\d+)", problem_report.card("row-counts"))
+    assert int(read) == sum(map(int, outcomes)) == 600
+    assert str(RATINGS_ALONE) in outcomes
+
+
 def test_the_marked_clauses_are_those_of_the_sentence_rows(problem_report):
     rows = pq.read_table(problem_report.path.with_name("sentences")).to_pylist()
     for number, name in enumerate(problem_report.data["problems"]):

@@ -54,7 +54,7 @@ class QuotePicker:
         return [candidates[at] for at in picked]
 
     def _weight(self, word: str, share: float) -> float:
-        """High for a word that a large `share` of the other candidates and the models have, and few clauses in general."""
+        """High for a word that is in a large `share` of the other candidates and the models, and rare in general."""
         usual = (self._uses[word] + 1) / (self._clauses + 1)
         return share * math.log(share / usual) if share > usual else 0.0
 
