@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from schemas.cli import say
@@ -56,7 +57,7 @@ class LlmSettling:
         estimates = Estimates(self.survey.offers.model, draw.population, read, unread, of_problems)
         _say_what_stands(estimates, [*readings, *read_before])
         files = {ESTIMATES_FILE: estimates.to_bytes(), LABELS_FILE: labels_table([*readings, *read_before])}
-        had_problem = classifier.label(sample.texts, sample.vectors).any(axis=1)
+        had_problem = np.asarray(classifier.label(sample.texts, sample.vectors).any(axis=1))
         return Settled(problems if kept is None else [], quotes, classifier, had_problem, files)
 
     def _fit(self, problems: Sequence[Problem], labelled: Labelled) -> ProblemClassifier:

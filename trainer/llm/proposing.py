@@ -22,7 +22,7 @@ def choose_clauses(texts: Sequence[str], complaint_probabilities: Floats) -> lis
     """For each request, complaints from among `texts`, which are distinct and in the order of a random sample."""
     is_chosen = complaint_probabilities > LIKELY
     is_chosen[np.argsort(-complaint_probabilities, kind="stable")[:_FEWEST_CLAUSES]] = True
-    chosen = [texts[row] for row in np.flatnonzero(is_chosen)]
+    chosen = [texts[row] for row in np.flatnonzero(is_chosen).tolist()]
     parts = batches(list(map(clause_tokens, chosen)), TEXT_TOKENS, len(chosen))
     return [[chosen[row] for row in part] for part in parts[:PROPOSING_REQUESTS]]
 
