@@ -175,7 +175,7 @@ def test_a_new_fault_is_found_among_many_old_complaints_as_contented_reviewers_h
         complains[:, 0] |= (days >= 670) & (np.arange(3_000) % 5 == 0)
         draws.append((ledger_of(3_000, days=days), mentions_of(np.where(complains, -0.9, SILENT))))
     assert sum(is_found(*draw) for draw in draws) >= 18
-    monkeypatch.setattr(changes, "_weighted_by_surprise", lambda has, *_: has)
+    monkeypatch.setattr(changes, "_weighted_by_surprise", lambda clauses, _: 1.0 * (clauses > 0))
     assert sum(is_found(*draw) for draw in draws) < 16
 
 

@@ -25,9 +25,9 @@ def changes_of(has, lengths=None, **columns):
     return [finding.as_json() for finding in findings(answers) if finding.kind.endswith("change")]
 
 
-def shortened_late(random):
+def shortened_late(random, is_late=IS_LATE):
     """A review has problems in proportion to its length."""
-    lengths = (random.lognormal(0, 0.5, COUNT) * np.where(IS_LATE, 60, 400)).astype(int) + 5
+    lengths = (random.lognormal(0, 0.5, COUNT) * np.where(is_late, 60, 400)).astype(int) + 5
     return random.random((COUNT, 4)) < lengths[:, None] / 3_000, lengths
 
 
@@ -36,6 +36,11 @@ def test_shorter_reviews_are_reported_once_as_that(random):
     (change,) = changes_of(has, lengths, ratings=5 - has.sum(axis=1))
     assert (change["kind"], change["since"]) == ("export_change", "2020-08-31")
     assert (change["before"], change["after"]) == pytest.approx((405, 65), rel=0.1)
+
+
+def test_reviews_that_got_shorter_in_the_middle_of_a_period_are_one_lasting_change(random):
+    (change,) = changes_of(*shortened_late(random, DAYS >= 247))
+    assert (change["kind"], change["since"], "until" in change) == ("export_change", "2020-08-31", False)
 
 
 @pytest.mark.parametrize(("first_day", "since"), [(243, "2020-08-31"), (313, "2020-11-09")])

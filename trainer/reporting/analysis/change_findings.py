@@ -20,6 +20,8 @@ def change_findings(answers: Answers) -> Iterator[Finding]:
     if isinstance(timeline := answers.timeline, LeftOut):
         return
     for change in timeline.problems.changes:
+        if change.subject not in answers.problems.clear:
+            continue
         name = answers.mentions.problems.names[change.subject]
         text = f"{quoted(name)} {_moved(change, timeline)}.{_new_version(change, answers, timeline)}"
         title = f"{'More' if change.is_rise else 'Less'} common: {one_line(name)}"

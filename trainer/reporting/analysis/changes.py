@@ -16,11 +16,11 @@ from scipy import special
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis import periods
-from trainer.reporting.analysis.comparison import Comparison, usual_in
+from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_GAP, Estimate, significant
 from trainer.reporting.analysis.export_changes import AFTER, DatedReviews, ExportChange, Step
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
-from trainer.reporting.analysis.mentions import COMPLAINT, Mentions
+from trainer.reporting.analysis.mentions import ALL_CLAUSES, COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.segmentation import LEAST_REVIEWS, steps_of
 from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import ends
@@ -29,9 +29,10 @@ _LEAST_DRAWN = 10  # Reviews in a period.
 _LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # For a change in a share to be worth telling.
 _LEAST_KEPT = 0.5  # So much of a change must remain once like is compared with like.
 _MOST_ELASTICITY = 1.5  # A subject's odds may grow as this power of the length, as complaints come late in a review.
-_SUSPECT_LENGTH_SHIFT = np.log(1.25)
-_MOST_OTHER_COMPLAINTS = 3
-_WEIGHT_FLOOR = 0.25  # Of the usual share. It keeps a few complaints from weighing too much.
+_SUSPECT_LENGTH_SHIFT = np.log(1.25)  # Past this, any change may be the length's: a text cut short is no short review.
+_LEAST_REST = 0.5  # Of a review that is all one complaint, as its writer might have said something else.
+_MOST_SURPRISE = 3  # No complaint is taken to be more than so many times as rare as the usual one.
+_BRIEF = 4  # Clauses. Fewer foretell nothing: a review with no other clause must have the subject.
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,9 @@ class Trends:
         counts = tally.counts(by_period)
         levels, candidates = np.zeros(counts.shape), list[_Candidate]()
         subjects = np.flatnonzero(counts.any(axis=0)).tolist()
-        complaining_clauses = mentions.text_tallies[dated.rows, COMPLAINT]
+        tallies = mentions.text_tallies[dated.rows]
         for subject in subjects:
-            clauses = tally.clauses_of(subject)[dated.rows]
-            search = _ShareSearch(subject, 1.0 * (clauses > 0), complaining_clauses - clauses, dated)
+            search = _ShareSearch(subject, tally.clauses_of(subject)[dated.rows], tallies, dated)
             bounds = search.bounds(parts=len(subjects))
             for start, end in pairwise(bounds):
                 levels[start:end, subject] = search.plain.mean(start, end)
@@ -189,21 +189,27 @@ class _Search(ABC):
         kept = within_items.gaps(self._values).differences[AFTER] / change.difference.value - explained
         if not kept >= _LEAST_KEPT:  # NaN where no item is on both sides.
             return 1.0
-        return float(within_items.gaps(self._weighted).p_values(explained * self._tested_difference(*step))[AFTER])
+        gaps, difference = within_items.gaps(self._weighted), self._tested_difference(*step)
+        if gaps.differences[AFTER] / difference <= explained:
+            return 1.0
+        return float(gaps.p_values(explained * difference)[AFTER] / 2)  # One-sided: the first look gave the side.
 
 
 class _ShareSearch(_Search):
-    def __init__(self, subject: int, has: Floats, other_complaints: Floats, dated: DatedReviews) -> None:
-        super().__init__(subject, has, _weighted_by_surprise(has, other_complaints), dated)
+    def __init__(self, subject: int, clauses: Floats, tallies: NDArray[np.int32], dated: DatedReviews) -> None:
+        """`clauses` are each review's on the subject, and `tallies` are its Mentions.text_tallies."""
+        super().__init__(subject, 1.0 * (clauses > 0), _weighted_by_surprise(clauses, tallies), dated)
+        self._rest_shares = (1 - clauses / tallies[:, ALL_CLAUSES]).clip(min=_LEAST_REST)
 
     def _is_sizeable(self, change: Change) -> bool:
         return abs(_odds_shift(change)) >= np.log(_LEAST_ODDS) and abs(change.difference.value) >= _LEAST_DIFFERENCE
 
     def _explained_by_length(self, change: Change, sides: Names) -> float:
-        """Judged by the reviews that lack the subject, as a new fault makes its reviews longer."""
-        lacks = self._values == 0
-        before, after = sides.at(lacks).means(self._dated.wordiness[lacks])
-        return max(float(_MOST_ELASTICITY * np.nan_to_num(after - before) / _odds_shift(change)), 0.0)
+        """Judged by the rest of each review, as a new fault makes its reviews longer."""
+        shift = self._dated.length_shift(sides, self._rest_shares) * np.sign(change.difference.value)
+        if shift >= _SUSPECT_LENGTH_SHIFT:
+            return 1.0
+        return max(float(_MOST_ELASTICITY * shift / abs(_odds_shift(change))), 0.0)
 
 
 class _RatingSearch(_Search):
@@ -216,8 +222,7 @@ class _RatingSearch(_Search):
 
     def _explained_by_length(self, change: Change, sides: Names) -> float:
         """Reviews that were gathered in another way may be rated in any way."""
-        before, after = sides.means(self._dated.wordiness)
-        return float(abs(after - before) >= _SUSPECT_LENGTH_SHIFT)
+        return float(abs(self._dated.length_shift(sides)) >= _SUSPECT_LENGTH_SHIFT)
 
 
 def _after_a_second_look(candidates: list[_Candidate]) -> tuple[list[Change], list[Step]]:
@@ -228,13 +233,17 @@ def _after_a_second_look(candidates: list[_Candidate]) -> tuple[list[Change], li
     return changes, [candidate.step for candidate, passed in zip(candidates, passes, strict=True) if not passed]
 
 
-def _weighted_by_surprise(has: Floats, other_complaints: Floats) -> Floats:
-    """[reviews]: each one that has the subject, weighted by how seldom those with as many other complaints do.
+def _weighted_by_surprise(clauses: Floats, tallies: NDArray[np.int32]) -> Floats:
+    """[reviews]: each one that has the subject, weighted by how little the rest of it foretells that.
 
-    A new fault also reaches contented reviewers, among whom it stands out.
+    A new fault also reaches brief and contented reviewers, among whom it stands out.
     """
-    usual = usual_in(other_complaints.clip(0, _MOST_OTHER_COMPLAINTS).astype(np.int64), has)
-    weighted: Floats = has / (usual + _WEIGHT_FLOOR * has.mean())
+    has = 1.0 * (clauses > 0)
+    other_complaints = (tallies[:, COMPLAINT] - clauses).clip(min=0)
+    other_clauses = (tallies[:, ALL_CLAUSES] - clauses).clip(min=_BRIEF)
+    rest = np.column_stack([np.ones(len(has)), *np.log1p([other_complaints, tallies[:, PRAISE], other_clauses])])
+    foretold = rest @ np.linalg.lstsq(rest.T @ rest, has @ rest)[0]
+    weighted: Floats = has / foretold.clip(max(has.mean() / _MOST_SURPRISE, 1e-12), 1)
     return weighted
 
 

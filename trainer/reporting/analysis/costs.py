@@ -1,6 +1,7 @@
 """Ranking problems and topics: by the rating that their complaints go with losing, or else by their share."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from trainer.reporting.analysis.regression import Penalties, rating_penalties
 from trainer.reporting.analysis.tally import Tally
 
 _SAFE_COUNT = 20  # Fewer may all be misread, as where a keyword has a second sense.
+_MOST_PRAISE = 1 / 8  # Of a problem's clauses. With more, it has been taken for its subject: "quick check-in" too.
 _PRAISE_TO_COMPLAINTS = 2  # A topic with less praise than so many times its complaints is disputed, not praised.
 
 
@@ -42,7 +44,8 @@ class Ranking:
         """A problem with no clear cost is still a finding, as it names what is wrong. It follows those with one."""
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
         is_borne_out = _is_borne_out(mentions.problems, unhappy(ledger, mentions))
-        entries = [replace(entry, is_clear=entry.is_costed or is_borne_out[entry.subject]) for entry in ranking.entries]
+        is_clear = (np.logical_or(ranking.is_costed, is_borne_out) & (mentions.problem_praise <= _MOST_PRAISE)).tolist()
+        entries = [replace(entry, is_clear=is_clear[entry.subject]) for entry in ranking.entries]
         entries.sort(
             key=lambda entry: (not entry.is_clear, not entry.is_costed, 0 if entry.is_costed else -entry.count)
         )
@@ -71,6 +74,11 @@ class Ranking:
         is_praised = significant(p_values(praise - complaints, praise + complaints))
         is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (2 * from_unhappy < praise)
         return cls._ranked(mentions.praise.has(mentions.read))._with_clear(is_praised.tolist())
+
+    @cached_property
+    def clear(self) -> set[int]:
+        """The subjects that make findings."""
+        return {entry.subject for entry in self.entries if entry.is_clear}
 
     def ties(self, entry: Ranked) -> list[int]:
         """The clear subjects that cannot be told from a clear one, in order."""

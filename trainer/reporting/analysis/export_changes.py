@@ -17,6 +17,7 @@ from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.segmentation import Series, steps_of
 
 _LEAST_LENGTH_SHIFT = np.log(1.5)  # Reviews grow or shrink by half.
+_MOST_WORDINESS = np.log(10)  # One huge review must not move a mean.
 _LEAST_MIX_SHIFT = 0.2  # In one item's share of the reviews.
 
 BEFORE, AFTER = SIDES = 0, 1
@@ -81,6 +82,11 @@ class DatedReviews:
         is_inside = (self.periods >= start) & (self.periods < end)
         return Names(["before", "after"], np.where(is_inside, self.periods >= cut, NOBODY))
 
+    def length_shift(self, sides: Names, counted: Floats | float = 1.0) -> float:
+        """The log of the ratio of the sides' mean lengths, at equal ratings. Only that share of each is `counted`."""
+        before, after = sides.means(np.exp(self.wordiness.clip(max=_MOST_WORDINESS)) * counted)
+        return float(np.log(after / before))
+
     def item_strata(self, sides: Names) -> Integers:
         """An item with a single review has nothing to be compared with, so all such are one stratum."""
         counts = self.items.spread(self.items.sums(sides.numbers != NOBODY))
@@ -88,7 +94,11 @@ class DatedReviews:
 
     def length_change(self) -> ExportChange | None:
         """The greatest, and of two that are about as great the earlier: a spell's end only undoes its start."""
-        series, steps = self.series(self.wordiness), steps_of(self.export_bounds)
+        series, bounds = self.series(self.wordiness), self.export_bounds
+        grew = [series.mean(cut, end) > series.mean(start, cut) for start, cut, end in steps_of(bounds)]
+        # A change that comes in the middle of a period makes two steps the same way.
+        turns = [cut for number, cut in enumerate(bounds[1:-1]) if not number or grew[number] != grew[number - 1]]
+        steps = steps_of([0, *turns, self.period_count])
         shifts = [abs(series.mean(cut, end) - series.mean(start, cut)) for start, cut, end in steps]
         for step, shift in zip(steps, shifts, strict=True):
             if shift > max(shifts) - _LEAST_LENGTH_SHIFT:

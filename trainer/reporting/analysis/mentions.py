@@ -19,6 +19,7 @@ from trainer.reporting.analysis.tally import Tally
 from trainer.tone.clauses import NEUTRAL
 
 COMPLAINT, PRAISE = SIDES = 0, 1
+ALL_CLAUSES = 2  # In `text_tallies`, after the sides.
 ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "problems", "tone"]
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
 _LENGTH_POWER = 0.65  # A long clause is partly about other things.
@@ -48,6 +49,7 @@ class Mentions:
     coverage: float  # The share of texts that name an aspect.
     lengths: Integers  # [texts], in characters
     problems: Tally
+    problem_praise: Floats  # [problems]: the share of each one's clauses that read as praise
 
     @classmethod
     def collect(
@@ -56,7 +58,9 @@ class Mentions:
         """From sentence rows, whole reviews at a time. `core_words` has a pattern for each aspect, or else ""."""
         mention_parts, text_parts = [np.zeros(0, _MENTION)], [np.zeros(0, _TEXT)]
         problem_parts = [sparse.csr_array((0, len(problem_names)), dtype=np.int32)]
+        praising = np.zeros(len(problem_names))
         for rows in parts:
+            praising += _praising_clauses(rows, problem_names)
             problem_parts.append(_problem_clauses(rows, problem_names))
             found, texts = _summed(rows, core_words)
             found["review"] += sum(map(len, text_parts))
@@ -83,6 +87,7 @@ class Mentions:
             *(texts["tallies"], float(texts["has_aspect"].sum() / max(len(texts), 1))),
             texts["length"].astype(np.int64),
             problems,
+            praising / problems.clauses.sum(axis=0).clip(min=1),
         )
 
     @property
@@ -113,6 +118,12 @@ class Mentions:
         return Tally(
             self.aspect_names, sparse.csc_array((clauses[has_any], places), (self.texts, len(self.aspect_names)))
         )
+
+
+def _praising_clauses(rows: pa.Table, names: Sequence[str]) -> Integers:
+    """[problems]"""
+    stated = lengths_and_values(rows["problems"].filter(rows["tone"].to_numpy() >= NEUTRAL))[1]
+    return np.bincount(pc.index_in(stated, pa.array(names, pa.string())).to_numpy(), minlength=len(names))
 
 
 def _problem_clauses(rows: pa.Table, names: Sequence[str]) -> sparse.csr_array:

@@ -37,6 +37,8 @@ class _SpotWriter:
     def of_problems(self) -> Iterator[tuple[int, float, Finding]]:
         table, (low, high) = self.table, ends(self.answers.ledger.scale)
         for row, problem in np.argwhere(table.problem_stands_out).tolist():
+            if problem not in self.answers.problems.clear:
+                continue
             name = self.answers.mentions.problems.names[problem]
             count, read = int(table.problems[row, problem]), int(table.read[row])
             share = Estimate.of_share(count, read)
