@@ -11,6 +11,7 @@ from schemas.dataset import Dataset
 from tests.trainer import datasets
 from tests.trainer.reporting.planted import (
     ASPECTS,
+    STARS,
     answers_of,
     ledger_of,
     mentions_of,
@@ -331,22 +332,38 @@ def test_stars_with_no_text_count_in_means_and_volumes():
     assert (answers.timeline.reviews.sum(), answers.timeline.topics.shares(0).tolist()) == (100, [1, 1, 1])
 
 
-def test_stars_contradict_only_words_that_are_all_at_the_other_end():
-    tones = [[-0.9, -0.9, SILENT], [0.9, 0.8, 0.1], [-1, -1, 0.2], [-0.3, SILENT, SILENT], *[[-0.9] * 3] * 4]
+def test_stars_contradict_only_words_that_are_plainly_at_the_other_end():
+    tones = [[-0.9, -0.9, SILENT], [0.9, 0.8, 0.1], [-1, -1, 0.6], [-0.3, SILENT, SILENT], *[[-0.9] * 3] * 4]
     rows, _ = contradicted(ledger_of(8, [5, 1, 5, 5, 4, 3, 1, np.nan]), mentions_of(tones))
     assert rows.tolist() == [0, 1]
+
+
+def model_that(predict):
+    return SimpleNamespace(model=None, history=None, predict=predict, fitted=SimpleNamespace(scale=STARS))
 
 
 @pytest.mark.parametrize("is_own", [True, False])
 def test_a_contradiction_needs_the_model_to_read_it_so_without_its_author(is_own, tmp_path):
     def predict(reviews):
         assert reviews["user_id"].null_count == reviews["item_id"].null_count == 3
-        return pa.table({"expected_rating": [2.5, 1.5, 4.9]})
+        return pa.table({"probabilities": [[0.3, 0.2, 0.4, 0.1, 0], [0.7, 0.1, 0.1, 0, 0.1], [0, 0, 0, 0.1, 0.9]]})
 
     rows = [datasets.review(number, [[2]], 5.0, "user", "item", sentences=[f"text {number}"]) for number in range(3)]
-    shards, trained = Shards(write_dataset(tmp_path, rows)), SimpleNamespace(model=None, history=None, predict=predict)
+    shards, trained = Shards(write_dataset(tmp_path, rows)), model_that(predict)
     found = Contradictions.of(shards.ledger(), mentions_of([[-0.9]] * 3), shards, trained, is_own=is_own, quoting=True)
     assert [review["text"] for review in found.reviews] == ["text 1"]
+
+
+@pytest.mark.parametrize(("angry", "listed"), [(0, [0, 1]), (40, [1])])
+def test_where_most_reviews_are_angry_the_model_must_be_surer_that_one_is(angry, listed, tmp_path):
+    def predict(reviews):
+        return pa.table({"probabilities": [[0.9, 0, 0, 0, 0.1], [0.999, 0, 0, 0, 0.001]]})
+
+    ratings = [5.0, 5.0] + [1.0] * angry
+    rows = [datasets.review(number, [[2]], rating, None, None) for number, rating in enumerate(ratings)]
+    shards, mentions = Shards(write_dataset(tmp_path, rows)), mentions_of([[-0.9]] * len(ratings))
+    found = Contradictions.of(shards.ledger(), mentions, shards, model_that(predict), is_own=False, quoting=False)
+    assert sorted(found.rows) == listed
 
 
 def test_a_score_discounts_a_mood_that_the_stars_do_not_bear_out(random):

@@ -114,6 +114,7 @@ def test_an_item_that_is_bad_at_everything_is_told_from_one_that_is_bad_at_one_t
     answers = answers_of(tones, items=items)
     found = {(spot["item"], spot.get("aspect"), "throughout" in spot) for spot in of_kind("weak_spot", answers)}
     assert found == {("1", None, True), ("2", "service", False), ("3", None, True), ("3", "value", False)}
+    assert all(spot["low"] < spot["value"] < spot["high"] < spot["rest"] for spot in of_kind("weak_spot", answers))
     table = answers.tables[0]
     assert {table.names[row] for row in np.flatnonzero(table.is_weak_throughout)} == {"1", "3"}
 

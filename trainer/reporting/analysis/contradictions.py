@@ -1,4 +1,7 @@
-"""Reviews whose stars say one thing, and whose words the other."""
+"""Reviews whose stars say one thing, and whose words the other.
+
+True ones are rarer than the errors of any one reader, so the clauses' tone and the rating model must both be sure.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
@@ -18,57 +22,80 @@ from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.wording import ends, shortened
 
 MOST_LISTED, _LONGEST = 5_000, 2_000  # They bound the text that is held.
-_LEAST_TONE = 0.6
-_LEAST_MISS = 0.8  # As a share of the scale. Nearer misses are mostly mixed reviews, or misread ones.
+_NEAR_AN_END = 0.2  # As a share of the scale.
 _DOUBT = 0.4  # As if each review had one more clause, a neutral one: a single mild remark contradicts nothing.
+# These were chosen on the benchmark's apps, for few false ones, and on its hotels, for few that are missed.
+_LEAST_TONE = 0.65
+_LEAST_PROBABILITY = 0.7  # That the text is of the other half of the scale.
+_LEAST_ODDS = 6  # Of that half against the rating's; and so many times the same odds for any review.
 
 
 def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Integers, Floats]:
-    """Ascending rows with a rating near an end of the scale and no clause that bears it out, and their tones."""
-    heights, (blame, praise) = ledger.heights[: len(mentions.mass)], mentions.mass.T[[COMPLAINT, PRAISE]]
+    """Ascending rows with a rating near one end of the scale and a tone near the other, and those tones."""
+    blame, praise = mentions.mass[:, COMPLAINT], mentions.mass[:, PRAISE]
     tones = ((praise - blame) / (praise + blame + _DOUBT)).astype(np.float64)
-    is_far = np.abs(heights - (tones > 0)) >= _LEAST_MISS
-    rows = np.flatnonzero(is_far & (blame * praise == 0) & (np.abs(tones) >= _LEAST_TONE))
+    is_opposite = np.abs(ledger.heights[: mentions.texts] - (tones < 0)) <= _NEAR_AN_END + 1e-9
+    rows = np.flatnonzero(is_opposite & (np.abs(tones) >= _LEAST_TONE))
     return rows, tones[rows]
-
-
-def _expected(trained: TrainedModel, reviews: pa.Table, *, is_own: bool) -> Floats:
-    """[reviews]: the ratings that the texts alone suggest. A training review's is from a model that never saw it."""
-    found, history = np.full(reviews.num_rows, np.nan), trained.history
-    if is_own and isinstance(trained.model, SeparatesTextFromHistory) and history.stored.num_rows:
-        places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks())
-        notes = history.take("text_probabilities", places.drop_null().to_numpy().astype(np.int64))
-        found[places.is_valid().to_numpy()] = notes @ trained.fitted.scale.values
-    rest = replaced(replaced(reviews.filter(np.isnan(found)), "user_id", None), "item_id", None)
-    found[np.isnan(found)] = trained.predict(rest)["expected_rating"].to_numpy()
-    return found
 
 
 @dataclass(frozen=True)
 class Contradictions:
-    count: int
-    everyone: ClauseSet
-    reviews: list[dict[str, Any]]  # The starkest MOST_LISTED.
+    rows: Integers  # Of the ledger, the starkest first.
+    reviews: list[dict[str, Any]]  # The first MOST_LISTED.
 
     @classmethod
     def of(
         cls, ledger: Ledger, mentions: Mentions, shards: Shards, trained: TrainedModel, *, is_own: bool, quoting: bool
     ) -> Self:
-        """Tone alone is mostly wrong here, as true ones are rarer than its errors. So the model must agree."""
         rows, tones = contradicted(ledger, mentions)
-        read_as = [_expected(trained, reviews, is_own=is_own) for _, reviews in shards.parts(rows)]
-        misses = np.abs(np.concatenate([[], *read_as]) - ledger.ratings[rows]) / np.ptp(ends(ledger.scale))
-        kept = np.argsort(-misses * np.abs(tones), kind="stable")
-        kept = kept[misses[kept] >= _LEAST_MISS]
-        rows, tones = rows[kept], tones[kept]
+        parts = [_probabilities(trained, reviews, is_trained_on=is_own) for _, reviews in shards.parts(rows)]
+        probabilities = np.concatenate([np.zeros((0, len(trained.fitted.scale))), *parts])
+        low, high = ends(trained.fitted.scale)
+        class_sides = np.sign(np.array(trained.fitted.scale.values) - (low + high) / 2)
+        agreement = _agreement(probabilities, class_sides, np.sign(tones), ledger.heights[ledger.is_rated])
+        order = np.argsort(-agreement * np.abs(tones), kind="stable")[: np.count_nonzero(agreement)]
+        rows, tones = rows[order], tones[order]
+
         found: dict[int, dict[str, Any]] = {}
         columns = ["item_id", "date", "rating", *(("review_id", "user_id", "sentences") if quoting else ())]
         for part, reviews in shards.parts(np.sort(rows[:MOST_LISTED]), columns):
             for row, review in zip(part.tolist(), reviews.to_pylist(), strict=True):
                 text = shortened(" ".join(review.pop("sentences")), _LONGEST) if quoting else None
                 found[row] = {"review_id": None, "user_id": None, "text": text} | review
-        return cls(
-            len(rows),
-            ClauseSet("Stars against words", rows),
-            [found[row] | {"tone": tones[at]} for at, row in enumerate(rows[:MOST_LISTED])],
-        )
+        return cls(rows, [found[row] | {"tone": tone} for row, tone in zip(rows[:MOST_LISTED], tones, strict=False)])
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
+
+    @property
+    def everyone(self) -> ClauseSet:
+        return ClauseSet("Stars against words", self.rows)
+
+
+def _agreement(probabilities: Floats, class_sides: Floats, tone_sides: Floats, heights: Floats) -> Floats:
+    """[reviews]: the model's probability of the tone's half of the scale, or 0 where that is not enough.
+
+    Where most reviews are angry, the model calls any text angry that it cannot read. So it must be far surer of this
+    text than of any review. Sides are -1 and 1, and `heights` are those of all the ratings.
+    """
+    sides = tone_sides[:, None] * class_sides
+    as_the_tone, as_the_stars = (probabilities * (sides > 0)).sum(axis=1), (probabilities * (sides < 0)).sum(axis=1)
+    usual_odds = ((np.count_nonzero(heights > 0.5) + 1) / (np.count_nonzero(heights < 0.5) + 1)) ** tone_sides
+    is_sure: NDArray[np.bool_] = as_the_tone >= _LEAST_ODDS * as_the_stars * usual_odds.clip(min=1)
+    return np.where(is_sure & (as_the_tone >= _LEAST_PROBABILITY), as_the_tone, 0.0)
+
+
+def _probabilities(trained: TrainedModel, reviews: pa.Table, *, is_trained_on: bool) -> Floats:
+    """[reviews, classes], from the texts alone. A training review's are from a model that never saw it."""
+    found, history = np.zeros((reviews.num_rows, len(trained.fitted.scale))), trained.history
+    is_stored = np.zeros(reviews.num_rows, np.bool_)
+    if is_trained_on and isinstance(trained.model, SeparatesTextFromHistory) and history.stored.num_rows:
+        places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks())
+        is_stored = places.is_valid().to_numpy()
+        found[is_stored] = history.take("text_probabilities", places.drop_null().to_numpy().astype(np.int64))
+    if not is_stored.all():
+        anonymous = replaced(replaced(reviews.filter(~is_stored), "user_id", None), "item_id", None)
+        found[~is_stored] = trained.predict(anonymous)["probabilities"].to_pylist()
+    return found

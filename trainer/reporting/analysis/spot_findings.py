@@ -79,14 +79,16 @@ class _SpotWriter:
 
     def _throughout(self, sign: int, row: int) -> Finding:
         table, spoken = self.table, f"is spoken of {'better' if sign > 0 else 'worse'} than the rest on most topics"
-        topics = [self.answers.mentions.aspect_names[topic] for topic in np.flatnonzero(table.signs[row, :-1] == sign)]
-        fields: dict[str, Any] = {"throughout": True}
         if table.signs[row, RATING] == sign:
-            text = f"{self._rated(row)} It {spoken}, and not just one."
-            fields |= self._figures(row, RATING)
+            text, figures = f"{self._rated(row)} It {spoken}, and not just one.", self._figures(row, RATING)
         else:
-            text = f"{self._named(row)} {spoken}, most clearly for {listed(list(map(quoted, topics)))}."
-        return self._finding(sign, row, RATING, "most topics", text, fields)
+            topics = np.flatnonzero(table.signs[row, :RATING] == sign).tolist()
+            names = [quoted(self.answers.mentions.aspect_names[topic]) for topic in topics]
+            text, figures = (
+                f"{self._named(row)} {spoken}, most clearly for {listed(names)}.",
+                self._figures(row, topics),
+            )
+        return self._finding(sign, row, RATING, "most topics", text, figures | {"throughout": True})
 
     def _rated(self, row: int) -> str:
         table, numbers = self.table, Numbers(self.answers.ledger.scale)
@@ -97,10 +99,11 @@ class _SpotWriter:
         way = "above" if gap > 0 else "below"
         return f"{rated}, which is {numbers.fine(abs(gap))} {numbers.unit} {way} the others on the same days."
 
-    def _figures(self, row: int, column: int) -> dict[str, Any]:
+    def _figures(self, row: int, columns: int | list[int]) -> dict[str, Any]:
+        """Of several columns, their means."""
         table = self.table
         figures = {"value": table.scores, "low": table.lows, "high": table.highs, "rest": table.rests}
-        return {key: float(values[row, column]) for key, values in figures.items()}
+        return {key: float(np.mean(values[row, columns])) for key, values in figures.items()}
 
     def _finding(self, sign: int, row: int, column: int, what: str, text: str, figures: dict[str, Any]) -> Finding:
         fields: dict[str, Any] = {"item": self.table.names[row], **figures}
