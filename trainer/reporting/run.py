@@ -43,7 +43,7 @@ def write_report(
     recipe = _recipe(dataset, folder, settings, shares=shares)
     reported = dataset if new_reviews else dataset.without(folder.forgotten)
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
-    contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_own=not new_reviews)
+    contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_trained_on=not new_reviews)
     trust = contents.checks.trust if contents.checks else None
     found = findings(contents.answers, contents.words, trust, contents.problem_trust)
     listed = {

@@ -342,15 +342,17 @@ def model_that(predict):
     return SimpleNamespace(model=None, history=None, predict=predict, fitted=SimpleNamespace(scale=STARS))
 
 
-@pytest.mark.parametrize("is_own", [True, False])
-def test_a_contradiction_needs_the_model_to_read_it_so_without_its_author(is_own, tmp_path):
+@pytest.mark.parametrize("is_trained_on", [True, False])
+def test_a_contradiction_needs_the_model_to_read_it_so_without_its_author(is_trained_on, tmp_path):
     def predict(reviews):
         assert reviews["user_id"].null_count == reviews["item_id"].null_count == 3
         return pa.table({"probabilities": [[0.3, 0.2, 0.4, 0.1, 0], [0.7, 0.1, 0.1, 0, 0.1], [0, 0, 0, 0.1, 0.9]]})
 
     rows = [datasets.review(number, [[2]], 5.0, "user", "item", sentences=[f"text {number}"]) for number in range(3)]
     shards, trained = Shards(write_dataset(tmp_path, rows)), model_that(predict)
-    found = Contradictions.of(shards.ledger(), mentions_of([[-0.9]] * 3), shards, trained, is_own=is_own, quoting=True)
+    found = Contradictions.of(
+        shards.ledger(), mentions_of([[-0.9]] * 3), shards, trained, is_trained_on=is_trained_on, quoting=True
+    )
     assert [review["text"] for review in found.reviews] == ["text 1"]
 
 
@@ -362,7 +364,9 @@ def test_where_most_reviews_are_angry_the_model_must_be_surer_that_one_is(angry,
     ratings = [5.0, 5.0] + [1.0] * angry
     rows = [datasets.review(number, [[2]], rating, None, None) for number, rating in enumerate(ratings)]
     shards, mentions = Shards(write_dataset(tmp_path, rows)), mentions_of([[-0.9]] * len(ratings))
-    found = Contradictions.of(shards.ledger(), mentions, shards, model_that(predict), is_own=False, quoting=False)
+    found = Contradictions.of(
+        shards.ledger(), mentions, shards, model_that(predict), is_trained_on=False, quoting=False
+    )
     assert sorted(found.rows) == listed
 
 

@@ -18,8 +18,6 @@ from trainer.reporting.analysis.spots import SpotFinder
 from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import ends
 
-__all__ = ["ALL", "ITEMS", "RATING", "Breakdown", "Spot", "breakdowns"]
-
 RATING = -1  # The column of the mean rating, after those of the topics.
 _RATING_WEIGHT = 1 / 3  # Of a spot in the mean rating, which does not say what is wrong.
 

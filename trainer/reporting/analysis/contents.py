@@ -86,9 +86,9 @@ class Contents:
 
     @classmethod
     def work_out(
-        cls, dataset: Dataset, folder: ModelFolder, sentences: DatasetSentences, *, redact: bool, is_own: bool
+        cls, dataset: Dataset, folder: ModelFolder, sentences: DatasetSentences, *, redact: bool, is_trained_on: bool
     ) -> Self:
-        """`is_own` says that the model was trained on this dataset."""
+        """`is_trained_on` says that the model was trained on this dataset."""
         shards = Shards(dataset)
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
@@ -108,8 +108,10 @@ class Contents:
 
         is_rated, checks, contradictions = bool(folder.scale and ledger.is_rated.any()), None, None
         if trained := TrainedModel.load(folder.path) if is_rated else None:
-            contradictions = Contradictions.of(ledger, mentions, shards, trained, is_own=is_own, quoting=not redact)
-        if trained and is_own and len(shards.rows("train")):
+            contradictions = Contradictions.of(
+                ledger, mentions, shards, trained, is_trained_on=is_trained_on, quoting=not redact
+            )
+        if trained and is_trained_on and len(shards.rows("train")):
             say("checking the model")
             held = HeldOut.of(ledger, shards, trained, folder)
             explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
@@ -125,5 +127,5 @@ class Contents:
             words,
             checks,
             Copies.of(dataset, quoting=not redact),
-            ProblemTrust.of(folder, is_trained_on=is_own),
+            ProblemTrust.of(folder, is_trained_on=is_trained_on),
         )

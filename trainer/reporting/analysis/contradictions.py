@@ -4,6 +4,7 @@ True ones are rarer than the errors of any one reader, so the clauses' tone and 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -46,10 +47,17 @@ class Contradictions:
 
     @classmethod
     def of(
-        cls, ledger: Ledger, mentions: Mentions, shards: Shards, trained: TrainedModel, *, is_own: bool, quoting: bool
+        cls,
+        ledger: Ledger,
+        mentions: Mentions,
+        shards: Shards,
+        trained: TrainedModel,
+        *,
+        is_trained_on: bool,
+        quoting: bool,
     ) -> Self:
         rows, tones = contradicted(ledger, mentions)
-        parts = [_probabilities(trained, reviews, is_trained_on=is_own) for _, reviews in shards.parts(rows)]
+        parts = [_probabilities(trained, reviews, is_trained_on=is_trained_on) for _, reviews in shards.parts(rows)]
         probabilities = np.concatenate([np.zeros((0, len(trained.fitted.scale))), *parts])
         low, high = ends(trained.fitted.scale)
         class_sides = np.sign(np.array(trained.fitted.scale.values) - (low + high) / 2)
@@ -69,7 +77,7 @@ class Contradictions:
     def count(self) -> int:
         return len(self.rows)
 
-    @property
+    @cached_property
     def everyone(self) -> ClauseSet:
         return ClauseSet("Stars against words", self.rows)
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 
 ALPHA = 0.01  # For each family of claims. A report has up to eight, so that about one in twenty has a false one.
@@ -61,11 +60,3 @@ def significant(p_values: ArrayLike, *, parts: int = 1) -> NDArray[np.bool_]:
     is_tested, passes = ~np.isnan(values), np.zeros(values.shape, np.bool_)
     passes[is_tested] = stats.false_discovery_control(values[is_tested]) <= ALPHA / parts
     return passes
-
-
-def ranks_within(groups: Integers, merits: NDArray[np.floating]) -> Integers:
-    """Each one's place in its group, from 0 for the greatest merit. Of equals, the earlier comes first."""
-    order = np.lexsort((-merits, groups))
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks

@@ -16,10 +16,10 @@ from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.quotes import Quotes
 from trainer.labelling.stored import DatasetSentences
 from trainer.opinions.problem_file import Problem, parse_problems
-from trainer.reporting.analysis.breakdown import ALL
 from trainer.reporting.analysis.contents import Answers, Contents
 from trainer.reporting.analysis.draw import Draw
 from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.grouping import ALL
 from trainer.reporting.analysis.ledger import LeftOut, Shards
 from trainer.reporting.analysis.marks import MENTION, ClauseSet, Marks, reviews_with
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, SIDES

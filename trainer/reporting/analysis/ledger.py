@@ -66,9 +66,9 @@ class Names:
         return np.append(values, 0)[self.numbers]
 
     def clusters(self) -> Integers:
-        """[reviews]: each one's name, numbered without gaps. One that has none is on its own."""
-        own = np.where(self.numbers == NOBODY, -1 - np.arange(len(self.numbers)), self.numbers)
-        return np.unique(own, return_inverse=True)[1]
+        """[reviews]: each one's name, numbered without gaps. One that has none is a cluster by itself."""
+        keys = np.where(self.numbers == NOBODY, -1 - np.arange(len(self.numbers)), self.numbers)
+        return np.unique(keys, return_inverse=True)[1]
 
     def name_at(self, row: int) -> str | None:
         return None if self.numbers[row] == NOBODY else self.names[self.numbers[row]]
@@ -89,7 +89,7 @@ class Ledger:
     @classmethod
     def of(cls, reviews: pa.Table, scale: RatingScale) -> Self:
         groups = {name: Names.of(reviews[name]) for name in tables.kept_columns(reviews)}
-        kept = {name: own for name, own in groups.items() if 2 <= len(own) <= own.sums().sum() / 2}
+        kept = {name: values for name, values in groups.items() if 2 <= len(values) <= values.sums().sum() / 2}
         users, items = Names.of(reviews["user_id"]), Names.of(reviews["item_id"])
         return cls(users, items, kept, reviews["rating"].to_numpy(), reviews["date"].to_numpy(), scale)
 

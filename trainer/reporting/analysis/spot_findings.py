@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from trainer.reporting.analysis.breakdown import ALL, ITEMS, RATING, Breakdown
+from trainer.reporting.analysis.breakdown import RATING, Breakdown
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.evidence import Estimate
 from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.grouping import ALL, ITEMS
 from trainer.reporting.wording import Numbers, counted, ends, listed, one_line, percent, quoted, shortened
 
 _LONGEST_LABEL = 120  # An item's name, and an id that tells it from its namesakes.

@@ -7,9 +7,10 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from trainer.reporting.analysis.breakdown import ALL, ITEMS, Breakdown
+from trainer.reporting.analysis.breakdown import Breakdown
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.evidence import LEAST_GAP
+from trainer.reporting.analysis.grouping import ALL, ITEMS
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.wording import Numbers, ends
 

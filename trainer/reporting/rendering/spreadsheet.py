@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from trainer.reporting import files
-from trainer.reporting.analysis.breakdown import ALL, ITEMS, Breakdown
+from trainer.reporting.analysis.breakdown import Breakdown
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers, Contents
+from trainer.reporting.analysis.grouping import ALL, ITEMS
 from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.wording import Numbers
 

@@ -1,0 +1,98 @@
+"""Sentence rows, summed to a few numbers for each text, and for each mention: one review naming one topic."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy import sparse
+
+from schemas.ragged import lengths_and_values, owners_of
+from trainer.data.text import Integers
+from trainer.evaluation.metrics import Floats
+from trainer.labelling.rows import review_numbers
+from trainer.tone.clauses import NEUTRAL
+
+COMPLAINT, PRAISE = SIDES = 0, 1
+ALL_CLAUSES = 2  # In a text's tallies, after the sides.
+_SIGNS = {COMPLAINT: -1, PRAISE: 1}
+_USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
+_LENGTH_POWER = 0.65  # A long clause is partly about other things.
+_REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
+
+# Records, so that millions fit in memory. Mentions describes the fields. "Rest" is the review's other topics.
+TEXT = np.dtype([("has_tone", "?"), ("has_topic", "?"), ("mass", "f4", 2), ("tallies", "i4", 3), ("length", "i4")])
+MENTION = np.dtype(
+    [("review", "i8"), ("topic", "i1"), ("tallies", "i4", 2)]
+    + [(name, "f4") for name in ("tone", "root", "weight", "size", "rest_root", "rest_size")]
+)
+
+
+def sum_texts(rows: pa.Table) -> NDArray[np.void]:
+    reviews, tones = review_numbers(rows), _tones(rows)
+    texts = np.zeros(reviews.max(initial=-1) + 1, TEXT)
+    texts["has_tone"] = np.bincount(reviews, ~np.isnan(tones))
+    texts["has_topic"] = np.bincount(reviews, lengths_and_values(rows["aspects"])[0])
+    texts["length"] = np.bincount(reviews, pc.utf8_length(rows["text"]).to_numpy())
+    texts["tallies"][:, ALL_CLAUSES] = np.bincount(reviews)
+    for side, sign in _SIGNS.items():
+        is_on_side = sign * tones >= NEUTRAL
+        texts["tallies"][:, side] = np.bincount(reviews, is_on_side)
+        texts["mass"][:, side] = np.bincount(reviews, np.where(is_on_side, sign * tones, 0))
+    return texts
+
+
+def sum_mentions(rows: pa.Table, core_words: Mapping[str, str]) -> NDArray[np.void]:
+    """In the order of their reviews, and then of their topics."""
+    # Until they are summed, arrays have a value for each pair of a clause and one of its topics.
+    clauses, topics = _labels(rows["aspects"], list(core_words))
+    reviews, tones = review_numbers(rows)[clauses], _tones(rows)[clauses]
+    _, firsts, mention_of = np.unique(reviews * len(core_words) + topics, return_index=True, return_inverse=True)
+    sizes = 1 / np.bincount(clauses)[clauses]
+    weights = sizes * _clause_weights(rows.select(["sentence", "text", "tone"]).take(clauses), topics, core_words)
+    roots = np.sign(tones) * np.sqrt(np.abs(tones))
+
+    mentions, total_weights = np.zeros(len(firsts), MENTION), np.bincount(mention_of, weights)
+    mentions["review"], mentions["topic"] = reviews[firsts], topics[firsts]
+    mentions["tone"] = np.bincount(mention_of, weights * tones) / total_weights
+    mentions["root"] = np.bincount(mention_of, weights * roots) / total_weights
+    mentions["weight"] = total_weights**_REPEAT_POWER
+    mentions["size"] = np.bincount(mention_of, sizes)
+    mentions["rest_root"] = np.bincount(reviews, sizes * roots)[reviews[firsts]] - np.bincount(mention_of, roots)
+    mentions["rest_size"] = np.bincount(reviews, sizes)[reviews[firsts]] - np.bincount(mention_of)
+    for side, sign in _SIGNS.items():
+        mentions["tallies"][:, side] = np.bincount(mention_of, sign * tones >= NEUTRAL)
+    return mentions
+
+
+def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array, Integers]:
+    """[reviews, problems]: the clauses that state each. And [problems]: those of them that read as praise."""
+    reviews, (clauses, problems) = review_numbers(rows), _labels(rows["problems"], names)
+    shape = reviews.max(initial=-1) + 1, len(names)
+    stated = sparse.csr_array((np.ones(len(clauses), np.int32), (reviews[clauses], problems)), shape)
+    return stated, np.bincount(problems[_tones(rows)[clauses] >= NEUTRAL], minlength=len(names))
+
+
+def _tones(rows: pa.Table) -> Floats:
+    tones: Floats = rows["tone"].to_numpy().astype(np.float64)
+    return tones
+
+
+def _labels(lists: pa.ChunkedArray, names: Sequence[str]) -> tuple[Integers, Integers]:
+    """For each name in each list: the list's number, and the name's."""
+    counts, labels = lengths_and_values(lists)
+    return owners_of(counts), pc.index_in(labels, pa.array(names, pa.string())).to_numpy()
+
+
+def _clause_weights(clauses: pa.Table, topics: Integers, core_words: Mapping[str, str]) -> Floats:
+    """A clause counts up to double for each of a strong tone, a core word, and opening its review, as a title does."""
+    has_core_word = np.zeros(len(topics), np.bool_)
+    for topic, pattern in enumerate(core_words.values()):
+        texts = clauses["text"].filter(topics == topic)
+        has_core_word[topics == topic] = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy()
+    is_opening = clauses["sentence"].to_numpy() == 0
+    emphasis = (1 + np.nan_to_num(np.abs(_tones(clauses)))) * (1 + has_core_word) * (1 + is_opening) / 2
+    sizes = pc.binary_length(clauses["text"]).to_numpy().clip(min=_SHORT_BYTES)
+    weights: Floats = emphasis * (_USUAL_BYTES / sizes) ** _LENGTH_POWER
+    return weights
