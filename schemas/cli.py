@@ -23,7 +23,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog=prog, description=description, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. `{self.prog} --help` lists the flags.")
+        raise UserError(f"{message}. --help lists the flags.")
 
 
 def positive_int(text: str) -> int:

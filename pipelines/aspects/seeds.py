@@ -72,7 +72,9 @@ class _SeedsFile:
             document = tomllib.loads(self.text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             where = str(error).replace("end of document", f"line {len(self.text.splitlines())}")
-            raise UserError(f'{self.path}: {where}. Write each aspect once, as: value = ["price", "cheap"]') from None
+            raise UserError(
+                f'{self.path}: {where}. Write each aspect once, below [aspects], as: value = ["price", "cheap"]'
+            ) from None
         for key in document:
             if key not in ("aspects", "exclude"):
                 self._refuse(key, f"unknown entry {key!r}. Aspects go below a line that reads [aspects]")

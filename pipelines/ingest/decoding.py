@@ -59,7 +59,10 @@ def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:
             if decoder:
                 yield decoder.decode(b"", final=True).encode(errors="surrogateescape")
         except UnicodeError:
-            raise UserError(f"{part.path} is cut short, or is not {encoding}. Name it with --encoding.") from None
+            raise UserError(
+                f"{part.path} is cut short, or is not {encoding}. Copy or export it again, or name its encoding with "
+                "--encoding."
+            ) from None
 
 
 def numbered_lines(part: FilePart, block_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:

@@ -3,6 +3,8 @@
 import json
 import logging
 import re
+import shlex
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +16,8 @@ from schemas import storage
 from schemas.errors import UserError
 from schemas.extras import require
 
-_GET_MODEL = """python -c "import stanza; stanza.download('en', processors='tokenize')\""""
+# With this very interpreter, as another may have no stanza.
+_GET_MODEL = f"""{shlex.quote(sys.executable)} -c "import stanza; stanza.download('en', processors='tokenize')\""""
 _DESCRIPTION = "description"  # All but the weights, as a tensor of JSON.
 _WINDOW = 999  # With its end mark, the most characters that stanza reads at once.
 _SENTENCE_ENDS = (2, 4)  # Of stanza's five labels for a character.
