@@ -9,8 +9,9 @@ from pipelines.dataset.check import check_input
 from pipelines.dataset.settings import add_dataset_flags
 from pipelines.dataset.summary import describe_dataset
 from pipelines.ingest.forgotten import forgotten_users
+from schemas import storage
 from schemas.cli import Parser, exit_status
-from schemas.folder import DATASET
+from schemas.folder import DATASET, MODEL, Kind
 
 
 def main(argv: Sequence[str]) -> None:
@@ -19,7 +20,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace a finished dataset")
     add_dataset_flags(parser)
     flags, rest = parser.parse_known_args(argv)
-    forgotten = forgotten_users(flags, {flags.output: DATASET} if flags.output else {})
+    forgotten = forgotten_users(flags, _folders_that_remember(flags.output) if flags.output else {})
     if flags.check:
         check_input(flags, rest, forgotten)
         return
@@ -29,6 +30,12 @@ def main(argv: Sequence[str]) -> None:
 
     if dataset := Preprocessing(flags, rest, flags.output, forgotten).run(overwrite=flags.overwrite):
         print(describe_dataset(dataset))
+
+
+def _folders_that_remember(output: str) -> dict[str, Kind]:
+    """The dataset of a run's folder must also leave out those whom only the model beside it has forgotten."""
+    parent, _, name = storage.absolute(output).rpartition("/")
+    return {output: DATASET} | ({storage.join(parent, MODEL.noun): MODEL} if name == DATASET.noun else {})
 
 
 if __name__ == "__main__":

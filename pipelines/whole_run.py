@@ -14,16 +14,14 @@ from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
 from schemas.forgotten import ForgottenUsers
-from schemas.output import claim, find_remains, require_apart, require_writable
+from schemas.output import clear_up, find_remains, require_apart, require_writable
 from schemas.stages import FORGOTTEN_INPUT
 from trainer import amending, fitting, stages
-from trainer.folder import erasure
 from trainer.folder.reading import ModelFolder
 from trainer.labelling import stored
 from trainer.labelling.fitting import check_llm
 from trainer.labelling.problem_list import ProblemList
 from trainer.labelling.settings import OpinionSettings
-from trainer.llm.store import AnswerStore
 from trainer.reporting import run as reporting
 from trainer.reporting.files import SHARE_FOLDER, ReportFiles
 from trainer.reporting.settings import ReportSettings
@@ -80,16 +78,16 @@ class WholeRun:
 
     def _erase(self) -> None:
         """First of all, so that nothing that stops a later stage leaves a forgotten user in the folder."""
-        AnswerStore(self._model).erase(self._forgotten)  # An unfinished model has them too.
-        if find_manifest(self._model, MODEL) and erasure.is_due(ModelFolder(self._model), self._forgotten):
-            with claim(self._model, MODEL, overwrite=True) as output:
-                erased = amending.stage_erasure(ModelFolder(self._model), self._forgotten, output, self._old_dataset())
-                output.amend(erased.files, erased.details, drop=erased.dropped)
+        amending.erase(self._model, self._forgotten, self._old_dataset())
+        if not self._forgotten:
+            return
+        clear_up(self._sentences, SENTENCES)
         if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
             storage.remove(storage.join(self._sentences, name) for name in find_remains(self._sentences, SENTENCES, ()))
-        if self._predates_erasure((report := ReportFiles(self._page)).earlier, "report"):
-            report.check_writable()
-            report.remove_quotes()
+        for report in [ReportFiles(self._page), *ReportFiles(self._page).neighbours()]:
+            clear_up(report.folder, report.kind)
+            if self._predates_erasure(report.earlier, "report"):
+                report.remove_quotes()
 
     def _old_dataset(self) -> Dataset | None:
         stage = self._preprocessing.stage
@@ -97,7 +95,7 @@ class WholeRun:
 
     def _predates_erasure(self, manifest: Mapping[str, Any] | None, stage: str) -> bool:
         inputs = manifest["recipes"][stage]["inputs"] if manifest else {}
-        return bool(self._forgotten) and inputs.get(FORGOTTEN_INPUT) != self._forgotten.digest
+        return inputs.get(FORGOTTEN_INPUT) != self._forgotten.digest
 
     def _prepare(self) -> bool:
         stage = self._preprocessing.stage

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from schemas import storage
 from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import File, Folder, Kind, find_manifest
+from schemas.folder import DamageError, File, Folder, Kind, find_manifest
 from schemas.output import Output
 
 FORGOTTEN_FILE = "forgotten.json"
@@ -75,11 +75,10 @@ class ForgottenUsers:
         return type(self)(merged, max(self.unlisted, other.unlisted))
 
     def adding(self, users: Sequence[str]) -> Self:
-        """A list that is long enough is taken to name the unlisted users."""
         salt = min(self.hashes, default=secrets.token_hex(16))
         new = frozenset(_hash(user, salt) for user in users if user not in self)
         hashes = (self | type(self)({salt: new})).hashes if new else self.hashes
-        return type(self)(hashes, self.unlisted if len(users) < self.unlisted else 0)
+        return type(self)(hashes, self.unlisted)
 
     def lifting(self, users: Sequence[str]) -> Self:
         left = {salt: hashes - {_hash(user, salt) for user in users} for salt, hashes in self.hashes.items()}
@@ -112,6 +111,19 @@ class ForgottenUsers:
     @property
     def digest(self) -> str | None:
         return checksum(self.to_bytes()) if self else None
+
+
+def may_name_the_unlisted(users: Sequence[str], path: str, kind: Kind) -> bool:
+    """Whether there are enough of `users`. One whom the folder lists, or still names, is none of its unlisted ones."""
+    kept = ForgottenUsers.kept_in({path: kind})
+    unknown = {user for user in users if user not in kept}
+    if kept.unlisted and find_manifest(path, kind):
+        folder, candidates = Folder(path, kind), pa.array(unknown, pa.string())
+        for name in (name for name in folder.files if name.endswith(".parquet")):
+            with contextlib.suppress(DamageError, KeyError):
+                authors = folder.read_table(name, ["user_id"])["user_id"]
+                unknown -= set(authors.filter(pc.is_in(authors, candidates)).unique().to_pylist())
+    return len(unknown) >= kept.unlisted
 
 
 def _hash(user: str, salt: str) -> str:

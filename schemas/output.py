@@ -300,12 +300,7 @@ def claim(
     require_writable(folder.path)
     require_apart(folder.path, kind)
     with storage.locked(folder.path) as is_locked:
-        alive = []
-        for earlier in folder._rivals():
-            if earlier._is_void() or (is_locked and earlier._note(_JOB) is None):
-                earlier._clear()
-            else:
-                alive.append(earlier)
+        alive = _clear_after_ended_runs(folder, is_locked=is_locked)
         old = folder._manifest()
         if old and not overwrite:
             raise UserError(f"{folder.path} already holds a finished {kind.singular}. Add --overwrite to replace it.")
@@ -328,6 +323,25 @@ def claim(
             with contextlib.suppress(OSError):  # It must not hide why the run failed. The next run clears up.
                 if output._note(_JOB) is None:
                     output.discard()
+
+
+def clear_up(path: str, kind: Kind) -> None:
+    """Remove the working files that killed runs left, as the next claim would."""
+    folder = Output(storage.absolute(path), kind, run="")
+    if folder._rivals():
+        with storage.locked(folder.path) as is_locked:
+            _clear_after_ended_runs(folder, is_locked=is_locked)
+
+
+def _clear_after_ended_runs(folder: Output, *, is_locked: bool) -> list[Output]:
+    """Returns the runs that may still be going."""
+    alive = []
+    for earlier in folder._rivals():
+        if earlier._is_void() or (is_locked and earlier._note(_JOB) is None):
+            earlier._clear()
+        else:
+            alive.append(earlier)
+    return alive
 
 
 def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:

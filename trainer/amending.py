@@ -3,13 +3,12 @@
 from torch import nn
 
 from schemas.dataset import Dataset
-from schemas.errors import UserError
-from schemas.folder import MODEL, DamageError
+from schemas.folder import MODEL, find_manifest
 from schemas.forgotten import ForgottenUsers
 from schemas.output import Output, claim
 from trainer.folder import amending, erasure, writing
-from trainer.folder.reading import ModelFolder
-from trainer.labelling.erasure import without_their_words
+from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
+from trainer.labelling.erasure import recipes_after_rewriting, without_their_words
 from trainer.labelling.fitting import OpinionFit
 from trainer.labelling.settings import OpinionSettings
 from trainer.llm.store import AnswerStore
@@ -22,6 +21,7 @@ def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwri
     """Give a model the topics, the tone and the problems of its dataset."""
     dataset = Dataset(data)
     forgotten = writing.still_forgotten(path, dataset)
+    erase(path, forgotten)
     with claim(path, MODEL, overwrite=True) as target:
         folder = ModelFolder(path)
         opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(
@@ -32,6 +32,15 @@ def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwri
         amending.replace_opinions(target, folder, dataset, opinions)
 
 
+def erase(path: str, forgotten: ForgottenUsers, dataset: Dataset | None = None) -> None:
+    """Carry out an erasure that the model in `path` has not had. `dataset` is the one that still has the users."""
+    AnswerStore(path).erase(forgotten)  # An unfinished model has them too.
+    if find_manifest(path, MODEL) and erasure.is_due(ModelFolder(path), forgotten):
+        with claim(path, MODEL, overwrite=True) as output:
+            erased = stage_erasure(ModelFolder(path), forgotten, output, dataset)
+            output.amend(erased.files, erased.details, drop=erased.dropped)
+
+
 def stage_erasure(
     folder: ModelFolder, forgotten: ForgottenUsers, output: Output, dataset: Dataset | None = None
 ) -> erasure.Erasure:
@@ -39,13 +48,10 @@ def stage_erasure(
     AnswerStore(folder.path).erase(forgotten)
     erased = erasure.stage(folder, forgotten, output, _user_vector_names)
     if forgotten:
-        try:
-            erased.files += writing.add_files(output, without_their_words(folder, forgotten, dataset))
-        except DamageError as error:
-            raise UserError(
-                f"In {folder.path}, {error.fault}, so the problems' examples cannot be traced to their authors. "
-                "Run `palate run --overwrite` without --forget first, which mends that."
-            ) from None
+        cleared = without_their_words(folder, forgotten, dataset)
+        erased.files += writing.add_files(output, cleared)
+        if PROBLEMS_FILE in cleared:
+            erased.details["recipes"] = recipes_after_rewriting(folder, cleared[PROBLEMS_FILE])
     return erased
 
 

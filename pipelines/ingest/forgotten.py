@@ -4,6 +4,7 @@ import argparse
 import codecs
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -12,7 +13,7 @@ from pipelines.ingest.records import Batch
 from schemas import storage
 from schemas.errors import UserError
 from schemas.folder import Kind
-from schemas.forgotten import FORGOTTEN_FILE, ForgottenUsers
+from schemas.forgotten import FORGOTTEN_FILE, ForgottenUsers, may_name_the_unlisted
 
 _EVERYONE = "all"
 
@@ -29,8 +30,18 @@ def forgotten_users(flags: argparse.Namespace, folders: Mapping[str, Kind]) -> F
     if flags.unforget not in (None, _EVERYONE):
         forgotten = forgotten.lifting(read_user_ids(flags.unforget))
     if is_kept_list(flags.forget):
-        return forgotten | ForgottenUsers.from_bytes(storage.read_bytes(storage.absolute(flags.forget)))
-    return forgotten.adding(read_user_ids(flags.forget))
+        return forgotten | _read_kept_list(flags.forget)
+    users = read_user_ids(flags.forget)
+    if forgotten.unlisted and all(may_name_the_unlisted(users, path, kind) for path, kind in folders.items()):
+        forgotten = replace(forgotten, unlisted=0)
+    return forgotten.adding(users)
+
+
+def _read_kept_list(path: str) -> ForgottenUsers:
+    try:
+        return ForgottenUsers.from_bytes(storage.read_bytes(storage.absolute(path)))
+    except (ValueError, KeyError):
+        raise UserError(f"{path} is damaged. Give --forget a text file with one user id a line.") from None
 
 
 def is_kept_list(path: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -20,7 +21,7 @@ UserVectors = Callable[[ModelFolder], list[str]]  # The names of the weights tha
 class Erasure:
     files: list[File] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
-    details: dict[str, int] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)
     found: set[str] = field(default_factory=set)  # The users that the model named.
 
 

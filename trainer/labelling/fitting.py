@@ -1,6 +1,5 @@
 """The opinions of a MODEL: its embedder, its tone and its problems. They are fitted apart from the rating model."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -12,10 +11,10 @@ from schemas.cli import say
 from schemas.dataset import Dataset
 from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import MODEL, DamageError, File, find_manifest
+from schemas.folder import MODEL, File, find_manifest
 from schemas.forgotten import ForgottenUsers
 from schemas.overlap import Sketch, sketch_dataset
-from schemas.stages import Recipe, code_version, path_digest
+from schemas.stages import FORGOTTEN_INPUT, Recipe, code_version, path_digest
 from trainer.data.fingerprint import fingerprint
 from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder
 from trainer.folder.writing import Opinions
@@ -29,7 +28,7 @@ from trainer.labelling.with_llm import LlmSettling
 from trainer.llm.store import AnswerStore
 from trainer.llm.survey import Survey
 from trainer.opinions.encoder import Encoder
-from trainer.opinions.problem_file import Problem
+from trainer.opinions.problem_file import Problem, parse_problems
 from trainer.tone.classifier import Classifier
 from trainer.tone.fitting import describe, fit_tone
 
@@ -40,6 +39,7 @@ _WHY_NONE = {"none": "the run had no sentence encoder", "auto": "the sentence en
 def opinions_recipe(path: str, dataset: Dataset, settings: OpinionSettings, files: dict[str, str | None]) -> Recipe:
     """`files` are the digests of the problems' files. Leaving out --llm changes nothing, as the answers stay."""
     inputs = {"the dataset": fingerprint(dataset), "the language model's answers": AnswerStore(path).digest, **files}
+    inputs[FORGOTTEN_INPUT] = dataset.forgotten.digest
     if digest := path_digest(settings.embedding):
         inputs["the folder of --embedding"] = digest
     of_llm = {"llm_model": settings.llm.model, "llm_reviews": settings.llm.reviews} if settings.llm else {}
@@ -153,9 +153,9 @@ class OpinionFit:
         opinions.details |= {"embedding": None, "review_sketch": reviews, "problems_warning": warning}
 
     def _quotes(self) -> Quotes:
-        with contextlib.suppress(DamageError):
-            return Quotes.of(self.earlier).forgetting(self.forgotten)
-        return Quotes({}, {})
+        listed = parse_problems(self.listed.data or b"", self.listed.path)
+        quotes = Quotes.kept_in(self.path) or Quotes.retraced(listed, self.dataset)
+        return quotes.forgetting(self.forgotten)
 
     def _sparing_edits(self, opinions: Opinions) -> Opinions:
         """A file that was edited while this ran stays as it is, and the next run finds it changed."""

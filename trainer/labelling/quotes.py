@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from schemas import storage
 from schemas.dataset import Dataset
 from schemas.digests import json_digest
+from schemas.folder import MODEL, DamageError, find_manifest
 from schemas.forgotten import ForgottenUsers
-from trainer.folder.reading import QUOTES_FILE, ModelFolder
+from trainer.folder.reading import OPINIONS, QUOTES_FILE, ModelFolder
 from trainer.opinions.problem_file import Problem
 
 _MOST_AUTHORS = 5  # Words that more people wrote are nobody's.
@@ -31,7 +32,30 @@ class Quotes:
     def of(cls, folder: ModelFolder | None) -> Self:
         if folder is None or QUOTES_FILE not in folder.files:
             return cls({}, {})
-        stored = json.loads(folder.read_bytes(QUOTES_FILE))
+        return cls.from_bytes(folder.read_bytes(QUOTES_FILE))
+
+    @classmethod
+    def kept_in(cls, path: str) -> Self | None:
+        """Of a model that may have lost its manifest. None where they are missing or damaged."""
+        try:
+            if find_manifest(path, MODEL):
+                return cls.of(ModelFolder(path))
+            if not storage.exists(storage.join(path, OPINIONS)):
+                return cls({}, {})
+            return cls.from_bytes(storage.read_bytes(storage.join(path, QUOTES_FILE)))
+        except (DamageError, FileNotFoundError, ValueError, KeyError):
+            return None
+
+    @classmethod
+    def retraced(cls, problems: list[Problem], dataset: Dataset) -> Self:
+        """In place of lost ones. A name that a review holds counts as a quote, and has no common name."""
+        found = _find_authors([problem.name for problem in problems], dataset)
+        authors = {name: users for name, users in found.items() if users}
+        return cls(authors, dict.fromkeys(authors, "")).traced(problems, dataset)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        stored = json.loads(data)
         authors = {text: frozenset(users) for text, users in stored["authors"].items()}
         return cls(authors, stored["common_names"], frozenset(stored["erased"]))
 

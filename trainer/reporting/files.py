@@ -47,14 +47,19 @@ class ReportFiles:
         page = self._read(self.page_name)
         return find_manifest(self.folder, self.kind) or upgrades.report_manifest(page, self.name)
 
+    def neighbours(self) -> list["ReportFiles"]:
+        """The other reports that were written into this folder."""
+        ending = "-manifest.json"
+        stems = [name.removesuffix(ending) for name in storage.list_names(self.folder) if name.endswith(ending)]
+        pages = (ReportFiles(self._path(f"{stem}.html")) for stem in stems if stem != self._stem)
+        return [page for page in pages if page.earlier]
+
     def check_writable(self) -> None:
         """Stops at what not even --overwrite mends: a read-only folder, or a file that is not ours to replace."""
         require_writable(self.folder)
         require_apart(self.folder)
         for name, data in self._present().items():
-            listed = self._listed.get(name)
-            was_edited = listed and (name.endswith(".csv") or len(data) == listed.get("size"))
-            if not (was_edited or data.startswith(self._openings[name].encode())):
+            if not self._is_ours(name, data):
                 raise UserError(
                     f"{self._path(name)} is in the way, and is not as Palate wrote it. Move it, or change --output."
                 )
@@ -66,7 +71,7 @@ class ReportFiles:
 
     def remove_quotes(self) -> None:
         """Delete every file that can name or quote a reviewer."""
-        present = self._present()
+        present = [name for name, data in self._present().items() if self._is_ours(name, data)]
         names = [name for name in (self.page_name, self.name(FINDINGS), *self._quoting_sheets) if name in present]
         shared = [name for name in self._listed if name.startswith(f"{SHARE_FOLDER}/")]
         storage.remove(map(self._path, [*names, *shared, *self._kept_quotes()]))
@@ -93,6 +98,11 @@ class ReportFiles:
     @property
     def _quoting_sheets(self) -> list[str]:
         return [self.name(part) for part in _QUOTING_SHEETS]
+
+    def _is_ours(self, name: str, data: bytes) -> bool:
+        listed = self._listed.get(name)
+        was_edited = listed and (name.endswith(".csv") or len(data) == listed.get("size"))
+        return bool(was_edited) or data.startswith(self._openings[name].encode())
 
     def _keep(self, name: str, csv: bytes) -> None:
         paths = (self._path(f"{name.removesuffix('.csv')}-kept-{number}.csv") for number in count(1))

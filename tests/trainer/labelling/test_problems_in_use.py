@@ -16,6 +16,7 @@ from tests.trainer.labelling.planted_input import planted_reviews
 from tests.trainer.opinions.planted import PROBLEMS
 from trainer.folder.reading import ModelFolder
 from trainer.labelling import embeddings, fitting
+from trainer.labelling.problem_list import ProblemList
 from trainer.labelling.quotes import Quotes
 from trainer.opinions import reading
 from trainer.opinions.encoder import Encoder
@@ -193,6 +194,18 @@ def test_an_erasure_takes_a_users_words_out_of_names_and_examples(verb, out, run
     assert problem.examples[0] not in after.examples
     assert set(after.examples) & set(problem.examples)
     assert not any(naming(out / "model", user) for user in users)
+    if verb == "history":
+        assert not ProblemList.find(str(out / "model"), None, overwrite=False).is_users
+
+
+@pytest.mark.parametrize("lost", ["opinions/quotes.json", "config.json"])
+def test_names_that_quote_reviews_are_still_known_for_quotes_after_damage(lost, out, run):
+    before = Quotes.of(ModelFolder(str(out / "model")))
+    (out / "model" / lost).unlink()
+    run("--overwrite")
+    after = Quotes.of(ModelFolder(str(out / "model")))
+    assert after.authors == before.authors
+    assert after.common_names.keys() == {problem.name for problem in listed(out)}
 
 
 def test_a_name_to_share_is_the_users_own_or_made_of_common_words():
