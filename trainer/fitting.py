@@ -14,11 +14,13 @@ import torch
 from schemas import storage, tables
 from schemas.dataset import ARTEFACTS, Dataset
 from schemas.errors import UserError
-from schemas.folder import MODEL
+from schemas.folder import MODEL, find_manifest
 from schemas.forgotten import FORGOTTEN_FILE
 from schemas.output import claim
+from schemas.stages import code_version
+from trainer import amending
 from trainer.evaluation.metrics import summarise
-from trainer.folder import reading, writing
+from trainer.folder import reading, saved_history, writing
 from trainer.folder.reading import WORK_FOLDER
 from trainer.inference import TrainedModel
 from trainer.labelling.fitting import OpinionFit, check_early
@@ -58,9 +60,9 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             forgotten = writing.still_forgotten(output, dataset)
+            if overwrite:
+                amending.erase(output, forgotten)
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
-            if not drop_history:
-                writing.require_saved_history(output, dataset, forgotten)
             check_early(output, opinion_settings, overwrite=overwrite)
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             choice = pretrained.choose(dataset, settings) if model_class.learns_tone else pretrained.Choice()
@@ -70,15 +72,36 @@ def train(
             if not is_first:
                 model_class.assist(job)
                 return None
+            origin = _origin(job)
+            saved = saved_history.taken_over(
+                output, dataset, forgotten, is_same_model=_is_in_folder(origin, output), may_drop=drop_history
+            )
             contents, details, metrics = _trained(job, model_class.fit(job), choice)
             opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
                 functools.partial(pretrained.fetch, choice.name, settings) if choice.name else None,
                 is_named=settings.pretrained != "auto",
                 learns_tone=model_class.learns_tone,
             )
-        writing.commit_model(target, dataset, contents, details, opinions, forgotten)
+        writing.commit_model(target, dataset, contents, details | origin, opinions, forgotten, saved)
         storage.remove_folder(work_folder)
         return metrics
+
+
+def _origin(job: Job) -> dict[str, Any]:
+    """The manifest's keys that say what decided the weights."""
+    inputs = dataset_inputs(job.dataset, job.settings.model) | {"the pretrained model": job.pretrained}
+    libraries = {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")}
+    return {
+        "recipes": {"model": model_recipe(job.settings, inputs).to_json()},
+        "versions": {"palate": code_version("trainer"), **libraries},
+    }
+
+
+def _is_in_folder(origin: dict[str, Any], path: str) -> bool:
+    """Whether the model that is there was made in just this way."""
+    if not (stored := find_manifest(path, MODEL)):
+        return False
+    return bool(stored["recipes"]["model"] == origin["recipes"]["model"] and stored["versions"] == origin["versions"])
 
 
 def _trained(
@@ -104,15 +127,12 @@ def _trained(
         reading.METRICS_FILE: storage.json_bytes(metrics),
         reading.CURVES_FILE: job.curve_lines(),
     }
-    inputs = dataset_inputs(dataset, job.settings.model) | {"the pretrained model": choice.name}
     details = {
         "model": job.settings.model,
         "training": asdict(job.settings),
         "architecture": saved.config,
-        "recipes": {"model": model_recipe(job.settings, inputs).to_json()},
         "pretrained": choice.name and {"name": choice.name, "revision": hub.REVISIONS.get(choice.name)},
         "lacks_pretrained": choice.is_missing,
-        "versions": {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")},
     }
     return contents, details, metrics
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from pyarrow import csv
 
@@ -13,8 +14,8 @@ from pipelines.scoring import Predictor
 from schemas import storage
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
-from schemas.folder import MODEL
-from schemas.output import claim
+from schemas.folder import MODEL, SENTENCES
+from schemas.output import Output, claim
 from tests.pipelines.scoring.test_history import contents, naming
 from tests.releases.store import answers_archive, archive_of
 from tests.synthetic import synthetic_reviews
@@ -23,6 +24,7 @@ from trainer.folder.reading import ModelFolder
 from trainer.labelling import fitting as labelling
 from trainer.labelling import stored
 from trainer.reporting import run as reporting
+from trainer.reporting.files import ReportFiles
 from trainer.tone import pretrained
 
 REVIEWS = synthetic_reviews(120)
@@ -30,7 +32,7 @@ LATER = pa.Table.from_pylist(
     [row | {"review_id": f"later-{n}"} for n, row in enumerate(synthetic_reviews(12, seed=5).to_pylist())]
 )
 LATER = LATER.set_column(LATER.column_names.index("user_id"), "user_id", pa.array(["newcomer", "old-timer"] * 6))
-FIRST, SECOND = REVIEWS["user_id"].unique().to_pylist()[:2]
+FIRST, SECOND, THIRD = REVIEWS["user_id"].unique().to_pylist()[:3]
 QUICK = ["--aspects", "hotel", "--expansion", "none", "--text_models", "ridge", "--pretrained", "none"]
 
 
@@ -112,6 +114,20 @@ def test_overwrite_mends_damage_and_trains_only_for_the_models(pattern, harm, tr
     assert palate("run", "--overwrite").count("up to date") == 4
 
 
+def test_mending_a_model_keeps_the_saved_history_that_is_whole(palate, out, tmp_path):
+    for user in ("newcomer", "old-timer"):
+        csv.write_csv(LATER.filter(pc.field("user_id") == user), tmp_path / "day.csv")
+        palate("history", "--add", tmp_path / "day.csv")
+    asked = [{"text": "Fine.", "user_id": "old-timer"}]
+    before = Predictor.load(out / "model").predict(asked)
+    (out / "model/weights.safetensors").unlink()
+    min(out.glob("model/history/added/*")).unlink()
+    assert "Restore it, or add --drop_history" in palate("run", "--overwrite", status=2)
+    palate("run", "--overwrite", "--drop_history")
+    assert before[0]["known_user"]
+    assert Predictor.load(out / "model").predict(asked) == before
+
+
 def test_what_the_user_may_delete_is_no_damage(palate, out):
     shutil.rmtree(out / "model/history")
     (out / "dataset/aspects.toml").unlink()
@@ -165,6 +181,20 @@ def test_a_user_who_is_only_in_saved_history_is_erased_without_training(palate, 
     assert (naming(out, "newcomer"), len(naming(out, "old-timer"))) == ([], 1)
 
 
+def test_train_erases_the_users_whom_its_dataset_has_forgotten(palate, out, first_run, listing):
+    palate("history", "--add", first_run / "later.csv")
+    flags = ["--input", first_run / "reviews.csv", "--output", out / "dataset", *QUICK[:4], "--overwrite"]
+    palate("preprocess", *flags, "--forget", listing("newcomer"))
+    assert "needed no training" in palate("train", "--data", out / "dataset", "--output", out / "model", *QUICK[4:])
+    assert (naming(out, "newcomer"), len(naming(out, "old-timer"))) == ([], 1)
+
+
+def test_preprocess_leaves_out_the_users_whom_the_model_beside_it_forgot(palate, out, first_run, listing):
+    palate("history", "--forget", listing(FIRST))
+    palate("preprocess", "--input", first_run / "reviews.csv", "--output", out / "dataset", *QUICK[:4], "--overwrite")
+    assert naming(out / "dataset", FIRST) == []
+
+
 def test_lists_add_up_until_a_flag_lifts_them(palate, out, listing):
     palate("history", "--forget", listing(FIRST))
     assert "the list of forgotten users changed" in palate("run", status=2)
@@ -181,7 +211,8 @@ def test_a_list_that_is_lost_stops_what_could_bring_its_users_back(palate, out, 
     palate("history", "--forget", listing(FIRST, SECOND))
     (out / "model/forgotten.json").unlink()
     for command_line in (["run", "--overwrite"], ["history", "--add", first_run / "later.csv"]):
-        assert "2 at least" in palate(*command_line, "--forget", listing("another"), status=2)
+        for others in (listing("another"), listing("another", THIRD)):
+            assert "2 at least" in palate(*command_line, "--forget", others, status=2)
     palate("history", "--forget", listing(FIRST, SECOND), "--add", first_run / "later.csv")
     assert FIRST in ModelFolder(str(out / "model")).forgotten
 
@@ -197,6 +228,9 @@ def test_a_model_of_the_last_release_that_forgot_users_asks_for_their_list(palat
 def test_an_erasure_is_carried_out_before_the_stop_for_saved_history(palate, out, first_run, listing):
     palate("history", "--add", first_run / "later.csv")
     (out / "report-contradictions-kept-1.csv").write_text(FIRST)
+    for path, kind in {out / "sentences": SENTENCES, out: ReportFiles(str(out / "report.html")).kind}.items():
+        Output(str(path), kind, "0" * 12).add_bytes("left-by-a-killed-run", FIRST.encode())
+    palate("report", "--data", out / "dataset", "--model", out / "model", "--output", out / "march.html")
     assert "--drop_history" in palate("run", "--forget", listing(FIRST), "--overwrite", status=2)
     assert naming(out, FIRST) == []
     assert not [*out.glob("sentences/*.parquet"), *out.glob("*.html")]

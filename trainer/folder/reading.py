@@ -126,7 +126,8 @@ class ModelFolder(Fitted):
         """The shards of saved history, oldest first."""
         return self.names(ADDITIONS)
 
-    def stage_addition(self, output: Output, number: int, rows: pa.Table) -> File:
+    @staticmethod
+    def stage_addition(output: Output, number: int, rows: pa.Table) -> File:
         return output.add_shard(ADDITIONS, f"{number:06}", rows)
 
     def history(self, additions: int | None = None) -> store.History:

@@ -1,14 +1,12 @@
 """What goes into a MODEL folder, and what must not be lost when another takes its place."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from schemas import storage, tables
+from schemas import storage
 from schemas.dataset import Dataset, Fitted
 from schemas.errors import UserError
 from schemas.folder import MODEL, File
@@ -16,8 +14,7 @@ from schemas.forgotten import FORGOTTEN_FILE, UNLISTED, ForgottenUsers
 from schemas.output import Output
 from schemas.stages import Recipe
 from trainer.data.fingerprint import fingerprint
-from trainer.folder.reading import ADDITIONS
-from trainer.history import store
+from trainer.folder.reading import ModelFolder
 
 
 @dataclass
@@ -50,10 +47,12 @@ def commit_model(
     details: Mapping[str, Any],
     opinions: Opinions,
     forgotten: ForgottenUsers,
+    saved_history: Sequence[pa.Table],
 ) -> None:
     """`contents` and `details` are the rating model's."""
     artefacts, copied = copied_from(dataset)
     files = [*add_files(target, {**artefacts, **contents, **opinions.contents}), *forgotten.add_to(target)]
+    files += [ModelFolder.stage_addition(target, number, rows) for number, rows in enumerate(saved_history)]
     recipes = details["recipes"] | {"opinions": opinions.recipe.to_json()}
     manifest = {**copied, **details, **opinions.details, "recipes": recipes, UNLISTED: forgotten.unlisted}
     target.commit(files, manifest, opinions.kept)
@@ -64,8 +63,9 @@ def still_forgotten(path: str, dataset: Dataset) -> ForgottenUsers:
     earlier = ForgottenUsers.kept_in({path: MODEL})
     if earlier.unlisted > len(dataset.forgotten) + dataset.forgotten.unlisted:
         raise UserError(
-            f"{path} has forgotten users, and their list is damaged or was not kept. Preprocess with --forget and a "
-            f"file that names them all, or let them back with `palate history --model {path} --unforget all`."
+            f"{path} has forgotten users, and their list is damaged or was not kept. Preprocess again with "
+            "--overwrite --forget and a file that names them all, or let them back with "
+            f"`palate history --model {path} --unforget all`."
         )
     if dataset.without(earlier) is not dataset:
         raise UserError(
@@ -74,28 +74,3 @@ def still_forgotten(path: str, dataset: Dataset) -> ForgottenUsers:
             f"`palate history --model {path} --unforget all`."
         )
     return ForgottenUsers(earlier.hashes) | dataset.forgotten
-
-
-def require_saved_history(path: str, dataset: Dataset, forgotten: ForgottenUsers) -> None:
-    """Stop if a model of this dataset would lose reviews that were added to the history in `path`."""
-    try:  # By a listing, since the manifest may be what is being mended.
-        names = storage.list_files(storage.join(path, ADDITIONS))
-        shards = [pq.read_table(pa.BufferReader(storage.read_bytes(storage.join(path, ADDITIONS, n)))) for n in names]
-        lost = _count_missing(forgotten.left_out_of(pa.concat_tables(shards)), dataset) if shards else 0
-        fault = f"The new input lacks {lost:,} of the reviews that were added to the history of {path}." if lost else ""
-    except (pa.ArrowException, OSError, KeyError):
-        fault = f"The reviews that were added to the history of {path} cannot all be read."
-    if fault:
-        raise UserError(
-            f"{fault} Training would drop them.\n"
-            "Include their files in --input, or add --drop_history to let them go. `palate history --add` saves them "
-            "again."
-        )
-
-
-def _count_missing(saved: pa.Table, dataset: Dataset) -> int:
-    users, items = saved["user_id"].drop_null().unique(), saved["item_id"].drop_null().unique()
-    may_be_saved = pc.field("user_id").isin(users) | pc.field("item_id").isin(items)
-    shards = (shard for split in tables.SPLITS for shard in dataset.reviews(split, [*store.COLUMNS, "text"]))
-    rows = [store.without_text(shard.filter(may_be_saved)) for shard in shards]
-    return len(store.History(pa.concat_tables(rows)).unseen(saved)) if rows else len(saved)

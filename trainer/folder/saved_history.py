@@ -1,0 +1,62 @@
+"""What becomes of the reviews that were added to a model's history, when another model takes its place."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from schemas import storage, tables
+from schemas.dataset import Dataset
+from schemas.errors import UserError
+from schemas.folder import MODEL, DamageError, find_manifest
+from schemas.forgotten import ForgottenUsers
+from trainer.folder.reading import ADDITIONS, ModelFolder
+from trainer.history import store
+
+
+def taken_over(
+    path: str, dataset: Dataset, forgotten: ForgottenUsers, *, is_same_model: bool, may_drop: bool
+) -> list[pa.Table]:
+    """The saved rows that the new model keeps. It stops rather than lose any that the dataset lacks.
+
+    Their text scores hold only for the model that gave them, as when it is trained again to mend a file.
+    """
+    shards = [forgotten.left_out_of(shard) for shard in _read_shards(path, may_drop=may_drop)]
+    if is_same_model:
+        return shards
+    if shards and not may_drop and (lost := _count_missing(pa.concat_tables(shards), dataset)):
+        raise UserError(
+            f"The new input lacks {lost:,} of the reviews that were added to the history of {path}. "
+            "Training would drop them.\n"
+            "Include their files in --input, or add --drop_history to let them go. `palate history --add` saves them "
+            "again."
+        )
+    return []
+
+
+def _read_shards(path: str, *, may_drop: bool) -> list[pa.Table]:
+    folder = ModelFolder(path) if find_manifest(path, MODEL) else None
+    if folder:
+        names = list(filter(folder.is_required, folder.additions))
+    else:  # The manifest may be what is being mended.
+        names = [f"{ADDITIONS}/{name}" for name in storage.list_files(storage.join(path, ADDITIONS))]
+    shards = []
+    for name in names:
+        try:
+            data = folder.read_bytes(name) if folder else storage.read_bytes(storage.join(path, name))
+            shards.append(pq.read_table(pa.BufferReader(data)))
+        except (DamageError, pa.ArrowException, OSError):
+            if not may_drop:
+                raise UserError(
+                    f"{storage.join(path, name)} is missing or damaged. It held reviews that were added to the "
+                    "history.\nRestore it, or add --drop_history to let them go. `palate history --add` saves them "
+                    "again."
+                ) from None
+    return shards
+
+
+def _count_missing(saved: pa.Table, dataset: Dataset) -> int:
+    users, items = saved["user_id"].drop_null().unique(), saved["item_id"].drop_null().unique()
+    may_be_saved = pc.field("user_id").isin(users) | pc.field("item_id").isin(items)
+    shards = (shard for split in tables.SPLITS for shard in dataset.reviews(split, [*store.COLUMNS, "text"]))
+    rows = [store.without_text(shard.filter(may_be_saved)) for shard in shards]
+    return len(store.History(pa.concat_tables(rows)).unseen(saved)) if rows else len(saved)
