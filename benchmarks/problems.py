@@ -74,7 +74,7 @@ def measure(corpus: Path, labels: Labels, folder: Path) -> list[float]:
     """F1 and precision of the discovered problems, and then of the described. Problems need no rating model."""
     output, described = folder / "run", folder / "described.toml"
     command = [sys.executable, "-m", "pipelines.run", "--input", str(corpus), "--output", str(output)]
-    command += ["--model", "majority", "--pretrained", "none"]
+    command += ["--model", "majority", "--pretrained", "none", "--embedding", "auto"]
     folder.mkdir(parents=True, exist_ok=True)
     described.write_text(format_problems(map(Problem, labels.descriptions)), "utf-8")
     scores: list[float] = []
