@@ -5,7 +5,7 @@ A refusal costs the user seconds and a wrong guess the result, so doubt stops th
 
 from collections.abc import Sequence
 
-from pipelines.ingest.columns import by_name, date, given, items, rating, text
+from pipelines.ingest.columns import by_name, date, given, items, named_in_texts, rating, text
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.columns.layout import as_layout
@@ -43,6 +43,8 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
     text.say_which(draft)
     rating.take_evident_rating(draft)
     date.take_only_dates(draft)
+    date.say_why_undated(draft)
+    named_in_texts.take_item_named_in_texts(draft)
 
     # Second thoughts.
     items.drop_shared_review_ids(draft)

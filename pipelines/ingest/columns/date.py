@@ -3,10 +3,11 @@
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.dates import DATE_ORDERS, plain_moment, readings
-from pipelines.ingest.names import is_called
+from pipelines.ingest.names import is_called, rank
 from pipelines.ingest.wording import mentions
 
 _COMPARED_ROWS = 200
+_LONGEST_DATE = 4  # In words, on average.
 
 
 def take_only_dates(draft: Draft) -> None:
@@ -19,6 +20,19 @@ def take_only_dates(draft: Draft) -> None:
     if len(dated) == 1 and not _is_doubtful(draft, dated[0]):
         draft.found["date"] = dated
         draft.notes.append(f"{dated[0].key!r} is taken for the date: no other column is likelier.")
+
+
+def say_why_undated(draft: Draft) -> None:
+    """A site's "3 days ago" counts from a day that the file does not give."""
+    if "date" in draft.found:
+        return
+    for column in draft.guessable("date"):
+        is_named = rank("date", column.name) is not None
+        has_numbers = column.share(lambda cell: any(map(str.isdigit, cell))) >= 0.5
+        if is_named and has_numbers and not column.has_dates and 1 <= column.length <= _LONGEST_DATE:
+            example = column.values[0][:40]
+            draft.notes.append(f"{column.key!r} is not taken for the date: {example!r} is no date with a year.")
+            return
 
 
 def order_told_by_twin(draft: Draft) -> str | None:
