@@ -56,7 +56,8 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
     except (UserError, OSError) as error:
         say(f"error: {describe_error(error)}")
         if isinstance(error, FlagNeededError) and error.flag:
-            say(f"  {_command_with(error.flag, error.value, argv)}")
+            for value in error.values:
+                say(f"  {_command_with(error.flag, value, argv)}")
         return 2
     except KeyboardInterrupt:
         say("interrupted")

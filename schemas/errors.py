@@ -14,11 +14,11 @@ class UserError(Exception):
 
 
 class FlagNeededError(UserError):
-    """A flag would mend it, so the command is shown again with that flag."""
+    """A flag would mend it, so the command is shown again with that flag, once for each value to choose from."""
 
-    def __init__(self, cause: str, advice: str = "", flag: str | None = None, value: str = "") -> None:
+    def __init__(self, cause: str, advice: str = "", flag: str | None = None, *values: str) -> None:
         super().__init__(f"{cause} {advice}".rstrip())
-        self.cause, self.flag, self.value = cause, flag, value
+        self.cause, self.flag, self.values = cause, flag, values
 
 
 class StorageError(OSError):

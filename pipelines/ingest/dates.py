@@ -3,6 +3,7 @@
 import contextlib
 import re
 import unicodedata
+from collections.abc import Collection
 from datetime import UTC, datetime, time, timedelta
 from functools import cache, lru_cache
 
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from pipelines.ingest.cells import BLANKS, as_mask, as_text, map_distinct, unless
 from pipelines.ingest.known import known
 from pipelines.ingest.part import FilePart
-from schemas.errors import UserError
+from schemas.errors import FlagNeededError, UserError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 TIMESTAMP = pa.timestamp("ms")
@@ -42,13 +43,20 @@ _YEAR_FIRST = re.compile(r"\D*(\d{4}) ?[-/. 年년] ?(\d\d?)(?: ?[-/. 月월] ?(
 _YEAR_LAST = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)\D*", re.ASCII)
 
 
-def ambiguous_date(part: FilePart, date: str) -> UserError:
-    orders = readings(date)
-    doubt = "the year first or last" if "ymd" in orders else "the day or the month first"
+def ambiguous_date(part: FilePart, date: str, fitting_orders: Collection[str] = DATE_ORDERS) -> UserError:
+    """`fitting_orders` are those that the file's other dates allow."""
+    days = {order: day for order, day in readings(date, part.usual_date_order).items() if order in fitting_orders}
+    doubt = "the year first or last" if "ymd" in days else "the day or the month first"
     if not part.path:  # Rows given in Python.
         return UserError(f"The date {date!r} could have {doubt}. Write it YYYY-MM-DD.")
-    flags = " or ".join(f"--date_order {order}" for order in orders)
-    return UserError(f"{part.path}: the date {date!r} could have {doubt}. Say which with {flags}.")
+    return date_order_needed(f"{part.path}: the date {date!r} could have {doubt}.", days)
+
+
+def date_order_needed(cause: str, days: dict[str, datetime]) -> FlagNeededError:
+    """`days` has one date's meaning in each order. Only the user knows which is true, so each gets its command."""
+    flags = " or ".join(f"--date_order {order}" for order in days)
+    meanings = " or ".join(f"{day.day} {day:%B %Y}" for day in days.values())
+    return FlagNeededError(cause, f"Say which with {flags}, which read it as {meanings}.", "--date_order", *days)
 
 
 def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, NDArray[np.bool_]]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.ingest.cells import DECIMAL_ID, as_ids
-from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date, readings
+from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date, date_order_needed, readings
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import parse_ratings
@@ -103,11 +103,12 @@ def _order(part: FilePart, findings: _Findings, shared: set[str]) -> str | None:
         return None
     if not findings.orders and part.path:
         first, second = findings.narrowed_by[-2:]
-        raise UserError(
+        cause = (
             f"{part.path} mixes dates such as {first!r} and {second!r}, so {findings.ambiguous!r} could have the "
-            "day or the month first. Say which with --date_order dmy or --date_order mdy."
+            "day or the month first."
         )
-    raise ambiguous_date(part, findings.ambiguous)
+        raise date_order_needed(cause, readings(findings.ambiguous, part.usual_date_order))
+    raise ambiguous_date(part, findings.ambiguous, findings.orders or DATE_ORDERS)
 
 
 def _look(part: FilePart, parts: int) -> _Findings:

@@ -5,7 +5,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from schemas.errors import UserError
+from schemas.errors import FlagNeededError, UserError
 from schemas.output import Output
 
 # Between processes an exception travels as the text of its traceback, with the step's name appended.
@@ -14,6 +14,7 @@ _RAISED = re.compile(
         ((?:(?!^Traceback\ ).)*?)\ \[while\ running\ '""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
+_OFFERED = re.compile(r"(?:with|or) (--\w+) (\w+)(?=,| or )")  # As in "Say which with --flag a or --flag b, ...".
 
 
 @contextlib.contextmanager
@@ -28,6 +29,15 @@ def explained(output: Output) -> Iterator[None]:
             output.check_claim()  # A run that lost its folder fails on some missing file.
         for name, message in _RAISED.findall(f"{type(error).__name__}: {error}"):
             kind = name.rpartition(".")[2]
+            if kind == FlagNeededError.__name__:
+                raise _with_offered_flag(message) from None
             if kind == UserError.__name__ or issubclass(getattr(builtins, kind, object), OSError):
                 raise UserError(message) from None
         raise
+
+
+def _with_offered_flag(message: str) -> FlagNeededError:
+    """Only the text came back from the worker, so the flag and its values are read from that."""
+    offers = _OFFERED.findall(message)
+    flag = offers[0][0] if offers else None
+    return FlagNeededError(message, "", flag, *(value for _, value in offers))
