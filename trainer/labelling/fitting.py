@@ -20,6 +20,7 @@ from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_
 from trainer.folder.writing import Opinions
 from trainer.labelling import problems
 from trainer.labelling.embeddings import Embedded, embed_pool, find_encoder, sample_table
+from trainer.labelling.new_problems import RecentReviews
 from trainer.labelling.pool import DatasetPool
 from trainer.labelling.problem_list import ProblemList, digest_of, read_if_there
 from trainer.labelling.quotes import Quotes
@@ -110,18 +111,20 @@ class OpinionFit:
         reviews, before = sketch_dataset(self.dataset), self.earlier.manifest if self.earlier else {}
         quotes, listed = self._quotes(), self.listed.kept(reviews, before.get("review_sketch", []))
         kept = quotes.cleared(listed or [])
+        recent = RecentReviews.draw(self.dataset, self.earlier)
         settled = self._settle_with_llm(None if listed is None else kept, embedded, quotes, reviews)
         if settled is None:
-            has_new_reviews = reviews != before.get("review_sketch")
+            has_new_reviews = recent.has_arrivals or reviews != before.get("review_sketch")
             discovers = listed is None or (has_new_reviews and not self.listed.is_given)
             coverage = problems.Coverage.of(None if listed is None else self.earlier)
-            settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
+            settled = problems.settle(kept, drawn, recent, embedded, quotes, coverage, discovers=discovers)
         elif settled.new:  # The language model's take the place of any that were found without it.
             listed, kept = None, []
         stored = {**embedded.embedder.files(), **settled.classifier.files()}
         opinions.contents |= {f"{OPINIONS}/{name}": data for name, data in stored.items()}
         opinions.contents |= {
             **settled.files,
+            **recent.files(embedded.embedder, settled.classifier),
             PROBLEMS_FILE: self.listed.extended(kept, settled.new),
             QUOTES_FILE: settled.quotes.traced([*kept, *settled.new], self.dataset).to_bytes(),
             SAMPLE_FILE: sample_table(drawn, embedded.sample).append_column(

@@ -6,14 +6,13 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import xxhash
 from numpy.typing import NDArray
 
 from schemas.dataset import Dataset
 from schemas.digests import checksum
 from trainer.data.text import Integers
-from trainer.opinions.sample import POOL_CLAUSES, Pool
+from trainer.opinions.sample import POOL_CLAUSES, Pool, author_numbers
 from trainer.tone.clauses import COLUMNS, Clauses
 
 _TOKENS_A_CLAUSE = 15  # As on hotel reviews.
@@ -48,13 +47,6 @@ class DatasetPool:
     def user_ids(self, rows: Integers) -> pa.ChunkedArray:
         """Of these clauses' authors."""
         return self.reviews["user_id"].take(self.pool.reviews[rows])
-
-
-def author_numbers(user_ids: pa.ChunkedArray) -> Integers:
-    """An anonymous review has a number to itself."""
-    named = user_ids.unique().drop_null()
-    numbers = pc.index_in(user_ids, named).fill_null(-1).to_numpy().astype(np.int64)
-    return np.where(numbers < 0, len(named) + np.arange(len(numbers)), numbers)
 
 
 def text_keys(texts: Sequence[str]) -> NDArray[np.uint64]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from schemas.folder import DamageError
 from trainer.folder.reading import SAMPLE_FILE, ModelFolder
 from trainer.labelling.embeddings import Embedded
+from trainer.labelling.new_problems import RecentReviews
 from trainer.labelling.pool import DatasetPool, text_keys
 from trainer.labelling.quotes import Quotes
 from trainer.opinions.arrays import Mask
@@ -54,7 +55,14 @@ class Settled:
 
 
 def settle(
-    kept: list[Problem], drawn: DatasetPool, embedded: Embedded, quotes: Quotes, coverage: Coverage, *, discovers: bool
+    kept: list[Problem],
+    drawn: DatasetPool,
+    recent: RecentReviews,
+    embedded: Embedded,
+    quotes: Quotes,
+    coverage: Coverage,
+    *,
+    discovers: bool,
 ) -> Settled:
     sample, encoder = embedded.sample, embedded.encoder
     found = _distinct(discover(sample, encoder, kept), kept, coverage) if discovers else []
@@ -63,6 +71,13 @@ def settle(
         quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
     new = [discovered.problem for discovered in found]
     classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
+    # Discovery goes by size, and so misses a fault that only the recent reviews have.
+    for discovered, author in recent.new_problems(embedded.embedder, classifier) if discovers else ():
+        if _distinct([discovered], [*kept, *new], coverage):
+            quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
+            new.append(discovered.problem)
+    if len(new) > len(found):
+        classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
     had_problem = classifier.label(sample.texts, sample.vectors).any(axis=1) | coverage.covered(sample.texts)
     return Settled(new, quotes, classifier, had_problem)
 

@@ -46,7 +46,9 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     surroundings = _surroundings(sample, complaints, encoder)
     is_covered = labels_by(kept).any(axis=1)[complaints.rows]
     groups = find_groups(complaints.points.meanings, surroundings, is_covered, most + SPARE_GROUPS, seed)
-    found = _entries(groups, sample, complaints, Namer(sample, complaints, encoder, [problem.name for problem in kept]))
+    found = entries_of(
+        groups, sample, complaints, Namer(sample, complaints, encoder, [problem.name for problem in kept])
+    )
 
     # An entry is judged by the clauses that it will be given, which may be more than its group.
     labels = labels_by([*kept, *(entry.problem for entry in found)])[:, len(kept) :]
@@ -55,7 +57,7 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     return [found[number] for number in worthy[np.argsort(-author_counts[worthy], kind="stable")]]
 
 
-def _entries(groups: Floats, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:
+def entries_of(groups: Floats, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:
     members = [
         complaints.rows[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]] for weights in groups.T
     ]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from trainer.opinions.arrays import Floats, Integers
@@ -36,3 +38,10 @@ class Sample(Pool):
     def of_rows(cls, pool: Pool, rows: Integers, vectors: Floats, moods: Floats) -> Self:
         taken = pool.take(rows)
         return cls(taken.texts, taken.reviews, taken.authors, taken.languages, rows, vectors, moods)
+
+
+def author_numbers(user_ids: pa.ChunkedArray) -> Integers:
+    """An anonymous review has a number to itself."""
+    named = user_ids.unique().drop_null()
+    numbers = pc.index_in(user_ids, named).fill_null(-1).to_numpy().astype(np.int64)
+    return np.where(numbers < 0, len(named) + np.arange(len(numbers)), numbers)

@@ -13,6 +13,7 @@ from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.headlines import headlines
 from trainer.reporting.analysis.held_reviews import HeldReviews
+from trainer.reporting.analysis.new_findings import new_findings
 from trainer.reporting.files import FINDINGS, PAGE_OPENING, SHARE_FOLDER, ReportFiles
 from trainer.reporting.rendering import page, spreadsheet
 from trainer.reporting.settings import ReportSettings
@@ -45,7 +46,9 @@ def write_report(
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
     contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_trained_on=not new_reviews)
     trust = contents.checks.trust if contents.checks else None
-    found = findings(contents.answers, contents.words, trust, contents.problem_trust)
+    ledger, mentions = contents.answers.ledger, contents.answers.mentions
+    new = new_findings(reported, folder, ledger, mentions, is_own=not new_reviews, redact=settings.redact)
+    found = findings(contents.answers, contents.words, trust, contents.problem_trust, further=new)
     listed = {
         "coverage": round(contents.answers.mentions.coverage, 4),
         "findings": [finding.as_json() for finding in found],

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from trainer.data.text import Integers
+from trainer.evaluation.excess import p_values, sampling_factors
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import LEAST_VALUES, p_values
+from trainer.reporting.analysis.evidence import LEAST_VALUES
 from trainer.reporting.analysis.ledger import NOBODY, Names
 
 _REVIEWS_A_BLOCK = 20  # Comparing only within so many gives up about a twentieth of the evidence.
-_LENGTH_BANDS = 8
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,6 @@ class Comparison:
         return np.bincount(self._strata, values, len(self._sizes)) / self._sizes.clip(min=1)
 
 
-def sampling_factors(drawn: ArrayLike, among: ArrayLike) -> tuple[Floats, Floats]:
-    """What turns the variance and third moment of `among` values into those of the sum of `drawn` of them."""
-    drawn, among = np.asarray(drawn, np.float64), np.asarray(among, np.float64)
-    of_variance = drawn * (among - drawn) / np.maximum(among - 1, 1)
-    return of_variance, of_variance * (among - 2 * drawn) / np.maximum(among - 2, 1)
-
-
 def blocks_of_days(dates: NDArray[np.datetime64]) -> Integers:
     """[reviews]: strata of whole days in a row, as few as hold enough reviews. Those with no date are one more."""
     is_dated = ~np.isnat(dates)
@@ -93,13 +86,6 @@ def blocks_of_days(dates: NDArray[np.datetime64]) -> Integers:
     blocks = np.zeros(len(dates), np.int64)
     blocks[is_dated] = block_of_day[days]
     return blocks
-
-
-def length_bands(lengths: Integers) -> Integers:
-    """[reviews]: strata of about one length, equally full."""
-    if not len(lengths):
-        return np.zeros(0, np.int64)
-    return np.searchsorted(np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS), lengths)
 
 
 def usual_in(strata: Integers, values: Floats) -> Floats:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trainer.data.text import Integers
+from trainer.evaluation.excess import p_values
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estimate, Z, p_values, significant
+from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estimate, Z, significant
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.regression import Penalties, rating_penalties

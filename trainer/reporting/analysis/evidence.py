@@ -1,6 +1,6 @@
 """The report's one test, and its one kind of interval.
 
-Every claim is an excess: a sum, less what it would be if nothing differed. `p_values` says how rare that excess is, and
+Every claim is an excess: a sum, less what it would be if nothing differed. `excess.p_values` says how rare that is, and
 `significant` allows for the number of claims that were tried.
 """
 
@@ -10,15 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from trainer.evaluation.metrics import Floats
+from trainer.evaluation.excess import ALPHA
 
-ALPHA = 0.01  # For each family of claims. A report has up to eight, so that about one in twenty has a false one.
 CONFIDENCE = 0.95
 Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))
 LEAST_VALUES = 3  # A group with fewer gets no score and no test.
 LEAST_COUNT = 5  # Reviews that have a problem, or complain of a topic or praise it, before anything is said of that.
 LEAST_GAP = 1 / 16  # Of the scale's span: a quarter of a star. Less is not worth acting on, however sure.
-_NO_VARIANCE = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -40,18 +38,6 @@ class Estimate(NamedTuple):
             return cls(0.0, 0.0, 1.0)
         low, high = stats.binomtest(hits, count).proportion_ci(CONFIDENCE, method="wilson")
         return cls(hits / count, float(low), float(high))
-
-
-def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0.0) -> Floats:
-    """Two-sided, from the Pearson type III curve with those moments. NaN where the excess could not vary.
-
-    A normal curve would not do: complaints are a long tail, in which three bad reviews look like seven standard errors.
-    The short tail is taken to be normal, as this curve ends there sooner than real sums do.
-    """
-    deviation = np.sqrt(np.where(np.greater(variance, _NO_VARIANCE), variance, np.nan))
-    skewness = np.sign(excess) * np.asarray(third_moment) / deviation**3
-    tail = stats.pearson3.sf(np.abs(excess) / deviation, np.maximum(skewness, 0))
-    return np.asarray(np.minimum(2 * tail, 1.0), np.float64)
 
 
 def significant(p_values: ArrayLike, *, parts: int = 1) -> NDArray[np.bool_]:

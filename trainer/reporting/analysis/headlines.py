@@ -27,8 +27,8 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
         lines, topics = topics or [_no_finding("Fix first", title, too_little(answers), "fix-first")], []
 
     lines += first(_NEW_PROBLEMS, "New", "new_problem")
-    if isinstance(answers.timeline, Timeline):
-        changes = first(len(found), "What changed", "problem_change", "change", "rating_change")
+    changes = first(len(found), "What changed", "problem_change", "change", "rating_change")
+    if changes or isinstance(answers.timeline, Timeline):  # Against a model's reviews, a change needs no dates.
         changes.sort(key=lambda finding: "until" in finding.fields)  # One that still holds comes first.
         changes = changes[:1] + first(1, "The reviews themselves", "export_change")
         lines += changes or [_no_finding("What changed", "No clear change", _NO_CHANGE, "changes")]

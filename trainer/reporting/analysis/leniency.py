@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trainer.data.text import Integers
+from trainer.evaluation.excess import p_values
 from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.breakdown import Breakdown
 from trainer.reporting.analysis.comparison import Comparison
-from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, p_values, significant
+from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, significant
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
 from trainer.reporting.analysis.pooling import pool
 from trainer.reporting.wording import ends

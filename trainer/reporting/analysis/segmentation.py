@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from trainer.data.text import Integers
+from trainer.evaluation.excess import p_values, sampling_factors
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.comparison import sampling_factors
-from trainer.reporting.analysis.evidence import p_values, significant
+from trainer.reporting.analysis.evidence import significant
 
 LEAST_REVIEWS = 20  # On either side of a change.
 _SPELL_SHARE = 0.1  # Of the chance of a false cut. Lasting steps, which matter more, get the rest.

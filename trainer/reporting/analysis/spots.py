@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trainer.data.text import Integers
+from trainer.evaluation.excess import length_bands
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.comparison import Comparison, Gaps, blocks_of_days, length_bands, usual_in
+from trainer.reporting.analysis.comparison import Comparison, Gaps, blocks_of_days, usual_in
 from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, significant
 from trainer.reporting.analysis.grouping import Grouping
 from trainer.reporting.analysis.ledger import Ledger

@@ -7,8 +7,9 @@ import numpy as np
 
 from schemas.scale import RatingScale
 from trainer.data.text import Integers
+from trainer.evaluation.excess import p_values
 from trainer.evaluation.metrics import Floats, calibration_error, row_scores
-from trainer.reporting.analysis.evidence import Estimate, Z, p_values, significant
+from trainer.reporting.analysis.evidence import Estimate, Z, significant
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.analysis.marks import ClauseSet

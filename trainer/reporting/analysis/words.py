@@ -11,8 +11,9 @@ from scipy import sparse
 
 from schemas.ragged import lengths_and_values, owners_of
 from trainer.data.text import Integers, Text
+from trainer.evaluation.excess import p_values
 from trainer.evaluation.metrics import Floats
-from trainer.reporting.analysis.evidence import p_values, significant
+from trainer.reporting.analysis.evidence import significant
 from trainer.reporting.analysis.ledger import Ledger, LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.vocabulary import Vocabulary

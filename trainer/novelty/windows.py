@@ -1,0 +1,67 @@
+"""Which of a dataset's reviews count as recent: those added since the last run, and those of its last days."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from trainer.opinions.arrays import Mask, pack_arrays, unpack_arrays
+
+KEY_COLUMNS = ["twin_key", "date"]
+LAST_DAYS = (30, 7)
+_FEWEST_EARLIER = 100  # Among fewer, anything may be missing.
+_STRAY_DATES = 0.002  # One review dated 2099 must not be the whole of the last month.
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+Keys = NDArray[np.uint32]
+
+
+def review_keys(reviews: pa.Table) -> Keys:
+    """Of the author, the text and the day. They are too short to single anyone out."""
+    days = reviews["date"].to_numpy().astype("datetime64[D]").view(np.uint64)
+    mixed = (reviews["twin_key"].to_numpy().view(np.uint64) ^ days) * _MULTIPLIER
+    keys: Keys = (mixed >> np.uint64(32)).astype(np.uint32)
+    return keys
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """A model's reviews, and those of them that the last change of its input brought."""
+
+    seen: Keys
+    added: Keys
+
+    @classmethod
+    def after(cls, earlier: Self | None, keys: Keys) -> Self:
+        """A run that brings no reviews, as after an edit of the problems, leaves the added ones as they were."""
+        seen = np.unique(keys)
+        if earlier is None:
+            return cls(seen, seen[:0])
+        added = np.setdiff1d(seen, earlier.seen)
+        return cls(seen, added if len(added) else np.intersect1d(seen, earlier.added))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls(**unpack_arrays(data))
+
+    def to_bytes(self) -> bytes:
+        return pack_arrays(seen=self.seen, added=self.added)
+
+
+@dataclass(frozen=True)
+class Window:
+    is_recent: Mask  # [reviews]
+    since: np.datetime64 | None  # Its first day. None for the reviews that were added, whatever their dates.
+
+
+def recent_windows(dates: NDArray[np.datetime64], is_added: Mask) -> list[Window]:
+    """Those that have enough before them. A review with no date is in none of the last days."""
+    windows = [Window(is_added, None)]
+    days = dates.astype("datetime64[D]")
+    if len(known := days[~np.isnat(days)]):
+        last = np.quantile(known, 1 - _STRAY_DATES, method="higher")
+        firsts = [last - np.timedelta64(count - 1, "D") for count in LAST_DAYS]
+        windows += [Window(days >= first, first) for first in firsts if (known < first).sum() >= _FEWEST_EARLIER]
+    return [window for window in windows if window.is_recent.any() and (~window.is_recent).sum() >= _FEWEST_EARLIER]

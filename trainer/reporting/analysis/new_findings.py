@@ -1,0 +1,197 @@
+"""The findings on what is new: in a model's own recent reviews, or in later reviews against the model's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from schemas import storage
+from schemas.cli import say
+from schemas.dataset import Dataset
+from trainer.data.text import Integers
+from trainer.evaluation.excess import length_bands
+from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
+from trainer.labelling.new_problems import BASELINE_FILE, RECENT_BYTES, stored_arrivals
+from trainer.labelling.stored_embedder import stored_embedder
+from trainer.novelty import draw
+from trainer.novelty.fingerprints import Fingerprints
+from trainer.novelty.scan import LEAST_RISE, MOST_EARLIER_SHARE
+from trainer.novelty.search import NewProblem, ReadReviews
+from trainer.novelty.windows import KEY_COLUMNS, Window, recent_windows, review_keys
+from trainer.opinions.classifier import ProblemClassifier
+from trainer.opinions.problem_file import Problem, format_problems
+from trainer.reporting.analysis.comparison import Comparison
+from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate, significant
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.ledger import Ledger, Names, Shards
+from trainer.reporting.analysis.marks import ClauseSet
+from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.wording import counted, one_line, percent, period_name, quoted
+
+_ENCODER_BYTES = 600_000  # Of the new reviews, where the encoder itself must read them again.
+_LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01  # For a change in a share to be worth telling.
+_EXAMPLES_SHOWN = 3
+_MODELS_REVIEWS = "the reviews that the model was made from"
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One problem's share of the recent reviews, against the earlier ones."""
+
+    problem: int
+    found: int
+    of: int
+    before: float
+    expected: float  # The recent share, had each review been like the earlier ones of its length.
+    p_value: float
+
+    @property
+    def after(self) -> float:
+        return self.found / self.of
+
+    @property
+    def is_new(self) -> bool:
+        is_far_commoner = self.after >= LEAST_RISE * max(self.before, self.expected)
+        return self.found >= LEAST_COUNT and self.before <= MOST_EARLIER_SHARE and is_far_commoner
+
+    @property
+    def is_sizeable(self) -> bool:
+        """Both as the reader is told it, and like for like."""
+        low, high = sorted((self.before, self.expected))
+        is_rise = self.after >= max(_LEAST_RATIO * high, high + _LEAST_DIFFERENCE) and self.found >= LEAST_COUNT
+        return is_rise or self.after <= min(low / _LEAST_RATIO, low - _LEAST_DIFFERENCE)
+
+
+def shifts(has: sparse.csr_array, lengths: Integers, is_recent: NDArray[np.bool_]) -> list[Shift]:
+    """For each of the [reviews, problems] that `has` marks. Only reviews of about one length are compared."""
+    if is_recent.all() or not is_recent.any():
+        return []
+    comparison = Comparison(Names(["earlier", "recent"], is_recent.astype(np.int64)), length_bands(lengths))
+    found = []
+    for problem in range(has.shape[1]):
+        values = has[:, [problem]].toarray().ravel().astype(np.float64)
+        gaps, recent = comparison.gaps(values), values[is_recent]
+        before, expected = float(values[~is_recent].mean()), float(recent.mean() - gaps.differences[1])
+        found.append(Shift(problem, int(recent.sum()), len(recent), before, expected, float(gaps.p_values()[1])))
+    return found
+
+
+def new_findings(
+    dataset: Dataset, folder: ModelFolder, ledger: Ledger, mentions: Mentions, *, is_own: bool, redact: bool
+) -> list[Finding]:
+    if not folder.has_problems or not len(mentions.read):
+        return []
+    if is_own:
+        return list(in_recent_reviews(mentions, _windows(Shards(dataset), folder, ledger, mentions)))
+    if BASELINE_FILE not in folder.files:
+        return []
+    baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
+    return [*changes_since(baseline, mentions), *_unlisted(Shards(dataset), folder, baseline, redact=redact)]
+
+
+def _windows(shards: Shards, folder: ModelFolder, ledger: Ledger, mentions: Mentions) -> list[Window]:
+    """Of the reviews that were read."""
+    arrivals, is_added = stored_arrivals(folder), np.zeros(len(shards), np.bool_)
+    if arrivals and len(arrivals.added):
+        keys = [review_keys(reviews) for _, reviews in shards.parts(np.arange(len(shards)), KEY_COLUMNS)]
+        is_added = np.isin(np.concatenate(keys), arrivals.added)
+    return recent_windows(ledger.dates[mentions.read], is_added[mentions.read])
+
+
+def in_recent_reviews(mentions: Mentions, windows: list[Window]) -> Iterator[Finding]:
+    """The listed problems that are new. Each is told once, in the window that shows it most clearly."""
+    has, lengths = mentions.problems.has(mentions.read), mentions.lengths[mentions.read]
+    tried = [(shift, window) for window in windows for shift in shifts(has, lengths, window.is_recent)]
+    passes = significant([shift.p_value if shift.is_new else 1.0 for shift, _ in tried])
+    told = set()
+    for shift, window in sorted((tried[at] for at in np.flatnonzero(passes)), key=lambda pair: pair[0].p_value):
+        if shift.problem in told:
+            continue
+        told.add(shift.problem)
+        name = mentions.problems.names[shift.problem]
+        fields = _fields(name, shift.found, shift.of, shift.before)
+        when = "added since the last run"
+        if window.since is not None:
+            when, fields["since"] = f"since {period_name(window.since.item(), 'day')}", str(window.since)
+        text = (
+            f"{quoted(name)} is new: it was found in {shift.found:,} of the {counted(shift.of, 'review')} {when} "
+            f"({percent(shift.after)}), and in {_share(shift.before)} of the others."
+        )
+        reviews = np.intersect1d(mentions.problems.reviews_with(shift.problem), mentions.read[window.is_recent])
+        place = f"problem-{shift.problem}"
+        yield Finding("new_problem", one_line(name), text, place, fields, clauses=ClauseSet(name, reviews))
+
+
+def changes_since(baseline: Fingerprints, mentions: Mentions) -> Iterator[Finding]:
+    """The listed problems whose share differs from that in the model's reviews. Rises come first."""
+    has = sparse.vstack([mentions.problems.has(mentions.read), sparse.csr_array(baseline.problems)], format="csr")
+    lengths = np.append(mentions.lengths[mentions.read], baseline.lengths)
+    tried = shifts(has, lengths, np.arange(len(lengths)) < len(mentions.read))
+    passes = significant([shift.p_value for shift in tried])
+    changed = [shift for shift, passed in zip(tried, passes, strict=True) if passed and shift.is_sizeable]
+    for shift in sorted(changed, key=lambda shift: (shift.after < shift.before, shift.p_value)):
+        name, is_rise = mentions.problems.names[shift.problem], shift.after > shift.before
+        text = (
+            f"{quoted(name)} {'rose' if is_rise else 'fell'} from {percent(shift.before)} of {_MODELS_REVIEWS} "
+            f"to {percent(shift.after)} of these."
+        )
+        variance = shift.after * (1 - shift.after) / shift.of + shift.before * (1 - shift.before) / len(baseline)
+        difference = Estimate.around(shift.after - shift.before, variance)
+        fields = _fields(name, shift.found, shift.of, shift.before) | difference._asdict()
+        title = f"{'More' if is_rise else 'Less'} common: {one_line(name)}"
+        yield Finding("problem_change", title, text, f"problem-{shift.problem}", fields)
+
+
+def _unlisted(shards: Shards, folder: ModelFolder, baseline: Fingerprints, *, redact: bool) -> Iterator[Finding]:
+    """The groups of complaints that are new, and that the model has no problem for."""
+    drawn = draw.Draw(_ENCODER_BYTES if folder.has_encoder else RECENT_BYTES)
+    for rows, part in shards.parts(np.arange(len(shards)), draw.COLUMNS):
+        drawn.offer(part.append_column("row", pa.array(rows)))
+    reviews, embedder = drawn.parts[0], stored_embedder(folder, remembers=False)
+    assert embedder is not None
+    read = ReadReviews.of(reviews, shards.dataset.languages, embedder, ProblemClassifier.restore(folder.read_opinions))
+    entries = []
+    for number, found in enumerate(read.new_since(baseline), 1):
+        problem = found.entry.problem
+        if redact:
+            problem = Problem(found.entry.common_name or f"New problem {number}")
+        entries.append(Problem(problem.name, problem.examples[:_EXAMPLES_SHOWN]))
+        clauses = _clauses(problem.name, found, read, reviews["row"].to_numpy())
+        yield _of_unlisted(clauses, len(reviews), len(shards), found.earlier_reviews / len(baseline))
+    if entries:
+        say(
+            f"To count what is new from now on, add this to {storage.join(folder.path, PROBLEMS_FILE)}, and repeat the "
+            "run that made the model, best with these reviews in its --input:\n"
+            + format_problems(entries).removeprefix(format_problems([]))
+        )
+
+
+def _clauses(name: str, found: NewProblem, read: ReadReviews, ledger_rows: Integers) -> ClauseSet:
+    rows = read.complaints[found.complaints]
+    return ClauseSet(
+        name, ledger_rows[read.clauses.reviews[rows]], read.clauses.numbers[rows], read.clauses.offsets[rows]
+    )
+
+
+def _of_unlisted(clauses: ClauseSet, searched: int, total: int, before: float) -> Finding:
+    count = len(np.unique(clauses.reviews))
+    among = counted(searched, "review") + ("" if searched == total else f" drawn at random from these {total:,}")
+    text = (
+        f"{quoted(clauses.name)} is new: it was found in {count:,} of {among} ({percent(count / searched)}), "
+        f"and in {_share(before)} of {_MODELS_REVIEWS}."
+    )
+    fields = _fields(clauses.name, count, searched, before)
+    return Finding("new_problem", one_line(clauses.name), text, "new-problems", fields, clauses=clauses)
+
+
+def _fields(name: str, found: int, of: int, before: float) -> dict[str, Any]:
+    share = Estimate.of_share(found, of)
+    return {"problem": name, "found": found, "of": of, **share._asdict(), "before": before, "after": share.value}
+
+
+def _share(share: float) -> str:
+    return "none" if not share else percent(share) if share >= 0.001 else "under 0.1%"
