@@ -67,7 +67,7 @@ class ProblemClassifier:
         if self.names:
             probabilities = self.gate.probabilities(vectors)
             rows = np.flatnonzero(probabilities >= self.least_probability)
-            points = self.space.place([texts[row] for row in rows], vectors[rows])
+            points = self.space.place([texts[row] for row in rows.tolist()], vectors[rows])
             evidence = self.prototypes.evidence(points, probabilities[rows])
             scores[rows] = self.evidence_scales * evidence + self.correction.of(points)
         return scores

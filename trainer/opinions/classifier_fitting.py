@@ -105,7 +105,8 @@ def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Le
     signs = np.zeros((len(quoted), len(problems)), np.float32)
     for row, (_, number, sign) in enumerate(quoted):
         signs[row, number] = sign
-    lessons = _Lessons([text for text, _, _ in quoted], _FILE_MARGIN * signs, _FILE_WEIGHT * np.abs(signs))
+    file_weights: Floats = _FILE_WEIGHT * (signs != 0).astype(np.float32)
+    lessons = _Lessons([text for text, _, _ in quoted], _FILE_MARGIN * signs, file_weights)
     if labelled is None:
         return lessons
     targets = np.where(labelled.labels, _POSITIVE_MARGIN, -_NEGATIVE_MARGIN)
@@ -133,7 +134,7 @@ def _corrected(
     held = evidence[len(known.texts) :].clip(-_FILE_MARGIN, _FILE_MARGIN)
     # The more clauses are labelled, the less the prototypes' verdicts on the others count.
     held_weight = _UNLABELLED_WEIGHT / (1 + (known.weights > 0).sum(axis=0, dtype=np.float32) / _LABELS_THAT_HALVE)
-    lessons = known + _Lessons(unlabelled, held, np.ones_like(held) * held_weight)
+    lessons = known + _Lessons(unlabelled, held, np.full(held.shape, held_weight, np.float32))
     scales, linear = fit_correction(
         points, evidence[:, columns], lessons.targets[:, columns], lessons.weights[:, columns], evidence_penalty
     )

@@ -44,7 +44,7 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
 
     most = max(MOST_PROBLEMS - len(kept), ROOM_FOR_NEW)
     surroundings = _surroundings(sample, complaints, encoder)
-    is_covered = labels_by(kept).any(axis=1)[complaints.rows]
+    is_covered = labels_by(kept)[complaints.rows].sum(axis=1) > 0
     groups = find_groups(complaints.points.meanings, surroundings, is_covered, most + SPARE_GROUPS, seed)
     found = entries_of(
         groups, sample, complaints, Namer(sample, complaints, encoder, [problem.name for problem in kept])

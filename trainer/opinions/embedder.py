@@ -12,7 +12,8 @@ FILE = "embedding.json"
 
 
 class Embedder(Protocol):
-    kinds: KindHead
+    @property
+    def kinds(self) -> KindHead: ...
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """[texts, width], of unit length. A text's vector does not depend on the other texts."""
