@@ -64,9 +64,10 @@ def test_every_link_lists_as_many_reviews_as_its_figure_says(page):
     open_list(page, f"{ITEM_TABLE} tbody th a")
     links = page.evaluate(
         """[...document.querySelectorAll('a[href^="#reviews"][href*="of="]')].map((link) => {
-          const filter = filterAt(link.getAttribute("href"));
+          const address = link.getAttribute("href");
+          const filter = filterAt(address);
           const { total, listed } = selectReviews(filter);
-          return { address: link.hash, text: link.textContent, of: filter.of, total, listed: listed.length };
+          return { address, text: link.textContent, of: filter.of, total, listed: listed.length };
         })"""
     )
     assert {key for link in links for key in re.findall(r"[?&](\w+)=", link["address"])} >= {

@@ -46,7 +46,9 @@ def test_the_default_model_fills_every_card(palate_report):
     assert "mean rating that their text suggests" in palate_report.card("user-map")
     assert len(palate_report.facts) == 4
     assert "{found:,} of {of:,} reviews".format(**palate_report.findings[0]) in palate_report.summary
-    assert all(fact in palate_report.summary for fact in palate_report.facts[1:])
+    assert all(fact in palate_report.summary for fact in palate_report.facts[1:3])
+    praise = next(finding for finding in palate_report.findings if finding["kind"] == "praise")
+    assert "{aspect} in {found} reviews".format(**praise) in palate_report.summary
     assert "Problems were not looked for" in palate_report.summary
     assert "This page holds the text of 1,200 reviews" in palate_report.summary
 
