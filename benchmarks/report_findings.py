@@ -38,7 +38,7 @@ from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
 from trainer.tone.clauses import NEUTRAL
 
-CHANGES = {"problem_change", "change", "rating_change"}
+CHANGES = "problem_change", "change", "rating_change"
 SPOTS = {"weak_spot", "strong_spot"}
 FIRST_DAY, PLANTED_DAY = np.array(["2021-01-01", "2022-11-01"], "datetime64[D]")
 DAY, DAYS = np.timedelta64(1, "D"), 730
@@ -72,8 +72,12 @@ class Run:
         return replace(self.ledger, dates=dates, kept={}, users=Names([], np.full(len(dates), NOBODY)))
 
 
-def kinds_found(ledger: Ledger, mentions: Mentions) -> set[str]:
-    return {finding.kind for finding in findings(Answers.of(ledger, mentions))}
+def changes_found(ledger: Ledger, mentions: Mentions) -> set[str]:
+    """From the timeline alone, which spares the tables."""
+    if isinstance(timeline := Timeline.of(ledger, mentions), LeftOut):
+        return set()
+    changes = timeline.problems.changes, timeline.topics.changes, timeline.rating_changes
+    return {kind for kind, found in zip(CHANGES, changes, strict=True) if found}
 
 
 def shuffled(run: Run, random: Generator) -> set[str]:
@@ -101,7 +105,7 @@ def shortened(run: Run, random: Generator) -> set[str]:
     else:
         places = np.arange(len(reviews)) - np.searchsorted(reviews, reviews)
         is_start = places < random.uniform(0.2, 0.9) * np.bincount(reviews)[reviews]
-    return kinds_found(run.bare(dates), run.summed(run.rows.filter(~is_late | is_start))) & CHANGES
+    return changes_found(run.bare(dates), run.summed(run.rows.filter(~is_late | is_start)))
 
 
 def mixed(run: Run, random: Generator) -> set[str]:
@@ -111,7 +115,7 @@ def mixed(run: Run, random: Generator) -> set[str]:
     is_late = random.random(len(run.ledger)) < np.where(is_worse, 0.6, 0.05)
     cut = random.integers(DAYS // 2, DAYS - 60)
     days = np.where(is_late, random.integers(cut, DAYS, len(is_late)), random.integers(cut, size=len(is_late)))
-    return kinds_found(run.bare(FIRST_DAY + DAY * days), run.mentions) & CHANGES
+    return changes_found(run.bare(FIRST_DAY + DAY * days), run.mentions)
 
 
 def versions(run: Run, random: Generator) -> set[str]:
@@ -124,7 +128,7 @@ def versions(run: Run, random: Generator) -> set[str]:
     column = Names([f"1.{number}" for number in range(numbers.max() + 1)], numbers)
     no_items = Names([], np.full(len(days), NOBODY))
     ledger = replace(run.bare(FIRST_DAY + DAY * days), items=no_items, kept={"version": column})
-    return kinds_found(ledger, run.mentions) & SPOTS
+    return {finding.kind for finding in findings(Answers.of(ledger, run.mentions))} & SPOTS
 
 
 def finds_the_rise(run: Run, column: str, subject: int, name: str, random: Generator) -> bool:

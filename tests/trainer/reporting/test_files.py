@@ -11,7 +11,7 @@ from tests.trainer import datasets
 from tests.trainer.reporting.reports import write_dataset
 from trainer.fitting import train
 from trainer.report import main
-from trainer.reporting.files import CONTRADICTIONS, FINDINGS, GROUPS, ITEMS, PAGE_OPENING, ReportFiles
+from trainer.reporting.files import CONTRADICTIONS, FINDINGS, GROUPS, ITEMS, PAGE_OPENING, PROBLEMS, ReportFiles
 from trainer.reporting.rendering.spreadsheet import header, to_csv
 from trainer.reporting.run import report_stage
 from trainer.reporting.settings import ReportSettings
@@ -103,6 +103,17 @@ def test_a_private_report_leaves_no_copy_of_earlier_quotes(page, tmp_path):
         (tmp_path / "report-contradictions.csv").write_bytes(b"ann said, and I agree")
         write(page, {CONTRADICTIONS: b"nobody"}, is_private)
         assert sum(b"ann" in path.read_bytes() for path in tmp_path.glob("*.csv")) == kept
+
+
+def test_an_erasure_leaves_no_name_of_a_problem(page, tmp_path):
+    sheet = '\ufeff"problem","found","of"\r\n"ann was locked out",5,9'.encode()
+    for _ in range(2):
+        files = ReportFiles(page)
+        files.write({files.name(PROBLEMS): sheet}, {"facts": ["ann was locked out"]}, is_private=False)
+        (tmp_path / "report-problems.csv").write_bytes(sheet + b",my note")
+    assert (tmp_path / "report-problems-kept-1.csv").exists()
+    ReportFiles(page).remove_quotes()
+    assert not [path.name for path in tmp_path.iterdir() if b"ann was" in path.read_bytes()]
 
 
 def test_a_file_that_the_new_report_lacks_is_not_left_behind(page, tmp_path):

@@ -34,7 +34,8 @@ class Series:
         return max(self._moments(start, end)[1], 0) / max(self.count(start, end), 1)
 
     def step_p_value(self, start: int, cut: int, end: int) -> float:
-        return float(np.nan_to_num(self._p_values(start, end, np.array([cut]), np.array([end])), nan=1.0)[0])
+        (p_value,) = p_values(*self._excess(start, end, np.array([cut]), np.array([end])))
+        return float(np.nan_to_num(p_value, nan=1.0))
 
     def bounds(self, fixed: Sequence[int], is_sizeable: Callable[[int, int, int], bool], *, parts: int) -> list[int]:
         """The `fixed` bounds, which include both ends, and the clear cuts between them. This is one of `parts` series.
@@ -68,19 +69,15 @@ class Series:
         starts, ends = starts[has_room], ends[has_room]
         if not len(starts):
             return []
-        is_lasting = ends == end
-        tries = np.where(is_lasting, is_lasting.sum() / (1 - _SPELL_SHARE), (~is_lasting).sum() / _SPELL_SHARE)
-        corrected = np.nan_to_num(self._p_values(start, end, starts, ends) * tries, nan=1.0)
-        # Past a point all p-values are 0, and the larger share of the variance settles it.
-        excess, variance, _ = self._excess(start, end, starts, ends)
-        best = np.lexsort((-(excess**2) / variance.clip(min=1e-12), corrected))[0]
-        if not significant(min(corrected[best], 1), parts=parts):
+        excess, variance, third_moment = self._excess(start, end, starts, ends)
+        span_p_values, is_lasting = np.nan_to_num(p_values(excess, variance, third_moment), nan=1.0), ends == end
+        if not significant(min((span_p_values / _budgets(starts, ends, end)).min(), 1), parts=parts):
             return []
+        # A second cut must earn its place. Where p-values are too small to tell apart, the plain statistic settles it.
+        tries = np.where(is_lasting, is_lasting.sum(), (~is_lasting).sum() / _SPELL_SHARE)
+        best = np.lexsort((-(excess**2) / variance.clip(min=1e-12), span_p_values * tries))[0]
         bounds = sorted({start, int(starts[best]), int(ends[best]), end})
         return [*bounds[1:-1], *(cut for first, last in pairwise(bounds) for cut in self._cuts(first, last, parts))]
-
-    def _p_values(self, start: int, end: int, starts: Integers, ends: Integers) -> Floats:
-        return p_values(*self._excess(start, end, starts, ends))
 
     def _excess(self, start: int, end: int, starts: Integers, ends: Integers) -> tuple[Floats, Floats, Floats]:
         """[spans]: each one's excess over all from `start` to `end`, and its moments were reviews dealt at random."""
@@ -93,6 +90,18 @@ class Series:
         """The mean, less that of all periods, and the second and third central moments."""
         mean, square, cube = (self._running[1:, end] - self._running[1:, start]) / max(self.count(start, end), 1)
         return mean, square - mean**2, cube - 3 * mean * square + 2 * mean**3
+
+
+def _budgets(starts: Integers, ends: Integers, end: int) -> Floats:
+    """[spans]: each one's share of the chance of a false cut, for a weighted Bonferroni correction.
+
+    Of the lasting steps the recent get the most: they matter most, and have the fewest reviews to show them.
+    """
+    is_lasting = ends == end
+    recency = is_lasting / (end - starts)
+    of_steps = (1 - _SPELL_SHARE) * recency / max(recency.sum(), 1e-12)
+    budgets: Floats = np.where(is_lasting, of_steps, _SPELL_SHARE / max((~is_lasting).sum(), 1))
+    return budgets
 
 
 def steps_of(bounds: Sequence[int]) -> list[tuple[int, int, int]]:
