@@ -31,9 +31,14 @@ def explained(output: Output) -> Iterator[None]:
             kind = name.rpartition(".")[2]
             if kind == FlagNeededError.__name__:
                 raise _with_offered_flag(message) from None
-            if kind == UserError.__name__ or issubclass(getattr(builtins, kind, object), OSError):
+            if kind in _names_of(UserError) or issubclass(getattr(builtins, kind, object), OSError):
                 raise UserError(message) from None
         raise
+
+
+def _names_of(error: type[Exception]) -> set[str]:
+    """Its own, and those of all its subclasses."""
+    return {error.__name__}.union(*map(_names_of, error.__subclasses__()))
 
 
 def _with_offered_flag(message: str) -> FlagNeededError:

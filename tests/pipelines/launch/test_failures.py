@@ -2,9 +2,12 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from pipelines.ingest.dates import date_order_needed, readings
 from pipelines.launch.failures import explained
 from schemas.cli import exit_status
+from schemas.errors import UserError
 
 
 def test_a_workers_choice_of_flags_is_shown_as_whole_commands(capsys):
@@ -20,3 +23,9 @@ def test_a_workers_choice_of_flags_is_shown_as_whole_commands(capsys):
         "  ... --input a.csv --date_order dmy",
         "  ... --input a.csv --date_order mdy",
     ]
+
+
+def test_a_damaged_file_that_a_worker_meets_is_told_without_a_traceback():
+    reported = "Traceback (most recent call last):\nschemas.folder.DamageError: Restore it. [while running 'Predict']"
+    with pytest.raises(UserError, match=r"^Restore it\.$"), explained(SimpleNamespace(check_claim=lambda: None)):
+        raise RuntimeError(reported)
