@@ -191,6 +191,6 @@ class Folder:
         self.check_current()
         return DamageError(
             f"{storage.join(self.path, name)} is listed in {self.kind.manifest_name} but {fault}. "
-            f"Restore the file, or make the {self.kind.noun} again with --overwrite.",
+            f"Restore the file, or repeat the command that made the {self.kind.noun}, with --overwrite.",
             f"{name} {fault}",
         )

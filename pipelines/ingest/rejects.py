@@ -33,7 +33,7 @@ _FIXES = {
     NO_TEXT: "--columns can name another column as the text",
     NO_RATING: "--columns can name another column as the rating",
     BAD_RATING: "--rating_words poor=1,fine=2 gives words their worth; --columns can name another column",
-    OFF_SCALE: "--rating_scale LOW:HIGH:STEP sets the scale",
+    OFF_SCALE: "for a new model, --rating_scale LOW:HIGH:STEP sets the scale",
     BAD_SPLIT: "--columns split= leaves that column out",
     CONFLICTING_ID: "one review in two versions; if a column wrongly gives the ids, --columns review_id= leaves it out",
     NESTED_VALUE: "--columns FIELD=OUTER.INNER reaches into an object",
