@@ -83,7 +83,8 @@ class WholeRun:
             return
         clear_up(self._sentences, SENTENCES)
         if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
-            storage.remove(storage.join(self._sentences, name) for name in find_remains(self._sentences, SENTENCES, ()))
+            names = find_remains(self._sentences, SENTENCES, [SENTENCES.manifest_name])
+            storage.remove(storage.join(self._sentences, name) for name in names)
         for report in [ReportFiles(self._page), *ReportFiles(self._page).neighbours()]:
             clear_up(report.folder, report.kind)
             if self._predates_erasure(report.earlier, "report"):

@@ -247,6 +247,15 @@ def test_a_report_leaves_out_the_users_that_only_its_model_forgot(palate, out, l
     assert naming(tmp_path / "new", FIRST) == []
 
 
+def test_damaged_manifests_are_mended_in_a_folder_that_has_forgotten_users(palate, out, listing):
+    palate("run", "--forget", listing("newcomer"), "--redact", "--overwrite")
+    names = without_runs(out)
+    flip_a_byte(out / "sentences/_manifest.json")
+    flip_a_byte(out / "report-manifest.json")
+    palate("run", "--redact", "--overwrite")
+    assert without_runs(out) == names
+
+
 def test_redacted_files_lie_apart_and_go_with_the_redaction(palate, out):
     said = palate("run", "--redact", "--overwrite")
     assert f"Safe to share: {out / 'share'}\nNot safe to share: dataset/, model/ and sentences/" in said

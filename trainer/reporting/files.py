@@ -73,10 +73,13 @@ class ReportFiles:
         """Delete every file that can name or quote a reviewer."""
         present = [name for name, data in self._present().items() if self._is_ours(name, data)]
         names = [name for name in (self.page_name, self.name(FINDINGS), *self._quoting_sheets) if name in present]
-        shared = [name for name in self._listed if name.startswith(f"{SHARE_FOLDER}/")]
-        storage.remove(map(self._path, [*names, *shared, *self._kept_quotes()]))
-        if (manifest := find_manifest(self.folder, self.kind)) and manifest.get("facts"):  # They name problems.
-            storage.write_json(self._path(self.name("manifest.json")), sealed(manifest | {"facts": []}))
+        storage.remove(map(self._path, [*names, *self._shared(), *self._kept_quotes()]))
+        # The manifest's facts name problems.
+        manifest, path = find_manifest(self.folder, self.kind), self._path(self.kind.manifest_name)
+        if manifest and manifest.get("facts"):
+            storage.write_json(path, sealed(manifest | {"facts": []}))
+        elif names and not manifest:
+            storage.remove([path])
 
     def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, is_private: bool) -> None:
         """Replace the report that is there. If `is_private`, no copy of an earlier one's quotes is left."""
@@ -87,8 +90,8 @@ class ReportFiles:
             is_edited = checksum(data) != self._listed.get(name, {}).get("crc32") and data != files.get(name)
             if is_edited and name.endswith(".csv") and not (is_private and name in self._quoting_sheets):
                 self._keep(name, data)
-        shared = [f"{SHARE_FOLDER}/{name}" for name in present if self._read(f"{SHARE_FOLDER}/{name}") == present[name]]
-        with claim(self.folder, self.kind, overwrite=True, names=files, remains=[*present, *shared]) as output:
+        remains = [*present, *self._shared()]
+        with claim(self.folder, self.kind, overwrite=True, names=files, remains=remains) as output:
             output.commit([output.add_bytes(name, data) for name, data in files.items()], details)
 
     @property
@@ -114,6 +117,11 @@ class ReportFiles:
         stems = "|".join(re.escape(name.removesuffix(".csv")) for name in self._quoting_sheets)
         kept = re.compile(rf"({stems})-kept-\d+\.csv")
         return list(filter(kept.fullmatch, storage.list_names(self.folder)))
+
+    def _shared(self) -> list[str]:
+        """Our copies in the folder to share."""
+        openings = {f"{SHARE_FOLDER}/{name}": opening.encode() for name, opening in self._openings.items()}
+        return [name for name in openings if name in self._listed or self._read(name).startswith(openings[name])]
 
     def _present(self) -> dict[str, bytes]:
         return {name: self._read(name) for name in self._openings if storage.exists(self._path(name))}
