@@ -21,7 +21,6 @@ def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwri
     """Give a model the topics, the tone and the problems of its dataset."""
     dataset = Dataset(data)
     forgotten = writing.still_forgotten(path, dataset)
-    erase(path, forgotten)
     with claim(path, MODEL, overwrite=True) as target:
         folder = ModelFolder(path)
         opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(

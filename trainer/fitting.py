@@ -18,7 +18,6 @@ from schemas.folder import MODEL, find_manifest
 from schemas.forgotten import FORGOTTEN_FILE
 from schemas.output import claim
 from schemas.stages import code_version
-from trainer import amending
 from trainer.evaluation.metrics import summarise
 from trainer.folder import reading, saved_history, writing
 from trainer.folder.reading import WORK_FOLDER
@@ -60,8 +59,6 @@ def train(
     with contextlib.ExitStack() as stack:
         if is_first:
             forgotten = writing.still_forgotten(output, dataset)
-            if overwrite:
-                amending.erase(output, forgotten)
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
             check_early(output, opinion_settings, overwrite=overwrite)
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:

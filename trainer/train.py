@@ -41,13 +41,17 @@ def main(argv: Sequence[str]) -> None:
     add_flags(parser)
     flags = parser.parse_args(argv)
     require_torch()
+    from schemas.dataset import Dataset
     from trainer import amending, fitting, stages
+    from trainer.folder.writing import still_forgotten
     from trainer.training.accelerator import launched_rank
 
     settings, opinions = Settings.from_flags(flags), OpinionSettings.from_flags(flags)
     stage = stages.model_stage(flags.data, flags.output, settings, retries_download=flags.overwrite)
     if not flags.overwrite:
         stage.refuse_to_replace()
+    if launched_rank() == 0:  # First, so that no later stop leaves a forgotten user in the model.
+        amending.erase(flags.output, still_forgotten(flags.output, Dataset(flags.data)))
     paths, overwrite = (flags.data, flags.output), flags.overwrite
     if stage.is_up_to_date and not stages.opinions_stage(*paths, opinions, overwrite=overwrite).is_up_to_date:
         if launched_rank() == 0:
