@@ -68,7 +68,7 @@ def content(path):
     """All that the runner and the layout of shards must not change. The folder must hold nothing else."""
     dataset = Dataset(str(path))
     assert storage.list_files(dataset.path).keys() == {*dataset.files, "manifest.json"}
-    of_the_files = ("input_names", "run", "files", "input", "recipes", "seal")  # The last two digest the others.
+    of_the_files = ("run", "files", "input", "input_names", "recipes", "seal")  # The last two digest the others.
     return {
         "manifest": {key: value for key, value in dataset.manifest.items() if key not in of_the_files},
         **{split: _rows(pa.concat_tables(dataset.reviews(split)), "review_id") for split in tables.SPLITS},

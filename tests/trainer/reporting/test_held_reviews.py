@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -87,12 +88,15 @@ def test_a_finding_opens_clauses_of_its_own(problem_report, tmp_path, monkeypatc
     last = np.array([len(sentences[row]) - 1 for row in rows])
     clauses = ClauseSet("Lid cracks", rows, last, np.zeros(3, np.int64))
     new = Finding("new_problem", "Lid cracks", "It is new.", "new-problems", {"problem": "Lid cracks"}, clauses=clauses)
-    monkeypatch.setattr(run, "findings", lambda *given, **_: findings(*given, further=[new]))
+    listed = ClauseSet("Recent", np.arange(problem_report.findings[0]["of"]), problem=1)
+    further = [new, replace(new, clauses=listed)]
+    monkeypatch.setattr(run, "findings", lambda *given, **_: findings(*given, further=further))
     report = problem_report.again(tmp_path / "new.html")
     assert "What is new Lid cracks It is new. Read the 3 reviews" in report.summary
     assert "#reviews?set=0&amp;of=3" in report.card("new-problems")
     mark = len(report.data["problems"]) + 3 * len(report.data["topics"]) + 2
     assert clauses_marked(report, mark) == sorted(sentences[row][-1] for row in rows)
+    assert clauses_marked(report, mark + 1) == clauses_marked(report, 1) != []
     assert any(sentences[row][-1] in text_of(report.card("new-problems")) for row in rows)
 
 

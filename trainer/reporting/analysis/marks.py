@@ -16,12 +16,13 @@ SIDE_NAMES = ("complaint", "praise", "mention")
 
 @dataclass(frozen=True, eq=False)
 class ClauseSet:
-    """Any clauses that the page should open together. With no places in them, whole reviews."""
+    """Any clauses that the page should open together: given by their places, or by their problem, or whole reviews."""
 
     name: str
     reviews: Integers  # [clauses]: rows of the ledger
     sentences: Integers | None = None  # [clauses], as is the next: those columns of its sentence row
     offsets: Integers | None = None
+    problem: int | None = None
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,9 @@ def in_recent_reviews(mentions: Mentions, windows: list[Window]) -> Iterator[Fin
         )
         reviews = np.intersect1d(mentions.problems.reviews_with(shift.problem), mentions.read[window.is_recent])
         place = f"problem-{shift.problem}"
-        yield Finding("new_problem", one_line(name), text, place, fields, clauses=ClauseSet(name, reviews))
+        yield Finding(
+            "new_problem", one_line(name), text, place, fields, clauses=ClauseSet(name, reviews, problem=shift.problem)
+        )
 
 
 def changes_since(baseline: Fingerprints, mentions: Mentions) -> Iterator[Finding]:

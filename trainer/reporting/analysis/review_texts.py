@@ -31,6 +31,7 @@ class Question(NamedTuple):
 
 
 Piece = str | Clause | Question
+_SetMarks = dict[tuple[int, ...], list[int]]  # By review, sentence and offset; or by review and problem.
 
 
 class ReviewText(NamedTuple):
@@ -70,18 +71,20 @@ class TextReader:
                 texts[row] = ReviewText(_joined(_pieces(review, row, marked)), kept)
         return texts
 
-    def _set_marks(self, rows: Integers) -> dict[tuple[int, int, int], list[int]]:
-        """By review, sentence and offset."""
-        found = defaultdict(list)
+    def _set_marks(self, rows: Integers) -> _SetMarks:
+        found: _SetMarks = defaultdict(list)
         for number, clauses in enumerate(self.marks.sets):
             if clauses.sentences is not None and clauses.offsets is not None:
                 places = np.column_stack([clauses.reviews, clauses.sentences, clauses.offsets])
                 for review, sentence, offset in places[np.isin(clauses.reviews, rows)].tolist():
                     found[review, sentence, offset].append(self.marks.of_set(number))
+            elif clauses.problem is not None:
+                for review in np.intersect1d(clauses.reviews, rows).tolist():
+                    found[review, clauses.problem].append(self.marks.of_set(number))
         return found
 
     def _marked_clauses(
-        self, clause_rows: pa.Table, rows: Integers, set_marks: dict[tuple[int, int, int], list[int]]
+        self, clause_rows: pa.Table, rows: Integers, set_marks: _SetMarks
     ) -> dict[tuple[int, int], list[tuple[int, Clause]]]:
         """By review and sentence, each with its offset."""
         problem_numbers = {name: number for number, name in enumerate(self.problem_names)}
@@ -91,7 +94,8 @@ class TextReader:
         for review, sentence, offset, text, topics, problems, tone in zip(reviews, *columns, strict=True):
             problems = [problem_numbers[name] for name in problems or ()]
             marks = self.marks.of_clause(problems, [topic_numbers[name] for name in topics], tone or 0.0)
-            marks += set_marks.get((review, sentence, offset), [])
+            for key in [(review, sentence, offset), *((review, problem) for problem in problems)]:
+                marks += set_marks.get(key, [])
             if marks:
                 marked[review, sentence].append((offset, Clause(text, tuple(marks), tone or 0.0)))
         return marked

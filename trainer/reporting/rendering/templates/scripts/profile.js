@@ -42,7 +42,7 @@ function drawRanking(title, subjects, scope, filter) {
     const bar = element("i", { style: `width: ${100 * counts[at] / counts[order[0]]}%` });
     const isChosen = problem === undefined ? topic === filter.topic && filter.tone === "complaint" : problem === filter.problem;
     const name = problem === undefined ? named(data.topics[topic]) : problemName(problem);
-    const figures = element("span", {}, `${isExact ? "" : "about "}${thousands(counts[at])} `, element("small", {}, percent(counts[at] / base)));
+    const figures = element("span", {}, `${isExact ? "" : "about "}${thousands(counts[at])} `, element("small", {}, `(${percent(counts[at] / base)})`));
     const attributes = { "aria-current": isChosen && "true" };
     return element("li", {}, figureLink({ ...scope, ...subjects[at] }, isExact ? counts[at] : undefined, attributes, name, figures, bar));
   });
@@ -110,7 +110,7 @@ function describeRow(row, topic) {
   const cell = cellOf(row.cells[topic] ?? []);
   if (row.itemName) sentences.push(`Item ${row.id}.`);
   if (row.place && row.mean !== null) {
-    const corrected = row.corrected === null ? "" : ` (${fine(row.corrected)}, allowing for harsh and generous reviewers)`;
+    const corrected = row.corrected === null || fine(row.corrected) === fine(row.mean) ? "" : ` (${fine(row.corrected)}, allowing for harsh and generous reviewers)`;
     sentences.push(`It has ${counted(row.reviews, "review")}, rated ${fine(row.mean)}${corrected}.`);
     sentences.push(`The average of all is ${fine(everyone.mean)}.`);
   }
