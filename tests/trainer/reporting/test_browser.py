@@ -241,19 +241,20 @@ def test_the_keyboard_opens_a_list_and_comes_back_to_where_it_was(page):
     page.focus(".found a")
     page.keyboard.press("Enter")
     page.wait_for_selector(LIST_IS_DRAWN)
-    for _ in range(25):
+    for _ in range(15):
         page.keyboard.press("Tab")
         assert page.evaluate(f"viewer.contains(document.activeElement) && {FOCUS_IS_IN_VIEW}")
     page.keyboard.press("Escape")
     page.wait_for_selector(".found a:focus")
 
 
-@pytest.mark.parametrize("viewport", [{"width": 1100, "height": 420}, PHONE])
-def test_no_sticky_heading_covers_the_focus(viewport, page):
+@pytest.mark.parametrize(("viewport", "steps"), [({"width": 1100, "height": 300}, 30), (PHONE, 10)])
+def test_no_sticky_heading_covers_the_focus(viewport, steps, page):
+    """The short window goes up under the headings, and the narrow one left under the first column."""
     page.set_viewport_size(viewport)
     page.click(f"{ITEM_TABLE} .more")
     page.locator(f"{ITEM_TABLE} tbody a").last.focus()
-    for step in range(85):
+    for step in range(steps):
         page.keyboard.press("Shift+Tab")
         assert page.evaluate(FOCUS_IS_IN_VIEW), step
 

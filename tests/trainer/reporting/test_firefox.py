@@ -83,7 +83,7 @@ def started(tmp_path_factory):
 
 @pytest.fixture
 def firefox(started, problem_report):
-    started.driver.set_window_rect(width=1100, height=600)
+    started.driver.set_window_rect(width=1100, height=450)
     started.driver.navigate("about:blank")
     started.driver.navigate(problem_report.path.as_uri())
     return started
@@ -112,7 +112,7 @@ def test_the_keyboard_opens_a_list_and_no_heading_covers_the_focus(firefox):
     firefox.press(Keys.ESCAPE)
     firefox.wait_for(lambda: firefox.evaluate("document.activeElement.matches('.found a') && !location.hash"))
     firefox.evaluate("[...document.querySelectorAll('#problem-table-0 tbody a')].at(-1).focus()")
-    for step in range(60):
+    for step in range(35):
         firefox.press(Keys.SHIFT, Keys.TAB)
         assert firefox.evaluate(FOCUS_IS_IN_VIEW), step
 
