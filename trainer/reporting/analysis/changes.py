@@ -198,7 +198,7 @@ class _Search(ABC):
 class _ShareSearch(_Search):
     def __init__(self, subject: int, clauses: Floats, tallies: NDArray[np.int32], dated: DatedReviews) -> None:
         """`clauses` are each review's on the subject, and `tallies` are its Mentions.text_tallies."""
-        super().__init__(subject, 1.0 * (clauses > 0), _weighted_by_surprise(clauses, tallies), dated)
+        super().__init__(subject, np.sign(clauses), _weighted_by_surprise(clauses, tallies), dated)
         self._rest_shares = (1 - clauses / tallies[:, ALL_CLAUSES]).clip(min=_LEAST_REST)
 
     def _is_sizeable(self, change: Change) -> bool:
@@ -238,7 +238,7 @@ def _weighted_by_surprise(clauses: Floats, tallies: NDArray[np.int32]) -> Floats
 
     A new fault also reaches brief and contented reviewers, among whom it stands out.
     """
-    has = 1.0 * (clauses > 0)
+    has = np.sign(clauses)
     other_complaints = (tallies[:, COMPLAINT] - clauses).clip(min=0)
     other_clauses = (tallies[:, ALL_CLAUSES] - clauses).clip(min=_BRIEF)
     rest = np.column_stack([np.ones(len(has)), *np.log1p([other_complaints, tallies[:, PRAISE], other_clauses])])

@@ -34,7 +34,7 @@ class Gaps:
         """How far a group's mean is above that of the others in its strata. NaN where it was not compared."""
         return self.excess / np.where(self.overlap > 0, self.overlap, np.nan)
 
-    def p_values(self, expected_differences: ArrayLike = 0.0) -> Floats:
+    def p_values(self, expected_differences: Floats | float = 0.0) -> Floats:
         return p_values(self.excess - self.overlap * expected_differences, self.variance, self.third_moment)
 
 

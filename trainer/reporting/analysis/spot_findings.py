@@ -67,13 +67,13 @@ class _SpotWriter:
 
     def _of_topic(self, sign: int, row: int, topic: int) -> Finding:
         numbers, name = Numbers(self.answers.ledger.scale), self.answers.mentions.aspect_names[topic]
-        fields = self._figures(row, topic) | {"aspect": name}
+        fields = self._figures(row, topic)
         text = (
             f"{self._named(row)} is spoken of {'better' if sign > 0 else 'worse'} than the rest for {quoted(name)}: "
             f"{'a score' if numbers.scale else 'a tone'} of {numbers.rating(fields['value'])} against "
             f"{numbers.rating(fields['rest'])}, from {counted(self.table.mentions[row, topic], 'review')}."
         )
-        return self._finding(sign, row, topic, one_line(name), text, fields)
+        return self._finding(sign, row, topic, one_line(name), text, fields | {"aspect": name})
 
     def _of_rating(self, sign: int, row: int) -> Finding:
         return self._finding(sign, row, RATING, "rating", self._rated(row), self._figures(row, RATING))

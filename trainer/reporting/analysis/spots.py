@@ -72,7 +72,7 @@ class SpotFinder:
         """Each review is also set against those of its length, as a longer one has more of every problem."""
         read, tally = mentions.read, mentions.problems
         comparison, bands = self._comparison(read), length_bands(mentions.lengths[read])
-        found = (1.0 * (tally.clauses_of(problem)[read] > 0) for problem in range(len(tally)))
+        found = (np.sign(tally.clauses_of(problem)[read]) for problem in range(len(tally)))
         gaps = self._side_by_side([comparison.gaps(has - usual_in(bands, has)) for has in found])
 
         counts, row_reviews = tally.counts(self.grouping.rows), self.grouping.rows.at(read).sums()[:, None]
