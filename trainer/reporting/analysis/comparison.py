@@ -8,7 +8,7 @@ is the stratified permutation test of Cochran, Mantel and Haenszel.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 
 from trainer.data.text import Integers

@@ -45,8 +45,8 @@ class _SpotWriter:
             share = Estimate.of_share(count, read)
             rest = float((table.problems[ALL, problem] - count) / (table.read[ALL] - read))
             text = (
-                f"{self._named(row)} has {quoted(name)} in {count:,} of {counted(read, 'review')} "
-                f"({percent(share.value)}), against {percent(rest)} for the rest."
+                f"{self._named(row)} stands out for {quoted(name)}, which was found in {count:,} of its "
+                f"{counted(read, 'review')} ({percent(share.value)}), against {percent(rest)} for the rest."
             )
             fields = {"problem": name, "found": count, "of": read, **share._asdict(), "rest": rest}
             weight = (share.value - rest) * (high - low) / 2 * np.sqrt(read)  # As if it cost half the scale.
