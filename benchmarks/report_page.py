@@ -80,9 +80,9 @@ def print_figures(pages: list[Path]) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         for path in pages:
             times = zip(*(seconds_to_open(browser, path) for _ in range(OPENINGS)), strict=True)
-            held = re.search(r"holds the text of ([\d,]+)", path.read_text("utf-8"))
+            held = re.findall(r"holds the text of ([\d,]+)", path.read_text("utf-8"))
             seconds = " | ".join(f"{statistics.median(own):.2f}" for own in times)
-            print(f"| {path.stem} | {path.stat().st_size / 1e6:.1f} | {held[1]} | {seconds} |")
+            print(f"| {path.stem} | {path.stat().st_size / 1e6:.1f} | {held[0]} | {seconds} |")
 
 
 def main() -> None:

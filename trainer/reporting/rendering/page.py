@@ -93,7 +93,7 @@ def _environment(numbers: wording.Numbers) -> jinja2.Environment:
     environment.filters |= {
         "plain": "{:g}".format,
         "thousands": "{:,}".format,
-        "percent": lambda share, digits=None: wording.percent(share) if digits is None else f"{share:.{digits}%}",
+        "percent": _percent,
         "without_flags": _without_flags,
         "as_json": as_json,
     }
@@ -108,6 +108,10 @@ def _environment(numbers: wording.Numbers) -> jinja2.Environment:
         "share_label": lambda share: f"{100 * share:g}%",
     }
     return environment
+
+
+def _percent(share: float, digits: int | None = None) -> str:
+    return wording.percent(share) if digits is None else f"{share:.{digits}%}"
 
 
 def _without_flags(message: str) -> str:
