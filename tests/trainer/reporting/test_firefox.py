@@ -66,6 +66,7 @@ class Firefox:
 def started(tmp_path_factory):
     folder = tmp_path_factory.mktemp("firefox")
     saving = {"browser.download.folderList": 2, "browser.download.dir": str(folder)}
+    saving["browser.download.alwaysOpenPanel"] = False  # It would take the focus from the page.
     driver = Marionette(
         bin=find_browser("firefox-esr", "firefox"),
         port=0,
@@ -86,6 +87,7 @@ def firefox(started, problem_report):
     started.driver.set_window_rect(width=1100, height=450)
     started.driver.navigate("about:blank")
     started.driver.navigate(problem_report.path.as_uri())
+    started.wait_for(lambda: started.evaluate("document.hasFocus()"))
     return started
 
 
