@@ -68,7 +68,7 @@ def score(dataset: Dataset, model: ModelFolder, labels: Labels, *, labels_stand:
     found = np.zeros((len(ids), len(names)), np.bool_)
     for row in SentenceRows(model, remembers=labels_stand).of(reviews).select(["review_id", "problems"]).to_pylist():
         found[ids.index(row["review_id"]), list(map(names.index, row["problems"]))] = True
-    return matched_scores(found, labels.review_ids, labels)
+    return matched_scores(found, labels.review_ids, labels)[:2]
 
 
 def main(arguments: Sequence[str]) -> None:

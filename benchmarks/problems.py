@@ -44,8 +44,8 @@ class Labels:
         return cls(list(document["problems"].values()), list(document["reviews"]), np.array(stated))
 
 
-def matched_scores(found: Mask, review_ids: Sequence[str], labels: Labels) -> tuple[float, float]:
-    """The mean F1, and the precision over all matched problems. `found` is [all reviews, problems]."""
+def matched_scores(found: Mask, review_ids: Sequence[str], labels: Labels) -> tuple[float, float, float]:
+    """The mean F1, and the precision and recall over all matched problems. `found` is [all reviews, problems]."""
     leading = np.argsort(-found.sum(axis=0), kind="stable")[:MOST_PROBLEMS]
     rows = {review_id: row for row, review_id in enumerate(review_ids)}
     nothing = np.zeros(found.shape[1], np.bool_)  # For a review that was dropped as a repeat.
@@ -54,7 +54,9 @@ def matched_scores(found: Mask, review_ids: Sequence[str], labels: Labels) -> tu
     hits = truths.T.astype(np.int64) @ guesses
     f1 = 2 * hits / (truths.sum(axis=0)[:, None] + guesses.sum(axis=0))
     pairs = linear_sum_assignment(f1, maximize=True)
-    return f1[pairs].sum() / truths.shape[1], hits[pairs].sum() / max(guesses[:, pairs[1]].sum(), 1)
+    found_rightly = hits[pairs].sum()
+    precision, recall = found_rightly / max(guesses[:, pairs[1]].sum(), 1), found_rightly / truths.sum()
+    return f1[pairs].sum() / truths.shape[1], precision, recall
 
 
 def found_by(run: Path) -> tuple[Mask, list[str]]:
@@ -71,7 +73,7 @@ def found_by(run: Path) -> tuple[Mask, list[str]]:
 
 
 def measure(corpus: Path, labels: Labels, folder: Path) -> list[float]:
-    """F1 and precision of the discovered problems, and then of the described. Problems need no rating model."""
+    """F1, precision and recall of the discovered problems, and then of the described. Problems need no rating model."""
     output, described = folder / "run", folder / "described.toml"
     command = [sys.executable, "-m", "pipelines.run", "--input", str(corpus), "--output", str(output)]
     command += ["--model", "majority", "--pretrained", "none", "--embedding", "auto"]
@@ -94,7 +96,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the runs, for reading")
     flags = parser.parse_args(arguments)
-    print("| corpus | discovered: F1 | precision | described: F1 | precision |\n| --- | --- | --- | --- | --- |")
+    print(
+        "| corpus | discovered: F1 | precision | recall | described: F1 | precision | recall |\n" + "| --- " * 7 + "|"
+    )
     rows = []
     for name in flags.only:
         labels = Labels.read(flags.corpora / "problems" / f"{name}.json")
