@@ -123,12 +123,11 @@ class HeldReviews:
         return list(self._phrase_finder.phrases(topic, side))
 
     def _models(self, behind: Behind) -> list[str]:
-        mentions = self.counted.answers.mentions
         if isinstance(behind, ClauseSet):
             return [behind.name]
         if behind.problem is None:
-            return [] if behind.topic is None else [mentions.aspect_names[behind.topic]]
-        name = mentions.problems.names[behind.problem]
+            return []  # A topic's name is one word, which has other senses: "if you value your life".
+        name = self.counted.answers.mentions.problems.names[behind.problem]
         examples = [example for problem in self.problems if problem.name == name for example in problem.examples]
         return [name] * max(len(examples), 1) + examples  # The name is what the reader holds a quote against.
 
