@@ -1,7 +1,7 @@
 """The opinions of a MODEL: its embedder, its tone and its problems. They are fitted apart from the rating model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import pyarrow as pa
@@ -96,13 +96,15 @@ class OpinionFit:
         if encoder:
             drawn = DatasetPool.draw(self.dataset)
             embedded = embed_pool(drawn, self.settings.embedding, encoder, self.earlier)
-            self._add_problems(opinions, drawn, embedded)
-        else:
-            self._keep_problems(opinions)
         reader = classifier() if classifier and (is_named or not encoder) else None
         embedder = embedded.embedder if embedded else None
         tone = fit_tone(self.dataset, embedder=embedder, classifier=reader, learns=learns_tone)
         say(describe(tone.config))
+        if embedded:
+            sample = replace(embedded.sample, tones=drawn.tones(tone, embedded.embedder)[embedded.sample.rows])
+            self._add_problems(opinions, drawn, replace(embedded, sample=sample))
+        else:
+            self._keep_problems(opinions)
         opinions.contents |= tone.files
         opinions.details |= {"tone": tone.config, "problems_edited": self.listed.is_users}
         return self._sparing_edits(opinions)

@@ -11,9 +11,14 @@ from numpy.typing import NDArray
 
 from schemas.dataset import Dataset
 from schemas.digests import checksum
-from trainer.data.text import Integers
+from trainer.data.text import Floats, Integers
+from trainer.folder.reading import TONE_FILE, Saved
+from trainer.opinions.embedder import Embedder
 from trainer.opinions.sample import POOL_CLAUSES, Pool, author_numbers
 from trainer.tone.clauses import COLUMNS, Clauses
+from trainer.tone.model import ToneModel
+from trainer.tone.questions import Asked, stored_leanings
+from trainer.tone.weights import WordWeights
 
 _TOKENS_A_CLAUSE = 15  # As on hotel reviews.
 _DRAWS = 2**20
@@ -26,19 +31,30 @@ class DatasetPool:
     pool: Pool
     reviews: pa.Table  # The rows that `pool.reviews` count.
     is_whole: bool
+    clauses: Clauses  # The pool's.
 
     @classmethod
     def draw(cls, dataset: Dataset) -> Self:
         share = POOL_CLAUSES * _TOKENS_A_CLAUSE / _estimate_tokens(dataset)
         parts = []
         for name in dataset.names("reviews"):
-            shard = dataset.read_table(name, [*COLUMNS, "review_id", "user_id", "twin_key", "copy_of"])
+            shard = dataset.read_table(
+                name, [*COLUMNS, "review_id", "user_id", "twin_key", "copy_of", "sentence_parts"]
+            )
             is_drawn = (shard["twin_key"].to_numpy() >> 8) % _DRAWS < share * _DRAWS
             parts.append(shard.filter(is_drawn & shard["copy_of"].is_null().to_numpy()))
         reviews = pa.concat_tables(parts).sort_by([("twin_key", "ascending"), ("review_id", "ascending")])
         clauses = Clauses.of(reviews, dataset.languages)
         authors = author_numbers(reviews["user_id"])[clauses.reviews]
-        return cls(Pool(clauses.texts.to_pylist(), clauses.reviews, authors, clauses.languages), reviews, share >= 1)
+        pool = Pool(clauses.texts.to_pylist(), clauses.reviews, authors, clauses.languages)
+        return cls(pool, reviews, share >= 1, clauses)
+
+    def tones(self, fitted: Saved, embedder: Embedder) -> Floats:
+        """[the pool's clauses], by what `fit_tone` gave. A pretrained classifier is too slow to be asked."""
+        weights = fitted.files.get(TONE_FILE)
+        model = ToneModel(fitted.config["languages"], WordWeights.restore(weights) if weights else None, embedder)
+        asked = Asked.of(self.reviews, self.clauses.sentences)
+        return model.of_answers(self.clauses, asked, stored_leanings(fitted.config))
 
     @property
     def digest(self) -> str:

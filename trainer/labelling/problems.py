@@ -78,7 +78,8 @@ def settle(
             new.append(discovered.problem)
     if len(new) > len(found):
         classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
-    had_problem = classifier.label(sample.texts, sample.vectors).any(axis=1) | coverage.covered(sample.texts)
+    labels = classifier.label(sample.texts, sample.vectors, sample.tones)
+    had_problem = labels.any(axis=1) | coverage.covered(sample.texts)
     return Settled(new, quotes, classifier, had_problem)
 
 

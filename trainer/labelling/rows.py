@@ -71,7 +71,8 @@ class SentenceRows:
         texts = clauses.texts.to_pylist()
         vectors = self._embedder.embed(texts)
         tones = self._tone.of_answers(clauses, asked, self._leanings, vectors)
-        labels = self._problems.label(texts, vectors)
+        labels = self._problems.label(texts, vectors, tones)
+        tones[labels.any(axis=1) & (tones >= NEUTRAL)] = 0  # Only where a language model taught the classifier.
         if self._standing:
             is_complaint = self._standing.overrule(clauses, labels)
             tones[is_complaint & ~(tones <= -NEUTRAL)] = _PLAIN_COMPLAINT  # Also where it had no tone.

@@ -13,6 +13,7 @@ from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Vocabulary
 from trainer.opinions.space import Linear, Points, Space
+from trainer.tone.clauses import NEUTRAL
 
 NAMES_FILE, WEIGHTS_FILE = "problems-names.json", "problems-classifier.npz"
 _MOST_EVIDENCE = 3.0
@@ -56,17 +57,21 @@ class ProblemClassifier:
     evidence_scales: Floats  # [problems]
     correction: Linear
     least_probability: float  # A clause that is less likely a complaint has no problem, and is not looked at.
+    heeds_tone: bool = True  # Not once it has learnt from clauses that were read, which tell it more than tone can.
 
-    def label(self, texts: Sequence[str], vectors: Floats) -> Mask:
+    def label(self, texts: Sequence[str], vectors: Floats, tones: Floats | None = None) -> Mask:
         """[texts, problems]. No row depends on another."""
-        return self.scores(texts, vectors) > 0
+        return self.scores(texts, vectors, tones) > 0
 
-    def scores(self, texts: Sequence[str], vectors: Floats) -> Floats:
+    def scores(self, texts: Sequence[str], vectors: Floats, tones: Floats | None = None) -> Floats:
         """[texts, problems]: above 0 where the text states the problem, and the higher the more clearly."""
         scores = np.full((len(texts), len(self.names)), -_MOST_EVIDENCE, np.float32)
         if self.names:
-            probabilities = self.gate.probabilities(vectors)
-            rows = np.flatnonzero(probabilities >= self.least_probability)
+            if tones is None or not self.heeds_tone:
+                tones = np.full(len(texts), np.nan, np.float32)
+            probabilities = self.gate.probabilities(vectors, tones)
+            is_praise = tones >= NEUTRAL
+            rows = np.flatnonzero((probabilities >= self.least_probability) & ~is_praise)
             points = self.space.place([texts[row] for row in rows.tolist()], vectors[rows])
             evidence = self.prototypes.evidence(points, probabilities[rows])
             scores[rows] = self.evidence_scales * evidence + self.correction.of(points)
@@ -85,6 +90,7 @@ class ProblemClassifier:
             "first_centres": self.prototypes.first_centres,
             "evidence_scales": self.evidence_scales,
             "least_probability": self.least_probability,
+            "heeds_tone": self.heeds_tone,
         }
         return {NAMES_FILE: storage.json_bytes({"names": self.names}), WEIGHTS_FILE: pack_arrays(**arrays)}
 
@@ -104,6 +110,7 @@ class ProblemClassifier:
             evidence_scales=arrays["evidence_scales"],
             correction=Linear(**part("correction")),
             least_probability=float(arrays["least_probability"]),
+            heeds_tone=bool(arrays["heeds_tone"]),
         )
 
 

@@ -62,8 +62,12 @@ def fit_classifier(
     classifier = uncorrected_classifier(problems, complaints, sample, encoder)
     embed = embedder.embed if isinstance(embedder, Student) else partial(_embed, sample=sample, encoder=encoder)
     penalty = _EVIDENCE_PENALTY if labelled is None else _LABELLED_EVIDENCE_PENALTY
-    unlabelled = sample.texts[-_UNLABELLED_CLAUSES:]
-    return _corrected(classifier, _known_labels(problems, labelled), unlabelled, embed, penalty)
+    known, unlabelled = _known_labels(problems, labelled), sample.texts[-_UNLABELLED_CLAUSES:]
+    classifier = replace(classifier, heeds_tone=labelled is None)
+    tones = np.full(len(known.texts) + len(unlabelled), np.nan, np.float32)
+    if classifier.heeds_tone and sample.tones is not None:
+        tones = np.append(_tones_of_quoted(known, sample.texts, sample.tones), sample.tones[-_UNLABELLED_CLAUSES:])
+    return _corrected(classifier, known, unlabelled, tones, embed, penalty)
 
 
 def uncorrected_classifier(
@@ -114,22 +118,31 @@ def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Le
     return lessons + _Lessons(list(labelled.texts), targets.astype(np.float32), weights.astype(np.float32))
 
 
+def _tones_of_quoted(quoted: _Lessons, texts: list[str], tones: Floats) -> Floats:
+    """One that is not among `texts` is given the tone that would do it most harm, so that its label holds at any."""
+    tone_of = dict(zip(texts, tones.tolist(), strict=True))
+    worst = np.where((quoted.targets > 0).any(axis=1), 0.0, -1.0)
+    return np.array([tone_of.get(text, tone) for text, tone in zip(quoted.texts, worst, strict=True)], np.float32)
+
+
 def _corrected(
     classifier: ProblemClassifier,
     known: _Lessons,
     unlabelled: list[str],
+    tones: Floats,
     embed: Callable[[Sequence[str]], Floats],
     evidence_penalty: float,
 ) -> ProblemClassifier:
-    """Only a problem that gets a known label wrong is corrected."""
+    """Only a problem that gets a known label wrong is corrected. `tones` are the known clauses', then the others'."""
     known_vectors = embed(known.texts)
-    is_wrong = (classifier.label(known.texts, known_vectors) != (known.targets > 0)) & (known.weights > 0)
+    known_labels = classifier.label(known.texts, known_vectors, tones[: len(known.texts)])
+    is_wrong = (known_labels != (known.targets > 0)) & (known.weights > 0)
     columns = np.flatnonzero(is_wrong.any(axis=0))
     if not len(columns):
         return classifier
 
     texts, vectors = known.texts + unlabelled, np.vstack([known_vectors, embed(unlabelled)])
-    points, probabilities = classifier.space.place(texts, vectors), classifier.gate.probabilities(vectors)
+    points, probabilities = classifier.space.place(texts, vectors), classifier.gate.probabilities(vectors, tones)
     evidence = classifier.prototypes.evidence(points, probabilities)
     held = evidence[len(known.texts) :].clip(-_FILE_MARGIN, _FILE_MARGIN)
     # The more clauses are labelled, the less the prototypes' verdicts on the others count.

@@ -38,7 +38,7 @@ class Complaints:
     @classmethod
     def of(cls, sample: Sample, kinds: KindHead) -> Self:
         gate = Gate.fit(kinds, sample.vectors, sample.moods)
-        rows = np.flatnonzero(gate.probabilities(sample.vectors) > LIKELY)[:_MOST_COMPLAINTS]
+        rows = np.flatnonzero(gate.probabilities(sample.vectors, sample.tones) > LIKELY)[:_MOST_COMPLAINTS]
         texts, vectors = sample.take(rows).texts, sample.vectors[rows]
         space = Space.fit(sample.texts, vectors, kinds.typical_complaint)
         _, languages, counts = np.unique(sample.languages[rows], return_inverse=True, return_counts=True)

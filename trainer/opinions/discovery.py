@@ -40,7 +40,8 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
         return []
 
     def labels_by(problems: Sequence[Problem]) -> Mask:
-        return uncorrected_classifier(problems, complaints, sample, encoder).label(sample.texts, sample.vectors)
+        classifier = uncorrected_classifier(problems, complaints, sample, encoder)
+        return classifier.label(sample.texts, sample.vectors, sample.tones)
 
     most = max(MOST_PROBLEMS - len(kept), ROOM_FOR_NEW)
     surroundings = _surroundings(sample, complaints, encoder)
@@ -75,7 +76,7 @@ def _surroundings(sample: Sample, complaints: Complaints, encoder: Embedder) -> 
     written = encoder.embed([problem.name for problem in read_written_text().problems])
     meanings_of = complaints.space.meanings
     return Surroundings(
-        meanings_of(written), meanings_of(sample.vectors), complaints.gate.probabilities(sample.vectors)
+        meanings_of(written), meanings_of(sample.vectors), complaints.gate.probabilities(sample.vectors, sample.tones)
     )
 
 

@@ -3,6 +3,7 @@
 The kind head knows only written text, and takes many a real remark, such as "I usually wear a size 4", for a complaint.
 Such remarks stand among praise, and complaints among complaints. So the head is corrected by what a clause says of the
 mood of the rest of its review. That needs no ratings, and changes nothing where all reviews are alike, as tickets are.
+The clause's own tone, which knows its words and the question that it answers, corrects the head again.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from trainer.opinions.kinds import KINDS, KindHead
 # Tuned on apps, clothing, airline and takeaway_zh.
 MOOD_WEIGHT = 12.0  # In log-odds, for a unit of expected mood.
 RIDGE_PENALTY = 10.0
+TONE_WEIGHT = 5.0  # Likewise, for a unit of tone.
+USUAL_TONE = -0.55  # A harsher clause is more likely a complaint than the head says, and a milder one less.
 _KIND_MOODS = {"complaint": -0.5, "vague_complaint": -1.0, "praise": 1.0, "vague_praise": 1.0}
 
 
@@ -48,8 +51,10 @@ class Gate:
         slopes = np.linalg.solve(weighted @ centred + RIDGE_PENALTY * np.eye(len(mean)), weighted @ moods)
         return cls(kinds, (-MOOD_WEIGHT * slopes).astype(np.float32), float(MOOD_WEIGHT * mean @ slopes))
 
-    def probabilities(self, vectors: Floats) -> Floats:
-        """[clauses]"""
+    def probabilities(self, vectors: Floats, tones: Floats | None = None) -> Floats:
+        """[clauses]. A tone that is NaN changes nothing."""
         log_odds = logit(self.kinds.states_problem(vectors).clip(1e-4, 1 - 1e-4))
+        if tones is not None:
+            log_odds += TONE_WEIGHT * np.nan_to_num(USUAL_TONE - tones)
         probabilities: Floats = expit(log_odds + rowwise_product(vectors, self.weights) + self.bias)
         return probabilities

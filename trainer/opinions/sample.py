@@ -33,6 +33,7 @@ class Sample(Pool):
     rows: Integers  # Of the pool.
     vectors: Floats  # The encoder's.
     moods: Floats  # Of the rest of each one's review, as `gate.context_moods` gives them.
+    tones: Floats | None = None  # From -1 to 1, once the tone is fitted.
 
     @classmethod
     def of_rows(cls, pool: Pool, rows: Integers, vectors: Floats, moods: Floats) -> Self:

@@ -153,3 +153,25 @@ def test_tiny_inputs_and_an_empty_list(stand_in, count, given):
 def test_a_student_and_a_classifier_are_restored_without_torch():
     code = "import sys, trainer.opinions.restoring, trainer.opinions.classifier; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_clause_that_praises_has_no_problem_unless_read_clauses_taught_the_classifier(
+    discovered, planted_sample, stand_in
+):
+    problems, texts = [found.problem for found in discovered], ["parcel late again"] * 3
+    vectors, tones = stand_in.embed(texts), np.array([-0.8, np.nan, 0.5], np.float32)
+    classifier = fit_classifier(problems, planted_sample, stand_in)
+    labels = classifier.label(texts, vectors, tones)
+    assert labels.any(axis=1).tolist() == [True, True, False]
+
+    taught = fit_classifier(problems, planted_sample, stand_in, labelled=Labelled(texts[:1], labels[:1]))
+    restored = ProblemClassifier.restore(taught.files().__getitem__)
+    assert restored.label(texts, vectors, tones).any(axis=1).all()
+
+
+def test_remarks_that_the_tone_finds_friendly_make_no_problem(stand_in):
+    pool, truths = planted_clauses(900)
+    sample = whole_sample(pool, stand_in)
+    is_friendly = truths[sample.rows] == "price"
+    found = discover(replace(sample, tones=np.where(is_friendly, 0.7, -0.6).astype(np.float32)), stand_in)
+    assert {truths[sample.rows[entry.name_row]] for entry in found} == set(PROBLEMS) - {"price"}
