@@ -319,3 +319,23 @@ def test_an_item_with_a_name_is_found_by_name_or_id_and_downloads_with_both(lang
         open_list(page, "#table-0 tbody th a")
         assert page.inner_text("#profile").startswith("Item item-2.")
         assert count(page) == f"{sum(row['item_id'] == 'item-2' for row in rows)} reviews"
+
+
+def test_a_title_and_each_answer_start_a_line(browser, preprocess, tmp_path):
+    rows = [
+        {
+            "title": f"Night {night}",
+            "pros": f"A lovely room {night}. Kind staff.",
+            "cons": f"Bed {night} was awful.",
+            "rating": 1 + night % 5,
+        }
+        for night in range(30)
+    ]
+    with opened(browser, make_report(preprocess(rows, "--aspects", "hotel"), tmp_path).path) as page:
+        open_list(page, ".scope a")
+        page.select_option("[name=tone]", "complaint")
+        review = page.locator("#review-list .text").first
+        night = review.inner_text().split()[1]
+        lines = [f"Night {night}", f"pros: A lovely room {night}. Kind staff.", f"cons: Bed {night} was awful."]
+        assert review.inner_text().splitlines() == lines
+        assert review.locator("mark").all_text_contents() == [f"Bed {night} was awful."]

@@ -16,9 +16,11 @@ from tests.trainer.reporting.shop import CONTACTS, RATINGS_ALONE
 from trainer.opinions.problem_file import parse_problems
 from trainer.reporting import run
 from trainer.reporting.analysis.draw import Draw
+from trainer.reporting.analysis.evidence import Estimate
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.marks import ClauseSet
+from trainer.reporting.analysis.problem_trust import Measured, ProblemTrust
 from trainer.reporting.analysis.quotes import Candidate, QuotePicker
 from trainer.reporting.rendering import archive
 
@@ -39,6 +41,16 @@ def test_the_first_screen_names_the_data_and_the_worst_problems_in_plain_words(p
     assert all(words in summary for words in ("What is new", "Where", "What people praise", "benchmark"))
     assert not re.findall(r"--\w|aspect|split|seed|vector|exactly right", summary, re.IGNORECASE)
     assert problem_report.sections[:2] + problem_report.sections[-2:] == ["summary", "problems", "trust", "model"]
+
+
+def test_with_labels_a_count_has_its_estimate_and_the_measured_errors(problem_report, tmp_path, monkeypatch):
+    worst = problem_report.findings[0]
+    measured = {problem_report.data["problems"].index(worst["problem"]): Measured(Estimate(0.52, 0.5, 0.6), 0.91, 0.77)}
+    monkeypatch.setattr(ProblemTrust, "of", lambda *_, **__: ProblemTrust(0.9, 0.8, 300, measured))
+    report = problem_report.again(tmp_path / "labelled.html")
+    assert f"about 310 of 590 reviews; {worst['found']} found" in report.summary
+    assert f"about 310; {worst['found']} found 91% 23%" in text_of(report.card("problem-trust"))
+    assert "benchmark" not in report.words
 
 
 def test_the_rows_that_went_in_add_up(problem_report):
