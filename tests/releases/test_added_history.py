@@ -69,7 +69,7 @@ def storing(model, table):
     predictor = Predictor.load(model)
     trained = predictor._scorer.trained
     trained.history = History(table, by_time=trained.history.by_time, scale=trained.fitted.scale)
-    return Predictor(predictor._scorer, trained.history)
+    return Predictor._of(predictor._scorer)
 
 
 def with_rating_turned(model, review_id):

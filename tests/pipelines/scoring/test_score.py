@@ -42,7 +42,7 @@ def test_a_history_in_many_chunks_gives_what_the_predictor_gives(model, raw, jso
     found = chances(rows(scores))
     np.testing.assert_allclose(found, chances(predictor.predict(raw["test"], history)), atol=1e-5)
     assert np.abs(found - chances(predictor.predict(raw["test"]))).max() > 1e-3
-    assert scores.manifest["history"] == {"read": len(history) + 1, "kept": len(history), "rejected": 1}
+    assert scores.manifest["history"] == {"read": len(history) + 1, "kept": len(history), "filtered": 0, "rejected": 1}
     assert [row["reason"] for row in rows(scores, "history_rejects")] == [rejects.OFF_SCALE]
 
 
