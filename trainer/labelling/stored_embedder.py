@@ -39,7 +39,7 @@ class _LazyEncoder:
         rows = pc.index_in(text_keys(texts), self._sample["text_key"].combine_chunks())
         vectors = vectors_of(self._sample.take(rows.fill_null(0)))
         if len(unread := np.flatnonzero(np.asarray(rows.is_null()))):
-            vectors[unread] = self._encoder().embed([texts[row] for row in unread])
+            vectors[unread] = self._encoder().embed([texts[row] for row in unread.tolist()])
         return vectors
 
     def files(self) -> Files:

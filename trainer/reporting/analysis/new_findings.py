@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -116,7 +117,8 @@ def in_recent_reviews(mentions: Mentions, windows: list[Window]) -> Iterator[Fin
         fields = _fields(name, shift.found, shift.of, shift.before)
         when = "added since the last run"
         if window.since is not None:
-            when, fields["since"] = f"since {period_name(window.since.item(), 'day')}", str(window.since)
+            fields["since"] = str(window.since)
+            when = f"since {period_name(date.fromisoformat(str(window.since)), 'day')}"
         text = (
             f"{quoted(name)} is new: it was found in {shift.found:,} of the {counted(shift.of, 'review')} {when} "
             f"({percent(shift.after)}), and in {_share(shift.before)} of the others."
