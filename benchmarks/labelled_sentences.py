@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from trainer.tone.clauses import NEUTRAL
+from schemas.tables import NEUTRAL
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ import pyarrow.compute as pc
 from numpy.random import Generator
 
 from schemas.dataset import Dataset
+from schemas.tables import NEUTRAL
 from trainer.data.text import Integers
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.rows import review_numbers
@@ -36,7 +37,6 @@ from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names, Sh
 from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
-from trainer.tone.clauses import NEUTRAL
 
 CHANGES = "problem_change", "change", "rating_change"
 SPOTS = {"weak_spot", "strong_spot"}

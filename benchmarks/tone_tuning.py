@@ -29,12 +29,13 @@ from benchmarks.corpora import add_corpora_flag, preprocess
 from benchmarks.labelled_sentences import Labelled
 from pipelines.text.detection import detect
 from schemas.dataset import Dataset
+from schemas.tables import NEUTRAL
 from trainer.opinions.adapter.written_text import read_written_text
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.reading import read_pool
 from trainer.opinions.sample import POOL_CLAUSES, Pool
 from trainer.tone import classifier, combination, evidence, pretrained
-from trainer.tone.clauses import COLUMNS, NEUTRAL, Clauses
+from trainer.tone.clauses import COLUMNS, Clauses
 from trainer.tone.evidence import Evidence
 from trainer.tone.fitting import fit_weights
 

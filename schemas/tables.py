@@ -5,6 +5,7 @@ import pyarrow as pa
 SPLITS = ("train", "dev", "test")
 PADDING_TOKEN = 0
 UNKNOWN_TOKEN = 1
+NEUTRAL = 0.2  # With a tone nearer to 0 than this, a clause is neither complaint nor praise.
 OTHERS = "others"  # The aspect of a sentence that names none.
 
 _REVIEW_AS_READ = [

@@ -10,8 +10,8 @@ import pytest
 from pyarrow import csv
 
 from pipelines.scoring import Predictor
+from schemas.tables import NEUTRAL
 from tests.pipelines.test_sentences import ORDER, palate
-from trainer.tone.clauses import NEUTRAL
 
 IMPROVE = "What should we improve?"
 WISHES = ["It would be great if the {} were clearer.", "Better {} would be nice.", "The {}", "Kindly improve the {}."]

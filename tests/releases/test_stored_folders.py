@@ -13,6 +13,7 @@ import pytest
 from pipelines.scoring import Predictor
 from schemas.dataset import SPLITTER_FILE, Dataset
 from schemas.folder import DATASET
+from schemas.tables import NEUTRAL
 from schemas.tokens import words
 from tests.pipelines.scoring.commands import chances, rows, scored
 from tests.releases.store import CASES, answers_archive, archive_of
@@ -23,7 +24,6 @@ from trainer.inference import TrainedModel
 from trainer.reporting.run import write_report
 from trainer.reporting.settings import ReportSettings
 from trainer.settings import Settings
-from trainer.tone.clauses import NEUTRAL
 
 ARCHIVES = sorted(Path(__file__).parent.glob("dataset-*.zip"))
 ADJECTIVE_SIDES = {  # Those of the stored reviews.

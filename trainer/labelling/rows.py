@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from schemas import tables
 from schemas.ragged import lengths_and_values, nest, offsets_of
+from schemas.tables import NEUTRAL
 from trainer.data.text import Floats, Integers
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored_embedder import stored_embedder
 from trainer.llm.labels import StandingLabels
 from trainer.opinions.classifier import ProblemClassifier
-from trainer.tone.clauses import NEUTRAL, Clauses
+from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.questions import Asked, stored_leanings
 from trainer.tone.words import Words

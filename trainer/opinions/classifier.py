@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from schemas import storage
+from schemas.tables import NEUTRAL
 from trainer.opinions.arrays import Files, Floats, Integers, Mask, ReadFile, pack_arrays, unpack_arrays
 from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Vocabulary
 from trainer.opinions.space import Linear, Points, Space
-from trainer.tone.clauses import NEUTRAL
 
 NAMES_FILE, WEIGHTS_FILE = "problems-names.json", "problems-classifier.npz"
 _MOST_EVIDENCE = 3.0

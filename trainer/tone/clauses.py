@@ -14,7 +14,6 @@ from trainer.data.text import Integers
 from trainer.tone import cutting, lexicon, short_texts
 from trainer.tone.words import Words
 
-NEUTRAL = 0.2  # With a tone nearer to 0 than this, a clause is neither complaint nor praise.
 COLUMNS = ("sentences", "language")  # Those of a review that tone reads.
 
 

@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from schemas.tables import NEUTRAL
 from trainer.data.text import Integers
-from trainer.tone.clauses import NEUTRAL
 from trainer.tone.evidence import Evidence, Values
 
 Coefficients = Mapping[str, float]

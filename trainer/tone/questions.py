@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.ragged import lengths_and_values, owners_of, spans, starts_of
+from schemas.tables import NEUTRAL
 from trainer.data.text import Floats, Integers
 from trainer.tone import cues
-from trainer.tone.clauses import NEUTRAL, Clauses
+from trainer.tone.clauses import Clauses
 
 ReadWording = Callable[[str], str | None]  # As `cues.asked_for`.
 

@@ -11,6 +11,7 @@ import pytest
 
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
+from schemas.tables import NEUTRAL
 from tests.pipelines.scoring.test_history import naming
 from tests.trainer.labelling.planted_input import planted_reviews
 from tests.trainer.labelling.test_problems_in_use import QUICK, call, listed, save
@@ -24,7 +25,6 @@ from trainer.llm.settings import KEY_VARIABLE
 from trainer.llm.store import AnswerStore
 from trainer.opinions.problem_file import Problem
 from trainer.reporting.analysis.problem_trust import ProblemTrust
-from trainer.tone.clauses import NEUTRAL
 
 KEY = "sk-test-4f9a77"
 SAMPLE = 150

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from schemas.tables import REVIEWS
+from schemas.tables import NEUTRAL, REVIEWS
 from trainer.tone import cues
-from trainer.tone.clauses import NEUTRAL, Clauses
+from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.questions import Asked, Leaning, fit_leanings, leaned
 

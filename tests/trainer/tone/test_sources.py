@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from schemas.tables import REVIEWS
+from schemas.tables import NEUTRAL, REVIEWS
 from tests.trainer.tone.conftest import clauses_of
 from trainer.opinions.kinds import KINDS, KindHead
-from trainer.tone.clauses import NEUTRAL, Clauses
+from trainer.tone.clauses import Clauses
 from trainer.tone.fitting import describe, fit_tone
 from trainer.tone.model import ToneModel
 from trainer.tone.questions import Asked, Leaning

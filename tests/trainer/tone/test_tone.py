@@ -9,12 +9,13 @@ import pytest
 
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
+from schemas.tables import NEUTRAL
 from tests.synthetic import synthetic_reviews
 from tests.trainer.tone.conftest import tones
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.rows import SentenceRows, review_numbers
 from trainer.tone import weights
-from trainer.tone.clauses import NEUTRAL, Clauses
+from trainer.tone.clauses import Clauses
 
 COMPLAINTS = [
     "The staff were very rude.",

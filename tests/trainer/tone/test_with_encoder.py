@@ -6,10 +6,10 @@ import sys
 import numpy as np
 import pytest
 
+from schemas.tables import NEUTRAL
 from tests.offline import USERS_ENVIRONMENT
 from tests.trainer.tone.conftest import clauses_of
 from trainer.opinions.encoder import Encoder
-from trainer.tone.clauses import NEUTRAL
 from trainer.tone.model import ToneModel
 from trainer.tone.wordings import WordingReader
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from schemas.tables import NEUTRAL
 from trainer.data.text import Integers
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
-from trainer.tone.clauses import NEUTRAL
 
 MENTION = 2  # Beside COMPLAINT and PRAISE: whatever the tone.
 SIDE_NAMES = ("complaint", "praise", "mention")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.ragged import lengths_and_values, starts_of
-from schemas.tables import OTHERS
+from schemas.tables import NEUTRAL, OTHERS
 from trainer.data.text import Integers, Text
 from trainer.inference import TrainedModel
 from trainer.labelling.rows import SentenceRows
@@ -14,7 +14,6 @@ from trainer.reporting.analysis import attention
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.wording import shortened
-from trainer.tone.clauses import NEUTRAL
 
 _MISSES = 4
 _POOL = 2_000  # Reviews among which to look for readable ones.

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from schemas.ragged import lengths_and_values, owners_of
+from schemas.tables import NEUTRAL
 from trainer.data.text import Integers
 from trainer.evaluation.metrics import Floats
 from trainer.labelling.rows import review_numbers
-from trainer.tone.clauses import NEUTRAL
 
 COMPLAINT, PRAISE = SIDES = 0, 1
 ALL_CLAUSES = 2  # In a text's tallies, after the sides.

@@ -11,6 +11,7 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
+from schemas.tables import NEUTRAL
 from trainer.reporting import wording
 from trainer.reporting.analysis import evidence, leniency
 from trainer.reporting.analysis.contents import Contents
@@ -27,7 +28,6 @@ from trainer.reporting.rendering.charts import Axis
 from trainer.reporting.rendering.listing import as_json, listed_rows
 from trainer.reporting.rendering.script_data import script_data
 from trainer.reporting.settings import ReportSettings
-from trainer.tone.clauses import NEUTRAL
 
 TEMPLATES = resources.files("trainer.reporting.rendering") / "templates"
 # Each may use those before it.
