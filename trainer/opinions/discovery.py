@@ -11,6 +11,7 @@ from trainer.opinions.classifier_fitting import uncorrected_classifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.grouping import Surroundings, find_groups
+from trainer.opinions.kinds import KINDS
 from trainer.opinions.naming import Namer
 from trainer.opinions.problem_file import Problem
 from trainer.opinions.sample import Sample
@@ -19,7 +20,8 @@ MOST_PROBLEMS = 30
 ROOM_FOR_NEW = 5  # However many are kept.
 FEWEST_AUTHORS = 3
 # Tuned on apps, clothing, airline and takeaway_zh.
-SPARE_GROUPS = 4  # For those that turn out not to hold together.
+SPARE_GROUPS = 8  # For those that turn out to be no problem.
+MOST_VAGUE = 0.17  # The share of a problem's clauses that do not say what is wrong.
 EXAMPLES = 10
 TYPICAL_SHARE = 0.5  # Of a group. The examples are spread over its more typical members.
 _LONGEST_EXAMPLE = 200  # In characters, where a group has enough such members.
@@ -54,8 +56,19 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     # An entry is judged by the clauses that it will be given, which may be more than its group.
     labels = labels_by([*kept, *(entry.problem for entry in found)])[:, len(kept) :]
     author_counts = np.array([len(set(sample.authors[column])) for column in labels.T], np.int64)
-    worthy = np.flatnonzero(surroundings.holds_together(labels) & (author_counts >= FEWEST_AUTHORS))[:most]
+    worthy = np.flatnonzero(_is_problem(labels, sample, encoder, surroundings) & (author_counts >= FEWEST_AUTHORS))
+    worthy = worthy[~surroundings.is_offshoot(labels[:, worthy])][:most]
     return [found[number] for number in worthy[np.argsort(-author_counts[worthy], kind="stable")]]
+
+
+def _is_problem(labels: Mask, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> Mask:
+    """[entries]: whether its clauses complain, of one thing, and say what that is."""
+    vagueness = encoder.kinds.probabilities(sample.vectors)[:, KINDS.index("vague_complaint")]
+    weights = labels * surroundings.complaint_probabilities[:, None]
+    is_problem = surroundings.holds_together(labels) & (vagueness @ weights <= MOST_VAGUE * weights.sum(axis=0))
+    if sample.tones is not None:
+        is_problem &= surroundings.is_grievance(labels, sample.tones)
+    return np.asarray(is_problem)
 
 
 def entries_of(groups: Floats, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:

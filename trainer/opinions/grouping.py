@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
 from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
+from trainer.opinions.gate import USUAL_TONE
 
 # Tuned on apps, clothing, airline and takeaway_zh.
 KMEANS_PROPOSALS, WRITTEN_PROPOSALS = 80, 40
@@ -20,6 +21,9 @@ OVERLAP_PENALTY = 0.5
 TWIN_COSINE = 0.6
 VAGUE, CONCRETE = 0.65, 1.1  # The range over which a group's concreteness starts to count.
 LEAST_COHESION, _SHARE_WEIGHT = 0.95, 0.3
+LEAST_AGREEMENT = 0.42  # The length of the mean of a problem's clauses. Below it, they tell of many things.
+LEAST_GRIEVANCE = 0.7  # Set by reading the groups of reviews of hotels and of courses.
+OFFSHOOT_COSINE, OFFSHOOT_SIZE = 0.35, 0.4  # The size is a share of the larger problem's.
 _MOST_COVERED = 0.3  # Of a new group's weight, by kept problems.
 _COMPLAINTS_PER_PROPOSAL = 5  # At least.
 _KMEANS_ROUNDS = 8
@@ -43,8 +47,23 @@ class Surroundings:
         """[problems], from the clauses that a classifier gives each. If one word joins them, their meanings differ."""
         means = labels.T @ self.clauses / np.maximum(labels.sum(axis=0), 1)[:, None]
         likeness, complaint_share = self._signs(unit_length(means))
-        holds: Mask = np.linalg.norm(means, axis=1) + likeness + _SHARE_WEIGHT * complaint_share >= LEAST_COHESION
+        agreement = np.linalg.norm(means, axis=1)
+        cohesion = agreement + likeness + _SHARE_WEIGHT * complaint_share
+        holds: Mask = (cohesion >= LEAST_COHESION) & (agreement >= LEAST_AGREEMENT)
         return holds
+
+    def is_grievance(self, labels: Mask, tones: Floats) -> Mask:
+        """[problems]. Not where the clauses are mild and most that are like them do not complain: "a short walk"."""
+        _, complaint_share = self._signs(unit_length(labels.T @ self.clauses))
+        harshness = -np.nan_to_num(tones, nan=USUAL_TONE) @ labels / np.maximum(labels.sum(axis=0), 1)
+        is_grievance: Mask = complaint_share + harshness >= LEAST_GRIEVANCE
+        return is_grievance
+
+    def is_offshoot(self, labels: Mask) -> Mask:
+        """[problems]. One that lies beside a far larger one is mostly another wording of it."""
+        centres, sizes = unit_length(labels.T @ self.clauses), labels.sum(axis=0)
+        is_beside_larger = (centres @ centres.T > OFFSHOOT_COSINE) & (sizes[:, None] < OFFSHOOT_SIZE * sizes)
+        return np.asarray(is_beside_larger.any(axis=1))
 
     def _signs(self, centres: Floats) -> tuple[Floats, Floats]:
         """The cosine to the nearest written problem, and the share of complaints among the clauses near by."""

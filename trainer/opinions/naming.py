@@ -21,14 +21,19 @@ _CLAUSES_SEARCHED, _PHRASES_READ = 150, 24
 _FEWEST_WORDS, _MOST_WORDS = 2, 10
 _BEST_WORDS = (4, 7)
 # What a fault costs a phrase, in similarity. Chosen by reading the names of apps, clothing, airline and takeaway_zh.
-_PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.07, 0.025
+_PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.05, 0.025
 _PER_RARE_WORD = 0.08
 _PER_PERSONAL_WORD = 0.06
 _PER_LOOSE_END = 0.25
+_PER_NARROWING_WORD = 0.09  # One that few of the group use: "breakfast", where the group is about all prices.
+_SHARED_BY = 0.15  # A word that this share of the group uses narrows nothing.
 _UNLIKE_A_COMPLAINT = 0.5
+_PER_TONE = 0.15  # Of the clause that it quotes.
 _OTHER_LANGUAGE = 0.5
 
-_BREAK = regex.compile(r"[,;:](?!\d)|[.!?]+(?!\w)|\.{2,}|[()\[\]\"“”，。；：！？、（）…~～]|\s[-–—]+\s|\p{So}|\n")
+_BREAK = regex.compile(
+    r"[,;:](?!\d)|[.!?]+(?!\w)|(?<=\p{Ll})[.!?]+(?=[\d\p{Lu}])|\.{2,}|[()\[\]\"“”，。；：！？、（）…~～]|\s[-–—]+\s|\p{So}|\n"
+)
 _JOINT = regex.compile(r"(?i)\s(?=(?:and|so|because|which|when|that|und|weil|y|porque|et|parce|e)\s)")
 _OPENERS = regex.compile(
     r"(?i)^(?:\W+|(?:and|so|also|plus|then|now|unfortunately|sadly|because|which|when|that|even|the"
@@ -60,16 +65,22 @@ class Namer:
 
     def names(self, groups: Sequence[Integers], similarity: Linear) -> list[Name | None]:
         """Each group is rows of the sample, the most typical first. `similarity` is to the groups' centres."""
-        shortlists = [self._shortlist(rows, similarity.only(number)) for number, rows in enumerate(groups)]
+        shares = [self._word_shares(rows) for rows in groups]
+        shortlists = [
+            self._shortlist(rows, shares[number], similarity.only(number)) for number, rows in enumerate(groups)
+        ]
         # In one call, since the encoder is slow on a few texts at a time.
         texts = list(dict.fromkeys(phrase for phrases in shortlists for phrase in phrases))
         vectors = self._encoder.embed(texts)
         similarities = similarity.of(self._complaints.space.place(texts, vectors))
-        doubts = 1 - self._encoder.kinds.states_problem(vectors)
+        doubts = 1 - self._complaints.gate.probabilities(vectors)
         merits = dict(zip(texts, similarities - _UNLIKE_A_COMPLAINT * doubts[:, None], strict=True))
         names = []
         for number, (rows, phrases) in enumerate(zip(groups, shortlists, strict=True)):
-            scores = {phrase: merits[phrase][number] - self._cost(phrase, row) for phrase, row in phrases.items()}
+            scores = {
+                phrase: merits[phrase][number] - self._cost(phrase, row, shares[number])
+                for phrase, row in phrases.items()
+            }
             names.append(self._name(sorted(scores, key=scores.__getitem__, reverse=True), phrases, rows))
         return names
 
@@ -89,19 +100,22 @@ class Namer:
                 phrases.setdefault(phrase, row)
         return phrases or {_beginning(self._sample.texts[row]): row for row in rows[:_PHRASES_READ].tolist()}
 
-    def _shortlist(self, rows: Integers, similarity: Linear) -> dict[str, int]:
+    def _shortlist(self, rows: Integers, shares: dict[str, float], similarity: Linear) -> dict[str, int]:
         """Reading is slow, so this first cut goes by the meaning of each phrase's whole clause."""
         phrases = self._phrases(rows)
         texts, vectors = list(phrases), self._sample.vectors[list(phrases.values())]
-        costs = np.array([self._cost(text, row) for text, row in phrases.items()])
+        costs = np.array([self._cost(text, row, shares) for text, row in phrases.items()])
         scores = similarity.of(self._complaints.space.place(texts, vectors))[:, 0] - costs
         return {texts[number]: phrases[texts[number]] for number in np.argsort(-scores, kind="stable")[:_PHRASES_READ]}
 
-    def _cost(self, phrase: str, row: int) -> float:
-        count = _word_count(phrase)
+    def _cost(self, phrase: str, row: int, shares: dict[str, float]) -> float:
+        count, tones = _word_count(phrase), self._sample.tones
+        narrowing = sum(max(1 - shares.get(word, 0) / _SHARED_BY, 0) for word in self._content_words(phrase, row))
         return (
             _PER_WORD_TOO_FEW * max(_BEST_WORDS[0] - count, 0)
             + _PER_WORD_TOO_MANY * max(count - _BEST_WORDS[1], 0)
+            + _PER_NARROWING_WORD * narrowing
+            + _PER_TONE * (0.0 if tones is None else float(np.nan_to_num(tones[row])))
             + _PER_RARE_WORD * len(self._rare_words(phrase))
             + _PER_PERSONAL_WORD * len(_STORY.findall(phrase))
             + _PER_LOOSE_END * len(_LOOSE_END.findall(phrase))
@@ -113,12 +127,18 @@ class Namer:
 
     def _keywords(self, rows: Integers) -> str:
         """The group's commonest content words, of those that many authors use."""
-        counts: Counter[str] = Counter()
-        for row in rows.tolist():
-            is_content = language(str(self._sample.languages[row])).is_content_word
-            counts.update(word for word in dict.fromkeys(words(self._sample.texts[row])) if is_content(word))
-        common = [word for word, _ in counts.most_common() if self._author_counts[word] >= MANY_AUTHORS]
+        common = [word for word in self._word_shares(rows) if self._author_counts[word] >= MANY_AUTHORS]
         return ", ".join(common[:3])
+
+    def _word_shares(self, rows: Integers) -> dict[str, float]:
+        """The share of a group's clauses that have each content word, the commonest first."""
+        counts = Counter(word for row in rows.tolist() for word in self._content_words(self._sample.texts[row], row))
+        return {word: count / len(rows) for word, count in counts.most_common()}
+
+    def _content_words(self, text: str, row: int) -> list[str]:
+        """Each once. `text` is all or part of that clause."""
+        is_content = language(str(self._sample.languages[row])).is_content_word
+        return [word for word in dict.fromkeys(words(text)) if is_content(word)]
 
     @cached_property
     def _author_counts(self) -> Counter[str]:

@@ -10,6 +10,7 @@ from tests.trainer.opinions.planted import PROBLEMS, StandInEncoder, planted_cla
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.classifier_fitting import Labelled, fit_classifier
 from trainer.opinions.discovery import discover
+from trainer.opinions.grouping import Surroundings
 from trainer.opinions.naming import MANY_AUTHORS
 from trainer.opinions.problem_file import Problem, format_problems, parse_problems
 
@@ -175,3 +176,17 @@ def test_remarks_that_the_tone_finds_friendly_make_no_problem(stand_in):
     is_friendly = truths[sample.rows] == "price"
     found = discover(replace(sample, tones=np.where(is_friendly, 0.7, -0.6).astype(np.float32)), stand_in)
     assert {truths[sample.rows[entry.name_row]] for entry in found} == set(PROBLEMS) - {"price"}
+
+
+def test_a_small_group_beside_a_large_one_is_an_offshoot_and_a_small_one_apart_is_not():
+    directions = np.array([[1, 0, 0], [0.6, 0.8, 0], [0, 0, 1]], np.float32)
+    groups = np.repeat([0, 1, 2], [30, 5, 5])
+    surroundings = Surroundings(directions, directions[groups], np.ones(len(groups), np.float32))
+    assert surroundings.is_offshoot(groups[:, None] == np.arange(3)).tolist() == [False, True, False]
+
+
+def test_mild_clauses_are_a_grievance_only_where_their_like_are_complaints():
+    directions, groups = np.eye(3, dtype=np.float32), np.repeat([0, 1, 2], 10)
+    probabilities, tones = np.array([0.2, 0.9, 0.2], np.float32), np.array([-0.2, -0.2, -0.9], np.float32)
+    surroundings = Surroundings(directions, directions[groups], probabilities[groups])
+    assert surroundings.is_grievance(groups[:, None] == np.arange(3), tones[groups]).tolist() == [False, True, True]
