@@ -42,7 +42,7 @@ _OPENERS = regex.compile(
 _STORY = regex.compile(r"(?i)\d|\b(?:i|my|me|we|our|us|he|she|you|your|it|its|this|these|they|ich|mein\w*|je)\b|我")
 _LOOSE_END = regex.compile(
     r"(?i)^(?:of|for|in|on|at|to|with|or|if|as|where|like|yes|otherwise|after|off|though|still|s|t|is|was|were|are)\s"
-    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|though|that|so|too|\w+n['’]t|not|more|fine|ok|okay|good|great)$"
+    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|though|that|so|too|\w+n['’]t|not|very|more|fine|ok|okay|good|great)$"
 )
 
 
