@@ -24,10 +24,10 @@ _EVIDENCE_PER_SIMILARITY = 10.0
 class Thresholds:
     """Tuned on apps, clothing, airline and takeaway_zh."""
 
-    similarity: float = 0.26  # To one of the problem's centres.
+    similarity: float = 0.24  # To one of the problem's centres.
     margin: float = 0.12  # Another problem may be so much nearer.
     complaint: float = 0.05  # The probability that the clause states any problem.
-    doubt: float = 0.06  # So much more similarity is needed of a clause that is surely no complaint.
+    doubt: float = 0.08  # So much more similarity is needed of a clause that is surely no complaint.
 
 
 @dataclass(frozen=True)

@@ -20,19 +20,19 @@ MANY_AUTHORS = 5  # A word that so many use gives none of them away.
 _CLAUSES_SEARCHED, _PHRASES_READ = 150, 24
 _FEWEST_WORDS, _MOST_WORDS = 2, 10
 _BEST_WORDS = (4, 7)
-# What a fault costs a phrase, in similarity. Chosen by reading the names of apps, clothing, airline and takeaway_zh.
+# What a fault costs a phrase, in similarity. Chosen by reading the names in seven domains.
 _PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.05, 0.025
 _PER_RARE_WORD = 0.08
 _PER_PERSONAL_WORD = 0.06
 _PER_LOOSE_END = 0.25
-_PER_NARROWING_WORD = 0.09  # One that few of the group use: "breakfast", where the group is about all prices.
-_SHARED_BY = 0.15  # A word that this share of the group uses narrows nothing.
+_PER_NARROWING_WORD = 0.14  # One that few of the group use: "breakfast", where the group is about all prices.
+_SHARED_BY = 0.35  # A word that this share of the group uses narrows nothing.
 _UNLIKE_A_COMPLAINT = 0.5
 _PER_TONE = 0.15  # Of the clause that it quotes.
 _OTHER_LANGUAGE = 0.5
 
 _BREAK = regex.compile(
-    r"[,;:](?!\d)|[.!?]+(?!\w)|(?<=\p{Ll})[.!?]+(?=[\d\p{Lu}])|\.{2,}|[()\[\]\"“”，。；：！？、（）…~～]|\s[-–—]+\s|\p{So}|\n"
+    r"[,;:](?!\d)|[.!?]+(?!\w)|(?<=\p{L}{3})[.!?]+(?=[\d\p{Lu}])|\.{2,}|[()\[\]\"“”，。；：！？、（）…~～]|\s[-–—]+\s|\p{So}|\n"
 )
 _JOINT = regex.compile(r"(?i)\s(?=(?:and|so|because|which|when|that|und|weil|y|porque|et|parce|e)\s)")
 _OPENERS = regex.compile(
