@@ -69,7 +69,7 @@ class ProblemClassifier:
         if self.names:
             if tones is None or not self.heeds_tone:
                 tones = np.full(len(texts), np.nan, np.float32)
-            probabilities = self.gate.probabilities(vectors, tones)
+            probabilities = self.gate.lenient_probabilities(vectors, tones)
             is_praise = tones >= NEUTRAL
             rows = np.flatnonzero((probabilities >= self.least_probability) & ~is_praise)
             points = self.space.place([texts[row] for row in rows.tolist()], vectors[rows])

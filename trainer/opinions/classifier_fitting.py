@@ -142,7 +142,10 @@ def _corrected(
         return classifier
 
     texts, vectors = known.texts + unlabelled, np.vstack([known_vectors, embed(unlabelled)])
-    points, probabilities = classifier.space.place(texts, vectors), classifier.gate.probabilities(vectors, tones)
+    points, probabilities = (
+        classifier.space.place(texts, vectors),
+        classifier.gate.lenient_probabilities(vectors, tones),
+    )
     evidence = classifier.prototypes.evidence(points, probabilities)
     held = evidence[len(known.texts) :].clip(-_FILE_MARGIN, _FILE_MARGIN)
     # The more clauses are labelled, the less the prototypes' verdicts on the others count.

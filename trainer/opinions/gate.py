@@ -58,3 +58,12 @@ class Gate:
             log_odds += TONE_WEIGHT * np.nan_to_num(USUAL_TONE - tones)
         probabilities: Floats = expit(log_odds + rowwise_product(vectors, self.weights) + self.bias)
         return probabilities
+
+    def lenient_probabilities(self, vectors: Floats, tones: Floats) -> Floats:
+        """For labelling. "Subtitles" is a fact to the head, and a complaint in answer to "What should we improve?".
+
+        Groups are found without such clauses, most of which, in reviews, only tell the story.
+        """
+        facts = self.kinds.probabilities(vectors)[:, KINDS.index("fact")]
+        probabilities: Floats = np.maximum(self.probabilities(vectors, tones), facts * (tones <= USUAL_TONE))
+        return probabilities

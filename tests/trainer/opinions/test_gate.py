@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.trainer.opinions.planted import planted_clauses
+from trainer.opinions.classifier import Thresholds
 from trainer.opinions.gate import Gate, context_moods
 from trainer.opinions.kinds import KINDS
 
@@ -24,3 +25,11 @@ def test_tickets_and_single_clauses_leave_the_head_as_it_is(stand_in):
     for mood in (-0.6, np.nan):
         gate = Gate.fit(stand_in.kinds, vectors, np.full(len(vectors), mood, np.float32))
         np.testing.assert_allclose(gate.probabilities(vectors), stand_in.kinds.states_problem(vectors), atol=1e-3)
+
+
+def test_a_bare_subject_can_have_a_problem_where_its_question_makes_it_a_complaint(stand_in):
+    vectors = stand_in.embed(["parcel yesterday"] * 3)
+    gate = Gate.fit(stand_in.kinds, vectors, np.full(3, np.nan, np.float32))
+    as_answer, as_remark, with_no_tone = gate.lenient_probabilities(vectors, np.array([-0.6, 0, np.nan], np.float32))
+    assert as_answer > Thresholds().complaint
+    assert max(as_remark, with_no_tone) < Thresholds().complaint
