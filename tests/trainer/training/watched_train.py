@@ -11,7 +11,7 @@ from trainer.training.classification import Classification
 from trainer.training.loop import Loop
 
 notes = {"trained_on": [], "epoch": 0, "wrote": False}
-score, end_epoch, write = Classification.measure, Loop._end_epoch, run._write
+score, end_epoch, write = Classification.measure, Loop._end_epoch, run._trained
 
 
 def noting_score(self, network, rows, random):
@@ -31,6 +31,6 @@ def noting_write(*arguments):
 
 
 if __name__ == "__main__":
-    Classification.measure, Loop._end_epoch, run._write = noting_score, noting_end_epoch, noting_write
+    Classification.measure, Loop._end_epoch, run._trained = noting_score, noting_end_epoch, noting_write
     train.main(sys.argv[2:])
     Path(sys.argv[1], f"{os.environ['RANK']}.json").write_text(json.dumps(notes))
