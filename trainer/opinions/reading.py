@@ -12,7 +12,7 @@ from trainer.opinions.teaching import teach
 
 # In bytes of UTF-8, of which a token has about four in most scripts. One core with bf16 reads 25,000 a second.
 SMALL_BYTES = 1_500_000  # So much is read whole.
-SAMPLE_BYTES = 1_000_000
+SAMPLE_BYTES = 800_000  # With more, a run on hotel reviews takes over twice as long as one without problems.
 _CLAUSE_BYTES = 10  # What a clause costs beside its text: two marks, and padding.
 _LONGEST_BYTES = 400  # About as much as the encoder reads of one.
 _RANDOM_SHARE = 0.5  # Of the sample. The rest goes to likely complaints.

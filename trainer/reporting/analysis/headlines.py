@@ -19,12 +19,11 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
     def first(count: int, label: str, *kinds: str) -> list[Finding]:
         return [replace(finding, label=label) for finding in found if finding.kind in kinds][:count]
 
-    problems, topics = first(_PROBLEMS, "Problem", "problem"), first(1, "Fix first", "fix_first")
-    if problems:
-        lines, topics = problems, [replace(topic, label="Worst topic") for topic in topics if not topic.caveat]
-    else:
+    # Beside problems, a topic is too broad to head the page: most of an airline's complaints are about "flight".
+    lines = first(_PROBLEMS, "Problem", "problem") or first(1, "Fix first", "fix_first")
+    if not lines:
         title = "Too little to go on" if answers.mentions.has_tone else "No tone could be read"
-        lines, topics = topics or [_no_finding("Fix first", title, too_little(answers), "fix-first")], []
+        lines = [_no_finding("Fix first", title, too_little(answers), "fix-first")]
 
     lines += first(_NEW_PROBLEMS, "New", "new_problem")
     changes = first(len(found), "What changed", "problem_change", "change", "rating_change")
@@ -34,7 +33,7 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
         lines += changes or [_no_finding("What changed", "No clear change", _NO_CHANGE, "changes")]
     if any(table.compares for table in answers.tables):
         lines += first(1, "Weak spot", "weak_spot") or [_no_weak_spot(answers)]
-    return lines + topics + first(1, "Most praised", "praise")
+    return lines + first(1, "Most praised", "praise")
 
 
 def too_little(answers: Answers) -> str:

@@ -78,7 +78,8 @@ def praise_findings(answers: Answers) -> Iterator[Finding]:
 
 def _found(entry: Ranked, answers: Answers) -> str:
     read = len(answers.mentions.read)
-    base = f"{read:,} reviews" if read == len(answers.ledger) else f"the {read:,} reviews that could be read"
+    which = "with a text" if read == len(answers.mentions.lengths) else "that could be read"
+    base = f"{read:,} reviews" if read == len(answers.ledger) else f"the {read:,} reviews {which}"
     return f"found in {entry.count:,} of {base} ({percent(entry.share.value)})"
 
 
