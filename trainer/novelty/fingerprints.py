@@ -14,27 +14,44 @@ from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of
 from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
 from trainer.opinions.ngrams import Hashed, Vocabulary
 from trainer.opinions.sample import author_numbers
-from trainer.opinions.space import Space
 
 # Tuned on the faults that benchmarks/planted_faults.toml marks for it.
-SKETCH_WIDTH = 512
-WORD_SHARE = 0.5  # Of the cosine between two fingerprints. The rest is their meanings'.
+SKETCH_WIDTH = 256
+WORD_SHARE = 0.25  # Of the cosine between two complaints. The rest is their meanings'.
+SHRINKAGE = 0.1  # In mean variances: what is added to each before whitening, however many the complaints.
 _LARGEST = 127
 
 
-def fingerprint(texts: Sequence[str], vectors: Floats, space: Space) -> NDArray[np.int8]:
-    """[clauses, width]: what each means, beside a sketch of its words. Only a row's direction counts."""
-    meanings, words = space.meanings(vectors), _word_sketch(texts, space.vocabulary)
-    joined = np.hstack([np.sqrt(1 - WORD_SHARE) * meanings, np.sqrt(WORD_SHARE) * words])
-    scales = _LARGEST / np.abs(joined).max(axis=1, keepdims=True, initial=1e-6)
-    rounded: NDArray[np.int8] = np.round(joined * scales).astype(np.int8)
+def fingerprint(texts: Sequence[str], vectors: Floats, vocabulary: Vocabulary) -> NDArray[np.int8]:
+    """[clauses, width]: each one's embedding, and then a sketch of its words. Only the direction of each counts."""
+    return np.hstack([_rounded(vectors), _rounded(_word_sketch(texts, vocabulary))])
+
+
+def _rounded(rows: Floats) -> NDArray[np.int8]:
+    scales = _LARGEST / np.abs(rows).max(axis=1, keepdims=True, initial=1e-6)
+    rounded: NDArray[np.int8] = np.round(rows * scales).astype(np.int8)
     return rounded
+
+
+def _whitened(vectors: Floats, is_earlier: Mask) -> Floats:
+    """By the earlier ones alone, which plays down their subjects, so that a new one stands apart."""
+    centred = vectors - vectors.mean(axis=0)
+    earlier = centred[is_earlier]
+    variances, axes = np.linalg.eigh((earlier.T @ earlier).astype(np.float64))
+    count, width = max(len(earlier), 1), vectors.shape[1]
+    variances = variances.clip(0) + max(variances.mean(), 1e-6) * (SHRINKAGE + width / count)
+    whitened = centred @ (axes / np.sqrt(variances)).astype(np.float32)
+    # An earlier one played down its own direction, and would seem less like any other than a recent one does.
+    # This gives it the cosines that it would have if it had been left out.
+    leverages = (whitened**2).sum(axis=1, keepdims=True) * is_earlier[:, None]
+    corrected: Floats = unit_length(whitened) / np.sqrt(1 - leverages)
+    return corrected
 
 
 def _word_sketch(texts: Sequence[str], vocabulary: Vocabulary) -> Floats:
     """TF-IDF, folded by feature hashing. A word that the model never met counts as its rarest: it may be the news."""
     hashed = Hashed.of(texts)
-    hashes = np.union1d(hashed.word_features.indices, hashed.pairs.indices).astype(np.int32)
+    hashes = np.unique(hashed.word_features.indices).astype(np.int32)
     idf = np.full(len(hashes), vocabulary.idf.max(initial=1), np.float32)
     _, known, in_vocabulary = np.intersect1d(hashes, vocabulary.hashes, return_indices=True)
     idf[known] = vocabulary.idf[in_vocabulary]
@@ -75,6 +92,12 @@ class Fingerprints:
     @property
     def complaint_counts(self) -> Integers:
         return np.bincount(self.owners, minlength=len(self))
+
+    def places(self, is_earlier: Mask) -> Floats:
+        """[complaints, width], of about unit length: the space in which they are compared with each other."""
+        meanings = _whitened(unit_length(self.points[:, :-SKETCH_WIDTH].astype(np.float32)), is_earlier[self.owners])
+        words = unit_length(self.points[:, -SKETCH_WIDTH:].astype(np.float32))
+        return np.hstack([(1 - WORD_SHARE) ** 0.5 * meanings, WORD_SHARE**0.5 * words])
 
     def table(self) -> pa.Table:
         """A row a review. It names the author, so that an erasure takes the row out."""

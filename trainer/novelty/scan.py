@@ -1,11 +1,11 @@
 """Finds groups of like complaints that the recent reviews have and the earlier ones all but lack.
 
 This is a scan statistic (Kulldorff 1997). Each complaint drifts to the middle of its nearest ones, and the nearest few
-to that place are a candidate. None of that looks at which reviews are recent, so each candidate has a fair test, and
-the test then allows for their number.
+to that place are a candidate. Nothing draws a candidate towards the recent reviews, so it has a fair test, which
+allows for the number of candidates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +13,18 @@ from scipy import sparse
 
 from trainer.evaluation.excess import ALPHA, length_bands, p_values, sampling_factors
 from trainer.novelty.fingerprints import Fingerprints
-from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
+from trainer.opinions.arrays import Floats, Integers, Mask
 
 # What "new" means: it was rare, and is now several times as common.
 MOST_EARLIER_SHARE = 0.01
 LEAST_RISE = 5.0
 MOST_GROUPS = 5
 # Tuned on the faults that benchmarks/planted_faults.toml marks for it.
-DRIFTS = (6, 12, 16)  # So many neighbours move a place, in each round.
+DRIFTS = (5, 10, 14)  # So many neighbours move a place, in each round.
 SIZES = (8, 12, 16, 22, 30, 45, 70, 120)  # Of the candidates around a place, in authors.
 MEMBER_PURITY = 0.6
-_MOST_SEEDS = 2_000
+_MOST_SEEDS = 1_000
+_MOST_TAKEN = 0.25  # Of a candidate, by clearer groups.
 _SEEDS_AT_ONCE = 250
 _MOST_NEIGHBOURS = 150
 _MOST_COMPLAINTS_TOLD_APART = 3
@@ -31,10 +32,10 @@ _MOST_COMPLAINTS_TOLD_APART = 3
 
 @dataclass(frozen=True)
 class Group:
-    recent: Integers  # Rows of the fingerprints' complaints, the most typical first, as are the next two.
-    earlier: Integers
+    recent: Integers  # Rows of the fingerprints' complaints, the most typical first, as is the next.
     surroundings: Integers  # The group, and as many again of the nearest complaints.
     is_recent: Mask  # [reviews]: the window in which it was found
+    earlier_share: float  # Of the reviews outside it.
 
 
 def find_groups(reviews: Fingerprints, windows: list[Mask]) -> list[Group]:
@@ -42,7 +43,7 @@ def find_groups(reviews: Fingerprints, windows: list[Mask]) -> list[Group]:
     windows = [is_recent for is_recent in windows if is_recent.any() and not is_recent.all()]
     if not windows or len(reviews.owners) < 2 * SIZES[0]:
         return []
-    points = unit_length(reviews.points.astype(np.float32))
+    points = reviews.places(~np.any(windows, axis=0))
     seeds = _seeds([is_recent[reviews.owners] for is_recent in windows])
     parts = np.array_split(seeds, -(-len(seeds) // _SEEDS_AT_ONCE) or 1)
     neighbours = np.vstack([_neighbours(points, part) for part in parts])
@@ -62,11 +63,27 @@ def find_groups(reviews: Fingerprints, windows: list[Mask]) -> list[Group]:
     groups: list[Group] = []
     is_taken = np.zeros(len(points), np.bool_)
     for _, window, core in sorted(candidates, key=lambda candidate: candidate[0]):
-        if len(groups) < MOST_GROUPS and is_taken[core].mean() < 0.25:
+        if len(groups) < MOST_GROUPS and is_taken[core].mean() < _MOST_TAKEN:
             group = _grown(points, core, windows[window], reviews.owners, is_taken)
             is_taken[core] = is_taken[group.recent] = True
             groups.append(group)
     return groups
+
+
+def with_group(
+    groups: list[Group], reviews: Fingerprints, members: Integers, window: Mask, share: float
+) -> list[Group]:
+    """And one that was found by a word. If it overlaps one of those, it is another word for the same thing."""
+    for number, group in enumerate(groups):
+        if len(np.intersect1d(reviews.owners[members], reviews.owners[group.recent])) >= _MOST_TAKEN * len(members):
+            further = members[~np.isin(members, group.recent) & group.is_recent[reviews.owners[members]]]
+            joined = replace(
+                group, recent=np.append(group.recent, further), earlier_share=max(group.earlier_share, share)
+            )
+            return [*groups[:number], joined, *groups[number + 1 :]]
+    points = reviews.places(~window)
+    order = np.argsort(-(points @ points[members].mean(axis=0)), kind="stable")
+    return [*groups, Group(order[np.isin(order, members)], order[: 2 * len(members)], window, share)][:MOST_GROUPS]
 
 
 def _seeds(windows: list[Mask]) -> Integers:
@@ -78,10 +95,10 @@ def _seeds(windows: list[Mask]) -> Integers:
 
 def _neighbours(points: Floats, seeds: Integers) -> Integers:
     """[seeds, neighbours]: of the place to which each seed drifts, the nearest first."""
-    places = points[seeds]
+    centres = points[seeds]
     for count in DRIFTS:
-        places = points[_nearest(places @ points.T, count)].mean(axis=1)
-    return _nearest(places @ points.T, _MOST_NEIGHBOURS)
+        centres = points[_nearest(centres @ points.T, count)].mean(axis=1)
+    return _nearest(centres @ points.T, _MOST_NEIGHBOURS)
 
 
 def _nearest(similarities: Floats, count: int) -> Integers:
@@ -138,4 +155,5 @@ def _grown(points: Floats, core: Integers, window: Mask, owners: Integers, is_ta
         if np.count_nonzero(is_recent[inside]) < len(members):
             break
         members, core = inside[is_recent[inside]], inside
-    return Group(members, core[~is_recent[core]], order[: 2 * len(core)], window)
+    earlier_share = len(np.unique(owners[core[~is_recent[core]]])) / np.count_nonzero(~window)
+    return Group(members, order[: 2 * len(core)], window, float(earlier_share))

@@ -1,6 +1,6 @@
 """From reviews to the new problems among them, each as an entry of a problems file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trainer.novelty.fingerprints import Fingerprints, fingerprint
-from trainer.novelty.scan import Group, find_groups
+from trainer.novelty.new_words import Uses, WordCounts, new_words
+from trainer.novelty.scan import Group, find_groups, with_group
 from trainer.opinions.arrays import Floats, Integers, Mask
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.complaints import Complaints
@@ -18,10 +19,12 @@ from trainer.opinions.embedder import Embedder
 from trainer.opinions.naming import Namer
 from trainer.opinions.ngrams import Hashed, Vocabulary
 from trainer.opinions.sample import Sample
+from trainer.opinions.student import Student
 from trainer.tone.clauses import Clauses
 
 # Tuned on the faults that benchmarks/planted_faults.toml marks for it.
-LEAST_PROBABILITY = 0.3  # Of a complaint. It is low, as a student doubts a clause whose words it never met.
+LEAST_PROBABILITY = 0.15  # Of a complaint. It is low, as a student doubts a clause whose words it never met.
+_LEAST_OF_WORD = 0.35  # The mean of that probability, over the clauses that have a new word.
 _MOST_FEATURES = 20_000
 _LEAST_SHARED = 0.5  # Of a group's reviews, for it to be a problem that is listed.
 _LEAST_REACHED = 0.15  # Of that problem's earlier reviews.
@@ -31,7 +34,7 @@ _LEAST_REACHED = 0.15  # Of that problem's earlier reviews.
 class NewProblem:
     entry: Discovered  # Its rows are among the complaints that were read, as are the next.
     complaints: Integers  # The recent ones, the most typical first.
-    earlier_reviews: int  # Of those that it was compared with.
+    earlier_share: float  # Of the reviews that it was compared with.
 
 
 @dataclass(frozen=True)
@@ -57,21 +60,26 @@ class ReadReviews:
             lengths=np.bincount(clauses.reviews, pc.utf8_length(clauses.texts), len(reviews)).astype(np.int64),
             problems=_by_review(classifier.label(texts, vectors), clauses.reviews, len(reviews)),
             owners=clauses.reviews[complaints],
-            points=fingerprint([texts[row] for row in complaints], vectors[complaints], classifier.space),
+            points=fingerprint([texts[row] for row in complaints], vectors[complaints], classifier.space.vocabulary),
         )
         return cls(embedder, classifier, clauses, vectors, fingerprints, complaints)
 
-    def new_among(self, windows: list[Mask]) -> list[NewProblem]:
-        """Each window marks some of these reviews as recent, to be compared with the rest."""
-        return self._new_problems(self.fingerprints, windows)
+    def new_among(self, windows: list[Mask], earlier_words: list[WordCounts]) -> list[NewProblem]:
+        """Each window marks some of these reviews as recent, and has the words of those that are not."""
+        return self._new_problems(self.fingerprints, windows, earlier_words)
 
-    def new_since(self, baseline: Fingerprints) -> list[NewProblem]:
+    def new_since(self, baseline: Fingerprints, words: WordCounts) -> list[NewProblem]:
         both = self.fingerprints + baseline
-        return self._new_problems(both, [np.arange(len(both)) < len(self.fingerprints)])
+        return self._new_problems(both, [np.arange(len(both)) < len(self.fingerprints)], [words])
 
-    def _new_problems(self, reviews: Fingerprints, windows: list[Mask]) -> list[NewProblem]:
+    def _new_problems(self, reviews: Fingerprints, windows: list[Mask], words: list[WordCounts]) -> list[NewProblem]:
         """`reviews` begin with these."""
-        groups = [group for group in find_groups(reviews, windows) if not self._is_listed(group, reviews)]
+        groups = find_groups(reviews, windows)
+        if isinstance(self.embedder, Student):
+            for window, earlier in zip(windows, words, strict=True):
+                for members, share in self._with_new_words(window, earlier, len(windows)):
+                    groups = with_group(groups, reviews, members, window, share)
+        groups = [group for group in groups if not self._is_listed(group, reviews)]
         if not groups:
             return []
         sample, complaints = self._as_sample()
@@ -81,8 +89,17 @@ class ReadReviews:
             weights = np.zeros((len(complaints), 1), np.float32)
             weights[group.recent, 0] = np.linspace(1, 0.5, len(group.recent))
             for entry in entries_of(weights, sample, complaints, namer):
-                found.append(NewProblem(entry, group.recent, len(np.unique(reviews.owners[group.earlier]))))
+                found.append(NewProblem(entry, group.recent, group.earlier_share))
         return found
+
+    def _with_new_words(self, window: Mask, earlier: WordCounts, parts: int) -> Iterator[tuple[Integers, float]]:
+        """The complaints that have each new word that is mostly complained with, and the word's earlier share."""
+        rows = np.flatnonzero(window[self.clauses.reviews])
+        uses = Uses.of(self.clauses.texts.take(rows), self.clauses.languages[rows])
+        authors = self.fingerprints.authors[self.clauses.reviews[rows]]
+        for having, share in new_words(uses, authors, earlier, parts=parts):
+            if self.embedder.kinds.states_problem(self.vectors[rows[having]]).mean() >= _LEAST_OF_WORD:
+                yield np.flatnonzero(np.isin(self.complaints, rows[having])), share
 
     def _is_listed(self, group: Group, reviews: Fingerprints) -> bool:
         """Whether the group is only a rise of a listed problem.

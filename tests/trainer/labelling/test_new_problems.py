@@ -13,8 +13,11 @@ import pytest
 from tests.pipelines.scoring.test_history import contents, naming
 from tests.trainer.labelling.planted_input import planted_reviews
 from tests.trainer.labelling.test_problems_in_use import QUICK, call, listed, save, truths_of
+from trainer.folder.reading import ModelFolder
 from trainer.labelling import problems
 from trainer.labelling.new_problems import BASELINE_FILE
+from trainer.novelty import search
+from trainer.opinions import reading
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.problem_file import Problem, parse_problems
 from trainer.reporting.analysis import new_findings
@@ -116,3 +119,17 @@ def test_the_baseline_has_no_text_and_loses_a_forgotten_user(out, tmp_path):
     assert call("history", "--model", out / "model", "--forget", tmp_path / "users.txt") == 0
     assert len(pq.read_table(baseline)) == len(before) - 1
     assert not naming(out / "model", user)
+
+
+def test_a_student_finds_a_fault_by_its_word(out, planted_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "SMALL_BYTES", 0)
+    shutil.rmtree(out / "model/opinions")
+    run(EARLIER, out, "--embedding", planted_encoder, *QUICK, "--overwrite")
+    assert not ModelFolder(str(out / "model")).has_encoder
+    monkeypatch.setattr(search, "find_groups", lambda *_: [])  # As where it scatters the fault's clauses.
+    rows = MONTH.to_pylist()[:-PLANTED]
+    complaints = [row for row in rows if row["stated"] in ("late", "battery", "login")]
+    for row in complaints[:30]:
+        row["text"] = row["text"].replace(" ", " wasps ", 1)
+    report = run(pa.Table.from_pylist(rows), tmp_path / "month", "--trained", out / "model")
+    assert [finding["found"] for finding in findings(report, "new_problem")] == [pytest.approx(30, abs=2)]

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from trainer.novelty.draw import Draw
-from trainer.novelty.fingerprints import Fingerprints
+from trainer.novelty.fingerprints import SKETCH_WIDTH, Fingerprints
 from trainer.novelty.scan import find_groups
 from trainer.novelty.windows import Arrivals, recent_windows
 from trainer.reporting.analysis.new_findings import shifts
@@ -29,7 +29,7 @@ def reviews_with(new_rows, seed=0):
         lengths=draw.integers(20, 200, REVIEWS),
         problems=draw.random((REVIEWS, 3)) < 0.1,
         owners=np.arange(REVIEWS),
-        points=(15 * points).astype(np.int8),
+        points=np.pad((15 * points).astype(np.int8), [(0, 0), (0, SKETCH_WIDTH)]),
     )
 
 

@@ -16,10 +16,11 @@ from schemas.dataset import Dataset
 from trainer.data.text import Integers
 from trainer.evaluation.excess import length_bands
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
-from trainer.labelling.new_problems import BASELINE_FILE, RECENT_BYTES, stored_arrivals
+from trainer.labelling.new_problems import BASELINE_FILE, RECENT_BYTES, WORDS_FILE, stored_arrivals
 from trainer.labelling.stored_embedder import stored_embedder
 from trainer.novelty import draw
 from trainer.novelty.fingerprints import Fingerprints
+from trainer.novelty.new_words import WordCounts
 from trainer.novelty.scan import LEAST_RISE, MOST_EARLIER_SHARE
 from trainer.novelty.search import NewProblem, ReadReviews
 from trainer.novelty.windows import KEY_COLUMNS, Window, recent_windows, review_keys
@@ -31,10 +32,13 @@ from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.ledger import Ledger, Names, Shards
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import counted, one_line, percent, period_name, quoted
 
 _ENCODER_BYTES = 600_000  # Of the new reviews, where the encoder itself must read them again.
 _LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01  # For a change in a share to be worth telling.
+# The classifier was fitted on the baseline, so the two sides are not quite alike. At 1, apps gave 4 false in 100.
+_CHANGE_PARTS = 4
 _EXAMPLES_SHOWN = 3
 _MODELS_REVIEWS = "the reviews that the model was made from"
 
@@ -87,11 +91,13 @@ def new_findings(
     if not folder.has_problems or not len(mentions.read):
         return []
     if is_own:
-        return list(in_recent_reviews(mentions, _windows(Shards(dataset), folder, ledger, mentions)))
-    if BASELINE_FILE not in folder.files:
+        windows = _windows(Shards(dataset), folder, ledger, mentions)
+        return list(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows))
+    if WORDS_FILE not in folder.files:
         return []
     baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
-    return [*changes_since(baseline, mentions), *_unlisted(Shards(dataset), folder, baseline, redact=redact)]
+    changes = changes_since(baseline, mentions.problems, mentions.read, mentions.lengths)
+    return [*changes, *_unlisted(Shards(dataset), folder, baseline, redact=redact)]
 
 
 def _windows(shards: Shards, folder: ModelFolder, ledger: Ledger, mentions: Mentions) -> list[Window]:
@@ -103,9 +109,9 @@ def _windows(shards: Shards, folder: ModelFolder, ledger: Ledger, mentions: Ment
     return recent_windows(ledger.dates[mentions.read], is_added[mentions.read])
 
 
-def in_recent_reviews(mentions: Mentions, windows: list[Window]) -> Iterator[Finding]:
+def in_recent_reviews(problems: Tally, rows: Integers, lengths: Integers, windows: list[Window]) -> Iterator[Finding]:
     """The listed problems that are new. Each is told once, in the window that shows it most clearly."""
-    has, lengths = mentions.problems.has(mentions.read), mentions.lengths[mentions.read]
+    has, lengths = problems.has(rows), lengths[rows]
     tried = [(shift, window) for window in windows for shift in shifts(has, lengths, window.is_recent)]
     passes = significant([shift.p_value if shift.is_new else 1.0 for shift, _ in tried])
     told = set()
@@ -113,7 +119,7 @@ def in_recent_reviews(mentions: Mentions, windows: list[Window]) -> Iterator[Fin
         if shift.problem in told:
             continue
         told.add(shift.problem)
-        name = mentions.problems.names[shift.problem]
+        name = problems.names[shift.problem]
         fields = _fields(name, shift.found, shift.of, shift.before)
         when = "added since the last run"
         if window.since is not None:
@@ -123,22 +129,25 @@ def in_recent_reviews(mentions: Mentions, windows: list[Window]) -> Iterator[Fin
             f"{quoted(name)} is new: it was found in {shift.found:,} of the {counted(shift.of, 'review')} {when} "
             f"({percent(shift.after)}), and in {_share(shift.before)} of the others."
         )
-        reviews = np.intersect1d(mentions.problems.reviews_with(shift.problem), mentions.read[window.is_recent])
+        reviews = np.intersect1d(problems.reviews_with(shift.problem), rows[window.is_recent])
         place = f"problem-{shift.problem}"
         yield Finding(
             "new_problem", one_line(name), text, place, fields, clauses=ClauseSet(name, reviews, problem=shift.problem)
         )
 
 
-def changes_since(baseline: Fingerprints, mentions: Mentions) -> Iterator[Finding]:
-    """The listed problems whose share differs from that in the model's reviews. Rises come first."""
-    has = sparse.vstack([mentions.problems.has(mentions.read), sparse.csr_array(baseline.problems)], format="csr")
-    lengths = np.append(mentions.lengths[mentions.read], baseline.lengths)
-    tried = shifts(has, lengths, np.arange(len(lengths)) < len(mentions.read))
-    passes = significant([shift.p_value for shift in tried])
+def changes_since(baseline: Fingerprints, problems: Tally, rows: Integers, lengths: Integers) -> Iterator[Finding]:
+    """The listed problems whose share differs from that in the model's reviews. Rises come first.
+
+    `rows` are the texts to compare, and `lengths` are those of all.
+    """
+    has = sparse.vstack([problems.has(rows), sparse.csr_array(baseline.problems)], format="csr")
+    lengths = np.append(lengths[rows], baseline.lengths)
+    tried = shifts(has, lengths, np.arange(len(lengths)) < len(rows))
+    passes = significant([shift.p_value for shift in tried], parts=_CHANGE_PARTS)
     changed = [shift for shift, passed in zip(tried, passes, strict=True) if passed and shift.is_sizeable]
     for shift in sorted(changed, key=lambda shift: (shift.after < shift.before, shift.p_value)):
-        name, is_rise = mentions.problems.names[shift.problem], shift.after > shift.before
+        name, is_rise = problems.names[shift.problem], shift.after > shift.before
         text = (
             f"{quoted(name)} {'rose' if is_rise else 'fell'} from {percent(shift.before)} of {_MODELS_REVIEWS} "
             f"to {percent(shift.after)} of these."
@@ -158,14 +167,14 @@ def _unlisted(shards: Shards, folder: ModelFolder, baseline: Fingerprints, *, re
     reviews, embedder = drawn.parts[0], stored_embedder(folder, remembers=False)
     assert embedder is not None
     read = ReadReviews.of(reviews, shards.dataset.languages, embedder, ProblemClassifier.restore(folder.read_opinions))
-    entries = []
-    for number, found in enumerate(read.new_since(baseline), 1):
+    entries, words = [], WordCounts.from_bytes(folder.read_bytes(WORDS_FILE))
+    for number, found in enumerate(read.new_since(baseline, words), 1):
         problem = found.entry.problem
         if redact:
             problem = Problem(found.entry.common_name or f"New problem {number}")
         entries.append(Problem(problem.name, problem.examples[:_EXAMPLES_SHOWN]))
         clauses = _clauses(problem.name, found, read, reviews["row"].to_numpy())
-        yield _of_unlisted(clauses, len(reviews), len(shards), found.earlier_reviews / len(baseline))
+        yield _of_unlisted(clauses, len(reviews), len(shards), found.earlier_share)
     if entries:
         say(
             f"To count what is new from now on, add this to {storage.join(folder.path, PROBLEMS_FILE)}, and repeat the "
