@@ -16,12 +16,12 @@ from schemas.forgotten import ForgottenUsers
 from schemas.overlap import Sketch, sketch_dataset
 from schemas.stages import FORGOTTEN_INPUT, Recipe, code_version, path_digest
 from trainer.data.fingerprint import fingerprint
-from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder
+from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder, Saved
 from trainer.folder.writing import Opinions
 from trainer.labelling import problems
 from trainer.labelling.embeddings import Embedded, embed_pool, find_encoder, sample_table
 from trainer.labelling.new_problems import RecentReviews
-from trainer.labelling.pool import DatasetPool
+from trainer.labelling.pool import DatasetPool, tones_of
 from trainer.labelling.problem_list import ProblemList, digest_of, read_if_there
 from trainer.labelling.quotes import Quotes
 from trainer.labelling.settings import OpinionSettings
@@ -101,15 +101,16 @@ class OpinionFit:
         tone = fit_tone(self.dataset, embedder=embedder, classifier=reader, learns=learns_tone)
         say(describe(tone.config))
         if embedded:
-            sample = replace(embedded.sample, tones=drawn.tones(tone, embedded.embedder)[embedded.sample.rows])
-            self._add_problems(opinions, drawn, replace(embedded, sample=sample))
+            tones = tones_of(drawn.reviews, drawn.clauses, tone, embedded.embedder)
+            sample = replace(embedded.sample, tones=tones[embedded.sample.rows])
+            self._add_problems(opinions, drawn, replace(embedded, sample=sample), tone)
         else:
             self._keep_problems(opinions)
         opinions.contents |= tone.files
         opinions.details |= {"tone": tone.config, "problems_edited": self.listed.is_users}
         return self._sparing_edits(opinions)
 
-    def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded) -> None:
+    def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded, tone: Saved) -> None:
         reviews, before = sketch_dataset(self.dataset), self.earlier.manifest if self.earlier else {}
         quotes, listed = self._quotes(), self.listed.kept(reviews, before.get("review_sketch", []))
         kept = quotes.cleared(listed or [])
@@ -126,7 +127,7 @@ class OpinionFit:
         opinions.contents |= {f"{OPINIONS}/{name}": data for name, data in stored.items()}
         opinions.contents |= {
             **settled.files,
-            **recent.files(embedded.embedder, settled.classifier),
+            **recent.files(embedded.embedder, settled.classifier, tone),
             PROBLEMS_FILE: self.listed.extended(kept, settled.new),
             QUOTES_FILE: settled.quotes.traced([*kept, *settled.new], self.dataset).to_bytes(),
             SAMPLE_FILE: sample_table(drawn, embedded.sample).append_column(

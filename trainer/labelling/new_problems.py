@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 
 from schemas.dataset import Dataset
 from schemas.folder import DamageError
-from trainer.folder.reading import OPINIONS, ModelFolder
+from trainer.folder.reading import OPINIONS, ModelFolder, Saved
+from trainer.labelling.pool import tones_of
 from trainer.novelty import draw
 from trainer.novelty.new_words import WordCounts
 from trainer.novelty.search import ReadReviews
@@ -55,7 +57,7 @@ class RecentReviews:
 
         of_all, of_windows, start = draw.Draw(WORDS_BYTES), [draw.Draw(RECENT_BYTES) for _ in windows], 0
         for name in shards:
-            shard = dataset.read_table(name, [*draw.COLUMNS, "copy_of"])
+            shard = dataset.read_table(name, [*draw.COLUMNS, "sentence_parts", "copy_of"])
             shard = shard.append_column("row", pa.array(start + np.arange(len(shard))))
             start += len(shard)
             shard = shard.filter(pc.is_null(shard["copy_of"]))
@@ -81,8 +83,10 @@ class RecentReviews:
         owners = read.fingerprints.owners
         return [(entry, self.compared["user_id"][owners[entry.name_row]].as_py()) for entry in entries]
 
-    def files(self, embedder: Embedder, classifier: ProblemClassifier) -> dict[str, pa.Table | bytes]:
-        read = ReadReviews.of(self.baseline, self.dataset.languages, embedder, classifier)
+    def files(self, embedder: Embedder, classifier: ProblemClassifier, tone: Saved) -> dict[str, pa.Table | bytes]:
+        # Later reviews' sentence rows are compared with it, so it is labelled as they are: with each clause's tone.
+        tones = partial(tones_of, self.baseline, fitted=tone, embedder=embedder)
+        read = ReadReviews.of(self.baseline, self.dataset.languages, embedder, classifier, tones)
         return {
             BASELINE_FILE: read.fingerprints.table(),
             WORDS_FILE: WordCounts.of(self.for_words).to_bytes(),

@@ -49,13 +49,6 @@ class DatasetPool:
         pool = Pool(clauses.texts.to_pylist(), clauses.reviews, authors, clauses.languages)
         return cls(pool, reviews, share >= 1, clauses)
 
-    def tones(self, fitted: Saved, embedder: Embedder) -> Floats:
-        """[the pool's clauses], by what `fit_tone` gave. A pretrained classifier is too slow to be asked."""
-        weights = fitted.files.get(TONE_FILE)
-        model = ToneModel(fitted.config["languages"], WordWeights.restore(weights) if weights else None, embedder)
-        asked = Asked.of(self.reviews, self.clauses.sentences)
-        return model.of_answers(self.clauses, asked, stored_leanings(fitted.config))
-
     @property
     def digest(self) -> str:
         return checksum("\n".join(self.pool.texts).encode() + self.pool.authors.tobytes())
@@ -63,6 +56,13 @@ class DatasetPool:
     def user_ids(self, rows: Integers) -> pa.ChunkedArray:
         """Of these clauses' authors."""
         return self.reviews["user_id"].take(self.pool.reviews[rows])
+
+
+def tones_of(reviews: pa.Table, clauses: Clauses, fitted: Saved, embedder: Embedder) -> Floats:
+    """[clauses], by what `fit_tone` gave. A pretrained classifier is too slow to be asked."""
+    weights = fitted.files.get(TONE_FILE)
+    model = ToneModel(fitted.config["languages"], WordWeights.restore(weights) if weights else None, embedder)
+    return model.of_answers(clauses, Asked.of(reviews, clauses.sentences), stored_leanings(fitted.config))
 
 
 def text_keys(texts: Sequence[str]) -> NDArray[np.uint64]:

@@ -1,6 +1,6 @@
 """From reviews to the new problems among them, each as an entry of a problems file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -49,16 +49,24 @@ class ReadReviews:
     complaints: Integers  # The clauses that have a fingerprint.
 
     @classmethod
-    def of(cls, reviews: pa.Table, languages: Sequence[str], embedder: Embedder, classifier: ProblemClassifier) -> Self:
+    def of(
+        cls,
+        reviews: pa.Table,
+        languages: Sequence[str],
+        embedder: Embedder,
+        classifier: ProblemClassifier,
+        tones_of: Callable[[Clauses], Floats] | None = None,
+    ) -> Self:
         clauses = Clauses.of(reviews, languages)
         texts = clauses.texts.to_pylist()
         vectors = embedder.embed(texts)
         complaints = np.flatnonzero(embedder.kinds.states_problem(vectors) >= LEAST_PROBABILITY)
+        labels = classifier.label(texts, vectors, tones_of(clauses) if tones_of else None)
         fingerprints = Fingerprints(
             user_ids=reviews["user_id"],
             languages=np.array(reviews["language"].to_pylist(), np.str_),
             lengths=np.bincount(clauses.reviews, pc.utf8_length(clauses.texts), len(reviews)).astype(np.int64),
-            problems=_by_review(classifier.label(texts, vectors), clauses.reviews, len(reviews)),
+            problems=_by_review(labels, clauses.reviews, len(reviews)),
             owners=clauses.reviews[complaints],
             points=fingerprint([texts[row] for row in complaints], vectors[complaints], classifier.space.vocabulary),
         )

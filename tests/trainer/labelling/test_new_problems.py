@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -17,10 +18,12 @@ from trainer.folder.reading import ModelFolder
 from trainer.labelling import problems
 from trainer.labelling.new_problems import BASELINE_FILE
 from trainer.novelty import search
+from trainer.novelty.fingerprints import Fingerprints
 from trainer.opinions import reading
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.problem_file import Problem, parse_problems
 from trainer.reporting.analysis import new_findings
+from trainer.tone.model import ToneModel
 
 EARLIER = planted_reviews(700, without=["price"])
 PLANTED = 24
@@ -133,3 +136,14 @@ def test_a_student_finds_a_fault_by_its_word(out, planted_encoder, tmp_path, mon
         row["text"] = row["text"].replace(" ", " wasps ", 1)
     report = run(pa.Table.from_pylist(rows), tmp_path / "month", "--trained", out / "model")
     assert [finding["found"] for finding in findings(report, "new_problem")] == [pytest.approx(30, abs=2)]
+
+
+def test_the_baseline_counts_what_the_sentence_rows_do(planted_encoder, tmp_path, monkeypatch):
+    def with_some_praised(model, clauses, *_):
+        return np.array([0.9 if "again" in text else -0.9 for text in clauses.texts.to_pylist()], np.float32)
+
+    monkeypatch.setattr(ToneModel, "of_answers", with_some_praised)
+    out = run(EARLIER[:300], tmp_path / "out", "--embedding", planted_encoder, *QUICK)
+    folder, rows = ModelFolder(str(out / "model")), pq.read_table(out / "sentences")
+    baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
+    assert baseline.problems.sum() == len(pc.list_flatten(rows["problems"])) > 0
