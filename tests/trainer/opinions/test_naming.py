@@ -7,7 +7,7 @@ from trainer.opinions import naming
     ("clause", "phrases"),
     [
         ("The picture is not, sadly, sharp", []),
-        ("Though my parcel was already late", []),
+        ("Even though my parcel was already late", []),
         ("If the card is declined, the account is frozen", ["account is frozen"]),
         ("The picture is not good", ["picture is not good"]),
     ],

@@ -10,7 +10,7 @@ from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.wording import counted
 
 # Of discovered problems, by review: the means over the labelled corpora in docs/results.md.
-BENCHMARK_PRECISION, BENCHMARK_RECALL = 0.7, 0.5
+BENCHMARK_PRECISION, BENCHMARK_RECALL = 0.6, 0.5
 
 
 class Measured(NamedTuple):
