@@ -26,6 +26,12 @@ browser:
 	@{ command -v chromium && command -v firefox-esr; } >/dev/null || ! command -v apt-get >/dev/null || [ "$$(id -u)" != 0 ] \
 		|| { apt-get update -qq && apt-get install -y -qq chromium firefox-esr >/dev/null; }
 
+# One test talks to a real language model's server. Where it cannot be installed, that test is skipped, except in CI.
+llama:
+	@command -v llama-server >/dev/null || [ -x $(LLAMA)/bin/llama-server ] || ! command -v micromamba >/dev/null \
+		|| micromamba create --yes --quiet --prefix $(LLAMA) --override-channels --channel conda-forge "llama.cpp=*=cpu*" \
+		|| echo "llama.cpp could not be installed."
+
 test-runners: .venv/dev llama
 	PATH="$$PATH:$(LLAMA)/bin" $(BIN)/python -m pytest -m runners
 
