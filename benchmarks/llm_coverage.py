@@ -17,6 +17,7 @@ import numpy as np
 from benchmarks.corpora import add_corpora_flag
 from benchmarks.llm_quality import never_drawn, prepare
 from benchmarks.problems import FEWEST_REVIEWS, TUNING, Labels
+from schemas.arrays import BoolArray
 from schemas.cli import Parser, exit_status, positive_int
 from schemas.dataset import Dataset
 from trainer.labelling.pool import DatasetPool
@@ -24,7 +25,6 @@ from trainer.llm.labels import Reading
 from trainer.llm.learning import Learner
 from trainer.llm.reviews import Review
 from trainer.llm.shares import corrected_share
-from trainer.opinions.arrays import Mask
 from trainer.opinions.classifier_fitting import fit_classifier
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.problem_file import Problem
@@ -36,7 +36,7 @@ _COPIES, _FURTHER, _LARGE_DRAWS = 100, 10_000, 40
 Interval = tuple[float, float, float, bool]  # The truth, the low end, the high end, and whether the problem is rare.
 
 
-def label_reviews(dataset: Dataset, labels: Labels, encoder: Encoder) -> tuple[Learner, list[Reading], Mask]:
+def label_reviews(dataset: Dataset, labels: Labels, encoder: Encoder) -> tuple[Learner, list[Reading], BoolArray]:
     """With the reviews that the described problems' classifier flags."""
     drawn, problems = DatasetPool.draw(dataset), list(map(Problem, labels.descriptions))
     embedder, sample = read_pool(drawn.pool, encoder)
@@ -54,7 +54,9 @@ def label_reviews(dataset: Dataset, labels: Labels, encoder: Encoder) -> tuple[L
     return learner, readings, np.array(flagged)
 
 
-def draw_intervals(learner: Learner, readings: list[Reading], flagged: Mask, draws: int) -> dict[str, list[Interval]]:
+def draw_intervals(
+    learner: Learner, readings: list[Reading], flagged: BoolArray, draws: int
+) -> dict[str, list[Interval]]:
     generator, intervals = np.random.default_rng(0), defaultdict(list)
     stated = np.array([reading.labels.any(axis=0) for reading in readings])
     truths, is_rare = stated.sum(axis=0) / len(stated), stated.sum(axis=0) < FEWEST_REVIEWS

@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.new_problems import BASELINE_BYTES
@@ -28,7 +29,6 @@ from trainer.novelty.fingerprints import Fingerprints
 from trainer.novelty.new_words import WordCounts
 from trainer.novelty.search import ReadReviews
 from trainer.novelty.windows import Window
-from trainer.opinions.arrays import Integers
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.classifier_fitting import fit_classifier
 from trainer.opinions.embedder import Embedder
@@ -42,7 +42,7 @@ from trainer.tone.clauses import Clauses
 HELD_OUT, MONTH, PLANTED = 1_500, 600, 30  # A month's first reviews are the planted ones.
 _SAMPLE_CLAUSES = 12_000
 
-Told = list[tuple[str, Integers]]  # Each finding's name, and its reviews in the month.
+Told = list[tuple[str, Int64Array]]  # Each finding's name, and its reviews in the month.
 
 
 @dataclass(frozen=True)

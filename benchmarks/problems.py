@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.corpora import add_corpora_flag
+from schemas.arrays import BoolArray
 from schemas.cli import Parser, exit_status
 from schemas.folder import SENTENCES, Folder
 from schemas.ragged import lengths_and_values
@@ -28,14 +28,12 @@ TUNING = ("apps", "clothing", "airline", "takeaway_zh")
 REPORTING = ("hotels", "restaurants")
 FEWEST_REVIEWS = 10  # A labelled problem with fewer is not scored.
 
-Mask = NDArray[np.bool_]
-
 
 @dataclass(frozen=True)
 class Labels:
     descriptions: list[str]
     review_ids: list[str]
-    stated: Mask  # [labelled reviews, problems]
+    stated: BoolArray  # [labelled reviews, problems]
 
     @classmethod
     def read(cls, path: Path) -> "Labels":
@@ -44,7 +42,7 @@ class Labels:
         return cls(list(document["problems"].values()), list(document["reviews"]), np.array(stated))
 
 
-def matched_scores(found: Mask, review_ids: Sequence[str], labels: Labels) -> tuple[float, float, float]:
+def matched_scores(found: BoolArray, review_ids: Sequence[str], labels: Labels) -> tuple[float, float, float]:
     """The mean F1, and the precision and recall over all matched problems. `found` is [all reviews, problems]."""
     leading = np.argsort(-found.sum(axis=0), kind="stable")[:MOST_PROBLEMS]
     rows = {review_id: row for row, review_id in enumerate(review_ids)}
@@ -59,7 +57,7 @@ def matched_scores(found: Mask, review_ids: Sequence[str], labels: Labels) -> tu
     return f1[pairs].sum() / truths.shape[1], precision, recall
 
 
-def found_by(run: Path) -> tuple[Mask, list[str]]:
+def found_by(run: Path) -> tuple[BoolArray, list[str]]:
     """From a finished run's sentence rows: [reviews, problems], and the reviews' ids."""
     folder = Folder(str(run / "sentences"), SENTENCES)
     shards = folder.manifest["shards"].values()

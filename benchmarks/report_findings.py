@@ -23,9 +23,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.random import Generator
 
+from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 from schemas.tables import NEUTRAL
-from trainer.data.text import Integers
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.rows import review_numbers
 from trainer.labelling.stored import DatasetSentences
@@ -153,7 +153,7 @@ def finds_the_rise(run: Run, column: str, subject: int, name: str, random: Gener
     )
 
 
-def _of_reviews(ledger: Ledger, rows: Integers, dates: np.ndarray) -> Ledger:
+def _of_reviews(ledger: Ledger, rows: Int64Array, dates: np.ndarray) -> Ledger:
     return Ledger(ledger.users.at(rows), ledger.items.at(rows), {}, ledger.ratings[rows], dates, ledger.scale)
 
 

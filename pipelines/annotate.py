@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 
 from pipelines.aspects.keywords import Keywords
-from pipelines.core.arrays import Bools
 from pipelines.selection.identity import identify
 from pipelines.text.analysis import TextRules, Tokens, analyse
 from pipelines.text.detection import detect
@@ -12,6 +11,7 @@ from pipelines.text.parts import sentence_parts
 from pipelines.text.sentences import load_splitter
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
+from schemas.arrays import BoolArray
 from schemas.dataset import SPLITTER_FILE, Fitted
 from schemas.ragged import nest
 
@@ -45,7 +45,7 @@ class Annotator:
         columns["copy_of"] = pa.nulls(len(records), pa.string())  # A review is scored as if it stood alone.
         return apply_fitted(pa.table(columns), tokens, self._vocabulary, self._keywords)
 
-    def in_unseen_language(self, reviews: pa.Table) -> Bools:
+    def in_unseen_language(self, reviews: pa.Table) -> BoolArray:
         """Which of these REVIEWS rows are plainly in a language that train had next to none of."""
         if self._rules.detects:
             found = reviews["language"].to_pylist()

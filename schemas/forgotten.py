@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from schemas import storage
+from schemas.arrays import BoolArray
 from schemas.digests import checksum
 from schemas.errors import UserError
 from schemas.folder import DamageError, File, Folder, Kind, find_manifest
@@ -84,7 +84,7 @@ class ForgottenUsers:
         left = {salt: hashes - {_hash(user, salt) for user in users} for salt, hashes in self.hashes.items()}
         return type(self)({salt: hashes for salt, hashes in left.items() if hashes}, self.unlisted)
 
-    def are_authors_of(self, table: pa.Table) -> NDArray[np.bool_]:
+    def are_authors_of(self, table: pa.Table) -> BoolArray:
         """[rows]"""
         authors = table["user_id"].unique().drop_null().to_pylist() if self else []
         theirs = pa.array([author for author in authors if author in self], pa.string())

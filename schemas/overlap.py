@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 
 Sketch = list[int]  # The smallest twin keys, ascending. They are hashes, so that is a fair sample: a bottom-k sketch.
@@ -13,7 +13,7 @@ SKETCH_SIZE = 1_000
 _LEAST_SHARED = 0.5
 
 
-def sketch_of(parts: Iterable[NDArray[np.int64] | Sequence[int]]) -> Sketch:
+def sketch_of(parts: Iterable[Int64Array | Sequence[int]]) -> Sketch:
     """From arrays of twin keys, or from other sketches."""
     smallest = np.zeros(0, np.int64)
     for keys in parts:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-Integers = NDArray[np.int64]
+from schemas.arrays import Int64Array, IntArray
 
 
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int32]:
@@ -21,32 +21,32 @@ def offsets_of(lengths: ArrayLike) -> NDArray[np.int32]:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
 
 
-def starts_of(lengths: NDArray[np.integer]) -> Integers:
+def starts_of(lengths: IntArray) -> Int64Array:
     """[rows]: where each begins among the values."""
     return np.cumsum(lengths, dtype=np.int64) - lengths
 
 
-def owners_of(lengths: NDArray[np.integer], dtype: DTypeLike = np.int64) -> NDArray[Any]:
+def owners_of(lengths: IntArray, dtype: DTypeLike = np.int64) -> NDArray[Any]:
     """[values]: the row that holds each."""
     return np.repeat(np.arange(len(lengths), dtype=dtype), lengths)
 
 
-def positions_of(lengths: NDArray[np.integer]) -> Integers:
+def positions_of(lengths: IntArray) -> Int64Array:
     """[values]: each one's place within its row."""
     return spans(np.zeros(len(lengths), np.int64), lengths)
 
 
-def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Integers:
+def spans(starts: IntArray, lengths: IntArray) -> Int64Array:
     """range(start, start + length) for each pair, end to end: the indices that take some rows' values."""
     shifts = np.repeat(starts - starts_of(lengths), lengths)
     return shifts + np.arange(len(shifts))
 
 
-def nest(offsets: NDArray[np.integer], values: pa.Array | NDArray[Any]) -> pa.ListArray:
+def nest(offsets: IntArray, values: pa.Array | NDArray[Any]) -> pa.ListArray:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
 
 
-def lengths_and_values(lists: pa.ChunkedArray | pa.Array) -> tuple[Integers, pa.Array]:
+def lengths_and_values(lists: pa.ChunkedArray | pa.Array) -> tuple[Int64Array, pa.Array]:
     if isinstance(lists, pa.ChunkedArray):
         lists = lists.chunk(0) if lists.num_chunks == 1 else lists.combine_chunks()
     offsets = lists.offsets.to_numpy()

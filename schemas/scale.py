@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from schemas.arrays import BoolArray, Int64Array
 
 UNRATED = -1
 
@@ -22,12 +24,12 @@ class RatingScale:
         steps = "" if step == 1 else f" in steps of {step:g}"
         return f"{self.values[0]:g} to {self.values[-1]:g}{steps}"
 
-    def holds(self, ratings: ArrayLike) -> NDArray[np.bool_]:
+    def holds(self, ratings: ArrayLike) -> BoolArray:
         """Whether each rating lies on the scale, at a step or between two."""
         given = np.asarray(ratings, dtype=np.float64)
         return (min(self.values, default=np.inf) <= given) & (given <= max(self.values, default=-np.inf))
 
-    def classes(self, ratings: ArrayLike) -> NDArray[np.int64]:
+    def classes(self, ratings: ArrayLike) -> Int64Array:
         """Each rating's nearest step, the higher of two that are as near. UNRATED for a missing one."""
         given, values = np.asarray(ratings, dtype=np.float64), np.array(self.values)
         tolerance = 1e-5  # A float32 column holds 4.1 as 4.0999999.

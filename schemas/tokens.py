@@ -7,15 +7,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
-from numpy.typing import NDArray
 
+from schemas.arrays import IntArray
 from schemas.ragged import nest, offsets_of
 
-_Ints = NDArray[np.integer]
 TEXT_FORMAT = 2  # Of the rules for text. A stored model goes on reading text as its dataset was read.
 
 UNSPACED_LETTER = r"[\p{L}&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
@@ -80,7 +78,7 @@ def words(text: str, text_format: int = TEXT_FORMAT) -> list[str]:
     return [normalise(token) for token in spellings(text, text_format)]
 
 
-def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[list[str], _Ints, _Ints]:
+def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[list[str], IntArray, IntArray]:
     """The distinct spellings, each token's number among them, and where each sentence starts."""
     runs = pc.ascii_split_whitespace(sentences)
     encoded = runs.flatten().dictionary_encode()

@@ -14,8 +14,8 @@ from pipelines.aspects.readings import readings
 from pipelines.aspects.seeds import Seeds
 from pipelines.aspects.statistics import PassCounts
 from pipelines.aspects.word_space import WordSpace
-from pipelines.core.arrays import Bools
 from pipelines.text.vocabulary import Vocabulary
+from schemas.arrays import BoolArray
 
 MAX_PASSES = 10
 _MOST_COMPLAINTS = 10
@@ -71,7 +71,7 @@ class Expansion:
         is_bare = 2 * counts.beside[:, -1] > counts.sentences_with[:, -1]
         return [own for own in self.complaints if own.row not in keywords and is_bare[own.row]][:_MOST_COMPLAINTS]
 
-    def _free_words(self, vocabulary: Vocabulary) -> Bools:
+    def _free_words(self, vocabulary: Vocabulary) -> BoolArray:
         taken = {own.stems for own in self.keywords.entries}
         taken |= {stems for phrase in self.seeds.exclude for stems in readings(phrase, vocabulary)}
         # The "special" of "special effects" would seem to keep that seed's company.

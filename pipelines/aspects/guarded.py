@@ -11,8 +11,8 @@ from sklearn.preprocessing import normalize
 from pipelines.aspects.keywords import FULL_WEIGHT, Keyword, Keywords
 from pipelines.aspects.statistics import MOST_CAPITALISED, PassCounts, content_words, name_shares, one_word_keywords
 from pipelines.aspects.word_space import WordSpace
-from pipelines.core.arrays import Bools, Floats
 from pipelines.text.vocabulary import Vocabulary
+from schemas.arrays import BoolArray, FloatArray
 
 _LEAST_WEIGHT = 0.25
 _LEAST_CLOSENESS = 0.2  # To the seeds themselves, however far the keywords have spread: this stops drift.
@@ -25,10 +25,12 @@ _LEAST_LEAD = 0.15  # In company, over the runner-up aspect.
 class Guard:
     """The part of the evidence that rests on the seeds alone, and so holds for every pass."""
 
-    evidence: Floats  # [words, aspects]: log weights, minus infinity where a word is barred.
+    evidence: FloatArray  # [words, aspects]: log weights, minus infinity where a word is barred.
 
     @classmethod
-    def fit(cls, seeds: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, free: Bools) -> "Guard":
+    def fit(
+        cls, seeds: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, free: BoolArray
+    ) -> "Guard":
         size = len(space.vectors)
         uses, capitalised = vocabulary.table["count"].to_numpy(), name_shares(vocabulary)
         allowed = (free & content_words(vocabulary) & (capitalised <= MOST_CAPITALISED))[:size]
@@ -58,24 +60,24 @@ class Guard:
         return replace(keywords, entries=tuple(entries.values()))
 
 
-def _lead(values: Floats) -> Floats:
+def _lead(values: FloatArray) -> FloatArray:
     """[words, aspects]: how far each value is above the best of the other aspects', or above 0 if that is more."""
     ranked = np.sort(np.column_stack([values, np.zeros(len(values))]), axis=1)
-    lead: Floats = values - np.where(values == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
+    lead: FloatArray = values - np.where(values == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
     return lead
 
 
-def _closeness(keywords: Keywords, space: WordSpace, vocabulary: Vocabulary) -> Floats:
+def _closeness(keywords: Keywords, space: WordSpace, vocabulary: Vocabulary) -> FloatArray:
     """[words, aspects]: the cosine to the mean of each aspect's one-word keywords."""
     centres = np.zeros((len(keywords.names), space.vectors.shape[1]))
     for row, aspect in one_word_keywords(keywords, vocabulary):
         if row < len(space.vectors):
             centres[aspect] += space.vectors[row]
-    cosines: Floats = space.vectors @ normalize(centres).T
+    cosines: FloatArray = space.vectors @ normalize(centres).T
     return cosines
 
 
-def _coverage(closeness: Floats, counts: PassCounts) -> Floats:
+def _coverage(closeness: FloatArray, counts: PassCounts) -> FloatArray:
     """[aspects]: how often the words nearest to the seeds have a seed beside them anyway.
 
     Where that is high, the seeds miss few sentences, and more keywords would mostly add mistakes.
@@ -83,24 +85,24 @@ def _coverage(closeness: Floats, counts: PassCounts) -> Floats:
     sentences = counts.sentences_with[: len(closeness), -1]
     nearest = np.argsort(np.where(sentences[:, None] >= 10, -closeness, 1), axis=0, kind="stable")[:_NEIGHBOURS]
     beside_seed = np.take_along_axis(counts.beside[:, :-1], nearest, axis=0)
-    coverage: Floats = (beside_seed / np.maximum(sentences[nearest], 1)).mean(axis=0)
+    coverage: FloatArray = (beside_seed / np.maximum(sentences[nearest], 1)).mean(axis=0)
     return coverage
 
 
-def _shared(counts: PassCounts) -> Bools:
+def _shared(counts: PassCounts) -> BoolArray:
     """[words, aspects]: whether another aspect's seeds draw the word too, as both aroma and taste draw "citrus"."""
     expected = counts.sentences_with[:, -1:] * counts.naming[:-1] / counts.sentences[-1]
     lift = (counts.beside[:, :-1] + 5) / (expected + 5)
     rival = lift - _lead(lift)
-    shared: Bools = (rival > 1.3) & (rival > lift / 2)
+    shared: BoolArray = (rival > 1.3) & (rival > lift / 2)
     return shared
 
 
-def _company(counts: PassCounts) -> Floats:
+def _company(counts: PassCounts) -> FloatArray:
     """[words, aspects]: the aspect's share of the keywords beside a word, from 0 (as for any word) to 1 (all)."""
     discount = np.append(np.ones(counts.beside.shape[1] - 1), 0.25)  # A sentence with no keyword says less.
     usual = (counts.naming + 1) * discount / ((counts.naming + 1) @ discount)
     beside = counts.beside * discount + 6 * usual
     share = beside / beside.sum(axis=1, keepdims=True)
-    excess: Floats = np.maximum((share - usual) / (1 - usual), -0.5)[:, :-1]
+    excess: FloatArray = np.maximum((share - usual) / (1 - usual), -0.5)[:, :-1]
     return excess

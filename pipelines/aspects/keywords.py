@@ -8,9 +8,9 @@ import numpy as np
 
 from pipelines.aspects.readings import readings
 from pipelines.aspects.seeds import Seeds, stems_of
-from pipelines.core.arrays import Bools, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
+from schemas.arrays import BoolArray, IntArray
 from schemas.tokens import UNSPACED
 
 FULL_WEIGHT = 100  # Of a seed. Weights are whole numbers, so that their sums are exact.
@@ -76,22 +76,22 @@ class Keywords:
             )
         return {"expansion": self.expansion, "aspects": aspects}
 
-    def label(self, tokens: Tokens) -> Bools:
+    def label(self, tokens: Tokens) -> BoolArray:
         """[sentences, aspects]. A sentence with no aspect is `others`."""
         return self.label_found(*self.find(tokens), len(tokens.sentence_offsets) - 1)
 
-    def label_found(self, sentences: Ints, entries: Ints, count: int) -> Bools:
+    def label_found(self, sentences: IntArray, entries: IntArray, count: int) -> BoolArray:
         cells = sentences * len(self.names) + self.aspects[entries]
         hits = np.bincount(cells, self._weights[entries], count * len(self.names)).reshape(count, len(self.names))
         most = hits.max(axis=1, keepdims=True)
-        strongest: Bools = (hits == most) & (hits >= _ENOUGH_WITHOUT_SEEDS)
+        strongest: BoolArray = (hits == most) & (hits >= _ENOUGH_WITHOUT_SEEDS)
         if self.expansion == "published":
             return strongest
         seeded = np.zeros(hits.shape, bool)
         seeded.flat[cells[self._is_seed[entries]]] = True
         return np.where(seeded.any(axis=1, keepdims=True), seeded, strongest) | (hits >= _ENOUGH_ANYWHERE)
 
-    def find(self, tokens: Tokens) -> tuple[Ints, Ints]:
+    def find(self, tokens: Tokens) -> tuple[IntArray, IntArray]:
         """Each keyword found: its sentence, and its row in `entries`. A word inside a phrase counts only as that."""
         numbers = self._stem_numbers
         stems = np.array([numbers.get(stem, -1) for stem in tokens.types["stem"].to_pylist()], np.int32)[tokens.ids]
@@ -114,7 +114,7 @@ class Keywords:
         return {stem: number for number, stem in enumerate({stem: 0 for own in self.entries for stem in own.stems})}
 
     @cached_property
-    def _single_words(self) -> Ints:
+    def _single_words(self) -> IntArray:
         rows = {own.stems: row for row, own in enumerate(self.entries)}
         return np.array([rows.get((stem,), -1) for stem in self._stem_numbers], np.int32)
 
@@ -125,13 +125,13 @@ class Keywords:
         return sorted((phrase for phrase in phrases if len(phrase[1]) > 1), key=lambda phrase: len(phrase[1]))
 
     @cached_property
-    def aspects(self) -> Ints:
+    def aspects(self) -> IntArray:
         return np.array([own.aspect for own in self.entries])
 
     @cached_property
-    def _is_seed(self) -> Bools:
+    def _is_seed(self) -> BoolArray:
         return np.array([own.joined == 0 for own in self.entries])
 
     @cached_property
-    def _weights(self) -> Ints:
+    def _weights(self) -> IntArray:
         return np.array([own.weight for own in self.entries])

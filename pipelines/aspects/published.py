@@ -6,13 +6,13 @@ import numpy as np
 
 from pipelines.aspects.keywords import Keyword, Keywords
 from pipelines.aspects.statistics import PassCounts, content_words
-from pipelines.core.arrays import Bools, Floats
 from pipelines.text.vocabulary import Vocabulary
+from schemas.arrays import BoolArray, FloatArray
 
 WORDS_A_PASS = 5
 
 
-def chi_square(counts: PassCounts, counted: Bools) -> Floats:
+def chi_square(counts: PassCounts, counted: BoolArray) -> FloatArray:
     """[words, aspects]; 0 where a word is not over-represented. In floats: the numerator overflows int64."""
     occurrences, present = counts.occurrences.astype(float), counts.sentences_with.astype(float)
     c1 = occurrences[:, :-1]
@@ -21,11 +21,11 @@ def chi_square(counts: PassCounts, counted: Bools) -> Floats:
     c4 = counts.sentences[-1] - present[:, -1:] - c3
     excess = c1 * c4 - c2 * c3
     spread = (c1 + c3) * (c2 + c4) * (c1 + c2) * (c3 + c4)
-    scores: Floats = np.divide(excess**2, spread, out=np.zeros_like(c1), where=(excess > 0) & counted[:, None])
+    scores: FloatArray = np.divide(excess**2, spread, out=np.zeros_like(c1), where=(excess > 0) & counted[:, None])
     return scores * occurrences[counted, -1].sum()
 
 
-def expand(keywords: Keywords, counts: PassCounts, vocabulary: Vocabulary, free: Bools, number: int) -> Keywords:
+def expand(keywords: Keywords, counts: PassCounts, vocabulary: Vocabulary, free: BoolArray, number: int) -> Keywords:
     """Add each aspect's top words among the `free` ones. A word goes to its best aspect; ties are alphabetical."""
     scores = chi_square(counts, content_words(vocabulary))
     by_name = np.argsort(keywords.names)

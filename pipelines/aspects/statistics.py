@@ -8,9 +8,9 @@ from scipy import sparse
 
 from pipelines.aspects.general_language import home_languages, listed_form
 from pipelines.aspects.keywords import Keywords
-from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
+from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.languages import Language
 from schemas.ragged import owners_of
 
@@ -22,13 +22,13 @@ _CAPITALISING_NOUNS = ("de", "lb")
 @dataclass(frozen=True)
 class PassCounts:
     # By the sentences' labels: one column an aspect, and a last one for all sentences.
-    occurrences: Ints  # [words, aspects + 1]
-    sentences_with: Ints  # [words, aspects + 1]
-    sentences: Ints  # [aspects + 1]
+    occurrences: IntArray  # [words, aspects + 1]
+    sentences_with: IntArray  # [words, aspects + 1]
+    sentences: IntArray  # [aspects + 1]
     # By the keywords that sentences hold: one column an aspect, and a last one for none.
-    beside: Ints  # [words, aspects + 1]: sentences with the word, and with a keyword other than the word itself.
-    naming: Ints  # [aspects + 1]
-    keyword_uses: Ints  # [keywords]
+    beside: IntArray  # [words, aspects + 1]: sentences with the word, and with a keyword other than the word itself.
+    naming: IntArray  # [aspects + 1]
+    keyword_uses: IntArray  # [keywords]
 
     def __add__(self, other: "PassCounts") -> "PassCounts":
         return PassCounts(*(own + added for own, added in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -58,18 +58,18 @@ def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> Pa
     return PassCounts(*(part.astype(np.int64) for part in sums))
 
 
-def one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> Ints:
+def one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> IntArray:
     """Rows of (token, aspect)."""
     known = [own for own in keywords.entries if len(own.stems) == 1 and own.stems[0] in vocabulary.rows]
     return np.array([(vocabulary.rows[own.stems[0]], own.aspect) for own in known], np.int64).reshape(-1, 2)
 
 
 @lru_cache(maxsize=1)
-def content_words(vocabulary: Vocabulary) -> Bools:
+def content_words(vocabulary: Vocabulary) -> BoolArray:
     """All but stop words of any of the file's languages, rare words, numbers and punctuation."""
     spellings = vocabulary.table["word"].to_pylist()
     words = zip(spellings, vocabulary.token_languages, home_languages(vocabulary), strict=True)
-    common: Bools = vocabulary.table["count"].to_numpy() >= MIN_COUNT
+    common: BoolArray = vocabulary.table["count"].to_numpy() >= MIN_COUNT
     return common & np.array([_is_content(word, usual) and _is_content(word, home) for word, usual, home in words])
 
 
@@ -77,8 +77,8 @@ def _is_content(word: str, language: Language) -> bool:
     return language.is_content_word(word) and listed_form(word, language.code) not in language.stop_words
 
 
-def name_shares(vocabulary: Vocabulary) -> Floats:
+def name_shares(vocabulary: Vocabulary) -> FloatArray:
     """How often each word has a capital inside a sentence, in the languages where that marks a name."""
     tells = [language.code not in _CAPITALISING_NOUNS for language in vocabulary.token_languages]
-    shares: Floats = vocabulary.table["capitalised"].to_numpy() * tells
+    shares: FloatArray = vocabulary.table["capitalised"].to_numpy() * tells
     return shares

@@ -10,10 +10,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from pipelines.aspects.library import library
-from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
+from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.ragged import owners_of
 
 _WORDS = 12_000  # The commonest get a vector,
@@ -25,8 +25,8 @@ _WIDTH = 96
 @dataclass(frozen=True)
 class ContextCounts:
     neighbours: sparse.csr_array  # [words, 2 * contexts]; nearer ones count more.
-    uses: Ints  # [words]
-    uses_as_noun: Ints  # [words]
+    uses: IntArray  # [words]
+    uses_as_noun: IntArray  # [words]
 
     def __add__(self, other: "ContextCounts") -> "ContextCounts":
         return ContextCounts(
@@ -38,8 +38,8 @@ class ContextCounts:
 class WordSpace:
     """Row i is token i, as far as it goes."""
 
-    vectors: Floats  # [words, width]: of length 1, or 0 for a word never seen beside another.
-    nouniness: Floats  # [words]
+    vectors: FloatArray  # [words, width]: of length 1, or 0 for a word never seen beside another.
+    nouniness: FloatArray  # [words]
 
 
 def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
@@ -61,7 +61,7 @@ def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
     )
 
 
-def _follow_nouns(types: pa.Table) -> Bools:
+def _follow_nouns(types: pa.Table) -> BoolArray:
     """What follows the head of a noun phrase. It tells things from words about things, with no tagger."""
     found = np.zeros(len(types), np.bool_)
     for code in types["language"].unique().to_pylist():
@@ -70,7 +70,7 @@ def _follow_nouns(types: pa.Table) -> Bools:
     return found
 
 
-def fit_word_space(counts: ContextCounts, content: Bools) -> WordSpace:
+def fit_word_space(counts: ContextCounts, content: BoolArray) -> WordSpace:
     """The SVD of positive pointwise mutual information, centred on the content words."""
     nouniness = counts.uses_as_noun / (counts.uses + 2)
     pairs = counts.neighbours.sorted_indices().tocoo().astype(float)

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pipelines.core.arrays import Bools, Ints, stable_hashes
+from pipelines.core.arrays import stable_hashes
 from pipelines.text.analysis import Tokens
+from schemas.arrays import BoolArray, IntArray
 from schemas.ragged import lengths_and_values, nest, offsets_of, spans
 
 # Below this, strangers agree word for word: so they do in the corpora of app reviews and of Chinese takeaways.
@@ -35,8 +36,8 @@ _NO_SHINGLE = np.uint32(0xFFFFFFFF)
 class Shingles:
     """Those of the reviews that are long enough to be copies. Letter case, punctuation and emoji play no part."""
 
-    rows: Ints  # [long reviews]: each one's place in the batch
-    starts: Ints  # [long reviews]: where its shingles start in `hashes`
+    rows: IntArray  # [long reviews]: each one's place in the batch
+    starts: IntArray  # [long reviews]: where its shingles start in `hashes`
     hashes: NDArray[np.uint32]
 
     @classmethod
@@ -85,7 +86,7 @@ class Shingles:
         return nest(offsets_of(lengths), distinct[spans(starts, lengths)].astype(np.uint32))
 
 
-def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple[Bools, Bools]:
+def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple[BoolArray, BoolArray]:
     """For each pair: whether they are alike, and whether they are so beyond any coincidence.
 
     The lowest hashes of the two together are a random sample of all their shingles.
@@ -106,7 +107,7 @@ def _padded(sketches: pa.ChunkedArray) -> NDArray[np.uint32]:
     return padded
 
 
-def _differ_from_previous(ordered: NDArray[np.unsignedinteger]) -> Bools:
+def _differ_from_previous(ordered: NDArray[np.unsignedinteger]) -> BoolArray:
     differ = np.ones(ordered.shape, np.bool_)
     differ[..., 1:] = ordered[..., 1:] != ordered[..., :-1]
     return differ

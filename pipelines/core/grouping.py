@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from pipelines.core.arrays import Ints, stable_hashes
+from pipelines.core.arrays import stable_hashes
+from schemas.arrays import IntArray
 
 
-def split_by(table: pa.Table, groups: Ints) -> Iterator[tuple[int, pa.Table]]:
+def split_by(table: pa.Table, groups: IntArray) -> Iterator[tuple[int, pa.Table]]:
     """The rows of each group, copied: a pickled slice would carry its whole parent."""
     order = np.argsort(groups, kind="stable")
     names, starts = np.unique(groups[order], return_index=True)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Bools
 from pipelines.ingest.cells import as_mask, map_distinct, unless
 from pipelines.ingest.known import known
+from schemas.arrays import BoolArray
 
 PLACEHOLDERS = tuple(known("values")["anonymous"])
 _MOST_NAMES = 200  # The names travel in the job graph.
@@ -41,7 +41,7 @@ def _arrays_of(names: tuple[str, ...]) -> tuple[pa.Array, pa.Array]:
     return listed, pc.utf8_lower(listed)
 
 
-def are_rounded(ids: pa.Array) -> Bools:
+def are_rounded(ids: pa.Array) -> BoolArray:
     """A spreadsheet saves a long number as 1.03531E+12, which many ids then share."""
 
     def lacks_digits(number: str) -> bool:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray
 from schemas.unicode_forms import normalised
 
 # What exports write for a missing rating or date. Ids and texts are never matched against it.
@@ -64,15 +64,15 @@ def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
     return unless(pc.binary_length(ids).to_numpy(False) == 0, ids)
 
 
-def as_mask(flags: pa.Array) -> NDArray[np.bool_]:
+def as_mask(flags: pa.Array) -> BoolArray:
     """Null is false."""
     if flags.null_count == len(flags):
         return np.zeros(len(flags), np.bool_)
-    mask: NDArray[np.bool_] = (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+    mask: BoolArray = (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
     return mask
 
 
-def unless(mask: NDArray[np.bool_], values: pa.Array, otherwise: object = None) -> pa.Array:
+def unless(mask: BoolArray, values: pa.Array, otherwise: object = None) -> pa.Array:
     return pc.if_else(mask, pa.scalar(otherwise, values.type), values) if mask.any() else values
 
 

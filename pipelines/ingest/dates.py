@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from babel.dates import get_month_names
 from dateutil import parser
-from numpy.typing import NDArray
 
 from pipelines.ingest.cells import BLANKS, as_mask, as_text, map_distinct, unless
 from pipelines.ingest.known import known
 from pipelines.ingest.part import FilePart
+from schemas.arrays import BoolArray
 from schemas.errors import FlagNeededError, UserError
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -59,7 +59,7 @@ def date_order_needed(cause: str, days: dict[str, datetime]) -> FlagNeededError:
     return FlagNeededError(cause, f"Say which with {flags}, which read it as {meanings}.", "--date_order", *days)
 
 
-def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, NDArray[np.bool_]]:
+def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
     """The dates, null where blank or unreadable, and which of them are unreadable."""
 
     def parse(cell: str) -> int | None:
@@ -84,19 +84,19 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, NDArray[np.b
     return pa.array(values, TIMESTAMP, mask=unreadable | blank), unreadable
 
 
-def in_years(dates: pa.Array, years: list[int]) -> NDArray[np.bool_]:
+def in_years(dates: pa.Array, years: list[int]) -> BoolArray:
     if not years:
         return np.zeros(len(dates), np.bool_)
     return as_mask(pc.is_in(pc.year(dates), pa.array(years, pa.int64())))
 
 
-def have_clock_times(cells: pa.Array, dates: pa.Array) -> NDArray[np.bool_]:
+def have_clock_times(cells: pa.Array, dates: pa.Array) -> BoolArray:
     """Midnight is no time of day, in whichever zone it was written."""
     if dates.null_count == len(dates):
         return np.zeros(len(dates), np.bool_)
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
         dates = _floor(pc.local_timestamp(cells))
-    timed: NDArray[np.bool_] = dates.cast(pa.int64()).fill_null(0).to_numpy() % 86_400_000 > 0
+    timed: BoolArray = dates.cast(pa.int64()).fill_null(0).to_numpy() % 86_400_000 > 0
     if timed.any() and pa.types.is_string(cells.type):
         timed &= ~as_mask(pc.match_substring_regex(cells, r"[T ]00:00(:00)?([^:]|$)"))
     return timed
@@ -112,7 +112,7 @@ def plain_moment(cell: str) -> datetime | None:
     return _moments(_tidy(cell), None).get("")
 
 
-def lack_order(cells: pa.Array, unreadable: NDArray[np.bool_], part: FilePart) -> NDArray[np.bool_]:
+def lack_order(cells: pa.Array, unreadable: BoolArray, part: FilePart) -> BoolArray:
     """Which of the unreadable dates --date_order would mend."""
     if part.date_order or not unreadable.any():
         return np.zeros(len(cells), np.bool_)

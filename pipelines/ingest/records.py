@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Bools
 from pipelines.core.markup import strip_markup
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import are_rounded, find_placeholders
@@ -21,6 +20,7 @@ from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.questions import text_parts
 from pipelines.ingest.ratings import parse_ratings
 from pipelines.ingest.texts import joined, lack_words, text_pieces
+from schemas.arrays import BoolArray
 from schemas.tables import RECORDS, REJECTS
 
 SPLIT_NAMES = {
@@ -138,7 +138,7 @@ def _no_rejects() -> pa.Table:
     return REJECTS.empty_table()
 
 
-def _longer_than(text: pa.Array, limit: int) -> Bools:
+def _longer_than(text: pa.Array, limit: int) -> BoolArray:
     if text.get_total_buffer_size() <= limit or not as_mask(pc.greater(pc.binary_length(text), limit)).any():
         return np.zeros(len(text), np.bool_)
     return as_mask(pc.greater(pc.utf8_length(text), limit))

@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from schemas.arrays import BoolArray
 from schemas.errors import UserError
 from schemas.scale import RatingScale
 
@@ -54,7 +55,7 @@ def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> Rat
     )
 
 
-def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[BoolArray, BoolArray]:
     """Which ratings are a 0 for "not rated", and which are off the scale.
 
     A fitted scale may lack an end that only dev or test has, so it admits all of the usual scale that it lies in.

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pipelines.core.markup import strip_markup
 from pipelines.ingest.cells import BLANKS, as_mask
 from pipelines.ingest.empty_texts import without_empty_texts
 from pipelines.ingest.ratings import is_stated_rating
+from schemas.arrays import BoolArray
 
 _BLANKS = tuple(BLANKS)
 _LONGEST_TITLE = 400  # In characters. No more is compared with the text.
@@ -40,14 +40,14 @@ def joined(pieces: Sequence[pa.Array]) -> pa.Array:
     return text
 
 
-def lack_words(text: pa.Array) -> NDArray[np.bool_]:
-    def lack(some: pa.Array) -> NDArray[np.bool_]:
+def lack_words(text: pa.Array) -> BoolArray:
+    def lack(some: pa.Array) -> BoolArray:
         return np.array([not own or not _VISIBLE.search(strip_markup(own)) for own in some.to_pylist()], np.bool_)
 
     if len(text) <= 4:  # Arrow compiles a pattern anew for each call.
         return lack(text)
     # A letter or digit before any markup can start settles nearly every row, from its first few bytes.
-    empty: NDArray[np.bool_] = ~as_mask(pc.match_substring_regex(text, r"^[^<&]{0,16}?[0-9A-Za-z]"))
+    empty: BoolArray = ~as_mask(pc.match_substring_regex(text, r"^[^<&]{0,16}?[0-9A-Za-z]"))
     empty[empty] = lack(text.filter(empty))
     return empty
 

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pipelines.core.arrays import Ints
 from schemas import tables
+from schemas.arrays import IntArray
 from schemas.ragged import nest, offsets_of
 from schemas.scale import RatingScale
 
 
-def count_users(reviews: pa.Table, scale: RatingScale, lexicon_tokens: Ints) -> pa.Table:
+def count_users(reviews: pa.Table, scale: RatingScale, lexicon_tokens: IntArray) -> pa.Table:
     nested = reviews["tokens"].combine_chunks()
     sentences = nested.flatten()
     tokens = sentences.flatten().to_numpy()
@@ -75,5 +75,5 @@ def _as_matrix(counts: pa.Table, width: int = 0) -> sparse.csr_array:
     return _matrix(offsets_of(pc.list_value_length(counts["features"])), features, values, width)
 
 
-def _matrix(offsets: Ints, columns: Ints, values: Ints, width: int = 0) -> sparse.csr_array:
+def _matrix(offsets: IntArray, columns: IntArray, values: IntArray, width: int = 0) -> sparse.csr_array:
     return sparse.csr_array((values, columns, offsets), (len(offsets) - 1, max(width, columns.max(initial=0) + 1)))

@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from pipelines.core.arrays import Ints, stable_hashes
+from pipelines.core.arrays import stable_hashes
 from pipelines.selection.identity import identify
 from pipelines.selection.repeats import KEY_COLUMNS
+from schemas.arrays import IntArray
 from schemas.ragged import lengths_and_values, owners_of
 from schemas.tables import kept_columns
 
@@ -29,7 +30,7 @@ def repeat_keys(ledger: pa.Table, records: pa.Table, chunk: int) -> pa.Table:
     return pa.table({name: columns[name] if name in columns else ledger[name] for name in KEY_COLUMNS})
 
 
-def _names_hash(records: pa.Table) -> Ints:
+def _names_hash(records: pa.Table) -> IntArray:
     """Of the item's name, and of the questions that the text answers. A row that has neither comes last."""
     hashes = _hashes(records["name_of_item"].combine_chunks())
     counts, parts = lengths_and_values(records["text_parts"])
@@ -39,7 +40,7 @@ def _names_hash(records: pa.Table) -> Ints:
     return -hashes
 
 
-def _hashes(names: pa.StringArray) -> Ints:
+def _hashes(names: pa.StringArray) -> IntArray:
     """0 for a null."""
     if names.null_count == len(names):
         return np.zeros(len(names), np.int64)

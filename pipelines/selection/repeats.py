@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Bools
+from schemas.arrays import BoolArray
 
 DUPLICATE = -1
 CONFLICT = -2
@@ -37,7 +37,7 @@ def find_repeats(keys: pa.Table) -> pa.Table:
     )
 
 
-def _same_as_previous(table: pa.Table, columns: list[str]) -> Bools:
+def _same_as_previous(table: pa.Table, columns: list[str]) -> BoolArray:
     same = np.arange(len(table)) > 0
     for name in columns:
         values = pc.dictionary_encode(table[name].combine_chunks(), null_encoding="encode").indices.to_numpy()

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Floats, Ints, hash_fractions
+from pipelines.core.arrays import hash_fractions
 from pipelines.selection.settings import SelectionSettings
 from schemas import tables
+from schemas.arrays import FloatArray, IntArray
 
 DAY = 86_400_000  # Times are in milliseconds.
 Cuts = tuple[int, int]  # The last moments of train and of dev.
@@ -19,12 +20,12 @@ def start_of(day: date) -> int:
     return (day - date(1970, 1, 1)).days * DAY
 
 
-def times(ledger: pa.Table) -> Ints:
-    moments: Ints = ledger["date"].cast(pa.int64()).fill_null(0).to_numpy()
+def times(ledger: pa.Table) -> IntArray:
+    moments: IntArray = ledger["date"].cast(pa.int64()).fill_null(0).to_numpy()
     return moments
 
 
-def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | None) -> Ints:
+def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | None) -> IntArray:
     if cuts is not None:
         return np.searchsorted(cuts, times(ledger))
     # By user and text, so that one review posted on several product variants stays in one split.
@@ -35,7 +36,7 @@ def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | No
     return np.where(given >= 0, given, drawn)
 
 
-def count_times(moments: Ints, exact_days: set[int]) -> Counter[int]:
+def count_times(moments: IntArray, exact_days: set[int]) -> Counter[int]:
     """Moments counted by their day's start, or exactly on `exact_days`.
 
     A first count by day finds the days on which the splits end, and a second one the moments. Neither
@@ -56,6 +57,6 @@ def cuts_by_share(counts: Counter[int] | None, settings: SelectionSettings) -> C
     return moments[train_end], moments[dev_end]
 
 
-def _boundaries(settings: SelectionSettings) -> Floats:
-    boundaries: Floats = np.cumsum(settings.split_shares[:2]) / sum(settings.split_shares)
+def _boundaries(settings: SelectionSettings) -> FloatArray:
+    boundaries: FloatArray = np.cumsum(settings.split_shares[:2]) / sum(settings.split_shares)
     return boundaries

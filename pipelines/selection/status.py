@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Bools, Ints, stable_hashes
+from pipelines.core.arrays import stable_hashes
 from pipelines.ingest import rejects
 from pipelines.ingest.scale import vet
 from pipelines.selection import repeats
 from pipelines.selection.settings import SelectionSettings
 from pipelines.selection.splits import DAY, Cuts, assign_splits, cuts_by_share, start_of, times
+from schemas.arrays import BoolArray, IntArray
 from schemas.scale import RatingScale
 
 
@@ -50,7 +51,7 @@ class Chunk:
     def key(self) -> str:
         return chunk_key(self.number)
 
-    def verdict_by_row(self, rows: int) -> Ints:
+    def verdict_by_row(self, rows: int) -> IntArray:
         verdicts = np.zeros(rows, np.int32)
         verdicts[self.verdicts["row"].to_numpy()] = self.verdicts["verdict"].to_numpy()
         return verdicts
@@ -78,13 +79,13 @@ class Rules:
     def cut(self, times: Counter[int] | None) -> "Rules":
         return replace(self, cuts=cuts_by_share(times, self.settings))
 
-    def vet(self, ledger: pa.Table) -> tuple[Bools, Bools]:
+    def vet(self, ledger: pa.Table) -> tuple[BoolArray, BoolArray]:
         """Which ratings are a 0 for "not rated", and which are off the scale."""
         assert self.scale is not None
         return vet(ledger["rating"].to_numpy(), self.scale, is_fitted=self.is_scale_fitted)
 
 
-def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Ints:
+def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
     """Each row's RowStatus: that of the first rule that it fails, else its split."""
     settings, verdicts, moments = rules.settings, chunk.verdict_by_row(len(ledger)), times(ledger)
     failed = [(verdicts == repeats.DUPLICATE, RowStatus.DUPLICATE), (verdicts == repeats.CONFLICT, RowStatus.CONFLICT)]
@@ -105,9 +106,9 @@ def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Ints:
     return np.select(masks, statuses, assign_splits(ledger, settings, rules.cuts))
 
 
-def _left_out(users: pa.ChunkedArray, chunk: Chunk, rules: Rules) -> Bools:
+def _left_out(users: pa.ChunkedArray, chunk: Chunk, rules: Rules) -> BoolArray:
     settings = rules.settings
-    out: Bools = pc.is_in(users, pa.array(chunk.barred_users, pa.string())).to_numpy()
+    out: BoolArray = pc.is_in(users, pa.array(chunk.barred_users, pa.string())).to_numpy()
     # An anonymous row is as a user with one review, whom nobody can follow from train to test.
     if (settings.min_user_reviews or 1) > 1 or settings.only_train_users or settings.sample_users:
         out = out | users.is_null().to_numpy()
@@ -116,5 +117,5 @@ def _left_out(users: pa.ChunkedArray, chunk: Chunk, rules: Rules) -> Bools:
     return out
 
 
-def sample_hashes(users: pa.ChunkedArray, settings: SelectionSettings) -> Ints:
+def sample_hashes(users: pa.ChunkedArray, settings: SelectionSettings) -> IntArray:
     return stable_hashes(users.to_pylist(), settings.sample_seed % 2**64)

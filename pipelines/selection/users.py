@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Ints
 from pipelines.core.counting import Add
 from pipelines.core.grouping import into_buckets, split_by, sum_rows
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import staged
 from pipelines.selection.settings import SelectionSettings
 from pipelines.selection.status import Chunk, RowStatus, Rules, decide, sample_hashes
+from schemas.arrays import IntArray
 from schemas.output import Output
 
 
@@ -24,7 +24,7 @@ class Lowest:
     """The `size` lowest of some hashes."""
 
     size: int
-    hashes: Ints
+    hashes: IntArray
 
     def __add__(self, other: "Lowest") -> "Lowest":
         return Lowest(self.size, np.sort(np.concatenate([self.hashes, other.hashes]))[: self.size])

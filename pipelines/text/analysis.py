@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from pipelines.core.arrays import Bools, Ints
 from pipelines.core.markup import SENTENCE_MARK, strip_markup
 from pipelines.text.detection import detect
 from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, split_sentences
 from pipelines.text.stems import stemmer
 from pipelines.text.tick_boxes import without_unticked
+from schemas.arrays import BoolArray, IntArray
 from schemas.dataset import Fitted
 from schemas.ragged import nest, offsets_of, spans
 from schemas.tokens import TEXT_FORMAT, has_token, normalise, tokenise
@@ -51,9 +51,9 @@ class Tokens:
     """The tokens of a batch of reviews, end to end."""
 
     types: pa.Table  # TYPES: the batch's distinct tokens.
-    ids: Ints  # Each token's row in `types`.
-    sentence_offsets: Ints  # Into `ids`.
-    review_offsets: Ints  # Into the sentences.
+    ids: IntArray  # Each token's row in `types`.
+    sentence_offsets: IntArray  # Into `ids`.
+    review_offsets: IntArray  # Into the sentences.
 
     @classmethod
     def from_nested(cls, types: pa.Table, reviews: pa.ListArray) -> "Tokens":
@@ -70,11 +70,11 @@ class Tokens:
         """Each review's, which is that of its first token."""
         return self.types["language"].take(self.ids[self.sentence_offsets[self.review_offsets[:-1]]])
 
-    def nested(self, values: Ints) -> pa.ListArray:
+    def nested(self, values: IntArray) -> pa.ListArray:
         """One value a token, by review and by sentence."""
         return nest(self.review_offsets, nest(self.sentence_offsets, values))
 
-    def of_reviews(self, wanted: Bools) -> "Tokens":
+    def of_reviews(self, wanted: BoolArray) -> "Tokens":
         return Tokens.from_nested(self.types, self.nested(self.ids).filter(pa.array(wanted)))
 
     def compacted(self) -> "Tokens":
@@ -120,7 +120,9 @@ def _without_middle_characters(text: str) -> str:
     return f"{text[:_FIRST_CHARACTERS]}\n{text[-_LAST_CHARACTERS:]}"
 
 
-def _types(distinct: list[str], ids: Ints, review_starts: Ints, languages: list[str]) -> tuple[pa.Table, Ints]:
+def _types(
+    distinct: list[str], ids: IntArray, review_starts: IntArray, languages: list[str]
+) -> tuple[pa.Table, IntArray]:
     """A spelling is one type in the batch's usual language, and one more in each other language that uses it."""
     usual, *others = [code for code, _ in Counter(languages).most_common()] or ["en"]
     parts = [_described(distinct, usual)]

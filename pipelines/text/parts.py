@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Bools
 from pipelines.text.residue import clean
-from schemas.ragged import Integers, lengths_and_values, nest, offsets_of, owners_of, starts_of
+from schemas.arrays import BoolArray, Int64Array
+from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of, starts_of
 from schemas.tables import REVIEWS, SENTENCE_PART
 
 
@@ -33,7 +33,7 @@ def sentence_parts(reviews: pa.Table) -> pa.Array:
     return found if has_parts.all() else found.take(pa.array(np.cumsum(has_parts) - 1, mask=~has_parts))
 
 
-def _part_texts(texts: pa.StringArray, part_counts: Integers, sizes: Integers) -> pa.StringArray:
+def _part_texts(texts: pa.StringArray, part_counts: Int64Array, sizes: Int64Array) -> pa.StringArray:
     """[parts], each with the line break that follows it. They share the texts' bytes."""
     sizes = sizes + 1
     sizes[np.cumsum(part_counts) - 1] -= 1
@@ -42,8 +42,8 @@ def _part_texts(texts: pa.StringArray, part_counts: Integers, sizes: Integers) -
 
 
 def _sentences_by_part(
-    parts: pa.StringArray, part_counts: Integers, sentences: pa.StringArray, sentence_counts: Integers
-) -> Integers:
+    parts: pa.StringArray, part_counts: Int64Array, sentences: pa.StringArray, sentence_counts: Int64Array
+) -> Int64Array:
     """[parts]. A sentence goes to the part in which its middle lies."""
     part_reviews, sentence_reviews = owners_of(part_counts), owners_of(sentence_counts)
     part_sizes, sentence_sizes = _visible_bytes(parts), _visible_bytes(sentences)
@@ -59,7 +59,7 @@ def _sentences_by_part(
     return np.bincount(owners, minlength=len(parts))
 
 
-def _visible_bytes(texts: pa.StringArray) -> Integers:
+def _visible_bytes(texts: pa.StringArray) -> Int64Array:
     """[texts]: their bytes but blanks, and but the dots and dashes of which a line with no token is made."""
     sizes = pc.binary_length(texts).to_numpy()
     if not sizes.any():
@@ -69,7 +69,7 @@ def _visible_bytes(texts: pa.StringArray) -> Integers:
     return _counts_by_run((data > ord(" ")) & (data != ord(".")) & (data != ord("-")), sizes)
 
 
-def _counts_by_run(flags: Bools, lengths: Integers) -> Integers:
+def _counts_by_run(flags: BoolArray, lengths: Int64Array) -> Int64Array:
     """[runs]: how many of each one's flags are set. Counting 64 at a time is far quicker than `np.add.reduceat`."""
     packed = np.packbits(flags, bitorder="little")
     blocks = np.pad(packed, (0, 8 - len(packed) % 8)).view("<u8")

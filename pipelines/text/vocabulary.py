@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.core.arrays import Ints
 from pipelines.core.grouping import sum_rows
 from pipelines.text.analysis import NO_WORD, Tokens
 from schemas import tables
+from schemas.arrays import IntArray
 from schemas.languages import Language, language
 
 _FORMS_KEPT = 8
@@ -33,7 +33,7 @@ def count_words(tokens: Tokens, copies: Tokens | None = None) -> pa.Table:
     return pa.table(columns).filter(counts > 0)
 
 
-def _uses(tokens: Tokens) -> tuple[Ints, Ints]:
+def _uses(tokens: Tokens) -> tuple[IntArray, IntArray]:
     """[types]: all, and those inside a sentence."""
     counts = np.bincount(tokens.ids, minlength=len(tokens.types))
     return counts, counts - np.bincount(tokens.ids[tokens.sentence_offsets[:-1]], minlength=len(counts))
@@ -105,6 +105,6 @@ class Vocabulary:
         total = max(sum(own["count"] for own in ranked), 1)
         return {own["language"]: own["count"] / total for own in ranked}
 
-    def encode(self, tokens: Tokens) -> Ints:
+    def encode(self, tokens: Tokens) -> IntArray:
         rows = [self.rows.get(stem, tables.UNKNOWN_TOKEN) for stem in tokens.types["stem"].to_pylist()]
         return np.array(rows, np.int32)[tokens.ids]

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from schemas.arrays import Float64Array
 from schemas.dataset import Dataset
 from trainer.evaluation import significance
-from trainer.evaluation.metrics import Floats, from_mean, probabilities_and_classes, row_scores
+from trainer.evaluation.metrics import from_mean, probabilities_and_classes, row_scores
 from trainer.folder.reading import ModelFolder
 from trainer.history import store
 from trainer.history.keys import Keys
@@ -24,8 +25,8 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class _Scores:
-    by_seed: Floats  # [seeds, test rows, METRICS]
-    draws: Floats  # [draws, METRICS]: bootstrap means of the rows, averaged over the seeds
+    by_seed: Float64Array  # [seeds, test rows, METRICS]
+    draws: Float64Array  # [draws, METRICS]: bootstrap means of the rows, averaged over the seeds
     training: list[dict[str, Any]]
 
 
@@ -89,7 +90,7 @@ class Results:
         return row
 
 
-def _test_scores(model: ModelFolder, review_ids: pa.ChunkedArray) -> Floats:
+def _test_scores(model: ModelFolder, review_ids: pa.ChunkedArray) -> Float64Array:
     """[test rows, METRICS], in the order of `review_ids`."""
     predictions = model.predictions().filter(pc.field("split") == "test")
     predictions = predictions.take(pc.index_in(review_ids, predictions["review_id"].combine_chunks()))

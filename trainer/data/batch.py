@@ -7,23 +7,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from schemas.arrays import Int64Array
 from schemas.ragged import owners_of, starts_of
 from trainer.data.examples import Examples
-from trainer.data.text import Integers
 
 
 @dataclass(frozen=True)
 class Segments:
     """Consecutive runs of rows: the words of each sentence, say, or the sentences of each review."""
 
-    lengths: Integers  # [segments], each at least 1
+    lengths: Int64Array  # [segments], each at least 1
     device: torch.device
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     @cached_property
-    def starts(self) -> Integers:
+    def starts(self) -> Int64Array:
         return starts_of(self.lengths)
 
     @cached_property

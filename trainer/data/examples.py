@@ -8,18 +8,19 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers, Text
+from schemas.arrays import Float32Array, Int64Array
+from trainer.data.text import Text
 
 
 @dataclass(frozen=True)
 class Examples:
     text: Text
     aspects: NDArray[np.int32]  # [sentences]
-    users: Integers  # [reviews]; 0 is unknown
-    items: Integers  # [reviews]; 0 is unknown
-    features: NDArray[np.float32]  # [reviews, features]
+    users: Int64Array  # [reviews]; 0 is unknown
+    items: Int64Array  # [reviews]; 0 is unknown
+    features: Float32Array  # [reviews, features]
 
-    def take(self, rows: Integers) -> "Examples":
+    def take(self, rows: Int64Array) -> "Examples":
         aspects = self.aspects[self.text.sentences_of(rows)]
         return Examples(self.text.take(rows), aspects, self.users[rows], self.items[rows], self.features[rows])
 
@@ -45,7 +46,7 @@ class DiskExamples:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def take(self, rows: Integers) -> Examples:
+    def take(self, rows: Int64Array) -> Examples:
         (tokens, _), (features, _) = self._tokens.read(rows), self._features.read(rows)
         sentences, counts = self._sentences.read(rows)
         text = Text(tokens, sentences[:, 0].copy(), counts)
@@ -64,12 +65,12 @@ class _RaggedFile:
         self._starts = np.zeros(1, np.int64)
         self._empty: NDArray[Any] = np.zeros(0)
 
-    def append(self, values: NDArray[Any], lengths: Integers) -> None:
+    def append(self, values: NDArray[Any], lengths: Int64Array) -> None:
         self.file.write(values.tobytes())
         self._starts = np.concatenate([self._starts, self._starts[-1] + np.cumsum(lengths)])
         self._empty = values[:0].copy()
 
-    def read(self, rows: Integers) -> tuple[NDArray[Any], Integers]:
+    def read(self, rows: Int64Array) -> tuple[NDArray[Any], Int64Array]:
         starts, lengths = self._starts[rows], self._starts[rows + 1] - self._starts[rows]
         shape = self._empty.shape[1:]
         row_bytes = self._empty.itemsize * int(np.prod(shape))

@@ -1,17 +1,17 @@
 """The one test of a claim about reviews: how rare a sum's excess is, over what it would be if nothing differed."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import stats
 
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array, Int64Array
 
 ALPHA = 0.01  # For each family of claims. A report has up to eight, so that about one in twenty has a false one.
 _NO_VARIANCE = 1e-12
 _LENGTH_BANDS = 8
 
 
-def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0.0) -> Floats:
+def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0.0) -> Float64Array:
     """Two-sided, from the Pearson type III curve with those moments. NaN where the excess could not vary.
 
     A normal curve would not do: complaints are a long tail, in which three bad reviews look like seven standard errors.
@@ -23,14 +23,14 @@ def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0
     return np.asarray(np.minimum(2 * tail, 1.0), np.float64)
 
 
-def sampling_factors(drawn: ArrayLike, among: ArrayLike) -> tuple[Floats, Floats]:
+def sampling_factors(drawn: ArrayLike, among: ArrayLike) -> tuple[Float64Array, Float64Array]:
     """What turns the variance and third moment of `among` values into those of the sum of `drawn` of them."""
     drawn, among = np.asarray(drawn, np.float64), np.asarray(among, np.float64)
     of_variance = drawn * (among - drawn) / np.maximum(among - 1, 1)
     return of_variance, of_variance * (among - 2 * drawn) / np.maximum(among - 2, 1)
 
 
-def length_bands(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+def length_bands(lengths: Int64Array) -> Int64Array:
     """[reviews]: strata of about one length, equally full."""
     if not len(lengths):
         return np.zeros(0, np.int64)

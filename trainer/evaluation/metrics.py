@@ -2,16 +2,15 @@
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from schemas.arrays import Float64Array, Int64Array
 from schemas.scale import UNRATED, RatingScale
 
-Floats = NDArray[np.float64]
 _SMALLEST_PROBABILITY = 1e-12
 _CALIBRATION_BINS = 10
 
 
-def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tuple[Floats, NDArray[np.int64]]:
+def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tuple[Float64Array, Int64Array]:
     """[rows, classes] and [rows], of those PREDICTIONS rows that have a rating."""
     flat = predictions["probabilities"].combine_chunks().flatten().to_numpy()
     classes = scale.classes(predictions["rating"].to_numpy())
@@ -19,7 +18,7 @@ def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tupl
     return flat.reshape(len(classes), len(scale))[rated].astype(np.float64), classes[rated]
 
 
-def row_scores(probabilities: Floats, classes: NDArray[np.int64], scale: RatingScale) -> dict[str, Floats]:
+def row_scores(probabilities: Float64Array, classes: Int64Array, scale: RatingScale) -> dict[str, Float64Array]:
     """Each row's part in each metric: a metric is their mean, and `rmse` the root of it."""
     ratings, predicted = np.array(scale.values, np.float64), probabilities.argmax(axis=1) if scale else classes
     errors = ratings[predicted] - ratings[classes]
@@ -31,11 +30,11 @@ def row_scores(probabilities: Floats, classes: NDArray[np.int64], scale: RatingS
     }
 
 
-def from_mean(metric: str, mean: Floats) -> Floats:
+def from_mean(metric: str, mean: Float64Array) -> Float64Array:
     return np.sqrt(mean) if metric == "rmse" else mean
 
 
-def calibration_error(probabilities: Floats, classes: NDArray[np.int64]) -> float:
+def calibration_error(probabilities: Float64Array, classes: Int64Array) -> float:
     """The expected calibration error of the predicted class, over equal bins of confidence."""
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == classes
     bins = (confidence * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)

@@ -4,25 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy import special
 
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array, Int64Array
 
 DRAWS = 10_000
 _CELLS_AT_ONCE = 2_000_000
 
 
-def user_clusters(user_ids: pa.ChunkedArray) -> NDArray[np.int64]:
+def user_clusters(user_ids: pa.ChunkedArray) -> Int64Array:
     """Each row's cluster, numbered from 0. An anonymous review is a cluster of its own."""
     users = user_ids.combine_chunks().dictionary_encode()
-    clusters: NDArray[np.int64] = users.indices.fill_null(-1).to_numpy().astype(np.int64)
+    clusters: Int64Array = users.indices.fill_null(-1).to_numpy().astype(np.int64)
     anonymous = clusters < 0
     clusters[anonymous] = len(users.dictionary) + np.arange(anonymous.sum())
     return clusters
 
 
-def bootstrap_means(values: Floats, clusters: NDArray[np.int64]) -> Floats:
+def bootstrap_means(values: Float64Array, clusters: Int64Array) -> Float64Array:
     """From [rows, columns] to the columns' means in each draw, [DRAWS, columns].
 
     The draws depend on the clusters alone, so two models' results on the same rows are paired.
@@ -37,18 +36,18 @@ def bootstrap_means(values: Floats, clusters: NDArray[np.int64]) -> Floats:
     return np.concatenate(means)
 
 
-def interval(draws: Floats) -> tuple[float, float]:
+def interval(draws: Float64Array) -> tuple[float, float]:
     low, high = np.quantile(draws, [0.025, 0.975])
     return float(low), float(high)
 
 
-def bootstrap_p(differences: Floats) -> float:
+def bootstrap_p(differences: Float64Array) -> float:
     """Two-sided, from each draw's difference between two models."""
     rarer = min((differences <= 1e-12).sum(), (differences >= -1e-12).sum())
     return min(1.0, 2 * (int(rarer) + 1) / (len(differences) + 1))
 
 
-def paired_t_p(differences: Floats) -> float:
+def paired_t_p(differences: Float64Array) -> float:
     """Two-sided, from each row's difference between two models."""
     if len(differences) < 2 or not differences.any():
         return 1.0

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers
+from schemas.arrays import BoolArray, Int64Array
 from trainer.history.keys import NOBODY, combined, is_distinctive, original_users, places, text_keys
 
 COUNT = 4
@@ -18,7 +18,7 @@ _ANYONE = -2
 _FOLD_BITS = 0xFF
 
 
-def author_hashes(reviews: pa.Table) -> Integers:
+def author_hashes(reviews: pa.Table) -> Int64Array:
     users = original_users(reviews).to_pylist()
     return np.array([ANONYMOUS if user is None else zlib.crc32(user.encode()) for user in users], np.int64)
 
@@ -31,7 +31,7 @@ class Folds:
     spread: tuple[int, ...]
     trained_keys: NDArray[np.uint32]  # Sorted. They tell a training review that is scored again.
     # Sorted hashes of author and text key, with the fold in their last byte. They tell one that is retyped or unsigned.
-    trained_texts: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+    trained_texts: Int64Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def fit(cls, reviews: pa.Table) -> Self:
@@ -57,30 +57,30 @@ class Folds:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"trained_keys": self.trained_keys, "trained_texts": self.trained_texts}
 
-    def was_trained_on(self, reviews: pa.Table) -> NDArray[np.bool_]:
+    def was_trained_on(self, reviews: pa.Table) -> BoolArray:
         exactly = places(self.trained_keys, _short_keys(reviews))[1]
         return exactly | (self._trained_in(reviews, author_hashes(reviews)) >= 0)
 
-    def of(self, reviews: pa.Table) -> Integers:
+    def of(self, reviews: pa.Table) -> Int64Array:
         """A copy of a training review is in that review's fold."""
         authors = author_hashes(reviews)
         trained_in = self._trained_in(reviews, authors)
         return np.where(trained_in >= 0, trained_in, self._dealt(reviews, authors))
 
-    def _dealt(self, reviews: pa.Table, authors: Integers) -> Integers:
+    def _dealt(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
         return np.where(self._by_text(authors), reviews["twin_key"].to_numpy(), authors) % self.count
 
-    def _texts(self, reviews: pa.Table, authors: Integers, numbers: Integers) -> Integers:
+    def _texts(self, reviews: pa.Table, authors: Int64Array, numbers: Int64Array) -> Int64Array:
         """Of copies that were dealt to several folds, the first decides: one whose author has a fold, if any has."""
         order = np.lexsort((reviews["twin_key"].to_numpy(), self._by_text(authors)))
         texts, authors, numbers = text_keys(reviews)[order], authors[order], numbers[order]
         known, distinctive = texts != NOBODY, is_distinctive(texts)
         keys = np.concatenate([_signed(texts, authors)[known], _signed(texts, _ANYONE)[distinctive]])
         keys, firsts = np.unique(keys, return_index=True)
-        marked: Integers = keys | np.concatenate([numbers[known], numbers[distinctive]])[firsts]
+        marked: Int64Array = keys | np.concatenate([numbers[known], numbers[distinctive]])[firsts]
         return marked
 
-    def _trained_in(self, reviews: pa.Table, authors: Integers) -> Integers:
+    def _trained_in(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
         """The fold of the training review that each is a copy of, by the rule of `Keys.are_copies`, or else -1."""
         if len(self.trained_texts) == 0:
             return np.full(len(authors), -1)
@@ -92,7 +92,7 @@ class Folds:
         signed, unsigned = np.where(gaps & ~_FOLD_BITS, -1, gaps)
         return np.where(signed >= 0, signed, unsigned)
 
-    def _by_text(self, authors: Integers) -> np.ndarray:
+    def _by_text(self, authors: Int64Array) -> np.ndarray:
         by_text: np.ndarray = (authors[:, None] == (ANONYMOUS, *self.spread)).any(axis=1)
         return by_text
 
@@ -102,5 +102,5 @@ def _short_keys(reviews: pa.Table) -> NDArray[np.uint32]:
     return keys
 
 
-def _signed(texts: Integers, authors: Integers | int) -> Integers:
+def _signed(texts: Int64Array, authors: Int64Array | int) -> Int64Array:
     return combined(texts, authors, 0) & ~_FOLD_BITS

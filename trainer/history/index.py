@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers
+from schemas.arrays import Float64Array, Int64Array
 from trainer.history.keys import NOBODY, Keys
 
 AUTHOR_HASH = "author_hash"  # Every layer offers it as a column.
@@ -16,24 +16,24 @@ AUTHOR_HASH = "author_hash"  # Every layer offers it as a column.
 class Groups:
     """Rows by key, and within a key oldest first. Spans are places in `order`."""
 
-    def __init__(self, keys: Integers, dates: Integers, twin_keys: Integers) -> None:
+    def __init__(self, keys: Int64Array, dates: Int64Array, twin_keys: Int64Array) -> None:
         self.order = np.lexsort((twin_keys, dates, keys))
         self._keys = keys[self.order]
         self._dates, ranks = np.unique(dates, return_inverse=True)
         self._stride = len(self._dates) + 1
         self._places = self._keys.searchsorted(self._keys) * self._stride + ranks[self.order]
 
-    def spans(self, keys: NDArray[Any], most: int | None = None) -> tuple[Integers, Integers]:
+    def spans(self, keys: NDArray[Any], most: int | None = None) -> tuple[Int64Array, Int64Array]:
         """Anonymous is not one user, so NOBODY has no rows. `most` keeps the latest."""
         starts = self._keys.searchsorted(keys)
         ends = np.where(keys == NOBODY, starts, self._keys.searchsorted(keys, "right"))
         return starts if most is None else np.maximum(starts, ends - most), ends
 
-    def cuts(self, starts: Integers, ends: Integers, dates: Integers) -> Integers:
+    def cuts(self, starts: Int64Array, ends: Int64Array, dates: Int64Array) -> Int64Array:
         """Where in each span the rows of that date or later begin."""
         return np.minimum(self._places.searchsorted(starts * self._stride + self._dates.searchsorted(dates)), ends)
 
-    def rows(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+    def rows(self, starts: Int64Array, ends: Int64Array) -> tuple[Int64Array, Int64Array]:
         """The spans' rows, end to end: each one's span, and its number."""
         lengths = ends - starts
         spans = np.arange(len(lengths)).repeat(lengths)
@@ -51,7 +51,7 @@ class Layer:
         return Keys.of(self.table)
 
     @cached_property
-    def rating_counts(self) -> tuple[NDArray[np.float64], Integers]:
+    def rating_counts(self) -> tuple[Float64Array, Int64Array]:
         return np.unique(self.column("rating"), return_counts=True)
 
     def column(self, name: str) -> NDArray[Any]:
@@ -74,6 +74,6 @@ class Layer:
         return self._groups[name, by_fold]
 
 
-def within(keys: Integers, folds: Integers) -> Integers:
+def within(keys: Int64Array, folds: Int64Array) -> Int64Array:
     """Keys that differ from fold to fold."""
     return np.where(keys == NOBODY, NOBODY, keys ^ folds)

@@ -9,10 +9,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from schemas import tables
+from schemas.arrays import BoolArray, Int64Array
 from schemas.unicode_forms import normalised
-from trainer.data.text import Integers
-
-Mask = NDArray[np.bool_]
 
 NOBODY = 0  # The hash of a missing id, and the key of a text that is not known.
 UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
@@ -28,12 +26,12 @@ _ODD = -7046029254386353131  # 2^64 over the golden ratio.
 class Keys(NamedTuple):
     """Each is [reviews]."""
 
-    review_id: Integers
-    user_id: Integers
-    item_id: Integers
-    date: Integers  # Milliseconds.
-    twin_key: Integers
-    text_key: Integers
+    review_id: Int64Array
+    user_id: Int64Array
+    item_id: Int64Array
+    date: Int64Array  # Milliseconds.
+    twin_key: Int64Array
+    text_key: Int64Array
 
     @classmethod
     def of(cls, reviews: pa.Table) -> Self:
@@ -45,16 +43,16 @@ class Keys(NamedTuple):
     def joined(cls, parts: Iterable[Self]) -> Self:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, rows: Integers | slice) -> Self:
+    def take(self, rows: Int64Array | slice) -> Self:
         return type(self)(*[column[rows] for column in self])
 
-    def are_copies(self, rows: Integers, reviews: Self, asked: Integers) -> Mask:
+    def are_copies(self, rows: Int64Array, reviews: Self, asked: Int64Array) -> BoolArray:
         """Whether each of these rows is the review that is asked about: it has its id, or its author and words.
 
         Where one of the two names no author, the words alone tell, unless they are a stock phrase.
         """
         ids = reviews.review_id[asked]
-        copies: Mask = (self.twin_key[rows] == reviews.twin_key[asked]) | (self.review_id[rows] == ids) & (
+        copies: BoolArray = (self.twin_key[rows] == reviews.twin_key[asked]) | (self.review_id[rows] == ids) & (
             ids != NOBODY
         )
         if len(same := np.flatnonzero(self.text_key[rows] == reviews.text_key[asked])):
@@ -64,10 +62,10 @@ class Keys(NamedTuple):
         return copies
 
 
-def text_keys(reviews: pa.Table) -> Integers:
+def text_keys(reviews: pa.Table) -> Int64Array:
     """Hashes of the texts, whatever their white space, letter case and Unicode form."""
     if _has(reviews, TEXT_KEY) and reviews[TEXT_KEY].type == pa.int64():  # A kept column may have any name.
-        keys: Integers = reviews[TEXT_KEY].to_numpy()
+        keys: Int64Array = reviews[TEXT_KEY].to_numpy()
         return keys
     if _has(reviews, "text"):
         return np.fromiter(map(_text_key, _strings(reviews["text"])), np.int64, reviews.num_rows)
@@ -80,7 +78,7 @@ def with_text_keys(reviews: pa.Table) -> pa.Table:
     return own.append_column(TEXT_KEY, pa.array(text_keys(own)))
 
 
-def is_distinctive(keys: Integers) -> Mask:
+def is_distinctive(keys: Int64Array) -> BoolArray:
     """Of text keys: whether the text is too long for two people to have written by chance."""
     return (keys & 1).astype(np.bool_)
 
@@ -89,12 +87,12 @@ def original_users(reviews: pa.Table) -> pa.ChunkedArray:
     return reviews[ORIGINAL_USER if _has(reviews, ORIGINAL_USER) else "user_id"]
 
 
-def hashes(ids: pa.ChunkedArray) -> Integers:
+def hashes(ids: pa.ChunkedArray) -> Int64Array:
     found = (NOBODY if name is None else xxhash.xxh3_64_intdigest(name.encode()) >> 1 for name in _strings(ids))
     return np.fromiter(found, np.int64, len(ids))
 
 
-def combined(first: Integers, *others: Any) -> Integers:
+def combined(first: Int64Array, *others: Any) -> Int64Array:
     """One hash of several keys."""
     for other in others:
         first = first * _ODD
@@ -102,7 +100,7 @@ def combined(first: Integers, *others: Any) -> Integers:
     return first
 
 
-def places(ascending: NDArray[Any], keys: NDArray[Any]) -> tuple[Integers, Mask]:
+def places(ascending: NDArray[Any], keys: NDArray[Any]) -> tuple[Int64Array, BoolArray]:
     """Where each key first is, and whether it is there at all."""
     at = ascending.searchsorted(keys)
     return at, ascending.take(at, mode="clip") == keys if len(ascending) else np.zeros(len(keys), np.bool_)

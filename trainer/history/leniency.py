@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from schemas.arrays import Float32Array, Int64Array
 from schemas.scale import RatingScale
-from trainer.data.text import Floats, Integers
 from trainer.history.index import Layer, within
 from trainer.history.keys import Keys
 from trainer.history.sums import sums_of_others
@@ -18,20 +18,20 @@ def levels(classes: Any, class_count: int) -> Any:
     return classes * (4 / (class_count - 1)) - 2
 
 
-def average_level(ratings: Any, counts: Integers, scale: RatingScale) -> float:
+def average_level(ratings: Any, counts: Int64Array, scale: RatingScale) -> float:
     """Coarse, so that no single rating shows in it."""
     return round(float(np.average(levels(scale.classes(ratings), len(scale)), weights=counts)), 1)
 
 
-def leniencies(stored: Layer, scale: RatingScale, folds: Integers, *, by_time: bool) -> Floats:
+def leniencies(stored: Layer, scale: RatingScale, folds: Int64Array, *, by_time: bool) -> Float32Array:
     """Of a history's stored rows."""
     classes, average = scale.classes(stored.column("rating")), average_level(*stored.rating_counts, scale)
     return leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=by_time)
 
 
 def leniencies_of(
-    rows: Keys, classes: Integers, folds: Integers, class_count: int, average: float, *, by_time: bool
-) -> Floats:
+    rows: Keys, classes: Int64Array, folds: Int64Array, class_count: int, average: float, *, by_time: bool
+) -> Float32Array:
     """For each row, how far above the average its author's other ratings in its fold are, shrunk toward zero."""
     rows = rows._replace(user_id=within(rows.user_id, folds))
     order = np.argsort(rows.user_id)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers
+from schemas.arrays import Float64Array, Int64Array
 from trainer.history.index import AUTHOR_HASH
 from trainer.history.keys import NOBODY, UNDATED, Keys, hashes, original_users
 from trainer.history.store import NO_ROW, History
@@ -23,10 +23,10 @@ class HistoryRows:
 
     by_author: NDArray[np.int32]  # [reviews, longest]
     of_item: NDArray[np.int32]  # [reviews, longest]
-    dates: NDArray[np.float64]  # [reviews], in days; NaN where there is none
+    dates: Float64Array  # [reviews], in days; NaN where there is none
 
     @classmethod
-    def find(cls, reviews: pa.Table, folds: Integers, history: History) -> Self:
+    def find(cls, reviews: pa.Table, folds: Int64Array, history: History) -> Self:
         keys = Keys.of(reviews)
         # Only rows of the review's own fold: the others' text scores came from models that may have seen its rating.
         by_author = history.nearest("user_id", keys, MOST_BY_AUTHOR, about_date=True, folds=folds)
@@ -41,7 +41,7 @@ class HistoryRows:
                 rows[(theirs.reshape(rows.shape) == own) & (own != NOBODY)] = NO_ROW
         return cls(by_author, of_item, np.where(keys.date == UNDATED, np.nan, keys.date / DAY))
 
-    def take(self, rows: Integers) -> Self:
+    def take(self, rows: Int64Array) -> Self:
         return type(self)(_trimmed(self.by_author[rows]), _trimmed(self.of_item[rows]), self.dates[rows])
 
     def without_author(self) -> Self:

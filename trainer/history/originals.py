@@ -13,9 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import twins
-from trainer.data.text import Floats, Integers, Text
+from schemas.arrays import BoolArray, Float32Array, Int64Array
+from trainer.data.text import Text
 from trainer.history.index import Layer
-from trainer.history.keys import NOBODY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, Mask, is_distinctive
+from trainer.history.keys import NOBODY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, is_distinctive
 from trainer.history.lookup import DAY
 from trainer.history.store import NO_ROW, History
 
@@ -36,7 +37,7 @@ def recognised(reviews: pa.Table, history: History, notes_of: Notes) -> pa.Table
     return _as_copies_of(reviews, originals, stored) if (originals != NO_ROW).any() else reviews
 
 
-def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Integers:
+def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Int64Array:
     """Each review's row, or NO_ROW. The surest evidence is tried first."""
     keys, originals = Keys.of(reviews), np.full(reviews.num_rows, NO_ROW)
     asked, rows = _candidates(reviews, keys, stored)
@@ -47,7 +48,7 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Integers:
     same_item = (ours.item_id == theirs.item_id) & (ours.item_id != NOBODY)
     same_date = (ours.date == theirs.date) & (ours.date != UNDATED)
 
-    def settle(among: Mask, test: Callable[[Integers], Mask] | None = None) -> None:
+    def settle(among: BoolArray, test: Callable[[Int64Array], BoolArray] | None = None) -> None:
         if len(pairs := np.flatnonzero(among & (originals[asked] == NO_ROW))):
             pairs = pairs if test is None else pairs[test(pairs)]
             np.maximum.at(originals, asked[pairs], rows[pairs])
@@ -75,10 +76,10 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Integers:
     return originals
 
 
-def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Integers, Integers]:
+def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Int64Array, Int64Array]:
     """Pairs of a review and a row that may have its author, and has its length where the history noted that."""
 
-    def pairs(name: str, wanted: NDArray[Any]) -> tuple[Integers, Integers]:
+    def pairs(name: str, wanted: NDArray[Any]) -> tuple[Int64Array, Int64Array]:
         groups = stored.groups(name)
         return groups.rows(*groups.spans(wanted, most=_MOST_CANDIDATES))
 
@@ -96,7 +97,7 @@ def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Integers,
     return asked[possible], rows[possible]
 
 
-def _hash_alike(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers) -> Mask:
+def _hash_alike(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64Array) -> BoolArray:
     """Whether the row's author and one of the review's likely spellings give the row's twin key."""
     texts, users = reviews["text"].to_pylist(), stored.column("user_id")[rows].tolist()
     digests = {number: _digests(texts[number] or "") for number in set(asked.tolist())}
@@ -113,17 +114,17 @@ def _digests(text: str) -> list[str]:
     return [twins.digest(twins.plain(spelling)) for spelling in spellings]
 
 
-def _gaps(reviews: pa.Table, asked: Integers, stored: Layer, rows: Integers, notes_of: Notes) -> Floats:
+def _gaps(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64Array, notes_of: Notes) -> Float32Array:
     """Between what the text models of the row's fold make of the review, and what they made of the row."""
     _, firsts, readings = np.unique(asked * 256 + stored.column("fold")[rows], return_index=True, return_inverse=True)
     copies = _as_copies_of(reviews.take(asked[firsts]), rows[firsts], stored)
     found = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
     gaps = np.abs(found["text_probabilities"][readings] - stored.column("text_probabilities")[rows])
-    widest: Floats = gaps.max(axis=1)
+    widest: Float32Array = gaps.max(axis=1)
     return widest
 
 
-def _as_copies_of(reviews: pa.Table, rows: Integers, stored: Layer) -> pa.Table:
+def _as_copies_of(reviews: pa.Table, rows: Int64Array, stored: Layer) -> pa.Table:
     keys = np.where(rows == NO_ROW, reviews["twin_key"].to_numpy(), stored.keys.twin_key[rows])
     users = np.where(rows == NO_ROW, reviews["user_id"].to_numpy(), stored.column("user_id")[rows])
     reviews = reviews.set_column(reviews.schema.get_field_index("twin_key"), "twin_key", pa.array(keys))

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from trainer.data.text import Integers
-from trainer.history.keys import NOBODY, Keys, Mask, combined, places
+from schemas.arrays import BoolArray, Int64Array
+from trainer.history.keys import NOBODY, Keys, combined, places
 
 
-def repeats(rows: Keys) -> Mask:
+def repeats(rows: Keys) -> BoolArray:
     """Whether an earlier row has its author and its id, or its author, words and item, where a missing item is any.
 
     Many anonymous people may write the same words, so theirs need the same id, words and item.
     """
     numbers = np.arange(len(rows.date))
 
-    def after(theirs: Integers, ours: Integers) -> Mask:
+    def after(theirs: Int64Array, ours: Int64Array) -> BoolArray:
         distinct, firsts = np.unique(theirs, return_index=True)
         at, found = places(distinct, ours)
         return found & (firsts.take(at, mode="clip") < numbers)

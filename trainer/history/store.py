@@ -10,16 +10,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schemas import tables
+from schemas.arrays import Float32Array, Int64Array
 from schemas.dataset import Dataset
 from schemas.scale import RatingScale
-from trainer.data.text import Floats, Integers
 from trainer.history.index import Layer, within
 from trainer.history.keys import NOBODY, TEXT_KEY, UNDATED, Keys, hashes, is_distinctive, places, text_keys
 from trainer.history.leniency import average_level, leniencies_of
 from trainer.history.repeats import repeats
 
 Side = Literal["user_id", "item_id"]
-RowNumbers = NDArray[np.int64]
+RowNumbers = Int64Array
 
 COLUMNS = ["review_id", "user_id", "item_id", "rating", "date", "twin_key"]
 SCHEMA = pa.schema([tables.REVIEWS.field(name) for name in COLUMNS])
@@ -90,7 +90,7 @@ class History:
         return self._of_layers([Layer(layer.table.filter(near), 0) for layer in self._layers])._unseen(table)[0]
 
     def nearest(
-        self, side: Side, reviews: Keys, limit: int, *, about_date: bool = False, folds: Integers | None = None
+        self, side: Side, reviews: Keys, limit: int, *, about_date: bool = False, folds: Int64Array | None = None
     ) -> NDArray[np.int32]:
         """[reviews, longest]: up to `limit` rows of each one's author or item, oldest first, padded with NO_ROW.
 
@@ -125,7 +125,7 @@ class History:
             pending, spare = np.concatenate(unsettled) if unsettled else pending[:0], spare * 8
         return found if longest >= limit else found[:, :longest].copy()
 
-    def all_of(self, side: Side, names: Integers) -> tuple[RowNumbers, Keys]:
+    def all_of(self, side: Side, names: Int64Array) -> tuple[RowNumbers, Keys]:
         """Every row of these authors or items, by their hashes, with no rule against leaks."""
         rows, keys = [], []
         for layer in self._layers:
@@ -135,7 +135,7 @@ class History:
             keys.append(layer.keys.take(own))
         return np.concatenate(rows), Keys.joined(keys)
 
-    def authors(self, reviews: Keys) -> Integers:
+    def authors(self, reviews: Keys) -> Int64Array:
         """The hash of each review's author. One that names none has that of a row with its words, or else its id."""
         authors = reviews.user_id.copy()
         if authors.all():
@@ -169,8 +169,8 @@ class History:
         return ends - starts
 
     def _windows(
-        self, side: Side, keys: Integers, reviews: Keys, reach: int, about_date: bool, by_fold: bool
-    ) -> tuple[Integers, RowNumbers, Integers, Integers]:
+        self, side: Side, keys: Int64Array, reviews: Keys, reach: int, about_date: bool, by_fold: bool
+    ) -> tuple[Int64Array, RowNumbers, Int64Array, Int64Array]:
         """The rows within reach, end to end: their reviews, numbers and dates. Then each review's count of copies."""
         parts, copy_counts = [], np.zeros(len(keys), np.int64)
         for layer in self._layers:
@@ -210,7 +210,7 @@ class History:
         return table.filter(is_new), keys.take(np.flatnonzero(is_new))
 
     @cached_property
-    def _new_leniencies(self) -> list[tuple[RowNumbers, Floats]]:
+    def _new_leniencies(self) -> list[tuple[RowNumbers, Float32Array]]:
         """For each later layer: all rows of its authors, ascending, and the leniencies that training would give."""
         last, scale = self._layers[-1], self._scale
         if len(self._layers) == 1 or scale is None or "fold" not in last.names:
@@ -240,6 +240,6 @@ def append_notes(table: pa.Table, notes: Mapping[str, NDArray[Any]]) -> pa.Table
     return table
 
 
-def _or_latest(dates: Integers) -> Integers:
+def _or_latest(dates: Int64Array) -> Int64Array:
     """An undated review may see every row."""
     return np.where(dates == UNDATED, np.iinfo(np.int64).max - 1, dates)

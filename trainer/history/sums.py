@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers
+from schemas.arrays import Float64Array, Int64Array
 from trainer.history.keys import NOBODY, UNDATED, Keys, combined, places
 
 _IDENTIFYING = ("review_id", "twin_key", "text_key")  # Within one author's rows, any of these tells a copy.
@@ -14,7 +14,7 @@ _IDENTIFYING = ("review_id", "twin_key", "text_key")  # Within one author's rows
 
 def sums_of_others(
     reviews: Keys, rows: Keys, values: NDArray[Any], *, by_time: bool, earlier_only: bool = False
-) -> NDArray[np.float64]:
+) -> Float64Array:
     """[reviews, width], from the `values` [rows, width] of each review's author's rows, its copies aside."""
     times, limits = _times(reviews, rows, by_time, earlier_only)
     sums, stride = np.zeros((len(limits), values.shape[1])), len(times) + len(limits) + 1
@@ -38,7 +38,7 @@ def sums_of_others(
     return sums
 
 
-def _times(reviews: Keys, rows: Keys, by_time: bool, earlier_only: bool) -> tuple[Integers, Integers]:
+def _times(reviews: Keys, rows: Keys, by_time: bool, earlier_only: bool) -> tuple[Int64Array, Int64Array]:
     """A small number for each row, and for each review the least of those that it may not see."""
     count = len(rows.date)
     if not (by_time or earlier_only):

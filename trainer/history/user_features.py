@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from schemas.ragged import lengths_and_values, owners_of
 from schemas.scale import RatingScale
-from trainer.data.text import Floats, Integers, Text
+from trainer.data.text import Text
 from trainer.history.keys import Keys
 from trainer.history.store import History, RowNumbers, append_notes
 from trainer.history.sums import sums_of_others
@@ -20,7 +21,7 @@ LEXICON_NOTE = "lexicon_sums"
 
 def author_sums(
     reviews: pa.Table, history: History, values_at: Callable[[RowNumbers], NDArray[Any]], *, earlier_only: bool = False
-) -> NDArray[np.float64]:
+) -> Float64Array:
     """[reviews, width]: over all rows that each may see of its author's, for which `values_at` gives [rows, width].
 
     `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the
@@ -31,16 +32,16 @@ def author_sums(
     return sums_of_others(asked, keys, values_at(rows), by_time=history.by_time, earlier_only=earlier_only)
 
 
-def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Floats:
+def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Float32Array:
     """The statistics of each author's other ratings, [reviews, 4 + classes]."""
 
-    def one_hot(rows: RowNumbers) -> NDArray[np.bool_]:
+    def one_hot(rows: RowNumbers) -> BoolArray:
         return np.eye(len(scale), dtype=np.bool_)[scale.classes(history.take("rating", rows))]
 
     return rating_statistics(author_sums(reviews, history, one_hot, earlier_only=earlier_only).astype(np.int64))
 
 
-def rating_statistics(counts: Integers) -> Floats:
+def rating_statistics(counts: Int64Array) -> Float32Array:
     """From [users, classes] to maximum, minimum, mean, deviation and histogram; zeros for a user with no rating.
 
     The scale is taken to run from -1 to 1, so that all scales learn alike.
@@ -59,7 +60,7 @@ class LanguageModels:
     The projection is linear, so a user is kept as projected counts and their total, and a new review just adds to both.
     """
 
-    def __init__(self, projection: Floats, tokens: Integers, users: pa.Table | None) -> None:
+    def __init__(self, projection: Float32Array, tokens: Int64Array, users: pa.Table | None) -> None:
         self.projection, self._tokens = projection, tokens  # [lexicon, components]; [lexicon], ascending
         self.users = users  # user_id, and LEXICON_NOTE as `sums` gives it.
         names = [] if users is None else users["user_id"].to_pylist()
@@ -68,7 +69,7 @@ class LanguageModels:
         self._sums = flat.reshape(-1, COMPONENTS + 1)
 
     @classmethod
-    def fit(cls, users: pa.Table, lexicon_tokens: Integers) -> Self:
+    def fit(cls, users: pa.Table, lexicon_tokens: Int64Array) -> Self:
         """From USERS rows. Components beyond the rank, as with fewer users than components, are zero."""
         from scipy import sparse
         from sklearn.utils.extmath import randomized_svd  # Slow to import, and scoring does without it.
@@ -90,7 +91,7 @@ class LanguageModels:
             projection, lexicon_tokens, append_notes(pa.table({"user_id": users["user_id"]}), {LEXICON_NOTE: sums})
         )
 
-    def sums(self, reviews: pa.Table) -> Floats:
+    def sums(self, reviews: pa.Table) -> Float32Array:
         """[reviews, components + 1]: the projected counts of each review's sentiment words, and their total."""
         text = Text.of(reviews)
         hits = np.isin(text.tokens, self._tokens)
@@ -100,7 +101,7 @@ class LanguageModels:
         sums[:, -1] = np.bincount(review, minlength=reviews.num_rows)
         return sums
 
-    def features(self, reviews: pa.Table, history: History) -> Floats:
+    def features(self, reviews: pa.Table, history: History) -> Float32Array:
         """Each author's vector, [reviews, components], from the train split and any added history; else zeros."""
         sums = np.zeros((reviews.num_rows, COMPONENTS + 1), np.float32)
         numbers = np.array([self._numbers.get(name, -1) for name in reviews["user_id"].to_pylist()])

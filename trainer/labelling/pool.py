@@ -9,9 +9,9 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
+from schemas.arrays import Float32Array, Int64Array
 from schemas.dataset import Dataset
 from schemas.digests import checksum
-from trainer.data.text import Floats, Integers
 from trainer.folder.reading import TONE_FILE, Saved
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.sample import POOL_CLAUSES, Pool, author_numbers
@@ -53,12 +53,12 @@ class DatasetPool:
     def digest(self) -> str:
         return checksum("\n".join(self.pool.texts).encode() + self.pool.authors.tobytes())
 
-    def user_ids(self, rows: Integers) -> pa.ChunkedArray:
+    def user_ids(self, rows: Int64Array) -> pa.ChunkedArray:
         """Of these clauses' authors."""
         return self.reviews["user_id"].take(self.pool.reviews[rows])
 
 
-def tones_of(reviews: pa.Table, clauses: Clauses, fitted: Saved, embedder: Embedder) -> Floats:
+def tones_of(reviews: pa.Table, clauses: Clauses, fitted: Saved, embedder: Embedder) -> Float32Array:
     """[clauses], by what `fit_tone` gave. A pretrained classifier is too slow to be asked."""
     weights = fitted.files.get(TONE_FILE)
     model = ToneModel(fitted.config["languages"], WordWeights.restore(weights) if weights else None, embedder)

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray
 from schemas.folder import DamageError
 from trainer.folder.reading import SAMPLE_FILE, ModelFolder
 from trainer.labelling.embeddings import Embedded
 from trainer.labelling.new_problems import RecentReviews
 from trainer.labelling.pool import DatasetPool, text_keys
 from trainer.labelling.quotes import Quotes
-from trainer.opinions.arrays import Mask
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.classifier_fitting import fit_classifier
 from trainer.opinions.discovery import Discovered, discover
@@ -28,7 +28,7 @@ class Coverage:
     """Of the clauses that an earlier run read. It keeps a problem that the user deleted from being found again."""
 
     keys: NDArray[np.uint64]
-    had_problem: Mask
+    had_problem: BoolArray
 
     @classmethod
     def of(cls, earlier: ModelFolder | None) -> "Coverage":
@@ -38,7 +38,7 @@ class Coverage:
                 return cls(table["text_key"].to_numpy(), table[HAD_PROBLEM].to_numpy())
         return cls(np.zeros(0, np.uint64), np.zeros(0, np.bool_))
 
-    def covered(self, texts: list[str]) -> Mask:
+    def covered(self, texts: list[str]) -> BoolArray:
         return np.isin(text_keys(texts), self.keys[self.had_problem])
 
     def knows_of(self, problem: Problem) -> bool:
@@ -50,7 +50,7 @@ class Settled:
     new: list[Problem]
     quotes: Quotes
     classifier: ProblemClassifier
-    had_problem: Mask  # [the sample's clauses]
+    had_problem: BoolArray  # [the sample's clauses]
     files: dict[str, pa.Table | bytes] = field(default_factory=dict)  # Further ones, for the MODEL.
 
 

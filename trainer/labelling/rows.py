@@ -7,9 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import tables
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from schemas.ragged import lengths_and_values, nest, offsets_of
 from schemas.tables import NEUTRAL
-from trainer.data.text import Floats, Integers
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored_embedder import stored_embedder
 from trainer.llm.labels import StandingLabels
@@ -64,7 +64,7 @@ class SentenceRows:
         ]
         return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), own)
 
-    def _opinions(self, clauses: Clauses, asked: Asked) -> tuple[Floats, pa.ListArray]:
+    def _opinions(self, clauses: Clauses, asked: Asked) -> tuple[Float32Array, pa.ListArray]:
         """Each clause's tone and problems, from one embedding."""
         if not (self._embedder and self._problems):
             no_problems = _named(np.zeros((len(clauses.texts), 0), np.bool_), [])
@@ -96,17 +96,17 @@ class SentenceRows:
         return np.array([self._keyword_bits.get(word, 0) for word in words.types], np.int32)[words.ids]
 
 
-def review_numbers(rows: pa.Table) -> Integers:
+def review_numbers(rows: pa.Table) -> Int64Array:
     """[rows]: each one's review, counted from 0."""
     return np.cumsum((rows["sentence"].to_numpy() == 0) & (rows["offset"].to_numpy() == 0)) - 1
 
 
-def _named(has_name: NDArray[np.bool_], names: list[str]) -> pa.ListArray:
+def _named(has_name: BoolArray, names: list[str]) -> pa.ListArray:
     """[clauses, names] -> each clause's names."""
     return nest(offsets_of(has_name.sum(axis=1)), pa.array(names, pa.string()).take(has_name.nonzero()[1]))
 
 
-def _any_by(bits: NDArray[np.int32], owners: Integers, count: int) -> NDArray[np.int32]:
+def _any_by(bits: NDArray[np.int32], owners: Int64Array, count: int) -> NDArray[np.int32]:
     found, hits = np.zeros(count, np.int32), np.flatnonzero(bits)
     np.bitwise_or.at(found, owners[hits], bits[hits])
     return found

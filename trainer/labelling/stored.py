@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 from schemas.digests import json_digest
 from schemas.folder import SENTENCES, Folder
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
-from trainer.data.text import Integers
 from trainer.folder.reading import PRETRAINED_FILES, PROBLEMS_FILE, ModelFolder, is_opinion
 from trainer.labelling.rows import SentenceRows, review_numbers
 
@@ -31,7 +31,7 @@ class DatasetSentences:
         rows = self.rows.of(self._dataset.read_table(shard))
         return rows if columns is None else rows.select(columns)
 
-    def read_some(self, shard: str, places: Integers) -> pa.Table:
+    def read_some(self, shard: str, places: Int64Array) -> pa.Table:
         """The rows of the reviews at these ascending places in a shard."""
         if self._stored:
             rows = self.read(shard)

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from schemas.arrays import Float32Array
 from trainer.folder.reading import SAMPLE_FILE, ModelFolder
 from trainer.labelling.pool import text_keys
 from trainer.opinions import kinds
-from trainer.opinions.arrays import Files, Floats
+from trainer.opinions.arrays import Files
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.restoring import restore_embedder
 
@@ -22,7 +23,7 @@ def stored_embedder(folder: ModelFolder, *, remembers: bool) -> Embedder | None:
     return restore_embedder(folder.read_opinions) if folder.has_problems else None
 
 
-def vectors_of(sample: pa.Table) -> Floats:
+def vectors_of(sample: pa.Table) -> Float32Array:
     vectors = sample["vector"].combine_chunks()
     return np.array(vectors.flatten(), np.float32).reshape(len(sample), vectors.type.list_size)
 
@@ -33,7 +34,7 @@ class _LazyEncoder:
         self._loaded: Embedder | None = None
         self.kinds = kinds.KindHead.from_bytes(folder.read_opinions(kinds.FILE))
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str]) -> Float32Array:
         if not self._sample:
             return self._encoder().embed(texts)
         rows = pc.index_in(text_keys(texts), self._sample["text_key"].combine_chunks())

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from schemas.arrays import BoolArray
 from trainer.folder.reading import OPINIONS, ModelFolder
 from trainer.llm.reviews import Review, clause_spans, clauses_key
 from trainer.llm.store import Answer
-from trainer.opinions.arrays import Mask
 from trainer.opinions.problem_file import Problem
 from trainer.tone.clauses import Clauses
 
@@ -33,8 +33,8 @@ class Reading:
     """Of one review. One with no answer was asked about nothing, which is not to say that it states nothing."""
 
     review: Review
-    is_asked: Mask  # [problems]
-    labels: Mask  # [the clauses shown, problems]
+    is_asked: BoolArray  # [problems]
+    labels: BoolArray  # [the clauses shown, problems]
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -103,7 +103,7 @@ class StandingLabels:
     def of(cls, folder: ModelFolder) -> Self | None:
         return cls(folder.read_table(LABELS_FILE)) if LABELS_FILE in folder.files else None
 
-    def overrule(self, clauses: Clauses, labels: Mask) -> Mask:
+    def overrule(self, clauses: Clauses, labels: BoolArray) -> BoolArray:
         """Changes `labels`, which is [clauses, problems]. Returns the clauses that were given a problem."""
         texts, is_given = clauses.texts.to_pylist(), np.zeros(len(labels), np.bool_)
         for span in clause_spans(clauses):

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from schemas.arrays import BoolArray, Float32Array
 from schemas.ragged import owners_of
 from trainer.llm.estimates import ProblemEstimate
 from trainer.llm.labels import Reading
 from trainer.llm.reading import MOST_UNREAD
 from trainer.llm.reviews import Review
 from trainer.llm.shares import corrected_share
-from trainer.opinions.arrays import Floats, Mask
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.classifier_fitting import Labelled
 from trainer.opinions.embedder import Embedder
@@ -59,7 +59,7 @@ class Learner:
 
     def _out_of_fold(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review]
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Float32Array, Float32Array]:
         """The further reviews are shared out among the same classifiers, so that their errors are the sample's."""
         scores = np.zeros((len(sample), len(self.problems)), np.float32)
         further_scores = np.zeros((len(further), len(self.problems)), np.float32)
@@ -86,14 +86,14 @@ class Learner:
         weights = is_asked[rows] * np.where(is_plain[rows], step, 1)[:, None]
         return Labelled([texts[row] for row in rows], labels[rows], weights.astype(np.float32))
 
-    def _complaint_probabilities(self, texts: Sequence[str]) -> Floats:
+    def _complaint_probabilities(self, texts: Sequence[str]) -> Float32Array:
         if new := list(set(texts) - self._probabilities.keys()):
             self._probabilities.update(
                 zip(new, self.embedder.kinds.states_problem(self.embedder.embed(new)), strict=True)
             )
         return np.array([self._probabilities[text] for text in texts], np.float32)
 
-    def _review_scores(self, classifier: ProblemClassifier, reviews: Sequence[Sequence[str]]) -> Floats:
+    def _review_scores(self, classifier: ProblemClassifier, reviews: Sequence[Sequence[str]]) -> Float32Array:
         """[reviews, problems]: the score of each one's clearest clause."""
         best = np.full((len(reviews), len(self.problems)), -np.inf, np.float32)
         for start in range(0, len(reviews), _REVIEWS_AT_ONCE):
@@ -112,7 +112,7 @@ def _without(problem: Problem, texts: set[str]) -> Problem:
     return Problem(problem.name, examples, counter_examples)
 
 
-def _best_threshold(scores: Floats, stated: Mask, is_asked: Mask) -> float:
+def _best_threshold(scores: Float32Array, stated: BoolArray, is_asked: BoolArray) -> float:
     """For the mean F1. One serves all problems, so that choosing it hardly flatters their measures."""
     if stated.sum() < _FEWEST_TO_TUNE_ON:
         return 0.0
@@ -124,7 +124,9 @@ def _best_threshold(scores: Floats, stated: Mask, is_asked: Mask) -> float:
     return max(_THRESHOLDS, key=mean_f1)
 
 
-def _estimate(is_asked: Mask, stated: Mask, flagged: Mask, further_flagged: Mask, population: int) -> ProblemEstimate:
+def _estimate(
+    is_asked: BoolArray, stated: BoolArray, flagged: BoolArray, further_flagged: BoolArray, population: int
+) -> ProblemEstimate:
     unread_flagged, stated, flagged = flagged[~is_asked], stated[is_asked], flagged[is_asked]
     hits = int((stated & flagged).sum())
     is_random = len(unread_flagged) <= MOST_UNREAD * len(is_asked)

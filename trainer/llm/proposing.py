@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from schemas.arrays import Float32Array
 from schemas.errors import UserError
 from trainer.llm.cost import PROPOSING_REQUESTS
 from trainer.llm.parallel import side_by_side
 from trainer.llm.parsing import NoAnswerError, parse_names
 from trainer.llm.prompts import TEXT_TOKENS, Prompt, batches, clause_tokens, merging_prompt, proposing_prompt
-from trainer.opinions.arrays import Floats
 from trainer.opinions.complaints import LIKELY
 
 MOST_PROPOSED = 25
@@ -18,7 +18,7 @@ _FEWEST_CLAUSES = 100  # Where fewer are likely complaints, the likeliest others
 _ATTEMPTS = 3
 
 
-def choose_clauses(texts: Sequence[str], complaint_probabilities: Floats) -> list[list[str]]:
+def choose_clauses(texts: Sequence[str], complaint_probabilities: Float32Array) -> list[list[str]]:
     """For each request, complaints from among `texts`, which are distinct and in the order of a random sample."""
     is_chosen = complaint_probabilities > LIKELY
     is_chosen[np.argsort(-complaint_probabilities, kind="stable")[:_FEWEST_CLAUSES]] = True

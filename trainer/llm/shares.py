@@ -8,14 +8,16 @@ hardly has, and it closes as the sample nears the whole.
 
 import numpy as np
 
-from trainer.opinions.arrays import Mask
+from schemas.arrays import BoolArray
 
 _DRAWS = 10_000
 _JEFFREYS = 0.5
 _PRIOR_RATE = 0.5  # That prior's mean, for a kind of review that the sample lacks.
 
 
-def corrected_share(stated: Mask, flagged: Mask, others_flagged: Mask, population: int) -> tuple[float, float, float]:
+def corrected_share(
+    stated: BoolArray, flagged: BoolArray, others_flagged: BoolArray, population: int
+) -> tuple[float, float, float]:
     """The share and its 95% interval.
 
     `stated` and `flagged` are of a random sample, which the classifier has not learnt from. `others_flagged` is of a
@@ -39,5 +41,5 @@ def corrected_share(stated: Mask, flagged: Mask, others_flagged: Mask, populatio
     return float(count / population), float(min(low, count) / population), float(max(high, count) / population)
 
 
-def _rate_draws(outcomes: Mask, generator: np.random.Generator) -> np.ndarray:
+def _rate_draws(outcomes: BoolArray, generator: np.random.Generator) -> np.ndarray:
     return generator.beta(outcomes.sum() + _JEFFREYS, (~outcomes).sum() + _JEFFREYS, _DRAWS)

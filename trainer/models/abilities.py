@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from trainer.data.text import Floats
+from schemas.arrays import Float32Array, Float64Array, Int64Array
 from trainer.history.store import History
 
 
@@ -15,11 +13,11 @@ from trainer.history.store import History
 class Explanation:
     """Probabilities, each [reviews, classes], as more becomes known."""
 
-    text_only: Floats
-    without_author: Floats  # With the item's history.
-    full: Floats
-    history_effect: NDArray[np.float64]  # [reviews]: how far the author's history moved the expected rating
-    history_lengths: NDArray[np.int64]  # [reviews]: how many of the author's reviews were read
+    text_only: Float32Array
+    without_author: Float32Array  # With the item's history.
+    full: Float32Array
+    history_effect: Float64Array  # [reviews]: how far the author's history moved the expected rating
+    history_lengths: Int64Array  # [reviews]: how many of the author's reviews were read
 
 
 @runtime_checkable

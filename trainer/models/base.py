@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.arrays import Float32Array, FloatArray
 from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History, Side
 from trainer.training.job import Job
@@ -49,7 +49,7 @@ class Model(ABC):
     def restore(cls, folder: ModelFolder) -> Self: ...
 
     @abstractmethod
-    def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
+    def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
         """[reviews, classes] for one or more REVIEWS rows, which come without their `rating` column."""
 
     @property
@@ -67,7 +67,7 @@ class Model(ABC):
         """Whether the weights themselves hold something of this user's."""
         return False
 
-    def id_vectors(self) -> dict[Side, tuple[list[str], NDArray[np.float32]]]:
+    def id_vectors(self) -> dict[Side, tuple[list[str], Float32Array]]:
         """For users and for items, if it learns a vector for each: their ids, and the vectors, [ids, width]."""
         return {}
 
@@ -75,10 +75,10 @@ class Model(ABC):
     def has_word_attention(self) -> bool:
         return False
 
-    def word_weights(self, review: pa.Table, history: History) -> NDArray[np.float32]:
+    def word_weights(self, review: pa.Table, history: History) -> Float32Array:
         """[tokens], for one review, if `has_word_attention`."""
         raise NotImplementedError
 
-    def aspect_weights(self, reviews: pa.Table) -> NDArray[np.float32]:
+    def aspect_weights(self, reviews: pa.Table) -> Float32Array:
         """[reviews, the aspects and then `others`], if `has_aspect_attention`."""
         raise NotImplementedError

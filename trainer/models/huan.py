@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from schemas.arrays import Float32Array
 from trainer.data.batch import Batch
 from trainer.history import store
 from trainer.models.layers.ids import IdEmbedding
@@ -58,7 +58,7 @@ class Huan(Network):
         beta = softmax_within(scores.index_select(0, sentence), owner, groups)  # 17
         return weighted_sum(h.index_select(0, sentence), beta, owner, groups)  # 18: zeros for an aspect not named
 
-    def aspect_weights(self, reviews: pa.Table) -> NDArray[np.float32]:
+    def aspect_weights(self, reviews: pa.Table) -> Float32Array:
         gamma = np.empty((reviews.num_rows, self.aspects), np.float32)
         with exact_inference(self):
             for rows, batch in self.batches(reviews, store.History(store.SCHEMA.empty_table())):

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from schemas.arrays import Float64Array, FloatArray
 from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History
 from trainer.models.base import Fit, Model
@@ -13,7 +13,7 @@ from trainer.training.job import Job
 
 
 class Majority(Model):
-    def __init__(self, shares: NDArray[np.float64]) -> None:
+    def __init__(self, shares: Float64Array) -> None:
         self.shares = shares
 
     @classmethod
@@ -28,5 +28,5 @@ class Majority(Model):
     def restore(cls, folder: ModelFolder) -> Self:
         return cls(folder.weights()["shares"])
 
-    def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
+    def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
         return np.tile(self.shares, (reviews.num_rows, 1))

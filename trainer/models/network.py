@@ -12,12 +12,13 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from schemas.arrays import Float32Array, FloatArray, Int64Array
 from schemas.dataset import Fitted
 from schemas.ragged import lengths_and_values
 from trainer.data import buckets
 from trainer.data.batch import Batch
 from trainer.data.examples import DiskExamples, Examples
-from trainer.data.text import Integers, Text
+from trainer.data.text import Text
 from trainer.folder.reading import ID_FILES, ModelFolder, Saved
 from trainer.history.store import History, Side
 from trainer.models.base import Fit, Model
@@ -111,14 +112,14 @@ class Network(nn.Module, Model):
     def load(self, folder: ModelFolder, weights: dict[str, NDArray[Any]]) -> None:
         self.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})
 
-    def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
+    def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
         probabilities = np.empty((reviews.num_rows, self.config.classes), np.float32)
         with exact_inference(self):
             for rows, batch in self.batches(reviews, history):
                 probabilities[rows] = self(batch).softmax(dim=1).cpu().numpy()
         return probabilities
 
-    def batches(self, reviews: pa.Table, history: History) -> Iterator[tuple[Integers, Batch]]:
+    def batches(self, reviews: pa.Table, history: History) -> Iterator[tuple[Int64Array, Batch]]:
         """Batches for inference, each with the rows of `reviews` that it holds."""
         examples = self.examples(reviews, history, training=False)
         lengths = examples.text.review_lengths
@@ -134,14 +135,14 @@ class Network(nn.Module, Model):
         aspects = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
         return Examples(Text.of(reviews), aspects, users, items, self.features(reviews, history, training=training))
 
-    def features(self, reviews: pa.Table, history: History, *, training: bool) -> NDArray[np.float32]:
+    def features(self, reviews: pa.Table, history: History, *, training: bool) -> Float32Array:
         """[reviews, features]: whatever a network reads of the history."""
         return np.zeros((reviews.num_rows, 0), np.float32)
 
     def knows(self, user_id: str | None) -> bool:
         return "user_id" in self._ids and user_id in self._ids["user_id"]
 
-    def id_vectors(self) -> dict[Side, tuple[list[str], NDArray[np.float32]]]:
+    def id_vectors(self) -> dict[Side, tuple[list[str], Float32Array]]:
         """Of a network's several embeddings, the last is the one that its classifier reads."""
         layers = (layer for layer in self.modules() if isinstance(layer, IdEmbedding))
         return {layer.ids.side: (layer.ids.names, layer.weight.detach()[1:].cpu().numpy()) for layer in layers}
@@ -150,10 +151,10 @@ class Network(nn.Module, Model):
     def has_word_attention(self) -> bool:
         return any(isinstance(layer, Attention) for layer in self.modules())
 
-    def word_weights(self, review: pa.Table, history: History) -> NDArray[np.float32]:
+    def word_weights(self, review: pa.Table, history: History) -> Float32Array:
         """Every network declares its attention over words before any other."""
         layer = next(layer for layer in self.modules() if isinstance(layer, Attention))
-        seen: list[NDArray[np.float32]] = []
+        seen: list[Float32Array] = []
         with layer.register_forward_hook(lambda _layer, _inputs, outputs: seen.append(outputs[1].cpu().numpy())):
             self.probabilities(review, history)
         return seen[0]

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from schemas.arrays import Float32Array
 from trainer.data.batch import Batch
 from trainer.folder.reading import LANGUAGE_MODELS_FILE, ModelFolder, Saved
 from trainer.history.store import History
@@ -55,7 +56,7 @@ class PCnn(Network):
     def reads_history(self) -> bool:
         return bool(self.groups)
 
-    def features(self, reviews: pa.Table, history: History, *, training: bool) -> NDArray[np.float32]:
+    def features(self, reviews: pa.Table, history: History, *, training: bool) -> Float32Array:
         groups = [super().features(reviews, history, training=training)]
         if self.language_models:
             groups.append(self.language_models.features(reviews, history))

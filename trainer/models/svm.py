@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import log_softmax
 
+from schemas.arrays import Float32Array, FloatArray, Int64Array
 from schemas.ragged import owners_of
 from trainer.data.text import Text
 from trainer.folder.reading import ModelFolder, Saved
@@ -35,7 +36,7 @@ class Svm(Model):
         """The weights that `features` needs."""
 
     @abstractmethod
-    def features(self, text: Text) -> sparse.csr_array | NDArray[np.float32]: ...
+    def features(self, text: Text) -> sparse.csr_array | Float32Array: ...
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
@@ -69,12 +70,12 @@ class Svm(Model):
     def restore(cls, folder: ModelFolder) -> Self:
         return cls(folder.weights())
 
-    def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
+    def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
         return np.exp(
             log_softmax(self.features(Text.of(reviews)) @ self.weights["slopes"] + self.weights["intercepts"], 1)
         )
 
-    def _split_features(self, job: Job, split: str) -> sparse.csr_array | NDArray[np.float32]:
+    def _split_features(self, job: Job, split: str) -> sparse.csr_array | Float32Array:
         parts = [self.features(text) for text in _texts(job, split)]
         return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
@@ -116,11 +117,11 @@ class AvgWordvec(Svm):
         # Common words give all reviews nearly the same mean, unless that is taken out.
         return {"vectors": vectors - (counts @ vectors / max(counts.sum(), 1)).astype(np.float32)}
 
-    def features(self, text: Text) -> NDArray[np.float32]:
+    def features(self, text: Text) -> Float32Array:
         vectors, starts = self.weights["vectors"], np.append(0, np.cumsum(text.review_lengths))
         ones = np.ones(len(text.tokens), np.float32)
         sums = sparse.csr_array((ones, text.tokens, starts), shape=(len(starts) - 1, len(vectors))) @ vectors
-        unit: NDArray[np.float32] = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-6)
+        unit: Float32Array = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-6)
         return unit
 
 
@@ -128,7 +129,7 @@ def _texts(job: Job, split: str) -> Iterable[Text]:
     return (Text.of(shard) for shard in job.dataset.reviews(split, ["tokens"]) if shard.num_rows)
 
 
-def _count_ngrams(text: Text) -> tuple[NDArray[np.int64], sparse.csr_array]:
+def _count_ngrams(text: Text) -> tuple[Int64Array, sparse.csr_array]:
     """The distinct n-grams within sentences as ascending numbers, and their counts, [reviews, n-grams]."""
     left = np.repeat(np.cumsum(text.sentence_lengths), text.sentence_lengths) - np.arange(len(text.tokens))
     review = owners_of(text.review_lengths)
@@ -143,7 +144,7 @@ def _count_ngrams(text: Text) -> tuple[NDArray[np.int64], sparse.csr_array]:
     return distinct, sparse.csr_array((ones, (np.concatenate(owners), columns)), shape=(review[-1] + 1, len(distinct)))
 
 
-def _fit_margins(features: Any, classes: NDArray[np.int64], cost: float, job: Job) -> tuple[NDArray[Any], NDArray[Any]]:
+def _fit_margins(features: Any, classes: Int64Array, cost: float, job: Job) -> tuple[NDArray[Any], NDArray[Any]]:
     """Slopes [features, classes] and intercepts [classes], for every class of the scale."""
     from sklearn.svm import LinearSVC  # Slow to import, and scoring does without it.
 

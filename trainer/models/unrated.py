@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from schemas.arrays import FloatArray
 from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History
 from trainer.models.base import Fit, Model
@@ -26,5 +26,5 @@ class Unrated(Model):
     def restore(cls, folder: ModelFolder) -> Self:
         return cls()
 
-    def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
+    def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
         return np.zeros((reviews.num_rows, 0))

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from schemas.ragged import lengths_and_values, nest, offsets_of, owners_of
-from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
+from trainer.opinions.arrays import unit_length
 from trainer.opinions.ngrams import Hashed, Vocabulary
 from trainer.opinions.sample import author_numbers
 
@@ -22,18 +23,18 @@ SHRINKAGE = 0.1  # In mean variances: what is added to each before whitening, ho
 _LARGEST = 127
 
 
-def fingerprint(texts: Sequence[str], vectors: Floats, vocabulary: Vocabulary) -> NDArray[np.int8]:
+def fingerprint(texts: Sequence[str], vectors: Float32Array, vocabulary: Vocabulary) -> NDArray[np.int8]:
     """[clauses, width]: each one's embedding, and then a sketch of its words. Only the direction of each counts."""
     return np.hstack([_rounded(vectors), _rounded(_word_sketch(texts, vocabulary))])
 
 
-def _rounded(rows: Floats) -> NDArray[np.int8]:
+def _rounded(rows: Float32Array) -> NDArray[np.int8]:
     scales = _LARGEST / np.abs(rows).max(axis=1, keepdims=True, initial=1e-6)
     rounded: NDArray[np.int8] = np.round(rows * scales).astype(np.int8)
     return rounded
 
 
-def _whitened(vectors: Floats, is_earlier: Mask) -> Floats:
+def _whitened(vectors: Float32Array, is_earlier: BoolArray) -> Float32Array:
     """By the earlier ones alone, which plays down their subjects, so that a new one stands apart."""
     centred = vectors - vectors.mean(axis=0)
     earlier = centred[is_earlier]
@@ -44,11 +45,11 @@ def _whitened(vectors: Floats, is_earlier: Mask) -> Floats:
     # An earlier one played down its own direction, and would seem less like any other than a recent one does.
     # This gives it the cosines that it would have if it had been left out.
     leverages = (whitened**2).sum(axis=1, keepdims=True) * is_earlier[:, None]
-    corrected: Floats = unit_length(whitened) / np.sqrt(1 - leverages)
+    corrected: Float32Array = unit_length(whitened) / np.sqrt(1 - leverages)
     return corrected
 
 
-def _word_sketch(texts: Sequence[str], vocabulary: Vocabulary) -> Floats:
+def _word_sketch(texts: Sequence[str], vocabulary: Vocabulary) -> Float32Array:
     """TF-IDF, folded by feature hashing. A word that the model never met counts as its rarest: it may be the news."""
     hashed = Hashed.of(texts)
     hashes = np.unique(hashed.word_features.indices).astype(np.int32)
@@ -67,9 +68,9 @@ class Fingerprints:
 
     user_ids: pa.ChunkedArray  # [reviews], as are the next three
     languages: NDArray[np.str_]
-    lengths: Integers  # In characters.
-    problems: Mask  # [reviews, the classifier's problems]
-    owners: Integers  # [complaints]: the review of each, ascending
+    lengths: Int64Array  # In characters.
+    problems: BoolArray  # [reviews, the classifier's problems]
+    owners: Int64Array  # [complaints]: the review of each, ascending
     points: NDArray[np.int8]  # [complaints, width]
 
     def __len__(self) -> int:
@@ -86,14 +87,14 @@ class Fingerprints:
         )
 
     @property
-    def authors(self) -> Integers:
+    def authors(self) -> Int64Array:
         return author_numbers(self.user_ids)
 
     @property
-    def complaint_counts(self) -> Integers:
+    def complaint_counts(self) -> Int64Array:
         return np.bincount(self.owners, minlength=len(self))
 
-    def places(self, is_earlier: Mask) -> Floats:
+    def places(self, is_earlier: BoolArray) -> Float32Array:
         """[complaints, width], of about unit length: the space in which they are compared with each other."""
         meanings = _whitened(unit_length(self.points[:, :-SKETCH_WIDTH].astype(np.float32)), is_earlier[self.owners])
         words = unit_length(self.points[:, -SKETCH_WIDTH:].astype(np.float32))

@@ -13,11 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from schemas.arrays import BoolArray, Int64Array
 from schemas.ragged import lengths_and_values, owners_of
 from schemas.tokens import normalise, tokenise
 from trainer.evaluation.excess import ALPHA, p_values
 from trainer.novelty.scan import LEAST_RISE, MOST_EARLIER_SHARE, SIZES
-from trainer.opinions.arrays import Integers, pack_arrays, unpack_arrays
+from trainer.opinions.arrays import pack_arrays, unpack_arrays
 from trainer.opinions.sample import author_numbers
 
 _STEM_LENGTH = 5  # Cutting words short joins "charger" and "charging", in any language.
@@ -30,9 +31,9 @@ _CAPITALISES_NOUNS = ("de",)
 class Uses:
     """Each use of a word in some texts. Another language's word is another word."""
 
-    texts: Integers  # [uses], as are the next two
-    keys: Integers  # The language's hash in the high bits, and the stem's in the low 32.
-    is_name: NDArray[np.bool_]  # It has a capital in the middle of its text.
+    texts: Int64Array  # [uses], as are the next two
+    keys: Int64Array  # The language's hash in the high bits, and the stem's in the low 32.
+    is_name: BoolArray  # It has a capital in the middle of its text.
 
     @classmethod
     def of(cls, texts: pa.StringArray, languages: NDArray[np.str_]) -> Self:
@@ -47,7 +48,7 @@ class Uses:
         is_word = np.array([stem.isalpha() for stem in stems], np.bool_)[ids]
         return cls(owners[is_word], (of_languages[owners] << 32 | hashes[ids])[is_word], is_name[is_word])
 
-    def authors_by_key(self, authors: Integers) -> tuple[Integers, Integers]:
+    def authors_by_key(self, authors: Int64Array) -> tuple[Int64Array, Int64Array]:
         """The distinct keys, and how many use each. `authors` are those of the texts."""
         keys, numbers = np.unique(self.keys, return_inverse=True)
         shape = len(keys), authors.max(initial=0) + 1
@@ -59,10 +60,10 @@ class Uses:
 class WordCounts:
     """Sums over some reviews, which name no author and spell no word."""
 
-    keys: Integers  # Ascending.
-    authors: Integers  # [keys]
-    languages: Integers  # Their hashes, ascending.
-    uses: Integers  # [languages]: of all words
+    keys: Int64Array  # Ascending.
+    authors: Int64Array  # [keys]
+    languages: Int64Array  # Their hashes, ascending.
+    uses: Int64Array  # [languages]: of all words
     reviews: int
 
     @classmethod
@@ -84,7 +85,9 @@ class WordCounts:
         return pack_arrays(**vars(self))
 
 
-def new_words(uses: Uses, authors: Integers, earlier: WordCounts, *, parts: int) -> Iterator[tuple[Integers, float]]:
+def new_words(
+    uses: Uses, authors: Int64Array, earlier: WordCounts, *, parts: int
+) -> Iterator[tuple[Int64Array, float]]:
     """The clearest first: for each, the recent texts that have it or a companion, and their earlier share at most.
 
     Were nothing new, a word's authors would fall among the recent reviews as all the words of its language do.
@@ -111,8 +114,8 @@ def new_words(uses: Uses, authors: Integers, earlier: WordCounts, *, parts: int)
             yield np.unique(uses.texts[np.isin(uses.keys, keys[is_joined])]), float(earlier_authors / earlier.reviews)
 
 
-def _looked_up(wanted: Integers, keys: Integers, values: Integers) -> Integers:
+def _looked_up(wanted: Int64Array, keys: Int64Array, values: Int64Array) -> Int64Array:
     """0 for a key that is not there."""
     places = np.where(np.isin(wanted, keys), np.searchsorted(keys, wanted), len(keys))
-    found: Integers = np.append(values, 0)[places]
+    found: Int64Array = np.append(values, 0)[places]
     return found

@@ -8,12 +8,11 @@ allows for the number of candidates.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
+from schemas.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from trainer.evaluation.excess import ALPHA, length_bands, p_values, sampling_factors
 from trainer.novelty.fingerprints import Fingerprints
-from trainer.opinions.arrays import Floats, Integers, Mask
 
 # What "new" means: it was rare, and is now several times as common.
 MOST_EARLIER_SHARE = 0.01
@@ -32,13 +31,13 @@ _MOST_COMPLAINTS_TOLD_APART = 3
 
 @dataclass(frozen=True)
 class Group:
-    recent: Integers  # Rows of the fingerprints' complaints, the most typical first, as is the next.
-    surroundings: Integers  # The group, and as many again of the nearest complaints.
-    is_recent: Mask  # [reviews]: the window in which it was found
+    recent: Int64Array  # Rows of the fingerprints' complaints, the most typical first, as is the next.
+    surroundings: Int64Array  # The group, and as many again of the nearest complaints.
+    is_recent: BoolArray  # [reviews]: the window in which it was found
     earlier_share: float  # Of the reviews outside it.
 
 
-def find_groups(reviews: Fingerprints, windows: list[Mask]) -> list[Group]:
+def find_groups(reviews: Fingerprints, windows: list[BoolArray]) -> list[Group]:
     """The clearest first. Each of the `windows` marks the reviews that count as recent, in one way of looking."""
     windows = [is_recent for is_recent in windows if is_recent.any() and not is_recent.all()]
     if not windows or len(reviews.owners) < 2 * SIZES[0]:
@@ -71,7 +70,7 @@ def find_groups(reviews: Fingerprints, windows: list[Mask]) -> list[Group]:
 
 
 def with_group(
-    groups: list[Group], reviews: Fingerprints, members: Integers, window: Mask, share: float
+    groups: list[Group], reviews: Fingerprints, members: Int64Array, window: BoolArray, share: float
 ) -> list[Group]:
     """And one that was found by a word. If it overlaps one of those, it is another word for the same thing."""
     for number, group in enumerate(groups):
@@ -86,14 +85,14 @@ def with_group(
     return [*groups, Group(order[np.isin(order, members)], order[: 2 * len(members)], window, share)][:MOST_GROUPS]
 
 
-def _seeds(windows: list[Mask]) -> Integers:
+def _seeds(windows: list[BoolArray]) -> Int64Array:
     """Recent complaints, evenly spaced where a window has too many."""
     most = _MOST_SEEDS // len(windows)
     recent = [np.flatnonzero(is_recent) for is_recent in windows]
     return np.unique(np.concatenate([rows[:: 1 + len(rows) // most] for rows in recent]))
 
 
-def _neighbours(points: Floats, seeds: Integers) -> Integers:
+def _neighbours(points: Float32Array, seeds: Int64Array) -> Int64Array:
     """[seeds, neighbours]: of the place to which each seed drifts, the nearest first."""
     centres = points[seeds]
     for count in DRIFTS:
@@ -101,14 +100,14 @@ def _neighbours(points: Floats, seeds: Integers) -> Integers:
     return _nearest(centres @ points.T, _MOST_NEIGHBOURS)
 
 
-def _nearest(similarities: Floats, count: int) -> Integers:
+def _nearest(similarities: Float32Array, count: int) -> Int64Array:
     count = min(count, similarities.shape[1])
     nearest = np.argpartition(similarities, -count, axis=1)[:, -count:]
     order = np.argsort(-np.take_along_axis(similarities, nearest, axis=1), axis=1)
     return np.take_along_axis(nearest, order, axis=1)
 
 
-def _is_first_in_row(values: Integers) -> Mask:
+def _is_first_in_row(values: Int64Array) -> BoolArray:
     """One person who says a thing twenty times is no trend."""
     keys = values + np.arange(len(values))[:, None] * (values.max(initial=0) + 1)
     is_first = np.zeros(values.size, np.bool_)
@@ -116,7 +115,7 @@ def _is_first_in_row(values: Integers) -> Mask:
     return is_first.reshape(values.shape)
 
 
-def _strata(reviews: Fingerprints) -> Integers:
+def _strata(reviews: Fingerprints) -> Int64Array:
     """[reviews]. Longer reviews, angrier ones or another language's change what is said, and are no new problem."""
     languages = np.unique(reviews.languages, return_inverse=True)[1]
     complaints = reviews.complaint_counts.clip(max=_MOST_COMPLAINTS_TOLD_APART)
@@ -124,7 +123,7 @@ def _strata(reviews: Fingerprints) -> Integers:
     return np.unique(traits, axis=0, return_inverse=True)[1].ravel()
 
 
-def _test(owners: Integers, is_member: Mask, is_recent: Mask, strata: Integers) -> NDArray[np.float64]:
+def _test(owners: Int64Array, is_member: BoolArray, is_recent: BoolArray, strata: Int64Array) -> Float64Array:
     """[candidates]: the p-value of the stratified permutation test. 1 for one that is not new, however sure."""
     sizes = np.bincount(strata)
     recent_shares = np.bincount(strata, is_recent) / sizes
@@ -143,7 +142,7 @@ def _test(owners: Integers, is_member: Mask, is_recent: Mask, strata: Integers) 
     return np.where(is_new, tested, 1.0)
 
 
-def _grown(points: Floats, core: Integers, window: Mask, owners: Integers, is_taken: Mask) -> Group:
+def _grown(points: Float32Array, core: Int64Array, window: BoolArray, owners: Int64Array, is_taken: BoolArray) -> Group:
     """Outwards from a candidate's recent members, for as long as earlier complaints stay scarce among those met."""
     is_recent = window[owners]
     members = core[is_recent[core]]

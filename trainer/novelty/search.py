@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.novelty.fingerprints import Fingerprints, fingerprint
 from trainer.novelty.new_words import Uses, WordCounts, new_words
 from trainer.novelty.scan import Group, find_groups, with_group
-from trainer.opinions.arrays import Floats, Integers, Mask
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.discovery import Discovered, entries_of
@@ -33,7 +33,7 @@ _LEAST_REACHED = 0.15  # Of that problem's earlier reviews.
 @dataclass(frozen=True)
 class NewProblem:
     entry: Discovered  # Its rows are among the complaints that were read, as are the next.
-    complaints: Integers  # The recent ones, the most typical first.
+    complaints: Int64Array  # The recent ones, the most typical first.
     earlier_share: float  # Of the reviews that it was compared with.
 
 
@@ -44,9 +44,9 @@ class ReadReviews:
     embedder: Embedder
     classifier: ProblemClassifier
     clauses: Clauses
-    vectors: Floats  # [clauses]
+    vectors: Float32Array  # [clauses]
     fingerprints: Fingerprints
-    complaints: Integers  # The clauses that have a fingerprint.
+    complaints: Int64Array  # The clauses that have a fingerprint.
 
     @classmethod
     def of(
@@ -55,7 +55,7 @@ class ReadReviews:
         languages: Sequence[str],
         embedder: Embedder,
         classifier: ProblemClassifier,
-        tones_of: Callable[[Clauses], Floats] | None = None,
+        tones_of: Callable[[Clauses], Float32Array] | None = None,
     ) -> Self:
         clauses = Clauses.of(reviews, languages)
         texts = clauses.texts.to_pylist()
@@ -72,7 +72,7 @@ class ReadReviews:
         )
         return cls(embedder, classifier, clauses, vectors, fingerprints, complaints)
 
-    def new_among(self, windows: list[Mask], earlier_words: list[WordCounts]) -> list[NewProblem]:
+    def new_among(self, windows: list[BoolArray], earlier_words: list[WordCounts]) -> list[NewProblem]:
         """Each window marks some of these reviews as recent, and has the words of those that are not."""
         return self._new_problems(self.fingerprints, windows, earlier_words)
 
@@ -80,7 +80,9 @@ class ReadReviews:
         both = self.fingerprints + baseline
         return self._new_problems(both, [np.arange(len(both)) < len(self.fingerprints)], [words])
 
-    def _new_problems(self, reviews: Fingerprints, windows: list[Mask], words: list[WordCounts]) -> list[NewProblem]:
+    def _new_problems(
+        self, reviews: Fingerprints, windows: list[BoolArray], words: list[WordCounts]
+    ) -> list[NewProblem]:
         """`reviews` begin with these."""
         groups = find_groups(reviews, windows)
         if isinstance(self.embedder, Student):
@@ -100,7 +102,7 @@ class ReadReviews:
                 found.append(NewProblem(entry, group.recent, group.earlier_share))
         return found
 
-    def _with_new_words(self, window: Mask, earlier: WordCounts, parts: int) -> Iterator[tuple[Integers, float]]:
+    def _with_new_words(self, window: BoolArray, earlier: WordCounts, parts: int) -> Iterator[tuple[Int64Array, float]]:
         """The complaints that have each new word that is mostly complained with, and the word's earlier share."""
         rows = np.flatnonzero(window[self.clauses.reviews])
         uses = Uses.of(self.clauses.texts.take(rows), self.clauses.languages[rows])
@@ -134,7 +136,7 @@ class ReadReviews:
         return sample, Complaints(self.classifier.gate, space, np.arange(len(rows)), points, one_language)
 
 
-def _by_review(labels: Mask, owners: Integers, count: int) -> Mask:
+def _by_review(labels: BoolArray, owners: Int64Array, count: int) -> BoolArray:
     has = np.zeros((count, labels.shape[1]), np.bool_)
     clauses, problems = labels.nonzero()
     has[owners[clauses], problems] = True

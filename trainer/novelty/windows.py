@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainer.opinions.arrays import Mask, pack_arrays, unpack_arrays
+from schemas.arrays import BoolArray
+from trainer.opinions.arrays import pack_arrays, unpack_arrays
 
 KEY_COLUMNS = ["twin_key", "date"]
 LAST_DAYS = (30, 7)
@@ -52,11 +53,11 @@ class Arrivals:
 
 @dataclass(frozen=True)
 class Window:
-    is_recent: Mask  # [reviews]
+    is_recent: BoolArray  # [reviews]
     since: np.datetime64 | None  # Its first day. None for the reviews that were added, whatever their dates.
 
 
-def recent_windows(dates: NDArray[np.datetime64], is_added: Mask) -> list[Window]:
+def recent_windows(dates: NDArray[np.datetime64], is_added: BoolArray) -> list[Window]:
     """Those that have enough before them. A review with no date is in none of the last days."""
     windows = [Window(is_added, None)]
     days = dates.astype("datetime64[D]")

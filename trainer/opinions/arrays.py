@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Integers = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from schemas.arrays import Float32Array, FloatArray
+
 Files = dict[str, bytes]  # By name.
 ReadFile = Callable[[str], bytes]
 
 
-def unit_length(vectors: NDArray[np.floating]) -> Floats:
+def unit_length(vectors: FloatArray) -> Float32Array:
     """Along the last axis. A vector of zeros stays one."""
     norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return (vectors / np.maximum(norms, 1e-12)).astype(np.float32, copy=False)
@@ -31,7 +30,7 @@ def unpack_arrays(data: bytes) -> dict[str, NDArray[Any]]:
         return dict(arrays)
 
 
-def rowwise_product(rows: Floats, matrix: Floats) -> Floats:
+def rowwise_product(rows: Float32Array, matrix: Float32Array) -> Float32Array:
     """`rows @ matrix` in double precision. BLAS rounds a row by its place in the batch, and that must not show."""
-    product: Floats = (rows.astype(np.float64) @ matrix.astype(np.float64)).astype(np.float32)
+    product: Float32Array = (rows.astype(np.float64) @ matrix.astype(np.float64)).astype(np.float32)
     return product

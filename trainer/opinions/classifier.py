@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from schemas import storage
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from schemas.tables import NEUTRAL
-from trainer.opinions.arrays import Files, Floats, Integers, Mask, ReadFile, pack_arrays, unpack_arrays
+from trainer.opinions.arrays import Files, ReadFile, pack_arrays, unpack_arrays
 from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Vocabulary
@@ -33,10 +34,10 @@ class Thresholds:
 @dataclass(frozen=True)
 class Prototypes:
     similarity: Linear  # To each centre.
-    first_centres: Integers  # [problems]. A problem's centres are adjacent.
+    first_centres: Int64Array  # [problems]. A problem's centres are adjacent.
     thresholds: Thresholds
 
-    def evidence(self, points: Points, complaint_probabilities: Floats) -> Floats:
+    def evidence(self, points: Points, complaint_probabilities: Float32Array) -> Float32Array:
         """[clauses, problems]: above 0 where a clause passes every threshold."""
         similarities = np.maximum.reduceat(self.similarity.of(points), self.first_centres, axis=1)
         needed = np.maximum(
@@ -44,7 +45,7 @@ class Prototypes:
         )
         needed += self.thresholds.doubt * (1 - complaint_probabilities[:, None])
         of_complaint = np.log(complaint_probabilities[:, None] / self.thresholds.complaint + 1e-9)
-        evidence: Floats = np.minimum(_EVIDENCE_PER_SIMILARITY * (similarities - needed), of_complaint)
+        evidence: Float32Array = np.minimum(_EVIDENCE_PER_SIMILARITY * (similarities - needed), of_complaint)
         return evidence.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
 
 
@@ -54,16 +55,16 @@ class ProblemClassifier:
     gate: Gate
     space: Space
     prototypes: Prototypes
-    evidence_scales: Floats  # [problems]
+    evidence_scales: Float32Array  # [problems]
     correction: Linear
     least_probability: float  # A clause that is less likely a complaint has no problem, and is not looked at.
     heeds_tone: bool = True  # Not once it has learnt from clauses that were read, which tell it more than tone can.
 
-    def label(self, texts: Sequence[str], vectors: Floats, tones: Floats | None = None) -> Mask:
+    def label(self, texts: Sequence[str], vectors: Float32Array, tones: Float32Array | None = None) -> BoolArray:
         """[texts, problems]. No row depends on another."""
         return self.scores(texts, vectors, tones) > 0
 
-    def scores(self, texts: Sequence[str], vectors: Floats, tones: Floats | None = None) -> Floats:
+    def scores(self, texts: Sequence[str], vectors: Float32Array, tones: Float32Array | None = None) -> Float32Array:
         """[texts, problems]: above 0 where the text states the problem, and the higher the more clearly."""
         scores = np.full((len(texts), len(self.names)), -_MOST_EVIDENCE, np.float32)
         if self.names:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from trainer.opinions.arrays import Floats, Mask
+from schemas.arrays import BoolArray, Float32Array
 from trainer.opinions.classifier import ProblemClassifier, Prototypes, Thresholds
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.correction import fit_correction
@@ -35,15 +35,15 @@ class Labelled:
     """Clauses that someone has read."""
 
     texts: Sequence[str]
-    labels: Mask  # [texts, problems]
-    weights: Floats | float = 1.0  # Likewise. 0 where a clause was not read for a problem.
+    labels: BoolArray  # [texts, problems]
+    weights: Float32Array | float = 1.0  # Likewise. 0 where a clause was not read for a problem.
 
 
 @dataclass(frozen=True)
 class _Lessons:
     texts: list[str]
-    targets: Floats  # [texts, problems], as `fit_correction` takes them
-    weights: Floats
+    targets: Float32Array  # [texts, problems], as `fit_correction` takes them
+    weights: Float32Array
 
     def __add__(self, other: "_Lessons") -> "_Lessons":
         targets, weights = np.vstack([self.targets, other.targets]), np.vstack([self.weights, other.weights])
@@ -91,7 +91,7 @@ def uncorrected_classifier(
     )
 
 
-def _embed(texts: Sequence[str], sample: Sample, encoder: Embedder) -> Floats:
+def _embed(texts: Sequence[str], sample: Sample, encoder: Embedder) -> Float32Array:
     """With the sample's vectors, where it has the text."""
     vectors = dict(zip(sample.texts, sample.vectors, strict=True))
     unread = [text for text in texts if text not in vectors]
@@ -109,7 +109,7 @@ def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Le
     signs = np.zeros((len(quoted), len(problems)), np.float32)
     for row, (_, number, sign) in enumerate(quoted):
         signs[row, number] = sign
-    file_weights: Floats = _FILE_WEIGHT * (signs != 0).astype(np.float32)
+    file_weights: Float32Array = _FILE_WEIGHT * (signs != 0).astype(np.float32)
     lessons = _Lessons([text for text, _, _ in quoted], _FILE_MARGIN * signs, file_weights)
     if labelled is None:
         return lessons
@@ -118,7 +118,7 @@ def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Le
     return lessons + _Lessons(list(labelled.texts), targets.astype(np.float32), weights.astype(np.float32))
 
 
-def _tones_of_quoted(quoted: _Lessons, texts: list[str], tones: Floats) -> Floats:
+def _tones_of_quoted(quoted: _Lessons, texts: list[str], tones: Float32Array) -> Float32Array:
     """One that is not among `texts` is given the tone that would do it most harm, so that its label holds at any."""
     tone_of = dict(zip(texts, tones.tolist(), strict=True))
     worst = np.where((quoted.targets > 0).any(axis=1), 0.0, -1.0)
@@ -129,8 +129,8 @@ def _corrected(
     classifier: ProblemClassifier,
     known: _Lessons,
     unlabelled: list[str],
-    tones: Floats,
-    embed: Callable[[Sequence[str]], Floats],
+    tones: Float32Array,
+    embed: Callable[[Sequence[str]], Float32Array],
     evidence_penalty: float,
 ) -> ProblemClassifier:
     """Only a problem that gets a known label wrong is corrected. `tones` are the known clauses', then the others'."""

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from trainer.opinions.arrays import Floats, Integers, unit_length
+from schemas.arrays import Float32Array, Int64Array
+from trainer.opinions.arrays import unit_length
 from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.sample import Sample
@@ -23,17 +24,17 @@ _FEWEST_OF_LANGUAGE = 30  # Rarer languages are taken together.
 
 @dataclass(frozen=True)
 class Centres:
-    meanings: Floats  # [centres, MEANING_WIDTH]
-    words: Floats  # [centres, features]
+    meanings: Float32Array  # [centres, MEANING_WIDTH]
+    words: Float32Array  # [centres, features]
 
 
 @dataclass(frozen=True)
 class Complaints:
     gate: Gate
     space: Space
-    rows: Integers  # Of the sample.
+    rows: Int64Array  # Of the sample.
     points: Points
-    languages: Integers  # Numbered.
+    languages: Int64Array  # Numbered.
 
     @classmethod
     def of(cls, sample: Sample, kinds: KindHead) -> Self:
@@ -48,7 +49,7 @@ class Complaints:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def centres(self, weights: Floats) -> Centres:
+    def centres(self, weights: Float32Array) -> Centres:
         """Of groups given by their members' weights, [complaints, groups].
 
         Each language adds its own words, so that a minority's complaints are as near to a centre as the majority's.
@@ -68,16 +69,16 @@ class Complaints:
         word_weights = np.ascontiguousarray(WORD_WEIGHT * centres.words.T)
         return Linear(MEANING_WEIGHT * centres.meanings.T, word_weights, -self._mean_words @ word_weights)
 
-    def similarities(self, centres: Centres) -> Floats:
+    def similarities(self, centres: Centres) -> Float32Array:
         """[complaints, centres]"""
         return self.similarity(centres).of(self.points)
 
     @cached_property
-    def _mean_words(self) -> Floats:
+    def _mean_words(self) -> Float32Array:
         return self.points.words.transposed_times(np.full((len(self), 1), 1 / max(len(self), 1), np.float32))[:, 0]
 
 
-def _largest(rows: Floats, count: int) -> Floats:
+def _largest(rows: Float32Array, count: int) -> Float32Array:
     """The largest positive entries of each row, with zeros for the rest."""
     cut = np.partition(rows, -count, axis=1)[:, [-count]] if rows.shape[1] > count else 0
     return np.where(rows >= np.maximum(cut, 0), rows, 0)

@@ -7,7 +7,7 @@ step, and take several times as long.
 
 import numpy as np
 
-from trainer.opinions.arrays import Floats
+from schemas.arrays import Float32Array
 from trainer.opinions.space import Linear, Points
 
 _ITERATIONS = 40
@@ -16,8 +16,8 @@ _TINY = np.float32(1e-20)
 
 
 def fit_correction(
-    points: Points, evidence: Floats, targets: Floats, weights: Floats, evidence_penalty: float
-) -> tuple[Floats, Linear]:
+    points: Points, evidence: Float32Array, targets: Float32Array, weights: Float32Array, evidence_penalty: float
+) -> tuple[Float32Array, Linear]:
     """Scales and a linear function, such that `scales * evidence + linear.of(points)` reaches the targets.
 
     The three arrays are [clauses, problems]. A target's sign is the label, and its size the margin that is enough.
@@ -26,11 +26,11 @@ def fit_correction(
     sizes = [1, 1, points.meanings.shape[1], points.words.pairs.shape[1]]
     signs, scaled_evidence = np.sign(targets), evidence / np.float32(evidence_penalty)
 
-    def outputs_of(parameters: Floats) -> Floats:
+    def outputs_of(parameters: Float32Array) -> Float32Array:
         scales, biases, meaning_weights, word_weights = np.split(parameters, np.cumsum(sizes)[:-1])
         return scales * scaled_evidence + biases + points.meanings @ meaning_weights + points.words.times(word_weights)
 
-    def gradient_of(slopes: Floats) -> Floats:
+    def gradient_of(slopes: Float32Array) -> Float32Array:
         of_scales, of_biases = _dot(slopes, scaled_evidence), slopes.sum(axis=0)
         return np.vstack([of_scales, of_biases, points.meanings.T @ slopes, points.words.transposed_times(slopes)])
 
@@ -53,8 +53,12 @@ def fit_correction(
 
 
 def _best_steps(
-    shortfalls: Floats, gains: Floats, weights: Floats, penalty_slopes: Floats, penalty_curvatures: Floats
-) -> Floats:
+    shortfalls: Float32Array,
+    gains: Float32Array,
+    weights: Float32Array,
+    penalty_slopes: Float32Array,
+    penalty_curvatures: Float32Array,
+) -> Float32Array:
     """[problems]: how far to go along a direction, by Newton's method. It bisects where that would overshoot."""
     steps = np.zeros_like(penalty_slopes)
     low, high = np.zeros_like(steps), np.full_like(steps, np.inf)
@@ -69,7 +73,7 @@ def _best_steps(
     return steps
 
 
-def _dot(left: Floats, right: Floats) -> Floats:
+def _dot(left: Float32Array, right: Float32Array) -> Float32Array:
     """Of each column."""
-    products: Floats = np.einsum("ij,ij->j", left, right)
+    products: Float32Array = np.einsum("ij,ij->j", left, right)
     return products

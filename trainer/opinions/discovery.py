@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.opinions.adapter.written_text import read_written_text
-from trainer.opinions.arrays import Floats, Integers, Mask
 from trainer.opinions.classifier_fitting import uncorrected_classifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.embedder import Embedder
@@ -41,7 +41,7 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     if len(complaints) < FEWEST_AUTHORS:
         return []
 
-    def labels_by(problems: Sequence[Problem]) -> Mask:
+    def labels_by(problems: Sequence[Problem]) -> BoolArray:
         classifier = uncorrected_classifier(problems, complaints, sample, encoder)
         return classifier.label(sample.texts, sample.vectors, sample.tones)
 
@@ -61,7 +61,7 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     return [found[number] for number in worthy[np.argsort(-author_counts[worthy], kind="stable")]]
 
 
-def _is_problem(labels: Mask, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> Mask:
+def _is_problem(labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> BoolArray:
     """[entries]: whether its clauses complain, of one thing, and say what that is."""
     vagueness = encoder.kinds.probabilities(sample.vectors)[:, KINDS.index("vague_complaint")]
     weights = labels * surroundings.complaint_probabilities[:, None]
@@ -71,7 +71,7 @@ def _is_problem(labels: Mask, sample: Sample, encoder: Embedder, surroundings: S
     return np.asarray(is_problem)
 
 
-def entries_of(groups: Floats, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:
+def entries_of(groups: Float32Array, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:
     members = [
         complaints.rows[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]] for weights in groups.T
     ]
@@ -93,7 +93,7 @@ def _surroundings(sample: Sample, complaints: Complaints, encoder: Embedder) -> 
     )
 
 
-def _examples(sample: Sample, rows: Integers) -> tuple[int, ...]:
+def _examples(sample: Sample, rows: Int64Array) -> tuple[int, ...]:
     """`rows` are a group's, the most typical first."""
     typical = rows[: max(int(TYPICAL_SHARE * len(rows)), EXAMPLES)].tolist()
     short = [row for row in typical if len(sample.texts[row]) <= _LONGEST_EXAMPLE]

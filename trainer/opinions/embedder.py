@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from schemas import storage
-from trainer.opinions.arrays import Files, Floats, ReadFile
+from schemas.arrays import Float32Array
+from trainer.opinions.arrays import Files, ReadFile
 from trainer.opinions.kinds import KindHead
 
 FILE = "embedding.json"
@@ -15,7 +16,7 @@ class Embedder(Protocol):
     @property
     def kinds(self) -> KindHead: ...
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str]) -> Float32Array:
         """[texts, width], of unit length. A text's vector does not depend on the other texts."""
         ...
 

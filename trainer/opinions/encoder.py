@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.arrays import Float32Array
 from trainer.opinions import embedder, kinds, network
 from trainer.opinions.adapter import lora
 from trainer.opinions.adapter.written_text import read_written_text
-from trainer.opinions.arrays import Files, Floats, ReadFile
+from trainer.opinions.arrays import Files, ReadFile
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.network import Network
 from trainer.training import hub
@@ -53,7 +54,7 @@ class Encoder:
         description = embedder.describe(self.name, is_student=False)
         return {**description, **self._network_files, kinds.FILE: self.kinds.to_bytes()}
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str]) -> Float32Array:
         """Rounded to half precision, in which a sample is stored."""
         with self._lock:
             if len(self._remembered) > _MOST_REMEMBERED:
@@ -63,7 +64,7 @@ class Encoder:
             vectors = np.array([self._remembered[text] for text in texts], np.float32)
         return vectors.reshape(len(texts), self._network.width)
 
-    def remember(self, texts: Sequence[str], vectors: Floats) -> None:
+    def remember(self, texts: Sequence[str], vectors: Float32Array) -> None:
         """Takes vectors that this encoder gave earlier, such as a stored sample's, so as not to read those again."""
         self._remembered.update(zip(texts, vectors.astype(np.float16), strict=True))
 

@@ -12,7 +12,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from trainer.opinions.arrays import Floats, Integers, rowwise_product
+from schemas.arrays import Float32Array, Int64Array
+from trainer.opinions.arrays import rowwise_product
 from trainer.opinions.kinds import KINDS, KindHead
 
 # Tuned on apps, clothing, airline and takeaway_zh.
@@ -23,23 +24,23 @@ USUAL_TONE = -0.55  # A harsher clause is more likely a complaint than the head 
 _KIND_MOODS = {"complaint": -0.5, "vague_complaint": -1.0, "praise": 1.0, "vague_praise": 1.0}
 
 
-def context_moods(kind_probabilities: Floats, reviews: Integers) -> Floats:
+def context_moods(kind_probabilities: Float32Array, reviews: Int64Array) -> Float32Array:
     """[clauses], -1 to 1: the mean mood of the other clauses of each one's review. NaN where it has none."""
     moods = kind_probabilities @ np.array([_KIND_MOODS.get(kind, 0.0) for kind in KINDS])
     _, owners, counts = np.unique(reviews, return_inverse=True, return_counts=True)
     others = np.where(counts > 1, counts - 1, np.nan)[owners]
-    means: Floats = ((np.bincount(owners, moods)[owners] - moods) / others).astype(np.float16).astype(np.float32)
+    means: Float32Array = ((np.bincount(owners, moods)[owners] - moods) / others).astype(np.float16).astype(np.float32)
     return means
 
 
 @dataclass(frozen=True)
 class Gate:
     kinds: KindHead
-    weights: Floats  # [width]
+    weights: Float32Array  # [width]
     bias: float
 
     @classmethod
-    def fit(cls, kinds: KindHead, vectors: Floats, moods: Floats) -> Self:
+    def fit(cls, kinds: KindHead, vectors: Float32Array, moods: Float32Array) -> Self:
         """Ridge regression of the context's mood, among the clauses that the head takes for complaints."""
         has_context = ~np.isnan(moods)
         vectors, moods = vectors[has_context], moods[has_context]
@@ -51,19 +52,19 @@ class Gate:
         slopes = np.linalg.solve(weighted @ centred + RIDGE_PENALTY * np.eye(len(mean)), weighted @ moods)
         return cls(kinds, (-MOOD_WEIGHT * slopes).astype(np.float32), float(MOOD_WEIGHT * mean @ slopes))
 
-    def probabilities(self, vectors: Floats, tones: Floats | None = None) -> Floats:
+    def probabilities(self, vectors: Float32Array, tones: Float32Array | None = None) -> Float32Array:
         """[clauses]. A tone that is NaN changes nothing."""
         log_odds = logit(self.kinds.states_problem(vectors).clip(1e-4, 1 - 1e-4))
         if tones is not None:
             log_odds += TONE_WEIGHT * np.nan_to_num(USUAL_TONE - tones)
-        probabilities: Floats = expit(log_odds + rowwise_product(vectors, self.weights) + self.bias)
+        probabilities: Float32Array = expit(log_odds + rowwise_product(vectors, self.weights) + self.bias)
         return probabilities
 
-    def lenient_probabilities(self, vectors: Floats, tones: Floats) -> Floats:
+    def lenient_probabilities(self, vectors: Float32Array, tones: Float32Array) -> Float32Array:
         """For labelling. "Subtitles" is a fact to the head, and a complaint in answer to "What should we improve?".
 
         Groups are found without such clauses, most of which, in reviews, only tell the story.
         """
         facts = self.kinds.probabilities(vectors)[:, KINDS.index("fact")]
-        probabilities: Floats = np.maximum(self.probabilities(vectors, tones), facts * (tones <= USUAL_TONE))
+        probabilities: Float32Array = np.maximum(self.probabilities(vectors, tones), facts * (tones <= USUAL_TONE))
         return probabilities

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
-from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
+from schemas.arrays import BoolArray, Float32Array, Int64Array
+from trainer.opinions.arrays import unit_length
 from trainer.opinions.gate import USUAL_TONE
 
 # Tuned on apps, clothing, airline and takeaway_zh.
@@ -33,46 +34,48 @@ _KMEANS_ROUNDS = 8
 class Surroundings:
     """What tells a problem from a group that only shares a subject, such as the product's name."""
 
-    written_problems: Floats  # [written problems, width]
-    clauses: Floats  # [clauses, width]: complaints or not
-    complaint_probabilities: Floats  # [clauses]
+    written_problems: Float32Array  # [written problems, width]
+    clauses: Float32Array  # [clauses, width]: complaints or not
+    complaint_probabilities: Float32Array  # [clauses]
 
-    def concreteness(self, centres: Floats) -> Floats:
+    def concreteness(self, centres: Float32Array) -> Float32Array:
         """[centres], 0 to 1. A problem is like a written one, or is seldom spoken of except to complain, or both."""
         likeness, complaint_share = self._signs(centres)
-        concreteness: Floats = ((likeness + complaint_share - VAGUE) / (CONCRETE - VAGUE)).clip(0, 1)
+        concreteness: Float32Array = ((likeness + complaint_share - VAGUE) / (CONCRETE - VAGUE)).clip(0, 1)
         return concreteness
 
-    def holds_together(self, labels: Mask) -> Mask:
+    def holds_together(self, labels: BoolArray) -> BoolArray:
         """[problems], from the clauses that a classifier gives each. If one word joins them, their meanings differ."""
         means = labels.T @ self.clauses / np.maximum(labels.sum(axis=0), 1)[:, None]
         likeness, complaint_share = self._signs(unit_length(means))
         agreement = np.linalg.norm(means, axis=1)
         cohesion = agreement + likeness + _SHARE_WEIGHT * complaint_share
-        holds: Mask = (cohesion >= LEAST_COHESION) & (agreement >= LEAST_AGREEMENT)
+        holds: BoolArray = (cohesion >= LEAST_COHESION) & (agreement >= LEAST_AGREEMENT)
         return holds
 
-    def is_grievance(self, labels: Mask, tones: Floats) -> Mask:
+    def is_grievance(self, labels: BoolArray, tones: Float32Array) -> BoolArray:
         """[problems]. Not where the clauses are mild and most that are like them do not complain: "a short walk"."""
         _, complaint_share = self._signs(unit_length(labels.T @ self.clauses))
         harshness = -np.nan_to_num(tones, nan=USUAL_TONE) @ labels / np.maximum(labels.sum(axis=0), 1)
-        is_grievance: Mask = complaint_share + harshness >= LEAST_GRIEVANCE
+        is_grievance: BoolArray = complaint_share + harshness >= LEAST_GRIEVANCE
         return is_grievance
 
-    def is_offshoot(self, labels: Mask) -> Mask:
+    def is_offshoot(self, labels: BoolArray) -> BoolArray:
         """[problems]. One that lies beside a far larger one is mostly another wording of it."""
         centres, sizes = unit_length(labels.T @ self.clauses), labels.sum(axis=0)
         is_beside_larger = (centres @ centres.T > OFFSHOOT_COSINE) & (sizes[:, None] < OFFSHOOT_SIZE * sizes)
         return np.asarray(is_beside_larger.any(axis=1))
 
-    def _signs(self, centres: Floats) -> tuple[Floats, Floats]:
+    def _signs(self, centres: Float32Array) -> tuple[Float32Array, Float32Array]:
         """The cosine to the nearest written problem, and the share of complaints among the clauses near by."""
         nearness = (self.clauses @ centres.T - SHIFT_COSINE).clip(0)
         complaint_share = self.complaint_probabilities @ nearness / (nearness.sum(axis=0) + 1e-6)
         return (centres @ self.written_problems.T).max(axis=1), complaint_share
 
 
-def find_groups(meanings: Floats, surroundings: Surroundings, is_covered: Mask, most: int, seed: int) -> Floats:
+def find_groups(
+    meanings: Float32Array, surroundings: Surroundings, is_covered: BoolArray, most: int, seed: int
+) -> Float32Array:
     """[complaints, groups]: how clearly each complaint belongs to its group, if it has one.
 
     No group lies mainly among the complaints that `is_covered` marks.
@@ -90,21 +93,21 @@ def find_groups(meanings: Floats, surroundings: Surroundings, is_covered: Mask, 
     return _merge_twins(meanings, weights[:, weights.any(axis=0)])
 
 
-def _memberships(meanings: Floats, weights: Floats, least_cosine: float) -> Floats:
+def _memberships(meanings: Float32Array, weights: Float32Array, least_cosine: float) -> Float32Array:
     """By each complaint's cosine to the sum of a group's other members: among few, each would vouch for itself."""
     sums = weights.T @ meanings
     products = meanings @ sums.T
     squared_lengths = (sums**2).sum(axis=1) - 2 * weights * products + weights**2
-    cosines: Floats = (products - weights) / np.sqrt(squared_lengths.clip(1e-4))
+    cosines: Float32Array = (products - weights) / np.sqrt(squared_lengths.clip(1e-4))
     return (cosines - least_cosine).clip(0)
 
 
-def _nearest_only(weights: Floats) -> Floats:
-    nearest: Floats = weights * (weights >= weights.max(axis=1, keepdims=True, initial=0))
+def _nearest_only(weights: Float32Array) -> Float32Array:
+    nearest: Float32Array = weights * (weights >= weights.max(axis=1, keepdims=True, initial=0))
     return nearest
 
 
-def _kmeans(meanings: Floats, seed: int) -> Floats:
+def _kmeans(meanings: Float32Array, seed: int) -> Float32Array:
     count = min(KMEANS_PROPOSALS, max(len(meanings) // _COMPLAINTS_PER_PROPOSAL, 1))
     centres = kmeans_plusplus(meanings, count, random_state=seed)[0]
     for _ in range(_KMEANS_ROUNDS):
@@ -113,7 +116,7 @@ def _kmeans(meanings: Floats, seed: int) -> Floats:
     return weights
 
 
-def _cover(weights: Floats, most: int, merits: Floats | float = 1.0) -> Integers:
+def _cover(weights: Float32Array, most: int, merits: Float32Array | float = 1.0) -> Int64Array:
     """Greedily, the groups that add most to how well the complaints are explained."""
     rows, groups = np.nonzero(weights)
     values, totals = weights[rows, groups], weights.sum(axis=0)
@@ -129,7 +132,7 @@ def _cover(weights: Floats, most: int, merits: Floats | float = 1.0) -> Integers
     return np.array(chosen, np.int64)
 
 
-def _merge_twins(meanings: Floats, weights: Floats) -> Floats:
+def _merge_twins(meanings: Float32Array, weights: Float32Array) -> Float32Array:
     while weights.shape[1] > 1:
         centres = unit_length(weights.T @ meanings)
         cosines = np.triu(centres @ centres.T, 1)

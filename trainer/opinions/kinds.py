@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from trainer.opinions.arrays import Floats, pack_arrays, rowwise_product, unpack_arrays
+from schemas.arrays import Float32Array
+from trainer.opinions.arrays import pack_arrays, rowwise_product, unpack_arrays
 
 KINDS = ("complaint", "request", "vague_complaint", "fact", "non_answer", "praise", "vague_praise")
 PROBLEM_KINDS = ("complaint", "request")  # Those that say what goes wrong.
@@ -19,12 +20,12 @@ _INVERSE_PENALTY = 10.0
 class KindHead:
     """Multinomial logistic regression."""
 
-    weights: Floats  # [width, kinds]
-    biases: Floats  # [kinds]
-    typical_complaint: Floats  # [width]: the mean of the written ones.
+    weights: Float32Array  # [width, kinds]
+    biases: Float32Array  # [kinds]
+    typical_complaint: Float32Array  # [width]: the mean of the written ones.
 
     @classmethod
-    def fit(cls, vectors_by_kind: Mapping[str, Floats]) -> Self:
+    def fit(cls, vectors_by_kind: Mapping[str, Float32Array]) -> Self:
         from sklearn.linear_model import LogisticRegression
 
         vectors = [vectors_by_kind[kind] for kind in KINDS]
@@ -40,12 +41,12 @@ class KindHead:
     def to_bytes(self) -> bytes:
         return pack_arrays(weights=self.weights, biases=self.biases, typical_complaint=self.typical_complaint)
 
-    def probabilities(self, vectors: Floats) -> Floats:
+    def probabilities(self, vectors: Float32Array) -> Float32Array:
         """[texts, kinds]"""
-        probabilities: Floats = softmax(rowwise_product(vectors, self.weights) + self.biases, axis=1)
+        probabilities: Float32Array = softmax(rowwise_product(vectors, self.weights) + self.biases, axis=1)
         return probabilities
 
-    def states_problem(self, vectors: Floats) -> Floats:
+    def states_problem(self, vectors: Float32Array) -> Float32Array:
         """[texts]: the probability of a concrete complaint or a request."""
-        total: Floats = self.probabilities(vectors)[:, np.isin(KINDS, PROBLEM_KINDS)].sum(axis=1)
+        total: Float32Array = self.probabilities(vectors)[:, np.isin(KINDS, PROBLEM_KINDS)].sum(axis=1)
         return total

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import regex
 
+from schemas.arrays import Int64Array
 from schemas.languages import language
 from schemas.tokens import UNSPACED, token_spans, words
-from trainer.opinions.arrays import Integers
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.sample import Sample
@@ -69,7 +69,7 @@ class Namer:
         self._sample, self._complaints, self._encoder = sample, complaints, encoder
         self._main_language = Counter(sample.languages.tolist()).most_common(1)[0][0]
 
-    def names(self, groups: Sequence[Integers], similarity: Linear) -> list[Name | None]:
+    def names(self, groups: Sequence[Int64Array], similarity: Linear) -> list[Name | None]:
         """Each group is rows of the sample, the most typical first. `similarity` is to the groups' centres."""
         shares = [self._word_shares(rows) for rows in groups]
         shortlists = [
@@ -90,14 +90,14 @@ class Namer:
             names.append(self._name(sorted(scores, key=scores.__getitem__, reverse=True), phrases, rows))
         return names
 
-    def _name(self, ranked: list[str], phrases: dict[str, int], rows: Integers) -> Name | None:
+    def _name(self, ranked: list[str], phrases: dict[str, int], rows: Int64Array) -> Name | None:
         best = _first_free(ranked, self._taken)
         if not best:
             return None
         common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [self._keywords(rows)]
         return Name(_capitalised(best), phrases[best], _capitalised(_first_free(common, self._taken_common)))
 
-    def _phrases(self, rows: Integers) -> dict[str, int]:
+    def _phrases(self, rows: Int64Array) -> dict[str, int]:
         """Each with its row, the main language's first."""
         rows = rows[np.argsort(self._sample.languages[rows] != self._main_language, kind="stable")]
         phrases: dict[str, int] = {}
@@ -106,7 +106,7 @@ class Namer:
                 phrases.setdefault(phrase, row)
         return phrases or {_beginning(self._sample.texts[row]): row for row in rows[:_PHRASES_READ].tolist()}
 
-    def _shortlist(self, rows: Integers, shares: dict[str, float], similarity: Linear) -> dict[str, int]:
+    def _shortlist(self, rows: Int64Array, shares: dict[str, float], similarity: Linear) -> dict[str, int]:
         """Reading is slow, so this first cut goes by the meaning of each phrase's whole clause."""
         phrases = self._phrases(rows)
         texts, vectors = list(phrases), self._sample.vectors[list(phrases.values())]
@@ -132,12 +132,12 @@ class Namer:
     def _rare_words(self, phrase: str) -> list[str]:
         return [word for word in words(phrase) if self._author_counts[word] < MANY_AUTHORS]
 
-    def _keywords(self, rows: Integers) -> str:
+    def _keywords(self, rows: Int64Array) -> str:
         """The group's commonest content words, of those that many authors use."""
         common = [word for word in self._word_shares(rows) if self._author_counts[word] >= MANY_AUTHORS]
         return ", ".join(common[:3])
 
-    def _word_shares(self, rows: Integers) -> dict[str, float]:
+    def _word_shares(self, rows: Int64Array) -> dict[str, float]:
         """The share of a group's clauses that have each content word, the commonest first."""
         counts = Counter(word for row in rows.tolist() for word in self._content_words(self._sample.texts[row], row))
         return {word: count / len(rows) for word, count in counts.most_common()}

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from schemas import storage
-from trainer.opinions.arrays import Files, Floats, unit_length
+from schemas.arrays import Float32Array
+from trainer.opinions.arrays import Files, unit_length
 from trainer.training import hub
 from trainer.training.accelerator import cpu_has_bf16, default_device, one_thread
 
@@ -78,7 +79,7 @@ class Network:
         self._tokenizer.enable_truncation(self._longest)
         self.width: int = self._layers.config.hidden_size
 
-    def read(self, texts: Sequence[str]) -> Floats:
+    def read(self, texts: Sequence[str]) -> Float32Array:
         """[texts, width], of unit length."""
         token_ids = [self._tokenizer.encode(without_shouting(text)).ids or [0] for text in texts]
         batches = list(self._batches(token_ids))
@@ -105,7 +106,7 @@ class Network:
         step = 2 if length <= 16 else 4 if length <= 48 else 16
         return min(length + -length % step, self._longest)
 
-    def _read_batch(self, token_ids: list[list[int]]) -> Floats:
+    def _read_batch(self, token_ids: list[list[int]]) -> Float32Array:
         length = self._padded_length(len(token_ids[0]))
         tokens = np.zeros((_BATCH_TOKENS // length, length), np.int64)
         lengths = np.ones(len(tokens), np.int64)
@@ -115,5 +116,5 @@ class Network:
         mask = torch.from_numpy(np.arange(length) < lengths[:, None]).to(self._device)
         with torch.inference_mode():
             word_vectors = (self._codes[tokens] * self._scales[tokens]).to(self._device, self._dtype)
-            pooled: Floats = mean_pooled(self._layers, word_vectors, mask).cpu().numpy()
+            pooled: Float32Array = mean_pooled(self._layers, word_vectors, mask).cpu().numpy()
         return pooled[: len(token_ids)]

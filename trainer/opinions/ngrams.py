@@ -14,9 +14,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from schemas.arrays import Float32Array, Int64Array, IntArray
 from schemas.ragged import owners_of
 from schemas.tokens import normalise, tokenise
-from trainer.opinions.arrays import Floats, Integers
 
 _HASH_BITS = 22
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -52,14 +52,14 @@ class TfIdf:
     word_features: sparse.csr_array  # [distinct words, features]
     pairs: sparse.csr_array  # [texts, features]
 
-    def times(self, weights: Floats) -> Floats:
+    def times(self, weights: Float32Array) -> Float32Array:
         """[features, width] -> [texts, width]. No row depends on another."""
-        product: Floats = self.words @ (self.word_features @ weights) + self.pairs @ weights
+        product: Float32Array = self.words @ (self.word_features @ weights) + self.pairs @ weights
         return product
 
-    def transposed_times(self, values: Floats) -> Floats:
+    def transposed_times(self, values: Float32Array) -> Float32Array:
         """[texts, width] -> [features, width]"""
-        product: Floats = self.word_features.T @ (self.words.T @ values) + self.pairs.T @ values
+        product: Float32Array = self.word_features.T @ (self.words.T @ values) + self.pairs.T @ values
         return product
 
     def matrix(self) -> sparse.csr_array:
@@ -72,7 +72,7 @@ class TfIdf:
 @dataclass(frozen=True)
 class Vocabulary:
     hashes: NDArray[np.int32]  # [features]
-    idf: Floats  # [features]
+    idf: Float32Array  # [features]
 
     @classmethod
     def fit(cls, hashed: Hashed, most_features: int) -> Self:
@@ -112,7 +112,7 @@ def _word_features(words: list[str], word_hashes: NDArray[np.uint64]) -> sparse.
     return sparse.csr_array((values, places), (len(words), 1 << _HASH_BITS))
 
 
-def _character_ngrams(words: list[str]) -> tuple[Integers, NDArray[np.uint64]]:
+def _character_ngrams(words: list[str]) -> tuple[Int64Array, NDArray[np.uint64]]:
     """For each n-gram, its word and its hash."""
     marked = [f"<{word[:_LONGEST_WORD]}>" for word in words]
     characters = np.frombuffer("".join(marked).encode("utf-32-le"), np.uint32).astype(np.uint64)
@@ -130,7 +130,7 @@ def _character_ngrams(words: list[str]) -> tuple[Integers, NDArray[np.uint64]]:
     return np.concatenate(found_owners), np.concatenate(found_hashes)
 
 
-def _pair_features(token_hashes: NDArray[np.uint64], offsets: NDArray[np.integer]) -> sparse.csr_array:
+def _pair_features(token_hashes: NDArray[np.uint64], offsets: IntArray) -> sparse.csr_array:
     """Each token with the one before it, or with the start of its text."""
     previous = np.roll(token_hashes, 1)
     previous[offsets[:-1][np.diff(offsets) > 0]] = 1
@@ -143,11 +143,11 @@ def _buckets(hashes: NDArray[np.uint64]) -> NDArray[np.int32]:
     return (hashes >> np.uint64(64 - _HASH_BITS)).astype(np.int32)
 
 
-def _squared_lengths(rows: sparse.csr_array) -> Floats:
+def _squared_lengths(rows: sparse.csr_array) -> Float32Array:
     squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
-    lengths: Floats = squares @ np.ones(rows.shape[1], np.float32)
+    lengths: Float32Array = squares @ np.ones(rows.shape[1], np.float32)
     return lengths
 
 
-def _scale_rows(rows: sparse.csr_array, scales: Floats) -> sparse.csr_array:
+def _scale_rows(rows: sparse.csr_array, scales: Float32Array) -> sparse.csr_array:
     return sparse.csr_array((rows.data * scales.repeat(np.diff(rows.indptr)), rows.indices, rows.indptr), rows.shape)

@@ -7,7 +7,8 @@ which this input's authors put it.
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from trainer.opinions.arrays import Floats, Integers, Mask, unit_length
+from schemas.arrays import BoolArray, Float32Array, Int64Array
+from trainer.opinions.arrays import unit_length
 from trainer.opinions.complaints import Centres, Complaints
 from trainer.opinions.space import Points
 
@@ -22,7 +23,7 @@ NEIGHBOURS = 10
 _EXAMPLES_THAT_OUTVOTE_A_NAME = 3
 
 
-def fit_prototypes(complaints: Complaints, anchors: Points, owners: Integers) -> tuple[Centres, Integers]:
+def fit_prototypes(complaints: Complaints, anchors: Points, owners: Int64Array) -> tuple[Centres, Int64Array]:
     """Centres, and the problem of each. `anchors` are names and examples: each problem's together, its name first."""
     members = np.zeros((len(anchors), len(anchors)), np.float32)  # [anchors, senses]. There are fewer senses.
     problems: list[int] = []
@@ -39,14 +40,14 @@ def fit_prototypes(complaints: Complaints, anchors: Points, owners: Integers) ->
     return centres, np.array(problems, np.int64)
 
 
-def member_weights(similarities: Floats, threshold: float) -> Floats:
+def member_weights(similarities: Float32Array, threshold: float) -> Float32Array:
     """[complaints, centres]: by how much a complaint passes the threshold, at its nearest centres."""
     is_nearest = similarities >= similarities.max(axis=1, keepdims=True, initial=0) - FEEDBACK_MARGIN
-    weights: Floats = (similarities - threshold).clip(0) * is_nearest
+    weights: Float32Array = (similarities - threshold).clip(0) * is_nearest
     return weights
 
 
-def _with_feedback(start: Centres, complaints: Complaints, weights: Floats) -> Centres:
+def _with_feedback(start: Centres, complaints: Complaints, weights: Float32Array) -> Centres:
     feedback = complaints.centres(weights)
     support = weights.sum(axis=0)[:, None]
     trust = support / (support + FEEDBACK_PRIOR)
@@ -56,7 +57,7 @@ def _with_feedback(start: Centres, complaints: Complaints, weights: Floats) -> C
     return Centres(meanings, (trust * feedback.words + WORD_ANCHOR * start.words) / np.maximum(lengths, 1e-6))
 
 
-def _senses(complaints: Complaints, meanings: Floats) -> list[Mask]:
+def _senses(complaints: Complaints, meanings: Float32Array) -> list[BoolArray]:
     """Groups of like anchors, of which the first is the name. Each gets a centre, so a merged problem keeps both."""
     # One sentence alone is too noisy to compare, so each is averaged with its nearest complaints.
     nearest = np.argsort(-meanings @ complaints.points.meanings.T, axis=1)[:, :NEIGHBOURS]
@@ -70,7 +71,7 @@ def _senses(complaints: Complaints, meanings: Floats) -> list[Mask]:
     return [np.append(named, group) for named, group in zip(has_name, groups, strict=True)]
 
 
-def _linked(profiles: Floats) -> list[Mask]:
+def _linked(profiles: Float32Array) -> list[BoolArray]:
     if len(profiles) == 1:
         return [np.ones(1, np.bool_)]
     distances = (1 - profiles @ profiles.T)[np.triu_indices(len(profiles), 1)].clip(0)

@@ -3,7 +3,7 @@
 import numpy as np
 import xxhash
 
-from trainer.opinions.arrays import Floats, Integers
+from schemas.arrays import Float32Array, Int64Array
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.gate import context_moods
@@ -40,19 +40,19 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> tuple[E
     return student, Sample.of_rows(pool, rows, vectors, moods[rows])
 
 
-def _moods(pool: Pool, distinct_texts: list[str], kind_probabilities: Floats) -> Floats:
+def _moods(pool: Pool, distinct_texts: list[str], kind_probabilities: Float32Array) -> Float32Array:
     places = {text: place for place, text in enumerate(distinct_texts)}
     return context_moods(kind_probabilities[[places[text] for text in pool.texts]], pool.reviews)
 
 
-def _distinct_rows(pool: Pool) -> Integers:
+def _distinct_rows(pool: Pool) -> Int64Array:
     """One for each text, that of its first review, in the order of the texts' hashes."""
     hashes = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in pool.texts], np.uint64)
     by_review = np.argsort(pool.reviews, kind="stable")
     return by_review[np.unique(hashes[by_review], return_index=True)[1]]
 
 
-def _choose(texts: list[str], costs: Integers, encoder: Encoder) -> Integers:
+def _choose(texts: list[str], costs: Int64Array, encoder: Encoder) -> Int64Array:
     """The first texts, which are random ones; and later ones that a student of those takes for complaints."""
     random_count = int(np.searchsorted(costs.cumsum(), _RANDOM_SHARE * SAMPLE_BYTES))
     random_texts = texts[:random_count]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from trainer.opinions.arrays import Floats, Integers
+from schemas.arrays import Float32Array, Int64Array
 
 POOL_CLAUSES = 100_000  # A larger pool gains nothing, as only some thousands are read.
 
@@ -18,11 +18,11 @@ class Pool:
     """One row for each clause of an input, or of some of its reviews."""
 
     texts: list[str]
-    reviews: Integers
-    authors: Integers  # An anonymous review has an author to itself.
+    reviews: Int64Array
+    authors: Int64Array  # An anonymous review has an author to itself.
     languages: NDArray[np.str_]
 
-    def take(self, rows: Integers) -> "Pool":
+    def take(self, rows: Int64Array) -> "Pool":
         return Pool([self.texts[row] for row in rows], self.reviews[rows], self.authors[rows], self.languages[rows])
 
 
@@ -30,18 +30,18 @@ class Pool:
 class Sample(Pool):
     """One row for each distinct clause that the encoder read. Problems are found in it, and fitted to it."""
 
-    rows: Integers  # Of the pool.
-    vectors: Floats  # The encoder's.
-    moods: Floats  # Of the rest of each one's review, as `gate.context_moods` gives them.
-    tones: Floats | None = None  # From -1 to 1, once the tone is fitted.
+    rows: Int64Array  # Of the pool.
+    vectors: Float32Array  # The encoder's.
+    moods: Float32Array  # Of the rest of each one's review, as `gate.context_moods` gives them.
+    tones: Float32Array | None = None  # From -1 to 1, once the tone is fitted.
 
     @classmethod
-    def of_rows(cls, pool: Pool, rows: Integers, vectors: Floats, moods: Floats) -> Self:
+    def of_rows(cls, pool: Pool, rows: Int64Array, vectors: Float32Array, moods: Float32Array) -> Self:
         taken = pool.take(rows)
         return cls(taken.texts, taken.reviews, taken.authors, taken.languages, rows, vectors, moods)
 
 
-def author_numbers(user_ids: pa.ChunkedArray) -> Integers:
+def author_numbers(user_ids: pa.ChunkedArray) -> Int64Array:
     """An anonymous review has a number to itself."""
     named = user_ids.unique().drop_null()
     numbers = pc.index_in(user_ids, named).fill_null(-1).to_numpy().astype(np.int64)

@@ -11,7 +11,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.opinions.arrays import Floats, rowwise_product, unit_length
+from schemas.arrays import Float32Array
+from trainer.opinions.arrays import rowwise_product, unit_length
 from trainer.opinions.ngrams import Hashed, TfIdf, Vocabulary
 
 # Tuned on apps, clothing, airline and takeaway_zh.
@@ -23,7 +24,7 @@ _PRIOR_CLAUSES = 20  # So many written complaints steady the mean of a tiny inpu
 
 @dataclass(frozen=True)
 class Points:
-    meanings: Floats  # [clauses, MEANING_WIDTH], of unit length
+    meanings: Float32Array  # [clauses, MEANING_WIDTH], of unit length
     words: TfIdf
 
     def __len__(self) -> int:
@@ -37,9 +38,9 @@ class Points:
 class Linear:
     """Linear functions of a point."""
 
-    meaning_weights: Floats  # [MEANING_WIDTH, functions]
-    word_weights: Floats  # [features, functions]
-    biases: Floats  # [functions]
+    meaning_weights: Float32Array  # [MEANING_WIDTH, functions]
+    word_weights: Float32Array  # [features, functions]
+    biases: Float32Array  # [functions]
 
     @classmethod
     def zeros(cls, space: "Space", count: int) -> Self:
@@ -51,7 +52,7 @@ class Linear:
             self.meaning_weights[:, [function]], self.word_weights[:, [function]], self.biases[[function]]
         )
 
-    def of(self, points: Points) -> Floats:
+    def of(self, points: Points) -> Float32Array:
         """[clauses, functions]"""
         meanings = rowwise_product(points.meanings, self.meaning_weights)
         return meanings + points.words.times(self.word_weights) + self.biases
@@ -59,12 +60,12 @@ class Linear:
 
 @dataclass(frozen=True)
 class Space:
-    mean: Floats  # [the encoder's width]
-    projection: Floats  # [the encoder's width, MEANING_WIDTH]
+    mean: Float32Array  # [the encoder's width]
+    projection: Float32Array  # [the encoder's width, MEANING_WIDTH]
     vocabulary: Vocabulary
 
     @classmethod
-    def fit(cls, texts: Sequence[str], complaints: Floats, typical_complaint: Floats) -> Self:
+    def fit(cls, texts: Sequence[str], complaints: Float32Array, typical_complaint: Float32Array) -> Self:
         """Centres and half whitens the complaints' vectors, which plays down what all of an input's have in common."""
         count, width = complaints.shape
         mean = (complaints.sum(axis=0) + _PRIOR_CLAUSES * typical_complaint) / (count + _PRIOR_CLAUSES)
@@ -76,8 +77,8 @@ class Space:
         vocabulary = Vocabulary.fit(Hashed.of(texts), _MOST_FEATURES)
         return cls(mean.astype(np.float32), np.ascontiguousarray(projection, np.float32), vocabulary)
 
-    def place(self, texts: Sequence[str], vectors: Floats) -> Points:
+    def place(self, texts: Sequence[str], vectors: Float32Array) -> Points:
         return Points(self.meanings(vectors), self.vocabulary.weigh(Hashed.of(texts)))
 
-    def meanings(self, vectors: Floats) -> Floats:
+    def meanings(self, vectors: Float32Array) -> Float32Array:
         return unit_length(rowwise_product(vectors - self.mean, self.projection))

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from schemas.arrays import Float32Array
 from trainer.opinions import embedder, kinds
-from trainer.opinions.arrays import Files, Floats, ReadFile, pack_arrays, rowwise_product, unit_length, unpack_arrays
+from trainer.opinions.arrays import Files, ReadFile, pack_arrays, rowwise_product, unit_length, unpack_arrays
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Hashed, Vocabulary
 
@@ -23,7 +24,7 @@ class Student:
     name: str  # The encoder's.
     kinds: KindHead
     vocabulary: Vocabulary
-    layers: dict[str, Floats]  # As `teaching.py` names them, and exact in half precision.
+    layers: dict[str, Float32Array]  # As `teaching.py` names them, and exact in half precision.
 
     @classmethod
     def restore(cls, read: ReadFile) -> Self:
@@ -41,7 +42,7 @@ class Student:
             kinds.FILE: self.kinds.to_bytes(),
         }
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str]) -> Float32Array:
         vectors = np.empty((len(texts), len(self.layers["output_bias"])), np.float32)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             features = self.vocabulary.weigh(Hashed.of(texts[start : start + _TEXTS_AT_ONCE]))
@@ -51,7 +52,7 @@ class Student:
                 vectors[start + offset : start + offset + len(block)] = self._vectors(block)
         return vectors
 
-    def _vectors(self, averages: Floats) -> Floats:
+    def _vectors(self, averages: Float32Array) -> Float32Array:
         hidden = np.maximum(rowwise_product(averages, self.layers["hidden"]) + self.layers["hidden_bias"], 0)
         outputs = rowwise_product(np.hstack([averages, hidden]), self.layers["output"])
         return unit_length(outputs + self.layers["output_bias"])

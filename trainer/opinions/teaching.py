@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.opinions.arrays import Floats
+from schemas.arrays import Float32Array
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Hashed, Vocabulary
 from trainer.opinions.student import Student
@@ -24,7 +24,7 @@ _FEATURE_LEARNING_RATE, _LAYER_LEARNING_RATE = 4.0, 3e-3
 _KIND_LOSS_WEIGHT = 0.1
 
 
-def teach(name: str, kinds: KindHead, texts: Sequence[str], vectors: Floats, epochs: int = EPOCHS) -> Student:
+def teach(name: str, kinds: KindHead, texts: Sequence[str], vectors: Float32Array, epochs: int = EPOCHS) -> Student:
     """`vectors` are those that the encoder called `name` gave the texts. The same input gives the same student."""
     hashed = Hashed.of(texts)
     vocabulary = Vocabulary.fit(hashed, MOST_FEATURES)

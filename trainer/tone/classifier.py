@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from torch import nn
 
 from schemas import storage
+from schemas.arrays import Float32Array
 from schemas.errors import UserError
-from trainer.data.text import Floats
 from trainer.folder.reading import PRETRAINED_FILES, ModelFolder
 from trainer.tone.labels import label_order, unchecked_order
 from trainer.training import hub
@@ -27,7 +27,7 @@ _KIND = "AutoModelForSequenceClassification"
 _LONGEST, _CLOSE = 320, 96  # In tokens. Of a longer text it reads the opening and the close, where verdicts stand.
 _TOKENS_AT_ONCE, _MOST_PADDING = 1024, 1.15
 _ORDER_KEY = "palate_label_order"  # In the stored config: the labels' numbers, from the most negative up.
-_Answer = tuple[Floats, NDArray[np.float16]]  # One text's probabilities and state.
+_Answer = tuple[Float32Array, NDArray[np.float16]]  # One text's probabilities and state.
 
 # Training, the sentence rows and the report ask for the same texts, each with its copy of the model.
 _READ: dict[int, _Answer] = {}
@@ -59,18 +59,18 @@ class Classifier:
         files = {name: folder.read_bytes(name) for name in PRETRAINED_FILES}
         return cls(files, may_round=folder.training.precision != "fp32", device=default_device())
 
-    def read(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+    def read(self, texts: Sequence[str]) -> tuple[Float32Array, Float32Array]:
         """Probabilities, [texts, labels], the most negative first; and the first token's last state, [texts, width]."""
         probabilities, states = self._remembered(texts)
         return probabilities[:, self._order], states
 
-    def verdicts(self, texts: Sequence[str]) -> Floats:
+    def verdicts(self, texts: Sequence[str]) -> Float32Array:
         """[texts]: the expected label, from -1 to 1."""
         probabilities = self._remembered(texts)[0][:, self._verdict_order]
-        verdicts: Floats = (probabilities * np.linspace(-1, 1, len(self._order), dtype=np.float32)).sum(axis=1)
+        verdicts: Float32Array = (probabilities * np.linspace(-1, 1, len(self._order), dtype=np.float32)).sum(axis=1)
         return verdicts
 
-    def _remembered(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+    def _remembered(self, texts: Sequence[str]) -> tuple[Float32Array, Float32Array]:
         """As `read`, with the labels in the network's order."""
         keys = [xxhash.xxh3_128_intdigest(text.encode(), self._seed) for text in texts]
         with _READ_LOCK:
@@ -92,7 +92,7 @@ class _Reader:
         self._network, self._tokenizer = network, hub.plain_tokenizer(tokenizer_json)
         self._longest = int(min(_LONGEST, hub.longest_input(network)))
 
-    def probabilities(self, texts: Sequence[str]) -> Floats:
+    def probabilities(self, texts: Sequence[str]) -> Float32Array:
         return np.array([probabilities for probabilities, _ in self.answers(texts)])
 
     def answers(self, texts: Sequence[str]) -> list[_Answer]:

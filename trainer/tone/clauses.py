@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.arrays import Int64Array
 from schemas.ragged import lengths_and_values, owners_of, positions_of
-from trainer.data.text import Integers
 from trainer.tone import cutting, lexicon, short_texts
 from trainer.tone.words import Words
 
@@ -23,10 +23,10 @@ class Clauses:
 
     texts: pa.StringArray
     languages: NDArray[np.str_]  # [clauses], as are the next four
-    reviews: Integers  # The row of its review.
-    sentences: Integers  # Its sentence, counted over all the reviews.
-    numbers: Integers  # The place of that sentence in its review.
-    offsets: Integers  # Where it starts in that sentence, in characters.
+    reviews: Int64Array  # The row of its review.
+    sentences: Int64Array  # Its sentence, counted over all the reviews.
+    numbers: Int64Array  # The place of that sentence in its review.
+    offsets: Int64Array  # Where it starts in that sentence, in characters.
     known_languages: Sequence[str]  # Those whose negations count.
 
     @classmethod

@@ -15,12 +15,11 @@ from functools import cache
 from importlib import resources
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
+from schemas.arrays import Float64Array, FloatArray, Int64Array
 from schemas.tables import NEUTRAL
-from trainer.data.text import Integers
-from trainer.tone.evidence import Evidence, Values
+from trainer.tone.evidence import Evidence
 
 Coefficients = Mapping[str, float]
 COEFFICIENTS_FILE = "coefficients.json"
@@ -31,7 +30,7 @@ def fitted_coefficients() -> Coefficients:
     return dict(json.loads(resources.files("trainer.tone").joinpath(COEFFICIENTS_FILE).read_bytes()))
 
 
-def combine(sources: Mapping[str, Evidence], reviews: Integers, coefficients: Coefficients) -> NDArray[np.float64]:
+def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: Coefficients) -> Float64Array:
     """[clauses], from -1 to 1, or NaN where no source is present. `reviews` has each clause's."""
     polarity, opinion, weight, wish, non_answer = np.zeros((5, len(reviews)))
     for name, source in sources.items():
@@ -55,15 +54,15 @@ def combine(sources: Mapping[str, Evidence], reviews: Integers, coefficients: Co
     return np.where(is_known, _faded(np.tanh(gain * polarity) * is_opinion), np.nan)
 
 
-def _linear(features: Mapping[str, Values | float], prefix: str, coefficients: Coefficients) -> Values | float:
+def _linear(features: Mapping[str, FloatArray | float], prefix: str, coefficients: Coefficients) -> FloatArray | float:
     return sum((coefficients[f"{prefix}.{name}"] * values for name, values in features.items()), 0.0)
 
 
-def _faded(tones: Values) -> Values:
+def _faded(tones: FloatArray) -> FloatArray:
     """Inside the neutral band. Facts are many, and their faint tones would move every mean."""
     return tones * np.minimum(np.abs(tones) / NEUTRAL, 1)
 
 
-def _mean_of_others(values: Values, reviews: Integers) -> Values:
+def _mean_of_others(values: FloatArray, reviews: Int64Array) -> FloatArray:
     """Over the other clauses of the same review, and one more of 0, as a single clause says little."""
     return (np.bincount(reviews, values)[reviews] - values) / np.bincount(reviews)[reviews]

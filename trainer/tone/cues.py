@@ -12,13 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float32Array
 from schemas.ragged import nest, offsets_of
-from trainer.data.text import Floats
 from trainer.opinions.kinds import KINDS
 from trainer.tone.clauses import Clauses
-
-Mask = NDArray[np.bool_]
-
 
 # These meet a question in lower case, with no accents, and with an underscore for each gap between its words.
 _MISLEADING = re.compile(
@@ -134,22 +131,22 @@ def asked_for(wording: str) -> str | None:
 class AnswerKinds:
     """Each is [clauses]."""
 
-    is_non_answer: Mask  # "Nothing", "n/a", "all good, keep it up"
-    denies_faults: Mask  # "No complaints about the room"
-    is_wish: Mask  # "Clearer slides would be nice"
-    is_statement: Mask  # "The slides were clear" means what it says under any question. "Clear slides" does not.
+    is_non_answer: BoolArray  # "Nothing", "n/a", "all good, keep it up"
+    denies_faults: BoolArray  # "No complaints about the room"
+    is_wish: BoolArray  # "Clearer slides would be nice"
+    is_statement: BoolArray  # "The slides were clear" means what it says under any question. "Clear slides" does not.
 
 
-def answer_kinds(clauses: Clauses, is_praise: Mask, kinds: Floats | None = None) -> AnswerKinds:
+def answer_kinds(clauses: Clauses, is_praise: BoolArray, kinds: Float32Array | None = None) -> AnswerKinds:
     """`is_praise` is what each clause's tone says, with no regard to its question. `kinds` are an embedder's."""
 
-    def is_likely(kind: str) -> Mask:
+    def is_likely(kind: str) -> BoolArray:
         return np.zeros(len(is_praise), np.bool_) if kinds is None else kinds[:, KINDS.index(kind)] > 0.5
 
     words = clauses.words
     texts = pc.binary_join(nest(offsets_of(words.lengths), pa.array(words.types, pa.string()).take(words.ids)), " ")
 
-    def have(pattern: str) -> Mask:
+    def have(pattern: str) -> BoolArray:
         return _match(texts, pattern)
 
     is_dismissal = words.among(f"{_DENIALS} {_CONTENTMENT}")
@@ -165,7 +162,7 @@ def answer_kinds(clauses: Clauses, is_praise: Mask, kinds: Floats | None = None)
     return AnswerKinds(is_non_answer, denies_faults & ~have(_EXCEPTION), is_wish, is_statement)
 
 
-def plain_wishes(clauses: Clauses) -> Mask:
+def plain_wishes(clauses: Clauses) -> BoolArray:
     """[clauses]: "A kettle would be nice"."""
     return _match(clauses.texts, f"(?i){'|'.join(_PLAIN_WISHES)}")
 
@@ -175,7 +172,7 @@ def idioms(clauses: Clauses) -> NDArray[np.int8]:
     return _match(clauses.texts, _BEYOND_PRAISE).astype(np.int8) - _match(clauses.texts, _DENIES_PRAISE)
 
 
-def plain_non_answers(clauses: Clauses) -> Mask:
+def plain_non_answers(clauses: Clauses) -> BoolArray:
     """[clauses]: "Nothing to add", "I don't know"."""
     words = clauses.words
     is_denial = words.among(_DENIALS)
@@ -184,10 +181,10 @@ def plain_non_answers(clauses: Clauses) -> Mask:
     return (words.sums(says_something) == 0) & (words.sums(is_denial) > 0)
 
 
-def has_letters(clauses: Clauses) -> Mask:
+def has_letters(clauses: Clauses) -> BoolArray:
     return _match(clauses.texts, r"\pL")
 
 
-def _match(texts: pa.StringArray, pattern: str) -> Mask:
-    found: Mask = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+def _match(texts: pa.StringArray, pattern: str) -> BoolArray:
+    found: BoolArray = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
     return found

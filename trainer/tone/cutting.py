@@ -14,11 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from schemas.languages import language
-from schemas.ragged import Integers, offsets_of
+from schemas.ragged import offsets_of
 from schemas.tokens import UNSPACED
-
-Mask = NDArray[np.bool_]
 
 _FEWEST_WORDS = 2  # "Small" and "though." are no clauses.
 _MOST_IN_A_NOTE = 5  # Words in each piece of a list of verdicts: "clean rooms, far too noisy at night".
@@ -58,13 +57,13 @@ class _Patterns:
 class _Pieces:
     """Sentences, cut at some places."""
 
-    starts: Integers
+    starts: Int64Array
     texts: pa.StringArray
-    opens_sentence: Mask
-    word_counts: NDArray[np.float64]
+    opens_sentence: BoolArray
+    word_counts: Float64Array
 
     @classmethod
-    def of(cls, sentences: pa.StringArray, places: Integers) -> Self:
+    def of(cls, sentences: pa.StringArray, places: Int64Array) -> Self:
         bounds = _bounds(sentences)
         starts = np.union1d(bounds[:-1], places[places < bounds[-1]])
         texts = _texts_from(sentences, starts)
@@ -74,12 +73,12 @@ class _Pieces:
         word_counts[wide] = np.maximum(word_counts[wide], np.ceil(letters / _LETTERS_IN_A_WORD))
         return cls(starts, texts, np.isin(starts, bounds), word_counts)
 
-    def match(self, pattern: str) -> Mask:
-        found: Mask = pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)
+    def match(self, pattern: str) -> BoolArray:
+        found: BoolArray = pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)
         return found
 
 
-def cut(sentences: pa.StringArray, languages: NDArray[np.str_]) -> tuple[pa.StringArray, Integers, Integers]:
+def cut(sentences: pa.StringArray, languages: NDArray[np.str_]) -> tuple[pa.StringArray, Int64Array, Int64Array]:
     """The clauses' texts, each one's sentence, and the character at which it starts there."""
     bounds = _bounds(sentences)
     starts = [bounds[:-1]]
@@ -97,13 +96,13 @@ def cut(sentences: pa.StringArray, languages: NDArray[np.str_]) -> tuple[pa.Stri
     return pc.utf8_rtrim_whitespace(texts), owners, characters - characters[np.searchsorted(owners, owners)]
 
 
-def _cuts(sentences: pa.StringArray, patterns: _Patterns) -> Integers:
+def _cuts(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
     unmarked = pc.replace_substring(sentences, _MARKER, " ")
     turns = _turns(unmarked, patterns)
     return np.union1d(turns, _joints(unmarked, turns, patterns))
 
 
-def _turns(sentences: pa.StringArray, patterns: _Patterns) -> Integers:
+def _turns(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
     """Before "but" and its like, and after a semicolon or a dash."""
     contrasts = _before_words(sentences, patterns.contrast)
     pieces = _Pieces.of(sentences, np.append(contrasts, _marked(sentences, patterns.breaks, rf"\0{_MARKER}")))
@@ -113,7 +112,7 @@ def _turns(sentences: pa.StringArray, patterns: _Patterns) -> Integers:
     return pieces.starts[is_cut]
 
 
-def _joints(sentences: pa.StringArray, turns: Integers, patterns: _Patterns) -> Integers:
+def _joints(sentences: pa.StringArray, turns: Int64Array, patterns: _Patterns) -> Int64Array:
     """The commas and conjunctions that stand between two verdicts. A stretch runs from one turn to the next."""
     commas = _marked(sentences, _COMMA, rf"\0{_MARKER}")
     pieces = _Pieces.of(sentences, np.concatenate([turns, commas, _before_words(sentences, patterns.conjunction)]))
@@ -132,22 +131,22 @@ def _joints(sentences: pa.StringArray, turns: Integers, patterns: _Patterns) -> 
     return pieces.starts[~opens_stretch & stands_alone & (is_next_note | is_next_statement | ends_concession)]
 
 
-def _with_previous(mask: Mask) -> Mask:
+def _with_previous(mask: BoolArray) -> BoolArray:
     return mask & np.roll(mask, 1)
 
 
-def _before_words(sentences: pa.StringArray, pattern: str) -> Integers:
+def _before_words(sentences: pa.StringArray, pattern: str) -> Int64Array:
     """`pattern` begins with the space before them."""
     return _marked(sentences, pattern, rf"{_MARKER}\0") + 1
 
 
-def _marked(sentences: pa.StringArray, pattern: str, replacement: str) -> Integers:
+def _marked(sentences: pa.StringArray, pattern: str, replacement: str) -> Int64Array:
     """The places at which `replacement` puts a marker. Arrow has no function that lists all matches."""
     markers = np.flatnonzero(_bytes(pc.replace_substring_regex(sentences, pattern, replacement)) == ord(_MARKER))
     return markers - np.arange(len(markers))
 
 
-def _bounds(texts: pa.StringArray) -> Integers:
+def _bounds(texts: pa.StringArray) -> Int64Array:
     """[texts + 1]"""
     return offsets_of(pc.binary_length(texts).to_numpy()).astype(np.int64)
 
@@ -160,7 +159,7 @@ def _bytes(texts: pa.StringArray) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)[first:last]
 
 
-def _texts_from(sentences: pa.StringArray, starts: Integers) -> pa.StringArray:
+def _texts_from(sentences: pa.StringArray, starts: Int64Array) -> pa.StringArray:
     """Each runs up to the next one's start."""
     data = _bytes(sentences)
     offsets = np.append(starts, len(data)).astype(np.int32)

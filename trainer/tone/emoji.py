@@ -1,8 +1,8 @@
 """What emoji say, in any language. Those that go both ways, such as 😂, 😭 and 🙏, are left out."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from schemas.arrays import Float64Array
 from trainer.tone.words import Words
 
 _PRAISE = "👍👌👏🙌💪🤝🫶✨🌟🔥💯🏆🥇🎉🥳😀😃😄😁😊☺🙂😇😍🥰😘🤩😋🤤😎🤗😻❤♥♡❣🧡💛💚💙💜🤍🩷💕💖💗💘💝💞💓"
@@ -12,13 +12,13 @@ _FULL_STARS, _EMPTY_STAR = "⭐ ★", "☆"
 _MIDDLE_STARS, _MOST_STARS = 3, 5
 
 
-def polarity(words: Words) -> NDArray[np.float64]:
+def polarity(words: Words) -> Float64Array:
     """[texts], from -1 to 1. It is 0 where there are none."""
     valences = np.array([_VALENCES.get(word, 0) for word in words.types], np.int8)[words.ids]
     return (words.sums(valences) + _stars(words)).clip(-1, 1)
 
 
-def _stars(words: Words) -> NDArray[np.float64]:
+def _stars(words: Words) -> Float64Array:
     """A row of stars is a rating out of five. Among words it may be a hotel's class, or an ornament."""
     full = words.sums(words.among(_FULL_STARS))
     empty = words.sums(words.among(_EMPTY_STAR))

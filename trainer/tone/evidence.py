@@ -3,15 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trainer.data.text import Floats
+from schemas.arrays import BoolArray, Float32Array, FloatArray
 from trainer.opinions.kinds import KINDS
 from trainer.tone import cues, emoji, lexicon
 from trainer.tone.clauses import Clauses
-
-Mask = NDArray[np.bool_]
-Values = NDArray[np.floating]
 
 _PRAISE_KINDS, _COMPLAINT_KINDS = ("praise", "vague_praise"), ("complaint", "vague_complaint")
 _SCORE_GAIN = 4  # A typical score is about 1, and one of a quarter already says something.
@@ -22,19 +18,19 @@ _LEAST_PROBABILITY = 1e-3  # A head that was fitted on written text is too sure 
 class Evidence:
     """Every array is [clauses]."""
 
-    is_present: Mask
-    polarity: dict[str, Values | float]  # Features that tell praise from complaint,
-    opinion: dict[str, Values | float]  # and an opinion from a fact.
-    weight: Values | float = 1.0  # From 0 to 1. A source that has nothing to say takes nothing from the others.
-    wish: Values | float = 0.0  # Probabilities.
-    non_answer: Values | float = 0.0
+    is_present: BoolArray
+    polarity: dict[str, FloatArray | float]  # Features that tell praise from complaint,
+    opinion: dict[str, FloatArray | float]  # and an opinion from a fact.
+    weight: FloatArray | float = 1.0  # From 0 to 1. A source that has nothing to say takes nothing from the others.
+    wish: FloatArray | float = 0.0  # Probabilities.
+    non_answer: FloatArray | float = 0.0
 
 
-def of_kinds(probabilities: Floats) -> Evidence:
+def of_kinds(probabilities: Float32Array) -> Evidence:
     """From an embedder's head: [clauses, kinds]."""
 
-    def total(*kinds: str) -> Values:
-        summed: Values = probabilities[:, np.isin(KINDS, kinds)].sum(axis=1, dtype=np.float64)
+    def total(*kinds: str) -> FloatArray:
+        summed: FloatArray = probabilities[:, np.isin(KINDS, kinds)].sum(axis=1, dtype=np.float64)
         return summed
 
     praise, complaint = total(*_PRAISE_KINDS), total(*_COMPLAINT_KINDS)
@@ -47,7 +43,7 @@ def of_kinds(probabilities: Floats) -> Evidence:
     )
 
 
-def of_lexicon(clauses: Clauses, is_known: Mask) -> Evidence:
+def of_lexicon(clauses: Clauses, is_known: BoolArray) -> Evidence:
     opinions, is_wish = clauses.opinions, cues.plain_wishes(clauses)
     idioms = cues.idioms(clauses)
     denies_praise = (idioms < 0) & (opinions.polarity > 0)
@@ -65,13 +61,13 @@ def of_lexicon(clauses: Clauses, is_known: Mask) -> Evidence:
     )
 
 
-def of_emoji(clauses: Clauses, is_read: Mask) -> Evidence:
+def of_emoji(clauses: Clauses, is_read: BoolArray) -> Evidence:
     """Beside words that no source reads, emoji would give a tone to an unfair sample of a language's reviews."""
     polarity = emoji.polarity(clauses.words)
     return Evidence((polarity != 0) & (is_read | ~cues.has_letters(clauses)), {"valence": polarity}, {"bias": 1.0})
 
 
-def of_scores(clauses: Clauses, scores: Values, is_known: Mask) -> Evidence:
+def of_scores(clauses: Clauses, scores: FloatArray, is_known: BoolArray) -> Evidence:
     """From the word weights or a sentiment classifier. Both take "never had a problem" for a complaint."""
     denies_faults = clauses.opinions.only_denies_faults & (clauses.languages == lexicon.LANGUAGE)
     scores = np.where(denies_faults, scores.clip(min=0), scores).astype(np.float64)
@@ -80,5 +76,5 @@ def of_scores(clauses: Clauses, scores: Values, is_known: Mask) -> Evidence:
     return Evidence(is_known, polarity, {"says_something": says_something, "size": np.abs(scores)}, says_something)
 
 
-def _log_odds(first: Values, second: Values) -> Values:
+def _log_odds(first: FloatArray, second: FloatArray) -> FloatArray:
     return np.log((first + _LEAST_PROBABILITY) / (second + _LEAST_PROBABILITY))

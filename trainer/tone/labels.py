@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from schemas.arrays import Float32Array
 from schemas.errors import UserError
-from trainer.data.text import Floats
 from trainer.tone.known_verdicts import KNOWN_VERDICTS
 
 Labels = dict[int, str]  # A config's id2label.
-Read = Callable[[Sequence[str]], Floats]  # From texts to probabilities, [texts, labels], in the model's order.
+Read = Callable[[Sequence[str]], Float32Array]  # From texts to probabilities, [texts, labels], in the model's order.
 
 _POLARITIES = ("very neg", "neg", "neu", "pos", "very pos")
 _LEAST_SHIFT = 0.3  # Of the probability, between complaints and praise. A model that knows the language moves most.
@@ -58,10 +58,10 @@ def _says_its_direction(label: str) -> bool:
     return _polarity(label) is not None or "star" in label.lower()
 
 
-def _shift_towards_praise(read: Read) -> Floats:
+def _shift_towards_praise(read: Read) -> Float32Array:
     """[labels]: how much likelier each is for praise than for complaints, in the language where they differ most."""
     shifts = [
         read(praise).mean(axis=0) - read(complaints).mean(axis=0) for praise, complaints in KNOWN_VERDICTS.values()
     ]
-    largest: Floats = max(shifts, key=lambda shift: np.abs(shift).sum())
+    largest: Float32Array = max(shifts, key=lambda shift: np.abs(shift).sum())
     return largest

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
-from trainer.data.text import Floats
+from schemas.arrays import BoolArray, Float32Array, Float64Array
 from trainer.tone.words import Words
 
 LANGUAGE = "en"
@@ -30,9 +29,9 @@ def _valences() -> dict[str, float]:
 class Opinions(NamedTuple):
     """Each is [texts]."""
 
-    polarity: NDArray[np.float64]  # From -1 to 1.
-    strength: NDArray[np.float64]  # 0 with no opinion word, and 1 with a plain one.
-    only_denies_faults: NDArray[np.bool_]  # "Never had a problem."
+    polarity: Float64Array  # From -1 to 1.
+    strength: Float64Array  # 0 with no opinion word, and 1 with a plain one.
+    only_denies_faults: BoolArray  # "Never had a problem."
 
 
 def opinions(words: Words) -> Opinions:
@@ -46,7 +45,7 @@ def opinions(words: Words) -> Opinions:
     )
 
 
-def valences(words: Words) -> Floats:
+def valences(words: Words) -> Float32Array:
     """[words], each in its place: about 1 for plain praise, and -1 for a plain fault."""
     listed, negators = _valences(), words.negators
     own = np.array([listed.get(word, 0) for word in words.types], np.float32)[words.ids]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from trainer.data.text import Floats
+from schemas.arrays import BoolArray, Float32Array
 from trainer.folder.reading import TONE_FILE, ModelFolder
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.student import Student
 from trainer.tone import evidence
 from trainer.tone.clauses import Clauses
 from trainer.tone.combination import combine, fitted_coefficients
-from trainer.tone.evidence import Evidence, Mask
+from trainer.tone.evidence import Evidence
 from trainer.tone.questions import Asked, Leaning, leaned
 from trainer.tone.weights import WordWeights
 
@@ -43,7 +43,7 @@ class ToneModel:
         weights = WordWeights.restore(folder.read_table(TONE_FILE)) if TONE_FILE in folder.files else None
         return cls(languages, weights, embedder, classifier)
 
-    def of(self, clauses: Clauses, vectors: Floats | None = None) -> Floats:
+    def of(self, clauses: Clauses, vectors: Float32Array | None = None) -> Float32Array:
         """[clauses], from -1 to 1. NaN where no source knows the language.
 
         `vectors` are the embedder's for `clauses.texts`, if the caller has them.
@@ -51,13 +51,13 @@ class ToneModel:
         return _combined(self.evidence(clauses, self.kinds_of(clauses, vectors)), clauses)
 
     def of_answers(
-        self, clauses: Clauses, asked: Asked, leanings: Mapping[str, Leaning], vectors: Floats | None = None
-    ) -> Floats:
+        self, clauses: Clauses, asked: Asked, leanings: Mapping[str, Leaning], vectors: Float32Array | None = None
+    ) -> Float32Array:
         """The same, with each answer on its question's side."""
         kinds = self.kinds_of(clauses, vectors)
         return leaned(_combined(self.evidence(clauses, kinds), clauses), clauses, asked, leanings, kinds)
 
-    def kinds_of(self, clauses: Clauses, vectors: Floats | None = None) -> Floats | None:
+    def kinds_of(self, clauses: Clauses, vectors: Float32Array | None = None) -> Float32Array | None:
         """[clauses, kinds]: the probabilities by the embedder's head."""
         if not self.embedder:
             return None
@@ -65,7 +65,7 @@ class ToneModel:
             vectors = self.embedder.embed(clauses.texts.to_pylist())
         return self.embedder.kinds.probabilities(vectors)
 
-    def evidence(self, clauses: Clauses, kinds: Floats | None) -> dict[str, Evidence]:
+    def evidence(self, clauses: Clauses, kinds: Float32Array | None) -> dict[str, Evidence]:
         sources = {"lexicon": evidence.of_lexicon(clauses, self._knows("lexicon", clauses))}
         if self.weights:
             sources["weights"] = evidence.of_scores(
@@ -80,10 +80,10 @@ class ToneModel:
         is_read = np.any([source.is_present for source in sources.values()], axis=0)
         return sources | {"emoji": evidence.of_emoji(clauses, is_read)}
 
-    def _knows(self, source: str, clauses: Clauses) -> Mask:
+    def _knows(self, source: str, clauses: Clauses) -> BoolArray:
         known = self.languages.get(source, [])
         return np.ones(len(clauses.languages), np.bool_) if known is None else np.isin(clauses.languages, known)
 
 
-def _combined(sources: dict[str, Evidence], clauses: Clauses) -> Floats:
+def _combined(sources: dict[str, Evidence], clauses: Clauses) -> Float32Array:
     return combine(sources, clauses.reviews, fitted_coefficients()).astype(np.float32)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from schemas.ragged import lengths_and_values, owners_of, spans, starts_of
 from schemas.tables import NEUTRAL
-from trainer.data.text import Floats, Integers
 from trainer.tone import cues
 from trainer.tone.clauses import Clauses
 
@@ -42,10 +42,10 @@ class Asked:
     """The questions that some clauses answer."""
 
     questions: list[Question]
-    numbers: Integers  # [clauses]: places in `questions`. -1 in a title, and in a review that has no parts.
+    numbers: Int64Array  # [clauses]: places in `questions`. -1 in a title, and in a review that has no parts.
 
     @classmethod
-    def of(cls, reviews: pa.Table, sentences: Integers) -> Self:
+    def of(cls, reviews: pa.Table, sentences: Int64Array) -> Self:
         """`sentences` has each clause's, counted over all the reviews."""
         part_counts, parts = lengths_and_values(reviews["sentence_parts"])
         questions, part_numbers = distinct_questions(parts)
@@ -55,7 +55,7 @@ class Asked:
         numbers[in_parts] = part_numbers[owners_of(parts.field("sentences").to_numpy())]
         return cls(questions, numbers[sentences])
 
-    def openings(self, clauses: Clauses) -> Integers:
+    def openings(self, clauses: Clauses) -> Int64Array:
         """[clauses]: the first clause of the same answer."""
         is_first = (np.diff(clauses.reviews, prepend=-1) != 0) | (np.diff(self.numbers, prepend=-1) != 0)
         return np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
@@ -63,7 +63,7 @@ class Asked:
     def leanings(self, fitted: Mapping[str, Leaning]) -> list[Leaning]:
         return [leaning_of(question, fitted) for question in self.questions]
 
-    def signs(self, fitted: Mapping[str, Leaning]) -> Integers:
+    def signs(self, fitted: Mapping[str, Leaning]) -> Int64Array:
         """[clauses]: -1 where the question asks for complaints, 1 for praise, and else 0."""
         return self.spread([_SIGNS[leaning.towards] for leaning in self.leanings(fitted)], 0)
 
@@ -72,7 +72,7 @@ class Asked:
         return np.array([*values, otherwise])[self.numbers]
 
 
-def distinct_questions(parts: pa.StructArray) -> tuple[list[Question], Integers]:
+def distinct_questions(parts: pa.StructArray) -> tuple[list[Question], Int64Array]:
     """The questions of some SENTENCE_PARTs, and each part's place among them, or -1."""
     places: dict[Question, int] = {}
     fields = (parts.field(name).to_pylist() for name in ("question", "wording", "leaning"))
@@ -101,8 +101,12 @@ def leaning_of(
 
 
 def leaned(
-    tones: Floats, clauses: Clauses, asked: Asked, fitted: Mapping[str, Leaning], embedded_kinds: Floats | None = None
-) -> Floats:
+    tones: Float32Array,
+    clauses: Clauses,
+    asked: Asked,
+    fitted: Mapping[str, Leaning],
+    embedded_kinds: Float32Array | None = None,
+) -> Float32Array:
     """[clauses]: the tones, with each answer's on its question's side."""
     signs = asked.signs(fitted)
     if not signs.any():
@@ -125,10 +129,10 @@ def leaned(
 
 def fit_leanings(
     questions: list[Question],
-    tones: Floats,
+    tones: Float32Array,
     clauses: Clauses,
     asked: Asked,
-    embedded_kinds: Floats | None = None,
+    embedded_kinds: Float32Array | None = None,
     read_wording: ReadWording = cues.asked_for,
 ) -> dict[str, Leaning]:
     """By name. `questions` are all of the train split's, and the clauses are a sample of it."""
@@ -171,7 +175,7 @@ def describe(leanings: Mapping[str, Leaning]) -> str:
     return "\n".join([*lines, "To change that, give a question in --columns as complaints=, praise= or neutral=."])
 
 
-def _contradicts(agreement: Floats, kinds: cues.AnswerKinds) -> cues.Mask:
+def _contradicts(agreement: Float32Array, kinds: cues.AnswerKinds) -> BoolArray:
     return kinds.is_statement & (agreement <= -_PLAIN_TONE)
 
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
 
+from schemas.arrays import Float32Array, FloatArray, Int64Array
 from schemas.ragged import offsets_of
-from trainer.data.text import Floats, Integers
 from trainer.tone.clauses import Clauses
 from trainer.tone.words import Words
 
@@ -31,10 +31,10 @@ class WordWeights:
     """A review is read by the member that never learnt from it, nor from any other with the same words."""
 
     buckets: NDArray[np.int32]  # [features]: their hash values
-    weights: Floats  # [features, members]
+    weights: Float32Array  # [features, members]
 
     @classmethod
-    def fit(cls, clauses: Clauses, verdicts: NDArray[np.floating]) -> Self:
+    def fit(cls, clauses: Clauses, verdicts: FloatArray) -> Self:
         """`verdicts`, [reviews], run from -1 to 1. A typical clause then scores about -1 to 1, times the trust."""
         hashed = _hashed(clauses.words)
         counts = np.bincount(hashed.ravel(), minlength=1 << _BITS)
@@ -62,10 +62,10 @@ class WordWeights:
             {"bucket": self.buckets} | {f"member_{number}": own for number, own in enumerate(self.weights.T)}
         )
 
-    def scores(self, clauses: Clauses) -> Floats:
+    def scores(self, clauses: Clauses) -> Float32Array:
         """[clauses]."""
         by_all = _matrix(clauses.words, self._columns[_hashed(clauses.words)], len(self.buckets)) @ self.weights
-        scores: Floats = by_all[np.arange(len(by_all)), _folds(clauses)[clauses.reviews]]
+        scores: Float32Array = by_all[np.arange(len(by_all)), _folds(clauses)[clauses.reviews]]
         return scores
 
     @cached_property
@@ -73,11 +73,11 @@ class WordWeights:
         return _columns(self.buckets)
 
 
-def rarer_side(verdicts: NDArray[np.floating]) -> int:
+def rarer_side(verdicts: FloatArray) -> int:
     return int(min((verdicts < 0).sum(), (verdicts > 0).sum()))
 
 
-def _folds(clauses: Clauses) -> Integers:
+def _folds(clauses: Clauses) -> Int64Array:
     """[reviews], by their words alone."""
     return np.bincount(clauses.reviews, clauses.words.sums(clauses.words.hashes >> 16)).astype(np.int64) % MEMBERS
 
@@ -104,7 +104,7 @@ def _matrix(words: Words, columns: NDArray[np.int32], width: int) -> sparse.csr_
     return sparse.csr_array((values, columns[known], offsets_of(counts)), (len(counts), width))
 
 
-def _solve(rows: sparse.csr_array, verdicts: NDArray[np.floating]) -> Floats:
+def _solve(rows: sparse.csr_array, verdicts: FloatArray) -> Float32Array:
     """The low reviews together, the middling ones and the high ones weigh the same."""
     _, sides, counts = np.unique(np.sign(verdicts), return_inverse=True, return_counts=True)
     roots = np.sqrt(len(sides) / len(counts) / counts[sides]).astype(np.float32)
@@ -113,5 +113,5 @@ def _solve(rows: sparse.csr_array, verdicts: NDArray[np.floating]) -> Floats:
         lambda own: roots * (rows @ own.astype(np.float32)),
         lambda own: rows.T @ (roots * own).astype(np.float32),
     )
-    weights: Floats = lsqr(weighted, verdicts * roots, _PENALTY**0.5, iter_lim=_ITERATIONS)[0].astype(np.float32)
+    weights: Float32Array = lsqr(weighted, verdicts * roots, _PENALTY**0.5, iter_lim=_ITERATIONS)[0].astype(np.float32)
     return weights

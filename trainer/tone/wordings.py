@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
+from schemas.arrays import Float32Array
 from schemas.tokens import words
-from trainer.data.text import Floats
 from trainer.opinions.adapter.written_text import read_written_text
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.student import Student
@@ -35,7 +35,7 @@ class WordingReader:
         return str(nearest) if similarities.max() >= _LEAST_SIMILARITY and votes >= _LEAST_VOTES else None
 
     @cached_property
-    def _written(self) -> tuple[Floats, np.ndarray]:
+    def _written(self) -> tuple[Float32Array, np.ndarray]:
         assert self.embedder
         by_kind = read_written_text().by_kind
         labels = {question: label for kind, label in _ASKED_FOR.items() for question in by_kind[kind]}

@@ -13,12 +13,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float64Array, Int64Array, IntArray
 from schemas.languages import language
 from schemas.ragged import owners_of, starts_of
 from schemas.tokens import normalise, tokenise
-from trainer.data.text import Integers
-
-Mask = NDArray[np.bool_]
 
 _MORE_NEGATORS = (  # In English, beside those of `schemas.languages`.
     "cannot none nobody nowhere neither nor without barely scarcely rarely seldom "
@@ -34,8 +32,8 @@ _COMPARATIVES = "more better nicer happier friendlier easier cleaner worse ruder
 @dataclass(frozen=True)
 class Words:
     types: list[str]  # In lower case.
-    ids: NDArray[np.integer]  # [words]: places in `types`
-    lengths: Integers  # [texts]
+    ids: IntArray  # [words]: places in `types`
+    lengths: Int64Array  # [texts]
     negations: str
 
     @classmethod
@@ -45,7 +43,7 @@ class Words:
         return cls(list(map(normalise, spellings)), ids, np.diff(offsets).astype(np.int64), negations)
 
     @cached_property
-    def owners(self) -> Integers:
+    def owners(self) -> Int64Array:
         """[words]: the text that holds each."""
         return owners_of(self.lengths)
 
@@ -53,21 +51,21 @@ class Words:
     def hashes(self) -> NDArray[np.uint32]:
         return np.array([zlib.crc32(word.encode()) for word in self.types], np.uint32)[self.ids]
 
-    def among(self, listed: str) -> Mask:
+    def among(self, listed: str) -> BoolArray:
         """[words]. `listed` has spaces between its words."""
         wanted = set(listed.split())
         return np.fromiter(map(wanted.__contains__, self.types), np.bool_, len(self.types))[self.ids]
 
-    def sums(self, values: NDArray[np.number | np.bool_]) -> NDArray[np.float64]:
+    def sums(self, values: NDArray[np.number | np.bool_]) -> Float64Array:
         """[words] to [texts]."""
         return np.bincount(self.owners, values, len(self.lengths)).astype(np.float64, copy=False)
 
     @cached_property
-    def is_negator(self) -> Mask:
+    def is_negator(self) -> BoolArray:
         return self.among(self.negations)
 
     @cached_property
-    def negators(self) -> Integers:
+    def negators(self) -> Int64Array:
         """[words]: the place of the negator that reverses each, or -1."""
         heads = np.flatnonzero(self.is_negator)
         ends = np.append(self.among(_SCOPE_ENDS) | self.is_negator, np.ones(_SCOPE, np.bool_))

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from schemas.arrays import Int64Array
 from trainer.data import buckets
 from trainer.data.batch import Batch
 from trainer.data.examples import DiskExamples
-from trainer.data.text import Integers
 from trainer.training.accelerator import exact_inference
 from trainer.training.job import Job
 from trainer.training.loop import Objective
@@ -46,12 +46,12 @@ class Classification(Objective):
             groups.append({"params": [table.weight], "lr": rate * multiple})
         return [torch.optim.Adam(dense, rate, betas=(0.9, 0.99), fused=True), RowAdam(groups)]
 
-    def batches(self, random: np.random.Generator) -> list[Integers]:
+    def batches(self, random: np.random.Generator) -> list[Int64Array]:
         lengths = self.splits["train"].lengths
         budget = math.ceil(lengths.mean() * self.batch_size * self.job.accelerator.count)
         return buckets.shuffled(lengths, self._time_steps["train"], budget, random)
 
-    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+    def measure(self, network: nn.Module, rows: Int64Array, random: np.random.Generator) -> dict[str, Tensor]:
         return self._measure(network, "train", rows)
 
     def evaluate(self) -> dict[str, float]:
@@ -66,7 +66,7 @@ class Classification(Objective):
         loss, hits = accelerator.total(sums.tolist())
         return {"dev_loss": loss / len(dev), "dev_accuracy": hits / len(dev)}
 
-    def _measure(self, network: nn.Module, split: str, rows: Integers) -> dict[str, Tensor]:
+    def _measure(self, network: nn.Module, split: str, rows: Int64Array) -> dict[str, Tensor]:
         """The loss is the HUAN paper's equation 25."""
         logits = network(Batch(self.splits[split].take(rows), self.job.accelerator.device)).float()
         classes = torch.from_numpy(self._classes[split][rows]).to(logits.device)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from schemas import storage
+from schemas.arrays import Float32Array, Int64Array
 from schemas.cli import say
 from schemas.dataset import Dataset
 from schemas.digests import json_digest
@@ -44,7 +44,7 @@ class Job:
     def history(self) -> History:
         return History.of_train(self.dataset)
 
-    def classes(self, split: str) -> NDArray[np.int64]:
+    def classes(self, split: str) -> Int64Array:
         """The class of each review of a split, in the dataset's order."""
         ratings = [shard["rating"].to_numpy() for shard in self.dataset.reviews(split, ["rating"])]
         return self.dataset.scale.classes(np.concatenate([np.zeros(0), *ratings]))
@@ -76,7 +76,7 @@ class Job:
             return contextlib.nullcontext(self.on_progress or (lambda done: None))
         return progress_bar(title)
 
-    def word_vectors(self, width: int | None = None) -> NDArray[np.float32]:
+    def word_vectors(self, width: int | None = None) -> Float32Array:
         """[vocabulary, width], from the source that the settings name. A file brings its own width."""
         return word_vectors.load(
             self.dataset, self.settings, width or self.settings.width, self.vector_folder, self._announced

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from schemas.arrays import Int64Array
 from schemas.errors import UserError
-from trainer.data.text import Integers
 from trainer.training import checkpoint
 from trainer.training.accelerator import fast_training
 from trainer.training.job import Job
@@ -34,11 +34,11 @@ class Objective(ABC):
         """Each at its peak learning rate."""
 
     @abstractmethod
-    def batches(self, random: np.random.Generator) -> list[Integers]:
+    def batches(self, random: np.random.Generator) -> list[Int64Array]:
         """One epoch's rows."""
 
     @abstractmethod
-    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+    def measure(self, network: nn.Module, rows: Int64Array, random: np.random.Generator) -> dict[str, Tensor]:
         """The `loss`, and whatever else the learning curve should show, each summed over these rows."""
 
     def evaluate(self) -> dict[str, float]:
@@ -94,7 +94,7 @@ class Loop:
                 if time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
                     self._save()
 
-    def _step(self, rows: Integers, rate: float) -> None:
+    def _step(self, rows: Int64Array, rate: float) -> None:
         progress, accelerator = self.progress, self.accelerator
         random = np.random.default_rng([self.job.seed, progress.epoch, progress.batch, accelerator.rank])
         _seed_torch(int(random.integers(2**31)), accelerator.device)

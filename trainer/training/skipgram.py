@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from schemas.arrays import Float32Array, Float64Array
 from schemas.dataset import Dataset
 from schemas.ragged import owners_of
 from schemas.tables import UNKNOWN_TOKEN
@@ -26,7 +26,7 @@ _TOKENS_TO_SEE, _MOST_EPOCHS = 12_000_000, 10
 _MOST_TOKENS = 40_000_000  # Of a larger corpus, shards drawn at random are read.
 
 
-def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) -> NDArray[np.float32]:
+def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) -> Float32Array:
     """[vocabulary, width]. Its seed is fixed, so that runs with different seeds can share the result."""
     counts = dataset.vocabulary["count"].to_numpy().astype(np.float64)
     counts[: UNKNOWN_TOKEN + 1] = 0
@@ -76,7 +76,7 @@ class _Table:
         self.vectors.index_add_(0, rows, gradient.mul_(self._squares[rows].rsqrt_().mul_(-_LEARNING_RATE)[:, None]))
 
 
-def _steps(dataset: Dataset, keep: NDArray[np.float64], random: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
+def _steps(dataset: Dataset, keep: Float64Array, random: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
     """Tokens and the reviews that they are from, each [blocks, block], with token i kept by the chance keep[i]."""
     for name in random.permutation(dataset.shards("train")):
         text = Text.of(dataset.read_table(name, ["tokens"]))

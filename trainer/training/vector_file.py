@@ -9,15 +9,15 @@ from typing import IO
 import numpy as np
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
-from numpy.typing import NDArray
 
 from schemas import storage
+from schemas.arrays import BoolArray, Float32Array
 from schemas.errors import UserError
 
 _Entries = Iterator[tuple[bytes, bytes]]  # A word, and its vector as the file spells it.
 
 
-def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[Float32Array, BoolArray]:
     """Each token's vector, [vocabulary, width], and whether the file had one.
 
     Files hold words and not stems, so a token gets the vector of its commonest surface form in the file. A

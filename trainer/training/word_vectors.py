@@ -2,9 +2,9 @@
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from schemas import storage
+from schemas.arrays import Float32Array
 from schemas.cli import say
 from schemas.dataset import Dataset
 from trainer.data.fingerprint import fingerprint
@@ -15,7 +15,7 @@ from trainer.training.progress import Progress
 _SPREAD = 0.3  # The root mean square of a coordinate, whatever the source: the learning rates assume it.
 
 
-def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress) -> NDArray[np.float32]:
+def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress) -> Float32Array:
     """[vocabulary, width]. Skip-gram vectors are kept in `folder`, for the next run on this dataset."""
     random = np.random.default_rng(settings.seed)
     if settings.word_vectors == "random":
@@ -29,7 +29,7 @@ def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress
     return vectors
 
 
-def _shared_skipgram(dataset: Dataset, width: int, folder: str, progress: Progress) -> NDArray[np.float32]:
+def _shared_skipgram(dataset: Dataset, width: int, folder: str, progress: Progress) -> Float32Array:
     path = storage.join(folder, f"skipgram-{fingerprint(dataset)}-{width}.safetensors")
     if not storage.exists(path):
         with progress("training word vectors") as show:
@@ -38,6 +38,6 @@ def _shared_skipgram(dataset: Dataset, width: int, folder: str, progress: Progre
     return safetensors.numpy.load(storage.read_bytes(path))["vectors"]
 
 
-def _standardise(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    centred: NDArray[np.float32] = vectors - vectors.mean(axis=0)
+def _standardise(vectors: Float32Array) -> Float32Array:
+    centred: Float32Array = vectors - vectors.mean(axis=0)
     return centred * np.float32(_SPREAD / (centred.std() or 1))

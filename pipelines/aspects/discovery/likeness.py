@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from pipelines.aspects.discovery.stream import Stream
-from pipelines.core.arrays import Floats, Ints
+from schemas.arrays import FloatArray, IntArray
 from schemas.languages import language
 from schemas.tables import UNKNOWN_TOKEN
 
@@ -18,7 +18,7 @@ _SHARED_LETTERS = 4
 _HAN = regex.compile(r"\p{Han}")
 
 
-def likeness(stream: Stream, terms: Ints) -> Floats:
+def likeness(stream: Stream, terms: IntArray) -> FloatArray:
     """[terms, terms], in standard deviations from the mean of all pairs, so that it means the same on any corpus.
 
     Kind alone joins price and service, which are judged in the same words. Subject alone joins waiter and table.
@@ -38,7 +38,7 @@ def likeness(stream: Stream, terms: Ints) -> Floats:
     return _standard(kind + subject) - _OVERLAP * overlap + _SPELLING * _spelt_alike(stream, terms)
 
 
-def _near(stream: Stream, terms: Ints) -> sparse.csr_array:
+def _near(stream: Stream, terms: IntArray) -> sparse.csr_array:
     """[terms, 2 * all terms]: how often each stands within two places to the left, and to the right."""
     width, counts = len(stream.parts), []
     for step in (-2, -1, 1, 2):
@@ -47,7 +47,7 @@ def _near(stream: Stream, terms: Ints) -> sparse.csr_array:
     return sum(counts[1:], counts[0])
 
 
-def _cosines(counts: sparse.csr_array, uses: Ints) -> Floats:
+def _cosines(counts: sparse.csr_array, uses: IntArray) -> FloatArray:
     """Between rows of positive pointwise mutual information, about their mean. One meeting counts half."""
     pairs, contexts = sparse.coo_array(counts), uses**0.75 * (counts.sum(axis=0) > 0)
     pairs.eliminate_zeros()
@@ -56,16 +56,16 @@ def _cosines(counts: sparse.csr_array, uses: Ints) -> Floats:
     products = (rows.sorted_indices() @ rows.T).toarray()
     products += products.mean() - products.mean(axis=0) - products.mean(axis=1, keepdims=True)
     lengths = np.sqrt(products.diagonal().clip(1e-9))
-    cosines: Floats = products / lengths / lengths[:, None]
+    cosines: FloatArray = products / lengths / lengths[:, None]
     return cosines
 
 
-def _standard(values: Floats) -> Floats:
+def _standard(values: FloatArray) -> FloatArray:
     pairs = values[np.triu_indices(len(values), 1)]
     return (values - pairs.mean()) / max(pairs.std(), 1e-9) if len(pairs) > 1 else np.zeros_like(values)
 
 
-def _spelt_alike(stream: Stream, terms: Ints) -> Floats:
+def _spelt_alike(stream: Stream, terms: IntArray) -> FloatArray:
     """One holds the other, as a compound does, or they begin alike, or share a Chinese character."""
     stems = stream.vocabulary.table["stem"]
     spelt = ["".join(stems[row].as_py() for row in stream.parts[term] if stream.is_content[row]) for term in terms]

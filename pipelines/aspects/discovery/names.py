@@ -8,7 +8,7 @@ from pipelines.aspects.discovery.stream import Stream
 from pipelines.aspects.general_language import general_frequency, has_frequencies
 from pipelines.aspects.seeds import stems_of
 from pipelines.aspects.statistics import MOST_CAPITALISED
-from pipelines.core.arrays import Bools, Floats
+from schemas.arrays import BoolArray, FloatArray
 
 # These were set on reviews of banks, employers, games and apps, where half of the writers give a brand no capital.
 _OFTEN_CAPITALISED = 0.3
@@ -16,14 +16,14 @@ _MOST_DETERMINED = 0.15  # Of a name's uses. "TV" and "PIN" follow a determiner 
 _LEAST_IN_ITS_ITEMS = 0.5  # Of the reviews that hold a word of an item's name.
 
 
-def often_capitalised(stream: Stream) -> Bools:
+def often_capitalised(stream: Stream) -> BoolArray:
     """[terms], beyond what is usual here: some files are full of titles such as "Good Pay And Benefits"."""
     is_word = stream.is_content & (stream.uses > 0)
     usual = np.median(np.repeat(stream.capitalised[is_word], stream.uses[is_word])) if is_word.any() else 0
     return stream.capitalised > usual + _OFTEN_CAPITALISED
 
 
-def names_by_use(stream: Stream, nouniness: Floats) -> Bools:
+def names_by_use(stream: Stream, nouniness: FloatArray) -> BoolArray:
     """[terms]: those that mostly have a capital, or that often have one and seldom a determiner."""
     is_name = stream.capitalised > MOST_CAPITALISED + 0.3 * nouniness.clip(max=1)  # "My TV" is no name.
     if determiners := stream.library.determiners:
@@ -32,7 +32,7 @@ def names_by_use(stream: Stream, nouniness: Floats) -> Bools:
     return is_name
 
 
-def names_of_items(stream: Stream) -> Bools:
+def names_of_items(stream: Stream) -> BoolArray:
     """[terms]: those by which reviews mostly name the item that they are of.
 
     That is its whole name, or a part that is no plain word: "zorbo" of "Zorbo Pizza", but not "pizza".

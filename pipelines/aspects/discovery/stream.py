@@ -15,9 +15,9 @@ from pipelines.aspects.general_language import listed_form
 from pipelines.aspects.library import CLAUSE_START, Library, library
 from pipelines.aspects.seeds import stems_of
 from pipelines.aspects.statistics import content_words, name_shares
-from pipelines.core.arrays import Bools, Floats, Ints
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
+from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.ragged import owners_of
 from schemas.tables import PADDING_TOKEN as NO_TERM
 from schemas.tokens import UNSPACED
@@ -34,7 +34,7 @@ class Batch:
     """Some of the sample's reviews."""
 
     tokens: Tokens
-    ratings: Floats  # NaN where there is none.
+    ratings: FloatArray  # NaN where there is none.
     item_names: list[str | None]
 
     def in_language(self, code: str) -> "Batch":
@@ -47,13 +47,13 @@ class Stream:
     code: str
     vocabulary: Vocabulary
     parts: list[tuple[int, ...]]  # Each term's vocabulary rows. The first terms are the vocabulary itself.
-    terms: Ints  # [places], as are the next two
-    sentences: Ints
-    first_tokens: Ints  # Into `spellings`.
+    terms: IntArray  # [places], as are the next two
+    sentences: IntArray
+    first_tokens: IntArray  # Into `spellings`.
     spellings: pa.DictionaryArray  # [tokens], in lower case
-    rows: Ints  # [tokens], in the vocabulary
-    reviews: Ints  # [sentences]
-    ratings: Floats  # [reviews]; NaN where there is none
+    rows: IntArray  # [tokens], in the vocabulary
+    reviews: IntArray  # [sentences]
+    ratings: FloatArray  # [reviews]; NaN where there is none
     item_names: list[str | None]  # [reviews]
 
     @classmethod
@@ -84,19 +84,19 @@ class Stream:
         return library(self.code)
 
     @cached_property
-    def uses(self) -> Ints:
+    def uses(self) -> IntArray:
         return self.count(np.ones(len(self.terms), np.bool_))
 
-    def count(self, places: Bools) -> Ints:
+    def count(self, places: BoolArray) -> IntArray:
         return np.bincount(self.terms[places], minlength=len(self.parts))
 
     @cached_property
-    def is_content(self) -> Bools:
+    def is_content(self) -> BoolArray:
         """[terms]. Every phrase is."""
         return np.pad(content_words(self.vocabulary), (0, len(self.parts) - len(self.vocabulary)), constant_values=True)
 
     @cached_property
-    def capitalised(self) -> Floats:
+    def capitalised(self) -> FloatArray:
         """[terms]: how often each has a capital that marks a name."""
         return self.of_parts(name_shares(self.vocabulary), np.maximum)
 
@@ -105,7 +105,7 @@ class Stream:
         """[terms, reviews]"""
         return self.presence(self.reviews[self.sentences])
 
-    def of_parts(self, of_words: Floats, combine: np.ufunc) -> Floats:
+    def of_parts(self, of_words: FloatArray, combine: np.ufunc) -> FloatArray:
         """[terms], from a value for each word."""
         words = len(self.vocabulary)
         of_phrases = [combine.reduce(of_words[list(parts)]) for parts in self.parts[words:]]
@@ -116,7 +116,7 @@ class Stream:
         spellings = (spelling for word in words for spelling in (word, *self._variants.get(word, ())))
         return list(dict.fromkeys(spellings))
 
-    def among(self, words: Collection[str]) -> Bools:
+    def among(self, words: Collection[str]) -> BoolArray:
         """[terms]: whether each is a form of one of these words."""
         found = np.zeros(len(self.parts), np.bool_)
         found[[term for word in self.with_variants(words) if (term := self.term_of(word))]] = True
@@ -137,21 +137,21 @@ class Stream:
         runs = (stems[start : start + length] for start in range(len(stems)) for length in lengths)
         return set(map(self.term_of_stems, runs)) - {NO_TERM}
 
-    def neighbours(self, step: int) -> Ints:
+    def neighbours(self, step: int) -> IntArray:
         """[places]: the term so many places on in the sentence, or NO_TERM."""
         return np.where(self._reaches(step), np.roll(self.terms, -step), NO_TERM)
 
-    def beside(self, words: Collection[str], step: int) -> Bools:
+    def beside(self, words: Collection[str], step: int) -> BoolArray:
         """[places]: whether one of these words stands there, as it is written: "is" and "I" have one stem."""
         found = np.roll(self._spelt({*words, ","} if CLAUSE_START in words else words), -step)
         return np.where(self._reaches(step), found, CLAUSE_START in words)
 
-    def presence(self, groups: Ints) -> sparse.csr_array:
+    def presence(self, groups: IntArray) -> sparse.csr_array:
         """[terms, groups], given each place's group: 1 where a group holds a term."""
         ones = np.ones(len(groups), np.int32)
         return sparse.csr_array((ones, (self.terms, groups)), (len(self.parts), groups.max() + 1)).sign()
 
-    def spelling(self, term: int, preferred: Bools) -> str:
+    def spelling(self, term: int, preferred: BoolArray) -> str:
         """Its commonest, at the preferred places if it has any."""
         places = np.flatnonzero(self.terms == term)
         starts = self.first_tokens[places[preferred[places]] if preferred[places].any() else places]
@@ -174,14 +174,14 @@ class Stream:
                 variants[form].append(word)
         return variants
 
-    def _reaches(self, step: int) -> Bools:
+    def _reaches(self, step: int) -> BoolArray:
         others = np.arange(step, len(self.terms) + step)
         return (others >= 0) & (others < len(others)) & (np.roll(self.sentences, -step) == self.sentences)
 
-    def _spelt(self, words: Collection[str]) -> Bools:
+    def _spelt(self, words: Collection[str]) -> BoolArray:
         spellings = pa.array(self.with_variants(words), pa.string())
         listed = pc.is_in(self.spellings.dictionary, spellings).to_numpy(zero_copy_only=False)
-        found: Bools = listed[self.spellings.indices.to_numpy()[self.first_tokens]]
+        found: BoolArray = listed[self.spellings.indices.to_numpy()[self.first_tokens]]
         return found
 
     def _with_phrases(self) -> "Stream":

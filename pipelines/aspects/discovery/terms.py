@@ -11,7 +11,7 @@ from pipelines.aspects.discovery.stream import LEAST_USES, Stream
 from pipelines.aspects.general_language import general_frequency, has_frequencies, home_languages
 from pipelines.aspects.library import library
 from pipelines.aspects.seeds import stems_of
-from pipelines.core.arrays import Bools, Floats, Ints
+from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.languages import language
 from schemas.tables import UNKNOWN_TOKEN
 
@@ -30,17 +30,17 @@ class Terms:
     """Each array but the last two is [terms]."""
 
     stream: Stream
-    mentions: Ints  # In reviews.
-    keyness: Floats  # The log of how much commoner it is here than in the language at large.
-    blame: Floats  # The log odds that a review with it is unhappy, less those of any review as long.
-    is_noun: Bools
-    is_product: Bools
-    is_name: Bools
-    is_item_name: Bools
-    is_no_topic: Bools  # Praise and blame, people, the product, and words that fit anywhere.
-    weight: Floats
-    candidates: Ints  # The weightiest first.
-    as_noun: Bools  # [places]
+    mentions: IntArray  # In reviews.
+    keyness: FloatArray  # The log of how much commoner it is here than in the language at large.
+    blame: FloatArray  # The log odds that a review with it is unhappy, less those of any review as long.
+    is_noun: BoolArray
+    is_product: BoolArray
+    is_name: BoolArray
+    is_item_name: BoolArray
+    is_no_topic: BoolArray  # Praise and blame, people, the product, and words that fit anywhere.
+    weight: FloatArray
+    candidates: IntArray  # The weightiest first.
+    as_noun: BoolArray  # [places]
 
     @classmethod
     def weigh(cls, stream: Stream) -> "Terms":
@@ -48,7 +48,7 @@ class Terms:
         in_reviews = stream.in_reviews
         mentions, is_common = in_reviews.sum(axis=1), stream.is_content & (stream.uses >= LEAST_USES)
 
-        def share(places: Bools) -> Floats:
+        def share(places: BoolArray) -> FloatArray:
             return stream.count(places) / (stream.uses + 3)
 
         following = stream.neighbours(1)
@@ -100,12 +100,12 @@ class Terms:
         return self.stream.spelling(term, self.as_noun)
 
 
-def urgency(blame: Floats) -> Floats:
+def urgency(blame: FloatArray) -> FloatArray:
     """So a small topic of unhappy reviewers outweighs a larger neutral one."""
     return np.exp(blame.clip(0, _MOST_BLAME))
 
 
-def _blame(stream: Stream, in_reviews: Ints, mentions: Ints) -> Floats:
+def _blame(stream: Stream, in_reviews: IntArray, mentions: IntArray) -> FloatArray:
     ratings, is_rated = stream.ratings, ~np.isnan(stream.ratings)
     if len(values := np.unique(ratings[is_rated])) < 2:
         return np.zeros(len(mentions))
@@ -113,11 +113,11 @@ def _blame(stream: Stream, in_reviews: Ints, mentions: Ints) -> Floats:
     lengths = np.bincount(stream.reviews[stream.sentences])  # Unhappy reviews are longer, and so hold every word more.
     usual = lengths[is_unhappy].sum() / lengths[is_rated].sum()
     unhappy, rated = in_reviews @ is_unhappy.astype(np.int64), in_reviews @ is_rated.astype(np.int64)
-    blame: Floats = logit((unhappy + 8 * usual) / (rated + 8)) - logit(usual)
+    blame: FloatArray = logit((unhappy + 8 * usual) / (rated + 8)) - logit(usual)
     return blame
 
 
-def _keyness(stream: Stream) -> Floats:
+def _keyness(stream: Stream) -> FloatArray:
     """[vocabulary]: the mean over a stem's uses, spelling by spelling: "ads" is key where "added" is not."""
     if not has_frequencies(stream.code):
         return np.full(len(stream.vocabulary), _FULL_KEYNESS)
@@ -134,11 +134,11 @@ def _keyness(stream: Stream) -> Floats:
     )
     logs = np.log(counts.clip(1) / len(numbers) / (general + _RARE))
     sums, uses = (np.bincount(rows, values, len(stream.vocabulary)) for values in (counts * logs, counts))
-    keyness: Floats = sums / uses.clip(1)
+    keyness: FloatArray = sums / uses.clip(1)
     return keyness
 
 
-def _is_foreign_filler(stream: Stream) -> Bools:
+def _is_foreign_filler(stream: Stream) -> BoolArray:
     """[terms]: other languages' verdicts, people and vague words, as "best" is among Korean reviews."""
     found = np.zeros(len(stream.parts), np.bool_)
     words = stream.vocabulary.table["word"].to_pylist()

@@ -7,7 +7,7 @@ import numpy as np
 from pipelines.aspects.discovery.likeness import likeness
 from pipelines.aspects.discovery.senses import SharedTopic, shared_topics
 from pipelines.aspects.discovery.terms import Terms, urgency
-from pipelines.core.arrays import Bools, Floats, Ints
+from schemas.arrays import BoolArray, FloatArray, IntArray
 
 _ALIKE, _SAME_AS_NO_TOPIC = 1.3, 3.5  # In likeness.
 _RESISTANCE, _LARGE = 2.1, 0.025
@@ -65,7 +65,7 @@ def find_topics(terms: Terms, most: int) -> list[Topic]:
     return found
 
 
-def _name(terms: Terms, members: Ints) -> str:
+def _name(terms: Terms, members: IntArray) -> str:
     """The term that marks it most, and a second where that one is only a small part of it."""
     marks = (terms.weight * terms.keyness.clip(2, 4))[members]
     first, *others = np.argsort(-marks, kind="stable")
@@ -78,7 +78,7 @@ def _is_talked_of(terms: Terms, topic: SharedTopic, least: float) -> bool:
     return bool(terms.mentions[seeds] @ (terms.keyness[seeds] > 1) >= least)
 
 
-def _merged(clusters: Bools, barred: Bools, alike: Floats, weight: Floats, most: int) -> Bools:
+def _merged(clusters: BoolArray, barred: BoolArray, alike: FloatArray, weight: FloatArray, most: int) -> BoolArray:
     """[clusters, terms], in and out, where a cluster that joined another is empty.
 
     The first clusters stay apart. `barred` has a row for each of those, of the terms that may not join it.

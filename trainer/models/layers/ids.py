@@ -5,7 +5,7 @@ import pyarrow as pa
 import torch
 from torch import Tensor, nn
 
-from trainer.data.text import Integers
+from schemas.arrays import Int64Array
 from trainer.history.store import Side
 
 UNKNOWN = 0
@@ -22,7 +22,7 @@ class Ids:
     def __contains__(self, name: str | None) -> bool:
         return name in self._numbers
 
-    def numbers(self, reviews: pa.Table) -> Integers:
+    def numbers(self, reviews: pa.Table) -> Int64Array:
         return np.array([self._numbers.get(name, UNKNOWN) for name in reviews[self.side].to_pylist()], np.int64)
 
 

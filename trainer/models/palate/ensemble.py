@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from trainer.data.text import Floats, Integers
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.history.folds import Folds
 from trainer.models.palate.stated import distances
 from trainer.models.palate.text.base import ReviewTexts
@@ -19,16 +18,16 @@ _DOUBTFUL, _CONTRADICTED = 0.2, 0.55
 
 @dataclass(frozen=True)
 class TextScores:
-    scores: Floats  # [reviews, text models, thresholds]
-    stated: Floats  # [reviews, kinds]; NaN where the review states no score
-    log_lengths: Floats  # [reviews]
-    folds: Integers  # [reviews]
+    scores: Float32Array  # [reviews, text models, thresholds]
+    stated: Float32Array  # [reviews, kinds]; NaN where the review states no score
+    log_lengths: Float32Array  # [reviews]
+    folds: Int64Array  # [reviews]
 
     @classmethod
     def joined(cls, parts: list["TextScores"]) -> "TextScores":
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def take(self, rows: Integers) -> "TextScores":
+    def take(self, rows: Int64Array) -> "TextScores":
         return TextScores(*(values[rows] for values in vars(self).values()))
 
 
@@ -39,7 +38,7 @@ class TextModels:
         self.models, self._numerals = models, Numerals(vocabulary)
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
-    def read_in_folds(self, reviews: pa.Table, folds: Integers, is_new: NDArray[np.bool_]) -> TextScores:
+    def read_in_folds(self, reviews: pa.Table, folds: Int64Array, is_new: BoolArray) -> TextScores:
         texts, stated = self._numerals.read(reviews, self._columns)
         lengths = np.log(texts.text.review_lengths, dtype=np.float32)
         found = TextScores(self._scores(texts, folds, is_new), stated, lengths, folds)
@@ -47,7 +46,7 @@ class TextModels:
             self._drop_contradicted(found, texts, is_new)
         return found
 
-    def _drop_contradicted(self, found: TextScores, texts: ReviewTexts, is_new: NDArray[np.bool_]) -> None:
+    def _drop_contradicted(self, found: TextScores, texts: ReviewTexts, is_new: BoolArray) -> None:
         """Where the words alone say the opposite of a stated score, they stand, and it is not read at all."""
         rows = np.flatnonzero((distances(found.stated, self._places(found.scores)) > _DOUBTFUL).any(axis=1))
         if len(rows):
@@ -58,14 +57,16 @@ class TextModels:
             found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
             found.scores[rows] = np.where(contradicted.sum(axis=1)[:, None, None] > 0, scores, found.scores[rows])
 
-    def _scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_]) -> Floats:
+    def _scores(self, texts: ReviewTexts, folds: Int64Array, is_new: BoolArray) -> Float32Array:
         return np.stack([model.scores(texts, folds, is_new) for model in self.models], axis=1, dtype=np.float32)
 
-    def _places(self, scores: Floats) -> Floats:
+    def _places(self, scores: Float32Array) -> Float32Array:
         """[texts]: where on the scale, from 0 to 1, the text models together put each."""
         designs = [model.fitted[0] for model in self.models]
         places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
-        mean: Floats = np.average(places, axis=0, weights=[design.verdict_weight for design in designs]).clip(0, 1)
+        mean: Float32Array = np.average(places, axis=0, weights=[design.verdict_weight for design in designs]).clip(
+            0, 1
+        )
         return mean
 
 

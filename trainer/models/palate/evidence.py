@@ -13,8 +13,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from schemas.arrays import Float32Array, Int64Array
 from schemas.scale import RatingScale
-from trainer.data.text import Floats, Integers
 from trainer.history.keys import UNDATED
 from trainer.history.leniency import levels
 from trainer.history.lookup import DAY, HistoryRows
@@ -28,7 +28,7 @@ _ITEM_PRIOR = 2  # An item's means are shrunk as if it had this many more rating
 _WELL_KNOWN = 20  # Ratings of an item.
 
 
-def notes(text_scores: TextScores, text_probabilities: Floats) -> dict[str, NDArray[Any]]:
+def notes(text_scores: TextScores, text_probabilities: Float32Array) -> dict[str, NDArray[Any]]:
     """What the history keeps of a review in place of its text."""
     return {
         "text_probabilities": text_probabilities,
@@ -40,12 +40,12 @@ def notes(text_scores: TextScores, text_probabilities: Floats) -> dict[str, NDAr
 
 @dataclass(frozen=True)
 class Evidence:
-    counts: Integers  # [reviews]: how many rows each has
-    classes: Integers  # [rows]: the rating that the author gave
-    text_probabilities: Floats  # [rows, classes]: the rating that the text had promised
-    stated: Floats  # [rows, kinds]
+    counts: Int64Array  # [reviews]: how many rows each has
+    classes: Int64Array  # [rows]: the rating that the author gave
+    text_probabilities: Float32Array  # [rows, classes]: the rating that the text had promised
+    stated: Float32Array  # [rows, kinds]
     likeness: Tensor  # [rows, LIKENESS]
-    own_stated: Floats  # [reviews, kinds]
+    own_stated: Float32Array  # [reviews, kinds]
     item: Tensor  # [reviews, ITEM]; zeros where the item has no history
 
     LIKENESS, ITEM = 7, 5
@@ -71,12 +71,14 @@ class Evidence:
         return cls(counts, classes, probabilities, stated, likeness, text_scores.stated, item)
 
     @cached_property
-    def given(self) -> Floats:
+    def given(self) -> Float32Array:
         """[rows, classes]: 1 at the rating that the author gave."""
         return np.eye(self.text_probabilities.shape[1], dtype=np.float32).take(self.classes, axis=0)
 
 
-def _likeness(days_apart: Floats, log_length_ratio: Floats, their_stated: Floats, own_stated: Floats) -> Tensor:
+def _likeness(
+    days_apart: Float32Array, log_length_ratio: Float32Array, their_stated: Float32Array, own_stated: Float32Array
+) -> Tensor:
     """[rows, LIKENESS]. The factors bring each to about the range of -2 to 2; what is unknown is 0."""
     score_gap, *other_kinds = np.abs(their_stated - own_stated).T  # [rows] each; NaN unless both state that kind
     for gap in other_kinds:
@@ -92,7 +94,7 @@ def _likeness(days_apart: Floats, log_length_ratio: Floats, their_stated: Floats
     return torch.from_numpy(np.array(columns, np.float32)).nan_to_num_().T
 
 
-def _item_summary(padded: NDArray[np.int32], history: History, scale: RatingScale) -> Floats:
+def _item_summary(padded: NDArray[np.int32], history: History, scale: RatingScale) -> Float32Array:
     """[reviews, ITEM]: what the item's other ratings say once their raters' leniency is taken out."""
     rows, counts = _unpadded(padded)
     if len(rows) == 0:
@@ -105,7 +107,7 @@ def _item_summary(padded: NDArray[np.int32], history: History, scale: RatingScal
     return np.array([2 * mean, 2 * mean_leniency, mean_square / 2, trust, fame], np.float32).T
 
 
-def _unpadded(padded: NDArray[np.int32]) -> tuple[Integers, Integers]:
+def _unpadded(padded: NDArray[np.int32]) -> tuple[Int64Array, Int64Array]:
     """The rows end to end, and how many each review has."""
     present = padded != NO_ROW
     return padded[present].astype(np.int64), present.sum(axis=1)

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.data.text import Floats, Integers
+from schemas.arrays import Float32Array, Int64Array
 from trainer.history.leniency import levels
 from trainer.models.palate import stated
 from trainer.models.palate.ensemble import TextScores
@@ -50,7 +50,7 @@ class Features(nn.Module):
         floor = min(ratings[0], 0)
         self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
 
-    def fit(self, text_scores: TextScores, classes: Integers) -> None:
+    def fit(self, text_scores: TextScores, classes: Int64Array) -> None:
         values = torch.from_numpy(_raw(text_scores))
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=_LEAST_SPREAD)
         # On little data some text models have learnt nothing, and they must not drown those that came with knowledge.
@@ -82,20 +82,20 @@ class Features(nn.Module):
         edges = functional.interpolate(passed[:, None], len(self.shares) + 1, mode="linear", align_corners=True)[:, 0]
         return (_LEAST_PROBABILITY - edges.diff().clamp(max=0)).log()
 
-    def claims(self, shares: Floats) -> Floats:
+    def claims(self, shares: Float32Array) -> Float32Array:
         """Stated scores, [reviews, kinds], as what they say of each rating: [classes, CLAIMS, reviews]."""
         is_stated = np.ascontiguousarray(~np.isnan(shares).T, np.float32)  # [kinds, reviews]
         tilt_if_stated = self._levels[:, None, None] * is_stated
         return np.concatenate([self._nearness(shares), tilt_if_stated], axis=1)
 
-    def _nearness(self, shares: Floats) -> Floats:
+    def _nearness(self, shares: Float32Array) -> Float32Array:
         """[classes, readings, reviews]: 2 at the rating that is named, and 0 from its neighbours on or if none is."""
         named = shares.T[_READ] * _READ_AS[:, None]  # [readings, reviews]
         distance = np.abs(named - self.shares.numpy()[:, None, None])
-        nearness: Floats = np.fmax(2 - 2 * len(self._levels) * distance, 0)
+        nearness: Float32Array = np.fmax(2 - 2 * len(self._levels) * distance, 0)
         return nearness
 
 
-def _raw(text_scores: TextScores) -> Floats:
+def _raw(text_scores: TextScores) -> Float32Array:
     scores = text_scores.scores.reshape(len(text_scores.folds), -1)
     return np.concatenate([scores, text_scores.log_lengths[:, None]], axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trainer.data.text import Floats
+from schemas.arrays import Float32Array
 from trainer.history.leniency import levels
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.features import Features, zero_linear
@@ -62,7 +62,7 @@ class Habits(nn.Module):
         variance = (gain * own).sum(2)
         return shift, variance.clamp(max=_MOST_VARIANCE)
 
-    def _directions(self, text: Floats, stated: Floats) -> Tensor:
+    def _directions(self, text: Float32Array, stated: Float32Array) -> Tensor:
         """[classes, habits, rows]: how far each habit would move each logit. `text` is [classes, rows]."""
         level, expected = self._levels[:, None], self._levels @ text  # [classes, 1], [rows]
         inputs = np.zeros((len(text), _OF_TEXT + _OF_CLAIMS, len(stated)), np.float32)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.data.text import Floats, Integers
+from schemas.arrays import Float32Array, Int64Array
 from trainer.history.lookup import HistoryRows
 from trainer.history.store import History
 from trainer.models.palate import evidence
@@ -25,11 +25,11 @@ _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 800
 _LEARNING_RATE = 1e-2
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their history rows.
 
-MeanLoss = Callable[[Integers, np.random.Generator], Tensor]
+MeanLoss = Callable[[Int64Array, np.random.Generator], Tensor]
 
 
 def fit_head(
-    text_scores: TextScores, history: History, leniency: Floats, job: Job
+    text_scores: TextScores, history: History, leniency: Float32Array, job: Job
 ) -> tuple[Head, dict[str, NDArray[Any]]]:
     """The head, and the notes for the history's rows. Row i of `text_scores` is stored row i of `history`."""
     scale, random = job.dataset.scale, np.random.default_rng(job.seed)
@@ -41,7 +41,7 @@ def fit_head(
         head.text.prior.data.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
     scores, stated = head.features(text_scores)
 
-    def text_loss(rows: Integers, random: np.random.Generator) -> Tensor:
+    def text_loss(rows: Int64Array, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
     free = () if job.pretrained else ("prior", "slope")
@@ -54,7 +54,7 @@ def fit_head(
     with torch.no_grad():
         text_logits = head.text(scores[sample], stated[sample])
 
-    def history_loss(rows: Integers, random: np.random.Generator) -> Tensor:
+    def history_loss(rows: Int64Array, random: np.random.Generator) -> Tensor:
         reviews = sample[rows]
         known = Evidence.gather(history_rows.take(rows).thinned(random), text_scores.take(reviews), history, scale)
         logits = head.history(scores[reviews], stated[reviews], text_logits[rows], known)
@@ -65,7 +65,7 @@ def fit_head(
     return head.eval(), notes
 
 
-def fit_temperature(logits: Tensor, classes: Integers) -> Tensor:
+def fit_temperature(logits: Tensor, classes: Int64Array) -> Tensor:
     """The best for dev, held near 1 by a prior that only hundreds of reviews can outweigh."""
     candidates = torch.linspace(-0.5, 0.5, 101)  # Logarithms.
     targets = torch.from_numpy(classes)
@@ -101,11 +101,11 @@ class _HeadObjective(Objective):
         optimizer.register_step_pre_hook(self._add_priors_gradient)
         return [optimizer]
 
-    def batches(self, random: np.random.Generator) -> list[Integers]:
+    def batches(self, random: np.random.Generator) -> list[Int64Array]:
         steps = np.clip(_EPOCHS * self._reviews // _BATCH_SIZE, _LEAST_STEPS, _MOST_STEPS)
         return [random.choice(self._reviews, self.batch_size, replace=False) for _ in range(steps)]
 
-    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+    def measure(self, network: nn.Module, rows: Int64Array, random: np.random.Generator) -> dict[str, Tensor]:
         return {"loss": self._loss_of(rows, random) * len(rows)}
 
     def _add_priors_gradient(self, *_: object) -> None:

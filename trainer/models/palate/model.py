@@ -10,9 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from schemas.arrays import Float32Array, FloatArray
 from schemas.errors import UserError
 from schemas.scale import RatingScale
-from trainer.data.text import Floats
 from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.folds import Folds
 from trainer.history.leniency import leniencies
@@ -86,7 +86,7 @@ class Palate(Model):
     def reads_history(self) -> bool:
         return True
 
-    def probabilities(self, reviews: pa.Table, history: History) -> NDArray[np.floating]:
+    def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
         return torch.cat([self._logits(part, history) for part in _parts(reviews)]).softmax(1).numpy()
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
@@ -145,7 +145,7 @@ class Palate(Model):
             self.head.temperature = fit_temperature(torch.cat(logits), self.scale.classes(np.concatenate(ratings)))
 
 
-def _run_tasks(job: Job) -> tuple[Folds, Floats, list[Task]]:
+def _run_tasks(job: Job) -> tuple[Folds, Float32Array, list[Task]]:
     names, train = catalogue.chosen(job), job.history.stored
     folds = Folds.fit(train)
     leniency = leniencies(job.history.stored_layer, job.dataset.scale, folds.of(train), by_time=job.history.by_time)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float32Array
 from trainer.models.palate.verdicts import REACH, Mention, Rank, Shape, is_negative, rank
 
 # A fraction says what it is out of. Marks (asterisks, grades) and bare numbers leave that to the writer's habit.
@@ -48,8 +48,8 @@ _DIGITS_RUN_ON = re.compile(r"[a-z%/]|[-.,:]\d| - \d+/\d")
 
 
 class Stated(NamedTuple):
-    scores: NDArray[np.float32]  # [reviews, KINDS]: each kind's verdict as a share of full marks, or NaN
-    unmeant: NDArray[np.bool_]  # [sentences]: has what looks like a score but is no verdict, or a negative score
+    scores: Float32Array  # [reviews, KINDS]: each kind's verdict as a share of full marks, or NaN
+    unmeant: BoolArray  # [sentences]: has what looks like a score but is no verdict, or a negative score
 
 
 def stated_scores(sentences: pa.ListArray, languages: pa.ChunkedArray | None = None) -> Stated:
@@ -80,9 +80,9 @@ def stated_scores(sentences: pa.ListArray, languages: pa.ChunkedArray | None = N
     return Stated(scores, unmeant)
 
 
-def distances(scores: NDArray[np.float32], places: NDArray[np.float32]) -> NDArray[np.float32]:
+def distances(scores: Float32Array, places: Float32Array) -> Float32Array:
     """[reviews, KINDS]: how far each score lies from its review's place on the scale, from 0 to 1. NaN for none."""
-    gaps: NDArray[np.float32] = np.abs(scores - places[:, None])
+    gaps: Float32Array = np.abs(scores - places[:, None])
     as_of_five = np.where(scores[:, BARE] <= 5 / BARE_OUT_OF, scores[:, BARE] * BARE_OUT_OF / 5, np.nan)
     gaps[:, BARE] = np.fmin(gaps[:, BARE], np.abs(as_of_five - places))
     gaps[(scores > _MIDDLING[0]) & (scores < _MIDDLING[1])] = 0

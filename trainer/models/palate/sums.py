@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from trainer.data.text import Floats, Integers
+from schemas.arrays import Float32Array, Int64Array
 
 
-def sums_by_review(values: Floats, counts: Integers) -> Floats:
+def sums_by_review(values: Float32Array, counts: Int64Array) -> Float32Array:
     """[..., rows] to [reviews, ...]. The reviews have `counts` rows each, and one without any gets zeros."""
     if len(counts) == 1:
         return np.expand_dims(values.sum(axis=-1), 0)
@@ -24,14 +24,14 @@ def sums_by_review(values: Floats, counts: Integers) -> Floats:
     return sums
 
 
-def expected(weights: Floats, levels: Floats) -> Floats:
+def expected(weights: Float32Array, levels: Float32Array) -> Float32Array:
     """[rows, classes] to [rows]. Not by `@`, whose kernel for so few columns can warn of a NaN that is not there."""
-    means: Floats = np.einsum("rc,c->r", weights, levels)
+    means: Float32Array = np.einsum("rc,c->r", weights, levels)
     return means
 
 
 def summed_moments(
-    directions: Tensor, weights: Tensor, error: Floats, probabilities: Floats, counts: Integers
+    directions: Tensor, weights: Tensor, error: Float32Array, probabilities: Float32Array, counts: Int64Array
 ) -> tuple[Tensor, Tensor]:
     """Over each review's rows, the weighted sums of a slope, [reviews, habits], and of a covariance, [.., habits].
 
@@ -45,7 +45,12 @@ def summed_moments(
 class _SummedMoments(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, directions: Tensor, weights: Tensor, error: Floats, probabilities: Floats, counts: Integers
+        ctx: Any,
+        directions: Tensor,
+        weights: Tensor,
+        error: Float32Array,
+        probabilities: Float32Array,
+        counts: Int64Array,
     ) -> tuple[Tensor, Tensor]:
         d, w = directions.detach().numpy(), weights.detach().numpy()
         centred = d - np.einsum("cr,cir->ir", probabilities, d)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from trainer.data.text import Floats, Integers
+from schemas.arrays import Float32Array, Int64Array
 from trainer.folder.reading import Saved
 from trainer.history.folds import Folds
 from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
@@ -28,7 +28,7 @@ _MOST_SCORING_TASKS = 64  # Each first restores the text models.
 _SCORING_COST = 0.5  # For as much text as is learnt from.
 
 
-def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Floats) -> list[Task]:
+def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Float32Array) -> list[Task]:
     """This process's share of the work. Returns all of the tasks."""
     models, numbers = [catalogue.find(name) for name in names], folds.of(job.history.stored)
     columns = sorted({column for model in models for column in model.columns} | {"tokens"})
@@ -52,7 +52,7 @@ def out_of_fold_scores(job: Job) -> TextScores:
     return TextScores.joined([TextScores(**tasks.result(job, task).weights) for task in _shards_by_task(job)])
 
 
-def sample_of_authors(authors: Integers, size: int) -> Integers:
+def sample_of_authors(authors: Int64Array, size: int) -> Int64Array:
     """So many rows, in order. Authors are kept whole: their habits can be told from their words only so."""
     if size >= len(authors):
         return np.arange(len(authors))
@@ -68,7 +68,9 @@ def _fitted_models(job: Job, names: Sequence[str], folds: int) -> list[CrossFitt
     return models
 
 
-def _training_set(job: Job, folds: Integers, leniency: Floats, columns: list[str], texts_file: str) -> TrainingSet:
+def _training_set(
+    job: Job, folds: Int64Array, leniency: Float32Array, columns: list[str], texts_file: str
+) -> TrainingSet:
     dataset, train = job.dataset, job.history.stored
     authors = train["user_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64)
     tokens_a_review = max(int(dataset.vocabulary["count"].to_numpy().sum()), 1) / len(train)
@@ -91,7 +93,7 @@ def _shards_by_task(job: Job) -> dict[str, list[str]]:
     return {f"scores-{number}": run.tolist() for number, run in enumerate(runs)}
 
 
-def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Integers, sampled: int) -> Iterator[Task]:
+def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Int64Array, sampled: int) -> Iterator[Task]:
     first, cost = 0, Pretrained.cost if job.pretrained and len(folds) > MOST_PROBED else _SCORING_COST
     for name, shards in _shards_by_task(job).items():
         rows = sum(job.dataset.files[shard].rows or 0 for shard in shards)
@@ -100,7 +102,7 @@ def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Integers, 
         first += rows
 
 
-def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: Integers, job: Job) -> Saved:
+def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: Int64Array, job: Job) -> Saved:
     models = TextModels(_fitted_models(job, names, count), job.dataset.vocabulary)
     found, first, size = [], 0, _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
     for shard in shards:

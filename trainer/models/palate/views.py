@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from trainer.data.text import Floats
+from schemas.arrays import Float32Array
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.sums import sums_by_review
 
@@ -31,7 +31,7 @@ def no_author(reviews: int, classes: int) -> AuthorSummary:
 
 
 def summarise_author(
-    text: Tensor, evidence: Evidence, gap: Floats, surprise: Floats, weights: Tensor, doubt: Tensor
+    text: Tensor, evidence: Evidence, gap: Float32Array, surprise: Float32Array, weights: Tensor, doubt: Tensor
 ) -> AuthorSummary:
     """`text` is [reviews, classes], as probabilities, and `weights` [rows, views].
 
@@ -57,7 +57,7 @@ def summarise_author(
     )
 
 
-def _unweighted(evidence: Evidence, gap: Floats, surprise: Floats) -> AuthorSummary:
+def _unweighted(evidence: Evidence, gap: Float32Array, surprise: Float32Array) -> AuthorSummary:
     """The last two of each part, for which all rows count alike."""
     counts, given = evidence.counts, evidence.given.T
     length = np.log1p(counts) / 3

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from schemas.arrays import Float64Array
 from schemas.ragged import owners_of, starts_of
 from trainer.data.text import Text
-from trainer.evaluation.metrics import Floats
 from trainer.inference import TrainedModel
 from trainer.reporting.analysis.held_out import replaced
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
@@ -19,7 +19,7 @@ _READABLE = range(6, 25)  # Tokens in a sentence.
 Shaded = list[tuple[str, int]]  # A sentence in pieces, each with its shade from 0 to SHADES.
 
 
-def word_weights(trained: TrainedModel, review: pa.Table) -> list[Floats] | None:
+def word_weights(trained: TrainedModel, review: pa.Table) -> list[Float64Array] | None:
     """For each sentence of one review, a weight for each token."""
     if not trained.model.has_word_attention:
         return None
@@ -27,7 +27,7 @@ def word_weights(trained: TrainedModel, review: pa.Table) -> list[Floats] | None
     return np.split(weights, starts_of(Text.of(review).sentence_lengths)[1:])
 
 
-def shaded(trained: TrainedModel, sentence: str, weights: Floats, heaviest: float | None = None) -> Shaded:
+def shaded(trained: TrainedModel, sentence: str, weights: Float64Array, heaviest: float | None = None) -> Shaded:
     """The words as they were written, not their stems."""
     pieces, end = [], 0
     shades = np.round(SHADES * weights / max(heaviest or weights.max(), 1e-12)).astype(int).tolist()

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES
 from trainer.reporting.analysis.grouping import ALL, ITEMS, Grouping
@@ -40,29 +38,31 @@ class Breakdown:
     is_ordered: bool
     blank_row: int | None
     newest: int | None
-    review_rows: Integers  # [reviews]: the row of each one's group, or NOBODY if no review names one
+    review_rows: Int64Array  # [reviews]: the row of each one's group, or NOBODY if no review names one
 
-    reviews: Integers  # [rows], as are the next four
-    read: Integers  # What a row's shares are shares of. With none, its complaints are unknown.
-    corrected: Floats  # The mean, had an average reviewer given each rating. NaN if none is known to differ.
-    rating_gaps: Floats  # From the other reviews of the same days.
-    usual_signs: Integers  # -1 where most topics are well below the rest, and 1 where they are well above
+    reviews: Int64Array  # [rows], as are the next four
+    read: Int64Array  # What a row's shares are shares of. With none, its complaints are unknown.
+    corrected: Float64Array  # The mean, had an average reviewer given each rating. NaN if none is known to differ.
+    rating_gaps: Float64Array  # From the other reviews of the same days.
+    usual_signs: Int64Array  # -1 where most topics are well below the rest, and 1 where they are well above
 
-    mentions: Integers  # [rows, topics], as are the next three
-    complaints: Integers
-    costs: Floats  # What the complaints cost the row's mean rating, or else their share of its reviews.
-    stands_out: NDArray[np.bool_]  # Its gap is clear, and more than the row has on most topics.
+    mentions: Int64Array  # [rows, topics], as are the next three
+    complaints: Int64Array
+    costs: Float64Array  # What the complaints cost the row's mean rating, or else their share of its reviews.
+    stands_out: BoolArray  # Its gap is clear, and more than the row has on most topics.
 
-    scores: Floats  # [rows, topics + 1], as are the next four; NaN with too few mentions. Last is the mean rating.
-    lows: Floats
-    highs: Floats
-    rests: Floats  # The score of all other reviews.
-    signs: Integers  # -1 where clearly below that, 1 where clearly above
+    scores: (
+        Float64Array  # [rows, topics + 1], as are the next four; NaN with too few mentions. Last is the mean rating.
+    )
+    lows: Float64Array
+    highs: Float64Array
+    rests: Float64Array  # The score of all other reviews.
+    signs: Int64Array  # -1 where clearly below that, 1 where clearly above
 
-    problems: Integers  # [rows, problems], as are the rest
-    problem_costs: Floats
-    is_commoner: NDArray[np.bool_]
-    problem_stands_out: NDArray[np.bool_]  # It is commoner by more than the row's other problems are.
+    problems: Int64Array  # [rows, problems], as are the rest
+    problem_costs: Float64Array
+    is_commoner: BoolArray
+    problem_stands_out: BoolArray  # It is commoner by more than the row's other problems are.
 
     @classmethod
     def of(
@@ -71,13 +71,13 @@ class Breakdown:
         mentions: Mentions,
         topics: list[Scored],
         rankings: tuple[Ranking, Ranking],
-        leniency: Floats | float,
+        leniency: Float64Array | float,
     ) -> Self:
         """`rankings` are the topics' and the problems'. `leniency` is [reviews], or NaN."""
         grouping, ledger, rows = finder.grouping, finder.ledger, finder.grouping.rows
         everyone, (low, high) = Names([""], np.zeros(len(ledger), np.int64)), ends(ledger.scale)
 
-        def counts_of(tally: Tally) -> Integers:
+        def counts_of(tally: Tally) -> Int64Array:
             return np.concatenate([tally.counts(everyone), tally.counts(rows)[1:]])
 
         reviews, read = rows.sums().astype(np.int64), rows.at(mentions.read).sums().astype(np.int64)
@@ -135,18 +135,18 @@ class Breakdown:
         return (self.blank_row or len(self)) > 2
 
     @property
-    def is_weak_throughout(self) -> NDArray[np.bool_]:
+    def is_weak_throughout(self) -> BoolArray:
         """[rows]"""
-        is_weak: NDArray[np.bool_] = (self.usual_signs < 0) & (self.signs < 0).any(axis=1)
+        is_weak: BoolArray = (self.usual_signs < 0) & (self.signs < 0).any(axis=1)
         return is_weak
 
-    def firsts(self) -> Integers:
+    def firsts(self) -> Int64Array:
         """[rows]: the topic that heads each one's ranking, or -1 with too few complaints, or a tie."""
         costs = np.column_stack([self.costs, np.zeros(len(self))])
         first, (second, top) = costs.argmax(axis=1), np.sort(costs, axis=1)[:, -2:].T
         return np.where((top > second) & (self.complaints[np.arange(len(self)), first] >= LEAST_VALUES), first, -1)
 
-    def weakest(self) -> Integers:
+    def weakest(self) -> Int64Array:
         """[rows]: the lowest topic, among the weak spots if there are any. -1 where none has a score."""
         scores, is_weak = self.scores[:, :RATING], self.signs[:, :RATING] < 0
         among = np.where(np.isnan(scores) | (is_weak.any(axis=1, keepdims=True) & ~is_weak), np.inf, scores)
@@ -162,7 +162,7 @@ class Breakdown:
 
 
 def breakdowns(
-    ledger: Ledger, mentions: Mentions, rankings: tuple[Ranking, Ranking], leniency: Floats | float
+    ledger: Ledger, mentions: Mentions, rankings: tuple[Ranking, Ranking], leniency: Float64Array | float
 ) -> list[Breakdown]:
     """The items, then each kept column."""
     columns, topics = {ITEMS: ledger.items, **ledger.kept}, list(scored_topics(ledger, mentions))
@@ -171,6 +171,6 @@ def breakdowns(
     return [Breakdown.of(finder, mentions, topics, rankings, leniency) for finder in finders]
 
 
-def _costs(counts: Integers, read: Integers, ranking: Ranking) -> Floats:
-    shares: Floats = counts / read.clip(min=1)[:, None]
+def _costs(counts: Int64Array, read: Int64Array, ranking: Ranking) -> Float64Array:
+    shares: Float64Array = counts / read.clip(min=1)[:, None]
     return shares if ranking.weights is None else shares * ranking.weights

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array, Int64Array
 from trainer.reporting.analysis import periods
 from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_GAP, Estimate, significant
@@ -51,9 +50,9 @@ class Change:
 
 @dataclass(frozen=True)
 class Trends:
-    read: Integers  # [periods]
-    counts: Integers  # [periods, subjects], as is the next
-    levels: Floats  # The share between one cut and the next.
+    read: Int64Array  # [periods]
+    counts: Int64Array  # [periods, subjects], as is the next
+    levels: Float64Array  # The share between one cut and the next.
     changes: list[Change]  # First those that still hold, and of them the latest.
     doubted: list[Step]  # Where a share moved, and the second look did not bear that out.
 
@@ -72,7 +71,7 @@ class Trends:
         changes, doubted = _after_a_second_look(candidates)
         return cls(by_period.at(mentions.read).sums().astype(np.int64), counts, levels, changes, doubted)
 
-    def shares(self, subject: int) -> Floats:
+    def shares(self, subject: int) -> Float64Array:
         """[periods], NaN where there are too few reviews to draw."""
         return self.counts[:, subject] / np.where(self.read >= _LEAST_DRAWN, self.read, np.nan)
 
@@ -85,10 +84,10 @@ class Trends:
 class Timeline:
     period: str
     starts: NDArray[np.datetime64]  # [periods], as are the next three
-    reviews: Integers  # With stars that have no text.
-    read: Integers
-    means: Floats
-    review_periods: Integers  # [reviews]; NOBODY with no date, or a stray one
+    reviews: Int64Array  # With stars that have no text.
+    read: Int64Array
+    means: Float64Array
+    review_periods: Int64Array  # [reviews]; NOBODY with no date, or a stray one
     problems: Trends
     topics: Trends
     rating_changes: list[Change]  # Among the reviews that were read.
@@ -130,7 +129,7 @@ class Timeline:
         return int(np.count_nonzero(self.review_periods == NOBODY))
 
     @property
-    def drawn_means(self) -> Floats:
+    def drawn_means(self) -> Float64Array:
         return np.where(self.reviews >= _LEAST_DRAWN, self.means, np.nan)
 
 
@@ -143,7 +142,7 @@ class _Candidate(NamedTuple):
 class _Search(ABC):
     """For the changes in one value of the dated reviews. It is tested as `weighted`, and told as it is."""
 
-    def __init__(self, subject: int, values: Floats, weighted: Floats, dated: DatedReviews) -> None:
+    def __init__(self, subject: int, values: Float64Array, weighted: Float64Array, dated: DatedReviews) -> None:
         self._subject, self._values, self._weighted, self._dated = subject, values, weighted, dated
         self.plain, self._tested = dated.series(values), dated.series(weighted)
 
@@ -196,7 +195,7 @@ class _Search(ABC):
 
 
 class _ShareSearch(_Search):
-    def __init__(self, subject: int, clauses: Floats, tallies: NDArray[np.int32], dated: DatedReviews) -> None:
+    def __init__(self, subject: int, clauses: Float64Array, tallies: NDArray[np.int32], dated: DatedReviews) -> None:
         """`clauses` are each review's on the subject, and `tallies` are its Mentions.text_tallies."""
         super().__init__(subject, np.sign(clauses), _weighted_by_surprise(clauses, tallies), dated)
         self._rest_shares = (1 - clauses / tallies[:, ALL_CLAUSES]).clip(min=_LEAST_REST)
@@ -233,7 +232,7 @@ def _after_a_second_look(candidates: list[_Candidate]) -> tuple[list[Change], li
     return changes, [candidate.step for candidate, passed in zip(candidates, passes, strict=True) if not passed]
 
 
-def _weighted_by_surprise(clauses: Floats, tallies: NDArray[np.int32]) -> Floats:
+def _weighted_by_surprise(clauses: Float64Array, tallies: NDArray[np.int32]) -> Float64Array:
     """[reviews]: each one that has the subject, weighted by how little the rest of it foretells that.
 
     A new fault also reaches brief and contented reviewers, among whom it stands out.
@@ -243,7 +242,7 @@ def _weighted_by_surprise(clauses: Floats, tallies: NDArray[np.int32]) -> Floats
     other_clauses = (tallies[:, ALL_CLAUSES] - clauses).clip(min=_BRIEF)
     rest = np.column_stack([np.ones(len(has)), *np.log1p([other_complaints, tallies[:, PRAISE], other_clauses])])
     foretold = rest @ np.linalg.lstsq(rest.T @ rest, has @ rest)[0]
-    weighted: Floats = has / foretold.clip(max(has.mean() / _MOST_SURPRISE, 1e-12), 1)
+    weighted: Float64Array = has / foretold.clip(max(has.mean() / _MOST_SURPRISE, 1e-12), 1)
     return weighted
 
 

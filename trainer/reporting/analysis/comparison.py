@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from trainer.data.text import Integers
+from schemas.arrays import Float64Array, Int64Array
 from trainer.evaluation.excess import p_values, sampling_factors
-from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.evidence import LEAST_VALUES
 from trainer.reporting.analysis.ledger import NOBODY, Names
 
@@ -24,24 +23,24 @@ _REVIEWS_A_BLOCK = 20  # Comparing only within so many gives up about a twentiet
 class Gaps:
     """All are [groups]."""
 
-    excess: Floats  # The sum of a group's values, less that of their strata's means.
-    overlap: Floats  # The reviews' worth of comparison: 0 for a group that shares no stratum with another.
-    variance: Floats  # Of the excess, as is the next.
-    third_moment: Floats
+    excess: Float64Array  # The sum of a group's values, less that of their strata's means.
+    overlap: Float64Array  # The reviews' worth of comparison: 0 for a group that shares no stratum with another.
+    variance: Float64Array  # Of the excess, as is the next.
+    third_moment: Float64Array
 
     @property
-    def differences(self) -> Floats:
+    def differences(self) -> Float64Array:
         """How far a group's mean is above that of the others in its strata. NaN where it was not compared."""
         return self.excess / np.where(self.overlap > 0, self.overlap, np.nan)
 
-    def p_values(self, expected_differences: Floats | float = 0.0) -> Floats:
+    def p_values(self, expected_differences: Float64Array | float = 0.0) -> Float64Array:
         return p_values(self.excess - self.overlap * expected_differences, self.variance, self.third_moment)
 
 
 class Comparison:
     """Made once for some reviews, and used for any values of theirs. Reviews in no group take no part."""
 
-    def __init__(self, groups: Names, strata: Integers | None = None) -> None:
+    def __init__(self, groups: Names, strata: Int64Array | None = None) -> None:
         self._is_named = groups.numbers != NOBODY
         self._groups = groups.at(self._is_named)
         self._strata = np.zeros_like(self._groups.numbers) if strata is None else strata[self._is_named]
@@ -58,7 +57,7 @@ class Comparison:
         )
         self._overlap = overlaps.sum(axis=1)
 
-    def gaps(self, values: Floats) -> Gaps:
+    def gaps(self, values: Float64Array) -> Gaps:
         values = values[self._is_named]
         above = values - self._stratum_means(values)[self._strata]
         squares = above * above
@@ -69,11 +68,11 @@ class Comparison:
             third_moment=self._third_factors @ self._stratum_means(squares * above),
         )
 
-    def _stratum_means(self, values: Floats) -> Floats:
+    def _stratum_means(self, values: Float64Array) -> Float64Array:
         return np.bincount(self._strata, values, len(self._sizes)) / self._sizes.clip(min=1)
 
 
-def blocks_of_days(dates: NDArray[np.datetime64]) -> Integers:
+def blocks_of_days(dates: NDArray[np.datetime64]) -> Int64Array:
     """[reviews]: strata of whole days in a row, as few as hold enough reviews. Those with no date are one more."""
     is_dated = ~np.isnat(dates)
     _, days, counts = np.unique(dates[is_dated].astype("datetime64[D]"), return_inverse=True, return_counts=True)
@@ -88,7 +87,7 @@ def blocks_of_days(dates: NDArray[np.datetime64]) -> Integers:
     return blocks
 
 
-def usual_in(strata: Integers, values: Floats) -> Floats:
+def usual_in(strata: Int64Array, values: Float64Array) -> Float64Array:
     """[reviews]: the mean of the values in each one's stratum."""
-    means: Floats = np.bincount(strata, values) / np.bincount(strata).clip(min=1)
+    means: Float64Array = np.bincount(strata, values) / np.bincount(strata).clip(min=1)
     return means[strata]

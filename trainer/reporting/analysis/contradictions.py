@@ -10,10 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.held_out import replaced
@@ -31,7 +29,7 @@ _LEAST_PROBABILITY = 0.7  # That the text is of the other half of the scale.
 _LEAST_ODDS = 6  # Of that half against the rating's; and so many times the same odds for any review.
 
 
-def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Integers, Floats]:
+def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Int64Array, Float64Array]:
     """Ascending rows with a rating near one end of the scale and a tone near the other, and those tones."""
     blame, praise = mentions.mass[:, COMPLAINT], mentions.mass[:, PRAISE]
     tones = ((praise - blame) / (praise + blame + _DOUBT)).astype(np.float64)
@@ -42,7 +40,7 @@ def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Integers, Floats]:
 
 @dataclass(frozen=True)
 class Contradictions:
-    rows: Integers  # Of the ledger, the starkest first.
+    rows: Int64Array  # Of the ledger, the starkest first.
     reviews: list[dict[str, Any]]  # The first MOST_LISTED.
 
     @classmethod
@@ -82,7 +80,9 @@ class Contradictions:
         return ClauseSet("Stars against words", self.rows)
 
 
-def _agreement(probabilities: Floats, class_sides: Floats, tone_sides: Floats, heights: Floats) -> Floats:
+def _agreement(
+    probabilities: Float64Array, class_sides: Float64Array, tone_sides: Float64Array, heights: Float64Array
+) -> Float64Array:
     """[reviews]: the model's probability of the tone's half of the scale, or 0 where that is not enough.
 
     Where most reviews are angry, the model calls any text angry that it cannot read. So it must be far surer of this
@@ -91,11 +91,11 @@ def _agreement(probabilities: Floats, class_sides: Floats, tone_sides: Floats, h
     sides = tone_sides[:, None] * class_sides
     as_the_tone, as_the_stars = (probabilities * (sides > 0)).sum(axis=1), (probabilities * (sides < 0)).sum(axis=1)
     usual_odds = ((np.count_nonzero(heights > 0.5) + 1) / (np.count_nonzero(heights < 0.5) + 1)) ** tone_sides
-    is_sure: NDArray[np.bool_] = as_the_tone >= _LEAST_ODDS * as_the_stars * usual_odds.clip(min=1)
+    is_sure: BoolArray = as_the_tone >= _LEAST_ODDS * as_the_stars * usual_odds.clip(min=1)
     return np.where(is_sure & (as_the_tone >= _LEAST_PROBABILITY), as_the_tone, 0.0)
 
 
-def _probabilities(trained: TrainedModel, reviews: pa.Table, *, is_trained_on: bool) -> Floats:
+def _probabilities(trained: TrainedModel, reviews: pa.Table, *, is_trained_on: bool) -> Float64Array:
     """[reviews, classes], from the texts alone. A training review's are from a model that never saw it."""
     found, history = np.zeros((reviews.num_rows, len(trained.fitted.scale))), trained.history
     is_stored = np.zeros(reviews.num_rows, np.bool_)

@@ -5,12 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from trainer.data.text import Integers
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.excess import p_values
-from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estimate, Z, significant
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
@@ -37,7 +35,7 @@ class Ranked:
 @dataclass(frozen=True)
 class Ranking:
     entries: list[Ranked]  # The clear ones first, each kind from the greatest down.
-    weights: Floats | None  # [subjects]: what one complaint costs its review. None in a ranking by share.
+    weights: Float64Array | None  # [subjects]: what one complaint costs its review. None in a ranking by share.
     is_costed: list[bool]  # [subjects]: whether that cost is clear
 
     @classmethod
@@ -93,7 +91,7 @@ class Ranking:
         return replace(self, entries=sorted(entries, key=lambda entry: not entry.is_clear))
 
     @classmethod
-    def _by_cost(cls, tally: Tally, rows: Integers, ledger: Ledger) -> Self:
+    def _by_cost(cls, tally: Tally, rows: Int64Array, ledger: Ledger) -> Self:
         """By share instead, where there are no ratings, or too few to show any cost."""
         has, is_rated = tally.has(rows), ledger.is_rated[rows]
         rated, rated_has = rows[is_rated], has[is_rated]
@@ -107,7 +105,7 @@ class Ranking:
 
     @classmethod
     def _ranked(
-        cls, has: sparse.csr_array, penalties: Penalties | None = None, is_costed: NDArray[np.bool_] | None = None
+        cls, has: sparse.csr_array, penalties: Penalties | None = None, is_costed: BoolArray | None = None
     ) -> Self:
         """From [reviews, subjects], with none yet marked as clear."""
         reviews, subjects = has.shape
@@ -140,13 +138,13 @@ class Ranking:
         return cls(entries, penalties and penalties.values * is_costed, is_costed.tolist())
 
 
-def unhappy(ledger: Ledger, mentions: Mentions) -> NDArray[np.bool_]:
+def unhappy(ledger: Ledger, mentions: Mentions) -> BoolArray:
     """[texts]: rated no higher than the middle of the scale, or with no rating, mostly complaining."""
     mostly_complains = mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE]
     return np.where(ledger.is_rated[: mentions.texts], ledger.heights[: mentions.texts] <= 0.5, mostly_complains)
 
 
-def _is_borne_out(tally: Tally, is_unhappy: NDArray[np.bool_]) -> list[bool]:
+def _is_borne_out(tally: Tally, is_unhappy: BoolArray) -> list[bool]:
     """[subjects]: a small count is believed only if some of its reviews are unhappy as a whole."""
     return [
         len(rows) >= _SAFE_COUNT or (len(rows) >= LEAST_COUNT and int(is_unhappy[rows].sum()) >= LEAST_VALUES)

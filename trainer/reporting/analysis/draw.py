@@ -10,8 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array, Int64Array
 
 _FIRST_MEMBER = 0.25  # It costs so much of what each later one does: a cell with nothing to show is the worst.
 _LEADING_WEIGHT = 5
@@ -19,12 +18,12 @@ _LEADING_WEIGHT = 5
 
 @dataclass(frozen=True)
 class Draw:
-    places: Integers  # [reviews]: each one's place in the shuffle
-    wanted: Integers  # All the reviews, in the order in which they deserve room.
+    places: Int64Array  # [reviews]: each one's place in the shuffle
+    wanted: Int64Array  # All the reviews, in the order in which they deserve room.
 
     @classmethod
     def of(
-        cls, count: int, subjects: Iterable[Integers], groupings: Sequence[Integers], leading: Iterable[Integers]
+        cls, count: int, subjects: Iterable[Int64Array], groupings: Sequence[Int64Array], leading: Iterable[Int64Array]
     ) -> Self:
         """A cell is all reviews or one subject's, whole or in one group. `groupings` has each review's groups.
 
@@ -32,7 +31,7 @@ class Draw:
         """
         places, costs = np.random.default_rng(0).permutation(count), np.full(count, np.inf)
 
-        def offer(members: Integers, groupings: Sequence[Integers]) -> None:
+        def offer(members: Int64Array, groupings: Sequence[Int64Array]) -> None:
             members = members[np.argsort(places[members])]
             offers = [_costs(grouping[members]) for grouping in groupings]
             offers.append(_costs(np.zeros(len(members), np.int64)) / _LEADING_WEIGHT)
@@ -46,7 +45,7 @@ class Draw:
         return cls(places, np.lexsort((places, costs)))
 
 
-def _costs(cells: Integers) -> Floats:
+def _costs(cells: Int64Array) -> Float64Array:
     """For reviews in shuffled order: each one's rank in its cell, over the root of the cell's size."""
     order = np.argsort(cells, kind="stable")
     _, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)

@@ -7,9 +7,10 @@ Every claim is an excess: a sum, less what it would be if nothing differed. `exc
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import stats
 
+from schemas.arrays import BoolArray
 from trainer.evaluation.excess import ALPHA
 
 CONFIDENCE = 0.95
@@ -40,7 +41,7 @@ class Estimate(NamedTuple):
         return cls(hits / count, float(low), float(high))
 
 
-def significant(p_values: ArrayLike, *, parts: int = 1) -> NDArray[np.bool_]:
+def significant(p_values: ArrayLike, *, parts: int = 1) -> BoolArray:
     """Benjamini and Hochberg's, among those that are not NaN. They are one of so many `parts` of their family."""
     values = np.asarray(p_values, np.float64)
     is_tested, passes = ~np.isnan(values), np.zeros(values.shape, np.bool_)

@@ -5,10 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.comparison import Comparison, usual_in
 from trainer.reporting.analysis.costs import unhappy
 from trainer.reporting.analysis.evidence import significant
@@ -37,15 +35,17 @@ class ExportChange:
 class DatedReviews:
     """The reviews that were read and lie in a period, with what must be alike for periods to be compared."""
 
-    rows: Integers  # Of the ledger. The other arrays have a value for each of these.
-    periods: Integers
+    rows: Int64Array  # Of the ledger. The other arrays have a value for each of these.
+    periods: Int64Array
     period_count: int
     items: Names
-    lengths: Integers  # In characters.
-    wordiness: Floats  # The log of the length, less the usual one at that rating: an angry month is no new export.
+    lengths: Int64Array  # In characters.
+    wordiness: (
+        Float64Array  # The log of the length, less the usual one at that rating: an angry month is no new export.
+    )
 
     @classmethod
-    def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Integers, period_count: int) -> Self:
+    def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Int64Array, period_count: int) -> Self:
         rows = mentions.read[review_periods[mentions.read] != NOBODY]
         lengths = mentions.lengths[rows]
         rating_bands = 2 + np.round(4 * np.nan_to_num(ledger.heights[rows])).astype(np.int64)
@@ -53,7 +53,7 @@ class DatedReviews:
         wordiness = np.log1p(lengths) - usual_in(moods, np.log1p(lengths))
         return cls(rows, review_periods[rows], period_count, ledger.items.at(rows), lengths, wordiness)
 
-    def among(self, is_kept: NDArray[np.bool_]) -> Self:
+    def among(self, is_kept: BoolArray) -> Self:
         return replace(
             self,
             rows=self.rows[is_kept],
@@ -63,7 +63,7 @@ class DatedReviews:
             wordiness=self.wordiness[is_kept],
         )
 
-    def series(self, values: Floats) -> Series:
+    def series(self, values: Float64Array) -> Series:
         return Series(values, self.periods, self.period_count)
 
     @cached_property
@@ -82,12 +82,12 @@ class DatedReviews:
         is_inside = (self.periods >= start) & (self.periods < end)
         return Names(["before", "after"], np.where(is_inside, self.periods >= cut, NOBODY))
 
-    def length_shift(self, sides: Names, counted: Floats | float = 1.0) -> float:
+    def length_shift(self, sides: Names, counted: Float64Array | float = 1.0) -> float:
         """The log of the ratio of the sides' mean lengths, at equal ratings. Only that share of each is `counted`."""
         before, after = sides.means(np.exp(self.wordiness.clip(max=_MOST_WORDINESS)) * counted)
         return float(np.log(after / before))
 
-    def item_strata(self, sides: Names) -> Integers:
+    def item_strata(self, sides: Names) -> Int64Array:
         """An item with a single review has nothing to be compared with, so all such are one stratum."""
         counts = self.items.spread(self.items.sums(sides.numbers != NOBODY))
         return np.where(counts >= 2, self.items.numbers + 1, 0)

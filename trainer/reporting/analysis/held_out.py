@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats, probabilities_and_classes
+from schemas.arrays import Float64Array, Int64Array
+from trainer.evaluation.metrics import probabilities_and_classes
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
@@ -18,12 +18,12 @@ from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 @dataclass(frozen=True)
 class HeldOut:
     split: str
-    rows: Integers  # [reviews], of the ledger
-    classes: Integers  # [reviews]
-    probabilities: Floats  # [reviews, classes], as are the next two
-    no_history: Floats | LeftOut
-    author_effects: Floats | LeftOut  # [reviews]: how far knowing the author moved the expected rating
-    history_lengths: Integers  # [reviews]: the author's reviews in the train split
+    rows: Int64Array  # [reviews], of the ledger
+    classes: Int64Array  # [reviews]
+    probabilities: Float64Array  # [reviews, classes], as are the next two
+    no_history: Float64Array | LeftOut
+    author_effects: Float64Array | LeftOut  # [reviews]: how far knowing the author moved the expected rating
+    history_lengths: Int64Array  # [reviews]: the author's reviews in the train split
 
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, trained: TrainedModel, folder: ModelFolder) -> Self | LeftOut:
@@ -53,7 +53,7 @@ class HeldOut:
         return cls(split, rows, classes, probabilities, reason, reason, lengths)
 
 
-def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Floats, Floats]:
+def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Float64Array, Float64Array]:
     """Probabilities from the text alone, and from the text and the item."""
     model, history = trained.model, trained.history
     if isinstance(model, SeparatesTextFromHistory):

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from schemas import storage
+from schemas.arrays import Int64Array
 from schemas.errors import UserError
-from trainer.data.text import Integers
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.quotes import Quotes
 from trainer.labelling.stored import DatasetSentences
@@ -58,7 +58,7 @@ class Counted:
         return cls(answers, marks, marks.members(mentions, len(answers.ledger)))
 
     @property
-    def periods(self) -> Integers:
+    def periods(self) -> Int64Array:
         timeline = self.answers.timeline
         return np.full(len(self.answers.ledger), -1) if isinstance(timeline, LeftOut) else timeline.review_periods
 
@@ -69,7 +69,7 @@ class Counted:
             return behind.problem
         return self.marks.of_topic(behind.topic, MENTION if behind.side is None else behind.side)
 
-    def rows(self, behind: Behind) -> Integers:
+    def rows(self, behind: Behind) -> Int64Array:
         mark = self.mark(behind)
         rows = np.arange(len(self.answers.ledger)) if mark is None else reviews_with(self.members, mark)
         if isinstance(behind, ClauseSet):
@@ -87,7 +87,7 @@ class Counted:
 class HeldReviews:
     counted: Counted
     shards: Shards
-    places: Integers  # [reviews]: each one's place in the shuffle
+    places: Int64Array  # [reviews]: each one's place in the shuffle
     texts: dict[int, ReviewText]  # By ledger row, in the order in which they deserve room.
     kept_columns: list[str]  # Those that no table has.
     problems: list[Problem]  # With their examples, for the reader to correct.

@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from schemas import tables
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from schemas.dataset import Dataset
 from schemas.scale import RatingScale
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
 from trainer.labelling.rows import review_numbers
 from trainer.reporting.analysis.item_names import COLUMNS as NAME_COLUMNS
 from trainer.reporting.analysis.item_names import item_labels, item_names
@@ -38,7 +37,7 @@ class Names:
     """Users, items or a kept column's values, numbered in the order of their names."""
 
     names: list[str]
-    numbers: Integers  # [reviews]; NOBODY where the review names none
+    numbers: Int64Array  # [reviews]; NOBODY where the review names none
 
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> Self:
@@ -52,20 +51,20 @@ class Names:
     def at(self, rows: NDArray[np.int64 | np.bool_]) -> Self:
         return type(self)(self.names, self.numbers[rows])
 
-    def sums(self, values: NDArray[np.generic] | None = None) -> Floats:
+    def sums(self, values: NDArray[np.generic] | None = None) -> Float64Array:
         """[names]: the sum of each one's [reviews] values, or else the count of its reviews."""
         return np.bincount(self.numbers + 1, values, len(self) + 1)[1:].astype(np.float64)
 
-    def means(self, values: Floats) -> Floats:
+    def means(self, values: Float64Array) -> Float64Array:
         """[names]: the mean of each one's [reviews] values that are not NaN. NaN where there are none."""
         counts = self.sums(~np.isnan(values))
         return self.sums(np.nan_to_num(values)) / np.where(counts, counts, np.nan)
 
-    def spread(self, values: Floats) -> Floats:
+    def spread(self, values: Float64Array) -> Float64Array:
         """From [names] to [reviews], with 0 for those that name none."""
         return np.append(values, 0)[self.numbers]
 
-    def clusters(self) -> Integers:
+    def clusters(self) -> Int64Array:
         """[reviews]: each one's name, numbered without gaps. One that has none is a cluster by itself."""
         keys = np.where(self.numbers == NOBODY, -1 - np.arange(len(self.numbers)), self.numbers)
         return np.unique(keys, return_inverse=True)[1]
@@ -81,7 +80,7 @@ class Ledger:
     users: Names
     items: Names
     kept: dict[str, Names]  # Those kept columns whose values recur.
-    ratings: Floats  # NaN where there is none.
+    ratings: Float64Array  # NaN where there is none.
     dates: NDArray[np.datetime64]  # NaT where there is none.
     scale: RatingScale  # Empty for input with no ratings.
     item_names: dict[str, str] = field(default_factory=dict)  # By id, where the input has one.
@@ -102,11 +101,11 @@ class Ledger:
         return dict(zip(self.items.names, item_labels(self.items.names, self.item_names), strict=True))
 
     @cached_property
-    def is_rated(self) -> NDArray[np.bool_]:
+    def is_rated(self) -> BoolArray:
         return ~np.isnan(self.ratings)
 
     @cached_property
-    def heights(self) -> Floats:
+    def heights(self) -> Float64Array:
         """[reviews]: each rating, from 0 at the bottom of the scale to 1 at its top."""
         low, high = ends(self.scale)
         return (self.ratings - low) / (high - low)
@@ -144,7 +143,7 @@ class Shards:
         shards = [*self.names, *self.dataset.names("ratings")]
         return item_names(self.dataset.read_table(name, NAME_COLUMNS) for name in shards)
 
-    def rows(self, split: str) -> Integers:
+    def rows(self, split: str) -> Int64Array:
         first = sum(len(self.dataset.shards(earlier)) for earlier in tables.SPLITS[: tables.SPLITS.index(split)])
         return np.arange(self._starts[first], self._starts[first + len(self.dataset.shards(split))])
 
@@ -152,7 +151,7 @@ class Shards:
         """From all the sentence rows of one shard."""
         return sentence_rows.filter(self._is_counted[name][review_numbers(sentence_rows)])
 
-    def parts(self, rows: Integers, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Integers, pa.Table]]:
+    def parts(self, rows: Int64Array, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Int64Array, pa.Table]]:
         """Those of these ascending rows that have a text, and their reviews."""
         for name, wanted, places in self.places(rows):
             shard = self.dataset.read_table(name, columns)
@@ -160,7 +159,7 @@ class Shards:
                 part = slice(first, first + _REVIEWS_AT_ONCE)
                 yield wanted[part], shard.take(places[part]).combine_chunks()
 
-    def places(self, rows: Integers) -> Iterator[tuple[str, Integers, Integers]]:
+    def places(self, rows: Int64Array) -> Iterator[tuple[str, Int64Array, Int64Array]]:
         """Each shard that has some of these ascending rows: its name, those rows, and their places in it."""
         shards = np.split(rows, np.searchsorted(rows, self._starts[1:]))
         for name, start, wanted in zip(self.names, self._starts, shards, strict=False):
@@ -168,8 +167,8 @@ class Shards:
                 yield name, wanted, np.flatnonzero(self._is_counted[name])[wanted - start]
 
 
-def _are_no_copies(dataset: Dataset, shard: str) -> NDArray[np.bool_]:
+def _are_no_copies(dataset: Dataset, shard: str) -> BoolArray:
     if not dataset.manifest["copies"]["reviews"]:  # It spares a visit to every file.
         return np.ones(dataset.files[shard].rows or 0, np.bool_)
-    are_no_copies: NDArray[np.bool_] = dataset.read_table(shard, ["copy_of"])["copy_of"].is_null().to_numpy()
+    are_no_copies: BoolArray = dataset.read_table(shard, ["copy_of"])["copy_of"].is_null().to_numpy()
     return are_no_copies

@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trainer.data.text import Integers
+from schemas.arrays import Float64Array, Int64Array
 from trainer.evaluation.excess import p_values
-from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.breakdown import Breakdown
 from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, significant
@@ -27,9 +26,9 @@ class Reviewer(NamedTuple):
 
 @dataclass(frozen=True)
 class Leniency:
-    users: Floats  # [users]: how far above others each rates the same items
-    reviews: Floats  # [reviews]: the same of each one's author, judged by their other reviews alone
-    regulars: Integers  # The users with LEAST_VALUES reviews or more, harshest first.
+    users: Float64Array  # [users]: how far above others each rates the same items
+    reviews: Float64Array  # [reviews]: the same of each one's author, judged by their other reviews alone
+    regulars: Int64Array  # The users with LEAST_VALUES reviews or more, harshest first.
     gap: float  # Between the harshest tenth of them and the most generous.
     extremes: list[Reviewer]  # Harshest first. Each differs from the rest on the evidence of their reviews alone.
 
@@ -59,13 +58,13 @@ class Leniency:
         extremes = [Reviewer(users.names[at], int(counts[at]), means[at], lenient[at]) for at in listed]
         return cls(lenient, reviews, regulars, float(gap), extremes)
 
-    def histogram(self) -> tuple[Integers, Floats]:
+    def histogram(self) -> tuple[Int64Array, Float64Array]:
         """Of the regulars' leniencies: counts, and the edges between them."""
         reach = np.abs(values := self.users[self.regulars]).max()
         return np.histogram(values, np.linspace(-reach, reach, 31 if len(values) > 150 else 13))
 
 
-def _differ(users: Names, values: Floats) -> bool:
+def _differ(users: Names, values: Float64Array) -> bool:
     """Whether two values of one user are more alike than two of different users.
 
     The excess is the sum of the products of each user's pairs. Its moments are those of independent values.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from schemas.arrays import Int64Array
 from schemas.tables import NEUTRAL
-from trainer.data.text import Integers
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 
 MENTION = 2  # Beside COMPLAINT and PRAISE: whatever the tone.
@@ -19,9 +19,9 @@ class ClauseSet:
     """Any clauses that the page should open together: given by their places, or by their problem, or whole reviews."""
 
     name: str
-    reviews: Integers  # [clauses]: rows of the ledger
-    sentences: Integers | None = None  # [clauses], as is the next: those columns of its sentence row
-    offsets: Integers | None = None
+    reviews: Int64Array  # [clauses]: rows of the ledger
+    sentences: Int64Array | None = None  # [clauses], as is the next: those columns of its sentence row
+    offsets: Int64Array | None = None
     problem: int | None = None
 
 
@@ -54,7 +54,7 @@ class Marks:
 
     def members(self, mentions: Mentions, reviews: int) -> sparse.csc_array:
         """[reviews, marks], from the very tallies that the page's figures count."""
-        columns: list[Integers] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
+        columns: list[Int64Array] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
         for topic in range(self.topics):
             columns += [mentions.complaints.reviews_with(topic), mentions.praise.reviews_with(topic)]
             columns.append(mentions.reviews[mentions.aspects == topic])
@@ -64,6 +64,6 @@ class Marks:
         return sparse.csc_array((np.ones(len(rows), np.bool_), rows, starts), (reviews, len(columns)))
 
 
-def reviews_with(members: sparse.csc_array, mark: int) -> Integers:
-    rows: Integers = members.indices[members.indptr[mark] : members.indptr[mark + 1]]
+def reviews_with(members: sparse.csc_array, mark: int) -> Int64Array:
+    rows: Int64Array = members.indices[members.indptr[mark] : members.indptr[mark + 1]]
     return rows

@@ -10,8 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float32Array, Float64Array, Int64Array
 from trainer.reporting.analysis import summing
 from trainer.reporting.analysis.summing import ALL_CLAUSES, COMPLAINT, PRAISE, SIDES
 from trainer.reporting.analysis.tally import Tally
@@ -24,23 +23,24 @@ ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "problems", "tone"]
 @dataclass(frozen=True)
 class Mentions:
     aspect_names: list[str]
-    reviews: Integers  # [mentions]: rows of the ledger, ascending
-    aspects: Integers  # [mentions], as are the next five
-    tones: Floats  # NaN in a language that no source of tone knows.
-    roots: Floats  # The mean of the tones' signed roots: the rest of a review sways a tone's size, and never its sign.
-    weights: Floats
-    moods: Floats  # How far the root of the review's other topics is above the usual.
-    sizes: NDArray[np.float32]  # In clauses. One on two topics is half each's.
+    reviews: Int64Array  # [mentions]: rows of the ledger, ascending
+    aspects: Int64Array  # [mentions], as are the next five
+    tones: Float64Array  # NaN in a language that no source of tone knows.
+    # The mean of the tones' signed roots: the rest of a review sways a tone's size, and never its sign.
+    roots: Float64Array
+    weights: Float64Array
+    moods: Float64Array  # How far the root of the review's other topics is above the usual.
+    sizes: Float32Array  # In clauses. One on two topics is half each's.
     tallies: NDArray[np.int32]  # [mentions, sides]: the clauses that complain, and those that praise
 
-    read: Integers  # The rows whose text has a tone or a problem: what every share is a share of.
-    lengths: Integers  # [texts], in characters
-    mass: NDArray[np.float32]  # [texts, sides]: the summed strength of all complaints, and of all praise
+    read: Int64Array  # The rows whose text has a tone or a problem: what every share is a share of.
+    lengths: Int64Array  # [texts], in characters
+    mass: Float32Array  # [texts, sides]: the summed strength of all complaints, and of all praise
     text_tallies: NDArray[np.int32]  # [texts, sides + 1]: those clauses, and then all
     coverage: float  # The share of texts that name a topic.
 
     problems: Tally
-    problem_praise: Floats  # [problems]: the share of each one's clauses that read as praise
+    problem_praise: Float64Array  # [problems]: the share of each one's clauses that read as praise
 
     @classmethod
     def collect(

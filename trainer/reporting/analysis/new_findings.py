@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy import sparse
 
 from schemas import storage
+from schemas.arrays import BoolArray, Int64Array
 from schemas.cli import say
 from schemas.dataset import Dataset
-from trainer.data.text import Integers
 from trainer.evaluation.excess import length_bands
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.new_problems import BASELINE_FILE, RECENT_BYTES, WORDS_FILE, stored_arrivals
@@ -71,7 +70,7 @@ class Shift:
         return is_rise or self.after <= min(low / _LEAST_RATIO, low - _LEAST_DIFFERENCE)
 
 
-def shifts(has: sparse.csr_array, lengths: Integers, is_recent: NDArray[np.bool_]) -> list[Shift]:
+def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> list[Shift]:
     """For each of the [reviews, problems] that `has` marks. Only reviews of about one length are compared."""
     if is_recent.all() or not is_recent.any():
         return []
@@ -109,7 +108,9 @@ def _windows(shards: Shards, folder: ModelFolder, ledger: Ledger, mentions: Ment
     return recent_windows(ledger.dates[mentions.read], is_added[mentions.read])
 
 
-def in_recent_reviews(problems: Tally, rows: Integers, lengths: Integers, windows: list[Window]) -> Iterator[Finding]:
+def in_recent_reviews(
+    problems: Tally, rows: Int64Array, lengths: Int64Array, windows: list[Window]
+) -> Iterator[Finding]:
     """The listed problems that are new. Each is told once, in the window that shows it most clearly."""
     has, lengths = problems.has(rows), lengths[rows]
     tried = [(shift, window) for window in windows for shift in shifts(has, lengths, window.is_recent)]
@@ -136,7 +137,7 @@ def in_recent_reviews(problems: Tally, rows: Integers, lengths: Integers, window
         )
 
 
-def changes_since(baseline: Fingerprints, problems: Tally, rows: Integers, lengths: Integers) -> Iterator[Finding]:
+def changes_since(baseline: Fingerprints, problems: Tally, rows: Int64Array, lengths: Int64Array) -> Iterator[Finding]:
     """The listed problems whose share differs from that in the model's reviews. Rises come first.
 
     `rows` are the texts to compare, and `lengths` are those of all.
@@ -183,7 +184,7 @@ def _unlisted(shards: Shards, folder: ModelFolder, baseline: Fingerprints, *, re
         )
 
 
-def _clauses(name: str, found: NewProblem, read: ReadReviews, ledger_rows: Integers) -> ClauseSet:
+def _clauses(name: str, found: NewProblem, read: ReadReviews, ledger_rows: Int64Array) -> ClauseSet:
     rows = read.complaints[found.complaints]
     return ClauseSet(
         name, ledger_rows[read.clauses.reviews[rows]], read.clauses.numbers[rows], read.clauses.offsets[rows]

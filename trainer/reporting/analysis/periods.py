@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.data.text import Integers
+from schemas.arrays import Int64Array
 from trainer.reporting.analysis.ledger import NOBODY
 
 Dates = NDArray[np.datetime64]
@@ -27,7 +27,7 @@ def suitable_period(ends: Dates, reviews: int) -> str:
     return next((period for period in usable if counts[period] <= most), usable[-1])
 
 
-def dealt(dates: Dates, ends: Dates, period: str) -> tuple[Dates, Integers]:
+def dealt(dates: Dates, ends: Dates, period: str) -> tuple[Dates, Int64Array]:
     """The first day of each period from one end to the other, and each date's period, or NOBODY."""
     unit, shift = f"datetime64[{_UNITS[period]}]", _MONDAY * int(period == "week")
     first, last = (ends + shift).astype(unit).view(np.int64)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array
 from trainer.reporting.analysis.evidence import Z
 from trainer.reporting.analysis.ledger import NOBODY, Names
 
@@ -17,13 +17,13 @@ _TINY = 1e-12
 class Pooled:
     overall: float
     prior: float  # How many values' worth of weight `overall` has in each mean: infinite if groups do not differ.
-    means: Floats  # [groups], as are the rest
-    margins: Floats  # Half the interval.
-    plain_means: Floats  # Not pulled.
-    plain_margins: Floats
+    means: Float64Array  # [groups], as are the rest
+    margins: Float64Array  # Half the interval.
+    plain_means: Float64Array  # Not pulled.
+    plain_margins: Float64Array
 
 
-def pool(groups: Names, values: Floats, weights: Floats | None = None) -> Pooled:
+def pool(groups: Names, values: Float64Array, weights: Float64Array | None = None) -> Pooled:
     """The variances within and between groups are those of a one-way analysis of variance."""
     weights = (np.ones(len(values)) if weights is None else weights) * (groups.numbers != NOBODY)
     total_weight, group_weights = max(weights.sum(), _TINY), groups.sums(weights).clip(min=_TINY)

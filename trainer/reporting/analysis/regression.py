@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array
 from trainer.reporting.analysis.ledger import Names
 
 _LEAST_FREEDOM = 20
@@ -13,11 +13,11 @@ _RIDGE = 1e-6  # What the data cannot tell gets a vast variance.
 
 
 class Penalties(NamedTuple):
-    values: Floats  # [subjects]
-    covariance: Floats
+    values: Float64Array  # [subjects]
+    covariance: Float64Array
 
 
-def rating_penalties(complaints: sparse.csr_array, ratings: Floats, users: Names) -> Penalties | None:
+def rating_penalties(complaints: sparse.csr_array, ratings: Float64Array, users: Names) -> Penalties | None:
     """Least squares on the [reviews, subjects] complaints. None where the reviews are too few.
 
     Harsh people both complain more and rate lower, so whoever wrote twice gets a separate level (a fixed effect), and
@@ -33,7 +33,7 @@ def rating_penalties(complaints: sparse.csr_array, ratings: Floats, users: Names
     if freedom < _LEAST_FREEDOM:
         return None
 
-    def less_authors_mean(values: Floats) -> Floats:
+    def less_authors_mean(values: Float64Array) -> Float64Array:
         return values - (sum_to_mean * (by_author @ values))[authors]
 
     design = sparse.hstack([complaints, sparse.csr_array(1.0 * ~is_regular[:, None])], format="csr")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trainer.data.text import Integers
+from schemas.arrays import Int64Array
 from trainer.labelling.rows import review_numbers
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.ledger import Shards
@@ -42,7 +42,7 @@ class ReviewText(NamedTuple):
         return [piece for piece in self.pieces if isinstance(piece, Clause) and mark in piece.marks]
 
 
-def fitting_in(shards: Shards, rows: Integers, most_bytes: int) -> Integers:
+def fitting_in(shards: Shards, rows: Int64Array, most_bytes: int) -> Int64Array:
     """The first of these rows, all of which have a text."""
     sizes = np.zeros(len(shards), np.int64)
     for part, reviews in shards.parts(np.sort(rows), ["sentences"]):
@@ -58,7 +58,7 @@ class TextReader:
     problem_names: Sequence[str]  # As sentence rows have them.
     kept_columns: Sequence[str]
 
-    def read(self, rows: Integers) -> dict[int, ReviewText]:
+    def read(self, rows: Int64Array) -> dict[int, ReviewText]:
         columns = ["user_id", "sentences", "sentence_parts", *self.kept_columns]
         set_marks, texts = self._set_marks(rows), {}
         for name, part, places in self.shards.places(np.sort(rows)):
@@ -71,7 +71,7 @@ class TextReader:
                 texts[row] = ReviewText(_joined(_pieces(review, row, marked)), kept)
         return texts
 
-    def _set_marks(self, rows: Integers) -> _SetMarks:
+    def _set_marks(self, rows: Int64Array) -> _SetMarks:
         found: _SetMarks = defaultdict(list)
         for number, clauses in enumerate(self.marks.sets):
             if clauses.sentences is not None and clauses.offsets is not None:
@@ -84,7 +84,7 @@ class TextReader:
         return found
 
     def _marked_clauses(
-        self, clause_rows: pa.Table, rows: Integers, set_marks: _SetMarks
+        self, clause_rows: pa.Table, rows: Int64Array, set_marks: _SetMarks
     ) -> dict[tuple[int, int], list[tuple[int, Clause]]]:
         """By review and sentence, each with its offset."""
         problem_numbers = {name: number for number, name in enumerate(self.problem_names)}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from schemas.arrays import Int64Array
 from schemas.ragged import lengths_and_values, starts_of
 from schemas.tables import NEUTRAL, OTHERS
-from trainer.data.text import Integers, Text
+from trainer.data.text import Text
 from trainer.inference import TrainedModel
 from trainer.labelling.rows import SentenceRows
 from trainer.reporting.analysis import attention
@@ -125,11 +126,11 @@ class Explainer:
         return sentences
 
 
-def _appeal(reviews: pa.Table) -> Integers:
+def _appeal(reviews: pa.Table) -> Int64Array:
     """How well each review would serve as an example: short, with several aspects, in sentences of their own."""
     text, masks = Text.of(reviews), lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
     starts = starts_of(text.sentence_counts)
     alone = np.bitwise_or.reduceat(np.where(np.bitwise_count(masks) == 1, masks, 0), starts)
     is_short = (text.review_lengths <= _READABLE_TOKENS) & (text.sentence_counts <= _READABLE_SENTENCES)
-    appeal: Integers = np.where(is_short, 1 + np.bitwise_count(alone).astype(np.int64), -text.review_lengths)
+    appeal: Int64Array = np.where(is_short, 1 + np.bitwise_count(alone).astype(np.int64), -text.review_lengths)
     return appeal

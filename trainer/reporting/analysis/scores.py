@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.evidence import LEAST_VALUES
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
 from trainer.reporting.analysis.mentions import Mentions
@@ -23,10 +21,12 @@ _TINY = 1e-12
 class Scored(NamedTuple):
     """The reviews that have a score for one topic, or those that have a rating."""
 
-    reviews: Integers  # Rows of the ledger. The others have a value for each of these.
-    scores: Floats
-    weights: Floats
-    tested: Floats  # Plain tones, or ratings. With the author's mood taken off, one great topic would sink the rest.
+    reviews: Int64Array  # Rows of the ledger. The others have a value for each of these.
+    scores: Float64Array
+    weights: Float64Array
+    tested: (
+        Float64Array  # Plain tones, or ratings. With the author's mood taken off, one great topic would sink the rest.
+    )
 
     @classmethod
     def of_ratings(cls, ledger: Ledger) -> Self:
@@ -37,9 +37,9 @@ class Scored(NamedTuple):
 class GroupScores(NamedTuple):
     """All are [rows]. The first row is every review, and the groups' rows follow."""
 
-    means: Floats  # NaN with too few reviews.
-    margins: Floats
-    rests: Floats  # The mean of all other reviews.
+    means: Float64Array  # NaN with too few reviews.
+    margins: Float64Array
+    rests: Float64Array  # The mean of all other reviews.
 
 
 def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
@@ -53,7 +53,7 @@ def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
         yield Scored(reviews[is_topic], scores[is_topic], weights[is_topic], tones[is_topic])
 
 
-def group_scores(rows: Names, scored: Scored, differs: NDArray[np.bool_] | None) -> GroupScores:
+def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> GroupScores:
     """Means are pulled toward that of all, unless `differs` is None. It marks the rows that passed a test.
 
     One outlier among many equals shows in no variance, so a row that is sure to differ is pulled only so far.
@@ -77,8 +77,13 @@ def group_scores(rows: Names, scored: Scored, differs: NDArray[np.bool_] | None)
 
 
 def _on_the_scale(
-    ledger: Ledger, reviews: Integers, topics: Integers, tones: Floats, weights: Floats, moods: Floats
-) -> Floats:
+    ledger: Ledger,
+    reviews: Int64Array,
+    topics: Int64Array,
+    tones: Float64Array,
+    weights: Float64Array,
+    moods: Float64Array,
+) -> Float64Array:
     """[mentions]: tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
     low, high = ends(ledger.scale)
     scores, moods = low + (high - low) * (tones + 1) / 2, (high - low) * moods / 2
@@ -102,7 +107,7 @@ def _on_the_scale(
     return topic_means + gain * (scores - topic_means)
 
 
-def _gain_between_items(scores: Floats, ratings: Floats, items: Names) -> float:
+def _gain_between_items(scores: Float64Array, ratings: Float64Array, items: Names) -> float:
     """How many points of rating go with a point of an item's true score. All are [reviews].
 
     One review's score is noisy, so the slope that suits it is too timid for a mean of many. The item's other

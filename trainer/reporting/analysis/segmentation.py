@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from trainer.data.text import Integers
+from schemas.arrays import Float64Array, Int64Array
 from trainer.evaluation.excess import p_values, sampling_factors
-from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.evidence import significant
 
 LEAST_REVIEWS = 20  # On either side of a change.
@@ -17,7 +16,7 @@ _SPELL_SHARE = 0.1  # Of the chance of a false cut. Lasting steps, which matter 
 class Series:
     """One value for each review, summed by period. A span of periods runs from its start to before its end."""
 
-    def __init__(self, values: Floats, periods: Integers, period_count: int) -> None:
+    def __init__(self, values: Float64Array, periods: Int64Array, period_count: int) -> None:
         self._centre = float(values.mean())
         above = values - self._centre
         squares = above * above
@@ -79,7 +78,9 @@ class Series:
         bounds = sorted({start, int(starts[best]), int(ends[best]), end})
         return [*bounds[1:-1], *(cut for first, last in pairwise(bounds) for cut in self._cuts(first, last, parts))]
 
-    def _excess(self, start: int, end: int, starts: Integers, ends: Integers) -> tuple[Floats, Floats, Floats]:
+    def _excess(
+        self, start: int, end: int, starts: Int64Array, ends: Int64Array
+    ) -> tuple[Float64Array, Float64Array, Float64Array]:
         """[spans]: each one's excess over all from `start` to `end`, and its moments were reviews dealt at random."""
         counts, sums = self._running[:2, ends] - self._running[:2, starts]
         mean, variance, third_moment = self._moments(start, end)
@@ -92,7 +93,7 @@ class Series:
         return mean, square - mean**2, cube - 3 * mean * square + 2 * mean**3
 
 
-def _budgets(starts: Integers, ends: Integers, end: int) -> Floats:
+def _budgets(starts: Int64Array, ends: Int64Array, end: int) -> Float64Array:
     """[spans]: each one's share of the chance of a false cut, for a weighted Bonferroni correction.
 
     Of the lasting steps the recent get the most: they matter most, and have the fewest reviews to show them.
@@ -100,7 +101,7 @@ def _budgets(starts: Integers, ends: Integers, end: int) -> Floats:
     is_lasting = ends == end
     recency = is_lasting / (end - starts)
     of_steps = (1 - _SPELL_SHARE) * recency / max(recency.sum(), 1e-12)
-    budgets: Floats = np.where(is_lasting, of_steps, _SPELL_SHARE / max((~is_lasting).sum(), 1))
+    budgets: Float64Array = np.where(is_lasting, of_steps, _SPELL_SHARE / max((~is_lasting).sum(), 1))
     return budgets
 
 

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trainer.data.text import Integers
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.excess import length_bands
-from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.comparison import Comparison, Gaps, blocks_of_days, usual_in
 from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, significant
 from trainer.reporting.analysis.grouping import Grouping
@@ -17,7 +15,6 @@ from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.scores import Scored
 from trainer.reporting.wording import ends
 
-Flags = NDArray[np.bool_]
 _LEAST_TONE_GAP = 2 * LEAST_GAP  # Tones run from -1 to 1.
 _LEAST_TOPICS = 3  # With fewer, nothing is said of "most topics".
 _LEAST_RATIO = 1.5  # A problem is commoner in a group if it is at least so many times as common.
@@ -25,19 +22,19 @@ _PRIOR_PROBLEMS = 5  # Added to the problems that a group has and is expected to
 
 
 class RatingSpots(NamedTuple):
-    signs: Integers  # [rows]: -1 where clearly lower, and 1 where clearly higher
-    differences: Floats
+    signs: Int64Array  # [rows]: -1 where clearly lower, and 1 where clearly higher
+    differences: Float64Array
 
 
 class TopicSpots(NamedTuple):
-    signs: Integers  # [rows, topics], as is the next
-    stands_out: Flags  # The gap is wider than the row's usual one.
-    usual_signs: Integers  # [rows]: -1 where most topics are well below the rest, and 1 where they are well above
+    signs: Int64Array  # [rows, topics], as is the next
+    stands_out: BoolArray  # The gap is wider than the row's usual one.
+    usual_signs: Int64Array  # [rows]: -1 where most topics are well below the rest, and 1 where they are well above
 
 
 class ProblemSpots(NamedTuple):
-    is_commoner: Flags  # [rows, problems], as is the next
-    stands_out: Flags  # By more than the row's other problems are.
+    is_commoner: BoolArray  # [rows, problems], as is the next
+    stands_out: BoolArray  # By more than the row's other problems are.
 
 
 @dataclass(frozen=True)
@@ -87,10 +84,10 @@ class SpotFinder:
         is_beyond = significant(np.where(is_commoner, gaps.p_values((usual_ratios - 1) * rest_shares), np.nan))
         return ProblemSpots(is_commoner, is_beyond & (counts >= _LEAST_RATIO * usual_ratios * expected))
 
-    def _comparison(self, reviews: Integers) -> Comparison:
+    def _comparison(self, reviews: Int64Array) -> Comparison:
         return Comparison(self.grouping.compared.at(reviews), blocks_of_days(self.ledger.dates[reviews]))
 
-    def _passes(self, p_values: Floats) -> Flags:
+    def _passes(self, p_values: Float64Array) -> BoolArray:
         """The newest version is the one that a reader asks about, so it is not made to drown among the old ones."""
         passes = significant(p_values, parts=self.tables)
         if (newest := self.grouping.newest) is not None:
@@ -108,5 +105,5 @@ class SpotFinder:
         )
 
 
-def _signs(differences: Floats, is_clear: Flags) -> Integers:
+def _signs(differences: Float64Array, is_clear: BoolArray) -> Int64Array:
     return np.where(is_clear, np.sign(differences), 0).astype(np.int64)

@@ -8,10 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from schemas.arrays import Float64Array, Int64Array
 from schemas.ragged import lengths_and_values, owners_of
 from schemas.tables import NEUTRAL
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
 from trainer.labelling.rows import review_numbers
 
 COMPLAINT, PRAISE = SIDES = 0, 1
@@ -66,7 +65,7 @@ def sum_mentions(rows: pa.Table, core_words: Mapping[str, str]) -> NDArray[np.vo
     return mentions
 
 
-def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array, Integers]:
+def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array, Int64Array]:
     """[reviews, problems]: the clauses that state each. And [problems]: those of them that read as praise."""
     reviews, (clauses, problems) = review_numbers(rows), _labels(rows["problems"], names)
     shape = reviews.max(initial=-1) + 1, len(names)
@@ -74,18 +73,18 @@ def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array
     return stated, np.bincount(problems[_tones(rows)[clauses] >= NEUTRAL], minlength=len(names))
 
 
-def _tones(rows: pa.Table) -> Floats:
-    tones: Floats = rows["tone"].to_numpy().astype(np.float64)
+def _tones(rows: pa.Table) -> Float64Array:
+    tones: Float64Array = rows["tone"].to_numpy().astype(np.float64)
     return tones
 
 
-def _labels(lists: pa.ChunkedArray, names: Sequence[str]) -> tuple[Integers, Integers]:
+def _labels(lists: pa.ChunkedArray, names: Sequence[str]) -> tuple[Int64Array, Int64Array]:
     """For each name in each list: the list's number, and the name's."""
     counts, labels = lengths_and_values(lists)
     return owners_of(counts), pc.index_in(labels, pa.array(names, pa.string())).to_numpy()
 
 
-def _clause_weights(clauses: pa.Table, topics: Integers, core_words: Mapping[str, str]) -> Floats:
+def _clause_weights(clauses: pa.Table, topics: Int64Array, core_words: Mapping[str, str]) -> Float64Array:
     """A clause counts up to double for each of a strong tone, a core word, and opening its review, as a title does."""
     has_core_word = np.zeros(len(topics), np.bool_)
     for topic, pattern in enumerate(core_words.values()):
@@ -94,5 +93,5 @@ def _clause_weights(clauses: pa.Table, topics: Integers, core_words: Mapping[str
     is_opening = clauses["sentence"].to_numpy() == 0
     emphasis = (1 + np.nan_to_num(np.abs(_tones(clauses)))) * (1 + has_core_word) * (1 + is_opening) / 2
     sizes = pc.binary_length(clauses["text"]).to_numpy().clip(min=_SHORT_BYTES)
-    weights: Floats = emphasis * (_USUAL_BYTES / sizes) ** _LENGTH_POWER
+    weights: Float64Array = emphasis * (_USUAL_BYTES / sizes) ** _LENGTH_POWER
     return weights

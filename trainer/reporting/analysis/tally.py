@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array, Int64Array
 from trainer.reporting.analysis.ledger import Names
 
 
@@ -18,22 +17,22 @@ class Tally:
     def __len__(self) -> int:
         return len(self.names)
 
-    def reviews_with(self, subject: int) -> Integers:
+    def reviews_with(self, subject: int) -> Int64Array:
         """Rows of the ledger."""
         first, end = self.clauses.indptr[subject : subject + 2]
-        rows: Integers = self.clauses.indices[first:end].astype(np.int64)
+        rows: Int64Array = self.clauses.indices[first:end].astype(np.int64)
         return rows
 
-    def clauses_of(self, subject: int) -> Floats:
+    def clauses_of(self, subject: int) -> Float64Array:
         """[texts]"""
-        counts: Floats = self.clauses[:, [subject]].toarray().ravel().astype(np.float64)
+        counts: Float64Array = self.clauses[:, [subject]].toarray().ravel().astype(np.float64)
         return counts
 
-    def has(self, rows: Integers) -> sparse.csr_array:
+    def has(self, rows: Int64Array) -> sparse.csr_array:
         """[rows, subjects]: 1 where the review has the subject."""
         return self.clauses.tocsr()[rows].sign().astype(np.float64)
 
-    def counts(self, groups: Names) -> Integers:
+    def counts(self, groups: Names) -> Int64Array:
         """[groups, subjects]: the reviews of each group that have each."""
         counts = np.zeros((len(groups), len(self)), np.int64)
         for subject in range(len(self)):

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from schemas.arrays import Float64Array, Int64Array
 from schemas.scale import RatingScale
-from trainer.data.text import Integers
 from trainer.evaluation.excess import p_values
-from trainer.evaluation.metrics import Floats, calibration_error, row_scores
+from trainer.evaluation.metrics import calibration_error, row_scores
 from trainer.reporting.analysis.evidence import Estimate, Z, significant
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
@@ -53,7 +53,7 @@ class Trust:
     def of(cls, ledger: Ledger, shards: Shards, held: HeldOut) -> Self:
         scale, classes, clusters = ledger.scale, held.classes, ledger.users.at(held.rows).clusters()
 
-        def score(probabilities: Floats) -> Score:
+        def score(probabilities: Float64Array) -> Score:
             each = row_scores(probabilities, classes, scale)
             near = np.abs(probabilities.argmax(axis=1) - classes) <= 1
             return Score(each["accuracy"].mean(), _margin(each["accuracy"], clusters), near.mean(), each["mae"].mean())
@@ -80,12 +80,12 @@ class Trust:
         )
 
 
-def _margin(values: Floats, clusters: Integers) -> float:
+def _margin(values: Float64Array, clusters: Int64Array) -> float:
     """Half a mean's interval."""
     return float(min(Z * np.sqrt(_variance(values, clusters)), 1))
 
 
-def _variance(values: Floats, clusters: Integers) -> float:
+def _variance(values: Float64Array, clusters: Int64Array) -> float:
     """Of a mean. One author's reviews are not independent, and a handful can all agree by chance."""
     above = values - values.mean()
     squares = max((np.bincount(clusters, above) ** 2).sum(), (above**2).sum(), 1)
@@ -93,7 +93,7 @@ def _variance(values: Floats, clusters: Integers) -> float:
 
 
 def _confusion(
-    rows: Integers, given: Integers, predicted: Integers, scale: RatingScale
+    rows: Int64Array, given: Int64Array, predicted: Int64Array, scale: RatingScale
 ) -> tuple[list[str], list[list[ClauseSet]]]:
     """A long scale is shown in bands."""
     width = -(-len(scale) // _MOST_BANDS)
@@ -107,12 +107,12 @@ def _confusion(
     return names, [[cell(row, column) for column in range(len(names))] for row in range(len(names))]
 
 
-def _filled(bins: Integers) -> Integers:
+def _filled(bins: Int64Array) -> Int64Array:
     """Those with enough reviews to be worth drawing."""
     return np.flatnonzero(np.bincount(bins) >= np.clip(len(bins) // 50, 5, 20))
 
 
-def _calibration(confidences: Floats, right: Floats) -> list[Bin] | LeftOut:
+def _calibration(confidences: Float64Array, right: Float64Array) -> list[Bin] | LeftOut:
     bins = (confidences * 10).astype(int).clip(max=9)
     members = [bins == number for number in _filled(bins)]
     return [
@@ -122,7 +122,7 @@ def _calibration(confidences: Floats, right: Floats) -> list[Bin] | LeftOut:
 
 
 def _by_history(
-    lengths: Integers, right: Floats, without: np.ndarray | None
+    lengths: Int64Array, right: Float64Array, without: np.ndarray | None
 ) -> list[tuple[str, int, float, float | None]] | LeftOut:
     if not lengths.any():
         return LeftOut("No held-out review has an author with a history.")

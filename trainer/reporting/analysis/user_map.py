@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainer.data.text import Integers
-from trainer.evaluation.metrics import Floats
+from schemas.arrays import Float64Array, Int64Array
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Names, Shards
@@ -16,7 +15,7 @@ _LEAST_USERS, _MOST_OF_A_GROUP = 6, 250
 @dataclass(frozen=True)
 class UserMap:
     is_tsne: bool  # Else the axes are the rating that a user's texts suggest, and the one that they gave.
-    points: Floats  # [2, users, 2]: the low-scoring, then the high-scoring
+    points: Float64Array  # [2, users, 2]: the low-scoring, then the high-scoring
 
 
 def user_map(ledger: Ledger, shards: Shards, trained: TrainedModel) -> UserMap | LeftOut:
@@ -45,7 +44,7 @@ def user_map(ledger: Ledger, shards: Shards, trained: TrainedModel) -> UserMap |
     return UserMap(False, np.column_stack([users.means(suggested), means])[extremes])
 
 
-def _extremes(means: Floats, counts: Floats) -> Integers:
+def _extremes(means: Float64Array, counts: Float64Array) -> Int64Array:
     """[2, users]: the bottom and top tenth by mean rating, thinned evenly if they are many."""
     known = np.flatnonzero(~np.isnan(means))
     # Of the many who gave only top marks, those who did so most often come last.

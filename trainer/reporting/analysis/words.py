@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from schemas.arrays import Float64Array, Int64Array
 from schemas.ragged import lengths_and_values, owners_of
-from trainer.data.text import Integers, Text
+from trainer.data.text import Text
 from trainer.evaluation.excess import p_values
-from trainer.evaluation.metrics import Floats
 from trainer.reporting.analysis.evidence import significant
 from trainer.reporting.analysis.ledger import Ledger, LeftOut
 from trainer.reporting.analysis.leniency import Leniency
@@ -84,7 +84,7 @@ def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
     return lexicon.filter(pa.array(is_whole, pa.bool_()))
 
 
-def _by_word(ledger: Ledger, vocabulary: Vocabulary, rows: Integers, tokens: Integers) -> Floats:
+def _by_word(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, tokens: Int64Array) -> Float64Array:
     """For each word, then for any: who used it in these reviews, the mean rating, and its error by author."""
     is_negation = np.isin(vocabulary.shards.dataset.vocabulary["word"].to_pylist(), list(vocabulary.negations))
     columns, width = np.full(len(is_negation), -1), len(tokens) + 1

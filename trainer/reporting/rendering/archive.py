@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from trainer.data.text import Integers
+from schemas.arrays import Int64Array
 from trainer.reporting.analysis.held_reviews import HeldReviews
 from trainer.reporting.analysis.review_texts import Clause, Piece, Question
 
@@ -44,7 +44,7 @@ class Archive:
         return cls(base64.b64encode(packed_index).decode(), base64.b64encode(packed_texts).decode(), count)
 
 
-def _index(held: HeldReviews, rows: Integers) -> dict[str, Any]:
+def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
     """A column for each fact of these reviews, which are in shuffled order."""
     answers = held.counted.answers
     ledger, marks = answers.ledger, held.counted.members.tocsr()[rows]

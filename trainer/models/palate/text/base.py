@@ -10,10 +10,10 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 import pyarrow as pa
 import scipy.special
-from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from schemas.ragged import starts_of
-from trainer.data.text import Floats, Integers, Text
+from trainer.data.text import Text
 from trainer.folder.reading import Saved
 from trainer.settings import Settings
 from trainer.training.job import Job
@@ -57,7 +57,7 @@ def threshold_count(class_count: int) -> int:
     return min(class_count - 1, _MOST_THRESHOLDS)
 
 
-def ordinal_targets(classes: Integers, class_count: int) -> Floats:
+def ordinal_targets(classes: Int64Array, class_count: int) -> Float32Array:
     """[reviews, thresholds]: is the rating above the lowest, above the second, and so on.
 
     Their mean is its place on the scale, from 0 to 1. A scale of over ten ratings gets nine thresholds,
@@ -73,10 +73,10 @@ class TrainingSet:
 
     texts_file: str  # Local, in Arrow's format, so that workers share its pages.
     tokens: int
-    folds: Integers  # [reviews]
-    targets: Floats  # [reviews, thresholds]
-    authors: Integers  # [reviews], numbered from 0; -1 is anonymous
-    leniency: Floats  # [reviews]: how the author rated their other reviews
+    folds: Int64Array  # [reviews]
+    targets: Float32Array  # [reviews, thresholds]
+    authors: Int64Array  # [reviews], numbered from 0; -1 is anonymous
+    leniency: Float32Array  # [reviews]: how the author rated their other reviews
 
     def texts(self) -> ReviewTexts:
         return ReviewTexts(pa.ipc.open_file(pa.memory_map(self.texts_file)).read_all())
@@ -100,11 +100,11 @@ class TextModel(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+    def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         """`used`, [reviews, members], says which reviews each member may learn from."""
 
     @abstractmethod
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         """[texts, members, thresholds]: each threshold's logit, if it `gives_logits`."""
 
     @abstractmethod
@@ -120,9 +120,9 @@ class TextModel(ABC):
         return members
 
     @classmethod
-    def places(cls, scores: Floats) -> Floats:
+    def places(cls, scores: Float32Array) -> Float32Array:
         """[..., thresholds] to [...]: the expected place on the scale, from 0 to 1."""
-        places: Floats = (scipy.special.expit(scores) if cls.gives_logits else scores).mean(axis=-1)
+        places: Float32Array = (scipy.special.expit(scores) if cls.gives_logits else scores).mean(axis=-1)
         return places
 
 

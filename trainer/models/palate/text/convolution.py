@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from schemas.arrays import Float32Array, Int64Array
 from schemas.ragged import positions_of, starts_of
 from schemas.tables import PADDING_TOKEN, UNKNOWN_TOKEN
 from trainer.data.batch import Segments
-from trainer.data.text import Floats, Integers, Text
+from trainer.data.text import Text
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.ordinal import OrdinalOutput, linear
@@ -69,7 +70,7 @@ class Convolution(WordNetwork):
         stacked.all_terms = stacked._terms(stacked.words).detach()
         return [stacked]
 
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         return np.concatenate([WordNetwork.scores(self, part) for part in texts.parts(_TOKENS_IN_CACHE)])
 
     def forward(self, text: Text) -> Tensor:
@@ -87,7 +88,7 @@ class Convolution(WordNetwork):
         logits: Tensor = self.output(linear(self.hidden, summary).relu())
         return logits
 
-    def _summary(self, states: Tensor, counts: Integers) -> Tensor:
+    def _summary(self, states: Tensor, counts: Int64Array) -> Tensor:
         """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima."""
         members, scores = states.shape[:-2], states @ self.attention[..., None]  # [..., phrases, 1]
         if len(counts) == 1:  # Pooling by segments takes five times as many operations.
@@ -97,7 +98,7 @@ class Convolution(WordNetwork):
         attended = weighted_sum(rows, weights, reviews.owner, len(reviews))
         return torch.cat([2 * attended, max_pool(rows, reviews)], dim=1).view(*members, len(counts), -1)
 
-    def _phrases(self, slots: Integers) -> Tensor:
+    def _phrases(self, slots: Int64Array) -> Tensor:
         """[phrases * phrase + window - 1] to [..., phrases, filters]: each filter's highest response within a phrase.
 
         A response is a sum of one term for each word of its window, and those are worked out once for each word.
@@ -122,11 +123,11 @@ class Convolution(WordNetwork):
         weights = self.filters.weight.unflatten(-1, (_WINDOW, -1))
         return torch.einsum("...dw,...fsw->...dsf", vectors, weights).contiguous()
 
-    def _tensor(self, values: Integers) -> Tensor:
+    def _tensor(self, values: Int64Array) -> Tensor:
         return torch.from_numpy(values).to(self.words.device)
 
 
-def _lay_out(text: Text, known: int) -> tuple[Integers, Integers, Floats]:
+def _lay_out(text: Text, known: int) -> tuple[Int64Array, Int64Array, Float32Array]:
     """All tokens in one row, the phrases in each review, and [phrases, 4]: how near each is to its review's ends.
 
     Padding ends each sentence, and fills each review to whole phrases and a gap that no window spans.

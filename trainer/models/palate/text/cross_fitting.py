@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.data.text import Floats, Integers
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.folder.reading import Saved
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet, prefixed, under
@@ -54,7 +54,7 @@ class CrossFitted:
         fitted = [model.restore(Saved(config["config"], under(f"{name}/{number}", weights))) for number in numbers]
         return cls(name, members, config["averaged"], fitted)
 
-    def scores(self, texts: ReviewTexts, folds: Integers, is_new: NDArray[np.bool_]) -> Floats:
+    def scores(self, texts: ReviewTexts, folds: Int64Array, is_new: BoolArray) -> Float32Array:
         """[texts, thresholds], each by the member that did not learn from its fold.
 
         No member has seen a new review's rating, so their mean may be used for it, which is less noisy.
@@ -62,7 +62,7 @@ class CrossFitted:
         members = folds % self.members
         if self.is_averaged and is_new.any():
             scores = self._by_all(texts)
-            means: Floats = scores.sum(axis=1) / np.float32(self.members)
+            means: Float32Array = scores.sum(axis=1) / np.float32(self.members)
             return means if is_new.all() else np.where(is_new[:, None], means, scores[np.arange(len(scores)), members])
         if len(self.fitted) == 1:
             return self._by_all(texts)[np.arange(len(texts)), members]
@@ -79,7 +79,7 @@ class CrossFitted:
     def _together(self) -> Sequence[TextModel]:
         return self.fitted[0].together(self.fitted)
 
-    def _by_all(self, texts: ReviewTexts) -> Floats:
+    def _by_all(self, texts: ReviewTexts) -> Float32Array:
         """[texts, members, thresholds]."""
         parts = [np.concatenate([model.scores(part) for model in self._together], axis=1) for part in texts.parts()]
         return np.concatenate(parts)

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
+from schemas.arrays import BoolArray, Float32Array
 from trainer.data.batch import Segments
-from trainer.data.text import Floats, Text
+from trainer.data.text import Text
 from trainer.folder.reading import Saved
 from trainer.models.layers.pooling import softmax_within, weighted_sum
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
@@ -100,7 +100,7 @@ class Encoder(nn.Module, TextModel):
         return []
 
     @classmethod
-    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+    def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         pretrained, windows = load_pretrained(job.settings.encoder or "")
         texts, rows = training_set.texts().table.select(cls.columns), np.flatnonzero(used)
         torch.manual_seed(job.seed)
@@ -117,9 +117,9 @@ class Encoder(nn.Module, TextModel):
             Loop(objective, job).run()
         return network.eval()
 
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         with exact_inference(self):
-            scores: Floats = self(self.windows.of(texts)).cpu().numpy()[:, None]
+            scores: Float32Array = self(self.windows.of(texts)).cpu().numpy()[:, None]
         return scores
 
     def save(self) -> Saved:

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from schemas.arrays import Int64Array
 from schemas.ragged import owners_of, positions_of
-from trainer.data.text import Integers, Text
+from trainer.data.text import Text
 
 _OPENING, _CLOSE = 2, 3  # In sentences. Verdicts stand there, so these are always read.
 _TOKENS = 100  # Each other sentence is kept by the chance of this over its review's length.
@@ -23,7 +24,7 @@ def excerpts(text: Text, random: np.random.Generator) -> Text:
     return Text(tokens, text.sentence_lengths[kept], np.bincount(review[kept]))
 
 
-def epochs_for(lengths: Integers, tokens_to_see: int) -> int:
+def epochs_for(lengths: Int64Array, tokens_to_see: int) -> int:
     """Fewer on a large corpus, and more on one so small that three would be a handful of steps."""
     usual = min(math.ceil(tokens_to_see / lengths.clip(max=_USUAL_MOST_TOKENS).sum()), _MOST_EPOCHS)
     return max(usual, min(_LEAST_REVIEWS_TO_SEE // len(lengths), _MOST_ON_FEW))

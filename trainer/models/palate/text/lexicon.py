@@ -3,11 +3,10 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float32Array, Float64Array
 from schemas.languages import ENGLISH
 from schemas.ragged import lengths_and_values, owners_of, starts_of
-from trainer.data.text import Floats
 from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.tone.lexicon import valences
@@ -32,11 +31,11 @@ class Lexicon(TextModel):
     gives_logits = False
     cost, verdict_weight = 0.1, 0.25
 
-    def __init__(self, weights: Floats) -> None:
+    def __init__(self, weights: Float32Array) -> None:
         self.weights = weights  # [members, sums, thresholds]
 
     @classmethod
-    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+    def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         sums = np.concatenate([_sums(part) for part in training_set.texts().parts(_TOKENS_IN_A_PART)])
         targets = training_set.targets - _START * sums[:, :1]
         prior = np.diag([*[_PENALTY] * (sums.shape[1] - 1), 1e-3])  # The last is the intercept.
@@ -54,11 +53,11 @@ class Lexicon(TextModel):
     def save(self) -> Saved:
         return Saved(weights={"weights": self.weights})
 
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         return (_sums(texts) @ self.weights).swapaxes(0, 1).astype(np.float32)
 
 
-def _sums(texts: ReviewTexts) -> NDArray[np.float64]:
+def _sums(texts: ReviewTexts) -> Float64Array:
     """[texts, sums], each of about the range of -1 to 1."""
     counts, sentences = lengths_and_values(texts.table["sentences"])
     words, firsts = Words.of(sentences), starts_of(counts)

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.arrays import Float32Array, Int64Array
 from schemas.ragged import owners_of, positions_of
-from trainer.data.text import Floats, Integers, Text
+from trainer.data.text import Text
 
 # Words, pairs, triples, pairs with a gap; then the words and pairs of the first sentence, the last, and the title.
 _KIND_WEIGHTS = np.array([1, 0.8, 0.6, 0.6, 0.5, 0.4, 0.5], np.float32)
@@ -24,11 +25,11 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 class SparseRows:
     starts: NDArray[np.int32]  # [rows + 1]
     columns: NDArray[np.int32]  # [entries]
-    values: Floats  # [entries]
+    values: Float32Array  # [entries]
 
 
 class Ngrams:
-    def __init__(self, bits: int, buckets: NDArray[np.int32], idf: Floats) -> None:
+    def __init__(self, bits: int, buckets: NDArray[np.int32], idf: Float32Array) -> None:
         """`buckets` are the hash values that have a column, and `idf` is each column's weight."""
         self.bits, self.buckets, self.idf = bits, buckets, idf
         self._columns = np.full(1 << bits, -1, np.int32)
@@ -66,7 +67,7 @@ class Ngrams:
         return SparseRows(starts.astype(np.int32), columns.astype(np.int32), values)
 
 
-def _hashed(text: Text, bits: int) -> tuple[Integers, Integers, Integers]:
+def _hashed(text: Text, bits: int) -> tuple[Int64Array, Int64Array, Int64Array]:
     """Each n-gram's review, hash value and kind. None crosses the end of a sentence."""
     lengths = text.review_lengths
     review = owners_of(lengths)  # [tokens], as are the next three

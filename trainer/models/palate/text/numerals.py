@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from schemas.arrays import BoolArray, Float32Array
 from schemas.ragged import nest, offsets_of
 from schemas.tables import UNKNOWN_TOKEN
-from trainer.data.text import Floats
 from trainer.models.palate.stated import stated_scores
 from trainer.models.palate.text.base import ReviewTexts
 
@@ -21,12 +20,12 @@ class Numerals:
     def __init__(self, vocabulary: pa.Table) -> None:
         self._is_numeral = pc.match_substring_regex(vocabulary["word"], f"^(?:{_NUMERAL})$").to_numpy()
 
-    def read(self, reviews: pa.Table, columns: Sequence[str]) -> tuple[ReviewTexts, Floats]:
+    def read(self, reviews: pa.Table, columns: Sequence[str]) -> tuple[ReviewTexts, Float32Array]:
         """These columns as text models may read them, and the scores that the reviews do mean."""
         stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
         return self.hide(ReviewTexts(reviews.select(columns)), stated.unmeant), stated.scores
 
-    def hide(self, texts: ReviewTexts, chosen: NDArray[np.bool_]) -> ReviewTexts:
+    def hide(self, texts: ReviewTexts, chosen: BoolArray) -> ReviewTexts:
         """With the numerals of the `chosen` sentences as unknown words."""
         if not chosen.any():
             return texts

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from trainer.data.text import Integers, Text
+from schemas.arrays import Int64Array
+from trainer.data.text import Text
 from trainer.models.palate.text.base import TrainingSet
 from trainer.training.job import Job
 from trainer.training.loop import Objective
@@ -59,9 +60,9 @@ class OrdinalRegression(Objective):
         self,
         network: nn.Module,
         groups: list[dict[str, Any]],
-        text_of: Callable[[Integers, np.random.Generator], Text],
+        text_of: Callable[[Int64Array, np.random.Generator], Text],
         training_set: TrainingSet,
-        rows: Integers,
+        rows: Int64Array,
         job: Job,
         epochs: int,
         batch_size: int,
@@ -78,9 +79,9 @@ class OrdinalRegression(Objective):
     def optimizers(self) -> list[torch.optim.Optimizer]:
         return [torch.optim.AdamW(self._groups, weight_decay=_WEIGHT_DECAY, fused=True)]
 
-    def batches(self, random: np.random.Generator) -> list[Integers]:
+    def batches(self, random: np.random.Generator) -> list[Int64Array]:
         return np.array_split(random.permutation(self._rows), math.ceil(len(self._rows) / self.batch_size))
 
-    def measure(self, network: nn.Module, rows: Integers, random: np.random.Generator) -> dict[str, Tensor]:
+    def measure(self, network: nn.Module, rows: Int64Array, random: np.random.Generator) -> dict[str, Tensor]:
         logits = network(self._text_of(rows, random), self._leniency[rows])
         return {"loss": functional.binary_cross_entropy_with_logits(logits, self._targets[rows]) * len(rows)}

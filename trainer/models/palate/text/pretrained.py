@@ -5,11 +5,10 @@ from typing import Self
 import numpy as np
 import scipy.special
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from trainer.data.text import Floats
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.numerals import Numerals
@@ -30,11 +29,11 @@ class Pretrained(TextModel):
     cost, verdict_weight = 50, 2
     classifier: Classifier  # Set by whoever restores it: a MODEL folder keeps it in files of its own.
 
-    def __init__(self, centre: Floats, weights: Floats) -> None:
+    def __init__(self, centre: Float32Array, weights: Float32Array) -> None:
         self.centre, self.weights = centre, weights  # [width], [members, width, thresholds]
 
     @classmethod
-    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+    def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         rows = np.sort(np.random.default_rng(0).permutation(len(used))[:MOST_PROBED])
         probabilities, states = _read_as_in_scoring(training_set.texts(), rows, job)
         centre = states.mean(axis=0)
@@ -51,13 +50,15 @@ class Pretrained(TextModel):
     def save(self) -> Saved:
         return Saved(weights={"centre": self.centre, "weights": self.weights})
 
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         probabilities, states = self.classifier.read(texts.strings)
-        corrections: Floats = ((states - self.centre) @ self.weights).swapaxes(0, 1)  # [texts, members, thresholds]
+        corrections: Float32Array = ((states - self.centre) @ self.weights).swapaxes(
+            0, 1
+        )  # [texts, members, thresholds]
         return _threshold_logits(probabilities, corrections.shape[2])[:, None] + corrections
 
 
-def _read_as_in_scoring(texts: ReviewTexts, rows: NDArray[np.int64], job: Job) -> tuple[Floats, Floats]:
+def _read_as_in_scoring(texts: ReviewTexts, rows: Int64Array, job: Job) -> tuple[Float32Array, Float32Array]:
     classifier, numerals = pretrained.fetch(job.pretrained or "", job.settings), Numerals(job.dataset.vocabulary)
     parts = []
     for first in range(0, len(rows), _REVIEWS_AT_ONCE):
@@ -69,12 +70,14 @@ def _read_as_in_scoring(texts: ReviewTexts, rows: NDArray[np.int64], job: Job) -
     return probabilities, states
 
 
-def _threshold_logits(probabilities: Floats, thresholds: int) -> Floats:
+def _threshold_logits(probabilities: Float32Array, thresholds: int) -> Float32Array:
     """Each label is an equal stretch of the scale, and a threshold is passed by whatever lies above it."""
     labels = probabilities.shape[1]
     places = labels * np.arange(1, thresholds + 1) / (thresholds + 1)
     above = probabilities @ (np.arange(1, labels + 1)[:, None] - places).clip(0, 1)  # [texts, thresholds]
-    logits: Floats = scipy.special.logit(_LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * above).astype(np.float32)
+    logits: Float32Array = scipy.special.logit(_LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * above).astype(
+        np.float32
+    )
     return logits
 
 

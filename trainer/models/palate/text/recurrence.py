@@ -5,10 +5,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from schemas.arrays import Int64Array
 from schemas.ragged import positions_of, starts_of
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.batch import Segments
-from trainer.data.text import Integers, Text
+from trainer.data.text import Text
 from trainer.models.layers.pooling import max_pool, softmax_within, weighted_sum
 from trainer.models.layers.recurrent import Lstm
 from trainer.models.palate.text.ordinal import OrdinalOutput
@@ -56,14 +57,14 @@ class Recurrence(WordNetwork):
         logits: Tensor = self.output(self.hidden(functional.dropout(reviews, _DROPOUT, self.training)).relu())
         return logits
 
-    def _pieces(self, tokens: Integers, lengths: Integers) -> Tensor:
+    def _pieces(self, tokens: Int64Array, lengths: Int64Array) -> Tensor:
         pieces, (distinct, rows) = Segments(lengths, self.words.device), np.unique(tokens, return_inverse=True)
         vectors = functional.dropout(self.words.index_select(0, pieces.tensor(distinct)), 0.1, self.training)
         summaries: Tensor = self.piece(vectors, pieces, pieces.tensor(rows))
         return summaries
 
 
-def cut_into_pieces(text: Text) -> tuple[Integers, Integers]:
+def cut_into_pieces(text: Text) -> tuple[Int64Array, Int64Array]:
     """The tokens in each piece, and the pieces in each review. A sentence's pieces are equally long, to a token."""
     counts = -(-text.sentence_lengths // _LONGEST_PIECE)  # [sentences]
     place = positions_of(counts)  # [pieces]

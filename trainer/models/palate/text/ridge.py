@@ -9,10 +9,9 @@ from typing import IO, Self
 import numpy as np
 import scipy.sparse
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from trainer.data.text import Floats
+from schemas.arrays import BoolArray, Float32Array
 from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
@@ -37,7 +36,7 @@ class Ridge(TextModel):
         self.intercepts = intercepts  # [members, thresholds]
 
     @classmethod
-    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+    def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         texts = training_set.texts()
         ngrams = Ngrams.fit((part.text for part in texts.parts(_TOKENS_IN_A_PART)), training_set.tokens)
         with tempfile.TemporaryFile(prefix="palate-") as file:
@@ -57,7 +56,7 @@ class Ridge(TextModel):
         config = {"bits": self.ngrams.bits, "penalty": _PENALTY, "author_penalty": _AUTHOR_PENALTY}
         return Saved(config, {**weights, "buckets": self.ngrams.buckets, "idf": self.ngrams.idf})
 
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         rows = self.ngrams.rows(texts.text)
         columns, starts, values = map(torch.from_numpy, (rows.columns, rows.starts[:-1], rows.values))
         sums = torch.nn.functional.embedding_bag(columns, self.weights, starts, mode="sum", per_sample_weights=values)

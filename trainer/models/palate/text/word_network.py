@@ -6,10 +6,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
-from trainer.data.text import Floats
+from schemas.arrays import BoolArray, Float32Array
 from trainer.folder.reading import Saved
 from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.excerpts import epochs_for, excerpts
@@ -56,7 +55,7 @@ class WordNetwork(nn.Module, TextModel):
         return [Task(f"word-vectors-{width}", partial(_word_vectors, width))]
 
     @classmethod
-    def fit(cls, training_set: TrainingSet, used: NDArray[np.bool_], job: Job) -> Self:
+    def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         config, rows, text = cls.defaults.under(job.settings), np.flatnonzero(used), training_set.texts().text
         vectors = tasks.result(job, cls.prerequisites(job.settings)[0].name).weights["vectors"][: config.words]
         epochs = job.settings.epochs or epochs_for(text.review_lengths, config.tokens_to_see)
@@ -77,10 +76,10 @@ class WordNetwork(nn.Module, TextModel):
             Loop(objective, job).run()
         return network.cpu().eval()
 
-    def scores(self, texts: ReviewTexts) -> Floats:
+    def scores(self, texts: ReviewTexts) -> Float32Array:
         with torch.inference_mode():
             logits = self(texts.text)
-        scores: Floats = logits.view(-1, *logits.shape[-2:]).transpose(0, 1).numpy()
+        scores: Float32Array = logits.view(-1, *logits.shape[-2:]).transpose(0, 1).numpy()
         return scores
 
     def save(self) -> Saved:
