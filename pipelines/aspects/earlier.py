@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds
 from pipelines.text.analysis import Tokens
+from schemas.library import library
 from schemas.overlap import Sketch, is_mostly_earlier
 from schemas.tokens import UNSPACED, words
 

@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from pipelines.aspects.library import library
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas import tables
 from schemas.arrays import BoolArray, FloatArray, IntArray
+from schemas.library import library
 from schemas.ragged import owners_of
 
 _WORDS = 12_000  # The commonest get a vector,

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pipelines.aspects.general_language import listed_form
-from pipelines.aspects.library import CLAUSE_START, Library, library
 from pipelines.aspects.seeds import stems_of
 from pipelines.aspects.statistics import content_words, name_shares
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas.arrays import BoolArray, FloatArray, IntArray
+from schemas.library import CLAUSE_START, Library, library
 from schemas.ragged import owners_of
 from schemas.tables import PADDING_TOKEN as NO_TERM
 from schemas.tokens import UNSPACED

@@ -10,10 +10,10 @@ from pipelines.aspects.discovery.senses import shared_topics
 from pipelines.aspects.discovery.stream import Batch, Stream
 from pipelines.aspects.discovery.terms import Terms
 from pipelines.aspects.discovery.topics import Topic, find_topics
-from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds, stems_of
 from pipelines.aspects.statistics import MOST_CAPITALISED
 from pipelines.text.vocabulary import Vocabulary
+from schemas.library import library
 
 SURVEY_TOKENS = 1_000_000  # One task reads them all.
 MOST_TOPICS = 15

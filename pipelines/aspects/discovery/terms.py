@@ -9,10 +9,10 @@ from scipy.special import logit
 from pipelines.aspects.discovery.names import names_by_use, names_of_items
 from pipelines.aspects.discovery.stream import LEAST_USES, Stream
 from pipelines.aspects.general_language import general_frequency, has_frequencies, home_languages
-from pipelines.aspects.library import library
 from pipelines.aspects.seeds import stems_of
 from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.languages import language
+from schemas.library import library
 from schemas.tables import UNKNOWN_TOKEN
 
 _LEAST_NOUNINESS = 0.38  # Where the commonest nouns have 1.

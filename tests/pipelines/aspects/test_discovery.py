@@ -12,17 +12,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import schemas
 from benchmarks.topic_discovery import as_reviews, low_rated_coverage, matched_f1
-from pipelines.aspects import seeds as seeds_module
 from pipelines.aspects import transforms
 from pipelines.aspects.discovery.stream import Batch
 from pipelines.aspects.discovery.survey import Survey
-from pipelines.aspects.library import library
 from pipelines.aspects.seeds import Seeds, load_seeds
 from pipelines.core.staging import staged
 from pipelines.dataset.summary import describe_dataset
 from pipelines.ingest import tasks
 from schemas.dataset import ASPECTS_FILE, SEEDS_FILE
+from schemas.library import library
 from tests.pipelines.analysed import analysed, vocabulary_of
 from tests.pipelines.launch.commands import content
 from tests.synthetic import synthetic_reviews
@@ -129,7 +129,7 @@ def test_next_to_no_text_gets_the_common_topics(texts, rating):
     assert (list(seeds.aspects), chosen_by) == (["price", "customer service", "delivery", "refunds"], "library")
 
 
-@pytest.mark.parametrize("code", sorted(file.stem for file in Path(seeds_module.__file__).with_name("words").iterdir()))
+@pytest.mark.parametrize("code", sorted(file.stem for file in Path(schemas.__file__).with_name("words").iterdir()))
 def test_every_librarys_topics_make_a_valid_seeds_file(code, tmp_path):
     (tmp_path / "seeds.toml").write_text(Seeds(library(code).topics, []).to_toml(), "utf-8")
     for checked_in in ("en", code):

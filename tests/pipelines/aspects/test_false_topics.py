@@ -5,9 +5,9 @@ import random
 import pytest
 
 from pipelines.aspects.general_language import general_frequency
-from pipelines.aspects.library import library
 from pipelines.aspects.seeds import load_seeds
 from pipelines.aspects.statistics import content_words
+from schemas.library import library
 from tests.pipelines.aspects.test_discovery import bicycle_reviews, survey_of
 
 BANK = {

@@ -28,7 +28,7 @@ class Library:
 
 @cache
 def library(code: str) -> Library:
-    file = resources.files("pipelines.aspects") / "words" / f"{code}.toml"
+    file = resources.files("schemas") / "words" / f"{code}.toml"
     lists = tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
     topics = lists.pop("topics", {})
     return Library(topics=topics, **{name: frozenset(words.split()) for name, words in lists.items()})
