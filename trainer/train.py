@@ -24,12 +24,15 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def describe(metrics: dict[str, Any]) -> str:
-    return "\n".join(
-        f"{split:>4}: accuracy {scores['accuracy']:.1%}, RMSE {scores['rmse']:.3f}, MAE {scores['mae']:.3f}, "
+    return "\n".join(f"{split:>4}: {_describe_split(metrics[split])}" for split in ("dev", "test"))
+
+
+def _describe_split(scores: dict[str, Any]) -> str:
+    if not scores["count"]:
+        return "no reviews"
+    return (
+        f"accuracy {scores['accuracy']:.1%}, RMSE {scores['rmse']:.3f}, MAE {scores['mae']:.3f}, "
         f"log loss {scores['log_loss']:.3f} on {scores['count']:,} reviews"
-        if (scores := metrics[split])["count"]
-        else f"{split:>4}: no reviews"
-        for split in ("dev", "test")
     )
 
 
@@ -40,7 +43,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace a finished model or another run's checkpoint")
     add_flags(parser)
     flags = parser.parse_args(argv)
-    require_torch()
+    require_torch()  # The imports come after it, so that --help and this check need no PyTorch.
     from schemas.dataset import Dataset
     from trainer import amending, fitting, stages
     from trainer.folder.writing import still_forgotten
@@ -52,13 +55,15 @@ def main(argv: Sequence[str]) -> None:
         stage.refuse_to_replace()
     if launched_rank() == 0:  # First, so that no later stop leaves a forgotten user in the model.
         amending.erase(flags.output, still_forgotten(flags.output, Dataset(flags.data)))
-    paths, overwrite = (flags.data, flags.output), flags.overwrite
-    if stage.is_up_to_date and not stages.opinions_stage(*paths, opinions, overwrite=overwrite).is_up_to_date:
+    data, output, overwrite = flags.data, flags.output, flags.overwrite
+    if stage.is_up_to_date and not stages.opinions_stage(data, output, opinions, overwrite=overwrite).is_up_to_date:
         if launched_rank() == 0:
-            amending.refresh_opinions(*paths, opinions, overwrite=overwrite)
-            print(f"The model in {flags.output} needed no training. Its topics, tone and problems are now up to date.")
-    elif metrics := fitting.train(*paths, settings, opinions, overwrite=overwrite, drop_history=flags.drop_history):
-        print(f"{describe(metrics)}\nThe {flags.model} model is in {flags.output}")
+            amending.refresh_opinions(data, output, opinions, overwrite=overwrite)
+            print(f"The model in {output} needed no training. Its topics, tone and problems are now up to date.")
+        return
+    metrics = fitting.train(data, output, settings, opinions, overwrite=overwrite, drop_history=flags.drop_history)
+    if metrics:  # Under torchrun, only the first process has them.
+        print(f"{describe(metrics)}\nThe {flags.model} model is in {output}")
 
 
 if __name__ == "__main__":

@@ -25,10 +25,15 @@ class TextScores:
 
     @classmethod
     def joined(cls, parts: list["TextScores"]) -> "TextScores":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return cls(
+            scores=np.concatenate([part.scores for part in parts]),
+            stated=np.concatenate([part.stated for part in parts]),
+            log_lengths=np.concatenate([part.log_lengths for part in parts]),
+            folds=np.concatenate([part.folds for part in parts]),
+        )
 
     def take(self, rows: Int64Array) -> "TextScores":
-        return TextScores(*(values[rows] for values in vars(self).values()))
+        return TextScores(self.scores[rows], self.stated[rows], self.log_lengths[rows], self.folds[rows])
 
 
 class TextModels:

@@ -47,10 +47,10 @@ def test_the_solver_matches_ridge_with_a_column_for_each_author(tmp_path, monkey
     for member, rows in enumerate(used.T):
         inputs, outputs = features[rows] - features[rows].mean(0), targets[rows] - targets[rows].mean(0)
         design = np.hstack([inputs, authors[rows, None] == np.arange(6)])
-        own = design[:, 8:]
-        centred = outputs - own @ (own.T @ outputs / (own.sum(0)[:, None] + ridge._AUTHOR_PENALTY))
-        surprises = torch.tensor(features[rows].T @ (centred - centred.mean(0)))[:, None]
-        spreads = ridge.prior_spreads(surprises, torch.tensor(features[rows].sum(0))[:, None])[:, 0].numpy()
+        by_author = design[:, 8:]
+        centred = outputs - by_author @ (by_author.T @ outputs / (by_author.sum(0)[:, None] + ridge._AUTHOR_PENALTY))
+        target_sums = torch.tensor(features[rows].T @ (centred - centred.mean(0)))[:, None]
+        spreads = ridge.prior_spreads(target_sums, torch.tensor(features[rows].sum(0))[:, None])[:, 0].numpy()
         penalty = np.diag([*ridge._PENALTY / spreads**2, *[ridge._AUTHOR_PENALTY] * 6])
         expected = np.linalg.solve(design.T @ design + penalty, design.T @ outputs)[:8]
         np.testing.assert_allclose(weights.view(8, 3, 2)[:, member], expected, atol=1e-4)
@@ -58,8 +58,8 @@ def test_the_solver_matches_ridge_with_a_column_for_each_author(tmp_path, monkey
 
 
 def test_an_ngram_may_weigh_more_the_more_its_reviews_lean_one_way():
-    surprises, uses = torch.tensor([0.0, 5, -5, 0.05]), torch.tensor([10, 10, 10, 0.1])
-    even, praise, blame, rare = ridge.prior_spreads(surprises[:, None, None], uses[:, None])[:, 0]
+    target_sums, uses = torch.tensor([0.0, 5, -5, 0.05]), torch.tensor([10, 10, 10, 0.1])
+    even, praise, blame, rare = ridge.prior_spreads(target_sums[:, None, None], uses[:, None])[:, 0]
     assert even < rare < praise == blame
     assert ridge.prior_spreads(torch.zeros(2, 1, 1), torch.zeros(2, 1)).isfinite().all()
 

@@ -46,7 +46,8 @@ class ReviewTexts:
         """Consecutive runs of about so many tokens, which bound the memory that reading them takes."""
         lengths = self.text.review_lengths
         if len(self.text.tokens) > tokens:
-            cuts = np.flatnonzero(np.diff(starts_of(lengths) // tokens)) + 1
+            part_numbers = starts_of(lengths) // tokens  # [texts]
+            cuts = np.flatnonzero(np.diff(part_numbers)) + 1
             for start, end in pairwise([0, *cuts.tolist(), len(lengths)]):
                 yield type(self)(self.table.slice(start, end - start))
         elif len(lengths):
@@ -64,7 +65,8 @@ def ordinal_targets(classes: Int64Array, class_count: int) -> Float32Array:
     each of which may be passed in part.
     """
     count = threshold_count(class_count)
-    return (classes[:, None] * count / (class_count - 1) - np.arange(count)).clip(0, 1).astype(np.float32)
+    thresholds_passed = classes[:, None] * count / (class_count - 1)
+    return (thresholds_passed - np.arange(count)).clip(0, 1).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class TrainingSet:
 
 
 class TextModel(ABC):
-    """A member of a design, or all of its members where they are cheaper together."""
+    """One member of a cross-fitted text model, or all of its members where they are cheaper to fit together."""
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)  # Those that it reads.
     verdict_weight: ClassVar[float] = 1  # Its say in whether the words contradict a stated score.
@@ -127,6 +129,7 @@ class TextModel(ABC):
 
 
 def under(prefix: str, values: Mapping[str, V]) -> dict[str, V]:
+    """The entries that `prefixed` gave this prefix, without it."""
     return {name.removeprefix(f"{prefix}/"): value for name, value in values.items() if name.startswith(f"{prefix}/")}
 
 

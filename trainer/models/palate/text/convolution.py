@@ -22,6 +22,7 @@ from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.ordinal import OrdinalOutput, linear
 from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
+# The sizes and the dropout were chosen by dev log loss and by time, on the corpora of docs/results.md.
 _FILTERS = 64
 _WINDOW, _PHRASE = 3, 4  # A filter reads three words. All that follows reads its maximum over four places.
 _FADES = np.array([8, 50])  # In tokens: how far from either end of a review a phrase still counts as near it.
@@ -90,11 +91,12 @@ class Convolution(WordNetwork):
 
     def _summary(self, states: Tensor, counts: Int64Array) -> Tensor:
         """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima."""
-        members, scores = states.shape[:-2], states @ self.attention[..., None]  # [..., phrases, 1]
+        members = states.shape[:-2]
+        attention_logits = states @ self.attention[..., None]  # [..., phrases, 1]
         if len(counts) == 1:  # Pooling by segments takes five times as many operations.
-            return torch.cat([2 * scores.softmax(-2).mT @ states, states.amax(-2, keepdim=True)], dim=-1)
+            return torch.cat([2 * attention_logits.softmax(-2).mT @ states, states.amax(-2, keepdim=True)], dim=-1)
         reviews, rows = Segments(np.tile(counts, members.numel()), states.device), states.reshape(-1, _FILTERS)
-        weights = softmax_within(scores.flatten(), reviews.owner, len(reviews))
+        weights = softmax_within(attention_logits.flatten(), reviews.owner, len(reviews))
         attended = weighted_sum(rows, weights, reviews.owner, len(reviews))
         return torch.cat([2 * attended, max_pool(rows, reviews)], dim=1).view(*members, len(counts), -1)
 
@@ -132,8 +134,9 @@ def _lay_out(text: Text, known: int) -> tuple[Int64Array, Int64Array, Float32Arr
 
     Padding ends each sentence, and fills each review to whole phrases and a gap that no window spans.
     """
-    lengths = text.review_lengths + text.sentence_counts
-    counts = -(-(lengths + _WINDOW - 2) // _PHRASE)
+    lengths = text.review_lengths + text.sentence_counts  # With a slot of padding after each sentence.
+    counts = (lengths + _WINDOW - 2 + _PHRASE - 1) // _PHRASE  # Rounded up.
+    # How far each review's tokens move from their places in `text`, and then each sentence's.
     shifts = starts_of(counts) * _PHRASE - starts_of(lengths) + _WINDOW - 1
     shifts = np.repeat(shifts, text.sentence_counts) + np.arange(len(text.sentence_lengths))  # [sentences]
     slots = np.full(counts.sum() * _PHRASE + _WINDOW - 1, PADDING_TOKEN)
@@ -141,8 +144,5 @@ def _lay_out(text: Text, known: int) -> tuple[Int64Array, Int64Array, Float32Arr
     slots[places] = np.where(text.tokens < known, text.tokens, UNKNOWN_TOKEN)
     before = positions_of(counts)
     distances = np.stack([before, np.repeat(counts, counts) - 1 - before], axis=1) * _PHRASE  # [phrases, 2]
-    return (
-        slots,
-        counts,
-        np.exp(-(distances[:, :, None] / _FADES).clip(max=30)).reshape(len(before), -1).astype(np.float32),
-    )
+    nearness = np.exp(-(distances[:, :, None] / _FADES).clip(max=30))  # The bound keeps out subnormal numbers.
+    return slots, counts, nearness.reshape(len(before), -1).astype(np.float32)

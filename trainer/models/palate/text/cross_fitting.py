@@ -29,8 +29,9 @@ class CrossFitted:
     @classmethod
     def tasks(cls, name: str, training_set: TrainingSet, folds: int) -> list[Task]:
         model = catalogue.find(name)
+        member_count = _member_count(model, folds)
         return [
-            Task(task, partial(_fit, model, training_set, members, _member_count(model, folds)), model.cost)
+            Task(task, partial(_fit, model, training_set, members, member_count), model.cost)
             for task, members in _members_by_task(name, folds).items()
         ]
 
@@ -63,17 +64,23 @@ class CrossFitted:
         if self.is_averaged and is_new.any():
             scores = self._by_all(texts)
             means: Float32Array = scores.sum(axis=1) / np.float32(self.members)
-            return means if is_new.all() else np.where(is_new[:, None], means, scores[np.arange(len(scores)), members])
+            if is_new.all():
+                return means
+            out_of_fold = scores[np.arange(len(scores)), members]
+            return np.where(is_new[:, None], means, out_of_fold)
         if len(self.fitted) == 1:
             return self._by_all(texts)[np.arange(len(texts)), members]
+        return self._by_one_each(texts, members)
+
+    def _by_one_each(self, texts: ReviewTexts, members: Int64Array) -> Float32Array:
+        """[texts, thresholds], where each text is read only by the member that `members` names."""
         present = np.unique(members).tolist()
-        shares = [ReviewTexts(texts.table.filter(members == each)) for each in present] if present[1:] else [texts]
-        parts = [
-            self.fitted[member].scores(part)[:, 0]
-            for member, share in zip(present, shares, strict=True)
-            for part in share.parts()
-        ]
-        return np.concatenate(parts)[np.argsort(np.argsort(members, kind="stable"))]
+        parts = []
+        for member in present:
+            share = texts if len(present) == 1 else ReviewTexts(texts.table.filter(members == member))
+            parts += [self.fitted[member].scores(part)[:, 0] for part in share.parts()]
+        sorted_by_member = np.argsort(members, kind="stable")
+        return np.concatenate(parts)[np.argsort(sorted_by_member)]
 
     @cached_property
     def _together(self) -> Sequence[TextModel]:
@@ -86,8 +93,11 @@ class CrossFitted:
 
 
 def give_classifier(models: Sequence[CrossFitted], classifier: Classifier) -> None:
-    for member in (member for model in models for member in model.fitted if isinstance(member, Pretrained)):
-        member.classifier = classifier
+    """Hands the frozen network to the text model that reads with it, whose saved weights leave it out."""
+    for model in models:
+        for member in model.fitted:
+            if isinstance(member, Pretrained):
+                member.classifier = classifier
 
 
 def _member_count(model: type[TextModel], folds: int) -> int:
@@ -97,8 +107,11 @@ def _member_count(model: type[TextModel], folds: int) -> int:
 def _members_by_task(name: str, folds: int) -> dict[str, list[int]]:
     model = catalogue.find(name)
     members = list(range(_member_count(model, folds)))
-    return {name: members} if model.fits_members_together else {f"{name}-{each + 1}": [each] for each in members}
+    if model.fits_members_together:
+        return {name: members}
+    return {f"{name}-{member + 1}": [member] for member in members}
 
 
 def _fit(model: type[TextModel], training_set: TrainingSet, members: list[int], count: int, job: Job) -> Saved:
-    return model.fit(training_set, training_set.folds[:, None] % count != members, job).save()
+    left_out_by = training_set.folds % count  # [reviews]: the member that must not learn from each
+    return model.fit(training_set, left_out_by[:, None] != members, job).save()

@@ -26,12 +26,16 @@ from trainer.training.job import Job
 from trainer.training.loop import Loop
 from trainer.training.tasks import Task
 
-_WINDOW_TOKENS, _WINDOWS_AT_ONCE, _GROUPS_KEPT = 128, 16, 6
-_EPOCHS, _BATCH_SIZE, _LEARNING_RATE, _HEAD_RATE = 2, 16, 5e-5, 2e-3
+_WINDOW_TOKENS = 128
+_WINDOWS_AT_ONCE = 16
+_GROUPS_KEPT = 6  # Of windows. A batch with more keeps no activations for its gradient.
+# The usual values for fine-tuning BERT. benchmarks.encoder_gain measures what they give.
+_EPOCHS, _BATCH_SIZE, _LEARNING_RATE = 2, 16, 5e-5
+_HEAD_RATE = 2e-3  # The layers on top start from nothing, so they learn faster.
 
 
 class Windows:
-    """Cuts texts into windows of like length, each with the encoder's own opening and closing tokens."""
+    """Cuts texts into windows of like length, each with the encoder's opening and closing tokens."""
 
     def __init__(self, tokenizer_json: str, size: int) -> None:
         self.tokenizer_json, self.size, self._tokenizer = tokenizer_json, size, hub.plain_tokenizer(tokenizer_json)
@@ -43,10 +47,10 @@ class Windows:
             ids = np.array(encoding.ids, np.int32)
             of_text = [place for place, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
             first, end = (of_text[0], of_text[-1] + 1) if of_text else (0, 0)
-            count = max(math.ceil((end - first) / (self.size - len(ids) + end - first)), 1)
-            windows += [
-                np.concatenate([ids[:first], part, ids[end:]]) for part in np.array_split(ids[first:end], count)
-            ]
+            opening, body, closing = ids[:first], ids[first:end], ids[end:]
+            room = self.size - len(opening) - len(closing)
+            count = max(math.ceil(len(body) / room), 1)
+            windows += [np.concatenate([opening, part, closing]) for part in np.array_split(body, count)]
             counts.append(count)
         windows = [window if len(window) else np.zeros(1, np.int32) for window in windows]
         return Text(np.concatenate(windows), np.array([len(window) for window in windows]), np.array(counts))
@@ -76,7 +80,7 @@ class Encoder(nn.Module, TextModel):
             read = partial(checkpoint, read, use_reentrant=False)
         vectors = torch.cat([read([windows[row] for row in group]) for group in groups])
         vectors = vectors[reviews.tensor(np.argsort(order))]  # [windows, width]
-        ends = np.zeros((len(order), 2), np.float32)
+        ends = np.zeros((len(order), 2), np.float32)  # Whether each window is its review's first, and its last.
         ends[reviews.starts, 0] = ends[reviews.starts + reviews.lengths - 1, 1] = 1
         attention_logits = (self.attention(vectors) + self.place(reviews.tensor(ends)))[:, 0]  # [windows]
         weights = softmax_within(attention_logits, reviews.owner, len(reviews))
@@ -112,7 +116,11 @@ class Encoder(nn.Module, TextModel):
                 network,
                 [{"params": pretrained.parameters(), "lr": _LEARNING_RATE}, {"params": head, "lr": _HEAD_RATE}],
                 lambda batch, _: windows.of(ReviewTexts(texts.take(batch))),
-                *(training_set, rows, job, job.settings.epochs or _EPOCHS, _BATCH_SIZE),
+                training_set=training_set,
+                rows=rows,
+                job=job,
+                epochs=job.settings.epochs or _EPOCHS,
+                batch_size=_BATCH_SIZE,
             )
             Loop(objective, job).run()
         return network.eval()

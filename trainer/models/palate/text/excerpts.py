@@ -8,10 +8,12 @@ from schemas.arrays import Int64Array
 from schemas.ragged import owners_of, positions_of
 from trainer.data.text import Text
 
-_OPENING, _CLOSE = 2, 3  # In sentences. Verdicts stand there, so these are always read.
-_TOKENS = 100  # Each other sentence is kept by the chance of this over its review's length.
+# These were chosen by dev log loss and time, on the corpora of docs/results.md.
+_OPENING, _CLOSE = 2, 3  # In sentences. A writer sums up there, so these are always read.
+_TOKENS = 100  # Each other sentence is kept with a probability of this over its review's length.
 _USUAL_MOST_TOKENS = 160  # Of an excerpt.
-_MOST_EPOCHS, _MOST_ON_FEW, _LEAST_REVIEWS_TO_SEE = 3, 10, 3_200
+_MOST_EPOCHS = 3
+_LEAST_REVIEWS_TO_SEE, _MOST_EPOCHS_ON_FEW = 3_200, 10  # For a small corpus; see benchmarks.small_data.
 
 
 def excerpts(text: Text, random: np.random.Generator) -> Text:
@@ -26,5 +28,7 @@ def excerpts(text: Text, random: np.random.Generator) -> Text:
 
 def epochs_for(lengths: Int64Array, tokens_to_see: int) -> int:
     """Fewer on a large corpus, and more on one so small that three would be a handful of steps."""
-    usual = min(math.ceil(tokens_to_see / lengths.clip(max=_USUAL_MOST_TOKENS).sum()), _MOST_EPOCHS)
-    return max(usual, min(_LEAST_REVIEWS_TO_SEE // len(lengths), _MOST_ON_FEW))
+    tokens_an_epoch = lengths.clip(max=_USUAL_MOST_TOKENS).sum()
+    usual = min(math.ceil(tokens_to_see / tokens_an_epoch), _MOST_EPOCHS)
+    on_few = min(_LEAST_REVIEWS_TO_SEE // len(lengths), _MOST_EPOCHS_ON_FEW)
+    return max(usual, on_few)

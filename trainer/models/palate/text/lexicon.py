@@ -1,8 +1,9 @@
 """The built-in lexicon as a text model: a dozen sums over a review's words, weighed by a small regression."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from schemas.arrays import BoolArray, Float32Array, Float64Array
 from schemas.languages import ENGLISH
@@ -13,7 +14,8 @@ from trainer.tone.lexicon import valences
 from trainer.tone.words import Words
 from trainer.training.job import Job
 
-_PENALTY = 1.0
+# These and the lists of words were chosen on dev after a few hundred reviews, as in benchmarks.small_data.
+_PENALTY, _INTERCEPT_PENALTY = 1.0, 1e-3
 _START = 0.5  # The weight of the first sum, the sentences' mean tone, before any review is seen.
 # Words of degree, and the valence of strong praise: they tell a good review from the best.
 _HEDGES = (
@@ -38,11 +40,12 @@ class Lexicon(TextModel):
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
         sums = np.concatenate([_sums(part) for part in training_set.texts().parts(_TOKENS_IN_A_PART)])
         targets = training_set.targets - _START * sums[:, :1]
-        prior = np.diag([*[_PENALTY] * (sums.shape[1] - 1), 1e-3])  # The last is the intercept.
+        prior = _PENALTY * np.eye(sums.shape[1])
+        prior[-1, -1] = _INTERCEPT_PENALTY
         members = [np.linalg.solve(sums[rows].T @ sums[rows] + prior, sums[rows].T @ targets[rows]) for rows in used.T]
         weights = np.array(members, np.float32)
         weights[:, 0] += _START
-        # Each member's own intercept would tell the head its fold's mean rating, upside down. The head has its own.
+        # A fitted intercept would tell the head the mean rating of the member's left-out fold, upside down.
         weights[:, -1] = 0.5 - sums[:, :-1].mean(axis=0) @ weights[:, :-1]
         return cls(weights)
 
@@ -61,13 +64,30 @@ def _sums(texts: ReviewTexts) -> Float64Array:
     """[texts, sums], each of about the range of -1 to 1."""
     counts, sentences = lengths_and_values(texts.table["sentences"])
     words, firsts = Words.of(sentences), starts_of(counts)
-    own = valences(words)
-    tones = np.tanh(words.sums(own) / 2)  # [sentences]
-    kinds = [own.clip(min=0), own.clip(max=0), (own - 1).clip(min=0), (own + 1).clip(max=0), words.is_negator]
-    kinds += [*map(words.among, ("!", " ".join(ENGLISH.contrasts), _HEDGES, _EXTREMES)), own > _STRONG, own > 0]
-    *totals, strong, praising = (np.bincount(owners_of(counts), words.sums(kind)) for kind in kinds)
+    valence = valences(words)  # [words]
+
+    def total(of_words: NDArray[Any]) -> Float64Array:
+        """[words] to [texts]."""
+        return np.bincount(owners_of(counts), words.sums(of_words)).astype(np.float64)
+
+    praise, blame = total(valence.clip(min=0)), total(valence.clip(max=0))
+    totals = [
+        praise,
+        blame,
+        total((valence - 1).clip(min=0)),  # The part of praise that is more than ordinary.
+        total((valence + 1).clip(max=0)),
+        total(words.is_negator),
+        total(words.among("!")),
+        total(words.among(" ".join(ENGLISH.contrasts))),
+        total(words.among(_HEDGES)),
+        total(words.among(_EXTREMES)),
+    ]
+    # The numbers that are added to each denominator shrink the sums of a short text toward 0.
     lengths = np.add.reduceat(words.lengths, firsts)
-    rates = [strong / (praising + 2), *(np.sqrt(np.abs(total) / (lengths + 10) * 10) for total in totals)]
-    balance = (totals[0] + totals[1]) / (totals[0] - totals[1] + 2)
-    mean = np.add.reduceat(tones, firsts) / (counts + 1)
-    return np.column_stack([mean, balance, tones[firsts], tones[firsts + counts - 1], *rates, np.ones(len(counts))])
+    rates = [np.sqrt(np.abs(amount) / (lengths + 10) * 10) for amount in totals]  # For each ten words.
+    strong_share = total(valence > _STRONG) / (total(valence > 0) + 2)
+    balance = (praise + blame) / (praise - blame + 2)
+    tones = np.tanh(words.sums(valence) / 2)  # [sentences]
+    mean_tone = np.add.reduceat(tones, firsts) / (counts + 1)
+    first_tone, last_tone = tones[firsts], tones[firsts + counts - 1]
+    return np.column_stack([mean_tone, balance, first_tone, last_tone, strong_share, *rates, np.ones(len(counts))])

@@ -12,13 +12,14 @@ from schemas.ragged import owners_of, positions_of
 from trainer.data.text import Text
 
 # Words, pairs, triples, pairs with a gap; then the words and pairs of the first sentence, the last, and the title.
+# The weights were chosen by the out-of-fold log loss on the corpora of docs/results.md.
 _KIND_WEIGHTS = np.array([1, 0.8, 0.6, 0.6, 0.5, 0.4, 0.5], np.float32)
 _KIND_BITS = 3
 _TITLE_TOKENS = 6  # Dumps often run a title into the text.
 _MOST_BITS = 24
 _LEAST_REVIEWS = 3
 _MOST_COLUMNS = 500_000
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # The multiplier of Fibonacci hashing: 2**64 over the golden ratio.
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,14 @@ class Ngrams:
             reviews, buckets, _ = _hashed(text, bits)
             # With counts it sorts, which is quicker.
             present, _ = np.unique(reviews << bits | buckets, return_counts=True)
-            np.add.at(counts, present & (1 << bits) - 1, np.int32(1))
+            np.add.at(counts, _low_bits(present, bits), np.int32(1))
             total += len(text.sentence_counts)
-        kept = np.flatnonzero(counts >= _LEAST_REVIEWS) if counts.max() >= _LEAST_REVIEWS else np.zeros(1, np.int64)
+        kept = np.flatnonzero(counts >= _LEAST_REVIEWS)
+        if len(kept) == 0:  # The solver needs a column.
+            kept = np.zeros(1, np.int64)
         kept = kept[np.argsort(-counts[kept], kind="stable")[:_MOST_COLUMNS]]
-        return cls(bits, kept.astype(np.int32), (np.log((total + 1) / (counts[kept] + 1)) + 1).astype(np.float32))
+        idf = np.log((total + 1) / (counts[kept] + 1)) + 1
+        return cls(bits, kept.astype(np.int32), idf.astype(np.float32))
 
     def __len__(self) -> int:
         return len(self.buckets)
@@ -57,11 +61,13 @@ class Ngrams:
         """One row of unit length a review; an empty one where it has no known n-gram."""
         reviews, buckets, kinds = _hashed(text, self.bits)
         columns = self._columns[buckets]
+        # One number holds the review, the column and the kind, so that one sort counts and orders them.
         keys = (reviews << self.bits | columns) << _KIND_BITS | kinds
         keys, counts = np.unique(keys[columns >= 0], return_counts=True)
-        reviews, columns = keys >> (self.bits + _KIND_BITS), keys >> _KIND_BITS & (1 << self.bits) - 1
+        reviews = keys >> (self.bits + _KIND_BITS)
+        columns = _low_bits(keys >> _KIND_BITS, self.bits)
         values = (1 + np.log(counts, dtype=np.float32)) * self.idf[columns]
-        values *= _KIND_WEIGHTS[keys & (1 << _KIND_BITS) - 1]
+        values *= _KIND_WEIGHTS[_low_bits(keys, _KIND_BITS)]
         values /= np.sqrt(np.bincount(reviews, values**2))[reviews]
         starts = np.searchsorted(reviews, np.arange(len(text.sentence_counts) + 1))
         return SparseRows(starts.astype(np.int32), columns.astype(np.int32), values)
@@ -74,19 +80,31 @@ def _hashed(text: Text, bits: int) -> tuple[Int64Array, Int64Array, Int64Array]:
     place = positions_of(lengths)
     sentence = owners_of(text.sentence_lengths)
     tokens = text.tokens.astype(np.uint64)
-    two, three = np.flatnonzero(sentence[:-1] == sentence[1:]), np.flatnonzero(sentence[:-2] == sentence[2:])
+    pair_starts = np.flatnonzero(sentence[:-1] == sentence[1:])
+    triple_starts = np.flatnonzero(sentence[:-2] == sentence[2:])
+
     words = _mix(tokens + _ODD)
-    pairs = _mix(words[two] + tokens[two + 1])
-    gapped = _mix(words[three] - tokens[three + 2])
-    starts = [np.arange(len(tokens)), two, three, three]
-    hashes = [words, pairs, _mix(gapped + tokens[three + 1]), gapped]
+    pairs = _mix(words[pair_starts] + tokens[pair_starts + 1])
+    gapped = _mix(words[triple_starts] - tokens[triple_starts + 2])
+    triples = _mix(gapped + tokens[triple_starts + 1])
+    starts = [np.arange(len(tokens)), pair_starts, triple_starts, triple_starts]  # One entry for each kind.
+    hashes = [words, pairs, triples, gapped]
+
     ends = np.cumsum(text.sentence_counts)[review]
-    for part in (sentence == ends - text.sentence_counts[review], sentence == ends - 1, place < _TITLE_TOKENS):
-        starts.append(np.concatenate([np.flatnonzero(part), two[part[two]]]))
-        hashes.append(np.concatenate([words[part], pairs[part[two]]]))
+    in_first_sentence = sentence == ends - text.sentence_counts[review]
+    in_last_sentence = sentence == ends - 1
+    for word_is_in in (in_first_sentence, in_last_sentence, place < _TITLE_TOKENS):
+        pair_is_in = word_is_in[pair_starts]
+        starts.append(np.concatenate([np.flatnonzero(word_is_in), pair_starts[pair_is_in]]))
+        hashes.append(np.concatenate([words[word_is_in], pairs[pair_is_in]]))
+
     kinds = np.repeat(np.arange(len(hashes)), [len(values) for values in hashes])
     buckets = (np.concatenate(hashes) + kinds.view(np.uint64)) * _ODD >> np.uint64(64 - bits)
     return review[np.concatenate(starts)], buckets.view(np.int64), kinds
+
+
+def _low_bits(values: Int64Array, bits: int) -> Int64Array:
+    return values & ((1 << bits) - 1)
 
 
 def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -40,7 +40,8 @@ class OrdinalOutput(nn.Module):
 
     def start_at_base_rates(self, targets: np.ndarray) -> None:
         """The best guess that reads no text."""
-        self.thresholds.bias.data.copy_(torch.from_numpy((targets.sum(axis=0) + 0.5) / (len(targets) + 1)).logit())
+        smoothed_rates = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
+        self.thresholds.bias.data.copy_(torch.from_numpy(smoothed_rates).logit())
 
 
 class _WithLeniency(nn.Module):
@@ -48,10 +49,11 @@ class _WithLeniency(nn.Module):
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.network, self.trust = network, nn.Parameter(torch.ones(()))
+        self.network = network
+        self.leniency_weight = nn.Parameter(torch.ones(()))
 
     def forward(self, text: Text, leniency: Tensor) -> Tensor:
-        logits: Tensor = self.network(text).float() + self.trust * leniency[:, None]
+        logits: Tensor = self.network(text).float() + self.leniency_weight * leniency[:, None]
         return logits
 
 
@@ -61,17 +63,21 @@ class OrdinalRegression(Objective):
         network: nn.Module,
         groups: list[dict[str, Any]],
         text_of: Callable[[Int64Array, np.random.Generator], Text],
+        *,
         training_set: TrainingSet,
         rows: Int64Array,
         job: Job,
         epochs: int,
         batch_size: int,
     ) -> None:
-        """`network` takes a Text to logits. Each of `groups` has some of its parameters, and their peak rate."""
+        """`network` takes a Text to logits. Each of `groups` has some of its parameters, and their peak rate.
+
+        `text_of` gives the text of a batch's rows, and `rows` are those of `training_set` that it may learn from.
+        """
         device = job.accelerator.device
         self.name, self.epochs, self.batch_size = job.name, epochs, batch_size
         self.network = _WithLeniency(network).to(device)
-        self._groups = [*groups, {"params": [self.network.trust], "lr": groups[-1]["lr"]}]
+        self._groups = [*groups, {"params": [self.network.leniency_weight], "lr": groups[-1]["lr"]}]
         self._text_of, self._rows = text_of, rows
         self._targets = torch.tensor(training_set.targets, device=device)
         self._leniency = torch.tensor(training_set.leniency, device=device)

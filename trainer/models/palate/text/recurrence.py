@@ -15,9 +15,10 @@ from trainer.models.layers.recurrent import Lstm
 from trainer.models.palate.text.ordinal import OrdinalOutput
 from trainer.models.palate.text.word_network import WordConfig, WordNetwork
 
+# The sizes and the dropout were chosen by dev log loss and by time, on the corpora of docs/results.md.
 _WIDTH = 64
 _LONGEST_PIECE = 24  # In tokens. A longer sentence is read in pieces, because each time step has a fixed cost.
-_WORD_DROPOUT, _DROPOUT = 0.1, 0.3
+_WORD_DROPOUT, _VECTOR_DROPOUT, _DROPOUT = 0.1, 0.1, 0.3
 _PIECES_AT_ONCE = 2048  # It bounds the memory of a very long review.
 
 
@@ -58,15 +59,18 @@ class Recurrence(WordNetwork):
         return logits
 
     def _pieces(self, tokens: Int64Array, lengths: Int64Array) -> Tensor:
-        pieces, (distinct, rows) = Segments(lengths, self.words.device), np.unique(tokens, return_inverse=True)
-        vectors = functional.dropout(self.words.index_select(0, pieces.tensor(distinct)), 0.1, self.training)
+        pieces = Segments(lengths, self.words.device)
+        distinct, rows = np.unique(tokens, return_inverse=True)
+        vectors = functional.dropout(
+            self.words.index_select(0, pieces.tensor(distinct)), _VECTOR_DROPOUT, self.training
+        )
         summaries: Tensor = self.piece(vectors, pieces, pieces.tensor(rows))
         return summaries
 
 
 def cut_into_pieces(text: Text) -> tuple[Int64Array, Int64Array]:
     """The tokens in each piece, and the pieces in each review. A sentence's pieces are equally long, to a token."""
-    counts = -(-text.sentence_lengths // _LONGEST_PIECE)  # [sentences]
+    counts = (text.sentence_lengths + _LONGEST_PIECE - 1) // _LONGEST_PIECE  # [sentences], rounded up
     place = positions_of(counts)  # [pieces]
     lengths = (np.repeat(text.sentence_lengths, counts) + place) // np.repeat(counts, counts)
     return lengths, np.add.reduceat(counts, starts_of(text.sentence_counts))

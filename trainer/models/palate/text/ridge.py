@@ -1,4 +1,7 @@
-"""Ridge regression on n-grams. Every fold and every threshold of the scale is solved at once, from blocks on disk."""
+"""Ridge regression on n-grams. Every fold and every threshold of the scale is solved at once, from blocks on disk.
+
+scikit-learn's `Ridge` cannot stand in: it needs the whole matrix in memory, and has one penalty for all columns.
+"""
 
 import tempfile
 import warnings
@@ -17,10 +20,13 @@ from trainer.models.palate.text.base import ReviewTexts, TextModel, TrainingSet
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 from trainer.training.job import Job
 
+# These were chosen by the out-of-fold log loss on the corpora of docs/results.md.
 _PENALTY = 1.6
 _AUTHOR_PENALTY = 4.0  # An author's offset is shrunk as if by this many more reviews with none.
 _ITERATIONS = 14
-_FEW_USES, _LEAST_LEAN, _LEAN_POWER = 0.3, 0.3, 1.5  # The first is a sum of TF-IDF values: about five reviews'.
+_FEW_USES = 0.3  # A sum of TF-IDF values: about five reviews'.
+_LEAST_LEAN, _LEAN_POWER = 0.3, 1.5  # They turn an n-gram's lean into the variance of its prior.
+
 _TOKENS_IN_A_PART = 250_000
 _ENTRIES_IN_A_BLOCK = 4_000_000
 
@@ -98,6 +104,7 @@ class DiskMatrix:
         self.height = rows.stop
 
     def _write(self, block: scipy.sparse.csr_array) -> int:
+        """Returns where it starts in the file."""
         at = self._file.tell()
         for values in (block.indptr.astype(np.int32), block.indices.astype(np.int32), block.data):
             np.save(self._file, values)
@@ -128,29 +135,36 @@ def solve(matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor) ->
         values.view(*uses.shape, -1).mul_(spreads[:, :, None])
         return values
 
-    direction, curved = scale(residual).clone(), torch.empty_like(weights)
-    size = _dot(residual, residual)
+    direction = scale(residual).clone()
+    product = torch.empty_like(weights)  # The Hessian times the direction. It is reused, as each copy is large.
+    squared_norm = _dot(residual, residual)
     for _ in range(_ITERATIONS):
-        fitted = offsets.remove(matrix.times(scale(curved.copy_(direction))).view(targets.shape)).flatten(1)
-        scale(matrix.add_transposed_times(fitted, curved.zero_())).add_(direction, alpha=_PENALTY)
-        stride = size / _dot(direction, curved)
-        weights.addcmul_(direction, stride)
-        residual.addcmul_(curved, -stride)
-        size, earlier = _dot(residual, residual), size
-        torch.addcmul(residual, direction, size / earlier, out=direction)
-    return scale(weights), offsets.mean(targets - matrix.times(weights).view(targets.shape))
+        scale(product.copy_(direction))
+        fitted = offsets.remove(matrix.times(product).view(targets.shape)).flatten(1)
+        matrix.add_transposed_times(fitted, product.zero_())
+        scale(product).add_(direction, alpha=_PENALTY)
+
+        step = squared_norm / _dot(direction, product)
+        weights.addcmul_(direction, step)
+        residual.addcmul_(product, -step)
+        previous_norm, squared_norm = squared_norm, _dot(residual, residual)
+        torch.addcmul(residual, direction, squared_norm / previous_norm, out=direction)
+    scale(weights)
+    intercepts = offsets.mean(targets - matrix.times(weights).view(targets.shape))
+    return weights, intercepts
 
 
-def prior_spreads(surprises: Tensor, uses: Tensor) -> Tensor:
+def prior_spreads(target_sums: Tensor, uses: Tensor) -> Tensor:
     """[columns, members]. An n-gram whose reviews lean one way may weigh more, as in NBSVM (Wang and Manning 2012).
 
-    `surprises`, [columns, members, thresholds], sums its reviews' centred targets, and `uses` sums its values.
+    `target_sums`, [columns, members, thresholds], sums its reviews' centred targets, and `uses` sums its values.
     """
 
     def relative(values: Tensor) -> Tensor:
+        """Divided by their mean over the columns, in which each counts by its uses."""
         return values / ((values * uses).sum(0) / uses.sum(0).clamp(min=1e-9)).clamp(min=1e-9)
 
-    lean = relative(surprises.norm(dim=2) / (uses + _FEW_USES))
+    lean = relative(target_sums.norm(dim=2) / (uses + _FEW_USES))
     return relative((lean + _LEAST_LEAN) ** _LEAN_POWER).sqrt()
 
 

@@ -22,6 +22,8 @@ from trainer.training.tasks import Task
 
 @dataclass(frozen=True)
 class WordConfig:
+    """Each network's values were chosen by dev log loss and time, on the corpora of docs/results.md."""
+
     words: int  # The commonest. All others are unknown.
     word_width: int
     learning_rate: float
@@ -30,6 +32,7 @@ class WordConfig:
     layers: int = 1
 
     def under(self, settings: Settings) -> Self:
+        """With the flags that were given in place of its values."""
         return replace(
             self,
             word_width=min(settings.width, self.word_width),
@@ -56,8 +59,11 @@ class WordNetwork(nn.Module, TextModel):
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
-        config, rows, text = cls.defaults.under(job.settings), np.flatnonzero(used), training_set.texts().text
-        vectors = tasks.result(job, cls.prerequisites(job.settings)[0].name).weights["vectors"][: config.words]
+        config = cls.defaults.under(job.settings)
+        rows = np.flatnonzero(used)
+        text = training_set.texts().text
+        (vector_task,) = cls.prerequisites(job.settings)
+        vectors = tasks.result(job, vector_task.name).weights["vectors"][: config.words]
         epochs = job.settings.epochs or epochs_for(text.review_lengths, config.tokens_to_see)
         torch.manual_seed(job.seed)
         network = cls(len(vectors), vectors.shape[1], training_set.targets.shape[1], config.layers)
@@ -69,7 +75,11 @@ class WordNetwork(nn.Module, TextModel):
                 network,
                 [{"params": network.parameters(), "lr": config.learning_rate}],
                 lambda batch, random: excerpts(text.take(batch), random),
-                *(training_set, rows, job, epochs, config.batch_size),
+                training_set=training_set,
+                rows=rows,
+                job=job,
+                epochs=epochs,
+                batch_size=config.batch_size,
             )
             if job.accelerator.device.type == "cpu":  # Products this small take longer in bf16.
                 job.accelerator = replace(job.accelerator, mixed_type=None)
