@@ -41,7 +41,7 @@ _ARTICLES = {  # And their like. Portuguese and spoken German put "the" before a
 _TITLES = """mr mrs ms miss dr prof professor doctor nurse chef named herr frau sr sra señor señora dona monsieur
     madame mme signor signora meneer mevrouw"""
 _TITLES_AFTER = "さん 様 氏 先生 师傅 小姐 女士 经理 老师 医生 님 씨"
-_CAPITALISING_NOUNS = ("de", "lb")
+CAPITALISING_NOUNS = ("de", "lb")
 _ABROAD = ("en", "de", "es", "fr", "it", "nl")
 _ENGLISH_AFFIXES = re.compile(r"^(?:un|re|over)|(?:s|ed|ing|ly|ness|ful|ive)$")
 _VAGUE_LOCALES = ("en", "en_KE", "en_NG", "en_PK", "en_TH")  # Their given names include "Price", "Gift" and "Pool".
@@ -106,7 +106,7 @@ class NameFilter:
             return False
         if usage.beside_title > _MOST_BESIDE_TITLE:
             return True
-        if is_local_name or (usage.capitalised > _MOST_CAPITALISED and main not in _CAPITALISING_NOUNS):
+        if is_local_name or (usage.capitalised > _MOST_CAPITALISED and main not in CAPITALISING_NOUNS):
             return usage.after_article <= _OFTEN_AFTER_ARTICLE  # "The bill" is no Bill.
         if usage.after_article > _EVER_AFTER_ARTICLE:
             return False

@@ -48,7 +48,7 @@ def write_report(
     trust = contents.checks.trust if contents.checks else None
     ledger, mentions = contents.answers.ledger, contents.answers.mentions
     new = new_findings(reported, folder, ledger, mentions, is_own=not new_reviews, redact=settings.redact)
-    found = findings(contents.answers, contents.words, trust, contents.problem_trust, further=new)
+    found = findings(contents.answers, contents.words, trust, contents.problem_trust, further=[*new, *contents.praised])
     listed = {
         "coverage": round(contents.answers.mentions.coverage, 4),
         "findings": [finding.as_json() for finding in found],

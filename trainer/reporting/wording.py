@@ -64,6 +64,11 @@ def period_name(start: datetime.date, period: str) -> str:
     return names.get(period, f"Q{(start.month + 2) // 3} {start.year}")
 
 
+def days_name(first: np.datetime64, last: np.datetime64) -> str:
+    first_name, last_name = period_name(first.item(), "day"), period_name(last.item(), "day")
+    return first_name if first == last else f"{first_name} to {last_name}"
+
+
 def listed(names: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
 

@@ -95,8 +95,7 @@ def test_a_topic_is_praised_only_if_it_is_seldom_blamed_and_its_praise_comes_fro
     """The room is praised most, and blamed nearly as often. Value is "praised" in one-star reviews."""
     tones = np.full((300, 3), SILENT)
     tones[:120, 0], tones[120:200, 0], tones[:40, 1], tones[200:, 2] = 0.9, -0.9, 0.9, 0.9
-    found = of_kind("praise", answers_of(tones, ratings=np.repeat([5, 1], [120, 180])))
-    assert [(finding["aspect"], finding["found"], finding["of"]) for finding in found] == [("service", 40, 300)]
+    assert answers_of(tones, ratings=np.repeat([5, 1], [120, 180])).praise.clear == {ASPECTS.index("service")}
 
 
 @pytest.mark.parametrize(("crashes", "share"), [(30, 0.6), (5, None)])
@@ -144,12 +143,20 @@ def test_reviews_whose_tone_cannot_be_read_are_in_no_share():
 @pytest.mark.parametrize(
     ("spell", "shares", "says"),
     [
-        ((670, 731), (0.1, 0.3), ["rose from 10% to 30% of reviews since November 2021"]),
-        ((366, 731), (0.3, 0.1), ["fell from 30% to 10% of reviews since January 2021"]),
+        (
+            (670, 731),
+            (0.1, 0.3),
+            ["rose from 10% of reviews (January 2020 to October 2021) to 30% since November 2021"],
+        ),
+        (
+            (366, 731),
+            (0.3, 0.1),
+            ["fell from 30% of reviews (January 2020 to December 2020) to 10% since January 2021"],
+        ),
         (
             (152, 182),
             (0.1, 0.5),
-            ["fell from 50% to 10% of reviews since July 2020", "10% to 50% of reviews, in June 2020"],
+            ["to 50% (June 2020), and has averaged 10% since"],
         ),
     ],
 )
@@ -228,7 +235,7 @@ def test_shuffled_authors_items_and_dates_give_no_finding(random):
     def kinds(in_order=None):
         dealt = {name: values if name == in_order else random.permutation(values) for name, values in columns.items()}
         found = findings(Answers.of(ledger_of(count, ratings, **dealt), mentions))
-        return {finding.kind for finding in found} - {"fix_first", "praise"}
+        return {finding.kind for finding in found} - {"fix_first"}
 
     for column, kind in {"users": "reviewers", "items": "weak_spot", "days": "change"}.items():
         assert kind in kinds(in_order=column)

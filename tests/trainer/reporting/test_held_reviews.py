@@ -104,7 +104,7 @@ def test_a_finding_opens_clauses_of_its_own(problem_report, tmp_path, monkeypatc
     further = [new, replace(new, clauses=listed)]
     monkeypatch.setattr(run, "findings", lambda *given, **_: findings(*given, further=further))
     report = problem_report.again(tmp_path / "new.html")
-    assert "What is new Lid cracks It is new. Read the 3 reviews" in report.summary
+    assert "What is new or changed Lid cracks It is new. Read the 3 reviews" in report.summary
     assert "#reviews?set=0&amp;of=3" in report.card("new-problems")
     mark = len(report.data["problems"]) + 3 * len(report.data["topics"]) + 2
     assert clauses_marked(report, mark) == sorted(sentences[row][-1] for row in rows)

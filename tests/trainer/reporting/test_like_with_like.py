@@ -8,6 +8,7 @@ from tests.trainer.reporting.planted import PROBLEMS, answers_of, ledger_of, of_
 from trainer.reporting.analysis.comparison import Comparison, blocks_of_days
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.findings import findings
+from trainer.reporting.analysis.headlines import headlines
 from trainer.reporting.analysis.ledger import Names
 
 COUNT = 4_000
@@ -72,6 +73,49 @@ def test_many_small_items_that_came_late_make_no_change(random):
     items = np.arange(COUNT) // 4
     has = random.random((COUNT, 4)) < np.where(items >= 670, 0.3, 0.05)[:, None]
     assert changes_of(has, items=items) == []
+
+
+def test_a_week_of_short_reviews_is_no_change_in_the_export(random):
+    assert changes_of(*shortened_late(random, (DAYS >= 243) & (DAYS < 250))) == []
+
+
+def test_a_one_day_outage_is_a_spike_and_nothing_else(random):
+    """It brings a flood of short and angry reviews, in an export that is charted by the month."""
+    is_outage = np.arange(COUNT) < 60
+    days = np.where(is_outage, 500, np.arange(COUNT) % 700)
+    has, lengths = shortened_late(random, is_outage)
+    has[:40, 2] = True
+    answers = Answers.of(ledger_of(COUNT, np.where(is_outage, 1, 4), days=days), problems_of(has, lengths))
+    (spike,) = (finding for finding in headlines(answers, findings(answers)) if finding.kind.endswith("change"))
+    assert (spike.fields["problem"], spike.fields["since"], spike.fields["until"]) == (PROBLEMS[2], *["2021-05-15"] * 2)
+    assert spike.clauses.reviews.tolist() == np.flatnonzero(has[:, 2] & (days == 500)).tolist()
+    assert (
+        f"on 15 May 2021: it was found in {len(spike.clauses.reviews)} of the {sum(days == 500)} reviews" in spike.text
+    )
+    assert [finding.kind for finding in findings(answers) if finding.kind.endswith("change")] == ["problem_change"]
+
+
+def test_dates_that_give_only_the_month_make_no_spike(random):
+    has = random.random((COUNT, 4)) < np.where(DAYS // 31 == 5, 0.4, 0.03)[:, None]
+    answers = Answers.of(ledger_of(COUNT, days=DAYS // 31 * 31), problems_of(has))
+    assert answers.timeline.problems.spikes == []
+
+
+def test_the_end_of_a_bad_spell_is_not_told_as_a_fall(random):
+    has = random.random((COUNT, 1)) < np.where((DAYS >= 200) & (DAYS < 260), 0.3, 0.05)[:, None]
+    answers = Answers.of(ledger_of(COUNT, days=DAYS), problems_of(has))
+    (problem,), (spell,) = of_kind("problem", answers), of_kind("problem_change", answers)
+    assert ("trend" in problem, "of them were written from" in problem["text"]) == (False, True)
+    assert (spell["value"] > 0, spell["still_holds"]) == (True, False)
+
+
+@pytest.mark.parametrize(("shared_days", "is_compared"), [(40, False), (366, True)])
+def test_two_chains_are_compared_only_if_they_were_reviewed_at_the_same_time(shared_days, is_compared, random):
+    is_later = np.arange(COUNT) % 2 == 1
+    days, ratings = DAYS + is_later * (366 - shared_days), random.integers(3, 6, COUNT) - is_later
+    answers = answers_of(np.zeros((COUNT, 1)), ratings=ratings, days=days, items=np.where(is_later, "new", "old"))
+    assert bool(of_kind("weak_spot", answers)) == is_compared
+    assert answers.tables[0].is_of_other_times[1:].tolist() == [not is_compared] * 2
 
 
 def rated_by_version(random, versions, penalties):

@@ -44,11 +44,10 @@ def test_the_default_model_fills_every_card(palate_report):
     assert palate_report.sections == ["summary", "fix-first", "changes", "where", "contradictions", "trust", "model"]
     assert "who write more about the topic" in palate_report.card("priorities")
     assert "mean rating that their text suggests" in palate_report.card("user-map")
-    assert len(palate_report.facts) == 4
     assert "{found:,} of {of:,} reviews".format(**palate_report.findings[0]) in palate_report.summary
-    assert all(fact in palate_report.summary for fact in palate_report.facts[1:3])
+    assert all(fact in palate_report.summary for fact in palate_report.facts[1:] if "Praise" not in fact)
     praise = next(finding for finding in palate_report.findings if finding["kind"] == "praise")
-    assert "{aspect} in {found} reviews".format(**praise) in palate_report.summary
+    assert "{phrase} in {found} reviews".format(**praise) in palate_report.summary
     assert "Problems were not looked for" in palate_report.summary
     assert "This page holds the text of 1,200 reviews" in palate_report.summary
 
@@ -314,7 +313,7 @@ def test_degenerate_reviews(count, changes, says, tmp_path, recwarn):
     rows = [row | changes for row in worded_reviews(count)]
     report = make_report(write_dataset(tmp_path / "data", rows), tmp_path)
     assert says in report.html
-    assert not re.search(r"\b(nan|inf|None\b(?! is certain| [sf]))", report.words)
+    assert not re.search(r"\b(nan|inf|None\b(?! [sf]))", report.words)
     assert [str(warning.message) for warning in recwarn] == []
 
 

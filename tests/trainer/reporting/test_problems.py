@@ -56,8 +56,42 @@ def test_problems_are_ranked_by_cost_and_one_with_no_cost_follows(planted):
     assert water["low"] < has[:, 0].mean() < water["high"]
     assert water["cost_low"] < 2 * has[:, 0].mean() < water["cost_high"]
     assert f"“No hot water” was found in {water['found']} of 3,000 reviews" in water["text"]
-    assert "about 2.0 stars less" in water["text"]
+    assert re.search(
+        r"They give 2\.\d stars on average, and the others 4\.3\. .* takes about 0\.0[78] off", water["text"]
+    )
     assert ("cost" in noise, "stars" in noise["text"]) == (False, False)
+
+
+def problems_rated(counts, penalties, noise, usual=4.0):
+    """The problem findings of 3,000 reviews, where each problem is in reviews of its own."""
+    has = np.repeat(np.arange(len(counts) + 1), [*counts, COUNT - sum(counts)])[:, None] == np.arange(len(counts))
+    ratings = usual - has @ penalties + noise * np.where(np.arange(COUNT) % 2, 1, -1)
+    return of_kind("problem", Answers.of(ledger_of(COUNT, ratings), problems_of(has)))
+
+
+@pytest.mark.parametrize(
+    ("counts", "penalties", "first"),
+    [
+        ((12, 200), (3.0, 0.0), 1),  # A handful of reviews has no cost.
+        ((24, 400), (2.5, -0.3), 1),  # The commonest is not put last for being in the less angry reviews.
+        ((100, 140), (1.3, 0.8), 1),  # The costs cannot be told apart.
+        ((100, 140), (2.5, 0.5), 0),
+    ],
+)
+def test_a_problem_goes_before_a_commoner_one_only_if_it_clearly_costs_more(counts, penalties, first):
+    assert problems_rated(counts, penalties, noise=1.0)[0]["problem"] == PROBLEMS[first]
+
+
+def test_a_trivial_effect_on_the_rating_is_neither_told_nor_put_first():
+    common, rare = problems_rated((1_500, 30), (0.15, 2.0), noise=0.1)
+    assert ("cost" in common, "stars" in common["text"]) == (False, False)
+    assert ("They give 2.0 stars" in rare["text"], "off the average" in rare["text"]) == (True, False)
+
+
+def test_that_nothing_was_found_is_no_headline():
+    has = np.random.default_rng(0).random((COUNT, 2)) < 0.1
+    answers = Answers.of(ledger_of(COUNT, days=np.arange(COUNT) % 300, items=np.arange(COUNT) % 7), problems_of(has))
+    assert [line.kind for line in headlines(answers, findings(answers))] == ["problem"] * 2
 
 
 def test_a_problems_rise_and_its_item_are_found_and_nothing_else(planted):
@@ -74,7 +108,7 @@ def test_problems_lead_the_findings_and_the_headlines_in_plain_words(planted):
     found = findings(answers, further=[Finding("new_problem", "Bedbugs", "Bedbugs are new.", "changes")])
     assert [finding.kind for finding in found[:5]] == ["problem"] * 3 + ["problem_change", "new_problem"]
     lines = headlines(answers, found)
-    assert [line.label for line in lines] == ["Problem"] * 3 + ["New", "What changed", "Weak spot"]
+    assert [line.label for line in lines] == ["Problem"] * 3 + ["New", "What changed", "What changed", "Weak spot"]
     assert not re.search("aspect|split|seed|vector|--", " ".join(line.title + line.text for line in lines))
 
 

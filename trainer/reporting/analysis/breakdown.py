@@ -40,7 +40,8 @@ class Breakdown:
     newest: int | None
     review_rows: Int64Array  # [reviews]: the row of each one's group, or NOBODY if no review names one
 
-    reviews: Int64Array  # [rows], as are the next four
+    reviews: Int64Array  # [rows], as are the next five
+    is_of_other_times: BoolArray  # It was mostly reviewed when the rest were not, and is not judged.
     read: Int64Array  # What a row's shares are shares of. With none, its complaints are unknown.
     corrected: Float64Array  # The mean, had an average reviewer given each rating. NaN if none is known to differ.
     rating_gaps: Float64Array  # From the other reviews of the same days.
@@ -107,6 +108,7 @@ class Breakdown:
             newest=grouping.newest,
             review_rows=rows.numbers,
             reviews=reviews,
+            is_of_other_times=finder.is_of_other_times,
             read=read,
             corrected=corrected.clip(low, high),
             rating_gaps=by_rating.differences,

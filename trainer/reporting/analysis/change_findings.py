@@ -1,6 +1,6 @@
 """The findings on what changed over time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import median_low
 from typing import Any
 
@@ -8,10 +8,13 @@ import numpy as np
 
 from trainer.reporting.analysis.changes import Change, Timeline
 from trainer.reporting.analysis.contents import Answers
+from trainer.reporting.analysis.evidence import Estimate
 from trainer.reporting.analysis.export_changes import ExportChange
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.ledger import LeftOut
-from trainer.reporting.wording import Numbers, listed, one_line, percent, period_name, quoted
+from trainer.reporting.analysis.marks import ClauseSet
+from trainer.reporting.analysis.spikes import Spike
+from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, period_name, quoted
 
 _LEAST_IN_GENERAL = 3  # So many topics, and more than half, that move together make one finding.
 
@@ -19,22 +22,25 @@ _LEAST_IN_GENERAL = 3  # So many topics, and more than half, that move together 
 def change_findings(answers: Answers) -> Iterator[Finding]:
     if isinstance(timeline := answers.timeline, LeftOut):
         return
-    for change in timeline.problems.changes:
-        if change.subject not in answers.problems.clear:
-            continue
-        name = answers.mentions.problems.names[change.subject]
-        text = f"{quoted(name)} {_moved(change, timeline)}.{_new_version(change, answers, timeline)}"
-        title = f"{'More' if change.is_rise else 'Less'} common: {one_line(name)}"
-        fields = {"problem": name, **_fields(change, timeline)}
-        yield Finding("problem_change", title, text, f"problem-trend-{change.subject}", fields)
+    names = answers.mentions.problems.names
+    for change in sorted(timeline.problems.changes, key=_urgency):
+        if change.subject in answers.problems.clear:
+            name = names[change.subject]
+            text = f"{quoted(name)} {_share_moved(change, timeline)}.{_new_version(change, answers, timeline)}"
+            title = f"{'More' if change.is_rise else 'Less'} common: {one_line(name)}"
+            fields = {"problem": name, **_fields(change, timeline)}
+            yield Finding("problem_change", title, text, f"problem-trend-{change.subject}", fields)
+    for spike in timeline.problems.spikes:
+        if spike.subject in answers.problems.clear:
+            yield _of_spike(spike, names[spike.subject])
 
     yield from _of_topics(answers, timeline)
 
     numbers = Numbers(answers.ledger.scale)
+    among = "" if answers.mentions.texts == len(answers.ledger) else " of the reviews with a text"
     for change in timeline.rating_changes:
-        moved = f"{_verb(change)} from {numbers.fine(change.before)} to {numbers.fine(change.after)}"
-        among = "" if answers.mentions.texts == len(answers.ledger) else " of the reviews with a text"
-        text = f"The average rating{among} {moved}{_when(change, timeline)}.{_new_version(change, answers, timeline)}"
+        text = f"The average rating{among} {_moved(change, timeline, numbers.fine)}."
+        text += _new_version(change, answers, timeline)
         title = f"{'Higher' if change.is_rise else 'Lower'} ratings"
         yield Finding("rating_change", title, text, "trend-rating", _fields(change, timeline))
 
@@ -42,8 +48,30 @@ def change_findings(answers: Answers) -> Iterator[Finding]:
         yield _of_export(timeline.export_change, answers, timeline)
 
 
+def _urgency(change: Change) -> tuple[bool, bool, float]:
+    """Sorts those that still hold first, of them the rises, and of them the largest."""
+    return not change.still_holds, not change.is_rise, -abs(change.difference.value)
+
+
+def _of_spike(spike: Spike, name: str) -> Finding:
+    found, usual = len(spike.reviews), spike.usual_share
+    text = (
+        f"{quoted(name)} spiked {spike.days}: it was found in {found:,} of the {counted(spike.read, 'review')} "
+        f"written then ({percent(spike.share)}), against {percent(usual)} on other days."
+    )
+    share = Estimate.of_share(found, spike.read)
+    fields = {"problem": name, "value": share.value - usual, "low": share.low - usual, "high": share.high - usual}
+    fields |= {"before": usual, "after": share.value, "since": str(spike.first_day), "until": str(spike.last_day)}
+    fields |= {"found": found, "of": spike.read, "spike": True}
+    clauses = ClauseSet(f"{name}, {spike.days}", spike.reviews, problem=spike.subject)
+    place = f"problem-trend-{spike.subject}"
+    return Finding("problem_change", f"A spike: {one_line(name)}", text, place, fields, clauses=clauses)
+
+
 def _of_topics(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
-    names, untold = answers.mentions.aspect_names, list(timeline.topics.changes)
+    names = answers.mentions.aspect_names
+    changes = sorted(timeline.topics.changes, key=_urgency)
+    untold = [change for change in changes if change.subject not in answers.mentions.vague_topics]
     while untold:
         change = untold[0]
         alike = [other for other in untold if other.is_rise == change.is_rise and abs(other.since - change.since) <= 1]
@@ -56,11 +84,11 @@ def _of_topics(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
                 f"Complaints about most topics {_verb(change)} around {period_name(start.item(), timeline.period)}: "
                 f"{listed(list(map(quoted, moved)))}."
             )
-            fields: dict[str, Any] = {"aspects": moved, "since": str(start)}
+            fields: dict[str, Any] = {"aspects": moved, "since": str(start), "still_holds": change.still_holds}
             yield Finding("change", f"{more} complaints of most kinds", text, "changes", fields)
         else:
             name = names[untold.pop(0).subject]
-            text = f"Complaints about {quoted(name)} {_moved(change, timeline)}."
+            text = f"Complaints about {quoted(name)} {_share_moved(change, timeline)}."
             text += _new_version(change, answers, timeline)
             fields = {"aspect": name, **_fields(change, timeline)}
             yield Finding("change", f"{more} complaints: {one_line(name)}", text, f"trend-{change.subject}", fields)
@@ -68,10 +96,11 @@ def _of_topics(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
 
 def _of_export(change: ExportChange, answers: Answers, timeline: Timeline) -> Finding:
     fields = {"before": float(change.before), "after": float(change.after), **_days(change, timeline)}
+    fields["still_holds"] = change.until is None
     if change.item is None:
         title = f"Reviews got {'longer' if change.after > change.before else 'shorter'}"
-        moved = f"A typical review went from {change.before:,.0f} to {change.after:,.0f} characters"
-        cause = "They may have been gathered in a new way."
+        moved = f"{title}: a typical one went from {change.before:,.0f} to {change.after:,.0f} characters"
+        cause = "A longer review mentions more problems."
     else:
         fields["item"], title = change.item, "The mix of items changed"
         label = quoted(answers.ledger.item_labels[change.item])
@@ -85,17 +114,27 @@ def _verb(change: Change) -> str:
     return "rose" if change.is_rise else "fell"
 
 
-def _moved(change: Change, timeline: Timeline) -> str:
-    shares = f"from {percent(change.before)} to {percent(change.after)} of reviews"
-    return f"{_verb(change)} {shares}{_when(change, timeline)}"
+def _share_moved(change: Change, timeline: Timeline) -> str:
+    return _moved(change, timeline, percent, " of reviews")
 
 
-def _when(change: Change | ExportChange, timeline: Timeline) -> str:
-    since = period_name(timeline.starts[change.since].item(), timeline.period)
+def _moved(change: Change, timeline: Timeline, figure: Callable[[float], str], unit: str = "") -> str:
+    """Each figure comes with the periods that it is the mean of, so that a reader can check it."""
+    before = timeline.name(change.start, change.since - 1)
+    text = f"{_verb(change)} from {figure(change.before)}{unit} ({before}) to {figure(change.after)}"
+    if change.until is None or change.later is None:
+        text += f" since {timeline.name(change.since)}"
+    else:
+        text += f" ({timeline.name(change.since, change.until)}), and has averaged {figure(change.later)} since"
+    if any(timeline.period_of(spike.last_day) >= change.start for spike in timeline.problems.spikes):
+        text += ", but for the days of a spike"
+    return text
+
+
+def _when(change: ExportChange, timeline: Timeline) -> str:
     if change.until is None:
-        return f" since {since}"
-    until = period_name(timeline.starts[change.until].item(), timeline.period)
-    return f", {'on' if timeline.period == 'day' else 'in'} {since}" if since == until else f", from {since} to {until}"
+        return f" since {timeline.name(change.since)}"
+    return f" ({timeline.name(change.since, change.until)})"
 
 
 def _new_version(change: Change, answers: Answers, timeline: Timeline) -> str:
@@ -109,7 +148,8 @@ def _new_version(change: Change, answers: Answers, timeline: Timeline) -> str:
 
 
 def _fields(change: Change, timeline: Timeline) -> dict[str, Any]:
-    return {**change.difference._asdict(), "before": change.before, "after": change.after, **_days(change, timeline)}
+    levels = {"before": change.before, "after": change.after, "still_holds": change.still_holds}
+    return {**change.difference._asdict(), **levels, **_days(change, timeline)}
 
 
 def _days(change: Change | ExportChange, timeline: Timeline) -> dict[str, Any]:

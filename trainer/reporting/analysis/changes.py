@@ -21,11 +21,13 @@ from trainer.reporting.analysis.export_changes import AFTER, DatedReviews, Expor
 from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
 from trainer.reporting.analysis.mentions import ALL_CLAUSES, COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.segmentation import LEAST_REVIEWS, steps_of
+from trainer.reporting.analysis.spikes import Spike, find_spikes
 from trainer.reporting.analysis.tally import Tally
-from trainer.reporting.wording import ends
+from trainer.reporting.wording import days_name, period_name
 
 _LEAST_DRAWN = 10  # Reviews in a period.
 _LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # For a change in a share to be worth telling.
+_LATEST_SHARE, _LEAST_LATEST = 0.25, 200  # The reviews since a change that say whether it still holds.
 _LEAST_KEPT = 0.5  # So much of a change must remain once like is compared with like.
 _MOST_ELASTICITY = 1.5  # A subject's odds may grow as this power of the length, as complaints come late in a review.
 _SUSPECT_LENGTH_SHIFT = np.log(1.25)  # Past this, any change may be the length's: a text cut short is no short review.
@@ -37,11 +39,14 @@ _BRIEF = 4  # Clauses. Fewer foretell nothing: a review with no other clause mus
 @dataclass(frozen=True)
 class Change:
     subject: int
-    since: int  # Periods, as is the next.
-    until: int | None  # The last one at the new level, if the level changed again.
+    start: int  # The first period at the old level.
+    since: int  # The first period at the new level.
+    until: int | None  # The last period at the new level, if the level changed again.
     before: float  # Shares of reviews, or mean ratings.
     after: float
     difference: Estimate
+    later: float | None  # The level of all the periods after `until`.
+    still_holds: bool  # It has not ended, and the latest reviews are nearer to the new level than to the old.
 
     @property
     def is_rise(self) -> bool:
@@ -55,9 +60,10 @@ class Trends:
     levels: Float64Array  # The share between one cut and the next.
     changes: list[Change]  # First those that still hold, and of them the latest.
     doubted: list[Step]  # Where a share moved, and the second look did not bear that out.
+    spikes: list[Spike]  # Only problems have any.
 
     @classmethod
-    def of(cls, tally: Tally, mentions: Mentions, dated: DatedReviews, by_period: Names) -> Self:
+    def of(cls, tally: Tally, mentions: Mentions, dated: DatedReviews, by_period: Names, spikes: list[Spike]) -> Self:
         counts = tally.counts(by_period)
         levels, candidates = np.zeros(counts.shape), list[_Candidate]()
         subjects = np.flatnonzero(counts.any(axis=0)).tolist()
@@ -69,7 +75,7 @@ class Trends:
                 levels[start:end, subject] = search.plain.mean(start, end)
             candidates += search.candidates(bounds, parts=len(subjects))
         changes, doubted = _after_a_second_look(candidates)
-        return cls(by_period.at(mentions.read).sums().astype(np.int64), counts, levels, changes, doubted)
+        return cls(by_period.at(mentions.read).sums().astype(np.int64), counts, levels, changes, doubted, spikes)
 
     def shares(self, subject: int) -> Float64Array:
         """[periods], NaN where there are too few reviews to draw."""
@@ -77,7 +83,16 @@ class Trends:
 
     def latest(self, subject: int) -> Change | None:
         """The change that still holds, if there is one."""
-        return next((change for change in self.changes if change.subject == subject and change.until is None), None)
+        return next((change for change in self.changes if change.subject == subject and change.still_holds), None)
+
+    def worst_spell(self, subject: int) -> Change | None:
+        """The highest rise that has passed, if there is one."""
+        rises = [change for change in self.changes if change.subject == subject and change.is_rise]
+        spells = [rise for rise in rises if rise.later is not None and rise.later < (rise.before + rise.after) / 2]
+        return max(spells, key=lambda spell: spell.after, default=None)
+
+    def largest_spike(self, subject: int) -> Spike | None:
+        return next((spike for spike in self.spikes if spike.subject == subject), None)
 
 
 @dataclass(frozen=True)
@@ -105,9 +120,16 @@ class Timeline:
             return LeftOut("Too few reviews, or too few days, have a date.")
 
         by_period = Names([""] * len(starts), review_periods)
-        dated = DatedReviews.of(ledger, mentions, review_periods, len(starts))
-        problems = Trends.of(mentions.problems, mentions, dated, by_period)
-        topics = Trends.of(mentions.complaints, mentions, dated, by_period)
+        dated = DatedReviews.of(ledger, mentions, review_periods, period, len(starts))
+        dates = ledger.dates[dated.rows]
+        spikes = find_spikes(mentions.problems, dated.rows, dates)
+        # An outage's flood of short and angry reviews would pass for a change in every share, and in the export.
+        is_ordinary = np.ones(len(dates), np.bool_)
+        for spike in spikes:
+            is_ordinary &= ~spike.holds(dates)
+        dated = dated.among(is_ordinary)
+        problems = Trends.of(mentions.problems, mentions, dated, by_period, spikes)
+        topics = Trends.of(mentions.complaints, mentions, dated, by_period, spikes=[])
         rating_changes, doubted = _rating_changes(ledger, dated)
         mix_changes = filter(None, map(dated.mix_change, dict.fromkeys([*problems.doubted, *topics.doubted, *doubted])))
         return cls(
@@ -122,6 +144,22 @@ class Timeline:
             rating_changes=rating_changes,
             export_change=dated.length_change() or next(mix_changes, None),
         )
+
+    def name(self, first: int, last: int | None = None) -> str:
+        """Of one period, or of a run of them."""
+        if last is None or last == first:
+            return period_name(self.starts[first].item(), self.period)
+        if self.period == "week":  # "The week of" twice over is hard to read.
+            return days_name(self.starts[first], self.starts[last] + np.timedelta64(6, "D"))
+        return f"{self.name(first)} to {self.name(last)}"
+
+    def during(self, first: int, last: int) -> str:
+        """The name with its preposition."""
+        preposition = "from" if first != last else "on" if self.period == "day" else "in"
+        return f"{preposition} {self.name(first, last)}"
+
+    def period_of(self, day: np.datetime64) -> int:
+        return int(np.searchsorted(self.starts, day, side="right")) - 1
 
     @property
     def undated(self) -> int:
@@ -151,13 +189,23 @@ class _Search(ABC):
 
     def candidates(self, bounds: list[int], *, parts: int) -> list[_Candidate]:
         """The export's bounds are among these whatever the values do there, so every step is tested again."""
-        return [
-            _Candidate(self._change(*step), step, self._second_look(step))
-            for step in steps_of(bounds)
-            if self._tested.has_room(*step)
-            and self._shows_plainly(*step)
-            and significant(self._tested.step_p_value(*step), parts=parts)
-        ]
+        candidates: list[_Candidate] = []
+        for previous, step in pairwise([None, *steps_of(bounds)]):
+            assert step is not None
+            if previous and self._ends_a_spell(previous, step):
+                continue
+            is_shown = self._tested.has_room(*step) and self._shows_plainly(*step)
+            if is_shown and significant(self._tested.step_p_value(*step), parts=parts):
+                candidates.append(_Candidate(self._change(*step), step, self._second_look(step)))
+        return candidates
+
+    def _ends_a_spell(self, previous: Step, step: Step) -> bool:
+        """Whether the step only undoes the previous one. After a bad week, the usual level is no improvement."""
+        into, out_of = self._change(*previous), self._change(*step)
+        if into.is_rise == out_of.is_rise or not self._is_sizeable(into):
+            return False
+        is_brief = out_of.since - into.since < self._dated.least_lasting
+        return is_brief or abs(out_of.after - into.before) < abs(into.difference.value) / 2
 
     @abstractmethod
     def _is_sizeable(self, change: Change) -> bool: ...
@@ -169,8 +217,25 @@ class _Search(ABC):
     def _change(self, start: int, cut: int, end: int) -> Change:
         before, after = self.plain.mean(start, cut), self.plain.mean(cut, end)
         variance = self.plain.variance_of_mean(start, cut) + self.plain.variance_of_mean(cut, end)
-        until = end - 1 if end < self._dated.period_count else None
-        return Change(self._subject, cut, until, before, after, Estimate.around(after - before, variance))
+        latest = self._latest_level(cut, end)
+        has_ended = self.plain.count(end, self._dated.period_count) > 0
+        return Change(
+            subject=self._subject,
+            start=start,
+            since=cut,
+            until=end - 1 if has_ended else None,
+            before=before,
+            after=after,
+            difference=Estimate.around(after - before, variance),
+            later=self.plain.mean(end, self._dated.period_count) if has_ended else None,
+            still_holds=not has_ended and abs(latest - after) < abs(latest - before),
+        )
+
+    def _latest_level(self, cut: int, end: int) -> float:
+        """Of the last periods that hold enough of the reviews since the cut."""
+        enough = max(_LEAST_LATEST, _LATEST_SHARE * self.plain.count(cut, end))
+        first = next((first for first in range(end - 1, cut, -1) if self.plain.count(first, end) >= enough), cut)
+        return self.plain.mean(first, end)
 
     def _tested_difference(self, start: int, cut: int, end: int) -> float:
         return self._tested.mean(cut, end) - self._tested.mean(start, cut)
@@ -214,7 +279,7 @@ class _ShareSearch(_Search):
 class _RatingSearch(_Search):
     def __init__(self, ledger: Ledger, dated: DatedReviews) -> None:
         super().__init__(0, ledger.ratings[dated.rows], ledger.ratings[dated.rows], dated)
-        self._span = float(np.ptp(ends(ledger.scale)))
+        self._span = ledger.span
 
     def _is_sizeable(self, change: Change) -> bool:
         return abs(change.difference.value) >= LEAST_GAP * self._span

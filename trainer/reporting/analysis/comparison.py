@@ -55,7 +55,7 @@ class Comparison:
         overlaps, self._variance_factors, self._third_factors = (
             sparse.csr_array((factor * is_tested, (cells.row, cells.col)), shape) for factor in factors
         )
-        self._overlap = overlaps.sum(axis=1)
+        self.overlap: Float64Array = overlaps.sum(axis=1)
 
     def gaps(self, values: Float64Array) -> Gaps:
         values = values[self._is_named]
@@ -63,7 +63,7 @@ class Comparison:
         squares = above * above
         return Gaps(
             excess=self._groups.sums(above),
-            overlap=self._overlap,
+            overlap=self.overlap,
             variance=self._variance_factors @ self._stratum_means(squares),
             third_moment=self._third_factors @ self._stratum_means(squares * above),
         )

@@ -15,17 +15,21 @@ from trainer.reporting.analysis.breakdown import Breakdown, breakdowns
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contradictions import Contradictions
 from trainer.reporting.analysis.copies import Copies
-from trainer.reporting.analysis.costs import Ranking
+from trainer.reporting.analysis.costs import Ranking, unhappy
+from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.held_out import HeldOut
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 from trainer.reporting.analysis.leniency import Leniency
-from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.praise import praise_findings
 from trainer.reporting.analysis.priorities import Priorities, priorities
 from trainer.reporting.analysis.problem_trust import ProblemTrust
+from trainer.reporting.analysis.reading import read_sentences
 from trainer.reporting.analysis.samples import Explainer, Sample
 from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.user_map import UserMap, user_map
 from trainer.reporting.analysis.vocabulary import Vocabulary
+from trainer.reporting.analysis.word_kinds import WordKinds
 from trainer.reporting.analysis.words import Words, divisive_words
 
 LEAST_COVERAGE = 0.2  # Where fewer reviews name an aspect, the aspects are not what the reviews are about.
@@ -77,6 +81,7 @@ class Contents:
     tone: dict[str, Any]  # Where it came from.
     keywords: dict[str, AspectWords]
     answers: Answers
+    praised: list[Finding]  # They are in reviewers' words, so a redacted report has none.
     contradictions: Contradictions | None
     priorities: Priorities | LeftOut
     words: Words | LeftOut
@@ -92,8 +97,11 @@ class Contents:
         shards = Shards(dataset)
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
-        sentence_rows = (shards.without_copies(name, sentences.read(name, ROW_COLUMNS)) for name in shards.names)
-        mentions = Mentions.collect(filter(len, sentence_rows), vocabulary.core_words, folder.problem_names)
+        mentions, sample = read_sentences(shards, sentences, vocabulary, folder.problem_names)
+        kinds = WordKinds(vocabulary, sample.rows["text"].combine_chunks(), sample.rows["review"].to_numpy())
+        if dataset.aspects.get("chosen_by") == "discovery":  # Other topics were named by a person.
+            vague = (topic for topic, name in enumerate(mentions.aspect_names) if kinds.is_vague_topic(name))
+            mentions = replace(mentions, vague_topics=frozenset(vague))
         keywords = vocabulary.without_names() if redact else dataset.keywords
         if redact:
             safe_names = Quotes.of(folder).names_to_share(folder.problem_names)
@@ -121,11 +129,16 @@ class Contents:
             examples = explainer.samples(), explainer.misses()
             checks = ModelChecks(held, trust, *examples, attention, user_map(ledger, shards, trained))
         return cls(
-            *(dataset, folder.training.model, folder.tone, keywords, answers),
-            contradictions,
-            priorities(ledger, shards, mentions, trained.model if trained and checks else None),
-            words,
-            checks,
-            Copies.of(dataset, quoting=not redact),
-            ProblemTrust.of(folder, is_trained_on=is_trained_on),
+            dataset=dataset,
+            model_name=folder.training.model,
+            tone=folder.tone,
+            keywords=keywords,
+            answers=answers,
+            praised=[] if redact else list(praise_findings(sample, kinds, unhappy(ledger, mentions))),
+            contradictions=contradictions,
+            priorities=priorities(ledger, shards, mentions, trained.model if trained and checks else None),
+            words=words,
+            checks=checks,
+            copies=Copies.of(dataset, quoting=not redact),
+            problem_trust=ProblemTrust.of(folder, is_trained_on=is_trained_on),
         )

@@ -1,23 +1,36 @@
 """Ranking problems and topics: by the rating that their complaints go with losing, or else by their share."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.excess import p_values
-from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estimate, Z, significant
+from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, LEAST_VALUES, Estimate, Z, significant
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.regression import Penalties, rating_penalties
 from trainer.reporting.analysis.tally import Tally
 
-_SAFE_COUNT = 20  # Fewer may all be misread, as where a keyword has a second sense.
+_LEAST_COST = 1 / 100  # Of the scale's span: 0.04 stars. Nobody would notice less in an average rating.
+_SAFE_COUNT = 20  # Fewer reviews may all be misread, and their ratings are too few to put a price on.
 _MOST_PRAISE = 1 / 8  # Of a problem's clauses. With more, it has been taken for its subject: "quick check-in" too.
 _PRAISE_TO_COMPLAINTS = 2  # A topic with less praise than so many times its complaints is disputed, not praised.
+
+
+class MeanRatings(NamedTuple):
+    """The plain means of the reviews that have a subject, and of the others."""
+
+    with_it: float
+    without_it: float
+
+    @property
+    def gap(self) -> float:
+        return self.without_it - self.with_it
 
 
 @dataclass(frozen=True)
@@ -25,11 +38,13 @@ class Ranked:
     subject: int
     count: int
     share: Estimate  # Of the reviews that were read.
-    each: Estimate | None  # How much lower a review is rated with it. None in a ranking by share, as is the next.
-    cost: Estimate | None  # To the mean rating.
-    is_costed: bool  # The cost passed its test.
-    is_clear: bool  # It makes a finding.
     close: list[int]  # The other subjects that cannot be told from it.
+    each: Estimate | None = None  # How much lower a review is rated with it. None in a ranking by share.
+    cost: Estimate | None = None  # To the mean rating. None in a ranking by share.
+    ratings: MeanRatings | None = None  # None where either side has too few.
+    is_costed: bool = False  # Its reviews are clearly rated lower, by enough to matter.
+    moves_average: bool = False  # It is costed, and common enough for that to show in the mean rating.
+    is_clear: bool = False  # It makes a finding.
 
 
 @dataclass(frozen=True)
@@ -40,27 +55,29 @@ class Ranking:
 
     @classmethod
     def of_problems(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        """A problem with no clear cost is still a finding, as it names what is wrong. It follows those with one."""
+        """A problem with no clear cost is still a finding, as it names what is wrong."""
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
-        is_borne_out = _is_borne_out(mentions.problems, unhappy(ledger, mentions))
-        is_clear = (np.logical_or(ranking.is_costed, is_borne_out) & (mentions.problem_praise <= _MOST_PRAISE)).tolist()
-        entries = [replace(entry, is_clear=is_clear[entry.subject]) for entry in ranking.entries]
-        entries.sort(
-            key=lambda entry: (not entry.is_clear, not entry.is_costed, 0 if entry.is_costed else -entry.count)
-        )
-        return replace(ranking, entries=entries)
+        is_clear = _is_borne_out(mentions.problems, unhappy(ledger, mentions))
+        is_clear &= mentions.problem_praise <= _MOST_PRAISE
+        entries = [replace(entry, is_clear=bool(is_clear[entry.subject])) for entry in ranking.entries]
+        clear = _commonest_unless_costlier([entry for entry in entries if entry.is_clear], LEAST_GAP * ledger.span)
+        unclear = sorted((entry for entry in entries if not entry.is_clear), key=lambda entry: -entry.count)
+        return replace(ranking, entries=clear + unclear)
 
     @classmethod
     def of_complaints(cls, ledger: Ledger, mentions: Mentions) -> Self:
         """With no tone, mentions stand in for complaints."""
-        if not mentions.has_tone:
-            ranking = cls._by_cost(mentions.named, np.arange(mentions.texts), ledger)
+        if mentions.has_tone:
+            tally, rows = mentions.complaints, mentions.read
         else:
-            ranking = cls._by_cost(mentions.complaints, mentions.read, ledger)
+            tally, rows = mentions.named, np.arange(mentions.texts)
+        ranking = cls._by_cost(tally, rows, ledger)
+        if costly := {entry.subject for entry in ranking.entries if entry.moves_average} - mentions.vague_topics:
+            return ranking._with_clear(costly)
         if ranking.weights is not None:
-            return ranking._with_clear(ranking.is_costed)
-        is_borne_out = _is_borne_out(mentions.complaints, unhappy(ledger, mentions))
-        return ranking._with_clear(is_borne_out)
+            ranking = cls._ranked(tally.has(rows))
+        borne_out = np.flatnonzero(_is_borne_out(mentions.complaints, unhappy(ledger, mentions)))
+        return ranking._with_clear(set(borne_out.tolist()) - mentions.vague_topics)
 
     @classmethod
     def of_praise(cls, ledger: Ledger, mentions: Mentions) -> Self:
@@ -72,7 +89,8 @@ class Ranking:
         complaints = np.array([len(mentions.complaints.reviews_with(topic)) for topic in topics])
         is_praised = significant(p_values(praise - complaints, praise + complaints))
         is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (2 * from_unhappy < praise)
-        return cls._ranked(mentions.praise.has(mentions.read))._with_clear(is_praised.tolist())
+        praised = set(np.flatnonzero(is_praised).tolist()) - mentions.vague_topics
+        return cls._ranked(mentions.praise.has(mentions.read))._with_clear(praised)
 
     @cached_property
     def clear(self) -> set[int]:
@@ -85,31 +103,38 @@ class Ranking:
             return []
         return [other.subject for other in self.entries if other.is_clear and other.subject in entry.close]
 
-    def _with_clear(self, is_clear: list[bool]) -> Self:
-        """Topics that no review has are dropped."""
-        entries = [replace(entry, is_clear=is_clear[entry.subject]) for entry in self.entries if entry.count]
+    def _with_clear(self, clear: Collection[int]) -> Self:
+        """Marks these subjects as clear, and drops those that no review has."""
+        entries = [replace(entry, is_clear=entry.subject in clear) for entry in self.entries if entry.count]
         return replace(self, entries=sorted(entries, key=lambda entry: not entry.is_clear))
 
     @classmethod
     def _by_cost(cls, tally: Tally, rows: Int64Array, ledger: Ledger) -> Self:
-        """By share instead, where there are no ratings, or too few to show any cost."""
+        """Falls back on shares where there are no ratings, or where they show no cost."""
         has, is_rated = tally.has(rows), ledger.is_rated[rows]
-        rated, rated_has = rows[is_rated], has[is_rated]
-        penalties = rating_penalties(rated_has, ledger.ratings[rated], ledger.users.at(rated))
-        if penalties is None:
-            return cls._ranked(has)
-        is_tested = rated_has.sum(axis=0) >= LEAST_COUNT
-        variances = np.where(is_tested, penalties.covariance.diagonal(), np.nan)
-        is_costed = significant(p_values(penalties.values, variances)) & (penalties.values > 0)
-        return cls._ranked(has, penalties, is_costed) if is_costed.any() else cls._ranked(has)
+        rated_has = has if is_rated.all() else has[is_rated]
+        ratings, users = ledger.ratings[rows[is_rated]], ledger.users.at(rows[is_rated])
+        is_costed, mean_ratings = np.zeros(len(tally), np.bool_), _means(rated_has, ratings)
+        if penalties := rating_penalties(rated_has, ratings, users):
+            variances = np.where(rated_has.sum(axis=0) >= _SAFE_COUNT, penalties.covariance.diagonal(), np.nan)
+            is_costed = significant(p_values(penalties.values, variances))
+            # The gap must also show in the plain means, which are what a reader can check.
+            plain_gaps = [means.gap if means else 0 for means in mean_ratings]
+            is_costed &= np.minimum(penalties.values, plain_gaps) >= LEAST_GAP * ledger.span
+        ranking = cls._ranked(has, penalties if is_costed.any() else None)
+
+        entries = []
+        for entry in ranking.entries:
+            costed = bool(is_costed[entry.subject])
+            moves = costed and entry.cost is not None and entry.cost.value >= _LEAST_COST * ledger.span
+            entries.append(replace(entry, ratings=mean_ratings[entry.subject], is_costed=costed, moves_average=moves))
+        weights = penalties.values * is_costed if penalties and is_costed.any() else None
+        return cls(entries, weights, is_costed.tolist())
 
     @classmethod
-    def _ranked(
-        cls, has: sparse.csr_array, penalties: Penalties | None = None, is_costed: BoolArray | None = None
-    ) -> Self:
-        """From [reviews, subjects], with none yet marked as clear."""
+    def _ranked(cls, has: sparse.csr_array, penalties: Penalties | None = None) -> Self:
+        """Orders the columns of [reviews, subjects] by their cost, or with no `penalties` by their share."""
         reviews, subjects = has.shape
-        is_costed = np.zeros(subjects, np.bool_) if is_costed is None else is_costed
         counts = has.sum(axis=0).astype(np.int64)
         values = shares = counts / max(reviews, 1)
         covariance = ((has.T @ has).toarray() / max(reviews, 1) - np.outer(shares, shares)) / max(reviews, 1)
@@ -121,21 +146,16 @@ class Ranking:
         variances = covariance.diagonal().clip(min=0)
         difference_variances = variances[:, None] + variances - 2 * covariance
         is_close = (values[:, None] - values) ** 2 <= Z**2 * difference_variances + 1e-12
-        order = np.argsort(-values, kind="stable").tolist()
-        entries = [
-            Ranked(
-                subject,
-                count=int(counts[subject]),
-                share=Estimate.of_share(int(counts[subject]), reviews),
-                each=penalties and Estimate.around(penalties.values[subject], penalties.covariance[subject, subject]),
-                cost=penalties and Estimate.around(values[subject], variances[subject]),
-                is_costed=bool(is_costed[subject]),
-                is_clear=False,
-                close=[other for other in order if other != subject and is_close[subject, other]],
-            )
-            for subject in order
-        ]
-        return cls(entries, penalties and penalties.values * is_costed, is_costed.tolist())
+        order, entries = np.argsort(-values, kind="stable").tolist(), []
+        for subject in order:
+            count = int(counts[subject])
+            close = [other for other in order if other != subject and is_close[subject, other]]
+            entry = Ranked(subject, count, Estimate.of_share(count, reviews), close)
+            if penalties:
+                each = Estimate.around(penalties.values[subject], penalties.covariance[subject, subject])
+                entry = replace(entry, each=each, cost=Estimate.around(values[subject], variances[subject]))
+            entries.append(entry)
+        return cls(entries, None, [False] * subjects)
 
 
 def unhappy(ledger: Ledger, mentions: Mentions) -> BoolArray:
@@ -144,9 +164,41 @@ def unhappy(ledger: Ledger, mentions: Mentions) -> BoolArray:
     return np.where(ledger.is_rated[: mentions.texts], ledger.heights[: mentions.texts] <= 0.5, mostly_complains)
 
 
-def _is_borne_out(tally: Tally, is_unhappy: BoolArray) -> list[bool]:
+def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> list[Ranked]:
+    """Counts are surer than costs, so a problem goes before a commoner one only if it clearly costs more.
+
+    Each complaint is taken to cost its review at least `least_penalty`. Where nearly every review is angry, the ratings
+    cannot show what the commonest problem costs.
+    """
+
+    def outweighs(entry: Ranked, other: Ranked) -> bool:
+        if not (entry.moves_average and entry.cost and other.cost) or other.subject in entry.close:
+            return False
+        return entry.cost.value > other.cost.value and entry.cost.low > least_penalty * other.share.value
+
+    waiting, ordered = sorted(entries, key=lambda entry: (-entry.count, entry.subject)), []
+    while waiting:
+        first = next(entry for entry in waiting if not any(outweighs(other, entry) for other in waiting))
+        waiting.remove(first)
+        ordered.append(first)
+    return ordered
+
+
+def _means(has: sparse.csr_array, ratings: Float64Array) -> list[MeanRatings | None]:
+    """For each column of [reviews, subjects]."""
+    means: list[MeanRatings | None] = []
+    reviews, total = len(ratings), float(ratings.sum())
+    for count, its_total in zip(has.sum(axis=0).tolist(), (has.T @ ratings).tolist(), strict=True):
+        has_enough = min(count, reviews - count) >= LEAST_COUNT
+        means.append(MeanRatings(its_total / count, (total - its_total) / (reviews - count)) if has_enough else None)
+    return means
+
+
+def _is_borne_out(tally: Tally, is_unhappy: BoolArray) -> BoolArray:
     """[subjects]: a small count is believed only if some of its reviews are unhappy as a whole."""
-    return [
-        len(rows) >= _SAFE_COUNT or (len(rows) >= LEAST_COUNT and int(is_unhappy[rows].sum()) >= LEAST_VALUES)
-        for rows in map(tally.reviews_with, range(len(tally)))
-    ]
+    is_borne_out = np.zeros(len(tally), np.bool_)
+    for subject in range(len(tally)):
+        rows = tally.reviews_with(subject)
+        has_unhappy_reviews = len(rows) >= LEAST_COUNT and is_unhappy[rows].sum() >= LEAST_VALUES
+        is_borne_out[subject] = len(rows) >= _SAFE_COUNT or has_unhappy_reviews
+    return is_borne_out

@@ -16,6 +16,7 @@ from trainer.reporting.analysis.segmentation import Series, steps_of
 
 _LEAST_LENGTH_SHIFT = np.log(1.5)  # Reviews grow or shrink by half.
 _MOST_WORDINESS = np.log(10)  # One huge review must not move a mean.
+_LASTING_PERIODS, _LASTING_DAYS = 3, 14  # Whatever is over sooner is a blip.
 _LEAST_MIX_SHIFT = 0.2  # In one item's share of the reviews.
 
 BEFORE, AFTER = SIDES = 0, 1
@@ -38,6 +39,7 @@ class DatedReviews:
     rows: Int64Array  # Of the ledger. The other arrays have a value for each of these.
     periods: Int64Array
     period_count: int
+    least_lasting: int  # A level that holds for fewer periods is a blip.
     items: Names
     lengths: Int64Array  # In characters.
     wordiness: (
@@ -45,13 +47,14 @@ class DatedReviews:
     )
 
     @classmethod
-    def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Int64Array, period_count: int) -> Self:
+    def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Int64Array, period: str, period_count: int) -> Self:
         rows = mentions.read[review_periods[mentions.read] != NOBODY]
         lengths = mentions.lengths[rows]
         rating_bands = 2 + np.round(4 * np.nan_to_num(ledger.heights[rows])).astype(np.int64)
         moods = np.where(ledger.is_rated[rows], rating_bands, unhappy(ledger, mentions)[rows])
         wordiness = np.log1p(lengths) - usual_in(moods, np.log1p(lengths))
-        return cls(rows, review_periods[rows], period_count, ledger.items.at(rows), lengths, wordiness)
+        least_lasting = _LASTING_DAYS if period == "day" else _LASTING_PERIODS
+        return cls(rows, review_periods[rows], period_count, least_lasting, ledger.items.at(rows), lengths, wordiness)
 
     def among(self, is_kept: BoolArray) -> Self:
         return replace(
@@ -93,23 +96,24 @@ class DatedReviews:
         return np.where(counts >= 2, self.items.numbers + 1, 0)
 
     def length_change(self) -> ExportChange | None:
-        """The greatest, and of two that are about as great the earlier: a spell's end only undoes its start."""
+        """The greatest that lasted. Of two about as great it is the earlier, as a spell's end only undoes its start."""
         series, bounds = self.series(self.wordiness), self.export_bounds
         grew = [series.mean(cut, end) > series.mean(start, cut) for start, cut, end in steps_of(bounds)]
         # A change that comes in the middle of a period makes two steps the same way.
         turns = [cut for number, cut in enumerate(bounds[1:-1]) if not number or grew[number] != grew[number - 1]]
-        steps = steps_of([0, *turns, self.period_count])
+        steps = list(filter(self._lasts, steps_of([0, *turns, self.period_count])))
         shifts = [abs(series.mean(cut, end) - series.mean(start, cut)) for start, cut, end in steps]
         for step, shift in zip(steps, shifts, strict=True):
-            if shift > max(shifts) - _LEAST_LENGTH_SHIFT:
-                sides = self.sides(step).numbers
-                before, after = (float(np.median(self.lengths[sides == side])) for side in SIDES)
+            sides = self.sides(step).numbers
+            before, after = (float(np.median(self.lengths[sides == side])) for side in SIDES)
+            shows_plainly = abs(np.log1p(after) - np.log1p(before)) >= _LEAST_LENGTH_SHIFT
+            if shows_plainly and shift > max(shifts) - _LEAST_LENGTH_SHIFT:
                 return self._change(step, None, before, after)
         return None
 
     def mix_change(self, step: Step) -> ExportChange | None:
         """Of the item whose share of the reviews moved most at that step, if it clearly moved far."""
-        if len(self.items) < 2:
+        if len(self.items) < 2 or not self._lasts(step):
             return None
         sides = self.sides(step)
         before, after = (self.items.sums(sides.numbers == side) / sides.sums()[side] for side in SIDES)
@@ -118,6 +122,10 @@ class DatedReviews:
         if abs(after[item] - before[item]) < _LEAST_MIX_SHIFT or not significant(p_value, parts=len(self.items)):
             return None
         return self._change(step, self.items.names[item], before[item], after[item])
+
+    def _lasts(self, step: Step) -> bool:
+        start, cut, end = step
+        return min(cut - start, end - cut) >= self.least_lasting
 
     def _change(self, step: Step, item: str | None, before: float, after: float) -> ExportChange:
         _, cut, end = step

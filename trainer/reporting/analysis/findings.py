@@ -8,7 +8,7 @@ from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.ledger import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.problem_trust import ProblemTrust
-from trainer.reporting.analysis.ranking_findings import complaint_findings, praise_findings, problem_findings
+from trainer.reporting.analysis.ranking_findings import complaint_findings, problem_findings
 from trainer.reporting.analysis.spot_findings import spot_findings
 from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.words import Words
@@ -28,11 +28,10 @@ def findings(
     problem_trust: ProblemTrust | LeftOut | None = None,
     further: Iterable[Finding] = (),
 ) -> list[Finding]:
-    """The most important first. `further` are findings that need more than the answers, such as new problems."""
+    """The most important first. `further` are findings that need more than the answers, such as praise."""
     found = [
         *problem_findings(answers, problem_trust if isinstance(problem_trust, ProblemTrust) else ProblemTrust()),
         *complaint_findings(answers),
-        *praise_findings(answers),
         *change_findings(answers),
         *spot_findings(answers),
         *_of_reviewers(answers, words),

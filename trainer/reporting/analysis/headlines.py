@@ -1,39 +1,41 @@
-"""The few findings that lead the page, and that the terminal prints. Having no answer is never put as an all-clear."""
+"""The few findings that lead the page, and that the terminal prints.
+
+That nothing was found is no headline: it would read as an all-clear, which no test here can give.
+"""
 
 from dataclasses import replace
 
-import numpy as np
-
-from trainer.reporting.analysis.breakdown import RATING
-from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.wording import counted, percent
 
-NO_FINDING = "none"  # The kind of a headline that says so.
-_PROBLEMS, _NEW_PROBLEMS = 5, 2
-_NO_CHANGE = "No rise or fall in complaints is both sizeable and beyond chance. A small or recent one may not show."
+NO_FINDING = "none"  # The kind of the headline that says why nothing could be ranked.
+_PROBLEMS, _NEW_PROBLEMS, _PRAISES = 5, 2, 2
 
 
 def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
-    def first(count: int, label: str, *kinds: str) -> list[Finding]:
-        return [replace(finding, label=label) for finding in found if finding.kind in kinds][:count]
+    def of_kind(kind: str) -> list[Finding]:
+        return [finding for finding in found if finding.kind == kind]
 
-    # Beside problems, a topic is too broad to head the page: most of an airline's complaints are about "flight".
-    lines = first(_PROBLEMS, "Problem", "problem") or first(1, "Fix first", "fix_first")
+    lines = _labelled("Problem", of_kind("problem")[:_PROBLEMS]) or _labelled("Fix first", of_kind("fix_first")[:1])
     if not lines:
         title = "Too little to go on" if answers.mentions.has_tone else "No tone could be read"
-        lines = [_no_finding("Fix first", title, too_little(answers), "fix-first")]
+        lines = [Finding(NO_FINDING, title, too_little(answers), "fix-first", label="Fix first")]
+    changes, spots = of_kind("problem_change"), of_kind("weak_spot")
+    if of_kind("problem"):  # Beside problems a topic is too broad: most of an airline's complaints are about "flight".
+        spots = [spot for spot in spots if "aspect" not in spot.fields]
+    else:
+        changes = of_kind("change")
 
-    lines += first(_NEW_PROBLEMS, "New", "new_problem")
-    changes = first(len(found), "What changed", "problem_change", "change", "rating_change")
-    if changes or isinstance(answers.timeline, Timeline):  # Against a model's reviews, a change needs no dates.
-        changes.sort(key=lambda finding: "until" in finding.fields)  # One that still holds comes first.
-        changes = changes[:1] + first(1, "The reviews themselves", "export_change")
-        lines += changes or [_no_finding("What changed", "No clear change", _NO_CHANGE, "changes")]
-    if any(table.compares for table in answers.tables):
-        lines += first(1, "Weak spot", "weak_spot") or [_no_weak_spot(answers)]
-    return lines + first(1, "Most praised", "praise")
+    new_problems = of_kind("new_problem")[:_NEW_PROBLEMS]
+    new_names = {finding.fields.get("problem") for finding in new_problems} - {None}
+    changes = [change for change in changes if change.fields.get("problem") not in new_names]
+    spikes = [change for change in changes if "spike" in change.fields]
+    lines += _labelled("New", new_problems)
+    lines += _labelled("What changed", spikes[:1] + _lasting(changes)[:1] + _lasting(of_kind("rating_change"))[:1])
+    lines += _labelled("The reviews themselves", _lasting(of_kind("export_change")))
+    lines += _labelled("Weak spot", _unlike_each_other(spots))
+    return lines + _labelled("Most praised", of_kind("praise")[:_PRAISES])
 
 
 def too_little(answers: Answers) -> str:
@@ -49,15 +51,23 @@ def too_little(answers: Answers) -> str:
     return f"Too few of the {reviews} plainly complain of any one topic to rank them."
 
 
-def _no_weak_spot(answers: Answers) -> Finding:
-    scores = np.concatenate([table.scores[1:, :RATING] for table in answers.tables if table.compares])
-    text = "No item or group is clearly worse than the rest"
-    if not answers.mentions.has_tone:
-        text += " in its rating, but topics cannot be compared without a tone"
-    elif thin := np.isnan(scores).mean():
-        text += f", but {percent(thin)} of the comparisons have too few reviews"
-    return _no_finding("Weak spot", "None is certain", f"{text}. That is no all-clear.", "where")
+def _labelled(label: str, found: list[Finding]) -> list[Finding]:
+    return [replace(finding, label=label) for finding in found]
 
 
-def _no_finding(label: str, title: str, text: str, place: str) -> Finding:
-    return Finding(NO_FINDING, title, text, place, label=label)
+def _lasting(changes: list[Finding]) -> list[Finding]:
+    """A change that has passed is history, and stays with the charts."""
+    return [change for change in changes if change.fields.get("still_holds", "until" not in change.fields)]
+
+
+def _unlike_each_other(spots: list[Finding]) -> list[Finding]:
+    """The first, and the next that is of another group and another subject."""
+
+    def group(spot: Finding) -> object:
+        return spot.fields.get("column"), spot.fields["item"]
+
+    def subject(spot: Finding) -> object:
+        return spot.fields.get("problem"), spot.fields.get("aspect")
+
+    others = [spot for spot in spots[1:] if group(spot) != group(spots[0]) and subject(spot) != subject(spots[0])]
+    return spots[:1] + others[:1]

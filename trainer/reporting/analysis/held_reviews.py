@@ -110,7 +110,7 @@ class HeldReviews:
 
     def quotes(self, behind: Behind, count: int) -> list[Candidate]:
         """Complaints, unless the figure is one of praise."""
-        is_praise = isinstance(behind, Selection) and behind.side == PRAISE
+        is_praise = behind.is_praise if isinstance(behind, ClauseSet) else behind.side == PRAISE
         heights, candidates = np.nan_to_num(self.counted.answers.ledger.heights, nan=0.5), []
         mark = self.counted.mark(behind)
         for row, clause in self._clauses(behind, _QUOTED_FROM):

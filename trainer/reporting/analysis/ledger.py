@@ -104,6 +104,12 @@ class Ledger:
     def is_rated(self) -> BoolArray:
         return ~np.isnan(self.ratings)
 
+    @property
+    def span(self) -> float:
+        """From the bottom of the scale to its top."""
+        low, high = ends(self.scale)
+        return high - low
+
     @cached_property
     def heights(self) -> Float64Array:
         """[reviews]: each rating, from 0 at the bottom of the scale to 1 at its top."""
@@ -146,6 +152,9 @@ class Shards:
     def rows(self, split: str) -> Int64Array:
         first = sum(len(self.dataset.shards(earlier)) for earlier in tables.SPLITS[: tables.SPLITS.index(split)])
         return np.arange(self._starts[first], self._starts[first + len(self.dataset.shards(split))])
+
+    def first_row(self, name: str) -> int:
+        return int(self._starts[self.names.index(name)])
 
     def without_copies(self, name: str, sentence_rows: pa.Table) -> pa.Table:
         """From all the sentence rows of one shard."""

@@ -23,6 +23,7 @@ class ClauseSet:
     sentences: Int64Array | None = None  # [clauses], as is the next: those columns of its sentence row
     offsets: Int64Array | None = None
     problem: int | None = None
+    is_praise: bool = False
 
 
 @dataclass(frozen=True)

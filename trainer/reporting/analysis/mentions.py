@@ -41,6 +41,7 @@ class Mentions:
 
     problems: Tally
     problem_praise: Float64Array  # [problems]: the share of each one's clauses that read as praise
+    vague_topics: frozenset[int] = frozenset()  # Named by such words as "good & app". They make no finding.
 
     @classmethod
     def collect(

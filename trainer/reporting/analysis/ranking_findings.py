@@ -1,4 +1,4 @@
-"""The findings on what hurts most, and on what people praise."""
+"""The findings on what hurts most."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,18 +10,20 @@ from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.costs import Ranked, Ranking
 from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate
 from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.problem_trust import ProblemTrust
-from trainer.reporting.wording import Numbers, about, listed, one_line, percent, period_name, quoted
+from trainer.reporting.wording import Numbers, about, listed, one_line, percent, quoted
 
-_PRAISED = 5
 _MUCH_UNCOVERED = 0.25
+_MUCH_IN_A_SPELL = 0.25  # Of a problem's reviews.
+_TELLING_GAP = 1 / 8  # Of the scale's span. That a problem's reviews give 3.1 stars and not 3.3 is no news.
 _MOST_TIED_IN_A_TITLE = 2
 
 
 def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]:
     """A count is always said to be what was found, as about as many again are missed."""
-    numbers, read = Numbers(answers.ledger.scale), len(answers.mentions.read)
+    read = len(answers.mentions.read)
     for entry in answers.problems.entries:
         if not entry.is_clear:
             continue
@@ -37,15 +39,12 @@ def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]
         if entry.is_costed and entry.cost and entry.each:
             fields |= {"cost": entry.cost.value, "cost_low": entry.cost.low, "cost_high": entry.cost.high}
             fields["each"] = entry.each.value
-            text += f" A review that has it gives about {numbers.rating(entry.each.value)} {numbers.unit} less"
-            is_visible = numbers.kept(entry.cost.value) > 0
-            text += f", which takes {numbers.fine(entry.cost.value)} off the average rating." if is_visible else "."
+        text += _effect_on_ratings(entry, answers.ledger)
 
-        timeline = answers.timeline
-        if isinstance(timeline, Timeline) and (change := timeline.problems.latest(entry.subject)):
-            fields["trend"] = "rising" if change.is_rise else "falling"
-            since = period_name(timeline.starts[change.since].item(), timeline.period)
-            text += f" It has been {'more' if change.is_rise else 'less'} common since {since}."
+        if isinstance(timeline := answers.timeline, Timeline):
+            text += _when_found(entry, timeline)
+            if change := timeline.problems.latest(entry.subject):
+                fields["trend"] = "rising" if change.is_rise else "falling"
         yield Finding("problem", one_line(name), text, f"problem-{entry.subject}", fields)
 
 
@@ -68,12 +67,29 @@ def complaint_findings(answers: Answers) -> Iterator[Finding]:
         yield Finding("fix_first", title, text + tie, f"fix-{entry.subject}", fields, caveat)
 
 
-def praise_findings(answers: Answers) -> Iterator[Finding]:
-    entries = [entry for entry in answers.praise.entries if entry.is_clear and answers.is_covered]
-    for entry in entries[:_PRAISED]:
-        text = f"Praise for {quoted(answers.mentions.aspect_names[entry.subject])} was {_found(entry, answers)}."
-        title, tie, fields = _of_topic(entry, answers.praise, answers.mentions)
-        yield Finding("praise", title, text + tie, "praise", fields)
+def _effect_on_ratings(entry: Ranked, ledger: Ledger) -> str:
+    """The plain means, which a reader can check, and the cost only where it is large enough to matter."""
+    if not (entry.is_costed and entry.ratings) or entry.ratings.gap < _TELLING_GAP * ledger.span:
+        return ""
+    numbers = Numbers(ledger.scale)
+    with_it, without_it = map(numbers.rating, entry.ratings)
+    text = f" They give {with_it} {numbers.unit} on average, and the others {without_it}."
+    if entry.moves_average and entry.cost:
+        text += f" Allowing for other problems, it takes about {numbers.fine(entry.cost.value)} off the average rating."
+    return text
+
+
+def _when_found(entry: Ranked, timeline: Timeline) -> str:
+    """A count that is largely of one bad spell, or of the past, must not pass for today's."""
+    trends = timeline.problems
+    if change := trends.latest(entry.subject):
+        return f" It has been {'more' if change.is_rise else 'less'} common since {timeline.name(change.since)}."
+    bursts = [(len(spike.reviews), spike.days) for spike in trends.spikes if spike.subject == entry.subject]
+    if (spell := trends.worst_spell(entry.subject)) and spell.until is not None:
+        count = int(trends.counts[spell.since : spell.until + 1, entry.subject].sum())
+        bursts.append((count, timeline.during(spell.since, spell.until)))
+    count, when = max(bursts, default=(0, ""))
+    return f" {count:,} of them were written {when}." if count >= _MUCH_IN_A_SPELL * entry.count else ""
 
 
 def _found(entry: Ranked, answers: Answers) -> str:

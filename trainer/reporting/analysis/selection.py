@@ -8,7 +8,7 @@ import numpy as np
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.finding import Finding
-from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE
+from trainer.reporting.analysis.mentions import COMPLAINT
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Selection:
         mentions, fields = answers.mentions, finding.fields
         problem = mentions.problems.names.index(fields["problem"]) if "problem" in fields else None
         topic = mentions.aspect_names.index(fields["aspect"]) if "aspect" in fields else None
-        sides = {"fix_first": COMPLAINT, "change": COMPLAINT, "praise": PRAISE} if mentions.has_tone else {}
+        sides = {"fix_first": COMPLAINT, "change": COMPLAINT} if mentions.has_tone else {}
         table, row = (None, None) if isinstance(finding.place, str) else finding.place[:2]
         since, until = (_period(answers, fields.get(key)) for key in ("since", "until"))
         return cls(problem, topic, sides.get(finding.kind), table, row, since, until)
@@ -39,4 +39,4 @@ class Selection:
 def _period(answers: Answers, day: str | None) -> int | None:
     if day is None or not isinstance(answers.timeline, Timeline):
         return None
-    return int(np.searchsorted(answers.timeline.starts, np.datetime64(day), side="right")) - 1
+    return answers.timeline.period_of(np.datetime64(day))

@@ -57,6 +57,8 @@ class _SpotWriter:
         table, summed_up = self.table, set[int]()
         for row, topic, weight in table.spots(sign):
             is_throughout = table.usual_signs[row] == sign
+            if topic in self.answers.mentions.vague_topics:
+                continue
             if topic != RATING and table.stands_out[row, topic]:
                 yield row, weight, self._of_topic(sign, row, topic)
             elif not is_throughout:
@@ -84,6 +86,7 @@ class _SpotWriter:
             text, figures = f"{self._rated(row)} It {spoken}, and not just one.", self._figures(row, RATING)
         else:
             topics = np.flatnonzero(table.signs[row, :RATING] == sign).tolist()
+            topics = [topic for topic in topics if topic not in self.answers.mentions.vague_topics]
             names = [quoted(self.answers.mentions.aspect_names[topic]) for topic in topics]
             text, figures = (
                 f"{self._named(row)} {spoken}, most clearly for {listed(names)}.",

@@ -1,6 +1,7 @@
 """Where an item or a group differs from the other reviews of the same days, and whether in one thing or in all."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.excess import length_bands
 from trainer.reporting.analysis.comparison import Comparison, Gaps, blocks_of_days, usual_in
-from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, significant
+from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, LEAST_VALUES, significant
 from trainer.reporting.analysis.grouping import Grouping
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import Mentions
@@ -18,6 +19,7 @@ from trainer.reporting.wording import ends
 _LEAST_TONE_GAP = 2 * LEAST_GAP  # Tones run from -1 to 1.
 _LEAST_TOPICS = 3  # With fewer, nothing is said of "most topics".
 _LEAST_RATIO = 1.5  # A problem is commoner in a group if it is at least so many times as common.
+_LEAST_OVERLAP = 0.5  # Of what a group would have with the rest, had all been reviewed over the same days.
 _PRIOR_PROBLEMS = 5  # Added to the problems that a group has and is expected to have, as both may be few.
 
 
@@ -44,6 +46,20 @@ class SpotFinder:
     grouping: Grouping
     ledger: Ledger
     tables: int  # How many tables share the chance of a false claim.
+
+    @cached_property
+    def is_of_other_times(self) -> BoolArray:
+        """[rows]: the groups that were mostly reviewed when the rest were not. They are not judged.
+
+        The few days that they share would pass a test, while the figures that a reader is given are of different years.
+        Versions always follow each other, so their findings give the gap on the same days instead.
+        """
+        groups = self.grouping.compared
+        counts = groups.sums()
+        full_overlap = counts * (1 - counts / max(counts.sum(), 1))
+        overlap = self._comparison(np.arange(len(self.ledger))).overlap
+        is_apart: BoolArray = (counts >= LEAST_VALUES) & (overlap < _LEAST_OVERLAP * full_overlap)
+        return is_apart & (self.grouping.newest is None)
 
     def in_ratings(self, ratings: Scored) -> RatingSpots:
         gaps = self._comparison(ratings.reviews).gaps(ratings.tested)
@@ -89,6 +105,8 @@ class SpotFinder:
 
     def _passes(self, p_values: Float64Array) -> BoolArray:
         """The newest version is the one that a reader asks about, so it is not made to drown among the old ones."""
+        p_values = p_values.copy()
+        p_values[self.is_of_other_times] = np.nan
         passes = significant(p_values, parts=self.tables)
         if (newest := self.grouping.newest) is not None:
             passes[newest] |= significant(p_values[newest], parts=self.tables)

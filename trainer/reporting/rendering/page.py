@@ -58,6 +58,7 @@ def render(
     environment.globals |= {
         "topics": answers.mentions.aspect_names,
         "dates": [dates.min().item(), dates.max().item()] if len(dates) else None,
+        "is_covered": answers.is_covered,
         "findings": findings,
         "headlines": headlines,
         "settings": settings,

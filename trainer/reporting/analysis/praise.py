@@ -1,0 +1,175 @@
+"""What people praise, in their words: two that recur together, such as "friendly staff", and that name something.
+
+A topic's name would not do. That "app" or "service" is praised tells a reader nothing.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
+
+from schemas.arrays import BoolArray, Int64Array
+from schemas.library import library
+from schemas.tables import NEUTRAL
+from schemas.tokens import token_spans
+from trainer.reporting.analysis.clause_sample import ClauseSample
+from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estimate
+from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.marks import ClauseSet
+from trainer.reporting.analysis.word_kinds import WordKinds
+from trainer.reporting.wording import counted, one_line, percent, quoted
+
+_MOST_FINDINGS, _PAIRS_TRIED, _WORDINGS_READ = 5, 300, 300
+_MOST_BETWEEN = 2  # Words: "staff were very friendly".
+# These were set by reading the praise of twelve real exports.
+_LEAST_SHARE = 0.01  # Of the reviews.
+_LEAST_LONGER = 0.08  # Of a pair's uses, for a wording with one more word to stand for them: "great customer service".
+_LEAST_PRAISING = 0.8  # Of the clauses that hold both words. "Customer service" is in complaints as well.
+_PRAISE_TO_COMPLAINTS = 2  # A thing with less praise than so many times its complaints is disputed, not praised.
+
+
+@dataclass(frozen=True)
+class Praised:
+    phrase: str
+    stems: frozenset[int]  # Those of its two words that are no verdict.
+    clauses: Int64Array  # Places in the sample.
+    reviews: int
+
+
+def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArray) -> Iterator[Finding]:
+    """`is_unhappy` is [texts]."""
+    if not library(kinds.vocabulary.shards.dataset.language).verdicts:
+        return  # With no list of its verdicts, "very good" could not be told from "very clean".
+    among = counted(sample.read, "review") if sample.is_whole else f"a sample of {counted(sample.read, 'review')}"
+    for praised in islice(_PraiseFinder(sample, kinds, is_unhappy).distinct(), _MOST_FINDINGS):
+        rows, share = sample.rows.take(praised.clauses), Estimate.of_share(praised.reviews, sample.read)
+        text = (
+            f"Praise such as {quoted(praised.phrase)} was found in {praised.reviews:,} of {among} "
+            f"({percent(share.value)})."
+        )
+        fields = {"phrase": praised.phrase, "found": praised.reviews, "of": sample.read, "share": share.value}
+        fields |= share._asdict()
+        for topic, its_clauses in Counter(pc.list_flatten(rows["aspects"]).to_pylist()).most_common(1):
+            if 2 * its_clauses > len(rows):
+                fields["aspect"] = topic
+        clauses = ClauseSet(
+            f"Praise: {praised.phrase}",
+            reviews=rows["review"].to_numpy(),
+            sentences=rows["sentence"].to_numpy(),
+            offsets=rows["offset"].to_numpy(),
+            is_praise=True,
+        )
+        yield Finding("praise", one_line(praised.phrase), text, "summary", fields, clauses=clauses)
+
+
+class _PraiseFinder:
+    def __init__(self, sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArray) -> None:
+        self._kinds, self._is_unhappy, self._reviews = kinds, is_unhappy, kinds.reviews
+        self._least_reviews = max(LEAST_COUNT, _LEAST_SHARE * sample.read)
+        tones = sample.rows["tone"].to_numpy()
+        # The words of "no hidden fees" would read as a complaint without their negation.
+        self._praises = (tones >= NEUTRAL) & (kinds.words.sums(kinds.words.is_negator) == 0)
+        self._complains, self._is_not_praise = tones <= -NEUTRAL, ~(tones >= NEUTRAL)
+
+    def distinct(self) -> Iterator[Praised]:
+        """The commonest first. One that shares a word or most of its clauses with a commoner is left out."""
+        told: list[Praised] = []
+        for praised in sorted(self._candidates(), key=lambda praised: (-praised.reviews, praised.phrase)):
+            repeats = (
+                praised.stems & other.stems or np.isin(praised.clauses, other.clauses).mean() > 0.5 for other in told
+            )
+            if not any(repeats):
+                told.append(praised)
+                yield praised
+
+    def _candidates(self) -> Iterator[Praised]:
+        kinds = self._kinds
+        firsts, seconds = self._concrete_neighbours()
+        pairs = np.sort(np.column_stack([kinds.stems[firsts], kinds.stems[seconds]]), axis=1)
+        pairs, pair_numbers, uses = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+        for number in np.argsort(-uses, kind="stable")[:_PAIRS_TRIED].tolist():
+            if uses[number] < self._least_reviews:
+                return
+            one, other = pairs[number].tolist()
+            with_both = np.intersect1d(self._clauses_with(one), self._clauses_with(other))
+            clauses = with_both[self._praises[with_both]]
+            reviews = np.unique(self._reviews[clauses])
+            stems = frozenset(stem for stem in (one, other) if not kinds.is_verdict[stem])
+            is_borne_out = (
+                len(reviews) >= self._least_reviews
+                and self._is_not_praise[with_both].mean() <= 1 - _LEAST_PRAISING
+                and self._is_unhappy[reviews].mean() < 0.5
+                and not any(self._is_disputed(stem) for stem in stems if not kinds.is_general[stem])
+            )
+            if is_borne_out:
+                phrase = self._commonest_wording(firsts[pair_numbers == number], seconds[pair_numbers == number])
+                if not kinds.has_name(phrase):
+                    yield Praised(phrase, stems, clauses, len(reviews))
+
+    def _concrete_neighbours(self) -> tuple[Int64Array, Int64Array]:
+        """The places of each two content words that follow each other in praise, and that name something together."""
+        kinds, words = self._kinds, self._kinds.words
+        places = np.flatnonzero(kinds.is_content & self._praises[words.owners])
+        firsts, seconds = places[:-1], places[1:]
+        are_near = (seconds - firsts <= _MOST_BETWEEN + 1) & (self._runs[firsts] == self._runs[seconds])
+
+        def names_something(one: Int64Array, other: Int64Array) -> BoolArray:
+            """Beside a verdict only a noun does: "great location", but not "absolutely great"."""
+            is_concrete = ~kinds.is_general[one] & (kinds.is_noun[one] | ~kinds.is_verdict[other])
+            return is_concrete & ~kinds.is_product[one] & ~kinds.is_product[other] & (one != other)
+
+        first_stems, second_stems = kinds.stems[firsts], kinds.stems[seconds]
+        is_kept = are_near & (names_something(first_stems, second_stems) | names_something(second_stems, first_stems))
+        return firsts[is_kept], seconds[is_kept]
+
+    def _is_disputed(self, stem: int) -> bool:
+        clauses = self._clauses_with(stem)
+        praising = np.unique(self._reviews[clauses[~self._is_not_praise[clauses]]])
+        complaining = np.unique(self._reviews[clauses[self._complains[clauses]]])
+        return len(praising) < _PRAISE_TO_COMPLAINTS * len(complaining)
+
+    def _commonest_wording(self, firsts: Int64Array, seconds: Int64Array) -> str:
+        """The text from a first word to its second, with a neighbouring word where that recurs and is needed.
+
+        "Friendly staff" is whole. "Customer service" and "easy claim" are not.
+        """
+        kinds, plain, longer = self._kinds, Counter[str](), Counter[str]()
+        for first, second in zip(firsts[:_WORDINGS_READ].tolist(), seconds.tolist(), strict=False):
+            plain[self._text(first, second)] += 1
+            for start, end in ((first - 1, second), (first, second + 1)):
+                is_in_the_run = start >= 0 and end < len(self._runs) and self._runs[start] == self._runs[end]
+                if is_in_the_run and kinds.is_content[start] and kinds.is_content[end]:
+                    longer[self._text(start, end)] += 1
+        is_all_nouns = kinds.is_noun[kinds.stems[[firsts[0], seconds[0]]]].all()
+        least_uses = max(LEAST_VALUES, plain.total() * (_LEAST_LONGER if is_all_nouns else 2 * _LEAST_LONGER))
+        recurring = [wording for wording, uses in longer.most_common(1) if uses >= least_uses]
+        return recurring[0] if recurring else plain.most_common(1)[0][0]
+
+    def _text(self, first: int, last: int) -> str:
+        """From one word to another of its clause, as it was written but in lower case."""
+        owners = self._kinds.words.owners
+        text: str = self._kinds.texts[int(owners[first])].as_py()
+        spans, opening = token_spans(text), np.searchsorted(owners, owners[first])
+        return text[spans[first - opening][0] : spans[last - opening][1]].lower()
+
+    def _clauses_with(self, stem: int) -> Int64Array:
+        first, end = self._clauses_by_stem.indptr[stem : stem + 2]
+        clauses: Int64Array = self._clauses_by_stem.indices[first:end].astype(np.int64)
+        return clauses
+
+    @cached_property
+    def _runs(self) -> Int64Array:
+        """[words]: the number of each one's run of words, which ends with a clause, a mark or a number."""
+        words = self._kinds.words
+        is_mark = np.array([not word[-1].isalpha() for word in words.types], np.bool_)[words.ids]
+        return np.cumsum(is_mark) + words.owners
+
+    @cached_property
+    def _clauses_by_stem(self) -> sparse.csr_array:
+        stems, clauses = self._kinds.stems, self._kinds.words.owners
+        return sparse.csr_array((np.ones(len(stems), np.bool_), (stems, clauses)))

@@ -1,0 +1,132 @@
+"""Which words name something concrete, and which only judge it ("super"), stand for all of it ("app") or are names."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.arrays import BoolArray, Float64Array, Int64Array
+from schemas.library import CLAUSE_START, library
+from schemas.tokens import words as words_of
+from trainer.data.person_names import CAPITALISING_NOUNS, NameFilter, Usage
+from trainer.reporting.analysis.vocabulary import Vocabulary
+from trainer.tone.words import Words
+
+# These are shares of a word's uses. They were set by reading the topics and the praise of twelve real exports.
+_MOST_POINTED_AT, _WEIGHT_OF_REACH = 0.09, 3  # "This app" is the product itself, the more surely the more name it.
+_BRAND_CAPITALISED, _BRAND_AFTER_ARTICLE = 0.2, 0.1  # Most people give a brand no capital, and next to none an article.
+_LEAST_AS_NOUN = 0.2
+_MOST_ALONE = 0.25  # A word that is often a whole clause is a verdict, in any language.
+_PRIOR_USES = 3  # Added to a word's uses, so that one or two prove nothing.
+
+
+@dataclass(frozen=True)
+class WordKinds:
+    """Judges the words of a sample of clauses. All forms of a word are judged together, as one stem."""
+
+    vocabulary: Vocabulary
+    texts: pa.StringArray
+    reviews: Int64Array  # [texts]
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.texts, self._languages)
+
+    @cached_property
+    def stems(self) -> Int64Array:
+        """[words]: each one's stem. The arrays of [stems] below go by these numbers."""
+        of_types = [self._stem_numbers[self.vocabulary.stem(word)] for word in self.words.types]
+        return np.array(of_types, np.int64)[self.words.ids]
+
+    @cached_property
+    def is_content(self) -> BoolArray:
+        """[words]. Some stop lists hold "good", which says something here."""
+        of_types = np.array([self.vocabulary.is_content_word(word) for word in self.words.types], np.bool_)
+        return of_types[self.words.ids] | self.is_verdict[self.stems]
+
+    @cached_property
+    def is_verdict(self) -> BoolArray:
+        """[stems]: praise or blame that fits anything."""
+        return self._listed({word for code in {*self._languages, "en"} for word in library(code).verdicts})
+
+    @cached_property
+    def is_general(self) -> BoolArray:
+        """[stems]: a verdict, or a word that fits any subject, such as "experience" or "family"."""
+        libraries = [library(code) for code in {*self._languages, "en"}]
+        return self.is_verdict | self._listed({word for lists in libraries for word in lists.vague | lists.people})
+
+    @cached_property
+    def is_product(self) -> BoolArray:
+        """[stems]: what is reviewed, as a whole."""
+        demonstratives = {word for code in self._languages for word in library(code).demonstratives}
+        uses_a_review = self._uses / max(len(np.unique(self.reviews)), 1)
+        weights = 1 + _WEIGHT_OF_REACH * uses_a_review.clip(max=1)
+        return self._share(self._follows(demonstratives)) * weights > _MOST_POINTED_AT
+
+    @cached_property
+    def is_noun(self) -> BoolArray:
+        """[stems]"""
+        libraries = [library(code) for code in self._languages]
+        follows = self._follows({word for lists in libraries for word in lists.before_nouns - {CLAUSE_START}})
+        is_after_noun = self.words.among(" ".join(word for lists in libraries for word in lists.after_nouns))
+        precedes = np.roll(is_after_noun & ~self._opens_clause, -1)
+        return self._share(follows | precedes) >= _LEAST_AS_NOUN
+
+    def has_name(self, text: str) -> bool:
+        """Whether one of its words may be the name of a brand, a place or a person."""
+        usages = [self._names.usage.get(word, Usage()) for word in words_of(text)]
+        has_brand = self._languages[0] not in CAPITALISING_NOUNS and any(
+            usage.capitalised > _BRAND_CAPITALISED and usage.after_article < _BRAND_AFTER_ARTICLE for usage in usages
+        )
+        return has_brand or not self._names.is_safe(text)
+
+    def is_vague_topic(self, name: str) -> bool:
+        """Whether a part of a name such as "good & app" is no subject that a complaint could be about."""
+        for part in name.split(" & "):
+            stems = [self._stem_numbers.get(self.vocabulary.stem(word)) for word in words_of(part)]
+            if self.has_name(part) or all(stem is not None and self._is_no_subject[stem] for stem in stems):
+                return True
+        return False
+
+    @cached_property
+    def _is_no_subject(self) -> BoolArray:
+        """[stems]"""
+        is_alone = self.is_content & (self.words.sums(self.is_content) == 1)[self.words.owners]
+        is_lone_verdict = (self._share(is_alone) > _MOST_ALONE) & ~self.is_noun
+        return self.is_general | self.is_product | is_lone_verdict
+
+    @cached_property
+    def _names(self) -> NameFilter:
+        return NameFilter.fit(self.texts, self.reviews, self._languages)
+
+    @cached_property
+    def _stem_numbers(self) -> dict[str, int]:
+        return {stem: number for number, stem in enumerate(dict.fromkeys(map(self.vocabulary.stem, self.words.types)))}
+
+    @cached_property
+    def _uses(self) -> Int64Array:
+        """[stems]"""
+        return np.bincount(self.stems, minlength=len(self._stem_numbers))
+
+    @cached_property
+    def _opens_clause(self) -> BoolArray:
+        """[words]"""
+        return np.diff(self.words.owners, prepend=-1) != 0
+
+    @property
+    def _languages(self) -> list[str]:
+        return list(self.vocabulary.shards.dataset.languages)
+
+    def _listed(self, listed: set[str]) -> BoolArray:
+        """[stems]"""
+        stems = {self.vocabulary.stem(word) for word in listed}
+        return np.array([stem in stems for stem in self._stem_numbers], np.bool_)
+
+    def _follows(self, listed: set[str]) -> BoolArray:
+        """[words]"""
+        return np.roll(self.words.among(" ".join(listed)), 1) & ~self._opens_clause
+
+    def _share(self, is_such: BoolArray) -> Float64Array:
+        """From [words] to [stems]: the share of each one's uses that are such."""
+        return np.bincount(self.stems, is_such, len(self._uses)) / (self._uses + _PRIOR_USES)
