@@ -2,7 +2,9 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -12,6 +14,7 @@ import pyarrow.parquet as pq
 from schemas import storage
 from schemas.digests import checksum, json_digest
 from schemas.errors import UserError
+from schemas.progress import with_progress
 from schemas.upgrades import upgraded, upgraded_table
 
 STAGING = "_palate_staging"
@@ -172,6 +175,15 @@ class Folder:
 
     def read_table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         return upgraded_table(name, pq.ParquetFile(pa.BufferReader(self.read_bytes(name))), columns, self.manifest)
+
+    def scan(self, names: Sequence[str], columns: Sequence[str] | None, title: str) -> Iterator[pa.Table]:
+        """Yields each of these tables, under a progress bar. A thread reads the next while the caller works."""
+        with ThreadPoolExecutor(1) as reader:
+            pending = deque(reader.submit(self.read_table, name, columns) for name in names[:1])
+            for number in with_progress(range(len(names)), title):
+                if number + 1 < len(names):
+                    pending.append(reader.submit(self.read_table, names[number + 1], columns))
+                yield pending.popleft().result()
 
     def read_all(self, subfolder: str, schema: pa.Schema) -> pa.Table:
         """The columns of `schema` from every file of a subfolder, as one table."""

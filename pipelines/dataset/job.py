@@ -9,6 +9,7 @@ from typing import Any
 from pipelines.dataset.edited_seeds import edited_seeds
 from pipelines.dataset.graph import build_graph
 from pipelines.dataset.kept_topics import KEPT_INPUT, earlier_topics, seeds_checksum
+from pipelines.dataset.progress import preprocessing_progress
 from pipelines.dataset.settings import DatasetSettings, Trained, as_typed
 from pipelines.dataset.trained import ReuseFitted
 from pipelines.ingest.files import fingerprint
@@ -21,7 +22,7 @@ from schemas.dataset import ARTEFACTS, SEEDS_FILE, SPLITTER_FILE, Dataset, Readi
 from schemas.digests import checksum, json_digest
 from schemas.folder import DATASET
 from schemas.forgotten import FORGOTTEN_FILE, ForgottenUsers
-from schemas.output import Output, claim
+from schemas.output import claim
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from schemas.tokens import TEXT_FORMAT
 
@@ -115,7 +116,7 @@ class Preprocessing:
                 ),
                 output=output,
                 input_bytes=self._plan.text_bytes,
-                progress=lambda: _progress(output),
+                progress=preprocessing_progress(output, self._plan.text_bytes / tasks.chunk_bytes),
             )
             return Dataset(self.folder) if ran else None
 
@@ -124,9 +125,3 @@ def _export_stanza_model(path: str | None) -> bytes:
     from pipelines.text.stanza_splitter import export_model
 
     return export_model(path)
-
-
-def _progress(output: Output) -> str:
-    folders = ("records", "analysed", "files/reviews/split=train")
-    read, analysed, written = (len(storage.list_files(output.scratch(folder))) for folder in folders)
-    return f"chunks: {read:,} read, {analysed:,} analysed, {written:,} written"

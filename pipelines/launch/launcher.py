@@ -9,8 +9,9 @@ from pipelines.launch import flags
 from pipelines.launch.failures import explained
 from pipelines.launch.local_runner import LocalRunner
 from pipelines.launch.parallelism import Parallelism
-from pipelines.launch.progress import reporting
+from pipelines.launch.progress import JobProgress, following
 from pipelines.launch.remote import RemoteRun
+from schemas import storage
 from schemas.cli import say
 from schemas.output import Output
 
@@ -39,7 +40,7 @@ class Launcher:
         *,
         output: Output,
         input_bytes: int,
-        progress: Callable[[], str] | None = None,
+        progress: JobProgress | None = None,
     ) -> bool:
         """Run the graph that `build` adds, whose last step commits `output`.
 
@@ -58,9 +59,10 @@ class Launcher:
         return ran
 
     def _run_locally(
-        self, build: Callable[[beam.Pipeline], object], output: Output, size: int, progress: Callable[[], str] | None
+        self, build: Callable[[beam.Pipeline], object], output: Output, size: int, progress: JobProgress | None
     ) -> bool:
-        runner = LocalRunner()
+        # The folder for temporary files may be in memory, and the output's disk has room for the staged text anyway.
+        runner = LocalRunner(spill_folder=None if storage.is_remote(output.path) else output.scratch())
         pipeline = beam.Pipeline(runner=runner, options=self._options)
         build(pipeline)
         if flags.is_dry_run(self._options):
@@ -69,7 +71,7 @@ class Launcher:
             say(f"An earlier job may still be writing {output.path}. The first run to finish is the one that is kept.")
         with (
             self._parallelism.workers(size, self._model_memory) as runner.workers,
-            reporting(lambda: runner.current_step, progress, interval=10),
+            following(progress, seconds_between_looks=1),
         ):
             pipeline.run().wait_until_finish()
         if not output.is_committed():

@@ -2,21 +2,22 @@
 
 Beam's own multi-process mode listens on every interface, can lose elements to an unlocked flush timer,
 waits for ever on a dead worker and deals out a stage's input in fixed shares. Here Beam still plans,
-fuses and shuffles; only the transport differs, and a worker draws more elements whenever it is free.
+fuses and shuffles; only the transport differs. A worker draws more elements whenever it is free, and a large
+shuffle waits on disk.
 """
 
 import collections
 import logging
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, NamedTuple
 
-from apache_beam.coders.coder_impl import CoderImpl, create_InputStream
 from apache_beam.portability.api import beam_fn_api_pb2 as fn_api
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner, execution, translations
 
+from pipelines.launch.shuffle import SpillingBuffer, split_elements
 from pipelines.launch.worker import Message
 from schemas.errors import UserError
 
@@ -27,15 +28,14 @@ _DRAWS_PER_WORKER = 16  # A draw takes this share of what is left, so many small
 class LocalRunner(FnApiRunner):
     """With no workers, everything runs in this process."""
 
-    def __init__(self) -> None:
+    def __init__(self, spill_folder: str | None = None) -> None:
+        """Shuffles wait in `spill_folder`, or else in the system's folder for temporary files."""
         super().__init__()
         self.workers: Sequence[Connection] = ()
-        self.current_step = ""
+        self._spill_folder = spill_folder
 
     def _execute_bundle(self, context: Any, stage: execution.BundleContextManager, inputs: Any) -> Any:
         steps = [step.unique_name for step in stage.stage.transforms if step.spec.urn in translations.PAR_DO_URNS]
-        if steps:
-            self.current_step = steps[-1].partition("/")[0]
         started = time.perf_counter()
         result = super()._execute_bundle(context, stage, inputs)
         STAGE_LOG.debug("%s took %.3f s", steps, time.perf_counter() - started)
@@ -44,13 +44,21 @@ class LocalRunner(FnApiRunner):
     def _get_bundle_manager(self, stage: execution.BundleContextManager) -> Any:
         if not self.workers or stage.stage.is_stateful():
             return super()._get_bundle_manager(stage)
-        return _PooledStage(stage, self.workers)
+        return _PooledStage(stage, self.workers, self._spill_folder)
+
+
+class _Pending(NamedTuple):
+    """What is left of one of a stage's inputs."""
+
+    waiting: collections.deque[bytes]  # Encoded elements, or the keys of a shuffle.
+    load: Callable[[bytes], bytes]  # From one of those to what a worker is sent.
 
 
 @dataclass(frozen=True)
 class _PooledStage:
     stage: execution.BundleContextManager
     workers: Sequence[Connection]
+    spill_folder: str | None
 
     def process_bundle(
         self,
@@ -59,10 +67,11 @@ class _PooledStage:
         *_timers: object,
         dry_run: bool = False,
     ) -> tuple[fn_api.InstructionResponse, list[Any]]:
-        pending = {name: _elements(chunks, self.stage.get_input_coder_impl(name)) for name, chunks in inputs.items()}
+        pending = {name: self._pending(name, buffer) for name, buffer in inputs.items()}
+        self._spill_shuffles(outputs)
         response = fn_api.InstructionResponse()
         descriptor = self.stage.process_bundle_descriptor.SerializeToString()
-        busy = set(self.workers[: sum(map(len, pending.values()))])
+        busy = set(self.workers[: sum(len(waiting) for waiting, _ in pending.values())])
         try:
             for connection in busy:
                 connection.send(descriptor)
@@ -75,7 +84,8 @@ class _PooledStage:
                         state = self.stage.execution_context.state_servicer
                         connection.send(state.get_raw(fn_api.StateKey.FromString(content))[0])
                     elif message is Message.OUTPUT and not dry_run:
-                        self.stage.get_buffer(outputs[content[0]], content[0]).append(content[1])
+                        name, elements = content
+                        self.stage.get_buffer(outputs[name], name).append(elements)
                     elif message is Message.DONE:
                         response.process_bundle.MergeFromString(content)
                         busy.remove(connection)
@@ -88,22 +98,23 @@ class _PooledStage:
             ) from None
         return response, []
 
-    def _draw(self, pending: Mapping[str, collections.deque[bytes]]) -> tuple[str, bytes] | None:
-        for name, elements in pending.items():
-            if elements:
-                count = 1 + len(elements) // (_DRAWS_PER_WORKER * len(self.workers))
-                return name, b"".join(elements.popleft() for _ in range(count))
+    def _pending(self, name: str, buffer: Iterable[bytes]) -> _Pending:
+        if isinstance(buffer, SpillingBuffer):
+            return _Pending(collections.deque(buffer.keys), buffer.group)
+        elements = split_elements(buffer, self.stage.get_input_coder_impl(name))
+        return _Pending(collections.deque(encoded for _, encoded in elements), bytes)
+
+    def _spill_shuffles(self, outputs: Mapping[str, bytes]) -> None:
+        for name, buffer_id in outputs.items():
+            if translations.split_buffer_id(buffer_id)[0] != "group":
+                continue
+            buffer = self.stage.get_buffer(buffer_id, name)
+            if type(buffer) is execution.GroupingBuffer:
+                self.stage.execution_context.pcoll_buffers[buffer_id] = SpillingBuffer(buffer, self.spill_folder)
+
+    def _draw(self, pending: Mapping[str, _Pending]) -> tuple[str, bytes] | None:
+        for name, (waiting, load) in pending.items():
+            if waiting:
+                count = 1 + len(waiting) // (_DRAWS_PER_WORKER * len(self.workers))
+                return name, b"".join(load(waiting.popleft()) for _ in range(count))
         return None
-
-
-def _elements(chunks: Iterable[bytes], coder: CoderImpl) -> collections.deque[bytes]:
-    """Cut a buffer into its elements, each still encoded."""
-    elements: collections.deque[bytes] = collections.deque()
-    for chunk in chunks:
-        stream, start = create_InputStream(chunk), 0
-        while stream.size():
-            coder.decode_from_stream(stream, True)
-            end = len(chunk) - stream.size()
-            elements.append(chunk[start:end])
-            start = end
-    return elements

@@ -1,30 +1,39 @@
-"""A line now and then, so that a long run does not look stuck."""
+"""A bar for a Beam job. It goes by the files that the job has staged, so it works with any runner."""
 
 import contextlib
-import datetime
 import threading
-import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-from schemas.cli import say
+from schemas.progress import progress_bar
+
+
+@dataclass(frozen=True)
+class JobProgress:
+    title: str
+    share_done: Callable[[], float]
 
 
 @contextlib.contextmanager
-def reporting(*parts: Callable[[], str] | None, interval: float) -> Iterator[None]:
-    started, ended = time.monotonic(), threading.Event()
+def following(progress: JobProgress | None, *, seconds_between_looks: float) -> Iterator[None]:
+    """Within the block, a thread keeps the bar up to date."""
+    if progress is None:
+        yield
+        return
+    has_ended = threading.Event()
 
-    def report() -> None:
-        while not ended.wait(interval):
-            words = [str(datetime.timedelta(seconds=round(time.monotonic() - started)))]
-            for part in filter(None, parts):
-                with contextlib.suppress(OSError):  # It may look at working files as they come and go.
-                    words.append(part())
-            say("  ".join(filter(None, words)))
+    def follow(progress: JobProgress) -> None:
+        done = 0.0
+        with progress_bar(progress.title) as show:
+            while not has_ended.wait(seconds_between_looks):
+                with contextlib.suppress(OSError):
+                    done = max(done, progress.share_done())  # The staged files go as the job ends.
+                show(done)
 
-    thread = threading.Thread(target=report, daemon=True)
+    thread = threading.Thread(target=follow, args=[progress], daemon=True)
     thread.start()
     try:
         yield
     finally:
-        ended.set()
+        has_ended.set()
         thread.join(timeout=1)

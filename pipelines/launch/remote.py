@@ -17,7 +17,7 @@ from apache_beam.runners.runner import PipelineResult, PipelineState
 
 from pipelines.launch import dataflow, flags, shipping
 from pipelines.launch.failures import explained
-from pipelines.launch.progress import reporting
+from pipelines.launch.progress import JobProgress, following
 from schemas.cli import say
 from schemas.errors import UserError
 from schemas.output import Output
@@ -45,7 +45,7 @@ class RemoteRun:
             setup.prebuild_sdk_container_engine = None  # Beam builds and pushes the image before it looks at that flag.
             say("A dry run builds no image, so the prebuild flags are not tried.")
 
-    def run(self, build: Callable[[beam.Pipeline], object], output: Output, progress: Callable[[], str] | None) -> bool:
+    def run(self, build: Callable[[beam.Pipeline], object], output: Output, progress: JobProgress | None) -> bool:
         try:
             with explained(output):
                 result = self._submit(build, output)
@@ -67,7 +67,7 @@ class RemoteRun:
         if self._options.view_as(StandardOptions).no_wait_until_finish:
             say(goes_on)
             return False
-        with reporting(progress, interval=60):
+        with following(progress, seconds_between_looks=60):
             _wait(result, output, goes_on)
         return True
 

@@ -10,10 +10,11 @@ from pipelines.ingest.options import InputOptions
 from pipelines.ingest.plan import InputPlan
 from pipelines.ingest.tasks import Tasks
 from pipelines.launch.launcher import Launcher
+from pipelines.launch.progress import JobProgress
 from pipelines.scoring.doubts import WARNINGS
 from pipelines.scoring.graph import build_graph
-from pipelines.scoring.handlers import PREDICTIONS, SENTENCES, ModelReference, model_memory
-from pipelines.scoring.reading import Source
+from pipelines.scoring.handlers import HISTORY_ROWS, PREDICTIONS, SENTENCES, ModelReference, model_memory
+from pipelines.scoring.reading import RECORDS, Source
 from pipelines.scoring.sources import inspect, options_from
 from schemas import storage
 from schemas.cli import say
@@ -66,7 +67,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
             lambda pipeline: build_graph(pipeline, output, reference, reviews, history, details),
             output=output,
             input_bytes=plan.text_bytes + (history_plan.text_bytes if history_plan else 0),
-            progress=lambda: f"chunks scored: {len(storage.list_files(output.scratch('files', PREDICTIONS))):,}",
+            progress=JobProgress("scoring", lambda: _share_scored(output)),
         )
         return Folder(flags.output, SCORES) if ran else None
 
@@ -109,6 +110,14 @@ def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "M
             raise
     unrated = replace(options, columns={**options.columns, "rating": ""})  # The flag named the history's column.
     return inspect(flags.input, unrated, model, flags.output, "scoring")
+
+
+def _share_scored(output: Output) -> float:
+    """Of the chunks that have been read. Reading takes far less time than scoring, and comes first."""
+    read = len(storage.list_files(output.scratch(RECORDS)))
+    noted = len(storage.list_files(output.scratch(HISTORY_ROWS)))
+    predicted = len(storage.list_names(output.scratch("files", PREDICTIONS)))
+    return (noted + predicted) / max(read, 1)
 
 
 def _beside(output: Output) -> Output:

@@ -1,6 +1,7 @@
 """The job that writes a dataset's sentence rows: one file for each of its shards."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import apache_beam as beam
@@ -8,6 +9,7 @@ from apache_beam.pvalue import AsIter
 
 from pipelines.core.tally import check_count
 from pipelines.launch.launcher import Launcher
+from pipelines.launch.progress import JobProgress
 from schemas import storage
 from schemas.dataset import Dataset
 from schemas.errors import UserError
@@ -25,6 +27,7 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
     needs_torch = model.has_encoder or "pretrained" in model.tone["languages"]
     launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) if needs_torch else ())
     shards = dataset.names("reviews")
+    sizes = [dataset.files[shard].size for shard in shards]
     recipe = stored.recipe(dataset, model)
     details = {"recipes": {"sentences": recipe.to_json()}, "tone": model.tone}
     reviews = rows_in("reviews", dataset.files.values())
@@ -35,13 +38,18 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
         once = pipeline | "Once" >> beam.Create([None])
         _ = once | "Publish" >> beam.Map(_publish, output, details, reviews, AsIter(written))
 
+    def share_done() -> float:
+        """By bytes, since shards of train are larger than the others."""
+        written = storage.list_names(output.scratch("files"))
+        return sum(sizes[int(name.split("-")[1])] for name in written) / sum(sizes)
+
     with claim(path, SENTENCES, overwrite=overwrite) as output:
         return launcher.run(
             build,
             output=output,
             # A new worker takes as long to start as rows take for this much, and a pretrained model uses every core.
-            input_bytes=0 if needs_torch else sum(dataset.files[shard].size for shard in shards) // 4,
-            progress=lambda: f"shards: {len(storage.list_files(output.scratch('files'))):,} of {len(shards):,}",
+            input_bytes=0 if needs_torch else sum(sizes) // 4,
+            progress=JobProgress("writing the sentences", share_done),
         )
 
 
@@ -63,6 +71,6 @@ class _WriteRows(beam.DoFn):
 
 
 def _publish(_: None, output: Output, details: dict[str, Any], reviews: int, written: Iterable[Written]) -> None:
-    shards, files, counts = zip(*sorted(written, key=lambda own: own[0]), strict=True)
+    shards, files, counts = zip(*sorted(written, key=itemgetter(0)), strict=True)
     check_count("reviews with sentence rows", reviews, sum(counts))
     output.commit(files, details | {"shards": {shard: file.path for shard, file in zip(shards, files, strict=True)}})

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from schemas.cli import say
+from schemas.progress import progress_bar
 from trainer.training import hub_download
-from trainer.training.progress import progress_bar
 
 # Seconds of silence. A hub that has answered once gets longer: a mirror may first have to fetch the file itself.
 FIRST_ANSWER_SECONDS, SILENCE_SECONDS = 15.0, 60.0

@@ -16,13 +16,13 @@ from schemas.arrays import Float32Array, Int64Array
 from schemas.cli import say
 from schemas.dataset import Dataset
 from schemas.digests import json_digest
+from schemas.progress import OnProgress, progress_bar
 from schemas.stages import Recipe, code_version
 from trainer.data.fingerprint import fingerprint
 from trainer.history.store import History
 from trainer.settings import Settings
 from trainer.training import word_vectors
 from trainer.training.accelerator import Accelerator
-from trainer.training.progress import OnProgress, progress_bar
 
 
 @dataclass

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from schemas.arrays import Float32Array, Float64Array
 from schemas.dataset import Dataset
+from schemas.progress import OnProgress
 from schemas.ragged import owners_of
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.text import Text
-from trainer.training.progress import OnProgress
 
 _WINDOW = 5
 _NEGATIVES = 5  # For each true pair, in expectation.

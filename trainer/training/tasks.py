@@ -19,11 +19,11 @@ import torch
 from joblib.externals.loky import ProcessPoolExecutor
 
 from schemas import spinning, storage
+from schemas.progress import OnProgress
 from trainer.folder.reading import Saved
 from trainer.training import checkpoint
 from trainer.training.devices import restoring_on
 from trainer.training.job import Job
-from trainer.training.progress import OnProgress
 
 _MOST_WORKERS = 16  # Each holds its own PyTorch, which is about half a gigabyte.
 _POLL_SECONDS, _REMOTE_POLL_SECONDS = 0.1, 2.0

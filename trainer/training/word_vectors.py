@@ -7,10 +7,10 @@ from schemas import storage
 from schemas.arrays import Float32Array
 from schemas.cli import say
 from schemas.dataset import Dataset
+from schemas.progress import Progress
 from trainer.data.fingerprint import fingerprint
 from trainer.settings import Settings
 from trainer.training import skipgram, vector_file
-from trainer.training.progress import Progress
 
 _SPREAD = 0.3  # The root mean square of a coordinate, whatever the source: the learning rates assume it.
 

@@ -1,9 +1,11 @@
+import contextlib
 import errno
 import json
 import os
 import subprocess
 import sys
-import time
+import threading
+from pathlib import Path
 
 import apache_beam as beam
 import psutil
@@ -11,8 +13,8 @@ import pyarrow as pa
 import pytest
 import threadpoolctl
 
+from pipelines.launch import progress, shuffle
 from pipelines.launch.launcher import Launcher
-from pipelines.launch.progress import reporting
 from schemas.errors import UserError
 from tests.pipelines.launch.commands import content, run_preprocess, wait_for
 
@@ -147,10 +149,27 @@ def test_a_run_that_lost_its_folder_says_so(output, tmp_path):
         collect([], lambda p: p | beam.Create([0]) | beam.Map(lose), output, tmp_path)
 
 
-def test_a_long_run_shows_its_progress(capsys):
-    lines = []
-    with reporting(lambda: "Analyse", None, lambda: lines.append(1) or "3 chunks", interval=0.01):
-        wait_for(lambda: lines)
-    assert "  Analyse  3 chunks\n" in capsys.readouterr().err
-    time.sleep(0.05)
-    assert capsys.readouterr().err == ""
+def test_a_jobs_bar_never_goes_back_and_ends_with_the_job(monkeypatch):
+    shares, shown = [0.2, 0.6], []
+    monkeypatch.setattr(progress, "progress_bar", lambda _: contextlib.nullcontext(shown.append))
+    threads = threading.active_count()
+    job = progress.JobProgress("scoring", lambda: shares.pop(0) if shares else 0)
+    with progress.following(job, seconds_between_looks=0.001):
+        wait_for(lambda: len(shown) >= 3)
+    assert shown[:3] == [0.2, 0.6, 0.6]
+    assert threading.active_count() <= threads
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it looks in /proc")
+def test_a_shuffle_waits_on_disk_and_gives_each_key_all_its_values(output, tmp_path, monkeypatch):
+    def look(key, values):
+        files = [os.readlink(link) for link in Path("/proc/self/fd").iterdir() if link.is_symlink()]
+        return [key, sorted(values), any(output.scratch() in name for name in files)]
+
+    def graph(pipeline):
+        keyed = pipeline | beam.Create(range(100)) | beam.Map(lambda number: (f"key {number % 3}", number))
+        return keyed | beam.GroupByKey() | beam.MapTuple(look)
+
+    monkeypatch.setattr(shuffle, "MOST_BYTES_IN_MEMORY", 100)
+    expected = [[f"key {rest}", list(range(rest, 100, 3)), True] for rest in range(3)]
+    assert sorted(collect(THREADS, graph, output, tmp_path)) == expected

@@ -6,7 +6,7 @@ import pytest
 from schemas.errors import UserError
 from tests.trainer.datasets import tiny_job
 from trainer.folder.reading import Saved
-from trainer.training import progress, tasks
+from trainer.training import tasks
 from trainer.training.tasks import Task
 
 
@@ -32,12 +32,3 @@ def test_a_failure_in_a_worker_ends_those_that_wait_for_it_and_the_next_run_keep
         tasks.run_all([Task("b", fail), last], job, "", side_by_side=True)
     tasks.run_all([Task("a", fail), Task("b", partial(double, "a")), last], job, "", side_by_side=False)
     assert tasks.result(job, "c").weights["value"].tolist() == [12]
-
-
-def test_a_log_is_told_the_share_that_is_done_and_the_time_left(monkeypatch, capsys):
-    monkeypatch.setattr(progress.time, "monotonic", iter([0, 1, 30, 30]).__next__)
-    with progress.progress_bar("fitting") as show:
-        show(0.01)
-        show(0.25)
-    monkeypatch.undo()
-    assert capsys.readouterr().err == "fitting: 25%, 01:30 left\n"

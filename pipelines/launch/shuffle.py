@@ -1,0 +1,70 @@
+"""The input of a local GroupByKey, on disk. Beam's own buffer holds three or four copies of it in memory."""
+
+import collections
+import copy
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from apache_beam.coders.coder_impl import CoderImpl, create_InputStream
+from apache_beam.runners.portability.fn_api_runner.execution import GroupingBuffer
+
+MOST_BYTES_IN_MEMORY = 32 << 20
+
+
+class SpillingBuffer(GroupingBuffer):
+    """Keeps only each element's place in a file. Beam's buffer does the grouping, for one key at a time."""
+
+    def __init__(self, empty: GroupingBuffer, folder: str | None) -> None:
+        """The file has no name in `folder`, so a killed run leaves nothing behind."""
+        vars(self).update(vars(empty))
+        self._empty = empty
+        self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._size = 0
+        self._places: dict[bytes, list[tuple[int, int]]] = collections.defaultdict(list)  # Offsets and lengths, by key.
+
+    @property
+    def keys(self) -> list[bytes]:
+        return list(self._places)
+
+    def append(self, elements_data: bytes) -> None:
+        self._file.seek(self._size)
+        for element, encoded in split_elements([elements_data], self._pre_grouped_coder.get_impl()):
+            key, _ = element.value
+            self._places[self._key_coder.encode(key)].append((self._size, len(encoded)))
+            self._size += self._file.write(encoded)
+
+    def extend(self, other: Any) -> None:
+        """Beam joins the buffers of stages that write to one GroupByKey."""
+        for key in other.keys if isinstance(other, SpillingBuffer) else ():
+            for encoded in other._elements(key):
+                self.append(encoded)
+
+    def group(self, key: bytes) -> bytes:
+        """One key and all its values, encoded as the next stage reads them."""
+        buffer = copy.copy(self._empty)
+        buffer._table = collections.defaultdict(list)
+        for encoded in self._elements(key):
+            buffer.append(encoded)
+        return b"".join(buffer)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.group, self._places)
+
+    def _elements(self, key: bytes) -> Iterator[bytes]:
+        for offset, length in self._places[key]:
+            self._file.seek(offset)
+            yield self._file.read(length)
+
+
+def split_elements(chunks: Iterable[bytes], coder: CoderImpl) -> Iterator[tuple[Any, bytes]]:
+    """Each element in some encoded chunks, with its own bytes."""
+    for chunk in chunks:
+        stream, start = create_InputStream(chunk), 0
+        while stream.size():
+            element = coder.decode_from_stream(stream, True)
+            end = len(chunk) - stream.size()
+            yield element, chunk[start:end]
+            start = end
