@@ -65,8 +65,15 @@ def period_name(start: datetime.date, period: str) -> str:
 
 
 def days_name(first: np.datetime64, last: np.datetime64) -> str:
-    first_name, last_name = period_name(first.item(), "day"), period_name(last.item(), "day")
-    return first_name if first == last else f"{first_name} to {last_name}"
+    """What the two days share is said once: "26 to 30 Nov 2021"."""
+    start, end = first.item(), last.item()
+    if start == end:
+        return period_name(end, "day")
+    if start.year != end.year:
+        opening = period_name(start, "day")
+    else:
+        opening = str(start.day) if start.month == end.month else f"{start.day} {start:%b}"
+    return f"{opening} to {period_name(end, 'day')}"
 
 
 def listed(names: Sequence[str], last: str = "and") -> str:

@@ -124,6 +124,8 @@ def _moved(change: Change, timeline: Timeline, figure: Callable[[float], str], u
     text = f"{_verb(change)} from {figure(change.before)}{unit} ({before}) to {figure(change.after)}"
     if change.until is None or change.later is None:
         text += f" since {timeline.name(change.since)}"
+        if not change.still_holds:
+            text += ", though the latest reviews are nearer to the old level"
     else:
         text += f" ({timeline.name(change.since, change.until)}), and has averaged {figure(change.later)} since"
     if any(timeline.period_of(spike.last_day) >= change.start for spike in timeline.problems.spikes):

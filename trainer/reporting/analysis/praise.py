@@ -22,20 +22,21 @@ from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_VALUES, Estim
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.word_kinds import WordKinds
-from trainer.reporting.wording import counted, one_line, percent, quoted
+from trainer.reporting.wording import counted, listed, one_line, percent, quoted
 
 _MOST_FINDINGS, _PAIRS_TRIED, _WORDINGS_READ = 5, 300, 300
 _MOST_BETWEEN = 2  # Words: "staff were very friendly".
 # These were set by reading the praise of twelve real exports.
 _LEAST_SHARE = 0.01  # Of the reviews.
 _LEAST_LONGER = 0.08  # Of a pair's uses, for a wording with one more word to stand for them: "great customer service".
-_LEAST_PRAISING = 0.8  # Of the clauses that hold both words. "Customer service" is in complaints as well.
-_PRAISE_TO_COMPLAINTS = 2  # A thing with less praise than so many times its complaints is disputed, not praised.
+_LEAST_PRAISING = 0.75  # Of the clauses that hold both words. "Customer service" is in complaints as well.
+_PRAISE_TO_COMPLAINTS = 1.5  # A thing with less praise than so many times its complaints is disputed, not praised.
 
 
 @dataclass(frozen=True)
 class Praised:
     phrase: str
+    words: list[str]  # The two that are counted, as they are most often written.
     stems: frozenset[int]  # Those of its two words that are no verdict.
     clauses: Int64Array  # Places in the sample.
     reviews: int
@@ -50,7 +51,7 @@ def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArra
         rows, share = sample.rows.take(praised.clauses), Estimate.of_share(praised.reviews, sample.read)
         text = (
             f"Praise such as {quoted(praised.phrase)} was found in {praised.reviews:,} of {among} "
-            f"({percent(share.value)})."
+            f"({percent(share.value)}), counting only those that say {listed(list(map(quoted, praised.words)))}."
         )
         fields = {"phrase": praised.phrase, "found": praised.reviews, "of": sample.read, "share": share.value}
         fields |= share._asdict()
@@ -107,9 +108,10 @@ class _PraiseFinder:
                 and not any(self._is_disputed(stem) for stem in stems if not kinds.is_general[stem])
             )
             if is_borne_out:
-                phrase = self._commonest_wording(firsts[pair_numbers == number], seconds[pair_numbers == number])
+                its_firsts, its_seconds = firsts[pair_numbers == number], seconds[pair_numbers == number]
+                phrase = self._commonest_wording(its_firsts, its_seconds)
                 if not kinds.has_name(phrase):
-                    yield Praised(phrase, stems, clauses, len(reviews))
+                    yield Praised(phrase, self._commonest_forms(its_firsts, its_seconds), stems, clauses, len(reviews))
 
     def _concrete_neighbours(self) -> tuple[Int64Array, Int64Array]:
         """The places of each two content words that follow each other in praise, and that name something together."""
@@ -149,6 +151,11 @@ class _PraiseFinder:
         least_uses = max(LEAST_VALUES, plain.total() * (_LEAST_LONGER if is_all_nouns else 2 * _LEAST_LONGER))
         recurring = [wording for wording, uses in longer.most_common(1) if uses >= least_uses]
         return recurring[0] if recurring else plain.most_common(1)[0][0]
+
+    def _commonest_forms(self, firsts: Int64Array, seconds: Int64Array) -> list[str]:
+        words = self._kinds.words
+        pairs = Counter(zip(words.ids[firsts].tolist(), words.ids[seconds].tolist(), strict=True))
+        return [words.types[number] for number in pairs.most_common(1)[0][0]]
 
     def _text(self, first: int, last: int) -> str:
         """From one word to another of its clause, as it was written but in lower case."""

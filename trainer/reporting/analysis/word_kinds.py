@@ -13,9 +13,9 @@ from trainer.data.person_names import CAPITALISING_NOUNS, NameFilter, Usage
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.tone.words import Words
 
-# These are shares of a word's uses. They were set by reading the topics and the praise of twelve real exports.
+# Most are shares of a word's uses. They were set by reading the topics and the praise of twelve real exports.
 _MOST_POINTED_AT, _WEIGHT_OF_REACH = 0.09, 3  # "This app" is the product itself, the more surely the more name it.
-_BRAND_CAPITALISED, _BRAND_AFTER_ARTICLE = 0.2, 0.1  # Most people give a brand no capital, and next to none an article.
+_BRAND_CAPITALISED, _BRAND_AFTER_ARTICLE = 0.15, 0.1  # Most people give a brand neither a capital nor an article.
 _LEAST_AS_NOUN = 0.2
 _MOST_ALONE = 0.25  # A word that is often a whole clause is a verdict, in any language.
 _PRIOR_USES = 3  # Added to a word's uses, so that one or two prove nothing.
@@ -60,7 +60,7 @@ class WordKinds:
     def is_product(self) -> BoolArray:
         """[stems]: what is reviewed, as a whole."""
         demonstratives = {word for code in self._languages for word in library(code).demonstratives}
-        uses_a_review = self._uses / max(len(np.unique(self.reviews)), 1)
+        uses_a_review = self._uses / self._review_count
         weights = 1 + _WEIGHT_OF_REACH * uses_a_review.clip(max=1)
         return self._share(self._follows(demonstratives)) * weights > _MOST_POINTED_AT
 
@@ -75,14 +75,12 @@ class WordKinds:
 
     def has_name(self, text: str) -> bool:
         """Whether one of its words may be the name of a brand, a place or a person."""
-        usages = [self._names.usage.get(word, Usage()) for word in words_of(text)]
-        has_brand = self._languages[0] not in CAPITALISING_NOUNS and any(
-            usage.capitalised > _BRAND_CAPITALISED and usage.after_article < _BRAND_AFTER_ARTICLE for usage in usages
-        )
-        return has_brand or not self._names.is_safe(text)
+        return any(map(self._is_name, words_of(text)))
 
     def is_vague_topic(self, name: str) -> bool:
         """Whether a part of a name such as "good & app" is no subject that a complaint could be about."""
+        if any(name in library(code).topics for code in self._languages):
+            return False  # "At this price" makes no product of the price.
         for part in name.split(" & "):
             stems = [self._stem_numbers.get(self.vocabulary.stem(word)) for word in words_of(part)]
             if self.has_name(part) or all(stem is not None and self._is_no_subject[stem] for stem in stems):
@@ -96,9 +94,30 @@ class WordKinds:
         is_lone_verdict = (self._share(is_alone) > _MOST_ALONE) & ~self.is_noun
         return self.is_general | self.is_product | is_lone_verdict
 
+    def _is_name(self, word: str) -> bool:
+        """`NameFilter` looks for people, who take no article. A brand may: "the Zorbo app"."""
+        usage = self._names.usage.get(word, Usage())
+        if self._names.may_be_name(word):
+            return True
+        if usage.capitalised <= _BRAND_CAPITALISED:
+            return False
+        is_coined = NameFilter(self._languages, {word: Usage()}).may_be_name(word)
+        is_bare = usage.after_article < _BRAND_AFTER_ARTICLE and self._languages[0] not in CAPITALISING_NOUNS
+        return is_coined or is_bare
+
     @cached_property
     def _names(self) -> NameFilter:
-        return NameFilter.fit(self.texts, self.reviews, self._languages)
+        """Capitals count only beyond what is usual here, as some files are all titles: "Slow Internet Speed"."""
+        usages = NameFilter.fit(self.texts, self.reviews, self._languages).usage
+        content = [usage for word, usage in usages.items() if self.vocabulary.is_content_word(word)] or [Usage()]
+        capitalised, authors = [usage.capitalised for usage in content], [usage.authors + 1 for usage in content]
+        usual = float(np.average(capitalised, weights=authors))
+        beyond = {word: usage._replace(capitalised=usage.capitalised - usual) for word, usage in usages.items()}
+        return NameFilter(self._languages, beyond)
+
+    @cached_property
+    def _review_count(self) -> int:
+        return max(len(np.unique(self.reviews)), 1)
 
     @cached_property
     def _stem_numbers(self) -> dict[str, int]:
