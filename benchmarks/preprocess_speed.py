@@ -2,11 +2,12 @@
 
 import collections
 import contextlib
+import json
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import pyarrow.parquet as pq
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.corpora import add_corpora_flag, preprocess_command, write_copies
+from benchmarks.synthetic_reviews import with_sentences_dealt
 from schemas.cli import Parser, exit_status
 
 # Runs the command as `python -m` would, with the log of its stages on stdout.
@@ -49,13 +51,23 @@ def _short(table: pa.Table) -> pa.Table:
     return table.set_column(table.column_names.index("text"), "text", pc.utf8_slice_codeunits(table["text"], 0, 800))
 
 
-# Each case: copies of the corpus, and what changes in each copy.
+# Each case: copies of the corpus, and what changes in each copy once its sentences are dealt anew.
 CASES = {
     "films": (1, None),
     "films-x10": (10, None),
     "hot-user": (10, _one_hot_user),
     "million-users": (23, lambda table: _short(_one_review_each(table))),
 }
+
+
+def _write_input(films: pa.Table, copies: int, change: Callable[[pa.Table], pa.Table] | None, path: Path) -> Path:
+    random = np.random.default_rng(0)
+
+    def vary(copy: pa.Table) -> pa.Table:
+        dealt = with_sentences_dealt(copy, random)
+        return change(dealt) if change else dealt
+
+    return write_copies(films, copies, path, vary if copies > 1 else None)
 
 
 def _measure(source: Path, output: Path, aspects: str) -> tuple[float, float, float, collections.Counter[str]]:
@@ -66,8 +78,8 @@ def _measure(source: Path, output: Path, aspects: str) -> tuple[float, float, fl
         while job.poll() is None:
             with contextlib.suppress(psutil.Error):
                 memory = [process.memory_full_info() for process in (job, *job.children(recursive=True))]
-                rss, pss = max(rss, sum(own.rss for own in memory)), max(pss, sum(own.pss for own in memory))
-            time.sleep(0.25)
+                rss, pss = max(rss, sum(usage.rss for usage in memory)), max(pss, sum(usage.pss for usage in memory))
+            time.sleep(0.5)
         seconds, lines = time.perf_counter() - started, job.stdout.read().splitlines()
     if job.returncode:
         raise RuntimeError(f"Preprocessing {source} failed.")
@@ -95,10 +107,12 @@ def main(argv: Sequence[str]) -> None:
     for case in flags.cases:
         copies, change = CASES[case]
         with tempfile.TemporaryDirectory() as folder:
-            source = write_copies(films, copies, Path(folder, "reviews.parquet"), change)
+            source = _write_input(films, copies, change, Path(folder, "reviews.parquet"))
             seconds, rss, pss, stages = _measure(source, Path(folder, "dataset"), flags.aspects)
             written = sum(file.stat().st_size for file in Path(folder, "dataset").rglob("*.parquet")) / 1e6
             print(f"{case}: {copies * len(films):,} reviews in {seconds:.1f} s, giving {written:,.0f} MB")
+            pasted = json.loads(Path(folder, "dataset/manifest.json").read_text())["copies"]["reviews"]
+            print(f"  pasted copies: {pasted:,}")
             print(f"  peak memory: {rss:,.0f} MB as RSS, {pss:,.0f} MB with shared pages counted once")
             stages["start-up and exit"] = seconds - stages.total()
             print("  seconds:", ", ".join(f"{name} {spent:.1f}" for name, spent in stages.most_common()), flush=True)

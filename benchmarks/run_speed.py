@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.corpora import add_corpora_flag, write_copies
+from benchmarks.synthetic_reviews import with_sentences_dealt
 from schemas.cli import Parser, exit_status, positive_int
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +30,9 @@ def measure(tree: Path, *command: object) -> tuple[float, float]:
     with psutil.Popen([sys.executable, "-m", *map(str, command)], cwd=tree, stdout=subprocess.DEVNULL) as job:
         while job.poll() is None:
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(own.memory_full_info().pss for own in (job, *job.children(recursive=True))))
+                peak = max(
+                    peak, sum(process.memory_full_info().pss for process in (job, *job.children(recursive=True)))
+                )
             with contextlib.suppress(psutil.TimeoutExpired):
                 job.wait(1)
     if job.returncode:
@@ -46,7 +50,7 @@ def time_tree(name: str, tree: Path, source: Path, output: Path, new: Path | Non
     shutil.rmtree(output, ignore_errors=True)
     seconds, memory = measure(tree, "pipelines.run", "--input", source, "--output", output)
     line, times = f"{source.stem}, {name}: run {seconds:.0f} s, {memory:,.0f} MB", [seconds]
-    if not source.stem.endswith(_COPIES):  # They share their texts, so their accuracy means nothing.
+    if not source.stem.endswith(_COPIES):  # They share their sentences, so their accuracy means nothing.
         test = json.loads((output / "model/metrics.json").read_text())["test"]
         line += f", accuracy {test['accuracy']:.1%}, log loss {test['log_loss']:.3f}"
     if new:
@@ -86,7 +90,8 @@ def main(argv: Sequence[str]) -> None:
             source = (flags.corpora / f"{corpus}.parquet").absolute()
             table, copies, new = pq.read_table(source), source, None
             if flags.copies > 1:
-                copies = write_copies(table, flags.copies, Path(temporary, f"{corpus}{_COPIES}.parquet"))
+                deal = partial(with_sentences_dealt, random=np.random.default_rng(0))
+                copies = write_copies(table, flags.copies, Path(temporary, f"{corpus}{_COPIES}.parquet"), deal)
             if corpus in flags.score:
                 new = write_new_reviews(table, Path(temporary, "new.parquet"))
             ours = np.median(

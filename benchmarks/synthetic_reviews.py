@@ -73,6 +73,20 @@ def synthetic_reviews(corpus: pa.Table, count: int) -> Iterator[pa.Table]:
         yield pa.table(columns)
 
 
+def with_sentences_dealt(corpus: pa.Table, random: np.random.Generator) -> pa.Table:
+    """The same rows and the same words, markup and all, with the sentences dealt anew among reviews of one rating.
+
+    A corpus that is merely repeated is nearly all pasted copies, which some steps skip and others dwell on.
+    """
+    marked = pc.replace_substring_regex(corpus["text"].cast(pa.string()), r"([.!?]) ", "\\1\x1f")
+    counts, sentences = lengths_and_values(pc.split_pattern(marked, "\x1f"))
+    ratings = corpus["rating"].to_numpy()[owners_of(counts)]
+    dealt = np.empty(len(sentences), np.int64)
+    dealt[np.argsort(ratings, kind="stable")] = np.lexsort((random.random(len(ratings)), ratings))
+    texts = pc.binary_join(nest(offsets_of(counts), sentences.take(dealt)), " ")
+    return corpus.set_column(corpus.column_names.index("text"), "text", texts)
+
+
 def write_json_lines(parts: Iterator[pa.Table], path: Path) -> None:
     """One gzipped file, which is the hardest case: only one worker can read it."""
     with gzip.open(path, "wt", compresslevel=1, encoding="utf-8") as file:
