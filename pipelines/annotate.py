@@ -50,5 +50,7 @@ class Annotator:
         if self._rules.detects:
             found = reviews["language"].to_pylist()
         else:
-            found = [detect(" ".join(own), self._rules.language) for own in reviews["sentences"].to_pylist()]
+            found = [
+                detect(" ".join(sentences), self._rules.language) for sentences in reviews["sentences"].to_pylist()
+            ]
         return np.array([code not in self._seen for code in found], bool)

@@ -66,31 +66,27 @@ def describe_input(
     """Where the sample is the whole input, it ends with the error that a run would end with."""
     yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
     yield from (f"  skipped: {name}" for name in plan.skipped[:_SHOWN])
-    yield from [f"  skipped: {len(plan.skipped) - _SHOWN:,} more"] * (len(plan.skipped) > _SHOWN)
+    if len(plan.skipped) > _SHOWN:
+        yield f"  skipped: {len(plan.skipped) - _SHOWN:,} more"
     yield from describe_layouts(plan.parts)
     sample, is_whole = _sample(plan.parts)
     forgotten = forgotten or ForgottenUsers()
     if found := Placeholders.among(without_users(sample, forgotten).records, search or Search.of(flags)):
         sample, _ = _sample(list(map(found.applied_to, plan.parts)))
     sample = without_users(sample, forgotten)
-    yield f"Sample: {counted(sample.read, 'row')}{', which is all of them' * is_whole}"
+    rows = counted(sample.read, "row")
+    yield f"Sample: {rows}, which is all of them" if is_whole else f"Sample: {rows}"
     yield "First reviews:"
     yield from _first_reviews(sample.records)
     tally = account.tally_of_reading(sample)
     try:
         rules, settled = _select(sample.records, tally, flags, selection)
         tally += settled
-        origin = (
-            "from --rating_scale"
-            if flags.rating_scale
-            else "the model's"
-            if flags.trained_scale
-            else "fitted on the sample"
-        )
-        yield f"Rating scale: {rules.scale} ({origin})"
+        yield f"Rating scale: {rules.scale} ({_origin_of_scale(flags)})"
         counts = {"read": sample.read, **account.outcomes(tally)}
         yield from describe_rows(counts, tally.remarks, placeholders_by_kind(tally.placeholders))
-        yield from ["The filters on users are not applied here."] * selection.filters_users
+        if selection.filters_users:
+            yield "The filters on users are not applied here."
         account.check_usable(tally, flags.max_rejects)
     except UserError as error:
         if is_whole:
@@ -102,6 +98,12 @@ def describe_input(
             yield describe_texts(sample.records["text"].drop_null().to_pylist(), is_whole)
 
 
+def _origin_of_scale(flags: InputFlags) -> str:
+    if flags.rating_scale:
+        return "from --rating_scale"
+    return "the model's" if flags.trained_scale else "fitted on the sample"
+
+
 def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
     """The first rows of parts from all over the input, and whether they are all its rows."""
     is_small = sum(part.text_bytes for part in parts) <= _SAMPLE_BYTES
@@ -110,7 +112,7 @@ def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
     batches = [list(islice(read_part(part, batch_bytes), 3)) for part in chosen]
     nothing = Batch(RECORDS.empty_table(), REJECTS.empty_table(), 0, Counter(), Counter())
     is_whole = len(chosen) == len(parts) and max(map(len, batches)) < 3
-    return joined([batch for own in batches for batch in own[:2]] or [nothing]), is_whole
+    return joined([batch for of_part in batches for batch in of_part[:2]] or [nothing]), is_whole
 
 
 def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: SelectionSettings) -> tuple[Rules, Tally]:
@@ -119,8 +121,9 @@ def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: Selec
         account.check_usable(tally, flags.max_rejects)
     ledger, rules = ledger_of(records), Rules.start(selection)
     chunk = Chunk(0, find_repeats(repeat_keys(ledger, records, 0)))
-    for _ in range(2 * selection.cuts_by_share):
-        rules = rules.cut(account.review_times(ledger, chunk, rules))
+    if selection.cuts_by_share:
+        for _ in ("by day", "by moment"):
+            rules = rules.cut(account.review_times(ledger, chunk, rules))
     rules = account.with_scale(rules, flags, account.train_ratings(ledger, chunk, rules), tally)
     return rules, account.settle(ledger, chunk, rules, lambda: records)[0]
 

@@ -17,7 +17,7 @@ ASPECT_FLAG = ("seeds", "discovers")  # What --aspects sets among a manifest's s
 def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: str) -> Seeds | None:
     """An edit outranks the --aspects that made the file, which therefore stays in `settings`."""
     path, stored = storage.join(folder, SEEDS_FILE), (find_manifest(folder, DATASET) or {}).get("settings", {})
-    is_edited = _users_own(folder) is not None
+    is_edited = _edited_file(folder) is not None
     names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
     if names_it or (is_edited and flag is None):
         settings |= {name: stored.get(name) for name in ASPECT_FLAG}
@@ -28,8 +28,8 @@ def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: 
 
 def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:
     """The file as one to add or as one to keep, and the manifest's entry. It may have been edited during the run."""
-    own = _users_own(output.path)
-    kept = [] if own is None else [File(SEEDS_FILE, None, len(own), checksum(own))]
+    edited = _edited_file(output.path)
+    kept = [] if edited is None else [File(SEEDS_FILE, None, len(edited), checksum(edited))]
     if seeds is None:
         return [], kept, {}
     data = seeds.to_toml().encode()
@@ -37,7 +37,7 @@ def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[l
     return [] if kept else [output.add_bytes(SEEDS_FILE, data)], kept, entry
 
 
-def _users_own(folder: str) -> bytes | None:
+def _edited_file(folder: str) -> bytes | None:
     try:
         data = storage.read_bytes(storage.join(folder, SEEDS_FILE))
     except (FileNotFoundError, NotADirectoryError):

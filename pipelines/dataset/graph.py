@@ -62,9 +62,19 @@ def build_graph(
     user_files, user_tally = (reviews["users"], scale) | WriteProfiles(output, "users", user_profiles, tasks.buckets)
     item_files, item_tally = (reviews["items"], scale) | WriteProfiles(output, "items", item_profiles, tasks.buckets)
 
-    tally = (selected["tally"], text_tally, reviews["tally"], user_tally, item_tally) | "Tally" >> AddAll()
-    coverage = (reviews["coverage"],) | "Coverage" >> AddAll()
-    copies = (reviews["copies"],) | "Copies" >> AddAll()
-    files = selected["unread"], selected["settled"], reviews["files"], user_files, item_files, artefacts
-    found = tally, coverage, copies, aspects, scale, train_tokens
-    _ = (*found, *files) | Publish(output, tasks.count, details, staged_files)
+    tallies = selected["tally"], text_tally, reviews["tally"], user_tally, item_tally
+    results = {
+        "tally": tallies | "Tally" >> AddAll(),
+        "coverage": (reviews["coverage"],) | "Coverage" >> AddAll(),
+        "copies": (reviews["copies"],) | "Copies" >> AddAll(),
+        "aspects": aspects,
+        "scale": scale,
+        "train_tokens": train_tokens,
+        "unread_files": selected["unread"],
+        "settled_files": selected["settled"],
+        "review_files": reviews["files"],
+        "user_files": user_files,
+        "item_files": item_files,
+        "artefact_files": artefacts,
+    }
+    _ = results | Publish(output, tasks.count, details, staged_files)

@@ -46,7 +46,7 @@ class Preprocessing:
         self.folder, self._trained = folder, trained
         stanza = flags.splitter == "stanza"
         paths = [flags.input, folder, *([flags.trained] if trained else [])]  # The next job will need the model.
-        self._launcher = Launcher(beam_flags, paths=paths, extras=("stanza",) * stanza)
+        self._launcher = Launcher(beam_flags, paths=paths, extras=("stanza",) if stanza else ())
         options = trained.options if trained else InputOptions.from_flags(flags)
         self._plan = inspect_input(flags.input, options, skip_folder=flags.output)
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields, self._plan.how_to_name)

@@ -40,7 +40,7 @@ class WriteArtefacts(beam.PTransform):
 
 @dataclass
 class Publish(beam.PTransform):
-    """(One each of Tally, Coverage, CopySummary, Expansion, RatingScale and train's token count; Files) -> nothing."""
+    """PCollections by name -> nothing. Those named `*_files` hold Files, and each other one argument of `_commit`."""
 
     output: Output
     tasks: int
@@ -48,8 +48,10 @@ class Publish(beam.PTransform):
     staged_files: Sequence[File] = ()  # and the files that it staged.
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
-        tally, found, files = inputs[0], map(AsSingleton, inputs[1:6]), map(AsIter, inputs[6:])
-        return tally | beam.Map(_commit, self.output, self.tasks, self.details, *found, *files, self.staged_files)
+        files = [AsIter(part) for name, part in inputs.items() if name.endswith("_files")]
+        found = {name: AsSingleton(inputs[name]) for name in ("coverage", "copies", "aspects", "scale", "train_tokens")}
+        commit = beam.Map(_commit, self.output, self.tasks, self.details, self.staged_files, *files, **found)
+        return inputs["tally"] | commit
 
 
 def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: int) -> dict[str, int]:
@@ -57,7 +59,7 @@ def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: in
     counts, rows = tally.counts, partial(rows_in, files=files)
     check_count("input tasks", tasks, counts["tasks"])
     check_count("ids checked for repeats", counts["records"], counts["compared"])
-    check_count("verdicts on repeats", counts["verdicts"], counts["verdicts_applied"])
+    check_count("marks of repeats", counts["marks"], counts["marks_applied"])
     check_count("tokens counted for the vocabulary", counts["train_tokens"], train_tokens)
     check_count("rejects written", counts["rejected"], rows("rejects"))
     for split in tables.SPLITS:
@@ -85,12 +87,12 @@ def _commit(
     output: Output,
     tasks: int,
     details: dict[str, Any],
+    *written: Iterable[File],
     coverage: Coverage,
     copies: CopySummary,
     aspects: Expansion,
     scale: RatingScale,
     train_tokens: int,
-    *written: Iterable[File],
 ) -> None:
     files = [file for part in written for file in part]
     found = {

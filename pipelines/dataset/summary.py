@@ -47,7 +47,7 @@ def _counts(dataset: Dataset) -> Iterator[str]:
     yield from _rows(dataset)
     splits = ", ".join(f"{dataset.rows(split, rated=bool(dataset.scale)):,} {split}" for split in tables.SPLITS)
     yield f"Split by {_SPLIT_BY[dataset.manifest['settings']['split']]}: {splits}."
-    users, items = (rows_in(own, dataset.files.values()) for own in ("users", "items"))
+    users, items = (rows_in(folder, dataset.files.values()) for folder in ("users", "items"))
     if dataset.scale:
         yield f"Ratings run from {dataset.scale}. Train has {users:,} users and {items:,} items."
     else:
@@ -57,11 +57,12 @@ def _counts(dataset: Dataset) -> Iterator[str]:
 def _languages(dataset: Dataset) -> Iterator[str]:
     found = dataset.manifest["languages"]
     origin = "detected; --language sets one for all" if dataset.detects_language else "from --language"
-    yield from [f"Languages of train ({origin}):"] * bool(found)
-    for code, own in list(found.items())[:_LANGUAGES_SHOWN]:
-        share = f"{own['share']:.0%}" if own["share"] >= 0.01 else "under 1%"
-        covered = f"{own['coverage']:.0%} of them with an aspect"
-        yield f"  {language(code).name} ({code}): {share} of reviews ({own['reviews']:,}), {covered}"
+    if found:
+        yield f"Languages of train ({origin}):"
+    for code, figures in list(found.items())[:_LANGUAGES_SHOWN]:
+        share = f"{figures['share']:.0%}" if figures["share"] >= 0.01 else "under 1%"
+        covered = f"{figures['coverage']:.0%} of them with an aspect"
+        yield f"  {language(code).name} ({code}): {share} of reviews ({figures['reviews']:,}), {covered}"
     if (more := len(found) - _LANGUAGES_SHOWN) > 0:
         yield f"  and {more} more in manifest.json"
     if dataset.languages != ["en"]:
@@ -70,12 +71,12 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 
 def _aspects(dataset: Dataset) -> Iterator[str]:
     fitted = dataset.aspects
-    is_own = "seeds_file" in dataset.manifest
+    has_seeds_file = "seeds_file" in dataset.manifest
     if (dataset.manifest["topics"] or {}).get("kept"):
         yield "Aspects kept from the last run, since most of these reviews were in it."
         yield f"To choose them afresh, delete {storage.join(dataset.path, SEEDS_FILE)} and run with --overwrite."
     else:
-        yield _origin(fitted) if is_own else "Aspects of the model:"
+        yield _origin(fitted) if has_seeds_file else "Aspects of the model:"
     for name, coverage in dataset.manifest["aspect_sentences"].items():
         yield f"  {name}: {coverage['share']:.0%} of sentences"
         if keywords := dataset.keywords.get(name):
@@ -83,7 +84,7 @@ def _aspects(dataset: Dataset) -> Iterator[str]:
             yield from _listed("joined", keywords.joined)
         if example := coverage["example"]:
             yield f'    example: "{excerpt(example, len(example))}"'
-    if not is_own:
+    if not has_seeds_file:
         return
     if unseen := fitted["unseen_seeds"]:
         yield textwrap.fill(f"Seeds that never occur in train: {', '.join(unseen)}.", 110)

@@ -26,9 +26,9 @@ def derive_scores(lines: Iterable[str]) -> pa.Table:
                 senses[term.rpartition("#")[0]].append((float(positive), float(negative)))
     return pa.Table.from_pylist(
         [
-            {"word": word, "stem": stem(word), "positive": [p for p, _ in own], "negative": [n for _, n in own]}
-            for word, own in sorted(senses.items())
-            if word.isalpha() and any(map(any, own))
+            {"word": word, "stem": stem(word), "positive": [p for p, _ in scores], "negative": [n for _, n in scores]}
+            for word, scores in sorted(senses.items())
+            if word.isalpha() and any(map(any, scores))
         ]
     )
 

@@ -57,7 +57,7 @@ def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], p
         duplicates=counts[RowStatus.DUPLICATE],
         filtered=counts[RowStatus.FILTERED],
         rating_only=counts[RowStatus.RATING_ONLY],
-        verdicts_applied=len(chunk.verdicts),
+        marks_applied=len(chunk.marks),
         chunks=1,
     )
     remarks = {"unrated": ~is_rated, "zeros": zeros, "off_step": is_rated & ~np.isin(ratings, rules.scale.values)}

@@ -19,13 +19,14 @@ def identify(records: pa.Table) -> pa.Table:
     tidy = [plain(text) for text in texts]
     twins = [signature(user, digest(text)) for user, text in zip(users, tidy, strict=True)]
     hashes = [digest(f"{twin} {item!r} {date}") for twin, item, date in zip(twins, items, dates, strict=True)]
-    contents = [own if text == same else own + text for own, text, same in zip(hashes, texts, tidy, strict=True)]
+    contents = [
+        hashed if text == tidied else hashed + text for hashed, text, tidied in zip(hashes, texts, tidy, strict=True)
+    ]
+    is_numbered = [not given and not (user and text) for given, user, text in zip(ids, users, texts, strict=True)]
     columns = {
-        "review_id": pa.array([own or hashed for own, hashed in zip(ids, hashes, strict=True)], pa.string()),
+        "review_id": pa.array([given or hashed for given, hashed in zip(ids, hashes, strict=True)], pa.string()),
         "twin_key": pa.array(map(twin_key, twins), pa.int64()),
         "content": stable_hashes(contents),
-        "numbered": pa.array(
-            [not (own or (user and text)) for own, user, text in zip(ids, users, texts, strict=True)], pa.bool_()
-        ),
+        "numbered": pa.array(is_numbered, pa.bool_()),
     }
     return pa.table(columns)

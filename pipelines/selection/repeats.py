@@ -8,7 +8,7 @@ from schemas.arrays import BoolArray
 
 DUPLICATE = -1
 CONFLICT = -2
-VERDICTS = pa.schema([("chunk", pa.int64()), ("row", pa.int32()), ("verdict", pa.int32())])
+REPEAT_MARKS = pa.schema([("chunk", pa.int64()), ("row", pa.int32()), ("mark", pa.int32())])
 KEY_COLUMNS = [
     *("review_id", "numbered", "content", "split", "rating"),
     *("kept", "names", "has_clock_time", "chunk", "row"),
@@ -16,7 +16,7 @@ KEY_COLUMNS = [
 
 
 def find_repeats(keys: pa.Table) -> pa.Table:
-    """VERDICTS for the rows that need one: DUPLICATE, CONFLICT, or an occurrence number from 1.
+    """REPEAT_MARKS for the rows that need one: DUPLICATE, CONFLICT, or an occurrence number from 1.
 
     A chunk's first row always gets one, 0 if it is simply kept, so that no chunk goes unmentioned.
 
@@ -31,9 +31,9 @@ def find_repeats(keys: pa.Table) -> pa.Table:
     repeats = same_row & (~numbered | keys["has_clock_time"].to_numpy())
     distinct = np.cumsum(~repeats)
     occurrence = distinct - np.maximum.accumulate(np.where(same_id, 0, distinct)) + 1
-    verdicts = np.select([repeats, numbered, same_id], [DUPLICATE, occurrence, CONFLICT], 0)
-    return pa.table([keys["chunk"], keys["row"], verdicts], schema=VERDICTS).filter(
-        (verdicts != 0) | (keys["row"].to_numpy() == 0)
+    marks = np.select([repeats, numbered, same_id], [DUPLICATE, occurrence, CONFLICT], 0)
+    return pa.table([keys["chunk"], keys["row"], marks], schema=REPEAT_MARKS).filter(
+        (marks != 0) | (keys["row"].to_numpy() == 0)
     )
 
 

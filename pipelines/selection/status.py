@@ -44,17 +44,17 @@ class Chunk:
     """Names some staged rows, and carries what the other chunks had to say about them."""
 
     number: int
-    verdicts: pa.Table
+    marks: pa.Table
     barred_users: list[str] = field(default_factory=list)
 
     @property
     def key(self) -> str:
         return chunk_key(self.number)
 
-    def verdict_by_row(self, rows: int) -> IntArray:
-        verdicts = np.zeros(rows, np.int32)
-        verdicts[self.verdicts["row"].to_numpy()] = self.verdicts["verdict"].to_numpy()
-        return verdicts
+    def mark_by_row(self, rows: int) -> IntArray:
+        marks = np.zeros(rows, np.int32)
+        marks[self.marks["row"].to_numpy()] = self.marks["mark"].to_numpy()
+        return marks
 
 
 def chunk_key(number: int) -> str:
@@ -87,8 +87,8 @@ class Rules:
 
 def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
     """Each row's RowStatus: that of the first rule that it fails, else its split."""
-    settings, verdicts, moments = rules.settings, chunk.verdict_by_row(len(ledger)), times(ledger)
-    failed = [(verdicts == repeats.DUPLICATE, RowStatus.DUPLICATE), (verdicts == repeats.CONFLICT, RowStatus.CONFLICT)]
+    settings, marks, moments = rules.settings, chunk.mark_by_row(len(ledger)), times(ledger)
+    failed = [(marks == repeats.DUPLICATE, RowStatus.DUPLICATE), (marks == repeats.CONFLICT, RowStatus.CONFLICT)]
     if settings.needs_dates:
         failed.append((ledger["date"].is_null().to_numpy(), RowStatus.UNDATED))
     if settings.first_date:

@@ -55,9 +55,9 @@ class SelectReviews(beam.PTransform):
             read.ids
             | "BucketIds" >> beam.FlatMap(into_buckets, "review_id", buckets).with_output_types(tuple[int, Any])
             | "ById" >> beam.GroupByKey()
-            | "FindRepeats" >> beam.FlatMapTuple(_decide).with_outputs("tally", main="verdicts")
+            | "FindRepeats" >> beam.FlatMapTuple(_decide).with_outputs("tally", main="marks")
         )
-        chunks = compared.verdicts | "ByChunk" >> beam.GroupByKey() | beam.MapTuple(_chunk)
+        chunks = compared.marks | "ByChunk" >> beam.GroupByKey() | beam.MapTuple(_chunk)
         tally = (read.tally, compared.tally) | "TallyRead" >> AddAll()
 
         rules = (chunks, tally) | FitRules(output, self.options, self.settings)
@@ -78,7 +78,7 @@ def kept_reviews(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
 
 def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
     ledger, records = staged(output, "ledger", chunk.key), staged(output, "records", chunk.key)
-    occurrences = chunk.verdict_by_row(len(ledger))
+    occurrences = chunk.mark_by_row(len(ledger))
     suffixes = pa.array(occurrences, mask=occurrences <= 1).cast(pa.string())
     columns = {
         **{name: records[name] for name in ("user_id", "item_id", "date", "text", "presplit")},
@@ -93,13 +93,13 @@ def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
 
 def _decide(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:
     keys = pa.concat_tables(parts)
-    verdicts = find_repeats(keys)
-    yield from split_by(verdicts, verdicts["chunk"].to_numpy())
-    yield TaggedOutput("tally", Tally.of(compared=len(keys), verdicts=len(verdicts)))
+    marks = find_repeats(keys)
+    yield from split_by(marks, marks["chunk"].to_numpy())
+    yield TaggedOutput("tally", Tally.of(compared=len(keys), marks=len(marks)))
 
 
-def _chunk(number: int, verdicts: Iterable[pa.Table]) -> Chunk:
-    return Chunk(number, pa.concat_tables(verdicts).combine_chunks())
+def _chunk(number: int, marks: Iterable[pa.Table]) -> Chunk:
+    return Chunk(number, pa.concat_tables(marks).combine_chunks())
 
 
 def _settle(chunk: Chunk, output: Output, rules: Rules) -> Iterator[Any]:

@@ -94,12 +94,12 @@ def analyse(
         texts = list(map(without_unticked, texts))
     languages = [(rules.detects and detect(text, rules.language)) or rules.language for text in texts]
     reviews = split_sentences(texts, presplit, splitter, languages, is_cleaned=rules.cleans)
-    for own in reviews:
-        del own[_FIRST_SENTENCES:-_LAST_SENTENCES]
-        if not any(has_token(sentence, rules.text_format) for sentence in own):
-            own[:] = [" ".join(own)]
-    sentences = pa.array([sentence.strip() for own in reviews for sentence in own], pa.string())
-    review_offsets = offsets_of([len(own) for own in reviews])
+    for review in reviews:
+        del review[_FIRST_SENTENCES:-_LAST_SENTENCES]
+        if not any(has_token(sentence, rules.text_format) for sentence in review):
+            review[:] = [" ".join(review)]
+    sentences = pa.array([sentence.strip() for review in reviews for sentence in review], pa.string())
+    review_offsets = offsets_of([len(review) for review in reviews])
 
     distinct, ids, sentence_offsets = tokenise(sentences, rules.text_format)
     lengths = np.diff(sentence_offsets)

@@ -55,7 +55,7 @@ def split_sentences(
     else:
         spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _PLAINLY_GLUED, r"\1 \2").to_pylist()
     lines = [[part for line in text.splitlines() if line for part in _cut(line)] for text in spaced]
-    rows = [row for row, own in enumerate(presplit) if not own]
+    rows = [row for row, is_split in enumerate(presplit) if not is_split]
     codes = [languages[row] for row in rows for _ in lines[row]]
     split = iter(splitter.split([line for row in rows for line in lines[row]], codes))
     for row in rows:

@@ -102,8 +102,8 @@ class Vocabulary:
         """Each language's share of the tokens, the greatest first."""
         sums = sum_rows([self.table.select(["language", "count"])], ["language"])
         ranked = sums.sort_by([("count", "descending"), ("language", "ascending")]).to_pylist()
-        total = max(sum(own["count"] for own in ranked), 1)
-        return {own["language"]: own["count"] / total for own in ranked}
+        total = max(sum(row["count"] for row in ranked), 1)
+        return {row["language"]: row["count"] / total for row in ranked}
 
     def encode(self, tokens: Tokens) -> IntArray:
         rows = [self.rows.get(stem, tables.UNKNOWN_TOKEN) for stem in tokens.types["stem"].to_pylist()]

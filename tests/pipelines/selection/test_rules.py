@@ -23,10 +23,10 @@ def identified(rows):
     return identify(pa.Table.from_pylist(rows, tables.RECORDS))
 
 
-def verdicts(rows):
+def marks(rows):
     records = pa.Table.from_pylist([{"has_clock_time": False} | row for row in rows], tables.RECORDS)
     keys = repeat_keys(ledger_of(records), records, 0)
-    found = {row["row"]: row["verdict"] for row in find_repeats(keys).to_pylist()}
+    found = {row["row"]: row["mark"] for row in find_repeats(keys).to_pylist()}
     return [found.get(row, 0) for row in range(len(rows))]
 
 
@@ -45,10 +45,10 @@ def test_an_id_comes_from_user_item_date_and_text_but_never_the_rating():
 
 def test_repeats_conflicts_and_anonymous_rows():
     anonymous = ROW | {"user_id": None}
-    assert verdicts([ROW, ROW, ROW | {"item_id": "y"}]) == [0, DUPLICATE, 0]
-    assert verdicts([ROW, ROW | {"rating": 1.0}, ROW]) == [CONFLICT, 0, DUPLICATE]
-    assert verdicts([anonymous] * 3) == [1, 2, 3]
-    assert verdicts([anonymous | {"review_id": "7"}] * 2) == [0, DUPLICATE]
+    assert marks([ROW, ROW, ROW | {"item_id": "y"}]) == [0, DUPLICATE, 0]
+    assert marks([ROW, ROW | {"rating": 1.0}, ROW]) == [CONFLICT, 0, DUPLICATE]
+    assert marks([anonymous] * 3) == [1, 2, 3]
+    assert marks([anonymous | {"review_id": "7"}] * 2) == [0, DUPLICATE]
 
 
 @given(st.data())
@@ -58,7 +58,7 @@ def test_the_row_that_stays_does_not_depend_on_order(data):
     rows = data.draw(st.lists(row, min_size=1, max_size=12))
 
     def outcome(rows):
-        return Counter(zip((frozenset(row.items()) for row in rows), verdicts(rows), strict=True))
+        return Counter(zip((frozenset(row.items()) for row in rows), marks(rows), strict=True))
 
     assert outcome(rows) == outcome(data.draw(st.permutations(rows)))
 
