@@ -76,8 +76,8 @@ def without_habits() -> AbstractContextManager[object]:
 
 def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, job: Job) -> list[Scores]:
     history, scale = History(train.rows), job.dataset.scale
-    head, notes = fit_head(train.text_scores, history, leniency * train.rows["user_id"].is_valid().to_numpy(), job)
-    history, results = history.with_notes(notes), []
+    head, history = fit_head(train.text_scores, history, leniency * train.rows["user_id"].is_valid().to_numpy(), job)
+    results = []
     for dev in devs:
         history_rows = HistoryRows.find(dev.rows, dev.text_scores.folds, history)
         order = np.argsort(

@@ -14,6 +14,7 @@ from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
 from schemas.forgotten import ForgottenUsers
+from schemas.memory import release_memory
 from schemas.output import clear_up, find_remains, require_apart, require_writable
 from schemas.stages import FORGOTTEN_INPUT
 from trainer import amending, fitting, stages
@@ -63,11 +64,13 @@ class WholeRun:
         if not self._prepare():
             say("Training waits for the dataset. Run this command again once it is there.")
             return
+        release_memory()
         if self._reused:
             self._model = self._flags.trained
             say(f"[2/4] Using the model in {self._model}.")
         else:
             self._train()
+        release_memory()
         if not self._write_sentences():
             say("The report waits for the sentences. Run this command again once they are there.")
             return
@@ -81,6 +84,7 @@ class WholeRun:
         amending.erase(self._model, self._forgotten, self._old_dataset())
         if not self._forgotten:
             return
+        clear_up(self._model, MODEL)
         clear_up(self._sentences, SENTENCES)
         if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
             names = find_remains(self._sentences, SENTENCES, [SENTENCES.manifest_name])

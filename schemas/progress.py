@@ -4,7 +4,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from schemas.cli import say
 
@@ -19,8 +19,8 @@ _LINE = "{desc}: {percentage:.0f}%, {remaining} left"
 
 
 def progress_bar(title: str) -> contextlib.AbstractContextManager[OnProgress]:
-    """Gives a function to call with the share that is done. A short step shows nothing."""
-    return _bar(title) if sys.stderr.isatty() else contextlib.nullcontext(_LogLines(title))
+    """Gives a function to call with the share that is done. A short step shows nothing, and costs next to nothing."""
+    return contextlib.closing(_Bar(title)) if sys.stderr.isatty() else contextlib.nullcontext(_LogLines(title))
 
 
 def with_progress(items: Collection[Item], title: str) -> Iterator[Item]:
@@ -31,19 +31,29 @@ def with_progress(items: Collection[Item], title: str) -> Iterator[Item]:
             show(count / len(items))
 
 
-@contextlib.contextmanager
-def _bar(title: str) -> Iterator[OnProgress]:
-    from tqdm import tqdm  # Late, so that only a step with something to show pays for the import.
+class _Bar:
+    def __init__(self, title: str) -> None:
+        self._title, self._began = title, time.monotonic()
+        self._drawn: Any = None
 
-    class Bar(tqdm):  # type: ignore[type-arg]
-        monitor_interval = 0  # Its thread would outlive the bar, and local workers are not forked beside a thread.
+    def __call__(self, done: float) -> None:
+        done = min(done, 1)
+        if self._drawn is not None:
+            self._drawn.update(done - self._drawn.n)
+        elif time.monotonic() - self._began >= _QUIET_SECONDS:
+            self._drawn = self._draw(done)
 
-    with Bar(total=1, desc=title, bar_format=_BAR, leave=False, delay=_QUIET_SECONDS, miniters=0, smoothing=0) as bar:
+    def close(self) -> None:
+        if self._drawn is not None:
+            self._drawn.close()
 
-        def move(done: float) -> None:
-            bar.update(min(done, 1) - bar.n)
+    def _draw(self, done: float) -> Any:
+        from tqdm import tqdm
 
-        yield move
+        class Unwatched(tqdm):  # type: ignore[type-arg]
+            monitor_interval = 0  # That thread would outlive the bar, and local workers are not forked beside one.
+
+        return Unwatched(total=1, initial=done, desc=self._title, bar_format=_BAR, leave=False, miniters=0, smoothing=0)
 
 
 class _LogLines:

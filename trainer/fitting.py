@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib.metadata
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -16,6 +17,7 @@ from schemas.dataset import ARTEFACTS, Dataset
 from schemas.errors import UserError
 from schemas.folder import MODEL, find_manifest
 from schemas.forgotten import FORGOTTEN_FILE
+from schemas.memory import release_memory
 from schemas.output import claim
 from schemas.stages import code_version
 from trainer.evaluation.metrics import summarise
@@ -25,7 +27,7 @@ from trainer.inference import TrainedModel
 from trainer.labelling.fitting import OpinionFit, check_early
 from trainer.labelling.settings import OpinionSettings
 from trainer.models import registry
-from trainer.models.base import Fit, Model
+from trainer.models.base import Fit, Model, Probabilities
 from trainer.settings import Settings
 from trainer.stages import dataset_inputs, model_recipe
 from trainer.tone import pretrained
@@ -74,12 +76,16 @@ def train(
                 output, dataset, forgotten, is_same_model=_is_in_folder(origin, output), may_drop=drop_history
             )
             contents, details, metrics = _trained(job, model_class.fit(job), choice)
+            # Staged now, so that a large history is out of memory before the sentence encoder comes in.
+            files = writing.add_files(target, contents)
+            del job, contents
+            release_memory()
             opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
                 functools.partial(pretrained.fetch, choice.name, settings) if choice.name else None,
                 is_named=settings.pretrained != "auto",
                 learns_tone=model_class.learns_tone,
             )
-        writing.commit_model(target, dataset, contents, details | origin, opinions, forgotten, saved)
+        writing.commit_model(target, dataset, files, details | origin, opinions, forgotten, saved)
         storage.remove_folder(work_folder)
         return metrics
 
@@ -107,9 +113,9 @@ def _trained(
     """The rating model's files, its keys of the manifest, and its metrics."""
     cost = {"seconds": job.seconds(), "cpu_seconds": job.cpu_seconds()}
     dataset, saved = job.dataset, fit.model.save()
-    history = job.history.with_notes(fit.history_notes)
+    history = job.history if fit.history is None else fit.history
     trained = TrainedModel(job.settings.model, fit.model, dataset, history)
-    predictions = {split: _predict(trained, dataset, split) for split in ("dev", "test")}
+    predictions = {split: _predict(trained, dataset, split, fit.shortcuts) for split in ("dev", "test")}
     metrics = {
         **{split: summarise(table, dataset.scale) for split, table in predictions.items()},
         "training": {"count": dataset.rows("train"), **cost, **fit.summary},
@@ -134,8 +140,10 @@ def _trained(
     return contents, details, metrics
 
 
-def _predict(trained: TrainedModel, dataset: Dataset, split: str) -> pa.Table:
+def _predict(trained: TrainedModel, dataset: Dataset, split: str, shortcuts: Mapping[str, Probabilities]) -> pa.Table:
     kept = [pa.field(name, pa.string()) for name in dataset.kept_columns]
-    parts = (tables.with_kept_columns(trained.predict(shard), shard) for shard in dataset.reviews(split))
-    table = pa.concat_tables([pa.schema([*tables.PREDICTIONS, *kept]).empty_table(), *parts])
+    shards, parts = dataset.shards(split), [pa.schema([*tables.PREDICTIONS, *kept]).empty_table()]
+    for shard, reviews in zip(shards, dataset.scan(shards, None, f"predicting {split}"), strict=True):
+        parts.append(tables.with_kept_columns(trained.predict(reviews, shortcut=shortcuts.get(shard)), reviews))
+    table = pa.concat_tables(parts)
     return table.append_column("split", pa.repeat(split, table.num_rows))

@@ -15,7 +15,7 @@ from trainer.history.keys import Keys, with_text_keys
 from trainer.history.originals import recognised
 from trainer.history.store import NO_ROW, History
 from trainer.models import registry
-from trainer.models.base import Model
+from trainer.models.base import Model, Probabilities
 
 
 class TrainedModel:
@@ -25,10 +25,10 @@ class TrainedModel:
         self._ratings = np.array(fitted.scale.values, np.float64)
 
     @classmethod
-    def load(cls, path: str, additions: int | None = None) -> Self:
+    def load(cls, path: str, saved_rows: int | None = None) -> Self:
         folder = ModelFolder(path)
         name = folder.training.model
-        return cls(name, registry.model_class(name, folder).restore(folder), folder, folder.history(additions))
+        return cls(name, registry.model_class(name, folder).restore(folder), folder, folder.history(saved_rows))
 
     @property
     def reads_history(self) -> bool:
@@ -49,13 +49,19 @@ class TrainedModel:
         notes = self.model.history_notes(rated.drop_columns("rating")) if rated.num_rows else {}
         return store.append_notes(store.without_text(rated), notes)
 
-    def predict(self, reviews: pa.Table, history: History | None = None) -> pa.Table:
-        """One PREDICTIONS row for each REVIEWS row, in order. Ratings are copied, and hidden from the model."""
+    def predict(
+        self, reviews: pa.Table, history: History | None = None, shortcut: Probabilities | None = None
+    ) -> pa.Table:
+        """One PREDICTIONS row for each REVIEWS row, in order. Ratings are copied, and hidden from the model.
+
+        A `shortcut` is one of `Fit.shortcuts`.
+        """
         if reviews.num_rows == 0:
             return tables.PREDICTIONS.empty_table()
         history = self.history if history is None else history
         reviews = self._recognised(reviews)
-        probabilities = self.model.probabilities(reviews.drop_columns("rating"), history).astype(np.float32)
+        probabilities_of = shortcut or self.model.probabilities
+        probabilities = probabilities_of(reviews.drop_columns("rating"), history).astype(np.float32)
         starts = np.arange(len(probabilities) + 1, dtype=np.int32) * len(self._ratings)
         columns = [
             *(reviews[name] for name in ("review_id", "user_id", "item_id", "rating")),

@@ -16,7 +16,7 @@ from pipelines.scoring.reading import RECORDS
 from pipelines.scoring.scorer import Scorer
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import Folder
+from schemas.folder import Folder, rows_in
 from schemas.output import Output
 from trainer.history.store import History
 
@@ -24,27 +24,29 @@ PREDICTIONS, SENTENCES = "predictions", "sentences"
 HISTORY_ROWS = "history-rows"  # A scratch folder,
 HISTORY_INDEX = "history-index.json"  # and the list of its keys, written once they are all there.
 _MEMORY_PER_STORED_BYTE = 3  # While they load: the file, and fp16 weights widened to fp32.
+_MEMORY_PER_HISTORY_ROW = 400  # In bytes, with its indexes.
 
 
 @dataclass(frozen=True)
 class ModelReference:
     path: str
     identity: str
-    additions: int  # To its history, at the launch. Workers that start later leave out any further ones.
+    saved_rows: int  # Of its history, at the launch. Workers that start later leave out any further ones.
     device: str
 
 
 def model_memory(model: Folder) -> int:
-    """The bytes that a worker needs for the model's weights, at most."""
+    """The bytes that a worker needs for the model's weights and its history, at most."""
     stored = sum(file.size for name, file in model.files.items() if name.endswith(".safetensors"))
-    return _MEMORY_PER_STORED_BYTE * stored
+    return _MEMORY_PER_STORED_BYTE * stored + _MEMORY_PER_HISTORY_ROW * rows_in("history", model.files.values())
 
 
 class Loaded:
     """One copy of the model and of the history for each worker process, whose threads share it."""
 
     def __init__(self, model: ModelReference, output: Output) -> None:
-        self.scorer, self._output = Scorer(model.path, model.device, worker_number(output.run), model.additions), output
+        self.scorer = Scorer(model.path, model.device, worker_number(output.run), model.saved_rows)
+        self._output = output
         if self.scorer.folder.identity != model.identity:
             raise UserError(f"{model.path} was replaced while the job ran. Run the job again.")
         self._history: History | None = None
@@ -56,8 +58,8 @@ class Loaded:
             if self._history is None:
                 keys = storage.read_json(self._output.scratch(HISTORY_INDEX))
                 added = [staged(self._output, HISTORY_ROWS, key) for key in keys]
-                own = self.scorer.trained.history
-                self._history = own.adding(pa.concat_tables(added)) if added else own
+                stored = self.scorer.trained.history
+                self._history = stored.adding(pa.concat_tables(added)) if added else stored
             return self._history
 
 

@@ -1,6 +1,7 @@
 """`pipelines.history`: one amendment of a MODEL folder, made in this process."""
 
 import argparse
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,15 +9,17 @@ import pyarrow.compute as pc
 from pipelines.core.tally import Tally, check_count
 from pipelines.ingest.description import counted, describe_remarks
 from pipelines.ingest.forgotten import forgotten_users, is_kept_list, read_user_ids, without_users
-from pipelines.ingest.read import read_part
+from pipelines.ingest.plan import InputPlan
+from pipelines.ingest.read import Batch, read_part
 from pipelines.ingest.rejects import describe_reason, excerpt
 from pipelines.scoring import sources
 from pipelines.scoring.outcome import Outcome
 from pipelines.scoring.scorer import Scorer
 from schemas.extras import require_torch
-from schemas.folder import MODEL, File
+from schemas.folder import MODEL
 from schemas.forgotten import ForgottenUsers
-from schemas.output import Output, claim
+from schemas.output import claim
+from schemas.progress import progress_bar
 
 _NOT_ERASED = (
     "The model's weights, the dataset, any sentence rows, scores and report still hold what these users wrote. "
@@ -28,17 +31,22 @@ def update_history(flags: argparse.Namespace) -> list[str]:
     """What happened, in lines."""
     require_torch()
     from trainer.amending import stage_erasure
-    from trainer.folder import erasure
+    from trainer.folder import erasure, saved_history
     from trainer.folder.reading import ModelFolder
 
     ModelFolder(flags.model)  # A wrong path is named before anything is written there.
     with claim(flags.model, MODEL, overwrite=True) as output:
         folder, forgotten = ModelFolder(flags.model), forgotten_users(flags, {flags.model: MODEL})
-        added, lines = ([], []) if flags.add is None else _add(flags, forgotten, output)
+        new_rows, lines = (None, []) if flags.add is None else _unseen_rows(flags, forgotten)
         is_due = erasure.is_due(folder, forgotten)
         erased = stage_erasure(folder, forgotten, output) if is_due else erasure.Erasure()
-        if added or is_due:
-            output.amend([*added, *erased.files], erased.details, drop=erased.dropped)
+        files, dropped = erased.files, erased.dropped
+        if new_rows:
+            # An erasure is replacing the earlier files. A merge of them as they were would bring its users back.
+            added, merged = saved_history.stage_rows(folder, new_rows, output, may_merge=not is_due)
+            files, dropped = [added, *files], [*merged, *dropped]
+        if new_rows or is_due:
+            output.amend(files, erased.details, drop=dropped)
     if flags.forget is not None and not is_kept_list(flags.forget):
         users = read_user_ids(flags.forget)
         lines.append(f"Forgot {len(erased.found):,} of the {counted(len(users), 'user')} listed.")
@@ -48,29 +56,44 @@ def update_history(flags: argparse.Namespace) -> list[str]:
             )
     if erased.found:
         lines.append(_NOT_ERASED)
-    return [*lines, f"{flags.model} is {'updated' if added or is_due else 'unchanged'}."]
+    return [*lines, f"{flags.model} is {'updated' if new_rows or is_due else 'unchanged'}."]
 
 
-def _add(flags: argparse.Namespace, forgotten: ForgottenUsers, output: Output) -> tuple[list[File], list[str]]:
+def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[pa.Table | None, list[str]]:
+    """The rows of --add that the history lacks, and an account of all the rows."""
     forgotten.require_listed()
     scorer = Scorer(flags.model, "cpu")
     folder, options = scorer.folder, sources.options_from(flags, scorer.folder)
     plan = sources.inspect(flags.add, options, folder, folder.path, "history")
     tally, noted = Tally(), []
-    for batch in (without_users(batch, forgotten) for part in plan.parts for batch in read_part(part)):
+    for batch in _batches(plan):
+        batch = without_users(batch, forgotten)
         rated, rejected = sources.on_scale(batch, folder.scale)
         wanted = rated.filter(pc.field("user_id").is_valid() | pc.field("item_id").is_valid())
         tally += Tally.of(read=batch.read, filtered=batch.forgotten + len(rated) - len(wanted))
         tally += Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)
-        noted += [scorer.history_rows(wanted)] if wanted.num_rows else []
+        if wanted.num_rows:
+            noted.append(scorer.history_rows(wanted))
     Outcome(tally).check_rejects("--add", options.max_rejects)
     counts, usable = tally.counts, sum(map(len, noted))
     check_count("rows accounted for", counts["read"], usable + counts["filtered"] + counts["rejected"])
-    new = scorer.trained.history.unseen(pa.concat_tables(noted)) if noted else ()
+    new = scorer.trained.history.unseen(pa.concat_tables(noted)) if noted else None
+    added = len(new) if new else 0
     lines = [
-        f"Read {counted(counts['read'], 'row')}: {len(new):,} added, {usable - len(new):,} already in the history, "
+        f"Read {counted(counts['read'], 'row')}: {added:,} added, {usable - added:,} already in the history, "
         f"{counts['filtered']:,} forgotten or with no user and no item, {counts['rejected']:,} rejected.",
         *(describe_reason(reason, count, tally.examples[reason]) for reason, count in tally.reasons.items()),
         *describe_remarks(tally.remarks),
     ]
-    return [folder.stage_addition(output, len(folder.additions), new)] if len(new) else [], lines
+    return new, lines
+
+
+def _batches(plan: InputPlan) -> Iterator[Batch]:
+    """Their records take about as many bytes as the input, which is near enough for a bar."""
+    done_bytes = 0
+    with progress_bar("reading the reviews to add") as show:
+        for part in plan.parts:
+            for batch in read_part(part):
+                yield batch
+                done_bytes += batch.records.nbytes
+                show(done_bytes / max(plan.text_bytes, 1))

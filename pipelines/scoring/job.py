@@ -36,15 +36,17 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     from trainer.folder.reading import ModelFolder
 
     model = ModelFolder(flags.model)
-    extras = ("train", *("stanza",) * (SPLITTER_FILE in model.files))
+    extras = ("train", "stanza") if SPLITTER_FILE in model.files else ("train",)
     paths = [flags.model, flags.input, flags.output, *filter(None, [flags.history])]
     launcher = Launcher(beam_flags, paths=paths, extras=extras, model_memory=model_memory(model))
     options = options_from(flags, model)
     plan = _inspect_reviews(flags, options, model)
     history_plan = None if flags.history is None else inspect(flags.history, options, model, flags.output, "history")
-    minutes = plan.text_bytes * (
-        model.has_pretrained / _PRETRAINED_BYTES_A_MINUTE + model.has_encoder / _ENCODER_BYTES_A_MINUTE
-    )
+    minutes = 0.0
+    if model.has_pretrained:
+        minutes += plan.text_bytes / _PRETRAINED_BYTES_A_MINUTE
+    if model.has_encoder:
+        minutes += plan.text_bytes / _ENCODER_BYTES_A_MINUTE
     if minutes >= 2:
         say(f"This model reads with a pretrained one, which will take about {minutes:,.0f} minutes on two cores.")
     details = {
@@ -62,7 +64,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
             history = Source(
                 "history", tasks, history_plan.text_bytes, HISTORY_REJECTS, options.max_rejects, model.scale
             )
-        reference = ModelReference(model.path, model.identity, len(model.additions), flags.device)
+        reference = ModelReference(model.path, model.identity, model.saved_rows, flags.device)
         ran = launcher.run(
             lambda pipeline: build_graph(pipeline, output, reference, reviews, history, details),
             output=output,
@@ -80,12 +82,12 @@ def describe_scores(scores: Folder) -> str:
     lines += [f"  {count:,} in {REJECTS}/: {reason}" for reason, count in scores.manifest["reject_reasons"].items()]
     lines += describe_remarks(scores.manifest["remarks"])
     lines += [
-        f"{count:,} {'has' if count == 1 else 'have'} the warning: {own}."
-        for own, count in scores.manifest["remarks"].items()
-        if own in WARNINGS
+        f"{count:,} {'has' if count == 1 else 'have'} the warning: {remark}."
+        for remark, count in scores.manifest["remarks"].items()
+        if remark in WARNINGS
     ]
     if history["read"]:
-        rejected = f"; {history['rejected']:,} more are in {HISTORY_REJECTS}/" * bool(history["rejected"])
+        rejected = f"; {history['rejected']:,} more are in {HISTORY_REJECTS}/" if history["rejected"] else ""
         forgotten = f"; {history['filtered']:,} by forgotten users are left out" if history["filtered"] else ""
         lines.append(f"History: {history['kept']:,} rated rows{rejected}{forgotten}.")
     if metrics["count"]:

@@ -25,7 +25,7 @@ _LEAST_OF_A_PART = 32  # Fewer records would not repay a call's fixed cost.
 
 
 class Scorer:
-    def __init__(self, path: str, device: str, worker: int = 0, additions: int | None = None) -> None:
+    def __init__(self, path: str, device: str, worker: int = 0, saved_rows: int | None = None) -> None:
         """`worker` is this process's number among those that share the machine's GPUs."""
         require_torch()
         from pipelines.scoring import threads  # Late, so that a launcher spends no seconds on PyTorch.
@@ -35,7 +35,7 @@ class Scorer:
         self._device = devices.find_device(device, worker)
 
         def load() -> None:
-            self.trained = TrainedModel.load(path, additions)
+            self.trained = TrainedModel.load(path, saved_rows)
             assert isinstance(self.trained.fitted, ModelFolder)
             self.folder = self.trained.fitted
             self._rows = SentenceRows(self.folder, self.trained.model.pretrained)

@@ -20,6 +20,7 @@ def test_a_terminal_gets_a_bar_that_starts_no_thread(monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     before = set(threading.enumerate())
-    with progress.progress_bar("fitting"):
+    with progress.progress_bar("fitting") as show:
+        show(0.5)
         assert set(threading.enumerate()) <= before
-    assert "fitting   0% |" in sys.stderr.getvalue()
+    assert "fitting  50% |" in sys.stderr.getvalue()

@@ -39,7 +39,7 @@ def reviews_digest(dataset: Dataset) -> str:
     add("counts", dataset.vocabulary["count"])
     add("lexicon", dataset.lexicon["token"])
     for split in tables.SPLITS:
-        for shard in dataset.reviews(split, [*_LEARNT_FROM, *dataset.kept_columns]):
+        for shard in dataset.scan(dataset.shards(split), [*_LEARNT_FROM, *dataset.kept_columns], f"checking {split}"):
             for name in shard.column_names:
                 add(f"{split} {name}", shard[name])
     columns = sorted((name, digest.hexdigest()) for name, digest in digests.items())

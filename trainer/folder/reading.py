@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from schemas import storage
 from schemas.dataset import ARTEFACTS, Dataset, Fitted
-from schemas.folder import MODEL, File
+from schemas.folder import MODEL, File, rows_in
 from schemas.output import Output
 from trainer.data.fingerprint import fingerprint
 from trainer.folder import upgrades
@@ -23,7 +23,7 @@ PREDICTIONS_FILE = "predictions.parquet"
 CURVES_FILE = "curves.jsonl"
 HISTORY_FILE = "history/ratings.parquet"
 LANGUAGE_MODELS_FILE = "history/language_models.parquet"
-ADDITIONS = "history/added"  # A shard for each time that reviews were saved.
+ADDITIONS = "history/added"  # A shard for each time that reviews were saved, until they are merged.
 ID_FILES: dict[store.Side, str] = {"user_id": "users.parquet", "item_id": "items.parquet"}  # Of those with a vector.
 TONE_FILE = "tone.parquet"
 PRETRAINED_FILES = ("pretrained/config.json", "pretrained/tokenizer.json", "pretrained/model.safetensors")
@@ -130,11 +130,17 @@ class ModelFolder(Fitted):
     def stage_addition(output: Output, number: int, rows: pa.Table) -> File:
         return output.add_shard(ADDITIONS, f"{number:06}", rows)
 
-    def history(self, additions: int | None = None) -> store.History:
-        """With only so many of the `additions`."""
-        names = [HISTORY_FILE, *self.additions[:additions]]
-        stored, *saved = storage.for_each(self.optional_table, names, near=self.path)
+    @property
+    def saved_rows(self) -> int:
+        """How many reviews the `additions` hold. Merging them keeps the rows in order."""
+        return rows_in(ADDITIONS, self.files.values())
+
+    def history(self, saved_rows: int | None = None) -> store.History:
+        """With only the first so many of the `saved_rows`."""
+        stored, *additions = storage.for_each(self.optional_table, [HISTORY_FILE, *self.additions], near=self.path)
         stored = store.SCHEMA.empty_table() if stored is None else stored
         history = store.History(stored, by_time=self.split_by_time, scale=self.scale)
-        saved = [table for table in saved if table is not None and table.num_rows]
-        return history.with_saved(pa.concat_tables(saved)) if saved else history
+        additions = [table for table in additions if table is not None and table.num_rows]
+        if not additions or saved_rows == 0:
+            return history
+        return history.with_saved(pa.concat_tables(additions)[:saved_rows])

@@ -1,4 +1,4 @@
-"""What becomes of the reviews that were added to a model's history, when another model takes its place."""
+"""The reviews that were added to a model's history: their files, and what becomes of them under a new model."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,10 +7,27 @@ import pyarrow.parquet as pq
 from schemas import storage, tables
 from schemas.dataset import Dataset
 from schemas.errors import UserError
-from schemas.folder import MODEL, DamageError, find_manifest
+from schemas.folder import MODEL, DamageError, File, find_manifest
 from schemas.forgotten import ForgottenUsers
+from schemas.output import Output
 from trainer.folder.reading import ADDITIONS, ModelFolder
 from trainer.history import store
+
+MOST_FILES = 8  # A daily addition then rewrites the saved rows about once a week.
+
+
+def stage_rows(folder: ModelFolder, rows: pa.Table, output: Output, *, may_merge: bool) -> tuple[File, list[str]]:
+    """Stages newly saved rows. Gives their file, and the names of the earlier files that were merged into it.
+
+    The caller's one commit lists the first and drops the others, so a crash leaves the old files or the new one.
+    """
+    merged = {}
+    if may_merge and len(folder.additions) >= MOST_FILES:
+        tables_by_name = {name: folder.optional_table(name) for name in folder.additions}
+        # A missing file stays listed, so that its loss is still noticed.
+        merged = {name: table for name, table in tables_by_name.items() if table is not None}
+    number = len(folder.additions) - len(merged)
+    return folder.stage_addition(output, number, pa.concat_tables([*merged.values(), rows])), list(merged)
 
 
 def taken_over(

@@ -43,15 +43,15 @@ def copied_from(dataset: Dataset) -> tuple[dict[str, bytes], dict[str, Any]]:
 def commit_model(
     target: Output,
     dataset: Dataset,
-    contents: Mapping[str, pa.Table | bytes],
+    staged: Sequence[File],
     details: Mapping[str, Any],
     opinions: Opinions,
     forgotten: ForgottenUsers,
     saved_history: Sequence[pa.Table],
 ) -> None:
-    """`contents` and `details` are the rating model's."""
+    """The `staged` files and the `details` are the rating model's."""
     artefacts, copied = copied_from(dataset)
-    files = [*add_files(target, {**artefacts, **contents, **opinions.contents}), *forgotten.add_to(target)]
+    files = [*staged, *add_files(target, {**artefacts, **opinions.contents}), *forgotten.add_to(target)]
     files += [ModelFolder.stage_addition(target, number, rows) for number, rows in enumerate(saved_history)]
     recipes = details["recipes"] | {"opinions": opinions.recipe.to_json()}
     manifest = {**copied, **details, **opinions.details, "recipes": recipes, UNLISTED: forgotten.unlisted}

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.arrays import BoolArray, Int64Array
-from trainer.history.keys import NOBODY, combined, is_distinctive, original_users, places, text_keys
+from trainer.history.keys import NO_KEY, combined, is_distinctive, original_users, places, strings_of, text_keys
 
 COUNT = 4
 ANONYMOUS = -1
@@ -19,8 +19,9 @@ _FOLD_BITS = 0xFF
 
 
 def author_hashes(reviews: pa.Table) -> Int64Array:
-    users = original_users(reviews).to_pylist()
-    return np.array([ANONYMOUS if user is None else zlib.crc32(user.encode()) for user in users], np.int64)
+    users = strings_of(original_users(reviews))
+    hashes = (ANONYMOUS if user is None else zlib.crc32(user.encode()) for user in users)
+    return np.fromiter(hashes, np.int64, reviews.num_rows)
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Folds:
         """Of copies that were dealt to several folds, the first decides: one whose author has a fold, if any has."""
         order = np.lexsort((reviews["twin_key"].to_numpy(), self._by_text(authors)))
         texts, authors, numbers = text_keys(reviews)[order], authors[order], numbers[order]
-        known, distinctive = texts != NOBODY, is_distinctive(texts)
+        known, distinctive = texts != NO_KEY, is_distinctive(texts)
         keys = np.concatenate([_signed(texts, authors)[known], _signed(texts, _ANYONE)[distinctive]])
         keys, firsts = np.unique(keys, return_index=True)
         marked: Int64Array = keys | np.concatenate([numbers[known], numbers[distinctive]])[firsts]
@@ -86,8 +87,8 @@ class Folds:
             return np.full(len(authors), -1)
         texts = text_keys(reviews)
         distinctive = is_distinctive(texts)
-        own = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
-        keys = _signed(texts, np.stack([own, np.where(distinctive, ANONYMOUS, own)]))
+        signers = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
+        keys = _signed(texts, np.stack([signers, np.where(distinctive, ANONYMOUS, signers)]))
         gaps = self.trained_texts.take(self.trained_texts.searchsorted(keys), mode="clip") ^ keys
         signed, unsigned = np.where(gaps & ~_FOLD_BITS, -1, gaps)
         return np.where(signed >= 0, signed, unsigned)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.arrays import Float64Array, Int64Array
-from trainer.history.keys import NOBODY, Keys
+from trainer.history.keys import NO_KEY, Keys
 
 AUTHOR_HASH = "author_hash"  # Every layer offers it as a column.
 
@@ -24,9 +24,9 @@ class Groups:
         self._places = self._keys.searchsorted(self._keys) * self._stride + ranks[self.order]
 
     def spans(self, keys: NDArray[Any], most: int | None = None) -> tuple[Int64Array, Int64Array]:
-        """Anonymous is not one user, so NOBODY has no rows. `most` keeps the latest."""
+        """Anonymous is not one user, so NO_KEY has no rows. `most` keeps the latest."""
         starts = self._keys.searchsorted(keys)
-        ends = np.where(keys == NOBODY, starts, self._keys.searchsorted(keys, "right"))
+        ends = np.where(keys == NO_KEY, starts, self._keys.searchsorted(keys, "right"))
         return starts if most is None else np.maximum(starts, ends - most), ends
 
     def cuts(self, starts: Int64Array, ends: Int64Array, dates: Int64Array) -> Int64Array:
@@ -58,7 +58,7 @@ class Layer:
         if name in ("date", AUTHOR_HASH):
             return self.keys.date if name == "date" else self.keys.user_id
         if name not in self._columns:
-            column = self.table[name].combine_chunks()
+            column = _as_one_array(self.table[name])
             if pa.types.is_fixed_size_list(column.type):
                 self._columns[name] = column.flatten().to_numpy().reshape(-1, column.type.list_size)
             else:
@@ -74,6 +74,11 @@ class Layer:
         return self._groups[name, by_fold]
 
 
+def _as_one_array(column: pa.ChunkedArray) -> pa.Array:
+    """Without a copy, where it is one already."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def within(keys: Int64Array, folds: Int64Array) -> Int64Array:
     """Keys that differ from fold to fold."""
-    return np.where(keys == NOBODY, NOBODY, keys ^ folds)
+    return np.where(keys == NO_KEY, NO_KEY, keys ^ folds)

@@ -12,7 +12,7 @@ from schemas import tables
 from schemas.arrays import BoolArray, Int64Array
 from schemas.unicode_forms import normalised
 
-NOBODY = 0  # The hash of a missing id, and the key of a text that is not known.
+NO_KEY = 0  # The hash of a missing id, and the key of a text that is not known.
 UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
 TEXT_KEY = "text_key"  # The column that a history keeps in place of `text`. See originals.py.
 ORIGINAL_USER = "_original_user_id"  # See originals.py.
@@ -35,9 +35,14 @@ class Keys(NamedTuple):
 
     @classmethod
     def of(cls, reviews: pa.Table) -> Self:
-        ids = (hashes(reviews[name]) for name in ("review_id", "user_id", "item_id"))
-        dates = reviews["date"].to_numpy().astype("datetime64[ms]", copy=False).view(np.int64)  # NaT is UNDATED.
-        return cls._make([*ids, dates, reviews["twin_key"].to_numpy(), text_keys(reviews)])
+        return cls(
+            review_id=hashes(reviews["review_id"]),
+            user_id=hashes(reviews["user_id"]),
+            item_id=hashes(reviews["item_id"]),
+            date=reviews["date"].to_numpy().astype("datetime64[ms]", copy=False).view(np.int64),  # NaT is UNDATED.
+            twin_key=reviews["twin_key"].to_numpy(),
+            text_key=text_keys(reviews),
+        )
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
@@ -52,13 +57,12 @@ class Keys(NamedTuple):
         Where one of the two names no author, the words alone tell, unless they are a stock phrase.
         """
         ids = reviews.review_id[asked]
-        copies: BoolArray = (self.twin_key[rows] == reviews.twin_key[asked]) | (self.review_id[rows] == ids) & (
-            ids != NOBODY
-        )
+        has_its_id = (self.review_id[rows] == ids) & (ids != NO_KEY)
+        copies: BoolArray = has_its_id | (self.twin_key[rows] == reviews.twin_key[asked])
         if len(same := np.flatnonzero(self.text_key[rows] == reviews.text_key[asked])):
             texts, theirs, ours = self.text_key[rows[same]], self.user_id[rows[same]], reviews.user_id[asked[same]]
-            unsigned = (theirs == NOBODY) | (ours == NOBODY)
-            copies[same] |= (texts != NOBODY) & ((theirs == ours) | unsigned & is_distinctive(texts))
+            unsigned = (theirs == NO_KEY) | (ours == NO_KEY)
+            copies[same] |= (texts != NO_KEY) & ((theirs == ours) | (unsigned & is_distinctive(texts)))
         return copies
 
 
@@ -68,14 +72,14 @@ def text_keys(reviews: pa.Table) -> Int64Array:
         keys: Int64Array = reviews[TEXT_KEY].to_numpy()
         return keys
     if _has(reviews, "text"):
-        return np.fromiter(map(_text_key, _strings(reviews["text"])), np.int64, reviews.num_rows)
-    return np.full(reviews.num_rows, NOBODY)
+        return np.fromiter(map(_text_key, strings_of(reviews["text"])), np.int64, reviews.num_rows)
+    return np.full(reviews.num_rows, NO_KEY)
 
 
 def with_text_keys(reviews: pa.Table) -> pa.Table:
     """REVIEWS rows without any kept columns, whose texts need not be hashed again by each rule that asks."""
-    own = reviews.select([name for name in reviews.column_names if name in _REVIEW_COLUMNS])
-    return own.append_column(TEXT_KEY, pa.array(text_keys(own)))
+    plain = reviews.select([name for name in reviews.column_names if name in _REVIEW_COLUMNS])
+    return plain.append_column(TEXT_KEY, pa.array(text_keys(plain)))
 
 
 def is_distinctive(keys: Int64Array) -> BoolArray:
@@ -88,7 +92,7 @@ def original_users(reviews: pa.Table) -> pa.ChunkedArray:
 
 
 def hashes(ids: pa.ChunkedArray) -> Int64Array:
-    found = (NOBODY if name is None else xxhash.xxh3_64_intdigest(name.encode()) >> 1 for name in _strings(ids))
+    found = (NO_KEY if name is None else xxhash.xxh3_64_intdigest(name.encode()) >> 1 for name in strings_of(ids))
     return np.fromiter(found, np.int64, len(ids))
 
 
@@ -103,7 +107,9 @@ def combined(first: Int64Array, *others: Any) -> Int64Array:
 def places(ascending: NDArray[Any], keys: NDArray[Any]) -> tuple[Int64Array, BoolArray]:
     """Where each key first is, and whether it is there at all."""
     at = ascending.searchsorted(keys)
-    return at, ascending.take(at, mode="clip") == keys if len(ascending) else np.zeros(len(keys), np.bool_)
+    if len(ascending) == 0:
+        return at, np.zeros(len(keys), np.bool_)
+    return at, ascending.take(at, mode="clip") == keys
 
 
 def _has(reviews: pa.Table, name: str) -> bool:
@@ -112,7 +118,7 @@ def _has(reviews: pa.Table, name: str) -> bool:
 
 def _text_key(text: str | None) -> int:
     if not text:
-        return NOBODY
+        return NO_KEY
     if text.isascii():
         letters = text.encode().lower().translate(None, _BLANKS)
     else:  # By way of capitals, since a dotless i and an i have the same one.
@@ -120,10 +126,12 @@ def _text_key(text: str | None) -> int:
         letters = folded.encode().translate(None, _BLANKS)
         for blank in "\x85\u1680\u2028\u2029\u200b\ufeff":  # All others have become plain spaces.
             letters = letters.replace(blank.encode(), b"") if blank in folded else letters
-    return xxhash.xxh3_64_intdigest(letters) >> 2 << 1 | (len(letters) > _STOCK_PHRASE)
+    digest = xxhash.xxh3_64_intdigest(letters) >> 2
+    return 2 * digest + (len(letters) > _STOCK_PHRASE)  # The lowest bit is for `is_distinctive`.
 
 
-def _strings(column: pa.ChunkedArray, at_once: int = 10_000) -> Iterable[str | None]:
+def strings_of(column: pa.ChunkedArray, at_once: int = 10_000) -> Iterable[str | None]:
+    """A few at a time, since millions of Python strings would take far more memory than the column."""
     if len(column) <= at_once:
         return list(column.to_pylist())
     return (text for start in range(0, len(column), at_once) for text in column.slice(start, at_once).to_pylist())

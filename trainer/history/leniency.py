@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from schemas.arrays import Float32Array, Int64Array
+from schemas.progress import with_progress
 from schemas.scale import RatingScale
 from trainer.history.index import Layer, within
 from trainer.history.keys import Keys
 from trainer.history.sums import sums_of_others
 
 _ROWS_AT_ONCE = 50_000
+_PRIOR_RATINGS = 3  # A leniency is shrunk as if its author had given so many more, all of them average.
 
 
 def levels(classes: Any, class_count: int) -> Any:
-    """Classes on the head's own scale, from -2 to 2."""
+    """Classes on the head's keys scale, from -2 to 2."""
     return classes * (4 / (class_count - 1)) - 2
 
 
@@ -36,9 +38,10 @@ def leniencies_of(
     rows = rows._replace(user_id=within(rows.user_id, folds))
     order = np.argsort(rows.user_id)
     authors, result = rows.user_id[order], np.zeros(len(order), np.float32)
-    for part in np.split(order, np.unique(authors.searchsorted(authors[_ROWS_AT_ONCE::_ROWS_AT_ONCE]))):
+    cuts = np.unique(authors.searchsorted(authors[_ROWS_AT_ONCE::_ROWS_AT_ONCE]))  # No author's rows are parted.
+    for part in with_progress(np.split(order, cuts), "weighing the authors' leniency"):
         # Whole numbers, so that taking a row's own rating from its author's total leaves no trace of it.
-        own, values = rows.take(part), np.column_stack([classes[part], np.ones(len(part))])
-        totals, counts = sums_of_others(own, own, values, by_time=by_time).T
-        result[part] = (levels(totals / counts.clip(min=1), class_count) - average) * counts / (counts + 3)
+        keys, values = rows.take(part), np.column_stack([classes[part], np.ones(len(part))])
+        totals, counts = sums_of_others(keys, keys, values, by_time=by_time).T
+        result[part] = (levels(totals / counts.clip(min=1), class_count) - average) * counts / (counts + _PRIOR_RATINGS)
     return result

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from schemas.arrays import Float64Array, Int64Array
 from trainer.history.index import AUTHOR_HASH
-from trainer.history.keys import NOBODY, UNDATED, Keys, hashes, original_users
+from trainer.history.keys import NO_KEY, UNDATED, Keys, hashes, original_users
 from trainer.history.store import NO_ROW, History
 
 MOST_BY_AUTHOR, MOST_OF_ITEM = 128, 128
 DAY = 86_400_000  # Milliseconds.
 _REVIEWS_AT_ONCE = 8_192
+_SHARE_UNDATED, _SHARE_EMPTIED = 0.1, 0.03  # Of the histories that the head is trained on.
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,13 @@ class HistoryRows:
         of_item = history.nearest("item_id", keys, MOST_OF_ITEM)
         if of_item.size:
             # The leniency of this author's other reviews was worked out from the very rating that is sought.
-            authors = np.where(keys.user_id == NOBODY, hashes(original_users(reviews)), keys.user_id)
+            authors = np.where(keys.user_id == NO_KEY, hashes(original_users(reviews)), keys.user_id)
             authors = history.authors(keys._replace(user_id=authors))
             for start in range(0, len(authors), _REVIEWS_AT_ONCE):
-                rows, own = of_item[start : start + _REVIEWS_AT_ONCE], authors[start : start + _REVIEWS_AT_ONCE, None]
+                part = slice(start, start + _REVIEWS_AT_ONCE)
+                rows, ours = of_item[part], authors[part, None]
                 theirs = history.take(AUTHOR_HASH, np.maximum(rows.ravel(), 0, dtype=np.int64))  # Padding reads row 0.
-                rows[(theirs.reshape(rows.shape) == own) & (own != NOBODY)] = NO_ROW
+                rows[(theirs.reshape(rows.shape) == ours) & (ours != NO_KEY)] = NO_ROW
         return cls(by_author, of_item, np.where(keys.date == UNDATED, np.nan, keys.date / DAY))
 
     def take(self, rows: Int64Array) -> Self:
@@ -52,17 +54,22 @@ class HistoryRows:
 
     def thinned(self, random: np.random.Generator) -> Self:
         """With some histories cut short and some dates hidden, as they will be for new authors and bare texts."""
-
-        def thin(rows: NDArray[np.int32], short: float, usual: float) -> NDArray[np.int32]:
-            chosen, power = random.random((2, len(rows), 1))
-            counts = (rows != NO_ROW).sum(axis=1, keepdims=True).clip(min=1)
-            # Lengths are even on a log scale: one to three reviews are as familiar as ten to thirty.
-            kept = np.where(chosen < short, ((counts + 1) ** power - 1) / counts * (chosen > 0.03), usual)
-            return np.where(random.random(rows.shape, np.float32) < kept, rows, NO_ROW)
-
+        dates = np.where(random.random(len(self.dates)) < _SHARE_UNDATED, np.nan, self.dates)
+        by_author = _thinned(self.by_author, random, share_cut_short=0.6, usually_kept=1)
         # An item always loses a few: from its exact count and mean the head could tell it, and so the missing rating.
-        dates = np.where(random.random(len(self.dates)) < 0.1, np.nan, self.dates)
-        return type(self)(thin(self.by_author, short=0.6, usual=1), thin(self.of_item, short=0.25, usual=0.9), dates)
+        of_item = _thinned(self.of_item, random, share_cut_short=0.25, usually_kept=0.9)
+        return type(self)(by_author, of_item, dates)
+
+
+def _thinned(
+    rows: NDArray[np.int32], random: np.random.Generator, *, share_cut_short: float, usually_kept: float
+) -> NDArray[np.int32]:
+    draws, exponents = random.random((2, len(rows), 1))
+    counts = (rows != NO_ROW).sum(axis=1, keepdims=True).clip(min=1)
+    # Short lengths are even on a log scale: one to three reviews are as familiar as ten to thirty.
+    short_lengths = np.where(draws > _SHARE_EMPTIED, (counts + 1) ** exponents - 1, 0)
+    kept_shares = np.where(draws < share_cut_short, short_lengths / counts, usually_kept)
+    return np.where(random.random(rows.shape, np.float32) < kept_shares, rows, NO_ROW)
 
 
 def _trimmed(rows: NDArray[np.int32]) -> NDArray[np.int32]:

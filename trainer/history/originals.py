@@ -16,7 +16,7 @@ from schemas import twins
 from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.data.text import Text
 from trainer.history.index import Layer
-from trainer.history.keys import NOBODY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, is_distinctive
+from trainer.history.keys import NO_KEY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, is_distinctive
 from trainer.history.lookup import DAY
 from trainer.history.store import NO_ROW, History
 
@@ -44,8 +44,8 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Int64Array:
     if len(rows) == 0:
         return originals
     ours, theirs = keys.take(asked), stored.keys.take(rows)
-    same_author = (ours.user_id == theirs.user_id) & (ours.user_id != NOBODY)
-    same_item = (ours.item_id == theirs.item_id) & (ours.item_id != NOBODY)
+    same_author = (ours.user_id == theirs.user_id) & (ours.user_id != NO_KEY)
+    same_item = (ours.item_id == theirs.item_id) & (ours.item_id != NO_KEY)
     same_date = (ours.date == theirs.date) & (ours.date != UNDATED)
 
     def settle(among: BoolArray, test: Callable[[Int64Array], BoolArray] | None = None) -> None:
@@ -59,9 +59,9 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Int64Array:
     settle(same_author & same_item & same_date & (ours.date % DAY != 0))
     if "text_probabilities" in stored.names:
         # Letter case and line breaks move the ends of sentences, and so the reading: allow for it where more agrees.
-        unsigned = (ours.user_id == NOBODY) & (theirs.user_id != NOBODY) & same_item
+        unsigned = (ours.user_id == NO_KEY) & (theirs.user_id != NO_KEY) & same_item
         no_other_date = same_date | (ours.date == UNDATED) | (theirs.date == UNDATED)
-        no_other_item = same_item | (ours.item_id == NOBODY) | (theirs.item_id == NOBODY)
+        no_other_item = same_item | (ours.item_id == NO_KEY) | (theirs.item_id == NO_KEY)
         likely = (same_author & no_other_item | unsigned) & same_date | same_author & same_item & no_other_date
         texts = reviews["text"].fill_null("").to_pylist()
         recased = np.array([text in (text.lower(), text.upper(), text.title()) for text in texts])[asked]
@@ -87,13 +87,13 @@ def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Int64Arra
     if "log_length" not in stored.names:  # Such a model reads nothing but its author's rows.
         return found[0]
     lengths = np.log(Text.of(reviews).review_lengths, dtype=np.float32)
-    anonymous, distinctive = keys.user_id == NOBODY, is_distinctive(keys.text_key)
+    anonymous, distinctive = keys.user_id == NO_KEY, is_distinctive(keys.text_key)
     found += [pairs("item_id", keys.item_id), pairs("log_length", lengths * (anonymous & distinctive))]
     asked, rows = map(np.concatenate, zip(*found, strict=True))
     alike = np.abs(stored.column("log_length")[rows] - lengths[asked]) < 1e-5
     asked, rows = asked[alike], rows[alike]
     ours, theirs = keys.user_id[asked], stored.keys.user_id[rows]
-    possible = (ours == theirs) | ((ours == NOBODY) | (theirs == NOBODY)) & distinctive[asked]
+    possible = (ours == theirs) | ((ours == NO_KEY) | (theirs == NO_KEY)) & distinctive[asked]
     return asked[possible], rows[possible]
 
 
@@ -102,7 +102,9 @@ def _hash_alike(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64
     texts, users = reviews["text"].to_pylist(), stored.column("user_id")[rows].tolist()
     digests = {number: _digests(texts[number] or "") for number in set(asked.tolist())}
     pairs = list(zip(asked.tolist(), users, strict=True))
-    keys = {(at, user): {twins.twin_key(twins.signature(user, own)) for own in digests[at]} for at, user in set(pairs)}
+    keys = {}
+    for number, user in set(pairs):
+        keys[number, user] = {twins.twin_key(twins.signature(user, digest)) for digest in digests[number]}
     return np.array([key in keys[pair] for pair, key in zip(pairs, stored.keys.twin_key[rows].tolist(), strict=True)])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from schemas.arrays import Float32Array, Int64Array
 from schemas.dataset import Dataset
 from schemas.scale import RatingScale
 from trainer.history.index import Layer, within
-from trainer.history.keys import NOBODY, TEXT_KEY, UNDATED, Keys, hashes, is_distinctive, places, text_keys
+from trainer.history.keys import NO_KEY, TEXT_KEY, UNDATED, Keys, hashes, is_distinctive, places, text_keys
 from trainer.history.leniency import average_level, leniencies_of
 from trainer.history.repeats import repeats
 
@@ -27,6 +27,16 @@ NO_ROW = -1
 
 _ROWS_AT_ONCE = 200_000
 _ENOUGH_FOR_AN_AVERAGE = 100
+_SPARE_ROWS, _WIDENING = 8, 8  # A window has room for so many copies of a review, and then for so many times more.
+
+
+class _Windows(NamedTuple):
+    """Some reviews' rows of the history, end to end. Each review's are in order of date."""
+
+    asked: Int64Array  # [rows]: the review that each is for
+    rows: Int64Array  # [rows]
+    dates: Int64Array  # [rows]
+    copy_counts: Int64Array  # [reviews]: how many copies of each were left out
 
 
 class History:
@@ -44,8 +54,8 @@ class History:
     @classmethod
     def of_train(cls, dataset: Dataset) -> Self:
         """Row i is row i of `dataset.reviews("train")`."""
-        shards = [tables.REVIEWS.empty_table()], dataset.reviews("train", [*COLUMNS, "text"])
-        table = pa.concat_tables([without_text(shard) for some in shards for shard in some])
+        shards = dataset.scan(dataset.shards("train"), [*COLUMNS, "text"], "reading train's ratings")
+        table = pa.concat_tables([without_text(tables.REVIEWS.empty_table()), *map(without_text, shards)])
         return cls(table, by_time=dataset.split_by_time, scale=dataset.scale)
 
     @property
@@ -99,40 +109,28 @@ class History:
         keys = getattr(reviews, side) if folds is None else within(getattr(reviews, side), folds)
         found, longest = np.full((len(keys), limit), NO_ROW, np.int32), 0
         # An item may have a million rows, so only a window is read. It widens for reviews with many copies in it.
-        pending, spare = keys.nonzero()[0], 8
+        pending, spare = np.flatnonzero(keys != NO_KEY), _SPARE_ROWS
         while len(pending):
-            step, unsettled = max(_ROWS_AT_ONCE // (limit + spare), 1), []
+            step, crowded = max(_ROWS_AT_ONCE // (limit + spare), 1), []
             for start in range(0, len(pending), step):
                 part = pending[start : start + step]
-                own = reviews if len(part) == len(keys) else reviews.take(part)
-                asked, rows, dates, copies = self._windows(
-                    side, keys[part], own, limit + spare, about_date, folds is not None
-                )
-                if len(crowded := (copies > spare).nonzero()[0]):
-                    unsettled.append(part[crowded])
-                counts = np.bincount(asked, minlength=len(part))
-                columns = np.arange(len(rows)) - (counts.cumsum() - counts)[asked]
-                if (most := int(counts.max())) > limit:
-                    skipped = counts - limit
-                    if about_date:
-                        before = np.bincount(asked[dates < _or_latest(own.date)[asked]], minlength=len(part))
-                        skipped = np.minimum(skipped, before - limit // 2)
-                    columns -= np.maximum(skipped, 0)[asked]
-                    inside = (columns >= 0) & (columns < limit)
-                    asked, rows, columns = asked[inside], rows[inside], columns[inside]
+                asking = reviews if len(part) == len(keys) else reviews.take(part)
+                windows = self._windows(side, keys[part], asking, limit + spare, about_date, folds is not None)
+                crowded.append(part[windows.copy_counts > spare])
+                asked, columns, rows = _closest(windows, limit, asking.date if about_date else None)
                 found[part[asked], columns] = rows
-                longest = max(longest, most)
-            pending, spare = np.concatenate(unsettled) if unsettled else pending[:0], spare * 8
-        return found if longest >= limit else found[:, :longest].copy()
+                longest = max(longest, int(columns.max(initial=-1)) + 1)
+            pending, spare = np.concatenate(crowded), spare * _WIDENING
+        return found if longest == limit else found[:, :longest].copy()
 
     def all_of(self, side: Side, names: Int64Array) -> tuple[RowNumbers, Keys]:
         """Every row of these authors or items, by their hashes, with no rule against leaks."""
         rows, keys = [], []
         for layer in self._layers:
             groups = layer.groups(side)
-            _, own = groups.rows(*groups.spans(np.unique(names)))
-            rows.append(own + layer.first_row)
-            keys.append(layer.keys.take(own))
+            _, found = groups.rows(*groups.spans(np.unique(names)))
+            rows.append(found + layer.first_row)
+            keys.append(layer.keys.take(found))
         return np.concatenate(rows), Keys.joined(keys)
 
     def authors(self, reviews: Keys) -> Int64Array:
@@ -140,11 +138,11 @@ class History:
         authors = reviews.user_id.copy()
         if authors.all():
             return authors
-        words = np.where(is_distinctive(reviews.text_key), reviews.text_key, NOBODY)
+        words = np.where(is_distinctive(reviews.text_key), reviews.text_key, NO_KEY)
         for name, keys in ((TEXT_KEY, words), ("review_id", reviews.review_id)):
             for layer in self._layers:
                 groups = layer.groups(name)
-                asked, rows = groups.rows(*groups.spans(np.where(authors == NOBODY, keys, NOBODY), most=8))
+                asked, rows = groups.rows(*groups.spans(np.where(authors == NO_KEY, keys, NO_KEY), most=8))
                 np.maximum.at(authors, asked, layer.keys.user_id[rows])
         return authors
 
@@ -158,9 +156,10 @@ class History:
         for layer in layers:
             inside = (rows >= layer.first_row) & (rows < layer.first_row + layer.table.num_rows)
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
-        for changed, leniencies in self._new_leniencies if name == "leniency" else ():
-            at, found = places(changed, rows)
-            values[found] = leniencies[at[found]]
+        if name == "leniency":
+            for changed, leniencies in self._new_leniencies:
+                at, found = places(changed, rows)
+                values[found] = leniencies[at[found]]
         return values
 
     def stored_counts(self, side: Side, reviews: pa.Table) -> RowNumbers:
@@ -170,8 +169,8 @@ class History:
 
     def _windows(
         self, side: Side, keys: Int64Array, reviews: Keys, reach: int, about_date: bool, by_fold: bool
-    ) -> tuple[Int64Array, RowNumbers, Int64Array, Int64Array]:
-        """The rows within reach, end to end: their reviews, numbers and dates. Then each review's count of copies."""
+    ) -> _Windows:
+        """The rows within `reach` of each review, its copies aside."""
         parts, copy_counts = [], np.zeros(len(keys), np.int64)
         for layer in self._layers:
             if layer.table.num_rows == 0:
@@ -190,11 +189,14 @@ class History:
                 copy_counts += np.bincount(asked[copies], minlength=len(keys))
                 asked, rows = asked[~copies], rows[~copies]
             parts.append((asked, rows + layer.first_row, layer.keys.date[rows]))
-        if len(parts) < 2:
-            return *(parts[0] if parts else (keys[:0], keys[:0], keys[:0])), copy_counts
-        asked, rows, dates = map(np.concatenate, zip(*parts, strict=True))
-        order = np.lexsort((self.take("twin_key", rows), dates, asked))
-        return asked[order], rows[order], dates[order], copy_counts
+        if not parts:
+            return _Windows(asked=keys[:0], rows=keys[:0], dates=keys[:0], copy_counts=copy_counts)
+        asked, rows, dates = parts[0]
+        if len(parts) > 1:
+            asked, rows, dates = map(np.concatenate, zip(*parts, strict=True))
+            order = np.lexsort((self.take("twin_key", rows), dates, asked))
+            asked, rows, dates = asked[order], rows[order], dates[order]
+        return _Windows(asked, rows, dates, copy_counts)
 
     def _of_layers(self, layers: list[Layer]) -> Self:
         history = type(self)(self.stored, by_time=self.by_time, scale=self._scale)
@@ -205,7 +207,7 @@ class History:
         table = table.sort_by([(name, "ascending") for name in ("date", "twin_key", "review_id", "rating")])
         keys = Keys.of(table)
         _, signed = self.all_of("user_id", keys.user_id)
-        _, unsigned = self.all_of("item_id", keys.item_id[keys.user_id == NOBODY])
+        _, unsigned = self.all_of("item_id", keys.item_id[keys.user_id == NO_KEY])
         is_new = ~repeats(Keys.joined([signed, unsigned, keys]))[len(signed.date) + len(unsigned.date) :]
         return table.filter(is_new), keys.take(np.flatnonzero(is_new))
 
@@ -222,8 +224,8 @@ class History:
         is_enough = first is self.stored_layer or first.table.num_rows >= _ENOUGH_FOR_AN_AVERAGE
         average = average_level(*first.rating_counts, scale) if is_enough else 0
         order = np.argsort(rows)
-        own = rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
-        return [own] if self._base is None else [*self._base._new_leniencies, own]
+        changed = rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
+        return [changed] if self._base is None else [*self._base._new_leniencies, changed]
 
 
 def without_text(reviews: pa.Table) -> pa.Table:
@@ -238,6 +240,25 @@ def append_notes(table: pa.Table, notes: Mapping[str, NDArray[Any]]) -> pa.Table
             name, pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]) if wide else pa.array(values)
         )
     return table
+
+
+def _closest(windows: _Windows, limit: int, dates: Int64Array | None) -> tuple[Int64Array, Int64Array, Int64Array]:
+    """Keeps `limit` rows for each review: those around its date, or else the latest.
+
+    Gives each kept row's review, its place among that review's rows, and its number.
+    """
+    asked, review_count = windows.asked, len(windows.copy_counts)
+    counts = np.bincount(asked, minlength=review_count)
+    columns = np.arange(len(asked)) - (counts.cumsum() - counts)[asked]
+    if counts.max() <= limit:
+        return asked, columns, windows.rows
+    skipped = counts - limit
+    if dates is not None:
+        earlier = np.bincount(asked[windows.dates < _or_latest(dates)[asked]], minlength=review_count)
+        skipped = np.minimum(skipped, earlier - limit // 2)
+    columns -= np.maximum(skipped, 0)[asked]
+    is_kept = (columns >= 0) & (columns < limit)
+    return asked[is_kept], columns[is_kept], windows.rows[is_kept]
 
 
 def _or_latest(dates: Int64Array) -> Int64Array:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.arrays import Float64Array, Int64Array
-from trainer.history.keys import NOBODY, UNDATED, Keys, combined, places
+from trainer.history.keys import NO_KEY, UNDATED, Keys, combined, places
 
 _IDENTIFYING = ("review_id", "twin_key", "text_key")  # Within one author's rows, any of these tells a copy.
 
@@ -24,9 +24,8 @@ def sums_of_others(
             theirs, ours = ([getattr(keys, name) for name in ("user_id", *names)] for keys in (rows, reviews))
             distinct, groups = np.unique(combined(*theirs), return_inverse=True)
             group, found = places(distinct, combined(*ours))
-            found &= np.all(
-                [key != NOBODY for key, name in zip(ours, ("", *names), strict=True) if name != "twin_key"], 0
-            )
+            for name in {"user_id", *names} - {"twin_key"}:  # A key that is missing matches nothing.
+                found &= getattr(reviews, name) != NO_KEY
             if not found.any():
                 continue
             order = np.argsort(ranks := groups * stride + times)

@@ -1,6 +1,7 @@
 """What training, scoring and the report ask of every model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
@@ -16,13 +17,16 @@ if TYPE_CHECKING:
     from trainer.tone.classifier import Classifier
 
 M = TypeVar("M", covariant=True)
+Probabilities = Callable[[pa.Table, History], FloatArray]  # As `Model.probabilities`.
 
 
 @dataclass(frozen=True)
 class Fit(Generic[M]):
     model: M
-    history_notes: dict[str, NDArray[Any]] = field(default_factory=dict)  # For the rows of `job.history`.
+    history: History | None = None  # `job.history` with the model's notes, if it keeps any.
     summary: dict[str, Any] = field(default_factory=dict)  # Goes under "training" in metrics.json.
+    # By shard of dev and test: what gives the same as `probabilities`, from work that training has already done.
+    shortcuts: Mapping[str, Probabilities] = field(default_factory=dict)
 
 
 class Model(ABC):

@@ -22,7 +22,7 @@ from tests.schemas.test_output import with_fault
 from tests.synthetic import synthetic_reviews
 from tests.trainer.datasets import tiny_settings
 from trainer.fitting import train
-from trainer.folder import reading
+from trainer.folder import reading, saved_history
 from trainer.folder.reading import ModelFolder
 
 GONE = "guest-003"
@@ -176,13 +176,19 @@ def test_a_model_of_the_first_release_can_be_changed(days, jsonl, tmp_path):
     assert not Predictor.load(model).predict([{"text": "Fine.", "user_id": user}])[0]["known_user"]
 
 
-def test_a_kill_at_any_point_leaves_the_old_model_or_the_new_one_whole(copy, days, gone, jsonl, tmp_path):
+@pytest.mark.parametrize("change", ["erasure", "merge"])
+def test_a_kill_at_any_point_leaves_the_old_model_or_the_new_one_whole(
+    change, copy, days, gone, jsonl, tmp_path, monkeypatch
+):
     def read(path):
         folder = ModelFolder(str(path))
         return len(folder.history()), [len(folder.read_bytes(name)) for name in folder.files]
 
     assert run_history(copy, "--add", jsonl("first.jsonl", [row | {"user_id": GONE} for row in days[0]])) == 0
-    flags, states = ["--add", jsonl("second.jsonl", days[1]), "--forget", gone], []
+    monkeypatch.setattr(saved_history, "MOST_FILES", 1)
+    flags, states = ["--add", jsonl("second.jsonl", days[1])], []
+    if change == "erasure":
+        flags += ["--forget", gone]
     for after in itertools.count():
         path = shutil.copytree(copy, tmp_path / str(after))
         if not with_fault(lambda path=path: run_history(path, *flags), "killed", after):
@@ -194,6 +200,32 @@ def test_a_kill_at_any_point_leaves_the_old_model_or_the_new_one_whole(copy, day
     assert old != new
     assert states == [old] * states.count(old) + [new] * states.count(new)
     assert min(states.count(old), states.count(new)) >= 3
+
+
+def test_saved_files_are_merged_with_no_row_lost_or_brought_back(model, copy, days, gone, jsonl, monkeypatch):
+    def add(number, *flags):
+        assert run_history(copy, "--add", jsonl(f"{number}.jsonl", days[number]), *flags) == 0
+        folder = ModelFolder(str(copy))
+        assert storage.list_files(str(copy)).keys() == {*folder.files, "config.json"}
+        return len(folder.additions)
+
+    monkeypatch.setattr(saved_history, "MOST_FILES", 2)
+    days = [[row | {"user_id": GONE} for row in days[0]], *days[1:]]
+    assert [add(0), add(1)] == [1, 2]
+    before = ModelFolder(str(copy))
+    saved_rows, ratings = before.saved_rows, before.history().take("rating", np.arange(len(before.history())))
+    assert add(2) == 1
+    as_launched = ModelFolder(str(copy)).history(saved_rows)
+    assert as_launched.take("rating", np.arange(len(as_launched))).tolist() == ratings.tolist()
+    assert_same(
+        Predictor.load(copy).predict(days[6]), Predictor.load(model).predict(days[6], itertools.chain(*days[:3]))
+    )
+
+    assert [add(3), add(4, "--forget", gone)] == [2, 3]
+    assert naming(copy, GONE) == []
+    assert add(5) == 1
+    assert naming(copy, GONE) == []
+    assert ModelFolder(str(copy)).saved_rows == sum(row["user_id"] != GONE for row in itertools.chain(*days[:6]))
 
 
 def test_a_predictor_that_a_change_overtakes_loads_the_new_model(copy, days, gone, jsonl, monkeypatch):

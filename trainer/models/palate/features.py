@@ -76,8 +76,8 @@ class Features(nn.Module):
 
     def last_models_logits(self, scores: Tensor) -> Tensor:
         """[reviews, classes]: what the last text model would say alone, if its scores are the thresholds' logits."""
-        own = slice(-1 - threshold_count(len(self.shares)), -1)
-        passed = (scores[:, own] * self.spreads[own] + self.means[own]).sigmoid()  # [reviews, thresholds]
+        last = slice(-1 - threshold_count(len(self.shares)), -1)
+        passed = (scores[:, last] * self.spreads[last] + self.means[last]).sigmoid()  # [reviews, thresholds]
         passed = functional.pad(functional.pad(passed, (1, 0), value=1.0), (0, 1))
         edges = functional.interpolate(passed[:, None], len(self.shares) + 1, mode="linear", align_corners=True)[:, 0]
         return (_LEAST_PROBABILITY - edges.diff().clamp(max=0)).log()

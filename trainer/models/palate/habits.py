@@ -42,11 +42,11 @@ class Habits(nn.Module):
         """
         texts = np.concatenate([text.numpy(), evidence.text_probabilities]).T.copy()  # [classes, reviews + rows]
         directions = self._directions(texts, np.concatenate([evidence.own_stated, evidence.stated]))
-        own, theirs = directions.split_with_sizes([len(text), len(weights)], dim=2)
-        own = own.permute(2, 0, 1).contiguous()  # [reviews, classes, habits]
-        own = own - text.unsqueeze(1).bmm(own)  # What moves all logits alike moves no probability.
+        ours, theirs = directions.split_with_sizes([len(text), len(weights)], dim=2)
+        ours = ours.permute(2, 0, 1).contiguous()  # [reviews, classes, habits]
+        ours = ours - text.unsqueeze(1).bmm(ours)  # What moves all logits alike moves no probability.
         if len(weights) == 0 and not self.training:  # The prior stands.
-            return torch.zeros_like(text), own.square().sum(2).clamp(max=_MOST_VARIANCE)
+            return torch.zeros_like(text), ours.square().sum(2).clamp(max=_MOST_VARIANCE)
 
         # The history's log likelihood, as for any softmax: its gradient is the directions' sum under the error,
         # [reviews, habits], and its curvature their covariance over the classes, [reviews, habits, habits].
@@ -57,9 +57,9 @@ class Habits(nn.Module):
 
         # One Newton step from no habits: their covariance is the inverse precision, and their mean that times gradient.
         covariance = torch.linalg.inv_ex(self._prior_precision + curvature).inverse  # [reviews, habits, habits]
-        gain = own.bmm(covariance)  # [reviews, classes, habits]
+        gain = ours.bmm(covariance)  # [reviews, classes, habits]
         shift = (gain * gradient.unsqueeze(1)).sum(2)
-        variance = (gain * own).sum(2)
+        variance = (gain * ours).sum(2)
         return shift, variance.clamp(max=_MOST_VARIANCE)
 
     def _directions(self, text: Float32Array, stated: Float32Array) -> Tensor:

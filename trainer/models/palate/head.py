@@ -18,7 +18,7 @@ from trainer.models.palate.sums import expected
 
 _WIDTH, _NARROW = 48, 16
 _DROPOUT = 0.1
-_REGRESSION_GAIN = 4  # The ordinal regression's few weights have furthest to go, so they move this much faster.
+REGRESSION_GAIN = 4  # The ordinal regression's few weights have furthest to go, so they move this much faster.
 _BEND_GAIN = 0.3  # Squared levels are larger than levels.
 
 
@@ -33,7 +33,7 @@ class TextHead(nn.Module):
         classes = len(features.shares)
         self.levels = levels(torch.arange(classes), classes)
         self._mixed, self._pretrained = features.mixed, features.last_models_logits
-        self.trust = nn.Parameter(torch.ones(()) / _REGRESSION_GAIN) if has_pretrained else None
+        self.trust = nn.Parameter(torch.ones(()) / REGRESSION_GAIN) if has_pretrained else None
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
         self.scores, self.stated = nn.Linear(features.scores, _WIDTH), zero_linear(features.stated, _WIDTH)
@@ -46,7 +46,7 @@ class TextHead(nn.Module):
             regression = regression + self.trust * self._pretrained(scores)
         hidden = functional.silu(self.scores(scores) + self.stated(stated))  # [reviews, width]
         tilt, offsets = _first_and_rest(self.rest(torch.cat([hidden, scores, stated], dim=1)))
-        logits: Tensor = _REGRESSION_GAIN * regression + tilt * self.levels + offsets
+        logits: Tensor = REGRESSION_GAIN * regression + tilt * self.levels + offsets
         return logits
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,7 +15,7 @@ from trainer.history.store import History
 from trainer.models.palate import evidence
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.evidence import Evidence
-from trainer.models.palate.head import Head
+from trainer.models.palate.head import REGRESSION_GAIN, Head
 from trainer.training.accelerator import Accelerator, one_thread
 from trainer.training.job import Job
 from trainer.training.loop import Loop, Objective
@@ -28,41 +27,63 @@ _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds th
 MeanLoss = Callable[[Int64Array, np.random.Generator], Tensor]
 
 
-def fit_head(
-    text_scores: TextScores, history: History, leniency: Float32Array, job: Job
-) -> tuple[Head, dict[str, NDArray[Any]]]:
-    """The head, and the notes for the history's rows. Row i of `text_scores` is stored row i of `history`."""
-    scale, random = job.dataset.scale, np.random.default_rng(job.seed)
+def fit_head(text_scores: TextScores, history: History, leniency: Float32Array, job: Job) -> tuple[Head, History]:
+    """The head, and the history with its notes. Row i of `text_scores` is stored row i of `history`.
+
+    The head learns from a sample of the reviews, but each of those is shown all of the history.
+    """
+    scale, count = job.dataset.scale, len(text_scores.folds)
+    sample = np.sort(np.random.default_rng(job.seed).permutation(count)[:_MOST_REVIEWS])
+    reviews, sample_scores = history.stored.take(sample), text_scores.take(sample)
+    classes = torch.from_numpy(scale.classes(reviews["rating"].to_numpy()))
+
     torch.manual_seed(job.seed)
-    classes = torch.from_numpy(scale.classes(history.stored["rating"].to_numpy()))
     head = Head(text_scores.scores[0].size, scale.values, has_pretrained=bool(job.pretrained))
-    head.features.fit(text_scores, classes.numpy())
-    if not job.pretrained:
-        head.text.prior.data.copy_(((classes.bincount(minlength=len(scale)) + 0.5) / len(classes)).log() / 4)
+    head.features.fit(sample_scores, classes.numpy())
+    _fit_text_head(head, sample_scores, classes, job)
+    notes = evidence.notes(text_scores, _text_probabilities(head, text_scores))
+    history = history.with_notes({**notes, "leniency": leniency})
+    _fit_history_head(head, sample_scores, classes, reviews, history, job)
+    return head.eval(), history
+
+
+def _fit_text_head(head: Head, text_scores: TextScores, classes: Tensor, job: Job) -> None:
     scores, stated = head.features(text_scores)
 
-    def text_loss(rows: Int64Array, random: np.random.Generator) -> Tensor:
+    def loss_of(rows: Int64Array, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
+    if not job.pretrained:
+        shares = (classes.bincount(minlength=len(job.dataset.scale)) + 0.5) / len(classes)
+        head.text.prior.data.copy_(shares.log() / REGRESSION_GAIN)
     free = () if job.pretrained else ("prior", "slope")
     prior = _text_prior(len(classes), bool(job.pretrained))
-    _descend(_HeadObjective(head.text, text_loss, len(classes), prior, free), job)
-    notes = {**evidence.notes(text_scores, head.text_probabilities(text_scores)), "leniency": leniency}
-    history = history.with_notes(notes)
-    sample = np.sort(random.permutation(len(classes))[:_MOST_REVIEWS])
-    history_rows = HistoryRows.find(history.stored.take(sample), text_scores.folds[sample], history)
-    with torch.no_grad():
-        text_logits = head.text(scores[sample], stated[sample])
+    _descend(_HeadObjective(head.text, loss_of, len(classes), prior, free), job)
 
-    def history_loss(rows: Int64Array, random: np.random.Generator) -> Tensor:
-        reviews = sample[rows]
-        known = Evidence.gather(history_rows.take(rows).thinned(random), text_scores.take(reviews), history, scale)
-        logits = head.history(scores[reviews], stated[reviews], text_logits[rows], known)
-        return functional.cross_entropy(logits, classes[reviews])
+
+def _text_probabilities(head: Head, text_scores: TextScores) -> Float32Array:
+    """In batches, as the network's states for millions of reviews would take gigabytes."""
+    count = len(text_scores.folds)
+    batches = np.split(np.arange(count), range(_MOST_REVIEWS, count, _MOST_REVIEWS))
+    return np.concatenate([head.text_probabilities(text_scores.take(rows)) for rows in batches])
+
+
+def _fit_history_head(
+    head: Head, text_scores: TextScores, classes: Tensor, reviews: pa.Table, history: History, job: Job
+) -> None:
+    history_rows = HistoryRows.find(reviews, text_scores.folds, history)
+    scores, stated = head.features(text_scores)
+    with torch.no_grad():
+        text_logits = head.text(scores, stated)
+
+    def loss_of(rows: Int64Array, random: np.random.Generator) -> Tensor:
+        shown = history_rows.take(rows).thinned(random)
+        known = Evidence.gather(shown, text_scores.take(rows), history, job.dataset.scale)
+        logits = head.history(scores[rows], stated[rows], text_logits[rows], known)
+        return functional.cross_entropy(logits, classes[rows])
 
     with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
-    _descend(_HeadObjective(head.history, history_loss, len(sample), _history_prior(with_history)), job)
-    return head.eval(), notes
+    _descend(_HeadObjective(head.history, loss_of, len(classes), _history_prior(with_history)), job)
 
 
 def fit_temperature(logits: Tensor, classes: Int64Array) -> Tensor:
@@ -93,11 +114,13 @@ class _HeadObjective(Objective):
     ) -> None:
         self.name, self.network, self.batch_size = "head", network, min(reviews, _BATCH_SIZE)
         self._loss_of, self._reviews, self._prior = loss_of, reviews, prior
-        self._held = [(own, own.detach().clone()) for name, own in network.named_parameters() if name not in free]
+        held = [weight for name, weight in network.named_parameters() if name not in free]
+        self._held = [(weight, weight.detach().clone()) for weight in held]
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        haste = float(np.clip(_EPOCHS * self._reviews / _BATCH_SIZE / _MOST_STEPS, 1, 2))  # For the steps that are cut.
-        optimizer = torch.optim.Adam(self.network.parameters(), _LEARNING_RATE * haste, fused=True)
+        # Where the steps are cut short, larger ones make up for some of them.
+        learning_rate_scale = float(np.clip(_EPOCHS * self._reviews / _BATCH_SIZE / _MOST_STEPS, 1, 2))
+        optimizer = torch.optim.Adam(self.network.parameters(), _LEARNING_RATE * learning_rate_scale, fused=True)
         optimizer.register_step_pre_hook(self._add_priors_gradient)
         return [optimizer]
 
@@ -118,6 +141,5 @@ def _descend(objective: Objective, job: Job) -> None:
     """On the CPU and in fp32: the head is small, and solves linear systems."""
     cpu = torch.device("cpu")
     part = replace(job.part(type(objective.network).__name__, cpu), accelerator=Accelerator(cpu))
-    part.on_progress = lambda done: None
-    with one_thread():
+    with job.progress("fitting the head") as part.on_progress, one_thread():
         Loop(objective, part).run()

@@ -1,7 +1,8 @@
 """The default model: text models that do not know the author, and a head that reads the author's history."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +21,12 @@ from trainer.history.lookup import HistoryRows
 from trainer.history.store import History
 from trainer.models.abilities import Explanation
 from trainer.models.base import Fit, Model
-from trainer.models.palate import evidence, guard, text_training
+from trainer.models.palate import evidence, guard, held_out, text_training
 from trainer.models.palate.ensemble import TextEnsemble, TextScores
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
+from trainer.models.palate.parts import in_parts
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import prefixed, under
 from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
@@ -34,7 +36,6 @@ from trainer.training.job import Job
 from trainer.training.tasks import Task
 
 _SIDES = {"user_id": "author", "item_id": "item"}
-_REVIEWS_AT_ONCE = 512
 _DEV_REVIEWS = 20_000  # Ample to fit one number.
 
 
@@ -47,14 +48,16 @@ class Palate(Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
-        names, (folds, leniency, finished) = catalogue.chosen(job), _run_tasks(job)
+        folds, leniency, finished = _run_tasks(job)
         tasks.add_to_account(job, finished)
         job.say(f"fitting the head on out-of-fold scores ({job.seconds():.0f} s)")
-        head, notes = fit_head(text_training.out_of_fold_scores(job), job.history, leniency, job)
-        sides = [side for side in _SIDES if _repeats(job.history.stored[side])]
-        model = cls(text_training.fitted_ensemble(job, names, folds), head, job.dataset.scale, sides)
-        model._calibrate(job, job.history.with_notes(notes))
-        return Fit(model, notes, {"temperature": float(head.temperature)})
+        head, history = fit_head(text_training.out_of_fold_scores(job), job.history, leniency, job)
+        sides = [side for side in _SIDES if _has_repeats(history.stored[side])]
+        model = cls(text_training.fitted_ensemble(job, catalogue.chosen(job), folds), head, job.dataset.scale, sides)
+        held_out_scores = held_out.scores_by_shard(job)
+        model._calibrate(job, held_out_scores, history)
+        shortcuts = {shard: partial(model._probabilities_given, scores) for shard, scores in held_out_scores.items()}
+        return Fit(model, history, {"temperature": float(head.temperature)}, shortcuts)
 
     @classmethod
     def assist(cls, job: Job) -> None:
@@ -70,7 +73,7 @@ class Palate(Model):
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
         config, weights = folder.config, folder.weights()
-        models = [CrossFitted.restore(own, weights) for own in config["text_models"]]
+        models = [CrossFitted.restore(model_config, weights) for model_config in config["text_models"]]
         classifier = Classifier.restore(folder) if folder.has_pretrained else None
         if classifier:
             give_classifier(models, classifier)
@@ -87,16 +90,18 @@ class Palate(Model):
         return True
 
     def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
-        return torch.cat([self._logits(part, history) for part in _parts(reviews)]).softmax(1).numpy()
+        logits = [self._logits(self.ensemble.read(part), part, history) for _, part in in_parts(reviews)]
+        return torch.cat(logits).softmax(1).numpy()
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
-        text_scores = TextScores.joined([self.ensemble.read(part, own_fold_only=True) for part in _parts(reviews)])
+        parts = [self.ensemble.read(part, own_fold_only=True) for _, part in in_parts(reviews)]
+        text_scores = TextScores.joined(parts)
         return evidence.notes(text_scores, self.head.text_probabilities(text_scores))
 
     def explain(self, reviews: pa.Table, history: History) -> Explanation:
         """For one or more REVIEWS rows. `full` is what `probabilities` gives."""
         columns = []
-        for part in _parts(reviews):
+        for _, part in in_parts(reviews):
             text_scores = self.ensemble.read(part)
             history_rows = self._history_rows(part, text_scores, history)
             stages = (history_rows.without_author().without_item(), history_rows.without_author(), history_rows)
@@ -117,8 +122,12 @@ class Palate(Model):
                 raise UserError(message)
             warnings.warn(message, stacklevel=1)
 
-    def _logits(self, reviews: pa.Table, history: History) -> Tensor:
-        text_scores = self.ensemble.read(reviews)
+    def _probabilities_given(self, text_scores: TextScores, reviews: pa.Table, history: History) -> FloatArray:
+        """As `probabilities`, for reviews that the text models have already read."""
+        logits = [self._logits(text_scores.take(rows), part, history) for rows, part in in_parts(reviews)]
+        return torch.cat(logits).softmax(1).numpy()
+
+    def _logits(self, text_scores: TextScores, reviews: pa.Table, history: History) -> Tensor:
         return self._head_logits(text_scores, self._history_rows(reviews, text_scores, history), history)
 
     def _history_rows(self, reviews: pa.Table, text_scores: TextScores, history: History) -> HistoryRows:
@@ -134,28 +143,32 @@ class Palate(Model):
                 logits = guard.guarded(logits, without_author, tilt, levels)
         return logits
 
-    def _calibrate(self, job: Job, history: History) -> None:
-        every = job.dataset.rows("dev") // _DEV_REVIEWS + 1
-        logits, ratings = [], []
-        for part in (part for shard in job.dataset.reviews("dev") for part in _parts(shard)):
-            sample = part.take(np.arange(0, part.num_rows, every))
-            logits.append(self._logits(sample, history))
-            ratings.append(sample["rating"].to_numpy())
+    def _calibrate(self, job: Job, text_scores: Mapping[str, TextScores], history: History) -> None:
+        """Fits the temperature on dev, or on evenly spaced reviews of a large one."""
+        stride = job.dataset.rows("dev") // _DEV_REVIEWS + 1
+        shards, logits, ratings = job.dataset.shards("dev"), [], []
+        for shard, reviews in zip(shards, job.dataset.scan(shards, None, "calibrating on dev"), strict=True):
+            sample = np.arange(0, reviews.num_rows, stride)
+            for rows, part in in_parts(reviews.take(sample)):
+                logits.append(self._logits(text_scores[shard].take(sample[rows]), part, history))
+                ratings.append(part["rating"].to_numpy())
         if logits:
             self.head.temperature = fit_temperature(torch.cat(logits), self.scale.classes(np.concatenate(ratings)))
 
 
 def _run_tasks(job: Job) -> tuple[Folds, Float32Array, list[Task]]:
-    names, train = catalogue.chosen(job), job.history.stored
-    folds = Folds.fit(train)
-    leniency = leniencies(job.history.stored_layer, job.dataset.scale, folds.of(train), by_time=job.history.by_time)
-    return folds, leniency, text_training.run_tasks(job, names, folds, leniency)
+    """The work that all the processes of a run share. Gives the folds, train's leniencies and the training's tasks."""
+    names, history = catalogue.chosen(job), job.history
+    with job.progress("dealing authors into folds") as show:
+        folds = Folds.fit(history.stored)
+        show(0.5)
+        fold_numbers = folds.of(history.stored)
+    leniency = leniencies(history.stored_layer, job.dataset.scale, fold_numbers, by_time=history.by_time)
+    finished = text_training.run_tasks(job, names, folds, leniency)
+    held_out.run_tasks(job, names, folds)
+    return folds, leniency, finished
 
 
-def _parts(reviews: pa.Table) -> Iterator[pa.Table]:
-    return (reviews.slice(start, _REVIEWS_AT_ONCE) for start in range(0, reviews.num_rows, _REVIEWS_AT_ONCE))
-
-
-def _repeats(ids: pa.ChunkedArray) -> bool:
+def _has_repeats(ids: pa.ChunkedArray) -> bool:
     named = ids.drop_null()
     return len(named.unique()) < len(named)

@@ -47,9 +47,9 @@ def summarise_author(
     trust = weight / half_total / 2
     mean_surprises = surprises / half_total  # [reviews, views, 2]: the surprise, and its trend with the gap
     excess = (given - promised) / half_total  # [reviews, views, classes]
-    half_doubt, own = doubt / 2, text[:, None] + _LEAST_PROBABILITY
+    half_doubt, this_text = doubt / 2, text[:, None] + _LEAST_PROBABILITY
     over_their_texts = ((given + half_doubt) / (promised + half_doubt)).log()
-    over_this_text = ((given / own + doubt) / (weight + doubt)).log()
+    over_this_text = ((given / this_text + doubt) / (weight + doubt)).log()
     plain = _unweighted(evidence, gap, surprise)
     return AuthorSummary(
         overall=torch.cat([mean_surprises.flatten(1), trust.flatten(1), plain.overall], dim=1),
