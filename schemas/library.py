@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 
-CLAUSE_START = "^"
+CLAUSE_START = "^"  # In a word list, it stands for the start of a sentence or a comma.
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Library:
     demonstratives: frozenset[str] = frozenset()  # "This" stands before the product itself.
     particles: frozenset[str] = frozenset()  # They end a phrase such as "sign in".
     # Words that are no topic, in any one of their forms.
-    verdicts: frozenset[str] = frozenset()
+    opinions: frozenset[str] = frozenset()
     people: frozenset[str] = frozenset()
     vague: frozenset[str] = frozenset()
     # Seeds of the topics that many domains share, in the same order in every language.
@@ -28,6 +28,7 @@ class Library:
 
 @cache
 def library(code: str) -> Library:
+    """Load a language's word lists. They are empty for a language that has no file in words/."""
     file = resources.files("schemas") / "words" / f"{code}.toml"
     lists = tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
     topics = lists.pop("topics", {})

@@ -1,69 +1,90 @@
-"""For the closing summary: how many sentences each aspect got, with an example, and each language's reviews."""
+"""For the closing summary: how many sentences each topic got, with an example, and each language's reviews."""
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from schemas import tables
+from schemas.arrays import IntArray
 from schemas.ragged import lengths_and_values, owners_of
 
 _EXAMPLE_LENGTH = 12  # Tokens: long enough to read as a sentence, short enough for one line.
 _EXAMPLE_CHARACTERS = 160
 
 
+class _Example(NamedTuple):
+    """A sentence to show for a topic. The lowest one is the best, so the order of the reviews does not matter."""
+
+    penalty: int
+    twin_key: int
+    text: str
+
+
 @dataclass(frozen=True)
 class Coverage:
-    total: int
-    sentences: Counter[str]
-    examples: dict[str, tuple[int, int, str]]  # The lowest (misfit, twin key, sentence), so order is no matter.
-    reviews: Counter[tuple[str, bool]]  # By language, and by whether they have an aspect.
+    total: int  # Sentences, less those of copies.
+    sentences: Counter[str]  # By topic.
+    examples: dict[str, _Example]
+    reviews: Counter[tuple[str, bool]]  # By language, and by whether they have a topic.
 
     @classmethod
     def of(cls, reviews: pa.Table, names: tuple[str, ...]) -> "Coverage":
+        """Count a table of REVIEWS rows. `names` are the topics, in the order of their bits."""
         sentence_counts, sentences = lengths_and_values(reviews["sentences"])
-        bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
-        off_length = np.abs(reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy() - _EXAMPLE_LENGTH)
-        owners = owners_of(sentence_counts)
-        keys, is_covered = reviews["twin_key"].to_numpy()[owners], np.bincount(owners, bits) > 0
-        is_counted = reviews["copy_of"].is_null().to_numpy()[owners]
-        counts, examples = Counter({tables.OTHERS: int((bits[is_counted] == 0).sum())}), {}
+        review_of_sentence = owners_of(sentence_counts)
+        topic_bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
+        lengths = reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy()
+        twin_keys = reviews["twin_key"].to_numpy()[review_of_sentence]
+        is_counted = reviews["copy_of"].is_null().to_numpy()[review_of_sentence]
+
+        counts = Counter({tables.OTHERS: int((topic_bits[is_counted] == 0).sum())})
+        examples = {}
         for bit, name in enumerate(names):
-            rows = np.flatnonzero(bits >> bit & is_counted)
+            rows = np.flatnonzero((topic_bits >> bit) & is_counted)
             counts[name] = len(rows)
             if len(rows):
-                misfit = off_length[rows] + _EXAMPLE_LENGTH * (bits[rows] != 1 << bit)
-                rows = rows[misfit == misfit.min()]
-                first = min(sentences.take(rows[keys[rows] == keys[rows].min()]).to_pylist())
-                examples[name] = int(misfit.min()), int(keys[rows].min()), first[:_EXAMPLE_CHARACTERS]
-        by_language = Counter(zip(reviews["language"].to_pylist(), is_covered.tolist(), strict=True))
+                has_other_topics = topic_bits[rows] != 1 << bit
+                penalties = np.abs(lengths[rows] - _EXAMPLE_LENGTH) + _EXAMPLE_LENGTH * has_other_topics
+                examples[name] = _best_example(sentences, rows, penalties, twin_keys)
+
+        has_topic = np.bincount(review_of_sentence, topic_bits) > 0
+        by_language = Counter(zip(reviews["language"].to_pylist(), has_topic.tolist(), strict=True))
         return cls(int(is_counted.sum()), counts, examples, by_language)
 
     def __add__(self, other: "Coverage") -> "Coverage":
-        examples = {
-            name: min(side[name] for side in (self.examples, other.examples) if name in side)
-            for name in self.examples | other.examples
-        }
+        examples = dict(self.examples)
+        for name, example in other.examples.items():
+            examples[name] = min(example, examples.get(name, example))
         return Coverage(
             self.total + other.total, self.sentences + other.sentences, examples, self.reviews + other.reviews
         )
 
     def by_language(self) -> dict[str, Any]:
-        """The commonest first."""
+        """Return each language's reviews, their share of all, and the share that has a topic, the commonest first."""
         counts = {code: self.reviews[code, True] + self.reviews[code, False] for code, _ in self.reviews}
         return {
             code: {
-                "reviews": count,
-                "share": count / self.reviews.total(),
-                "coverage": self.reviews[code, True] / count,
+                "reviews": counts[code],
+                "share": counts[code] / self.reviews.total(),
+                "coverage": self.reviews[code, True] / counts[code],
             }
-            for code, count in sorted(counts.items(), key=lambda own: (-own[1], own[0]))
+            for code in sorted(counts, key=lambda code: (-counts[code], code))
         }
 
     def to_json(self, names: tuple[str, ...]) -> dict[str, Any]:
+        texts = {name: example.text for name, example in self.examples.items()}
         return {
-            name: {"share": self.sentences[name] / self.total, "example": self.examples.get(name, (None,))[-1]}
+            name: {"share": self.sentences[name] / self.total, "example": texts.get(name)}
             for name in (*names, tables.OTHERS)
         }
+
+
+def _best_example(sentences: pa.Array, rows: IntArray, penalties: IntArray, twin_keys: IntArray) -> _Example:
+    """Return the one of `rows` with the lowest penalty. Ties go to the lowest twin key, and then to the alphabet."""
+    rows = rows[penalties == penalties.min()]
+    lowest_key = twin_keys[rows].min()
+    text = min(sentences.take(rows[twin_keys[rows] == lowest_key]).to_pylist())
+    return _Example(int(penalties.min()), int(lowest_key), text[:_EXAMPLE_CHARACTERS])

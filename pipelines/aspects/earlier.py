@@ -20,7 +20,7 @@ class EarlierTopics:
     has_forgotten_users: bool
 
     def kept_for(self, sketch: Sketch, sample: Sequence[Tokens]) -> Seeds | None:
-        """Given a sketch and a sample of the new train split. None: choose afresh."""
+        """Return the seeds to keep, given a sketch and a sample of the new train split, or None to choose afresh."""
         if not is_mostly_earlier(sketch, self.sketch):
             return None
         if self.seeds.preset or not self.has_forgotten_users:
@@ -30,7 +30,7 @@ class EarlierTopics:
 
 
 def _still_written(seeds: Seeds, sample: Sequence[Tokens]) -> Seeds:
-    """Only the words and phrases that a remaining review holds, as they are spelt. Others may be a forgotten user's."""
+    """Return the seeds, less the phrases that no review of the sample holds. Those may be a forgotten user's."""
     spaced = "\n".join(map(_running_text, sample))
     unspaced = spaced.replace(" ", "")
     library_names = {name for code in _languages(sample) for name in library(code).topics}
@@ -49,7 +49,7 @@ def _still_written(seeds: Seeds, sample: Sequence[Tokens]) -> Seeds:
 
 
 def _running_text(tokens: Tokens) -> str:
-    """A line for each sentence, with a space on both sides of every word."""
+    """Return a line for each sentence, with a space on both sides of every word."""
     spellings = tokens.types["word"].take(tokens.ids).to_pylist()
     bounds = zip(tokens.sentence_offsets[:-1], tokens.sentence_offsets[1:], strict=True)
     return "\n".join(f" {' '.join(spellings[start:end])} " for start, end in bounds)

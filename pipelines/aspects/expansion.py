@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 
 from pipelines.aspects import published
-from pipelines.aspects.discovery.survey import Complaint
+from pipelines.aspects.discovery.seed_choice import Complaint
 from pipelines.aspects.guarded import Guard
 from pipelines.aspects.keywords import Keywords
-from pipelines.aspects.readings import readings
 from pipelines.aspects.seeds import Seeds
 from pipelines.aspects.statistics import PassCounts
+from pipelines.aspects.stem_sequences import stem_sequences
 from pipelines.aspects.word_space import WordSpace
 from pipelines.text.vocabulary import Vocabulary
 from schemas.arrays import BoolArray
 
 MAX_PASSES = 10
-_MOST_COMPLAINTS = 10
+_MAX_COMPLAINTS = 10
 
 
 @dataclass(frozen=True)
 class Expansion:
     seeds: Seeds
-    chosen_by: str  # "user", or as `Survey.choose_seeds` says.
+    chosen_by: str  # "user", or as `Discovery.choose_seeds` says.
     keywords: Keywords
     complaints: Sequence[Complaint] = ()  # Once it has converged, only those that no aspect covers.
     passes: int = 0
@@ -35,23 +35,21 @@ class Expansion:
     sketch: Sequence[int] = ()  # Of train, by which the next run tells whether to keep them.
 
     def after(self, counts: PassCounts, vocabulary: Vocabulary, space: WordSpace | None) -> "Expansion":
-        """The state after one more pass. Only the guarded method has a word space."""
-        keywords, number, guard, unseen = self.keywords, self.passes + 1, self.guard, self.unseen_seeds
-        if number == 1:
-            # A seed may be missing from a sample of train, or occur only inside a longer one.
-            found = zip(keywords.entries, counts.keyword_uses, strict=True)
-            seen = {
-                own.word for own, uses in found if uses or (len(own.stems) == 1 and own.stems[0] in vocabulary.rows)
-            }
-            unseen = tuple(dict.fromkeys(own.word for own in keywords.entries if own.word not in seen))
+        """Return the state after one more pass. Only the guarded method has a word space."""
+        pass_number = self.passes + 1
+        keywords, guard = self.keywords, self.guard
         if space:
             guard = guard or Guard.fit(keywords, counts, space, vocabulary, self._free_words(vocabulary))
-            keywords = guard.expand(keywords, counts, space, vocabulary, number)
+            keywords = guard.expand(keywords, counts, space, vocabulary, pass_number)
         elif keywords.expansion == "published":
-            keywords = published.expand(keywords, counts, vocabulary, self._free_words(vocabulary), number)
-        state = replace(self, keywords=keywords, passes=number, unseen_seeds=unseen, guard=guard)
-        if len(keywords.entries) == len(self.keywords.entries) or number == MAX_PASSES:
-            return replace(state, converged=True, guard=None, complaints=state._uncovered(counts, vocabulary))
+            keywords = published.expand(keywords, counts, vocabulary, self._free_words(vocabulary), pass_number)
+
+        unseen_seeds = self._unseen_seeds(counts, vocabulary) if pass_number == 1 else self.unseen_seeds
+        state = replace(self, keywords=keywords, passes=pass_number, unseen_seeds=unseen_seeds, guard=guard)
+        no_word_joined = len(keywords.entries) == len(self.keywords.entries)
+        if no_word_joined or pass_number == MAX_PASSES:
+            complaints = state._uncovered_complaints(counts, vocabulary)
+            return replace(state, converged=True, guard=None, complaints=complaints)
         return state
 
     def to_json(self) -> dict[str, Any]:
@@ -61,19 +59,35 @@ class Expansion:
             "passes": self.passes,
             "exclude": self.seeds.exclude,
             "unseen_seeds": self.unseen_seeds,
-            "complaints": {own.phrase: own.share for own in self.complaints},
+            "complaints": {complaint.phrase: complaint.share for complaint in self.complaints},
             **self.keywords.to_json(),
         }
 
-    def _uncovered(self, counts: PassCounts, vocabulary: Vocabulary) -> list[Complaint]:
-        """The complaints that are no keyword, and whose sentences mostly hold none."""
-        keywords = {vocabulary.rows.get(stem) for own in self.keywords.entries for stem in own.stems}
-        is_bare = 2 * counts.beside[:, -1] > counts.sentences_with[:, -1]
-        return [own for own in self.complaints if own.row not in keywords and is_bare[own.row]][:_MOST_COMPLAINTS]
+    def _unseen_seeds(self, counts: PassCounts, vocabulary: Vocabulary) -> tuple[str, ...]:
+        """Return the seeds that train never holds, given the counts of the first pass."""
+        seen = set()
+        for keyword, uses in zip(self.keywords.entries, counts.keyword_uses, strict=True):
+            # A word that train has may be missing from its sample, or occur only inside a longer seed.
+            is_in_vocabulary = len(keyword.stems) == 1 and keyword.stems[0] in vocabulary.rows
+            if uses or is_in_vocabulary:
+                seen.add(keyword.word)
+        return tuple(dict.fromkeys(keyword.word for keyword in self.keywords.entries if keyword.word not in seen))
+
+    def _uncovered_complaints(self, counts: PassCounts, vocabulary: Vocabulary) -> list[Complaint]:
+        """Return the leading complaints that are no keyword, and whose sentences mostly hold none."""
+        keyword_rows = {vocabulary.rows.get(stem) for keyword in self.keywords.entries for stem in keyword.stems}
+        is_mostly_unlabelled = 2 * counts.co_occurrences[:, -1] > counts.sentences_with_word[:, -1]
+        uncovered = [
+            complaint
+            for complaint in self.complaints
+            if complaint.row not in keyword_rows and is_mostly_unlabelled[complaint.row]
+        ]
+        return uncovered[:_MAX_COMPLAINTS]
 
     def _free_words(self, vocabulary: Vocabulary) -> BoolArray:
-        taken = {own.stems for own in self.keywords.entries}
-        taken |= {stems for phrase in self.seeds.exclude for stems in readings(phrase, vocabulary)}
-        # The "special" of "special effects" would seem to keep that seed's company.
-        taken |= {(stem,) for own in self.keywords.entries for stem in own.stems[:-1]}
+        """Return [vocabulary]: whether each word may still join, being neither a keyword nor excluded."""
+        taken = {keyword.stems for keyword in self.keywords.entries}
+        taken |= {stems for phrase in self.seeds.exclude for stems in stem_sequences(phrase, vocabulary)}
+        # The "special" of "special effects" would seem to occur beside that seed.
+        taken |= {(stem,) for keyword in self.keywords.entries for stem in keyword.stems[:-1]}
         return np.array([(stem,) not in taken for stem in vocabulary.rows])

@@ -13,16 +13,21 @@ from pipelines.text.stems import stemmer
 from pipelines.text.vocabulary import Vocabulary
 from schemas.languages import Language, language
 
-_LIST_NAMES = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}
-_UNLISTED = 1e-6  # The lists end at this frequency.
-_LEAST_SHARE = 0.01  # Of the tokens, for a language to claim words.
-_LEAST_ENGLISH_SHARE = 0.1  # It is mixed into every language, mostly in texts too short to detect.
-_HOME_ADVANTAGE = 3  # Of the language of the reviews in which a word mostly stands.
-_LEAST_EXPLAINED = 0.1  # Of a word's uses. In reviews of hats, a little German does not explain "hat".
+_LIST_NAMES = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}  # Where wordfreq has another code.
+_UNLISTED_FREQUENCY = 1e-6  # The lists end at this frequency.
+
+# These were set by judgement.
+_MIN_LANGUAGE_SHARE = 0.01  # Of the tokens, for a language to claim words.
+_MIN_ENGLISH_SHARE = 0.1  # It is mixed into every language, mostly in texts too short to detect.
+_DETECTED_LANGUAGE_ADVANTAGE = 3  # For the language of the reviews in which a word mostly stands.
+_MIN_EXPLAINED_SHARE = 0.1  # Of a word's uses. In reviews of hats, a little German does not explain "hat".
 
 
 def listed_form(word: str, code: str) -> str:
-    """As the lists spell it: Chinese in Simplified characters, Serbian in Latin ones, Arabic without vowel marks."""
+    """Return a word as the lists spell it.
+
+    They have Chinese in Simplified characters, Serbian in Latin ones, and Arabic without vowel marks.
+    """
     if word.isascii():
         return word
     word = word.replace("i\u0307", "i")  # In lower case, the Turkish İ keeps a dot too many.
@@ -35,7 +40,7 @@ def has_frequencies(code: str) -> bool:
 
 
 def general_frequency(word: str, code: str) -> float:
-    """0 where it is not listed."""
+    """Return a word's share of all the words in the language's general text, or 0 if it is not listed."""
     if code == "ko":  # That list has words without their particles.
         word = stemmer(code)(word)
     return _frequencies(code).get(listed_form(word, code), 0.0)
@@ -43,26 +48,33 @@ def general_frequency(word: str, code: str) -> float:
 
 @lru_cache(maxsize=1)
 def home_languages(vocabulary: Vocabulary) -> list[Language]:
-    """[vocabulary]. "The" is English, even if most of the reviews that hold it were taken for Korean."""
-    shares = {code: share for code, share in vocabulary.shares.items() if share >= _LEAST_SHARE}
-    shares["en"] = max(shares.get("en", 0), _LEAST_ENGLISH_SHARE)
+    """Return the language that each word of the vocabulary belongs to.
+
+    "The" is English, even if most of the reviews that hold it were detected as Korean.
+    """
+    shares = {code: share for code, share in vocabulary.shares.items() if share >= _MIN_LANGUAGE_SHARE}
+    shares["en"] = max(shares.get("en", 0), _MIN_ENGLISH_SHARE)
     counts = vocabulary.table["count"].to_numpy()
     rates = (counts / max(counts.sum(), 1)).tolist()
     words = zip(vocabulary.table["word"].to_pylist(), rates, vocabulary.token_languages, strict=True)
-    return [language(_home_language(word, rate, usual.code, shares)) for word, rate, usual in words]
+    return [language(_home_language(word, rate, detected.code, shares)) for word, rate, detected in words]
 
 
-def _home_language(word: str, rate: float, usual: str, shares: dict[str, float]) -> str:
-    """The one that would write it most often in a file with these shares."""
-    rates = {code: share * general_frequency(word, code) for code, share in shares.items() if code != usual}
-    if not any(rates.values()):
-        return usual
-    if not word.isascii() or _is_written_in_latin(usual):
-        if not has_frequencies(usual) or max(rates.values()) < _LEAST_EXPLAINED * rate:
-            return usual
-        frequency = general_frequency(word, usual) + _UNLISTED
-        rates[usual] = _HOME_ADVANTAGE * shares.get(usual, _LEAST_SHARE) * frequency
-    return max(sorted(rates), key=rates.__getitem__)
+def _home_language(word: str, observed_rate: float, detected: str, shares: dict[str, float]) -> str:
+    """Return the language that would write the word most often, in a file with these shares of languages.
+
+    `detected` is the language of most of the reviews that hold the word.
+    """
+    expected_rates = {code: share * general_frequency(word, code) for code, share in shares.items() if code != detected}
+    if not any(expected_rates.values()):
+        return detected
+    could_be_detected_language = not word.isascii() or _is_written_in_latin(detected)
+    if could_be_detected_language:
+        if not has_frequencies(detected) or max(expected_rates.values()) < _MIN_EXPLAINED_SHARE * observed_rate:
+            return detected
+        frequency = general_frequency(word, detected) + _UNLISTED_FREQUENCY
+        expected_rates[detected] = _DETECTED_LANGUAGE_ADVANTAGE * shares.get(detected, _MIN_LANGUAGE_SHARE) * frequency
+    return max(sorted(expected_rates), key=lambda code: expected_rates[code])
 
 
 @cache
@@ -78,6 +90,6 @@ def _frequencies(code: str) -> dict[str, float]:
 
 @cache
 def _simplified_characters() -> dict[int, str]:
-    """The table of `wordfreq.chinese`, which cannot be imported without the word breaker jieba."""
+    """Load the table of `wordfreq.chinese`, which cannot be imported without the word breaker jieba."""
     with gzip.open(data_path("_chinese_mapping.msgpack.gz")) as file:
         return dict(msgpack.load(file, strict_map_key=False))

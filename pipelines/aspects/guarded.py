@@ -1,6 +1,7 @@
-"""The default expansion: a word joins when it is the same kind of word as the seeds, and keeps their company.
+"""The default expansion: a word joins a topic if it is used like the topic's seeds and occurs beside its keywords.
 
-docs/aspects.md explains each piece of evidence. The coefficients were tuned on half of the labelled sentences.
+A word's weight for a topic is a log-linear model: exp(intercept + the sum of coefficient * feature).
+docs/aspects.md explains the features.
 """
 
 from dataclasses import dataclass, replace
@@ -9,100 +10,156 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from pipelines.aspects.keywords import FULL_WEIGHT, Keyword, Keywords
-from pipelines.aspects.statistics import MOST_CAPITALISED, PassCounts, content_words, name_shares, one_word_keywords
+from pipelines.aspects.statistics import MAX_CAPITALISED, PassCounts, content_words, name_shares, one_word_keywords
 from pipelines.aspects.word_space import WordSpace
 from pipelines.text.vocabulary import Vocabulary
 from schemas.arrays import BoolArray, FloatArray
 
-_LEAST_WEIGHT = 0.25
-_LEAST_CLOSENESS = 0.2  # To the seeds themselves, however far the keywords have spread: this stops drift.
-_NEIGHBOURS = 30
-_ENOUGH_ASPECTS = 4
-_LEAST_LEAD = 0.15  # In company, over the runner-up aspect.
+# The coefficients were tuned with benchmarks.aspect_labels, on half of the labelled restaurant and hotel sentences.
+_INTERCEPT = -5.2
+_SEED_SIMILARITY_COEFFICIENT = 5.6
+_KEYWORD_SIMILARITY_COEFFICIENT = 2.9
+_CO_OCCURRENCE_COEFFICIENT = 4.0
+_NOUN_SHARE_COEFFICIENT = 2.2
+_CAPITALISED_PENALTY = 2.1
+_LOG_FREQUENCY_PENALTY = 0.38
+_SEED_COVERAGE_PENALTY = 5.0
+_MISSING_TOPIC_PENALTY = 0.65  # For each topic that there are fewer than _ENOUGH_TOPICS.
+
+# These limits were set along with the coefficients.
+_ENOUGH_TOPICS = 4
+_MIN_WEIGHT = 0.25  # For a word to join, where a seed weighs 1.
+_MIN_SEED_SIMILARITY = 0.2  # However far the keywords have spread, a word must be this near the seeds: it stops drift.
+_MIN_CO_OCCURRENCE_MARGIN = 0.15  # Over the runner-up topic.
+_MIN_CO_OCCURRENCE = -0.5  # Lower values are raised to it.
+_MIN_USES_PER_10_000 = 0.1  # Being rarer than this gains a word nothing more.
+_COVERAGE_WORDS = 30  # Coverage is measured on so many of the words nearest to the seeds,
+_COVERAGE_MIN_SENTENCES = 10  # among those that are in this many sentences.
+_MAX_RIVAL_LIFT = 1.3
+_LIFT_SMOOTHING = 5  # In sentences.
+_CO_OCCURRENCE_SMOOTHING = 6  # In sentences.
+_NO_KEYWORD_DISCOUNT = 0.25  # A sentence with no keyword says less about a word than one with a keyword.
 
 
 @dataclass(frozen=True)
 class Guard:
-    """The part of the evidence that rests on the seeds alone, and so holds for every pass."""
+    """The terms of the model that depend on the seeds alone, and so are computed once for all passes."""
 
-    evidence: FloatArray  # [words, aspects]: log weights, minus infinity where a word is barred.
+    log_weights: FloatArray  # [words, aspects]: minus infinity where a word may not join a topic.
 
     @classmethod
     def fit(
-        cls, seeds: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, free: BoolArray
+        cls, seeds: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, is_free: BoolArray
     ) -> "Guard":
+        """Weigh each word of the word space for each topic. `is_free` marks the words that are not yet taken."""
         size = len(space.vectors)
-        uses, capitalised = vocabulary.table["count"].to_numpy(), name_shares(vocabulary)
-        allowed = (free & content_words(vocabulary) & (capitalised <= MOST_CAPITALISED))[:size]
-        closeness = np.where(allowed[:, None], _closeness(seeds, space, vocabulary), -1)
-        commonness = np.log(np.maximum(1e4 * uses / max(uses.sum(), 1), 0.1))  # Of uses in 10,000 tokens.
-        of_word = 2.2 * space.nouniness - (2.1 * capitalised + 0.38 * commonness)[:size]
-        evidence = 5.6 * closeness + of_word[:, None] - 5.0 * _coverage(closeness, counts) - 5.2
-        # With few aspects, nothing holds back the words of the topics that have no name.
-        evidence -= 0.65 * max(_ENOUGH_ASPECTS - len(seeds.names), 0)
-        return cls(np.where((closeness >= _LEAST_CLOSENESS) & ~_shared(counts)[:size], evidence, -np.inf))
+        is_name = name_shares(vocabulary) > MAX_CAPITALISED
+        is_eligible = (is_free & content_words(vocabulary) & ~is_name)[:size]
+        similarity = np.where(is_eligible[:, None], _similarity(seeds, space, vocabulary), -1)
+
+        log_weights = (
+            _SEED_SIMILARITY_COEFFICIENT * similarity
+            + _word_prior(space, vocabulary)[:, None]
+            - _SEED_COVERAGE_PENALTY * _seed_coverage(similarity, counts)
+            + _INTERCEPT
+        )
+        # With few topics, nothing holds back the words of the subjects that have no topic.
+        log_weights -= _MISSING_TOPIC_PENALTY * max(_ENOUGH_TOPICS - len(seeds.names), 0)
+
+        may_join = (similarity >= _MIN_SEED_SIMILARITY) & ~_has_rival_topic(counts)[:size]
+        return cls(np.where(may_join, log_weights, -np.inf))
 
     def expand(
-        self, keywords: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, number: int
+        self, keywords: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, pass_number: int
     ) -> Keywords:
-        """A word stays with the aspect that it first joined, and its weight can only rise."""
-        company = _company(counts)[: len(self.evidence)]
-        scores = np.exp(self.evidence + 2.9 * _closeness(keywords, space, vocabulary) + 4.0 * company)
-        scores[_lead(company) < _LEAST_LEAD] = 0
-        stems, words = vocabulary.table["stem"].to_pylist(), vocabulary.table["word"].to_pylist()
-        entries = {own.stems: own for own in keywords.entries}
-        for row in np.flatnonzero(scores.max(axis=1) >= _LEAST_WEIGHT):
+        """Return the keywords after one pass. A word keeps the topic that it first joined, and never loses weight."""
+        co_occurrence = _co_occurrence(counts)[: len(self.log_weights)]
+        scores = np.exp(
+            self.log_weights
+            + _KEYWORD_SIMILARITY_COEFFICIENT * _similarity(keywords, space, vocabulary)
+            + _CO_OCCURRENCE_COEFFICIENT * co_occurrence
+        )
+        scores[_margin_over_others(co_occurrence) < _MIN_CO_OCCURRENCE_MARGIN] = 0
+
+        stems = vocabulary.table["stem"].to_pylist()
+        words = vocabulary.table["word"].to_pylist()
+        by_stems = {keyword.stems: keyword for keyword in keywords.entries}
+        for row in np.flatnonzero(scores.max(axis=1) >= _MIN_WEIGHT):
             aspect = int(scores[row].argmax())
-            score, weight = round(float(scores[row, aspect]), 3), round(FULL_WEIGHT * min(scores[row, aspect], 1.0))
-            known = entries.setdefault((stems[row],), Keyword(aspect, words[row], (stems[row],), weight, number, score))
-            if known.aspect == aspect and known.weight < weight:
-                entries[known.stems] = replace(known, weight=weight)
-        return replace(keywords, entries=tuple(entries.values()))
+            score = float(scores[row, aspect])
+            weight = round(FULL_WEIGHT * min(score, 1.0))
+            key = (stems[row],)
+            if key not in by_stems:
+                by_stems[key] = Keyword(aspect, words[row], key, weight, pass_number, round(score, 3))
+            elif by_stems[key].aspect == aspect and by_stems[key].weight < weight:
+                by_stems[key] = replace(by_stems[key], weight=weight)
+        return replace(keywords, entries=tuple(by_stems.values()))
 
 
-def _lead(values: FloatArray) -> FloatArray:
-    """[words, aspects]: how far each value is above the best of the other aspects', or above 0 if that is more."""
-    ranked = np.sort(np.column_stack([values, np.zeros(len(values))]), axis=1)
-    lead: FloatArray = values - np.where(values == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
-    return lead
+def _word_prior(space: WordSpace, vocabulary: Vocabulary) -> FloatArray:
+    """Return [words]: the terms that are the same for every topic. Nouns gain; names and very common words lose."""
+    uses = vocabulary.table["count"].to_numpy()
+    uses_per_10_000 = 1e4 * uses / max(uses.sum(), 1)
+    log_frequency = np.log(np.maximum(uses_per_10_000, _MIN_USES_PER_10_000))
+    penalty = _CAPITALISED_PENALTY * name_shares(vocabulary) + _LOG_FREQUENCY_PENALTY * log_frequency
+    prior: FloatArray = _NOUN_SHARE_COEFFICIENT * space.noun_shares - penalty[: len(space.vectors)]
+    return prior
 
 
-def _closeness(keywords: Keywords, space: WordSpace, vocabulary: Vocabulary) -> FloatArray:
-    """[words, aspects]: the cosine to the mean of each aspect's one-word keywords."""
-    centres = np.zeros((len(keywords.names), space.vectors.shape[1]))
+def _margin_over_others(values: FloatArray) -> FloatArray:
+    """Return [words, aspects]: each value less the highest other value in its row, which counts as at least 0."""
+    ascending = np.sort(np.column_stack([values, np.zeros(len(values))]), axis=1)
+    highest, second = ascending[:, -1:], ascending[:, -2:-1]
+    margin: FloatArray = values - np.where(values == highest, second, highest)
+    return margin
+
+
+def _similarity(keywords: Keywords, space: WordSpace, vocabulary: Vocabulary) -> FloatArray:
+    """Return [words, aspects]: each word's cosine to the centroid of each topic's one-word keywords."""
+    centroids = np.zeros((len(keywords.names), space.vectors.shape[1]))
     for row, aspect in one_word_keywords(keywords, vocabulary):
         if row < len(space.vectors):
-            centres[aspect] += space.vectors[row]
-    cosines: FloatArray = space.vectors @ normalize(centres).T
+            centroids[aspect] += space.vectors[row]
+    cosines: FloatArray = space.vectors @ normalize(centroids).T
     return cosines
 
 
-def _coverage(closeness: FloatArray, counts: PassCounts) -> FloatArray:
-    """[aspects]: how often the words nearest to the seeds have a seed beside them anyway.
+def _seed_coverage(similarity: FloatArray, counts: PassCounts) -> FloatArray:
+    """Return [aspects]: how often the words nearest to a topic's seeds share their sentence with a seed anyway.
 
     Where that is high, the seeds miss few sentences, and more keywords would mostly add mistakes.
     """
-    sentences = counts.sentences_with[: len(closeness), -1]
-    nearest = np.argsort(np.where(sentences[:, None] >= 10, -closeness, 1), axis=0, kind="stable")[:_NEIGHBOURS]
-    beside_seed = np.take_along_axis(counts.beside[:, :-1], nearest, axis=0)
+    sentences = counts.sentences_with_word[: len(similarity), -1]
+    is_common = sentences[:, None] >= _COVERAGE_MIN_SENTENCES
+    distance = np.where(is_common, -similarity, 1)  # Rare words sort last.
+    nearest = np.argsort(distance, axis=0, kind="stable")[:_COVERAGE_WORDS]  # [nearest words, aspects]
+    beside_seed = np.take_along_axis(counts.co_occurrences[:, :-1], nearest, axis=0)
     coverage: FloatArray = (beside_seed / np.maximum(sentences[nearest], 1)).mean(axis=0)
     return coverage
 
 
-def _shared(counts: PassCounts) -> BoolArray:
-    """[words, aspects]: whether another aspect's seeds draw the word too, as both aroma and taste draw "citrus"."""
-    expected = counts.sentences_with[:, -1:] * counts.naming[:-1] / counts.sentences[-1]
-    lift = (counts.beside[:, :-1] + 5) / (expected + 5)
-    rival = lift - _lead(lift)
-    shared: BoolArray = (rival > 1.3) & (rival > lift / 2)
-    return shared
+def _has_rival_topic(counts: PassCounts) -> BoolArray:
+    """Return [words, aspects]: whether the word also goes with another topic, as "citrus" does with aroma and taste.
+
+    A word's lift for a topic is how much more often than by chance it shares a sentence with the topic's seeds.
+    """
+    expected = counts.sentences_with_word[:, -1:] * counts.sentences_with_keyword[:-1] / counts.sentences[-1]
+    lift = (counts.co_occurrences[:, :-1] + _LIFT_SMOOTHING) / (expected + _LIFT_SMOOTHING)
+    rival_lift = lift - _margin_over_others(lift)
+    has_rival: BoolArray = (rival_lift > _MAX_RIVAL_LIFT) & (rival_lift > lift / 2)
+    return has_rival
 
 
-def _company(counts: PassCounts) -> FloatArray:
-    """[words, aspects]: the aspect's share of the keywords beside a word, from 0 (as for any word) to 1 (all)."""
-    discount = np.append(np.ones(counts.beside.shape[1] - 1), 0.25)  # A sentence with no keyword says less.
-    usual = (counts.naming + 1) * discount / ((counts.naming + 1) @ discount)
-    beside = counts.beside * discount + 6 * usual
-    share = beside / beside.sum(axis=1, keepdims=True)
-    excess: FloatArray = np.maximum((share - usual) / (1 - usual), -0.5)[:, :-1]
-    return excess
+def _co_occurrence(counts: PassCounts) -> FloatArray:
+    """Return [words, aspects]: the topic's share of the keywords beside a word.
+
+    It is scaled so that 0 is the topic's share beside any word, and 1 is all of them.
+    """
+    aspects = counts.co_occurrences.shape[1] - 1
+    discount = np.append(np.ones(aspects), _NO_KEYWORD_DISCOUNT)
+    sentences = counts.sentences_with_keyword + 1
+    usual_share = sentences * discount / (sentences @ discount)
+    smoothed = counts.co_occurrences * discount + _CO_OCCURRENCE_SMOOTHING * usual_share
+    share = smoothed / smoothed.sum(axis=1, keepdims=True)
+    excess: FloatArray = (share - usual_share) / (1 - usual_share)
+    return np.maximum(excess, _MIN_CO_OCCURRENCE)[:, :-1]

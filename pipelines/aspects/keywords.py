@@ -1,4 +1,4 @@
-"""Aspects' keywords, and the labels that they give to sentences."""
+"""The topics' keywords, and the labels that they give to sentences."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from pipelines.aspects.readings import readings
 from pipelines.aspects.seeds import Seeds, stems_of
+from pipelines.aspects.stem_sequences import stem_sequences
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas.arrays import BoolArray, IntArray
 from schemas.tokens import UNSPACED
 
-FULL_WEIGHT = 100  # Of a seed. Weights are whole numbers, so that their sums are exact.
-_ENOUGH_WITHOUT_SEEDS = 35  # Gives a sentence with no seed its strongest aspect.
-_ENOUGH_ANYWHERE = 150  # More than one joined word can weigh.
+FULL_WEIGHT = 100  # A seed's. Weights are whole numbers, so that their sums are exact.
+# These were set along with the coefficients of guarded.py, with benchmarks.aspect_labels.
+_MIN_WEIGHT_WITHOUT_SEED = 35  # A sentence with no seed gets its weightiest topic, if that weighs this much.
+_MIN_WEIGHT_BESIDE_SEED = 150  # Any sentence gets a topic that weighs this much, which takes two keywords.
+
+_NO_KEYWORD = -1
 
 
 @dataclass(frozen=True)
@@ -24,114 +27,153 @@ class Keyword:
     word: str
     stems: tuple[str, ...]
     weight: int = FULL_WEIGHT
-    joined: int = 0  # The pass; 0 for a seed.
+    joined_in_pass: int = 0  # 0 for a seed.
     score: float | None = None
 
 
 @dataclass(frozen=True)
 class Keywords:
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # Of the topics. A keyword's `aspect` is an index into them.
     entries: tuple[Keyword, ...]
-    expansion: str
+    expansion: str  # One of seeds.EXPANSIONS.
 
     @classmethod
     def from_seeds(cls, seeds: Seeds, expansion: str, vocabulary: Vocabulary | None = None) -> "Keywords":
-        """One entry for each reading of a seed. Without a vocabulary, seeds are English."""
-        found = [
-            Keyword(aspect, phrase, stems)
-            for aspect, phrases in enumerate(seeds.aspects.values())
-            for phrase in phrases
-            for stems in (readings(phrase, vocabulary) if vocabulary else [stems_of(phrase)])
-        ]
-        owners: dict[tuple[str, ...], Keyword] = {}
-        # A word that only holds a seed goes to the longest such seed, and never from a seed that it is.
-        for own in sorted(found, key=lambda own: -len(own.word) if UNSPACED.fullmatch(own.word) else 0):
-            owners.setdefault(own.stems, own)
+        """Make a keyword of each way in which a seed may be stemmed. Without a vocabulary, seeds are English."""
+        candidates = []
+        for aspect, phrases in enumerate(seeds.aspects.values()):
+            for phrase in phrases:
+                sequences = stem_sequences(phrase, vocabulary) if vocabulary else [stems_of(phrase)]
+                candidates += [Keyword(aspect, phrase, stems) for stems in sequences]
+
+        def precedence(keyword: Keyword) -> int:
+            """In a script without spaces, a word may hold several seeds. It goes to the longest."""
+            return -len(keyword.word) if UNSPACED.fullmatch(keyword.word) else 0
+
+        winners: dict[tuple[str, ...], Keyword] = {}
+        for keyword in sorted(candidates, key=precedence):
+            winners.setdefault(keyword.stems, keyword)
         excluded = {(phrase,) for phrase in seeds.exclude if UNSPACED.fullmatch(phrase)}
-        entries = tuple(own for own in found if owners[own.stems] is own and own.stems not in excluded)
-        return cls(tuple(seeds.aspects), entries, expansion)
+        entries = [
+            keyword for keyword in candidates if winners[keyword.stems] is keyword and keyword.stems not in excluded
+        ]
+        return cls(tuple(seeds.aspects), tuple(entries), expansion)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Keywords":
-        entries = [
-            Keyword(
-                aspect, own["word"], tuple(own["stems"]), round(own["weight"] * FULL_WEIGHT), own["pass"], own["score"]
-            )
-            for aspect, keywords in enumerate(stored["aspects"].values())
-            for own in keywords
-        ]
+        entries = []
+        for aspect, stored_keywords in enumerate(stored["aspects"].values()):
+            for fields in stored_keywords:
+                keyword = Keyword(
+                    aspect=aspect,
+                    word=fields["word"],
+                    stems=tuple(fields["stems"]),
+                    weight=round(fields["weight"] * FULL_WEIGHT),
+                    joined_in_pass=fields["pass"],
+                    score=fields["score"],
+                )
+                entries.append(keyword)
         return cls(tuple(stored["aspects"]), tuple(entries), stored["expansion"])
 
     def to_json(self) -> dict[str, Any]:
         aspects: dict[str, list[dict[str, Any]]] = {name: [] for name in self.names}
-        for own in self.entries:
-            aspects[self.names[own.aspect]].append(
+        for keyword in self.entries:
+            aspects[self.names[keyword.aspect]].append(
                 {
-                    "word": own.word,
-                    "stems": own.stems,
-                    "weight": own.weight / FULL_WEIGHT,
-                    "pass": own.joined,
-                    "score": own.score,
+                    "word": keyword.word,
+                    "stems": keyword.stems,
+                    "weight": keyword.weight / FULL_WEIGHT,
+                    "pass": keyword.joined_in_pass,
+                    "score": keyword.score,
                 }
             )
         return {"expansion": self.expansion, "aspects": aspects}
 
     def label(self, tokens: Tokens) -> BoolArray:
-        """[sentences, aspects]. A sentence with no aspect is `others`."""
-        return self.label_found(*self.find(tokens), len(tokens.sentence_offsets) - 1)
+        """Return [sentences, aspects]: whether each sentence is about each topic."""
+        sentences, entries = self.find(tokens)
+        return self.label_found(sentences, entries, sentence_count=len(tokens.sentence_offsets) - 1)
 
-    def label_found(self, sentences: IntArray, entries: IntArray, count: int) -> BoolArray:
-        cells = sentences * len(self.names) + self.aspects[entries]
-        hits = np.bincount(cells, self._weights[entries], count * len(self.names)).reshape(count, len(self.names))
-        most = hits.max(axis=1, keepdims=True)
-        strongest: BoolArray = (hits == most) & (hits >= _ENOUGH_WITHOUT_SEEDS)
+    def label_found(self, sentences: IntArray, entries: IntArray, sentence_count: int) -> BoolArray:
+        """Return the labels of `label`, given what `find` returned.
+
+        A sentence has the topics of its seeds or, with no seed, its weightiest topic. It also has any weighty topic.
+        """
+        shape = sentence_count, len(self.names)
+        cells = sentences * len(self.names) + self.aspects[entries]  # Into the flattened result.
+        weights = np.bincount(cells, self._weights[entries], minlength=shape[0] * shape[1]).reshape(shape)
+        is_weightiest: BoolArray = weights == weights.max(axis=1, keepdims=True)
+        is_weightiest &= weights >= _MIN_WEIGHT_WITHOUT_SEED
         if self.expansion == "published":
-            return strongest
-        seeded = np.zeros(hits.shape, bool)
-        seeded.flat[cells[self._is_seed[entries]]] = True
-        return np.where(seeded.any(axis=1, keepdims=True), seeded, strongest) | (hits >= _ENOUGH_ANYWHERE)
+            return is_weightiest
+        has_seed = np.zeros(shape, bool)
+        has_seed.flat[cells[self._is_seed[entries]]] = True
+        labels = np.where(has_seed.any(axis=1, keepdims=True), has_seed, is_weightiest)
+        return labels | (weights >= _MIN_WEIGHT_BESIDE_SEED)
 
     def find(self, tokens: Tokens) -> tuple[IntArray, IntArray]:
-        """Each keyword found: its sentence, and its row in `entries`. A word inside a phrase counts only as that."""
-        numbers = self._stem_numbers
-        stems = np.array([numbers.get(stem, -1) for stem in tokens.types["stem"].to_pylist()], np.int32)[tokens.ids]
-        positions = np.flatnonzero(stems >= 0)
-        stems = stems[positions]
-        entries = self._single_words[stems]
-        sentence = np.searchsorted(tokens.sentence_offsets, positions, side="right") - 1
-        present = set(stems.tolist())
-        for row, phrase in (own for own in self._phrases if present.issuperset(own[1])):
-            starts = np.flatnonzero(stems[: max(len(stems) - len(phrase) + 1, 0)] == phrase[0])
-            for step, number in enumerate(phrase[1:], 1):
-                follows = (positions[starts + step] == positions[starts] + step) & (stems[starts + step] == number)
-                starts = starts[follows & (sentence[starts + step] == sentence[starts])]
-            entries[starts[:, None] + np.arange(len(phrase))] = -1
-            entries[starts] = row
-        return sentence[entries >= 0], entries[entries >= 0]
+        """Return two arrays with an element for each keyword in the text: its sentence, and its index in `entries`.
+
+        A word inside a phrase that is a keyword counts only as that phrase.
+        """
+        type_stems = [self._stem_numbers.get(stem, _NO_KEYWORD) for stem in tokens.types["stem"].to_pylist()]
+        token_stems = np.array(type_stems, np.int32)[tokens.ids]
+        # From here on, arrays hold only the tokens whose stem is in some keyword.
+        positions = np.flatnonzero(token_stems != _NO_KEYWORD)
+        stems = token_stems[positions]
+        sentences = np.searchsorted(tokens.sentence_offsets, positions, side="right") - 1
+        entries = self._one_word_entries[stems]
+
+        present_stems = set(stems.tolist())
+        for entry, phrase in self._phrases:
+            if present_stems.issuperset(phrase):
+                starts = _phrase_starts(phrase, stems, positions, sentences)
+                entries[starts[:, None] + np.arange(len(phrase))] = _NO_KEYWORD
+                entries[starts] = entry
+        is_keyword = entries != _NO_KEYWORD
+        return sentences[is_keyword], entries[is_keyword]
 
     @cached_property
     def _stem_numbers(self) -> dict[str, int]:
-        return {stem: number for number, stem in enumerate({stem: 0 for own in self.entries for stem in own.stems})}
+        """A number for each distinct stem of the keywords."""
+        stems = dict.fromkeys(stem for keyword in self.entries for stem in keyword.stems)
+        return {stem: number for number, stem in enumerate(stems)}
 
     @cached_property
-    def _single_words(self) -> IntArray:
-        rows = {own.stems: row for row, own in enumerate(self.entries)}
-        return np.array([rows.get((stem,), -1) for stem in self._stem_numbers], np.int32)
+    def _one_word_entries(self) -> IntArray:
+        """By a stem's number, the index of the keyword that is that stem alone, or _NO_KEYWORD."""
+        indices = {keyword.stems: index for index, keyword in enumerate(self.entries)}
+        return np.array([indices.get((stem,), _NO_KEYWORD) for stem in self._stem_numbers], np.int32)
 
     @cached_property
     def _phrases(self) -> list[tuple[int, list[int]]]:
-        """Shortest first, so that the longest has the last word."""
-        phrases = [(row, [self._stem_numbers[stem] for stem in own.stems]) for row, own in enumerate(self.entries)]
-        return sorted((phrase for phrase in phrases if len(phrase[1]) > 1), key=lambda phrase: len(phrase[1]))
+        """Each phrase's index and its stems' numbers. The shortest come first, so that a longer match replaces them."""
+        phrases = []
+        for index, keyword in enumerate(self.entries):
+            if len(keyword.stems) > 1:
+                phrases.append((index, [self._stem_numbers[stem] for stem in keyword.stems]))
+        return sorted(phrases, key=lambda phrase: len(phrase[1]))
 
     @cached_property
     def aspects(self) -> IntArray:
-        return np.array([own.aspect for own in self.entries])
+        """[entries]: each keyword's topic."""
+        return np.array([keyword.aspect for keyword in self.entries])
 
     @cached_property
     def _is_seed(self) -> BoolArray:
-        return np.array([own.joined == 0 for own in self.entries])
+        return np.array([keyword.joined_in_pass == 0 for keyword in self.entries])
 
     @cached_property
     def _weights(self) -> IntArray:
-        return np.array([own.weight for own in self.entries])
+        return np.array([keyword.weight for keyword in self.entries])
+
+
+def _phrase_starts(phrase: list[int], stems: IntArray, positions: IntArray, sentences: IntArray) -> IntArray:
+    """Return the indices into `stems` at which the phrase begins, with its words adjacent and in one sentence."""
+    possible_starts = max(len(stems) - len(phrase) + 1, 0)
+    starts = np.flatnonzero(stems[:possible_starts] == phrase[0])
+    for offset in range(1, len(phrase)):
+        later = starts + offset
+        is_adjacent = (positions[later] == positions[starts] + offset) & (sentences[later] == sentences[starts])
+        starts = starts[is_adjacent & (stems[later] == phrase[offset])]
+    return starts

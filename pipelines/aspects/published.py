@@ -9,33 +9,39 @@ from pipelines.aspects.statistics import PassCounts, content_words
 from pipelines.text.vocabulary import Vocabulary
 from schemas.arrays import BoolArray, FloatArray
 
-WORDS_A_PASS = 5
+WORDS_PER_PASS = 5
 
 
-def chi_square(counts: PassCounts, counted: BoolArray) -> FloatArray:
-    """[words, aspects]; 0 where a word is not over-represented. In floats: the numerator overflows int64."""
-    occurrences, present = counts.occurrences.astype(float), counts.sentences_with.astype(float)
-    c1 = occurrences[:, :-1]
-    c2 = occurrences[:, -1:] - c1
-    c3 = counts.sentences[:-1] - present[:, :-1]
-    c4 = counts.sentences[-1] - present[:, -1:] - c3
+def chi_square(counts: PassCounts, is_counted: BoolArray) -> FloatArray:
+    """Return [words, aspects]: the paper's chi-square, or 0 where a word is not over-represented or not counted."""
+    # The numerator would overflow int64.
+    occurrences = counts.occurrences.astype(float)
+    sentences_with_word = counts.sentences_with_word.astype(float)
+    c1 = occurrences[:, :-1]  # The word's uses in the topic's sentences,
+    c2 = occurrences[:, -1:] - c1  # and in the others.
+    c3 = counts.sentences[:-1] - sentences_with_word[:, :-1]  # The topic's sentences without the word,
+    c4 = counts.sentences[-1] - sentences_with_word[:, -1:] - c3  # and the others without it.
     excess = c1 * c4 - c2 * c3
-    spread = (c1 + c3) * (c2 + c4) * (c1 + c2) * (c3 + c4)
-    scores: FloatArray = np.divide(excess**2, spread, out=np.zeros_like(c1), where=(excess > 0) & counted[:, None])
-    return scores * occurrences[counted, -1].sum()
+    denominator = (c1 + c3) * (c2 + c4) * (c1 + c2) * (c3 + c4)
+    is_scored = (excess > 0) & is_counted[:, None]
+    scores: FloatArray = np.divide(excess**2, denominator, out=np.zeros_like(c1), where=is_scored)
+    return scores * occurrences[is_counted, -1].sum()
 
 
-def expand(keywords: Keywords, counts: PassCounts, vocabulary: Vocabulary, free: BoolArray, number: int) -> Keywords:
-    """Add each aspect's top words among the `free` ones. A word goes to its best aspect; ties are alphabetical."""
+def expand(
+    keywords: Keywords, counts: PassCounts, vocabulary: Vocabulary, is_free: BoolArray, pass_number: int
+) -> Keywords:
+    """Add each topic's top words among the free ones. A word goes to its best topic, and ties are alphabetical."""
     scores = chi_square(counts, content_words(vocabulary))
-    by_name = np.argsort(keywords.names)
-    best = by_name[scores[:, by_name].argmax(axis=1)]
-    stems, words = vocabulary.table["stem"].to_pylist(), vocabulary.table["word"].to_pylist()
+    alphabetical = np.argsort(keywords.names)
+    best_aspect = alphabetical[scores[:, alphabetical].argmax(axis=1)]
+    stems = vocabulary.table["stem"].to_pylist()
+    words = vocabulary.table["word"].to_pylist()
     joining = []
-    for aspect, own in enumerate(scores.T):
-        ranked = sorted((-own[row], stems[row], row) for row in np.flatnonzero(free & (best == aspect) & (own > 0)))
-        joining += [
-            Keyword(aspect, words[row], (stem,), joined=number, score=round(float(own[row]), 4))
-            for _, stem, row in ranked[:WORDS_A_PASS]
-        ]
+    for aspect in range(len(keywords.names)):
+        rows = np.flatnonzero(is_free & (best_aspect == aspect) & (scores[:, aspect] > 0))
+        ranked = sorted((-scores[row, aspect], stems[row], row) for row in rows)
+        for _, stem, row in ranked[:WORDS_PER_PASS]:
+            score = round(float(scores[row, aspect]), 4)
+            joining.append(Keyword(aspect, words[row], (stem,), joined_in_pass=pass_number, score=score))
     return replace(keywords, entries=(*keywords.entries, *joining))

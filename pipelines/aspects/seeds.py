@@ -46,7 +46,7 @@ def preset_names() -> list[str]:
 
 
 def load_seeds(name: str, code: str = "en") -> Seeds:
-    """A preset by its name, or a seeds file by its path. No two aspects may share a stem in the language `code`."""
+    """Load a preset by its name, or a seeds file by its path. No two topics may share a stem in language `code`."""
     if (preset := name.lower()) in preset_names():
         return _SeedsFile(preset, (_PRESETS / f"{preset}.toml").read_text("utf-8")).parse(preset)
     if not storage.filesystem(name).isfile(name):
@@ -68,6 +68,7 @@ class _SeedsFile:
     code: str = "en"
 
     def parse(self, preset: str | None) -> Seeds:
+        """Return the file's seeds, or raise a UserError that names the faulty line."""
         try:
             document = tomllib.loads(self.text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -94,6 +95,7 @@ class _SeedsFile:
         return seeds
 
     def _phrases(self, key: str, value: object) -> list[str]:
+        """Check that an entry is a list of words or phrases, and return them in lower case."""
         if not isinstance(value, list) or not all(isinstance(phrase, str) for phrase in value):
             self._refuse(key, f'{key} must be a list of words in quotes, such as ["price", "cheap"]')
         for phrase in value:
@@ -102,15 +104,17 @@ class _SeedsFile:
         return [" ".join(phrase.lower().split()) for phrase in value]
 
     def _check_clashes(self, seeds: Seeds) -> None:
-        owners = {stems_of(phrase, self.code): ("exclude", phrase) for phrase in seeds.exclude}
+        """Refuse two phrases with the same stems under two topics, or under a topic and `exclude`."""
+        first_uses = {stems_of(phrase, self.code): ("exclude", phrase) for phrase in seeds.exclude}
         for name, phrases in seeds.aspects.items():
             for phrase in phrases:
-                owner, twin = owners.setdefault(stems_of(phrase, self.code), (name, phrase))
+                owner, earlier_phrase = first_uses.setdefault(stems_of(phrase, self.code), (name, phrase))
                 if owner != name:
-                    self._refuse(name, f"{phrase!r} of {name} has the stem of {twin!r} of {owner}. Remove one", phrase)
+                    fault = f"{phrase!r} of {name} has the stem of {earlier_phrase!r} of {owner}. Remove one"
+                    self._refuse(name, fault, phrase)
 
     def _refuse(self, key: str, fault: str, phrase: str | None = None) -> NoReturn:
-        """tomllib keeps no positions, so look for the key, and for the phrase from there on."""
+        """Raise a UserError with the line of `key`, or of `phrase` after it. tomllib keeps no positions."""
         name = re.escape(key)
         found = re.search(rf"""^[ \t\[]*(aspects\.)?["']?{name}["']?[ \t]*[=\].]""", self.text, re.MULTILINE)
         position = found.start() if found else 0

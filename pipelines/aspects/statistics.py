@@ -1,6 +1,6 @@
-"""What one expansion pass counts: how words fall among the sentences of each aspect."""
+"""What one pass of the expansion counts: how words fall among the sentences of each topic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import lru_cache
 
 import numpy as np
@@ -14,63 +14,90 @@ from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.languages import Language
 from schemas.ragged import owners_of
 
-MIN_COUNT = 5
-MOST_CAPITALISED = 0.5  # Above it, a word is a name.
-_CAPITALISING_NOUNS = ("de", "lb")
+MIN_COUNT = 5  # As in the published bootstrap.
+MAX_CAPITALISED = 0.5  # A word that has a capital in more of its uses is a name. It was set by judgement.
+_LANGUAGES_THAT_CAPITALISE_NOUNS = ("de", "lb")
 
 
 @dataclass(frozen=True)
 class PassCounts:
-    # By the sentences' labels: one column an aspect, and a last one for all sentences.
+    # These go by the sentences' labels. There is a column for each topic, and a last one for all sentences.
     occurrences: IntArray  # [words, aspects + 1]
-    sentences_with: IntArray  # [words, aspects + 1]
+    sentences_with_word: IntArray  # [words, aspects + 1]
     sentences: IntArray  # [aspects + 1]
-    # By the keywords that sentences hold: one column an aspect, and a last one for none.
-    beside: IntArray  # [words, aspects + 1]: sentences with the word, and with a keyword other than the word itself.
-    naming: IntArray  # [aspects + 1]
+    # These go by the keywords that sentences hold. There is a column for each topic, and a last one for no keyword.
+    co_occurrences: IntArray  # [words, aspects + 1]: sentences with the word, and a keyword other than the word itself.
+    sentences_with_keyword: IntArray  # [aspects + 1]
+
     keyword_uses: IntArray  # [keywords]
 
     def __add__(self, other: "PassCounts") -> "PassCounts":
-        return PassCounts(*(own + added for own, added in zip(vars(self).values(), vars(other).values(), strict=True)))
+        names = [field.name for field in fields(self)]
+        return PassCounts(**{name: getattr(self, name) + getattr(other, name) for name in names})
 
 
 def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> PassCounts:
+    """Label a batch's sentences with the keywords so far, and count its content words by those labels."""
+    sentence_count = len(tokens.sentence_offsets) - 1
     sentences, entries = keywords.find(tokens)
-    count, aspects = len(tokens.sentence_offsets) - 1, len(keywords.names)
-    labels = np.column_stack([keywords.label_found(sentences, entries, count), np.ones(count, np.int32)])
+    labels = keywords.label_found(sentences, entries, sentence_count)
+    labels_and_all = np.column_stack([labels, np.ones(sentence_count, np.int32)])
 
-    ids = vocabulary.encode(tokens)
-    counted = content_words(vocabulary)[ids]
-    cells = ids[counted], owners_of(np.diff(tokens.sentence_offsets), np.int32)[counted]
-    occurs = sparse.csr_array((np.ones(len(cells[0]), np.int32), cells), (len(vocabulary), count))
-    present = occurs.sign()
+    word_of_token = vocabulary.encode(tokens)
+    sentence_of_token = owners_of(np.diff(tokens.sentence_offsets), np.int32)
+    is_content = content_words(vocabulary)[word_of_token]
+    word_uses = _count_pairs(
+        word_of_token[is_content], sentence_of_token[is_content], (len(vocabulary), sentence_count)
+    )
+    word_in_sentence = word_uses.sign()  # [words, sentences]
 
-    found = sparse.csr_array((np.ones(len(entries), np.int32), (sentences, entries)), (count, len(keywords.entries)))
-    distinct = found.sign() @ np.eye(aspects, dtype=np.int32)[keywords.aspects]  # [sentences, aspects]
-    naming = np.column_stack([distinct > 0, ~distinct.any(axis=1)]).astype(np.int32)
-    beside = present @ naming
-    rows, own = one_word_keywords(keywords, vocabulary).T
-    without_itself = present[rows] @ np.column_stack([distinct > 1, distinct.sum(axis=1) == 1]).astype(np.int32)
-    beside[rows, own], beside[rows, -1] = without_itself[np.arange(len(rows)), own], without_itself[:, -1]
+    keyword_in_sentence = _count_pairs(sentences, entries, (sentence_count, len(keywords.entries))).sign()
+    topic_of_keyword = np.eye(len(keywords.names), dtype=np.int32)[keywords.aspects]
+    distinct_keywords = keyword_in_sentence @ topic_of_keyword  # [sentences, aspects]
+    has_keyword = np.column_stack([distinct_keywords > 0, ~distinct_keywords.any(axis=1)]).astype(np.int32)
+    co_occurrences = word_in_sentence @ has_keyword
 
-    uses = np.bincount(entries, minlength=len(keywords.entries))
-    sums = occurs @ labels, present @ labels, labels.sum(axis=0), beside, naming.sum(axis=0), uses
-    return PassCounts(*(part.astype(np.int64) for part in sums))
+    # A word that is itself a keyword co-occurs with its topic only where the sentence has a second keyword of it.
+    rows, aspects = one_word_keywords(keywords, vocabulary).T
+    has_second = np.column_stack([distinct_keywords > 1, distinct_keywords.sum(axis=1) == 1]).astype(np.int32)
+    without_itself = word_in_sentence[rows] @ has_second
+    co_occurrences[rows, aspects] = without_itself[np.arange(len(rows)), aspects]
+    co_occurrences[rows, -1] = without_itself[:, -1]
+
+    return PassCounts(
+        occurrences=(word_uses @ labels_and_all).astype(np.int64),
+        sentences_with_word=(word_in_sentence @ labels_and_all).astype(np.int64),
+        sentences=labels_and_all.sum(axis=0, dtype=np.int64),
+        co_occurrences=co_occurrences.astype(np.int64),
+        sentences_with_keyword=has_keyword.sum(axis=0, dtype=np.int64),
+        keyword_uses=np.bincount(entries, minlength=len(keywords.entries)).astype(np.int64),
+    )
+
+
+def _count_pairs(rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Return a matrix of how often each (row, column) pair occurs."""
+    return sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
 
 
 def one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> IntArray:
-    """Rows of (token, aspect)."""
-    known = [own for own in keywords.entries if len(own.stems) == 1 and own.stems[0] in vocabulary.rows]
-    return np.array([(vocabulary.rows[own.stems[0]], own.aspect) for own in known], np.int64).reshape(-1, 2)
+    """Return [keywords, 2]: the vocabulary row and the topic of each keyword that is one word of the vocabulary."""
+    pairs = [
+        (vocabulary.rows[keyword.stems[0]], keyword.aspect)
+        for keyword in keywords.entries
+        if len(keyword.stems) == 1 and keyword.stems[0] in vocabulary.rows
+    ]
+    return np.array(pairs, np.int64).reshape(-1, 2)
 
 
 @lru_cache(maxsize=1)
 def content_words(vocabulary: Vocabulary) -> BoolArray:
-    """All but stop words of any of the file's languages, rare words, numbers and punctuation."""
+    """Return [vocabulary]: False for rare words, numbers, marks and the stop words of any language of the file."""
     spellings = vocabulary.table["word"].to_pylist()
     words = zip(spellings, vocabulary.token_languages, home_languages(vocabulary), strict=True)
-    common: BoolArray = vocabulary.table["count"].to_numpy() >= MIN_COUNT
-    return common & np.array([_is_content(word, usual) and _is_content(word, home) for word, usual, home in words])
+    is_common: BoolArray = vocabulary.table["count"].to_numpy() >= MIN_COUNT
+    return is_common & np.array(
+        [_is_content(word, detected) and _is_content(word, home) for word, detected, home in words]
+    )
 
 
 def _is_content(word: str, language: Language) -> bool:
@@ -78,7 +105,9 @@ def _is_content(word: str, language: Language) -> bool:
 
 
 def name_shares(vocabulary: Vocabulary) -> FloatArray:
-    """How often each word has a capital inside a sentence, in the languages where that marks a name."""
-    tells = [language.code not in _CAPITALISING_NOUNS for language in vocabulary.token_languages]
-    shares: FloatArray = vocabulary.table["capitalised"].to_numpy() * tells
+    """Return [vocabulary]: how often each word has a capital inside a sentence, or 0 where all nouns have one."""
+    capitals_mark_names = [
+        language.code not in _LANGUAGES_THAT_CAPITALISE_NOUNS for language in vocabulary.token_languages
+    ]
+    shares: FloatArray = vocabulary.table["capitalised"].to_numpy() * capitals_mark_names
     return shares

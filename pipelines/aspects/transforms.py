@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from apache_beam.pvalue import AsSingleton
 from threadpoolctl import threadpool_limits
 
-from pipelines.aspects.discovery.stream import Batch
-from pipelines.aspects.discovery.survey import SURVEY_TOKENS, Survey
+from pipelines.aspects.discovery.seed_choice import DISCOVERY_TOKENS, Discovery
+from pipelines.aspects.discovery.stream import ReviewBatch
 from pipelines.aspects.earlier import EarlierTopics
 from pipelines.aspects.expansion import MAX_PASSES, Expansion
 from pipelines.aspects.keywords import Keywords
@@ -45,11 +45,19 @@ class FitAspects(beam.PTransform):
         keys, train_tokens = inputs
         samples = keys | "Sample" >> beam.FlatMap(_sample, self.output, self.method, AsSingleton(train_tokens))
         sketch = keys | "Sketch" >> beam.Map(_sketch, self.output) | "MergeSketches" >> beam.CombineGlobally(sketch_of)
-        choice = self.seeds, self.method, self.discovers, self.earlier
+        choose_seeds = beam.Map(
+            _choose_seeds,
+            output=self.output,
+            sketch=AsSingleton(sketch),
+            given=self.seeds,
+            method=self.method,
+            discovers=self.discovers,
+            earlier=self.earlier,
+        )
         state = (
             samples
             | "Gather" >> beam.CombineGlobally(beam.combiners.ToListCombineFn()).without_defaults()
-            | "Survey" >> beam.Map(_start, self.output, AsSingleton(sketch), *choice)
+            | "ChooseSeeds" >> choose_seeds
         )
         if self.method == "guarded":
             contexts = (
@@ -58,7 +66,8 @@ class FitAspects(beam.PTransform):
                 | "SumContexts" >> beam.CombineGlobally(Add()).without_defaults()
             )
             state = state | "FitWordSpace" >> beam.Map(_fit_space, self.output, AsSingleton(contexts))
-        for number in range(1, 2 if self.method == "none" else MAX_PASSES + 1):
+        passes = 1 if self.method == "none" else MAX_PASSES  # Even with no expansion, one pass counts the seeds.
+        for number in range(1, passes + 1):
             state = (samples, state) | f"Pass{number}" >> _ExpandOnce(self.output)
         return state
 
@@ -80,29 +89,37 @@ class _ExpandOnce(beam.PTransform):
 
 
 def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterator[str]:
-    """Train less its copies, drawn by id so that the layout of the input changes nothing. The survey gets some."""
+    """Stage a chunk's part of two samples of train: one for the expansion, and a smaller one for discovery.
+
+    Reviews are drawn by their ids, so that the layout of the input changes nothing. Copies are left out.
+    The key is yielded if the chunk has any review in the first sample.
+    """
     reviews = staged(output, "ids", key)
+    # About how many tokens would come before each review, if train were sorted by this hash.
     tokens_before = hash_fractions(stable_hashes(reviews["review_id"].to_pylist(), seed=1)) * train_tokens
-    wanted = reviews["split"].to_numpy() == RowStatus.TRAIN
-    wanted &= staged_copy_marks(output, key)["copy_of"].is_null().to_numpy()
+    for_expansion = reviews["split"].to_numpy() == RowStatus.TRAIN
+    for_expansion &= staged_copy_marks(output, key)["copy_of"].is_null().to_numpy()
     if method != "published":
-        wanted &= tokens_before <= SAMPLE_TOKENS
-    if wanted.any():
-        tokens, surveyed = staged_tokens(output, "tokens", key), wanted & (tokens_before <= SURVEY_TOKENS)
-        stage_tokens(output, "sample", key, tokens.of_reviews(wanted).compacted())
-        stage_tokens(output, "survey", key, tokens.of_reviews(surveyed).compacted())
-        item_names = pc.coalesce(reviews["name_of_item"], reviews["item_id"])
-        about = pa.table({"rating": reviews["rating"], "item_name": item_names})
-        stage(output, "survey-reviews", key, about.filter(surveyed))
-        yield key
+        for_expansion &= tokens_before <= SAMPLE_TOKENS
+    if not for_expansion.any():
+        return
+    for_discovery = for_expansion & (tokens_before <= DISCOVERY_TOKENS)
+    tokens = staged_tokens(output, "tokens", key)
+    stage_tokens(output, "sample", key, tokens.of_reviews(for_expansion).compacted())
+    stage_tokens(output, "discovery", key, tokens.of_reviews(for_discovery).compacted())
+    item_names = pc.coalesce(reviews["name_of_item"], reviews["item_id"])
+    details = pa.table({"rating": reviews["rating"], "item_name": item_names})
+    stage(output, "discovery-reviews", key, details.filter(for_discovery))
+    yield key
 
 
 def _sketch(key: str, output: Output) -> Sketch:
+    """Return the sketch of a chunk's training reviews."""
     reviews = staged(output, "ids", key)
     return sketch_of([reviews["twin_key"].to_numpy()[reviews["split"].to_numpy() == RowStatus.TRAIN]])
 
 
-def _start(
+def _choose_seeds(
     keys: list[str],
     output: Output,
     sketch: Sketch,
@@ -111,24 +128,25 @@ def _start(
     discovers: bool,
     earlier: EarlierTopics | None,
 ) -> Expansion:
-    def read(key: str) -> Batch:
-        reviews = staged(output, "survey-reviews", key)
-        return Batch(
-            staged_tokens(output, "survey", key), reviews["rating"].to_numpy(), reviews["item_name"].to_pylist()
-        )
+    """Return the state before the first pass. Its seeds are the given ones, else an earlier run's, else new ones."""
+
+    def read(key: str) -> ReviewBatch:
+        reviews = staged(output, "discovery-reviews", key)
+        tokens = staged_tokens(output, "discovery", key)
+        return ReviewBatch(tokens, reviews["rating"].to_numpy(), reviews["item_name"].to_pylist())
 
     vocabulary = staged_vocabulary(output)
-    survey = Survey(storage.for_each(read, sorted(keys), near=output.path), vocabulary)
+    discovery = Discovery(storage.for_each(read, sorted(keys), near=output.path), vocabulary)
     with threadpool_limits(1):
-        kept = earlier.kept_for(sketch, [batch.tokens for batch in survey.samples]) if earlier else None
+        kept = earlier.kept_for(sketch, [batch.tokens for batch in discovery.batches]) if earlier else None
         if given:
-            seeds, chosen_by = survey.adapted(given), "user"
+            seeds, chosen_by = discovery.adapted(given), "user"
         elif earlier and kept:
             seeds, chosen_by = kept, earlier.chosen_by
         else:
-            seeds, chosen_by = survey.choose_seeds(discovers)
+            seeds, chosen_by = discovery.choose_seeds(discovers)
         keywords = Keywords.from_seeds(seeds, method, vocabulary)
-        return Expansion(seeds, chosen_by, keywords, survey.complaints(), is_kept=seeds is kept, sketch=sketch)
+        return Expansion(seeds, chosen_by, keywords, discovery.complaints(), is_kept=seeds is kept, sketch=sketch)
 
 
 def _count_contexts(key: str, output: Output) -> ContextCounts:
@@ -136,17 +154,20 @@ def _count_contexts(key: str, output: Output) -> ContextCounts:
 
 
 def _fit_space(state: Expansion, output: Output, contexts: ContextCounts) -> Expansion:
-    """The space is staged, not carried in the state, which every counting task fetches."""
+    """Fit the word space and stage it. The state passes through unchanged, so that later steps wait for this one.
+
+    The state does not carry the space, because every counting task fetches the state.
+    """
     with threadpool_limits(1):  # BLAS rounds differently with another number of threads.
         space = fit_word_space(contexts, content_words(staged_vocabulary(output)))
-    stage(output, "fitted", "space", pa.table({"nouniness": space.nouniness, "vector": list(space.vectors)}))
+    stage(output, "fitted", "space", pa.table({"noun_share": space.noun_shares, "vector": list(space.vectors)}))
     return state
 
 
 def _staged_space(output: Output) -> WordSpace:
     table = staged(output, "fitted", "space")
     vectors = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
-    return WordSpace(vectors, table["nouniness"].to_numpy())
+    return WordSpace(vectors, table["noun_share"].to_numpy())
 
 
 def _count(key: str, output: Output, state: Expansion) -> Iterator[PassCounts]:

@@ -16,10 +16,14 @@ from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.library import library
 from schemas.ragged import owners_of
 
-_WORDS = 12_000  # The commonest get a vector,
-_CONTEXTS = 3_000  # made of how often these stand to their left and to their right.
+# These were set along with the coefficients of guarded.py, with benchmarks.aspect_labels.
+_WORDS = 12_000  # So many of the commonest words get a vector.
+_CONTEXTS = 3_000  # It is made of how often so many of the commonest words stand to their left and to their right.
 _WINDOW = 2  # A narrow window groups words by kind (salmon, pasta), a wide one by topic (salmon, ordered).
 _WIDTH = 96
+_NOUN_SHARE_SMOOTHING = 2  # In uses.
+
+CONTEXT_SMOOTHING_POWER = 0.75  # As in word2vec. Without it, rare contexts would dominate.
 
 
 @dataclass(frozen=True)
@@ -36,33 +40,39 @@ class ContextCounts:
 
 @dataclass(frozen=True)
 class WordSpace:
-    """Row i is token i, as far as it goes."""
+    """Row i is the vocabulary's row i. Only the commonest words have a row."""
 
     vectors: FloatArray  # [words, width]: of length 1, or 0 for a word never seen beside another.
-    nouniness: FloatArray  # [words]
+    noun_shares: FloatArray  # [words]: the share of its uses in which it stands where nouns stand.
 
 
 def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
-    ids, words = vocabulary.encode(tokens), min(_WORDS, len(vocabulary))
-    sentence = owners_of(np.diff(tokens.sentence_offsets), np.int32)
-    neighbours = sparse.csr_array((words, 2 * _CONTEXTS), dtype=np.int32)
+    """Count, within sentences, each common word's neighbours on either side, and its uses as a noun."""
+    ids = vocabulary.encode(tokens)
+    size = min(_WORDS, len(vocabulary))
+    sentences = owners_of(np.diff(tokens.sentence_offsets), np.int32)
+    columns = 2 * _CONTEXTS
+    neighbours = sparse.csr_array((size, columns), dtype=np.int32)
     for distance in range(1, _WINDOW + 1):
-        together = sentence[distance:] == sentence[:-distance]
-        left, right = ids[:-distance][together], ids[distance:][together]
-        for word, context, side in ((left, right, 0), (right, left, _CONTEXTS)):
-            kept = (word < words) & (context < _CONTEXTS) & (context != tables.UNKNOWN_TOKEN)
-            cells, counts = np.unique(word[kept] * neighbours.shape[1] + context[kept] + side, return_counts=True)
+        in_one_sentence = sentences[distance:] == sentences[:-distance]
+        left, right = ids[:-distance][in_one_sentence], ids[distance:][in_one_sentence]
+        for words, contexts, first_column in ((left, right, 0), (right, left, _CONTEXTS)):
+            is_kept = (words < size) & (contexts < _CONTEXTS) & (contexts != tables.UNKNOWN_TOKEN)
+            cells, counts = np.unique(words[is_kept] * columns + contexts[is_kept] + first_column, return_counts=True)
             weights = (counts * (_WINDOW + 1 - distance)).astype(np.int32)
-            neighbours += sparse.csr_array((weights, np.divmod(cells, neighbours.shape[1])), neighbours.shape)
-    follows_noun = _follow_nouns(tokens.types)[tokens.ids[1:]]
-    nouns = ids[:-1][follows_noun & (sentence[1:] == sentence[:-1])]
+            neighbours += sparse.csr_array((weights, np.divmod(cells, columns)), neighbours.shape)
+
+    precedes_noun_follower = _is_noun_follower(tokens.types)[tokens.ids[1:]] & (sentences[1:] == sentences[:-1])
+    nouns = ids[:-1][precedes_noun_follower]
     return ContextCounts(
-        neighbours, np.bincount(ids, minlength=words)[:words], np.bincount(nouns, minlength=words)[:words]
+        neighbours=neighbours,
+        uses=np.bincount(ids, minlength=size)[:size],
+        uses_as_noun=np.bincount(nouns, minlength=size)[:size],
     )
 
 
-def _follow_nouns(types: pa.Table) -> BoolArray:
-    """What follows the head of a noun phrase. It tells things from words about things, with no tagger."""
+def _is_noun_follower(types: pa.Table) -> BoolArray:
+    """Return [types]: whether each tends to follow a noun, as "was", "and" and a comma do. No tagger is needed."""
     found = np.zeros(len(types), np.bool_)
     for code in types["language"].unique().to_pylist():
         listed = pa.array([",", *library(code).after_nouns, *library(code).conjunctions])
@@ -70,19 +80,23 @@ def _follow_nouns(types: pa.Table) -> BoolArray:
     return found
 
 
-def fit_word_space(counts: ContextCounts, content: BoolArray) -> WordSpace:
-    """The SVD of positive pointwise mutual information, centred on the content words."""
-    nouniness = counts.uses_as_noun / (counts.uses + 2)
+def fit_word_space(counts: ContextCounts, is_content: BoolArray) -> WordSpace:
+    """Fit word vectors as the SVD of positive pointwise mutual information, centred on the content words."""
+    noun_shares = counts.uses_as_noun / (counts.uses + _NOUN_SHARE_SMOOTHING)
     pairs = counts.neighbours.sorted_indices().tocoo().astype(float)
-    seen = pairs.sum(axis=1) > 0
-    centre_on = seen & content[: len(seen)]
-    if not centre_on.any():
-        return WordSpace(np.zeros((len(seen), 1)), nouniness)
-    contexts = pairs.sum(axis=0) ** 0.75  # As in word2vec: else rare contexts would dominate.
+    has_neighbours = pairs.sum(axis=1) > 0
+    size = len(has_neighbours)
+    is_in_mean = has_neighbours & is_content[:size]
+    if not is_in_mean.any():
+        return WordSpace(np.zeros((size, 1)), noun_shares)
+
+    contexts = pairs.sum(axis=0) ** CONTEXT_SMOOTHING_POWER
     pmi = np.log(pairs.data / pairs.sum(axis=1)[pairs.row] / (contexts / contexts.sum())[pairs.col])
-    columns = np.unique(pairs.col, return_inverse=True)[1]
-    matrix = sparse.csr_array((np.maximum(pmi, 0), (pairs.row, columns)), (len(seen), columns.max() + 1))
+    _, columns = np.unique(pairs.col, return_inverse=True)  # This leaves out the contexts that never occur.
+    matrix = sparse.csr_array((np.maximum(pmi, 0), (pairs.row, columns)), (size, columns.max() + 1))
     matrix.eliminate_zeros()
-    left, strengths, _ = randomized_svd(normalize(matrix), min(_WIDTH, *matrix.shape), n_iter=4, random_state=0)
-    vectors = normalize(left * np.sqrt(strengths))
-    return WordSpace(normalize(vectors - vectors[centre_on].mean(axis=0)) * seen[:, None], nouniness)
+
+    left, singular_values, _ = randomized_svd(normalize(matrix), min(_WIDTH, *matrix.shape), n_iter=4, random_state=0)
+    vectors = normalize(left * np.sqrt(singular_values))
+    centred = normalize(vectors - vectors[is_in_mean].mean(axis=0))
+    return WordSpace(centred * has_neighbours[:, None], noun_shares)

@@ -1,4 +1,4 @@
-"""One language's sample of train as one row of terms: stems, and the phrases that they form."""
+"""One language's sample of train as one long sequence of terms. A term is a stem, or a phrase of up to four."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -22,60 +22,65 @@ from schemas.ragged import owners_of
 from schemas.tables import PADDING_TOKEN as NO_TERM
 from schemas.tokens import UNSPACED
 
-LEAST_USES = 5
-_LEAST_BOND = 0.25  # Of a phrase: its uses, over the geometric mean of its two parts' uses.
-_LEAST_WITH_PARTICLE = 0.4  # Of a word's uses.
-_JOINS = 2
-_LONGEST_PHRASE = 2**_JOINS
+# These were chosen as the package's docstring says.
+MIN_USES = 5  # For a term to be a phrase, or to name a topic.
+_MIN_ASSOCIATION = 0.25  # Of a phrase: its uses, over the geometric mean of its two parts' uses.
+_MIN_PARTICLE_SHARE = 0.4  # Of a word's uses, for it to form a phrase with a particle: "sign in".
+_JOINING_ROUNDS = 2
+
+_LONGEST_PHRASE = 2**_JOINING_ROUNDS
 
 
 @dataclass(frozen=True)
-class Batch:
+class ReviewBatch:
     """Some of the sample's reviews."""
 
     tokens: Tokens
     ratings: FloatArray  # NaN where there is none.
     item_names: list[str | None]
 
-    def in_language(self, code: str) -> "Batch":
+    def in_language(self, code: str) -> "ReviewBatch":
         wanted = self.tokens.languages.to_numpy() == code
-        return Batch(self.tokens.of_reviews(wanted), self.ratings[wanted], list(compress(self.item_names, wanted)))
+        item_names = list(compress(self.item_names, wanted))
+        return ReviewBatch(self.tokens.of_reviews(wanted), self.ratings[wanted], item_names)
 
 
 @dataclass(frozen=True)
-class Stream:
-    code: str
+class TermStream:
+    """The reviews end to end. Each *position* holds one term, so a phrase has one position and several tokens."""
+
+    code: str  # The language's.
     vocabulary: Vocabulary
-    parts: list[tuple[int, ...]]  # Each term's vocabulary rows. The first terms are the vocabulary itself.
-    terms: IntArray  # [places], as are the next two
-    sentences: IntArray
-    first_tokens: IntArray  # Into `spellings`.
-    spellings: pa.DictionaryArray  # [tokens], in lower case
-    rows: IntArray  # [tokens], in the vocabulary
-    reviews: IntArray  # [sentences]
+    term_words: list[tuple[int, ...]]  # [terms]: the vocabulary rows of its words. Single words come first, in order.
+    terms: IntArray  # [positions]: the term that stands there
+    sentences: IntArray  # [positions]: the sentence that holds it
+    first_tokens: IntArray  # [positions]: its first token
+    token_spellings: pa.DictionaryArray  # [tokens], in lower case
+    token_rows: IntArray  # [tokens]: its row in the vocabulary
+    reviews: IntArray  # [sentences]: the review that holds it
     ratings: FloatArray  # [reviews]; NaN where there is none
     item_names: list[str | None]  # [reviews]
 
     @classmethod
-    def of(cls, samples: Sequence[Batch], code: str, vocabulary: Vocabulary) -> "Stream":
-        """The order of the batches changes no count."""
-        batches = [batch.tokens for batch in samples]
-        terms = np.concatenate([vocabulary.encode(own) for own in batches]).astype(np.int64)
-        words = [own.types["word"].combine_chunks().dictionary_encode().take(own.ids) for own in batches]
+    def of(cls, batches: Sequence[ReviewBatch], code: str, vocabulary: Vocabulary) -> "TermStream":
+        """Lay the batches end to end, and join words into phrases. The order of the batches changes no count."""
+        all_tokens = [batch.tokens for batch in batches]
+        rows = np.concatenate([vocabulary.encode(tokens) for tokens in all_tokens]).astype(np.int64)
+        words = [tokens.types["word"].combine_chunks().dictionary_encode().take(tokens.ids) for tokens in all_tokens]
         stream = cls(
-            code,
-            vocabulary,
-            [(row,) for row in range(len(vocabulary))],
-            terms,
-            owners_of(np.concatenate([np.diff(own.sentence_offsets) for own in batches])),
-            np.arange(len(terms)),
-            pa.chunked_array(words).unify_dictionaries().combine_chunks(),
-            terms,
-            owners_of(np.concatenate([np.diff(own.review_offsets) for own in batches])),
-            np.concatenate([batch.ratings for batch in samples]),
-            [name for batch in samples for name in batch.item_names],
+            code=code,
+            vocabulary=vocabulary,
+            term_words=[(row,) for row in range(len(vocabulary))],
+            terms=rows,
+            sentences=owners_of(np.concatenate([np.diff(tokens.sentence_offsets) for tokens in all_tokens])),
+            first_tokens=np.arange(len(rows)),
+            token_spellings=pa.chunked_array(words).unify_dictionaries().combine_chunks(),
+            token_rows=rows,
+            reviews=owners_of(np.concatenate([np.diff(tokens.review_offsets) for tokens in all_tokens])),
+            ratings=np.concatenate([batch.ratings for batch in batches]),
+            item_names=[name for batch in batches for name in batch.item_names],
         )
-        for _ in range(_JOINS):
+        for _ in range(_JOINING_ROUNDS):
             stream = stream._with_phrases()
         return stream
 
@@ -85,127 +90,156 @@ class Stream:
 
     @cached_property
     def uses(self) -> IntArray:
-        return self.count(np.ones(len(self.terms), np.bool_))
+        """[terms]: how often each occurs."""
+        return self.uses_at(np.ones(len(self.terms), np.bool_))
 
-    def count(self, places: BoolArray) -> IntArray:
-        return np.bincount(self.terms[places], minlength=len(self.parts))
+    def uses_at(self, positions: BoolArray) -> IntArray:
+        """Return [terms]: how often each occurs at the marked positions."""
+        return np.bincount(self.terms[positions], minlength=len(self.term_words))
 
     @cached_property
     def is_content(self) -> BoolArray:
-        """[terms]. Every phrase is."""
-        return np.pad(content_words(self.vocabulary), (0, len(self.parts) - len(self.vocabulary)), constant_values=True)
+        """[terms]: whether each is a content word or a phrase."""
+        phrases = len(self.term_words) - len(self.vocabulary)
+        return np.pad(content_words(self.vocabulary), (0, phrases), constant_values=True)
 
     @cached_property
     def capitalised(self) -> FloatArray:
         """[terms]: how often each has a capital that marks a name."""
-        return self.of_parts(name_shares(self.vocabulary), np.maximum)
+        return self.extend_to_phrases(name_shares(self.vocabulary), np.maximum)
 
     @cached_property
     def in_reviews(self) -> sparse.csr_array:
-        """[terms, reviews]"""
-        return self.presence(self.reviews[self.sentences])
+        """[terms, reviews]: 1 where a review holds a term."""
+        return self.incidence(self.reviews[self.sentences])
 
-    def of_parts(self, of_words: FloatArray, combine: np.ufunc) -> FloatArray:
-        """[terms], from a value for each word."""
+    def extend_to_phrases(self, word_values: FloatArray, combine: np.ufunc) -> FloatArray:
+        """Return [terms] from a value for each word. A phrase gets its words' values, reduced by `combine`."""
         words = len(self.vocabulary)
-        of_phrases = [combine.reduce(of_words[list(parts)]) for parts in self.parts[words:]]
-        return np.concatenate([of_words[:words], of_phrases])
+        phrase_values = [combine.reduce(word_values[list(rows)]) for rows in self.term_words[words:]]
+        return np.concatenate([word_values[:words], phrase_values])
 
     def with_variants(self, words: Iterable[str]) -> list[str]:
-        """Each word, and the other ways in which the reviews write it: 服務 for 服务."""
-        spellings = (spelling for word in words for spelling in (word, *self._variants.get(word, ())))
+        """Return each word, followed by the other ways in which the reviews write it: 服務 for 服务."""
+        spellings = []
+        for word in words:
+            spellings += [word, *self._variants.get(word, ())]
         return list(dict.fromkeys(spellings))
 
-    def among(self, words: Collection[str]) -> BoolArray:
-        """[terms]: whether each is a form of one of these words."""
-        found = np.zeros(len(self.parts), np.bool_)
-        found[[term for word in self.with_variants(words) if (term := self.term_of(word))]] = True
+    def is_form_of(self, words: Collection[str]) -> BoolArray:
+        """Return [terms]: whether each has the stems of one of these words or phrases."""
+        found = np.zeros(len(self.term_words), np.bool_)
+        found[[self.term_of(word) for word in self.with_variants(words)]] = True
+        found[NO_TERM] = False
         return found
 
-    def holds(self, phrase: str) -> bool:
+    def knows_words_of(self, phrase: str) -> bool:
         return all(stem in self.vocabulary.rows for stem in stems_of(phrase, self.code))
 
     def term_of(self, phrase: str) -> int:
+        """Return the number of a word's or a phrase's term, or NO_TERM if it is none."""
         return self.term_of_stems(stems_of(phrase, self.code))
 
     def term_of_stems(self, stems: Sequence[str]) -> int:
         rows = tuple(self.vocabulary.rows.get(stem, NO_TERM) for stem in stems)
-        return rows[0] if len(rows) == 1 else self._phrase_numbers.get(rows, NO_TERM)
+        return rows[0] if len(rows) == 1 else self._phrase_terms.get(rows, NO_TERM)
 
     def terms_within(self, stems: Sequence[str]) -> set[int]:
-        lengths = range(1, _LONGEST_PHRASE + 1)
-        runs = (stems[start : start + length] for start in range(len(stems)) for length in lengths)
-        return set(map(self.term_of_stems, runs)) - {NO_TERM}
+        """Return every term that a run of consecutive `stems` spells."""
+        found = set()
+        for start in range(len(stems)):
+            for length in range(1, _LONGEST_PHRASE + 1):
+                found.add(self.term_of_stems(stems[start : start + length]))
+        return found - {NO_TERM}
 
-    def neighbours(self, step: int) -> IntArray:
-        """[places]: the term so many places on in the sentence, or NO_TERM."""
-        return np.where(self._reaches(step), np.roll(self.terms, -step), NO_TERM)
+    def neighbours(self, offset: int) -> IntArray:
+        """Return [positions]: the term `offset` positions further on, or NO_TERM if that is outside the sentence."""
+        return np.where(self._stays_in_sentence(offset), np.roll(self.terms, -offset), NO_TERM)
 
-    def beside(self, words: Collection[str], step: int) -> BoolArray:
-        """[places]: whether one of these words stands there, as it is written: "is" and "I" have one stem."""
-        found = np.roll(self._spelt({*words, ","} if CLAUSE_START in words else words), -step)
-        return np.where(self._reaches(step), found, CLAUSE_START in words)
+    def has_neighbour(self, words: Collection[str], offset: int) -> BoolArray:
+        """Return [positions]: whether one of these words stands `offset` positions further on.
 
-    def presence(self, groups: IntArray) -> sparse.csr_array:
-        """[terms, groups], given each place's group: 1 where a group holds a term."""
+        Spellings are compared, since "is" and "I" have one stem. CLAUSE_START matches a comma or the sentence's edge.
+        """
+        matches_edge = CLAUSE_START in words
+        is_listed = self._is_spelt_as({*words, ","} if matches_edge else words)
+        return np.where(self._stays_in_sentence(offset), np.roll(is_listed, -offset), matches_edge)
+
+    def incidence(self, groups: IntArray) -> sparse.csr_array:
+        """Return [terms, groups], with 1 where a group holds a term. `groups` gives each position's group."""
         ones = np.ones(len(groups), np.int32)
-        return sparse.csr_array((ones, (self.terms, groups)), (len(self.parts), groups.max() + 1)).sign()
+        return sparse.csr_array((ones, (self.terms, groups)), (len(self.term_words), groups.max() + 1)).sign()
 
     def spelling(self, term: int, preferred: BoolArray) -> str:
-        """Its commonest, at the preferred places if it has any."""
-        places = np.flatnonzero(self.terms == term)
-        starts = self.first_tokens[places[preferred[places]] if preferred[places].any() else places]
-        numbers = self.spellings.indices.to_numpy()[starts[:, None] + np.arange(len(self.parts[term]))]
-        forms, counts = np.unique(numbers, axis=0, return_counts=True)
-        words = min(self.spellings.dictionary.take(form).to_pylist() for form in forms[counts == counts.max()])
-        return ("" if all(map(UNSPACED.fullmatch, words)) else " ").join(words)
+        """Return a term's commonest spelling, counted at the `preferred` positions if it stands at any of them."""
+        positions = np.flatnonzero(self.terms == term)
+        if preferred[positions].any():
+            positions = positions[preferred[positions]]
+        tokens = self.first_tokens[positions][:, None] + np.arange(len(self.term_words[term]))  # [uses, words]
+        forms, counts = np.unique(self.token_spellings.indices.to_numpy()[tokens], axis=0, return_counts=True)
+        words = min(self.token_spellings.dictionary.take(form).to_pylist() for form in forms[counts == counts.max()])
+        separator = "" if all(map(UNSPACED.fullmatch, words)) else " "
+        return separator.join(words)
 
     @cached_property
-    def _phrase_numbers(self) -> dict[tuple[int, ...], int]:
-        """Where one phrase came about in two ways, the commoner."""
-        phrases = sorted(range(len(self.vocabulary), len(self.parts)), key=self.uses.__getitem__)
-        return {self.parts[term]: term for term in phrases}
+    def _phrase_terms(self) -> dict[tuple[int, ...], int]:
+        """Each phrase's term, by its words. Where two terms have the same words, the commoner one is kept."""
+        phrases = range(len(self.vocabulary), len(self.term_words))
+        return {self.term_words[term]: term for term in sorted(phrases, key=lambda term: self.uses[term])}
 
     @cached_property
     def _variants(self) -> dict[str, list[str]]:
+        """The vocabulary's words that the word lists spell otherwise, by the lists' spelling."""
         variants = defaultdict(list)
         for word in self.vocabulary.table["word"].to_pylist():
             if (form := listed_form(word, self.code)) != word:
                 variants[form].append(word)
         return variants
 
-    def _reaches(self, step: int) -> BoolArray:
-        others = np.arange(step, len(self.terms) + step)
-        return (others >= 0) & (others < len(others)) & (np.roll(self.sentences, -step) == self.sentences)
+    def _stays_in_sentence(self, offset: int) -> BoolArray:
+        """Return [positions]: whether the position `offset` further on is in the same sentence."""
+        targets = np.arange(len(self.terms)) + offset
+        exists = (targets >= 0) & (targets < len(targets))
+        return exists & (np.roll(self.sentences, -offset) == self.sentences)
 
-    def _spelt(self, words: Collection[str]) -> BoolArray:
+    def _is_spelt_as(self, words: Collection[str]) -> BoolArray:
+        """Return [positions]: whether the first token there is one of these words."""
         spellings = pa.array(self.with_variants(words), pa.string())
-        listed = pc.is_in(self.spellings.dictionary, spellings).to_numpy(zero_copy_only=False)
-        found: BoolArray = listed[self.spellings.indices.to_numpy()[self.first_tokens]]
+        is_listed = pc.is_in(self.token_spellings.dictionary, spellings).to_numpy(zero_copy_only=False)
+        found: BoolArray = is_listed[self.token_spellings.indices.to_numpy()[self.first_tokens]]
         return found
 
-    def _with_phrases(self) -> "Stream":
-        """Neighbours that are seldom apart become one term. Where two such pairs overlap, the commoner does."""
-        joins, following = self.is_content & ~self.among(self.library.verdicts), self.neighbours(1)
-        places = np.flatnonzero(joins[self.terms] & (joins[following] | self.beside(self.library.particles, 1)))
-        keys = self.terms[places] * len(self.parts) + following[places]
-        pairs, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        first, second = np.divmod(pairs, len(self.parts))
-        bound = counts > _LEAST_BOND * np.sqrt(self.uses[first] * self.uses[second])
-        bound = np.where(joins[second], bound, counts > _LEAST_WITH_PARTICLE * self.uses[first])
-        bound &= (counts >= LEAST_USES) & (first != second)
+    def _with_phrases(self) -> "TermStream":
+        """Return the stream with each pair of neighbours that are seldom apart joined into a new term."""
+        size = len(self.term_words)
+        may_join = self.is_content & ~self.is_form_of(self.library.opinions)
+        following = self.neighbours(1)
+        precedes_particle = self.has_neighbour(self.library.particles, 1)
+        starts = np.flatnonzero(may_join[self.terms] & (may_join[following] | precedes_particle))
 
-        strength = np.zeros(len(self.terms) + 1, np.int64)
-        strength[places] = (counts * bound)[numbers]
-        wins = (strength[places] > strength[places - 1]) & (strength[places] >= strength[places + 1])
-        terms, kept = self.terms.copy(), np.ones(len(self.terms), np.bool_)
-        terms[places[wins]] = (len(self.parts) + np.cumsum(bound) - 1)[numbers[wins]]
-        kept[places[wins] + 1] = False
-        phrases = [self.parts[a] + self.parts[b] for a, b in zip(first[bound], second[bound], strict=True)]
+        pair_keys = self.terms[starts] * size + following[starts]
+        pairs, pair_at_start, pair_uses = np.unique(pair_keys, return_inverse=True, return_counts=True)
+        first, second = np.divmod(pairs, size)
+        is_collocation = pair_uses > _MIN_ASSOCIATION * np.sqrt(self.uses[first] * self.uses[second])
+        is_phrasal_verb = pair_uses > _MIN_PARTICLE_SHARE * self.uses[first]
+        is_phrase = np.where(may_join[second], is_collocation, is_phrasal_verb)
+        is_phrase &= (pair_uses >= MIN_USES) & (first != second)
+
+        # Where two phrases overlap, the commoner one is joined.
+        phrase_uses = np.zeros(len(self.terms) + 1, np.int64)
+        phrase_uses[starts] = (pair_uses * is_phrase)[pair_at_start]
+        wins = (phrase_uses[starts] > phrase_uses[starts - 1]) & (phrase_uses[starts] >= phrase_uses[starts + 1])
+
+        term_of_pair = size + np.cumsum(is_phrase) - 1
+        terms = self.terms.copy()
+        terms[starts[wins]] = term_of_pair[pair_at_start[wins]]
+        is_kept = np.ones(len(terms), np.bool_)
+        is_kept[starts[wins] + 1] = False
+        halves = zip(first[is_phrase], second[is_phrase], strict=True)
         return replace(
             self,
-            parts=self.parts + phrases,
-            terms=terms[kept],
-            sentences=self.sentences[kept],
-            first_tokens=self.first_tokens[kept],
+            term_words=self.term_words + [self.term_words[a] + self.term_words[b] for a, b in halves],
+            terms=terms[is_kept],
+            sentences=self.sentences[is_kept],
+            first_tokens=self.first_tokens[is_kept],
         )

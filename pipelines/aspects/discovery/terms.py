@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from pipelines.aspects.discovery.names import names_by_use, names_of_items
-from pipelines.aspects.discovery.stream import LEAST_USES, Stream
+from pipelines.aspects.discovery.stream import MIN_USES, TermStream
 from pipelines.aspects.general_language import general_frequency, has_frequencies, home_languages
 from pipelines.aspects.seeds import stems_of
 from schemas.arrays import BoolArray, FloatArray, IntArray
@@ -15,132 +15,186 @@ from schemas.languages import language
 from schemas.library import library
 from schemas.tables import UNKNOWN_TOKEN
 
-_LEAST_NOUNINESS = 0.38  # Where the commonest nouns have 1.
-_LEAST_KEYNESS, _FULL_KEYNESS = 0.7, 3.0
-_RARE = 3e-6  # The general frequency of a word that is not listed.
-_MOST_POINTED_AT = 0.11
-_LEAST_NEGATED, _LEAST_BLAME = 0.125, 0.5  # Of an action that fails: "cannot sign in".
-_MOST_BLAME = 1.5
-_UNHAPPY = 0.4  # The lower part of the scale.
-_CANDIDATES = 200
+# These were chosen as the package's docstring says.
+_MAX_CANDIDATES = 200
+_SHARE_SMOOTHING = 3  # In uses.
+_REFERENCE_NOUNS = 40  # A noun score of 1 is the median of so many of the commonest nouns.
+_MIN_NOUN_SCORE = 0.38
+_MIN_KEYNESS = 0.7
+_FULL_KEYNESS = 3.0  # More adds nothing to a term's weight.
+_UNLISTED_FREQUENCY = 3e-6  # The general frequency of a word that wordfreq does not list.
+_MAX_PRODUCT_SCORE = 0.11
+_PRODUCT_REACH_FACTOR = 3  # How much more surely a term is the product, if every review has it.
+_MIN_NEGATED_SHARE = 0.125  # Of a failing action, such as "cannot sign in",
+_MIN_FAILURE_UNHAPPINESS = 0.5  # as is this.
+_FAILURE_WEIGHT = 0.7  # A failing action's, where a noun's is up to 1.
+_UNHAPPY_PART = 0.4  # A review is unhappy if its rating is in this lower part of the scale.
+_UNHAPPINESS_SMOOTHING = 8  # In reviews.
+_MAX_UNHAPPINESS = 1.5  # More adds nothing to a term's weight.
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Each array but the last two is [terms]."""
+    """What is known of each term of a stream. Each array but the last two is [terms]."""
 
-    stream: Stream
-    mentions: IntArray  # In reviews.
+    stream: TermStream
+    mentions: IntArray  # How many reviews hold it.
     keyness: FloatArray  # The log of how much commoner it is here than in the language at large.
-    blame: FloatArray  # The log odds that a review with it is unhappy, less those of any review as long.
+    unhappiness: FloatArray  # The log odds that a review with it is unhappy, less those of any review as long.
     is_noun: BoolArray
     is_product: BoolArray
     is_name: BoolArray
     is_item_name: BoolArray
-    is_no_topic: BoolArray  # Praise and blame, people, the product, and words that fit anywhere.
+    is_no_topic: BoolArray  # Opinion words, people, the product, and words that fit anywhere.
     weight: FloatArray
-    candidates: IntArray  # The weightiest first.
-    as_noun: BoolArray  # [places]
+    candidates: IntArray  # The terms that may name a topic, the weightiest first.
+    is_noun_position: BoolArray  # [positions]
 
     @classmethod
-    def weigh(cls, stream: Stream) -> "Terms":
-        library, is_verdict = stream.library, stream.among(stream.library.verdicts)
-        in_reviews = stream.in_reviews
-        mentions, is_common = in_reviews.sum(axis=1), stream.is_content & (stream.uses >= LEAST_USES)
+    def weigh(cls, stream: TermStream) -> "Terms":
+        """Measure every term of the stream, and pick the candidates: key nouns, and actions that fail."""
+        mentions = stream.in_reviews.sum(axis=1)
+        keyness = stream.extend_to_phrases(_keyness(stream), np.maximum)
+        unhappiness = _unhappiness(stream)
 
-        def share(places: BoolArray) -> FloatArray:
-            return stream.count(places) / (stream.uses + 3)
+        is_common = stream.is_content & (stream.uses >= MIN_USES)
+        is_opinion = stream.is_form_of(stream.library.opinions)
+        follows_noun_cue = stream.has_neighbour(stream.library.before_nouns, -1) | is_opinion[stream.neighbours(-1)]
+        is_noun_position = _noun_positions(stream, follows_noun_cue, is_opinion)
+        noun_scores = _noun_scores(stream, is_noun_position, is_common)
+        is_noun = noun_scores > _MIN_NOUN_SCORE
 
-        following = stream.neighbours(1)
-        opens = stream.beside(library.before_nouns, -1) | is_verdict[stream.neighbours(-1)]
-        closes = ~(stream.is_content & ~is_verdict)[following] & (following != UNKNOWN_TOKEN)
-        as_noun = opens & closes | stream.beside(library.after_nouns, 1)
-        commonest_nouns = np.argsort(-stream.count(as_noun) * is_common, kind="stable")[: min(40, is_common.sum()) or 1]
-        nouniness = share(as_noun) / np.median(share(as_noun)[commonest_nouns]).clip(0.01)
+        is_often_negated = _negated_shares(stream, follows_noun_cue) > _MIN_NEGATED_SHARE
+        is_failure = is_often_negated & (unhappiness > _MIN_FAILURE_UNHAPPINESS)
 
-        blame = _blame(stream, in_reviews, mentions)
-        negations = language(stream.code).negations
-        # "Cannot even cast", not "not working properly".
-        is_linked = ~opens & ~stream.is_content[stream.neighbours(-1)]
-        negated = share(stream.beside(negations, -1) | stream.beside(negations, -2) & is_linked)
-        fails = (negated > _LEAST_NEGATED) & (blame > _LEAST_BLAME)
-        is_noun = nouniness > _LEAST_NOUNINESS
-
-        pointed_at = share(stream.beside(library.demonstratives, -1)) * (1 + 3 * mentions / len(stream.ratings))
-        is_product = pointed_at > _MOST_POINTED_AT
-        is_vague = stream.among(library.vague | library.people) | _is_foreign_filler(stream)
-        is_vague = stream.of_parts((is_vague | ~stream.is_content).astype(float), np.minimum) > 0
-        is_no_topic = is_verdict | is_vague | is_product
+        is_product = _is_product(stream, mentions)
+        is_no_topic = is_opinion | _is_vague(stream) | is_product
         is_item_name = names_of_items(stream)
-        is_name = names_by_use(stream, nouniness) | is_item_name
+        is_name = names_by_use(stream, noun_scores) | is_item_name
 
-        keyness = stream.of_parts(_keyness(stream), np.maximum)
-        kind = np.maximum(nouniness.clip(max=1), 0.7 * fails)
-        weight = mentions * kind * (keyness / _FULL_KEYNESS).clip(0, 1) * urgency(blame)
-        may_name = is_common & (is_noun | fails) & ~is_no_topic & ~is_name & (keyness > _LEAST_KEYNESS)
+        word_class_factor = np.maximum(noun_scores.clip(max=1), _FAILURE_WEIGHT * is_failure)
+        keyness_factor = (keyness / _FULL_KEYNESS).clip(0, 1)
+        weight = mentions * word_class_factor * keyness_factor * unhappiness_factor(unhappiness)
+        may_name_topic = is_common & (is_noun | is_failure) & ~is_no_topic & ~is_name & (keyness > _MIN_KEYNESS)
         ranked = np.argsort(-weight, kind="stable")
-        candidates = ranked[may_name[ranked]][:_CANDIDATES]
         return cls(
-            stream,
-            mentions,
-            keyness,
-            blame,
-            is_noun,
-            is_product,
-            is_name,
-            is_item_name,
-            is_no_topic,
-            weight,
-            candidates,
-            as_noun,
+            stream=stream,
+            mentions=mentions,
+            keyness=keyness,
+            unhappiness=unhappiness,
+            is_noun=is_noun,
+            is_product=is_product,
+            is_name=is_name,
+            is_item_name=is_item_name,
+            is_no_topic=is_no_topic,
+            weight=weight,
+            candidates=ranked[may_name_topic[ranked]][:_MAX_CANDIDATES],
+            is_noun_position=is_noun_position,
         )
 
     def spelling(self, term: int) -> str:
-        """As a noun: "delay" rather than "delayed"."""
-        return self.stream.spelling(term, self.as_noun)
+        """Return how the term is most often spelt as a noun: "delay" rather than "delayed"."""
+        return self.stream.spelling(term, self.is_noun_position)
 
 
-def urgency(blame: FloatArray) -> FloatArray:
-    """So a small topic of unhappy reviewers outweighs a larger neutral one."""
-    return np.exp(blame.clip(0, _MOST_BLAME))
+def unhappiness_factor(unhappiness: FloatArray) -> FloatArray:
+    """Return what multiplies a term's weight, so that a small topic of unhappy reviewers outweighs a neutral one."""
+    return np.exp(unhappiness.clip(0, _MAX_UNHAPPINESS))
 
 
-def _blame(stream: Stream, in_reviews: IntArray, mentions: IntArray) -> FloatArray:
-    ratings, is_rated = stream.ratings, ~np.isnan(stream.ratings)
-    if len(values := np.unique(ratings[is_rated])) < 2:
-        return np.zeros(len(mentions))
-    is_unhappy = ratings <= values[0] + _UNHAPPY * (values[-1] - values[0])
-    lengths = np.bincount(stream.reviews[stream.sentences])  # Unhappy reviews are longer, and so hold every word more.
-    usual = lengths[is_unhappy].sum() / lengths[is_rated].sum()
-    unhappy, rated = in_reviews @ is_unhappy.astype(np.int64), in_reviews @ is_rated.astype(np.int64)
-    blame: FloatArray = logit((unhappy + 8 * usual) / (rated + 8)) - logit(usual)
-    return blame
+def _share_at(stream: TermStream, positions: BoolArray) -> FloatArray:
+    """Return [terms]: the smoothed share of each one's uses that are at the marked positions."""
+    return stream.uses_at(positions) / (stream.uses + _SHARE_SMOOTHING)
 
 
-def _keyness(stream: Stream) -> FloatArray:
-    """[vocabulary]: the mean over a stem's uses, spelling by spelling: "ads" is key where "added" is not."""
+def _noun_positions(stream: TermStream, follows_noun_cue: BoolArray, is_opinion: BoolArray) -> BoolArray:
+    """Return [positions]: where the head of a noun phrase would stand, as in "the X," or "X was"."""
+    following = stream.neighbours(1)
+    continues_phrase = (stream.is_content & ~is_opinion)[following] | (following == UNKNOWN_TOKEN)
+    return (follows_noun_cue & ~continues_phrase) | stream.has_neighbour(stream.library.after_nouns, 1)
+
+
+def _noun_scores(stream: TermStream, is_noun_position: BoolArray, is_common: BoolArray) -> FloatArray:
+    """Return [terms]: how often each stands where nouns stand, scaled so that the commonest nouns have about 1."""
+    shares = _share_at(stream, is_noun_position)
+    ranked = np.argsort(-stream.uses_at(is_noun_position) * is_common, kind="stable")
+    commonest_nouns = ranked[: np.clip(is_common.sum(), 1, _REFERENCE_NOUNS)]
+    scores: FloatArray = shares / np.median(shares[commonest_nouns]).clip(0.01)
+    return scores
+
+
+def _negated_shares(stream: TermStream, follows_noun_cue: BoolArray) -> FloatArray:
+    """Return [terms]: how often each follows a negation.
+
+    One function word may stand between. So "cannot even cast" negates "cast", but "not working properly" does not
+    negate "properly".
+    """
+    negations = language(stream.code).negations
+    follows_function_word = ~follows_noun_cue & ~stream.is_content[stream.neighbours(-1)]
+    is_negated = stream.has_neighbour(negations, -1) | (stream.has_neighbour(negations, -2) & follows_function_word)
+    return _share_at(stream, is_negated)
+
+
+def _is_product(stream: TermStream, mentions: IntArray) -> BoolArray:
+    """Return [terms]: whether each is the thing under review, which often follows "this" and is in many reviews."""
+    after_this = _share_at(stream, stream.has_neighbour(stream.library.demonstratives, -1))
+    return after_this * (1 + _PRODUCT_REACH_FACTOR * mentions / len(stream.ratings)) > _MAX_PRODUCT_SCORE
+
+
+def _is_vague(stream: TermStream) -> BoolArray:
+    """Return [terms]: whether all of each one's words are people, function words or words that fit anywhere."""
+    library = stream.library
+    is_vague_word = stream.is_form_of(library.vague | library.people) | _is_foreign_filler(stream) | ~stream.is_content
+    return stream.extend_to_phrases(is_vague_word.astype(float), np.minimum) > 0
+
+
+def _unhappiness(stream: TermStream) -> FloatArray:
+    """Return [terms]: the log odds ratio that a review with the term is unhappy. It is 0 without ratings."""
+    is_rated = ~np.isnan(stream.ratings)
+    scale = np.unique(stream.ratings[is_rated])
+    if len(scale) < 2:
+        return np.zeros(len(stream.term_words))
+    is_unhappy = stream.ratings <= scale[0] + _UNHAPPY_PART * (scale[-1] - scale[0])
+    # Unhappy reviews are longer, and so hold every word more often. The base rate is therefore a share of the text.
+    lengths = np.bincount(stream.reviews[stream.sentences])
+    base_rate = lengths[is_unhappy].sum() / lengths[is_rated].sum()
+    unhappy_mentions = stream.in_reviews @ is_unhappy.astype(np.int64)
+    rated_mentions = stream.in_reviews @ is_rated.astype(np.int64)
+    rate = (unhappy_mentions + _UNHAPPINESS_SMOOTHING * base_rate) / (rated_mentions + _UNHAPPINESS_SMOOTHING)
+    log_odds_ratio: FloatArray = logit(rate) - logit(base_rate)
+    return log_odds_ratio
+
+
+def _keyness(stream: TermStream) -> FloatArray:
+    """Return [vocabulary]: the log of how much commoner each stem is here than in the language at large.
+
+    It is computed for each spelling, since "ads" is key where "added" is not, and averaged over the stem's uses.
+    """
+    vocabulary = stream.vocabulary
     if not has_frequencies(stream.code):
-        return np.full(len(stream.vocabulary), _FULL_KEYNESS)
-    homes, numbers = home_languages(stream.vocabulary), stream.spellings.indices.to_numpy()
-    words, rows = stream.spellings.dictionary.to_pylist(), np.zeros(len(stream.spellings.dictionary), np.int64)
-    rows[numbers] = stream.rows
-    order = np.argsort(words)  # So that the sums are the same in any order of the reviews.
-    counts, rows = np.bincount(numbers, minlength=len(words))[order], rows[order]
-    general = np.array(
-        [
-            max(general_frequency(words[number], code) for code in {stream.code, homes[row].code})
-            for number, row in zip(order, rows, strict=True)
-        ]
-    )
-    logs = np.log(counts.clip(1) / len(numbers) / (general + _RARE))
-    sums, uses = (np.bincount(rows, values, len(stream.vocabulary)) for values in (counts * logs, counts))
-    keyness: FloatArray = sums / uses.clip(1)
+        return np.full(len(vocabulary), _FULL_KEYNESS)
+    spellings = stream.token_spellings.dictionary.to_pylist()
+    spelling_of_token = stream.token_spellings.indices.to_numpy()
+    row_of_spelling = np.zeros(len(spellings), np.int64)
+    row_of_spelling[spelling_of_token] = stream.token_rows
+
+    order = np.argsort(spellings)  # Sorted, the sums are the same in any order of the reviews.
+    uses = np.bincount(spelling_of_token, minlength=len(spellings))[order]
+    rows = row_of_spelling[order]
+    homes = home_languages(vocabulary)
+    general = []
+    for number, row in zip(order, rows, strict=True):
+        general.append(max(general_frequency(spellings[number], code) for code in {stream.code, homes[row].code}))
+
+    log_ratios = np.log(uses.clip(1) / len(spelling_of_token) / (np.array(general) + _UNLISTED_FREQUENCY))
+    sums = np.bincount(rows, weights=uses * log_ratios, minlength=len(vocabulary))
+    keyness: FloatArray = sums / np.bincount(rows, weights=uses, minlength=len(vocabulary)).clip(1)
     return keyness
 
 
-def _is_foreign_filler(stream: Stream) -> BoolArray:
-    """[terms]: other languages' verdicts, people and vague words, as "best" is among Korean reviews."""
-    found = np.zeros(len(stream.parts), np.bool_)
+def _is_foreign_filler(stream: TermStream) -> BoolArray:
+    """Return [terms]: whether each is another language's opinion, person or vague word, as "best" is in Korean."""
+    found = np.zeros(len(stream.term_words), np.bool_)
     words = stream.vocabulary.table["word"].to_pylist()
     for row, home in enumerate(home_languages(stream.vocabulary)):
         if home.code != stream.code and stream.uses[row]:
@@ -150,5 +204,5 @@ def _is_foreign_filler(stream: Stream) -> BoolArray:
 
 @cache
 def _filler_stems(code: str) -> set[tuple[str, ...]]:
-    listed = library(code)
-    return {stems_of(word, code) for word in listed.verdicts | listed.people | listed.vague}
+    lists = library(code)
+    return {stems_of(word, code) for word in lists.opinions | lists.people | lists.vague}

@@ -4,103 +4,167 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipelines.aspects.discovery.likeness import likeness
-from pipelines.aspects.discovery.senses import SharedTopic, shared_topics
-from pipelines.aspects.discovery.terms import Terms, urgency
+from pipelines.aspects.discovery.senses import LibraryTopic, library_topics
+from pipelines.aspects.discovery.similarity import term_similarity
+from pipelines.aspects.discovery.stream import NO_TERM
+from pipelines.aspects.discovery.terms import Terms, unhappiness_factor
 from schemas.arrays import BoolArray, FloatArray, IntArray
 
-_ALIKE, _SAME_AS_NO_TOPIC = 1.3, 3.5  # In likeness.
-_RESISTANCE, _LARGE = 2.1, 0.025
-_MAKES_ROOM = 1.6  # Two terms that are each much talked of must be far more alike than that.
-_MOST_STRAY = 0.015  # Of all the weight.
-_LEAST_SHARE, _LEAST_MENTIONS = 0.01, 8  # Of reviews, for a topic.
-_LEAST_OF_HEAD = 0.05  # A seed's weight. The expansion finds the lesser words.
-_MOST_SEEDS = 14
+# These were chosen as the package's docstring says. Similarities are in standard deviations.
+_MIN_SIMILARITY = 1.3  # For two clusters to merge.
+_EXTRA_SIMILARITY_IF_LARGE = 2.1  # Two clusters that are each much talked of need this much more.
+_LARGE_TERM_SHARE = 0.025  # A cluster is fully large once one of its terms has this share of all the weight,
+_LARGE_OVER_CUT_OFF = 1.6  # and only if it weighs this many times the first cluster to be left out.
+_NO_TOPIC_SIMILARITY = 3.5  # A candidate this similar to a word that is no topic is none either,
+_MAX_DROPPED_SHARE = 0.015  # unless it has more than this share of the candidates' weight.
+_MIN_NO_TOPIC_MENTIONS = 10  # For such a word to be compared with.
+_MIN_REVIEW_SHARE = 0.01  # For a topic to be kept,
+_MIN_MENTIONS = 8  # as is this.
+_MIN_LIBRARY_SEED_KEYNESS = 1  # For a seed's mentions to count towards keeping a library topic.
+_MIN_SEED_WEIGHT = 0.05  # Of the topic's weightiest term. The expansion finds the lesser words.
+_MAX_SEEDS = 14
+_NAME_KEYNESS_RANGE = (2, 4)
+_MIN_SOLE_NAME_SHARE = 0.3  # A term with less of its topic may share the name with the runner-up.
 
 
 @dataclass(frozen=True)
 class Topic:
     name: str
     seeds: list[str]
-    shared: int | None  # Its place among the library's topics.
+    library_index: int | None  # Its place among the library's topics, if it started from one.
 
 
-def find_topics(terms: Terms, most: int) -> list[Topic]:
-    """The weightiest first."""
-    least = max(_LEAST_SHARE * len(terms.stream.ratings), _LEAST_MENTIONS)
-    shared = [topic for topic in shared_topics(terms) if _is_talked_of(terms, topic, least)]
-    groups = [list(dict.fromkeys(filter(None, map(terms.stream.term_of, own.seeds)))) for own in shared]
-    given = [term for group in groups for term in group]
+def find_topics(terms: Terms, max_topics: int) -> list[Topic]:
+    """Cluster the candidate terms into at most `max_topics` topics, and return them with the weightiest first."""
+    min_mentions = max(_MIN_REVIEW_SHARE * len(terms.stream.ratings), _MIN_MENTIONS)
+    from_library = [topic for topic in library_topics(terms) if _key_mentions(terms, topic) >= min_mentions]
+    library_terms = [term for topic in from_library for term in _seed_terms(terms, topic)]
     weight = terms.weight.copy()
-    weight[given] = (terms.mentions * urgency(terms.blame))[given]
-    others = np.flatnonzero(terms.is_no_topic & terms.is_noun & terms.stream.is_content & (terms.mentions >= 10))
-    members = np.array(list(dict.fromkeys([*given, *terms.candidates, *others])), np.int64)
-    if not len(members):
-        return []
-    alike, is_given = likeness(terms.stream, members), np.isin(members, given)
-    np.fill_diagonal(alike, -np.inf)
-    is_candidate = np.isin(members, terms.candidates) & ~is_given
-    # "Grandma" is no topic, as "husband" is none.
-    is_stray = ~(is_candidate | is_given)[alike.argmax(axis=1)] & (alike.max(axis=1) > _SAME_AS_NO_TOPIC)
-    is_candidate &= ~is_stray | (weight[members] > _MOST_STRAY * weight[terms.candidates].sum())
-    clusters = np.array([np.isin(members, group) for group in groups] + list(np.diag(is_candidate)[is_candidate]))
-    if not len(clusters):
-        return []
-    # A seed in another sense may make a topic of its own, but not return to the library's.
-    barred = np.array([terms.stream.among(topic.misread)[members] for topic in shared], np.bool_)
+    weight[library_terms] = (terms.mentions * unhappiness_factor(terms.unhappiness))[library_terms]
+
+    clusters = _cluster(terms, from_library, weight, max_topics)
+    kept = [number for number, members in enumerate(clusters) if terms.mentions[members].sum() >= min_mentions]
+    kept.sort(key=lambda number: -weight[clusters[number]].sum())
 
     topics = []
-    for number, cluster in enumerate(_merged(clusters, barred.reshape(-1, len(members)), alike, weight[members], most)):
-        own = members[cluster][np.argsort(-weight[members[cluster]], kind="stable")]
-        if terms.mentions[own].sum() >= least:
-            topics.append((weight[own].sum(), number, own))
-    found = []
-    for _, number, own in sorted(topics, key=lambda topic: -topic[0])[:most]:
-        new = [term for term in own if term not in given and weight[term] >= _LEAST_OF_HEAD * weight[own[0]]]
-        seeds = list(map(terms.spelling, new[:_MOST_SEEDS]))
-        if number < len(shared):
-            found.append(Topic(shared[number].name, shared[number].seeds + seeds, shared[number].place))
+    for number in kept[:max_topics]:
+        members = clusters[number]
+        min_weight = _MIN_SEED_WEIGHT * weight[members[0]]
+        new_terms = [term for term in members if term not in library_terms and weight[term] >= min_weight]
+        seeds = [terms.spelling(term) for term in new_terms[:_MAX_SEEDS]]
+        if number < len(from_library):
+            start = from_library[number]
+            topics.append(Topic(start.name, start.seeds + seeds, start.index))
         else:
-            found.append(Topic(_name(terms, own), seeds, None))
-    return found
+            topics.append(Topic(_name(terms, members), seeds, None))
+    return topics
+
+
+def _seed_terms(terms: Terms, topic: LibraryTopic) -> list[int]:
+    """Return the distinct terms of a library topic's seeds."""
+    found = dict.fromkeys(terms.stream.term_of(seed) for seed in topic.seeds)
+    return [term for term in found if term != NO_TERM]
+
+
+def _key_mentions(terms: Terms, topic: LibraryTopic) -> int:
+    """Count the mentions of those of a topic's seeds that are commoner here than in the language at large."""
+    key_seeds = [term for term in _seed_terms(terms, topic) if terms.keyness[term] > _MIN_LIBRARY_SEED_KEYNESS]
+    return int(terms.mentions[key_seeds].sum())
+
+
+def _cluster(terms: Terms, from_library: list[LibraryTopic], weight: FloatArray, max_topics: int) -> list[IntArray]:
+    """Return each cluster's terms, the weightiest first. The library's clusters come first, and others may be empty."""
+    seed_groups = [_seed_terms(terms, topic) for topic in from_library]
+    library_terms = [term for group in seed_groups for term in group]
+    is_no_topic_noun = terms.is_no_topic & terms.is_noun & terms.stream.is_content
+    no_topic_terms = np.flatnonzero(is_no_topic_noun & (terms.mentions >= _MIN_NO_TOPIC_MENTIONS))
+    compared = np.array(list(dict.fromkeys([*library_terms, *terms.candidates, *no_topic_terms])), np.int64)
+    if not len(compared):
+        return []
+    similarity = term_similarity(terms.stream, compared)
+    np.fill_diagonal(similarity, -np.inf)
+
+    # A minor candidate is dropped if its nearest term is no topic: "grandma" is none, as "husband" is none.
+    is_from_library = np.isin(compared, library_terms)
+    is_candidate = np.isin(compared, terms.candidates) & ~is_from_library
+    nearest_is_no_topic = ~(is_candidate | is_from_library)[similarity.argmax(axis=1)]
+    is_like_no_topic = nearest_is_no_topic & (similarity.max(axis=1) > _NO_TOPIC_SIMILARITY)
+    is_major = weight[compared] > _MAX_DROPPED_SHARE * weight[terms.candidates].sum()
+    is_candidate &= is_major | ~is_like_no_topic
+
+    # Each library topic starts as one cluster, and each candidate as a cluster by itself.
+    groups = seed_groups + [[term] for term in compared[is_candidate]]
+    if not groups:
+        return []
+    membership = np.array([np.isin(compared, group) for group in groups])
+    # A seed that has another sense here may make a new topic, but may not return to the library's.
+    is_barred = np.zeros((len(from_library), len(compared)), np.bool_)
+    for number, topic in enumerate(from_library):
+        is_barred[number] = terms.stream.is_form_of(topic.in_another_sense)[compared]
+
+    merged = _merge(membership, is_barred, similarity, weight[compared], max_topics)
+    clusters = [compared[is_member] for is_member in merged]
+    return [members[np.argsort(-weight[members], kind="stable")] for members in clusters]
+
+
+def _merge(
+    membership: BoolArray, is_barred: BoolArray, similarity: FloatArray, weight: FloatArray, max_topics: int
+) -> BoolArray:
+    """Merge the most similar two clusters until no two are similar enough, and return the new `membership`.
+
+    `membership` is [clusters, terms], and a cluster that joined another is left empty. The first clusters are the
+    library's, and never merge with each other. `is_barred` has a row for each of those: the terms that may not join it.
+    """
+    membership = membership.copy()
+    library_count = len(is_barred)
+    is_from_library = np.arange(len(membership)) < library_count
+
+    # In the mean similarity of two clusters, each term votes with the root of its weight.
+    votes = membership * np.sqrt(weight)
+    vote_totals = votes.sum(axis=1)
+    similarity_sums = votes @ np.nan_to_num(similarity, neginf=0) @ votes.T
+    cluster_weights = membership @ weight
+    top_term_shares = (membership * weight).max(axis=1) / cluster_weights.sum()
+
+    while True:
+        mean_similarity = similarity_sums / np.outer(vote_totals, vote_totals).clip(1e-9)
+        is_alive = cluster_weights > 0
+        # may_join[a, b] says whether cluster b may be merged into cluster a.
+        may_join = np.triu(mean_similarity > _needed_similarity(cluster_weights, top_term_shares, max_topics), 1)
+        may_join &= np.outer(is_alive, is_alive & ~is_from_library)
+        # A library topic must not give its name to a cluster that is larger than itself.
+        may_join[:library_count] &= cluster_weights < cluster_weights[:library_count, None]
+        may_join[:library_count] &= ~(is_barred @ membership.T)
+        if not may_join.any():
+            return membership
+
+        kept, joining = np.unravel_index((mean_similarity * may_join).argmax(), may_join.shape)
+        top_term_shares[kept] = max(top_term_shares[kept], top_term_shares[joining])
+        for by_cluster in (membership, vote_totals, cluster_weights, similarity_sums, similarity_sums.T):
+            by_cluster[kept] += by_cluster[joining]
+            by_cluster[joining] = 0
+
+
+def _needed_similarity(cluster_weights: FloatArray, top_term_shares: FloatArray, max_topics: int) -> FloatArray:
+    """Return [clusters, clusters]: the similarity at which two merge, which is higher where both are large.
+
+    A cluster that is hardly larger than the first to be left out does not count as large, so it may make room.
+    """
+    first_left_out = np.sort(cluster_weights)[::-1][max_topics:].max(initial=0)
+    largeness = top_term_shares.clip(max=_LARGE_TERM_SHARE) / _LARGE_TERM_SHARE  # From 0 to 1.
+    largeness *= cluster_weights > _LARGE_OVER_CUT_OFF * first_left_out
+    needed: FloatArray = _MIN_SIMILARITY + _EXTRA_SIMILARITY_IF_LARGE * np.minimum.outer(largeness, largeness)
+    return needed
 
 
 def _name(terms: Terms, members: IntArray) -> str:
-    """The term that marks it most, and a second where that one is only a small part of it."""
-    marks = (terms.weight * terms.keyness.clip(2, 4))[members]
-    first, *others = np.argsort(-marks, kind="stable")
-    is_mixed = others and marks[first] < 0.3 * marks.sum() and marks[others[0]] > marks[first] / 2
-    return " & ".join(terms.spelling(members[place]) for place in ([first, others[0]] if is_mixed else [first]))
-
-
-def _is_talked_of(terms: Terms, topic: SharedTopic, least: float) -> bool:
-    seeds = np.unique(np.array([terms.stream.term_of(seed) for seed in topic.seeds], np.int64))
-    return bool(terms.mentions[seeds] @ (terms.keyness[seeds] > 1) >= least)
-
-
-def _merged(clusters: BoolArray, barred: BoolArray, alike: FloatArray, weight: FloatArray, most: int) -> BoolArray:
-    """[clusters, terms], in and out, where a cluster that joined another is empty.
-
-    The first clusters stay apart. `barred` has a row for each of those, of the terms that may not join it.
-    """
-    fixed = len(barred)
-    clusters, alike = clusters.copy(), np.nan_to_num(alike, neginf=0)
-    votes = clusters * np.sqrt(weight)
-    mass, totals = votes.sum(axis=1), clusters @ weight
-    sums, is_fixed = votes @ alike @ votes.T, np.arange(len(clusters)) < fixed
-    heads = (clusters * weight).max(axis=1) / totals.sum()
-    while True:
-        mean = sums / np.outer(mass, mass).clip(1e-9)
-        # A topic that is hardly larger than the first to be left out makes room for it, if it can join another.
-        resists = heads.clip(max=_LARGE) / _LARGE * (totals > _MAKES_ROOM * np.sort(totals)[::-1][most:].max(initial=0))
-        may_join = np.triu(mean > _ALIKE + _RESISTANCE * np.minimum.outer(resists, resists), 1)
-        may_join &= np.outer(totals > 0, (totals > 0) & ~is_fixed)
-        may_join[:fixed] &= totals < totals[:fixed, None]  # A library's topic names nothing larger than itself.
-        may_join[:fixed] &= ~(barred @ clusters.T)
-        if not may_join.any():
-            return clusters
-        kept, joining = np.unravel_index((mean * may_join).argmax(), mean.shape)
-        heads[kept] = heads[[kept, joining]].max()
-        for values in (clusters, mass, totals, sums, sums.T):
-            values[kept] += values[joining]
-            values[joining] = 0
+    """Name a topic after its most prominent term, or after two ("seat & legroom") if no one term stands out."""
+    lowest, highest = _NAME_KEYNESS_RANGE
+    prominence = (terms.weight * terms.keyness.clip(lowest, highest))[members]
+    order = np.argsort(-prominence, kind="stable")
+    name = terms.spelling(members[order[0]])
+    if len(order) > 1:
+        first, second = prominence[order[:2]]
+        if first < _MIN_SOLE_NAME_SHARE * prominence.sum() and second > first / 2:
+            return f"{name} & {terms.spelling(members[order[1]])}"
+    return name

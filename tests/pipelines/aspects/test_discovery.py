@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import schemas
 from benchmarks.topic_discovery import as_reviews, low_rated_coverage, matched_f1
 from pipelines.aspects import transforms
-from pipelines.aspects.discovery.stream import Batch
-from pipelines.aspects.discovery.survey import Survey
+from pipelines.aspects.discovery.seed_choice import Discovery
+from pipelines.aspects.discovery.stream import ReviewBatch
 from pipelines.aspects.seeds import Seeds, load_seeds
 from pipelines.core.staging import staged
 from pipelines.dataset.summary import describe_dataset
@@ -53,10 +53,10 @@ def bicycle_reviews(count=600, seed=0):
     return rows
 
 
-def survey_of(rows, language="en"):
+def discovery_of(rows, language="en"):
     tokens = analysed([row["text"] for row in rows], language=language, detects=language != "en")[1]
-    batch = Batch(tokens, np.array([row["rating"] for row in rows], float), [row.get("item") for row in rows])
-    return Survey([batch], vocabulary_of(tokens, size=10_000, language=language))
+    batch = ReviewBatch(tokens, np.array([row["rating"] for row in rows], float), [row.get("item") for row in rows])
+    return Discovery([batch], vocabulary_of(tokens, size=10_000, language=language))
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def dataset(preprocess):
 
 def test_things_are_topics_and_praise_people_names_and_the_product_are_not(dataset):
     assert set(dataset.aspect_names) == {"saddle", "brakes", "docking station", "helmet", "price", "deposit"}
-    seeds = {seed for own in dataset.keywords.values() for seed in own.seeds}
+    seeds = {seed for words in dataset.keywords.values() for seed in words.seeds}
     assert not seeds & {"bike", "great", "husband", "problem", "time", "zorbham"}
     assert "Aspects discovered" in describe_dataset(dataset)
 
@@ -75,13 +75,13 @@ def test_a_small_topic_of_unhappy_reviewers_outranks_a_neutral_one_of_twice_its_
     rows = bicycle_reviews()
     for row in rows[1::15]:
         row["text"] += " The basket was wicker."
-    names = list(survey_of(rows).topics().aspects)
+    names = list(discovery_of(rows).topics().aspects)
     assert names.index("deposit") < names.index("basket")
 
 
 def test_the_written_seeds_give_the_same_keywords(dataset, preprocess):
     again = preprocess(bicycle_reviews(), "--aspects", f"{dataset.path}/{SEEDS_FILE}")
-    first, second = (json.loads(own.read_bytes(ASPECTS_FILE)) for own in (dataset, again))
+    first, second = (json.loads(folder.read_bytes(ASPECTS_FILE)) for folder in (dataset, again))
     assert (first["aspects"], second["chosen_by"]) == (second["aspects"], "user")
 
 
@@ -98,7 +98,7 @@ def test_order_layout_and_held_out_reviews_change_nothing(dataset, preprocess, t
     assert (after[ASPECTS_FILE], after["train"]) == (before[ASPECTS_FILE], before["train"])
 
 
-def test_held_out_reviews_would_change_the_topics_if_the_survey_read_them(preprocess, monkeypatch):
+def test_held_out_reviews_would_change_the_topics_if_discovery_read_them(preprocess, monkeypatch):
     def all_in_train(output, folder, key):
         table = staged(output, folder, key)
         return table.drop_columns("split").append_column("split", [[0] * len(table)]) if folder == "ids" else table
@@ -116,16 +116,16 @@ def test_complaints_that_the_users_seeds_miss_are_named(preprocess, tmp_path):
 
 
 def test_a_preset_needs_more_than_its_domains_name():
-    assert survey_of(synthetic_reviews(300).to_pylist()).fitting_preset() == load_seeds("hotel")
+    assert discovery_of(synthetic_reviews(300).to_pylist()).fitting_preset() == load_seeds("hotel")
     near_a_hotel = [row | {"text": f"{row['text']} We left it in the hotel lobby."} for row in bicycle_reviews()]
-    assert survey_of(near_a_hotel).fitting_preset() is None
-    assert survey_of(synthetic_reviews(300).to_pylist()).choose_seeds(discovers=True)[1] == "discovery"
+    assert discovery_of(near_a_hotel).fitting_preset() is None
+    assert discovery_of(synthetic_reviews(300).to_pylist()).choose_seeds(discovers=True)[1] == "discovery"
 
 
 @pytest.mark.parametrize("texts", [["Hi"], ["..."], ["pizza"] * 9, ["the the"] * 9, ["The bell was loud."] * 3])
 @pytest.mark.parametrize("rating", [3, None])
 def test_next_to_no_text_gets_the_common_topics(texts, rating):
-    seeds, chosen_by = survey_of([{"text": text, "rating": rating} for text in texts]).choose_seeds(discovers=False)
+    seeds, chosen_by = discovery_of([{"text": text, "rating": rating} for text in texts]).choose_seeds(discovers=False)
     assert (list(seeds.aspects), chosen_by) == (["price", "customer service", "delivery", "refunds"], "library")
 
 
@@ -144,7 +144,7 @@ def test_each_language_of_a_mixed_file_gets_its_topics(preprocess):
         for number in range(300)
     ]
     keywords = preprocess(bicycle_reviews(300) + german).keywords
-    assert {"saddle", "sattel", "klingel", "preis"} <= {seed for own in keywords.values() for seed in own.seeds}
+    assert {"saddle", "sattel", "klingel", "preis"} <= {seed for words in keywords.values() for seed in words.seeds}
     assert len({"price", "preis"} & set(keywords)) == 1
 
 
@@ -152,7 +152,7 @@ def test_an_apps_complaints_are_found(corpora, preprocess):
     dataset = preprocess(corpora / "apps.parquet")
     assert {"household", "ads", "price", "login"} <= set(dataset.aspect_names)
     assert not {"app", "netflix", "problem", "worst"} & {
-        seed for own in dataset.keywords.values() for seed in own.seeds
+        seed for words in dataset.keywords.values() for seed in words.seeds
     }
     assert low_rated_coverage(dataset) >= 0.7
 
@@ -167,7 +167,7 @@ def test_topics_agree_with_peoples_aspects_of_laptops(corpora, preprocess):
 
 
 def test_a_sample_that_leaves_some_files_out_is_the_same_in_any_layout(preprocess, tmp_path, monkeypatch):
-    monkeypatch.setattr(transforms, "SURVEY_TOKENS", 2000)
+    monkeypatch.setattr(transforms, "DISCOVERY_TOKENS", 2000)
     monkeypatch.setattr(tasks, "_MB", 40)
     rows = bicycle_reviews(300)
     for number, part in enumerate([rows[:1], rows[1:2], rows[2:3], rows[3:150], rows[150:]]):
@@ -180,8 +180,8 @@ def test_a_sample_that_leaves_some_files_out_is_the_same_in_any_layout(preproces
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.lists(st.sampled_from(WORDS), min_size=1, max_size=6), st.integers(1, 3)), min_size=1))
 def test_any_few_words_give_seeds_that_load(tmp_path_factory, reviews):
-    survey = survey_of([{"text": " ".join(words), "rating": rating} for words, rating in reviews] * 9)
-    seeds, path = survey.choose_seeds(discovers=False)[0], tmp_path_factory.mktemp("seeds") / "seeds.toml"
+    discovery = discovery_of([{"text": " ".join(words), "rating": rating} for words, rating in reviews] * 9)
+    seeds, path = discovery.choose_seeds(discovers=False)[0], tmp_path_factory.mktemp("seeds") / "seeds.toml"
     path.write_text(seeds.to_toml(), "utf-8")
     assert load_seeds(str(path)).aspects == seeds.aspects
-    assert all(0 < own.share <= 1 for own in survey.complaints())
+    assert all(0 < complaint.share <= 1 for complaint in discovery.complaints())

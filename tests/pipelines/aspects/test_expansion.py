@@ -32,7 +32,11 @@ def expand(texts, seeds, method):
 
 
 def joined(state):
-    return [(state.keywords.names[own.aspect], own.word, own.joined) for own in state.keywords.entries if own.joined]
+    return [
+        (state.keywords.names[keyword.aspect], keyword.word, keyword.joined_in_pass)
+        for keyword in state.keywords.entries
+        if keyword.joined_in_pass
+    ]
 
 
 def test_chi_square_as_worked_out_on_paper():
@@ -92,7 +96,7 @@ def test_the_guarded_expansion_helps_on_real_restaurants(corpora, preprocess):
     dataset = preprocess(corpora / "restaurants.parquet")
     fitted = json.loads(dataset.read_bytes(ASPECTS_FILE))
     assert (fitted["preset"], fitted["chosen_by"]) == ("restaurant", "fit")
-    words = {name: {own["word"] for own in keywords} for name, keywords in fitted["aspects"].items()}
+    words = {name: {keyword["word"] for keyword in keywords} for name, keywords in fitted["aspects"].items()}
     assert {"soup", "shrimp"} <= words["food"]
     assert {"bartender", "courteous"} <= words["service"]
     assert not {"great", "chicago", "restaurant"} & set().union(*words.values())

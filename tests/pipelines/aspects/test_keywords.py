@@ -9,10 +9,10 @@ from tests.pipelines.analysed import analysed
 
 SEEDS = Seeds({"room": ["room", "bed"], "service": ["staff", "room service", "front desk"]}, [])
 JOINED = (
-    Keyword(0, "sofa", ("sofa",), weight=100, joined=1, score=2.0),
-    Keyword(0, "wall", ("wall",), weight=30, joined=2, score=0.3),
-    Keyword(0, "sink", ("sink",), weight=60, joined=2, score=0.6),
-    Keyword(1, "clerk", ("clerk",), weight=50, joined=1, score=0.5),
+    Keyword(0, "sofa", ("sofa",), weight=100, joined_in_pass=1, score=2.0),
+    Keyword(0, "wall", ("wall",), weight=30, joined_in_pass=2, score=0.3),
+    Keyword(0, "sink", ("sink",), weight=60, joined_in_pass=2, score=0.6),
+    Keyword(1, "clerk", ("clerk",), weight=50, joined_in_pass=1, score=0.5),
 )
 PLAIN = Keywords.from_seeds(SEEDS, "guarded")
 GUARDED = replace(PLAIN, entries=PLAIN.entries + JOINED)

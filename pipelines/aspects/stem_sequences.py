@@ -1,0 +1,60 @@
+"""The sequences of stems that a seed may become in the text, which depend on the language and the word breaker."""
+
+from collections.abc import Iterator
+
+import pyarrow.compute as pc
+
+from pipelines.aspects.seeds import stems_of
+from pipelines.text.vocabulary import Vocabulary
+from schemas.tokens import UNSPACED, words
+
+Stems = tuple[str, ...]
+
+# These were set by judgement.
+_MIN_LANGUAGE_SHARE = 0.1  # A rarer language is weighed as if it had this share of the text.
+_MIN_RELATIVE_RATE = 0.2  # A language's stems are kept if they are used this often, against the commonest.
+_MAX_LONGER_WORDS = 12
+_MAX_SEGMENTATIONS = 4
+_MAX_SEGMENTS = 4
+
+
+def stem_sequences(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
+    """Return the distinct sequences of stems that count as this seed."""
+    found = _stems_by_language(phrase, vocabulary)
+    if UNSPACED.fullmatch(phrase):
+        # The word breaker cuts by context: 送餐 may be two words, and 服务 is part of 服务员.
+        found += sorted(_segmentations(phrase, vocabulary, _MAX_SEGMENTS), key=len)[:_MAX_SEGMENTATIONS]
+        longer_words = vocabulary.table["stem"].filter(pc.match_substring(vocabulary.table["stem"], phrase))
+        found += [(stem,) for stem in longer_words[:_MAX_LONGER_WORDS].to_pylist()]
+    return list(dict.fromkeys(found))
+
+
+def _stems_by_language(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
+    """Return the phrase's stems in each language that uses it much, or else in the main language.
+
+    So the German "Personal" is not also the English "person".
+    """
+    rates: dict[Stems, float] = {}  # The uses of the rarest stem, over its language's share of the text.
+    for code in vocabulary.shares:
+        stems = stems_of(phrase, code)
+        if not all(stem in vocabulary.rows for stem in stems):
+            continue
+        rows = vocabulary.table.take([vocabulary.rows[stem] for stem in stems]).to_pylist()
+        is_attested = all(word in row["forms"] for word, row in zip(words(phrase), rows, strict=True))
+        if is_attested or all(row["language"] == code for row in rows):
+            rates[stems] = min(
+                row["count"] / max(vocabulary.shares[row["language"]], _MIN_LANGUAGE_SHARE) for row in rows
+            )
+    common = [stems for stems, rate in rates.items() if rate >= _MIN_RELATIVE_RATE * max(rates.values())]
+    return common or [stems_of(phrase, vocabulary.language.code)]
+
+
+def _segmentations(text: str, vocabulary: Vocabulary, max_words: int) -> Iterator[Stems]:
+    """Yield each way to cut the text into at most `max_words` words of the vocabulary."""
+    if not text:
+        yield ()
+    elif max_words:
+        for end in range(len(text), 0, -1):
+            if text[:end] in vocabulary.rows:
+                for rest in _segmentations(text[end:], vocabulary, max_words - 1):
+                    yield (text[:end], *rest)
