@@ -44,7 +44,7 @@ class Praised:
 
 def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArray) -> Iterator[Finding]:
     """`is_unhappy` is [texts]."""
-    if not library(kinds.vocabulary.shards.dataset.language).verdicts:
+    if not library(kinds.vocabulary.shards.dataset.language).opinions:
         return  # With no list of its verdicts, "very good" could not be told from "very clean".
     among = counted(sample.read, "review") if sample.is_whole else f"a sample of {counted(sample.read, 'review')}"
     for praised in islice(_PraiseFinder(sample, kinds, is_unhappy).distinct(), _MOST_FINDINGS):

@@ -48,7 +48,7 @@ class WordKinds:
     @cached_property
     def is_verdict(self) -> BoolArray:
         """[stems]: praise or blame that fits anything."""
-        return self._listed({word for code in {*self._languages, "en"} for word in library(code).verdicts})
+        return self._listed({word for code in {*self._languages, "en"} for word in library(code).opinions})
 
     @cached_property
     def is_general(self) -> BoolArray:
