@@ -55,7 +55,7 @@ def stage_erasure(
 
 
 def _user_vector_names(folder: ModelFolder) -> list[str]:
-    """Of the weights that have a row for each user."""
+    """Return the names of the model's weights that have a row for each user."""
     network = registry.find(folder.training.model).model.restore(folder)
     assert isinstance(network, nn.Module)
     layers = dict(network.named_modules(remove_duplicate=False))

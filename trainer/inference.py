@@ -35,7 +35,10 @@ class TrainedModel:
         return self.model.reads_history
 
     def history_rows(self, rated: pa.Table) -> pa.Table:
-        """Rated REVIEWS rows without their text, as `self.history.adding` takes them."""
+        """Check rated REVIEWS rows, and swap their text for the model's notes on it.
+
+        The result is what `self.history.adding` takes.
+        """
         if not self.reads_history:
             raise UserError(
                 f"This {self.name} model cannot use history: what it knows of users was fixed in training. "
@@ -73,16 +76,19 @@ class TrainedModel:
         return pa.Table.from_arrays(columns, schema=tables.PREDICTIONS)
 
     def _predicted_and_expected(self, probabilities: np.ndarray) -> list[np.ndarray | pa.Array]:
+        """Return the columns of each review's likeliest rating and its mean rating. Both are null with no scale."""
         if len(ratings := self._ratings) == 0:
             return [pa.nulls(len(probabilities), pa.float64())] * 2
         return [ratings[probabilities.argmax(axis=1)], (probabilities @ ratings).clip(ratings[0], ratings[-1])]
 
     def _recognised(self, reviews: pa.Table) -> pa.Table:
+        """Return the reviews with the keys by which the history recognises those that it holds."""
         if not self.reads_history:
             return reviews
         return recognised(with_text_keys(reviews), self.history, self.model.history_notes)
 
     def _known_users(self, reviews: pa.Table, history: History) -> list[bool]:
+        """Return whether each review's author is in the history or in the model's weights."""
         known = history.stored_counts("user_id", reviews) > 0
         if len(history) > history.stored.num_rows:
             known |= (history.nearest("user_id", Keys.of(reviews), limit=1) != NO_ROW).any(axis=1)

@@ -16,15 +16,16 @@ from trainer.comparison.suites import Suite
 from trainer.data.fingerprint import fingerprint
 from trainer.settings import Settings
 
-_STARTS = {"results.md": tables.HEADING, "results.csv": tables.CSV_START}
+# How each output file begins. A file of that name that begins otherwise is the user's, and must not be replaced.
+_FILE_OPENINGS = {"results.md": tables.HEADING, "results.csv": tables.CSV_START}
 
 
 def compare(
     data: str, output: str, suites: Sequence[Suite], settings: Settings, seeds: int, *, overwrite: bool = False
 ) -> tuple[str, list[str]]:
-    """The tables as Markdown, and the variants that failed."""
+    """Train the missing models and write the tables. Return the Markdown page, and the variants that failed."""
     dataset, output = Dataset(data), storage.absolute(output)
-    _check(dataset, output)
+    _require_comparable(dataset, output)
     require_writable(output)
     variants = list(dict.fromkeys(variant for suite in suites for variant in suite.variants))
     runs = train_all(data, output, variants, settings, seeds, overwrite=overwrite)
@@ -38,12 +39,13 @@ def compare(
     return page, list(runs.failures)
 
 
-def _check(dataset: Dataset, output: str) -> None:
+def _require_comparable(dataset: Dataset, output: str) -> None:
+    """Stop before any training if the comparison could not be finished."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise UserError("trainer.compare runs in one process. Start it with python, and not with torchrun.")
     if dataset.rows("test") == 0:
         raise UserError(f"{dataset.path} has no test reviews to compare models on. Preprocess an input that has some.")
-    for name, start in _STARTS.items():
+    for name, opening in _FILE_OPENINGS.items():
         path = storage.join(output, name)
-        if storage.exists(path) and not storage.read_bytes(path).startswith(start.encode()):
+        if storage.exists(path) and not storage.read_bytes(path).startswith(opening.encode()):
             raise UserError(f"{path} is in the way, and is not a comparison's. Move it, or choose another --output.")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schemas.arrays import Float64Array
+from schemas.arrays import BoolArray, Float64Array
 from schemas.dataset import Dataset
 from trainer.evaluation import significance
 from trainer.evaluation.metrics import from_mean, probabilities_and_classes, row_scores
@@ -27,17 +27,16 @@ Row = dict[str, Any]
 class _Scores:
     by_seed: Float64Array  # [seeds, test rows, METRICS]
     draws: Float64Array  # [draws, METRICS]: bootstrap means of the rows, averaged over the seeds
-    training: list[dict[str, Any]]
+    training: list[dict[str, Any]]  # Each seed's "training" entry of metrics.json
 
 
 class Results:
     """A figure is a mean over seeds. Its interval covers the choice of test users, and `_seed_sd` that of the seed."""
 
     def __init__(self, dataset: Dataset, folders: Mapping[str, Sequence[str]]) -> None:
+        """`folders` holds each variant's finished models, one for each seed."""
         test = pa.concat_tables(dataset.reviews("test", store.COLUMNS))
-        rows = store.History.of_train(dataset).nearest("user_id", Keys.of(test), max(HISTORY_BANDS.values()))
-        bands = np.searchsorted(list(HISTORY_BANDS.values()), (rows != store.NO_ROW).sum(axis=1), side="right") - 1
-        self.bands = {name: bands == number for number, name in enumerate(HISTORY_BANDS)}
+        self.bands = _history_bands(dataset, test)
         clusters = significance.user_clusters(test["user_id"])
         self._scores = {}
         for variant, paths in folders.items():
@@ -47,17 +46,22 @@ class Results:
             self._scores[variant] = _Scores(by_seed, draws, [model.metrics()["training"] for model in models])
 
     def table(self, variants: Sequence[str], against: str) -> list[Row]:
-        """A row for each of the variants that finished. P-values are corrected for the table's comparisons."""
+        """Return a row for each variant that finished. P-values are corrected for the table's comparisons."""
         rows = [self._figures(variant) for variant in variants if variant in self._scores]
-        others = [row for row in rows if row["model"] != against] if against in self._scores else []
-        for row in others:
+        if against not in self._scores:
+            return rows
+        tested = [row for row in rows if row["model"] != against]
+        for row in tested:
             row |= self._tests(row["model"], against)
-        for column in (f"{metric}_p_{test}" for metric in TESTED for test in ("t_test", "bootstrap")):
-            for row, corrected in zip(others, significance.holm([row[column] for row in others]), strict=True):
-                row[column] = corrected
+        for metric in TESTED:
+            for column in (f"{metric}_p_t_test", f"{metric}_p_bootstrap"):
+                corrected = significance.holm([row[column] for row in tested])
+                for row, p_value in zip(tested, corrected, strict=True):
+                    row[column] = p_value
         return rows
 
     def _figures(self, variant: str) -> Row:
+        """Return a variant's metrics with their intervals, its training time, and its accuracy by history."""
         scores = self._scores[variant]
         row: Row = {"model": variant, "seeds": len(scores.by_seed)}
         for index, metric in enumerate(METRICS):
@@ -67,12 +71,14 @@ class Results:
             row[f"{metric}_seed_sd"] = float(by_seed.std(ddof=1)) if len(by_seed) > 1 else None
         for clock in ("seconds", "cpu_seconds"):
             row[f"training_{clock}"] = float(np.mean([run[clock] for run in scores.training]))
-        for band, chosen in self.bands.items():
-            row[f"reviews_history_{band}"] = int(chosen.sum())
-            row[f"accuracy_history_{band}"] = float(scores.by_seed[:, chosen, 0].mean()) if chosen.any() else None
+        is_right = scores.by_seed[:, :, METRICS.index("accuracy")]
+        for band, in_band in self.bands.items():
+            row[f"reviews_history_{band}"] = int(in_band.sum())
+            row[f"accuracy_history_{band}"] = float(is_right[:, in_band].mean()) if in_band.any() else None
         return row
 
     def _tests(self, variant: str, against: str) -> Row:
+        """Return a variant's differences from the baseline, with their intervals and uncorrected p-values."""
         ours, theirs = self._scores[variant], self._scores[against]
         row: Row = {"against": against}
         for metric in TESTED:
@@ -91,8 +97,18 @@ class Results:
 
 
 def _test_scores(model: ModelFolder, review_ids: pa.ChunkedArray) -> Float64Array:
-    """[test rows, METRICS], in the order of `review_ids`."""
+    """Return a model's score on each test review, [test rows, METRICS], in the order of `review_ids`."""
     predictions = model.predictions().filter(pc.field("split") == "test")
     predictions = predictions.take(pc.index_in(review_ids, predictions["review_id"].combine_chunks()))
-    scores = row_scores(*probabilities_and_classes(predictions, model.scale), model.scale)
+    probabilities, classes = probabilities_and_classes(predictions, model.scale)
+    scores = row_scores(probabilities, classes, model.scale)
     return np.column_stack([scores[metric] for metric in METRICS])
+
+
+def _history_bands(dataset: Dataset, test: pa.Table) -> dict[str, BoolArray]:
+    """For each of HISTORY_BANDS, mark the test reviews whose author has that many training reviews."""
+    shortest = list(HISTORY_BANDS.values())
+    history_rows = store.History.of_train(dataset).nearest("user_id", Keys.of(test), max(shortest))
+    history_lengths = (history_rows != store.NO_ROW).sum(axis=1)
+    band_numbers = np.searchsorted(shortest, history_lengths, side="right") - 1
+    return {name: band_numbers == number for number, name in enumerate(HISTORY_BANDS)}

@@ -20,7 +20,10 @@ class Runs:
 
 
 def train_all(data: str, output: str, variants: Sequence[str], base: Settings, seeds: int, *, overwrite: bool) -> Runs:
-    """Seed by seed, so that an interrupted comparison has every model once before it has any twice."""
+    """Train each variant with each seed, skipping what is done. A failure is recorded, and the rest go on.
+
+    The order is seed by seed, so that an interrupted comparison has every model once before it has any twice.
+    """
     planned = [
         (variant, settings_for(variant, base, seed), storage.join(output, "models", variant, f"seed-{seed}"))
         for seed in range(base.seed, base.seed + seeds)
@@ -28,8 +31,9 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
     ]
     stages = [model_stage(data, folder, settings, retries_download=overwrite) for _, settings, folder in planned]
     done = {stage.path for stage in stages if stage.is_up_to_date}
-    for stage in () if overwrite else stages:
-        stage.refuse_to_replace()
+    if not overwrite:
+        for stage in stages:
+            stage.refuse_to_replace()
     runs = Runs()
     for number, (variant, settings, folder) in enumerate(planned, start=1):
         say(f"[{number}/{len(planned)}] {variant}, seed {settings.seed}{': done before' if folder in done else ''}")
@@ -37,10 +41,19 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
             if folder not in done:
                 train(data, folder, settings, overwrite=overwrite, vector_folder=storage.join(output, "word_vectors"))
         except Exception as error:  # Hours of other models must not go with one.
-            expected = isinstance(error, UserError | OSError)
-            say(f"{variant} failed: {describe_error(error)}" if expected else traceback.format_exc())
-            cause = " ".join((describe_error(error) if expected else repr(error)).split())
+            cause = _report_failure(variant, error)
             runs.failures.setdefault(variant, []).append(f"seed {settings.seed}: {cause}")
         else:
             runs.folders.setdefault(variant, []).append(folder)
     return runs
+
+
+def _report_failure(variant: str, error: Exception) -> str:
+    """Print the error that is being handled, with a traceback if it is a bug. Return its cause on one line."""
+    if isinstance(error, UserError | OSError):
+        cause = describe_error(error)
+        say(f"{variant} failed: {cause}")
+    else:
+        cause = repr(error)
+        say(traceback.format_exc())
+    return " ".join(cause.split())

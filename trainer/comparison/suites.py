@@ -41,6 +41,7 @@ SUITES = {
     ),
 }
 
+# For each model that has parts: the setting that lists them, and all of its parts.
 _PARTS = {
     "huan": ("user_levels", USER_LEVELS),
     "huan-asp": ("user_levels", USER_LEVELS),
@@ -50,7 +51,10 @@ _PARTS = {
 
 
 def settings_for(variant: str, base: Settings, seed: int) -> Settings:
-    """`huan+word+polarity` is huan with those two user levels, and `p-cnn+lm` is p-cnn with that feature group."""
+    """Return the settings that a variant trains with.
+
+    `huan+word+polarity` is huan with those two user levels, and `p-cnn+lm` is p-cnn with that feature group.
+    """
     name, *parts = variant.split("+")
     settings = registry.resolve(replace(base, model=name, seed=seed))
     if not parts:

@@ -28,14 +28,17 @@ class Segments:
 
     @cached_property
     def owner(self) -> Tensor:
-        """[rows]: each row's segment."""
+        """[rows]: the number of the segment that each row belongs to."""
         return self.tensor(owners_of(self.lengths))
 
     def tensor(self, values: np.ndarray) -> Tensor:
+        """Return `values` as a tensor on the segments' device."""
         return torch.from_numpy(values).to(self.device)
 
 
 class Batch:
+    """Some reviews as tensors on one device: what a network's `forward` is given."""
+
     def __init__(self, examples: Examples, device: torch.device) -> None:
         text = examples.text
         self.sentences = Segments(text.sentence_lengths, device)  # Tokens by sentence.

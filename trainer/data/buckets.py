@@ -9,14 +9,17 @@ _BATCHES_IN_A_POOL = 32
 
 
 def by_length(lengths: Int64Array, steps: Int64Array, token_budget: int) -> list[Int64Array]:
-    """Batches of about `token_budget` tokens, of reviews that take a like number of recurrent `steps`."""
+    """Split the reviews into batches of about `token_budget` tokens, and return each batch's rows.
+
+    `lengths` are their tokens. Reviews that take a like number of recurrent `steps` share a batch.
+    """
     return _cut(np.argsort(steps, kind="stable"), lengths, token_budget)
 
 
 def shuffled(
     lengths: Int64Array, steps: Int64Array, token_budget: int, random: np.random.Generator
 ) -> list[Int64Array]:
-    """The same, sorted only within random pools and then shuffled, so that no two epochs are alike."""
+    """Return batches as `by_length` does, but sorted only within random pools, so that no two epochs are alike."""
     order = random.permutation(len(lengths))
     pools = np.cumsum(lengths[order]) // (token_budget * _BATCHES_IN_A_POOL)
     batches = _cut(order[np.lexsort((steps[order], pools))], lengths, token_budget)
@@ -24,6 +27,8 @@ def shuffled(
 
 
 def _cut(order: Int64Array, lengths: Int64Array, token_budget: int) -> list[Int64Array]:
-    """No review is cut: one that crosses the budget stays whole, in the batch where it starts."""
-    starts = starts_of(lengths[order])
-    return np.split(order, np.flatnonzero(np.diff(starts // token_budget)) + 1) if len(order) else []
+    """Split `order` after every `token_budget` tokens. A review stays whole, in the batch where it starts."""
+    if len(order) == 0:
+        return []
+    batch_numbers = starts_of(lengths[order]) // token_budget
+    return np.split(order, np.flatnonzero(np.diff(batch_numbers)) + 1)

@@ -15,7 +15,7 @@ from trainer.data.text import Text
 @dataclass(frozen=True)
 class Examples:
     text: Text
-    aspects: NDArray[np.int32]  # [sentences]
+    aspects: NDArray[np.int32]  # [sentences]; bit i is aspect i
     users: Int64Array  # [reviews]; 0 is unknown
     items: Int64Array  # [reviews]; 0 is unknown
     features: Float32Array  # [reviews, features]
@@ -34,7 +34,7 @@ class DiskExamples:
 
     def __init__(self, shards: Iterable[Examples]) -> None:
         self._tokens, self._sentences, self._features = _RaggedFile(), _RaggedFile(), _RaggedFile()
-        columns = [np.zeros((0, 4), np.int64)]
+        columns = [np.zeros((0, 4), np.int64)]  # The four numbers of each review that stay in memory.
         for shard in shards:
             text = shard.text
             self._tokens.append(text.tokens, text.review_lengths)
@@ -47,10 +47,13 @@ class DiskExamples:
         return len(self.lengths)
 
     def take(self, rows: Int64Array) -> Examples:
-        (tokens, _), (features, _) = self._tokens.read(rows), self._features.read(rows)
-        sentences, counts = self._sentences.read(rows)
-        text = Text(tokens, sentences[:, 0].copy(), counts)
-        return Examples(text, sentences[:, 1].astype(np.int32), self._users[rows], self._items[rows], features)
+        """Read the reviews with these row numbers back from disk."""
+        tokens, _ = self._tokens.read(rows)
+        features, _ = self._features.read(rows)
+        sentences, sentence_counts = self._sentences.read(rows)
+        sentence_lengths, aspects = sentences.T
+        text = Text(tokens, sentence_lengths.copy(), sentence_counts)
+        return Examples(text, aspects.astype(np.int32), self._users[rows], self._items[rows], features)
 
     def close(self) -> None:
         for part in (self._tokens, self._sentences, self._features):
@@ -58,19 +61,24 @@ class DiskExamples:
 
 
 class _RaggedFile:
-    """Runs of array rows, one run a review. It is read and not mapped, so it adds nothing to resident memory."""
+    """An array in a temporary file, with a run of rows for each review.
+
+    It is read and not mapped, so it adds nothing to resident memory.
+    """
 
     def __init__(self) -> None:
         self.file: IO[bytes] = tempfile.TemporaryFile(prefix="palate-")  # noqa: SIM115
         self._starts = np.zeros(1, np.int64)
-        self._empty: NDArray[Any] = np.zeros(0)
+        self._empty: NDArray[Any] = np.zeros(0)  # No rows, but the type and the shape of those in the file.
 
     def append(self, values: NDArray[Any], lengths: Int64Array) -> None:
+        """Add more reviews. Each takes as many rows of `values` as its entry of `lengths` says."""
         self.file.write(values.tobytes())
         self._starts = np.concatenate([self._starts, self._starts[-1] + np.cumsum(lengths)])
         self._empty = values[:0].copy()
 
     def read(self, rows: Int64Array) -> tuple[NDArray[Any], Int64Array]:
+        """Return the values of the reviews numbered `rows`, end to end, and how many each has."""
         starts, lengths = self._starts[rows], self._starts[rows + 1] - self._starts[rows]
         shape = self._empty.shape[1:]
         row_bytes = self._empty.itemsize * int(np.prod(shape))

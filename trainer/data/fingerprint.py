@@ -15,17 +15,21 @@ _LEARNT_FROM = ("review_id", "user_id", "item_id", "rating", "date", "twin_key",
 
 
 def fingerprint(dataset: Dataset) -> str:
-    """The same for any copy of a dataset, and different once its files are."""
+    """Return a digest of a dataset's files. It is the same for any copy, and leaves out those a user may edit."""
     files = [file for file in dataset.files.values() if file.path not in (SEEDS_FILE, FORGOTTEN_FILE)]
     listing = sorted((file.path.rpartition("/")[0], file.size, file.crc32) for file in files)
     return json_digest([listing, dataset.scale.values, dataset.split_by_time])
 
 
 def reviews_digest(dataset: Dataset) -> str:
-    """Of all that a rating model learns from, but the aspects. How it is stored changes nothing."""
+    """Return a digest of all that a rating model learns from, except the aspects.
+
+    It reads the values and not the files, so how they are split into shards changes nothing.
+    """
     digests: dict[str, xxhash.xxh3_64] = defaultdict(xxhash.xxh3_64)
 
     def add(name: str, column: pa.Array | pa.ChunkedArray) -> None:
+        """Feed a column to the digest of that name. A list column feeds one for its lengths too."""
         if pa.types.is_list(column.type):
             lengths, values = lengths_and_values(column)
             digests[f"{name} lengths"].update(lengths.tobytes())

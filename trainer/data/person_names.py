@@ -8,7 +8,7 @@ import importlib
 import pkgutil
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from statistics import median
@@ -63,45 +63,57 @@ class NameFilter:
 
     @classmethod
     def fit(cls, sentences: pa.StringArray, authors: np.ndarray, languages: Sequence[str]) -> Self:
-        """`authors` is [sentences], of integers. An anonymous review is an author of its own."""
+        """Count how the sentences use each word.
+
+        `authors` is [sentences], of integers. An anonymous review is an author of its own.
+        """
         spellings, spelling_ids, offsets = tokenise(sentences)
         encoded = pa.array([normalise(spelling) for spelling in spellings], pa.string()).dictionary_encode()
-        types, ids = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()[spelling_ids].astype(np.int64)
-        owners = owners_of(np.diff(offsets))
-        is_inner = np.diff(owners, prepend=-1) == 0
+        vocabulary = encoded.dictionary.to_pylist()
+        word_ids = encoded.indices.to_numpy()[spelling_ids].astype(np.int64)  # [tokens], as are the masks below
+        sentence_of_token = owners_of(np.diff(offsets))
+
+        def count_by_word(chosen_tokens: np.ndarray) -> np.ndarray:
+            return np.bincount(word_ids[chosen_tokens], minlength=len(vocabulary))
+
+        def is_among(listed: str) -> np.ndarray:
+            wanted = set(listed.split())
+            return np.array([word in wanted for word in vocabulary], np.bool_)[word_ids]
+
+        is_inner = np.diff(sentence_of_token, prepend=-1) == 0  # Not the first of its sentence.
         # Neither "TV" nor "WiFi" is written as a name is.
         is_capitalised = np.array([spelling.istitle() for spelling in spellings], np.bool_)[spelling_ids]
+        follows_article = np.roll(is_among(_ARTICLES.get(languages[0], "")), 1) & is_inner
+        follows_title = np.roll(is_among(_TITLES), 1) & is_inner
+        precedes_title = np.roll(is_among(_TITLES_AFTER) & is_inner, -1)
+        author_of_token = np.unique(authors, return_inverse=True)[1][sentence_of_token]
+        _, first_uses_by_author = np.unique(author_of_token * len(vocabulary) + word_ids, return_index=True)
 
-        def count(places: np.ndarray) -> np.ndarray:
-            return np.bincount(ids[places], minlength=len(types))
-
-        def among(listed: str) -> np.ndarray:
-            wanted = set(listed.split())
-            return np.array([word in wanted for word in types], np.bool_)[ids]
-
-        after_article = np.roll(among(_ARTICLES.get(languages[0], "")), 1) & is_inner
-        beside_title = (np.roll(among(_TITLES), 1) & is_inner) | np.roll(among(_TITLES_AFTER) & is_inner, -1)
-        uses = np.bincount(ids, minlength=len(types))
-        author_numbers = np.unique(authors, return_inverse=True)[1][owners]
-        columns = (
-            count(np.unique(author_numbers * len(types) + ids, return_index=True)[1]),
-            count(is_capitalised & is_inner) / count(is_inner).clip(min=1),
-            count(after_article) / uses,
-            count(beside_title) / uses,
-        )
-        return cls(languages, dict(zip(types, map(Usage, *(column.tolist() for column in columns)), strict=True)))
+        uses = np.bincount(word_ids, minlength=len(vocabulary))
+        author_counts = count_by_word(first_uses_by_author).tolist()
+        capitalised = (count_by_word(is_capitalised & is_inner) / count_by_word(is_inner).clip(min=1)).tolist()
+        after_article = (count_by_word(follows_article) / uses).tolist()
+        beside_title = (count_by_word(follows_title | precedes_title) / uses).tolist()
+        usage = {
+            word: Usage(author_counts[number], capitalised[number], after_article[number], beside_title[number])
+            for number, word in enumerate(vocabulary)
+        }
+        return cls(languages, usage)
 
     def is_safe(self, text: str, least_authors: int = 0) -> bool:
-        """Whether none of its words may be a person's name, and so many authors use each of them."""
+        """Whether no word of `text` may be a person's name, and `least_authors` or more use each one."""
         return all(
             not self.may_be_name(word) and self.usage.get(word, Usage()).authors >= least_authors
             for word in words(text)
         )
 
     def may_be_name(self, word: str) -> bool:
-        """`word` is a token in lower case. In doubt it is a name, so a rare word or a brand may be taken for one."""
+        """Whether a token in lower case may be a person's name.
+
+        In doubt it is one, so a rare word or a brand may be taken for a name.
+        """
         main, usage = self.languages[0], self.usage.get(word, Usage())
-        is_local_name = any(_plain(word) in _names("first", code) for code in self.languages)
+        is_local_name = any(_without_accents(word) in _names("first", code) for code in self.languages)
         if not word[0].isalpha() or (word in language(main).stop_words and not is_local_name):
             return False
         if usage.beside_title > _MOST_BESIDE_TITLE:
@@ -112,46 +124,54 @@ class NameFilter:
             return False
         if UNSPACED.match(word):
             return _is_east_asian_name(word, main)
-        if _is_listed(word) or _plain(word) in _short_forms(main):
+        if _is_listed_name(word) or _without_accents(word) in _short_forms(main):
             return not any(_is_also_a_word(word, code) for code in self.languages)
         # A word that no review has, as in a topic's name from a seeds file, came from no reviewer.
         return word in self.usage and not any(_is_common(word, code) for code in self.languages)
 
 
-def _is_listed(word: str) -> bool:
-    """As a given name or a surname, anywhere."""
-    return _plain(word) in _names("first") or _plain(word) in _names("last")
+def _is_listed_name(word: str) -> bool:
+    """Whether Faker lists the word as a given name or a surname, in any country."""
+    return _without_accents(word) in _names("first") or _without_accents(word) in _names("last")
 
 
 def _is_also_a_word(name: str, code: str) -> bool:
-    """A word has a plural, as "price" has and "smith" has not, or is far commoner in its language than abroad."""
-    listed = _frequencies(code)
-    if listed.get(name, 0) < _COMMON or not _plain(name).isascii():
+    """Whether a listed name is also an ordinary word of the language `code`.
+
+    A word has a plural, as "price" has and "smith" has not, or is far commoner in its language than abroad.
+    """
+    frequencies = _frequencies(code)
+    if frequencies.get(name, 0) < _COMMON or not _without_accents(name).isascii():
         return False
-    if not _is_listed(f"{name}s") and listed.get(f"{name}s", 0) >= _LEAST_PLURALS * listed[name]:
+    if not _is_listed_name(f"{name}s") and frequencies.get(f"{name}s", 0) >= _LEAST_PLURALS * frequencies[name]:
         return True
-    abroad = median(_frequencies(other).get(name, _UNLISTED) for other in _ABROAD if other != code)
-    is_local_surname = _plain(name) in _names("last", code) and listed[name] < _EVERYDAY  # They do not travel.
-    return listed[name] >= _LEAST_NATIVE_ODDS * abroad and not is_local_surname
+    frequency_abroad = median(_frequencies(other).get(name, _UNLISTED) for other in _ABROAD if other != code)
+    is_local_surname = (
+        _without_accents(name) in _names("last", code) and frequencies[name] < _EVERYDAY
+    )  # They do not travel.
+    return frequencies[name] >= _LEAST_NATIVE_ODDS * frequency_abroad and not is_local_surname
 
 
 def _is_east_asian_name(word: str, code: str) -> bool:
-    """wordfreq cuts these scripts into other words than Palate does, so a word that it lacks need not be rare."""
+    """Whether a word of a script without spaces may be a name.
+
+    wordfreq cuts these scripts into other words than Palate does, so a word that it lacks need not be rare.
+    """
     frequency = _frequencies(code).get(word, 0)
     if len(word) in (2, 3) and code == "zh":  # A surname and a given name, or "Little Wang".
         surname = word[1] if word[0] in "小老阿" else word[0]
         is_surname = surname in _names("last", code) and surname not in language(code).stop_words
         return is_surname and frequency < (_COMMON if surname == word[1] else _UNLISTED)
-    return _is_listed(word)
+    return _is_listed_name(word)
 
 
 def _is_common(word: str, code: str) -> bool:
-    """Any word is, in a language for which there is no list of whole words."""
-    listed = _frequencies(code)
-    if not listed or code == "ko" or word.casefold() in listed:
+    """Whether wordfreq lists the word or its root. Any word counts where it has no list of whole words."""
+    frequencies = _frequencies(code)
+    if not frequencies or code == "ko" or word.casefold() in frequencies:
         return True
     root = _ENGLISH_AFFIXES.sub("", word) if code == "en" else word  # "Buffering" is rare, but "buffer" is not.
-    return len(root) > 3 and not _is_listed(root) and (root in listed or f"{root}e" in listed)
+    return len(root) > 3 and not _is_listed_name(root) and (root in frequencies or f"{root}e" in frequencies)
 
 
 @cache
@@ -163,7 +183,7 @@ def _short_forms(code: str) -> frozenset[str]:
 
 @cache
 def _frequencies(code: str) -> dict[str, float]:
-    """Of the words that are at least one in a million."""
+    """Return the frequency of each word that is at least one in a million in the language."""
     import wordfreq
 
     return wordfreq.get_frequency_dict(code, "small") if code in wordfreq.available_languages("small") else {}
@@ -171,21 +191,23 @@ def _frequencies(code: str) -> dict[str, float]:
 
 @cache
 def _names(kind: str, code: str | None = None) -> frozenset[str]:
-    """Faker's "first" or "last" names, in the countries of one language or else in all."""
+    """Return Faker's "first" or "last" names, in the countries of one language or else in all."""
     from faker.providers import person
 
-    locales: Iterable[str] = (module.name for module in pkgutil.iter_modules(person.__path__))
+    locales = [module.name for module in pkgutil.iter_modules(person.__path__)]
     if code:
-        locales = (name for name in locales if name.partition("_")[0] == code and name not in _VAGUE_LOCALES)
-    providers = (importlib.import_module(f"{person.__name__}.{name}").Provider for name in locales)
-    lists = (
-        names for provider in providers for field, names in vars(provider).items() if kind in field and "names" in field
-    )
-    return frozenset(_plain(name) for names in lists if isinstance(names, list | tuple | dict) for name in names)
+        locales = [name for name in locales if name.partition("_")[0] == code and name not in _VAGUE_LOCALES]
+    found: set[str] = set()
+    for locale in locales:
+        provider = importlib.import_module(f"{person.__name__}.{locale}").Provider
+        for attribute, names in vars(provider).items():  # Such as first_names_female.
+            if kind in attribute and "names" in attribute and isinstance(names, list | tuple | dict):
+                found.update(map(_without_accents, names))
+    return frozenset(found)
 
 
-def _plain(name: str) -> str:
-    """People type "Jose" for "José"."""
+def _without_accents(name: str) -> str:
+    """Return the name in lower case and without accents, since people type "Jose" for "José"."""
     return "".join(
         letter for letter in unicodedata.normalize("NFKD", name.lower()) if not unicodedata.combining(letter)
     )

@@ -26,32 +26,37 @@ class Text:
 
     @cached_property
     def review_lengths(self) -> Int64Array:
-        """[reviews], in tokens."""
-        before, ends = np.concatenate([[0], self.sentence_lengths.cumsum()]), self.sentence_counts.cumsum()
-        lengths: Int64Array = before[ends] - before[ends - self.sentence_counts]
+        """[reviews]: how many tokens each has."""
+        tokens_before_sentence = np.concatenate([[0], self.sentence_lengths.cumsum()])
+        ends = self.sentence_counts.cumsum()
+        lengths: Int64Array = tokens_before_sentence[ends] - tokens_before_sentence[ends - self.sentence_counts]
         return lengths
 
     def take(self, rows: Int64Array) -> Self:
-        counts, (first_sentences, first_tokens) = self.sentence_counts[rows], self._firsts
-        tokens = self.tokens[spans(first_tokens[rows], self.review_lengths[rows])]
-        return type(self)(tokens, self.sentence_lengths[spans(first_sentences[rows], counts)], counts)
+        """Return the text of the reviews with these row numbers."""
+        tokens = self.tokens[spans(self._first_tokens[rows], self.review_lengths[rows])]
+        return type(self)(tokens, self.sentence_lengths[self.sentences_of(rows)], self.sentence_counts[rows])
 
     def sentences_of(self, rows: Int64Array) -> Int64Array:
-        return spans(self._firsts[0][rows], self.sentence_counts[rows])
+        """Return the numbers of these reviews' sentences, end to end."""
+        return spans(self._first_sentences[rows], self.sentence_counts[rows])
 
     @cached_property
-    def _firsts(self) -> list[Int64Array]:
-        """Each review's first sentence, and its first token."""
-        return [starts_of(lengths) for lengths in (self.sentence_counts, self.review_lengths)]
+    def _first_sentences(self) -> Int64Array:
+        return starts_of(self.sentence_counts)
+
+    @cached_property
+    def _first_tokens(self) -> Int64Array:
+        return starts_of(self.review_lengths)
 
     @property
     def longest_sentences(self) -> Int64Array:
-        """[reviews], in tokens."""
+        """[reviews]: how many tokens the longest sentence of each has."""
         return np.maximum.reduceat(self.sentence_lengths, starts_of(self.sentence_counts))
 
 
 def aspects_of(reviews: pa.Table, names: list[str]) -> list[list[str]]:
-    """The names of those that each review mentions."""
-    sentences, bits = lengths_and_values(reviews["sentence_aspects"])
-    found = np.bitwise_or.reduceat(bits.to_numpy(), starts_of(sentences)).tolist()
-    return [[name for bit, name in enumerate(names) if mask >> bit & 1] for mask in found]
+    """Return the aspects that each review mentions. `names` are all the aspects, in the order of their bits."""
+    sentence_counts, sentence_masks = lengths_and_values(reviews["sentence_aspects"])
+    review_masks = np.bitwise_or.reduceat(sentence_masks.to_numpy(), starts_of(sentence_counts)).tolist()
+    return [[name for bit, name in enumerate(names) if mask & (1 << bit)] for mask in review_masks]

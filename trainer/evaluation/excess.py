@@ -12,10 +12,11 @@ _LENGTH_BANDS = 8
 
 
 def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0.0) -> Float64Array:
-    """Two-sided, from the Pearson type III curve with those moments. NaN where the excess could not vary.
+    """Return two-sided p-values of each excess, from the Pearson type III curve with those moments.
 
-    A normal curve would not do: complaints are a long tail, in which three bad reviews look like seven standard errors.
-    The short tail is taken to be normal, as this curve ends there sooner than real sums do.
+    The result is NaN where the excess could not vary. A normal curve would not do: complaints are a long tail, in which
+    three bad reviews look like seven standard errors. The short tail is taken to be normal, as this curve ends there
+    sooner than real sums do.
     """
     deviation = np.sqrt(np.where(np.greater(variance, _NO_VARIANCE), variance, np.nan))
     skewness = np.sign(excess) * np.asarray(third_moment) / deviation**3
@@ -24,14 +25,17 @@ def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0
 
 
 def sampling_factors(drawn: ArrayLike, among: ArrayLike) -> tuple[Float64Array, Float64Array]:
-    """What turns the variance and third moment of `among` values into those of the sum of `drawn` of them."""
+    """Return the finite-population factors for a sum of `drawn` values, drawn without replacement.
+
+    Multiply the variance of all `among` values by the first, and their third moment by the second, to get the sum's.
+    """
     drawn, among = np.asarray(drawn, np.float64), np.asarray(among, np.float64)
     of_variance = drawn * (among - drawn) / np.maximum(among - 1, 1)
     return of_variance, of_variance * (among - 2 * drawn) / np.maximum(among - 2, 1)
 
 
 def length_bands(lengths: Int64Array) -> Int64Array:
-    """[reviews]: strata of about one length, equally full."""
+    """Return each review's band of length. The bands are quantiles, so they are about equally full."""
     if not len(lengths):
         return np.zeros(0, np.int64)
     return np.searchsorted(np.quantile(lengths, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS), lengths)

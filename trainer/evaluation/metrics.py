@@ -11,7 +11,7 @@ _CALIBRATION_BINS = 10
 
 
 def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tuple[Float64Array, Int64Array]:
-    """[rows, classes] and [rows], of those PREDICTIONS rows that have a rating."""
+    """Return the probabilities, [rows, classes], and true classes of the rated PREDICTIONS rows."""
     flat = predictions["probabilities"].combine_chunks().flatten().to_numpy()
     classes = scale.classes(predictions["rating"].to_numpy())
     rated = classes != UNRATED
@@ -19,8 +19,9 @@ def probabilities_and_classes(predictions: pa.Table, scale: RatingScale) -> tupl
 
 
 def row_scores(probabilities: Float64Array, classes: Int64Array, scale: RatingScale) -> dict[str, Float64Array]:
-    """Each row's part in each metric: a metric is their mean, and `rmse` the root of it."""
-    ratings, predicted = np.array(scale.values, np.float64), probabilities.argmax(axis=1) if scale else classes
+    """Return each row's score on each metric. A metric is the mean of its scores, and `rmse` the root of that."""
+    ratings = np.array(scale.values, np.float64)
+    predicted = probabilities.argmax(axis=1) if scale else classes  # With no scale there is no column to choose.
     errors = ratings[predicted] - ratings[classes]
     return {
         "accuracy": (predicted == classes).astype(np.float64),
@@ -31,6 +32,7 @@ def row_scores(probabilities: Float64Array, classes: Int64Array, scale: RatingSc
 
 
 def from_mean(metric: str, mean: Float64Array) -> Float64Array:
+    """Turn the mean of a metric's `row_scores` into the metric."""
     return np.sqrt(mean) if metric == "rmse" else mean
 
 
