@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# The release that the tests and figures were made with. The package itself accepts others.
+# The release that the tests and figures were made with. The package itself accepts earlier ones too.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 LLAMA := $(CURDIR)/.venv/llama.cpp

@@ -6,8 +6,6 @@ batch is cut into parts for plain threads, which end with the call.
 """
 
 import contextlib
-import ctypes
-import functools
 import os
 import threading
 import time
@@ -18,6 +16,7 @@ from typing import TypeVar
 import torch
 
 from trainer.training.accelerator import exact_inference
+from trainer.training.torch_internals import native_libraries
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -26,20 +25,25 @@ _POLL_SECONDS = 0.0001
 
 
 def usable_threads() -> int:
-    """PyTorch's own setting is the limit: the host program and Beam's workers say through it what they can spare."""
+    """Return how many threads may score at once.
+
+    PyTorch's own setting is the limit: the host program and Beam's workers say through it what they can spare.
+    """
     return min(torch.get_num_threads(), _MOST_THREADS) if _can_leave_openmp() else 1
 
 
 def map_parts(work: Callable[[Part], Result], parts: Sequence[Part], threads: int) -> list[Result]:
-    def alone(part: Part) -> Result:
+    """Return `work` of each part, in order, computed on up to `threads` plain threads."""
+
+    def work_on_one_thread(part: Part) -> Result:
         with without_openmp():
             return work(part)
 
     if min(threads, len(parts)) <= 1:
-        return [alone(part) for part in parts]
+        return [work_on_one_thread(part) for part in parts]
     # cuDNN's flags belong to the process. Set once around the threads, they are not restored out of order.
     with exact_inference(torch.nn.Module()), _pool(threads) as pool:
-        return list(pool.map(alone, parts))
+        return list(pool.map(work_on_one_thread, parts))
 
 
 @contextlib.contextmanager
@@ -60,11 +64,14 @@ def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
 
 @contextlib.contextmanager
 def without_openmp() -> Iterator[None]:
-    """For the calling thread only. `torch.set_num_threads` would also reach the host program's other threads."""
+    """Keep the calling thread's PyTorch operations on that thread.
+
+    `torch.set_num_threads` would also reach the host program's other threads.
+    """
     if not _can_leave_openmp():
         yield
         return
-    runtime = _runtime()
+    runtime = native_libraries()
     before = torch.get_num_threads()  # A thread's first call sets its count, which would undo ours if it came later.
     limit_mkl = getattr(runtime, "MKL_Set_Num_Threads_Local", lambda count: 0)  # It returns the count that it replaces.
     mkl_before = limit_mkl(1)
@@ -77,11 +84,5 @@ def without_openmp() -> Iterator[None]:
 
 
 def _can_leave_openmp() -> bool:
-    """Not on Windows, which has no fork either."""
-    return hasattr(_runtime(), "omp_set_num_threads")
-
-
-@functools.cache
-def _runtime() -> ctypes.PyDLL:
-    """Names are also looked up in the libraries that this one links, so they are PyTorch's own OpenMP and MKL."""
-    return ctypes.PyDLL(torch._C.__file__)
+    """Whether OpenMP's functions can be called. They cannot on Windows, which has no fork either."""
+    return hasattr(native_libraries(), "omp_set_num_threads")

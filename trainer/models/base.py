@@ -22,6 +22,8 @@ Probabilities = Callable[[pa.Table, History], FloatArray]  # As `Model.probabili
 
 @dataclass(frozen=True)
 class Fit(Generic[M]):
+    """What `Model.fit` returns."""
+
     model: M
     history: History | None = None  # `job.history` with the model's notes, if it keeps any.
     summary: dict[str, Any] = field(default_factory=dict)  # Goes under "training" in metrics.json.
@@ -64,7 +66,10 @@ class Model(ABC):
         """Stop, or warn, if it can make no use of these reviews' authors or items."""
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
-        """What to keep in place of their text, [reviews] or [reviews, width], when reviews join the history."""
+        """Return what the history keeps in place of these reviews' text, by name.
+
+        Each note is [reviews] or [reviews, width].
+        """
         return {}
 
     def knows(self, user_id: str | None) -> bool:
@@ -72,7 +77,7 @@ class Model(ABC):
         return False
 
     def id_vectors(self) -> dict[Side, tuple[list[str], Float32Array]]:
-        """For users and for items, if it learns a vector for each: their ids, and the vectors, [ids, width]."""
+        """Return the ids and the vectors, [ids, width], of users and of items, where the model learns such."""
         return {}
 
     @property
@@ -80,9 +85,12 @@ class Model(ABC):
         return False
 
     def word_weights(self, review: pa.Table, history: History) -> Float32Array:
-        """[tokens], for one review, if `has_word_attention`."""
+        """Return the attention on each token of one review. Only for a model that `has_word_attention`."""
         raise NotImplementedError
 
     def aspect_weights(self, reviews: pa.Table) -> Float32Array:
-        """[reviews, the aspects and then `others`], if `has_aspect_attention`."""
+        """Return the attention on aspects, [reviews, the aspects and then `others`].
+
+        Only for a model that `has_aspect_attention`.
+        """
         raise NotImplementedError

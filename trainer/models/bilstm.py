@@ -22,16 +22,18 @@ class BiLstm(Network):
         self.users = IdEmbedding(config.users, width) if levels else None
         self.encoder = Lstm(config.word_width, width, bidirectional=True)
         self.attention = Attention(2 * width, width, context=width) if "word" in levels else None
-        self.classifier = nn.Linear(2 * width + width * self.polarity, config.classes)
+        user_width = width if self.polarity else 0
+        self.classifier = nn.Linear(2 * width + user_width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         user = None if self.users is None else self.users(batch.users)  # [reviews, width]
-        h = self.encoder(self.words(batch.words), batch.flat_reviews, batch.tokens)  # [tokens, 2 width]
-        d = (
-            mean_pool(h, batch.flat_reviews)
-            if self.attention is None
-            else self.attention(h, batch.flat_reviews, user)[0]
-        )
-        d = self.dropout(d)  # [reviews, 2 width]
-        logits: Tensor = self.classifier(torch.cat([user, d], dim=1) if self.polarity and user is not None else d)
+        states = self.encoder(self.words(batch.words), batch.flat_reviews, batch.tokens)  # [tokens, 2 width]
+        if self.attention is None:
+            document = mean_pool(states, batch.flat_reviews)
+        else:
+            document, _ = self.attention(states, batch.flat_reviews, user)
+        features = self.dropout(document)  # [reviews, 2 width]
+        if self.polarity and user is not None:
+            features = torch.cat([user, features], dim=1)
+        logits: Tensor = self.classifier(features)
         return logits

@@ -17,8 +17,9 @@ class Han(Network):
         self.classifier = nn.Linear(2 * width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
-        h = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, 2 width]
-        s, _ = self.word_attention(h, batch.sentences)  # [sentences, 2 width]
-        d, _ = self.sentence_attention(self.sentence_encoder(s, batch.reviews), batch.reviews)  # [reviews, 2 width]
-        logits: Tensor = self.classifier(self.dropout(d))
+        word_states = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, 2 width]
+        sentences, _ = self.word_attention(word_states, batch.sentences)  # [sentences, 2 width]
+        sentence_states = self.sentence_encoder(sentences, batch.reviews)
+        document, _ = self.sentence_attention(sentence_states, batch.reviews)  # [reviews, 2 width]
+        logits: Tensor = self.classifier(self.dropout(document))
         return logits

@@ -1,4 +1,7 @@
-"""The Hierarchical User Attention Network of Li, Li, Kang, Yang and Zong (2018). Numbers are its equations'."""
+"""The Hierarchical User Attention Network of Li, Li, Kang, Yang and Zong (2018).
+
+"Eq." names the paper's equations. Alpha, beta and gamma are its attention over words, sentences and aspects.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -21,49 +24,66 @@ class Huan(Network):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         width, levels = config.width, config.settings.user_levels
-        self.aspects = len(config.fitted.aspect_names) + 1
+        self.aspects = len(config.fitted.aspect_names) + 1  # The last is `others`.
         self.polarity = "polarity" in levels
         self.users = IdEmbedding(config.users, width) if levels else None
         self.word_encoder = Lstm(config.word_width, width, bidirectional=True)
-        self.word_attention = Attention(2 * width, width, context=width * ("word" in levels))
+        self.word_attention = Attention(2 * width, width, context=width if "word" in levels else 0)
         self.sentence_encoder = Lstm(2 * width, width, bidirectional=True)
         self.sentence_attention = Attention(2 * width, width) if self.has_aspect_attention else None
-        self.document_attention = Attention(2 * width, width, context=width * ("aspect" in levels))
-        self.classifier = nn.Linear(2 * width + width * self.polarity, config.classes)
+        self.document_attention = Attention(2 * width, width, context=width if "aspect" in levels else 0)
+        user_width = width if self.polarity else 0
+        self.classifier = nn.Linear(2 * width + user_width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.attend(batch)[0]
 
     def attend(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits [reviews, classes], alpha [tokens], and gamma [reviews * aspects] or, without them, [sentences]."""
-        user = None if self.users is None else self.users(batch.users)  # [reviews, width]
-        h = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # 7-9: [tokens, 2 width]
-        s, alpha = self.word_attention(h, batch.sentences, user, batch.flat_reviews.owner)  # 10-12
-        h = self.sentence_encoder(s, batch.reviews)  # 13-15: [sentences, 2 width]
-        if self.sentence_attention is None:
-            d, gamma = self.document_attention(h, batch.reviews, user)
-        else:
-            x = self._aspect_vectors(h, self.sentence_attention.scores(h), batch)  # 16: [reviews * aspects, 2 width]
-            review = torch.arange(len(batch), device=x.device).repeat_interleave(self.aspects)
-            gamma = softmax_within(self.document_attention.scores(x, user, review), review, len(batch))  # 20, 21
-            d = weighted_sum(x, gamma, review, len(batch))  # 22: [reviews, 2 width]
-        d = self.dropout(d)
-        r = torch.cat([user, d], dim=1) if self.polarity and user is not None else d  # 23
-        return self.classifier(r), alpha, gamma  # 24
+        """Run the network, and return the logits, alpha and gamma.
 
-    def _aspect_vectors(self, h: Tensor, scores: Tensor, batch: Batch) -> Tensor:
-        bits = batch.aspects[:, None] >> torch.arange(self.aspects - 1, device=h.device) & 1
-        sentence, aspect = torch.cat([bits, batch.aspects[:, None] == 0], dim=1).nonzero().unbind(1)  # Where A is 1.
-        owner, groups = batch.reviews.owner[sentence] * self.aspects + aspect, len(batch) * self.aspects
-        beta = softmax_within(scores.index_select(0, sentence), owner, groups)  # 17
-        return weighted_sum(h.index_select(0, sentence), beta, owner, groups)  # 18: zeros for an aspect not named
+        They are [reviews, classes], [tokens] and [reviews * aspects]. Without aspects, gamma is [sentences].
+        """
+        user = None if self.users is None else self.users(batch.users)  # [reviews, width]
+        word_states = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # Eq. 7-9
+        sentences, alpha = self.word_attention(
+            word_states, batch.sentences, user, batch.flat_reviews.owner
+        )  # Eq. 10-12
+        sentence_states = self.sentence_encoder(sentences, batch.reviews)  # Eq. 13-15: [sentences, 2 width]
+
+        if self.sentence_attention is None:
+            document, gamma = self.document_attention(sentence_states, batch.reviews, user)
+        else:
+            sentence_scores = self.sentence_attention.scores(sentence_states)  # Eq. 16
+            aspects = self._aspect_vectors(sentence_states, sentence_scores, batch)
+            review_of_aspect = torch.arange(len(batch), device=aspects.device).repeat_interleave(self.aspects)
+            aspect_scores = self.document_attention.scores(aspects, user, review_of_aspect)  # Eq. 20
+            gamma = softmax_within(aspect_scores, review_of_aspect, len(batch))  # Eq. 21
+            document = weighted_sum(aspects, gamma, review_of_aspect, len(batch))  # Eq. 22: [reviews, 2 width]
+
+        features = self.dropout(document)
+        if self.polarity and user is not None:
+            features = torch.cat([user, features], dim=1)  # Eq. 23
+        return self.classifier(features), alpha, gamma  # Eq. 24
+
+    def _aspect_vectors(self, sentence_states: Tensor, scores: Tensor, batch: Batch) -> Tensor:
+        """Pool each review's sentences by aspect: [reviews * aspects, 2 width], with zeros for an aspect not named."""
+        masks = batch.aspects[:, None]
+        has_aspect = (masks >> torch.arange(self.aspects - 1, device=sentence_states.device)) & 1
+        assignment = torch.cat([has_aspect, masks == 0], dim=1)  # The paper's matrix A: [sentences, aspects]
+        sentence, aspect = assignment.nonzero().unbind(1)
+        group = batch.reviews.owner[sentence] * self.aspects + aspect  # One for each review and aspect.
+        group_count = len(batch) * self.aspects
+        beta = softmax_within(scores.index_select(0, sentence), group, group_count)  # Eq. 17
+        return weighted_sum(sentence_states.index_select(0, sentence), beta, group, group_count)  # Eq. 18
 
     def aspect_weights(self, reviews: pa.Table) -> Float32Array:
-        gamma = np.empty((reviews.num_rows, self.aspects), np.float32)
+        weights = np.empty((reviews.num_rows, self.aspects), np.float32)
+        no_history = store.History(store.SCHEMA.empty_table())
         with exact_inference(self):
-            for rows, batch in self.batches(reviews, store.History(store.SCHEMA.empty_table())):
-                gamma[rows] = self.attend(batch)[2].view(-1, self.aspects).cpu().numpy()
-        return gamma
+            for rows, batch in self.batches(reviews, no_history):
+                _, _, gamma = self.attend(batch)
+                weights[rows] = gamma.view(-1, self.aspects).cpu().numpy()
+        return weights
 
 
 class HuanWithoutAspects(Huan):

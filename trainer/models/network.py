@@ -78,6 +78,7 @@ class Network(nn.Module, Model):
 
     @classmethod
     def untrained(cls, job: Job) -> Self:
+        """Return a new network for the job, with its first word vectors, on the job's device."""
         # DistributedDataParallel hands the first process's weights to the others, which need only the width.
         vectors = job.word_vectors() if job.accelerator.is_first else None
         (word_width,) = job.accelerator.total([0 if vectors is None else vectors.shape[1]])
@@ -90,6 +91,7 @@ class Network(nn.Module, Model):
         return network.to(job.accelerator.device)
 
     def disk_examples(self, job: Job, split: str) -> DiskExamples:
+        """Spill a split to temporary files, from which training takes its batches."""
         columns = ["review_id", "user_id", "item_id", "date", "text", "twin_key", "tokens", "sentence_aspects"]
         shards = (shard for shard in job.dataset.reviews(split, columns) if shard.num_rows)
         return DiskExamples(self.examples(shard, job.history, training=split == "train") for shard in shards)
@@ -101,10 +103,11 @@ class Network(nn.Module, Model):
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
-        users, items = (
-            Ids(side, folder.read_table(name)[side].to_pylist() if name in folder.files else [])
-            for side, name in ID_FILES.items()
-        )
+        def stored_ids(side: Side) -> Ids:
+            file = ID_FILES[side]
+            return Ids(side, folder.read_table(file)[side].to_pylist() if file in folder.files else [])
+
+        users, items = stored_ids("user_id"), stored_ids("item_id")
         network = cls(NetworkConfig(folder.training, folder, folder.config["word_width"], users, items))
         network.load(folder, folder.weights())
         return network.to(default_device()).eval()
@@ -128,12 +131,14 @@ class Network(nn.Module, Model):
             yield rows, Batch(examples.take(rows), self.words.weight.device)
 
     def examples(self, reviews: pa.Table, history: History, *, training: bool) -> Examples:
-        users, items = (
-            self._ids[side].numbers(reviews) if side in self._ids else np.zeros(reviews.num_rows, np.int64)
-            for side in ID_FILES
-        )
-        aspects = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
-        return Examples(Text.of(reviews), aspects, users, items, self.features(reviews, history, training=training))
+        """Turn REVIEWS rows into the arrays that this network reads."""
+
+        def id_numbers(side: Side) -> Int64Array:
+            return self._ids[side].numbers(reviews) if side in self._ids else np.zeros(reviews.num_rows, np.int64)
+
+        _, aspects = lengths_and_values(reviews["sentence_aspects"])
+        features = self.features(reviews, history, training=training)
+        return Examples(Text.of(reviews), aspects.to_numpy(), id_numbers("user_id"), id_numbers("item_id"), features)
 
     def features(self, reviews: pa.Table, history: History, *, training: bool) -> Float32Array:
         """[reviews, features]: whatever a network reads of the history."""
@@ -143,22 +148,31 @@ class Network(nn.Module, Model):
         return "user_id" in self._ids and user_id in self._ids["user_id"]
 
     def id_vectors(self) -> dict[Side, tuple[list[str], Float32Array]]:
-        """Of a network's several embeddings, the last is the one that its classifier reads."""
-        layers = (layer for layer in self.modules() if isinstance(layer, IdEmbedding))
-        return {layer.ids.side: (layer.ids.names, layer.weight.detach()[1:].cpu().numpy()) for layer in layers}
+        vectors = {}
+        for layer in self.modules():  # Of several for one side, the last is the one that the classifier reads.
+            if isinstance(layer, IdEmbedding):
+                without_unknown = layer.weight.detach()[1:]
+                vectors[layer.ids.side] = (layer.ids.names, without_unknown.cpu().numpy())
+        return vectors
 
     @property
     def has_word_attention(self) -> bool:
         return any(isinstance(layer, Attention) for layer in self.modules())
 
     def word_weights(self, review: pa.Table, history: History) -> Float32Array:
-        """Every network declares its attention over words before any other."""
-        layer = next(layer for layer in self.modules() if isinstance(layer, Attention))
-        seen: list[Float32Array] = []
-        with layer.register_forward_hook(lambda _layer, _inputs, outputs: seen.append(outputs[1].cpu().numpy())):
+        """Score the review, and catch the weights of the first attention layer, which is always the one over words."""
+        word_attention = next(layer for layer in self.modules() if isinstance(layer, Attention))
+        caught: list[Float32Array] = []
+
+        def catch(_layer: nn.Module, _inputs: object, outputs: tuple[torch.Tensor, torch.Tensor]) -> None:
+            _, weights = outputs
+            caught.append(weights.cpu().numpy())
+
+        with word_attention.register_forward_hook(catch):
             self.probabilities(review, history)
-        return seen[0]
+        return caught[0]
 
     @cached_property
     def _ids(self) -> dict[Side, Ids]:
+        """The users and the items, where the network has a vector for each."""
         return {layer.ids.side: layer.ids for layer in self.modules() if isinstance(layer, IdEmbedding)}

@@ -23,23 +23,23 @@ class Nsc(Network):
             self.users, self.items = IdEmbedding(config.users, width), IdEmbedding(config.items, width)
         self.word_encoder = Lstm(config.word_width, width, bidirectional=False)
         self.sentence_encoder = Lstm(width, width, bidirectional=False)
-        self.word_attention, self.sentence_attention = (
-            Attention(width, width, context=2 * width * self.personal) if self.attends else None for _ in range(2)
-        )
+        context_width = 2 * width if self.personal else 0
+        self.word_attention = Attention(width, width, context_width) if self.attends else None
+        self.sentence_attention = Attention(width, width, context_width) if self.attends else None
         self.classifier = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, config.classes))
 
     def forward(self, batch: Batch) -> Tensor:
         # Wu u + Wp p is one product with u and p side by side: [reviews, 2 width].
         context = torch.cat([self.users(batch.users), self.items(batch.items)], dim=1) if self.personal else None
 
-        def pool(attention: Attention | None, h: Tensor, segments: Segments, review: Tensor) -> Tensor:
-            return mean_pool(h, segments) if attention is None else attention(h, segments, context, review)[0]
+        def pool(attention: Attention | None, states: Tensor, segments: Segments, review: Tensor) -> Tensor:
+            return mean_pool(states, segments) if attention is None else attention(states, segments, context, review)[0]
 
-        h = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, width]
-        s = pool(self.word_attention, h, batch.sentences, batch.flat_reviews.owner)  # [sentences, width]
-        h = self.sentence_encoder(s, batch.reviews)  # [sentences, width]
-        d = pool(self.sentence_attention, h, batch.reviews, batch.reviews.owner)  # [reviews, width]
-        logits: Tensor = self.classifier(self.dropout(d))
+        word_states = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, width]
+        sentences = pool(self.word_attention, word_states, batch.sentences, batch.flat_reviews.owner)
+        sentence_states = self.sentence_encoder(sentences, batch.reviews)  # [sentences, width]
+        document = pool(self.sentence_attention, sentence_states, batch.reviews, batch.reviews.owner)
+        logits: Tensor = self.classifier(self.dropout(document))
         return logits
 
 

@@ -22,7 +22,10 @@ from trainer.models.network import Network, NetworkConfig
 from trainer.training.job import Job
 from trainer.training.recipe import Recipe
 
-_USER_GAIN = 5.0  # Without it the text, with six times the features, is overfitted before the user is learnt.
+# Multiplies the user's features. Without it the text, with six times as many, is overfitted before the user is learnt.
+# It and the recipes were tuned on the dev splits of the beer and hotel corpora.
+_USER_GAIN = 5.0
+_RATING_STATISTICS = 4  # Of `rating_features`, beside one feature for each class.
 
 
 class PCnn(Network):
@@ -35,21 +38,24 @@ class PCnn(Network):
         self.cnn = MaxConvolution(config.word_width, filters=width)
         self.lstm = Lstm(self.cnn.outputs, width, bidirectional=False) if self.reads_by_sentence else None
         inputs = width if self.lstm else self.cnn.outputs
-        inputs += COMPONENTS * ("lm" in self.groups) + (4 + config.classes) * ("rating" in self.groups)
+        if "lm" in self.groups:
+            inputs += COMPONENTS
+        if "rating" in self.groups:
+            inputs += _RATING_STATISTICS + config.classes
         self.classifier = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, config.classes))
         self.language_models: LanguageModels | None = None
 
     def forward(self, batch: Batch) -> Tensor:
         words = self.words(batch.words)  # [distinct words, word width]
         if self.lstm is None:
-            d = self.cnn(words, batch.flat_reviews, batch.tokens)  # [reviews, 3 width]
+            document = self.cnn(words, batch.flat_reviews, batch.tokens)  # [reviews, 3 width]
         else:
-            s = self.cnn(words, batch.sentences, batch.tokens)  # [sentences, 3 width]
-            d = max_pool(self.lstm(s, batch.reviews), batch.reviews)  # [reviews, width]
-        user = batch.features * _USER_GAIN  # s(u) and r(u)
+            sentences = self.cnn(words, batch.sentences, batch.tokens)  # [sentences, 3 width]
+            document = max_pool(self.lstm(sentences, batch.reviews), batch.reviews)  # [reviews, width]
+        user = batch.features * _USER_GAIN  # The paper's s(u) and r(u)
         if self.training:  # An unseen user's features are zeros, which must not be new to the classifier.
             user = user * (torch.rand(len(user), 1, device=user.device) >= UNKNOWN_SHARE)
-        logits: Tensor = self.classifier(torch.cat([self.dropout(d), user], dim=1))
+        logits: Tensor = self.classifier(torch.cat([self.dropout(document), user], dim=1))
         return logits
 
     @property
@@ -75,11 +81,12 @@ class PCnn(Network):
         return network
 
     def save(self) -> Saved:
-        saved, models = super().save(), self.language_models
-        if models is None:
+        saved = super().save()
+        if self.language_models is None:
             return saved
-        weights, files = {"lexicon_projection": models.projection}, {LANGUAGE_MODELS_FILE: models.users}
-        return replace(saved, weights=saved.weights | weights, files=saved.files | files)
+        weights = saved.weights | {"lexicon_projection": self.language_models.projection}
+        files = saved.files | {LANGUAGE_MODELS_FILE: self.language_models.users}
+        return replace(saved, weights=weights, files=files)
 
     def load(self, folder: ModelFolder, weights: dict[str, NDArray[Any]]) -> None:
         if "lm" in self.groups:

@@ -58,7 +58,10 @@ def find(name: str) -> Entry:
 
 
 def model_class(name: str, fitted: "Fitted") -> "type[Model]":
-    """With no ratings there is only tone to learn, which the default model alone does."""
+    """Return the class of the named model, or `Unrated` where no review has a rating.
+
+    With no ratings there is only tone to learn, which the default model alone does.
+    """
     if fitted.scale:
         return find(name).model
     if name != DEFAULT_MODEL:
@@ -76,4 +79,4 @@ def resolve(settings: Settings) -> Settings:
 def reads_dates(folder: "ModelFolder") -> bool:
     """Whether a stored model has learnt to use a review's date. Known without loading it."""
     when = find(folder.training.model).reads_dates
-    return folder.has_dates and when != "never" and (when == "always" or folder.split_by_time)
+    return folder.has_dates and (when == "always" or (when == "under a time split" and folder.split_by_time))

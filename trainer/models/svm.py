@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +18,23 @@ from trainer.history.store import History
 from trainer.models.base import Fit, Model
 from trainer.training.job import Job
 
-_UNSEEN_CLASS_MARGIN = -3.0
-_SHARPNESSES = np.geomspace(0.25, 16, 121)
+_UNSEEN_CLASS_MARGIN = -3.0  # Of a rating that no training review has.
+_INVERSE_TEMPERATURES = np.geomspace(0.25, 16, 121)  # Those that dev chooses from.
+_INVERSE_TEMPERATURE_WITHOUT_DEV = 2.0
+_LONGEST_NGRAM = 3
+# An n-gram's key has its tokens as digits in this base. Above two million words, a rare few n-grams share a key.
+_KEY_BASE = 2**21 - 9
+
+
+class _Margins(NamedTuple):
+    """A fitted linear SVM."""
+
+    slopes: NDArray[Any]  # [features, classes]
+    intercepts: NDArray[Any]  # [classes]
 
 
 class Svm(Model):
-    """One class against the rest. Dev chooses the cost, and how sharp a softmax turns margins into probabilities."""
+    """A linear SVM for each class against the rest. Dev chooses the cost, and the softmax's temperature."""
 
     costs: tuple[float, ...]  # Ascending.
 
@@ -41,27 +52,32 @@ class Svm(Model):
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
         model = cls(cls.fit_features(job))
-        train, classes, dev_classes = model._split_features(job, "train"), job.classes("train"), job.classes("dev")
-        if len(dev_classes) == 0:
-            cost, sharpness = cls.costs[len(cls.costs) // 2], 2.0
-            slopes, intercepts = _fit_margins(train, classes, cost, job)
+        features, classes = model._split_features(job, "train"), job.classes("train")
+        if len(job.classes("dev")):
+            cost, margins, inverse_temperature = model._tune_on_dev(features, classes, job)
         else:
-            dev, best_loss = model._split_features(job, "dev"), np.inf
-            for candidate in cls.costs:
-                fitted = _fit_margins(train, classes, candidate, job)
-                margins = dev @ fitted[0] + fitted[1]  # [reviews, classes]
-                losses = [
-                    -log_softmax(margins * s, 1)[np.arange(len(margins)), dev_classes].mean() for s in _SHARPNESSES
-                ]
-                loss, accuracy = float(min(losses)), float((margins.argmax(axis=1) == dev_classes).mean())
-                job.record(cost=candidate, dev_loss=loss, dev_accuracy=accuracy, seconds=job.seconds())
-                job.say(f"{job.settings.model}, cost {candidate:g}: dev loss {loss:.3f}, dev accuracy {accuracy:.1%}")
-                if loss >= best_loss:
-                    break  # Past the best, each fit only takes longer.
-                best_loss, cost, sharpness = loss, candidate, _SHARPNESSES[np.argmin(losses)]
-                slopes, intercepts = fitted
-        model.weights |= {"slopes": slopes * np.float32(sharpness), "intercepts": intercepts * np.float32(sharpness)}
+            cost, inverse_temperature = cls.costs[len(cls.costs) // 2], _INVERSE_TEMPERATURE_WITHOUT_DEV
+            margins = _fit_margins(features, classes, cost, job)
+        model.weights["slopes"] = margins.slopes * np.float32(inverse_temperature)
+        model.weights["intercepts"] = margins.intercepts * np.float32(inverse_temperature)
         return Fit(model, summary={"cost": cost})
+
+    def _tune_on_dev(self, features: Any, classes: Int64Array, job: Job) -> tuple[float, _Margins, float]:
+        """Raise the cost until dev's log loss stops falling. Return the best cost, its fit and inverse temperature."""
+        dev_features, dev_classes = self._split_features(job, "dev"), job.classes("dev")
+        best_loss = np.inf
+        for cost in self.costs:
+            margins = _fit_margins(features, classes, cost, job)
+            scores = dev_features @ margins.slopes + margins.intercepts  # [reviews, classes]
+            losses = [_log_loss(scores * factor, dev_classes) for factor in _INVERSE_TEMPERATURES]
+            loss, accuracy = min(losses), float((scores.argmax(axis=1) == dev_classes).mean())
+            job.record(cost=cost, dev_loss=loss, dev_accuracy=accuracy, seconds=job.seconds())
+            job.say(f"{job.settings.model}, cost {cost:g}: dev loss {loss:.3f}, dev accuracy {accuracy:.1%}")
+            if loss >= best_loss:
+                break  # Past the best, each fit only takes longer.
+            best_loss = loss
+            best = (cost, margins, _INVERSE_TEMPERATURES[np.argmin(losses)])
+        return best
 
     def save(self) -> Saved:
         return Saved(weights=self.weights)
@@ -71,11 +87,11 @@ class Svm(Model):
         return cls(folder.weights())
 
     def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
-        return np.exp(
-            log_softmax(self.features(Text.of(reviews)) @ self.weights["slopes"] + self.weights["intercepts"], 1)
-        )
+        logits = self.features(Text.of(reviews)) @ self.weights["slopes"] + self.weights["intercepts"]
+        return np.exp(log_softmax(logits, axis=1))
 
     def _split_features(self, job: Job, split: str) -> sparse.csr_array | Float32Array:
+        """Return the features of every review in a split."""
         parts = [self.features(text) for text in _texts(job, split)]
         return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
@@ -87,21 +103,23 @@ class Trigram(Svm):
 
     @classmethod
     def fit_features(cls, job: Job) -> dict[str, NDArray[Any]]:
-        found = [keys[counts.indices] for keys, counts in map(_count_ngrams, _texts(job, "train"))]
-        keys, reviews = np.unique(np.concatenate(found), return_counts=True)
-        kept = reviews >= min(2, reviews.max())
-        idf = 1 + np.log((1 + job.dataset.rows("train")) / (1 + reviews[kept]))
+        once_for_each_review = [keys[counts.indices] for keys, counts in map(_count_ngrams, _texts(job, "train"))]
+        keys, review_counts = np.unique(np.concatenate(once_for_each_review), return_counts=True)
+        kept = review_counts >= min(2, review_counts.max())
+        idf = 1 + np.log((1 + job.dataset.rows("train")) / (1 + review_counts[kept]))
         return {"ngrams": keys[kept], "idf": idf.astype(np.float32)}
 
     def features(self, text: Text) -> sparse.csr_array:
-        known, (keys, counts) = self.weights["ngrams"], _count_ngrams(text)
+        """Return sublinear TF-IDF at unit length, [reviews, known n-grams]."""
+        known = self.weights["ngrams"]
+        keys, counts = _count_ngrams(text)
         columns = np.searchsorted(known, keys).clip(max=len(known) - 1)
-        idf = np.where(known[columns] == keys, self.weights["idf"][columns], 0)
+        idf = np.where(known[columns] == keys, self.weights["idf"][columns], 0)  # 0 drops an unknown n-gram.
         values = (1 + np.log(counts.data)) * idf[counts.indices]
         norms = np.sqrt(np.add.reduceat(values**2, counts.indptr[:-1])).clip(min=1e-6)
         values /= np.repeat(norms, np.diff(counts.indptr))
-        layout = columns.astype(np.int32)[counts.indices], counts.indptr.astype(np.int32)
-        matrix = sparse.csr_array((values, *layout), shape=(counts.shape[0], len(known)))
+        indices, indptr = columns.astype(np.int32)[counts.indices], counts.indptr.astype(np.int32)
+        matrix = sparse.csr_array((values, indices, indptr), shape=(counts.shape[0], len(known)))
         matrix.eliminate_zeros()
         return matrix
 
@@ -120,7 +138,8 @@ class AvgWordvec(Svm):
     def features(self, text: Text) -> Float32Array:
         vectors, starts = self.weights["vectors"], np.append(0, np.cumsum(text.review_lengths))
         ones = np.ones(len(text.tokens), np.float32)
-        sums = sparse.csr_array((ones, text.tokens, starts), shape=(len(starts) - 1, len(vectors))) @ vectors
+        word_counts = sparse.csr_array((ones, text.tokens, starts), shape=(len(starts) - 1, len(vectors)))
+        sums = word_counts @ vectors
         unit: Float32Array = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-6)
         return unit
 
@@ -130,22 +149,27 @@ def _texts(job: Job, split: str) -> Iterable[Text]:
 
 
 def _count_ngrams(text: Text) -> tuple[Int64Array, sparse.csr_array]:
-    """The distinct n-grams within sentences as ascending numbers, and their counts, [reviews, n-grams]."""
-    left = np.repeat(np.cumsum(text.sentence_lengths), text.sentence_lengths) - np.arange(len(text.tokens))
-    review = owners_of(text.review_lengths)
-    keys, found, owners = np.zeros(len(left), np.int64), [], []
-    for place in range(3):
-        # Exact below two million words; beyond that, a rare few n-grams share a number.
-        keys = keys * (2**21 - 9) + np.roll(text.tokens, -place)
-        found.append(keys[left > place])
-        owners.append(review[left > place])
-    distinct, columns = np.unique(np.concatenate(found), return_inverse=True)
-    ones = np.ones(len(columns), np.float32)
-    return distinct, sparse.csr_array((ones, (np.concatenate(owners), columns)), shape=(review[-1] + 1, len(distinct)))
+    """Return the sorted keys of the n-grams within sentences, and their counts, [reviews, n-grams]."""
+    sentence_ends = np.repeat(np.cumsum(text.sentence_lengths), text.sentence_lengths)
+    tokens_left = sentence_ends - np.arange(len(text.tokens))  # In each token's sentence, from that token on.
+    review_of_token = owners_of(text.review_lengths)
+    keys = np.zeros(len(text.tokens), np.int64)  # Of the n-gram that starts at each token.
+    found_keys, found_reviews = [], []
+    for n in range(1, _LONGEST_NGRAM + 1):
+        keys = keys * _KEY_BASE + np.roll(text.tokens, 1 - n)
+        found_keys.append(keys[tokens_left >= n])
+        found_reviews.append(review_of_token[tokens_left >= n])
+    distinct, columns = np.unique(np.concatenate(found_keys), return_inverse=True)
+    rows, ones = np.concatenate(found_reviews), np.ones(len(columns), np.float32)
+    return distinct, sparse.csr_array((ones, (rows, columns)), shape=(review_of_token[-1] + 1, len(distinct)))
 
 
-def _fit_margins(features: Any, classes: Int64Array, cost: float, job: Job) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Slopes [features, classes] and intercepts [classes], for every class of the scale."""
+def _log_loss(logits: FloatArray, classes: Int64Array) -> float:
+    return float(-log_softmax(logits, axis=1)[np.arange(len(logits)), classes].mean())
+
+
+def _fit_margins(features: Any, classes: Int64Array, cost: float, job: Job) -> _Margins:
+    """Fit the SVM, with a margin for every class of the scale, even one that `classes` lacks."""
     from sklearn.svm import LinearSVC  # Slow to import, and scoring does without it.
 
     seen = np.unique(classes)
@@ -158,4 +182,4 @@ def _fit_margins(features: Any, classes: Int64Array, cost: float, job: Job) -> t
         svm.fit(features, classes)
         signs = np.array([-1, 1]) if len(seen) == 2 else 1  # Two classes share one margin.
         slopes[:, seen], intercepts[seen] = svm.coef_.T * signs, svm.intercept_ * signs
-    return slopes, intercepts
+    return _Margins(slopes, intercepts)

@@ -21,7 +21,10 @@ class LowRank(nn.Module):
         self.diagonal = nn.Parameter(torch.ones(width))
 
     def forward(self, words: Tensor, numbers: Tensor, review: Tensor) -> Tensor:
-        """[tokens, width], each through the matrix of its `review`."""
+        """Multiply each token's vector by the matrix of its review's id: [tokens, width].
+
+        `numbers` holds each review's id, and `review` each token's review.
+        """
         factors = self.factors(numbers).view(len(numbers), 2, _RANK, -1) / words.shape[1] ** 0.25
         left, right = (factor.index_select(0, review) for factor in factors.unbind(1))  # [tokens, rank, width]
         return words * self.diagonal + (left * (right * words[:, None]).sum(2, keepdim=True)).sum(1)
@@ -44,8 +47,7 @@ class Upnn(Network):
         words, review = self.words(batch.words).index_select(0, batch.tokens), batch.flat_reviews.owner
         by_user = self.user_matrices(words, batch.users, review)
         by_item = self.item_matrices(words, batch.items, review)
-        d = self.cnn(torch.cat([by_user, by_item], dim=1).tanh(), batch.flat_reviews)  # [reviews, filters]
-        logits: Tensor = self.classifier(
-            torch.cat([self.dropout(d), self.users(batch.users), self.items(batch.items)], 1)
-        )
+        document = self.cnn(torch.cat([by_user, by_item], dim=1).tanh(), batch.flat_reviews)  # [reviews, filters]
+        features = torch.cat([self.dropout(document), self.users(batch.users), self.items(batch.items)], dim=1)
+        logits: Tensor = self.classifier(features)
         return logits

@@ -13,7 +13,7 @@ from torch import distributed, nn
 
 from schemas.errors import UserError
 from trainer.settings import Settings
-from trainer.training import devices
+from trainer.training import devices, torch_internals
 
 
 @dataclass(frozen=True)
@@ -136,8 +136,4 @@ def _mixed_type(precision: str, device: torch.device) -> torch.dtype | None:
 
 def cpu_has_bf16() -> bool:
     """In hardware. oneDNN offers bf16 on any AVX-512 processor, but emulates it there, more slowly than fp32."""
-    if not torch.backends.mkldnn.is_available():
-        return False
-    if hasattr(torch.cpu, "get_capabilities"):
-        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return bool(torch.cpu._is_avx512_bf16_supported())  # Older releases have no public way to ask.
+    return torch.backends.mkldnn.is_available() and torch_internals.cpu_has_avx512_bf16()

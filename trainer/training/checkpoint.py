@@ -25,10 +25,12 @@ def _path(job: Job) -> str:
 
 
 def _recipe(job: Job) -> Recipe:
+    """Return what a checkpoint must have been made with, for this job to resume from it."""
     return replace(job.recipe, inputs={**job.recipe.inputs, "the number of processes": str(job.accelerator.count)})
 
 
 def save(job: Job, parts: Parts, progress: dict[str, Any]) -> None:
+    """Write the job's checkpoint: the tensors of `parts`, its `progress`, its learning curve and its clocks."""
     tensors = {f"{part}/{name}": values.cpu() for part, group in parts.items() for name, values in group.items()}
     spent = [job.seconds(), job.cpu_seconds()]
     notes = {"recipe": _recipe(job).to_json(), "progress": progress, "curve": job.curve, "spent": spent}
@@ -36,6 +38,7 @@ def save(job: Job, parts: Parts, progress: dict[str, Any]) -> None:
 
 
 def pack(tensors: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
+    """Return a safetensors file of the tensors, with `notes` as one more that holds their JSON."""
     as_json = torch.frombuffer(bytearray(json.dumps(notes).encode()), dtype=torch.uint8)
     return safetensors.torch.save({**tensors, _NOTES: as_json})
 
@@ -52,11 +55,12 @@ def check(job: Job) -> None:
 
 
 def load(job: Job) -> tuple[Parts, dict[str, Any]] | None:
-    """What `save` was last given, or None where the run starts afresh."""
+    """Return what `save` was last given, or None where the run starts afresh. The job takes over its clocks."""
     if (found := _read(job)) is None:
         return None
     tensors, notes = found
-    job.carry_on(notes["curve"], *notes["spent"])
+    seconds, cpu_seconds = notes["spent"]
+    job.carry_on(notes["curve"], seconds, cpu_seconds)
     parts: Parts = defaultdict(dict)
     for key, values in tensors.items():
         part, _, name = key.partition("/")
@@ -69,6 +73,10 @@ def remove(job: Job) -> None:
 
 
 def _read(job: Job) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+    """Return the checkpoint's tensors and notes, or None if there is none to resume from.
+
+    One that is damaged or another run's is an error, unless the job may overwrite it.
+    """
     if not storage.exists(_path(job)):
         return None
     try:

@@ -29,21 +29,25 @@ class Classification(Objective):
         self.epochs = settings.epochs or recipe.epochs(len(train))
         self.batch_size = settings.batch_size or batch_size(len(train), train.lengths.mean())
         self._classes = {name: job.classes(name) for name in splits}
-        self._time_steps = {name: own.longest_sentences if by_sentence else own.lengths for name, own in splits.items()}
+        self._time_steps = {
+            name: examples.longest_sentences if by_sentence else examples.lengths for name, examples in splits.items()
+        }
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        """One for the dense layers and, beside Adam, one for the embeddings."""
+        """Return Adadelta for everything, or else Adam for the dense layers and RowAdam for embeddings."""
         settings, network = self.job.settings, self.network
         if settings.optimizer == "adadelta":
             return [torch.optim.Adadelta(network.parameters(), settings.learning_rate or 1.0, rho=0.95)]
         rate = settings.learning_rate or self.recipe.learning_rate
-        tables = [layer for layer in network.modules() if isinstance(layer, nn.Embedding)]
-        dense = [weight for weight in network.parameters() if all(weight is not table.weight for table in tables)]
+        embeddings = [layer for layer in network.modules() if isinstance(layer, nn.Embedding)]
+        dense = [
+            weight for weight in network.parameters() if all(weight is not embedding.weight for embedding in embeddings)
+        ]
         groups = []
-        for table in tables:
-            table.sparse = self.job.accelerator.device.type == "cpu"  # NCCL cannot sum sparse gradients.
-            multiple = self.recipe.word_rate if table is network.words else 1
-            groups.append({"params": [table.weight], "lr": rate * multiple})
+        for embedding in embeddings:
+            embedding.sparse = self.job.accelerator.device.type == "cpu"  # NCCL cannot sum sparse gradients.
+            rate_scale = self.recipe.word_rate if embedding is network.words else 1
+            groups.append({"params": [embedding.weight], "lr": rate * rate_scale})
         return [torch.optim.Adam(dense, rate, betas=(0.9, 0.99), fused=True), RowAdam(groups)]
 
     def batches(self, random: np.random.Generator) -> list[Int64Array]:
@@ -55,6 +59,7 @@ class Classification(Objective):
         return self._measure(network, "train", rows)
 
     def evaluate(self) -> dict[str, float]:
+        """Return the loss and the accuracy on dev. Each process scores a share of its batches."""
         dev, accelerator = self.splits["dev"], self.job.accelerator
         if len(dev) == 0:
             return {}
@@ -67,7 +72,7 @@ class Classification(Objective):
         return {"dev_loss": loss / len(dev), "dev_accuracy": hits / len(dev)}
 
     def _measure(self, network: nn.Module, split: str, rows: Int64Array) -> dict[str, Tensor]:
-        """The loss is the HUAN paper's equation 25."""
+        """Return the summed loss (the HUAN paper's equation 25) and the number of right answers."""
         logits = network(Batch(self.splits[split].take(rows), self.job.accelerator.device)).float()
         classes = torch.from_numpy(self._classes[split][rows]).to(logits.device)
         loss = nn.functional.cross_entropy(logits, classes, reduction="sum")

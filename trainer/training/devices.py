@@ -13,7 +13,10 @@ CHOSEN: ContextVar[torch.device | None] = ContextVar("device", default=None)
 
 
 def find_device(name: str, worker: int = 0) -> torch.device:
-    """For the nth worker of a machine. With `auto` a GPU gets one worker at most; with `cuda` they take turns."""
+    """Return the device for the nth scoring worker of a machine.
+
+    With `auto` a GPU gets one worker at most. With `cuda` the workers are dealt to the GPUs in turn.
+    """
     if name not in ("auto", "cpu", "cuda"):
         raise UserError(f"There is no device named {name!r}. Choose auto, cpu or cuda.")
     gpus = 0 if name == "cpu" else torch.cuda.device_count()
@@ -25,7 +28,7 @@ def find_device(name: str, worker: int = 0) -> torch.device:
 
 
 def hide_gpus() -> None:
-    """From this process and those that it starts, for a command whose stages each restore a model."""
+    """Hide the GPUs from this process and those that it starts, so that every stage stays on the CPU."""
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 

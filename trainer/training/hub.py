@@ -50,9 +50,10 @@ class _UnusableError(Exception):
 
 
 def fetch(name: str, kind: str, flag: str) -> Fetched:
-    """A model from the hub, a folder or gs://, as transformers' class `kind`. `flag` is the one that named it.
+    """Load a model from the hub, a folder or gs://, as transformers' class `kind`, such as "AutoModel".
 
-    A whole copy in Hugging Face's cache needs no network, and a partial or damaged one is mended.
+    `flag` is the one that named it, for messages. A whole copy in Hugging Face's cache needs no network, and a partial
+    or damaged one is mended.
     """
     transformers()
     try:
@@ -73,13 +74,14 @@ def fetch(name: str, kind: str, flag: str) -> Fetched:
 
 
 def config_of(network: Any) -> dict[str, Any]:
+    """Return a network's configuration as JSON, without the path that it was loaded from."""
     config: dict[str, Any] = json.loads(network.config.to_json_string(use_diff=False))
     config.pop("_name_or_path", None)
     return config
 
 
 def build(config: dict[str, Any], kind: str) -> Any:
-    """A network that waits for its weights."""
+    """Return a network of transformers' class `kind`, with untrained weights."""
     library = transformers()
     return getattr(library, kind).from_config(library.AutoConfig.for_model(**config), trust_remote_code=False).float()
 
@@ -96,7 +98,7 @@ def restore(config: dict[str, Any], kind: str, weights: bytes, device: torch.dev
 
 
 def longest_input(network: Any) -> float:
-    """In tokens."""
+    """Return the most tokens that the network can read at once."""
     positions = getattr(network.config, "max_position_embeddings", None) or 0
     if positions < 1:  # XLNet has no limit, and says -1.
         return math.inf
@@ -104,7 +106,7 @@ def longest_input(network: Any) -> float:
 
 
 def plain_tokenizer(tokenizer_json: str) -> Any:
-    """It neither pads nor cuts."""
+    """Return the stored tokenizer, with its padding and truncation turned off."""
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_str(tokenizer_json)
@@ -114,6 +116,7 @@ def plain_tokenizer(tokenizer_json: str) -> Any:
 
 
 def transformers() -> Any:
+    """Import and return transformers, or stop with the command that installs it."""
     require("train", "transformers", "tokenizers", "huggingface_hub")
     import transformers
 
@@ -122,6 +125,7 @@ def transformers() -> Any:
 
 
 def _from_hub(name: str, kind: str) -> Fetched:
+    """Load the cached copy of a model. If there is none, or it is not whole, download it first."""
     from huggingface_hub.utils import validate_repo_id
 
     try:
@@ -137,6 +141,7 @@ def _from_hub(name: str, kind: str) -> Fetched:
 
 
 def _from_bucket(path: str, kind: str) -> Fetched:
+    """Copy a model's files from Cloud Storage to a temporary folder, and load them."""
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
         for file in storage.list_files(path):
             if "/" not in file and file.endswith(_MODEL_FILE_ENDINGS):
@@ -145,7 +150,10 @@ def _from_bucket(path: str, kind: str) -> Fetched:
 
 
 def _load(folder: Path, kind: str) -> Fetched:
-    """transformers is only ever given a folder. Given a name, it may ask the hub to convert pickled weights."""
+    """Load the model in a local folder.
+
+    transformers is only ever given a folder. Given a name, it may ask the hub to convert pickled weights.
+    """
     if not (folder / CONFIG).is_file():
         raise _UnusableError(f"it has no {CONFIG}")
     if not ((folder / WEIGHTS).is_file() or (folder / WEIGHTS_INDEX).is_file()):
@@ -169,7 +177,10 @@ def _load(folder: Path, kind: str) -> Fetched:
 
 
 def _tokenizer_json(folder: Path) -> str:
-    """The form in which a MODEL keeps a tokenizer, so that scoring needs none of the packages that made it."""
+    """Return the folder's tokenizer as the JSON that a MODEL keeps.
+
+    In that form, scoring needs none of the packages that made it.
+    """
     not_storable = _UnusableError("its tokenizer is Python code, which a MODEL cannot keep")
     try:
         tokenizer = transformers().AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)

@@ -33,7 +33,10 @@ def snapshot(name: str, revision: str) -> Path | None:
 
 
 def lacks_tokenizer_settings(name: str, revision: str) -> bool:
-    """The one gap that loading would not show: the tokenizer would quietly take its defaults."""
+    """Whether the cache lacks tokenizer_config.json, and has no mark that the model has none.
+
+    It is the one gap that loading would not show: the tokenizer would quietly take its defaults.
+    """
     from huggingface_hub import try_to_load_from_cache
 
     return try_to_load_from_cache(name, hub_download.TOKENIZER_CONFIG, revision=revision) is None
@@ -55,7 +58,7 @@ def download(name: str, revision: str) -> Path:
 
 @contextlib.contextmanager
 def _downloader(name: str, revision: str) -> Iterator[queue.Queue[dict[str, Any]]]:
-    """Yields what the process prints, and last of all its exit status."""
+    """Run hub_download.py, and yield a queue of the messages that it prints. The last is its exit status."""
     command = [sys.executable, "-P", hub_download.__file__, name, revision]
     messages: queue.Queue[dict[str, Any]] = queue.Queue()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -76,11 +79,14 @@ def _downloader(name: str, revision: str) -> Iterator[queue.Queue[dict[str, Any]
 
 
 def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> None:
-    """Returns when the download is done. A growing file is a sign of life, whichever process writes it."""
-    patience, last_sign_of_life = SILENCE_SECONDS, time.monotonic()
+    """Show the download's progress until it is done. Raise DownloadError if it fails or falls silent.
+
+    A growing file is a sign of life, whichever process writes it.
+    """
+    timeout, last_sign_of_life = SILENCE_SECONDS, time.monotonic()
     sizes, total, received = _partial_sizes(cached), 0, 0
     with progress_bar(f"downloading {name}") as show:
-        while time.monotonic() - last_sign_of_life < patience:
+        while time.monotonic() - last_sign_of_life < timeout:
             try:
                 message = messages.get(timeout=_POLL_SECONDS)
             except queue.Empty:
@@ -98,15 +104,16 @@ def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> No
             before, sizes = sizes, _partial_sizes(cached)
             growth = sum(max(size - before.get(file, 0), 0) for file, size in sizes.items())
             if message or growth:
-                patience = FIRST_ANSWER_SECONDS if "started" in message else SILENCE_SECONDS
+                timeout = FIRST_ANSWER_SECONDS if "started" in message else SILENCE_SECONDS
                 last_sign_of_life = time.monotonic()
             received += growth
             if total:
                 show(received / total)
-    raise DownloadError(f"Hugging Face was silent for {patience:g} seconds")
+    raise DownloadError(f"Hugging Face was silent for {timeout:g} seconds")
 
 
 def _partial_sizes(cached: Path) -> dict[Path, int]:
+    """Return the size of each file that is still being downloaded."""
     sizes = {}
     for file in cached.glob("blobs/*.incomplete"):
         with contextlib.suppress(FileNotFoundError):  # It has just been finished.

@@ -19,8 +19,8 @@ _CHUNK_BYTES = 8192
 
 
 def download(name: str, revision: str) -> None:
-    """Small files are always fetched afresh, which mends a damaged one. The weights come last."""
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+    """Fetch a model's files. Small ones are always fetched afresh, which mends a damaged one. Weights come last."""
+    from huggingface_hub import constants, hf_hub_download
 
     # Progress is judged by the files' growth. Xet, and chunks of 10 MB, would make a slow line look silent.
     constants.HF_HUB_DISABLE_XET, constants.DOWNLOAD_CHUNK_SIZE = True, _CHUNK_BYTES
@@ -30,47 +30,64 @@ def download(name: str, revision: str) -> None:
     commit = snapshot.name
     _report(answered=CONFIG)
 
-    def fetch_if_there(file: str) -> bool:
-        try:
-            hf_hub_download(name, file, revision=commit, force_download=True)
-        except Exception as error:
-            if not _is_not_found(error):
-                raise
-            return False
-        finally:
-            _report(answered=file)
-        return True
-
-    def size_of(file: str) -> int:
-        size = get_hf_file_metadata(hf_hub_url(name, file, revision=commit), retry_on_errors=True).size
-        _report(answered=file)
-        return size or 0
-
-    try:
-        sizes = {WEIGHTS: size_of(WEIGHTS)}
-    except Exception as error:
-        if not _is_not_found(error):
-            raise
-        if not fetch_if_there(WEIGHTS_INDEX):
-            raise FileNotFoundError(f"it has no {WEIGHTS}, and weights in other formats are not read") from None
-        shards = json.loads((snapshot / WEIGHTS_INDEX).read_bytes())["weight_map"].values()
-        sizes = {shard: size_of(shard) for shard in sorted(set(shards))}
-
-    vocabularies = () if fetch_if_there(TOKENIZER) else _VOCABULARIES
-    for file in (*vocabularies, *_TOKENIZER_SETTINGS):
-        fetch_if_there(file)
-    if not fetch_if_there(TOKENIZER_CONFIG):
-        # The client's own mark of a file that does not exist. It leaves none where a mirror sent the 404.
-        marks = snapshot.parents[1] / ".no_exist" / commit
-        marks.mkdir(parents=True, exist_ok=True)
-        (marks / TOKENIZER_CONFIG).touch()
-
+    sizes = _weight_sizes(name, snapshot)
+    _fetch_tokenizer(name, snapshot)
     if wanted := [file for file in sizes if not _is_whole(snapshot / file)]:
         _report(bytes=sum(sizes[file] for file in wanted))
     for file in wanted:
         path = hf_hub_download(name, file, revision=commit)  # It waits for another process that is fetching it.
         if not _is_whole(Path(path)):
             hf_hub_download(name, file, revision=commit, force_download=True)
+
+
+def _weight_sizes(name: str, snapshot: Path) -> dict[str, int]:
+    """Return the size of each file of weights: the single one, or else the shards that the index lists."""
+    commit = snapshot.name
+    try:
+        return {WEIGHTS: _size_of(name, commit, WEIGHTS)}
+    except Exception as error:
+        if not _is_not_found(error):
+            raise
+    if not _fetch_if_there(name, commit, WEIGHTS_INDEX):
+        raise FileNotFoundError(f"it has no {WEIGHTS}, and weights in other formats are not read")
+    shards = json.loads((snapshot / WEIGHTS_INDEX).read_bytes())["weight_map"].values()
+    return {shard: _size_of(name, commit, shard) for shard in sorted(set(shards))}
+
+
+def _fetch_tokenizer(name: str, snapshot: Path) -> None:
+    """Fetch tokenizer.json, or else the vocabularies that it can be made from, and the tokenizer's settings."""
+    commit = snapshot.name
+    vocabularies = () if _fetch_if_there(name, commit, TOKENIZER) else _VOCABULARIES
+    for file in (*vocabularies, *_TOKENIZER_SETTINGS):
+        _fetch_if_there(name, commit, file)
+    if not _fetch_if_there(name, commit, TOKENIZER_CONFIG):
+        # The client's own mark of a file that does not exist. It leaves none where a mirror sent the 404.
+        marks = snapshot.parents[1] / ".no_exist" / commit
+        marks.mkdir(parents=True, exist_ok=True)
+        (marks / TOKENIZER_CONFIG).touch()
+
+
+def _fetch_if_there(name: str, commit: str, file: str) -> bool:
+    """Download one of a model's files, and return whether the model has it."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, file, revision=commit, force_download=True)
+    except Exception as error:
+        if not _is_not_found(error):
+            raise
+        return False
+    finally:
+        _report(answered=file)
+    return True
+
+
+def _size_of(name: str, commit: str, file: str) -> int:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    size = get_hf_file_metadata(hf_hub_url(name, file, revision=commit), retry_on_errors=True).size
+    _report(answered=file)
+    return size or 0
 
 
 def _is_whole(weights: Path) -> bool:
@@ -84,7 +101,10 @@ def _is_whole(weights: Path) -> bool:
 
 
 def _is_not_found(error: BaseException | None) -> bool:
-    """By the status, since a mirror's 404 lacks the header from which the client picks its exception."""
+    """Whether the error, or its cause, is a 404.
+
+    The status is read, since a mirror's 404 lacks the header from which the client picks its exception.
+    """
     if error is None:
         return False
     status = getattr(getattr(error, "response", None), "status_code", None)
@@ -92,6 +112,7 @@ def _is_not_found(error: BaseException | None) -> bool:
 
 
 def _cause(error: BaseException) -> str:
+    """Return why a download failed, as a clause for the user."""
     from huggingface_hub import errors
 
     if isinstance(error, errors.GatedRepoError):
@@ -108,7 +129,7 @@ def _report(**news: object) -> None:
 
 
 def _end_with_parent() -> None:
-    """Else a stalled orphan would keep its lock on the cache."""
+    """Exit when the parent closes standard input. A stalled orphan would keep its lock on the cache."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

@@ -51,38 +51,41 @@ class Job:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """Of its checkpoints and its finished parts."""
+        """The settings, inputs and code that a checkpoint or a finished part must match to be reused."""
         inputs = {"the dataset": fingerprint(self.dataset), "the pretrained model": self.pretrained}
         return Recipe(asdict(self.settings), inputs, code_version("trainer"))
 
     @property
     def seed(self) -> int:
-        """Each part has its own, so that its result does not depend on what ran before it."""
+        """The run's seed, mixed with this part's name, so that a part does not depend on what ran before it."""
         return self.settings.seed ^ zlib.crc32(self.name.encode())
 
     @property
     def parts_folder(self) -> str:
-        """Another run's parts lie elsewhere. The parts of one run share it."""
+        """The folder that this run's parts share. A run with another recipe gets another."""
         run = json_digest(self.recipe.to_json())
         return storage.join(self.work_folder, f"parts-{run}")
 
     def part(self, name: str, device: torch.device) -> "Job":
-        """For something that one process trains alone, with a checkpoint and a learning curve of its own."""
+        """Return the job of a part that one process trains alone, with its own checkpoint and learning curve."""
         accelerator = replace(self.accelerator, device=device, rank=0, count=1)
         return replace(self, accelerator=accelerator, name=name, curve=[])
 
     def progress(self, title: str) -> contextlib.AbstractContextManager[OnProgress]:
-        if self.on_progress or not self.accelerator.is_first:
-            return contextlib.nullcontext(self.on_progress or (lambda done: None))
+        """Return a context that yields the function to report progress to. Only the first process shows a bar."""
+        if self.on_progress:
+            return contextlib.nullcontext(self.on_progress)
+        if not self.accelerator.is_first:
+            return contextlib.nullcontext(lambda done: None)
         return progress_bar(title)
 
     def word_vectors(self, width: int | None = None) -> Float32Array:
         """[vocabulary, width], from the source that the settings name. A file brings its own width."""
         return word_vectors.load(
-            self.dataset, self.settings, width or self.settings.width, self.vector_folder, self._announced
+            self.dataset, self.settings, width or self.settings.width, self.vector_folder, self._announce_progress
         )
 
-    def _announced(self, title: str) -> contextlib.AbstractContextManager[OnProgress]:
+    def _announce_progress(self, title: str) -> contextlib.AbstractContextManager[OnProgress]:
         self.say(title)
         return self.progress(title)
 
@@ -99,6 +102,7 @@ class Job:
         self._cpu_started -= cpu_seconds
 
     def say(self, message: str) -> None:
+        """Print a message, unless this is a task or one of torchrun's other processes."""
         if self.accelerator.is_first and not self.on_progress:
             say(message)
 

@@ -16,7 +16,7 @@ from trainer.training import checkpoint
 from trainer.training.accelerator import fast_training
 from trainer.training.job import Job
 from trainer.training.optimizers import Optimizers
-from trainer.training.recipe import rate_share
+from trainer.training.recipe import learning_rate_scale
 
 CHECKPOINT_SECONDS = 300.0
 
@@ -83,33 +83,39 @@ class Loop:
         return {"epochs": epochs, "best_epoch": progress.best_epoch, "seconds_to_best": progress.seconds_to_best}
 
     def _train_epoch(self) -> None:
+        """Take the steps that remain of this epoch, with a checkpoint every few minutes."""
         progress, epochs = self.progress, self.objective.epochs
         batches = self.objective.batches(np.random.default_rng([self.job.seed, progress.epoch]))
         with self.job.progress(f"{self.objective.name}, epoch {progress.epoch + 1} of {epochs}") as show:
             for rows in batches[progress.batch :]:
                 done = (progress.epoch + (progress.batch + 0.5) / len(batches)) / epochs
-                self._step(rows, rate_share(done))
+                self._step(rows, learning_rate_scale(done))
                 progress.batch += 1
                 show(done if self.job.on_progress else progress.batch / len(batches))
                 if time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
                     self._save()
 
-    def _step(self, rows: Int64Array, rate: float) -> None:
+    def _step(self, rows: Int64Array, rate_scale: float) -> None:
+        """Learn from one batch, of which each process takes a share, and add its measures to the epoch's sums."""
         progress, accelerator = self.progress, self.accelerator
         random = np.random.default_rng([self.job.seed, progress.epoch, progress.batch, accelerator.rank])
         _seed_torch(int(random.integers(2**31)), accelerator.device)
-        # Every process takes every step, or the others would wait for ever: with no review, it weighs one by 0.
-        mine = rows[accelerator.rank :: accelerator.count]
+
+        share = rows[accelerator.rank :: accelerator.count]
+        review_count, weight = len(share), 1
+        if review_count == 0:  # Every process must take every step, or the others would wait for ever.
+            share, weight = rows[:1], 0
         with accelerator.autocast():
-            measures = self.objective.measure(self.parallel, mine if len(mine) else rows[:1], random)
-        weight = bool(len(mine))
-        self.optimizers.step(measures["loss"] * (weight / self.objective.batch_size), rate)
-        totals = accelerator.total([*(value.item() * weight for value in measures.values()), len(mine)])
-        for name, total in zip([*measures, "reviews"], totals, strict=True):
+            measures = self.objective.measure(self.parallel, share, random)
+        self.optimizers.step(measures["loss"] * (weight / self.objective.batch_size), rate_scale)
+
+        sums = {name: value.item() * weight for name, value in measures.items()} | {"reviews": review_count}
+        for name, total in zip(sums, accelerator.total(list(sums.values())), strict=True):
             progress.sums[name] = progress.sums.get(name, 0) + total
         self._require_finite(progress.sums["loss"])
 
     def _end_epoch(self) -> None:
+        """Evaluate, keep the weights if they are the best so far, and record the epoch's figures."""
         progress = self.progress
         progress.epoch += 1
         reviews = progress.sums.pop("reviews")
@@ -142,6 +148,7 @@ class Loop:
         self.saved_at = time.monotonic()
 
     def _resume(self) -> None:
+        """Load the checkpoint, if there is one."""
         if found := checkpoint.load(self.job):
             parts, progress = found
             self.network.load_state_dict(parts["weights"])
@@ -149,12 +156,13 @@ class Loop:
             self.best, self.progress = parts["best"], Progress(**progress)
             where = f"batch {self.progress.batch} of epoch {self.progress.epoch + 1}"
             self.job.say(f"{self.objective.name}, carrying on from {where}")
-        if self.accelerator.total([bool(found)]) not in ([0], [self.accelerator.count]):
+        (resumed_processes,) = self.accelerator.total([1 if found else 0])
+        if 0 < resumed_processes < self.accelerator.count:
             raise UserError("Only some processes see the checkpoint. Give an --output that all machines share.")
 
 
 def _seed_torch(seed: int, device: torch.device) -> None:
-    """`torch.manual_seed` also queues a call for each kind of device that is not in use, which a short step feels."""
+    """Seed only the generators in use. `torch.manual_seed` seeds every kind, which slows a short step."""
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)

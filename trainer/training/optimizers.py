@@ -23,16 +23,20 @@ class RowAdam(torch.optim.Optimizer):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for table in group["params"]:
-                state, beta = self.state[table], group["beta"]
-                if not state:
-                    state.update(squares=table.new_zeros(len(table)), uses=table.new_zeros(len(table)))
-                sparse = table.grad.coalesce() if table.grad.is_sparse else table.grad.to_sparse(1)
-                rows, gradient = sparse.indices()[0], sparse.values()  # [used], [used, width]
-                uses = state["uses"][rows] + 1
-                squares = state["squares"][rows].lerp_(gradient.square().mean(1), 1 - beta)
-                state["uses"][rows], state["squares"][rows] = uses, squares
-                scale = (squares / (1 - beta**uses)).sqrt_().add_(1e-8)
-                table.index_add_(0, rows, gradient * (-group["lr"] / scale)[:, None])
+                self._update_used_rows(table, group["lr"], group["beta"])
+
+    def _update_used_rows(self, table: Any, learning_rate: float, beta: float) -> None:
+        state = self.state[table]
+        if not state:  # For each row: Adam's second moment, and how many steps have used the row.
+            state.update(squares=table.new_zeros(len(table)), uses=table.new_zeros(len(table)))
+        sparse = table.grad.coalesce() if table.grad.is_sparse else table.grad.to_sparse(1)
+        rows, gradient = sparse.indices()[0], sparse.values()  # [used], [used, width]
+        uses = state["uses"][rows] + 1
+        squares = state["squares"][rows].lerp_(gradient.square().mean(1), 1 - beta)
+        state["uses"][rows], state["squares"][rows] = uses, squares
+        bias_corrected = squares / (1 - beta**uses)
+        step_sizes = -learning_rate / bias_corrected.sqrt_().add_(1e-8)
+        table.index_add_(0, rows, gradient * step_sizes[:, None])
 
 
 class Optimizers:
@@ -45,20 +49,21 @@ class Optimizers:
         for group in (group for optimizer in optimizers for group in optimizer.param_groups):
             group["peak_lr"] = group["lr"]  # Kept in the group, so that it outlasts `load`.
 
-    def step(self, loss: Tensor, rate_share: float) -> None:
+    def step(self, loss: Tensor, learning_rate_scale: float) -> None:
+        """Backpropagate the loss, and update the weights at this share of each peak learning rate."""
         self._scaler.scale(loss).backward()
         for optimizer in self._all:
             self._scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(self._dense, _MAX_GRADIENT_NORM, foreach=True)
         for optimizer in self._all:
             for group in optimizer.param_groups:
-                group["lr"] = group["peak_lr"] * rate_share
+                group["lr"] = group["peak_lr"] * learning_rate_scale
             self._scaler.step(optimizer)
             optimizer.zero_grad()
         self._scaler.update()
 
     def tensors(self) -> dict[str, Tensor]:
-        """The whole state, flat."""
+        """Return the state of the optimisers and of the loss scaler as one flat dict, for a checkpoint."""
         scaler = {
             f"scaler/{name}": torch.tensor(value, dtype=torch.float64)
             for name, value in self._scaler.state_dict().items()
@@ -71,6 +76,7 @@ class Optimizers:
         }
 
     def load(self, tensors: dict[str, Tensor]) -> None:
+        """Restore the state that `tensors` returned."""
         states: list[dict[int, dict[str, Tensor]]] = [{} for _ in self._all]
         scaler = self._scaler.state_dict()
         for key, values in tensors.items():

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 _MOST_EPOCHS = 12
-_REVIEWS_TO_SEE = 40_000
+_REVIEWS_TO_SEE = 40_000  # Over all epochs.
 _MOST_REVIEWS, _MOST_TOKENS = 64, 8192  # In a batch.
 _LEAST_BATCHES = 16  # In an epoch: a few hundred reviews need smaller batches to get anywhere.
+_SMALLEST_BATCH = 4
+_WARM_UP = 0.05  # The share of a run in which the learning rate rises.
 
 
 @dataclass(frozen=True)
@@ -16,13 +18,16 @@ class Recipe:
     least_epochs: int = 2
 
     def epochs(self, reviews: int) -> int:
+        """Return how many epochs suit a train split of this many reviews: more for a small one."""
         return min(max(round(_REVIEWS_TO_SEE / reviews), self.least_epochs), _MOST_EPOCHS)
 
 
 def batch_size(reviews: int, mean_length: float) -> int:
-    return max(int(min(_MOST_REVIEWS, _MOST_TOKENS / mean_length, reviews / _LEAST_BATCHES)), 4)
+    """Return the reviews in a batch: fewer where they are long, or where the train split is small."""
+    size = int(min(_MOST_REVIEWS, _MOST_TOKENS / mean_length, reviews / _LEAST_BATCHES))
+    return max(size, _SMALLEST_BATCH)
 
 
-def rate_share(progress: float) -> float:
-    """The share of the peak learning rate: up over the first twentieth of the run, then straight down to zero."""
-    return min(progress / 0.05, (1 - progress) / 0.95)
+def learning_rate_scale(progress: float) -> float:
+    """Return the share of the peak learning rate at this share of the run: a linear warm-up, then a linear decay."""
+    return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))

@@ -17,48 +17,74 @@ from schemas.ragged import owners_of
 from schemas.tables import UNKNOWN_TOKEN
 from trainer.data.text import Text
 
+# These three, and the power of the noise distribution, are word2vec's defaults.
 _WINDOW = 5
 _NEGATIVES = 5  # For each true pair, in expectation.
 _SUBSAMPLING = 1e-3
-_BLOCK, _NOISE_WORDS, _BLOCKS_IN_A_STEP = 32, 16, 64
+_NOISE_POWER = 0.75
+
+_BLOCK = 32  # Tokens.
+_NOISE_WORDS = 16  # For each block.
+_BLOCKS_IN_A_STEP = 64
 _LEARNING_RATE = 0.1
 _TOKENS_TO_SEE, _MOST_EPOCHS = 12_000_000, 10
 _MOST_TOKENS = 40_000_000  # Of a larger corpus, shards drawn at random are read.
 
 
 def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) -> Float32Array:
-    """[vocabulary, width]. Its seed is fixed, so that runs with different seeds can share the result."""
+    """Return word vectors, [vocabulary, width]. The seed is fixed, so that runs with other seeds can share them."""
     counts = dataset.vocabulary["count"].to_numpy().astype(np.float64)
     counts[: UNKNOWN_TOKEN + 1] = 0
+    total = counts.sum()
     random = np.random.default_rng(0)
     words = _Table(torch.from_numpy(random.uniform(-0.5, 0.5, (len(counts), width)).astype(np.float32)) / width**0.5)
-    if counts.sum() == 0:
+    if total == 0:
         return words.vectors.numpy()
     contexts = _Table(torch.zeros(len(counts), width))
-    rarity = np.divide(_SUBSAMPLING * counts.sum(), counts, out=np.zeros_like(counts), where=counts > 0)
-    noise = np.cumsum(counts**0.75)
-    # word2vec draws each window's size at random, which in expectation weighs a pair by its distance.
-    distance = (torch.arange(_BLOCK)[:, None] - torch.arange(_BLOCK)).abs()
-    nearness = ((_WINDOW + 1 - distance) / _WINDOW).clamp(min=0).fill_diagonal_(0)  # [block, block]
-    epochs = int(np.clip(round(_TOKENS_TO_SEE / counts.sum()), 1, _MOST_EPOCHS))
-    keep = np.minimum(np.sqrt(rarity) + rarity, 1)
-    to_see, seen = min(epochs * counts.sum(), _MOST_TOKENS) * (keep @ counts) / counts.sum(), 0
+
+    keep_probabilities = _keep_probabilities(counts)
+    cumulative_noise = np.cumsum(counts**_NOISE_POWER)
+    window_weights = _window_weights()
+    epochs = int(np.clip(round(_TOKENS_TO_SEE / total), 1, _MOST_EPOCHS))
+    tokens_to_see = min(epochs * total, _MOST_TOKENS) * (keep_probabilities @ counts) / total  # After subsampling.
+    seen = 0
     for _ in range(epochs):
-        for tokens, reviews in _steps(dataset, keep, random):
+        for tokens, reviews in _steps(dataset, keep_probabilities, random):
             seen += tokens.numel()
-            show(seen / to_see)
-            if counts.sum() > _MOST_TOKENS and seen > to_see:
+            show(seen / tokens_to_see)
+            if total > _MOST_TOKENS and seen > tokens_to_see:
                 break
-            drawn = np.searchsorted(noise, random.uniform(0, noise[-1], (len(tokens), _NOISE_WORDS)), side="right")
-            others = torch.cat([tokens, torch.from_numpy(drawn)], dim=1)  # [blocks, block + noise]
-            pairs = nearness * (reviews[:, :, None] == reviews[:, None, :])  # [blocks, block, block]
-            word, other = words.read(tokens), contexts.read(others)
-            error = (word @ other.mT).sigmoid_()  # [blocks, block, block + noise]
-            error[:, :, :_BLOCK].sub_(1).mul_(pairs)
-            error[:, :, _BLOCK:].mul_(pairs.sum(2, keepdim=True) * (_NEGATIVES / _NOISE_WORDS))
-            words.descend(tokens, error @ other)
-            contexts.descend(others, error.mT @ word)
+            draws = random.uniform(0, cumulative_noise[-1], (len(tokens), _NOISE_WORDS))
+            noise_words = torch.from_numpy(np.searchsorted(cumulative_noise, draws, side="right"))
+            is_same_review = reviews[:, :, None] == reviews[:, None, :]
+            _learn(words, contexts, tokens, noise_words, window_weights * is_same_review)
     return words.vectors.numpy()
+
+
+def _keep_probabilities(counts: Float64Array) -> Float64Array:
+    """Return the probability that a use of each word is kept, by word2vec's subsampling of frequent words."""
+    rarity = np.divide(_SUBSAMPLING * counts.sum(), counts, out=np.zeros_like(counts), where=counts > 0)
+    return np.minimum(np.sqrt(rarity) + rarity, 1)
+
+
+def _window_weights() -> Tensor:
+    """Return the weight of each pair of places in a block, [block, block].
+
+    word2vec draws each window's size at random, which in expectation weighs a pair by its distance.
+    """
+    distance = (torch.arange(_BLOCK)[:, None] - torch.arange(_BLOCK)).abs()
+    return ((_WINDOW + 1 - distance) / _WINDOW).clamp(min=0).fill_diagonal_(0)
+
+
+def _learn(words: "_Table", contexts: "_Table", tokens: Tensor, noise_words: Tensor, pair_weights: Tensor) -> None:
+    """Take one step of logistic loss: each token should score its neighbours 1, and its block's noise words 0."""
+    candidates = torch.cat([tokens, noise_words], dim=1)  # [blocks, block + noise]
+    word_vectors, context_vectors = words.read(tokens), contexts.read(candidates)
+    errors = (word_vectors @ context_vectors.mT).sigmoid_()  # [blocks, block, block + noise]
+    errors[:, :, :_BLOCK].sub_(1).mul_(pair_weights)
+    errors[:, :, _BLOCK:].mul_(pair_weights.sum(2, keepdim=True) * (_NEGATIVES / _NOISE_WORDS))
+    words.descend(tokens, errors @ context_vectors)
+    contexts.descend(candidates, errors.mT @ word_vectors)
 
 
 class _Table:
@@ -71,17 +97,21 @@ class _Table:
         return torch.nn.functional.embedding(rows, self.vectors)
 
     def descend(self, rows: Tensor, gradient: Tensor) -> None:
+        """Move these rows against their gradient. Each row has one sum of squares, for all its coordinates."""
         rows, gradient = rows.flatten(), gradient.flatten(0, 1)
         self._squares.index_add_(0, rows, gradient.norm(dim=1).square_() / gradient.shape[1])
-        self.vectors.index_add_(0, rows, gradient.mul_(self._squares[rows].rsqrt_().mul_(-_LEARNING_RATE)[:, None]))
+        step_sizes = self._squares[rows].rsqrt_().mul_(-_LEARNING_RATE)
+        self.vectors.index_add_(0, rows, gradient.mul_(step_sizes[:, None]))
 
 
-def _steps(dataset: Dataset, keep: Float64Array, random: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
-    """Tokens and the reviews that they are from, each [blocks, block], with token i kept by the chance keep[i]."""
+def _steps(
+    dataset: Dataset, keep_probabilities: Float64Array, random: np.random.Generator
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield one epoch's subsampled tokens and the reviews that they are from, each [blocks, block]."""
     for name in random.permutation(dataset.shards("train")):
         text = Text.of(dataset.read_table(name, ["tokens"]))
         reviews = owners_of(text.review_lengths, np.int32)
-        kept = np.flatnonzero(random.random(len(text.tokens), np.float32) < keep[text.tokens])
+        kept = np.flatnonzero(random.random(len(text.tokens), np.float32) < keep_probabilities[text.tokens])
         blocks = kept[: len(kept) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
         order = random.permutation(len(blocks))
         for first in range(0, len(order), _BLOCKS_IN_A_STEP):

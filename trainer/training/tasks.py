@@ -37,25 +37,34 @@ class Task:
 
 
 def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) -> None:
-    """This process's share, in order. Without `side_by_side` no worker is started, which takes seconds."""
+    """Run this process's share of the tasks, skipping the finished ones.
+
+    Without `side_by_side` they run here, one by one, which saves the seconds that starting a worker takes.
+    """
     accelerator = job.accelerator
     if accelerator.is_first:
         checkpoint.save(job, {}, {})  # It makes a run with other settings stop, instead of dropping these results.
-    mine = tasks[accelerator.rank :: accelerator.count]
-    waiting = [task for task in mine if not storage.exists(_path(job, task.name))]
-    if len(waiting) < len(mine):
-        job.say(f"carrying on: {len(mine) - len(waiting)} of {len(mine)} tasks are done")
+    assigned = tasks[accelerator.rank :: accelerator.count]
+    waiting = [task for task in assigned if not storage.exists(_path(job, task.name))]
+    if len(waiting) < len(assigned):
+        job.say(f"carrying on: {len(assigned) - len(waiting)} of {len(assigned)} tasks are done")
+
     devices, cores = _devices(job), _cores()
     workers = min(max(cores, len(devices)), len(waiting), _MOST_WORKERS) if side_by_side else 1
     jobs = [job.part(task.name, devices[number % len(devices)]) for number, task in enumerate(waiting)]
-    whole = sum(task.cost for task in waiting)
-    costs = [task.cost / whole for task in waiting]
+    total_cost = sum(task.cost for task in waiting)
+    cost_shares = [task.cost / total_cost for task in waiting]
     with job.progress(title) as show:
         if workers > 1:
-            _run_in_workers(waiting, jobs, costs, workers, max(cores // workers, 1), show)
-            return
-        for number, (task, part) in enumerate(zip(waiting, jobs, strict=True)):
-            _run(task, part, lambda done, number=number: show(sum(costs[:number]) + done * costs[number]))  # type: ignore[misc]
+            _run_in_workers(waiting, jobs, cost_shares, workers, max(cores // workers, 1), show)
+        else:
+            for number, (task, part) in enumerate(zip(waiting, jobs, strict=True)):
+                _run(task, part, _within(show, start=sum(cost_shares[:number]), share=cost_shares[number]))
+
+
+def _within(show: OnProgress, start: float, share: float) -> OnProgress:
+    """Return a function that shows one task's progress as its `share` of the whole bar, from `start` on."""
+    return lambda done: show(start + done * share)
 
 
 def result(job: Job, name: str) -> Saved:
@@ -67,10 +76,12 @@ def add_to_account(job: Job, tasks: Sequence[Task]) -> None:
     """Make the tasks' learning curves and processor time the job's own."""
     for task in tasks:
         notes = _finished(job, task.name)[1]
-        job.carry_on([*job.curve, *notes["curve"]], 0, notes["cpu_seconds"] * (notes["process"] != os.getpid()))
+        is_counted = notes["process"] == os.getpid()  # This process's clock has that time already.
+        job.carry_on([*job.curve, *notes["curve"]], seconds=0, cpu_seconds=0 if is_counted else notes["cpu_seconds"])
 
 
 def _finished(job: Job, name: str) -> tuple[Saved, dict[str, Any]]:
+    """Wait for a task's file, and return its result and its notes."""
     path = _path(job, name)
     while not storage.exists(path):
         time.sleep(_REMOTE_POLL_SECONDS if storage.is_remote(path) else _POLL_SECONDS)
@@ -83,12 +94,12 @@ def _path(job: Job, name: str) -> str:
 
 
 def _cores() -> int:
-    """PyTorch's count leaves out hyperthreads, and follows OMP_NUM_THREADS."""
+    """Return the cores to use. PyTorch's count leaves out hyperthreads, and follows OMP_NUM_THREADS."""
     return torch.get_num_threads()
 
 
 def _devices(job: Job) -> list[torch.device]:
-    """Under torchrun each process keeps to its own GPU."""
+    """Return the devices to deal tasks to: every GPU, except under torchrun, where a process keeps to its own."""
     device = job.accelerator.device
     if device.type != "cuda" or job.accelerator.count > 1:
         return [device]
@@ -96,6 +107,7 @@ def _devices(job: Job) -> list[torch.device]:
 
 
 def _run(task: Task, job: Job, show: OnProgress) -> None:
+    """Run one task on its job's device, and write its result."""
     job.on_progress, began = show, time.process_time()
     if job.accelerator.device.type == "cuda":
         torch.cuda.set_device(job.accelerator.device)
@@ -108,23 +120,26 @@ def _run(task: Task, job: Job, show: OnProgress) -> None:
 
 
 def _run_in_workers(
-    tasks: Sequence[Task], jobs: list[Job], costs: list[float], workers: int, threads: int, show: OnProgress
+    tasks: Sequence[Task], jobs: list[Job], cost_shares: list[float], workers: int, threads: int, show: OnProgress
 ) -> None:
+    """Run the tasks in a pool of processes, and stop at the first failure. Each reports its progress in a file."""
     with tempfile.TemporaryDirectory(prefix="palate-") as folder, _pool(workers, threads) as pool:
-        gauges = [Path(folder, str(number)) for number in range(len(tasks))]
-        for gauge in gauges:
-            gauge.touch()
-        running = {pool.submit(_run_gauged, *each) for each in zip(tasks, jobs, gauges, strict=True)}
+        progress_files = [Path(folder, str(number)) for number in range(len(tasks))]
+        running = set()
+        for task, job, file in zip(tasks, jobs, progress_files, strict=True):
+            file.touch()
+            running.add(pool.submit(_run_with_progress_file, task, job, file))
         while running:
             finished, running = wait(running, timeout=0.5, return_when=FIRST_EXCEPTION)
             for future in finished:
                 future.result()
-            show(sum(cost * gauge.stat().st_size / 100 for cost, gauge in zip(costs, gauges, strict=True)))
+            percentages = [file.stat().st_size for file in progress_files]
+            show(sum(share * percent / 100 for share, percent in zip(cost_shares, percentages, strict=True)))
 
 
-def _run_gauged(task: Task, job: Job, gauge: Path) -> None:
-    """The gauge's size is the percentage that is done."""
-    _run(task, job, lambda done: os.truncate(gauge, round(100 * done)))
+def _run_with_progress_file(task: Task, job: Job, file: Path) -> None:
+    """Run a task, and keep the file's size in bytes at the percentage that is done."""
+    _run(task, job, lambda done: os.truncate(file, round(100 * done)))
 
 
 @contextlib.contextmanager

@@ -18,42 +18,51 @@ _Entries = Iterator[tuple[bytes, bytes]]  # A word, and its vector as the file s
 
 
 def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[Float32Array, BoolArray]:
-    """Each token's vector, [vocabulary, width], and whether the file had one.
+    """Return each token's vector, [vocabulary, width], and whether the file had one.
 
-    Files hold words and not stems, so a token gets the vector of its commonest surface form in the file. A
-    lower-case entry wins over a capitalised one.
+    `forms` are the words that each token is the stem of, the commonest first. Files hold words and not stems.
     """
-    wanted = {form: (token, rank) for token, words in enumerate(forms) for rank, form in enumerate(words or ())}
     if not storage.exists(storage.absolute(path)):
         raise UserError(f"--word_vectors {path}: there is no such file. Give skipgram, random or a file's path.")
-    best: dict[int, tuple[tuple[int, bool], bytes]] = {}
-    binary = ".bin" in path.rpartition("/")[2]
+    is_binary = ".bin" in path.rpartition("/")[2]
     try:
         with (
             storage.open_binary(storage.absolute(path)) as stored,
             compr[infer_compression(path)](stored, mode="rb") as stream,
         ):
-            width, entries = _binary_entries(stream) if binary else _text_entries(stream)
-            for spelled, values in entries:
-                word = spelled.decode(errors="replace")
-                if match := wanted.get(word.lower()):
-                    token, priority = match[0], (match[1], word != word.lower())
-                    if token not in best or priority < best[token][0]:
-                        best[token] = priority, values
+            width, entries = _binary_entries(stream) if is_binary else _text_entries(stream)
+            found = _best_entries(entries, forms)
         vectors = np.zeros((len(forms), width), np.float32)
-        for token, (_, values) in best.items():
-            parsed = np.frombuffer(values, "<f4") if binary else np.array(values.split(), np.float32)
+        for token, values in found.items():
+            parsed = np.frombuffer(values, "<f4") if is_binary else np.array(values.split(), np.float32)
             vectors[token] = np.asarray_chkfinite(parsed).reshape(width)
     except (ValueError, EOFError, zlib.error) as error:
         raise UserError(
             f"{path} is not a whole word2vec or GloVe file ({error}). A binary one needs .bin in its name."
         ) from None
-    if not best:
+    if not found:
         raise UserError(f"{path} has none of this dataset's words. Check its language, or leave --word_vectors out.")
-    return vectors, np.isin(np.arange(len(forms)), list(best))
+    return vectors, np.isin(np.arange(len(forms)), list(found))
+
+
+def _best_entries(entries: _Entries, forms: Sequence[Sequence[str] | None]) -> dict[int, bytes]:
+    """Return, by token, the vector of its commonest form in the file. A lower-case entry beats a capitalised one."""
+    wanted = {form: (token, rank) for token, words in enumerate(forms) for rank, form in enumerate(words or ())}
+    vectors: dict[int, bytes] = {}
+    priorities: dict[int, tuple[int, bool]] = {}  # The lowest is the best.
+    for spelling, values in entries:
+        word = spelling.decode(errors="replace")
+        if word.lower() not in wanted:
+            continue
+        token, rank = wanted[word.lower()]
+        priority = (rank, word != word.lower())
+        if token not in priorities or priority < priorities[token]:
+            priorities[token], vectors[token] = priority, values
+    return vectors
 
 
 def _text_entries(stream: IO[bytes]) -> tuple[int, _Entries]:
+    """Return the vectors' width and the entries of a text file: a word and its numbers on each line."""
     first = stream.readline().removeprefix(b"\xef\xbb\xbf")
     fields = first.split()
     has_header = len(fields) == 2 and all(field.isdigit() for field in fields)  # word2vec has one, GloVe none.
@@ -66,6 +75,7 @@ def _text_entries(stream: IO[bytes]) -> tuple[int, _Entries]:
 
 
 def _is_phrase(rest: bytes) -> bool:
+    """Whether a line goes on with another word, and not a number, after its first word."""
     try:
         float(rest.split(maxsplit=1)[0])
     except ValueError:
@@ -74,6 +84,7 @@ def _is_phrase(rest: bytes) -> bool:
 
 
 def _binary_entries(stream: IO[bytes]) -> tuple[int, _Entries]:
+    """Return the vectors' width and the entries of a binary file: a word, a space, and float32s."""
     count, width = map(int, stream.readline(100).split())
 
     def entries() -> _Entries:

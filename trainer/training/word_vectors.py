@@ -30,6 +30,7 @@ def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress
 
 
 def _shared_skipgram(dataset: Dataset, width: int, folder: str, progress: Progress) -> Float32Array:
+    """Return the dataset's skip-gram vectors from `folder`, training and storing them first if need be."""
     path = storage.join(folder, f"skipgram-{fingerprint(dataset)}-{width}.safetensors")
     if not storage.exists(path):
         with progress("training word vectors") as show:
@@ -39,5 +40,6 @@ def _shared_skipgram(dataset: Dataset, width: int, folder: str, progress: Progre
 
 
 def _standardise(vectors: Float32Array) -> Float32Array:
+    """Centre the vectors, and scale them to the spread that the learning rates assume."""
     centred: Float32Array = vectors - vectors.mean(axis=0)
     return centred * np.float32(_SPREAD / (centred.std() or 1))

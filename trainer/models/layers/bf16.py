@@ -4,6 +4,8 @@ oneDNN compiles and keeps a kernel for each new shape, which can take longer tha
 come in every number, so they are padded to a few: eight in each doubling.
 """
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -17,8 +19,9 @@ def in_cpu_bf16(values: Tensor) -> bool:
 
 
 def round_up(rows: int) -> int:
-    multiple = min(1 << max(rows.bit_length() - 4, 0), _MOST_PADDING)
-    return rows + -rows % multiple
+    """Round a number of rows up to one of eight sizes between two powers of two: 16, 18, ... 32, 36, ..."""
+    step = min(2 ** max(rows.bit_length() - 4, 0), _MOST_PADDING)
+    return math.ceil(rows / step) * step
 
 
 def pad_rows(rows: Tensor) -> Tensor:

@@ -28,25 +28,38 @@ class MaxConvolution(nn.Module):
         self.bias = nn.Parameter(torch.zeros(self.outputs))
 
     def forward(self, inputs: Tensor, segments: Segments, rows: Tensor | None = None) -> Tensor:
-        """[segments, outputs], after a ReLU. Row i reads inputs[rows[i]], or else inputs[i]."""
-        rows = torch.arange(len(inputs), device=inputs.device) if rows is None else rows
-        windows = _windows(rows, segments, max(self.widths), padding=len(inputs))  # [rows, widest]
-        padded = nn.functional.pad(inputs, (0, 0, 0, 1))
-        padded = pad_rows(padded) if in_cpu_bf16(padded) else padded
-        pooled = []
-        for kernel in self.kernels:
-            width, filters, _ = kernel.shape
-            terms = nn.functional.linear(padded, kernel.flatten(0, 1)).view(-1, filters)  # [distinct * width, filters]
-            terms = terms.type_as(kernel)  # In half precision windows would tie, and a common word's gradient stall.
-            reads = windows[:, :width] * width + torch.arange(width, device=rows.device)  # [rows, width]
-            responses = nn.functional.embedding_bag(reads, terms.detach(), mode="sum")  # [rows, filters]
-            winners = highest_rows(responses, segments)  # [segments, filters]
-            won = reads.t().contiguous().index_select(1, winners.view(-1)).view(-1, filters)
-            pooled.append(terms.gather(0, won).view(width, -1, filters).sum(0))
+        """Return each filter's maximum over each segment, after a ReLU: [segments, outputs].
+
+        `inputs` holds the distinct vectors. Row i of the segments reads inputs[rows[i]], or else inputs[i].
+        """
+        if rows is None:
+            rows = torch.arange(len(inputs), device=inputs.device)
+        windows = _windows(rows, segments, max(self.widths), padding=len(inputs))
+        padded = nn.functional.pad(inputs, (0, 0, 0, 1))  # A row of zeros, to be read past a segment's end.
+        if in_cpu_bf16(padded):
+            padded = pad_rows(padded)
+        pooled = [_highest_responses(kernel, padded, windows, segments) for kernel in self.kernels]
         return (torch.cat(pooled, dim=1) + self.bias).relu()
 
 
+def _highest_responses(kernel: Tensor, inputs: Tensor, windows: Tensor, segments: Segments) -> Tensor:
+    """Convolve with one kernel, and return each filter's maximum over each segment: [segments, filters]."""
+    width, filters, _ = kernel.shape
+    # What each distinct input adds to each filter, at each place in a window: [distinct * width, filters].
+    terms = nn.functional.linear(inputs, kernel.flatten(0, 1)).view(-1, filters)
+    terms = terms.type_as(kernel)  # In half precision windows would tie, and a common word's gradient stall.
+    term_rows = windows[:, :width] * width + torch.arange(width, device=windows.device)  # [windows, width]
+
+    # Find the winning windows outside autograd, and then add up only their terms within it.
+    responses = nn.functional.embedding_bag(term_rows, terms.detach(), mode="sum")  # [windows, filters]
+    winners = highest_rows(responses, segments)  # [segments, filters]
+    winning_term_rows = term_rows.t().contiguous().index_select(1, winners.view(-1)).view(-1, filters)
+    return terms.gather(0, winning_term_rows).view(width, -1, filters).sum(0)
+
+
 def _windows(rows: Tensor, segments: Segments, width: int, padding: int) -> Tensor:
+    """Return the window that starts at each of `rows`, [rows, width], with `padding` past a segment's end."""
     positions = np.arange(len(rows))[:, None] + np.arange(width)
     ends = np.repeat(segments.starts + segments.lengths, segments.lengths)[:, None]
-    return nn.functional.pad(rows, (0, 1), value=padding)[segments.tensor(np.where(positions < ends, positions, -1))]
+    rows_then_padding = nn.functional.pad(rows, (0, 1), value=padding)
+    return rows_then_padding[segments.tensor(np.where(positions < ends, positions, -1))]

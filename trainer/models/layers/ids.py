@@ -23,6 +23,7 @@ class Ids:
         return name in self._numbers
 
     def numbers(self, reviews: pa.Table) -> Int64Array:
+        """Return the number of each review's user or item, or UNKNOWN."""
         return np.array([self._numbers.get(name, UNKNOWN) for name in reviews[self.side].to_pylist()], np.int64)
 
 
@@ -33,6 +34,7 @@ class IdEmbedding(nn.Embedding):
         nn.init.uniform_(self.weight, -0.01, 0.01)  # Small, so that a rare id stays close to no id.
 
     def forward(self, numbers: Tensor) -> Tensor:
+        """Look the vectors up. In training a few ids are hidden, so that UNKNOWN's vector is learnt too."""
         if self.training:
             numbers = numbers.masked_fill(torch.rand(len(numbers), device=numbers.device) < UNKNOWN_SHARE, UNKNOWN)
         return super().forward(numbers)

@@ -17,9 +17,9 @@ from torch.autograd.function import once_differentiable
 from trainer.models.layers.bf16 import pad_rows, round_up
 from trainer.models.layers.packing import Packing
 from trainer.models.layers.pooling import sum_rows
+from trainer.training.torch_internals import sigmoid_backward_, tanh_backward, tanh_backward_
 
-_aten = torch.ops.aten
-_FEW_ROWS = 128
+_FEW_ROWS = 128  # Too little work to share out among threads within one product.
 
 
 class LstmSteps(torch.autograd.Function):
@@ -27,71 +27,108 @@ class LstmSteps(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, rows: Tensor, packing: Packing, weights: Tensor) -> Tensor:
-        """From W x + b as [distinct, directions, 4 * width], and the one that each of [rows] reads, to states.
+        """Run the LSTM, and return the hidden state of each token: [tokens, directions * width].
 
-        `weights` holds each direction's U, [directions, 4 * width, width]. The result is [rows, directions * width].
+        `inputs` is W x + b of each distinct word, [distinct, directions, 4 * width], and `rows` is each token's word.
+        `weights` holds each direction's recurrent matrix U, [directions, 4 * width, width].
         """
-        directions, width, sizes = len(weights), weights.shape[2], packing.sizes
-        exact = torch.promote_types(inputs.dtype, torch.float32)
-        reads = (rows[packing.rows] * directions + torch.arange(directions)).view(-1)
-        table, step_reads = inputs.view(-1, 4 * width), reads.split([size * directions for size in sizes])
+        directions, _, width = weights.shape
+        tokens, sizes = len(rows), packing.sizes
+        cell_type = torch.promote_types(inputs.dtype, torch.float32)
+        input_table = inputs.view(-1, 4 * width)
+        input_rows = (rows[packing.rows] * directions + torch.arange(directions)).view(-1)
         previous = pad_rows(packing.previous) if inputs.dtype == torch.bfloat16 else packing.previous
+
+        # These hold every token in the packing's order, and are kept for the backward pass.
         gates = inputs.new_empty(sizes[0] + len(previous), directions, 4 * width)
-        gates[len(rows) :] = 0  # So that the padding adds nothing to the weights' gradient.
-        states = inputs.new_empty(len(rows), directions, width)
-        cells, squashed = inputs.new_empty(2, *states.shape, dtype=exact)
-        c, tanh_c, h = cells.split(sizes), squashed.split(sizes), states.split(sizes)
+        gates[tokens:] = 0  # So that the padding adds nothing to the weights' gradient.
+        states = inputs.new_empty(tokens, directions, width)
+        cells, tanh_cells = inputs.new_empty(2, *states.shape, dtype=cell_type)
+
+        input_rows_at = input_rows.split([size * directions for size in sizes])
+        gates_at, states_at = gates[:tokens].split(sizes), states.split(sizes)
+        cells_at, tanh_cells_at = cells.split(sizes), tanh_cells.split(sizes)
         transposed, minus_one = weights.mT, cells.new_tensor(-1)
-        for t, (size, stored) in enumerate(zip(sizes, gates[: len(rows)].split(sizes), strict=True)):
-            torch.index_select(table, 0, step_reads[t], out=stored.view(-1, 4 * width))  # Here, it stays in cache.
-            if t:
-                _add_products(stored, h[t - 1][:size], transposed)
-            step = stored.to(exact)  # In fp32 these are one array, and neither this nor the way back copies.
-            i, f, g, o = step.chunk(4, dim=2)
-            # tanh(x) = 2 sigmoid(2x) - 1, and PyTorch's sigmoid takes under a third of the time.
-            g.add_(g)
-            step.sigmoid_()
-            torch.add(minus_one, g, alpha=2, out=g)
-            torch.mul(i, g, out=c[t])
-            if t:
-                c[t].addcmul_(f, c[t - 1][:size])
-            torch.add(minus_one, torch.add(c[t], c[t], out=tanh_c[t]).sigmoid_(), alpha=2, out=tanh_c[t])
-            torch.mul(o, tanh_c[t], out=h[t])
-            stored.copy_(step)
-        ctx.save_for_backward(gates, cells, squashed, states, reads, previous, weights)
+        for t, size in enumerate(sizes):
+            # Looked up step by step, the inputs stay in the processor's cache.
+            torch.index_select(input_table, 0, input_rows_at[t], out=gates_at[t].view(-1, 4 * width))
+            if t > 0:
+                _add_products(gates_at[t], states_at[t - 1][:size], transposed)
+            previous_cell = cells_at[t - 1][:size] if t > 0 else None
+            _cell_forward(gates_at[t], previous_cell, cells_at[t], tanh_cells_at[t], states_at[t], minus_one)
+
+        ctx.save_for_backward(gates, cells, tanh_cells, states, input_rows, previous, weights)
         ctx.packing, ctx.input_shape = packing, inputs.shape
-        return states.view(-1, width).index_select(0, packing.slots).view(len(rows), -1)
+        return states.view(-1, width).index_select(0, packing.slots).view(tokens, -1)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        """The gates' gradients take the gates' place in memory, so this can run only once."""
-        gates, cells, squashed, states, reads, previous, weights = ctx.saved_tensors
-        packing, (rows, directions, width) = ctx.packing, states.shape
-        sizes = packing.sizes
-        sources = (packing.rows * directions + torch.arange(directions)).view(-1)
-        d_states = gradient.reshape(-1, width).index_select(0, sources).view_as(states).split(sizes)
-        stored, c, tanh_c = gates[:rows].split(sizes), cells.split(sizes), squashed.split(sizes)
-        carried = None  # What the next step's cell passes back to this one's.
+        """Backpropagate through time. The gates' gradients overwrite the gates, so this can run only once."""
+        gates, cells, tanh_cells, states, input_rows, previous, weights = ctx.saved_tensors
+        tokens, directions, width = states.shape
+        sizes = ctx.packing.sizes
+        packed_order = (ctx.packing.rows * directions + torch.arange(directions)).view(-1)
+        d_states_at = gradient.reshape(-1, width).index_select(0, packed_order).view_as(states).split(sizes)
+        gates_at, cells_at, tanh_cells_at = gates[:tokens].split(sizes), cells.split(sizes), tanh_cells.split(sizes)
+
+        d_from_next_cell = None
         for t in reversed(range(len(sizes))):
-            step, d_h = stored[t].to(cells.dtype), d_states[t].to(cells.dtype)
-            i, f, g, o = step.chunk(4, dim=2)
-            d_c = _aten.tanh_backward.default(d_h * o, tanh_c[t])
-            if carried is not None:
-                d_c[: len(carried)].add_(carried)
-            carried, d_i, d_g = d_c * f, d_c * g, d_c * i
-            _aten.sigmoid_backward.grad_input(d_h.mul_(tanh_c[t]), o, grad_input=o)
-            _aten.sigmoid_backward.grad_input(d_i, i, grad_input=i)
-            _aten.tanh_backward.grad_input(d_g, g, grad_input=g)
-            _aten.sigmoid_backward.grad_input(d_c.mul_(c[t - 1][: sizes[t]] if t else 0), f, grad_input=f)
-            stored[t].copy_(step)
-            if t:
-                _add_products(d_states[t - 1][: sizes[t]], stored[t], weights)
-        before = states.index_select(0, previous)  # [rows after the first step, directions, width]
+            previous_cell = cells_at[t - 1][: sizes[t]] if t > 0 else None
+            d_from_next_cell = _cell_backward(
+                gates_at[t], previous_cell, tanh_cells_at[t], d_states_at[t], d_from_next_cell
+            )
+            if t > 0:
+                _add_products(d_states_at[t - 1][: sizes[t]], gates_at[t], weights)
+
+        d_gates = gates
+        previous_states = states.index_select(0, previous)  # [tokens after the first step, directions, width]
         # Only a two-dimensional product reads them in place, and it is quicker with the narrow one transposed.
-        d_weights = torch.stack([before[:, side].T @ gates[sizes[0] :, side] for side in range(directions)]).mT
-        d_inputs = sum_rows(gates.view(-1, 4 * width), reads, ctx.input_shape[0] * directions)
-        return d_inputs.view(ctx.input_shape), None, None, d_weights
+        d_weights = [previous_states[:, side].T @ d_gates[sizes[0] :, side] for side in range(directions)]
+        d_inputs = sum_rows(d_gates.view(-1, 4 * width), input_rows, ctx.input_shape[0] * directions)
+        return d_inputs.view(ctx.input_shape), None, None, torch.stack(d_weights).mT
+
+
+def _cell_forward(
+    gates: Tensor, previous_cell: Tensor | None, cell: Tensor, tanh_cell: Tensor, state: Tensor, minus_one: Tensor
+) -> None:
+    """Take one step, in place: activate `gates`, and fill `cell`, `tanh_cell` and the hidden `state`.
+
+    Each tanh(x) is computed as 2 sigmoid(2x) - 1, since PyTorch's sigmoid takes under a third of the time.
+    """
+    activated = gates.to(cell.dtype)  # In fp32 these are one array, and neither this nor the way back copies.
+    input_gate, forget_gate, candidate, output_gate = activated.chunk(4, dim=2)
+    candidate.add_(candidate)
+    activated.sigmoid_()
+    torch.add(minus_one, candidate, alpha=2, out=candidate)
+
+    torch.mul(input_gate, candidate, out=cell)
+    if previous_cell is not None:
+        cell.addcmul_(forget_gate, previous_cell)
+    torch.add(cell, cell, out=tanh_cell).sigmoid_()
+    torch.add(minus_one, tanh_cell, alpha=2, out=tanh_cell)
+    torch.mul(output_gate, tanh_cell, out=state)
+    gates.copy_(activated)
+
+
+def _cell_backward(
+    gates: Tensor, previous_cell: Tensor | None, tanh_cell: Tensor, d_state: Tensor, d_from_next_cell: Tensor | None
+) -> Tensor:
+    """Undo one step: overwrite `gates` with their gradients, and return what passes back to the previous cell."""
+    activated, d_state = gates.to(tanh_cell.dtype), d_state.to(tanh_cell.dtype)
+    input_gate, forget_gate, candidate, output_gate = activated.chunk(4, dim=2)
+    d_cell = tanh_backward(tanh_cell, d_state * output_gate)
+    if d_from_next_cell is not None:
+        d_cell[: len(d_from_next_cell)].add_(d_from_next_cell)  # Only the segments that went on to that step.
+    d_previous_cell = d_cell * forget_gate
+    d_input_gate, d_candidate = d_cell * candidate, d_cell * input_gate
+
+    sigmoid_backward_(output_gate, d_state.mul_(tanh_cell))
+    sigmoid_backward_(input_gate, d_input_gate)
+    tanh_backward_(candidate, d_candidate)
+    sigmoid_backward_(forget_gate, d_cell.mul_(0 if previous_cell is None else previous_cell))
+    gates.copy_(activated)
+    return d_previous_cell
 
 
 def _add_products(into: Tensor, rows: Tensor, weights: Tensor) -> None:
@@ -101,7 +138,7 @@ def _add_products(into: Tensor, rows: Tensor, weights: Tensor) -> None:
         padded = rows.new_empty(directions, round_up(count), width)
         padded[:, :count], padded[:, count:] = rows.transpose(0, 1), 0
         into.add_(torch.bmm(padded, weights)[:, :count].transpose(0, 1))
-    elif count < _FEW_ROWS:  # Too little to share out within one product, so each direction gets a thread.
+    elif count < _FEW_ROWS:  # Each direction gets a thread.
         into.add_(torch.bmm(rows.transpose(0, 1), weights).transpose(0, 1))
     else:
         into.transpose(0, 1).baddbmm_(rows.transpose(0, 1), weights)

@@ -14,17 +14,20 @@ class Packing:
 
     def __init__(self, segments: Segments, directions: int) -> None:
         lengths = segments.lengths
-        sizes = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]  # [steps]
-        step = owners_of(sizes)  # [rows]
-        rank = positions_of(sizes)
-        segment = np.argsort(-lengths, kind="stable")[rank]
-        first = segments.starts[segment]
-        rows = np.stack([first + step, first + lengths[segment] - 1 - step][:directions], axis=1)
+        sizes = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]  # [steps]: the segments longer than each step
+
+        # A visit is one segment at one step. These arrays have an entry for each visit, in order.
+        step = owners_of(sizes)
+        segment = np.argsort(-lengths, kind="stable")[positions_of(sizes)]
+        forward_row = segments.starts[segment] + step
+        backward_row = segments.starts[segment] + lengths[segment] - 1 - step
+        previous_visit = np.arange(len(step)) - sizes[step - 1]
+
+        rows = np.stack([forward_row, backward_row][:directions], axis=1)
         slots = np.empty(rows.size, np.int64)
         slots[(rows * directions + np.arange(directions)).ravel()] = np.arange(rows.size)
 
         self.sizes: list[int] = sizes.tolist()  # How many segments run at each step.
-        self.rows = segments.tensor(rows)  # [rows, directions]: the row that each visit reads
+        self.rows = segments.tensor(rows)  # [visits, directions]: the row that each visit reads
         self.slots = segments.tensor(slots)  # [rows * directions]: the way back to reading order
-        # [rows after the first step]: the visit before each
-        self.previous = segments.tensor((np.arange(len(step)) - sizes[step - 1])[sizes[0] :])
+        self.previous = segments.tensor(previous_visit[sizes[0] :])  # For each visit after the first step.

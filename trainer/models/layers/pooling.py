@@ -8,10 +8,14 @@ from torch.autograd.function import once_differentiable
 
 from trainer.data.batch import Segments
 from trainer.models.layers.bf16 import in_cpu_bf16, pad_rows
+from trainer.training import torch_internals
 
 
 def softmax_within(scores: Tensor, owner: Tensor, groups: int) -> Tensor:
-    """[rows] to [rows], summing to 1 within each group. A group without rows divides nothing, so gives no NaN."""
+    """Return the softmax of `scores`, [rows], within each group. `owner` is each row's group.
+
+    A group without rows divides nothing, so it gives no NaN.
+    """
     scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
     highest = scores.new_zeros(groups).scatter_reduce(0, owner, scores.detach(), "amax", include_self=False)
     powers = (scores - highest.index_select(0, owner)).exp()
@@ -19,7 +23,10 @@ def softmax_within(scores: Tensor, owner: Tensor, groups: int) -> Tensor:
 
 
 def sum_rows(rows: Tensor, owner: Tensor, groups: int, weights: Tensor | None = None) -> Tensor:
-    """The sums of the first len(owner) rows, outside autograd. Rows in bf16 are added in fp32, and rounded once."""
+    """Add up the rows of each group, outside autograd: [groups, width]. `owner` is each row's group.
+
+    Rows beyond len(owner) are padding, and are left out. Rows in bf16 are added in fp32, and rounded once.
+    """
     owners, order = owner.sort(stable=True)
     starts = torch.searchsorted(owners, torch.arange(groups, device=owner.device))
     weights = None if weights is None else weights.detach()[order]
@@ -27,7 +34,7 @@ def sum_rows(rows: Tensor, owner: Tensor, groups: int, weights: Tensor | None = 
 
 
 def weighted_sum(rows: Tensor, weights: Tensor, owner: Tensor, groups: int) -> Tensor:
-    """[rows, width] to [groups, width], with zeros for a group without rows."""
+    """Add up each group's weighted rows: [groups, width], with zeros for a group without rows."""
     # Widening the rows would take the CPU longer than the sum does.
     dtype = rows.dtype if rows.is_cpu and rows.dtype == torch.bfloat16 else weights.dtype
     sums: Tensor = _WeightedSum.apply(rows.to(dtype), weights.to(dtype), owner, groups)
@@ -35,7 +42,7 @@ def weighted_sum(rows: Tensor, weights: Tensor, owner: Tensor, groups: int) -> T
 
 
 class _WeightedSum(torch.autograd.Function):
-    """Autograd's own version makes five arrays as large as `rows`, and this makes two."""
+    """`weighted_sum` with its gradient. Autograd would make five arrays as large as `rows`; this makes two."""
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weights: Tensor, owner: Tensor, groups: int) -> Tensor:
@@ -57,11 +64,8 @@ def mean_pool(rows: Tensor, segments: Segments) -> Tensor:
 
 
 def highest_rows(rows: Tensor, segments: Segments) -> Tensor:
-    """[segments, width]: the row that holds each column's maximum."""
-    everything = torch.arange(len(rows), device=rows.device)
-    # The only segmented maximum in PyTorch that also says where it was found. It does so only for a gradient.
-    table = rows.detach().requires_grad_()
-    return torch.embedding_bag(table, everything, segments.tensor(segments.starts), False, 2)[3]
+    """Return the row that holds each column's maximum within each segment: [segments, width]."""
+    return torch_internals.segment_argmax(rows, segments.tensor(segments.starts))
 
 
 def max_pool(rows: Tensor, segments: Segments) -> Tensor:
@@ -78,20 +82,23 @@ class Attention(nn.Module):
         self.score = nn.Linear(width, 1, bias=False)
 
     def scores(self, rows: Tensor, context: Tensor | None = None, review: Tensor | None = None) -> Tensor:
-        """[rows]. `context` is [reviews, context], projected once a review; `review` is each row's."""
-        pad = pad_rows if in_cpu_bf16(rows) else lambda rows: rows
+        """Return each row's attention logit. `context` is [reviews, context], and `review` is each row's review."""
+        pad = pad_rows if in_cpu_bf16(rows) else lambda unpadded: unpadded
         hidden = self.state(pad(rows))
         if self.context is not None:
             assert context is not None
             assert review is not None
-            hidden += self.context(pad(context)).index_select(0, pad(review))
+            hidden += self.context(pad(context)).index_select(0, pad(review))  # Projected once for each review.
         scores: Tensor = self.score(hidden.tanh_())
         return scores.squeeze(1)[: len(rows)]
 
     def forward(
         self, rows: Tensor, segments: Segments, context: Tensor | None = None, review: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """The pooled rows, [segments, inputs], and their weights, [rows]. By default segments are reviews."""
+        """Return the pooled rows, [segments, inputs], and their weights, [rows].
+
+        `review` is each row's review. It may be left out where the segments are reviews.
+        """
         scores = self.scores(rows, context, segments.owner if review is None else review)
         weights = softmax_within(scores, segments.owner, len(segments))
         return weighted_sum(rows, weights, segments.owner, len(segments)), weights
