@@ -2,10 +2,9 @@
 
 import contextlib
 import json
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -14,7 +13,7 @@ import pyarrow.parquet as pq
 from schemas import storage
 from schemas.digests import checksum, json_digest
 from schemas.errors import UserError
-from schemas.progress import with_progress
+from schemas.threads import in_threads
 from schemas.upgrades import upgraded, upgraded_table
 
 STAGING = "_palate_staging"
@@ -177,13 +176,8 @@ class Folder:
         return upgraded_table(name, pq.ParquetFile(pa.BufferReader(self.read_bytes(name))), columns, self.manifest)
 
     def scan(self, names: Sequence[str], columns: Sequence[str] | None, title: str) -> Iterator[pa.Table]:
-        """Yields each of these tables, under a progress bar. A thread reads the next while the caller works."""
-        with ThreadPoolExecutor(1) as reader:
-            pending = deque(reader.submit(self.read_table, name, columns) for name in names[:1])
-            for number in with_progress(range(len(names)), title):
-                if number + 1 < len(names):
-                    pending.append(reader.submit(self.read_table, names[number + 1], columns))
-                yield pending.popleft().result()
+        """Yields each of these tables, under a progress bar. Threads read the next while the caller works."""
+        return in_threads(partial(self.read_table, columns=columns), names, title)
 
     def read_all(self, subfolder: str, schema: pa.Schema) -> pa.Table:
         """The columns of `schema` from every file of a subfolder, as one table."""

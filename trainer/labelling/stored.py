@@ -24,6 +24,10 @@ class DatasetSentences:
     def rows(self) -> SentenceRows:
         return SentenceRows(self._model, remembers=True)
 
+    @property
+    def are_stored(self) -> bool:
+        return self._stored is not None
+
     def read(self, shard: str, columns: Sequence[str] | None = None) -> pa.Table:
         """The rows of one of the dataset's shards of reviews."""
         if self._stored:

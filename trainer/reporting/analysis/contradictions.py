@@ -8,13 +8,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
-from trainer.reporting.analysis.held_out import replaced
+from trainer.reporting.analysis.held_out import places_among, replaced
 from trainer.reporting.analysis.ledger import Ledger, Shards
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
@@ -55,8 +53,7 @@ class Contradictions:
         quoting: bool,
     ) -> Self:
         rows, tones = contradicted(ledger, mentions)
-        parts = [_probabilities(trained, reviews, is_trained_on=is_trained_on) for _, reviews in shards.parts(rows)]
-        probabilities = np.concatenate([np.zeros((0, len(trained.fitted.scale))), *parts])
+        probabilities = _probabilities(trained, shards, rows, is_trained_on=is_trained_on)
         low, high = ends(trained.fitted.scale)
         class_sides = np.sign(np.array(trained.fitted.scale.values) - (low + high) / 2)
         agreement = _agreement(probabilities, class_sides, np.sign(tones), ledger.heights[ledger.is_rated])
@@ -95,15 +92,14 @@ def _agreement(
     return np.where(is_sure & (as_the_tone >= _LEAST_PROBABILITY), as_the_tone, 0.0)
 
 
-def _probabilities(trained: TrainedModel, reviews: pa.Table, *, is_trained_on: bool) -> Float64Array:
-    """[reviews, classes], from the texts alone. A training review's are from a model that never saw it."""
-    found, history = np.zeros((reviews.num_rows, len(trained.fitted.scale))), trained.history
-    is_stored = np.zeros(reviews.num_rows, np.bool_)
+def _probabilities(trained: TrainedModel, shards: Shards, rows: Int64Array, *, is_trained_on: bool) -> Float64Array:
+    """[rows, classes], from the texts alone. A training review's are from a model that never saw it."""
+    found, history = np.zeros((len(rows), len(trained.fitted.scale))), trained.history
+    is_stored = np.zeros(len(rows), np.bool_)
     if is_trained_on and isinstance(trained.model, SeparatesTextFromHistory) and history.stored.num_rows:
-        places = pc.index_in(reviews["review_id"], history.stored["review_id"].combine_chunks())
-        is_stored = places.is_valid().to_numpy()
-        found[is_stored] = history.take("text_probabilities", places.drop_null().to_numpy().astype(np.int64))
-    if not is_stored.all():
-        anonymous = replaced(replaced(reviews.filter(~is_stored), "user_id", None), "item_id", None)
-        found[~is_stored] = trained.predict(anonymous)["probabilities"].to_pylist()
+        is_stored, places = places_among(shards.column(rows, "review_id"), history.stored["review_id"])
+        found[is_stored] = history.take("text_probabilities", places)
+    for part, reviews in shards.parts(rows[~is_stored]):
+        anonymous = replaced(replaced(reviews, "user_id", None), "item_id", None)
+        found[rows.searchsorted(part)] = trained.predict(anonymous)["probabilities"].to_pylist()
     return found

@@ -7,17 +7,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schemas.arrays import Float64Array, Int64Array
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.metrics import probabilities_and_classes
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
 
+MOST_CHECKED = 50_000  # Each is read again, as a stranger's. So many give the accuracy to within half a point.
+
 
 @dataclass(frozen=True)
 class HeldOut:
     split: str
+    is_sample: bool
     rows: Int64Array  # [reviews], of the ledger
     classes: Int64Array  # [reviews]
     probabilities: Float64Array  # [reviews, classes], as are the next two
@@ -32,10 +35,11 @@ class HeldOut:
         split = next((name for name in ("test", "dev") if name in predicted and len(shards.rows(name))), None)
         if split is None:
             return LeftOut("Every review was used in training, so none is left to check the model on.")
+        is_sample = len(shards.rows(split)) > MOST_CHECKED
         # The model no longer has the predictions of the users whom it was told to forget.
-        ids = pa.concat_tables(part for _, part in shards.parts(shards.rows(split), ["review_id"]))["review_id"]
-        places = pc.index_in(ids, stored["review_id"].combine_chunks())
-        rows, stored = shards.rows(split)[places.is_valid().to_numpy()], stored.take(places.drop_null())
+        rows = _at_most(shards.rows(split), MOST_CHECKED)
+        is_stored, places = places_among(shards.column(rows, "review_id"), stored["review_id"])
+        rows, stored = rows[is_stored], stored.take(places)
         probabilities, classes = probabilities_and_classes(stored, ledger.scale)
         lengths = ledger.users.at(rows).spread(ledger.users.at(shards.rows("train")).sums()).astype(np.int64)
         if not (trained.reads_history or trained.model.id_vectors()):
@@ -49,8 +53,20 @@ class HeldOut:
             no_history, no_author = map(np.concatenate, zip(*parts, strict=True))
             effects = np.where(lengths > 0, (probabilities - no_author) @ np.array(ledger.scale.values), 0)
             unknown = LeftOut(f"No author of a {split} review has one in the train split.")
-            return cls(split, rows, classes, probabilities, no_history, effects if lengths.any() else unknown, lengths)
-        return cls(split, rows, classes, probabilities, reason, reason, lengths)
+            author_effects = effects if lengths.any() else unknown
+            return cls(split, is_sample, rows, classes, probabilities, no_history, author_effects, lengths)
+        return cls(split, is_sample, rows, classes, probabilities, reason, reason, lengths)
+
+
+def places_among(ids: pa.ChunkedArray, stored_ids: pa.ChunkedArray) -> tuple[BoolArray, Int64Array]:
+    """Which of the ids are stored, and the places of those. Only `ids` are hashed, as the stored may be millions."""
+    wanted = np.flatnonzero(pc.is_in(stored_ids, ids.combine_chunks()).to_numpy())
+    places = pc.index_in(ids, stored_ids.take(wanted).combine_chunks())
+    return places.is_valid().to_numpy(), wanted[places.drop_null().to_numpy()]
+
+
+def _at_most(rows: Int64Array, count: int) -> Int64Array:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
 def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Float64Array, Float64Array]:

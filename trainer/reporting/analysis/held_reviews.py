@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from schemas import storage
-from schemas.arrays import Int64Array
+from schemas.arrays import BoolArray, Int64Array
 from schemas.errors import UserError
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.quotes import Quotes
@@ -80,7 +80,13 @@ class Counted:
             rows = rows[self.periods[rows] >= behind.since]
         if behind.until is not None:
             rows = rows[self.periods[rows] <= behind.until]
-        return np.intersect1d(rows, self.answers.mentions.read) if behind.is_read else rows
+        return rows[self._is_read[rows]] if behind.is_read else rows
+
+    @cached_property
+    def _is_read(self) -> BoolArray:
+        is_read = np.zeros(len(self.answers.ledger), np.bool_)
+        is_read[self.answers.mentions.read] = True
+        return is_read
 
 
 @dataclass(frozen=True)
@@ -137,8 +143,15 @@ class HeldReviews:
         if isinstance(behind, Selection) and behind.problem is None and behind.side is None:
             mark = self.counted.marks.of_topic(behind.topic, COMPLAINT)
         assert mark is not None
-        held = (row for row in rows[np.argsort(self.places[rows])].tolist() if row in self.texts)
-        return [(row, clause) for row in islice(held, most_reviews) for clause in self.texts[row].clauses(mark)]
+        rows = rows[self._is_held[rows]]
+        firsts = rows[np.argsort(self.places[rows])][:most_reviews].tolist()
+        return [(row, clause) for row in firsts for clause in self.texts[row].clauses(mark)]
+
+    @cached_property
+    def _is_held(self) -> BoolArray:
+        is_held = np.zeros(len(self.places), np.bool_)
+        is_held[list(self.texts)] = True
+        return is_held
 
     @cached_property
     def _picker(self) -> QuotePicker:

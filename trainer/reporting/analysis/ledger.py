@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from schemas import tables
 from schemas.arrays import BoolArray, Float64Array, Int64Array
 from schemas.dataset import Dataset
+from schemas.progress import with_progress
 from schemas.scale import RatingScale
 from trainer.labelling.rows import review_numbers
 from trainer.reporting.analysis.item_names import COLUMNS as NAME_COLUMNS
@@ -22,6 +23,7 @@ from trainer.reporting.wording import ends
 NOBODY = -1
 COLUMNS = [name for name in tables.REVIEWS.names if name != "text"]
 _REVIEWS_AT_ONCE = 2_000
+_READING = "reading the reviews"
 _MOST_GROUPS = 10_000  # A kept column with more values is free text or an id, and would fill the memory.
 
 
@@ -48,7 +50,7 @@ class Names:
     def __len__(self) -> int:
         return len(self.names)
 
-    def at(self, rows: NDArray[np.int64 | np.bool_]) -> Self:
+    def at(self, rows: NDArray[np.integer | np.bool_]) -> Self:
         return type(self)(self.names, self.numbers[rows])
 
     def sums(self, values: NDArray[np.generic] | None = None) -> Float64Array:
@@ -128,7 +130,7 @@ class Shards:
         self.names = [
             name for rated in (True, False) for split in tables.SPLITS for name in dataset.shards(split, rated=rated)
         ]
-        self._is_counted = {name: _are_no_copies(dataset, name) for name in self.names}
+        self._is_counted = {name: _are_no_copies(dataset, name) for name in with_progress(self.names, _READING)}
         self._starts = np.cumsum([0, *(self._is_counted[name].sum() for name in self.names)])
 
     def __len__(self) -> int:
@@ -137,7 +139,7 @@ class Shards:
     def ledger(self) -> Ledger:
         values = {column: set[str | None]() for column in self.dataset.kept_columns}
         columns, parts = ["user_id", "item_id", "rating", "date"], []
-        for name in [*self.names, *self.dataset.names("ratings")]:
+        for name in with_progress([*self.names, *self.dataset.names("ratings")], _READING):
             part = self.dataset.read_table(name, [*columns, *values])
             parts.append(part.filter(self._is_counted[name]) if name in self._is_counted else part)
             values = {column: seen | set(parts[-1][column].unique().to_pylist()) for column, seen in values.items()}
@@ -147,7 +149,7 @@ class Shards:
 
     def _item_names(self) -> dict[str, str]:
         shards = [*self.names, *self.dataset.names("ratings")]
-        return item_names(self.dataset.read_table(name, NAME_COLUMNS) for name in shards)
+        return item_names(self.dataset.scan(shards, NAME_COLUMNS, _READING))
 
     def rows(self, split: str) -> Int64Array:
         first = sum(len(self.dataset.shards(earlier)) for earlier in tables.SPLITS[: tables.SPLITS.index(split)])
@@ -156,9 +158,18 @@ class Shards:
     def first_row(self, name: str) -> int:
         return int(self._starts[self.names.index(name)])
 
+    def count_in(self, name: str) -> int:
+        return int(self._is_counted[name].sum())
+
     def without_copies(self, name: str, sentence_rows: pa.Table) -> pa.Table:
         """From all the sentence rows of one shard."""
-        return sentence_rows.filter(self._is_counted[name][review_numbers(sentence_rows)])
+        is_counted = self._is_counted[name]
+        return sentence_rows if is_counted.all() else sentence_rows.filter(is_counted[review_numbers(sentence_rows)])
+
+    def column(self, rows: Int64Array, name: str) -> pa.ChunkedArray:
+        """At these ascending rows, all of which have a text."""
+        chunks = [chunk for _, part in self.parts(rows, [name]) for chunk in part[name].chunks]
+        return pa.chunked_array(chunks, tables.REVIEWS.field(name).type)
 
     def parts(self, rows: Int64Array, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Int64Array, pa.Table]]:
         """Those of these ascending rows that have a text, and their reviews."""
@@ -171,9 +182,9 @@ class Shards:
     def places(self, rows: Int64Array) -> Iterator[tuple[str, Int64Array, Int64Array]]:
         """Each shard that has some of these ascending rows: its name, those rows, and their places in it."""
         shards = np.split(rows, np.searchsorted(rows, self._starts[1:]))
-        for name, start, wanted in zip(self.names, self._starts, shards, strict=False):
-            if len(wanted):
-                yield name, wanted, np.flatnonzero(self._is_counted[name])[wanted - start]
+        for number in with_progress([number for number in range(len(self.names)) if len(shards[number])], _READING):
+            name, wanted = self.names[number], shards[number]
+            yield name, wanted, np.flatnonzero(self._is_counted[name])[wanted - self._starts[number]]
 
 
 def _are_no_copies(dataset: Dataset, shard: str) -> BoolArray:

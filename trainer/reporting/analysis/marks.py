@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from schemas.arrays import Int64Array
+from schemas.arrays import Int64Array, IntArray
+from schemas.ragged import offsets_of
 from schemas.tables import NEUTRAL
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 
@@ -55,16 +56,16 @@ class Marks:
 
     def members(self, mentions: Mentions, reviews: int) -> sparse.csc_array:
         """[reviews, marks], from the very tallies that the page's figures count."""
-        columns: list[Int64Array] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
+        columns: list[IntArray] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
         for topic in range(self.topics):
             columns += [mentions.complaints.reviews_with(topic), mentions.praise.reviews_with(topic)]
             columns.append(mentions.reviews[mentions.aspects == topic])
         columns += [np.flatnonzero(mentions.text_tallies[:, side]) for side in (COMPLAINT, PRAISE)]
         columns += [np.unique(clauses.reviews) for clauses in self.sets]
-        rows, starts = np.concatenate(columns), np.cumsum([0, *map(len, columns)])
+        rows, starts = np.concatenate(columns, dtype=np.int32), offsets_of(list(map(len, columns)))
         return sparse.csc_array((np.ones(len(rows), np.bool_), rows, starts), (reviews, len(columns)))
 
 
 def reviews_with(members: sparse.csc_array, mark: int) -> Int64Array:
-    rows: Int64Array = members.indices[members.indptr[mark] : members.indptr[mark + 1]]
+    rows: Int64Array = members.indices[members.indptr[mark] : members.indptr[mark + 1]].astype(np.int64)
     return rows

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -23,15 +23,16 @@ ROW_COLUMNS = ["sentence", "offset", "text", "aspects", "problems", "tone"]
 @dataclass(frozen=True)
 class Mentions:
     aspect_names: list[str]
-    reviews: Int64Array  # [mentions]: rows of the ledger, ascending
-    aspects: Int64Array  # [mentions], as are the next five
-    tones: Float64Array  # NaN in a language that no source of tone knows.
+    # The types are narrow, as there may be tens of millions of mentions.
+    reviews: NDArray[np.int32]  # [mentions]: rows of the ledger, ascending
+    aspects: NDArray[np.int8]  # [mentions], as are the next five
+    tones: Float32Array  # NaN in a language that no source of tone knows.
     # The mean of the tones' signed roots: the rest of a review sways a tone's size, and never its sign.
-    roots: Float64Array
-    weights: Float64Array
-    moods: Float64Array  # How far the root of the review's other topics is above the usual.
+    roots: Float32Array
+    weights: Float32Array
+    moods: Float32Array  # How far the root of the review's other topics is above the usual.
     sizes: Float32Array  # In clauses. One on two topics is half each's.
-    tallies: NDArray[np.int32]  # [mentions, sides]: the clauses that complain, and those that praise
+    tallies: NDArray[np.int16]  # [mentions, sides]: the clauses that complain, and those that praise
 
     read: Int64Array  # The rows whose text has a tone or a problem: what every share is a share of.
     lengths: Int64Array  # [texts], in characters
@@ -48,31 +49,41 @@ class Mentions:
         cls, parts: Iterable[pa.Table], core_words: Mapping[str, str], problem_names: Sequence[str] = ()
     ) -> Self:
         """From sentence rows, whole reviews at a time. `core_words` has a pattern for each topic, or else ""."""
+        sums = (summing.Sums.of(rows, core_words, problem_names) for rows in parts)
+        return cls.of_sums(sums, list(core_words), problem_names)
+
+    @classmethod
+    def of_sums(cls, parts: Iterable[summing.Sums], aspect_names: list[str], problem_names: Sequence[str]) -> Self:
+        """The parts follow each other in the ledger."""
         mention_parts, text_parts = [np.zeros(0, summing.MENTION)], [np.zeros(0, summing.TEXT)]
         problem_parts = [sparse.csr_array((0, len(problem_names)), dtype=np.int32)]
         problem_praise = np.zeros(len(problem_names))
-        for rows in parts:
-            mention_parts.append(summing.sum_mentions(rows, core_words))
-            mention_parts[-1]["review"] += sum(map(len, text_parts))
-            text_parts.append(summing.sum_texts(rows))
-            stated, praising = summing.sum_problems(rows, problem_names)
-            problem_parts.append(stated)
-            problem_praise += praising
-        mentions, texts = np.concatenate(mention_parts), np.concatenate(text_parts)
+        for sums in parts:
+            sums.mentions["review"] += sum(map(len, text_parts))
+            mention_parts.append(sums.mentions)
+            text_parts.append(sums.texts)
+            problem_parts.append(sums.problems)
+            problem_praise += sums.problem_praise
+        texts = np.concatenate(text_parts)
         problems = Tally(list(problem_names), sparse.vstack(problem_parts, format="csr").tocsc())
 
-        tones, roots, weights = (mentions[name].astype(np.float64) for name in ("tone", "root", "weight"))
-        usual_root = np.nansum(roots * weights) / max(weights[~np.isnan(tones)].sum(), 1e-12)
+        def column(name: str) -> NDArray[Any]:
+            return np.concatenate([part[name] for part in mention_parts])
+
+        tones, roots, weights = column("tone"), column("root"), column("weight")
+        total_weight = max(weights[~np.isnan(tones)].sum(dtype=np.float64), 1e-12)
+        usual_root = float(np.nansum(roots * weights, dtype=np.float64) / total_weight)
+        moods = (column("rest_root") - usual_root * column("rest_size")) / (column("rest_size") + 1)
         return cls(
-            aspect_names=list(core_words),
-            reviews=mentions["review"].copy(),
-            aspects=mentions["topic"].astype(np.int64),
+            aspect_names=aspect_names,
+            reviews=column("review"),
+            aspects=column("topic"),
             tones=tones,
             roots=roots,
             weights=weights,
-            moods=(mentions["rest_root"] - usual_root * mentions["rest_size"]) / (mentions["rest_size"] + 1),
-            sizes=mentions["size"].copy(),
-            tallies=mentions["tallies"].copy(),
+            moods=moods,
+            sizes=column("size"),
+            tallies=column("tallies"),
             read=np.flatnonzero(texts["has_tone"] | (problems.clauses.sum(axis=1) > 0)),
             lengths=texts["length"].astype(np.int64),
             mass=texts["mass"],
@@ -94,7 +105,7 @@ class Mentions:
     @cached_property
     def named(self) -> Tally:
         """The topics that each review names, in whatever tone."""
-        return self._tally(np.ones(len(self.reviews), np.int32))
+        return self._tally(np.ones(len(self.reviews), np.int16))
 
     @cached_property
     def complaints(self) -> Tally:
@@ -104,7 +115,7 @@ class Mentions:
     def praise(self) -> Tally:
         return self._tally(self.tallies[:, PRAISE])
 
-    def _tally(self, clauses: NDArray[np.int32]) -> Tally:
+    def _tally(self, clauses: NDArray[np.int16]) -> Tally:
         has_any = clauses > 0
         places = self.reviews[has_any], self.aspects[has_any]
         return Tally(

@@ -29,7 +29,9 @@ def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model 
             gamma = model.aspect_weights(reviews)  # Equation 28.
             np.add.at(totals, ledger.users.numbers[rows], gamma[:, :-1])  # Equation 29, without `others`.
     else:
-        np.add.at(totals, (ledger.users.numbers[mentions.reviews], mentions.aspects), mentions.sizes)
+        for topic in range(len(names)):
+            is_topic = mentions.aspects == topic
+            totals[:-1, topic] = ledger.users.at(mentions.reviews[is_topic]).sums(mentions.sizes[is_topic])
     totals = totals[:-1][totals[:-1].any(axis=1)]
     if not len(totals):
         return LeftOut("No named reviewer mentions an aspect.")

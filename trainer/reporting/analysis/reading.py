@@ -4,23 +4,29 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
+from schemas.threads import in_threads
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.clause_sample import ClauseSample, sampled_rows, sampling_step
 from trainer.reporting.analysis.ledger import Shards
 from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.summing import Sums
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
 
 def read_sentences(
     shards: Shards, sentences: DatasetSentences, vocabulary: Vocabulary, problem_names: Sequence[str]
 ) -> tuple[Mentions, ClauseSample]:
-    step, sampled = sampling_step(len(shards)), []
+    step, core_words, sampled = sampling_step(len(shards)), vocabulary.core_words, []
 
-    def parts() -> Iterator[pa.Table]:
-        for name in shards.names:
-            if rows := shards.without_copies(name, sentences.read(name, ROW_COLUMNS)):
-                sampled.append(sampled_rows(rows, shards.first_row(name), step))
-                yield rows
+    def read(name: str) -> tuple[Sums, pa.Table]:
+        rows = shards.without_copies(name, sentences.read(name, ROW_COLUMNS))
+        return Sums.of(rows, core_words, problem_names), sampled_rows(rows, shards.first_row(name), step)
 
-    mentions = Mentions.collect(parts(), vocabulary.core_words, problem_names)
+    def parts() -> Iterator[Sums]:
+        names = [name for name in shards.names if shards.count_in(name)]
+        for sums, sample in in_threads(read, names, "summing the sentences", side_by_side=sentences.are_stored):
+            sampled.append(sample)
+            yield sums
+
+    mentions = Mentions.of_sums(parts(), list(core_words), problem_names)
     return mentions, ClauseSample.of(sampled, step, mentions.read)

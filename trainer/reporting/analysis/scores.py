@@ -1,6 +1,7 @@
 """Topics' scores: the rating that the clauses on a topic suggest, and its mean in each group of reviews."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -42,15 +43,22 @@ class GroupScores(NamedTuple):
     rests: Float64Array  # The mean of all other reviews.
 
 
+class _Toned(NamedTuple):
+    """The mentions of one topic that have a tone. Scores and moods are in points of the scale."""
+
+    reviews: Int64Array
+    scores: Float64Array
+    moods: Float64Array
+    weights: Float64Array
+    tones: Float64Array
+
+
 def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
-    has_tone = ~np.isnan(mentions.tones)
-    reviews, topics, weights = mentions.reviews[has_tone], mentions.aspects[has_tone], mentions.weights[has_tone]
-    tones = mentions.tones[has_tone]
-    unscaled = mentions.roots[has_tone] if ledger.scale else tones
-    scores = _on_the_scale(ledger, reviews, topics, unscaled, weights, mentions.moods[has_tone])
-    for topic in range(len(mentions.aspect_names)):
-        is_topic = topics == topic
-        yield Scored(reviews[is_topic], scores[is_topic], weights[is_topic], tones[is_topic])
+    """Tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
+    calibration = _Calibration.fit(ledger, mentions)
+    for topic in _toned_topics(ledger, mentions):
+        scores = calibration.scores(ledger, topic) if calibration else topic.scores - (1 - _EARNED) * topic.moods
+        yield Scored(topic.reviews, scores, topic.weights, topic.tones)
 
 
 def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> GroupScores:
@@ -76,35 +84,58 @@ def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> Grou
     return GroupScores(np.where(counts >= (1 if differs is None else LEAST_VALUES), means, np.nan), margins, rests)
 
 
-def _on_the_scale(
-    ledger: Ledger,
-    reviews: Int64Array,
-    topics: Int64Array,
-    tones: Float64Array,
-    weights: Float64Array,
-    moods: Float64Array,
-) -> Float64Array:
-    """[mentions]: tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
-    low, high = ends(ledger.scale)
-    scores, moods = low + (high - low) * (tones + 1) / 2, (high - low) * moods / 2
-    rows, review_of_mention = np.unique(reviews, return_inverse=True)
-    review_scores = np.bincount(review_of_mention, weights * scores) / np.bincount(review_of_mention, weights)
-    rows, review_scores = rows[ledger.is_rated[rows]], review_scores[ledger.is_rated[rows]]
-    if len(rows) < 2:
-        return scores - (1 - _EARNED) * moods
+def _toned_topics(ledger: Ledger, mentions: Mentions) -> Iterator[_Toned]:
+    """One at a time, as all of a large input's would take gigabytes."""
+    (low, high), has_tone = ends(ledger.scale), ~np.isnan(mentions.tones)
+    for topic in range(len(mentions.aspect_names)):
+        places = np.flatnonzero(has_tone & (mentions.aspects == topic))
+        tones = mentions.tones[places].astype(np.float64)
+        unscaled = mentions.roots[places].astype(np.float64) if ledger.scale else tones
+        yield _Toned(
+            reviews=mentions.reviews[places].astype(np.int64),
+            scores=low + (high - low) * (unscaled + 1) / 2,
+            moods=(high - low) * mentions.moods[places].astype(np.float64) / 2,
+            weights=mentions.weights[places].astype(np.float64),
+            tones=tones,
+        )
 
-    ratings = ledger.ratings[rows]
-    stars_above = np.nan_to_num(ledger.ratings[reviews] - ratings.mean())
-    foretold_moods = stars_above * (stars_above @ moods) / max(stars_above @ stars_above, _TINY)
-    moods = moods - _EARNED * np.where(ledger.is_rated[reviews], foretold_moods, moods)
 
-    # One line makes a review's mean score predict its rating, and a second makes items differ as their stars do.
-    scores_above = review_scores - review_scores.mean()
-    slope = np.clip(scores_above @ ratings / max(scores_above @ scores_above, _TINY), 1 / _MOST_STRETCH, _MOST_STRETCH)
-    scores = ratings.mean() + slope * (scores - moods - review_scores.mean())
-    topic_means = np.bincount(topics, weights * scores)[topics] / np.bincount(topics, weights)[topics]
-    gain = _gain_between_items(slope * scores_above, ratings, ledger.items.at(rows))
-    return topic_means + gain * (scores - topic_means)
+@dataclass(frozen=True)
+class _Calibration:
+    """One line makes a review's mean score predict its rating, and a second makes items differ as their stars do."""
+
+    mean_rating: float
+    mean_score: float
+    mood_a_star: float
+    slope: float
+    gain: float
+
+    @classmethod
+    def fit(cls, ledger: Ledger, mentions: Mentions) -> Self | None:
+        """None where fewer than two reviews have both a rating and a score."""
+        score_sums, weight_sums, mood_sums, counts = np.zeros((4, len(ledger)))
+        for topic in _toned_topics(ledger, mentions):  # No review is twice in a topic.
+            score_sums[topic.reviews] += topic.weights * topic.scores
+            weight_sums[topic.reviews] += topic.weights
+            mood_sums[topic.reviews] += topic.moods
+            counts[topic.reviews] += 1
+        rows = np.flatnonzero((counts > 0) & ledger.is_rated)
+        if len(rows) < 2:
+            return None
+        ratings, scores = ledger.ratings[rows], score_sums[rows] / weight_sums[rows]
+        stars_above, scores_above = ratings - ratings.mean(), scores - scores.mean()
+        mood_a_star = stars_above @ mood_sums[rows] / max(stars_above**2 @ counts[rows], _TINY)
+        slope = scores_above @ ratings / max(scores_above @ scores_above, _TINY)
+        slope = np.clip(slope, 1 / _MOST_STRETCH, _MOST_STRETCH)
+        gain = _gain_between_items(slope * scores_above, ratings, ledger.items.at(rows))
+        return cls(ratings.mean(), scores.mean(), mood_a_star, slope, gain)
+
+    def scores(self, ledger: Ledger, topic: _Toned) -> Float64Array:
+        foretold_moods = self.mood_a_star * (ledger.ratings[topic.reviews] - self.mean_rating)
+        moods = topic.moods - _EARNED * np.where(ledger.is_rated[topic.reviews], foretold_moods, topic.moods)
+        scores = self.mean_rating + self.slope * (topic.scores - moods - self.mean_score)
+        topic_mean = float(topic.weights @ scores / max(topic.weights.sum(), _TINY))
+        return topic_mean + self.gain * (scores - topic_mean)
 
 
 def _gain_between_items(scores: Float64Array, ratings: Float64Array, items: Names) -> float:

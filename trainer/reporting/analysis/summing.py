@@ -1,6 +1,7 @@
 """Sentence rows, summed to a few numbers for each text, and for each mention: one review naming one topic."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +24,23 @@ _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each o
 # Records, so that millions fit in memory. Mentions describes the fields. "Rest" is the review's other topics.
 TEXT = np.dtype([("has_tone", "?"), ("has_topic", "?"), ("mass", "f4", 2), ("tallies", "i4", 3), ("length", "i4")])
 MENTION = np.dtype(
-    [("review", "i8"), ("topic", "i1"), ("tallies", "i4", 2)]
+    [("review", "i4"), ("topic", "i1"), ("tallies", "i2", 2)]
     + [(name, "f4") for name in ("tone", "root", "weight", "size", "rest_root", "rest_size")]
 )
+
+
+class Sums(NamedTuple):
+    """Of one table of sentence rows, whose reviews are numbered from 0."""
+
+    texts: NDArray[np.void]
+    mentions: NDArray[np.void]
+    problems: sparse.csr_array
+    problem_praise: Int64Array
+
+    @classmethod
+    def of(cls, rows: pa.Table, core_words: Mapping[str, str], problem_names: Sequence[str]) -> Self:
+        problems, problem_praise = sum_problems(rows, problem_names)
+        return cls(sum_texts(rows), sum_mentions(rows, core_words), problems, problem_praise)
 
 
 def sum_texts(rows: pa.Table) -> NDArray[np.void]:
@@ -69,7 +84,8 @@ def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array
     """[reviews, problems]: the clauses that state each. And [problems]: those of them that read as praise."""
     reviews, (clauses, problems) = review_numbers(rows), _labels(rows["problems"], names)
     shape = reviews.max(initial=-1) + 1, len(names)
-    stated = sparse.csr_array((np.ones(len(clauses), np.int32), (reviews[clauses], problems)), shape)
+    places = reviews[clauses].astype(np.int32), problems.astype(np.int32)
+    stated = sparse.csr_array((np.ones(len(clauses), np.int32), places), shape)
     return stated, np.bincount(problems[_tones(rows)[clauses] >= NEUTRAL], minlength=len(names))
 
 

@@ -89,19 +89,26 @@ def _by_word(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, tokens: I
     is_negation = np.isin(vocabulary.shards.dataset.vocabulary["word"].to_pylist(), list(vocabulary.negations))
     columns, width = np.full(len(is_negation), -1), len(tokens) + 1
     columns[tokens] = np.arange(len(tokens))
-    uses = ratings = sparse.csr_array((len(ledger.users), width))
+    found_parts = [sparse.csr_array((0, width), dtype=np.int8)]
     for part, reviews in vocabulary.shards.parts(rows, ["tokens"]):
         text = Text.of(reviews)
         sentence = owners_of(text.sentence_lengths)
         found, negates = columns[text.tokens], is_negation[text.tokens]
         for step in range(1, _NEGATION_REACH + 1):
             found[step:][negates[:-step] & (sentence[:-step] == sentence[step:])] = -1
-        pairs = (np.repeat(part, text.review_lengths) * width + found)[found >= 0]
-        review, word = np.divmod(np.union1d(pairs, part * width + len(tokens)), width)
-        places = ledger.users.numbers[review], word
-        uses = uses + sparse.csr_array((np.ones(len(word)), places), uses.shape)
-        ratings = ratings + sparse.csr_array((ledger.ratings[review], places), uses.shape)
-    users, counts = (uses > 0).sum(axis=0), uses.sum(axis=0).clip(min=1)
-    means = ratings.sum(axis=0) / counts
-    squares = ((ratings - uses * means) ** 2).sum(axis=0) + ledger.ratings[rows].var()  # A few may agree by chance.
+        places = owners_of(text.review_lengths)[found >= 0], found[found >= 0]
+        has_word = np.zeros((len(part), width), np.int8)
+        has_word[places] = 1
+        has_word[:, -1] = 1
+        found_parts.append(sparse.csr_array(has_word))
+    by_word = sparse.vstack(found_parts, format="csr").tocsc()
+    users, counts, means, squares = np.zeros((4, width))
+    for word in range(width):
+        reviews = rows[by_word.indices[by_word.indptr[word] : by_word.indptr[word + 1]]]
+        authors, ratings = np.unique(ledger.users.numbers[reviews], return_inverse=True)[1], ledger.ratings[reviews]
+        counts[word] = max(len(reviews), 1)
+        means[word] = ratings.sum() / counts[word]
+        author_gaps = np.bincount(authors, ratings - means[word])
+        users[word], squares[word] = len(author_gaps), author_gaps @ author_gaps
+    squares += ledger.ratings[rows].var()  # A few may agree by chance.
     return np.stack([users, means, np.sqrt(squares) / counts])

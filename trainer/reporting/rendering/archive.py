@@ -47,7 +47,7 @@ class Archive:
 def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
     """A column for each fact of these reviews, which are in shuffled order."""
     answers = held.counted.answers
-    ledger, marks = answers.ledger, held.counted.members.tocsr()[rows]
+    ledger, marks = answers.ledger, held.counted.members[rows].tocsr()
     states = np.where(np.isin(rows, answers.mentions.read), READ, np.where(rows < len(held.shards), UNREAD, NO_TEXT))
     days = ledger.dates[rows].astype("datetime64[D]")
     groups = [table.review_rows[rows] for table in answers.tables]
