@@ -33,8 +33,11 @@ from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.costs import unhappy
 from trainer.reporting.analysis.findings import findings
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.names import NOBODY, Names
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
 

@@ -81,7 +81,7 @@ def print_figures(pages: list[Path]) -> None:
         for path in pages:
             times = zip(*(seconds_to_open(browser, path) for _ in range(OPENINGS)), strict=True)
             held = re.findall(r"holds the text of ([\d,]+)", path.read_text("utf-8"))
-            seconds = " | ".join(f"{statistics.median(own):.2f}" for own in times)
+            seconds = " | ".join(f"{statistics.median(step):.2f}" for step in times)
             print(f"| {path.stem} | {path.stat().st_size / 1e6:.1f} | {held[0]} | {seconds} |")
 
 

@@ -32,7 +32,8 @@ class ReportFiles:
     def __init__(self, output: str) -> None:
         self.page = storage.absolute(output)
         folder, _, self.page_name = self.page.rpartition("/")
-        self.folder, (self._stem, _, suffix) = folder or "/", self.page_name.rpartition(".")
+        self.folder = folder or "/"
+        self._stem, _, suffix = self.page_name.rpartition(".")
         if suffix.lower() not in ("html", "htm"):
             raise UserError(f"--output names the page itself, so it must end in .html: {output} does not.")
         self.kind = Kind("report", self.name("manifest.json"), FORMAT, label=checksum(self._stem.encode()))

@@ -27,7 +27,9 @@ class Numbers:
     @property
     def digits(self) -> int:
         low, high = ends(self.scale)
-        return 2 if high - low <= 2 else 1 if high - low < 40 else 0
+        if high - low <= 2:
+            return 2
+        return 1 if high - low < 40 else 0
 
     @property
     def unit(self) -> str:
@@ -39,7 +41,7 @@ class Numbers:
         return np.floor(np.add(values, _PAST_A_TIE) * factor) / factor
 
     def kept(self, values: ArrayLike) -> Any:
-        """As a CSV holds them."""
+        """As a CSV holds them. Adding 0 turns -0.0 into 0.0."""
         return np.round(np.add(values, _PAST_A_TIE), self.digits + 1) + 0.0
 
     def rating(self, value: float, extra_digits: int = 0) -> str:
@@ -55,7 +57,8 @@ class Numbers:
 
 def percent(share: float) -> str:
     """A small share keeps a decimal."""
-    return f"{share + _PAST_A_TIE:.{int(0 < share < 0.0995)}%}"
+    decimals = 1 if 0 < share < 0.0995 else 0
+    return f"{share + _PAST_A_TIE:.{decimals}%}"
 
 
 def period_name(start: datetime.date, period: str) -> str:

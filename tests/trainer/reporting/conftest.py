@@ -29,15 +29,15 @@ def odd_dataset(preprocess, tmp_path_factory):
         # Without the numbers, the same markup would make copies of many reviews.
         row["text"] = row["text"].replace(" the ", f" {number} {UNSTRIPPED_MARKUP} {number} the ")
     seeds = tmp_path_factory.mktemp("seeds") / "seeds.toml"
-    words = [
+    seed_words = [
         ["room", "bed", "bathroom", "shower"],
         ["staff", "service", "concierge"],
         ["price", "cost"],
         ["wifi"],
         ["zeppelin"],
     ]
-    aspects = zip([*ODD_ASPECTS, "value", "wifi", "unheard of"], words, strict=True)
-    seeds.write_text("[aspects]\n" + "".join(f"{json.dumps(name)} = {json.dumps(own)}\n" for name, own in aspects))
+    aspects = zip([*ODD_ASPECTS, "value", "wifi", "unheard of"], seed_words, strict=True)
+    seeds.write_text("[aspects]\n" + "".join(f"{json.dumps(name)} = {json.dumps(words)}\n" for name, words in aspects))
     return preprocess(rows, "--aspects", seeds, "--keep", "trip")
 
 
@@ -66,5 +66,8 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     path = find_browser("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS) as own:
-        yield own
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS) as chromium,
+    ):
+        yield chromium

@@ -20,8 +20,8 @@ from tests.trainer.reporting.planted import (
     tones_of,
 )
 from tests.trainer.reporting.reports import write_dataset
-from trainer.reporting.analysis import changes
-from trainer.reporting.analysis import ledger as ledgers
+from trainer.reporting.analysis import change_search
+from trainer.reporting.analysis import shards as shards_module
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.contents import Answers
@@ -29,10 +29,12 @@ from trainer.reporting.analysis.contradictions import Contradictions, contradict
 from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.grouping import version_key
-from trainer.reporting.analysis.ledger import LeftOut, Names, Shards
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.names import Names
 from trainer.reporting.analysis.pooling import pool
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.words import divisive_words
 from trainer.reporting.rendering.charts import Axis
@@ -82,7 +84,7 @@ def test_without_ratings_complaints_are_counted_and_a_tie_is_called_one(random):
 def test_a_tie_is_called_one_below_first_place_too(random):
     complains = np.arange(600)[:, None] % [2, 10, 10] == [0, 1, 3]
     found = of_kind("fix_first", answers_of(tones_of(complains, random)))
-    assert [own.get("tied_with") for own in found] == [None, ["value"], ["service"]]
+    assert [finding.get("tied_with") for finding in found] == [None, ["value"], ["service"]]
 
 
 def test_a_few_complaints_make_a_finding_only_if_their_reviews_are_unhappy():
@@ -116,7 +118,7 @@ def test_the_ratings_of_two_groups_do_not_drown_among_aspects_and_shuffled_show_
     def spots(stores):
         return of_kind("weak_spot", Answers.of(ledger_of(143, ratings, store=stores), mentions))
 
-    assert [(own["item"], own.get("aspect")) for own in spots(stores)] == [("a", None)]
+    assert [(finding["item"], finding.get("aspect")) for finding in spots(stores)] == [("a", None)]
     assert sum(bool(spots(random.permutation(stores))) for _ in range(200)) <= 10
 
 
@@ -165,8 +167,8 @@ def test_a_planted_change_is_found_with_its_aspect_and_start(spell, shares, says
     complains = random.random((len(days), 3)) < 0.1
     complains[:, 1] = np.arange(len(days)) % 10 < 10 * np.take(shares, (spell[0] <= days) & (days < spell[1]))
     found = of_kind("change", answers_of(tones_of(complains, random), days=days))
-    assert [own["aspect"] for own in found] == ["service"] * len(says)
-    assert all(words in own["text"] for words, own in zip(says, found, strict=True))
+    assert [finding["aspect"] for finding in found] == ["service"] * len(says)
+    assert all(words in finding["text"] for words, finding in zip(says, found, strict=True))
     assert found[-1]["since"] == str(np.datetime64("2020-01-01") + spell[0])
     assert found[-1]["low"] < shares[1] - shares[0] < found[-1]["high"]
 
@@ -183,7 +185,7 @@ def test_a_new_fault_is_found_among_many_old_complaints_as_contented_reviewers_h
         complains[:, 0] |= (days >= 670) & (np.arange(3_000) % 5 == 0)
         draws.append((ledger_of(3_000, days=days), mentions_of(np.where(complains, -0.9, SILENT))))
     assert sum(is_found(*draw) for draw in draws) >= 18
-    monkeypatch.setattr(changes, "_weighted_by_surprise", lambda clauses, _: 1.0 * (clauses > 0))
+    monkeypatch.setattr(change_search, "_weighted_by_surprise", lambda clauses, _: 1.0 * (clauses > 0))
     assert sum(is_found(*draw) for draw in draws) < 16
 
 
@@ -191,7 +193,7 @@ def test_no_change_is_claimed_where_only_the_rest_of_the_reviews_changed(random)
     days = np.arange(6_000) % 730
     complains = random.random((6_000, 3)) < 0.3
     complains[:, 1:] &= (complains[:, 0] & (days < 400))[:, None]
-    assert {own["aspect"] for own in of_kind("change", answers_of(tones_of(complains, random), days=days))} == {
+    assert {finding["aspect"] for finding in of_kind("change", answers_of(tones_of(complains, random), days=days))} == {
         "service",
         "value",
     }
@@ -272,7 +274,7 @@ def test_the_one_weak_spot_among_many_equals_is_found_though_the_stars_hide_it(r
     table, (spot,) = answers.tables[0], of_kind("weak_spot", answers)
     assert (spot["item"], spot["aspect"]) == ("7", "room")
     assert table.signs[row := table.names.index("7")].tolist() == [-1, 1, 0, 0]
-    assert (table.firsts()[row], table.weakest()[row], np.count_nonzero(table.signs)) == (0, 0, 2)
+    assert (table.costliest()[row], table.weakest()[row], np.count_nonzero(table.signs)) == (0, 0, 2)
     assert np.isnan(table.scores[table.names.index("300"), :-1]).all()
 
 
@@ -287,13 +289,14 @@ def test_a_group_that_is_most_of_the_reviews_is_compared_with_the_rest(random):
     (spot,) = of_kind("weak_spot", answers_of(random.normal(0.3 * (phones == "ios"), 0.1)[:, None], phone=phones))
     assert (spot["item"], spot["value"], spot["rest"]) == (
         "android",
-        *(pytest.approx(own, abs=0.02) for own in (0, 0.3)),
+        pytest.approx(0, abs=0.02),
+        pytest.approx(0.3, abs=0.02),
     )
 
 
 def test_with_no_tone_aspects_are_ranked_by_the_ratings_that_go_with_a_mention(random):
     named = random.random((600, 3)) < 0.5
-    rows = sentence_rows([[("?", [], None), *(("?", [ASPECTS[at]], None) for at in own.nonzero()[0])] for own in named])
+    rows = sentence_rows([[("?", [], None), *(("?", [ASPECTS[at]], None) for at in row.nonzero()[0])] for row in named])
     mentions = Mentions.collect([rows], dict.fromkeys(ASPECTS, ""))
     ratings = 4 + named @ [0.5, -1, 0] + random.normal(0, 0.3, 600)
     (first,) = of_kind("fix_first", Answers.of(ledger_of(600, ratings), mentions))
@@ -407,7 +410,7 @@ def test_only_a_word_that_divides_people_more_than_any_review_is_divisive(tmp_pa
     rows = []
     for number, (user, token) in enumerate(uses):
         rating = 2 + 1.5 * (user // 20) if token in (4, 5) else {2: 4, 3: 1, 30: 2}[token] + 0.5 * (user // 20)
-        text = f"w{token}{'-smoking' * (token == 5)}"
+        text = "w5-smoking" if token == 5 else f"w{token}"
         rows.append(datasets.review(number, [[token]], float(rating), f"user-{user}", None, sentences=[text]))
     shards = Shards(write_dataset(tmp_path, rows, shard_rows=1_000))
     monkeypatch.setattr(Vocabulary, "is_content_word", lambda *_: True)
@@ -439,5 +442,5 @@ def test_only_the_shards_that_hold_the_rows_are_read(small_dataset, monkeypatch)
 
 def test_a_kept_column_of_too_many_values_is_let_go(odd_dataset, monkeypatch):
     assert list(Shards(odd_dataset).ledger().kept) == ["trip"]
-    monkeypatch.setattr(ledgers, "_MOST_GROUPS", 2)
+    monkeypatch.setattr(shards_module, "_MOST_GROUPS", 2)
     assert Shards(odd_dataset).ledger().kept == {}

@@ -9,7 +9,7 @@ from trainer.reporting.analysis.comparison import Comparison, blocks_of_days
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.headlines import headlines
-from trainer.reporting.analysis.ledger import Names
+from trainer.reporting.analysis.names import Names
 
 COUNT = 4_000
 DAYS = np.arange(COUNT) * 366 // COUNT

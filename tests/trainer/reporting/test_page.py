@@ -28,8 +28,8 @@ from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
 from trainer.models.registry import MODELS
 from trainer.reporting.analysis.attention import word_weights
-from trainer.reporting.analysis.ledger import Shards
 from trainer.reporting.analysis.phrases import PhraseFinder
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.user_map import user_map
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.rendering import listing
@@ -54,12 +54,12 @@ def test_the_default_model_fills_every_card(palate_report):
 
 def test_the_findings_are_the_pages_claims_and_hold_what_the_sample_planted(palate_report):
     found, text = palate_report.findings, text_of(palate_report.html)
-    first, rise = (next(own for own in found if own["kind"] == kind) for kind in ("fix_first", "change"))
+    first, rise = (next(finding for finding in found if finding["kind"] == kind) for kind in ("fix_first", "change"))
     assert (found[0], first["aspect"]) == (first, ODD_ASPECTS[0])
     assert 0 < first["low"] < first["value"] < first["high"]
     assert (rise["aspect"], "2023-07-01" <= rise["since"] <= "2023-10-01") == ("wifi", True)
-    assert {own["kind"] for own in found} >= {"praise", "weak_spot", "reviewers", "accuracy"}
-    assert all(own["text"] in text for own in found if own["kind"] in ("change", "reviewers", "accuracy"))
+    assert {finding["kind"] for finding in found} >= {"praise", "weak_spot", "reviewers", "accuracy"}
+    assert all(finding["text"] in text for finding in found if finding["kind"] in ("change", "reviewers", "accuracy"))
     phrases = " | ".join(re.findall(r'"tag" href="[^"]*"><bdi>(.*?)<', palate_report.card("complaints")))
     assert "wifi kept dropping" in phrases
     assert not re.search(r"(hidden|lumpy|had an awful) \|", phrases)
@@ -264,7 +264,7 @@ def test_a_file_with_no_ratings_is_ranked_by_its_complaints(tmp_path):
 
 def test_new_reviews_get_the_answers_without_the_models_checks(palate_report, tmp_path):
     report = palate_report.again(tmp_path / "new.html", new_reviews=True)
-    assert report.findings == [own for own in palate_report.findings if own["kind"] != "accuracy"]
+    assert report.findings == [finding for finding in palate_report.findings if finding["kind"] != "accuracy"]
     assert 'id="why"' not in report.html
     assert palate_report.sheet("contradictions")[0] in report.sheet("contradictions")
 
@@ -272,7 +272,7 @@ def test_new_reviews_get_the_answers_without_the_models_checks(palate_report, tm
 def test_a_model_that_only_guesses_is_called_that(small_dataset, tmp_path):
     report = make_report(small_dataset, tmp_path)
     assert "The model is not shown to do better than guessing" in report.html
-    assert "accuracy" not in {own["kind"] for own in report.findings}
+    assert "accuracy" not in {finding["kind"] for finding in report.findings}
 
 
 @pytest.mark.parametrize("model", sorted(MODELS.keys() - {"palate", "huan"}))

@@ -8,8 +8,8 @@ import pytest
 from tests.trainer.reporting.planted import ledger_of, mentions_of, of_kind, sentence_rows
 from trainer.reporting.analysis.clause_sample import ClauseSample, sampled_rows
 from trainer.reporting.analysis.contents import Answers
-from trainer.reporting.analysis.ledger import Shards
 from trainer.reporting.analysis.praise import praise_findings
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.vocabulary import Vocabulary
 from trainer.reporting.analysis.word_kinds import WordKinds
 

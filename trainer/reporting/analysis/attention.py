@@ -1,6 +1,8 @@
 """Where a network's attention falls: Figures 2 and 3 of the HUAN paper."""
 
 from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +12,15 @@ from schemas.ragged import owners_of, starts_of
 from trainer.data.text import Text
 from trainer.inference import TrainedModel
 from trainer.reporting.analysis.held_out import replaced
-from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.words import Words
 
 SHADES = 4
-_READABLE = range(6, 25)  # Tokens in a sentence.
+_READABLE_LENGTHS, _USABLE_LENGTHS = range(6, 25), range(2, 60)  # Tokens in a sentence.
+_LEXICON_WORDS_TRIED = 20
 Shaded = list[tuple[str, int]]  # A sentence in pieces, each with its shade from 0 to SHADES.
 
 
@@ -28,13 +33,14 @@ def word_weights(trained: TrainedModel, review: pa.Table) -> list[Float64Array] 
 
 
 def shaded(trained: TrainedModel, sentence: str, weights: Float64Array, heaviest: float | None = None) -> Shaded:
-    """The words as they were written, not their stems."""
+    """The words as they were written, not their stems. A weight of `heaviest` gets the darkest shade."""
     pieces, end = [], 0
     shades = np.round(SHADES * weights / max(heaviest or weights.max(), 1e-12)).astype(int).tolist()
     for (start, stop), shade in zip(trained.fitted.token_spans(sentence), shades, strict=False):
         pieces += [(sentence[end:start], 0), (sentence[start:stop], shade)]
         end = stop
-    return [piece for piece in [*pieces, (sentence[end:], 0)] if piece[0]]
+    pieces.append((sentence[end:], 0))
+    return [(text, shade) for text, shade in pieces if text]
 
 
 @dataclass(frozen=True)
@@ -45,37 +51,58 @@ class AttentionByAuthor:
     lines: list[tuple[str, Shaded, float]]  # Who, the sentence, and the word's weight.
 
 
+class _Occurrence(NamedTuple):
+    review: pa.Table
+    sentence: int  # Its number in the review.
+    position: int  # The token's, in that sentence.
+
+
 def attention_by_author(
     ledger: Ledger, shards: Shards, trained: TrainedModel, leniency: Leniency | LeftOut, words: Words | LeftOut
 ) -> AttentionByAuthor | LeftOut:
     if isinstance(leniency, LeftOut):
         return leniency
-    known = [name for user in leniency.regulars if trained.model.knows(name := ledger.users.names[user])]
+    harshest_first = [ledger.users.names[user] for user in leniency.regulars]
+    known = [name for name in harshest_first if trained.model.knows(name)]
     if len(known) < 2:
         return LeftOut(f"The {trained.name} model pays the same attention whoever wrote a review.")
-    lexicon = shards.dataset.lexicon["token"].to_pylist()
-    tokens = lexicon[:20] if isinstance(words, LeftOut) else [gap.token for gap in words.gaps]
-    if (found := _find_sentence(shards, tokens)) is None:
+    if isinstance(words, LeftOut):
+        tokens = shards.dataset.lexicon["token"].to_pylist()[:_LEXICON_WORDS_TRIED]
+    else:
+        tokens = [gap.token for gap in words.gaps]
+    found = _find_occurrence(shards, tokens)
+    if found is None:
         return LeftOut("No short sentence with a sentiment word was found.")
-    review, sentence, place = found
-    authors = {"The harshest reviewer": known[0], "The most generous": known[-1], "A stranger": None}
-    weights = {
-        who: (word_weights(trained, replaced(review, "user_id", name)) or [])[sentence] for who, name in authors.items()
-    }
-    text, heaviest = review["sentences"][0][sentence].as_py(), max(own.max() for own in weights.values())
-    lines = [(who, shaded(trained, text, own, heaviest), float(own[place])) for who, own in weights.items()]
-    word = "".join(text[start:end] for start, end in trained.fitted.token_spans(text)[place : place + 1])
-    return AttentionByAuthor(word, lines)
+
+    weights_by_author = {}
+    for label, user in {"The harshest reviewer": known[0], "The most generous": known[-1], "A stranger": None}.items():
+        by_sentence = word_weights(trained, replaced(found.review, "user_id", user))
+        assert by_sentence is not None
+        weights_by_author[label] = by_sentence[found.sentence]
+    text = found.review["sentences"][0][found.sentence].as_py()
+    heaviest = max(weights.max() for weights in weights_by_author.values())
+    lines = [
+        (label, shaded(trained, text, weights, heaviest), float(weights[found.position]))
+        for label, weights in weights_by_author.items()
+    ]
+    spans = trained.fitted.token_spans(text)
+    start, end = spans[found.position] if found.position < len(spans) else (0, 0)
+    return AttentionByAuthor(text[start:end], lines)
 
 
-def _find_sentence(shards: Shards, tokens: list[int]) -> tuple[pa.Table, int, int] | None:
-    """A review, its sentence and the token's place there, for the first of `tokens` that the first reviews have."""
+def _find_occurrence(shards: Shards, tokens: list[int]) -> _Occurrence | None:
+    """Of the first of `tokens` that the first reviews have, if possible in a sentence of a readable length."""
     _, reviews = next(shards.parts(shards.rows("train")))
     text = Text.of(reviews)
-    for token, lengths in ((token, lengths) for lengths in (_READABLE, range(2, 60)) for token in tokens):
-        readable = np.repeat(np.isin(text.sentence_lengths, lengths), text.sentence_lengths)
-        if len(places := np.flatnonzero((text.tokens == token) & readable)):
-            review = owners_of(text.sentence_counts)[sentence := owners_of(text.sentence_lengths)[places[0]]]
-            opening, start = starts_of(text.sentence_counts)[review], starts_of(text.sentence_lengths)[sentence]
-            return reviews.take([review]), sentence - opening, places[0] - start
+    for lengths, token in product((_READABLE_LENGTHS, _USABLE_LENGTHS), tokens):
+        is_in_such_sentence = np.repeat(np.isin(text.sentence_lengths, lengths), text.sentence_lengths)
+        positions = np.flatnonzero((text.tokens == token) & is_in_such_sentence)
+        if len(positions):
+            sentence = owners_of(text.sentence_lengths)[positions[0]]
+            review = owners_of(text.sentence_counts)[sentence]
+            return _Occurrence(
+                review=reviews.take([review]),
+                sentence=sentence - starts_of(text.sentence_counts)[review],
+                position=positions[0] - starts_of(text.sentence_lengths)[sentence],
+            )
     return None

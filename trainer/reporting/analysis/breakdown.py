@@ -9,8 +9,9 @@ from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.costs import Ranking
 from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES
 from trainer.reporting.analysis.grouping import ALL, ITEMS, Grouping
-from trainer.reporting.analysis.ledger import Ledger, Names
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.names import Names
 from trainer.reporting.analysis.scores import Scored, group_scores, scored_topics
 from trainer.reporting.analysis.spots import SpotFinder
 from trainer.reporting.analysis.tally import Tally
@@ -52,9 +53,8 @@ class Breakdown:
     costs: Float64Array  # What the complaints cost the row's mean rating, or else their share of its reviews.
     stands_out: BoolArray  # Its gap is clear, and more than the row has on most topics.
 
-    scores: (
-        Float64Array  # [rows, topics + 1], as are the next four; NaN with too few mentions. Last is the mean rating.
-    )
+    # These five are [rows, topics + 1]. The last column is the mean rating.
+    scores: Float64Array  # NaN with too few mentions.
     lows: Float64Array
     highs: Float64Array
     rests: Float64Array  # The score of all other reviews.
@@ -76,7 +76,9 @@ class Breakdown:
     ) -> Self:
         """`rankings` are the topics' and the problems'. `leniency` is [reviews], or NaN."""
         grouping, ledger, rows = finder.grouping, finder.ledger, finder.grouping.rows
-        everyone, (low, high) = Names([""], np.zeros(len(ledger), np.int64)), ends(ledger.scale)
+        topic_ranking, problem_ranking = rankings
+        everyone = Names.one_group(len(ledger))
+        low, high = ends(ledger.scale)
 
         def counts_of(tally: Tally) -> Int64Array:
             return np.concatenate([tally.counts(everyone), tally.counts(rows)[1:]])
@@ -91,12 +93,15 @@ class Breakdown:
         by_rating, by_topic = finder.in_ratings(ratings), finder.in_topics(topics)
         by_problem = finder.in_problems(mentions)
         columns = [group_scores(rows, topic, by_topic.signs[:, number] != 0) for number, topic in enumerate(topics)]
-        means, margins, rests = np.stack([*columns, group_scores(rows, ratings, None)], axis=2)
+        columns.append(group_scores(rows, ratings, differs=None))
+        means = np.column_stack([column.means for column in columns])
+        margins = np.column_stack([column.margins for column in columns])
+        rests = np.column_stack([column.rests for column in columns])
         scores, rests = means.clip(low, high), rests.clip(low, high)
 
         # A gap must also show in the figures that a reader is given. The newest version's is given for the same days.
         signs = np.column_stack([by_topic.signs, by_rating.signs])
-        is_plain = signs * (scores - rests) >= LEAST_GAP * (high - low)
+        is_plain = signs * (scores - rests) >= LEAST_GAP * ledger.span
         if grouping.newest is not None:
             is_plain[grouping.newest, RATING] = True
         return cls(
@@ -115,15 +120,15 @@ class Breakdown:
             usual_signs=by_topic.usual_signs,
             mentions=counts_of(mentions.named),
             complaints=complaints,
-            costs=_costs(complaints, read, rankings[0]),
+            costs=_costs(complaints, read, topic_ranking),
             stands_out=by_topic.stands_out & is_plain[:, :RATING],
             scores=scores,
             lows=(means - margins).clip(low, high),
             highs=(means + margins).clip(low, high),
             rests=rests,
-            signs=signs * is_plain,
+            signs=np.where(is_plain, signs, 0),
             problems=problems,
-            problem_costs=_costs(problems, read, rankings[1]),
+            problem_costs=_costs(problems, read, problem_ranking),
             is_commoner=by_problem.is_commoner,
             problem_stands_out=by_problem.stands_out,
         )
@@ -134,7 +139,8 @@ class Breakdown:
     @property
     def compares(self) -> bool:
         """Whether it has two groups or more."""
-        return (self.blank_row or len(self)) > 2
+        groups = range(1, self.blank_row or len(self))
+        return len(groups) >= 2
 
     @property
     def is_weak_throughout(self) -> BoolArray:
@@ -142,23 +148,28 @@ class Breakdown:
         is_weak: BoolArray = (self.usual_signs < 0) & (self.signs < 0).any(axis=1)
         return is_weak
 
-    def firsts(self) -> Int64Array:
+    def costliest(self) -> Int64Array:
         """[rows]: the topic that heads each one's ranking, or -1 with too few complaints, or a tie."""
-        costs = np.column_stack([self.costs, np.zeros(len(self))])
-        first, (second, top) = costs.argmax(axis=1), np.sort(costs, axis=1)[:, -2:].T
-        return np.where((top > second) & (self.complaints[np.arange(len(self)), first] >= LEAST_VALUES), first, -1)
+        costs = np.column_stack([self.costs, np.zeros(len(self))])  # So that a lone topic must cost more than nothing.
+        ordered = np.sort(costs, axis=1)
+        is_untied = ordered[:, -1] > ordered[:, -2]
+        topics = self.costs.argmax(axis=1)
+        has_enough = self.complaints[np.arange(len(self)), topics] >= LEAST_VALUES
+        return np.where(is_untied & has_enough, topics, -1)
 
     def weakest(self) -> Int64Array:
         """[rows]: the lowest topic, among the weak spots if there are any. -1 where none has a score."""
         scores, is_weak = self.scores[:, :RATING], self.signs[:, :RATING] < 0
-        among = np.where(np.isnan(scores) | (is_weak.any(axis=1, keepdims=True) & ~is_weak), np.inf, scores)
-        return np.where(np.isinf(among).all(axis=1), -1, among.argmin(axis=1))
+        has_weak_spot = is_weak.any(axis=1, keepdims=True)
+        is_candidate = ~np.isnan(scores) & (is_weak | ~has_weak_spot)
+        lowest = np.where(is_candidate, scores, np.inf).argmin(axis=1)
+        return np.where(is_candidate.any(axis=1), lowest, -1)
 
     def spots(self, sign: int) -> list[Spot]:
         """Every cell with that sign, the weightiest first."""
         rows, columns = (self.signs == sign).nonzero()
-        roots = np.column_stack([np.sqrt(self.mentions), _RATING_WEIGHT * np.sqrt(self.reviews)])
-        weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * roots[rows, columns]
+        root_counts = np.column_stack([np.sqrt(self.mentions), _RATING_WEIGHT * np.sqrt(self.reviews)])
+        weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * root_counts[rows, columns]
         topics = np.where(columns == self.mentions.shape[1], RATING, columns)
         return sorted(map(Spot, rows.tolist(), topics.tolist(), weights.tolist()), key=lambda spot: -spot.weight)
 
@@ -168,11 +179,15 @@ def breakdowns(
 ) -> list[Breakdown]:
     """The items, then each kept column."""
     columns, topics = {ITEMS: ledger.items, **ledger.kept}, list(scored_topics(ledger, mentions))
-    compared = max(sum(len(groups) > 1 for groups in columns.values()), 1)
-    finders = (SpotFinder(Grouping.of(column, groups, ledger), ledger, compared) for column, groups in columns.items())
-    return [Breakdown.of(finder, mentions, topics, rankings, leniency) for finder in finders]
+    compared_columns = [column for column, groups in columns.items() if len(groups) > 1]
+    tables = []
+    for column, groups in columns.items():
+        finder = SpotFinder(Grouping.of(column, groups, ledger), ledger, tables=max(len(compared_columns), 1))
+        tables.append(Breakdown.of(finder, mentions, topics, rankings, leniency))
+    return tables
 
 
 def _costs(counts: Int64Array, read: Int64Array, ranking: Ranking) -> Float64Array:
+    """[rows, subjects]: what each costs the row's mean rating, or in a ranking by share, its share of the row."""
     shares: Float64Array = counts / read.clip(min=1)[:, None]
     return shares if ranking.weights is None else shares * ranking.weights

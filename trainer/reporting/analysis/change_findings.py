@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from trainer.reporting.analysis.changes import Change, Timeline
+from trainer.reporting.analysis.change_search import Change
+from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.evidence import Estimate
 from trainer.reporting.analysis.export_changes import ExportChange
 from trainer.reporting.analysis.finding import Finding
-from trainer.reporting.analysis.ledger import LeftOut
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.spikes import Spike
 from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, period_name, quoted
@@ -69,29 +70,38 @@ def _of_spike(spike: Spike, name: str) -> Finding:
 
 
 def _of_topics(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
+    """A finding for each change, but one for all where most topics moved the same way within a period."""
     names = answers.mentions.aspect_names
     changes = sorted(timeline.topics.changes, key=_urgency)
     untold = [change for change in changes if change.subject not in answers.mentions.vague_topics]
     while untold:
         change = untold[0]
         alike = [other for other in untold if other.is_rise == change.is_rise and abs(other.since - change.since) <= 1]
-        more = "More" if change.is_rise else "Fewer"
-        if len(alike) >= _LEAST_IN_GENERAL and 2 * len(alike) > len(names):
+        if len(alike) >= _LEAST_IN_GENERAL and len(alike) > len(names) / 2:
             untold = [other for other in untold if other not in alike]
-            moved = [names[other.subject] for other in alike]
-            start = timeline.starts[median_low(other.since for other in alike)]
-            text = (
-                f"Complaints about most topics {_verb(change)} around {period_name(start.item(), timeline.period)}: "
-                f"{listed(list(map(quoted, moved)))}."
-            )
-            fields: dict[str, Any] = {"aspects": moved, "since": str(start), "still_holds": change.still_holds}
-            yield Finding("change", f"{more} complaints of most kinds", text, "changes", fields)
+            yield _of_most_topics(alike, names, timeline)
         else:
-            name = names[untold.pop(0).subject]
-            text = f"Complaints about {quoted(name)} {_share_moved(change, timeline)}."
-            text += _new_version(change, answers, timeline)
-            fields = {"aspect": name, **_fields(change, timeline)}
-            yield Finding("change", f"{more} complaints: {one_line(name)}", text, f"trend-{change.subject}", fields)
+            untold.remove(change)
+            yield _of_topic(change, answers, timeline)
+
+
+def _of_most_topics(changes: list[Change], names: list[str], timeline: Timeline) -> Finding:
+    first, moved = changes[0], [names[change.subject] for change in changes]
+    start = timeline.starts[median_low(change.since for change in changes)]
+    text = (
+        f"Complaints about most topics {_verb(first)} around {period_name(start.item(), timeline.period)}: "
+        f"{listed([quoted(name) for name in moved])}."
+    )
+    title = f"{'More' if first.is_rise else 'Fewer'} complaints of most kinds"
+    fields = {"aspects": moved, "since": str(start), "still_holds": first.still_holds}
+    return Finding("change", title, text, "changes", fields)
+
+
+def _of_topic(change: Change, answers: Answers, timeline: Timeline) -> Finding:
+    name = answers.mentions.aspect_names[change.subject]
+    text = f"Complaints about {quoted(name)} {_share_moved(change, timeline)}.{_new_version(change, answers, timeline)}"
+    title = f"{'More' if change.is_rise else 'Fewer'} complaints: {one_line(name)}"
+    return Finding("change", title, text, f"trend-{change.subject}", {"aspect": name, **_fields(change, timeline)})
 
 
 def _of_export(change: ExportChange, answers: Answers, timeline: Timeline) -> Finding:

@@ -1,5 +1,6 @@
 """The clauses of an even sample of the reviews, for the findings that need their words."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +17,7 @@ _MOST_REVIEWS = 12_000  # A phrase in one review of a hundred is then counted to
 
 def sampling_step(reviews: int) -> int:
     """One review in so many is taken."""
-    return max(-(-reviews // _MOST_REVIEWS), 1)
+    return max(math.ceil(reviews / _MOST_REVIEWS), 1)
 
 
 def sampled_rows(rows: pa.Table, first_review: int, step: int) -> pa.Table:

@@ -14,7 +14,7 @@ from scipy import sparse
 from schemas.arrays import Float64Array, Int64Array
 from trainer.evaluation.excess import p_values, sampling_factors
 from trainer.reporting.analysis.evidence import LEAST_VALUES
-from trainer.reporting.analysis.ledger import NOBODY, Names
+from trainer.reporting.analysis.names import NOBODY, Names
 
 _REVIEWS_A_BLOCK = 20  # Comparing only within so many gives up about a twentieth of the evidence.
 
@@ -46,26 +46,30 @@ class Comparison:
         self._strata = np.zeros_like(self._groups.numbers) if strata is None else strata[self._is_named]
         self._sizes = np.bincount(self._strata, minlength=1)
 
+        # A cell is one group's reviews in one stratum.
         shape = len(groups), len(self._sizes)
         cells = sparse.coo_array((np.ones(len(self._strata)), (self._groups.numbers, self._strata)), shape)
         cells.sum_duplicates()
-        drawn, among = cells.data, self._sizes[cells.col]
+        cell_sizes, stratum_sizes = cells.data, self._sizes[cells.col]
         is_tested = self._groups.sums()[cells.row] >= LEAST_VALUES
-        factors = drawn * (1 - drawn / among), *sampling_factors(drawn, among)
-        overlaps, self._variance_factors, self._third_factors = (
-            sparse.csr_array((factor * is_tested, (cells.row, cells.col)), shape) for factor in factors
-        )
-        self.overlap: Float64Array = overlaps.sum(axis=1)
+
+        def by_cell(values: Float64Array) -> sparse.csr_array:
+            """[groups, strata], with 0 for the groups that are too small to test."""
+            return sparse.csr_array((np.where(is_tested, values, 0), (cells.row, cells.col)), shape)
+
+        variance_factors, third_factors = sampling_factors(cell_sizes, stratum_sizes)
+        self._variance_factors, self._third_factors = by_cell(variance_factors), by_cell(third_factors)
+        self.overlap: Float64Array = by_cell(cell_sizes * (1 - cell_sizes / stratum_sizes)).sum(axis=1)
 
     def gaps(self, values: Float64Array) -> Gaps:
         values = values[self._is_named]
-        above = values - self._stratum_means(values)[self._strata]
-        squares = above * above
+        deviations = values - self._stratum_means(values)[self._strata]
+        squares = deviations * deviations
         return Gaps(
-            excess=self._groups.sums(above),
+            excess=self._groups.sums(deviations),
             overlap=self.overlap,
             variance=self._variance_factors @ self._stratum_means(squares),
-            third_moment=self._third_factors @ self._stratum_means(squares * above),
+            third_moment=self._third_factors @ self._stratum_means(squares * deviations),
         )
 
     def _stratum_means(self, values: Float64Array) -> Float64Array:

@@ -18,7 +18,8 @@ from trainer.reporting.analysis.copies import Copies
 from trainer.reporting.analysis.costs import Ranking, unhappy
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.held_out import HeldOut
-from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.praise import praise_findings
@@ -26,6 +27,7 @@ from trainer.reporting.analysis.priorities import Priorities, priorities
 from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.analysis.reading import read_sentences
 from trainer.reporting.analysis.samples import Explainer, Sample
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.user_map import UserMap, user_map
 from trainer.reporting.analysis.vocabulary import Vocabulary
@@ -110,12 +112,15 @@ class Contents:
             )
         answers = Answers.of(ledger, mentions)
         leniency = answers.leniency
-        words = (
-            leniency if isinstance(leniency, LeftOut) else divisive_words(ledger, leniency, vocabulary, redact=redact)
-        )
+        words: Words | LeftOut
+        if isinstance(leniency, LeftOut):
+            words = leniency
+        else:
+            words = divisive_words(ledger, leniency, vocabulary, redact=redact)
 
-        is_rated, checks, contradictions = bool(folder.scale and ledger.is_rated.any()), None, None
-        if trained := TrainedModel.load(folder.path) if is_rated else None:
+        trained = TrainedModel.load(folder.path) if folder.scale and ledger.is_rated.any() else None
+        checks, contradictions = None, None
+        if trained:
             contradictions = Contradictions.of(
                 ledger, mentions, shards, trained, is_trained_on=is_trained_on, quoting=not redact
             )
@@ -123,11 +128,15 @@ class Contents:
             say("checking the model")
             held = HeldOut.of(ledger, shards, trained, folder)
             explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
-            trust = held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held)
             attends = trained.model.has_word_attention
-            attention = attention_by_author(ledger, shards, trained, leniency, words) if attends else None
-            examples = explainer.samples(), explainer.misses()
-            checks = ModelChecks(held, trust, *examples, attention, user_map(ledger, shards, trained))
+            checks = ModelChecks(
+                held=held,
+                trust=held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held),
+                samples=explainer.samples(),
+                misses=explainer.misses(),
+                attention=attention_by_author(ledger, shards, trained, leniency, words) if attends else None,
+                user_map=user_map(ledger, shards, trained),
+            )
         return cls(
             dataset=dataset,
             model_name=folder.training.model,

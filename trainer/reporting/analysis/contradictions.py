@@ -13,9 +13,10 @@ from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.held_out import places_among, replaced
-from trainer.reporting.analysis.ledger import Ledger, Shards
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.wording import ends, shortened
 
 MOST_LISTED, _LONGEST = 5_000, 2_000  # They bound the text that is held.

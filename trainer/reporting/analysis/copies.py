@@ -29,8 +29,10 @@ class Copies:
             originals = dataset.read_table(name, ["copy_of"])["copy_of"].drop_null().to_pylist()
             counts.update(originals)
             shard_of |= dict.fromkeys(originals, name)
+        if not quoting:
+            return cls(counts.total(), most_pasted=[])
         most_pasted = []
-        for original in sorted(counts, key=lambda original: (-counts[original], original))[: _TEXTS_SHOWN * quoting]:
+        for original in sorted(counts, key=lambda original: (-counts[original], original))[:_TEXTS_SHOWN]:
             reviews = dataset.read_table(shard_of[original], ["copy_of", "sentences"])
             sentences = reviews["sentences"][pc.index(reviews["copy_of"], original).as_py()].as_py()
             most_pasted.append(PastedText(" ".join(sentences), counts[original]))

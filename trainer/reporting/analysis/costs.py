@@ -16,6 +16,7 @@ from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.regression import Penalties, rating_penalties
 from trainer.reporting.analysis.tally import Tally
 
+# Set by judgement.
 _LEAST_COST = 1 / 100  # Of the scale's span: 0.04 stars. Nobody would notice less in an average rating.
 _SAFE_COUNT = 20  # Fewer reviews may all be misread, and their ratings are too few to put a price on.
 _MOST_PRAISE = 1 / 8  # Of a problem's clauses. With more, it has been taken for its subject: "quick check-in" too.
@@ -38,8 +39,8 @@ class Ranked:
     subject: int
     count: int
     share: Estimate  # Of the reviews that were read.
-    close: list[int]  # The other subjects that cannot be told from it.
-    each: Estimate | None = None  # How much lower a review is rated with it. None in a ranking by share.
+    tied: list[int]  # The other subjects that cannot be told from it.
+    penalty: Estimate | None = None  # How much lower a review is rated with it. None in a ranking by share.
     cost: Estimate | None = None  # To the mean rating. None in a ranking by share.
     ratings: MeanRatings | None = None  # None where either side has too few.
     is_costed: bool = False  # Its reviews are clearly rated lower, by enough to matter.
@@ -72,9 +73,10 @@ class Ranking:
         else:
             tally, rows = mentions.named, np.arange(mentions.texts)
         ranking = cls._by_cost(tally, rows, ledger)
-        if costly := {entry.subject for entry in ranking.entries if entry.moves_average} - mentions.vague_topics:
+        costly = {entry.subject for entry in ranking.entries if entry.moves_average} - mentions.vague_topics
+        if costly:
             return ranking._with_clear(costly)
-        if ranking.weights is not None:
+        if ranking.weights is not None:  # No cost is worth telling, so shares decide.
             ranking = cls._ranked(tally.has(rows))
         borne_out = np.flatnonzero(_is_borne_out(mentions.complaints, unhappy(ledger, mentions)))
         return ranking._with_clear(set(borne_out.tolist()) - mentions.vague_topics)
@@ -88,7 +90,7 @@ class Ranking:
         from_unhappy = np.array([is_unhappy[rows].sum() for rows in praising])
         complaints = np.array([len(mentions.complaints.reviews_with(topic)) for topic in topics])
         is_praised = significant(p_values(praise - complaints, praise + complaints))
-        is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (2 * from_unhappy < praise)
+        is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (from_unhappy < praise / 2)
         praised = set(np.flatnonzero(is_praised).tolist()) - mentions.vague_topics
         return cls._ranked(mentions.praise.has(mentions.read))._with_clear(praised)
 
@@ -101,7 +103,7 @@ class Ranking:
         """The clear subjects that cannot be told from a clear one, in order."""
         if not entry.is_clear:
             return []
-        return [other.subject for other in self.entries if other.is_clear and other.subject in entry.close]
+        return [other.subject for other in self.entries if other.is_clear and other.subject in entry.tied]
 
     def _with_clear(self, clear: Collection[int]) -> Self:
         """Marks these subjects as clear, and drops those that no review has."""
@@ -114,13 +116,10 @@ class Ranking:
         has, is_rated = tally.has(rows), ledger.is_rated[rows]
         rated_has = has if is_rated.all() else has[is_rated]
         ratings, users = ledger.ratings[rows[is_rated]], ledger.users.at(rows[is_rated])
-        is_costed, mean_ratings = np.zeros(len(tally), np.bool_), _means(rated_has, ratings)
-        if penalties := rating_penalties(rated_has, ratings, users):
-            variances = np.where(rated_has.sum(axis=0) >= _SAFE_COUNT, penalties.covariance.diagonal(), np.nan)
-            is_costed = significant(p_values(penalties.values, variances))
-            # The gap must also show in the plain means, which are what a reader can check.
-            plain_gaps = [means.gap if means else 0 for means in mean_ratings]
-            is_costed &= np.minimum(penalties.values, plain_gaps) >= LEAST_GAP * ledger.span
+        mean_ratings, penalties = _means(rated_has, ratings), rating_penalties(rated_has, ratings, users)
+        is_costed = np.zeros(len(tally), np.bool_)
+        if penalties:
+            is_costed = _are_clear(penalties, rated_has.sum(axis=0), mean_ratings, LEAST_GAP * ledger.span)
         ranking = cls._ranked(has, penalties if is_costed.any() else None)
 
         entries = []
@@ -128,7 +127,7 @@ class Ranking:
             costed = bool(is_costed[entry.subject])
             moves = costed and entry.cost is not None and entry.cost.value >= _LEAST_COST * ledger.span
             entries.append(replace(entry, ratings=mean_ratings[entry.subject], is_costed=costed, moves_average=moves))
-        weights = penalties.values * is_costed if penalties and is_costed.any() else None
+        weights = np.where(is_costed, penalties.values, 0) if penalties and is_costed.any() else None
         return cls(entries, weights, is_costed.tolist())
 
     @classmethod
@@ -136,8 +135,8 @@ class Ranking:
         """Orders the columns of [reviews, subjects] by their cost, or with no `penalties` by their share."""
         reviews, subjects = has.shape
         counts = has.sum(axis=0).astype(np.int64)
-        values = shares = counts / max(reviews, 1)
-        covariance = ((has.T @ has).toarray() / max(reviews, 1) - np.outer(shares, shares)) / max(reviews, 1)
+        shares, joint_shares = counts / max(reviews, 1), (has.T @ has).toarray() / max(reviews, 1)
+        values, covariance = shares, (joint_shares - np.outer(shares, shares)) / max(reviews, 1)
         if penalties:  # A cost is a product of two estimates, and has the uncertainty of both.
             values = penalties.values * shares
             covariance *= np.outer(penalties.values, penalties.values)
@@ -145,23 +144,33 @@ class Ranking:
 
         variances = covariance.diagonal().clip(min=0)
         difference_variances = variances[:, None] + variances - 2 * covariance
-        is_close = (values[:, None] - values) ** 2 <= Z**2 * difference_variances + 1e-12
+        is_tied = (values[:, None] - values) ** 2 <= Z**2 * difference_variances + 1e-12
         order, entries = np.argsort(-values, kind="stable").tolist(), []
         for subject in order:
             count = int(counts[subject])
-            close = [other for other in order if other != subject and is_close[subject, other]]
-            entry = Ranked(subject, count, Estimate.of_share(count, reviews), close)
+            tied = [other for other in order if other != subject and is_tied[subject, other]]
+            entry = Ranked(subject, count, Estimate.of_share(count, reviews), tied)
             if penalties:
-                each = Estimate.around(penalties.values[subject], penalties.covariance[subject, subject])
-                entry = replace(entry, each=each, cost=Estimate.around(values[subject], variances[subject]))
+                penalty = Estimate.around(penalties.values[subject], penalties.covariance[subject, subject])
+                entry = replace(entry, penalty=penalty, cost=Estimate.around(values[subject], variances[subject]))
             entries.append(entry)
-        return cls(entries, None, [False] * subjects)
+        return cls(entries, weights=None, is_costed=[False] * subjects)
 
 
 def unhappy(ledger: Ledger, mentions: Mentions) -> BoolArray:
     """[texts]: rated no higher than the middle of the scale, or with no rating, mostly complaining."""
     mostly_complains = mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE]
     return np.where(ledger.is_rated[: mentions.texts], ledger.heights[: mentions.texts] <= 0.5, mostly_complains)
+
+
+def _are_clear(
+    penalties: Penalties, counts: Float64Array, mean_ratings: list[MeanRatings | None], least_penalty: float
+) -> BoolArray:
+    """[subjects]: whether each penalty is significant, and large also in the plain means, which a reader can check."""
+    variances = np.where(counts >= _SAFE_COUNT, penalties.covariance.diagonal(), np.nan)
+    plain_gaps = [means.gap if means else 0 for means in mean_ratings]
+    is_large: BoolArray = np.minimum(penalties.values, plain_gaps) >= least_penalty
+    return significant(p_values(penalties.values, variances)) & is_large
 
 
 def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> list[Ranked]:
@@ -172,7 +181,7 @@ def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> l
     """
 
     def outweighs(entry: Ranked, other: Ranked) -> bool:
-        if not (entry.moves_average and entry.cost and other.cost) or other.subject in entry.close:
+        if not (entry.moves_average and entry.cost and other.cost) or other.subject in entry.tied:
             return False
         return entry.cost.value > other.cost.value and entry.cost.low > least_penalty * other.share.value
 

@@ -32,6 +32,7 @@ class Draw:
         places, costs = np.random.default_rng(0).permutation(count), np.full(count, np.inf)
 
         def offer(members: Int64Array, groupings: Sequence[Int64Array]) -> None:
+            """Lowers each member's cost to the least that one of its cells here asks."""
             members = members[np.argsort(places[members])]
             offers = [_costs(grouping[members]) for grouping in groupings]
             offers.append(_costs(np.zeros(len(members), np.int64)) / _LEADING_WEIGHT)
@@ -50,5 +51,6 @@ def _costs(cells: Int64Array) -> Float64Array:
     order = np.argsort(cells, kind="stable")
     _, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
     costs = np.empty(len(cells))
-    costs[order] = (np.arange(len(cells)) - np.repeat(starts, sizes) + _FIRST_MEMBER) / np.sqrt(np.repeat(sizes, sizes))
+    ranks = np.arange(len(cells)) - np.repeat(starts, sizes)
+    costs[order] = (ranks + _FIRST_MEMBER) / np.sqrt(np.repeat(sizes, sizes))
     return costs

@@ -41,9 +41,12 @@ class Estimate(NamedTuple):
         return cls(hits / count, float(low), float(high))
 
 
-def significant(p_values: ArrayLike, *, parts: int = 1) -> BoolArray:
-    """Benjamini and Hochberg's, among those that are not NaN. They are one of so many `parts` of their family."""
+def significant(p_values: ArrayLike, *, bonferroni: int = 1) -> BoolArray:
+    """Which pass Benjamini and Hochberg's procedure, among those that are not NaN.
+
+    Where the same question is asked several times, such as once a problem, `bonferroni` is that number.
+    """
     values = np.asarray(p_values, np.float64)
     is_tested, passes = ~np.isnan(values), np.zeros(values.shape, np.bool_)
-    passes[is_tested] = stats.false_discovery_control(values[is_tested]) <= ALPHA / parts
+    passes[is_tested] = stats.false_discovery_control(values[is_tested]) <= ALPHA / bonferroni
     return passes

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -10,17 +11,19 @@ from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.comparison import Comparison, usual_in
 from trainer.reporting.analysis.costs import unhappy
 from trainer.reporting.analysis.evidence import significant
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import Mentions
-from trainer.reporting.analysis.segmentation import Series, steps_of
+from trainer.reporting.analysis.names import NOBODY, Names
+from trainer.reporting.analysis.segmentation import Series, Step, steps_of
 
+# Tuned by benchmarks.report_findings, on its hotels and apps.
 _LEAST_LENGTH_SHIFT = np.log(1.5)  # Reviews grow or shrink by half.
 _MOST_WORDINESS = np.log(10)  # One huge review must not move a mean.
 _LASTING_PERIODS, _LASTING_DAYS = 3, 14  # Whatever is over sooner is a blip.
 _LEAST_MIX_SHIFT = 0.2  # In one item's share of the reviews.
+_RATING_BANDS = 5
 
 BEFORE, AFTER = SIDES = 0, 1
-Step = tuple[int, int, int]  # Periods: the start of the span before a cut, the cut, and the end of the span after it.
 
 
 @dataclass(frozen=True)
@@ -42,19 +45,22 @@ class DatedReviews:
     least_lasting: int  # A level that holds for fewer periods is a blip.
     items: Names
     lengths: Int64Array  # In characters.
-    wordiness: (
-        Float64Array  # The log of the length, less the usual one at that rating: an angry month is no new export.
-    )
+    # The log of the length, less the usual one at that rating: an angry month is no new export.
+    wordiness: Float64Array
 
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Int64Array, period: str, period_count: int) -> Self:
         rows = mentions.read[review_periods[mentions.read] != NOBODY]
         lengths = mentions.lengths[rows]
-        rating_bands = 2 + np.round(4 * np.nan_to_num(ledger.heights[rows])).astype(np.int64)
-        moods = np.where(ledger.is_rated[rows], rating_bands, unhappy(ledger, mentions)[rows])
-        wordiness = np.log1p(lengths) - usual_in(moods, np.log1p(lengths))
-        least_lasting = _LASTING_DAYS if period == "day" else _LASTING_PERIODS
-        return cls(rows, review_periods[rows], period_count, least_lasting, ledger.items.at(rows), lengths, wordiness)
+        return cls(
+            rows=rows,
+            periods=review_periods[rows],
+            period_count=period_count,
+            least_lasting=_LASTING_DAYS if period == "day" else _LASTING_PERIODS,
+            items=ledger.items.at(rows),
+            lengths=lengths,
+            wordiness=np.log1p(lengths) - usual_in(_mood_strata(ledger, mentions)[rows], np.log1p(lengths)),
+        )
 
     def among(self, is_kept: BoolArray) -> Self:
         return replace(
@@ -74,16 +80,17 @@ class DatedReviews:
         """The bounds of the spans in which reviews were gathered alike, to judge by their length."""
         series = self.series(self.wordiness)
 
-        def is_sizeable(start: int, cut: int, end: int) -> bool:
-            return bool(abs(series.mean(cut, end) - series.mean(start, cut)) >= _LEAST_LENGTH_SHIFT)
+        def is_sizeable(step: Step) -> bool:
+            return bool(abs(series.difference(step)) >= _LEAST_LENGTH_SHIFT)
 
-        return series.bounds([0, self.period_count], is_sizeable, parts=1)
+        return series.bounds([0, self.period_count], is_sizeable, bonferroni=1)
 
     def sides(self, step: Step) -> Names:
         """Each review's side of the cut, or NOBODY outside the step."""
         start, cut, end = step
         is_inside = (self.periods >= start) & (self.periods < end)
-        return Names(["before", "after"], np.where(is_inside, self.periods >= cut, NOBODY))
+        sides = np.where(self.periods < cut, BEFORE, AFTER)
+        return Names(["before", "after"], np.where(is_inside, sides, NOBODY))
 
     def length_shift(self, sides: Names, counted: Float64Array | float = 1.0) -> float:
         """The log of the ratio of the sides' mean lengths, at equal ratings. Only that share of each is `counted`."""
@@ -91,18 +98,18 @@ class DatedReviews:
         return float(np.log(after / before))
 
     def item_strata(self, sides: Names) -> Int64Array:
-        """An item with a single review has nothing to be compared with, so all such are one stratum."""
+        """[rows]: a stratum for each item. Items with a single review cannot be compared, and share stratum 0."""
         counts = self.items.spread(self.items.sums(sides.numbers != NOBODY))
         return np.where(counts >= 2, self.items.numbers + 1, 0)
 
     def length_change(self) -> ExportChange | None:
         """The greatest that lasted. Of two about as great it is the earlier, as a spell's end only undoes its start."""
-        series, bounds = self.series(self.wordiness), self.export_bounds
-        grew = [series.mean(cut, end) > series.mean(start, cut) for start, cut, end in steps_of(bounds)]
-        # A change that comes in the middle of a period makes two steps the same way.
-        turns = [cut for number, cut in enumerate(bounds[1:-1]) if not number or grew[number] != grew[number - 1]]
-        steps = list(filter(self._lasts, steps_of([0, *turns, self.period_count])))
-        shifts = [abs(series.mean(cut, end) - series.mean(start, cut)) for start, cut, end in steps]
+        series = self.series(self.wordiness)
+        # A change in the middle of a period makes two steps the same way, so only the first of each run is kept.
+        runs = groupby(steps_of(self.export_bounds), key=lambda step: series.difference(step) > 0)
+        turns = [next(run).cut for _, run in runs]
+        steps = [step for step in steps_of([0, *turns, self.period_count]) if self._lasts(step)]
+        shifts = [abs(series.difference(step)) for step in steps]
         for step, shift in zip(steps, shifts, strict=True):
             sides = self.sides(step).numbers
             before, after = (float(np.median(self.lengths[sides == side])) for side in SIDES)
@@ -118,8 +125,8 @@ class DatedReviews:
         sides = self.sides(step)
         before, after = (self.items.sums(sides.numbers == side) / sides.sums()[side] for side in SIDES)
         item = int(np.abs(after - before).argmax())
-        p_value = Comparison(sides).gaps(1.0 * (self.items.numbers == item)).p_values()[AFTER]
-        if abs(after[item] - before[item]) < _LEAST_MIX_SHIFT or not significant(p_value, parts=len(self.items)):
+        p_value = Comparison(sides).gaps((self.items.numbers == item).astype(np.float64)).p_values()[AFTER]
+        if abs(after[item] - before[item]) < _LEAST_MIX_SHIFT or not significant(p_value, bonferroni=len(self.items)):
             return None
         return self._change(step, self.items.names[item], before[item], after[item])
 
@@ -128,5 +135,13 @@ class DatedReviews:
         return min(cut - start, end - cut) >= self.least_lasting
 
     def _change(self, step: Step, item: str | None, before: float, after: float) -> ExportChange:
-        _, cut, end = step
-        return ExportChange(cut, end - 1 if end < self.period_count else None, item, before, after)
+        until = step.end - 1 if step.end < self.period_count else None
+        return ExportChange(since=step.cut, until=until, item=item, before=before, after=after)
+
+
+def _mood_strata(ledger: Ledger, mentions: Mentions) -> Int64Array:
+    """[texts]: a stratum for each band of ratings, and two more for the unrated: the content and the unhappy."""
+    heights = np.nan_to_num(ledger.heights[: mentions.texts])
+    bands = np.round((_RATING_BANDS - 1) * heights).astype(np.int64)
+    unrated_strata = np.where(unhappy(ledger, mentions), _RATING_BANDS, _RATING_BANDS + 1)
+    return np.where(ledger.is_rated[: mentions.texts], bands, unrated_strata)

@@ -1,9 +1,15 @@
 """One claim of the report."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from trainer.reporting.analysis.marks import ClauseSet
+
+
+class TableCell(NamedTuple):
+    table: int
+    row: int
+    topic: int  # -1 for the whole row.
 
 
 @dataclass(frozen=True)
@@ -11,7 +17,7 @@ class Finding:
     kind: str
     title: str
     claim: str  # It stands alone, and names no reviewer. Only a problem's name may quote a review.
-    place: str | tuple[int, int, int]  # On the page: an id, or a table, its row and a topic (-1 for the whole row).
+    place: str | TableCell  # On the page. A string is an element's id.
     fields: dict[str, Any] = field(default_factory=dict)
     caveat: str = ""  # The page shows it apart, as a warning.
     label: str = ""  # Of a headline: the question that it answers.

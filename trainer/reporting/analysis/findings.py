@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from trainer.reporting.analysis.change_findings import change_findings
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.finding import Finding
-from trainer.reporting.analysis.ledger import LeftOut
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.analysis.ranking_findings import complaint_findings, problem_findings
@@ -15,9 +15,19 @@ from trainer.reporting.analysis.words import Words
 from trainer.reporting.wording import Numbers, counted
 
 KINDS = (
-    *("problem", "problem_change", "new_problem"),
-    *("fix_first", "change", "rating_change", "export_change", "weak_spot", "praise"),
-    *("reviewers", "words", "accuracy", "strong_spot"),
+    "problem",
+    "problem_change",
+    "new_problem",
+    "fix_first",
+    "change",
+    "rating_change",
+    "export_change",
+    "weak_spot",
+    "praise",
+    "reviewers",
+    "words",
+    "accuracy",
+    "strong_spot",
 )
 
 
@@ -46,9 +56,9 @@ def findings(
 
 def accuracy(trust: Trust) -> str:
     reviews = counted(trust.count, "held-out review")
-    verdict = "The model" if trust.beats_guessing else "The model is not shown to do better than guessing: it"
+    opening = "The model" if trust.beats_guessing else "The model is not shown to do better than guessing: it"
     return (
-        f"{verdict} predicts the exact rating of {trust.model.accuracy:.0%} of {reviews}, "
+        f"{opening} predicts the exact rating of {trust.model.accuracy:.0%} of {reviews}, "
         f"against {trust.majority.accuracy:.0%} for always guessing {trust.commonest:g}."
     )
 

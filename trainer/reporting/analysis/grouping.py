@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.names import NOBODY, Names
 
 ALL, ITEMS = 0, "item_id"
 _BLANK_LABEL = "(not given)"
@@ -29,10 +30,12 @@ class Grouping:
 
     @classmethod
     def of(cls, column: str, groups: Names, ledger: Ledger) -> Self:
-        numbered = sum(bool(re.search(r"\d", name)) for name in groups.names)
-        is_ordered = column != ITEMS and numbered >= _LEAST_NUMBERED * len(groups)
-        keys = list(map(version_key, groups.names)) if is_ordered else (-groups.sums()).tolist()
-        order = sorted(range(len(groups)), key=keys.__getitem__)
+        numbered = [name for name in groups.names if re.search(r"\d", name)]
+        is_ordered = column != ITEMS and len(numbered) >= _LEAST_NUMBERED * len(groups)
+        if is_ordered:
+            order = sorted(range(len(groups)), key=lambda group: version_key(groups.names[group]))
+        else:
+            order = np.argsort(-groups.sums(), kind="stable").tolist()
         names = ["All reviews", *(groups.names[group] for group in order)]
         labels = [names[ALL], *(ledger.item_labels[name] if column == ITEMS else name for name in names[1:])]
 
@@ -42,9 +45,8 @@ class Grouping:
             labels.append(_BLANK_LABEL)
         row_of_group = np.append(np.argsort(order) + 1, blank_row or NOBODY)  # NOBODY picks the last.
         rows = Names(names, row_of_group[groups.numbers])
-        return cls(
-            column, rows, labels, is_ordered, blank_row, _newest(rows, blank_row, ledger) if is_ordered else None
-        )
+        newest = _newest(rows, blank_row, ledger) if is_ordered else None
+        return cls(column, rows, labels, is_ordered, blank_row, newest)
 
     @cached_property
     def compared(self) -> Names:
@@ -54,12 +56,19 @@ class Grouping:
 
 def version_key(name: str) -> list[tuple[int, int, str]]:
     """1.9 comes before 1.10, and 2.0-beta before 2.0."""
-    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^v(?=\d)", "", name.lower()))
-    keys = [(2, len(part.lstrip("0")), part.lstrip("0")) if part.isdecimal() else (0, 0, part) for part in parts]
-    return [*keys, (1, 0, name)]
+    word, end_of_name, number = range(3)  # In the order in which they sort.
+    keys = []
+    for part in re.findall(r"\d+|[^\W\d]+", re.sub(r"^v(?=\d)", "", name.lower())):
+        if part.isdecimal():
+            digits = part.lstrip("0")  # Kept as text, as `int` refuses thousands of digits.
+            keys.append((number, len(digits), digits))
+        else:
+            keys.append((word, 0, part))
+    return [*keys, (end_of_name, 0, name)]
 
 
 def _newest(rows: Names, blank_row: int | None, ledger: Ledger) -> int | None:
+    """The last row in order that has enough reviews, if it came late enough to be a new version."""
     is_dated = ~np.isnat(ledger.dates)
     used = np.flatnonzero(rows.at(is_dated).sums()[:blank_row] >= _LEAST_OF_NEWEST)
     if not len(used):

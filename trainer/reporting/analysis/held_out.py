@@ -12,7 +12,9 @@ from trainer.evaluation.metrics import probabilities_and_classes
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
-from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
+from trainer.reporting.analysis.shards import Shards
 
 MOST_CHECKED = 50_000  # Each is read again, as a stranger's. So many give the accuracy to within half a point.
 
@@ -23,7 +25,7 @@ class HeldOut:
     is_sample: bool
     rows: Int64Array  # [reviews], of the ledger
     classes: Int64Array  # [reviews]
-    probabilities: Float64Array  # [reviews, classes], as are the next two
+    probabilities: Float64Array  # [reviews, classes], as is the next
     no_history: Float64Array | LeftOut
     author_effects: Float64Array | LeftOut  # [reviews]: how far knowing the author moved the expected rating
     history_lengths: Int64Array  # [reviews]: the author's reviews in the train split
@@ -31,31 +33,32 @@ class HeldOut:
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, trained: TrainedModel, folder: ModelFolder) -> Self | LeftOut:
         stored = folder.predictions()
-        predicted = stored["split"].unique().to_pylist()
-        split = next((name for name in ("test", "dev") if name in predicted and len(shards.rows(name))), None)
+        predicted_splits = stored["split"].unique().to_pylist()
+        split = next((name for name in ("test", "dev") if name in predicted_splits and len(shards.rows(name))), None)
         if split is None:
             return LeftOut("Every review was used in training, so none is left to check the model on.")
         is_sample = len(shards.rows(split)) > MOST_CHECKED
-        # The model no longer has the predictions of the users whom it was told to forget.
         rows = _at_most(shards.rows(split), MOST_CHECKED)
+        # The model no longer has the predictions of the users whom it was told to forget.
         is_stored, places = places_among(shards.column(rows, "review_id"), stored["review_id"])
-        rows, stored = rows[is_stored], stored.take(places)
-        probabilities, classes = probabilities_and_classes(stored, ledger.scale)
-        lengths = ledger.users.at(rows).spread(ledger.users.at(shards.rows("train")).sums()).astype(np.int64)
-        if not (trained.reads_history or trained.model.id_vectors()):
-            reason = LeftOut(f"The {trained.name} model makes no use of who wrote a review.")
-        elif not len(ledger.users) and not len(ledger.items):
-            reason = LeftOut("The reviews name no authors and no items, so there is no history.")
-        elif trained.reads_history and not len(trained.history):
-            reason = LeftOut("The model's history folder has been removed.")
+        rows, predictions = rows[is_stored], stored.take(places)
+        probabilities, classes = probabilities_and_classes(predictions, ledger.scale)
+        train_counts = ledger.users.at(shards.rows("train")).sums()
+        history_lengths = ledger.users.at(rows).spread(train_counts).astype(np.int64)
+
+        no_history: Float64Array | LeftOut
+        author_effects: Float64Array | LeftOut
+        if left_out := _why_no_history(ledger, trained):
+            no_history = author_effects = left_out
         else:
             parts = [_as_a_stranger(trained, reviews.drop_columns("rating")) for _, reviews in shards.parts(rows)]
-            no_history, no_author = map(np.concatenate, zip(*parts, strict=True))
-            effects = np.where(lengths > 0, (probabilities - no_author) @ np.array(ledger.scale.values), 0)
-            unknown = LeftOut(f"No author of a {split} review has one in the train split.")
-            author_effects = effects if lengths.any() else unknown
-            return cls(split, is_sample, rows, classes, probabilities, no_history, author_effects, lengths)
-        return cls(split, is_sample, rows, classes, probabilities, reason, reason, lengths)
+            no_history = np.concatenate([text_only for text_only, _ in parts])
+            no_author = np.concatenate([text_and_item for _, text_and_item in parts])
+            shifts = (probabilities - no_author) @ np.array(ledger.scale.values)
+            author_effects = np.where(history_lengths > 0, shifts, 0)
+            if not history_lengths.any():
+                author_effects = LeftOut(f"No author of a {split} review has one in the train split.")
+        return cls(split, is_sample, rows, classes, probabilities, no_history, author_effects, history_lengths)
 
 
 def places_among(ids: pa.ChunkedArray, stored_ids: pa.ChunkedArray) -> tuple[BoolArray, Int64Array]:
@@ -67,6 +70,16 @@ def places_among(ids: pa.ChunkedArray, stored_ids: pa.ChunkedArray) -> tuple[Boo
 
 def _at_most(rows: Int64Array, count: int) -> Int64Array:
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])
+
+
+def _why_no_history(ledger: Ledger, trained: TrainedModel) -> LeftOut | None:
+    if not (trained.reads_history or trained.model.id_vectors()):
+        return LeftOut(f"The {trained.name} model makes no use of who wrote a review.")
+    if not len(ledger.users) and not len(ledger.items):
+        return LeftOut("The reviews name no authors and no items, so there is no history.")
+    if trained.reads_history and not len(trained.history):
+        return LeftOut("The model's history folder has been removed.")
+    return None
 
 
 def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Float64Array, Float64Array]:
@@ -83,5 +96,6 @@ def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Float64Arr
 
 
 def replaced(reviews: pa.Table, column: str, name: str | None) -> pa.Table:
+    """The reviews, with every value of that column set to `name`."""
     names = pa.repeat(pa.scalar(name, pa.string()), reviews.num_rows)
     return reviews.set_column(reviews.column_names.index(column), column, names)

@@ -20,13 +20,14 @@ from trainer.reporting.analysis.contents import Answers, Contents
 from trainer.reporting.analysis.draw import Draw
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.grouping import ALL
-from trainer.reporting.analysis.ledger import LeftOut, Shards
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.marks import MENTION, ClauseSet, Marks, reviews_with
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, SIDES
 from trainer.reporting.analysis.phrases import PhraseFinder
 from trainer.reporting.analysis.quotes import Candidate, QuotePicker
 from trainer.reporting.analysis.review_texts import Clause, ReviewText, TextReader, fitting_in
 from trainer.reporting.analysis.selection import Selection
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
@@ -63,10 +64,13 @@ class Counted:
         return np.full(len(self.answers.ledger), -1) if isinstance(timeline, LeftOut) else timeline.review_periods
 
     def mark(self, behind: Behind) -> int | None:
+        """The mark that its reviews have. None for a selection by group or period alone."""
         if isinstance(behind, ClauseSet):
             return self.marks.of_set(self.marks.sets.index(behind))
-        if behind.problem is not None or (behind.topic is None and behind.side is None):
+        if behind.problem is not None:
             return behind.problem
+        if behind.topic is None and behind.side is None:
+            return None
         return self.marks.of_topic(behind.topic, MENTION if behind.side is None else behind.side)
 
     def rows(self, behind: Behind) -> Int64Array:
@@ -103,10 +107,10 @@ class HeldReviews:
         answers, shards = contents.answers, Shards(contents.dataset)
         counted = Counted.of(answers, _clause_sets(contents, findings))
         draw = Draw.of(
-            len(answers.ledger),
-            (reviews_with(counted.members, mark) for mark in range(counted.members.shape[1])),
-            [counted.periods, *(table.review_rows for table in answers.tables if table.compares)],
-            (counted.rows(behind_finding(finding, answers)) for finding in findings[:_LEADING_FINDINGS]),
+            count=len(answers.ledger),
+            subjects=(reviews_with(counted.members, mark) for mark in range(counted.members.shape[1])),
+            groupings=[counted.periods, *(table.review_rows for table in answers.tables if table.compares)],
+            leading=(counted.rows(behind_finding(finding, answers)) for finding in findings[:_LEADING_FINDINGS]),
         )
         rows = fitting_in(shards, draw.wanted[draw.wanted < len(shards)][:MOST_TEXTS], MOST_TEXT_BYTES)
         kept_columns = [name for name in shards.dataset.kept_columns if name not in answers.ledger.kept]
@@ -121,7 +125,8 @@ class HeldReviews:
         mark = self.counted.mark(behind)
         for row, clause in self._clauses(behind, _QUOTED_FROM):
             goodness = (heights[row] + (clause.tone + 1) / 2) / 2
-            support = (goodness if is_praise else 1 - goodness) ** 2 / self.counted.marks.rivals(clause.marks, mark)
+            agreement = goodness if is_praise else 1 - goodness
+            support = agreement**2 / self.counted.marks.rivals(clause.marks, mark)
             candidates.append(Candidate(clause.text, row, support))
         return self._picker.pick(candidates, count, self._models(behind))
 
@@ -129,6 +134,7 @@ class HeldReviews:
         return list(self._phrase_finder.phrases(topic, side))
 
     def _models(self, behind: Behind) -> list[str]:
+        """Texts that a good quote resembles."""
         if isinstance(behind, ClauseSet):
             return [behind.name]
         if behind.problem is None:

@@ -7,14 +7,19 @@ import numpy as np
 
 from schemas.arrays import Float64Array, Int64Array
 from trainer.evaluation.excess import p_values
-from trainer.reporting.analysis.breakdown import Breakdown
+from trainer.reporting.analysis.breakdown import RATING, Breakdown
 from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_GAP, LEAST_VALUES, significant
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Names
-from trainer.reporting.analysis.pooling import pool
-from trainer.reporting.wording import ends
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
+from trainer.reporting.analysis.names import NOBODY, Names
+from trainer.reporting.analysis.pooling import Pooled, pool
 
-_LEAST_REVIEWERS, _ROUNDS, _LISTED, _WELL_REVIEWED = 6, 20, 5, 10
+_LEAST_REVIEWERS = 6
+_ROUNDS = 20  # Of fitting the items and the reviewers in turn.
+_LISTED = 5  # At either end, of reviewers and of items.
+_WELL_REVIEWED = 10  # Reviews of an item.
+_LEAST_CANDIDATES = 19  # So many items count as well reviewed in any case.
 
 
 class Reviewer(NamedTuple):
@@ -34,58 +39,78 @@ class Leniency:
 
     @classmethod
     def fit(cls, ledger: Ledger) -> Self | LeftOut:
-        rated = ledger.is_rated
-        users, items = ledger.users.at(rated), ledger.items.at(rated)
-        regulars = np.flatnonzero(users.sums() >= LEAST_VALUES)
+        users, ratings = ledger.users.at(ledger.is_rated), ledger.ratings[ledger.is_rated]
+        counts = users.sums()
+        regulars = np.flatnonzero(counts >= LEAST_VALUES)
         if len(regulars) < _LEAST_REVIEWERS:
             return LeftOut(f"Fewer than {_LEAST_REVIEWERS} people rated {LEAST_VALUES} times or more.")
-        ratings, lenient = ledger.ratings[rated], np.zeros(len(users))
-        for _ in range(_ROUNDS):
-            by_item = pool(items, ratings - users.spread(lenient))
-            rest = ratings - items.spread(by_item.means - by_item.overall)
-            by_user = pool(users, rest)
-            lenient = by_user.means - by_user.overall
-        regulars, tenth = regulars[np.argsort(lenient[regulars], kind="stable")], max(len(regulars) // 10, 1)
-        gap, (low, high) = lenient[regulars[-tenth:]].mean() - lenient[regulars[:tenth]].mean(), ends(ledger.scale)
-        if not _differ(users, rest) or gap < LEAST_GAP * (high - low):
+        by_user, net_ratings = _backfit(users, ledger.items.at(ledger.is_rated), ratings)
+        leniencies = by_user.means - by_user.overall
+
+        regulars = regulars[np.argsort(leniencies[regulars], kind="stable")]
+        tenth = max(len(regulars) // 10, 1)
+        gap = leniencies[regulars[-tenth:]].mean() - leniencies[regulars[:tenth]].mean()
+        if not _users_differ(users, net_ratings) or gap < LEAST_GAP * ledger.span:
             return LeftOut("These reviews are too few to show that some rate more harshly than others, if they do.")
-        rest -= by_user.overall
-        counts, means, reviews = users.sums(), users.means(ratings), np.zeros(len(ledger))
-        others = (users.spread(users.sums(rest)) - rest) / (users.spread(counts - 1) + by_user.prior)
-        reviews[rated] = np.where(users.numbers == NOBODY, 0, others)
-        clear = regulars[significant(Comparison(users).gaps(rest).p_values())[regulars]]
-        listed = [*clear[lenient[clear] < 0][:_LISTED], *clear[lenient[clear] > 0][-_LISTED:]]
-        extremes = [Reviewer(users.names[at], int(counts[at]), means[at], lenient[at]) for at in listed]
-        return cls(lenient, reviews, regulars, float(gap), extremes)
+
+        residuals = net_ratings - by_user.overall
+        other_sums, other_counts = users.spread(users.sums(residuals)) - residuals, users.spread(counts - 1)
+        leave_one_out = np.zeros(len(ledger))
+        leave_one_out[ledger.is_rated] = np.where(
+            users.numbers == NOBODY, 0, other_sums / (other_counts + by_user.prior)
+        )
+
+        clear = regulars[significant(Comparison(users).gaps(residuals).p_values())[regulars]]
+        harshest, most_generous = clear[leniencies[clear] < 0][:_LISTED], clear[leniencies[clear] > 0][-_LISTED:]
+        means = users.means(ratings)
+        extremes = [
+            Reviewer(users.names[user], int(counts[user]), means[user], leniencies[user])
+            for user in [*harshest, *most_generous]
+        ]
+        return cls(users=leniencies, reviews=leave_one_out, regulars=regulars, gap=float(gap), extremes=extremes)
 
     def histogram(self) -> tuple[Int64Array, Float64Array]:
         """Of the regulars' leniencies: counts, and the edges between them."""
-        reach = np.abs(values := self.users[self.regulars]).max()
-        return np.histogram(values, np.linspace(-reach, reach, 31 if len(values) > 150 else 13))
+        leniencies = self.users[self.regulars]
+        reach, bins = np.abs(leniencies).max(), 30 if len(leniencies) > 150 else 12
+        return np.histogram(leniencies, np.linspace(-reach, reach, bins + 1))
 
 
-def _differ(users: Names, values: Float64Array) -> bool:
+def _backfit(users: Names, items: Names, ratings: Float64Array) -> tuple[Pooled, Float64Array]:
+    """Fits items and users in turn. Returns the users' means of the ratings net of their items, and those ratings."""
+    leniencies = np.zeros(len(users))
+    for _ in range(_ROUNDS):
+        by_item = pool(items, ratings - users.spread(leniencies))
+        net_ratings = ratings - items.spread(by_item.means - by_item.overall)
+        by_user = pool(users, net_ratings)
+        leniencies = by_user.means - by_user.overall
+    return by_user, net_ratings
+
+
+def _users_differ(users: Names, values: Float64Array) -> bool:
     """Whether two values of one user are more alike than two of different users.
 
     The excess is the sum of the products of each user's pairs. Its moments are those of independent values.
     """
     is_named = users.numbers != NOBODY
-    users, above = users.at(is_named), values[is_named] - values[is_named].mean()
-    variance, third_moment, counts = np.mean(above**2), np.mean(above**3), users.sums().clip(min=1)
+    users, deviations = users.at(is_named), values[is_named] - values[is_named].mean()
+    variance, third_moment = np.mean(deviations**2), np.mean(deviations**3)
+    counts = users.sums().clip(min=1)
     pairs = counts * (counts - 1)
-    excess = ((users.sums(above) ** 2 - users.sums(above**2)) / counts).sum()
+    pair_products = users.sums(deviations) ** 2 - users.sums(deviations**2)
+    excess = (pair_products / counts).sum()
     excess_variance = (2 * pairs * variance**2 / counts**2).sum()
-    excess_third = (pairs * (4 * third_moment**2 + 8 * (counts - 2) * variance**3) / counts**3).sum()
-    return bool(excess > 0 and significant(p_values(excess, excess_variance, excess_third)))
+    excess_third_moment = (pairs * (4 * third_moment**2 + 8 * (counts - 2) * variance**3) / counts**3).sum()
+    return bool(excess > 0 and significant(p_values(excess, excess_variance, excess_third_moment)))
 
 
 def most_corrected(items: Breakdown) -> list[int]:
     """The rows whose mean the correction lifts most, then those that it lowers most, among the well reviewed."""
     if not items.compares:
         return []
-    shifts = items.scores[:, -1] - items.corrected
-    rows = 1 + np.flatnonzero(
-        items.reviews[1 : items.blank_row] >= min(_WELL_REVIEWED, items.reviews[: items.blank_row][: 4 * _LISTED].min())
-    )
-    ranked = sorted(rows[~np.isnan(shifts[rows])].tolist(), key=shifts.__getitem__)
+    shifts = items.scores[:, RATING] - items.corrected
+    rows = np.arange(1, items.blank_row or len(items))  # The most reviewed first.
+    least_reviews = min(_WELL_REVIEWED, items.reviews[rows[:_LEAST_CANDIDATES]].min())
+    rows = rows[(items.reviews[rows] >= least_reviews) & ~np.isnan(shifts[rows])]
+    ranked = sorted(rows.tolist(), key=lambda row: shifts[row])
     return list(dict.fromkeys([*ranked[:_LISTED], *ranked[-_LISTED:]]))

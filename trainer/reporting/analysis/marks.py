@@ -40,11 +40,16 @@ class Marks:
         return self.problems + len(SIDE_NAMES) * (self.topics if topic is None else topic) + side
 
     def of_set(self, number: int) -> int:
-        return self.of_topic(None, MENTION) + number
+        first_set = self.of_topic(None, PRAISE) + 1
+        return first_set + number
 
     def of_clause(self, problems: list[int], topics: list[int], tone: float) -> list[int]:
         """But for the sets. A tone that is NaN has no side."""
-        sides = [COMPLAINT] if tone <= -NEUTRAL else [PRAISE] if tone >= NEUTRAL else []
+        sides = []
+        if tone <= -NEUTRAL:
+            sides = [COMPLAINT]
+        elif tone >= NEUTRAL:
+            sides = [PRAISE]
         of_topics = [self.of_topic(topic, side) for topic in topics for side in (*sides, MENTION)]
         return [*problems, *of_topics, *(self.of_topic(None, side) for side in sides)]
 
@@ -52,7 +57,7 @@ class Marks:
         """How many problems a clause with these marks has, if `mark` is one, and else how many topics. At least 1."""
         mentions = range(self.of_topic(0, MENTION), self.of_topic(None, COMPLAINT), len(SIDE_NAMES))
         subjects = range(self.problems) if mark is not None and mark < self.problems else mentions
-        return max(sum(other in subjects for other in marks), 1)
+        return max(len([other for other in marks if other in subjects]), 1)
 
     def members(self, mentions: Mentions, reviews: int) -> sparse.csc_array:
         """[reviews, marks], from the very tallies that the page's figures count."""

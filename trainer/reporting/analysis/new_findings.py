@@ -1,8 +1,9 @@
-"""The findings on what is new: in a model's own recent reviews, or in later reviews against the model's."""
+"""The findings on what is new: in the recent reviews of a model's input, or in later reviews against that input."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,17 +29,20 @@ from trainer.opinions.problem_file import Problem, format_problems
 from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate, significant
 from trainer.reporting.analysis.finding import Finding
-from trainer.reporting.analysis.ledger import Ledger, Names, Shards
+from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.names import Names
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import counted, one_line, percent, period_name, quoted
 
 _ENCODER_BYTES = 600_000  # Of the new reviews, where the encoder itself must read them again.
 _LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01  # For a change in a share to be worth telling.
 # The classifier was fitted on the baseline, so the two sides are not quite alike. At 1, apps gave 4 false in 100.
-_CHANGE_PARTS = 4
+_CHANGE_BONFERRONI = 4
 _EXAMPLES_SHOWN = 3
+_RECENT = 1  # The number of that group, after the earlier reviews.
 _MODELS_REVIEWS = "the reviews that the model was made from"
 
 
@@ -79,17 +83,24 @@ def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> 
     for problem in range(has.shape[1]):
         values = has[:, [problem]].toarray().ravel().astype(np.float64)
         gaps, recent = comparison.gaps(values), values[is_recent]
-        before, expected = float(values[~is_recent].mean()), float(recent.mean() - gaps.differences[1])
-        found.append(Shift(problem, int(recent.sum()), len(recent), before, expected, float(gaps.p_values()[1])))
+        shift = Shift(
+            problem=problem,
+            found=int(recent.sum()),
+            of=len(recent),
+            before=float(values[~is_recent].mean()),
+            expected=float(recent.mean() - gaps.differences[_RECENT]),
+            p_value=float(gaps.p_values()[_RECENT]),
+        )
+        found.append(shift)
     return found
 
 
 def new_findings(
-    dataset: Dataset, folder: ModelFolder, ledger: Ledger, mentions: Mentions, *, is_own: bool, redact: bool
+    dataset: Dataset, folder: ModelFolder, ledger: Ledger, mentions: Mentions, *, is_trained_on: bool, redact: bool
 ) -> list[Finding]:
     if not folder.has_problems or not len(mentions.read):
         return []
-    if is_own:
+    if is_trained_on:
         windows = _windows(Shards(dataset), folder, ledger, mentions)
         return list(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows))
     if WORDS_FILE not in folder.files:
@@ -116,7 +127,7 @@ def in_recent_reviews(
     tried = [(shift, window) for window in windows for shift in shifts(has, lengths, window.is_recent)]
     passes = significant([shift.p_value if shift.is_new else 1.0 for shift, _ in tried])
     told = set()
-    for shift, window in sorted((tried[at] for at in np.flatnonzero(passes)), key=lambda pair: pair[0].p_value):
+    for shift, window in sorted(compress(tried, passes), key=lambda pair: pair[0].p_value):
         if shift.problem in told:
             continue
         told.add(shift.problem)
@@ -145,7 +156,7 @@ def changes_since(baseline: Fingerprints, problems: Tally, rows: Int64Array, len
     has = sparse.vstack([problems.has(rows), sparse.csr_array(baseline.problems)], format="csr")
     lengths = np.append(lengths[rows], baseline.lengths)
     tried = shifts(has, lengths, np.arange(len(lengths)) < len(rows))
-    passes = significant([shift.p_value for shift in tried], parts=_CHANGE_PARTS)
+    passes = significant([shift.p_value for shift in tried], bonferroni=_CHANGE_BONFERRONI)
     changed = [shift for shift, passed in zip(tried, passes, strict=True) if passed and shift.is_sizeable]
     for shift in sorted(changed, key=lambda shift: (shift.after < shift.before, shift.p_value)):
         name, is_rise = problems.names[shift.problem], shift.after > shift.before
@@ -208,4 +219,6 @@ def _fields(name: str, found: int, of: int, before: float) -> dict[str, Any]:
 
 
 def _share(share: float) -> str:
-    return "none" if not share else percent(share) if share >= 0.001 else "under 0.1%"
+    if not share:
+        return "none"
+    return percent(share) if share >= 0.001 else "under 0.1%"

@@ -1,14 +1,21 @@
 """The phrases that recur in an aspect's complaints, or in its praise, and seldom elsewhere."""
 
 import math
-from collections import Counter, defaultdict
+import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple, Self
 
 from schemas.tokens import spellings
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
-_SHOWN, _LONGEST, _LEAST_USES, _EXAMPLES = 6, 4, 3, 7
+# Set by judgement.
+_SHOWN = 6
+_LONGEST = 4  # In words.
+_LEAST_USES = 3
+_EXAMPLES = 7  # The uses that are read for a phrase's spelling and its neighbours.
+_NEGATION_REACH = 2  # In words.
 _LEAST_RATIO = 3  # Against the aspect's other side, and against the other aspects.
 _PRIOR_CLAUSES = 100  # As if the others had so many more, with half a use: they may be few.
 _SINGLE_WORD = 0.15  # Its weight: "small" says less than "small room", and is always the commoner.
@@ -16,70 +23,106 @@ Words = tuple[str, ...]
 Kind = tuple[int, int]  # An aspect and a side.
 
 
+class _Occurrence(NamedTuple):
+    written: str
+    word_before: str  # "" at the start of its clause, as is the next at the end.
+    word_after: str
+
+
+class _Phrase(NamedTuple):
+    stems: set[str]  # Of its content words.
+    clauses: set[int]
+
+    def repeats(self, other: Self) -> bool:
+        """So "room was small" does "small rooms", and "hot water" does "no hot water"."""
+        shares_most_clauses = len(self.clauses & other.clauses) > len(self.clauses) / 2
+        return self.stems <= other.stems or other.stems <= self.stems or shares_most_clauses
+
+
 class PhraseFinder:
     def __init__(self, vocabulary: Vocabulary, clauses: Mapping[Kind, Sequence[str]]) -> None:
         self._negations, self._dataset = vocabulary.negations, vocabulary.shards.dataset
         self._clauses, self._is_content = clauses, cache(vocabulary.is_content_word)
         self._stem = vocabulary.stem
-        self._uses = {kind: self._index(own) for kind, own in clauses.items()}
+        self._uses = {kind: self._index(texts) for kind, texts in clauses.items()}
 
     def phrases(self, aspect: int, side: int) -> Iterator[str]:
-        uses, clauses = self._uses[aspect, side], self._clauses[aspect, side]
-        rivals = [(aspect, 1 - side)], [kind for kind in self._uses if kind[1] == side and kind[0] != aspect]
-        merits = {}
-        for words, own in uses.items():
-            if len(own) >= _LEAST_USES:
-                ratio = len(own) / len(clauses) / max(self._rate(words, kinds) for kinds in rivals)
-                if ratio >= _LEAST_RATIO:
-                    merits[words] = len(own) * math.log(ratio) * (_SINGLE_WORD if len(words) == 1 else 1)
-        taken: list[tuple[set[str], set[int]]] = []
+        """The most telling first, each as it is most often written."""
+        uses, clauses, merits = self._uses[aspect, side], self._clauses[aspect, side], self._merits(aspect, side)
+        shown: list[_Phrase] = []
         for words in sorted(merits, key=lambda words: (-merits[words], -len(words), words)):
-            stems = {self._stem(word) for word in words if self._is_content(word)}
-            where = set(uses[words])
-            # "Room was small" adds nothing to "small rooms", nor "hot water" to "no hot water".
-            if any(stems <= said or said <= stems or 2 * len(where & seen) > len(where) for said, seen in taken):
+            phrase = _Phrase({self._stem(word) for word in words if self._is_content(word)}, set(uses[words]))
+            if any(phrase.repeats(other) for other in shown):
                 continue
-            written, before, after = zip(
-                *(self._find(words, clauses[at].lower()) for at in uses[words][:_EXAMPLES]), strict=True
-            )
-            # One that always goes on with the same word is a fragment, as "annoyed by a hidden" is.
-            neighbours = [after] if len(words) == _LONGEST else [before, after]  # A longer one shows its end.
-            if not any(len(set(own)) == 1 and self._is_content(own[0]) for own in neighbours):
-                taken.append((stems, where))
-                yield Counter(written).most_common(1)[0][0]
-                if len(taken) == _SHOWN:
-                    return
+            occurrences = [self._find(words, clauses[at].lower()) for at in uses[words][:_EXAMPLES]]
+            if self._is_fragment(words, occurrences):
+                continue
+            shown.append(phrase)
+            yield statistics.mode(occurrence.written for occurrence in occurrences)
+            if len(shown) == _SHOWN:
+                return
+
+    def _merits(self, aspect: int, side: int) -> dict[Words, float]:
+        """Of the phrases that are far commoner here than elsewhere: their uses, times the log of that ratio."""
+        other_side = [(aspect, 1 - side)]
+        other_aspects = [(other, its_side) for other, its_side in self._uses if its_side == side and other != aspect]
+        merits = {}
+        for words, clauses in self._uses[aspect, side].items():
+            if len(clauses) < _LEAST_USES:
+                continue
+            rate = len(clauses) / len(self._clauses[aspect, side])
+            ratio = rate / max(self._rate(words, other_side), self._rate(words, other_aspects))
+            if ratio >= _LEAST_RATIO:
+                merits[words] = len(clauses) * math.log(ratio) * (_SINGLE_WORD if len(words) == 1 else 1)
+        return merits
+
+    def _is_fragment(self, words: Words, occurrences: list[_Occurrence]) -> bool:
+        """Whether the same content word always stands beside it, as after "annoyed by a hidden"."""
+        neighbours = [[occurrence.word_after for occurrence in occurrences]]
+        if len(words) < _LONGEST:  # A phrase that is too long to show is shown by its end.
+            neighbours.append([occurrence.word_before for occurrence in occurrences])
+        return any(len(set(beside)) == 1 and self._is_content(beside[0]) for beside in neighbours)
 
     def _rate(self, words: Words, kinds: Sequence[Kind]) -> float:
+        """The smoothed share of those kinds' clauses that hold the phrase."""
         uses = sum(len(self._uses[kind].get(words, ())) for kind in kinds)
         return (uses + 0.5) / (sum(len(self._clauses[kind]) for kind in kinds) + _PRIOR_CLAUSES)
 
     def _index(self, clauses: Sequence[str]) -> dict[Words, list[int]]:
-        """A phrase ends with a content word, and crosses no mark. It opens with one too, or with its negation."""
-        uses, negations = defaultdict[Words, list[int]](list), self._negations
+        """For each phrase, the numbers of the clauses that hold it."""
+        uses: dict[Words, list[int]] = defaultdict(list)
         for number, clause in enumerate(clauses):
-            words, found = tuple(spellings(clause.lower(), self._dataset.text_format)), set[Words]()
-            openings, negated_until = list[int](), -1
-            for at, word in enumerate(words):
-                if self._is_content(word):
-                    if at > negated_until:
-                        openings.append(at)
-                    found.update([words[first : at + 1] for first in openings[-_LONGEST:] if at - first < _LONGEST])
-                elif word in negations:
-                    openings.append(at)
-                    negated_until = at + 2
-                elif not word[-1].isalnum():
-                    openings, negated_until = [], -1
-            for phrase in found:
+            for phrase in self._phrases_in(tuple(spellings(clause.lower(), self._dataset.text_format))):
                 uses[phrase].append(number)
         return uses
 
-    def _find(self, words: Words, clause: str) -> tuple[str, str, str]:
-        """The phrase as it is written there, and the tokens before and after it."""
+    def _phrases_in(self, words: Words) -> set[Words]:
+        """A phrase ends with a content word, and crosses no mark. It opens with one too, or with its negation."""
+        found: set[Words] = set()
+        openings: list[int] = []
+        negated_until = -1
+        for at, word in enumerate(words):
+            if self._is_content(word):
+                if at > negated_until:
+                    openings.append(at)
+                found.update([words[first : at + 1] for first in openings[-_LONGEST:] if at - first < _LONGEST])
+            elif word in self._negations:
+                openings.append(at)
+                negated_until = at + _NEGATION_REACH
+            elif not word[-1].isalnum():
+                openings, negated_until = [], -1
+        return found
+
+    def _find(self, words: Words, clause: str) -> _Occurrence:
         spans = self._dataset.token_spans(clause)
         tokens = tuple(clause[start:end] for start, end in spans)
         first = next(at for at in range(len(tokens)) if tokens[at : at + len(words)] == words)
-        start, end = spans[first][0], spans[first + len(words) - 1][1]
-        is_suffix = first and spans[first - 1][1] == start and not words[0].isalpha()  # The n't of didn't.
-        before, after = (("", *tokens, "")[at] for at in (first, first + len(words) + 1))
-        return clause[spans[first - 1][0] if is_suffix else start : end], before, after
+        last = first + len(words) - 1
+        start, end = spans[first][0], spans[last][1]
+        if first > 0 and spans[first - 1][1] == start and not words[0].isalpha():
+            start = spans[first - 1][0]  # The phrase opens with the n't of didn't.
+        return _Occurrence(
+            written=clause[start:end],
+            word_before=tokens[first - 1] if first > 0 else "",
+            word_after=tokens[last + 1] if last + 1 < len(tokens) else "",
+        )

@@ -1,4 +1,4 @@
-"""Means of groups, pulled toward the mean of all as far as their evidence is thin (empirical Bayes)."""
+"""Means of groups, shrunk toward the mean of all as far as their evidence is thin (empirical Bayes)."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from schemas.arrays import Float64Array
 from trainer.reporting.analysis.evidence import Z
-from trainer.reporting.analysis.ledger import NOBODY, Names
+from trainer.reporting.analysis.names import NOBODY, Names
 
 _LEAST_GROUPS = 4  # Fewer say nothing of how much groups differ.
 _SPREAD_PRIOR = 10  # The spread within a group counts for half once it has this many values.
+_NO_PRIOR = 1e-9  # Not 0, as a group may be empty.
 _TINY = 1e-12
 
 
@@ -19,40 +20,50 @@ class Pooled:
     prior: float  # How many values' worth of weight `overall` has in each mean: infinite if groups do not differ.
     means: Float64Array  # [groups], as are the rest
     margins: Float64Array  # Half the interval.
-    plain_means: Float64Array  # Not pulled.
+    plain_means: Float64Array  # Not shrunk.
     plain_margins: Float64Array
 
 
 def pool(groups: Names, values: Float64Array, weights: Float64Array | None = None) -> Pooled:
     """The variances within and between groups are those of a one-way analysis of variance."""
-    weights = (np.ones(len(values)) if weights is None else weights) * (groups.numbers != NOBODY)
+    weights = np.where(groups.numbers == NOBODY, 0.0, 1.0 if weights is None else weights)
     total_weight, group_weights = max(weights.sum(), _TINY), groups.sums(weights).clip(min=_TINY)
     overall = float(weights @ values / total_weight)
-    above = values - overall
-    gaps = groups.sums(weights * above) / group_weights
+    deviations = values - overall
+    gaps = groups.sums(weights * deviations) / group_weights
     # Kish's effective sizes: the counts that would be as precise, had the weights been equal.
     counts = np.round(group_weights**2 / groups.sums(weights**2).clip(min=_TINY), 6)
 
-    squares = (groups.sums(weights * above**2) / group_weights - gaps**2).clip(min=0) * counts
-    freedom, between_freedom = (counts - 1).clip(min=0), max(int(np.count_nonzero(counts)) - 1, 1)
-    within = max((squares.sum() + weights @ above**2 / total_weight) / (freedom.sum() + 1), _TINY)
-    f_ratio = counts @ gaps**2 / between_freedom / within
-    usual_count = max(counts.sum() - counts @ counts / max(counts.sum(), 1), 1) / between_freedom
-    between = max(f_ratio - 1, 0) / usual_count  # In units of `within`, as is the next.
-    # That groups may not differ is no proof that they do not, so the intervals allow for one standard error more.
-    plausible_between = between + max(f_ratio, 1) * np.sqrt(2 / between_freedom) / usual_count
-    prior, least_prior = (1 / between if between else np.inf), 1 / plausible_between
-    if between_freedom + 1 < _LEAST_GROUPS:
-        prior = least_prior = 1e-9
+    squares = (groups.sums(weights * deviations**2) / group_weights - gaps**2).clip(min=0) * counts
+    degrees_of_freedom = (counts - 1).clip(min=0)
+    total_variance = weights @ deviations**2 / total_weight  # It counts as one more value, for groups of one.
+    within_variance = max((squares.sum() + total_variance) / (degrees_of_freedom.sum() + 1), _TINY)
+    prior, least_prior = _priors(counts, gaps, within_variance)
 
-    variances = (squares + _SPREAD_PRIOR * within) / (freedom + _SPREAD_PRIOR)
+    variances = (squares + _SPREAD_PRIOR * within_variance) / (degrees_of_freedom + _SPREAD_PRIOR)
     plain_variances = variances / counts.clip(min=1)
-    pulled_variances = variances * (1 / (counts + least_prior) + 1 / max(counts.sum(), 1))
+    shrunk_variances = variances * (1 / (counts + least_prior) + 1 / max(counts.sum(), 1))
     return Pooled(
         overall,
         prior,
         means=overall + gaps * counts / (counts + prior),
-        margins=Z * np.sqrt(np.minimum(pulled_variances, plain_variances)),
+        margins=Z * np.sqrt(np.minimum(shrunk_variances, plain_variances)),
         plain_means=overall + gaps,
         plain_margins=Z * np.sqrt(plain_variances),
     )
+
+
+def _priors(counts: Float64Array, gaps: Float64Array, within_variance: float) -> tuple[float, float]:
+    """The variance within groups over that between them: as estimated, and with the latter a standard error larger.
+
+    Intervals use the second, since finding no difference between groups is no proof that there is none.
+    """
+    group_count = int(np.count_nonzero(counts))
+    if group_count < _LEAST_GROUPS:
+        return _NO_PRIOR, _NO_PRIOR
+    degrees_of_freedom = group_count - 1
+    f_ratio = counts @ gaps**2 / degrees_of_freedom / within_variance
+    usual_count = max(counts.sum() - counts @ counts / max(counts.sum(), 1), 1) / degrees_of_freedom
+    between_to_within = max(f_ratio - 1, 0) / usual_count
+    standard_error = max(f_ratio, 1) * np.sqrt(2 / degrees_of_freedom) / usual_count
+    return (1 / between_to_within if between_to_within else np.inf), 1 / (between_to_within + standard_error)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
@@ -41,6 +42,10 @@ class Praised:
     clauses: Int64Array  # Places in the sample.
     reviews: int
 
+    def repeats(self, other: Self) -> bool:
+        """Whether it shares a word with the other, or most of its clauses."""
+        return bool(self.stems & other.stems or np.isin(self.clauses, other.clauses).mean() > 0.5)
+
 
 def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArray) -> Iterator[Finding]:
     """`is_unhappy` is [texts]."""
@@ -56,7 +61,7 @@ def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArra
         fields = {"phrase": praised.phrase, "found": praised.reviews, "of": sample.read, "share": share.value}
         fields |= share._asdict()
         for topic, its_clauses in Counter(pc.list_flatten(rows["aspects"]).to_pylist()).most_common(1):
-            if 2 * its_clauses > len(rows):
+            if its_clauses > len(rows) / 2:
                 fields["aspect"] = topic
         clauses = ClauseSet(
             f"Praise: {praised.phrase}",
@@ -78,17 +83,15 @@ class _PraiseFinder:
         self._complains, self._is_not_praise = tones <= -NEUTRAL, ~(tones >= NEUTRAL)
 
     def distinct(self) -> Iterator[Praised]:
-        """The commonest first. One that shares a word or most of its clauses with a commoner is left out."""
+        """The commonest first. One that repeats a commoner is left out."""
         told: list[Praised] = []
         for praised in sorted(self._candidates(), key=lambda praised: (-praised.reviews, praised.phrase)):
-            repeats = (
-                praised.stems & other.stems or np.isin(praised.clauses, other.clauses).mean() > 0.5 for other in told
-            )
-            if not any(repeats):
+            if not any(praised.repeats(other) for other in told):
                 told.append(praised)
                 yield praised
 
     def _candidates(self) -> Iterator[Praised]:
+        """The commonest pairs of stems, in either order, that are mostly praise from reviewers who are content."""
         kinds = self._kinds
         firsts, seconds = self._concrete_neighbours()
         pairs = np.sort(np.column_stack([kinds.stems[firsts], kinds.stems[seconds]]), axis=1)

@@ -6,8 +6,11 @@ import numpy as np
 
 from schemas.cli import say
 from trainer.models.base import Model
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, LeftOut, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.names import NOBODY
+from trainer.reporting.analysis.shards import Shards
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,11 @@ def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model 
         for topic in range(len(names)):
             is_topic = mentions.aspects == topic
             totals[:-1, topic] = ledger.users.at(mentions.reviews[is_topic]).sums(mentions.sizes[is_topic])
-    totals = totals[:-1][totals[:-1].any(axis=1)]
+    totals = totals[:-1]
+    totals = totals[totals.any(axis=1)]
     if not len(totals):
         return LeftOut("No named reviewer mentions an aspect.")
-    firsts = totals >= totals.max(axis=1, keepdims=True) * (1 - 1e-6)
-    shares = (firsts / firsts.sum(axis=1, keepdims=True)).mean(axis=0).tolist()  # A tie is shared.
+    is_first = totals >= totals.max(axis=1, keepdims=True) * (1 - 1e-6)
+    votes = is_first / is_first.sum(axis=1, keepdims=True)  # A tie is shared.
+    shares = votes.mean(axis=0).tolist()
     return Priorities(by_attention, len(totals), sorted(zip(names, shares, strict=True), key=lambda pair: -pair[1]))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from trainer.folder.reading import ModelFolder
 from trainer.llm.estimates import Estimates, ProblemEstimate
 from trainer.reporting.analysis.evidence import Estimate
-from trainer.reporting.analysis.ledger import LeftOut
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.wording import counted
 
 # Of discovered problems, by review: the means over the labelled corpora in docs/results.md.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from schemas.tokens import words
 
+# Chosen on the pages of apps and hotels, with benchmarks.report_quotes.
 _READABLE_BYTES = 70  # Bytes, as a character says more in the scripts that need more of them.
 _LONGEST_BYTES = 400
 _FRAGMENT = 0.7  # What a clause loses by starting in the middle of a sentence.
@@ -34,10 +35,10 @@ class QuotePicker:
         bags = [set(words(candidate.text)) for candidate in candidates]
         uses = Counter(word for bag in bags for word in bag)
         in_models = Counter(word for text in models for word in set(words(text)))
-        weights = {
-            word: self._weight(word, (uses[word] - 1) / len(bags) + in_models[word] / max(len(models), 1))
-            for word in uses
-        }
+        weights = {}
+        for word in uses:
+            share_of_others, share_of_models = (uses[word] - 1) / len(bags), in_models[word] / max(len(models), 1)
+            weights[word] = self._weight(word, share_of_others + share_of_models)
 
         def merit(at: int) -> float:
             typicality = math.fsum(weights[word] for word in bags[at]) / math.sqrt(len(bags[at]) + 1)
@@ -60,5 +61,6 @@ class QuotePicker:
 
 
 def _readability(text: str) -> float:
+    """From 0 to 1: highest for a whole sentence of a readable length."""
     by_length = math.exp(-(math.log(len(text.encode()) / _READABLE_BYTES) ** 2))
     return by_length * (_FRAGMENT if text[0].islower() else 1)

@@ -32,13 +32,13 @@ def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]
         fields |= (corrected or entry.share)._asdict()
         if corrected:
             fields["estimated"] = round(corrected.value * read)
-        text = (
-            _estimated(name, entry, corrected, read) if corrected else f"{quoted(name)} was {_found(entry, answers)}."
-        )
+            text = _estimated(name, entry, corrected, read)
+        else:
+            text = f"{quoted(name)} was {_found(entry, answers)}."
 
-        if entry.is_costed and entry.cost and entry.each:
+        if entry.is_costed and entry.cost and entry.penalty:
             fields |= {"cost": entry.cost.value, "cost_low": entry.cost.low, "cost_high": entry.cost.high}
-            fields["each"] = entry.each.value
+            fields["each"] = entry.penalty.value
         text += _effect_on_ratings(entry, answers.ledger)
 
         if isinstance(timeline := answers.timeline, Timeline):
@@ -94,7 +94,7 @@ def _when_found(entry: Ranked, timeline: Timeline) -> str:
 
 def _found(entry: Ranked, answers: Answers) -> str:
     read = len(answers.mentions.read)
-    which = "with a text" if read == len(answers.mentions.lengths) else "that could be read"
+    which = "with a text" if read == answers.mentions.texts else "that could be read"
     base = f"{read:,} reviews" if read == len(answers.ledger) else f"the {read:,} reviews {which}"
     return f"found in {entry.count:,} of {base} ({percent(entry.share.value)})"
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 from schemas.threads import in_threads
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.clause_sample import ClauseSample, sampled_rows, sampling_step
-from trainer.reporting.analysis.ledger import Shards
 from trainer.reporting.analysis.mentions import ROW_COLUMNS, Mentions
+from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.summing import Sums
 from trainer.reporting.analysis.vocabulary import Vocabulary
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from schemas.arrays import Float64Array
-from trainer.reporting.analysis.ledger import Names
+from trainer.reporting.analysis.names import Names
 
-_LEAST_FREEDOM = 20
+_LEAST_DEGREES_OF_FREEDOM = 20
 _RIDGE = 1e-6  # What the data cannot tell gets a vast variance.
 
 
@@ -29,23 +29,27 @@ def rating_penalties(complaints: sparse.csr_array, ratings: Float64Array, users:
     by_author = sparse.csr_array((np.ones(reviews), (authors, np.arange(reviews))), shape)
     sizes = by_author.sum(axis=1)
     sum_to_mean = np.where(sizes >= 2, 1 / sizes.clip(min=1), 0)  # 0 for those who share a level.
-    freedom = reviews - np.count_nonzero(sum_to_mean) - subjects - 1
-    if freedom < _LEAST_FREEDOM:
+    degrees_of_freedom = reviews - np.count_nonzero(sum_to_mean) - subjects - 1
+    if degrees_of_freedom < _LEAST_DEGREES_OF_FREEDOM:
         return None
 
     def less_authors_mean(values: Float64Array) -> Float64Array:
         return values - (sum_to_mean * (by_author @ values))[authors]
 
-    design = sparse.hstack([complaints, sparse.csr_array(1.0 * ~is_regular[:, None])], format="csr")
+    # The authors' levels are taken out of the normal equations, so that the design stays sparse.
+    shared_level = sparse.csr_array(np.where(is_regular, 0.0, 1.0)[:, None])
+    design = sparse.hstack([complaints, shared_level], format="csr")
     author_sums = by_author @ design
     gram = (design.T @ design - author_sums.T @ (author_sums * sum_to_mean[:, None])).toarray()
     inverse = np.linalg.inv(gram + _RIDGE * np.eye(subjects + 1))
     effects = inverse @ (design.T @ less_authors_mean(ratings))
 
+    # The sandwich estimator.
     residuals = less_authors_mean(ratings - design @ effects)
     author_scores = by_author @ (design * residuals[:, None])
-    covariance = inverse @ (author_scores.T @ author_scores).toarray() @ inverse * (1 + (subjects + 1) / freedom)
+    small_sample_factor = 1 + (subjects + 1) / degrees_of_freedom
+    covariance = inverse @ (author_scores.T @ author_scores).toarray() @ inverse * small_sample_factor
     # A rare complaint's few reviews may agree by chance, which fools the clustered errors.
-    unclustered = inverse.diagonal() * max(residuals @ residuals / freedom, 1e-9)
+    unclustered = inverse.diagonal() * max(residuals @ residuals / degrees_of_freedom, 1e-9)
     np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), unclustered))
     return Penalties(-effects[:subjects], covariance[:subjects, :subjects])

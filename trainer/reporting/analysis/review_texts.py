@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from schemas.arrays import Int64Array
 from trainer.labelling.rows import review_numbers
 from trainer.labelling.stored import DatasetSentences
-from trainer.reporting.analysis.ledger import Shards
 from trainer.reporting.analysis.marks import Marks
+from trainer.reporting.analysis.shards import Shards
 
 _CLAUSE_COLUMNS = ("sentence", "offset", "text", "aspects", "problems", "tone")
 

@@ -8,13 +8,16 @@ import numpy as np
 
 from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.evidence import LEAST_VALUES
-from trainer.reporting.analysis.ledger import NOBODY, Ledger, Names
+from trainer.reporting.analysis.grouping import ALL
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.names import NOBODY, Names
 from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.pooling import pool
 from trainer.reporting.wording import ends
 
-_MOST_STRETCH = 3.0
-_EARNED = 0.5  # A score keeps this share of the mood that a review's stars foretell, or with no stars, of all of it.
+# Tuned by benchmarks.aspect_scores, on half of its hotels.
+_MOST_STRETCH = 3.0  # Of either slope that lays tones on the rating scale.
+_MOOD_KEPT = 0.5  # A score keeps this share of the mood that a review's stars predict, or with no stars, of all of it.
 _GAIN_PRIOR = 10  # In reviews.
 _TINY = 1e-12
 
@@ -25,14 +28,13 @@ class Scored(NamedTuple):
     reviews: Int64Array  # Rows of the ledger. The others have a value for each of these.
     scores: Float64Array
     weights: Float64Array
-    tested: (
-        Float64Array  # Plain tones, or ratings. With the author's mood taken off, one great topic would sink the rest.
-    )
+    # Plain tones, or ratings. With the author's mood taken off, one great topic would sink the rest.
+    tested: Float64Array
 
     @classmethod
     def of_ratings(cls, ledger: Ledger) -> Self:
         rated = np.flatnonzero(ledger.is_rated)
-        return cls(rated, ledger.ratings[rated], np.ones(len(rated)), ledger.ratings[rated])
+        return cls(rated, scores=ledger.ratings[rated], weights=np.ones(len(rated)), tested=ledger.ratings[rated])
 
 
 class GroupScores(NamedTuple):
@@ -57,36 +59,38 @@ def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
     """Tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
     calibration = _Calibration.fit(ledger, mentions)
     for topic in _toned_topics(ledger, mentions):
-        scores = calibration.scores(ledger, topic) if calibration else topic.scores - (1 - _EARNED) * topic.moods
+        scores = calibration.scores(ledger, topic) if calibration else topic.scores - (1 - _MOOD_KEPT) * topic.moods
         yield Scored(topic.reviews, scores, topic.weights, topic.tones)
 
 
 def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> GroupScores:
-    """Means are pulled toward that of all, unless `differs` is None. It marks the rows that passed a test.
+    """Means are shrunk toward that of all, unless `differs` is None. It marks the rows that passed a test.
 
-    One outlier among many equals shows in no variance, so a row that is sure to differ is pulled only so far.
+    One outlier among many equals shows in no variance, so a row that is sure to differ is shrunk only so far.
     """
     groups, weights = rows.at(scored.reviews), scored.weights
     pooled, counts = pool(groups, scored.scores, weights), groups.sums()
     means, margins = pooled.plain_means, pooled.plain_margins
     if differs is not None:
-        pulls, most_pull = pooled.means - means, margins / 2
-        is_held = differs & (np.abs(pulls) > most_pull)
-        means = means + np.where(is_held, np.sign(pulls) * most_pull, pulls)
-        margins = np.where(is_held, margins, pooled.margins)
+        shrinkage, limit = pooled.means - means, margins / 2
+        is_limited = differs & (np.abs(shrinkage) > limit)
+        means = means + np.where(is_limited, np.sign(shrinkage) * limit, shrinkage)
+        margins = np.where(is_limited, margins, pooled.margins)
 
     other_sums = weights @ scored.scores - groups.sums(weights * scored.scores)
     other_weights = (weights.sum() - groups.sums(weights)).clip(min=1e-9)
     rests = np.where(counts < len(weights), other_sums / other_weights, np.nan)
 
-    everyone = pool(Names([""], np.zeros(len(weights), np.int64)), scored.scores, weights)
-    means[0], margins[0], counts[0] = everyone.overall, everyone.plain_margins[0], len(weights)
-    return GroupScores(np.where(counts >= (1 if differs is None else LEAST_VALUES), means, np.nan), margins, rests)
+    everyone = pool(Names.one_group(len(weights)), scored.scores, weights)
+    means[ALL], margins[ALL], counts[ALL] = everyone.overall, everyone.plain_margins[0], len(weights)
+    least_count = 1 if differs is None else LEAST_VALUES
+    return GroupScores(np.where(counts >= least_count, means, np.nan), margins, rests)
 
 
 def _toned_topics(ledger: Ledger, mentions: Mentions) -> Iterator[_Toned]:
     """One at a time, as all of a large input's would take gigabytes."""
-    (low, high), has_tone = ends(ledger.scale), ~np.isnan(mentions.tones)
+    low, high = ends(ledger.scale)
+    has_tone = ~np.isnan(mentions.tones)
     for topic in range(len(mentions.aspect_names)):
         places = np.flatnonzero(has_tone & (mentions.aspects == topic))
         tones = mentions.tones[places].astype(np.float64)
@@ -106,7 +110,7 @@ class _Calibration:
 
     mean_rating: float
     mean_score: float
-    mood_a_star: float
+    mood_per_star: float
     slope: float
     gain: float
 
@@ -123,16 +127,16 @@ class _Calibration:
         if len(rows) < 2:
             return None
         ratings, scores = ledger.ratings[rows], score_sums[rows] / weight_sums[rows]
-        stars_above, scores_above = ratings - ratings.mean(), scores - scores.mean()
-        mood_a_star = stars_above @ mood_sums[rows] / max(stars_above**2 @ counts[rows], _TINY)
-        slope = scores_above @ ratings / max(scores_above @ scores_above, _TINY)
+        centred_stars, centred_scores = ratings - ratings.mean(), scores - scores.mean()
+        mood_per_star = centred_stars @ mood_sums[rows] / max(centred_stars**2 @ counts[rows], _TINY)
+        slope = centred_scores @ ratings / max(centred_scores @ centred_scores, _TINY)
         slope = np.clip(slope, 1 / _MOST_STRETCH, _MOST_STRETCH)
-        gain = _gain_between_items(slope * scores_above, ratings, ledger.items.at(rows))
-        return cls(ratings.mean(), scores.mean(), mood_a_star, slope, gain)
+        gain = _gain_between_items(slope * centred_scores, ratings, ledger.items.at(rows))
+        return cls(ratings.mean(), scores.mean(), mood_per_star, slope, gain)
 
     def scores(self, ledger: Ledger, topic: _Toned) -> Float64Array:
-        foretold_moods = self.mood_a_star * (ledger.ratings[topic.reviews] - self.mean_rating)
-        moods = topic.moods - _EARNED * np.where(ledger.is_rated[topic.reviews], foretold_moods, topic.moods)
+        predicted_moods = self.mood_per_star * (ledger.ratings[topic.reviews] - self.mean_rating)
+        moods = topic.moods - _MOOD_KEPT * np.where(ledger.is_rated[topic.reviews], predicted_moods, topic.moods)
         scores = self.mean_rating + self.slope * (topic.scores - moods - self.mean_score)
         topic_mean = float(topic.weights @ scores / max(topic.weights.sum(), _TINY))
         return topic_mean + self.gain * (scores - topic_mean)
@@ -149,6 +153,7 @@ def _gain_between_items(scores: Float64Array, ratings: Float64Array, items: Name
         return 1.0
     items = items.at(is_named)
     scores, ratings = scores[is_named] - scores[is_named].mean(), ratings[is_named] - ratings[is_named].mean()
-    others = (items.spread(items.sums(scores)) - scores) / (items.spread(items.sums()) + _GAIN_PRIOR)
-    doubt = _GAIN_PRIOR * scores.var() + _TINY
-    return float(np.clip((others @ ratings + doubt) / (abs(others @ scores) + doubt), 1, _MOST_STRETCH))
+    instrument = (items.spread(items.sums(scores)) - scores) / (items.spread(items.sums()) + _GAIN_PRIOR)
+    prior = _GAIN_PRIOR * scores.var() + _TINY  # It shrinks the gain toward 1.
+    gain = (instrument @ ratings + prior) / (abs(instrument @ scores) + prior)
+    return float(np.clip(gain, 1, _MOST_STRETCH))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,102 +10,138 @@ from schemas.arrays import Float64Array, Int64Array
 from trainer.evaluation.excess import p_values, sampling_factors
 from trainer.reporting.analysis.evidence import significant
 
+# Tuned by benchmarks.report_findings, on its hotels and apps.
 LEAST_REVIEWS = 20  # On either side of a change.
-_SPELL_SHARE = 0.1  # Of the chance of a false cut. Lasting steps, which matter more, get the rest.
+_SPELL_SHARE = 0.1  # Of alpha, for spans that end early. Lasting steps, which matter more, get the rest.
+
+
+class Step(NamedTuple):
+    """A cut between its neighbours: the span before it is [start, cut), and the span after it is [cut, end)."""
+
+    start: int
+    cut: int
+    end: int
+
+
+class _Excess(NamedTuple):
+    """All are [spans]: each one's sum less its expectation, and the moments of that under a random permutation."""
+
+    excess: Float64Array
+    variance: Float64Array
+    third_moment: Float64Array
+
+    def p_values(self) -> Float64Array:
+        return np.nan_to_num(p_values(self.excess, self.variance, self.third_moment), nan=1.0)
 
 
 class Series:
     """One value for each review, summed by period. A span of periods runs from its start to before its end."""
 
     def __init__(self, values: Float64Array, periods: Int64Array, period_count: int) -> None:
+        def running_sums(weights: Float64Array | None) -> Float64Array:
+            """[periods + 1]: the sum over all earlier periods."""
+            return np.append(0.0, np.cumsum(np.bincount(periods, weights, period_count)))
+
         self._centre = float(values.mean())
-        above = values - self._centre
-        squares = above * above
-        sums = [np.bincount(periods, power, period_count) for power in (None, above, squares, squares * above)]
-        self._running = np.insert(np.cumsum(sums, axis=1, dtype=np.float64), 0, 0, axis=1)  # [powers, periods + 1]
+        deviations = values - self._centre
+        squares = deviations * deviations
+        self._counts, self._sums = running_sums(None), running_sums(deviations)
+        self._squares, self._cubes = running_sums(squares), running_sums(squares * deviations)
 
     def count(self, start: int, end: int) -> int:
-        return round(self._running[0, end] - self._running[0, start])
+        return round(self._counts[end] - self._counts[start])
 
     def mean(self, start: int, end: int) -> float:
-        return self._centre + float(self._running[1, end] - self._running[1, start]) / max(self.count(start, end), 1)
+        return self._centre + float(self._sums[end] - self._sums[start]) / max(self.count(start, end), 1)
 
     def variance_of_mean(self, start: int, end: int) -> float:
-        return max(self._moments(start, end)[1], 0) / max(self.count(start, end), 1)
+        _, variance, _ = self._moments(start, end)
+        return max(variance, 0) / max(self.count(start, end), 1)
 
-    def step_p_value(self, start: int, cut: int, end: int) -> float:
-        (p_value,) = p_values(*self._excess(start, end, np.array([cut]), np.array([end])))
-        return float(np.nan_to_num(p_value, nan=1.0))
+    def difference(self, step: Step) -> float:
+        """The mean after the cut, less the mean before it."""
+        return self.mean(step.cut, step.end) - self.mean(step.start, step.cut)
 
-    def bounds(self, fixed: Sequence[int], is_sizeable: Callable[[int, int, int], bool], *, parts: int) -> list[int]:
-        """The `fixed` bounds, which include both ends, and the clear cuts between them. This is one of `parts` series.
+    def p_value(self, step: Step) -> float:
+        return float(self._excess(step.start, step.end, np.array([step.cut]), np.array([step.end])).p_values()[0])
 
-        `is_sizeable` takes a cut between its neighbours. With enough reviews, every drift is sure.
+    def has_room(self, step: Step) -> bool:
+        return min(self.count(step.start, step.cut), self.count(step.cut, step.end)) >= LEAST_REVIEWS
+
+    def bounds(self, fixed: Sequence[int], is_sizeable: Callable[[Step], bool], *, bonferroni: int) -> list[int]:
+        """The `fixed` bounds, which include both ends, and the cuts between them that are significant and sizeable.
+
+        With enough reviews every drift is significant, which is why size counts too.
         """
-        parts *= len(fixed) - 1
-        bounds = sorted([*fixed, *(cut for start, end in pairwise(fixed) for cut in self._cuts(start, end, parts))])
-        while True:  # A cut may prove needless once its neighbours are known.
-            steps = {step[1]: step for step in steps_of(bounds) if step[1] not in fixed}
-            step_p_values = {cut: self.step_p_value(*step) for cut, step in steps.items()}
-            needless = [
-                cut
-                for cut, step in steps.items()
-                if not (significant(step_p_values[cut], parts=parts) and is_sizeable(*step) and self.has_room(*step))
-            ]
-            if not needless:
-                return bounds
-            bounds.remove(max(needless, key=step_p_values.__getitem__))
+        bonferroni *= len(fixed) - 1
+        cuts = [cut for start, end in pairwise(fixed) for cut in self._cuts(start, end, bonferroni)]
+        bounds = sorted([*fixed, *cuts])
 
-    def has_room(self, start: int, cut: int, end: int) -> bool:
-        return min(self.count(start, cut), self.count(cut, end)) >= LEAST_REVIEWS
+        def is_needed(step: Step) -> bool:
+            is_significant = significant(self.p_value(step), bonferroni=bonferroni)
+            return bool(is_significant) and is_sizeable(step) and self.has_room(step)
 
-    def _cuts(self, start: int, end: int, parts: int) -> list[int]:
-        """Tries each span against the other periods, allowing for the number of tries, and then looks within."""
-        counts = self._running[0]
-        edges = np.append(start + np.flatnonzero(np.diff(counts[start : end + 1])), end)  # Periods that have reviews.
+        # A cut may prove needless once its neighbours are known. The weakest goes first.
+        while needless := [step for step in steps_of(bounds) if step.cut not in fixed and not is_needed(step)]:
+            bounds.remove(max(needless, key=self.p_value).cut)
+        return bounds
+
+    def _cuts(self, start: int, end: int, bonferroni: int) -> list[int]:
+        """Cuts out the span that differs most from the other periods, if one clearly does, and recurs on the pieces."""
+        starts, ends = self._spans_within(start, end)
+        if not len(starts):
+            return []
+        spans = self._excess(start, end, starts, ends)
+        span_p_values = spans.p_values()
+        corrected_p_value = min((span_p_values / _alpha_shares(starts, ends, end)).min(), 1)
+        if not significant(corrected_p_value, bonferroni=bonferroni):
+            return []
+
+        # A spell takes two cuts, and so needs more evidence. Where p-values underflow, the z-score settles it.
+        is_lasting = ends == end
+        tries = np.where(is_lasting, is_lasting.sum(), (~is_lasting).sum() / _SPELL_SHARE)
+        squared_z_scores = spans.excess**2 / spans.variance.clip(min=1e-12)
+        best = np.lexsort((-squared_z_scores, span_p_values * tries))[0]
+        bounds = sorted({start, int(starts[best]), int(ends[best]), end})
+        inner_cuts = [cut for first, last in pairwise(bounds) for cut in self._cuts(first, last, bonferroni)]
+        return [*bounds[1:-1], *inner_cuts]
+
+    def _spans_within(self, start: int, end: int) -> tuple[Int64Array, Int64Array]:
+        """The starts and ends of the spans that hold enough reviews, and that have enough before them."""
+        counts = self._counts
+        filled_periods = start + np.flatnonzero(np.diff(counts[start : end + 1]))
+        edges = np.append(filled_periods, end)
         firsts, lasts = np.triu_indices(len(edges), 1)
         starts, ends = edges[firsts], edges[lasts]
         has_room = np.minimum(counts[starts] - counts[start], counts[ends] - counts[starts]) >= LEAST_REVIEWS
-        starts, ends = starts[has_room], ends[has_room]
-        if not len(starts):
-            return []
-        excess, variance, third_moment = self._excess(start, end, starts, ends)
-        span_p_values, is_lasting = np.nan_to_num(p_values(excess, variance, third_moment), nan=1.0), ends == end
-        if not significant(min((span_p_values / _budgets(starts, ends, end)).min(), 1), parts=parts):
-            return []
-        # A second cut must earn its place. Where p-values are too small to tell apart, the plain statistic settles it.
-        tries = np.where(is_lasting, is_lasting.sum(), (~is_lasting).sum() / _SPELL_SHARE)
-        best = np.lexsort((-(excess**2) / variance.clip(min=1e-12), span_p_values * tries))[0]
-        bounds = sorted({start, int(starts[best]), int(ends[best]), end})
-        return [*bounds[1:-1], *(cut for first, last in pairwise(bounds) for cut in self._cuts(first, last, parts))]
+        return starts[has_room], ends[has_room]
 
-    def _excess(
-        self, start: int, end: int, starts: Int64Array, ends: Int64Array
-    ) -> tuple[Float64Array, Float64Array, Float64Array]:
-        """[spans]: each one's excess over all from `start` to `end`, and its moments were reviews dealt at random."""
-        counts, sums = self._running[:2, ends] - self._running[:2, starts]
+    def _excess(self, start: int, end: int, starts: Int64Array, ends: Int64Array) -> _Excess:
+        """Of each span, against all the periods from `start` to `end`."""
+        counts, sums = self._counts[ends] - self._counts[starts], self._sums[ends] - self._sums[starts]
         mean, variance, third_moment = self._moments(start, end)
         variance_factors, third_factors = sampling_factors(counts, self.count(start, end))
-        return sums - counts * mean, variance_factors * variance, third_factors * third_moment
+        return _Excess(sums - counts * mean, variance_factors * variance, third_factors * third_moment)
 
     def _moments(self, start: int, end: int) -> tuple[float, float, float]:
         """The mean, less that of all periods, and the second and third central moments."""
-        mean, square, cube = (self._running[1:, end] - self._running[1:, start]) / max(self.count(start, end), 1)
+        count = max(self.count(start, end), 1)
+        mean, square, cube = ((sums[end] - sums[start]) / count for sums in (self._sums, self._squares, self._cubes))
         return mean, square - mean**2, cube - 3 * mean * square + 2 * mean**3
 
 
-def _budgets(starts: Int64Array, ends: Int64Array, end: int) -> Float64Array:
-    """[spans]: each one's share of the chance of a false cut, for a weighted Bonferroni correction.
+def _alpha_shares(starts: Int64Array, ends: Int64Array, end: int) -> Float64Array:
+    """[spans]: each one's share of alpha, for a weighted Bonferroni correction.
 
     Of the lasting steps the recent get the most: they matter most, and have the fewest reviews to show them.
     """
     is_lasting = ends == end
-    recency = is_lasting / (end - starts)
+    recency = np.where(is_lasting, 1 / (end - starts), 0)
     of_steps = (1 - _SPELL_SHARE) * recency / max(recency.sum(), 1e-12)
-    budgets: Float64Array = np.where(is_lasting, of_steps, _SPELL_SHARE / max((~is_lasting).sum(), 1))
-    return budgets
+    of_spells = _SPELL_SHARE / max(np.count_nonzero(~is_lasting), 1)
+    return np.where(is_lasting, of_steps, of_spells)
 
 
-def steps_of(bounds: Sequence[int]) -> list[tuple[int, int, int]]:
+def steps_of(bounds: Sequence[int]) -> list[Step]:
     """Each inner bound, between its neighbours."""
-    return list(zip(bounds, bounds[1:], bounds[2:], strict=False))
+    return list(map(Step, bounds, bounds[1:], bounds[2:]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
-from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.finding import Finding, TableCell
 from trainer.reporting.analysis.mentions import COMPLAINT
 
 
@@ -30,10 +30,16 @@ class Selection:
         mentions, fields = answers.mentions, finding.fields
         problem = mentions.problems.names.index(fields["problem"]) if "problem" in fields else None
         topic = mentions.aspect_names.index(fields["aspect"]) if "aspect" in fields else None
-        sides = {"fix_first": COMPLAINT, "change": COMPLAINT} if mentions.has_tone else {}
-        table, row = (None, None) if isinstance(finding.place, str) else finding.place[:2]
-        since, until = (_period(answers, fields.get(key)) for key in ("since", "until"))
-        return cls(problem, topic, sides.get(finding.kind), table, row, since, until)
+        cell = finding.place if isinstance(finding.place, TableCell) else None
+        return cls(
+            problem=problem,
+            topic=topic,
+            side=COMPLAINT if mentions.has_tone and finding.kind in ("fix_first", "change") else None,
+            table=cell.table if cell else None,
+            row=cell.row if cell else None,
+            since=_period(answers, fields.get("since")),
+            until=_period(answers, fields.get("until")),
+        )
 
 
 def _period(answers: Answers, day: str | None) -> int | None:

@@ -14,6 +14,7 @@ from trainer.reporting.analysis.evidence import LEAST_COUNT, significant
 from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import days_name
 
+# Set by judgement. benchmarks.report_findings counts the false ones.
 _WIDTHS = (1, 2, 3, 5, 7)  # In days.
 _DAYS_FOR_EACH_OF_A_SPIKE = 20  # In an export of one month, a week is no spike.
 _DAYS_AROUND = 21  # On either side. Dates that give only the month then have no neighbours, and make no spike.
@@ -38,7 +39,8 @@ class Spike:
     @property
     def days(self) -> str:
         """In words."""
-        return f"{'on' if self.first_day == self.last_day else 'from'} {days_name(self.first_day, self.last_day)}"
+        preposition = "on" if self.first_day == self.last_day else "from"
+        return f"{preposition} {days_name(self.first_day, self.last_day)}"
 
     def holds(self, dates: NDArray[np.datetime64]) -> BoolArray:
         return (dates >= self.first_day) & (dates < self.last_day + np.timedelta64(1, "D"))
@@ -55,7 +57,7 @@ def find_spikes(problems: Tally, rows: Int64Array, dates: NDArray[np.datetime64]
         reviews = problems.reviews_with(subject)
         reviews = reviews[day_of_text[reviews] >= 0]
         their_days = day_of_text[reviews]
-        for window in windows.spiking(their_days, parts=len(problems)):
+        for window in windows.spiking(their_days, bonferroni=len(problems)):
             start, end, read = int(windows.starts[window]), int(windows.ends[window]), int(windows.read[window])
             inside = reviews[(their_days >= start) & (their_days < end)]
             usual_share = (len(reviews) - len(inside)) / (len(rows) - read)
@@ -78,7 +80,7 @@ class _Windows:
         self.starts, self.ends = self.starts[is_tried], self.ends[is_tried]
         self._read_before, self.read, self._read_after = self._sums(reviews_by_day)
 
-    def spiking(self, days: Int64Array, *, parts: int) -> list[int]:
+    def spiking(self, days: Int64Array, *, bonferroni: int) -> list[int]:
         """The windows in which a problem spiked, given the day of each of its reviews. No two of them touch."""
         before, found, after = self._sums(np.bincount(days, minlength=self._days))
         elsewhere = (len(days) - found) / (self._total - self.read)
@@ -86,6 +88,7 @@ class _Windows:
         is_sizeable = found >= _LEAST_RATIO * np.maximum(elsewhere, around) * self.read
         sizeable = np.flatnonzero(is_sizeable & (found >= max(LEAST_COUNT, _LEAST_OF_ALL * len(days))))
 
+        # The moments of a hypergeometric count.
         share = len(days) / self._total
         variance_factors, third_factors = sampling_factors(self.read[sizeable], self._total)
         window_p_values = p_values(
@@ -95,7 +98,7 @@ class _Windows:
         )
         chosen: list[int] = []
         for place in np.lexsort((-found[sizeable], window_p_values)).tolist():
-            if not significant(window_p_values[place], parts=parts * len(self.starts)):
+            if not significant(window_p_values[place], bonferroni=bonferroni * len(self.starts)):
                 break
             if not any(self._touch(sizeable[place], other) for other in chosen):
                 chosen.append(int(sizeable[place]))

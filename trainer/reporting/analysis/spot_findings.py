@@ -2,19 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trainer.reporting.analysis.breakdown import RATING, Breakdown
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.evidence import Estimate
-from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.finding import Finding, TableCell
 from trainer.reporting.analysis.grouping import ALL, ITEMS
-from trainer.reporting.wording import Numbers, counted, ends, listed, one_line, percent, quoted, shortened
+from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, quoted, shortened
 
 _LONGEST_LABEL = 120  # An item's name, and an id that tells it from its namesakes.
 _KINDS = {-1: "weak_spot", 1: "strong_spot"}
+
+
+class _Weighted(NamedTuple):
+    finding: Finding
+    weight: float
+    is_of_newest: bool
 
 
 def spot_findings(answers: Answers) -> list[Finding]:
@@ -22,9 +29,10 @@ def spot_findings(answers: Answers) -> list[Finding]:
     found = []
     for number, table in enumerate(answers.tables):
         writer = _SpotWriter(answers, number, table)
-        for row, weight, finding in [*writer.of_problems(), *writer.of_scores(-1), *writer.of_scores(1)]:
-            found.append((row != table.newest, -weight, finding))
-    return [finding for *_, finding in sorted(found, key=lambda entry: entry[:2])]
+        for row, weight, finding in chain(writer.of_problems(), writer.of_scores(-1), writer.of_scores(1)):
+            found.append(_Weighted(finding, weight, is_of_newest=row == table.newest))
+    found.sort(key=lambda entry: (not entry.is_of_newest, -entry.weight))
+    return [entry.finding for entry in found]
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class _SpotWriter:
     table: Breakdown
 
     def of_problems(self) -> Iterator[tuple[int, float, Finding]]:
-        table, (low, high) = self.table, ends(self.answers.ledger.scale)
+        table = self.table
         for row, problem in np.argwhere(table.problem_stands_out).tolist():
             if problem not in self.answers.problems.clear:
                 continue
@@ -49,7 +57,7 @@ class _SpotWriter:
                 f"{counted(read, 'review')} ({percent(share.value)}), against {percent(rest)} for the rest."
             )
             fields = {"problem": name, "found": count, "of": read, **share._asdict(), "rest": rest}
-            weight = (share.value - rest) * (high - low) / 2 * np.sqrt(read)  # As if it cost half the scale.
+            weight = (share.value - rest) * self.answers.ledger.span / 2 * np.sqrt(read)  # At half the scale each.
             yield row, weight, self._finding(-1, row, RATING, one_line(name), text, fields)
 
     def of_scores(self, sign: int) -> Iterator[tuple[int, float, Finding]]:
@@ -88,10 +96,8 @@ class _SpotWriter:
             topics = np.flatnonzero(table.signs[row, :RATING] == sign).tolist()
             topics = [topic for topic in topics if topic not in self.answers.mentions.vague_topics]
             names = [quoted(self.answers.mentions.aspect_names[topic]) for topic in topics]
-            text, figures = (
-                f"{self._named(row)} {spoken}, most clearly for {listed(names)}.",
-                self._figures(row, topics),
-            )
+            text = f"{self._named(row)} {spoken}, most clearly for {listed(names)}."
+            figures = self._figures(row, topics)
         return self._finding(sign, row, RATING, "most topics", text, figures | {"throughout": True})
 
     def _rated(self, row: int) -> str:
@@ -115,16 +121,17 @@ class _SpotWriter:
             fields["column"] = self.table.column
         elif item_name := self._item_name(row):
             fields["item_name"] = item_name
-        return Finding(_KINDS[sign], f"{self._short_name(row)}: {what}", text, (self.number, row, column), fields)
+        title = f"{self._short_name(row)}: {what}"
+        return Finding(_KINDS[sign], title, text, TableCell(self.number, row, column), fields)
 
     def _item_name(self, row: int) -> str | None:
         return self.answers.ledger.item_names.get(self.table.names[row]) if self.table.column == ITEMS else None
 
     def _named(self, row: int) -> str:
-        label = (
-            quoted(self.table.labels[row], _LONGEST_LABEL) if self._item_name(row) else quoted(self.table.names[row])
-        )
-        return f"{self._noun} {label}{', the newest,' if row == self.table.newest else ''}"
+        """As the subject of a sentence."""
+        table = self.table
+        label = quoted(table.labels[row], _LONGEST_LABEL) if self._item_name(row) else quoted(table.names[row])
+        return f"{self._noun} {label}, the newest," if row == table.newest else f"{self._noun} {label}"
 
     def _short_name(self, row: int) -> str:
         """An id with no spaces is cut the shorter, as it says little."""

@@ -14,8 +14,8 @@ from trainer.reporting.analysis.grouping import Grouping
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.scores import Scored
-from trainer.reporting.wording import ends
 
+# Set by judgement. benchmarks.report_findings counts the false findings that they let through.
 _LEAST_TONE_GAP = 2 * LEAST_GAP  # Tones run from -1 to 1.
 _LEAST_TOPICS = 3  # With fewer, nothing is said of "most topics".
 _LEAST_RATIO = 1.5  # A problem is commoner in a group if it is at least so many times as common.
@@ -45,7 +45,7 @@ class SpotFinder:
 
     grouping: Grouping
     ledger: Ledger
-    tables: int  # How many tables share the chance of a false claim.
+    tables: int  # How many tables share alpha.
 
     @cached_property
     def is_of_other_times(self) -> BoolArray:
@@ -63,16 +63,17 @@ class SpotFinder:
 
     def in_ratings(self, ratings: Scored) -> RatingSpots:
         gaps = self._comparison(ratings.reviews).gaps(ratings.tested)
-        low, high = ends(self.ledger.scale)
-        is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= LEAST_GAP * (high - low))
+        is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= LEAST_GAP * self.ledger.span)
         return RatingSpots(_signs(gaps.differences, is_clear), gaps.differences)
 
     def in_topics(self, topics: list[Scored]) -> TopicSpots:
+        """A clear gap stands out, unless it only goes the way of most of the row's topics, and no further."""
         gaps = self._side_by_side([self._comparison(topic.reviews).gaps(topic.tested) for topic in topics])
         is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= _LEAST_TONE_GAP)
         signs = _signs(gaps.differences, is_clear)
 
-        usual, has_enough = np.zeros(len(signs)), (gaps.overlap > 0).sum(axis=1) >= _LEAST_TOPICS
+        usual = np.zeros(len(signs))  # [rows]: the median gap of each one's topics
+        has_enough = np.count_nonzero(gaps.overlap > 0, axis=1) >= _LEAST_TOPICS
         if has_enough.any():
             usual[has_enough] = np.nanmedian(gaps.differences[has_enough], axis=1)
         usual_signs = _signs(usual, np.abs(usual) >= _LEAST_TONE_GAP)
@@ -94,6 +95,7 @@ class SpotFinder:
         is_commoner = self._passes(gaps.p_values()) & (counts >= np.maximum(_LEAST_RATIO * expected, LEAST_COUNT))
         is_commoner &= gaps.differences >= (_LEAST_RATIO - 1) * rest_shares
 
+        # A row with more of every problem stands out only for one that is commoner still.
         other_counts = counts.sum(axis=1, keepdims=True) - counts
         other_expected = expected.sum(axis=1, keepdims=True) - expected
         usual_ratios = ((other_counts + _PRIOR_PROBLEMS) / (other_expected + _PRIOR_PROBLEMS)).clip(min=1)
@@ -104,12 +106,12 @@ class SpotFinder:
         return Comparison(self.grouping.compared.at(reviews), blocks_of_days(self.ledger.dates[reviews]))
 
     def _passes(self, p_values: Float64Array) -> BoolArray:
-        """The newest version is the one that a reader asks about, so it is not made to drown among the old ones."""
+        """Which are significant. The newest version, which a reader asks about, is also tested by itself."""
         p_values = p_values.copy()
         p_values[self.is_of_other_times] = np.nan
-        passes = significant(p_values, parts=self.tables)
+        passes = significant(p_values, bonferroni=self.tables)
         if (newest := self.grouping.newest) is not None:
-            passes[newest] |= significant(p_values[newest], parts=self.tables)
+            passes[newest] |= significant(p_values[newest], bonferroni=self.tables)
         return passes
 
     def _side_by_side(self, columns: list[Gaps]) -> Gaps:

@@ -17,6 +17,7 @@ from trainer.labelling.rows import review_numbers
 COMPLAINT, PRAISE = SIDES = 0, 1
 ALL_CLAUSES = 2  # In a text's tallies, after the sides.
 _SIGNS = {COMPLAINT: -1, PRAISE: 1}
+# Tuned by benchmarks.aspect_scores, on half of its hotels.
 _USUAL_BYTES, _SHORT_BYTES = 70, 40  # Bytes, as a character says more in the scripts that need more of them.
 _LENGTH_POWER = 0.65  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
@@ -46,8 +47,9 @@ class Sums(NamedTuple):
 def sum_texts(rows: pa.Table) -> NDArray[np.void]:
     reviews, tones = review_numbers(rows), _tones(rows)
     texts = np.zeros(reviews.max(initial=-1) + 1, TEXT)
-    texts["has_tone"] = np.bincount(reviews, ~np.isnan(tones))
-    texts["has_topic"] = np.bincount(reviews, lengths_and_values(rows["aspects"])[0])
+    topic_counts, _ = lengths_and_values(rows["aspects"])
+    texts["has_tone"] = np.bincount(reviews, ~np.isnan(tones)) > 0
+    texts["has_topic"] = np.bincount(reviews, topic_counts) > 0
     texts["length"] = np.bincount(reviews, pc.utf8_length(rows["text"]).to_numpy())
     texts["tallies"][:, ALL_CLAUSES] = np.bincount(reviews)
     for side, sign in _SIGNS.items():
@@ -107,7 +109,8 @@ def _clause_weights(clauses: pa.Table, topics: Int64Array, core_words: Mapping[s
         texts = clauses["text"].filter(topics == topic)
         has_core_word[topics == topic] = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy()
     is_opening = clauses["sentence"].to_numpy() == 0
-    emphasis = (1 + np.nan_to_num(np.abs(_tones(clauses)))) * (1 + has_core_word) * (1 + is_opening) / 2
+    strength = np.nan_to_num(np.abs(_tones(clauses)))
+    emphasis = (1 + strength) * np.where(has_core_word, 2, 1) * np.where(is_opening, 2, 1) / 2
     sizes = pc.binary_length(clauses["text"]).to_numpy().clip(min=_SHORT_BYTES)
     weights: Float64Array = emphasis * (_USUAL_BYTES / sizes) ** _LENGTH_POWER
     return weights

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from schemas.arrays import Float64Array, Int64Array
-from trainer.reporting.analysis.ledger import Names
+from trainer.reporting.analysis.names import Names
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,25 @@
 """How well the model does on held-out reviews."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from schemas.arrays import Float64Array, Int64Array
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from schemas.scale import RatingScale
 from trainer.evaluation.excess import p_values
 from trainer.evaluation.metrics import calibration_error, row_scores
 from trainer.reporting.analysis.evidence import Estimate, Z, significant
 from trainer.reporting.analysis.held_out import HeldOut
-from trainer.reporting.analysis.ledger import Ledger, LeftOut, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.marks import ClauseSet
+from trainer.reporting.analysis.shards import Shards
 
-_MOST_BANDS, _TOO_FEW = 11, LeftOut("Too few reviews were held out.")
+_MOST_BANDS = 11
+_CONFIDENCE_BINS = 10
+_TOO_FEW = LeftOut("Too few reviews were held out.")
 _HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}
 
 
@@ -26,11 +31,18 @@ class Score:
     mae: float
 
 
-class Bin(NamedTuple):
+class CalibrationBin(NamedTuple):
     confidence: float
     accuracy: float
     low: float
     high: float
+
+
+class HistoryBin(NamedTuple):
+    length: str
+    reviews: int
+    accuracy: float
+    accuracy_without_history: float | None
 
 
 @dataclass(frozen=True)
@@ -46,38 +58,55 @@ class Trust:
     bands: list[str]
     confusion: list[list[ClauseSet]]  # By given rating, then by predicted.
     calibration_error: float
-    calibration: list[Bin] | LeftOut
-    by_history: list[tuple[str, int, float, float | None]] | LeftOut  # Length, reviews, accuracy; that without.
+    calibration: list[CalibrationBin] | LeftOut
+    by_history: list[HistoryBin] | LeftOut
 
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, held: HeldOut) -> Self:
         scale, classes, clusters = ledger.scale, held.classes, ledger.users.at(held.rows).clusters()
 
         def score(probabilities: Float64Array) -> Score:
-            each = row_scores(probabilities, classes, scale)
-            near = np.abs(probabilities.argmax(axis=1) - classes) <= 1
-            return Score(each["accuracy"].mean(), _margin(each["accuracy"], clusters), near.mean(), each["mae"].mean())
+            by_review = row_scores(probabilities, classes, scale)
+            is_within_a_step = np.abs(probabilities.argmax(axis=1) - classes) <= 1
+            return Score(
+                accuracy=by_review["accuracy"].mean(),
+                margin=_margin(by_review["accuracy"], clusters),
+                within_a_step=is_within_a_step.mean(),
+                mae=by_review["mae"].mean(),
+            )
+
+        predicted = held.probabilities.argmax(axis=1)
+        is_right, is_right_without_history, history_gain = predicted == classes, None, None
+        if not isinstance(held.no_history, LeftOut):
+            is_right_without_history = held.no_history.argmax(axis=1) == classes
+            gains = _paired_gains(is_right, is_right_without_history)
+            history_gain = gains.mean(), _margin(gains, clusters)
 
         commonest = np.bincount(scale.classes(ledger.ratings[shards.rows("train")])).argmax()
-        right = (held.probabilities.argmax(axis=1) == classes).astype(np.float64)
-        without = None if isinstance(held.no_history, LeftOut) else held.no_history.argmax(axis=1) == classes
-        over_guessing = right - (classes == commonest)
-        gain = over_guessing.mean()
-        beats_guessing = bool(gain > 0 and significant(p_values(gain, _variance(over_guessing, clusters))))
+        always_commonest = np.eye(len(scale))[np.full(len(classes), commonest)]
+        over_guessing = _paired_gains(is_right, classes == commonest)
+        p_value = p_values(over_guessing.mean(), _variance(over_guessing, clusters))
+        bands, confusion = _confusion(held.rows, classes, predicted, scale)
         return cls(
-            held.split,
-            len(classes),
-            score(held.probabilities),
-            held.no_history if isinstance(held.no_history, LeftOut) else score(held.no_history),
-            None if without is None else ((right - without).mean(), _margin(right - without, clusters)),
-            score(np.eye(len(scale))[np.full(len(classes), commonest)]),
-            scale.values[commonest],
-            beats_guessing,
-            *_confusion(held.rows, classes, held.probabilities.argmax(axis=1), scale),
-            calibration_error(held.probabilities, classes),
-            _calibration(held.probabilities.max(axis=1), right),
-            _by_history(held.history_lengths, right, without),
+            split=held.split,
+            count=len(classes),
+            model=score(held.probabilities),
+            no_history=held.no_history if isinstance(held.no_history, LeftOut) else score(held.no_history),
+            history_gain=history_gain,
+            majority=score(always_commonest),
+            commonest=scale.values[commonest],
+            beats_guessing=bool(over_guessing.mean() > 0 and significant(p_value)),
+            bands=bands,
+            confusion=confusion,
+            calibration_error=calibration_error(held.probabilities, classes),
+            calibration=_calibration(held.probabilities.max(axis=1), is_right),
+            by_history=_by_history(held.history_lengths, is_right, is_right_without_history),
         )
+
+
+def _paired_gains(is_right: BoolArray, is_rival_right: BoolArray) -> Float64Array:
+    """[reviews]: 1 where only the model is right, and -1 where only its rival is."""
+    return is_right.astype(np.float64) - is_rival_right.astype(np.float64)
 
 
 def _margin(values: Float64Array, clusters: Int64Array) -> float:
@@ -87,16 +116,16 @@ def _margin(values: Float64Array, clusters: Int64Array) -> float:
 
 def _variance(values: Float64Array, clusters: Int64Array) -> float:
     """Of a mean. One author's reviews are not independent, and a handful can all agree by chance."""
-    above = values - values.mean()
-    squares = max((np.bincount(clusters, above) ** 2).sum(), (above**2).sum(), 1)
-    return float(squares / len(values) ** 2)
+    deviations = values - values.mean()
+    clustered_squares, plain_squares = (np.bincount(clusters, deviations) ** 2).sum(), (deviations**2).sum()
+    return float(max(clustered_squares, plain_squares, 1) / len(values) ** 2)
 
 
 def _confusion(
     rows: Int64Array, given: Int64Array, predicted: Int64Array, scale: RatingScale
 ) -> tuple[list[str], list[list[ClauseSet]]]:
-    """A long scale is shown in bands."""
-    width = -(-len(scale) // _MOST_BANDS)
+    """The names of the bands, and the reviews in each cell. On a short scale each rating is a band."""
+    width = math.ceil(len(scale) / _MOST_BANDS)
     bands = [scale.values[first : first + width] for first in range(0, len(scale), width)]
     names = [f"{band[0]:g}" if len(band) == 1 else f"{band[0]:g}–{band[-1]:g}" for band in bands]
 
@@ -108,27 +137,29 @@ def _confusion(
 
 
 def _filled(bins: Int64Array) -> Int64Array:
-    """Those with enough reviews to be worth drawing."""
+    """Given each review's bin, the bins with enough reviews to be worth drawing: a fiftieth, and from 5 to 20."""
     return np.flatnonzero(np.bincount(bins) >= np.clip(len(bins) // 50, 5, 20))
 
 
-def _calibration(confidences: Float64Array, right: Float64Array) -> list[Bin] | LeftOut:
-    bins = (confidences * 10).astype(int).clip(max=9)
-    members = [bins == number for number in _filled(bins)]
-    return [
-        Bin(confidences[is_in].mean(), *Estimate.of_share(int(right[is_in].sum()), int(is_in.sum())))
-        for is_in in members
-    ] or _TOO_FEW
+def _calibration(confidences: Float64Array, is_right: BoolArray) -> list[CalibrationBin] | LeftOut:
+    bins = (confidences * _CONFIDENCE_BINS).astype(int).clip(max=_CONFIDENCE_BINS - 1)
+    filled = []
+    for number in _filled(bins):
+        is_in = bins == number
+        accuracy = Estimate.of_share(int(is_right[is_in].sum()), int(is_in.sum()))
+        filled.append(CalibrationBin(confidences[is_in].mean(), accuracy.value, accuracy.low, accuracy.high))
+    return filled or _TOO_FEW
 
 
 def _by_history(
-    lengths: Int64Array, right: Float64Array, without: np.ndarray | None
-) -> list[tuple[str, int, float, float | None]] | LeftOut:
+    lengths: Int64Array, is_right: BoolArray, is_right_without_history: BoolArray | None
+) -> list[HistoryBin] | LeftOut:
     if not lengths.any():
         return LeftOut("No held-out review has an author with a history.")
     bins = np.searchsorted(list(_HISTORY_BINS.values()), lengths, side="right") - 1
-    members = {list(_HISTORY_BINS)[at]: bins == at for at in _filled(bins)}
-    return [
-        (name, int(is_in.sum()), right[is_in].mean(), None if without is None else without[is_in].mean())
-        for name, is_in in members.items()
-    ] or _TOO_FEW
+    filled = []
+    for number in _filled(bins):
+        is_in = bins == number
+        without = None if is_right_without_history is None else is_right_without_history[is_in].mean()
+        filled.append(HistoryBin(list(_HISTORY_BINS)[number], int(is_in.sum()), is_right[is_in].mean(), without))
+    return filled or _TOO_FEW

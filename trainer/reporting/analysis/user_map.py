@@ -1,15 +1,20 @@
-"""What the model knows of high- and low-scoring users: Figure 4 of the HUAN paper, or the default model's own."""
+"""What the model knows of high- and low-scoring users: Figure 4 of the HUAN paper, or its like for others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from schemas.arrays import Float64Array, Int64Array
+from schemas.arrays import Float32Array, Float64Array, Int64Array
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
-from trainer.reporting.analysis.ledger import Ledger, LeftOut, Names, Shards
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
+from trainer.reporting.analysis.names import Names
+from trainer.reporting.analysis.shards import Shards
 
 _LEAST_USERS, _MOST_OF_A_GROUP = 6, 250
+_TOO_FEW = LeftOut(f"The model knows fewer than {_LEAST_USERS} reviewers.")
 
 
 @dataclass(frozen=True)
@@ -20,35 +25,47 @@ class UserMap:
 
 def user_map(ledger: Ledger, shards: Shards, trained: TrainedModel) -> UserMap | LeftOut:
     if embedding := trained.model.id_vectors().get("user_id"):
-        train, numbers = shards.rows("train"), {name: number for number, name in enumerate(embedding[0])}
-        users = ledger.users.at(train)
-        places = np.array([numbers.get(name, -1) for name in users.names], np.int64)
-        means = np.where(places >= 0, users.means(ledger.ratings[train]), np.nan)
-    elif not isinstance(trained.model, SeparatesTextFromHistory):
+        user_ids, vectors = embedding
+        return _of_embeddings(ledger, shards.rows("train"), user_ids, vectors)
+    if not isinstance(trained.model, SeparatesTextFromHistory):
         return LeftOut(f"The {trained.name} model learns no vector for a reviewer.")
-    elif not (stored := trained.history.stored).num_rows:
-        return LeftOut("The model's history folder has been removed.")
-    else:
-        users = Names.of(stored["user_id"])
-        means = users.means(stored["rating"].to_numpy())
-    if np.count_nonzero(~np.isnan(means)) < _LEAST_USERS:
-        return LeftOut(f"The model knows fewer than {_LEAST_USERS} reviewers.")
-    extremes = _extremes(means, users.sums())
-    if embedding:
-        from sklearn.manifold import TSNE  # Slow to import, and the default model has no use for it.
+    return _of_history(ledger, trained)
 
-        vectors = embedding[1][places[extremes.ravel()]]
-        points = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), init="random", random_state=0).fit_transform(vectors)
-        return UserMap(True, points.reshape(2, -1, 2))
+
+def _of_embeddings(
+    ledger: Ledger, train: Int64Array, user_ids: Sequence[str], vectors: Float32Array
+) -> UserMap | LeftOut:
+    users, vector_of_id = ledger.users.at(train), {name: number for number, name in enumerate(user_ids)}
+    vector_of_user = np.array([vector_of_id.get(name, -1) for name in users.names], np.int64)
+    means = np.where(vector_of_user >= 0, users.means(ledger.ratings[train]), np.nan)
+    if np.count_nonzero(~np.isnan(means)) < _LEAST_USERS:
+        return _TOO_FEW
+    from sklearn.manifold import TSNE  # Slow to import, and the default model has no use for it.
+
+    shown = vectors[vector_of_user[_extremes(means, users.sums()).ravel()]]
+    points = TSNE(perplexity=min(30, (len(shown) - 1) / 3), init="random", random_state=0).fit_transform(shown)
+    return UserMap(is_tsne=True, points=points.reshape(2, -1, 2))
+
+
+def _of_history(ledger: Ledger, trained: TrainedModel) -> UserMap | LeftOut:
+    stored = trained.history.stored
+    if not stored.num_rows:
+        return LeftOut("The model's history folder has been removed.")
+    users = Names.of(stored["user_id"])
+    means = users.means(stored["rating"].to_numpy())
+    if np.count_nonzero(~np.isnan(means)) < _LEAST_USERS:
+        return _TOO_FEW
     suggested = trained.history.take("text_probabilities", np.arange(stored.num_rows)) @ np.array(ledger.scale.values)
-    return UserMap(False, np.column_stack([users.means(suggested), means])[extremes])
+    points = np.column_stack([users.means(suggested), means])
+    return UserMap(is_tsne=False, points=points[_extremes(means, users.sums())])
 
 
 def _extremes(means: Float64Array, counts: Float64Array) -> Int64Array:
     """[2, users]: the bottom and top tenth by mean rating, thinned evenly if they are many."""
     known = np.flatnonzero(~np.isnan(means))
-    # Of the many who gave only top marks, those who did so most often come last.
-    ranked = known[np.lexsort((counts[known] * np.sign(means[known] - means[known].mean()), means[known]))]
+    # Of the many who gave only top or only bottom marks, those who did so most often are the more extreme.
+    signed_counts = counts[known] * np.sign(means[known] - means[known].mean())
+    ranked = known[np.lexsort((signed_counts, means[known]))]
     tenth = max(len(ranked) // 10, 2)
-    places = np.linspace(0, tenth - 1, min(tenth, _MOST_OF_A_GROUP)).round().astype(int)
-    return np.stack([ranked[places], ranked[::-1][places]])
+    ranks = np.linspace(0, tenth - 1, min(tenth, _MOST_OF_A_GROUP)).round().astype(int)
+    return np.stack([ranked[ranks], ranked[::-1][ranks]])

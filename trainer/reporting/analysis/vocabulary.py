@@ -1,8 +1,10 @@
 """What the report needs to know of a dataset's words: which carry meaning, which name an aspect, which may be names."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,8 @@ from schemas.languages import language
 from schemas.ragged import lengths_and_values
 from schemas.tokens import UNSPACED, words
 from trainer.data.person_names import NameFilter
-from trainer.reporting.analysis.ledger import Names, Shards
+from trainer.reporting.analysis.names import Names
+from trainer.reporting.analysis.shards import Shards
 
 _REVIEWS_READ = 20_000
 
@@ -26,8 +29,8 @@ class Vocabulary:
         return frozenset().union(*(language(code).negations for code in self.shards.dataset.languages))
 
     def is_content_word(self, word: str) -> bool:
-        own = language(self._languages[self._tokens[word]] if word in self._tokens else self.shards.dataset.language)
-        return word not in self.negations and own.is_content_word(word)
+        code = self._languages[self._tokens[word]] if word in self._tokens else self.shards.dataset.language
+        return word not in self.negations and language(code).is_content_word(word)
 
     def stem(self, word: str) -> str:
         """As preprocessing found it. A word that the vocabulary lacks stands for itself."""
@@ -38,26 +41,36 @@ class Vocabulary:
     @cached_property
     def core_words(self) -> dict[str, str]:
         """For each aspect, a pattern that finds its seeds. The words that joined them are less sure."""
-        dataset, patterns = self.shards.dataset, {}
-        tokens = {stem: token for token, stem in enumerate(dataset.vocabulary["stem"].to_pylist())}
-        stored = dataset.aspects
-        for name, keywords in stored["aspects"].items():
-            seeds = [own for own in keywords if not own["pass"]]
-            if stored.get("chosen_by") == "discovery":  # Nobody vouched for these, so only the topic's name is sure.
-                named = [own for own in seeds if own["word"] in name]
-                seeds = [own for own in named if own["word"] in name.split(" & ")] or named or seeds
-            spaced, unspaced = list[str](), list[str]()
-            for seed in seeds:
-                word, pattern = seed["word"], re.escape(seed["word"]).replace("\\ ", "[ -]?")
-                if len(seed["stems"]) == 1 and (token := tokens.get(seed["stems"][0])):
-                    # Not every form of the stem will do: "adding" is not about "ads".
-                    forms = dataset.vocabulary["forms"][token].as_py()
-                    near = [own for own in forms if own.startswith(word) or word.startswith(own)]
-                    pattern = "|".join([pattern, *map(re.escape, near)])
-                (spaced if word[0].isalnum() and not UNSPACED.search(word) else unspaced).append(pattern)
-            whole_words = [rf"(?:^|\PL)(?:{'|'.join(spaced)})(?:\PL|$)"] if spaced else []
-            patterns[name] = "|".join([*whole_words, *unspaced])
+        aspects = self.shards.dataset.aspects
+        patterns = {}
+        for name, keywords in aspects["aspects"].items():
+            seeds = [keyword for keyword in keywords if keyword["pass"] == 0]
+            if aspects.get("chosen_by") == "discovery":  # Nobody vouched for these, so only the topic's name is sure.
+                in_name = [seed for seed in seeds if seed["word"] in name]
+                parts_of_name = [seed for seed in in_name if seed["word"] in name.split(" & ")]
+                seeds = parts_of_name or in_name or seeds
+            patterns[name] = self._pattern_of_any(seeds)
         return patterns
+
+    def _pattern_of_any(self, seeds: list[dict[str, Any]]) -> str:
+        """It finds whole words only, in the scripts that put spaces between them."""
+        spaced, unspaced = [], []
+        for seed in seeds:
+            if seed["word"][0].isalnum() and not UNSPACED.search(seed["word"]):
+                spaced.append(self._pattern_of(seed))
+            else:
+                unspaced.append(self._pattern_of(seed))
+        whole_words = [rf"(?:^|\PL)(?:{'|'.join(spaced)})(?:\PL|$)"] if spaced else []
+        return "|".join([*whole_words, *unspaced])
+
+    def _pattern_of(self, seed: dict[str, Any]) -> str:
+        """It finds the seed and its nearest forms. Not every form of the stem will do: "adding" is not about "ads"."""
+        word, stems = seed["word"], seed["stems"]
+        patterns = [re.escape(word).replace("\\ ", "[ -]?")]
+        if len(stems) == 1 and (token := self._token_of_stem.get(stems[0])):
+            forms = self.shards.dataset.vocabulary["forms"][token].as_py()
+            patterns += [re.escape(form) for form in forms if form.startswith(word) or word.startswith(form)]
+        return "|".join(patterns)
 
     def without_names(self) -> dict[str, AspectWords]:
         """The aspects, less whatever may be a person's name. "Breakfast & maria" becomes "breakfast"."""
@@ -74,7 +87,7 @@ class Vocabulary:
         return aspects
 
     def _is_safe_topic(self, name: str, seeds: list[str]) -> bool:
-        """A word of the user's own label, unlike a seed, may stay although it is rare."""
+        """A word of a label that the user wrote, unlike a seed, may stay although it is rare."""
         dataset = self.shards.dataset
         if dataset.aspects.get("chosen_by") != "user":
             return self.names.is_safe(name)
@@ -88,7 +101,7 @@ class Vocabulary:
     @cached_property
     def names(self) -> NameFilter:
         """Fitted on an even sample of the reviews."""
-        rows = np.arange(0, len(self.shards), -(-len(self.shards) // _REVIEWS_READ))
+        rows = np.arange(0, len(self.shards), math.ceil(len(self.shards) / _REVIEWS_READ))
         reviews = pa.concat_tables(part for _, part in self.shards.parts(rows, ["user_id", "sentences"]))
         counts, sentences = lengths_and_values(reviews["sentences"])
         authors = np.repeat(Names.of(reviews["user_id"]).clusters(), counts)
@@ -101,5 +114,12 @@ class Vocabulary:
     @cached_property
     def _tokens(self) -> dict[str, int]:
         """By each form. A word that several languages have goes to its commonest stem."""
-        forms = list(enumerate(self.shards.dataset.vocabulary["forms"].to_pylist()))
-        return {form: token for token, own in reversed(forms) for form in own}
+        tokens: dict[str, int] = {}
+        for token, forms in enumerate(self.shards.dataset.vocabulary["forms"].to_pylist()):
+            for form in forms:
+                tokens.setdefault(form, token)
+        return tokens
+
+    @cached_property
+    def _token_of_stem(self) -> dict[str, int]:
+        return {stem: token for token, stem in enumerate(self.shards.dataset.vocabulary["stem"].to_pylist())}

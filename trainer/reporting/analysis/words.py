@@ -1,7 +1,9 @@
 """Sentiment words that stand for different ratings from different people: the idea of the P-CNN paper."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from schemas.arrays import Float64Array, Int64Array
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from schemas.ragged import lengths_and_values, owners_of
 from trainer.data.text import Text
 from trainer.evaluation.excess import p_values
 from trainer.reporting.analysis.evidence import significant
-from trainer.reporting.analysis.ledger import Ledger, LeftOut
+from trainer.reporting.analysis.ledger import Ledger
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.leniency import Leniency
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
-_LEAST_REVIEWERS = 10
-_COMMONEST, _STRONGEST, _SHOWN = 150, 20, 8  # The second is for each of praise and blame.
+_LEAST_REVIEWERS = 10  # Of a word, among the harsh and among the generous.
+_COMMONEST = 150  # Words of the lexicon that are looked at.
+_TESTED = 20  # The most polar of those, for each of praise and blame.
+_SHOWN = 8
 _MOST_CAPITALISED = 0.5  # Past this share of its uses, a word is a name.
-_NEGATION_REACH = 3
+_MOST_AS_PREFIX = 1 / 3  # Past this share of its uses, a word is a part of others.
+_NEGATION_REACH = 3  # In tokens.
+_ANY_REVIEW = -1  # The last column, after the words'.
 
 
 class WordGap(NamedTuple):
@@ -37,6 +44,14 @@ class Words:
     usual: WordGap  # Of any review.
 
 
+class _WordRatings(NamedTuple):
+    """All are [words + 1]: of the reviews that use each word, and last of any review."""
+
+    authors: Float64Array
+    means: Float64Array
+    errors: Float64Array  # Standard errors, clustered by author.
+
+
 def divisive_words(
     ledger: Ledger, leniency: Leniency, vocabulary: Vocabulary, *, redact: bool = False
 ) -> Words | LeftOut:
@@ -44,29 +59,36 @@ def divisive_words(
 
     Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
     """
-    lexicon, texts = _sentiment_words(vocabulary), len(vocabulary.shards)
+    lexicon = _sentiment_words(vocabulary)
     if redact:  # The lexicon has "grace" and "frank".
         lexicon = lexicon.filter(pa.array(map(vocabulary.names.is_safe, lexicon["word"].to_pylist()), pa.bool_()))
-    rows = np.flatnonzero((np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated)[:texts])
-    thirds = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
     tokens = lexicon["token"].to_numpy()
-    # Each is [2, words + 1]: for the harsh and the generous, and last for any review.
-    users, means, errors = np.stack(
-        [_by_word(ledger, vocabulary, np.sort(third), tokens) for third in thirds[::2]], axis=1
-    )
-    # The lexicon holds any word with one polar sense, "time" too. These are the most polar here.
-    polarity = np.sign(lexicon["positive"].to_numpy() - lexicon["negative"].to_numpy())
-    strength = polarity * (means[:, :-1] - means[:, -1:]).mean(axis=0) * (users.min(axis=0)[:-1] >= _LEAST_REVIEWERS)
-    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]
-    tested = np.concatenate([order[polarity[order] == sign][:_STRONGEST] for sign in (1, -1)])
-    gaps = means[1] - means[0]
-    wider_by, variances = gaps[tested] - gaps[-1], (errors**2).sum(axis=0)[tested]
-    clear = tested[significant(p_values(wider_by, variances)) & (wider_by > 0)]
+    is_by_regular = np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated
+    rows = np.flatnonzero(is_by_regular[: len(vocabulary.shards)])
+    harsh_rows, _, generous_rows = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
+    harsh = _word_ratings(ledger, vocabulary, np.sort(harsh_rows), tokens)
+    generous = _word_ratings(ledger, vocabulary, np.sort(generous_rows), tokens)
+
+    tested = _most_polar(lexicon, harsh, generous)
+    gaps, variances = generous.means - harsh.means, harsh.errors**2 + generous.errors**2
+    wider_by = gaps[tested] - gaps[_ANY_REVIEW]
+    clear = tested[significant(p_values(wider_by, variances[tested])) & (wider_by > 0)]
     if not len(clear):
         return LeftOut("No word is shown to divide harsh and generous reviewers more than any review does.")
-    chosen = clear[np.argsort(-gaps[clear], kind="stable")][:_SHOWN]
-    found = [WordGap(lexicon["word"][at].as_py(), int(tokens[at]), *means[:, at]) for at in chosen]
-    return Words(found, WordGap("any review", 0, *means[:, -1]))
+    shown = clear[np.argsort(-gaps[clear], kind="stable")][:_SHOWN]
+    found = [WordGap(lexicon["word"][at].as_py(), int(tokens[at]), harsh.means[at], generous.means[at]) for at in shown]
+    return Words(found, usual=WordGap("any review", 0, harsh.means[_ANY_REVIEW], generous.means[_ANY_REVIEW]))
+
+
+def _most_polar(lexicon: pa.Table, harsh: _WordRatings, generous: _WordRatings) -> Int64Array:
+    """The words that most move the rating their way here. The lexicon holds any with one polar sense, "time" too."""
+    polarity = np.sign(lexicon["positive"].to_numpy() - lexicon["negative"].to_numpy())
+    means = (harsh.means + generous.means) / 2
+    strength = polarity * (means[:_ANY_REVIEW] - means[_ANY_REVIEW])
+    is_common = np.minimum(harsh.authors, generous.authors)[:_ANY_REVIEW] >= _LEAST_REVIEWERS
+    polar = np.flatnonzero(is_common & (strength > 0))
+    strongest_first = polar[np.argsort(-strength[polar], kind="stable")]
+    return np.concatenate([strongest_first[polarity[strongest_first] == sign][:_TESTED] for sign in (1, -1)])
 
 
 def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
@@ -75,40 +97,43 @@ def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
     is_name = shards.dataset.vocabulary["capitalised"].take(lexicon["token"]).to_numpy() > _MOST_CAPITALISED
     is_content = np.array([vocabulary.is_content_word(word) for word in lexicon["word"].to_pylist()], bool)
     lexicon = lexicon.filter(is_content & ~is_name)[:_COMMONEST]
+
     _, reviews = next(shards.parts(np.arange(len(shards)), ["tokens", "sentences"]))
-    sentences = lengths_and_values(reviews["sentences"])[1]
+    _, sentences = lengths_and_values(reviews["sentences"])
     hyphenated = " ".join(sentences.filter(pc.match_substring(sentences, "-")).to_pylist()).lower()
-    prefixes = re.findall(r"\b(\w+)-\w", hyphenated)
+    prefix_uses = Counter(re.findall(r"\b(\w+)-\w", hyphenated))
     uses = np.bincount(Text.of(reviews).tokens, minlength=shards.dataset.vocabulary.num_rows)
-    is_whole = [3 * prefixes.count(entry["word"]) <= uses[entry["token"]] for entry in lexicon.to_pylist()]
+    is_whole = [prefix_uses[entry["word"]] <= _MOST_AS_PREFIX * uses[entry["token"]] for entry in lexicon.to_pylist()]
     return lexicon.filter(pa.array(is_whole, pa.bool_()))
 
 
-def _by_word(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, tokens: Int64Array) -> Float64Array:
-    """For each word, then for any: who used it in these reviews, the mean rating, and its error by author."""
+def _word_ratings(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, tokens: Int64Array) -> _WordRatings:
+    """Among the reviews at these ascending rows. A word counts once in a review, and not where it is negated."""
     is_negation = np.isin(vocabulary.shards.dataset.vocabulary["word"].to_pylist(), list(vocabulary.negations))
-    columns, width = np.full(len(is_negation), -1), len(tokens) + 1
-    columns[tokens] = np.arange(len(tokens))
-    found_parts = [sparse.csr_array((0, width), dtype=np.int8)]
-    for part, reviews in vocabulary.shards.parts(rows, ["tokens"]):
-        text = Text.of(reviews)
-        sentence = owners_of(text.sentence_lengths)
-        found, negates = columns[text.tokens], is_negation[text.tokens]
-        for step in range(1, _NEGATION_REACH + 1):
-            found[step:][negates[:-step] & (sentence[:-step] == sentence[step:])] = -1
-        places = owners_of(text.review_lengths)[found >= 0], found[found >= 0]
-        has_word = np.zeros((len(part), width), np.int8)
-        has_word[places] = 1
-        has_word[:, -1] = 1
-        found_parts.append(sparse.csr_array(has_word))
-    by_word = sparse.vstack(found_parts, format="csr").tocsc()
-    users, counts, means, squares = np.zeros((4, width))
-    for word in range(width):
-        reviews = rows[by_word.indices[by_word.indptr[word] : by_word.indptr[word + 1]]]
-        authors, ratings = np.unique(ledger.users.numbers[reviews], return_inverse=True)[1], ledger.ratings[reviews]
-        counts[word] = max(len(reviews), 1)
-        means[word] = ratings.sum() / counts[word]
-        author_gaps = np.bincount(authors, ratings - means[word])
-        users[word], squares[word] = len(author_gaps), author_gaps @ author_gaps
-    squares += ledger.ratings[rows].var()  # A few may agree by chance.
-    return np.stack([users, means, np.sqrt(squares) / counts])
+    parts = [sparse.csr_array((0, len(tokens) + 1), dtype=np.bool_)]
+    for _, reviews in vocabulary.shards.parts(rows, ["tokens"]):
+        has_word = _unnegated_uses(Text.of(reviews), is_negation)[:, tokens].toarray() > 0
+        is_any_review = np.ones(len(has_word), np.bool_)
+        parts.append(sparse.csr_array(np.column_stack([has_word, is_any_review])))
+    reviews_by_word = sparse.vstack(parts, format="csr").tocsc()
+
+    authors, means, errors = np.zeros((3, len(tokens) + 1))
+    prior_squares = ledger.ratings[rows].var()  # A few authors may agree by chance.
+    for word, (first, end) in enumerate(pairwise(reviews_by_word.indptr)):
+        its_rows = rows[reviews_by_word.indices[first:end]]
+        ratings, count = ledger.ratings[its_rows], max(len(its_rows), 1)
+        means[word] = ratings.sum() / count
+        author_residuals = np.bincount(ledger.users.at(its_rows).clusters(), ratings - means[word])
+        authors[word] = len(author_residuals)
+        errors[word] = np.sqrt(author_residuals @ author_residuals + prior_squares) / count
+    return _WordRatings(authors, means, errors)
+
+
+def _unnegated_uses(text: Text, is_negation: BoolArray) -> sparse.csr_array:
+    """[reviews, vocabulary]: each token's uses, but for those shortly after a negation in their sentence."""
+    sentences, negates = owners_of(text.sentence_lengths), is_negation[text.tokens]
+    is_negated = np.zeros(len(text.tokens), np.bool_)
+    for distance in range(1, _NEGATION_REACH + 1):
+        is_negated[distance:] |= negates[:-distance] & (sentences[:-distance] == sentences[distance:])
+    reviews, tokens = owners_of(text.review_lengths)[~is_negated], text.tokens[~is_negated]
+    return sparse.csr_array((np.ones(len(tokens)), (reviews, tokens)), (len(text.review_lengths), len(is_negation)))

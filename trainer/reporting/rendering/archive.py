@@ -48,7 +48,8 @@ def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
     """A column for each fact of these reviews, which are in shuffled order."""
     answers = held.counted.answers
     ledger, marks = answers.ledger, held.counted.members[rows].tocsr()
-    states = np.where(np.isin(rows, answers.mentions.read), READ, np.where(rows < len(held.shards), UNREAD, NO_TEXT))
+    states = np.where(rows < len(held.shards), UNREAD, NO_TEXT)
+    states[np.isin(rows, answers.mentions.read)] = READ
     days = ledger.dates[rows].astype("datetime64[D]")
     groups = [table.review_rows[rows] for table in answers.tables]
     names = [
@@ -85,12 +86,13 @@ def _json(value: object) -> bytes:
 
 
 def _packed_list(entries: Iterable[object], room: int) -> tuple[bytes, int]:
-    """As many of the first entries as fit, and their number."""
+    """A gzipped JSON list of as many of the first entries as fit in `room` bytes, and their number."""
     packer = zlib.compressobj(wbits=_GZIP)
     packed, count = bytearray(packer.compress(b"[")), 0
     for batch in _batches(iter(entries)):
         before = packer.copy()
-        more = packer.compress((b"," if count else b"") + _json(batch)[1:-1]) + packer.flush(zlib.Z_SYNC_FLUSH)
+        separator, without_brackets = b"," if count else b"", _json(batch)[1:-1]
+        more = packer.compress(separator + without_brackets) + packer.flush(zlib.Z_SYNC_FLUSH)
         if len(packed) + len(more) + _CLOSING_BYTES > room:
             packer = before
             break

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from schemas.arrays import Int64Array
 from trainer.reporting.wording import period_name
 
 _MOST_TICKS = 4
@@ -26,8 +27,10 @@ class Axis:
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         high = high if high > low else low + 1
         unit = 10.0 ** math.floor(math.log10((high - low) / _MOST_TICKS))
-        step = next(unit * own for own in (1, 2, 5, 10, 20) if (high - low) / (unit * own) <= _MOST_TICKS)
-        marks = [round(step * at, 9) for at in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+        round_steps = [unit * multiple for multiple in (1, 2, 5, 10, 20)]
+        step = next(step for step in round_steps if (high - low) / step <= _MOST_TICKS)
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        marks = [round(step * at, 9) for at in range(first, last + 1)]
         start, end = (marks[-1], marks[0]) if upward else (marks[0], marks[-1])
         return cls(start, end, [(mark, label(mark).replace("-", "−")) for mark in marks])
 
@@ -35,12 +38,12 @@ class Axis:
     def of_periods(cls, starts: NDArray[np.datetime64], period: str) -> Self:
         """Period i runs from i to i + 1. Ticks fall on the first of a year or month, where there are enough."""
         for unit in _DATE_STYLES:
-            places = np.flatnonzero(np.diff(starts.astype(f"datetime64[{unit}]").view(np.int64), prepend=0))
-            places = places[int(starts[0].astype(f"datetime64[{unit}]") != starts[0]) :]
+            places = _first_periods(starts, unit)
             if len(places) >= 2:
                 break
         ticks = []
-        for at in places[:: -(-len(places) // _MOST_TICKS) or 1].tolist():
+        every = max(math.ceil(len(places) / _MOST_TICKS), 1)
+        for at in places[::every].tolist():
             day = starts[at].item()
             label = period_name(day, period) if (unit, period) == ("M", "quarter") else f"{day:{_DATE_STYLES[unit]}}"
             ticks.append((at + 0.5, label.lstrip("0")))
@@ -54,3 +57,9 @@ class Axis:
 
     def _place(self, value: float) -> float:
         return min(max(100 * (value - self.start) / (self.end - self.start), 0), 100)
+
+
+def _first_periods(starts: NDArray[np.datetime64], unit: str) -> Int64Array:
+    """The first period to start in each year, month or day. The very first counts only if it starts on the dot."""
+    units = starts.astype(f"datetime64[{unit}]")
+    return np.flatnonzero(np.append(units[0] == starts[0], units[1:] != units[:-1]))

@@ -7,12 +7,13 @@ import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from trainer.reporting.analysis.breakdown import Breakdown
+from schemas.arrays import Int64Array
+from trainer.reporting.analysis.breakdown import RATING, Breakdown
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.evidence import LEAST_GAP
 from trainer.reporting.analysis.grouping import ALL, ITEMS
 from trainer.reporting.analysis.ledger import Ledger
-from trainer.reporting.wording import Numbers, ends
+from trainer.reporting.wording import Numbers
 
 MOST_BYTES = 2_500_000
 _MOST_ROWS = 25_000  # It bounds the work of sorting in a browser.
@@ -47,6 +48,7 @@ def listed_rows(answers: Answers) -> list[list[Row]]:
     """For each table, in its order. Weak spots get a place first, and then the most reviewed rows."""
     makers, room = [_RowMaker(table, answers.ledger) for table in answers.tables], MOST_BYTES
     tables: list[list[Row]] = [[] for _ in makers]
+    # The tables take turns, so that a long one leaves room for the others.
     turns = [(turn, number, row) for number, maker in enumerate(makers) for turn, row in enumerate(maker.wanted)]
     for _, number, row in sorted(turns):
         made = makers[number].row(row)
@@ -63,14 +65,11 @@ class _RowMaker:
         self._item_names = ledger.item_names if table.column == ITEMS else {}
         weak = [spot.row for spot in table.spots(-1)] + np.flatnonzero(table.is_commoner.any(axis=1)).tolist()
         by_size = np.argsort(-table.reviews, kind="stable").tolist()
-        self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[: _MOST_ROWS if table.compares else 1]
-        low, high = ends(numbers.scale)
-        gaps = np.nan_to_num(table.scores - table.rests) / (high - low)
-        strengths = np.where(table.signs, 2 + (np.abs(gaps) > 2 * LEAST_GAP), np.abs(gaps) > LEAST_GAP)
-        self._table, self._shades = table, (np.where(table.signs, table.signs, np.sign(gaps)) * strengths).astype(int)
-        self._firsts, self._weakest = table.firsts(), table.weakest()
-        self._means = numbers.cut(np.column_stack([table.scores[:, -1], table.corrected]))
-        figures = [table.costs, *(values[:, :-1] for values in (table.scores, table.lows, table.highs))]
+        self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[:_MOST_ROWS] if table.compares else [ALL]
+        self._table, self._shades = table, _shades(table, ledger.span)
+        self._costliest, self._weakest = table.costliest(), table.weakest()
+        self._means = numbers.cut(np.column_stack([table.scores[:, RATING], table.corrected]))
+        figures = [table.costs, *(values[:, :RATING] for values in (table.scores, table.lows, table.highs))]
         self._figures = numbers.cut(np.stack(figures, axis=2))
 
     def row(self, row: int) -> Row:
@@ -83,8 +82,8 @@ class _RowMaker:
             read=int(table.read[row]),
             mean=mean,
             corrected=corrected,
-            shade=int(self._shades[row, -1]),
-            first=int(self._firsts[row]),
+            shade=int(self._shades[row, RATING]),
+            first=int(self._costliest[row]),
             weakest=int(self._weakest[row]),
             cells=self._cells(row),
             problems={problem: count for problem, count in enumerate(table.problems[row].tolist()) if count},
@@ -95,12 +94,22 @@ class _RowMaker:
 
     def _cells(self, row: int) -> list[Cell]:
         table, cells = self._table, list[Cell]()
-        columns = (values[row].tolist() for values in (table.mentions, table.complaints, self._figures, self._shades))
-        for mentions, complaints, (cost, score, low, high), shade in zip(*columns, strict=False):
+        for topic, (cost, score, low, high) in enumerate(self._figures[row].tolist()):
+            mentions, complaints = int(table.mentions[row, topic]), int(table.complaints[row, topic])
             if not math.isnan(score):
-                cells.append([mentions, complaints, cost, score, low, high, shade])
+                cells.append([mentions, complaints, cost, score, low, high, int(self._shades[row, topic])])
             elif not table.read[row]:
                 cells.append([mentions, None, None])
+            elif complaints:
+                cells.append([mentions, complaints, cost])
             else:
-                cells.append([mentions, complaints, cost] if complaints else [mentions] if mentions else [])
+                cells.append([mentions] if mentions else [])
         return cells
+
+
+def _shades(table: Breakdown, span: float) -> Int64Array:
+    """[rows, topics + 1]: 1 for a gap that passed no test, 2 for one that did, 3 for a wide one; negative if below."""
+    gaps = np.nan_to_num(table.scores - table.rests) / span
+    tested = table.signs * np.where(np.abs(gaps) > 2 * LEAST_GAP, 3, 2)
+    untested = np.where(np.abs(gaps) > LEAST_GAP, np.sign(gaps), 0)
+    return np.where(table.signs != 0, tested, untested).astype(np.int64)

@@ -19,7 +19,7 @@ from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.findings import accuracy
 from trainer.reporting.analysis.headlines import too_little
 from trainer.reporting.analysis.held_reviews import HeldReviews, behind_finding
-from trainer.reporting.analysis.ledger import LeftOut
+from trainer.reporting.analysis.left_out import LeftOut
 from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE
 from trainer.reporting.analysis.selection import Selection
 from trainer.reporting.rendering import links
@@ -32,8 +32,17 @@ from trainer.reporting.settings import ReportSettings
 TEMPLATES = resources.files("trainer.reporting.rendering") / "templates"
 # Each may use those before it.
 SCRIPTS = (
-    *("common", "downloads", "archive", "filters", "corrections", "tables"),
-    *("list", "profile", "controls", "viewer", "pointing"),
+    "common",
+    "downloads",
+    "archive",
+    "filters",
+    "corrections",
+    "tables",
+    "list",
+    "profile",
+    "controls",
+    "viewer",
+    "pointing",
 )
 STYLES = ("frame", "summary", "charts", "tables", "model", "viewer", "print")
 

@@ -1,13 +1,14 @@
-"""The tables as CSV. The page's own download, in templates/page.js, follows the same rules."""
+"""The tables as CSV. The page's downloads, in templates/scripts/downloads.js, follow the same rules."""
 
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from trainer.reporting import files
-from trainer.reporting.analysis.breakdown import Breakdown
+from trainer.reporting.analysis.breakdown import RATING, Breakdown
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers, Contents
 from trainer.reporting.analysis.grouping import ALL, ITEMS
@@ -19,8 +20,23 @@ FORMULA_START = r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])"
 _CONTRADICTION_COLUMNS = ("review_id", "user_id", "item_id", "date", "rating", "tone", "text")
 
 _PROBLEM_COLUMNS = (
-    *("problem", "found", "of", "share", "share_low", "share_high", "cost", "cost_low", "cost_high", "cost_each"),
-    *("trend", "since", "estimated", "estimated_low", "estimated_high", "precision", "recall"),
+    "problem",
+    "found",
+    "of",
+    "share",
+    "share_low",
+    "share_high",
+    "cost",
+    "cost_low",
+    "cost_high",
+    "cost_each",
+    "trend",
+    "since",
+    "estimated",
+    "estimated_low",
+    "estimated_high",
+    "precision",
+    "recall",
 )
 _PROBLEM_GROUP_COLUMNS = ("problem", "column", "value", "item_name", "found", "of", "share", "cost", "is_commoner")
 _SHARE_DIGITS = 4
@@ -53,7 +69,7 @@ def sheets(contents: Contents) -> dict[str, bytes]:
 
 
 def to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    text = "".join(",".join(map(_field, row)) + "\r\n" for some in ([names], rows) for row in some)
+    text = "".join(",".join(map(_field, row)) + "\r\n" for row in chain([names], rows))
     return text.encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 
@@ -68,20 +84,17 @@ def _with_item_names(names: Sequence[str], rows: Iterable[Sequence[object]], ite
 
 def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:
     """Reviews that name no item are one product, and make one row."""
-    aspects, numbers, firsts = answers.mentions.aspect_names, Numbers(answers.ledger.scale), table.firsts().tolist()
-    scores = np.stack([table.scores[:, :-1], table.lows[:, :-1], table.highs[:, :-1], table.mentions], axis=2)
-    complaints = np.stack([table.complaints, np.where(answers.complaints.is_costed, table.costs, np.nan)], axis=2)
+    aspects, numbers, costliest = answers.mentions.aspect_names, Numbers(answers.ledger.scale), table.costliest()
+    # In the order of `header`: each topic's figures stand together.
+    scores = np.stack([table.scores[:, :RATING], table.lows[:, :RATING], table.highs[:, :RATING], table.mentions], 2)
+    complaints = np.stack([table.complaints, np.where(answers.complaints.is_costed, table.costs, np.nan)], 2)
     complaints[table.read == 0] = np.nan
-    before = np.column_stack([table.reviews, table.scores[:, -1], table.corrected, scores.reshape(len(table), -1)])
-    before, after = numbers.kept(before), numbers.kept(complaints.reshape(len(table), -1))
+    totals = numbers.kept(np.column_stack([table.reviews, table.scores[:, RATING], table.corrected]))
+    scores, complaints = numbers.kept(scores.reshape(len(table), -1)), numbers.kept(complaints.reshape(len(table), -1))
     for row in range(1, len(table)) or [ALL]:
-        first = aspects[firsts[row]] if firsts[row] >= 0 else None
-        yield [
-            None if row in (ALL, table.blank_row) else table.names[row],
-            *before[row].tolist(),
-            first,
-            *after[row].tolist(),
-        ]
+        name = None if row in (ALL, table.blank_row) else table.names[row]
+        fix_first = aspects[costliest[row]] if costliest[row] >= 0 else None
+        yield [name, *totals[row].tolist(), *scores[row].tolist(), fix_first, *complaints[row].tolist()]
 
 
 def _problem_lines(answers: Answers, trust: ProblemTrust) -> Iterator[list[object]]:
@@ -90,8 +103,8 @@ def _problem_lines(answers: Answers, trust: ProblemTrust) -> Iterator[list[objec
     for entry in answers.problems.entries:
         line: dict[str, object] = {"problem": answers.mentions.problems.names[entry.subject], "found": entry.count}
         line |= {"of": read, **_with_interval("share", entry.share)}
-        if entry.is_costed and entry.cost and entry.each:
-            line |= {**_with_interval("cost", entry.cost), "cost_each": entry.each.value}
+        if entry.is_costed and entry.cost and entry.penalty:
+            line |= {**_with_interval("cost", entry.cost), "cost_each": entry.penalty.value}
         if isinstance(timeline, Timeline) and (change := timeline.problems.latest(entry.subject)):
             line |= {"trend": "rising" if change.is_rise else "falling", "since": str(timeline.starts[change.since])}
         if measured := trust.measured.get(entry.subject):
@@ -110,8 +123,18 @@ def _problem_group_lines(answers: Answers) -> Iterator[list[object]]:
             for row in (1 + np.flatnonzero(table.problems[1:, problem])).tolist():
                 found, read, value = int(table.problems[row, problem]), int(table.read[row]), table.names[row]
                 cost = float(table.problem_costs[row, problem]) if entry.is_costed else None
-                figures = found, read, _rounded(found / read), _rounded(cost), int(table.is_commoner[row, problem])
-                yield [name, table.column, value or None, item_names.get(value), *figures]
+                line = {
+                    "problem": name,
+                    "column": table.column,
+                    "value": value or None,
+                    "item_name": item_names.get(value),
+                    "found": found,
+                    "of": read,
+                    "share": found / read,
+                    "cost": cost,
+                    "is_commoner": int(table.is_commoner[row, problem]),
+                }
+                yield [_rounded(line[column]) for column in _PROBLEM_GROUP_COLUMNS]
 
 
 def _with_interval(column: str, values: Sequence[float]) -> dict[str, object]:
@@ -125,4 +148,6 @@ def _rounded(value: object) -> object:
 def _field(value: object) -> str:
     if isinstance(value, str):
         return '"' + re.sub(FORMULA_START, r"\1'", value).replace('"', '""') + '"'
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value).removesuffix(".0")
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return str(value).removesuffix(".0")
