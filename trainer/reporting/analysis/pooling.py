@@ -62,8 +62,8 @@ def _priors(counts: Float64Array, gaps: Float64Array, within_variance: float) ->
     if group_count < _LEAST_GROUPS:
         return _NO_PRIOR, _NO_PRIOR
     degrees_of_freedom = group_count - 1
-    f_ratio = counts @ gaps**2 / degrees_of_freedom / within_variance
-    usual_count = max(counts.sum() - counts @ counts / max(counts.sum(), 1), 1) / degrees_of_freedom
+    f_ratio = float(counts @ gaps**2) / degrees_of_freedom / within_variance
+    usual_count = max(float(counts.sum() - counts @ counts / max(float(counts.sum()), 1)), 1) / degrees_of_freedom
     between_to_within = max(f_ratio - 1, 0) / usual_count
     standard_error = max(f_ratio, 1) * np.sqrt(2 / degrees_of_freedom) / usual_count
     return (1 / between_to_within if between_to_within else np.inf), 1 / (between_to_within + standard_error)

@@ -137,8 +137,8 @@ def _alpha_shares(starts: Int64Array, ends: Int64Array, end: int) -> Float64Arra
     """
     is_lasting = ends == end
     recency = np.where(is_lasting, 1 / (end - starts), 0)
-    of_steps = (1 - _SPELL_SHARE) * recency / max(recency.sum(), 1e-12)
-    of_spells = _SPELL_SHARE / max(np.count_nonzero(~is_lasting), 1)
+    of_steps = (1 - _SPELL_SHARE) * recency / max(float(recency.sum()), 1e-12)
+    of_spells = _SPELL_SHARE / max(int(np.count_nonzero(~is_lasting)), 1)
     return np.where(is_lasting, of_steps, of_spells)
 
 
