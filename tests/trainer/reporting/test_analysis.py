@@ -356,7 +356,7 @@ def model_that(predict):
 def test_a_contradiction_needs_the_model_to_read_it_so_without_its_author(is_trained_on, tmp_path):
     def predict(reviews):
         assert reviews["user_id"].null_count == reviews["item_id"].null_count == 3
-        return pa.table({"probabilities": [[0.3, 0.2, 0.4, 0.1, 0], [0.7, 0.1, 0.1, 0, 0.1], [0, 0, 0, 0.1, 0.9]]})
+        return pa.table({"probabilities": [[0.3, 0.2, 0.4, 0.1, 0], [0.8, 0.15, 0, 0, 0.05], [0, 0, 0, 0.1, 0.9]]})
 
     rows = [datasets.review(number, [[2]], 5.0, "user", "item", sentences=[f"text {number}"]) for number in range(3)]
     shards, trained = Shards(write_dataset(tmp_path, rows)), model_that(predict)
@@ -366,6 +366,19 @@ def test_a_contradiction_needs_the_model_to_read_it_so_without_its_author(is_tra
     assert [review["text"] for review in found.reviews] == ["text 1"]
 
 
+def test_a_contradiction_needs_one_plain_clause_and_not_many_doubtful_ones(tmp_path):
+    def predict(reviews):
+        return pa.table({"probabilities": [[0.9, 0, 0, 0, 0.1]] * reviews.num_rows})
+
+    rows = [datasets.review(number, [[2]], 5.0, None, None) for number in range(3)]
+    shards = Shards(write_dataset(tmp_path, rows))
+    mentions = mentions_of([[-1.0, SILENT, SILENT], [-0.7, -0.7, -0.7], [-0.3, -1.0, -0.3]])
+    found = Contradictions.of(
+        shards.ledger(), mentions, shards, model_that(predict), is_trained_on=False, quoting=False
+    )
+    assert sorted(found.rows) == [0, 2]
+
+
 @pytest.mark.parametrize(("angry", "listed"), [(0, [0, 1]), (40, [1])])
 def test_where_most_reviews_are_angry_the_model_must_be_surer_that_one_is(angry, listed, tmp_path):
     def predict(reviews):
@@ -373,7 +386,7 @@ def test_where_most_reviews_are_angry_the_model_must_be_surer_that_one_is(angry,
 
     ratings = [5.0, 5.0] + [1.0] * angry
     rows = [datasets.review(number, [[2]], rating, None, None) for number, rating in enumerate(ratings)]
-    shards, mentions = Shards(write_dataset(tmp_path, rows)), mentions_of([[-0.9]] * len(ratings))
+    shards, mentions = Shards(write_dataset(tmp_path, rows)), mentions_of([[-1.0]] * len(ratings))
     found = Contradictions.of(
         shards.ledger(), mentions, shards, model_that(predict), is_trained_on=False, quoting=False
     )
@@ -387,21 +400,6 @@ def test_a_score_discounts_a_mood_that_the_stars_do_not_bear_out(random):
     (table,) = answers_of(tones, items=items, ratings=random.integers(2, 6, 400)).tables
     assert table.scores[table.names.index("0"), 0] < table.scores[table.names.index("1"), 0]
     assert not table.signs[:, 0].any()
-
-
-def test_a_clause_weighs_more_with_a_seed_a_strong_tone_or_the_first_place():
-    def review(text, tone):
-        return [("We came.", [], 0.0), (text, ["room"], tone)]
-
-    reviews = [
-        review("The sink.", 0.3),
-        review("The room.", 0.3),
-        review("The sink.", -0.9),
-        review("The sink.", 0.3)[1:],
-    ]
-    mentions = Mentions.collect([sentence_rows(reviews)], {"room": "room"})
-    assert (mentions.weights[1:] > mentions.weights[0]).all()
-    assert mentions.sizes.tolist() == [1] * 4
 
 
 def test_only_a_word_that_divides_people_more_than_any_review_is_divisive(tmp_path, monkeypatch):

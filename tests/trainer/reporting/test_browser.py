@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from tests.trainer.reporting.reports import (
     worded_reviews,
     write_dataset,
 )
-from tests.trainer.reporting.shop import ITEMS, LONE_ITEM, shop_reviews
+from tests.trainer.reporting.shop import ITEMS, LONE_ITEM, run_shop, shop_reviews
 from trainer.opinions.problem_file import parse_problems
 from trainer.reporting.analysis import held_reviews
 from trainer.reporting.rendering import archive
@@ -174,6 +175,35 @@ def test_corrections_are_saved_as_a_problems_file_that_keeps_the_examples(page, 
     assert corrected.name == new_name
     assert corrected.examples == (*problem.examples[1:], clauses[right])
     assert corrected.counter_examples == (problem.examples[0],)
+
+
+def test_a_rerun_counts_by_the_corrections_that_the_page_saved(browser, page, problem_report, tmp_path):
+    """Two reviews are marked wrong and a third right, and the problem is renamed."""
+    before = problem_report.findings[0]
+    open_list(page, ".found a")
+    reviews = page.locator("#review-list li")
+    clauses = [review.locator("mark").first.text_content() for review in reviews.all()]
+    first_wrong, second_wrong, right = list(dict.fromkeys(clauses))[:3]
+    for clause, choice in ((first_wrong, "wrong"), (second_wrong, "wrong"), (right, "right")):
+        reviews.nth(clauses.index(clause)).locator(f"[value={choice}]").click()
+    page.click("#rename")
+    page.fill("#new-name", new_name := 'Our "worst" fault')
+    page.keyboard.press("Enter")
+
+    shutil.copytree(problem_report.path.parents[1], tmp_path, dirs_exist_ok=True)
+    (tmp_path / "out/model/problems.toml").write_bytes(downloaded(page, "#viewer .corrections button"))
+    rerun = run_shop(tmp_path)
+
+    counts = {row["problem"]: int(row["found"]) for row in rerun.sheet("problems")}
+    old_names = {row["problem"] for row in problem_report.sheet("problems")}
+    assert counts.keys() == old_names - {before["problem"]} | {new_name}
+    assert before["found"] / 2 < counts[new_name] < before["found"]
+    with opened(browser, rerun.path) as corrected:
+        open_list(corrected, f".what h3 a:has-text('{new_name}')")
+        while corrected.is_visible("#more-reviews"):
+            corrected.click("#more-reviews")
+        counted = set(corrected.locator("#review-list mark").all_text_contents())
+    assert counted & {first_wrong, second_wrong, right} == {right}
 
 
 def test_a_page_with_no_room_for_all_says_what_it_holds(browser, problem_report, tmp_path, monkeypatch):

@@ -216,7 +216,7 @@ def test_redacting_keeps_a_presets_topics_and_seeds(preprocess, tmp_path):
     assert "ambience" in redacted.card("keywords")
 
 
-def test_a_discovered_topic_is_quoted_only_by_its_name(odd_dataset, monkeypatch):
+def test_a_discovered_topics_core_words_are_only_those_of_its_name(odd_dataset, monkeypatch):
     def finds(text):
         return pc.match_substring_regex(text, Vocabulary(Shards(odd_dataset)).core_words[ODD_ASPECTS[0]]).as_py()
 

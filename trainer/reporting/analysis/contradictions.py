@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from schemas.arrays import BoolArray, Float64Array, Int64Array
+from schemas.arrays import Float64Array, Int64Array
+from schemas.scale import RatingScale
 from trainer.inference import TrainedModel
 from trainer.models.abilities import SeparatesTextFromHistory
 from trainer.reporting.analysis.held_out import places_among, replaced
@@ -21,18 +22,19 @@ from trainer.reporting.wording import ends, shortened
 
 MOST_LISTED, _LONGEST = 5_000, 2_000  # They bound the text that is held.
 _NEAR_AN_END = 0.2  # As a share of the scale.
-_DOUBT = 0.4  # As if each review had one more clause, a neutral one: a single mild remark contradicts nothing.
-# These were chosen on the benchmark's apps, for few false ones, and on its hotels, for few that are missed.
-_LEAST_TONE = 0.65
-_LEAST_PROBABILITY = 0.7  # That the text is of the other half of the scale.
-_LEAST_ODDS = 6  # Of that half against the rating's; and so many times the same odds for any review.
+_NEUTRAL_CLAUSE = 0.4  # As if each review had one more clause, a neutral one: a single mild remark contradicts nothing.
+# Chosen by reading the candidates among the benchmark's apps and three real exports, for nine true ones in ten.
+_LEAST_TONE = 0.65  # Of the whole review, which leaves out those that are mixed.
+_LEAST_CERTAINTY = 0.8  # The model's probability of the tone's half of the scale, times the strongest clause's tone.
+_LEAST_ODDS_RATIO = 3  # The model's odds of that half against the rating's, over the same odds for any review.
 
 
 def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Int64Array, Float64Array]:
     """Ascending rows with a rating near one end of the scale and a tone near the other, and those tones."""
     blame, praise = mentions.mass[:, COMPLAINT], mentions.mass[:, PRAISE]
-    tones = ((praise - blame) / (praise + blame + _DOUBT)).astype(np.float64)
-    is_opposite = np.abs(ledger.heights[: mentions.texts] - (tones < 0)) <= _NEAR_AN_END + 1e-9
+    tones = ((praise - blame) / (praise + blame + _NEUTRAL_CLAUSE)).astype(np.float64)
+    opposite_ends = np.where(tones < 0, 1.0, 0.0)
+    is_opposite = np.abs(ledger.heights[: mentions.texts] - opposite_ends) <= _NEAR_AN_END + 1e-9
     rows = np.flatnonzero(is_opposite & (np.abs(tones) >= _LEAST_TONE))
     return rows, tones[rows]
 
@@ -55,19 +57,14 @@ class Contradictions:
     ) -> Self:
         rows, tones = contradicted(ledger, mentions)
         probabilities = _probabilities(trained, shards, rows, is_trained_on=is_trained_on)
-        low, high = ends(trained.fitted.scale)
-        class_sides = np.sign(np.array(trained.fitted.scale.values) - (low + high) / 2)
-        agreement = _agreement(probabilities, class_sides, np.sign(tones), ledger.heights[ledger.is_rated])
-        order = np.argsort(-agreement * np.abs(tones), kind="stable")[: np.count_nonzero(agreement)]
-        rows, tones = rows[order], tones[order]
+        agreement = _agreement(probabilities, np.sign(tones), trained.fitted.scale, ledger.heights[ledger.is_rated])
+        certainty = agreement * mentions.peaks[rows, np.where(tones < 0, COMPLAINT, PRAISE)]
+        sure = np.flatnonzero(certainty >= _LEAST_CERTAINTY)
+        starkest_first = sure[np.argsort(-certainty[sure] * np.abs(tones[sure]), kind="stable")]
+        rows, tones = rows[starkest_first], tones[starkest_first]
 
-        found: dict[int, dict[str, Any]] = {}
-        columns = ["item_id", "date", "rating", *(("review_id", "user_id", "sentences") if quoting else ())]
-        for part, reviews in shards.parts(np.sort(rows[:MOST_LISTED]), columns):
-            for row, review in zip(part.tolist(), reviews.to_pylist(), strict=True):
-                text = shortened(" ".join(review.pop("sentences")), _LONGEST) if quoting else None
-                found[row] = {"review_id": None, "user_id": None, "text": text} | review
-        return cls(rows, [found[row] | {"tone": tone} for row, tone in zip(rows[:MOST_LISTED], tones, strict=False)])
+        reviews = _read(shards, rows[:MOST_LISTED], quoting=quoting)
+        return cls(rows, [review | {"tone": tone} for review, tone in zip(reviews, tones, strict=False)])
 
     @property
     def count(self) -> int:
@@ -78,19 +75,34 @@ class Contradictions:
         return ClauseSet("Stars against words", self.rows)
 
 
-def _agreement(
-    probabilities: Float64Array, class_sides: Float64Array, tone_sides: Float64Array, heights: Float64Array
-) -> Float64Array:
-    """[reviews]: the model's probability of the tone's half of the scale, or 0 where that is not enough.
+def _read(shards: Shards, rows: Int64Array, *, quoting: bool) -> list[dict[str, Any]]:
+    """The reviews at these rows, in their order. Without `quoting`, their texts and ids are None."""
+    columns = ["item_id", "date", "rating"]
+    if quoting:
+        columns += ["review_id", "user_id", "sentences"]
+    by_row = {}
+    for part, reviews in shards.parts(np.sort(rows), columns):
+        for row, review in zip(part.tolist(), reviews.to_pylist(), strict=True):
+            text = shortened(" ".join(review.pop("sentences")), _LONGEST) if quoting else None
+            by_row[row] = {"review_id": None, "user_id": None, "text": text} | review
+    return [by_row[row] for row in rows.tolist()]
 
-    Where most reviews are angry, the model calls any text angry that it cannot read. So it must be far surer of this
-    text than of any review. Sides are -1 and 1, and `heights` are those of all the ratings.
+
+def _agreement(
+    probabilities: Float64Array, tone_signs: Float64Array, scale: RatingScale, all_heights: Float64Array
+) -> Float64Array:
+    """[reviews]: the model's probability of the tone's half of the scale, or 0 where any text might get as much.
+
+    Where most reviews are angry, the model calls any text angry that it cannot read.
     """
-    sides = tone_sides[:, None] * class_sides
-    as_the_tone, as_the_stars = (probabilities * (sides > 0)).sum(axis=1), (probabilities * (sides < 0)).sum(axis=1)
-    usual_odds = ((np.count_nonzero(heights > 0.5) + 1) / (np.count_nonzero(heights < 0.5) + 1)) ** tone_sides
-    is_sure: BoolArray = as_the_tone >= _LEAST_ODDS * as_the_stars * usual_odds.clip(min=1)
-    return np.where(is_sure & (as_the_tone >= _LEAST_PROBABILITY), as_the_tone, 0.0)
+    ratings, middle = np.array(scale.values), sum(ends(scale)) / 2
+    of_high, of_low = probabilities[:, ratings > middle].sum(axis=1), probabilities[:, ratings < middle].sum(axis=1)
+    is_praise = tone_signs > 0
+    with_the_tone, with_the_stars = np.where(is_praise, of_high, of_low), np.where(is_praise, of_low, of_high)
+
+    odds_of_high = (np.count_nonzero(all_heights > 0.5) + 1) / (np.count_nonzero(all_heights < 0.5) + 1)
+    usual_odds = np.where(is_praise, odds_of_high, 1 / odds_of_high).clip(min=1)
+    return np.where(with_the_tone >= _LEAST_ODDS_RATIO * usual_odds * with_the_stars, with_the_tone, 0.0)
 
 
 def _probabilities(trained: TrainedModel, shards: Shards, rows: Int64Array, *, is_trained_on: bool) -> Float64Array:

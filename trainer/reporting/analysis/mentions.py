@@ -37,7 +37,8 @@ class Mentions:
     read: Int64Array  # The rows whose text has a tone or a problem: what every share is a share of.
     lengths: Int64Array  # [texts], in characters
     mass: Float32Array  # [texts, sides]: the summed strength of all complaints, and of all praise
-    text_tallies: NDArray[np.int32]  # [texts, sides + 1]: those clauses, and then all
+    peaks: Float32Array  # [texts, sides]: the strength of the strongest complaint, and of the strongest praise
+    text_tallies: NDArray[np.int32]  # [texts, sides + 1]: the clauses on each side, and then all
     coverage: float  # The share of texts that name a topic.
 
     problems: Tally
@@ -87,6 +88,7 @@ class Mentions:
             read=np.flatnonzero(texts["has_tone"] | (problems.clauses.sum(axis=1) > 0)),
             lengths=texts["length"].astype(np.int64),
             mass=texts["mass"],
+            peaks=texts["peaks"],
             text_tallies=texts["tallies"],
             coverage=float(texts["has_topic"].sum() / max(len(texts), 1)),
             problems=problems,

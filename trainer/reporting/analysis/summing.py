@@ -23,7 +23,16 @@ _LENGTH_POWER = 0.65  # A long clause is partly about other things.
 _REPEAT_POWER = 0.75  # Four clauses in one review weigh less than one in each of four.
 
 # Records, so that millions fit in memory. Mentions describes the fields. "Rest" is the review's other topics.
-TEXT = np.dtype([("has_tone", "?"), ("has_topic", "?"), ("mass", "f4", 2), ("tallies", "i4", 3), ("length", "i4")])
+TEXT = np.dtype(
+    [
+        ("has_tone", "?"),
+        ("has_topic", "?"),
+        ("mass", "f4", 2),
+        ("peaks", "f4", 2),
+        ("tallies", "i4", 3),
+        ("length", "i4"),
+    ]
+)
 MENTION = np.dtype(
     [("review", "i4"), ("topic", "i1"), ("tallies", "i2", 2)]
     + [(name, "f4") for name in ("tone", "root", "weight", "size", "rest_root", "rest_size")]
@@ -55,7 +64,9 @@ def sum_texts(rows: pa.Table) -> NDArray[np.void]:
     for side, sign in _SIGNS.items():
         is_on_side = sign * tones >= NEUTRAL
         texts["tallies"][:, side] = np.bincount(reviews, is_on_side)
-        texts["mass"][:, side] = np.bincount(reviews, np.where(is_on_side, sign * tones, 0))
+        strengths = np.where(is_on_side, sign * tones, 0).astype(np.float32)
+        texts["mass"][:, side] = np.bincount(reviews, strengths)
+        np.maximum.at(texts["peaks"][:, side], reviews, strengths)
     return texts
 
 
