@@ -52,6 +52,17 @@ def test_a_rise_is_found_though_reviews_got_shorter(first_day, since, random):
     assert (rise["problem"], rise["since"], export["kind"]) == (PROBLEMS[2], since, "export_change")
 
 
+@pytest.mark.parametrize(("first_day", "is_headline"), [(50, False), (300, True)])
+def test_a_change_with_few_reviews_before_it_is_a_headline_only_if_it_is_recent(first_day, is_headline, random):
+    is_after = np.arange(COUNT) >= COUNT // 8
+    days = np.where(is_after, random.integers(first_day, 366, COUNT), random.integers(first_day, size=COUNT))
+    has = random.random((COUNT, 1)) < np.where(is_after, 0.3, 0.05)[:, None]
+    answers = Answers.of(ledger_of(COUNT, days=days), problems_of(has))
+    found = findings(answers)
+    assert [finding.kind for finding in found] == ["problem", "problem_change"]
+    assert (headlines(answers, found)[-1].kind == "problem_change") == is_headline
+
+
 def test_an_angry_month_of_longer_reviews_is_no_change_in_the_export(random):
     is_angry = random.random(COUNT) < np.where(IS_LATE, 0.7, 0.2)
     has = is_angry[:, None] & (random.random((COUNT, 4)) < 0.1)

@@ -142,7 +142,7 @@ def test_figures_2_3_and_4_appear(huan_report):
     assert huan_report.left_out().keys() <= {"words", "problem-trust"}
     assert huan_report.card("attention").count("<bdi>") == 3
     assert "<mark" in huan_report.card("attention")
-    assert huan_report.html.count("Attention over aspects") == huan_report.html.count('class="card review"') >= 6
+    assert huan_report.html.count("Attention over topics") == huan_report.html.count('class="card review"') >= 6
     assert "t-SNE" in huan_report.card("user-map")
     assert huan_report.card("user-map").count("<circle") == 16
 

@@ -5,12 +5,16 @@ That nothing was found is no headline: it would read as an all-clear, which no t
 
 from dataclasses import replace
 
+import numpy as np
+
 from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.finding import Finding
+from trainer.reporting.analysis.periods import Dates, usual_range
 from trainer.reporting.wording import counted, percent
 
 NO_FINDING = "none"  # The kind of the headline that says why nothing could be ranked.
 _PROBLEMS, _NEW_PROBLEMS, _PRAISES = 5, 2, 2
+_EARLY_SHARE = 0.2  # Of the dated reviews. What has held for all the others is the usual state. Set by judgement.
 
 
 def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
@@ -32,8 +36,11 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
     changes = [change for change in changes if change.fields.get("problem") not in new_names]
     spikes = [change for change in changes if "spike" in change.fields]
     lines += _labelled("New", new_problems)
-    lines += _labelled("What changed", spikes[:1] + _lasting(changes)[:1] + _lasting(of_kind("rating_change"))[:1])
-    lines += _labelled("The reviews themselves", _lasting(of_kind("export_change")))
+    dates = answers.ledger.dates
+    lines += _labelled(
+        "What changed", spikes[:1] + _news(changes, dates)[:1] + _news(of_kind("rating_change"), dates)[:1]
+    )
+    lines += _labelled("The reviews themselves", _news(of_kind("export_change"), dates))
     lines += _labelled("Weak spot", _unlike_each_other(spots))
     return lines + _labelled("Most praised", of_kind("praise")[:_PRAISES])
 
@@ -55,9 +62,21 @@ def _labelled(label: str, found: list[Finding]) -> list[Finding]:
     return [replace(finding, label=label) for finding in found]
 
 
-def _lasting(changes: list[Finding]) -> list[Finding]:
-    """A change that has passed is history, and stays with the charts."""
-    return [change for change in changes if change.fields.get("still_holds", "until" not in change.fields)]
+def _news(changes: list[Finding], dates: Dates) -> list[Finding]:
+    """A change that has passed is history, and stays with the charts. So does one from the export's early days."""
+    return [
+        change
+        for change in changes
+        if change.fields.get("still_holds", "until" not in change.fields)
+        and not ("since" in change.fields and _is_early(np.datetime64(change.fields["since"]), dates))
+    ]
+
+
+def _is_early(day: np.datetime64, dates: Dates) -> bool:
+    """Whether few reviews came before it, and more time has passed since. A recent flood of reviews is still news."""
+    dates = dates[~np.isnat(dates)]
+    first, last = usual_range(dates)
+    return bool(np.mean(dates < day) < _EARLY_SHARE and day - first < last - day)
 
 
 def _unlike_each_other(spots: list[Finding]) -> list[Finding]:

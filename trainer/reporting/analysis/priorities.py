@@ -27,7 +27,7 @@ def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model 
     totals = np.zeros((len(ledger.users) + 1, len(names)))  # The last row takes the anonymous.
     by_attention = bool(model and model.has_aspect_attention)
     if model and by_attention:
-        say("summing the attention over aspects, which takes a pass of the model over every review")
+        say("summing the attention over topics, which takes a pass of the model over every review")
         for rows, reviews in shards.parts(np.flatnonzero(ledger.users.numbers != NOBODY)):
             gamma = model.aspect_weights(reviews)  # Equation 28.
             np.add.at(totals, ledger.users.numbers[rows], gamma[:, :-1])  # Equation 29, without `others`.
@@ -38,7 +38,7 @@ def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model 
     totals = totals[:-1]
     totals = totals[totals.any(axis=1)]
     if not len(totals):
-        return LeftOut("No named reviewer mentions an aspect.")
+        return LeftOut("No named reviewer mentions a topic.")
     is_first = totals >= totals.max(axis=1, keepdims=True) * (1 - 1e-6)
     votes = is_first / is_first.sum(axis=1, keepdims=True)  # A tie is shared.
     shares = votes.mean(axis=0).tolist()

@@ -10,8 +10,8 @@ from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.reporting.analysis.evidence import LEAST_VALUES
 from trainer.reporting.analysis.grouping import ALL
 from trainer.reporting.analysis.ledger import Ledger
-from trainer.reporting.analysis.names import NOBODY, Names
 from trainer.reporting.analysis.mentions import Mentions
+from trainer.reporting.analysis.names import NOBODY, Names
 from trainer.reporting.analysis.pooling import pool
 from trainer.reporting.wording import ends
 
