@@ -17,8 +17,10 @@ from trainer.llm.prompts import TRIAL, Prompt
 from trainer.llm.settings import KEY_VARIABLE, LlmSettings
 from trainer.llm.tokens import was_cut
 
-ANSWER_SECONDS, _TRIAL_SECONDS, _CONNECT_SECONDS = 600, 120, 10  # A laptop is slow, and may first load the model.
-_RATE_LIMIT_PAUSES = (1, 4, 15, 30, 60)  # In seconds, beside the client's own retries. Most quotas are by the minute.
+ANSWER_SECONDS = 600  # A laptop is slow,
+_TRIAL_SECONDS = 120  # and may first load the model.
+_CONNECT_SECONDS = 10
+_RATE_LIMIT_PAUSES = (1, 4, 15, 30, 60)  # In seconds, beside the client's retries. Most quotas are by the minute.
 _LONGEST_MESSAGE = 300
 # What is asked for until a server refuses it, with the words of such a refusal. No limit is set on an answer's length:
 # servers disagree on that parameter's name, and a model that reasons would spend it before it answers.
@@ -103,7 +105,7 @@ class Chat:
 
     def _explained(self, error: openai.APIStatusError) -> Exception:
         server, status = self._settings.server, error.status_code
-        if status in (401, 403):  # The server's own words may quote part of the key.
+        if status in (401, 403):  # The server's words may quote part of the key.
             fault = f"refused the key in {KEY_VARIABLE}" if self._key else f"wants a key. Put it in {KEY_VARIABLE}"
             return UserError(f"{server} {fault} (status {status}).")
         if 300 <= status < 400:

@@ -25,7 +25,7 @@ class ProblemEstimate:
 
 @dataclass(frozen=True)
 class Estimates:
-    """They describe the model's own dataset, and no other."""
+    """They describe the dataset that the model was made from, and no other."""
 
     model: str  # The language model.
     reviews: int  # In the dataset, without pasted copies.
@@ -38,7 +38,8 @@ class Estimates:
         if ESTIMATES_FILE not in folder.files:
             return None
         stored = json.loads(folder.read_bytes(ESTIMATES_FILE))
-        return cls(**stored | {"problems": [ProblemEstimate(**problem) for problem in stored["problems"]]})
+        problems = [ProblemEstimate(**problem) for problem in stored.pop("problems")]
+        return cls(**stored, problems=problems)
 
     @property
     def precision(self) -> float:

@@ -52,20 +52,31 @@ def readings_of(
     for answer in answers:
         by_key[answer.key][answer.list_id] = answer
     corrections = _corrections(problems)
-    readings = []
-    for review in reviews:
-        shown, of_review = review.shown, by_key[review.key]
-        is_asked, labels = np.zeros(len(problems), np.bool_), np.zeros((len(shown), len(problems)), np.bool_)
-        for list_id in (list_id for list_id in places if list_id in of_review):
-            for clause, entry in zip(of_review[list_id].clauses, of_review[list_id].problems, strict=True):
-                if (place := places[list_id][entry]) is not None and not is_asked[place] and clause < len(shown):
-                    labels[clause, place] = True
-            is_asked[[place for place in places[list_id] if place is not None]] = True
-        for clause, text in enumerate(shown):
-            for place, is_stated in corrections.get(text, ()):
-                labels[clause, place] = is_stated and is_asked[place]
-        readings.append(Reading(review, is_asked, labels))
-    return readings
+    return [_reading_of(review, by_key[review.key], places, corrections, len(problems)) for review in reviews]
+
+
+def _reading_of(
+    review: Review,
+    answers_by_list: Mapping[str, Answer],
+    places: Mapping[str, Sequence[int | None]],
+    corrections: Mapping[str, list[tuple[int, bool]]],
+    problem_count: int,
+) -> Reading:
+    shown = review.shown
+    is_asked, labels = np.zeros(problem_count, np.bool_), np.zeros((len(shown), problem_count), np.bool_)
+    for list_id, places_of_entries in places.items():
+        answer = answers_by_list.get(list_id)
+        if answer is None:
+            continue
+        for clause, entry in zip(answer.clauses, answer.problems, strict=True):
+            place = places_of_entries[entry]
+            if place is not None and not is_asked[place] and clause < len(shown):
+                labels[clause, place] = True
+        is_asked[[place for place in places_of_entries if place is not None]] = True
+    for clause, text in enumerate(shown):
+        for place, is_stated in corrections.get(text, ()):
+            labels[clause, place] = is_stated and is_asked[place]
+    return Reading(review, is_asked, labels)
 
 
 def _corrections(problems: Sequence[Problem]) -> dict[str, list[tuple[int, bool]]]:

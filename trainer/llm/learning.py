@@ -19,6 +19,7 @@ from trainer.opinions.problem_file import Problem
 
 Fit = Callable[[Sequence[Problem], Labelled], ProblemClassifier]
 
+# Set by hand. benchmarks.llm_quality measures the labels, and benchmarks.llm_coverage the intervals.
 FOLDS = 3
 # Nearest to 0 first. None is so large that it would overturn an example or a counter-example.
 _THRESHOLDS = (0.0, -0.05, 0.05, -0.1, 0.1, -0.15, 0.15, -0.2, 0.2, -0.25, 0.25)
@@ -42,7 +43,7 @@ class Learner:
         threshold, estimates = self.measure(sample, read_before, further, population)
         classifier = self.fit(self.problems, self._labelled([*sample, *read_before]))
         was_read = np.any([reading.is_asked for reading in sample], axis=0)
-        biases = classifier.correction.biases - np.float32(threshold) * was_read
+        biases = classifier.correction.biases - np.where(was_read, threshold, 0).astype(np.float32)
         return replace(classifier, correction=replace(classifier.correction, biases=biases)), estimates
 
     def measure(
@@ -54,8 +55,13 @@ class Learner:
         scores, further_scores = self._out_of_fold(sample, read_before, further)
         threshold = _best_threshold(scores, stated, is_asked)
         flagged, further_flagged = scores > threshold, further_scores > threshold
-        by_problem = zip(is_asked.T, stated.T, flagged.T, further_flagged.T, strict=True)
-        return threshold, [_estimate(*columns, population) for columns in by_problem]
+        estimates = [
+            _estimate(
+                is_asked[:, column], stated[:, column], flagged[:, column], further_flagged[:, column], population
+            )
+            for column in range(len(self.problems))
+        ]
+        return threshold, estimates
 
     def _out_of_fold(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review]
@@ -67,8 +73,9 @@ class Learner:
             held_out = [reading.texts for reading in sample[fold::FOLDS]]
             taught = [reading for place, reading in enumerate(sample) if place % FOLDS != fold]
             labelled = self._labelled([*taught, *read_before])
-            secret = {text for texts in held_out for text in texts} - {text for one in taught for text in one.texts}
-            classifier = self.fit([_without(problem, secret) for problem in self.problems], labelled)
+            taught_texts = {text for reading in taught for text in reading.texts}
+            untaught_texts = {text for texts in held_out for text in texts} - taught_texts
+            classifier = self.fit([_without(problem, untaught_texts) for problem in self.problems], labelled)
             scores[fold::FOLDS] = self._review_scores(classifier, held_out)
             further_scores[fold::FOLDS] = self._review_scores(classifier, [one.shown for one in further[fold::FOLDS]])
         return scores, further_scores
@@ -83,14 +90,14 @@ class Learner:
         is_plain = (self._complaint_probabilities(texts) < _PLAINLY_NO_COMPLAINT) & ~labels.any(axis=1)
         step = max(int(is_plain.sum()) // _PLAIN_CLAUSES, 1)
         rows = np.union1d(np.flatnonzero(~is_plain), np.flatnonzero(is_plain)[::step])
-        weights = is_asked[rows] * np.where(is_plain[rows], step, 1)[:, None]
+        stands_for = np.where(is_plain[rows], step, 1)
+        weights = np.where(is_asked[rows], stands_for[:, None], 0)
         return Labelled([texts[row] for row in rows], labels[rows], weights.astype(np.float32))
 
     def _complaint_probabilities(self, texts: Sequence[str]) -> Float32Array:
         if new := list(set(texts) - self._probabilities.keys()):
-            self._probabilities.update(
-                zip(new, self.embedder.kinds.states_problem(self.embedder.embed(new)), strict=True)
-            )
+            probabilities = self.embedder.kinds.states_problem(self.embedder.embed(new))
+            self._probabilities.update(zip(new, probabilities, strict=True))
         return np.array([self._probabilities[text] for text in texts], np.float32)
 
     def _review_scores(self, classifier: ProblemClassifier, reviews: Sequence[Sequence[str]]) -> Float32Array:
@@ -106,9 +113,8 @@ class Learner:
 
 def _without(problem: Problem, texts: set[str]) -> Problem:
     """An example that comes from a held-out review would give its label away."""
-    examples, counter_examples = (
-        tuple(text for text in quoted if text not in texts) for quoted in (problem.examples, problem.counter_examples)
-    )
+    examples = tuple(text for text in problem.examples if text not in texts)
+    counter_examples = tuple(text for text in problem.counter_examples if text not in texts)
     return Problem(problem.name, examples, counter_examples)
 
 
@@ -119,7 +125,8 @@ def _best_threshold(scores: Float32Array, stated: BoolArray, is_asked: BoolArray
 
     def mean_f1(threshold: float) -> float:
         flagged = (scores > threshold) & is_asked
-        return float(np.mean(2 * (flagged & stated).sum(axis=0) / (flagged.sum(axis=0) + stated.sum(axis=0)).clip(1)))
+        hits, flagged_and_stated = (flagged & stated).sum(axis=0), flagged.sum(axis=0) + stated.sum(axis=0)
+        return float(np.mean(2 * hits / flagged_and_stated.clip(min=1)))
 
     return max(_THRESHOLDS, key=mean_f1)
 

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Self
 
+import numpy as np
+
 from schemas.digests import json_digest
 from trainer.llm.store import LISTS_FILE, AnswerStore
 from trainer.opinions.embedder import Embedder
@@ -92,12 +94,12 @@ def find_reworded(old_names: Sequence[str], names: Sequence[str], encoder: Embed
     if not gone or not come:
         return {}
     cosines = encoder.embed(gone) @ encoder.embed(come).T
-    return {
-        name_digest(gone[old]): name_digest(come[new])
-        for old, new in enumerate(cosines.argmax(axis=1))
-        # One that became two was split, and each half needs a reading.
-        if cosines[old, new] >= _LEAST_PARAPHRASE_COSINE and (cosines[old] >= _LEAST_PARAPHRASE_COSINE).sum() == 1
-    }
+    reworded = {}
+    for old_name, of_old_name in zip(gone, cosines, strict=True):
+        paraphrases = np.flatnonzero(of_old_name >= _LEAST_PARAPHRASE_COSINE)
+        if len(paraphrases) == 1:  # One that became two was split, and each half needs a reading.
+            reworded[name_digest(old_name)] = name_digest(come[paraphrases[0]])
+    return reworded
 
 
 def _place_among(current: list[Entry], entry: Entry, reworded: Mapping[str, str]) -> int | None:
@@ -105,6 +107,9 @@ def _place_among(current: list[Entry], entry: Entry, reworded: Mapping[str, str]
     if entry.offered_as in by_name:
         return by_name[entry.offered_as]
     for place, problem in enumerate(current):
-        if 2 * len({*entry.examples} & {*problem.examples}) > len(entry.examples):
+        shared_examples = set(entry.examples) & set(problem.examples)
+        if len(shared_examples) > len(entry.examples) / 2:
             return place
-    return by_name.get(entry.latest_name, by_name.get(reworded.get(entry.latest_name, "")))
+    if entry.latest_name in by_name:
+        return by_name[entry.latest_name]
+    return by_name.get(reworded.get(entry.latest_name, ""))

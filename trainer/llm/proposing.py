@@ -1,5 +1,6 @@
 """Having problems proposed: each of a few small requests lists those of some complaints, and a last one merges them."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -36,29 +37,33 @@ def propose(ask: Callable[[Prompt], str], parts: Sequence[list[str]], language: 
     def propose_for(numbered: tuple[int, list[str]]) -> tuple[int, list[str]]:
         number, clauses = numbered
         most = _MOST_IN_A_PART if len(parts) > 1 else MOST_PROPOSED
-        return number, _with_less(lambda some: names_in(proposing_prompt(some, language, most), most), clauses)
+        return number, _retried_with_less(lambda some: names_in(proposing_prompt(some, language, most), most), clauses)
+
+    def merge(lists: list[list[str]]) -> list[str]:
+        return names_in(merging_prompt(lists, language, MOST_PROPOSED), MOST_PROPOSED)
 
     with side_by_side(propose_for, list(enumerate(parts))) as outcomes:
         finished = list(outcomes)
     failures = [outcome for outcome in finished if isinstance(outcome, NoAnswerError)]
-    lists = [names for _, names in sorted(part for part in finished if isinstance(part, tuple)) if names]
+    answered = sorted(outcome for outcome in finished if isinstance(outcome, tuple))
+    lists = [names for _, names in answered if names]
     try:
-        if 2 * len(failures) > len(parts):
+        if len(failures) > len(parts) / 2:
             raise failures[0]
         if len(lists) < 2:
             return lists[0] if lists else []
-        return _with_less(lambda some: names_in(merging_prompt(some, language, MOST_PROPOSED), MOST_PROPOSED), lists)
+        return _retried_with_less(merge, lists)
     except NoAnswerError as error:
         raise UserError(
             f"The language model proposed no problems, as {error}.\nTry a larger --llm_model, or give --problems."
         ) from None
 
 
-def _with_less(send: Callable[[list], list[str]], material: list) -> list[str]:
+def _retried_with_less(send: Callable[[list], list[str]], material: list) -> list[str]:
     """Each further attempt has half the material, in case the request was too long."""
     for _ in range(_ATTEMPTS - 1):
         try:
             return send(material)
         except NoAnswerError:
-            material = material[: -(-len(material) // 2)]
+            material = material[: math.ceil(len(material) / 2)]
     return send(material)

@@ -15,6 +15,7 @@ from trainer.llm.store import Answer, AnswerStore
 from trainer.opinions.problem_file import Problem
 
 MOST_UNREAD = 0.05  # Of the sample. With more, those that were read could not pass for a random sample.
+# The most tokens and the most reviews of a request, in each round. The last two ask about one review at a time.
 _ROUNDS = ((TEXT_TOKENS, REVIEWS_A_REQUEST), (TEXT_TOKENS // 4, REVIEWS_A_REQUEST // 4), (0, 1), (0, 1))
 _FAILURES_IN_A_ROW = 8  # Then the rest of a round would fail too.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -32,12 +33,13 @@ class Review:
     def shown(self) -> tuple[str, ...]:
         """The clauses that the language model reads: all, or as many as fit a request."""
         tokens = np.cumsum([clause_tokens(clause) for clause in self.clauses])
-        return self.clauses[: max(int(np.searchsorted(tokens, TEXT_TOKENS, side="right")), 1)]
+        fitting = int(np.searchsorted(tokens, TEXT_TOKENS, side="right"))
+        return self.clauses[: max(fitting, 1)]
 
 
 @dataclass(frozen=True)
 class Draw:
-    """The reviews whose ids have the lowest hashes. A new review takes its place among them by its own hash."""
+    """The reviews whose ids have the lowest hashes. A new review takes its place among them by its hash."""
 
     sample: list[Review]
     further: list[Review]  # The next in that order.
@@ -77,7 +79,7 @@ def clauses_key(clauses: Sequence[str]) -> int:
 def clause_spans(clauses: Clauses) -> list[slice]:
     """Of each review, among the clauses. Every review has one."""
     starts = np.flatnonzero(np.diff(clauses.reviews, prepend=-1)).tolist()
-    return list(map(slice, starts, [*starts[1:], len(clauses.reviews)]))
+    return [slice(start, end) for start, end in pairwise([*starts, len(clauses.reviews)])]
 
 
 def _text_keys(table: pa.Table) -> NDArray[np.uint64]:
@@ -90,5 +92,5 @@ def _reviews(table: pa.Table, dataset: Dataset) -> list[Review]:
         return []
     clauses = Clauses.of(table, dataset.languages)
     texts = clauses.texts.to_pylist()
-    columns = table["user_id"].to_pylist(), _text_keys(table).tolist(), clause_spans(clauses)
-    return [Review(user_id, key, tuple(texts[span])) for user_id, key, span in zip(*columns, strict=True)]
+    user_ids, keys, spans = table["user_id"].to_pylist(), _text_keys(table).tolist(), clause_spans(clauses)
+    return [Review(user_id, key, tuple(texts[span])) for user_id, key, span in zip(user_ids, keys, spans, strict=True)]

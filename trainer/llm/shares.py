@@ -31,12 +31,14 @@ def corrected_share(
     rest = population - len(stated)
 
     count, draws = float(stated.sum()), np.full(_DRAWS, stated.sum())
-    for like, size, size_draws in (
+    strata = [
         (stated[flagged], flagged_count, flagged_draws),
         (stated[~flagged], rest - flagged_count, rest - flagged_draws),
-    ):
-        count += size * (like.mean() if len(like) else _PRIOR_RATE)
-        draws += generator.binomial(size_draws, _rate_draws(like, generator))
+    ]
+    for sampled, size, size_draws in strata:
+        rate = sampled.mean() if len(sampled) else _PRIOR_RATE
+        count += size * rate
+        draws += generator.binomial(size_draws, _rate_draws(sampled, generator))
     low, high = np.quantile(draws, 0.025, method="lower"), np.quantile(draws, 0.975, method="higher")
     return float(count / population), float(min(low, count) / population), float(max(high, count) / population)
 

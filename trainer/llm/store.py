@@ -75,7 +75,8 @@ class AnswerStore:
         if not forgotten:
             return
         storage.remove(self._file(name) for name in storage.list_files(self.path) if name.endswith(".attempt"))
-        table = self._read(parts := self._parts())
+        parts = self._parts()
+        table = self._read(parts)
         if forgotten.are_authors_of(table).any():
             self._replace(parts, forgotten.left_out_of(table))
         proposal = self.read_json(PROPOSAL_FILE)

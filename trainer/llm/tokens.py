@@ -1,5 +1,6 @@
 """Counting tokens without the model's tokenizer."""
 
+import math
 import re
 
 from schemas.tokens import UNSPACED
@@ -29,4 +30,4 @@ def was_cut(prompt: str, tokens_read: int) -> bool:
 def _fewest_tokens(text: str) -> int:
     """A token never spans two words, but a word may take in the mark before it."""
     words = [piece for piece in _PIECE.findall(text) if piece[0].isalnum()]
-    return sum(-(-len(word) // _MOST_UNSPACED_LETTERS_A_TOKEN) if UNSPACED.match(word) else 1 for word in words)
+    return sum(math.ceil(len(word) / _MOST_UNSPACED_LETTERS_A_TOKEN) if UNSPACED.match(word) else 1 for word in words)

@@ -13,6 +13,7 @@ from scipy.special import log_softmax
 from schemas.arrays import Float32Array, FloatArray, Int64Array
 from schemas.ragged import owners_of
 from trainer.data.text import Text
+from trainer.data.tfidf import inverse_document_frequencies, tfidf
 from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.store import History
 from trainer.models.base import Fit, Model
@@ -106,8 +107,8 @@ class Trigram(Svm):
         once_for_each_review = [keys[counts.indices] for keys, counts in map(_count_ngrams, _texts(job, "train"))]
         keys, review_counts = np.unique(np.concatenate(once_for_each_review), return_counts=True)
         kept = review_counts >= min(2, review_counts.max())
-        idf = 1 + np.log((1 + job.dataset.rows("train")) / (1 + review_counts[kept]))
-        return {"ngrams": keys[kept], "idf": idf.astype(np.float32)}
+        idf = inverse_document_frequencies(review_counts[kept], job.dataset.rows("train"))
+        return {"ngrams": keys[kept], "idf": idf}
 
     def features(self, text: Text) -> sparse.csr_array:
         """Return sublinear TF-IDF at unit length, [reviews, known n-grams]."""
@@ -115,9 +116,7 @@ class Trigram(Svm):
         keys, counts = _count_ngrams(text)
         columns = np.searchsorted(known, keys).clip(max=len(known) - 1)
         idf = np.where(known[columns] == keys, self.weights["idf"][columns], 0)  # 0 drops an unknown n-gram.
-        values = (1 + np.log(counts.data)) * idf[counts.indices]
-        norms = np.sqrt(np.add.reduceat(values**2, counts.indptr[:-1])).clip(min=1e-6)
-        values /= np.repeat(norms, np.diff(counts.indptr))
+        values = tfidf(counts.data, idf[counts.indices], owners_of(np.diff(counts.indptr)))
         indices, indptr = columns.astype(np.int32)[counts.indices], counts.indptr.astype(np.int32)
         matrix = sparse.csr_array((values, indices, indptr), shape=(counts.shape[0], len(known)))
         matrix.eliminate_zeros()

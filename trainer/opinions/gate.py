@@ -42,14 +42,15 @@ class Gate:
     @classmethod
     def fit(cls, kinds: KindHead, vectors: Float32Array, moods: Float32Array) -> Self:
         """Ridge regression of the context's mood, among the clauses that the head takes for complaints."""
+        from sklearn.linear_model import Ridge  # Slow to import, and labelling does without it.
+
         has_context = ~np.isnan(moods)
+        if not has_context.any():
+            return cls(kinds, np.zeros(vectors.shape[1], np.float32), 0.0)
         vectors, moods = vectors[has_context], moods[has_context]
         weights = kinds.states_problem(vectors)
-        shares = weights / max(weights.sum(), 1e-6)
-        mean = shares @ vectors
-        centred = vectors - mean
-        weighted = centred.T * weights
-        slopes = np.linalg.solve(weighted @ centred + RIDGE_PENALTY * np.eye(len(mean)), weighted @ moods)
+        slopes = Ridge(RIDGE_PENALTY).fit(vectors, moods, sample_weight=weights).coef_
+        mean = np.average(vectors, axis=0, weights=weights)
         return cls(kinds, (-MOOD_WEIGHT * slopes).astype(np.float32), float(MOOD_WEIGHT * mean @ slopes))
 
     def probabilities(self, vectors: Float32Array, tones: Float32Array | None = None) -> Float32Array:

@@ -1,6 +1,7 @@
 """Texts as TF-IDF vectors of words, their character n-grams, and pairs of words. No language needs to be known.
 
-A feature is a hash, so a stored vocabulary quotes no review.
+A feature is a hash, so a stored vocabulary quotes no review. The weighting is not that of `data/tfidf.py`: it is linear
+in a text's words, so the matrix can stay in factors and a word's n-grams are found once for all its uses.
 """
 
 import zlib

@@ -34,24 +34,33 @@ def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: 
     """[clauses], from -1 to 1, or NaN where no source is present. `reviews` has each clause's."""
     polarity, opinion, weight, wish, non_answer = np.zeros((5, len(reviews)))
     for name, source in sources.items():
-        polarity += source.is_present * _linear(source.polarity, f"{name}.polarity", coefficients)
-        opinion += source.is_present * _linear(source.opinion, f"{name}.opinion", coefficients)
-        weight += source.is_present * source.weight * np.exp(coefficients[f"{name}.log_weight"])
-        wish = np.maximum(wish, source.is_present * source.wish)
-        non_answer = np.maximum(non_answer, source.is_present * source.non_answer)
-    non_answer *= ~sources["emoji"].is_present  # An encoder takes a text with no words for one.
+        present = source.is_present
+        polarity += np.where(present, _linear(source.polarity, f"{name}.polarity", coefficients), 0)
+        opinion += np.where(present, _linear(source.opinion, f"{name}.opinion", coefficients), 0)
+        weight += np.where(present, source.weight * np.exp(coefficients[f"{name}.log_weight"]), 0)
+        wish = np.maximum(wish, np.where(present, source.wish, 0))
+        non_answer = np.maximum(non_answer, np.where(present, source.non_answer, 0))
+    non_answer[sources["emoji"].is_present] = 0  # An encoder takes a text with no words for one.
     polarity, opinion = polarity / np.sqrt(1 + weight), opinion / np.sqrt(1 + weight)
 
     is_praise = polarity > 0
     opinion += np.abs(polarity) * np.where(is_praise, coefficients["opinion.praise"], coefficients["opinion.complaint"])
-    is_opinion = expit(opinion) * (1 - non_answer) * (1 - is_praise * wish)  # A wish is no praise.
-    alone = np.tanh(polarity) * is_opinion
-    # A complaint is milder in a glowing review, and harsher in a scathing one. No tone changes its sign.
-    agreement = np.sign(polarity) * _mean_of_others(alone - coefficients["context.middle"], reviews)
-    power = np.where(agreement > 0, coefficients["context.sharpens"], coefficients["context.softens"])
-    gain = np.exp(power * agreement * is_opinion)
+    wish[~is_praise] = 0  # A wish is no praise, but it may be a complaint.
+    opinion_probability = expit(opinion) * (1 - non_answer) * (1 - wish)
+    gain = _context_gain(polarity, opinion_probability, reviews, coefficients)
     is_known = np.any([source.is_present for source in sources.values()], axis=0)
-    return np.where(is_known, _faded(np.tanh(gain * polarity) * is_opinion), np.nan)
+    return np.where(is_known, _faded(np.tanh(gain * polarity) * opinion_probability), np.nan)
+
+
+def _context_gain(
+    polarity: Float64Array, opinion_probability: Float64Array, reviews: Int64Array, coefficients: Coefficients
+) -> Float64Array:
+    """A complaint is milder in a glowing review, and harsher in a scathing one. No tone changes its sign."""
+    tones_alone = np.tanh(polarity) * opinion_probability
+    agreement = np.sign(polarity) * _mean_of_others(tones_alone - coefficients["context.middle"], reviews)
+    power = np.where(agreement > 0, coefficients["context.sharpens"], coefficients["context.softens"])
+    gain: Float64Array = np.exp(power * agreement * opinion_probability)
+    return gain
 
 
 def _linear(features: Mapping[str, FloatArray | float], prefix: str, coefficients: Coefficients) -> FloatArray | float:

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from schemas.arrays import BoolArray, Float32Array
 from schemas.ragged import nest, offsets_of
 from trainer.opinions.kinds import KINDS
 from trainer.tone.clauses import Clauses
 
+_LONGEST_WORDING = 1_000  # In characters.
 # These meet a question in lower case, with no accents, and with an underscore for each gap between its words.
 _MISLEADING = re.compile(
     r"""_(?: (?:would|d)_(?:you_)?like(?!_to_(?:see|have|change|improve|add)_)
@@ -87,7 +87,7 @@ _WISH = (
 _STATEMENT = r"\b(?:is|are|was|were|loved?|liked|enjoyed|hated?|thanks?|(?:i|we) like)\b|'s\b"
 _CONTRAST = r"^(?:but|however)\b"
 _QUALIFIED = r"\b(?:not|no|too|only|bit|little|rather|pretty|than|t)\b"  # The last is that of "didn't".
-_ONE_THOUGHT = 12  # In words. A longer clause's own tone is too often misread to overrule its question.
+_ONE_THOUGHT = 12  # In words. A longer clause's tone is too often misread to overrule its question.
 
 # These hold under any question or none, so they are narrower than those above.
 _EMPTY_WORDS = """, ! ? a add all an and any anything applicable at ca can come comes comment comments else feedback
@@ -114,9 +114,7 @@ _BEYOND_PRAISE = r"(?i)\b(?:can ?not|can['’]?t|could ?n['’o]?t) (?:recommend
 
 def asked_for(wording: str) -> str | None:
     """One of LEANINGS; "open" for a question that invites any remark; or None where the wording does not tell."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", wording[:1_000])  # NegativeReview
-    letters = "".join(letter for letter in unicodedata.normalize("NFKD", spaced) if not unicodedata.combining(letter))
-    words = _MISLEADING.sub("", re.sub(r"[\W_]+", "_", f"_{letters.casefold()}_"))
+    words = _MISLEADING.sub("", _underscored(wording))
     rest, complaints = _ASKS_FOR_COMPLAINTS.subn("_", words)
     praise = _ASKS_FOR_PRAISE.search(rest)
     if (complaints and praise) or _YES_OR_NO.search(words):
@@ -125,6 +123,13 @@ def asked_for(wording: str) -> str | None:
     if (complaints or praise) and not (is_open and _JOINS_TWO_REQUESTS.search(wording)):  # "Comments or suggestions"
         return "complaints" if complaints else "praise"
     return "open" if is_open else None
+
+
+def _underscored(wording: str) -> str:
+    """Both "Negative review?" and "NegativeReview" become "_negative_review_"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", wording[:_LONGEST_WORDING])
+    letters = "".join(letter for letter in unicodedata.normalize("NFKD", spaced) if not unicodedata.combining(letter))
+    return re.sub(r"[\W_]+", "_", f"_{letters.casefold()}_")
 
 
 @dataclass(frozen=True)
@@ -150,13 +155,16 @@ def answer_kinds(clauses: Clauses, is_praise: BoolArray, kinds: Float32Array | N
         return _match(texts, pattern)
 
     is_dismissal = words.among(f"{_DENIALS} {_CONTENTMENT}")
-    is_only_filler = words.sums(np.where(is_dismissal | words.among(_FILLER), 0, 1)) == 0
-    is_non_answer = is_only_filler & (words.sums(is_dismissal.astype(np.int8)) > 0) & ~have(_DENIES_CONTENTMENT)
+    is_only_filler = words.sums(~(is_dismissal | words.among(_FILLER))) == 0
+    is_non_answer = is_only_filler & (words.sums(is_dismissal) > 0) & ~have(_DENIES_CONTENTMENT)
     is_non_answer |= ~have(r"[\pL\p{So}]") | have(r"^no (?:pros|positives)\b")  # The first is "?" or "0".
     is_non_answer |= is_likely("non_answer") & (clauses.languages != "en")  # In English, the lists are surer.
+
     is_wish = (have(_WISH) | is_likely("request")) & ~is_non_answer
     denies_faults = have(_DENIES_FAULTS) | (have(_OPENS_WITH_NOTHING) & is_praise & ~is_wish)
-    is_concession = np.append(have(_CONTRAST)[1:] & (np.diff(clauses.sentences) == 0), False)  # "Great food, but"
+
+    next_is_in_same_sentence = np.diff(clauses.sentences) == 0
+    is_concession = np.append(have(_CONTRAST)[1:] & next_is_in_same_sentence, False)  # "Great food, but"
     is_plain = (words.lengths <= _ONE_THOUGHT) & ~is_wish & ~(is_praise & have(_QUALIFIED))
     is_statement = is_plain & (have(_STATEMENT) | is_concession | (clauses.languages != "en"))
     return AnswerKinds(is_non_answer, denies_faults & ~have(_EXCEPTION), is_wish, is_statement)
@@ -167,9 +175,10 @@ def plain_wishes(clauses: Clauses) -> BoolArray:
     return _match(clauses.texts, f"(?i){'|'.join(_PLAIN_WISHES)}")
 
 
-def idioms(clauses: Clauses) -> NDArray[np.int8]:
-    """[clauses]: -1 for "far from clean", whose words praise; 1 for "I can't thank them enough"; and else 0."""
-    return _match(clauses.texts, _BEYOND_PRAISE).astype(np.int8) - _match(clauses.texts, _DENIES_PRAISE)
+def idioms(clauses: Clauses) -> tuple[BoolArray, BoolArray]:
+    """[clauses], twice: those that praise as "I can't thank them enough" does, and those like "far from clean"."""
+    praises, denies = _match(clauses.texts, _BEYOND_PRAISE), _match(clauses.texts, _DENIES_PRAISE)
+    return praises & ~denies, denies & ~praises
 
 
 def plain_non_answers(clauses: Clauses) -> BoolArray:

@@ -20,7 +20,7 @@ from schemas.ragged import offsets_of
 from schemas.tokens import UNSPACED
 
 _FEWEST_WORDS = 2  # "Small" and "though." are no clauses.
-_MOST_IN_A_NOTE = 5  # Words in each piece of a list of verdicts: "clean rooms, far too noisy at night".
+_MOST_IN_A_NOTE = 5  # Words in each piece of a list of opinions: "clean rooms, far too noisy at night".
 _MARKER = "\x1f"
 _WORD_END = r"(?:[^\pL'’-]|$)"
 _UNSPACED_LETTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -80,20 +80,31 @@ class _Pieces:
 
 def cut(sentences: pa.StringArray, languages: NDArray[np.str_]) -> tuple[pa.StringArray, Int64Array, Int64Array]:
     """The clauses' texts, each one's sentence, and the character at which it starts there."""
-    bounds = _bounds(sentences)
-    starts = [bounds[:-1]]
+    bounds, cuts = _bounds(sentences), _cuts_in_all_languages(sentences, languages)
+    starts = np.append(bounds[:-1], cuts)
+    owners = np.append(np.arange(len(sentences)), _holders(bounds, cuts))
+    order = np.lexsort((starts, owners))
+    texts, owners = _texts_from(sentences, starts[order]), owners[order]
+    characters_before = offsets_of(pc.utf8_length(texts).to_numpy())[:-1].astype(np.int64)
+    first_of_sentence = np.searchsorted(owners, owners)
+    return pc.utf8_rtrim_whitespace(texts), owners, characters_before - characters_before[first_of_sentence]
+
+
+def _cuts_in_all_languages(sentences: pa.StringArray, languages: NDArray[np.str_]) -> Int64Array:
+    bounds, cuts = _bounds(sentences), [np.zeros(0, np.int64)]
     for code in np.unique(languages).tolist():
         rows = np.flatnonzero(languages == code)
         in_language = sentences.take(rows)
-        places, packed_bounds = _cuts(in_language, _patterns(code)), _bounds(in_language)
-        holders = np.searchsorted(packed_bounds, places, side="right") - 1
-        starts.append(places - packed_bounds[holders] + bounds[rows[holders]])
-    places = np.concatenate(starts)
-    owners = np.append(np.arange(len(sentences)), np.searchsorted(bounds, places[len(sentences) :], side="right") - 1)
-    order = np.lexsort((places, owners))
-    texts, owners = _texts_from(sentences, places[order]), owners[order]
-    characters = offsets_of(pc.utf8_length(texts).to_numpy())[:-1].astype(np.int64)
-    return pc.utf8_rtrim_whitespace(texts), owners, characters - characters[np.searchsorted(owners, owners)]
+        places, bounds_in_language = _cuts(in_language, _patterns(code)), _bounds(in_language)
+        holders = _holders(bounds_in_language, places)
+        within_sentence = places - bounds_in_language[holders]
+        cuts.append(bounds[rows[holders]] + within_sentence)
+    return np.concatenate(cuts)
+
+
+def _holders(bounds: Int64Array, places: Int64Array) -> Int64Array:
+    """The sentence in which each place lies."""
+    return np.searchsorted(bounds, places, side="right") - 1
 
 
 def _cuts(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
@@ -113,7 +124,7 @@ def _turns(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
 
 
 def _joints(sentences: pa.StringArray, turns: Int64Array, patterns: _Patterns) -> Int64Array:
-    """The commas and conjunctions that stand between two verdicts. A stretch runs from one turn to the next."""
+    """The commas and conjunctions that stand between two opinions. A stretch runs from one turn to the next."""
     commas = _marked(sentences, _COMMA, rf"\0{_MARKER}")
     pieces = _Pieces.of(sentences, np.concatenate([turns, commas, _before_words(sentences, patterns.conjunction)]))
     opens_stretch = pieces.opens_sentence | np.isin(pieces.starts, turns)

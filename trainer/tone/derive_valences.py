@@ -11,6 +11,8 @@ import pyarrow.parquet as pq
 
 from schemas.tokens import words
 
+_ONE_SOURCE_DIVISOR = 1.5  # Set by hand.
+
 
 def derive_valences(vader: list[str], positive: list[str], negative: list[str]) -> pa.Table:
     """The mean of the two, on a scale where plain praise is 1. A word that only one lists counts for less."""
@@ -18,12 +20,14 @@ def derive_valences(vader: list[str], positive: list[str], negative: list[str]) 
     signs = dict.fromkeys(positive, 1.0) | dict.fromkeys(negative, -1.0)
     rows = []
     for word in sorted(graded.keys() | signs.keys()):
-        own = [source[word] for source in (graded, signs) if word in source]
-        if words(word) == [word] and not word.isdecimal() and sum(own) != 0:
-            rows.append({"word": word, "valence": round(sum(own) / (2 if own[1:] else 1.5), 2)})
+        valences = [source[word] for source in (graded, signs) if word in source]
+        if words(word) == [word] and not word.isdecimal() and sum(valences) != 0:
+            divisor = 2 if len(valences) == 2 else _ONE_SOURCE_DIVISOR
+            rows.append({"word": word, "valence": round(sum(valences) / divisor, 2)})
     return pa.Table.from_pylist(rows)
 
 
 if __name__ == "__main__":
-    table = derive_valences(*(Path(name).read_text("latin-1").splitlines() for name in sys.argv[1:]))
+    vader, positive, negative = (Path(name).read_text("latin-1").splitlines() for name in sys.argv[1:])
+    table = derive_valences(vader, positive, negative)
     pq.write_table(table, Path(__file__).parent / "valences" / "valences.parquet", compression="zstd")

@@ -10,6 +10,8 @@ from trainer.tone import cues, emoji, lexicon
 from trainer.tone.clauses import Clauses
 
 _PRAISE_KINDS, _COMPLAINT_KINDS = ("praise", "vague_praise"), ("complaint", "vague_complaint")
+# Set by hand. benchmarks.tone_tuning fits the coefficients of the features that they shape.
+_STRENGTH_GAIN = 2
 _SCORE_GAIN = 4  # A typical score is about 1, and one of a quarter already says something.
 _LEAST_PROBABILITY = 1e-3  # A head that was fitted on written text is too sure of itself.
 
@@ -45,17 +47,19 @@ def of_kinds(probabilities: Float32Array) -> Evidence:
 
 def of_lexicon(clauses: Clauses, is_known: BoolArray) -> Evidence:
     opinions, is_wish = clauses.opinions, cues.plain_wishes(clauses)
-    idioms = cues.idioms(clauses)
-    denies_praise = (idioms < 0) & (opinions.polarity > 0)
-    valence = np.where(denies_praise | (idioms > 0), idioms * np.abs(opinions.polarity), opinions.polarity)
+    praises_by_idiom, denies_by_idiom = cues.idioms(clauses)
+    denies_praise = denies_by_idiom & (opinions.polarity > 0)
+    valence = np.where(praises_by_idiom, np.abs(opinions.polarity), opinions.polarity)
+    valence = np.where(denies_praise, -valence, valence)
+    wish = is_wish.astype(np.float64)
     return Evidence(
         is_present=is_known,
         polarity={
             "bias": 1.0,
             "valence": np.where(is_wish, valence.clip(max=0), valence),
-            "wish": is_wish.astype(np.float64),
+            "wish": wish,
         },
-        opinion={"bias": 1.0, "strength": np.tanh(2 * opinions.strength + is_wish)},
+        opinion={"bias": 1.0, "strength": np.tanh(_STRENGTH_GAIN * opinions.strength + wish)},
         wish=(is_wish | denies_praise).astype(np.float64),  # Neither is praise, whatever the other sources say.
         non_answer=cues.plain_non_answers(clauses).astype(np.float64),
     )
@@ -64,7 +68,8 @@ def of_lexicon(clauses: Clauses, is_known: BoolArray) -> Evidence:
 def of_emoji(clauses: Clauses, is_read: BoolArray) -> Evidence:
     """Beside words that no source reads, emoji would give a tone to an unfair sample of a language's reviews."""
     polarity = emoji.polarity(clauses.words)
-    return Evidence((polarity != 0) & (is_read | ~cues.has_letters(clauses)), {"valence": polarity}, {"bias": 1.0})
+    is_present = (polarity != 0) & (is_read | ~cues.has_letters(clauses))
+    return Evidence(is_present, polarity={"valence": polarity}, opinion={"bias": 1.0})
 
 
 def of_scores(clauses: Clauses, scores: FloatArray, is_known: BoolArray) -> Evidence:
@@ -72,8 +77,12 @@ def of_scores(clauses: Clauses, scores: FloatArray, is_known: BoolArray) -> Evid
     denies_faults = clauses.opinions.only_denies_faults & (clauses.languages == lexicon.LANGUAGE)
     scores = np.where(denies_faults, scores.clip(min=0), scores).astype(np.float64)
     says_something = np.tanh(_SCORE_GAIN * np.abs(scores))  # In place of a bias: unknown words change nothing.
-    polarity = {"score": scores, "says_something": says_something}
-    return Evidence(is_known, polarity, {"says_something": says_something, "size": np.abs(scores)}, says_something)
+    return Evidence(
+        is_present=is_known,
+        polarity={"score": scores, "says_something": says_something},
+        opinion={"says_something": says_something, "size": np.abs(scores)},
+        weight=says_something,
+    )
 
 
 def _log_odds(first: FloatArray, second: FloatArray) -> FloatArray:

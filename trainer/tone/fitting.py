@@ -54,7 +54,7 @@ def fit_tone(
         "ratings": weights,
     }
     sources = [source for source in _SOURCES if is_used[source]]
-    description = f"Tone comes from {', and '.join(map(_SOURCES.__getitem__, sources))}."
+    description = f"Tone comes from {', and '.join(_SOURCES[source] for source in sources)}."
     leanings = _fit_leanings(dataset, ToneModel(languages, weights, embedder))
     config = {
         "sources": sources,
@@ -75,16 +75,17 @@ def describe(config: dict[str, Any]) -> str:
 def fit_weights(dataset: Dataset, languages: dict[str, Any]) -> tuple[WordWeights | None, list[str]]:
     """From the training reviews' ratings; and the languages that they may read, given those of the other sources."""
     reviews = _sample(dataset, _MOST_TOKENS)
-    verdicts = 2 * dataset.scale.classes(reviews["rating"].to_numpy()) / (len(dataset.scale) - 1) - 1
+    classes = dataset.scale.classes(reviews["rating"].to_numpy())
+    ratings = 2 * classes / (len(dataset.scale) - 1) - 1  # From -1 to 1.
     codes = reviews["language"].to_numpy()
     known = [
         code
         for code in dataset.languages
-        if _is_known(code, languages) or rarer_side(verdicts[codes == code]) >= _LEAST_ALONE
+        if _is_known(code, languages) or rarer_side(ratings[codes == code]) >= _LEAST_ALONE
     ]
     if not (known and len(reviews)):
         return None, []
-    return WordWeights.fit(Clauses.of(reviews, dataset.languages), verdicts), known
+    return WordWeights.fit(Clauses.of(reviews, dataset.languages), ratings), known
 
 
 def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Leaning]:

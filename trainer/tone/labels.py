@@ -7,13 +7,14 @@ import numpy as np
 
 from schemas.arrays import Float32Array
 from schemas.errors import UserError
-from trainer.tone.known_verdicts import KNOWN_VERDICTS
+from trainer.tone.plain_opinions import PLAIN_OPINIONS
 
 Labels = dict[int, str]  # A config's id2label.
 Read = Callable[[Sequence[str]], Float32Array]  # From texts to probabilities, [texts, labels], in the model's order.
 
 _POLARITIES = ("very neg", "neg", "neu", "pos", "very pos")
-_LEAST_SHIFT = 0.3  # Of the probability, between complaints and praise. A model that knows the language moves most.
+# Of the probability, between complaints and praise. A model that knows the language moves most of it. Set by hand.
+_LEAST_SHIFT = 0.3
 
 
 def label_order(labels: Labels, read: Read) -> list[int]:
@@ -32,7 +33,8 @@ def label_order(labels: Labels, read: Read) -> list[int]:
         )
     if len(labels) <= 3:  # The neutral label may stand anywhere. More labels are a scale, which runs one way.
         return np.argsort(shift).tolist()
-    return by_name if shift[by_name] @ np.arange(len(labels)) > 0 else by_name[::-1]
+    praise_raises_the_label = shift[by_name] @ np.arange(len(labels)) > 0
+    return by_name if praise_raises_the_label else by_name[::-1]
 
 
 def unchecked_order(labels: Labels) -> list[int]:
@@ -61,7 +63,7 @@ def _says_its_direction(label: str) -> bool:
 def _shift_towards_praise(read: Read) -> Float32Array:
     """[labels]: how much likelier each is for praise than for complaints, in the language where they differ most."""
     shifts = [
-        read(praise).mean(axis=0) - read(complaints).mean(axis=0) for praise, complaints in KNOWN_VERDICTS.values()
+        read(praise).mean(axis=0) - read(complaints).mean(axis=0) for praise, complaints in PLAIN_OPINIONS.values()
     ]
     largest: Float32Array = max(shifts, key=lambda shift: np.abs(shift).sum())
     return largest

@@ -12,9 +12,12 @@ from schemas.arrays import BoolArray, Float32Array, Float64Array
 from trainer.tone.words import Words
 
 LANGUAGE = "en"
-_GAIN, _FAULTS_WEIGHT = 0.9, 1.6
+# Set by hand, and measured by benchmarks.tone. Stored rating models were fitted on the valences that they give.
+_GAIN = 0.9
+_FAULTS_WEIGHT = 1.6  # Beside 1 for praise.
 _DENIED_FAULT = 0.7  # "Not bad" is faint praise, and so is "not terrible".
-_BARE_NEGATION, _BARE_STRENGTH = -0.6, 0.4  # "No hot water" is a fault, but "we did not use the pool" is not.
+_BARE_NEGATION = -0.6  # "No hot water" is a fault,
+_BARE_STRENGTH = 0.4  # but "we did not use the pool" is not.
 _ONE_THOUGHT = 12  # Words. A longer clause may deny one fault and describe another.
 _EXCESS = -1.0  # "Too big."
 
@@ -35,29 +38,33 @@ class Opinions(NamedTuple):
 
 
 def opinions(words: Words) -> Opinions:
-    own = valences(words)
-    praise, faults = words.sums(own.clip(min=0)), -words.sums(own.clip(max=0))
-    denies = np.bincount(words.owners[(words.negators >= 0) & (own > 0)], minlength=len(praise)) > 0
+    valence = valences(words)
+    praise, faults = words.sums(valence.clip(min=0)), -words.sums(valence.clip(max=0))
+    denies_a_fault = words.sums(words.is_negated & (valence > 0)) > 0
     return Opinions(
-        np.tanh(_GAIN * (praise - _FAULTS_WEIGHT * faults)),
-        words.sums(np.abs(own) * np.where(words.is_negator, _BARE_STRENGTH, 1)),
-        denies & (faults == 0) & (words.lengths <= _ONE_THOUGHT),
+        polarity=np.tanh(_GAIN * (praise - _FAULTS_WEIGHT * faults)),
+        strength=words.sums(np.abs(valence) * np.where(words.is_negator, _BARE_STRENGTH, 1)),
+        only_denies_faults=denies_a_fault & (faults == 0) & (words.lengths <= _ONE_THOUGHT),
     )
 
 
 def valences(words: Words) -> Float32Array:
-    """[words], each in its place: about 1 for plain praise, and -1 for a plain fault."""
-    listed, negators = _valences(), words.negators
-    own = np.array([listed.get(word, 0) for word in words.types], np.float32)[words.ids]
-    own[words.is_negator] = 0
-    too = np.flatnonzero(words.among("too")[:-1])
-    excess = [
-        at + 1 for at in too if words.owners[at] == words.owners[at + 1] and words.types[words.ids[at + 1]].isalpha()
-    ]
-    own[excess] = np.minimum(own[excess], _EXCESS)
-    reached = np.flatnonzero(negators >= 0)
-    denied = reached[own[reached] != 0]
-    own[denied] = np.where(own[denied] > 0, -own[denied], _DENIED_FAULT)
-    own[negators[reached]] = _BARE_NEGATION
-    own[negators[denied]] = 0
-    return own
+    """[words], each in its context: about 1 for plain praise, and -1 for a plain fault."""
+    listed = _valences()
+    valence = np.array([listed.get(word, 0) for word in words.types], np.float32)[words.ids]
+    valence[words.is_negator] = 0
+    excessive = _words_after_too(words)
+    valence[excessive] = np.minimum(valence[excessive], _EXCESS)
+
+    is_denied = words.is_negated & (valence != 0)
+    valence[is_denied] = np.where(valence[is_denied] > 0, -valence[is_denied], _DENIED_FAULT)
+    # A negator has a valence only where it reaches no opinion word.
+    valence[words.negators[words.is_negated]] = _BARE_NEGATION
+    valence[words.negators[is_denied]] = 0
+    return valence
+
+
+def _words_after_too(words: Words) -> list[int]:
+    following = np.flatnonzero(words.among("too")[:-1]) + 1
+    in_same_text = following[words.owners[following] == words.owners[following - 1]]
+    return [position for position in in_same_text.tolist() if words.types[words.ids[position]].isalpha()]

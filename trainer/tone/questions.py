@@ -18,11 +18,15 @@ from trainer.tone.clauses import Clauses
 
 ReadWording = Callable[[str], str | None]  # As `cues.asked_for`.
 
+NO_QUESTION = -1  # That of a title, and of a review that has no parts.
 _SIGNS = {"complaints": -1, "praise": 1, "neutral": 0}
+# Set by hand.
 _ANSWER_TONE = 0.6  # The least that an answer has on its question's side.
 _PLAIN_TONE = 0.3  # That of one plain opinion word. From here, a statement keeps a tone that goes against its question.
 # Set on the answers of three public surveys and two exports of pros and cons. All three are for counts of clauses.
-_LEAST_CLAUSES, _LEAST_AGREEING, _LEAST_ODDS = 10, 0.5, 6
+_LEAST_CLAUSES = 10
+_LEAST_AGREEING = 0.5
+_LEAST_ODDS = 6
 _MOST_CONTRARY = 0.3  # With more statements against it, the wording was misread.
 
 
@@ -42,7 +46,7 @@ class Asked:
     """The questions that some clauses answer."""
 
     questions: list[Question]
-    numbers: Int64Array  # [clauses]: places in `questions`. -1 in a title, and in a review that has no parts.
+    numbers: Int64Array  # [clauses]: places in `questions`, or NO_QUESTION
 
     @classmethod
     def of(cls, reviews: pa.Table, sentences: Int64Array) -> Self:
@@ -50,7 +54,7 @@ class Asked:
         part_counts, parts = lengths_and_values(reviews["sentence_parts"])
         questions, part_numbers = distinct_questions(parts)
         sentence_counts = lengths_and_values(reviews["sentences"])[0]
-        numbers, has_parts = np.full(sentence_counts.sum(), -1), part_counts > 0
+        numbers, has_parts = np.full(sentence_counts.sum(), NO_QUESTION), part_counts > 0
         in_parts = spans(starts_of(sentence_counts)[has_parts], sentence_counts[has_parts])
         numbers[in_parts] = part_numbers[owners_of(parts.field("sentences").to_numpy())]
         return cls(questions, numbers[sentences])
@@ -73,13 +77,15 @@ class Asked:
 
 
 def distinct_questions(parts: pa.StructArray) -> tuple[list[Question], Int64Array]:
-    """The questions of some SENTENCE_PARTs, and each part's place among them, or -1."""
+    """The questions of some SENTENCE_PARTs, and each part's place among them, or NO_QUESTION."""
     places: dict[Question, int] = {}
-    fields = (parts.field(name).to_pylist() for name in ("question", "wording", "leaning"))
-    numbers = [
-        -1 if name is None else places.setdefault(Question(name, wording or name, leaning), len(places))
-        for name, wording, leaning in zip(*fields, strict=True)
-    ]
+    names, wordings, leanings = (parts.field(name).to_pylist() for name in ("question", "wording", "leaning"))
+    numbers = []
+    for name, wording, leaning in zip(names, wordings, leanings, strict=True):
+        if name is None:
+            numbers.append(NO_QUESTION)
+        else:
+            numbers.append(places.setdefault(Question(name, wording or name, leaning), len(places)))
     return list(places), np.array(numbers, np.int64)
 
 
@@ -121,10 +127,10 @@ def leaned(
     # Any clear tone stands after "Nothing.", and where the leaning is only what most answers do.
     is_weak = is_inferred | is_non_answer[asked.openings(clauses)]
     is_contrary = np.where(is_weak, (agreement <= -NEUTRAL) & ~kinds.is_wish, _contradicts(agreement, kinds))
-    agreement = np.select(
-        [is_non_answer, is_contrary], [np.minimum(agreement, 0), agreement], np.maximum(agreement, _ANSWER_TONE)
-    )
-    return np.where(signs == 0, tones, signs * agreement + 0.0).astype(np.float32)
+    leaning_agreement = np.where(is_contrary, agreement, np.maximum(agreement, _ANSWER_TONE))
+    leaning_agreement = np.where(is_non_answer, np.minimum(agreement, 0), leaning_agreement)
+    answer_tones = signs * leaning_agreement + 0.0  # The sum turns -0.0 into 0.0.
+    return np.where(signs == 0, tones, answer_tones).astype(np.float32)
 
 
 def fit_leanings(
@@ -138,14 +144,14 @@ def fit_leanings(
     """By name. `questions` are all of the train split's, and the clauses are a sample of it."""
     kinds = cues.answer_kinds(clauses, tones >= NEUTRAL, embedded_kinds)
     says_something = ~(kinds.is_non_answer | kinds.denies_faults | np.isnan(tones))
-    sides = np.where(kinds.is_wish, -1, np.sign(tones) * (np.abs(tones) >= NEUTRAL))
+    sides = np.where(np.abs(tones) >= NEUTRAL, np.sign(tones), 0)
+    sides[kinds.is_wish] = -1
     names = asked.spread([question.name for question in asked.questions], "")
 
     leanings, praising = {}, []
-    for question in sorted(
-        questions, key=lambda question: (question.name, question.given_leaning or "", question.wording)
-    ):
-        leaning = leanings[question.name] = leaning_of(question, {}, read_wording)
+    for question in sorted(questions, key=_sorting_key):
+        leaning = leaning_of(question, {}, read_wording)
+        leanings[question.name] = leaning
         answers = says_something & (names == question.name)
         if question.given_leaning or answers.sum() < _LEAST_CLAUSES:
             continue
@@ -173,6 +179,11 @@ def describe(leanings: Mapping[str, Leaning]) -> str:
         f"Answers to {name!r} {meanings[towards]} ({reasons[source]})." for name, (towards, source) in leanings.items()
     ]
     return "\n".join([*lines, "To change that, give a question in --columns as complaints=, praise= or neutral=."])
+
+
+def _sorting_key(question: Question) -> tuple[str, str, str]:
+    """Of several with one name, the last decides. That is one with a given leaning, if any has it."""
+    return question.name, question.given_leaning or "", question.wording
 
 
 def _contradicts(agreement: Float32Array, kinds: cues.AnswerKinds) -> BoolArray:

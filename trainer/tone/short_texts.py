@@ -19,7 +19,7 @@ UNKNOWN = "und"  # ISO 639's code for an undetermined language.
 _SHORT = 64  # In bytes. Of longer texts, the language was detected.
 _RIVALS = ("de", "es", "fr", "id", "it", "nl", "pl", "pt", "tr")  # The commonest in the Latin script.
 _RARE_FREQUENCY = 1e-6  # The lists end here.
-_LEAST_LOG_ODDS = 1.5  # Against English, in base 10. "Super" and "Top hotel" stay English.
+_LEAST_LOG_ODDS = 1.5  # Against English, in base 10. Set by hand, so that "Super" and "Top hotel" stay English.
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:'\p{L}+)?")
 _LATIN = regex.compile(r"\p{Latin}")
 

@@ -15,7 +15,9 @@ from trainer.tone import cues
 
 _ASKED_FOR = {"asks_faults": "complaints", "asks_merits": "praise", "asks_either": "open"}
 # A wrong leaning turns every answer, so these are strict. Tuned on the written questions, each left out in turn.
-_LEAST_SIMILARITY, _LEAST_VOTES, _TEMPERATURE = 0.7, 0.85, 0.05
+_LEAST_SIMILARITY = 0.7
+_LEAST_VOTES = 0.85
+_TEMPERATURE = 0.05
 
 
 @dataclass(frozen=True)

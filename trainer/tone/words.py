@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from schemas.arrays import BoolArray, Float64Array, Int64Array, IntArray
 from schemas.languages import language
+from schemas.negation import NOT_NEGATED, negators_of
 from schemas.ragged import owners_of, starts_of
 from schemas.tokens import normalise, tokenise
 
@@ -22,7 +23,7 @@ _MORE_NEGATORS = (  # In English, beside those of `schemas.languages`.
     "cannot none nobody nowhere neither nor without barely scarcely rarely seldom "
     "aint arent cant couldnt didnt doesnt dont hasnt havent isnt wasnt werent wont wouldnt"
 )
-_SCOPE = 5  # In words.
+_SCOPE = 5  # In words. Stored models were fitted with it and with these lists, so none of them may change.
 _SCOPE_ENDS = ", ! ? and but because since when if which while until only just this these for with about from"
 # "Could not be happier" and "have never seen worse" affirm what they compare.
 _UNSURPASSED = "could couldnt ca can cant cannot never"
@@ -66,16 +67,19 @@ class Words:
 
     @cached_property
     def negators(self) -> Int64Array:
-        """[words]: the place of the negator that reverses each, or -1."""
-        heads = np.flatnonzero(self.is_negator)
-        ends = np.append(self.among(_SCOPE_ENDS) | self.is_negator, np.ones(_SCOPE, np.bool_))
-        ends[starts_of(self.lengths)] = True
-        reach = heads[:, None] + np.arange(1, _SCOPE + 1)  # [negators, scope]
-        is_link = self.among("so as").take(reach, mode="clip") & (reach > reach[:, :1])  # Not in "not so good".
-        inside = ~np.logical_or.accumulate(ends[reach] | is_link, axis=1)
-        is_unsurpassed = self.among(_UNSURPASSED)
-        compares = (self.among(_COMPARATIVES).take(reach, mode="clip") & inside).any(axis=1)
-        inside[compares & (is_unsurpassed[heads] | is_unsurpassed[np.maximum(heads - 1, 0)])] = False
-        found = np.full(len(self.ids), -1)
-        found[reach[inside]] = heads.repeat(inside.sum(axis=1))
-        return found
+        """[words]: the position of the negator that reverses each, or NOT_NEGATED."""
+        follows_negator = np.roll(self.is_negator, 1)
+        is_conjunction = self.among("so as") & ~follows_negator  # They are none in "not so good".
+        ends_scope = self.among(_SCOPE_ENDS) | self.is_negator | is_conjunction
+        ends_scope[starts_of(self.lengths)[self.lengths > 0]] = True
+        negators = negators_of(self.is_negator, ends_scope, _SCOPE)
+
+        of_comparatives = negators[self.among(_COMPARATIVES) & (negators != NOT_NEGATED)]
+        is_modal = self.among(_UNSURPASSED)
+        affirms = is_modal[of_comparatives] | is_modal[np.maximum(of_comparatives - 1, 0)]
+        negators[np.isin(negators, of_comparatives[affirms])] = NOT_NEGATED
+        return negators
+
+    @cached_property
+    def is_negated(self) -> BoolArray:
+        return np.not_equal(self.negators, NOT_NEGATED)

@@ -13,6 +13,7 @@ from pipelines.aspects.seeds import stems_of
 from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.languages import language
 from schemas.library import library
+from schemas.negation import NOT_NEGATED, negators_of
 from schemas.tables import UNKNOWN_TOKEN
 
 # These were chosen as the package's docstring says.
@@ -129,10 +130,11 @@ def _negated_shares(stream: TermStream, follows_noun_cue: BoolArray) -> FloatArr
     One function word may stand between. So "cannot even cast" negates "cast", but "not working properly" does not
     negate "properly".
     """
-    negations = language(stream.code).negations
+    is_negator = stream.has_neighbour(language(stream.code).negations, 0)
     follows_function_word = ~follows_noun_cue & ~stream.is_content[stream.neighbours(-1)]
-    is_negated = stream.has_neighbour(negations, -1) | (stream.has_neighbour(negations, -2) & follows_function_word)
-    return _share_at(stream, is_negated)
+    opens_sentence = np.diff(stream.sentences, prepend=-1) != 0
+    ends_scope = opens_sentence | ~(follows_function_word | np.roll(is_negator, 1))
+    return _share_at(stream, negators_of(is_negator, ends_scope, reach=2) != NOT_NEGATED)
 
 
 def _is_product(stream: TermStream, mentions: IntArray) -> BoolArray:

@@ -43,7 +43,7 @@ WHOLE = [
 
 
 @pytest.mark.parametrize(("code", "marked"), [*CUT, *WHOLE])
-def test_a_sentence_is_cut_between_verdicts_and_nowhere_else(code, marked):
+def test_a_sentence_is_cut_between_opinions_and_nowhere_else(code, marked):
     texts = clauses_of((code, marked.replace("|", ""))).texts.to_pylist()
     assert texts == [part.rstrip() for part in marked.split("|")]
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from schemas.errors import UserError
-from trainer.tone.known_verdicts import KNOWN_VERDICTS
 from trainer.tone.labels import label_order, unchecked_order
+from trainer.tone.plain_opinions import PLAIN_OPINIONS
 
 
 def model_of(order, language="en"):
     """A stand-in whose labels run in `order`. In the languages that it does not know, it answers with noise."""
-    praise, complaints = KNOWN_VERDICTS[language]
+    praise, complaints = PLAIN_OPINIONS[language]
     random = np.random.default_rng(0)
 
     def read(texts):

@@ -77,9 +77,9 @@ def test_so_has_a_model_of_format_1(tmp_path):
 def made_up(shares, count=600):
     """Only the ratings say that a zorp room is good and a blick one bad."""
     random = np.random.default_rng(0)
-    verdicts = {1: "blick", 3: "there", 5: "zorp"}
+    words = {1: "blick", 3: "there", 5: "zorp"}
     return [
-        {"text": f"We stayed in May of {number}. The room was {verdicts[rating]}.", "rating": rating, "split": "train"}
+        {"text": f"We stayed in May of {number}. The room was {words[rating]}.", "rating": rating, "split": "train"}
         for number, rating in enumerate(random.choice([1, 3, 5], count, p=shares).tolist())
     ]
 
@@ -95,11 +95,11 @@ def test_it_learns_words_and_keeps_its_zero_whatever_the_mean_rating(trained_on,
 
 def test_no_reviews_rating_reaches_its_own_tone(sample_dataset, monkeypatch):
     reviews = pa.concat_tables(Dataset(sample_dataset).reviews("train"))
-    clauses, verdicts = Clauses.of(reviews, ["en"]), (reviews["rating"].to_numpy() - 3) / 2
-    changed = np.where(np.arange(len(verdicts)) == 7, -1 if verdicts[7] > 0 else 1, verdicts)
+    clauses, ratings = Clauses.of(reviews, ["en"]), (reviews["rating"].to_numpy() - 3) / 2
+    changed = np.where(np.arange(len(ratings)) == 7, -1 if ratings[7] > 0 else 1, ratings)
 
     def moves():
-        before, after = (weights.WordWeights.fit(clauses, own).scores(clauses) for own in (verdicts, changed))
+        before, after = (weights.WordWeights.fit(clauses, given).scores(clauses) for given in (ratings, changed))
         return np.abs(after - before)
 
     assert moves()[clauses.reviews == 7].max() == 0 < moves().max()
@@ -150,8 +150,8 @@ def test_no_reviews_get_no_rows(model):
 
 
 def german(count):
-    verdicts = {1: "schmutzig", 5: "sauber"}
-    texts = [(f"Wir waren {number} Tage da. Das Zimmer war {verdicts[1 + number % 2 * 4]}.") for number in range(count)]
+    words = {1: "schmutzig", 5: "sauber"}
+    texts = [(f"Wir waren {number} Tage da. Das Zimmer war {words[1 + number % 2 * 4]}.") for number in range(count)]
     return [{"text": text, "rating": 1 + number % 2 * 4} for number, text in enumerate(texts)]
 
 

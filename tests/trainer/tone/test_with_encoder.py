@@ -81,7 +81,7 @@ def test_each_kind_of_text_has_its_tone(model, kind):
         "味道很好，送得太慢",
     ],
 )
-def test_two_verdicts_in_a_sentence_have_a_tone_each(model, text):
+def test_two_opinions_in_a_sentence_have_a_tone_each(model, text):
     assert sides(model, text) == [PRAISE, COMPLAINT]
 
 

@@ -7,6 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, Self
 
+import numpy as np
+
+from schemas.negation import NOT_NEGATED, negators_of
 from schemas.tokens import spellings
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
@@ -100,18 +103,25 @@ class PhraseFinder:
         """A phrase ends with a content word, and crosses no mark. It opens with one too, or with its negation."""
         found: set[Words] = set()
         openings: list[int] = []
-        negated_until = -1
+        negated = self._negated(words)
         for at, word in enumerate(words):
             if self._is_content(word):
-                if at > negated_until:
+                if at not in negated:
                     openings.append(at)
                 found.update([words[first : at + 1] for first in openings[-_LONGEST:] if at - first < _LONGEST])
             elif word in self._negations:
                 openings.append(at)
-                negated_until = at + _NEGATION_REACH
             elif not word[-1].isalnum():
-                openings, negated_until = [], -1
+                openings = []
         return found
+
+    def _negated(self, words: Words) -> set[int]:
+        """The positions that a negation reaches."""
+        if self._negations.isdisjoint(words):
+            return set()
+        is_negator = np.array([word in self._negations for word in words])
+        is_mark = np.array([not (word[-1].isalnum() or self._is_content(word)) for word in words])
+        return set(np.flatnonzero(negators_of(is_negator, is_mark, _NEGATION_REACH) != NOT_NEGATED).tolist())
 
     def _find(self, words: Words, clause: str) -> _Occurrence:
         spans = self._dataset.token_spans(clause)

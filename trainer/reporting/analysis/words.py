@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from schemas.arrays import BoolArray, Float64Array, Int64Array
-from schemas.ragged import lengths_and_values, owners_of
+from schemas.negation import NOT_NEGATED, negators_of
+from schemas.ragged import lengths_and_values, owners_of, positions_of
 from trainer.data.text import Text
 from trainer.evaluation.excess import p_values
 from trainer.reporting.analysis.evidence import significant
@@ -131,9 +132,7 @@ def _word_ratings(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, toke
 
 def _unnegated_uses(text: Text, is_negation: BoolArray) -> sparse.csr_array:
     """[reviews, vocabulary]: each token's uses, but for those shortly after a negation in their sentence."""
-    sentences, negates = owners_of(text.sentence_lengths), is_negation[text.tokens]
-    is_negated = np.zeros(len(text.tokens), np.bool_)
-    for distance in range(1, _NEGATION_REACH + 1):
-        is_negated[distance:] |= negates[:-distance] & (sentences[:-distance] == sentences[distance:])
+    opens_sentence = positions_of(text.sentence_lengths) == 0
+    is_negated = negators_of(is_negation[text.tokens], opens_sentence, _NEGATION_REACH) != NOT_NEGATED
     reviews, tokens = owners_of(text.review_lengths)[~is_negated], text.tokens[~is_negated]
     return sparse.csr_array((np.ones(len(tokens)), (reviews, tokens)), (len(text.review_lengths), len(is_negation)))

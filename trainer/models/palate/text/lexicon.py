@@ -15,7 +15,7 @@ from trainer.tone.words import Words
 from trainer.training.job import Job
 
 # These and the lists of words were chosen on dev after a few hundred reviews, as in benchmarks.small_data.
-_PENALTY, _INTERCEPT_PENALTY = 1.0, 1e-3
+_PENALTY = 1.0
 _START = 0.5  # The weight of the first sum, the sentences' mean tone, before any review is seen.
 # Words of degree, and the valence of strong praise: they tell a good review from the best.
 _HEDGES = (
@@ -38,12 +38,14 @@ class Lexicon(TextModel):
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
+        from sklearn.linear_model import Ridge  # Slow to import, and scoring does without it.
+
         sums = np.concatenate([_sums(part) for part in training_set.texts().parts(_TOKENS_IN_A_PART)])
         targets = training_set.targets - _START * sums[:, :1]
-        prior = _PENALTY * np.eye(sums.shape[1])
-        prior[-1, -1] = _INTERCEPT_PENALTY
-        members = [np.linalg.solve(sums[rows].T @ sums[rows] + prior, sums[rows].T @ targets[rows]) for rows in used.T]
-        weights = np.array(members, np.float32)
+        weights = np.zeros((used.shape[1], sums.shape[1], targets.shape[1]), np.float32)
+        for member, rows in enumerate(used.T):
+            if rows.any():
+                weights[member, :-1] = np.atleast_2d(Ridge(_PENALTY).fit(sums[rows, :-1], targets[rows]).coef_).T
         weights[:, 0] += _START
         # A fitted intercept would tell the head the mean rating of the member's left-out fold, upside down.
         weights[:, -1] = 0.5 - sums[:, :-1].mean(axis=0) @ weights[:, :-1]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from schemas.arrays import Float32Array, Int64Array
 from schemas.ragged import owners_of, positions_of
 from trainer.data.text import Text
+from trainer.data.tfidf import inverse_document_frequencies, tfidf
 
 # Words, pairs, triples, pairs with a gap; then the words and pairs of the first sentence, the last, and the title.
 # The weights were chosen by the out-of-fold log loss on the corpora of docs/results.md.
@@ -51,8 +52,7 @@ class Ngrams:
         if len(kept) == 0:  # The solver needs a column.
             kept = np.zeros(1, np.int64)
         kept = kept[np.argsort(-counts[kept], kind="stable")[:_MOST_COLUMNS]]
-        idf = np.log((total + 1) / (counts[kept] + 1)) + 1
-        return cls(bits, kept.astype(np.int32), idf.astype(np.float32))
+        return cls(bits, kept.astype(np.int32), inverse_document_frequencies(counts[kept], total))
 
     def __len__(self) -> int:
         return len(self.buckets)
@@ -66,9 +66,7 @@ class Ngrams:
         keys, counts = np.unique(keys[columns >= 0], return_counts=True)
         reviews = keys >> (self.bits + _KIND_BITS)
         columns = _low_bits(keys >> _KIND_BITS, self.bits)
-        values = (1 + np.log(counts, dtype=np.float32)) * self.idf[columns]
-        values *= _KIND_WEIGHTS[_low_bits(keys, _KIND_BITS)]
-        values /= np.sqrt(np.bincount(reviews, values**2))[reviews]
+        values = tfidf(counts, self.idf[columns] * _KIND_WEIGHTS[_low_bits(keys, _KIND_BITS)], reviews)
         starts = np.searchsorted(reviews, np.arange(len(text.sentence_counts) + 1))
         return SparseRows(starts.astype(np.int32), columns.astype(np.int32), values)
 

@@ -1,6 +1,6 @@
 """Texts that any sentiment model of their language must get right: praise, then complaints. They are model-written."""
 
-KNOWN_VERDICTS = {
+PLAIN_OPINIONS = {
     "en": (
         ["Excellent, I love it. A great and lovely experience.", "Very good, wonderful service. Highly recommended!"],
         ["Terrible, I hate it. An awful and grim experience.", "Very bad, horrible service. Never again!"],
