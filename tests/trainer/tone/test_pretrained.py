@@ -18,7 +18,7 @@ from tests.trainer.tone.conftest import FAULTS, PRAISE, tones
 from trainer.folder.reading import ModelFolder
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.head import Head
-from trainer.models.palate.stated import KINDS
+from trainer.models.palate.stated.candidates import KINDS
 from trainer.models.palate.text.base import ReviewTexts, threshold_count
 from trainer.models.palate.text.pretrained import Pretrained
 from trainer.settings import Settings

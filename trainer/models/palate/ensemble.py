@@ -7,13 +7,11 @@ import pyarrow as pa
 
 from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.history.folds import Folds
-from trainer.models.palate.stated import distances
+from trainer.models.palate.stated.judge import Judge
+from trainer.models.palate.stated.scores import ALL_MEMBERS, disagrees, is_contradicted, stated_scores
 from trainer.models.palate.text.base import ReviewTexts
 from trainer.models.palate.text.cross_fitting import CrossFitted
 from trainer.models.palate.text.numerals import Numerals
-
-# Distances between a stated score and the text, as shares of the scale: with its numerals read, and without.
-_DOUBTFUL, _CONTRADICTED = 0.2, 0.55
 
 
 @dataclass(frozen=True)
@@ -39,28 +37,34 @@ class TextScores:
 class TextModels:
     """Some text models together, for reviews whose folds are known."""
 
-    def __init__(self, models: list[CrossFitted], vocabulary: pa.Table) -> None:
-        self.models, self._numerals = models, Numerals(vocabulary)
+    def __init__(self, models: list[CrossFitted], judge: Judge, vocabulary: pa.Table) -> None:
+        self.models, self.judge, self._numerals = models, judge, Numerals(vocabulary)
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
     def read_in_folds(self, reviews: pa.Table, folds: Int64Array, is_new: BoolArray) -> TextScores:
-        texts, stated = self._numerals.read(reviews, self._columns)
-        lengths = np.log(texts.text.review_lengths, dtype=np.float32)
-        found = TextScores(self._scores(texts, folds, is_new), stated, lengths, folds)
-        if not np.isnan(stated).all():
-            self._drop_contradicted(found, texts, is_new)
+        judged_as = np.where(is_new, ALL_MEMBERS, folds)
+        stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"], self.judge, judged_as)
+        texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.misleading)
+        log_lengths = np.log(texts.text.review_lengths, dtype=np.float32)
+        found = TextScores(self._scores(texts, folds, is_new), stated.shares, log_lengths, folds)
+        if not np.isnan(stated.shares).all():
+            self._drop_contradicted(found, stated.log_odds, texts, is_new)
         return found
 
-    def _drop_contradicted(self, found: TextScores, texts: ReviewTexts, is_new: BoolArray) -> None:
-        """Where the words alone say the opposite of a stated score, they stand, and it is not read at all."""
-        rows = np.flatnonzero((distances(found.stated, self._places(found.scores)) > _DOUBTFUL).any(axis=1))
-        if len(rows):
-            doubted = ReviewTexts(texts.table.take(rows))
-            words = self._numerals.hide(doubted, np.ones(len(doubted.text.sentence_lengths), np.bool_))
-            scores = self._scores(words, found.folds[rows], is_new[rows])
-            contradicted = distances(found.stated[rows], self._places(scores)) > _CONTRADICTED
-            found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
-            found.scores[rows] = np.where(contradicted.sum(axis=1)[:, None, None] > 0, scores, found.scores[rows])
+    def _drop_contradicted(
+        self, found: TextScores, log_odds: Float32Array, texts: ReviewTexts, is_new: BoolArray
+    ) -> None:
+        """Where the words alone contradict a stated score, they stand, and it is not read at all."""
+        rows = np.flatnonzero(disagrees(found.stated, self._places(found.scores)).any(axis=1))
+        if len(rows) == 0:
+            return
+        doubted = ReviewTexts(texts.table.take(rows))
+        every_sentence = np.ones(len(doubted.text.sentence_lengths), np.bool_)
+        word_scores = self._scores(self._numerals.hide(doubted, every_sentence), found.folds[rows], is_new[rows])
+        contradicted = is_contradicted(found.stated[rows], log_odds[rows], self._places(word_scores))
+        found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
+        changed = contradicted.any(axis=1)
+        found.scores[rows[changed]] = word_scores[changed]
 
     def _scores(self, texts: ReviewTexts, folds: Int64Array, is_new: BoolArray) -> Float32Array:
         return np.stack([model.scores(texts, folds, is_new) for model in self.models], axis=1, dtype=np.float32)
@@ -69,17 +73,16 @@ class TextModels:
         """[texts]: where on the scale, from 0 to 1, the text models together put each."""
         designs = [model.fitted[0] for model in self.models]
         places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
-        mean: Float32Array = np.average(places, axis=0, weights=[design.verdict_weight for design in designs]).clip(
-            0, 1
-        )
+        weights = [design.verdict_weight for design in designs]
+        mean: Float32Array = np.average(places, axis=0, weights=weights).clip(0, 1)
         return mean
 
 
 class TextEnsemble(TextModels):
     """With the folds, so that it can read any review."""
 
-    def __init__(self, models: list[CrossFitted], folds: Folds, vocabulary: pa.Table) -> None:
-        super().__init__(models, vocabulary)
+    def __init__(self, models: list[CrossFitted], judge: Judge, folds: Folds, vocabulary: pa.Table) -> None:
+        super().__init__(models, judge, vocabulary)
         self.folds = folds
 
     def read(self, reviews: pa.Table, *, own_fold_only: bool = False) -> TextScores:

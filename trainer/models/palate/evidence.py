@@ -20,7 +20,7 @@ from trainer.history.leniency import levels
 from trainer.history.lookup import DAY, HistoryRows
 from trainer.history.store import NO_ROW, History
 from trainer.models.palate.ensemble import TextScores
-from trainer.models.palate.stated import FRACTION, KINDS
+from trainer.models.palate.stated.candidates import FRACTION, KINDS
 from trainer.models.palate.sums import sums_by_review
 
 _SAME_SCORE = 0.01  # Stated scores that differ by less, as shares of their scales, are the same.

@@ -12,12 +12,13 @@ from torch.nn import functional
 
 from schemas.arrays import Float32Array, Int64Array
 from trainer.history.leniency import levels
-from trainer.models.palate import stated
 from trainer.models.palate.ensemble import TextScores
+from trainer.models.palate.stated.candidates import BARE, BARE_OUT_OF, FRACTION, KINDS
+from trainer.models.palate.stated.scores import shares_of_full_marks
 from trainer.models.palate.text.base import threshold_count
 
 # The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
-_READ, _READ_AS = [stated.FRACTION, stated.BARE, stated.BARE], np.array([1, 1, stated.BARE_OUT_OF / 5], np.float32)
+_READ, _READ_AS = [FRACTION, BARE, BARE], np.array([1, 1, BARE_OUT_OF / 5], np.float32)
 _USUAL_SHARE = 0.7  # Of its scale, for a stated score.
 _LEAST_SPREAD = 0.02  # Of a text score, so that one which hardly varied in training is not blown up.
 _LEAST_PROBABILITY = 0.005
@@ -37,18 +38,16 @@ class Features(nn.Module):
     shares: Tensor
     mix: Tensor
 
-    CLAIMS = len(_READ) + stated.KINDS
+    CLAIMS = len(_READ) + KINDS
 
     def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
         super().__init__()
-        self.scores, self.stated = scores + 1, 2 * stated.KINDS + len(_READ) * len(ratings)
+        self.scores, self.stated = scores + 1, 2 * KINDS + len(_READ) * len(ratings)
         self._levels = levels(np.arange(len(ratings), dtype=np.float32), len(ratings))
         self.register_buffer("means", torch.zeros(self.scores))
         self.register_buffer("spreads", torch.ones(self.scores))
         self.register_buffer("mix", torch.full((scores,), 1 / scores))  # How the scores make one.
-        # 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5.
-        floor = min(ratings[0], 0)
-        self.register_buffer("shares", (torch.tensor(ratings, dtype=torch.float32) - floor) / (ratings[-1] - floor))
+        self.register_buffer("shares", torch.tensor(shares_of_full_marks(np.array(ratings)), dtype=torch.float32))
 
     def fit(self, text_scores: TextScores, classes: Int64Array) -> None:
         values = torch.from_numpy(_raw(text_scores))

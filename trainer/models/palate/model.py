@@ -27,6 +27,7 @@ from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.head import Head
 from trainer.models.palate.head_training import fit_head, fit_temperature
 from trainer.models.palate.parts import in_parts
+from trainer.models.palate.stated.judge import Judge
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import prefixed, under
 from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
@@ -68,6 +69,7 @@ class Palate(Model):
         config = {"text_models": [part.config for part in text], "folds": folds.config, "sides": self.sides}
         weights = {name: values for part in text for name, values in part.weights.items()}
         head = {name: values.numpy() for name, values in self.head.state_dict().items()}
+        weights |= prefixed("judge", self.ensemble.judge.arrays)
         return Saved(config, weights | prefixed("head", head) | prefixed("folds", folds.arrays))
 
     @classmethod
@@ -80,7 +82,8 @@ class Palate(Model):
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
         head = Head(len(state["features.means"]) - 1, folder.scale.values, has_pretrained=folder.has_pretrained).eval()
         head.load_state_dict(state)
-        ensemble = TextEnsemble(models, Folds.restore(config["folds"], under("folds", weights)), folder.vocabulary)
+        folds = Folds.restore(config["folds"], under("folds", weights))
+        ensemble = TextEnsemble(models, Judge.restore(under("judge", weights)), folds, folder.vocabulary)
         model = cls(ensemble, head, folder.scale, config["sides"])
         model.pretrained = classifier
         return model

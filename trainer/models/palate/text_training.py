@@ -12,6 +12,7 @@ from schemas.arrays import Float32Array, Int64Array
 from trainer.folder.reading import Saved
 from trainer.history.folds import Folds
 from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
+from trainer.models.palate.stated.training import fitted_judge, judge_task
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import TrainingSet, ordinal_targets
 from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
@@ -37,14 +38,14 @@ def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Float32Arr
         shared = {task.name: task for model in models for task in model.prerequisites(job.settings)}
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
         scoring = _scoring_tasks(job, names, folds.count, numbers, len(training_set.folds))
-        every = [*shared.values(), *fitting, *scoring]
+        every = [*shared.values(), *fitting, judge_task(numbers, folds.count), *scoring]
         is_long = training_set.tokens > _TOKENS_WORTH_WORKERS and not job.pretrained  # One copy of it uses every core.
         tasks.run_all(every, job, "fitting the text models", side_by_side=is_long)
     return every
 
 
 def fitted_ensemble(job: Job, names: Sequence[str], folds: Folds) -> TextEnsemble:
-    return TextEnsemble(_fitted_models(job, names, folds.count), folds, job.dataset.vocabulary)
+    return TextEnsemble(_fitted_models(job, names, folds.count), fitted_judge(job), folds, job.dataset.vocabulary)
 
 
 def out_of_fold_scores(job: Job) -> TextScores:
@@ -103,7 +104,7 @@ def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Int64Array
 
 
 def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: Int64Array, job: Job) -> Saved:
-    models = TextModels(_fitted_models(job, names, count), job.dataset.vocabulary)
+    models = TextModels(_fitted_models(job, names, count), fitted_judge(job), job.dataset.vocabulary)
     found, first, size = [], 0, _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
     for shard in shards:
         for batch in job.dataset.read_table(shard, ["tokens", "sentences", "language"]).to_batches(size):

@@ -5,7 +5,7 @@ import torch
 from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.features import Features
 from trainer.models.palate.habits import Habits
-from trainer.models.palate.stated import KINDS
+from trainer.models.palate.stated.candidates import KINDS
 
 TEXT = torch.tensor([[0.05, 0.2, 0.5, 0.2, 0.05]])
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from schemas.arrays import BoolArray, Float32Array
+from schemas.arrays import BoolArray
 from schemas.ragged import nest, offsets_of
 from schemas.tables import UNKNOWN_TOKEN
-from trainer.models.palate.stated import stated_scores
+from trainer.models.palate.stated.scores import stated_scores
 from trainer.models.palate.text.base import ReviewTexts
 
 _NUMERAL = r"\S*[0-9*★½]\S*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|stars?)\b"
@@ -20,10 +20,10 @@ class Numerals:
     def __init__(self, vocabulary: pa.Table) -> None:
         self._is_numeral = pc.match_substring_regex(vocabulary["word"], f"^(?:{_NUMERAL})$").to_numpy()
 
-    def read(self, reviews: pa.Table, columns: Sequence[str]) -> tuple[ReviewTexts, Float32Array]:
-        """These columns as text models may read them, and the scores that the reviews do mean."""
+    def read(self, reviews: pa.Table, columns: Sequence[str]) -> ReviewTexts:
+        """These columns as text models may read them, by a judge that has seen no rating."""
         stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
-        return self.hide(ReviewTexts(reviews.select(columns)), stated.unmeant), stated.scores
+        return self.hide(ReviewTexts(reviews.select(columns)), stated.misleading)
 
     def hide(self, texts: ReviewTexts, chosen: BoolArray) -> ReviewTexts:
         """With the numerals of the `chosen` sentences as unknown words."""

@@ -62,7 +62,7 @@ def _read_as_in_scoring(texts: ReviewTexts, rows: Int64Array, job: Job) -> tuple
     classifier, numerals = pretrained.fetch(job.pretrained or "", job.settings), Numerals(job.dataset.vocabulary)
     parts = []
     for first in range(0, len(rows), _REVIEWS_AT_ONCE):
-        part, _ = numerals.read(texts.table.take(rows[first : first + _REVIEWS_AT_ONCE]), ["tokens", "sentences"])
+        part = numerals.read(texts.table.take(rows[first : first + _REVIEWS_AT_ONCE]), ["tokens", "sentences"])
         parts.append(classifier.read(part.strings))
         if job.on_progress:
             job.on_progress((first + len(part)) / len(rows))

@@ -1,0 +1,102 @@
+"""The scores that reviews state: of each review's candidates, those that the judge accepts."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit
+
+from schemas.arrays import BoolArray, Float32Array, Float64Array, FloatArray, Int64Array
+from trainer.models.palate.stated.candidates import BARE, BARE_OUT_OF, FRACTION, KINDS, Candidate, find_candidates
+from trainer.models.palate.stated.judge import Judge
+
+ALL_MEMBERS = -1
+
+# These were tuned with benchmarks.stated_scores on film reviews. Distances are shares of the scale.
+_NEARLY_AS_LIKELY = 0.1  # A later candidate wins if its probability is within this of the best.
+_AGREEING_DISTANCE = 0.2  # Up to this, the text takes nothing from a score's log odds.
+_CONTRADICTING_DISTANCE = 0.55  # Here it takes _SURE_LOG_ODDS, and so rejects any score.
+_SURE_LOG_ODDS = 3.0
+_MIDDLING = 0.45, 0.65  # A score between these contradicts no text.
+
+
+class StatedScores(NamedTuple):
+    shares: Float32Array  # [reviews, KINDS]: of full marks, or NaN where the review states none of that kind
+    log_odds: Float32Array  # [reviews, KINDS]: that each is the writer's score, by its wording and place
+    misleading: BoolArray  # [sentences]: has what looks like a score and is none, or has a negative score
+
+
+def stated_scores(
+    sentences: pa.ListArray,
+    languages: pa.ChunkedArray | None = None,
+    judge: Judge | None = None,
+    folds: Int64Array | None = None,
+) -> StatedScores:
+    """Each review is judged by the member that left out its fold, or by their mean where its fold is ALL_MEMBERS."""
+    shares, log_odds = np.full((2, len(sentences), KINDS), np.nan, np.float32)
+    misleading = np.zeros(len(sentences.flatten()), np.bool_)
+    accepted: dict[tuple[int, int], list[tuple[float, float]]] = {}
+    candidates = find_candidates(sentences, languages)
+    for candidate, judged in zip(candidates, _judged(candidates, judge or Judge.prior(), folds), strict=True):
+        if judged > 0 and candidate.is_on_a_scale:
+            accepted.setdefault((candidate.review, candidate.kind), []).append((candidate.share, judged))
+            misleading[candidate.sentence] |= candidate.is_negative
+        else:
+            misleading[candidate.sentence] |= candidate.looks_like_a_score
+    for (review, kind), rivals in accepted.items():
+        if kind != BARE or (review, FRACTION) not in accepted:  # A fraction says what a bare number leaves open.
+            shares[review, kind], log_odds[review, kind] = _last_of_the_likeliest(rivals)
+    return StatedScores(shares, log_odds, misleading)
+
+
+def disagrees(shares: Float32Array, text_shares: Float32Array) -> BoolArray:
+    """[reviews, KINDS]: whether each score is far enough from what its review's text suggests to be in any doubt."""
+    return _distances_from_text(shares, text_shares) > _AGREEING_DISTANCE
+
+
+def is_contradicted(shares: Float32Array, log_odds: Float32Array, text_shares: Float32Array) -> BoolArray:
+    """[reviews, KINDS]. The less sure its wording, the sooner a score gives way to the text."""
+    excess = _distances_from_text(shares, text_shares) - _AGREEING_DISTANCE
+    penalty = _SURE_LOG_ODDS * excess / (_CONTRADICTING_DISTANCE - _AGREEING_DISTANCE)
+    contradicted: BoolArray = penalty > np.minimum(log_odds, _SURE_LOG_ODDS)
+    return contradicted
+
+
+def shares_of_full_marks(ratings: Float64Array) -> Float64Array:
+    """Of a scale's ratings, ascending. 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5."""
+    floor = min(ratings[0], 0)
+    shares: Float64Array = (ratings - floor) / (ratings[-1] - floor)
+    return shares
+
+
+def distance(kind: int, stated: FloatArray | float, shares: FloatArray) -> FloatArray:
+    """Between stated scores of one kind and shares of the scale. A bare number up to 5 may be out of five."""
+    distances: FloatArray = np.abs(stated - shares)
+    if kind != BARE:
+        return distances
+    out_of_five = stated * BARE_OUT_OF / 5
+    return np.where(out_of_five <= 1, np.minimum(distances, np.abs(out_of_five - shares)), distances)
+
+
+def _distances_from_text(shares: Float32Array, text_shares: Float32Array) -> FloatArray:
+    distances = np.stack([distance(kind, shares[:, kind], text_shares) for kind in range(KINDS)], axis=1)
+    distances[(shares > _MIDDLING[0]) & (shares < _MIDDLING[1])] = 0
+    return distances
+
+
+def _judged(candidates: list[Candidate], judge: Judge, folds: Int64Array | None) -> list[float]:
+    if not candidates:
+        return []
+    by_member = judge.log_odds(candidates)
+    log_odds = by_member.mean(axis=1)
+    if folds is not None:
+        folds = folds[[candidate.review for candidate in candidates]]
+        unseen = by_member[np.arange(len(candidates)), folds % by_member.shape[1]]
+        log_odds = np.where(folds == ALL_MEMBERS, log_odds, unseen)
+    return list(log_odds.tolist())
+
+
+def _last_of_the_likeliest(rivals: list[tuple[float, float]]) -> tuple[float, float]:
+    """Of pairs of a share and its log odds. So "Overall: 7/10" wins over the parts' scores, wherever it stands."""
+    least = expit(max(log_odds for _, log_odds in rivals)) - _NEARLY_AS_LIKELY
+    return next((share, log_odds) for share, log_odds in reversed(rivals) if expit(log_odds) >= least)
