@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -177,25 +176,23 @@ def test_corrections_are_saved_as_a_problems_file_that_keeps_the_examples(page, 
     assert corrected.counter_examples == (problem.examples[0],)
 
 
-def test_a_rerun_counts_by_the_corrections_that_the_page_saved(browser, page, problem_report, tmp_path):
+def test_a_rerun_counts_by_the_corrections_that_the_page_saved(browser, tmp_path):
     """Two reviews are marked wrong and a third right, and the problem is renamed."""
-    before = problem_report.findings[0]
-    open_list(page, ".found a")
-    reviews = page.locator("#review-list li")
-    clauses = [review.locator("mark").first.text_content() for review in reviews.all()]
-    first_wrong, second_wrong, right = list(dict.fromkeys(clauses))[:3]
-    for clause, choice in ((first_wrong, "wrong"), (second_wrong, "wrong"), (right, "right")):
-        reviews.nth(clauses.index(clause)).locator(f"[value={choice}]").click()
-    page.click("#rename")
-    page.fill("#new-name", new_name := 'Our "worst" fault')
-    page.keyboard.press("Enter")
+    first_run, new_name = run_shop(tmp_path), 'Our "worst" fault'
+    before, old_names = first_run.findings[0], {row["problem"] for row in first_run.sheet("problems")}
+    with opened(browser, first_run.path) as page:
+        open_list(page, ".found a")
+        clauses = page.locator("#review-list li mark:first-of-type").all_text_contents()
+        first_wrong, second_wrong, right = list(dict.fromkeys(clauses))[:3]
+        for clause, choice in ((first_wrong, "wrong"), (second_wrong, "wrong"), (right, "right")):
+            page.locator("#review-list li").nth(clauses.index(clause)).locator(f"[value={choice}]").click()
+        page.click("#rename")
+        page.fill("#new-name", new_name)
+        page.keyboard.press("Enter")
+        Path(first_run.model, "problems.toml").write_bytes(downloaded(page, "#viewer .corrections button"))
 
-    shutil.copytree(problem_report.path.parents[1], tmp_path, dirs_exist_ok=True)
-    (tmp_path / "out/model/problems.toml").write_bytes(downloaded(page, "#viewer .corrections button"))
     rerun = run_shop(tmp_path)
-
     counts = {row["problem"]: int(row["found"]) for row in rerun.sheet("problems")}
-    old_names = {row["problem"] for row in problem_report.sheet("problems")}
     assert counts.keys() == old_names - {before["problem"]} | {new_name}
     assert before["found"] / 2 < counts[new_name] < before["found"]
     with opened(browser, rerun.path) as corrected:

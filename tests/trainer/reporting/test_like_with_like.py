@@ -52,7 +52,7 @@ def test_a_rise_is_found_though_reviews_got_shorter(first_day, since, random):
     assert (rise["problem"], rise["since"], export["kind"]) == (PROBLEMS[2], since, "export_change")
 
 
-@pytest.mark.parametrize(("first_day", "is_headline"), [(50, False), (300, True)])
+@pytest.mark.parametrize(("first_day", "is_headline"), [(54, False), (299, True)])
 def test_a_change_with_few_reviews_before_it_is_a_headline_only_if_it_is_recent(first_day, is_headline, random):
     is_after = np.arange(COUNT) >= COUNT // 8
     days = np.where(is_after, random.integers(first_day, 366, COUNT), random.integers(first_day, size=COUNT))
