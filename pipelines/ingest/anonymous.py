@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.ingest.cells import as_mask, map_distinct, unless
+from pipelines.ingest.cells import as_mask, map_distinct, null_where
 from pipelines.ingest.known import known
 from schemas.arrays import BoolArray
 
@@ -19,16 +19,20 @@ _SCIENTIFIC = re.compile(r"-?[1-9](?:[.,](?P<decimals>[0-9]+))?[Ee]\+(?P<exponen
 
 
 def parse_names(text: str) -> tuple[str, ...]:
+    """Parse --anonymous_users: names between commas, where "default" stands for the known ones. Or "none"."""
     given = [name for part in text.split(",") if (name := " ".join(part.split()))]
     if len(given) > _MOST_NAMES:
         raise argparse.ArgumentTypeError(f"{len(given):,} names are over the limit of {_MOST_NAMES}")
     if given == ["none"]:
         return ()
-    return tuple(dict.fromkeys(own for name in given for own in (PLACEHOLDERS if name == "default" else [name])))
+    names: list[str] = []
+    for name in given:
+        names += PLACEHOLDERS if name == "default" else [name]
+    return tuple(dict.fromkeys(names))
 
 
 def find_placeholders(users: pa.Array, names: Sequence[str]) -> pa.Array:
-    """For each user, the one of `names` that it is, in any letter case. Null for the others."""
+    """For each user id, return the one of `names` that it equals in any letter case, or else null."""
     if users.null_count == len(users):
         return users
     listed, lower_case = _arrays_of(tuple(names))
@@ -37,12 +41,13 @@ def find_placeholders(users: pa.Array, names: Sequence[str]) -> pa.Array:
 
 @lru_cache(maxsize=8)
 def _arrays_of(names: tuple[str, ...]) -> tuple[pa.Array, pa.Array]:
+    """Return the names as Arrow arrays: as given, and in lower case."""
     listed = pa.array(names, pa.string())
     return listed, pc.utf8_lower(listed)
 
 
 def are_rounded(ids: pa.Array) -> BoolArray:
-    """A spreadsheet saves a long number as 1.03531E+12, which many ids then share."""
+    """Mark the ids that a spreadsheet has rounded. It saves a long number as 1.03531E+12, which many share."""
 
     def lacks_digits(number: str) -> bool:
         match = _SCIENTIFIC.fullmatch(number)
@@ -50,4 +55,4 @@ def are_rounded(ids: pa.Array) -> BoolArray:
 
     if ids.null_count == len(ids) or not (has_plus := as_mask(pc.match_substring(ids, "+"))).any():
         return np.zeros(len(ids), np.bool_)
-    return as_mask(map_distinct(unless(~has_plus, ids), lacks_digits, pa.bool_()))
+    return as_mask(map_distinct(null_where(~has_plus, ids), lacks_digits, pa.bool_()))

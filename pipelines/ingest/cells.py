@@ -21,6 +21,7 @@ NULL_TEXT = pa.nulls(1, pa.string())[0]  # `pa.scalar` would import pandas, even
 
 
 def cell_text(value: Any) -> str | None:
+    """Return a Python value as text, or None if it is missing. A whole number has no decimals: 7.0 is "7"."""
     if value is None or (isinstance(value, float | np.floating) and math.isnan(value)):
         return None
     if isinstance(value, str):
@@ -53,7 +54,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
-    """Trimmed, with accents composed, and null where blank. `decimal` ids lose their ".0"."""
+    """Return the cells as ids: trimmed, with accents composed, and null where blank. `decimal` ids lose ".0"."""
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), pa.string())
     ids = pc.utf8_trim_whitespace(as_text(cells))
@@ -61,19 +62,20 @@ def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
         ids = pc.replace_substring_regex(ids, DECIMAL_ID, r"\1")
     if pc.all(pc.string_is_ascii(ids)).as_py() is False:
         ids = map_distinct(ids, lambda name: normalised("NFC", name), pa.string())
-    return unless(pc.binary_length(ids).to_numpy(False) == 0, ids)
+    return null_where(pc.binary_length(ids).to_numpy(False) == 0, ids)
 
 
 def as_mask(flags: pa.Array) -> BoolArray:
-    """Null is false."""
+    """Return Arrow booleans as a NumPy mask, in which null is false."""
     if flags.null_count == len(flags):
         return np.zeros(len(flags), np.bool_)
     mask: BoolArray = (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
     return mask
 
 
-def unless(mask: BoolArray, values: pa.Array, otherwise: object = None) -> pa.Array:
-    return pc.if_else(mask, pa.scalar(otherwise, values.type), values) if mask.any() else values
+def null_where(mask: BoolArray, values: pa.Array) -> pa.Array:
+    """Return `values`, with null wherever `mask` is true."""
+    return pc.if_else(mask, pa.scalar(None, values.type), values) if mask.any() else values
 
 
 def map_distinct(cells: pa.Array, function: Callable[[Any], Any], result_type: pa.DataType) -> pa.Array:

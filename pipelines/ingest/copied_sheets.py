@@ -8,14 +8,17 @@ from pipelines.ingest.part import FilePart
 from pipelines.ingest.wording import WORD
 
 _COMPARED_CHARACTERS = 200  # A pivot table cuts a text short.
-_TELLING_WORDS = 4  # Two people may well write the same shorter text.
-_LEAST_TELLING_TEXTS = 3
+_LEAST_WORDS = 4  # Two people may well write the same shorter text.
+_LEAST_LONG_TEXTS = 3
 _LEAST_SHARED = 0.75  # The rest may be a pivot table's labels, such as "(blank)".
 _BATCH_BYTES = 8 << 20
 
 
 def copied_sheets(parts: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
-    """Each copy, with the sheet that it repeats. Under one header, repeated rows are ordinary duplicates."""
+    """Return each sheet that is a copy, paired with the sheet that it repeats.
+
+    Only sheets with different headers are compared. Under one header, repeated rows are ordinary duplicates.
+    """
     workbooks = defaultdict(list)
     for part in parts:
         if "sheet" in part.dialect:
@@ -25,10 +28,11 @@ def copied_sheets(parts: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
 
 
 def _copies_among(sheets: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
+    """Return the (copy, original) pairs among one workbook's sheets. The fuller sheet is the original."""
     texts = {sheet.where: _texts(sheet) for sheet in sheets}
 
     def fullness(sheet: FilePart) -> tuple[int, int, int]:
-        return len(_telling(texts[sheet.where])), len(sheet.layout.columns), len(sheet.names)
+        return len(_long_texts(texts[sheet.where])), len(sheet.layout.columns), len(sheet.names)
 
     originals: list[FilePart] = []
     copies = []
@@ -42,6 +46,7 @@ def _copies_among(sheets: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
 
 
 def _texts(sheet: FilePart) -> set[str]:
+    """Return the starts of a sheet's texts, with case and spacing evened out."""
     texts = set()
     for rows in FORMATS[sheet.format].read(sheet, _BATCH_BYTES):
         for column in rows.columns_of("text", sheet):
@@ -50,12 +55,16 @@ def _texts(sheet: FilePart) -> set[str]:
     return texts - {""}
 
 
-def _telling(texts: set[str]) -> set[str]:
-    return {text for text in texts if len(WORD.findall(text)) >= _TELLING_WORDS}
+def _long_texts(texts: set[str]) -> set[str]:
+    """Return the texts that are too long for two people to have written by chance."""
+    return {text for text in texts if len(WORD.findall(text)) >= _LEAST_WORDS}
 
 
 def _repeats(texts: set[str], original: set[str]) -> bool:
-    """One telling text that the original lacks makes it no copy: a review counted twice is better than one lost."""
-    telling = _telling(texts)
+    """Whether `texts` are a copy of `original`.
+
+    One long text that the original lacks makes it no copy: a review counted twice is better than one lost.
+    """
+    long_texts = _long_texts(texts)
     is_mostly_shared = len(texts & original) >= _LEAST_SHARED * len(texts)
-    return len(telling) >= _LEAST_TELLING_TEXTS and telling <= original and is_mostly_shared
+    return len(long_texts) >= _LEAST_LONG_TEXTS and long_texts <= original and is_mostly_shared

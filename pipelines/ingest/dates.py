@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from babel.dates import get_month_names
 from dateutil import parser
 
-from pipelines.ingest.cells import BLANKS, as_mask, as_text, map_distinct, unless
+from pipelines.ingest.cells import BLANKS, as_mask, as_text, map_distinct, null_where
 from pipelines.ingest.known import known
 from pipelines.ingest.part import FilePart
 from schemas.arrays import BoolArray
@@ -26,7 +26,10 @@ _EPOCH = datetime(1970, 1, 1)
 _MILLISECOND = timedelta(milliseconds=1)
 _FIRST, _LAST = ((datetime(year, 1, 1) - _EPOCH) // _MILLISECOND for year in (1000, 3000))
 _UNREADABLE = np.iinfo(np.int64).min
+_DAY_MILLISECONDS = 86_400_000
+_ANY_ORDER = ""  # In place of an order, for a date that can be read in only one way.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_COMPACT_FORMATS = {4: "%Y", 8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}  # By the number of digits.
 _ZONE_HOURS = {
     **{"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
@@ -44,8 +47,10 @@ _YEAR_LAST = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)\D*",
 
 
 def ambiguous_date(part: FilePart, date: str, fitting_orders: Collection[str] = DATE_ORDERS) -> UserError:
-    """`fitting_orders` are those that the file's other dates allow."""
-    days = {order: day for order, day in readings(date, part.usual_date_order).items() if order in fitting_orders}
+    """Return the error for a date such as 01/02/2024. `fitting_orders` are those that the other dates allow."""
+    days = {
+        order: day for order, day in readings_by_order(date, part.usual_date_order).items() if order in fitting_orders
+    }
     doubt = "the year first or last" if "ymd" in days else "the day or the month first"
     if not part.path:  # Rows given in Python.
         return UserError(f"The date {date!r} could have {doubt}. Write it YYYY-MM-DD.")
@@ -53,25 +58,30 @@ def ambiguous_date(part: FilePart, date: str, fitting_orders: Collection[str] = 
 
 
 def date_order_needed(cause: str, days: dict[str, datetime]) -> FlagNeededError:
-    """`days` has one date's meaning in each order. Only the user knows which is true, so each gets its command."""
+    """Return the error that asks for --date_order. `days` has one date's meaning in each order.
+
+    Only the user knows which is true, so each gets its command.
+    """
     flags = " or ".join(f"--date_order {order}" for order in days)
     meanings = " or ".join(f"{day.day} {day:%B %Y}" for day in days.values())
     return FlagNeededError(cause, f"Say which with {flags}, which read it as {meanings}.", "--date_order", *days)
 
 
 def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
-    """The dates, null where blank or unreadable, and which of them are unreadable."""
+    """Return the dates, null where blank or unreadable, and a mask of the unreadable ones."""
 
     def parse(cell: str) -> int | None:
         text = _tidy(cell)
         if text in BLANKS or text.startswith("0000-00-00"):
             return None
-        moments = _moments(text, part.date_order or part.usual_date_order)
-        if order := part.date_order or (part.usual_date_order in moments and part.usual_date_order):
-            moments = {name: moment for name, moment in moments.items() if name in (order, "")}
-        if len(distinct := set(moments.values())) > 1 and part.need_date:
+        by_order = _moments(text, part.date_order or part.usual_date_order)
+        order = part.date_order
+        if not order and part.usual_date_order in by_order:
+            order = part.usual_date_order
+        meanings = {moment for name, moment in by_order.items() if not order or name in (order, _ANY_ORDER)}
+        if len(meanings) > 1 and part.need_date:
             raise ambiguous_date(part, cell.strip())
-        return (distinct.pop() - _EPOCH) // _MILLISECOND if len(distinct) == 1 else _UNREADABLE
+        return (meanings.pop() - _EPOCH) // _MILLISECOND if len(meanings) == 1 else _UNREADABLE
 
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), TIMESTAMP), np.zeros(len(cells), np.bool_)
@@ -91,60 +101,65 @@ def in_years(dates: pa.Array, years: list[int]) -> BoolArray:
 
 
 def have_clock_times(cells: pa.Array, dates: pa.Array) -> BoolArray:
-    """Midnight is no time of day, in whichever zone it was written."""
+    """Mark the dates that have a time of day. Midnight is none, in whichever zone it was written."""
     if dates.null_count == len(dates):
         return np.zeros(len(dates), np.bool_)
     if pa.types.is_timestamp(cells.type) and cells.type.tz:
-        dates = _floor(pc.local_timestamp(cells))
-    timed: BoolArray = dates.cast(pa.int64()).fill_null(0).to_numpy() % 86_400_000 > 0
+        dates = _to_milliseconds(pc.local_timestamp(cells))
+    timed: BoolArray = dates.cast(pa.int64()).fill_null(0).to_numpy() % _DAY_MILLISECONDS > 0
     if timed.any() and pa.types.is_string(cells.type):
         timed &= ~as_mask(pc.match_substring_regex(cells, r"[T ]00:00(:00)?([^:]|$)"))
     return timed
 
 
-def readings(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
+def readings_by_order(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
     """For a date such as 01/02/2024, the moment that it means in each order in which it is valid. Else empty."""
-    return {order: moment for order, moment in _moments(_tidy(cell), usual_order).items() if order}
+    return {order: moment for order, moment in _moments(_tidy(cell), usual_order).items() if order != _ANY_ORDER}
 
 
-def plain_moment(cell: str) -> datetime | None:
-    """That of a date whose order is not in question."""
-    return _moments(_tidy(cell), None).get("")
+def unambiguous_date(cell: str) -> datetime | None:
+    """Return the date if it can be read in only one order, as "22 Apr 2015" can. Otherwise None."""
+    return _moments(_tidy(cell), None).get(_ANY_ORDER)
 
 
 def lack_order(cells: pa.Array, unreadable: BoolArray, part: FilePart) -> BoolArray:
     """Which of the unreadable dates --date_order would mend."""
     if part.date_order or not unreadable.any():
         return np.zeros(len(cells), np.bool_)
-    written = unless(~unreadable, as_text(cells))
-    return as_mask(map_distinct(written, lambda cell: len(set(readings(cell).values())) > 1, pa.bool_()))
+    written = null_where(~unreadable, as_text(cells))
+    return as_mask(map_distinct(written, lambda cell: len(set(readings_by_order(cell).values())) > 1, pa.bool_()))
 
 
 def is_date(cell: str) -> bool:
-    """A date and little else, of a year that a review could have."""
+    """Whether the cell is a date and little else, of a year that a review could have."""
     return len(cell) <= 80 and any(1990 <= moment.year < 2100 for moment in _moments(_tidy(cell), None).values())
 
 
 def _all_at_once(cells: pa.Array) -> pa.Array | None:
-    """Arrow's reading of a column that is all timestamps, all ISO 8601 or all epoch times in one unit."""
+    """Parse a whole column with Arrow, which is quick, into milliseconds since 1970.
+
+    None unless the column is all timestamps, all ISO 8601, or all epoch times in one unit.
+    """
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        return _floor(cells.cast(TIMESTAMP) if pa.types.is_date(cells.type) else cells)
+        return _to_milliseconds(cells.cast(TIMESTAMP) if pa.types.is_date(cells.type) else cells)
     if not pa.types.is_string(cells.type) and not pa.types.is_integer(cells.type):
         return None
     text = cells.cast(pa.string())
-    text = unless(pc.binary_length(text).to_numpy(False) == 0, text)
+    text = null_where(pc.binary_length(text).to_numpy(False) == 0, text)
     is_digits = pc.all(pc.ascii_is_decimal(text)).as_py()
-    for pattern, factor in ((r"^[1-9]\d{8,9}$", 1000), (r"^[1-9]\d{11,12}$", 1)):
+    epoch_seconds, epoch_milliseconds = r"^[1-9]\d{8,9}$", r"^[1-9]\d{11,12}$"
+    for pattern, factor in ((epoch_seconds, 1000), (epoch_milliseconds, 1)):
         if is_digits and pc.all(pc.match_substring_regex(text, pattern)).as_py():
             return pc.multiply(text.cast(pa.int64()), factor)
     for zone in (None, "UTC"):
         with contextlib.suppress(pa.ArrowInvalid):
             text[:8].cast(pa.timestamp("us", zone))  # A cast that fails is slow, so try a few first.
-            return _floor(text.cast(pa.timestamp("us", zone)))
+            return _to_milliseconds(text.cast(pa.timestamp("us", zone)))
     return None
 
 
-def _floor(timestamps: pa.Array) -> pa.Array:
+def _to_milliseconds(timestamps: pa.Array) -> pa.Array:
+    """Return timestamps of any unit as whole milliseconds, rounded down."""
     ticks = timestamps.cast(pa.int64()).fill_null(0).to_numpy()
     unit = timestamps.type.unit
     values = ticks * 1000 if unit == "s" else ticks // {"ms": 1, "us": 10**3, "ns": 10**6}[unit]
@@ -152,18 +167,22 @@ def _floor(timestamps: pa.Array) -> pa.Array:
 
 
 def _tidy(cell: str) -> str:
+    """Return a date's text in lower case, with single spaces, and without a spreadsheet's leading apostrophe."""
     if not cell.isascii():  # Without accents, and with full-width forms as ASCII.
         cell = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", cell[:200])))
     return " ".join(cell[:200].lower().split()).removeprefix("'")
 
 
 def _moments(text: str, order: str | None) -> dict[str, datetime]:
-    """What a date may mean, by the order that it would be in. The key is "" where no order is in question."""
+    """Return what a tidied date means in each order in which it is valid. Empty if it is no date.
+
+    A date whose order is not in question has the one key _ANY_ORDER. `order` is the expected one, if known.
+    """
     try:
         if _NUMBER.fullmatch(text):
-            return {"": _from_number(text.replace(",", "."))}
+            return {_ANY_ORDER: _from_number(text.replace(",", "."))}
         with contextlib.suppress(ValueError):
-            return {"": _in_utc(datetime.fromisoformat(text.upper()))}
+            return {_ANY_ORDER: _in_utc(datetime.fromisoformat(text.upper()))}
         # Days and times of day each repeat far more than the two together, so they are parsed apart.
         clock = _CLOCK.search(text)
         days = _days(f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text, order == "ymd")
@@ -178,48 +197,64 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 def _from_number(text: str) -> datetime:
+    """Read a bare number as 20240131 and the like, as a spreadsheet's day, or as an epoch time."""
     number = float(text)
-    if text.isdecimal() and len(text) in (4, 8, 14) and 1900 <= int(text[:4]) <= 2100:
-        return datetime.strptime(text, "%Y%m%d%H%M%S"[: len(text) - 2])
+    if text.isdecimal() and len(text) in _COMPACT_FORMATS and 1900 <= int(text[:4]) <= 2100:
+        return datetime.strptime(text, _COMPACT_FORMATS[len(text)])
     if 20_000 <= number < 80_000:  # A spreadsheet's count of days: 1954 to 2119.
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
     if abs(number) < 1e8 and number != 0:  # As seconds it would fall before March 1973: more likely it is no date.
         raise ValueError(text)
     # Seconds, milli-, micro- or nanoseconds: only one of them gives a plausible year.
-    per_second = next((10**power for power in (0, 3, 6) if abs(number) < 10 ** (11 + power)), 10**9)
+    per_second = next((unit for unit in (1, 10**3, 10**6) if abs(number) < 10**11 * unit), 10**9)
     microseconds = int(text) * 10**6 // per_second if text.isdecimal() else round(number * 10**6 / per_second)
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
 @lru_cache(maxsize=1 << 16)
 def _days(text: str, may_start_with_year: bool) -> dict[str, datetime]:
-    """Words other than a month's name are passed over, as in "Reviewed in Spain on"."""
-    spellings: dict[str, tuple[str, str | int, str | int]] = {}
+    """Return the day that a date without its time means, in each order in which it is valid."""
+    days = {}
+    for order, (year, month, day) in _year_month_day(text, may_start_with_year).items():
+        with contextlib.suppress(ValueError):
+            days[order] = datetime(_full_year(year), int(month), int(day))
+    return days
+
+
+def _year_month_day(text: str, may_start_with_year: bool) -> dict[str, tuple[str, str | int, str | int]]:
+    """Split a date into its year, month and day, for each order that it could be in. A missing day is the 1st.
+
+    Words other than a month's name are passed over, as in "Reviewed in Spain on".
+    """
     numbers = re.findall(r"[0-9]+", text)
     years = [number for number in numbers if len(number) == 4] or numbers[1:2]
     months = [_months()[word] for word in re.findall(r"[^\W\d]+", text) if years and word in _months()]
     if months and len(numbers) <= 2 and not text.endswith(" ago"):
         numbers.remove(years[0])
-        spellings[""] = years[0], months[-1], numbers[0] if numbers else 1  # The weekday "mar." comes first.
-    elif match := _YEAR_FIRST.fullmatch(text):
-        spellings[""] = match[1], match[2], match[3] or 1
-    elif match := re.fullmatch(r"(\d\d?)[-/.](\d{4})", text, re.ASCII):
-        spellings[""] = match[2], match[1], 1
-    elif match := _YEAR_LAST.fullmatch(text):
-        first, separator, second, third = match.groups()
-        spellings = {"dmy": (third, second, first), "mdy": (third, first, second)}
-        if len(third) == len(first) == 2 and (separator == "-" or may_start_with_year):
-            spellings["ymd"] = first, second, third
-    days = {}
-    for order, (year, month, day) in spellings.items():
-        century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000  # As strptime has it.
-        with contextlib.suppress(ValueError):
-            days[order] = datetime(century + int(year), int(month), int(day))
-    return days
+        return {_ANY_ORDER: (years[0], months[-1], numbers[0] if numbers else 1)}  # The weekday "mar." comes first.
+    if match := _YEAR_FIRST.fullmatch(text):
+        return {_ANY_ORDER: (match[1], match[2], match[3] or 1)}
+    if match := re.fullmatch(r"(\d\d?)[-/.](\d{4})", text, re.ASCII):
+        return {_ANY_ORDER: (match[2], match[1], 1)}
+    if not (match := _YEAR_LAST.fullmatch(text)):
+        return {}
+    first, separator, second, third = match.groups()
+    could_be_year_first = len(third) == len(first) == 2 and (separator == "-" or may_start_with_year)
+    if could_be_year_first:
+        return {"dmy": (third, second, first), "mdy": (third, first, second), "ymd": (first, second, third)}
+    return {"dmy": (third, second, first), "mdy": (third, first, second)}
+
+
+def _full_year(year: str) -> int:
+    """Give a year of two digits its century, as strptime does."""
+    if len(year) > 2:
+        return int(year)
+    return int(year) + (1900 if int(year) >= 69 else 2000)
 
 
 @cache
 def _months() -> dict[str, int]:
+    """Return the number of each month's name and abbreviation, in every language that dates are read in."""
     return {"sept": 9} | {
         _tidy(name).strip("."): number
         for language in known("values")["date_languages"].split()
@@ -231,6 +266,7 @@ def _months() -> dict[str, int]:
 
 @lru_cache(maxsize=1 << 17)
 def _time(clock: str, zone: str) -> time:
+    """Parse a time of day, such as "14h30" or "2:30 pm". `zone` is an offset, a zone's name or empty."""
     text = f"{clock.replace('h', ':').replace(' ', '')} {zone}".upper()
     with contextlib.suppress(ValueError):
         return time.fromisoformat(text.replace(" ", ""))

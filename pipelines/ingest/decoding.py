@@ -11,7 +11,7 @@ from pipelines.ingest.limits import MAX_RECORD_BYTES
 from pipelines.ingest.part import FilePart
 from schemas.errors import UserError
 
-_TELLING_LINES, _CONTEXT_BYTES = 100, 1_000
+_NON_ASCII_LINES, _CONTEXT_BYTES = 100, 1_000
 _LINE = re.compile(rb"[^\n]{1,500}+[^\n ]*+\n?")  # A long one is cut, at a space.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -21,27 +21,37 @@ def is_ascii(data: bytes) -> bool:
 
 
 def detect_encoding(sample: bytes) -> str | None:
-    """None where the sample is plain ASCII. chardet gets the first lines that are not: the rest would drown them."""
+    """Return the encoding of a file's first bytes, or None if they are plain ASCII.
+
+    chardet is given the first lines that are not ASCII, since the rest would drown them.
+    """
     if is_ascii(sample):
         return None
     if 0 not in sample[:4]:
         lines = _LINE.findall(sample)
         context = b"".join(line for line in lines if line.isascii())[:_CONTEXT_BYTES]
-        sample = context + b"".join([line for line in lines if not line.isascii()][:_TELLING_LINES])
+        sample = context + b"".join([line for line in lines if not line.isascii()][:_NON_ASCII_LINES])
         if _is_utf8(sample):
             return "utf-8"
     return codecs.lookup(chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8").name
 
 
 def _is_utf8(sample: bytes) -> bool:
-    """Other encodings seldom form its characters by chance. chardet misses it in a few bytes, or at one broken one."""
+    """Whether valid UTF-8 characters beyond ASCII outnumber broken bytes two to one.
+
+    Other encodings seldom form them by chance. chardet misses UTF-8 in a few bytes, or at one broken one.
+    """
     text = decode(sample)
     broken = len(_UNDECODED.findall(text))
-    return len(text) - len(text.encode("ascii", "ignore")) - broken >= 2 * broken
+    valid = len(text) - len(text.encode("ascii", "ignore")) - broken
+    return valid >= 2 * broken
 
 
 def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:
-    """The whole file. Bytes that the encoding lacks stay as they are, so that only their own row is rejected."""
+    """Yield the whole file as blocks of UTF-8.
+
+    Bytes that the encoding lacks stay as they are, so that only their own row is rejected.
+    """
     encoding, decoder = part.encoding, None
     with (
         streams.open_stored(part, 4 * block_bytes) as stored,
@@ -66,6 +76,7 @@ def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:
 
 
 def numbered_lines(part: FilePart, block_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:
+    """Yield the file's lines a block at a time, with their numbers from 1."""
     first = 1
     for lines in line_blocks(utf8_blocks(part, block_bytes), part.path):
         yield list(range(first, first + len(lines))), lines
@@ -73,7 +84,10 @@ def numbered_lines(part: FilePart, block_bytes: int) -> Iterator[tuple[list[int]
 
 
 def line_blocks(blocks: Iterable[bytes], path: str) -> Iterator[list[bytes]]:
-    """Whole lines with their ends, which may be LF, CRLF or CR. A byte-order mark stays on its line."""
+    """Regroup blocks of bytes into lists of whole lines, with their ends, which may be LF, CRLF or CR.
+
+    A byte-order mark stays on its line.
+    """
     unfinished: list[bytes] = []
     size = 0
     for block in blocks:

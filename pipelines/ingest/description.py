@@ -30,7 +30,7 @@ _PLACEHOLDER_LINES = {  # By their key in a manifest.
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def describe_remarks(remarks: Mapping[str, int]) -> list[str]:
@@ -38,7 +38,7 @@ def describe_remarks(remarks: Mapping[str, int]) -> list[str]:
 
 
 def placeholders_by_kind(counts: Mapping[tuple[str, str], int]) -> dict[str, dict[str, int]]:
-    """From a Tally's `placeholders`, as a manifest has them."""
+    """Regroup a Tally's `placeholders` as a manifest has them: by kind, and then by value."""
     return {
         kind: {value: count for (of_kind, value), count in sorted(counts.items()) if of_kind == kind}
         for kind in _PLACEHOLDER_LINES
@@ -46,26 +46,30 @@ def placeholders_by_kind(counts: Mapping[tuple[str, str], int]) -> dict[str, dic
 
 
 def describe_placeholders(manifest: Mapping[str, Any]) -> Iterator[str]:
-    """A line for each kind of which there were any."""
+    """Yield a line for each kind of placeholder that was found, with its commonest values."""
     for kind, line in _PLACEHOLDER_LINES.items():
         if ranked := sorted(manifest[kind].items(), key=lambda pair: (-pair[1], pair[0])):
             listed = ", ".join(f"{value!r} ({count:,})" for value, count in ranked[:_SHOWN])
-            yield line.format(listed + ", ..." * (len(ranked) > _SHOWN))
+            yield line.format(f"{listed}, ..." if len(ranked) > _SHOWN else listed)
 
 
 def describe_layouts(parts: list[FilePart]) -> list[str]:
-    """One entry for each set of files that are read alike."""
-    paths = defaultdict(set)
+    """Return lines that give the format and the columns of each set of files that are read alike."""
+    paths_by_details = defaultdict(set)
     for part in parts:
-        paths[f"Format: {_format(part)}", *_columns(part)].add(part.path)
+        details = (f"Format: {_format(part)}", *_column_lines(part))
+        paths_by_details[details].add(part.path)
     lines = []
-    for details, alike in list(paths.items())[:_SHOWN]:
-        others = f" and {counted(len(alike) - 1, 'more file')}" if len(alike) > 1 else ""
-        lines += [f"{min(alike)}{others}", *(f"  {line}" for line in details)]
-    return lines + [f"and {counted(len(paths) - _SHOWN, 'more layout')}"] * (len(paths) > _SHOWN)
+    for details, paths in list(paths_by_details.items())[:_SHOWN]:
+        others = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
+        lines += [f"{min(paths)}{others}", *(f"  {line}" for line in details)]
+    if len(paths_by_details) > _SHOWN:
+        lines.append(f"and {counted(len(paths_by_details) - _SHOWN, 'more layout')}")
+    return lines
 
 
 def _format(part: FilePart) -> str:
+    """Describe a file's format, with whichever details are unusual."""
     dialect = part.dialect
     details = [
         "TSV" if dialect.get("separator") == "\t" else FORMATS[part.format].TITLE,
@@ -80,7 +84,8 @@ def _format(part: FilePart) -> str:
     return ", ".join(detail for detail in details if detail)
 
 
-def _columns(part: FilePart) -> Iterator[str]:
+def _column_lines(part: FilePart) -> Iterator[str]:
+    """Yield lines on which column is which field, the ratings in words, the notes, and the unused columns."""
     layout = part.layout
     shown = dict(zip(layout.names, short_names(layout.names), strict=True))
     found = ", ".join(
@@ -88,9 +93,11 @@ def _columns(part: FilePart) -> Iterator[str]:
         for field, keys in layout.columns.items()
     )
     absent = ", ".join(field for field in FIELDS if field not in (*layout.columns, "item_name"))
-    yield f"Columns: {found}" + f"; no {absent}" * bool(absent)
+    yield f"Columns: {found}; no {absent}" if absent else f"Columns: {found}"
     if layout.rating_words:
-        words = (f"{word}={'' if own is None else format(own, 'g')}" for word, own in layout.rating_words.items())
+        words = (
+            f"{word}={'' if rating is None else format(rating, 'g')}" for word, rating in layout.rating_words.items()
+        )
         yield f"Ratings: {excerpt(', '.join(words), 300)}"
     yield from (excerpt(note, 1000) for note in layout.notes)
     if unused := [shown[name] for name in layout.names if name not in (*layout.wanted, FILENAME, FILE_SPLIT)]:

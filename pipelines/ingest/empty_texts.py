@@ -16,32 +16,32 @@ _MOST_BLANKS = 200  # Around a placeholder, in bytes.
 
 
 def parse_texts(flag: str) -> tuple[str, ...]:
-    """A text that holds a comma goes in double quotes."""
+    """Parse --empty_texts: texts between commas, or "none". A text that holds a comma goes in double quotes."""
     given = [text.strip() for text in next(csv.reader([" ".join(flag.split())], skipinitialspace=True), [])]
     return () if given == ["none"] else tuple(dict.fromkeys(filter(None, given)))
 
 
 def without_empty_texts(cells: pa.Array, texts: Sequence[str]) -> tuple[pa.Array, Counter[str]]:
-    """The cells, null where they are one of `texts` in any letter case, and how many each of those took."""
+    """Null each cell that is one of `texts` in any letter case. Return the cells, and a count by text."""
     by_lower_case, most_bytes = _looked_for(tuple(texts))
-    cells, taken = as_text(cells), Counter[str]()
+    cells, removed = as_text(cells), Counter[str]()
     is_short = pc.binary_length(cells).to_numpy(False) <= most_bytes  # A null's length is NaN.
     if not texts or not is_short.any():
-        return cells, taken
+        return cells, removed
     short, counts = (column.to_pylist() for column in pc.value_counts(cells.filter(is_short)).flatten())
     found = []
     for cell, count in zip(short, counts, strict=True):
         if (key := cell.strip().lower()) in by_lower_case:
             found.append(cell)
-            taken[by_lower_case[key]] += count
+            removed[by_lower_case[key]] += count
     if not found:
-        return cells, taken
-    return pc.if_else(pc.is_in(cells, pa.array(found, pa.string())), NULL_TEXT, cells), taken
+        return cells, removed
+    return pc.if_else(pc.is_in(cells, pa.array(found, pa.string())), NULL_TEXT, cells), removed
 
 
 @lru_cache(maxsize=8)
 def _looked_for(texts: tuple[str, ...]) -> tuple[dict[str, str], int]:
+    """Return the placeholders by their lower-case form, and the most bytes that a cell with one can have."""
     listed = [text for given in texts for text in (known("values")["no_text"] if given == DEFAULT else [given])]
-    return {text.lower(): text for text in listed}, max(
-        (len(text.encode()) for text in listed), default=0
-    ) + _MOST_BLANKS
+    longest = max((len(text.encode()) for text in listed), default=0)
+    return {text.lower(): text for text in listed}, longest + _MOST_BLANKS

@@ -16,6 +16,7 @@ from schemas.folder import DATASET, MODEL, SCORES, find_manifest
 from schemas.output import STAGING
 
 _TABLE_LOGS = {"_delta_log/*": "a Delta", ".hoodie/*": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
+_CHECKED_FOLDERS = 8  # For such a log. In a bucket, each check is a request.
 _DATA_SUFFIX = r"\.(?:csv|tsv|tab|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|ss)(?:\.(?:gz|bz2|zstd?|xz))?"
 _COMPANION = re.compile(
     r"(?:_|readme|licen[cs]e|changelog|citation|notice|copying|(?:md5|sha\d+)sums?).*|thumbs\.db|desktop\.ini"
@@ -38,6 +39,10 @@ class Listing(NamedTuple):
 
 
 def find_files(pattern: str, skip_folder: str | None = None, billing_project: str | None = None) -> Listing:
+    """List the review files that a path, a folder or a glob stands for, and those that were skipped.
+
+    Nothing in `skip_folder`, the command's output, is listed, unless the input itself lies in there.
+    """
     if not pattern.strip():
         raise UserError("--input is empty. Give a file, a folder or a glob.")
     path = storage.absolute(pattern)
@@ -77,12 +82,13 @@ def partitions(path: str, root: str) -> dict[str, str | None]:
 
 
 def stem(path: str) -> str:
+    """Return a file's name without the suffixes of its format and its compression."""
     name = path.rpartition("/")[2]
     return re.sub(rf"(?:{_DATA_SUFFIX}|(?:\.txt)?(?:\.(?:gz|bz2|zstd?|xz))?)$", "", name, count=1, flags=re.IGNORECASE)
 
 
 def fingerprint(files: list[InputFile]) -> str:
-    """Of the files' names and contents: size and time of change can both survive an edit."""
+    """Return a digest of the files' names and contents. Size and time of change can both survive an edit."""
     digest = xxhash.xxh3_64()
     for file in files:
         digest.update(repr(file).encode())
@@ -94,13 +100,15 @@ def fingerprint(files: list[InputFile]) -> str:
 
 
 def _kind(filesystem: AbstractFileSystem, path: str) -> str | None:
-    """fsspec's own `isfile` would take an outage for a missing file."""
-    if storage.is_remote(path) and glob.has_magic(path.split("/")[2]):
-        raise UserError(f"{path} has a wildcard in the bucket's name. Name one bucket.")
+    """Return "file", "directory", "other", or None if nothing is there. fsspec's `isfile` would hide an outage."""
     if not storage.is_remote(path):
-        return (
-            "file" if os.path.isfile(path) else "directory" if os.path.isdir(path) else "other" * os.path.exists(path)
-        )
+        if os.path.isfile(path):
+            return "file"
+        if os.path.isdir(path):
+            return "directory"
+        return "other" if os.path.exists(path) else None
+    if glob.has_magic(path.split("/")[2]):
+        raise UserError(f"{path} has a wildcard in the bucket's name. Name one bucket.")
     try:
         return str(filesystem.info(path)["type"])
     except FileNotFoundError:
@@ -108,34 +116,55 @@ def _kind(filesystem: AbstractFileSystem, path: str) -> str | None:
 
 
 def _search(filesystem: AbstractFileSystem, path: str) -> tuple[str, list[InputFile]]:
+    """Return the folder that a glob starts from, and every file that it matches or that lies in a matched folder."""
     # The root is the longest part that has no wildcard, or that exists under that very name.
     parts = path.split("/")
     fixed = len(parts)
     while glob.has_magic(root := "/".join(parts[:fixed])) and _kind(filesystem, root) != "directory":
         fixed -= 1
     wildcards = "/".join(parts[fixed:])
-    # As for gsutil, ** crosses folders also within a name.
-    patterns = {re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", stars, wildcards) for stars in ("*", "*/**/*")}
-    if not storage.is_remote(path):
-        matches = {match for own in patterns for match in glob.glob(own, root_dir=f"{root}/", recursive=True)}
-        tops = [f"{root}/{match.replace(os.sep, '/')}".rstrip("/") for match in matches] if wildcards else [root]
-        return root, [_entry(filesystem, name) for name in _once_each({name for top in tops for name in _walk(top)})]
-    matched = re.compile("|".join(glob_translate(own + below) for own in patterns for below in ("", "/**")))
-    listed = filesystem.find(root, detail=True, prefix=re.split(r"[*?\[/]", wildcards)[0])
-    return root, [
-        _entry(filesystem, name, info)
-        for name, info in ((f"gs://{name}", info) for name, info in listed.items())
-        if info["type"] == "file" and not name.endswith("/")
-        if not wildcards or matched.match(name.removeprefix(root + "/"))
-    ]
+    search = _search_bucket if storage.is_remote(path) else _search_disk
+    return root, search(filesystem, root, wildcards)
+
+
+def _search_disk(filesystem: AbstractFileSystem, root: str, wildcards: str) -> list[InputFile]:
+    matches = {
+        f"{root}/{match.replace(os.sep, '/')}".rstrip("/")
+        for pattern in _standard_globs(wildcards)
+        for match in glob.glob(pattern, root_dir=f"{root}/", recursive=True)
+    }
+    names = {name for match in (matches if wildcards else [root]) for name in _walk(match)}
+    return [_entry(filesystem, name) for name in _once_each(names)]
+
+
+def _search_bucket(filesystem: AbstractFileSystem, root: str, wildcards: str) -> list[InputFile]:
+    globs = [pattern + below for pattern in _standard_globs(wildcards) for below in ("", "/**")]
+    matched = re.compile("|".join(map(glob_translate, globs)))
+    files = []
+    for name, info in filesystem.find(root, detail=True, prefix=re.split(r"[*?\[/]", wildcards)[0]).items():
+        path = f"gs://{name}"
+        is_file = info["type"] == "file" and not path.endswith("/")
+        if is_file and (not wildcards or matched.match(path.removeprefix(root + "/"))):
+            files.append(_entry(filesystem, path, info))
+    return files
+
+
+def _standard_globs(wildcards: str) -> set[str]:
+    """Rewrite a glob as Python reads them. As for gsutil, ** crosses folders also within a name, as in `**.csv`."""
+    return {re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", stars, wildcards) for stars in ("*", "*/**/*")}
 
 
 def _refuse_logged_tables(filesystem: AbstractFileSystem, files: list[InputFile]) -> None:
-    """Such a table's folder keeps the rows that were deleted or replaced. Only its log says which they are."""
+    """Refuse a Delta, Hudi or Iceberg table. Its files keep deleted rows, and only its log says which they are."""
+    # Each Parquet file's folder, above any partitions such as `year=2024`. The log is in it or in its parent.
     folders = {re.split(r"/[^/]*=|/[^/]*$", file.path)[0] for file in files if file.path.endswith(".parquet")}
-    for folder in dict.fromkeys(own for name in sorted(folders)[:8] for own in (name, name.rpartition("/")[0])):
+    candidates = [path for folder in sorted(folders)[:_CHECKED_FOLDERS] for path in (folder, folder.rpartition("/")[0])]
+    for folder in dict.fromkeys(candidates):
+        slashes_of_root = 1 if storage.is_remote(folder) else 0
+        if folder.count("/") <= slashes_of_root:
+            continue
         for log, kind in _TABLE_LOGS.items():
-            if folder.count("/") > storage.is_remote(folder) and filesystem.glob(f"{glob.escape(folder)}/{log}"):
+            if filesystem.glob(f"{glob.escape(folder)}/{log}"):
                 raise UserError(
                     f"{folder} is {kind} table, whose files also hold rows that were deleted. Export its current "
                     "rows as plain Parquet, as with Spark's `.write.parquet(FOLDER)`, and give that as --input."
@@ -143,7 +172,7 @@ def _refuse_logged_tables(filesystem: AbstractFileSystem, files: list[InputFile]
 
 
 def _walk(path: str, above: frozenset[str] = frozenset()) -> list[str]:
-    """Follows links, as a user who lists the folder would, but not round in a circle."""
+    """List the files at or below a path. Links are followed, but not back to one of the folders `above`."""
     if not os.path.isdir(path):
         return [path] if os.path.isfile(path) or os.path.islink(path) else []
     if (real := os.path.realpath(path)) in above:
@@ -152,12 +181,13 @@ def _walk(path: str, above: frozenset[str] = frozenset()) -> list[str]:
 
 
 def _once_each(names: set[str]) -> list[str]:
-    """One name for each file: `latest.csv` may be a link to its neighbour."""
+    """Keep one name for each file, the real one if it is there: `latest.csv` may be a link to its neighbour."""
     links_first = sorted(names, key=lambda name: (os.path.realpath(name) == name, name))
     return list({os.path.realpath(name): name for name in links_first}.values())
 
 
 def _entry(filesystem: AbstractFileSystem, path: str, info: dict[str, Any] | None = None) -> InputFile:
+    """Describe one file. `info` is the store's entry for it, if a listing has given that already."""
     if not storage.is_remote(path):
         return InputFile(path, os.path.getsize(path), None)
     info = info or filesystem.info(path)

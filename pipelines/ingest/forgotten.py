@@ -25,7 +25,7 @@ def add_forget_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def forgotten_users(flags: argparse.Namespace, folders: Mapping[str, Kind]) -> ForgottenUsers:
-    """Those that the folders remember, as the flags change them."""
+    """Return the users to leave out: those that the folders remember, plus --forget, less --unforget."""
     forgotten = ForgottenUsers() if flags.unforget == _EVERYONE else ForgottenUsers.kept_in(folders)
     if flags.unforget not in (None, _EVERYONE):
         forgotten = forgotten.lifting(read_user_ids(flags.unforget))
@@ -38,6 +38,7 @@ def forgotten_users(flags: argparse.Namespace, folders: Mapping[str, Kind]) -> F
 
 
 def _read_kept_list(path: str) -> ForgottenUsers:
+    """Read another folder's list of forgotten users, which holds hashes and not ids."""
     try:
         return ForgottenUsers.from_bytes(storage.read_bytes(storage.absolute(path)))
     except (ValueError, KeyError):
@@ -50,7 +51,7 @@ def is_kept_list(path: str | None) -> bool:
 
 
 def read_user_ids(path: str | None) -> list[str]:
-    """Distinct, sorted, and tidied as the ids of reviews are."""
+    """Read a file with one user id a line. The result is distinct, sorted, and tidied as reviews' ids are."""
     if path is None:
         return []
     with storage.open_binary(storage.absolute(path)) as file:
@@ -63,6 +64,7 @@ def read_user_ids(path: str | None) -> list[str]:
 
 
 def without_users(batch: Batch, forgotten: ForgottenUsers) -> Batch:
+    """Drop the forgotten users' rows from a batch, and blank the raw text of its rejects."""
     if not forgotten:
         return batch
     records = forgotten.left_out_of(batch.records)

@@ -17,7 +17,10 @@ _LONGEST_ANSWER = 60  # In characters.
 
 
 def likert_scale(answers: Collection[str]) -> dict[str, float | None]:
-    """The worth of those answers that can be graded. Five different grades are the five points, in their order."""
+    """Return the rating, from 1 to 5, of each answer that can be graded.
+
+    Five different grades on both sides of the middle are the five points, in their order.
+    """
     valences = {answer: value for answer in answers if (value := valence(answer)) is not None}
     grades = sorted(set(valences.values()))
     in_order = sorted(valences, key=lambda answer: (valences[answer], answer))
@@ -27,13 +30,14 @@ def likert_scale(answers: Collection[str]) -> dict[str, float | None]:
 
 
 def likert_point(answer: str) -> float | None:
+    """Return one answer's rating from 1 to 5, or None if it cannot be graded."""
     value = valence(answer)
     return None if value is None else min(5, max(1, 3 + round(value)))
 
 
 @lru_cache(maxsize=1 << 12)
 def valence(answer: str) -> float | None:
-    """Below 0 is against, and above it for. None if the answer has any word that no scale uses."""
+    """Return how far an answer is for (above 0) or against (below 0). None if it has a word that no scale uses."""
     if len(answer) > _LONGEST_ANSWER:
         return None
     rest, found = folded(answer), set()

@@ -6,7 +6,7 @@ from typing import Any
 
 from pipelines.ingest import rejects
 from pipelines.ingest.cells import text_array
-from pipelines.ingest.names import FIELDS, LISTED, rank
+from pipelines.ingest.names import FIELDS, is_listed_name, rank_of_name
 from pipelines.ingest.part import FilePart, RawRows
 from schemas.errors import UserError
 
@@ -28,12 +28,17 @@ def keys_of(values: Sequence[Any]) -> list[str]:
 def rows_from_objects(
     values: Sequence[Any], part: FilePart, unit: str, numbers: Sequence[int], raw: Callable[[int], str]
 ) -> RawRows:
+    """Gather the wanted keys of some objects into columns.
+
+    A value that is no object, or that has a list or an object where a needed value belongs, is a fault.
+    """
     faults = {}
     if set(map(type, values)) - {dict}:
         faults = {index: _fault(value) for index, value in enumerate(values) if not isinstance(value, Mapping)}
         values = [{} if index in faults else dict(value) for index, value in enumerate(values)]
     objects, keys = _flatten(values)
-    cells, late = {}, _late_columns(part, keys)
+    late = _late_columns(part, keys)
+    cells = {}
     for key in chain(part.wanted, *late.values()):
         column = [row.get(key) for row in objects]
         if not set(map(type, column)).isdisjoint(_NESTED):
@@ -46,7 +51,7 @@ def rows_from_objects(
 
 
 def numbered_rows(values: Sequence[Any], part: FilePart, first: int) -> RawRows:
-    """For objects that have no line of their own: a reject's raw record is its JSON."""
+    """Return rows for objects that have no line of their own. A reject's raw record is then its JSON."""
     numbers = range(first, first + len(values))
     return rows_from_objects(values, part, "row", numbers, lambda index: rejects.as_json(values[index]))
 
@@ -56,22 +61,24 @@ def _fault(value: object) -> str:
 
 
 def _flatten(objects: Sequence[Object]) -> tuple[Sequence[Object], list[str]]:
-    outer: set[str] = set()
+    """Return the objects with their inner keys lifted out as `outer.inner`, and the keys of plain values."""
+    object_keys: set[str] = set()
     if dict in set(map(type, chain.from_iterable(map(dict.values, objects)))):
-        objects = [_flat(row, outer, _KEY_DEPTH) for row in objects]
-        outer -= {key for row in objects for key in outer.intersection(row) if _is_plain(row[key])}
+        objects = [_flat(row, object_keys, _KEY_DEPTH) for row in objects]
+        object_keys -= {key for row in objects for key in object_keys.intersection(row) if _is_plain(row[key])}
     keys = dict.fromkeys(chain.from_iterable(objects))
-    return objects, [key for key in keys if isinstance(key, str) and key and key not in outer]
+    return objects, [key for key in keys if isinstance(key, str) and key and key not in object_keys]
 
 
-def _flat(row: Object, outer: set[str], depth: int, prefix: str = "") -> Object:
+def _flat(row: Object, object_keys: set[str], depth: int, prefix: str = "") -> Object:
+    """Lift out one object's inner keys, down to `depth` levels. Keys that hold objects are added to `object_keys`."""
     flat = {f"{prefix}{key}": value for key, value in row.items()} if prefix else dict(row)
     for key, value in [item for item in flat.items() if type(item[1]) is dict]:
         while type(value) is dict and len(value) == 1 and str(next(iter(value))).startswith("$"):
             flat[key] = value = next(iter(value.values()))  # MongoDB writes {"$oid": ...} and {"$date": ...}.
         if type(value) is dict and depth > 1:
-            outer.add(key)
-            flat |= _flat(value, outer, depth - 1, f"{key}.")
+            object_keys.add(key)
+            flat |= _flat(value, object_keys, depth - 1, f"{key}.")
     return flat
 
 
@@ -80,17 +87,25 @@ def _is_plain(value: object) -> bool:
 
 
 def _late_columns(part: FilePart, keys: list[str]) -> dict[str, list[str]]:
-    """The fields of keys that the sample did not show, where their names are listed ones."""
-    layout, late = part.layout, dict[str, list[str]]()
-    new = [key for key in keys if not any(f"{name}.".startswith(f"{key}.") for name in layout.names)]
-    for field in (field for field in FIELDS if field not in layout.settled and layout.columns):
-        for key in (key for key in new if rank(field, key) in range(LISTED)):
-            planned = layout.columns.get(field, late.get(field))
-            if field == "split" or (planned and rank(field, planned[0]) == rank(field, key)):
+    """Return, by field, the keys with listed names that the sampled rows did not have.
+
+    Raise if such a key is as good as the one that was chosen, or is a split, which the earlier rows would lack.
+    """
+    layout = part.layout
+    if not layout.columns:
+        return {}
+    new_keys = [key for key in keys if not any(f"{name}.".startswith(f"{key}.") for name in layout.names)]
+    late: dict[str, list[str]] = {}
+    for field in FIELDS:
+        for key in new_keys:
+            if field in layout.settled or not is_listed_name(field, key):
+                continue
+            chosen = layout.columns.get(field, late.get(field))
+            if field == "split" or (chosen and rank_of_name(field, chosen[0]) == rank_of_name(field, key)):
                 raise UserError(
                     f"{part.path}: the key {key!r} could be {field}, but the first rows lack it. "
-                    f"Choose with --columns {field}={'+'.join(planned or ())}, or give every row that key."
+                    f"Choose with --columns {field}={'+'.join(chosen or ())}, or give every row that key."
                 )
-            if not planned:
+            if not chosen:
                 late[field] = [key]
     return late

@@ -13,10 +13,10 @@ from pipelines.ingest.anonymous import PLACEHOLDERS, parse_names
 from pipelines.ingest.dates import DATE_ORDERS
 from pipelines.ingest.empty_texts import DEFAULT, parse_texts
 from pipelines.ingest.limits import MAX_CLASSES
-from pipelines.ingest.names import FIELDS, plain
+from pipelines.ingest.names import FIELDS, normalise_name
 from pipelines.ingest.part import FilePart, Layout, Purpose
 from pipelines.ingest.questions import questions_of
-from pipelines.ingest.ratings import tidy
+from pipelines.ingest.ratings import tidy_rating
 from schemas.scale import RatingScale
 from schemas.tables import LEANINGS, OWN_COLUMNS, kept_name
 
@@ -25,6 +25,8 @@ QUOTE_STYLES = ("doubled", "backslash", "none")
 
 @dataclass(frozen=True)
 class InputFlags:
+    """The flags that decide what a dataset holds. Its manifest keeps them."""
+
     columns: Mapping[str, str] = field(default_factory=dict)  # By field. "" leaves a field out.
     keep: tuple[str, ...] = ()
     rating_scale: RatingScale | None = None
@@ -45,7 +47,7 @@ class InputFlags:
 
 @dataclass(frozen=True)
 class InputOptions(InputFlags):
-    """With what has no bearing on a dataset: who pays for the reading, and what a model remembers of training."""
+    """The flags, plus what has no bearing on a dataset: who pays, and what a model remembers of training."""
 
     billing_project: str | None = None
     purpose: Purpose = "training"
@@ -73,9 +75,12 @@ class InputOptions(InputFlags):
     def named_columns(self) -> dict[str, str]:
         """The field of each column that --columns gives by name, by that name's plain form."""
         names = ((field, name) for field, given in self.columns.items() for name in (given, *given.split("+")))
-        return {plain(name): field for field, name in names if plain(name) and not name.startswith("@")}
+        return {
+            normalise_name(name): field for field, name in names if normalise_name(name) and not name.startswith("@")
+        }
 
     def applied_to(self, part: FilePart, layout: Layout) -> FilePart:
+        """Return the part with its layout, and with those options that a worker needs to read it."""
         return replace(
             part,
             layout=layout,
@@ -148,13 +153,15 @@ def parse_keep(text: str) -> tuple[str, ...]:
 
 
 def parse_words(text: str) -> dict[str, float | None]:
+    """Parse --rating_words: "poor=1,fine=2". A word with no number means "not rated"."""
     pair = r"([^=]+)=\s*(-?\d+(?:\.\d+)?)?\s*(?:,|$)"
     if not re.fullmatch(f"(?:{pair})+", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of WORD=NUMBER, as in poor=1,fine=2")
-    return {tidy(word): float(number) if number else None for word, number in re.findall(pair, text)}
+    return {tidy_rating(word): float(number) if number else None for word, number in re.findall(pair, text)}
 
 
 def parse_columns(text: str) -> dict[str, str]:
+    """Parse --columns: "text=Body,rating=Stars". A field with no column is left out."""
     columns = {}
     for pair in re.split(r",(?=\s*\w+\s*=)", text.strip(", ")):  # A column's name may hold a comma.
         name, equals, column = (part.strip() for part in pair.partition("="))
@@ -170,6 +177,7 @@ def parse_columns(text: str) -> dict[str, str]:
 
 
 def parse_scale(text: str) -> RatingScale:
+    """Parse --rating_scale: LOW:HIGH or LOW:HIGH:STEP. The step is 1, or 0.5 if an end is a half."""
     try:
         low, high, *rest = map(float, text.split(":"))
         (step,) = rest or [0.5 if 0.5 in (low % 1, high % 1) else 1.0]

@@ -38,9 +38,7 @@ class Layout:
     is_date_guessed: bool = False
     notes: list[str] = field(default_factory=list)  # For the user.
     wordings: dict[str, str] = field(default_factory=dict)  # By text column: what was asked, where its key is not that.
-    short_names: dict[str, str] = field(
-        default_factory=dict
-    )  # By text column: what to show, where its key is not that.
+    short_names: dict[str, str] = field(default_factory=dict)  # By text column: what to show, if not its key.
 
     def wording(self, key: str) -> str:
         """The whole question that a text column answers."""
@@ -52,8 +50,10 @@ class Layout:
 
     @property
     def wanted(self) -> list[str]:
-        names = [*(name for own in self.columns.values() for name in own), *filter(None, self.kept.values())]
-        return list(dict.fromkeys(names))
+        """The keys of all the columns that are read: those of the fields, and the kept ones."""
+        of_fields = [key for keys in self.columns.values() for key in keys]
+        kept = [key for key in self.kept.values() if key]
+        return list(dict.fromkeys(of_fields + kept))
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ class FilePart:
 
     def needs(self, column: str) -> bool:
         """Whether a broken value in a column costs its row."""
-        spared = ("date", *(("rating", "split") if self.purpose == "scoring" else ()))
-        return any(column in own for field, own in self.layout.columns.items() if field not in spared)
+        optional = ("date", "rating", "split") if self.purpose == "scoring" else ("date",)
+        return any(column in keys for field, keys in self.layout.columns.items() if field not in optional)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
@@ -118,16 +118,17 @@ class RawRows:
     late_columns: dict[str, list[str]] = field(default_factory=dict)  # By field: JSON keys that the sample lacked.
 
     def column(self, name: str | None, part: FilePart) -> pa.Array:
+        """Return a column's cells. One that the path gives is repeated for each row, and a missing one is null."""
         if name in self.cells:
             return self.cells[name]
         return pa.repeat(pa.scalar(part.constants.get(name or ""), pa.string()), len(self.numbers))
 
     def columns_of(self, field: str, part: FilePart) -> list[pa.Array]:
-        """One column of nulls where the field has none."""
+        """Return the cells of each of a field's columns, or one column of nulls if it has none."""
         names = part.layout.columns.get(field) or self.late_columns.get(field) or [""]
         return [self.column(name, part) for name in names]
 
     def of_field(self, field: str, part: FilePart) -> pa.Array:
-        """Of several columns, the first that is filled."""
+        """Return a field's cells. With several columns, each row has the first that is filled."""
         columns = self.columns_of(field, part)
         return columns[0] if len(columns) == 1 else pc.coalesce(*map(as_ids, columns))

@@ -18,7 +18,7 @@ from pipelines.ingest.formats.registry import FORMATS, inspect_file
 from pipelines.ingest.names import column_keys
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart, Layout
-from pipelines.ingest.probe import settle
+from pipelines.ingest.probe import evenly_spread, probe_parts
 from pipelines.ingest.source import Source
 from schemas import storage
 from schemas.cli import say
@@ -28,6 +28,8 @@ _SAMPLE_BYTES = 4 << 20  # Over all files,
 _SMALLEST_SAMPLE = 256 << 10  # but at least this much of each.
 _SAMPLED_PARTS, _COLUMN_SAMPLE_BYTES = 8, 1 << 20  # For each header.
 _THREADS = 32
+
+_Header = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class InputPlan:
 
     @property
     def file_names(self) -> list[str]:
-        """By which the report names its data: a few, without their folders, and the number of the rest."""
+        """The names by which the report calls its data: a few files, and the number of the rest."""
         names = sorted({PurePath(file.path).name for file in self.files})
         return names if len(names) <= 3 else [*names[:2], f"{len(names) - 2:,} more files"]
 
@@ -54,7 +56,7 @@ class InputPlan:
 
     @property
     def date_order(self) -> str | None:
-        """That of every file that has one."""
+        """The order of day and month, if all the files that have one agree."""
         orders = {part.date_order for part in self.parts} - {None}
         return orders.pop() if len(orders) == 1 else None
 
@@ -68,11 +70,15 @@ class InputPlan:
     def report(self) -> None:
         say("\n".join(describe_layouts(self.parts)))
         if skipped := self.skipped:
-            say(f"Not read, as they hold no reviews: {', '.join(skipped[:5])}{', ...' * (len(skipped) > 5)}")
+            more = ", ..." if len(skipped) > 5 else ""
+            say(f"Not read, as they hold no reviews: {', '.join(skipped[:5])}{more}")
 
 
 def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | None = None) -> InputPlan:
-    """`skip_folder` is the output, which a folder or a glob must not take for input."""
+    """Look at the start of each input file, and return the plan for reading them all.
+
+    `skip_folder` is the output, which a folder or a glob must not take for input.
+    """
     found = find_files(pattern, skip_folder, options.billing_project)
     head_bytes = max(_SMALLEST_SAMPLE, _SAMPLE_BYTES // len(found.files))
 
@@ -81,95 +87,128 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
 
     pool = ThreadPoolExecutor(_THREADS if storage.is_remote(pattern) else 1)  # Threads only hide the network.
     try:
-        parts = [part for own in pool.map(inspect, found.files) for part in own]
-        layouts, others = _layouts(parts, options, pool)
+        parts = [part for file_parts in pool.map(inspect, found.files) for part in file_parts]
+        layouts, skipped_sheets = _layouts(parts, options, pool)
         if not layouts:
             raise UserError(f"{pattern} is empty: it holds no rows. Check the path, or export the reviews again.")
         parts = [options.applied_to(part, layouts[_header(part)]) for part in parts if _header(part) in layouts]
         for copy, original in copied_sheets(parts):
             parts.remove(copy)
-            others.append(f"{copy.where} (it repeats {original.dialect['sheet']!r})")
+            skipped_sheets.append(f"{copy.where} (it repeats {original.dialect['sheet']!r})")
         _check_columns(parts, options)
-        parts = settle(parts, pool)
+        parts = probe_parts(parts, pool)
     finally:
         pool.shutdown(cancel_futures=True)
-    titles = [
+    skipped_titles = [
         f"{counted(count, 'row')} beside the header of {part.where}"
         for part in parts
         if (count := part.dialect.get("title_rows"))
     ]
     headers = set(map(_header, parts))
     in_use = [layout for header, layout in layouts.items() if header in headers]
-    return InputPlan(parts, in_use, found.files, found.skipped + others + titles, options)
+    return InputPlan(parts, in_use, found.files, found.skipped + skipped_sheets + skipped_titles, options)
 
 
-def _header(part: FilePart) -> tuple[str, ...]:
+def _header(part: FilePart) -> _Header:
+    """Return a key that is equal for parts with the same columns."""
     return *part.names, *part.wordings, "", *part.constants
 
 
-def _layouts(
-    parts: list[FilePart], options: InputOptions, pool: Executor
-) -> tuple[dict[tuple[str, ...], Layout], list[str]]:
-    """By header, so that a file of two rows is read as its neighbours are. Also the sheets that hold no reviews."""
-    groups = defaultdict(list)
+def _layouts(parts: list[FilePart], options: InputOptions, pool: Executor) -> tuple[dict[_Header, Layout], list[str]]:
+    """Choose the columns once for each header, so that a file of two rows is read as its neighbours are.
+
+    Also return the sheets that hold no reviews. A whole file without any is an error.
+    """
+    groups: dict[_Header, list[FilePart]] = defaultdict(list)
     for part in parts:
         groups[_header(part)].append(part)
-    required = ("text", "rating")[: 1 if options.purpose == "scoring" else 2]
+    required = ("text",) if options.purpose == "scoring" else ("text", "rating")
     layouts, failures = {}, {}
     for header, alike in groups.items():
-        columns = _sample(alike[:: -(-len(alike) // _SAMPLED_PARTS)], pool)
+        columns = _sample(evenly_spread(alike, _SAMPLED_PARTS), pool)
         try:
             layouts[header] = choose_layout(alike[0].where, columns, options, required)
         except MissingColumnError as failure:
             # A header alone loses nothing.
             if columns[0].cells or len(alike) > _SAMPLED_PARTS or "sheet" in alike[0].dialect:
                 failures[header] = failure
-    if not all(layout.is_guess for layout in layouts.values()):  # Beside plain reviews, other prose is other things.
-        for header in [header for header, layout in layouts.items() if layout.is_guess]:
-            text, where = layouts.pop(header).columns["text"][0], groups[header][0].where
-            failures[header] = MissingColumnError(
-                f"{where} has no text column like the other files', though {text!r} could be one. "
-                "Narrow --input if it holds no reviews, or else rename that column to text."
-            )
-    if "rating" in required and any("rating" in layout.columns for layout in layouts.values()):
-        for header in [header for header, layout in layouts.items() if "rating" not in layout.columns]:
-            listed = listing([Column(key, key) for key in layouts.pop(header).names])
-            failures[header] = MissingColumnError(
-                f"{groups[header][0].where} has no rating column, though other files have. {listed} "
-                "Narrow --input, or give it a column named rating, which may be empty."
-            )
-    with_reviews = {part.path for header in layouts for part in groups[header]}
+    failures |= _drop_guessed_layouts(layouts, groups)
+    if "rating" in required:
+        failures |= _drop_unrated_layouts(layouts, groups)
+
+    files_with_reviews = {part.path for header in layouts for part in groups[header]}
     for header in sorted(failures, key=len, reverse=True):  # The widest sheet is the likeliest to hold the reviews.
-        if any(part.path not in with_reviews for part in groups[header]):
+        if any(part.path not in files_with_reviews for part in groups[header]):
             raise failures[header]
     return layouts, [part.where for header in failures for part in groups[header]]
 
 
+def _drop_guessed_layouts(
+    layouts: dict[_Header, Layout], groups: dict[_Header, list[FilePart]]
+) -> dict[_Header, MissingColumnError]:
+    """If some tables are plainly reviews, remove those whose text was only guessed. Return an error for each."""
+    guessed = [header for header, layout in layouts.items() if layout.is_guess]
+    if len(guessed) == len(layouts):
+        return {}
+    failures = {}
+    for header in guessed:
+        text = layouts.pop(header).columns["text"][0]
+        failures[header] = MissingColumnError(
+            f"{groups[header][0].where} has no text column like the other files', though {text!r} could be one. "
+            "Narrow --input if it holds no reviews, or else rename that column to text."
+        )
+    return failures
+
+
+def _drop_unrated_layouts(
+    layouts: dict[_Header, Layout], groups: dict[_Header, list[FilePart]]
+) -> dict[_Header, MissingColumnError]:
+    """If some tables have a rating, remove those that have none. Return an error for each."""
+    unrated = [header for header, layout in layouts.items() if "rating" not in layout.columns]
+    if len(unrated) == len(layouts):
+        return {}
+    failures = {}
+    for header in unrated:
+        listed = listing([Column(key, key) for key in layouts.pop(header).names])
+        failures[header] = MissingColumnError(
+            f"{groups[header][0].where} has no rating column, though other files have. {listed} "
+            "Narrow --input, or give it a column named rating, which may be empty."
+        )
+    return failures
+
+
 def _sample(parts: list[FilePart], pool: Executor) -> list[Column]:
-    """The first rows of parts that share a header."""
+    """Read the first rows of some parts that share a header, and return them as columns."""
     names, constants = parts[0].names, list(parts[0].constants)
     keys = [*column_keys(names), *constants]
 
     def first_rows(part: FilePart) -> list[list[str | None]]:
+        # A reader gives only the wanted columns, so all are marked as kept.
         whole = replace(part, layout=Layout(keys, kept=dict(zip(keys, keys, strict=True))))
         rows = next(FORMATS[part.format].read(whole, _COLUMN_SAMPLE_BYTES // len(parts)), None)
         return [as_text(rows.column(key, part)).to_pylist() if rows else [] for key in keys]
 
     samples = list(pool.map(first_rows, parts))
-    goes_on = 4 * sum(part.text_bytes for part in parts) > _COLUMN_SAMPLE_BYTES
+    has_more_rows = 4 * sum(part.text_bytes for part in parts) > _COLUMN_SAMPLE_BYTES
     wordings = dict(zip(keys, parts[0].wordings, strict=False))
     columns = []
     for index, (name, key) in enumerate(zip([*names, *constants], keys, strict=True)):
         cells = [(cell or "").strip() for sample in samples for cell in sample[index]]
-        columns.append(Column(name, key, cells, key in constants, goes_on, wordings.get(key, name)))
+        columns.append(
+            Column(
+                name, key, cells, in_path=key in constants, has_more_rows=has_more_rows, wording=wordings.get(key, name)
+            )
+        )
     return columns
 
 
 def _check_columns(parts: list[FilePart], options: InputOptions) -> None:
-    paths = {"split" in part.layout.columns: part.path for part in reversed(parts)}
-    if len(paths) > 1:
+    """Stop if only some files have a split, or if none has a column that --keep names."""
+    with_split = [part.path for part in parts if "split" in part.layout.columns]
+    without_split = [part.path for part in parts if "split" not in part.layout.columns]
+    if with_split and without_split:
         raise UserError(
-            f"{paths[True]} gives each row's split, and {paths[False]} does not. "
+            f"{with_split[0]} gives each row's split, and {without_split[0]} does not. "
             "Give every file a split, or have Palate make one with --columns split=."
         )
     for name in options.keep:

@@ -4,6 +4,7 @@ Does the day come first? Is the id 7.0 the number 7? Do the files share a scale?
 The launcher settles these once for each file, so that no two workers settle them differently.
 """
 
+import math
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.ingest.cells import DECIMAL_ID, as_ids
-from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date, date_order_needed, readings
+from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date, date_order_needed, readings_by_order
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import parse_ratings
@@ -28,32 +29,45 @@ _FEW_DATES = 8  # They are read sooner than Arrow compiles a pattern.
 
 @dataclass
 class _Findings:
+    """What the rows of a file, or of a part of one, have shown so far."""
+
     orders: set[str] = field(default_factory=lambda: set(DATE_ORDERS))  # Those that fit every date so far.
-    narrowed_by: list[str] = field(default_factory=list)
-    ambiguous: str | None = None
-    decimal_ids: list[str] = field(default_factory=list)
+    narrowed_by: list[str] = field(default_factory=list)  # The dates that ruled an order out, for a message.
+    ambiguous: str | None = None  # The first date that has two meanings.
+    decimal_ids: list[str] = field(default_factory=list)  # The fields whose ids are all written as 7.0 is.
     ratings: list[float] = field(default_factory=list, compare=False)  # Of its first rows, ascending.
 
     def add_dates(self, rows: RawRows, part: FilePart) -> None:
+        """Rule out the orders that these rows' dates do not fit, and note the first ambiguous date."""
         cells = rows.of_field("date", part)
         if cells.null_count == len(cells) or not pa.types.is_string(cells.type):
             return
         if len(cells) > _FEW_DATES:
             cells = pc.unique(cells.filter(pc.match_substring_regex(cells, _SHORT_NUMBER_FIRST)))
         for date in filter(None, cells.to_pylist()):
-            if days := readings(date, part.usual_date_order):
+            if days := readings_by_order(date, part.usual_date_order):
                 if len(set(days.values())) > 1:
                     self.ambiguous = self.ambiguous or date
                 self.narrow(set(days), [date])
 
     def narrow(self, orders: set[str], dates: list[str]) -> None:
+        """Keep only these `orders`. `dates` are the evidence."""
         if self.orders - orders:
             self.orders &= orders
             self.narrowed_by += dates
 
 
-def settle(parts: list[FilePart], pool: Executor) -> list[FilePart]:
-    some = parts[:: -(-len(parts) // _FIRST_LOOK_PARTS)]
+def evenly_spread(parts: list[FilePart], most: int) -> list[FilePart]:
+    """Return up to `most` of the parts, at even steps."""
+    return parts[:: math.ceil(len(parts) / most)]
+
+
+def probe_parts(parts: list[FilePart], pool: Executor) -> list[FilePart]:
+    """Return the parts, each with its file's order of dates and its decimal ids. Stop if the files' scales differ.
+
+    A few parts are read first. If they raise no question, the rest are not read.
+    """
+    some = evenly_spread(parts, _FIRST_LOOK_PARTS)
     first_look = list(pool.map(lambda part: _look(part, len(some)), some))
     _check_one_scale({part.path: findings.ratings for part, findings in zip(some, first_look, strict=True)})
     if all(findings == _Findings() for findings in first_look):
@@ -65,24 +79,32 @@ def settle(parts: list[FilePart], pool: Executor) -> list[FilePart]:
         file.narrow(findings.orders, findings.narrowed_by)
         file.ambiguous = file.ambiguous or findings.ambiguous
         file.decimal_ids = [name for name in file.decimal_ids if name in findings.decimal_ids]
-    shared = set(DATE_ORDERS).intersection(*(file.orders for file in by_file.values()))
+    shared_orders = set(DATE_ORDERS).intersection(*(file.orders for file in by_file.values()))
     return [
         replace(
             part,
-            date_order=part.date_order or _order(part, by_file[part.path], shared),
+            date_order=part.date_order or _order(part, by_file[part.path], shared_orders),
             decimal_ids=by_file[part.path].decimal_ids,
         )
         for part in parts
     ]
 
 
-def _check_one_scale(ratings: dict[str, list[float]]) -> None:
-    """A file that fills five stars, beside one that mostly passes them. Files sorted by rating hold few values each."""
-    varied = {path: own for path, own in ratings.items() if len(own) >= 20 and len(set(own)) >= 4}
-    five = [path for path, own in varied.items() if own[-1] == 5 and own[len(own) // 2] >= 3]
-    more = [path for path, own in varied.items() if own[0] < 5 < own[len(own) // 2]]
-    if five and more:
-        raise UserError(f"{five[0]} rates up to 5 and {more[0]} higher. Put them on one scale, or run them apart.")
+def _check_one_scale(ratings_by_path: dict[str, list[float]]) -> None:
+    """Stop if one file fills five stars while another mostly passes them. Each file's ratings are ascending."""
+    out_of_five, higher = [], []
+    for path, ratings in ratings_by_path.items():
+        if len(ratings) < 20 or len(set(ratings)) < 4:  # Too few to tell, as in a file of only one rating.
+            continue
+        lowest, median, highest = ratings[0], ratings[len(ratings) // 2], ratings[-1]
+        if highest == 5 and median >= 3:
+            out_of_five.append(path)
+        elif lowest < 5 < median:
+            higher.append(path)
+    if out_of_five and higher:
+        raise UserError(
+            f"{out_of_five[0]} rates up to 5 and {higher[0]} higher. Put them on one scale, or run them apart."
+        )
 
 
 def settle_dates(part: FilePart, rows: RawRows) -> str | None:
@@ -93,7 +115,10 @@ def settle_dates(part: FilePart, rows: RawRows) -> str | None:
 
 
 def _order(part: FilePart, findings: _Findings, shared: set[str]) -> str | None:
-    """A file's own dates decide. Where they cannot, the other files do, if they agree, and then training's."""
+    """Return a file's order of dates, or None if it needs none. Raise if it is needed and nothing settles it.
+
+    The file's own dates decide. Where they cannot, the orders `shared` by all files do, and then training's.
+    """
     for orders in (findings.orders, shared):
         if len(orders) == 1:
             return next(iter(orders))
@@ -107,14 +132,14 @@ def _order(part: FilePart, findings: _Findings, shared: set[str]) -> str | None:
             f"{part.path} mixes dates such as {first!r} and {second!r}, so {findings.ambiguous!r} could have the "
             "day or the month first."
         )
-        raise date_order_needed(cause, readings(findings.ambiguous, part.usual_date_order))
+        raise date_order_needed(cause, readings_by_order(findings.ambiguous, part.usual_date_order))
     raise ambiguous_date(part, findings.ambiguous, findings.orders or DATE_ORDERS)
 
 
-def _look(part: FilePart, parts: int) -> _Findings:
-    """Reads one batch, and on from there while the dates are ambiguous: a sorted file starts on the 1st."""
+def _look(part: FilePart, part_count: int) -> _Findings:
+    """Read a part's first batch, and on from there while its dates are ambiguous: a sorted file starts on the 1st."""
     findings = _Findings()
-    batch_bytes = max(_SMALLEST_LOOK, _FIRST_LOOK_BYTES // parts)
+    batch_bytes = max(_SMALLEST_LOOK, _FIRST_LOOK_BYTES // part_count)
     for number, rows in enumerate(FORMATS[part.format].read(part, batch_bytes), 1):
         if number == 1:
             if part.purpose == "training":
@@ -123,7 +148,7 @@ def _look(part: FilePart, parts: int) -> _Findings:
             findings.decimal_ids = [name for name in _IDS if _is_decimal(rows.of_field(name, part))]
         if part.date_order is None:
             findings.add_dates(rows, part)
-        if not findings.ambiguous or len(findings.orders) < 2 or number * batch_bytes * parts > _SEARCH_BYTES:
+        if not findings.ambiguous or len(findings.orders) < 2 or number * batch_bytes * part_count > _SEARCH_BYTES:
             break
     return findings
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.ingest.names import WEAK, column_number, plain, rank
+from pipelines.ingest.names import WEAK, column_number, normalise_name, rank_of_name
 from pipelines.ingest.part import Layout, Question
 from pipelines.ingest.rejects import excerpt
 from schemas.errors import UserError
@@ -15,7 +15,10 @@ from schemas.tables import QUESTION_FIELDS, RECORDS, TEXT_PART
 
 
 def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[str], where: str) -> list[Question]:
-    """One for each text column, but none for a lone "review" or "comment". `trained` are a model's questions."""
+    """Return the question of each text column, or none where the text is a lone "review" or "comment".
+
+    `leanings` come from --columns, and `trained` are the questions that a model knows.
+    """
     columns = layout.columns.get("text", [])
     given = _given_leanings(layout, leanings, where) if columns else {}
     if columns == ["text"] and len(trained) == 1:  # The field's name stands for the column that training had.
@@ -23,7 +26,7 @@ def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[
     questions = []
     for column in columns:
         name, wording = layout.short_name(column), layout.wording(column)
-        is_whole_review = len(columns) == 1 and rank("text", wording) in range(WEAK)
+        is_whole_review = len(columns) == 1 and rank_of_name("text", wording) in range(WEAK)
         if given or name in trained or not is_whole_review:
             longer = wording if wording != name else None
             questions.append(Question(question=name, wording=longer, leaning=given.get(column)))
@@ -31,13 +34,17 @@ def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[
 
 
 def text_parts(pieces: Sequence[pa.Array], questions: Sequence[Question]) -> pa.Array:
-    """The column of RECORDS, from the title and the answers that were joined into each row's text."""
+    """Return RECORDS' column `text_parts`: for each row, the question and the size of each piece of its text.
+
+    `pieces` are the titles, and then the answers to each of the `questions`.
+    """
     if not questions:
         return pa.nulls(len(pieces[0]), RECORDS.field("text_parts").type)
     sizes = np.column_stack([pc.binary_length(piece).to_numpy(zero_copy_only=False) for piece in pieces])
-    is_filled = sizes > -1  # [rows, pieces]. A null's size is NaN.
-    of_pieces = pa.array([{}, *questions], pa.struct(QUESTION_FIELDS))  # The title answers none.
-    fields = [*of_pieces.take(is_filled.nonzero()[1]).flatten(), pa.array(sizes[is_filled].astype(np.int32))]
+    is_filled = ~np.isnan(sizes)  # [rows, pieces]
+    question_of_piece = pa.array([{}, *questions], pa.struct(QUESTION_FIELDS))  # The title answers none.
+    _, piece_numbers = is_filled.nonzero()
+    fields = [*question_of_piece.take(piece_numbers).flatten(), pa.array(sizes[is_filled].astype(np.int32))]
     return nest(offsets_of(is_filled.sum(axis=1)), pa.StructArray.from_arrays(fields, fields=list(TEXT_PART)))
 
 
@@ -45,7 +52,8 @@ def _given_leanings(layout: Layout, leanings: Mapping[str, str], where: str) -> 
     """From --columns complaints=A+B to {A: complaints, B: complaints}."""
     given: dict[str, str] = {}
     for leaning, names in leanings.items():
-        for name in [names] if _find(names, layout) else filter(None, map(str.strip, names.split("+"))):
+        is_one_name = _find(names, layout) is not None  # A column's name may hold a plus.
+        for name in [names] if is_one_name else filter(None, map(str.strip, names.split("+"))):
             if not (column := _find(name, layout)):
                 listed = ", ".join(repr(excerpt(layout.short_name(key), 80)) for key in layout.columns["text"])
                 raise UserError(
@@ -64,5 +72,5 @@ def _find(name: str, layout: Layout) -> str | None:
         return name
     if (index := column_number(name)) is not None:
         return next((key for key in layout.names[index : index + 1] if key in columns), None)
-    spellings = {key: map(plain, (key, layout.wording(key), layout.short_name(key))) for key in columns}
-    return next((key for key in columns if plain(name) and plain(name) in spellings[key]), None)
+    spellings = {key: map(normalise_name, (key, layout.wording(key), layout.short_name(key))) for key in columns}
+    return next((key for key in columns if normalise_name(name) and normalise_name(name) in spellings[key]), None)

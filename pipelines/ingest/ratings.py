@@ -1,4 +1,4 @@
-"""Ratings as people write them."""
+"""Ratings as people write them. A verdict is a rating for or against, such as "Recommended" or "No"."""
 
 import math
 import re
@@ -31,15 +31,18 @@ _VERDICTS = {word.strip(): float(value) for value, words in _WORDS["verdicts"].i
 
 
 def parse_ratings(cells: pa.Array, words: Mapping[str, float | None], out_of: float | None) -> pa.Array:
-    """Null where a cell is blank, and NaN where it holds something that is no rating."""
+    """Parse a column: null where a cell is blank, and NaN where it holds something that is no rating."""
     return map_distinct(as_text(cells), lambda cell: parse_rating(cell, words, out_of), pa.float64())
 
 
 def parse_rating(
     cell: str, words: Mapping[str, float | None] | None = None, out_of: float | None = None
 ) -> float | None:
-    """Among ratings `out_of` 5, "4/10" is no rating."""
-    text = tidy(cell)
+    """Return a cell's rating: None if it is blank or says "not rated", and NaN if it cannot be read.
+
+    `words` has the ratings of the column's answers in words. Among ratings `out_of` 5, "4/10" cannot be read.
+    """
+    text = tidy_rating(cell)
     if words and text in words:
         return words[text]
     if _is_unrated(text):
@@ -54,15 +57,15 @@ def parse_rating(
     if not match or (out_of and match["top"] and _number(match["top"]) != out_of):
         return math.nan
     # Rounding undoes float32, which holds 4.1 as 4.0999999; adding 0 undoes a negative zero.
-    return round(_number(match["number"]) + 0.5 * bool(match["half"]), 5) + 0.0
+    return round(_number(match["number"]) + (0.5 if match["half"] else 0), 5) + 0.0
 
 
 def is_rating(cell: str) -> bool:
-    """Whether it could be nothing else."""
-    text = tidy(cell)
-    return bool(
-        text and text not in BLANKS and (text in _VERDICTS or _GLYPHS.fullmatch(text.replace(" ", "")) or _match(text))
-    )
+    """Whether a cell reads as a rating with no help from its column: a number, stars, or a word for or against."""
+    text = tidy_rating(cell)
+    if text in BLANKS:
+        return False
+    return bool(text in _VERDICTS or _GLYPHS.fullmatch(text.replace(" ", "")) or _match(text))
 
 
 def is_number(cell: str) -> bool:
@@ -71,56 +74,61 @@ def is_number(cell: str) -> bool:
 
 
 def is_for_or_against(cell: str) -> bool:
-    return tidy(cell) in _VERDICTS
+    return tidy_rating(cell) in _VERDICTS
 
 
-def is_verdict(cell: str) -> bool:
-    """As "Positive" and "Not recommended" are. "Yes" and "true" could answer anything."""
-    return is_for_or_against(cell) and len(tidy(cell)) > 5
+def is_clear_verdict(cell: str) -> bool:
+    """Whether a cell can only be a verdict, as "Positive" can. Short words such as "Yes" could answer anything."""
+    return is_for_or_against(cell) and len(tidy_rating(cell)) > 5
 
 
 def stated_top(cell: str) -> float | None:
     """The 5 of "4 out of 5"."""
-    match = _match(tidy(cell)) or _LABELLED.fullmatch(tidy(cell))
+    match = _match(tidy_rating(cell)) or _LABELLED.fullmatch(tidy_rating(cell))
     return _number(match["top"]) if match and match["top"] else None
 
 
 def is_stated_rating(text: str) -> bool:
     """Whether a text says "Five Stars" or "4.0 out of 5 stars", and no more."""
-    return not text.strip().isdecimal() and tidy(text) not in _NUMBERS and _match(tidy(text)) is not None
+    return not text.strip().isdecimal() and tidy_rating(text) not in _NUMBERS and _match(tidy_rating(text)) is not None
 
 
-def word_set(cells: Iterable[str]) -> dict[str, float | None]:
-    """The worth of graded words, such as poor and good, if these cells are the answers of one scale."""
+def rating_words_of(cells: Iterable[str]) -> dict[str, float | None]:
+    """Return the rating that each answer stands for, if the cells are the words of one scale, such as poor to good."""
     counts: Counter[str] = Counter()
     for cell, count in Counter(cells).items():
-        if not _is_unrated(tidy(cell)):
-            counts[tidy(cell)] += count
+        if not _is_unrated(tidy_rating(cell)):
+            counts[tidy_rating(cell)] += count
     if counts.keys() <= _VERDICTS.keys() or len(counts) > MOST_ANSWERS:
         return {}
     if listed := next((words for words in _WORDS["sets"] if counts.keys() <= words.keys()), None):
         return dict(listed)
     in_words = [text for text in counts if not any(map(str.isdigit, text))]
     if not in_words:
-        return _turned_round(counts)
+        return _reversed_scale(counts)
     scale = likert_scale(in_words)
     if scale.keys() <= _VERDICTS.keys():  # Yes and no, and what some wrote in.
         return {}
     return scale if sum(counts[text] for text in scale) >= READABLE_SHARE * counts.total() else {}
 
 
-def _turned_round(answers: Collection[str]) -> dict[str, float | None]:
-    """Where 1 is "Very satisfied" and 2 is "Satisfied", the numbers only list the options, and the words count."""
+def _reversed_scale(answers: Collection[str]) -> dict[str, float | None]:
+    """Rate answers such as "1 - Very satisfied" by their words, if the numbers run from good to bad.
+
+    The numbers then only list the options. Otherwise the result is empty, and the numbers count.
+    """
     labels = {answer: answer.lstrip("0123456789").strip(" -–:=.()") for answer in answers if answer[0].isdigit()}
-    valences = {answer: valence(label) for answer, label in sorted(labels.items())}
-    values = [value for value in valences.values() if value is not None]
-    if len(values) < 2 or len(labels) < len(answers) or not all(labels.values()) or values[0] <= values[-1]:
+    if len(labels) < len(answers) or not all(labels.values()):
+        return {}
+    valences = [value for answer in sorted(labels) if (value := valence(labels[answer])) is not None]
+    if len(valences) < 2 or valences[0] <= valences[-1]:
         return {}
     scale = likert_scale(labels.values())
     return {answer: scale.get(label) for answer, label in labels.items()}
 
 
 def _is_likert(words: Mapping[str, float | None]) -> bool:
+    """Whether every word has the rating that `likert_point` gives it, so that it may rate other words too."""
     graded = {word: worth for word, worth in words.items() if worth is not None}
     return bool(graded) and all(likert_point(word) == worth for word, worth in graded.items())
 
@@ -129,7 +137,8 @@ def _is_unrated(text: str) -> bool:
     return text in BLANKS or re.fullmatch(_WORDS["unrated"], text) is not None
 
 
-def tidy(cell: str) -> str:
+def tidy_rating(cell: str) -> str:
+    """Return a cell in the form that ratings are matched in: lower case, single spaces and ASCII signs."""
     text = cell[:100].translate(NARROW).lower().replace("−", "-").replace("\ufe0f", "")
     text = " ".join(text.split()).removeprefix("'")
     if "_" in text and (spaced := text.replace("_", " ")) in _VERDICTS:  # As a program spells it: NOT_RECOMMENDED.
@@ -138,6 +147,7 @@ def tidy(cell: str) -> str:
 
 
 def _match(text: str) -> re.Match[str] | None:
+    """Match a tidied cell that is a number with only a rating's words, such as "four stars" or "4/5"."""
     word, space, rest = text.partition(" ")
     return _RATING.fullmatch(_NUMBERS.get(word, word) + space + rest) if len(text) <= 60 else None
 

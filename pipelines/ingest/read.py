@@ -30,5 +30,5 @@ def records_from_dicts(rows: Sequence[Mapping[str, Any]], options: InputOptions)
 
 @lru_cache(maxsize=64)
 def layout_of_keys(keys: tuple[str, ...], options: InputOptions) -> Layout:
-    """Contents have no say here, or a row would be read otherwise beside other rows."""
+    """Choose the fields by the keys alone. If contents counted, a row's reading would depend on its batch."""
     return choose_layout("The rows", [Column(key, key) for key in keys], options, required=())

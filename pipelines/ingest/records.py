@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from pipelines.core.markup import strip_markup
 from pipelines.ingest import rejects
 from pipelines.ingest.anonymous import are_rounded, find_placeholders
-from pipelines.ingest.cells import BLANKS, as_ids, as_mask, as_text, map_distinct, unless
+from pipelines.ingest.cells import BLANKS, as_ids, as_mask, as_text, map_distinct, null_where
 from pipelines.ingest.dates import have_clock_times, in_years, lack_order, parse_dates
 from pipelines.ingest.empty_texts import without_empty_texts
 from pipelines.ingest.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
-from pipelines.ingest.names import FIELDS
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.questions import text_parts
 from pipelines.ingest.ratings import parse_ratings
@@ -40,91 +39,191 @@ class Batch(NamedTuple):
     forgotten: int = 0  # Rows that --forget left out.
 
 
+class _Texts(NamedTuple):
+    text: pa.Array
+    pieces: list[pa.Array]  # The titles, and then each text column, as they were joined into `text`.
+    is_too_long: BoolArray
+    is_missing: BoolArray
+    placeholders: Counter[str]
+
+
+class _Ids(NamedTuple):
+    by_field: dict[str, pa.Array]
+    placeholder_users: pa.Array  # The name, such as "Anonymous", that stood for the author. Null for a real one.
+    is_rounded: BoolArray
+
+
+class _Ratings(NamedTuple):
+    ratings: pa.Array
+    is_missing: BoolArray
+    is_unreadable: BoolArray
+    is_zero_for_none: BoolArray
+
+
+class _Dates(NamedTuple):
+    dates: pa.Array
+    has_clock_time: BoolArray
+    is_unreadable: BoolArray
+    lacks_order: BoolArray
+    placeholder_years: list[int]  # One for each date that was dropped for its year.
+
+
 def check_rows(rows: RawRows, part: FilePart) -> Batch:
-    count, layout = len(rows.numbers), part.layout
-    cells = {field: rows.of_field(field, part) for field in FIELDS[1:]}
-
-    written = [without_empty_texts(cell, part.empty_texts) for cell in (cells["title"], *rows.columns_of("text", part))]
-    (titles, *answers), empty_texts = zip(*written, strict=True)
-    pieces = text_pieces(titles, answers)
-    text = joined(pieces)
-    too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
-    no_text = lack_words(unless(too_long, text, "x"))
-    ids = {field: as_ids(cells[field], field in part.decimal_ids) for field in ("review_id", "user_id", "item_id")}
-    anonymous = find_placeholders(ids["user_id"], part.anonymous_users)
-    ids["user_id"] = unless(as_mask(anonymous.is_valid()), ids["user_id"])
-    rounded = {field: are_rounded(column) & bool(part.anonymous_users) for field, column in ids.items()}
-    ids = {field: unless(rounded[field], column) for field, column in ids.items()}
-    ratings = parse_ratings(cells["rating"], layout.rating_words, layout.out_of)
-    values, no_rating = ratings.to_numpy(zero_copy_only=False), as_mask(ratings.is_null())
-    not_numbers, zeros = np.isnan(values) & ~no_rating, (values == 0) & layout.zero_is_unrated
-    no_rating = no_rating | zeros
-    written_dates, unreadable_dates = parse_dates(cells["date"], part)
-    unordered_dates = lack_order(cells["date"], unreadable_dates, part)
-    far_off = in_years(written_dates, part.far_years)
-    dates = unless(far_off, written_dates)
-    splits = map_distinct(as_text(cells["split"]), lambda name: SPLIT_NAMES.get(name.strip().lower()), pa.string())
-
-    bad_split = as_mask(splits.is_null()) & ("split" in layout.columns)
-    failures = {
-        "training": [
-            (rejects.EMPTY, no_text & no_rating),
-            (rejects.BAD_RATING, not_numbers),
-            (rejects.BAD_SPLIT, bad_split),
-        ],
-        "history": [(rejects.NO_TEXT, no_text), (rejects.NO_RATING, no_rating), (rejects.BAD_RATING, not_numbers)],
-        "scoring": [(rejects.NO_TEXT, no_text)],
-    }[part.purpose]
-    long_ids = [(rejects.LONG_ID, _longer_than(column, MAX_ID_CHARACTERS)) for column in ids.values()]
-    reasons = dict(rows.faults)
-    for reason, failed in [(rejects.LONG_TEXT, too_long), *failures, *long_ids]:
-        for index in failed.nonzero()[0].tolist():
-            reasons.setdefault(index, reason)
-
+    """Parse each field of some rows, and divide the rows into records and rejects."""
+    count = len(rows.numbers)
+    texts, ids, ratings, dates = _texts(rows, part), _ids(rows, part), _ratings(rows, part), _dates(rows, part)
+    splits = map_distinct(as_text(rows.of_field("split", part)), _split_name, pa.string())
     numbers = pa.array(np.asarray(rows.numbers, np.int64)).cast(pa.string())
     columns = {
-        **ids,
-        "rating": unless(not_numbers | zeros, ratings),
-        "date": dates,
-        "text": unless(no_text, text),
+        **ids.by_field,
+        "rating": ratings.ratings,
+        "date": dates.dates,
+        "text": null_where(texts.is_missing, texts.text),
         "split": splits,
-        "has_clock_time": have_clock_times(cells["date"], dates),
+        "has_clock_time": dates.has_clock_time,
         "presplit": pa.repeat(part.format == "tang", count),
         "file": pa.repeat(rejects.storable(part.path), count),
         "position": pc.binary_join_element_wise(rows.unit, numbers, " "),
-        "text_parts": text_parts(pieces, part.questions),
-        "name_of_item": _item_names(cells["item_name"]),
+        "text_parts": text_parts(texts.pieces, part.questions),
+        "name_of_item": _item_names(rows.of_field("item_name", part)),
     }
     table = pa.table(columns, schema=RECORDS)
-    for name, column in layout.kept.items():
+    for name, column in part.layout.kept.items():
         table = table.append_column(name, as_ids(rows.column(column, part)))
-    usable = np.ones(count, np.bool_)
-    usable[list(reasons)] = False
-    remarked = {
-        "unreadable_dates": (unreadable_dates & ~unordered_dates) | far_off,
-        "unordered_dates": unordered_dates,
-        "zeros": zeros,
-        "rounded_ids": np.any(list(rounded.values()), axis=0),
+
+    reasons = _reject_reasons(part, texts, ids, ratings, splits) | rows.faults
+    is_usable = np.ones(count, np.bool_)
+    is_usable[list(reasons)] = False
+    return Batch(
+        records=table.filter(is_usable) if reasons else table,
+        rejects=_rejects(rows, table, reasons),
+        read=count,
+        remarks=_count_remarks(ids, ratings, dates, is_usable),
+        placeholders=_count_placeholders(texts, ids, dates, is_usable),
+        verdicts=count if part.layout.has_verdicts else 0,
+    )
+
+
+def _texts(rows: RawRows, part: FilePart) -> _Texts:
+    """Join each row's title and text columns, less the site's placeholders."""
+    titles, placeholders = without_empty_texts(rows.of_field("title", part), part.empty_texts)
+    answers = []
+    for cells in rows.columns_of("text", part):
+        written, removed = without_empty_texts(cells, part.empty_texts)
+        answers.append(written)
+        placeholders += removed
+    pieces = text_pieces(titles, answers)
+    text = joined(pieces)
+    is_too_long = _longer_than(text, MAX_TEXT_CHARACTERS)
+    is_missing = lack_words(null_where(is_too_long, text)) & ~is_too_long  # A huge text is not searched for words.
+    return _Texts(text, pieces, is_too_long, is_missing, placeholders)
+
+
+def _ids(rows: RawRows, part: FilePart) -> _Ids:
+    """Read the three ids, and null those that name nobody: placeholders, and numbers that a spreadsheet rounded."""
+    ids = {
+        field: as_ids(rows.of_field(field, part), decimal=field in part.decimal_ids)
+        for field in ("review_id", "user_id", "item_id")
     }
-    remarks = +Counter({name: int((marked & usable).sum()) for name, marked in remarked.items()})
-    placeholders = Counter({("placeholder_texts", text): uses for text, uses in sum(empty_texts, Counter()).items()})
-    if anonymous.null_count < count:
-        placeholders.update(("placeholder_users", name) for name in anonymous.filter(usable).drop_null().to_pylist())
-    if far_off.any():
-        years = pc.year(written_dates.filter(far_off)).to_pylist()
-        placeholders.update(("placeholder_years", str(year)) for year in years)
-    counts = count, remarks, placeholders, count * layout.has_verdicts
+    placeholder_users = find_placeholders(ids["user_id"], part.anonymous_users)
+    ids["user_id"] = null_where(as_mask(placeholder_users.is_valid()), ids["user_id"])
+    any_is_rounded = np.zeros(len(rows.numbers), np.bool_)
+    if part.anonymous_users:  # --anonymous_users none keeps every id.
+        for field, column in ids.items():
+            is_rounded = are_rounded(column)
+            ids[field] = null_where(is_rounded, column)
+            any_is_rounded |= is_rounded
+    return _Ids(ids, placeholder_users, any_is_rounded)
+
+
+def _ratings(rows: RawRows, part: FilePart) -> _Ratings:
+    """Parse the ratings. Those that cannot be read become null, as does a 0 that means "not rated"."""
+    layout = part.layout
+    parsed = parse_ratings(rows.of_field("rating", part), layout.rating_words, layout.out_of)
+    values, is_blank = parsed.to_numpy(zero_copy_only=False), as_mask(parsed.is_null())
+    is_unreadable = np.isnan(values) & ~is_blank
+    is_zero_for_none = (values == 0) & layout.zero_is_unrated
+    ratings = null_where(is_unreadable | is_zero_for_none, parsed)
+    return _Ratings(ratings, is_blank | is_zero_for_none, is_unreadable, is_zero_for_none)
+
+
+def _dates(rows: RawRows, part: FilePart) -> _Dates:
+    """Parse the dates. One in a placeholder's year, such as 2099, counts as unreadable."""
+    cells = rows.of_field("date", part)
+    parsed, is_unparsed = parse_dates(cells, part)
+    lacks_order = lack_order(cells, is_unparsed, part)
+    is_far_off = in_years(parsed, part.far_years)
+    dates = null_where(is_far_off, parsed)
+    return _Dates(
+        dates=dates,
+        has_clock_time=have_clock_times(cells, dates),
+        is_unreadable=(is_unparsed & ~lacks_order) | is_far_off,
+        lacks_order=lacks_order,
+        placeholder_years=pc.year(parsed.filter(is_far_off)).to_pylist() if is_far_off.any() else [],
+    )
+
+
+def _split_name(cell: str) -> str | None:
+    return SPLIT_NAMES.get(cell.strip().lower())
+
+
+def _reject_reasons(part: FilePart, texts: _Texts, ids: _Ids, ratings: _Ratings, splits: pa.Array) -> dict[int, str]:
+    """Return the first check that each failing row fails, by the row's index. What a row needs depends on its use."""
+    checks = [(rejects.LONG_TEXT, texts.is_too_long)]
+    if part.purpose == "training":
+        checks += [(rejects.EMPTY, texts.is_missing & ratings.is_missing), (rejects.BAD_RATING, ratings.is_unreadable)]
+        if "split" in part.layout.columns:
+            checks.append((rejects.BAD_SPLIT, as_mask(splits.is_null())))
+    else:
+        checks.append((rejects.NO_TEXT, texts.is_missing))
+    if part.purpose == "history":
+        checks += [(rejects.NO_RATING, ratings.is_missing), (rejects.BAD_RATING, ratings.is_unreadable)]
+    checks += [(rejects.LONG_ID, _longer_than(column, MAX_ID_CHARACTERS)) for column in ids.by_field.values()]
+
+    reasons: dict[int, str] = {}
+    for reason, fails in checks:
+        for index in np.flatnonzero(fails).tolist():
+            reasons.setdefault(index, reason)
+    return reasons
+
+
+def _rejects(rows: RawRows, table: pa.Table, reasons: dict[int, str]) -> pa.Table:
+    """Return the REJECTS rows for the indexes in `reasons`."""
     if not reasons:
-        return Batch(table, _no_rejects(), *counts)
+        return _no_rejects()
     indexes = sorted(reasons)
-    places = table.select(["file", "position"]).take(indexes)
-    raw = [rejects.storable(rows.raw(index)) for index in indexes]
-    rejected = pa.table([*places.columns, [reasons[index] for index in indexes], raw], schema=REJECTS)
-    return Batch(table.filter(usable), rejected, *counts)
+    columns = {
+        "file": table["file"].take(indexes),
+        "position": table["position"].take(indexes),
+        "reason": [reasons[index] for index in indexes],
+        "raw": [rejects.storable(rows.raw(index)) for index in indexes],
+    }
+    return pa.table(columns, schema=REJECTS)
+
+
+def _count_remarks(ids: _Ids, ratings: _Ratings, dates: _Dates, is_usable: BoolArray) -> Counter[str]:
+    """Count the usable rows that were not read as they are written, for each kind of remark."""
+    masks = {
+        "unreadable_dates": dates.is_unreadable,
+        "unordered_dates": dates.lacks_order,
+        "zeros": ratings.is_zero_for_none,
+        "rounded_ids": ids.is_rounded,
+    }
+    counts = {name: int((mask & is_usable).sum()) for name, mask in masks.items()}
+    return Counter({name: count for name, count in counts.items() if count})
+
+
+def _count_placeholders(texts: _Texts, ids: _Ids, dates: _Dates, is_usable: BoolArray) -> Counter[tuple[str, str]]:
+    counts = Counter({("placeholder_texts", text): uses for text, uses in texts.placeholders.items()})
+    if ids.placeholder_users.null_count < len(is_usable):
+        users = ids.placeholder_users.filter(is_usable).drop_null().to_pylist()
+        counts.update(("placeholder_users", name) for name in users)
+    counts.update(("placeholder_years", str(year)) for year in dates.placeholder_years)
+    return counts
 
 
 def _item_names(cells: pa.Array) -> pa.Array:
-    """A name is only shown, so a bad one never costs its row."""
+    """Tidy the items' names. A name is only shown, so a bad one never costs its row."""
 
     def tidied(name: str) -> str | None:
         name = " ".join(strip_markup(name[:MAX_ID_CHARACTERS]).split())
@@ -139,6 +238,7 @@ def _no_rejects() -> pa.Table:
 
 
 def _longer_than(text: pa.Array, limit: int) -> BoolArray:
+    """Mark the texts of over `limit` characters. Bytes are checked first, which is quicker."""
     if text.get_total_buffer_size() <= limit or not as_mask(pc.greater(pc.binary_length(text), limit)).any():
         return np.zeros(len(text), np.bool_)
     return as_mask(pc.greater(pc.utf8_length(text), limit))

@@ -64,30 +64,35 @@ def reject_records(records: pa.Table, reason: str) -> pa.Table:
 
 
 def describe_reason(reason: str, count: int, example: Mapping[str, Any]) -> str:
+    """Return two lines for a message: a reason with its count and its fix, and one rejected row."""
     fix = f" ({_FIXES[reason]})" if reason in _FIXES else ""
-    raw = example["raw"] and f": {excerpt(example['raw'], 200)}"
+    raw = f": {excerpt(example['raw'], 200)}" if example["raw"] else ""
     return f"  {count:,} x {reason}{fix}\n    {example['file']}, {example['position']}{raw}"
 
 
 def excerpt(text: str, width: int) -> str:
     """The start of a text on one line, with nothing in it that a terminal would act on."""
     start = "".join(character if character.isprintable() else " " for character in text[:width])
-    return start + "..." * (len(text) > width)
+    return f"{start}..." if len(text) > width else start
 
 
 def check_reject_share(
     counts: Mapping[str, int], examples: Mapping[str, Mapping[str, Any]], read: int, max_rejects: float
 ) -> None:
-    """`counts` and `examples` go by reason; an example is a REJECTS row."""
+    """Stop if over `max_rejects` of the rows read are damaged, and show the commonest reasons.
+
+    `counts` and `examples` go by reason, and an example is a REJECTS row.
+    """
     counts = {reason: count for reason, count in counts.items() if reason not in ORDINARY}
     rejected = sum(counts.values())
     if not rejected or rejected / read <= max_rejects:
         return
     commonest = sorted((reason for reason in counts if counts[reason]), key=lambda reason: (-counts[reason], reason))
-    go_on = f", or go on without them with --max_rejects {math.ceil(100 * rejected / read) / 100:g}"
+    share_needed = math.ceil(100 * rejected / read) / 100
+    go_on = f", or go on without them with --max_rejects {share_needed:g}" if rejected < read else ""
     lines = [
         f"{rejected:,} of {read:,} rows ({rejected / read:.1%}) were rejected, and --max_rejects allows "
-        f"{max_rejects * 100:g}%. Mend the input{go_on * (rejected < read)}.",
+        f"{max_rejects * 100:g}%. Mend the input{go_on}.",
         *(describe_reason(reason, counts[reason], examples[reason]) for reason in commonest[:5]),
     ]
     raise UserError("\n".join(lines))

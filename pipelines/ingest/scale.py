@@ -16,13 +16,18 @@ from schemas.arrays import BoolArray
 from schemas.errors import UserError
 from schemas.scale import RatingScale
 
+# These are rules of thumb. tests/pipelines/ingest/test_scale.py holds the cases that they must get right.
 _USUAL_TOPS = (1, 5, 10, 20, 100)
-_STRAY_SHARE = 0.05
-_HOPELESS_SHARE = 0.25
+_UNUSUAL_TOPS = (2, 3, 4, 6, 7)
+_STRAY_SHARE = 0.05  # Of the ratings, so many may be mistakes.
+_VARIED_STRAY_SHARE = 0.02  # Mistakes that take three or more values above the top are likelier a wider scale.
+_HOPELESS_SHARE = 0.25  # With more ratings off a scale, it is not the scale.
 _ENOUGH_TO_TRUST_A_GAP = 50  # Among fewer ratings, a common one may be missing by chance.
 
 
 class _Ratings(Counter[float]):
+    """How many reviews have each rating."""
+
     def where(self, test: Callable[[float], object]) -> "_Ratings":
         return _Ratings({rating: count for rating, count in self.items() if test(rating)})
 
@@ -35,11 +40,15 @@ class _Ratings(Counter[float]):
         return max(_STRAY_SHARE, 1 / self.total() if self.total() >= 5 else 0)
 
     def are_multiples(self, unit: float) -> bool:
+        """Whether all the ratings but strays are multiples of `unit`."""
         return self.share(lambda rating: round(rating / unit, 4) % 1) <= self.strays
 
 
 def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> RatingScale:
-    """With nothing below it, a 1 is one star, unless the column is known to hold verdicts for and against."""
+    """Return the usual scale that the ratings follow, from the count of each rating.
+
+    With nothing below it, a 1 is one star, unless the column is known to hold verdicts for and against.
+    """
     ratings = _Ratings(counts).where(lambda rating: counts[rating] and math.isfinite(rating))
     if not ratings:
         raise UserError("The train split holds no ratings, so there is nothing to learn from. Check it with --check.")
@@ -55,8 +64,8 @@ def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> Rat
     )
 
 
-def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[BoolArray, BoolArray]:
-    """Which ratings are a 0 for "not rated", and which are off the scale.
+def unrated_and_off_scale(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[BoolArray, BoolArray]:
+    """Return two masks: the ratings that are a 0 for "not rated", and those that are off the scale.
 
     A fitted scale may lack an end that only dev or test has, so it admits all of the usual scale that it lies in.
     """
@@ -72,54 +81,83 @@ def vet(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[Boo
 
 
 def _top(ratings: _Ratings, tops: tuple[int, ...]) -> int:
-    """The first that only strays pass."""
+    """Return the lowest of `tops` that only stray ratings exceed."""
 
-    def is_passed(top: int, wider: int) -> bool:
-        beyond = ratings.where(lambda rating: top < rating <= wider)
+    def is_exceeded(top: int, next_top: int) -> bool:
+        just_above = ratings.where(lambda rating: top < rating <= next_top)
         if top == 1:  # Where nearly all give one star, the few others still tell the scale.
             allowed = min(ratings.strays, ratings.share(lambda rating: rating < 1))
         else:
-            allowed = 0.02 if len(beyond) > 2 else ratings.strays
-        return beyond.total() > allowed * ratings.total() or ratings.share(lambda own: own > top) > _HOPELESS_SHARE
+            allowed = _VARIED_STRAY_SHARE if len(just_above) > 2 else ratings.strays
+        share_above = ratings.share(lambda rating: rating > top)
+        return just_above.total() > allowed * ratings.total() or share_above > _HOPELESS_SHARE
 
-    return next((top for top, wider in pairwise(tops) if not is_passed(top, wider)), tops[-1])
+    return next((top for top, next_top in pairwise(tops) if not is_exceeded(top, next_top)), tops[-1])
 
 
 def _values(ratings: _Ratings, top: float) -> list[float]:
-    if top == 100 or (top == 1 and not ratings.are_multiples(1)):  # Stars are also written 10 to 50, or 0.2 to 1.
-        units = (20, 25, 10) if top == 100 else (0.5, 0.25, 0.2, 0.1)
-        unit = next((unit for unit in units if ratings.are_multiples(unit)), 10 if top == 100 else 0)
-        if not unit:
-            return []
-        points = _Ratings({round(rating / unit, 4): count for rating, count in ratings.items()})
-        whole = 5 if unit == 10 and max(points) <= 5 else round(top / unit)
-        return [point * unit for point in _steps(points, whole, may_end_early=False)]
-    return _steps(ratings, top, may_end_early=True)
+    """Return the points of the scale that ends at `top`, or none if the ratings follow no scale.
+
+    Stars are also written 10 to 50, or 0.2 to 1. Such ratings are divided by their unit, and fitted as stars.
+    """
+    if top == 100:
+        unit: float = next((unit for unit in (20, 25) if ratings.are_multiples(unit)), 10)
+    elif top == 1 and not ratings.are_multiples(1):
+        unit = next((unit for unit in (0.5, 0.25, 0.2, 0.1) if ratings.are_multiples(unit)), 0)
+    else:
+        return _steps(ratings, top, may_end_early=True)
+    if unit == 0:
+        return []
+    stars = _Ratings({round(rating / unit, 4): count for rating, count in ratings.items()})
+    most_stars = 5 if unit == 10 and max(stars) <= 5 else round(top / unit)
+    return [point * unit for point in _steps(stars, most_stars, may_end_early=False)]
 
 
 def _steps(ratings: _Ratings, top: float, *, may_end_early: bool) -> list[float]:
-    total, halves = ratings.total(), ratings.where(lambda rating: rating % 1 == 0.5)
-    are_common = halves.total() > (max(2, 0.01 * total) if len(halves) > 1 else _STRAY_SHARE * total)
-    step = 0.5 if are_common and top <= 10 and ratings.are_multiples(0.5) else 1
+    """Return the points of a scale in whole or half steps: from 0, 0.5 or 1 up to `top`, or else around 0."""
+    step = 0.5 if top <= 10 and _has_half_steps(ratings) else 1
+    if _is_symmetric(ratings):
+        if ratings.keys() <= {-1, 1}:
+            return [-1, 1]
+        lowest = min(ratings)
+        reach = math.ceil(max(-lowest, *ratings.where(lambda rating: rating <= 1 - lowest)))
+        return list(np.arange(-reach, reach + step, step))
+    if may_end_early and _ends_early(ratings):
+        top = max(ratings)
+    return list(np.arange(_bottom(ratings, top, step), top + step, step))
+
+
+def _has_half_steps(ratings: _Ratings) -> bool:
+    """Whether ratings such as 3.5 are too many to be mistakes, and none but strays is finer."""
+    halves = ratings.where(lambda rating: rating % 1 == 0.5)
+    most_mistakes = max(2, 0.01 * ratings.total()) if len(halves) > 1 else _STRAY_SHARE * ratings.total()
+    return halves.total() > most_mistakes and ratings.are_multiples(0.5)
+
+
+def _is_symmetric(ratings: _Ratings) -> bool:
+    """Whether the scale runs as far below 0 as above it, as -2 to 2 does. A lone -99 is a stray."""
     lowest = min(ratings)
-    is_mirrored = lowest >= -1 or ratings[-1] or ratings.share(lambda rating: rating < 0) > ratings.strays
-    if lowest < 0 and is_mirrored and ratings.share(lambda rating: rating > 1 - lowest) <= ratings.strays:
-        top = math.ceil(max(-lowest, *ratings.where(lambda rating: rating <= 1 - lowest)))
-        return [-1, 1] if ratings.keys() <= {-1, 1} else list(np.arange(-top, top + step, step))
-    # A scale ends early, as 1 to 4 and 1 to 7 do, where a common rating has nothing after it.
-    high = max(ratings)
-    is_trusted = total >= _ENOUGH_TO_TRUST_A_GAP or (ratings[0] > 1 and high == 4)
-    if (
-        may_end_early
-        and is_trusted
-        and high in (2, 3, 4, 6, 7)
-        and lowest <= 1
-        and ratings[high] > _STRAY_SHARE * total
-    ):
-        top = high
+    if lowest >= 0:
+        return False
+    negatives_are_real = lowest >= -1 or ratings[-1] > 0 or ratings.share(lambda rating: rating < 0) > ratings.strays
+    return negatives_are_real and ratings.share(lambda rating: rating > 1 - lowest) <= ratings.strays
+
+
+def _ends_early(ratings: _Ratings) -> bool:
+    """Whether the scale is such as 1 to 4 or 1 to 7: its highest rating is common, and yet nothing follows it."""
+    highest = max(ratings)
+    is_zero_to_four = ratings[0] > 1 and highest == 4
+    gap_is_trusted = ratings.total() >= _ENOUGH_TO_TRUST_A_GAP or is_zero_to_four
+    highest_is_common = ratings[highest] > _STRAY_SHARE * ratings.total()
+    return gap_is_trusted and highest in _UNUSUAL_TOPS and min(ratings) <= 1 and highest_is_common
+
+
+def _bottom(ratings: _Ratings, top: float, step: float) -> float:
+    """Return the scale's lowest point: 0, 0.5 or 1."""
     # On five stars a rare 0 is a site's way to write "not rated".
-    if top == 1 or ratings[0] > (ratings.strays * total if top == 5 else 0):
-        return list(np.arange(0, top + step, step))
+    zeros_allowed = ratings.strays * ratings.total() if top == 5 else 0
+    if top == 1 or ratings[0] > zeros_allowed:
+        return 0
     # Where 1 is rare, half a star is rarer, and train may well lack it.
-    has_half = step == 0.5 and (ratings[0.5] or ratings[1] < _STRAY_SHARE * total)
-    return list(np.arange(0.5 if has_half else 1, top + step, step))
+    may_have_half = ratings[0.5] > 0 or ratings[1] < _STRAY_SHARE * ratings.total()
+    return 0.5 if step == 0.5 and may_have_half else 1

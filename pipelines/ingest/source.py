@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from pipelines.ingest import decoding, files, streams
-from pipelines.ingest.names import FILE_SPLIT, FILENAME, plain
+from pipelines.ingest.names import FILE_SPLIT, FILENAME, normalise_name
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.records import SPLIT_NAMES
@@ -31,6 +31,7 @@ class Source:
 
     @classmethod
     def open(cls, file: files.InputFile, root: str, options: InputOptions, head_bytes: int) -> "Source":
+        """Read the first `head_bytes` of a file, unpacking it if need be."""
         with storage.open_stored(file.path, head_bytes, options.billing_project) as stored:
             compression = streams.compression_of(stored.read(16))
             stored.seek(0)
@@ -46,10 +47,12 @@ class Source:
 
     @cached_property
     def encoding(self) -> str | None:
-        """None also where the first accent comes too near the head's end to go by."""
-        if self.options.encoding or self.is_whole or not decoding.is_ascii(self.head[: len(self.head) // 2]):
-            return self.options.encoding or decoding.detect_encoding(self.head)
-        return None
+        """The given or detected encoding. None if the head is ASCII, or its first accent comes too late to go by."""
+        if self.options.encoding:
+            return self.options.encoding
+        if not self.is_whole and decoding.is_ascii(self.head[: len(self.head) // 2]):
+            return None
+        return decoding.detect_encoding(self.head)
 
     @cached_property
     def text(self) -> bytes:
@@ -65,14 +68,19 @@ class Source:
         return lines if self.is_whole else lines[:-1]
 
     def first_lines(self, count: int) -> list[bytes]:
-        """Blank ones left out."""
+        """Return the first `count` lines that are not blank."""
         return list(islice((line for line in self.lines if line.strip()), count))
 
     def part(self, format: str, names: Sequence[str] = (), **details: Any) -> FilePart:
-        """The whole file as one part. A column of the file's own goes before a folder of that name."""
-        own = set(map(plain, names))
+        """Return the whole file as one part, with the columns that its path gives.
+
+        A folder such as `split=train` gives none where the file has a column of that name.
+        """
+        column_names = set(map(normalise_name, names))
         constants = {
-            key: value for key, value in files.partitions(self.path, self.root).items() if plain(key) not in own
+            key: value
+            for key, value in files.partitions(self.path, self.root).items()
+            if normalise_name(key) not in column_names
         }
         constants |= {FILENAME: files.stem(self.path), FILE_SPLIT: split_in_name(self.path)}
         details = {"text_bytes": self.size, "billing_project": self.options.billing_project, **details}
@@ -80,5 +88,6 @@ class Source:
 
 
 def split_in_name(path: str) -> str | None:
+    """Return the split that a file's name holds, as `reviews-dev.csv` does, or None."""
     words = re.findall("[a-z]+", path.rpartition("/")[2].lower())
     return next((SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_NAMES), None)

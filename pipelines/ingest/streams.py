@@ -29,7 +29,7 @@ _MAGIC = {
 
 
 def compression_of(start: bytes) -> str | None:
-    """By content, since a browser may unpack a download and leave it its name."""
+    """Name the compression by a file's first bytes. A browser may unpack a download and leave it its name."""
     return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
 
 
@@ -58,7 +58,10 @@ def _open_zstd(stored: IO[bytes]) -> Any:
 
 
 def is_damage(error: BaseException) -> bool:
-    """Decoders raise a bare OSError at bad data. One from the disk or the network is left for the runner to retry."""
+    """Whether an error comes from bad data. One from the disk or the network is left for the runner to retry.
+
+    At bad data, decoders raise a bare OSError with no error number.
+    """
     if isinstance(error, MemoryError):
         return False
     return not isinstance(error, OSError) or (type(error) in (OSError, gzip.BadGzipFile) and error.errno is None)
@@ -70,7 +73,7 @@ def damaged(path: str, fault: str) -> UserError:
 
 @contextlib.contextmanager
 def open_seekable(part: FilePart) -> Iterator[IO[bytes]]:
-    """For formats that are read from the end. A compressed file has to be unpacked into memory."""
+    """Open a file for a format that is read from the end. A compressed one is unpacked into memory."""
     path, compression = part.path, part.compression
     with open_stored(part, BLOCK_BYTES) as stored:
         if compression is None:
@@ -87,9 +90,12 @@ def open_seekable(part: FilePart) -> Iterator[IO[bytes]]:
 
 
 def archive_error(path: str, kind: str, members: Sequence[str] = ()) -> UserError:
-    shown = ", ".join(excerpt(name, 60) for name in members[:5]) + ", ..." * (len(members) > 5)
+    """Return the error that tells the user to unpack an archive, with the names of its first files."""
+    shown = [excerpt(name, 60) for name in members[:5]]
+    if len(members) > len(shown):
+        shown.append("...")
+    contents = f" of {', '.join(shown)}" if members else ""
     command = {"zip": "unzip", "tar": "tar -xf", "7z": "7z x", "rar": "unrar x"}[kind]
     return UserError(
-        f"{path} is a {kind} archive{f' of {shown}' * bool(members)}. "
-        f"Unpack it with `{command}`, and give the review file in it as --input."
+        f"{path} is a {kind} archive{contents}. Unpack it with `{command}`, and give the review file in it as --input."
     )

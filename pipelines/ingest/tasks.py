@@ -17,7 +17,8 @@ from schemas.forgotten import ForgottenUsers
 from schemas.output import Output
 
 _MB = 1 << 20
-_CHUNKS_A_TASK = 1_000_000
+_CHUNKS_A_TASK = 1_000_000  # Each task numbers its chunks within a range of this size.
+_FEWEST_BUCKETS, _MOST_BUCKETS = 4, 512  # With no limit, a shuffle's elements would grow with the input's square.
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,12 @@ class Tasks:
 
     @classmethod
     def stage(cls, plan: InputPlan, output: Output, forgotten: ForgottenUsers | None = None) -> "Tasks":
+        """Size the tasks for an input, and write each one's list of parts to the output's scratch folder."""
         # Small chunks spread a small input over the workers. Larger ones repeat less work on distinct words.
         chunk_bytes = min(max(plan.text_bytes // 40, 8 * _MB), 16 * _MB)
         count = min(len(plan.parts), max(1, math.ceil(plan.text_bytes / chunk_bytes)))
-        tasks = cls(output, count, chunk_bytes, min(max(plan.text_bytes // (64 * _MB), 4), 512), bool(forgotten))
+        buckets = min(max(plan.text_bytes // (64 * _MB), _FEWEST_BUCKETS), _MOST_BUCKETS)
+        tasks = cls(output, count, chunk_bytes, buckets, forgets=bool(forgotten))
         if forgotten:
             storage.write_bytes(tasks._path("forgotten"), forgotten.to_bytes())
 
@@ -50,7 +53,8 @@ class Tasks:
         first must not overwrite its chunks.
         """
         found = found or Placeholders()
-        number, pending, size = task * _CHUNKS_A_TASK + bool(found) * _CHUNKS_A_TASK // 2, [], 0
+        number = task * _CHUNKS_A_TASK + (_CHUNKS_A_TASK // 2 if found else 0)
+        pending, size = [], 0
         forgotten = ForgottenUsers()
         if self.forgets:
             forgotten = ForgottenUsers.from_bytes(storage.read_bytes(self._path("forgotten")))
@@ -70,11 +74,11 @@ class Tasks:
 
 def joined(batches: list[Batch]) -> Batch:
     return Batch(
-        pa.concat_tables(batch.records for batch in batches).combine_chunks(),
-        pa.concat_tables(batch.rejects for batch in batches),
-        sum(batch.read for batch in batches),
-        sum((batch.remarks for batch in batches), Counter()),
-        sum((batch.placeholders for batch in batches), Counter()),
-        sum(batch.verdicts for batch in batches),
-        sum(batch.forgotten for batch in batches),
+        records=pa.concat_tables(batch.records for batch in batches).combine_chunks(),
+        rejects=pa.concat_tables(batch.rejects for batch in batches),
+        read=sum(batch.read for batch in batches),
+        remarks=sum((batch.remarks for batch in batches), Counter()),
+        placeholders=sum((batch.placeholders for batch in batches), Counter()),
+        verdicts=sum(batch.verdicts for batch in batches),
+        forgotten=sum(batch.forgotten for batch in batches),
     )

@@ -1,17 +1,17 @@
 """The words of a header or an answer: finding listed ones among them, and showing a long header briefly."""
 
-import operator
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from pipelines.ingest.known import known
 from schemas.unicode_forms import normalised
 
 WORD = re.compile(r"[\u0e00-\u0eff]{1,4}|[\u3040-\u9fff]{1,2}|[^\W\d_]+")  # Scripts without spaces go by length.
-VERDICT_WORDS = ("overall", "satisfaction", "rating", "recommending", "recommended")  # Lists, for `mentions`.
+RATING_QUESTION_WORDS = ("overall", "satisfaction", "rating", "recommending", "recommended")  # Lists, for `mentions`.
 
 _TOKEN = re.compile(r"[^\W\d_]+|\d+|[☹\U0001f600-\U0001f64f]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -23,7 +23,7 @@ _SHARED_START = 20
 
 @lru_cache(maxsize=1 << 12)
 def folded(text: str) -> str:
-    """Its words in lower case and without accents, one space apart."""
+    """Return the text's words in lower case and without accents, one space apart. "StarRating" is two words."""
     text = _CAMEL_HUMP.sub(" ", text).casefold()
     if not text.isascii():
         letters = (letter for letter in normalised("NFKD", text) if not "\u0300" <= letter <= "\u036f")
@@ -33,7 +33,7 @@ def folded(text: str) -> str:
 
 @cache
 def word_list(name: str) -> re.Pattern[str]:
-    """Finds the words of a list in questions.toml, such as "asking.overall", in folded text."""
+    """Return a pattern that finds, in folded text, the words of a list in questions.toml: "asking.overall", say."""
     table, _, key = name.partition(".")
     spaced: list[str] = []
     unspaced: list[str] = []
@@ -58,20 +58,21 @@ def is_question(header: str) -> bool:
 
 
 def short_names(headers: Sequence[str]) -> list[str]:
-    """A distinct name for each. A long header loses the start that it shares with another, and then its end."""
+    """Return a distinct short name for each header. A long one loses the start that it shares, and then its end."""
     headers = [" ".join(header.split()) for header in headers]
-    shared = dict.fromkeys(headers, 0)
-    for pair in pairwise(sorted(shared)):
-        length = sum(1 for _ in takewhile(bool, map(operator.eq, *pair)))
+    shared_lengths = dict.fromkeys(headers, 0)
+    for pair in pairwise(sorted(shared_lengths)):  # Sorted, a header lies beside the one that it shares most with.
+        length = len(os.path.commonprefix(pair))  # noqa: RUF071 (They are not paths.)
         for header in pair:
             if length < len(header):
-                shared[header] = max(shared[header], length)
-    names = [_shortened(header, shared[header]) for header in headers]
+                shared_lengths[header] = max(shared_lengths[header], length)
+    names = [_shortened(header, shared_lengths[header]) for header in headers]
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} (@{number})" for number, name in enumerate(names, 1)]
 
 
 def _shortened(header: str, shared: int) -> str:
+    """Shorten a long header, of which another header shares the first `shared` characters."""
     if len(header) <= _SHORT_NAME:
         return header
     if shared >= _SHARED_START:

@@ -11,7 +11,7 @@ from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import Purpose
 from pipelines.ingest.plan import InputPlan, inspect_input
 from pipelines.ingest.read import Batch
-from pipelines.ingest.scale import vet
+from pipelines.ingest.scale import unrated_and_off_scale
 from pipelines.scoring.input_options import as_in_training
 from schemas.errors import UserError
 from schemas.scale import RatingScale
@@ -52,7 +52,7 @@ def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: s
 
 def on_scale(batch: Batch, scale: RatingScale) -> tuple[pa.Table, pa.Table]:
     """The records that are rated on the scale, and the rejects."""
-    zeros, off = vet(batch.records["rating"].to_numpy(), scale, is_fitted=False)
+    zeros, off = unrated_and_off_scale(batch.records["rating"].to_numpy(), scale, is_fitted=False)
     reasons = ((zeros, rejects.NO_RATING), (off, rejects.OFF_SCALE))
     refused = [rejects.reject_records(batch.records.filter(rows), reason) for rows, reason in reasons]
     return batch.records.filter(~(zeros | off)), pa.concat_tables([batch.rejects, *refused])

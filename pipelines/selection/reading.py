@@ -77,7 +77,7 @@ def _weigh(reading: Any, output: Output, suspects: Placeholders) -> Iterator[Evi
 
 
 def _decide(suspects: Placeholders, evidence: Iterable[Any]) -> Placeholders:
-    return suspects.borne_out(Add().merge_accumulators(evidence))
+    return suspects.confirmed_by(Add().merge_accumulators(evidence))
 
 
 def _finish(reading: Any, tasks: Tasks, output: Output, found: Placeholders) -> Iterator[Any]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pipelines.core.arrays import stable_hashes
 from pipelines.ingest import rejects
-from pipelines.ingest.scale import vet
+from pipelines.ingest.scale import unrated_and_off_scale
 from pipelines.selection import repeats
 from pipelines.selection.settings import SelectionSettings
 from pipelines.selection.splits import DAY, Cuts, assign_splits, cuts_by_share, start_of, times
@@ -82,7 +82,7 @@ class Rules:
     def vet(self, ledger: pa.Table) -> tuple[BoolArray, BoolArray]:
         """Which ratings are a 0 for "not rated", and which are off the scale."""
         assert self.scale is not None
-        return vet(ledger["rating"].to_numpy(), self.scale, is_fitted=self.is_scale_fitted)
+        return unrated_and_off_scale(ledger["rating"].to_numpy(), self.scale, is_fitted=self.is_scale_fitted)
 
 
 def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:

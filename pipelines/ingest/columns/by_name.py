@@ -4,35 +4,39 @@ from collections.abc import Callable
 
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
-from pipelines.ingest.names import LISTED, WEAK, is_called, plain, rank
+from pipelines.ingest.names import LISTED, WEAK, WEAKEST, is_called, normalise_name, rank_of_name
 from pipelines.ingest.ratings import is_number
 
 _LONGEST_TITLE = 20  # In words, on average.
 
+_FOLDER_PENALTY = 0.5  # Added to a rank, so that a folder's name yields to a column's of the same rank.
+
+# Whether a column's contents could be each field.
 _FITS: dict[str, Callable[[Column], bool]] = {
     "text": lambda column: column.has_words,
-    "title": lambda column: column.has_words and column.length <= _LONGEST_TITLE,
+    "title": lambda column: column.has_words and column.mean_words <= _LONGEST_TITLE,
     "rating": lambda column: column.has_ratings,
     "user_id": lambda column: column.has_ids and (column.is_varied or not is_called("bare_writer", column.name)),
     "item_id": lambda column: column.has_ids,
     "item_name": lambda column: True,
-    "review_id": lambda column: column.variety > 0.95,
+    "review_id": lambda column: column.distinct_share > 0.95,
     "date": lambda column: column.has_dates,
     "split": lambda column: True,
 }
 
 
 def named_for(draft: Draft, field: str) -> dict[Column, float]:
-    """The free columns that are named for a field, with their ranks. A folder yields to a column."""
+    """Return the free columns that are named for a field, with their names' ranks. Lower is surer."""
     ranks: dict[Column, float] = {}
     for column in draft.free(field):
-        name_rank = rank(field, column.name)
+        name_rank = rank_of_name(field, column.name)
         if name_rank is not None and not _means_something_else(draft, field, column, name_rank):
-            ranks[column] = name_rank + 0.5 * column.in_path
+            ranks[column] = name_rank + _FOLDER_PENALTY if column.in_path else name_rank
     return ranks
 
 
 def take_best_name(draft: Draft, field: str) -> None:
+    """Give a field the best-named column whose contents fit it."""
     if field in draft.found:
         return
     ranks = named_for(draft, field)
@@ -45,26 +49,26 @@ def take_best_name(draft: Draft, field: str) -> None:
         fitting = [column for column in fitting if not column.has_means] or fitting
     if fitting:
         best = min(ranks[column] for column in fitting)
-        settle(draft, field, [column for column in fitting if ranks[column] == best], best)
+        take_likeliest(draft, field, [column for column in fitting if ranks[column] == best], best)
 
 
 def take_listed_name(draft: Draft, field: str) -> None:
-    """Whatever its contents: the rows beyond the sample may bear the name out."""
+    """Give a field a column with a listed name, whatever it holds: rows beyond the sample may fit."""
     if field in draft.found:
         return
     ranks = {column: name_rank for column, name_rank in named_for(draft, field).items() if name_rank < LISTED}
     best = [column for column in ranks if ranks[column] == min(ranks.values())]
     if best and not (field == "title" and best[0].filled):
-        settle(draft, field, [column for column in best if column.filled] or best, 0)
+        take_likeliest(draft, field, [column for column in best if column.filled] or best, 0)
 
 
-def settle(draft: Draft, field: str, rivals: list[Column], name_rank: float) -> None:
-    """Takes the likeliest of the columns whose names rank alike. Any other that differs from it is a doubt."""
+def take_likeliest(draft: Draft, field: str, rivals: list[Column], name_rank: float) -> None:
+    """Give a field the likeliest of some equally well-named columns. Record a doubt if another could be it too."""
     if field == "text":
         prose = [column for column in rivals if column.is_prose]
-        rivals = sorted(prose or rivals, key=lambda column: -column.length)
+        rivals = sorted(prose or rivals, key=lambda column: -column.mean_words)
     elif field.endswith("_id"):
-        rivals.sort(key=lambda column: (not plain(column.name).endswith("id"), -len(column.filled)))
+        rivals.sort(key=lambda column: (not normalise_name(column.name).endswith("id"), -len(column.filled)))
     first, *others = rivals
     if others := [column for column in others if _is_rival(field, first, column, name_rank)]:
         draft.doubts[field] = [first, *others]
@@ -74,31 +78,40 @@ def settle(draft: Draft, field: str, rivals: list[Column], name_rank: float) -> 
 
 
 def add_complements(draft: Draft) -> None:
-    """Columns that are never filled in the same row, as in two sites' exports put together, all count."""
+    """Give the text, the rating and the date any like-named column that is filled only where theirs is empty.
+
+    Two sites' exports that were put together have such pairs.
+    """
     for field in ("text", "rating", "date"):
-        first = draft.one(field)
+        first = draft.column_for(field)
         if not (first and first.filled and draft.options.may_guess) or field in draft.options.columns:
             continue
-        weakest = WEAK + 1 if field == "date" else WEAK
+        rank_limit = WEAKEST if field == "date" else WEAK
         draft.found[field] += [
             column
             for column, name_rank in named_for(draft, field).items()
-            if name_rank < weakest and (not column.filled or _FITS[field](column)) and column.complements(first)
+            if name_rank < rank_limit and (not column.filled or _FITS[field](column)) and column.complements(first)
         ]
 
 
 def has_model_output(draft: Draft) -> bool:
     """Whether a sentiment model has written into this table."""
-    return draft.has("model_output") or any(map(_is_models_score, draft.columns))
+    return draft.has_column_called("model_output") or any(map(_is_models_score, draft.columns))
 
 
 def is_agents_note(draft: Draft, column: Column) -> bool:
-    is_note = is_called("note", column.name) or (is_called("remark", column.name) and draft.has("description"))
-    return is_note and draft.has("help_desk") and draft.options.reads_surveys
+    """Whether the column holds a help desk's notes on a ticket, and not the customer's words."""
+    is_note = is_called("note", column.name) or (
+        is_called("remark", column.name) and draft.has_column_called("description")
+    )
+    return is_note and draft.has_column_called("help_desk") and draft.options.reads_surveys
 
 
 def is_quiz_mark(draft: Draft, column: Column) -> bool:
-    """In a workbook, "7 / 10" is a bare 7. A form that was made a quiz by mistake gives everyone 0."""
+    """Whether the column holds a quiz's marks, which look like ratings.
+
+    In a workbook, "7 / 10" is a bare 7. A form that was made a quiz by mistake gives everyone 0.
+    """
     if is_called("quiz_mark", column.name) or (column.has_quiz_marks and not column.is_question):
         return True
     if not draft.is_survey or not is_called("bare_score", column.name):
@@ -108,11 +121,12 @@ def is_quiz_mark(draft: Draft, column: Column) -> bool:
 
 
 def _fits(field: str, column: Column, name_rank: float) -> bool:
+    """Whether a column's contents could be the field. An id with a listed name may hold anything."""
     return (name_rank < LISTED and field.endswith("_id")) or _FITS[field](column)
 
 
 def _means_something_else(draft: Draft, field: str, column: Column, name_rank: int) -> bool:
-    """What a name stands for depends on the kind of table."""
+    """Whether, in this kind of table, the column's name does not stand for the field after all."""
     match field:
         case "text":  # A wine has a `body` too, and a ticket's notes are the agent's.
             is_numbers = len(column.filled) > 2 and column.share(is_number) > 0.9
@@ -131,13 +145,18 @@ def _means_something_else(draft: Draft, field: str, column: Column, name_rank: i
                 return True
             if name_rank > WEAK:  # Whoever raised a ticket.
                 return not draft.options.reads_surveys
-            return plain(column.name).startswith("author") and draft.has("book") and draft.options.may_guess
+            return (
+                normalise_name(column.name).startswith("author")
+                and draft.has_column_called("book")
+                and draft.options.may_guess
+            )
         case "item_id":
             return is_called("affiliation", column.name) and draft.is_survey and any(map(draft.asks, draft.columns))
     return False
 
 
 def _is_rival(field: str, first: Column, other: Column, name_rank: float) -> bool:
+    """Whether `other` differs from the chosen column `first` so that the user must choose between them."""
     if not field.endswith("_id") and other.filled and other.complements(first):
         return False
     if field == "rating":
@@ -149,5 +168,6 @@ def _is_rival(field: str, first: Column, other: Column, name_rank: float) -> boo
 
 
 def _is_models_score(column: Column) -> bool:
-    is_named = is_called("label", column.name) or rank("rating", column.name) is not None
+    """Whether the column is named as a rating or a label, but holds a model's scores from -1 to 1."""
+    is_named = is_called("label", column.name) or rank_of_name("rating", column.name) is not None
     return is_named and not column.has_ratings and 0 < max(map(abs, column.ratings), default=0) <= 1

@@ -16,6 +16,10 @@ from pipelines.ingest.part import Layout
 
 
 def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, required: Sequence[str]) -> Layout:
+    """Apply every rule, and return the result. Raise if a field is in doubt, or a `required` one is missing.
+
+    `where` names the table in messages.
+    """
     draft = Draft(where, columns, options, required)
 
     # What is given.
@@ -28,7 +32,7 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
     # What the headers say, where the contents fit.
     for field in FIELDS:
         by_name.take_best_name(draft, field)
-    rating.take_overall_verdict(draft)
+    rating.take_overall_rating(draft)
     for field in FIELDS:
         by_name.take_listed_name(draft, field)
     text.join_halves(draft)
@@ -40,10 +44,10 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
 
     # What only the contents say.
     text.take_only_prose(draft)
-    text.say_which(draft)
+    text.note_text_columns(draft)
     rating.take_evident_rating(draft)
     date.take_only_dates(draft)
-    date.say_why_undated(draft)
+    date.note_unusable_date(draft)
     named_in_texts.take_item_named_in_texts(draft)
 
     # Second thoughts.
@@ -55,10 +59,11 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
 
 
 def _stop_if_in_doubt(draft: Draft) -> None:
+    """Raise an error that offers the likeliest columns, if any field is in doubt or missing."""
     offers = {field: rivals[:1] for field, rivals in draft.doubts.items()}
     if "text" not in draft.doubts and (bodies := text.possible_bodies(draft)):
         draft.doubts["text"] = offers["text"] = [*draft.found["text"], *bodies]
-    missing = [field for field in draft.required if not draft.one(field) and field not in draft.doubts]
+    missing = [field for field in draft.required if not draft.column_for(field) and field not in draft.doubts]
     if "text" in missing:
         offers["text"] = text.likeliest_text(draft)
     if "rating" in missing and not (draft.options.purpose == "training" and "rating" in draft.found):

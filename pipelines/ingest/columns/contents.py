@@ -10,19 +10,21 @@ from statistics import fmean
 
 from pipelines.ingest.cells import BLANKS
 from pipelines.ingest.dates import is_date
-from pipelines.ingest.names import plain, rank
+from pipelines.ingest.names import normalise_name, rank_of_name
 from pipelines.ingest.ratings import (
     MOST_ANSWERS,
     READABLE_SHARE,
+    is_clear_verdict,
     is_for_or_against,
     is_rating,
-    is_verdict,
     parse_rating,
-    word_set,
+    rating_words_of,
 )
-from pipelines.ingest.wording import VERDICT_WORDS, WORD, is_question, mentions
+from pipelines.ingest.wording import RATING_QUESTION_WORDS, WORD, is_question, mentions
 
 _TESTED = 200  # Cells, spread over the sample.
+_LONGEST_BLANK = max(map(len, BLANKS))
+# A link, an email address, JSON, a code, or only digits and signs.
 _NO_WORDS = re.compile(r"""https?://\S*$|www\.\S*$|\S+@\S+$|\[?\{["']|\[["'\]]|[\w-]*\d[\w-]*$|[\W\d]*$""", re.ASCII)
 _NO_PERSON = re.compile(r"(?i)\b(?:the|of|and|in|for)\b|[:&]")
 _EXCERPT_MARK = re.compile(r"<(b|em|mark|strong)\b[^<>]*>[^<>]{1,40}</\1>|^(?:\.\.\.|…)|(?:\.\.\.|…)$")
@@ -31,11 +33,13 @@ _LIST_SEPARATOR = re.compile(r"[;,|\n]")
 
 @dataclass(eq=False)
 class Column:
+    """One column of a table, with a sample of its cells."""
+
     name: str
     key: str  # As `column_keys` gives it.
     cells: Sequence[str] = ()  # Trimmed. There are none where only names may count.
     in_path: bool = False  # It is a file's name, or a folder such as `split=train`.
-    goes_on: bool = False  # The table has more rows than these.
+    has_more_rows: bool = False  # The table has more rows than these.
     wording: str = ""  # What it asks, with any second row of the header. By default, its name.
 
     def __post_init__(self) -> None:
@@ -47,31 +51,36 @@ class Column:
 
     @cached_property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if len(cell) > 4 or cell.lower() not in BLANKS]
+        """The cells that are not blank."""
+        return [cell for cell in self.cells if len(cell) > _LONGEST_BLANK or cell.lower() not in BLANKS]
 
     @cached_property
     def values(self) -> list[str]:
+        """The starts of up to 200 filled cells, for the tests that are slow."""
         return [cell[:300] for cell in self.filled[:: len(self.filled) // _TESTED + 1]]
 
     def share(self, test: Callable[[str], object]) -> float:
+        """Return the share of its values that pass `test`."""
         return fmean(bool(test(value)) for value in self.values) if self.values else 0
 
     @cached_property
-    def variety(self) -> float:
+    def distinct_share(self) -> float:
         """The share of its values that are distinct."""
         return len(set(self.filled)) / max(len(self.filled), 1)
 
     @property
     def is_varied(self) -> bool:
-        return self.variety >= 0.5 or len(set(self.filled)) >= 6
+        return self.distinct_share >= 0.5 or len(set(self.filled)) >= 6
 
     @cached_property
-    def length(self) -> float:
-        """In words, on average."""
+    def mean_words(self) -> float:
+        """The mean number of words in a value."""
         return fmean(len(WORD.findall(value)) for value in self.values) if self.values else 0
 
     @cached_property
     def has_words(self) -> bool:
+        """Whether most values are words, and not links, codes, ratings or dates."""
+
         def is_words(value: str) -> bool:
             return not ((value.isascii() and _NO_WORDS.match(value)) or is_rating(value))
 
@@ -85,28 +94,30 @@ class Column:
 
     @cached_property
     def is_prose(self) -> bool:
-        return self.length >= 3 and self.is_varied and self.has_words and not self.has_names
+        """Whether it holds varied phrases or sentences, and not names."""
+        return self.mean_words >= 3 and self.is_varied and self.has_words and not self.has_names
 
     @cached_property
     def written_share(self) -> float:
-        """The share of its words that people wrote. What they pick from a list, one option or several, recurs."""
+        """The share of its words that people wrote, and did not pick from a list. Picked options recur."""
         counts = Counter(option for options in self._options for option in set(options))
-        often = 2 if len(self.values) < 40 else 3
-        written = total = 0
+        least_recurrences = 2 if len(self.values) < 40 else 3
+        written_words = all_words = 0
         for options in self._options:
-            lengths = [len(WORD.findall(option)) for option in options]
-            picked = sum(length for option, length in zip(options, lengths, strict=True) if counts[option] >= often)
-            total += sum(lengths)
-            written += sum(lengths) if 2 * picked < sum(lengths) else 0
-        return written / max(total, 1)
+            words = sum(len(WORD.findall(option)) for option in options)
+            picked_words = sum(len(WORD.findall(option)) for option in options if counts[option] >= least_recurrences)
+            all_words += words
+            if picked_words < words / 2:
+                written_words += words
+        return written_words / max(all_words, 1)
 
     @property
     def has_sentences(self) -> bool:
-        return self.length >= 5 and self.share(lambda cell: cell.endswith(tuple(".!?。！"))) >= 0.5
+        return self.mean_words >= 5 and self.share(lambda cell: cell.endswith(tuple(".!?。！"))) >= 0.5
 
     @property
     def has_excerpts(self) -> bool:
-        """As a search or a preview shows a text: cut short, or with the words that were sought in bold."""
+        """Whether most cells are as a search shows a text: cut short, or with the sought words in bold."""
         return 2 * sum(bool(_EXCERPT_MARK.search(cell[:2000])) for cell in self.filled) > len(self.filled)
 
     @property
@@ -121,6 +132,7 @@ class Column:
 
     @cached_property
     def _options(self) -> list[list[str]]:
+        """Some cells, each split at commas and the like, as if it were a list of ticked options."""
         cells = self.filled[:: len(self.filled) // _TESTED + 1]
         return [[option.strip() for option in _LIST_SEPARATOR.split(cell[:2000]) if option.strip()] for cell in cells]
 
@@ -132,17 +144,17 @@ class Column:
     @property
     def is_tick_box(self) -> bool:
         """Whether all that it holds is its own label."""
-        return len(set(self.filled)) == 1 and plain(self.wording).endswith(plain(self.filled[0]))
+        return len(set(self.filled)) == 1 and normalise_name(self.wording).endswith(normalise_name(self.filled[0]))
 
     def without_yes_and_no(self) -> "Column":
-        """What is left where most answer "Did you have any problems?" with a bare "No"."""
+        """Return the column with each bare "Yes" or "No" blanked. Many answer an open question so."""
         return replace(self, cells=["" if is_for_or_against(cell.rstrip(".!")) else cell for cell in self.cells])
 
     @property
     def has_ids(self) -> bool:
-        """Names or codes, unlike sentences and unlike a score for one aspect."""
-        is_score = self.has_ratings and max(self.ratings) <= 10 and not plain(self.name).endswith("id")
-        return not (is_score or (self.is_prose and self.length >= 6 and self.variety > 0.8))
+        """Whether it could hold names or codes: neither sentences nor scores for one aspect."""
+        is_score = self.has_ratings and max(self.ratings) <= 10 and not normalise_name(self.name).endswith("id")
+        return not (is_score or (self.is_prose and self.mean_words >= 6 and self.distinct_share > 0.8))
 
     @cached_property
     def has_dates(self) -> bool:
@@ -150,21 +162,24 @@ class Column:
 
     @cached_property
     def rating_words(self) -> dict[str, float | None]:
-        return word_set(self.filled) if len(set(self.values)) <= MOST_ANSWERS else {}
+        """The rating that each answer stands for, if the answers are the words of one scale."""
+        return rating_words_of(self.filled) if len(set(self.values)) <= MOST_ANSWERS else {}
 
     @cached_property
     def ratings(self) -> list[float]:
-        """Empty unless most of its values can be read as ratings."""
-        words = self.rating_words
-        is_named = rank("rating", self.name) is not None or mentions(self.wording, *VERDICT_WORDS)
-        may_be_labelled = words or is_named
-        read = [parse_rating(cell, words) if may_be_labelled or is_rating(cell) else None for cell in self.values]
-        read = [rating for rating in read if rating is not None or not may_be_labelled]
-        numbers = [rating for rating in read if rating is not None and not math.isnan(rating)]
-        return numbers if 2 * len(numbers) > len(read) else []
+        """Its values as ratings. Empty unless most of them can be read so."""
+        is_named = rank_of_name("rating", self.name) is not None or mentions(self.wording, *RATING_QUESTION_WORDS)
+        if is_named or self.rating_words:  # Then words may label a number, and "not rated" does not count against it.
+            parsed = [parse_rating(cell, self.rating_words) for cell in self.values]
+            answers = sum(rating is not None for rating in parsed)
+        else:
+            parsed = [parse_rating(cell) for cell in self.values if is_rating(cell)]
+            answers = len(self.values)
+        numbers = [rating for rating in parsed if rating is not None and not math.isnan(rating)]
+        return numbers if len(numbers) > answers / 2 else []
 
     @property
-    def steps(self) -> int:
+    def distinct_ratings(self) -> int:
         return len(set(self.ratings))
 
     @cached_property
@@ -175,63 +190,74 @@ class Column:
 
     @property
     def has_quiz_marks(self) -> bool:
-        """As Google Forms writes them: "7 / 10"."""
+        """Whether it holds marks as Google Forms writes them: "7 / 10"."""
         return self.share(lambda cell: " / " in cell) > 0.9
 
     @cached_property
     def has_ratings(self) -> bool:
-        """Numbers as people give them: not a count of votes, and not a model's score between -1 and 1."""
+        """Whether it holds numbers as people rate: not a count of votes, nor a model's score between -1 and 1."""
         if not (ratings := sorted(self.ratings)):
             return False
-        strays = len(ratings) // 30 or int(len(ratings) > 5)  # A row of totals is one.
-        low, middle, high = ratings[strays], ratings[len(ratings) // 2], ratings[-1 - strays]
-        if high <= 1 and any(round(rating * 20, 3) % 1 for rating in ratings):
+        outliers = max(len(ratings) // 30, 1) if len(ratings) > 5 else 0  # At each end. A row of totals is one.
+        low, median, high = ratings[outliers], ratings[len(ratings) // 2], ratings[-1 - outliers]
+        if high <= 1 and any(round(rating * 20, 3) % 1 for rating in ratings):  # People use no finer step than 0.05.
             return False
-        return low >= -5 and (high <= 10 or (high <= 100 and 3 * middle >= high and low >= 0))
+        is_percentage = low >= 0 and high <= 100 and 3 * median >= high  # Counts are mostly far below their highest.
+        return is_percentage or (low >= -5 and high <= 10)
 
     @cached_property
     def can_only_be_ratings(self) -> bool:
-        """A few small steps, unlike a flag, a count or the rows' numbers."""
-        ratings, counts = self.ratings, Counter(self.ratings)
-        if self.share(is_verdict) > 0.9:
+        """Whether it holds verdicts, or a few small steps that are no flag, no count and not the rows' numbers."""
+        if self.share(is_clear_verdict) > 0.9:
             return True
-        if not self.has_ratings or not 0 <= min(counts) < max(counts) or not 3 <= max(counts) <= 10:
+        if not self.has_ratings:
             return False
-        is_count = counts[0] == max(counts.values()) and 3 * counts[0] > len(ratings)
-        return not (is_count or self.is_numbering or any(rating % 0.5 for rating in counts))
+        counts = Counter(self.ratings)
+        is_small_scale = 0 <= min(counts) < max(counts) and 3 <= max(counts) <= 10
+        is_in_halves = all(rating % 0.5 == 0 for rating in counts)
+        is_mostly_zero = counts[0] == max(counts.values()) and 3 * counts[0] > len(self.ratings)  # As a count is.
+        return is_small_scale and is_in_halves and not is_mostly_zero and not self.is_numbering
 
     @property
     def is_numbering(self) -> bool:
+        """Whether its numbers only ever rise, as those that number the rows do."""
         return len(self.ratings) > 5 and self.ratings == sorted(set(self.ratings))
 
     def could_be_people(self, longest: float) -> bool:
-        """Unlike the names of films and firms, which have articles, colons and more words."""
-        return self.share(_NO_PERSON.search) < 0.15 and self.length < longest
+        """Whether it could hold people's names, of under `longest` words on average.
+
+        The names of films and firms have articles, colons and more words.
+        """
+        return self.share(_NO_PERSON.search) < 0.15 and self.mean_words < longest
 
     @property
     def has_means(self) -> bool:
+        """Whether most of its ratings have a fraction, as means do."""
         return sum(rating % 1 > 0 for rating in self.ratings) > 0.6 * len(self.ratings)
 
     @property
     def comes_in_runs(self) -> bool:
-        """As an item's name does, in a file that has one item after another."""
+        """Whether most rows repeat the one above, as in a file that has one item after another."""
         changes = sum(a != b for a, b in zip(self.filled, self.filled[1:], strict=False))
         return len(self.filled) > 2 and 2 * changes < len(self.filled) - 1
 
     def determines(self, other: "Column") -> bool:
-        """Whether rows that agree here, as some must, agree in the other column too."""
-        first: dict[str, str] = {}
+        """Whether some rows repeat a value here, and nearly all of those repeat the other column's value too."""
+        first_partner: dict[str, str] = {}
         agreements = []
-        for own, theirs in zip(self.cells, other.cells, strict=True):
-            if own and theirs:
-                agreements += [first[own] == theirs] if own in first else []
-                first.setdefault(own, theirs)
+        for cell, other_cell in zip(self.cells, other.cells, strict=True):
+            if not cell or not other_cell:
+                continue
+            if cell in first_partner:
+                agreements.append(first_partner[cell] == other_cell)
+            else:
+                first_partner[cell] = other_cell
         return len(agreements) > 1 and fmean(agreements) >= 0.9
 
     def complements(self, other: "Column") -> bool:
         """Whether it is filled only where the other is not, as in two sites' exports put together."""
-        overlaps = any(own and theirs for own, theirs in zip(self.cells, other.cells, strict=False))
-        return bool(self.filled or self.goes_on) and not overlaps
+        overlaps = any(cell and other_cell for cell, other_cell in zip(self.cells, other.cells, strict=False))
+        return bool(self.filled or self.has_more_rows) and not overlaps
 
     def repeats(self, other: "Column") -> bool:
         """Whether its words are those of the other column in the same row, as a cleaned or shortened copy's are."""
@@ -244,6 +270,6 @@ class Column:
         return 2 * len(pairs) >= len(self.values) and shared > 0.8 * total
 
     def mirrors(self, other: "Column") -> bool:
-        """Whether the two say the same, as an id and a name do."""
+        """Whether the two columns' values pair off one to one, as ids and names do."""
         pairs = set(zip(self.cells, other.cells, strict=True))
         return bool(self.filled) and len(pairs) == len(set(self.cells)) == len(set(other.cells))

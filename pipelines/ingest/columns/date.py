@@ -1,9 +1,11 @@
 """The date where no column is named for it, and its order where another column tells."""
 
+from datetime import datetime
+
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
-from pipelines.ingest.dates import DATE_ORDERS, plain_moment, readings
-from pipelines.ingest.names import is_called, rank
+from pipelines.ingest.dates import DATE_ORDERS, readings_by_order, unambiguous_date
+from pipelines.ingest.names import is_called, rank_of_name
 from pipelines.ingest.wording import mentions
 
 _COMPARED_ROWS = 200
@@ -11,7 +13,10 @@ _LONGEST_DATE = 4  # In words, on average.
 
 
 def take_only_dates(draft: Draft) -> None:
-    """One column alone that holds dates. A survey's start and end are minutes apart, so the first of them will do."""
+    """Take the only column that holds dates, if no name gave the date.
+
+    A survey's start and end are minutes apart, so the first of them will do.
+    """
     if "date" in draft.found:
         return
     dated = [column for column in draft.guessable("date") if column.has_dates and not _may_be_other_numbers(column)]
@@ -22,52 +27,57 @@ def take_only_dates(draft: Draft) -> None:
         draft.notes.append(f"{dated[0].key!r} is taken for the date: no other column is likelier.")
 
 
-def say_why_undated(draft: Draft) -> None:
-    """A site's "3 days ago" counts from a day that the file does not give."""
+def note_unusable_date(draft: Draft) -> None:
+    """Add a note if a column is named as the date but holds none, as with a site's "3 days ago"."""
     if "date" in draft.found:
         return
     for column in draft.guessable("date"):
-        is_named = rank("date", column.name) is not None
+        is_named = rank_of_name("date", column.name) is not None
         has_numbers = column.share(lambda cell: any(map(str.isdigit, cell))) >= 0.5
-        if is_named and has_numbers and not column.has_dates and 1 <= column.length <= _LONGEST_DATE:
+        if is_named and has_numbers and not column.has_dates and 1 <= column.mean_words <= _LONGEST_DATE:
             example = column.values[0][:40]
             draft.notes.append(f"{column.key!r} is not taken for the date: {example!r} is no date with a year.")
             return
 
 
-def order_told_by_twin(draft: Draft) -> str | None:
-    """Another column may spell the same days out, as 22-Apr-15 does beside 22-04-15."""
-    date = draft.one("date")
-    if not date:
+def order_from_another_column(draft: Draft) -> str | None:
+    """Return the dates' order if another column spells the same days out, as 22-Apr-15 does beside 22-04-15."""
+    date = draft.column_for("date")
+    ambiguous = _ambiguous_dates(date) if date else {}
+    if not ambiguous:
         return None
-    rows = range(0, len(date.cells), len(date.cells) // _COMPARED_ROWS + 1)
-    doubtful = {}
-    for row in rows:
-        days = readings(date.cells[row])
-        if len(days) == 1:
-            return None  # The column settles its own order.
-        if len(set(days.values())) > 1:
-            doubtful[row] = days
-    if not doubtful:
-        return None
-    for twin in draft.free("date"):
-        spelt = {row: moment for row in doubtful if twin.cells and (moment := plain_moment(twin.cells[row]))}
-        orders = [
+    for other in draft.free("date"):
+        spelt_out = {row: moment for row in ambiguous if other.cells and (moment := unambiguous_date(other.cells[row]))}
+        agreeing_orders = [
             order
             for order in DATE_ORDERS
-            if all(order in doubtful[row] and doubtful[row][order].date() == spelt[row].date() for row in spelt)
+            if all(
+                order in ambiguous[row] and ambiguous[row][order].date() == spelt_out[row].date() for row in spelt_out
+            )
         ]
-        if len(orders) == 1 and 2 * len(spelt) > len(doubtful):
-            return orders[0]
+        if len(agreeing_orders) == 1 and len(spelt_out) > len(ambiguous) / 2:
+            return agreeing_orders[0]
     return None
 
 
+def _ambiguous_dates(column: Column) -> dict[int, dict[str, datetime]]:
+    """Return, by row, what each ambiguous date means in each order. Empty if a date settles the column's order."""
+    ambiguous = {}
+    for row in range(0, len(column.cells), len(column.cells) // _COMPARED_ROWS + 1):
+        by_order = readings_by_order(column.cells[row])
+        if len(by_order) == 1:
+            return {}
+        if len(set(by_order.values())) > 1:
+            ambiguous[row] = by_order
+    return ambiguous
+
+
 def _is_doubtful(draft: Draft, column: Column) -> bool:
-    """A form's own times, such as `Time Started`, are those of the response."""
+    """Whether the name suggests some other date. A form's own times, such as `Time Started`, will do."""
     is_forms_time = draft.is_survey and mentions(column.wording, "dates")
     return is_called("doubtful", column.name) and not is_forms_time
 
 
 def _may_be_other_numbers(column: Column) -> bool:
-    """45352 may be a spreadsheet's day or a postcode, and only the header tells."""
+    """Whether it holds bare numbers under a header that names no date. 45352 may be a postcode."""
     return column.values[0].replace(".", "").isdecimal() and not mentions(column.wording, "dates")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from pipelines.ingest.columns.contents import Column
-from pipelines.ingest.names import LISTED, column_number, is_called, plain, rank
+from pipelines.ingest.names import column_number, is_called, is_listed_name, normalise_name, rank_of_name
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.wording import mentions, short_names
 
@@ -30,7 +30,7 @@ class Draft:
         """The columns that a field may still take."""
         taken = {column for columns in self.found.values() for column in columns}
         barred = self.barred.get(field, ())
-        return [column for column in self.columns if column not in taken and plain(column.key) not in barred]
+        return [column for column in self.columns if column not in taken and normalise_name(column.key) not in barred]
 
     def guessable(self, field: str) -> list[Column]:
         """The free columns that may be taken though no listed name asks for it. A file's name is not among them."""
@@ -43,15 +43,18 @@ class Draft:
             column for column in self.free(field) if column.cells and not column.in_path and not is_excluded(column)
         ]
 
-    def one(self, field: str) -> Column | None:
+    def column_for(self, field: str) -> Column | None:
+        """Return the first column that a field has been given, if any."""
         return next(iter(self.found.get(field, ())), None)
 
     def fix(self, field: str, columns: list[Column]) -> None:
+        """Give a field its columns for good: no later rule may question them."""
         self.found[field] = columns
         self.fixed.add(field)
 
     def bar(self, field: str, column: Column) -> None:
-        self.barred[field] = {*self.barred.get(field, ()), plain(column.key)}
+        """Keep a field from ever taking this column."""
+        self.barred[field] = {*self.barred.get(field, ()), normalise_name(column.key)}
 
     def find(self, name: str) -> list[Column]:
         """The columns that a user may mean: by number, by name in any spelling, or as Palate shows them."""
@@ -59,19 +62,24 @@ class Draft:
             return [column for column in self.columns if not column.in_path][index : index + 1]
         if exact := [column for column in self.columns if column.name == name]:
             return exact
-        if not plain(name) or name.startswith("@"):
+        if not normalise_name(name) or name.startswith("@"):
             return []
-        alike = [column for column in self.columns if plain(column.name) == plain(name) and column.key[0] != "@"]
+        alike = [
+            column
+            for column in self.columns
+            if normalise_name(column.name) == normalise_name(name) and column.key[0] != "@"
+        ]
         return alike or [column for column in self.columns if name in (column.wording, self.short_name(column))]
 
-    def has(self, kind: str) -> bool:
+    def has_column_called(self, kind: str) -> bool:
+        """Whether any column's name is of this kind. The kinds are those of `names.is_called`."""
         return any(is_called(kind, column.name) for column in self.columns)
 
     def short_name(self, column: Column) -> str:
         return self._short_names[column.key]
 
     def listed(self, columns: Sequence[Column], most: int = 6) -> str:
-        """For a message."""
+        """Return the columns' short names as a list for a message."""
         names = ", ".join(repr(self.short_name(column)) for column in columns[:most])
         return f"{names} and {len(columns) - most} more" if len(columns) > most else names
 
@@ -83,18 +91,18 @@ class Draft:
 
     def asks(self, column: Column) -> bool:
         """Whether a column is a survey's question, by its wording or by a code such as Q7."""
-        return column.is_question or _QUESTION_CODE.match(plain(column.name)) is not None
+        return column.is_question or _QUESTION_CODE.match(normalise_name(column.name)) is not None
 
     @cached_property
     def is_survey(self) -> bool:
-        """A table of reviews may ask a question or two beside the review."""
-        if any(rank("text", column.name) in range(LISTED) and column.is_prose for column in self.columns):
+        """Whether the table is a survey: it has several questions, and no column that is plainly a review."""
+        if any(is_listed_name("text", column.name) and column.is_prose for column in self.columns):
             return False
         questions = sum(self.asks(column) or _has_likert_answers(column) for column in self.columns)
         return self.options.reads_surveys and questions > 1
 
     def _as_typed(self, column: Column) -> str:
-        """Its key, or its number where the key is long or would be misread in a flag."""
+        """Return what to type for a column in a flag: its key, or its number if that would be awkward."""
         is_simple = len(column.key) <= 40 and column.key.isprintable() and not {"=", "+"} & set(column.key)
         return column.key if is_simple else f"@{self.columns.index(column) + 1}"
 
@@ -105,4 +113,9 @@ class Draft:
 
 
 def _has_likert_answers(column: Column) -> bool:
-    return not column.in_path and rank("rating", column.name) is None and len(set(column.rating_words.values())) > 2
+    """Whether a column that is not named as the rating holds graded words, such as "Strongly agree"."""
+    return (
+        not column.in_path
+        and rank_of_name("rating", column.name) is None
+        and len(set(column.rating_words.values())) > 2
+    )

@@ -6,11 +6,20 @@ from typing import Any
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.columns.refusals import MissingColumnError, listing
-from pipelines.ingest.names import FIELDS, FILE_SPLIT, FILENAME, LISTED, column_number, known_layout, plain, rank
+from pipelines.ingest.names import (
+    FIELDS,
+    FILE_SPLIT,
+    FILENAME,
+    column_number,
+    is_listed_name,
+    known_layout,
+    normalise_name,
+)
 from pipelines.ingest.part import Layout
 
 
 def follow_flags(draft: Draft) -> None:
+    """Give each field in --columns the columns that it names. `text=A+B` names several."""
     for field, given in draft.options.columns.items():
         if (field, given) == ("split", FILENAME):
             given = FILE_SPLIT
@@ -21,32 +30,36 @@ def follow_flags(draft: Draft) -> None:
 
 
 def follow_training(draft: Draft) -> Layout | None:
-    """Where these rows have a text column of a training file, its columns play the parts that they did."""
-    alike = [old for old in draft.options.trained_layouts if _counterparts(draft, old, "text")]
+    """If this table has the text column of a training file, give the fields the columns that they had there.
+
+    Return that file's layout. Of several, it is the one that shares the most columns with this table.
+    """
+    alike = [layout for layout in draft.options.trained_layouts if _counterparts(draft, layout, "text")]
     if not alike:
         return None
-    old = max(alike, key=lambda old: sum(bool(draft.find(name)) for name in old.names))
-    seen = set(map(plain, old.names))
+    trained = max(alike, key=lambda layout: sum(1 for name in layout.names if draft.find(name)))
+    trained_names = set(map(normalise_name, trained.names))
     for field in FIELDS:
-        has_fields_name = plain(field) not in seen and any(column.name == field for column in draft.columns)
-        if field in draft.found or has_fields_name:
+        is_new_and_exact = normalise_name(field) not in trained_names and any(
+            column.name == field for column in draft.columns
+        )
+        if field in draft.found or is_new_and_exact:
             continue
-        if present := [column for column in _counterparts(draft, old, field) if column in draft.free(field)]:
+        if present := [column for column in _counterparts(draft, trained, field) if column in draft.free(field)]:
             draft.fix(field, present)
-        elif field not in old.columns:
-            draft.barred[field] = seen
-    return old
+        elif field not in trained.columns:  # Training saw those columns, and took none for this field.
+            draft.barred[field] = trained_names
+    return trained
 
 
 def hide_unlisted_contents(draft: Draft) -> None:
-    """Every guess needs contents, so this leaves only the listed names."""
-    unlisted = [
-        column for column in draft.free("") if not any(rank(field, column.name) in range(LISTED) for field in FIELDS)
-    ]
+    """Turn guessing off, by emptying each free column that has no listed name. Every guess needs contents."""
+    unlisted = [column for column in draft.free("") if not any(is_listed_name(field, column.name) for field in FIELDS)]
     draft.columns = [replace(column, cells=()) if column in unlisted else column for column in draft.columns]
 
 
 def follow_known_layout(draft: Draft) -> dict[str, Any]:
+    """If the header is that of an export in layouts.toml, take its columns. Return that entry."""
     known = known_layout(column.name for column in draft.columns)
     for field, name in known.get("columns", {}).items():
         free = [column for column in draft.find(name) if column in draft.free(field)]
@@ -58,6 +71,7 @@ def follow_known_layout(draft: Draft) -> dict[str, Any]:
 
 
 def _flagged_column(draft: Draft, field: str, name: str) -> Column:
+    """Return the column that --columns names. Raise if there is none; record a doubt if there are several."""
     matches = draft.find(name)
     if not matches:
         cause = f"{draft.where} has no column {name!r}, which --columns names."
@@ -67,13 +81,17 @@ def _flagged_column(draft: Draft, field: str, name: str) -> Column:
     return matches[0]
 
 
-def _counterparts(draft: Draft, old: Layout, field: str) -> list[Column]:
-    """The columns that training took for a field. One that was known by its number must still ask the same."""
+def _counterparts(draft: Draft, trained: Layout, field: str) -> list[Column]:
+    """Return this table's columns that training took for a field.
+
+    One that training knew by its number must still ask the same question, and is looked for by that question if it
+    moved.
+    """
     columns = []
-    for key in old.columns.get(field, ()):
+    for key in trained.columns.get(field, ()):
         matches = draft.find(key)[:1]
-        if column_number(key) is not None and key in old.wordings:
-            asking_the_same = [column for column in draft.columns if column.wording == old.wording(key)]
+        if column_number(key) is not None and key in trained.wordings:
+            asking_the_same = [column for column in draft.columns if column.wording == trained.wording(key)]
             if not set(matches) & set(asking_the_same):
                 matches = [column for column in asking_the_same if column not in columns][:1]
         columns += [column for column in matches if column not in columns]

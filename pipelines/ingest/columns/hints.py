@@ -8,16 +8,16 @@ from pipelines.ingest.columns.refusals import how_to_choose, listing
 
 
 def how_to_name(draft: Draft, field: str, taken: Collection[str]) -> str:
-    """`taken` has the keys of the columns that are other fields."""
+    """Return advice on naming a missing field's column. `taken` has the keys of other fields' columns."""
     free = [column for column in draft.columns if column.key not in taken and column.filled and not column.in_path]
     choice = how_to_choose(draft, field, _possible(free, field)).strip()
     return choice or f"{listing(draft.columns)} If one is the {field}, name it in --columns."
 
 
 def _possible(columns: Sequence[Column], field: str) -> list[Column]:
-    """The likeliest first."""
+    """Return the columns that could be the date, or else an id, the likeliest first."""
     if field == "date":
         return [column for column in columns if column.has_dates]
     ids = [column for column in columns if column.has_ids and column.is_varied and not column.has_dates]
     # Where every value differs, it may only number the rows.
-    return sorted(ids, key=lambda column: (column.variety == 1, -column.variety))
+    return sorted(ids, key=lambda column: (column.distinct_share == 1, -column.distinct_share))

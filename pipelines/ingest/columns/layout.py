@@ -5,19 +5,23 @@ from collections import Counter
 from typing import Any
 
 from pipelines.ingest.columns.contents import Column
-from pipelines.ingest.columns.date import order_told_by_twin
+from pipelines.ingest.columns.date import order_from_another_column
 from pipelines.ingest.columns.draft import Draft
-from pipelines.ingest.names import FIELDS, LISTED, is_called, rank
+from pipelines.ingest.names import FIELDS, is_called, is_listed_name
 from pipelines.ingest.part import Layout
-from pipelines.ingest.ratings import is_for_or_against, parse_rating, stated_top, tidy
+from pipelines.ingest.ratings import is_for_or_against, parse_rating, stated_top, tidy_rating
 from schemas.tables import kept_source
 
 
 def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
-    """`trained` is the layout of the training file that this table is like, or else an empty one."""
+    """Return the finished draft as a Layout.
+
+    `trained` is the layout of the training file that this table is like, and `known` its entry in layouts.toml. Either
+    may be empty.
+    """
     options, found = draft.options, draft.found
-    rating = draft.one("rating") or Column("", "")
-    tops = Counter(filter(None, map(stated_top, rating.values)))
+    rating = draft.column_for("rating") or Column("", "")
+    stated_tops = Counter(filter(None, map(stated_top, rating.values)))
     scale_has_zero = options.rating_scale is not None and options.rating_scale.values[0] <= 0
     left_out = {field for field in found if not found[field]} - draft.left_open
     texts = found.get("text", [])
@@ -28,10 +32,10 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
         kept={name: _kept_key(draft, name) for name in options.keep},
         settled=[field for field in FIELDS if field in draft.fixed or field in left_out],
         rating_words=dict(options.rating_words or trained.rating_words or _rating_words(rating)),
-        out_of=max(sorted(tops), key=tops.__getitem__, default=trained.out_of),
+        out_of=max(sorted(stated_tops), key=stated_tops.__getitem__, default=trained.out_of),
         zero_is_unrated=known.get("zero_is_unrated", trained.zero_is_unrated) and not scale_has_zero,
         has_verdicts=is_called("verdict", rating.name) or rating.share(is_for_or_against) > 0.5 or _is_tick(rating),
-        date_order=known.get("date_order") or order_told_by_twin(draft),
+        date_order=known.get("date_order") or order_from_another_column(draft),
         is_guess=draft.is_guess,
         is_date_guessed=_may_lose_dates(draft),
         notes=[f"The layout is that of {known['name']}.", *draft.notes] if known else draft.notes,
@@ -41,33 +45,37 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
 
 
 def _kept_key(draft: Draft, name: str) -> str | None:
+    """Return the key of the column that a name in --keep means, if this table has it."""
     columns = draft.find(name) or draft.find(kept_source(name))
     return columns[0].key if columns else None
 
 
 def _short_name(draft: Draft, column: Column, trained: Layout) -> str:
-    """It depends on the other columns, so a question keeps the one that it had in training."""
+    """Return a text column's short name. That depends on the other columns, so training's is kept."""
     is_trained = column.key in trained.columns.get("text", ())
     return trained.short_name(column.key) if is_trained else draft.short_name(column)
 
 
 def _rating_words(rating: Column) -> dict[str, float | None]:
-    """A respondent who wrote in an answer of their own has not rated, and their other answers still count."""
+    """Return the rating of each answer in words, with None for those that respondents wrote in.
+
+    Such a respondent has not rated, and their other answers still count.
+    """
     words = dict(rating.rating_words)
     if rating.is_question and rating.is_readable:
         strays = [cell for cell in sorted(set(rating.filled)) if math.isnan(parse_rating(cell, words) or 0)]
-        words |= dict.fromkeys(map(tidy, strays))
+        words |= dict.fromkeys(map(tidy_rating, strays))
     return words
 
 
 def _is_tick(rating: Column) -> bool:
-    """Typeform writes yes as 1 and no as 0."""
+    """Whether it is a question answered by 1 and 0, as Typeform writes yes and no."""
     return rating.is_question and set(rating.ratings) == {0, 1}
 
 
 def _may_lose_dates(draft: Draft) -> bool:
     """Whether dates such as 01/02/2024 may go unread, and not stop the run. Most surveys last only a few days."""
-    date = draft.one("date")
+    date = draft.column_for("date")
     if not date or "date" in draft.options.columns:
         return False
-    return rank("date", date.name) not in range(LISTED) or draft.is_survey
+    return not is_listed_name("date", date.name) or draft.is_survey

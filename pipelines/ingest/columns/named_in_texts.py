@@ -16,11 +16,16 @@ _READ_CHARACTERS = 1000  # Of each review.
 
 
 def take_item_named_in_texts(draft: Draft) -> None:
-    """A file that has one firm after another may call their column anything. Each firm's reviews name that firm."""
-    text = draft.one("text")
+    """Take a column for the item if each of its values is named in the reviews of its rows.
+
+    A file that has one firm after another may call their column anything.
+    """
+    text = draft.column_for("text")
     if "item_id" in draft.found or not text or not draft.options.reads_surveys:
         return
-    if draft.is_survey or draft.has("help_desk"):  # There, such a name is the writer's employer, or an agent's.
+    if draft.is_survey or draft.has_column_called(
+        "help_desk"
+    ):  # There, such a name is the writer's employer, or an agent's.
         return
     candidates = [column for column in draft.guessable("item_id") if _may_hold_items(column)]
     if not candidates:
@@ -50,7 +55,10 @@ def _proper_nouns(text: str) -> set[str]:
 
 
 def _is_named_by_its_reviews(column: Column, used_names: list[set[str]]) -> bool:
-    """`used_names` has the proper nouns of each row's review."""
+    """Whether the reviews often use their own row's name, and seldom another row's.
+
+    `used_names` has the proper nouns of each row's review.
+    """
     words = {name: set(WORD.findall(name.casefold())) for name in set(column.filled)}
     names_with_word = Counter(word for name_words in words.values() for word in name_words)
     # "Hotel" tells one hotel from no other.
@@ -60,7 +68,8 @@ def _is_named_by_its_reviews(column: Column, used_names: list[set[str]]) -> bool
     for row_name, nouns in zip(column.cells, used_names, strict=True):
         named = {name_of[noun] for noun in nouns if noun in name_of}
         anywhere += len(named)
-        in_its_rows[row_name] += row_name in named
+        if row_name in named:
+            in_its_rows[row_name] += 1
     named_items = sum(count >= _FEWEST_NAMING_REVIEWS for count in in_its_rows.values())
     needed = max(_LEAST_NAMING_SHARE * len(column.cells), _LEAST_PRECISION * anywhere)
     return named_items > 1 and in_its_rows.total() >= needed

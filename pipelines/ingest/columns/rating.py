@@ -1,42 +1,48 @@
-"""The column that holds the overall verdict, where none is plainly called the rating. No rating beats a wrong one."""
+"""The column that holds the overall rating, where none is plainly called that. No rating beats a wrong one."""
 
 import math
 from statistics import StatisticsError, correlation
 
-from pipelines.ingest.columns.by_name import has_model_output, is_quiz_mark, named_for, settle
+from pipelines.ingest.columns.by_name import has_model_output, is_quiz_mark, named_for, take_likeliest
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
+from pipelines.ingest.columns.overall_questions import QuestionKind, counts_downwards, overall_question_kinds
 from pipelines.ingest.columns.refusals import flag_error, how_to_choose
-from pipelines.ingest.columns.verdicts import Verdict, counts_downwards, verdicts_asked
-from pipelines.ingest.names import LISTED, WEAK, is_called, rank
-from pipelines.ingest.ratings import is_stated_rating, is_verdict, parse_rating
+from pipelines.ingest.names import LISTED, WEAK, WEAKEST, is_called, is_clear_name
+from pipelines.ingest.ratings import is_clear_verdict, is_stated_rating, parse_rating
 from pipelines.ingest.wording import folded, mentions, word_list
 
 _COMPARED_ROWS = 500
 _LEAST_CORRELATION, _LEAST_Z_SCORE = 0.25, 3  # Chance passes both about once in 700 columns.
 
 
-def take_overall_verdict(draft: Draft) -> None:
-    """By its wording; else by a weak name, such as `Hotel rating` or `Sentiment`."""
+def take_overall_rating(draft: Draft) -> None:
+    """Take the question that asks for an overall rating, or else a weak name, such as `Hotel rating` or `Sentiment`."""
     _reopen_doubt(draft)
-    names = named_for(draft, "rating")
-    if "rating" in draft.found or any(names[column] < LISTED and column.filled for column in names):
+    ranks = named_for(draft, "rating")
+    if "rating" in draft.found or any(ranks[column] < LISTED and column.filled for column in ranks):
         return
-    verdicts = _verdicts(draft)
-    weak = {column: names[column] for column in names if names[column] >= WEAK and column.has_ratings}
-    surest = min(verdicts.values(), default=None)
-    if weak and (surest is None or (surest >= Verdict.RECOMMENDATION and min(weak.values()) < WEAK + 1)):
-        _take_weak_name(draft, weak)
-    elif verdicts:
-        finest = max((column for column in verdicts if verdicts[column] == surest), key=lambda column: column.steps)
+    questions = _overall_questions(draft)
+    weakly_named = {column: ranks[column] for column in ranks if ranks[column] >= WEAK and column.has_ratings}
+    surest = min(questions.values(), default=None)
+    has_fair_name = any(name_rank < WEAKEST for name_rank in weakly_named.values())
+    if weakly_named and (surest is None or (surest >= QuestionKind.RECOMMENDATION and has_fair_name)):
+        _take_weak_name(draft, weakly_named)
+    elif questions:
+        finest = max(
+            (column for column in questions if questions[column] == surest), key=lambda column: column.distinct_ratings
+        )
         draft.found["rating"] = [finest]
-        others = [column for column in verdicts if column is not finest]
+        others = [column for column in questions if column is not finest]
         note = f"{draft.listed([finest])} is taken for the rating: it asks for an overall verdict."
         draft.notes.append(note + how_to_choose(draft, "rating", others))
 
 
 def take_evident_rating(draft: Draft) -> None:
-    """A column's shape is not enough: a batch number has the same. Its cells, or the texts, must say what it is."""
+    """Take the only column that is shaped as ratings, if its cells or the texts show that it is one.
+
+    Its shape is not enough: a batch number has the same.
+    """
     if "rating" in draft.found or "rating" not in draft.required:
         return
     if any(name_rank < WEAK for name_rank in named_for(draft, "rating").values()):
@@ -48,11 +54,11 @@ def take_evident_rating(draft: Draft) -> None:
 
 
 def question_the_rating(draft: Draft) -> None:
-    """An item's mean and a model's label pass for ratings."""
-    rating = draft.one("rating")
+    """Stop if the chosen rating is an item's mean, and raise a doubt if it may be a model's label."""
+    rating = draft.column_for("rating")
     if not rating or "rating" in draft.fixed:
         return
-    if "rating" in draft.required and _is_items_mean(rating, draft.one("item_id")):
+    if "rating" in draft.required and _is_items_mean(rating, draft.column_for("item_id")):
         cause = f"{rating.key!r} is the same in all of an item's reviews, so it seems to be the item's mean rating."
         raise flag_error(draft, f"{draft.where}: {cause}", {"rating": []})
     if is_called("label", rating.wording):
@@ -62,7 +68,7 @@ def question_the_rating(draft: Draft) -> None:
 
 
 def go_unrated(draft: Draft) -> None:
-    """Training runs without a rating, unless a flag promises one."""
+    """Let training run without a rating, unless a flag promises one, and note the columns that could be it."""
     options = draft.options
     if "rating" in draft.found or "rating" not in draft.required or options.purpose != "training":
         return
@@ -74,70 +80,83 @@ def go_unrated(draft: Draft) -> None:
     note = "No column is an overall rating, so the reviews are judged by tone alone."
     draft.notes.append(note + how_to_choose(draft, "rating", possible_ratings(draft)))
     for column in draft.guessable("rating"):
-        is_named = rank("rating", column.name) in range(WEAK) or mentions(column.wording, "overall", "satisfaction")
+        is_named = is_clear_name("rating", column.name) or mentions(column.wording, "overall", "satisfaction")
         if is_named and column.is_closed and not column.is_readable:
             draft.notes.append(f"{draft.listed([column])} has answers of no known scale: see --rating_words.")
             break
 
 
 def possible_ratings(draft: Draft) -> list[Column]:
-    """What a user might choose: the questions on a scale, but no column for its shape alone."""
+    """Return the columns to offer the user as the rating, the likeliest first. None is offered for its shape alone."""
+
+    def has_shape(column: Column) -> bool:
+        return column.can_only_be_ratings and not is_called("doubtful", column.name)
+
     kept = [column for name in draft.options.keep for column in draft.find(name)]
-    scales = [column for column in _scales(draft) if column not in kept and column.is_readable and column.steps > 1]
-    is_grid = sum(column.can_only_be_ratings and not is_called("doubtful", column.name) for column in scales) > 2
-    possible = [
-        column
-        for column in scales
-        if mentions(column.wording, "overall", "satisfaction", "rating", "recommending")
-        or (column.rating_words and column.steps > 2)
-        or (
-            column.can_only_be_ratings
-            and not is_called("doubtful", column.name)
-            and not mentions(column.wording, "counts")
-            and (is_grid or draft.asks(column) or _is_evident(draft, column))
-        )
+    scales = [
+        column for column in _scales(draft) if column not in kept and column.is_readable and column.distinct_ratings > 1
     ]
+    is_grid = sum(map(has_shape, scales)) > 2
+
+    def is_possible(column: Column) -> bool:
+        if mentions(column.wording, "overall", "satisfaction", "rating", "recommending"):
+            return True
+        if column.rating_words and column.distinct_ratings > 2:
+            return True
+        if not has_shape(column) or mentions(column.wording, "counts"):
+            return False
+        return is_grid or draft.asks(column) or _is_evident(draft, column)
+
+    possible = filter(is_possible, scales)
     return sorted(possible, key=lambda column: not mentions(column.wording, "overall", "satisfaction", "recommending"))
 
 
 def _reopen_doubt(draft: Draft) -> None:
-    """`NPS` beside `CSAT` is no reason to stop, and nor is a survey that heads several columns `Rating`."""
+    """Undo a tie between columns named as the rating, so that the questions' wording may decide.
+
+    `NPS` beside `CSAT` is no reason to stop, and nor is a survey that heads several columns `Rating`.
+    """
     rivals = draft.doubts.get("rating", [])
-    are_verdicts = all(mentions(column.name, "satisfaction", "recommending") for column in rivals)
-    if rivals and "rating" not in draft.fixed and (are_verdicts or draft.is_survey):
-        del draft.doubts["rating"], draft.found["rating"]
-        for column in rivals if not are_verdicts else ():
+    are_overall = all(mentions(column.name, "satisfaction", "recommending") for column in rivals)
+    if not rivals or "rating" in draft.fixed or not (are_overall or draft.is_survey):
+        return
+    del draft.doubts["rating"], draft.found["rating"]
+    if not are_overall:
+        for column in rivals:
             draft.bar("rating", column)
 
 
-def _verdicts(draft: Draft) -> dict[Column, Verdict]:
+def _overall_questions(draft: Draft) -> dict[Column, QuestionKind]:
+    """Return the columns whose question asks for an overall rating, with the kind of each question."""
     scales = _scales(draft)
-    verdicts = {}
-    for column, verdict in zip(scales, verdicts_asked([column.wording for column in scales]), strict=True):
-        if verdict is None or not column.is_readable or (counts_downwards(column.wording) and not column.rating_words):
+    questions = {}
+    for column, kind in zip(scales, overall_question_kinds([column.wording for column in scales]), strict=True):
+        if kind is None or not column.is_readable or (counts_downwards(column.wording) and not column.rating_words):
             continue
-        # `risk_score` and "Rate your programming experience" are worded as verdicts are.
-        is_sure = verdict < Verdict.OF_SOMETHING or mentions(column.wording, "satisfaction")
+        # `risk_score` and "Rate your programming experience" are worded as overall ratings are.
+        is_sure = kind < QuestionKind.OF_SOMETHING or mentions(column.wording, "satisfaction")
         if is_sure or _is_evident(draft, column):
-            verdicts[column] = verdict
-    return verdicts
+            questions[column] = kind
+    return questions
 
 
 def _scales(draft: Draft) -> list[Column]:
-    is_models = has_model_output(draft)
+    """Return the free columns that hold ratings of any kind, less row numbers, quiz marks and a model's labels."""
+    is_models_output = has_model_output(draft)
     return [
         column
         for column in draft.guessable("rating")
         if column.has_ratings and not column.is_numbering
-        if not (is_models and is_called("label", column.name)) and not is_quiz_mark(draft, column)
+        if not (is_models_output and is_called("label", column.name)) and not is_quiz_mark(draft, column)
     ]
 
 
 def _take_weak_name(draft: Draft, ranks: dict[Column, float]) -> None:
+    """Take the best of some weakly named columns, unless they tie as the rows of a grid do."""
     best = [column for column in ranks if ranks[column] == min(ranks.values())]
     if len(best) > 1 and all(is_called("items_rating", column.name) for column in best):
         return  # A grid.
-    settle(draft, "rating", best, WEAK)
+    take_likeliest(draft, "rating", best, WEAK)
     draft.notes.append(f"{best[0].key!r} is taken for the rating: no column has a likelier name.")
 
 
@@ -145,7 +164,7 @@ def _unexplained_scales(draft: Draft) -> list[Column]:
     """Columns that are shaped as ratings, and whose headers do not say that they are something else."""
 
     def is_doubtful(column: Column) -> bool:
-        if column.share(is_verdict) > 0.9:
+        if column.share(is_clear_verdict) > 0.9:
             return has_model_output(draft)
         return is_called("doubtful", column.name)
 
@@ -155,9 +174,13 @@ def _unexplained_scales(draft: Draft) -> list[Column]:
 
 
 def _is_evident(draft: Draft, column: Column) -> bool:
+    """Whether the cells say that they are ratings ("4 stars", "Positive"), or agree with the texts' tone."""
+
     def states_itself(cell: str) -> bool:
         return (
-            is_verdict(cell) or cell[0] in "★⭐" or (is_stated_rating(cell) and not cell.replace(".", "").isdecimal())
+            is_clear_verdict(cell)
+            or cell[0] in "★⭐"
+            or (is_stated_rating(cell) and not cell.replace(".", "").isdecimal())
         )
 
     return column.share(states_itself) > 0.9 or _goes_with_texts(column, draft.found.get("text", []))
@@ -181,8 +204,9 @@ def _goes_with_texts(column: Column, texts: list[Column]) -> bool:
 
 
 def _is_items_mean(rating: Column, item: Column | None) -> bool:
+    """Whether the rating is the same in all of an item's reviews, and so is the item's mean."""
     is_constant = len(rating.filled) > 5 and len(set(rating.filled)) == 1
-    goes_with_item = item is not None and item.variety < 0.3 and item.determines(rating)
+    goes_with_item = item is not None and item.distinct_share < 0.3 and item.determines(rating)
     if rating.has_means:
         return is_constant or goes_with_item
     return goes_with_item and not is_constant and is_called("items_rating", rating.name)

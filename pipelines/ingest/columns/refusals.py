@@ -17,9 +17,13 @@ class MissingColumnError(FlagNeededError):
 
 
 def doubt_error(draft: Draft, offers: Mapping[str, Sequence[Column]]) -> FlagNeededError:
-    """`offers` has the likeliest choice, if there is any, for each field that is in doubt or missing."""
+    """Return the error that says which fields are in doubt or missing, and how to choose.
+
+    `offers` has the likeliest columns, if there are any, for each such field.
+    """
     where, columns = draft.where, draft.columns
-    if sum(column.name.endswith((".0", ".1")) for column in columns) > 2 and len(columns[0].cells) == 1:
+    numbered_keys = sum(column.name.endswith((".0", ".1")) for column in columns)  # "text.0", "text.1", ...
+    if numbered_keys > 2 and len(columns[0].cells) == 1:
         return FlagNeededError(f'{where} is saved column by column. Save it with pandas\' `orient="records"`.')
     causes = []
     for field, rivals in draft.doubts.items():
@@ -40,12 +44,13 @@ def doubt_error(draft: Draft, offers: Mapping[str, Sequence[Column]]) -> FlagNee
 def flag_error(
     draft: Draft, cause: str, offers: Mapping[str, Sequence[Column]], kind: type[FlagNeededError] = FlagNeededError
 ) -> FlagNeededError:
+    """Return an error that gives `cause`, and the value of --columns that takes the `offers`."""
     value = draft.flag_with(offers)
     return kind(cause, f"Choose with --columns {shlex.quote(value)}.", "--columns", value)
 
 
 def how_to_choose(draft: Draft, field: str, columns: Sequence[Column]) -> str:
-    """A sentence to follow another, if there are any columns."""
+    """Return a sentence, with a space before it, on how to choose one of `columns`. Empty if there are none."""
     if not columns:
         return ""
     value = shlex.quote(draft.flag_with({field: columns[:1]}))
@@ -54,6 +59,7 @@ def how_to_choose(draft: Draft, field: str, columns: Sequence[Column]) -> str:
 
 
 def listing(columns: Sequence[Column]) -> str:
+    """Return a sentence that lists a table's columns."""
     names = short_names([column.wording or column.key for column in columns if not column.in_path])
     shown = ", ".join(repr(excerpt(name, 70)) for name in names[:_LISTED_COLUMNS])
     if not names:

@@ -3,19 +3,21 @@
 from pipelines.ingest.columns.by_name import has_model_output, is_agents_note, named_for
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
-from pipelines.ingest.names import LISTED, WEAK, is_called, rank
+from pipelines.ingest.names import WEAK, is_called, is_clear_name, is_listed_name, rank_of_name
 from pipelines.ingest.wording import folded, mentions, word_list
 
 # Set by eye on the columns of 30 public survey exports. Less is asked of the answers where the header wants an opinion.
 _WRITTEN_SHARE, _WRITTEN_SHARE_IF_ASKED = 0.6, 0.4
-_LENGTH, _LENGTH_IF_ASKED = 4, 1.5  # In words, on average, as is the next.
+_LENGTH, _LENGTH_IF_ASKED = 4, 1.5  # In words, on average, as are the next two.
 _LONGEST_FACT = 6
+_LONGEST_HEADLINE = 8
 _ENOUGH_TO_RECUR = 20  # Among fewer answers, a list's options may all differ.
 _FEWEST_BESIDE_NO = 5  # Fewer different answers beside yes and no are further options, or were written in.
 _LONGEST_COMMENT_BOX = 100  # Its header, in characters. A longer one may mention comments in passing.
 
 
 def join_halves(draft: Draft) -> None:
+    """Add a pair of columns of pros and cons to the text."""
     if "text" in draft.fixed or not draft.options.may_guess:
         return
     pros, cons = _half(draft, "pros"), _half(draft, "cons")
@@ -24,10 +26,11 @@ def join_halves(draft: Draft) -> None:
 
 
 def add_open_questions(draft: Draft) -> None:
+    """Add the answers to a survey's open questions to the text, less any that copy it."""
     if "text" in draft.fixed:
         return
     named = draft.found.get("text", [])
-    has_listed_name = any(rank("text", column.name) in range(LISTED) and column.is_varied for column in named)
+    has_listed_name = any(is_listed_name("text", column.name) and column.is_varied for column in named)
     if (named and not draft.options.reads_surveys) or (has_listed_name and "text" in draft.doubts):
         return
     asked = [column for column in draft.guessable("text") if _may_be_open(draft, column, has_listed_name)]
@@ -43,17 +46,17 @@ def add_open_questions(draft: Draft) -> None:
         draft.doubts.pop("text", None)
     if texts != named:
         draft.found["text"] = sorted(texts, key=draft.columns.index)
-        is_named = any(_asks_for_opinion(column) or rank("text", column.name) in range(WEAK) for column in texts)
+        is_named = any(_asks_for_opinion(column) or is_clear_name("text", column.name) for column in texts)
         draft.is_guess = not is_named
 
 
 def take_only_prose(draft: Draft) -> None:
-    """Where no header tells, one column alone that holds prose is the text."""
+    """Take the only column of prose for the text, if no header gave it. Several are a doubt."""
     if "text" in draft.found or any(name_rank < WEAK for name_rank in named_for(draft, "text").values()):
         return
     prose = [column for column in draft.guessable("text") if column.is_prose and not _is_no_opinion(draft, column)]
     prose = [column for column in prose if _is_written(draft, column)]
-    prose.sort(key=lambda column: (is_called("doubtful", column.name), -column.length))
+    prose.sort(key=lambda column: (is_called("doubtful", column.name), -column.mean_words))
     if len(prose) == 1 and not is_called("doubtful", prose[0].name):
         draft.found["text"] = prose
         draft.is_guess = True
@@ -61,7 +64,8 @@ def take_only_prose(draft: Draft) -> None:
         draft.doubts["text"] = prose
 
 
-def say_which(draft: Draft) -> None:
+def note_text_columns(draft: Draft) -> None:
+    """Add a note on the columns that were taken for the text, unless that is obvious."""
     texts = draft.found.get("text", [])
     if not texts or "text" in draft.fixed:
         return
@@ -69,59 +73,64 @@ def say_which(draft: Draft) -> None:
         draft.notes.append(
             f"{len(texts)} columns hold the reviewers' words, and all are read: {draft.listed(texts, 12)}."
         )
-    elif rank("text", texts[0].name) not in range(WEAK):
+    elif not is_clear_name("text", texts[0].name):
         draft.notes.append(f"{draft.listed(texts)} is taken for the text: no other column looks like one.")
 
 
 def possible_bodies(draft: Draft) -> list[Column]:
-    """What is called the review may be only its headline, beside a `Description` that may or may not be its body."""
+    """Return the columns, such as `Description`, that may be the review's body where the text is only a headline."""
     texts = draft.found.get("text", [])
     if not texts or not texts[0].filled or "text" in draft.fixed or draft.is_survey:
         return []
-    length = texts[0].length
-    named = [
-        column
-        for column in draft.guessable("text")
-        if {rank("text", column.name), rank("title", column.name)} != {None}
-    ]
-    return [
-        column
-        for column in named
-        if 2 * length < min(column.length, 16) and column.is_prose and column.variety > 0.8
-        if not _is_no_opinion(draft, column)
-    ]
+    if texts[0].mean_words >= _LONGEST_HEADLINE:
+        return []
+
+    def could_be_body(column: Column) -> bool:
+        is_named = rank_of_name("text", column.name) is not None or rank_of_name("title", column.name) is not None
+        is_longer_prose = (
+            column.mean_words > 2 * texts[0].mean_words and column.is_prose and column.distinct_share > 0.8
+        )
+        return is_named and is_longer_prose and not _is_no_opinion(draft, column)
+
+    return [column for column in draft.guessable("text") if could_be_body(column)]
 
 
 def likeliest_text(draft: Draft) -> list[Column]:
-    """What to offer where no column was taken, if any could do."""
+    """Return the column to offer as the text where none was taken: a list of one, or an empty one."""
     worded = [
         column
         for column in draft.guessable("text")
         if column.has_words and not column.has_names and not _is_no_opinion(draft, column)
         if column.written_share >= _WRITTEN_SHARE_IF_ASKED or (column.is_prose and not draft.is_survey)
     ]
-    return [max(worded, key=lambda column: column.length)] if worded else draft.found.get("title", [])[:1]
+    return [max(worded, key=lambda column: column.mean_words)] if worded else draft.found.get("title", [])[:1]
 
 
 def _half(draft: Draft, kind: str) -> Column | None:
+    """Return the column of "pros", or that of "cons"."""
     named = (column for column in draft.free("text") if is_called(kind, column.name))
     return next((column for column in named if column.has_words or not column.filled), None)
 
 
 def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
-    """By its header. A mere label must say more beside a `review`, whose `reason` may be a model's."""
-    if draft.one("text") and is_called("version", column.name):
+    """Whether, by its header, a column may be an open question.
+
+    `has_listed_name` says that the table has a review's text already. Then a mere label must say more, since a `reason`
+    may be a model's.
+    """
+    if draft.column_for("text") and is_called("version", column.name):
         return False
     if column.is_question or draft.is_survey:
         return True
     if is_called("description", column.name):
-        return draft.has("help_desk")
-    if is_called("doubtful", column.name) or (draft.one("text") and has_model_output(draft)):
+        return draft.has_column_called("help_desk")
+    if is_called("doubtful", column.name) or (draft.column_for("text") and has_model_output(draft)):
         return False
     return mentions(column.name, "wishes") if has_listed_name else _asks_for_opinion(column)
 
 
 def _has_open_answers(draft: Draft, column: Column) -> bool:
+    """Whether the cells are opinions in people's own words, and not ticks, names or facts."""
     if column.is_question and _asks_for_opinion(column) and not column.has_words:
         column = column.without_yes_and_no()
         if len(set(column.filled)) < _FEWEST_BESIDE_NO:
@@ -131,18 +140,18 @@ def _has_open_answers(draft: Draft, column: Column) -> bool:
     if mentions(column.wording, "picking") and len(column.filled) < _ENOUGH_TO_RECUR:
         return False
     if not _asks_for_opinion(column):
-        return column.written_share >= _WRITTEN_SHARE and column.length >= _LENGTH and not column.has_names
-    if column.has_names and column.length < _LENGTH:
+        return column.written_share >= _WRITTEN_SHARE and column.mean_words >= _LENGTH and not column.has_names
+    if column.has_names and column.mean_words < _LENGTH:
         return False
     is_comment_box = mentions(column.wording, "comments") and len(column.wording) <= _LONGEST_COMMENT_BOX
     if column.is_prose and not column.has_ticked_lists and (is_comment_box or column.has_sentences):
         return True  # Even if many say the same.
     shortest = _LENGTH if mentions(column.wording, "facts") else _LENGTH_IF_ASKED
-    return column.written_share >= _WRITTEN_SHARE_IF_ASKED and column.length >= shortest
+    return column.written_share >= _WRITTEN_SHARE_IF_ASKED and column.mean_words >= shortest
 
 
 def _is_copy(draft: Draft, column: Column, texts: list[Column]) -> bool:
-    """The text or the title once more. An excerpt may be of a part that the export has cut from the text."""
+    """Whether the column only repeats the text or the title. An excerpt counts: it may be of a part that was cut."""
     if any(column.repeats(other) for other in texts):
         return True
     if not texts or draft.asks(column):
@@ -151,9 +160,11 @@ def _is_copy(draft: Draft, column: Column, texts: list[Column]) -> bool:
 
 
 def _is_written(draft: Draft, column: Column) -> bool:
-    """Unlike a question's options, and the titles of talks."""
+    """Whether people wrote the cells, unlike a question's options and the titles of talks."""
     is_asked = draft.is_survey or column.is_question
-    return column.written_share >= _WRITTEN_SHARE or (not is_asked and (column.has_sentences or column.variety > 0.5))
+    return column.written_share >= _WRITTEN_SHARE or (
+        not is_asked and (column.has_sentences or column.distinct_share > 0.5)
+    )
 
 
 def _asks_for_opinion(column: Column) -> bool:
@@ -161,7 +172,7 @@ def _asks_for_opinion(column: Column) -> bool:
 
 
 def _is_no_opinion(draft: Draft, column: Column) -> bool:
-    """The staff's words, a fact about the respondent, or the "Other" at the end of a list of options."""
+    """Whether it holds the staff's words, facts about the respondent, or the "Other" that ends a list."""
     wording = column.wording
     if is_called("staff", wording) or is_agents_note(draft, column):
         return True
@@ -172,4 +183,4 @@ def _is_no_opinion(draft: Draft, column: Column) -> bool:
     ends_in_other = word_list("asking.other").fullmatch(folded(wording).rpartition(" ")[2])
     if ends_in_other or (mentions(wording, "other") and mentions(wording, "write_in")):
         return True
-    return mentions(wording, "facts") and not _asks_for_opinion(column) and column.length < _LONGEST_FACT
+    return mentions(wording, "facts") and not _asks_for_opinion(column) and column.mean_words < _LONGEST_FACT

@@ -8,7 +8,7 @@ from typing import Any
 
 from pipelines.ingest import decoding, rejects, streams
 from pipelines.ingest.formats.grid import Grid, whole_grid
-from pipelines.ingest.formats.header import HEADER_SEARCH_ROWS, SEPARATORS, Header, find_header, is_blank
+from pipelines.ingest.formats.header import HEADER_SEARCH_ROWS, SEPARATORS, TEXT_MERIT, Header, find_header, is_blank
 from pipelines.ingest.limits import MAX_RECORD_BYTES
 from pipelines.ingest.names import known_layout
 from pipelines.ingest.part import FilePart, RawRows
@@ -29,10 +29,12 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
 
 
 def recognises(source: Source) -> bool:
+    """Any text may be CSV, so this reader is tried last."""
     return True
 
 
 def inspect(source: Source) -> list[FilePart]:
+    """Find the file's header, separator and style of quoting."""
     lines = [decoding.decode(line) for line in source.lines[:20_000]]
     header, separator = _header_and_separator(source, lines)
     dialect: dict[str, Any] = {
@@ -45,37 +47,46 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
-    lines, grid, dialect = _Lines(part, min(batch_bytes, streams.BLOCK_BYTES)), Grid(part), part.dialect
-    end = dialect["start"]
-    ends: list[int] = []  # The last line of each row in the grid.
-    for reader in _readers(iter(lines), dialect, grid.width):
-        above = end
+    """Yield the rows in batches. A broken row is marked as a fault, but an unclosed quote stops the run."""
+    lines = _Lines(part, min(batch_bytes, streams.BLOCK_BYTES))
+    grid = Grid(part)
+    last_lines: list[int] = []  # Of each row in the grid.
+    for row, start, end in _parsed_rows(part, lines, grid.width):
+        if end > start and _are_rows(lines.between(start, end), part.dialect["separator"], grid):
+            raise _unclosed_quote(part, start)
+        if lines.has_undecoded_bytes and decoding.has_undecoded_bytes("".join(lines.between(start, end))):
+            is_added = grid.reject(rejects.BAD_ENCODING, start)
+        elif row is None:
+            is_added = grid.reject(rejects.BAD_QUOTES, start)
+        elif len(row) < grid.used and not is_blank(row) and not lines.line(end).endswith(("\n", "\r")):
+            is_added = grid.reject_for_width(row, start)  # The file stops in the middle of a row.
+        else:
+            is_added = grid.add(row, start)
+        if is_added:
+            last_lines.append(end)
+        if lines.size + _ROW_OVERHEAD * len(last_lines) >= batch_bytes and grid.may_end_batch():
+            yield from _batch(grid, lines, last_lines)
+            last_lines = []
+    yield from _batch(grid, lines, last_lines)
+
+
+def _parsed_rows(part: FilePart, lines: "_Lines", width: int) -> Iterator[tuple[list[str] | None, int, int]]:
+    """Yield each row's cells, or None if its quotes are misplaced, with the numbers of its first and last lines."""
+    end = part.dialect["start"]
+    for reader in _readers(iter(lines), part.dialect, width):
+        lines_before = end
         while True:
-            start, row = end + 1, None
+            start = end + 1
             try:
                 row = next(reader)
             except StopIteration:
                 break
             except csv.Error as error:
-                if above + reader.line_num > start or "unexpected end" in str(error):
+                if lines_before + reader.line_num > start or "unexpected end" in str(error):
                     raise _unclosed_quote(part, start) from None
-            lines.last_parsed = end = above + reader.line_num
-            if end > start and _are_rows(lines.between(start, end), dialect["separator"], grid):
-                raise _unclosed_quote(part, start)
-            if lines.has_undecoded_bytes and decoding.has_undecoded_bytes("".join(lines.between(start, end))):
-                added = grid.reject(rejects.BAD_ENCODING, start)
-            elif row is None and (row := _despite_quotes(lines.between(end, end)[0], dialect, grid.width)) is None:
-                added = grid.reject(rejects.BAD_QUOTES, start)
-            elif len(row) < grid.used and not is_blank(row) and not lines.between(end, end)[0].endswith(("\n", "\r")):
-                added = grid.reject_for_width(row, start)  # The file stops in the middle of a row.
-            else:
-                added = grid.add(row, start)
-            if added:
-                ends.append(end)
-            if lines.size + _ROW_OVERHEAD * len(ends) >= batch_bytes and grid.may_end_batch():
-                yield from _batch(grid, lines, ends)
-                ends = []
-    yield from _batch(grid, lines, ends)
+                row = _despite_quotes(lines.line(start), part.dialect, width)
+            lines.last_parsed = end = lines_before + reader.line_num
+            yield row, start, end
 
 
 class _Lines:
@@ -93,7 +104,11 @@ class _Lines:
     def __iter__(self) -> Iterator[str]:
         return islice(chain.from_iterable(self._blocks()), self._part.dialect["start"], None)
 
+    def line(self, number: int) -> str:
+        return self._held[number - self._first]
+
     def between(self, start: int, end: int) -> list[str]:
+        """Return the lines numbered from `start` to `end`, both included."""
         return self._held[start - self._first : end - self._first + 1]
 
     def drop_parsed(self) -> None:
@@ -101,7 +116,8 @@ class _Lines:
         self._first, self.size = self.last_parsed + 1, 0
 
     def _blocks(self) -> Iterator[list[str]]:
-        path, progress, in_one_record = self._part.path, 0, 0
+        """Yield the decoded lines a block at a time, and stop the run if one record grows past the limit."""
+        path, parsed_before, record_bytes = self._part.path, 0, 0
         for block in decoding.line_blocks(decoding.utf8_blocks(self._part, self._block_bytes), path):
             try:
                 lines = list(map(bytes.decode, block))
@@ -111,24 +127,31 @@ class _Lines:
             if lines and not self._held and self._first == 1:
                 lines[0] = lines[0].removeprefix("\ufeff")
             size = sum(map(len, block)) + _LINE_OVERHEAD * len(block)
-            in_one_record = in_one_record + size if progress == self.last_parsed else 0
-            if in_one_record > MAX_RECORD_BYTES:
-                raise decoding.record_too_large(f"{path}, from line {progress + 1:,},")
-            progress = self.last_parsed
+            record_bytes = record_bytes + size if parsed_before == self.last_parsed else 0
+            if record_bytes > MAX_RECORD_BYTES:
+                raise decoding.record_too_large(f"{path}, from line {parsed_before + 1:,},")
+            parsed_before = self.last_parsed
             self._held += lines
             yield lines
             self.size += size
 
 
-def _batch(grid: Grid, lines: _Lines, ends: list[int]) -> Iterator[RawRows]:
-    if ends:
-        starts = grid.numbers
-        yield grid.take("line", lambda index: "".join(lines.between(starts[index], ends[index])).rstrip("\r\n"))
+def _batch(grid: Grid, lines: _Lines, last_lines: list[int]) -> Iterator[RawRows]:
+    """Yield the grid's rows as one batch, if it has any, and then let go of their lines."""
+    if last_lines:
+        first_lines = grid.numbers
+        yield grid.take(
+            "line", lambda index: "".join(lines.between(first_lines[index], last_lines[index])).rstrip("\r\n")
+        )
     lines.drop_parsed()
 
 
 def _readers(lines: Iterator[str], dialect: dict[str, Any], width: int) -> Iterator[Any]:
-    """Where the sample held no quote, the lines from the first one on tell how the file quotes."""
+    """Yield the CSV readers that together read all the lines: one, if the style of quoting is known.
+
+    If the sample held no quote, a first reader goes up to the first quote, and the lines from there choose the second's
+    style.
+    """
     ahead: list[str] = []
 
     def unquoted() -> Iterator[str]:
@@ -146,6 +169,7 @@ def _readers(lines: Iterator[str], dialect: dict[str, Any], width: int) -> Itera
 
 
 def _reader(lines: Iterable[str], dialect: dict[str, Any]) -> Any:
+    """Return Python's CSV reader for a dialect."""
     # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
     return csv.reader(
         lines,
@@ -178,7 +202,7 @@ def _are_rows(lines: list[str], separator: str, grid: Grid) -> bool:
 
 
 def _despite_quotes(line: str, dialect: dict[str, Any], width: int) -> list[str] | None:
-    """The cells of a line such as `5,"Wow" is the word`, where its separators alone tell them apart."""
+    """Split a line such as `5,"Wow" is the word` at its separators alone. None if that is not safe."""
     cells = line.rstrip("\r\n").split(dialect["separator"])
     if len(cells) != width:
         return None
@@ -192,10 +216,12 @@ def _despite_quotes(line: str, dialect: dict[str, Any], width: int) -> list[str]
 
 
 def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str]:
-    stated = _SEPARATOR_LINE.match(lines[0]) if lines else None
+    """Try each separator, and return the likeliest header with the separator that gave it."""
+    stated = _SEPARATOR_LINE.match(lines[0]) if lines else None  # Excel's first line, "sep=;".
     top = lines[:HEADER_SEARCH_ROWS]
     readings = []
-    for separator in stated[1] if stated and stated[1] not in '" \r\\' else SEPARATORS + _NO_SEPARATOR:
+    separators = stated[1] if stated and stated[1] not in '" \r\\' else SEPARATORS + _NO_SEPARATOR
+    for separator in separators:
         if separator != _NO_SEPARATOR and not stated and not any(separator in line for line in top):
             continue
         reader = csv.reader(lines[:_HEADER_SEARCH_LINES], delimiter=separator, skipinitialspace=True)
@@ -203,13 +229,13 @@ def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str
         header = find_header(source, [row for row, _ in numbered])
         start = numbered[header.start - 1][1] if header.start and numbered else 0  # In lines, no longer in rows.
         readings.append((header._replace(start=start), separator))
-        if header.merit[0] >= 12:  # It names the text and another field.
+        if header.merit[0] >= TEXT_MERIT + 2:  # It names the text and another field.
             break
     return max(readings, key=lambda reading: reading[0].merit)
 
 
 def _quote_style(lines: list[str], dialect: dict[str, Any], width: int) -> str | None:
-    """None where no line has a quote."""
+    """Return how these lines quote: "doubled", "backslash" or "none". None if no line has a quote."""
     separator = dialect["separator"]
     if not any('"' in line for line in lines):
         return None
@@ -227,17 +253,22 @@ def _quote_style(lines: list[str], dialect: dict[str, Any], width: int) -> str |
 
 
 def _misfits(lines: list[str], dialect: dict[str, Any], width: int) -> int:
-    """The rows that a style fails to parse. The sample may end inside the last one."""
-    reader, misfits = _reader(lines, dialect), 0
+    """Count the signs that a style of quoting is wrong for these lines: errors, wrong widths and stray quotes."""
+    reader = _reader(lines, dialect)
+    misfits = 0
     while reader.line_num < len(lines):
         start = reader.line_num
         try:
             row = next(reader)
         except (csv.Error, StopIteration):
-            misfits += reader.line_num < len(lines) or reader.line_num == start + 1
+            is_cut_by_sample = reader.line_num >= len(lines) and reader.line_num != start + 1
+            if not is_cut_by_sample:
+                misfits += 1
             continue
-        misfits += len(row) not in (0, width)
-        # With an escape character the parser lets a stray quote pass, so compare: none may be left over.
-        text = "".join(lines[start : reader.line_num])
-        misfits += dialect["quotes"] == "backslash" and "".join(row).count('"') != text.replace("\\\\", "").count('\\"')
+        if len(row) not in (0, width):
+            misfits += 1
+        if dialect["quotes"] == "backslash":  # With an escape character, the parser lets a stray quote pass.
+            escaped_quotes = "".join(lines[start : reader.line_num]).replace("\\\\", "").count('\\"')
+            if "".join(row).count('"') != escaped_quotes:
+                misfits += 1
     return misfits

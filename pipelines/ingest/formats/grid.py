@@ -7,13 +7,14 @@ from pipelines.ingest import rejects
 from pipelines.ingest.cells import text_array
 from pipelines.ingest.formats import totals
 from pipelines.ingest.formats.header import Header, is_blank
-from pipelines.ingest.names import column_keys, plain
+from pipelines.ingest.names import column_keys, normalise_name
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import Source
 from schemas.errors import UserError
 
 
 def whole_grid(source: Source, format: str, header: Header, dialect: dict[str, Any], **details: Any) -> FilePart:
+    """Return the one part that is a whole CSV file or sheet, with its header."""
     dialect |= {"start": header.start, "title_rows": header.title_rows}
     return source.part(format, header.names, wordings=list(header.wordings), dialect=dialect, **details)
 
@@ -23,29 +24,37 @@ class Grid:
 
     def __init__(self, part: FilePart) -> None:
         keys = column_keys(part.names)
-        self._path, self._header = part.path, list(map(plain, part.names))
+        self._path = part.path
+        self._header = list(map(normalise_name, part.names))
         self._indexes = {name: keys.index(name) for name in part.wanted}
-        first = {field: self._indexes.get(own[0]) for field, own in part.layout.columns.items()}
-        self.rating = first.get("rating")
-        self._text = first.get("text") or 0
-        self._name_length = max(map(len, part.names), default=0) + 8
-        self._needed = 1 + max(self._text, self.rating or 0 if part.purpose != "scoring" else 0)
+        index_of_field = {field: self._indexes.get(names[0]) for field, names in part.layout.columns.items()}
+        self.rating = index_of_field.get("rating")
+        self._text = index_of_field.get("text") or 0
+        # A row with a longer text cannot be the header once more.
+        self._longest_name = max(map(len, part.names), default=0) + 8
+        last_needed = self._text if part.purpose == "scoring" else max(self._text, self.rating or 0)
+        self._least_cells = last_needed + 1
+
         self.width = len(keys)
         # A header may end in empty cells that its rows lack. A text that spills into them has lost its quotes.
         headers = part.wordings or part.names
         named = (index + 1 for index, key in enumerate(keys) if headers[index] or key in self._indexes)
-        self.used = max(named, default=0) if any(part.names) else self.width
+        self.used = max(named, default=0) if any(part.names) else self.width  # The width without those cells.
+
         self._rows: list[list[str]] = []
-        self.numbers: list[int] = []
+        self.numbers: list[int] = []  # Of each row's line in the file.
         self._faults: dict[int, str] = {}
 
     def add(self, row: list[str], number: int) -> bool:
-        """False for an empty row and a repeated header, which are no rows of the table."""
-        if len(row) != self.used or len(row[self._text]) <= self._name_length:
+        """Add a row, or a reject if its width is wrong.
+
+        Return False for a blank row or a repeated header, and skip it.
+        """
+        if len(row) != self.used or len(row[self._text]) <= self._longest_name:
             if is_blank(row) or self._repeats_header(row, number):
                 return False
             # Some programs leave out a row's last empty cells, and some add more.
-            if len(row) < self._needed or not is_blank(row[self.used :]):
+            if len(row) < self._least_cells or not is_blank(row[self.used :]):
                 return self.reject_for_width(row, number)
             row = row + [""] * (self.width - len(row))
         self._rows.append(row)
@@ -53,6 +62,7 @@ class Grid:
         return True
 
     def reject(self, reason: str, number: int) -> bool:
+        """Add a blank row in place of a broken one, with the reason. Return True, as `add` does for an added row."""
         self._faults[len(self._rows)] = reason
         self._rows.append([""] * self.width)
         self.numbers.append(number)
@@ -62,10 +72,11 @@ class Grid:
         return self.reject(rejects.TOTALS if totals.are_totals(row) else rejects.BAD_WIDTH, number)
 
     def may_end_batch(self) -> bool:
-        """Only the next row tells whether what looks like totals is at the table's end."""
+        """Whether the last rows do not look like totals. Only later rows tell whether such rows end the table."""
         return not totals.count_at_end(self._rows)
 
     def take(self, unit: str, raw: Callable[[int], str]) -> RawRows:
+        """Return the gathered rows, with any totals at their end marked as faults, and start a new batch."""
         for index in range(len(self._rows) - totals.count_at_end(self._rows), len(self._rows)):
             self._faults[index] = rejects.TOTALS
             self._rows[index] = [""] * self.width
@@ -75,9 +86,10 @@ class Grid:
         return rows
 
     def _repeats_header(self, row: list[str], number: int) -> bool:
-        if not 2 <= self.used <= len(row) or plain(row[self._text]) not in self._header:
+        """Whether a row is the header once more, as where files were joined. Raise if its order differs."""
+        if not 2 <= self.used <= len(row) or normalise_name(row[self._text]) not in self._header:
             return False
-        names, header = list(map(plain, row[: self.used])), self._header[: self.used]
+        names, header = list(map(normalise_name, row[: self.used])), self._header[: self.used]
         if sorted(names) != sorted(header) or not "".join(names).strip("0123456789"):
             return False
         if names != header:

@@ -18,7 +18,7 @@ import ijson
 from pipelines.ingest import decoding, streams
 from pipelines.ingest.formats.json_keys import first_keys
 from pipelines.ingest.limits import MAX_JSON_DEPTH, MAX_RECORD_BYTES
-from pipelines.ingest.names import named_fields, plain
+from pipelines.ingest.names import named_fields, normalise_name
 from pipelines.ingest.objects import numbered_rows
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.part import FilePart, RawRows
@@ -29,7 +29,8 @@ TITLE = "JSON array"
 _START = re.compile(rb'(?:\s++|//[^\r\n]*+)*+(?:\[\s*+(?:[\[\]{"\d]|null|$)|\{\s*+(?:["}]|$))')
 _LENIENCE = {"multiple_values": True, "allow_comments": True}
 _BLOCK_BYTES = 64 << 10
-_BRACKETS = bytes.maketrans(b"{", b"["), bytes(set(range(256)) - set(b"[]{}"))  # For translate: only these stay.
+_BRACE_TO_BRACKET = bytes.maketrans(b"{", b"[")
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 # Python writes these, and the standard forbids them.
 _NAN = re.compile(rb'(?<=[^\\]":)\s*+(?:NaN|-?Infinity)(?=\s*+[,}])')
 _HALF_AN_EMOJI = re.compile(rb"\\(?:\\|u(?i:d[89ab]..\\ud[c-f]..|(d[89a-f]..)))")
@@ -40,6 +41,7 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
+    """Find where in the JSON the reviews are, and their keys. An empty array has no part."""
     dialect = {"place": place_of_reviews(source.text, source.options)}
     whole = partial(source.part, "json_array", encoding=source.encoding, dialect=dialect)
     keys = first_keys(_batches(whole(), len(source.head) + 1), len(source.head), source.options)
@@ -47,7 +49,10 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def place_of_reviews(start: bytes, options: InputOptions) -> str:
-    """ijson's prefix for the objects that are most like reviews, as in `data.reviews.item`."""
+    """Return ijson's prefix of the objects that are most like reviews, such as `data.reviews.item`.
+
+    `start` is the file's first bytes. The result is "" where the objects are in no array.
+    """
     sizes: dict[str, Counter[str]] = defaultdict(Counter)  # The characters under each key of each array's objects.
     with contextlib.suppress(ijson.JSONError, UnicodeError, UserError):  # Reading the file will say what is wrong.
         for prefix, event, value in islice(ijson.parse(_Stream([start], ""), **_LENIENCE), 50_000):
@@ -57,7 +62,7 @@ def place_of_reviews(start: bytes, options: InputOptions) -> str:
 
     def merit(place: str) -> tuple[bool, bool, int]:
         keys = [key for key in sizes[place] if not key.endswith(".item")]
-        fields = named_fields(keys) | {options.named_columns.get(plain(key)) for key in keys}
+        fields = named_fields(keys) | {options.named_columns.get(normalise_name(key)) for key in keys}
         return "text" in fields, "rating" in fields, sizes[place].total()
 
     return max(sizes, key=merit, default="item" if start.lstrip().startswith(b"[") else "")
@@ -71,29 +76,36 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
 
 
 def _batches(part: FilePart, batch_bytes: int) -> Iterator[list[Any]]:
+    """Yield the parsed rows, from about `batch_bytes` of the file at a time."""
     stream = _Stream(decoding.utf8_blocks(part, min(batch_bytes, _BLOCK_BYTES)), part.path)
-    place, values, start, rows = part.dialect["place"], [], 0, 0
+    place = part.dialect["place"]
     if place in ("", "item"):
         objects = ijson.items(stream, place, **_LENIENCE)
     else:
-        objects = ijson.items(_watched(ijson.parse(stream, **_LENIENCE), part), place)
+        objects = ijson.items(_refusing_other_reviews(ijson.parse(stream, **_LENIENCE), part), place)
+    batch: list[Any] = []
+    batch_start = rows_read = 0
     try:
         for value in objects:
-            values += value if type(value) is list and value else [value]  # One reject must not stand for many.
-            stream.last_value, rows = stream.size, rows + 1
-            if stream.size - start >= batch_bytes:
-                yield values
-                values, start = [], stream.size
+            batch += value if type(value) is list and value else [value]  # One reject must not stand for many.
+            stream.last_value = stream.size
+            rows_read += 1
+            if stream.size - batch_start >= batch_bytes:
+                yield batch
+                batch, batch_start = [], stream.size
     except (ijson.JSONError, UnicodeError):
-        raise streams.damaged(part.path, f"its JSON is cut short or broken after row {rows:,}") from None
-    if values:
-        yield values
+        raise streams.damaged(part.path, f"its JSON is cut short or broken after row {rows_read:,}") from None
+    if batch:
+        yield batch
 
 
-def _watched(events: Iterable[tuple[str, str, Any]], part: FilePart) -> Iterator[tuple[str, str, Any]]:
-    place, texts = part.dialect["place"], tuple(f".item.{name}" for name in part.layout.columns.get("text", ()))
+def _refusing_other_reviews(events: Iterable[tuple[str, str, Any]], part: FilePart) -> Iterator[tuple[str, str, Any]]:
+    """Pass ijson's events on, but stop the run if another array has reviews, which would be lost."""
+    place = part.dialect["place"]
+    text_endings = tuple(f".item.{name}" for name in part.layout.columns.get("text", ()))
     for event in events:
-        if event[0].endswith(texts) and not event[0].startswith(f"{place}."):
+        prefix = event[0]
+        if prefix.endswith(text_endings) and not prefix.startswith(f"{place}."):
             name = place.removesuffix(".item")
             raise UserError(f"{part.path} seems to hold reviews outside {name!r} too. Put them all in one array.")
         yield event
@@ -104,25 +116,29 @@ class _Stream:
 
     def __init__(self, blocks: Iterable[bytes], path: str) -> None:
         self._blocks, self._path, self._held = iter(blocks), path, b""
-        self.size = self.last_value = 0
+        self.size = 0  # The bytes read so far.
+        self.last_value = 0  # What `size` was when the last row was parsed. The caller sets it.
         sys.set_int_max_str_digits(0)  # Past Python's limit, ijson crashes.
 
     def read(self, size: int) -> bytes:
-        """Up to a closing brace, so that no word to be mended is cut in two."""
-        parts = [self._held]
-        for block in self._blocks if size else ():
+        """Return the next bytes, however many. They end at a closing brace, so that no word to be mended is cut."""
+        if size == 0:  # ijson's test of whether the file is binary.
+            return b""
+        parts, self._held = [self._held], b""
+        for block in self._blocks:
             parts.append(block if self.size else block.removeprefix(codecs.BOM_UTF8))
             self.size += len(block)
             if self.size - self.last_value > MAX_RECORD_BYTES:
                 raise decoding.record_too_large(self._path)
             if end := parts[-1].rfind(b"}") + 1:
                 parts[-1], self._held = parts[-1][:end], parts[-1][end:]
-                return self._mended(b"".join(parts))
-        self._held = self._held if size == 0 else b""
-        return self._mended(b"".join(parts)) if size else b""
+                break
+        return self._mended(b"".join(parts))
 
     def _mended(self, data: bytes) -> bytes:
-        if b"[" * MAX_JSON_DEPTH in data.translate(*_BRACKETS):  # ijson's memory grows with the depth's square.
+        """Replace what Python writes and ijson refuses: NaN, Infinity and half an emoji. Refuse deep nesting."""
+        brackets = data.translate(_BRACE_TO_BRACKET, delete=_ALL_BUT_BRACKETS)
+        if b"[" * MAX_JSON_DEPTH in brackets:  # ijson's memory grows with the depth's square.
             raise UserError(f"{self._path} has JSON nested over the limit of {MAX_JSON_DEPTH:,} levels.")
         data = _NAN.sub(b"null", data) if b"NaN" in data or b"Infinity" in data else data
         return _HALF_AN_EMOJI.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -27,6 +28,7 @@ _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
 
 
 def recognises(source: Source) -> bool:
+    """Whether the first lines are mostly whole objects, each a row and no wrapper around an array of rows."""
     lines = source.first_lines(21)
     is_object = [set(map(type, _parse_leniently(line))) == {dict} for line in lines]
     is_printed_array = source.text.lstrip().startswith(b"[") or (lines and lines[0].rstrip().endswith((b"[", b"{")))
@@ -36,10 +38,11 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
+    """Find the rows' keys, and cut a large plain UTF-8 file into parts of about PART_BYTES."""
     whole, size = source.part("json_lines", encoding=source.encoding), len(source.head)
     batches = (_parse(lines, _parse_quickly)[0] for _, lines in decoding.numbered_lines(whole, size))
     whole = source.part("json_lines", first_keys(batches, size, source.options), encoding=source.encoding)
-    count = -(-source.size // PART_BYTES)
+    count = math.ceil(source.size / PART_BYTES)
     if count < 2 or source.compression or source.encoding not in (None, "utf-8") or b"\n" not in source.head:
         return [whole]
     edges = [source.size * index // count for index in range(count + 1)]
@@ -49,7 +52,8 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
-    for places, lines in _span(part, batch_bytes) if part.span else decoding.numbered_lines(part, batch_bytes):
+    blocks = _lines_in_span(part, batch_bytes) if part.span else decoding.numbered_lines(part, batch_bytes)
+    for places, lines in blocks:
         rows = _rows(part, places, lines, _parse_quickly)
         if any(pc.any(pc.match_substring_regex(cells, r"^-?\d{19,}$")).as_py() for cells in rows.cells.values()):
             rows = _rows(part, places, lines, _parse_leniently)  # orjson rounds integers of over 64 bits.
@@ -57,8 +61,8 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
             yield rows
 
 
-def _span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:
-    """The lines that start within the span, with their offsets."""
+def _lines_in_span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int], list[bytes]]]:
+    """Yield the byte offsets and the lines that start within the part's span, a block at a time."""
     assert part.span is not None
     start, end = part.span
     offset = max(start - 1, 0)  # The line that holds this byte belongs to the part before.
@@ -67,21 +71,22 @@ def _span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int], list[by
         blocks = iter(lambda: stream.read(min(batch_bytes, max(end - stream.tell(), 1 << 16))), b"")
         for lines in decoding.line_blocks(blocks, part.path):
             *offsets, offset = accumulate(map(len, lines), initial=offset)
-            own = [index for index, line_start in enumerate(offsets) if start <= line_start < end]
-            yield [offsets[index] for index in own], [lines[index] for index in own]
+            inside = [index for index, line_start in enumerate(offsets) if start <= line_start < end]
+            yield [offsets[index] for index in inside], [lines[index] for index in inside]
             if offset >= end:
                 return
     raise streams.damaged(part.path, "it became shorter during the run")
 
 
 def _rows(part: FilePart, places: list[int], lines: list[bytes], parse: Callable[[bytes], list[Any]]) -> RawRows:
-    values, sources = _parse(lines, parse)
+    """Parse lines into rows. `places` are the lines' numbers or offsets. A broken line of several reviews is fatal."""
+    values, line_indexes = _parse(lines, parse)
     rows = rows_from_objects(
         values,
         part,
         "byte" if part.span else "line",
-        [places[source] for source in sources],
-        lambda index: decoding.decode(lines[sources[index]].rstrip(b"\r\n")),
+        [places[line_index] for line_index in line_indexes],
+        lambda index: decoding.decode(lines[line_indexes[index]].rstrip(b"\r\n")),
     )
     text_key = f'"{part.layout.columns.get("text", [None])[0]}":'
     for index, reason in rows.faults.items():
@@ -94,7 +99,9 @@ def _parse(lines: list[bytes], parse: Callable[[bytes], list[Any]]) -> tuple[lis
     """The values, and the index of the line that each came from."""
     values, sources = [], []
     for index, line in enumerate(lines):
-        for value in () if line.isspace() else parse(line):
+        if line.isspace():
+            continue
+        for value in parse(line):
             values.append(value)
             sources.append(index)
     return values, sources
@@ -108,7 +115,10 @@ def _parse_quickly(line: bytes) -> list[Any]:
 
 
 def _parse_leniently(line: bytes) -> list[Any]:
-    """A line holds two values where files were joined with no line break between."""
+    """Return the objects on a line, ending with an `Unparsed` if the rest is broken.
+
+    A line holds two where files were joined with no line break between.
+    """
     try:
         text = line.decode()
     except UnicodeDecodeError:
@@ -127,7 +137,7 @@ def _parse_leniently(line: bytes) -> list[Any]:
 
 
 def _python_literal(text: str) -> Any:
-    """Some of Amazon's 2014 files hold Python dicts."""
+    """Parse a Python dict, as some of Amazon's 2014 files hold, or else return an `Unparsed`."""
     if text.startswith("{'") and len(text) <= _LONGEST_PYTHON_LITERAL:
         with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return ast.literal_eval(text)

@@ -17,6 +17,7 @@ from pipelines.ingest.source import PART_BYTES, Source
 from schemas.errors import UserError
 
 TITLE = "Parquet"
+_LEAST_ROW_BYTES = 20
 # Texts vary in length, so batches are put together from steps this small.
 _ROWS_AT_A_TIME = 256
 # Arrow rebuilds a categorical column's whole dictionary at every step.
@@ -28,6 +29,7 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
+    """Cut the file into parts of whole row groups, each with about PART_BYTES of text."""
     with _open(source.part("parquet")) as file:
         whole = source.part("parquet", _flatten(pa.Table.from_batches([], file.schema_arrow)).column_names)
         sizes = [_text_bytes(file.metadata.row_group(index), source.path) for index in range(file.num_row_groups)]
@@ -43,13 +45,16 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    """Yield the rows of the part's row groups, and check their number against the file's footer."""
     assert part.span is not None
     if any(part.needs(name) and name not in part.names for name in part.wanted):
         raise UserError(f"{part.path} has two columns of one name. Rename one of them.")
     with _open(part) as file:
         first = 1 + sum(file.metadata.row_group(index).num_rows for index in range(part.span[0]))
         end = first + sum(file.metadata.row_group(index).num_rows for index in range(*part.span))
-        for table in _tables(file, part, end - first, batch_bytes) if end > first else ():
+        if end == first:
+            return
+        for table in _tables(file, part, end - first, batch_bytes):
             yield _rows(table, part, first)
             first += len(table)
         if first != end:
@@ -75,28 +80,32 @@ def _open(part: FilePart) -> Iterator[pq.ParquetFile]:
 
 
 def _text_bytes(group: pq.RowGroupMetaData, path: str) -> int:
-    """Those of the largest column of strings."""
+    """Estimate a row group's text, as the bytes of its largest column of strings."""
     columns = (group.column(index) for index in range(group.num_columns))
-    size = max((own.total_uncompressed_size for own in columns if own.physical_type == "BYTE_ARRAY"), default=0)
+    size = max(
+        (column.total_uncompressed_size for column in columns if column.physical_type == "BYTE_ARRAY"), default=0
+    )
     if size > MAX_RECORD_BYTES * max(group.num_rows, 1):
         raise record_too_large(path)
-    return int(max(size, group.num_rows * 20))
+    return int(max(size, group.num_rows * _LEAST_ROW_BYTES))
 
 
 def _tables(file: pq.ParquetFile, part: FilePart, rows: int, batch_bytes: int) -> Iterator[pa.Table]:
+    """Yield the wanted columns of the part's `rows` rows, in tables of about `batch_bytes`."""
     assert part.span is not None
     names = [name for name in part.wanted if name in part.names]
     has_categories = any(field.name in names and pa.types.is_dictionary(field.type) for field in file.schema_arrow)
-    most = _ROWS_AT_A_TIME_WITH_CATEGORIES if has_categories else _ROWS_AT_A_TIME
+    most_rows = _ROWS_AT_A_TIME_WITH_CATEGORIES if has_categories else _ROWS_AT_A_TIME
     # The footer counts a repeated text once, so look at a few rows too.
-    first = file.iter_batches(8, range(*part.span), names, use_threads=False)
-    sampled = (_flatten(pa.table(batch)).nbytes // len(batch) for batch in first if len(batch))
+    first_batches = file.iter_batches(8, range(*part.span), names, use_threads=False)
+    sampled = (_flatten(pa.table(batch)).nbytes // len(batch) for batch in first_batches if len(batch))
     row_bytes = int(max(1, part.text_bytes // rows, next(sampled, 0)))
-    step = max(1, min(most, batch_bytes // row_bytes))
+    step_rows = max(1, min(most_rows, batch_bytes // row_bytes))
     held, size = [], 0
-    for batch in file.iter_batches(step, range(*part.span), names, use_threads=False):
+    for batch in file.iter_batches(step_rows, range(*part.span), names, use_threads=False):
         held.append(batch)
-        size += max(batch.get_total_buffer_size(), len(batch) * row_bytes * has_categories)
+        decoded_bytes = len(batch) * row_bytes if has_categories else 0  # A category is stored once for all its rows.
+        size += max(batch.get_total_buffer_size(), decoded_bytes)
         if size >= batch_bytes:
             yield _flatten(pa.Table.from_batches(held))
             held, size = [], 0
@@ -105,7 +114,7 @@ def _tables(file: pq.ParquetFile, part: FilePart, rows: int, batch_bytes: int) -
 
 
 def _flatten(table: pa.Table) -> pa.Table:
-    """A column for each member of a struct, and values in the place of categories."""
+    """Give each member of a struct a column of its own, and replace categories by their values."""
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
     columns = [
@@ -116,29 +125,30 @@ def _flatten(table: pa.Table) -> pa.Table:
 
 
 def _rows(table: pa.Table, part: FilePart, first: int) -> RawRows:
+    """Return a table as raw rows, numbered from `first`."""
     faults: dict[int, str] = {}
-    cells = {name: _plain(table[name], name, part, faults) for name in part.wanted if name in table.column_names}
+    cells = {name: _simplified(table[name], name, part, faults) for name in part.wanted if name in table.column_names}
 
     def raw(index: int) -> str:
-        return rejects.as_json({name: _shown(table[name][index]) for name in cells})
+        return rejects.as_json({name: _python_value(table[name][index]) for name in cells})
 
     return RawRows(cells, "row", range(first, first + len(table)), raw, faults)
 
 
-def _plain(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int, str]) -> pa.Array:
-    """A column in one of the few types that the checks know."""
+def _simplified(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int, str]) -> pa.Array:
+    """Return a column as text, numbers or dates, which the checks know. Add its broken rows to `faults`."""
     kind = column.type
     if pa.types.is_nested(kind):
         if part.needs(name):
             faults |= dict.fromkeys(range(len(column)), rejects.NESTED_VALUE)
-        return text_array([rejects.as_json(_shown(value)) if value.is_valid else None for value in column])
+        return text_array([rejects.as_json(_python_value(value)) if value.is_valid else None for value in column])
     if pa.types.is_floating(kind):
         return column.cast(pa.float64()).combine_chunks()
     is_date = [name] == part.layout.columns.get("date")
     if pa.types.is_integer(kind) or (is_date and (pa.types.is_timestamp(kind) or pa.types.is_date(kind))):
         return column.combine_chunks()
     if "string" not in str(kind) and "binary" not in str(kind):
-        return text_array([_shown(value) for value in column])
+        return text_array([_python_value(value) for value in column])
     column = column.cast(pa.binary())
     if (pc.max(pc.binary_length(column)).as_py() or 0) > MAX_RECORD_BYTES:
         raise record_too_large(part.path)
@@ -153,7 +163,8 @@ def _plain(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int,
     return pa.array([value and value.decode(errors="replace") for value in values], pa.string())
 
 
-def _shown(value: pa.Scalar) -> object:
+def _python_value(value: pa.Scalar) -> object:
+    """Return a cell as a Python value, or its raw bytes or ticks where Python cannot hold it."""
     try:
         return value.as_py()
     except UnicodeError as error:

@@ -31,6 +31,7 @@ _JSON_AFTER_TEXT = re.compile(rb'[^\t\n,;|"]{0,200}?[\[\s]*+\{\s*+"[^"\n]++"\s*+
 
 
 def inspect_file(source: Source) -> list[FilePart]:
+    """Find the file's reader by its content, and return the file's parts. An empty file has none."""
     if not source.head:
         if _BINARY_NAME.fullmatch(source.path) and not source.compression:  # Even an empty one has a few bytes.
             raise streams.damaged(source.path, "it has no bytes at all")
@@ -48,6 +49,7 @@ def inspect_file(source: Source) -> list[FilePart]:
 
 
 def _refuse_foreign(source: Source) -> None:
+    """Stop with advice if the file is an archive, a Git LFS pointer, a PDF, a web page or binary."""
     head, path = source.head, source.path
     if head[257:263] in (b"ustar\0", b"ustar "):
         raise streams.archive_error(path, "tar", _first_members(head))
@@ -68,8 +70,10 @@ def _refuse_foreign(source: Source) -> None:
 
 
 def _first_members(head: bytes) -> list[str]:
+    """Return the names of the files in a tar archive's first bytes."""
     names: list[str] = []
     with contextlib.suppress(tarfile.TarError, ValueError), tarfile.open(fileobj=io.BytesIO(head), mode="r:") as tar:
         for member in tar:
-            names += [member.name] * member.isfile()
+            if member.isfile():
+                names.append(member.name)
     return names

@@ -35,6 +35,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
 
 
 def _rows(part: FilePart, numbers: list[int], lines: list[str]) -> RawRows:
+    """Split lines into their four fields. A line with fewer, or with undecoded bytes, is a fault."""
     rows = [line.split("\t\t", len(_NAMES) - 1) for line in lines]
     faults = {index: rejects.BAD_WIDTH for index, row in enumerate(rows) if len(row) != len(_NAMES)}
     faults |= {index: rejects.BAD_ENCODING for index, line in enumerate(lines) if decoding.has_undecoded_bytes(line)}

@@ -11,7 +11,10 @@ _FIGURE = re.compile(r"-?\d+(?:[ ,.]\d{3})*(?P<fraction>[.,]\d+)? ?%?")
 
 
 def count_at_end(rows: Sequence[Sequence[str]]) -> int:
-    """How many of the last rows sum up those above. "Average" beside 3 may be a review, so it cannot be the first."""
+    """Return how many of the last rows sum up those above.
+
+    The first of them must be sure totals, since "Average" beside 3 may be a review.
+    """
     count = 0
     for number, row in enumerate(reversed(rows[-MOST_ROWS - 1 :]), 1):
         if not could_be_totals(row):
@@ -24,7 +27,7 @@ def count_at_end(rows: Sequence[Sequence[str]]) -> int:
 
 
 def could_be_totals(row: Sequence[str]) -> bool:
-    """It starts with a label such as "Total" or "Average", and has nothing else but such labels and figures."""
+    """Whether a row starts with a label such as "Total", and has nothing else but labels and figures."""
     cells = _filled(row)
     if not cells or not _is_label(cells[0]):
         return False
@@ -32,7 +35,7 @@ def could_be_totals(row: Sequence[str]) -> bool:
 
 
 def are_totals(row: Sequence[str]) -> bool:
-    """It has a figure, and either its label or that figure is one that no reviewer gives."""
+    """Whether a row is surely totals: it has a figure, and that or its label is one that no reviewer gives."""
     cells = _filled(row)
     if not could_be_totals(row) or not re.search(r"\d", "".join(cells)):
         return False
@@ -54,6 +57,7 @@ def _is_finer_than_halves(cell: str) -> bool:
 
 @cache
 def _label(kind: str) -> re.Pattern[str]:
+    """Return the pattern for a label of "sums" or of "means", such as "Average rating: 4.2"."""
     words = known("values")["totals"]
     pattern = rf"(?:{words[kind]}) (?:\s(?:{words['of_what']}))? \s?:? (?:\s?\d[\d.,]*)?"
     return re.compile(pattern, re.IGNORECASE | re.VERBOSE)

@@ -22,6 +22,7 @@ from pipelines.ingest.source import Source
 from schemas.errors import UserError
 
 TITLE = "workbook"
+_ROW_OVERHEAD = 100  # A short row takes more memory than its characters.
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -33,6 +34,7 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
+    """Return a part for each worksheet that is not empty."""
     whole = source.part("workbook")
     size = _measure(whole) if source.head.startswith(b"PK") else source.size
     parts = []
@@ -55,7 +57,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
             # No separator can push a text into the next cell, so cells beside the table are only notes.
             if grid.add(row[: grid.used], number):
                 held.append(row)
-                size += sum(map(len, row)) + 100
+                size += sum(map(len, row)) + _ROW_OVERHEAD
             if size >= batch_bytes and grid.may_end_batch():
                 yield _rows(grid, sheet, held)
                 held, size = [], 0
@@ -68,7 +70,7 @@ def _rows(grid: Grid, sheet: str, held: list[list[str]]) -> RawRows:
 
 
 def _cells(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
-    """A cell merged down a column, as an item's name is beside its reviews, counts in each of its rows."""
+    """Yield a sheet's rows as text. A cell merged down a column, as an item's name may be, counts in each row."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
@@ -83,9 +85,10 @@ def _cells(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
     margin = [""] * sheet.start[1]
     for index, cells in enumerate(sheet.iter_rows()):
         row = margin + [cell if type(cell) is str else cell_text(cell) or "" for cell in cells]
-        for column, (value, bottom) in carried.items() if any(row) else ():
-            if index <= bottom:
-                row[column] = value
+        if any(row):
+            for column, (value, bottom) in carried.items():
+                if index <= bottom:
+                    row[column] = value
         carried |= {column: (row[column], bottom) for column, bottom in merges_from.get(index, ()) if column < len(row)}
         yield row
 
@@ -107,7 +110,10 @@ def _open(part: FilePart) -> Iterator[CalamineWorkbook]:
 
 
 def _measure(whole: FilePart) -> int:
-    """Its size, unpacked. A sheet is loaded whole, as a rectangle, so one that is too large is refused first."""
+    """Return a zipped workbook's unpacked size. Refuse one that is too large to load, or is some other archive.
+
+    A sheet is loaded whole, as a rectangle, so one stray cell far away can make it huge.
+    """
     try:
         with streams.open_seekable(whole) as stream, zipfile.ZipFile(stream) as archive:
             if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
@@ -130,6 +136,7 @@ def _measure(whole: FilePart) -> int:
 
 
 def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
+    """Return the number of cells in the rectangle that a sheet spans, from the cells' names in its XML."""
     width = height = 0
     tail = b""
     with archive.open(part) as stream:
@@ -142,4 +149,5 @@ def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
 
 
 def _column_number(letters: bytes) -> int:
+    """Return the number of a column's letters: A is 1, and AA is 27."""
     return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.core.arrays import stable_hashes
-from pipelines.ingest.placeholders.frequent import Frequent, counted, outstanding
+from pipelines.ingest.placeholders.frequent import Frequent, count_values, outstanding
 
 _LEAST_SHARE, _LEAST_REVIEWS = 0.05, 8
 _TIMES_THE_NEXT = 5
@@ -26,7 +26,7 @@ def frequent_authors(records: pa.Table) -> Frequent:
 
 
 def suspect_authors(frequent: Frequent) -> list[str]:
-    """With their rivals."""
+    """Return all the frequent authors if any may be a placeholder, since it is judged against the others."""
     authors = frequent.candidates()
     return authors if any(map(_may_be_placeholder, authors)) else []
 
@@ -37,15 +37,17 @@ def _may_be_placeholder(author: str) -> bool:
 
 @dataclass(frozen=True)
 class AuthorEvidence:
+    """Exact counts for the suspected authors. Those of two chunks can be added."""
+
     rows: int
-    named_rows: int
+    named_rows: int  # Those that have an author.
     counts: Counter[str]
     reviews: dict[str, list[tuple[int, int]]]  # Distinct hashes of (item, text). The lowest: whole items at a time.
 
     @classmethod
     def of(cls, records: pa.Table, authors: Collection[str]) -> Self:
         users = records["user_id"]
-        counts = counted(users.filter(pc.is_in(users, pa.array(authors, pa.string()))))
+        counts = count_values(users.filter(pc.is_in(users, pa.array(authors, pa.string()))))
         reviews = {}
         for author in filter(_may_be_placeholder, counts):
             written = records.select(["item_id", "text"]).filter(pc.equal(users, author))
@@ -62,12 +64,14 @@ class AuthorEvidence:
         return AuthorEvidence(rows, named_rows, self.counts + other.counts, reviews)
 
     def placeholders(self) -> list[str]:
+        """Return the authors who far outnumber the rest, and who seem to be many people."""
         rivals = Counter({author: count for author, count in self.counts.items() if count >= _RIVAL_SHARE * self.rows})
         leaders = outstanding(rivals, _TIMES_THE_NEXT)
         found = sorted(author for author in leaders if self._is_many_people(author))
         return found if self.named_rows - sum(rivals[author] for author in found) >= _LEAST_OTHER_ROWS else []
 
     def _is_many_people(self, author: str) -> bool:
+        """Whether the author has many reviews, and often reviews the same item again."""
         reviews = self.reviews.get(author, [])
         items = {item for item, _ in reviews}
         is_frequent = len(reviews) >= _LEAST_REVIEWS and self.counts[author] >= _LEAST_SHARE * self.rows
@@ -75,4 +79,5 @@ class AuthorEvidence:
 
 
 def _lowest(reviews: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return a bounded sample of the reviews that does not depend on their order: those with the lowest hashes."""
     return sorted(set(reviews))[:_SAMPLED_REVIEWS]

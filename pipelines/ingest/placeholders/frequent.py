@@ -22,26 +22,31 @@ class Frequent:
 
     @classmethod
     def of(cls, values: pa.ChunkedArray, share: float, rows: int) -> Self:
+        """Count one chunk of `rows` rows, keeping only the values that pass half of `share` in it."""
         allowance = int(share / 2 * rows)
-        counts = counted(values, more_than=allowance)
+        counts = count_values(values, more_than=allowance)
         return cls(share, rows, Counter({value: count - allowance for value, count in counts.items()}))
 
     def __add__(self, other: "Frequent") -> "Frequent":
         return Frequent(self.share, self.rows + other.rows, self.excess + other.excess)
 
     def candidates(self) -> list[str]:
+        """Return the values that may have `share` of all rows. None that has it is missed."""
         return [value for value, excess in self.excess.items() if excess >= self.share / 2 * self.rows]
 
 
-def counted(values: pa.ChunkedArray, more_than: int = 0) -> Counter[Any]:
-    """Nulls aside."""
+def count_values(values: pa.ChunkedArray, more_than: int = 0) -> Counter[Any]:
+    """Count each value that occurs over `more_than` times. Nulls are left out."""
     counts = pc.value_counts(values.drop_null())
     counts = counts.filter(counts.field("counts").to_numpy() > more_than)
     return Counter(dict(zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True)))
 
 
 def outstanding(counts: Counter[str], times: int) -> list[str]:
-    """The two commonest values, or else the first, if each of the others is `times` as rare. Placeholders are few."""
+    """Return the two commonest values, or else the commonest, if they are `times` as common as the next.
+
+    Otherwise return none: placeholders are few.
+    """
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
     for size in (2, 1):
         leaders, others = ranked[:size], ranked[size:]

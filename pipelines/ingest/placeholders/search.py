@@ -29,12 +29,14 @@ class Search:
 
     @classmethod
     def of(cls, flags: InputFlags) -> Self:
-        """A flag that leaves out `default` lists all that there is."""
-        return cls(set(flags.anonymous_users) >= set(PLACEHOLDERS), DEFAULT in flags.empty_texts)
+        """Search only where the flag includes `default`. Without it, the flag lists all that there is."""
+        return cls(authors=set(flags.anonymous_users) >= set(PLACEHOLDERS), texts=DEFAULT in flags.empty_texts)
 
 
 @dataclass(frozen=True)
 class FirstLook:
+    """The frequent authors and lines, and the years, of some records. Those of two chunks can be added."""
+
     authors: Frequent
     lines: Frequent
     years: Counter[int]
@@ -54,6 +56,8 @@ class FirstLook:
 
 @dataclass(frozen=True)
 class Evidence:
+    """The second look: exact counts for the suspects."""
+
     authors: AuthorEvidence
     texts: TextEvidence
 
@@ -74,12 +78,12 @@ class Placeholders:
 
     @classmethod
     def among(cls, records: pa.Table, search: Search) -> "Placeholders":
-        """Both looks, at records that are all at hand."""
+        """Find the placeholders of records that are all in memory, taking both looks at once."""
         suspects = FirstLook.at(records).suspects(search)
-        return suspects.borne_out(Evidence.of(records, suspects))
+        return suspects.confirmed_by(Evidence.of(records, suspects))
 
-    def borne_out(self, evidence: Evidence | None) -> "Placeholders":
-        """Of these suspects. Years need no more evidence."""
+    def confirmed_by(self, evidence: Evidence | None) -> "Placeholders":
+        """Return those of these suspects that the evidence confirms. Years need no evidence."""
         if evidence is None:
             return Placeholders(years=self.years)
         return Placeholders(evidence.authors.placeholders(), evidence.texts.placeholders(), self.years)
@@ -88,6 +92,7 @@ class Placeholders:
         return bool(self.authors or self.texts or self.years)
 
     def applied_to(self, part: FilePart) -> FilePart:
+        """Return the part, set to read these placeholders as missing values."""
         return replace(
             part,
             anonymous_users=[*part.anonymous_users, *self.authors],
@@ -97,7 +102,7 @@ class Placeholders:
 
 
 def _not_held_out(records: pa.Table) -> pa.Table:
-    """The rows that the input gives to dev or test decide nothing."""
+    """Return the records that the input does not give to dev or test, since those must decide nothing."""
     records = records.select(["user_id", "item_id", "text", "rating", "split"])
     is_train = pc.equal(records["split"], "train").fill_null(True)
     return records if pc.all(is_train).as_py() else records.filter(is_train)

@@ -13,7 +13,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.ingest.placeholders.frequent import Frequent, counted, outstanding
+from pipelines.ingest.placeholders.frequent import Frequent, count_values, outstanding
 from pipelines.ingest.scale import fit_scale
 from schemas.errors import UserError
 
@@ -30,7 +30,7 @@ _IS_PLAIN = re.compile(r"[^!！]*[^\W\d_][^!！]*")  # It has a letter, and excl
 
 
 def frequent_lines(records: pa.Table) -> Frequent:
-    """A title, and each of several text columns, is a line of the text."""
+    """Count the frequent short lines of a chunk's texts. A title, and each text column, is a line."""
     lines, _ = _short_lines(records)
     return Frequent.of(lines, _LEAST_SHARE, len(records))
 
@@ -41,6 +41,8 @@ def suspect_lines(frequent: Frequent) -> list[str]:
 
 @dataclass(frozen=True)
 class TextEvidence:
+    """Exact counts for the suspected lines. Those of two chunks can be added."""
+
     rows: int
     lines: int
     ratings: Counter[float]
@@ -60,13 +62,14 @@ class TextEvidence:
             echoes[line] = _count_holding(records["text"], line) - len(rows.unique())
             rated_uses.update((line, rating) for rating in records["rating"].take(rows).drop_null().to_pylist())
         all_lines = pc.sum(pc.add(pc.count_substring(records["text"], "\n"), 1), min_count=0).as_py()
-        ratings = counted(records["rating"])
+        ratings = count_values(records["rating"])
         return cls(len(records), all_lines, ratings, uses, echoes, rated_uses)
 
     def __add__(self, other: "TextEvidence") -> "TextEvidence":
-        return TextEvidence(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
+        return TextEvidence(**{name: getattr(self, name) + getattr(other, name) for name in vars(self)})
 
     def placeholders(self) -> list[str]:
+        """Return the one or two frequent lines that people do not write, and that fit any rating."""
         least_uses = max(_LEAST_ROWS, _LEAST_SHARE * self.rows)
         passing = {
             line: uses
@@ -77,10 +80,11 @@ class TextEvidence:
         return sorted(found) if sum(self.uses[line] for line in found) <= _MOST_SHARE * self.lines else []
 
     def _is_echoed(self, line: str) -> bool:
-        """One echo may be a damaged cell."""
+        """Whether its words also stand in other reviews. A single one may be a damaged cell."""
         return self.echoes[line] > max(1, _MOST_ECHOES * self.uses[line])
 
     def _goes_with_any_rating(self, line: str) -> bool:
+        """Whether the line comes with both low and high ratings, as no opinion does."""
         try:
             lowest, *_, highest = fit_scale(self.ratings).values
         except UserError:  # There are no ratings, or the run will refuse them.
@@ -93,7 +97,7 @@ class TextEvidence:
 
 
 def _short_lines(records: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    """Trimmed, and each one's row."""
+    """Return the texts' short lines, trimmed, and the row of each."""
     split = pc.split_pattern(records["text"], "\n")
     lines, owners = pc.list_flatten(split), pc.list_parent_indices(split)
     is_short = pc.less_equal(pc.binary_length(lines), _LONGEST_BYTES)
@@ -101,7 +105,10 @@ def _short_lines(records: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
 
 
 def _count_holding(texts: pa.ChunkedArray, line: str) -> int:
-    """In any letter case and with any punctuation, but not as a part of a longer word in Latin letters."""
+    """Count the texts that hold the line's words, in any letter case and with any punctuation.
+
+    A part of a longer word in Latin letters does not count.
+    """
     words = (re.escape(word) for word in _WORD.findall(line))
     pattern = rf"(?:^|[^a-z]){_BETWEEN_WORDS.join(words)}(?:[^a-z]|$)"
     return int(pc.sum(pc.match_substring_regex(texts, pattern, ignore_case=True), min_count=0).as_py())

@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.ingest.placeholders.frequent import counted
+from pipelines.ingest.placeholders.frequent import count_values
 
 _CREDIBLE = range(1990, 2031)  # A review of one of these is believed, however far it lies from the others.
 _ANCHORS = range(1990, 2090)  # The commonest of these is real, even where most rows have a placeholder.
@@ -13,11 +13,11 @@ _LONGEST_GAP = 5  # In years.
 
 
 def count_years(records: pa.Table) -> Counter[int]:
-    return counted(pc.year(records["date"]))
+    return count_values(pc.year(records["date"]))
 
 
 def far_years(counts: Counter[int]) -> list[int]:
-    """Those that no chain of short gaps links to a year that is believed."""
+    """Return the years that no chain of short gaps links to a year that is believed."""
     anchors = sorted(year for year in counts if year in _ANCHORS)
     if not anchors:
         return []

@@ -97,7 +97,7 @@ def test_chunks_change_nothing_even_at_the_threshold(uses, texts, chunk_rows):
     chunks = [records.slice(start, chunk_rows) for start in range(0, len(records), chunk_rows)]
     suspects = functools.reduce(operator.add, map(FirstLook.at, chunks)).suspects(EVERYTHING)
     evidence = functools.reduce(operator.add, (Evidence.of(chunk, suspects) for chunk in chunks))
-    assert suspects.borne_out(evidence) == Placeholders([SITE_NAME], texts)
+    assert suspects.confirmed_by(evidence) == Placeholders([SITE_NAME], texts)
 
 
 @pytest.mark.parametrize("corpus", ["apps", "hotels", "takeaway_zh"])

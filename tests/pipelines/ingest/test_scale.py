@@ -1,6 +1,6 @@
 import pytest
 
-from pipelines.ingest.scale import fit_scale, vet
+from pipelines.ingest.scale import fit_scale, unrated_and_off_scale
 from schemas.errors import UserError
 
 STARS = {1: 80, 2: 90, 3: 150, 4: 300, 5: 380}
@@ -107,15 +107,15 @@ def test_no_ratings_is_refused():
     ],
 )
 def test_what_train_lacks_is_kept_if_a_usual_scale_has_it(train, rating, verdict):
-    (unrated,), (off,) = vet([rating], fit_scale(train), is_fitted=True)
+    (unrated,), (off,) = unrated_and_off_scale([rating], fit_scale(train), is_fitted=True)
     assert ("unrated" if unrated else "off" if off else "kept") == verdict
 
 
 def test_a_thumb_down_that_train_lacks_is_kept():
-    unrated, off = vet([0, -1], fit_scale({1: 100}, are_verdicts=True), is_fitted=True)
+    unrated, off = unrated_and_off_scale([0, -1], fit_scale({1: 100}, are_verdicts=True), is_fitted=True)
     assert (unrated | off).tolist() == [False, False]
 
 
 def test_a_given_scale_is_not_widened():
-    unrated, off = vet([0, 5, 3.5], fit_scale(STARS | {5: 0}), is_fitted=False)
+    unrated, off = unrated_and_off_scale([0, 5, 3.5], fit_scale(STARS | {5: 0}), is_fitted=False)
     assert (unrated.tolist(), off.tolist()) == ([True, False, False], [False, True, False])

@@ -6,10 +6,10 @@ import shlex
 
 import pytest
 
-from pipelines.ingest.columns.verdicts import verdicts_asked
+from pipelines.ingest.columns.overall_questions import overall_question_kinds
 from pipelines.ingest.options import InputOptions, parse_columns
 from pipelines.ingest.plan import inspect_input
-from pipelines.ingest.ratings import parse_rating, word_set
+from pipelines.ingest.ratings import parse_rating, rating_words_of
 from pipelines.ingest.wording import short_names
 from tests.pipelines.ingest.saving import as_sheets, describe, read
 
@@ -197,7 +197,7 @@ def test_only_an_overall_verdict_is_the_rating(save, header, answers, ratings):
     ],
 )
 def test_a_narrow_question_is_told_from_an_overall_one(questions, overall):
-    assert [index for index, verdict in enumerate(verdicts_asked(questions)) if verdict is not None] == overall
+    assert [index for index, verdict in enumerate(overall_question_kinds(questions)) if verdict is not None] == overall
 
 
 @pytest.mark.parametrize(
@@ -216,15 +216,15 @@ def test_a_narrow_question_is_told_from_an_overall_one(questions, overall):
 )
 def test_likert_words_are_the_points_of_a_scale(scale):
     answers = scale.split("|")
-    assert [parse_rating(answer, word_set(answers)) for answer in answers] == [1, 2, 3, 4, 5]
+    assert [parse_rating(answer, rating_words_of(answers)) for answer in answers] == [1, 2, 3, 4, 5]
 
 
 def test_a_likert_answer_that_the_sample_lacked_is_still_read():
-    assert parse_rating("Strongly disagree", word_set(["Agree", "Strongly agree"])) == 1
+    assert parse_rating("Strongly disagree", rating_words_of(["Agree", "Strongly agree"])) == 1
 
 
 def test_other_words_are_no_scale():
-    assert word_set(["Too fast", "Good pace", "Too slow"]) == {}
+    assert rating_words_of(["Too fast", "Good pace", "Too slow"]) == {}
 
 
 def test_a_ticket_gives_the_customers_words_its_rating_and_its_product(save):

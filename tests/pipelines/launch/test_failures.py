@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from pipelines.ingest.dates import date_order_needed, readings
+from pipelines.ingest.dates import date_order_needed, readings_by_order
 from pipelines.launch.failures import explained
 from schemas.cli import exit_status
 from schemas.errors import UserError
 
 
 def test_a_workers_choice_of_flags_is_shown_as_whole_commands(capsys):
-    error = date_order_needed("a.csv: the date is in doubt.", readings("01/02/2024"))
+    error = date_order_needed("a.csv: the date is in doubt.", readings_by_order("01/02/2024"))
 
     def fail_in_a_worker(argv):
         with explained(SimpleNamespace(check_claim=lambda: None)):

@@ -1,7 +1,7 @@
-"""Whether a question asks for an overall verdict, by its wording.
+"""Whether a question asks for an overall rating, by its wording.
 
-Take away the words that every such question has ("How satisfied were you with ...") and the words for a whole
-("... the course"). If a subject is left, the question may be a narrow one.
+Take away the words that every such question has ("How satisfied were you with ...") and the words for a whole ("... the
+course"). If a subject is left, the question may be a narrow one.
 """
 
 import re
@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from pipelines.ingest.likert import valence
-from pipelines.ingest.wording import VERDICT_WORDS, folded, is_question, mentions, word_list
+from pipelines.ingest.wording import RATING_QUESTION_WORDS, folded, is_question, mentions, word_list
 
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
 _GRID_ROW = re.compile(r"(?P<stem>.*)(?:\[(?P<bracketed>.+)\]| - (?P<dashed>.+))", re.DOTALL)
 _LOWEST_POINT = re.compile(r"(?i)\b[01]\s*(?:[=:(–-]|being|is|means)\s*(?:the )?[\"'“]?([^\W\d]+(?: [^\W\d]+)?)")
 
 
-class Verdict(IntEnum):
-    """From the surest down."""
+class QuestionKind(IntEnum):
+    """The kinds of question that ask for an overall rating, from the surest down."""
 
     OVERALL = 0  # "Overall, how was the course?"
     OF_THE_WHOLE = 1  # "How would you rate your stay?"
@@ -28,26 +28,26 @@ class Verdict(IntEnum):
     OF_SOMETHING = 5  # "How would you rate the pizza?", where nothing else is on a scale.
 
 
-def verdicts_asked(wordings: Sequence[str]) -> list[Verdict | None]:
-    """For each of a table's questions on a scale. None is a narrow question, or no verdict at all."""
+def overall_question_kinds(wordings: Sequence[str]) -> list[QuestionKind | None]:
+    """Return the kind of each of a table's questions on a scale, or None if it asks for no overall rating.
+
+    A question that has siblings of its kind is narrow: it rates one thing among several.
+    """
     questions = _without_grid_stems([_ASIDE.sub(" ", wording).strip() for wording in wordings])
-    verdicts = [_verdict(question) for question in questions]
-    forms = Counter(zip(verdicts, map(_form, questions), strict=True))
+    kinds = [_kind_of(question) for question in questions]
+    templates = Counter(zip(kinds, map(_template, questions), strict=True))
 
-    def stands_alone(verdict: Verdict | None, question: str) -> bool:
-        if verdict == Verdict.OVERALL_OF_SOMETHING:
-            return verdicts.count(verdict) == 1
-        if verdict == Verdict.OF_AN_OFFERING:
-            kinds = ["satisfaction"] if mentions(question, "satisfaction") else ["satisfaction", "rating"]
-            return sum(mentions(wording, *kinds) for wording in wordings) == 1
-        if verdict == Verdict.OF_SOMETHING:
+    def has_no_sibling(kind: QuestionKind | None, question: str) -> bool:
+        if kind == QuestionKind.OVERALL_OF_SOMETHING:
+            return kinds.count(kind) == 1
+        if kind == QuestionKind.OF_AN_OFFERING:
+            word_lists = ["satisfaction"] if mentions(question, "satisfaction") else ["satisfaction", "rating"]
+            return sum(mentions(wording, *word_lists) for wording in wordings) == 1
+        if kind == QuestionKind.OF_SOMETHING:
             return len(wordings) == 1
-        return forms[verdict, _form(question)] == 1  # Unlike the ratings of day 1 and of day 2.
+        return templates[kind, _template(question)] == 1  # Unlike the ratings of day 1 and of day 2.
 
-    return [
-        verdict if stands_alone(verdict, question) else None
-        for verdict, question in zip(verdicts, questions, strict=True)
-    ]
+    return [kind if has_no_sibling(kind, question) else None for kind, question in zip(kinds, questions, strict=True)]
 
 
 def counts_downwards(wording: str) -> bool:
@@ -60,34 +60,35 @@ def counts_downwards(wording: str) -> bool:
 
 
 def _without_grid_stems(wordings: list[str]) -> list[str]:
-    """Each row of a grid speaks for itself: "Overall satisfaction [Printing]" is about printing."""
+    """Cut each row of a grid down to its own label: "Overall satisfaction [Printing]" is about printing."""
     rows = [_GRID_ROW.fullmatch(wording) for wording in wordings]
     stems = Counter(row["stem"] for row in rows if row)
     return [
-        row["bracketed"] or row["dashed"] if row and stems[row["stem"]] > 1 else wording
+        (row["bracketed"] or row["dashed"]) if row and stems[row["stem"]] > 1 else wording
         for row, wording in zip(rows, wordings, strict=True)
     ]
 
 
-def _verdict(question: str) -> Verdict | None:
-    if not mentions(question, *VERDICT_WORDS):
+def _kind_of(question: str) -> QuestionKind | None:
+    """Return a question's kind by its own words, or None if it asks for no overall rating."""
+    if not mentions(question, *RATING_QUESTION_WORDS):
         return None
     subject = _subject(question)
     if mentions(question, "recommending"):  # Of what follows "recommend it to", nothing is the subject.
         before_whom = re.split(r" (?:to|a|para) (?:a|an|your|other|un|um|otr|outr)", folded(question))[0]
-        return None if mentions(before_whom, "aspects") else Verdict.RECOMMENDATION
+        return None if mentions(before_whom, "aspects") else QuestionKind.RECOMMENDATION
     if mentions(question, "aspects"):
         return None
     if mentions(question, "recommended"):
-        return None if subject else Verdict.RECOMMENDATION
+        return None if subject else QuestionKind.RECOMMENDATION
     if mentions(question, "overall", "general"):
         is_bare_label = not subject or (" " not in subject and not is_question(question))
         if not is_bare_label and not mentions(question, "satisfaction", "rating", "wholes", "offerings"):
             return None  # "Overall, how often do you travel?"
-        return Verdict.OVERALL_OF_SOMETHING if subject else Verdict.OVERALL
+        return QuestionKind.OVERALL_OF_SOMETHING if subject else QuestionKind.OVERALL
     if not subject and mentions(question, "wholes", "satisfaction"):
-        return Verdict.OF_THE_WHOLE
-    return Verdict.OF_AN_OFFERING if _is_of_an_offering(question) else Verdict.OF_SOMETHING
+        return QuestionKind.OF_THE_WHOLE
+    return QuestionKind.OF_AN_OFFERING if _is_of_an_offering(question) else QuestionKind.OF_SOMETHING
 
 
 def _is_of_an_offering(question: str) -> bool:
@@ -97,14 +98,15 @@ def _is_of_an_offering(question: str) -> bool:
 
 
 def _subject(question: str) -> str:
+    """Return what a question is about: its words, less those that any request for a rating has."""
     rest = folded(question)
-    for name in (*VERDICT_WORDS, "general", "wholes", "filler"):
+    for name in (*RATING_QUESTION_WORDS, "general", "wholes", "filler"):
         rest = word_list(f"asking.{name}").sub(" ", rest)
     words = (word for word in rest.split() if not word.isdecimal())
     return " ".join(word for word in words if len(word) > 2)  # Most articles and prepositions are shorter.
 
 
-def _form(question: str) -> tuple[str, ...]:
-    """The question less its subject and its numbers."""
+def _template(question: str) -> tuple[str, ...]:
+    """Return the question's words, less its subject and its numbers. Sibling questions share them."""
     subject = _subject(question).split()
     return tuple(word for word in folded(question).split() if word not in subject and not word.isdecimal())
