@@ -17,8 +17,9 @@ from schemas.ragged import nest
 
 
 def apply_fitted(reviews: pa.Table, tokens: Tokens, vocabulary: Vocabulary, keywords: Keywords) -> pa.Table:
-    """REVIEWS rows, from rows that lack only `language`, `tokens`, `sentence_aspects` and `sentence_parts`."""
-    bits = keywords.label(tokens) @ (1 << np.arange(len(keywords.names), dtype=np.int32))
+    """Complete the REVIEWS rows, by adding `language`, `tokens`, `sentence_aspects` and `sentence_parts`."""
+    bit_of_aspect = 1 << np.arange(len(keywords.names), dtype=np.int32)
+    bits = keywords.label(tokens) @ bit_of_aspect  # [sentences]
     reviews = reviews.append_column("language", tokens.languages)
     reviews = reviews.append_column("tokens", tokens.nested(vocabulary.encode(tokens)))
     reviews = reviews.append_column("sentence_aspects", nest(tokens.review_offsets, bits))
@@ -46,7 +47,7 @@ class Annotator:
         return apply_fitted(pa.table(columns), tokens, self._vocabulary, self._keywords)
 
     def in_unseen_language(self, reviews: pa.Table) -> BoolArray:
-        """Which of these REVIEWS rows are plainly in a language that train had next to none of."""
+        """Mark the REVIEWS rows that are plainly in a language that train had next to none of."""
         if self._rules.detects:
             found = reviews["language"].to_pylist()
         else:

@@ -33,7 +33,7 @@ def main(argv: Sequence[str]) -> None:
 
 
 def _folders_that_remember(output: str) -> dict[str, Kind]:
-    """The dataset of a run's folder must also leave out those whom only the model beside it has forgotten."""
+    """Return the folders whose forgotten users must be left out: the dataset, and a model beside it."""
     parent, _, name = storage.absolute(output).rpartition("/")
     return {output: DATASET} | ({storage.join(parent, MODEL.noun): MODEL} if name == DATASET.noun else {})
 

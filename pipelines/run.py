@@ -48,26 +48,34 @@ def main(argv: Sequence[str]) -> None:
 
 
 def _llm_plan(flags: argparse.Namespace) -> DescribeTexts | None:
+    """Return what tells --check how much a language model would be sent. None if none is asked for."""
     llm = OpinionSettings.from_flags(flags).llm
     return functools.partial(describe_plan, llm, proposes=not flags.problems) if llm else None
 
 
 def _use_trained(parser: Parser, flags: argparse.Namespace) -> Trained:
-    """Only the flags that read, filter and report still count. The model decides the others."""
+    """Open the model of --trained, and reset the flags that it decides, with a warning for each that was given.
+
+    Only the flags that read, filter and report still count.
+    """
     require_torch()
     from pipelines.scoring.sources import adopt_settings
     from trainer.folder.reading import ModelFolder
 
-    counting = Parser("")
+    parser_of_effective = Parser("")
     for add_flags in (add_input_flags, add_selection_flags, report.add_flags):
-        add_flags(counting)
-    kept = {"output", "overwrite", "trained", "check", "device", *vars(counting.parse_args(["--input", ""]))}
-    for name, default in vars(parser.parse_args(["--input", ""])).items():
-        if (name not in kept or name.startswith("split")) and getattr(flags, name) != default:
+        add_flags(parser_of_effective)
+    effective = {"output", "overwrite", "trained", "check", "device", *_defaults(parser_of_effective)}
+    for name, default in _defaults(parser).items():
+        if (name not in effective or name.startswith("split")) and getattr(flags, name) != default:
             say(f"warning: --{name} has no effect with --trained.")
             setattr(flags, name, default)
     model = ModelFolder(flags.trained)
     return Trained(model, model.identity, adopt_settings(flags, model))
+
+
+def _defaults(parser: Parser) -> dict[str, object]:
+    return vars(parser.parse_args(["--input", ""]))  # The one flag that is required.
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ class _Guest(NamedTuple):
 
 
 def synthetic_reviews(count: int, seed: int = 0) -> pa.Table:
-    """`trip` is a column for --keep. `problems` is the truth, which the CSV leaves out."""
+    """Make up hotel reviews. `trip` is a column for --keep, and `problems` is the truth about each."""
     rng = np.random.default_rng(seed)
     hotels = [_hotel(name, rng) for name in _HOTELS[: max(3, count // 60)]]
     guests = [
@@ -77,6 +77,7 @@ def _hotel(name: str, rng: np.random.Generator) -> _Hotel:
 
 
 def _review(number: int, hotel: _Hotel, guest: _Guest, rng: np.random.Generator) -> dict[str, Any]:
+    """Make up one guest's review of one hotel: remarks on a few aspects, and the rating that follows from them."""
     date, trip = _FIRST_DAY + timedelta(days=int(rng.integers(_DAYS))), _pick(_TRIPS, rng)
     shifts = {"food": 0.4 if date >= _BETTER_FOOD else -0.6, "room": -0.7 if trip == "family" else 0}
     mood = rng.normal(0, 0.5)
@@ -85,9 +86,11 @@ def _review(number: int, hotel: _Hotel, guest: _Guest, rng: np.random.Generator)
     for aspect in rng.permutation(sorted(named)).tolist():
         felt = hotel.quality[aspect] + shifts.get(aspect, 0) + mood + rng.normal(0, 0.7)
         remarks.append(_remark(aspect, _on_scale(felt), hotel, rng))
-    if struck := [problem for problem, (start, share) in _OUTBREAKS.items() if date >= start and rng.random() < share]:
+    if outbreaks := [
+        problem for problem, (start, share) in _OUTBREAKS.items() if date >= start and rng.random() < share
+    ]:
         remarks = [remark for remark in remarks if remark.aspect != "facility"]
-        remarks += [_complaint("facility", 1, problem, rng) for problem in struck]
+        remarks += [_complaint("facility", 1, problem, rng) for problem in outbreaks]
     return {
         "review_id": f"synthetic-{number:06d}",
         "user_id": guest.name,
@@ -101,6 +104,7 @@ def _review(number: int, hotel: _Hotel, guest: _Guest, rng: np.random.Generator)
 
 
 def _remark(aspect: str, level: int, hotel: _Hotel, rng: np.random.Generator) -> _Remark:
+    """Word a remark at a level from 1 to 5. A low one names a problem that the hotel is prone to."""
     wording = _ASPECTS[aspect]
     if level >= 3:
         return _Remark(aspect, level, _worded(wording["praise" if level > 3 else "neutral"], rng))
@@ -114,8 +118,11 @@ def _complaint(aspect: str, level: int, problem: str, rng: np.random.Generator) 
 
 
 def _rating(remarks: list[_Remark], guest: _Guest, rng: np.random.Generator) -> int:
+    """Return the remarks' weighted mean, plus the guest's leniency. A few guests turn the scale upside down."""
     levels = [remark.level for remark in remarks]
-    weights = [_ASPECTS[remark.aspect]["importance"] * (1 + (remark.aspect == guest.favourite)) for remark in remarks]
+    weights = [
+        _ASPECTS[remark.aspect]["importance"] * (2 if remark.aspect == guest.favourite else 1) for remark in remarks
+    ]
     rating = _on_scale(np.average(levels, weights=weights) + guest.leniency + rng.normal(0, 0.2))
     slips = _STARK_SLIPS if {*levels, rating} in ({1}, {5}) else _SLIPS
     return 6 - rating if rng.random() < slips else rating
@@ -134,6 +141,7 @@ def _prose(remarks: list[_Remark], rng: np.random.Generator) -> str:
 
 
 def _worded(patterns: list[str], rng: np.random.Generator) -> str:
+    """Pick a pattern, and one choice from each of its "{a|b}"."""
     return _CHOICE.sub(lambda choice: _pick(choice[1].split("|"), rng), _pick(patterns, rng))
 
 

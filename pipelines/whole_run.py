@@ -31,7 +31,7 @@ from trainer.training.devices import hide_gpus
 
 
 class WholeRun:
-    """Making one checks all that can be checked without writing."""
+    """One `palate run`. Making one checks all that can be checked without writing."""
 
     def __init__(
         self, flags: argparse.Namespace, beam_flags: list[str], forgotten: ForgottenUsers, reused: Trained | None
@@ -80,7 +80,10 @@ class WholeRun:
             print("Not safe to share: dataset/, model/ and sentences/, which hold the reviews' words and ids.")
 
     def _erase(self) -> None:
-        """First of all, so that nothing that stops a later stage leaves a forgotten user in the folder."""
+        """Remove the forgotten users from the model, the sentences and the reports that are in the folder.
+
+        It comes first of all, so that nothing that stops a later stage leaves such a user there.
+        """
         amending.erase(self._model, self._forgotten, self._old_dataset())
         if not self._forgotten:
             return
@@ -99,10 +102,12 @@ class WholeRun:
         return Dataset(self._data) if stage.exists and not stage.damage else None
 
     def _predates_erasure(self, manifest: Mapping[str, Any] | None, stage: str) -> bool:
+        """Whether an output was made with another list of forgotten users, or is unknown."""
         inputs = manifest["recipes"][stage]["inputs"] if manifest else {}
         return inputs.get(FORGOTTEN_INPUT) != self._forgotten.digest
 
     def _prepare(self) -> bool:
+        """Make the dataset if need be. Return False if its job has not run to its end."""
         stage = self._preprocessing.stage
         if self._keeps_dataset:
             outdated = "was made by another version of Palate. --overwrite prepares it again"
@@ -116,6 +121,7 @@ class WholeRun:
         return dataset is not None
 
     def _train(self) -> None:
+        """Train the model if it is out of date, or else refresh its topics, tone and problems if they are."""
         flags, settings, dataset = self._flags, Settings.from_flags(self._flags), Dataset(self._data)
         stage = stages.model_stage(self._data, self._model, settings, retries_download=flags.overwrite)
         if not stage.is_up_to_date:
@@ -145,6 +151,7 @@ class WholeRun:
             say("It went without the pretrained model. --overwrite tries the download again.")
 
     def _write_sentences(self) -> bool:
+        """Write the sentence rows if need be. Return False if their job has not run to its end."""
         dataset, model = Dataset(self._data), ModelFolder(self._model)
         if stored.stage(dataset, model, self._sentences).is_up_to_date:
             say("[3/4] The sentences are up to date.")
@@ -154,6 +161,7 @@ class WholeRun:
         return write_sentences(dataset, model, self._sentences, self._beam_flags, overwrite=True)
 
     def _report(self) -> list[str]:
+        """Write the report if need be, and return its headlines."""
         flags, files, settings = self._flags, ReportFiles(self._page), ReportSettings.from_flags(self._flags)
         paths = self._data, self._model
         stage = reporting.report_stage(*paths, files, settings, shares=flags.redact, mends_edits=flags.overwrite)
@@ -161,7 +169,7 @@ class WholeRun:
             say("[4/4] The report is up to date.")
             return list(files.earlier["facts"])
         say("[4/4] Writing the report.")
-        # So does the page, unless it was made with other flags.
+        # The page follows from the dataset and the model, so it may be replaced unless it was made with other flags.
         follows = bool(files.earlier) and not reporting.changed_settings(files, settings)
         return reporting.write_report(
             *paths,

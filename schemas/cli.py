@@ -66,8 +66,12 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
 
 
 def _spare_imports_from_collection() -> None:
-    """Beam and PyTorch make a million objects that never die. Each full collection walks them, and exit does most."""
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    """Make full garbage collections rare, and skip the one at exit.
+
+    Beam and PyTorch make a million objects that never die, and each full collection walks them all.
+    """
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
     atexit.register(gc.freeze)
 
 
@@ -75,6 +79,9 @@ def _command_with(flag: str, value: str, argv: Sequence[str] | None) -> str:
     """The command as it was typed, with a new value for one flag."""
     typed = sys.orig_argv if sys.argv[0].endswith(".py") else sys.argv  # With `python -m`, or as `palate`.
     words = list(typed if argv is None else ["...", *argv])
-    replaced = {index + step for index, word in enumerate(words) if word == flag for step in (0, 1)}
-    words = [word for index, word in enumerate(words) if index not in replaced and not word.startswith(f"{flag}=")]
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*words, flag, value])
+    old_flag_and_value = {index + step for index, word in enumerate(words) if word == flag for step in (0, 1)}
+    words = [
+        word for index, word in enumerate(words) if index not in old_flag_and_value and not word.startswith(f"{flag}=")
+    ]
+    words += [flag, value]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

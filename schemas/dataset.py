@@ -72,23 +72,29 @@ class Fitted(Folder):
 
     @cached_property
     def keywords(self) -> dict[str, AspectWords]:
+        """Each aspect's seeds, and the words that joined them in a later pass of the expansion."""
         found = {}
         for name, entries in self.aspects["aspects"].items():
-            seeds = list(dict.fromkeys(own["word"] for own in entries if not own["pass"]))
-            joined = sorted((own for own in entries if own["pass"]), key=lambda own: (-own["weight"], own["pass"]))
-            found[name] = AspectWords(seeds, [own["word"] for own in joined])
+            seeds = dict.fromkeys(entry["word"] for entry in entries if entry["pass"] == 0)
+            joined = [entry for entry in entries if entry["pass"] > 0]
+            joined.sort(key=lambda entry: (-entry["weight"], entry["pass"]))
+            found[name] = AspectWords(list(seeds), [entry["word"] for entry in joined])
         return found
 
     @property
     def language(self) -> str:
-        """The code of the main one."""
+        """The code of the main language."""
         return str(self.manifest["language"])
 
     @property
     def languages(self) -> list[str]:
-        """The main one, then the others of which train has more than a few reviews."""
+        """The main language, and then the others of which train has more than a few reviews."""
         found = self.manifest["languages"].items()
-        seen = (code for code, own in found if own["share"] >= _ENOUGH_SHARE or own["reviews"] >= _ENOUGH_REVIEWS)
+        seen = (
+            code
+            for code, figures in found
+            if figures["share"] >= _ENOUGH_SHARE or figures["reviews"] >= _ENOUGH_REVIEWS
+        )
         return list(dict.fromkeys([self.language, *seen]))
 
     @property
@@ -106,7 +112,7 @@ class Fitted(Folder):
 
     @property
     def text_format(self) -> int:
-        """Which of the tokenisers in schemas/tokens.py is its own."""
+        """The number of the tokeniser in schemas/tokens.py that its reviews were cut with."""
         return int(self.manifest["input_format"])
 
     def token_spans(self, sentence: str) -> list[tuple[int, int]]:
@@ -121,7 +127,7 @@ class Fitted(Folder):
 
     @property
     def has_dates(self) -> bool:
-        """Whether any training review had one."""
+        """Whether any training review had a date."""
         return bool(self.manifest["has_dates"])
 
     @property
@@ -132,13 +138,13 @@ class Fitted(Folder):
 
     @property
     def empty_texts(self) -> tuple[str, ...]:
-        """Likewise, what was read as no text."""
+        """The texts that were read as no text: those that were listed, then those that were found."""
         listed = self.manifest["settings"]["input"]["empty_texts"]
         return tuple(dict.fromkeys([*listed, *self.manifest["placeholder_texts"]]))
 
     @property
     def far_years(self) -> tuple[int, ...]:
-        """Those whose dates counted as unreadable."""
+        """The years that lay so far from the rest that their dates counted as unreadable."""
         return tuple(map(int, self.manifest["placeholder_years"]))
 
     @property
@@ -173,7 +179,7 @@ class Dataset(Fitted):
             yield self.read_table(name, columns)
 
     def without(self, forgotten: ForgottenUsers) -> "Dataset":
-        """A view that has none of their reviews. It is this dataset itself, if that has none."""
+        """Return a view without these users' reviews, or this dataset itself if it has none of them."""
         view = _DatasetWithout(self.path, forgotten) if forgotten and forgotten != self.forgotten else self
         return self if view.files == self.files else view
 
@@ -185,6 +191,8 @@ class Dataset(Fitted):
 
 
 class _DatasetWithout(Dataset):
+    """A dataset that hides some users' rows as it is read. Its files do not change."""
+
     def __init__(self, path: str, forgotten: ForgottenUsers) -> None:
         super().__init__(path)
         self._kept_rows = {}

@@ -14,7 +14,10 @@ _ROOT = Path(__file__).resolve().parents[1]
 
 
 def checkout_project() -> dict[str, Any]:
-    """Of the checkout that is running, if one is. Its pyproject.toml is newer than what was installed from it."""
+    """Return the [project] table of pyproject.toml if Palate runs from a checkout, or else nothing.
+
+    That file may be newer than what was installed from it.
+    """
     file = _ROOT / "pyproject.toml"
     project = tomllib.loads(file.read_text(encoding="utf-8")).get("project", {}) if file.exists() else {}
     return project if project.get("name") == "palate" else {}
@@ -25,13 +28,17 @@ def palate_version() -> str:
 
 
 def install_command(extra: str) -> str:
-    """For this very interpreter: Palate is not on PyPI, so another one's pip could not find it by name."""
+    """Return the command that installs an extra for this very interpreter.
+
+    Palate is not on PyPI, so another one's pip could not find it by name.
+    """
     project = str(_ROOT) if (_ROOT / "setup.py").exists() else "palate"
     editable = ["--editable"] if project != "palate" else []
     return shlex.join([sys.executable, "-m", "pip", "install", *editable, f"{project}[{extra}]" if extra else project])
 
 
 def require(extra: str, *modules: str) -> None:
+    """Stop, with the command that installs `extra`, if one of its `modules` is missing."""
     if missing := [module for module in modules if not find_spec(module)]:
         raise UserError(f"This needs {missing[0]}, of the extra `{extra}`. Install it with: {install_command(extra)}")
 

@@ -35,6 +35,8 @@ class DamageError(UserError):
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of output folder, such as a dataset or a model."""
+
     noun: str
     manifest_name: str
     version: int
@@ -85,7 +87,7 @@ def rows_in(subfolder: str, files: Iterable[File]) -> int:
 
 
 def sealed(manifest: dict[str, Any]) -> dict[str, Any]:
-    """With a checksum of its own, as it has one of each file."""
+    """Return the manifest with a checksum of itself, beside those that it has of each file."""
     plain = json.loads(json.dumps({key: value for key, value in manifest.items() if key != _SEAL}))
     return {**plain, _SEAL: json_digest(plain)}
 
@@ -107,7 +109,10 @@ def find_manifest(path: str, kind: Kind) -> dict[str, Any] | None:
 
 
 def read_whole(read: Callable[[], T]) -> T:
-    """`read` opens a folder and reads all that it needs. It starts afresh if a commit overtakes it."""
+    """Return what `read` gives, and start it afresh if another run commits to the folder meanwhile.
+
+    `read` must open the folder and read all that it needs.
+    """
     for _ in range(5):
         with contextlib.suppress(ReplacedError):
             return read()
@@ -136,6 +141,7 @@ class Folder:
         return str(self.manifest.get("first_run", self.manifest["run"]))
 
     def check_current(self) -> None:
+        """Raise ReplacedError if another run has committed since this folder was opened."""
         if (find_manifest(self.path, self.kind) or self.manifest)["run"] != self.manifest["run"]:
             raise ReplacedError(f"Another run changed {self.path} while this one read it. Run the command again.")
 
@@ -162,6 +168,7 @@ class Folder:
         return list(filter(None, storage.for_each(fault, names, near=self.path)))
 
     def read_bytes(self, name: str) -> bytes:
+        """Return a file's bytes, once they match the manifest's checksum."""
         try:
             data = storage.read_bytes(storage.join(self.path, name))
         except FileNotFoundError:
@@ -185,7 +192,7 @@ class Folder:
         return pa.concat_tables([schema.empty_table(), *tables])
 
     def _displaced(self, name: str) -> bytes | None:
-        """The copy that an overwrite keeps of a file until its own manifest is in, even if it is killed."""
+        """Return the copy that an overwrite keeps of a file until its own manifest is in, if there is one."""
         for run in storage.list_names(storage.join(self.path, STAGING)):
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 data = storage.read_bytes(storage.join(self.path, STAGING, run, "displaced", name))
@@ -194,6 +201,7 @@ class Folder:
         return None
 
     def _damaged(self, name: str, fault: str) -> UserError:
+        """Return the error for a file that is not as listed. If the folder was replaced, raise that instead."""
         self.check_current()
         return DamageError(
             f"{storage.join(self.path, name)} is listed in {self.kind.manifest_name} but {fault}. "

@@ -39,7 +39,11 @@ class ForgottenUsers:
 
     @classmethod
     def kept_in(cls, folders: Mapping[str, Kind]) -> Self:
-        """Of folders that may be unfinished or damaged. A whole copy of the file stands in for a damaged one."""
+        """Return all the users whom these folders have forgotten. A folder may be unfinished or damaged.
+
+        A whole copy of the list in one folder stands in for a damaged one in another. The users of a list that is lost
+        count as unlisted.
+        """
         copies: dict[str, bytes] = {}  # By checksum, as are the counts of users that manifests expect.
         counts: dict[str, int] = {}
         found = cls()
@@ -75,26 +79,29 @@ class ForgottenUsers:
         return type(self)(merged, max(self.unlisted, other.unlisted))
 
     def adding(self, users: Sequence[str]) -> Self:
+        """Return the list with these users forgotten too."""
         salt = min(self.hashes, default=secrets.token_hex(16))
         new = frozenset(_hash(user, salt) for user in users if user not in self)
         hashes = (self | type(self)({salt: new})).hashes if new else self.hashes
         return type(self)(hashes, self.unlisted)
 
     def lifting(self, users: Sequence[str]) -> Self:
+        """Return the list without these users, who may then come back."""
         left = {salt: hashes - {_hash(user, salt) for user in users} for salt, hashes in self.hashes.items()}
         return type(self)({salt: hashes for salt, hashes in left.items() if hashes}, self.unlisted)
 
     def are_authors_of(self, table: pa.Table) -> BoolArray:
-        """[rows]"""
+        """Mark the rows whose author is forgotten."""
         authors = table["user_id"].unique().drop_null().to_pylist() if self else []
         theirs = pa.array([author for author in authors if author in self], pa.string())
         return np.asarray(pc.is_in(table["user_id"], theirs), np.bool_)
 
     def left_out_of(self, table: pa.Table) -> pa.Table:
+        """Return the table without the rows of forgotten users."""
         return table.filter(~self.are_authors_of(table)) if self else table
 
     def require_listed(self) -> None:
-        """Before reviews are read that may be theirs."""
+        """Stop if some forgotten users' hashes are lost. Call it before reading any reviews."""
         if self.unlisted:
             raise UserError(
                 f"Users were forgotten here, {self.unlisted:,} at least, and their list is damaged or was not kept. "
@@ -114,7 +121,10 @@ class ForgottenUsers:
 
 
 def may_name_the_unlisted(users: Sequence[str], path: str, kind: Kind) -> bool:
-    """Whether there are enough of `users`. One whom the folder lists, or still names, is none of its unlisted ones."""
+    """Whether `users` could be the folder's unlisted forgotten users: there must be enough of them.
+
+    One whom the folder lists, or whose reviews it still has, does not count.
+    """
     kept = ForgottenUsers.kept_in({path: kind})
     unknown = {user for user in users if user not in kept}
     if kept.unlisted and find_manifest(path, kind):

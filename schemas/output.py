@@ -55,6 +55,7 @@ class Output:
         return storage.join(self.path, STAGING, f"{self.kind.noun}{self.kind.label}-{self.run}", *names)
 
     def add_bytes(self, name: str, data: bytes, rows: int | None = None) -> File:
+        """Stage a file, and return its entry for `commit`."""
         file = File(name, rows, len(data), checksum(data))
         storage.write_bytes(self._staged(file.path, file.crc32), data)
         return file
@@ -66,7 +67,7 @@ class Output:
         return self.add_bytes(name, parquet_bytes(table), table.num_rows)
 
     def add_shard(self, subfolder: str, key: str, table: pa.Table) -> File:
-        """The run is in a shard's name, so a new shard never displaces one of the old output."""
+        """Stage one part of a table. The run is in its name, so it never displaces a shard of the old output."""
         return self.add_table(f"{subfolder}/part-{key}-{self.run}.parquet", table)
 
     def amend(
@@ -111,6 +112,7 @@ class Output:
         return self._manifest().get("run") == self.run
 
     def check_claim(self) -> None:
+        """Raise if another run has taken the folder, or has published there first."""
         if self._is_void() and not self.is_committed():
             raise self._lost()
 
@@ -121,7 +123,10 @@ class Output:
         self._clear()
 
     def hand_over(self, job: Mapping[str, Any]) -> None:
-        """From now on the working files stay, even if this process goes, until a run publishes or `discard`."""
+        """Note that a job that may outlive this process has the run, so that its working files stay.
+
+        They go once a run publishes, or at `discard`.
+        """
         storage.write_json(self.scratch(_JOB), job)
         if self.is_committed():
             self.discard()
@@ -131,6 +136,10 @@ class Output:
         return {rival: job for rival in self._rivals() if (job := rival._note(_JOB)) is not None}
 
     def _publish(self, files: Sequence[File], details: Mapping[str, Any], listed: Sequence[File]) -> None:
+        """Announce the commit, clear earlier rivals away, then promote the new `files` and last the manifest.
+
+        `listed` is all that the manifest lists. The claim is checked again between the steps.
+        """
         heading = {"format": self.kind.format, "format_version": self.kind.version, "run": self.run}
         manifest = {**heading, **details, **heading, "files": [asdict(file) for file in listed]}
         storage.write_json(self.scratch(_MANIFEST), sealed(manifest))
@@ -151,6 +160,11 @@ class Output:
         storage.promote(self.scratch(_MANIFEST), self._final(self.kind.manifest_name))
 
     def _begin_journal(self, new: Mapping[str, str], old: Mapping[str, Any]) -> None:
+        """Write the journal, after saving a copy of each old file that a `new` one will displace.
+
+        `new` has checksums by name, and `old` is the manifest in place. Stop if a file that is not Palate's is in the
+        way.
+        """
         listed = _listed(old) | dict.fromkeys((self._note(_CLAIM) or {}).get("remains", ()), "")
         needed = {name for name in new if not self._is_shard(name)} | (set() if old else {self.kind.manifest_name})
         taken = _taken(self.path, needed - listed.keys())
@@ -171,12 +185,15 @@ class Output:
                 raise
 
     def _revoke(self) -> None:
-        """In this order: a commit stages its manifest, then looks for its claim."""
+        """Stop this run from publishing. The claim goes first: a commit stages its manifest, then checks that."""
         storage.remove([self.scratch(_CLAIM)])
         storage.remove([self.scratch(_MANIFEST)])
 
     def _clear(self) -> None:
-        """Each step may be repeated, and none needs free space."""
+        """Revoke this run, undo or finish its commit, and remove its working files.
+
+        Each step may be repeated, and none needs free space.
+        """
         self._revoke()
         storage.remove_folder(self.scratch("files"))  # A commit under way has nothing left to promote.
         if journal := self._note(_JOURNAL):
@@ -186,19 +203,20 @@ class Output:
         storage.remove_empty([self._final(STAGING)])
 
     def _settle(self, journal: Mapping[str, Any]) -> None:
-        """Leave exactly the files of whichever manifest is in place."""
+        """Undo or finish an interrupted commit, leaving exactly the files of whichever manifest is in place."""
         manifest = self._manifest()
-        if manifest.get("run") == journal["replaces"]:
+        if manifest.get("run") == journal["replaces"]:  # It never went through, so the displaced files go back.
             for name in storage.list_files(self.scratch("displaced")).keys() & set(journal["old"]):
                 with contextlib.suppress(FileNotFoundError):
                     storage.promote(self.scratch("displaced", name), self._final(name))
         listed = _listed(manifest)
-        unlisted = [name for name in journal["old"] if manifest and name not in listed] + [
+        outdated = [name for name in journal["old"] if manifest and name not in listed]
+        half_promoted = [
             name
             for name, crc32 in journal["new"].items()
             if name not in listed and (self._is_shard(name) or self._read_if(name, crc32) is not None)
         ]
-        storage.remove(map(self._final, unlisted))
+        storage.remove(map(self._final, outdated + half_promoted))
         folders = {str(folder) for name in [*journal["old"], *journal["new"]] for folder in PurePosixPath(name).parents}
         storage.remove_empty(map(self._final, sorted(folders - {"."}, reverse=True)))
 
@@ -207,13 +225,16 @@ class Output:
             raise self._lost()
 
     def _is_void(self) -> bool:
+        """Whether this run may no longer publish: its claim is gone, or the output it meant to replace is."""
         claim = self._note(_CLAIM)
         return claim is None or claim["replaces"] != self._manifest().get("run")
 
     def _is_outranked(self) -> bool:
+        """Whether a run that started later is committing."""
         return any(rival.run > self.run and storage.exists(rival.scratch(_COMMITTING)) for rival in self._rivals())
 
     def _rivals(self) -> list["Output"]:
+        """Return the other runs of this kind that have working files in the folder."""
         names = storage.list_names(self._final(STAGING))
         pattern = re.compile(f"{self.kind.noun}{self.kind.label}-({_RUN})")
         runs = [found[1] for name in names if (found := pattern.fullmatch(name))]
@@ -236,12 +257,14 @@ class Output:
         return find_manifest(self.path, self.kind) or {}
 
     def _note(self, name: str) -> Any:
+        """Return one of the run's JSON notes, or None if it is missing or broken."""
         try:
             return storage.read_json(self.scratch(name))
         except (FileNotFoundError, ValueError):  # A power cut can leave an empty file.
             return None
 
     def _read_if(self, name: str, crc32: str) -> bytes | None:
+        """Return a published file's bytes if it has this checksum. Otherwise None."""
         try:
             data = storage.read_bytes(self._final(name))
         except FileNotFoundError:
@@ -250,7 +273,10 @@ class Output:
 
 
 def require_writable(folder: str) -> None:
-    """Tries a file there, as permissions alone do not tell. It leaves nothing, and the folder need not exist."""
+    """Stop unless a file can be written in the folder, which need not exist yet.
+
+    It tries one, as permissions alone do not tell, and leaves nothing behind.
+    """
     folder = storage.absolute(folder)
     if Path(folder).is_file():
         raise UserError(f"{folder} is a file. Give a folder as --output.")
@@ -268,7 +294,10 @@ def require_writable(folder: str) -> None:
 
 
 def require_apart(path: str, kind: Kind | None = None) -> None:
-    """No output lies in another's subfolders, nor has another in its own. Loose files have no `kind`."""
+    """Stop if writing at `path` would mix with another output's files.
+
+    No output may lie in another's subfolders, nor have another in its own. Loose files have no `kind`.
+    """
 
     def subfolders(folder: str, of: Kind | None) -> tuple[str, ...]:
         return tuple(f"{storage.join(folder, name).rstrip('/')}/" for name in (of.subfolders if of else ()))
@@ -276,7 +305,7 @@ def require_apart(path: str, kind: Kind | None = None) -> None:
     path = storage.absolute(path)
     ours, parts = subfolders(path, kind), path.split("/")
     above = ["/".join(parts[:depth]) for depth in range(3 if storage.is_remote(path) else 2, len(parts) + 1)]
-    below = {f"{own}{name}".rpartition("/")[0] for own in ours for name in storage.list_files(own)}
+    below = {f"{subfolder}{name}".rpartition("/")[0] for subfolder in ours for name in storage.list_files(subfolder)}
     for folder, other in itertools.product(sorted({*above, *below}), KINDS):
         overlaps = f"{folder}/".startswith(ours) or f"{path}/".startswith(subfolders(folder, other))
         with contextlib.suppress(OSError):  # A folder above may be closed to this account.
@@ -314,8 +343,7 @@ def claim(
         half_promoted = {name for earlier in alive for name in (earlier._note(_JOURNAL) or {}).get("new", ())}
         needed = set(names) if old else {*names, kind.manifest_name}
         _refuse(folder.path, _taken(folder.path, needed - _listed(old).keys() - half_promoted - set(remains)))
-        turn = max((int(earlier.run[:4], 16) + 1 for earlier in alive), default=0)
-        output = replace(folder, run=f"{turn:04x}{uuid.uuid4().hex[:8]}")
+        output = replace(folder, run=_run_after(alive))
         try:
             storage.write_json(output.scratch(_CLAIM), {"replaces": old.get("run"), "remains": sorted(remains)})
             yield output
@@ -323,6 +351,12 @@ def claim(
             with contextlib.suppress(OSError):  # It must not hide why the run failed. The next run clears up.
                 if output._note(_JOB) is None:
                     output.discard()
+
+
+def _run_after(earlier_runs: Sequence[Output]) -> str:
+    """Return a new run's name: four hex digits that sort after those of the earlier runs, and eight random ones."""
+    turn = max((int(earlier.run[:4], 16) + 1 for earlier in earlier_runs), default=0)
+    return f"{turn:04x}{uuid.uuid4().hex[:8]}"
 
 
 def clear_up(path: str, kind: Kind) -> None:
@@ -334,7 +368,10 @@ def clear_up(path: str, kind: Kind) -> None:
 
 
 def _clear_after_ended_runs(folder: Output, *, is_locked: bool) -> list[Output]:
-    """Returns the runs that may still be going."""
+    """Clear away the runs that are over, and return those that may still be going.
+
+    Whoever holds the folder's lock knows that only a run that was handed to a job can be.
+    """
     alive = []
     for earlier in folder._rivals():
         if earlier._is_void() or (is_locked and earlier._note(_JOB) is None):
@@ -345,7 +382,10 @@ def _clear_after_ended_runs(folder: Output, *, is_locked: bool) -> list[Output]:
 
 
 def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
-    """The shards and the `names` of an output that has lost its manifest. A name that ends in / is a whole folder."""
+    """Return the files of an output that has lost its manifest: its shards, and those of `names` that exist.
+
+    A name that ends in / is a whole folder. Return none unless the files together bear the marks of this `kind`.
+    """
     below = (
         f"{subfolder}/{name}" for subfolder in kind.subfolders for name in storage.list_files(f"{path}/{subfolder}")
     )
@@ -359,6 +399,7 @@ def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
 
 
 def _remove_damaged_manifest(folder: Output, *, overwrite: bool) -> None:
+    """Remove a manifest that cannot be read, if `overwrite` allows it and it looks like Palate's."""
     name = folder.kind.manifest_name
     if not overwrite:
         raise UserError(
@@ -373,13 +414,14 @@ def _remove_damaged_manifest(folder: Output, *, overwrite: bool) -> None:
 
 
 def _listed(manifest: Mapping[str, Any]) -> dict[str, str]:
-    """Checksums by name. An edited manifest cannot point outside its folder."""
+    """Return a manifest's checksums by name. A path with ".." is left out, so that none points outside the folder."""
     return {
         entry["path"]: entry["crc32"] for entry in manifest.get("files", ()) if ".." not in entry["path"].split("/")
     }
 
 
 def _taken(path: str, names: Collection[str]) -> list[str]:
+    """Return those of the file names that exist in the folder."""
     return [name for name in sorted(names) if not name.endswith("/") and storage.exists(storage.join(path, name))]
 
 

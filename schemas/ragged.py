@@ -17,7 +17,7 @@ from schemas.arrays import Int64Array, IntArray
 
 
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int32]:
-    """[rows + 1], in the type of an Arrow list's."""
+    """Return where each row starts, and where the last ends: [rows + 1], in the type of Arrow's offsets."""
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
 
 
@@ -43,10 +43,12 @@ def spans(starts: IntArray, lengths: IntArray) -> Int64Array:
 
 
 def nest(offsets: IntArray, values: pa.Array | NDArray[Any]) -> pa.ListArray:
+    """Return flat values as an Arrow list array."""
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
 
 
 def lengths_and_values(lists: pa.ChunkedArray | pa.Array) -> tuple[Int64Array, pa.Array]:
+    """Return the length of each list in an Arrow list array, and all their values end to end."""
     if isinstance(lists, pa.ChunkedArray):
         lists = lists.chunk(0) if lists.num_chunks == 1 else lists.combine_chunks()
     offsets = lists.offsets.to_numpy()

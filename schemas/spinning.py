@@ -24,7 +24,10 @@ _BUSY_QUEUE_LENGTH = 0.3  # A thread that shares its core with one busy process 
 
 
 def stop_when_busy() -> None:
-    """For the rest of this process's life, so only for a process that is Palate's own."""
+    """Start a thread that shortens OpenMP's spinning whenever the machine is busy.
+
+    It runs for the rest of the process's life, so call this only in a process that is Palate's own.
+    """
     is_measurable = Path("/proc/self/schedstat").exists()  # On Linux, whose wheels are those with GNU's runtime.
     if is_measurable and not any(name in os.environ for name in _USERS_SETTINGS):
         threading.Thread(target=_watch, name=THREAD_NAME, daemon=True).start()
@@ -40,7 +43,7 @@ def _watch() -> None:
 
 
 def _is_busy() -> bool:
-    """By how many of this process's threads were ready to run but had no core, on average over a short while."""
+    """Whether, over a short while, this process's threads often had to wait for a core."""
     started, before = time.monotonic_ns(), _queued_nanoseconds()
     time.sleep(_MEASURING_SECONDS)
     queued = sum(total - before.get(thread, 0) for thread, total in _queued_nanoseconds().items())
@@ -48,7 +51,7 @@ def _is_busy() -> bool:
 
 
 def _queued_nanoseconds() -> dict[str, int]:
-    """Of each thread, since it began."""
+    """Return how long each thread has waited for a core since it began."""
     totals = {}
     for thread in os.listdir("/proc/self/task"):
         with contextlib.suppress(OSError):  # It has just ended.
@@ -57,13 +60,17 @@ def _queued_nanoseconds() -> dict[str, int]:
 
 
 def _rest() -> None:
+    """Keep OpenMP from spinning for a few seconds."""
     holder = threading.Thread(target=_hold_spare_teams, name=THREAD_NAME, daemon=True)
     holder.start()
     holder.join()
 
 
 def _hold_spare_teams() -> None:
-    """A team sleeps once it has done its work, and ends with the thread that started it."""
+    """Start a team of more threads than cores in each OpenMP runtime, and keep it for a while.
+
+    A team sleeps once it has done its work, and ends with the thread that started it.
+    """
     for runtime in _loaded_runtimes():
         if runtime.omp_get_max_threads() > 1:
             trivial_work = runtime.omp_get_thread_num
@@ -72,7 +79,10 @@ def _hold_spare_teams() -> None:
 
 
 def _loaded_runtimes() -> list[ctypes.CDLL]:
-    """PyTorch and scikit-learn each bring one. threadpoolctl's search can deadlock with another thread's import."""
+    """Return each copy of GNU's OpenMP in this process. PyTorch and scikit-learn each bring one.
+
+    threadpoolctl's search can deadlock with another thread's import.
+    """
     mappings = Path("/proc/self/maps").read_bytes().splitlines()
     paths = {os.fsdecode(line.split(maxsplit=5)[-1]) for line in mappings if b"/libgomp" in line}
     runtimes = []

@@ -68,6 +68,7 @@ class Stage:
         return self.is_as_asked and not self.is_outdated
 
     def refuse_to_replace(self) -> None:
+        """Stop if the output that is there was made otherwise, or is damaged."""
         if self.changes:
             raise UserError(
                 f"{self.path} holds a {self.noun} from other input or other settings: {'; '.join(self.changes)}.\n"
@@ -106,7 +107,10 @@ def examine(
 
 @functools.cache
 def code_version(package: str) -> str:
-    """Of `schemas` and one half of Palate. The release's number alone would miss an upgrade from git."""
+    """Return the release's number with a checksum of the source of `schemas` and of one more package.
+
+    The number alone would miss an upgrade from git.
+    """
     specs = filter(None, map(find_spec, ("schemas", package)))
     folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
     files = [path for folder in folders for path in sorted(folder.rglob("*.*")) if "__pycache__" not in path.parts]
@@ -114,7 +118,7 @@ def code_version(package: str) -> str:
 
 
 def path_digest(name: str) -> str | None:
-    """Of a local file, or of the files right in a folder. None where `name` is neither."""
+    """Return a digest of a local file, or of the files right in a folder. None if `name` is neither."""
     if not (path := Path(os.path.expanduser(name))).exists():
         return None
     digests = []
@@ -125,6 +129,7 @@ def path_digest(name: str) -> str | None:
 
 
 def _shown(value: Any) -> str:
+    """Format a flag's value for a message."""
     if value is None:
         return "not set"
     if isinstance(value, bool):

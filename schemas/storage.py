@@ -50,7 +50,10 @@ def filesystem(path: str, billing_project: str | None = None, **options: Any) ->
 
 @functools.cache
 def _gcs_class() -> type[fsspec.AbstractFileSystem]:
-    """Made on first use, because importing gcsfs takes most of a second."""
+    """Return gcsfs's file system, with time-outs and with errors that name their fix.
+
+    The class is made on first use, because importing gcsfs takes most of a second.
+    """
     import aiohttp
     from gcsfs.core import GCSFileSystem
     from gcsfs.retry import HttpError
@@ -189,7 +192,7 @@ def promote(source: str, target: str) -> None:
 
 
 def for_each(action: Callable[[T], Result], items: Iterable[T], *, near: str) -> list[Result]:
-    """On GCS each action waits for a round trip, so many run at once."""
+    """Return `action` of each item. If the path `near` is on GCS, where each waits for a reply, many run at once."""
     items = list(items)
     if not is_remote(near) or len(items) < 4:
         return [action(item) for item in items]

@@ -21,7 +21,11 @@ UNSPACED = regex.compile(rf"(?:{UNSPACED_LETTER}\p{{M}}*)+", regex.VERSION1)  # 
 
 
 def _pattern(unspaced: str, repeat: str, more_marks: str) -> regex.Pattern[str]:
-    """No token holds white space, so a text may be cut there before it is tokenised."""
+    """Compile the pattern of a token. No token holds white space, so a text may be cut there first.
+
+    `unspaced` is the class of letters in scripts without spaces, and `repeat` the template that makes a match of
+    them. `more_marks` are further marks that are tokens.
+    """
     return regex.compile(
         rf"""
           \d{{1,4}}(?:[.,/:]\d{{1,4}}){{1,3}}(?!\d)           # 4.5, 8/10, 10:30
@@ -79,7 +83,10 @@ def words(text: str, text_format: int = TEXT_FORMAT) -> list[str]:
 
 
 def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[list[str], IntArray, IntArray]:
-    """The distinct spellings, each token's number among them, and where each sentence starts."""
+    """Return the distinct spellings, each token's number among them, and where each sentence's tokens start.
+
+    The text is cut at white space first, and each distinct run is tokenised only once.
+    """
     runs = pc.ascii_split_whitespace(sentences)
     encoded = runs.flatten().dictionary_encode()
     parts = [_split_run(run, text_format) for run in encoded.dictionary.to_pylist()]
@@ -90,6 +97,7 @@ def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple
 
 
 def _split_run(run: str, text_format: int) -> Sequence[str]:
+    """Return the tokens of a run of text that has no white space."""
     if run.isascii():  # The commonest runs need no pattern: a word, perhaps with one mark after it.
         if run.isalpha():
             return (run,)

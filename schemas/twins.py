@@ -5,7 +5,7 @@ import xxhash
 from schemas.unicode_forms import normalised
 
 
-def plain(text: str) -> str:
+def canonical_text(text: str) -> str:
     return normalised("NFC", text.strip())
 
 
@@ -15,6 +15,7 @@ def digest(text: str) -> str:
 
 
 def signature(user: str | None, text_digest: str) -> str:
+    """Return the text that is hashed into a twin key: the user, and the digest of what they wrote."""
     return f"{user!r} {text_digest}"
 
 

@@ -52,7 +52,7 @@ _STAMP = re.compile(rb"<!doctype html>\n<!-- palate-report ([\w+/=]+) -->\n")
 
 
 def upgraded(manifest: Manifest) -> Manifest:
-    """It keeps its `format_version`, which says what wrote the folder."""
+    """Return a manifest of any format in today's. It keeps its `format_version`, which says what wrote it."""
     if "settings" in manifest:
         settings = manifest["settings"] | {"input": _ADDED_INPUT_FLAGS | manifest["settings"]["input"]}
         manifest = _ADDED_KEYS | manifest | {"settings": settings}
@@ -67,7 +67,10 @@ def upgraded(manifest: Manifest) -> Manifest:
 
 
 def upgraded_table(name: str, file: pq.ParquetFile, columns: Sequence[str] | None, manifest: Manifest) -> pa.Table:
-    """The wanted `columns` of a folder's file. `manifest` is upgraded already."""
+    """Read the wanted `columns` of a folder's file, with those that its format lacked filled in.
+
+    `manifest` is upgraded already.
+    """
     kept = manifest["settings"]["input"]["keep"] if "settings" in manifest and name.startswith(_WITH_KEPT) else ()
     renamed = {kept_source(column): column for column in kept if column not in file.schema_arrow.names}
     if renamed:
@@ -78,14 +81,19 @@ def upgraded_table(name: str, file: pq.ParquetFile, columns: Sequence[str] | Non
     else:
         table = file.read(columns)
     for start, added in _ADDED_COLUMNS.items():
-        for column, (value, kind) in added.items() if name.startswith(start) else ():
+        if not name.startswith(start):
+            continue
+        for column, (value, kind) in added.items():
             if column not in table.column_names and (columns is None or column in columns):
                 table = table.append_column(column, pa.repeat(pa.scalar(value, kind), len(table)))
     return table
 
 
 def report_manifest(page: bytes, name_of: Callable[[str], str]) -> Manifest | None:
-    """Formats 1 and 2 kept a report's manifest in its page. `name_of` gives the name of a file beside it."""
+    """Return the manifest that formats 1 and 2 kept in a report's page, or None if it has none.
+
+    `name_of` gives the name of a file beside the page.
+    """
     if found := _STAMP.match(page):
         with contextlib.suppress(ValueError, TypeError, KeyError):
             stamp = json.loads(base64.b64decode(found[1]))
@@ -96,6 +104,7 @@ def report_manifest(page: bytes, name_of: Callable[[str], str]) -> Manifest | No
 
 
 def _reading_of_format_1(manifest: Manifest) -> Manifest:
+    """Return the keys that say how format 1 read its input: in English, and by listed names alone."""
     flags = {"keep": [], "rating_words": {}, **manifest["settings"]["input"]}
     # It has no record of its input's header, but for the columns that flags named.
     named = {field: [column] for field, column in flags["columns"].items() if column and column[0] != "@"}
@@ -118,6 +127,7 @@ def _model_of_format_1(manifest: Manifest) -> Manifest:
 
 
 def _dataset_of_format_2(manifest: Manifest) -> Manifest:
+    """Return the recipe that format 3 would have stored for this dataset."""
     settings, seeds = manifest["settings"], manifest.get("seeds_file")
     given = settings.get("seeds")
     edited = [seeds["aspects"], seeds["exclude"]] if seeds and seeds["written"] is None else None
@@ -132,6 +142,7 @@ def _dataset_of_format_2(manifest: Manifest) -> Manifest:
 
 
 def _model_of_format_2(manifest: Manifest) -> Manifest:
+    """Return the keys that format 3 added to a model: its recipes, and that it has no problems."""
     went_without = "could not be had" in (manifest["tone"]["warning"] or "")
     name = manifest["tone"]["pretrained"]
     inputs = {"the dataset": "", "the pretrained model": name}

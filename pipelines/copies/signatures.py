@@ -34,7 +34,10 @@ _NO_SHINGLE = np.uint32(0xFFFFFFFF)
 
 @dataclass(frozen=True)
 class Shingles:
-    """Those of the reviews that are long enough to be copies. Letter case, punctuation and emoji play no part."""
+    """The hashed shingles of the reviews that are long enough to be copies.
+
+    Letter case, punctuation and emoji play no part.
+    """
 
     rows: IntArray  # [long reviews]: each one's place in the batch
     starts: IntArray  # [long reviews]: where its shingles start in `hashes`
@@ -43,28 +46,20 @@ class Shingles:
     @classmethod
     def of(cls, tokens: Tokens) -> Self:
         spellings = tokens.types["word"]
-        is_word = pc.utf8_is_alnum(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy()
-        type_hashes = (stable_hashes(spellings.to_pylist()).astype(np.uint32) | np.uint32(1)) * is_word
-        token_hashes = type_hashes.take(tokens.ids)  # 0 for what is no word.
-        review_offsets = tokens.sentence_offsets[tokens.review_offsets]
-        is_kept = token_hashes != 0
-        lengths = np.add.reduceat(is_kept, review_offsets[:-1], dtype=np.int32)
-        is_long = lengths >= LEAST_WORDS
-        words = token_hashes[is_kept & np.repeat(is_long, np.diff(review_offsets))]
-        offsets = offsets_of(lengths[is_long])
+        is_word_type = pc.utf8_is_alnum(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy()
+        odd_hashes = stable_hashes(spellings.to_pylist()).astype(np.uint32) | np.uint32(1)
+        token_hashes = np.where(is_word_type, odd_hashes, np.uint32(0)).take(tokens.ids)
+        is_word = token_hashes != 0
 
-        hashes = words.copy()
-        for step in range(1, _SHINGLE_WORDS):
-            hashes *= _MIX_32
-            hashes[:-step] += words[step:]
-        hashes ^= hashes >> 15
-        # A review's last runs reach into the next review. They become repeats of its first, which a set ignores.
-        for step in range(1, _SHINGLE_WORDS):
-            hashes[offsets[1:] - step] = hashes[offsets[:-1]]
-        return cls(np.flatnonzero(is_long), offsets[:-1], hashes)
+        review_offsets = tokens.sentence_offsets[tokens.review_offsets]
+        word_counts = np.add.reduceat(is_word, review_offsets[:-1], dtype=np.int32)
+        is_long = word_counts >= LEAST_WORDS
+        word_hashes = token_hashes[is_word & np.repeat(is_long, np.diff(review_offsets))]
+        offsets = offsets_of(word_counts[is_long])
+        return cls(np.flatnonzero(is_long), offsets[:-1], _shingle_hashes(word_hashes, offsets))
 
     def bands(self) -> NDArray[np.uint64]:
-        """[BANDS, long reviews]: each a hash of a few MinHashes."""
+        """Return each review's bands, [BANDS, long reviews]. A band is a hash of a few MinHashes."""
         bands = np.zeros((BANDS, len(self.rows)), np.uint64)
         permuted = np.empty_like(self.hashes)
         for number, permutation in enumerate(_PERMUTATIONS):
@@ -74,7 +69,7 @@ class Shingles:
         return bands
 
     def sketches(self) -> pa.ListArray:
-        """[long reviews]: each one's lowest distinct hashes."""
+        """Return each long review's lowest distinct hashes: its bottom-k sketch."""
         # With its review's number in the high half, one sort orders every review's hashes.
         numbers = np.arange(len(self.rows), dtype=np.uint64) << np.uint64(32)
         ordered = np.repeat(numbers, np.diff(self.starts, append=len(self.hashes)))
@@ -86,8 +81,21 @@ class Shingles:
         return nest(offsets_of(lengths), distinct[spans(starts, lengths)].astype(np.uint32))
 
 
+def _shingle_hashes(word_hashes: NDArray[np.uint32], offsets: IntArray) -> NDArray[np.uint32]:
+    """Return a hash of the run of words that starts at each word. `offsets` are where the reviews start."""
+    hashes = word_hashes.copy()
+    for step in range(1, _SHINGLE_WORDS):
+        hashes *= _MIX_32
+        hashes[:-step] += word_hashes[step:]
+    hashes ^= hashes >> 15
+    # A review's last runs reach into the next review. They become repeats of its first, which a set ignores.
+    for step in range(1, _SHINGLE_WORDS):
+        hashes[offsets[1:] - step] = hashes[offsets[:-1]]
+    return hashes
+
+
 def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple[BoolArray, BoolArray]:
-    """For each pair: whether they are alike, and whether they are so beyond any coincidence.
+    """Return two masks over pairs of sketches: those that are alike, and those that are so beyond coincidence.
 
     The lowest hashes of the two together are a random sample of all their shingles.
     """
@@ -95,12 +103,13 @@ def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple
     is_new = _differ_from_previous(merged)
     is_sampled = (merged != _NO_SHINGLE) & (is_new.cumsum(axis=1) <= _SKETCH_SIZE)
     shared, sampled = (is_sampled & ~is_new).sum(axis=1), (is_sampled & is_new).sum(axis=1)
-    lead = shared - (sampled - shared)
-    alike = (lead >= _LEAST_LEAD) & (shared >= _LEAST_RESEMBLANCE * sampled)
+    unshared = sampled - shared
+    alike = (shared - unshared >= _LEAST_LEAD) & (shared >= _LEAST_RESEMBLANCE * sampled)
     return alike, alike & (shared >= _BEYOND_COINCIDENCE)
 
 
 def _padded(sketches: pa.ChunkedArray) -> NDArray[np.uint32]:
+    """Return the sketches as a matrix, [sketches, _SKETCH_SIZE], padded with _NO_SHINGLE."""
     lengths, hashes = lengths_and_values(sketches)
     padded = np.full((len(lengths), _SKETCH_SIZE), _NO_SHINGLE)
     padded[np.arange(_SKETCH_SIZE) < lengths[:, None]] = hashes.to_numpy()

@@ -25,7 +25,7 @@ class CopySummary:
 
     @classmethod
     def of(cls, marks: pa.Table, reviews: pa.Table) -> Self:
-        """From a chunk's `copy_marks` and its reviews."""
+        """Count a chunk's copies, and quote its most pasted texts. `marks` are its `copy_marks`."""
         copies = marks.append_column("review_id", reviews["review_id"]).append_column("row", [np.arange(len(marks))])
         copies = copies.drop_null().sort_by(
             [("copies", "descending"), ("copy_of", "ascending"), ("review_id", "ascending")]
@@ -38,13 +38,14 @@ class CopySummary:
         return cls(len(copies), most_pasted)
 
     def __add__(self, other: "CopySummary") -> "CopySummary":
-        return CopySummary(self.copies + other.copies, _most([*self.most_pasted, *other.most_pasted]))
+        return CopySummary(self.copies + other.copies, _most_pasted([*self.most_pasted, *other.most_pasted]))
 
     def to_json(self) -> dict[str, Any]:
         return {"reviews": self.copies, "most_pasted": [pasted._asdict() for pasted in self.most_pasted]}
 
 
-def _most(texts: Iterable[PastedText]) -> list[PastedText]:
+def _most_pasted(texts: Iterable[PastedText]) -> list[PastedText]:
+    """Return the few most pasted texts, with one entry for each original."""
     by_original: dict[str, PastedText] = {}
     for pasted in sorted(texts, key=lambda pasted: (-pasted.copies, pasted.copy_of, pasted.review_id)):
         by_original.setdefault(pasted.copy_of, pasted)

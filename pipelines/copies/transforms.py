@@ -81,6 +81,7 @@ class _Part(NamedTuple):
 
 
 def _into_parts(asking: tuple[str, Any], buckets: int) -> Iterator[tuple[int, Any]]:
+    """Split a chunk's rows into buckets by key. A chunk with none sends an empty part, to get an answer too."""
     chunk, rows = asking
     parts = list(split_by(rows, rows["key"].to_numpy() % buckets)) or [(0, rows)]
     for bucket, part in parts:
@@ -88,6 +89,7 @@ def _into_parts(asking: tuple[str, Any], buckets: int) -> Iterator[tuple[int, An
 
 
 def _answer(bucket: tuple[int, Any], answer: Callable[[pa.Table], pa.Table]) -> Iterator[tuple[str, Any]]:
+    """Answer all of a bucket's rows at once, and send each chunk the answers to its own."""
     parts = list(bucket[1])
     answers = answer(pa.concat_tables(part.rows for part in parts).combine_chunks())
     is_answered, start = answers["key"].is_valid().to_numpy(), 0
@@ -98,6 +100,7 @@ def _answer(bucket: tuple[int, Any], answer: Callable[[pa.Table], pa.Table]) -> 
 
 
 def _gather(chunk: str, grouped: Iterable[Any]) -> tuple[str, Any]:
+    """Join a chunk's answers from all buckets, and check that none is missing."""
     parts = list(grouped)
     check_count("answers about copies", parts[0].parts, len(parts))
     return chunk, pa.concat_tables(part.rows for part in parts)

@@ -15,10 +15,14 @@ from pipelines.core.hints import PCollections
 from pipelines.core.staging import pack, unpack
 
 AddUp = Callable[[list[pa.Table]], pa.Table]
+_PARTS_BETWEEN_CHECKS = 8
 
 
 class _SumTables(beam.CombineFn):
-    """Partial sums cross the shuffle packed: the local runner keeps several copies of all that crosses."""
+    """Adds up tables of counts with `add_up`.
+
+    Partial sums cross the shuffle packed, since the local runner keeps several copies of all that crosses.
+    """
 
     def __init__(self, add_up: AddUp) -> None:
         self.add_up = add_up
@@ -29,7 +33,9 @@ class _SumTables(beam.CombineFn):
     def add_input(self, parts: list[Any], part: pa.Table | bytes) -> list[Any]:
         parts.append(_table(part))
         # Summing only once the rest outweighs the first part keeps the total work linear.
-        is_due = len(parts) % 8 == 0 and sum(map(sys.getsizeof, parts[1:])) > sys.getsizeof(parts[0])
+        is_due = len(parts) % _PARTS_BETWEEN_CHECKS == 0 and sum(map(sys.getsizeof, parts[1:])) > sys.getsizeof(
+            parts[0]
+        )
         return [self.extract_output(parts)] if is_due else parts
 
     def merge_accumulators(self, accumulators: Iterable[list[Any]]) -> list[Any]:
@@ -69,7 +75,9 @@ class Add(beam.CombineFn):
         return None
 
     def add_input(self, total: Any, value: Any) -> Any:
-        return value if total is None else total if value is None else total + value
+        if total is None:
+            return value
+        return total if value is None else total + value
 
     def merge_accumulators(self, totals: Iterable[Any]) -> Any:
         return functools.reduce(self.add_input, totals, None)

@@ -10,7 +10,7 @@ from schemas.arrays import IntArray
 
 
 def split_by(table: pa.Table, groups: IntArray) -> Iterator[tuple[int, pa.Table]]:
-    """The rows of each group, copied: a pickled slice would carry its whole parent."""
+    """Yield each group's number and its rows. They are copied, as a pickled slice would carry its whole parent."""
     order = np.argsort(groups, kind="stable")
     names, starts = np.unique(groups[order], return_index=True)
     for name, rows in zip(names.tolist(), np.split(order, starts[1:]), strict=False):
@@ -18,7 +18,7 @@ def split_by(table: pa.Table, groups: IntArray) -> Iterator[tuple[int, pa.Table]
 
 
 def into_buckets(table: pa.Table, column: str, buckets: int) -> Iterator[tuple[int, pa.Table]]:
-    """Rows that agree in a string column land in the same bucket."""
+    """Split a table into buckets by a hash of a string column, so that rows that agree there stay together."""
     encoded = table[column].combine_chunks().dictionary_encode()
     return split_by(table, (stable_hashes(encoded.dictionary.to_pylist()) % buckets)[encoded.indices.to_numpy()])
 

@@ -38,4 +38,6 @@ def strip_markup(text: str) -> str:
 
 def _replace_tag(tag: re.Match[str]) -> str:
     name = (tag["name"] or "").lower()
-    return "\n" if name in _BLOCKS else "" if name in _INLINE else " "
+    if name in _BLOCKS:
+        return "\n"
+    return "" if name in _INLINE else " "

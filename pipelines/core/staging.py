@@ -19,7 +19,7 @@ def unpack(data: bytes) -> pa.Table:
 
 
 def stage(output: Output, folder: str, key: str, table: pa.Table) -> None:
-    """A task that runs twice writes the same bytes twice, each time whole."""
+    """Leave a table for a later step, which reads it with `staged`. A task that runs twice writes the same bytes."""
     storage.write_bytes(output.scratch(folder, key), pack(table))
 
 

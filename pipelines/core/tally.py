@@ -28,15 +28,21 @@ class Tally:
         return cls(Counter(rejected=len(rejects)), Counter(reasons), examples)
 
     def __add__(self, other: "Tally") -> "Tally":
-        examples = {
-            reason: min((side[reason] for side in (self.examples, other.examples) if reason in side), key=_place)
-            for reason in self.examples | other.examples
-        }
-        placeholders, remarks = self.placeholders + other.placeholders, self.remarks + other.remarks
-        return Tally(self.counts + other.counts, self.reasons + other.reasons, examples, placeholders, remarks)
+        """Add the counts, and keep the earliest example of each reason."""
+        examples = dict(self.examples)
+        for reason, example in other.examples.items():
+            examples[reason] = min(examples.get(reason, example), example, key=_place)
+        return Tally(
+            counts=self.counts + other.counts,
+            reasons=self.reasons + other.reasons,
+            examples=examples,
+            placeholders=self.placeholders + other.placeholders,
+            remarks=self.remarks + other.remarks,
+        )
 
 
 def _place(reject: dict[str, Any]) -> tuple[str, int, str]:
+    """Return a key that sorts rejects in the input's order. By its length, "line 9" comes before "line 10"."""
     return reject["file"], len(reject["position"]), reject["position"]
 
 

@@ -16,6 +16,7 @@ from pipelines.ingest.options import InputFlags, InputOptions
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.placeholders.search import Placeholders, Search
 from pipelines.ingest.plan import InputPlan, inspect_input
+from pipelines.ingest.probe import evenly_spread
 from pipelines.ingest.read import Batch, read_part
 from pipelines.ingest.rejects import describe_reason, excerpt
 from pipelines.ingest.tasks import joined
@@ -43,7 +44,7 @@ def check_input(
     options: InputOptions | None = None,
     describe_texts: DescribeTexts | None = None,
 ) -> None:
-    """Mistakes in the other flags are found too."""
+    """Print what a run would make of a sample of the input. Mistakes in the other flags are found too."""
     if beam_flags:
         from pipelines.launch.flags import parse
 
@@ -63,7 +64,10 @@ def describe_input(
     search: Search | None = None,
     describe_texts: DescribeTexts | None = None,
 ) -> Iterator[str]:
-    """Where the sample is the whole input, it ends with the error that a run would end with."""
+    """Yield the lines of --check: the files, their columns, the first reviews, the scale and the counts.
+
+    Where the sample is the whole input, it raises the error that a run would end with.
+    """
     yield f"Input: {counted(len(plan.files), 'file')}, {sum(file.size for file in plan.files):,} bytes"
     yield from (f"  skipped: {name}" for name in plan.skipped[:_SHOWN])
     if len(plan.skipped) > _SHOWN:
@@ -105,18 +109,23 @@ def _origin_of_scale(flags: InputFlags) -> str:
 
 
 def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
-    """The first rows of parts from all over the input, and whether they are all its rows."""
+    """Return the first two batches of parts from all over the input, and whether they are all of its rows."""
     is_small = sum(part.text_bytes for part in parts) <= _SAMPLE_BYTES
-    chosen = parts if is_small else parts[:: -(-len(parts) // _SAMPLED_PARTS)]
-    batch_bytes = _SAMPLE_BYTES // (1 if is_small else len(chosen)) // 2
-    batches = [list(islice(read_part(part, batch_bytes), 3)) for part in chosen]
-    nothing = Batch(RECORDS.empty_table(), REJECTS.empty_table(), 0, Counter(), Counter())
-    is_whole = len(chosen) == len(parts) and max(map(len, batches)) < 3
-    return joined([batch for of_part in batches for batch in of_part[:2]] or [nothing]), is_whole
+    chosen = parts if is_small else evenly_spread(parts, _SAMPLED_PARTS)
+    part_bytes = _SAMPLE_BYTES if is_small else _SAMPLE_BYTES // len(chosen)
+    is_whole = len(chosen) == len(parts)
+    batches: list[Batch] = []
+    for part in chosen:
+        reader = read_part(part, part_bytes // 2)
+        batches += islice(reader, 2)
+        if next(reader, None) is not None:
+            is_whole = False
+    nothing = Batch(RECORDS.empty_table(), REJECTS.empty_table(), read=0, remarks=Counter(), placeholders=Counter())
+    return joined(batches or [nothing]), is_whole
 
 
 def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: SelectionSettings) -> tuple[Rules, Tally]:
-    """The steps of `SelectReviews`, on one chunk."""
+    """Take the steps of `SelectReviews` on one chunk, in this process. Return the rules and the rows' outcomes."""
     if not len(records):
         account.check_usable(tally, flags.max_rejects)
     ledger, rules = ledger_of(records), Rules.start(selection)
@@ -125,7 +134,8 @@ def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: Selec
         for _ in ("by day", "by moment"):
             rules = rules.cut(account.review_times(ledger, chunk, rules))
     rules = account.with_scale(rules, flags, account.train_ratings(ledger, chunk, rules), tally)
-    return rules, account.settle(ledger, chunk, rules, lambda: records)[0]
+    outcomes, _ = account.count_outcomes(ledger, chunk, rules, lambda: records)
+    return rules, outcomes
 
 
 def _first_reviews(records: pa.Table) -> Iterator[str]:
@@ -133,4 +143,5 @@ def _first_reviews(records: pa.Table) -> Iterator[str]:
     for row in records.filter(records["text"].is_valid())[:3].to_pylist():
         row["rating"] = None if row["rating"] is None else f"{row['rating']:g}"
         values = (f"{name}={excerpt(str(row[name]), 40)}" for name in names if row[name] is not None)
-        yield f"  {row['position']}: {', '.join(values)}\n    {excerpt(row['text'].replace(chr(10), ' / '), 200)}"
+        one_line = row["text"].replace("\n", " / ")
+        yield f"  {row['position']}: {', '.join(values)}\n    {excerpt(one_line, 200)}"

@@ -15,19 +15,28 @@ ASPECT_FLAG = ("seeds", "discovers")  # What --aspects sets among a manifest's s
 
 
 def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: str) -> Seeds | None:
-    """An edit outranks the --aspects that made the file, which therefore stays in `settings`."""
-    path, stored = storage.join(folder, SEEDS_FILE), (find_manifest(folder, DATASET) or {}).get("settings", {})
+    """Load the folder's aspects.toml if the user has edited it, or if `flag`, which is --aspects, names it.
+
+    An edit outranks the --aspects that made the file, so that earlier value is put back into `settings`.
+    `code` is the language of the seeds.
+    """
+    path = storage.join(folder, SEEDS_FILE)
+    stored = (find_manifest(folder, DATASET) or {}).get("settings", {})
     is_edited = _edited_file(folder) is not None
-    names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
-    if names_it or (is_edited and flag is None):
+    flag_names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
+    if flag_names_it or (is_edited and flag is None):
         settings |= {name: stored.get(name) for name in ASPECT_FLAG}
     elif is_edited and stored and any(settings[name] != stored.get(name) for name in ASPECT_FLAG):
         raise UserError(f"{path} has your own seeds. Leave out --aspects to use them, or move the file to use {flag}.")
-    return load_seeds(path, code) if is_edited or names_it else None
+    return load_seeds(path, code) if is_edited or flag_names_it else None
 
 
 def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:
-    """The file as one to add or as one to keep, and the manifest's entry. It may have been edited during the run."""
+    """Stage aspects.toml, unless the user's edited one is there. It may have been edited during the run.
+
+    Return the files to add, the files to keep as they are, and the manifest's entry. `is_edit` says that `seeds` came
+    from an edit.
+    """
     edited = _edited_file(output.path)
     kept = [] if edited is None else [File(SEEDS_FILE, None, len(edited), checksum(edited))]
     if seeds is None:
@@ -38,6 +47,7 @@ def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[l
 
 
 def _edited_file(folder: str) -> bytes | None:
+    """Return the bytes of aspects.toml if they are not those that Palate wrote. Otherwise None."""
     try:
         data = storage.read_bytes(storage.join(folder, SEEDS_FILE))
     except (FileNotFoundError, NotADirectoryError):

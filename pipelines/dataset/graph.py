@@ -35,6 +35,7 @@ def build_graph(
     staged_files: Sequence[File] = (),
     earlier_topics: EarlierTopics | None = None,
 ) -> None:
+    """Add the whole of preprocessing to `pipeline`. With `reused`, a model's artefacts replace the fitting."""
     search = Search() if reused else Search.of(settings.input)  # A model brings the placeholders of its training.
     selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection, search)
     scale = selected["rules"] | "Scale" >> beam.Map(lambda rules: rules.scale).with_output_types(RatingScale)

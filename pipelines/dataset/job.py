@@ -33,7 +33,7 @@ _LIBRARIES = (
 
 
 class Preprocessing:
-    """Making one checks all that can be checked without writing."""
+    """One run of preprocessing. Making one checks all that can be checked without writing."""
 
     def __init__(
         self,
@@ -78,16 +78,18 @@ class Preprocessing:
         return examine(self.folder, DATASET, self._recipe, checked=lambda name: name != SEEDS_FILE, as_typed=as_typed)
 
     def check_may_run(self, *, overwrite: bool) -> None:
+        """Stop if the run would replace a finished dataset without leave to."""
         self._forgotten.require_listed()
         if not (overwrite or self._is_asked_for_by_an_edit):
             self.stage.refuse_to_replace()
 
     @property
     def _is_asked_for_by_an_edit(self) -> bool:
+        """Whether only aspects.toml changed. The user's edit is then leave to overwrite."""
         return self._edited is not None and self.stage.changes == [f"{SEEDS_FILE} changed"]
 
     def run(self, *, overwrite: bool) -> Dataset | None:
-        """None if the runner only checked or stored the job."""
+        """Run the graph, and return the dataset. None if the runner only checked or stored the job."""
         self.check_may_run(overwrite=overwrite)
         overwrite = overwrite or self._is_asked_for_by_an_edit
         self._plan.report()

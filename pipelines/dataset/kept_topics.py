@@ -28,7 +28,10 @@ def seeds_checksum(folder: str) -> str | None:
 
 
 def earlier_topics(folder: str, settings: dict[str, Any], *, has_forgotten_users: bool) -> EarlierTopics | None:
-    """Those that the graph keeps, if it finds the reviews to be mostly the earlier ones."""
+    """Return the topics of the folder's last run, if this run may keep them.
+
+    The graph does keep them if it finds the reviews to be mostly the earlier ones.
+    """
     manifest = find_manifest(folder, DATASET)
     if not manifest or not (topics := manifest["topics"]):
         return None
@@ -45,9 +48,10 @@ def earlier_topics(folder: str, settings: dict[str, Any], *, has_forgotten_users
 
 
 def with_topics(manifest: dict[str, Any], aspects: Expansion) -> dict[str, Any]:
-    """The manifest's details, with all that the next run needs.
+    """Return the manifest's details, with what the next run needs to keep these topics.
 
-    That run reads the file that this one writes, so the recipe names that file: then the same command is up to date.
+    That run reads the aspects.toml that this one writes. The recipe names that file, so that the same command is then
+    up to date.
     """
     if aspects.seeds is None:
         return manifest | {"topics": None}

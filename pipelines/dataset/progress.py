@@ -9,6 +9,8 @@ _SHARES = {"records": 0.1, "ledger": 0.05, "analysed": 0.5, "copies": 0.1, "file
 
 
 def preprocessing_progress(output: Output, expected_chunks: float) -> JobProgress:
+    """Return the bar's measure: each step's staged files over all chunks, weighted by its time."""
+
     def share_done() -> float:
         counts = {folder: len(storage.list_names(output.scratch(folder))) for folder in _SHARES}
         has_read_all = counts["ledger"] > 0

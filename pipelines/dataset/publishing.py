@@ -55,8 +55,9 @@ class Publish(beam.PTransform):
 
 
 def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: int) -> dict[str, int]:
-    """The manifest's counts, once every stage's own count agrees with the next one's."""
-    counts, rows = tally.counts, partial(rows_in, files=files)
+    """Check each stage's count against the next one's, and return the manifest's counts."""
+    counts = tally.counts
+    rows = partial(rows_in, files=files)
     check_count("input tasks", tasks, counts["tasks"])
     check_count("ids checked for repeats", counts["records"], counts["compared"])
     check_count("marks of repeats", counts["marks"], counts["marks_applied"])
@@ -94,6 +95,7 @@ def _commit(
     scale: RatingScale,
     train_tokens: int,
 ) -> None:
+    """Check the counts, and commit the `written` files with a manifest of `details` and of what the graph found."""
     files = [file for part in written for file in part]
     found = {
         "rating_scale": scale.values,

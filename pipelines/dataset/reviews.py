@@ -40,6 +40,7 @@ class WriteReviews(beam.PTransform):
 
 
 def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lexicon: pa.Table) -> Iterator[Any]:
+    """Finish one chunk's reviews, and write a shard of the rated and of the unrated ones in each split."""
     analysed, tokens = staged(output, "analysed", key), staged_tokens(output, "tokens", key)
     marks = staged_copy_marks(output, key)
     yield TaggedOutput("copies", CopySummary.of(marks, analysed))
@@ -51,15 +52,20 @@ def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lex
             if (wanted := rows & (splits == number)).any():
                 yield TaggedOutput("files", output.add_shard(f"reviews/split={split}", name, reviews.filter(wanted)))
     if len(train := reviews.filter(splits == RowStatus.TRAIN)):
-        rated = train.filter(train["rating"].is_valid()) if train["rating"].null_count else train
-        users, items = count_users(rated, scale, lexicon["token"].to_numpy()), count_items(rated, scale)
-        yield TaggedOutput("users", users)
-        yield TaggedOutput("items", items)
-        yield TaggedOutput("coverage", Coverage.of(train, aspects.keywords.names))
-        tally = Tally.of(
-            users_counted=total(users),
-            items_counted=total(items),
-            train_dates=len(rated) - rated["date"].null_count,
-            train_tokens=len(train["tokens"].combine_chunks().flatten().flatten()),
-        )
-        yield TaggedOutput("tally", tally)
+        yield from _count_train(train, scale, aspects, lexicon)
+
+
+def _count_train(train: pa.Table, scale: RatingScale, aspects: Expansion, lexicon: pa.Table) -> Iterator[Any]:
+    """Count a chunk's training reviews for the profiles, the summary and the final checks."""
+    rated = train.filter(train["rating"].is_valid()) if train["rating"].null_count else train
+    users, items = count_users(rated, scale, lexicon["token"].to_numpy()), count_items(rated, scale)
+    yield TaggedOutput("users", users)
+    yield TaggedOutput("items", items)
+    yield TaggedOutput("coverage", Coverage.of(train, aspects.keywords.names))
+    tally = Tally.of(
+        users_counted=total(users),
+        items_counted=total(items),
+        train_dates=len(rated) - rated["date"].null_count,
+        train_tokens=len(train["tokens"].combine_chunks().flatten().flatten()),
+    )
+    yield TaggedOutput("tally", tally)

@@ -60,13 +60,14 @@ class DatasetSettings:
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Return the settings as a manifest keeps them, with those of selection at the top level."""
         settings = asdict(self)
         plain: dict[str, Any] = json.loads(json.dumps(settings.pop("selection") | settings, default=str))
         return plain
 
 
 def as_typed(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """`DatasetSettings.to_json`, under the flags' names and spelt much as they are typed."""
+    """Turn stored settings back into flags' names and values, much as they are typed, to show what changed."""
     flags = dict(stored)
     flags |= flags.pop("input", {})
     flags |= {f"lexicon_{name}": value for name, value in flags.pop("lexicon", {}).items()}

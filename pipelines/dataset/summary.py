@@ -95,6 +95,7 @@ def _aspects(dataset: Dataset) -> Iterator[str]:
 
 
 def _origin(fitted: dict[str, Any]) -> str:
+    """Return the heading of the list of topics, which says how they were chosen."""
     preset = f"the preset `{fitted['preset']}`"
     return {
         "user": f"Aspects of {preset if fitted['preset'] else 'your seeds file'}:",
@@ -105,6 +106,7 @@ def _origin(fitted: dict[str, Any]) -> str:
 
 
 def _listed(label: str, words: list[str]) -> Iterator[str]:
+    """Yield a labelled, wrapped list of the first words, or nothing if there are none."""
     if words:
         more = f" and {len(words) - _WORDS_SHOWN} more in {ASPECTS_FILE}" if len(words) > _WORDS_SHOWN else ""
         line = f"{label}: {', '.join(words[:_WORDS_SHOWN])}{more}"

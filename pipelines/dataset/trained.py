@@ -32,7 +32,7 @@ class ReuseFitted(beam.PTransform):
 
     @classmethod
     def stage(cls, model: Fitted, output: Output) -> Self:
-        """Workers read these copies, so the model may change while they run."""
+        """Copy the model's artefacts into the run's folder, so the model may change while workers run."""
         vocabulary = {name: model.vocabulary[name] for name in model.vocabulary.column_names}
         stage(output, "fitted", "vocabulary", pa.table(vocabulary | {"language": model.token_languages}))
         stage(output, "fitted", "lexicon", model.lexicon)

@@ -21,6 +21,7 @@ def is_dataflow(runner: PipelineRunner) -> bool:
 
 
 def check_needs(options: PipelineOptions, runner: PipelineRunner, paths: Sequence[str]) -> None:
+    """Stop before submitting if a path is local, or a flag that Dataflow needs is missing or malformed."""
     for path in paths:
         if not storage.is_remote(path):
             raise UserError(f"Dataflow's workers cannot see the local path {path}. Give a gs:// path instead.")
@@ -38,6 +39,7 @@ def check_needs(options: PipelineOptions, runner: PipelineRunner, paths: Sequenc
 
 
 def make_room_for(requirements: Sequence[str], options: PipelineOptions) -> None:
+    """Give the workers a larger disk if they must install torch, unless the user chose its size."""
     workers = options.view_as(WorkerOptions)
     if workers.disk_size_gb is None and any(pin.startswith("torch==") for pin in requirements):
         workers.disk_size_gb = _DISK_GB_FOR_TORCH
@@ -57,7 +59,10 @@ def cancel_command(job: Mapping[str, Any]) -> str:
 
 
 def refuse_second_job(output: Output, options: PipelineOptions) -> None:
-    """The same command, run again after a disconnection, must not pay for the same job twice."""
+    """Stop if an earlier job is still writing this output, and clear up after those that have ended.
+
+    The same command, run again after a disconnection, must not pay for the same job twice.
+    """
     for rival, job in output.rival_jobs().items():
         if "job_id" not in job:
             continue
@@ -73,6 +78,7 @@ def refuse_second_job(output: Output, options: PipelineOptions) -> None:
 
 @contextlib.contextmanager
 def plain_refusals() -> Iterator[None]:
+    """Within the block, turn Google Cloud's errors into a short UserError."""
     from apache_beam.runners.dataflow.internal.apiclient import DataflowJobAlreadyExistsError
     from google.api_core.exceptions import GoogleAPIError
     from google.auth.exceptions import GoogleAuthError
@@ -84,7 +90,7 @@ def plain_refusals() -> Iterator[None]:
 
 
 def _state_of(job: Mapping[str, Any], options: PipelineOptions) -> str | None:
-    """None if the service will not say, as for a job long gone or in a project closed to this account."""
+    """Ask Dataflow for a job's state. None if it will not say, as for a job long gone or in a closed project."""
     from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult
     from apache_beam.runners.dataflow.internal.apiclient import DataflowApplicationClient
     from google.api_core.exceptions import ClientError

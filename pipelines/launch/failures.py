@@ -37,12 +37,12 @@ def explained(output: Output) -> Iterator[None]:
 
 
 def _names_of(error: type[Exception]) -> set[str]:
-    """Its own, and those of all its subclasses."""
+    """Return the names of an exception class and of all its subclasses."""
     return {error.__name__}.union(*map(_names_of, error.__subclasses__()))
 
 
 def _with_offered_flag(message: str) -> FlagNeededError:
-    """Only the text came back from the worker, so the flag and its values are read from that."""
+    """Rebuild a worker's FlagNeededError. Only its text came back, so the flag is read from that."""
     offers = _OFFERED.findall(message)
     flag = offers[0][0] if offers else None
     return FlagNeededError(message, "", flag, *(value for _, value in offers))

@@ -27,7 +27,7 @@ class _Options(PipelineOptions):
 
 
 def parse(flags: Sequence[str]) -> PipelineOptions:
-    """Beam itself drops a flag that it does not know, so a misspelt one would run the wrong job."""
+    """Parse Beam's flags, and refuse an unknown one. Beam would drop it, and so run the wrong job."""
 
     def check(parser: argparse.ArgumentParser) -> None:
         parser.error = _refuse  # type: ignore[method-assign]
@@ -44,7 +44,7 @@ def parse(flags: Sequence[str]) -> PipelineOptions:
 
 
 def validate(options: PipelineOptions, runner: PipelineRunner) -> None:
-    """Beam's own checks, which it would make only once the output is claimed."""
+    """Make Beam's own checks of the options now. It would make them only once the output is claimed."""
     if errors := PipelineOptionsValidator(options, runner).validate():
         raise UserError(" ".join(errors))
 
@@ -92,6 +92,7 @@ def _refuse(message: str) -> NoReturn:
 
 
 def _unknown_flag(word: str, parser: argparse.ArgumentParser) -> str:
+    """Return the message for an argument that no parser knows, with the likeliest flag that was meant."""
     if not word.startswith("-"):
         return f"Unexpected argument {word}. If it came from a glob, put the glob in quotes."
     name = word.partition("=")[0]

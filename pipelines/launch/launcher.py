@@ -61,6 +61,7 @@ class Launcher:
     def _run_locally(
         self, build: Callable[[beam.Pipeline], object], output: Output, size: int, progress: JobProgress | None
     ) -> bool:
+        """Build and run the graph on this machine. `size` is the input's bytes, which sizes the pool."""
         # The folder for temporary files may be in memory, and the output's disk has room for the staged text anyway.
         runner = LocalRunner(spill_folder=None if storage.is_remote(output.path) else output.scratch())
         pipeline = beam.Pipeline(runner=runner, options=self._options)

@@ -35,6 +35,7 @@ class LocalRunner(FnApiRunner):
         self._spill_folder = spill_folder
 
     def _execute_bundle(self, context: Any, stage: execution.BundleContextManager, inputs: Any) -> Any:
+        """Run a stage as Beam does, and log how long it took."""
         steps = [step.unique_name for step in stage.stage.transforms if step.spec.urn in translations.PAR_DO_URNS]
         started = time.perf_counter()
         result = super()._execute_bundle(context, stage, inputs)
@@ -42,6 +43,7 @@ class LocalRunner(FnApiRunner):
         return result
 
     def _get_bundle_manager(self, stage: execution.BundleContextManager) -> Any:
+        """Beam's hook for what runs a stage: our pool, unless there is none or the stage has state."""
         if not self.workers or stage.stage.is_stateful():
             return super()._get_bundle_manager(stage)
         return _PooledStage(stage, self.workers, self._spill_folder)
@@ -56,6 +58,8 @@ class _Pending(NamedTuple):
 
 @dataclass(frozen=True)
 class _PooledStage:
+    """Runs one stage on the pool, in place of Beam's BundleManager."""
+
     stage: execution.BundleContextManager
     workers: Sequence[Connection]
     spill_folder: str | None
@@ -67,11 +71,16 @@ class _PooledStage:
         *_timers: object,
         dry_run: bool = False,
     ) -> tuple[fn_api.InstructionResponse, list[Any]]:
+        """Send the stage to the workers, and answer their requests until all are done.
+
+        A worker asks for inputs and side inputs, and sends back outputs, which go into Beam's buffers.
+        """
         pending = {name: self._pending(name, buffer) for name, buffer in inputs.items()}
         self._spill_shuffles(outputs)
         response = fn_api.InstructionResponse()
         descriptor = self.stage.process_bundle_descriptor.SerializeToString()
-        busy = set(self.workers[: sum(len(waiting) for waiting, _ in pending.values())])
+        element_count = sum(len(waiting) for waiting, _ in pending.values())
+        busy = set(self.workers[:element_count])
         try:
             for connection in busy:
                 connection.send(descriptor)
@@ -99,12 +108,14 @@ class _PooledStage:
         return response, []
 
     def _pending(self, name: str, buffer: Iterable[bytes]) -> _Pending:
+        """Return an input's elements as a queue. Those of a shuffle stay on disk until they are drawn."""
         if isinstance(buffer, SpillingBuffer):
             return _Pending(collections.deque(buffer.keys), buffer.group)
         elements = split_elements(buffer, self.stage.get_input_coder_impl(name))
         return _Pending(collections.deque(encoded for _, encoded in elements), bytes)
 
     def _spill_shuffles(self, outputs: Mapping[str, bytes]) -> None:
+        """Swap Beam's in-memory buffer of each GroupByKey that this stage feeds for one on disk."""
         for name, buffer_id in outputs.items():
             if translations.split_buffer_id(buffer_id)[0] != "group":
                 continue
@@ -113,6 +124,7 @@ class _PooledStage:
                 self.stage.execution_context.pcoll_buffers[buffer_id] = SpillingBuffer(buffer, self.spill_folder)
 
     def _draw(self, pending: Mapping[str, _Pending]) -> tuple[str, bytes] | None:
+        """Take a worker's next elements: their input's name and their bytes. None when all are taken."""
         for name, (waiting, load) in pending.items():
             if waiting:
                 count = 1 + len(waiting) // (_DRAWS_PER_WORKER * len(self.workers))

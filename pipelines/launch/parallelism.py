@@ -30,7 +30,10 @@ class Parallelism:
         direct.direct_num_workers, direct.direct_running_mode = 1, "in_memory"
 
     def worker_count(self, input_bytes: int, model_memory: int = 0) -> int:
-        """Zero means that the launcher does the work itself. Each worker needs `model_memory` more bytes."""
+        """Return how many workers to start: as the flags say, or as the cores, memory and input allow.
+
+        Zero means that the launcher does the work itself. Each worker needs `model_memory` more bytes.
+        """
         if self._mode == "in_memory":
             return 0
         count = self._count or usable_cores()
@@ -46,8 +49,9 @@ class Parallelism:
 
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if quota := _container_limit("cpu.max"):
-        return min(cores, math.ceil(quota[0] / quota[1]))
+    if limit := _container_limit("cpu.max"):
+        quota, period = limit
+        return min(cores, math.ceil(quota / period))
     return cores
 
 
@@ -58,7 +62,10 @@ def usable_memory() -> int:
 
 
 def _container_limit(name: str) -> list[int]:
-    """A container sees all of its host's cores and memory, but may use only these."""
+    """Return the numbers in a cgroup's file, or none if it sets no limit.
+
+    A container sees all of its host's cores and memory, but may use only what these allow.
+    """
     try:
         return [int(word) for word in (_CGROUP / name).read_text().split()]
     except (OSError, ValueError):  # No such file, or "max".

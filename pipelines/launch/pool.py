@@ -25,6 +25,7 @@ worker.serve_as_process(Connection(int(sys.argv[1])), int(sys.argv[2]))
 
 @contextlib.contextmanager
 def processes(count: int) -> Iterator[list[Connection]]:
+    """Start worker processes, yield a connection to each, and kill them when the block ends."""
     connections: list[Connection] = []
     pids = []
     try:
@@ -47,6 +48,7 @@ def processes(count: int) -> Iterator[list[Connection]]:
 
 @contextlib.contextmanager
 def threads(count: int) -> Iterator[list[Connection]]:
+    """Start worker threads, yield a connection to each, and wait for them when the block ends."""
     pipes = [multiprocessing.Pipe() for _ in range(count)]
     started = [threading.Thread(target=worker.serve, args=[theirs], daemon=True) for _, theirs in pipes]
     for thread in started:
@@ -61,7 +63,7 @@ def threads(count: int) -> Iterator[list[Connection]]:
 
 
 def _can_fork() -> bool:
-    """A fork saves seconds of imports, but keeps neither another thread's locks nor the CUDA driver's state.
+    """Whether a fork is safe here. It saves seconds of imports, but loses other threads and CUDA's state.
 
     OpenMP's team of threads is lost too, but a worker keeps to one thread, and so never waits for it.
     """
@@ -72,6 +74,7 @@ def _can_fork() -> bool:
 
 
 def _fork(theirs: Connection, launchers_ends: Sequence[Connection]) -> int:
+    """Fork a worker that serves on `theirs`, and return its process id."""
     launcher_pid = os.getpid()
     sys.stdout.flush()
     pid = os.fork()
@@ -84,6 +87,7 @@ def _fork(theirs: Connection, launchers_ends: Sequence[Connection]) -> int:
 
 
 def _spawn(theirs: Connection) -> int:
+    """Start a worker in a new interpreter that serves on `theirs`, and return its process id."""
     os.set_inheritable(theirs.fileno(), True)
     command = [sys.executable, "-P", "-c", _SERVE, str(theirs.fileno()), str(os.getpid())]
     import_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
@@ -93,6 +97,7 @@ def _spawn(theirs: Connection) -> int:
 
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C until the block ends, so that no worker is left half started or unkilled."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield

@@ -27,6 +27,7 @@ class RemoteRun:
     def __init__(
         self, options: PipelineOptions, runner: PipelineRunner, paths: Sequence[str], extras: Collection[str]
     ) -> None:
+        """Check that the runner has what it needs, and set the options by which its workers get Palate."""
         self._options, self._runner = options, runner
         self._on_dataflow = dataflow.is_dataflow(runner)
         self._requirements = shipping.pinned_requirements(extras)
@@ -46,6 +47,7 @@ class RemoteRun:
             say("A dry run builds no image, so the prebuild flags are not tried.")
 
     def run(self, build: Callable[[beam.Pipeline], object], output: Output, progress: JobProgress | None) -> bool:
+        """Submit the job and wait for it. Return False if it has not run to its end, as in a dry run."""
         try:
             with explained(output):
                 result = self._submit(build, output)
@@ -58,20 +60,23 @@ class RemoteRun:
         if self._on_dataflow and not result.has_job:
             say(f"Wrote the template. It serves one launch, which will write {output.path}.")
             return False
-        goes_on = f"The job goes on by itself. {output.path} is finished once its {output.kind.manifest_name} is there."
+        detached_notice = (
+            f"The job goes on by itself. {output.path} is finished once its {output.kind.manifest_name} is there."
+        )
         if self._on_dataflow:
             job = dataflow.describe_job(result, self._options)
             say(f"Submitted Dataflow job {job['job_id']}: {dataflow.console_url(job)}")
             output.hand_over(job)
-            goes_on += f" To stop it: {dataflow.cancel_command(job)}"
+            detached_notice += f" To stop it: {dataflow.cancel_command(job)}"
         if self._options.view_as(StandardOptions).no_wait_until_finish:
-            say(goes_on)
+            say(detached_notice)
             return False
         with following(progress, seconds_between_looks=60):
-            _wait(result, output, goes_on)
+            _wait(result, output, detached_notice)
         return True
 
     def _submit(self, build: Callable[[beam.Pipeline], object], output: Output) -> PipelineResult | None:
+        """Package Palate, build the graph and hand it to the runner. None if a dry run stops short of that."""
         is_dry_run = flags.is_dry_run(self._options)
         with contextlib.ExitStack() as stack:
             if self._on_dataflow and not is_dry_run:
@@ -90,18 +95,22 @@ class RemoteRun:
                 raise UserError(f"No job server answers at {endpoint}. Check --job_endpoint.") from None
 
 
-def _wait(result: PipelineResult, output: Output, goes_on: str) -> None:
+def _wait(result: PipelineResult, output: Output, detached_notice: str) -> None:
+    """Wait for the job, and raise unless it finished the output.
+
+    The working files stay while the job may still be running. `detached_notice` tells the user so.
+    """
     try:
         with explained(output):
             state = result.wait_until_finish()
     except KeyboardInterrupt:
-        say(goes_on)
+        say(detached_notice)
         raise
     except Exception as error:
         if output.is_committed():
             return
         if not _is_over(result):
-            raise UserError(f"Lost touch with the runner. {goes_on}") from None
+            raise UserError(f"Lost touch with the runner. {detached_notice}") from None
         output.discard()
         if isinstance(error, UserError) or "Traceback" in str(error) or " [while running " in str(error):
             raise

@@ -33,10 +33,12 @@ setup(
 
 
 def pinned_requirements(extras: Collection[str]) -> list[str]:
+    """Return "name==version" for all that Palate and these extras need, at the installed versions."""
     declared, pins = _declared(), set()
     for extra in ("", *extras):
         for requirement in declared:
-            if not (requirement.marker.evaluate({"extra": extra}) if requirement.marker else extra == ""):
+            applies = requirement.marker.evaluate({"extra": extra}) if requirement.marker else extra == ""
+            if not applies:
                 continue
             if requirement.name == "palate":
                 pins.update(pinned_requirements(requirement.extras))
@@ -52,7 +54,10 @@ def pinned_requirements(extras: Collection[str]) -> list[str]:
 
 
 def refuse_unpublished(requirements: list[str]) -> None:
-    """Workers would fail to start only minutes into the job. PyPI has no nightly, and no pre-release of torch."""
+    """Stop if a pinned version is not on PyPI, which has no nightly and no pre-release of torch.
+
+    Workers would fail to start only minutes into the job.
+    """
     for name, _, version in (pin.partition("==") for pin in requirements):
         if Version(version).is_devrelease or (name == "torch" and Version(version).is_prerelease):
             raise UserError(
@@ -68,17 +73,18 @@ def shipped(options: PipelineOptions, requirements: list[str]) -> Iterator[None]
     with tempfile.TemporaryDirectory(prefix="palate-package-") as folder:
         project = Path(folder, "palate")
         _write_project(project, requirements)
-        theirs = Path(setup.setup_file).resolve() if setup.setup_file else None
-        if theirs is None or all((theirs.parent / package).is_dir() for package in _PACKAGES):
+        users_setup_file = Path(setup.setup_file).resolve() if setup.setup_file else None
+        if users_setup_file is None or all((users_setup_file.parent / package).is_dir() for package in _PACKAGES):
             setup.setup_file = str(project / "setup.py")
         else:
-            setup.setup_file = str(theirs)  # Beam cannot build from a bare file name.
+            setup.setup_file = str(users_setup_file)  # Beam cannot build from a bare file name.
             archive = shutil.make_archive(str(project), "gztar", folder, project.name)
             setup.extra_packages = [*(setup.extra_packages or ()), archive]
         yield
 
 
 def _write_project(project: Path, requirements: list[str]) -> None:
+    """Write a copy of the running code that pip can install, with these requirements."""
     for package in _PACKAGES:
         shutil.copytree(_ROOT / package, project / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     (project / "README").write_text("Palate, as shipped to Beam's workers.\n")  # setuptools warns without one.
@@ -87,6 +93,7 @@ def _write_project(project: Path, requirements: list[str]) -> None:
 
 
 def _declared() -> list[Requirement]:
+    """Return Palate's requirements with their extras' markers, from the checkout or else from what is installed."""
     if not (project := checkout_project()):
         return [Requirement(line) for line in metadata.requires("palate") or ()]
     optional = [

@@ -17,7 +17,7 @@ class SpillingBuffer(GroupingBuffer):
     """Keeps only each element's place in a file. Beam's buffer does the grouping, for one key at a time."""
 
     def __init__(self, empty: GroupingBuffer, folder: str | None) -> None:
-        """The file has no name in `folder`, so a killed run leaves nothing behind."""
+        """Take the place of Beam's `empty` buffer. The file has no name, so a killed run leaves none."""
         vars(self).update(vars(empty))
         self._empty = empty
         self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
@@ -38,7 +38,9 @@ class SpillingBuffer(GroupingBuffer):
 
     def extend(self, other: Any) -> None:
         """Beam joins the buffers of stages that write to one GroupByKey."""
-        for key in other.keys if isinstance(other, SpillingBuffer) else ():
+        if not isinstance(other, SpillingBuffer):
+            return
+        for key in other.keys:
             for encoded in other._elements(key):
                 self.append(encoded)
 

@@ -67,6 +67,7 @@ def serve(connection: Connection) -> None:
 
 
 def _run_bundle(stage: fn_api.ProcessBundleDescriptor, link: _Link) -> fn_api.ProcessBundleResponse:
+    """Run a stage with Beam's bundle processor, on as many elements as this worker can draw."""
     state = sdk_worker.GlobalCachingStateHandler(statecache.StateCache(0), link)
     processor = bundle_processor.BundleProcessor(frozenset(), stage, state, data_plane.InMemoryDataChannelFactory(link))
     try:
@@ -81,6 +82,7 @@ def _run_bundle(stage: fn_api.ProcessBundleDescriptor, link: _Link) -> fn_api.Pr
 
 
 def serve_as_process(connection: Connection, launcher_pid: int) -> NoReturn:
+    """Be a worker process: ignore Ctrl-C, keep to one thread, serve, and exit with the launcher."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the launcher too, which ends its workers.
         threading.Thread(target=_exit_when_orphaned, args=[launcher_pid], daemon=True).start()

@@ -21,7 +21,10 @@ def worker_number(run: str) -> int:
 
 
 def _take_number(run: str) -> tuple[int, socket.socket]:
-    """The lock is a socket's abstract name: it leaves no file, and is free once its holder dies. Nothing listens."""
+    """Claim the lowest free number, by binding a socket's abstract name. Return it, and the socket to hold.
+
+    Such a lock leaves no file, and is free once its holder dies. Nothing listens on it.
+    """
     holder = socket.socket(socket.AF_UNIX)
     for number in itertools.count():
         try:

@@ -16,13 +16,14 @@ from schemas.scale import RatingScale
 
 
 def count_users(reviews: pa.Table, scale: RatingScale, lexicon_tokens: IntArray) -> pa.Table:
+    """Count each user's ratings and sentiment words in some reviews."""
     nested = reviews["tokens"].combine_chunks()
     sentences = nested.flatten()
     tokens = sentences.flatten().to_numpy()
-    found = np.flatnonzero(np.isin(tokens, lexicon_tokens, kind="table"))
-    review_starts = offsets_of(sentences.value_lengths())[offsets_of(nested.value_lengths())]
-    words = _matrix(np.searchsorted(found, review_starts), tokens[found], np.ones(len(found), np.int64))
-    return _by_owner(reviews["user_id"], sparse.hstack([_ratings(reviews, scale), words], format="csr"))
+    review_offsets = offsets_of(sentences.value_lengths())[offsets_of(nested.value_lengths())]  # Into the tokens.
+    places = np.flatnonzero(np.isin(tokens, lexicon_tokens, kind="table"))  # Of the sentiment words.
+    word_counts = _matrix(np.searchsorted(places, review_offsets), tokens[places], np.ones(len(places), np.int64))
+    return _by_owner(reviews["user_id"], sparse.hstack([_ratings(reviews, scale), word_counts], format="csr"))
 
 
 def count_items(reviews: pa.Table, scale: RatingScale) -> pa.Table:
@@ -30,6 +31,7 @@ def count_items(reviews: pa.Table, scale: RatingScale) -> pa.Table:
 
 
 def add_counts(parts: list[pa.Table]) -> pa.Table:
+    """Add up tables of counts, to one row for each owner."""
     counts = pa.concat_tables(parts)
     return _by_owner(counts["owner"], _as_matrix(counts))
 
@@ -39,6 +41,7 @@ def total(counts: pa.Table) -> int:
 
 
 def user_profiles(counts: pa.Table, scale: RatingScale) -> pa.Table:
+    """Turn finished counts into USERS rows, with the ratings and the words in columns of their own."""
     counts = counts.sort_by("owner")
     matrix = _as_matrix(counts, width=len(scale))
     words = matrix[:, len(scale) :].sorted_indices()
@@ -56,24 +59,28 @@ def item_profiles(counts: pa.Table, scale: RatingScale) -> pa.Table:
 
 
 def _ratings(reviews: pa.Table, scale: RatingScale) -> sparse.csr_array:
+    """Return each review's rating class, one-hot: [reviews, classes]."""
     ones = np.ones(len(reviews), np.int64)
     return _matrix(offsets_of(ones), scale.classes(reviews["rating"]), ones, len(scale))
 
 
 def _by_owner(ids: pa.ChunkedArray, rows: sparse.csr_array) -> pa.Table:
-    """The sum of each owner's rows. A row with no id belongs to nobody."""
+    """Add up the `rows` of each id, as a table of counts. A row with no id is left out."""
     encoded = ids.combine_chunks().dictionary_encode()
-    owned = np.flatnonzero(encoded.is_valid())
-    cells = encoded.indices.drop_null().to_numpy(), owned
-    sums = sparse.csr_array((np.ones_like(owned), cells), (len(encoded.dictionary), len(ids))) @ rows
+    owners, owned_rows = encoded.indices.drop_null().to_numpy(), np.flatnonzero(encoded.is_valid())
+    shape = (len(encoded.dictionary), len(ids))
+    membership = sparse.csr_array((np.ones_like(owned_rows), (owners, owned_rows)), shape)
+    sums = membership @ rows
     features = nest(sums.indptr, sums.indices.astype(np.int32))
     return pa.table({"owner": encoded.dictionary, "features": features, "counts": nest(sums.indptr, sums.data)})
 
 
 def _as_matrix(counts: pa.Table, width: int = 0) -> sparse.csr_array:
+    """Return a table of counts as a sparse matrix, [owners, features], at least `width` wide."""
     features, values = (pc.list_flatten(counts[name]).to_numpy() for name in ("features", "counts"))
     return _matrix(offsets_of(pc.list_value_length(counts["features"])), features, values, width)
 
 
 def _matrix(offsets: IntArray, columns: IntArray, values: IntArray, width: int = 0) -> sparse.csr_array:
+    """Return a CSR matrix that is wide enough for its columns, and at least `width` wide."""
     return sparse.csr_array((values, columns, offsets), (len(offsets) - 1, max(width, columns.max(initial=0) + 1)))

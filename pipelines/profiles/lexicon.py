@@ -26,7 +26,10 @@ def packaged_scores() -> pa.Table:
 
 
 def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
-    """Rows of (word, stem, positive, negative) for each sense, or average, that passes: most polar first."""
+    """Return (word, stem, positive, negative) for each sense that passes the thresholds, most polar first.
+
+    With `senses="average"`, a word's senses are averaged first.
+    """
     positives, negatives = scores["positive"].combine_chunks(), scores["negative"].combine_chunks()
     word = owners_of(positives.value_lengths().to_numpy())
     positive, negative = positives.flatten().to_numpy(), negatives.flatten().to_numpy()
@@ -41,7 +44,10 @@ def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
 
 
 def fit_lexicon(vocabulary: Vocabulary, words: pa.Table) -> pa.Table:
-    """The vocabulary's English stems that are a sentiment word's stem, with that word's most polar scores."""
+    """Return the LEXICON: each English stem of the vocabulary that a sentiment word has, with its scores.
+
+    `words` come most polar first, so that one's scores are taken.
+    """
     shown = vocabulary.table["word"].to_pylist()
     entries: dict[int, dict[str, object]] = {}
     for word in words.to_pylist():

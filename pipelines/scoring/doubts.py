@@ -13,6 +13,7 @@ from trainer.data.text import Text
 
 WARNINGS = NO_KNOWN_WORD, UNSEEN_LANGUAGE = "no known word", "unseen language"
 _FEW_TOKENS = 8
+_REPEATS_FOR_A_GUESS = 4  # `detect` gives no answer for a short text.
 
 
 class Doubts:
@@ -23,16 +24,17 @@ class Doubts:
         self._is_word = is_word & (np.arange(len(is_word)) > tables.UNKNOWN_TOKEN)
 
     def of(self, reviews: pa.Table) -> pa.Array:
-        """For REVIEWS rows. Null where there is none."""
-        text, is_foreign = Text.of(reviews), self._annotator.in_unseen_language(reviews)
+        """Return the warning for each REVIEWS row, or null where there is none."""
+        text = Text.of(reviews)
         starts = starts_of(text.review_lengths)
-        is_read = np.logical_or.reduceat(self._is_word[text.tokens], starts)
-        has_unknown = np.logical_or.reduceat(text.tokens == tables.UNKNOWN_TOKEN, starts)
-        for row in (is_read & has_unknown & (text.review_lengths <= _FEW_TOKENS)).nonzero()[0].tolist():
-            # Too short to tell for sure, but beside an unknown word a guess is evidence enough. Repeating gets one.
-            guess = detect(" ".join(reviews["sentences"][row].as_py() * 4), self._languages[0])
-            is_foreign[row] |= guess not in (None, *self._languages)
-        found = zip(is_foreign, is_read, strict=True)
-        return pa.array(
-            [UNSEEN_LANGUAGE if odd else None if read else NO_KNOWN_WORD for odd, read in found], pa.string()
-        )
+        has_known_word = np.logical_or.reduceat(self._is_word[text.tokens], starts)
+        has_unknown_word = np.logical_or.reduceat(text.tokens == tables.UNKNOWN_TOKEN, starts)
+        is_foreign = self._annotator.in_unseen_language(reviews)
+        # These are too short to tell for sure, but beside an unknown word a guess is evidence enough.
+        for row in np.flatnonzero(has_known_word & has_unknown_word & (text.review_lengths <= _FEW_TOKENS)).tolist():
+            lengthened = " ".join(reviews["sentences"][row].as_py() * _REPEATS_FOR_A_GUESS)
+            is_foreign[row] |= detect(lengthened, self._languages[0]) not in (None, *self._languages)
+        warnings = np.full(len(starts), None, object)
+        warnings[~has_known_word] = NO_KNOWN_WORD
+        warnings[is_foreign] = UNSEEN_LANGUAGE
+        return pa.array(warnings.tolist(), pa.string())

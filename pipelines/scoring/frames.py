@@ -17,7 +17,7 @@ def is_frame(value: object) -> bool:
 
 
 def rows_of(frame: Any) -> list[dict[str, Any]]:
-    """As dicts, so that a cell is read as any other row's is. Arrow would refuse a column of mixed types."""
+    """Return a frame's rows as dicts, to be read as any others are. Arrow would refuse a column of mixed types."""
     names = list(frame.column_names if isinstance(frame, pa.Table | pa.RecordBatch) else frame.columns)
     if repeated := [name for name in names if names.count(name) > 1]:
         raise UserError(f"The frame has two columns named {repeated[0]!r}. Rename or drop one.")
@@ -27,8 +27,8 @@ def rows_of(frame: Any) -> list[dict[str, Any]]:
     return list(frame.to_dicts() if _is_of("polars", frame) else frame.to_pylist())
 
 
-def like(given: Any, table: pa.Table, *, same_rows: bool) -> Any:
-    """`table` as the kind of frame that was given, else as dicts. With the `same_rows`, it keeps pandas' index."""
+def in_form_of(given: Any, table: pa.Table, *, same_rows: bool) -> Any:
+    """Return `table` as the kind of frame that was `given`, or else as dicts. With `same_rows`, pandas' index stays."""
     if _is_of("pandas", given):
         frame = table.to_pandas(types_mapper={pa.bool_(): sys.modules["pandas"].BooleanDtype()}.get)
         return frame.set_axis(given.index) if same_rows else frame

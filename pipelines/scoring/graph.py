@@ -24,17 +24,17 @@ def build_graph(
     details: dict[str, Any],
 ) -> None:
     once = pipeline | "Once" >> beam.Create([None])
-    gathered: list[AsIter] = []
+    history_results: list[AsIter] = []
     if history:
         keys, read = pipeline | "ReadHistory" >> ReadChunks(output, history)
         noted = keys | "NoteHistory" >> RunInference(HistoryHandler(model, output), model_identifier=output.run)
-        gathered = [AsIter(read), AsIter(noted)]
-    known = AsSingleton(once | "IndexHistory" >> beam.Map(_index_history, output, history, *gathered))
+        history_results = [AsIter(read), AsIter(noted)]
+    history_outcome = AsSingleton(once | "IndexHistory" >> beam.Map(_index_history, output, history, *history_results))
 
     keys, read = pipeline | "ReadInput" >> ReadChunks(output, reviews)
-    ready = keys | "AwaitHistory" >> beam.Map(_after, known)
+    ready = keys | "AwaitHistory" >> beam.Map(_after, history_outcome)
     scored = ready | "Predict" >> RunInference(PredictionHandler(model, output), model_identifier=output.run)
-    _ = once | "Publish" >> beam.Map(_publish, output, reviews, details, known, AsIter(read), AsIter(scored))
+    _ = once | "Publish" >> beam.Map(_publish, output, reviews, details, history_outcome, AsIter(read), AsIter(scored))
 
 
 def _index_history(
@@ -44,6 +44,7 @@ def _index_history(
     read: Iterable[Outcome] = (),
     noted: Iterable[tuple[str, Outcome]] = (),
 ) -> Outcome:
+    """Check the history's counts, and list its staged chunks for the workers. Return its total Outcome."""
     chunks = dict(noted)
     total = Outcome.total([*read, *chunks.values()])
     if history:
@@ -54,6 +55,7 @@ def _index_history(
 
 
 def _after(key: str, _: Outcome) -> str:
+    """Pass a key on. The unused side input makes Beam wait until the history is indexed."""
     return key
 
 
@@ -66,6 +68,7 @@ def _publish(
     read: Iterable[Outcome],
     scored: Iterable[Outcome],
 ) -> None:
+    """Check that every row was scored or rejected, and commit the scores with their manifest."""
     total = Outcome.total([*read, *scored])
     counts = total.checked_counts(reviews.tasks.count, reviews.rejects_folder)
     check_count("predictions written", counts["kept"], total.rows_in(PREDICTIONS))

@@ -53,7 +53,10 @@ class Loaded:
         self._lock = threading.Lock()
 
     def history(self) -> History:
-        """Read at the first prediction: a runner may load the model before the history is staged."""
+        """Return the model's history plus that of --history.
+
+        It is read at the first prediction, since a runner may load the model before the history is staged.
+        """
         with self._lock:
             if self._history is None:
                 keys = storage.read_json(self._output.scratch(HISTORY_INDEX))

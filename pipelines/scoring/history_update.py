@@ -28,7 +28,7 @@ _NOT_ERASED = (
 
 
 def update_history(flags: argparse.Namespace) -> list[str]:
-    """What happened, in lines."""
+    """Add reviews to a model's history and erase users from it, in one commit. Return the lines to print."""
     require_torch()
     from trainer.amending import stage_erasure
     from trainer.folder import erasure, saved_history
@@ -60,7 +60,7 @@ def update_history(flags: argparse.Namespace) -> list[str]:
 
 
 def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[pa.Table | None, list[str]]:
-    """The rows of --add that the history lacks, and an account of all the rows."""
+    """Return the rows of --add that the history lacks, and lines that account for all its rows."""
     forgotten.require_listed()
     scorer = Scorer(flags.model, "cpu")
     folder, options = scorer.folder, sources.options_from(flags, scorer.folder)
@@ -89,7 +89,7 @@ def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[
 
 
 def _batches(plan: InputPlan) -> Iterator[Batch]:
-    """Their records take about as many bytes as the input, which is near enough for a bar."""
+    """Yield the input's batches under a progress bar, which takes the records' bytes for the input's."""
     done_bytes = 0
     with progress_bar("reading the reviews to add") as show:
         for part in plan.parts:

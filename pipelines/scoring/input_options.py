@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) -> InputOptions:
-    """Flags still go first."""
+    """Return the options that read new rows as the model's training file was read. Given flags go first."""
     layouts = tuple(Layout(**layout) for layout in model.manifest["layouts"])
     may_guess = model.reading_rules.guesses_columns
     return replace(

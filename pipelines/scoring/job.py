@@ -31,7 +31,7 @@ _PRETRAINED_BYTES_A_MINUTE, _ENCODER_BYTES_A_MINUTE = 350_000, 2_500_000
 
 
 def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
-    """None if the runner only checked or stored the job."""
+    """Run the scoring job, and return its folder. None if the runner only checked or stored the job."""
     require_torch()
     from trainer.folder.reading import ModelFolder
 
@@ -42,13 +42,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     options = options_from(flags, model)
     plan = _inspect_reviews(flags, options, model)
     history_plan = None if flags.history is None else inspect(flags.history, options, model, flags.output, "history")
-    minutes = 0.0
-    if model.has_pretrained:
-        minutes += plan.text_bytes / _PRETRAINED_BYTES_A_MINUTE
-    if model.has_encoder:
-        minutes += plan.text_bytes / _ENCODER_BYTES_A_MINUTE
-    if minutes >= 2:
-        say(f"This model reads with a pretrained one, which will take about {minutes:,.0f} minutes on two cores.")
+    _warn_if_slow(model, plan.text_bytes)
     details = {
         "model": {"name": model.training.model, "run": model.manifest["run"]},
         "rating_scale": model.scale.values,
@@ -104,7 +98,18 @@ def describe_scores(scores: Folder) -> str:
     return "\n".join(lines)
 
 
+def _warn_if_slow(model: "ModelFolder", text_bytes: int) -> None:
+    minutes = 0.0
+    if model.has_pretrained:
+        minutes += text_bytes / _PRETRAINED_BYTES_A_MINUTE
+    if model.has_encoder:
+        minutes += text_bytes / _ENCODER_BYTES_A_MINUTE
+    if minutes >= 2:
+        say(f"This model reads with a pretrained one, which will take about {minutes:,.0f} minutes on two cores.")
+
+
 def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "ModelFolder") -> InputPlan:
+    """Plan the reading of --input. It may lack a rating column that --columns names for --history."""
     try:
         return inspect(flags.input, options, model, flags.output, "scoring")
     except MissingColumnError:
@@ -115,7 +120,7 @@ def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "M
 
 
 def _share_scored(output: Output) -> float:
-    """Of the chunks that have been read. Reading takes far less time than scoring, and comes first."""
+    """Return the share of the chunks read so far that are scored. Reading is far quicker, and comes first."""
     read = len(storage.list_files(output.scratch(RECORDS)))
     noted = len(storage.list_files(output.scratch(HISTORY_ROWS)))
     predicted = len(storage.list_names(output.scratch("files", PREDICTIONS)))

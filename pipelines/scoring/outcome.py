@@ -26,6 +26,7 @@ class Outcome:
 
     @classmethod
     def of_predictions(cls, predictions: pa.Table, files: list[File], scale: RatingScale) -> "Outcome":
+        """Count some predictions, and sum the metrics of those that came with a rating on the scale."""
         on_scale = predictions.filter(scale.holds(predictions["rating"].to_numpy()))
         probabilities, classes = metrics.probabilities_and_classes(on_scale, scale)
         sums = {name: values.sum().item() for name, values in metrics.row_scores(probabilities, classes, scale).items()}
@@ -51,7 +52,7 @@ class Outcome:
         return {name: counts[name] for name in ("read", "kept", "duplicates", "filtered", "rejected")}
 
     def check_rejects(self, flag: str, max_rejects: float) -> None:
-        """Whatever the limit, a source with no readable row at all is a mistake."""
+        """Stop if too many rows of the source that `flag` names are rejected, or if all of them are."""
         tally, read = self.tally, self.tally.counts["read"]
         if read and tally.counts["rejected"] == read:
             reason = tally.reasons.most_common(1)[0][0]
@@ -66,7 +67,7 @@ class Outcome:
         return rows_in(folder, self.files)
 
     def metrics(self) -> dict[str, Any]:
-        """Over the rows that came with a rating on the model's scale."""
+        """Return the metrics of the rows that came with a rating on the model's scale."""
         rated = self.tally.counts["rated"]
         means = {name: np.array(total / rated) for name, total in self.metric_sums.items() if rated}
         values = {name: float(metrics.from_mean(name, mean)) for name, mean in means.items()}

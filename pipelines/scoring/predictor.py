@@ -57,17 +57,18 @@ class Predictor:
         predictions = self._scorer.predict(batch.records, predictor._history)
         if batch.rejects.num_rows:
             predictions = _with_unusable(predictions, batch, rows, self._scorer.input_options["scoring"])
-        return frames.like(reviews, predictions, same_rows=True)
+        return frames.in_form_of(reviews, predictions, same_rows=True)
 
     def sentences(self, reviews: Reviews) -> Any:
         """A row for each sentence or clause, with its aspects and tone, in reading order: dicts, or a frame."""
-        rows = self._scorer.sentences(self._read(reviews, "reviews", "scoring")[1].records)
-        return frames.like(reviews, rows, same_rows=False)
+        _, batch = self._read(reviews, "reviews", "scoring")
+        rows = self._scorer.sentences(batch.records)
+        return frames.in_form_of(reviews, rows, same_rows=False)
 
     def with_history(self, history: Reviews) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
-        rated, skipped = self._read(history, "history", "history")[1][:2]
-        rated = self._forgotten.left_out_of(rated)
+        _, batch = self._read(history, "history", "history")
+        rated, skipped = self._forgotten.left_out_of(batch.records), batch.rejects
         if skipped.num_rows:
             reasons = ", ".join(skipped["reason"].unique().to_pylist())
             warnings.warn(f"{skipped.num_rows:,} of the history's rows are left out: {reasons}.", stacklevel=2)
@@ -84,7 +85,11 @@ class Predictor:
         return type(self)(self._scorer, self._history.adding(self._scorer.history_rows(rated)), self._forgotten)
 
     def _read(self, given: Reviews, name: str, purpose: Purpose) -> tuple[list[Any], Batch]:
-        """Only a frame may have rejects: it is an export with its gaps, where a list is what a program built."""
+        """Return the given rows as dicts, and as checked records. `name` is what messages call them.
+
+        An unusable row is an error in a list, which a program built. A frame is an export with its gaps, so it may have
+        rejects.
+        """
         is_frame, options = frames.is_frame(given), self._scorer.input_options[purpose]
         listed = frames.rows_of(given) if is_frame else _listed(given, name)
         try:
@@ -100,7 +105,7 @@ class Predictor:
                 _require_key(listed[_indexes(batch.rejects)[0]], field, where, options)
             if is_frame:
                 return listed, batch
-            others = f" So are {batch.rejects.num_rows - 1:,} more." * (batch.rejects.num_rows > 1)
+            others = f" So are {batch.rejects.num_rows - 1:,} more." if batch.rejects.num_rows > 1 else ""
             raise UserError(
                 f"{where} is unusable ({first['reason']}): {excerpt(first['raw'], 100)}.{others} "
                 "Mend or remove such rows."
@@ -109,11 +114,12 @@ class Predictor:
 
 
 def _indexes(table: pa.Table) -> list[int]:
+    """Return each row's index among the given ones, from its position: "row 1" is 0."""
     return [int(position.split()[-1]) - 1 for position in table["position"].to_pylist()]
 
 
 def _with_unusable(predictions: pa.Table, batch: Batch, rows: list[Any], options: InputOptions) -> pa.Table:
-    """With a row in each reject's place, which has only its ids and the reason."""
+    """Put a row in each reject's place among the predictions, with only its ids and the reason."""
     rejected, layout = _indexes(batch.rejects), layout_of_keys(tuple(keys_of(rows)), options)
     known = {WARNING: batch.rejects["reason"]}
     for field in layout.columns.keys() & {"review_id", "user_id", "item_id"}:
@@ -123,8 +129,12 @@ def _with_unusable(predictions: pa.Table, batch: Batch, rows: list[Any], options
 
 
 def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:
+    """Return the rows as a list of dicts, or explain what form they should have had."""
     wanted = f"Give the {name} as a data frame or a list of dicts"
-    example = '[{"text": "Lovely.", "user_id": "ann"' + ', "rating": 5' * (name == "history") + "}]"
+    if name == "history":
+        example = '[{"text": "Lovely.", "user_id": "ann", "rating": 5}]'
+    else:
+        example = '[{"text": "Lovely.", "user_id": "ann"}]'
     if isinstance(rows, Mapping):
         raise UserError(f"{wanted}, not as one dict. Put a single review in brackets: {example}.")
     if isinstance(rows, str | bytes) or not isinstance(rows, Iterable):
@@ -137,6 +147,7 @@ def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:
 
 
 def _require_key(row: Mapping[str, Any], field: str, where: str, options: InputOptions) -> None:
+    """Raise if the row has no key for `field`, and name the key that may be a misspelling of it."""
     keys = keys_of([row])
     layout = layout_of_keys(tuple(keys), options)
     if field in layout.columns:

@@ -50,9 +50,10 @@ class ReadChunks(beam.PTransform):
 
 
 def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
+    """Read one task: write its rejects, stage its records in small chunks, and yield the chunks' keys."""
     tally, files = Tally.of(tasks=1), []
     for number, batch in source.tasks.read(task):
-        records, rejected = on_scale(batch, source.scale) if source.scale else batch[:2]
+        records, rejected = on_scale(batch, source.scale) if source.scale else (batch.records, batch.rejects)
         tally += (
             Tally.of(read=batch.read, filtered=batch.forgotten)
             + Tally.of_rejects(rejected)
@@ -60,9 +61,9 @@ def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
         )
         if rejected.num_rows:
             files.append(output.add_shard(source.rejects_folder, f"{number:012}", rejected))
-        rows = max(records.num_rows * source.chunk_bytes // max(records.nbytes, 1), 1)
-        for part, first in enumerate(range(0, records.num_rows, rows)):
+        chunk_rows = max(records.num_rows * source.chunk_bytes // max(records.nbytes, 1), 1)
+        for part, first in enumerate(range(0, records.num_rows, chunk_rows)):
             key = f"{source.name}/{number:012}-{part:03}"
-            stage(output, RECORDS, key, records.slice(first, rows))
+            stage(output, RECORDS, key, records.slice(first, chunk_rows))
             yield key
     yield beam.pvalue.TaggedOutput("outcomes", Outcome(tally, files))

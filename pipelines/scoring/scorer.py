@@ -45,7 +45,7 @@ class Scorer:
         with threads.without_openmp(), devices.restoring_on(self._device):
             read_whole(load)  # `pipelines.history` may be changing the folder.
         given = InputOptions(anonymous_users=self.folder.anonymous_users, empty_texts=self.folder.empty_texts)
-        self.input_options = {own: as_in_training(given, self.folder, own) for own in get_args(Purpose)}
+        self.input_options = {purpose: as_in_training(given, self.folder, purpose) for purpose in get_args(Purpose)}
 
     def predict(self, records: pa.Table, history: History) -> pa.Table:
         """RECORDS -> PREDICTIONS and their WARNING, row for row."""
@@ -69,12 +69,13 @@ class Scorer:
         return tables.with_kept_columns(predictions, reviews)
 
     def _tables(self, makers: list[Callable[[pa.Table], pa.Table]], records: pa.Table) -> list[pa.Table]:
+        """Return the table that each of `makers` makes of the records. With no records, each is empty."""
         parts = self._in_parts(lambda reviews: [make(reviews) for make in makers], records)
         parts = parts or [[make(tables.with_kept_columns(tables.REVIEWS.empty_table(), records)) for make in makers]]
-        return [pa.concat_tables(own) for own in zip(*parts, strict=True)]
+        return [pa.concat_tables(table_parts) for table_parts in zip(*parts, strict=True)]
 
     def _in_parts(self, work: Callable[[pa.Table], Result], records: pa.Table) -> list[Result]:
-        """`work` gets each part as REVIEWS rows."""
+        """Cut the records into parts, and on several threads turn each into REVIEWS rows and `work` on it."""
         from pipelines.scoring import threads
 
         count = threads.usable_threads() if self._device.type == "cpu" else 1

@@ -23,7 +23,7 @@ Written = tuple[str, File, int]  # A shard of the dataset, the file of its rows,
 
 
 def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags: list[str], *, overwrite: bool) -> bool:
-    """False if the runner only checked or stored the job."""
+    """Run the job that writes the sentence rows. Return False if the runner only checked or stored it."""
     needs_torch = model.has_encoder or "pretrained" in model.tone["languages"]
     launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) if needs_torch else ())
     shards = dataset.names("reviews")
@@ -39,7 +39,7 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
         _ = once | "Publish" >> beam.Map(_publish, output, details, reviews, AsIter(written))
 
     def share_done() -> float:
-        """By bytes, since shards of train are larger than the others."""
+        """Weigh each written shard by its bytes, since those of train are larger than the others."""
         written = storage.list_names(output.scratch("files"))
         return sum(sizes[int(name.split("-")[1])] for name in written) / sum(sizes)
 
@@ -71,6 +71,7 @@ class _WriteRows(beam.DoFn):
 
 
 def _publish(_: None, output: Output, details: dict[str, Any], reviews: int, written: Iterable[Written]) -> None:
+    """Check that every review has rows, and commit them with a map from each shard to its file."""
     shards, files, counts = zip(*sorted(written, key=itemgetter(0)), strict=True)
     check_count("reviews with sentence rows", reviews, sum(counts))
     output.commit(files, details | {"shards": {shard: file.path for shard, file in zip(shards, files, strict=True)}})

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
+    """Return the input options of the flags, with the model's placeholders where no flag gives others."""
     options = InputOptions.from_flags(flags)
     if options.rating_scale not in (None, model.scale):
         raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
@@ -34,14 +35,17 @@ def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOption
 def adopt_settings(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
     """For a dataset of new reviews: set the flags as the model needs them, and say how to read the input."""
     options = as_in_training(options_from(flags, model), model, "scoring")
-    flags.keep, flags.anonymous_users, flags.trained_scale = options.keep, options.anonymous_users, model.scale or None
+    flags.keep = options.keep
+    flags.trained_scale = model.scale or None
+    flags.anonymous_users = options.anonymous_users
     flags.empty_texts = options.empty_texts
     flags.language, flags.splitter = (model.manifest["settings"].get(name) for name in ("language", "splitter"))
-    flags.split, flags.split_shares, flags.split_dates = "random", (1, 0, 0), None
+    flags.split, flags.split_shares, flags.split_dates = "random", (1, 0, 0), None  # Every review goes to train.
     return replace(options, purpose="training", need_date=True)
 
 
 def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: str, purpose: Purpose) -> InputPlan:
+    """Plan the reading of a model's input or history, and print how it is read."""
     plan = inspect_input(pattern, as_in_training(options, model, purpose), skip_folder=output)
     plan.report()
     if purpose == "history" and not plan.fields & {"user_id", "item_id"}:
@@ -51,7 +55,7 @@ def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: s
 
 
 def on_scale(batch: Batch, scale: RatingScale) -> tuple[pa.Table, pa.Table]:
-    """The records that are rated on the scale, and the rejects."""
+    """Return the records that are rated on the scale, and the batch's rejects plus the other records."""
     zeros, off = unrated_and_off_scale(batch.records["rating"].to_numpy(), scale, is_fitted=False)
     reasons = ((zeros, rejects.NO_RATING), (off, rejects.OFF_SCALE))
     refused = [rejects.reject_records(batch.records.filter(rows), reason) for rows, reason in reasons]

@@ -13,7 +13,7 @@ from pipelines.ingest.records import Batch
 from pipelines.ingest.rejects import check_reject_share, reject_records
 from pipelines.ingest.scale import fit_scale
 from pipelines.selection.splits import DAY, count_times, times
-from pipelines.selection.status import REJECT_REASONS, Chunk, RowStatus, Rules, decide
+from pipelines.selection.status import REJECT_REASONS, Chunk, RowStatus, Rules, decide, is_kept
 from schemas import tables
 from schemas.errors import UserError
 from schemas.scale import RatingScale
@@ -27,7 +27,8 @@ def tally_of_reading(batch: Batch) -> Tally:
 
 
 def review_times(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Counter[int]:
-    kept = (decide(ledger, chunk, rules) <= RowStatus.TEST) & ledger["has_text"].to_numpy()
+    """Count a chunk's kept reviews by day, and by moment on the days where the splits are cut so far."""
+    kept = is_kept(decide(ledger, chunk, rules)) & ledger["has_text"].to_numpy()
     return count_times(times(ledger)[kept], {cut // DAY * DAY for cut in rules.cuts or ()})
 
 
@@ -36,6 +37,7 @@ def train_ratings(ledger: pa.Table, chunk: Chunk, rules: Rules) -> Counter[float
 
 
 def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, tally: Tally) -> Rules:
+    """Return the rules with their scale: given, fitted on train's `ratings`, or empty if nothing is rated."""
     if not (tally.counts["rated"] or flags.rating_scale) and tally.counts["records"]:
         return replace(rules, scale=RatingScale(()))
     if not ratings:  # Else the check waits for the scale, so that it counts every reject.
@@ -45,14 +47,23 @@ def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, 
     return replace(rules, scale=scale, is_scale_fitted=not given)
 
 
-def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], pa.Table]) -> tuple[Tally, pa.Table]:
-    """The chunk's counts, and its REJECTS. `records` is called only if there are any."""
+def count_outcomes(
+    ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], pa.Table]
+) -> tuple[Tally, pa.Table]:
+    """Apply the finished rules to a chunk, and return its counts and its REJECTS.
+
+    `records` loads the rows with their text. It is called only if there are rejects.
+    """
     assert rules.scale is not None
-    statuses, ratings, zeros = decide(ledger, chunk, rules), ledger["rating"].to_numpy(), rules.vet(ledger)[0]
-    counts, is_review = np.bincount(statuses, minlength=len(RowStatus)).tolist(), statuses <= RowStatus.TEST
+    statuses = decide(ledger, chunk, rules)
+    counts = np.bincount(statuses, minlength=len(RowStatus)).tolist()
+    ratings = ledger["rating"].to_numpy()
+    zeros, _ = rules.unrated_and_off_scale(ledger)
     is_rated = ~(np.isnan(ratings) | zeros)
     tally = Tally.of(
-        **dict(zip(tables.SPLITS, counts, strict=False)),
+        train=counts[RowStatus.TRAIN],
+        dev=counts[RowStatus.DEV],
+        test=counts[RowStatus.TEST],
         rated_train=int((is_rated & (statuses == RowStatus.TRAIN)).sum()),
         duplicates=counts[RowStatus.DUPLICATE],
         filtered=counts[RowStatus.FILTERED],
@@ -61,7 +72,7 @@ def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], p
         chunks=1,
     )
     remarks = {"unrated": ~is_rated, "zeros": zeros, "off_step": is_rated & ~np.isin(ratings, rules.scale.values)}
-    tally += Tally(remarks=Counter({name: int((rows & is_review).sum()) for name, rows in remarks.items()}))
+    tally += Tally(remarks=Counter({name: int((rows & is_kept(statuses)).sum()) for name, rows in remarks.items()}))
     rejects = [
         reject_records(records().filter(statuses == status), reason)
         for status, reason in REJECT_REASONS.items()
@@ -72,7 +83,7 @@ def settle(ledger: pa.Table, chunk: Chunk, rules: Rules, records: Callable[[], p
 
 
 def check_usable(tally: Tally, max_rejects: float, *, needs_ratings: bool = False) -> None:
-    """Too many rejects come first, since they are the likeliest cause of an empty train split."""
+    """Stop if there are too many rejects, or else if train is empty. The first is the likeliest cause of both."""
     check_reject_share(tally.reasons, tally.examples, tally.counts["read"], max_rejects)
     needs_ratings |= tally.counts["rated"] > 0
     if not tally.counts["rated_train" if needs_ratings else "train"]:

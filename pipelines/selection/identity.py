@@ -3,11 +3,11 @@
 import pyarrow as pa
 
 from pipelines.core.arrays import stable_hashes
-from schemas.twins import digest, plain, signature, twin_key
+from schemas.twins import canonical_text, digest, signature, twin_key
 
 
 def identify(records: pa.Table) -> pa.Table:
-    """Rows of (review_id, twin_key, content, numbered), one for each record.
+    """Return (review_id, twin_key, content, numbered) for each record.
 
     A row with no id gets a hash of user, item, date and text. If it lacks a user or a text it is `numbered`:
     others may well say the same, so its id still needs an occurrence number. Ids and twins overlook blanks
@@ -15,18 +15,20 @@ def identify(records: pa.Table) -> pa.Table:
     """
     dates = records["date"].cast(pa.int64()).to_pylist()
     ids, users, items, texts = (records[name].to_pylist() for name in ("review_id", "user_id", "item_id", "text"))
-    texts = [text or "" for text in texts]
-    tidy = [plain(text) for text in texts]
-    twins = [signature(user, digest(text)) for user, text in zip(users, tidy, strict=True)]
-    hashes = [digest(f"{twin} {item!r} {date}") for twin, item, date in zip(twins, items, dates, strict=True)]
-    contents = [
-        hashed if text == tidied else hashed + text for hashed, text, tidied in zip(hashes, texts, tidy, strict=True)
-    ]
-    is_numbered = [not given and not (user and text) for given, user, text in zip(ids, users, texts, strict=True)]
+    review_ids, twin_keys, contents, are_numbered = [], [], [], []
+    for given_id, user, item, date, text in zip(ids, users, items, dates, texts, strict=True):
+        text = text or ""
+        tidied = canonical_text(text)
+        user_and_text = signature(user, digest(tidied))
+        row_hash = digest(f"{user_and_text} {item!r} {date}")
+        review_ids.append(given_id or row_hash)
+        twin_keys.append(twin_key(user_and_text))
+        contents.append(row_hash if text == tidied else row_hash + text)
+        are_numbered.append(not given_id and not (user and text))
     columns = {
-        "review_id": pa.array([given or hashed for given, hashed in zip(ids, hashes, strict=True)], pa.string()),
-        "twin_key": pa.array(map(twin_key, twins), pa.int64()),
+        "review_id": pa.array(review_ids, pa.string()),
+        "twin_key": pa.array(twin_keys, pa.int64()),
         "content": stable_hashes(contents),
-        "numbered": pa.array(is_numbered, pa.bool_()),
+        "numbered": pa.array(are_numbered, pa.bool_()),
     }
     return pa.table(columns)

@@ -12,6 +12,7 @@ from schemas.tables import kept_columns
 
 
 def ledger_of(records: pa.Table) -> pa.Table:
+    """Return the records' identities, and those of their columns that the rules read."""
     ledger = identify(records).append_column("has_text", records["text"].is_valid())
     for name in ("user_id", "rating", "date", "split", "has_clock_time"):
         ledger = ledger.append_column(name, records[name])
@@ -19,7 +20,10 @@ def ledger_of(records: pa.Table) -> pa.Table:
 
 
 def repeat_keys(ledger: pa.Table, records: pa.Table, chunk: int) -> pa.Table:
-    """KEY_COLUMNS. The kept columns and the names only choose among repeats, so that their order does not."""
+    """Return the KEY_COLUMNS by which repeats are found.
+
+    The hashes of the kept columns and the names only choose among repeats, so that their order does not.
+    """
     kept = records.select(kept_columns(records))
     columns = {
         "kept": stable_hashes(map(repr, kept.to_pylist())) if kept.num_columns else np.zeros(len(ledger), np.int64),
@@ -31,17 +35,16 @@ def repeat_keys(ledger: pa.Table, records: pa.Table, chunk: int) -> pa.Table:
 
 
 def _names_hash(records: pa.Table) -> IntArray:
-    """Of the item's name, and of the questions that the text answers. A row that has neither comes last."""
+    """Hash each row's item name with the questions that it answers, and the size of each answer."""
     hashes = _hashes(records["name_of_item"].combine_chunks())
-    counts, parts = lengths_and_values(records["text_parts"])
-    np.bitwise_xor.at(
-        hashes, owners_of(counts), _hashes(parts.field("question")) // (parts.field("bytes").to_numpy() + 1)
-    )
-    return -hashes
+    part_counts, parts = lengths_and_values(records["text_parts"])
+    part_hashes = _hashes(parts.field("question")) // (parts.field("bytes").to_numpy() + 1)
+    np.bitwise_xor.at(hashes, owners_of(part_counts), part_hashes)
+    return -hashes  # A row that has neither hashes to 0, and so sorts last.
 
 
 def _hashes(names: pa.StringArray) -> IntArray:
-    """0 for a null."""
+    """Return each name's hash, and 0 for a null."""
     if names.null_count == len(names):
         return np.zeros(len(names), np.int64)
     encoded = names.dictionary_encode()

@@ -51,6 +51,7 @@ class _Reading(NamedTuple):
 
 
 def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
+    """Read and stage one task's chunks, and take the first look for placeholders at each."""
     tallies = {}
     for number, batch in tasks.read(task):
         tallies[number] = _stage(number, batch, output)
@@ -71,6 +72,7 @@ def _suspect(_: bytes, search: Search, looks: Iterable[Any]) -> Placeholders:
 
 
 def _weigh(reading: Any, output: Output, suspects: Placeholders) -> Iterator[Evidence]:
+    """Gather the evidence on the suspected placeholders from one task's staged chunks."""
     if suspects.authors or suspects.texts:
         for number in reading.tallies:
             yield Evidence.of(staged(output, "records", chunk_key(number)), suspects)
@@ -81,6 +83,7 @@ def _decide(suspects: Placeholders, evidence: Iterable[Any]) -> Placeholders:
 
 
 def _finish(reading: Any, tasks: Tasks, output: Output, found: Placeholders) -> Iterator[Any]:
+    """Read a task again if placeholders were found. Then write its rejects and ledgers, and yield its repeat keys."""
     tallies = reading.tallies
     if found:
         tallies = {number: _stage(number, batch, output) for number, batch in tasks.read(reading.task, found)}

@@ -26,6 +26,7 @@ def times(ledger: pa.Table) -> IntArray:
 
 
 def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | None) -> IntArray:
+    """Return each row's split: by its time if there are `cuts`, else by its split column or by a hash."""
     if cuts is not None:
         return np.searchsorted(cuts, times(ledger))
     # By user and text, so that one review posted on several product variants stays in one split.
@@ -48,7 +49,10 @@ def count_times(moments: IntArray, exact_days: set[int]) -> Counter[int]:
 
 
 def cuts_by_share(counts: Counter[int] | None, settings: SelectionSettings) -> Cuts:
-    """Reviews of one moment stay together, in the earlier split."""
+    """Return the last moments of train and of dev that give each split its share of the counted reviews.
+
+    Reviews of one moment stay together, in the earlier split.
+    """
     if not counts:
         return 0, 0
     moments = sorted(counts)
@@ -58,5 +62,6 @@ def cuts_by_share(counts: Counter[int] | None, settings: SelectionSettings) -> C
 
 
 def _boundaries(settings: SelectionSettings) -> FloatArray:
+    """Return the shares of all reviews at which train and dev end, such as 0.8 and 0.9."""
     boundaries: FloatArray = np.cumsum(settings.split_shares[:2]) / sum(settings.split_shares)
     return boundaries

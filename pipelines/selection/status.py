@@ -31,6 +31,11 @@ class RowStatus(IntEnum):
     RATING_ONLY = 9
 
 
+def is_kept(statuses: IntArray) -> BoolArray:
+    """Mark the rows that are reviews of the dataset: those whose status is a split."""
+    return statuses <= RowStatus.TEST
+
+
 REJECT_REASONS = {
     RowStatus.CONFLICT: rejects.CONFLICTING_ID,
     RowStatus.UNDATED: rejects.NO_DATE,
@@ -44,7 +49,7 @@ class Chunk:
     """Names some staged rows, and carries what the other chunks had to say about them."""
 
     number: int
-    marks: pa.Table
+    marks: pa.Table  # REPEAT_MARKS
     barred_users: list[str] = field(default_factory=list)
 
     @property
@@ -52,6 +57,7 @@ class Chunk:
         return chunk_key(self.number)
 
     def mark_by_row(self, rows: int) -> IntArray:
+        """Return the repeat mark of each of the chunk's `rows` rows, which is 0 for most."""
         marks = np.zeros(rows, np.int32)
         marks[self.marks["row"].to_numpy()] = self.marks["mark"].to_numpy()
         return marks
@@ -73,14 +79,16 @@ class Rules:
 
     @classmethod
     def start(cls, settings: SelectionSettings) -> "Rules":
+        """Return the rules as far as the flags alone give them."""
         dates = settings.split_dates
         return cls(settings, (start_of(dates[0]) - 1, start_of(dates[1]) - 1) if dates else None)
 
     def cut(self, times: Counter[int] | None) -> "Rules":
+        """Return the rules with the time split's cuts, from the reviews counted by time."""
         return replace(self, cuts=cuts_by_share(times, self.settings))
 
-    def vet(self, ledger: pa.Table) -> tuple[BoolArray, BoolArray]:
-        """Which ratings are a 0 for "not rated", and which are off the scale."""
+    def unrated_and_off_scale(self, ledger: pa.Table) -> tuple[BoolArray, BoolArray]:
+        """Return two masks: the ratings that are a 0 for "not rated", and those that are off the scale."""
         assert self.scale is not None
         return unrated_and_off_scale(ledger["rating"].to_numpy(), self.scale, is_fitted=self.is_scale_fitted)
 
@@ -97,7 +105,7 @@ def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
         failed.append((moments >= start_of(settings.last_date) + DAY, RowStatus.FILTERED))
     no_text = ~ledger["has_text"].to_numpy() & bool(rules.scale)  # Until then, stars alone help to fit the scale.
     if rules.scale:
-        zeros, off_scale = rules.vet(ledger)
+        zeros, off_scale = rules.unrated_and_off_scale(ledger)
         failed += [(off_scale, RowStatus.OFF_SCALE), (zeros & no_text, RowStatus.EMPTY)]
     if settings.filters_users:
         failed.append((_left_out(ledger["user_id"], chunk, rules), RowStatus.FILTERED))
@@ -107,6 +115,7 @@ def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
 
 
 def _left_out(users: pa.ChunkedArray, chunk: Chunk, rules: Rules) -> BoolArray:
+    """Mark the rows whose author fails a filter on users, or is not in the sample of users."""
     settings = rules.settings
     out: BoolArray = pc.is_in(users, pa.array(chunk.barred_users, pa.string())).to_numpy()
     # An anonymous row is as a user with one review, whom nobody can follow from train to test.

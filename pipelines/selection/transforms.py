@@ -23,12 +23,12 @@ from pipelines.core.tally import Tally
 from pipelines.ingest.options import InputFlags
 from pipelines.ingest.placeholders.search import Search
 from pipelines.ingest.tasks import Tasks
-from pipelines.selection.account import check_usable, settle
+from pipelines.selection.account import check_usable, count_outcomes
 from pipelines.selection.reading import ReadRecords
 from pipelines.selection.repeats import find_repeats
 from pipelines.selection.rules import FitRules
 from pipelines.selection.settings import SelectionSettings
-from pipelines.selection.status import Chunk, RowStatus, Rules, decide
+from pipelines.selection.status import Chunk, RowStatus, Rules, decide, is_kept
 from pipelines.selection.users import FilterUsers
 from schemas import tables
 from schemas.output import Output
@@ -55,7 +55,7 @@ class SelectReviews(beam.PTransform):
             read.ids
             | "BucketIds" >> beam.FlatMap(into_buckets, "review_id", buckets).with_output_types(tuple[int, Any])
             | "ById" >> beam.GroupByKey()
-            | "FindRepeats" >> beam.FlatMapTuple(_decide).with_outputs("tally", main="marks")
+            | "FindRepeats" >> beam.FlatMapTuple(_mark_repeats).with_outputs("tally", main="marks")
         )
         chunks = compared.marks | "ByChunk" >> beam.GroupByKey() | beam.MapTuple(_chunk)
         tally = (read.tally, compared.tally) | "TallyRead" >> AddAll()
@@ -73,25 +73,28 @@ class SelectReviews(beam.PTransform):
 def kept_reviews(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
     """The chunk's reviews with their final `review_id`, `rating` and `split`, and their `twin_key`."""
     rows = _final_rows(chunk, output, rules)
-    return rows.filter(rows["split"].to_numpy() <= RowStatus.TEST)
+    return rows.filter(is_kept(rows["split"].to_numpy()))
 
 
 def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
+    """Return all of a chunk's rows with their final id and rating, and with their RowStatus as `split`."""
     ledger, records = staged(output, "ledger", chunk.key), staged(output, "records", chunk.key)
     occurrences = chunk.mark_by_row(len(ledger))
     suffixes = pa.array(occurrences, mask=occurrences <= 1).cast(pa.string())
+    zeros, _ = rules.unrated_and_off_scale(ledger)
+    unchanged = ("user_id", "item_id", "date", "text", "presplit", "text_parts", "name_of_item")
     columns = {
-        **{name: records[name] for name in ("user_id", "item_id", "date", "text", "presplit")},
-        **{name: records[name] for name in ("text_parts", "name_of_item")},
+        **{name: records[name] for name in unchanged},
         "review_id": pc.binary_join_element_wise(ledger["review_id"], suffixes, "-", null_handling="skip"),
-        "rating": pc.if_else(rules.vet(ledger)[0], pa.scalar(None, pa.float64()), ledger["rating"]),
+        "rating": pc.if_else(zeros, pa.scalar(None, pa.float64()), ledger["rating"]),
         "split": decide(ledger, chunk, rules).astype(np.int8),
         "twin_key": ledger["twin_key"],
     }
     return tables.with_kept_columns(pa.table(columns), records)
 
 
-def _decide(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:
+def _mark_repeats(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:
+    """Find the repeats among one bucket of ids, and send each chunk its marks."""
     keys = pa.concat_tables(parts)
     marks = find_repeats(keys)
     yield from split_by(marks, marks["chunk"].to_numpy())
@@ -103,8 +106,9 @@ def _chunk(number: int, marks: Iterable[pa.Table]) -> Chunk:
 
 
 def _settle(chunk: Chunk, output: Output, rules: Rules) -> Iterator[Any]:
+    """Count a chunk's outcomes, and write its rejects and its ratings that came with no text."""
     records = cache(lambda: staged(output, "records", chunk.key))
-    tally, rejects = settle(staged(output, "ledger", chunk.key), chunk, rules, records)
+    tally, rejects = count_outcomes(staged(output, "ledger", chunk.key), chunk, rules, records)
     yield TaggedOutput("tally", tally)
     if len(rejects):
         yield TaggedOutput("files", output.add_shard("rejects", f"{chunk.key}-checked", rejects))

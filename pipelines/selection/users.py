@@ -14,7 +14,7 @@ from pipelines.core.grouping import into_buckets, split_by, sum_rows
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import staged
 from pipelines.selection.settings import SelectionSettings
-from pipelines.selection.status import Chunk, RowStatus, Rules, decide, sample_hashes
+from pipelines.selection.status import Chunk, RowStatus, Rules, decide, is_kept, sample_hashes
 from schemas.arrays import IntArray
 from schemas.output import Output
 
@@ -31,7 +31,10 @@ class Lowest:
 
 
 def passing_users(totals: pa.Table, settings: SelectionSettings) -> pa.ChunkedArray:
-    passes = pc.field("reviews") >= (settings.min_user_reviews or int(bool(settings.sample_users)))
+    """Return the users whose `totals` of reviews pass the filters."""
+    # A user with only stars has no review. They may stay, but must not take a place in a sample.
+    least_reviews = settings.min_user_reviews or (1 if settings.sample_users else 0)
+    passes = pc.field("reviews") >= least_reviews
     if settings.max_user_reviews:
         passes &= pc.field("reviews") <= settings.max_user_reviews
     if settings.only_train_users:
@@ -62,18 +65,18 @@ class FilterUsers(beam.PTransform):
 
 
 def _count(chunk: Chunk, output: Output, buckets: int, rules: Rules) -> Iterator[tuple[int, Any]]:
+    """Count each user's reviews in one chunk, and send the counts to the users' buckets."""
     ledger = staged(output, "ledger", chunk.key)
     statuses = decide(ledger, chunk, rules)
-    is_review = statuses <= RowStatus.TEST
-    rows = pa.table(
-        {"user_id": ledger["user_id"], "reviews": is_review * 1, "train": (statuses == RowStatus.TRAIN) * 1}
-    )
+    is_review, is_train = is_kept(statuses), statuses == RowStatus.TRAIN
+    rows = pa.table({"user_id": ledger["user_id"], "reviews": is_review.astype(int), "train": is_train.astype(int)})
     counts = sum_rows([rows.filter(is_review | (statuses == RowStatus.RATING_ONLY)).drop_null()], ["user_id"])
     yield from into_buckets(counts.append_column("chunk", [np.full(len(counts), chunk.number)]), "user_id", buckets)
     yield chunk.number % buckets, chunk  # It rides along, to meet its answers without a Flatten (see AddAll).
 
 
 def _decide(parts: Iterable[Any], settings: SelectionSettings) -> Iterator[Any]:
+    """Total one bucket's users, and tell each chunk which of its users fail. Chunks among the parts pass through."""
     tables = []
     for part in parts:
         if isinstance(part, Chunk):
@@ -92,10 +95,12 @@ def _decide(parts: Iterable[Any], settings: SelectionSettings) -> Iterator[Any]:
 
 
 def _bar(_: int, grouped: Iterable[Any]) -> Chunk:
+    """Return the one Chunk of a group, with all the barred users that were sent to it."""
     parts = list(grouped)
     (chunk,) = (part for part in parts if isinstance(part, Chunk))
     return replace(chunk, barred_users=[user for part in parts if part is not chunk for user in part])
 
 
 def _end_sample(rules: Rules, sample: Lowest | None) -> Rules:
+    """Return the rules with the highest hash that a sampled user has."""
     return replace(rules, last_sampled=int(sample.hashes.max(initial=-1))) if sample else rules

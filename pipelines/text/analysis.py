@@ -23,7 +23,7 @@ TYPES = pa.schema(
 )
 NO_WORD = "<none>"  # The one token of a review that has none, such as "...". It is never in the vocabulary.
 
-# A huge review loses its middle here, which bounds what it costs every later stage. Its end often holds the verdict.
+# A huge review loses its middle here, which bounds what it costs every later stage. Its end often sums it up.
 # The longest of 170,000 real reviews had 17,000 characters, and none had more than a few hundred sentences.
 _FIRST_CHARACTERS, _LAST_CHARACTERS = 40_000, 10_000
 _FIRST_SENTENCES, _LAST_SENTENCES = 800, 200
@@ -67,11 +67,11 @@ class Tokens:
 
     @property
     def languages(self) -> pa.ChunkedArray:
-        """Each review's, which is that of its first token."""
+        """Each review's language, which is that of its first token."""
         return self.types["language"].take(self.ids[self.sentence_offsets[self.review_offsets[:-1]]])
 
     def nested(self, values: IntArray) -> pa.ListArray:
-        """One value a token, by review and by sentence."""
+        """Return one value for each token as lists: by review, and then by sentence."""
         return nest(self.review_offsets, nest(self.sentence_offsets, values))
 
     def of_reviews(self, wanted: BoolArray) -> "Tokens":
@@ -86,28 +86,43 @@ class Tokens:
 def analyse(
     texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, rules: TextRules = _ENGLISH
 ) -> tuple[pa.ListArray, Tokens]:
-    """Each review's sentences, and their tokens. Sentences with no token are left out."""
+    """Clean the texts, and return each one's sentences and their tokens. Sentences with no token are left out.
+
+    `presplit` says which texts mark their own sentences.
+    """
     presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
     texts = clean(texts) if rules.cleans else [strip_markup(text) for text in texts]
     texts = [_without_middle_characters(text) for text in texts]
     if rules.drops_unticked:
         texts = list(map(without_unticked, texts))
-    languages = [(rules.detects and detect(text, rules.language)) or rules.language for text in texts]
+    languages = [_language_of(text, rules) for text in texts]
     reviews = split_sentences(texts, presplit, splitter, languages, is_cleaned=rules.cleans)
     for review in reviews:
         del review[_FIRST_SENTENCES:-_LAST_SENTENCES]
         if not any(has_token(sentence, rules.text_format) for sentence in review):
-            review[:] = [" ".join(review)]
+            review[:] = [" ".join(review)]  # One sentence, which will get the token NO_WORD.
+    return _tokenised(reviews, languages, rules.text_format)
+
+
+def _language_of(text: str, rules: TextRules) -> str:
+    detected = detect(text, rules.language) if rules.detects else None
+    return detected or rules.language
+
+
+def _tokenised(reviews: list[list[str]], languages: list[str], text_format: int) -> tuple[pa.ListArray, Tokens]:
+    """Tokenise each review's sentences, and drop the empty ones. A review with no token at all gets NO_WORD."""
     sentences = pa.array([sentence.strip() for review in reviews for sentence in review], pa.string())
     review_offsets = offsets_of([len(review) for review in reviews])
-
-    distinct, ids, sentence_offsets = tokenise(sentences, rules.text_format)
+    distinct, ids, sentence_offsets = tokenise(sentences, text_format)
     lengths = np.diff(sentence_offsets)
-    wordless = review_offsets[:-1][np.diff(sentence_offsets[review_offsets]) == 0]
+
+    tokens_of_review = np.diff(sentence_offsets[review_offsets])
+    wordless = review_offsets[:-1][tokens_of_review == 0]  # The one sentence of each such review.
     if len(wordless):
         ids = np.insert(ids, sentence_offsets[wordless], len(distinct))
         distinct.append(NO_WORD)
         lengths[wordless] = 1
+
     kept = lengths > 0
     review_offsets, sentence_offsets = offsets_of(kept)[review_offsets], offsets_of(lengths[kept])
     types, ids = _types(distinct, ids, sentence_offsets[review_offsets], languages)
@@ -123,7 +138,11 @@ def _without_middle_characters(text: str) -> str:
 def _types(
     distinct: list[str], ids: IntArray, review_starts: IntArray, languages: list[str]
 ) -> tuple[pa.Table, IntArray]:
-    """A spelling is one type in the batch's usual language, and one more in each other language that uses it."""
+    """Return the batch's TYPES, and each token's row among them.
+
+    A spelling is one type in the batch's usual language, and one more in each other language that uses it, as its stem
+    may differ.
+    """
     usual, *others = [code for code, _ in Counter(languages).most_common()] or ["en"]
     parts = [_described(distinct, usual)]
     if others:
@@ -137,6 +156,7 @@ def _types(
 
 
 def _described(distinct: list[str], code: str) -> pa.Table:
+    """Return the TYPES rows of some spellings in one language."""
     words = [normalise(spelling) for spelling in distinct]
     stems, capitalised = list(map(stemmer(code), words)), [spelling[0].isupper() for spelling in distinct]
     return pa.table([words, stems, capitalised, [code] * len(words)], schema=TYPES)

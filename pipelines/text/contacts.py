@@ -56,6 +56,7 @@ _AMOUNT_AFTER = regex.compile(rf"(?i) ?(?:{_CURRENCY}(?! ?\d)|[円元원]|(?:eur
 
 
 def without_emails(text: str) -> str:
+    """Replace each e-mail address by EMAIL. The domain is found first, and the mailbox backwards from it."""
     pieces, done = [], 0
     for domain in _DOMAIN.finditer(text):
         if mailbox := _MAILBOX.match(text, done, domain.start()):
@@ -72,12 +73,16 @@ def without_phones(texts: list[str]) -> list[str]:
 
 
 def _rows_with_long_numbers(texts: list[str]) -> list[int]:
+    """Return the texts that have seven digits close together. This quick scan spares the others the slow patterns."""
     encoded = [text.encode(errors="ignore") for text in texts]
-    digits = np.flatnonzero(np.frombuffer(b"".join(encoded), np.uint8) - ord("0") < 10)
-    dense = np.flatnonzero(digits[_LEAST_DIGITS - 1 :] - digits[: 1 - _LEAST_DIGITS] < 2 * _LEAST_DIGITS)
-    if not len(dense):
+    data = np.frombuffer(b"".join(encoded), np.uint8)
+    digit_places = np.flatnonzero(data - ord("0") < 10)  # Lower bytes wrap round to high values.
+    firsts, sevenths = digit_places[: 1 - _LEAST_DIGITS], digit_places[_LEAST_DIGITS - 1 :]
+    number_places = firsts[sevenths - firsts < 2 * _LEAST_DIGITS]
+    if not len(number_places):
         return []
-    rows: list[int] = np.unique(np.searchsorted(np.cumsum([*map(len, encoded)]), digits[dense], "right")).tolist()
+    text_ends = np.cumsum([len(text) for text in encoded])
+    rows: list[int] = np.unique(np.searchsorted(text_ends, number_places, "right")).tolist()
     return rows
 
 
@@ -92,7 +97,7 @@ def _masked(found: re.Match[str]) -> str:
 
 
 def _is_amount_or_version(found: re.Match[str]) -> bool:
-    """By the words around it."""
+    """Whether a currency or a word such as "version" beside the number shows it to be no phone's."""
     if found[0].startswith(("+", "0", "(")) or _NORTH_AMERICAN.match(found[0]):
         return False
     text = found.string
@@ -100,15 +105,17 @@ def _is_amount_or_version(found: re.Match[str]) -> bool:
 
 
 def _is_phone(number: str) -> bool:
+    """Whether a run of digits and separators is a phone number, and no date, price, range or row of scores."""
     if len(number) < _LEAST_DIGITS:
         return False
     number = number.lstrip("(").replace("–", "-")
     if _NORTH_AMERICAN.fullmatch(number):
         return True
     groups = re.findall(r"\d+", number)
-    digits, is_dialled = len("".join(groups)), number.startswith(("+", "0"))
-    if digits < _LEAST_DIGITS + 2 * is_dialled or _NO_PHONE.search(number):
+    # A dialling prefix adds digits, and may stand in groups of one: +33 6 12 34 56 78.
+    prefix_digits = 2 if number.startswith(("+", "0")) else 0
+    if len("".join(groups)) < _LEAST_DIGITS + prefix_digits or _NO_PHONE.search(number):
         return False
-    if len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]:
-        return False  # A range.
-    return sum(len(group) == 1 for group in groups[1:-1]) <= 2 * is_dialled  # Else a row of scores.
+    is_range = len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]
+    is_row_of_scores = sum(len(group) == 1 for group in groups[1:-1]) > prefix_digits
+    return not is_range and not is_row_of_scores

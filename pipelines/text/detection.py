@@ -13,7 +13,7 @@ from typing import Any
 
 import regex
 
-READ = 600  # Characters.
+DETECTED_CHARACTERS = 600  # Characters.
 _GLANCE = 120  # Characters. They show most reviews to be in the usual language.
 
 # These four were tuned on hotel, app and beer reviews, to agree with CLD2, which release 0.2.0 used.
@@ -48,8 +48,8 @@ _WORDFREQ_CODES = {"no": "nb", "tl": "fil"}
 
 
 def detect(text: str, usual: str = "en") -> str | None:
-    """None where the text is too short or too mixed to tell from the `usual` language."""
-    text = text[:READ]
+    """Return the code of a text's language. None if it is too short or too mixed to tell from the `usual` one."""
+    text = text[:DETECTED_CHARACTERS]
     if not text.isascii() and _MAY_HOLD_SUCH_SCRIPT.search(text) and (code := _by_script(text)):
         may_be_japanese = code == "zh" and usual == "ja" and _is_short(text)
         return None if may_be_japanese else code
@@ -62,16 +62,16 @@ def detect(text: str, usual: str = "en") -> str | None:
 
 
 def main_language(texts: Sequence[str]) -> str:
-    """That of most texts. If few can be told, that of them all together, or else English."""
+    """Return the language of most texts. If few can be told, that of them all together, or else English."""
     votes = Counter(filter(None, map(detect, texts)))
     if votes.total() > len(texts) / 2:
         return min(votes, key=lambda code: (-votes[code], code))
-    together = "\n".join(dict.fromkeys(text[:READ] for text in texts))
+    together = "\n".join(dict.fromkeys(text[:DETECTED_CHARACTERS] for text in texts))
     return _by_script(together) or (None if _is_short(together) else _by_words(together, "en")) or "en"
 
 
 def parse_language(text: str) -> str:
-    """From de, de-AT or German."""
+    """Parse --language: de, de-AT and German all give "de"."""
     from babel import Locale
 
     given = _iso(text.strip().lower().replace("_", "-").partition("-")[0])
@@ -90,7 +90,7 @@ def _is_short(text: str) -> bool:
 
 
 def _is_plainly_english(text: str) -> bool:
-    """A shortcut that spares most English reviews the model, which takes five times as long."""
+    """Whether two very common English words are there. It spares most reviews the slower model."""
     return len(_ENGLISH_WORDS.intersection(text.lower().split())) >= 2
 
 
@@ -106,6 +106,10 @@ def _by_script(text: str) -> str | None:
 
 
 def _by_words(text: str, usual: str) -> str | None:
+    """Return the language, of those that fastText proposes, in which the text's words are likeliest.
+
+    None unless it is the `usual` one, or far likelier than that.
+    """
     proposals = _proposals(text, _POSSIBLE)
     candidates = [code for code in proposals if _log_frequencies(code)]
     likeliest = next(iter(proposals), usual)
@@ -119,7 +123,7 @@ def _by_words(text: str, usual: str) -> str | None:
 
 
 def _proposals(text: str, least_probability: float) -> dict[str, float]:
-    """Probabilities by language, the highest first. Only languages with a code of two letters count."""
+    """Return fastText's probability of each language, the highest first. Only codes of two letters count."""
     proposals: dict[str, float] = {}
     for found in _fasttext()(_VOWEL_MARKS.sub("", text.lower()), threshold=least_probability):
         if len(found["lang"]) == 2:
@@ -137,7 +141,7 @@ def _fasttext() -> Callable[..., list[dict[str, Any]]]:
 
 
 def _log_likelihood(text: str, code: str) -> float:
-    """In base 10, of the text's words, each drawn by its frequency in that language."""
+    """Return the log10 probability of the text's words, each drawn by its frequency in that language."""
     from wordfreq.preprocess import preprocess_text
 
     listed = _log_frequencies(code)
@@ -149,7 +153,7 @@ def _log_likelihood(text: str, code: str) -> float:
 
 @cache
 def _log_frequencies(code: str) -> dict[str, float]:
-    """Of a language's common words. Empty where there is no list to use."""
+    """Return the log10 frequency of each of a language's common words. Empty if there is no list to use."""
     import wordfreq
 
     path = wordfreq.available_languages("small").get(_WORDFREQ_CODES.get(code, code))

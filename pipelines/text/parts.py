@@ -15,7 +15,7 @@ from schemas.tables import REVIEWS, SENTENCE_PART
 
 
 def sentence_parts(reviews: pa.Table) -> pa.Array:
-    """The column of REVIEWS, from `text`, `text_parts` and `sentences`."""
+    """Return REVIEWS' column `sentence_parts`: the question of each part, and how many sentences it has."""
     has_parts = reviews["text_parts"].is_valid().to_numpy()
     if not has_parts.any():
         return pa.nulls(len(reviews), REVIEWS.field("sentence_parts").type)
@@ -34,45 +34,59 @@ def sentence_parts(reviews: pa.Table) -> pa.Array:
 
 
 def _part_texts(texts: pa.StringArray, part_counts: Int64Array, sizes: Int64Array) -> pa.StringArray:
-    """[parts], each with the line break that follows it. They share the texts' bytes."""
+    """Cut the texts into their parts, each with the line break that follows it. No bytes are copied."""
     sizes = sizes + 1
-    sizes[np.cumsum(part_counts) - 1] -= 1
-    first_byte = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset]
-    return pa.StringArray.from_buffers(len(sizes), pa.py_buffer(first_byte + offsets_of(sizes)), texts.buffers()[2])
+    last_parts = np.cumsum(part_counts) - 1
+    sizes[last_parts] -= 1  # No line break follows these.
+    data, first_byte = _bytes_of(texts)
+    return pa.StringArray.from_buffers(len(sizes), pa.py_buffer(first_byte + offsets_of(sizes)), data)
+
+
+def _bytes_of(texts: pa.StringArray) -> tuple[pa.Buffer, np.int32]:
+    """Return the buffer that holds the texts end to end, and where in it the first one starts."""
+    _validity, offsets, data = texts.buffers()
+    return data, np.frombuffer(offsets, np.int32)[texts.offset]
 
 
 def _sentences_by_part(
     parts: pa.StringArray, part_counts: Int64Array, sentences: pa.StringArray, sentence_counts: Int64Array
 ) -> Int64Array:
-    """[parts]. A sentence goes to the part in which its middle lies."""
+    """Count the sentences of each part. A sentence goes to the part in which its middle lies."""
     part_reviews, sentence_reviews = owners_of(part_counts), owners_of(sentence_counts)
     part_sizes, sentence_sizes = _visible_bytes(parts), _visible_bytes(sentences)
+    # Sentences come from the cleaned text. Where cleaning changed a review, its parts are measured cleaned too.
     was_cleaned = np.bincount(part_reviews, part_sizes) != np.bincount(sentence_reviews, sentence_sizes)
     if len(rows := np.flatnonzero((was_cleaned & (part_counts > 1))[part_reviews])):
         part_sizes[rows] = _visible_bytes(pa.array(clean(parts.take(rows).to_pylist()), pa.string()))
 
-    firsts, part_starts, sentence_starts = starts_of(part_counts), starts_of(part_sizes), starts_of(sentence_sizes)
-    shifts = part_starts[firsts] - sentence_starts[starts_of(sentence_counts)]  # [reviews]
+    first_parts, part_starts, sentence_starts = starts_of(part_counts), starts_of(part_sizes), starts_of(sentence_sizes)
+    shifts = part_starts[first_parts] - sentence_starts[starts_of(sentence_counts)]  # [reviews]
     middles = sentence_starts + shifts[sentence_reviews] + sentence_sizes // 2
-    owners = np.searchsorted(part_starts, middles, side="right") - 1
-    owners = owners.clip(firsts[sentence_reviews], (firsts + part_counts - 1)[sentence_reviews])
-    return np.bincount(owners, minlength=len(parts))
+    part_of_sentence = np.searchsorted(part_starts, middles, side="right") - 1
+    part_of_sentence = part_of_sentence.clip(
+        first_parts[sentence_reviews], (first_parts + part_counts - 1)[sentence_reviews]
+    )
+    return np.bincount(part_of_sentence, minlength=len(parts))
 
 
 def _visible_bytes(texts: pa.StringArray) -> Int64Array:
-    """[texts]: their bytes but blanks, and but the dots and dashes of which a line with no token is made."""
+    """Count each text's bytes, less blanks, dots and dashes: a line of only those makes no sentence."""
     sizes = pc.binary_length(texts).to_numpy()
     if not sizes.any():
         return np.zeros(len(texts), np.int64)
-    first_byte = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset]
-    data = np.frombuffer(texts.buffers()[2], np.uint8, sizes.sum(), first_byte)
+    buffer, first_byte = _bytes_of(texts)
+    data = np.frombuffer(buffer, np.uint8, sizes.sum(), first_byte)
     return _counts_by_run((data > ord(" ")) & (data != ord(".")) & (data != ord("-")), sizes)
 
 
 def _counts_by_run(flags: BoolArray, lengths: Int64Array) -> Int64Array:
-    """[runs]: how many of each one's flags are set. Counting 64 at a time is far quicker than `np.add.reduceat`."""
+    """Count the set flags in each consecutive run of these `lengths`.
+
+    They are packed into 64-bit words and counted a word at a time, which is far quicker than `np.add.reduceat`.
+    """
     packed = np.packbits(flags, bitorder="little")
     blocks = np.pad(packed, (0, 8 - len(packed) % 8)).view("<u8")
     block, bit = np.divmod(offsets_of(lengths), 64)
     earlier_in_block = blocks[block] & ((np.uint64(1) << bit.astype(np.uint64)) - np.uint64(1))
-    return np.diff(starts_of(np.bitwise_count(blocks))[block] + np.bitwise_count(earlier_in_block))
+    set_before_offset = starts_of(np.bitwise_count(blocks))[block] + np.bitwise_count(earlier_in_block)
+    return np.diff(set_before_offset)

@@ -37,11 +37,12 @@ _ORIGINAL = re.compile(
 
 
 def clean(texts: Sequence[str]) -> list[str]:
-    """Each rule runs only on the texts that show a cheap sign of needing it."""
+    """Return the texts without markup, garbled encoding, sites' boilerplate, e-mail addresses and phone numbers."""
     return without_phones([_without_residue(text) for text in texts])
 
 
 def _without_residue(text: str) -> str:
+    """Apply every rule but that for phones. Each runs only if the text shows a cheap sign of needing it."""
     if not text.isascii() and (_GARBLED.search(text) or "Ã " in text or "Â " in text):
         import ftfy
 
@@ -54,19 +55,35 @@ def _without_residue(text: str) -> str:
     if "\\" in text or "_" in text:
         text = _ESCAPED_BREAK.sub("\n", text)
     if "[" in text:
-        text = _BBCODE.sub(lambda tag: "\n" if tag["block"] else " " if tag["media"] or tag["cell"] else "", text)
+        text = _BBCODE.sub(_replace_bbcode, text)
     if "@" in text:
         text = without_emails(text)
     if "Verified" in text[:20] or text.endswith(("ore", "ORE")):
         text = _PAGE_WORDS.sub("", text)
     if "Google" in text and (marker := _TRANSLATED.search(text)):
-        # The translation stays: it is in the language of whoever made the export. It comes first or last.
-        before, (after, *original) = text[: marker.start()], _ORIGINAL.split(text[marker.end() :])
-        text = (before + after if original else after).strip() or (original or [before])[0]
+        text = _translation(text[: marker.start()], text[marker.end() :])
     return text
 
 
+def _replace_bbcode(tag: re.Match[str]) -> str:
+    if tag["block"]:
+        return "\n"
+    return " " if tag["media"] or tag["cell"] else ""
+
+
+def _translation(before: str, after: str) -> str:
+    """From the text on each side of "(Translated by Google)", return the translation, or the original if it is empty.
+
+    The translation is in the language of whoever made the export.
+    """
+    translation, *originals = _ORIGINAL.split(after)
+    if originals:  # "(Translated by Google) translation (Original) original"
+        return (before + translation).strip() or originals[0]
+    return translation.strip() or before  # "original (Translated by Google) translation"
+
+
 def _from_gbk(run: re.Match[str]) -> str:
+    """Mend a run of UTF-8 that was read as GBK. Any other run stays as it is."""
     try:
         return run[0].encode("gbk").decode()
     except UnicodeError:

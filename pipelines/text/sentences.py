@@ -64,13 +64,15 @@ def split_sentences(
 
 
 def _unglued(text: str, language: str) -> str:
+    """Put back the space that is missing between two sentences, and mark the ends that the splitter misses."""
     return _GLUED.sub(_with_space, _MISSED_ENDS[language].sub("\n", text) if language in _MISSED_ENDS else text)
 
 
 def _with_space(mark: re.Match[str]) -> str:
+    """Return a sentence's end mark with a space after it, unless it is within a web address or a file's name."""
     text, at = mark.string, mark.start()
-    run = text[max(at - 80, 0) : at + 1].rsplit(None, 1)[-1] + text[at + 1 : at + 80].split(None, 1)[0]
-    is_address = text[at + 1].isascii() and text[at + 1].islower() and _ADDRESS.search(run)
+    word = text[max(at - 80, 0) : at + 1].rsplit(None, 1)[-1] + text[at + 1 : at + 80].split(None, 1)[0]
+    is_address = text[at + 1].isascii() and text[at + 1].islower() and _ADDRESS.search(word)
     return mark[0] if is_address else f"{mark[0]} "
 
 
@@ -78,8 +80,11 @@ def _cut(line: str) -> Iterator[str]:
     """Parts of at most _LONGEST_LINE, which end at a full stop if they can, else at a space."""
     start = 0
     while len(line) - start > _LONGEST_LINE:
-        window = start + _LONGEST_LINE // 2, start + _LONGEST_LINE
-        end = line.rfind(". ", *window) + 1 or line.rfind(" ", *window) + 1 or window[1]
+        earliest, latest = start + _LONGEST_LINE // 2, start + _LONGEST_LINE
+        cut = line.rfind(". ", earliest, latest)
+        if cut < 0:
+            cut = line.rfind(" ", earliest, latest)
+        end = latest if cut < 0 else cut + 1
         yield line[start:end]
         start = end
     yield line[start:]

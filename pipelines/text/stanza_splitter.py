@@ -25,7 +25,7 @@ _BLANKS = re.compile(r"[\s\x80-\x9f]+")  # What stanza reads as one space.
 
 
 def export_model(path: str | None) -> bytes:
-    """The tokenizer in the file `path`, or else the English one that stanza has downloaded."""
+    """Return a stanza tokenizer as safetensors: the one in the file `path`, or else stanza's English one."""
     _require_stanza()
     import safetensors.numpy
     from stanza.models.tokenization.trainer import Trainer
@@ -83,6 +83,7 @@ class StanzaSplitter:
         return [self._sentences(_BLANKS.sub(" ", paragraph).strip()) for paragraph in paragraphs]
 
     def _sentences(self, text: str) -> list[str]:
+        """Split one paragraph, a window at a time."""
         cuts, start = [0], 0
         while start < len(text):
             ends = [start + end for end in self._ends_within(text[start : start + _WINDOW])]
@@ -93,6 +94,7 @@ class StanzaSplitter:
         return [sentence for sentence in sentences if sentence]
 
     def _ends_within(self, window: str) -> list[int]:
+        """Return the offsets at which stanza ends a sentence within the window."""
         from stanza.models.tokenization.data import TokenizationDataset
         from stanza.models.tokenization.utils import predict
 
@@ -106,7 +108,7 @@ class StanzaSplitter:
 
 
 def _run_unpacked(lstm: Any) -> None:
-    """One sequence needs no packing, and a packed one misses torch's fast CPU kernel."""
+    """Make an LSTM skip packing, which one sequence does not need, and which misses the fast CPU kernel."""
     dense = lstm.forward
 
     def forward(packed: Any) -> tuple[Any, Any]:

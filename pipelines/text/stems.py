@@ -44,6 +44,7 @@ def _porter() -> Stem:
 
 
 def _snowball(code: str) -> Stem:
+    """Return Snowball's stemmer for a language, or one that changes nothing if it has none."""
     try:
         snowball = Stemmer.Stemmer(code, 0)
     except KeyError:

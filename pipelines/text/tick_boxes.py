@@ -1,4 +1,4 @@
-"""A tick-box review lists every verdict, and its author ticks some: "☐ Bad ☑ Good". The others say nothing."""
+"""A tick-box review lists every answer, and its author ticks some: "☐ Bad ☑ Good". The others say nothing."""
 
 import re
 
@@ -11,7 +11,7 @@ _LONGEST_OPTION = 100  # In characters. After more, the box was a bullet or the 
 
 
 def without_unticked(text: str) -> str:
-    """Each ticked option stays, on a line of its own."""
+    """Drop the unticked options of a tick-box review. Each ticked one stays, on a line of its own."""
     if not is_tick_box_form(text):
         return text
     boxes = list(_BOX.finditer(text))
@@ -23,13 +23,17 @@ def without_unticked(text: str) -> str:
 
 
 def is_tick_box_form(text: str) -> bool:
-    """Squares are bullets too, unless one is ticked. A form that was cut short may have no tick left."""
+    """Whether the text has unticked boxes and a ticked one. Squares alone are bullets.
+
+    Three "☐" are enough, as a form that was cut short may have no tick left.
+    """
     if text.isascii() and "[" not in text:  # Nearly every text, and the quick way.
         return False
     return any(box in text for box in _UNTICKED) and (text.count("☐") >= 3 or bool(_TICKED.search(text)))
 
 
 def _after_option(text: str) -> str:
+    """Return what follows the option that a text starts with. All of it, if that is too long for an option."""
     end = _END_OF_OPTION.search(text)
     if (end.start() if end else len(text)) > _LONGEST_OPTION:
         return text

@@ -18,7 +18,7 @@ from pipelines.core.tally import Tally
 from pipelines.selection.status import Chunk, RowStatus, Rules
 from pipelines.selection.transforms import kept_reviews
 from pipelines.text.analysis import TextRules, Tokens, analyse
-from pipelines.text.detection import READ, main_language
+from pipelines.text.detection import DETECTED_CHARACTERS, main_language
 from pipelines.text.residue import clean
 from pipelines.text.sentences import Splitter, load_splitter
 from pipelines.text.tick_boxes import is_tick_box_form
@@ -66,8 +66,9 @@ class AnalyseText(beam.PTransform):
     splitter: str
 
     def expand(self, inputs: PCollections) -> PCollections:
-        chunks, rules = inputs[0], map(AsSingleton, inputs[1:])
-        analysed = chunks | beam.FlatMap(_analyse, self.output, self.splitter, *rules).with_outputs("tally")
+        chunks, rules, text_rules = inputs
+        analyse_chunk = beam.FlatMap(_analyse, self.output, self.splitter, AsSingleton(rules), AsSingleton(text_rules))
+        analysed = chunks | analyse_chunk.with_outputs("tally")
         return analysed[None], analysed.tally
 
 
@@ -105,7 +106,7 @@ def staged_tokens(output: Output, folder: str, key: str) -> Tokens:
 
 @lru_cache(maxsize=1)
 def staged_vocabulary(output: Output) -> Vocabulary:
-    """Loaded once a process: Beam would fetch a side input again for every bundle."""
+    """Load the fitted vocabulary, once in each process. Beam would fetch a side input for every bundle."""
     return Vocabulary(staged(output, "fitted", "vocabulary"))
 
 
@@ -115,14 +116,16 @@ def _splitter(output: Output, name: str) -> Splitter:
 
 
 def _sample(chunk: Chunk, output: Output, rules: Rules) -> list[tuple[int, str]]:
+    """Return the chunk's training reviews with the lowest twin keys, as (key, start of the text)."""
     reviews = kept_reviews(chunk, output, rules)
     keys, is_train = reviews["twin_key"].to_numpy(), reviews["split"].to_numpy() == RowStatus.TRAIN
     rows = np.flatnonzero(is_train & np.isin(keys, np.unique(keys[is_train])[:_SAMPLE]))
     texts = clean(reviews["text"].take(rows).to_pylist())
-    return _first([[(int(key), text[:READ]) for key, text in zip(keys[rows], texts, strict=True)]])
+    return _first([[(int(key), text[:DETECTED_CHARACTERS]) for key, text in zip(keys[rows], texts, strict=True)]])
 
 
 def _first(samples: Iterable[list[tuple[int, str]]]) -> list[tuple[int, str]]:
+    """Merge samples, keeping the reviews with the lowest keys."""
     return sorted(set().union(*samples))[:_SAMPLE]
 
 
@@ -131,6 +134,7 @@ def _detect(sample: list[tuple[int, str]], drops_unticked: bool) -> TextRules:
 
 
 def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rules: TextRules) -> Iterator[Any]:
+    """Split and tokenise a chunk's kept reviews, stage the results, and yield its key unless it has none."""
     reviews = kept_reviews(chunk, output, rules)
     if not len(reviews):
         return
@@ -147,6 +151,8 @@ def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rul
 
 @dataclass(frozen=True)
 class _Candidates:
+    """The commonest `size` stems of some buckets, and how many tokens those buckets have in all."""
+
     stems: pa.Table
     size: int
     tokens: int

@@ -34,7 +34,7 @@ def count_words(tokens: Tokens, copies: Tokens | None = None) -> pa.Table:
 
 
 def _uses(tokens: Tokens) -> tuple[IntArray, IntArray]:
-    """[types]: all, and those inside a sentence."""
+    """Count each type's uses: all of them, and those that do not open a sentence."""
     counts = np.bincount(tokens.ids, minlength=len(tokens.types))
     return counts, counts - np.bincount(tokens.ids[tokens.sentence_offsets[:-1]], minlength=len(counts))
 
@@ -64,11 +64,12 @@ def group_stems(word_counts: pa.Table, min_count: int) -> pa.Table:
 
 
 def _ranked(counts: pa.Table, key: str) -> pa.Table:
+    """Sum the counts by stem and `key`, and sort them with the commonest first."""
     return sum_rows([counts], ["stem", key]).sort_by([("count", "descending"), (key, "ascending")])
 
 
 def commonest(stems: list[pa.Table], size: int) -> pa.Table:
-    """Equal counts break alphabetically."""
+    """Return the `size` commonest stems of these tables. Equal counts break alphabetically."""
     ranked = pa.concat_tables([tables.VOCABULARY.empty_table(), *stems])
     order = pc.sort_indices(ranked, [("count", "descending"), ("stem", "ascending")])
     return ranked.take(order[:size])
@@ -90,7 +91,7 @@ class Vocabulary:
 
     @property
     def language(self) -> Language:
-        """The dataset's main one."""
+        """The dataset's main language."""
         return language(self.table["language"][tables.UNKNOWN_TOKEN].as_py())
 
     @cached_property
@@ -106,5 +107,6 @@ class Vocabulary:
         return {row["language"]: row["count"] / total for row in ranked}
 
     def encode(self, tokens: Tokens) -> IntArray:
+        """Return each token's row in the vocabulary, or UNKNOWN_TOKEN."""
         rows = [self.rows.get(stem, tables.UNKNOWN_TOKEN) for stem in tokens.types["stem"].to_pylist()]
         return np.array(rows, np.int32)[tokens.ids]

@@ -113,7 +113,7 @@ def _digests(text: str) -> list[str]:
     spellings = {text, tidy, tidy.lower()}
     if tidy.islower() or tidy.isupper():
         spellings.add(_SENTENCE_START.sub(lambda match: match[0].upper(), tidy.lower()))
-    return [twins.digest(twins.plain(spelling)) for spelling in spellings]
+    return [twins.digest(twins.canonical_text(spelling)) for spelling in spellings]
 
 
 def _gaps(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64Array, notes_of: Notes) -> Float32Array:

@@ -96,7 +96,7 @@ def test_a_quadratic_rule_would_be_noticed(pattern, is_quadratic):
 
 @pytest.mark.parametrize(
     "hashed",
-    [lambda texts: twins.plain(texts[0]), lambda texts: text_keys(pa.table({"text": texts}))],
+    [lambda texts: twins.canonical_text(texts[0]), lambda texts: text_keys(pa.table({"text": texts}))],
     ids=["twin_key", "text_key"],
 )
 def test_hashing_grows_linearly(hashed):
