@@ -88,7 +88,7 @@ def describe_input(
         tally += settled
         yield f"Rating scale: {rules.scale} ({_origin_of_scale(flags)})"
         counts = {"read": sample.read, **account.outcomes(tally)}
-        yield from describe_rows(counts, tally.remarks, placeholders_by_kind(tally.placeholders))
+        yield from describe_rows(counts, tally.reasons, tally.remarks, placeholders_by_kind(tally.placeholders))
         if selection.filters_users:
             yield "The filters on users are not applied here."
         account.check_usable(tally, flags.max_rejects)

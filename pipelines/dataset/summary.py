@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pipelines.ingest.description import describe_placeholders, describe_remarks
-from pipelines.ingest.rejects import excerpt
+from pipelines.ingest.rejects import EMPTY, excerpt
 from schemas import storage, tables
 from schemas.dataset import ASPECTS_FILE, SEEDS_FILE, Dataset
 from schemas.folder import rows_in
 from schemas.languages import language
 
 _WORDS_SHOWN, _LANGUAGES_SHOWN = 24, 8
-_OUTCOMES = {"rating_only": "with stars and no text (they count in mean ratings)"}
+_OUTCOMES = {"rating_only": "with stars and no text (they count in mean ratings)", "blank": f"blank ({EMPTY})"}
 _SPLIT_BY = {"column": "the split column", "random": "a hash of user and text", "time": "time"}
 
 
@@ -22,18 +22,27 @@ def describe_dataset(dataset: Dataset) -> str:
     return "\n".join([*_counts(dataset), *_languages(dataset), "", *_aspects(dataset), "", f"Dataset: {dataset.path}"])
 
 
-def describe_rows(counts: Mapping[str, int], remarks: Mapping[str, int], placeholders: Mapping[str, Any]) -> list[str]:
-    outcomes = (f"{count:,} {_OUTCOMES.get(name, name)}" for name, count in counts.items() if name != "read")
-    read = f"Read {counts['read']:,} rows: {', '.join(outcomes)}."
-    return [read, *describe_remarks(remarks), *describe_placeholders(placeholders)]
+def describe_rows(
+    counts: Mapping[str, int], reasons: Mapping[str, int], remarks: Mapping[str, int], placeholders: Mapping[str, Any]
+) -> list[str]:
+    """Return lines on what became of the rows. A blank row is stored as a reject, but nothing is wrong with it."""
+    outcomes = {name: count for name, count in counts.items() if name != "read"}
+    if blank := reasons.get(EMPTY):
+        outcomes |= {"rejected": counts["rejected"] - blank, "blank": blank}
+    listed = ", ".join(f"{count:,} {_OUTCOMES.get(name, name)}" for name, count in outcomes.items())
+    return [
+        f"Read {counts['read']:,} rows: {listed}.",
+        *describe_remarks(remarks),
+        *describe_placeholders(placeholders),
+    ]
 
 
 def _rows(dataset: Dataset) -> Iterator[str]:
-    yield from describe_rows(dataset.manifest["counts"], dataset.manifest["remarks"], dataset.manifest)
-    if reasons := dataset.manifest["reject_reasons"]:
-        listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
+    manifest, reasons = dataset.manifest, dataset.manifest["reject_reasons"]
+    yield from describe_rows(manifest["counts"], reasons, manifest["remarks"], placeholders=manifest)
+    if listed := "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items() if reason != EMPTY):
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
-    yield from _copies(dataset.manifest["copies"])
+    yield from _copies(manifest["copies"])
 
 
 def _copies(copies: dict[str, Any]) -> Iterator[str]:

@@ -79,3 +79,11 @@ def test_a_placeholder_author_is_no_user_and_the_summary_says_so(preprocess, cap
     dataset = preprocess([{"text": "Great!", "rating": 5, "user": user, "split": "train"} for user in users])
     assert (dataset.rows("train"), dataset.users()["user_id"].to_pylist()) == (6, ["007", "NA"])
     assert "Read as anonymous, not as users: 'Amazon Customer' (3), '[deleted]' (1)." in capsys.readouterr().out
+
+
+def test_a_survey_response_with_no_answer_is_called_blank_and_not_rejected(preprocess, capsys):
+    answers = [{"comment": f"The room number {number} was clean.", "rating": number % 5 + 1} for number in range(30)]
+    preprocess([*answers, *[{"comment": None, "rating": None}] * 12], "--aspects", "hotel")
+    summary = capsys.readouterr().out
+    assert "Read 42 rows: 30 kept, 0 duplicates, 0 filtered, 0 rejected, 12 blank (no text and no rating)." in summary
+    assert "Rejected" not in summary

@@ -120,6 +120,6 @@ def write_dataset(path, rows, **options):
     """As the trainer's tests write one, with the counts that the report shows."""
     dataset = datasets.write_dataset(path, rows, **options)
     counts = {"read": len(rows) + 6, "kept": len(rows), "duplicates": 1, "filtered": 2, "rejected": 3}
-    details = {"counts": counts, "reject_reasons": {"no text": 3}}
+    details = {"counts": counts, "reject_reasons": {"no text": 2, "no text and no rating": 1}}
     storage.write_json(str(path / "manifest.json"), sealed(dataset.manifest | details))
     return Dataset(str(path))

@@ -295,7 +295,8 @@ def test_bare_texts_with_nothing_held_out(model, tmp_path):
     (row,) = report.csv
     assert (row["item_id"], row["reviews"], bool(row["food_score"])) == ("", "60", True)
     assert "Read 66 Kept 60" in text_of(report.card("row-counts"))
-    assert "duplicates 1 Dropped by a filter 2 Rejected 3 no text 3" in text_of(report.card("row-counts"))
+    assert "duplicates 1 Dropped by a filter 2" in text_of(report.card("row-counts"))
+    assert "Blank: no text and no rating 1 Rejected 2 no text 2" in text_of(report.card("row-counts"))
 
 
 @pytest.mark.parametrize(
