@@ -52,12 +52,13 @@ SEEDS = {
 
 
 def macro_f1(keywords: Keywords, labelled: pa.Table, domain: str) -> float:
+    """Return the mean F1, over the domain's aspects, of the keywords' labels against people's."""
     _, tokens = analyse(labelled["text"].to_pylist(), [False] * len(labelled), SentencexSplitter())
     found = np.logical_or.reduceat(keywords.label(tokens), tokens.review_offsets[:-1])
     rows = labelled["aspects"].to_pylist()
     scores = [
-        f1_score([bool({*row} & {*own}) for row in rows], found[:, keywords.names.index(name)])
-        for name, own in LABELS[domain].items()
+        f1_score([bool({*row} & {*labels}) for row in rows], found[:, keywords.names.index(name)])
+        for name, labels in LABELS[domain].items()
         if name in keywords.names
     ]
     return float(np.mean(scores))
@@ -68,7 +69,7 @@ def _seed_sets(domain: str, folder: Path) -> list[tuple[str, str, str]]:
     sets = [("preset", domain, "guarded")]
     for number, (name, seeds) in enumerate(SEEDS[domain].items()):
         by_aspect = zip(LABELS[domain], map(str.split, seeds.split(";")), strict=True)
-        lines = [f"{aspect} = {own}" for aspect, own in by_aspect if own]
+        lines = [f"{aspect} = {words}" for aspect, words in by_aspect if words]
         (folder / f"{number}.toml").write_text("\n".join(["[aspects]", *lines]))
         sets.append((name, str(folder / f"{number}.toml"), "guarded"))
     return [*sets, *(("the paper's seeds", f"huan-{domain}", method) for method in ("guarded", "published"))]
@@ -91,7 +92,8 @@ def main(argv: Sequence[str]) -> None:
                 expanded = Keywords.from_json(json.loads((dataset / ASPECTS_FILE).read_bytes()))
                 for half in flags.halves:
                     scores = [
-                        f"{macro_f1(own, labelled.filter(halves == half), domain):.3f}" for own in (alone, expanded)
+                        f"{macro_f1(keywords, labelled.filter(halves == half), domain):.3f}"
+                        for keywords in (alone, expanded)
                     ]
                     print("|", " | ".join([f"{domain}s", name, method, half, *scores]), "|", flush=True)
 

@@ -24,6 +24,7 @@ LEAST_REVIEWS = 15
 
 
 def guests_means(corpus: Path) -> dict[str, np.ndarray]:
+    """Return columns of each hotel's mean ratings, overall and by aspect, for hotels with enough reviews."""
     means = [(name, "mean") for name in ("rating", *(f"{aspect}_rating" for aspect in ASPECTS))]
     hotels = pq.read_table(corpus).group_by("item_id").aggregate([([], "count_all"), *means])
     hotels = hotels.filter(hotels["count_all"].to_numpy() >= LEAST_REVIEWS)
@@ -31,7 +32,7 @@ def guests_means(corpus: Path) -> dict[str, np.ndarray]:
 
 
 def report_scores(path: Path, hotels: np.ndarray) -> dict[str, np.ndarray]:
-    """A blank cell counts as the mean of the others."""
+    """Read each aspect's score for these hotels from the report's CSV. A blank counts as the others' mean."""
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = {row["item_id"]: row for row in csv.DictReader(file)}
     found = {name: np.array([float(rows[hotel][f"{name}_score"] or "nan") for hotel in hotels]) for name in ASPECTS}
@@ -39,11 +40,14 @@ def report_scores(path: Path, hotels: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def partial_r(first: np.ndarray, second: np.ndarray, given: np.ndarray) -> float:
+    """Return the correlation of two series, once a straight line in `given` is taken out of each."""
     residuals = [values - np.polyval(np.polyfit(given, values, 1), given) for values in (first, second)]
     return float(np.corrcoef(*residuals)[0, 1])
 
 
 def print_figures(scores: dict[str, np.ndarray], guests: dict[str, np.ndarray]) -> None:
+    """Print each aspect's partial correlation, with a bootstrap interval, on all hotels and on each half."""
+
     def by_aspect(rows: np.ndarray) -> list[float]:
         return [partial_r(scores[a][rows], guests[f"{a}_rating"][rows], guests["rating"][rows]) for a in ASPECTS]
 

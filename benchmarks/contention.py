@@ -39,7 +39,7 @@ class Cases:
         self._corpus, self._reviews, self._folder = corpus, reviews, folder
 
     def arguments(self, case: str) -> list[object]:
-        """Python's, all but --output."""
+        """Return the Python command line of a case, without --output."""
         if case == "run":
             return ["-m", "pipelines.run", "--input", self._sample(), "--pretrained", "none"]
         if case == "run-pretrained":
@@ -83,7 +83,7 @@ class Cases:
 
 
 def seconds_for(arguments: list[object], outputs: list[Path], settings: dict[str, str] | None = None) -> float:
-    """Until the last has finished, of one process for each output."""
+    """Run the command once for each output, all at once, and return the seconds until the last has ended."""
     for output in outputs:
         shutil.rmtree(output, ignore_errors=True)
     environment = os.environ | _LOOPBACK | (settings or {})
@@ -116,6 +116,7 @@ def predictions_agree(outputs: list[Path]) -> str:
 
 
 def table_row(case: str, arguments: list[object], folder: Path, repeats: int) -> str:
+    """Time one case with the libraries' defaults, alone, twice at once and beside a busy process."""
     outputs = [folder / case / name for name in ("defaults", "alone", "first", "second", "beside")]
     times = []
     for _ in range(repeats):

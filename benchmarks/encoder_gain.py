@@ -22,6 +22,7 @@ _TRAIN_SHARE = 0.6  # The rest is test: on a small part, a tenth would be too fe
 
 
 def part_of(corpus: pa.Table, users: int) -> pa.Table:
+    """Return all the reviews of so many random users, split anew into train and test."""
     random = np.random.default_rng(0)
     chosen = random.permutation(sorted(corpus["user_id"].unique().to_pylist()))[:users]
     part = corpus.filter(pc.is_in(corpus["user_id"], pa.array(chosen.tolist()))).drop_columns("split")

@@ -72,7 +72,8 @@ def _delimited(rows: list[Row], **dialect: Any) -> list[str]:
 
 
 def _array(rows: list[Row], before: str, after: str, indent: int | None) -> list[str]:
-    return [before, *("," * bool(index) + json.dumps(row, indent=indent) for index, row in enumerate(rows)), after]
+    first, *others = (json.dumps(row, indent=indent) for row in rows)
+    return [before, first, *(f",{other}" for other in others), after]
 
 
 def _tang(row: Row) -> str:
@@ -109,6 +110,7 @@ def _binary(format: str, count: int) -> bytes:
 
 
 def _mutate(data: bytes, rng: random.Random) -> bytes:
+    """Cut some bytes out at a random place, put in others, or both."""
     at = rng.choice((rng.randint(0, len(data)), rng.randint(0, len(data)), 0, len(data)))
     end = at + rng.choice((0, 0, 1, 1, 3, 20, len(data)))
     return data[:at] + rng.choice((b"", rng.randbytes(1), rng.choice(_INSERTS), rng.choice(_INSERTS))) + data[end:]
@@ -141,7 +143,7 @@ def _read(parts: Sequence[FilePart], batch_bytes: int) -> tuple[list[dict[str, A
 
 
 def run_case(seed: int, path: Path) -> str:
-    """How the case ended. Raises at a finding."""
+    """Damage a file by this seed and read it. Return how that ended, or raise at a finding."""
     rng = random.Random(seed)
     _, data, marks = make_case(rng)
     path.write_bytes(data)
@@ -196,7 +198,7 @@ def main(argv: Sequence[str]) -> None:
             seed += 1
     faulthandler.cancel_dump_traceback_later()
     print(f"{seed - flags.seed:,} cases: {dict(outcomes)}")
-    sys.exit(bool(outcomes["FINDING"]))
+    sys.exit(1 if outcomes["FINDING"] else 0)
 
 
 if __name__ == "__main__":

@@ -39,20 +39,24 @@ def hold_out(corpus: pa.Table) -> tuple[pa.Table, list[Reviews]]:
 
 
 def redrawn(users: list[Reviews], draw: int) -> list[Reviews]:
+    """Return each user's reviews in another random order. Draw 0 leaves them as they are."""
     random = np.random.default_rng(draw)
     return [[rows[place] for place in random.permutation(len(rows))] for rows in users] if draw else users
 
 
 def measure(predictor: Predictor, users: list[Reviews], length: int) -> np.ndarray:
-    """[users, 3]: the reviews asked about, those predicted rightly, and their summed log loss."""
+    """Give each user `length` reviews as history, and predict their later ones.
+
+    Return [users, 3]: the reviews asked about, those predicted rightly, and their summed log loss.
+    """
     # Every length is asked about the same reviews. The history names no item, so that the gain is the author's alone.
     predictor = predictor.with_history([row | {"item_id": None} for rows in users for row in rows[:length]])
     sums = []
     for rows in users:
         answers = predictor.predict(rows[max(LENGTHS) :][:_MOST_ASKED])
         right = sum(row["predicted_rating"] == row["rating"] for row in answers)
-        chances = [row["probabilities"][predictor.ratings.index(row["rating"])] for row in answers]
-        sums.append((len(answers), right, -np.log(chances).sum()))
+        probabilities = [row["probabilities"][predictor.ratings.index(row["rating"])] for row in answers]
+        sums.append((len(answers), right, -np.log(probabilities).sum()))
     return np.array(sums)
 
 

@@ -20,7 +20,10 @@ class Labelled:
 
     @classmethod
     def read(cls, corpora: Path, domain: str, language: str = "en", *, tuning: bool) -> Self:
-        """Split by review. A dining sentence has one review number in all languages."""
+        """Read the tuning half of a domain's sentences, or the other half.
+
+        They are halved by review, and a dining sentence has one review number in all languages.
+        """
         where = (pc.field("domain") == domain) & (pc.field("language") == language)
         rows = pq.read_table(corpora / "labelled_sentences.parquet", filters=where).to_pylist()
         rows = [row for row in rows if zlib.crc32(f"{domain} {row['review']}".encode()) % 2 != tuning]
@@ -38,13 +41,16 @@ class Labelled:
         return type(self)([self.texts[row] for row in rows], self.tones[rows], self.reviews[rows])
 
     def figures(self, tones: np.ndarray, sentences: np.ndarray) -> dict[str, float]:
-        """From the clauses' tones, and each one's sentence. A sentence's tone is the mean of its clauses'."""
+        """Score the clauses' `tones` against the labels. `sentences` is each clause's sentence.
+
+        A sentence's tone is the mean of its clauses'.
+        """
         means = np.bincount(sentences, tones) / np.bincount(sentences)
         is_praise, is_complaint, is_neutral = (self.tones == tone for tone in ("positive", "negative", "neutral"))
         is_mixed = self.tones == "mixed"
         holds_complaint = np.bincount(sentences, tones <= -NEUTRAL) > 0
         return {
-            "balanced accuracy": 50 * ((means[is_praise] >= 0).mean() + (means[is_complaint] < 0).mean()),
+            "balanced accuracy": 100 * ((means[is_praise] >= 0).mean() + (means[is_complaint] < 0).mean()) / 2,
             "complaint F1": _f1(means <= -NEUTRAL, is_complaint, is_praise | is_complaint | is_neutral),
             "F1 by clause, with mixed": _f1(holds_complaint, is_complaint | is_mixed, self.tones != "none"),
             "neutral in the band": (np.abs(means[is_neutral]) < NEUTRAL).mean(),

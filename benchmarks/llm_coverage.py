@@ -37,7 +37,10 @@ Interval = tuple[float, float, float, bool]  # The truth, the low end, the high 
 
 
 def label_reviews(dataset: Dataset, labels: Labels, encoder: Encoder) -> tuple[Learner, list[Reading], BoolArray]:
-    """With the reviews that the described problems' classifier flags."""
+    """Return a learner, each review as a perfect reader would label it, and the classifier's flags.
+
+    The flags are [reviews, problems], from the problems' descriptions alone.
+    """
     drawn, problems = DatasetPool.draw(dataset), list(map(Problem, labels.descriptions))
     embedder, sample = read_pool(drawn.pool, encoder)
     scores = fit_classifier(problems, sample, encoder).scores(drawn.pool.texts, encoder.embed(drawn.pool.texts))
@@ -57,6 +60,7 @@ def label_reviews(dataset: Dataset, labels: Labels, encoder: Encoder) -> tuple[L
 def draw_intervals(
     learner: Learner, readings: list[Reading], flagged: BoolArray, draws: int
 ) -> dict[str, list[Interval]]:
+    """Estimate each problem's share from many random samples. Return the intervals, by case."""
     generator, intervals = np.random.default_rng(0), defaultdict(list)
     stated = np.array([reading.labels.any(axis=0) for reading in readings])
     truths, is_rare = stated.sum(axis=0) / len(stated), stated.sum(axis=0) < FEWEST_REVIEWS

@@ -45,7 +45,7 @@ def never_drawn(review_id: str) -> str:
 
 
 def prepare(corpus: Path, labels: Labels, part: str, folder: Path) -> Dataset:
-    """The labelled reviews alone, or the whole corpus where they are to stay unread."""
+    """Preprocess the labelled reviews alone, or the whole corpus where they are to stay unread."""
     if not (folder / "dataset" / "manifest.json").exists():
         table = pq.read_table(corpus)
         ids = table["review_id"].cast(pa.string()).to_pylist()
@@ -89,8 +89,9 @@ def main(arguments: Sequence[str]) -> None:
         (work / "listed.toml").write_text(format_problems(map(Problem, labels.descriptions)), "utf-8")
         command += ["--problems", str(work / "listed.toml")]
     # A reader wants all the requests at once, and takes its time.
-    patches = mock.patch.object(parallel, "AT_ONCE", 500), mock.patch.object(client, "ANSWER_SECONDS", 86_400)
-    with serving(relay) as url, patches[0], patches[1]:
+    all_at_once = mock.patch.object(parallel, "AT_ONCE", 500)
+    patiently = mock.patch.object(client, "ANSWER_SECONDS", 86_400)
+    with serving(relay) as url, all_at_once, patiently:
         train.main([*command, "--llm", url])
     (relay / "DONE").touch()
 

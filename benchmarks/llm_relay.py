@@ -54,7 +54,7 @@ class Relay:
         self._last_arrival = 0.0
 
     def answer(self, request: Request) -> str:
-        """Waits for it."""
+        """Write the request to the folder, wait until a file answers it, and return that answer as JSON."""
         with self._lock:
             number = self._numbers.setdefault(json_digest(request["messages"]), len(self._numbers) + 1)
             (self._folder / "requests" / f"{number}.json").write_text(json.dumps(request), "utf-8")
@@ -79,6 +79,7 @@ class Relay:
                 self._list(sorted(self._waiting.keys() - self._lines.keys() - open_numbers), len(listings))
 
     def _list(self, numbers: list[int], listings: int) -> None:
+        """Write these requests into new listings, grouped by their instructions. `listings` exist already."""
         by_instructions = defaultdict(list)
         for number in numbers:
             by_instructions[self._waiting[number]["messages"][0]["content"]].append(number)
@@ -94,7 +95,10 @@ class Relay:
 
 
 def spelled_out(line: str, request: Request) -> str:
-    """A line that is not in the shorthand goes back as it is, and Palate takes it for a broken answer."""
+    """Turn a line of shorthand into the JSON that the request asks for.
+
+    Any other line goes back as it is, and Palate takes it for a broken answer.
+    """
     keys, words = _keys_wanted(request), line.replace(",", " ").replace(";", " ").split()
     if keys == ["problems"]:
         return json.dumps({"problems": [] if words == ["none"] else line.split("|")})
@@ -146,7 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serving(folder: Path) -> Iterator[str]:
-    """The address to give as --llm."""
+    """Run the relay, and yield the address to give as --llm."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.relay = Relay(folder)
         threading.Thread(target=server.serve_forever, daemon=True).start()

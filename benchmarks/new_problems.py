@@ -84,6 +84,7 @@ class Model:
 
 
 def _fitted(problems: list[Problem], reviews: pa.Table, embedder: Embedder) -> ProblemClassifier:
+    """Fit the problems' classifier on the first clauses of these reviews."""
     clauses = Clauses.of(reviews, ["en"])
     texts, owners = clauses.texts[:_SAMPLE_CLAUSES].to_pylist(), clauses.reviews[:_SAMPLE_CLAUSES]
     vectors, rows = embedder.embed(texts), np.arange(len(texts))
@@ -98,6 +99,7 @@ def _tally(read: ReadReviews) -> Tally:
 
 
 def month_of(held_out: pa.Table, wordings: list[str], seed: int) -> pa.Table:
+    """Draw a month from the held-out reviews, and add one of the `wordings` to each of its first reviews."""
     month = held_out.take(np.random.default_rng(seed).choice(len(held_out), MONTH, replace=False))
     sentences = month["sentences"].to_pylist()
     for review, wording in zip(sentences, wordings, strict=False):

@@ -53,11 +53,13 @@ class Split:
 
 
 def variants(model: Palate) -> dict[str, Callable[[Split], Split]]:
+    """Return, by name, a function that takes one source of evidence out of a split."""
+
     def without_model(number: int) -> Callable[[Split], Split]:
         return lambda split: split.scores_with(scores=np.delete(split.text_scores.scores, number, axis=1))
 
     return {
-        **{f"no {own.name}": without_model(number) for number, own in enumerate(model.ensemble.models)},
+        **{f"no {text_model.name}": without_model(number) for number, text_model in enumerate(model.ensemble.models)},
         "no stated scores": lambda split: split.scores_with(stated=split.text_scores.stated * np.nan),
         "no dates": lambda split: split.without("date"),
         "no item history": lambda split: split.without("item_id"),
@@ -75,6 +77,7 @@ def without_habits() -> AbstractContextManager[object]:
 
 
 def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, job: Job) -> list[Scores]:
+    """Fit a head on `train`, and score each dev split: with whole histories, and with only a few reviews."""
     history, scale = History(train.rows), job.dataset.scale
     head, history = fit_head(train.text_scores, history, leniency * train.rows["user_id"].is_valid().to_numpy(), job)
     results = []
@@ -94,10 +97,11 @@ def dev_scores(train: Split, devs: list[Split], leniency: np.ndarray, job: Job) 
 
 
 def print_row(label: str, scores: Scores, whole: Scores) -> None:
-    changes = (scores[name] - whole[name] for name in ("log_loss", "log_loss_after_few"))
-    cells = [
-        f"{worse.mean():+.3f} ± {worse.std() / len(worse) ** 0.5:.3f}" * (scores is not whole) for worse in changes
-    ]
+    """Print a variant's figures, and its rise in log loss over the `whole` model's, with the standard error."""
+    cells = []
+    for name in ("log_loss", "log_loss_after_few"):
+        rise = scores[name] - whole[name]
+        cells.append("" if scores is whole else f"{rise.mean():+.3f} ± {rise.std() / len(rise) ** 0.5:.3f}")
     figures = f"{100 * scores['accuracy'].mean():.1f} | {scores['log_loss'].mean():.3f}"
     print(f"| {label} | {figures} | {' | '.join(cells)} |", flush=True)
 

@@ -42,6 +42,7 @@ def _json(path: Path) -> int:
 
 
 def _seconds(read: Callable[[], int], rows: int) -> float:
+    """Return the CPU seconds of the quicker of two readings, each of which must find all the rows."""
     times = []
     for _ in range(2):
         started = time.process_time()

@@ -31,6 +31,7 @@ RUNS = {"beers": None, "tenfold": ("item_id",)}
 
 
 def write_tenfold(data: str, output: Path, also_rename: tuple[str, ...]) -> str:
+    """Write a dataset with ten copies of each review, under new ids, and return its path."""
     source = Dataset(data)
     with claim(str(output), DATASET, overwrite=True) as target:
         files = [target.add_bytes(name, source.read_bytes(name)) for name in source.artefacts]
@@ -46,7 +47,7 @@ def write_tenfold(data: str, output: Path, also_rename: tuple[str, ...]) -> str:
 
 
 def run(module: str, **flags: object) -> float:
-    """Its CPU seconds."""
+    """Run a module with these flags, and return its CPU seconds."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     arguments = [f"--{name}={value}" for name, value in flags.items()]
     subprocess.run([sys.executable, "-m", module, *arguments], check=True, stdout=subprocess.DEVNULL)
@@ -61,7 +62,7 @@ def write_page(data: str, model: str | None, page: Path) -> None:
 
 
 def seconds_to_open(browser: Browser, path: Path) -> list[float]:
-    """Until the script has drawn the tables; then to open a first list, which unpacks the reviews; then a second."""
+    """Time three steps: drawing the page, opening a first list, which unpacks the reviews, and a second."""
     with browser.new_context() as context:
         page, times = context.new_page(), [time.perf_counter()]
         page.goto(path.resolve().as_uri())

@@ -25,7 +25,7 @@ _COPIES = "-copies"
 
 
 def measure(tree: Path, *command: object) -> tuple[float, float]:
-    """Seconds, and the peak of all its processes' memory in MB, with shared pages counted once."""
+    """Run a module in a source tree. Return its seconds, and its processes' peak memory (PSS) in MB."""
     started, peak = time.perf_counter(), 0
     with psutil.Popen([sys.executable, "-m", *map(str, command)], cwd=tree, stdout=subprocess.DEVNULL) as job:
         while job.poll() is None:
@@ -47,6 +47,7 @@ def check_out(commit: str, folder: Path) -> Path:
 
 
 def time_tree(name: str, tree: Path, source: Path, output: Path, new: Path | None) -> list[float]:
+    """Time `run`, and `score` on the `new` reviews if there are any. Print the figures, and return the seconds."""
     shutil.rmtree(output, ignore_errors=True)
     seconds, memory = measure(tree, "pipelines.run", "--input", source, "--output", output)
     line, times = f"{source.stem}, {name}: run {seconds:.0f} s, {memory:,.0f} MB", [seconds]
@@ -62,7 +63,7 @@ def time_tree(name: str, tree: Path, source: Path, output: Path, new: Path | Non
 
 
 def write_new_reviews(table: pa.Table, path: Path) -> Path:
-    """By authors whom the model knows, and longer by a word, so that it takes none for a training review."""
+    """Write the reviews with one more word each, so that the model takes none for a training review."""
     texts = [f"{text} Thanks." for text in table["text"].to_pylist()]
     pq.write_table(table.drop_columns(["text", "review_id"]).append_column("text", [texts]), path)
     return path

@@ -46,15 +46,16 @@ DINING_SEEDS = {
 
 
 def as_reviews(sentences: pa.Table) -> pa.Table:
-    """Joined by review, and rated from 1 to 5 by their mean tone."""
+    """Join labelled sentences into their reviews, each rated from 1 to 5 by its sentences' mean tone."""
     reviews: dict[object, list[dict[str, str]]] = {}
     for row in sentences.to_pylist():
         reviews.setdefault(row["review"], []).append(row)
-    tones = [
-        [{"positive": 1, "negative": -1}.get(row["tone"], 0) for row in own if row["tone"]] for own in reviews.values()
-    ]
-    texts = ["\n".join(row["text"] for row in own) for own in reviews.values()]
-    return pa.table({"text": texts, "rating": [round(3 + 2 * np.mean(own or [0])) for own in tones]})
+    texts, ratings = [], []
+    for rows in reviews.values():
+        tones = [{"positive": 1, "negative": -1}.get(row["tone"], 0) for row in rows if row["tone"]]
+        texts.append("\n".join(row["text"] for row in rows))
+        ratings.append(round(3 + 2 * np.mean(tones or [0])))
+    return pa.table({"text": texts, "rating": ratings})
 
 
 def matched_f1(dataset: Dataset, sentences: pa.Table) -> float:
@@ -71,13 +72,14 @@ def low_rated_coverage(dataset: Dataset) -> float:
     reviews = pa.concat_tables(shard for split in tables.SPLITS for shard in dataset.reviews(split))
     is_word = np.array([word.isalnum() for word in dataset.vocabulary["word"].to_pylist()])
     is_word[tables.UNKNOWN_TOKEN] = True
-    words = np.array([sum(is_word[own].sum() for own in review) for review in reviews["tokens"].to_pylist()])
+    words = np.array([sum(is_word[sentence].sum() for sentence in review) for review in reviews["tokens"].to_pylist()])
     lowest, highest = dataset.scale.values[0], dataset.scale.values[-1]
     wanted = (words >= 10) & (reviews["rating"].to_numpy() <= lowest + 0.4 * (highest - lowest))
-    return float(np.mean([bool(own) for own in aspects_of(reviews.filter(wanted), dataset.aspect_names)]))
+    return float(np.mean([bool(aspects) for aspects in aspects_of(reviews.filter(wanted), dataset.aspect_names)]))
 
 
 def _indicators(rows: list[list[str]]) -> np.ndarray:
+    """Return [rows, names], with 1 where a row has the name."""
     names = sorted({name for row in rows for name in row})
     return np.array([[name in row for name in names] for row in rows], np.int64)
 
@@ -118,7 +120,7 @@ def main(argv: Sequence[str]) -> None:
                     f"{name} ({code}): discovered {matched_f1(_prepared(source, output), sentences.filter(half)):.3f}"
                 )
                 if name == "dining":
-                    aspects = {own.split()[0]: own.split() for own in DINING_SEEDS[code].split(";")}
+                    aspects = {words.split()[0]: words.split() for words in DINING_SEEDS[code].split(";")}
                     seeds.write_text(Seeds(aspects, []).to_toml(), "utf-8")
                     line += f", from seeds {matched_f1(_prepared(source, output, seeds), sentences.filter(half)):.3f}"
                 print(line, flush=True)

@@ -32,7 +32,7 @@ def _prepare(corpus: Path, copies: int, folder: Path) -> Path:
 
 
 def _peak_megabytes(data: Path, model: str, batches: int | None) -> float:
-    """Runs in a process of its own: word vectors, one epoch, the dev pass, the predictions and the folder."""
+    """Train for one epoch, and return this process's peak memory. Call it in a process of its own."""
     from trainer.data import buckets
     from trainer.fitting import train
     from trainer.settings import Settings

@@ -31,10 +31,7 @@ def _processor() -> str:
 
 
 def _epoch(data: str, device: str, precision: str, folder: str) -> tuple[str, float]:
-    """The type that it ran in, and its seconds from the shards to the end of the dev pass.
-
-    Like the peer, it starts from random word vectors.
-    """
+    """Train huan for one epoch from random word vectors, as the peer does. Return its number type and its seconds."""
     settings = Settings(model="huan", epochs=1, word_vectors="random", device=device, precision=precision)
     with accelerator.start(settings, in_parallel=False) as where:
         job = Job(Dataset(data), settings, where, folder, folder)
@@ -43,7 +40,10 @@ def _epoch(data: str, device: str, precision: str, folder: str) -> tuple[str, fl
 
 
 def _peer_on_gpu(peer: Callable[..., float], texts: list[str]) -> float:
-    """The peer is written for the CPU. Its lengths have to stay there, and its clock has to wait for the GPU."""
+    """Time the peer, which is written for the CPU, on a GPU.
+
+    Its lengths have to stay on the CPU, and its clock has to wait for the GPU.
+    """
 
     def pack(values: torch.Tensor, lengths: torch.Tensor, *options: bool) -> Any:
         with torch.device("cpu"):

@@ -17,7 +17,7 @@ from trainer.folder.writing import Opinions, add_files, copied_from
 
 
 def note_inputs(path: str, inputs: Mapping[str, Any]) -> None:
-    """Complete the recipe of a model, whose dataset is about to be made anew."""
+    """Add these digests to a model's recipe, before the dataset that they come from is made anew."""
     with claim(path, MODEL, overwrite=True) as target:
         recipes = ModelFolder(path).manifest["recipes"]
         completed = recipes["model"] | {"inputs": recipes["model"]["inputs"] | inputs}
@@ -25,6 +25,7 @@ def note_inputs(path: str, inputs: Mapping[str, Any]) -> None:
 
 
 def replace_opinions(target: Output, folder: ModelFolder, dataset: Dataset, opinions: Opinions) -> None:
+    """Commit the dataset's artefacts and the new `opinions` into a model, writing only what has changed."""
     artefacts, details = copied_from(dataset)
     contents = {**artefacts, **opinions.contents, PREDICTIONS_FILE: _with_aspects_of(dataset, folder.predictions())}
     dropped = [name for name in folder.files if is_opinion(name) and name not in contents]
@@ -36,12 +37,13 @@ def replace_opinions(target: Output, folder: ModelFolder, dataset: Dataset, opin
 
 
 def _holds(folder: ModelFolder, name: str, content: pa.Table | bytes) -> bool:
-    """An encoder is too large to write again at each edit of the problems."""
+    """Whether the model has this very file already. An encoder is too large to write again at each edit."""
     is_listed = name in folder.files and isinstance(content, bytes) and checksum(content) == folder.files[name].crc32
     return is_listed and not folder.damage([name])
 
 
 def _with_aspects_of(dataset: Dataset, predictions: pa.Table) -> pa.Table:
+    """Return the predictions with each review's aspects as the dataset now has them."""
     if not len(predictions):
         return predictions
     columns, field = ["review_id", "sentence_aspects"], tables.PREDICTIONS.field("aspects")

@@ -19,6 +19,8 @@ UserVectors = Callable[[ModelFolder], list[str]]  # The names of the weights tha
 
 @dataclass
 class Erasure:
+    """What an erasure changes in a model, ready for `Output.amend`."""
+
     files: list[File] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
@@ -26,6 +28,7 @@ class Erasure:
 
 
 def is_due(folder: ModelFolder, forgotten: ForgottenUsers) -> bool:
+    """Whether the model's list of forgotten users differs from this one, or is damaged."""
     try:
         return folder.forgotten != forgotten
     except DamageError:
@@ -51,17 +54,18 @@ def stage(folder: ModelFolder, forgotten: ForgottenUsers, output: Output, user_v
 def _stage_table(
     folder: ModelFolder, name: str, forgotten: ForgottenUsers, output: Output, vectors: UserVectors, erasure: Erasure
 ) -> None:
+    """Stage one table without the forgotten users' rows, if it has any. Their vectors go with their ids."""
     table = folder.read_table(name)
-    if "user_id" not in table.column_names or not (theirs := forgotten.are_authors_of(table)).any():
+    if "user_id" not in table.column_names or not (is_forgotten := forgotten.are_authors_of(table)).any():
         return
-    erasure.found.update(table["user_id"].filter(theirs).to_pylist())
+    erasure.found.update(table["user_id"].filter(is_forgotten).to_pylist())
     if name == ID_FILES["user_id"]:
         weights = folder.weights()
         for layer in vectors(folder):
-            weights[layer] = weights[layer][np.append(True, ~theirs)]  # The first row is the unknown user's.
+            weights[layer] = weights[layer][np.append(True, ~is_forgotten)]  # The first row is the unknown user's.
         erasure.files.append(output.add_bytes(WEIGHTS_FILE, safetensors.numpy.save(weights)))
     if name in folder.additions:
-        erasure.files.append(folder.stage_addition(output, folder.additions.index(name), table.filter(~theirs)))
+        erasure.files.append(folder.stage_addition(output, folder.additions.index(name), table.filter(~is_forgotten)))
         erasure.dropped.append(name)
     else:
-        erasure.files.append(output.add_table(name, table.filter(~theirs)))
+        erasure.files.append(output.add_table(name, table.filter(~is_forgotten)))

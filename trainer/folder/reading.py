@@ -103,7 +103,7 @@ class ModelFolder(Fitted):
         return self.read_table(PREDICTIONS_FILE)
 
     def optional_table(self, name: str) -> pa.Table | None:
-        """A table under history/, which the model's owner may have deleted."""
+        """Read a table under history/. None if the model has none, or its owner has deleted it."""
         if name in self.files and storage.exists(storage.join(self.path, name)):
             return self.read_table(name)
         self.check_current()  # Else it may only have a new name.
@@ -111,14 +111,14 @@ class ModelFolder(Fitted):
 
     @property
     def identity(self) -> str:
-        """It changes with all that decides a prediction, but for the users and the history."""
+        """A key that changes with all that decides a prediction, except the users and the history."""
         return "-".join([self.first_run, *(self.files[name].crc32 for name in self.artefacts)])
 
     def is_trained_on(self, dataset: Dataset) -> bool:
         return bool(self.manifest["dataset"] == fingerprint(dataset))
 
     def is_required(self, name: str) -> bool:
-        """The model's owner may delete the whole of history/."""
+        """Whether a listed file must be there. The model's owner may delete the whole of history/."""
         return not name.startswith("history/") or storage.exists(storage.join(self.path, "history"))
 
     @property
@@ -136,7 +136,7 @@ class ModelFolder(Fitted):
         return rows_in(ADDITIONS, self.files.values())
 
     def history(self, saved_rows: int | None = None) -> store.History:
-        """With only the first so many of the `saved_rows`."""
+        """Load the training history, and the first `saved_rows` of the reviews saved since, or all."""
         stored, *additions = storage.for_each(self.optional_table, [HISTORY_FILE, *self.additions], near=self.path)
         stored = store.SCHEMA.empty_table() if stored is None else stored
         history = store.History(stored, by_time=self.split_by_time, scale=self.scale)

@@ -17,7 +17,7 @@ MOST_FILES = 8  # A daily addition then rewrites the saved rows about once a wee
 
 
 def stage_rows(folder: ModelFolder, rows: pa.Table, output: Output, *, may_merge: bool) -> tuple[File, list[str]]:
-    """Stages newly saved rows. Gives their file, and the names of the earlier files that were merged into it.
+    """Stage newly saved rows, merged with the earlier files if there are many. Return the file, and their names.
 
     The caller's one commit lists the first and drops the others, so a crash leaves the old files or the new one.
     """
@@ -33,9 +33,10 @@ def stage_rows(folder: ModelFolder, rows: pa.Table, output: Output, *, may_merge
 def taken_over(
     path: str, dataset: Dataset, forgotten: ForgottenUsers, *, is_same_model: bool, may_drop: bool
 ) -> list[pa.Table]:
-    """The saved rows that the new model keeps. It stops rather than lose any that the dataset lacks.
+    """Return the saved rows that a newly trained model keeps: all if it is the same model, and else none.
 
-    Their text scores hold only for the model that gave them, as when it is trained again to mend a file.
+    Their text scores hold only for the model that gave them. Stop if rows would be lost that the dataset lacks, unless
+    `may_drop`.
     """
     shards = [forgotten.left_out_of(shard) for shard in _read_shards(path, may_drop=may_drop)]
     if is_same_model:
@@ -51,6 +52,7 @@ def taken_over(
 
 
 def _read_shards(path: str, *, may_drop: bool) -> list[pa.Table]:
+    """Read a model's files of saved rows. A damaged one stops the run, or is skipped with `may_drop`."""
     folder = ModelFolder(path) if find_manifest(path, MODEL) else None
     if folder:
         names = list(filter(folder.is_required, folder.additions))
@@ -72,6 +74,7 @@ def _read_shards(path: str, *, may_drop: bool) -> list[pa.Table]:
 
 
 def _count_missing(saved: pa.Table, dataset: Dataset) -> int:
+    """Count the saved reviews that are in no split of the dataset."""
     users, items = saved["user_id"].drop_null().unique(), saved["item_id"].drop_null().unique()
     may_be_saved = pc.field("user_id").isin(users) | pc.field("item_id").isin(items)
     shards = (shard for split in tables.SPLITS for shard in dataset.reviews(split, [*store.COLUMNS, "text"]))

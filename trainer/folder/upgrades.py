@@ -18,6 +18,7 @@ _RENAMED = {
 
 
 def config(model: str, stored: dict[str, Any]) -> dict[str, Any]:
+    """Return a stored model's config in today's form. Only a `palate` model of format 1 differs."""
     if model != "palate" or "text" not in stored:
         return dict(stored)
     text_models = [
@@ -29,6 +30,7 @@ def config(model: str, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def weights(stored: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Return stored weights under today's names, with defaults for those that format 1 lacked."""
     if "trained_keys" not in stored:
         return stored
     renamed = {_renamed(name): values for name, values in stored.items()}

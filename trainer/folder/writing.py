@@ -49,7 +49,7 @@ def commit_model(
     forgotten: ForgottenUsers,
     saved_history: Sequence[pa.Table],
 ) -> None:
-    """The `staged` files and the `details` are the rating model's."""
+    """Publish a model: the rating model's `staged` files and `details`, and all else that its folder holds."""
     artefacts, copied = copied_from(dataset)
     files = [*staged, *add_files(target, {**artefacts, **opinions.contents}), *forgotten.add_to(target)]
     files += [ModelFolder.stage_addition(target, number, rows) for number, rows in enumerate(saved_history)]
@@ -59,7 +59,7 @@ def commit_model(
 
 
 def still_forgotten(path: str, dataset: Dataset) -> ForgottenUsers:
-    """The users whom a new model in this folder must not know. It stops if the dataset has any."""
+    """Return the users whom a new model in this folder must not know. Stop if the dataset has any."""
     earlier = ForgottenUsers.kept_in({path: MODEL})
     if earlier.unlisted > len(dataset.forgotten) + dataset.forgotten.unlisted:
         raise UserError(

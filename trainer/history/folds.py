@@ -14,8 +14,9 @@ from trainer.history.keys import NO_KEY, combined, is_distinctive, original_user
 
 COUNT = 4
 ANONYMOUS = -1
-_ANYONE = -2
+_ANYONE = -2  # In place of an author, in the key of a text that is distinctive enough to be known without one.
 _FOLD_BITS = 0xFF
+_NO_FOLD = -1
 
 
 def author_hashes(reviews: pa.Table) -> Int64Array:
@@ -26,7 +27,7 @@ def author_hashes(reviews: pa.Table) -> Int64Array:
 
 @dataclass(frozen=True)
 class Folds:
-    """Anonymous reviews are dealt out by their text, and so are those of the `spread` authors."""
+    """How reviews are dealt into folds: by author, but by text for anonymous reviews and the `spread` authors."""
 
     count: int
     spread: tuple[int, ...]
@@ -36,15 +37,20 @@ class Folds:
 
     @classmethod
     def fit(cls, reviews: pa.Table) -> Self:
-        """Spread authors, largest first, while a fold holds most reviews: its text models would have little to read."""
-        authors, folds = author_hashes(reviews), cls(COUNT, (), np.unique(_short_keys(reviews)))
+        """Deal the training reviews into folds, and remember which reviews they were.
+
+        While one fold holds most of them, its text models would have little to learn from. So its most prolific author
+        is spread over all folds, and they are dealt again.
+        """
+        authors = author_hashes(reviews)
+        folds = cls(COUNT, spread=(), trained_keys=np.unique(_short_keys(reviews)))
         while True:
             numbers = folds._dealt(reviews, authors)
-            largest = numbers == np.bincount(numbers).argmax()
-            names, counts = np.unique(authors[largest & ~folds._by_text(authors)], return_counts=True)
-            if largest.mean() <= 0.5 or len(names) == 0:
+            in_largest = numbers == np.bincount(numbers).argmax()
+            spreadable, counts = np.unique(authors[in_largest & ~folds._by_text(authors)], return_counts=True)
+            if in_largest.mean() <= 0.5 or len(spreadable) == 0:
                 return replace(folds, trained_texts=folds._texts(reviews, authors, numbers))
-            folds = replace(folds, spread=(*folds.spread, int(names[counts.argmax()])))
+            folds = replace(folds, spread=(*folds.spread, int(spreadable[counts.argmax()])))
 
     @classmethod
     def restore(cls, config: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -59,20 +65,25 @@ class Folds:
         return {"trained_keys": self.trained_keys, "trained_texts": self.trained_texts}
 
     def was_trained_on(self, reviews: pa.Table) -> BoolArray:
-        exactly = places(self.trained_keys, _short_keys(reviews))[1]
-        return exactly | (self._trained_in(reviews, author_hashes(reviews)) >= 0)
+        """Mark the reviews that are training reviews, or copies of one."""
+        _, is_exact = places(self.trained_keys, _short_keys(reviews))
+        return is_exact | (self._trained_in(reviews, author_hashes(reviews)) >= 0)
 
     def of(self, reviews: pa.Table) -> Int64Array:
-        """A copy of a training review is in that review's fold."""
+        """Return each review's fold. A copy of a training review is in that review's fold."""
         authors = author_hashes(reviews)
         trained_in = self._trained_in(reviews, authors)
         return np.where(trained_in >= 0, trained_in, self._dealt(reviews, authors))
 
     def _dealt(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
+        """Return each review's fold by the hash of its author, or of its text where it is dealt by text."""
         return np.where(self._by_text(authors), reviews["twin_key"].to_numpy(), authors) % self.count
 
     def _texts(self, reviews: pa.Table, authors: Int64Array, numbers: Int64Array) -> Int64Array:
-        """Of copies that were dealt to several folds, the first decides: one whose author has a fold, if any has."""
+        """Return `trained_texts`: a key for each review's author and text, and one more for a distinctive text.
+
+        Of copies that were dealt to several folds, the first decides: one whose author has a fold, if any has.
+        """
         order = np.lexsort((reviews["twin_key"].to_numpy(), self._by_text(authors)))
         texts, authors, numbers = text_keys(reviews)[order], authors[order], numbers[order]
         known, distinctive = texts != NO_KEY, is_distinctive(texts)
@@ -82,26 +93,31 @@ class Folds:
         return marked
 
     def _trained_in(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
-        """The fold of the training review that each is a copy of, by the rule of `Keys.are_copies`, or else -1."""
+        """Return the fold of the training review that each is a copy of, or _NO_FOLD. The rule is `Keys.are_copies`."""
         if len(self.trained_texts) == 0:
-            return np.full(len(authors), -1)
+            return np.full(len(authors), _NO_FOLD)
         texts = text_keys(reviews)
         distinctive = is_distinctive(texts)
-        signers = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
-        keys = _signed(texts, np.stack([signers, np.where(distinctive, ANONYMOUS, signers)]))
-        gaps = self.trained_texts.take(self.trained_texts.searchsorted(keys), mode="clip") ^ keys
-        signed, unsigned = np.where(gaps & ~_FOLD_BITS, -1, gaps)
-        return np.where(signed >= 0, signed, unsigned)
+        # A distinctive text matches anyone's if it has no author itself, and else also an anonymous one.
+        first_choice = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
+        second_choice = np.where(distinctive, ANONYMOUS, first_choice)
+        keys = _signed(texts, np.stack([first_choice, second_choice]))
+        entries = self.trained_texts.take(self.trained_texts.searchsorted(keys), mode="clip")
+        first_fold, second_fold = np.where((entries & ~_FOLD_BITS) == keys, entries & _FOLD_BITS, _NO_FOLD)
+        return np.where(first_fold != _NO_FOLD, first_fold, second_fold)
 
     def _by_text(self, authors: Int64Array) -> np.ndarray:
+        """Mark the authors whose reviews are dealt by their text: the anonymous, and those who are spread."""
         by_text: np.ndarray = (authors[:, None] == (ANONYMOUS, *self.spread)).any(axis=1)
         return by_text
 
 
 def _short_keys(reviews: pa.Table) -> NDArray[np.uint32]:
+    """Return the low 32 bits of each twin key, which are enough to tell and take half the room."""
     keys: NDArray[np.uint32] = reviews["twin_key"].to_numpy().astype(np.uint32)
     return keys
 
 
 def _signed(texts: Int64Array, authors: Int64Array | int) -> Int64Array:
+    """Return a hash of each text key with its author, whose last byte is left 0 for a fold."""
     return combined(texts, authors, 0) & ~_FOLD_BITS

@@ -14,33 +14,39 @@ AUTHOR_HASH = "author_hash"  # Every layer offers it as a column.
 
 
 class Groups:
-    """Rows by key, and within a key oldest first. Spans are places in `order`."""
+    """A table's rows sorted by a key, and within a key oldest first. A span is a range of places in `order`."""
 
     def __init__(self, keys: Int64Array, dates: Int64Array, twin_keys: Int64Array) -> None:
         self.order = np.lexsort((twin_keys, dates, keys))
         self._keys = keys[self.order]
+        # One ascending number for each row's key and date, so that `cuts` needs only one binary search.
         self._dates, ranks = np.unique(dates, return_inverse=True)
         self._stride = len(self._dates) + 1
         self._places = self._keys.searchsorted(self._keys) * self._stride + ranks[self.order]
 
     def spans(self, keys: NDArray[Any], most: int | None = None) -> tuple[Int64Array, Int64Array]:
-        """Anonymous is not one user, so NO_KEY has no rows. `most` keeps the latest."""
+        """Return the start and end of each key's span, cut to its latest `most` rows if that is given.
+
+        Anonymous is not one user, so NO_KEY has no rows.
+        """
         starts = self._keys.searchsorted(keys)
         ends = np.where(keys == NO_KEY, starts, self._keys.searchsorted(keys, "right"))
         return starts if most is None else np.maximum(starts, ends - most), ends
 
     def cuts(self, starts: Int64Array, ends: Int64Array, dates: Int64Array) -> Int64Array:
-        """Where in each span the rows of that date or later begin."""
+        """Return the place in each span at which the rows of its date or later begin."""
         return np.minimum(self._places.searchsorted(starts * self._stride + self._dates.searchsorted(dates)), ends)
 
     def rows(self, starts: Int64Array, ends: Int64Array) -> tuple[Int64Array, Int64Array]:
-        """The spans' rows, end to end: each one's span, and its number."""
+        """Return all the spans' rows, end to end: the span that each is in, and its number in the table."""
         lengths = ends - starts
         spans = np.arange(len(lengths)).repeat(lengths)
         return spans, self.order[np.arange(len(spans)) + (ends - lengths.cumsum())[spans]]
 
 
 class Layer:
+    """One table of a history: its stored, saved or added rows. They are numbered on from `first_row`."""
+
     def __init__(self, table: pa.Table, first_row: int) -> None:
         self.table, self.first_row, self.names = table, first_row, {*table.column_names, AUTHOR_HASH}
         self._columns: dict[str, NDArray[Any]] = {}
@@ -52,9 +58,11 @@ class Layer:
 
     @cached_property
     def rating_counts(self) -> tuple[Float64Array, Int64Array]:
+        """The distinct ratings, and how many rows have each."""
         return np.unique(self.column("rating"), return_counts=True)
 
     def column(self, name: str) -> NDArray[Any]:
+        """Return a column as a NumPy array, which is kept: [rows], or [rows, width] for a wide note."""
         if name in ("date", AUTHOR_HASH):
             return self.keys.date if name == "date" else self.keys.user_id
         if name not in self._columns:
@@ -66,7 +74,7 @@ class Layer:
         return self._columns[name]
 
     def groups(self, name: str, *, by_fold: bool = False) -> Groups:
-        """By one of the keys, or by a note."""
+        """Return the rows grouped by one of the Keys or by a note, and with `by_fold` by their fold too."""
         if (name, by_fold) not in self._groups:
             keys = getattr(self.keys, name) if name in Keys._fields else self.column(name)
             keys = within(keys, self.column("fold")) if by_fold else keys
@@ -75,10 +83,10 @@ class Layer:
 
 
 def _as_one_array(column: pa.ChunkedArray) -> pa.Array:
-    """Without a copy, where it is one already."""
+    """Return the column as one array, with no copy if it is one already."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def within(keys: Int64Array, folds: Int64Array) -> Int64Array:
-    """Keys that differ from fold to fold."""
+    """Mix each key with its fold, so that only rows of one fold match. NO_KEY stays as it is."""
     return np.where(keys == NO_KEY, NO_KEY, keys ^ folds)

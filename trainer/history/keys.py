@@ -24,7 +24,7 @@ _ODD = -7046029254386353131  # 2^64 over the golden ratio.
 
 
 class Keys(NamedTuple):
-    """Each is [reviews]."""
+    """The numbers by which reviews are matched and ordered. Each is [reviews], and ids are hashes."""
 
     review_id: Int64Array
     user_id: Int64Array
@@ -52,17 +52,24 @@ class Keys(NamedTuple):
         return type(self)(*[column[rows] for column in self])
 
     def are_copies(self, rows: Int64Array, reviews: Self, asked: Int64Array) -> BoolArray:
-        """Whether each of these rows is the review that is asked about: it has its id, or its author and words.
+        """For each pair of `rows` here and `asked` rows of `reviews`: whether the two are one review.
 
-        Where one of the two names no author, the words alone tell, unless they are a stock phrase.
+        They are if they have the same id, or the same author and words. Where one names no author the words alone tell,
+        unless they are a stock phrase.
         """
         ids = reviews.review_id[asked]
         has_its_id = (self.review_id[rows] == ids) & (ids != NO_KEY)
         copies: BoolArray = has_its_id | (self.twin_key[rows] == reviews.twin_key[asked])
-        if len(same := np.flatnonzero(self.text_key[rows] == reviews.text_key[asked])):
-            texts, theirs, ours = self.text_key[rows[same]], self.user_id[rows[same]], reviews.user_id[asked[same]]
-            unsigned = (theirs == NO_KEY) | (ours == NO_KEY)
-            copies[same] |= (texts != NO_KEY) & ((theirs == ours) | (unsigned & is_distinctive(texts)))
+        if len(same_text := np.flatnonzero(self.text_key[rows] == reviews.text_key[asked])):
+            texts, row_authors, asked_authors = (
+                self.text_key[rows[same_text]],
+                self.user_id[rows[same_text]],
+                reviews.user_id[asked[same_text]],
+            )
+            lacks_author = (row_authors == NO_KEY) | (asked_authors == NO_KEY)
+            copies[same_text] |= (texts != NO_KEY) & (
+                (row_authors == asked_authors) | (lacks_author & is_distinctive(texts))
+            )
         return copies
 
 
@@ -77,17 +84,18 @@ def text_keys(reviews: pa.Table) -> Int64Array:
 
 
 def with_text_keys(reviews: pa.Table) -> pa.Table:
-    """REVIEWS rows without any kept columns, whose texts need not be hashed again by each rule that asks."""
+    """Return REVIEWS rows with their text keys, so that no rule hashes them again, and no kept columns."""
     plain = reviews.select([name for name in reviews.column_names if name in _REVIEW_COLUMNS])
     return plain.append_column(TEXT_KEY, pa.array(text_keys(plain)))
 
 
 def is_distinctive(keys: Int64Array) -> BoolArray:
-    """Of text keys: whether the text is too long for two people to have written by chance."""
+    """Mark the text keys whose text is too long for two people to have written by chance."""
     return (keys & 1).astype(np.bool_)
 
 
 def original_users(reviews: pa.Table) -> pa.ChunkedArray:
+    """Return each review's author, or that of the training review that it was recognised as."""
     return reviews[ORIGINAL_USER if _has(reviews, ORIGINAL_USER) else "user_id"]
 
 
@@ -105,7 +113,7 @@ def combined(first: Int64Array, *others: Any) -> Int64Array:
 
 
 def places(ascending: NDArray[Any], keys: NDArray[Any]) -> tuple[Int64Array, BoolArray]:
-    """Where each key first is, and whether it is there at all."""
+    """Return where each key first stands in a sorted array, and a mask of the keys that are there at all."""
     at = ascending.searchsorted(keys)
     if len(ascending) == 0:
         return at, np.zeros(len(keys), np.bool_)
@@ -117,6 +125,7 @@ def _has(reviews: pa.Table, name: str) -> bool:
 
 
 def _text_key(text: str | None) -> int:
+    """Hash a text without its blanks and its letter case. The lowest bit says whether it is distinctive."""
     if not text:
         return NO_KEY
     if text.isascii():
@@ -127,11 +136,11 @@ def _text_key(text: str | None) -> int:
         for blank in "\x85\u1680\u2028\u2029\u200b\ufeff":  # All others have become plain spaces.
             letters = letters.replace(blank.encode(), b"") if blank in folded else letters
     digest = xxhash.xxh3_64_intdigest(letters) >> 2
-    return 2 * digest + (len(letters) > _STOCK_PHRASE)  # The lowest bit is for `is_distinctive`.
+    return 2 * digest + (1 if len(letters) > _STOCK_PHRASE else 0)
 
 
 def strings_of(column: pa.ChunkedArray, at_once: int = 10_000) -> Iterable[str | None]:
-    """A few at a time, since millions of Python strings would take far more memory than the column."""
+    """Iterate over a column's strings, a slice at a time: millions of Python strings would fill the memory."""
     if len(column) <= at_once:
         return list(column.to_pylist())
     return (text for start in range(0, len(column), at_once) for text in column.slice(start, at_once).to_pylist())

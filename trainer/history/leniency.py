@@ -16,17 +16,17 @@ _PRIOR_RATINGS = 3  # A leniency is shrunk as if its author had given so many mo
 
 
 def levels(classes: Any, class_count: int) -> Any:
-    """Classes on the head's keys scale, from -2 to 2."""
+    """Map rating classes evenly onto the head's scale, from -2 to 2."""
     return classes * (4 / (class_count - 1)) - 2
 
 
 def average_level(ratings: Any, counts: Int64Array, scale: RatingScale) -> float:
-    """Coarse, so that no single rating shows in it."""
+    """Return the mean level of ratings with these counts, rounded so that no single rating shows in it."""
     return round(float(np.average(levels(scale.classes(ratings), len(scale)), weights=counts)), 1)
 
 
 def leniencies(stored: Layer, scale: RatingScale, folds: Int64Array, *, by_time: bool) -> Float32Array:
-    """Of a history's stored rows."""
+    """Return the leniency of each of a history's stored rows, as `leniencies_of` defines it."""
     classes, average = scale.classes(stored.column("rating")), average_level(*stored.rating_counts, scale)
     return leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=by_time)
 

@@ -28,19 +28,14 @@ class HistoryRows:
 
     @classmethod
     def find(cls, reviews: pa.Table, folds: Int64Array, history: History) -> Self:
+        """Look up each review's rows: its author's, and its item's by other authors."""
         keys = Keys.of(reviews)
         # Only rows of the review's own fold: the others' text scores came from models that may have seen its rating.
         by_author = history.nearest("user_id", keys, MOST_BY_AUTHOR, about_date=True, folds=folds)
         of_item = history.nearest("item_id", keys, MOST_OF_ITEM)
         if of_item.size:
-            # The leniency of this author's other reviews was worked out from the very rating that is sought.
-            authors = np.where(keys.user_id == NO_KEY, hashes(original_users(reviews)), keys.user_id)
-            authors = history.authors(keys._replace(user_id=authors))
-            for start in range(0, len(authors), _REVIEWS_AT_ONCE):
-                part = slice(start, start + _REVIEWS_AT_ONCE)
-                rows, ours = of_item[part], authors[part, None]
-                theirs = history.take(AUTHOR_HASH, np.maximum(rows.ravel(), 0, dtype=np.int64))  # Padding reads row 0.
-                rows[(theirs.reshape(rows.shape) == ours) & (ours != NO_KEY)] = NO_ROW
+            users = np.where(keys.user_id == NO_KEY, hashes(original_users(reviews)), keys.user_id)
+            _hide_same_author(of_item, history.authors(keys._replace(user_id=users)), history)
         return cls(by_author, of_item, np.where(keys.date == UNDATED, np.nan, keys.date / DAY))
 
     def take(self, rows: Int64Array) -> Self:
@@ -61,9 +56,25 @@ class HistoryRows:
         return type(self)(by_author, of_item, dates)
 
 
+def _hide_same_author(of_item: NDArray[np.int32], authors: Int64Array, history: History) -> None:
+    """Set to NO_ROW, in place, the item's rows that the review's own author wrote.
+
+    Their leniency was worked out from the very rating that is sought.
+    """
+    for start in range(0, len(authors), _REVIEWS_AT_ONCE):
+        part = slice(start, start + _REVIEWS_AT_ONCE)
+        rows, review_authors = of_item[part], authors[part, None]
+        row_authors = history.take(AUTHOR_HASH, np.maximum(rows.ravel(), 0, dtype=np.int64))  # Padding reads row 0.
+        rows[(row_authors.reshape(rows.shape) == review_authors) & (review_authors != NO_KEY)] = NO_ROW
+
+
 def _thinned(
     rows: NDArray[np.int32], random: np.random.Generator, *, share_cut_short: float, usually_kept: float
 ) -> NDArray[np.int32]:
+    """Drop rows at random: most of them from `share_cut_short` of the histories, and all from a few of those.
+
+    The other histories keep `usually_kept` of their rows.
+    """
     draws, exponents = random.random((2, len(rows), 1))
     counts = (rows != NO_ROW).sum(axis=1, keepdims=True).clip(min=1)
     # Short lengths are even on a log scale: one to three reviews are as familiar as ten to thirty.
@@ -73,5 +84,6 @@ def _thinned(
 
 
 def _trimmed(rows: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Drop the last columns, where they are only padding."""
     used = np.flatnonzero((rows != NO_ROW).any(axis=0))
     return rows[:, : used[-1] + 1 if len(used) else 0]

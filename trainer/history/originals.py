@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas import twins
-from schemas.arrays import BoolArray, Float32Array, Int64Array
+from schemas.arrays import BoolArray, Float32Array, FloatArray, Int64Array
 from trainer.data.text import Text
 from trainer.history.index import Layer
 from trainer.history.keys import NO_KEY, ORIGINAL_USER, TEXT_KEY, UNDATED, Keys, is_distinctive
@@ -25,10 +25,15 @@ Notes = Callable[[pa.Table], Mapping[str, NDArray[Any]]]
 _MOST_CANDIDATES = 2_000  # Of each kind, for one review.
 _REVIEWS_AT_ONCE = 256
 _SAME, _NEAR, _FAR = 1e-4, 0.05, 0.15  # Gaps between two readings' probabilities.
+_MOST_FOLDS = 256
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )\w|\bi\b")
 
 
 def recognised(reviews: pa.Table, history: History, notes_of: Notes) -> pa.Table:
+    """Return the reviews, with those that are in an old history marked as copies of their originals there.
+
+    A history that has text keys needs none of this. `notes_of` is the model's `history_notes`.
+    """
     stored = history.stored_layer
     if TEXT_KEY in stored.names or stored.table.num_rows == 0 or reviews.num_rows == 0:
         return reviews
@@ -38,62 +43,88 @@ def recognised(reviews: pa.Table, history: History, notes_of: Notes) -> pa.Table
 
 
 def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Int64Array:
-    """Each review's row, or NO_ROW. The surest evidence is tried first."""
+    """Return the row of each review's original, or NO_ROW. The surest evidence is tried first."""
     keys, originals = Keys.of(reviews), np.full(reviews.num_rows, NO_ROW)
-    asked, rows = _candidates(reviews, keys, stored)
+    asked, rows = _candidates(reviews, keys, stored)  # [pairs], as are the masks below
     if len(rows) == 0:
         return originals
-    ours, theirs = keys.take(asked), stored.keys.take(rows)
-    same_author = (ours.user_id == theirs.user_id) & (ours.user_id != NO_KEY)
-    same_item = (ours.item_id == theirs.item_id) & (ours.item_id != NO_KEY)
-    same_date = (ours.date == theirs.date) & (ours.date != UNDATED)
+    new, old = keys.take(asked), stored.keys.take(rows)
+    same_author, same_item, same_date = _agreements(new, old)
 
-    def settle(among: BoolArray, test: Callable[[Int64Array], BoolArray] | None = None) -> None:
-        if len(pairs := np.flatnonzero(among & (originals[asked] == NO_ROW))):
-            pairs = pairs if test is None else pairs[test(pairs)]
-            np.maximum.at(originals, asked[pairs], rows[pairs])
+    def unsettled(among: BoolArray | bool = True) -> Int64Array:
+        """Return the pairs whose review has no original yet."""
+        return np.flatnonzero(among & (originals[asked] == NO_ROW))
 
-    settle(ours.twin_key == theirs.twin_key)
-    settle(np.ones(len(rows), np.bool_), lambda at: _hash_alike(reviews, asked[at], stored, rows[at]))
+    def accept(pairs: Int64Array) -> None:
+        np.maximum.at(originals, asked[pairs], rows[pairs])
+
+    accept(unsettled(new.twin_key == old.twin_key))
+    if len(pairs := unsettled()):
+        accept(pairs[_hash_alike(reviews, asked[pairs], stored, rows[pairs])])
     # An author may review an item twice in a day, but not in one second.
-    settle(same_author & same_item & same_date & (ours.date % DAY != 0))
-    if "text_probabilities" in stored.names:
-        # Letter case and line breaks move the ends of sentences, and so the reading: allow for it where more agrees.
-        unsigned = (ours.user_id == NO_KEY) & (theirs.user_id != NO_KEY) & same_item
-        no_other_date = same_date | (ours.date == UNDATED) | (theirs.date == UNDATED)
-        no_other_item = same_item | (ours.item_id == NO_KEY) | (theirs.item_id == NO_KEY)
-        likely = (same_author & no_other_item | unsigned) & same_date | same_author & same_item & no_other_date
-        texts = reviews["text"].fill_null("").to_pylist()
-        recased = np.array([text in (text.lower(), text.upper(), text.title()) for text in texts])[asked]
-        rewrapped = np.array([text.strip() != " ".join(text.split()) for text in texts])[asked]
-        kinds = [likely & (recased | rewrapped), likely | unsigned & no_other_date & recased]
-        if len(at := np.flatnonzero((same_author | same_item) & (originals[asked] == NO_ROW))):
-            gaps = _gaps(reviews, asked[at], stored, rows[at], notes_of)
-            close = gaps < np.select(kinds, [_FAR, _NEAR], _SAME)[at]
-            at = at[close][np.argsort(gaps[close], kind="stable")]
-            numbers, closest = np.unique(asked[at], return_index=True)
-            originals[numbers] = rows[at[closest]]
+    accept(unsettled(same_author & same_item & same_date & (new.date % DAY != 0)))
+
+    # Last, the row whose text the model read most nearly as it reads this one.
+    if "text_probabilities" in stored.names and len(pairs := unsettled(same_author | same_item)):
+        gaps = _gaps(reviews, asked[pairs], stored, rows[pairs], notes_of)
+        is_close = gaps < _allowed_gaps(reviews, asked, new, old)[pairs]
+        pairs = pairs[is_close][np.argsort(gaps[is_close], kind="stable")]
+        numbers, closest = np.unique(asked[pairs], return_index=True)
+        originals[numbers] = rows[pairs[closest]]
     return originals
 
 
+def _agreements(new: Keys, old: Keys) -> tuple[BoolArray, BoolArray, BoolArray]:
+    """Mark the pairs that have the same author, the same item and the same date. A missing one agrees with none."""
+    same_author = (new.user_id == old.user_id) & (new.user_id != NO_KEY)
+    same_item = (new.item_id == old.item_id) & (new.item_id != NO_KEY)
+    same_date = (new.date == old.date) & (new.date != UNDATED)
+    return same_author, same_item, same_date
+
+
+def _allowed_gaps(reviews: pa.Table, asked: Int64Array, new: Keys, old: Keys) -> FloatArray:
+    """Return how far each pair's two readings may differ, for the two to be one review.
+
+    Letter case and line breaks move the ends of sentences, and so the reading. The more else agrees, the more is
+    allowed for that.
+    """
+    same_author, same_item, same_date = _agreements(new, old)
+    lost_its_author = (new.user_id == NO_KEY) & (old.user_id != NO_KEY) & same_item
+    no_other_date = same_date | (new.date == UNDATED) | (old.date == UNDATED)
+    no_other_item = same_item | (new.item_id == NO_KEY) | (old.item_id == NO_KEY)
+    likely_by_date = same_date & ((same_author & no_other_item) | lost_its_author)
+    likely = likely_by_date | (same_author & same_item & no_other_date)
+
+    texts = reviews["text"].fill_null("").to_pylist()
+    recased = np.array([text in (text.lower(), text.upper(), text.title()) for text in texts])[asked]
+    rewrapped = np.array([text.strip() != " ".join(text.split()) for text in texts])[asked]
+    may_be_far = likely & (recased | rewrapped)
+    may_be_near = likely | (lost_its_author & no_other_date & recased)
+    return np.select([may_be_far, may_be_near], [_FAR, _NEAR], _SAME)
+
+
 def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Int64Array, Int64Array]:
-    """Pairs of a review and a row that may have its author, and has its length where the history noted that."""
+    """Return pairs of a review and a row that may have its author, and has its length if the history noted that."""
 
     def pairs(name: str, wanted: NDArray[Any]) -> tuple[Int64Array, Int64Array]:
         groups = stored.groups(name)
-        return groups.rows(*groups.spans(wanted, most=_MOST_CANDIDATES))
+        starts, ends = groups.spans(wanted, most=_MOST_CANDIDATES)
+        return groups.rows(starts, ends)
 
-    found = [pairs("user_id", keys.user_id)]
+    by_author = pairs("user_id", keys.user_id)
     if "log_length" not in stored.names:  # Such a model reads nothing but its author's rows.
-        return found[0]
+        return by_author
     lengths = np.log(Text.of(reviews).review_lengths, dtype=np.float32)
     anonymous, distinctive = keys.user_id == NO_KEY, is_distinctive(keys.text_key)
-    found += [pairs("item_id", keys.item_id), pairs("log_length", lengths * (anonymous & distinctive))]
-    asked, rows = map(np.concatenate, zip(*found, strict=True))
-    alike = np.abs(stored.column("log_length")[rows] - lengths[asked]) < 1e-5
-    asked, rows = asked[alike], rows[alike]
-    ours, theirs = keys.user_id[asked], stored.keys.user_id[rows]
-    possible = (ours == theirs) | ((ours == NO_KEY) | (theirs == NO_KEY)) & distinctive[asked]
+    by_item = pairs("item_id", keys.item_id)
+    by_length = pairs("log_length", np.where(anonymous & distinctive, lengths, NO_KEY))
+    asked, rows = map(np.concatenate, zip(by_author, by_item, by_length, strict=True))
+
+    same_length = np.abs(stored.column("log_length")[rows] - lengths[asked]) < 1e-5
+    asked, rows = asked[same_length], rows[same_length]
+    review_authors, row_authors = keys.user_id[asked], stored.keys.user_id[rows]
+    lacks_author = (review_authors == NO_KEY) | (row_authors == NO_KEY)
+    possible = (review_authors == row_authors) | (lacks_author & distinctive[asked])
     return asked[possible], rows[possible]
 
 
@@ -109,6 +140,7 @@ def _hash_alike(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64
 
 
 def _digests(text: str) -> list[str]:
+    """Return the digests of the spellings that a text may have had before it was recased or rewrapped."""
     tidy = " ".join(text.split())
     spellings = {text, tidy, tidy.lower()}
     if tidy.islower() or tidy.isupper():
@@ -117,16 +149,21 @@ def _digests(text: str) -> list[str]:
 
 
 def _gaps(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64Array, notes_of: Notes) -> Float32Array:
-    """Between what the text models of the row's fold make of the review, and what they made of the row."""
-    _, firsts, readings = np.unique(asked * 256 + stored.column("fold")[rows], return_index=True, return_inverse=True)
+    """For each pair, return the widest gap between the review's text probabilities and those noted for the row.
+
+    Both come from the text models of the row's fold. A review is read only once for each fold.
+    """
+    review_and_fold = asked * _MOST_FOLDS + stored.column("fold")[rows]
+    _, firsts, reading_of_pair = np.unique(review_and_fold, return_index=True, return_inverse=True)
     copies = _as_copies_of(reviews.take(asked[firsts]), rows[firsts], stored)
-    found = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
-    gaps = np.abs(found["text_probabilities"][readings] - stored.column("text_probabilities")[rows])
+    notes = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
+    gaps = np.abs(notes["text_probabilities"][reading_of_pair] - stored.column("text_probabilities")[rows])
     widest: Float32Array = gaps.max(axis=1)
     return widest
 
 
 def _as_copies_of(reviews: pa.Table, rows: Int64Array, stored: Layer) -> pa.Table:
+    """Give each review the twin key and the author of its row in `rows`, unless that is NO_ROW."""
     keys = np.where(rows == NO_ROW, reviews["twin_key"].to_numpy(), stored.keys.twin_key[rows])
     users = np.where(rows == NO_ROW, reviews["user_id"].to_numpy(), stored.column("user_id")[rows])
     reviews = reviews.set_column(reviews.schema.get_field_index("twin_key"), "twin_key", pa.array(keys))

@@ -53,7 +53,7 @@ class History:
 
     @classmethod
     def of_train(cls, dataset: Dataset) -> Self:
-        """Row i is row i of `dataset.reviews("train")`."""
+        """Return the history of a dataset's train split. Row i is row i of `dataset.reviews("train")`."""
         shards = dataset.scan(dataset.shards("train"), [*COLUMNS, "text"], "reading train's ratings")
         table = pa.concat_tables([without_text(tables.REVIEWS.empty_table()), *map(without_text, shards)])
         return cls(table, by_time=dataset.split_by_time, scale=dataset.scale)
@@ -70,14 +70,14 @@ class History:
         return sum(layer.table.num_rows for layer in self._layers)
 
     def with_notes(self, notes: Mapping[str, NDArray[Any]]) -> Self:
-        """The stored rows, with more columns."""
+        """Return a history of the stored rows, with a model's notes as further columns."""
         noted = type(self)(append_notes(self.stored, notes), by_time=self.by_time, scale=self._scale)
         if notes:  # Whoever wrote them has looked rows up, so the keys are known.
             noted.stored_layer.keys = self.stored_layer.keys
         return noted
 
     def with_saved(self, table: pa.Table) -> Self:
-        """The stored rows, and rows that `unseen` once gave."""
+        """Return a history of the stored rows and these saved ones, which `unseen` once gave."""
         return self._of_layers([self.stored_layer, Layer(table, first_row=self.stored.num_rows)])
 
     def adding(self, table: pa.Table) -> Self:
@@ -102,9 +102,10 @@ class History:
     def nearest(
         self, side: Side, reviews: Keys, limit: int, *, about_date: bool = False, folds: Int64Array | None = None
     ) -> NDArray[np.int32]:
-        """[reviews, longest]: up to `limit` rows of each one's author or item, oldest first, padded with NO_ROW.
+        """Return up to `limit` rows of each review's author or item: [reviews, longest], padded with NO_ROW.
 
-        They are the latest, or those `about_date` of a review that has one. `folds` keeps those of one fold for each.
+        They are the latest, or with `about_date` those around the review's date, and come oldest first. With `folds`,
+        only rows of each review's fold count.
         """
         keys = getattr(reviews, side) if folds is None else within(getattr(reviews, side), folds)
         found, longest = np.full((len(keys), limit), NO_ROW, np.int32), 0
@@ -115,7 +116,7 @@ class History:
             for start in range(0, len(pending), step):
                 part = pending[start : start + step]
                 asking = reviews if len(part) == len(keys) else reviews.take(part)
-                windows = self._windows(side, keys[part], asking, limit + spare, about_date, folds is not None)
+                windows = self._windows(side, keys[part], asking, limit + spare, about_date, by_fold=folds is not None)
                 crowded.append(part[windows.copy_counts > spare])
                 asked, columns, rows = _closest(windows, limit, asking.date if about_date else None)
                 found[part[asked], columns] = rows
@@ -134,7 +135,10 @@ class History:
         return np.concatenate(rows), Keys.joined(keys)
 
     def authors(self, reviews: Keys) -> Int64Array:
-        """The hash of each review's author. One that names none has that of a row with its words, or else its id."""
+        """Return the hash of each review's author.
+
+        A review that names none gets the author of a row with the same distinctive words, or else with the same id.
+        """
         authors = reviews.user_id.copy()
         if authors.all():
             return authors
@@ -151,8 +155,8 @@ class History:
         layers = [layer for layer in self._layers if name in layer.names]
         if len(self._layers) == 1 and layers:
             return layers[0].column(name)[rows]
-        like = layers[0].column(name) if layers else np.zeros(0, np.float32)
-        values = np.zeros((len(rows), *like.shape[1:]), like.dtype)  # Zeros where a row has no such note.
+        template = layers[0].column(name) if layers else np.zeros(0, np.float32)
+        values = np.zeros((len(rows), *template.shape[1:]), template.dtype)  # Zeros where a row has no such note.
         for layer in layers:
             inside = (rows >= layer.first_row) & (rows < layer.first_row + layer.table.num_rows)
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
@@ -170,7 +174,10 @@ class History:
     def _windows(
         self, side: Side, keys: Int64Array, reviews: Keys, reach: int, about_date: bool, by_fold: bool
     ) -> _Windows:
-        """The rows within `reach` of each review, its copies aside."""
+        """Return the rows of each review's key that lie within `reach` rows of it, less its copies.
+
+        `by_time` hides the rows that are dated after it.
+        """
         parts, copy_counts = [], np.zeros(len(keys), np.int64)
         for layer in self._layers:
             if layer.table.num_rows == 0:
@@ -204,16 +211,20 @@ class History:
         return history
 
     def _unseen(self, table: pa.Table) -> tuple[pa.Table, Keys]:
+        """Return those of the rows that neither the history nor an earlier one of them repeats, and their keys."""
         table = table.sort_by([(name, "ascending") for name in ("date", "twin_key", "review_id", "rating")])
         keys = Keys.of(table)
-        _, signed = self.all_of("user_id", keys.user_id)
-        _, unsigned = self.all_of("item_id", keys.item_id[keys.user_id == NO_KEY])
-        is_new = ~repeats(Keys.joined([signed, unsigned, keys]))[len(signed.date) + len(unsigned.date) :]
+        _, by_authors = self.all_of("user_id", keys.user_id)
+        _, of_items = self.all_of("item_id", keys.item_id[keys.user_id == NO_KEY])
+        is_new = ~repeats(Keys.joined([by_authors, of_items, keys]))[len(by_authors.date) + len(of_items.date) :]
         return table.filter(is_new), keys.take(np.flatnonzero(is_new))
 
     @cached_property
     def _new_leniencies(self) -> list[tuple[RowNumbers, Float32Array]]:
-        """For each later layer: all rows of its authors, ascending, and the leniencies that training would give."""
+        """The leniencies that saved and added rows change, as training would have given them.
+
+        Each later layer has an entry: all the rows of its authors, ascending, and their leniencies.
+        """
         last, scale = self._layers[-1], self._scale
         if len(self._layers) == 1 or scale is None or "fold" not in last.names:
             return []
@@ -243,9 +254,9 @@ def append_notes(table: pa.Table, notes: Mapping[str, NDArray[Any]]) -> pa.Table
 
 
 def _closest(windows: _Windows, limit: int, dates: Int64Array | None) -> tuple[Int64Array, Int64Array, Int64Array]:
-    """Keeps `limit` rows for each review: those around its date, or else the latest.
+    """Keep `limit` rows for each review: those around its date, or else the latest.
 
-    Gives each kept row's review, its place among that review's rows, and its number.
+    Return each kept row's review, its place among that review's rows, and its number.
     """
     asked, review_count = windows.asked, len(windows.copy_counts)
     counts = np.bincount(asked, minlength=review_count)
@@ -262,5 +273,5 @@ def _closest(windows: _Windows, limit: int, dates: Int64Array | None) -> tuple[I
 
 
 def _or_latest(dates: Int64Array) -> Int64Array:
-    """An undated review may see every row."""
+    """Return the dates, with the latest possible one for an undated review, which may see every row."""
     return np.where(dates == UNDATED, np.iinfo(np.int64).max - 1, dates)

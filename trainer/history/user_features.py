@@ -22,10 +22,10 @@ LEXICON_NOTE = "lexicon_sums"
 def author_sums(
     reviews: pa.Table, history: History, values_at: Callable[[RowNumbers], NDArray[Any]], *, earlier_only: bool = False
 ) -> Float64Array:
-    """[reviews, width]: over all rows that each may see of its author's, for which `values_at` gives [rows, width].
+    """For each review, sum `values_at` over the rows of its author's that it may see: [reviews, width].
 
-    `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the
-    user is could otherwise work out a row's rating from the rest.
+    `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the user is could
+    otherwise work out a row's rating from the rest.
     """
     asked = Keys.of(reviews)
     rows, keys = history.all_of("user_id", asked.user_id)
@@ -46,11 +46,11 @@ def rating_statistics(counts: Int64Array) -> Float32Array:
 
     The scale is taken to run from -1 to 1, so that all scales learn alike.
     """
-    places, total = np.linspace(-1, 1, counts.shape[1]), counts.sum(axis=1, keepdims=True)
+    points, total = np.linspace(-1, 1, counts.shape[1]), counts.sum(axis=1, keepdims=True)
     histogram = counts / total.clip(min=1)
-    highest, lowest = np.where(counts, places, -1).max(axis=1), np.where(counts, places, 1).min(axis=1)
-    mean = histogram @ places
-    deviation = np.sqrt((histogram * (places - mean[:, None]) ** 2).sum(axis=1))
+    highest, lowest = np.where(counts, points, -1).max(axis=1), np.where(counts, points, 1).min(axis=1)
+    mean = histogram @ points
+    deviation = np.sqrt((histogram * (points - mean[:, None]) ** 2).sum(axis=1))
     return (np.column_stack([highest, lowest, mean, deviation, histogram]) * (total > 0)).astype(np.float32)
 
 
@@ -107,5 +107,10 @@ class LanguageModels:
         numbers = np.array([self._numbers.get(name, -1) for name in reviews["user_id"].to_pylist()])
         sums[numbers >= 0] = self._sums[numbers[numbers >= 0]]
         if len(history) > (stored := history.stored.num_rows):
-            sums += author_sums(reviews, history, lambda at: history.take(LEXICON_NOTE, at) * (at >= stored)[:, None])
+
+            def added_notes(rows: RowNumbers) -> Float32Array:
+                """The stored rows are in `self._sums` already."""
+                return np.where((rows >= stored)[:, None], history.take(LEXICON_NOTE, rows), 0)
+
+            sums += author_sums(reviews, history, added_notes)
         return sums[:, :-1] / sums[:, -1:].clip(min=1)
