@@ -22,9 +22,8 @@ def sketch_of(parts: Iterable[Int64Array | Sequence[int]]) -> Sketch:
 
 
 def sketch_dataset(dataset: Dataset) -> Sketch:
-    return sketch_of(
-        dataset.read_table(shard, ["twin_key"])["twin_key"].to_numpy() for shard in dataset.names("reviews")
-    )
+    shards = dataset.scan(dataset.names("reviews"), ["twin_key"], "sketching the reviews")
+    return sketch_of(shard["twin_key"].to_numpy() for shard in shards)
 
 
 def is_mostly_earlier(new: Sketch, earlier: Sketch) -> bool:

@@ -51,6 +51,11 @@ def find_encoder(flag: str, earlier: ModelFolder | None = None) -> Encoder | Non
         return None
 
 
+def release_encoder() -> None:
+    """It is otherwise kept for the next caller, and takes over half a gigabyte."""
+    _fetch.cache_clear()
+
+
 def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFolder | None) -> Embedded:
     digests = {"encoder": _identity(flag), "pool": drawn.digest}
     stored = earlier.manifest["embedding"] if earlier else None

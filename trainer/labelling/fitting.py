@@ -19,7 +19,7 @@ from trainer.data.fingerprint import fingerprint
 from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder, Saved
 from trainer.folder.writing import Opinions
 from trainer.labelling import problems
-from trainer.labelling.embeddings import Embedded, embed_pool, find_encoder, sample_table
+from trainer.labelling.embeddings import Embedded, embed_pool, find_encoder, release_encoder, sample_table
 from trainer.labelling.new_problems import RecentReviews
 from trainer.labelling.pool import DatasetPool, tones_of
 from trainer.labelling.problem_list import ProblemList, digest_of, read_if_there
@@ -104,6 +104,8 @@ class OpinionFit:
             tones = tones_of(drawn.reviews, drawn.clauses, tone, embedded.embedder)
             sample = replace(embedded.sample, tones=tones[embedded.sample.rows])
             self._add_problems(opinions, drawn, replace(embedded, sample=sample), tone)
+            if embedded.embedder is not encoder:  # Its student reads from here on.
+                release_encoder()
         else:
             self._keep_problems(opinions)
         opinions.contents |= tone.files

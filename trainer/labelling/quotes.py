@@ -15,6 +15,7 @@ from schemas.dataset import Dataset
 from schemas.digests import json_digest
 from schemas.folder import MODEL, DamageError, find_manifest
 from schemas.forgotten import ForgottenUsers
+from schemas.threads import in_threads
 from trainer.folder.reading import OPINIONS, QUOTES_FILE, ModelFolder
 from trainer.opinions.problem_file import Problem
 
@@ -134,14 +135,25 @@ class Quotes:
 def _find_authors(texts: list[str], dataset: Dataset) -> dict[str, frozenset[str | None]]:
     """Of the reviews that hold each text, word for word."""
     found: dict[str, set[str | None]] = {text: set() for text in texts}
-    for name in dataset.names("reviews") if texts else ():
-        shard = dataset.read_table(name, ["user_id", "sentences"])
-        reviews = pa.table({"user_id": shard["user_id"], "text": pc.binary_join(shard["sentences"], " ")})
-        for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            some = texts[first : first + _TEXTS_AT_ONCE]
-            pattern = "|".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text) for text in some)
-            hits = reviews.filter(pc.match_substring_regex(reviews["text"], pattern, ignore_case=True))
-            for text in some:
-                users = hits["user_id"].filter(pc.match_substring(hits["text"], text, ignore_case=True))
-                found[text].update(users.unique()[: _MOST_AUTHORS + 1].to_pylist())
+
+    def search(name: str) -> dict[str, list[str | None]]:
+        undecided = [text for text in texts if len(found[text]) <= _MOST_AUTHORS]
+        return _authors_in(dataset.read_table(name, ["user_id", "sentences"]), undecided) if undecided else {}
+
+    for authors in in_threads(search, dataset.names("reviews"), "tracing the examples to their authors"):
+        for text, users in authors.items():
+            found[text].update(users)
     return {text: frozenset(users if len(users) <= _MOST_AUTHORS else [None]) for text, users in found.items()}
+
+
+def _authors_in(shard: pa.Table, texts: list[str]) -> dict[str, list[str | None]]:
+    reviews = pa.table({"user_id": shard["user_id"], "text": pc.binary_join(shard["sentences"], " ")})
+    authors = {}
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
+        some = texts[first : first + _TEXTS_AT_ONCE]
+        pattern = "|".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text) for text in some)
+        hits = reviews.filter(pc.match_substring_regex(reviews["text"], pattern, ignore_case=True))
+        for text in some if len(hits) else ():
+            users = hits["user_id"].filter(pc.match_substring(hits["text"], text, ignore_case=True))
+            authors[text] = users.unique()[: _MOST_AUTHORS + 1].to_pylist()
+    return authors

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.arrays import Float32Array
+from schemas.progress import OnProgress
 from trainer.opinions import embedder, kinds, network
 from trainer.opinions.adapter import lora
 from trainer.opinions.adapter.written_text import read_written_text
@@ -54,13 +55,13 @@ class Encoder:
         description = embedder.describe(self.name, is_student=False)
         return {**description, **self._network_files, kinds.FILE: self.kinds.to_bytes()}
 
-    def embed(self, texts: Sequence[str]) -> Float32Array:
+    def embed(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
         """Rounded to half precision, in which a sample is stored."""
         with self._lock:
             if len(self._remembered) > _MOST_REMEMBERED:
                 self._remembered.clear()
             unread = [text for text in dict.fromkeys(texts) if text not in self._remembered]
-            self.remember(unread, self._network.read(unread))
+            self.remember(unread, self._network.read(unread, show))
             vectors = np.array([self._remembered[text] for text in texts], np.float32)
         return vectors.reshape(len(texts), self._network.width)
 

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from schemas import storage
 from schemas.arrays import Float32Array
+from schemas.progress import OnProgress
 from trainer.opinions.arrays import Files, unit_length
 from trainer.training import hub
 from trainer.training.accelerator import cpu_has_bf16, default_device, one_thread
@@ -79,7 +80,7 @@ class Network:
         self._tokenizer.enable_truncation(self._longest)
         self.width: int = self._layers.config.hidden_size
 
-    def read(self, texts: Sequence[str]) -> Float32Array:
+    def read(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
         """[texts, width], of unit length."""
         token_ids = [self._tokenizer.encode(without_shouting(text)).ids or [0] for text in texts]
         batches = list(self._batches(token_ids))
@@ -90,7 +91,9 @@ class Network:
 
         threads = torch.get_num_threads()
         with one_thread(), ThreadPoolExecutor(threads) as pool:
-            list(pool.map(read_batch, batches))
+            for count, _ in enumerate(pool.map(read_batch, batches), 1):
+                if show:
+                    show(count / len(batches))
         return unit_length(vectors)
 
     def _batches(self, token_ids: list[list[int]]) -> Iterator[list[int]]:

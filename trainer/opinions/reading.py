@@ -4,6 +4,7 @@ import numpy as np
 import xxhash
 
 from schemas.arrays import Float32Array, Int64Array
+from schemas.progress import progress_bar
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.gate import context_moods
@@ -28,16 +29,21 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> tuple[E
     texts = pool.take(rows).texts
     costs = np.array([min(len(text.encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for text in texts], np.int64)
     if is_whole and costs.sum() <= SMALL_BYTES:
-        vectors = encoder.embed(texts)
+        vectors = _read(texts, encoder)
         moods = _moods(pool, texts, encoder.kinds.probabilities(vectors))
         return encoder, Sample.of_rows(pool, rows, vectors, moods[rows])
 
     rows = rows[_choose(texts, costs, encoder)]
     chosen = pool.take(rows).texts
-    vectors = encoder.embed(chosen)
+    vectors = _read(chosen, encoder)
     student = teach(encoder.name, encoder.kinds, chosen, vectors)
     moods = _moods(pool, texts, student.kinds.probabilities(student.embed(texts)))
     return student, Sample.of_rows(pool, rows, vectors, moods[rows])
+
+
+def _read(texts: list[str], encoder: Encoder) -> Float32Array:
+    with progress_bar("reading clauses") as show:
+        return encoder.embed(texts, show)
 
 
 def _moods(pool: Pool, distinct_texts: list[str], kind_probabilities: Float32Array) -> Float32Array:
@@ -56,7 +62,7 @@ def _choose(texts: list[str], costs: Int64Array, encoder: Encoder) -> Int64Array
     """The first texts, which are random ones; and later ones that a student of those takes for complaints."""
     random_count = int(np.searchsorted(costs.cumsum(), _RANDOM_SHARE * SAMPLE_BYTES))
     random_texts = texts[:random_count]
-    scout = teach(encoder.name, encoder.kinds, random_texts, encoder.embed(random_texts), _SCOUT_EPOCHS)
+    scout = teach(encoder.name, encoder.kinds, random_texts, _read(random_texts, encoder), _SCOUT_EPOCHS)
     probabilities = encoder.kinds.states_problem(scout.embed(texts[random_count:]))
     # Drawn by probability, not from the top, which would hold only the problems that the scout already knows.
     draws = np.random.default_rng(0).exponential(size=len(probabilities))

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from schemas.arrays import Float32Array
+from schemas.progress import with_progress
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Hashed, Vocabulary
 from trainer.opinions.student import Student
@@ -69,7 +70,7 @@ def _train(network: _StudentNetwork, features: sparse.csr_array, targets: Tensor
     schedules = [torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, len(batches)) for optimizer in optimizers]
     kind_weights, kind_biases = torch.tensor(kinds.weights), torch.tensor(kinds.biases)
     target_kinds = (targets @ kind_weights + kind_biases).softmax(dim=1)
-    for batch in batches:
+    for batch in with_progress(batches, "teaching the encoder's student"):
         vectors = network(features[np.asarray(batch)])
         kind_loss = functional.cross_entropy(vectors @ kind_weights + kind_biases, target_kinds[batch], reduction="sum")
         loss = _KIND_LOSS_WEIGHT * kind_loss - (vectors * targets[batch]).sum()

@@ -64,7 +64,7 @@ class StandInEncoder:
         self.kinds = KindHead(weights, biases, 0.4 * _direction("complaint"))
         self.meanings, self.read = _word_meanings(), []
 
-    def embed(self, texts):
+    def embed(self, texts, show=None):
         self.read += texts
         vectors = np.zeros((len(texts), WIDTH))
         for row, text in enumerate(texts):

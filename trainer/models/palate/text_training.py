@@ -77,7 +77,7 @@ def _training_set(
     tokens_a_review = max(int(dataset.vocabulary["count"].to_numpy().sum()), 1) / len(train)
     rows = sample_of_authors(authors, min(MOST_REVIEWS, int(MOST_TOKENS / tokens_a_review) + 1))
     is_sampled, parts, first = np.isin(np.arange(len(train)), rows), [], 0
-    for shard in dataset.reviews("train", columns):
+    for shard in dataset.scan(dataset.shards("train"), columns, "drawing reviews to learn from"):
         parts.append(shard.filter(is_sampled[first : first + len(shard)]))
         first += len(shard)
     texts = pa.concat_tables(parts).combine_chunks()
