@@ -14,6 +14,9 @@ from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored_embedder import stored_embedder
 from trainer.llm.labels import StandingLabels
 from trainer.opinions.classifier import ProblemClassifier
+from trainer.opinions.embedder import Embedder
+from trainer.opinions.ngrams import Hashed
+from trainer.opinions.student import Student
 from trainer.tone.clauses import Clauses
 from trainer.tone.model import ToneModel
 from trainer.tone.questions import Asked, stored_leanings
@@ -70,7 +73,7 @@ class SentenceRows:
             no_problems = _named(np.zeros((len(clauses.texts), 0), np.bool_), [])
             return self._tone.of_answers(clauses, asked, self._leanings), no_problems
         texts = clauses.texts.to_pylist()
-        vectors = self._embedder.embed(texts)
+        vectors = _vectors(self._embedder, texts, clauses.words)
         tones = self._tone.of_answers(clauses, asked, self._leanings, vectors)
         labels = self._problems.label(texts, vectors, tones)
         tones[labels.any(axis=1) & (tones >= NEUTRAL)] = 0  # Only where a language model taught the classifier.
@@ -99,6 +102,13 @@ class SentenceRows:
 def review_numbers(rows: pa.Table) -> Int64Array:
     """[rows]: each one's review, counted from 0."""
     return np.cumsum((rows["sentence"].to_numpy() == 0) & (rows["offset"].to_numpy() == 0)) - 1
+
+
+def _vectors(embedder: Embedder, texts: list[str], words: Words) -> Float32Array:
+    """A student takes the words that tone needs too, and so spares a second tokenising."""
+    if isinstance(embedder, Student):
+        return embedder.embed_hashed(Hashed.of_words(words.types, words.ids, offsets_of(words.lengths)))
+    return embedder.embed(texts)
 
 
 def _named(has_name: BoolArray, names: list[str]) -> pa.ListArray:

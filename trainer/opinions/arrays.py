@@ -12,6 +12,8 @@ from schemas.arrays import Float32Array, FloatArray
 Files = dict[str, bytes]  # By name.
 ReadFile = Callable[[str], bytes]
 
+_ROWS_IN_CACHE = 512
+
 
 def unit_length(vectors: FloatArray) -> Float32Array:
     """Along the last axis. A vector of zeros stays one."""
@@ -32,5 +34,8 @@ def unpack_arrays(data: bytes) -> dict[str, NDArray[Any]]:
 
 def rowwise_product(rows: Float32Array, matrix: Float32Array) -> Float32Array:
     """`rows @ matrix` in double precision. BLAS rounds a row by its place in the batch, and that must not show."""
-    product: Float32Array = (rows.astype(np.float64) @ matrix.astype(np.float64)).astype(np.float32)
+    doubles, product = matrix.astype(np.float64), np.empty((len(rows), *matrix.shape[1:]), np.float32)
+    for start in range(0, len(rows), _ROWS_IN_CACHE):
+        block = slice(start, start + _ROWS_IN_CACHE)
+        product[block] = rows[block].astype(np.float64) @ doubles
     return product

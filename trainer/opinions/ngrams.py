@@ -39,9 +39,15 @@ class Hashed:
     @classmethod
     def of(cls, texts: Sequence[str] | pa.StringArray) -> Self:
         spellings, word_ids, offsets = tokenise(pa.array(texts, pa.string()))
-        words = [normalise(spelling) for spelling in spellings]
+        return cls.of_words([normalise(spelling) for spelling in spellings], word_ids, offsets)
+
+    @classmethod
+    def of_words(cls, words: list[str], word_ids: IntArray, offsets: IntArray) -> Self:
+        """From what `tokenise` gives, with its spellings normalised."""
         word_hashes = np.array([zlib.crc32(word.encode()) + 1 for word in words], np.uint64) * _MULTIPLIER
-        counts = sparse.csr_array((np.ones(len(word_ids), np.float32), word_ids, offsets), (len(texts), len(words)))
+        counts = sparse.csr_array(
+            (np.ones(len(word_ids), np.float32), word_ids, offsets), (len(offsets) - 1, len(words))
+        )
         return cls(counts, _word_features(words, word_hashes), _pair_features(word_hashes[word_ids], offsets))
 
 

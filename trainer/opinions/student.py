@@ -45,11 +45,16 @@ class Student:
     def embed(self, texts: Sequence[str]) -> Float32Array:
         vectors = np.empty((len(texts), len(self.layers["output_bias"])), np.float32)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            features = self.vocabulary.weigh(Hashed.of(texts[start : start + _TEXTS_AT_ONCE]))
-            averages = features.times(self.layers["features"])
-            for offset in range(0, len(averages), _ROWS_IN_CACHE):
-                block = averages[offset : offset + _ROWS_IN_CACHE]
-                vectors[start + offset : start + offset + len(block)] = self._vectors(block)
+            part = slice(start, start + _TEXTS_AT_ONCE)
+            vectors[part] = self.embed_hashed(Hashed.of(texts[part]))
+        return vectors
+
+    def embed_hashed(self, hashed: Hashed) -> Float32Array:
+        averages = self.vocabulary.weigh(hashed).times(self.layers["features"])
+        vectors = np.empty((len(averages), len(self.layers["output_bias"])), np.float32)
+        for start in range(0, len(averages), _ROWS_IN_CACHE):
+            block = slice(start, start + _ROWS_IN_CACHE)
+            vectors[block] = self._vectors(averages[block])
         return vectors
 
     def _vectors(self, averages: Float32Array) -> Float32Array:

@@ -65,17 +65,25 @@ class _Pieces:
     @classmethod
     def of(cls, sentences: pa.StringArray, places: Int64Array) -> Self:
         bounds = _bounds(sentences)
-        starts = np.union1d(bounds[:-1], places[places < bounds[-1]])
+        starts = np.sort(np.append(bounds[:-1], places[places < bounds[-1]]))
+        starts = starts[np.diff(starts, prepend=-1) > 0]
         texts = _texts_from(sentences, starts)
         word_counts = pc.count_substring(pc.utf8_trim_whitespace(texts), " ").to_numpy() + 1.0
         wide = np.flatnonzero(~pc.string_is_ascii(texts).to_numpy(zero_copy_only=False))
         letters = pc.count_substring_regex(texts.take(wide), _UNSPACED_LETTER).to_numpy()
         word_counts[wide] = np.maximum(word_counts[wide], np.ceil(letters / _LETTERS_IN_A_WORD))
-        return cls(starts, texts, np.isin(starts, bounds), word_counts)
+        return cls(starts, texts, _is_among(starts, bounds), word_counts)
 
-    def match(self, pattern: str) -> BoolArray:
-        found: BoolArray = pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)
+    def match(self, pattern: str, among: BoolArray) -> BoolArray:
+        """[pieces]. Only those `among` are tried, as patterns take most of the time."""
+        found = np.zeros(len(among), np.bool_)
+        if among.any():
+            found[among] = pc.match_substring_regex(self.texts.filter(among), pattern).to_numpy(zero_copy_only=False)
         return found
+
+    def follow(self, pattern: str, among: BoolArray) -> BoolArray:
+        """[pieces]: those `among` whose previous piece matches."""
+        return np.roll(self.match(pattern, np.roll(among, -1)), 1)
 
 
 def cut(sentences: pa.StringArray, languages: NDArray[np.str_]) -> tuple[pa.StringArray, Int64Array, Int64Array]:
@@ -117,29 +125,37 @@ def _turns(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
     """Before "but" and its like, and after a semicolon or a dash."""
     contrasts = _before_words(sentences, patterns.contrast)
     pieces = _Pieces.of(sentences, np.append(contrasts, _marked(sentences, patterns.breaks, rf"\0{_MARKER}")))
-    is_idiom = np.roll(pieces.match(_NO_CONTRAST), 1)
-    is_in_number = np.roll(pieces.match(r"\d *[-–,，] *$"), 1) & pieces.match(r"^\d")  # "3 - 4 days"
-    is_cut = _with_previous(pieces.word_counts >= _FEWEST_WORDS) & ~(pieces.opens_sentence | is_idiom | is_in_number)
-    return pieces.starts[is_cut]
+    is_cut = _with_previous(pieces.word_counts >= _FEWEST_WORDS) & ~pieces.opens_sentence
+    is_idiom = pieces.follow(_NO_CONTRAST, is_cut)
+    is_in_number = pieces.follow(r"\d *[-–,，] *$", pieces.match(r"^\d", is_cut))  # "3 - 4 days"
+    return pieces.starts[is_cut & ~is_idiom & ~is_in_number]
 
 
 def _joints(sentences: pa.StringArray, turns: Int64Array, patterns: _Patterns) -> Int64Array:
     """The commas and conjunctions that stand between two opinions. A stretch runs from one turn to the next."""
     commas = _marked(sentences, _COMMA, rf"\0{_MARKER}")
     pieces = _Pieces.of(sentences, np.concatenate([turns, commas, _before_words(sentences, patterns.conjunction)]))
-    opens_stretch = pieces.opens_sentence | np.isin(pieces.starts, turns)
+    opens_stretch = pieces.opens_sentence | _is_among(pieces.starts, turns)
     openings, stretches = np.flatnonzero(opens_stretch), np.cumsum(opens_stretch) - 1
-    is_dependent = pieces.match(patterns.opens_as_dependent)
-    follows_comma = np.isin(pieces.starts, commas)
+    follows_comma = _is_among(pieces.starts, commas)
+    may_cut = ~opens_stretch & _with_previous(pieces.word_counts >= _FEWEST_WORDS)
 
     is_in_notes = np.bincount(stretches, pieces.word_counts > _MOST_IN_A_NOTE)[stretches] == 0
-    is_next_note = is_in_notes & follows_comma & ~pieces.match(patterns.ends_list)
-    is_next_note &= ~np.roll(pieces.match(_FIRST_OF_TWO_ADJECTIVES), 1)
-    is_next_statement = _with_previous(pieces.match(patterns.has_subject_and_copula))
-    ends_concession = follows_comma & np.roll(pieces.opens_sentence & pieces.match(patterns.opens_with_contrast), 1)
-    stands_alone = _with_previous(pieces.word_counts >= _FEWEST_WORDS) & ~is_dependent
-    stands_alone &= ~is_dependent[openings][stretches]  # "If you want a quiet, clean room, go elsewhere"
-    return pieces.starts[~opens_stretch & stands_alone & (is_next_note | is_next_statement | ends_concession)]
+    is_next_note = may_cut & is_in_notes & follows_comma
+    is_next_note &= ~pieces.match(patterns.ends_list, is_next_note)
+    is_next_note &= ~pieces.follow(_FIRST_OF_TWO_ADJECTIVES, is_next_note)
+    is_statement = pieces.match(patterns.has_subject_and_copula, may_cut)
+    is_next_statement = pieces.follow(patterns.has_subject_and_copula, is_statement)
+    is_second = may_cut & follows_comma & np.roll(pieces.opens_sentence, 1)
+    ends_concession = pieces.follow(patterns.opens_with_contrast, is_second)
+
+    is_dependent = pieces.match(patterns.opens_as_dependent, may_cut | opens_stretch)
+    is_in_dependent = is_dependent[openings][stretches]  # "If you want a quiet, clean room, go elsewhere"
+    return pieces.starts[(is_next_note | is_next_statement | ends_concession) & ~is_dependent & ~is_in_dependent]
+
+
+def _is_among(places: Int64Array, ascending: Int64Array) -> BoolArray:
+    return ascending.searchsorted(places, side="right") > ascending.searchsorted(places)
 
 
 def _with_previous(mask: BoolArray) -> BoolArray:
@@ -187,12 +203,16 @@ def _patterns(code: str) -> _Patterns:
         conjunction=f" {conjunction}",
         ends_list=f"^{conjunction}| n?or ",
         opens_with_contrast=f"^{contrast}",
-        opens_as_dependent=f"^(?:{conjunction})?{_any_of(listed.dependents | listed.copulas)}|^(?i:not only) ",
+        opens_as_dependent=f"^(?:(?:{conjunction})?{_any_of(listed.dependents | listed.copulas)}|(?i:not only) )",
         has_subject_and_copula=f" {copula}",
     )
 
 
 def _any_of(words: Iterable[str]) -> str:
     """Matches nothing, if there are none."""
-    choices = [word if UNSPACED.match(word) else word + _WORD_END for word in sorted(words)]
+    words = sorted(words)
+    spaced = "|".join(word for word in words if not UNSPACED.match(word))
+    choices = [word for word in words if UNSPACED.match(word)]
+    if spaced:  # They share one ending, which is slow to compile.
+        choices.append(f"(?:{spaced}){_WORD_END}")
     return f"(?i:{'|'.join(choices)})" if choices else r"[^\s\S]"
