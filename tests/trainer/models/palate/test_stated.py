@@ -60,7 +60,7 @@ def test_the_shipped_prior_is_what_the_written_examples_give():
 @pytest.mark.parametrize(("log_odds", "contradicted"), [(0.5, [False, True, True]), (9, [False, False, True])])
 def test_a_doubtful_score_gives_way_to_the_words_sooner(log_odds, contradicted):
     shares = np.array([[0.9, NONE, NONE]] * 3)
-    found = is_contradicted(shares, np.full_like(shares, log_odds), text_shares=np.array([0.8, 0.5, 0.2]))
+    found = is_contradicted(shares, np.full_like(shares, log_odds), text_shares=np.array([0.8, 0.42, 0.2]))
     assert found.any(axis=1).tolist() == contradicted
 
 
@@ -112,6 +112,8 @@ def test_a_doubtful_score_gives_way_to_the_words_sooner(log_odds, contradicted):
         ("Slow but warm. The Last Saturday in Lisbon - 7/10", 0.7, NONE, NONE),
         ("Slow but warm. 8 out of 10 Maria Jensen", 0.8, NONE, NONE),
         ("Slow but warm. 8 out of 10. Maria Jensen, Aarhus", 0.8, NONE, NONE),
+        ("Slow but warm. It gets 3 stars for the music.", NONE, NONE, 0.3),
+        ("Slow but warm. I would have to give this a 6/10.", 0.6, NONE, NONE),
         ("Slow but warm. My IMDb rating: 6/10", 0.6, NONE, NONE),
         ("", NONE, NONE, NONE),
     ],
@@ -158,6 +160,8 @@ def test_the_last_score_of_each_kind_is_found(judge, text, fraction, marks, bare
         "My mother, who loves musicals, gave it 10/10.",
         "The average rating of 8.1/10 is a mystery.",
         "Visited Porto 9/10.",
+        "Most critics score it 8/10.",
+        "I liked the chemistry of the two stars.",
     ],
 )
 def test_what_only_looks_like_a_stated_score_is_misleading(judge, text):

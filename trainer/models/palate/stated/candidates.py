@@ -76,6 +76,7 @@ class Candidate(NamedTuple):
     share: float  # Of full marks. NaN where it is on no known scale, and so cannot be a score.
     is_negative: bool
     has_fractional_part: bool
+    is_in_words: bool
     words_before: list[Word]  # In its sentence, the nearest first.
     words_after: list[Word]  # The same.
     previous_sentence: str
@@ -148,6 +149,7 @@ def _in_sentence(text: str, review: int, sentence: int, previous: str, sentences
             share=share if share <= 1 else math.nan,
             is_negative=is_negative,
             has_fractional_part=bool(match["half"]) or not (match["number"] or "0").isalnum(),
+            is_in_words=match["number"] in _NUMBER_WORDS,
             words_before=split_words(before, backwards=True),
             words_after=words_after,
             previous_sentence=previous,

@@ -39,6 +39,9 @@ _ASSURANCES = {  # Every other cue is a doubt.
     "a title before",
     "a summary before",
     "a part before",
+    "a part after",
+    "a part after the writer rates",
+    "a summary after",
 }
 _CLAUSE_WORDS, _LABEL_WORDS = 8, 5  # The most that are read on either side, and the most that make a label.
 _NEAR_THE_END = 3  # Sentences, which leaves room for a signature.
@@ -78,6 +81,8 @@ def _category_features(candidate: Candidate) -> Iterator[str]:
         general += ["alone", f"alone, place {place}"]
     if candidate.has_fractional_part:
         general.append("fractional part")
+    if candidate.is_in_words:
+        general += ["in words", f"in words, before {before}"]
     for name in general:  # Once more with the shape: "on" speaks against 9/10, and less against 7.5/10.
         yield name
         yield f"{candidate.shape}: {name}"
@@ -154,7 +159,9 @@ def _rater(words_before: list[Word]) -> str | None:
         subject = next(category for category in earlier if category in ("writer", "others", "edge"))
     if subject in ("writer", "my"):
         return "the writer almost" if "wish" in in_clause else "the writer"
-    return "nobody named" if subject == "edge" else "someone else"
+    if categories[verb] == "rating" and subject not in ("others", "site", "you", "name"):
+        return None  # It is a label, as in "the final score".
+    return "nobody named" if subject in ("edge", "thing", "it") else "someone else"
 
 
 def _what_is_imagined(candidate: Candidate, clause: list[Word]) -> Iterator[str]:
@@ -165,7 +172,7 @@ def _what_is_imagined(candidate: Candidate, clause: list[Word]) -> Iterator[str]
         yield "a denial that sets a bound"  # As in "no more than 3/10".
     if "would" not in in_clause:
         return
-    if "have" in in_clause:
+    if "have" in in_clause and not any(word.text == "to" for word in clause):  # "I would have to say" is polite.
         yield "would have"
     if "if" in later or any(word.category == "if" for word in candidate.words_before):
         yield "would if"

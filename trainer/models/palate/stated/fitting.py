@@ -33,7 +33,7 @@ _BASE_RATE_SHIFTS = {
     Shape.SCORE: 0.5,
     Shape.DATE: 0.0,
     Shape.AMOUNT: 0.0,
-    Shape.STARS: -0.5,
+    Shape.STARS: 0.0,
     Shape.GRADE: -0.5,
     Shape.DIVIDER: -1.5,
     Shape.NUMBER: -1.5,

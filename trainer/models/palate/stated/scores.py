@@ -14,7 +14,8 @@ ALL_MEMBERS = -1
 
 # These were tuned with benchmarks.stated_scores on film reviews. Distances are shares of the scale.
 _NEARLY_AS_LIKELY = 0.1  # A later candidate wins if its probability is within this of the best.
-_AGREEING_DISTANCE = 0.2  # Up to this, the text takes nothing from a score's log odds.
+_SUSPECT_DISTANCE = 0.2  # From what the text suggests with its numerals read. Beyond it, the words alone are asked.
+_AGREEING_DISTANCE = 0.4  # Up to this, the words take nothing from a score's log odds.
 _CONTRADICTING_DISTANCE = 0.55  # Here it takes _SURE_LOG_ODDS, and so rejects any score.
 _SURE_LOG_ODDS = 3.0
 _MIDDLING = 0.45, 0.65  # A score between these contradicts no text.
@@ -51,7 +52,7 @@ def stated_scores(
 
 def disagrees(shares: Float32Array, text_shares: Float32Array) -> BoolArray:
     """[reviews, KINDS]: whether each score is far enough from what its review's text suggests to be in any doubt."""
-    return _distances_from_text(shares, text_shares) > _AGREEING_DISTANCE
+    return _distances_from_text(shares, text_shares) > _SUSPECT_DISTANCE
 
 
 def is_contradicted(shares: Float32Array, log_odds: Float32Array, text_shares: Float32Array) -> BoolArray:
