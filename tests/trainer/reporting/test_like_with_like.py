@@ -106,6 +106,24 @@ def test_a_one_day_outage_is_a_spike_and_nothing_else(random):
     assert [finding.kind for finding in findings(answers) if finding.kind.endswith("change")] == ["problem_change"]
 
 
+def test_a_spike_of_over_a_year_ago_is_a_finding_and_no_headline(random):
+    days = np.where(np.arange(COUNT) < 60, 100, np.arange(COUNT) % 700)
+    has = random.random((COUNT, 1)) < 0.03
+    has[:40] = True
+    answers = Answers.of(ledger_of(COUNT, days=days), problems_of(has))
+    found = findings(answers)
+    assert [finding.fields.get("spike") for finding in found] == [None, True]
+    assert [line.kind for line in headlines(answers, found)] == ["problem"]
+
+
+def test_a_recovery_says_that_it_only_came_back(random):
+    """A good month before the bad ones hides that the last step undoes the one before."""
+    means = np.select([DAYS < 152, DAYS < 180, DAYS < 243], [3.6, 4.4, 3.0], 3.6)
+    found = changes_of(np.zeros((COUNT, 1), np.bool_), ratings=means + random.normal(0, 0.1, COUNT))
+    (lasting,) = (change for change in found if change["still_holds"])
+    assert "to 3.60 since the week of 31 Aug 2020, which is about where it had been before (3.7" in lasting["text"]
+
+
 def test_dates_that_give_only_the_month_make_no_spike(random):
     has = random.random((COUNT, 4)) < np.where(DAYS // 31 == 5, 0.4, 0.03)[:, None]
     answers = Answers.of(ledger_of(COUNT, days=DAYS // 31 * 31), problems_of(has))

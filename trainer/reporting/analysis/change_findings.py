@@ -136,6 +136,8 @@ def _moved(change: Change, timeline: Timeline, figure: Callable[[float], str], u
         text += f" since {timeline.name(change.since)}"
         if not change.still_holds:
             text += ", though the latest reviews are nearer to the old level"
+        elif change.is_return and change.earlier is not None:
+            text += f", which is about where it had been before ({figure(change.earlier)})"
     else:
         text += f" ({timeline.name(change.since, change.until)}), and has averaged {figure(change.later)} since"
     if any(timeline.period_of(spike.last_day) >= change.start for spike in timeline.problems.spikes):

@@ -41,12 +41,18 @@ class Change:
     before: float  # Shares of reviews, or mean ratings.
     after: float
     difference: Estimate
+    earlier: float | None  # The level of all the periods before `start`.
     later: float | None  # The level of all the periods after `until`.
     still_holds: bool  # It has not ended, and the latest reviews are nearer to the new level than to the old.
 
     @property
     def is_rise(self) -> bool:
         return self.after > self.before
+
+    @property
+    def is_return(self) -> bool:
+        """Whether the new level is about the one that held before the old."""
+        return self.earlier is not None and abs(self.after - self.earlier) < abs(self.difference.value) / 2
 
 
 class Candidate(NamedTuple):
@@ -106,6 +112,7 @@ class _Search(ABC):
             before=before,
             after=after,
             difference=Estimate.around(after - before, variance),
+            earlier=self.plain.mean(0, start) if self.plain.count(0, start) else None,
             later=self.plain.mean(end, self._dated.period_count) if has_ended else None,
             still_holds=not has_ended and abs(latest - after) < abs(latest - before),
         )

@@ -14,7 +14,9 @@ from trainer.reporting.wording import counted, percent
 
 NO_FINDING = "none"  # The kind of the headline that says why nothing could be ranked.
 _PROBLEMS, _NEW_PROBLEMS, _PRAISES = 5, 2, 2
-_EARLY_SHARE = 0.2  # Of the dated reviews. What has held for all the others is the usual state. Set by judgement.
+# Set by reading the first screens of eleven real exports.
+_EARLY_SHARE = 0.2  # Of the dated reviews. What has held for all the others is the usual state.
+_RECENT = np.timedelta64(365, "D")  # Before the last review. An older spike is no news.
 
 
 def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
@@ -34,9 +36,9 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
     new_problems = of_kind("new_problem")[:_NEW_PROBLEMS]
     new_names = {finding.fields.get("problem") for finding in new_problems} - {None}
     changes = [change for change in changes if change.fields.get("problem") not in new_names]
-    spikes = [change for change in changes if "spike" in change.fields]
+    dates = answers.ledger.dates[~np.isnat(answers.ledger.dates)]
+    spikes = [change for change in changes if "spike" in change.fields and _is_recent(change.fields["until"], dates)]
     lines += _labelled("New", new_problems)
-    dates = answers.ledger.dates
     lines += _labelled(
         "What changed", spikes[:1] + _news(changes, dates)[:1] + _news(of_kind("rating_change"), dates)[:1]
     )
@@ -72,9 +74,13 @@ def _news(changes: list[Finding], dates: Dates) -> list[Finding]:
     ]
 
 
+def _is_recent(day: str, dates: Dates) -> bool:
+    _, last = usual_range(dates)
+    return bool(last - np.datetime64(day) <= _RECENT)
+
+
 def _is_early(day: np.datetime64, dates: Dates) -> bool:
     """Whether few reviews came before it, and more time has passed since. A recent flood of reviews is still news."""
-    dates = dates[~np.isnat(dates)]
     first, last = usual_range(dates)
     return bool(np.mean(dates < day) < _EARLY_SHARE and day - first < last - day)
 
