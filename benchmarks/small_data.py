@@ -26,7 +26,7 @@ from schemas.scale import RatingScale
 from trainer.evaluation.metrics import row_scores
 from trainer.fitting import train
 from trainer.settings import Settings
-from trainer.tone import classifier, pretrained
+from trainer.tone import memo, pretrained
 
 STARS = RatingScale((1, 2, 3, 4, 5))
 
@@ -35,12 +35,12 @@ class Bench:
     def __init__(self, corpora: Path, work: Path, most_pretrained: int) -> None:
         self.corpora, self.work, self.most_pretrained = corpora, work, most_pretrained
         work.mkdir(parents=True, exist_ok=True)
-        if (work / "read.pickle").exists():
-            classifier._READ.update(pickle.loads((work / "read.pickle").read_bytes()))
+        if (work / "answers.pickle").exists():
+            memo.ANSWERS.update(pickle.loads((work / "answers.pickle").read_bytes()))
 
     def say(self, *cells: object) -> None:
         print("|", " | ".join(map(str, cells)), "|", flush=True)
-        (self.work / "read.pickle").write_bytes(pickle.dumps(classifier._READ))
+        (self.work / "answers.pickle").write_bytes(pickle.dumps(memo.ANSWERS))
 
     def split(self, corpus: str, name: str) -> pa.Table:
         """In a fixed random order."""

@@ -14,6 +14,7 @@ from trainer.labelling.settings import OpinionSettings
 from trainer.llm.store import AnswerStore
 from trainer.models import registry
 from trainer.models.layers.ids import IdEmbedding
+from trainer.tone import pretrained
 from trainer.tone.classifier import Classifier
 
 
@@ -23,8 +24,9 @@ def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwri
     forgotten = writing.still_forgotten(path, dataset)
     with claim(path, MODEL, overwrite=True) as target:
         folder = ModelFolder(path)
+        lends_classifier = folder.has_pretrained and pretrained.may_read_clauses(dataset, folder.training)
         opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(
-            (lambda: Classifier.restore(folder)) if folder.has_pretrained else None,
+            (lambda: Classifier.restore(folder)) if lends_classifier else None,
             is_named=folder.training.pretrained != "auto",
             learns_tone=registry.model_class(folder.training.model, dataset).learns_tone,
         )

@@ -28,9 +28,10 @@ from trainer.labelling.fitting import OpinionFit, check_early
 from trainer.labelling.settings import OpinionSettings
 from trainer.models import registry
 from trainer.models.base import Fit, Model, Probabilities
+from trainer.quality import notices, plan
 from trainer.settings import Settings
 from trainer.stages import dataset_inputs, model_recipe
-from trainer.tone import pretrained
+from trainer.tone import memo, pretrained
 from trainer.training import accelerator, checkpoint, hub
 from trainer.training.job import Job
 
@@ -65,23 +66,27 @@ def train(
             check_early(output, opinion_settings, overwrite=overwrite)
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
             choice = pretrained.choose(dataset, settings) if model_class.learns_tone else pretrained.Choice()
-            job = Job(dataset, settings, where, work_folder, vector_folder or work_folder, overwrite, choice.name)
+            planned = plan.planned(dataset, settings, where, choice.name)
+            job = Job(dataset, planned, where, work_folder, vector_folder or work_folder, overwrite, choice.name)
             checkpoint.check(job)
+            notices.announce(job, choice)
             torch.manual_seed(settings.seed)
             if not is_first:
                 model_class.assist(job)
                 return None
-            origin = _origin(job)
+            origin = _origin(job, settings)
             saved = saved_history.taken_over(
                 output, dataset, forgotten, is_same_model=_is_in_folder(origin, output), may_drop=drop_history
             )
-            contents, details, metrics = _trained(job, model_class.fit(job), choice)
+            with memo.kept_in(storage.join(job.parts_folder, "pretrained-answers")):
+                contents, details, metrics = _trained(job, model_class.fit(job), choice)
             # Staged now, so that a large history is out of memory before the sentence encoder comes in.
             files = writing.add_files(target, contents)
             del job, contents
             release_memory()
+            lends_classifier = choice.name and pretrained.may_read_clauses(dataset, settings)
             opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
-                functools.partial(pretrained.fetch, choice.name, settings) if choice.name else None,
+                functools.partial(pretrained.fetch, choice.name, settings) if lends_classifier else None,
                 is_named=settings.pretrained != "auto",
                 learns_tone=model_class.learns_tone,
             )
@@ -90,12 +95,12 @@ def train(
         return metrics
 
 
-def _origin(job: Job) -> dict[str, Any]:
-    """The manifest's keys that say what decided the weights."""
+def _origin(job: Job, as_given: Settings) -> dict[str, Any]:
+    """The manifest's keys that say what decided the weights. The settings are those before the plan of `best`."""
     inputs = dataset_inputs(job.dataset, job.settings.model) | {"the pretrained model": job.pretrained}
     libraries = {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")}
     return {
-        "recipes": {"model": model_recipe(job.settings, inputs).to_json()},
+        "recipes": {"model": model_recipe(as_given, inputs).to_json()},
         "versions": {"palate": code_version("trainer"), **libraries},
     }
 

@@ -13,6 +13,7 @@ DEFAULT_MODEL = "palate"
 USER_LEVELS = ("word", "aspect", "polarity")
 USER_FEATURES = ("lm", "rating")
 TEXT_MODELS = ("ridge", "convolution", "recurrence", "lexicon", "encoder")  # Modules of models/palate/text.
+_LEAST_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Settings:
     """None leaves the choice to the model, which ignores whatever means nothing to it."""
 
     model: str = DEFAULT_MODEL
+    quality: str = "fast"
     seed: int = 0
     epochs: int | None = None
     batch_size: int | None = None
@@ -33,6 +35,7 @@ class Settings:
     text_models: tuple[str, ...] | None = None
     encoder: str | None = None
     pretrained: str = "auto"
+    pretrained_reviews: int | None = None
     device: str = "auto"
     precision: str = "auto"
 
@@ -42,8 +45,12 @@ class Settings:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        known: dict[str, Any] = {field.name: values[field.name] for field in fields(cls) if field.name in values}
-        known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
+        """Other keys are ignored, and a setting that `values` lacks has its default."""
+        known: dict[str, Any] = {}
+        for field in fields(cls):
+            if field.name in values:
+                value = values[field.name]
+                known[field.name] = tuple(value) if isinstance(value, list) else value
         return cls(**known)
 
 
@@ -54,6 +61,8 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     def add(name: str, about: str, **options: Any) -> None:
         group.add_argument(f"--{name}", default=getattr(Settings, name), help=about, **options)
 
+    about = "for palate: best trains the most accurate model that the machine allows, and says how long it will take"
+    add("quality", about, choices=["fast", "best"])
     add("seed", "one seed gives one result, on one machine with one thread count", type=_seed)
     add("epochs", "passes over the train split (default: fewer on a large one)", type=positive_int)
     add("batch_size", "reviews of average length in a batch, for each process", type=positive_int)
@@ -69,6 +78,8 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     add("encoder", "for palate: a Hugging Face encoder to fine-tune too; it wants a GPU", metavar="NAME|FOLDER")
     about = "for palate: a frozen Hugging Face sentiment model; auto (default) downloads one for a small rated input"
     add("pretrained", about, metavar="auto|none|NAME|FOLDER")
+    about = "for palate: the training reviews that the pretrained model reads (default: all, or what best has time for)"
+    add("pretrained_reviews", about, type=_sample_size, metavar="N")
     add("device", "auto takes CUDA where it is there", choices=["auto", "cpu", "cuda"])
     add("precision", "auto is mixed on CUDA and on a CPU with bf16, else fp32", choices=["auto", "fp32", "mixed"])
 
@@ -76,6 +87,12 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
 def _seed(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**31:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**31 - 1}")
+    return int(text)
+
+
+def _sample_size(text: str) -> int:
+    if positive_int(text) < _LEAST_SAMPLE:
+        raise argparse.ArgumentTypeError(f"{text!r} is under {_LEAST_SAMPLE}, which is too few reviews to learn from")
     return int(text)
 
 

@@ -32,6 +32,8 @@ def dataset_inputs(dataset: Dataset, model_name: str) -> dict[str, str | None]:
 def model_recipe(settings: Settings, inputs: dict[str, str | None]) -> Recipe:
     """A file that has since been deleted is no reason to train again."""
     flags = asdict(registry.resolve(settings))
+    if settings.quality == "fast":  # Models that are older than the flag were all trained so.
+        flags["quality"] = None
     digests = {name: path_digest(flags[name]) for name in _FLAGS_THAT_NAME_FILES if flags[name]}
     files = {f"the file of --{name}": digest for name, digest in digests.items() if digest}
     return Recipe(flags, inputs | files, _TRAINING_VERSION)

@@ -1,6 +1,5 @@
 """What --pretrained comes to on a dataset."""
 
-import math
 from dataclasses import dataclass
 
 from schemas.cli import say
@@ -16,13 +15,13 @@ DEFAULT = "nlptown/bert-base-multilingual-uncased-sentiment"
 REVISION = hub.REVISIONS[DEFAULT]
 LANGUAGES = ["de", "en", "es", "fr", "it", "nl"]  # Those that it was trained on.
 MOST_TOKENS = 400_000  # Of the dataset's own: about five minutes on two cores with bf16.
-_MINUTES = 5
 
 
 @dataclass(frozen=True)
 class Choice:
     name: str | None = None
     is_missing: bool = False  # The default model was wanted, and could not be had.
+    is_too_slow: bool = False  # It suits the reviews, but they are too many for a fast run.
 
 
 def choose(dataset: Dataset, settings: Settings) -> Choice:
@@ -34,14 +33,8 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
         return Choice(settings.pretrained)
     if not dataset.scale or dataset.language not in LANGUAGES:
         return Choice()
-    tokens = _count_tokens(dataset)
-    if tokens > MOST_TOKENS:
-        minutes = math.ceil(_MINUTES * tokens / MOST_TOKENS)
-        say(
-            f"No pretrained model is used on so much text. --pretrained {DEFAULT} would download 670 MB, "
-            f"and read for about {minutes:,} minutes on two cores."
-        )
-        return Choice()
+    if settings.quality != "best" and _has_too_many_tokens(dataset):
+        return Choice(is_too_slow=True)
     try:
         fetch(DEFAULT, settings)
     except hub.ModelUnavailableError as error:
@@ -52,15 +45,22 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
 
 def fetch(name: str, settings: Settings) -> Classifier:
     """A second call costs nothing."""
-    return classifier.load(name, may_round=settings.precision != "fp32", device=training_device(settings.device))
+    may_round, in_bulk = settings.precision != "fp32", settings.quality == "best"
+    return classifier.load(name, may_round=may_round, device=training_device(settings.device), in_bulk=in_bulk)
 
 
-def _count_tokens(dataset: Dataset) -> int:
-    """Of all reviews, rated or not. Past the limit, the rest are taken to be like those that were counted."""
-    shards, tokens, rows = dataset.names("reviews"), 0, 0
-    for shard in shards:
-        text = Text.of(dataset.read_table(shard, ["tokens"]))
-        tokens, rows = tokens + len(text.tokens), rows + len(text.sentence_counts)
+def may_read_clauses(dataset: Dataset, settings: Settings) -> bool:
+    """Not where only `--quality best` brought it in: the clauses would take longer than the whole of training."""
+    if settings.pretrained != "auto" or settings.quality != "best":
+        return True
+    return dataset.language in LANGUAGES and not _has_too_many_tokens(dataset)
+
+
+def _has_too_many_tokens(dataset: Dataset) -> bool:
+    """In all reviews, rated or not."""
+    tokens = 0
+    for shard in dataset.names("reviews"):
+        tokens += len(Text.of(dataset.read_table(shard, ["tokens"])).tokens)
         if tokens > MOST_TOKENS:
-            break
-    return tokens * sum(dataset.files[shard].rows or 0 for shard in shards) // max(rows, 1)
+            return True
+    return False

@@ -77,7 +77,7 @@ def _process_group(device: torch.device, *, in_parallel: bool) -> Iterator[tuple
 @contextlib.contextmanager
 def fast_training(network: nn.Module) -> Iterator[None]:
     network.train()
-    _keep_freed_memory()
+    keep_freed_memory()
     torch.set_flush_denormal(True)  # Vanishing gradients are denormal numbers, on which a CPU can crawl.
     try:
         yield
@@ -105,7 +105,7 @@ def exact_inference(network: nn.Module) -> Iterator[None]:
         yield
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc gives large blocks back to the kernel at once, so that each step would fault the same pages in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

@@ -47,6 +47,33 @@ def packed_sequence(rows: Tensor, sizes: list[int]) -> PackedSequence:
     return PackedSequence(rows, torch.tensor(sizes))
 
 
+class Int8Matrix:
+    """A linear layer's weights for oneDNN: int8 `codes`, [outputs, inputs], and a scale for each output."""
+
+    def __init__(self, codes: Tensor, scales: Tensor) -> None:
+        self._packed, self._scales = torch.ops.onednn.qlinear_prepack(codes, None), scales
+        self._zero_points = torch.zeros(len(codes), dtype=torch.int64)
+
+    def product(self, rows: Tensor) -> Tensor:
+        """Return [rows, outputs] in fp32, for rows of uint8."""
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            qx=rows,
+            x_scale=1.0,
+            x_zero_point=0,
+            qw=self._packed,
+            w_scale=self._scales,
+            w_zero_point=self._zero_points,
+            bias=None,
+            output_scale=1.0,
+            output_zero_point=0,
+            output_dtype=torch.float32,
+            post_op_name="none",
+            post_op_args=[],
+            post_op_algorithm="",
+        )
+        return product
+
+
 def cpu_has_avx512_bf16() -> bool:
     if hasattr(torch.cpu, "get_capabilities"):
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -22,7 +22,8 @@ from trainer.models.palate.stated.candidates import KINDS
 from trainer.models.palate.text.base import ReviewTexts, threshold_count
 from trainer.models.palate.text.pretrained import Pretrained
 from trainer.settings import Settings
-from trainer.tone import classifier, pretrained
+from trainer.tone import classifier, memo, pretrained
+from trainer.tone.reader import Reader
 from trainer.training import accelerator
 
 CPU = torch.device("cpu")
@@ -46,15 +47,16 @@ def dataset(preprocess):
 @pytest.fixture
 def as_default(tiny_classifier, monkeypatch):
     monkeypatch.setattr(pretrained, "DEFAULT", tiny_classifier)
-    classifier._READ.clear()
+    memo.ANSWERS.clear()
 
 
 @pytest.fixture
 def read(monkeypatch):
     """The texts that reach the network."""
-    texts, real = [], classifier._Reader.answers
-    monkeypatch.setattr(classifier._Reader, "answers", lambda self, new: texts.extend(new) or real(self, new))
-    classifier._READ.clear()
+    texts, real = [], Reader.answers
+    monkeypatch.setattr(Reader, "answers", lambda self, new: texts.extend(new) or real(self, new))
+    classifier.load.cache_clear()
+    memo.ANSWERS.clear()
     return texts
 
 
@@ -68,7 +70,7 @@ def test_it_serves_ratings_and_tone_and_the_model_stands_alone(trained_on, datas
         ["lexicon", "pretrained", "ratings"],
         str(tmp_path / "copy"),
     )
-    classifier._READ.clear()
+    memo.ANSWERS.clear()
     asked = [*(row for row in reviews(100) if row["split"] == "test"), {"text": "prima " * 2000}]
     scored = {row["review_id"]: row["probabilities"] for row in Predictor.load(model).predict(asked)}
     for row in folder.predictions().to_pylist()[-20:]:
@@ -126,15 +128,15 @@ def test_rounding_moves_probabilities_by_under_the_tolerance(tiny_classifier):
 
 
 @pytest.mark.usefixtures("as_default")
-def test_auto_goes_by_size_and_language(dataset, preprocess, monkeypatch, capsys):
+def test_auto_goes_by_size_and_language(dataset, preprocess, monkeypatch):
     assert pretrained.choose(Dataset(dataset), Settings()).name
     assert not pretrained.choose(Dataset(dataset), Settings(pretrained="none")).name
     assert not pretrained.choose(preprocess(reviews(20), "--aspects", "hotel", "--language", "tr"), Settings()).name
     unrated = [{"text": row["text"]} for row in reviews(20)]
     assert not pretrained.choose(preprocess(unrated, "--aspects", "hotel", "--language", "en"), Settings()).name
     monkeypatch.setattr(pretrained, "MOST_TOKENS", 300)  # Train alone has fewer.
-    assert not pretrained.choose(Dataset(dataset), Settings()).name
-    assert "would download 670 MB, and read for about 8 minutes" in capsys.readouterr().err
+    assert pretrained.choose(Dataset(dataset), Settings()) == pretrained.Choice(is_too_slow=True)
+    assert pretrained.choose(Dataset(dataset), Settings(quality="best")).name
 
 
 def test_without_the_hub_the_lexicon_and_a_record_are_left(trained_on, dataset, capsys):

@@ -10,7 +10,7 @@ import torch
 from packaging.requirements import Requirement
 from torch.nn.utils.rnn import pack_sequence
 
-from trainer.training import torch_internals
+from trainer.training import int8, torch_internals
 
 ROOT = Path(__file__).parents[3]
 UNDOCUMENTED = re.compile(
@@ -47,6 +47,13 @@ def test_a_layer_reads_a_packed_sequence_as_it_reads_pytorchs():
     layer, public = torch.nn.GRU(2, 3, bidirectional=True), pack_sequence([torch.randn(3, 2), torch.randn(1, 2)])
     wrapped = torch_internals.packed_sequence(public.data, [2, 1, 1])
     torch.testing.assert_close(layer(wrapped)[0].data, layer(public)[0].data)
+
+
+@pytest.mark.skipif(not int8.cpu_has_int8(), reason="the processor has no AVX2")
+def test_an_int8_product_is_exact():
+    codes, rows = torch.randint(-63, 64, (8, 64), dtype=torch.int8), torch.randint(256, (5, 64), dtype=torch.uint8)
+    scales = 2.0 ** torch.arange(8)
+    assert torch.equal(torch_internals.Int8Matrix(codes, scales).product(rows), rows.float() @ codes.float().T * scales)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

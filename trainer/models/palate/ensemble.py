@@ -1,6 +1,8 @@
 """All that the model takes from a review's text, as one row of numbers."""
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +42,11 @@ class TextModels:
     def __init__(self, models: list[CrossFitted], judge: Judge, vocabulary: pa.Table) -> None:
         self.models, self.judge, self._numerals = models, judge, Numerals(vocabulary)
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
+
+    def without_last(self) -> Self:
+        fewer = copy(self)
+        fewer.models = self.models[:-1]
+        return fewer
 
     def read_in_folds(self, reviews: pa.Table, folds: Int64Array, is_new: BoolArray) -> TextScores:
         judged_as = np.where(is_new, ALL_MEMBERS, folds)

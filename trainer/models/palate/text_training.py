@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from schemas.arrays import Float32Array, Int64Array
+from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.folder.reading import Saved
 from trainer.history.folds import Folds
 from trainer.models.palate.ensemble import TextEnsemble, TextModels, TextScores
+from trainer.models.palate.imputation import impute_unread, read_sample
 from trainer.models.palate.stated.training import fitted_judge, judge_task
 from trainer.models.palate.text import catalogue
 from trainer.models.palate.text.base import TrainingSet, ordinal_targets
 from trainer.models.palate.text.cross_fitting import CrossFitted, give_classifier
-from trainer.models.palate.text.pretrained import MOST_PROBED, Pretrained
+from trainer.models.palate.text.pretrained import MOST_PROBED, Pretrained, sample_to_read
 from trainer.tone import pretrained
 from trainer.training import tasks
 from trainer.training.job import Job
@@ -31,16 +32,22 @@ _SCORING_COST = 0.5  # For as much text as is learnt from.
 
 def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Float32Array) -> list[Task]:
     """This process's share of the work. Returns all of the tasks."""
-    models, numbers = [catalogue.find(name) for name in names], folds.of(job.history.stored)
+    models, review_folds = [catalogue.find(name) for name in names], folds.of(job.history.stored)
     columns = sorted({column for model in models for column in model.columns} | {"tokens"})
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
-        training_set = _training_set(job, numbers, leniency, columns, str(Path(folder, "texts.arrow")))
+        training_set = _training_set(job, review_folds, leniency, columns, str(Path(folder, "texts.arrow")))
         shared = {task.name: task for model in models for task in model.prerequisites(job.settings)}
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
-        scoring = _scoring_tasks(job, names, folds.count, numbers, len(training_set.folds))
-        every = [*shared.values(), *fitting, judge_task(numbers, folds.count), *scoring]
-        is_long = training_set.tokens > _TOKENS_WORTH_WORKERS and not job.pretrained  # One copy of it uses every core.
-        tasks.run_all(every, job, "fitting the text models", side_by_side=is_long)
+        scoring = list(_scoring_tasks(job, names, folds.count, review_folds, training_set))
+        every = [*shared.values(), *fitting, judge_task(review_folds, folds.count), *scoring]
+        is_long = training_set.tokens > _TOKENS_WORTH_WORKERS
+        # One copy of a pretrained model uses every core, so its task, and those after it, stay in this process.
+        if job.pretrained and job.settings.quality == "best":
+            probe = [task.name for task in every].index("pretrained")
+            tasks.run_all(every[:probe], job, "fitting the text models", side_by_side=is_long)
+            tasks.run_all(every[probe:], job, "reading with the pretrained model", side_by_side=False)
+        else:
+            tasks.run_all(every, job, "fitting the text models", side_by_side=is_long and not job.pretrained)
     return every
 
 
@@ -50,7 +57,9 @@ def fitted_ensemble(job: Job, names: Sequence[str], folds: Folds) -> TextEnsembl
 
 def out_of_fold_scores(job: Job) -> TextScores:
     """Of the whole train split, in its order."""
-    return TextScores.joined([TextScores(**tasks.result(job, task).weights) for task in _shards_by_task(job)])
+    text_scores = TextScores.joined([TextScores(**tasks.result(job, task).weights) for task in _shards_by_task(job)])
+    impute_unread(text_scores)
+    return text_scores
 
 
 def sample_of_authors(authors: Int64Array, size: int) -> Int64Array:
@@ -85,7 +94,7 @@ def _training_set(
         file.write_table(texts)
     targets = ordinal_targets(dataset.scale.classes(train["rating"].to_numpy()[rows]), len(dataset.scale))
     tokens = round(tokens_a_review * len(rows))
-    return TrainingSet(texts_file, tokens, folds[rows], targets, authors[rows], leniency[rows])
+    return TrainingSet(texts_file, tokens, folds[rows], targets, authors[rows], leniency[rows], rows)
 
 
 def _shards_by_task(job: Job) -> dict[str, list[str]]:
@@ -94,22 +103,38 @@ def _shards_by_task(job: Job) -> dict[str, list[str]]:
     return {f"scores-{number}": run.tolist() for number, run in enumerate(runs)}
 
 
-def _scoring_tasks(job: Job, names: Sequence[str], count: int, folds: Int64Array, sampled: int) -> Iterator[Task]:
-    first, cost = 0, Pretrained.cost if job.pretrained and len(folds) > MOST_PROBED else _SCORING_COST
+def _scoring_tasks(
+    job: Job, names: Sequence[str], fold_count: int, folds: Int64Array, training_set: TrainingSet
+) -> Iterator[Task]:
+    is_read = _read_by_every_model(job, training_set)
+    cost = Pretrained.cost if job.pretrained and is_read.sum() > MOST_PROBED else _SCORING_COST
+    first = 0
     for name, shards in _shards_by_task(job).items():
-        rows = sum(job.dataset.files[shard].rows or 0 for shard in shards)
-        score = partial(_score_shards, names, count, shards, folds[first : first + rows])
-        yield Task(name, score, cost * rows / sampled)
-        first += rows
+        count = sum(job.dataset.files[shard].rows or 0 for shard in shards)
+        rows = slice(first, first + count)
+        score = partial(_score_shards, names, fold_count, shards, folds[rows], is_read[rows])
+        yield Task(name, score, cost * count / len(training_set.rows))
+        first += count
 
 
-def _score_shards(names: Sequence[str], count: int, shards: list[str], folds: Int64Array, job: Job) -> Saved:
-    models = TextModels(_fitted_models(job, names, count), fitted_judge(job), job.dataset.vocabulary)
-    found, first, size = [], 0, _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
+def _read_by_every_model(job: Job, training_set: TrainingSet) -> BoolArray:
+    """[train's reviews]. With --pretrained_reviews, that model reads only a sample."""
+    count, size = len(job.history.stored), job.settings.pretrained_reviews
+    if not job.pretrained or size is None or size >= count:
+        return np.ones(count, np.bool_)
+    return np.isin(np.arange(count), training_set.rows[sample_to_read(len(training_set.rows), size)])
+
+
+def _score_shards(
+    names: Sequence[str], fold_count: int, shards: list[str], folds: Int64Array, is_read: BoolArray, job: Job
+) -> Saved:
+    models = TextModels(_fitted_models(job, names, fold_count), fitted_judge(job), job.dataset.vocabulary)
+    batch_size = _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
+    found, first = [], 0
     for shard in shards:
-        for batch in job.dataset.read_table(shard, ["tokens", "sentences", "language"]).to_batches(size):
-            own = folds[first : first + len(batch)]
-            found.append(models.read_in_folds(pa.table(batch), own, is_new=np.zeros(len(own), np.bool_)))
+        for batch in job.dataset.read_table(shard, ["tokens", "sentences", "language"]).to_batches(batch_size):
+            rows = slice(first, first + len(batch))
+            found.append(read_sample(models, pa.table(batch), folds[rows], is_read[rows]))
             first += len(batch)
             if job.on_progress:
                 job.on_progress(first / len(folds))

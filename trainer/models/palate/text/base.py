@@ -79,6 +79,7 @@ class TrainingSet:
     targets: Float32Array  # [reviews, thresholds]
     authors: Int64Array  # [reviews], numbered from 0; -1 is anonymous
     leniency: Float32Array  # [reviews]: how the author rated their other reviews
+    rows: Int64Array  # [reviews], of the train split
 
     def texts(self) -> ReviewTexts:
         return ReviewTexts(pa.ipc.open_file(pa.memory_map(self.texts_file)).read_all())

@@ -8,7 +8,6 @@ from trainer.settings import TEXT_MODELS
 from trainer.tone import lexicon
 from trainer.training.job import Job
 
-_DEFAULT = ("ridge", "convolution")
 _MOST_FOR_THE_LEXICON = 10_000  # Training reviews. Beyond them it only costs time.
 
 
@@ -19,13 +18,26 @@ def find(name: str) -> type[TextModel]:
 
 def chosen(job: Job) -> list[str]:
     """--encoder and --pretrained add their own. The head expects the pretrained one last."""
-    settings, dataset = job.settings, job.dataset
-    helps = dataset.language == lexicon.LANGUAGE and dataset.rows("train") <= _MOST_FOR_THE_LEXICON
-    named = {*_DEFAULT, *["lexicon"] * helps} if settings.text_models is None else set(settings.text_models)
+    settings = job.settings
+    named = _defaults(job) if settings.text_models is None else set(settings.text_models)
     if settings.encoder:
         named.add("encoder")
     elif "encoder" in named:
         raise UserError("--text_models names an encoder. Say which with --encoder NAME.")
     if not (named or job.pretrained):
         raise UserError(f"The palate model needs a text model. Give --text_models some of {', '.join(TEXT_MODELS)}.")
-    return [name for name in TEXT_MODELS if name in named] + ["pretrained"] * bool(job.pretrained)
+    if settings.pretrained_reviews and not named:
+        raise UserError(
+            "--pretrained_reviews leaves the other reviews to other text models. Name one in --text_models."
+        )
+    names = [name for name in TEXT_MODELS if name in named]
+    return [*names, "pretrained"] if job.pretrained else names
+
+
+def _defaults(job: Job) -> set[str]:
+    names = {"ridge", "convolution"}
+    if job.dataset.language == lexicon.LANGUAGE and job.dataset.rows("train") <= _MOST_FOR_THE_LEXICON:
+        names.add("lexicon")
+    if job.settings.quality == "best":
+        names.add("recurrence")
+    return names

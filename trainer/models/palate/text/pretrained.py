@@ -1,4 +1,4 @@
-"""A frozen sentiment model as a text model. A linear probe of its last state corrects it for these reviews."""
+"""A frozen sentiment model as a text model. A linear probe of its states corrects it for these reviews."""
 
 from typing import Self
 
@@ -34,7 +34,7 @@ class Pretrained(TextModel):
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
-        rows = np.sort(np.random.default_rng(0).permutation(len(used))[:MOST_PROBED])
+        rows = np.sort(sample_to_read(len(used), job.settings.pretrained_reviews)[:MOST_PROBED])
         probabilities, states = _read_as_in_scoring(training_set.texts(), rows, job)
         centre = states.mean(axis=0)
         spread = states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5)
@@ -56,6 +56,11 @@ class Pretrained(TextModel):
             0, 1
         )  # [texts, members, thresholds]
         return _threshold_logits(probabilities, corrections.shape[2])[:, None] + corrections
+
+
+def sample_to_read(count: int, size: int | None) -> Int64Array:
+    """Rows of a training set of `count` reviews, in a fixed random order. With no `size`, they are all there."""
+    return np.random.default_rng(0).permutation(count)[:size]
 
 
 def _read_as_in_scoring(texts: ReviewTexts, rows: Int64Array, job: Job) -> tuple[Float32Array, Float32Array]:
