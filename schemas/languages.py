@@ -4,11 +4,17 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import resources
+from typing import NamedTuple
 
 import regex
 
 # A Chinese character or a Korean syllable may be a word. One or two hiragana are an ending or a particle.
 _WORD = regex.compile(r"(?!\p{Hiragana}{1,2}$)(?:\p{L}[\p{L}\p{M}]+|\p{Han}|\p{Hangul})")
+
+
+class SubjectNames(NamedTuple):
+    alone: str
+    beside_others: str  # Where other problems hold some of the subject's complaints.
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,17 @@ class Language:
     @property
     def dependents(self) -> frozenset[str]:
         return self._words("dependents")
+
+    @property
+    def degrees(self) -> frozenset[str]:
+        return self._words("degrees")
+
+    def subject_names(self, subject: str) -> SubjectNames | None:
+        """Such as "Complaints about the luggage", if the language has the words for it."""
+        if forms := _word_lists()["subject_names"].get(self.code):
+            alone, beside_others = forms.split("|")
+            return SubjectNames(alone.format(subject), beside_others.format(subject))
+        return None
 
     def is_content_word(self, word: str) -> bool:
         """Not a stop word, a number or a mark."""

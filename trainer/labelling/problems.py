@@ -14,9 +14,11 @@ from trainer.labelling.embeddings import Embedded
 from trainer.labelling.new_problems import RecentReviews
 from trainer.labelling.pool import DatasetPool, text_keys
 from trainer.labelling.quotes import Quotes
+from trainer.opinions.catalogue import shipped_catalogue
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.classifier_fitting import fit_classifier
 from trainer.opinions.discovery import Discovered, discover
+from trainer.opinions.encoder import DEFAULT
 from trainer.opinions.problem_file import MOST_PROBLEMS, Problem
 
 HAD_PROBLEM = "had_problem"  # A column of the stored sample: whether any problem of this folder ever covered a clause.
@@ -65,10 +67,12 @@ def settle(
     discovers: bool,
 ) -> Settled:
     sample, encoder = embedded.sample, embedded.encoder
-    found = _distinct(discover(sample, encoder, kept), kept, coverage) if discovers else []
+    catalogue = shipped_catalogue() if encoder.name == DEFAULT else None
+    found = _distinct(discover(sample, encoder, kept, catalogue=catalogue), kept, coverage) if discovers else []
     for discovered in found:
-        author = drawn.user_ids(sample.rows[[discovered.name_row]])[0].as_py()
-        quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
+        if discovered.is_quoted:
+            author = drawn.user_ids(sample.rows[[discovered.name_row]])[0].as_py()
+            quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
     new = [discovered.problem for discovered in found]
     classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
     # Discovery goes by size, and so misses a fault that only the recent reviews have.

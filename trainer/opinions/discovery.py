@@ -1,12 +1,13 @@
 """Finds the concrete problems of an input, as entries of a problems file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from schemas.arrays import BoolArray, Float32Array, Int64Array
 from trainer.opinions.adapter.written_text import read_written_text
+from trainer.opinions.catalogue import Catalogue
 from trainer.opinions.classifier_fitting import uncorrected_classifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.embedder import Embedder
@@ -15,6 +16,7 @@ from trainer.opinions.kinds import KINDS
 from trainer.opinions.naming import Namer
 from trainer.opinions.problem_file import Problem
 from trainer.opinions.sample import Sample
+from trainer.opinions.true_names import NameJudge, TrueName
 
 MOST_PROBLEMS = 30
 ROOM_FOR_NEW = 5  # However many are kept.
@@ -33,10 +35,16 @@ class Discovered:
     name_row: int  # The sample's clause that the name quotes.
     example_rows: tuple[int, ...]  # Those of the examples, in their order.
     common_name: str  # Made only of words that many authors use. Empty if there are none.
+    is_quoted: bool = True  # Otherwise the name is in Palate's words, and the two fields about the name do not apply.
 
 
-def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), seed: int = 0) -> list[Discovered]:
-    """The largest first. With `kept`, only new problems, among the complaints that those do not cover."""
+def discover(
+    sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), seed: int = 0, catalogue: Catalogue | None = None
+) -> list[Discovered]:
+    """The largest first. With `kept`, only new problems, among the complaints that those do not cover.
+
+    Without the encoder's `catalogue`, every name is a quote.
+    """
     complaints = Complaints.of(sample, encoder.kinds)
     if len(complaints) < FEWEST_AUTHORS:
         return []
@@ -58,7 +66,23 @@ def discover(sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), se
     author_counts = np.array([len(set(sample.authors[column])) for column in labels.T], np.int64)
     worthy = np.flatnonzero(_is_problem(labels, sample, encoder, surroundings) & (author_counts >= FEWEST_AUTHORS))
     worthy = worthy[~surroundings.is_offshoot(labels[:, worthy])][:most]
-    return [found[number] for number in worthy[np.argsort(-author_counts[worthy], kind="stable")]]
+    worthy = worthy[np.argsort(-author_counts[worthy], kind="stable")]
+    found = [found[number] for number in worthy]
+    if catalogue is None:
+        return found
+    names = NameJudge(sample, complaints, encoder, catalogue).names(
+        groups=[np.flatnonzero(labels[:, number]) for number in worthy],
+        quotes=[entry.problem.name for entry in found],
+        taken=[problem.name for problem in kept],
+    )
+    return [_renamed([found[number] for number in name.groups], name, sample) for name in names]
+
+
+def _renamed(entries: list[Discovered], name: TrueName, sample: Sample) -> Discovered:
+    """One entry, with the examples of them all."""
+    rows = tuple(row for entry in entries for row in entry.example_rows)
+    problem = Problem(name.text, tuple(sample.texts[row] for row in rows))
+    return replace(entries[0], problem=problem, example_rows=rows, is_quoted=name.kind == "quoted")
 
 
 def _is_problem(labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> BoolArray:

@@ -67,7 +67,6 @@ class Namer:
         self._taken = {name.casefold() for name in taken}
         self._taken_common = set(self._taken)
         self._sample, self._complaints, self._encoder = sample, complaints, encoder
-        self._main_language = Counter(sample.languages.tolist()).most_common(1)[0][0]
 
     def names(self, groups: Sequence[Int64Array], similarity: Linear) -> list[Name | None]:
         """Each group is rows of the sample, the most typical first. `similarity` is to the groups' centres."""
@@ -99,7 +98,7 @@ class Namer:
 
     def _phrases(self, rows: Int64Array) -> dict[str, int]:
         """Each with its row, the main language's first."""
-        rows = rows[np.argsort(self._sample.languages[rows] != self._main_language, kind="stable")]
+        rows = rows[np.argsort(self._sample.languages[rows] != self._sample.main_language, kind="stable")]
         phrases: dict[str, int] = {}
         for row in rows[:_CLAUSES_SEARCHED].tolist():
             for phrase in _phrases_of(self._sample.texts[row], str(self._sample.languages[row])):
@@ -126,7 +125,7 @@ class Namer:
             + _PER_PERSONAL_WORD * len(_STORY.findall(phrase))
             + _PER_NUMBER * len(regex.findall(r"\d+", phrase))
             + _PER_LOOSE_END * len(_LOOSE_END.findall(phrase))
-            + _OTHER_LANGUAGE * bool(self._sample.languages[row] != self._main_language)
+            + _OTHER_LANGUAGE * bool(self._sample.languages[row] != self._sample.main_language)
         )
 
     def _rare_words(self, phrase: str) -> list[str]:

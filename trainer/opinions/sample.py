@@ -1,6 +1,8 @@
 """Clauses with who wrote them, and those of them that the encoder has read."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -21,6 +23,10 @@ class Pool:
     reviews: Int64Array
     authors: Int64Array  # An anonymous review has an author to itself.
     languages: NDArray[np.str_]
+
+    @cached_property
+    def main_language(self) -> str:
+        return str(Counter(self.languages.tolist()).most_common(1)[0][0])
 
     def take(self, rows: Int64Array) -> "Pool":
         return Pool([self.texts[row] for row in rows], self.reviews[rows], self.authors[rows], self.languages[rows])

@@ -1,9 +1,12 @@
-"""Tunes the shipped adapter on the written text, and fits its kind head: python -m trainer.opinions.tune_adapter"""
+"""Tunes the shipped adapter on the written text, then fits the kind head and the catalogue on it.
+
+python -m trainer.opinions.tune_adapter
+"""
 
 import argparse
 from pathlib import Path
 
-from trainer.opinions import kinds, network
+from trainer.opinions import catalogue, kinds, network
 from trainer.opinions.adapter import lora
 from trainer.opinions.adapter.training import Recipe, train_adapter
 from trainer.opinions.adapter.written_text import read_written_text
@@ -15,7 +18,7 @@ from trainer.training.accelerator import default_device
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--output", type=Path, default=Path(__file__).parent / "adapter", help="the folder for the two files"
+        "--output", type=Path, default=Path(__file__).parent / "adapter", help="the folder for the three files"
     )
     parser.add_argument("--steps", type=int, default=Recipe.steps)
     flags = parser.parse_args()
@@ -30,6 +33,7 @@ def main() -> None:
     lora.merge(fetched.network, adapter)
     encoder = Encoder(DEFAULT, network.pack(fetched.network, fetched.tokenizer_json))
     (flags.output / kinds.FILE).write_bytes(encoder.fit_kind_head().to_bytes())
+    (flags.output / catalogue.FILE).write_bytes(catalogue.Catalogue.fit(read_written_text(), encoder).to_bytes())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The synthetic, model-written sentences that tune the encoder. written/README.md describes their files."""
 
+import tomllib
 import zlib
 from dataclasses import dataclass, field
 from importlib import resources
@@ -19,10 +20,20 @@ class WrittenProblem:
 
 
 @dataclass(frozen=True)
+class WrittenName:
+    """A name that a discovered problem may be given."""
+
+    text: str
+    covers: list[str]  # The names of the written problems that it is true of.
+    examples: list[str]
+
+
+@dataclass(frozen=True)
 class WrittenText:
     problems: list[WrittenProblem]
     by_kind: dict[str, list[str]]  # Sentences that belong to none of those problems.
     brands: list[str]
+    names: list[WrittenName] = field(default_factory=list)
 
     def sentences_by_kind(self) -> dict[str, list[str]]:
         """With one complaint and one praise of each problem, in an order whose every beginning is a fair sample."""
@@ -40,6 +51,8 @@ def read_written_text(folder: Traversable = WRITTEN) -> WrittenText:
             _add_problems(written, file.read_text("utf-8"))
         elif file.name.startswith("tone-"):
             _add_kinds(written, file.read_text("utf-8"))
+        elif file.name == "names.toml":
+            written.names.extend(WrittenName(**entry) for entry in tomllib.loads(file.read_text("utf-8"))["name"])
     return written
 
 

@@ -1,0 +1,78 @@
+"""Written names for common problems, and how likely a clause is to state each. It knows only the default encoder.
+
+Every written problem, and every name's examples, make a class. A clause's class is judged by its cosine to the
+classes' means, after a whitening that plays down the ways in which sentences of one class differ. That is linear
+discriminant analysis.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from schemas.arrays import BoolArray, Float32Array
+from trainer.opinions.adapter.written_text import WrittenText
+from trainer.opinions.arrays import pack_arrays, unit_length, unpack_arrays
+from trainer.opinions.embedder import Embedder
+
+FILE = "catalogue.npz"
+# Set by reading which names came first for the problems of twelve public exports.
+_TEMPERATURE = 0.05
+_UNWRITTEN_COSINE = 0.52  # A clause that is no nearer than this to any class most likely states none of them.
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    names: list[str]
+    covers: BoolArray  # [classes, names]: whether the name is true of the class.
+    mean: Float32Array  # [width]
+    whitening: Float32Array  # [width, width]
+    class_means: Float32Array  # [classes, width], whitened
+
+    @classmethod
+    def fit(cls, written: WrittenText, encoder: Embedder) -> Self:
+        classes = [(problem.name, *problem.complaints) for problem in written.problems]
+        classes += [(name.text, *name.examples) for name in written.names]
+        covers = np.array([[texts[0] in (name.text, *name.covers) for name in written.names] for texts in classes])
+
+        vectors_by_class = [encoder.embed(texts) for texts in classes]
+        means = np.array([vectors.mean(axis=0) for vectors in vectors_by_class])
+        residuals = np.vstack([vectors - vectors.mean(axis=0) for vectors in vectors_by_class])
+        variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
+        whitening = axes / np.sqrt(variances + variances.mean())
+        mean = means.mean(axis=0)
+        return cls([name.text for name in written.names], covers, mean, whitening, unit_length((means - mean) @ whitening))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        arrays = unpack_arrays(data)
+        names, covers = arrays.pop("names").tolist(), arrays.pop("covers")
+        return cls(names, covers, **{name: array.astype(np.float32) for name, array in arrays.items()})
+
+    def to_bytes(self) -> bytes:
+        return pack_arrays(
+            names=np.array(self.names),
+            covers=self.covers,
+            mean=self.mean,
+            whitening=self.whitening.astype(np.float16),
+            class_means=self.class_means.astype(np.float16),
+        )
+
+    def whitened(self, vectors: Float32Array) -> Float32Array:
+        return unit_length((vectors - self.mean) @ self.whitening)
+
+    def probabilities(self, vectors: Float32Array) -> Float32Array:
+        """[clauses, names]: how likely each name is to be true of each clause."""
+        cosines = self.whitened(vectors) @ self.class_means.T
+        with_unwritten = np.column_stack([cosines, np.full(len(cosines), _UNWRITTEN_COSINE, np.float32)])
+        class_probabilities = softmax(with_unwritten / _TEMPERATURE, axis=1)[:, :-1]
+        probabilities: Float32Array = class_probabilities @ self.covers.astype(np.float32)
+        return probabilities
+
+
+@cache
+def shipped_catalogue() -> Catalogue:
+    return Catalogue.from_bytes((resources.files("trainer.opinions.adapter") / FILE).read_bytes())

@@ -1,0 +1,136 @@
+"""What a group of complaints is about: the noun that most of its clauses share, and few other clauses have."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import regex
+
+from schemas.arrays import Int64Array
+from schemas.languages import language
+from schemas.library import library
+from schemas.tokens import words
+from trainer.opinions.naming import MANY_AUTHORS
+from trainer.opinions.sample import Sample
+
+# Set by reading the subjects of the problems of twelve public exports.
+_TELLING_LIFT = 6.0  # A word that is so many times commoner in a group than elsewhere counts in full.
+_LEAST_SHARE = 0.3  # Of a group's clauses, which must have its subject.
+_FEWEST_NOUN_USES = 2
+_LEAST_NOUN_SHARE = 0.04  # Of a word's clauses. In so many, it must stand as a noun does.
+_COMPOUND_SHARE = 0.55  # Of a word's uses in the group, which have one content word beside it: "boarding pass".
+_IDIOM_SHARE = 0.8  # Likewise, for any other word: "check in", "mot de passe".
+_USUAL_FORM_SHARE = 0.25  # Of its uses, from which it is written in the plural, or with "the".
+_LONGEST_TERM = 3
+
+_PLURAL_ENDING = regex.compile(r"(?<=\w{3})(?:es|s|e)$")
+
+
+@dataclass(frozen=True)
+class Subject:
+    stem: str  # Of its head word, so that "claim" and "claims" are one subject.
+    term: str  # As it stands in a name: "the boarding pass".
+    share: float  # Of the group's clauses that have the head word.
+
+
+class Subjects:
+    def __init__(self, sample: Sample) -> None:
+        self._language = language(sample.main_language)
+        self._library = library(sample.main_language)
+        self._words = [words(text) for text in sample.texts]
+        self._stems = [
+            {stem_of(word) for word in clause if self._language.is_content_word(word)} for clause in self._words
+        ]
+        self._clause_counts = Counter(stem for stems in self._stems for stem in stems)
+        authors: dict[str, set[int]] = defaultdict(set)
+        for author, stems in zip(sample.authors.tolist(), self._stems, strict=True):
+            for stem in stems:
+                authors[stem].add(author)
+        self._common = {stem for stem, of_stem in authors.items() if len(of_stem) >= MANY_AUTHORS}
+        no_subjects = self._library.opinions | self._library.vague | self._library.people
+        self._nouns = (self._common & self._find_nouns()) - set(map(stem_of, no_subjects))
+
+    def of(self, rows: Int64Array) -> Subject | None:
+        """The subject of these clauses of the sample, if they have a noun."""
+        counts = Counter(stem for row in rows.tolist() for stem in self._stems[row] & self._nouns)
+        heads = sorted(stem for stem, count in counts.items() if count >= _LEAST_SHARE * len(rows))
+        if not heads:
+            return None
+
+        def merit(stem: str) -> float:
+            share = counts[stem] / len(rows)
+            lift = share / (self._clause_counts[stem] / len(self._stems))
+            return share * min(math.log(lift) / math.log(_TELLING_LIFT), 1)
+
+        head = max(heads, key=merit)
+        return Subject(head, self._term(head, rows), counts[head] / len(rows))
+
+    def share_with(self, text: str, rows: Int64Array) -> float:
+        """The mean share of these clauses that have each content word of `text`."""
+        stems = {stem_of(word) for word in words(text) if self._language.is_content_word(word)}
+        shared = sum(len(stems & self._stems[row]) for row in rows.tolist())
+        return shared / max(len(stems) * len(rows), 1)
+
+    def _find_nouns(self) -> set[str]:
+        """The stems that end a phrase such as "the refund" or "the boarding pass is", and are seldom adjectives."""
+        is_content, copulas = self._language.is_content_word, self._language.copulas
+        determiners = self._library.determiners or self._library.before_nouns
+        before_adjectives = self._language.degrees | copulas
+        noun_uses: Counter[str] = Counter()
+        adjective_uses: Counter[str] = Counter()
+        for clause in self._words:
+            padded = [".", ".", *clause, "."]
+            for place in range(len(clause)):
+                two_before, before, word, after = padded[place : place + 4]
+                stands_alone = before in determiners and not is_content(after)
+                ends_compound = two_before in determiners and is_content(before) and after in copulas
+                if stands_alone or ends_compound:
+                    noun_uses[stem_of(word)] += 1
+                elif before in before_adjectives:
+                    adjective_uses[stem_of(word)] += 1
+        return {
+            stem
+            for stem, uses in noun_uses.items()
+            if uses >= max(_FEWEST_NOUN_USES, _LEAST_NOUN_SHARE * self._clause_counts[stem], adjective_uses[stem])
+        }
+
+    def _term(self, head: str, rows: Int64Array) -> str:
+        """The head word in its usual spelling, with the words that usually stand beside it in these clauses."""
+        clauses = [self._words[row] for row in rows.tolist()]
+        uses = [(clause, place) for clause in clauses for place, word in enumerate(clause) if stem_of(word) == head]
+        spellings = Counter(clause[place] for clause, place in uses)
+        plurals = [word for word in spellings if _is_plural(word) and spellings[word] >= _USUAL_FORM_SHARE * len(uses)]
+        spelling = max(plurals or spellings, key=spellings.__getitem__)
+
+        before, after = self._usual_neighbours(uses, -1), self._usual_neighbours(uses, 1)
+        term = [*reversed(before), spelling, *after][:_LONGEST_TERM]
+        start = -len(before) - 1
+        with_article = sum(place + start >= 0 and clause[place + start] in ("the", "my") for clause, place in uses)
+        if with_article >= _USUAL_FORM_SHARE * len(uses) and not _is_plural(term[-1]):
+            term.insert(0, "the")
+        return " ".join(term)
+
+    def _usual_neighbours(self, uses: list[tuple[list[str], int]], direction: int) -> list[str]:
+        """The words that usually come before (-1) or after (1) these uses of a word, the nearest first."""
+        is_content = self._language.is_content_word
+        found = []
+        for offset in range(direction, direction * _LONGEST_TERM, direction):
+            counts = Counter(clause[place + offset] for clause, place in uses if 0 <= place + offset < len(clause))
+            word = max(counts, key=counts.__getitem__, default="")
+            least_share = _COMPOUND_SHARE if is_content(word) else _IDIOM_SHARE
+            is_rare = is_content(word) and stem_of(word) not in self._common
+            if is_rare or not word.isalpha() or counts[word] < max(least_share * len(uses), MANY_AUTHORS):
+                break
+            found.append(word)
+        while found and not is_content(found[-1]) and not (direction > 0 and found[-1] in self._library.particles):
+            found.pop()
+        return found
+
+
+def stem_of(word: str) -> str:
+    """Only a plural's ending is taken off: a full stemmer would join the noun "booking" to the verb "book"."""
+    return _PLURAL_ENDING.sub("", word)
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us"))
