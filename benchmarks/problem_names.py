@@ -125,7 +125,9 @@ def print_fit(judged: Sequence[Judged]) -> None:
         print(kind, dict(zip(Features._fields, coefficients.round(2).tolist(), strict=True)))
     chosen = list(chosen_unseen(judged))
     quotes = [one for one in judged if one.kind == "quoted"]
-    print(f"{len(chosen)} problems. A quote is true of {np.mean([one.true_share for one in quotes]):.0%} of the clauses.")
+    print(
+        f"{len(chosen)} problems. A quote is true of {np.mean([one.true_share for one in quotes]):.0%} of the clauses."
+    )
     print(f"The chosen name is true of {np.mean([one.true_share for one in chosen]):.0%}.")
     for kind in get_args(Kind):
         print(f"It is of the kind {kind} for {np.mean([one.kind == kind for one in chosen]):.0%}.")

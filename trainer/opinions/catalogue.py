@@ -44,7 +44,9 @@ class Catalogue:
         variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
         whitening = axes / np.sqrt(variances + variances.mean())
         mean = means.mean(axis=0)
-        return cls([name.text for name in written.names], covers, mean, whitening, unit_length((means - mean) @ whitening))
+        return cls(
+            [name.text for name in written.names], covers, mean, whitening, unit_length((means - mean) @ whitening)
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

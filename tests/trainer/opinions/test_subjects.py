@@ -39,7 +39,9 @@ def test_the_subject_is_found_in_another_language():
     assert subject_of([f"le colis {fault}" for fault in faults], code="fr") == "colis"
 
 
-@pytest.mark.parametrize("group", [said_of("the problem"), said_of("my wife"), [f"it is too slow {n}" for n in range(6)]])
+@pytest.mark.parametrize(
+    "group", [said_of("the problem"), said_of("my wife"), [f"it is too slow {n}" for n in range(6)]]
+)
 def test_a_vague_word_or_an_adjective_is_no_subject(group):
     assert subject_of(group) is None
 
