@@ -50,7 +50,7 @@ class _Bar:
     def _draw(self, done: float) -> Any:
         from tqdm import tqdm
 
-        class Unwatched(tqdm):  # type: ignore[type-arg]
+        class Unwatched(tqdm):
             monitor_interval = 0  # That thread would outlive the bar, and local workers are not forked beside one.
 
         return Unwatched(total=1, initial=done, desc=self._title, bar_format=_BAR, leave=False, miniters=0, smoothing=0)

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from schemas.progress import with_progress
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # Each holds a shard, and more would mostly wait for Python's lock.
 

@@ -84,9 +84,11 @@ def train(
             files = writing.add_files(target, contents)
             del job, contents
             release_memory()
-            lends_classifier = choice.name and pretrained.may_read_clauses(dataset, settings)
+            fetch_classifier = None
+            if choice.name and pretrained.may_read_clauses(dataset, settings):
+                fetch_classifier = functools.partial(pretrained.fetch, choice.name, settings)
             opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
-                functools.partial(pretrained.fetch, choice.name, settings) if lends_classifier else None,
+                fetch_classifier,
                 is_named=settings.pretrained != "auto",
                 learns_tone=model_class.learns_tone,
             )

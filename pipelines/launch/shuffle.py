@@ -18,7 +18,7 @@ class SpillingBuffer(GroupingBuffer):
 
     def __init__(self, empty: GroupingBuffer, folder: str | None) -> None:
         """Take the place of Beam's `empty` buffer. The file has no name, so a killed run leaves none."""
-        vars(self).update(vars(empty))
+        self.__dict__.update(vars(empty))
         self._empty = empty
         self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)

@@ -69,7 +69,7 @@ def period_name(start: datetime.date, period: str) -> str:
 
 def days_name(first: np.datetime64, last: np.datetime64) -> str:
     """What the two days share is said once: "26 to 30 Nov 2021"."""
-    start, end = first.item(), last.item()
+    start, end = first.astype(datetime.date), last.astype(datetime.date)
     if start == end:
         return period_name(end, "day")
     if start.year != end.year:

@@ -175,7 +175,7 @@ class Discovery:
         is_seed_of_topic = np.array([stream.is_form_of(seeds) for seeds in preset.aspects.values()])  # [topics, terms]
         if (is_seed_of_topic @ terms.mentions).min() < _MIN_PRESET_TOPIC_SHARE * len(stream.ratings):
             return 0
-        is_seed = is_seed_of_topic.any(axis=0)
+        is_seed = np.any(is_seed_of_topic, axis=0)
         is_library_seed = stream.is_form_of([seed for seeds in stream.library.topics.values() for seed in seeds])
         leading = terms.candidates[~is_library_seed[terms.candidates]][:_LEADING_TERMS]
         is_covered = [is_seed[term] or is_seed[stream.term_words[term][-1]] for term in leading]  # Or its last word.

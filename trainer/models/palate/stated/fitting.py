@@ -124,7 +124,7 @@ def _fit(
         posterior_log_odds = log_odds + log_ratios
         loss -= (log_expit(-log_odds) - log_expit(-posterior_log_odds)).sum()
         gradient += (expit(log_odds) - expit(posterior_log_odds)) @ rated_matrix
-        return loss, gradient
+        return float(loss), gradient
 
     start, options = np.zeros(example_matrix.shape[1]), {"maxiter": _MOST_ITERATIONS}
     weights: Float64Array = scipy.optimize.minimize(

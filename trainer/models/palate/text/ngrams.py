@@ -60,10 +60,10 @@ class Ngrams:
     def rows(self, text: Text) -> SparseRows:
         """One row of unit length a review; an empty one where it has no known n-gram."""
         reviews, buckets, kinds = _hashed(text, self.bits)
-        columns = self._columns[buckets]
+        ngram_columns = self._columns[buckets]
         # One number holds the review, the column and the kind, so that one sort counts and orders them.
-        keys = (reviews << self.bits | columns) << _KIND_BITS | kinds
-        keys, counts = np.unique(keys[columns >= 0], return_counts=True)
+        keys = (reviews << self.bits | ngram_columns) << _KIND_BITS | kinds
+        keys, counts = np.unique(keys[ngram_columns >= 0], return_counts=True)
         reviews = keys >> (self.bits + _KIND_BITS)
         columns = _low_bits(keys >> _KIND_BITS, self.bits)
         values = tfidf(counts, self.idf[columns] * _KIND_WEIGHTS[_low_bits(keys, _KIND_BITS)], reviews)
