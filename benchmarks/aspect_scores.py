@@ -42,7 +42,7 @@ def report_scores(path: Path, hotels: np.ndarray) -> dict[str, np.ndarray]:
 def partial_r(first: np.ndarray, second: np.ndarray, given: np.ndarray) -> float:
     """Return the correlation of two series, once a straight line in `given` is taken out of each."""
     residuals = [values - np.polyval(np.polyfit(given, values, 1), given) for values in (first, second)]
-    return float(np.corrcoef(*residuals)[0, 1])
+    return float(np.corrcoef(residuals)[0, 1])
 
 
 def print_figures(scores: dict[str, np.ndarray], guests: dict[str, np.ndarray]) -> None:

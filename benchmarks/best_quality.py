@@ -26,7 +26,8 @@ def minutes_of(module: str, *flags: object) -> float:
 def scores_on_test(model: ModelFolder) -> dict[str, Float64Array]:
     predictions = model.predictions().sort_by("review_id")
     on_test = predictions.filter(predictions["split"].to_numpy() == "test")
-    return row_scores(*probabilities_and_classes(on_test, model.scale), model.scale)
+    probabilities, classes = probabilities_and_classes(on_test, model.scale)
+    return row_scores(probabilities, classes, model.scale)
 
 
 def print_row(name: str, minutes: float, scores: dict[str, Float64Array]) -> None:

@@ -53,7 +53,8 @@ def main(argv: Sequence[str]) -> None:
                 f"log loss {test['log_loss']:.3f}; {sum(file.size for file in model.files.values()) / 1e6:.0f} MB",
                 flush=True,
             )
-            losses.append(row_scores(*probabilities_and_classes(model.predictions(), model.scale), model.scale))
+            probabilities, classes = probabilities_and_classes(model.predictions(), model.scale)
+            losses.append(row_scores(probabilities, classes, model.scale))
     for metric in ("accuracy", "log_loss"):
         change = losses[1][metric] - losses[0][metric]
         print(f"change in {metric}: {change.mean():+.4f}, standard error {change.std() / len(change) ** 0.5:.4f}")

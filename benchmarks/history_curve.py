@@ -64,7 +64,8 @@ def plot(gains: np.ndarray, intervals: np.ndarray, path: str) -> None:
     figure = Figure(figsize=(6, 3.2), layout="constrained")
     axes = figure.subplots()
     places = np.log1p(LENGTHS)
-    axes.fill_between(places, *intervals, alpha=0.2, linewidth=0, label="95% interval over users")
+    low, high = intervals
+    axes.fill_between(places, low, high, alpha=0.2, linewidth=0, label="95% interval over users")
     axes.plot(places, gains, marker="o")
     axes.set_xticks(places, [str(length) for length in LENGTHS])
     axes.set(xlabel="Rated reviews given as history", ylabel="Gain in accuracy, points")

@@ -90,7 +90,8 @@ def main(arguments: Sequence[str]) -> None:
         labels = Labels.read(flags.corpora / "problems" / f"{name}.json")
         with tempfile.TemporaryDirectory() as folder:
             dataset = prepare(flags.corpora / f"{name}.parquet", labels, "listed", Path(folder))
-            for case, drawn in draw_intervals(*label_reviews(dataset, labels, encoder), flags.draws).items():
+            learner, readings, flagged = label_reviews(dataset, labels, encoder)
+            for case, drawn in draw_intervals(learner, readings, flagged, flags.draws).items():
                 intervals[case] += drawn
     print("| input | intervals | hold the truth | of rare problems | mean width |\n| --- | --- | --- | --- | --- |")
     for case, drawn in intervals.items():

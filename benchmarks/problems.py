@@ -80,7 +80,8 @@ def measure(corpus: Path, labels: Labels, folder: Path) -> list[float]:
     scores: list[float] = []
     for flags in ([], ["--problems", str(described)]):
         subprocess.run([*command, *flags], check=True, stdout=subprocess.DEVNULL)
-        scores += matched_scores(*found_by(output), labels)
+        found, review_ids = found_by(output)
+        scores += matched_scores(found, review_ids, labels)
         if not flags:
             shutil.copytree(output / "sentences", folder / "discovered-sentences")
     return scores

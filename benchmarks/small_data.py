@@ -46,7 +46,7 @@ class Bench:
         """In a fixed random order."""
         table = pq.read_table(self.corpora / f"{corpus}.parquet", filters=pc.field("split") == name)
         wanted = ("review_id", "user_id", "item_id", "rating", "date", "title", "text", "split")
-        table = table.select([own for own in wanted if own in table.column_names])
+        table = table.select([column for column in wanted if column in table.column_names])
         return table.take(np.random.default_rng(0).permutation(len(table)))
 
     def fit(self, name: str, reviews: pa.Table, model: str, *flags: str) -> Predictor:
@@ -67,7 +67,7 @@ class Bench:
         self.say("the commonest rating", "", f"{100 * np.bincount(classes).max() / len(classes):.1f}")
         for size in sizes:
             count = len(reviews) if size == "all" else int(size)
-            for model in [own for own in models if own == "none" or count <= self.most_pretrained]:
+            for model in [name for name in models if name == "none" or count <= self.most_pretrained]:
                 given = pa.concat_tables([reviews[:count], dev[: count // 8]])
                 predictor = self.fit(f"{corpus}-{size}", given, model, "--rating_scale", "1:5")
                 found = np.array(predictor.predict(test)["probabilities"].to_pylist())
@@ -75,7 +75,7 @@ class Bench:
                 if model != "none" and size == sizes[0]:
                     rows = predictor._scorer._annotator.annotate(predictor._read(test, "", "scoring")[1].records)
                     alone = predictor._scorer.trained.model.pretrained.read
-                    found = alone([" ".join(own) for own in rows["sentences"].to_pylist()])[0]
+                    found = alone([" ".join(sentences) for sentences in rows["sentences"].to_pylist()])[0]
                     self.say("that model alone", model, rating_scores(found, classes))
 
 

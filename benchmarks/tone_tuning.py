@@ -122,7 +122,7 @@ class Readers:
             student = self._kept("encoder/student", self._teach)
             return evidence.of_kinds(student.kinds.probabilities(student.embed(texts)))
         if source == "classifier":
-            return evidence.of_scores(clauses, self._each_kept("verdicts", texts, _verdicts), everywhere)
+            return evidence.of_scores(clauses, self._each_kept("polarities", texts, _polarities), everywhere)
         corpus = "takeaway_zh" if source == "takeaway_weights" else "hotels"
         count = FEW_REVIEWS if source == "few_weights" else None
         weights = self._kept(source, lambda: fit_weights(self._dataset(corpus, count), {"any": None})[0])
@@ -170,8 +170,8 @@ def _log_loss(probabilities: np.ndarray) -> float:
     return -float(np.log(FLOOR + probabilities).sum()) / max(len(probabilities), 1)
 
 
-def _verdicts(texts: list[str]) -> np.ndarray:
-    return classifier.load(pretrained.DEFAULT, may_round=True, device=torch.device("cpu")).verdicts(texts)
+def _polarities(texts: list[str]) -> np.ndarray:
+    return classifier.load(pretrained.DEFAULT, may_round=True, device=torch.device("cpu")).polarities(texts)
 
 
 def clauses_of(labelled: Labelled, language: str = "en", *, in_reviews: bool = False) -> Clauses:

@@ -63,19 +63,25 @@ def write_inputs(table: pa.Table, folder: Path) -> Path:
 def time_verbs(tree: Path, inputs: Path, output: Path, pretrained: str) -> Iterator[tuple[str, float, float]]:
     """Names, seconds and CPU seconds. The first release lacks the daily verbs, and takes dicts for a frame."""
     is_daily = (tree / "pipelines/history.py").exists()
-    places = {"in": inputs, "out": output, "pretrained": f"--pretrained={pretrained}" * is_daily}
+    places = {"in": inputs, "out": output, "pretrained": f"--pretrained={pretrained}" if is_daily else ""}
     for verb, command in _VERBS.items():
         if is_daily or " " not in verb:
             before = _cpu_seconds()
             seconds, _ = measure(tree, *filter(None, (word.format_map(places) for word in command.split())))
             yield verb, seconds, _cpu_seconds() - before
-    command = [sys.executable, "-c", _PREDICTOR, output / "model", inputs / "new.parquet", "frame" * is_daily]
+    given_as = "frame" if is_daily else ""
+    command = [sys.executable, "-c", _PREDICTOR, output / "model", inputs / "new.parquet", given_as]
     yield from map(json.loads, subprocess.check_output(command, cwd=tree).splitlines())
     shutil.rmtree(output)
 
 
 def _cpu_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def _medians(repeats: list[list[float]]) -> str:
+    seconds, cpu_seconds = zip(*repeats, strict=True)
+    return f"{statistics.median(seconds):8.3g} ({statistics.median(cpu_seconds):.3g})".ljust(20)
 
 
 def main(argv: Sequence[str]) -> None:
@@ -99,8 +105,7 @@ def main(argv: Sequence[str]) -> None:
                     times[verb].setdefault(name, []).append(seconds)
             print(f"{len(corpus[:rows]):,} reviews, in seconds (and CPU seconds): {', '.join(trees)}")
             for verb, by_tree in times.items():
-                medians = (map(statistics.median, zip(*own, strict=True)) for own in by_tree.values())
-                print(f"  {verb:<32}", *("{:8.3g} ({:.3g})".format(*own).ljust(20) for own in medians), flush=True)
+                print(f"  {verb:<32}", " ".join(map(_medians, by_tree.values())), flush=True)
 
 
 if __name__ == "__main__":

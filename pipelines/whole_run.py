@@ -163,8 +163,9 @@ class WholeRun:
     def _report(self) -> list[str]:
         """Write the report if need be, and return its headlines."""
         flags, files, settings = self._flags, ReportFiles(self._page), ReportSettings.from_flags(self._flags)
-        paths = self._data, self._model
-        stage = reporting.report_stage(*paths, files, settings, shares=flags.redact, mends_edits=flags.overwrite)
+        stage = reporting.report_stage(
+            self._data, self._model, files, settings, shares=flags.redact, mends_edits=flags.overwrite
+        )
         if stage.is_up_to_date and files.earlier:
             say("[4/4] The report is up to date.")
             return list(files.earlier["facts"])
@@ -172,7 +173,8 @@ class WholeRun:
         # The page follows from the dataset and the model, so it may be replaced unless it was made with other flags.
         follows = bool(files.earlier) and not reporting.changed_settings(files, settings)
         return reporting.write_report(
-            *paths,
+            self._data,
+            self._model,
             self._page,
             settings,
             overwrite=flags.overwrite or follows,

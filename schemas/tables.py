@@ -132,23 +132,23 @@ SENTENCES = pa.schema(
     ]
 )
 
-OWN_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names, *SENTENCES.names, WARNING})
+RESERVED_COLUMNS = frozenset({*RECORDS.names, *REVIEWS.names, *PREDICTIONS.names, *SENTENCES.names, WARNING})
 _KEPT_PREFIX = "kept_"
 
 
 def kept_name(column: str) -> str:
     """What an input's column is kept as. It gets a prefix where Palate has a column of that name."""
-    return _KEPT_PREFIX + column if column.lower() in OWN_COLUMNS else column
+    return _KEPT_PREFIX + column if column.lower() in RESERVED_COLUMNS else column
 
 
 def kept_source(name: str) -> str:
     """The inverse of `kept_name`."""
     column = name.removeprefix(_KEPT_PREFIX)
-    return column if column.lower() in OWN_COLUMNS else name
+    return column if column.lower() in RESERVED_COLUMNS else name
 
 
 def kept_columns(table: pa.Table) -> list[str]:
-    return [name for name in table.column_names if name not in OWN_COLUMNS]
+    return [name for name in table.column_names if name not in RESERVED_COLUMNS]
 
 
 def with_kept_columns(table: pa.Table, source: pa.Table) -> pa.Table:

@@ -18,7 +18,7 @@ from pipelines.ingest.part import FilePart, Layout, Purpose
 from pipelines.ingest.questions import questions_of
 from pipelines.ingest.ratings import tidy_rating
 from schemas.scale import RatingScale
-from schemas.tables import LEANINGS, OWN_COLUMNS, kept_name
+from schemas.tables import LEANINGS, RESERVED_COLUMNS, kept_name
 
 QUOTE_STYLES = ("doubled", "backslash", "none")
 
@@ -145,7 +145,7 @@ def add_input_flags(parser: argparse.ArgumentParser, *, with_input: bool = True)
 
 def parse_keep(text: str) -> tuple[str, ...]:
     names = tuple(dict.fromkeys(name for part in text.split(",") if (name := part.strip())))
-    if taken := [name for name in names if name.lower() in OWN_COLUMNS]:
+    if taken := [name for name in names if name.lower() in RESERVED_COLUMNS]:
         raise argparse.ArgumentTypeError(
             f"Palate writes a column {taken[0]!r} itself. To keep yours, give it as {kept_name(taken[0])}"
         )

@@ -23,4 +23,4 @@ def vocabulary_of(tokens, min_count=1, size=1000, language="en"):
 
 def words_of(tokens, column="word"):
     words = tokens.types[column].to_pylist()
-    return [[[words[i] for i in own] for own in review] for review in tokens.nested(tokens.ids).to_pylist()]
+    return [[[words[i] for i in sentence] for sentence in review] for review in tokens.nested(tokens.ids).to_pylist()]

@@ -47,11 +47,11 @@ def test_an_edit_reaches_every_output_without_training(palate, tmp_path):
     assert after.drop_columns("aspects") == before.drop_columns("aspects")
     texts = dict(zip(*synthetic_reviews(200).select(["review_id", "text"]).to_pydict().values(), strict=True))
     scored = Predictor.load(str(out / "model")).predict(
-        [{"text": texts[own]} for own in after["review_id"].to_pylist()]
+        [{"text": texts[review_id]} for review_id in after["review_id"].to_pylist()]
     )
     assert [row["aspects"] for row in scored] == after["aspects"].to_pylist()
     for rows in (after, pq.read_table(out / "sentences")):
-        assert {name for own in rows["aspects"].to_pylist() for name in own} == {"sleep", "swimming"}
+        assert {name for names in rows["aspects"].to_pylist() for name in names} == {"sleep", "swimming"}
     assert "swimming" in (out / "report.html").read_text().lower()
     assert palate("run", *flags).count("up to date") == 4
 

@@ -16,7 +16,7 @@ from pipelines.scoring import Predictor
 from schemas.cli import exit_status
 from schemas.dataset import Dataset
 from tests.pipelines.ingest.saving import as_csv
-from tests.pipelines.scoring.commands import chances, rows, scored
+from tests.pipelines.scoring.commands import probabilities_of, rows, scored
 from tests.synthetic import synthetic_reviews
 
 QUICK = ["--expansion", "none"]
@@ -78,7 +78,7 @@ def test_check_foresees_what_the_run_does(tmp_path, capsys, flags):
     (path := tmp_path / "in.csv").write_text(as_csv(reviews))
     start = ["preprocess", "--input", str(path), *QUICK, *flags]
     for last in (["--check"], ["--output", str(tmp_path / "out")]):
-        assert exit_status(command.main, [*start, *last]) == 2 * bool(flags)
+        assert exit_status(command.main, [*start, *last]) == (2 if flags else 0)
         said = capsys.readouterr()
         assert "10 x another row has this review_id" in said.err if flags else "Read 20 rows: 20 kept" in said.out
 
@@ -114,8 +114,8 @@ def export():
         {
             "Guest name": row["user_id"],
             "Hotel": "Unrated Inn" if n > 590 else row["item_id"],
-            "Headline": ["Never again", "So-so", "Lovely stay"][row["rating"] // 2] * (n % 5 > 0),
-            "Said": row["text"] * (n % 5 > 0),
+            "Headline": ["Never again", "So-so", "Lovely stay"][row["rating"] // 2] if n % 5 else "",
+            "Said": row["text"] if n % 5 else "",
             "Verdict": "" if n % 7 == 0 or n > 590 else "abcde"[row["rating"] - 1],
             "App version": f"1.{n % 3}0",
             "id": row["review_id"],
@@ -151,10 +151,10 @@ def test_stars_with_no_text_count_in_means_and_volumes(export, out):
         items = {row["item_id"]: row for row in csv.DictReader(file)}
     assert items.pop("Unrated Inn")["mean_rating"] == ""
     for name, item in items.items():
-        own = [row for row in export if row["Hotel"] == name and (row["Said"] or row["Verdict"])]
-        ratings = [" abcde".index(row["Verdict"]) for row in own if row["Verdict"]]
+        of_hotel = [row for row in export if row["Hotel"] == name and (row["Said"] or row["Verdict"])]
+        ratings = [" abcde".index(row["Verdict"]) for row in of_hotel if row["Verdict"]]
         assert (int(item["reviews"]), float(item["mean_rating"])) == (
-            len(own),
+            len(of_hotel),
             pytest.approx(np.mean(ratings), abs=0.006),
         )
     assert "nan" not in (out / "report.html").read_text().lower().split()
@@ -167,7 +167,7 @@ def test_scoring_reads_rows_as_training_did_and_keeps_their_columns(export, out,
     (tmp_path / "new.csv").write_text(as_csv(asked))
     found = rows(scored(out / "model", tmp_path / "new.csv", tmp_path / "scores"))
     for predictions in (stored, found, Predictor.load(out / "model").predict(asked)):
-        np.testing.assert_allclose(chances(predictions), chances(stored), atol=1e-4)
+        np.testing.assert_allclose(probabilities_of(predictions), probabilities_of(stored), atol=1e-4)
         assert [(row["user_id"], row["rating"], row["app_version"]) for row in predictions] == [
             (row["Guest name"], " abcde".index(row["Verdict"]), row["App version"]) for row in asked
         ]
@@ -196,7 +196,9 @@ def test_real_titles_are_used_and_real_columns_kept(corpora, preprocess, corpus,
     found = {row["review_id"]: row for row in reviews_of(preprocess(given, "--keep", kept, *QUICK))}
     for row in given.to_pylist():
         assert found[row["review_id"]][kept] == row[kept]
-        title, start = (own.lower().lstrip('"“ ') for own in (row.get("title") or "", found[row["review_id"]]["text"]))
+        title, start = (
+            text.lower().lstrip('"“ ') for text in (row.get("title") or "", found[row["review_id"]]["text"])
+        )
         assert start.startswith(title[:8].rstrip('"”.!? ')) or is_stated_rating(title)
         assert found[row["review_id"]]["text"].endswith(row["text"])
 

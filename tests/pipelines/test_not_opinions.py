@@ -39,7 +39,7 @@ ROWS = [
     *(visit(number, date=datetime(2099, 1, 1)) for number in range(320, 328)),
     *(review(number, 1 + number % 5, "Kein Text") for number in range(400, 450)),
     *(
-        review(number, 1, PASTED + f" #{number}" * (number % 2), date=datetime(2024, 7, 25))
+        review(number, 1, f"{PASTED} #{number}" if number % 2 else PASTED, date=datetime(2024, 7, 25))
         for number in range(500, 560)
     ),
     review(600, 4, "☐ Vile coffee\n☑ Good cake"),

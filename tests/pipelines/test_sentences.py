@@ -28,7 +28,8 @@ def palate(*flags):
 @pytest.fixture(scope="module", params=["rated", "unrated"])
 def out(request, tmp_path_factory):
     folder, reviews = tmp_path_factory.mktemp("sentences"), synthetic_reviews(150)
-    reviews = reviews.select(["review_id", "item_id", "date", "text", *["rating"] * (request.param == "rated")])
+    columns = ["review_id", "item_id", "date", "text"]
+    reviews = reviews.select([*columns, "rating"] if request.param == "rated" else columns)
     csv.write_csv(reviews.append_column("wing", pa.repeat("east", 150)), folder / "in.csv")
     flags = ["--keep", "wing", "--aspects", "hotel", "--text_models", "ridge"]
     assert palate("run", "--input", folder / "in.csv", "--output", folder, *flags) == 0

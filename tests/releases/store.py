@@ -66,8 +66,8 @@ def write(case):
     later = [row | {"review_id": f"later-{n}"} for n, row in enumerate(reviews(90, seed=1))]
     later[::3] = [row | {"user_id": "newcomer"} for row in later[::3]]
     asked, rated = later[:20], later[10:]
-    for name, own in (("reviews", rows), ("asked", asked), ("history", rated)):
-        pq.write_table(pa.Table.from_pylist(own), f"{name}.parquet")
+    for name, contents in (("reviews", rows), ("asked", asked), ("history", rated)):
+        pq.write_table(pa.Table.from_pylist(contents), f"{name}.parquet")
     for folder in ("tools", "with-history"):
         Path(folder).mkdir()
     if "stanza" in case.flags:
@@ -89,8 +89,8 @@ def write_answers():
         row["text"] += f" Das Zimmer war wirklich {(PRAISE if row['rating'] > 3 else FAULTS)[1]}."
     table = pa.Table.from_pylist(rows)
     inputs = {"rated": table[:180], "unrated": table[:180].drop_columns("rating"), "added": table[180:210]}
-    for name, own in (inputs | {"asked": table[210:]}).items():
-        pq.write_table(own, f"{name}.parquet")
+    for name, contents in (inputs | {"asked": table[210:]}).items():
+        pq.write_table(contents, f"{name}.parquet")
     Path("tools").mkdir()
     Path("tools/gone.txt").write_text(rows[-1]["user_id"])
     for name, pretrained in (("rated", write_tiny_classifier("tools/classifier")), ("unrated", "none")):

@@ -14,7 +14,7 @@ from pipelines.ingest.options import InputOptions
 from pipelines.ingest.read import records_from_dicts
 from pipelines.scoring import Predictor
 from schemas.dataset import Dataset
-from tests.pipelines.scoring.commands import chances
+from tests.pipelines.scoring.commands import probabilities_of
 from tests.releases.store import archive_of
 from tests.trainer.datasets import history_with
 from trainer.fitting import train
@@ -90,15 +90,15 @@ def with_rating_turned(model, review_id):
 
 @pytest.mark.parametrize("name", ["palate", "p-cnn"])
 def test_a_stored_rating_reaches_no_copy_of_its_review(models, name, trained_on):
-    predictor, own = Predictor.load(models / name), trained_on[70]
+    predictor, original = Predictor.load(models / name), trained_on[70]
     # Format 1 kept nothing of a p-cnn's texts but a hash, and no likely spelling of these gives that.
     hidden = ("title case",) if (models.name, name) == ("models", "p-cnn") else ()
     changes = [change for kind, change in RETYPINGS.items() if kind not in hidden]
-    copies = [row for change in (str, *changes) for row in retyped([own], change)]
+    copies = [row for change in (str, *changes) for row in retyped([original], change)]
     copies += without(copies, "user_id") + without(copies, "user_id", "date") + without(copies, "date")
-    other = without([own | {"text": "Quite another text, and it is long enough to tell."}], "review_id")
-    before = chances(predictor.predict(copies + other))
-    after = chances(with_rating_turned(models / name, own["review_id"]).predict(copies + other))
+    other = without([original | {"text": "Quite another text, and it is long enough to tell."}], "review_id")
+    before = probabilities_of(predictor.predict(copies + other))
+    after = probabilities_of(with_rating_turned(models / name, original["review_id"]).predict(copies + other))
     np.testing.assert_allclose(after[:-1], before[:-1], atol=1e-6)
     assert not np.allclose(after[-1], before[-1], atol=1e-6)
 
@@ -118,19 +118,21 @@ def test_a_copy_of_a_training_review_is_read_by_the_members_that_never_saw_it(mo
 def test_an_added_rating_reaches_no_copy_of_its_review(models, name, trained_on):
     predictor, place = Predictor.load(models / name), {"user_id": "newcomer", "item_id": trained_on[0]["item_id"]}
     others = [place | {"text": f"The {part} was good.", "rating": 2} for part in ("pool", "room", "price")]
-    own = place | {"text": "The bed was adequate, and the staff were kind."}
-    copies = [row for change in (str, *RETYPINGS.values()) for row in retyped([own], change)]
+    original = place | {"text": "The bed was adequate, and the staff were kind."}
+    copies = [row for change in (str, *RETYPINGS.values()) for row in retyped([original], change)]
     copies += without(copies, "user_id")
-    low, high = (chances(predictor.predict(copies, [*others, own | {"rating": rating}])) for rating in (1, 5))
+    low, high = (
+        probabilities_of(predictor.predict(copies, [*others, original | {"rating": rating}])) for rating in (1, 5)
+    )
     np.testing.assert_allclose(low, high, atol=1e-6)
 
 
 def test_adding_rows_gives_what_storing_them_did(models, release, trained_on, tmp_path):
     folder = shutil.copytree(models / "palate", tmp_path / "model")
     asked = pq.read_table(release / "asked.parquet").to_pylist()
-    expected = chances(Predictor.load(folder).predict(asked))
+    expected = probabilities_of(Predictor.load(folder).predict(asked))
     stored = pq.read_table(folder / HISTORY_FILE)
     fewer = storing(folder, stored.filter(np.arange(len(stored)) % 8 > 0))
-    np.testing.assert_allclose(chances(fewer.predict(asked, trained_on[::8])), expected, atol=1e-5)
+    np.testing.assert_allclose(probabilities_of(fewer.predict(asked, trained_on[::8])), expected, atol=1e-5)
     (folder / HISTORY_FILE).unlink()
-    np.testing.assert_allclose(chances(Predictor.load(folder).predict(asked, trained_on)), expected, atol=1e-5)
+    np.testing.assert_allclose(probabilities_of(Predictor.load(folder).predict(asked, trained_on)), expected, atol=1e-5)

@@ -15,7 +15,7 @@ from schemas.dataset import SPLITTER_FILE, Dataset
 from schemas.folder import DATASET
 from schemas.tables import NEUTRAL
 from schemas.tokens import words
-from tests.pipelines.scoring.commands import chances, rows, scored
+from tests.pipelines.scoring.commands import probabilities_of, rows, scored
 from tests.releases.store import CASES, answers_archive, archive_of
 from trainer.fitting import train
 from trainer.folder.reading import ModelFolder
@@ -128,7 +128,7 @@ def test_added_history_moves_predictions_as_it_did_then_but_for_its_leniency(rel
         asked, history = (pq.read_table(release / f"{name}.parquet").to_pylist() for name in ("asked", "history"))
         predictor = Predictor.load(release / "models" / path.stem)
         then = pq.read_table(path)["probabilities"].to_pylist()
-        now, without = ([row["probabilities"] for row in predictor.predict(asked, own)] for own in (history, None))
+        now, without = ([row["probabilities"] for row in predictor.predict(asked, past)] for past in (history, None))
         np.testing.assert_allclose(now, then, atol=1e-4, err_msg=path.stem)
         assert not np.allclose(without, then, atol=1e-4)
 
@@ -139,10 +139,10 @@ def test_a_model_of_format_1_reads_no_column_that_its_training_passed_over(tmp_p
     more = given.append_column("title", [["Dreadful"] * 20]).append_column("reviewer_name", [["guest-001"] * 20])
     pq.write_table(more, tmp_path / "more.parquet")
     model = release / "models/palate"
-    expected = chances(Predictor.load(model).predict(given.to_pylist()))
+    expected = probabilities_of(Predictor.load(model).predict(given.to_pylist()))
     found = rows(scored(model, tmp_path / "more.parquet", tmp_path / "out"))
     for predictions in (found, Predictor.load(model).predict(more.to_pylist())):
-        np.testing.assert_allclose(chances(predictions), expected, atol=1e-6)
+        np.testing.assert_allclose(probabilities_of(predictions), expected, atol=1e-6)
 
 
 def test_each_case_holds_what_it_was_stored_for(release):

@@ -121,17 +121,17 @@ def test_a_failed_promotion_puts_the_old_files_back(folder, monkeypatch):
 
 def interleave(seed, *tasks):
     """Runs the tasks with one storage call at a time, in an order that the seed decides. Returns their errors."""
-    chance, turn = random.Random(seed), threading.Condition()
+    draw, turn = random.Random(seed), threading.Condition()
     state = {"live": list(range(len(tasks))), "current": 0}
-    stickiness = chance.choice([0, 0.5, 0.8, 0.95])
+    stickiness = draw.choice([0, 0.5, 0.8, 0.95])
     me = threading.local()
 
     def wait_for_turn():
         assert turn.wait_for(lambda: state["current"] == me.number, timeout=600)
 
     def maybe_switch(_):
-        if chance.random() > stickiness:
-            state["current"] = chance.choice(state["live"])
+        if draw.random() > stickiness:
+            state["current"] = draw.choice(state["live"])
             turn.notify_all()
             wait_for_turn()
 

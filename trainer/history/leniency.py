@@ -20,14 +20,15 @@ def levels(classes: Any, class_count: int) -> Any:
     return classes * (4 / (class_count - 1)) - 2
 
 
-def average_level(ratings: Any, counts: Int64Array, scale: RatingScale) -> float:
-    """Return the mean level of ratings with these counts, rounded so that no single rating shows in it."""
+def average_level(layer: Layer, scale: RatingScale) -> float:
+    """Return the mean level of a layer's ratings, rounded so that no single rating shows in it."""
+    ratings, counts = layer.rating_counts
     return round(float(np.average(levels(scale.classes(ratings), len(scale)), weights=counts)), 1)
 
 
 def leniencies(stored: Layer, scale: RatingScale, folds: Int64Array, *, by_time: bool) -> Float32Array:
     """Return the leniency of each of a history's stored rows, as `leniencies_of` defines it."""
-    classes, average = scale.classes(stored.column("rating")), average_level(*stored.rating_counts, scale)
+    classes, average = scale.classes(stored.column("rating")), average_level(stored, scale)
     return leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=by_time)
 
 

@@ -129,7 +129,8 @@ class History:
         rows, keys = [], []
         for layer in self._layers:
             groups = layer.groups(side)
-            _, found = groups.rows(*groups.spans(np.unique(names)))
+            starts, ends = groups.spans(np.unique(names))
+            _, found = groups.rows(starts, ends)
             rows.append(found + layer.first_row)
             keys.append(layer.keys.take(found))
         return np.concatenate(rows), Keys.joined(keys)
@@ -146,7 +147,8 @@ class History:
         for name, keys in ((TEXT_KEY, words), ("review_id", reviews.review_id)):
             for layer in self._layers:
                 groups = layer.groups(name)
-                asked, rows = groups.rows(*groups.spans(np.where(authors == NO_KEY, keys, NO_KEY), most=8))
+                starts, ends = groups.spans(np.where(authors == NO_KEY, keys, NO_KEY), most=8)
+                asked, rows = groups.rows(starts, ends)
                 np.maximum.at(authors, asked, layer.keys.user_id[rows])
         return authors
 
@@ -233,7 +235,7 @@ class History:
         # The average is training's, which no added rating can move. Only a deleted history leaves it to those added.
         first = next(layer for layer in self._layers if layer.table.num_rows)
         is_enough = first is self.stored_layer or first.table.num_rows >= _ENOUGH_FOR_AN_AVERAGE
-        average = average_level(*first.rating_counts, scale) if is_enough else 0
+        average = average_level(first, scale) if is_enough else 0
         order = np.argsort(rows)
         changed = rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
         return [changed] if self._base is None else [*self._base._new_leniencies, changed]

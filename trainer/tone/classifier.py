@@ -46,13 +46,13 @@ class Classifier:
         self._reader = reader_class(network, files[_TOKENIZER].decode())
         manner = xxhash.xxh3_64_intdigest(bytes([in_bulk, in_bf16, self.in_int8]))
         self._seed = xxhash.xxh3_64_intdigest(files[_WEIGHTS], manner)
-        self._order = self._verdict_order = recorded_order
+        self._order = self._polarity_order = recorded_order
         if recorded_order is None:
-            # What was fitted on its probabilities needs the order of that time, right or wrong. Verdicts do not.
+            # What was fitted on its probabilities needs the order of that time, right or wrong. Polarities do not.
             labels = network.config.id2label
-            self._order = self._verdict_order = unchecked_order(labels)
+            self._order = self._polarity_order = unchecked_order(labels)
             with contextlib.suppress(UserError):
-                self._verdict_order = label_order(labels, self._reader.probabilities)
+                self._polarity_order = label_order(labels, self._reader.probabilities)
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
@@ -64,11 +64,11 @@ class Classifier:
         probabilities, states = self._remembered(texts)
         return probabilities[:, self._order], states
 
-    def verdicts(self, texts: Sequence[str]) -> Float32Array:
+    def polarities(self, texts: Sequence[str]) -> Float32Array:
         """[texts]: the expected label, from -1 to 1."""
-        probabilities = self._remembered(texts)[0][:, self._verdict_order]
-        verdicts: Float32Array = (probabilities * np.linspace(-1, 1, len(self._order), dtype=np.float32)).sum(axis=1)
-        return verdicts
+        probabilities = self._remembered(texts)[0][:, self._polarity_order]
+        polarities: Float32Array = (probabilities * np.linspace(-1, 1, len(self._order), dtype=np.float32)).sum(axis=1)
+        return polarities
 
     def token_counts(self, texts: Sequence[str]) -> list[int]:
         """How many of its tokens it reads of each."""

@@ -75,7 +75,7 @@ class ToneModel:
             sources["student" if isinstance(self.embedder, Student) else "encoder"] = evidence.of_kinds(kinds)
         if self.classifier:
             is_known, scores = self._knows("pretrained", clauses), np.zeros(len(clauses.texts))
-            scores[is_known] = self.classifier.verdicts(clauses.texts.filter(is_known).to_pylist())
+            scores[is_known] = self.classifier.polarities(clauses.texts.filter(is_known).to_pylist())
             sources["classifier"] = evidence.of_scores(clauses, scores, is_known)
         is_read = np.any([source.is_present for source in sources.values()], axis=0)
         return sources | {"emoji": evidence.of_emoji(clauses, is_read)}

@@ -137,7 +137,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        download(*sys.argv[1:])
+        download(name=sys.argv[1], revision=sys.argv[2])
     except Exception as error:  # The client has changed its HTTP library, and their errors share no base.
         _report(error=_cause(error))
         sys.exit(1)

@@ -46,7 +46,9 @@ def bicycle_reviews(count=600, seed=0):
     for number in range(count):
         chosen = rng.choices(SUBJECTS, [weight for *_, weight in SUBJECTS], k=2)
         sentences = [f"The {rng.choice(names)} was {rng.choice(said)}." for names, said, _ in chosen]
-        sentences += [rng.choice(ASIDES), *["The deposit was withheld."] * (number % 30 == 0)]
+        sentences.append(rng.choice(ASIDES))
+        if number % 30 == 0:
+            sentences.append("The deposit was withheld.")
         rating = 1 if number % 30 == 0 else rng.choice([1, 3, 4, 4, 5, 5, 5, 5])
         split = {8: "dev", 9: "test"}.get(number % 10, "train")
         rows.append({"review_id": str(number), "text": " ".join(sentences), "rating": rating, "split": split})

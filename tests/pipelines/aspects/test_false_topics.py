@@ -98,7 +98,8 @@ def test_the_products_name_is_no_topic_though_half_write_it_in_lower_case():
     rows = bicycle_reviews()
     for number, row in enumerate(rows):
         row["text"] += f" With {'Zorbo' if number % 5 < 2 else 'zorbo'} it is punctual."
-        row["text"] += f" The {'GPS' if number % 4 else 'gps'} was erratic." * (number % 3 == 0)
+        if number % 3 == 0:
+            row["text"] += f" The {'GPS' if number % 4 else 'gps'} was erratic."
     topics = discovery_of(rows).topics()
     assert "zorbo" not in seeds_in(topics)
     assert "zorbo" in topics.exclude

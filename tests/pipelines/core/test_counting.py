@@ -19,7 +19,7 @@ def test_sums_are_exact_over_many_parts():
         sums = (
             pipeline
             | beam.Create(tables)
-            | SumByKey("word", lambda own: sum_rows(own, ["word"]), buckets=3)
+            | SumByKey("word", lambda rows: sum_rows(rows, ["word"]), buckets=3)
             | beam.Values()
         )
         rows = sums | beam.FlatMap(lambda table: [tuple(row.values()) for row in table.to_pylist()])

@@ -69,9 +69,11 @@ def test_profiles_count_the_train_split(dataset):
     users = dataset.users().to_pylist()
     assert {user["user_id"] for user in users} == {row["user_id"] for row in train} - {None}
     for user in users:
-        own = [row for row in train if row["user_id"] == user["user_id"]]
-        assert user["rating_counts"] == [sum(row["rating"] == rating for row in own) for rating in range(1, 6)]
-        used = Counter(token for row in own for sentence in row["tokens"] for token in sentence if token in sentiment)
+        written = [row for row in train if row["user_id"] == user["user_id"]]
+        assert user["rating_counts"] == [sum(row["rating"] == rating for row in written) for rating in range(1, 6)]
+        used = Counter(
+            token for row in written for sentence in row["tokens"] for token in sentence if token in sentiment
+        )
         assert dict(zip(user["lexicon_tokens"], user["lexicon_counts"], strict=True)) == used
     assert sum(map(sum, dataset.items()["rating_counts"].to_pylist())) == len(train)
 
@@ -96,7 +98,9 @@ def test_nothing_fitted_depends_on_dev_or_test(dataset, preprocess):
 @pytest.mark.parametrize("method", ["guarded", "published"])
 def test_order_layout_and_workers_change_nothing(method, preprocess, tmp_path, monkeypatch):
     whole = preprocess(MESSY, "--expansion", method)
-    assert any(own["pass"] for words in json.loads(whole.read_bytes(ASPECTS_FILE))["aspects"].values() for own in words)
+    assert any(
+        keyword["pass"] for words in json.loads(whole.read_bytes(ASPECTS_FILE))["aspects"].values() for keyword in words
+    )
     shuffled = pa.Table.from_pylist(random.Random(0).sample(MESSY, len(MESSY)), pa.Table.from_pylist(CLEAN).schema)
     for number in range(5):
         pq.write_table(shuffled.slice(number * 90, 90), tmp_path / f"{number}.parquet")

@@ -4,7 +4,7 @@ from pipelines.ingest.anonymous import parse_names
 from tests.pipelines.ingest.saving import SAVERS, as_csv, describe, read
 
 SHARED = ["Anonymous", " ANONYMOUS ", "A Google user", "Amazon Customer", "Guest", "[deleted]"]
-OWN = ["NA", "007", "null", "None", "guest-007", "Anonymous Andy", "Christopher Guest"]
+PERSONAL = ["NA", "007", "null", "None", "guest-007", "Anonymous Andy", "Christopher Guest"]
 
 
 def by(*users):
@@ -13,8 +13,8 @@ def by(*users):
 
 @pytest.mark.parametrize("saver", ["csv", "json lines", "parquet", "workbook"])
 def test_a_placeholder_is_anonymous_and_every_other_id_survives(saver, save):
-    result = read(save(SAVERS[saver](by(*SHARED, *OWN))))
-    assert result.column("user_id") == [None] * len(SHARED) + OWN
+    result = read(save(SAVERS[saver](by(*SHARED, *PERSONAL))))
+    assert result.column("user_id") == [None] * len(SHARED) + PERSONAL
     assert set(result.column("item_id")) == {"Guest"}
 
 
@@ -31,4 +31,4 @@ def test_check_says_which_names_it_found(save):
         return describe(save(as_csv(by(*users, *map(str, range(20))))))
 
     assert "not as users: 'Guest' (2), 'Anonymous' (1). --anonymous_users none" in check("guest", "Guest", "Anonymous")
-    assert "anonymous" not in check(*OWN)
+    assert "anonymous" not in check(*PERSONAL)

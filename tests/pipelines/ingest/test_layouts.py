@@ -41,7 +41,7 @@ def table(header):
 
 def chosen(path):
     (layout,) = inspect_input(str(path), InputOptions()).layouts
-    return ",".join(f"{field.removesuffix('_id')}={'+'.join(own)}" for field, own in layout.columns.items())
+    return ",".join(f"{field.removesuffix('_id')}={'+'.join(names)}" for field, names in layout.columns.items())
 
 
 EXPORTS = {

@@ -95,7 +95,7 @@ def test_no_ratings_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("train", "rating", "verdict"),
+    ("train", "rating", "outcome"),
     [
         (STARS, 0, "unrated"),
         *((STARS, rating, "off") for rating in (-1, 6, 50)),
@@ -106,9 +106,9 @@ def test_no_ratings_is_refused():
         ({0: 1, 1: 100}, -1, "kept"),
     ],
 )
-def test_what_train_lacks_is_kept_if_a_usual_scale_has_it(train, rating, verdict):
+def test_what_train_lacks_is_kept_if_a_usual_scale_has_it(train, rating, outcome):
     (unrated,), (off,) = unrated_and_off_scale([rating], fit_scale(train), is_fitted=True)
-    assert ("unrated" if unrated else "off" if off else "kept") == verdict
+    assert ("unrated" if unrated else "off" if off else "kept") == outcome
 
 
 def test_a_thumb_down_that_train_lacks_is_kept():

@@ -197,7 +197,7 @@ def test_only_an_overall_verdict_is_the_rating(save, header, answers, ratings):
     ],
 )
 def test_a_narrow_question_is_told_from_an_overall_one(questions, overall):
-    assert [index for index, verdict in enumerate(overall_question_kinds(questions)) if verdict is not None] == overall
+    assert [index for index, kind in enumerate(overall_question_kinds(questions)) if kind is not None] == overall
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_submitted_jobs_give_the_same_sentences(job, model, sentences, service, 
     service.on_poll = run_job
     job.flags_on(gcs)
     assert reported_sentences(upload(model, f"{gcs}/model"), f"{gcs}/reviews/*.gz", f"{gcs}/new", *cloud) == sentences
-    assert [any("torch" in line for line in package_of(own)[1]) for own in service.jobs] == [False, False]
+    assert [any("torch" in line for line in package_of(submitted)[1]) for submitted in service.jobs] == [False, False]
 
 
 def test_running_the_command_again_spares_a_job_that_still_runs(launch, service, gcs):

@@ -70,4 +70,4 @@ def test_a_pipelines_copy_of_the_options_has_views_of_its_own():
     options.view_as(DirectOptions).direct_num_workers = 3
     copied = copy.deepcopy(options)
     copied.view_as(DirectOptions).direct_num_workers += 1
-    assert [own.get_all_options()["direct_num_workers"] for own in (options, copied)] == [3, 4]
+    assert [each.get_all_options()["direct_num_workers"] for each in (options, copied)] == [3, 4]

@@ -30,5 +30,5 @@ def rows(scores, subfolder="predictions"):
     return pa.concat_tables(map(scores.read_table, scores.names(subfolder))).to_pylist()
 
 
-def chances(predictions):
+def probabilities_of(predictions):
     return np.array([row["probabilities"] for row in predictions])

@@ -6,7 +6,7 @@ import pytest
 from pipelines.scoring import Predictor
 from schemas import tables
 from schemas.errors import UserError
-from tests.pipelines.scoring.commands import chances, rows, scored
+from tests.pipelines.scoring.commands import probabilities_of, rows, scored
 from trainer.folder.reading import ModelFolder
 from trainer.models.registry import MODELS, reads_dates
 
@@ -23,7 +23,7 @@ def test_the_pipeline_repeats_the_predictions_of_training_from_the_raw_reviews(n
     expected = [row for row in folder.predictions().to_pylist() if row["split"] == "test"]
     scores = scored(folder.path, jsonl("test.jsonl", raw["test"]), tmp_path / "scores")
     found = rows(scores)
-    np.testing.assert_allclose(chances(found), chances(expected), atol=1e-4)
+    np.testing.assert_allclose(probabilities_of(found), probabilities_of(expected), atol=1e-4)
     for column in set(tables.PREDICTIONS.names) - {"probabilities", "expected_rating"}:
         assert [row[column] for row in found] == [row[column] for row in expected]
     for metric in ("count", "accuracy", "rmse", "mae", "log_loss"):
@@ -33,9 +33,11 @@ def test_the_pipeline_repeats_the_predictions_of_training_from_the_raw_reviews(n
 @pytest.mark.parametrize("name", MODELS)
 def test_a_reviews_own_rating_changes_nothing_whether_given_with_it_or_as_history(name, model_of, raw):
     predictor, reviews = Predictor.load(model_of(name)), raw["test"][:10] + raw["train"][:10]
-    expected = chances(predictor.predict(reviews))
-    np.testing.assert_array_equal(chances(predictor.predict(flipped(reviews))), expected)
-    np.testing.assert_array_equal(chances(predictor.predict([row | {"rating": None} for row in reviews])), expected)
+    expected = probabilities_of(predictor.predict(reviews))
+    np.testing.assert_array_equal(probabilities_of(predictor.predict(flipped(reviews))), expected)
+    np.testing.assert_array_equal(
+        probabilities_of(predictor.predict([row | {"rating": None} for row in reviews])), expected
+    )
     if name not in READ_HISTORY:
         with pytest.raises(UserError, match="cannot use history"):
             predictor.predict(reviews, history=raw["dev"])
@@ -43,24 +45,26 @@ def test_a_reviews_own_rating_changes_nothing_whether_given_with_it_or_as_histor
     for review, alone in zip(reviews[8:12], expected[8:12], strict=True):
         twin = review | {"review_id": "twin", "item_id": "another variant"}
         with_itself = predictor.predict([review], history=flipped([review, twin]))
-        np.testing.assert_allclose(chances(with_itself)[0], alone, atol=1e-5)
+        np.testing.assert_allclose(probabilities_of(with_itself)[0], alone, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", READ_HISTORY)
 def test_history_counts_once_and_whether_dated_or_not(name, model_of, raw):
     predictor = Predictor.load(model_of(name))
     review, past = raw["test"][0] | {"user_id": "new"}, [row | {"user_id": "new", "rating": 1} for row in raw["dev"]]
-    without = chances(predictor.predict([review]))
+    without = probabilities_of(predictor.predict([review]))
     for date in (None, "2099-01-01"):
         history = [row | {"date": date} for row in past]
-        once = chances(predictor.predict([review], history=history))
+        once = probabilities_of(predictor.predict([review], history=history))
         assert np.abs(once - without).max() > 1e-4
         repeated = history + history[::-1] + raw["train"]
-        np.testing.assert_allclose(chances(predictor.predict([review], history=repeated)), once, atol=1e-5)
+        np.testing.assert_allclose(probabilities_of(predictor.predict([review], history=repeated)), once, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_registry_knows_which_models_read_dates(name, model_of, raw):
     predictor = Predictor.load(model_of(name))
     dated, undated = (predictor.predict([row | change for row in raw["test"]]) for change in ({}, {"date": None}))
-    assert np.array_equal(chances(dated), chances(undated)) != reads_dates(ModelFolder(model_of(name)))
+    assert np.array_equal(probabilities_of(dated), probabilities_of(undated)) != reads_dates(
+        ModelFolder(model_of(name))
+    )

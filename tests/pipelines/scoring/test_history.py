@@ -16,7 +16,7 @@ from schemas import storage
 from schemas.cli import exit_status
 from schemas.errors import UserError
 from tests.pipelines.launch.commands import upload
-from tests.pipelines.scoring.commands import chances, rows, scored
+from tests.pipelines.scoring.commands import probabilities_of, rows, scored
 from tests.releases.store import archive_of
 from tests.schemas.test_output import with_fault
 from tests.synthetic import synthetic_reviews
@@ -46,7 +46,7 @@ def naming(folder, user):
 
 
 def assert_same(found, expected):
-    np.testing.assert_allclose(chances(found), chances(expected), atol=1e-5)
+    np.testing.assert_allclose(probabilities_of(found), probabilities_of(expected), atol=1e-5)
     assert [row["known_user"] for row in found] == [row["known_user"] for row in expected]
 
 
@@ -89,7 +89,7 @@ def test_a_week_ends_with_the_predictions_of_its_history_given_at_once(model, co
     found = Predictor.load(copy).predict(asked)
     assert_same(found, Predictor.load(at_once).predict(asked, [row for row in earlier if row["user_id"] != GONE]))
     assert not found[-1]["known_user"]
-    assert np.abs(chances(found) - chances(Predictor.load(at_once).predict(asked))).max() > 1e-2
+    assert np.abs(probabilities_of(found) - probabilities_of(Predictor.load(at_once).predict(asked))).max() > 1e-2
 
 
 @pytest.mark.parametrize("name", ["palate", "p-cnn"])

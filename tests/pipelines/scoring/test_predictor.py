@@ -17,7 +17,7 @@ from pipelines.scoring import Predictor
 from schemas import tables
 from schemas.errors import UserError
 from tests.pipelines.launch.commands import ROOT
-from tests.pipelines.scoring.commands import chances, rows, scored
+from tests.pipelines.scoring.commands import probabilities_of, rows, scored
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_without_its_history_folder_it_uses_the_history_that_it_is_given(model, 
     assert not any(row["known_user"] for row in bare.predict(raw["test"]))
     reviews = [row | {"item_id": None} for row in raw["test"]]
     restored = bare.predict(reviews, history=raw["train"])
-    np.testing.assert_allclose(chances(restored), chances(predictor.predict(reviews)), atol=1e-5)
+    np.testing.assert_allclose(probabilities_of(restored), probabilities_of(predictor.predict(reviews)), atol=1e-5)
 
 
 def test_with_history_keeps_it_for_many_calls(predictor, raw):

@@ -8,7 +8,7 @@ from pipelines.ingest import rejects, tasks
 from pipelines.scoring import Predictor, handlers
 from schemas import storage
 from schemas.errors import CountMismatchError
-from tests.pipelines.scoring.commands import chances, rows, run_score, scored
+from tests.pipelines.scoring.commands import probabilities_of, rows, run_score, scored
 
 
 @pytest.fixture
@@ -39,9 +39,9 @@ def test_a_history_in_many_chunks_gives_what_the_predictor_gives(model, raw, jso
     scores = scored(model, source, tmp_path / "scores", "--history", past)
     assert len(scores.names("predictions")) > 1
     predictor = Predictor.load(model)
-    found = chances(rows(scores))
-    np.testing.assert_allclose(found, chances(predictor.predict(raw["test"], history)), atol=1e-5)
-    assert np.abs(found - chances(predictor.predict(raw["test"]))).max() > 1e-3
+    found = probabilities_of(rows(scores))
+    np.testing.assert_allclose(found, probabilities_of(predictor.predict(raw["test"], history)), atol=1e-5)
+    assert np.abs(found - probabilities_of(predictor.predict(raw["test"]))).max() > 1e-3
     assert scores.manifest["history"] == {"read": len(history) + 1, "kept": len(history), "filtered": 0, "rejected": 1}
     assert [row["reason"] for row in rows(scores, "history_rejects")] == [rejects.OFF_SCALE]
 
@@ -61,7 +61,7 @@ def test_the_model_the_input_the_history_and_the_output_may_be_on_gcs(model, raw
         storage.write_bytes(f"{gcs}/{split}.jsonl", Path(jsonl(split, raw[split])).read_bytes())
     scores = scored(f"{gcs}/model", f"{gcs}/test.jsonl", f"{gcs}/scores", "--history", f"{gcs}/dev.jsonl")
     expected = Predictor.load(f"{gcs}/model").predict(raw["test"], raw["dev"])
-    np.testing.assert_allclose(chances(rows(scores)), chances(expected), atol=1e-5)
+    np.testing.assert_allclose(probabilities_of(rows(scores)), probabilities_of(expected), atol=1e-5)
 
 
 def test_finished_scores_are_replaced_only_on_request(model, raw, jsonl, tmp_path, capsys):

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from pipelines.scoring import Predictor, threads
-from tests.pipelines.scoring.commands import chances
+from tests.pipelines.scoring.commands import probabilities_of
 
 # The host has used OpenMP itself, and its setting reaches MKL too. The alarm ends a child that hangs.
 PRELOADING_SERVER = """
@@ -72,7 +72,7 @@ def test_only_a_large_batch_is_spread_over_threads_and_none_uses_openmp(model, r
     monkeypatch.setattr(predictor._scorer.trained, "predict", watched)
     reviews, running = raw["train"][:100], threading.active_count()
     apart = [row for start in range(0, 100, 25) for row in predictor.predict(reviews[start : start + 25])]
-    np.testing.assert_allclose(chances(predictor.predict(reviews)), chances(apart), atol=1e-5)
+    np.testing.assert_allclose(probabilities_of(predictor.predict(reviews)), probabilities_of(apart), atol=1e-5)
     assert seen == [(True, 1)] * 4 + [(False, 1)] * 2
     assert threading.active_count() == running
 

@@ -9,8 +9,8 @@ def test_a_dataset_holds_nothing_of_a_forgotten_user(tmp_path, capsys):
     rows = synthetic_reviews(200).to_pylist()
     theirs = [row for row in rows if row["user_id"] == GONE]
     odd = [theirs[0] | {"review_id": "stars", "text": None}, theirs[0] | {"rating": "unreadable"}]
-    for name, own in {"all": [*rows, *odd], "others": [row for row in rows if row not in theirs]}.items():
-        (tmp_path / f"{name}.jsonl").write_text("\n".join(json.dumps(row, default=str) for row in own))
+    for name, chosen in {"all": [*rows, *odd], "others": [row for row in rows if row not in theirs]}.items():
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(json.dumps(row, default=str) for row in chosen))
     (gone := tmp_path / "gone.txt").write_text(f"{GONE}\n")
 
     def run(name, *flags):

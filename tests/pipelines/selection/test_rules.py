@@ -40,7 +40,7 @@ def test_an_id_comes_from_user_item_date_and_text_but_never_the_rating():
         {"text": "Bad"},
     ]
     first, *others = identified([ROW, *(ROW | change for change in changes)])["review_id"].to_pylist()
-    assert [own == first for own in others] == [True, True, False, False, False, False]
+    assert [other == first for other in others] == [True, True, False, False, False, False]
 
 
 def test_repeats_conflicts_and_anonymous_rows():

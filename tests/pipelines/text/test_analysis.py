@@ -88,8 +88,8 @@ def test_a_long_line_is_cut_between_sentences_or_words():
 @given(st.lists(st.text(st.sampled_from(list("abN't .!\n<>&/8é😀\xa0好")) | st.characters(codec="utf-8")), max_size=5))
 def test_each_review_is_analysed_as_it_would_be_alone(texts):
     sentences, tokens = analysed(texts)
-    for text, own, found in zip(texts, sentences.to_pylist(), words_of(tokens), strict=True):
-        assert found == [words(sentence) or [NO_WORD] for sentence in own]
+    for text, of_text, found in zip(texts, sentences.to_pylist(), words_of(tokens), strict=True):
+        assert found == [words(sentence) or [NO_WORD] for sentence in of_text]
         assert found == words_of(analysed([text])[1])[0]
 
 

@@ -27,7 +27,7 @@ TEXTS = {
 def test_each_review_gets_its_own_language_and_stems():
     _, tokens = analysed(list(TEXTS.values()), detects=True)
     assert tokens.languages.to_pylist() == list(TEXTS)
-    assert [own[0][1] for own in words_of(tokens, "stem")[:4]] == ["room", "bett", "habit", "chambr"]
+    assert [review[0][1] for review in words_of(tokens, "stem")[:4]] == ["room", "bett", "habit", "chambr"]
 
 
 @pytest.mark.parametrize("usual", ["en", "de"])
@@ -92,8 +92,8 @@ PIECES = st.sampled_from([*TEXTS.values(), *" .，!\n𠮷😀\u0301", "n't", "co
 def test_spans_point_at_the_tokens_and_no_review_moves_another(texts, text_format):
     rules = {"detects": True, "text_format": text_format}
     sentences, tokens = analysed(texts, **rules)
-    for own, found in zip(sentences.to_pylist(), words_of(tokens), strict=True):
-        spelt = [[normalise(one[start:end]) for start, end in token_spans(one, text_format)] for one in own]
+    for of_text, found in zip(sentences.to_pylist(), words_of(tokens), strict=True):
+        spelt = [[normalise(one[start:end]) for start, end in token_spans(one, text_format)] for one in of_text]
         assert found == [each or [NO_WORD] for each in spelt]
     for column in ("stem", "language"):
         assert words_of(tokens, column) == [words_of(analysed([text], **rules)[1], column)[0] for text in texts]

@@ -61,7 +61,9 @@ def cells(word):
         "! ",
         " 😀",
     ]
-    return st.lists(st.sampled_from([f" {word} "] * 6 + litter), max_size=10).map(lambda own: word + " " + "".join(own))
+    return st.lists(st.sampled_from([f" {word} "] * 6 + litter), max_size=10).map(
+        lambda pieces: word + " " + "".join(pieces)
+    )
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -15,8 +15,8 @@ _WORDS = ["the", "room", "was", "good", "staff", "rude", "we", "ate", "nice", "b
 
 
 def toy_sentences(count, seed):
-    chance = random.Random(seed)
-    return [" ".join(chance.choices(_WORDS, k=chance.randint(2, 6))) + chance.choice(".;") for _ in range(count)]
+    draw = random.Random(seed)
+    return [" ".join(draw.choices(_WORDS, k=draw.randint(2, 6))) + draw.choice(".;") for _ in range(count)]
 
 
 def labels_of(sentence):

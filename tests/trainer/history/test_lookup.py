@@ -35,9 +35,9 @@ def noted(rows, fold=0):
 
 
 def is_copy(row, asked):
-    words, own = ("".join(each["text"].lower().split()) for each in (row, asked))
+    words, asked_words = ("".join(each["text"].lower().split()) for each in (row, asked))
     users = {row["user_id"], asked["user_id"]}
-    same_words = words == own and (len(users) == 1 or (None in users and len(words) > 24))
+    same_words = words == asked_words and (len(users) == 1 or (None in users and len(words) > 24))
     return same_words or row["review_id"] == asked["review_id"] or row["twin_key"] == asked["twin_key"]
 
 
@@ -59,21 +59,21 @@ def test_windows_sums_and_leniencies_cover_the_rows_that_the_rules_allow(stored,
     new = history._layers[1].table.to_pylist() if len(history) > len(stored) else []
     rows, asked = stored + [row | {"text": keys[row["text_key"]]} for row in new], stored + added
     for side, about_date in (("user_id", True), ("item_id", False)):
-        for own, line in zip(
+        for query, line in zip(
             asked, history.nearest(side, Keys.of(table(asked)), 2, about_date=about_date), strict=True
         ):
-            numbers = visible(rows, own, side, by_time)
-            before = sum(day(rows[n]) < day(own) for n in numbers) if about_date and own["date"] else len(numbers)
+            numbers = visible(rows, query, side, by_time)
+            before = sum(day(rows[n]) < day(query) for n in numbers) if about_date and query["date"] else len(numbers)
             first = max(min(before - 1, len(numbers) - 2), 0)
             assert line[line >= 0].tolist() == numbers[first : first + 2]
     marks = np.eye(len(rows))
-    expected = [marks[visible(rows, own, "user_id", by_time)].sum(axis=0) for own in asked]
+    expected = [marks[visible(rows, query, "user_id", by_time)].sum(axis=0) for query in asked]
     np.testing.assert_array_equal(author_sums(table(asked), history, marks.__getitem__), expected)
     above = np.array([row["rating"] - 3 for row in rows])
-    above = above - leniency.average_level(*history.stored_layer.rating_counts, SCALE)
-    others = [visible(rows, own, "user_id", by_time) for own in rows[len(stored) :]]
+    above = above - leniency.average_level(history.stored_layer, SCALE)
+    others = [visible(rows, query, "user_id", by_time) for query in rows[len(stored) :]]
     found = history.take("leniency", np.arange(len(stored), len(rows)))
-    np.testing.assert_allclose(found, [above[own].sum() / (len(own) + 3) for own in others], atol=1e-6)
+    np.testing.assert_allclose(found, [above[numbers].sum() / (len(numbers) + 3) for numbers in others], atol=1e-6)
 
 
 def test_leniencies_are_the_same_however_the_authors_are_dealt_into_parts(monkeypatch):

@@ -33,8 +33,8 @@ def test_training_accuracy_stays_low_until_a_rows_own_rating_is_let_in(name, noi
     assert training_accuracy(name, noise, tmp_path / "honest") < 0.3
 
     def leaky_sums(reviews, history, values_at, **options):
-        own = [int(review_id.removeprefix("review-")) for review_id in reviews["review_id"].to_pylist()]
-        return author_sums(reviews, history, values_at, **options) + values_at(np.array(own))
+        numbers = [int(review_id.removeprefix("review-")) for review_id in reviews["review_id"].to_pylist()]
+        return author_sums(reviews, history, values_at, **options) + values_at(np.array(numbers))
 
     monkeypatch.setattr(user_features, "author_sums", leaky_sums)
     assert training_accuracy(name, noise, tmp_path / "leaky") > 0.5
@@ -50,8 +50,8 @@ def test_dev_and_test_ratings_and_a_rows_own_change_none_of_its_features(tmp_pat
     rows = synthetic_reviews()
     before = features("before", rows)
     held_out = features("held-out", [row if row["split"] == "train" else row | {"rating": 1.0} for row in rows])
-    own = features("own", [row | {"rating": row["rating"] % 5 + 1} if row is rows[50] else row for row in rows])
+    rerated = features("rerated", [row | {"rating": row["rating"] % 5 + 1} if row is rows[50] else row for row in rows])
 
     np.testing.assert_equal(held_out, before)
-    np.testing.assert_array_equal(own["train"][:41], before["train"][:41])  # Review 50 is row 40 of train.
-    assert (own["train"][41:] != before["train"][41:]).any()
+    np.testing.assert_array_equal(rerated["train"][:41], before["train"][:41])  # Review 50 is row 40 of train.
+    assert (rerated["train"][41:] != before["train"][41:]).any()

@@ -160,8 +160,8 @@ def test_corrections_are_saved_as_a_problems_file_that_keeps_the_examples(page, 
     clauses = page.locator("#review-list li mark:first-of-type").all_text_contents()
     wrong = clauses.index(problem.examples[0])
     right, undone = [at for at, clause in enumerate(clauses) if clause not in problem.examples][:2]
-    for at, verdict in ((wrong, "right"), (wrong, "wrong"), (right, "right"), (undone, "wrong"), (undone, "wrong")):
-        page.locator("#review-list li").nth(at).locator(f"[value={verdict}]").click()
+    for at, feedback in ((wrong, "right"), (wrong, "wrong"), (right, "right"), (undone, "wrong"), (undone, "wrong")):
+        page.locator("#review-list li").nth(at).locator(f"[value={feedback}]").click()
     page.click("#rename")
     page.fill("#new-name", new_name := f'Ours "\\ {MARKUP}')
     page.keyboard.press("Enter")

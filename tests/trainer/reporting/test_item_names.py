@@ -39,8 +39,8 @@ def test_which_of_two_repeats_stays_does_not_depend_on_their_order(first, second
     def dropped(*changes):
         options = InputOptions(columns={"text": "pros+cons"})
         records = records_from_dicts([review | change for change in changes], options).records
-        verdicts = find_repeats(repeat_keys(ledger_of(records), records, 0)).to_pylist()
-        return [changes[verdict["row"]] for verdict in verdicts if verdict["verdict"] == DUPLICATE]
+        marked = find_repeats(repeat_keys(ledger_of(records), records, 0)).to_pylist()
+        return [changes[row["row"]] for row in marked if row["mark"] == DUPLICATE]
 
     assert dropped(first, second) == dropped(second, first) != []
 

@@ -34,7 +34,8 @@ def reviews(count, *, rated=True):
     rows = []
     for number in range(count):
         split, is_good = ("train", "train", "train", "dev", "test")[number % 5], number % 2
-        word, thing = (PRAISE if is_good else FAULTS)[split == "test"], ("blick", "zorp")[is_good] * (split != "test")
+        word = (PRAISE if is_good else FAULTS)[split == "test"]
+        thing = "" if split == "test" else ("blick", "zorp")[is_good]
         rows.append({"text": f"Visit {number} was {word} {thing}.", "rating": 2 + 7 * is_good, "split": split})
     return rows if rated else [{"text": row["text"]} for row in rows]
 
@@ -94,13 +95,13 @@ def test_before_any_training_the_head_says_what_the_pretrained_model_does(classe
     np.testing.assert_allclose(found, spread_out, atol=0.025)
 
 
-def test_the_probe_learns_what_the_verdict_leaves_out_and_never_from_a_members_own_fold(
+def test_the_probe_learns_what_the_label_leaves_out_and_never_from_a_members_own_fold(
     trained_on, tiny_classifier, monkeypatch
 ):
-    """The stand-in gives every text the same verdict, and only its state tells "mies" from "prima"."""
+    """The stand-in gives every text the same label, and only its state tells "mies" from "prima"."""
 
     def read(texts):
-        return np.full((len(texts), 2), 0.5, "f"), np.array([["mies" in own, "prima" in own] for own in texts], "f")
+        return np.full((len(texts), 2), 0.5, "f"), np.array([["mies" in text, "prima" in text] for text in texts], "f")
 
     def members(rows):
         model = trained_on(
@@ -115,14 +116,14 @@ def test_the_probe_learns_what_the_verdict_leaves_out_and_never_from_a_members_o
     ]
     first, second = members(rows), members([rows[0] | {"rating": 2}, *rows[1:]])
     assert first.metrics()["test"]["accuracy"] == 1
-    before, after = (own.weights()["pretrained/0/weights"] for own in (first, second))
+    before, after = (fitted.weights()["pretrained/0/weights"] for fitted in (first, second))
     assert sorted(np.allclose(*pair, atol=1e-4) for pair in zip(before, after, strict=True)) == [0, 0, 0, 1]
 
 
 def test_rounding_moves_probabilities_by_under_the_tolerance(tiny_classifier):
     texts = ["prima", "a b c mies", "lovely grim", ""]
     rounded, exact = (
-        classifier.load(tiny_classifier, may_round=own, device=CPU).read(texts)[0] for own in (True, False)
+        classifier.load(tiny_classifier, may_round=may_round, device=CPU).read(texts)[0] for may_round in (True, False)
     )
     np.testing.assert_allclose(rounded, exact, atol=0.02)
 
@@ -174,7 +175,7 @@ def test_a_first_label_that_is_the_positive_one_does_not_invert_the_tone(tiny_cl
     loaded = classifier.load(relabelled(tiny_classifier, tmp_path / "copy", *labels), may_round=False, device=CPU)
     restored = classifier.Classifier(loaded.files, may_round=False, device=CPU)
     for model in (loaded, restored):
-        np.testing.assert_allclose(model.verdicts(["It was grim.", "It was lovely."]), [-1, 1], atol=0.1)
+        np.testing.assert_allclose(model.polarities(["It was grim.", "It was lovely."]), [-1, 1], atol=0.1)
         np.testing.assert_allclose(model.read(["It was grim."])[0], [[1, 0]], atol=0.1)
 
 
@@ -185,7 +186,7 @@ def test_a_model_stored_with_inverted_labels_keeps_its_ratings_and_gets_the_righ
     del config["palate_label_order"]
     stored = classifier.Classifier(files | {"pretrained/config.json": json.dumps(config)}, may_round=False, device=CPU)
     np.testing.assert_allclose(stored.read(["It was grim."])[0], [[0, 1]], atol=0.1)
-    np.testing.assert_allclose(stored.verdicts(["It was grim."]), [-1], atol=0.1)
+    np.testing.assert_allclose(stored.polarities(["It was grim."]), [-1], atol=0.1)
 
 
 def test_device_cpu_keeps_every_network_off_a_gpu(trained_on, dataset, tiny_classifier, tmp_path, monkeypatch):

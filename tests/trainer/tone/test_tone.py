@@ -134,7 +134,7 @@ def test_rows_cover_every_sentence_and_have_no_batch_effects(model, sample_datas
     reviews, rows_of = next(Dataset(sample_dataset).reviews("dev")), SentenceRows(ModelFolder(model)).of
     rows = rows_of(reviews)
     assert rows.equals(pa.concat_tables(rows_of(reviews.slice(row, 1)) for row in range(len(reviews))))
-    rebuilt = [[""] * len(own) for own in reviews["sentences"].to_pylist()]
+    rebuilt = [[""] * len(sentences) for sentences in reviews["sentences"].to_pylist()]
     for number, row in zip(review_numbers(rows), rows.to_pylist(), strict=True):
         rebuilt[number][row["sentence"]] = rebuilt[number][row["sentence"]].ljust(row["offset"]) + row["text"]
     assert rebuilt == reviews["sentences"].to_pylist()

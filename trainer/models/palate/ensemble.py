@@ -80,7 +80,7 @@ class TextModels:
         """[texts]: where on the scale, from 0 to 1, the text models together put each."""
         designs = [model.fitted[0] for model in self.models]
         places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
-        weights = [design.verdict_weight for design in designs]
+        weights = [design.contradiction_weight for design in designs]
         mean: Float32Array = np.average(places, axis=0, weights=weights).clip(0, 1)
         return mean
 

@@ -45,7 +45,7 @@ class Evidence:
     text_probabilities: Float32Array  # [rows, classes]: the rating that the text had promised
     stated: Float32Array  # [rows, kinds]
     likeness: Tensor  # [rows, LIKENESS]
-    own_stated: Float32Array  # [reviews, kinds]
+    our_stated: Float32Array  # [reviews, kinds]
     item: Tensor  # [reviews, ITEM]; zeros where the item has no history
 
     LIKENESS, ITEM = 7, 5
@@ -66,7 +66,7 @@ class Evidence:
             days_apart=np.abs(days - history_rows.dates.repeat(counts)).astype(np.float32),
             log_length_ratio=history.take("log_length", rows) - text_scores.log_lengths.repeat(counts),
             their_stated=stated,
-            own_stated=text_scores.stated.repeat(counts, axis=0),
+            our_stated=text_scores.stated.repeat(counts, axis=0),
         )
         return cls(counts, classes, probabilities, stated, likeness, text_scores.stated, item)
 
@@ -77,10 +77,10 @@ class Evidence:
 
 
 def _likeness(
-    days_apart: Float32Array, log_length_ratio: Float32Array, their_stated: Float32Array, own_stated: Float32Array
+    days_apart: Float32Array, log_length_ratio: Float32Array, their_stated: Float32Array, our_stated: Float32Array
 ) -> Tensor:
     """[rows, LIKENESS]. The factors bring each to about the range of -2 to 2; what is unknown is 0."""
-    score_gap, *other_kinds = np.abs(their_stated - own_stated).T  # [rows] each; NaN unless both state that kind
+    score_gap, *other_kinds = np.abs(their_stated - our_stated).T  # [rows] each; NaN unless both state that kind
     for gap in other_kinds:
         score_gap = np.where(np.isnan(score_gap), gap, score_gap)
     recency = 2 - np.log1p(days_apart) / 3  # 2 on the same day, and 0 about a year apart
@@ -89,7 +89,7 @@ def _likeness(
     length_gap = np.abs(log_length_ratio)
     same_score = 2 * (score_gap < _SAME_SCORE)
     other_score = np.minimum(10 * score_gap, 2)
-    one_states_a_fraction = np.isnan(their_stated[:, FRACTION]) != np.isnan(own_stated[:, FRACTION])
+    one_states_a_fraction = np.isnan(their_stated[:, FRACTION]) != np.isnan(our_stated[:, FRACTION])
     columns = [recency, same_sitting, both_dated, length_gap, same_score, other_score, one_states_a_fraction]
     return torch.from_numpy(np.array(columns, np.float32)).nan_to_num_().T
 

@@ -41,7 +41,7 @@ class Habits(nn.Module):
         `text` is [reviews, classes], as probabilities. `weights`, [rows], says how much each row counts.
         """
         texts = np.concatenate([text.numpy(), evidence.text_probabilities]).T.copy()  # [classes, reviews + rows]
-        directions = self._directions(texts, np.concatenate([evidence.own_stated, evidence.stated]))
+        directions = self._directions(texts, np.concatenate([evidence.our_stated, evidence.stated]))
         ours, theirs = directions.split_with_sizes([len(text), len(weights)], dim=2)
         ours = ours.permute(2, 0, 1).contiguous()  # [reviews, classes, habits]
         ours = ours - text.unsqueeze(1).bmm(ours)  # What moves all logits alike moves no probability.

@@ -71,7 +71,7 @@ class HistoryHead(nn.Module):
         # The correction of each class, by one network for them all.
         self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), zero_linear(views.BY_CLASS + 4, 1 + _NARROW)
         self.class_bias = nn.Parameter(torch.zeros(classes, _NARROW))
-        self.verdict = nn.Linear(_NARROW, 1, bias=False)
+        self.verdict = nn.Linear(_NARROW, 1, bias=False)  # Its output layer. Stored weights go by this name.
 
     def forward(self, scores: Tensor, stated: Tensor, text_logits: Tensor, evidence: Evidence) -> Tensor:
         """[reviews, classes], as logits."""
@@ -99,7 +99,7 @@ class HistoryHead(nn.Module):
     def _read_author(self, text: Tensor, evidence: Evidence) -> tuple[views.AuthorSummary, Tensor]:
         """What the views make of the history, and how much each row counts toward the habits: [rows], from 0 to 2."""
         if len(evidence.classes) == 0 and not self.training:  # Training expects a gradient for every weight.
-            return views.no_author(*text.shape), torch.zeros(0)
+            return views.no_author(reviews=len(text), classes=len(self.levels)), torch.zeros(0)
         level = self.levels.numpy()
         ours = expected(text.numpy(), level).repeat(evidence.counts)  # [rows]: the level that this text promises
         theirs = expected(evidence.text_probabilities, level)
@@ -125,7 +125,8 @@ class Head(nn.Module):
 
     @torch.no_grad()
     def text_probabilities(self, text_scores: TextScores) -> np.ndarray:
-        probabilities: np.ndarray = self.text(*self.features(text_scores)).softmax(1).numpy()
+        scores, stated = self.features(text_scores)
+        probabilities: np.ndarray = self.text(scores, stated).softmax(1).numpy()
         return probabilities
 
     def forward(self, text_scores: TextScores, evidence: Evidence) -> Tensor:

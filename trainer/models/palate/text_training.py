@@ -67,8 +67,9 @@ def sample_of_authors(authors: Int64Array, size: int) -> Int64Array:
     if size >= len(authors):
         return np.arange(len(authors))
     random = np.random.default_rng(0)
-    own, by_author = random.random(len(authors)), random.random(authors.max() + 2)[authors]
-    return np.sort(np.lexsort((own, np.where(authors < 0, own, by_author)))[:size])
+    by_review = random.random(len(authors))
+    by_author = random.random(authors.max() + 2)[authors]
+    return np.sort(np.lexsort((by_review, np.where(authors < 0, by_review, by_author)))[:size])
 
 
 def _fitted_models(job: Job, names: Sequence[str], folds: int) -> list[CrossFitted]:

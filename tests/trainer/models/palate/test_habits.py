@@ -23,7 +23,7 @@ def read(classes, *others):
         classes=np.array([each for history in (*others, classes) for each in history], np.int64),
         text_probabilities=TEXT.numpy().repeat(rows, axis=0),
         stated=np.full((rows, KINDS), np.nan, np.float32),
-        own_stated=np.full((len(counts), KINDS), np.nan, np.float32),
+        our_stated=np.full((len(counts), KINDS), np.nan, np.float32),
         likeness=torch.zeros(rows, Evidence.LIKENESS),
         item=torch.zeros(len(counts), Evidence.ITEM),
     )

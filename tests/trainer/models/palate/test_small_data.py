@@ -17,9 +17,9 @@ def test_after_a_few_hundred_real_reviews_it_is_not_overconfident_and_history_he
     predictor, classes = Predictor.load(tmp_path / "model"), np.array([int(row["rating"]) - 1 for row in asked])
 
     def log_loss(history):
-        chances = np.array([row["probabilities"] for row in predictor.predict(asked, history)])
-        assert chances.max(axis=1).mean() < (chances.argmax(axis=1) == classes).mean() + 0.05
-        return -np.log(chances[np.arange(len(classes)), classes]).mean()
+        probabilities = np.array([row["probabilities"] for row in predictor.predict(asked, history)])
+        assert probabilities.max(axis=1).mean() < (probabilities.argmax(axis=1) == classes).mean() + 0.05
+        return -np.log(probabilities[np.arange(len(classes)), classes]).mean()
 
     guess = np.bincount(classes) / len(classes)
     assert log_loss(asked) < log_loss(None) < -guess @ np.log(guess) - 0.1

@@ -89,7 +89,7 @@ class TextModel(ABC):
     """One member of a cross-fitted text model, or all of its members where they are cheaper to fit together."""
 
     columns: ClassVar[tuple[str, ...]] = ("tokens",)  # Those that it reads.
-    verdict_weight: ClassVar[float] = 1  # Its say in whether the words contradict a stated score.
+    contradiction_weight: ClassVar[float] = 1  # Its say in whether the words contradict a stated score.
     fits_members_together: ClassVar[bool] = False
     most_members: ClassVar[int | None] = None  # Else one for each fold.
     is_averaged: ClassVar[bool] = True  # Whether all members read a new review, or only the one for its author's fold.

@@ -31,7 +31,7 @@ class Lexicon(TextModel):
     columns = ("sentences",)
     fits_members_together = True
     gives_logits = False
-    cost, verdict_weight = 0.1, 0.25
+    cost, contradiction_weight = 0.1, 0.25
 
     def __init__(self, weights: Float32Array) -> None:
         self.weights = weights  # [members, sums, thresholds]

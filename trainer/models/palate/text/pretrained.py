@@ -26,7 +26,7 @@ _REVIEWS_AT_ONCE, _ITERATIONS = 256, 60
 class Pretrained(TextModel):
     columns = ("language", "sentences")
     fits_members_together = True
-    cost, verdict_weight = 50, 2
+    cost, contradiction_weight = 50, 2
     classifier: Classifier  # Set by whoever restores it: a MODEL folder keeps it in files of its own.
 
     def __init__(self, centre: Float32Array, weights: Float32Array) -> None:
@@ -38,9 +38,10 @@ class Pretrained(TextModel):
         probabilities, states = _read_as_in_scoring(training_set.texts(), rows, job)
         centre = states.mean(axis=0)
         spread = states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5)
-        targets = training_set.targets[rows]
-        columns = (states - centre) / spread, _threshold_logits(probabilities, targets.shape[1]), targets
-        members = [_probe(*(torch.from_numpy(column[seen]) for column in columns)) for seen in used[rows].T]
+        standardised = torch.from_numpy((states - centre) / spread)
+        targets = torch.from_numpy(training_set.targets[rows])
+        logits = torch.from_numpy(_threshold_logits(probabilities, targets.shape[1]))
+        members = [_probe(standardised[seen], logits[seen], targets[seen]) for seen in torch.from_numpy(used[rows].T)]
         return cls(centre, torch.stack(members).numpy() / spread[:, None])
 
     @classmethod
@@ -52,9 +53,8 @@ class Pretrained(TextModel):
 
     def scores(self, texts: ReviewTexts) -> Float32Array:
         probabilities, states = self.classifier.read(texts.strings)
-        corrections: Float32Array = ((states - self.centre) @ self.weights).swapaxes(
-            0, 1
-        )  # [texts, members, thresholds]
+        by_member = (states - self.centre) @ self.weights
+        corrections: Float32Array = by_member.swapaxes(0, 1)  # [texts, members, thresholds]
         return _threshold_logits(probabilities, corrections.shape[2])[:, None] + corrections
 
 

@@ -34,7 +34,7 @@ _ENTRIES_IN_A_BLOCK = 4_000_000
 class Ridge(TextModel):
     fits_members_together = True
     gives_logits = False
-    verdict_weight = 2
+    contradiction_weight = 2
 
     def __init__(self, ngrams: Ngrams, weights: Tensor, intercepts: Tensor) -> None:
         self.ngrams = ngrams

@@ -2,14 +2,14 @@
 // problems.toml, as problem_file.py reads it.
 
 const problemNames = [...data.problems];
-const verdicts = data.problems.map(() => new Map()); // For each problem, from a review to "right" or "wrong".
+const feedbackByProblem = data.problems.map(() => new Map()); // For each problem, from a review to "right" or "wrong".
 let hasUnsavedCorrections = false;
 
 const problemName = (problem) => element("bdi", { "data-problem-name": problem }, problemNames[problem]);
 
 function noteCorrection() {
   const renamed = problemNames.filter((name, problem) => name !== data.problems[problem]).length;
-  const count = verdicts.reduce((sum, marked) => sum + marked.size, renamed);
+  const count = feedbackByProblem.reduce((sum, marked) => sum + marked.size, renamed);
   hasUnsavedCorrections = count > 0;
   for (const bar of document.querySelectorAll(".corrections")) {
     bar.hidden = !count;
@@ -25,22 +25,22 @@ function renameProblem(problem, name) {
   noteCorrection();
 }
 
-/** Pressing the chosen one again takes the verdict back. */
-function verdictButtons(review, problem) {
-  const marked = verdicts[problem];
-  const showVerdict = () => {
+/** Pressing the chosen one again takes the feedback back. */
+function feedbackButtons(review, problem) {
+  const marked = feedbackByProblem[problem];
+  const showFeedback = () => {
     for (const choice of choices) choice.setAttribute("aria-pressed", marked.get(review) === choice.value);
   };
-  const choices = [["right", "Right"], ["wrong", "Wrong"]].map(([verdict, label]) =>
-    button(label, { class: "verdict", value: verdict }, () => {
-      const wasChosen = marked.get(review) === verdict;
-      marked.delete(review); // So that the latest verdict comes last.
-      if (!wasChosen) marked.set(review, verdict);
-      showVerdict();
+  const choices = [["right", "Right"], ["wrong", "Wrong"]].map(([feedback, label]) =>
+    button(label, { class: "feedback-button", value: feedback }, () => {
+      const wasChosen = marked.get(review) === feedback;
+      marked.delete(review); // So that the latest feedback comes last.
+      if (!wasChosen) marked.set(review, feedback);
+      showFeedback();
       noteCorrection();
     }));
-  showVerdict();
-  const about = { class: "verdicts", role: "group", "aria-label": "Is this review rightly counted?" };
+  showFeedback();
+  const about = { class: "feedback-buttons", role: "group", "aria-label": "Is this review rightly counted?" };
   return element("span", about, ...choices);
 }
 
@@ -57,9 +57,9 @@ function correctedProblems() {
     for (const text of counter_examples) sentences.set(text, sentences.get(text) ?? false);
     for (const text of examples) sentences.set(text, true);
   }
-  verdicts.forEach((marked, problem) => {
-    for (const [review, verdict] of marked) {
-      for (const text of clausesWith(review, [problem])) sentencesOf(problemNames[problem]).set(text, verdict === "right");
+  feedbackByProblem.forEach((marked, problem) => {
+    for (const [review, feedback] of marked) {
+      for (const text of clausesWith(review, [problem])) sentencesOf(problemNames[problem]).set(text, feedback === "right");
     }
   });
   return [...problems.values()];

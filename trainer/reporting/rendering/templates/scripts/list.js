@@ -81,7 +81,7 @@ function drawReview(review, filter, terms) {
   return element(
     "li",
     { tabindex: -1 },
-    element("p", { class: "facts" }, ...drawFacts(review), filter.problem !== undefined && verdictButtons(review, filter.problem)),
+    element("p", { class: "facts" }, ...drawFacts(review), filter.problem !== undefined && feedbackButtons(review, filter.problem)),
     review.state === NO_TEXT
       ? element("p", { class: "left-out" }, "A rating with no text.")
       : element("p", { class: "text", dir: "auto", tabindex: -1 }, ...text),
