@@ -1,7 +1,7 @@
 """The default expansion: a word joins a topic if it is used like the topic's seeds and occurs beside its keywords.
 
 A word's weight for a topic is a log-linear model: exp(intercept + the sum of coefficient * feature).
-docs/aspects.md explains the features.
+docs/topics.md explains the features.
 """
 
 from dataclasses import dataclass, replace

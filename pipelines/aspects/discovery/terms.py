@@ -1,4 +1,4 @@
-"""Which terms may name a topic, and how much each matters. docs/aspects.md explains the evidence."""
+"""Which terms may name a topic, and how much each matters. docs/topics.md explains the evidence."""
 
 from dataclasses import dataclass
 from functools import cache
