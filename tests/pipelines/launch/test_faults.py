@@ -4,7 +4,6 @@ import os
 import resource
 import shutil
 import signal
-import time
 
 import psutil
 
@@ -41,9 +40,7 @@ def test_a_killed_worker_fails_an_overwrite_and_leaves_the_old_dataset(job, tmp_
     with started(*job.flags(folder), "--overwrite", "--min_count=3", TWO_WORKERS) as launcher:
         workers = busy_workers(launcher, folder)
         workers[1].kill()
-        killed = time.monotonic()
-        _, errors = launcher.communicate()
-    assert time.monotonic() - killed < 60
+        _, errors = launcher.communicate(timeout=60)  # It must not wait for the dead worker.
     assert launcher.returncode == 2
     assert errors.splitlines()[-1].startswith("error: A worker process died")
     assert "Traceback" not in errors

@@ -12,6 +12,7 @@ from pipelines.launch.worker_number import worker_number
 from pipelines.scoring import Predictor, handlers
 from pipelines.scoring.handlers import model_memory
 from schemas.errors import UserError
+from schemas.folder import File
 from tests.pipelines.scoring.commands import run_score, scored
 from trainer.models.network import Network
 from trainer.training.accelerator import default_device
@@ -76,7 +77,12 @@ def test_each_living_process_of_a_run_has_its_own_number():
     assert of_another_process(uuid.uuid4().hex) == 0
 
 
-def test_a_worker_is_planned_with_room_for_half_precision_weights_to_widen():
-    sizes = {"pretrained/model.safetensors": 335, "weights.safetensors": 5, "history/ratings.parquet": 1000}
-    model = SimpleNamespace(files={name: SimpleNamespace(size=size) for name, size in sizes.items()})
-    assert model_memory(model) == 3 * 340
+def test_a_worker_is_planned_with_room_for_half_precision_weights_to_widen_and_for_the_history():
+    files = [
+        File("pretrained/model.safetensors", rows=None, size=335, crc32=""),
+        File("weights.safetensors", rows=None, size=5, crc32=""),
+        File("history/ratings.parquet", rows=7, size=1000, crc32=""),
+        File("predictions.parquet", rows=9, size=2000, crc32=""),
+    ]
+    model = SimpleNamespace(files={file.path: file for file in files})
+    assert model_memory(model) == 3 * (335 + 5) + 400 * 7

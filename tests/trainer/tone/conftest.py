@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 import torch
 
+from benchmarks.labelled_sentences import Labelled
 from pipelines.scoring import Predictor
 from trainer.fitting import train
 from trainer.settings import Settings
@@ -55,6 +56,13 @@ def clauses_of(*reviews):
     rows = [{"language": code, "sentences": sentences} for code, *sentences in reviews]
     schema = pa.schema({"language": pa.string(), "sentences": pa.list_(pa.string())})
     return Clauses.of(pa.Table.from_pylist(rows, schema), ["en"])
+
+
+def labelled_figures(model, corpora, domain, language="en"):
+    """How well a ToneModel agrees with people, on the tuning half of a domain's labelled sentences."""
+    labelled = Labelled.read(corpora, domain, language, tuning=True).with_tone()
+    clauses = clauses_of(*((language, text) for text in labelled.texts))
+    return labelled.figures(model.of(clauses), clauses.reviews)
 
 
 def tones(model, *texts):

@@ -1,4 +1,4 @@
-"""Tone through the real encoder, which these download. All texts are synthetic, and none of them tuned it."""
+"""Tone through the real encoder, which these download. The texts here are synthetic, and none tuned it."""
 
 import subprocess
 import sys
@@ -8,7 +8,7 @@ import pytest
 
 from schemas.tables import NEUTRAL
 from tests.offline import USERS_ENVIRONMENT
-from tests.trainer.tone.conftest import clauses_of
+from tests.trainer.tone.conftest import clauses_of, labelled_figures
 from trainer.opinions.encoder import Encoder
 from trainer.tone.model import ToneModel
 from trainer.tone.wordings import WordingReader
@@ -98,3 +98,14 @@ def test_a_questions_wording_is_read_in_languages_that_have_no_word_list(model):
         assert asked_for(wording) == "praise"
     for wording in ("评论内容", "Treść opinii", "レビュー本文", "Ticket description", "What do you use it for?"):
         assert asked_for(wording) in (None, "open")
+
+
+@pytest.mark.parametrize(
+    ("domain", "language", "accuracy", "f1"),
+    [("hotels", "en", 89, 0.70), ("dining", "de", 87, 0.73), ("dining", "zh", 88, 0.80)],
+)
+def test_it_agrees_with_people(corpora, model, domain, language, accuracy, f1):
+    """The floors are set as those of test_accuracy are."""
+    figures = labelled_figures(model, corpora, domain, language)
+    assert figures["balanced accuracy"] >= accuracy
+    assert figures["complaint F1"] >= f1

@@ -7,7 +7,7 @@ from tests.trainer.datasets import WORDS, review, synthetic_reviews, table
 from trainer.data.text import Text
 from trainer.models.palate.text import convolution, recurrence, ridge
 from trainer.models.palate.text.base import ReviewTexts, ordinal_targets
-from trainer.models.palate.text.excerpts import epochs_for, excerpts
+from trainer.models.palate.text.excerpts import excerpts
 from trainer.models.palate.text.ngrams import Ngrams, SparseRows
 from trainer.models.palate.text_training import sample_of_authors
 
@@ -115,11 +115,6 @@ def test_an_excerpt_keeps_both_ends_of_a_long_review_and_all_of_a_short_one():
     kept = excerpt.tokens[: excerpt.review_lengths[0] : 10].tolist()
     assert (kept[:2], kept[-3:], excerpt.sentence_counts[1]) == ([0, 1], [97, 98, 99], 20)
     assert 8 < len(kept) < 25
-
-
-def test_a_small_corpus_gets_more_epochs_and_a_large_one_fewer():
-    sizes = (300, 10_000, 40_000, 1_000_000)
-    assert [epochs_for(np.full(size, 300), tokens_to_see=9_000_000) for size in sizes] == [10, 3, 2, 1]
 
 
 @pytest.mark.parametrize("make", NETWORKS)
