@@ -81,7 +81,7 @@ def with_rating_turned(model, review_id):
     table = table.set_column(table.column_names.index("rating"), "rating", [ratings])
     if "leniency" in table.column_names:
         scale, stored = trained.fitted.scale, trained.history.stored_layer
-        average = average_level(*stored.rating_counts, scale)  # Held, as one of so few ratings may tip its rounding.
+        average = average_level(stored, scale)  # Held, as one of so few ratings may tip its rounding.
         classes, folds = scale.classes(ratings), stored.column("fold")
         changed = leniencies_of(stored.keys, classes, folds, len(scale), average, by_time=trained.history.by_time)
         table = table.set_column(table.column_names.index("leniency"), "leniency", [changed])
