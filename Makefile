@@ -2,18 +2,22 @@ PYTHON ?= python3
 # The release that the tests and figures were made with. The package itself accepts earlier ones too.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 LLAMA := $(CURDIR)/.venv/llama.cpp
 SAMPLE := out/synthetic-reviews.csv
 INPUT ?= $(SAMPLE)
 OUTPUT ?= out/$(basename $(notdir $(subst $() ,-,$(subst *,,$(INPUT)))))
 
-.PHONY: demo test lint browser llama test-runners
+.PHONY: demo test test-quick lint browser llama test-runners
 
 demo: .venv/train $(filter $(SAMPLE),$(INPUT))
 	$(BIN)/python -m pipelines.run --input "$(INPUT)" --output "$(OUTPUT)" --overwrite $(if $(filter $(SAMPLE),$(INPUT)),--pretrained none --embedding auto --keep trip) $(FLAGS)
 
 test: lint browser
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
+
+test-quick: .venv/dev
+	$(PYTEST) -m "not slow and not runners"
 
 lint: .venv/dev
 	$(BIN)/ruff check .

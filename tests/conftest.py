@@ -14,6 +14,20 @@ settings.register_profile("palate", derandomize=True, deadline=None, database=No
 settings.load_profile("palate")
 
 
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    """A fixture is shared between tests because it is slow to make, so they need no mark to count as slow."""
+    for item in items:
+        if any(map(_is_shared, item._fixtureinfo.name2fixturedefs.values())):
+            item.add_marker(pytest.mark.slow)
+
+
+def _is_shared(definitions):
+    """The last definition of a fixture is the one in force. Those of pytest and its plugins are cheap."""
+    fixture = definitions[-1]
+    return fixture.scope != "function" and fixture.func.__module__.startswith("tests.")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """Where the corpora should be, a test that is skipped without them must not pass for green."""
