@@ -22,17 +22,17 @@ from schemas.arrays import Float64Array
 from schemas.cli import Parser, exit_status
 from schemas.dataset import Dataset
 from trainer.labelling.embeddings import embed_pool
-from trainer.labelling.pool import DatasetPool, tones_of
+from trainer.labelling.pool import DatasetPool, quick_tone
 from trainer.opinions.catalogue import shipped_catalogue
 from trainer.opinions.classifier_fitting import uncorrected_classifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.discovery import discover
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.sample import Sample
-from trainer.opinions.true_names import CONCRETE_BONUS, Features, Kind, NameJudge
+from trainer.opinions.true_names import Features, Kind, NameJudge, merit
 from trainer.tone.fitting import fit_tone
 
-PROBLEMS_LISTED, CLAUSES_LISTED, FEWEST_CLAUSES = 12, 12, 8
+PROBLEMS_LISTED, CLAUSES_LISTED, FEWEST_CLAUSES = 16, 12, 8
 INVERSE_PENALTY = 0.5  # Of the logistic regression, in which each judged clause is a row.
 
 
@@ -43,6 +43,7 @@ class Judged:
     dataset: str
     problem: str
     kind: Kind
+    is_broad: bool
     features: Features
     clauses: int
     true_share: float  # 0 for a name that the judge could make no sense of.
@@ -67,7 +68,7 @@ def write_listing(name: str, dataset: Dataset, folder: Path) -> None:
         lines.append(f"## {name}/{number}")
         lines += [f"{letter}. {one.text}" for letter, one in zip(ascii_uppercase, candidates, strict=False)]
         lines += [f"{place}) {sample.texts[row]}" for place, row in enumerate(shown, 1)]
-        described = [(one.kind, list(map(float, one.features))) for one in candidates]
+        described = [(one.kind, one.is_broad, list(map(float, one.features))) for one in candidates]
         listed[f"{name}/{number}"] = {"clauses": len(shown), "candidates": described}
     (folder / f"{name}.txt").write_text("\n".join(lines) + "\n", "utf-8")
     (folder / f"{name}.json").write_text(json.dumps(listed), "utf-8")
@@ -77,7 +78,7 @@ def _sample_of(dataset: Dataset, encoder: Encoder) -> Sample:
     drawn = DatasetPool.draw(dataset)
     embedded = embed_pool(drawn, "auto", encoder, earlier=None)
     tone = fit_tone(dataset, embedder=embedded.embedder, classifier=None, learns=True)
-    tones = tones_of(drawn.reviews, drawn.clauses, tone, embedded.embedder)
+    tones = quick_tone(tone, embedded.embedder).of(drawn.reviews, drawn.clauses, embedded.kinds)
     return replace(embedded.sample, tones=tones[embedded.sample.rows])
 
 
@@ -88,9 +89,9 @@ def read_judged(folder: Path) -> Iterator[Judged]:
             problem, _, answers = line.partition(" ")
             clauses = listed[problem]["clauses"]
             for letter, clarity, numbers in re.findall(r"([A-Z])([012]):([\d,]*)", answers):
-                kind, features = listed[problem]["candidates"][ascii_uppercase.index(letter)]
+                kind, is_broad, features = listed[problem]["candidates"][ascii_uppercase.index(letter)]
                 true_share = len(re.findall(r"\d+", numbers)) / clauses if clarity != "0" else 0.0
-                yield Judged(path.stem, problem, kind, Features(*features), clauses, true_share)
+                yield Judged(path.stem, problem, kind, is_broad, Features(*features), clauses, true_share)
 
 
 def fit(judged: Sequence[Judged]) -> dict[Kind, Float64Array]:
@@ -107,14 +108,14 @@ def fit(judged: Sequence[Judged]) -> dict[Kind, Float64Array]:
     return coefficients
 
 
-def chosen_unseen(judged: Sequence[Judged], bonus: float = CONCRETE_BONUS) -> Iterator[Judged]:
+def chosen_unseen(judged: Sequence[Judged]) -> Iterator[Judged]:
     """Each problem's name, as chosen by coefficients that were fitted on the other datasets."""
     for dataset in sorted({one.dataset for one in judged}):
         coefficients = fit([one for one in judged if one.dataset != dataset])
         for problem in sorted({one.problem for one in judged if one.dataset == dataset}):
             candidates = [one for one in judged if one.problem == problem]
             merits = [
-                expit(coefficients[one.kind] @ one.features) + (0 if one.kind == "subject" else bonus)
+                merit(expit(coefficients[one.kind] @ one.features), one.kind, is_broad=one.is_broad)
                 for one in candidates
             ]
             yield candidates[int(np.argmax(merits))]

@@ -15,6 +15,7 @@ _WORD = regex.compile(r"(?!\p{Hiragana}{1,2}$)(?:\p{L}[\p{L}\p{M}]+|\p{Han}|\p{H
 class SubjectNames(NamedTuple):
     alone: str
     beside_others: str  # Where other problems hold some of the subject's complaints.
+    after_example: str  # It follows the name of the commonest of them.
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,8 @@ class Language:
     def subject_names(self, subject: str) -> SubjectNames | None:
         """Such as "Complaints about the luggage", if the language has the words for it."""
         if forms := _word_lists()["subject_names"].get(self.code):
-            alone, beside_others = forms.split("|")
-            return SubjectNames(alone.format(subject), beside_others.format(subject))
+            alone, beside_others, after_example = forms.replace("{}", subject).split("|")
+            return SubjectNames(alone, beside_others, after_example)
         return None
 
     def is_content_word(self, word: str) -> bool:

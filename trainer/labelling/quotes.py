@@ -28,6 +28,7 @@ class Quotes:
     authors: Mapping[str, frozenset[str | None]]  # By name or example. None: somebody who cannot be forgotten.
     common_names: Mapping[str, str]  # For each name that was drawn from a review, one of words that many authors use.
     erased: frozenset[str] = frozenset()  # Digests of texts that were taken out, which a file of the user's may bring.
+    loose_names: frozenset[str] = frozenset()  # Palate's, and true of too few clauses. They go by name, as quotes do.
 
     @classmethod
     def of(cls, folder: ModelFolder | None) -> Self:
@@ -58,17 +59,25 @@ class Quotes:
     def from_bytes(cls, data: bytes) -> Self:
         stored = json.loads(data)
         authors = {text: frozenset(users) for text, users in stored["authors"].items()}
-        return cls(authors, stored["common_names"], frozenset(stored["erased"]))
+        return cls(authors, stored["common_names"], frozenset(stored["erased"]), frozenset(stored["loose_names"]))
 
     def to_bytes(self) -> bytes:
         authors = {text: sorted(users, key=str) for text, users in self.authors.items()}
         return storage.json_bytes(
-            {"authors": authors, "common_names": self.common_names, "erased": sorted(self.erased)}
+            {
+                "authors": authors,
+                "common_names": self.common_names,
+                "erased": sorted(self.erased),
+                "loose_names": sorted(self.loose_names),
+            }
         )
 
     def with_name(self, name: str, author: str | None, common_name: str) -> Self:
         authors = {**self.authors, name: frozenset([author])}
         return replace(self, authors=authors, common_names={**self.common_names, name: common_name})
+
+    def with_loose_names(self, names: Iterable[str]) -> Self:
+        return replace(self, loose_names=self.loose_names.union(names))
 
     def with_proposed(self, is_safe: Mapping[str, bool], dataset: Dataset) -> Self:
         """Names that a language model wrote. One that may name a person is not shared, and is traced like a quote."""
@@ -84,7 +93,9 @@ class Quotes:
         for text, users in _find_authors(sorted(examples - authors.keys() | names & authors.keys()), dataset).items():
             authors[text] = authors.get(text, frozenset()) | users
         common_names = {name: common for name, common in self.common_names.items() if name in names}
-        return replace(self, authors=dict(sorted(authors.items())), common_names=common_names)
+        return replace(
+            self, authors=dict(sorted(authors.items())), common_names=common_names, loose_names=self.loose_names & names
+        )
 
     def forgetting(self, forgotten: ForgottenUsers) -> Self:
         """A text is erased once all who wrote it are forgotten."""
@@ -110,7 +121,8 @@ class Quotes:
     def without_erased(self) -> Self:
         authors = {text: self.authors[text] for text in self._unerased(self.authors)}
         common_names = {name: self.common_names[name] for name in self._unerased(self.common_names)}
-        return replace(self, authors=authors, common_names=common_names)
+        loose_names = frozenset(self._unerased(self.loose_names))
+        return replace(self, authors=authors, common_names=common_names, loose_names=loose_names)
 
     def names_to_share(self, names: Collection[str]) -> list[str]:
         """For each problem, a distinct name that quotes no review: the user's own, or else a common one."""

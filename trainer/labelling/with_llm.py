@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -58,6 +58,7 @@ class LlmSettling:
         _say_what_stands(estimates, [*readings, *read_before])
         files = {ESTIMATES_FILE: estimates.to_bytes(), LABELS_FILE: labels_table([*readings, *read_before])}
         had_problem = np.asarray(classifier.label(sample.texts, sample.vectors).any(axis=1))
+        quotes = replace(quotes, loose_names=frozenset())  # The classifier has now learnt what each name means.
         return Settled(problems if kept is None else [], quotes, classifier, had_problem, files)
 
     def _fit(self, problems: Sequence[Problem], labelled: Labelled) -> ProblemClassifier:

@@ -27,6 +27,7 @@ _UNWRITTEN_COSINE = 0.52  # A clause that is no nearer than this to any class mo
 @dataclass(frozen=True)
 class Catalogue:
     names: list[str]
+    is_broad: BoolArray  # [names]
     covers: BoolArray  # [classes, names]: whether the name is true of the class.
     mean: Float32Array  # [width]
     whitening: Float32Array  # [width, width]
@@ -35,8 +36,11 @@ class Catalogue:
     @classmethod
     def fit(cls, written: WrittenText, encoder: Embedder) -> Self:
         classes = [(problem.name, *problem.complaints) for problem in written.problems]
-        classes += [(name.text, *name.examples) for name in written.names]
-        covers = np.array([[texts[0] in (name.text, *name.covers) for name in written.names] for texts in classes])
+        classes += [(name.text, *name.examples) for name in written.names if not name.includes]
+        covered = {name.text: {name.text, *name.covers} for name in written.names}
+        for name in written.names:
+            covered[name.text].update(*(covered[narrower] for narrower in name.includes))
+        covers = np.array([[texts[0] in of_name for of_name in covered.values()] for texts in classes])
 
         vectors_by_class = [encoder.embed(texts) for texts in classes]
         means = np.array([vectors.mean(axis=0) for vectors in vectors_by_class])
@@ -44,19 +48,19 @@ class Catalogue:
         variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
         whitening = axes / np.sqrt(variances + variances.mean())
         mean = means.mean(axis=0)
-        return cls(
-            [name.text for name in written.names], covers, mean, whitening, unit_length((means - mean) @ whitening)
-        )
+        is_broad = np.array([bool(name.includes) for name in written.names])
+        return cls(list(covered), is_broad, covers, mean, whitening, unit_length((means - mean) @ whitening))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         arrays = unpack_arrays(data)
-        names, covers = arrays.pop("names").tolist(), arrays.pop("covers")
-        return cls(names, covers, **{name: array.astype(np.float32) for name, array in arrays.items()})
+        names, is_broad, covers = arrays.pop("names").tolist(), arrays.pop("is_broad"), arrays.pop("covers")
+        return cls(names, is_broad, covers, **{name: array.astype(np.float32) for name, array in arrays.items()})
 
     def to_bytes(self) -> bytes:
         return pack_arrays(
             names=np.array(self.names),
+            is_broad=self.is_broad,
             covers=self.covers,
             mean=self.mean,
             whitening=self.whitening.astype(np.float16),

@@ -36,6 +36,7 @@ class Discovered:
     example_rows: tuple[int, ...]  # Those of the examples, in their order.
     common_name: str  # Made only of words that many authors use. Empty if there are none.
     is_quoted: bool = True  # Otherwise the name is in Palate's words, and the two fields about the name do not apply.
+    is_loose: bool = False  # The name is true of too few of the clauses to make a headline.
 
 
 def discover(
@@ -82,7 +83,7 @@ def _renamed(entries: list[Discovered], name: TrueName, sample: Sample) -> Disco
     """One entry, with the examples of them all."""
     rows = tuple(row for entry in entries for row in entry.example_rows)
     problem = Problem(name.text, tuple(sample.texts[row] for row in rows))
-    return replace(entries[0], problem=problem, example_rows=rows, is_quoted=name.kind == "quoted")
+    return replace(entries[0], problem=problem, example_rows=rows, is_quoted=name.is_quoted, is_loose=name.is_loose)
 
 
 def _is_problem(labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> BoolArray:

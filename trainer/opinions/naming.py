@@ -25,7 +25,7 @@ _PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.05, 0.025
 _PER_RARE_WORD = 0.08
 _PER_PERSONAL_WORD = 0.06
 _PER_LOOSE_END = 0.25
-_PER_NUMBER = 0.2  # "Charged me $5" is false of nearly all who were charged.
+_PER_NUMBER = 0.6  # "Charged me $5" is false of nearly all who were charged. "4G" and "PS5" are words.
 _PER_NARROWING_WORD = 0.14  # One that few of the group use: "breakfast", where the group is about all prices.
 _SHARED_BY = 0.35  # A word that this share of the group uses narrows nothing.
 _UNLIKE_A_COMPLAINT = 0.5
@@ -40,6 +40,7 @@ _OPENERS = regex.compile(
     r"(?i)^(?:\W+|(?:and|so|also|plus|then|now|unfortunately|sadly|because|which|when|that|even|the"
     r"|und|auch|leider|weil|y|además|porque|et|aussi|e)\s+|就是|而且|但是|不过|可是|只是|并且|还有|结果|居然|竟然)+"
 )
+_NUMBER = regex.compile(r"(?<![\p{Latin}\d])\d++(?!\p{Latin}{1,2}\b)")
 _STORY = regex.compile(r"(?i)\b(?:i|my|me|we|our|us|he|she|you|your|it|its|this|these|they|ich|mein\w*|je)\b|我")
 _LOOSE_END = regex.compile(
     r"(?i)^(?:of|for|in|on|at|to|with|or|as|where|like|yes|otherwise|after|off|still|s|t|is|was|were|are)\s"
@@ -123,7 +124,7 @@ class Namer:
             + _PER_TONE * (0.0 if tones is None else float(np.nan_to_num(tones[row])))
             + _PER_RARE_WORD * len(self._rare_words(phrase))
             + _PER_PERSONAL_WORD * len(_STORY.findall(phrase))
-            + _PER_NUMBER * len(regex.findall(r"\d+", phrase))
+            + _PER_NUMBER * len(_NUMBER.findall(phrase))
             + _PER_LOOSE_END * len(_LOOSE_END.findall(phrase))
             + _OTHER_LANGUAGE * bool(self._sample.languages[row] != self._sample.main_language)
         )

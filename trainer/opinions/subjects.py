@@ -15,12 +15,14 @@ from trainer.opinions.sample import Sample
 
 # Set by reading the subjects of the problems of twelve public exports.
 _TELLING_LIFT = 6.0  # A word that is so many times commoner in a group than elsewhere counts in full.
+_LEAST_LIFT = 3.0  # With less, the word is what all the reviews are about: "the app".
 _LEAST_SHARE = 0.3  # Of a group's clauses, which must have its subject.
 _FEWEST_NOUN_USES = 2
 _LEAST_NOUN_SHARE = 0.04  # Of a word's clauses. In so many, it must stand as a noun does.
 _COMPOUND_SHARE = 0.55  # Of a word's uses in the group, which have one content word beside it: "boarding pass".
 _IDIOM_SHARE = 0.8  # Likewise, for any other word: "check in", "mot de passe".
 _USUAL_FORM_SHARE = 0.25  # Of its uses, from which it is written in the plural, or with "the".
+_COUNTABLE_SHARE = 0.05  # Of a word's clauses, which have its plural.
 _LONGEST_TERM = 3
 
 _PLURAL_ENDING = regex.compile(r"(?<=\w{3})(?:es|s|e)$")
@@ -38,9 +40,7 @@ class Subjects:
         self._language = language(sample.main_language)
         self._library = library(sample.main_language)
         self._words = [words(text) for text in sample.texts]
-        self._stems = [
-            {stem_of(word) for word in clause if self._language.is_content_word(word)} for clause in self._words
-        ]
+        self._stems = [self._stems_of(clause) for clause in self._words]
         self._clause_counts = Counter(stem for stems in self._stems for stem in stems)
         authors: dict[str, set[int]] = defaultdict(set)
         for author, stems in zip(sample.authors.tolist(), self._stems, strict=True):
@@ -53,23 +53,28 @@ class Subjects:
     def of(self, rows: Int64Array) -> Subject | None:
         """The subject of these clauses of the sample, if they have a noun."""
         counts = Counter(stem for row in rows.tolist() for stem in self._stems[row] & self._nouns)
-        heads = sorted(stem for stem, count in counts.items() if count >= _LEAST_SHARE * len(rows))
+        shares = {stem: count / len(rows) for stem, count in counts.items()}
+        lifts = {stem: share * len(self._stems) / self._clause_counts[stem] for stem, share in shares.items()}
+        heads = sorted(stem for stem in shares if shares[stem] >= _LEAST_SHARE and lifts[stem] >= _LEAST_LIFT)
         if not heads:
             return None
+        head = max(heads, key=lambda stem: shares[stem] * math.log(min(lifts[stem], _TELLING_LIFT)))
+        return Subject(head, self._term(head, rows), shares[head])
 
-        def merit(stem: str) -> float:
-            share = counts[stem] / len(rows)
-            lift = share / (self._clause_counts[stem] / len(self._stems))
-            return share * min(math.log(lift) / math.log(_TELLING_LIFT), 1)
+    def has_only_common_words(self, text: str) -> bool:
+        return self._stems_of(words(text)) <= self._common
 
-        head = max(heads, key=merit)
-        return Subject(head, self._term(head, rows), counts[head] / len(rows))
+    def says_more(self, text: str, subject: Subject) -> bool:
+        return bool(self._stems_of(words(text)) - self._stems_of(words(subject.term)))
 
     def share_with(self, text: str, rows: Int64Array) -> float:
         """The mean share of these clauses that have each content word of `text`."""
-        stems = {stem_of(word) for word in words(text) if self._language.is_content_word(word)}
+        stems = self._stems_of(words(text))
         shared = sum(len(stems & self._stems[row]) for row in rows.tolist())
         return shared / max(len(stems) * len(rows), 1)
+
+    def _stems_of(self, clause: list[str]) -> set[str]:
+        return {stem_of(word) for word in clause if self._language.is_content_word(word)}
 
     def _find_nouns(self) -> set[str]:
         """The stems that end a phrase such as "the refund" or "the boarding pass is", and are seldom adjectives."""
@@ -108,7 +113,14 @@ class Subjects:
         with_article = sum(place + start >= 0 and clause[place + start] in ("the", "my") for clause, place in uses)
         if with_article >= _USUAL_FORM_SHARE * len(uses) and not _is_plural(term[-1]):
             term.insert(0, "the")
+        elif term == [spelling] and self._language.code == "en" and self._is_often_plural(spelling):
+            return f"{spelling}s"
         return " ".join(term)
+
+    def _is_often_plural(self, word: str) -> bool:
+        """It tells "refund", which needs an article or a plural, from "luggage"."""
+        plurals = sum(f"{word}s" in clause for clause in self._words)
+        return plurals >= _COUNTABLE_SHARE * self._clause_counts[stem_of(word)]
 
     def _usual_neighbours(self, uses: list[tuple[list[str], int]], direction: int) -> list[str]:
         """The words that usually come before (-1) or after (1) these uses of a word, the nearest first."""

@@ -7,12 +7,12 @@ group's subject. A logistic regression estimates the share of the group that eac
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
-from schemas.arrays import Int64Array
+from schemas.arrays import Float32Array, Int64Array
 from schemas.languages import language
 from trainer.opinions.catalogue import Catalogue
 from trainer.opinions.complaints import Complaints
@@ -36,20 +36,33 @@ class Features(NamedTuple):
     fact: float  # The probability that a clause only states a fact.
 
 
+# Fitted by benchmarks.problem_names, on 176 problems of eleven public inputs whose names were model-labelled.
 COEFFICIENTS: dict[Kind, Features] = {
     "quoted": Features(
-        intercept=1.35, support=0.51, word_cosine=2.59, meaning_cosine=2.34, log_length=-1.13, tone=-2.13, fact=0.33
+        intercept=-1.39, support=0.18, word_cosine=1.62, meaning_cosine=2.92, log_length=-0.50, tone=-2.20, fact=-0.46
     ),
     "written": Features(
-        intercept=-0.89, support=3.20, word_cosine=2.54, meaning_cosine=1.77, log_length=-0.56, tone=-1.47, fact=1.30
+        intercept=-1.68, support=3.62, word_cosine=3.85, meaning_cosine=1.62, log_length=-0.39, tone=-1.64, fact=0.89
     ),
     "subject": Features(
-        intercept=2.35, support=1.38, word_cosine=-0.17, meaning_cosine=0.71, log_length=-0.76, tone=-1.30, fact=-0.11
+        intercept=4.48, support=0.71, word_cosine=-0.18, meaning_cosine=0.24, log_length=-1.23, tone=-1.96, fact=-0.25
     ),
 }
-CONCRETE_BONUS = 0.15  # A name that says what goes wrong may be true of so much less of the group than its subject.
-_WRITTEN_CANDIDATES = 2
-_LEAST_SHARE_TO_STAND_APART = 0.5  # A group whose best name is taken keeps its quote if that is true of so much of it.
+# These were chosen on the same problems. A name that says what goes wrong may be true of so much less of the group
+# than its subject is. A broad one gets half of that.
+CONCRETE_BONUS = 0.2
+_LEAST_SHARE_FOR_BONUS = 0.6
+LEAST_TRUE_SHARE = 0.5  # A name that is true of less makes no headline.
+_TWIN_NAME_COSINE, _TWIN_CENTRE_COSINE = 0.55, 0.65  # Set by reading the closest pairs of four public exports.
+_NARROW_CANDIDATES = 2
+_LONGEST_NAME = 80  # In characters. A headline shows no more.
+
+
+class _Offer(NamedTuple):
+    kind: Kind
+    text: str
+    support: float
+    is_broad: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,7 @@ class Candidate:
     kind: Kind
     text: str
     features: Features
+    is_broad: bool = False
 
     @property
     def true_share(self) -> float:
@@ -64,64 +78,111 @@ class Candidate:
 
     @property
     def merit(self) -> float:
-        return self.true_share + (0 if self.kind == "subject" else CONCRETE_BONUS)
+        return merit(self.true_share, self.kind, is_broad=self.is_broad)
+
+
+def merit(true_share: float, kind: Kind, *, is_broad: bool) -> float:
+    if kind == "subject" or true_share < _LEAST_SHARE_FOR_BONUS:
+        return true_share
+    return true_share + (CONCRETE_BONUS / 2 if is_broad else CONCRETE_BONUS)
 
 
 @dataclass(frozen=True)
 class TrueName:
-    kind: Kind
     text: str
+    is_quoted: bool  # It is, or begins with, the first group's quote.
+    is_loose: bool  # It is true of too few of its clauses, though no other name does better.
+    groups: tuple[int, ...]  # Those that earn the same name, or nearly, are one problem. The first is the largest.
+
+
+@dataclass(frozen=True)
+class _Choice:
+    best: Candidate
+    rivals: list[Candidate]
     subject: Subject | None
-    groups: tuple[int, ...]  # Those that earn the same name are one problem. The first is the largest.
+    groups: list[int]
+    name_vector: Float32Array  # Of the name, or of the bare subject. It is whitened, as is the next.
+    centre: Float32Array  # Of the first group's clauses.
+
+    @property
+    def key(self) -> str:
+        return self.subject.stem if self.subject and self.best.kind == "subject" else self.best.text.casefold()
+
+    def is_twin_of(self, other: Self) -> bool:
+        """Two problems such as "luggage" and "bags" would each have half of the true count."""
+        has_like_name = self.name_vector @ other.name_vector >= _TWIN_NAME_COSINE
+        return self.key == other.key or bool(has_like_name and self.centre @ other.centre >= _TWIN_CENTRE_COSINE)
 
 
 class NameJudge:
     def __init__(self, sample: Sample, complaints: Complaints, encoder: Embedder, catalogue: Catalogue) -> None:
         self._sample, self._space, self._encoder, self._catalogue = sample, complaints.space, encoder, catalogue
+        self._language = language(sample.main_language)
         self.subjects = Subjects(sample)
 
     def names(self, groups: Sequence[Int64Array], quotes: Sequence[str], taken: Collection[str]) -> list[TrueName]:
         """`groups` are clauses of the sample, the largest first, and each has its quote. No name is one of `taken`."""
         taken = {name.casefold() for name in taken}
-        names: dict[str, TrueName] = {}
+        choices: list[_Choice] = []
         for number, (rows, quote) in enumerate(zip(groups, quotes, strict=True)):
-            subject = self.subjects.of(rows)
-            candidates = [one for one in self.candidates(rows, quote, subject) if one.text.casefold() not in taken]
-            best, quoted = candidates[0], next(one for one in candidates if one.kind == "quoted")
-            key = subject.stem if subject and best.kind == "subject" else best.text.casefold()
-            if key not in names:
-                names[key] = TrueName(best.kind, best.text, subject, (number,))
-            elif quoted.true_share >= _LEAST_SHARE_TO_STAND_APART and quote.casefold() not in names:
-                names[quote.casefold()] = TrueName("quoted", quote, subject, (number,))
-            else:
-                names[key] = replace(names[key], groups=(*names[key].groups, number))
-        return self._beside_each_other(list(names.values()))
+            choice = self._choose(rows, quote, taken)
+            twin = next(filter(choice.is_twin_of, choices), None)
+            if twin is None:
+                choices.append(choice)
+            (twin or choice).groups.append(number)
+        return [self._name(choice, choices) for choice in choices]
 
-    def _beside_each_other(self, names: list[TrueName]) -> list[TrueName]:
-        """The count of "Complaints about the seats" would be false where "Seats are cramped" has some of them."""
-        shared = {name.subject.stem for name in names if name.subject and name.kind != "subject"}
-        for number, name in enumerate(names):
-            if name.kind == "subject" and name.subject and name.subject.stem in shared:
-                forms = language(self._sample.main_language).subject_names(name.subject.term)
-                assert forms
-                names[number] = replace(name, text=forms.beside_others)
-        return names
+    def _choose(self, rows: Int64Array, quote: str, taken: Collection[str]) -> _Choice:
+        subject = self.subjects.of(rows)
+        best, *rivals = (one for one in self.candidates(rows, quote, subject) if one.text.casefold() not in taken)
+        name_vectors = self._encoder.embed([subject.term if subject and best.kind == "subject" else best.text])
+        centre = self._catalogue.whitened(self._sample.vectors[rows]).mean(axis=0)
+        name_vector = self._catalogue.whitened(name_vectors)[0]
+        return _Choice(best, rivals, subject, [], name_vector, centre / np.linalg.norm(centre))
 
-    def candidates(self, rows: Int64Array, quoted: str, subject: Subject | None) -> list[Candidate]:
+    def _name(self, choice: _Choice, choices: list[_Choice]) -> TrueName:
+        best, groups = choice.best, tuple(choice.groups)
+        name = TrueName(best.text, best.kind == "quoted", best.true_share < LEAST_TRUE_SHARE, groups)
+        if best.kind != "subject" or not choice.subject:
+            return name
+        forms = self._language.subject_names(choice.subject.term)
+        assert forms
+        others = [other for other in choices if other is not choice]
+        for example in choice.rivals:
+            text = f"{example.text}{forms.after_example}"
+            is_free = all(example.text != other.best.text for other in others)
+            if is_free and len(text) <= _LONGEST_NAME and self._is_good_example(example, choice.subject):
+                return replace(name, text=text, is_quoted=example.kind == "quoted")
+        # The count of "Complaints about the seats" would be false where "Seats are cramped" has some of them.
+        is_shared = any(other.subject and other.subject.stem == choice.subject.stem for other in others)
+        return replace(name, text=forms.beside_others) if is_shared else name
+
+    def _is_good_example(self, name: Candidate, subject: Subject) -> bool:
+        """Whether it may open its subject's name: "Seats are cramped, and other complaints about the seats"."""
+        # A quote inside a longer name cannot be traced to its author again, so it must give nobody away.
+        if name.is_broad or (name.kind == "quoted" and not self.subjects.has_only_common_words(name.text)):
+            return False
+        return name.true_share >= LEAST_TRUE_SHARE and self.subjects.says_more(name.text, subject)
+
+    def candidates(self, rows: Int64Array, quote: str, subject: Subject | None) -> list[Candidate]:
         """The names that these clauses of the sample might be given, the best first."""
-        supports: dict[tuple[Kind, str], float] = {("quoted", quoted): self.subjects.share_with(quoted, rows)}
-        if subject and (names := language(self._sample.main_language).subject_names(subject.term)):
-            supports["subject", names.alone] = subject.share
+        offers = [_Offer("quoted", quote, self.subjects.share_with(quote, rows))]
+        if subject and (forms := self._language.subject_names(subject.term)):
+            offers.append(_Offer("subject", forms.alone, subject.share))
         if self._sample.main_language == "en":
-            probabilities = self._catalogue.probabilities(self._sample.vectors[rows]).mean(axis=0)
-            for number in np.argsort(-probabilities, kind="stable")[:_WRITTEN_CANDIDATES]:
-                supports["written", self._catalogue.names[number]] = probabilities[number]
-        candidates = self._described(rows, supports)
-        return sorted(candidates, key=lambda candidate: candidate.merit, reverse=True)
+            offers += self._written(rows)
+        return sorted(self._described(rows, offers), key=lambda candidate: candidate.merit, reverse=True)
 
-    def _described(self, rows: Int64Array, supports: dict[tuple[Kind, str], float]) -> list[Candidate]:
+    def _written(self, rows: Int64Array) -> list[_Offer]:
+        names, is_broad = self._catalogue.names, self._catalogue.is_broad
+        supports = self._catalogue.probabilities(self._sample.vectors[rows]).mean(axis=0)
+        ranked = np.argsort(-supports, kind="stable")
+        numbers = [*ranked[~is_broad[ranked]][:_NARROW_CANDIDATES], ranked[is_broad[ranked]][0]]
+        return [_Offer("written", names[number], supports[number], bool(is_broad[number])) for number in numbers]
+
+    def _described(self, rows: Int64Array, offers: list[_Offer]) -> list[Candidate]:
         texts, vectors = self._sample.take(rows).texts, self._sample.vectors[rows]
-        names = [name for _, name in supports]
+        names = [offer.text for offer in offers]
         name_vectors = self._encoder.embed(names)
 
         mean_words = self._space.place(texts, vectors).words.matrix().mean(axis=0)
@@ -132,7 +193,7 @@ class NameJudge:
         fact = self._encoder.kinds.probabilities(vectors)[:, KINDS.index("fact")].mean()
 
         candidates = []
-        for number, ((kind, name), support) in enumerate(supports.items()):
-            features = Features(1.0, support, word_cosines[number], meaning_cosines[number], log_length, tone, fact)
-            candidates.append(Candidate(kind, name, features))
+        for offer, word_cosine, meaning_cosine in zip(offers, word_cosines, meaning_cosines, strict=True):
+            features = Features(1.0, offer.support, word_cosine, meaning_cosine, log_length, tone, fact)
+            candidates.append(Candidate(offer.kind, offer.text, features, offer.is_broad))
         return candidates

@@ -1,7 +1,9 @@
 """A folder's problems: found, edited, kept from month to month, and cleared of forgotten users' words."""
 
+import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,6 +21,7 @@ from trainer.labelling import embeddings, fitting
 from trainer.labelling.problem_list import ProblemList
 from trainer.labelling.quotes import Quotes
 from trainer.opinions import reading
+from trainer.opinions.discovery import discover
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.network import Network
 from trainer.opinions.problem_file import Problem, format_problems, parse_problems
@@ -128,6 +131,29 @@ def test_an_edit_relabels_without_training_or_embedding_the_reviews(out, run, re
     assert stated_by_problem(out)["Late parcels"]["late"] >= 0.9 * earlier
     assert (out / "model/problems.toml").read_bytes() == mine
     assert run("--overwrite").count("up to date") == 4
+
+
+def test_a_loose_name_makes_no_finding_until_it_is_changed(out, run, monkeypatch):
+    def reported():
+        findings = json.loads((out / "report-findings.json").read_text())["findings"]
+        return {finding["problem"] for finding in findings if finding["kind"] == "problem"}
+
+    def with_a_loose_first(*given, **options):
+        first, *others = discover(*given, **options)
+        return [replace(first, is_loose=True), *others]
+
+    monkeypatch.setattr("trainer.labelling.problems.discover", with_a_loose_first)
+    (out / "model/problems.toml").unlink()
+    run("--overwrite")
+    loose, second, *others = listed(out)
+    assert second.name in reported()
+    assert loose.name not in reported()
+    save(out, [loose, replace(second, name="Mine"), *others])
+    run()
+    assert reported() & {"Mine", loose.name} == {"Mine"}
+    save(out, [replace(loose, name="Mine"), second, *others])
+    run()
+    assert "Mine" in reported()
 
 
 def test_the_next_month_keeps_the_problems_adds_the_new_and_brings_no_deleted_one_back(out, run, read_texts):

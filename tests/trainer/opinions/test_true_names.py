@@ -26,31 +26,34 @@ judge = NameJudge(sample, Complaints.of(sample, encoder.kinds), encoder, shipped
 named = {}
 for case, (groups, taken) in cases.items():
     names = judge.names([np.array(rows) for rows in groups.values()], list(groups), taken)
-    named[case] = [(name.text, name.groups) for name in names]
+    named[case] = [(name.text, name.groups, name.is_loose) for name in names]
 print(json.dumps(named))
 """
+GRIPES = ("I hate the colour of", "My cat sleeps badly on", "I keep tripping over", "We argued about", "I regret")
 TEXTS = {
     "towels": [
-        "The towels were stained.",
-        "We had to pay extra for the towels.",
-        "The towels are like sandpaper.",
-        "Nobody replaced the towels all week.",
-        "The towels were still wet.",
-        "They accused us of stealing the towels.",
-        "The towels barely go round a child.",
-        "Somebody moved our towels from the loungers.",
+        "The towels were stained with what looked like makeup.",
+        "We had to pay five euros extra for towels at the spa.",
+        "The towels are so old that they feel like sandpaper.",
+        "Nobody came to replace the towels during the whole week.",
+        "The towels that they handed us at reception were still wet.",
+        "When we left they accused us of stealing two of the towels.",
+        "The towels are so small that they barely go round a child.",
+        "Somebody moved our towels from the loungers while we swam.",
     ],
     "late": [
         "My parcel came nine days late.",
         "Delivery took three weeks instead of two days.",
         "Still waiting for the order I placed last month.",
-        "It did not arrive in time for her birthday.",
-        "The shipment was delayed again and again.",
-        "Promised for Monday, turned up on Friday.",
-        "It never came.",
-        "Shipping is terribly slow.",
+        "My order did not arrive in time for her birthday.",
+        "The order arrived long after the promised date.",
+        "The package was promised for Monday, and arrived on Friday.",
+        "My order never came.",
+        "What I ordered has still not arrived.",
     ],
     "parrot": [f"The parrot swears at guests {when}." for when in ("daily", "loudly", "often", "at dawn", "at lunch")],
+    "sofa": [f"{start} the sofa." for start in GRIPES],
+    "couch": [f"{start} the couch." for start in GRIPES],
 }
 LATE = "Orders arrive late or not at all"
 
@@ -58,12 +61,14 @@ LATE = "Orders arrive late or not at all"
 @pytest.fixture(scope="module")
 def named():
     texts = [text for group in TEXTS.values() for text in group]
-    towels, late, parrot = ([texts.index(text) for text in group] for group in TEXTS.values())
+    towels, late, parrot, sofa, couch = ([texts.index(text) for text in group] for group in TEXTS.values())
     cases = {
         "subject": ({"Towels were stained": towels}, []),
         "written": ({"Promised for Monday": late}, []),
         "quoted": ({"Parrot swears at guests": parrot}, []),
         "twins": ({"Promised for Monday": late[:5], "In time for her birthday": late[3:]}, []),
+        "synonyms": ({"My cat sleeps badly": sofa, "I keep tripping": couch}, []),
+        "loose": ({"Towels were stained": [towels[3], late[2], late[3], parrot[0], sofa[3], couch[4]]}, []),
         "taken": ({"Promised for Monday": late}, [LATE.upper()]),
     }
     output = subprocess.run(
@@ -82,21 +87,31 @@ def named():
     [("subject", "Complaints about towels"), ("written", LATE), ("quoted", "Parrot swears at guests")],
 )
 def test_a_group_gets_the_most_concrete_name_that_is_true_of_it(named, case, name):
-    assert named[case] == [[name, [0]]]
+    assert named[case] == [[name, [0], False]]
 
 
 @pytest.mark.runners
 def test_groups_that_earn_one_name_are_one_problem(named):
-    assert named["twins"] == [[LATE, [0, 1]]]
+    assert named["twins"] == [[LATE, [0, 1], False]]
+
+
+@pytest.mark.runners
+def test_groups_of_one_subject_in_two_words_are_one_problem(named):
+    assert [groups for _, groups, _ in named["synonyms"]] == [[0, 1]]
+
+
+@pytest.mark.runners
+def test_a_group_that_no_name_fits_is_marked_as_loose(named):
+    assert [is_loose for _, _, is_loose in named["loose"]] == [True]
 
 
 @pytest.mark.runners
 def test_a_kept_problems_name_is_not_given_again(named):
-    ((name, _),) = named["taken"]
+    ((name, _, _),) = named["taken"]
     assert name != LATE
 
 
 def test_the_shipped_catalogue_was_fitted_on_todays_names():
     written = read_written_text()
     assert shipped_catalogue().names == [name.text for name in written.names]
-    assert len(shipped_catalogue().covers) == len(written.problems) + len(written.names)
+    assert len(shipped_catalogue().covers) == len(written.problems) + sum(not name.includes for name in written.names)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -60,6 +61,15 @@ def test_problems_are_ranked_by_cost_and_one_with_no_cost_follows(planted):
         r"They give 2\.\d stars on average, and the others 4\.3\. .* takes about 0\.0[78] off", water["text"]
     )
     assert ("cost" in noise, "stars" in noise["text"]) == (False, False)
+
+
+def test_a_loosely_named_problem_is_counted_but_makes_no_finding(planted):
+    has, answers = planted
+    loose = Answers.of(answers.ledger, replace(answers.mentions, loose_problems=frozenset([0, 1])))
+    assert {finding.fields.get("problem") for finding in findings(answers)} >= set(PROBLEMS[:2])
+    assert not {finding.fields.get("problem") for finding in findings(loose)} & set(PROBLEMS[:2])
+    counts = {row["problem"]: int(row["found"]) for row in sheet(loose, files.PROBLEMS)}
+    assert counts[PROBLEMS[1]] == has[:, 1].sum()
 
 
 def problems_rated(counts, penalties, noise, usual=4.0):

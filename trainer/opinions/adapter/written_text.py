@@ -24,8 +24,9 @@ class WrittenName:
     """A name that a discovered problem may be given."""
 
     text: str
-    covers: list[str]  # The names of the written problems that it is true of.
-    examples: list[str]
+    covers: list[str] = field(default_factory=list)  # The names of the written problems that it is true of.
+    examples: list[str] = field(default_factory=list)
+    includes: list[str] = field(default_factory=list)  # A broad name has only these: the narrower names that it spans.
 
 
 @dataclass(frozen=True)

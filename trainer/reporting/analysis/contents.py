@@ -104,9 +104,12 @@ class Contents:
         if dataset.aspects.get("chosen_by") == "discovery":  # Other topics were named by a person.
             vague = (topic for topic, name in enumerate(mentions.aspect_names) if kinds.is_vague_topic(name))
             mentions = replace(mentions, vague_topics=frozenset(vague))
+        quotes = Quotes.of(folder)
+        loose = (number for number, name in enumerate(folder.problem_names) if name in quotes.loose_names)
+        mentions = replace(mentions, loose_problems=frozenset(loose))
         keywords = vocabulary.without_names() if redact else dataset.keywords
         if redact:
-            safe_names = Quotes.of(folder).names_to_share(folder.problem_names)
+            safe_names = quotes.names_to_share(folder.problem_names)
             mentions = replace(
                 mentions, aspect_names=list(keywords), problems=replace(mentions.problems, names=safe_names)
             )

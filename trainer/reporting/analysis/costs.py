@@ -60,6 +60,7 @@ class Ranking:
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
         is_clear = _is_borne_out(mentions.problems, unhappy(ledger, mentions))
         is_clear &= mentions.problem_praise <= _MOST_PRAISE
+        is_clear[list(mentions.loose_problems)] = False
         entries = [replace(entry, is_clear=bool(is_clear[entry.subject])) for entry in ranking.entries]
         clear = _commonest_unless_costlier([entry for entry in entries if entry.is_clear], LEAST_GAP * ledger.span)
         unclear = sorted((entry for entry in entries if not entry.is_clear), key=lambda entry: -entry.count)

@@ -44,6 +44,7 @@ class Mentions:
     problems: Tally
     problem_praise: Float64Array  # [problems]: the share of each one's clauses that read as praise
     vague_topics: frozenset[int] = frozenset()  # Named by such words as "good & app". They make no finding.
+    loose_problems: frozenset[int] = frozenset()  # Their names fit too few of their clauses. Nor do they make one.
 
     @classmethod
     def collect(
