@@ -42,7 +42,7 @@ def label_reviews(dataset: Dataset, labels: Labels, encoder: Encoder) -> tuple[L
     The flags are [reviews, problems], from the problems' descriptions alone.
     """
     drawn, problems = DatasetPool.draw(dataset), list(map(Problem, labels.descriptions))
-    embedder, sample = read_pool(drawn.pool, encoder)
+    embedder, sample, _ = read_pool(drawn.pool, encoder)
     scores = fit_classifier(problems, sample, encoder).scores(drawn.pool.texts, encoder.embed(drawn.pool.texts))
     stated = dict(zip(map(never_drawn, labels.review_ids), labels.stated, strict=True))
     readings, flagged = [], []

@@ -1,14 +1,18 @@
 """How often a planted fault is reported as new, and how often anything is when nothing was planted.
 
-    python -m benchmarks.new_problems RUN apps|hotels [--draws 10] [--null_draws 100] [--grown] [--tuning]
+    python -m benchmarks.new_problems apps|hotels --work DIR [--tuning] [--whole_runs 1]
 
-RUN is a finished `palate run` on that corpus. Some of its reviews are held out at random, which shuffles their dates,
-and its problems' classifier is fitted again on the others. Each draw is a month of the held-out ones, of which 5% each
-gain one wording of a fault in planted_faults.toml. The month is compared as `run --trained` does, or with --grown as a
-rerun on all the reviews does. The run's embedder and list of problems are used as they are.
+Some of the corpus's reviews are held out at random, and `palate run` makes a model of the others. Each draw is a month
+of the held-out ones, of which 5% each gain one wording of a fault in planted_faults.toml. The month is compared with
+the model's baseline, by the search that `run --trained` and a rerun share. With --whole_runs, both commands are run.
 """
 
 import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,134 +20,151 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from scipy import sparse
 
+from benchmarks.corpora import add_corpora_flag, preprocess
 from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
-from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
-from trainer.labelling.new_problems import BASELINE_BYTES
-from trainer.labelling.stored_embedder import stored_embedder
+from trainer.folder.reading import ModelFolder
+from trainer.labelling.new_problems import BASELINE_FILE, stored_reader
 from trainer.novelty import draw
 from trainer.novelty.fingerprints import Fingerprints
-from trainer.novelty.new_words import WordCounts
-from trainer.novelty.search import ReadReviews
+from trainer.novelty.reading import ReadReviews, ReviewReader
+from trainer.novelty.scan import find_groups
+from trainer.novelty.search import new_since
 from trainer.novelty.windows import Window
-from trainer.opinions.classifier import ProblemClassifier
-from trainer.opinions.classifier_fitting import fit_classifier
-from trainer.opinions.embedder import Embedder
-from trainer.opinions.gate import context_moods
-from trainer.opinions.problem_file import Problem, parse_problems
-from trainer.opinions.sample import Sample, author_numbers
 from trainer.reporting.analysis.new_findings import changes_since, in_recent_reviews
 from trainer.reporting.analysis.tally import Tally
 from trainer.tone.clauses import Clauses
 
 HELD_OUT, MONTH, PLANTED = 1_500, 600, 30  # A month's first reviews are the planted ones.
-_SAMPLE_CLAUSES = 12_000
-
-Told = list[tuple[str, Int64Array]]  # Each finding's name, and its reviews in the month.
+_QUICK = ["--model", "majority", "--language", "en"]  # The rating model has no part in the search.
+_FIRST_NULL_SEED = 2_000
 
 
 @dataclass(frozen=True)
-class Model:
-    embedder: Embedder
-    problems: list[Problem]
-    classifier: ProblemClassifier
-    reviews: pa.Table  # Those of the baseline.
+class Trial:
+    """A model of the earlier reviews, and the held-out ones."""
+
+    work: Path
+    reader: ReviewReader
     baseline: Fingerprints
-    words: WordCounts
+    held_out: pa.Table
 
     @classmethod
-    def of(cls, run: Path, earlier: pa.Table) -> Self:
-        embedder = stored_embedder(ModelFolder(str(run / "model")), remembers=True)
-        assert embedder is not None
-        problems = parse_problems((run / "model" / PROBLEMS_FILE).read_bytes(), PROBLEMS_FILE)
-        drawn = draw.Draw(BASELINE_BYTES)
-        drawn.offer(earlier)
-        classifier = _fitted(problems, drawn.parts[0], embedder)
-        baseline = ReadReviews.of(drawn.parts[0], ["en"], embedder, classifier).fingerprints
-        return cls(embedder, problems, classifier, drawn.parts[0], baseline, WordCounts.of(earlier))
+    def of(cls, corpus: Path, work: Path) -> Self:
+        """What is in `work` already is used again."""
+        if not (work / "run" / "report.html").exists():
+            work.mkdir(parents=True, exist_ok=True)
+            reviews = pq.read_table(corpus).drop_columns("split")
+            reviews = reviews.take(np.random.default_rng(0).permutation(len(reviews)))
+            pq.write_table(reviews[:HELD_OUT], work / "held_out.parquet")
+            pq.write_table(reviews[HELD_OUT:], work / "earlier.parquet")
+            preprocess(work / "held_out.parquet", work / "held_out", "--language", "en", "--overwrite")
+            run(work / "earlier.parquet", work / "run", *_QUICK, "--overwrite")
+        folder, dataset = ModelFolder(str(work / "run" / "model")), Dataset(str(work / "held_out"))
+        baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
+        held_out = pa.concat_tables(dataset.read_table(name, draw.COLUMNS) for name in dataset.names("reviews"))
+        return cls(work, stored_reader(folder, remembers=False), baseline, held_out.sort_by("review_id"))
 
-    def on_new_reviews(self, month: pa.Table) -> tuple[Told, int]:
-        """The new problems, and the number of changes in the listed ones."""
-        read = ReadReviews.of(month, ["en"], self.embedder, self.classifier)
-        found, recent = read.new_since(self.baseline, self.words), read.fingerprints
-        changes = changes_since(self.baseline, _tally(read), np.arange(MONTH), recent.lengths)
-        return [(one.entry.problem.name, np.unique(recent.owners[one.complaints])) for one in found], len(list(changes))
-
-    def on_grown_input(self, month: pa.Table) -> tuple[Told, int]:
-        reviews = pa.concat_tables([month, self.reviews])
-        rows = np.arange(len(reviews))
-        read = ReadReviews.of(reviews, ["en"], self.embedder, self.classifier)
-        if added := [one.entry.problem for one in read.new_among([rows < MONTH], [self.words])]:
-            classifier = _fitted([*self.problems, *added], reviews, self.embedder)
-            read = ReadReviews.of(reviews, ["en"], self.embedder, classifier)
-        found = in_recent_reviews(_tally(read), rows, read.fingerprints.lengths, [Window(rows < MONTH, None)])
-        return [(finding.title, finding.clauses.reviews) for finding in found if finding.clauses], 0
+    def read(self, reviews: pa.Table) -> ReadReviews:
+        return self.reader.read(reviews, Clauses.of(reviews, ["en"]))
 
 
-def _fitted(problems: list[Problem], reviews: pa.Table, embedder: Embedder) -> ProblemClassifier:
-    """Fit the problems' classifier on the first clauses of these reviews."""
-    clauses = Clauses.of(reviews, ["en"])
-    texts, owners = clauses.texts[:_SAMPLE_CLAUSES].to_pylist(), clauses.reviews[:_SAMPLE_CLAUSES]
-    vectors, rows = embedder.embed(texts), np.arange(len(texts))
-    moods = context_moods(embedder.kinds.probabilities(vectors), owners)
-    authors = author_numbers(reviews["user_id"])[owners]
-    sample = Sample(texts, owners, authors, clauses.languages[rows], rows, vectors, moods)
-    return fit_classifier(problems, sample, embedder)
+def run(source: Path, output: Path, *flags: str) -> list[dict]:
+    """Run `palate run`, and return its new problems."""
+    command = [sys.executable, "-m", "pipelines.run", "--input", str(source), "--output", str(output), *flags]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    findings = json.loads((output / "report-findings.json").read_text("utf-8"))["findings"]
+    return [finding for finding in findings if finding["kind"] == "new_problem"]
 
 
-def _tally(read: ReadReviews) -> Tally:
-    return Tally(read.classifier.names, sparse.csc_array(read.fingerprints.problems.astype(np.int32)))
+def month_rows(held_out: int, seed: int) -> Int64Array:
+    return np.random.default_rng(seed).choice(held_out, MONTH, replace=False)
 
 
-def month_of(held_out: pa.Table, wordings: list[str], seed: int) -> pa.Table:
-    """Draw a month from the held-out reviews, and add one of the `wordings` to each of its first reviews."""
-    month = held_out.take(np.random.default_rng(seed).choice(len(held_out), MONTH, replace=False))
-    sentences = month["sentences"].to_pylist()
-    for review, wording in zip(sentences, wordings, strict=False):
-        review.append(wording)
-    column = month.column_names.index("sentences")
-    return month.set_column(column, month.field(column), pa.array(sentences, month.field(column).type))
+def planted_month(held_out: pa.Table, wordings: list[str], seed: int, column: str = "sentences") -> pa.Table:
+    """Draw a month, and end each of its first reviews with one of the `wordings`."""
+    rows = held_out.take(month_rows(len(held_out), seed)).to_pylist()
+    for row, wording in zip(rows, wordings, strict=False):
+        row[column] += [wording] if column == "sentences" else f"\n{wording}"
+    return pa.Table.from_pylist(rows, held_out.schema)
+
+
+def measure_fault(trial: Trial, wordings: list[str], draws: int) -> str:
+    """It is found if a new problem counts mostly planted reviews. The rise of a listed problem does not count."""
+    names, counts, planted_counts, further = [], [], [], 0
+    for seed in range(draws):
+        read, is_found = trial.read(planted_month(trial.held_out, wordings, seed)), False
+        for problem in new_since(read, trial.baseline, trial.reader, risen=trial.reader.classifier.names):
+            reviews = np.unique(read.clauses.reviews[problem.clauses])
+            if is_found or np.mean(reviews < PLANTED) <= 0.5:
+                further += 1
+                continue
+            is_found = True
+            names.append(problem.entry.problem.name)
+            counts.append(len(reviews))
+            planted_counts.append(np.count_nonzero(reviews < PLANTED))
+    line = f"found in {len(names)} of {draws}, with {further} further findings"
+    if names:
+        line += f"; it counts {np.mean(counts):.0f}, of which {np.mean(planted_counts):.0f} planted: {names[0]!r}"
+    return line
+
+
+def measure_whole_runs(trial: Trial, wordings: list[str], seed: int) -> str:
+    """What `run --trained` and a rerun on the grown input each call new."""
+    month = planted_month(pq.read_table(trial.work / "held_out.parquet"), wordings, seed, "text")
+    with tempfile.TemporaryDirectory(dir=trial.work) as name:
+        folder = Path(name)
+        pq.write_table(month, folder / "month.parquet")
+        pq.write_table(pa.concat_tables([pq.read_table(trial.work / "earlier.parquet"), month]), folder / "all.parquet")
+        shutil.copytree(trial.work / "run", folder / "rerun")
+        found = {
+            "--trained": run(folder / "month.parquet", folder / "month", "--trained", str(trial.work / "run/model")),
+            "a rerun": run(folder / "all.parquet", folder / "rerun", *_QUICK, "--overwrite"),
+        }
+    return "; ".join(f"{way}: {[(one['problem'], one['found']) for one in new]}" for way, new in found.items())
+
+
+def measure_null(trial: Trial, draws: int) -> str:
+    """Any group counts as false, even one that would be dropped as a listed problem's."""
+    table, names = trial.read(trial.held_out).fingerprints.table(), trial.reader.classifier.names
+    with_group, with_listed, with_change = 0, 0, 0
+    for seed in range(_FIRST_NULL_SEED, _FIRST_NULL_SEED + draws):
+        both = Fingerprints.of_table(table.take(month_rows(len(table), seed)), len(names)) + trial.baseline
+        rows = np.arange(len(both))
+        tally = Tally(names, sparse.csc_array(both.problems.astype(np.int32)))
+        with_group += bool(find_groups(both, [rows < MONTH]))
+        with_listed += any(in_recent_reviews(tally, rows, both.lengths, [Window(rows < MONTH, None)]))
+        with_change += any(changes_since(trial.baseline, tally, rows[:MONTH], both.lengths))
+    return (
+        f"nothing planted, of {draws} draws: a new group in {with_group}; a listed problem called new, as on a rerun, "
+        f"in {with_listed}; a change, as under --trained, in {with_change}"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("run", type=Path)
     parser.add_argument("corpus", choices=["apps", "hotels"])
+    add_corpora_flag(parser)
+    parser.add_argument("--work", type=Path, required=True, help="a folder that keeps this corpus's model")
     parser.add_argument("--draws", type=int, default=10, help="for each fault")
+    parser.add_argument("--whole_runs", type=int, default=0, help="so many of those go through both commands too")
     parser.add_argument("--null_draws", type=int, default=100)
-    parser.add_argument("--grown", action="store_true")
     parser.add_argument("--tuning", action="store_true", help="plant the faults that are for tuning")
     flags = parser.parse_args()
 
-    dataset = Dataset(str(flags.run / "dataset"))
-    shards = [dataset.read_table(name, [*draw.COLUMNS, "copy_of"]) for name in dataset.names("reviews")]
-    reviews = draw.in_order(pa.concat_tables(shards).filter(pc.field("copy_of").is_null()))
-    reviews = reviews.take(np.random.default_rng(0).permutation(len(reviews)))
-    model, held_out = Model.of(flags.run, reviews[HELD_OUT:]), reviews[:HELD_OUT]
-    compare = model.on_grown_input if flags.grown else model.on_new_reviews
-    print(f"{len(reviews) - HELD_OUT:,} earlier reviews, {len(model.baseline):,} in the baseline", flush=True)
-
-    faults = tomllib.loads(Path(__file__).with_name("planted_faults.toml").read_text())[flags.corpus]
+    trial = Trial.of(flags.corpora / f"{flags.corpus}.parquet", flags.work)
+    print(f"{len(trial.baseline):,} earlier reviews are in the baseline", flush=True)
+    faults = tomllib.loads(Path(__file__).with_name("planted_faults.toml").read_text("utf-8"))[flags.corpus]
     for fault, entry in faults.items():
-        if entry.get("tuning", False) != flags.tuning:
-            continue
-        hits, others = [], 0
-        for seed in range(flags.draws):
-            told, _ = compare(month_of(held_out, entry["wordings"].splitlines(), seed))
-            true = [(name, rows) for name, rows in told if np.mean(rows < PLANTED) > 0.5]
-            hits, others = hits + true[:1], others + len(told) - len(true[:1])
-        line = f"{fault}: found in {len(hits)} of {flags.draws}, with {others} further findings"
-        if hits:
-            planted, counted = np.mean([((rows < PLANTED).sum(), len(rows)) for _, rows in hits], axis=0)
-            line += f"; it counts {counted:.0f} reviews, {planted:.0f} of them planted, and is named {hits[0][0]!r}"
-        print(line, flush=True)
-
-    outcomes = [compare(month_of(held_out, [], 2_000 + seed)) for seed in range(flags.null_draws)]
-    new, changed = sum(bool(told) for told, _ in outcomes), sum(bool(changes) for _, changes in outcomes)
-    print(f"nothing planted, of {flags.null_draws} draws: a new problem in {new}, a change in {changed}")
+        if entry.get("tuning", False) == flags.tuning:
+            wordings = entry["wordings"].splitlines()
+            print(f"{fault}: {measure_fault(trial, wordings, flags.draws)}", flush=True)
+            for seed in range(flags.whole_runs):
+                print(f"  {measure_whole_runs(trial, wordings, seed)}", flush=True)
+    print(measure_null(trial, flags.null_draws))
 
 
 if __name__ == "__main__":

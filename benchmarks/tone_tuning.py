@@ -140,7 +140,7 @@ class Readers:
         rows = np.arange(POOL_CLAUSES)
         reviews = clauses.reviews[rows]
         pool = Pool(clauses.texts.take(rows).to_pylist(), reviews, reviews, clauses.languages[rows])
-        return read_pool(pool, self._encoder, is_whole=False)[0]
+        return read_pool(pool, self._encoder, is_whole=False).embedder
 
     def _dataset(self, corpus: str, count: int | None = None) -> Dataset:
         folder = self.work / f"{corpus}-{count or 'all'}"

@@ -30,6 +30,8 @@ PRETRAINED_FILES = ("pretrained/config.json", "pretrained/tokenizer.json", "pret
 PROBLEMS_FILE = "problems.toml"  # The model lists it, but its owner may edit or delete it.
 OPINIONS = "opinions"  # The folder of the embedder and of the problems' classifier.
 SAMPLE_FILE, QUOTES_FILE = f"{OPINIONS}/sample.parquet", f"{OPINIONS}/quotes.json"
+ENCODED_FILE = f"{OPINIONS}/encoded.parquet"  # What the encoder read beyond the sample, to look for new problems.
+PROBLEM_NAMES = "problems-names.json"  # In OPINIONS.
 FILES = (
     f"{OPINIONS}/",
     *(WEIGHTS_FILE, METRICS_FILE, PREDICTIONS_FILE, CURVES_FILE, TONE_FILE, *PRETRAINED_FILES),
@@ -70,6 +72,10 @@ class ModelFolder(Fitted):
         """Where its sentences' tone comes from."""
         return dict(self.manifest["tone"])
 
+    def saved_tone(self) -> Saved:
+        """As it was fitted."""
+        return Saved(self.tone, files={TONE_FILE: self.read_table(TONE_FILE)} if TONE_FILE in self.files else {})
+
     @property
     def has_pretrained(self) -> bool:
         return PRETRAINED_FILES[0] in self.files
@@ -85,7 +91,7 @@ class ModelFolder(Fitted):
 
     @cached_property
     def problem_names(self) -> list[str]:
-        return list(json.loads(self.read_opinions("problems-names.json"))["names"]) if self.has_problems else []
+        return list(json.loads(self.read_opinions(PROBLEM_NAMES))["names"]) if self.has_problems else []
 
     def read_opinions(self, name: str) -> bytes:
         return self.read_bytes(f"{OPINIONS}/{name}")

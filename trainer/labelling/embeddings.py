@@ -7,18 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from schemas.arrays import Float32Array
 from schemas.cli import say
 from schemas.digests import json_digest
 from schemas.folder import DamageError
 from schemas.stages import code_version, path_digest
 from trainer.folder.reading import SAMPLE_FILE, ModelFolder
 from trainer.labelling.pool import DatasetPool, text_keys
-from trainer.labelling.stored_embedder import vectors_of
+from trainer.labelling.stored_embedder import stored_vectors, vectors_of, vectors_table
+from trainer.novelty.reading import ReadReviews
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.encoder import DEFAULT, Encoder
-from trainer.opinions.reading import read_pool
-from trainer.opinions.restoring import restore_embedder
+from trainer.opinions.reading import kinds_of, read_pool
 from trainer.opinions.sample import Sample
+from trainer.opinions.student import Student
 from trainer.training import hub
 
 
@@ -27,6 +29,7 @@ class Embedded:
     encoder: Encoder
     embedder: Embedder  # The encoder, or its student.
     sample: Sample
+    kinds: Float32Array  # [the pool's clauses, kinds]: their probabilities, by the embedder
     digests: dict[str, str]  # Of the encoder, and of the pool that it read.
 
     @property
@@ -39,7 +42,7 @@ def find_encoder(flag: str, earlier: ModelFolder | None = None) -> Encoder | Non
     """None for `--embedding none`, and where `auto` cannot be had. The copy in an `earlier` model needs no hub."""
     if flag == "none":
         return None
-    if earlier and earlier.has_encoder and earlier.manifest["embedding"]["encoder"] == _identity(flag):
+    if earlier and _has_same_encoder(earlier, flag):
         with contextlib.suppress(DamageError):
             return Encoder.restore(earlier.read_opinions)
     try:
@@ -58,30 +61,43 @@ def release_encoder() -> None:
 
 def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFolder | None) -> Embedded:
     digests = {"encoder": _identity(flag), "pool": drawn.digest}
-    stored = earlier.manifest["embedding"] if earlier else None
-    if earlier and stored and stored["encoder"] == digests["encoder"]:
+    recall(encoder, flag, drawn.pool.texts, earlier)
+    if earlier and _has_same_encoder(earlier, flag) and earlier.manifest["embedding"]["pool"] == digests["pool"]:
         with contextlib.suppress(DamageError):
             table = earlier.read_table(SAMPLE_FILE)
-            _remember(encoder, drawn.pool.texts, table)
-            if stored["pool"] == digests["pool"]:
-                rows, moods = table["row"].to_numpy(), table["mood"].to_numpy()
-                sample = Sample.of_rows(drawn.pool, rows, vectors_of(table), moods)
-                embedder = encoder if earlier.has_encoder else restore_embedder(earlier.read_opinions)
-                return Embedded(encoder, embedder, sample, digests)
+            sample = Sample.of_rows(drawn.pool, table["row"].to_numpy(), vectors_of(table), table["mood"].to_numpy())
+            embedder = encoder if earlier.has_encoder else Student.restore(earlier.read_opinions)
+            return Embedded(encoder, embedder, sample, kinds_of(drawn.pool, embedder), digests)
     say(f"reading clauses with {encoder.name}")
-    return Embedded(encoder, *read_pool(drawn.pool, encoder, is_whole=drawn.is_whole), digests)
+    read = read_pool(drawn.pool, encoder, is_whole=drawn.is_whole)
+    return Embedded(encoder, read.embedder, read.sample, read.kinds, digests)
 
 
 def sample_table(drawn: DatasetPool, sample: Sample) -> pa.Table:
-    """It has no text, and names each clause's author so that erasure finds it."""
-    vectors = pa.FixedSizeListArray.from_arrays(sample.vectors.astype(np.float16).ravel(), sample.vectors.shape[1])
-    columns = {"user_id": drawn.user_ids(sample.rows), "text_key": text_keys(sample.texts), "row": sample.rows}
-    return pa.table(columns | {"vector": vectors, "mood": sample.moods})
+    table = vectors_table(drawn.user_ids(sample.rows), sample.texts, sample.vectors)
+    return table.append_column("row", pa.array(sample.rows)).append_column("mood", pa.array(sample.moods))
 
 
-def _remember(encoder: Encoder, texts: list[str], table: pa.Table) -> None:
-    _, among_texts, rows = np.intersect1d(text_keys(texts), table["text_key"].to_numpy(), return_indices=True)
-    encoder.remember([texts[at] for at in among_texts], vectors_of(table)[rows])
+def encoded_table(read: ReadReviews, embedded: Embedded) -> pa.Table:
+    """What the encoder read of those reviews beyond the sample. The report's search then need not read it again."""
+    texts, in_sample = read.clauses.texts.to_pylist(), set(embedded.sample.texts)
+    rows = np.array([row for row in read.encoded if texts[row] not in in_sample], np.int64)
+    further = [texts[row] for row in rows]
+    user_ids = read.fingerprints.user_ids.take(read.clauses.reviews[rows])
+    return vectors_table(user_ids, further, embedded.encoder.embed(further))
+
+
+def recall(encoder: Encoder, flag: str, texts: list[str], earlier: ModelFolder | None) -> None:
+    """Gives the encoder the vectors of those texts that it read for an `earlier` model."""
+    if earlier and _has_same_encoder(earlier, flag):
+        with contextlib.suppress(DamageError):
+            table = stored_vectors(earlier)
+            _, among_texts, rows = np.intersect1d(text_keys(texts), table["text_key"].to_numpy(), return_indices=True)
+            encoder.remember([texts[at] for at in among_texts], vectors_of(table)[rows])
+
+
+def _has_same_encoder(folder: ModelFolder, flag: str) -> bool:
+    return folder.has_problems and folder.manifest["embedding"]["encoder"] == _identity(flag)
 
 
 def _identity(flag: str) -> str:

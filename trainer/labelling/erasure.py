@@ -7,10 +7,9 @@ from schemas import storage
 from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.forgotten import ForgottenUsers
-from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, ModelFolder
+from trainer.folder.reading import OPINIONS, PROBLEM_NAMES, PROBLEMS_FILE, QUOTES_FILE, ModelFolder
 from trainer.labelling.problem_list import digest_of, read_if_there
 from trainer.labelling.quotes import Quotes
-from trainer.opinions.classifier import NAMES_FILE
 from trainer.opinions.problem_file import Problem, format_problems, parse_problems
 
 
@@ -32,7 +31,7 @@ def without_their_words(folder: ModelFolder, forgotten: ForgottenUsers, dataset:
     files = {QUOTES_FILE: quotes.without_erased().to_bytes()}
     if (cleared := quotes.cleared(listed)) != listed:
         files[PROBLEMS_FILE] = format_problems(cleared).encode()
-    names_file = f"{OPINIONS}/{NAMES_FILE}"
+    names_file = f"{OPINIONS}/{PROBLEM_NAMES}"
     if folder.has_problems and folder.damage([names_file]):
         storage.remove([storage.join(folder.path, names_file)])  # The next run makes it again.
     elif folder.has_problems:

@@ -16,22 +16,34 @@ from schemas.forgotten import ForgottenUsers
 from schemas.overlap import Sketch, sketch_dataset
 from schemas.stages import FORGOTTEN_INPUT, Recipe, code_version, path_digest
 from trainer.data.fingerprint import fingerprint
-from trainer.folder.reading import OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder, Saved
+from trainer.folder.reading import ENCODED_FILE, OPINIONS, PROBLEMS_FILE, QUOTES_FILE, SAMPLE_FILE, ModelFolder
 from trainer.folder.writing import Opinions
 from trainer.labelling import problems
-from trainer.labelling.embeddings import Embedded, embed_pool, find_encoder, release_encoder, sample_table
-from trainer.labelling.new_problems import RecentReviews
-from trainer.labelling.pool import DatasetPool, tones_of
+from trainer.labelling.embeddings import (
+    Embedded,
+    embed_pool,
+    encoded_table,
+    find_encoder,
+    recall,
+    release_encoder,
+    sample_table,
+)
+from trainer.labelling.new_problems import ARRIVALS_FILE, BASELINE_FILE, RecentReviews
+from trainer.labelling.pool import DatasetPool, quick_tone
 from trainer.labelling.problem_list import ProblemList, digest_of, read_if_there
 from trainer.labelling.quotes import Quotes
 from trainer.labelling.settings import OpinionSettings
 from trainer.labelling.with_llm import LlmSettling
 from trainer.llm.store import AnswerStore
 from trainer.llm.survey import Survey
+from trainer.novelty.reading import ReviewReader
+from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.encoder import Encoder
 from trainer.opinions.problem_file import Problem, parse_problems
 from trainer.tone.classifier import Classifier
+from trainer.tone.clauses import Clauses
 from trainer.tone.fitting import describe, fit_tone
+from trainer.tone.model import QuickTone
 
 _NO_ENCODER = "Problems were not looked for, as {}. Topics are counted instead, and tone is less accurate."
 _WHY_NONE = {"none": "the run had no sentence encoder", "auto": "the sentence encoder could not be downloaded"}
@@ -101,9 +113,10 @@ class OpinionFit:
         tone = fit_tone(self.dataset, embedder=embedder, classifier=reader, learns=learns_tone)
         say(describe(tone.config))
         if embedded:
-            tones = tones_of(drawn.reviews, drawn.clauses, tone, embedded.embedder)
+            quick = quick_tone(tone, embedded.embedder)
+            tones = quick.of(drawn.reviews, drawn.clauses, embedded.kinds)
             sample = replace(embedded.sample, tones=tones[embedded.sample.rows])
-            self._add_problems(opinions, drawn, replace(embedded, sample=sample), tone)
+            self._add_problems(opinions, drawn, replace(embedded, sample=sample), quick)
             if embedded.embedder is not encoder:  # Its student reads from here on.
                 release_encoder()
         else:
@@ -112,24 +125,25 @@ class OpinionFit:
         opinions.details |= {"tone": tone.config, "problems_edited": self.listed.is_users}
         return self._sparing_edits(opinions)
 
-    def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded, tone: Saved) -> None:
+    def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded, tone: QuickTone) -> None:
         reviews, before = sketch_dataset(self.dataset), self.earlier.manifest if self.earlier else {}
         quotes, listed = self._quotes(), self.listed.kept(reviews, before.get("review_sketch", []))
         kept = quotes.cleared(listed or [])
-        recent = RecentReviews.draw(self.dataset, self.earlier)
+        recent = RecentReviews.of(self.dataset, self.dataset.names("reviews"), self.earlier)
         settled = self._settle_with_llm(None if listed is None else kept, embedded, quotes, reviews)
         if settled is None:
             has_new_reviews = recent.has_arrivals or reviews != before.get("review_sketch")
             discovers = listed is None or (has_new_reviews and not self.listed.is_given)
             coverage = problems.Coverage.of(None if listed is None else self.earlier)
-            settled = problems.settle(kept, drawn, recent, embedded, quotes, coverage, discovers=discovers)
+            settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
         elif settled.new:  # The language model's take the place of any that were found without it.
             listed, kept = None, []
-        stored = {**embedded.embedder.files(), **settled.classifier.files()}
+        # The encoder is kept beside a student too, for the search for new problems.
+        stored = {**embedded.encoder.files(), **embedded.embedder.files(), **settled.classifier.files()}
         opinions.contents |= {f"{OPINIONS}/{name}": data for name, data in stored.items()}
         opinions.contents |= {
             **settled.files,
-            **recent.files(embedded.embedder, settled.classifier, tone),
+            **self._search_files(recent, embedded, settled.classifier, tone),
             PROBLEMS_FILE: self.listed.extended(kept, settled.new),
             QUOTES_FILE: settled.quotes.traced([*kept, *settled.new], self.dataset).to_bytes(),
             SAMPLE_FILE: sample_table(drawn, embedded.sample).append_column(
@@ -139,6 +153,20 @@ class OpinionFit:
         opinions.details |= {"embedding": embedded.record, "review_sketch": reviews, "problems_warning": None}
         found = f"{len(settled.new):,} found" if listed is None else f"{len(kept):,} kept, {len(settled.new):,} new"
         say(f"Problems: {found}. To rename, merge, delete or add one, edit {self.listed.path} and run again.")
+
+    def _search_files(
+        self, recent: RecentReviews, embedded: Embedded, classifier: ProblemClassifier, tone: QuickTone
+    ) -> dict[str, pa.Table | bytes]:
+        compared, is_baseline = recent.draw()
+        clauses = Clauses.of(compared, self.dataset.languages)
+        recall(embedded.encoder, self.settings.embedding, clauses.texts.to_pylist(), self.earlier)
+        reader = ReviewReader(embedded.embedder, embedded.encoder, classifier, tone)
+        read = reader.read(compared, clauses)
+        return {
+            BASELINE_FILE: read.fingerprints.table().filter(is_baseline),
+            ENCODED_FILE: encoded_table(read, embedded),
+            ARRIVALS_FILE: recent.arrivals.to_bytes(),
+        }
 
     def _settle_with_llm(
         self, kept: list[Problem] | None, embedded: Embedded, quotes: Quotes, reviews: Sketch

@@ -9,19 +9,19 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from schemas.arrays import Float32Array, Int64Array
+from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 from schemas.digests import checksum
+from trainer.data.drawing import drawn_reviews, in_draw_order
 from trainer.folder.reading import TONE_FILE, Saved
 from trainer.opinions.embedder import Embedder
 from trainer.opinions.sample import POOL_CLAUSES, Pool, author_numbers
 from trainer.tone.clauses import COLUMNS, Clauses
-from trainer.tone.model import ToneModel
-from trainer.tone.questions import Asked, stored_leanings
+from trainer.tone.model import QuickTone, ToneModel
+from trainer.tone.questions import stored_leanings
 from trainer.tone.weights import WordWeights
 
 _TOKENS_A_CLAUSE = 15  # As on hotel reviews.
-_DRAWS = 2**20
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,8 @@ class DatasetPool:
     @classmethod
     def draw(cls, dataset: Dataset) -> Self:
         share = POOL_CLAUSES * _TOKENS_A_CLAUSE / _estimate_tokens(dataset)
-        parts = []
-        for name in dataset.names("reviews"):
-            shard = dataset.read_table(
-                name, [*COLUMNS, "review_id", "user_id", "twin_key", "copy_of", "sentence_parts"]
-            )
-            is_drawn = (shard["twin_key"].to_numpy() >> 8) % _DRAWS < share * _DRAWS
-            parts.append(shard.filter(is_drawn & shard["copy_of"].is_null().to_numpy()))
-        reviews = pa.concat_tables(parts).sort_by([("twin_key", "ascending"), ("review_id", "ascending")])
+        columns = [*COLUMNS, "review_id", "user_id", "sentence_parts"]
+        reviews = in_draw_order(drawn_reviews(dataset, dataset.names("reviews"), columns, share))
         clauses = Clauses.of(reviews, dataset.languages)
         authors = author_numbers(reviews["user_id"])[clauses.reviews]
         pool = Pool(clauses.texts.to_pylist(), clauses.reviews, authors, clauses.languages)
@@ -58,11 +52,11 @@ class DatasetPool:
         return self.reviews["user_id"].take(self.pool.reviews[rows])
 
 
-def tones_of(reviews: pa.Table, clauses: Clauses, fitted: Saved, embedder: Embedder) -> Float32Array:
-    """[clauses], by what `fit_tone` gave. A pretrained classifier is too slow to be asked."""
+def quick_tone(fitted: Saved, embedder: Embedder) -> QuickTone:
+    """From what `fit_tone` gave."""
     weights = fitted.files.get(TONE_FILE)
     model = ToneModel(fitted.config["languages"], WordWeights.restore(weights) if weights else None, embedder)
-    return model.of_answers(clauses, Asked.of(reviews, clauses.sentences), stored_leanings(fitted.config))
+    return QuickTone(model, stored_leanings(fitted.config))
 
 
 def text_keys(texts: Sequence[str]) -> NDArray[np.uint64]:

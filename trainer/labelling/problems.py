@@ -11,7 +11,6 @@ from schemas.arrays import BoolArray
 from schemas.folder import DamageError
 from trainer.folder.reading import SAMPLE_FILE, ModelFolder
 from trainer.labelling.embeddings import Embedded
-from trainer.labelling.new_problems import RecentReviews
 from trainer.labelling.pool import DatasetPool, text_keys
 from trainer.labelling.quotes import Quotes
 from trainer.opinions.catalogue import shipped_catalogue
@@ -59,7 +58,6 @@ class Settled:
 def settle(
     kept: list[Problem],
     drawn: DatasetPool,
-    recent: RecentReviews,
     embedded: Embedded,
     quotes: Quotes,
     coverage: Coverage,
@@ -73,15 +71,9 @@ def settle(
         if discovered.is_quoted:
             author = drawn.user_ids(sample.rows[[discovered.name_row]])[0].as_py()
             quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
+    quotes = quotes.with_loose_names(discovered.problem.name for discovered in found if discovered.is_loose)
     new = [discovered.problem for discovered in found]
     classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
-    # Discovery goes by size, and so misses a fault that only the recent reviews have.
-    for discovered, author in recent.new_problems(embedded.embedder, classifier) if discovers else ():
-        if _distinct([discovered], [*kept, *new], coverage):
-            quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
-            new.append(discovered.problem)
-    if len(new) > len(found):
-        classifier = fit_classifier([*kept, *new], sample, encoder, embedded.embedder)
     labels = classifier.label(sample.texts, sample.vectors, sample.tones)
     had_problem = labels.any(axis=1) | coverage.covered(sample.texts)
     return Settled(new, quotes, classifier, had_problem)

@@ -59,13 +59,13 @@ class SentenceRows:
         low, *_, high = self._folder.scale.values or (np.nan, np.nan)
         scores = low + (high - low) * (tone.to_numpy(zero_copy_only=False).astype(np.float64) + 1) / 2
         copied = ("review_id", "item_id", "date", "rating")
-        own = reviews.select([*copied, *tables.kept_columns(reviews)]).take(clauses.reviews)
+        copies = reviews.select([*copied, *tables.kept_columns(reviews)]).take(clauses.reviews)
         columns = [
-            *(own[name] for name in copied),
+            *(copies[name] for name in copied),
             *(clauses.numbers, clauses.offsets, clauses.texts, self._aspects(reviews, clauses)),
             *(problems, self._questions(asked), tone, pa.array(scores, from_pandas=True)),
         ]
-        return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), own)
+        return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), copies)
 
     def _opinions(self, clauses: Clauses, asked: Asked) -> tuple[Float32Array, pa.ListArray]:
         """Each clause's tone and problems, from one embedding."""
@@ -74,7 +74,7 @@ class SentenceRows:
             return self._tone.of_answers(clauses, asked, self._leanings), no_problems
         texts = clauses.texts.to_pylist()
         vectors = _vectors(self._embedder, texts, clauses.words)
-        tones = self._tone.of_answers(clauses, asked, self._leanings, vectors)
+        tones = self._tone.of_answers(clauses, asked, self._leanings, self._embedder.kinds.probabilities(vectors))
         labels = self._problems.label(texts, vectors, tones)
         tones[labels.any(axis=1) & (tones >= NEUTRAL)] = 0  # Only where a language model taught the classifier.
         if self._standing:

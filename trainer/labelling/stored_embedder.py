@@ -8,37 +8,54 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.arrays import Float32Array
-from trainer.folder.reading import SAMPLE_FILE, ModelFolder
+from trainer.folder.reading import ENCODED_FILE, SAMPLE_FILE, ModelFolder
 from trainer.labelling.pool import text_keys
 from trainer.opinions import kinds
 from trainer.opinions.arrays import Files
 from trainer.opinions.embedder import Embedder
-from trainer.opinions.restoring import restore_embedder
+from trainer.opinions.student import Student
 
 
 def stored_embedder(folder: ModelFolder, *, remembers: bool) -> Embedder | None:
-    """One that `remembers` looks up the clauses of the model's own dataset, and does not read them again."""
+    """That of its sentence rows: the encoder, or its student."""
     if folder.has_encoder:
-        return _LazyEncoder(folder, folder.read_table(SAMPLE_FILE) if remembers else None)
-    return restore_embedder(folder.read_opinions) if folder.has_problems else None
+        return stored_encoder(folder, remembers=remembers)
+    return Student.restore(folder.read_opinions) if folder.has_problems else None
 
 
-def vectors_of(sample: pa.Table) -> Float32Array:
-    vectors = sample["vector"].combine_chunks()
-    return np.array(vectors.flatten(), np.float32).reshape(len(sample), vectors.type.list_size)
+def stored_encoder(folder: ModelFolder, *, remembers: bool) -> Embedder:
+    """One that `remembers` looks up the clauses of the model's dataset, and does not read them again."""
+    return _LazyEncoder(folder, stored_vectors(folder) if remembers else None)
+
+
+def vectors_table(user_ids: pa.ChunkedArray, texts: Sequence[str], vectors: Float32Array) -> pa.Table:
+    """It has no text, and names each clause's author so that erasure finds it."""
+    halves = pa.FixedSizeListArray.from_arrays(vectors.astype(np.float16).ravel(), vectors.shape[1])
+    return pa.table({"user_id": user_ids, "text_key": text_keys(texts), "vector": halves})
+
+
+def stored_vectors(folder: ModelFolder) -> pa.Table:
+    """All that the encoder read of the model's dataset."""
+    names = [name for name in (SAMPLE_FILE, ENCODED_FILE) if name in folder.files]
+    return pa.concat_tables(folder.read_table(name, ["text_key", "vector"]) for name in names)
+
+
+def vectors_of(table: pa.Table) -> Float32Array:
+    vectors = table["vector"].combine_chunks()
+    return np.array(vectors.flatten(), np.float32).reshape(len(table), vectors.type.list_size)
 
 
 class _LazyEncoder:
-    def __init__(self, folder: ModelFolder, sample: pa.Table | None) -> None:
-        self._folder, self._sample, self._lock = folder, sample, threading.Lock()
+    def __init__(self, folder: ModelFolder, known: pa.Table | None) -> None:
+        self._folder, self._known, self._lock = folder, known, threading.Lock()
         self._loaded: Embedder | None = None
         self.kinds = kinds.KindHead.from_bytes(folder.read_opinions(kinds.FILE))
 
     def embed(self, texts: Sequence[str]) -> Float32Array:
-        if not self._sample:
+        if not self._known:
             return self._encoder().embed(texts)
-        rows = pc.index_in(text_keys(texts), self._sample["text_key"].combine_chunks())
-        vectors = vectors_of(self._sample.take(rows.fill_null(0)))
+        rows = pc.index_in(text_keys(texts), self._known["text_key"].combine_chunks())
+        vectors = vectors_of(self._known.take(rows.fill_null(0)))
         if len(unread := np.flatnonzero(np.asarray(rows.is_null()))):
             vectors[unread] = self._encoder().embed([texts[row] for row in unread.tolist()])
         return vectors
@@ -47,6 +64,8 @@ class _LazyEncoder:
         return self._encoder().files()
 
     def _encoder(self) -> Embedder:
+        from trainer.opinions.encoder import Encoder  # It imports torch, which a student's workers lack.
+
         with self._lock:
-            self._loaded = self._loaded or restore_embedder(self._folder.read_opinions)
+            self._loaded = self._loaded or Encoder.restore(self._folder.read_opinions)
             return self._loaded

@@ -5,30 +5,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.ragged import lengths_and_values, owners_of
+from trainer.data.drawing import draw_ranks, in_draw_order
 from trainer.tone import clauses
 
-COLUMNS = [*clauses.COLUMNS, "review_id", "user_id", "twin_key"]
+COLUMNS = [*clauses.COLUMNS, "sentence_parts", "review_id", "user_id", "twin_key"]
+# Of text. The encoder reads about 40% of it, and these bound its time. A month of 600 hotel reviews just fits.
+BASELINE_BYTES = 1_500_000
+RECENT_BYTES = 600_000
 _REVIEW_BYTES = 20  # What a review costs beside its text.
 
 
 class Draw:
-    """The reviews with the lowest hashes, as many as fit. The order in which they are offered changes nothing."""
+    """The reviews of the lowest ranks, as many as fit. The order in which they are offered changes nothing."""
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
-        self._cutoff = np.iinfo(np.int64).max  # The hash of the first review that did not fit.
-        self.parts: list[pa.Table] = []  # One table, once any was offered.
+        self._cutoff = np.iinfo(np.int64).max  # The rank of the first review that did not fit.
+        self._drawn: pa.Table | None = None
+
+    @property
+    def reviews(self) -> pa.Table:
+        assert self._drawn is not None, "Nothing was offered."
+        return self._drawn
 
     def offer(self, reviews: pa.Table) -> None:
-        reviews = reviews.filter(reviews["twin_key"].to_numpy() < self._cutoff)
-        reviews = in_order(pa.concat_tables([*self.parts, reviews]))
+        reviews = reviews.filter(draw_ranks(reviews) < self._cutoff)
+        reviews = in_draw_order(reviews if self._drawn is None else pa.concat_tables([self._drawn, reviews]))
         counts, sentences = lengths_and_values(reviews["sentences"])
         sizes = _REVIEW_BYTES + np.bincount(owners_of(counts), pc.binary_length(sentences).to_numpy(), len(reviews))
         fitting = int(np.searchsorted(sizes.cumsum(), self._most_bytes, side="right"))
+        ranks = draw_ranks(reviews)
         if fitting < len(reviews):
-            self._cutoff = reviews["twin_key"][fitting].as_py()
-        self.parts = [reviews.filter(reviews["twin_key"].to_numpy() < self._cutoff)]
-
-
-def in_order(reviews: pa.Table) -> pa.Table:
-    return reviews.sort_by([("twin_key", "ascending"), ("review_id", "ascending")])
+            self._cutoff = ranks[fitting]
+        self._drawn = reviews.filter(ranks < self._cutoff)

@@ -18,9 +18,10 @@ from trainer.opinions.sample import author_numbers
 
 # Tuned on the faults that benchmarks/planted_faults.toml marks for it.
 SKETCH_WIDTH = 256
-WORD_SHARE = 0.25  # Of the cosine between two complaints. The rest is their meanings'.
+WORD_SHARE = 0.4  # Of the cosine between two complaints. The rest is their meanings'.
 SHRINKAGE = 0.1  # In mean variances: what is added to each before whitening, however many the complaints.
-_LARGEST = 127
+
+_LARGEST = np.iinfo(np.int8).max
 
 
 def fingerprint(texts: Sequence[str], vectors: Float32Array, vocabulary: Vocabulary) -> NDArray[np.int8]:
@@ -42,9 +43,9 @@ def _whitened(vectors: Float32Array, is_earlier: BoolArray) -> Float32Array:
     count, width = max(len(earlier), 1), vectors.shape[1]
     variances = variances.clip(0) + max(variances.mean(), 1e-6) * (SHRINKAGE + width / count)
     whitened = centred @ (axes / np.sqrt(variances)).astype(np.float32)
-    # An earlier one played down its own direction, and would seem less like any other than a recent one does.
+    # An earlier one played down its direction, and would seem less like any other than a recent one does.
     # This gives it the cosines that it would have if it had been left out.
-    leverages = (whitened**2).sum(axis=1, keepdims=True) * is_earlier[:, None]
+    leverages = np.where(is_earlier, (whitened**2).sum(axis=1), 0)[:, None]
     corrected: Float32Array = unit_length(whitened) / np.sqrt(1 - leverages)
     return corrected
 
@@ -94,7 +95,7 @@ class Fingerprints:
     def complaint_counts(self) -> Int64Array:
         return np.bincount(self.owners, minlength=len(self))
 
-    def places(self, is_earlier: BoolArray) -> Float32Array:
+    def points_to_compare(self, is_earlier: BoolArray) -> Float32Array:
         """[complaints, width], of about unit length: the space in which they are compared with each other."""
         meanings = _whitened(unit_length(self.points[:, :-SKETCH_WIDTH].astype(np.float32)), is_earlier[self.owners])
         words = unit_length(self.points[:, -SKETCH_WIDTH:].astype(np.float32))
@@ -120,10 +121,10 @@ class Fingerprints:
         problems[owners_of(problem_counts), numbers.to_numpy()] = True
         complaint_counts, points = lengths_and_values(table["complaints"])
         return cls(
-            table["user_id"],
-            np.array(table["language"].to_pylist(), np.str_),
-            table["length"].to_numpy(),
-            problems,
-            owners_of(complaint_counts),
-            pc.list_flatten(points).to_numpy().reshape(len(points), points.type.list_size),
+            user_ids=table["user_id"],
+            languages=np.array(table["language"].to_pylist(), np.str_),
+            lengths=table["length"].to_numpy(),
+            problems=problems,
+            owners=owners_of(complaint_counts),
+            points=pc.list_flatten(points).to_numpy().reshape(len(points), points.type.list_size),
         )

@@ -1,11 +1,13 @@
 """Finds groups of like complaints that the recent reviews have and the earlier ones all but lack.
 
 This is a scan statistic (Kulldorff 1997). Each complaint drifts to the middle of its nearest ones, and the nearest few
-to that place are a candidate. Nothing draws a candidate towards the recent reviews, so it has a fair test, which
+to that centre are a candidate. Nothing draws a candidate towards the recent reviews, so it has a fair test, which
 allows for the number of candidates.
 """
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,82 +20,82 @@ from trainer.novelty.fingerprints import Fingerprints
 MOST_EARLIER_SHARE = 0.01
 LEAST_RISE = 5.0
 MOST_GROUPS = 5
-# Tuned on the faults that benchmarks/planted_faults.toml marks for it.
-DRIFTS = (5, 10, 14)  # So many neighbours move a place, in each round.
-SIZES = (8, 12, 16, 22, 30, 45, 70, 120)  # Of the candidates around a place, in authors.
+# Tuned on the faults that benchmarks/planted_faults.toml marks for it, and on draws with none.
+DRIFTS = (5, 10, 14)  # So many neighbours move a centre, in each round.
+SIZES = (8, 12, 16, 22, 30, 45, 70, 120)  # Of the candidates around a centre, in authors.
 MEMBER_PURITY = 0.6
-_MOST_SEEDS = 1_000
+# Many complaints drift to one centre and share its candidates, so there are far fewer trials than complaints.
+_FEWEST_TRIALS, _COMPLAINTS_A_TRIAL = 200, 15
+_GROWING_ROUNDS = 2
 _MOST_TAKEN = 0.25  # Of a candidate, by clearer groups.
+_MOST_COMPLAINTS_TOLD_APART = 3
+# These bound the time and the memory.
+_MOST_SEEDS = 4_000
 _SEEDS_AT_ONCE = 250
 _MOST_NEIGHBOURS = 150
-_MOST_COMPLAINTS_TOLD_APART = 3
 
 
 @dataclass(frozen=True)
 class Group:
     recent: Int64Array  # Rows of the fingerprints' complaints, the most typical first, as is the next.
     surroundings: Int64Array  # The group, and as many again of the nearest complaints.
-    is_recent: BoolArray  # [reviews]: the window in which it was found
-    earlier_share: float  # Of the reviews outside it.
+    window: int  # The one in which it was found.
+    earlier_share: float  # Of the reviews outside that window.
+
+
+class _Candidate(NamedTuple):
+    p_value: float
+    window: int
+    complaints: Int64Array
 
 
 def find_groups(reviews: Fingerprints, windows: list[BoolArray]) -> list[Group]:
     """The clearest first. Each of the `windows` marks the reviews that count as recent, in one way of looking."""
-    windows = [is_recent for is_recent in windows if is_recent.any() and not is_recent.all()]
-    if not windows or len(reviews.owners) < 2 * SIZES[0]:
+    usable = {number: marks for number, marks in enumerate(windows) if marks[reviews.owners].any() and not marks.all()}
+    if not usable or len(reviews.owners) < 2 * SIZES[0]:
         return []
-    points = reviews.places(~np.any(windows, axis=0))
-    seeds = _seeds([is_recent[reviews.owners] for is_recent in windows])
-    parts = np.array_split(seeds, -(-len(seeds) // _SEEDS_AT_ONCE) or 1)
-    neighbours = np.vstack([_neighbours(points, part) for part in parts])
-    is_counted = _is_first_in_row(reviews.authors[reviews.owners[neighbours]])
-
-    # The seeds were chosen for being recent, so every complaint counts as tried. Its candidates are nested, and are
-    # mostly its neighbours' too, so they count as one. benchmarks/new_problems.py measures the false findings.
-    level = ALPHA / (len(points) * len(windows))
-    strata, candidates = _strata(reviews), []
-    for size in SIZES:
-        is_member = is_counted & (is_counted.cumsum(axis=1) <= size)
-        for window, is_recent in enumerate(windows):
-            tested = _test(reviews.owners[neighbours], is_member, is_recent, strata)
-            passing = np.flatnonzero(tested <= level)
-            candidates += [(tested[row], window, neighbours[row][is_member[row]]) for row in passing]
-
+    points = reviews.points_to_compare(~np.any(list(usable.values()), axis=0))
     groups: list[Group] = []
     is_taken = np.zeros(len(points), np.bool_)
-    for _, window, core in sorted(candidates, key=lambda candidate: candidate[0]):
-        if len(groups) < MOST_GROUPS and is_taken[core].mean() < _MOST_TAKEN:
-            group = _grown(points, core, windows[window], reviews.owners, is_taken)
-            is_taken[core] = is_taken[group.recent] = True
+    for candidate in sorted(_candidates(reviews, points, usable), key=lambda candidate: candidate.p_value):
+        if len(groups) < MOST_GROUPS and is_taken[candidate.complaints].mean() < _MOST_TAKEN:
+            group = _grown(candidate, points, windows[candidate.window], reviews.owners, is_taken)
+            is_taken[candidate.complaints] = True
+            is_taken[group.recent] = True
             groups.append(group)
     return groups
 
 
-def with_group(
-    groups: list[Group], reviews: Fingerprints, members: Int64Array, window: BoolArray, share: float
-) -> list[Group]:
-    """And one that was found by a word. If it overlaps one of those, it is another word for the same thing."""
-    for number, group in enumerate(groups):
-        if len(np.intersect1d(reviews.owners[members], reviews.owners[group.recent])) >= _MOST_TAKEN * len(members):
-            further = members[~np.isin(members, group.recent) & group.is_recent[reviews.owners[members]]]
-            joined = replace(
-                group, recent=np.append(group.recent, further), earlier_share=max(group.earlier_share, share)
-            )
-            return [*groups[:number], joined, *groups[number + 1 :]]
-    points = reviews.places(~window)
-    order = np.argsort(-(points @ points[members].mean(axis=0)), kind="stable")
-    return [*groups, Group(order[np.isin(order, members)], order[: 2 * len(members)], window, share)][:MOST_GROUPS]
+def _candidates(reviews: Fingerprints, points: Float32Array, windows: dict[int, BoolArray]) -> list[_Candidate]:
+    """Those that pass the test."""
+    seeds = _seeds([is_recent[reviews.owners] for is_recent in windows.values()])
+    parts = np.array_split(seeds, math.ceil(len(seeds) / _SEEDS_AT_ONCE))
+    neighbours = np.vstack([_neighbours(points, part) for part in parts])
+    owners = reviews.owners[neighbours]
+    is_counted = _is_first_in_row(reviews.authors[owners])  # One person who says a thing twenty times is no trend.
+
+    # Bonferroni's correction. The seeds were chosen for being recent, so the trials are counted from every complaint.
+    trials = _FEWEST_TRIALS + len(points) / _COMPLAINTS_A_TRIAL
+    level = ALPHA / (trials * len(windows))
+    strata, candidates = _strata(reviews), []
+    for size in SIZES:
+        is_member = is_counted & (is_counted.cumsum(axis=1) <= size)
+        for window, is_recent in windows.items():
+            tested = _test(owners, is_member, is_recent, strata)
+            for row in np.flatnonzero(tested <= level):
+                candidates.append(_Candidate(tested[row], window, neighbours[row][is_member[row]]))
+    return candidates
 
 
 def _seeds(windows: list[BoolArray]) -> Int64Array:
     """Recent complaints, evenly spaced where a window has too many."""
     most = _MOST_SEEDS // len(windows)
     recent = [np.flatnonzero(is_recent) for is_recent in windows]
-    return np.unique(np.concatenate([rows[:: 1 + len(rows) // most] for rows in recent]))
+    return np.unique(np.concatenate([rows[:: math.ceil(len(rows) / most)] for rows in recent]))
 
 
 def _neighbours(points: Float32Array, seeds: Int64Array) -> Int64Array:
-    """[seeds, neighbours]: of the place to which each seed drifts, the nearest first."""
+    """[seeds, neighbours]: of the centre to which each seed drifts, the nearest first."""
     centres = points[seeds]
     for count in DRIFTS:
         centres = points[_nearest(centres @ points.T, count)].mean(axis=1)
@@ -108,7 +110,7 @@ def _nearest(similarities: Float32Array, count: int) -> Int64Array:
 
 
 def _is_first_in_row(values: Int64Array) -> BoolArray:
-    """One person who says a thing twenty times is no trend."""
+    """[rows, columns]: whether each is the first of its value in its row."""
     keys = values + np.arange(len(values))[:, None] * (values.max(initial=0) + 1)
     is_first = np.zeros(values.size, np.bool_)
     is_first[np.unique(keys, return_index=True)[1]] = True
@@ -124,35 +126,43 @@ def _strata(reviews: Fingerprints) -> Int64Array:
 
 
 def _test(owners: Int64Array, is_member: BoolArray, is_recent: BoolArray, strata: Int64Array) -> Float64Array:
-    """[candidates]: the p-value of the stratified permutation test. 1 for one that is not new, however sure."""
+    """[candidates]: the p-value of the stratified permutation test. 1 for one that is not new, however sure.
+
+    `owners` and `is_member` are [candidates, neighbours], and the other two are [reviews].
+    """
     sizes = np.bincount(strata)
     recent_shares = np.bincount(strata, is_recent) / sizes
-    places = is_member.nonzero()[0], strata[owners[is_member]]
-    members = sparse.coo_array((np.ones(len(places[0])), places), (len(owners), len(sizes))).toarray()
-    of_variance, of_third_moment = sampling_factors(members, sizes)
-    variances = recent_shares * (1 - recent_shares)
+    candidates, member_strata = is_member.nonzero()[0], strata[owners[is_member]]
+    counts = sparse.coo_array((np.ones(len(candidates)), (candidates, member_strata)), (len(owners), len(sizes)))
+    members = counts.toarray()  # [candidates, strata]
 
-    recent, expected = (is_member & is_recent[owners]).sum(axis=1), members @ recent_shares
+    recent, expected_recent = (is_member & is_recent[owners]).sum(axis=1), members @ recent_shares
     earlier, expected_earlier = members.sum(axis=1) - recent, members @ (1 - recent_shares)
-    tested = p_values(
-        recent - expected, of_variance @ variances, of_third_moment @ (variances * (1 - 2 * recent_shares))
-    )
-    is_new = recent * expected_earlier >= LEAST_RISE * earlier * expected
-    is_new &= earlier <= MOST_EARLIER_SHARE * np.count_nonzero(~is_recent)
-    return np.where(is_new, tested, 1.0)
+    variances = recent_shares * (1 - recent_shares)
+    third_moments = variances * (1 - 2 * recent_shares)
+    variance_factors, third_moment_factors = sampling_factors(members, sizes)
+    tested = p_values(recent - expected_recent, variance_factors @ variances, third_moment_factors @ third_moments)
+
+    has_risen = recent * expected_earlier >= LEAST_RISE * earlier * expected_recent
+    was_rare = earlier <= MOST_EARLIER_SHARE * np.count_nonzero(~is_recent)
+    return np.where(has_risen & was_rare, tested, 1.0)
 
 
-def _grown(points: Float32Array, core: Int64Array, window: BoolArray, owners: Int64Array, is_taken: BoolArray) -> Group:
+def _grown(
+    candidate: _Candidate, points: Float32Array, window: BoolArray, owners: Int64Array, is_taken: BoolArray
+) -> Group:
     """Outwards from a candidate's recent members, for as long as earlier complaints stay scarce among those met."""
-    is_recent = window[owners]
+    is_recent, core = window[owners], candidate.complaints
     members = core[is_recent[core]]
     purity = is_recent.mean() + MEMBER_PURITY * (1 - is_recent.mean())
-    for _ in range(2):
-        order = np.argsort(-(points @ points[members].mean(axis=0)), kind="stable")
-        order = order[~is_taken[order]]
-        inside = order[: 1 + np.argmax(np.cumsum(is_recent[order] - purity))]
+    for _ in range(_GROWING_ROUNDS):
+        nearest_first = np.argsort(-(points @ points[members].mean(axis=0)), kind="stable")
+        nearest_first = nearest_first[~is_taken[nearest_first]]
+        gains = np.where(is_recent[nearest_first], 1 - purity, -purity)
+        inside = nearest_first[: 1 + np.argmax(np.cumsum(gains))]
         if np.count_nonzero(is_recent[inside]) < len(members):
             break
         members, core = inside[is_recent[inside]], inside
-    earlier_share = len(np.unique(owners[core[~is_recent[core]]])) / np.count_nonzero(~window)
-    return Group(members, order[: 2 * len(core)], window, float(earlier_share))
+    earlier_reviews = np.unique(owners[core[~is_recent[core]]])
+    earlier_share = len(earlier_reviews) / np.count_nonzero(~window)
+    return Group(members, nearest_first[: 2 * len(core)], candidate.window, float(earlier_share))

@@ -10,13 +10,14 @@ import numpy as np
 from schemas import storage
 from schemas.arrays import BoolArray, Float32Array, Int64Array
 from schemas.tables import NEUTRAL
+from trainer.folder.reading import PROBLEM_NAMES
 from trainer.opinions.arrays import Files, ReadFile, pack_arrays, unpack_arrays
 from trainer.opinions.gate import Gate
 from trainer.opinions.kinds import KindHead
 from trainer.opinions.ngrams import Vocabulary
 from trainer.opinions.space import Linear, Points, Space
 
-NAMES_FILE, WEIGHTS_FILE = "problems-names.json", "problems-classifier.npz"
+WEIGHTS_FILE = "problems-classifier.npz"
 _MOST_EVIDENCE = 3.0
 _EVIDENCE_PER_SIMILARITY = 10.0
 
@@ -93,7 +94,7 @@ class ProblemClassifier:
             "least_probability": self.least_probability,
             "heeds_tone": self.heeds_tone,
         }
-        return {NAMES_FILE: storage.json_bytes({"names": self.names}), WEIGHTS_FILE: pack_arrays(**arrays)}
+        return {PROBLEM_NAMES: storage.json_bytes({"names": self.names}), WEIGHTS_FILE: pack_arrays(**arrays)}
 
     @classmethod
     def restore(cls, read: ReadFile) -> Self:
@@ -104,7 +105,7 @@ class ProblemClassifier:
 
         thresholds = Thresholds(**{name: float(value) for name, value in part("thresholds").items()})
         return cls(
-            names=json.loads(read(NAMES_FILE))["names"],
+            names=json.loads(read(PROBLEM_NAMES))["names"],
             gate=Gate(KindHead(**part("kinds")), arrays["gate.weights"], float(arrays["gate.bias"])),
             space=Space(**part("space"), vocabulary=Vocabulary(**part("vocabulary"))),
             prototypes=Prototypes(Linear(**part("similarity")), arrays["first_centres"], thresholds),

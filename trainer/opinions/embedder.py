@@ -23,11 +23,10 @@ class Embedder(Protocol):
     def files(self) -> Files: ...
 
 
-def describe(name: str, *, is_student: bool) -> Files:
-    return {FILE: storage.json_bytes({"encoder": name, "student": is_student})}
+def describe(name: str) -> Files:
+    return {FILE: storage.json_bytes({"encoder": name})}
 
 
-def read_description(read: ReadFile) -> tuple[str, bool]:
-    """The encoder's name, and whether its student is stored in its place."""
-    description = json.loads(read(FILE))
-    return description["encoder"], description["student"]
+def read_name(read: ReadFile) -> str:
+    """The encoder's."""
+    return str(json.loads(read(FILE))["encoder"])

@@ -48,12 +48,11 @@ class Encoder:
 
     @classmethod
     def restore(cls, read: ReadFile) -> Self:
-        name, _ = embedder.read_description(read)
+        name = embedder.read_name(read)
         return cls(name, {file: read(file) for file in network.FILES}, KindHead.from_bytes(read(kinds.FILE)))
 
     def files(self) -> Files:
-        description = embedder.describe(self.name, is_student=False)
-        return {**description, **self._network_files, kinds.FILE: self.kinds.to_bytes()}
+        return {**embedder.describe(self.name), **self._network_files, kinds.FILE: self.kinds.to_bytes()}
 
     def embed(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
         """Rounded to half precision, in which a sample is stored."""

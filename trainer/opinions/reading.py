@@ -1,5 +1,7 @@
 """Spends a fixed amount of the encoder's time on an input of any size."""
 
+from typing import NamedTuple
+
 import numpy as np
 import xxhash
 
@@ -20,35 +22,41 @@ _RANDOM_SHARE = 0.5  # Of the sample. The rest goes to likely complaints.
 _SCOUT_EPOCHS = 3
 
 
-def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> tuple[Embedder, Sample]:
-    """What is to embed this input's clauses from now on, and the clauses that the encoder read.
+class ReadPool(NamedTuple):
+    embedder: Embedder  # What is to embed this input's clauses from now on.
+    sample: Sample  # The clauses that the encoder read.
+    kinds: Float32Array  # [the pool's clauses, kinds]: their probabilities, by the embedder
 
-    `is_whole` says that the pool holds every clause of the input. The order of its rows changes nothing.
+
+def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> ReadPool:
+    """`is_whole` says that the pool holds every clause of the input.
+
+    Its reviews must be numbered at random. The order of its rows changes nothing.
     """
     rows = _distinct_rows(pool)
     texts = pool.take(rows).texts
     costs = np.array([min(len(text.encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for text in texts], np.int64)
-    if is_whole and costs.sum() <= SMALL_BYTES:
-        vectors = _read(texts, encoder)
-        moods = _moods(pool, texts, encoder.kinds.probabilities(vectors))
-        return encoder, Sample.of_rows(pool, rows, vectors, moods[rows])
+    embedder: Embedder = encoder
+    if not is_whole or costs.sum() > SMALL_BYTES:
+        rows = rows[_choose(texts, pool.reviews[rows], costs, encoder)]
+        chosen = pool.take(rows).texts
+        embedder = teach(encoder.name, encoder.kinds, chosen, _read(chosen, encoder))
+    vectors = _read(pool.take(rows).texts, encoder)
+    kinds = kinds_of(pool, embedder)
+    moods = context_moods(kinds, pool.reviews)
+    return ReadPool(embedder, Sample.of_rows(pool, rows, vectors, moods[rows]), kinds)
 
-    rows = rows[_choose(texts, costs, encoder)]
-    chosen = pool.take(rows).texts
-    vectors = _read(chosen, encoder)
-    student = teach(encoder.name, encoder.kinds, chosen, vectors)
-    moods = _moods(pool, texts, student.kinds.probabilities(student.embed(texts)))
-    return student, Sample.of_rows(pool, rows, vectors, moods[rows])
+
+def kinds_of(pool: Pool, embedder: Embedder) -> Float32Array:
+    """[clauses, kinds]. A text that recurs is embedded once."""
+    places = {text: place for place, text in enumerate(dict.fromkeys(pool.texts))}
+    probabilities = embedder.kinds.probabilities(embedder.embed(list(places)))
+    return probabilities[[places[text] for text in pool.texts]]
 
 
 def _read(texts: list[str], encoder: Encoder) -> Float32Array:
     with progress_bar("reading clauses") as show:
         return encoder.embed(texts, show)
-
-
-def _moods(pool: Pool, distinct_texts: list[str], kind_probabilities: Float32Array) -> Float32Array:
-    places = {text: place for place, text in enumerate(distinct_texts)}
-    return context_moods(kind_probabilities[[places[text] for text in pool.texts]], pool.reviews)
 
 
 def _distinct_rows(pool: Pool) -> Int64Array:
@@ -58,14 +66,15 @@ def _distinct_rows(pool: Pool) -> Int64Array:
     return by_review[np.unique(hashes[by_review], return_index=True)[1]]
 
 
-def _choose(texts: list[str], costs: Int64Array, encoder: Encoder) -> Int64Array:
+def _choose(texts: list[str], reviews: Int64Array, costs: Int64Array, encoder: Encoder) -> Int64Array:
     """The first texts, which are random ones; and later ones that a student of those takes for complaints."""
     random_count = int(np.searchsorted(costs.cumsum(), _RANDOM_SHARE * SAMPLE_BYTES))
     random_texts = texts[:random_count]
     scout = teach(encoder.name, encoder.kinds, random_texts, _read(random_texts, encoder), _SCOUT_EPOCHS)
     probabilities = encoder.kinds.states_problem(scout.embed(texts[random_count:]))
     # Drawn by probability, not from the top, which would hold only the problems that the scout already knows.
-    draws = np.random.default_rng(0).exponential(size=len(probabilities))
-    order = random_count + np.argsort(draws / (probabilities**2 + 1e-6))
+    # A review's number is its lot. So the first reviews are read most fully, as the search for new problems needs.
+    lots = 1 + reviews[random_count:]
+    order = random_count + np.argsort(lots / (probabilities**2 + 1e-6), kind="stable")
     likely = order[costs[order].cumsum() <= (1 - _RANDOM_SHARE) * SAMPLE_BYTES]
     return np.append(np.arange(random_count), np.sort(likely))

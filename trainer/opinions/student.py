@@ -28,7 +28,7 @@ class Student:
 
     @classmethod
     def restore(cls, read: ReadFile) -> Self:
-        name, _ = embedder.read_description(read)
+        name = embedder.read_name(read)
         arrays = unpack_arrays(read(FILE))
         vocabulary = Vocabulary(arrays.pop("hashes"), arrays.pop("idf"))
         layers = {layer: weights.astype(np.float32) for layer, weights in arrays.items()}
@@ -37,7 +37,7 @@ class Student:
     def files(self) -> Files:
         layers = {layer: weights.astype(np.float16) for layer, weights in self.layers.items()}
         return {
-            **embedder.describe(self.name, is_student=True),
+            **embedder.describe(self.name),
             FILE: pack_arrays(hashes=self.vocabulary.hashes, idf=self.vocabulary.idf, **layers),
             kinds.FILE: self.kinds.to_bytes(),
         }

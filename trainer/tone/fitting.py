@@ -7,6 +7,7 @@ import pyarrow as pa
 from schemas.dataset import Dataset
 from schemas.languages import language
 from schemas.ragged import lengths_and_values
+from trainer.data.drawing import drawn_reviews
 from trainer.folder.reading import TONE_FILE, Saved
 from trainer.opinions.embedder import Embedder
 from trainer.tone import lexicon, questions
@@ -105,17 +106,11 @@ def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Lean
 
 def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
     """Of about so many tokens, from the train split: its rated reviews, if it has any."""
-    rated, everyone = bool(dataset.scale), dataset.rows("train") + dataset.rows("train", rated=False)
-    share = (
-        tokens / max(dataset.vocabulary["count"].to_numpy().sum(), 1) * everyone / dataset.rows("train", rated=rated)
-    )
-    columns = [*COLUMNS, "rating", "twin_key", "copy_of", *more_columns]
-    samples = []
-    for name in dataset.shards("train", rated=rated):
-        shard = dataset.read_table(name, columns)
-        is_drawn = (shard["twin_key"].to_numpy() >> 8) % 2**20 < share * 2**20
-        samples.append(shard.filter(is_drawn & shard["copy_of"].is_null().to_numpy()))
-    return pa.concat_tables(samples)
+    rated = bool(dataset.scale)
+    train_reviews = dataset.rows("train") + dataset.rows("train", rated=False)
+    train_tokens = max(dataset.vocabulary["count"].to_numpy().sum(), 1)
+    share = tokens / train_tokens * train_reviews / dataset.rows("train", rated=rated)
+    return drawn_reviews(dataset, dataset.shards("train", rated=rated), [*COLUMNS, "rating", *more_columns], share)
 
 
 def _is_known(code: str, languages: dict[str, Any]) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pyarrow as pa
 
 from schemas.arrays import BoolArray, Float32Array
 from trainer.folder.reading import TONE_FILE, ModelFolder
@@ -51,10 +52,11 @@ class ToneModel:
         return _combined(self.evidence(clauses, self.kinds_of(clauses, vectors)), clauses)
 
     def of_answers(
-        self, clauses: Clauses, asked: Asked, leanings: Mapping[str, Leaning], vectors: Float32Array | None = None
+        self, clauses: Clauses, asked: Asked, leanings: Mapping[str, Leaning], kinds: Float32Array | None = None
     ) -> Float32Array:
-        """The same, with each answer on its question's side."""
-        kinds = self.kinds_of(clauses, vectors)
+        """The same, with each answer on its question's side. `kinds` are as `kinds_of` gives them."""
+        if kinds is None:
+            kinds = self.kinds_of(clauses)
         return leaned(_combined(self.evidence(clauses, kinds), clauses), clauses, asked, leanings, kinds)
 
     def kinds_of(self, clauses: Clauses, vectors: Float32Array | None = None) -> Float32Array | None:
@@ -83,6 +85,18 @@ class ToneModel:
     def _knows(self, source: str, clauses: Clauses) -> BoolArray:
         known = self.languages.get(source, [])
         return np.ones(len(clauses.languages), np.bool_) if known is None else np.isin(clauses.languages, known)
+
+
+@dataclass(frozen=True)
+class QuickTone:
+    """A fitted tone without its pretrained classifier, which is too slow to be asked while problems are looked for."""
+
+    model: ToneModel
+    leanings: Mapping[str, Leaning]
+
+    def of(self, reviews: pa.Table, clauses: Clauses, kinds: Float32Array | None) -> Float32Array:
+        """[clauses]. They are those of the `reviews`."""
+        return self.model.of_answers(clauses, Asked.of(reviews, clauses.sentences), self.leanings, kinds)
 
 
 def _combined(sources: dict[str, Evidence], clauses: Clauses) -> Float32Array:

@@ -1,5 +1,6 @@
 """What is new, through `run`: against a trained model, on a grown input, and in a dated input's last month."""
 
+import contextlib
 import datetime
 import json
 import shutil
@@ -14,13 +15,15 @@ import pytest
 from tests.pipelines.scoring.test_history import contents, naming
 from tests.trainer.labelling.planted_input import planted_reviews
 from tests.trainer.labelling.test_problems_in_use import QUICK, call, listed, save, truths_of
-from trainer.folder.reading import ModelFolder
+from trainer.folder.reading import ENCODED_FILE, ModelFolder
 from trainer.labelling import problems
 from trainer.labelling.new_problems import BASELINE_FILE
-from trainer.novelty import search
+from trainer.labelling.pool import text_keys
+from trainer.labelling.stored_embedder import stored_vectors
 from trainer.novelty.fingerprints import Fingerprints
 from trainer.opinions import reading
 from trainer.opinions.encoder import Encoder
+from trainer.opinions.network import Network
 from trainer.opinions.problem_file import Problem, parse_problems
 from trainer.reporting.analysis import new_findings
 from trainer.tone.model import ToneModel
@@ -34,7 +37,9 @@ def stating(truth, count, seed):
     return reviews.filter(pc.field("stated") == truth)[:count]
 
 
-MONTH = pa.concat_tables([planted_reviews(300, seed=1, without=["price"]), stating("price", PLANTED, seed=2)])
+FAULT = stating("price", PLANTED, seed=2)
+MONTH = pa.concat_tables([planted_reviews(300, seed=1, without=["price"]), FAULT])
+GROWN = pa.concat_tables([EARLIER, MONTH])
 
 
 def findings(out, kind):
@@ -46,6 +51,31 @@ def run(reviews, out, *flags):
     pq.write_table(reviews, source := out.parent / "reviews.parquet")
     assert call("run", "--input", source, "--output", out, *flags) == 0
     return out
+
+
+def printed_entry(capsys):
+    said = capsys.readouterr().err
+    (entry,) = parse_problems(said[said.index("[[problem]]") : said.rindex("]\n") + 1].encode(), "")
+    return entry
+
+
+def discovers_nothing(*_, **__):
+    """As where the fault is too small for discovery."""
+    return []
+
+
+@contextlib.contextmanager
+def as_if_large():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reading, "SMALL_BYTES", 0)
+        patch.setattr(reading, "SAMPLE_BYTES", 10_000)
+        yield
+
+
+@pytest.fixture(scope="module")
+def student_run(planted_encoder, tmp_path_factory):
+    with as_if_large():
+        return run(EARLIER, tmp_path_factory.mktemp("student") / "out", "--embedding", planted_encoder, *QUICK)
 
 
 @pytest.fixture(scope="module")
@@ -72,70 +102,88 @@ def test_a_trained_model_reports_a_new_problem_and_a_rise(first_run, tmp_path, m
     assert {truths_of(first_run)[name] for name in rises} == {"login"}
     assert contents(first_run / "model") == before
 
-    said = capsys.readouterr().err
-    (entry,) = parse_problems(said[said.index("[[problem]]") : said.rindex("]\n") + 1].encode(), "")
+    entry = printed_entry(capsys)
     assert entry.name == new["problem"]
-    assert set(entry.examples) <= set(stating("price", PLANTED, seed=2)["text"].to_pylist())
+    assert set(entry.examples) <= set(FAULT["text"].to_pylist())
 
 
-def test_a_redacted_name_has_no_rare_word(first_run, tmp_path, capsys):
+@pytest.mark.parametrize("is_rerun", [False, True])
+def test_a_redacted_name_has_no_rare_word(is_rerun, out, planted_encoder, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(problems, "discover", discovers_nothing)
     rows = MONTH.to_pylist()
     for number, row in enumerate(rows[-PLANTED:]):
         row["text"] = row["text"].replace(" ", f" zork{chr(ord('a') + number)} ", 1)
-    report = run(pa.Table.from_pylist(rows), tmp_path / "month", "--trained", first_run / "model", "--redact")
+    if is_rerun:
+        grown = pa.Table.from_pylist([*EARLIER.to_pylist(), *rows])
+        report = run(grown, out, "--embedding", planted_encoder, *QUICK, "--overwrite", "--redact")
+    else:
+        report = run(pa.Table.from_pylist(rows), tmp_path / "month", "--trained", out / "model", "--redact")
     assert len(findings(report, "new_problem")) == 1
     assert not findings(report, "problem_change")
     assert "zork" not in (report / "report-findings.json").read_text() + (report / "report.html").read_text()
     assert "zork" not in capsys.readouterr().err.partition("Writing the report")[2]
 
 
-def test_a_grown_input_gains_the_problem_and_a_rename_keeps_it_new(out, planted_encoder, monkeypatch):
-    monkeypatch.setattr(problems, "discover", lambda *_: [])  # As where the fault is too small for it.
+def test_a_grown_input_reports_the_problem_and_its_entry_keeps_it_new(out, planted_encoder, monkeypatch, capsys):
+    monkeypatch.setattr(problems, "discover", discovers_nothing)
     kept, flags = listed(out), ["--embedding", planted_encoder, *QUICK, "--overwrite"]
     assert not findings(out, "new_problem")
-    run(grown := pa.concat_tables([EARLIER, MONTH]), out, *flags)
-    *others, added = listed(out)
-    assert (others, truths_of(out)[added.name]) == (kept, "price")
+    run(GROWN, out, *flags)
     (new,) = findings(out, "new_problem")
-    assert (new["problem"], new["of"]) == (added.name, len(MONTH))
+    entry = printed_entry(capsys)
+    assert (new["problem"], new["found"], new["of"]) == (entry.name, pytest.approx(PLANTED, abs=3), len(MONTH))
+    assert set(entry.examples) <= set(FAULT["text"].to_pylist())
+    assert listed(out) == kept
 
-    save(out, [*kept, Problem("Too dear", added.examples)])
-    run(grown, out, *flags)
+    save(out, [*kept, Problem("Too dear", entry.examples)])
+    run(GROWN, out, *flags)
+    assert truths_of(out)["Too dear"] == "price"
     assert [finding["problem"] for finding in findings(out, "new_problem")] == ["Too dear"]
+    assert "[[problem]]" not in capsys.readouterr().err
 
 
 def test_a_fault_of_the_last_month_is_new_at_the_first_run(planted_encoder, tmp_path):
     first = datetime.date(2024, 1, 1)
     days = [row % 150 for row in range(len(EARLIER))] + [150 + row % 30 for row in range(len(MONTH))]
     dates = pa.array([first + datetime.timedelta(day) for day in days])
-    dated = pa.concat_tables([EARLIER, MONTH]).append_column("date", dates)
+    dated = GROWN.append_column("date", dates)
     out = run(dated, tmp_path / "out", "--embedding", planted_encoder, *QUICK)
     (new,) = findings(out, "new_problem")
     assert (truths_of(out)[new["problem"]], new["since"]) == ("price", "2024-05-30")
 
 
-def test_the_baseline_has_no_text_and_loses_a_forgotten_user(out, tmp_path):
-    user, baseline = EARLIER["user_id"][0].as_py(), out / "model" / BASELINE_FILE
-    before = pq.read_table(baseline)
-    assert [field.name for field in before.schema if "string" in str(field.type)] == ["user_id", "language"]
-    (tmp_path / "users.txt").write_text(user)
-    assert call("history", "--model", out / "model", "--forget", tmp_path / "users.txt") == 0
-    assert len(pq.read_table(baseline)) == len(before) - 1
-    assert not naming(out / "model", user)
+@pytest.mark.parametrize("name", [BASELINE_FILE, ENCODED_FILE])
+def test_what_the_search_keeps_has_no_text_and_loses_a_forgotten_user(name, student_run, tmp_path):
+    model = Path(shutil.copytree(student_run / "model", tmp_path / "model"))
+    before = pq.read_table(model / name)
+    assert {field.name for field in before.schema if "string" in str(field.type)} <= {"user_id", "language"}
+    (tmp_path / "users.txt").write_text(user := before["user_id"][0].as_py())
+    assert call("history", "--model", model, "--forget", tmp_path / "users.txt") == 0
+    assert len(pq.read_table(model / name)) == len(before) - 1
+    assert not naming(model, user)
 
 
-def test_a_student_finds_a_fault_by_its_word(out, planted_encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "SMALL_BYTES", 0)
-    shutil.rmtree(out / "model/opinions")
-    run(EARLIER, out, "--embedding", planted_encoder, *QUICK, "--overwrite")
-    assert not ModelFolder(str(out / "model")).has_encoder
-    monkeypatch.setattr(search, "find_groups", lambda *_: [])  # As where it scatters the fault's clauses.
-    rows = MONTH.to_pylist()[:-PLANTED]
-    complaints = [row for row in rows if row["stated"] in ("late", "battery", "login")]
-    for row in complaints[:30]:
-        row["text"] = row["text"].replace(" ", " wasps ", 1)
-    report = run(pa.Table.from_pylist(rows), tmp_path / "month", "--trained", out / "model")
-    assert [finding["found"] for finding in findings(report, "new_problem")] == [pytest.approx(30, abs=2)]
+def test_a_model_with_a_student_finds_a_fault_in_words_that_it_never_met(student_run, tmp_path, monkeypatch, capsys):
+    assert not ModelFolder(str(student_run / "model")).has_encoder
+    monkeypatch.setattr(Encoder, "fetch", None)
+    report = run(MONTH, tmp_path / "month", "--trained", student_run / "model")
+    (new,) = findings(report, "new_problem")
+    assert PLANTED / 2 <= new["found"] <= PLANTED  # The student passes over those that it takes for praise.
+    assert set(printed_entry(capsys).examples) <= set(FAULT["text"].to_pylist())
+
+
+def test_a_rerun_with_a_student_finds_it_and_reads_no_clause_twice(student_run, planted_encoder, tmp_path, monkeypatch):
+    out = Path(shutil.copytree(student_run, tmp_path / "out"))
+    stored = stored_vectors(ModelFolder(str(out / "model")))["text_key"].to_numpy()
+    read_texts, read = [], Network.read
+    monkeypatch.setattr(Network, "read", lambda network, *given: read_texts.extend(given[0]) or read(network, *given))
+    monkeypatch.setattr(problems, "discover", discovers_nothing)
+    with as_if_large():
+        run(GROWN, out, "--embedding", planted_encoder, *QUICK, "--overwrite")
+    assert [finding["found"] for finding in findings(out, "new_problem")] == [pytest.approx(PLANTED, abs=3)]
+    clauses = [text for text in read_texts if text.endswith(".")]  # The rest are names.
+    assert len(clauses) == len(set(clauses)) > 0
+    assert not np.isin(text_keys(clauses), stored).any()
 
 
 def test_the_baseline_counts_what_the_sentence_rows_do(planted_encoder, tmp_path, monkeypatch):

@@ -86,8 +86,8 @@ def test_a_draw_is_bounded_and_ignores_the_order():
     at_once.offer(reviews)
     for rows in np.array_split(generator.permutation(500), 7):
         in_parts.offer(reviews.take(rows))
-    assert in_parts.parts[0].equals(at_once.parts[0])
-    assert 8_000 < sum(len(text) for (text,) in at_once.parts[0]["sentences"].to_pylist()) < 10_000
+    assert in_parts.reviews.equals(at_once.reviews)
+    assert 8_000 < sum(len(text) for (text,) in at_once.reviews["sentences"].to_pylist()) < 10_000
 
 
 def test_added_reviews_stay_so_until_more_come():

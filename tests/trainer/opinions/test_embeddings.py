@@ -13,7 +13,6 @@ from trainer.opinions.encoder import ADAPTER_FILE, Encoder
 from trainer.opinions.kinds import KINDS
 from trainer.opinions.network import Network
 from trainer.opinions.reading import read_pool
-from trainer.opinions.restoring import restore_embedder
 from trainer.opinions.student import Student
 from trainer.training import hub
 
@@ -63,7 +62,7 @@ def taught():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "SMALL_BYTES", 60_000)
         patch.setattr(reading, "SAMPLE_BYTES", 50_000)
-        return pool, encoder, *read_pool(pool, encoder)
+        return pool, encoder, *read_pool(pool, encoder)[:2]
 
 
 def test_the_encoder_gives_the_mean_of_the_networks_states(tiny_folder, tiny_encoder):
@@ -75,7 +74,7 @@ def test_the_encoder_gives_the_mean_of_the_networks_states(tiny_folder, tiny_enc
 
 def test_a_restored_encoder_gives_a_text_the_same_vector_alone(tiny_encoder):
     together = tiny_encoder.embed(TEXTS)
-    restored = restore_embedder(tiny_encoder.files().__getitem__)
+    restored = Encoder.restore(tiny_encoder.files().__getitem__)
     assert (np.vstack([restored.embed([text]) for text in TEXTS]) == together).all()
     assert (restored.kinds.probabilities(together) == tiny_encoder.kinds.probabilities(together)).all()
     assert restored.embed([]).shape == (0, 32)
@@ -115,7 +114,7 @@ def test_the_shipped_text_and_adapter():
 
 def test_a_small_pool_is_read_whole_and_each_text_once():
     pool, encoder = planted_clauses(300)[0], StandInEncoder()
-    embedder, sample = read_pool(pool, encoder)
+    embedder, sample, _ = read_pool(pool, encoder)
     assert embedder is encoder
     assert sorted(sample.texts) == sorted(encoder.read) == sorted(set(pool.texts))
     assert sample.texts == pool.take(sample.rows).texts
@@ -130,6 +129,16 @@ def test_a_large_pool_costs_a_fixed_sample_that_favours_complaints(taught):
     assert encoder.kinds.states_problem(sample.vectors).mean() > encoder.kinds.states_problem(whole).mean() + 0.08
 
 
+def test_the_sample_holds_the_complaints_of_the_first_reviews(taught):
+    """The search for new problems needs those, and so has little left to read."""
+    pool, encoder, _, sample = taught
+    is_complaint = encoder.kinds.states_problem(StandInEncoder().embed(pool.texts)) > 0.5
+    is_read = np.isin(pool.texts, sample.texts)
+    first, last = np.quantile(pool.reviews, [0.1, 0.9])
+    assert is_read[is_complaint & (pool.reviews < first)].mean() > 0.9
+    assert is_read[is_complaint & (pool.reviews > last)].mean() < 0.5
+
+
 def test_the_student_gives_the_encoders_vectors_for_unseen_texts(taught, stand_in, unseen):
     texts = list(set(unseen[0].texts) - set(taught[3].texts))
     assert (taught[2].embed(texts) * stand_in.embed(texts)).sum(axis=1).mean() > 0.93
@@ -138,6 +147,6 @@ def test_the_student_gives_the_encoders_vectors_for_unseen_texts(taught, stand_i
 def test_a_restored_student_gives_a_text_the_same_vector_alone(taught, unseen):
     texts = [*TEXTS, *unseen[0].texts]
     together = taught[2].embed(texts)
-    restored = restore_embedder(taught[2].files().__getitem__)
+    restored = Student.restore(taught[2].files().__getitem__)
     assert (np.vstack([restored.embed([text]) for text in texts[:250]]) == together[:250]).all()
     assert restored.embed([]).shape == (0, together.shape[1])

@@ -1,7 +1,7 @@
 """The findings on what is new: in the recent reviews of a model's input, or in later reviews against that input."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import compress
 from typing import Any
@@ -15,29 +15,27 @@ from schemas.arrays import BoolArray, Int64Array
 from schemas.cli import say
 from schemas.dataset import Dataset
 from trainer.evaluation.excess import length_bands
-from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
-from trainer.labelling.new_problems import BASELINE_FILE, RECENT_BYTES, WORDS_FILE, stored_arrivals
-from trainer.labelling.stored_embedder import stored_embedder
+from trainer.folder.reading import ENCODED_FILE, PROBLEMS_FILE, ModelFolder
+from trainer.labelling.new_problems import BASELINE_FILE, RecentReviews, stored_reader
 from trainer.novelty import draw
 from trainer.novelty.fingerprints import Fingerprints
-from trainer.novelty.new_words import WordCounts
+from trainer.novelty.reading import ReadReviews
 from trainer.novelty.scan import LEAST_RISE, MOST_EARLIER_SHARE
-from trainer.novelty.search import NewProblem, ReadReviews
-from trainer.novelty.windows import KEY_COLUMNS, Window, recent_windows, review_keys
-from trainer.opinions.classifier import ProblemClassifier
+from trainer.novelty.search import NewProblem, new_among, new_since
+from trainer.novelty.windows import Window
+from trainer.opinions.discovery import Discovered
 from trainer.opinions.problem_file import Problem, format_problems
 from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate, significant
 from trainer.reporting.analysis.finding import Finding
-from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.marks import ClauseSet
 from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.names import Names
 from trainer.reporting.analysis.shards import Shards
 from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import counted, one_line, percent, period_name, quoted
+from trainer.tone.clauses import Clauses
 
-_ENCODER_BYTES = 600_000  # Of the new reviews, where the encoder itself must read them again.
 _LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01  # For a change in a share to be worth telling.
 # The classifier was fitted on the baseline, so the two sides are not quite alike. At 1, apps gave 4 false in 100.
 _CHANGE_BONFERRONI = 4
@@ -96,27 +94,30 @@ def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> 
 
 
 def new_findings(
-    dataset: Dataset, folder: ModelFolder, ledger: Ledger, mentions: Mentions, *, is_trained_on: bool, redact: bool
+    dataset: Dataset, folder: ModelFolder, mentions: Mentions, *, is_trained_on: bool, redact: bool
 ) -> list[Finding]:
-    if not folder.has_problems or not len(mentions.read):
+    if ENCODED_FILE not in folder.files or not len(mentions.read):
         return []
-    if is_trained_on:
-        windows = _windows(Shards(dataset), folder, ledger, mentions)
-        return list(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows))
-    if WORDS_FILE not in folder.files:
+    shards = Shards(dataset)
+    if not is_trained_on:
+        baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
+        changes = list(changes_since(baseline, mentions.problems, mentions.read, mentions.lengths))
+        unlisted = _unlisted_since(shards, folder, baseline, _risen(changes, mentions, folder))
+        return [*changes, *_tell(unlisted, folder, redact=redact)]
+
+    recent = RecentReviews.of(dataset, shards.names, folder)
+    if not recent.windows:
         return []
-    baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
-    changes = changes_since(baseline, mentions.problems, mentions.read, mentions.lengths)
-    return [*changes, *_unlisted(Shards(dataset), folder, baseline, redact=redact)]
+    windows = [Window(window.is_recent[mentions.read], window.since) for window in recent.windows]
+    listed = list(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows))
+    unlisted = _unlisted_among(recent, folder, _risen(listed, mentions, folder))
+    return [*listed, *_tell((found for found in unlisted if not _is_told(found, listed)), folder, redact=redact)]
 
 
-def _windows(shards: Shards, folder: ModelFolder, ledger: Ledger, mentions: Mentions) -> list[Window]:
-    """Of the reviews that were read."""
-    arrivals, is_added = stored_arrivals(folder), np.zeros(len(shards), np.bool_)
-    if arrivals and len(arrivals.added):
-        keys = [review_keys(reviews) for _, reviews in shards.parts(np.arange(len(shards)), KEY_COLUMNS)]
-        is_added = np.isin(np.concatenate(keys), arrivals.added)
-    return recent_windows(ledger.dates[mentions.read], is_added[mentions.read])
+def _risen(findings: list[Finding], mentions: Mentions, folder: ModelFolder) -> list[str]:
+    """The problems whose rise these findings tell, by the model's names. A redacted report has other names."""
+    told = {one.fields["problem"] for one in findings if one.fields["after"] > one.fields["before"]}
+    return [name for name, shown in zip(folder.problem_names, mentions.problems.names, strict=True) if shown in told]
 
 
 def in_recent_reviews(
@@ -132,14 +133,10 @@ def in_recent_reviews(
             continue
         told.add(shift.problem)
         name = problems.names[shift.problem]
-        fields = _fields(name, shift.found, shift.of, shift.before)
-        when = "added since the last run"
-        if window.since is not None:
-            fields["since"] = str(window.since)
-            when = f"since {period_name(date.fromisoformat(str(window.since)), 'day')}"
+        fields = _fields(name, shift.found, shift.of, shift.before) | _window_fields(window)
         text = (
-            f"{quoted(name)} is new: it was found in {shift.found:,} of the {counted(shift.of, 'review')} {when} "
-            f"({percent(shift.after)}), and in {_share(shift.before)} of the others."
+            f"{quoted(name)} is new: it was found in {shift.found:,} of the {counted(shift.of, 'review')} "
+            f"{_when(window)} ({percent(shift.after)}), and in {_share(shift.before)} of the others."
         )
         reviews = np.intersect1d(problems.reviews_with(shift.problem), rows[window.is_recent])
         place = f"problem-{shift.problem}"
@@ -171,46 +168,98 @@ def changes_since(baseline: Fingerprints, problems: Tally, rows: Int64Array, len
         yield Finding("problem_change", title, text, f"problem-{shift.problem}", fields)
 
 
-def _unlisted(shards: Shards, folder: ModelFolder, baseline: Fingerprints, *, redact: bool) -> Iterator[Finding]:
-    """The groups of complaints that are new, and that the model has no problem for."""
-    drawn = draw.Draw(_ENCODER_BYTES if folder.has_encoder else RECENT_BYTES)
+@dataclass(frozen=True)
+class _Unlisted:
+    """A group of complaints that is new, and that the model has no problem for."""
+
+    entry: Discovered
+    clauses: ClauseSet
+    searched: int  # Recent reviews.
+    total: int  # Those that they were drawn from.
+    earlier_share: float
+    window: Window | None  # None where all are recent, against the model's.
+
+
+def _unlisted_since(
+    shards: Shards, folder: ModelFolder, baseline: Fingerprints, risen: list[str]
+) -> Iterator[_Unlisted]:
+    drawn = draw.Draw(draw.RECENT_BYTES)
     for rows, part in shards.parts(np.arange(len(shards)), draw.COLUMNS):
         drawn.offer(part.append_column("row", pa.array(rows)))
-    reviews, embedder = drawn.parts[0], stored_embedder(folder, remembers=False)
-    assert embedder is not None
-    read = ReadReviews.of(reviews, shards.dataset.languages, embedder, ProblemClassifier.restore(folder.read_opinions))
-    entries, words = [], WordCounts.from_bytes(folder.read_bytes(WORDS_FILE))
-    for number, found in enumerate(read.new_since(baseline, words), 1):
+    reviews, reader = drawn.reviews, stored_reader(folder, remembers=False)
+    read = reader.read(reviews, Clauses.of(reviews, shards.dataset.languages))
+    for found in new_since(read, baseline, reader, risen):
+        clauses = _clauses(found, read, reviews["row"].to_numpy())
+        yield _Unlisted(found.entry, clauses, len(reviews), len(shards), found.earlier_share, None)
+
+
+def _unlisted_among(recent: RecentReviews, folder: ModelFolder, risen: list[str]) -> Iterator[_Unlisted]:
+    reviews, _ = recent.draw()
+    reader, rows = stored_reader(folder, remembers=True), reviews["row"].to_numpy()
+    read = reader.read(reviews, Clauses.of(reviews, recent.dataset.languages))
+    for found in new_among(read, [window.is_recent[rows] for window in recent.windows], reader, risen):
+        window = recent.windows[found.window]
+        searched, total = int(window.is_recent[rows].sum()), int(window.is_recent.sum())
+        yield _Unlisted(found.entry, _clauses(found, read, rows), searched, total, found.earlier_share, window)
+
+
+def _clauses(found: NewProblem, read: ReadReviews, ledger_rows: Int64Array) -> ClauseSet:
+    return ClauseSet(
+        name=found.entry.problem.name,
+        reviews=ledger_rows[read.clauses.reviews[found.clauses]],
+        sentences=read.clauses.numbers[found.clauses],
+        offsets=read.clauses.offsets[found.clauses],
+    )
+
+
+def _is_told(found: _Unlisted, listed: list[Finding]) -> bool:
+    """Whether a listed problem that is new has most of its reviews."""
+    told = [finding.clauses.reviews for finding in listed if finding.clauses]
+    return any(np.isin(found.clauses.reviews, reviews).mean() >= 0.5 for reviews in told)
+
+
+def _tell(unlisted: Iterable[_Unlisted], folder: ModelFolder, *, redact: bool) -> list[Finding]:
+    """Their findings. It also prints them, as entries for the model's problems."""
+    findings, entries = [], []
+    for number, found in enumerate(unlisted, 1):
         problem = found.entry.problem
         if redact:
             problem = Problem(found.entry.common_name or f"New problem {number}")
         entries.append(Problem(problem.name, problem.examples[:_EXAMPLES_SHOWN]))
-        clauses = _clauses(problem.name, found, read, reviews["row"].to_numpy())
-        yield _of_unlisted(clauses, len(reviews), len(shards), found.earlier_share)
+        findings.append(_of_unlisted(replace(found.clauses, name=problem.name), found))
     if entries:
         say(
             f"To count what is new from now on, add this to {storage.join(folder.path, PROBLEMS_FILE)}, and repeat the "
-            "run that made the model, best with these reviews in its --input:\n"
+            "run that made the model, with these reviews in its --input:\n"
             + format_problems(entries).removeprefix(format_problems([]))
         )
+    return findings
 
 
-def _clauses(name: str, found: NewProblem, read: ReadReviews, ledger_rows: Int64Array) -> ClauseSet:
-    rows = read.complaints[found.complaints]
-    return ClauseSet(
-        name, ledger_rows[read.clauses.reviews[rows]], read.clauses.numbers[rows], read.clauses.offsets[rows]
-    )
-
-
-def _of_unlisted(clauses: ClauseSet, searched: int, total: int, before: float) -> Finding:
+def _of_unlisted(clauses: ClauseSet, found: _Unlisted) -> Finding:
     count = len(np.unique(clauses.reviews))
-    among = counted(searched, "review") + ("" if searched == total else f" drawn at random from these {total:,}")
+    fields = _fields(clauses.name, count, found.searched, found.earlier_share)
+    among, others = f"these {counted(found.total, 'review')}", _MODELS_REVIEWS
+    if found.window:
+        among, others = f"the {counted(found.total, 'review')} {_when(found.window)}", "the others"
+        fields |= _window_fields(found.window)
+    if found.searched < found.total:
+        among = f"{found.searched:,} drawn at random from {among}"
     text = (
-        f"{quoted(clauses.name)} is new: it was found in {count:,} of {among} ({percent(count / searched)}), "
-        f"and in {_share(before)} of {_MODELS_REVIEWS}."
+        f"{quoted(clauses.name)} is new: it was found in {count:,} of {among} ({percent(count / found.searched)}), "
+        f"and in {_share(found.earlier_share)} of {others}."
     )
-    fields = _fields(clauses.name, count, searched, before)
     return Finding("new_problem", one_line(clauses.name), text, "new-problems", fields, clauses=clauses)
+
+
+def _when(window: Window) -> str:
+    if window.since is None:
+        return "added since the last run"
+    return f"since {period_name(date.fromisoformat(str(window.since)), 'day')}"
+
+
+def _window_fields(window: Window) -> dict[str, Any]:
+    return {} if window.since is None else {"since": str(window.since)}
 
 
 def _fields(name: str, found: int, of: int, before: float) -> dict[str, Any]:

@@ -1,0 +1,39 @@
+"""Drawing reviews by their hash, so that neither their order nor their files change the draw."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from schemas.arrays import Int64Array
+from schemas.dataset import Dataset
+
+_BUCKETS = 2**20
+_TIE_BITS = 35  # Those of a twin key above its bucket's.
+
+
+def drawn_reviews(dataset: Dataset, shards: Sequence[str], columns: Sequence[str], share: float) -> pa.Table:
+    """About that share of the reviews in these shards, without pasted copies."""
+    parts = []
+    for name in shards:
+        shard = dataset.read_table(name, list(dict.fromkeys([*columns, "twin_key", "copy_of"])))
+        is_drawn = _buckets(shard) < share * _BUCKETS
+        parts.append(shard.filter(is_drawn & shard["copy_of"].is_null().to_numpy()))
+    return pa.concat_tables(parts)
+
+
+def draw_ranks(reviews: pa.Table) -> Int64Array:
+    """[reviews]: a smaller draw holds those of lower rank, so draws of any sizes are nested."""
+    ties = reviews["twin_key"].to_numpy() >> (63 - _TIE_BITS)
+    ranks: Int64Array = (_buckets(reviews) << _TIE_BITS) + ties
+    return ranks
+
+
+def in_draw_order(reviews: pa.Table) -> pa.Table:
+    keys = pa.table({"rank": draw_ranks(reviews), "review_id": reviews["review_id"]})
+    return reviews.take(pc.sort_indices(keys, [("rank", "ascending"), ("review_id", "ascending")]))
+
+
+def _buckets(reviews: pa.Table) -> Int64Array:
+    buckets: Int64Array = (reviews["twin_key"].to_numpy() >> 8) % _BUCKETS
+    return buckets

@@ -1,0 +1,70 @@
+"""Reading reviews for the search: their problems as the model labels them, and their complaints by the encoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from schemas.arrays import BoolArray, Float32Array, Int64Array
+from trainer.novelty.fingerprints import Fingerprints, fingerprint
+from trainer.opinions.classifier import ProblemClassifier
+from trainer.opinions.embedder import Embedder
+from trainer.tone.clauses import Clauses
+from trainer.tone.model import QuickTone
+
+# Tuned on the faults that benchmarks/planted_faults.toml marks for it.
+# By these a student spares the encoder 60% of a hotel's text, and loses one planted clause in fourteen.
+_MOST_TONE = 0.05
+_LEAST_PROBABILITY = 0.2  # That a clause states a problem.
+
+
+@dataclass(frozen=True)
+class ReadReviews:
+    clauses: Clauses
+    fingerprints: Fingerprints
+    complaints: Int64Array  # The clauses that have a fingerprint.
+    vectors: Float32Array  # [complaints]: the encoder's
+    encoded: Int64Array  # The clauses that the encoder read, complaints or not.
+
+    @property
+    def complaint_texts(self) -> list[str]:
+        return list(self.clauses.texts.take(self.complaints).to_pylist())
+
+
+@dataclass(frozen=True)
+class ReviewReader:
+    """A student gives no meaning to a word that it never met, so fingerprints are always the encoder's."""
+
+    embedder: Embedder  # That of the sentence rows: the encoder, or its student.
+    encoder: Embedder
+    classifier: ProblemClassifier
+    tone: QuickTone
+
+    def read(self, reviews: pa.Table, clauses: Clauses) -> ReadReviews:
+        texts = clauses.texts.to_pylist()
+        vectors = self.embedder.embed(texts)
+        tones = self.tone.of(reviews, clauses, self.embedder.kinds.probabilities(vectors))
+        labels = self.classifier.label(texts, vectors, tones)
+
+        may_complain = self.embedder.kinds.states_problem(vectors) >= _LEAST_PROBABILITY
+        encoded = np.flatnonzero(may_complain & (np.nan_to_num(tones) <= _MOST_TONE))
+        meanings = self.encoder.embed([texts[row] for row in encoded])
+        is_complaint = self.encoder.kinds.states_problem(meanings) >= _LEAST_PROBABILITY
+        complaints, meanings = encoded[is_complaint], meanings[is_complaint]
+        fingerprints = Fingerprints(
+            user_ids=reviews["user_id"],
+            languages=np.array(reviews["language"].to_pylist(), np.str_),
+            lengths=np.bincount(clauses.reviews, pc.utf8_length(clauses.texts), len(reviews)).astype(np.int64),
+            problems=_by_review(labels, clauses.reviews, len(reviews)),
+            owners=clauses.reviews[complaints],
+            points=fingerprint([texts[row] for row in complaints], meanings, self.classifier.space.vocabulary),
+        )
+        return ReadReviews(clauses, fingerprints, complaints, meanings, encoded)
+
+
+def _by_review(labels: BoolArray, owners: Int64Array, count: int) -> BoolArray:
+    has_problem = np.zeros((count, labels.shape[1]), np.bool_)
+    clauses, problems = labels.nonzero()
+    has_problem[owners[clauses], problems] = True
+    return has_problem
