@@ -74,8 +74,16 @@ def as_if_large():
 
 @pytest.fixture(scope="module")
 def student_run(planted_encoder, tmp_path_factory):
+    """It has met no word of the fault, not even in praise."""
+    is_about_price = pc.match_substring_regex(EARLIER["text"], "(?i)price|fee|subscription")
     with as_if_large():
-        return run(EARLIER, tmp_path_factory.mktemp("student") / "out", "--embedding", planted_encoder, *QUICK)
+        return run(
+            EARLIER.filter(pc.invert(is_about_price)),
+            tmp_path_factory.mktemp("student") / "out",
+            "--embedding",
+            planted_encoder,
+            *QUICK,
+        )
 
 
 @pytest.fixture(scope="module")

@@ -68,7 +68,7 @@ def read_texts(monkeypatch):
     """Each text that an encoder's network reads from now on. No encoder remembers an earlier test's."""
     texts, read = [], Network.read
     embeddings._fetch.cache_clear()
-    monkeypatch.setattr(Network, "read", lambda network, given: texts.extend(given) or read(network, given))
+    monkeypatch.setattr(Network, "read", lambda network, given, _: texts.extend(given) or read(network, given))
     return texts
 
 

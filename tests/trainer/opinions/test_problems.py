@@ -152,7 +152,9 @@ def test_tiny_inputs_and_an_empty_list(stand_in, count, given):
 
 
 def test_a_student_and_a_classifier_are_restored_without_torch():
-    code = "import sys, trainer.opinions.restoring, trainer.opinions.classifier; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys, trainer.labelling.stored_embedder, trainer.opinions.classifier; sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
