@@ -24,10 +24,10 @@ def place_bare_names(draft: Draft, known_name: str | None) -> None:
             continue
         is_name = is_called("name", column.name) and not column.is_prose
         is_place = is_called("place", column.name) and column.comes_in_runs
-        may_be_reviewer = (has_item or column.distinct_share >= 0.5) and column in draft.free("user_id")
+        may_be_reviewer = is_name and (has_item or column.distinct_share >= 0.5) and column in draft.free("user_id")
         if column.name == item_name or is_place or (is_name and _names_item(draft, column)):
             draft.found.setdefault("item_id", [column])
-        elif is_name and may_be_reviewer and column.could_be_people(longest_name):
+        elif may_be_reviewer and column.could_be_people(longest_name):
             draft.found.setdefault("user_id", [column])
 
 

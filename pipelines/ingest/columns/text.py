@@ -124,9 +124,10 @@ def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
         return True
     if is_called("description", column.name):
         return draft.has_column_called("help_desk")
-    if is_called("doubtful", column.name) or (draft.column_for("text") and has_model_output(draft)):
+    is_asked = mentions(column.name, "wishes") if has_listed_name else _asks_for_opinion(column)
+    if not is_asked or is_called("doubtful", column.name):
         return False
-    return mentions(column.name, "wishes") if has_listed_name else _asks_for_opinion(column)
+    return not (draft.column_for("text") and has_model_output(draft))
 
 
 def _has_open_answers(draft: Draft, column: Column) -> bool:

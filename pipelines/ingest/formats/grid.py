@@ -23,10 +23,10 @@ class Grid:
     """Gathers the rows of a batch."""
 
     def __init__(self, part: FilePart) -> None:
-        keys = column_keys(part.names)
+        indexes = {key: index for index, key in enumerate(column_keys(part.names))}
         self._path = part.path
         self._header = list(map(normalise_name, part.names))
-        self._indexes = {name: keys.index(name) for name in part.wanted}
+        self._indexes = {name: indexes[name] for name in part.wanted}
         index_of_field = {field: self._indexes.get(names[0]) for field, names in part.layout.columns.items()}
         self.rating = index_of_field.get("rating")
         self._text = index_of_field.get("text") or 0
@@ -35,10 +35,10 @@ class Grid:
         last_needed = self._text if part.purpose == "scoring" else max(self._text, self.rating or 0)
         self._least_cells = last_needed + 1
 
-        self.width = len(keys)
+        self.width = len(part.names)
         # A header may end in empty cells that its rows lack. A text that spills into them has lost its quotes.
         headers = part.wordings or part.names
-        named = (index + 1 for index, key in enumerate(keys) if headers[index] or key in self._indexes)
+        named = (index + 1 for key, index in indexes.items() if headers[index] or key in self._indexes)
         self.used = max(named, default=0) if any(part.names) else self.width  # The width without those cells.
 
         self._rows: list[list[str]] = []
