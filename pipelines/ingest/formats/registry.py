@@ -11,7 +11,7 @@ import tarfile
 from types import ModuleType
 
 from pipelines.ingest import streams
-from pipelines.ingest.formats import delimited, json_array, json_lines, parquet, tang, workbook
+from pipelines.ingest.formats import delimited, json_array, json_lines, json_table, parquet, tang, workbook
 from pipelines.ingest.part import FilePart
 from pipelines.ingest.source import Source
 from schemas.errors import UserError
@@ -20,6 +20,7 @@ from schemas.errors import UserError
 FORMATS: dict[str, ModuleType] = {
     "parquet": parquet,
     "workbook": workbook,
+    "json_table": json_table,
     "json_lines": json_lines,
     "json_array": json_array,
     "tang": tang,

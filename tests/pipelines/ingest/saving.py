@@ -102,6 +102,10 @@ SAVERS = {
     "json array": lambda rows: json.dumps(rows, default=str).encode(),
     "json objects, printed": lambda rows: as_json_lines(rows, indent=2).encode(),
     "json, wrapped": lambda rows: json.dumps({"data": {"reviews": rows}}, default=str, indent=1).encode(),
+    "json by column": lambda rows: json.dumps(
+        {name: {number: row[name] for number, row in enumerate(rows)} for name in rows[0]}, default=str
+    ).encode(),
+    "json by row number": lambda rows: json.dumps(dict(enumerate(rows)), default=str, indent=1).encode(),
     "parquet": lambda rows: as_parquet(rows, row_group_size=3),
     "workbook": as_workbook,
 }

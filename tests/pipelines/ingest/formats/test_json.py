@@ -24,6 +24,9 @@ A, B = '{"text": "a", "rating": 1}', '{"text": "b", "rating": 2}'
         f'{{"tags": [{{"id": 1}}], "reviews": [\n{A},\n{B}\n], "total": 2}}',
         f'{{"reviews": [{A}]}}\n{{"reviews": [{B}]}}\n',
         f'{{"review": [{A}, {B}]}}',
+        '\ufeff{"text": {"7": "a", "3": "b"}, "rating": {"3": 2, "7": 1}}',
+        f'{{"0": {A}, "1": {B}}}',
+        f'{{"votes": {{"1": 3, "2": 5}}, {A[1:]}\n{B}',
     ],
 )
 def test_layouts(save, text):

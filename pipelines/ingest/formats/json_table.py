@@ -1,0 +1,84 @@
+"""A table as pandas' `to_json` saves it: an object of columns that number their rows, or an object of numbered rows.
+
+A row's cells may lie all over the file, so it is read whole.
+"""
+
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import ijson
+
+from pipelines.ingest import decoding, streams
+from pipelines.ingest.limits import MAX_JSON_TABLE_BYTES
+from pipelines.ingest.objects import keys_of, numbered_rows
+from pipelines.ingest.part import FilePart, RawRows
+from pipelines.ingest.source import Source
+from schemas.errors import UserError
+
+TITLE = "JSON table"
+_BLOCK_BYTES = 1 << 20
+_EVENTS_LOOKED_AT = 10_000
+
+
+def recognises(source: Source) -> bool:
+    return _numbered_level(source.text) is not None
+
+
+def inspect(source: Source) -> list[FilePart]:
+    details = {"encoding": source.encoding, "dialect": {"is_by_column": _numbered_level(source.text) == 1}}
+    rows, _ = _rows(source.part("json_table", (), **details))
+    return [source.part("json_table", keys_of(rows), **details)]
+
+
+def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    rows, size = _rows(part)
+    step = max(1, len(rows) * batch_bytes // size)
+    for start in range(0, len(rows), step):
+        yield numbered_rows(rows[start : start + step], part, start + 1)
+
+
+def _numbered_level(start: bytes) -> int | None:
+    """0 if the outer keys number the rows, and 1 if the inner ones do. None if `start` begins no such table."""
+    keys: list[list[str]] = [[], []]
+    depth = 0
+    with contextlib.suppress(ijson.JSONError, UnicodeError):  # The file goes on, or reading it will say what is wrong.
+        for event, value in islice(ijson.basic_parse(start, multiple_values=True), _EVENTS_LOOKED_AT):
+            if event == "map_key":
+                if depth <= 2:
+                    keys[depth - 1].append(value)
+            elif event.startswith("end_"):
+                depth -= 1
+            elif depth < 2 and (event != "start_map" or (depth == 0 and keys[0])):
+                return None
+            elif event.startswith("start_"):
+                depth += 1
+    return next((level for level in (1, 0) if keys[1] and all(map(str.isdecimal, keys[level]))), None)
+
+
+def _rows(part: FilePart) -> tuple[list[Any], int]:
+    """Return the rows, and the size of their JSON."""
+    data = bytearray()
+    for block in decoding.utf8_blocks(part, _BLOCK_BYTES):
+        data += block
+        if len(data) > MAX_JSON_TABLE_BYTES:
+            raise UserError(
+                f"{part.path} is a JSON table of over {MAX_JSON_TABLE_BYTES >> 20} MB. Save it as Parquet, or with "
+                "to_json(orient='records')."
+            )
+    try:
+        table = json.loads(data, strict=False)
+    except (ValueError, RecursionError):
+        raise streams.damaged(part.path, "its JSON is cut short or broken") from None
+    if not part.dialect["is_by_column"]:
+        return list(table.values()), len(data)
+    rows: dict[str, dict[str, Any]] = defaultdict(dict)
+    for column, cells in table.items():
+        if not isinstance(cells, dict):
+            raise streams.damaged(part.path, f"{column!r} is no column, as the keys before it are")
+        for number, cell in cells.items():
+            rows[number][column] = cell
+    return list(rows.values()), len(data)
