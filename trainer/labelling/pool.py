@@ -36,7 +36,7 @@ class DatasetPool:
     @classmethod
     def draw(cls, dataset: Dataset) -> Self:
         share = POOL_CLAUSES * _TOKENS_A_CLAUSE / _estimate_tokens(dataset)
-        columns = [*COLUMNS, "review_id", "user_id", "sentence_parts"]
+        columns = [*COLUMNS, "review_id", "user_id", "item_id", "name_of_item", "sentence_parts"]
         reviews = in_draw_order(drawn_reviews(dataset, dataset.names("reviews"), columns, share))
         clauses = Clauses.of(reviews, dataset.languages)
         authors = author_numbers(reviews["user_id"])[clauses.reviews]
@@ -46,6 +46,15 @@ class DatasetPool:
     @property
     def digest(self) -> str:
         return checksum("\n".join(self.pool.texts).encode() + self.pool.authors.tobytes())
+
+    @property
+    def item_names(self) -> list[str]:
+        """An item's id is often its name."""
+        return [
+            name
+            for column in ("item_id", "name_of_item")
+            for name in self.reviews[column].unique().drop_null().to_pylist()
+        ]
 
     def user_ids(self, rows: Int64Array) -> pa.ChunkedArray:
         """Of these clauses' authors."""

@@ -66,7 +66,8 @@ def settle(
 ) -> Settled:
     sample, encoder = embedded.sample, embedded.encoder
     catalogue = shipped_catalogue() if encoder.name == DEFAULT else None
-    found = _distinct(discover(sample, encoder, kept, catalogue=catalogue), kept, coverage) if discovers else []
+    found = discover(sample, encoder, kept, catalogue=catalogue, item_names=drawn.item_names) if discovers else []
+    found = _distinct(found, kept, coverage)
     for discovered in found:
         if discovered.is_quoted:
             author = drawn.user_ids(sample.rows[[discovered.name_row]])[0].as_py()

@@ -19,6 +19,7 @@ from trainer.opinions.sample import Sample
 _MOST_FEATURES = 20_000
 _LEAST_TYPICAL_WEIGHT = 0.5  # In the centre by which a group is named. The most typical member has 1.
 # Tuned on the faults that benchmarks/planted_faults.toml marks for it.
+_LEAST_COMPLAINING = 0.75  # The mean probability. With less, a group is only a new subject, such as a seasonal dish.
 _LEAST_SHARED = 0.5  # Of a group's complaints, for it to be a problem that is listed.
 _LEAST_REACHED = 0.15  # Of that problem's earlier reviews.
 
@@ -54,7 +55,8 @@ def _new_problems(
     groups = [
         group
         for group in find_groups(reviews, windows)
-        if not (_same_problems(group, read, reviews, windows[group.window], reader.classifier) & has_risen).any()
+        if reader.encoder.kinds.states_problem(read.vectors[group.recent]).mean() >= _LEAST_COMPLAINING
+        and not (_same_problems(group, read, reviews, windows[group.window], reader.classifier) & has_risen).any()
     ]
     if not groups:
         return []

@@ -1,6 +1,6 @@
 """Finds the concrete problems of an input, as entries of a problems file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,7 +40,12 @@ class Discovered:
 
 
 def discover(
-    sample: Sample, encoder: Embedder, kept: Sequence[Problem] = (), seed: int = 0, catalogue: Catalogue | None = None
+    sample: Sample,
+    encoder: Embedder,
+    kept: Sequence[Problem] = (),
+    seed: int = 0,
+    catalogue: Catalogue | None = None,
+    item_names: Collection[str] = (),
 ) -> list[Discovered]:
     """The largest first. With `kept`, only new problems, among the complaints that those do not cover.
 
@@ -71,7 +76,7 @@ def discover(
     found = [found[number] for number in worthy]
     if catalogue is None:
         return found
-    names = NameJudge(sample, complaints, encoder, catalogue).names(
+    names = NameJudge(sample, complaints, encoder, catalogue, item_names).names(
         groups=[np.flatnonzero(labels[:, number]) for number in worthy],
         quotes=[entry.problem.name for entry in found],
         taken=[problem.name for problem in kept],

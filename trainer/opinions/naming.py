@@ -49,7 +49,7 @@ _LOOSE_END = regex.compile(
 # Half a sentence is no name at any cost: "Though the patient is in pain", "Sound quality is not".
 _UNFINISHED = regex.compile(
     r"(?i)^(?:if|though|although|while|until|unless|since|maybe|what if)\s"
-    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|though|that|so|too|\w+n['’]t|not|very)$"
+    r"|\s(?:or|but|and|the|a|an|of|to|with|is|was|are|were|be|been|though|that|so|too|\w+n['’]t|not|very)$"
 )
 
 

@@ -16,7 +16,7 @@ from trainer.opinions.sample import Sample
 # Set by reading the subjects of the problems of twelve public exports.
 _TELLING_LIFT = 6.0  # A word that is so many times commoner in a group than elsewhere counts in full.
 _LEAST_LIFT = 3.0  # With less, the word is what all the reviews are about: "the app".
-_LEAST_SHARE = 0.3  # Of a group's clauses, which must have its subject.
+_LEAST_SHARE = 0.4  # Of a group's clauses, which must have its subject.
 _FEWEST_NOUN_USES = 2
 _LEAST_NOUN_SHARE = 0.04  # Of a word's clauses. In so many, it must stand as a noun does.
 _COMPOUND_SHARE = 0.55  # Of a word's uses in the group, which have one content word beside it: "boarding pass".

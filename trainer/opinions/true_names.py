@@ -49,11 +49,14 @@ COEFFICIENTS: dict[Kind, Features] = {
     ),
 }
 # These were chosen on the same problems. A name that says what goes wrong may be true of so much less of the group
-# than its subject is. A broad one gets half of that.
-CONCRETE_BONUS = 0.2
+# than its subject is. A broad one says less.
+CONCRETE_BONUS, BROAD_BONUS = 0.25, 0.15
 _LEAST_SHARE_FOR_BONUS = 0.6
 LEAST_TRUE_SHARE = 0.5  # A name that is true of less makes no headline.
-_TWIN_NAME_COSINE, _TWIN_CENTRE_COSINE = 0.55, 0.65  # Set by reading the closest pairs of four public exports.
+_LEAST_SHARE_OF_AN_EXAMPLE = 0.4  # Of a name that opens its subject's: "Seats are cramped, and other complaints..."
+# Set by reading the closest pairs of eleven public exports.
+_TWIN_NAME_COSINE, _TWIN_CENTRE_COSINE = 0.55, 0.65
+_SAME_CENTRE_COSINE = 0.75  # Whatever their names.
 _NARROW_CANDIDATES = 2
 _LONGEST_NAME = 80  # In characters. A headline shows no more.
 
@@ -84,14 +87,14 @@ class Candidate:
 def merit(true_share: float, kind: Kind, *, is_broad: bool) -> float:
     if kind == "subject" or true_share < _LEAST_SHARE_FOR_BONUS:
         return true_share
-    return true_share + (CONCRETE_BONUS / 2 if is_broad else CONCRETE_BONUS)
+    return true_share + (BROAD_BONUS if is_broad else CONCRETE_BONUS)
 
 
 @dataclass(frozen=True)
 class TrueName:
     text: str
     is_quoted: bool  # It is, or begins with, the first group's quote.
-    is_loose: bool  # It is true of too few of its clauses, though no other name does better.
+    is_loose: bool  # It is true of too few of its clauses, or says nothing, and no other name does better.
     groups: tuple[int, ...]  # Those that earn the same name, or nearly, are one problem. The first is the largest.
 
 
@@ -111,11 +114,20 @@ class _Choice:
     def is_twin_of(self, other: Self) -> bool:
         """Two problems such as "luggage" and "bags" would each have half of the true count."""
         has_like_name = self.name_vector @ other.name_vector >= _TWIN_NAME_COSINE
-        return self.key == other.key or bool(has_like_name and self.centre @ other.centre >= _TWIN_CENTRE_COSINE)
+        least_cosine = _TWIN_CENTRE_COSINE if has_like_name else _SAME_CENTRE_COSINE
+        return self.key == other.key or bool(self.centre @ other.centre >= least_cosine)
 
 
 class NameJudge:
-    def __init__(self, sample: Sample, complaints: Complaints, encoder: Embedder, catalogue: Catalogue) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        complaints: Complaints,
+        encoder: Embedder,
+        catalogue: Catalogue,
+        item_names: Collection[str] = (),
+    ) -> None:
+        self._item_names = {name.casefold().removeprefix("the ") for name in item_names}
         self._sample, self._space, self._encoder, self._catalogue = sample, complaints.space, encoder, catalogue
         self._language = language(sample.main_language)
         self.subjects = Subjects(sample)
@@ -145,6 +157,8 @@ class NameJudge:
         name = TrueName(best.text, best.kind == "quoted", best.true_share < LEAST_TRUE_SHARE, groups)
         if best.kind != "subject" or not choice.subject:
             return name
+        if choice.subject.term.removeprefix("the ") in self._item_names:
+            return replace(name, is_loose=True)  # "Complaints about" the company are no problem.
         forms = self._language.subject_names(choice.subject.term)
         assert forms
         others = [other for other in choices if other is not choice]
@@ -155,14 +169,13 @@ class NameJudge:
                 return replace(name, text=text, is_quoted=example.kind == "quoted")
         # The count of "Complaints about the seats" would be false where "Seats are cramped" has some of them.
         is_shared = any(other.subject and other.subject.stem == choice.subject.stem for other in others)
-        return replace(name, text=forms.beside_others) if is_shared else name
+        return replace(name, text=forms.beside_others, is_loose=True) if is_shared else name
 
     def _is_good_example(self, name: Candidate, subject: Subject) -> bool:
-        """Whether it may open its subject's name: "Seats are cramped, and other complaints about the seats"."""
         # A quote inside a longer name cannot be traced to its author again, so it must give nobody away.
         if name.is_broad or (name.kind == "quoted" and not self.subjects.has_only_common_words(name.text)):
             return False
-        return name.true_share >= LEAST_TRUE_SHARE and self.subjects.says_more(name.text, subject)
+        return name.true_share >= _LEAST_SHARE_OF_AN_EXAMPLE and self.subjects.says_more(name.text, subject)
 
     def candidates(self, rows: Int64Array, quote: str, subject: Subject | None) -> list[Candidate]:
         """The names that these clauses of the sample might be given, the best first."""

@@ -46,8 +46,7 @@ def write_report(
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
     contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_trained_on=not new_reviews)
     trust = contents.checks.trust if contents.checks else None
-    mentions = contents.answers.mentions
-    new = new_findings(reported, folder, mentions, is_trained_on=not new_reviews, redact=settings.redact)
+    new = new_findings(reported, folder, contents.answers, is_trained_on=not new_reviews, redact=settings.redact)
     found = findings(contents.answers, contents.words, trust, contents.problem_trust, further=[*new, *contents.praised])
     listed = {
         "coverage": round(contents.answers.mentions.coverage, 4),

@@ -23,6 +23,7 @@ from trainer.labelling.stored_embedder import stored_vectors
 from trainer.novelty.fingerprints import Fingerprints
 from trainer.opinions import reading
 from trainer.opinions.encoder import Encoder
+from trainer.opinions.kinds import KindHead
 from trainer.opinions.network import Network
 from trainer.opinions.problem_file import Problem, parse_problems
 from trainer.reporting.analysis import new_findings
@@ -148,6 +149,11 @@ def test_a_grown_input_reports_the_problem_and_its_entry_keeps_it_new(out, plant
     assert truths_of(out)["Too dear"] == "price"
     assert [finding["problem"] for finding in findings(out, "new_problem")] == ["Too dear"]
     assert "[[problem]]" not in capsys.readouterr().err
+
+
+def test_a_new_subject_that_is_no_plain_complaint_is_no_new_problem(first_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(KindHead, "states_problem", lambda _, vectors: np.full(len(vectors), 0.5))
+    assert not findings(run(MONTH, tmp_path / "month", "--trained", first_run / "model"), "new_problem")
 
 
 def test_a_fault_of_the_last_month_is_new_at_the_first_run(planted_encoder, tmp_path):

@@ -22,7 +22,7 @@ encoder, (texts, cases) = Encoder.fetch(), json.load(sys.stdin)
 rows = np.arange(len(texts))
 vectors, tones = encoder.embed(texts), np.full(len(texts), -0.6)
 sample = Sample(texts, rows, rows, np.full(len(texts), "en"), rows, vectors, rows * np.nan, tones)
-judge = NameJudge(sample, Complaints.of(sample, encoder.kinds), encoder, shipped_catalogue())
+judge = NameJudge(sample, Complaints.of(sample, encoder.kinds), encoder, shipped_catalogue(), ["The Couch"])
 named = {}
 for case, (groups, taken) in cases.items():
     names = judge.names([np.array(rows) for rows in groups.values()], list(groups), taken)
@@ -69,6 +69,7 @@ def named():
         "twins": ({"Promised for Monday": late[:5], "In time for her birthday": late[3:]}, []),
         "synonyms": ({"My cat sleeps badly": sofa, "I keep tripping": couch}, []),
         "loose": ({"Towels were stained": [towels[3], late[2], late[3], parrot[0], sofa[3], couch[4]]}, []),
+        "item": ({"I keep tripping": couch}, []),
         "taken": ({"Promised for Monday": late}, [LATE.upper()]),
     }
     output = subprocess.run(
@@ -101,8 +102,9 @@ def test_groups_of_one_subject_in_two_words_are_one_problem(named):
 
 
 @pytest.mark.runners
-def test_a_group_that_no_name_fits_is_marked_as_loose(named):
-    assert [is_loose for _, _, is_loose in named["loose"]] == [True]
+@pytest.mark.parametrize("case", ["loose", "item"])
+def test_a_group_that_no_name_fits_or_that_shares_only_an_item_is_marked_as_loose(named, case):
+    assert [is_loose for _, _, is_loose in named[case]] == [True]
 
 
 @pytest.mark.runners

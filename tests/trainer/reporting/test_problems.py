@@ -89,11 +89,16 @@ def problems_rated(counts, penalties, noise, usual=4.0):
     ],
 )
 def test_a_problem_goes_before_a_commoner_one_only_if_it_clearly_costs_more(counts, penalties, first):
-    assert problems_rated(counts, penalties, noise=1.0)[0]["problem"] == PROBLEMS[first]
+    assert problems_rated(counts, penalties, noise=1.0, usual=3.5)[0]["problem"] == PROBLEMS[first]
+
+
+def test_a_remark_of_content_reviewers_goes_after_a_rarer_problem_that_hurts():
+    ranked = problems_rated((300, 25), (0.0, 2.0), noise=0.4, usual=4.5)
+    assert [finding["problem"] for finding in ranked] == [PROBLEMS[1], PROBLEMS[0]]
 
 
 def test_a_trivial_effect_on_the_rating_is_neither_told_nor_put_first():
-    common, rare = problems_rated((1_500, 30), (0.15, 2.0), noise=0.1)
+    common, rare = problems_rated((1_500, 30), (0.15, 1.0), noise=0.1, usual=3.0)
     assert ("cost" in common, "stars" in common["text"]) == (False, False)
     assert ("They give 2.0 stars" in rare["text"], "off the average" in rare["text"]) == (True, False)
 

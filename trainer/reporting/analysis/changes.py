@@ -85,7 +85,7 @@ class Timeline:
         dates = ledger.dates[mentions.read]
         dates = dates[~np.isnat(dates)]
         if not len(dates):
-            return LeftOut("The reviews have no dates.")
+            return LeftOut("The reviews have no dates that could be read.")
         first_and_last = periods.usual_range(dates)
         period = periods.suitable_period(first_and_last, len(dates))
         starts, review_periods = periods.numbered(ledger.dates, first_and_last, period)

@@ -20,6 +20,7 @@ from trainer.reporting.analysis.tally import Tally
 _LEAST_COST = 1 / 100  # Of the scale's span: 0.04 stars. Nobody would notice less in an average rating.
 _SAFE_COUNT = 20  # Fewer reviews may all be misread, and their ratings are too few to put a price on.
 _MOST_PRAISE = 1 / 8  # Of a problem's clauses. With more, it has been taken for its subject: "quick check-in" too.
+_LEAST_UNHAPPY = 0.1  # Of a problem's reviews. With fewer, it goes after the problems that hurt.
 _PRAISE_TO_COMPLAINTS = 2  # A topic with less praise than so many times its complaints is disputed, not praised.
 
 
@@ -58,11 +59,13 @@ class Ranking:
     def of_problems(cls, ledger: Ledger, mentions: Mentions) -> Self:
         """A problem with no clear cost is still a finding, as it names what is wrong."""
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
-        is_clear = _is_borne_out(mentions.problems, unhappy(ledger, mentions))
+        is_unhappy = unhappy(ledger, mentions)
+        is_clear = _is_borne_out(mentions.problems, is_unhappy)
         is_clear &= mentions.problem_praise <= _MOST_PRAISE
         is_clear[list(mentions.loose_problems)] = False
         entries = [replace(entry, is_clear=bool(is_clear[entry.subject])) for entry in ranking.entries]
         clear = _commonest_unless_costlier([entry for entry in entries if entry.is_clear], LEAST_GAP * ledger.span)
+        clear.sort(key=lambda entry: _is_a_quibble(entry, mentions.problems, is_unhappy))
         unclear = sorted((entry for entry in entries if not entry.is_clear), key=lambda entry: -entry.count)
         return replace(ranking, entries=clear + unclear)
 
@@ -172,6 +175,11 @@ def _are_clear(
     plain_gaps = [means.gap if means else 0 for means in mean_ratings]
     is_large: BoolArray = np.minimum(penalties.values, plain_gaps) >= least_penalty
     return significant(p_values(penalties.values, variances)) & is_large
+
+
+def _is_a_quibble(entry: Ranked, problems: Tally, is_unhappy: BoolArray) -> bool:
+    """Whether nearly all who mention it are content, and rate no lower for it."""
+    return not entry.is_costed and bool(is_unhappy[problems.reviews_with(entry.subject)].mean() < _LEAST_UNHAPPY)
 
 
 def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> list[Ranked]:

@@ -25,7 +25,9 @@ from trainer.novelty.search import NewProblem, new_among, new_since
 from trainer.novelty.windows import Window
 from trainer.opinions.discovery import Discovered
 from trainer.opinions.problem_file import Problem, format_problems
+from trainer.reporting.analysis.change_findings import change_findings
 from trainer.reporting.analysis.comparison import Comparison
+from trainer.reporting.analysis.contents import Answers
 from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate, significant
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.marks import ClauseSet
@@ -94,14 +96,15 @@ def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> 
 
 
 def new_findings(
-    dataset: Dataset, folder: ModelFolder, mentions: Mentions, *, is_trained_on: bool, redact: bool
+    dataset: Dataset, folder: ModelFolder, answers: Answers, *, is_trained_on: bool, redact: bool
 ) -> list[Finding]:
+    mentions = answers.mentions
     if ENCODED_FILE not in folder.files or not len(mentions.read):
         return []
     shards = Shards(dataset)
     if not is_trained_on:
         baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
-        changes = list(changes_since(baseline, mentions.problems, mentions.read, mentions.lengths))
+        changes = _well_named(changes_since(baseline, mentions.problems, mentions.read, mentions.lengths), mentions)
         unlisted = _unlisted_since(shards, folder, baseline, _risen(changes, mentions, folder))
         return [*changes, *_tell(unlisted, folder, redact=redact)]
 
@@ -109,9 +112,15 @@ def new_findings(
     if not recent.windows:
         return []
     windows = [Window(window.is_recent[mentions.read], window.since) for window in recent.windows]
-    listed = list(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows))
-    unlisted = _unlisted_among(recent, folder, _risen(listed, mentions, folder))
+    listed = _well_named(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows), mentions)
+    trends = [one for one in change_findings(answers) if one.kind == "problem_change" and one.fields.get("still_holds")]
+    unlisted = _unlisted_among(recent, folder, _risen([*listed, *trends], mentions, folder))
     return [*listed, *_tell((found for found in unlisted if not _is_told(found, listed)), folder, redact=redact)]
+
+
+def _well_named(findings: Iterable[Finding], mentions: Mentions) -> list[Finding]:
+    loose_names = {mentions.problems.names[problem] for problem in mentions.loose_problems}
+    return [finding for finding in findings if finding.fields["problem"] not in loose_names]
 
 
 def _risen(findings: list[Finding], mentions: Mentions, folder: ModelFolder) -> list[str]:
