@@ -30,6 +30,7 @@ def palate(tmp_path, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_an_edit_reaches_every_output_without_training(palate, tmp_path):
     out, flags = tmp_path / "out", ["--aspects", "hotel", "--text_models", "ridge", "--pretrained", "none"]
     palate("run", *flags)
@@ -56,6 +57,7 @@ def test_an_edit_reaches_every_output_without_training(palate, tmp_path):
     assert palate("run", *flags).count("up to date") == 4
 
 
+@pytest.mark.slow
 def test_an_edit_outlives_every_later_run(palate, tmp_path):
     seeds = tmp_path / "out/dataset/aspects.toml"
     palate("preprocess")
@@ -74,6 +76,7 @@ def test_an_edit_outlives_every_later_run(palate, tmp_path):
     assert b'"room" = ' in seeds.read_bytes()
 
 
+@pytest.mark.slow
 def test_an_edit_during_a_run_stays_for_the_next(palate, tmp_path, monkeypatch):
     seeds, check = tmp_path / "out/dataset/aspects.toml", publishing.checked_counts
     palate("preprocess")
@@ -85,6 +88,7 @@ def test_an_edit_during_a_run_stays_for_the_next(palate, tmp_path, monkeypatch):
     assert Dataset(str(seeds.parent)).aspect_names == ["sleep", "swimming"]
 
 
+@pytest.mark.slow
 def test_a_model_that_learns_from_aspects_must_be_trained_again(palate, tmp_path):
     flags = ["--model", "huan", "--epochs", 1, "--width", 8, "--pretrained", "none"]
     palate("run", *flags)
@@ -92,6 +96,7 @@ def test_a_model_that_learns_from_aspects_must_be_trained_again(palate, tmp_path
     assert "the list of aspects that it learnt from changed.\nAdd --overwrite" in palate("run", *flags, status=2)
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_file_that_the_flag_names_is_noticed(palate, tmp_path):
     (seeds := tmp_path / "mine.toml").write_bytes(MINE)
     palate("preprocess", "--aspects", seeds)

@@ -72,6 +72,7 @@ def test_anonymous_rows_repeat_only_to_the_second(preprocess, date, kept):
     assert preprocess(page * 3, *QUICK).manifest["counts"]["kept"] == kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--columns", "review_id=review_id"]], ids=["succeeds", "fails"])
 def test_check_foresees_what_the_run_does(tmp_path, capsys, flags):
     reviews = [row | {"review_id": n // 2} for n, row in enumerate(rated([1, 2, 3, 4, 5] * 4))]
@@ -88,6 +89,7 @@ def palate(*flags, **environment):
     return subprocess.run(command, capture_output=True, encoding="latin-1", env=os.environ | environment, check=False)
 
 
+@pytest.mark.slow
 def test_a_terminal_that_lacks_a_reviews_characters(tmp_path):
     reviews = [
         {"text": f"The staff at the desk was good to us 😊 on night {n}.", "rating": n % 5 + 1} for n in range(40)
@@ -98,6 +100,7 @@ def test_a_terminal_that_lacks_a_reviews_characters(tmp_path):
         assert (done.returncode, "good to us ? on night" in done.stdout) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_refusal_ends_with_a_command_that_works(tmp_path):
     reviews = [{"Stars": n % 5 + 1, "Overall": n * 2 % 5 + 1, "Why?": f"It was slow on day {n}."} for n in range(20)]
     (path := tmp_path / "my survey.csv").write_text(as_csv(reviews))

@@ -32,6 +32,7 @@ def skipped(said):
     return [stage for stage in ("dataset", "model", "report") if f"The {stage} is up to date" in said.err]
 
 
+@pytest.mark.slow
 def test_a_second_run_redoes_only_what_changed(palate, reviews, tmp_path):
     flags = ["run", "--input", reviews, "--output", tmp_path / "out", *QUICK]
     first = palate(*flags)
@@ -66,6 +67,7 @@ def test_a_second_run_redoes_only_what_changed(palate, reviews, tmp_path):
     assert skipped(palate(*flags, "--overwrite")) == []
 
 
+@pytest.mark.slow
 def test_an_edited_csv_stays_until_its_report_is_replaced_and_is_then_kept_beside_it(palate, reviews, tmp_path):
     flags, table = ["run", "--input", reviews, "--output", tmp_path / "out", *QUICK], tmp_path / "out/report-items.csv"
     palate(*flags)

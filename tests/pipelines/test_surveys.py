@@ -32,6 +32,7 @@ def findings(folder, kind):
     return [finding for finding in listed if finding["kind"] == kind]
 
 
+@pytest.mark.slow
 def test_the_wishes_of_a_single_open_question_are_the_thing_to_fix(tmp_path):
     answers = [wish.format(f"slides of week {week}") for wish in WISHES for week in range(3)]
     said = run(tmp_path, {IMPROVE: [*answers, "Nothing, the room was lovely.", "All good, keep it up"]})

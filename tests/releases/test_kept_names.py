@@ -33,6 +33,7 @@ def keep_as(folder, kind, name, **changes):
     path.write_text(json.dumps(manifest | changes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["question", "problems", "copy_of"])
 def test_it_opens_scores_and_reports_with_a_prefix(tmp_path, name):
     shutil.unpack_archive(answers_archive(2), tmp_path)

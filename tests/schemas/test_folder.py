@@ -8,6 +8,7 @@ from schemas.folder import DATASET, MODEL, Folder, sealed
 from tests.schemas.writing import label_of, start, write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["removed", "cut short", "swapped"])
 def test_a_damaged_shard_is_named(folder, damage):
     for label in ("one", "two"):

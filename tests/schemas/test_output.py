@@ -86,6 +86,7 @@ def test_a_first_run_may_fail_at_any_point(folders, fault):
     assert after >= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["killed", "full disk"])
 def test_an_overwrite_may_fail_at_any_point(folders, fault):
     labels = []
@@ -306,6 +307,7 @@ def test_an_amendment_touches_only_the_files_that_it_names(folder, monkeypatch):
     assert Folder(folder, DATASET).first_run == first.run != Folder(folder, DATASET).manifest["run"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["killed", "full disk"])
 def test_an_amendment_may_fail_at_any_point(folders, fault):
     labels = []
@@ -321,6 +323,7 @@ def test_an_amendment_may_fail_at_any_point(folders, fault):
     assert labels == sorted(labels, reverse=True)
 
 
+@pytest.mark.slow
 def test_a_reader_gets_the_output_from_before_an_amendment_or_after_it(folders):
     seen = []
     for seed, path in zip(range(20), folders, strict=False):

@@ -93,6 +93,7 @@ def test_a_users_setting_for_blas_stands():
     assert output_of(UNTIL_NUMPY, "trainer.train", OPENBLAS_THREAD_TIMEOUT="25") == "25"
 
 
+@pytest.mark.slow
 def test_the_library_leaves_its_hosts_settings_alone():
     program = "import os, threading, pipelines.scoring\n"
     program += "print(os.environ.get('OPENBLAS_THREAD_TIMEOUT'), threading.active_count())"
@@ -111,6 +112,7 @@ def test_threads_that_share_a_core_count_as_busy_and_sleeping_ones_do_not():
     assert output_of(SHARING_A_CORE) == ""
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="a team of two never spins on one core")
 def test_on_a_busy_machine_a_commands_team_keeps_its_size_and_sleeps_between_operations():

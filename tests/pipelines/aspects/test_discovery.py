@@ -179,6 +179,7 @@ def test_a_sample_that_leaves_some_files_out_is_the_same_in_any_layout(preproces
     assert scattered.read_bytes(ASPECTS_FILE) == preprocess(rows[::-1], "--expansion", "none").read_bytes(ASPECTS_FILE)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.lists(st.sampled_from(WORDS), min_size=1, max_size=6), st.integers(1, 3)), min_size=1))
 def test_any_few_words_give_seeds_that_load(tmp_path_factory, reviews):

@@ -49,6 +49,7 @@ def test_a_seeds_file_sets_the_aspects_and_labels_rare_words(preprocess, tmp_pat
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "flags", "message"),
     [

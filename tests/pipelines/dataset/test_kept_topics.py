@@ -47,6 +47,7 @@ def seeds(tmp_path):
     return tmp_path / "out/dataset/aspects.toml"
 
 
+@pytest.mark.slow
 def test_next_month_keeps_the_topics_until_their_file_is_deleted(palate, seeds):
     def run(rows, *flags, status=0):
         return palate(rows, "--model", "majority", "--pretrained", "none", *flags, verb="run", status=status)
@@ -67,12 +68,14 @@ def test_next_month_keeps_the_topics_until_their_file_is_deleted(palate, seeds):
     assert b"basket" not in first
 
 
+@pytest.mark.slow
 def test_mostly_new_reviews_start_afresh(palate, seeds):
     palate(JANUARY)
     assert KEPT not in palate(JANUARY[:40] + FEBRUARY, "--overwrite")
     assert b"basket" in seeds.read_bytes()
 
 
+@pytest.mark.slow
 def test_other_flags_or_a_later_discovery_start_afresh(palate, seeds, monkeypatch):
     palate(JANUARY)
     folder = str(seeds.parent)
@@ -100,6 +103,7 @@ def test_an_earlier_releases_topics_are_not_kept(version, tmp_path):
     assert kept_topics.earlier_topics(folder, settings, has_forgotten_users=False) is None
 
 
+@pytest.mark.slow
 def test_after_an_erasure_nothing_that_only_they_wrote_is_kept(palate, seeds, tmp_path):
     theirs = [row | {"user_id": "ann"} for row in month(3, 30, "The zither was wobbly.")]
     palate(JANUARY + theirs)

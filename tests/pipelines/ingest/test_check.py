@@ -46,6 +46,7 @@ def test_it_names_the_columns_that_it_does_not_use(save):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("verb", "check"), [*((verb, False) for verb in VERBS), ("run", True), ("preprocess", True)])
 def test_help_and_check_import_nothing_slow(save, verb, check):
     path = save("text,rating\nFine,4\nPoor,2\nGood,5\n")

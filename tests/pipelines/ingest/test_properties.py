@@ -29,6 +29,7 @@ ROWS = st.fixed_dictionaries(
 FIRST = {"review_id": "r", "user_id": "u", "item_id": "i", "rating": 4.0, "date": datetime(2020, 1, 1), "text": "Hi"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVERS)
 @settings(max_examples=25)
 @given(data=st.data(), rows=st.lists(ROWS, max_size=8), compress=st.sampled_from([bytes, *COMPRESSORS.values()]))
@@ -50,6 +51,7 @@ def test_a_saved_table_reads_back(tmp_path_factory, way, data, rows, compress):
     assert records_from_dicts(rows, InputOptions()).records.drop_columns(list(PROVENANCE)).to_pylist() == result.content
 
 
+@pytest.mark.slow
 def test_damaged_files_lose_no_row_and_raise_nothing_unexpected(tmp_path: Path):
     outcomes = {run_case(seed, tmp_path / "case") for seed in range(150)}
     assert outcomes == {"read", "read with rejects", "refused"}

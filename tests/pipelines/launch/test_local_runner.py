@@ -45,6 +45,7 @@ def test_every_task_may_run_twice(job, tmp_path):
     assert content(tmp_path) == job.expected
 
 
+@pytest.mark.slow
 def test_no_element_is_lost_when_hundreds_of_megabytes_cross_a_stage(output, tmp_path):
     def graph(pipeline):
         large = pipeline | beam.Create(range(1000)) | beam.Map(lambda number: (number, bytes(200_000)))
@@ -68,6 +69,7 @@ def test_a_free_worker_takes_the_work_that_a_busy_one_cannot(output, tmp_path):
     assert sorted(numbers) == list(range(10))
 
 
+@pytest.mark.slow
 def test_a_worker_has_one_thread_for_arithmetic_and_opens_no_port(output, tmp_path):
     def look(_):
         ports = [
@@ -85,6 +87,7 @@ def test_a_worker_has_one_thread_for_arithmetic_and_opens_no_port(output, tmp_pa
     assert seen == [{"is_launcher": False, "threads": 1, "listening": 0}]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or os.path.exists("/dev/nvidiactl"), reason="workers are spawned there")
 def test_workers_are_forked_from_a_launcher_that_has_used_torchs_threads_and_do_not_wait_for_them():
     script = """

@@ -162,6 +162,7 @@ def test_the_manuals_server_answers_over_http(model, predictor, tmp_path, monkey
         assert [post(body)[0] for body in ("{broken", '[{"txet": "Fine."}]', "")] == [400] * 3
 
 
+@pytest.mark.slow
 def test_it_needs_no_beam_and_no_library_of_frames():
     heavy = {"apache_beam", "torch", "pandas", "polars"}
     program = f"import sys, pipelines.scoring; sys.exit(bool({heavy} & sys.modules.keys()))"

@@ -45,6 +45,7 @@ def test_new_reviews_are_read_with_the_models_topics_and_tone(ratings, model, js
     assert len(dataset.scale) == (0 if ratings in ("blank", "absent") else 5)
 
 
+@pytest.mark.slow
 def test_a_model_of_the_first_release_reports_on_new_reviews(jsonl, tmp_path):
     shutil.unpack_archive(archive_of("time-split", 1), tmp_path)
     assert run_trained(tmp_path / "models/palate", jsonl("new.jsonl", NEW), tmp_path / "out") == 0

@@ -1,10 +1,13 @@
 import json
 
+import pytest
+
 from tests.pipelines.launch.commands import content, run_preprocess
 from tests.pipelines.scoring.test_history import GONE, naming
 from tests.synthetic import synthetic_reviews
 
 
+@pytest.mark.slow
 def test_a_dataset_holds_nothing_of_a_forgotten_user(tmp_path, capsys):
     rows = synthetic_reviews(200).to_pylist()
     theirs = [row for row in rows if row["user_id"] == GONE]

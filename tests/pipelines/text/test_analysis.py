@@ -85,6 +85,7 @@ def test_a_long_line_is_cut_between_sentences_or_words():
     assert (len(sentences[0]), tokens.types["word"].to_pylist(), len(tokens.ids)) == (3, ["word"], 2000)
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(st.sampled_from(list("abN't .!\n<>&/8é😀\xa0好")) | st.characters(codec="utf-8")), max_size=5))
 def test_each_review_is_analysed_as_it_would_be_alone(texts):
     sentences, tokens = analysed(texts)

@@ -79,6 +79,7 @@ def test_the_check_names_the_cause_and_not_the_key(server, monkeypatch, reply, c
     assert KEY[:8] not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_the_check_finds_a_wrong_model_path_or_port(server):
     with pytest.raises(UserError, match="model 'other' not found"):
         chat_with(server, "other").check()
@@ -115,6 +116,7 @@ def test_a_model_that_has_no_system_role_gets_one_message(server):
     assert server.requests[-1].body["messages"] == [{"role": "user", "content": TRIAL.text}]
 
 
+@pytest.mark.slow
 def test_a_server_that_hangs_stops_the_run(server, monkeypatch):
     monkeypatch.setattr(client, "_TRIAL_SECONDS", 0.05)
     released = threading.Event()

@@ -12,6 +12,7 @@ def population(size, share, generator):
     return stated, generator.random(size) < np.where(stated, 0.6, 0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "read", "further", "share"),
     [(20_000, 500, 2_000, 0.2), (20_000, 300, 2_000, 0.002), (1_000, 950, 50, 0.01), (400, 30, 370, 0.1)],

@@ -47,6 +47,7 @@ def random():
     return np.random.default_rng(0)
 
 
+@pytest.mark.slow
 def test_planted_costs_lie_in_their_intervals_though_complaints_and_harsh_people_go_together(random):
     """Value costs nothing. Its complaints only come with those of the room, and from people who rate low anyway."""
     count, each, inside = 1_500, np.array([1.0, 0.5, 0]), []
@@ -111,6 +112,7 @@ def test_fix_first_says_when_many_complaining_reviews_name_no_aspect(crashes, sh
     assert f"20 of the {len(reviews) - 1} reviews that could be read" in first["text"]
 
 
+@pytest.mark.slow
 def test_the_ratings_of_two_groups_do_not_drown_among_aspects_and_shuffled_show_nothing(random):
     ratings = np.repeat([1, 5, 1, 5], [29, 12, 42, 60])
     mentions, stores = mentions_of(tones_of(random.random((143, 3)) < 0.3, random)), np.repeat(["a", "b"], [41, 102])
@@ -173,6 +175,7 @@ def test_a_planted_change_is_found_with_its_aspect_and_start(spell, shares, says
     assert found[-1]["low"] < shares[1] - shares[0] < found[-1]["high"]
 
 
+@pytest.mark.slow
 def test_a_new_fault_is_found_among_many_old_complaints_as_contented_reviewers_have_it_too(random, monkeypatch):
     def is_found(ledger, mentions):
         return any(
@@ -222,6 +225,7 @@ def test_a_change_that_every_aspect_shares_is_said_to_be_that(random):
     assert [(sorted(finding["aspects"]), finding["since"]) for finding in found] == [(ASPECTS, "2020-04-27")]
 
 
+@pytest.mark.slow
 def test_shuffled_authors_items_and_dates_give_no_finding(random):
     """Invariant 7. Complaints are rare and come together, as in real reviews, and most groups are tiny."""
     count = 2_000

@@ -242,6 +242,7 @@ def test_a_full_page_keeps_to_its_bytes_and_says_what_it_left_out(palate_report,
     assert report.csv == palate_report.csv
 
 
+@pytest.mark.slow
 def test_a_file_with_no_ratings_is_ranked_by_its_complaints(tmp_path):
     pq.write_table(synthetic_reviews(300).select(["text", "date"]), tmp_path / "comments.parquet")
     run.main(
@@ -285,6 +286,7 @@ def test_every_other_model_shows_what_it_has(model, small_dataset, tmp_path, mon
     assert ("With no history" in report.html) == (model in {*WITH_USER_VECTORS, "p-cnn", "p-cnn-lstm"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["palate", "huan"])
 def test_bare_texts_with_nothing_held_out(model, tmp_path):
     bare = {"user_id": None, "item_id": None, "date": None, "split": "train"}
@@ -299,6 +301,7 @@ def test_bare_texts_with_nothing_held_out(model, tmp_path):
     assert "Blank: no text and no rating 1 Rejected 2 no text 2" in text_of(report.card("row-counts"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "changes", "says"),
     [
@@ -318,6 +321,7 @@ def test_degenerate_reviews(count, changes, says, tmp_path, recwarn):
     assert [str(warning.message) for warning in recwarn] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unread", [{"north"}, {"north", "south"}])
 def test_complaints_that_could_not_be_read_are_not_counted_as_none(unread, tmp_path):
     rows = [row | {"item_id": ("north", "south")[number % 2]} for number, row in enumerate(worded_reviews(80))]

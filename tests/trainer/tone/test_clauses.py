@@ -48,6 +48,7 @@ def test_a_sentence_is_cut_between_opinions_and_nowhere_else(code, marked):
     assert texts == [part.rstrip() for part in marked.split("|")]
 
 
+@pytest.mark.slow
 def test_clauses_cover_any_sentence_and_do_not_depend_on_their_batch():
     draw = random.Random(0)
     parts = [

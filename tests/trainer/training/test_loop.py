@@ -112,6 +112,7 @@ def test_the_epoch_is_chosen_on_dev(tmp_path):
     assert metrics["dev"]["log_loss"] == pytest.approx(best["dev_loss"], abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("personal", "blind"), [("huan", "huan-usr"), ("p-cnn", "cnn")])
 def test_a_model_learns_its_users_habits(personal, blind, tmp_path):
     data = write_dataset(tmp_path / "data", synthetic_reviews(1000), shard_rows=1000).path

@@ -4,6 +4,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from tests.trainer.datasets import review, synthetic_reviews, tiny_settings, write_dataset
 from trainer.fitting import train
 from trainer.folder.reading import ModelFolder
@@ -30,6 +32,7 @@ def test_two_processes_share_the_default_models_tasks_and_fit_what_one_does(tiny
     assert (tmp_path / "two/weights.safetensors").read_bytes() == (tmp_path / "one/weights.safetensors").read_bytes()
 
 
+@pytest.mark.slow
 def test_two_processes_share_each_epoch_of_uneven_shards_and_one_writes_the_model(tmp_path):
     # Shards of 70, 70 and 23 rows, and long reviews that make a batch with nothing for the second process.
     rows = [*synthetic_reviews(), *(review(n, [[5] * 300]) for n in (500, 501, 502))]

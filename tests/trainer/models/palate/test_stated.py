@@ -50,6 +50,7 @@ def test_ratings_teach_a_new_wording_to_all_but_the_member_that_leaves_them_out(
     np.testing.assert_allclose(found.shares[:, BARE], [NONE, 0.7])
 
 
+@pytest.mark.slow
 def test_the_shipped_prior_is_what_the_written_examples_give():
     examples = written_examples()
     candidates = [example.candidate for example in examples]
