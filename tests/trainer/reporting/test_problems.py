@@ -141,9 +141,10 @@ def test_a_review_counts_once_for_a_problem_whatever_its_clauses_and_their_tone(
     assert of_kind("problem", answers) == []
 
 
-def test_a_problem_that_is_often_found_in_praise_is_no_finding():
+@pytest.mark.parametrize("tone", [0.9, 0.0])
+def test_a_problem_that_is_often_found_in_praise_or_in_plain_remarks_is_no_finding(tone):
     cold, lift = [("Cold water.", [], -0.9, PROBLEMS[0])], [("No lift.", [], -0.9, PROBLEMS[1])]
-    rows = sentence_rows([cold] * 30 + [lift] * 30 + [[("A fine lift.", [], 0.9, PROBLEMS[1])]] * 10)
+    rows = sentence_rows([cold] * 30 + [lift] * 30 + [[("A fine lift.", [], tone, PROBLEMS[1])]] * 10)
     answers = Answers.of(ledger_of(70), Mentions.collect([rows], dict.fromkeys(ASPECTS, ""), PROBLEMS))
     assert [finding["problem"] for finding in of_kind("problem", answers)] == [PROBLEMS[0]]
 

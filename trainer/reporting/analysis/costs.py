@@ -19,7 +19,7 @@ from trainer.reporting.analysis.tally import Tally
 # Set by judgement.
 _LEAST_COST = 1 / 100  # Of the scale's span: 0.04 stars. Nobody would notice less in an average rating.
 _SAFE_COUNT = 20  # Fewer reviews may all be misread, and their ratings are too few to put a price on.
-_MOST_PRAISE = 1 / 8  # Of a problem's clauses. With more, it has been taken for its subject: "quick check-in" too.
+_TOO_MILD = 1 / 4  # Of a problem's clauses. With so many, it has been taken for its subject: "a fair price" too.
 _LEAST_UNHAPPY = 0.1  # Of a problem's reviews. With fewer, it goes after the problems that hurt.
 _PRAISE_TO_COMPLAINTS = 2  # A topic with less praise than so many times its complaints is disputed, not praised.
 
@@ -61,7 +61,7 @@ class Ranking:
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
         is_unhappy = unhappy(ledger, mentions)
         is_clear = _is_borne_out(mentions.problems, is_unhappy)
-        is_clear &= mentions.problem_praise <= _MOST_PRAISE
+        is_clear &= mentions.problem_mildness < _TOO_MILD
         is_clear[list(mentions.loose_problems)] = False
         entries = [replace(entry, is_clear=bool(is_clear[entry.subject])) for entry in ranking.entries]
         clear = _commonest_unless_costlier([entry for entry in entries if entry.is_clear], LEAST_GAP * ledger.span)

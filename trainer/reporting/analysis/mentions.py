@@ -42,7 +42,7 @@ class Mentions:
     coverage: float  # The share of texts that name a topic.
 
     problems: Tally
-    problem_praise: Float64Array  # [problems]: the share of each one's clauses that read as praise
+    problem_mildness: Float64Array  # [problems]: the share of each one's clauses that are no plain complaint
     vague_topics: frozenset[int] = frozenset()  # Named by such words as "good & app". They make no finding.
     loose_problems: frozenset[int] = frozenset()  # Their names fit too few of their clauses. Nor do they make one.
 
@@ -59,13 +59,13 @@ class Mentions:
         """The parts follow each other in the ledger."""
         mention_parts, text_parts = [np.zeros(0, summing.MENTION)], [np.zeros(0, summing.TEXT)]
         problem_parts = [sparse.csr_array((0, len(problem_names)), dtype=np.int32)]
-        problem_praise = np.zeros(len(problem_names))
+        problem_mildness = np.zeros(len(problem_names))
         for sums in parts:
             sums.mentions["review"] += sum(map(len, text_parts))
             mention_parts.append(sums.mentions)
             text_parts.append(sums.texts)
             problem_parts.append(sums.problems)
-            problem_praise += sums.problem_praise
+            problem_mildness += sums.problem_mildness
         texts = np.concatenate(text_parts)
         problems = Tally(list(problem_names), sparse.vstack(problem_parts, format="csr").tocsc())
 
@@ -93,7 +93,7 @@ class Mentions:
             text_tallies=texts["tallies"],
             coverage=float(texts["has_topic"].sum() / max(len(texts), 1)),
             problems=problems,
-            problem_praise=problem_praise / problems.clauses.sum(axis=0).clip(min=1),
+            problem_mildness=problem_mildness / problems.clauses.sum(axis=0).clip(min=1),
         )
 
     @property

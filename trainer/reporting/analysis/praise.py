@@ -28,7 +28,7 @@ from trainer.reporting.wording import counted, listed, one_line, percent, quoted
 _MOST_FINDINGS, _PAIRS_TRIED, _WORDINGS_READ = 5, 300, 300
 _MOST_BETWEEN = 2  # Words: "staff were very friendly".
 # These were set by reading the praise of twelve real exports.
-_LEAST_SHARE = 0.01  # Of the reviews.
+_LEAST_SHARE, _ENOUGH_REVIEWS = 0.01, 30  # A pair needs either. Where most reviews are one word, none has the share.
 _LEAST_LONGER = 0.08  # Of a pair's uses, for a wording with one more word to stand for them: "great customer service".
 _LEAST_PRAISING = 0.75  # Of the clauses that hold both words. "Customer service" is in complaints as well.
 _PRAISE_TO_COMPLAINTS = 1.5  # A thing with less praise than so many times its complaints is disputed, not praised.
@@ -76,7 +76,7 @@ def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArra
 class _PraiseFinder:
     def __init__(self, sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArray) -> None:
         self._kinds, self._is_unhappy, self._reviews = kinds, is_unhappy, kinds.reviews
-        self._least_reviews = max(LEAST_COUNT, _LEAST_SHARE * sample.read)
+        self._least_reviews = max(LEAST_COUNT, min(_LEAST_SHARE * sample.read, _ENOUGH_REVIEWS))
         tones = sample.rows["tone"].to_numpy()
         # The words of "no hidden fees" would read as a complaint without their negation.
         self._praises = (tones >= NEUTRAL) & (kinds.words.sums(kinds.words.is_negator) == 0)

@@ -45,12 +45,12 @@ class Sums(NamedTuple):
     texts: NDArray[np.void]
     mentions: NDArray[np.void]
     problems: sparse.csr_array
-    problem_praise: Int64Array
+    problem_mildness: Int64Array
 
     @classmethod
     def of(cls, rows: pa.Table, core_words: Mapping[str, str], problem_names: Sequence[str]) -> Self:
-        problems, problem_praise = sum_problems(rows, problem_names)
-        return cls(sum_texts(rows), sum_mentions(rows, core_words), problems, problem_praise)
+        problems, problem_mildness = sum_problems(rows, problem_names)
+        return cls(sum_texts(rows), sum_mentions(rows, core_words), problems, problem_mildness)
 
 
 def sum_texts(rows: pa.Table) -> NDArray[np.void]:
@@ -94,12 +94,12 @@ def sum_mentions(rows: pa.Table, core_words: Mapping[str, str]) -> NDArray[np.vo
 
 
 def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array, Int64Array]:
-    """[reviews, problems]: the clauses that state each. And [problems]: those of them that read as praise."""
+    """[reviews, problems]: the clauses that state each. And [problems]: those of them that are no plain complaint."""
     reviews, (clauses, problems) = review_numbers(rows), _labels(rows["problems"], names)
     shape = reviews.max(initial=-1) + 1, len(names)
     places = reviews[clauses].astype(np.int32), problems.astype(np.int32)
     stated = sparse.csr_array((np.ones(len(clauses), np.int32), places), shape)
-    return stated, np.bincount(problems[_tones(rows)[clauses] >= NEUTRAL], minlength=len(names))
+    return stated, np.bincount(problems[_tones(rows)[clauses] > -NEUTRAL], minlength=len(names))
 
 
 def _tones(rows: pa.Table) -> Float64Array:
