@@ -56,7 +56,8 @@ LEAST_TRUE_SHARE = 0.5  # A name that is true of less makes no headline.
 _LEAST_SHARE_OF_AN_EXAMPLE = 0.4  # Of a name that opens its subject's: "Seats are cramped, and other complaints..."
 # Set by reading the closest pairs of eleven public exports.
 _TWIN_NAME_COSINE, _TWIN_CENTRE_COSINE = 0.55, 0.65
-_SAME_CENTRE_COSINE = 0.75  # Whatever their names.
+_SAME_CENTRE_COSINE = 0.75  # With unlike names.
+_SAME_FAULT_COSINE = 0.7  # Between two names that each state a fault.
 _NARROW_CANDIDATES = 2
 _LONGEST_NAME = 80  # In characters. A headline shows no more.
 
@@ -78,6 +79,10 @@ class Candidate:
     @property
     def true_share(self) -> float:
         return float(expit(np.dot(COEFFICIENTS[self.kind], self.features)))
+
+    @property
+    def states_a_fault(self) -> bool:
+        return self.kind != "subject" and not self.is_broad and self.true_share >= _LEAST_SHARE_FOR_BONUS
 
     @property
     def merit(self) -> float:
@@ -113,9 +118,12 @@ class _Choice:
 
     def is_twin_of(self, other: Self) -> bool:
         """Two problems such as "luggage" and "bags" would each have half of the true count."""
-        has_like_name = self.name_vector @ other.name_vector >= _TWIN_NAME_COSINE
-        least_cosine = _TWIN_CENTRE_COSINE if has_like_name else _SAME_CENTRE_COSINE
-        return self.key == other.key or bool(self.centre @ other.centre >= least_cosine)
+        if self.key == other.key:
+            return True
+        name_cosine, centre_cosine = float(self.name_vector @ other.name_vector), float(self.centre @ other.centre)
+        if self.best.states_a_fault and other.best.states_a_fault and name_cosine < _SAME_FAULT_COSINE:
+            return False  # "No scent" and "There is a bad smell" have like clauses, and yet are two faults.
+        return centre_cosine >= (_TWIN_CENTRE_COSINE if name_cosine >= _TWIN_NAME_COSINE else _SAME_CENTRE_COSINE)
 
 
 class NameJudge:
@@ -142,6 +150,12 @@ class NameJudge:
             if twin is None:
                 choices.append(choice)
             (twin or choice).groups.append(number)
+        for place, choice in enumerate(choices):
+            if len(choice.groups) > 1:  # The first group's name may be false of the others.
+                rows = np.unique(np.concatenate([groups[number] for number in choice.groups]))
+                others_names = {other.best.text.casefold() for other in choices if other is not choice}
+                merged = self._choose(rows, quotes[choice.groups[0]], {*taken, *others_names})
+                choices[place] = replace(merged, groups=choice.groups)
         return [self._name(choice, choices) for choice in choices]
 
     def _choose(self, rows: Int64Array, quote: str, taken: Collection[str]) -> _Choice:

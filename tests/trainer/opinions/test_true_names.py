@@ -30,6 +30,7 @@ for case, (groups, taken) in cases.items():
 print(json.dumps(named))
 """
 GRIPES = ("I hate the colour of", "My cat sleeps badly on", "I keep tripping over", "We argued about", "I regret")
+SMELLS = ("a bad smell", "a foul smell", "a smell of drains", "a nasty chemical smell", "a sickening smell")
 TEXTS = {
     "towels": [
         "The towels were stained with what looked like makeup.",
@@ -52,6 +53,8 @@ TEXTS = {
         "What I ordered has still not arrived.",
     ],
     "parrot": [f"The parrot swears at guests {when}." for when in ("daily", "loudly", "often", "at dawn", "at lunch")],
+    "stench": [f"The candle has {smell}." for smell in SMELLS],
+    "faint": [f"The candle has no smell {when}." for when in ("at all", "when lit", "left", "indoors", "any more")],
     "sofa": [f"{start} the sofa." for start in GRIPES],
     "couch": [f"{start} the couch." for start in GRIPES],
 }
@@ -61,7 +64,9 @@ LATE = "Orders arrive late or not at all"
 @pytest.fixture(scope="module")
 def named():
     texts = [text for group in TEXTS.values() for text in group]
-    towels, late, parrot, sofa, couch = ([texts.index(text) for text in group] for group in TEXTS.values())
+    towels, late, parrot, stench, faint, sofa, couch = (
+        [texts.index(text) for text in group] for group in TEXTS.values()
+    )
     cases = {
         "subject": ({"Towels were stained": towels}, []),
         "written": ({"Promised for Monday": late}, []),
@@ -69,6 +74,7 @@ def named():
         "twins": ({"Promised for Monday": late[:5], "In time for her birthday": late[3:]}, []),
         "synonyms": ({"My cat sleeps badly": sofa, "I keep tripping": couch}, []),
         "loose": ({"Towels were stained": [towels[3], late[2], late[3], parrot[0], sofa[3], couch[4]]}, []),
+        "opposites": ({"It has a bad smell": stench, "It has no smell": faint}, []),
         "item": ({"I keep tripping": couch}, []),
         "taken": ({"Promised for Monday": late}, [LATE.upper()]),
     }
@@ -99,6 +105,11 @@ def test_groups_that_earn_one_name_are_one_problem(named):
 @pytest.mark.runners
 def test_groups_of_one_subject_in_two_words_are_one_problem(named):
     assert [groups for _, groups, _ in named["synonyms"]] == [[0, 1]]
+
+
+@pytest.mark.runners
+def test_two_faults_of_one_subject_stay_two_problems(named):
+    assert [groups for _, groups, _ in named["opposites"]] == [[0], [1]]
 
 
 @pytest.mark.runners
