@@ -101,6 +101,7 @@ def copy_marks(reviews: pa.Table, originals: pa.Table) -> pa.Table:
 
     Both are null for a review that is no copy.
     """
+    # A review may have several rows there. `index_in` finds the first, which the sort makes the earliest.
     originals = originals.sort_by([*_EARLIEST_FIRST, ("copies", "descending")])
     places = pc.index_in(np.arange(len(reviews), dtype=np.int32), originals["row"].combine_chunks())
     return pa.table({"copy_of": originals["review_id"], "copies": originals["copies"]}).take(places)

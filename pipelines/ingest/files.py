@@ -54,6 +54,7 @@ def find_files(pattern: str, skip_folder: str | None = None, billing_project: st
     root, found = _search(filesystem, path)
     _refuse_logged_tables(filesystem, found)
     skip = storage.absolute(skip_folder) + "/" if skip_folder else None
+    # Manifests are read with no billing project, which a requester-pays bucket would refuse.
     earlier_outputs = _written_by_palate(found) if billing_project is None else set()
     files, skipped = [], []
     for file in sorted(found):

@@ -89,7 +89,7 @@ def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[
 
 
 def _batches(plan: InputPlan) -> Iterator[Batch]:
-    """Yield the input's batches under a progress bar, which takes the records' bytes for the input's."""
+    """Yield the input's batches. Their progress is approximate: bytes in memory, over the input's bytes of text."""
     done_bytes = 0
     with progress_bar("reading the reviews to add") as show:
         for part in plan.parts:

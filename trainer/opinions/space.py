@@ -71,7 +71,7 @@ class Space:
         mean = (complaints.sum(axis=0) + _PRIOR_CLAUSES * typical_complaint) / (count + _PRIOR_CLAUSES)
         centred = (complaints - mean).astype(np.float64)
         variances, axes = np.linalg.eigh(centred.T @ centred)
-        # Few complaints say little of the variances, so those are shrunk towards their mean.
+        # Few complaints say little of the variances, so a floor evens those out. The fewer, the higher it is.
         variances = variances.clip(0) + max(variances.mean(), 1e-6) * width / max(count, 1)
         projection = (axes / variances ** (WHITENING / 2))[:, ::-1][:, :MEANING_WIDTH]
         vocabulary = Vocabulary.fit(Hashed.of(texts), _MOST_FEATURES)

@@ -142,11 +142,16 @@ class AnswerKinds:
     is_statement: BoolArray  # "The slides were clear" means what it says under any question. "Clear slides" does not.
 
 
-def answer_kinds(clauses: Clauses, is_praise: BoolArray, kinds: Float32Array | None = None) -> AnswerKinds:
-    """`is_praise` is what each clause's tone says, with no regard to its question. `kinds` are an embedder's."""
+def answer_kinds(clauses: Clauses, is_praise: BoolArray, kind_probabilities: Float32Array | None = None) -> AnswerKinds:
+    """`is_praise` is what each clause's tone says, with no regard to its question.
+
+    `kind_probabilities` are [clauses, KINDS], from the sentence encoder if there is one.
+    """
 
     def is_likely(kind: str) -> BoolArray:
-        return np.zeros(len(is_praise), np.bool_) if kinds is None else kinds[:, KINDS.index(kind)] > 0.5
+        if kind_probabilities is None:
+            return np.zeros(len(is_praise), np.bool_)
+        return kind_probabilities[:, KINDS.index(kind)] > 0.5
 
     words = clauses.words
     texts = pc.binary_join(nest(offsets_of(words.lengths), pa.array(words.types, pa.string()).take(words.ids)), " ")
@@ -166,6 +171,7 @@ def answer_kinds(clauses: Clauses, is_praise: BoolArray, kinds: Float32Array | N
     next_is_in_same_sentence = np.diff(clauses.sentences) == 0
     is_concession = np.append(have(_CONTRAST)[1:] & next_is_in_same_sentence, False)  # "Great food, but"
     is_plain = (words.lengths <= _ONE_THOUGHT) & ~is_wish & ~(is_praise & have(_QUALIFIED))
+    # The patterns know only English, so a plain clause in another language is taken at its word.
     is_statement = is_plain & (have(_STATEMENT) | is_concession | (clauses.languages != "en"))
     return AnswerKinds(is_non_answer, denies_faults & ~have(_EXCEPTION), is_wish, is_statement)
 

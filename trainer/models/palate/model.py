@@ -160,15 +160,18 @@ class Palate(Model):
 
 
 def _run_tasks(job: Job) -> tuple[Folds, Float32Array, list[Task]]:
-    """The work that all the processes of a run share. Gives the folds, train's leniencies and the training's tasks."""
-    names, history = catalogue.chosen(job), job.history
+    """Every process of a run works out the same folds and leniencies. They then divide the tasks between them.
+
+    Gives the folds, train's leniencies and the finished training tasks.
+    """
+    text_model_names, history = catalogue.chosen(job), job.history
     with job.progress("dealing authors into folds") as show:
         folds = Folds.fit(history.stored)
         show(0.5)
         fold_numbers = folds.of(history.stored)
     leniency = leniencies(history.stored_layer, job.dataset.scale, fold_numbers, by_time=history.by_time)
-    finished = text_training.run_tasks(job, names, folds, leniency)
-    held_out.run_tasks(job, names, folds)
+    finished = text_training.run_tasks(job, text_model_names, folds, leniency)
+    held_out.run_tasks(job, text_model_names, folds)
     return folds, leniency, finished
 
 

@@ -33,10 +33,16 @@ def expected(weights: Float32Array, levels: Float32Array) -> Float32Array:
 def summed_moments(
     directions: Tensor, weights: Tensor, error: Float32Array, probabilities: Float32Array, counts: Int64Array
 ) -> tuple[Tensor, Tensor]:
-    """Over each review's rows, the weighted sums of a slope, [reviews, habits], and of a covariance, [.., habits].
+    """The gradient and the curvature for fitting an author's habits, such as leaning high, to their history's rows.
 
-    A row's slope is the sum of its `directions`, [classes, habits, rows], under its `error`, which sums to 0. The
-    covariance is theirs under its `probabilities`. Both are [classes, rows]. The reviews have `counts` rows each.
+    directions     [classes, habits, rows]: how each habit moves each class's logit
+    weights        how much each row counts
+    error          [classes, rows]: the given rating, less what the text promised. It sums to 0 over the classes.
+    probabilities  [classes, rows]
+    counts         [reviews]: how many of the rows are each review's
+
+    Gives two weighted sums over each review's rows: of the directions under the error, [reviews, habits], and of their
+    covariance under the probabilities, [reviews, habits, habits].
     """
     sums: tuple[Tensor, Tensor] = _SummedMoments.apply(directions, weights, error, probabilities, counts)
     return sums

@@ -34,13 +34,14 @@ class Trends:
 
     @classmethod
     def of(cls, tally: Tally, mentions: Mentions, dated: DatedReviews, by_period: Names, spikes: list[Spike]) -> Self:
+        """Cuts each subject's share into level stretches. `by_period` gives each review's period."""
         counts = tally.counts(by_period)
         levels = np.zeros(counts.shape)
         candidates: list[Candidate] = []
         subjects = np.flatnonzero(counts.any(axis=0)).tolist()
-        tallies = mentions.text_tallies[dated.rows]
+        clauses_by_tone = mentions.text_tallies[dated.rows]
         for subject in subjects:
-            search = ShareSearch(subject, tally.clauses_of(subject)[dated.rows], tallies, dated)
+            search = ShareSearch(subject, tally.clauses_of(subject)[dated.rows], clauses_by_tone, dated)
             bounds = search.bounds(bonferroni=len(subjects))
             for start, end in pairwise(bounds):
                 levels[start:end, subject] = search.plain.mean(start, end)

@@ -78,10 +78,11 @@ class Vocabulary:
         is_built_in = dataset.aspects.get("preset") or dataset.aspects.get("chosen_by") == "library"
         for number, (name, (seeds, joined)) in enumerate(dataset.keywords.items(), 1):
             shown = name
-            if not is_built_in:  # Those names and seeds came from no review.
+            if not is_built_in:  # Built-in labels and seeds came from no review, so they need no filter.
                 shown = " & ".join(part for part in name.split(" & ") if self._is_safe_topic(part, seeds))
                 seeds = list(filter(self.names.is_safe, seeds))
-            if not shown or (shown != name and shown in (*aspects, *dataset.keywords)):
+            is_another_topics = shown != name and shown in (*aspects, *dataset.keywords)
+            if not shown or is_another_topics:
                 shown = f"(topic {number})"
             aspects[shown] = AspectWords(seeds, [word for word in joined if self.names.is_safe(word, least_authors=1)])
         return aspects
