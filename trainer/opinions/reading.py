@@ -36,12 +36,12 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> ReadPoo
     rows = _distinct_rows(pool)
     texts = pool.take(rows).texts
     costs = np.array([min(len(text.encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for text in texts], np.int64)
-    embedder: Embedder = encoder
-    if not is_whole or costs.sum() > SMALL_BYTES:
+    is_small = is_whole and costs.sum() <= SMALL_BYTES
+    if not is_small:
         rows = rows[_choose(texts, pool.reviews[rows], costs, encoder)]
-        chosen = pool.take(rows).texts
-        embedder = teach(encoder.name, encoder.kinds, chosen, _read(chosen, encoder))
-    vectors = _read(pool.take(rows).texts, encoder)
+        texts = pool.take(rows).texts
+    vectors = _read(texts, encoder)
+    embedder: Embedder = encoder if is_small else teach(encoder.name, encoder.kinds, texts, vectors)
     kinds = kinds_of(pool, embedder)
     moods = context_moods(kinds, pool.reviews)
     return ReadPool(embedder, Sample.of_rows(pool, rows, vectors, moods[rows]), kinds)
