@@ -13,6 +13,7 @@ import pytest
 from pipelines import command
 from pipelines.scoring import Predictor
 from schemas.cli import exit_status
+from schemas.forgotten import ForgottenUsers
 from tests.pipelines.scoring.test_history import naming
 from tests.trainer.labelling.planted_input import planted_reviews
 from tests.trainer.opinions.planted import PROBLEMS
@@ -131,6 +132,12 @@ def test_an_edit_relabels_without_training_or_embedding_the_reviews(out, run, re
     assert stated_by_problem(out)["Late parcels"]["late"] >= 0.9 * earlier
     assert (out / "model/problems.toml").read_bytes() == mine
     assert run("--overwrite").count("up to date") == 4
+
+
+def test_a_loose_name_leaves_with_its_forgotten_author():
+    quotes = Quotes({}, {}).with_name("Zork broke it", "ann", "Broke").with_loose_names(["Zork broke it"])
+    assert b"Zork" in quotes.to_bytes()
+    assert b"Zork" not in quotes.forgetting(ForgottenUsers().adding(["ann"])).without_erased().to_bytes()
 
 
 def test_a_loose_name_makes_no_finding_until_it_is_changed(out, run, monkeypatch):
