@@ -55,7 +55,7 @@ def place_of_reviews(start: bytes, options: InputOptions) -> str:
     """
     sizes: dict[str, Counter[str]] = defaultdict(Counter)  # The characters under each key of each array's objects.
     with contextlib.suppress(ijson.JSONError, UnicodeError, UserError):  # Reading the file will say what is wrong.
-        for prefix, event, value in islice(ijson.parse(_Stream([start], ""), **_LENIENCE), 50_000):
+        for prefix, event, value in islice(ijson.parse(JsonStream([start], ""), **_LENIENCE), 50_000):
             if event in ("string", "number", "boolean", "null"):
                 place, item, key = f".{prefix}".rpartition(".item.")
                 sizes[(place + item).strip(".")][key.strip(".")] += len(str(value))
@@ -77,7 +77,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
 
 def _batches(part: FilePart, batch_bytes: int) -> Iterator[list[Any]]:
     """Yield the parsed rows, from about `batch_bytes` of the file at a time."""
-    stream = _Stream(decoding.utf8_blocks(part, min(batch_bytes, _BLOCK_BYTES)), part.path)
+    stream = JsonStream(decoding.utf8_blocks(part, min(batch_bytes, _BLOCK_BYTES)), part.path)
     place = part.dialect["place"]
     if place in ("", "item"):
         objects = ijson.items(stream, place, **_LENIENCE)
@@ -111,7 +111,7 @@ def _refusing_other_reviews(events: Iterable[tuple[str, str, Any]], part: FilePa
         yield event
 
 
-class _Stream:
+class JsonStream:
     """Blocks of JSON as a file for ijson, which has no limits of its own."""
 
     def __init__(self, blocks: Iterable[bytes], path: str) -> None:

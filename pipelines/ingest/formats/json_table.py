@@ -13,6 +13,7 @@ from typing import Any
 import ijson
 
 from pipelines.ingest import decoding, streams
+from pipelines.ingest.formats.json_array import JsonStream, place_of_reviews
 from pipelines.ingest.limits import MAX_JSON_TABLE_BYTES
 from pipelines.ingest.objects import keys_of, numbered_rows
 from pipelines.ingest.part import FilePart, RawRows
@@ -25,7 +26,8 @@ _EVENTS_LOOKED_AT = 10_000
 
 
 def recognises(source: Source) -> bool:
-    return _numbered_level(source.text) is not None
+    """An array of reviews under a numbered key, such as an app's id, is no table."""
+    return _numbered_level(source.text) is not None and not place_of_reviews(source.text, source.options)
 
 
 def inspect(source: Source) -> list[FilePart]:
@@ -45,8 +47,9 @@ def _numbered_level(start: bytes) -> int | None:
     """0 if the outer keys number the rows, and 1 if the inner ones do. None if `start` begins no such table."""
     keys: list[list[str]] = [[], []]
     depth = 0
-    with contextlib.suppress(ijson.JSONError, UnicodeError):  # The file goes on, or reading it will say what is wrong.
-        for event, value in islice(ijson.basic_parse(start, multiple_values=True), _EVENTS_LOOKED_AT):
+    events = ijson.basic_parse(JsonStream([start], ""), multiple_values=True)
+    with contextlib.suppress(ijson.JSONError, UnicodeError, UserError):  # Reading the file will say what is wrong.
+        for event, value in islice(events, _EVENTS_LOOKED_AT):
             if event == "map_key":
                 if depth <= 2:
                     keys[depth - 1].append(value)

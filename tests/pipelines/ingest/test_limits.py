@@ -1,9 +1,12 @@
 import gzip
+import subprocess
+import sys
 
 import pyarrow as pa
 import pytest
 
 from pipelines.ingest import rejects
+from pipelines.ingest.formats import json_table
 from pipelines.ingest.limits import MAX_RECORD_BYTES
 from schemas.errors import UserError
 from tests.pipelines.ingest.saving import SAVERS, as_parquet, read
@@ -35,6 +38,21 @@ def test_an_endless_record_is_refused_at_the_limit(save, start, filling):
     data = gzip.compress(start.encode()) + megabyte * (3 * MAX_RECORD_BYTES >> 20) + megabyte[:-9]
     with pytest.raises(UserError, match=r"over (the limit of )?32 MB"):
         read(save(data))
+
+
+def test_a_json_table_past_its_limit_is_refused(save, monkeypatch):
+    monkeypatch.setattr(json_table, "MAX_JSON_TABLE_BYTES", 1 << 20)
+    with pytest.raises(UserError, match="JSON table of over 1 MB"):
+        read(save(SAVERS["json by column"]([{"text": "word " * 100, "rating": 4}] * 3_000)))
+
+
+@pytest.mark.slow
+def test_a_number_of_thousands_of_digits_is_read_by_a_fresh_process(save):
+    """Python's limit on digits is the process's, and an earlier test may have lifted it."""
+    path = save(f'{GOOD[:-1]}, "extra": {"9" * 5_000}}}\n{{"text": "Poor", "rating": 1}}')
+    command = [sys.executable, "-m", "pipelines.preprocess", "--check", "--input", path]
+    checked = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert "Read 2 rows" in checked.stdout
 
 
 def test_a_huge_parquet_value_is_refused(save):
