@@ -9,11 +9,11 @@ from schemas.arrays import FloatArray, Int64Array, IntArray
 
 
 def stable_hashes(values: Iterable[str], seed: int = 0) -> Int64Array:
-    """Non-negative 63-bit hashes."""
+    """Return a 63-bit hash of each string. The 64th bit is dropped, so that no hash is negative as an int64."""
     digests = np.fromiter((xxhash.xxh3_64_intdigest(value.encode(), seed) for value in values), np.uint64)
     return (digests >> np.uint64(1)).astype(np.int64)
 
 
 def hash_fractions(hashes: IntArray) -> FloatArray:
-    """Hashes spread evenly from 0 to 1."""
+    """Map the results of `stable_hashes` onto numbers that are spread evenly from 0 to 1."""
     return hashes / 2.0**63

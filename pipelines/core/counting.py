@@ -19,9 +19,9 @@ _PARTS_BETWEEN_CHECKS = 8
 
 
 class _SumTables(beam.CombineFn):
-    """Adds up tables of counts with `add_up`.
+    """Adds up tables of counts with `add_up`. The accumulator is a list of the tables that are still to be added.
 
-    Partial sums cross the shuffle packed, since the local runner keeps several copies of all that crosses.
+    Partial sums cross the shuffle as compressed bytes, since the local runner keeps several copies of all that crosses.
     """
 
     def __init__(self, add_up: AddUp) -> None:
@@ -31,17 +31,23 @@ class _SumTables(beam.CombineFn):
         return []
 
     def add_input(self, parts: list[Any], part: pa.Table | bytes) -> list[Any]:
+        """Append a table, and now and then replace the list by its sum, so that it stays small.
+
+        The first part is the sum so far. Summing only once the others outweigh it keeps the total work linear.
+        """
         parts.append(_table(part))
-        # Summing only once the rest outweighs the first part keeps the total work linear.
-        is_due = len(parts) % _PARTS_BETWEEN_CHECKS == 0 and sum(map(sys.getsizeof, parts[1:])) > sys.getsizeof(
-            parts[0]
-        )
-        return [self.extract_output(parts)] if is_due else parts
+        if len(parts) % _PARTS_BETWEEN_CHECKS != 0:
+            return parts
+        unsummed_bytes = sum(map(sys.getsizeof, parts[1:]))
+        if unsummed_bytes > sys.getsizeof(parts[0]):
+            return [self.extract_output(parts)]
+        return parts
 
     def merge_accumulators(self, accumulators: Iterable[list[Any]]) -> list[Any]:
         return functools.reduce(self.add_input, itertools.chain.from_iterable(accumulators), [])
 
     def compact(self, parts: list[Any]) -> list[Any]:
+        """Sum and compress the accumulator. Beam calls this before it sends one to the shuffle."""
         return [pack(self.extract_output(parts), "zstd")] if parts else parts
 
     def extract_output(self, parts: list[Any]) -> pa.Table:
@@ -98,4 +104,5 @@ class AddAll(beam.PTransform):
 
 
 def _add_all(_: bytes, *parts: Iterable[Any]) -> Any:
+    """Sum the elements of all the side inputs. The first argument is Impulse's one element, which starts the step."""
     return Add().merge_accumulators(itertools.chain(*parts))

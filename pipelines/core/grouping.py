@@ -10,17 +10,21 @@ from schemas.arrays import IntArray
 
 
 def split_by(table: pa.Table, groups: IntArray) -> Iterator[tuple[int, pa.Table]]:
-    """Yield each group's number and its rows. They are copied, as a pickled slice would carry its whole parent."""
+    """Yield each group's number and its rows, where `groups` holds the group of each row.
+
+    The rows are copied, as a pickled slice would carry its whole parent.
+    """
     order = np.argsort(groups, kind="stable")
-    names, starts = np.unique(groups[order], return_index=True)
-    for name, rows in zip(names.tolist(), np.split(order, starts[1:]), strict=False):
-        yield name, table.take(rows)
+    numbers, starts = np.unique(groups[order], return_index=True)
+    for number, rows in zip(numbers.tolist(), np.split(order, starts[1:]), strict=False):
+        yield number, table.take(rows)
 
 
 def into_buckets(table: pa.Table, column: str, buckets: int) -> Iterator[tuple[int, pa.Table]]:
     """Split a table into buckets by a hash of a string column, so that rows that agree there stay together."""
     encoded = table[column].combine_chunks().dictionary_encode()
-    return split_by(table, (stable_hashes(encoded.dictionary.to_pylist()) % buckets)[encoded.indices.to_numpy()])
+    bucket_of_value = stable_hashes(encoded.dictionary.to_pylist()) % buckets  # Each distinct value is hashed once.
+    return split_by(table, bucket_of_value[encoded.indices.to_numpy()])
 
 
 def sum_rows(parts: Iterable[pa.Table], keys: list[str]) -> pa.Table:

@@ -24,7 +24,10 @@ _INLINE = {"b", "i", "u", "s", "em", "strong", "span", "font"}
 
 
 def strip_markup(text: str) -> str:
-    """Tags that end a line become line breaks, and entities become their characters."""
+    """Return the text without HTML tags and terminal colours, with its entities decoded, in Unicode's NFC form.
+
+    Each pattern is run only if the text has its first character, which is quicker to look for.
+    """
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     if "&" in text:
@@ -37,6 +40,7 @@ def strip_markup(text: str) -> str:
 
 
 def _replace_tag(tag: re.Match[str]) -> str:
+    """Return a line break for a tag that ends a line, nothing for one that may stand inside a word, else a space."""
     name = (tag["name"] or "").lower()
     if name in _BLOCKS:
         return "\n"

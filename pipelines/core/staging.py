@@ -7,6 +7,7 @@ from schemas.output import Output
 
 
 def pack(table: pa.Table, compression: str = "lz4") -> bytes:
+    """Serialise a table as a compressed Arrow IPC file."""
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
         writer.write_table(table)
