@@ -1,4 +1,7 @@
-"""For the closing summary: how many sentences each topic got, with an example, and each language's reviews."""
+"""How much of the text the topics cover, for the closing summary of preprocessing.
+
+It counts each topic's sentences and picks an example of them, and counts each language's reviews that have a topic.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -18,22 +21,23 @@ _EXAMPLE_CHARACTERS = 160
 class _Example(NamedTuple):
     """A sentence to show for a topic. The lowest one is the best, so the order of the reviews does not matter."""
 
-    penalty: int
-    twin_key: int
+    penalty: int  # For being far from _EXAMPLE_LENGTH, and for having other topics too.
+    twin_key: int  # A hash of the review's user and text, which breaks ties.
     text: str
 
 
 @dataclass(frozen=True)
 class Coverage:
-    total: int  # Sentences, less those of copies.
+    total: int  # Sentences, less those of reviews that were pasted from another.
     sentences: Counter[str]  # By topic.
-    examples: dict[str, _Example]
+    examples: dict[str, _Example]  # By topic.
     reviews: Counter[tuple[str, bool]]  # By language, and by whether they have a topic.
 
     @classmethod
     def of(cls, reviews: pa.Table, names: tuple[str, ...]) -> "Coverage":
-        """Count a table of REVIEWS rows. `names` are the topics, in the order of their bits."""
+        """Count a table of processed reviews. Bit i of a sentence's `sentence_aspects` stands for topic `names[i]`."""
         sentence_counts, sentences = lengths_and_values(reviews["sentences"])
+        # Each of these arrays is [sentences].
         review_of_sentence = owners_of(sentence_counts)
         topic_bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
         lengths = reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy()
@@ -43,7 +47,8 @@ class Coverage:
         counts = Counter({tables.OTHERS: int((topic_bits[is_counted] == 0).sum())})
         examples = {}
         for bit, name in enumerate(names):
-            rows = np.flatnonzero((topic_bits >> bit) & is_counted)
+            is_about_topic = (topic_bits >> bit) & 1
+            rows = np.flatnonzero(is_about_topic & is_counted)
             counts[name] = len(rows)
             if len(rows):
                 has_other_topics = topic_bits[rows] != 1 << bit
@@ -75,6 +80,7 @@ class Coverage:
         }
 
     def to_json(self, names: tuple[str, ...]) -> dict[str, Any]:
+        """Return each topic's share of the sentences and its example. Those with no topic come last, as "others"."""
         texts = {name: example.text for name, example in self.examples.items()}
         return {
             name: {"share": self.sentences[name] / self.total, "example": texts.get(name)}
@@ -83,7 +89,10 @@ class Coverage:
 
 
 def _best_example(sentences: pa.Array, rows: IntArray, penalties: IntArray, twin_keys: IntArray) -> _Example:
-    """Return the one of `rows` with the lowest penalty. Ties go to the lowest twin key, and then to the alphabet."""
+    """Return the sentence at `rows` with the lowest penalty. Ties go to the lowest twin key, then to the alphabet.
+
+    `penalties` has a value for each of `rows`, and `twin_keys` has one for each of `sentences`.
+    """
     rows = rows[penalties == penalties.min()]
     lowest_key = twin_keys[rows].min()
     text = min(sentences.take(rows[twin_keys[rows] == lowest_key]).to_pylist())

@@ -1,4 +1,9 @@
-"""The state of the keyword expansion between passes."""
+"""The state of the keyword expansion between passes.
+
+Each topic (or aspect) starts from a few keywords, its seeds. A pass labels a sample of the train split with the
+keywords so far, counts the words by topic, and lets more words join: by the method of guarded.py or of published.py. A
+complaint is a term that goes with low ratings. Those that no topic covers are suggested to the user as new seeds.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,13 +34,17 @@ class Expansion:
     complaints: Sequence[Complaint] = ()  # Once it has converged, only those that no aspect covers.
     passes: int = 0
     converged: bool = False
-    unseen_seeds: tuple[str, ...] = ()
-    guard: Guard | None = None
+    unseen_seeds: tuple[str, ...] = ()  # Those that never occur in train.
+    guard: Guard | None = None  # The guarded method's model, from the first pass until the last.
     is_kept: bool = False  # The seeds are an earlier run's.
-    sketch: Sequence[int] = ()  # Of train, by which the next run tells whether to keep them.
+    sketch: Sequence[int] = ()  # Some hashes of train's reviews, by which the next run tells whether to keep the seeds.
 
     def after(self, counts: PassCounts, vocabulary: Vocabulary, space: WordSpace | None) -> "Expansion":
-        """Return the state after one more pass. Only the guarded method has a word space."""
+        """Return the state after one more pass, whose `counts` were taken with the keywords so far.
+
+        `space` holds the word vectors of the guarded method, and is None for the others. The expansion has converged
+        once a pass adds no word, or after MAX_PASSES.
+        """
         pass_number = self.passes + 1
         keywords, guard = self.keywords, self.guard
         if space:
@@ -76,7 +85,9 @@ class Expansion:
     def _uncovered_complaints(self, counts: PassCounts, vocabulary: Vocabulary) -> list[Complaint]:
         """Return the leading complaints that are no keyword, and whose sentences mostly hold none."""
         keyword_rows = {vocabulary.rows.get(stem) for keyword in self.keywords.entries for stem in keyword.stems}
-        is_mostly_unlabelled = 2 * counts.co_occurrences[:, -1] > counts.sentences_with_word[:, -1]
+        sentences_without_keyword = counts.co_occurrences[:, -1]  # [words], as is the next.
+        all_sentences = counts.sentences_with_word[:, -1]
+        is_mostly_unlabelled = 2 * sentences_without_keyword > all_sentences
         uncovered = [
             complaint
             for complaint in self.complaints
@@ -88,6 +99,6 @@ class Expansion:
         """Return [vocabulary]: whether each word may still join, being neither a keyword nor excluded."""
         taken = {keyword.stems for keyword in self.keywords.entries}
         taken |= {stems for phrase in self.seeds.exclude for stems in stem_sequences(phrase, vocabulary)}
-        # The "special" of "special effects" would seem to occur beside that seed.
+        # A phrase's leading words may not join: "special" would, just because it is part of the seed "special effects".
         taken |= {(stem,) for keyword in self.keywords.entries for stem in keyword.stems[:-1]}
         return np.array([(stem,) not in taken for stem in vocabulary.rows])

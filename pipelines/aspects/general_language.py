@@ -56,14 +56,21 @@ def home_languages(vocabulary: Vocabulary) -> list[Language]:
     shares["en"] = max(shares.get("en", 0), _MIN_ENGLISH_SHARE)
     counts = vocabulary.table["count"].to_numpy()
     rates = (counts / max(counts.sum(), 1)).tolist()
+    # A word's detected language is that of most of the reviews that hold it.
     words = zip(vocabulary.table["word"].to_pylist(), rates, vocabulary.token_languages, strict=True)
     return [language(_home_language(word, rate, detected.code, shares)) for word, rate, detected in words]
 
 
 def _home_language(word: str, observed_rate: float, detected: str, shares: dict[str, float]) -> str:
-    """Return the language that would write the word most often, in a file with these shares of languages.
+    """Return the code of the language that would write the word most often in this file.
 
-    `detected` is the language of most of the reviews that hold the word.
+    observed_rate  the word's share of the file's tokens
+    detected       the language of most of the reviews that hold the word
+    shares         each language's share of the file's tokens
+
+    A language's expected rate is its share of the file times the word's frequency in it. The detected language is
+    favoured, and wins outright where no other explains much of the observed rate. It is ruled out for an ASCII word
+    that another language lists, if it is not written in Latin letters itself.
     """
     expected_rates = {code: share * general_frequency(word, code) for code, share in shares.items() if code != detected}
     if not any(expected_rates.values()):

@@ -1,7 +1,13 @@
 """The default expansion: a word joins a topic if it is used like the topic's seeds and occurs beside its keywords.
 
-A word's weight for a topic is a log-linear model: exp(intercept + the sum of coefficient * feature).
-docs/topics.md explains the features.
+A topic (or aspect) has seeds, the words that it starts from, and keywords, which are the seeds and all words that have
+joined. A word's weight for a topic is a log-linear model: exp(intercept + the sum of coefficient * feature).
+docs/topics.md explains the features. The method is "guarded" against drifting away from the seeds.
+
+Row i of a [words, ...] array is row i of the vocabulary. The word space has vectors for only the first, commonest rows,
+so arrays are cut to its size. The tables of PassCounts have a column for each topic and then one more: for all
+sentences in `sentences` and `sentences_with_word`, and for those with no keyword in `co_occurrences` and
+`sentences_with_keyword`.
 """
 
 from dataclasses import dataclass, replace
@@ -51,10 +57,15 @@ class Guard:
     def fit(
         cls, seeds: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, is_free: BoolArray
     ) -> "Guard":
-        """Weigh each word of the word space for each topic. `is_free` marks the words that are not yet taken."""
+        """Weigh each word for each topic by the evidence that no pass changes, and bar those that may not join it.
+
+        `counts` are the first pass's, when the only keywords are the seeds. `is_free` is [vocabulary]: whether each
+        word is neither a keyword nor excluded.
+        """
         size = len(space.vectors)
         is_name = name_shares(vocabulary) > MAX_CAPITALISED
         is_eligible = (is_free & content_words(vocabulary) & ~is_name)[:size]
+        # [words, aspects]. The lowest cosine, -1, keeps a word that is not eligible out of every topic.
         similarity = np.where(is_eligible[:, None], _similarity(seeds, space, vocabulary), -1)
 
         log_weights = (
@@ -72,13 +83,18 @@ class Guard:
     def expand(
         self, keywords: Keywords, counts: PassCounts, space: WordSpace, vocabulary: Vocabulary, pass_number: int
     ) -> Keywords:
-        """Return the keywords after one pass. A word keeps the topic that it first joined, and never loses weight."""
+        """Return the keywords after one pass, in which each word that scores enough joins its best topic.
+
+        The score adds this pass's evidence to the fixed terms: how near the word is to the topic's keywords, and how
+        often it occurs beside them. A word keeps the topic that it first joined, and never loses weight.
+        """
         co_occurrence = _co_occurrence(counts)[: len(self.log_weights)]
         scores = np.exp(
             self.log_weights
             + _KEYWORD_SIMILARITY_COEFFICIENT * _similarity(keywords, space, vocabulary)
             + _CO_OCCURRENCE_COEFFICIENT * co_occurrence
         )
+        # A word may join only a topic that it occurs beside clearly more than any other.
         scores[_margin_over_others(co_occurrence) < _MIN_CO_OCCURRENCE_MARGIN] = 0
 
         stems = vocabulary.table["stem"].to_pylist()
@@ -110,7 +126,8 @@ def _margin_over_others(values: FloatArray) -> FloatArray:
     """Return [words, aspects]: each value less the highest other value in its row, which counts as at least 0."""
     ascending = np.sort(np.column_stack([values, np.zeros(len(values))]), axis=1)
     highest, second = ascending[:, -1:], ascending[:, -2:-1]
-    margin: FloatArray = values - np.where(values == highest, second, highest)
+    highest_other = np.where(values == highest, second, highest)
+    margin: FloatArray = values - highest_other
     return margin
 
 
@@ -143,9 +160,11 @@ def _has_rival_topic(counts: PassCounts) -> BoolArray:
 
     A word's lift for a topic is how much more often than by chance it shares a sentence with the topic's seeds.
     """
-    expected = counts.sentences_with_word[:, -1:] * counts.sentences_with_keyword[:-1] / counts.sentences[-1]
+    sentences_with_word = counts.sentences_with_word[:, -1:]  # [words, 1]
+    sentences_with_seed = counts.sentences_with_keyword[:-1]  # [aspects]
+    expected = sentences_with_word * sentences_with_seed / counts.sentences[-1]
     lift = (counts.co_occurrences[:, :-1] + _LIFT_SMOOTHING) / (expected + _LIFT_SMOOTHING)
-    rival_lift = lift - _margin_over_others(lift)
+    rival_lift = lift - _margin_over_others(lift)  # The word's highest lift for any other topic.
     has_rival: BoolArray = (rival_lift > _MAX_RIVAL_LIFT) & (rival_lift > lift / 2)
     return has_rival
 
@@ -156,9 +175,10 @@ def _co_occurrence(counts: PassCounts) -> FloatArray:
     It is scaled so that 0 is the topic's share beside any word, and 1 is all of them.
     """
     aspects = counts.co_occurrences.shape[1] - 1
-    discount = np.append(np.ones(aspects), _NO_KEYWORD_DISCOUNT)
+    discount = np.append(np.ones(aspects), _NO_KEYWORD_DISCOUNT)  # The last column is for sentences with no keyword.
     sentences = counts.sentences_with_keyword + 1
     usual_share = sentences * discount / (sentences @ discount)
+    # A few sentences with the usual shares are added to every word's, so that a rare word stays near 0.
     smoothed = counts.co_occurrences * discount + _CO_OCCURRENCE_SMOOTHING * usual_share
     share = smoothed / smoothed.sum(axis=1, keepdims=True)
     excess: FloatArray = (share - usual_share) / (1 - usual_share)

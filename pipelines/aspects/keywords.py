@@ -1,4 +1,8 @@
-"""The topics' keywords, and the labels that they give to sentences."""
+"""The topics' keywords, and the labels that they give to sentences.
+
+A topic is also called an aspect. Its keywords are its seeds, which it starts from, and the words that joined it in a
+pass of the expansion. A keyword is a word or a phrase, and is matched by its stems.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +32,7 @@ class Keyword:
     stems: tuple[str, ...]
     weight: int = FULL_WEIGHT
     joined_in_pass: int = 0  # 0 for a seed.
-    score: float | None = None
+    score: float | None = None  # With which it joined. None for a seed.
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,10 @@ class Keywords:
 
     @classmethod
     def from_seeds(cls, seeds: Seeds, expansion: str, vocabulary: Vocabulary | None = None) -> "Keywords":
-        """Make a keyword of each way in which a seed may be stemmed. Without a vocabulary, seeds are English."""
+        """Make a keyword of each way in which a seed may be stemmed. Without a vocabulary, seeds are English.
+
+        Where several seeds come to the same stems, only one keeps them: the first by `precedence`, and then by order.
+        """
         candidates = []
         for aspect, phrases in enumerate(seeds.aspects.values()):
             for phrase in phrases:
@@ -53,6 +60,7 @@ class Keywords:
         winners: dict[tuple[str, ...], Keyword] = {}
         for keyword in sorted(candidates, key=precedence):
             winners.setdefault(keyword.stems, keyword)
+        # In a script without spaces a seed also finds the longer words that hold it, unless those are excluded.
         excluded = {(phrase,) for phrase in seeds.exclude if UNSPACED.fullmatch(phrase)}
         entries = [
             keyword for keyword in candidates if winners[keyword.stems] is keyword and keyword.stems not in excluded
@@ -95,9 +103,11 @@ class Keywords:
         return self.label_found(sentences, entries, sentence_count=len(tokens.sentence_offsets) - 1)
 
     def label_found(self, sentences: IntArray, entries: IntArray, sentence_count: int) -> BoolArray:
-        """Return the labels of `label`, given what `find` returned.
+        """Return [sentences, aspects]: whether each sentence is about each topic, given the two arrays from `find`.
 
-        A sentence has the topics of its seeds or, with no seed, its weightiest topic. It also has any weighty topic.
+        A topic's weight in a sentence is the sum of its keywords' weights there. A sentence gets the topics of its
+        seeds or, with no seed, its weightiest topic. It also gets any topic that weighs _MIN_WEIGHT_BESIDE_SEED. The
+        published method gives only the weightiest topic, or all that tie.
         """
         shape = sentence_count, len(self.names)
         cells = sentences * len(self.names) + self.aspects[entries]  # Into the flattened result.
@@ -116,6 +126,7 @@ class Keywords:
 
         A word inside a phrase that is a keyword counts only as that phrase.
         """
+        # Stems are looked up once for each type, which is a distinct token.
         type_stems = [self._stem_numbers.get(stem, _NO_KEYWORD) for stem in tokens.types["stem"].to_pylist()]
         token_stems = np.array(type_stems, np.int32)[tokens.ids]
         # From here on, arrays hold only the tokens whose stem is in some keyword.
@@ -128,7 +139,8 @@ class Keywords:
         for entry, phrase in self._phrases:
             if present_stems.issuperset(phrase):
                 starts = _phrase_starts(phrase, stems, positions, sentences)
-                entries[starts[:, None] + np.arange(len(phrase))] = _NO_KEYWORD
+                inside_phrase = starts[:, None] + np.arange(len(phrase))  # [matches, words of the phrase]
+                entries[inside_phrase] = _NO_KEYWORD
                 entries[starts] = entry
         is_keyword = entries != _NO_KEYWORD
         return sentences[is_keyword], entries[is_keyword]
@@ -169,7 +181,11 @@ class Keywords:
 
 
 def _phrase_starts(phrase: list[int], stems: IntArray, positions: IntArray, sentences: IntArray) -> IntArray:
-    """Return the indices into `stems` at which the phrase begins, with its words adjacent and in one sentence."""
+    """Return the indices into `stems` at which the phrase begins, with its words adjacent and in one sentence.
+
+    `phrase` is a list of stem numbers. The three arrays describe some of a text's tokens, in order: each one's stem
+    number, its position in the text, and its sentence.
+    """
     possible_starts = max(len(stems) - len(phrase) + 1, 0)
     starts = np.flatnonzero(stems[:possible_starts] == phrase[0])
     for offset in range(1, len(phrase)):

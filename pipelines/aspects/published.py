@@ -1,4 +1,7 @@
-"""The keyword bootstrap of Wang, Lu and Zhai 2010, as published."""
+"""The keyword bootstrap of Wang, Lu and Zhai 2010, as published.
+
+In each pass, a topic (or aspect) gains the words that are most over-represented in its sentences, by chi-square.
+"""
 
 from dataclasses import replace
 
@@ -13,7 +16,11 @@ WORDS_PER_PASS = 5
 
 
 def chi_square(counts: PassCounts, is_counted: BoolArray) -> FloatArray:
-    """Return [words, aspects]: the paper's chi-square, or 0 where a word is not over-represented or not counted."""
+    """Return [words, aspects]: the paper's chi-square, or 0 where a word is not over-represented or not counted.
+
+    `is_counted` is [words]. The counts have a column for each topic, and a last one for all sentences. c1 to c4 are the
+    cells of the 2 x 2 table.
+    """
     # The numerator would overflow int64.
     occurrences = counts.occurrences.astype(float)
     sentences_with_word = counts.sentences_with_word.astype(float)
@@ -31,9 +38,13 @@ def chi_square(counts: PassCounts, is_counted: BoolArray) -> FloatArray:
 def expand(
     keywords: Keywords, counts: PassCounts, vocabulary: Vocabulary, is_free: BoolArray, pass_number: int
 ) -> Keywords:
-    """Add each topic's top words among the free ones. A word goes to its best topic, and ties are alphabetical."""
+    """Return the keywords with each topic's WORDS_PER_PASS best new words added. Ties are alphabetical.
+
+    A word may join only the topic for which it scores highest. `is_free` is [words]: whether each is neither a keyword
+    already nor excluded.
+    """
     scores = chi_square(counts, content_words(vocabulary))
-    alphabetical = np.argsort(keywords.names)
+    alphabetical = np.argsort(keywords.names)  # argmax takes the first of equal scores.
     best_aspect = alphabetical[scores[:, alphabetical].argmax(axis=1)]
     stems = vocabulary.table["stem"].to_pylist()
     words = vocabulary.table["word"].to_pylist()

@@ -1,4 +1,8 @@
-"""Seeds files, the user's and the presets."""
+"""Reads and checks seeds files: the user's, and the built-in ones, which are called presets.
+
+A seeds file is TOML. It lists each topic (or aspect) with its seeds, the words and phrases that mark a sentence as
+being about it. It may also list words to `exclude`, which never become keywords.
+"""
 
 import difflib
 import json
@@ -27,9 +31,9 @@ _PRESETS = resources.files("pipelines.aspects") / "presets"
 
 @dataclass(frozen=True)
 class Seeds:
-    aspects: dict[str, list[str]]
+    aspects: dict[str, list[str]]  # Each topic's seeds, by its name.
     exclude: list[str]
-    preset: str | None = None
+    preset: str | None = None  # The name of the preset that they came from, if any.
 
     def to_toml(self) -> str:
         quoted = partial(json.dumps, ensure_ascii=False)
@@ -65,7 +69,7 @@ def load_seeds(name: str, code: str = "en") -> Seeds:
 class _SeedsFile:
     path: str
     text: str
-    code: str = "en"
+    code: str = "en"  # The language in which seeds are stemmed.
 
     def parse(self, preset: str | None) -> Seeds:
         """Return the file's seeds, or raise a UserError that names the faulty line."""
@@ -105,6 +109,7 @@ class _SeedsFile:
 
     def _check_clashes(self, seeds: Seeds) -> None:
         """Refuse two phrases with the same stems under two topics, or under a topic and `exclude`."""
+        # By stems: the topic that first used them, and its phrase.
         first_uses = {stems_of(phrase, self.code): ("exclude", phrase) for phrase in seeds.exclude}
         for name, phrases in seeds.aspects.items():
             for phrase in phrases:
@@ -116,6 +121,7 @@ class _SeedsFile:
     def _refuse(self, key: str, fault: str, phrase: str | None = None) -> NoReturn:
         """Raise a UserError with the line of `key`, or of `phrase` after it. tomllib keeps no positions."""
         name = re.escape(key)
+        # The key may be quoted, and written as `key =`, `[key]`, `key.` or `aspects.key =`.
         found = re.search(rf"""^[ \t\[]*(aspects\.)?["']?{name}["']?[ \t]*[=\].]""", self.text, re.MULTILINE)
         position = found.start() if found else 0
         if phrase and (quoted := re.compile(rf"""["']{re.escape(phrase)}["']""", re.I).search(self.text, position)):

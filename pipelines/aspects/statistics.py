@@ -1,4 +1,7 @@
-"""What one pass of the expansion counts: how words fall among the sentences of each topic."""
+"""What one pass of the keyword expansion counts: how words fall among the sentences of each topic (or aspect).
+
+Row i of a [words, ...] array is row i of the vocabulary. Only content words are counted.
+"""
 
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -22,7 +25,7 @@ _LANGUAGES_THAT_CAPITALISE_NOUNS = ("de", "lb")
 @dataclass(frozen=True)
 class PassCounts:
     # These go by the sentences' labels. There is a column for each topic, and a last one for all sentences.
-    occurrences: IntArray  # [words, aspects + 1]
+    occurrences: IntArray  # [words, aspects + 1]: the word's uses in those sentences.
     sentences_with_word: IntArray  # [words, aspects + 1]
     sentences: IntArray  # [aspects + 1]
     # These go by the keywords that sentences hold. There is a column for each topic, and a last one for no keyword.
@@ -39,28 +42,26 @@ class PassCounts:
 def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> PassCounts:
     """Label a batch's sentences with the keywords so far, and count its content words by those labels."""
     sentence_count = len(tokens.sentence_offsets) - 1
-    sentences, entries = keywords.find(tokens)
+    sentences, entries = keywords.find(tokens)  # For each keyword in the text: its sentence, and which keyword it is.
     labels = keywords.label_found(sentences, entries, sentence_count)
-    labels_and_all = np.column_stack([labels, np.ones(sentence_count, np.int32)])
+    labels_and_all = np.column_stack([labels, np.ones(sentence_count, np.int32)])  # [sentences, aspects + 1]
 
-    word_of_token = vocabulary.encode(tokens)
-    sentence_of_token = owners_of(np.diff(tokens.sentence_offsets), np.int32)
-    is_content = content_words(vocabulary)[word_of_token]
-    word_uses = _count_pairs(
-        word_of_token[is_content], sentence_of_token[is_content], (len(vocabulary), sentence_count)
-    )
+    word_uses = _content_word_uses(tokens, vocabulary)
     word_in_sentence = word_uses.sign()  # [words, sentences]
 
     keyword_in_sentence = _count_pairs(sentences, entries, (sentence_count, len(keywords.entries))).sign()
-    topic_of_keyword = np.eye(len(keywords.names), dtype=np.int32)[keywords.aspects]
+    topic_of_keyword = np.eye(len(keywords.names), dtype=np.int32)[keywords.aspects]  # [keywords, aspects], one-hot
     distinct_keywords = keyword_in_sentence @ topic_of_keyword  # [sentences, aspects]
-    has_keyword = np.column_stack([distinct_keywords > 0, ~distinct_keywords.any(axis=1)]).astype(np.int32)
+    has_no_keyword = ~distinct_keywords.any(axis=1)
+    has_keyword = np.column_stack([distinct_keywords > 0, has_no_keyword]).astype(np.int32)
     co_occurrences = word_in_sentence @ has_keyword
 
-    # A word that is itself a keyword co-occurs with its topic only where the sentence has a second keyword of it.
+    # A keyword does not co-occur with itself. So it goes with its topic only where the sentence has a second keyword
+    # of that topic, and with "no keyword" where it is the only one.
     rows, aspects = one_word_keywords(keywords, vocabulary).T
-    has_second = np.column_stack([distinct_keywords > 1, distinct_keywords.sum(axis=1) == 1]).astype(np.int32)
-    without_itself = word_in_sentence[rows] @ has_second
+    has_one_keyword = distinct_keywords.sum(axis=1) == 1
+    has_second = np.column_stack([distinct_keywords > 1, has_one_keyword]).astype(np.int32)
+    without_itself = word_in_sentence[rows] @ has_second  # [one-word keywords, aspects + 1]
     co_occurrences[rows, aspects] = without_itself[np.arange(len(rows)), aspects]
     co_occurrences[rows, -1] = without_itself[:, -1]
 
@@ -72,6 +73,16 @@ def count_pass(tokens: Tokens, keywords: Keywords, vocabulary: Vocabulary) -> Pa
         sentences_with_keyword=has_keyword.sum(axis=0, dtype=np.int64),
         keyword_uses=np.bincount(entries, minlength=len(keywords.entries)).astype(np.int64),
     )
+
+
+def _content_word_uses(tokens: Tokens, vocabulary: Vocabulary) -> sparse.csr_array:
+    """Return [words, sentences]: how often each sentence uses each content word."""
+    sentence_lengths = np.diff(tokens.sentence_offsets)
+    word_of_token = vocabulary.encode(tokens)
+    sentence_of_token = owners_of(sentence_lengths, np.int32)
+    is_content = content_words(vocabulary)[word_of_token]
+    shape = (len(vocabulary), len(sentence_lengths))
+    return _count_pairs(word_of_token[is_content], sentence_of_token[is_content], shape)
 
 
 def _count_pairs(rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> sparse.csr_array:
@@ -91,7 +102,10 @@ def one_word_keywords(keywords: Keywords, vocabulary: Vocabulary) -> IntArray:
 
 @lru_cache(maxsize=1)
 def content_words(vocabulary: Vocabulary) -> BoolArray:
-    """Return [vocabulary]: False for rare words, numbers, marks and the stop words of any language of the file."""
+    """Return [vocabulary]: whether each is a content word, and so not rare, a number, punctuation or a stop word.
+
+    A word is judged in two languages: that of the reviews that mostly hold it, and the one that it belongs to.
+    """
     spellings = vocabulary.table["word"].to_pylist()
     words = zip(spellings, vocabulary.token_languages, home_languages(vocabulary), strict=True)
     is_common: BoolArray = vocabulary.table["count"].to_numpy() >= MIN_COUNT
@@ -101,11 +115,15 @@ def content_words(vocabulary: Vocabulary) -> BoolArray:
 
 
 def _is_content(word: str, language: Language) -> bool:
+    """Whether a word carries meaning in this language, both as it is written and as the stop lists would spell it."""
     return language.is_content_word(word) and listed_form(word, language.code) not in language.stop_words
 
 
 def name_shares(vocabulary: Vocabulary) -> FloatArray:
-    """Return [vocabulary]: how often each word has a capital inside a sentence, or 0 where all nouns have one."""
+    """Return [vocabulary]: the share of each word's uses inside a sentence that have a capital, the sign of a name.
+
+    It is 0 in a language that gives every noun a capital.
+    """
     capitals_mark_names = [
         language.code not in _LANGUAGES_THAT_CAPITALISE_NOUNS for language in vocabulary.token_languages
     ]

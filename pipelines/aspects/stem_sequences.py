@@ -1,4 +1,7 @@
-"""The sequences of stems that a seed may become in the text, which depend on the language and the word breaker."""
+"""The sequences of stems that a seed may become in the text, which depend on the language and the word breaker.
+
+A seed is a word or phrase that marks a topic. The word breaker cuts scripts that have no spaces into words.
+"""
 
 from collections.abc import Iterator
 
@@ -19,7 +22,11 @@ _MAX_SEGMENTS = 4
 
 
 def stem_sequences(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
-    """Return the distinct sequences of stems that count as this seed."""
+    """Return the distinct sequences of stems that count as this seed.
+
+    In a script without spaces, they include the ways to cut it into the fewest words, and the commonest words that hold
+    it.
+    """
     found = _stems_by_language(phrase, vocabulary)
     if UNSPACED.fullmatch(phrase):
         # The word breaker cuts by context: 送餐 may be two words, and 服务 is part of 服务员.
@@ -30,9 +37,10 @@ def stem_sequences(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
 
 
 def _stems_by_language(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
-    """Return the phrase's stems in each language that uses it much, or else in the main language.
+    """Stem the phrase in each of the file's languages, and return the results that the reviews use much.
 
-    So the German "Personal" is not also the English "person".
+    Stems count only if the reviews have the phrase's very words under them, or if they belong to the language that
+    produced them. So the German "Personal" is not also the English "person". With none, the main language decides.
     """
     rates: dict[Stems, float] = {}  # The uses of the rarest stem, over its language's share of the text.
     for code in vocabulary.shares:

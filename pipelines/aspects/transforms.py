@@ -1,4 +1,11 @@
-"""The choice of seeds and the keyword expansion, as passes unrolled in one Beam graph."""
+"""The choice of seeds and the keyword expansion, as passes unrolled in one Beam graph.
+
+Each topic starts from a few seed words, and each pass lets more keywords join. A Beam graph cannot loop, so it holds
+every pass, and those after convergence do nothing.
+
+The reviews lie in chunks, as files that earlier steps staged in `output`. Beam carries only each chunk's key. A copy is
+a review that was pasted from another.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,13 +40,13 @@ SAMPLE_TOKENS = 12_000_000  # More text changes few keywords, and would be read 
 
 @dataclass
 class FitAspects(beam.PTransform):
-    """(Keys of chunks whose copies are marked, FitVocabulary's one element) -> one finished Expansion."""
+    """(Keys of chunks whose copies are known, the number of tokens in train) -> one finished Expansion."""
 
     output: Output
     seeds: Seeds | None  # None: those of the preset that fits, else discovered ones.
-    method: str
-    discovers: bool = False  # Even where a preset fits.
-    earlier: EarlierTopics | None = None
+    method: str  # How keywords join: "guarded", "published" or "none".
+    discovers: bool = False  # Discover the topics even where a preset fits.
+    earlier: EarlierTopics | None = None  # An earlier run's topics, which stay if the reviews are mostly the same.
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
         keys, train_tokens = inputs
@@ -89,10 +96,10 @@ class _ExpandOnce(beam.PTransform):
 
 
 def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterator[str]:
-    """Stage a chunk's part of two samples of train: one for the expansion, and a smaller one for discovery.
+    """Stage a chunk's part of two samples of train: one for the expansion, and a smaller one for discovering topics.
 
-    Reviews are drawn by their ids, so that the layout of the input changes nothing. Copies are left out.
-    The key is yielded if the chunk has any review in the first sample.
+    Reviews are drawn by a hash of their ids, so that the layout of the input changes nothing. Copies are left out, and
+    the published method reads all the rest. The key is yielded if the chunk has any review in the first sample.
     """
     reviews = staged(output, "ids", key)
     # About how many tokens would come before each review, if train were sorted by this hash.
@@ -114,7 +121,7 @@ def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterato
 
 
 def _sketch(key: str, output: Output) -> Sketch:
-    """Return the sketch of a chunk's training reviews."""
+    """Return the smallest hashes of a chunk's training reviews, which show how far two runs' reviews overlap."""
     reviews = staged(output, "ids", key)
     return sketch_of([reviews["twin_key"].to_numpy()[reviews["split"].to_numpy() == RowStatus.TRAIN]])
 
@@ -128,7 +135,11 @@ def _choose_seeds(
     discovers: bool,
     earlier: EarlierTopics | None,
 ) -> Expansion:
-    """Return the state before the first pass. Its seeds are the given ones, else an earlier run's, else new ones."""
+    """Return the state before the first pass. Its seeds are the given ones, else an earlier run's, else new ones.
+
+    `keys` name the chunks of the sample, and `sketch` is of all of train. The other arguments are the fields of
+    FitAspects.
+    """
 
     def read(key: str) -> ReviewBatch:
         reviews = staged(output, "discovery-reviews", key)
@@ -137,7 +148,7 @@ def _choose_seeds(
 
     vocabulary = staged_vocabulary(output)
     discovery = Discovery(storage.for_each(read, sorted(keys), near=output.path), vocabulary)
-    with threadpool_limits(1):
+    with threadpool_limits(1):  # BLAS rounds differently with another number of threads.
         kept = earlier.kept_for(sketch, [batch.tokens for batch in discovery.batches]) if earlier else None
         if given:
             seeds, chosen_by = discovery.adapted(given), "user"
@@ -171,11 +182,13 @@ def _staged_space(output: Output) -> WordSpace:
 
 
 def _count(key: str, output: Output, state: Expansion) -> Iterator[PassCounts]:
+    """Yield one pass's counts for a chunk of the sample, or nothing once the expansion has converged."""
     if not state.converged:
         yield count_pass(staged_tokens(output, "sample", key), state.keywords, staged_vocabulary(output))
 
 
 def _expand(state: Expansion, output: Output, counts: PassCounts | None) -> Expansion:
+    """Return the state after one more pass. `counts` is None once the expansion has converged."""
     if state.converged:
         return state
     assert counts, "a pass lost its counts"

@@ -1,4 +1,7 @@
-"""A word space from summed co-occurrence counts, so that every runner arrives at the same one."""
+"""Word vectors from summed co-occurrence counts, so that every runner arrives at the same ones.
+
+A context is a common word on one side of another word. Words are rows of the vocabulary, which has the commonest first.
+"""
 
 from dataclasses import dataclass
 
@@ -28,7 +31,7 @@ CONTEXT_SMOOTHING_POWER = 0.75  # As in word2vec. Without it, rare contexts woul
 
 @dataclass(frozen=True)
 class ContextCounts:
-    neighbours: sparse.csr_array  # [words, 2 * contexts]; nearer ones count more.
+    neighbours: sparse.csr_array  # [words, 2 * contexts]: those to the right, then to the left. Nearer ones count more.
     uses: IntArray  # [words]
     uses_as_noun: IntArray  # [words]
 
@@ -56,12 +59,15 @@ def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
     for distance in range(1, _WINDOW + 1):
         in_one_sentence = sentences[distance:] == sentences[:-distance]
         left, right = ids[:-distance][in_one_sentence], ids[distance:][in_one_sentence]
+        # Each pair counts twice: the right word is a context of the left one, and the other way round.
         for words, contexts, first_column in ((left, right, 0), (right, left, _CONTEXTS)):
             is_kept = (words < size) & (contexts < _CONTEXTS) & (contexts != tables.UNKNOWN_TOKEN)
-            cells, counts = np.unique(words[is_kept] * columns + contexts[is_kept] + first_column, return_counts=True)
+            cell_of_pair = words[is_kept] * columns + contexts[is_kept] + first_column  # Into the flattened matrix.
+            cells, counts = np.unique(cell_of_pair, return_counts=True)
             weights = (counts * (_WINDOW + 1 - distance)).astype(np.int32)
             neighbours += sparse.csr_array((weights, np.divmod(cells, columns)), neighbours.shape)
 
+    # A word counts as a noun where the next one is of a kind that follows nouns.
     precedes_noun_follower = _is_noun_follower(tokens.types)[tokens.ids[1:]] & (sentences[1:] == sentences[:-1])
     nouns = ids[:-1][precedes_noun_follower]
     return ContextCounts(
@@ -72,7 +78,7 @@ def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
 
 
 def _is_noun_follower(types: pa.Table) -> BoolArray:
-    """Return [types]: whether each tends to follow a noun, as "was", "and" and a comma do. No tagger is needed."""
+    """Return [types]: whether each distinct token tends to follow a noun, as "was", "and" and a comma do."""
     found = np.zeros(len(types), np.bool_)
     for code in types["language"].unique().to_pylist():
         listed = pa.array([",", *library(code).after_nouns, *library(code).conjunctions])
@@ -81,7 +87,10 @@ def _is_noun_follower(types: pa.Table) -> BoolArray:
 
 
 def fit_word_space(counts: ContextCounts, is_content: BoolArray) -> WordSpace:
-    """Fit word vectors as the SVD of positive pointwise mutual information, centred on the content words."""
+    """Fit word vectors as the truncated SVD of the words' positive pointwise mutual information (PMI) with contexts.
+
+    The vectors are centred on the mean of the content words, which `is_content`, [vocabulary], marks.
+    """
     noun_shares = counts.uses_as_noun / (counts.uses + _NOUN_SHARE_SMOOTHING)
     pairs = counts.neighbours.sorted_indices().tocoo().astype(float)
     has_neighbours = pairs.sum(axis=1) > 0
@@ -91,7 +100,9 @@ def fit_word_space(counts: ContextCounts, is_content: BoolArray) -> WordSpace:
         return WordSpace(np.zeros((size, 1)), noun_shares)
 
     contexts = pairs.sum(axis=0) ** CONTEXT_SMOOTHING_POWER
-    pmi = np.log(pairs.data / pairs.sum(axis=1)[pairs.row] / (contexts / contexts.sum())[pairs.col])
+    context_given_word = pairs.data / pairs.sum(axis=1)[pairs.row]
+    context_overall = (contexts / contexts.sum())[pairs.col]
+    pmi = np.log(context_given_word / context_overall)
     _, columns = np.unique(pairs.col, return_inverse=True)  # This leaves out the contexts that never occur.
     matrix = sparse.csr_array((np.maximum(pmi, 0), (pairs.row, columns)), (size, columns.max() + 1))
     matrix.eliminate_zeros()

@@ -1,4 +1,7 @@
-"""Which terms are names. A name says which product a review is of, so it is never a topic."""
+"""Which terms are names. A name says which product a review is of, so it is never a topic.
+
+A term is a word's stem or a short phrase. A TermStream holds a sample of reviews as a sequence of terms.
+"""
 
 from collections import defaultdict
 
@@ -29,10 +32,13 @@ def often_capitalised(stream: TermStream) -> BoolArray:
 
 
 def names_by_use(stream: TermStream, noun_scores: FloatArray) -> BoolArray:
-    """Return [terms]: whether each mostly has a capital, or often has one and seldom follows a determiner."""
+    """Return [terms]: whether each mostly has a capital, or often has one and seldom follows a determiner.
+
+    `noun_scores` is [terms]: how much each is used as a noun, where the commonest nouns have about 1.
+    """
     is_name = stream.capitalised > MAX_CAPITALISED + _NOUN_ALLOWANCE * noun_scores.clip(max=1)
     if determiners := stream.library.determiners:
-        after_determiner = stream.uses_at(stream.has_neighbour(determiners, -1)) / stream.uses.clip(1)
+        after_determiner = stream.uses_at(stream.has_neighbour(determiners, offset=-1)) / stream.uses.clip(1)
         is_name |= often_capitalised(stream) & (after_determiner < _MAX_DETERMINER_SHARE)
     return is_name
 
@@ -40,14 +46,16 @@ def names_by_use(stream: TermStream, noun_scores: FloatArray) -> BoolArray:
 def names_of_items(stream: TermStream) -> BoolArray:
     """Return [terms]: whether each is mostly used to name the item under review.
 
-    That is its whole name, or a part that is no plain word: "zorbo" of "Zorbo Pizza", but not "pizza".
+    Such a term is an item's whole name, or a part that is no plain word: "zorbo" of "Zorbo Pizza", but not "pizza".
+    Most of the reviews that hold it must also be of items with it in their name.
     """
     reviews_by_name = defaultdict(list)
     for review, name in enumerate(stream.item_names):
         if name:
             reviews_by_name[name].append(review)
 
-    reviews_by_term, whole_names = defaultdict(set), set()
+    reviews_by_term = defaultdict(set)  # The reviews of the items that have the term in their name.
+    whole_names = set()
     for name, reviews in reviews_by_name.items():
         stems = stems_of(name, stream.code)
         whole_names.add(stream.term_of_stems(stems))
@@ -58,9 +66,8 @@ def names_of_items(stream: TermStream) -> BoolArray:
     in_reviews, is_capitalised = stream.in_reviews, often_capitalised(stream)
     for term, item_reviews in reviews_by_term.items():
         reviews_with_term = in_reviews.indices[in_reviews.indptr[term] : in_reviews.indptr[term + 1]].tolist()
-        is_in_its_items = len(item_reviews.intersection(reviews_with_term)) > _MIN_SHARE_IN_ITS_ITEMS * len(
-            reviews_with_term
-        )
+        mentions_in_its_items = len(item_reviews.intersection(reviews_with_term))
+        is_in_its_items = mentions_in_its_items > _MIN_SHARE_IN_ITS_ITEMS * len(reviews_with_term)
         is_name[term] = is_in_its_items and (term in whole_names or is_capitalised[term] or _is_coined(stream, term))
     return is_name
 

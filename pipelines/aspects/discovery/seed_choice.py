@@ -1,4 +1,12 @@
-"""What a sample of train talks about: its topics, the preset that covers them, and its complaints."""
+"""What a sample of train talks about: its topics, the preset that covers them, and its complaints.
+
+seeds        the words and phrases that define a topic
+preset       a built-in set of topics and seeds for one domain, such as hotels
+library      a language's built-in word lists, with seeds for the topics that many domains share, such as price
+term         a word's stem or a short phrase. Its mentions are the reviews that hold it.
+unhappiness  the log odds ratio that a review with a term has a low rating
+candidates   the terms that may name a topic, the weightiest first
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -90,7 +98,7 @@ class Discovery:
         return Seeds(aspects, exclude=take_free(self._seeds_in_another_sense() + self._product_names()))
 
     def adapted(self, seeds: Seeds) -> Seeds:
-        """Return given seeds as they are, except that the general preset loses those that have another sense here."""
+        """Return the user's seeds. The general preset loses those with another sense here, as "money" in a bank."""
         if seeds.preset != _GENERAL_PRESET:
             return seeds
         dropped = self._seeds_in_another_sense()
@@ -111,7 +119,7 @@ class Discovery:
                 & (z_scores > _MIN_COMPLAINT_Z_SCORE)
             )
             for term in terms.candidates[is_complaint[terms.candidates]]:
-                rarest_word = max(terms.stream.term_words[term])
+                rarest_word = max(terms.stream.term_words[term])  # The vocabulary has the commonest first.
                 share = round(terms.mentions[term] / reviews, 4)
                 complaints.append(Complaint(terms.spelling(term), rarest_word, share))
         return complaints
@@ -133,6 +141,7 @@ class Discovery:
         total_length = sum(len(terms.stream.terms) for terms in self._terms_by_language)
         topics: list[Topic] = []
         for terms in self._terms_by_language:
+            # A language's share goes by the length of its text.
             allowance = max(MAX_TOPICS * len(terms.stream.terms) // total_length, 1)
             for topic in find_topics(terms, allowance):
                 for index, earlier in enumerate(topics):
@@ -144,6 +153,7 @@ class Discovery:
         return topics
 
     def _seeds_in_another_sense(self) -> list[str]:
+        """Return the library's seeds that these reviews use for something else, as a bank's use "money"."""
         seeds = []
         for terms in self._terms_by_language:
             for topic in library_topics(terms):
@@ -151,7 +161,10 @@ class Discovery:
         return seeds
 
     def _product_names(self) -> list[str]:
-        """Return the commonest names of what is reviewed, where the expansion would not know them by their capitals."""
+        """Return the commonest names of what is reviewed, to be excluded from the keywords.
+
+        Names that mostly have a capital are left out, since the keyword expansion bars those by itself.
+        """
         found: list[str] = []
         for terms in self._terms_by_language:
             stream = terms.stream
@@ -173,12 +186,14 @@ class Discovery:
         (terms,) = self._terms_by_language
         stream = terms.stream
         is_seed_of_topic = np.array([stream.is_form_of(seeds) for seeds in preset.aspects.values()])  # [topics, terms]
-        if (is_seed_of_topic @ terms.mentions).min() < _MIN_PRESET_TOPIC_SHARE * len(stream.ratings):
+        mentions_by_topic = is_seed_of_topic @ terms.mentions
+        if mentions_by_topic.min() < _MIN_PRESET_TOPIC_SHARE * len(stream.ratings):
             return 0
         is_seed = np.any(is_seed_of_topic, axis=0)
         is_library_seed = stream.is_form_of([seed for seeds in stream.library.topics.values() for seed in seeds])
         leading = terms.candidates[~is_library_seed[terms.candidates]][:_LEADING_TERMS]
-        is_covered = [is_seed[term] or is_seed[stream.term_words[term][-1]] for term in leading]  # Or its last word.
+        # A phrase is also covered if its last word is a seed.
+        is_covered = [is_seed[term] or is_seed[stream.term_words[term][-1]] for term in leading]
         return float(terms.weight[leading] @ is_covered / max(terms.weight[leading].sum(), 1e-9))
 
 

@@ -1,4 +1,9 @@
-"""The library's topics as these reviews use them. In a bank "money" is no price, and to employees "pay" is none."""
+"""The library's topics as these reviews use them. In a bank "money" is no price, and to employees "pay" is none.
+
+The library has built-in seed words for the topics that many domains share, and lists some of them as ambiguous. The
+others are clear. A term is a stem or a short phrase, and its mentions are the reviews that hold it. Its keyness is the
+log of how much commoner it is here than in the language at large.
+"""
 
 from dataclasses import dataclass
 
@@ -39,8 +44,9 @@ def library_topics(terms: Terms) -> list[LibraryTopic]:
 def _in_another_sense(terms: Terms, seeds: list[str]) -> list[str]:
     """Return those of a topic's ambiguous seeds that these reviews seem to use for something else.
 
-    Whoever talks of prices also says "price" or "cheap". Where "money" far outnumbers those, it means more, and none
-    of the topic's ambiguous seeds is trusted. Nor, anywhere, is one that is part of a name: "Apple Pay".
+    Whoever talks of prices also says "price" or "cheap". Where "money" far outnumbers those clear seeds, it must have
+    another meaning, and all the topic's ambiguous seeds are returned. Otherwise, only those are returned that often
+    have a capital, and so are part of a name: "Apple Pay".
     """
     stream = terms.stream
     listed = stream.with_variants(stream.library.ambiguous)

@@ -1,4 +1,8 @@
-"""How similar terms are: in their neighbouring words, in the sentences that hold them, and in spelling."""
+"""How similar terms are: in their neighbouring words, in the sentences that hold them, and in spelling.
+
+A term is a word's stem or a short phrase, known by its number in a TermStream. `terms` are those to be compared, and
+"all terms" are all of the stream's, which serve as their contexts.
+"""
 
 import math
 from itertools import combinations
@@ -25,17 +29,19 @@ _HAN = regex.compile(r"\p{Han}")
 
 
 def term_similarity(stream: TermStream, terms: IntArray) -> FloatArray:
-    """Return [terms, terms], in standard deviations from the mean of all pairs, so that corpora compare.
+    """Return [terms, terms]: each pair's similarity, in standard deviations from the mean, so that corpora compare.
 
-    Neighbouring words alone would join price and service, which are judged in the same words. Sentences alone would
-    join waiter and table. So both count.
+    Two terms are similar if they have similar neighbouring words, and if their sentences hold similar words. Neighbours
+    alone would join price and service, which are judged in the same words. Sentences alone would join waiter and table.
+    A pair then loses for sharing sentences, and gains for being spelt alike.
     """
     library = stream.library
-    # These words stand beside every candidate, since they made it one, and so tell no two apart.
+    # The terms were chosen for standing beside these words, which therefore tell no two apart.
     cue_words = library.opinions | library.before_nouns | library.after_nouns | language(stream.code).negations
     is_context = ~stream.is_form_of(cue_words)
-    is_context[: UNKNOWN_TOKEN + 1] = False
+    is_context[: UNKNOWN_TOKEN + 1] = False  # Padding and unknown words.
 
+    # Every context has two columns, one for each side, and so the arrays are tiled.
     neighbours = _neighbour_counts(stream, terms) * np.tile(is_context, 2)
     by_neighbours = _z_scores(_ppmi_cosines(neighbours, np.tile(stream.uses, 2)))
 
@@ -54,9 +60,10 @@ def term_similarity(stream: TermStream, terms: IntArray) -> FloatArray:
 
 
 def _neighbour_counts(stream: TermStream, terms: IntArray) -> sparse.csr_array:
-    """Return [terms, 2 * all terms]: how often each term stands up to two positions to the left, then to the right.
+    """Return [terms, 2 * all terms]: how often each context stands within two positions of each term.
 
-    A neighbour at a distance of two counts half.
+    The first half of the columns is for the left side, and the second for the right. A neighbour at a distance of two
+    counts half.
     """
     size = len(stream.term_words)
     counts = sparse.csr_array((len(terms), 2 * size))
@@ -68,7 +75,10 @@ def _neighbour_counts(stream: TermStream, terms: IntArray) -> sparse.csr_array:
 
 
 def _ppmi_cosines(counts: sparse.csr_array, context_uses: IntArray) -> FloatArray:
-    """Return the cosines between the rows of `counts`, weighted by positive pointwise mutual information (PPMI)."""
+    """Return [terms, terms]: the cosines between the rows of `counts`, as positive pointwise mutual information (PPMI).
+
+    `counts` is [terms, contexts]. `context_uses` is [contexts]: how often each occurs in the whole text.
+    """
     pairs = sparse.coo_array(counts)
     pairs.eliminate_zeros()
     contexts = context_uses**CONTEXT_SMOOTHING_POWER * (counts.sum(axis=0) > 0)
@@ -77,7 +87,7 @@ def _ppmi_cosines(counts: sparse.csr_array, context_uses: IntArray) -> FloatArra
     rows = normalize(sparse.csr_array((discounted, pairs.coords), pairs.shape))
 
     products = (rows.sorted_indices() @ rows.T).toarray()
-    # This centres the rows on their mean, without making them dense.
+    # Double centring gives the products that the rows would have with their mean removed, without making them dense.
     products += products.mean() - products.mean(axis=0) - products.mean(axis=1, keepdims=True)
     lengths = np.sqrt(products.diagonal().clip(1e-9))
     cosines: FloatArray = products / lengths / lengths[:, None]
@@ -95,7 +105,7 @@ def _z_scores(similarities: FloatArray) -> FloatArray:
 def _spelling_matches(stream: TermStream, terms: IntArray) -> FloatArray:
     """Return [terms, terms]: 1 where two terms share much of their letters or a Chinese character, and else 0."""
     stems = stream.vocabulary.table["stem"]
-    spellings = []
+    spellings = []  # Each term's stems run together, without its function words.
     for term in terms:
         content_rows = [row for row in stream.term_words[term] if stream.is_content[row]]
         spellings.append("".join(stems[row].as_py() for row in content_rows))

@@ -1,4 +1,8 @@
-"""One language's sample of train as one long sequence of terms. A term is a stem, or a phrase of up to four."""
+"""One language's sample of train as one long sequence of terms. A term is a stem, or a phrase of up to four.
+
+Terms are numbered. A single word has its row in the vocabulary for a number, and the phrases follow those. The library
+is the language's built-in word lists.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -105,7 +109,7 @@ class TermStream:
 
     @cached_property
     def capitalised(self) -> FloatArray:
-        """[terms]: how often each has a capital that marks a name."""
+        """[terms]: the share of each one's uses that have a capital, as names do. A phrase has its words' highest."""
         return self.extend_to_phrases(name_shares(self.vocabulary), np.maximum)
 
     @cached_property
@@ -141,6 +145,7 @@ class TermStream:
         return self.term_of_stems(stems_of(phrase, self.code))
 
     def term_of_stems(self, stems: Sequence[str]) -> int:
+        """Return the number of the term that has these stems, or NO_TERM if there is none."""
         rows = tuple(self.vocabulary.rows.get(stem, NO_TERM) for stem in stems)
         return rows[0] if len(rows) == 1 else self._phrase_terms.get(rows, NO_TERM)
 
@@ -157,9 +162,10 @@ class TermStream:
         return np.where(self._stays_in_sentence(offset), np.roll(self.terms, -offset), NO_TERM)
 
     def has_neighbour(self, words: Collection[str], offset: int) -> BoolArray:
-        """Return [positions]: whether one of these words stands `offset` positions further on.
+        """Return [positions]: whether one of these words stands `offset` positions further on, or back if negative.
 
-        Spellings are compared, since "is" and "I" have one stem. CLAUSE_START matches a comma or the sentence's edge.
+        Spellings are compared, since "is" and "I" have one stem. If CLAUSE_START is among the words, it matches a comma
+        or the sentence's edge.
         """
         matches_edge = CLAUSE_START in words
         is_listed = self._is_spelt_as({*words, ","} if matches_edge else words)
@@ -171,13 +177,18 @@ class TermStream:
         return sparse.csr_array((ones, (self.terms, groups)), (len(self.term_words), groups.max() + 1)).sign()
 
     def spelling(self, term: int, preferred: BoolArray) -> str:
-        """Return a term's commonest spelling, counted at the `preferred` positions if it stands at any of them."""
+        """Return a term's commonest spelling. Ties go to the alphabet.
+
+        `preferred` is [positions]. If the term stands at any of those, only they are counted.
+        """
         positions = np.flatnonzero(self.terms == term)
         if preferred[positions].any():
             positions = positions[preferred[positions]]
         tokens = self.first_tokens[positions][:, None] + np.arange(len(self.term_words[term]))  # [uses, words]
-        forms, counts = np.unique(self.token_spellings.indices.to_numpy()[tokens], axis=0, return_counts=True)
-        words = min(self.token_spellings.dictionary.take(form).to_pylist() for form in forms[counts == counts.max()])
+        spelling_numbers = self.token_spellings.indices.to_numpy()[tokens]
+        forms, counts = np.unique(spelling_numbers, axis=0, return_counts=True)
+        commonest_forms = forms[counts == counts.max()]
+        words = min(self.token_spellings.dictionary.take(form).to_pylist() for form in commonest_forms)
         separator = "" if all(map(UNSPACED.fullmatch, words)) else " "
         return separator.join(words)
 
@@ -211,26 +222,26 @@ class TermStream:
 
     def _with_phrases(self) -> "TermStream":
         """Return the stream with each pair of neighbours that are seldom apart joined into a new term."""
-        size = len(self.term_words)
-        may_join = self.is_content & ~self.is_form_of(self.library.opinions)
+        term_count = len(self.term_words)
+        may_join = self.is_content & ~self.is_form_of(self.library.opinions)  # [terms]
         following = self.neighbours(1)
         precedes_particle = self.has_neighbour(self.library.particles, 1)
+        # The positions at which a phrase could start.
         starts = np.flatnonzero(may_join[self.terms] & (may_join[following] | precedes_particle))
 
-        pair_keys = self.terms[starts] * size + following[starts]
+        # Count the distinct pairs of terms there. A pair is packed into one number for that.
+        pair_keys = self.terms[starts] * term_count + following[starts]
         pairs, pair_at_start, pair_uses = np.unique(pair_keys, return_inverse=True, return_counts=True)
-        first, second = np.divmod(pairs, size)
-        is_collocation = pair_uses > _MIN_ASSOCIATION * np.sqrt(self.uses[first] * self.uses[second])
-        is_phrasal_verb = pair_uses > _MIN_PARTICLE_SHARE * self.uses[first]
-        is_phrase = np.where(may_join[second], is_collocation, is_phrasal_verb)
-        is_phrase &= (pair_uses >= MIN_USES) & (first != second)
+        first, second = np.divmod(pairs, term_count)
+        is_phrase = self._is_phrase(first, second, pair_uses, ends_in_particle=~may_join[second])
 
-        # Where two phrases overlap, the commoner one is joined.
+        # Where two phrases overlap, the commoner one is joined. The extra 0 is the neighbour of both ends.
         phrase_uses = np.zeros(len(self.terms) + 1, np.int64)
         phrase_uses[starts] = (pair_uses * is_phrase)[pair_at_start]
         wins = (phrase_uses[starts] > phrase_uses[starts - 1]) & (phrase_uses[starts] >= phrase_uses[starts + 1])
 
-        term_of_pair = size + np.cumsum(is_phrase) - 1
+        # Each phrase gets a new number, which takes its first position. Its second position is dropped.
+        term_of_pair = term_count + np.cumsum(is_phrase) - 1
         terms = self.terms.copy()
         terms[starts[wins]] = term_of_pair[pair_at_start[wins]]
         is_kept = np.ones(len(terms), np.bool_)
@@ -243,3 +254,16 @@ class TermStream:
             sentences=self.sentences[is_kept],
             first_tokens=self.first_tokens[is_kept],
         )
+
+    def _is_phrase(
+        self, first: IntArray, second: IntArray, pair_uses: IntArray, ends_in_particle: BoolArray
+    ) -> BoolArray:
+        """Return [pairs]: whether the terms `first` and `second` stand together often enough to be one phrase.
+
+        A particle, such as the "in" of "sign in", is common everywhere, so there only the first term's uses count.
+        """
+        is_collocation = pair_uses > _MIN_ASSOCIATION * np.sqrt(self.uses[first] * self.uses[second])
+        is_phrasal_verb = pair_uses > _MIN_PARTICLE_SHARE * self.uses[first]
+        is_phrase: BoolArray = np.where(ends_in_particle, is_phrasal_verb, is_collocation)
+        is_phrase &= (pair_uses >= MIN_USES) & (first != second)
+        return is_phrase

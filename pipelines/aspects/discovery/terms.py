@@ -1,4 +1,9 @@
-"""Which terms may name a topic, and how much each matters. docs/topics.md explains the evidence."""
+"""Which terms may name a topic, and how much each matters. docs/topics.md explains the evidence.
+
+A term is a word's stem or a short phrase. A TermStream holds a sample of reviews end to end, with one term at each
+position. Its `library` is the language's built-in word lists. A noun cue is a word that tends to stand before a noun,
+such as "the" or "great". A review is unhappy if its rating is low.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -43,17 +48,21 @@ class Terms:
     keyness: FloatArray  # The log of how much commoner it is here than in the language at large.
     unhappiness: FloatArray  # The log odds that a review with it is unhappy, less those of any review as long.
     is_noun: BoolArray
-    is_product: BoolArray
+    is_product: BoolArray  # It is the kind of thing under review: "this hotel".
     is_name: BoolArray
-    is_item_name: BoolArray
+    is_item_name: BoolArray  # It is the name of an item under review, or part of one.
     is_no_topic: BoolArray  # Opinion words, people, the product, and words that fit anywhere.
-    weight: FloatArray
+    weight: FloatArray  # How much it matters as a topic.
     candidates: IntArray  # The terms that may name a topic, the weightiest first.
-    is_noun_position: BoolArray  # [positions]
+    is_noun_position: BoolArray  # [positions]: whether a noun would stand there.
 
     @classmethod
     def weigh(cls, stream: TermStream) -> "Terms":
-        """Measure every term of the stream, and pick the candidates: key nouns, and actions that fail."""
+        """Measure every term of the stream, and pick the candidates for naming a topic.
+
+        A candidate is a noun, or an action that fails ("cannot sign in"), and is commoner here than in the language at
+        large. Its weight is its mentions, times a factor each for its word class, its keyness and its unhappiness.
+        """
         mentions = stream.in_reviews.sum(axis=1)
         keyness = stream.extend_to_phrases(_keyness(stream), np.maximum)
         unhappiness = _unhappiness(stream)
@@ -109,7 +118,11 @@ def _share_at(stream: TermStream, positions: BoolArray) -> FloatArray:
 
 
 def _noun_positions(stream: TermStream, follows_noun_cue: BoolArray, is_opinion: BoolArray) -> BoolArray:
-    """Return [positions]: where the head of a noun phrase would stand, as in "the X," or "X was"."""
+    """Return [positions]: where the head of a noun phrase would stand, as in "the X," or "X was".
+
+    That is after a noun cue if no other content word follows, or before a word that follows nouns. `follows_noun_cue`
+    is [positions], and `is_opinion` is [terms].
+    """
     following = stream.neighbours(1)
     continues_phrase = (stream.is_content & ~is_opinion)[following] | (following == UNKNOWN_TOKEN)
     return (follows_noun_cue & ~continues_phrase) | stream.has_neighbour(stream.library.after_nouns, 1)
@@ -118,8 +131,9 @@ def _noun_positions(stream: TermStream, follows_noun_cue: BoolArray, is_opinion:
 def _noun_scores(stream: TermStream, is_noun_position: BoolArray, is_common: BoolArray) -> FloatArray:
     """Return [terms]: how often each stands where nouns stand, scaled so that the commonest nouns have about 1."""
     shares = _share_at(stream, is_noun_position)
-    ranked = np.argsort(-stream.uses_at(is_noun_position) * is_common, kind="stable")
-    commonest_nouns = ranked[: np.clip(is_common.sum(), 1, _REFERENCE_NOUNS)]
+    noun_uses = stream.uses_at(is_noun_position) * is_common  # 0 for rare terms and function words.
+    reference_count = np.clip(is_common.sum(), 1, _REFERENCE_NOUNS)
+    commonest_nouns = np.argsort(-noun_uses, kind="stable")[:reference_count]
     scores: FloatArray = shares / np.median(shares[commonest_nouns]).clip(0.01)
     return scores
 
@@ -130,11 +144,14 @@ def _negated_shares(stream: TermStream, follows_noun_cue: BoolArray) -> FloatArr
     One function word may stand between. So "cannot even cast" negates "cast", but "not working properly" does not
     negate "properly".
     """
-    is_negator = stream.has_neighbour(language(stream.code).negations, 0)
+    # Each of these is [positions].
+    is_negator = stream.has_neighbour(language(stream.code).negations, offset=0)
     follows_function_word = ~follows_noun_cue & ~stream.is_content[stream.neighbours(-1)]
     opens_sentence = np.diff(stream.sentences, prepend=-1) != 0
-    ends_scope = opens_sentence | ~(follows_function_word | np.roll(is_negator, 1))
-    return _share_at(stream, negators_of(is_negator, ends_scope, reach=2) != NOT_NEGATED)
+    follows_negator = np.roll(is_negator, 1)
+    ends_scope = opens_sentence | ~(follows_function_word | follows_negator)
+    is_negated = negators_of(is_negator, ends_scope, reach=2) != NOT_NEGATED
+    return _share_at(stream, is_negated)
 
 
 def _is_product(stream: TermStream, mentions: IntArray) -> BoolArray:
@@ -151,7 +168,10 @@ def _is_vague(stream: TermStream) -> BoolArray:
 
 
 def _unhappiness(stream: TermStream) -> FloatArray:
-    """Return [terms]: the log odds ratio that a review with the term is unhappy. It is 0 without ratings."""
+    """Return [terms]: the log odds ratio that a review with the term is unhappy. It is 0 without ratings.
+
+    Each term's rate is shrunk towards the base rate, so that a rare term stays near 0.
+    """
     is_rated = ~np.isnan(stream.ratings)
     scale = np.unique(stream.ratings[is_rated])
     if len(scale) < 2:
@@ -184,7 +204,7 @@ def _keyness(stream: TermStream) -> FloatArray:
     uses = np.bincount(spelling_of_token, minlength=len(spellings))[order]
     rows = row_of_spelling[order]
     homes = home_languages(vocabulary)
-    general = []
+    general = []  # Each spelling's frequency in the reviews' language or in the word's own, whichever is higher.
     for number, row in zip(order, rows, strict=True):
         general.append(max(general_frequency(spellings[number], code) for code in {stream.code, homes[row].code}))
 
@@ -195,7 +215,7 @@ def _keyness(stream: TermStream) -> FloatArray:
 
 
 def _is_foreign_filler(stream: TermStream) -> BoolArray:
-    """Return [terms]: whether each is another language's opinion, person or vague word, as "best" is in Korean."""
+    """Return [terms]: whether each is another language's word that is no topic, as "best" in Korean reviews."""
     found = np.zeros(len(stream.term_words), np.bool_)
     words = stream.vocabulary.table["word"].to_pylist()
     for row, home in enumerate(home_languages(stream.vocabulary)):
@@ -206,5 +226,6 @@ def _is_foreign_filler(stream: TermStream) -> BoolArray:
 
 @cache
 def _filler_stems(code: str) -> set[tuple[str, ...]]:
+    """Return the stems of a language's words that are no topic: opinions, words for people, and vague words."""
     lists = library(code)
     return {stems_of(word, code) for word in lists.opinions | lists.people | lists.vague}

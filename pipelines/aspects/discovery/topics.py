@@ -1,4 +1,12 @@
-"""Terms into topics: average-linkage clustering that starts from the library's topics and keeps large ones apart."""
+"""Terms into topics: average-linkage clustering that starts from the library's topics and keeps large ones apart.
+
+term        a word's stem or a short phrase, known by its number. Its mentions are the reviews that hold it.
+keyness     the log of how much commoner a term is here than in the language at large
+weight      how much a term matters as a topic. It grows with its mentions, its keyness and its reviews' low ratings.
+candidates  the terms that may name a topic
+seeds       the words and phrases that define a topic
+library     the built-in seeds of the topics that many domains share, such as price
+"""
 
 from dataclasses import dataclass
 
@@ -39,6 +47,7 @@ def find_topics(terms: Terms, max_topics: int) -> list[Topic]:
     min_mentions = max(_MIN_REVIEW_SHARE * len(terms.stream.ratings), _MIN_MENTIONS)
     from_library = [topic for topic in library_topics(terms) if _key_mentions(terms, topic) >= min_mentions]
     library_terms = [term for topic in from_library for term in _seed_terms(terms, topic)]
+    # The library's seeds are known to be topics, so they lose no weight for their word class or a low keyness.
     weight = terms.weight.copy()
     weight[library_terms] = (terms.mentions * unhappiness_factor(terms.unhappiness))[library_terms]
 
@@ -52,7 +61,7 @@ def find_topics(terms: Terms, max_topics: int) -> list[Topic]:
         min_weight = _MIN_SEED_WEIGHT * weight[members[0]]
         new_terms = [term for term in members if term not in library_terms and weight[term] >= min_weight]
         seeds = [terms.spelling(term) for term in new_terms[:_MAX_SEEDS]]
-        if number < len(from_library):
+        if number < len(from_library):  # The library's clusters come first.
             start = from_library[number]
             topics.append(Topic(start.name, start.seeds + seeds, start.index))
         else:
@@ -73,7 +82,11 @@ def _key_mentions(terms: Terms, topic: LibraryTopic) -> int:
 
 
 def _cluster(terms: Terms, from_library: list[LibraryTopic], weight: FloatArray, max_topics: int) -> list[IntArray]:
-    """Return each cluster's terms, the weightiest first. The library's clusters come first, and others may be empty."""
+    """Return each cluster's terms, the weightiest first. The library's clusters come first, and others may be empty.
+
+    `weight` has a value for every term. Known non-topics, such as "husband", join no cluster. They are compared only
+    to expose the candidates that resemble them.
+    """
     seed_groups = [_seed_terms(terms, topic) for topic in from_library]
     library_terms = [term for group in seed_groups for term in group]
     is_no_topic_noun = terms.is_no_topic & terms.is_noun & terms.stream.is_content
@@ -81,22 +94,15 @@ def _cluster(terms: Terms, from_library: list[LibraryTopic], weight: FloatArray,
     compared = np.array(list(dict.fromkeys([*library_terms, *terms.candidates, *no_topic_terms])), np.int64)
     if not len(compared):
         return []
-    similarity = term_similarity(terms.stream, compared)
+    similarity = term_similarity(terms.stream, compared)  # [compared, compared]
     np.fill_diagonal(similarity, -np.inf)
 
-    # A minor candidate is dropped if its nearest term is no topic: "grandma" is none, as "husband" is none.
-    is_from_library = np.isin(compared, library_terms)
-    is_candidate = np.isin(compared, terms.candidates) & ~is_from_library
-    nearest_is_no_topic = ~(is_candidate | is_from_library)[similarity.argmax(axis=1)]
-    is_like_no_topic = nearest_is_no_topic & (similarity.max(axis=1) > _NO_TOPIC_SIMILARITY)
-    is_major = weight[compared] > _MAX_DROPPED_SHARE * weight[terms.candidates].sum()
-    is_candidate &= is_major | ~is_like_no_topic
-
     # Each library topic starts as one cluster, and each candidate as a cluster by itself.
-    groups = seed_groups + [[term] for term in compared[is_candidate]]
+    candidates = _plausible_candidates(terms, compared, library_terms, similarity, weight)
+    groups = seed_groups + [[term] for term in candidates]
     if not groups:
         return []
-    membership = np.array([np.isin(compared, group) for group in groups])
+    membership = np.array([np.isin(compared, group) for group in groups])  # [clusters, compared]
     # A seed that has another sense here may make a new topic, but may not return to the library's.
     is_barred = np.zeros((len(from_library), len(compared)), np.bool_)
     for number, topic in enumerate(from_library):
@@ -107,13 +113,33 @@ def _cluster(terms: Terms, from_library: list[LibraryTopic], weight: FloatArray,
     return [members[np.argsort(-weight[members], kind="stable")] for members in clusters]
 
 
+def _plausible_candidates(
+    terms: Terms, compared: IntArray, library_terms: list[int], similarity: FloatArray, weight: FloatArray
+) -> IntArray:
+    """Return the candidates that are not the library's, less the minor ones whose nearest term is a known non-topic.
+
+    So "grandma" is no topic, as "husband" is none. `similarity` is between the `compared` terms, which are the
+    library's, the candidates and the non-topics. `weight` has a value for every term.
+    """
+    is_from_library = np.isin(compared, library_terms)
+    is_candidate = np.isin(compared, terms.candidates) & ~is_from_library
+    is_no_topic = ~(is_candidate | is_from_library)
+    is_like_no_topic = is_no_topic[similarity.argmax(axis=1)] & (similarity.max(axis=1) > _NO_TOPIC_SIMILARITY)
+    is_major = weight[compared] > _MAX_DROPPED_SHARE * weight[terms.candidates].sum()
+    plausible: IntArray = compared[is_candidate & (is_major | ~is_like_no_topic)]
+    return plausible
+
+
 def _merge(
     membership: BoolArray, is_barred: BoolArray, similarity: FloatArray, weight: FloatArray, max_topics: int
 ) -> BoolArray:
     """Merge the most similar two clusters until no two are similar enough, and return the new `membership`.
 
-    `membership` is [clusters, terms], and a cluster that joined another is left empty. The first clusters are the
-    library's, and never merge with each other. `is_barred` has a row for each of those: the terms that may not join it.
+    membership  [clusters, terms]. A cluster that joined another is left empty. The first clusters are the library's,
+                and never merge with each other.
+    is_barred   [the library's clusters, terms]: the terms that may not join each
+    similarity  [terms, terms], with minus infinity on the diagonal
+    weight      [terms]
     """
     membership = membership.copy()
     library_count = len(is_barred)
@@ -140,6 +166,7 @@ def _merge(
 
         kept, joining = np.unravel_index((mean_similarity * may_join).argmax(), may_join.shape)
         top_term_shares[kept] = max(top_term_shares[kept], top_term_shares[joining])
+        # Move the joining cluster's row into the kept one's. The transpose does so for the columns of the sums.
         for by_cluster in (membership, vote_totals, cluster_weights, similarity_sums, similarity_sums.T):
             by_cluster[kept] += by_cluster[joining]
             by_cluster[joining] = 0
@@ -148,7 +175,9 @@ def _merge(
 def _needed_similarity(cluster_weights: FloatArray, top_term_shares: FloatArray, max_topics: int) -> FloatArray:
     """Return [clusters, clusters]: the similarity at which two merge, which is higher where both are large.
 
-    A cluster that is hardly larger than the first to be left out does not count as large, so it may make room.
+    A cluster's largeness goes by `top_term_shares`, its weightiest term's share of all the weight. Only the
+    `max_topics` weightiest clusters will be kept. One that hardly outweighs the first to be left out is never large, so
+    that it may merge and make room.
     """
     first_left_out = np.sort(cluster_weights)[::-1][max_topics:].max(initial=0)
     largeness = top_term_shares.clip(max=_LARGE_TERM_SHARE) / _LARGE_TERM_SHARE  # From 0 to 1.
