@@ -62,9 +62,9 @@ class RecentReviews:
             rows = start + np.arange(len(shard))
             start += len(shard)
             numbered = shard.append_column("row", pa.array(rows))
-            of_all.offer(numbered)
+            of_all.add(numbered)
             for window, of_window in zip(self.windows, of_windows, strict=True):
-                of_window.offer(numbered.filter(window.is_recent[rows]))
+                of_window.add(numbered.filter(window.is_recent[rows]))
         drawn = pa.concat_tables(one.reviews for one in (of_all, *of_windows))
         _, firsts = np.unique(drawn["row"].to_numpy(), return_index=True)
         compared = in_draw_order(drawn.take(firsts))

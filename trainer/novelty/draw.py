@@ -16,7 +16,11 @@ _REVIEW_BYTES = 20  # What a review costs beside its text.
 
 
 class Draw:
-    """The reviews of the lowest ranks, as many as fit. The order in which they are offered changes nothing."""
+    """Keeps a random sample of the reviews that are added to it, as large as fits in `most_bytes`.
+
+    Each review has a pseudo-random rank, made from hashes, and the sample is those of the lowest ranks. So the order in
+    which reviews are added changes nothing.
+    """
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
@@ -25,10 +29,11 @@ class Draw:
 
     @property
     def reviews(self) -> pa.Table:
-        assert self._drawn is not None, "Nothing was offered."
+        assert self._drawn is not None, "Nothing was added."
         return self._drawn
 
-    def offer(self, reviews: pa.Table) -> None:
+    def add(self, reviews: pa.Table) -> None:
+        """Merge these reviews into the sample, and drop those of the highest ranks until it fits again."""
         reviews = reviews.filter(draw_ranks(reviews) < self._cutoff)
         reviews = in_draw_order(reviews if self._drawn is None else pa.concat_tables([self._drawn, reviews]))
         counts, sentences = lengths_and_values(reviews["sentences"])

@@ -1,4 +1,8 @@
-"""Reading reviews for the search: their problems as the model labels them, and their complaints by the encoder."""
+"""Prepares reviews for the search for new problems: labels their known problems, and fingerprints their complaints.
+
+A complaint is a clause that states a problem. The encoder is the pretrained sentence encoder. A student is a faster,
+word-based model that was taught to imitate it.
+"""
 
 from dataclasses import dataclass
 
@@ -23,8 +27,8 @@ _LEAST_PROBABILITY = 0.2  # That a clause states a problem.
 class ReadReviews:
     clauses: Clauses
     fingerprints: Fingerprints
-    complaints: Int64Array  # The clauses that have a fingerprint.
-    vectors: Float32Array  # [complaints]: the encoder's
+    complaints: Int64Array  # The numbers of the clauses that have a fingerprint.
+    vectors: Float32Array  # [complaints, width]: the encoder's embeddings
     encoded: Int64Array  # The clauses that the encoder read, complaints or not.
 
     @property
@@ -42,6 +46,11 @@ class ReviewReader:
     tone: QuickTone
 
     def read(self, reviews: pa.Table, clauses: Clauses) -> ReadReviews:
+        """Label the reviews' known problems, and fingerprint their complaints. `clauses` are those of the `reviews`.
+
+        The embedder reads every clause. The encoder, which is slow, reads only those that may be complaints, and has
+        the last word on which are.
+        """
         texts = clauses.texts.to_pylist()
         vectors = self.embedder.embed(texts)
         tones = self.tone.of(reviews, clauses, self.embedder.kinds.probabilities(vectors))
@@ -64,6 +73,7 @@ class ReviewReader:
 
 
 def _by_review(labels: BoolArray, owners: Int64Array, count: int) -> BoolArray:
+    """Turn [clauses, problems] labels into [reviews, problems] ones. `owners` has each clause's review."""
     has_problem = np.zeros((count, labels.shape[1]), np.bool_)
     clauses, problems = labels.nonzero()
     has_problem[owners[clauses], problems] = True

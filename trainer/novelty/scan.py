@@ -1,8 +1,11 @@
-"""Finds groups of like complaints that the recent reviews have and the earlier ones all but lack.
+"""Finds groups of similar complaints that the recent reviews have and the earlier ones all but lack.
 
-This is a scan statistic (Kulldorff 1997). Each complaint drifts to the middle of its nearest ones, and the nearest few
-to that centre are a candidate. Nothing draws a candidate towards the recent reviews, so it has a fair test, which
-allows for the number of candidates.
+This is a scan statistic (Kulldorff 1997). Each recent complaint is a seed, which is moved a few times to the mean of
+its nearest complaints (mean shift). The nearest few to where it ends are a candidate. Nothing draws a candidate towards
+the recent reviews, so it has a fair test, which allows for the number of candidates.
+
+A window is one choice of which reviews count as recent, such as those of the last 30 days, given as a mask. `points`
+are the complaints' vectors, [complaints, width], and `owners` gives the review of each complaint.
 """
 
 import math
@@ -23,12 +26,12 @@ MOST_GROUPS = 5
 # Tuned on the faults that benchmarks/planted_faults.toml marks for it, and on draws with none.
 DRIFTS = (5, 10, 14)  # So many neighbours move a centre, in each round.
 SIZES = (8, 12, 16, 22, 30, 45, 70, 120)  # Of the candidates around a centre, in authors.
-MEMBER_PURITY = 0.6
+MEMBER_PURITY = 0.6  # How much of a group must be recent: 0 is as much as of all complaints, and 1 is all of it.
 # Many complaints drift to one centre and share its candidates, so there are far fewer trials than complaints.
 _FEWEST_TRIALS, _COMPLAINTS_A_TRIAL = 200, 15
 _GROWING_ROUNDS = 2
-_MOST_TAKEN = 0.25  # Of a candidate, by clearer groups.
-_MOST_COMPLAINTS_TOLD_APART = 3
+_MOST_TAKEN = 0.25  # A candidate is dropped if this share of it belongs to clearer groups.
+_MOST_COMPLAINTS_TOLD_APART = 3  # Reviews with more complaints share a stratum with those that have so many.
 # These bound the time and the memory.
 _MOST_SEEDS = 4_000
 _SEEDS_AT_ONCE = 250
@@ -37,7 +40,7 @@ _MOST_NEIGHBOURS = 150
 
 @dataclass(frozen=True)
 class Group:
-    recent: Int64Array  # Rows of the fingerprints' complaints, the most typical first, as is the next.
+    recent: Int64Array  # The numbers of its recent complaints, the most typical first, as is the next.
     surroundings: Int64Array  # The group, and as many again of the nearest complaints.
     window: int  # The one in which it was found.
     earlier_share: float  # Of the reviews outside that window.
@@ -50,14 +53,19 @@ class _Candidate(NamedTuple):
 
 
 def find_groups(reviews: Fingerprints, windows: list[BoolArray]) -> list[Group]:
-    """The clearest first. Each of the `windows` marks the reviews that count as recent, in one way of looking."""
-    usable = {number: marks for number, marks in enumerate(windows) if marks[reviews.owners].any() and not marks.all()}
-    if not usable or len(reviews.owners) < 2 * SIZES[0]:
+    """Return the new groups of complaints, the most significant first. Each of the `windows` is a [reviews] mask."""
+    usable_windows = {
+        number: is_recent
+        for number, is_recent in enumerate(windows)
+        if is_recent[reviews.owners].any() and not is_recent.all()
+    }
+    if not usable_windows or len(reviews.owners) < 2 * SIZES[0]:
         return []
-    points = reviews.points_to_compare(~np.any(list(usable.values()), axis=0))
+    is_in_any_window = np.any(list(usable_windows.values()), axis=0)
+    points = reviews.points_to_compare(~is_in_any_window)
     groups: list[Group] = []
-    is_taken = np.zeros(len(points), np.bool_)
-    for candidate in sorted(_candidates(reviews, points, usable), key=lambda candidate: candidate.p_value):
+    is_taken = np.zeros(len(points), np.bool_)  # The complaints that belong to a group already.
+    for candidate in sorted(_candidates(reviews, points, usable_windows), key=lambda candidate: candidate.p_value):
         if len(groups) < MOST_GROUPS and is_taken[candidate.complaints].mean() < _MOST_TAKEN:
             group = _grown(candidate, points, windows[candidate.window], reviews.owners, is_taken)
             is_taken[candidate.complaints] = True
@@ -67,11 +75,11 @@ def find_groups(reviews: Fingerprints, windows: list[BoolArray]) -> list[Group]:
 
 
 def _candidates(reviews: Fingerprints, points: Float32Array, windows: dict[int, BoolArray]) -> list[_Candidate]:
-    """Those that pass the test."""
+    """Return the candidates that are significantly new. Each seed gives one for each of SIZES and each window."""
     seeds = _seeds([is_recent[reviews.owners] for is_recent in windows.values()])
     parts = np.array_split(seeds, math.ceil(len(seeds) / _SEEDS_AT_ONCE))
     neighbours = np.vstack([_neighbours(points, part) for part in parts])
-    owners = reviews.owners[neighbours]
+    owners = reviews.owners[neighbours]  # [seeds, neighbours], as are the masks below
     is_counted = _is_first_in_row(reviews.authors[owners])  # One person who says a thing twenty times is no trend.
 
     # Bonferroni's correction. The seeds were chosen for being recent, so the trials are counted from every complaint.
@@ -79,7 +87,7 @@ def _candidates(reviews: Fingerprints, points: Float32Array, windows: dict[int, 
     level = ALPHA / (trials * len(windows))
     strata, candidates = _strata(reviews), []
     for size in SIZES:
-        is_member = is_counted & (is_counted.cumsum(axis=1) <= size)
+        is_member = is_counted & (is_counted.cumsum(axis=1) <= size)  # The nearest `size` authors.
         for window, is_recent in windows.items():
             tested = _test(owners, is_member, is_recent, strata)
             for row in np.flatnonzero(tested <= level):
@@ -88,14 +96,17 @@ def _candidates(reviews: Fingerprints, points: Float32Array, windows: dict[int, 
 
 
 def _seeds(windows: list[BoolArray]) -> Int64Array:
-    """Recent complaints, evenly spaced where a window has too many."""
+    """Return the numbers of the recent complaints, thinned evenly where a window has too many.
+
+    Here each window is a mask of [complaints].
+    """
     most = _MOST_SEEDS // len(windows)
     recent = [np.flatnonzero(is_recent) for is_recent in windows]
     return np.unique(np.concatenate([rows[:: math.ceil(len(rows) / most)] for rows in recent]))
 
 
 def _neighbours(points: Float32Array, seeds: Int64Array) -> Int64Array:
-    """[seeds, neighbours]: of the centre to which each seed drifts, the nearest first."""
+    """Move each seed by mean shift, and return the complaints nearest to where it ends: [seeds, neighbours]."""
     centres = points[seeds]
     for count in DRIFTS:
         centres = points[_nearest(centres @ points.T, count)].mean(axis=1)
@@ -103,6 +114,7 @@ def _neighbours(points: Float32Array, seeds: Int64Array) -> Int64Array:
 
 
 def _nearest(similarities: Float32Array, count: int) -> Int64Array:
+    """Return the columns of each row's `count` highest similarities, the highest first."""
     count = min(count, similarities.shape[1])
     nearest = np.argpartition(similarities, -count, axis=1)[:, -count:]
     order = np.argsort(-np.take_along_axis(similarities, nearest, axis=1), axis=1)
@@ -111,6 +123,7 @@ def _nearest(similarities: Float32Array, count: int) -> Int64Array:
 
 def _is_first_in_row(values: Int64Array) -> BoolArray:
     """[rows, columns]: whether each is the first of its value in its row."""
+    # Each row's values get a range to themselves, so that one call of `unique` serves all the rows.
     keys = values + np.arange(len(values))[:, None] * (values.max(initial=0) + 1)
     is_first = np.zeros(values.size, np.bool_)
     is_first[np.unique(keys, return_index=True)[1]] = True
@@ -118,7 +131,11 @@ def _is_first_in_row(values: Int64Array) -> BoolArray:
 
 
 def _strata(reviews: Fingerprints) -> Int64Array:
-    """[reviews]. Longer reviews, angrier ones or another language's change what is said, and are no new problem."""
+    """Return each review's stratum: those of one language, one band of length and one number of complaints.
+
+    Longer reviews, angrier ones or another language's change what is said, and are no new problem. So reviews are only
+    compared within a stratum.
+    """
     languages = np.unique(reviews.languages, return_inverse=True)[1]
     complaints = reviews.complaint_counts.clip(max=_MOST_COMPLAINTS_TOLD_APART)
     traits = np.column_stack([languages, length_bands(reviews.lengths), complaints])
@@ -126,9 +143,14 @@ def _strata(reviews: Fingerprints) -> Int64Array:
 
 
 def _test(owners: Int64Array, is_member: BoolArray, is_recent: BoolArray, strata: Int64Array) -> Float64Array:
-    """[candidates]: the p-value of the stratified permutation test. 1 for one that is not new, however sure.
+    """Test whether each candidate has more recent members than chance would give it. Return p-values, [candidates].
 
-    `owners` and `is_member` are [candidates, neighbours], and the other two are [reviews].
+    It is the permutation test in which the labels "recent" and "earlier" are shuffled within each stratum. A candidate
+    that was not rare before, or has not risen enough, gets 1 however significant it is.
+
+    owners     [candidates, neighbours]: the review of each neighbour
+    is_member  [candidates, neighbours]: whether it belongs to the candidate
+    is_recent  [reviews], as is `strata`
     """
     sizes = np.bincount(strata)
     recent_shares = np.bincount(strata, is_recent) / sizes
@@ -143,6 +165,7 @@ def _test(owners: Int64Array, is_member: BoolArray, is_recent: BoolArray, strata
     variance_factors, third_moment_factors = sampling_factors(members, sizes)
     tested = p_values(recent - expected_recent, variance_factors @ variances, third_moment_factors @ third_moments)
 
+    # The odds ratio, multiplied out, as there may be no earlier member.
     has_risen = recent * expected_earlier >= LEAST_RISE * earlier * expected_recent
     was_rare = earlier <= MOST_EARLIER_SHARE * np.count_nonzero(~is_recent)
     return np.where(has_risen & was_rare, tested, 1.0)
@@ -151,9 +174,14 @@ def _test(owners: Int64Array, is_member: BoolArray, is_recent: BoolArray, strata
 def _grown(
     candidate: _Candidate, points: Float32Array, window: BoolArray, owners: Int64Array, is_taken: BoolArray
 ) -> Group:
-    """Outwards from a candidate's recent members, for as long as earlier complaints stay scarce among those met."""
+    """Grow a candidate into a group, by taking in the nearest complaints for as long as they are mostly recent.
+
+    Each round ranks the complaints by their similarity to the mean of the recent members, and cuts the ranking where
+    the recent ones are furthest ahead of their required share, `purity`. Complaints that are `is_taken` are passed
+    over.
+    """
     is_recent, core = window[owners], candidate.complaints
-    members = core[is_recent[core]]
+    members = core[is_recent[core]]  # `core` is the whole group, and `members` are its recent complaints.
     purity = is_recent.mean() + MEMBER_PURITY * (1 - is_recent.mean())
     for _ in range(_GROWING_ROUNDS):
         nearest_first = np.argsort(-(points @ points[members].mean(axis=0)), kind="stable")

@@ -1,4 +1,8 @@
-"""From reviews to the new problems among them, each as an entry of a problems file."""
+"""From reviews to the new problems among them, each as an entry of a problems file.
+
+`scan` finds groups of similar complaints that are new. This module drops those that are no news, and names the rest. A
+listed problem is one that the model has already. A window is a [reviews] mask of those that count as recent.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -35,7 +39,10 @@ class NewProblem:
 def new_since(
     read: ReadReviews, baseline: Fingerprints, reader: ReviewReader, risen: Collection[str]
 ) -> list[NewProblem]:
-    """All of the reviews that were read are recent. `risen` are the listed problems whose rise is reported anyway."""
+    """Return the problems that the `read` reviews have, and the earlier ones in `baseline` all but lack.
+
+    `risen` names the listed problems whose rise is reported anyway. A group that only repeats one is left out.
+    """
     both = read.fingerprints + baseline
     return _new_problems(read, both, [np.arange(len(both)) < len(read.fingerprints)], reader, risen)
 
@@ -43,28 +50,39 @@ def new_since(
 def new_among(
     read: ReadReviews, windows: list[BoolArray], reader: ReviewReader, risen: Collection[str]
 ) -> list[NewProblem]:
-    """Each window marks some of the reviews that were read as recent."""
+    """Return the problems that are new in one of the windows, against the other `read` reviews. See `new_since`."""
     return _new_problems(read, read.fingerprints, windows, reader, risen)
 
 
 def _new_problems(
     read: ReadReviews, reviews: Fingerprints, windows: list[BoolArray], reader: ReviewReader, risen: Collection[str]
 ) -> list[NewProblem]:
-    """`reviews` begin with those that were read."""
+    """Scan `reviews` for new groups of complaints, and name those that are worth reporting.
+
+    `reviews` begin with those of `read`, so a recent complaint has the same number in both.
+    """
     has_risen = np.array([name in risen for name in reader.classifier.names], np.bool_)
+
+    def is_complaint(group: Group) -> bool:
+        return bool(reader.encoder.kinds.states_problem(read.vectors[group.recent]).mean() >= _LEAST_COMPLAINING)
+
+    def is_reported_already(group: Group) -> bool:
+        is_same = _same_problems(group, read, reviews, windows[group.window], reader.classifier)
+        return bool((is_same & has_risen).any())
+
     groups = [
-        group
-        for group in find_groups(reviews, windows)
-        if reader.encoder.kinds.states_problem(read.vectors[group.recent]).mean() >= _LEAST_COMPLAINING
-        and not (_same_problems(group, read, reviews, windows[group.window], reader.classifier) & has_risen).any()
+        group for group in find_groups(reviews, windows) if is_complaint(group) and not is_reported_already(group)
     ]
-    if not groups:
-        return []
+    return _named(groups, read, reader) if groups else []
+
+
+def _named(groups: list[Group], read: ReadReviews, reader: ReviewReader) -> list[NewProblem]:
+    """Give each group a name and examples, as discovery does. A group for which no name is found is left out."""
     sample, complaints = _as_sample(read, reader.classifier)
     namer = Namer(sample, complaints, reader.encoder, reader.classifier.names)
     found = []
     for group in groups:
-        weights = np.zeros((len(complaints), 1), np.float32)
+        weights = np.zeros((len(complaints), 1), np.float32)  # Each complaint's membership of this one group.
         weights[group.recent, 0] = np.linspace(1, _LEAST_TYPICAL_WEIGHT, len(group.recent))
         for entry in entries_of(weights, sample, complaints, namer):
             found.append(NewProblem(entry, read.complaints[group.recent], group.window, group.earlier_share))
@@ -74,9 +92,10 @@ def _new_problems(
 def _same_problems(
     group: Group, read: ReadReviews, reviews: Fingerprints, is_recent: BoolArray, classifier: ProblemClassifier
 ) -> BoolArray:
-    """[listed problems]: whether the group is only a rise of it.
+    """Return, for each listed problem, whether the group is only a rise of that problem and nothing new.
 
-    A broad problem often swallows a new fault's clauses. Yet they are unlike most of its earlier reviews.
+    The classifier must give that label to most of the group. That is not enough, as a broad problem often swallows a
+    new fault's clauses. So a fair share of the problem's earlier reviews must also lie in or around the group.
     """
     texts = read.clauses.texts.take(read.complaints[group.recent]).to_pylist()
     is_shared = classifier.label(texts, read.vectors[group.recent]).mean(axis=0) >= _LEAST_SHARED  # [problems]
@@ -87,7 +106,10 @@ def _same_problems(
 
 
 def _as_sample(read: ReadReviews, classifier: ProblemClassifier) -> tuple[Sample, Complaints]:
-    """The complaints, in a space that knows their words."""
+    """Return the complaints in the form that discovery's `Namer` takes.
+
+    The vocabulary is fitted anew on them, as the model's may lack the very words that name a new problem.
+    """
     texts, owners = read.complaint_texts, read.fingerprints.owners
     sample = Sample(
         texts=texts,

@@ -20,8 +20,12 @@ Keys = NDArray[np.uint32]
 
 
 def review_keys(reviews: pa.Table) -> Keys:
-    """Of the author, the text and the day. They are too short to single anyone out."""
+    """Return a 32-bit hash of each review's author, text and day, by which a later run knows that it has seen it.
+
+    The keys are too short to single anyone out.
+    """
     days = reviews["date"].to_numpy().astype("datetime64[D]").view(np.uint64)
+    # `twin_key` is a hash of the author and the text. Multiplicative hashing then mixes it into the high bits.
     mixed = (reviews["twin_key"].to_numpy().view(np.uint64) ^ days) * _MULTIPLIER
     keys: Keys = (mixed >> np.uint64(32)).astype(np.uint32)
     return keys
@@ -29,14 +33,17 @@ def review_keys(reviews: pa.Table) -> Keys:
 
 @dataclass(frozen=True)
 class Arrivals:
-    """A model's reviews, and those of them that the last change of its input brought."""
+    """The keys of a model's reviews, and of those among them that the last change of its input added."""
 
     seen: Keys
     added: Keys
 
     @classmethod
     def after(cls, earlier: Self | None, keys: Keys) -> Self:
-        """A run that brings no reviews, as after an edit of the problems, leaves the added ones as they were."""
+        """Return the arrivals after a run on the reviews with these `keys`. `earlier` is the last run's, if any.
+
+        A run that brings no reviews, as after an edit of the problems, leaves the added ones as they were.
+        """
         seen = np.unique(keys)
         if earlier is None:
             return cls(seen, seen[:0])
@@ -58,7 +65,11 @@ class Window:
 
 
 def recent_windows(dates: NDArray[np.datetime64], is_added: BoolArray) -> list[Window]:
-    """Those that have enough before them. A review with no date is in none of the last days."""
+    """Return the ways to split the reviews into recent and earlier: by `is_added`, and by each of LAST_DAYS.
+
+    A window is dropped if it is empty, or leaves too few earlier reviews. A review with no date is in none of the last
+    days.
+    """
     windows = [Window(is_added, None)]
     days = dates.astype("datetime64[D]")
     if len(known := days[~np.isnat(days)]):

@@ -83,9 +83,9 @@ def test_a_draw_is_bounded_and_ignores_the_order():
     ids = list(map(str, range(500)))
     reviews = pa.table({"twin_key": generator.integers(2**62, size=500), "review_id": ids, "sentences": sentences})
     at_once, in_parts = Draw(10_000), Draw(10_000)
-    at_once.offer(reviews)
+    at_once.add(reviews)
     for rows in np.array_split(generator.permutation(500), 7):
-        in_parts.offer(reviews.take(rows))
+        in_parts.add(reviews.take(rows))
     assert in_parts.reviews.equals(at_once.reviews)
     assert 8_000 < sum(len(text) for (text,) in at_once.reviews["sentences"].to_pylist()) < 10_000
 

@@ -1,4 +1,9 @@
-"""The findings on what is new: in the recent reviews of a model's input, or in later reviews against that input."""
+"""The findings on what is new: in the recent reviews of a model's input, or in later reviews against that input.
+
+A listed problem is one that the model has, and can count. An unlisted one is a group of similar complaints that
+`trainer.novelty` found. A window is one choice of which reviews count as recent, such as those of the last 30 days. The
+baseline is a sample of the model's own reviews, which it stores without their text.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -38,7 +43,7 @@ from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import counted, one_line, percent, period_name, quoted
 from trainer.tone.clauses import Clauses
 
-_LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01  # For a change in a share to be worth telling.
+_LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01  # For a change in a share to be worth reporting.
 # The classifier was fitted on the baseline, so the two sides are not quite alike. At 1, apps gave 4 false in 100.
 _CHANGE_BONFERRONI = 4
 _EXAMPLES_SHOWN = 3
@@ -51,9 +56,9 @@ class Shift:
     """One problem's share of the recent reviews, against the earlier ones."""
 
     problem: int
-    found: int
-    of: int
-    before: float
+    found: int  # The recent reviews that have it.
+    of: int  # All the recent reviews.
+    before: float  # Its share of the earlier ones.
     expected: float  # The recent share, had each review been like the earlier ones of its length.
     p_value: float
 
@@ -63,19 +68,24 @@ class Shift:
 
     @property
     def is_new(self) -> bool:
+        """Whether the problem was rare before, and is now several times as common, even allowing for length."""
         is_far_commoner = self.after >= LEAST_RISE * max(self.before, self.expected)
         return self.found >= LEAST_COUNT and self.before <= MOST_EARLIER_SHARE and is_far_commoner
 
     @property
     def is_sizeable(self) -> bool:
-        """Both as the reader is told it, and like for like."""
+        """Whether the share rose or fell far enough, against both the plain earlier share and the expected one."""
         low, high = sorted((self.before, self.expected))
         is_rise = self.after >= max(_LEAST_RATIO * high, high + _LEAST_DIFFERENCE) and self.found >= LEAST_COUNT
         return is_rise or self.after <= min(low / _LEAST_RATIO, low - _LEAST_DIFFERENCE)
 
 
 def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> list[Shift]:
-    """For each of the [reviews, problems] that `has` marks. Only reviews of about one length are compared."""
+    """Compare each problem's share of the recent reviews with its share of the others.
+
+    `has` is [reviews, problems], with 1 where a review has the problem. A longer review has more of every problem, so
+    the test compares only reviews of about the same length.
+    """
     if is_recent.all() or not is_recent.any():
         return []
     comparison = Comparison(Names(["earlier", "recent"], is_recent.astype(np.int64)), length_bands(lengths))
@@ -98,49 +108,63 @@ def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> 
 def new_findings(
     dataset: Dataset, folder: ModelFolder, answers: Answers, *, is_trained_on: bool, redact: bool
 ) -> list[Finding]:
-    mentions = answers.mentions
-    if ENCODED_FILE not in folder.files or not len(mentions.read):
+    """Return the findings on what is new. There are none for a model that lacks what the search needs."""
+    if ENCODED_FILE not in folder.files or not len(answers.mentions.read):
         return []
-    shards = Shards(dataset)
-    if not is_trained_on:
-        baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
-        changes = _well_named(changes_since(baseline, mentions.problems, mentions.read, mentions.lengths), mentions)
-        unlisted = _unlisted_since(shards, folder, baseline, _risen(changes, mentions, folder))
-        return [*changes, *_tell(unlisted, folder, redact=redact)]
+    if is_trained_on:
+        return _within_dataset(Shards(dataset), folder, answers, redact=redact)
+    return _against_baseline(Shards(dataset), folder, answers.mentions, redact=redact)
 
-    recent = RecentReviews.of(dataset, shards.names, folder)
+
+def _against_baseline(shards: Shards, folder: ModelFolder, mentions: Mentions, *, redact: bool) -> list[Finding]:
+    """Set reviews that the model never saw against its own: listed problems that changed, then unlisted ones."""
+    baseline = Fingerprints.of_table(folder.read_table(BASELINE_FILE), len(folder.problem_names))
+    changes = _well_named(changes_since(baseline, mentions.problems, mentions.read, mentions.lengths), mentions)
+    unlisted = _unlisted_since(shards, folder, baseline, _risen(changes, mentions, folder))
+    return [*changes, *_report_unlisted(unlisted, folder, redact=redact)]
+
+
+def _within_dataset(shards: Shards, folder: ModelFolder, answers: Answers, *, redact: bool) -> list[Finding]:
+    """Set the model's recent reviews against its earlier ones: listed problems that are new, then unlisted ones."""
+    mentions = answers.mentions
+    recent = RecentReviews.of(shards.dataset, shards.names, folder)
     if not recent.windows:
         return []
     windows = [Window(window.is_recent[mentions.read], window.since) for window in recent.windows]
     listed = _well_named(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows), mentions)
     trends = [one for one in change_findings(answers) if one.kind == "problem_change" and one.fields.get("still_holds")]
     unlisted = _unlisted_among(recent, folder, _risen([*listed, *trends], mentions, folder))
-    return [*listed, *_tell((found for found in unlisted if not _is_told(found, listed)), folder, redact=redact)]
+    unreported = (found for found in unlisted if not _repeats_listed(found, listed))
+    return [*listed, *_report_unlisted(unreported, folder, redact=redact)]
 
 
 def _well_named(findings: Iterable[Finding], mentions: Mentions) -> list[Finding]:
+    """Drop the findings on problems whose names fit too few of their clauses."""
     loose_names = {mentions.problems.names[problem] for problem in mentions.loose_problems}
     return [finding for finding in findings if finding.fields["problem"] not in loose_names]
 
 
 def _risen(findings: list[Finding], mentions: Mentions, folder: ModelFolder) -> list[str]:
-    """The problems whose rise these findings tell, by the model's names. A redacted report has other names."""
-    told = {one.fields["problem"] for one in findings if one.fields["after"] > one.fields["before"]}
-    return [name for name, shown in zip(folder.problem_names, mentions.problems.names, strict=True) if shown in told]
+    """Return the problems that these findings say have risen, by the model's names. A redacted report shows others."""
+    risen = {one.fields["problem"] for one in findings if one.fields["after"] > one.fields["before"]}
+    return [name for name, shown in zip(folder.problem_names, mentions.problems.names, strict=True) if shown in risen]
 
 
 def in_recent_reviews(
     problems: Tally, rows: Int64Array, lengths: Int64Array, windows: list[Window]
 ) -> Iterator[Finding]:
-    """The listed problems that are new. Each is told once, in the window that shows it most clearly."""
+    """Yield a finding for each listed problem that is new, in the window that shows it most clearly.
+
+    `rows` are the texts to compare, and each window is a mask of those. `lengths` are those of all texts.
+    """
     has, lengths = problems.has(rows), lengths[rows]
     tried = [(shift, window) for window in windows for shift in shifts(has, lengths, window.is_recent)]
     passes = significant([shift.p_value if shift.is_new else 1.0 for shift, _ in tried])
-    told = set()
+    reported = set()
     for shift, window in sorted(compress(tried, passes), key=lambda pair: pair[0].p_value):
-        if shift.problem in told:
+        if shift.problem in reported:
             continue
-        told.add(shift.problem)
+        reported.add(shift.problem)
         name = problems.names[shift.problem]
         fields = _fields(name, shift.found, shift.of, shift.before) | _window_fields(window)
         text = (
@@ -155,13 +179,14 @@ def in_recent_reviews(
 
 
 def changes_since(baseline: Fingerprints, problems: Tally, rows: Int64Array, lengths: Int64Array) -> Iterator[Finding]:
-    """The listed problems whose share differs from that in the model's reviews. Rises come first.
+    """Yield a finding for each listed problem whose share differs from that in the baseline. Rises come first.
 
-    `rows` are the texts to compare, and `lengths` are those of all.
+    `rows` are the texts to compare, and `lengths` are those of all texts.
     """
     has = sparse.vstack([problems.has(rows), sparse.csr_array(baseline.problems)], format="csr")
     lengths = np.append(lengths[rows], baseline.lengths)
-    tried = shifts(has, lengths, np.arange(len(lengths)) < len(rows))
+    is_recent = np.arange(len(lengths)) < len(rows)  # The baseline's reviews were stacked after these.
+    tried = shifts(has, lengths, is_recent)
     passes = significant([shift.p_value for shift in tried], bonferroni=_CHANGE_BONFERRONI)
     changed = [shift for shift, passed in zip(tried, passes, strict=True) if passed and shift.is_sizeable]
     for shift in sorted(changed, key=lambda shift: (shift.after < shift.before, shift.p_value)):
@@ -192,9 +217,13 @@ class _Unlisted:
 def _unlisted_since(
     shards: Shards, folder: ModelFolder, baseline: Fingerprints, risen: list[str]
 ) -> Iterator[_Unlisted]:
+    """Search a sample of the reviews for complaints that the baseline lacks.
+
+    `risen` names the listed problems whose rise is reported anyway, and need not be found again.
+    """
     drawn = draw.Draw(draw.RECENT_BYTES)
     for rows, part in shards.parts(np.arange(len(shards)), draw.COLUMNS):
-        drawn.offer(part.append_column("row", pa.array(rows)))
+        drawn.add(part.append_column("row", pa.array(rows)))
     reviews, reader = drawn.reviews, stored_reader(folder, remembers=False)
     read = reader.read(reviews, Clauses.of(reviews, shards.dataset.languages))
     for found in new_since(read, baseline, reader, risen):
@@ -203,6 +232,10 @@ def _unlisted_since(
 
 
 def _unlisted_among(recent: RecentReviews, folder: ModelFolder, risen: list[str]) -> Iterator[_Unlisted]:
+    """Search a sample of the model's own reviews for complaints that only the recent ones have.
+
+    `risen` names the listed problems whose rise is reported anyway, and need not be found again.
+    """
     reviews, _ = recent.draw()
     reader, rows = stored_reader(folder, remembers=True), reviews["row"].to_numpy()
     read = reader.read(reviews, Clauses.of(reviews, recent.dataset.languages))
@@ -213,6 +246,7 @@ def _unlisted_among(recent: RecentReviews, folder: ModelFolder, risen: list[str]
 
 
 def _clauses(found: NewProblem, read: ReadReviews, ledger_rows: Int64Array) -> ClauseSet:
+    """Return a new problem's clauses as a set that the page can open. `ledger_rows` are those of the `read` reviews."""
     return ClauseSet(
         name=found.entry.problem.name,
         reviews=ledger_rows[read.clauses.reviews[found.clauses]],
@@ -221,14 +255,17 @@ def _clauses(found: NewProblem, read: ReadReviews, ledger_rows: Int64Array) -> C
     )
 
 
-def _is_told(found: _Unlisted, listed: list[Finding]) -> bool:
-    """Whether a listed problem that is new has most of its reviews."""
-    told = [finding.clauses.reviews for finding in listed if finding.clauses]
-    return any(np.isin(found.clauses.reviews, reviews).mean() >= 0.5 for reviews in told)
+def _repeats_listed(found: _Unlisted, listed: list[Finding]) -> bool:
+    """Whether half or more of its clauses are in the reviews behind one of the `listed` findings."""
+    reviews_by_finding = [finding.clauses.reviews for finding in listed if finding.clauses]
+    return any(np.isin(found.clauses.reviews, reviews).mean() >= 0.5 for reviews in reviews_by_finding)
 
 
-def _tell(unlisted: Iterable[_Unlisted], folder: ModelFolder, *, redact: bool) -> list[Finding]:
-    """Their findings. It also prints them, as entries for the model's problems."""
+def _report_unlisted(unlisted: Iterable[_Unlisted], folder: ModelFolder, *, redact: bool) -> list[Finding]:
+    """Return a finding for each unlisted problem, and print them as entries that the user can add to the model.
+
+    With `redact`, a problem has no examples, and a name that is made only of common words.
+    """
     findings, entries = [], []
     for number, found in enumerate(unlisted, 1):
         problem = found.entry.problem
@@ -246,6 +283,7 @@ def _tell(unlisted: Iterable[_Unlisted], folder: ModelFolder, *, redact: bool) -
 
 
 def _of_unlisted(clauses: ClauseSet, found: _Unlisted) -> Finding:
+    """Return the finding on one unlisted problem. `clauses` are its clauses, under the name to show."""
     count = len(np.unique(clauses.reviews))
     fields = _fields(clauses.name, count, found.searched, found.earlier_share)
     among, others = f"these {counted(found.total, 'review')}", _MODELS_REVIEWS
@@ -272,6 +310,7 @@ def _window_fields(window: Window) -> dict[str, Any]:
 
 
 def _fields(name: str, found: int, of: int, before: float) -> dict[str, Any]:
+    """Return the figures for the findings file: `found` of `of` recent reviews have it, against a share `before`."""
     share = Estimate.of_share(found, of)
     return {"problem": name, "found": found, "of": of, **share._asdict(), "before": before, "after": share.value}
 
