@@ -1,4 +1,7 @@
-"""From finished models to rows of figures on the test split."""
+"""From finished models to rows of figures on the test split.
+
+A variant is a model's name, perhaps with a choice of its parts: "huan+word". Each is trained once for each seed.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -24,14 +24,14 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
 
     The order is seed by seed, so that an interrupted comparison has every model once before it has any twice.
     """
-    planned = [
+    planned = [  # Each run's variant, settings and folder.
         (variant, settings_for(variant, base, seed), storage.join(output, "models", variant, f"seed-{seed}"))
         for seed in range(base.seed, base.seed + seeds)
         for variant in variants
     ]
     stages = [model_stage(data, folder, settings, retries_download=overwrite) for _, settings, folder in planned]
     done = {stage.path for stage in stages if stage.is_up_to_date}
-    if not overwrite:
+    if not overwrite:  # A folder of other data or settings stops the command before any training.
         for stage in stages:
             stage.refuse_to_replace()
     runs = Runs()

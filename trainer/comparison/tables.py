@@ -1,4 +1,7 @@
-"""A comparison's rows as Markdown and as CSV."""
+"""A comparison's rows as Markdown and as CSV.
+
+A row is one model's figures by column name, as `Results.table` makes it.
+"""
 
 import csv
 import io

@@ -1,4 +1,8 @@
-"""The one test of a claim about reviews: how rare a sum's excess is, over what it would be if nothing differed."""
+"""The one test of a claim about reviews: how rare a sum's excess is, over what it would be if nothing differed.
+
+The excess is an observed sum less its expectation under the null hypothesis, such as a group's complaints less those
+that it would have at the overall rate.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +23,7 @@ def p_values(excess: ArrayLike, variance: ArrayLike, third_moment: ArrayLike = 0
     sooner than real sums do.
     """
     deviation = np.sqrt(np.where(np.greater(variance, _NO_VARIANCE), variance, np.nan))
+    # The distribution is mirrored where the excess is negative, so that it is always the upper tail that is read.
     skewness = np.sign(excess) * np.asarray(third_moment) / deviation**3
     tail = stats.pearson3.sf(np.abs(excess) / deviation, np.maximum(skewness, 0))
     return np.asarray(np.minimum(2 * tail, 1.0), np.float64)

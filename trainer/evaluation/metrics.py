@@ -37,7 +37,10 @@ def from_mean(metric: str, mean: Float64Array) -> Float64Array:
 
 
 def calibration_error(probabilities: Float64Array, classes: Int64Array) -> float:
-    """The expected calibration error of the predicted class, over equal bins of confidence."""
+    """Return the expected calibration error of the predicted class, over bins of confidence of equal width.
+
+    It is the gap between a bin's mean confidence and its accuracy, averaged over the bins by their sizes.
+    """
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == classes
     bins = (confidence * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
     return float(np.abs(np.bincount(bins, weights=confidence - right)).sum() / len(classes))

@@ -25,10 +25,11 @@ def user_clusters(user_ids: pa.ChunkedArray) -> Int64Array:
 def bootstrap_means(values: Float64Array, clusters: Int64Array) -> Float64Array:
     """Return the means of the columns of `values` in each bootstrap draw of clusters, [DRAWS, columns].
 
-    The draws depend on the clusters alone, so two models' results on the same rows are paired.
+    `values` is [rows, columns], and `clusters` has each row's cluster. A draw picks as many clusters as there are, with
+    replacement. The draws depend on the clusters alone, so two models' results on the same rows are paired.
     """
     cluster_sizes = np.bincount(clusters)
-    sums = np.column_stack([np.bincount(clusters, weights=column) for column in values.T])
+    sums = np.column_stack([np.bincount(clusters, weights=column) for column in values.T])  # [clusters, columns]
     random = np.random.default_rng(0)
     draws_at_once = max(_CELLS_AT_ONCE // len(cluster_sizes), 1)
     means = []
@@ -46,7 +47,10 @@ def interval(draws: Float64Array) -> tuple[float, float]:
 
 
 def bootstrap_p(differences: Float64Array) -> float:
-    """Return the two-sided p-value of two models' difference, from its value in each bootstrap draw."""
+    """Return the two-sided p-value of two models' difference, from its value in each bootstrap draw.
+
+    It is twice the share of the draws that fall on the rarer side of 0. One draw is added, so that it is never 0.
+    """
     on_rarer_side = int(min((differences <= _TIE).sum(), (differences >= -_TIE).sum()))
     return min(1.0, 2 * (on_rarer_side + 1) / (len(differences) + 1))
 
