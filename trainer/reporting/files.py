@@ -1,4 +1,9 @@
-"""The page and the files beside it: which of them are Palate's to replace, and which must not outlive an erasure."""
+"""The page and the files beside it: which of them are Palate's to replace, and which must not outlive an erasure.
+
+Beside report.html lie report-findings.json, some CSV sheets and report-manifest.json, which lists them all. Only a file
+that Palate wrote is ever replaced or deleted. People write notes into the sheets, so an edited sheet is first copied to
+a name such as report-items-kept-1.csv.
+"""
 
 import re
 from collections.abc import Mapping
@@ -18,7 +23,7 @@ PROBLEMS, PROBLEM_GROUPS = "problems.csv", "problems-by-group.csv"
 _QUOTING_SHEETS = CONTRADICTIONS, PROBLEMS, PROBLEM_GROUPS  # A problem's name may be a reviewer's words.
 SHARE_FOLDER = "share"
 PAGE_OPENING = "<!doctype html>\n<!-- palate-report "
-_OPENINGS = {  # By which a file is known for ours without the manifest.
+_OPENINGS = {  # How each file begins, by which it is known for ours without the manifest.
     ITEMS: '\ufeff"item_id",',
     PROBLEMS: '\ufeff"problem","found",',
     PROBLEM_GROUPS: '\ufeff"problem","column","value",',
@@ -40,11 +45,12 @@ class ReportFiles:
         self._openings = {self.page_name: PAGE_OPENING} | {self.name(part): text for part, text in _OPENINGS.items()}
 
     def name(self, part: str) -> str:
+        """Return the name of a file beside the page: "report-items.csv" for the part "items.csv"."""
         return f"{self._stem}-{part}"
 
     @cached_property
     def earlier(self) -> dict[str, Any] | None:
-        """The manifest of the report that is there."""
+        """The manifest of the report that is there, if any. Reports of old formats kept it inside the page."""
         page = self._read(self.page_name)
         return find_manifest(self.folder, self.kind) or upgrades.report_manifest(page, self.name)
 
@@ -66,6 +72,7 @@ class ReportFiles:
                 )
 
     def check_free(self, *, overwrite: bool) -> None:
+        """Stop if the report cannot be written here, or if one is there already and `overwrite` is not set."""
         self.check_writable()
         if not overwrite and (present := list(self._present())):
             raise UserError(f"{self._path(present[0])} already exists. Add --overwrite to replace it.")
@@ -75,7 +82,7 @@ class ReportFiles:
         present = [name for name, data in self._present().items() if self._is_ours(name, data)]
         names = [name for name in (self.page_name, self.name(FINDINGS), *self._quoting_sheets) if name in present]
         storage.remove(map(self._path, [*names, *self._shared(), *self._kept_quotes()]))
-        # The manifest's facts name problems.
+        # The manifest's facts are the headlines, and a problem's name in them may be a reviewer's words.
         manifest, path = find_manifest(self.folder, self.kind), self._path(self.kind.manifest_name)
         if manifest and manifest.get("facts"):
             storage.write_json(path, sealed(manifest | {"facts": []}))
@@ -83,13 +90,18 @@ class ReportFiles:
             storage.remove([path])
 
     def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, is_private: bool) -> None:
-        """Replace the report that is there. If `is_private`, no copy of an earlier one's quotes is left."""
+        """Replace the report that is there with `files`, which are by name. `details` go into the manifest.
+
+        A sheet that the user has edited is kept under another name. If `is_private`, sheets that may quote a reviewer
+        are not, and the copies that were kept of them before are deleted.
+        """
         if is_private:
             storage.remove(map(self._path, self._kept_quotes()))
         present = self._present()
         for name, data in present.items():
             is_edited = checksum(data) != self._listed.get(name, {}).get("crc32") and data != files.get(name)
-            if is_edited and name.endswith(".csv") and not (is_private and name in self._quoting_sheets):
+            must_not_be_kept = is_private and name in self._quoting_sheets
+            if is_edited and name.endswith(".csv") and not must_not_be_kept:
                 self._keep(name, data)
         remains = [*present, *self._shared()]
         with claim(self.folder, self.kind, overwrite=True, names=files, remains=remains) as output:
@@ -97,6 +109,7 @@ class ReportFiles:
 
     @property
     def _listed(self) -> dict[str, dict[str, Any]]:
+        """The earlier manifest's entry for each file, by name."""
         return {file["path"]: file for file in self.earlier["files"]} if self.earlier else {}
 
     @property
@@ -104,27 +117,34 @@ class ReportFiles:
         return [self.name(part) for part in _QUOTING_SHEETS]
 
     def _is_ours(self, name: str, data: bytes) -> bool:
+        """Whether Palate wrote this file: it begins as ours do, or the manifest lists it.
+
+        A listed sheet may have been edited to any size. Any other listed file must still have its size.
+        """
         listed = self._listed.get(name)
-        was_edited = listed and (name.endswith(".csv") or len(data) == listed.get("size"))
-        return bool(was_edited) or data.startswith(self._openings[name].encode())
+        matches_manifest = listed and (name.endswith(".csv") or len(data) == listed.get("size"))
+        return bool(matches_manifest) or data.startswith(self._openings[name].encode())
 
     def _keep(self, name: str, csv: bytes) -> None:
+        """Save an edited sheet under the first free name of the form report-items-kept-1.csv."""
         paths = (self._path(f"{name.removesuffix('.csv')}-kept-{number}.csv") for number in count(1))
         path = next(path for path in paths if not storage.exists(path))
         storage.write_bytes(path, csv)
         say(f"The earlier CSV may hold your edits, so it is kept as {path}")
 
     def _kept_quotes(self) -> list[str]:
+        """Return the names of the copies that `_keep` made of sheets that may quote a reviewer."""
         stems = "|".join(re.escape(name.removesuffix(".csv")) for name in self._quoting_sheets)
         kept = re.compile(rf"({stems})-kept-\d+\.csv")
         return list(filter(kept.fullmatch, storage.list_names(self.folder)))
 
     def _shared(self) -> list[str]:
-        """Our copies in the folder to share."""
+        """Return the names of the copies that Palate wrote into SHARE_FOLDER."""
         openings = {f"{SHARE_FOLDER}/{name}": opening.encode() for name, opening in self._openings.items()}
         return [name for name in openings if name in self._listed or self._read(name).startswith(openings[name])]
 
     def _present(self) -> dict[str, bytes]:
+        """Return the contents of the files that now have one of the report's names, whoever wrote them."""
         return {name: self._read(name) for name in self._openings if storage.exists(self._path(name))}
 
     def _path(self, name: str) -> str:

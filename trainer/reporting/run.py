@@ -10,6 +10,7 @@ from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.contents import Contents
+from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.findings import findings
 from trainer.reporting.analysis.headlines import headlines
 from trainer.reporting.analysis.held_reviews import HeldReviews
@@ -35,42 +36,51 @@ def write_report(
     `sentences` is a folder of the dataset's sentence rows. With `new_reviews`, the model was not trained on them.
     With `shares`, a copy of each file goes into a folder that holds nothing else.
     """
-    if not overwrite:
+    if not overwrite:  # Where settings differ from the earlier report's, this refusal says which.
         Stage(output, "report", changes=changed_settings(ReportFiles(output), settings)).refuse_to_replace()
     ReportFiles(output).check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
     if not new_reviews and not folder.is_trained_on(dataset):
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
     recipe = _recipe(dataset, folder, settings, shares=shares)
+
     reported = dataset if new_reviews else dataset.without(folder.forgotten)
+    # Stored sentence rows are those of the whole dataset, so they do not fit one that lacks some users.
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
     contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_trained_on=not new_reviews)
     trust = contents.checks.trust if contents.checks else None
     new = new_findings(reported, folder, contents.answers, is_trained_on=not new_reviews, redact=settings.redact)
     found = findings(contents.answers, contents.words, trust, contents.problem_trust, further=[*new, *contents.praised])
-    listed = {
-        "coverage": round(contents.answers.mentions.coverage, 4),
-        "findings": [finding.as_json() for finding in found],
-    }
-    files, lines = ReportFiles(output), headlines(contents.answers, found)
-    beside = spreadsheet.sheets(contents) | {FINDINGS: storage.json_bytes(listed)}
+
+    files, leading = ReportFiles(output), headlines(contents.answers, found)
+    beside = spreadsheet.sheets(contents) | {FINDINGS: _findings_json(contents, found)}
     held = None if settings.redact else HeldReviews.of(contents, found, rows, folder)
-    html = page.render(contents, found, lines, held, settings, {part: files.name(part) for part in beside})
+    html = page.render(contents, found, leading, held, settings, {part: files.name(part) for part in beside})
+
     written = {files.page_name: f"{PAGE_OPENING}-->\n{html}".encode()}
     written |= {files.name(part): content for part, content in beside.items()}
     if shares:
         written |= {f"{SHARE_FOLDER}/{name}": content for name, content in written.items()}
-    facts = [line.text for line in lines]
+    facts = [headline.text for headline in leading]
     files.check_free(overwrite=overwrite)  # Again: the work may have taken hours.
     is_private = settings.redact or bool(dataset.forgotten or folder.forgotten)
     files.write(written, {"recipes": {"report": recipe.to_json()}, "facts": facts}, is_private=is_private)
     return facts
 
 
+def _findings_json(contents: Contents, found: list[Finding]) -> bytes:
+    coverage = round(contents.answers.mentions.coverage, 4)
+    return storage.json_bytes({"coverage": coverage, "findings": [finding.as_json() for finding in found]})
+
+
 def report_stage(
     data: str, model: str, files: ReportFiles, settings: ReportSettings, *, shares: bool, mends_edits: bool
 ) -> Stage:
-    """People write notes into the CSVs, so one that differs is damage only if the command `mends_edits`."""
+    """Examine the report that is there, and return whether it is up to date with this dataset, model and settings.
+
+    People write notes into the CSVs, so one whose checksum differs counts as damage only if the command `mends_edits`.
+    A missing one always does.
+    """
     recipe = _recipe(Dataset(data), ModelFolder(model), settings, shares=shares)
 
     def checked(name: str) -> bool:
@@ -80,10 +90,12 @@ def report_stage(
 
 
 def changed_settings(files: ReportFiles, settings: ReportSettings) -> list[str]:
+    """Describe each setting that differs from the earlier report's, if there is one."""
     return Recipe(asdict(settings), {}, "").changes_since(files.earlier["recipes"]["report"]) if files.earlier else []
 
 
 def _recipe(dataset: Dataset, folder: ModelFolder, settings: ReportSettings, *, shares: bool) -> Recipe:
+    """Return what a report is made from. While this stays the same, the report need not be written again."""
     inputs = {
         "the dataset": json_digest([dataset.manifest["files"], dataset.manifest.get("counts")]),
         "the model": json_digest(folder.manifest["files"]),

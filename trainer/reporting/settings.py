@@ -1,4 +1,4 @@
-"""What a report can be told."""
+"""The settings of a report, as the flags give them."""
 
 import argparse
 from dataclasses import dataclass

@@ -25,7 +25,10 @@ Shaded = list[tuple[str, int]]  # A sentence in pieces, each with its shade from
 
 
 def word_weights(trained: TrainedModel, review: pa.Table) -> list[Float64Array] | None:
-    """For each sentence of one review, a weight for each token."""
+    """Return the model's attention weights for one review, as an array over the tokens of each sentence.
+
+    The result is None for a model without word attention.
+    """
     if not trained.model.has_word_attention:
         return None
     weights = trained.model.word_weights(review.drop_columns("rating"), trained.history).astype(np.float64)
@@ -33,7 +36,10 @@ def word_weights(trained: TrainedModel, review: pa.Table) -> list[Float64Array] 
 
 
 def shaded(trained: TrainedModel, sentence: str, weights: Float64Array, heaviest: float | None = None) -> Shaded:
-    """The words as they were written, not their stems. A weight of `heaviest` gets the darkest shade."""
+    """Cut a sentence into its tokens and the text between them, and shade each token by its weight.
+
+    A weight of `heaviest`, by default the sentence's largest, gets the darkest shade. The text between tokens gets 0.
+    """
     pieces, end = [], 0
     shades = np.round(SHADES * weights / max(heaviest or weights.max(), 1e-12)).astype(int).tolist()
     for (start, stop), shade in zip(trained.fitted.token_spans(sentence), shades, strict=False):
@@ -60,6 +66,10 @@ class _Occurrence(NamedTuple):
 def attention_by_author(
     ledger: Ledger, shards: Shards, trained: TrainedModel, leniency: Leniency | LeftOut, words: Words | LeftOut
 ) -> AttentionByAuthor | LeftOut:
+    """Show how the attention over one sentence changes with its author: the harshest, the most generous, and none.
+
+    The sentence is chosen to hold a word on which harsh and generous reviewers differ, or else any sentiment word.
+    """
     if isinstance(leniency, LeftOut):
         return leniency
     harshest_first = [ledger.users.names[user] for user in leniency.regulars]
@@ -91,7 +101,10 @@ def attention_by_author(
 
 
 def _find_occurrence(shards: Shards, tokens: list[int]) -> _Occurrence | None:
-    """Of the first of `tokens` that the first reviews have, if possible in a sentence of a readable length."""
+    """Find a use of one of the `tokens` in the first batch of training reviews. Earlier tokens are preferred.
+
+    All are first sought in sentences of a readable length, and only then in shorter and longer ones.
+    """
     _, reviews = next(shards.parts(shards.rows("train")))
     text = Text.of(reviews)
     for lengths, token in product((_READABLE_LENGTHS, _USABLE_LENGTHS), tokens):

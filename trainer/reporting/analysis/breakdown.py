@@ -1,4 +1,9 @@
-"""Items, or a kept column's groups, by topics and problems: their figures, and where they differ from the rest."""
+"""Items, or a kept column's groups, by topics and problems: their figures, and where they differ from the rest.
+
+A table has a row for each item or group, and a column for each topic. A cell's score is the rating that the clauses on
+that topic suggest. A spot is a cell that is significantly below the other rows (a weak spot) or above them. A review is
+"read" if its text has a tone or a problem.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -26,7 +31,7 @@ class Spot(NamedTuple):
 
     row: int
     aspect: int  # Or RATING.
-    weight: float  # Its gap from the average, by the root of the number of reviews behind it.
+    weight: float  # Its gap from the average, times the root of the number of reviews behind it.
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,19 @@ class Breakdown:
         rankings: tuple[Ranking, Ranking],
         leniency: Float64Array | float,
     ) -> Self:
-        """`rankings` are the topics' and the problems'. `leniency` is [reviews], or NaN."""
+        """Work out the table for the grouping that `finder` tests.
+
+        topics    each topic's score in each review that mentions it
+        rankings  those of the topics and of the problems, which say what one complaint costs
+        leniency  [reviews]: how far above others each one's author rates, or NaN if authors are not known to differ
+        """
         grouping, ledger, rows = finder.grouping, finder.ledger, finder.grouping.rows
         topic_ranking, problem_ranking = rankings
         everyone = Names.one_group(len(ledger))
         low, high = ends(ledger.scale)
 
         def counts_of(tally: Tally) -> Int64Array:
+            """[rows, subjects]. No review belongs to row ALL as its group, so that row is counted apart."""
             return np.concatenate([tally.counts(everyone), tally.counts(rows)[1:]])
 
         reviews, read = rows.sums().astype(np.int64), rows.at(mentions.read).sums().astype(np.int64)
@@ -99,11 +110,12 @@ class Breakdown:
         rests = np.column_stack([column.rests for column in columns])
         scores, rests = means.clip(low, high), rests.clip(low, high)
 
-        # A gap must also show in the figures that a reader is given. The newest version's is given for the same days.
+        # The tests compare reviews of the same days, but a reader sees the plain scores, so a gap must show there too.
+        # The newest version's rating is exempt, as its finding gives the gap on the same days.
         signs = np.column_stack([by_topic.signs, by_rating.signs])
-        is_plain = signs * (scores - rests) >= LEAST_GAP * ledger.span
+        is_visible = signs * (scores - rests) >= LEAST_GAP * ledger.span
         if grouping.newest is not None:
-            is_plain[grouping.newest, RATING] = True
+            is_visible[grouping.newest, RATING] = True
         return cls(
             column=grouping.column,
             names=rows.names,
@@ -121,12 +133,12 @@ class Breakdown:
             mentions=counts_of(mentions.named),
             complaints=complaints,
             costs=_costs(complaints, read, topic_ranking),
-            stands_out=by_topic.stands_out & is_plain[:, :RATING],
+            stands_out=by_topic.stands_out & is_visible[:, :RATING],
             scores=scores,
             lows=(means - margins).clip(low, high),
             highs=(means + margins).clip(low, high),
             rests=rests,
-            signs=np.where(is_plain, signs, 0),
+            signs=np.where(is_visible, signs, 0),
             problems=problems,
             problem_costs=_costs(problems, read, problem_ranking),
             is_commoner=by_problem.is_commoner,
@@ -144,12 +156,12 @@ class Breakdown:
 
     @property
     def is_weak_throughout(self) -> BoolArray:
-        """[rows]"""
+        """[rows]: whether most of its topics are well below the rest, and at least one cell significantly so."""
         is_weak: BoolArray = (self.usual_signs < 0) & (self.signs < 0).any(axis=1)
         return is_weak
 
     def costliest(self) -> Int64Array:
-        """[rows]: the topic that heads each one's ranking, or -1 with too few complaints, or a tie."""
+        """Return each row's topic whose complaints cost it most. It is -1 where two tie, or complaints are too few."""
         costs = np.column_stack([self.costs, np.zeros(len(self))])  # So that a lone topic must cost more than nothing.
         ordered = np.sort(costs, axis=1)
         is_untied = ordered[:, -1] > ordered[:, -2]
@@ -158,7 +170,7 @@ class Breakdown:
         return np.where(is_untied & has_enough, topics, -1)
 
     def weakest(self) -> Int64Array:
-        """[rows]: the lowest topic, among the weak spots if there are any. -1 where none has a score."""
+        """Return each row's lowest-scoring topic, among its weak spots if it has any, or -1 if none has a score."""
         scores, is_weak = self.scores[:, :RATING], self.signs[:, :RATING] < 0
         has_weak_spot = is_weak.any(axis=1, keepdims=True)
         is_candidate = ~np.isnan(scores) & (is_weak | ~has_weak_spot)
@@ -166,7 +178,7 @@ class Breakdown:
         return np.where(is_candidate.any(axis=1), lowest, -1)
 
     def spots(self, sign: int) -> list[Spot]:
-        """Every cell with that sign, the weightiest first."""
+        """Return the weak spots if `sign` is -1, or the strong ones if it is 1, the weightiest first."""
         rows, columns = (self.signs == sign).nonzero()
         root_counts = np.column_stack([np.sqrt(self.mentions), _RATING_WEIGHT * np.sqrt(self.reviews)])
         weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * root_counts[rows, columns]
@@ -177,8 +189,9 @@ class Breakdown:
 def breakdowns(
     ledger: Ledger, mentions: Mentions, rankings: tuple[Ranking, Ranking], leniency: Float64Array | float
 ) -> list[Breakdown]:
-    """The items, then each kept column."""
+    """Return the table of items, and then one for each kept column. `Breakdown.of` describes the arguments."""
     columns, topics = {ITEMS: ledger.items, **ledger.kept}, list(scored_topics(ledger, mentions))
+    # The more tables are searched, the stricter each one's tests must be.
     compared_columns = [column for column, groups in columns.items() if len(groups) > 1]
     tables = []
     for column, groups in columns.items():
@@ -188,6 +201,10 @@ def breakdowns(
 
 
 def _costs(counts: Int64Array, read: Int64Array, ranking: Ranking) -> Float64Array:
-    """[rows, subjects]: what each costs the row's mean rating, or in a ranking by share, its share of the row."""
+    """Return how much each subject lowers each row's mean rating, [rows, subjects].
+
+    That is its share of the row's `read` reviews, times what one complaint costs. Where the ranking has no costs, it is
+    the share alone. `counts` are the reviews that have each subject, [rows, subjects].
+    """
     shares: Float64Array = counts / read.clip(min=1)[:, None]
     return shares if ranking.weights is None else shares * ranking.weights

@@ -1,4 +1,9 @@
-"""The findings on what changed over time."""
+"""Puts into words what changed over time: problems, complaints about topics, the mean rating, and the export itself.
+
+A `Change` is a step from one level to another, and its times are numbers of the timeline's periods. Its subject is the
+number of a problem or a topic. A spike is a burst of a few days. An export change is a change in which reviews the
+input holds, such as shorter ones, and says nothing of the product.
+"""
 
 from collections.abc import Callable, Iterator
 from statistics import median_low
@@ -23,6 +28,15 @@ _LEAST_IN_GENERAL = 3  # So many topics, and more than half, that move together 
 def change_findings(answers: Answers) -> Iterator[Finding]:
     if isinstance(timeline := answers.timeline, LeftOut):
         return
+    yield from _of_problems(answers, timeline)
+    yield from _of_topics(answers, timeline)
+    yield from _of_ratings(answers, timeline)
+    if timeline.export_change:
+        yield _of_export(timeline.export_change, answers, timeline)
+
+
+def _of_problems(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
+    """Yield the changes and then the spikes, of only those problems that are sure enough to be findings themselves."""
     names = answers.mentions.problems.names
     for change in sorted(timeline.problems.changes, key=_urgency):
         if change.subject in answers.problems.clear:
@@ -35,8 +49,8 @@ def change_findings(answers: Answers) -> Iterator[Finding]:
         if spike.subject in answers.problems.clear:
             yield _of_spike(spike, names[spike.subject])
 
-    yield from _of_topics(answers, timeline)
 
+def _of_ratings(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
     numbers = Numbers(answers.ledger.scale)
     among = "" if answers.mentions.texts == len(answers.ledger) else " of the reviews with a text"
     for change in timeline.rating_changes:
@@ -45,16 +59,14 @@ def change_findings(answers: Answers) -> Iterator[Finding]:
         title = f"{'Higher' if change.is_rise else 'Lower'} ratings"
         yield Finding("rating_change", title, text, "trend-rating", _fields(change, timeline))
 
-    if timeline.export_change:
-        yield _of_export(timeline.export_change, answers, timeline)
-
 
 def _urgency(change: Change) -> tuple[bool, bool, float]:
-    """Sorts those that still hold first, of them the rises, and of them the largest."""
+    """A sort key: changes that still hold come first, then rises before falls, then the larger before the smaller."""
     return not change.still_holds, not change.is_rise, -abs(change.difference.value)
 
 
 def _of_spike(spike: Spike, name: str) -> Finding:
+    """Return the finding on a spike of the problem `name`. Its value is how far the share was above the usual one."""
     found, usual = len(spike.reviews), spike.usual_share
     text = (
         f"{quoted(name)} spiked {spike.days}: it was found in {found:,} of the {counted(spike.read, 'review')} "
@@ -70,22 +82,28 @@ def _of_spike(spike: Spike, name: str) -> Finding:
 
 
 def _of_topics(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
-    """A finding for each change, but one for all where most topics moved the same way within a period."""
+    """Yield a finding for each change in a topic's complaints.
+
+    Where most topics moved the same way within a period of each other, they get one finding together.
+    """
     names = answers.mentions.aspect_names
     changes = sorted(timeline.topics.changes, key=_urgency)
-    untold = [change for change in changes if change.subject not in answers.mentions.vague_topics]
-    while untold:
-        change = untold[0]
-        alike = [other for other in untold if other.is_rise == change.is_rise and abs(other.since - change.since) <= 1]
+    remaining = [change for change in changes if change.subject not in answers.mentions.vague_topics]
+    while remaining:
+        change = remaining[0]
+        alike = [
+            other for other in remaining if other.is_rise == change.is_rise and abs(other.since - change.since) <= 1
+        ]
         if len(alike) >= _LEAST_IN_GENERAL and len(alike) > len(names) / 2:
-            untold = [other for other in untold if other not in alike]
+            remaining = [other for other in remaining if other not in alike]
             yield _of_most_topics(alike, names, timeline)
         else:
-            untold.remove(change)
+            remaining.remove(change)
             yield _of_topic(change, answers, timeline)
 
 
 def _of_most_topics(changes: list[Change], names: list[str], timeline: Timeline) -> Finding:
+    """Return one finding for changes that all go the same way, dated by the median of their starts."""
     first, moved = changes[0], [names[change.subject] for change in changes]
     start = timeline.starts[median_low(change.since for change in changes)]
     text = (
@@ -105,6 +123,7 @@ def _of_topic(change: Change, answers: Answers, timeline: Timeline) -> Finding:
 
 
 def _of_export(change: ExportChange, answers: Answers, timeline: Timeline) -> Finding:
+    """Return the finding that the reviews' length changed, or else that one item's share of them did."""
     fields = {"before": float(change.before), "after": float(change.after), **_days(change, timeline)}
     fields["still_holds"] = change.until is None
     if change.item is None:
@@ -129,7 +148,11 @@ def _share_moved(change: Change, timeline: Timeline) -> str:
 
 
 def _moved(change: Change, timeline: Timeline, figure: Callable[[float], str], unit: str = "") -> str:
-    """Each figure comes with the periods that it is the mean of, so that a reader can check it."""
+    """Describe a change, as in "rose from 4% of reviews (January 2021 to May 2021) to 9% since June 2021".
+
+    Each level comes with the periods that it is the mean of, so that a reader can check it. `figure` formats a level,
+    and `unit` follows the first.
+    """
     before = timeline.name(change.start, change.since - 1)
     text = f"{_verb(change)} from {figure(change.before)}{unit} ({before}) to {figure(change.after)}"
     if change.until is None or change.later is None:
@@ -140,6 +163,7 @@ def _moved(change: Change, timeline: Timeline, figure: Callable[[float], str], u
             text += f", which is about where it had been before ({figure(change.earlier)})"
     else:
         text += f" ({timeline.name(change.since, change.until)}), and has averaged {figure(change.later)} since"
+    # The days of spikes were left out of the levels.
     if any(timeline.period_of(spike.last_day) >= change.start for spike in timeline.problems.spikes):
         text += ", but for the days of a spike"
     return text
@@ -152,7 +176,11 @@ def _when(change: ExportChange, timeline: Timeline) -> str:
 
 
 def _new_version(change: Change, answers: Answers, timeline: Timeline) -> str:
-    """A version that everybody got at once has no others of its days to be compared with, so it is named here."""
+    """Return a sentence that names the newest version, if the change came with it, and otherwise "".
+
+    It came with it if most reviews since the change are of that version, and most of that version's are since the
+    change. A version that everybody got at once has no others of its days to be compared with, so only this names it.
+    """
     for table in answers.tables:
         if table.newest is not None and change.until is None:
             is_newest, is_since = table.review_rows == table.newest, timeline.review_periods >= change.since
@@ -162,11 +190,13 @@ def _new_version(change: Change, answers: Answers, timeline: Timeline) -> str:
 
 
 def _fields(change: Change, timeline: Timeline) -> dict[str, Any]:
+    """Return a change's figures for the findings file. Its value and interval are those of the difference."""
     levels = {"before": change.before, "after": change.after, "still_holds": change.still_holds}
     return {**change.difference._asdict(), **levels, **_days(change, timeline)}
 
 
 def _days(change: Change | ExportChange, timeline: Timeline) -> dict[str, Any]:
+    """Return the first day at the new level, and the last one if it has ended, for the findings file."""
     days = {"since": str(timeline.starts[change.since])}
     if change.until is not None:
         days["until"] = str(timeline.starts[change.until + 1] - np.timedelta64(1, "D"))

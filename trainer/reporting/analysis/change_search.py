@@ -1,7 +1,8 @@
-"""The search for changes in one series: a subject's share of the reviews, or the mean rating.
+"""The search for changes in one series: the share of reviews that have a subject (a problem or topic), or the rating.
 
-A first look cuts the periods where the level changes. A second look keeps a change only if it also shows within items,
-and is far more than longer or shorter reviews could have made.
+A first look cuts the periods into segments where the level changes. The segments' ends are "bounds", and a `Step` is
+one cut with the segment on either side. A second look keeps a change only if it also shows within items, and is far
+more than longer or shorter reviews could have made. `bonferroni` is the number of series that are searched.
 """
 
 from abc import ABC, abstractmethod
@@ -22,18 +23,20 @@ from trainer.reporting.analysis.names import Names
 from trainer.reporting.analysis.segmentation import Step, steps_of
 
 # Tuned by benchmarks.report_findings, on its hotels and apps.
-_LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # For a change in a share to be worth telling.
+_LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # For a change in a share to be worth reporting.
 _LATEST_SHARE, _LEAST_LATEST = 0.25, 200  # The reviews since a change that say whether it still holds.
 _LEAST_KEPT = 0.5  # So much of a change must remain once like is compared with like.
 _MOST_ELASTICITY = 1.5  # A subject's odds may grow as this power of the length, as complaints come late in a review.
 _SUSPECT_LENGTH_SHIFT = np.log(1.25)  # Past this, any change may be the length's: a text cut short is no short review.
-_LEAST_REST = 0.5  # Of a review that is all one complaint, as its writer might have said something else.
+_LEAST_REST = 0.5  # So much of a review counts as being on other things, even if it is all on one subject.
 _MOST_SURPRISE = 3  # No complaint is taken to be more than so many times as rare as the usual one.
 _BRIEF = 4  # Clauses. Fewer predict nothing: a review with no other clause must have the subject.
 
 
 @dataclass(frozen=True)
 class Change:
+    """A step in the level of one subject's share of the reviews, or of the mean rating."""
+
     subject: int
     start: int  # The first period at the old level.
     since: int  # The first period at the new level.
@@ -62,29 +65,40 @@ class Candidate(NamedTuple):
 
 
 class _Search(ABC):
-    """For the changes in one value of the dated reviews. It is tested as `weighted`, and told as it is."""
+    """Finds the changes in a series that has one value for each dated review.
+
+    The tests run on `weighted`, in which a change is easier to detect. The levels that are reported are means of the
+    plain `values`.
+    """
 
     def __init__(self, subject: int, values: Float64Array, weighted: Float64Array, dated: DatedReviews) -> None:
         self._subject, self._values, self._weighted, self._dated = subject, values, weighted, dated
         self.plain, self._tested = dated.series(values), dated.series(weighted)
 
     def bounds(self, *, bonferroni: int) -> list[int]:
-        return self._tested.bounds(self._dated.export_bounds, self._shows_plainly, bonferroni=bonferroni)
+        """Return the bounds of the level segments. There is always one where the export's kind of review changed."""
+        return self._tested.bounds(self._dated.export_bounds, self._shows_in_plain_values, bonferroni=bonferroni)
 
     def candidates(self, bounds: list[int], *, bonferroni: int) -> list[Candidate]:
-        """The export's bounds are among these whatever the values do there, so every step is tested again."""
+        """Return the significant and sizeable steps between these bounds, each with the p-value of its second look.
+
+        The export's bounds are among them whatever the values do there, so every step is tested again.
+        """
         candidates: list[Candidate] = []
         steps = steps_of(bounds)
         for number, step in enumerate(steps):
-            if number > 0 and self._ends_a_spell(steps[number - 1], step):
+            if number > 0 and self._is_undoing(steps[number - 1], step):
                 continue
-            is_shown = self._tested.has_room(step) and self._shows_plainly(step)
+            is_shown = self._tested.has_room(step) and self._shows_in_plain_values(step)
             if is_shown and significant(self._tested.p_value(step), bonferroni=bonferroni):
                 candidates.append(Candidate(self._change(step), step, self._second_look(step)))
         return candidates
 
-    def _ends_a_spell(self, previous: Step, step: Step) -> bool:
-        """Whether the step only undoes the previous one. After a bad week, the usual level is no improvement."""
+    def _is_undoing(self, previous: Step, step: Step) -> bool:
+        """Whether the step only undoes the previous one. After a bad week, the usual level is no improvement.
+
+        It does if it goes the other way, and either comes soon after or ends near the level from before both.
+        """
         into, out_of = self._change(previous), self._change(step)
         if into.is_rise == out_of.is_rise or not self._is_sizeable(into):
             return False
@@ -96,9 +110,13 @@ class _Search(ABC):
 
     @abstractmethod
     def _explained_by_length(self, change: Change, sides: Names) -> float:
-        """The largest part of the change that longer or shorter reviews could have made."""
+        """Return the largest share of the change that longer or shorter reviews could have made.
+
+        `sides` says of each review whether it is before the cut or after it.
+        """
 
     def _change(self, step: Step) -> Change:
+        """Describe a step by its plain levels, and by those of the periods before and after it. Nothing is tested."""
         start, cut, end = step
         before, after = self.plain.mean(start, cut), self.plain.mean(cut, end)
         variance = self.plain.variance_of_mean(start, cut) + self.plain.variance_of_mean(cut, end)
@@ -118,44 +136,56 @@ class _Search(ABC):
         )
 
     def _latest_level(self, cut: int, end: int) -> float:
-        """Of the last periods that hold enough of the reviews since the cut."""
+        """Return the mean of the last periods before `end`, going back towards `cut` until they hold enough reviews."""
         enough = max(_LEAST_LATEST, _LATEST_SHARE * self.plain.count(cut, end))
         first = end - 1
         while first > cut and self.plain.count(first, end) < enough:
             first -= 1
         return self.plain.mean(first, end)
 
-    def _shows_plainly(self, step: Step) -> bool:
-        """The figures that a reader is given must move too: far enough, and the same way as those that were tested."""
+    def _shows_in_plain_values(self, step: Step) -> bool:
+        """Whether the figures that a reader is given move too: clearly, far enough, and as the weighted ones do."""
         change = self._change(step)
         agrees = change.difference.low > 0 if self._tested.difference(step) > 0 else change.difference.high < 0
         return agrees and self._is_sizeable(change)
 
     def _second_look(self, step: Step) -> float:
-        """The p-value of the change within items, beyond what length explains. 1 where too little of it remains."""
+        """Test the step again, comparing each item only with itself, and return the p-value.
+
+        The null hypothesis is the change that the reviews' length explains. The result is 1 if too little of the change
+        is left once the mix of items and the length are allowed for.
+        """
         change, sides = self._change(step), self._dated.sides(step)
-        explained = self._explained_by_length(change, sides)
+        explained_share = self._explained_by_length(change, sides)
         within_items = Comparison(sides, self._dated.item_strata(sides))
-        kept = within_items.gaps(self._values).differences[AFTER] / change.difference.value - explained
-        if not kept >= _LEAST_KEPT:  # NaN where no item is on both sides.
+        share_within_items = within_items.gaps(self._values).differences[AFTER] / change.difference.value
+        if not share_within_items - explained_share >= _LEAST_KEPT:  # NaN where no item is on both sides.
             return 1.0
         gaps, difference = within_items.gaps(self._weighted), self._tested.difference(step)
-        if gaps.differences[AFTER] / difference <= explained:
+        if gaps.differences[AFTER] / difference <= explained_share:
             return 1.0
-        return float(gaps.p_values(explained * difference)[AFTER] / 2)  # One-sided: the first look gave the side.
+        return float(gaps.p_values(explained_share * difference)[AFTER] / 2)  # One-sided: the first look gave the side.
 
 
 class ShareSearch(_Search):
     def __init__(self, subject: int, clauses: Float64Array, tallies: NDArray[np.int32], dated: DatedReviews) -> None:
-        """`clauses` are each review's on the subject, and `tallies` are its Mentions.text_tallies."""
+        """`clauses` is [reviews]: how many of each one's clauses are on the subject.
+
+        `tallies` is [reviews, 3]: how many complain, how many praise, and how many there are in all.
+        """
         super().__init__(subject, np.sign(clauses), _weighted_by_surprise(clauses, tallies), dated)
+        # The share of each review that is on other things than the subject.
         self._rest_shares = (1 - clauses / tallies[:, ALL_CLAUSES]).clip(min=_LEAST_REST)
 
     def _is_sizeable(self, change: Change) -> bool:
         return abs(_odds_shift(change)) >= np.log(_LEAST_ODDS) and abs(change.difference.value) >= _LEAST_DIFFERENCE
 
     def _explained_by_length(self, change: Change, sides: Names) -> float:
-        """Judged by the rest of each review, as a new fault makes its reviews longer."""
+        """Return the shift in log odds that the change in length could have made, over the shift that was seen.
+
+        Only the rest of each review is measured, as a new fault itself makes its reviews longer. A shift in length that
+        goes against the change explains none of it, and a large one that goes with it explains all.
+        """
         shift = self._dated.length_shift(sides, self._rest_shares) * np.sign(change.difference.value)
         if shift >= _SUSPECT_LENGTH_SHIFT:
             return 1.0
@@ -172,12 +202,18 @@ class RatingSearch(_Search):
         return abs(change.difference.value) >= LEAST_GAP * self._span
 
     def _explained_by_length(self, change: Change, sides: Names) -> float:
-        """Reviews that were gathered in another way may be rated in any way."""
+        """Return 1 if the reviews' length shifted far, and otherwise 0.
+
+        Such a shift means that they were gathered in another way, which could move their ratings by any amount.
+        """
         return 1.0 if abs(self._dated.length_shift(sides)) >= _SUSPECT_LENGTH_SHIFT else 0.0
 
 
 def after_a_second_look(candidates: list[Candidate]) -> tuple[list[Change], list[Step]]:
-    """The changes that pass it, and the steps of those that do not."""
+    """Return the changes whose second look is significant, and the steps of those whose is not.
+
+    Changes that have not ended come first, and among those the latest.
+    """
     passes = significant([candidate.p_value for candidate in candidates])
     changes = [candidate.change for candidate, passed in zip(candidates, passes, strict=True) if passed]
     changes.sort(key=lambda change: (change.until is not None, -change.since, -change.difference.value))
@@ -185,9 +221,11 @@ def after_a_second_look(candidates: list[Candidate]) -> tuple[list[Change], list
 
 
 def _weighted_by_surprise(clauses: Float64Array, tallies: NDArray[np.int32]) -> Float64Array:
-    """[reviews]: 0 without the subject, and with it, 1 over its probability by a linear fit on the rest of the review.
+    """Return a value for each review: 0 if it lacks the subject, and else 1 over its probability of having it.
 
-    A new fault also reaches brief and contented reviewers, among whom it stands out.
+    The probability is a least-squares fit on the review's other complaints, its praise and its length. A new fault also
+    reaches brief and contented reviewers, among whom it stands out, so their reviews weigh more. The arguments are
+    those of `ShareSearch`.
     """
     has = np.sign(clauses)
     other_complaints = (tallies[:, COMPLAINT] - clauses).clip(min=0)
@@ -202,5 +240,6 @@ def _weighted_by_surprise(clauses: Float64Array, tallies: NDArray[np.int32]) -> 
 
 
 def _odds_shift(change: Change) -> float:
+    """Return the log of the odds ratio, of the share after the change to the share before it."""
     before, after = special.logit(np.clip([change.before, change.after], 1e-3, 1 - 1e-3))
     return float(after - before)

@@ -1,4 +1,9 @@
-"""Rises and falls over time: in each problem's and each topic's share of the reviews, and in the mean rating."""
+"""Rises and falls over time: in each problem's and each topic's share of the reviews, and in the mean rating.
+
+Time is cut into periods, such as weeks or months, which go by their numbers. A subject is a problem or a topic. A
+review is "read" if its text has a tone or a problem, and shares are of those. A spike is a burst of a few days. The
+"second look" tests a change again, within items and allowing for the reviews' length.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -25,16 +30,22 @@ _LEAST_DRAWN = 10  # Reviews in a period.
 
 @dataclass(frozen=True)
 class Trends:
-    read: Int64Array  # [periods]
-    counts: Int64Array  # [periods, subjects], as is the next
-    levels: Float64Array  # The share between one cut and the next.
+    """The shares over time of all the problems, or of all the topics' complaints."""
+
+    read: Int64Array  # [periods]: the reviews that were read
+    counts: Int64Array  # [periods, subjects]: those that have each subject
+    levels: Float64Array  # [periods, subjects]: the mean share of the segment that the period is in
     changes: list[Change]  # First those that still hold, and of them the latest.
     doubted: list[Step]  # Where a share moved, and the second look did not bear that out.
     spikes: list[Spike]  # Only problems have any.
 
     @classmethod
     def of(cls, tally: Tally, mentions: Mentions, dated: DatedReviews, by_period: Names, spikes: list[Spike]) -> Self:
-        """Cuts each subject's share into level stretches. `by_period` gives each review's period."""
+        """Cut each subject's share into level segments, and test the steps between them.
+
+        `tally` says which reviews have each subject, `dated` are those to search, and `by_period` has each one's
+        period.
+        """
         counts = tally.counts(by_period)
         levels = np.zeros(counts.shape)
         candidates: list[Candidate] = []
@@ -51,7 +62,7 @@ class Trends:
         return cls(read, counts, levels, changes, doubted, spikes)
 
     def shares(self, subject: int) -> Float64Array:
-        """[periods], NaN where there are too few reviews to draw."""
+        """Return the subject's share in each period, or NaN where there are too few reviews to draw it."""
         return self.counts[:, subject] / np.where(self.read >= _LEAST_DRAWN, self.read, np.nan)
 
     def latest(self, subject: int) -> Change | None:
@@ -59,7 +70,7 @@ class Trends:
         return next((change for change in self.changes if change.subject == subject and change.still_holds), None)
 
     def worst_spell(self, subject: int) -> Change | None:
-        """The highest rise that has passed, if there is one."""
+        """Return the subject's highest rise that has passed: the share has since fallen more than half the way back."""
         rises = [change for change in self.changes if change.subject == subject and change.is_rise]
         spells = [rise for rise in rises if rise.later is not None and rise.later < (rise.before + rise.after) / 2]
         return max(spells, key=lambda spell: spell.after, default=None)
@@ -70,11 +81,11 @@ class Trends:
 
 @dataclass(frozen=True)
 class Timeline:
-    period: str
-    starts: NDArray[np.datetime64]  # [periods], as are the next three
-    reviews: Int64Array  # With stars that have no text.
+    period: str  # "day", "week", "month", "quarter" or "year"
+    starts: NDArray[np.datetime64]  # [periods], as are the next three: each one's first day
+    reviews: Int64Array  # Ratings that have no text count too.
     read: Int64Array
-    means: Float64Array
+    means: Float64Array  # Of the ratings.
     review_periods: Int64Array  # [reviews]; NOBODY with no date, or a stray one
     problems: Trends
     topics: Trends
@@ -83,6 +94,7 @@ class Timeline:
 
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions) -> Self | LeftOut:
+        """Choose the periods, find the spikes, and then search the other days' reviews for lasting changes."""
         dates = ledger.dates[mentions.read]
         dates = dates[~np.isnat(dates)]
         if not len(dates):
@@ -119,7 +131,7 @@ class Timeline:
         )
 
     def name(self, first: int, last: int | None = None) -> str:
-        """Of one period, or of a run of them."""
+        """Name one period, or the run of periods from `first` to `last`, for use in a sentence."""
         if last is None or last == first:
             return period_name(self.starts[first].item(), self.period)
         if self.period == "week":  # "The week of" twice over is hard to read.
@@ -127,7 +139,7 @@ class Timeline:
         return f"{self.name(first)} to {self.name(last)}"
 
     def during(self, first: int, last: int) -> str:
-        """The name with its preposition."""
+        """Name a run of periods with its preposition: "in May 2021", or "from May 2021 to July 2021"."""
         if first != last:
             return f"from {self.name(first, last)}"
         return f"on {self.name(first)}" if self.period == "day" else f"in {self.name(first)}"
@@ -146,7 +158,11 @@ class Timeline:
 
 
 def _export_change(dated: DatedReviews, doubted: list[Step]) -> ExportChange | None:
-    """A change in the reviews' length, or else in the mix of items at a step that failed the second look."""
+    """Return a change in which reviews the input holds, if there is one, to warn the reader of.
+
+    It is a change in their length, or else in the mix of items at one of the `doubted` steps, which failed the second
+    look.
+    """
     if change := dated.length_change():
         return change
     for step in dict.fromkeys(doubted):
@@ -156,6 +172,7 @@ def _export_change(dated: DatedReviews, doubted: list[Step]) -> ExportChange | N
 
 
 def _rating_changes(ledger: Ledger, dated: DatedReviews) -> tuple[list[Change], list[Step]]:
+    """Return the changes in the mean rating, and the steps that failed the second look."""
     rated = dated.among(ledger.is_rated[dated.rows])
     if len(rated.rows) < 2 * LEAST_REVIEWS:
         return [], []

@@ -1,4 +1,8 @@
-"""The clauses of an even sample of the reviews, for the findings that need their words."""
+"""The clauses of an even sample of the reviews, for the findings that need their words.
+
+A sentence row is one clause, with its tone, topics and problems. The ledger is the table of all reviews, and a review
+goes by its row there.
+"""
 
 import math
 from collections.abc import Iterable
@@ -16,12 +20,15 @@ _MOST_REVIEWS = 12_000  # A phrase in one review of a hundred is then counted to
 
 
 def sampling_step(reviews: int) -> int:
-    """One review in so many is taken."""
+    """Return n, such that taking every nth review gives a sample of at most _MOST_REVIEWS."""
     return max(math.ceil(reviews / _MOST_REVIEWS), 1)
 
 
 def sampled_rows(rows: pa.Table, first_review: int, step: int) -> pa.Table:
-    """Picks from the sentence rows of reviews that follow each other in the ledger, and adds each one's `review`."""
+    """Return the sentence rows of every `step`th review, with a new column `review` for its ledger row.
+
+    `rows` are those of consecutive reviews, of which the first is ledger row `first_review`.
+    """
     reviews = first_review + review_numbers(rows)
     return rows.select(ROW_COLUMNS).append_column("review", pa.array(reviews)).filter(reviews % step == 0)
 
@@ -34,6 +41,6 @@ class ClauseSample:
 
     @classmethod
     def of(cls, parts: Iterable[pa.Table], step: int, read_rows: np.ndarray) -> Self:
-        """`parts` come from `sampled_rows`, and `read_rows` are all the reviews whose text could be read."""
+        """Join the `parts` that `sampled_rows` gave. `read_rows` are all the reviews whose text could be read."""
         parts = list(parts) or [sampled_rows(tables.SENTENCES.empty_table(), 0, step)]
         return cls(pa.concat_tables(parts), int(np.count_nonzero(read_rows % step == 0)), is_whole=step == 1)

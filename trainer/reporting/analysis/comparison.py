@@ -21,7 +21,7 @@ _REVIEWS_A_BLOCK = 20  # Comparing only within so many gives up about a twentiet
 
 @dataclass(frozen=True)
 class Gaps:
-    """All are [groups]."""
+    """How each group's values differ from the others' in the same strata. All are [groups]."""
 
     excess: Float64Array  # The sum of a group's values, less that of their strata's means.
     overlap: Float64Array  # The reviews' worth of comparison: 0 for a group that shares no stratum with another.
@@ -34,6 +34,7 @@ class Gaps:
         return self.excess / np.where(self.overlap > 0, self.overlap, np.nan)
 
     def p_values(self, expected_differences: Float64Array | float = 0.0) -> Float64Array:
+        """Return each group's two-sided p-value, for the hypothesis that its true difference is the expected one."""
         return p_values(self.excess - self.overlap * expected_differences, self.variance, self.third_moment)
 
 
@@ -41,6 +42,7 @@ class Comparison:
     """Made once for some reviews, and used for any values of theirs. Reviews in no group take no part."""
 
     def __init__(self, groups: Names, strata: Int64Array | None = None) -> None:
+        """Work out all that depends only on the sizes of groups and strata. With no `strata`, there is just one."""
         self._is_named = groups.numbers != NOBODY
         self._groups = groups.at(self._is_named)
         self._strata = np.zeros_like(self._groups.numbers) if strata is None else strata[self._is_named]
@@ -57,11 +59,13 @@ class Comparison:
             """[groups, strata], with 0 for the groups that are too small to test."""
             return sparse.csr_array((np.where(is_tested, values, 0), (cells.row, cells.col)), shape)
 
+        # These turn a stratum's moments into those of the sum of a cell that is drawn from it at random.
         variance_factors, third_factors = sampling_factors(cell_sizes, stratum_sizes)
         self._variance_factors, self._third_factors = by_cell(variance_factors), by_cell(third_factors)
         self.overlap: Float64Array = by_cell(cell_sizes * (1 - cell_sizes / stratum_sizes)).sum(axis=1)
 
     def gaps(self, values: Float64Array) -> Gaps:
+        """Compare the groups on `values`, which has one for each review. Strata are independent, so moments add up."""
         values = values[self._is_named]
         deviations = values - self._stratum_means(values)[self._strata]
         squares = deviations * deviations
@@ -77,7 +81,10 @@ class Comparison:
 
 
 def blocks_of_days(dates: NDArray[np.datetime64]) -> Int64Array:
-    """[reviews]: strata of whole days in a row, as few as hold enough reviews. Those with no date are one more."""
+    """Return a stratum for each review: a run of whole days, as short as holds _REVIEWS_A_BLOCK reviews.
+
+    The strata are numbered from 1, and the reviews with no date are stratum 0.
+    """
     is_dated = ~np.isnat(dates)
     _, days, counts = np.unique(dates[is_dated].astype("datetime64[D]"), return_inverse=True, return_counts=True)
     block_of_day, block, filled = np.zeros(len(counts), np.int64), 1, 0

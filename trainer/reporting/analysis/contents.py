@@ -1,4 +1,8 @@
-"""Everything that the page shows, worked out section by section."""
+"""Everything that the page shows, worked out section by section.
+
+The ledger is the table of all reviews without their text, and `Mentions` is what their texts say, in numbers. A part
+that the data or the model cannot give is a `LeftOut`, which has the reason to show.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -61,6 +65,7 @@ class Answers:
 
     @property
     def is_covered(self) -> bool:
+        """Whether enough reviews name a topic for a ranking of the topics to mean something."""
         return self.mentions.coverage >= LEAST_COVERAGE
 
 
@@ -95,24 +100,23 @@ class Contents:
     def work_out(
         cls, dataset: Dataset, folder: ModelFolder, sentences: DatasetSentences, *, redact: bool, is_trained_on: bool
     ) -> Self:
-        """`is_trained_on` says that the model was trained on this dataset."""
+        """Read the dataset's sentence rows, and run every analysis that the data and the model in `folder` allow.
+
+        With `redact`, topics and problems get names that are safe to share, and no quotes are gathered. Only if the
+        model `is_trained_on` this dataset is its accuracy checked.
+        """
         shards = Shards(dataset)
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
         mentions, sample = read_sentences(shards, sentences, vocabulary, folder.problem_names)
         kinds = WordKinds(vocabulary, sample.rows["text"].combine_chunks(), sample.rows["review"].to_numpy())
-        if dataset.aspects.get("chosen_by") == "discovery":  # Other topics were named by a person.
-            vague = (topic for topic, name in enumerate(mentions.aspect_names) if kinds.is_vague_topic(name))
-            mentions = replace(mentions, vague_topics=frozenset(vague))
         quotes = Quotes.of(folder)
-        loose = (number for number, name in enumerate(folder.problem_names) if name in quotes.loose_names)
-        mentions = replace(mentions, loose_problems=frozenset(loose))
+        mentions = _with_poor_names_flagged(mentions, dataset, kinds, quotes)
         keywords = vocabulary.without_names() if redact else dataset.keywords
         if redact:
-            safe_names = quotes.names_to_share(folder.problem_names)
-            mentions = replace(
-                mentions, aspect_names=list(keywords), problems=replace(mentions.problems, names=safe_names)
-            )
+            renamed_problems = replace(mentions.problems, names=quotes.names_to_share(folder.problem_names))
+            mentions = replace(mentions, aspect_names=list(keywords), problems=renamed_problems)
+
         answers = Answers.of(ledger, mentions)
         leniency = answers.leniency
         words: Words | LeftOut
@@ -128,18 +132,7 @@ class Contents:
                 ledger, mentions, shards, trained, is_trained_on=is_trained_on, quoting=not redact
             )
         if trained and is_trained_on and len(shards.rows("train")):
-            say("checking the model")
-            held = HeldOut.of(ledger, shards, trained, folder)
-            explainer = Explainer(ledger, shards, trained, held, sentences.rows, mentions.aspect_names)
-            attends = trained.model.has_word_attention
-            checks = ModelChecks(
-                held=held,
-                trust=held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held),
-                samples=explainer.samples(),
-                misses=explainer.misses(),
-                attention=attention_by_author(ledger, shards, trained, leniency, words) if attends else None,
-                user_map=user_map(ledger, shards, trained),
-            )
+            checks = _check_model(trained, folder, shards, sentences, answers, words)
         return cls(
             dataset=dataset,
             model_name=folder.training.model,
@@ -154,3 +147,39 @@ class Contents:
             copies=Copies.of(dataset, quoting=not redact),
             problem_trust=ProblemTrust.of(folder, is_trained_on=is_trained_on),
         )
+
+
+def _with_poor_names_flagged(mentions: Mentions, dataset: Dataset, kinds: WordKinds, quotes: Quotes) -> Mentions:
+    """Flag the topics whose names are vague, and the problems whose names fit few of their clauses.
+
+    Neither makes a finding.
+    """
+    if dataset.aspects.get("chosen_by") == "discovery":  # Other topics were named by a person.
+        vague = (topic for topic, name in enumerate(mentions.aspect_names) if kinds.is_vague_topic(name))
+        mentions = replace(mentions, vague_topics=frozenset(vague))
+    loose = (number for number, name in enumerate(mentions.problems.names) if name in quotes.loose_names)
+    return replace(mentions, loose_problems=frozenset(loose))
+
+
+def _check_model(
+    trained: TrainedModel,
+    folder: ModelFolder,
+    shards: Shards,
+    sentences: DatasetSentences,
+    answers: Answers,
+    words: Words | LeftOut,
+) -> ModelChecks:
+    """Measure the model on its held-out reviews, and gather the examples that explain its predictions."""
+    say("checking the model")
+    ledger = answers.ledger
+    held = HeldOut.of(ledger, shards, trained, folder)
+    explainer = Explainer(ledger, shards, trained, held, sentences.rows, answers.mentions.aspect_names)
+    attends = trained.model.has_word_attention
+    return ModelChecks(
+        held=held,
+        trust=held if isinstance(held, LeftOut) else Trust.of(ledger, shards, held),
+        samples=explainer.samples(),
+        misses=explainer.misses(),
+        attention=attention_by_author(ledger, shards, trained, answers.leniency, words) if attends else None,
+        user_map=user_map(ledger, shards, trained),
+    )

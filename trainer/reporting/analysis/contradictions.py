@@ -1,6 +1,8 @@
 """Reviews whose stars say one thing, and whose words the other.
 
-True ones are rarer than the errors of any one reader, so the clauses' tone and the rating model must both be sure.
+True ones are rarer than the errors of any one method, so the clauses' tone and the rating model must both be sure. A
+tone runs from -1, a complaint, to 1. A height is a rating, rescaled to run from 0 to 1. Reviews go by their rows in the
+ledger.
 """
 
 from dataclasses import dataclass
@@ -30,7 +32,10 @@ _LEAST_ODDS_RATIO = 3  # The model's odds of that half against the rating's, ove
 
 
 def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Int64Array, Float64Array]:
-    """Ascending rows with a rating near one end of the scale and a tone near the other, and those tones."""
+    """Return the candidates: the ascending rows whose rating is near one end and whose tone is near the other.
+
+    Their tones are returned too. A review's tone is its praise less its blame, as a share of the two together.
+    """
     blame, praise = mentions.mass[:, COMPLAINT], mentions.mass[:, PRAISE]
     tones = ((praise - blame) / (praise + blame + _NEUTRAL_CLAUSE)).astype(np.float64)
     opposite_ends = np.where(tones < 0, 1.0, 0.0)
@@ -55,10 +60,15 @@ class Contradictions:
         is_trained_on: bool,
         quoting: bool,
     ) -> Self:
+        """Keep the candidates whose words the rating model reads as the tone does, and read the starkest back.
+
+        `is_trained_on` says that the model was trained on these reviews. Without `quoting`, no text or author is read.
+        """
         rows, tones = contradicted(ledger, mentions)
         probabilities = _probabilities(trained, shards, rows, is_trained_on=is_trained_on)
         agreement = _agreement(probabilities, np.sign(tones), trained.fitted.scale, ledger.heights[ledger.is_rated])
-        certainty = agreement * mentions.peaks[rows, np.where(tones < 0, COMPLAINT, PRAISE)]
+        strongest_clause_tones = mentions.peaks[rows, np.where(tones < 0, COMPLAINT, PRAISE)]
+        certainty = agreement * strongest_clause_tones
         sure = np.flatnonzero(certainty >= _LEAST_CERTAINTY)
         starkest_first = sure[np.argsort(-certainty[sure] * np.abs(tones[sure]), kind="stable")]
         rows, tones = rows[starkest_first], tones[starkest_first]
@@ -72,6 +82,7 @@ class Contradictions:
 
     @cached_property
     def everyone(self) -> ClauseSet:
+        """All these reviews, as a set that the page's list of reviews can open."""
         return ClauseSet("Stars against words", self.rows)
 
 
@@ -91,9 +102,10 @@ def _read(shards: Shards, rows: Int64Array, *, quoting: bool) -> list[dict[str, 
 def _agreement(
     probabilities: Float64Array, tone_signs: Float64Array, scale: RatingScale, all_heights: Float64Array
 ) -> Float64Array:
-    """[reviews]: the model's probability of the tone's half of the scale, or 0 where any text might get as much.
+    """Return, for each review, the probability that the model gives to the half of the scale that its tone points to.
 
-    Where most reviews are angry, the model calls any text angry that it cannot read.
+    It is 0 unless the odds of that half are well above its odds among all ratings, `all_heights`. Where most reviews
+    are angry, the model calls any text angry that it cannot read. `probabilities` is [reviews, classes].
     """
     ratings, middle = np.array(scale.values), sum(ends(scale)) / 2
     of_high, of_low = probabilities[:, ratings > middle].sum(axis=1), probabilities[:, ratings < middle].sum(axis=1)
@@ -106,7 +118,11 @@ def _agreement(
 
 
 def _probabilities(trained: TrainedModel, shards: Shards, rows: Int64Array, *, is_trained_on: bool) -> Float64Array:
-    """[rows, classes], from the texts alone. A training review's are from a model that never saw it."""
+    """Return the model's probabilities from the text alone, [rows, classes], for these ascending rows.
+
+    The model has learnt its training reviews' ratings. So where its history stores out-of-fold probabilities for one,
+    those are used. The other reviews are predicted with their author and item removed.
+    """
     found, history = np.zeros((len(rows), len(trained.fitted.scale))), trained.history
     is_stored = np.zeros(len(rows), np.bool_)
     if is_trained_on and isinstance(trained.model, SeparatesTextFromHistory) and history.stored.num_rows:

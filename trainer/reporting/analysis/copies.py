@@ -23,8 +23,12 @@ class Copies:
 
     @classmethod
     def of(cls, dataset: Dataset, *, quoting: bool) -> Self:
-        """From the reviews and not from the manifest, which may quote a user who has since been forgotten."""
-        counts, shard_of = Counter[str](), dict[str, str]()
+        """Count the copies, and if `quoting`, read the texts that were pasted most often.
+
+        They come from the reviews and not from the manifest, which may quote a user who has since been forgotten.
+        """
+        counts = Counter[str]()  # By the id of the review that was copied.
+        shard_of: dict[str, str] = {}  # By the same id: a file that holds one of its copies.
         for name in dataset.names("reviews"):
             originals = dataset.read_table(name, ["copy_of"])["copy_of"].drop_null().to_pylist()
             counts.update(originals)

@@ -1,4 +1,11 @@
-"""Ranking problems and topics: by the rating that their complaints go with losing, or else by their share."""
+"""Ranking problems and topics: by the rating that their complaints go with losing, or else by their share.
+
+subject  a problem or a topic, by its number
+penalty  how much lower a review is rated for having the subject, by a regression on all the subjects
+cost     the penalty times the subject's share of the reviews, which is what it takes off the mean rating
+costed   its penalty is significant, and large enough to matter
+clear    it is sure enough to be reported as a finding
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -57,7 +64,11 @@ class Ranking:
 
     @classmethod
     def of_problems(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        """A problem with no clear cost is still a finding, as it names what is wrong."""
+        """Rank the problems: the clear ones first, mostly by how common they are, and then the others by count.
+
+        A problem is clear if enough reviews have it, its clauses are mostly complaints, and its name fits them. It
+        needs no cost, as it names what is wrong. Those that hardly anyone is unhappy about come last of the clear.
+        """
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
         is_unhappy = unhappy(ledger, mentions)
         is_clear = _is_borne_out(mentions.problems, is_unhappy)
@@ -71,7 +82,10 @@ class Ranking:
 
     @classmethod
     def of_complaints(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        """With no tone, mentions stand in for complaints."""
+        """Rank the topics by what their complaints cost. If none moves the mean rating, rank them by share.
+
+        Where no tone could be read, mentions stand in for complaints.
+        """
         if mentions.has_tone:
             tally, rows = mentions.complaints, mentions.read
         else:
@@ -80,19 +94,24 @@ class Ranking:
         costly = {entry.subject for entry in ranking.entries if entry.moves_average} - mentions.vague_topics
         if costly:
             return ranking._with_clear(costly)
-        if ranking.weights is not None:  # No cost is worth telling, so shares decide.
+        if ranking.weights is not None:  # No cost is worth reporting, so shares decide.
             ranking = cls._ranked(tally.has(rows))
         borne_out = np.flatnonzero(_is_borne_out(mentions.complaints, unhappy(ledger, mentions)))
         return ranking._with_clear(set(borne_out.tolist()) - mentions.vague_topics)
 
     @classmethod
     def of_praise(cls, ledger: Ledger, mentions: Mentions) -> Self:
-        """A topic is praised if it is clearly praised more than blamed, and mostly by people who are content."""
+        """Rank the topics by their share of praise.
+
+        One is clear if it is praised significantly and far more often than blamed, and mostly by people who are
+        content.
+        """
         topics, is_unhappy = range(len(mentions.praise)), unhappy(ledger, mentions)
         praising = [mentions.praise.reviews_with(topic) for topic in topics]
         praise = np.array([len(rows) for rows in praising])
         from_unhappy = np.array([is_unhappy[rows].sum() for rows in praising])
         complaints = np.array([len(mentions.complaints.reviews_with(topic)) for topic in topics])
+        # A sign test: were the two equally likely, the variance of their difference would be their sum.
         is_praised = significant(p_values(praise - complaints, praise + complaints))
         is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (from_unhappy < praise / 2)
         praised = set(np.flatnonzero(is_praised).tolist()) - mentions.vague_topics
@@ -104,26 +123,29 @@ class Ranking:
         return {entry.subject for entry in self.entries if entry.is_clear}
 
     def ties(self, entry: Ranked) -> list[int]:
-        """The clear subjects that cannot be told from a clear one, in order."""
+        """Return the clear subjects that are too close to this entry to call, in order. An unclear entry has none."""
         if not entry.is_clear:
             return []
         return [other.subject for other in self.entries if other.is_clear and other.subject in entry.tied]
 
     def _with_clear(self, clear: Collection[int]) -> Self:
-        """Marks these subjects as clear, and drops those that no review has."""
+        """Return the ranking with these subjects flagged as clear and put first. Any that no review has is dropped."""
         entries = [replace(entry, is_clear=entry.subject in clear) for entry in self.entries if entry.count]
         return replace(self, entries=sorted(entries, key=lambda entry: not entry.is_clear))
 
     @classmethod
     def _by_cost(cls, tally: Tally, rows: Int64Array, ledger: Ledger) -> Self:
-        """Falls back on shares where there are no ratings, or where they show no cost."""
+        """Rank the tally's subjects by cost, among the reviews at these ledger rows.
+
+        The penalties are fitted on those that have a rating. If no subject is costed, the ranking is by share.
+        """
         has, is_rated = tally.has(rows), ledger.is_rated[rows]
         rated_has = has if is_rated.all() else has[is_rated]
         ratings, users = ledger.ratings[rows[is_rated]], ledger.users.at(rows[is_rated])
         mean_ratings, penalties = _means(rated_has, ratings), rating_penalties(rated_has, ratings, users)
         is_costed = np.zeros(len(tally), np.bool_)
         if penalties:
-            is_costed = _are_clear(penalties, rated_has.sum(axis=0), mean_ratings, LEAST_GAP * ledger.span)
+            is_costed = _are_costed(penalties, rated_has.sum(axis=0), mean_ratings, LEAST_GAP * ledger.span)
         ranking = cls._ranked(has, penalties if is_costed.any() else None)
 
         entries = []
@@ -136,12 +158,16 @@ class Ranking:
 
     @classmethod
     def _ranked(cls, has: sparse.csr_array, penalties: Penalties | None = None) -> Self:
-        """Orders the columns of [reviews, subjects] by their cost, or with no `penalties` by their share."""
+        """Order the subjects by their cost, or with no `penalties` by their share, and work out intervals and ties.
+
+        `has` is [reviews, subjects], with 1 where a review has the subject. Two subjects tie if the interval of their
+        difference holds 0. That needs their covariance, as one review may have both.
+        """
         reviews, subjects = has.shape
         counts = has.sum(axis=0).astype(np.int64)
         shares, joint_shares = counts / max(reviews, 1), (has.T @ has).toarray() / max(reviews, 1)
         values, covariance = shares, (joint_shares - np.outer(shares, shares)) / max(reviews, 1)
-        if penalties:  # A cost is a product of two estimates, and has the uncertainty of both.
+        if penalties:  # A cost is a product of two estimates, and has the uncertainty of both (the delta method).
             values = penalties.values * shares
             covariance *= np.outer(penalties.values, penalties.values)
             covariance += np.outer(shares, shares) * penalties.covariance
@@ -162,15 +188,22 @@ class Ranking:
 
 
 def unhappy(ledger: Ledger, mentions: Mentions) -> BoolArray:
-    """[texts]: rated no higher than the middle of the scale, or with no rating, mostly complaining."""
+    """Return whether each review with a text is unhappy: rated no higher than the middle of the scale.
+
+    One with no rating is unhappy if its complaints outweigh its praise.
+    """
     mostly_complains = mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE]
     return np.where(ledger.is_rated[: mentions.texts], ledger.heights[: mentions.texts] <= 0.5, mostly_complains)
 
 
-def _are_clear(
+def _are_costed(
     penalties: Penalties, counts: Float64Array, mean_ratings: list[MeanRatings | None], least_penalty: float
 ) -> BoolArray:
-    """[subjects]: whether each penalty is significant, and large also in the plain means, which a reader can check."""
+    """Return whether each subject's penalty is significant, and at least `least_penalty`.
+
+    The gap in the plain means, which a reader can check, must be as large. A subject whose count of reviews is under
+    _SAFE_COUNT gets a variance of NaN, and so is not tested.
+    """
     variances = np.where(counts >= _SAFE_COUNT, penalties.covariance.diagonal(), np.nan)
     plain_gaps = [means.gap if means else 0 for means in mean_ratings]
     is_large: BoolArray = np.minimum(penalties.values, plain_gaps) >= least_penalty
@@ -183,10 +216,10 @@ def _is_a_quibble(entry: Ranked, problems: Tally, is_unhappy: BoolArray) -> bool
 
 
 def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> list[Ranked]:
-    """Counts are surer than costs, so a problem goes before a commoner one only if it clearly costs more.
+    """Order the problems by count, except that one goes before a commoner one if it clearly costs more.
 
-    Each complaint is taken to cost its review at least `least_penalty`. Where nearly every review is angry, the ratings
-    cannot show what the commonest problem costs.
+    Counts are surer than costs. Each complaint is taken to cost its review at least `least_penalty`, since where nearly
+    every review is angry, the ratings cannot show what the commonest problem costs.
     """
 
     def outweighs(entry: Ranked, other: Ranked) -> bool:
@@ -203,7 +236,10 @@ def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> l
 
 
 def _means(has: sparse.csr_array, ratings: Float64Array) -> list[MeanRatings | None]:
-    """For each column of [reviews, subjects]."""
+    """Return the mean ratings with and without each subject, or None where either side has too few reviews.
+
+    `has` is [reviews, subjects], with 1 where a review has the subject.
+    """
     means: list[MeanRatings | None] = []
     reviews, total = len(ratings), float(ratings.sum())
     for count, its_total in zip(has.sum(axis=0).tolist(), (has.T @ ratings).tolist(), strict=True):
@@ -213,7 +249,7 @@ def _means(has: sparse.csr_array, ratings: Float64Array) -> list[MeanRatings | N
 
 
 def _is_borne_out(tally: Tally, is_unhappy: BoolArray) -> BoolArray:
-    """[subjects]: a small count is believed only if some of its reviews are unhappy as a whole."""
+    """Return whether each subject has enough reviews to be believed. A few will do if some of them are unhappy."""
     is_borne_out = np.zeros(len(tally), np.bool_)
     for subject in range(len(tally)):
         rows = tally.reviews_with(subject)

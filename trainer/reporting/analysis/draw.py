@@ -1,7 +1,10 @@
 """Which reviews the page holds, where it has no room for all.
 
-The reviews are shuffled once, and every cell takes its first members in that order. So each cell's sample is a simple
-random one, and cells share as many reviews as they can. A cell's part grows as the root of its size.
+A cell is a set of reviews that a reader may open, such as those with one problem at one item. The reviews are shuffled
+once, and every cell takes its first members in that order. So each cell's sample is a simple random one, and cells
+share as many reviews as they can. A cell's part grows as the root of its size.
+
+This is done by giving each review a cost in each of its cells. The reviews with the lowest cost in any get room first.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,29 +28,37 @@ class Draw:
     def of(
         cls, count: int, subjects: Iterable[Int64Array], groupings: Sequence[Int64Array], leading: Iterable[Int64Array]
     ) -> Self:
-        """A cell is all reviews or one subject's, whole or in one group. `groupings` has each review's groups.
+        """Put `count` reviews in the order in which they deserve room.
 
-        The `leading` cells, which the findings rest on, get more, as does each subject as a whole.
+        subjects   for each problem, topic or the like, the reviews that have it
+        groupings  for each way to group the reviews, such as by item or by month, the group of every review
+        leading    for each of the main findings, the reviews that it rests on
+
+        Each subject is a cell, and so is its part in each group. The same goes for all reviews together. Whole subjects
+        and the `leading` cells get more room than the parts.
         """
         places, costs = np.random.default_rng(0).permutation(count), np.full(count, np.inf)
 
-        def offer(members: Int64Array, groupings: Sequence[Int64Array]) -> None:
-            """Lowers each member's cost to the least that one of its cells here asks."""
+        def add_cells(members: Int64Array, groupings: Sequence[Int64Array]) -> None:
+            """Make cells of these reviews, whole and by group, and lower each one's cost to its least in any."""
             members = members[np.argsort(places[members])]
-            offers = [_costs(grouping[members]) for grouping in groupings]
-            offers.append(_costs(np.zeros(len(members), np.int64)) / _LEADING_WEIGHT)
-            costs[members] = np.minimum.reduce([costs[members], *offers])
+            in_groups = [_costs(grouping[members]) for grouping in groupings]
+            in_whole = _costs(np.zeros(len(members), np.int64)) / _LEADING_WEIGHT
+            costs[members] = np.minimum.reduce([costs[members], *in_groups, in_whole])
 
-        offer(np.arange(count), groupings)
+        add_cells(np.arange(count), groupings)
         for members in subjects:
-            offer(members, groupings)
+            add_cells(members, groupings)
         for members in leading:
-            offer(members, [])
+            add_cells(members, [])
         return cls(places, np.lexsort((places, costs)))
 
 
 def _costs(cells: Int64Array) -> Float64Array:
-    """For reviews in shuffled order: each one's rank in its cell, over the root of the cell's size."""
+    """Return each review's cost: its rank in its cell, over the root of the cell's size.
+
+    `cells` has the cell of each review, and the reviews are in shuffled order.
+    """
     order = np.argsort(cells, kind="stable")
     _, starts, sizes = np.unique(cells[order], return_index=True, return_counts=True)
     costs = np.empty(len(cells))

@@ -21,7 +21,7 @@ LEAST_GAP = 1 / 16  # Of the scale's span: a quarter of a star. Less is not wort
 
 
 class Estimate(NamedTuple):
-    """A value, and the values that a normal test would not tell from it."""
+    """A value, and its confidence interval."""
 
     value: float
     low: float
@@ -29,12 +29,13 @@ class Estimate(NamedTuple):
 
     @classmethod
     def around(cls, value: float, variance: float) -> Self:
+        """Return the value with its normal interval."""
         margin = Z * np.sqrt(variance)
         return cls(float(value), float(value - margin), float(value + margin))
 
     @classmethod
     def of_share(cls, hits: int, count: int) -> Self:
-        """A share's variance moves with it, which makes this Wilson's interval."""
+        """Return the share `hits / count`, with Wilson's interval."""
         if not count:
             return cls(0.0, 0.0, 1.0)
         low, high = stats.binomtest(hits, count).proportion_ci(CONFIDENCE, method="wilson")
@@ -42,9 +43,10 @@ class Estimate(NamedTuple):
 
 
 def significant(p_values: ArrayLike, *, bonferroni: int = 1) -> BoolArray:
-    """Which pass Benjamini and Hochberg's procedure, among those that are not NaN.
+    """Return which p-values pass Benjamini and Hochberg's procedure, at a false discovery rate of ALPHA.
 
-    Where the same question is asked several times, such as once a problem, `bonferroni` is that number.
+    NaN stands for no test, and never passes. Where the same question is asked in several calls, such as once for each
+    problem, `bonferroni` is their number, and ALPHA is divided by it.
     """
     values = np.asarray(p_values, np.float64)
     is_tested, passes = ~np.isnan(values), np.zeros(values.shape, np.bool_)

@@ -1,4 +1,8 @@
-"""Changes in which reviews an export holds. They move every share, and say nothing of the product."""
+"""Changes in which reviews the input (the "export") holds: longer or shorter ones, or another mix of items.
+
+They move every share, and say nothing of the product. Times are numbers of periods, such as weeks or months. A `Step`
+is a cut between two runs of periods, which are its sides.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -50,6 +54,7 @@ class DatedReviews:
 
     @classmethod
     def of(cls, ledger: Ledger, mentions: Mentions, review_periods: Int64Array, period: str, period_count: int) -> Self:
+        """`review_periods` has the period of each ledger row, or NOBODY. `period` is their unit, such as "week"."""
         rows = mentions.read[review_periods[mentions.read] != NOBODY]
         lengths = mentions.lengths[rows]
         return cls(
@@ -93,17 +98,26 @@ class DatedReviews:
         return Names(["before", "after"], np.where(is_inside, sides, NOBODY))
 
     def length_shift(self, sides: Names, counted: Float64Array | float = 1.0) -> float:
-        """The log of the ratio of the sides' mean lengths, at equal ratings. Only that share of each is `counted`."""
+        """Return the log of the ratio of the mean length after the cut to that before it, at equal ratings.
+
+        `counted` is the share of each review's length that counts.
+        """
         before, after = sides.means(np.exp(self.wordiness.clip(max=_MOST_WORDINESS)) * counted)
         return float(np.log(after / before))
 
     def item_strata(self, sides: Names) -> Int64Array:
-        """[rows]: a stratum for each item. Items with a single review cannot be compared, and share stratum 0."""
+        """Return a stratum for each review, so that each item is compared only with itself.
+
+        Items with a single review in the step cannot be, and share stratum 0.
+        """
         counts = self.items.spread(self.items.sums(sides.numbers != NOBODY))
         return np.where(counts >= 2, self.items.numbers + 1, 0)
 
     def length_change(self) -> ExportChange | None:
-        """The greatest that lasted. Of two about as great it is the earlier, as a spell's end only undoes its start."""
+        """Return the greatest lasting change in the reviews' length, if it also shows in the plain medians.
+
+        Of two that are about as great, the earlier is taken, as the end of a passing change only undoes its start.
+        """
         series = self.series(self.wordiness)
         # A change in the middle of a period makes two steps the same way, so only the first of each run is kept.
         runs = groupby(steps_of(self.export_bounds), key=lambda step: series.difference(step) > 0)
@@ -119,7 +133,7 @@ class DatedReviews:
         return None
 
     def mix_change(self, step: Step) -> ExportChange | None:
-        """Of the item whose share of the reviews moved most at that step, if it clearly moved far."""
+        """Return the change of the item whose share of the reviews moved most at the step, if far and significantly."""
         if len(self.items) < 2 or not self._lasts(step):
             return None
         sides = self.sides(step)
@@ -131,6 +145,7 @@ class DatedReviews:
         return self._change(step, self.items.names[item], before[item], after[item])
 
     def _lasts(self, step: Step) -> bool:
+        """Whether both sides of the step are too long to be a blip."""
         start, cut, end = step
         return min(cut - start, end - cut) >= self.least_lasting
 
@@ -140,7 +155,10 @@ class DatedReviews:
 
 
 def _mood_strata(ledger: Ledger, mentions: Mentions) -> Int64Array:
-    """[texts]: a stratum for each band of ratings, and two more for the unrated: the content and the unhappy."""
+    """Return a stratum for each review with a text, by how pleased its author was.
+
+    There is one for each band of ratings, and two more for the unrated: the unhappy and the content.
+    """
     heights = np.nan_to_num(ledger.heights[: mentions.texts])
     bands = np.round((_RATING_BANDS - 1) * heights).astype(np.int64)
     unrated_strata = np.where(unhappy(ledger, mentions), _RATING_BANDS, _RATING_BANDS + 1)

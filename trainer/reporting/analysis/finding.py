@@ -18,7 +18,7 @@ class Finding:
     title: str
     claim: str  # It stands alone, and names no reviewer. Only a problem's name may quote a review.
     place: str | TableCell  # On the page. A string is an element's id.
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: dict[str, Any] = field(default_factory=dict)  # Its figures and names, for the findings file.
     caveat: str = ""  # The page shows it apart, as a warning.
     label: str = ""  # Of a headline: the question that it answers.
     clauses: ClauseSet | None = None  # What it rests on, where its fields do not say.
@@ -28,5 +28,6 @@ class Finding:
         return f"{self.claim} {self.caveat}" if self.caveat else self.claim
 
     def as_json(self) -> dict[str, Any]:
+        """Return its entry in the findings file."""
         rounded = {name: round(value, 4) if isinstance(value, float) else value for name, value in self.fields.items()}
         return {"kind": self.kind, "text": self.text, **rounded}

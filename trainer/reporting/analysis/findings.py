@@ -38,7 +38,11 @@ def findings(
     problem_trust: ProblemTrust | LeftOut | None = None,
     further: Iterable[Finding] = (),
 ) -> list[Finding]:
-    """The most important first. `further` are findings that need more than the answers, such as praise."""
+    """Return all the findings, ordered by KINDS, so that the most important come first.
+
+    `words` are those that harsh and generous reviewers use differently. `trust` is the rating model's accuracy, and
+    `problem_trust` that of the problems' counts. `further` are findings that were made elsewhere, such as praise.
+    """
     found = [
         *problem_findings(answers, problem_trust if isinstance(problem_trust, ProblemTrust) else ProblemTrust()),
         *complaint_findings(answers),
@@ -55,6 +59,7 @@ def findings(
 
 
 def accuracy(trust: Trust) -> str:
+    """Return a sentence that sets the model's accuracy against always guessing the commonest rating."""
     reviews = counted(trust.count, "held-out review")
     opening = "The model" if trust.beats_guessing else "The model is not shown to do better than guessing: it"
     return (
@@ -64,6 +69,7 @@ def accuracy(trust: Trust) -> str:
 
 
 def _of_reviewers(answers: Answers, words: Words | LeftOut | None) -> Iterator[Finding]:
+    """Yield the findings that some reviewers are harsher than others, and that they mean other things by a word."""
     numbers = Numbers(answers.ledger.scale)
     if isinstance(answers.leniency, Leniency):
         gap = numbers.rating(answers.leniency.gap)

@@ -10,7 +10,8 @@ import numpy as np
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.names import NOBODY, Names
 
-ALL, ITEMS = 0, "item_id"
+ALL = 0  # The row of all reviews together.
+ITEMS = "item_id"  # The column that makes the table of items.
 _BLANK_LABEL = "(not given)"
 _LEAST_NUMBERED = 0.8  # Where so many of a column's values hold a digit, they have an order, as versions do.
 _LEAST_OF_NEWEST = 10  # Reviews. A later version with fewer is a test build, or a slip.
@@ -22,14 +23,18 @@ class Grouping:
     """Row ALL is every review. The groups follow, the most reviewed first, or else in their order."""
 
     column: str
-    rows: Names
-    labels: list[str]
-    is_ordered: bool
+    rows: Names  # The rows' names, and each review's row.
+    labels: list[str]  # [rows]: what a reader is shown, which for an item may be its name
+    is_ordered: bool  # The groups have an order, as versions do.
     blank_row: int | None  # The last, for the reviews that name no group while others do.
     newest: int | None  # The row of the latest version.
 
     @classmethod
     def of(cls, column: str, groups: Names, ledger: Ledger) -> Self:
+        """Lay out the rows for one column, of which `groups` has each review's value.
+
+        Values that mostly hold digits are sorted as versions. Others, and items, are sorted by their number of reviews.
+        """
         numbered = [name for name in groups.names if re.search(r"\d", name)]
         is_ordered = column != ITEMS and len(numbered) >= _LEAST_NUMBERED * len(groups)
         if is_ordered:
@@ -43,19 +48,23 @@ class Grouping:
         if blank_row:
             names.append("")
             labels.append(_BLANK_LABEL)
-        row_of_group = np.append(np.argsort(order) + 1, blank_row or NOBODY)  # NOBODY picks the last.
+        # Row 0 is ALL, so a group's row is its rank plus 1. A review in no group has -1, and picks the appended entry.
+        row_of_group = np.append(np.argsort(order) + 1, blank_row or NOBODY)
         rows = Names(names, row_of_group[groups.numbers])
         newest = _newest(rows, blank_row, ledger) if is_ordered else None
         return cls(column, rows, labels, is_ordered, blank_row, newest)
 
     @cached_property
     def compared(self) -> Names:
-        """The rows, with the blank one emptied: why a value is missing is seldom known."""
+        """Each review's row, for the tests. The blank row takes no part, as why a value is missing is seldom known."""
         return Names(self.rows.names, np.where(self.rows.numbers == self.blank_row, NOBODY, self.rows.numbers))
 
 
 def version_key(name: str) -> list[tuple[int, int, str]]:
-    """1.9 comes before 1.10, and 2.0-beta before 2.0."""
+    """Return a sort key under which 1.9 comes before 1.10, and 2.0-beta before 2.0.
+
+    Each run of digits or letters gives a triple: its kind, its number of digits, and its text.
+    """
     word, end_of_name, number = range(3)  # In the order in which they sort.
     keys = []
     for part in re.findall(r"\d+|[^\W\d]+", re.sub(r"^v(?=\d)", "", name.lower())):
@@ -68,7 +77,11 @@ def version_key(name: str) -> list[tuple[int, int, str]]:
 
 
 def _newest(rows: Names, blank_row: int | None, ledger: Ledger) -> int | None:
-    """The last row in order that has enough reviews, if it came late enough to be a new version."""
+    """Return the row of the newest version: the last in order that has enough dated reviews.
+
+    The result is None if few reviews came before its first. The values are then no versions, but something like age
+    bands.
+    """
     is_dated = ~np.isnat(ledger.dates)
     used = np.flatnonzero(rows.at(is_dated).sums()[:blank_row] >= _LEAST_OF_NEWEST)
     if not len(used):

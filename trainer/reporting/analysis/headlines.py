@@ -20,6 +20,11 @@ _RECENT = np.timedelta64(365, "D")  # Before the last review. An older spike is 
 
 
 def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
+    """Pick the first few findings of each kind, and label them. `found` has the most important first.
+
+    They say what to fix, what is new, what changed, where it is worst, and what is praised.
+    """
+
     def of_kind(kind: str) -> list[Finding]:
         return [finding for finding in found if finding.kind == kind]
 
@@ -27,28 +32,30 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
     if not lines:
         title = "Too little to go on" if answers.mentions.has_tone else "No tone could be read"
         lines = [Finding(NO_FINDING, title, too_little(answers), "fix-first", label="Fix first")]
+
     changes, spots = of_kind("problem_change"), of_kind("weak_spot")
     if of_kind("problem"):  # Beside problems a topic is too broad: most of an airline's complaints are about "flight".
         spots = [spot for spot in spots if "aspect" not in spot.fields]
     else:
         changes = of_kind("change")
 
+    # A problem that is headlined as new is not headlined again as a change.
     new_problems = of_kind("new_problem")[:_NEW_PROBLEMS]
     new_names = {finding.fields.get("problem") for finding in new_problems} - {None}
     changes = [change for change in changes if change.fields.get("problem") not in new_names]
     dates = answers.ledger.dates[~np.isnat(answers.ledger.dates)]
     spikes = [change for change in changes if "spike" in change.fields and _is_recent(change.fields["until"], dates)]
+    rating_changes = _news(of_kind("rating_change"), dates)
+
     lines += _labelled("New", new_problems)
-    lines += _labelled(
-        "What changed", spikes[:1] + _news(changes, dates)[:1] + _news(of_kind("rating_change"), dates)[:1]
-    )
+    lines += _labelled("What changed", spikes[:1] + _news(changes, dates)[:1] + rating_changes[:1])
     lines += _labelled("The reviews themselves", _news(of_kind("export_change"), dates))
     lines += _labelled("Weak spot", _unlike_each_other(spots))
     return lines + _labelled("Most praised", of_kind("praise")[:_PRAISES])
 
 
 def too_little(answers: Answers) -> str:
-    """Why no topic is put first."""
+    """Return a sentence that says why no topic could be named as the one to fix first."""
     if not answers.mentions.has_tone:
         return "No review's tone could be read, so complaints cannot be told from praise."
     if not answers.is_covered:
@@ -65,13 +72,14 @@ def _labelled(label: str, found: list[Finding]) -> list[Finding]:
 
 
 def _news(changes: list[Finding], dates: Dates) -> list[Finding]:
-    """A change that has passed is history, and stays with the charts. So does one from the export's early days."""
-    return [
-        change
-        for change in changes
-        if change.fields.get("still_holds", "until" not in change.fields)
-        and not ("since" in change.fields and _is_early(np.datetime64(change.fields["since"]), dates))
-    ]
+    """Return the changes that still hold, and did not come early among the reviews' `dates`. The rest are history."""
+    news = []
+    for change in changes:
+        still_holds = change.fields.get("still_holds", "until" not in change.fields)
+        since = change.fields.get("since")
+        if still_holds and (since is None or not _is_early(np.datetime64(since), dates)):
+            news.append(change)
+    return news
 
 
 def _is_recent(day: str, dates: Dates) -> bool:
@@ -80,13 +88,16 @@ def _is_recent(day: str, dates: Dates) -> bool:
 
 
 def _is_early(day: np.datetime64, dates: Dates) -> bool:
-    """Whether few reviews came before it, and more time has passed since. A recent flood of reviews is still news."""
+    """Whether few reviews came before the day, and it lies in the first half of their time.
+
+    The second condition keeps a recent flood of reviews in the news.
+    """
     first, last = usual_range(dates)
     return bool(np.mean(dates < day) < _EARLY_SHARE and day - first < last - day)
 
 
 def _unlike_each_other(spots: list[Finding]) -> list[Finding]:
-    """The first, and the next that is of another group and another subject."""
+    """Return the first weak spot, and the next that is both of another item or group and of another subject."""
 
     def group(spot: Finding) -> object:
         return spot.fields.get("column"), spot.fields["item"]

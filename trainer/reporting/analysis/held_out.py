@@ -1,4 +1,4 @@
-"""The model's answers for reviews that it never saw, beside those that it would give a stranger."""
+"""The model's predictions for reviews that it never saw, and what it would predict without knowing their authors."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -24,14 +24,18 @@ class HeldOut:
     split: str
     is_sample: bool
     rows: Int64Array  # [reviews], of the ledger
-    classes: Int64Array  # [reviews]
+    classes: Int64Array  # [reviews]: the true ratings, as places on the scale
     probabilities: Float64Array  # [reviews, classes], as is the next
-    no_history: Float64Array | LeftOut
+    no_history: Float64Array | LeftOut  # From the text alone.
     author_effects: Float64Array | LeftOut  # [reviews]: how far knowing the author moved the expected rating
     history_lengths: Int64Array  # [reviews]: the author's reviews in the train split
 
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, trained: TrainedModel, folder: ModelFolder) -> Self | LeftOut:
+        """Gather the stored predictions for the test split, or else for dev, and predict those reviews anonymously too.
+
+        The difference between the two shows what knowing the author is worth.
+        """
         stored = folder.predictions()
         predicted_splits = stored["split"].unique().to_pylist()
         split = next((name for name in ("test", "dev") if name in predicted_splits and len(shards.rows(name))), None)
@@ -39,7 +43,7 @@ class HeldOut:
             return LeftOut("Every review was used in training, so none is left to check the model on.")
         is_sample = len(shards.rows(split)) > MOST_CHECKED
         rows = _at_most(shards.rows(split), MOST_CHECKED)
-        # The model no longer has the predictions of the users whom it was told to forget.
+        # The model no longer has the predictions of the users who have been erased.
         is_stored, places = places_among(shards.column(rows, "review_id"), stored["review_id"])
         rows, predictions = rows[is_stored], stored.take(places)
         probabilities, classes = probabilities_and_classes(predictions, ledger.scale)
@@ -62,17 +66,22 @@ class HeldOut:
 
 
 def places_among(ids: pa.ChunkedArray, stored_ids: pa.ChunkedArray) -> tuple[BoolArray, Int64Array]:
-    """Which of the ids are stored, and the places of those. Only `ids` are hashed, as the stored may be millions."""
+    """Return a mask of the `ids` that are among `stored_ids`, and the position there of each that is.
+
+    Only `ids` and their matches go into a hash table, as the stored ones may be millions.
+    """
     wanted = np.flatnonzero(pc.is_in(stored_ids, ids.combine_chunks()).to_numpy())
     places = pc.index_in(ids, stored_ids.take(wanted).combine_chunks())
     return places.is_valid().to_numpy(), wanted[places.drop_null().to_numpy()]
 
 
 def _at_most(rows: Int64Array, count: int) -> Int64Array:
+    """Return a repeatable random sample of at most `count` rows, ascending."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
 def _why_no_history(ledger: Ledger, trained: TrainedModel) -> LeftOut | None:
+    """Return the reason why predictions with and without history cannot be compared, or None if they can."""
     if not (trained.reads_history or trained.model.id_vectors()):
         return LeftOut(f"The {trained.name} model makes no use of who wrote a review.")
     if not len(ledger.users) and not len(ledger.items):
@@ -83,7 +92,10 @@ def _why_no_history(ledger: Ledger, trained: TrainedModel) -> LeftOut | None:
 
 
 def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Float64Array, Float64Array]:
-    """Probabilities from the text alone, and from the text and the item."""
+    """Predict the reviews without their authors. Return two sets of probabilities, each [reviews, classes].
+
+    The first is from the text alone, and the second from the text and the item.
+    """
     model, history = trained.model, trained.history
     if isinstance(model, SeparatesTextFromHistory):
         explanation = model.explain(reviews, history)

@@ -1,4 +1,9 @@
-"""The reviews that the page holds, and the quotes and phrases that are drawn from them."""
+"""The reviews that are embedded in the page, and the quotes and phrases that are drawn from them.
+
+Every figure on the page opens the reviews behind it. A `Behind` names those: by a filter, or as an explicit set of
+clauses. A mark is the number of something that a review can be counted for, such as a problem, or praise of one topic.
+A side is COMPLAINT or PRAISE. Reviews go by their rows in the ledger.
+"""
 
 import contextlib
 from dataclasses import dataclass
@@ -46,7 +51,7 @@ def behind_finding(finding: Finding, answers: Answers) -> Behind:
 
 @dataclass(frozen=True)
 class Counted:
-    """What each review is counted for. It has no text."""
+    """The marks of every review, by which those behind any figure can be found. It has no text."""
 
     answers: Answers
     marks: Marks
@@ -60,11 +65,12 @@ class Counted:
 
     @property
     def periods(self) -> Int64Array:
+        """[reviews]: each one's period, or -1 if it has none."""
         timeline = self.answers.timeline
         return np.full(len(self.answers.ledger), -1) if isinstance(timeline, LeftOut) else timeline.review_periods
 
     def mark(self, behind: Behind) -> int | None:
-        """The mark that its reviews have. None for a selection by group or period alone."""
+        """Return the mark that these reviews have, or None for a selection by group or period alone."""
         if isinstance(behind, ClauseSet):
             return self.marks.of_set(self.marks.sets.index(behind))
         if behind.problem is not None:
@@ -74,6 +80,7 @@ class Counted:
         return self.marks.of_topic(behind.topic, MENTION if behind.side is None else behind.side)
 
     def rows(self, behind: Behind) -> Int64Array:
+        """Return the ledger rows behind a figure: those with its mark, narrowed to its group and its periods."""
         mark = self.mark(behind)
         rows = np.arange(len(self.answers.ledger)) if mark is None else reviews_with(self.members, mark)
         if isinstance(behind, ClauseSet):
@@ -104,6 +111,7 @@ class HeldReviews:
 
     @classmethod
     def of(cls, contents: Contents, findings: list[Finding], sentences: DatasetSentences, folder: ModelFolder) -> Self:
+        """Choose the reviews that the page has room for, favouring those behind its findings, and read their texts."""
         answers, shards = contents.answers, Shards(contents.dataset)
         counted = Counted.of(answers, _clause_sets(contents, findings))
         draw = Draw.of(
@@ -112,39 +120,47 @@ class HeldReviews:
             groupings=[counted.periods, *(table.review_rows for table in answers.tables if table.compares)],
             leading=(counted.rows(behind_finding(finding, answers)) for finding in findings[:_LEADING_FINDINGS]),
         )
-        rows = fitting_in(shards, draw.wanted[draw.wanted < len(shards)][:MOST_TEXTS], MOST_TEXT_BYTES)
+        with_text = draw.wanted[draw.wanted < len(shards)]  # The ledger's later rows are ratings alone.
+        rows = fitting_in(shards, with_text[:MOST_TEXTS], MOST_TEXT_BYTES)
         kept_columns = [name for name in shards.dataset.kept_columns if name not in answers.ledger.kept]
         texts = TextReader(shards, sentences, counted.marks, folder.problem_names, kept_columns).read(rows)
-        texts = {row: texts[row] for row in rows.tolist()}
+        texts = {row: texts[row] for row in rows.tolist()}  # Back into the order of the draw.
         return cls(counted, shards, draw.places, texts, kept_columns, _listed_problems(folder))
 
     def quotes(self, behind: Behind, count: int) -> list[Candidate]:
-        """Complaints, unless the figure is one of praise."""
+        """Pick up to `count` clauses to quote for a figure. They are complaints, unless the figure is one of praise.
+
+        A clause is favoured if its tone and its review's rating both go that way, and if it is on no other subject.
+        """
         is_praise = behind.is_praise if isinstance(behind, ClauseSet) else behind.side == PRAISE
         heights, candidates = np.nan_to_num(self.counted.answers.ledger.heights, nan=0.5), []
         mark = self.counted.mark(behind)
         for row, clause in self._clauses(behind, _QUOTED_FROM):
-            goodness = (heights[row] + (clause.tone + 1) / 2) / 2
+            goodness = (heights[row] + (clause.tone + 1) / 2) / 2  # The mean of rating and tone, each from 0 to 1.
             agreement = goodness if is_praise else 1 - goodness
-            support = agreement**2 / self.counted.marks.rivals(clause.marks, mark)
+            support = agreement**2 / self.counted.marks.subject_count(clause.marks, mark)
             candidates.append(Candidate(clause.text, row, support))
-        return self._picker.pick(candidates, count, self._models(behind))
+        return self._picker.pick(candidates, count, self._exemplars(behind))
 
     def phrases(self, topic: int, side: int) -> list[str]:
         return list(self._phrase_finder.phrases(topic, side))
 
-    def _models(self, behind: Behind) -> list[str]:
-        """Texts that a good quote resembles."""
+    def _exemplars(self, behind: Behind) -> list[str]:
+        """Return texts that a good quote resembles: a set's name, or a problem's name and examples."""
         if isinstance(behind, ClauseSet):
             return [behind.name]
         if behind.problem is None:
             return []  # A topic's name is one word, which has other senses: "if you value your life".
         name = self.counted.answers.mentions.problems.names[behind.problem]
         examples = [example for problem in self.problems if problem.name == name for example in problem.examples]
-        return [name] * max(len(examples), 1) + examples  # The name is what the reader holds a quote against.
+        # A reader judges a quote by the name, so that weighs as much as all the examples together.
+        return [name] * max(len(examples), 1) + examples
 
     def _clauses(self, behind: Behind, most_reviews: int) -> list[tuple[int, Clause]]:
-        """Of the first reviews in the shuffle. A topic's are on one side, and a whole group's are its complaints."""
+        """Return the clauses behind a figure, each after its ledger row, from a random `most_reviews` of those held.
+
+        Where the selection names neither a problem nor a side, they are its complaints.
+        """
         rows, mark = self.counted.rows(behind), self.counted.mark(behind)
         if isinstance(behind, Selection) and behind.problem is None and behind.side is None:
             mark = self.counted.marks.of_topic(behind.topic, COMPLAINT)
@@ -161,12 +177,14 @@ class HeldReviews:
 
     @cached_property
     def _picker(self) -> QuotePicker:
+        """It learns how common each word is in general from the clauses of the first reviews in the shuffle."""
         texts = (self.texts[row] for row in sorted(self.texts, key=self.places.__getitem__))
         clauses = (piece.text for text in texts for piece in text.pieces if isinstance(piece, Clause))
         return QuotePicker(islice(clauses, _BACKGROUND_CLAUSES))
 
     @cached_property
     def _phrase_finder(self) -> PhraseFinder:
+        """It is given a sample of each topic's complaints, and one of its praise."""
         samples = {}
         for topic in range(self.counted.marks.topics):
             for side in SIDES:
@@ -176,6 +194,7 @@ class HeldReviews:
 
 
 def _clause_sets(contents: Contents, findings: list[Finding]) -> list[ClauseSet]:
+    """Return the explicit sets that the page can open: the findings', the contradictions and the confusion matrix's."""
     sets = [finding.clauses for finding in findings if finding.clauses]
     if contents.contradictions:
         sets.append(contents.contradictions.everyone)
@@ -185,7 +204,10 @@ def _clause_sets(contents: Contents, findings: list[Finding]) -> list[ClauseSet]
 
 
 def _listed_problems(folder: ModelFolder) -> list[Problem]:
-    """Those of the model's file. Where its owner has deleted or spoilt that since, their names alone."""
+    """Return the problems in the model's problems file, with their examples.
+
+    If the user has since deleted or spoilt that file, the problems have their names alone.
+    """
     path = storage.join(folder.path, PROBLEMS_FILE)
     with contextlib.suppress(FileNotFoundError, UserError):
         return Quotes.of(folder).cleared(parse_problems(storage.read_bytes(path), path))

@@ -12,7 +12,7 @@ _LONGEST = 60  # In characters. With an id after it, a name still fits wherever 
 
 
 def item_names(parts: Iterable[pa.Table]) -> dict[str, str]:
-    """By id: the name that most of its rows give it, and of those that tie the first in the alphabet."""
+    """Return each item's name, by id: the one that most of its rows give, or of those that tie, the first in order."""
     counts = Counter[tuple[str, str]]()
     for part in parts:
         pairs = part.select(COLUMNS).drop_null().group_by(COLUMNS).aggregate([([], "count_all")])
@@ -24,7 +24,7 @@ def item_names(parts: Iterable[pa.Table]) -> dict[str, str]:
 
 
 def item_labels(ids: list[str], names: dict[str, str]) -> list[str]:
-    """Each one's name, or else its id. Where two would look alike, the id follows the name."""
+    """Return what to show for each item: its name, or else its id. Where two would look alike, the id is added."""
     labels = [shortened(names[item], _LONGEST) if item in names else item for item in ids]
     uses = Counter(label.casefold() for label in labels)
     return [

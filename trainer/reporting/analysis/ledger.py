@@ -18,11 +18,14 @@ from trainer.reporting.wording import ends
 
 @dataclass(frozen=True)
 class Ledger:
-    """The reviews that have a text come first, then the ratings that have none."""
+    """A row for each review, by whose number the whole analysis refers to it.
+
+    The reviews that have a text come first, then the ratings that have none.
+    """
 
     users: Names
     items: Names
-    kept: dict[str, Names]  # Those kept columns whose values recur.
+    kept: dict[str, Names]  # The further columns that the user asked to --keep, if their values recur.
     ratings: Float64Array  # NaN where there is none.
     dates: NDArray[np.datetime64]  # NaT where there is none.
     scale: RatingScale  # Empty for input with no ratings.
@@ -66,5 +69,5 @@ class Ledger:
 
 
 def _has_recurring_values(column: Names) -> bool:
-    """Two values or more, with two reviews each on average."""
+    """Whether a column is worth grouping by: it has two values or more, with two reviews each on average."""
     return len(column) >= 2 and bool(column.sums().sum() >= 2 * len(column))

@@ -1,4 +1,7 @@
-"""Harsh and generous reviewers: rating = average + the item's quality + the reviewer's leniency."""
+"""Harsh and generous reviewers: rating = average + the item's quality + the reviewer's leniency.
+
+A regular is a reviewer with at least LEAST_VALUES ratings. A net rating is one with its item's quality taken off.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -39,6 +42,7 @@ class Leniency:
 
     @classmethod
     def fit(cls, ledger: Ledger) -> Self | LeftOut:
+        """Estimate each reviewer's leniency. It is left out unless reviewers differ significantly, and by enough."""
         users, ratings = ledger.users.at(ledger.is_rated), ledger.ratings[ledger.is_rated]
         counts = users.sums()
         regulars = np.flatnonzero(counts >= LEAST_VALUES)
@@ -54,30 +58,41 @@ class Leniency:
             return LeftOut("These reviews are too few to show that some rate more harshly than others, if they do.")
 
         residuals = net_ratings - by_user.overall
-        other_sums, other_counts = users.spread(users.sums(residuals)) - residuals, users.spread(counts - 1)
-        leave_one_out = np.zeros(len(ledger))
-        leave_one_out[ledger.is_rated] = np.where(
-            users.numbers == NOBODY, 0, other_sums / (other_counts + by_user.prior)
-        )
+        by_review = np.zeros(len(ledger))
+        by_review[ledger.is_rated] = _leave_one_out_means(users, residuals, by_user.prior)
 
-        clear = regulars[significant(Comparison(users).gaps(residuals).p_values())[regulars]]
+        differs = significant(Comparison(users).gaps(residuals).p_values())  # [users]
+        clear = regulars[differs[regulars]]
         harshest, most_generous = clear[leniencies[clear] < 0][:_LISTED], clear[leniencies[clear] > 0][-_LISTED:]
         means = users.means(ratings)
         extremes = [
             Reviewer(users.names[user], int(counts[user]), means[user], leniencies[user])
             for user in [*harshest, *most_generous]
         ]
-        return cls(users=leniencies, reviews=leave_one_out, regulars=regulars, gap=float(gap), extremes=extremes)
+        return cls(users=leniencies, reviews=by_review, regulars=regulars, gap=float(gap), extremes=extremes)
 
     def histogram(self) -> tuple[Int64Array, Float64Array]:
-        """Of the regulars' leniencies: counts, and the edges between them."""
+        """Return a histogram of the regulars' leniencies, centred on 0: the counts, and the bins' edges."""
         leniencies = self.users[self.regulars]
         reach, bins = np.abs(leniencies).max(), 30 if len(leniencies) > 150 else 12
         return np.histogram(leniencies, np.linspace(-reach, reach, bins + 1))
 
 
+def _leave_one_out_means(users: Names, residuals: Float64Array, prior: float) -> Float64Array:
+    """Return, for each review, the mean residual of its author's other reviews, or 0 if it is anonymous.
+
+    The mean is shrunk toward 0, as if the author had `prior` more reviews with no residual.
+    """
+    other_sums = users.spread(users.sums(residuals)) - residuals
+    other_counts = users.spread(users.sums() - 1)
+    return np.where(users.numbers == NOBODY, 0, other_sums / (other_counts + prior))
+
+
 def _backfit(users: Names, items: Names, ratings: Float64Array) -> tuple[Pooled, Float64Array]:
-    """Fits items and users in turn. Returns the users' means of the ratings net of their items, and those ratings."""
+    """Fit the items' qualities and the users' leniencies in turn, each on what the other leaves (backfitting).
+
+    Return the users' shrunk means of the net ratings, and those net ratings.
+    """
     leniencies = np.zeros(len(users))
     for _ in range(_ROUNDS):
         by_item = pool(items, ratings - users.spread(leniencies))
@@ -88,15 +103,17 @@ def _backfit(users: Names, items: Names, ratings: Float64Array) -> tuple[Pooled,
 
 
 def _users_differ(users: Names, values: Float64Array) -> bool:
-    """Whether two values of one user are more alike than two of different users.
+    """Test whether two values of one user are more alike than two of different users.
 
-    The excess is the sum of the products of each user's pairs. Its moments are those of independent values.
+    The statistic sums the products of all pairs of a user's deviations from the mean, divided by that user's count. If
+    all values are independent its mean is 0, and its variance and third moment follow from theirs, as below.
     """
     is_named = users.numbers != NOBODY
     users, deviations = users.at(is_named), values[is_named] - values[is_named].mean()
     variance, third_moment = np.mean(deviations**2), np.mean(deviations**3)
     counts = users.sums().clip(min=1)
     pairs = counts * (counts - 1)
+    # The square of a sum, less the sum of the squares, leaves the products of the ordered pairs.
     pair_products = users.sums(deviations) ** 2 - users.sums(deviations**2)
     excess = (pair_products / counts).sum()
     excess_variance = (2 * pairs * variance**2 / counts**2).sum()
@@ -105,7 +122,10 @@ def _users_differ(users: Names, values: Float64Array) -> bool:
 
 
 def most_corrected(items: Breakdown) -> list[int]:
-    """The rows whose mean the correction lifts most, then those that it lowers most, among the well reviewed."""
+    """Return the rows of the items whose mean rating rises most, then falls most, when corrected for leniency.
+
+    Only well-reviewed items are considered.
+    """
     if not items.compares:
         return []
     shifts = items.scores[:, RATING] - items.corrected

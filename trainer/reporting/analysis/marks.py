@@ -1,4 +1,9 @@
-"""Marks: all that a review can be counted for. The list of reviews filters by them, and shows them in the text."""
+"""Marks: a number for each thing that a review or a clause can be counted for.
+
+That is a problem; a complaint about a topic, praise of it, or any mention of it (the topic's three "sides"); a
+complaint or praise on any subject; or belonging to a `ClauseSet`. The page's list of reviews filters by marks, and
+highlights the clauses that have them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,14 +34,14 @@ class ClauseSet:
 
 @dataclass(frozen=True)
 class Marks:
-    """They are numbered: the problems, each topic's three sides, the two tones on any subject, and then the sets."""
+    """The numbering: the problems, then each topic's three sides, then any complaint, any praise, and the sets."""
 
-    problems: int
+    problems: int  # How many there are, as is the next.
     topics: int
     sets: list[ClauseSet]
 
     def of_topic(self, topic: int | None, side: int) -> int:
-        """With no topic, the mark of that tone."""
+        """Return the mark of one side of a topic. With no topic, it is that of a complaint or praise on any subject."""
         return self.problems + len(SIDE_NAMES) * (self.topics if topic is None else topic) + side
 
     def of_set(self, number: int) -> int:
@@ -44,7 +49,10 @@ class Marks:
         return first_set + number
 
     def of_clause(self, problems: list[int], topics: list[int], tone: float) -> list[int]:
-        """But for the sets. A tone that is NaN has no side."""
+        """Return the marks of a clause with these problems, topics and tone. Those of the sets are not included.
+
+        A tone that is neutral or NaN is neither a complaint nor praise.
+        """
         sides = []
         if tone <= -NEUTRAL:
             sides = [COMPLAINT]
@@ -53,14 +61,20 @@ class Marks:
         of_topics = [self.of_topic(topic, side) for topic in topics for side in (*sides, MENTION)]
         return [*problems, *of_topics, *(self.of_topic(None, side) for side in sides)]
 
-    def rivals(self, marks: Sequence[int], mark: int | None) -> int:
-        """How many problems a clause with these marks has, if `mark` is one, and else how many topics. At least 1."""
-        mentions = range(self.of_topic(0, MENTION), self.of_topic(None, COMPLAINT), len(SIDE_NAMES))
-        subjects = range(self.problems) if mark is not None and mark < self.problems else mentions
-        return max(len([other for other in marks if other in subjects]), 1)
+    def subject_count(self, marks: Sequence[int], mark: int | None) -> int:
+        """Return how many subjects a clause with these `marks` is about, and at least 1.
+
+        Its problems are counted if `mark` is a problem's, and otherwise its topics.
+        """
+        if mark is not None and mark < self.problems:
+            subject_marks = range(self.problems)
+        else:  # A clause has the MENTION mark of each of its topics.
+            subject_marks = range(self.of_topic(0, MENTION), self.of_topic(None, COMPLAINT), len(SIDE_NAMES))
+        return max(len([other for other in marks if other in subject_marks]), 1)
 
     def members(self, mentions: Mentions, reviews: int) -> sparse.csc_array:
-        """[reviews, marks], from the very tallies that the page's figures count."""
+        """Return which reviews have each mark, [reviews, marks], from the tallies that the page's figures count."""
+        # The ledger rows that have each mark, in the order of the marks.
         columns: list[IntArray] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
         for topic in range(self.topics):
             columns += [mentions.complaints.reviews_with(topic), mentions.praise.reviews_with(topic)]
@@ -72,5 +86,6 @@ class Marks:
 
 
 def reviews_with(members: sparse.csc_array, mark: int) -> Int64Array:
+    """Return the ledger rows that have a mark. `members` is what `Marks.members` gave."""
     rows: Int64Array = members.indices[members.indptr[mark] : members.indptr[mark + 1]].astype(np.int64)
     return rows

@@ -1,4 +1,8 @@
-"""What the analysis knows of the reviews' texts. A mention is one review naming one topic."""
+"""What the analysis knows of the reviews' texts, in numbers.
+
+A mention is one review naming one topic. A text is a review that has one, and goes by its row in the ledger. A tone
+runs from -1 to 1, and the two sides are COMPLAINT and PRAISE. A root is the signed square root of a tone.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +33,7 @@ class Mentions:
     tones: Float32Array  # NaN in a language that no source of tone knows.
     # The mean of the tones' signed roots: the rest of a review sways a tone's size, and never its sign.
     roots: Float32Array
-    weights: Float32Array
+    weights: Float32Array  # How much it counts in its topic's score.
     moods: Float32Array  # How far the root of the review's other topics is above the usual.
     sizes: Float32Array  # In clauses. One on two topics is half each's.
     tallies: NDArray[np.int16]  # [mentions, sides]: the clauses that complain, and those that praise
@@ -50,18 +54,21 @@ class Mentions:
     def collect(
         cls, parts: Iterable[pa.Table], core_words: Mapping[str, str], problem_names: Sequence[str] = ()
     ) -> Self:
-        """From sentence rows, whole reviews at a time. `core_words` has a pattern for each topic, or else ""."""
+        """Sum tables of sentence rows, each of which holds whole reviews, in the ledger's order.
+
+        `core_words` has, by topic, a regular expression for its surest keywords, or else "".
+        """
         sums = (summing.Sums.of(rows, core_words, problem_names) for rows in parts)
         return cls.of_sums(sums, list(core_words), problem_names)
 
     @classmethod
     def of_sums(cls, parts: Iterable[summing.Sums], aspect_names: list[str], problem_names: Sequence[str]) -> Self:
-        """The parts follow each other in the ledger."""
+        """Join the sums of consecutive parts of the ledger, and work out the moods, which need all of them."""
         mention_parts, text_parts = [np.zeros(0, summing.MENTION)], [np.zeros(0, summing.TEXT)]
         problem_parts = [sparse.csr_array((0, len(problem_names)), dtype=np.int32)]
         problem_mildness = np.zeros(len(problem_names))
         for sums in parts:
-            sums.mentions["review"] += sum(map(len, text_parts))
+            sums.mentions["review"] += sum(map(len, text_parts))  # Each part numbers its reviews from 0.
             mention_parts.append(sums.mentions)
             text_parts.append(sums.texts)
             problem_parts.append(sums.problems)
@@ -75,6 +82,7 @@ class Mentions:
         tones, roots, weights = column("tone"), column("root"), column("weight")
         total_weight = max(weights[~np.isnan(tones)].sum(dtype=np.float64), 1e-12)
         usual_root = float(np.nansum(roots * weights, dtype=np.float64) / total_weight)
+        # The mean root of the review's other clauses, less the usual one. The 1 shrinks it toward 0 where they are few.
         moods = (column("rest_root") - usual_root * column("rest_size")) / (column("rest_size") + 1)
         return cls(
             aspect_names=aspect_names,
@@ -119,6 +127,7 @@ class Mentions:
         return self._tally(self.tallies[:, PRAISE])
 
     def _tally(self, clauses: NDArray[np.int16]) -> Tally:
+        """Turn a count of clauses for each mention into a Tally of [texts, topics]."""
         has_any = clauses > 0
         places = self.reviews[has_any], self.aspects[has_any]
         return Tally(

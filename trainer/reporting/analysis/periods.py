@@ -15,13 +15,17 @@ _STRAY_DATES = 0.002  # At either end. One review dated 1970 must not flatten th
 
 
 def usual_range(dates: Dates) -> Dates:
-    """The first and the last, but for strays."""
+    """Return the first and the last of the dates, leaving out a few strays at either end."""
     ends: Dates = np.quantile(dates, [_STRAY_DATES, 1 - _STRAY_DATES], method="nearest")
     return ends
 
 
 def suitable_period(ends: Dates, reviews: int) -> str:
-    """The shortest that gives few enough periods to fill them, unless that would leave too few."""
+    """Return the unit of time for so many reviews between the two `ends`, such as "week".
+
+    It is the shortest whose periods are few enough to be well filled. Failing that, it is the longest that still gives
+    _FEWEST_PERIODS.
+    """
     counts = {period: len(numbered(ends, ends, period)[0]) for period in _UNITS}
     usable = [period for period, count in counts.items() if count >= _FEWEST_PERIODS] or ["day"]
     most = min(reviews / _REVIEWS_A_PERIOD, _MOST_PERIODS)
@@ -29,9 +33,13 @@ def suitable_period(ends: Dates, reviews: int) -> str:
 
 
 def numbered(dates: Dates, ends: Dates, period: str) -> tuple[Dates, Int64Array]:
-    """The first day of each period from one end to the other, and each date's period, or NOBODY."""
+    """Cut the time between the two `ends` into periods. Return each period's first day, and each date's period.
+
+    A date outside them, or a missing one, gets NOBODY.
+    """
     unit = f"datetime64[{_UNITS[period]}]"
     shift = _MONDAY if period == "week" else np.timedelta64(0, "D")
+    # Viewed as an integer, a date in that unit is the number of periods since 1970.
     first, last = (ends + shift).astype(unit).view(np.int64)
     numbers = (dates + shift).astype(unit).view(np.int64)
     starts = np.arange(first, last + 1).view(unit).astype("datetime64[D]") - shift

@@ -1,4 +1,8 @@
-"""The phrases that recur in an aspect's complaints, or in its praise, and seldom elsewhere."""
+"""The phrases that recur in an aspect's complaints, or in its praise, and seldom elsewhere.
+
+An aspect is a topic, and a side is 0 for complaints or 1 for praise. A content word is one that is neither a stop word
+nor a negation.
+"""
 
 import math
 import statistics
@@ -37,20 +41,27 @@ class _Phrase(NamedTuple):
     clauses: set[int]
 
     def repeats(self, other: Self) -> bool:
-        """So "room was small" does "small rooms", and "hot water" does "no hot water"."""
+        """Whether it adds nothing to the other: one's stems are all in the other, or it shares most of its clauses.
+
+        So "room was small" repeats "small rooms", and "hot water" repeats "no hot water".
+        """
         shares_most_clauses = len(self.clauses & other.clauses) > len(self.clauses) / 2
         return self.stems <= other.stems or other.stems <= self.stems or shares_most_clauses
 
 
 class PhraseFinder:
     def __init__(self, vocabulary: Vocabulary, clauses: Mapping[Kind, Sequence[str]]) -> None:
+        """`clauses` has a sample of texts for each aspect and side."""
         self._negations, self._dataset = vocabulary.negations, vocabulary.shards.dataset
         self._clauses, self._is_content = clauses, cache(vocabulary.is_content_word)
         self._stem = vocabulary.stem
         self._uses = {kind: self._index(texts) for kind, texts in clauses.items()}
 
     def phrases(self, aspect: int, side: int) -> Iterator[str]:
-        """The most telling first, each as it is most often written."""
+        """Yield the most distinctive phrases of one aspect and side, each as it is most often written.
+
+        Fragments are skipped, as is a phrase that repeats a better one.
+        """
         uses, clauses, merits = self._uses[aspect, side], self._clauses[aspect, side], self._merits(aspect, side)
         shown: list[_Phrase] = []
         for words in sorted(merits, key=lambda words: (-merits[words], -len(words), words)):
@@ -66,7 +77,10 @@ class PhraseFinder:
                 return
 
     def _merits(self, aspect: int, side: int) -> dict[Words, float]:
-        """Of the phrases that are far commoner here than elsewhere: their uses, times the log of that ratio."""
+        """Score the phrases that are far commoner here than on the aspect's other side, and than in other aspects.
+
+        A phrase's merit is its uses, times the log of how many times as common it is.
+        """
         other_side = [(aspect, 1 - side)]
         other_aspects = [(other, its_side) for other, its_side in self._uses if its_side == side and other != aspect]
         merits = {}
@@ -80,7 +94,10 @@ class PhraseFinder:
         return merits
 
     def _is_fragment(self, words: Words, occurrences: list[_Occurrence]) -> bool:
-        """Whether the same content word always stands beside it, as after "annoyed by a hidden"."""
+        """Whether the phrase is part of a longer one, because the same content word always stands beside it.
+
+        "Annoyed by a hidden" is a fragment if "fee" always follows.
+        """
         neighbours = [[occurrence.word_after for occurrence in occurrences]]
         if len(words) < _LONGEST:  # A phrase that is too long to show is shown by its end.
             neighbours.append([occurrence.word_before for occurrence in occurrences])
@@ -100,9 +117,13 @@ class PhraseFinder:
         return uses
 
     def _phrases_in(self, words: Words) -> set[Words]:
-        """A phrase ends with a content word, and crosses no mark. It opens with one too, or with its negation."""
+        """Return the phrases of one clause: runs of up to _LONGEST words that cross no punctuation.
+
+        A phrase ends with a content word. It opens with a negation, or with a content word that is not negated, so that
+        "not very clean" never gives "clean".
+        """
         found: set[Words] = set()
-        openings: list[int] = []
+        openings: list[int] = []  # The positions since the last punctuation at which a phrase may open.
         negated = self._negated(words)
         for at, word in enumerate(words):
             if self._is_content(word):
@@ -120,10 +141,11 @@ class PhraseFinder:
         if self._negations.isdisjoint(words):
             return set()
         is_negator = np.array([word in self._negations for word in words])
-        is_mark = np.array([not (word[-1].isalnum() or self._is_content(word)) for word in words])
-        return set(np.flatnonzero(negators_of(is_negator, is_mark, _NEGATION_REACH) != NOT_NEGATED).tolist())
+        is_punctuation = np.array([not (word[-1].isalnum() or self._is_content(word)) for word in words])
+        return set(np.flatnonzero(negators_of(is_negator, is_punctuation, _NEGATION_REACH) != NOT_NEGATED).tolist())
 
     def _find(self, words: Words, clause: str) -> _Occurrence:
+        """Find the phrase's first use in a clause that has it, and return how it is written and the words beside it."""
         spans = self._dataset.token_spans(clause)
         tokens = tuple(clause[start:end] for start, end in spans)
         first = next(at for at in range(len(tokens)) if tokens[at : at + len(words)] == words)

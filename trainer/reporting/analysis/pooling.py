@@ -25,21 +25,27 @@ class Pooled:
 
 
 def pool(groups: Names, values: Float64Array, weights: Float64Array | None = None) -> Pooled:
-    """The variances within and between groups are those of a one-way analysis of variance."""
+    """Return each group's weighted mean of the `values`, both plain and shrunk, with margins of error.
+
+    `values` and `weights` have one entry for each review. The variances within and between groups are those of a
+    one-way analysis of variance, and their ratio says how far to shrink. Reviews in no group take no part.
+    """
     weights = np.where(groups.numbers == NOBODY, 0.0, 1.0 if weights is None else weights)
     total_weight, group_weights = max(weights.sum(), _TINY), groups.sums(weights).clip(min=_TINY)
     overall = float(weights @ values / total_weight)
     deviations = values - overall
-    gaps = groups.sums(weights * deviations) / group_weights
+    gaps = groups.sums(weights * deviations) / group_weights  # [groups]: each one's mean, less the overall one
     # Kish's effective sizes: the counts that would be as precise, had the weights been equal.
     counts = np.round(group_weights**2 / groups.sums(weights**2).clip(min=_TINY), 6)
 
+    # The variance within groups, from each one's sum of squares about its own mean.
     squares = (groups.sums(weights * deviations**2) / group_weights - gaps**2).clip(min=0) * counts
     degrees_of_freedom = (counts - 1).clip(min=0)
     total_variance = weights @ deviations**2 / total_weight  # It counts as one more value, for groups of one.
     within_variance = max((squares.sum() + total_variance) / (degrees_of_freedom.sum() + 1), _TINY)
     prior, least_prior = _priors(counts, gaps, within_variance)
 
+    # A group's margins use its own variance, blended with that of all groups.
     variances = (squares + _SPREAD_PRIOR * within_variance) / (degrees_of_freedom + _SPREAD_PRIOR)
     plain_variances = variances / counts.clip(min=1)
     shrunk_variances = variances * (1 / (counts + least_prior) + 1 / max(counts.sum(), 1))
@@ -54,9 +60,11 @@ def pool(groups: Names, values: Float64Array, weights: Float64Array | None = Non
 
 
 def _priors(counts: Float64Array, gaps: Float64Array, within_variance: float) -> tuple[float, float]:
-    """The variance within groups over that between them: as estimated, and with the latter a standard error larger.
+    """Return two estimates of the variance within groups over that between them, which is the weight of the prior.
 
-    Intervals use the second, since finding no difference between groups is no proof that there is none.
+    The first is the plain one, from the F ratio. The second takes the variance between groups to be a standard error
+    larger. Intervals use that, since finding no difference between groups is no proof that there is none. `counts` are
+    the groups' sizes, and `gaps` their means less the overall one.
     """
     group_count = int(np.count_nonzero(counts))
     if group_count < _LEAST_GROUPS:

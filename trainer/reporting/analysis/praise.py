@@ -1,6 +1,9 @@
-"""What people praise, in their words: two that recur together, such as "friendly staff", and that name something.
+"""What people praise, in their words: pairs of words that recur, such as "friendly staff", and that name something.
 
 A topic's name would not do. That "app" or "service" is praised tells a reader nothing.
+
+The words of all the sampled clauses stand in one array, and a word's place is its index there. A verdict is a word of
+praise or blame that fits anything, such as "great". A run is the words between two marks of punctuation.
 """
 
 from collections import Counter
@@ -43,14 +46,17 @@ class Praised:
     reviews: int
 
     def repeats(self, other: Self) -> bool:
-        """Whether it shares a word with the other, or most of its clauses."""
+        """Whether it shares a word with the other, verdicts aside, or most of its clauses."""
         return bool(self.stems & other.stems or np.isin(self.clauses, other.clauses).mean() > 0.5)
 
 
 def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArray) -> Iterator[Finding]:
-    """`is_unhappy` is [texts]."""
+    """Yield a finding for each of the things that are praised most often in the sample.
+
+    `kinds` classes the sample's words. `is_unhappy` says of each ledger row with a text whether its author is unhappy.
+    """
     if not library(kinds.vocabulary.shards.dataset.language).opinions:
-        return  # With no list of its verdicts, "very good" could not be told from "very clean".
+        return  # With no list of its verdicts, "very good" could not be kept from "very clean".
     among = counted(sample.read, "review") if sample.is_whole else f"a sample of {counted(sample.read, 'review')}"
     for praised in islice(_PraiseFinder(sample, kinds, is_unhappy).distinct(), _MOST_FINDINGS):
         rows, share = sample.rows.take(praised.clauses), Estimate.of_share(praised.reviews, sample.read)
@@ -60,6 +66,7 @@ def praise_findings(sample: ClauseSample, kinds: WordKinds, is_unhappy: BoolArra
         )
         fields = {"phrase": praised.phrase, "found": praised.reviews, "of": sample.read, "share": share.value}
         fields |= share._asdict()
+        # The finding gets a topic if more than half of its clauses have the same one.
         for topic, its_clauses in Counter(pc.list_flatten(rows["aspects"]).to_pylist()).most_common(1):
             if its_clauses > len(rows) / 2:
                 fields["aspect"] = topic
@@ -78,20 +85,24 @@ class _PraiseFinder:
         self._kinds, self._is_unhappy, self._reviews = kinds, is_unhappy, kinds.reviews
         self._least_reviews = max(LEAST_COUNT, min(_LEAST_SHARE * sample.read, _ENOUGH_REVIEWS))
         tones = sample.rows["tone"].to_numpy()
-        # The words of "no hidden fees" would read as a complaint without their negation.
+        # Masks of [clauses]. Negated praise is left out: "no hidden fees" would give the pair "hidden fees".
         self._praises = (tones >= NEUTRAL) & (kinds.words.sums(kinds.words.is_negator) == 0)
         self._complains, self._is_not_praise = tones <= -NEUTRAL, ~(tones >= NEUTRAL)
 
     def distinct(self) -> Iterator[Praised]:
-        """The commonest first. One that repeats a commoner is left out."""
-        told: list[Praised] = []
+        """Yield what is praised, the commonest first. One that repeats a commoner one is left out."""
+        kept: list[Praised] = []
         for praised in sorted(self._candidates(), key=lambda praised: (-praised.reviews, praised.phrase)):
-            if not any(praised.repeats(other) for other in told):
-                told.append(praised)
+            if not any(praised.repeats(other) for other in kept):
+                kept.append(praised)
                 yield praised
 
     def _candidates(self) -> Iterator[Praised]:
-        """The commonest pairs of stems, in either order, that are mostly praise from reviewers who are content."""
+        """Yield the commonest pairs of stems, in either order, that are really praise.
+
+        Enough reviews must praise with both, and mostly contented ones. Few other clauses may hold both, and neither
+        word may be much complained of. A phrase that holds a name is left out.
+        """
         kinds = self._kinds
         firsts, seconds = self._concrete_neighbours()
         pairs = np.sort(np.column_stack([kinds.stems[firsts], kinds.stems[seconds]]), axis=1)
@@ -117,14 +128,20 @@ class _PraiseFinder:
                     yield Praised(phrase, self._commonest_forms(its_firsts, its_seconds), stems, clauses, len(reviews))
 
     def _concrete_neighbours(self) -> tuple[Int64Array, Int64Array]:
-        """The places of each two content words that follow each other in praise, and that name something together."""
+        """Find the pairs of content words that stand close together in praise, and that name something.
+
+        Return the places of their first words, and those of their second words.
+        """
         kinds, words = self._kinds, self._kinds.words
         places = np.flatnonzero(kinds.is_content & self._praises[words.owners])
         firsts, seconds = places[:-1], places[1:]
         are_near = (seconds - firsts <= _MOST_BETWEEN + 1) & (self._runs[firsts] == self._runs[seconds])
 
         def names_something(one: Int64Array, other: Int64Array) -> BoolArray:
-            """Beside a verdict only a noun does: "great location", but not "absolutely great"."""
+            """Whether each stem of `one` is concrete beside its `other`, and neither stands for the whole product.
+
+            Beside a verdict only a noun is: "great location", but not "absolutely great".
+            """
             is_concrete = ~kinds.is_general[one] & (kinds.is_noun[one] | ~kinds.is_verdict[other])
             return is_concrete & ~kinds.is_product[one] & ~kinds.is_product[other] & (one != other)
 
@@ -133,15 +150,17 @@ class _PraiseFinder:
         return firsts[is_kept], seconds[is_kept]
 
     def _is_disputed(self, stem: int) -> bool:
+        """Whether too many reviews complain with this stem, against those that praise with it."""
         clauses = self._clauses_with(stem)
         praising = np.unique(self._reviews[clauses[~self._is_not_praise[clauses]]])
         complaining = np.unique(self._reviews[clauses[self._complains[clauses]]])
         return len(praising) < _PRAISE_TO_COMPLAINTS * len(complaining)
 
     def _commonest_wording(self, firsts: Int64Array, seconds: Int64Array) -> str:
-        """The text from a first word to its second, with a neighbouring word where that recurs and is needed.
+        """Return how a pair is most often written, given the places of its first and second words in each use.
 
-        "Friendly staff" is whole. "Customer service" and "easy claim" are not.
+        A neighbouring content word is added if it recurs often enough. Two nouns need less of that, as they are seldom
+        praise by themselves: "friendly staff" is whole, and "customer service" is not.
         """
         kinds, plain, longer = self._kinds, Counter[str](), Counter[str]()
         for first, second in zip(firsts[:_WORDINGS_READ].tolist(), seconds.tolist(), strict=False):
@@ -156,15 +175,17 @@ class _PraiseFinder:
         return recurring[0] if recurring else plain.most_common(1)[0][0]
 
     def _commonest_forms(self, firsts: Int64Array, seconds: Int64Array) -> list[str]:
+        """Return the pair's two words, in the forms in which they most often stand together."""
         words = self._kinds.words
         pairs = Counter(zip(words.ids[firsts].tolist(), words.ids[seconds].tolist(), strict=True))
         return [words.types[number] for number in pairs.most_common(1)[0][0]]
 
     def _text(self, first: int, last: int) -> str:
-        """From one word to another of its clause, as it was written but in lower case."""
+        """Return the text from the word at place `first` to that at `last`, of the same clause, in lower case."""
         owners = self._kinds.words.owners
         text: str = self._kinds.texts[int(owners[first])].as_py()
-        spans, opening = token_spans(text), np.searchsorted(owners, owners[first])
+        spans = token_spans(text)
+        opening = np.searchsorted(owners, owners[first])  # The place of the clause's first word.
         return text[spans[first - opening][0] : spans[last - opening][1]].lower()
 
     def _clauses_with(self, stem: int) -> Int64Array:
@@ -174,10 +195,10 @@ class _PraiseFinder:
 
     @cached_property
     def _runs(self) -> Int64Array:
-        """[words]: the number of each one's run of words, which ends with a clause, a mark or a number."""
+        """[words]: the number of each one's run. A run ends with its clause, at punctuation, or at a number."""
         words = self._kinds.words
-        is_mark = np.array([not word[-1].isalpha() for word in words.types], np.bool_)[words.ids]
-        return np.cumsum(is_mark) + words.owners
+        is_punctuation = np.array([not word[-1].isalpha() for word in words.types], np.bool_)[words.ids]
+        return np.cumsum(is_punctuation) + words.owners
 
     @cached_property
     def _clauses_by_stem(self) -> sparse.csr_array:

@@ -21,6 +21,11 @@ class Priorities:
 
 
 def priorities(ledger: Ledger, shards: Shards, mentions: Mentions, model: Model | None) -> Priorities | LeftOut:
+    """Return, for each topic, the share of named reviewers who care about it most.
+
+    Care is the model's attention over topics, summed over a reviewer's reviews. For a model without such attention, it
+    is the number of clauses that the reviewer wrote on the topic.
+    """
     if not len(ledger.users):
         return LeftOut("The reviews do not say who wrote them.")
     names = mentions.aspect_names

@@ -22,6 +22,7 @@ class Measured(NamedTuple):
 
     @classmethod
     def of(cls, problem: ProblemEstimate, *, is_trained_on: bool) -> Self:
+        """The corrected share holds only for the reviews that the model `is_trained_on`, so others get none."""
         if not is_trained_on or problem.share is None or problem.low is None or problem.high is None:
             return cls(None, problem.precision, problem.recall)
         return cls(Estimate(problem.share, problem.low, problem.high), problem.precision, problem.recall)
@@ -38,7 +39,10 @@ class ProblemTrust:
 
     @classmethod
     def of(cls, folder: ModelFolder, *, is_trained_on: bool) -> Self | LeftOut:
-        """`is_trained_on` says that the report is of the reviews that the model was made from."""
+        """Return what a language model's check of the counts measured, or the benchmark's figures if there was none.
+
+        `is_trained_on` says that the report is of the reviews that the model was made from.
+        """
         if not folder.problem_names:
             return LeftOut(folder.manifest["problems_warning"] or "No problem recurs often enough to be counted.")
         estimates = Estimates.of(folder)
@@ -63,6 +67,7 @@ class ProblemTrust:
 
     @property
     def text(self) -> str:
+        """The sentences that tell the reader how far to trust the counts."""
         figures = (
             f"about {self.precision:.0%} of the reviews counted under a problem really had it, "
             f"and about {1 - self.recall:.0%} of the reviews that had it were missed"

@@ -1,4 +1,9 @@
-"""The findings on what hurts most."""
+"""Puts into words which problems and topics hurt most.
+
+An entry is one problem's or topic's line in a ranking, and is "clear" if it is sure enough to report. Its penalty is
+how much lower a review is rated for having it, and its cost is what that takes off the mean rating. Shares are of the
+reviews that were "read": those whose text has a tone or a problem.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,14 +20,18 @@ from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
 from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.wording import Numbers, about, listed, one_line, percent, quoted
 
-_MUCH_UNCOVERED = 0.25
-_MUCH_IN_A_SPELL = 0.25  # Of a problem's reviews.
+_MUCH_UNCOVERED = 0.25  # Of the complaining reviews.
+_MUCH_IN_A_BURST = 0.25  # Of a problem's reviews.
 _TELLING_GAP = 1 / 8  # Of the scale's span. That a problem's reviews give 3.1 stars and not 3.3 is no news.
 _MOST_TIED_IN_A_TITLE = 2
 
 
 def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]:
-    """A count is always said to be what was found, as about as many again are missed."""
+    """Yield a finding for each clear problem: how many have it, what it does to ratings, and when it was common.
+
+    A count is always said to be what was found, as about as many again are missed. Where a language model checked the
+    counts, `trust` has a corrected share, which is given too.
+    """
     read = len(answers.mentions.read)
     for entry in answers.problems.entries:
         if not entry.is_clear:
@@ -49,6 +58,10 @@ def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]
 
 
 def complaint_findings(answers: Answers) -> Iterator[Finding]:
+    """Yield a "fix first" finding for each clear topic, unless too few reviews name any topic.
+
+    The first one carries a warning if many complaints fit no topic.
+    """
     numbers, mentions = Numbers(answers.ledger.scale), answers.mentions
     entries = [entry for entry in answers.complaints.entries if entry.is_clear and answers.is_covered]
     for entry in entries:
@@ -68,7 +81,10 @@ def complaint_findings(answers: Answers) -> Iterator[Finding]:
 
 
 def _effect_on_ratings(entry: Ranked, ledger: Ledger) -> str:
-    """The plain means, which a reader can check, and the cost only where it is large enough to matter."""
+    """Return sentences on how a problem's reviews are rated, or "" if they are not clearly and far lower.
+
+    They give the plain means, which a reader can check, and the cost only where it is large enough to matter.
+    """
     if not (entry.is_costed and entry.ratings) or entry.ratings.gap < _TELLING_GAP * ledger.span:
         return ""
     numbers = Numbers(ledger.scale)
@@ -80,19 +96,25 @@ def _effect_on_ratings(entry: Ranked, ledger: Ledger) -> str:
 
 
 def _when_found(entry: Ranked, timeline: Timeline) -> str:
-    """A count that is largely of one bad spell, or of the past, must not pass for today's."""
+    """Return a sentence on when a problem was common, or "". A count that is largely past must not pass for today's.
+
+    It gives the change that still holds. Failing that, it gives the largest spike or passing rise, if that has much of
+    the count.
+    """
     trends = timeline.problems
     if change := trends.latest(entry.subject):
         return f" It has been {'more' if change.is_rise else 'less'} common since {timeline.name(change.since)}."
+    # Each burst is a count of reviews, and its dates in words.
     bursts = [(len(spike.reviews), spike.days) for spike in trends.spikes if spike.subject == entry.subject]
     if (spell := trends.worst_spell(entry.subject)) and spell.until is not None:
         count = int(trends.counts[spell.since : spell.until + 1, entry.subject].sum())
         bursts.append((count, timeline.during(spell.since, spell.until)))
     count, when = max(bursts, default=(0, ""))
-    return f" {count:,} of them were written {when}." if count >= _MUCH_IN_A_SPELL * entry.count else ""
+    return f" {count:,} of them were written {when}." if count >= _MUCH_IN_A_BURST * entry.count else ""
 
 
 def _found(entry: Ranked, answers: Answers) -> str:
+    """Return a phrase such as "found in 12 of 300 reviews (4.0%)". It says so if some could not be counted."""
     read = len(answers.mentions.read)
     which = "with a text" if read == answers.mentions.texts else "that could be read"
     base = f"{read:,} reviews" if read == len(answers.ledger) else f"the {read:,} reviews {which}"
@@ -100,6 +122,7 @@ def _found(entry: Ranked, answers: Answers) -> str:
 
 
 def _estimated(name: str, entry: Ranked, corrected: Estimate, read: int) -> str:
+    """Return a sentence with a problem's corrected count and its interval, among so many `read` reviews."""
     if corrected.low == corrected.high:  # A language model read them all.
         return f"{quoted(name)} was found in {entry.count:,} of {read:,} reviews ({percent(entry.share.value)})."
     estimate, low, high = (about(share * read) for share in corrected)
@@ -107,7 +130,7 @@ def _estimated(name: str, entry: Ranked, corrected: Estimate, read: int) -> str:
 
 
 def _of_topic(entry: Ranked, ranking: Ranking, mentions: Mentions) -> tuple[str, str, dict[str, Any]]:
-    """The title, a sentence on its ties if it has any, and the fields."""
+    """Return three parts of a topic's finding: its title, a sentence on any topics that tie with it, and its fields."""
     name, tied = mentions.aspect_names[entry.subject], [mentions.aspect_names[topic] for topic in ranking.ties(entry)]
     fields: dict[str, Any] = {"aspect": name, "share": entry.share.value, **(entry.cost or entry.share)._asdict()}
     fields |= {"found": entry.count, "of": len(mentions.read) or mentions.texts}
@@ -118,7 +141,7 @@ def _of_topic(entry: Ranked, ranking: Ranking, mentions: Mentions) -> tuple[str,
 
 
 def _uncovered(mentions: Mentions) -> tuple[float, str] | None:
-    """The share of complaining reviews that name no topic, and a sentence, where the ranking misses many."""
+    """If many complaining reviews name no topic, return their share, and a sentence that warns of it."""
     complaining = np.flatnonzero(mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE])
     missed = np.count_nonzero(~np.isin(complaining, mentions.reviews))
     if missed < max(_MUCH_UNCOVERED * len(complaining), LEAST_COUNT):

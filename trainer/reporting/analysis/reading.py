@@ -16,6 +16,10 @@ from trainer.reporting.analysis.vocabulary import Vocabulary
 def read_sentences(
     shards: Shards, sentences: DatasetSentences, vocabulary: Vocabulary, problem_names: Sequence[str]
 ) -> tuple[Mentions, ClauseSample]:
+    """Read every shard's sentence rows once, and return their sums and a sample of the clauses.
+
+    A sentence row is one clause, with its tone, topics and problems. Pasted copies are left out.
+    """
     step, core_words, sampled = sampling_step(len(shards)), vocabulary.core_words, []
 
     def read(name: str) -> tuple[Sums, pa.Table]:
@@ -23,6 +27,7 @@ def read_sentences(
         return Sums.of(rows, core_words, problem_names), sampled_rows(rows, shards.first_row(name), step)
 
     def parts() -> Iterator[Sums]:
+        """Yield each shard's sums, and set its sample aside on the way."""
         names = [name for name in shards.names if shards.count_in(name)]
         for sums, sample in in_threads(read, names, "summing the sentences", side_by_side=sentences.are_stored):
             sampled.append(sample)

@@ -14,11 +14,14 @@ _RIDGE = 1e-6  # What the data cannot tell gets a vast variance.
 
 class Penalties(NamedTuple):
     values: Float64Array  # [subjects]
-    covariance: Float64Array
+    covariance: Float64Array  # [subjects, subjects]
 
 
 def rating_penalties(complaints: sparse.csr_array, ratings: Float64Array, users: Names) -> Penalties | None:
-    """Least squares on the [reviews, subjects] complaints. None where the reviews are too few.
+    """Regress the ratings on the complaints, and return how much each subject lowers a rating, with the covariance.
+
+    `complaints` is [reviews, subjects], with 1 where a review has that problem or complains of that topic. The result
+    is None where the reviews are too few.
 
     Harsh people both complain more and rate lower, so whoever wrote twice gets a separate level (a fixed effect), and
     is compared only with themselves. All the others share one level. Errors are clustered by author.
@@ -28,7 +31,8 @@ def rating_penalties(complaints: sparse.csr_array, ratings: Float64Array, users:
     shape = authors.max(initial=0) + 1, reviews
     by_author = sparse.csr_array((np.ones(reviews), (authors, np.arange(reviews))), shape)
     sizes = by_author.sum(axis=1)
-    sum_to_mean = np.where(sizes >= 2, 1 / sizes.clip(min=1), 0)  # 0 for those who share a level.
+    # [authors]: the factor that turns a sum into a mean. It is 0 for those who share a level, so nothing is taken off.
+    sum_to_mean = np.where(sizes >= 2, 1 / sizes.clip(min=1), 0)
     degrees_of_freedom = reviews - np.count_nonzero(sum_to_mean) - subjects - 1
     if degrees_of_freedom < _LEAST_DEGREES_OF_FREEDOM:
         return None
@@ -44,7 +48,7 @@ def rating_penalties(complaints: sparse.csr_array, ratings: Float64Array, users:
     inverse = np.linalg.inv(gram + _RIDGE * np.eye(subjects + 1))
     effects = inverse @ (design.T @ less_authors_mean(ratings))
 
-    # The sandwich estimator.
+    # The cluster-robust (sandwich) covariance.
     residuals = less_authors_mean(ratings - design @ effects)
     author_scores = by_author @ (design * residuals[:, None])
     small_sample_factor = 1 + (subjects + 1) / degrees_of_freedom

@@ -1,4 +1,8 @@
-"""Reading chosen reviews back whole: their cleaned text, cut where a marked clause starts and ends."""
+"""Reading chosen reviews back whole, for the page: their cleaned text, cut where a marked clause starts and ends.
+
+A mark is the number of something that a clause is counted for: a problem, a topic and tone, or an explicit set of
+clauses. Reviews go by their rows in the ledger. A clause's offset is where it starts in its sentence.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -43,7 +47,7 @@ class ReviewText(NamedTuple):
 
 
 def fitting_in(shards: Shards, rows: Int64Array, most_bytes: int) -> Int64Array:
-    """The first of these rows, all of which have a text."""
+    """Return as many of the first `rows` as have `most_bytes` of text between them. All must have a text."""
     sizes = np.zeros(len(shards), np.int64)
     for part, reviews in shards.parts(np.sort(rows), ["sentences"]):
         sizes[part] = pc.binary_length(pc.binary_join(reviews["sentences"], " ")).to_numpy()
@@ -59,6 +63,7 @@ class TextReader:
     kept_columns: Sequence[str]
 
     def read(self, rows: Int64Array) -> dict[int, ReviewText]:
+        """Return the text of each of these reviews, by row."""
         columns = ["user_id", "sentences", "sentence_parts", *self.kept_columns]
         set_marks, texts = self._set_marks(rows), {}
         for name, part, places in self.shards.places(np.sort(rows)):
@@ -66,12 +71,17 @@ class TextReader:
             clause_rows = self.sentences.read_some(name, places)
             marked = self._marked_clauses(clause_rows, part, set_marks)
             for row, review in zip(part.tolist(), reviews, strict=True):
-                # A kept column may be the very one that names the author.
+                # A kept column may be the very one that names the author, which the page must not hold.
                 kept = [None if review[column] == review["user_id"] else review[column] for column in self.kept_columns]
                 texts[row] = ReviewText(_joined(_pieces(review, row, marked)), kept)
         return texts
 
     def _set_marks(self, rows: Int64Array) -> _SetMarks:
+        """Return the marks that the explicit sets give to the clauses of these reviews.
+
+        A set that lists its clauses is keyed by (review, sentence, offset). One that takes a problem's clauses is keyed
+        by (review, problem). A set of whole reviews marks no clause.
+        """
         found: _SetMarks = defaultdict(list)
         for number, clauses in enumerate(self.marks.sets):
             if clauses.sentences is not None and clauses.offsets is not None:
@@ -86,7 +96,10 @@ class TextReader:
     def _marked_clauses(
         self, clause_rows: pa.Table, rows: Int64Array, set_marks: _SetMarks
     ) -> dict[tuple[int, int], list[tuple[int, Clause]]]:
-        """By review and sentence, each with its offset."""
+        """Return the clauses that have any mark, by (review, sentence), each after its offset.
+
+        `clause_rows` are the sentence rows of the reviews at these ledger `rows`.
+        """
         problem_numbers = {name: number for number, name in enumerate(self.problem_names)}
         topic_numbers = {name: number for number, name in enumerate(self.shards.dataset.aspect_names)}
         columns = [clause_rows[name].to_pylist() for name in _CLAUSE_COLUMNS]
@@ -104,9 +117,12 @@ class TextReader:
 def _pieces(
     review: dict[str, Any], row: int, marked: dict[tuple[int, int], list[tuple[int, Clause]]]
 ) -> Iterator[Piece]:
-    """A title and each answer start a line."""
+    """Yield a review's text in order: its `marked` clauses, and the plain text between them.
+
+    A review may have several parts, such as a title and the answers to a survey's questions. Each starts a line.
+    """
     parts = review["sentence_parts"] or [{"question": None, "sentences": len(review["sentences"])}]
-    first = 0
+    first = 0  # The number of the part's first sentence.
     for part in (part for part in parts if part["sentences"]):
         if first:
             yield "\n"
@@ -124,7 +140,7 @@ def _pieces(
 
 
 def _joined(pieces: Iterator[Piece]) -> list[Piece]:
-    """Plain text that runs on is one piece."""
+    """Merge neighbouring pieces of plain text, and drop empty ones."""
     joined: list[Piece] = []
     for piece in filter(None, pieces):
         if isinstance(piece, str) and joined and isinstance(joined[-1], str):

@@ -1,4 +1,8 @@
-"""Single reviews, explained: typical ones, those that history moved most, and the largest misses."""
+"""Single reviews, explained: typical ones, those that history moved most, and the largest misses.
+
+A review's appeal is how well it would serve as an example. An author's effect is how far knowing their history moved
+the expected rating. Reviews go by their rows in the ledger.
+"""
 
 import math
 from dataclasses import dataclass
@@ -34,8 +38,8 @@ class Sentence:
     pieces: attention.Shaded
     aspects: list[str]
     score: float
-    shade: int  # From -3 to 3.
-    skipped_before: int
+    shade: int  # Its tone, from -3 to 3.
+    skipped_before: int  # How many sentences are hidden just before it.
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,10 @@ class Explainer:
     aspect_names: list[str]  # As the page shows them.
 
     def samples(self) -> list[Sample]:
-        """A low and a high rating, and the two that history moved most. Without held-out reviews, training ones."""
+        """Explain up to four reviews: a low and a high rating, and those that history lowered and raised most.
+
+        They are held-out reviews, or training ones where there are none. Readable ones are preferred.
+        """
         rows, appeal, effects = self._candidates()
         ratings, middle = self.ledger.ratings[rows], sum(ends(self.ledger.scale)) / 2
         labels: dict[int, str] = {}
@@ -71,7 +78,8 @@ class Explainer:
                 labels[rows[is_such][appeal[is_such].argmax()]] = label
 
         least_weight, most_weight = _APPEAL_WEIGHTS
-        effects = np.where(np.isin(rows, list(labels)), 0, effects * appeal.clip(least_weight, most_weight))
+        is_chosen = np.isin(rows, list(labels))
+        effects = np.where(is_chosen, 0, effects * appeal.clip(least_weight, most_weight))
         if effects.min() < 0:
             labels[rows[effects.argmin()]] = "Lowered by the author’s history"
         if effects.max() > 0:
@@ -79,6 +87,7 @@ class Explainer:
         return self._explain(labels or {rows[0]: "A review"})
 
     def misses(self) -> list[Sample] | LeftOut:
+        """Explain the wrongly predicted held-out reviews whose expected rating was furthest from the true one."""
         held = self.held
         if isinstance(held, LeftOut):
             return held
@@ -89,7 +98,7 @@ class Explainer:
         return self._explain(labels) or LeftOut("The model got every held-out rating right.")
 
     def _candidates(self) -> tuple[Int64Array, Int64Array, Float64Array]:
-        """The rows of an even sample, each one's appeal as an example, and the effect of its author's history."""
+        """Return an even sample to choose examples from: their rows, their appeal, and their authors' effects."""
         held = self.held
         all_rows = self.shards.rows("train") if isinstance(held, LeftOut) else held.rows
         step = math.ceil(len(all_rows) / _POOL)
@@ -104,12 +113,13 @@ class Explainer:
         return rows, appeal, effects
 
     def _explain(self, labels: dict[int, str]) -> list[Sample]:
-        """`labels` are by row of the ledger."""
+        """Read and explain some reviews. `labels` has the heading of each, by its row."""
         parts = self.shards.parts(np.array(sorted(labels), np.int64))
         reviews = {row: part.take([at]) for rows, part in parts for at, row in enumerate(rows)}
         return [self._sample(row, label, reviews[row]) for row, label in labels.items()]
 
     def _sample(self, row: int, label: str, review: pa.Table) -> Sample:
+        """Explain one review, given as a table of one row. Its prediction is the stored one, if it was held out."""
         ledger, held, model = self.ledger, self.held, self.trained.model
         author_effect, history_length = None, 0
         if isinstance(held, LeftOut):
@@ -135,7 +145,10 @@ class Explainer:
         )
 
     def _sentences(self, review: pa.Table) -> list[Sentence]:
-        """Each with the mean score and tone of its clauses. The middle of a long review is left out."""
+        """Return a review's sentences, each with its topics, its attention, and its clauses' mean score and tone.
+
+        The middle of a long review is left out.
+        """
         texts, aspect_masks = review["sentences"][0].as_py(), review["sentence_aspects"][0].as_py()
         clauses = self.sentence_rows.of(review)
         sentence_of_clause = clauses["sentence"].to_numpy()
@@ -160,8 +173,12 @@ class Explainer:
 
 
 def _appeal(reviews: pa.Table) -> Int64Array:
-    """How well each review would serve as an example: short, with several aspects, one to a sentence."""
+    """Score how well each review would serve as an example.
+
+    A short one gets 1, and 1 more for each topic that has a sentence to itself. A long one gets minus its length.
+    """
     text, masks = Text.of(reviews), lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
+    # A sentence's mask has a bit for each of its topics.
     single_aspect_masks = np.where(np.bitwise_count(masks) == 1, masks, 0)
     review_masks = np.bitwise_or.reduceat(single_aspect_masks, starts_of(text.sentence_counts))
     aspect_counts = np.bitwise_count(review_masks).astype(np.int64)

@@ -1,4 +1,8 @@
-"""Topics' scores: the rating that the clauses on a topic suggest, and its mean in each group of reviews."""
+"""Topics' scores: the rating that the clauses on a topic suggest, and its mean in each group of reviews.
+
+A tone, from -1 to 1, is laid on the rating scale and calibrated against the stars. A mood is how far the rest of the
+review is above the usual tone. An angry author is harsh on every topic, so part of the mood is taken off a score.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +32,7 @@ class Scored(NamedTuple):
     reviews: Int64Array  # Rows of the ledger. The others have a value for each of these.
     scores: Float64Array
     weights: Float64Array
-    # Plain tones, or ratings. With the author's mood taken off, one great topic would sink the rest.
+    # What the tests compare: plain tones, or ratings. With the mood taken off, one great topic would sink the rest.
     tested: Float64Array
 
     @classmethod
@@ -56,7 +60,7 @@ class _Toned(NamedTuple):
 
 
 def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
-    """Tones as ratings, less their authors' moods. One alone may be past the scale's ends."""
+    """Yield each topic's scores in the reviews that mention it. A single score may lie past the scale's ends."""
     calibration = _Calibration.fit(ledger, mentions)
     for topic in _toned_topics(ledger, mentions):
         scores = calibration.scores(ledger, topic) if calibration else topic.scores - (1 - _MOOD_KEPT) * topic.moods
@@ -64,9 +68,11 @@ def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
 
 
 def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> GroupScores:
-    """Means are shrunk toward that of all, unless `differs` is None. It marks the rows that passed a test.
+    """Return the mean score of each row of a table, with its margin and the mean of the rest.
 
-    One outlier among many equals shows in no variance, so a row that is sure to differ is shrunk only so far.
+    `rows` has each review's row. If `differs` is None, the means are plain. Otherwise they are shrunk toward that of
+    all, and `differs` marks the rows that a test has shown to differ. Those are shrunk by at most half their margin,
+    since one outlier among many equals shows in no variance, and would be shrunk away.
     """
     groups, weights = rows.at(scored.reviews), scored.weights
     pooled, counts = pool(groups, scored.scores, weights), groups.sums()
@@ -88,7 +94,10 @@ def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> Grou
 
 
 def _toned_topics(ledger: Ledger, mentions: Mentions) -> Iterator[_Toned]:
-    """One at a time, as all of a large input's would take gigabytes."""
+    """Yield each topic's mentions, with tones mapped linearly onto the scale, and not yet calibrated.
+
+    They come one topic at a time, as all of a large input's would take gigabytes.
+    """
     low, high = ends(ledger.scale)
     has_tone = ~np.isnan(mentions.tones)
     for topic in range(len(mentions.aspect_names)):
@@ -110,13 +119,13 @@ class _Calibration:
 
     mean_rating: float
     mean_score: float
-    mood_per_star: float
-    slope: float
-    gain: float
+    mood_per_star: float  # The slope of mood on rating.
+    slope: float  # Of the first line.
+    gain: float  # The slope of the second, which stretches a topic's scores about their mean.
 
     @classmethod
     def fit(cls, ledger: Ledger, mentions: Mentions) -> Self | None:
-        """None where fewer than two reviews have both a rating and a score."""
+        """Fit the slopes by least squares, on the reviews that have both a rating and a score. None if under two do."""
         score_sums, weight_sums, mood_sums, counts = np.zeros((4, len(ledger)))
         for topic in _toned_topics(ledger, mentions):  # No review is twice in a topic.
             score_sums[topic.reviews] += topic.weights * topic.scores
@@ -135,6 +144,7 @@ class _Calibration:
         return cls(ratings.mean(), scores.mean(), mood_per_star, slope, gain)
 
     def scores(self, ledger: Ledger, topic: _Toned) -> Float64Array:
+        """Return one topic's calibrated scores: take off the part of the mood that is not kept, and apply the lines."""
         predicted_moods = self.mood_per_star * (ledger.ratings[topic.reviews] - self.mean_rating)
         moods = topic.moods - _MOOD_KEPT * np.where(ledger.is_rated[topic.reviews], predicted_moods, topic.moods)
         scores = self.mean_rating + self.slope * (topic.scores - moods - self.mean_score)
@@ -143,10 +153,10 @@ class _Calibration:
 
 
 def _gain_between_items(scores: Float64Array, ratings: Float64Array, items: Names) -> float:
-    """How many points of rating go with a point of an item's true score. All are [reviews].
+    """Return how many points of rating go with a point of an item's true score. All arguments are [reviews].
 
-    One review's score is noisy, so the slope that suits it is too timid for a mean of many. The item's other
-    reviews share none of that noise, and serve as an instrument.
+    One review's score is noisy, so the slope that suits it is too timid for a mean of many. This is an
+    instrumental-variable estimate: the mean score of the item's other reviews shares none of that noise.
     """
     is_named = items.numbers != NOBODY
     if not is_named.any():

@@ -1,4 +1,9 @@
-"""Cutting a run of periods where the mean of the reviews' values changes: binary segmentation."""
+"""Cutting a run of periods where the mean of the reviews' values changes: binary segmentation.
+
+Periods, such as weeks, go by their numbers. A span is a run of them, from its start to before its end. Bounds are the
+cuts together with both ends. A span that runs to the end is a lasting step, and one that ends earlier is a spell.
+`bonferroni` is the number of searches that share the significance level, alpha.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -35,7 +40,7 @@ class _Excess(NamedTuple):
 
 
 class Series:
-    """One value for each review, summed by period. A span of periods runs from its start to before its end."""
+    """One value for each review, kept as running sums by period, which give the moments of any span at once."""
 
     def __init__(self, values: Float64Array, periods: Int64Array, period_count: int) -> None:
         def running_sums(weights: Float64Array | None) -> Float64Array:
@@ -63,13 +68,15 @@ class Series:
         return self.mean(step.cut, step.end) - self.mean(step.start, step.cut)
 
     def p_value(self, step: Step) -> float:
+        """Return the p-value of the difference between the step's two sides, by a permutation test."""
         return float(self._excess(step.start, step.end, np.array([step.cut]), np.array([step.end])).p_values()[0])
 
     def has_room(self, step: Step) -> bool:
+        """Whether both sides of the step have enough reviews."""
         return min(self.count(step.start, step.cut), self.count(step.cut, step.end)) >= LEAST_REVIEWS
 
     def bounds(self, fixed: Sequence[int], is_sizeable: Callable[[Step], bool], *, bonferroni: int) -> list[int]:
-        """The `fixed` bounds, which include both ends, and the cuts between them that are significant and sizeable.
+        """Return the `fixed` bounds, which include both ends, and the significant and sizeable cuts between them.
 
         With enough reviews every drift is significant, which is why size counts too.
         """
@@ -87,7 +94,11 @@ class Series:
         return bounds
 
     def _cuts(self, start: int, end: int, bonferroni: int) -> list[int]:
-        """Cuts out the span that differs most from the other periods, if one clearly does, and recurs on the pieces."""
+        """Return the cuts between `start` and `end`, in no order.
+
+        Every span is tested against the other periods. If any is significant, the clearest is cut out, and each piece
+        is searched in the same way.
+        """
         starts, ends = self._spans_within(start, end)
         if not len(starts):
             return []
@@ -107,7 +118,7 @@ class Series:
         return [*bounds[1:-1], *inner_cuts]
 
     def _spans_within(self, start: int, end: int) -> tuple[Int64Array, Int64Array]:
-        """The starts and ends of the spans that hold enough reviews, and that have enough before them."""
+        """Return the starts and ends of all the spans worth testing: with enough reviews in them, and before them."""
         counts = self._counts
         filled_periods = start + np.flatnonzero(np.diff(counts[start : end + 1]))
         edges = np.append(filled_periods, end)
@@ -117,23 +128,24 @@ class Series:
         return starts[has_room], ends[has_room]
 
     def _excess(self, start: int, end: int, starts: Int64Array, ends: Int64Array) -> _Excess:
-        """Of each span, against all the periods from `start` to `end`."""
+        """Compare each span, given by `starts` and `ends`, with a random draw of its size from `start` to `end`."""
         counts, sums = self._counts[ends] - self._counts[starts], self._sums[ends] - self._sums[starts]
         mean, variance, third_moment = self._moments(start, end)
         variance_factors, third_factors = sampling_factors(counts, self.count(start, end))
         return _Excess(sums - counts * mean, variance_factors * variance, third_factors * third_moment)
 
     def _moments(self, start: int, end: int) -> tuple[float, float, float]:
-        """The mean, less that of all periods, and the second and third central moments."""
+        """Return a span's mean, less that of all periods, and its second and third central moments."""
         count = max(self.count(start, end), 1)
         mean, square, cube = ((sums[end] - sums[start]) / count for sums in (self._sums, self._squares, self._cubes))
         return mean, square - mean**2, cube - 3 * mean * square + 2 * mean**3
 
 
 def _alpha_shares(starts: Int64Array, ends: Int64Array, end: int) -> Float64Array:
-    """[spans]: each one's share of alpha, for a weighted Bonferroni correction.
+    """Return each span's share of alpha, for a weighted Bonferroni correction. `end` is that of the whole search.
 
-    Of the lasting steps the recent get the most: they matter most, and have the fewest reviews to show them.
+    Spells share _SPELL_SHARE evenly. Of the lasting steps the recent get the most: they matter most, and have the
+    fewest reviews to show them.
     """
     is_lasting = ends == end
     recency = np.where(is_lasting, 1 / (end - starts), 0)
@@ -143,5 +155,5 @@ def _alpha_shares(starts: Int64Array, ends: Int64Array, end: int) -> Float64Arra
 
 
 def steps_of(bounds: Sequence[int]) -> list[Step]:
-    """Each inner bound, between its neighbours."""
+    """Return a Step for each inner bound, with the bounds on either side of it."""
     return list(map(Step, bounds, bounds[1:], bounds[2:]))

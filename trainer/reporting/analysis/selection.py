@@ -13,20 +13,20 @@ from trainer.reporting.analysis.mentions import COMPLAINT
 
 @dataclass(frozen=True)
 class Selection:
-    """The reviews that meet all that is given."""
+    """A filter on the reviews. They must meet every condition that is given."""
 
     problem: int | None = None
     topic: int | None = None
     side: int | None = None  # COMPLAINT or PRAISE: of the topic, or else of anything.
-    table: int | None = None
+    table: int | None = None  # The number of a table of items or groups, and next, a row of it.
     row: int | None = None
     since: int | None = None  # Periods, as is the next, which is the last one. Both are -1 for those in none.
     until: int | None = None
-    is_read: bool = False  # Only those that every share is a share of.
+    is_read: bool = False  # Only those whose text has a tone or a problem, which shares are taken of.
 
     @classmethod
     def of(cls, finding: Finding, answers: Answers) -> Self:
-        """Those that the finding counts. Of a change, they are the ones after it."""
+        """Return the filter for the reviews that a finding counts. For a change, they are the ones after it."""
         mentions, fields = answers.mentions, finding.fields
         problem = mentions.problems.names.index(fields["problem"]) if "problem" in fields else None
         topic = mentions.aspect_names.index(fields["aspect"]) if "aspect" in fields else None
@@ -43,6 +43,7 @@ class Selection:
 
 
 def _period(answers: Answers, day: str | None) -> int | None:
+    """Return the number of the timeline's period that holds an ISO date, or None without a date or a timeline."""
     if day is None or not isinstance(answers.timeline, Timeline):
         return None
     return answers.timeline.period_of(np.datetime64(day))

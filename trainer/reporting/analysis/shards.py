@@ -1,4 +1,8 @@
-"""Visiting a dataset's texts a part at a time, by their rows in the ledger."""
+"""Reading a dataset's reviews a part at a time, by their rows in the ledger.
+
+A shard is one Parquet file of reviews, and goes by its name. The ledger is the table of all reviews without their text.
+A review's row is its number there, and its place is its position in its shard.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,13 +37,17 @@ class Shards:
             name for rated in (True, False) for split in tables.SPLITS for name in dataset.shards(split, rated=rated)
         ]
         self._is_counted = {name: _are_no_copies(dataset, name) for name in with_progress(self.names, _READING)}
+        # [shards + 1]: each one's first row, and last the number of rows.
         self._starts = np.cumsum([0, *(self._is_counted[name].sum() for name in self.names)])
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
     def ledger(self) -> Ledger:
-        """A kept column is dropped as soon as it has shown too many values."""
+        """Read the ledger: the shards' reviews without their text, and then the ratings that have none.
+
+        A kept column is dropped as soon as it has shown too many values to group by.
+        """
         columns, kept = ["user_id", "item_id", "rating", "date"], list(self.dataset.kept_columns)
         values_seen: dict[str, set[str | None]] = {column: set() for column in kept}
         parts = []
@@ -59,7 +67,7 @@ class Shards:
         return item_names(self.dataset.scan(shards, NAME_COLUMNS, _READING))
 
     def rows(self, split: str) -> Int64Array:
-        """Of that split's rated reviews."""
+        """Return the rows of a split's rated reviews."""
         earlier_splits = tables.SPLITS[: tables.SPLITS.index(split)]
         first_shard = sum(len(self.dataset.shards(earlier)) for earlier in earlier_splits)
         end_shard = first_shard + len(self.dataset.shards(split))
@@ -72,17 +80,20 @@ class Shards:
         return int(self._is_counted[name].sum())
 
     def without_copies(self, name: str, sentence_rows: pa.Table) -> pa.Table:
-        """From all the sentence rows of one shard."""
+        """Given all the sentence rows of one shard, drop those of its pasted copies."""
         is_counted = self._is_counted[name]
         return sentence_rows if is_counted.all() else sentence_rows.filter(is_counted[review_numbers(sentence_rows)])
 
     def column(self, rows: Int64Array, name: str) -> pa.ChunkedArray:
-        """At these ascending rows, all of which have a text."""
+        """Read one column at these ascending rows, all of which have a text."""
         chunks = [chunk for _, part in self.parts(rows, [name]) for chunk in part[name].chunks]
         return pa.chunked_array(chunks, tables.REVIEWS.field(name).type)
 
     def parts(self, rows: Int64Array, columns: Sequence[str] = COLUMNS) -> Iterator[tuple[Int64Array, pa.Table]]:
-        """Those of these ascending rows that have a text, and their reviews."""
+        """Read the reviews at these ascending rows, and yield them in batches, each after its rows.
+
+        Rows that have no text are passed over.
+        """
         for name, wanted, places in self.places(rows):
             shard = self.dataset.read_table(name, columns)
             for first in range(0, len(wanted), _REVIEWS_AT_ONCE):
@@ -90,7 +101,7 @@ class Shards:
                 yield wanted[part], shard.take(places[part]).combine_chunks()
 
     def places(self, rows: Int64Array) -> Iterator[tuple[str, Int64Array, Int64Array]]:
-        """Each shard that has some of these ascending rows: its name, those rows, and their places in it."""
+        """Yield, for each shard that has some of these ascending rows, its name, those rows, and their places in it."""
         rows_by_shard = np.split(rows, np.searchsorted(rows, self._starts[1:]))
         visited = [number for number in range(len(self.names)) if len(rows_by_shard[number])]
         for number in with_progress(visited, _READING):
@@ -99,6 +110,7 @@ class Shards:
 
 
 def _are_no_copies(dataset: Dataset, shard: str) -> BoolArray:
+    """Return a mask of the shard's reviews that are not pasted copies."""
     if not dataset.manifest["copies"]["reviews"]:  # It spares a visit to every file.
         return np.ones(dataset.files[shard].rows or 0, np.bool_)
     are_no_copies: BoolArray = dataset.read_table(shard, ["copy_of"])["copy_of"].is_null().to_numpy()

@@ -38,20 +38,24 @@ class Spike:
 
     @property
     def days(self) -> str:
-        """In words."""
+        """Its dates in words, such as "from 26 to 30 Nov 2021"."""
         preposition = "on" if self.first_day == self.last_day else "from"
         return f"{preposition} {days_name(self.first_day, self.last_day)}"
 
     def holds(self, dates: NDArray[np.datetime64]) -> BoolArray:
+        """Return which of the dates fall within the spike."""
         return (dates >= self.first_day) & (dates < self.last_day + np.timedelta64(1, "D"))
 
 
 def find_spikes(problems: Tally, rows: Int64Array, dates: NDArray[np.datetime64]) -> list[Spike]:
-    """Searches these ascending `rows`, of which `dates` has each one's. The spike of most reviews comes first."""
+    """Return the spikes of all the problems, those with the most reviews first.
+
+    `rows` are the ascending ledger rows to search, and `dates` has the date of each.
+    """
     first_day = dates.min().astype("datetime64[D]")
     days = (dates.astype("datetime64[D]") - first_day).astype(np.int64)
     windows, spikes = _Windows(np.bincount(days)), []
-    day_of_text = np.full(problems.clauses.shape[0], -1)
+    day_of_text = np.full(problems.clauses.shape[0], -1)  # It stays -1 for a review that is not searched.
     day_of_text[rows] = days
     for subject in range(len(problems)):
         reviews = problems.reviews_with(subject)
@@ -67,7 +71,11 @@ def find_spikes(problems: Tally, rows: Int64Array, dates: NDArray[np.datetime64]
 
 
 class _Windows:
-    """Every run of a few days that has enough reviews, and that has some around it to be compared with."""
+    """Every run of a few days that has enough reviews, and that has some around it to be compared with.
+
+    Days are numbered from 0. `starts`, `ends` and `read` are [windows]: each one's first day, the day after its last,
+    and its number of reviews.
+    """
 
     def __init__(self, reviews_by_day: Int64Array) -> None:
         self._days, self._total = len(reviews_by_day), int(reviews_by_day.sum())
@@ -76,12 +84,17 @@ class _Windows:
         self.ends = np.concatenate([np.arange(width, self._days + 1) for width in widths])
         before, inside, after = self._sums(reviews_by_day)
         is_tried = (inside >= LEAST_COUNT) & (before + after >= _LEAST_AROUND)
+        # A spike begins and ends on days that have reviews.
         is_tried &= (reviews_by_day[self.starts] > 0) & (reviews_by_day[self.ends - 1] > 0)
         self.starts, self.ends = self.starts[is_tried], self.ends[is_tried]
         self._read_before, self.read, self._read_after = self._sums(reviews_by_day)
 
     def spiking(self, days: Int64Array, *, bonferroni: int) -> list[int]:
-        """The windows in which a problem spiked, given the day of each of its reviews. No two of them touch."""
+        """Return the windows in which one problem spiked. `days` has the day of each review that has the problem.
+
+        Its share there must be several times that before, after and on all other days, and significantly high. Of
+        windows that overlap or adjoin, the clearest is taken. `bonferroni` is the number of problems that are searched.
+        """
         before, found, after = self._sums(np.bincount(days, minlength=self._days))
         elsewhere = (len(days) - found) / (self._total - self.read)
         around = np.maximum(before / self._read_before.clip(min=1), after / self._read_after.clip(min=1))
@@ -108,7 +121,7 @@ class _Windows:
         return bool(self.starts[window] <= self.ends[other] and self.starts[other] <= self.ends[window])
 
     def _sums(self, by_day: Int64Array) -> tuple[Float64Array, Float64Array, Float64Array]:
-        """[windows]: the sums over the days before each, over its days, and over the days after it."""
+        """Sum daily counts for each window: over the _DAYS_AROUND before it, over its days, and over those after it."""
         running = np.append(0.0, np.cumsum(by_day))
         earlier, later = (self.starts - _DAYS_AROUND).clip(min=0), (self.ends + _DAYS_AROUND).clip(max=self._days)
         at_start, at_end = running[self.starts], running[self.ends]

@@ -1,4 +1,9 @@
-"""The findings on items and groups that differ from the rest."""
+"""Puts into words which items and groups differ from the rest.
+
+A table has a row for each item or group, and a column for each topic and for the RATING. A spot is a cell that differs
+significantly from the other rows. Its sign is -1 if it is worse (a weak spot), and 1 if it is better. Its weight, by
+which findings are ordered, is its gap times the root of its number of reviews.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,29 +26,29 @@ _KINDS = {-1: "weak_spot", 1: "strong_spot"}
 class _Weighted(NamedTuple):
     finding: Finding
     weight: float
-    is_of_newest: bool
+    is_of_newest: bool  # It is about the newest version.
 
 
 def spot_findings(answers: Answers) -> list[Finding]:
-    """Those of a newest version first, and then the weightiest."""
-    found = []
+    """Return the findings of all the tables: those on a newest version first, and then the weightiest."""
+    found: list[_Weighted] = []
     for number, table in enumerate(answers.tables):
         writer = _SpotWriter(answers, number, table)
-        for row, weight, finding in chain(writer.of_problems(), writer.of_scores(-1), writer.of_scores(1)):
-            found.append(_Weighted(finding, weight, is_of_newest=row == table.newest))
+        found += chain(writer.of_problems(), writer.of_scores(-1), writer.of_scores(1))
     found.sort(key=lambda entry: (not entry.is_of_newest, -entry.weight))
     return [entry.finding for entry in found]
 
 
 @dataclass(frozen=True)
 class _SpotWriter:
-    """Its methods yield a row, a weight and a finding."""
+    """Writes the findings of one table, which is `answers.tables[number]`."""
 
     answers: Answers
     number: int
     table: Breakdown
 
-    def of_problems(self) -> Iterator[tuple[int, float, Finding]]:
+    def of_problems(self) -> Iterator[_Weighted]:
+        """Yield a weak spot for each problem that stands out in a row, if the problem is a finding itself."""
         table = self.table
         for row, problem in np.argwhere(table.problem_stands_out).tolist():
             if problem not in self.answers.problems.clear:
@@ -57,23 +62,31 @@ class _SpotWriter:
                 f"{counted(read, 'review')} ({percent(share.value)}), against {percent(rest)} for the rest."
             )
             fields = {"problem": name, "found": count, "of": read, **share._asdict(), "rest": rest}
-            weight = (share.value - rest) * self.answers.ledger.span / 2 * np.sqrt(read)  # At half the scale each.
-            yield row, weight, self._finding(-1, row, RATING, one_line(name), text, fields)
+            # To weigh it against gaps in scores, each extra review with the problem is taken to lose half the scale.
+            weight = (share.value - rest) * self.answers.ledger.span / 2 * np.sqrt(read)
+            finding = self._finding(-1, row, RATING, one_line(name), text, fields)
+            yield _Weighted(finding, weight, is_of_newest=row == table.newest)
 
-    def of_scores(self, sign: int) -> Iterator[tuple[int, float, Finding]]:
-        """A row that is off on most topics gets one finding for all of them, and one for each that is off by more."""
+    def of_scores(self, sign: int) -> Iterator[_Weighted]:
+        """Yield the spots of that sign in the topics' scores and in the mean rating.
+
+        A row that is off on most topics gets one finding for all of them, and one for each that is off by more.
+        """
         table, summed_up = self.table, set[int]()
         for row, topic, weight in table.spots(sign):
             is_throughout = table.usual_signs[row] == sign
             if topic in self.answers.mentions.vague_topics:
                 continue
             if topic != RATING and table.stands_out[row, topic]:
-                yield row, weight, self._of_topic(sign, row, topic)
+                finding = self._of_topic(sign, row, topic)
             elif not is_throughout:
-                yield row, weight, self._of_rating(sign, row)
+                finding = self._of_rating(sign, row)
             elif row not in summed_up:
                 summed_up.add(row)
-                yield row, weight, self._throughout(sign, row)
+                finding = self._throughout(sign, row)
+            else:
+                continue
+            yield _Weighted(finding, weight, is_of_newest=row == table.newest)
 
     def _of_topic(self, sign: int, row: int, topic: int) -> Finding:
         numbers, name = Numbers(self.answers.ledger.scale), self.answers.mentions.aspect_names[topic]
@@ -89,6 +102,10 @@ class _SpotWriter:
         return self._finding(sign, row, RATING, "rating", self._rated(row), self._figures(row, RATING))
 
     def _throughout(self, sign: int, row: int) -> Finding:
+        """Return the one finding for a row that is off on most topics.
+
+        Its figures are those of the rating if that differs too, and otherwise the means of the topics that differ.
+        """
         table, spoken = self.table, f"is spoken of {'better' if sign > 0 else 'worse'} than the rest on most topics"
         if table.signs[row, RATING] == sign:
             text, figures = f"{self._rated(row)} It {spoken}, and not just one.", self._figures(row, RATING)
@@ -101,6 +118,10 @@ class _SpotWriter:
         return self._finding(sign, row, RATING, "most topics", text, figures | {"throughout": True})
 
     def _rated(self, row: int) -> str:
+        """Return a sentence that sets the row's mean rating against the rest.
+
+        Versions follow each other in time, so in a table of them it gives the gap on the same days.
+        """
         table, numbers = self.table, Numbers(self.answers.ledger.scale)
         rated = f"{self._named(row)} is rated {numbers.fine(table.scores[row, RATING])}"
         if table.newest is None:
@@ -110,12 +131,13 @@ class _SpotWriter:
         return f"{rated}, which is {numbers.fine(abs(gap))} {numbers.unit} {way} the others on the same days."
 
     def _figures(self, row: int, columns: int | list[int]) -> dict[str, Any]:
-        """Of several columns, their means."""
+        """Return a cell's score, its interval and the rest's score. For several columns, return the means of those."""
         table = self.table
         figures = {"value": table.scores, "low": table.lows, "high": table.highs, "rest": table.rests}
         return {key: float(np.mean(values[row, columns])) for key, values in figures.items()}
 
     def _finding(self, sign: int, row: int, column: int, what: str, text: str, figures: dict[str, Any]) -> Finding:
+        """Return a finding that points at a cell. `what` ends its title, and `figures` go into the findings file."""
         fields: dict[str, Any] = {"item": self.table.names[row], **figures}
         if self.table.column != ITEMS:
             fields["column"] = self.table.column
@@ -128,13 +150,16 @@ class _SpotWriter:
         return self.answers.ledger.item_names.get(self.table.names[row]) if self.table.column == ITEMS else None
 
     def _named(self, row: int) -> str:
-        """As the subject of a sentence."""
+        """Name a row as the subject of a sentence, such as "Version “2.1”, the newest,"."""
         table = self.table
         label = quoted(table.labels[row], _LONGEST_LABEL) if self._item_name(row) else quoted(table.names[row])
         return f"{self._noun} {label}, the newest," if row == table.newest else f"{self._noun} {label}"
 
     def _short_name(self, row: int) -> str:
-        """An id with no spaces is cut the shorter, as it says little."""
+        """Name a row for a title. An id with no spaces is cut shorter, as it says little.
+
+        The column's noun goes before it, unless it is an item's and begins with a letter.
+        """
         if self._item_name(row):
             return one_line(self.table.labels[row], _LONGEST_LABEL)
         name = self.table.names[row]

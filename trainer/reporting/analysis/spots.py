@@ -1,4 +1,8 @@
-"""Where an item or a group differs from the other reviews of the same days, and whether in one thing or in all."""
+"""Where an item or a group differs from the other reviews of the same days, and whether in one thing or in all.
+
+These are the tests behind a table, which has a row for each item or group. A spot is a rating, topic or problem in
+which a row differs significantly, and by enough to matter. A gap is the row's mean less that of the others.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,12 +66,16 @@ class SpotFinder:
         return is_apart & (self.grouping.newest is None)
 
     def in_ratings(self, ratings: Scored) -> RatingSpots:
+        """Find the rows whose mean rating differs from that of the others."""
         gaps = self._comparison(ratings.reviews).gaps(ratings.tested)
         is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= LEAST_GAP * self.ledger.span)
         return RatingSpots(_signs(gaps.differences, is_clear), gaps.differences)
 
     def in_topics(self, topics: list[Scored]) -> TopicSpots:
-        """A clear gap stands out, unless it only goes the way of most of the row's topics, and no further."""
+        """Find the rows whose tone on a topic differs from that of the others.
+
+        Such a gap also "stands out", unless it only goes the way of most of the row's topics, and no further.
+        """
         gaps = self._side_by_side([self._comparison(topic.reviews).gaps(topic.tested) for topic in topics])
         is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= _LEAST_TONE_GAP)
         signs = _signs(gaps.differences, is_clear)
@@ -78,12 +86,16 @@ class SpotFinder:
             usual[has_enough] = np.nanmedian(gaps.differences[has_enough], axis=1)
         usual_signs = _signs(usual, np.abs(usual) >= _LEAST_TONE_GAP)
         is_like_most = is_clear & (signs == usual_signs[:, None])
+        # Those are tested again, against the row's usual gap and not against 0.
         is_beyond = significant(np.where(is_like_most, gaps.p_values(usual[:, None]), np.nan))
         is_beyond &= signs * (gaps.differences - usual[:, None]) >= _LEAST_TONE_GAP
         return TopicSpots(signs, is_clear & (is_beyond | ~is_like_most), usual_signs)
 
     def in_problems(self, mentions: Mentions) -> ProblemSpots:
-        """Each review is also set against those of its length, as a longer one has more of every problem."""
+        """Find the rows in which a problem is commoner than in the others, and those in which it also stands out.
+
+        A longer review has more of every problem, so the rate at its length is first taken off each review.
+        """
         read, tally = mentions.read, mentions.problems
         comparison, bands = self._comparison(read), length_bands(mentions.lengths[read])
         found = (np.sign(tally.clauses_of(problem)[read]) for problem in range(len(tally)))
@@ -91,7 +103,7 @@ class SpotFinder:
 
         counts, row_reviews = tally.counts(self.grouping.rows), self.grouping.rows.at(read).sums()[:, None]
         rest_shares = (counts.sum(axis=0) - counts) / (len(read) - row_reviews).clip(min=1)
-        expected = rest_shares * row_reviews
+        expected = rest_shares * row_reviews  # [rows, problems]: the count at the other rows' rate
         is_commoner = self._passes(gaps.p_values()) & (counts >= np.maximum(_LEAST_RATIO * expected, LEAST_COUNT))
         is_commoner &= gaps.differences >= (_LEAST_RATIO - 1) * rest_shares
 
@@ -103,10 +115,14 @@ class SpotFinder:
         return ProblemSpots(is_commoner, is_beyond & (counts >= _LEAST_RATIO * usual_ratios * expected))
 
     def _comparison(self, reviews: Int64Array) -> Comparison:
+        """Return a comparison of the groups within blocks of days, among the reviews at these ledger rows."""
         return Comparison(self.grouping.compared.at(reviews), blocks_of_days(self.ledger.dates[reviews]))
 
     def _passes(self, p_values: Float64Array) -> BoolArray:
-        """Which are significant. The newest version, which a reader asks about, is also tested by itself."""
+        """Return which p-values are significant. They have a row for each of the table's.
+
+        The newest version, which a reader asks about, is also tested by itself, with no allowance for the other rows.
+        """
         p_values = p_values.copy()
         p_values[self.is_of_other_times] = np.nan
         passes = significant(p_values, bonferroni=self.tables)
@@ -115,7 +131,7 @@ class SpotFinder:
         return passes
 
     def _side_by_side(self, columns: list[Gaps]) -> Gaps:
-        """From a Gaps of [rows] for each subject to one of [rows, subjects]."""
+        """Stack one Gaps of [rows] for each subject into one Gaps of [rows, subjects]."""
         shape = len(columns), len(self.grouping.rows)
         return Gaps(
             excess=np.reshape([gaps.excess for gaps in columns], shape).T,

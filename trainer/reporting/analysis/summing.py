@@ -1,4 +1,9 @@
-"""Sentence rows, summed to a few numbers for each text, and for each mention: one review naming one topic."""
+"""Sentence rows, summed to a few numbers for each text, and for each mention: one review naming one topic.
+
+A sentence row is one clause, with its topics, its problems and its tone, from -1 to 1. The two sides are COMPLAINT and
+PRAISE. A root is the signed square root of a tone. `core_words` has, by topic, a regular expression for its surest
+keywords.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
@@ -42,10 +47,10 @@ MENTION = np.dtype(
 class Sums(NamedTuple):
     """Of one table of sentence rows, whose reviews are numbered from 0."""
 
-    texts: NDArray[np.void]
-    mentions: NDArray[np.void]
-    problems: sparse.csr_array
-    problem_mildness: Int64Array
+    texts: NDArray[np.void]  # TEXT records.
+    mentions: NDArray[np.void]  # MENTION records.
+    problems: sparse.csr_array  # [reviews, problems]: how many clauses state each
+    problem_mildness: Int64Array  # [problems]: how many of those are no plain complaint
 
     @classmethod
     def of(cls, rows: pa.Table, core_words: Mapping[str, str], problem_names: Sequence[str]) -> Self:
@@ -54,6 +59,10 @@ class Sums(NamedTuple):
 
 
 def sum_texts(rows: pa.Table) -> NDArray[np.void]:
+    """Return a TEXT record for each review.
+
+    On each side, `tallies` counts its clauses, `mass` sums the strengths of their tones, and `peaks` is the strongest.
+    """
     reviews, tones = review_numbers(rows), _tones(rows)
     texts = np.zeros(reviews.max(initial=-1) + 1, TEXT)
     topic_counts, _ = lengths_and_values(rows["aspects"])
@@ -71,10 +80,15 @@ def sum_texts(rows: pa.Table) -> NDArray[np.void]:
 
 
 def sum_mentions(rows: pa.Table, core_words: Mapping[str, str]) -> NDArray[np.void]:
-    """In the order of their reviews, and then of their topics."""
+    """Return a MENTION record for each topic of each review, ordered by review and then by topic.
+
+    Its tone and root are weighted means over its clauses. A clause on several topics is split evenly between them,
+    which gives its size. `rest_root` and `rest_size` are sums over the review's clauses on other topics.
+    """
     # Until they are summed, arrays have a value for each pair of a clause and one of its topics.
     clauses, topics = _labels(rows["aspects"], list(core_words))
     reviews, tones = review_numbers(rows)[clauses], _tones(rows)[clauses]
+    # `mention_of` has each pair's mention, and `firsts` each mention's first pair.
     _, firsts, mention_of = np.unique(reviews * len(core_words) + topics, return_index=True, return_inverse=True)
     sizes = 1 / np.bincount(clauses)[clauses]
     weights = sizes * _clause_weights(rows.select(["sentence", "text", "tone"]).take(clauses), topics, core_words)
@@ -94,7 +108,10 @@ def sum_mentions(rows: pa.Table, core_words: Mapping[str, str]) -> NDArray[np.vo
 
 
 def sum_problems(rows: pa.Table, names: Sequence[str]) -> tuple[sparse.csr_array, Int64Array]:
-    """[reviews, problems]: the clauses that state each. And [problems]: those of them that are no plain complaint."""
+    """Return how many clauses state each problem, [reviews, problems], and how many of them are mild, [problems].
+
+    A mild clause is one whose tone is neutral or better.
+    """
     reviews, (clauses, problems) = review_numbers(rows), _labels(rows["problems"], names)
     shape = reviews.max(initial=-1) + 1, len(names)
     places = reviews[clauses].astype(np.int32), problems.astype(np.int32)
@@ -108,13 +125,17 @@ def _tones(rows: pa.Table) -> Float64Array:
 
 
 def _labels(lists: pa.ChunkedArray, names: Sequence[str]) -> tuple[Int64Array, Int64Array]:
-    """For each name in each list: the list's number, and the name's."""
+    """Flatten a column of lists of names into pairs. Return each pair's row, and its name's number in `names`."""
     counts, labels = lengths_and_values(lists)
     return owners_of(counts), pc.index_in(labels, pa.array(names, pa.string())).to_numpy()
 
 
 def _clause_weights(clauses: pa.Table, topics: Int64Array, core_words: Mapping[str, str]) -> Float64Array:
-    """A clause counts up to double for each of a strong tone, a core word, and opening its review, as a title does."""
+    """Return how much each clause counts in the score of its topic, which `topics` gives.
+
+    It counts up to double for each of a strong tone, one of the topic's core words, and being in the review's first
+    sentence, as a title is. A long clause counts less.
+    """
     has_core_word = np.zeros(len(topics), np.bool_)
     for topic, pattern in enumerate(core_words.values()):
         texts = clauses["text"].filter(topics == topic)

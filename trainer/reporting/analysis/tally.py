@@ -18,13 +18,13 @@ class Tally:
         return len(self.names)
 
     def reviews_with(self, subject: int) -> Int64Array:
-        """Rows of the ledger."""
+        """Return the ledger rows of the reviews that have the subject."""
         first, end = self.clauses.indptr[subject : subject + 2]
         rows: Int64Array = self.clauses.indices[first:end].astype(np.int64)
         return rows
 
     def clauses_of(self, subject: int) -> Float64Array:
-        """[texts]"""
+        """Return, for each review with a text, how many of its clauses have the subject."""
         counts: Float64Array = self.clauses[:, [subject]].toarray().ravel().astype(np.float64)
         return counts
 

@@ -1,4 +1,7 @@
-"""How well the model does on held-out reviews."""
+"""How well the model does on held-out reviews.
+
+A class is a rating's place on the scale. A review's cluster is its author, as one author's reviews are not independent.
+"""
 
 import math
 from dataclasses import dataclass
@@ -26,8 +29,8 @@ _HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}
 @dataclass(frozen=True)
 class Score:
     accuracy: float
-    margin: float
-    within_a_step: float
+    margin: float  # Half the accuracy's interval.
+    within_a_step: float  # The share that is at most one class off.
     mae: float
 
 
@@ -52,10 +55,10 @@ class Trust:
     model: Score
     no_history: Score | LeftOut
     history_gain: tuple[float, float] | None  # In accuracy, and half its interval.
-    majority: Score
+    majority: Score  # Of always guessing the commonest rating in train, which is next.
     commonest: float
     beats_guessing: bool
-    bands: list[str]
+    bands: list[str]  # The headings of the confusion matrix.
     confusion: list[list[ClauseSet]]  # By given rating, then by predicted.
     calibration_error: float
     calibration: list[CalibrationBin] | LeftOut
@@ -63,6 +66,7 @@ class Trust:
 
     @classmethod
     def of(cls, ledger: Ledger, shards: Shards, held: HeldOut) -> Self:
+        """Score the model, and set it against two rivals on the same reviews: itself without history, and guessing."""
         scale, classes, clusters = ledger.scale, held.classes, ledger.users.at(held.rows).clusters()
 
         def score(probabilities: Float64Array) -> Score:
@@ -110,12 +114,15 @@ def _paired_gains(is_right: BoolArray, is_rival_right: BoolArray) -> Float64Arra
 
 
 def _margin(values: Float64Array, clusters: Int64Array) -> float:
-    """Half a mean's interval."""
+    """Return half the width of the interval of the values' mean, and at most 1."""
     return float(min(Z * np.sqrt(_variance(values, clusters)), 1))
 
 
 def _variance(values: Float64Array, clusters: Int64Array) -> float:
-    """Of a mean. One author's reviews are not independent, and a handful can all agree by chance."""
+    """Return the variance of the mean of n values, clustered by author.
+
+    A handful of reviews can all agree by chance, so it is never less than the unclustered one, nor than 1 / n ** 2.
+    """
     deviations = values - values.mean()
     clustered_squares, plain_squares = (np.bincount(clusters, deviations) ** 2).sum(), (deviations**2).sum()
     return float(max(clustered_squares, plain_squares, 1) / len(values) ** 2)
@@ -124,7 +131,11 @@ def _variance(values: Float64Array, clusters: Int64Array) -> float:
 def _confusion(
     rows: Int64Array, given: Int64Array, predicted: Int64Array, scale: RatingScale
 ) -> tuple[list[str], list[list[ClauseSet]]]:
-    """The names of the bands, and the reviews in each cell. On a short scale each rating is a band."""
+    """Return the confusion matrix's headings, and the reviews in each cell, by given and then by predicted rating.
+
+    On a long scale, neighbouring ratings share a band. `rows` are ledger rows, and `given` and `predicted` their
+    classes.
+    """
     width = math.ceil(len(scale) / _MOST_BANDS)
     bands = [scale.values[first : first + width] for first in range(0, len(scale), width)]
     names = [f"{band[0]:g}" if len(band) == 1 else f"{band[0]:g}–{band[-1]:g}" for band in bands]
@@ -142,6 +153,7 @@ def _filled(bins: Int64Array) -> Int64Array:
 
 
 def _calibration(confidences: Float64Array, is_right: BoolArray) -> list[CalibrationBin] | LeftOut:
+    """Return the points of a reliability diagram: the accuracy in each bin of the model's confidence."""
     bins = (confidences * _CONFIDENCE_BINS).astype(int).clip(max=_CONFIDENCE_BINS - 1)
     filled = []
     for number in _filled(bins):
@@ -154,6 +166,7 @@ def _calibration(confidences: Float64Array, is_right: BoolArray) -> list[Calibra
 def _by_history(
     lengths: Int64Array, is_right: BoolArray, is_right_without_history: BoolArray | None
 ) -> list[HistoryBin] | LeftOut:
+    """Return the accuracy with and without history, in bins of `lengths`: each author's number of training reviews."""
     if not lengths.any():
         return LeftOut("No held-out review has an author with a history.")
     bins = np.searchsorted(list(_HISTORY_BINS.values()), lengths, side="right") - 1

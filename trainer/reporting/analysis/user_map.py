@@ -24,6 +24,10 @@ class UserMap:
 
 
 def user_map(ledger: Ledger, shards: Shards, trained: TrainedModel) -> UserMap | LeftOut:
+    """Return a scatter plot of the reviewers who rate lowest and highest.
+
+    It shows their learnt vectors if the model has any, and otherwise their ratings against what their texts suggest.
+    """
     if embedding := trained.model.id_vectors().get("user_id"):
         user_ids, vectors = embedding
         return _of_embeddings(ledger, shards.rows("train"), user_ids, vectors)
@@ -35,6 +39,10 @@ def user_map(ledger: Ledger, shards: Shards, trained: TrainedModel) -> UserMap |
 def _of_embeddings(
     ledger: Ledger, train: Int64Array, user_ids: Sequence[str], vectors: Float32Array
 ) -> UserMap | LeftOut:
+    """Project the extreme users' vectors onto a plane by t-SNE.
+
+    `train` has the ledger rows of the training reviews, and `vectors` has a row for each of `user_ids`.
+    """
     users, vector_of_id = ledger.users.at(train), {name: number for number, name in enumerate(user_ids)}
     vector_of_user = np.array([vector_of_id.get(name, -1) for name in users.names], np.int64)
     means = np.where(vector_of_user >= 0, users.means(ledger.ratings[train]), np.nan)
@@ -48,6 +56,7 @@ def _of_embeddings(
 
 
 def _of_history(ledger: Ledger, trained: TrainedModel) -> UserMap | LeftOut:
+    """Place the extreme users by the mean rating that their texts suggest, and the mean rating that they gave."""
     stored = trained.history.stored
     if not stored.num_rows:
         return LeftOut("The model's history folder has been removed.")
@@ -61,9 +70,12 @@ def _of_history(ledger: Ledger, trained: TrainedModel) -> UserMap | LeftOut:
 
 
 def _extremes(means: Float64Array, counts: Float64Array) -> Int64Array:
-    """[2, users]: the bottom and top tenth by mean rating, thinned evenly if they are many."""
+    """Return the bottom and the top tenth of the users by mean rating, [2, users], thinned evenly if they are many.
+
+    `means` and `counts` are of each user's ratings. A user whose mean is NaN is left out.
+    """
     known = np.flatnonzero(~np.isnan(means))
-    # Of the many who gave only top or only bottom marks, those who did so most often are the more extreme.
+    # Of the many who gave only top or only bottom ratings, those who did so most often are the more extreme.
     signed_counts = counts[known] * np.sign(means[known] - means[known].mean())
     ranked = known[np.lexsort((signed_counts, means[known]))]
     tenth = max(len(ranked) // 10, 2)

@@ -1,4 +1,8 @@
-"""What the report needs to know of a dataset's words: which carry meaning, which name an aspect, which may be names."""
+"""What the report needs to know of a dataset's words: which carry meaning, which name an aspect, which may be names.
+
+An aspect is a topic. Its seeds are the keywords that it started with, and others joined them in later passes over the
+reviews. A token is the number of a stem in the dataset's vocabulary, and a stem's forms are the words that have it.
+"""
 
 import math
 import re
@@ -29,18 +33,19 @@ class Vocabulary:
         return frozenset().union(*(language(code).negations for code in self.shards.dataset.languages))
 
     def is_content_word(self, word: str) -> bool:
+        """Whether a word carries meaning, by the lists of its own language. A negation does not."""
         code = self._languages[self._tokens[word]] if word in self._tokens else self.shards.dataset.language
         return word not in self.negations and language(code).is_content_word(word)
 
     def stem(self, word: str) -> str:
-        """As preprocessing found it. A word that the vocabulary lacks stands for itself."""
+        """Return a word's stem, as preprocessing found it. A word that the vocabulary lacks stands for itself."""
         if word not in self._tokens:
             return word
         return str(self.shards.dataset.vocabulary["stem"][self._tokens[word]].as_py())
 
     @cached_property
     def core_words(self) -> dict[str, str]:
-        """For each aspect, a pattern that finds its seeds. The words that joined them are less sure."""
+        """For each aspect, a regular expression that finds its seeds. The keywords that joined them are less sure."""
         aspects = self.shards.dataset.aspects
         patterns = {}
         for name, keywords in aspects["aspects"].items():
@@ -53,27 +58,35 @@ class Vocabulary:
         return patterns
 
     def _pattern_of_any(self, seeds: list[dict[str, Any]]) -> str:
-        """It finds whole words only, in the scripts that put spaces between them."""
+        """Return a pattern that finds any of the seeds: as whole words, in scripts that put spaces between words."""
         spaced, unspaced = [], []
         for seed in seeds:
             if seed["word"][0].isalnum() and not UNSPACED.search(seed["word"]):
                 spaced.append(self._pattern_of(seed))
             else:
                 unspaced.append(self._pattern_of(seed))
+        # In Arrow's regular expressions, \PL is any character but a letter.
         whole_words = [rf"(?:^|\PL)(?:{'|'.join(spaced)})(?:\PL|$)"] if spaced else []
         return "|".join([*whole_words, *unspaced])
 
     def _pattern_of(self, seed: dict[str, Any]) -> str:
-        """It finds the seed and its nearest forms. Not every form of the stem will do: "adding" is not about "ads"."""
+        """Return a pattern that finds one seed, and those forms of its stem that extend it or are a prefix of it.
+
+        In a seed of several words, each space may also be a hyphen, or missing.
+        """
         word, stems = seed["word"], seed["stems"]
         patterns = [re.escape(word).replace("\\ ", "[ -]?")]
+        # Not every form of the stem will do: "adding" is not about "ads".
         if len(stems) == 1 and (token := self._token_of_stem.get(stems[0])):
             forms = self.shards.dataset.vocabulary["forms"][token].as_py()
             patterns += [re.escape(form) for form in forms if form.startswith(word) or word.startswith(form)]
         return "|".join(patterns)
 
     def without_names(self) -> dict[str, AspectWords]:
-        """The aspects, less whatever may be a person's name. "Breakfast & maria" becomes "breakfast"."""
+        """Return the aspects and their keywords for a redacted report, less whatever may be a person's name.
+
+        "Breakfast & maria" becomes "breakfast". An aspect that is left with no name, or with another's, gets a number.
+        """
         dataset, aspects = self.shards.dataset, dict[str, AspectWords]()
         is_built_in = dataset.aspects.get("preset") or dataset.aspects.get("chosen_by") == "library"
         for number, (name, (seeds, joined)) in enumerate(dataset.keywords.items(), 1):
@@ -88,7 +101,11 @@ class Vocabulary:
         return aspects
 
     def _is_safe_topic(self, name: str, seeds: list[str]) -> bool:
-        """A word of a label that the user wrote, unlike a seed, may stay although it is rare."""
+        """Whether a part of a topic's name is safe to show, being no person's name.
+
+        The fitted filter distrusts any rare word that the reviews use. In a label that the user wrote, such a word may
+        stay if it is no seed, and the word lists alone have nothing against it.
+        """
         dataset = self.shards.dataset
         if dataset.aspects.get("chosen_by") != "user":
             return self.names.is_safe(name)
@@ -101,7 +118,7 @@ class Vocabulary:
 
     @cached_property
     def names(self) -> NameFilter:
-        """Fitted on an even sample of the reviews."""
+        """The filter for people's names, fitted on how an even sample of the reviews uses each word."""
         rows = np.arange(0, len(self.shards), math.ceil(len(self.shards) / _REVIEWS_READ))
         reviews = pa.concat_tables(part for _, part in self.shards.parts(rows, ["user_id", "sentences"]))
         counts, sentences = lengths_and_values(reviews["sentences"])
@@ -114,7 +131,7 @@ class Vocabulary:
 
     @cached_property
     def _tokens(self) -> dict[str, int]:
-        """By each form. A word that several languages have goes to its commonest stem."""
+        """Each form's token. A word that several languages have goes to its commonest stem."""
         tokens: dict[str, int] = {}
         for token, forms in enumerate(self.shards.dataset.vocabulary["forms"].to_pylist()):
             for form in forms:

@@ -1,4 +1,8 @@
-"""Which words name something concrete, and which only judge it ("super"), stand for all of it ("app") or are names."""
+"""Which words name something concrete, and which only judge it ("super"), stand for all of it ("app") or are names.
+
+The words of all the clauses stand in one array. An array of [words] has a value for each of those, and one of [stems]
+has a value for each distinct stem. `library` gives a language's word lists.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +31,7 @@ class WordKinds:
 
     vocabulary: Vocabulary
     texts: pa.StringArray
-    reviews: Int64Array  # [texts]
+    reviews: Int64Array  # [texts]: the review that each clause is from
 
     @cached_property
     def words(self) -> Words:
@@ -41,7 +45,7 @@ class WordKinds:
 
     @cached_property
     def is_content(self) -> BoolArray:
-        """[words]. Some stop lists hold "good", which says something here."""
+        """[words]: whether each carries meaning. A verdict does, although some stop lists hold "good"."""
         of_types = np.array([self.vocabulary.is_content_word(word) for word in self.words.types], np.bool_)
         return of_types[self.words.ids] | self.is_verdict[self.stems]
 
@@ -58,7 +62,10 @@ class WordKinds:
 
     @cached_property
     def is_product(self) -> BoolArray:
-        """[stems]: what is reviewed, as a whole."""
+        """[stems]: whether each names what is reviewed as a whole, as shown by often following a word like "this".
+
+        The more reviews use a stem, the less of that it needs.
+        """
         demonstratives = {word for code in self._languages for word in library(code).demonstratives}
         uses_a_review = self._uses / self._review_count
         weights = 1 + _WEIGHT_OF_REACH * uses_a_review.clip(max=1)
@@ -66,7 +73,7 @@ class WordKinds:
 
     @cached_property
     def is_noun(self) -> BoolArray:
-        """[stems]"""
+        """[stems]: whether each is a noun, as shown by often standing beside words that go before or after nouns."""
         libraries = [library(code) for code in self._languages]
         follows = self._follows({word for lists in libraries for word in lists.before_nouns - {CLAUSE_START}})
         is_after_noun = self.words.among(" ".join(word for lists in libraries for word in lists.after_nouns))
@@ -78,7 +85,10 @@ class WordKinds:
         return any(map(self._is_name, words_of(text)))
 
     def is_vague_topic(self, name: str) -> bool:
-        """Whether a part of a name such as "good & app" is no subject that a complaint could be about."""
+        """Whether some part of a topic's name, such as "good & app", is nothing that a complaint could be about.
+
+        A part is vague if it holds a name, or only words that are no subject. The library's own topics never are.
+        """
         if any(name in library(code).topics for code in self._languages):
             return False  # "At this price" makes no product of the price.
         for part in name.split(" & "):
@@ -89,25 +99,36 @@ class WordKinds:
 
     @cached_property
     def _is_no_subject(self) -> BoolArray:
-        """[stems]"""
+        """[stems]: whether each is general, or the product itself, or a verdict that the lists lack.
+
+        Such a verdict is known by being no noun, and often the only content word of its clause.
+        """
         is_alone = self.is_content & (self.words.sums(self.is_content) == 1)[self.words.owners]
         is_lone_verdict = (self._share(is_alone) > _MOST_ALONE) & ~self.is_noun
         return self.is_general | self.is_product | is_lone_verdict
 
     def _is_name(self, word: str) -> bool:
-        """`NameFilter` looks for people, who take no article. A brand may: "the Zorbo app"."""
+        """Whether a word may name a person, a brand or a place.
+
+        `NameFilter` looks for people, who take no article. A brand may: "the Zorbo app". So a word that is often
+        capitalised is also a name if the word lists alone would suspect it, or if it seldom has an article.
+        """
         usage = self._names.usage.get(word, Usage())
         if self._names.may_be_name(word):
             return True
         if usage.capitalised <= _BRAND_CAPITALISED:
             return False
         is_coined = NameFilter(self._languages, {word: Usage()}).may_be_name(word)
+        # A capital says nothing in a language that gives one to every noun.
         is_bare = usage.after_article < _BRAND_AFTER_ARTICLE and self._languages[0] not in CAPITALISING_NOUNS
         return is_coined or is_bare
 
     @cached_property
     def _names(self) -> NameFilter:
-        """Capitals count only beyond what is usual here, as some files are all titles: "Slow Internet Speed"."""
+        """A filter for names, fitted on these clauses.
+
+        Capitals count only beyond what is usual here, as some files are all titles: "Slow Internet Speed".
+        """
         usages = NameFilter.fit(self.texts, self.reviews, self._languages).usage
         content = [usage for word, usage in usages.items() if self.vocabulary.is_content_word(word)] or [Usage()]
         capitalised, authors = [usage.capitalised for usage in content], [usage.authors + 1 for usage in content]
@@ -125,12 +146,12 @@ class WordKinds:
 
     @cached_property
     def _uses(self) -> Int64Array:
-        """[stems]"""
+        """[stems]: how often each is used."""
         return np.bincount(self.stems, minlength=len(self._stem_numbers))
 
     @cached_property
     def _opens_clause(self) -> BoolArray:
-        """[words]"""
+        """[words]: whether each is the first of its clause."""
         return np.diff(self.words.owners, prepend=-1) != 0
 
     @property
@@ -138,14 +159,14 @@ class WordKinds:
         return list(self.vocabulary.shards.dataset.languages)
 
     def _listed(self, listed: set[str]) -> BoolArray:
-        """[stems]"""
+        """[stems]: whether each is the stem of one of the listed words."""
         stems = {self.vocabulary.stem(word) for word in listed}
         return np.array([stem in stems for stem in self._stem_numbers], np.bool_)
 
     def _follows(self, listed: set[str]) -> BoolArray:
-        """[words]"""
+        """[words]: whether each comes right after one of the listed words, in the same clause."""
         return np.roll(self.words.among(" ".join(listed)), 1) & ~self._opens_clause
 
     def _share(self, is_such: BoolArray) -> Float64Array:
-        """From [words] to [stems]: the share of each one's uses that are such."""
+        """Given a mask of [words], return the share of each stem's uses that it marks, shrunk toward 0."""
         return np.bincount(self.stems, is_such, len(self._uses)) / (self._uses + _PRIOR_USES)

@@ -1,4 +1,8 @@
-"""Sentiment words that stand for different ratings from different people: the idea of the P-CNN paper."""
+"""Sentiment words that stand for different ratings from different people: the idea of the P-CNN paper.
+
+A word's gap is the mean rating of the generous authors' reviews that use it, less that of the harsh authors'. The
+lexicon is the dataset's table of sentiment words, and a token is a word's number in the vocabulary.
+"""
 
 import re
 from collections import Counter
@@ -35,7 +39,7 @@ _ANY_REVIEW = -1  # The last column, after the words'.
 class WordGap(NamedTuple):
     word: str
     token: int
-    harsh: float
+    harsh: float  # Mean ratings, as is the next.
     generous: float
 
 
@@ -48,7 +52,7 @@ class Words:
 class _WordRatings(NamedTuple):
     """All are [words + 1]: of the reviews that use each word, and last of any review."""
 
-    authors: Float64Array
+    authors: Float64Array  # How many there are.
     means: Float64Array
     errors: Float64Array  # Standard errors, clustered by author.
 
@@ -56,8 +60,9 @@ class _WordRatings(NamedTuple):
 def divisive_words(
     ledger: Ledger, leniency: Leniency, vocabulary: Vocabulary, *, redact: bool = False
 ) -> Words | LeftOut:
-    """Compares the third of reviews with the harshest authors and the third with the most generous.
+    """Return the sentiment words whose gap is significantly wider than that of any review.
 
+    It compares the third of the regulars' reviews with the harshest authors and the third with the most generous.
     Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
     """
     lexicon = _sentiment_words(vocabulary)
@@ -82,7 +87,11 @@ def divisive_words(
 
 
 def _most_polar(lexicon: pa.Table, harsh: _WordRatings, generous: _WordRatings) -> Int64Array:
-    """The words that most move the rating their way here. The lexicon holds any with one polar sense, "time" too."""
+    """Return the lexicon's rows that are worth testing: the strongest words of praise, and then those of blame.
+
+    The lexicon holds any word with one polar sense, even "time". So strength is measured here: how far the reviews that
+    use a word are rated from the mean, in the direction of its polarity.
+    """
     polarity = np.sign(lexicon["positive"].to_numpy() - lexicon["negative"].to_numpy())
     means = (harsh.means + generous.means) / 2
     strength = polarity * (means[:_ANY_REVIEW] - means[_ANY_REVIEW])
@@ -99,6 +108,7 @@ def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
     is_content = np.array([vocabulary.is_content_word(word) for word in lexicon["word"].to_pylist()], bool)
     lexicon = lexicon.filter(is_content & ~is_name)[:_COMMONEST]
 
+    # The first batch of reviews shows how often each word stands before a hyphen.
     _, reviews = next(shards.parts(np.arange(len(shards)), ["tokens", "sentences"]))
     _, sentences = lengths_and_values(reviews["sentences"])
     hyphenated = " ".join(sentences.filter(pc.match_substring(sentences, "-")).to_pylist()).lower()
@@ -109,7 +119,10 @@ def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
 
 
 def _word_ratings(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, tokens: Int64Array) -> _WordRatings:
-    """Among the reviews at these ascending rows. A word counts once in a review, and not where it is negated."""
+    """Return the mean rating of the reviews that use each of the `tokens`, among those at these ascending ledger rows.
+
+    A word counts once in a review, and not where it is negated.
+    """
     is_negation = np.isin(vocabulary.shards.dataset.vocabulary["word"].to_pylist(), list(vocabulary.negations))
     parts = [sparse.csr_array((0, len(tokens) + 1), dtype=np.bool_)]
     for _, reviews in vocabulary.shards.parts(rows, ["tokens"]):
@@ -131,7 +144,10 @@ def _word_ratings(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, toke
 
 
 def _unnegated_uses(text: Text, is_negation: BoolArray) -> sparse.csr_array:
-    """[reviews, vocabulary]: each token's uses, but for those shortly after a negation in their sentence."""
+    """Count each token's uses in each review, [reviews, vocabulary], but for those shortly after a negation.
+
+    `is_negation` is [vocabulary]. A negation reaches no further than its sentence.
+    """
     opens_sentence = positions_of(text.sentence_lengths) == 0
     is_negated = negators_of(is_negation[text.tokens], opens_sentence, _NEGATION_REACH) != NOT_NEGATED
     reviews, tokens = owners_of(text.review_lengths)[~is_negated], text.tokens[~is_negated]

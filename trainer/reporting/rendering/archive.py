@@ -1,7 +1,8 @@
-"""The reviews as the page holds them: two packed JSON documents, which scripts/archive.js unpacks on demand.
+"""The reviews as the page holds them: two gzipped JSON documents, which scripts/archive.js unpacks on demand.
 
-The index has what each review is counted for, so that any filter gets its exact count. The texts get the rest of the
-room. Neither has a user's or a review's id.
+The index has each review's rating, date, groups and marks, so that any filter gets its exact count. A mark is the
+number of something that a review is counted for, such as a problem. The texts get the rest of the room. Neither
+document has a user's or a review's id.
 """
 
 import base64
@@ -22,8 +23,9 @@ from trainer.reporting.analysis.review_texts import Clause, Piece, Question
 MOST_BYTES = 8_000_000
 MOST_COUNTED = 150_000  # Past so many reviews, the index is a sample too.
 _TEXTS_AT_ONCE = 50
-_GZIP, _CLOSING_BYTES = 31, 32  # The first is zlib's name for that format.
-NO_TEXT, UNREAD, READ = range(3)
+_GZIP = 31  # The `wbits` that ask zlib for that format.
+_CLOSING_BYTES = 32  # Room for the list's last bracket, and for gzip's trailer.
+NO_TEXT, UNREAD, READ = range(3)  # A review's state. A text is unread if it has neither a tone nor a problem.
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Archive:
 
     @classmethod
     def of(cls, held: HeldReviews) -> Self:
+        """Pack the index, and then as many texts as fit in what is left of MOST_BYTES.
+
+        The index covers the first MOST_COUNTED reviews of a shuffle, which are a fair sample, and any other whose text
+        is held. A text's entry is its position in the index, its pieces, and its values of the kept columns.
+        """
         rows = np.union1d(np.flatnonzero(held.places < MOST_COUNTED), np.fromiter(held.texts, np.int64))
         rows = rows[np.argsort(held.places[rows])]
         index = _index(held, rows) | {"problemsFile": list(map(asdict, held.problems))}
@@ -45,14 +52,14 @@ class Archive:
 
 
 def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
-    """A column for each fact of these reviews, which are in shuffled order."""
+    """Return the index of these ledger rows, which are in shuffled order, as a list of values for each column."""
     answers = held.counted.answers
     ledger, marks = answers.ledger, held.counted.members[rows].tocsr()
     states = np.where(rows < len(held.shards), UNREAD, NO_TEXT)
     states[np.isin(rows, answers.mentions.read)] = READ
     days = ledger.dates[rows].astype("datetime64[D]")
-    groups = [table.review_rows[rows] for table in answers.tables]
-    names = [
+    groups = [table.review_rows[rows] for table in answers.tables]  # For each table, each review's row in it.
+    names = [  # For each table, the label and the id of each row that is used.
         {row: [table.labels[row], table.names[row]] for row in np.unique(numbers).tolist() if row > 0}
         for table, numbers in zip(answers.tables, groups, strict=True)
     ]
@@ -65,7 +72,7 @@ def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
         "periods": held.counted.periods[rows].tolist(),
         "groups": [numbers.tolist() for numbers in groups],
         "groupNames": names,
-        "markCounts": np.diff(marks.indptr).tolist(),
+        "markCounts": np.diff(marks.indptr).tolist(),  # How many of the flat list of "marks" are each review's.
         "marks": marks.indices.tolist(),
         "keptColumns": held.kept_columns,
     }
@@ -76,6 +83,7 @@ def _with_nulls(values: np.ndarray, is_null: np.ndarray) -> Any:
 
 
 def _piece(piece: Piece) -> object:
+    """Return a piece of a review as JSON has it: a clause as a list, a question as an object, or else a string."""
     if isinstance(piece, Clause):
         return [piece.text, *piece.marks]
     return {"question": piece.name} if isinstance(piece, Question) else piece
@@ -86,7 +94,11 @@ def _json(value: object) -> bytes:
 
 
 def _packed_list(entries: Iterable[object], room: int) -> tuple[bytes, int]:
-    """A gzipped JSON list of as many of the first entries as fit in `room` bytes, and their number."""
+    """Return a gzipped JSON list of as many of the first entries as fit in `room` bytes, and their number.
+
+    A batch's size is known only once it is compressed. So the compressor is copied before each batch, and the copy
+    closes the list if that batch overflows.
+    """
     packer = zlib.compressobj(wbits=_GZIP)
     packed, count = bytearray(packer.compress(b"[")), 0
     for batch in _batches(iter(entries)):

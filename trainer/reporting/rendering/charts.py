@@ -17,26 +17,32 @@ _DATE_STYLES = {"Y": "%Y", "M": "%b %Y", "D": "%d %b"}  # By NumPy's units.
 
 @dataclass(frozen=True)
 class Axis:
+    """Maps a value to its place along a chart, in percent. Call it with the value."""
+
     start: float  # At the left or the top.
     end: float
-    ticks: list[tuple[float, str]]
+    ticks: list[tuple[float, str]]  # Each one's value and label.
 
     @classmethod
     def around(cls, values: ArrayLike, label: Callable[[float], str] = "{:g}".format, *, upward: bool = False) -> Self:
-        """From one round number to another."""
+        """Return an axis that covers the values, with ticks at round numbers. If `upward`, high values are on top."""
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
         high = high if high > low else low + 1
         unit = 10.0 ** math.floor(math.log10((high - low) / _MOST_TICKS))
         round_steps = [unit * multiple for multiple in (1, 2, 5, 10, 20)]
         step = next(step for step in round_steps if (high - low) / step <= _MOST_TICKS)
+        # The tolerance keeps a rounding error from adding a tick.
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        marks = [round(step * at, 9) for at in range(first, last + 1)]
-        start, end = (marks[-1], marks[0]) if upward else (marks[0], marks[-1])
-        return cls(start, end, [(mark, label(mark).replace("-", "−")) for mark in marks])
+        ticks = [round(step * at, 9) for at in range(first, last + 1)]
+        start, end = (ticks[-1], ticks[0]) if upward else (ticks[0], ticks[-1])
+        return cls(start, end, [(tick, label(tick).replace("-", "−")) for tick in ticks])
 
     @classmethod
     def of_periods(cls, starts: NDArray[np.datetime64], period: str) -> Self:
-        """Period i runs from i to i + 1. Ticks fall on the first of a year or month, where there are enough."""
+        """Return a time axis for the periods that begin on `starts`. Period i runs from i to i + 1.
+
+        Ticks fall where a year begins. If there are not two such places they fall on months, or failing that on days.
+        """
         for unit in _DATE_STYLES:
             places = _first_periods(starts, unit)
             if len(places) >= 2:
@@ -53,6 +59,7 @@ class Axis:
         return f"{self._place(value):.1f}%"
 
     def length(self, first: float, second: float) -> str:
+        """Return the distance between two values on the axis, in percent."""
         return f"{abs(self._place(first) - self._place(second)):.1f}%"
 
     def _place(self, value: float) -> float:
@@ -60,6 +67,9 @@ class Axis:
 
 
 def _first_periods(starts: NDArray[np.datetime64], unit: str) -> Int64Array:
-    """The first period to start in each year, month or day. The very first counts only if it starts on the dot."""
+    """Return the numbers of the periods that are the first to start in their `unit`: year, month or day.
+
+    Period 0 counts only if it starts on the unit's very first day.
+    """
     units = starts.astype(f"datetime64[{unit}]")
     return np.flatnonzero(np.append(units[0] == starts[0], units[1:] != units[:-1]))

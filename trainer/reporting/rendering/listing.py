@@ -1,4 +1,8 @@
-"""The rows of the tables that fit in the page, as scripts/tables.js reads them. The CSVs have every row."""
+"""The rows of the tables that fit in the page, as scripts/tables.js reads them. The CSVs have every row.
+
+A table has a row for each item, or for each value of a kept column, and a cell for each topic. A weak spot is a cell
+that is significantly below the other rows'. A shade is the strength of a cell's colour.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -29,10 +33,10 @@ class Row(NamedTuple):
     reviews: int
     read: int
     mean: float | None  # None where nobody gave a rating.
-    corrected: float | None
+    corrected: float | None  # The mean, corrected for harsh and generous reviewers.
     shade: int  # Of the mean, from -3 to 3. Beyond 1, it passed its test.
-    first: int  # Topics, or -1, as is the next.
-    weakest: int
+    first: int  # The topic to fix first, or -1.
+    weakest: int  # The topic with the lowest score, or -1.
     cells: list[Cell]
     problems: dict[int, int]  # The count of each that was found.
     commoner: list[int]  # The problems that are clearly commoner than in the rest.
@@ -45,7 +49,10 @@ def as_json(value: Any) -> Markup:
 
 
 def listed_rows(answers: Answers) -> list[list[Row]]:
-    """For each table, in its order. Weak spots get a place first, and then the most reviewed rows."""
+    """Return, for each table, the rows that fit in MOST_BYTES, in the table's order.
+
+    Rows with weak spots get room first, and then the most reviewed. The row of all reviews is always there.
+    """
     makers, room = [_RowMaker(table, answers.ledger) for table in answers.tables], MOST_BYTES
     tables: list[list[Row]] = [[] for _ in makers]
     # The tables take turns, so that a long one leaves room for the others.
@@ -60,6 +67,8 @@ def listed_rows(answers: Answers) -> list[list[Row]]:
 
 
 class _RowMaker:
+    """Makes the rows of one table. `wanted` has their numbers, in the order in which they deserve room."""
+
     def __init__(self, table: Breakdown, ledger: Ledger) -> None:
         numbers = Numbers(ledger.scale)
         self._item_names = ledger.item_names if table.column == ITEMS else {}
@@ -68,9 +77,9 @@ class _RowMaker:
         self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[:_MOST_ROWS] if table.compares else [ALL]
         self._table, self._shades = table, _shades(table, ledger.span)
         self._costliest, self._weakest = table.costliest(), table.weakest()
-        self._means = numbers.cut(np.column_stack([table.scores[:, RATING], table.corrected]))
-        figures = [table.costs, *(values[:, :RATING] for values in (table.scores, table.lows, table.highs))]
-        self._figures = numbers.cut(np.stack(figures, axis=2))
+        self._means = numbers.cut(np.column_stack([table.scores[:, RATING], table.corrected]))  # [rows, 2]
+        figures = [table.costs, table.scores[:, :RATING], table.lows[:, :RATING], table.highs[:, :RATING]]
+        self._figures = numbers.cut(np.stack(figures, axis=2))  # [rows, topics, 4]
 
     def row(self, row: int) -> Row:
         table = self._table
@@ -93,6 +102,7 @@ class _RowMaker:
         )
 
     def _cells(self, row: int) -> list[Cell]:
+        """Return a row's Cell for each topic. Each is cut as short as it can be, to keep the page small."""
         table, cells = self._table, list[Cell]()
         for topic, (cost, score, low, high) in enumerate(self._figures[row].tolist()):
             mentions, complaints = int(table.mentions[row, topic]), int(table.complaints[row, topic])
@@ -108,7 +118,11 @@ class _RowMaker:
 
 
 def _shades(table: Breakdown, span: float) -> Int64Array:
-    """[rows, topics + 1]: 1 for a gap that passed no test, 2 for one that did, 3 for a wide one; negative if below."""
+    """Return each cell's shade, [rows, topics + 1], by its gap from the other rows. `span` is the scale's width.
+
+    It is 0 for no gap to speak of, 1 for a gap that is not significant, 2 for one that is, and 3 if that is also wide.
+    It is negative where the cell is below the rest.
+    """
     gaps = np.nan_to_num(table.scores - table.rests) / span
     tested = table.signs * np.where(np.abs(gaps) > 2 * LEAST_GAP, 3, 2)
     untested = np.where(np.abs(gaps) > LEAST_GAP, np.sign(gaps), 0)

@@ -55,7 +55,10 @@ def render(
     settings: ReportSettings,
     files: dict[str, str],
 ) -> str:
-    """`held` is None for a page that may hold no review. `files` has the name of each file beside the page."""
+    """Return the page's HTML, with its scripts, styles and data inlined, so that the one file stands alone.
+
+    `held` are the reviews that it embeds, or None for a redacted page. `files` has the name of each file beside it.
+    """
     answers, numbers = contents.answers, wording.Numbers(contents.dataset.scale)
     data = script_data(answers, listed_rows(answers), held, files)
     script = "\n".join((TEMPLATES / "scripts" / f"{name}.js").read_text("utf-8") for name in SCRIPTS)
@@ -63,6 +66,7 @@ def render(
     dates = answers.ledger.dates[~np.isnat(answers.ledger.dates)].astype("datetime64[D]")
 
     environment = _environment(numbers)
+    # The templates use the fields of these dataclasses by their bare names.
     environment.globals |= vars(contents) | vars(answers) | (vars(contents.checks) if contents.checks else {})
     environment.globals |= {
         "topics": answers.mentions.aspect_names,
@@ -82,12 +86,14 @@ def render(
         "data": data,
         "style": Markup(style),
         "script": Markup(script),
+        # The page's content security policy lets no script run but the one with this hash.
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     return environment.get_template("page.html").render()
 
 
 def _environment(numbers: wording.Numbers) -> jinja2.Environment:
+    """Return a Jinja environment with the filters, tests and constants that the templates use."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("trainer.reporting.rendering"),
         autoescape=True,
@@ -125,5 +131,5 @@ def _percent(share: float, digits: int | None = None) -> str:
 
 
 def _without_flags(message: str) -> str:
-    """Advice on the command line means nothing to those whom the page is sent to."""
+    """Drop the sentences that name a --flag, which mean nothing to those whom the page is sent to."""
     return " ".join(sentence for sentence in re.split(r"(?<=\.) ", message) if "--" not in sentence)

@@ -17,6 +17,10 @@ LEAST_TO_SORT = 5  # With fewer reviews, a row is sorted after the others.
 def script_data(
     answers: Answers, rows: list[list[Row]], held: HeldReviews | None, files: dict[str, str]
 ) -> dict[str, Any]:
+    """Return the JSON object from which the scripts draw the tables and label the filters.
+
+    `rows` are the listed rows of each table. `held` is None for a redacted page. `files` names the files beside it.
+    """
     numbers, timeline = Numbers(answers.ledger.scale), answers.timeline
     topics, problems = answers.mentions.aspect_names, answers.mentions.problems.names
     periods = []

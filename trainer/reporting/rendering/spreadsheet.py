@@ -1,4 +1,7 @@
-"""The tables as CSV. The page's downloads, in templates/scripts/downloads.js, follow the same rules."""
+"""The tables as CSV. The page's downloads, in templates/scripts/downloads.js, follow the same rules.
+
+A table has a row for each item, or for each value of a kept column, and row ALL for all reviews together.
+"""
 
 import math
 import re
@@ -43,16 +46,17 @@ _SHARE_DIGITS = 4
 
 
 def header(aspects: Sequence[str]) -> list[str]:
-    """What follows a row's name."""
+    """Return the names of a table's columns, but for the first, which names the row."""
     scores = (f"{name}_{part}" for name in aspects for part in ("score", "low", "high", "mentions"))
     complaints = (f"{name}_{part}" for name in aspects for part in ("complaints", "cost"))
     return ["reviews", "mean_rating", "corrected_rating", *scores, "fix_first", *complaints]
 
 
 def sheets(contents: Contents) -> dict[str, bytes]:
+    """Return each CSV that this report has something for, by the last part of its file name."""
     answers = contents.answers
-    (items, *groups), aspects = answers.tables, answers.mentions.aspect_names
-    item_names = answers.ledger.item_names
+    items, *groups = answers.tables
+    aspects, item_names = answers.mentions.aspect_names, answers.ledger.item_names
     found = {files.ITEMS: _with_item_names(["item_id", *header(aspects)], _lines(items, answers), item_names)}
     if groups:
         rows = ([table.column, *line] for table in groups for line in _lines(table, answers))
@@ -70,11 +74,11 @@ def sheets(contents: Contents) -> dict[str, bytes]:
 
 def to_csv(names: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     text = "".join(",".join(map(_field, row)) + "\r\n" for row in chain([names], rows))
-    return text.encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+    return text.encode("utf-8-sig")  # Without the byte order mark, Excel garbles accents.
 
 
 def _with_item_names(names: Sequence[str], rows: Iterable[Sequence[object]], item_names: dict[str, str]) -> bytes:
-    """`item_name` follows `item_id`, if any item has a name."""
+    """Return the rows as CSV, with a column `item_name` after `item_id` if any item has a name."""
     if not item_names:
         return to_csv(names, rows)
     at = names.index("item_id") + 1
@@ -83,12 +87,15 @@ def _with_item_names(names: Sequence[str], rows: Iterable[Sequence[object]], ite
 
 
 def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:
-    """Reviews that name no item are one product, and make one row."""
+    """Yield a CSV line for each item or group of the table: its name, and then the columns of `header`.
+
+    Where the reviews name no item they are all of one product, and row ALL is the only line.
+    """
     aspects, numbers, costliest = answers.mentions.aspect_names, Numbers(answers.ledger.scale), table.costliest()
-    # In the order of `header`: each topic's figures stand together.
+    # These are [rows, topics, figures], so that once flattened each topic's figures stand together, as in `header`.
     scores = np.stack([table.scores[:, :RATING], table.lows[:, :RATING], table.highs[:, :RATING], table.mentions], 2)
     complaints = np.stack([table.complaints, np.where(answers.complaints.is_costed, table.costs, np.nan)], 2)
-    complaints[table.read == 0] = np.nan
+    complaints[table.read == 0] = np.nan  # Where no text could be read, they are unknown and not 0.
     totals = numbers.kept(np.column_stack([table.reviews, table.scores[:, RATING], table.corrected]))
     scores, complaints = numbers.kept(scores.reshape(len(table), -1)), numbers.kept(complaints.reshape(len(table), -1))
     for row in range(1, len(table)) or [ALL]:
@@ -98,7 +105,11 @@ def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:
 
 
 def _problem_lines(answers: Answers, trust: ProblemTrust) -> Iterator[list[object]]:
-    """Worst first. A cost or a trend that did not pass its test is blank, as is what only labels can tell."""
+    """Yield a line of _PROBLEM_COLUMNS for each problem, the worst first.
+
+    A cost or a trend that is not significant is blank. So are the estimate, the precision and the recall, unless a
+    language model checked the counts.
+    """
     read, timeline = len(answers.mentions.read), answers.timeline
     for entry in answers.problems.entries:
         line: dict[str, object] = {"problem": answers.mentions.problems.names[entry.subject], "found": entry.count}
@@ -138,6 +149,7 @@ def _problem_group_lines(answers: Answers) -> Iterator[list[object]]:
 
 
 def _with_interval(column: str, values: Sequence[float]) -> dict[str, object]:
+    """Name a value and the two ends of its interval as three columns."""
     return dict(zip((column, f"{column}_low", f"{column}_high"), values, strict=True))
 
 
@@ -146,6 +158,7 @@ def _rounded(value: object) -> object:
 
 
 def _field(value: object) -> str:
+    """Format one CSV field. An apostrophe goes before whatever a spreadsheet might run as a formula."""
     if isinstance(value, str):
         return '"' + re.sub(FORMULA_START, r"\1'", value).replace('"', '""') + '"'
     if value is None or (isinstance(value, float) and math.isnan(value)):
