@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from schemas.arrays import Float32Array, FloatArray
 
-Files = dict[str, bytes]  # By name.
+Files = dict[str, bytes]  # Each file's content, by its name.
 ReadFile = Callable[[str], bytes]
 
 _ROWS_IN_CACHE = 512
 
 
 def unit_length(vectors: FloatArray) -> Float32Array:
-    """Along the last axis. A vector of zeros stays one."""
+    """Scale each vector, along the last axis, to length 1. A vector of zeros is left as it is."""
     norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return (vectors / np.maximum(norms, 1e-12)).astype(np.float32, copy=False)
 
@@ -33,7 +33,11 @@ def unpack_arrays(data: bytes) -> dict[str, NDArray[Any]]:
 
 
 def rowwise_product(rows: Float32Array, matrix: Float32Array) -> Float32Array:
-    """`rows @ matrix` in double precision. BLAS rounds a row by its place in the batch, and that must not show."""
+    """Return `rows @ matrix`, computed in double precision and then rounded to single.
+
+    In single precision, BLAS rounds a row differently by its place in the batch. A clause's result must not depend on
+    the clauses beside it.
+    """
     doubles, product = matrix.astype(np.float64), np.empty((len(rows), *matrix.shape[1:]), np.float32)
     for start in range(0, len(rows), _ROWS_IN_CACHE):
         block = slice(start, start + _ROWS_IN_CACHE)

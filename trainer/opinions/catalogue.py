@@ -1,8 +1,10 @@
-"""Written names for common problems, and how likely a clause is to state each. It knows only the default encoder.
+"""Ready-made names for common problems, and how likely a clause is to state each. It suits only the default encoder.
 
-Every written problem, and every name's examples, make a class. A clause's class is judged by its cosine to the
-classes' means, after a whitening that plays down the ways in which sentences of one class differ. That is linear
-discriminant analysis.
+The names, and the problems and sentences that they are fitted on, are the synthetic *written text* of adapter/written/.
+
+Every written problem, and every name's examples, make a class. A clause's class is judged by its cosine to the classes'
+means, after a whitening that plays down the ways in which sentences of one class differ. That is linear discriminant
+analysis.
 """
 
 from dataclasses import dataclass
@@ -27,26 +29,30 @@ _UNWRITTEN_COSINE = 0.52  # A clause that is no nearer than this to any class mo
 @dataclass(frozen=True)
 class Catalogue:
     names: list[str]
-    is_broad: BoolArray  # [names]
+    is_broad: BoolArray  # [names]: whether it spans several narrower names.
     covers: BoolArray  # [classes, names]: whether the name is true of the class.
-    mean: Float32Array  # [width]
+    mean: Float32Array  # [width]: of the classes' mean vectors
     whitening: Float32Array  # [width, width]
     class_means: Float32Array  # [classes, width], whitened
 
     @classmethod
     def fit(cls, written: WrittenText, encoder: Embedder) -> Self:
+        """Embed the written sentences, and fit the whitening and the classes' means to them."""
+        # A class is a tuple of sentences, of which the first is its title.
         classes = [(problem.name, *problem.complaints) for problem in written.problems]
         classes += [(name.text, *name.examples) for name in written.names if not name.includes]
+        # For each name, the titles of the classes that it is true of. A broad name has those of its narrower ones.
         covered = {name.text: {name.text, *name.covers} for name in written.names}
         for name in written.names:
-            covered[name.text].update(*(covered[narrower] for narrower in name.includes))
-        covers = np.array([[texts[0] in of_name for of_name in covered.values()] for texts in classes])
+            for narrower in name.includes:
+                covered[name.text].update(covered[narrower])
+        covers = np.array([[texts[0] in titles for titles in covered.values()] for texts in classes])
 
         vectors_by_class = [encoder.embed(texts) for texts in classes]
         means = np.array([vectors.mean(axis=0) for vectors in vectors_by_class])
         residuals = np.vstack([vectors - vectors.mean(axis=0) for vectors in vectors_by_class])
         variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-        whitening = axes / np.sqrt(variances + variances.mean())
+        whitening = axes / np.sqrt(variances + variances.mean())  # The mean keeps the faintest axes from blowing up.
         mean = means.mean(axis=0)
         is_broad = np.array([bool(name.includes) for name in written.names])
         return cls(list(covered), is_broad, covers, mean, whitening, unit_length((means - mean) @ whitening))
@@ -71,7 +77,11 @@ class Catalogue:
         return unit_length((vectors - self.mean) @ self.whitening)
 
     def probabilities(self, vectors: Float32Array) -> Float32Array:
-        """[clauses, names]: how likely each name is to be true of each clause."""
+        """Return how likely each name is to be true of each clause, [clauses, names], from the encoder's `vectors`.
+
+        A softmax over the cosines gives each class's probability, with one more column for "none of these". A name gets
+        the sum over the classes that it covers.
+        """
         cosines = self.whitened(vectors) @ self.class_means.T
         with_unwritten = np.column_stack([cosines, np.full(len(cosines), _UNWRITTEN_COSINE, np.float32)])
         class_probabilities = softmax(with_unwritten / _TEMPERATURE, axis=1)[:, :-1]

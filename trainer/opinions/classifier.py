@@ -1,4 +1,13 @@
-"""The stored function from a clause to its problems. It needs NumPy and SciPy alone."""
+"""The stored function from a clause to its problems. It needs NumPy and SciPy alone.
+
+It is a nearest-centroid classifier with a learnt correction:
+1. The `Gate` says how likely the clause is to be a complaint at all.
+2. The `Space` turns it into a point, which is compared with each problem's *centres*, or prototypes.
+3. Both give the *evidence* for each problem, which is above 0 where the clause states it.
+4. A linear *correction*, fitted to clauses with known labels, is added to that.
+
+`vectors` are the clauses' embeddings, [clauses, width]. `tones` run from -1 for a complaint to 1 for praise.
+"""
 
 import json
 from collections.abc import Sequence
@@ -24,7 +33,7 @@ _EVIDENCE_PER_SIMILARITY = 10.0
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Tuned on apps, clothing, airline and takeaway_zh."""
+    """What a clause needs in order to be given a problem. Tuned on apps, clothing, airline and takeaway_zh."""
 
     similarity: float = 0.24  # To one of the problem's centres.
     margin: float = 0.12  # Another problem may be so much nearer.
@@ -35,18 +44,23 @@ class Thresholds:
 @dataclass(frozen=True)
 class Prototypes:
     similarity: Linear  # To each centre.
-    first_centres: Int64Array  # [problems]. A problem's centres are adjacent.
+    first_centres: Int64Array  # [problems]: the number of each one's first centre. A problem's centres are adjacent.
     thresholds: Thresholds
 
     def evidence(self, points: Points, complaint_probabilities: Float32Array) -> Float32Array:
-        """[clauses, problems]: above 0 where a clause passes every threshold."""
+        """Return the evidence that each clause states each problem, [clauses, problems].
+
+        It is the lesser of two margins: by how much the clause is near enough to the problem, and by how much it is
+        likely enough a complaint. So it is above 0 only where both hold.
+        """
+        # [clauses, problems]: to the nearest of each problem's centres
         similarities = np.maximum.reduceat(self.similarity.of(points), self.first_centres, axis=1)
-        needed = np.maximum(
-            similarities.max(axis=1, keepdims=True) - self.thresholds.margin, self.thresholds.similarity
-        )
+        highest = similarities.max(axis=1, keepdims=True)
+        needed = np.maximum(highest - self.thresholds.margin, self.thresholds.similarity)
         needed += self.thresholds.doubt * (1 - complaint_probabilities[:, None])
-        of_complaint = np.log(complaint_probabilities[:, None] / self.thresholds.complaint + 1e-9)
-        evidence: Float32Array = np.minimum(_EVIDENCE_PER_SIMILARITY * (similarities - needed), of_complaint)
+        similarity_margin = _EVIDENCE_PER_SIMILARITY * (similarities - needed)
+        complaint_margin = np.log(complaint_probabilities[:, None] / self.thresholds.complaint + 1e-9)
+        evidence: Float32Array = np.minimum(similarity_margin, complaint_margin)
         return evidence.clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
 
 
@@ -56,17 +70,20 @@ class ProblemClassifier:
     gate: Gate
     space: Space
     prototypes: Prototypes
-    evidence_scales: Float32Array  # [problems]
+    evidence_scales: Float32Array  # [problems]: fitted with the correction. 1 for a problem that needed none.
     correction: Linear
     least_probability: float  # A clause that is less likely a complaint has no problem, and is not looked at.
-    heeds_tone: bool = True  # Not once it has learnt from clauses that were read, which tell it more than tone can.
+    heeds_tone: bool = True  # False once it has learnt from a language model's labels, which say more than tone.
 
     def label(self, texts: Sequence[str], vectors: Float32Array, tones: Float32Array | None = None) -> BoolArray:
-        """[texts, problems]. No row depends on another."""
+        """Return whether each text states each problem, [texts, problems]. No row depends on another."""
         return self.scores(texts, vectors, tones) > 0
 
     def scores(self, texts: Sequence[str], vectors: Float32Array, tones: Float32Array | None = None) -> Float32Array:
-        """[texts, problems]: above 0 where the text states the problem, and the higher the more clearly."""
+        """Return [texts, problems]: above 0 where the text states the problem, and the higher the more clearly.
+
+        Praise, and texts that are unlikely to be complaints, get the lowest score without being compared.
+        """
         scores = np.full((len(texts), len(self.names)), -_MOST_EVIDENCE, np.float32)
         if self.names:
             if tones is None or not self.heeds_tone:
@@ -80,7 +97,7 @@ class ProblemClassifier:
         return scores
 
     def files(self) -> Files:
-        """Only the names' file can quote a review."""
+        """Return the files that `restore` reads. The names have one apart, since only they can quote a review."""
         arrays = {
             **_prefixed("kinds", vars(self.gate.kinds)),
             **_prefixed("gate", {"weights": self.gate.weights, "bias": self.gate.bias}),
@@ -101,6 +118,7 @@ class ProblemClassifier:
         arrays = unpack_arrays(read(WEIGHTS_FILE))
 
         def part(prefix: str) -> dict[str, Any]:
+            """Undo `_prefixed`: the arrays that are stored as "prefix.field", by field."""
             return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{prefix}.")}
 
         thresholds = Thresholds(**{name: float(value) for name, value in part("thresholds").items()})

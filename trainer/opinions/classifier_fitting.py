@@ -1,4 +1,9 @@
-"""One classifier for discovered and given problems, from the problems file and the sample alone."""
+"""Fits one classifier for discovered and given problems, from the problems file and the sample alone.
+
+The problems' names and examples give centres (prototypes.py). Where those get a known label wrong, a linear correction
+is fitted on top (correction.py). Known labels are the file's examples and counter-examples, and any clauses that a
+language model labelled. The *sample* is the input's clauses that the sentence encoder has embedded.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,12 +23,12 @@ from trainer.opinions.space import Linear
 from trainer.opinions.student import Student
 
 # How much it counts to get a clause right.
-_FILE_WEIGHT = 50.0  # An example or a counter-example.
+_EXAMPLE_WEIGHT = 50.0  # An example or a counter-example.
 _UNLABELLED_WEIGHT = 0.3  # One of the sample, whose verdict is held so that a correction stays local.
 _UNLABELLED_CLAUSES = 5_000
-_LABELS_THAT_HALVE = 200
-_FILE_MARGIN = 0.3
-_EVIDENCE_PENALTY = 10.0
+_LABELS_THAT_HALVE = 200  # With so many known labels of a problem, the unlabelled clauses weigh half as much.
+_EXAMPLE_MARGIN = 0.3  # How far an example should score above 0, and a counter-example below.
+_EVIDENCE_PENALTY = 10.0  # See `fit_correction`.
 # For further labelled clauses, most of which are negatives. Tuned on complaints about laptops and dining (in Chinese).
 _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT = 5.0, 2.0
 _POSITIVE_MARGIN, _NEGATIVE_MARGIN = 1.2, 0.8
@@ -32,7 +37,7 @@ _LABELLED_EVIDENCE_PENALTY = 3.0
 
 @dataclass(frozen=True)
 class Labelled:
-    """Clauses that someone has read."""
+    """Clauses whose problems are known, such as those that a language model labelled."""
 
     texts: Sequence[str]
     labels: BoolArray  # [texts, problems]
@@ -40,14 +45,16 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class _Lessons:
-    texts: list[str]
-    targets: Float32Array  # [texts, problems], as `fit_correction` takes them
-    weights: Float32Array
+class _TrainingSet:
+    """What the correction is fitted to."""
 
-    def __add__(self, other: "_Lessons") -> "_Lessons":
+    texts: list[str]
+    targets: Float32Array  # [texts, problems]. The sign is the label, and the size is the margin that is enough.
+    weights: Float32Array  # [texts, problems]. 0 where the label is unknown.
+
+    def __add__(self, other: "_TrainingSet") -> "_TrainingSet":
         targets, weights = np.vstack([self.targets, other.targets]), np.vstack([self.weights, other.weights])
-        return _Lessons(self.texts + other.texts, targets, weights)
+        return _TrainingSet(self.texts + other.texts, targets, weights)
 
 
 def fit_classifier(
@@ -57,27 +64,34 @@ def fit_classifier(
     embedder: Embedder | None = None,
     labelled: Labelled | None = None,
 ) -> ProblemClassifier:
-    """`encoder` gave the sample's vectors. `embedder` will give those that are labelled, if it is not the encoder."""
+    """Build a classifier from the problems' names and examples, and correct it where it gets a known label wrong.
+
+    `encoder` gave the sample's vectors. `embedder` will embed the clauses that the classifier is used on. If that is
+    the encoder's student, the correction is fitted on the student's vectors.
+    """
     complaints = Complaints.of(sample, encoder.kinds)
     classifier = uncorrected_classifier(problems, complaints, sample, encoder)
-    embed = embedder.embed if isinstance(embedder, Student) else partial(_embed, sample=sample, encoder=encoder)
-    penalty = _EVIDENCE_PENALTY if labelled is None else _LABELLED_EVIDENCE_PENALTY
-    known, unlabelled = _known_labels(problems, labelled), sample.texts[-_UNLABELLED_CLAUSES:]
     classifier = replace(classifier, heeds_tone=labelled is None)
+
+    known = _known_labels(problems, labelled)
+    unlabelled = sample.texts[-_UNLABELLED_CLAUSES:]
     tones = np.full(len(known.texts) + len(unlabelled), np.nan, np.float32)
     if classifier.heeds_tone and sample.tones is not None:
-        tones = np.append(_tones_of_quoted(known, sample.texts, sample.tones), sample.tones[-_UNLABELLED_CLAUSES:])
+        tones = np.append(_tones_of_examples(known, sample.texts, sample.tones), sample.tones[-_UNLABELLED_CLAUSES:])
+
+    embed = embedder.embed if isinstance(embedder, Student) else partial(_embed, sample=sample, encoder=encoder)
+    penalty = _EVIDENCE_PENALTY if labelled is None else _LABELLED_EVIDENCE_PENALTY
     return _corrected(classifier, known, unlabelled, tones, embed, penalty)
 
 
 def uncorrected_classifier(
     problems: Sequence[Problem], complaints: Complaints, sample: Sample, encoder: Embedder
 ) -> ProblemClassifier:
-    """By the names and examples alone."""
+    """Return a classifier that goes only by the centres of the problems' names and examples, with no correction."""
     texts = [text for problem in problems for text in (problem.name, *problem.examples)]
-    owners = np.repeat(np.arange(len(problems)), [1 + len(problem.examples) for problem in problems])
+    problem_of_text = np.repeat(np.arange(len(problems)), [1 + len(problem.examples) for problem in problems])
     anchors = complaints.space.place(texts, _embed(texts, sample, encoder))
-    centres, centre_problems = fit_prototypes(complaints, anchors, owners)
+    centres, centre_problems = fit_prototypes(complaints, anchors, problem_of_text)
     first_centres = np.searchsorted(centre_problems, np.arange(len(problems)))
     thresholds = Thresholds()
     return ProblemClassifier(
@@ -92,74 +106,96 @@ def uncorrected_classifier(
 
 
 def _embed(texts: Sequence[str], sample: Sample, encoder: Embedder) -> Float32Array:
-    """With the sample's vectors, where it has the text."""
+    """Return the encoder's vectors, [texts, width]. A text that is in the sample is not embedded again."""
     vectors = dict(zip(sample.texts, sample.vectors, strict=True))
     unread = [text for text in texts if text not in vectors]
     vectors.update(zip(unread, encoder.embed(unread), strict=True))
     return np.array([vectors[text] for text in texts], np.float32).reshape(len(texts), sample.vectors.shape[1])
 
 
-def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _Lessons:
-    quoted = [
+def _known_labels(problems: Sequence[Problem], labelled: Labelled | None) -> _TrainingSet:
+    """Return the problems' examples and counter-examples, followed by the `labelled` clauses."""
+    examples = _examples_of(problems)
+    if labelled is None:
+        return examples
+    targets = np.where(labelled.labels, _POSITIVE_MARGIN, -_NEGATIVE_MARGIN)
+    weights = np.where(labelled.labels, _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT) * labelled.weights
+    return examples + _TrainingSet(list(labelled.texts), targets.astype(np.float32), weights.astype(np.float32))
+
+
+def _examples_of(problems: Sequence[Problem]) -> _TrainingSet:
+    """Return a row for each example and counter-example. It has a label only for the problem that lists it."""
+    listed = [
         (text, number, sign)
         for number, problem in enumerate(problems)
         for texts, sign in ((problem.examples, 1), (problem.counter_examples, -1))
         for text in texts
     ]
-    signs = np.zeros((len(quoted), len(problems)), np.float32)
-    for row, (_, number, sign) in enumerate(quoted):
+    signs = np.zeros((len(listed), len(problems)), np.float32)
+    for row, (_, number, sign) in enumerate(listed):
         signs[row, number] = sign
-    file_weights: Float32Array = _FILE_WEIGHT * (signs != 0).astype(np.float32)
-    lessons = _Lessons([text for text, _, _ in quoted], _FILE_MARGIN * signs, file_weights)
-    if labelled is None:
-        return lessons
-    targets = np.where(labelled.labels, _POSITIVE_MARGIN, -_NEGATIVE_MARGIN)
-    weights = np.where(labelled.labels, _POSITIVE_WEIGHT, _NEGATIVE_WEIGHT) * labelled.weights
-    return lessons + _Lessons(list(labelled.texts), targets.astype(np.float32), weights.astype(np.float32))
+    weights: Float32Array = _EXAMPLE_WEIGHT * (signs != 0).astype(np.float32)
+    return _TrainingSet([text for text, _, _ in listed], _EXAMPLE_MARGIN * signs, weights)
 
 
-def _tones_of_quoted(quoted: _Lessons, texts: list[str], tones: Float32Array) -> Float32Array:
-    """One that is not among `texts` is given the tone that would do it most harm, so that its label holds at any."""
-    tone_of = dict(zip(texts, tones.tolist(), strict=True))
-    worst = np.where((quoted.targets > 0).any(axis=1), 0.0, -1.0)
-    return np.array([tone_of.get(text, tone) for text, tone in zip(quoted.texts, worst, strict=True)], np.float32)
+def _tones_of_examples(examples: _TrainingSet, sample_texts: list[str], sample_tones: Float32Array) -> Float32Array:
+    """Return the tone of each example and counter-example, which is known only if the sample has that text.
+
+    Any other gets the tone that makes its label hardest to get right, so that the label holds whatever its real tone:
+    neutral for an example, and the harshest for a counter-example.
+    """
+    tone_of = dict(zip(sample_texts, sample_tones.tolist(), strict=True))
+    hardest = np.where((examples.targets > 0).any(axis=1), 0.0, -1.0)
+    return np.array([tone_of.get(text, tone) for text, tone in zip(examples.texts, hardest, strict=True)], np.float32)
 
 
 def _corrected(
     classifier: ProblemClassifier,
-    known: _Lessons,
+    known: _TrainingSet,
     unlabelled: list[str],
     tones: Float32Array,
     embed: Callable[[Sequence[str]], Float32Array],
     evidence_penalty: float,
 ) -> ProblemClassifier:
-    """Only a problem that gets a known label wrong is corrected. `tones` are the known clauses', then the others'."""
+    """Return the classifier with a correction for each problem on which it gets a `known` label wrong.
+
+    The `unlabelled` clauses are trained towards their present verdicts, so that little else changes. `tones` are the
+    known clauses', then theirs.
+    """
+    known_count = len(known.texts)
     known_vectors = embed(known.texts)
-    known_labels = classifier.label(known.texts, known_vectors, tones[: len(known.texts)])
-    is_wrong = (known_labels != (known.targets > 0)) & (known.weights > 0)
-    columns = np.flatnonzero(is_wrong.any(axis=0))
+    predicted = classifier.label(known.texts, known_vectors, tones[:known_count])
+    is_wrong = (predicted != (known.targets > 0)) & (known.weights > 0)
+    columns = np.flatnonzero(is_wrong.any(axis=0))  # The problems to correct.
     if not len(columns):
         return classifier
 
-    texts, vectors = known.texts + unlabelled, np.vstack([known_vectors, embed(unlabelled)])
-    points, probabilities = (
-        classifier.space.place(texts, vectors),
-        classifier.gate.lenient_probabilities(vectors, tones),
-    )
+    vectors = np.vstack([known_vectors, embed(unlabelled)])
+    points = classifier.space.place(known.texts + unlabelled, vectors)
+    probabilities = classifier.gate.lenient_probabilities(vectors, tones)
     evidence = classifier.prototypes.evidence(points, probabilities)
-    held = evidence[len(known.texts) :].clip(-_FILE_MARGIN, _FILE_MARGIN)
-    # The more clauses are labelled, the less the prototypes' verdicts on the others count.
-    held_weight = _UNLABELLED_WEIGHT / (1 + (known.weights > 0).sum(axis=0, dtype=np.float32) / _LABELS_THAT_HALVE)
-    lessons = known + _Lessons(unlabelled, held, np.full(held.shape, held_weight, np.float32))
+    training = known + _present_verdicts(unlabelled, evidence[known_count:], known)
     scales, linear = fit_correction(
-        points, evidence[:, columns], lessons.targets[:, columns], lessons.weights[:, columns], evidence_penalty
+        points, evidence[:, columns], training.targets[:, columns], training.weights[:, columns], evidence_penalty
     )
 
-    spread = np.eye(len(classifier.names), dtype=np.float32)[columns]  # From the corrected problems to all.
-    positives = probabilities[: len(known.texts)][(known.targets > 0).any(axis=1)]
+    to_all = np.eye(len(classifier.names), dtype=np.float32)[columns]  # [corrected problems, all problems]
+    # The least probability of a complaint is lowered until no clause that is known to state a problem is shut out.
+    positive_probabilities = probabilities[:known_count][(known.targets > 0).any(axis=1)]
     return replace(
         classifier,
-        evidence_scales=1 + (scales - 1) @ spread,
-        correction=Linear(linear.meaning_weights @ spread, linear.word_weights @ spread, linear.biases @ spread),
-        least_probability=float(positives.min(initial=classifier.least_probability)),
+        evidence_scales=1 + (scales - 1) @ to_all,
+        correction=Linear(linear.meaning_weights @ to_all, linear.word_weights @ to_all, linear.biases @ to_all),
+        least_probability=float(positive_probabilities.min(initial=classifier.least_probability)),
     )
+
+
+def _present_verdicts(texts: list[str], evidence: Float32Array, known: _TrainingSet) -> _TrainingSet:
+    """Return unlabelled clauses with their present `evidence`, [texts, problems], as their targets.
+
+    The more labels of a problem are `known`, the less these weigh.
+    """
+    targets = evidence.clip(-_EXAMPLE_MARGIN, _EXAMPLE_MARGIN)
+    label_counts = (known.weights > 0).sum(axis=0, dtype=np.float32)  # [problems]
+    weights = _UNLABELLED_WEIGHT / (1 + label_counts / _LABELS_THAT_HALVE)
+    return _TrainingSet(texts, targets, np.full(targets.shape, weights, np.float32))

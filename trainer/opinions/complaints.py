@@ -1,4 +1,8 @@
-"""A sample's complaints as points, and the centres of groups of them."""
+"""The complaints among a sample's clauses, as points, and the centres of groups of them.
+
+A point, like a centre, has two parts (see space.py): its *meaning*, which is a reduced embedding, and its *words*,
+which are a TF-IDF vector. A *similarity* is a weighted sum of the cosines of the two parts.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,12 +36,13 @@ class Centres:
 class Complaints:
     gate: Gate
     space: Space
-    rows: Int64Array  # Of the sample.
+    rows: Int64Array  # [complaints]: each one's row in the sample
     points: Points
-    languages: Int64Array  # Numbered.
+    languages: Int64Array  # [complaints]: a number for each language, and -1 for all the rare ones
 
     @classmethod
     def of(cls, sample: Sample, kinds: KindHead) -> Self:
+        """Fit the gate to the sample, pick the likely complaints with it, and fit the space to those."""
         gate = Gate.fit(kinds, sample.vectors, sample.moods)
         rows = np.flatnonzero(gate.probabilities(sample.vectors, sample.tones) > LIKELY)[:_MOST_COMPLAINTS]
         texts, vectors = sample.take(rows).texts, sample.vectors[rows]
@@ -50,35 +55,38 @@ class Complaints:
         return len(self.rows)
 
     def centres(self, weights: Float32Array) -> Centres:
-        """Of groups given by their members' weights, [complaints, groups].
+        """Return the centres of some groups, from how much each complaint belongs to each: [complaints, groups].
 
-        Each language adds its own words, so that a minority's complaints are as near to a centre as the majority's.
+        A centre's meaning is its members' weighted mean. Its words are those that they use more than complaints at
+        large do. Each language adds its own, so that a minority's complaints are as near to a centre as the majority's.
         """
         words = np.zeros((weights.shape[1], len(self._mean_words)), np.float32)
         for language in np.unique(self.languages):
-            is_member = self.languages == language
-            members, member_weights = self.points.words.take(is_member), weights[is_member].astype(np.float32)
+            in_language = self.languages == language
+            tfidf, member_weights = self.points.words.take(in_language), weights[in_language].astype(np.float32)
             shares = member_weights / np.maximum(member_weights.sum(axis=0), 1e-9)
-            surplus = members.transposed_times(shares - np.float32(1 / len(shares))).T
+            # [groups, features]: the group's mean vector, less the mean of all this language's complaints
+            surplus = tfidf.transposed_times(shares - np.float32(1 / len(shares))).T
             counts = (member_weights > 0).sum(axis=0, dtype=np.float32)[:, None]
             words += unit_length(_largest(surplus, WORDS_PER_CENTRE)) * counts / (counts + _LANGUAGE_PRIOR)
         return Centres(unit_length(weights.T @ self.points.meanings), words)
 
     def similarity(self, centres: Centres) -> Linear:
-        """A point's similarity to each centre. That of a random complaint is about 0."""
+        """Return the function from a point to its similarity to each centre. A random complaint's is about 0."""
         word_weights = np.ascontiguousarray(WORD_WEIGHT * centres.words.T)
         return Linear(MEANING_WEIGHT * centres.meanings.T, word_weights, -self._mean_words @ word_weights)
 
     def similarities(self, centres: Centres) -> Float32Array:
-        """[complaints, centres]"""
+        """Return each complaint's similarity to each centre, [complaints, centres]."""
         return self.similarity(centres).of(self.points)
 
     @cached_property
     def _mean_words(self) -> Float32Array:
+        """The mean of the complaints' TF-IDF vectors, [features]."""
         return self.points.words.transposed_times(np.full((len(self), 1), 1 / max(len(self), 1), np.float32))[:, 0]
 
 
 def _largest(rows: Float32Array, count: int) -> Float32Array:
-    """The largest positive entries of each row, with zeros for the rest."""
+    """Keep the `count` largest entries of each row, if they are positive, and set the rest to 0."""
     cut = np.partition(rows, -count, axis=1)[:, [-count]] if rows.shape[1] > count else 0
     return np.where(rows >= np.maximum(cut, 0), rows, 0)

@@ -1,4 +1,9 @@
-"""Finds the concrete problems of an input, as entries of a problems file."""
+"""Finds the concrete problems of an input, as entries of a problems file: each a name and some examples.
+
+The complaints of the *sample*, which is the clauses that the sentence encoder has embedded, are clustered into *groups*
+(grouping.py). Each group is named with a phrase quoted from it (naming.py). Those that turn out to be no problem are
+dropped, and the rest may get a better name (true_names.py).
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +24,7 @@ from trainer.opinions.sample import Sample
 from trainer.opinions.true_names import NameJudge, TrueName
 
 MOST_PROBLEMS = 30
-ROOM_FOR_NEW = 5  # However many are kept.
+ROOM_FOR_NEW = 5  # So many new problems may be found, however many are already listed.
 FEWEST_AUTHORS = 3
 # Tuned on apps, clothing, airline and takeaway_zh.
 SPARE_GROUPS = 8  # For those that turn out to be no problem.
@@ -31,6 +36,8 @@ _LONGEST_EXAMPLE = 200  # In characters, where a group has enough such members.
 
 @dataclass(frozen=True)
 class Discovered:
+    """A problem that was found, with where its words come from."""
+
     problem: Problem
     name_row: int  # The sample's clause that the name quotes.
     example_rows: tuple[int, ...]  # Those of the examples, in their order.
@@ -47,64 +54,82 @@ def discover(
     catalogue: Catalogue | None = None,
     item_names: Collection[str] = (),
 ) -> list[Discovered]:
-    """The largest first. With `kept`, only new problems, among the complaints that those do not cover.
+    """Return the problems that the sample's complaints state, those with the most authors first.
 
-    Without the encoder's `catalogue`, every name is a quote.
+    `kept` are problems that are already listed. New ones are looked for only among the complaints that those do not
+    cover. Without a `catalogue` of ready-made names, every name is a quote. `item_names` are those of the reviewed
+    items: a problem that is named only after one of them is loose.
     """
     complaints = Complaints.of(sample, encoder.kinds)
     if len(complaints) < FEWEST_AUTHORS:
         return []
 
     def labels_by(problems: Sequence[Problem]) -> BoolArray:
+        """Return which of the sample's clauses state which of these problems, [clauses, problems]."""
         classifier = uncorrected_classifier(problems, complaints, sample, encoder)
         return classifier.label(sample.texts, sample.vectors, sample.tones)
 
     most = max(MOST_PROBLEMS - len(kept), ROOM_FOR_NEW)
+    kept_names = [problem.name for problem in kept]
     surroundings = _surroundings(sample, complaints, encoder)
     is_covered = labels_by(kept)[complaints.rows].sum(axis=1) > 0
     groups = find_groups(complaints.points.meanings, surroundings, is_covered, most + SPARE_GROUPS, seed)
-    found = entries_of(
-        groups, sample, complaints, Namer(sample, complaints, encoder, [problem.name for problem in kept])
-    )
+    found = entries_of(groups, sample, complaints, Namer(sample, complaints, encoder, kept_names))
 
     # An entry is judged by the clauses that it will be given, which may be more than its group.
     labels = labels_by([*kept, *(entry.problem for entry in found)])[:, len(kept) :]
-    author_counts = np.array([len(set(sample.authors[column])) for column in labels.T], np.int64)
-    worthy = np.flatnonzero(_is_problem(labels, sample, encoder, surroundings) & (author_counts >= FEWEST_AUTHORS))
-    worthy = worthy[~surroundings.is_offshoot(labels[:, worthy])][:most]
-    worthy = worthy[np.argsort(-author_counts[worthy], kind="stable")]
-    found = [found[number] for number in worthy]
+    chosen = _choose_entries(labels, sample, encoder, surroundings, most)
+    found = [found[number] for number in chosen]
     if catalogue is None:
         return found
     names = NameJudge(sample, complaints, encoder, catalogue, item_names).names(
-        groups=[np.flatnonzero(labels[:, number]) for number in worthy],
+        groups=[np.flatnonzero(labels[:, number]) for number in chosen],
         quotes=[entry.problem.name for entry in found],
-        taken=[problem.name for problem in kept],
+        taken=kept_names,
     )
     return [_renamed([found[number] for number in name.groups], name, sample) for name in names]
 
 
+def _choose_entries(
+    labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings, most: int
+) -> Int64Array:
+    """Return up to `most` columns of `labels`, [clauses, entries], that are worth listing, by falling author count."""
+    author_counts = np.array([len(set(sample.authors[column])) for column in labels.T], np.int64)
+    chosen = np.flatnonzero(_is_problem(labels, sample, encoder, surroundings) & (author_counts >= FEWEST_AUTHORS))
+    chosen = chosen[~surroundings.is_offshoot(labels[:, chosen])][:most]
+    return chosen[np.argsort(-author_counts[chosen], kind="stable")]
+
+
 def _renamed(entries: list[Discovered], name: TrueName, sample: Sample) -> Discovered:
-    """One entry, with the examples of them all."""
+    """Merge entries that earned the same name into one, which has that name and the examples of them all."""
     rows = tuple(row for entry in entries for row in entry.example_rows)
     problem = Problem(name.text, tuple(sample.texts[row] for row in rows))
     return replace(entries[0], problem=problem, example_rows=rows, is_quoted=name.is_quoted, is_loose=name.is_loose)
 
 
 def _is_problem(labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> BoolArray:
-    """[entries]: whether its clauses complain, of one thing, and say what that is."""
+    """Return whether each entry's clauses complain, of one thing, and say what that is.
+
+    `labels`, [clauses, entries], says which of the sample's clauses each entry has.
+    """
     vagueness = encoder.kinds.probabilities(sample.vectors)[:, KINDS.index("vague_complaint")]
     weights = labels * surroundings.complaint_probabilities[:, None]
-    is_problem = surroundings.holds_together(labels) & (vagueness @ weights <= MOST_VAGUE * weights.sum(axis=0))
+    is_concrete = vagueness @ weights <= MOST_VAGUE * weights.sum(axis=0)
+    is_problem = surroundings.holds_together(labels) & is_concrete
     if sample.tones is not None:
         is_problem &= surroundings.is_grievance(labels, sample.tones)
     return np.asarray(is_problem)
 
 
 def entries_of(groups: Float32Array, sample: Sample, complaints: Complaints, namer: Namer) -> list[Discovered]:
-    members = [
-        complaints.rows[np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]] for weights in groups.T
-    ]
+    """Give each group a quoted name and examples. A group for which no name is free is left out.
+
+    `groups`, [complaints, groups], says how clearly each complaint belongs to each, and is 0 where it does not.
+    """
+    members = []  # For each group, its rows of the sample, the most typical first.
+    for weights in groups.T:
+        typical_first = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        members.append(complaints.rows[typical_first])
     names = namer.names(members, complaints.similarity(complaints.centres(groups)))
     entries = []
     for rows, name in zip(members, names, strict=True):
@@ -116,15 +141,20 @@ def entries_of(groups: Float32Array, sample: Sample, complaints: Complaints, nam
 
 
 def _surroundings(sample: Sample, complaints: Complaints, encoder: Embedder) -> Surroundings:
+    """Place the synthetic problems that ship with Palate, and all the sample's clauses, in the complaints' space."""
     written = encoder.embed([problem.name for problem in read_written_text().problems])
-    meanings_of = complaints.space.meanings
     return Surroundings(
-        meanings_of(written), meanings_of(sample.vectors), complaints.gate.probabilities(sample.vectors, sample.tones)
+        written_problems=complaints.space.meanings(written),
+        clauses=complaints.space.meanings(sample.vectors),
+        complaint_probabilities=complaints.gate.probabilities(sample.vectors, sample.tones),
     )
 
 
 def _examples(sample: Sample, rows: Int64Array) -> tuple[int, ...]:
-    """`rows` are a group's, the most typical first."""
+    """Pick a group's examples, evenly spaced among its more typical clauses, and short ones if there are enough.
+
+    `rows` are the group's rows of the sample, the most typical first. Some of them are returned.
+    """
     typical = rows[: max(int(TYPICAL_SHARE * len(rows)), EXAMPLES)].tolist()
     short = [row for row in typical if len(sample.texts[row]) <= _LONGEST_EXAMPLE]
     choice = short if len(short) >= EXAMPLES else typical

@@ -1,4 +1,4 @@
-"""What the encoder and its student have in common."""
+"""What the two embedders of clauses have in common: the pretrained sentence encoder, and its small, fast student."""
 
 import json
 from collections.abc import Sequence
@@ -17,16 +17,17 @@ class Embedder(Protocol):
     def kinds(self) -> KindHead: ...
 
     def embed(self, texts: Sequence[str]) -> Float32Array:
-        """[texts, width], of unit length. A text's vector does not depend on the other texts."""
+        """Return [texts, width], of unit length. A text's vector does not depend on the other texts."""
         ...
 
     def files(self) -> Files: ...
 
 
 def describe(name: str) -> Files:
+    """Return the file that records the encoder's name."""
     return {FILE: storage.json_bytes({"encoder": name})}
 
 
 def read_name(read: ReadFile) -> str:
-    """The encoder's."""
+    """Return the encoder's name, as `describe` recorded it."""
     return str(json.loads(read(FILE))["encoder"])

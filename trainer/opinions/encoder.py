@@ -29,7 +29,7 @@ class Encoder:
     """An `Embedder` that runs a pretrained network, and reads no text twice."""
 
     def __init__(self, name: str, network_files: Files, kind_head: KindHead | None = None) -> None:
-        """Without `kind_head`, one is fitted on written text."""
+        """`network_files` are what `network.pack` gives. Without `kind_head`, one is fitted on synthetic sentences."""
         self.name, self._network_files = name, network_files
         self._network = Network(network_files)
         self._remembered: dict[str, NDArray[np.float16]] = {}
@@ -38,7 +38,10 @@ class Encoder:
 
     @classmethod
     def fetch(cls, name: str = DEFAULT) -> Self:
-        """From the hub or a folder. Its weights are rounded as a MODEL keeps them, so both embed alike."""
+        """Load an encoder from the hub or a folder. The default one gets the adapter and kind head that Palate ships.
+
+        Its weights are rounded as a MODEL keeps them, so that it embeds just as the restored one will.
+        """
         fetched = hub.fetch(name, "AutoModel", "--embedding")
         kind_head = None
         if name == DEFAULT:
@@ -55,7 +58,7 @@ class Encoder:
         return {**embedder.describe(self.name), **self._network_files, kinds.FILE: self.kinds.to_bytes()}
 
     def embed(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
-        """Rounded to half precision, in which a sample is stored."""
+        """Return [texts, width], from the cache where it can. They are rounded to half precision, as when stored."""
         with self._lock:
             if len(self._remembered) > _MOST_REMEMBERED:
                 self._remembered.clear()
@@ -65,9 +68,10 @@ class Encoder:
         return vectors.reshape(len(texts), self._network.width)
 
     def remember(self, texts: Sequence[str], vectors: Float32Array) -> None:
-        """Takes vectors that this encoder gave earlier, such as a stored sample's, so as not to read those again."""
+        """Cache vectors that this encoder gave earlier, such as a stored sample's, so as not to compute them again."""
         self._remembered.update(zip(texts, vectors.astype(np.float16), strict=True))
 
     def fit_kind_head(self, sentences_per_kind: int | None = None) -> KindHead:
+        """Fit the classifier of a clause's kind, such as complaint or praise, on the shipped synthetic sentences."""
         sentences = read_written_text().sentences_by_kind()
         return KindHead.fit({kind: self.embed(sentences[kind][:sentences_per_kind]) for kind in kinds.KINDS})

@@ -1,9 +1,10 @@
-"""Whether a clause states any problem, as one input's authors write.
+"""Whether a clause states any problem, adapted to how one input's authors write.
 
-The kind head knows only written text, and takes many a real remark, such as "I usually wear a size 4", for a complaint.
-Such remarks stand among praise, and complaints among complaints. So the head is corrected by what a clause says of the
-mood of the rest of its review. That needs no ratings, and changes nothing where all reviews are alike, as tickets are.
-The clause's own tone, which knows its words and the question that it answers, corrects the head again.
+The *kind head* (kinds.py) was fitted on synthetic text, and takes many a real remark, such as "I usually wear a size
+4", for a complaint. Such remarks stand among praise, and complaints among complaints. So the head is corrected by what
+a clause predicts of the *mood* of the rest of its review, from -1 for complaints to 1 for praise. That needs no
+ratings, and changes nothing where all reviews are alike, as tickets are. The clause's own tone, which knows its words
+and the question that it answers, corrects the head again.
 """
 
 from dataclasses import dataclass
@@ -25,23 +26,31 @@ _KIND_MOODS = {"complaint": -0.5, "vague_complaint": -1.0, "praise": 1.0, "vague
 
 
 def context_moods(kind_probabilities: Float32Array, reviews: Int64Array) -> Float32Array:
-    """[clauses], -1 to 1: the mean mood of the other clauses of each one's review. NaN where it has none."""
+    """Return the mean mood of the other clauses of each clause's review, or NaN where there are none.
+
+    `kind_probabilities` are [clauses, KINDS], and `reviews` has each clause's review.
+    """
     moods = kind_probabilities @ np.array([_KIND_MOODS.get(kind, 0.0) for kind in KINDS])
-    _, owners, counts = np.unique(reviews, return_inverse=True, return_counts=True)
-    others = np.where(counts > 1, counts - 1, np.nan)[owners]
-    means: Float32Array = ((np.bincount(owners, moods)[owners] - moods) / others).astype(np.float16).astype(np.float32)
+    _, review_numbers, clause_counts = np.unique(reviews, return_inverse=True, return_counts=True)
+    other_counts = np.where(clause_counts > 1, clause_counts - 1, np.nan)[review_numbers]
+    other_sums = np.bincount(review_numbers, moods)[review_numbers] - moods
+    means: Float32Array = (other_sums / other_counts).astype(np.float16).astype(np.float32)
     return means
 
 
 @dataclass(frozen=True)
 class Gate:
     kinds: KindHead
-    weights: Float32Array  # [width]
+    weights: Float32Array  # [width]. With the bias, they turn a clause's vector into a shift of the head's log-odds.
     bias: float
 
     @classmethod
     def fit(cls, kinds: KindHead, vectors: Float32Array, moods: Float32Array) -> Self:
-        """Ridge regression of the context's mood, among the clauses that the head takes for complaints."""
+        """Fit the shift by a ridge regression from the clauses' `vectors` to their `context_moods`.
+
+        A clause counts as much as the head takes it for a complaint. One that predicts a better mood than the mean
+        complaint does is shifted down, and one that predicts a worse mood is shifted up.
+        """
         from sklearn.linear_model import Ridge  # Slow to import, and labelling does without it.
 
         has_context = ~np.isnan(moods)
@@ -54,7 +63,10 @@ class Gate:
         return cls(kinds, (-MOOD_WEIGHT * slopes).astype(np.float32), float(MOOD_WEIGHT * mean @ slopes))
 
     def probabilities(self, vectors: Float32Array, tones: Float32Array | None = None) -> Float32Array:
-        """[clauses]. A tone that is NaN changes nothing."""
+        """Return how likely each clause is to state a problem: the head's log-odds, shifted by mood and by tone.
+
+        A tone that is NaN changes nothing.
+        """
         log_odds = logit(self.kinds.states_problem(vectors).clip(1e-4, 1 - 1e-4))
         if tones is not None:
             log_odds += TONE_WEIGHT * np.nan_to_num(USUAL_TONE - tones)
@@ -62,9 +74,10 @@ class Gate:
         return probabilities
 
     def lenient_probabilities(self, vectors: Float32Array, tones: Float32Array) -> Float32Array:
-        """For labelling. "Subtitles" is a fact to the head, and a complaint in answer to "What should we improve?".
+        """As `probabilities`, but a clause that seems a mere fact counts as a complaint too if its tone is harsh.
 
-        Groups are found without such clauses, most of which, in reviews, only tell the story.
+        "Subtitles" is a fact to the head, and a complaint in answer to "What should we improve?". This serves
+        labelling. Problems are discovered without such clauses, most of which, in reviews, only tell the story.
         """
         facts = self.kinds.probabilities(vectors)[:, KINDS.index("fact")]
         probabilities: Float32Array = np.maximum(self.probabilities(vectors, tones), facts * (tones <= USUAL_TONE))

@@ -1,4 +1,7 @@
-"""What kind of thing a clause says, from its embedding. The head is fitted on written text, never on reviews."""
+"""What kind of thing a clause says, such as a complaint or a fact, from its embedding.
+
+The classifier, or *kind head*, is fitted on the synthetic sentences of adapter/written/, and never on reviews.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,10 +25,11 @@ class KindHead:
 
     weights: Float32Array  # [width, kinds]
     biases: Float32Array  # [kinds]
-    typical_complaint: Float32Array  # [width]: the mean of the written ones.
+    typical_complaint: Float32Array  # [width]: the mean vector of the synthetic complaints.
 
     @classmethod
     def fit(cls, vectors_by_kind: Mapping[str, Float32Array]) -> Self:
+        """Fit the head to the embeddings of each kind's sentences, [sentences, width]."""
         from sklearn.linear_model import LogisticRegression
 
         vectors = [vectors_by_kind[kind] for kind in KINDS]
@@ -42,11 +46,11 @@ class KindHead:
         return pack_arrays(weights=self.weights, biases=self.biases, typical_complaint=self.typical_complaint)
 
     def probabilities(self, vectors: Float32Array) -> Float32Array:
-        """[texts, kinds]"""
+        """Return [texts, KINDS] from the texts' embeddings, [texts, width]."""
         probabilities: Float32Array = softmax(rowwise_product(vectors, self.weights) + self.biases, axis=1)
         return probabilities
 
     def states_problem(self, vectors: Float32Array) -> Float32Array:
-        """[texts]: the probability of a concrete complaint or a request."""
+        """Return the probability that each text is a concrete complaint or a request."""
         total: Float32Array = self.probabilities(vectors)[:, np.isin(KINDS, PROBLEM_KINDS)].sum(axis=1)
         return total

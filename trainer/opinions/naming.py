@@ -1,4 +1,9 @@
-"""Names for a group of complaints, drawn from its clauses."""
+"""Names a group of complaints with a short phrase that is quoted from one of its clauses.
+
+A group is given as `rows` of the *sample*, which is the clauses that the sentence encoder has embedded. A phrase is
+scored by its similarity to the group's centre, less a *cost* for each thing that makes it a poor name. A quote may give
+its author away, so each group also gets a *common* name, made only of words that many authors use.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import regex
 
-from schemas.arrays import Int64Array
+from schemas.arrays import Float32Array, Int64Array
 from schemas.languages import language
 from schemas.tokens import UNSPACED, token_spans, words
 from trainer.opinions.complaints import Complaints
@@ -35,13 +40,15 @@ _OTHER_LANGUAGE = 0.5
 _BREAK = regex.compile(
     r"[,;:](?!\d)|[.!?]+(?!\w)|(?<=\p{L}{3})[.!?]+(?=[\d\p{Lu}])|\.{2,}|[()\[\]\"“”，。；：！？、（）…~～]|\s[-–—]+\s|\p{So}|\n"
 )
-_JOINT = regex.compile(r"(?i)\s(?=(?:and|so|because|which|when|that|und|weil|y|porque|et|parce|e)\s)")
+_BEFORE_CONJUNCTION = regex.compile(r"(?i)\s(?=(?:and|so|because|which|when|that|und|weil|y|porque|et|parce|e)\s)")
 _OPENERS = regex.compile(
     r"(?i)^(?:\W+|(?:and|so|also|plus|then|now|unfortunately|sadly|because|which|when|that|even|the"
     r"|und|auch|leider|weil|y|además|porque|et|aussi|e)\s+|就是|而且|但是|不过|可是|只是|并且|还有|结果|居然|竟然)+"
 )
 _NUMBER = regex.compile(r"(?<![\p{Latin}\d])\d++(?!\p{Latin}{1,2}\b)")
-_STORY = regex.compile(r"(?i)\b(?:i|my|me|we|our|us|he|she|you|your|it|its|this|these|they|ich|mein\w*|je)\b|我")
+_PERSONAL_WORD = regex.compile(
+    r"(?i)\b(?:i|my|me|we|our|us|he|she|you|your|it|its|this|these|they|ich|mein\w*|je)\b|我"
+)
 _LOOSE_END = regex.compile(
     r"(?i)^(?:of|for|in|on|at|to|with|or|as|where|like|yes|otherwise|after|off|still|s|t|is|was|were|are)\s"
     r"|\s(?:more|(?<!(?:\bnot|n['’]t)\s(?:\w+\s)?)(?:fine|ok|okay|good|great))$"
@@ -70,35 +77,49 @@ class Namer:
         self._sample, self._complaints, self._encoder = sample, complaints, encoder
 
     def names(self, groups: Sequence[Int64Array], similarity: Linear) -> list[Name | None]:
-        """Each group is rows of the sample, the most typical first. `similarity` is to the groups' centres."""
-        shares = [self._word_shares(rows) for rows in groups]
+        """Return a name for each group, or None where all its phrases are taken.
+
+        Each group is rows of the sample, the most typical first. `similarity` is to the groups' centres.
+        """
+        word_shares = [self._word_shares(rows) for rows in groups]
         shortlists = [
-            self._shortlist(rows, shares[number], similarity.only(number)) for number, rows in enumerate(groups)
+            self._shortlist(rows, word_shares[number], similarity.only(number)) for number, rows in enumerate(groups)
         ]
-        # In one call, since the encoder is slow on a few texts at a time.
-        texts = list(dict.fromkeys(phrase for phrases in shortlists for phrase in phrases))
-        vectors = self._encoder.embed(texts)
-        similarities = similarity.of(self._complaints.space.place(texts, vectors))
-        doubts = 1 - self._complaints.gate.probabilities(vectors)
-        merits = dict(zip(texts, similarities - _UNLIKE_A_COMPLAINT * doubts[:, None], strict=True))
+        # All groups' phrases in one call, since the encoder is slow on a few texts at a time.
+        merits = self._merits(list(dict.fromkeys(phrase for phrases in shortlists for phrase in phrases)), similarity)
         names = []
         for number, (rows, phrases) in enumerate(zip(groups, shortlists, strict=True)):
             scores = {
-                phrase: merits[phrase][number] - self._cost(phrase, row, shares[number])
+                phrase: merits[phrase][number] - self._cost(phrase, row, word_shares[number])
                 for phrase, row in phrases.items()
             }
-            names.append(self._name(sorted(scores, key=scores.__getitem__, reverse=True), phrases, rows))
+            best_first = sorted(scores, key=scores.__getitem__, reverse=True)
+            names.append(self._name(best_first, phrases, rows))
         return names
 
+    def _merits(self, phrases: list[str], similarity: Linear) -> dict[str, Float32Array]:
+        """Return each phrase's similarity to each group, [groups], lessened if it does not read as a complaint."""
+        vectors = self._encoder.embed(phrases)
+        similarities = similarity.of(self._complaints.space.place(phrases, vectors))
+        doubts = 1 - self._complaints.gate.probabilities(vectors)
+        return dict(zip(phrases, similarities - _UNLIKE_A_COMPLAINT * doubts[:, None], strict=True))
+
     def _name(self, ranked: list[str], phrases: dict[str, int], rows: Int64Array) -> Name | None:
-        best = _first_free(ranked, self._taken)
+        """Take the first free phrase of `ranked` as the name, and the first with no rare word as the common name.
+
+        `phrases` gives the row that each is quoted from. The group's keywords are the common name's last resort.
+        """
+        best = _take_first_free(ranked, self._taken)
         if not best:
             return None
         common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [self._keywords(rows)]
-        return Name(_capitalised(best), phrases[best], _capitalised(_first_free(common, self._taken_common)))
+        return Name(_capitalised(best), phrases[best], _capitalised(_take_first_free(common, self._taken_common)))
 
     def _phrases(self, rows: Int64Array) -> dict[str, int]:
-        """Each with its row, the main language's first."""
+        """Return the phrases that might name a group, each with the row that it is from. The main language goes first.
+
+        If no clause has a phrase of a fit length, the clauses' first words stand in.
+        """
         rows = rows[np.argsort(self._sample.languages[rows] != self._sample.main_language, kind="stable")]
         phrases: dict[str, int] = {}
         for row in rows[:_CLAUSES_SEARCHED].tolist():
@@ -106,27 +127,37 @@ class Namer:
                 phrases.setdefault(phrase, row)
         return phrases or {_beginning(self._sample.texts[row]): row for row in rows[:_PHRASES_READ].tolist()}
 
-    def _shortlist(self, rows: Int64Array, shares: dict[str, float], similarity: Linear) -> dict[str, int]:
-        """Reading is slow, so this first cut goes by the meaning of each phrase's whole clause."""
+    def _shortlist(self, rows: Int64Array, word_shares: dict[str, float], similarity: Linear) -> dict[str, int]:
+        """Return a group's most promising phrases, each with the row that it is from.
+
+        Embedding is slow, so this first cut scores a phrase with the stored vector of its whole clause.
+        """
         phrases = self._phrases(rows)
         texts, vectors = list(phrases), self._sample.vectors[list(phrases.values())]
-        costs = np.array([self._cost(text, row, shares) for text, row in phrases.items()])
+        costs = np.array([self._cost(text, row, word_shares) for text, row in phrases.items()])
         scores = similarity.of(self._complaints.space.place(texts, vectors))[:, 0] - costs
         return {texts[number]: phrases[texts[number]] for number in np.argsort(-scores, kind="stable")[:_PHRASES_READ]}
 
-    def _cost(self, phrase: str, row: int, shares: dict[str, float]) -> float:
+    def _cost(self, phrase: str, row: int, word_shares: dict[str, float]) -> float:
+        """Return what a phrase from the clause in `row` loses for its faults as a name, in units of similarity.
+
+        `word_shares` has the share of the group's clauses that use each word. A word that few use narrows the name.
+        """
         count, tones = _word_count(phrase), self._sample.tones
-        narrowing = sum(max(1 - shares.get(word, 0) / _SHARED_BY, 0) for word in self._content_words(phrase, row))
+        content_words = self._content_words(phrase, row)
+        narrowing = sum(max(1 - word_shares.get(word, 0) / _SHARED_BY, 0) for word in content_words)
+        tone = 0.0 if tones is None else float(np.nan_to_num(tones[row]))
+        is_foreign = self._sample.languages[row] != self._sample.main_language
         return (
             _PER_WORD_TOO_FEW * max(_BEST_WORDS[0] - count, 0)
             + _PER_WORD_TOO_MANY * max(count - _BEST_WORDS[1], 0)
             + _PER_NARROWING_WORD * narrowing
-            + _PER_TONE * (0.0 if tones is None else float(np.nan_to_num(tones[row])))
+            + _PER_TONE * tone
             + _PER_RARE_WORD * len(self._rare_words(phrase))
-            + _PER_PERSONAL_WORD * len(_STORY.findall(phrase))
+            + _PER_PERSONAL_WORD * len(_PERSONAL_WORD.findall(phrase))
             + _PER_NUMBER * len(_NUMBER.findall(phrase))
             + _PER_LOOSE_END * len(_LOOSE_END.findall(phrase))
-            + _OTHER_LANGUAGE * bool(self._sample.languages[row] != self._sample.main_language)
+            + (_OTHER_LANGUAGE if is_foreign else 0.0)
         )
 
     def _rare_words(self, phrase: str) -> list[str]:
@@ -143,12 +174,13 @@ class Namer:
         return {word: count / len(rows) for word, count in counts.most_common()}
 
     def _content_words(self, text: str, row: int) -> list[str]:
-        """Each once. `text` is all or part of that clause."""
+        """Return the distinct content words of `text`, which is in the language of the clause in `row`."""
         is_content = language(str(self._sample.languages[row])).is_content_word
         return [word for word in dict.fromkeys(words(text)) if is_content(word)]
 
     @cached_property
     def _author_counts(self) -> Counter[str]:
+        """How many of the sample's authors use each word."""
         by_author: dict[int, set[str]] = defaultdict(set)
         for author, text in zip(self._sample.authors.tolist(), self._sample.texts, strict=True):
             by_author[author].update(words(text))
@@ -156,41 +188,51 @@ class Namer:
 
 
 def _phrases_of(clause: str, code: str) -> Iterator[str]:
-    """The parts between its punctuation marks, whole and cut at conjunctions, without the words that join them."""
+    """Yield the phrases of a clause that could stand as names. `code` is its language's.
+
+    They are the parts between its punctuation marks, both whole and cut at conjunctions, without the linking words
+    that open them, such as "but" and "also".
+    """
     for part in _BREAK.split(clause):
-        for phrase in (part, *_JOINT.split(part)):
+        for phrase in (part, *_BEFORE_CONJUNCTION.split(part)):
             first, _, rest = phrase.strip().partition(" ")
-            phrase = _OPENERS.sub("", rest if first.lower() in language(code).contrasts else phrase).strip(" -*'")
-            if _FEWEST_WORDS <= _word_count(phrase) <= _MOST_WORDS and not (
-                _repeats(phrase) or _UNFINISHED.search(phrase)
-            ):
+            if first.lower() in language(code).contrasts:
+                phrase = rest
+            phrase = _OPENERS.sub("", phrase).strip(" -*'")
+            has_fit_length = _FEWEST_WORDS <= _word_count(phrase) <= _MOST_WORDS
+            if has_fit_length and not _repeats_a_word(phrase) and not _UNFINISHED.search(phrase):
                 yield " ".join(phrase.split())
 
 
 def _beginning(clause: str) -> str:
-    """For a group in which every phrase is too long or too short."""
+    """Return a clause's first words, for a group in which every phrase is too long or too short."""
     ends = [end for _, end in token_spans(clause)[:_MOST_WORDS]]
     return " ".join(clause[: ends[-1] if ends else None].split())
 
 
-def _first_free(names: list[str], taken: set[str]) -> str:
-    """It is taken from then on. Empty if none is free."""
+def _take_first_free(names: list[str], taken: set[str]) -> str:
+    """Return the first name that is not `taken`, in any case, and add it to those. It is empty if none is free."""
     name = next((name for name in names if name.casefold() not in taken), "")
     taken.add(name.casefold())
     return name
 
 
-def _repeats(phrase: str) -> bool:
-    """Saying a word twice brings a phrase nearer to its group's centre, and makes no better name."""
+def _repeats_a_word(phrase: str) -> bool:
+    """Such a phrase is nearer to its group's centre for it, and yet makes no better name.
+
+    Words are compared by their first five letters, and short ones are ignored. Scripts without spaces go by character.
+    """
     units = list(phrase) if UNSPACED.fullmatch(phrase) else [word[:5] for word in words(phrase) if len(word) > 3]
     return len(units) > len(set(units))
 
 
 def _word_count(phrase: str) -> int:
+    """In a script without spaces, the tokeniser says what a word is."""
     return len(token_spans(phrase)) if UNSPACED.search(phrase) else len(phrase.split())
 
 
 def _capitalised(phrase: str) -> str:
+    """Return the phrase with a capital first letter. One in CAPITALS or in Title Case is put in lower case first."""
     if sum(map(str.isupper, phrase)) > len(phrase) / 3 or phrase.istitle():
         phrase = phrase.lower()
     return phrase[:1].upper() + phrase[1:]

@@ -31,18 +31,25 @@ _CAPITALS = regex.compile(r"\p{Lu}{2,}")
 
 
 def without_shouting(text: str) -> str:
-    """A cased tokenizer cuts words in capitals into pieces that mean nothing."""
+    """Put runs of capitals in lower case. A cased tokenizer would cut them into pieces that mean nothing."""
     return _CAPITALS.sub(lambda capitals: capitals[0].lower(), text)
 
 
 def mean_pooled(network: Any, word_vectors: Tensor, mask: Tensor) -> Tensor:
-    """[texts, tokens, width] and [texts, tokens] -> [texts, width]."""
+    """Run the network, and return the mean of its last states over each text's tokens, [texts, width].
+
+    `word_vectors` are [texts, tokens, width]. `mask`, [texts, tokens], is false for padding.
+    """
     states = network(inputs_embeds=word_vectors, attention_mask=mask).last_hidden_state.float()
     return (states * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
 def pack(network: Any, tokenizer_json: str) -> Files:
-    """The word table, which is most of a multilingual model, takes a byte a number, and the layers two."""
+    """Return a Hugging Face encoder as the compact files that `Network` loads.
+
+    The word table, which is most of a multilingual model, is stored as int8 with a scale for each row, and the layers
+    in half precision.
+    """
     table = network.get_input_embeddings().weight.detach()
     scales = table.abs().amax(dim=1, keepdim=True).clamp_min(1e-12) / 127
     words = {"codes": (table / scales).round_().to(torch.int8), "scales": scales}
@@ -51,7 +58,8 @@ def pack(network: Any, tokenizer_json: str) -> Files:
     config["vocab_size"] = (config.get("pad_token_id") or 0) + 1
     layers = {}
     for name, weight in network.state_dict().items():
-        kept = weight[: config["vocab_size"]] if weight.data_ptr() == table.data_ptr() else weight
+        is_word_table = weight.data_ptr() == table.data_ptr()
+        kept = weight[: config["vocab_size"]] if is_word_table else weight
         layers[name] = kept.to(torch.float16 if kept.is_floating_point() else kept.dtype, copy=True).contiguous()
     return {
         _CONFIG: storage.json_bytes(config),
@@ -81,7 +89,7 @@ class Network:
         self.width: int = self._layers.config.hidden_size
 
     def read(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
-        """[texts, width], of unit length."""
+        """Return the texts' embeddings, [texts, width], of unit length. `show` is told the share that is done."""
         token_ids = [self._tokenizer.encode(without_shouting(text)).ids or [0] for text in texts]
         batches = list(self._batches(token_ids))
         vectors = np.zeros((len(texts), self.width), np.float32)
@@ -97,6 +105,7 @@ class Network:
         return unit_length(vectors)
 
     def _batches(self, token_ids: list[list[int]]) -> Iterator[list[int]]:
+        """Yield batches as lists of the texts' numbers. The texts of a batch all have the same padded length."""
         rows_by_length = defaultdict(list)
         for row, ids in enumerate(token_ids):
             rows_by_length[self._padded_length(len(ids))].append(row)
@@ -106,10 +115,15 @@ class Network:
                 yield rows[start : start + batch_size]
 
     def _padded_length(self, length: int) -> int:
+        """Round a count of tokens up, in coarser steps for longer texts, so that similar texts can share a batch."""
         step = 2 if length <= 16 else 4 if length <= 48 else 16
         return min(length + -length % step, self._longest)
 
     def _read_batch(self, token_ids: list[list[int]]) -> Float32Array:
+        """Return the mean-pooled vectors of texts that have the same padded length, [texts, width].
+
+        Dummy texts of one token fill the batch up, so that its shape does not depend on how many real ones it has.
+        """
         length = self._padded_length(len(token_ids[0]))
         tokens = np.zeros((_BATCH_TOKENS // length, length), np.int64)
         lengths = np.ones(len(tokens), np.int64)

@@ -30,7 +30,11 @@ _WORD_WEIGHT, _PAIR_WEIGHT = 0.7, 0.5  # Beside 1 for all of a word's n-grams to
 
 @dataclass(frozen=True)
 class Hashed:
-    """Features of some texts, by hash. A word's features are found once, however often it occurs."""
+    """The features of some texts, with a column for each hash value.
+
+    The [texts, hashes] matrix is `words @ word_features + pairs`. So a word's features, which are itself and its
+    character n-grams, are found once, however often it occurs.
+    """
 
     words: sparse.csr_array  # [texts, distinct words]
     word_features: sparse.csr_array  # [distinct words, hashes]
@@ -43,7 +47,11 @@ class Hashed:
 
     @classmethod
     def of_words(cls, words: list[str], word_ids: IntArray, offsets: IntArray) -> Self:
-        """From what `tokenise` gives, with its spellings normalised."""
+        """Hash texts that are already tokenised.
+
+        `words` are the distinct words, normalised. `word_ids` has each token's place among them, for all texts end to
+        end. `offsets`, [texts + 1], says where each text's tokens start.
+        """
         word_hashes = np.array([zlib.crc32(word.encode()) + 1 for word in words], np.uint64) * _MULTIPLIER
         counts = sparse.csr_array(
             (np.ones(len(word_ids), np.float32), word_ids, offsets), (len(offsets) - 1, len(words))
@@ -53,19 +61,19 @@ class Hashed:
 
 @dataclass(frozen=True)
 class TfIdf:
-    """A [texts, features] matrix, kept as factors, with which products are several times faster."""
+    """A [texts, features] matrix, kept as `words @ word_features + pairs`. Products are several times faster so."""
 
     words: sparse.csr_array  # [texts, distinct words]
     word_features: sparse.csr_array  # [distinct words, features]
     pairs: sparse.csr_array  # [texts, features]
 
     def times(self, weights: Float32Array) -> Float32Array:
-        """[features, width] -> [texts, width]. No row depends on another."""
+        """Return the matrix times `weights`: [features, width] gives [texts, width]. No row depends on another."""
         product: Float32Array = self.words @ (self.word_features @ weights) + self.pairs @ weights
         return product
 
     def transposed_times(self, values: Float32Array) -> Float32Array:
-        """[texts, width] -> [features, width]"""
+        """Return the transposed matrix times `values`: [texts, width] gives [features, width]."""
         product: Float32Array = self.word_features.T @ (self.words.T @ values) + self.pairs.T @ values
         return product
 
@@ -83,15 +91,20 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, hashed: Hashed, most_features: int) -> Self:
-        """The commonest features, of those in two texts or more."""
+        """Keep the commonest features, of those that are in two texts or more, and work out their IDF."""
         present = hashed.words @ hashed.word_features + hashed.pairs
         hashes, counts = np.unique(present.indices, return_counts=True)
-        kept = np.sort(np.argsort(-counts, kind="stable")[: min(most_features, (counts > 1).sum())])
+        kept_count = min(most_features, (counts > 1).sum())
+        kept = np.sort(np.argsort(-counts, kind="stable")[:kept_count])
         idf = np.log((present.shape[0] + 1) / counts[kept])
         return cls(hashes[kept].astype(np.int32), idf.astype(np.float32))
 
     def weigh(self, hashed: Hashed) -> TfIdf:
-        """Each text has about unit length: what its different words share is ignored."""
+        """Return the texts' TF-IDF vectors, scaled to about unit length.
+
+        A text's squared length is taken as the sum of its words' and its pairs', as if no two words shared a feature.
+        The exact one would need the factors multiplied out.
+        """
         word_features, pairs = self._known(hashed.word_features), self._known(hashed.pairs)
         squares = hashed.words @ _squared_lengths(word_features) + _squared_lengths(pairs)
         scales = 1 / np.sqrt(np.maximum(squares, 1))
@@ -99,54 +112,68 @@ class Vocabulary:
 
     @cached_property
     def _columns(self) -> NDArray[np.int32]:
+        """For each possible hash value, its feature's column, or -1 if it is not in the vocabulary."""
         columns = np.full(1 << _HASH_BITS, -1, np.int32)
         columns[self.hashes] = np.arange(len(self.hashes))
         return columns
 
     def _known(self, by_hash: sparse.csr_array) -> sparse.csr_array:
+        """Turn [rows, hashes] into [rows, features]: drop the unknown hashes, and weigh the others by their IDF."""
         columns = self._columns[by_hash.indices]
         is_known = columns >= 0
-        offsets = np.append(0, np.cumsum(is_known))[by_hash.indptr]
+        offsets = np.append(0, np.cumsum(is_known))[by_hash.indptr]  # Where each row starts among the kept entries.
         values = by_hash.data[is_known] * self.idf[columns[is_known]]
         return sparse.csr_array((values, columns[is_known], offsets), (by_hash.shape[0], len(self.hashes)))
 
 
 def _word_features(words: list[str], word_hashes: NDArray[np.uint64]) -> sparse.csr_array:
-    owners, hashes = _character_ngrams(words)
-    weights = 1 / np.sqrt(np.bincount(owners, minlength=len(words))[owners])
-    values = np.append(weights, np.full(len(words), _WORD_WEIGHT)).astype(np.float32)
-    places = np.append(owners, np.arange(len(words))), _buckets(np.append(hashes, word_hashes))
-    return sparse.csr_array((values, places), (len(words), 1 << _HASH_BITS))
+    """Return [words, hashes]: each word's character n-grams, which together have unit length, and the word itself."""
+    word_of_ngram, ngram_hashes = _character_ngrams(words)
+    ngram_weights = 1 / np.sqrt(np.bincount(word_of_ngram, minlength=len(words))[word_of_ngram])
+    values = np.append(ngram_weights, np.full(len(words), _WORD_WEIGHT)).astype(np.float32)
+    rows = np.append(word_of_ngram, np.arange(len(words)))
+    columns = _buckets(np.append(ngram_hashes, word_hashes))
+    return sparse.csr_array((values, (rows, columns)), (len(words), 1 << _HASH_BITS))
 
 
 def _character_ngrams(words: list[str]) -> tuple[Int64Array, NDArray[np.uint64]]:
-    """For each n-gram, its word and its hash."""
-    marked = [f"<{word[:_LONGEST_WORD]}>" for word in words]
-    characters = np.frombuffer("".join(marked).encode("utf-32-le"), np.uint32).astype(np.uint64)
-    owners = owners_of(np.array([len(word) for word in marked], np.int64))
+    """Return two arrays over all the words' character n-grams: the number of each one's word, and its hash.
+
+    The words are laid end to end, each between "<" and ">". A rolling hash then grows by a character in each round,
+    so that `hashes[i]` is that of the `size` characters from place i on.
+    """
+    bracketed = [f"<{word[:_LONGEST_WORD]}>" for word in words]
+    characters = np.frombuffer("".join(bracketed).encode("utf-32-le"), np.uint32).astype(np.uint64)
+    word_of_character = owners_of(np.array([len(word) for word in bracketed], np.int64))
     is_wide = characters >= _FIRST_WIDE_CHARACTER
     hashes = np.zeros(len(characters), np.uint64)
-    found_owners, found_hashes = [], []
+    found_words, found_hashes = [], []
     for size in range(1, max(_NGRAM_SIZES) + 1):
-        starts = max(len(characters) - size + 1, 0)
-        hashes = (hashes[:starts] + characters[size - 1 :]) * _MULTIPLIER
-        is_wanted = np.where(is_wide[:starts], size in _WIDE_NGRAM_SIZES, size in _NGRAM_SIZES)
-        is_wanted &= owners[:starts] == owners[size - 1 :]
-        found_owners.append(owners[:starts][is_wanted])
+        count = max(len(characters) - size + 1, 0)
+        hashes = (hashes[:count] + characters[size - 1 :]) * _MULTIPLIER
+        is_wanted = np.where(is_wide[:count], size in _WIDE_NGRAM_SIZES, size in _NGRAM_SIZES)
+        is_wanted &= word_of_character[:count] == word_of_character[size - 1 :]  # It ends in the word where it starts.
+        found_words.append(word_of_character[:count][is_wanted])
         found_hashes.append(hashes[is_wanted])
-    return np.concatenate(found_owners), np.concatenate(found_hashes)
+    return np.concatenate(found_words), np.concatenate(found_hashes)
 
 
 def _pair_features(token_hashes: NDArray[np.uint64], offsets: IntArray) -> sparse.csr_array:
-    """Each token with the one before it, or with the start of its text."""
+    """Return [texts, hashes]: the bigram of each token with the one before it, or with the start of its text.
+
+    `token_hashes` are those of all texts end to end, and `offsets`, [texts + 1], says where each text's start.
+    """
     previous = np.roll(token_hashes, 1)
-    previous[offsets[:-1][np.diff(offsets) > 0]] = 1
+    first_tokens = offsets[:-1][np.diff(offsets) > 0]
+    previous[first_tokens] = 1
+    # The shift makes the order of the two tokens count.
     hashes = _buckets(((previous >> np.uint64(7)) + token_hashes) * _MULTIPLIER)
     values = np.full(len(hashes), _PAIR_WEIGHT, np.float32)
     return sparse.csr_array((values, hashes, offsets), (len(offsets) - 1, 1 << _HASH_BITS))
 
 
 def _buckets(hashes: NDArray[np.uint64]) -> NDArray[np.int32]:
+    """Return each hash's top bits, which are its column."""
     return (hashes >> np.uint64(64 - _HASH_BITS)).astype(np.int32)
 
 

@@ -44,7 +44,10 @@ def format_problems(problems: Iterable[Problem]) -> str:
 
 
 def parse_problems(data: bytes, source: str) -> list[Problem]:
-    """`source` names the file in messages. Entries of one name are merged, and a file may have none."""
+    """Read and check a problems file, which `source` names in messages. Entries of one name are merged.
+
+    A file may have no problems at all.
+    """
     if len(data) > MOST_BYTES:
         raise UserError(f"{source} is over {MOST_BYTES:,} bytes, which is too large for a problems file.")
     entries = _entries(_decode(data), source)
@@ -62,11 +65,12 @@ def parse_problems(data: bytes, source: str) -> list[Problem]:
 
 
 def _quoted(text: str) -> str:
-    """A TOML string is a JSON one, but that it may not hold the character DEL."""
+    """Return the text as a TOML string. That is a JSON one, but that it may not hold the character DEL."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _decode(data: bytes) -> str:
+    """Decode a file as any editor may have saved it: in UTF-16, UTF-8 or a guessed encoding, with any line ends."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")
     else:
@@ -80,6 +84,7 @@ def _decode(data: bytes) -> str:
 
 
 def _entries(text: str, source: str) -> list[Any]:
+    """Parse the TOML, and return its [[problem]] entries, which are not yet checked."""
     try:
         document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -95,6 +100,7 @@ def _entries(text: str, source: str) -> list[Any]:
 
 
 def _problem(entry: Any, where: str) -> Problem:
+    """Check one entry, and return it as a problem. `where` names the entry in messages."""
     if not isinstance(entry, dict):
         raise UserError(f"{where}: this is not a problem's entry. {_FORM}")
     for key in entry:
@@ -110,6 +116,7 @@ def _problem(entry: Any, where: str) -> Problem:
 
 
 def _sentences(entry: dict[str, Any], key: str, where: str) -> tuple[str, ...]:
+    """Return the sentences under `key`, without blank ones. A lone string counts as a list of one."""
     value = entry.get(key, [])
     texts = value if isinstance(value, list) else [value]
     if not all(isinstance(text, str) for text in texts):
@@ -118,6 +125,7 @@ def _sentences(entry: dict[str, Any], key: str, where: str) -> tuple[str, ...]:
 
 
 def _merged(problems: Iterable[Problem]) -> list[Problem]:
+    """Merge problems whose names differ at most in case. The first spelling stays, and no example is repeated."""
     by_name: dict[str, Problem] = {}
     for problem in problems:
         first = by_name.get(problem.name.casefold(), problem)

@@ -20,8 +20,8 @@ class Pool:
     """One row for each clause of an input, or of some of its reviews."""
 
     texts: list[str]
-    reviews: Int64Array
-    authors: Int64Array  # An anonymous review has an author to itself.
+    reviews: Int64Array  # The number of each one's review.
+    authors: Int64Array  # That of its author. An anonymous review has an author to itself.
     languages: NDArray[np.str_]
 
     @cached_property
@@ -36,8 +36,8 @@ class Pool:
 class Sample(Pool):
     """One row for each distinct clause that the encoder read. Problems are found in it, and fitted to it."""
 
-    rows: Int64Array  # Of the pool.
-    vectors: Float32Array  # The encoder's.
+    rows: Int64Array  # Each one's row in the pool.
+    vectors: Float32Array  # [clauses, width]: the sentence encoder's embeddings.
     moods: Float32Array  # Of the rest of each one's review, as `gate.context_moods` gives them.
     tones: Float32Array | None = None  # From -1 to 1, once the tone is fitted.
 
@@ -48,7 +48,7 @@ class Sample(Pool):
 
 
 def author_numbers(user_ids: pa.ChunkedArray) -> Int64Array:
-    """An anonymous review has a number to itself."""
+    """Number the reviews' authors. Each anonymous review gets a number to itself, above those of the named authors."""
     named = user_ids.unique().drop_null()
     numbers = pc.index_in(user_ids, named).fill_null(-1).to_numpy().astype(np.int64)
     return np.where(numbers < 0, len(named) + np.arange(len(numbers)), numbers)

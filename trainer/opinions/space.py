@@ -1,7 +1,7 @@
 """The space in which complaints are compared: what a clause means, beside the words that it uses.
 
-The meaning joins paraphrases and languages. The words catch what a small encoder blurs, such as "too long" and "too
-short", and the terms of one business.
+A clause's *meaning* is its embedding, centred and reduced. It joins paraphrases and languages. Its *words* are a TF-IDF
+vector. They catch what a small encoder blurs, such as "too long" and "too short", and the terms of one business.
 """
 
 from collections.abc import Sequence
@@ -44,16 +44,21 @@ class Linear:
 
     @classmethod
     def zeros(cls, space: "Space", count: int) -> Self:
-        shapes = (space.projection.shape[1], count), (len(space.vocabulary.hashes), count), (count,)
-        return cls(*(np.zeros(shape, np.float32) for shape in shapes))
+        """Return `count` functions that are 0 everywhere in the space."""
+        return cls(
+            meaning_weights=np.zeros((space.projection.shape[1], count), np.float32),
+            word_weights=np.zeros((len(space.vocabulary.hashes), count), np.float32),
+            biases=np.zeros(count, np.float32),
+        )
 
     def only(self, function: int) -> Self:
+        """Return just the function with this number."""
         return type(self)(
             self.meaning_weights[:, [function]], self.word_weights[:, [function]], self.biases[[function]]
         )
 
     def of(self, points: Points) -> Float32Array:
-        """[clauses, functions]"""
+        """Return each function's value at each point, [clauses, functions]."""
         meanings = rowwise_product(points.meanings, self.meaning_weights)
         return meanings + points.words.times(self.word_weights) + self.biases
 
@@ -66,18 +71,24 @@ class Space:
 
     @classmethod
     def fit(cls, texts: Sequence[str], complaints: Float32Array, typical_complaint: Float32Array) -> Self:
-        """Centres and half whitens the complaints' vectors, which plays down what all of an input's have in common."""
+        """Fit a PCA with partial whitening to the `complaints`' embeddings, and a vocabulary to the `texts`.
+
+        Centring and whitening play down what all of an input's complaints have in common. `typical_complaint`, [width],
+        is a prior for their mean.
+        """
         count, width = complaints.shape
         mean = (complaints.sum(axis=0) + _PRIOR_CLAUSES * typical_complaint) / (count + _PRIOR_CLAUSES)
         centred = (complaints - mean).astype(np.float64)
         variances, axes = np.linalg.eigh(centred.T @ centred)
         # Few complaints say little of the variances, so a floor evens those out. The fewer, the higher it is.
         variances = variances.clip(0) + max(variances.mean(), 1e-6) * width / max(count, 1)
-        projection = (axes / variances ** (WHITENING / 2))[:, ::-1][:, :MEANING_WIDTH]
+        whitened_axes = axes / variances ** (WHITENING / 2)
+        projection = whitened_axes[:, ::-1][:, :MEANING_WIDTH]  # `eigh` gives the axes of most variance last.
         vocabulary = Vocabulary.fit(Hashed.of(texts), _MOST_FEATURES)
         return cls(mean.astype(np.float32), np.ascontiguousarray(projection, np.float32), vocabulary)
 
     def place(self, texts: Sequence[str], vectors: Float32Array) -> Points:
+        """Return clauses as points, from their texts and their embeddings, [clauses, the encoder's width]."""
         return Points(self.meanings(vectors), self.vocabulary.weigh(Hashed.of(texts)))
 
     def meanings(self, vectors: Float32Array) -> Float32Array:

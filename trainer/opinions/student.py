@@ -50,6 +50,7 @@ class Student:
         return vectors
 
     def embed_hashed(self, hashed: Hashed) -> Float32Array:
+        """Return the vectors, [texts, width], of texts whose words and n-grams are already hashed."""
         averages = self.vocabulary.weigh(hashed).times(self.layers["features"])
         vectors = np.empty((len(averages), len(self.layers["output_bias"])), np.float32)
         for start in range(0, len(averages), _ROWS_IN_CACHE):
@@ -58,6 +59,7 @@ class Student:
         return vectors
 
     def _vectors(self, averages: Float32Array) -> Float32Array:
+        """Run the layers on the texts' averaged features. The output layer sees those and the hidden layer."""
         hidden = np.maximum(rowwise_product(averages, self.layers["hidden"]) + self.layers["hidden_bias"], 0)
         outputs = rowwise_product(np.hstack([averages, hidden]), self.layers["output"])
         return unit_length(outputs + self.layers["output_bias"])

@@ -1,4 +1,8 @@
-"""What a group of complaints is about: the noun that most of its clauses share, and few other clauses have."""
+"""What a group of complaints is about: the noun that most of its clauses share, and few other clauses have.
+
+That noun is the *head* of the group's *subject*. A word's *lift* is how many times commoner it is in the group than in
+the whole sample of clauses. A group is given as `rows` of that sample.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -37,6 +41,7 @@ class Subject:
 
 class Subjects:
     def __init__(self, sample: Sample) -> None:
+        """Index the sample's words, and find the nouns that may be subjects: those that many authors use."""
         self._language = language(sample.main_language)
         self._library = library(sample.main_language)
         self._words = [words(text) for text in sample.texts]
@@ -46,12 +51,12 @@ class Subjects:
         for author, stems in zip(sample.authors.tolist(), self._stems, strict=True):
             for stem in stems:
                 authors[stem].add(author)
-        self._common = {stem for stem, of_stem in authors.items() if len(of_stem) >= MANY_AUTHORS}
-        no_subjects = self._library.opinions | self._library.vague | self._library.people
-        self._nouns = (self._common & self._find_nouns()) - set(map(stem_of, no_subjects))
+        self._common_stems = {stem for stem, of_stem in authors.items() if len(of_stem) >= MANY_AUTHORS}
+        never_subjects = self._library.opinions | self._library.vague | self._library.people
+        self._nouns = (self._common_stems & self._find_nouns()) - set(map(stem_of, never_subjects))
 
     def of(self, rows: Int64Array) -> Subject | None:
-        """The subject of these clauses of the sample, if they have a noun."""
+        """Return the subject of these clauses: of the nouns that enough of them have, the best by share and by lift."""
         counts = Counter(stem for row in rows.tolist() for stem in self._stems[row] & self._nouns)
         shares = {stem: count / len(rows) for stem, count in counts.items()}
         lifts = {stem: share * len(self._stems) / self._clause_counts[stem] for stem, share in shares.items()}
@@ -62,9 +67,11 @@ class Subjects:
         return Subject(head, self._term(head, rows), shares[head])
 
     def has_only_common_words(self, text: str) -> bool:
-        return self._stems_of(words(text)) <= self._common
+        """Whether many authors use each of the text's content words, so that it gives none of them away."""
+        return self._stems_of(words(text)) <= self._common_stems
 
     def says_more(self, text: str, subject: Subject) -> bool:
+        """Whether the text has a content word beyond those of the subject."""
         return bool(self._stems_of(words(text)) - self._stems_of(words(subject.term)))
 
     def share_with(self, text: str, rows: Int64Array) -> float:
@@ -77,7 +84,11 @@ class Subjects:
         return {stem_of(word) for word in clause if self._language.is_content_word(word)}
 
     def _find_nouns(self) -> set[str]:
-        """The stems that end a phrase such as "the refund" or "the boarding pass is", and are seldom adjectives."""
+        """Return the stems that are used as nouns, judged by their neighbours, with no tagger.
+
+        A use as a noun ends a phrase such as "the refund" or "the boarding pass is". A use as an adjective follows a
+        word such as "very" or "is". A noun needs enough of the first, and no more of the second.
+        """
         is_content, copulas = self._language.is_content_word, self._language.copulas
         determiners = self._library.determiners or self._library.before_nouns
         before_adjectives = self._language.degrees | copulas
@@ -100,17 +111,20 @@ class Subjects:
         }
 
     def _term(self, head: str, rows: Int64Array) -> str:
-        """The head word in its usual spelling, with the words that usually stand beside it in these clauses."""
+        """Return the subject as it stands in a name: for the stem "pass", perhaps "the boarding pass".
+
+        It is the head word in its usual spelling, with the words that usually stand beside it in these clauses.
+        """
         clauses = [self._words[row] for row in rows.tolist()]
         uses = [(clause, place) for clause in clauses for place, word in enumerate(clause) if stem_of(word) == head]
-        spellings = Counter(clause[place] for clause, place in uses)
-        plurals = [word for word in spellings if _is_plural(word) and spellings[word] >= _USUAL_FORM_SHARE * len(uses)]
-        spelling = max(plurals or spellings, key=spellings.__getitem__)
-
+        spelling = _usual_spelling([clause[place] for clause, place in uses])
         before, after = self._usual_neighbours(uses, -1), self._usual_neighbours(uses, 1)
         term = [*reversed(before), spelling, *after][:_LONGEST_TERM]
-        start = -len(before) - 1
-        with_article = sum(place + start >= 0 and clause[place + start] in ("the", "my") for clause, place in uses)
+
+        to_article = len(before) + 1  # How many words before the head an article would stand.
+        with_article = sum(
+            place >= to_article and clause[place - to_article] in ("the", "my") for clause, place in uses
+        )
         if with_article >= _USUAL_FORM_SHARE * len(uses) and not _is_plural(term[-1]):
             term.insert(0, "the")
         elif term == [spelling] and self._language.code == "en" and self._is_often_plural(spelling):
@@ -118,22 +132,26 @@ class Subjects:
         return " ".join(term)
 
     def _is_often_plural(self, word: str) -> bool:
-        """It tells "refund", which needs an article or a plural, from "luggage"."""
+        """Whether the word is countable. It tells "refund", which needs an article or a plural, from "luggage"."""
         plurals = sum(f"{word}s" in clause for clause in self._words)
         return plurals >= _COUNTABLE_SHARE * self._clause_counts[stem_of(word)]
 
     def _usual_neighbours(self, uses: list[tuple[list[str], int]], direction: int) -> list[str]:
-        """The words that usually come before (-1) or after (1) these uses of a word, the nearest first."""
+        """Return the words that usually come before (`direction` -1) or after (1) a word, the nearest first.
+
+        Each of the `uses` is a clause's words, and the word's place among them.
+        """
         is_content = self._language.is_content_word
         found = []
         for offset in range(direction, direction * _LONGEST_TERM, direction):
             counts = Counter(clause[place + offset] for clause, place in uses if 0 <= place + offset < len(clause))
             word = max(counts, key=counts.__getitem__, default="")
             least_share = _COMPOUND_SHARE if is_content(word) else _IDIOM_SHARE
-            is_rare = is_content(word) and stem_of(word) not in self._common
+            is_rare = is_content(word) and stem_of(word) not in self._common_stems
             if is_rare or not word.isalpha() or counts[word] < max(least_share * len(uses), MANY_AUTHORS):
                 break
             found.append(word)
+        # A term neither starts nor ends with a stop word, but for a particle at its end: "check in".
         while found and not is_content(found[-1]) and not (direction > 0 and found[-1] in self._library.particles):
             found.pop()
         return found
@@ -142,6 +160,13 @@ class Subjects:
 def stem_of(word: str) -> str:
     """Only a plural's ending is taken off: a full stemmer would join the noun "booking" to the verb "book"."""
     return _PLURAL_ENDING.sub("", word)
+
+
+def _usual_spelling(spellings: list[str]) -> str:
+    """Return the commonest of a word's spellings. A plural wins if it is common enough."""
+    counts = Counter(spellings)
+    plurals = [word for word in counts if _is_plural(word) and counts[word] >= _USUAL_FORM_SHARE * len(spellings)]
+    return max(plurals or counts, key=counts.__getitem__)
 
 
 def _is_plural(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""Teaches a student to give the encoder's vectors."""
+"""Distils the sentence encoder into a student: a small network over hashed n-grams that gives much the same vectors."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,11 @@ _KIND_LOSS_WEIGHT = 0.1
 
 
 def teach(name: str, kinds: KindHead, texts: Sequence[str], vectors: Float32Array, epochs: int = EPOCHS) -> Student:
-    """`vectors` are those that the encoder called `name` gave the texts. The same input gives the same student."""
+    """Train a student on the `vectors`, [texts, width], that the encoder called `name` gave the texts.
+
+    `kinds` is the encoder's classifier of a clause's kind, which the student shares. The same input gives the same
+    student. Its weights are rounded to half precision, in which they are stored.
+    """
     hashed = Hashed.of(texts)
     vocabulary = Vocabulary.fit(hashed, MOST_FEATURES)
     with one_thread(), torch.random.fork_rng(devices=[]):
@@ -45,6 +49,8 @@ def teach(name: str, kinds: KindHead, texts: Sequence[str], vectors: Float32Arra
 
 
 class _StudentNetwork(nn.Module):
+    """The trainable form of `Student`. Its output starts near `mean_vector`, the mean of the encoder's vectors."""
+
     def __init__(self, feature_count: int, mean_vector: Tensor) -> None:
         super().__init__()
         start = 0.02 * torch.randn(feature_count, FEATURE_WIDTH)
@@ -54,6 +60,7 @@ class _StudentNetwork(nn.Module):
         self.output.bias.data = 3 * mean_vector
 
     def forward(self, rows: sparse.csr_array) -> Tensor:
+        """From TF-IDF rows, [texts, features], to vectors of unit length, [texts, the encoder's width]."""
         weights = functional.dropout(torch.from_numpy(rows.data), _FEATURE_DROPOUT)
         columns, starts = torch.from_numpy(rows.indices).long(), torch.from_numpy(rows.indptr[:-1]).long()
         averages = self.features(columns, starts, weights)  # [texts, FEATURE_WIDTH]
@@ -61,6 +68,11 @@ class _StudentNetwork(nn.Module):
 
 
 def _train(network: _StudentNetwork, features: sparse.csr_array, targets: Tensor, kinds: KindHead, epochs: int) -> None:
+    """Fit the network so that each text's `features` give its vector in `targets`, [texts, width].
+
+    The loss is the negative cosine to the target, plus a cross-entropy that makes the kind head judge both vectors
+    alike. The feature table, whose gradients are sparse, takes plain SGD, and the layers Adam.
+    """
     layers = [*network.hidden.parameters(), *network.output.parameters()]
     optimizers = [
         torch.optim.SGD(network.features.parameters(), _FEATURE_LEARNING_RATE),

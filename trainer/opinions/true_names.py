@@ -1,8 +1,14 @@
-"""Gives each discovered problem the most concrete name that is true of the clauses that it counts.
+"""Gives each discovered problem the most concrete name that is true of the clauses that it counts, its *group*.
 
-A group often holds every complaint about one subject, while a phrase from one of its clauses states a single fault.
-So three kinds of name compete: that quoted phrase, a written name from the catalogue, and "Complaints about" the
-group's subject. A logistic regression estimates the share of the group that each is true of.
+A group often holds every complaint about one subject, while a phrase from one of its clauses states a single fault. So
+three kinds of name compete:
+
+quoted   a phrase from one of the group's clauses
+written  a ready-made name from the catalogue. A *broad* one spans several problems.
+subject  "Complaints about" the noun that is most typical of the group
+
+A logistic regression estimates each name's *true share*: the share of the group that it is true of. A group is given as
+`rows` of the sample, which is the clauses that the sentence encoder has embedded.
 """
 
 from collections.abc import Collection, Sequence
@@ -31,7 +37,7 @@ class Features(NamedTuple):
     support: float  # The catalogue's probability of a written name, or else the share that has the name's words.
     word_cosine: float  # To the name, of TF-IDF vectors.
     meaning_cosine: float  # To the name, in the catalogue's whitened space.
-    log_length: float  # In characters. Long clauses stray from any name.
+    log_length: float  # Of the clause, in bytes. Long clauses stray from any name.
     tone: float
     fact: float  # The probability that a clause only states a fact.
 
@@ -62,10 +68,12 @@ _NARROW_CANDIDATES = 2
 _LONGEST_NAME = 80  # In characters. A headline shows no more.
 
 
-class _Offer(NamedTuple):
+class _Proposal(NamedTuple):
+    """A name whose other features are yet to be measured."""
+
     kind: Kind
     text: str
-    support: float
+    support: float  # As in `Features`.
     is_broad: bool = False
 
 
@@ -78,10 +86,12 @@ class Candidate:
 
     @property
     def true_share(self) -> float:
+        """The estimated share of the group's clauses that the name is true of."""
         return float(expit(np.dot(COEFFICIENTS[self.kind], self.features)))
 
     @property
     def states_a_fault(self) -> bool:
+        """Whether the name says exactly what goes wrong, and is true of most of the group."""
         return self.kind != "subject" and not self.is_broad and self.true_share >= _LEAST_SHARE_FOR_BONUS
 
     @property
@@ -90,6 +100,10 @@ class Candidate:
 
 
 def merit(true_share: float, kind: Kind, *, is_broad: bool) -> float:
+    """Return the score by which names compete: the true share, with a bonus for saying what goes wrong.
+
+    A subject gets no bonus, nor does a name that is true of too little.
+    """
     if kind == "subject" or true_share < _LEAST_SHARE_FOR_BONUS:
         return true_share
     return true_share + (BROAD_BONUS if is_broad else CONCRETE_BONUS)
@@ -105,19 +119,25 @@ class TrueName:
 
 @dataclass(frozen=True)
 class _Choice:
+    """The name that won for one problem."""
+
     best: Candidate
-    rivals: list[Candidate]
+    runners_up: list[Candidate]
     subject: Subject | None
-    groups: list[int]
+    groups: list[int]  # The numbers of the groups that make the problem.
     name_vector: Float32Array  # Of the name, or of the bare subject. It is whitened, as is the next.
     centre: Float32Array  # Of the first group's clauses.
 
     @property
     def key(self) -> str:
+        """What two choices share if they have the same name: the subject's stem, or else the name in lower case."""
         return self.subject.stem if self.subject and self.best.kind == "subject" else self.best.text.casefold()
 
     def is_twin_of(self, other: Self) -> bool:
-        """Two problems such as "luggage" and "bags" would each have half of the true count."""
+        """Whether the two are one problem, by their names and clauses. Like names need less alike clauses.
+
+        Left apart, "luggage" and "bags" would each have half of the true count.
+        """
         if self.key == other.key:
             return True
         name_cosine, centre_cosine = float(self.name_vector @ other.name_vector), float(self.centre @ other.centre)
@@ -141,15 +161,21 @@ class NameJudge:
         self.subjects = Subjects(sample)
 
     def names(self, groups: Sequence[Int64Array], quotes: Sequence[str], taken: Collection[str]) -> list[TrueName]:
-        """`groups` are clauses of the sample, the largest first, and each has its quote. No name is one of `taken`."""
+        """Return a name for each problem. Groups that turn out to be the same problem are merged, and share one.
+
+        Each of the `groups` is rows of the sample, the largest group first, and has its quoted name in `quotes`. No
+        name is one of `taken`.
+        """
         taken = {name.casefold() for name in taken}
         choices: list[_Choice] = []
         for number, (rows, quote) in enumerate(zip(groups, quotes, strict=True)):
             choice = self._choose(rows, quote, taken)
             twin = next(filter(choice.is_twin_of, choices), None)
             if twin is None:
+                choice.groups.append(number)
                 choices.append(choice)
-            (twin or choice).groups.append(number)
+            else:
+                twin.groups.append(number)
         for place, choice in enumerate(choices):
             if len(choice.groups) > 1:  # The first group's name may be false of the others.
                 rows = np.unique(np.concatenate([groups[number] for number in choice.groups]))
@@ -159,16 +185,24 @@ class NameJudge:
         return [self._name(choice, choices) for choice in choices]
 
     def _choose(self, rows: Int64Array, quote: str, taken: Collection[str]) -> _Choice:
+        """Pick the best name for these clauses that is not `taken`. The caller fills in the choice's `groups`."""
         subject = self.subjects.of(rows)
-        best, *rivals = (one for one in self.candidates(rows, quote, subject) if one.text.casefold() not in taken)
+        best, *runners_up = (one for one in self.candidates(rows, quote, subject) if one.text.casefold() not in taken)
         name_vectors = self._encoder.embed([subject.term if subject and best.kind == "subject" else best.text])
         centre = self._catalogue.whitened(self._sample.vectors[rows]).mean(axis=0)
         name_vector = self._catalogue.whitened(name_vectors)[0]
-        return _Choice(best, rivals, subject, [], name_vector, centre / np.linalg.norm(centre))
+        centre = centre / np.linalg.norm(centre)
+        return _Choice(best, runners_up, subject, groups=[], name_vector=name_vector, centre=centre)
 
     def _name(self, choice: _Choice, choices: list[_Choice]) -> TrueName:
+        """Return the final wording of one of the `choices`. Only a name of the kind "subject" changes.
+
+        It gains a runner-up as an example, if one is good enough: "Seats are cramped, and other complaints about the
+        seats". Failing that, it becomes "Other complaints about the seats" if another problem has the same subject.
+        """
         best, groups = choice.best, tuple(choice.groups)
-        name = TrueName(best.text, best.kind == "quoted", best.true_share < LEAST_TRUE_SHARE, groups)
+        is_loose = best.true_share < LEAST_TRUE_SHARE
+        name = TrueName(best.text, is_quoted=best.kind == "quoted", is_loose=is_loose, groups=groups)
         if best.kind != "subject" or not choice.subject:
             return name
         if choice.subject.term.removeprefix("the ") in self._item_names:
@@ -176,7 +210,7 @@ class NameJudge:
         forms = self._language.subject_names(choice.subject.term)
         assert forms
         others = [other for other in choices if other is not choice]
-        for example in choice.rivals:
+        for example in choice.runners_up:
             text = f"{example.text}{forms.after_example}"
             is_free = all(example.text != other.best.text for other in others)
             if is_free and len(text) <= _LONGEST_NAME and self._is_good_example(example, choice.subject):
@@ -186,6 +220,7 @@ class NameJudge:
         return replace(name, text=forms.beside_others, is_loose=True) if is_shared else name
 
     def _is_good_example(self, name: Candidate, subject: Subject) -> bool:
+        """Whether a name may open its subject's: it is narrow, true of enough clauses, and says more than that."""
         # A quote inside a longer name cannot be traced to its author again, so it must give nobody away.
         if name.is_broad or (name.kind == "quoted" and not self.subjects.has_only_common_words(name.text)):
             return False
@@ -193,23 +228,26 @@ class NameJudge:
 
     def candidates(self, rows: Int64Array, quote: str, subject: Subject | None) -> list[Candidate]:
         """The names that these clauses of the sample might be given, the best first."""
-        offers = [_Offer("quoted", quote, self.subjects.share_with(quote, rows))]
+        proposals = [_Proposal("quoted", quote, self.subjects.share_with(quote, rows))]
         if subject and (forms := self._language.subject_names(subject.term)):
-            offers.append(_Offer("subject", forms.alone, subject.share))
+            proposals.append(_Proposal("subject", forms.alone, subject.share))
         if self._sample.main_language == "en":
-            offers += self._written(rows)
-        return sorted(self._described(rows, offers), key=lambda candidate: candidate.merit, reverse=True)
+            proposals += self._written_names(rows)
+        return sorted(self._with_features(rows, proposals), key=lambda candidate: candidate.merit, reverse=True)
 
-    def _written(self, rows: Int64Array) -> list[_Offer]:
+    def _written_names(self, rows: Int64Array) -> list[_Proposal]:
+        """Return the catalogue's likeliest narrow names for these clauses, and its likeliest broad one."""
         names, is_broad = self._catalogue.names, self._catalogue.is_broad
         supports = self._catalogue.probabilities(self._sample.vectors[rows]).mean(axis=0)
         ranked = np.argsort(-supports, kind="stable")
-        numbers = [*ranked[~is_broad[ranked]][:_NARROW_CANDIDATES], ranked[is_broad[ranked]][0]]
-        return [_Offer("written", names[number], supports[number], bool(is_broad[number])) for number in numbers]
+        narrow, broad = ranked[~is_broad[ranked]], ranked[is_broad[ranked]]
+        numbers = [*narrow[:_NARROW_CANDIDATES], broad[0]]
+        return [_Proposal("written", names[number], supports[number], bool(is_broad[number])) for number in numbers]
 
-    def _described(self, rows: Int64Array, offers: list[_Offer]) -> list[Candidate]:
+    def _with_features(self, rows: Int64Array, proposals: list[_Proposal]) -> list[Candidate]:
+        """Measure each proposed name against these clauses, which gives the features of its true share."""
         texts, vectors = self._sample.take(rows).texts, self._sample.vectors[rows]
-        names = [offer.text for offer in offers]
+        names = [proposal.text for proposal in proposals]
         name_vectors = self._encoder.embed(names)
 
         mean_words = self._space.place(texts, vectors).words.matrix().mean(axis=0)
@@ -220,7 +258,7 @@ class NameJudge:
         fact = self._encoder.kinds.probabilities(vectors)[:, KINDS.index("fact")].mean()
 
         candidates = []
-        for offer, word_cosine, meaning_cosine in zip(offers, word_cosines, meaning_cosines, strict=True):
-            features = Features(1.0, offer.support, word_cosine, meaning_cosine, log_length, tone, fact)
-            candidates.append(Candidate(offer.kind, offer.text, features, offer.is_broad))
+        for proposal, word_cosine, meaning_cosine in zip(proposals, word_cosines, meaning_cosines, strict=True):
+            features = Features(1.0, proposal.support, word_cosine, meaning_cosine, log_length, tone, fact)
+            candidates.append(Candidate(proposal.kind, proposal.text, features, proposal.is_broad))
         return candidates

@@ -1,4 +1,4 @@
-"""Training batches of written text, made to look more like the clauses of real reviews."""
+"""Training batches of synthetic sentences, augmented to look more like the clauses of real reviews."""
 
 import random
 from collections import defaultdict
@@ -48,11 +48,12 @@ class Batches:
         self._facts_and_anger = self._facts + written.by_kind["vague_complaint"]
 
     def draw(self) -> list[Example]:
+        """Return a batch: some sentences of any kind, and for each of some problems its complaints and one praise."""
         drawn = self._random.choices(self._by_kind, k=self._shape.sentences_by_kind)
-        examples = [self._beside_fact(example) for example in drawn]
+        examples = [self._maybe_beside_fact(example) for example in drawn]
         for number, problem in enumerate(self._draw_problems()):
             examples += [Example(text, PROBLEM_KINDS, number) for text in self._draw_complaints(problem)]
-            examples += [self._beside_fact(Example(text, ("praise",))) for text in self._some(problem.praise, 1)]
+            examples += [self._maybe_beside_fact(Example(text, ("praise",))) for text in self._some(problem.praise, 1)]
         return [Example(self._restyled(example.text), example.kinds, example.problem) for example in examples]
 
     def _draw_problems(self) -> list[WrittenProblem]:
@@ -60,25 +61,28 @@ class Batches:
         return [problem for problems in domains for problem in self._some(problems, self._shape.problems_per_domain)]
 
     def _draw_complaints(self, problem: WrittenProblem) -> list[str]:
+        """Return some of a problem's complaints. At times its name replaces one, so that it is embedded near them."""
         complaints = self._some(problem.complaints, self._shape.sentences_per_problem)
-        texts = [self._padded(complaint, self._facts_and_anger) for complaint in complaints]
+        texts = [self._maybe_joined(complaint, self._facts_and_anger) for complaint in complaints]
         if self._random.random() < self._shape.name_rate:
             texts[0] = problem.name
         return texts
 
-    def _beside_fact(self, example: Example) -> Example:
+    def _maybe_beside_fact(self, example: Example) -> Example:
+        """At times, join a neutral fact to the example. A non-answer, such as "n/a", would then be none."""
         if example.kinds == ("non_answer",):
             return example
-        return Example(self._padded(example.text, self._facts), example.kinds)
+        return Example(self._maybe_joined(example.text, self._facts), example.kinds)
 
-    def _padded(self, text: str, paddings: list[str]) -> str:
+    def _maybe_joined(self, text: str, others: list[str]) -> str:
+        """At times, join the text by a comma to one of the `others`, in either order."""
         if self._random.random() >= self._shape.padding_rate:
             return text
-        first, second = self._some([text, self._random.choice(paddings)], 2)
+        first, second = self._some([text, self._random.choice(others)], 2)
         return f"{first.rstrip('.!。')}, {second[0].lower()}{second[1:]}"
 
     def _restyled(self, text: str) -> str:
-        """A brand, capitals and a full stop say nothing of a sentence's kind or problem."""
+        """Vary at random what says nothing of a sentence's kind or problem: a brand, its capital and its full stop."""
         text = text.rstrip(".。") or text
         if self._random.random() < self._shape.brand_rate:
             text = self._random.choice(_BRAND_TEMPLATES).format(text=text, brand=self._random.choice(self._brands))

@@ -12,6 +12,7 @@ class LowRankUpdate(nn.Module):
         self.up = nn.Parameter(torch.zeros(layer.out_features, rank))
 
     def add_to_output(self, _layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+        """A forward hook for the linear layer. It has the effect of adding `up @ down` to the layer's weight."""
         return output + inputs[0] @ self.down.T @ self.up.T
 
 

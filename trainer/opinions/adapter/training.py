@@ -1,4 +1,8 @@
-"""Tunes an encoder so that sentences of one problem lie together, and a sentence's kind is a linear matter."""
+"""Trains a LoRA adapter for the sentence encoder, on the synthetic sentences of written/.
+
+Afterwards, the sentences of one problem lie together, and a linear classifier can tell a sentence's *kind*, such as
+complaint, fact or praise.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,7 +36,10 @@ class Recipe:
 
 
 def train_adapter(network: Any, tokenizer: Any, written: WrittenText, recipe: Recipe) -> bytes:
-    """The saved adapter. The network keeps its weights, but is of no further use."""
+    """Train an adapter for a Hugging Face encoder, and return it as the bytes that `lora.merge` takes.
+
+    The network keeps its weights, but is left frozen and with the adapter's hooks, so it is of no further use.
+    """
     torch.manual_seed(recipe.seed)
     updates = lora.attach(network, recipe.rank)
     kind_head = nn.Linear(network.config.hidden_size, len(KINDS), device=network.device)
@@ -55,13 +62,14 @@ def train_adapter(network: Any, tokenizer: Any, written: WrittenText, recipe: Re
 
 
 def _embed(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
-    """In a few parts of like length, which need less padding."""
+    """Return [texts, width], in the texts' order. They are run in a few parts of like length, to need less padding."""
     order = torch.tensor(sorted(range(len(texts)), key=lambda row: len(texts[row].encode())))
     parts = [_embed_padded(network, tokenizer, [texts[row] for row in rows]) for rows in order.chunk(_LENGTH_GROUPS)]
     return torch.cat(parts)[order.argsort()]
 
 
 def _embed_padded(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
+    """Embed texts as one padded batch, in bf16. Return vectors of unit length, [texts, width]."""
     token_ids = [torch.tensor(tokenizer.encode(without_shouting(text)).ids[:LONGEST]) for text in texts]
     tokens = nn.utils.rnn.pad_sequence(token_ids, batch_first=True, padding_value=-1).to(network.device)
     word_vectors = network.get_input_embeddings()(tokens.clamp_min(0))
@@ -70,20 +78,28 @@ def _embed_padded(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
 
 
 def _contrastive_loss(vectors: Tensor, examples: list[Example], temperature: float) -> Tensor:
-    """Supervised contrastive loss (Khosla et al. 2020): a complaint picks out the others of its problem."""
+    """Supervised contrastive loss (Khosla et al. 2020): a complaint must pick out the others of its problem.
+
+    `vectors` are the examples' embeddings, [examples, width].
+    """
     problems = torch.tensor([example.problem for example in examples], device=vectors.device)
-    # A complaint outside the batch's problems may still state one of them, so it is no negative.
+    # A complaint outside the batch's problems may still state one of them, so it is no negative. Such an example has
+    # just one of these kinds, while those of the batch's problems have both.
     is_unknown = [example.kinds in (("complaint",), ("request",)) for example in examples]
-    is_hidden = torch.eye(len(examples), dtype=torch.bool) | torch.tensor(is_unknown)
-    is_hidden = is_hidden.to(vectors.device)
-    log_probabilities = (vectors @ vectors.T / temperature).masked_fill(is_hidden, -1e4).log_softmax(dim=1)
-    is_pair = (problems[:, None] == problems) & ~is_hidden
-    losses = -(log_probabilities * is_pair).sum(dim=1) / is_pair.sum(dim=1).clamp_min(1)
+    # [examples, examples]: what each may not pick, which is itself and those.
+    is_masked = torch.eye(len(examples), dtype=torch.bool) | torch.tensor(is_unknown)
+    is_masked = is_masked.to(vectors.device)
+    log_probabilities = (vectors @ vectors.T / temperature).masked_fill(is_masked, -1e4).log_softmax(dim=1)
+    is_positive = (problems[:, None] == problems) & ~is_masked
+    losses = -(log_probabilities * is_positive).sum(dim=1) / is_positive.sum(dim=1).clamp_min(1)
     return losses[problems != NO_PROBLEM].mean()
 
 
 def _kind_loss(logits: Tensor, examples: list[Example]) -> Tensor:
-    """Cross-entropy, where any of an example's kinds is right. Complaints, which are most of a batch, weigh less."""
+    """Cross-entropy of the `logits`, [examples, KINDS], with label smoothing. Any of an example's kinds is right.
+
+    The problems' complaints, which are most of a batch, weigh less.
+    """
     is_right = torch.tensor([[kind in example.kinds for kind in KINDS] for example in examples], device=logits.device)
     weights = torch.tensor([1.0 if example.problem == NO_PROBLEM else 0.25 for example in examples]).to(logits)
     losses = logits.logsumexp(dim=1) - logits.masked_fill(~is_right, -1e4).logsumexp(dim=1)

@@ -37,7 +37,10 @@ class WrittenText:
     names: list[WrittenName] = field(default_factory=list)
 
     def sentences_by_kind(self) -> dict[str, list[str]]:
-        """With one complaint and one praise of each problem, in an order whose every beginning is a fair sample."""
+        """Return the sentences of each kind, to which each problem adds one complaint and one praise.
+
+        They are sorted by a hash, so that the first few of a kind are a fair sample of it.
+        """
         sentences = {kind: list(texts) for kind, texts in self.by_kind.items()}
         for number, problem in enumerate(self.problems):
             sentences["complaint"].append(problem.complaints[number % len(problem.complaints)])
@@ -58,6 +61,10 @@ def read_written_text(folder: Traversable = WRITTEN) -> WrittenText:
 
 
 def _add_problems(written: WrittenText, text: str) -> None:
+    """Add a problems-* file, whose blocks are a heading "# domain | name" and then a sentence on each line.
+
+    A line that starts with "+ " is praise. A block of the domain "none" is no problem: it holds sentences of one kind.
+    """
     for block in f"\n{text}".split("\n# ")[1:]:
         heading, *lines = filter(None, map(str.strip, block.splitlines()))
         domain, name = heading.split(" | ")
@@ -70,6 +77,7 @@ def _add_problems(written: WrittenText, text: str) -> None:
 
 
 def _add_kinds(written: WrittenText, text: str) -> None:
+    """Add a tone-* file, whose lines are a kind, a tab and a sentence."""
     for line in filter(None, text.splitlines()):
         kind, sentence = line.split("\t")
         written.by_kind.setdefault(kind, []).append(sentence)
