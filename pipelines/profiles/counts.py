@@ -1,7 +1,7 @@
 """Profiles of users and items: how often each gave each rating, and used each sentiment word.
 
-Counts travel as the rows of a sparse matrix: (owner, features, counts). A feature below the scale's length
-is a rating class; the others are tokens, shifted by that length.
+A table of counts holds a sparse matrix. Each row has an `owner`, who is a user or an item, a list of `features`, and
+their `counts`. A feature below the scale's length is a rating class. The others are tokens, shifted by that length.
 """
 
 import numpy as np
@@ -16,12 +16,14 @@ from schemas.scale import RatingScale
 
 
 def count_users(reviews: pa.Table, scale: RatingScale, lexicon_tokens: IntArray) -> pa.Table:
-    """Count each user's ratings and sentiment words in some reviews."""
+    """Return a table of counts of each user's ratings and sentiment words, which are the `lexicon_tokens`."""
     nested = reviews["tokens"].combine_chunks()
     sentences = nested.flatten()
     tokens = sentences.flatten().to_numpy()
-    review_offsets = offsets_of(sentences.value_lengths())[offsets_of(nested.value_lengths())]  # Into the tokens.
+    sentence_offsets = offsets_of(sentences.value_lengths())
+    review_offsets = sentence_offsets[offsets_of(nested.value_lengths())]  # Into the tokens.
     places = np.flatnonzero(np.isin(tokens, lexicon_tokens, kind="table"))  # Of the sentiment words.
+    # [reviews, tokens], with an entry of 1 for each use of a sentiment word.
     word_counts = _matrix(np.searchsorted(places, review_offsets), tokens[places], np.ones(len(places), np.int64))
     return _by_owner(reviews["user_id"], sparse.hstack([_ratings(reviews, scale), word_counts], format="csr"))
 
@@ -37,24 +39,28 @@ def add_counts(parts: list[pa.Table]) -> pa.Table:
 
 
 def total(counts: pa.Table) -> int:
+    """Return the sum of all the counts in a table of counts."""
     return int(pc.list_flatten(counts["counts"]).to_numpy().sum())
 
 
 def user_profiles(counts: pa.Table, scale: RatingScale) -> pa.Table:
     """Turn finished counts into USERS rows, with the ratings and the words in columns of their own."""
     counts = counts.sort_by("owner")
-    matrix = _as_matrix(counts, width=len(scale))
-    words = matrix[:, len(scale) :].sorted_indices()
-    columns = [
-        counts["owner"],
-        nest(np.arange(len(counts) + 1) * len(scale), matrix[:, : len(scale)].toarray().ravel()),
-        nest(words.indptr, words.indices),
-        nest(words.indptr, words.data),
-    ]
+    classes = len(scale)
+    matrix = _as_matrix(counts, width=classes)
+    ratings = matrix[:, :classes].toarray()
+    words = matrix[:, classes:].sorted_indices()
+    columns = {
+        "user_id": counts["owner"],
+        "rating_counts": nest(np.arange(len(counts) + 1) * classes, ratings.ravel()),
+        "lexicon_tokens": nest(words.indptr, words.indices),
+        "lexicon_counts": nest(words.indptr, words.data),
+    }
     return pa.table(columns, schema=tables.USERS)
 
 
 def item_profiles(counts: pa.Table, scale: RatingScale) -> pa.Table:
+    """Turn finished counts into ITEMS rows, which are like a user's without the words."""
     return user_profiles(counts, scale).select(["user_id", "rating_counts"]).rename_columns(tables.ITEMS.names)
 
 
@@ -65,12 +71,12 @@ def _ratings(reviews: pa.Table, scale: RatingScale) -> sparse.csr_array:
 
 
 def _by_owner(ids: pa.ChunkedArray, rows: sparse.csr_array) -> pa.Table:
-    """Add up the `rows` of each id, as a table of counts. A row with no id is left out."""
+    """Add up the `rows` of each id, as a table of counts. `ids` has one for each row, and a null one is left out."""
     encoded = ids.combine_chunks().dictionary_encode()
     owners, owned_rows = encoded.indices.drop_null().to_numpy(), np.flatnonzero(encoded.is_valid())
     shape = (len(encoded.dictionary), len(ids))
     membership = sparse.csr_array((np.ones_like(owned_rows), (owners, owned_rows)), shape)
-    sums = membership @ rows
+    sums = membership @ rows  # [owners, rows] @ [rows, features]
     features = nest(sums.indptr, sums.indices.astype(np.int32))
     return pa.table({"owner": encoded.dictionary, "features": features, "counts": nest(sums.indptr, sums.data)})
 

@@ -16,9 +16,13 @@ from pipelines.text.stems import stemmer
 
 
 def derive_scores(lines: Iterable[str]) -> pa.Table:
-    """Each single word with the scores of all its senses, unless every sense is neutral."""
+    """Return a row for each single word of SentiWordNet, with lists of its senses' positive and negative scores.
+
+    A word is left out if all its senses are neutral. Each line of the file is one sense, and lists its words as
+    "word#2".
+    """
     stem = stemmer("en")
-    senses = defaultdict(list)
+    senses = defaultdict(list)  # By word: a pair of scores for each sense.
     for line in lines:
         if line.strip() and not line.lstrip().startswith("#"):
             _, _, positive, negative, terms, *_ = line.split("\t")

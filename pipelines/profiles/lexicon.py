@@ -16,8 +16,8 @@ from schemas.ragged import owners_of
 @dataclass(frozen=True)
 class LexiconSettings:
     senses: str = "any"  # Keep a word if "any" sense passes, or if their "average" does.
-    threshold: float = 0.3
-    difference: float = 0.5
+    threshold: float = 0.3  # The higher of the positive and the negative score must exceed this,
+    difference: float = 0.5  # and the gap between them, the polarity, this.
 
 
 def packaged_scores() -> pa.Table:
@@ -28,10 +28,11 @@ def packaged_scores() -> pa.Table:
 def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
     """Return (word, stem, positive, negative) for each sense that passes the thresholds, most polar first.
 
-    With `senses="average"`, a word's senses are averaged first.
+    `scores` has a row for each word, with lists of its senses' scores. With `senses="average"`, those are averaged
+    first.
     """
     positives, negatives = scores["positive"].combine_chunks(), scores["negative"].combine_chunks()
-    word = owners_of(positives.value_lengths().to_numpy())
+    word = owners_of(positives.value_lengths().to_numpy())  # [senses]: its row of `scores`.
     positive, negative = positives.flatten().to_numpy(), negatives.flatten().to_numpy()
     if settings.senses == "average":
         positive, negative = (np.bincount(word, side) / np.bincount(word) for side in (positive, negative))
@@ -46,11 +47,12 @@ def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
 def fit_lexicon(vocabulary: Vocabulary, words: pa.Table) -> pa.Table:
     """Return the LEXICON: each English stem of the vocabulary that a sentiment word has, with its scores.
 
-    `words` come most polar first, so that one's scores are taken.
+    `words` are from `sentiment_words`. Where several have one stem, the first and most polar gives the scores.
     """
     shown = vocabulary.table["word"].to_pylist()
     entries: dict[int, dict[str, object]] = {}
     for word in words.to_pylist():
-        if (token := vocabulary.rows.get(word["stem"])) is not None and vocabulary.token_languages[token] == ENGLISH:
+        token = vocabulary.rows.get(word["stem"])
+        if token is not None and vocabulary.token_languages[token] == ENGLISH:
             entries.setdefault(token, {**word, "token": token, "word": shown[token]})
     return pa.Table.from_pylist([entries[token] for token in sorted(entries)], tables.LEXICON)

@@ -1,4 +1,4 @@
-"""The lexicon and the profiles, as Beam transforms."""
+"""The sentiment lexicon, and each user's and item's counts of ratings and words (its profile), as Beam transforms."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from pipelines.text.transforms import staged_vocabulary
 from schemas.output import Output
 from schemas.scale import RatingScale
 
-Profiler = Callable[[pa.Table, RatingScale], pa.Table]
+Profiler = Callable[[pa.Table, RatingScale], pa.Table]  # Turns summed counts into the rows to write.
 
 
 @dataclass
@@ -53,12 +53,14 @@ class WriteProfiles(beam.PTransform):
 
 
 def _fit_lexicon(_: object, output: Output, settings: LexiconSettings) -> pa.Table:
+    """Fit the lexicon. The element is unused: it only shows that the vocabulary has been staged."""
     return fit_lexicon(staged_vocabulary(output), sentiment_words(packaged_scores(), settings))
 
 
 def _write(
     summed: tuple[int, Any], output: Output, folder: str, profiler: Profiler, scale: RatingScale
 ) -> Iterator[Any]:
+    """Write one bucket's summed counts as a shard. Yield its File, and their total, which shows that none was lost."""
     bucket, counts = summed
     yield output.add_shard(folder, f"{bucket:04d}", profiler(counts, scale))
     yield TaggedOutput("tally", Tally.of(**{f"{folder}_written": total(counts)}))
