@@ -19,7 +19,7 @@ from pyarrow import csv
 
 from schemas import storage
 from schemas.cli import Parser, exit_status, positive_int
-from schemas.output import require_writable
+from schemas.path_checks import require_writable
 
 _Option = TypeVar("_Option")
 _WORDING = tomllib.loads(resources.files("pipelines").joinpath("sample.toml").read_text("utf-8"))

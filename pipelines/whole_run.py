@@ -15,7 +15,8 @@ from schemas.errors import UserError
 from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
 from schemas.forgotten import ForgottenUsers
 from schemas.memory import release_memory
-from schemas.output import clear_up, find_remains, require_apart, require_writable
+from schemas.output import clear_up, find_remains
+from schemas.path_checks import require_apart, require_writable
 from schemas.stages import FORGOTTEN_INPUT
 from trainer import amending, fitting, stages
 from trainer.folder.reading import ModelFolder

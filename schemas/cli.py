@@ -45,8 +45,11 @@ def say(message: str) -> None:
 
 
 def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | None = None) -> int:
-    """Run a command, and turn the failures that are not bugs into a message and a status."""
-    if argv is None:  # The process is this command's own.
+    """Run a command's `main`, and return its exit status. A failure that is not a bug becomes a message.
+
+    Without `argv`, the arguments are the process's own, and so the whole process may be tuned for speed.
+    """
+    if argv is None:
         _spare_imports_from_collection()
         spinning.stop_when_busy()
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -76,9 +79,10 @@ def _spare_imports_from_collection() -> None:
 
 
 def _command_with(flag: str, value: str, argv: Sequence[str] | None) -> str:
-    """The command as it was typed, with a new value for one flag."""
+    """Return the command as it was typed, with a new value for one flag. Given `argv`, "..." is the program."""
     typed = sys.orig_argv if sys.argv[0].endswith(".py") else sys.argv  # With `python -m`, or as `palate`.
     words = list(typed if argv is None else ["...", *argv])
+    # Drop the flag where it was given already, as `--flag value` or as `--flag=value`.
     old_flag_and_value = {index + step for index, word in enumerate(words) if word == flag for step in (0, 1)}
     words = [
         word for index, word in enumerate(words) if index not in old_flag_and_value and not word.startswith(f"{flag}=")

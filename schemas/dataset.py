@@ -1,4 +1,7 @@
-"""A prepared dataset, as the trainer reads it."""
+"""A prepared dataset, as the trainer reads it.
+
+An aspect is a topic. Its seeds are the keywords that it started from, and more joined in passes of an expansion.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -103,6 +106,7 @@ class Fitted(Folder):
 
     @property
     def token_languages(self) -> list[str]:
+        """The language of each row of the vocabulary."""
         codes: list[str] = self.vocabulary["language"].fill_null("en").to_pylist()
         return codes
 
@@ -112,7 +116,7 @@ class Fitted(Folder):
 
     @property
     def text_format(self) -> int:
-        """The number of the tokeniser in schemas/tokens.py that its reviews were cut with."""
+        """The version of the rules in schemas/tokens.py by which its reviews were cut into tokens."""
         return int(self.manifest["input_format"])
 
     def token_spans(self, sentence: str) -> list[tuple[int, int]]:
@@ -132,13 +136,13 @@ class Fitted(Folder):
 
     @property
     def anonymous_users(self) -> tuple[str, ...]:
-        """The authors' names that were read as anonymous: those that were listed, then those that were found."""
+        """The authors' names that were read as anonymous: those that a flag listed, then placeholders in the input."""
         listed = self.manifest["settings"]["input"]["anonymous_users"]
         return tuple(dict.fromkeys([*listed, *self.manifest["placeholder_users"]]))
 
     @property
     def empty_texts(self) -> tuple[str, ...]:
-        """The texts that were read as no text: those that were listed, then those that were found."""
+        """The texts that were read as no text: those that a flag listed, then placeholders found in the input."""
         listed = self.manifest["settings"]["input"]["empty_texts"]
         return tuple(dict.fromkeys([*listed, *self.manifest["placeholder_texts"]]))
 
@@ -180,8 +184,10 @@ class Dataset(Fitted):
 
     def without(self, forgotten: ForgottenUsers) -> "Dataset":
         """Return a view without these users' reviews, or this dataset itself if it has none of them."""
-        view = _DatasetWithout(self.path, forgotten) if forgotten and forgotten != self.forgotten else self
-        return self if view.files == self.files else view
+        if not forgotten or forgotten == self.forgotten:
+            return self
+        view = _DatasetWithout(self.path, forgotten)
+        return self if view.files == self.files else view  # Equal row counts show that nothing is hidden.
 
     def users(self) -> pa.Table:
         return self.read_all("users", tables.USERS).sort_by("user_id")
@@ -195,9 +201,10 @@ class _DatasetWithout(Dataset):
 
     def __init__(self, path: str, forgotten: ForgottenUsers) -> None:
         super().__init__(path)
-        self._kept_rows = {}
+        self._kept_rows = {}  # By file: a mask of the rows that stay.
         for name in [*self.names("reviews"), *self.names("ratings"), *self.names("users")]:
-            self._kept_rows[name] = is_kept = ~forgotten.are_authors_of(super().read_table(name, ["user_id"]))
+            is_kept = ~forgotten.are_authors_of(super().read_table(name, ["user_id"]))
+            self._kept_rows[name] = is_kept
             self.files[name] = replace(self.files[name], rows=int(is_kept.sum()))
             if not is_kept.any():
                 del self.files[name]

@@ -31,7 +31,10 @@ class CountMismatchError(RuntimeError):
 
 def describe_error(error: BaseException) -> str:
     """The error's own message, unless it is a full disk's, which names no fix and often no file."""
-    if not (isinstance(error, OSError) and (error.errno in _NO_ROOM or _NUMPY_NO_ROOM.match(str(error)))):
+    if not isinstance(error, OSError):
+        return str(error)
+    is_disk_full = error.errno in _NO_ROOM or _NUMPY_NO_ROOM.match(str(error))
+    if not is_disk_full:
         return str(error)
     folder = tempfile.tempdir or os.environ.get("TMPDIR", "/tmp")  # gettempdir() fails where every disk is full.
     # `storage` names the file of each write that fails, so one with no name is a temporary file's.

@@ -28,9 +28,9 @@ def palate_version() -> str:
 
 
 def install_command(extra: str) -> str:
-    """Return the command that installs an extra for this very interpreter.
+    """Return the command that installs an extra for this very interpreter, or Palate alone if `extra` is empty.
 
-    Palate is not on PyPI, so another one's pip could not find it by name.
+    Palate is not on PyPI, so another interpreter's pip could not find it by name. A checkout is installed by its path.
     """
     project = str(_ROOT) if (_ROOT / "setup.py").exists() else "palate"
     editable = ["--editable"] if project != "palate" else []

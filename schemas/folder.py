@@ -1,4 +1,8 @@
-"""A finished output: a manifest, and the files that it lists. Every read is checked against it."""
+"""Reading a finished output, such as a dataset or a model: a manifest, and the files that it lists.
+
+Every read is checked against the manifest's checksums. The manifest's seal is a checksum of the manifest itself. A run
+is one command's writing of the folder, and commits by putting its manifest in place, as schemas/output.py describes.
+"""
 
 import contextlib
 import json
@@ -18,6 +22,7 @@ from schemas.upgrades import upgraded, upgraded_table
 
 STAGING = "_palate_staging"
 _SEAL, _UNSEALED_FORMATS = "seal", (1, 2)
+_REREADS = 5
 T = TypeVar("T")
 
 
@@ -30,7 +35,7 @@ class DamageError(UserError):
 
     def __init__(self, message: str, fault: str = "") -> None:
         super().__init__(message)
-        self.fault = fault
+        self.fault = fault  # In short, such as "vocabulary.parquet is missing".
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ class Kind:
     manifest_name: str
     version: int
     subfolders: tuple[str, ...] = ()  # People read each as one table, so no other output may write there.
-    marks: tuple[str, ...] = ()  # How some of its files' paths begin. Together, they tell one that lost its manifest.
+    # How some of its files' paths begin. Together, they identify an output that has lost its manifest.
+    telltale_prefixes: tuple[str, ...] = ()
     label: str = ""  # Tells apart several outputs of this kind in one folder.
 
     @property
@@ -59,18 +65,24 @@ DATASET = Kind(
     "manifest.json",
     FORMAT,
     subfolders=("reviews", "ratings", "users", "items", "rejects"),
-    marks=("reviews/", "vocabulary.parquet"),
+    telltale_prefixes=("reviews/", "vocabulary.parquet"),
 )
-MODEL = Kind("model", "config.json", FORMAT, subfolders=("history",), marks=("weights.", "vocabulary.parquet"))
+MODEL = Kind(
+    "model",
+    "config.json",
+    FORMAT,
+    subfolders=("history",),
+    telltale_prefixes=("weights.", "vocabulary.parquet"),
+)
 SCORES = Kind(
     "scores",
     "manifest.json",
     FORMAT,
     subfolders=("predictions", "sentences", "rejects", "history_rejects"),
-    marks=("predictions/",),
+    telltale_prefixes=("predictions/",),
 )
 # The folder itself is the table, and readers of Parquet skip such a name.
-SENTENCES = Kind("sentences", "_manifest.json", FORMAT, subfolders=("",), marks=("part-",))
+SENTENCES = Kind("sentences", "_manifest.json", FORMAT, subfolders=("",), telltale_prefixes=("part-",))
 KINDS = DATASET, MODEL, SCORES, SENTENCES
 
 
@@ -88,6 +100,7 @@ def rows_in(subfolder: str, files: Iterable[File]) -> int:
 
 def sealed(manifest: dict[str, Any]) -> dict[str, Any]:
     """Return the manifest with a checksum of itself, beside those that it has of each file."""
+    # The round trip gives the values as a reader will see them, so that it arrives at the same checksum.
     plain = json.loads(json.dumps({key: value for key, value in manifest.items() if key != _SEAL}))
     return {**plain, _SEAL: json_digest(plain)}
 
@@ -113,13 +126,15 @@ def read_whole(read: Callable[[], T]) -> T:
 
     `read` must open the folder and read all that it needs.
     """
-    for _ in range(5):
+    for _ in range(_REREADS):
         with contextlib.suppress(ReplacedError):
             return read()
-    return read()
+    return read()  # The last try, which may raise.
 
 
 class Folder:
+    """An opened output of some kind. `files` are those that its manifest lists, by their paths within it."""
+
     def __init__(self, path: str, kind: Kind) -> None:
         self.path = storage.absolute(path)
         self.kind = kind
@@ -149,7 +164,10 @@ class Folder:
         return [name for name in self.files if name.startswith(f"{subfolder}/")]
 
     def check_sizes(self, but: Sequence[str] = ()) -> None:
-        """Notice a missing or short file at once, from one listing, before any long work."""
+        """Raise DamageError if a file is missing or has another size, except for those named in `but`.
+
+        It takes one listing, so it can be done before any long work.
+        """
         sizes = storage.list_files(self.path)
         for name, file in self.files.items():
             if name not in but and sizes.get(name) != file.size and self._displaced(name) is None:
@@ -168,7 +186,10 @@ class Folder:
         return list(filter(None, storage.for_each(fault, names, near=self.path)))
 
     def read_bytes(self, name: str) -> bytes:
-        """Return a file's bytes, once they match the manifest's checksum."""
+        """Return a file's bytes, once they match the manifest's checksum.
+
+        If a run that has not committed yet has overwritten the file, the copy that it saved is returned.
+        """
         try:
             data = storage.read_bytes(storage.join(self.path, name))
         except FileNotFoundError:
@@ -192,7 +213,7 @@ class Folder:
         return pa.concat_tables([schema.empty_table(), *tables])
 
     def _displaced(self, name: str) -> bytes | None:
-        """Return the copy that an overwrite keeps of a file until its own manifest is in, if there is one."""
+        """Return the copy that an overwriting run keeps of an old file until it commits, or None if there is none."""
         for run in storage.list_names(storage.join(self.path, STAGING)):
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 data = storage.read_bytes(storage.join(self.path, STAGING, run, "displaced", name))

@@ -1,4 +1,7 @@
-"""The users who asked to be erased. A folder keeps salted hashes of their ids, which every later command honours."""
+"""The users who asked to be erased. A folder keeps salted hashes of their ids, which every later command honours.
+
+A forgotten user is unlisted if the folder knows only that there was one: the list is damaged, or was never kept.
+"""
 
 import contextlib
 import hashlib
@@ -41,11 +44,11 @@ class ForgottenUsers:
     def kept_in(cls, folders: Mapping[str, Kind]) -> Self:
         """Return all the users whom these folders have forgotten. A folder may be unfinished or damaged.
 
-        A whole copy of the list in one folder stands in for a damaged one in another. The users of a list that is lost
-        count as unlisted.
+        `folders` gives the kind of output at each path. Lists are matched to manifests by checksum, so a whole copy in
+        one folder stands in for a damaged one in another. The users of a list that is lost count as unlisted.
         """
-        copies: dict[str, bytes] = {}  # By checksum, as are the counts of users that manifests expect.
-        counts: dict[str, int] = {}
+        copies: dict[str, bytes] = {}  # The lists that are there, by their checksums.
+        counts: dict[str, int] = {}  # The lists that should be there: each one's number of users, by its checksum.
         found = cls()
         for path, kind in folders.items():
             manifest = find_manifest(path, kind) or {"files": []}
@@ -54,7 +57,7 @@ class ForgottenUsers:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 data = storage.read_bytes(storage.join(path, FORGOTTEN_FILE))
                 copies[checksum(data)] = data
-                if not manifest["files"]:
+                if not manifest["files"]:  # With no manifest to give its length, the list has at least one user.
                     counts.setdefault(checksum(data), 1)
         for crc32, count in counts.items():
             try:
@@ -73,6 +76,7 @@ class ForgottenUsers:
         return any(_hash(user, salt) in hashes for salt, hashes in self.hashes.items())
 
     def __or__(self, other: Self) -> Self:
+        """Merge two lists. Their unlisted users may be the same ones, so the larger count is taken."""
         none: frozenset[str] = frozenset()
         salts = {*self.hashes, *other.hashes}
         merged = {salt: self.hashes.get(salt, none) | other.hashes.get(salt, none) for salt in salts}
@@ -80,7 +84,7 @@ class ForgottenUsers:
 
     def adding(self, users: Sequence[str]) -> Self:
         """Return the list with these users forgotten too."""
-        salt = min(self.hashes, default=secrets.token_hex(16))
+        salt = min(self.hashes, default=secrets.token_hex(16))  # One that is in use, else a new one.
         new = frozenset(_hash(user, salt) for user in users if user not in self)
         hashes = (self | type(self)({salt: new})).hashes if new else self.hashes
         return type(self)(hashes, self.unlisted)
@@ -91,7 +95,7 @@ class ForgottenUsers:
         return type(self)({salt: hashes for salt, hashes in left.items() if hashes}, self.unlisted)
 
     def are_authors_of(self, table: pa.Table) -> BoolArray:
-        """Mark the rows whose author is forgotten."""
+        """Return [rows]: whether each row's `user_id` is forgotten. Each distinct id is hashed only once."""
         authors = table["user_id"].unique().drop_null().to_pylist() if self else []
         theirs = pa.array([author for author in authors if author in self], pa.string())
         return np.asarray(pc.is_in(table["user_id"], theirs), np.bool_)
@@ -113,6 +117,7 @@ class ForgottenUsers:
         return storage.json_bytes({"hashes_by_salt": {salt: sorted(self.hashes[salt]) for salt in sorted(self.hashes)}})
 
     def add_to(self, output: Output) -> list[File]:
+        """Stage the list as a file of the output, and return its entry for the manifest. An empty list has none."""
         return [output.add_bytes(FORGOTTEN_FILE, self.to_bytes(), rows=len(self))] if self else []
 
     @property
@@ -121,16 +126,17 @@ class ForgottenUsers:
 
 
 def may_name_the_unlisted(users: Sequence[str], path: str, kind: Kind) -> bool:
-    """Whether `users` could be the folder's unlisted forgotten users: there must be enough of them.
+    """Whether `users`, who were given to --forget, could be all the unlisted forgotten users of a folder.
 
-    One whom the folder lists, or whose reviews it still has, does not count.
+    Only their number is known, so there must be that many. One whom the folder lists, or whose reviews it still has,
+    cannot be among them and does not count.
     """
     kept = ForgottenUsers.kept_in({path: kind})
     unknown = {user for user in users if user not in kept}
     if kept.unlisted and find_manifest(path, kind):
         folder, candidates = Folder(path, kind), pa.array(unknown, pa.string())
         for name in (name for name in folder.files if name.endswith(".parquet")):
-            with contextlib.suppress(DamageError, KeyError):
+            with contextlib.suppress(DamageError, KeyError):  # KeyError: the table has no user_id.
                 authors = folder.read_table(name, ["user_id"])["user_id"]
                 unknown -= set(authors.filter(pc.is_in(authors, candidates)).unique().to_pylist())
     return len(unknown) >= kept.unlisted

@@ -13,6 +13,8 @@ _WORD = regex.compile(r"(?!\p{Hiragana}{1,2}$)(?:\p{L}[\p{L}\p{M}]+|\p{Han}|\p{H
 
 
 class SubjectNames(NamedTuple):
+    """Three ways to name a group of complaints about one subject, such as the luggage."""
+
     alone: str
     beside_others: str  # Where other problems hold some of the subject's complaints.
     after_example: str  # It follows the name of the commonest of them.
@@ -37,7 +39,8 @@ class Language:
             import stopwordsiso
 
             listed = stopwordsiso.stopwords(self.code)
-        return frozenset(listed) - self._words("content") | self._words("stop")
+        # The general lists hold some words that name things in reviews, and lack some that the tokeniser makes.
+        return (frozenset(listed) - self._words("content")) | self._words("stop")
 
     @property
     def negations(self) -> frozenset[str]:
@@ -45,6 +48,7 @@ class Language:
 
     @property
     def contrasts(self) -> frozenset[str]:
+        """Words such as "but"."""
         return self._words("contrasts")
 
     @property
@@ -57,24 +61,27 @@ class Language:
 
     @property
     def dependents(self) -> frozenset[str]:
+        """Words that begin a clause which does not stand alone."""
         return self._words("dependents")
 
     @property
     def degrees(self) -> frozenset[str]:
+        """Words of degree, which an adjective often follows."""
         return self._words("degrees")
 
     def subject_names(self, subject: str) -> SubjectNames | None:
-        """Such as "Complaints about the luggage", if the language has the words for it."""
+        """Return names such as "Complaints about the luggage" for a subject, or None if the language has no forms."""
         if forms := _word_lists()["subject_names"].get(self.code):
             alone, beside_others, after_example = forms.replace("{}", subject).split("|")
             return SubjectNames(alone, beside_others, after_example)
         return None
 
     def is_content_word(self, word: str) -> bool:
-        """Not a stop word, a number or a mark."""
+        """Whether a word is not a stop word, a number or punctuation."""
         return word not in self.stop_words and bool(_WORD.fullmatch(word))
 
     def _words(self, kind: str) -> frozenset[str]:
+        """Return this language's words in one section of languages.toml."""
         return frozenset(_word_lists()[kind].get(self.code, "").split())
 
 

@@ -1,25 +1,27 @@
 """Writing a folder so that it is finished and whole, or plainly unfinished.
 
-A run stages its files in a folder of its own, then promotes them and, last, the manifest. Small notes in
-that folder let runs that cannot see each other's processes, as on GCS, keep out of each other's way:
+A run is one attempt to write an output, such as a dataset or a model. It stages its files in a working folder of its
+own. To commit, or publish, it promotes them, which moves them into place, and last the manifest, which lists them with
+their checksums. A shard, one file of a table, has the run in its name. Any other file may displace an old one.
+
+Rivals are other runs in the same folder. Small notes in each working folder let runs that cannot see each other's
+processes, as on GCS, keep out of each other's way:
 
     claim.json    the output that the run means to replace. Removing it revokes the run.
     job.json      the run was handed to a job that may outlive its launcher.
     committing    the run is about to publish. Of two such runs, the one that started later goes ahead.
     journal.json  the names that it may have touched, so that anyone can undo or finish its work.
 
-The first run to publish wins, and the others are then void. A create-only object would be a lock on GCS, but one
-that outlives a killed holder: taking it over safely would need these same notes.
+The first run to publish wins, and the others are then void. A create-only object would be a lock on GCS, but one that
+outlives a killed holder: taking it over safely would need these same notes.
 """
 
 import contextlib
-import itertools
 import re
-import tempfile
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
@@ -28,7 +30,8 @@ import pyarrow.parquet as pq
 from schemas import storage
 from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import KINDS, STAGING, File, Kind, find_manifest, sealed
+from schemas.folder import STAGING, File, Kind, find_manifest, sealed
+from schemas.path_checks import require_apart, require_writable
 
 _CLAIM, _JOB, _COMMITTING, _JOURNAL, _MANIFEST = "claim.json", "job.json", "committing", "journal.json", "manifest"
 _RUN = "[0-9a-f]{12}"
@@ -78,11 +81,15 @@ class Output:
         drop: Collection[str] = (),
         kept: Sequence[File] = (),
     ) -> None:
-        """Commit the finished output with `files` added or replaced, `drop` removed and `details` updated.
+        """Change a finished output in one commit, and leave its other files untouched.
 
-        `kept` are files that are in place, and only need listing.
-        Its other files are not touched. Claim it with `overwrite`, and only then read what the change rests on:
-        the commit fails if another run has published since the claim, so no change is ever lost.
+        files    staged files to add, or to replace those of their names
+        details  keys of the manifest to update
+        drop     the names of files to remove
+        kept     files that are in place already, and only need listing
+
+        Claim the folder with `overwrite`, and only then read what the change rests on. The commit fails if another run
+        has published since the claim, so no change is ever lost.
         """
         old = self._manifest()
         gone = {*drop, *(file.path for file in (*files, *kept))}
@@ -90,18 +97,22 @@ class Output:
         self.commit(files, {"first_run": old["run"], **old, **details}, kept)
 
     def commit(self, files: Sequence[File], details: Mapping[str, Any], kept: Sequence[File] = ()) -> None:
-        """Promote `files`, then the manifest with `details` in it. Safe to run twice, also at once."""
+        """Publish the staged `files` and a manifest with `details` in it, then clear up after this run and the losers.
+
+        `kept` are files that are in place already, and only need listing. Beam may run a step twice, even at once, so
+        a failure counts only if no other attempt at this commit went through.
+        """
         try:
             if not self.is_committed():
                 self._publish(files, details, sorted([*files, *kept], key=lambda file: file.path))
         except (OSError, UserError):
             is_revoked = not storage.exists(self.scratch(_CLAIM))
             if is_revoked:
-                self._revoke()
-            if not self.is_committed():  # Else another attempt at this commit got there first.
-                if is_revoked:
+                self._revoke()  # This also removes the staged manifest, so that no other attempt can still publish.
+            if not self.is_committed():
+                if is_revoked:  # Take back the shards that were promoted.
                     storage.remove(self._final(file.path) for file in files if self._is_shard(file.path))
-                self.check_claim()
+                self.check_claim()  # If the run has lost the folder, say that instead.
                 raise
         self.discard()
         for rival in self._rivals():
@@ -141,6 +152,7 @@ class Output:
         `listed` is all that the manifest lists. The claim is checked again between the steps.
         """
         heading = {"format": self.kind.format, "format_version": self.kind.version, "run": self.run}
+        # The heading comes first in the file, and also overrides an old manifest's among the details.
         manifest = {**heading, **details, **heading, "files": [asdict(file) for file in listed]}
         storage.write_json(self.scratch(_MANIFEST), sealed(manifest))
         self._require_claim()
@@ -153,7 +165,7 @@ class Output:
         old = self._manifest()
         self._require_claim()
         self._begin_journal({file.path: file.crc32 for file in files}, old)
-        # The few names that the old output also has go in last.
+        # Shards displace nothing, so they go in first. The few names that the old output may also have go in last.
         storage.for_each(self._promote, [file for file in files if self._is_shard(file.path)], near=self.path)
         self._require_claim()
         storage.for_each(self._promote, [file for file in files if not self._is_shard(file.path)], near=self.path)
@@ -165,17 +177,20 @@ class Output:
         `new` has checksums by name, and `old` is the manifest in place. Stop if a file that is not Palate's is in the
         way.
         """
-        listed = _listed(old) | dict.fromkeys((self._note(_CLAIM) or {}).get("remains", ()), "")
-        needed = {name for name in new if not self._is_shard(name)} | (set() if old else {self.kind.manifest_name})
-        taken = _taken(self.path, needed - listed.keys())
+        remains = (self._note(_CLAIM) or {}).get("remains", ())  # Of an output that lost its manifest.
+        old_checksums = _listed(old) | dict.fromkeys(remains, "")
+        needed = {name for name in new if not self._is_shard(name)}
+        if not old:
+            needed.add(self.kind.manifest_name)
+        in_the_way = _existing(self.path, needed - old_checksums.keys())
         if storage.exists(self.scratch(_JOURNAL)):
-            return  # What is in the way is another attempt's work.
-        _refuse(self.path, taken)
-        for name in new.keys() & listed.keys():
+            return  # Another attempt at this commit has begun, so what is in the way is its work.
+        _refuse(self.path, in_the_way)
+        for name in new.keys() & old_checksums.keys():
             # Until the new manifest is in, readers of the old one find a displaced file here.
-            if (data := self._read_if(name, listed[name])) is not None:
+            if (data := self._read_if(name, old_checksums[name])) is not None:
                 storage.write_bytes(self.scratch("displaced", name), data)
-        storage.write_json(self.scratch(_JOURNAL), {"new": new, "old": list(listed), "replaces": old.get("run")})
+        storage.write_json(self.scratch(_JOURNAL), {"new": new, "old": list(old_checksums), "replaces": old.get("run")})
 
     def _promote(self, file: File) -> None:
         try:
@@ -203,7 +218,11 @@ class Output:
         storage.remove_empty([self._final(STAGING)])
 
     def _settle(self, journal: Mapping[str, Any]) -> None:
-        """Undo or finish an interrupted commit, leaving exactly the files of whichever manifest is in place."""
+        """Undo or finish an interrupted commit, leaving exactly the files of whichever manifest is in place.
+
+        The journal has the "new" files' checksums by name, the "old" files' names, and the run that the commit
+        "replaces".
+        """
         manifest = self._manifest()
         if manifest.get("run") == journal["replaces"]:  # It never went through, so the displaced files go back.
             for name in storage.list_files(self.scratch("displaced")).keys() & set(journal["old"]):
@@ -211,6 +230,7 @@ class Output:
                     storage.promote(self.scratch("displaced", name), self._final(name))
         listed = _listed(manifest)
         outdated = [name for name in journal["old"] if manifest and name not in listed]
+        # A file of that name is this run's only if it is one of its shards, or has the checksum that it staged.
         half_promoted = [
             name
             for name, crc32 in journal["new"].items()
@@ -218,7 +238,7 @@ class Output:
         ]
         storage.remove(map(self._final, outdated + half_promoted))
         folders = {str(folder) for name in [*journal["old"], *journal["new"]] for folder in PurePosixPath(name).parents}
-        storage.remove_empty(map(self._final, sorted(folders - {"."}, reverse=True)))
+        storage.remove_empty(map(self._final, sorted(folders - {"."}, reverse=True)))  # Inner folders first.
 
     def _require_claim(self) -> None:
         if self._is_void():
@@ -244,6 +264,7 @@ class Output:
         return UserError(f"Another run got to {self.path} first. Look at what it wrote, and run again if need be.")
 
     def _is_shard(self, name: str) -> bool:
+        """Whether the file is a shard that this very run wrote."""
         return name.endswith(f"-{self.run}.parquet")
 
     def _staged(self, name: str, crc32: str) -> str:
@@ -272,60 +293,17 @@ class Output:
         return data if checksum(data) == crc32 else None
 
 
-def require_writable(folder: str) -> None:
-    """Stop unless a file can be written in the folder, which need not exist yet.
-
-    It tries one, as permissions alone do not tell, and leaves nothing behind.
-    """
-    folder = storage.absolute(folder)
-    if Path(folder).is_file():
-        raise UserError(f"{folder} is a file. Give a folder as --output.")
-    try:
-        if storage.is_remote(folder):
-            probe = storage.join(folder, STAGING, "probe")
-            storage.write_bytes(probe, b"probe")
-            storage.remove([probe])  # An account may be allowed to create objects and not to delete them.
-        else:
-            nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
-            tempfile.TemporaryFile(dir=str(nearest)).close()
-    except OSError as error:
-        cause = (error.strerror or str(error)).rstrip(".")
-        raise UserError(f"Cannot write in {folder}: {cause}. Mend that, or choose another --output.") from None
-
-
-def require_apart(path: str, kind: Kind | None = None) -> None:
-    """Stop if writing at `path` would mix with another output's files.
-
-    No output may lie in another's subfolders, nor have another in its own. Loose files have no `kind`.
-    """
-
-    def subfolders(folder: str, of: Kind | None) -> tuple[str, ...]:
-        return tuple(f"{storage.join(folder, name).rstrip('/')}/" for name in (of.subfolders if of else ()))
-
-    path = storage.absolute(path)
-    ours, parts = subfolders(path, kind), path.split("/")
-    above = ["/".join(parts[:depth]) for depth in range(3 if storage.is_remote(path) else 2, len(parts) + 1)]
-    below = {f"{subfolder}{name}".rpartition("/")[0] for subfolder in ours for name in storage.list_files(subfolder)}
-    for folder, other in itertools.product(sorted({*above, *below}), KINDS):
-        overlaps = f"{folder}/".startswith(ours) or f"{path}/".startswith(subfolders(folder, other))
-        with contextlib.suppress(OSError):  # A folder above may be closed to this account.
-            if overlaps and (folder, other) != (path, kind) and find_manifest(folder, other):
-                raise UserError(
-                    f"{folder} holds a {other.singular}, and writing to {path} would mix their files. "
-                    "Choose another --output."
-                )
-
-
 @contextlib.contextmanager
 def claim(
     path: str, kind: Kind, *, overwrite: bool, names: Collection[str] = (), remains: Collection[str] = ()
 ) -> Iterator[Output]:
-    """Take a folder for one run, clearing up after those that are over. `names` are checked to be free.
+    """Take a folder for one run, clearing up after those that are over, and yield the Output to write with.
 
+    `names` are files that the run will write. It stops at once if a file that is not Palate's has one of them.
     `remains` are files that the caller knows for an earlier output's, though no manifest lists them.
-    Leaving the block discards the run's working files, unless it was handed over.
+    Leaving the block discards the run's working files, unless it was handed over to a job.
     """
-    folder = Output(storage.absolute(path), kind, run="")
+    folder = Output(storage.absolute(path), kind, run="")  # The folder alone, with no run yet.
     require_writable(folder.path)
     require_apart(folder.path, kind)
     with storage.locked(folder.path) as is_locked:
@@ -333,16 +311,12 @@ def claim(
         old = folder._manifest()
         if old and not overwrite:
             raise UserError(f"{folder.path} already holds a finished {kind.singular}. Add --overwrite to replace it.")
-        if not old and not alive:
+        if not old and not alive:  # Files with no manifest are then no run's unfinished commit.
             remains = remains or find_remains(folder.path, kind, names)
         if remains and not old:
             _remove_damaged_manifest(folder, overwrite=overwrite)
-        if not storage.is_remote(folder.path):
-            for subfolder in sorted({str(PurePosixPath(name).parent) for name in _listed(old)} - {"."}):
-                require_writable(folder._final(subfolder))
-        half_promoted = {name for earlier in alive for name in (earlier._note(_JOURNAL) or {}).get("new", ())}
-        needed = set(names) if old else {*names, kind.manifest_name}
-        _refuse(folder.path, _taken(folder.path, needed - _listed(old).keys() - half_promoted - set(remains)))
+        _require_replaceable(folder, old)
+        _require_free(folder, names, old, alive, remains)
         output = replace(folder, run=_run_after(alive))
         try:
             storage.write_json(output.scratch(_CLAIM), {"replaces": old.get("run"), "remains": sorted(remains)})
@@ -351,6 +325,26 @@ def claim(
             with contextlib.suppress(OSError):  # It must not hide why the run failed. The next run clears up.
                 if output._note(_JOB) is None:
                     output.discard()
+
+
+def _require_replaceable(folder: Output, old: Mapping[str, Any]) -> None:
+    """Stop unless each local subfolder that holds a file of the `old` manifest can be written in."""
+    if not storage.is_remote(folder.path):
+        for subfolder in sorted({str(PurePosixPath(name).parent) for name in _listed(old)} - {"."}):
+            require_writable(folder._final(subfolder))
+
+
+def _require_free(
+    folder: Output, names: Collection[str], old: Mapping[str, Any], alive: Sequence[Output], remains: Collection[str]
+) -> None:
+    """Stop if a file that is not Palate's has one of the `names`, or the manifest's.
+
+    Palate's files are those that the `old` manifest lists, those that a run still `alive` is promoting, and the
+    `remains` of an output that lost its manifest.
+    """
+    half_promoted = {name for earlier in alive for name in (earlier._note(_JOURNAL) or {}).get("new", ())}
+    needed = set(names) if old else {*names, folder.kind.manifest_name}
+    _refuse(folder.path, _existing(folder.path, needed - _listed(old).keys() - half_promoted - set(remains)))
 
 
 def _run_after(earlier_runs: Sequence[Output]) -> str:
@@ -370,7 +364,8 @@ def clear_up(path: str, kind: Kind) -> None:
 def _clear_after_ended_runs(folder: Output, *, is_locked: bool) -> list[Output]:
     """Clear away the runs that are over, and return those that may still be going.
 
-    Whoever holds the folder's lock knows that only a run that was handed to a job can be.
+    A run is over if it can no longer publish. If this process holds the folder's lock, no other process is writing
+    there, so every run is over that was not handed to a job.
     """
     alive = []
     for earlier in folder._rivals():
@@ -384,17 +379,19 @@ def _clear_after_ended_runs(folder: Output, *, is_locked: bool) -> list[Output]:
 def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
     """Return the files of an output that has lost its manifest: its shards, and those of `names` that exist.
 
-    A name that ends in / is a whole folder. Return none unless the files together bear the marks of this `kind`.
+    A name that ends in / is a whole folder. Nothing is returned unless each of the kind's telltale prefixes begins the
+    name of one of the files, since they might otherwise be someone else's.
     """
     below = (
         f"{subfolder}/{name}" for subfolder in kind.subfolders for name in storage.list_files(f"{path}/{subfolder}")
     )
     shards = [name.lstrip("/") for name in below if _SHARD.fullmatch(name) and STAGING not in name]
-    inside = [
+    in_named_folders = [
         folder + name for folder in names if folder.endswith("/") for name in storage.list_files(f"{path}/{folder}")
     ]
-    found = [*shards, *inside, *_taken(path, names)]
-    is_ours = kind.marks and all(any(name.startswith(mark) for name in found) for mark in kind.marks)
+    found = [*shards, *in_named_folders, *_existing(path, names)]
+    prefixes = kind.telltale_prefixes
+    is_ours = prefixes and all(any(name.startswith(prefix) for name in found) for prefix in prefixes)
     return found if is_ours else []
 
 
@@ -408,8 +405,9 @@ def _remove_damaged_manifest(folder: Output, *, overwrite: bool) -> None:
         )
     with contextlib.suppress(FileNotFoundError):
         data = storage.read_bytes(folder._final(name))
-        # One wrong byte spoils only one of these marks, and a power cut may leave nothing.
-        if folder.kind.format.encode() in data or b'"format_version"' in data or not data.strip(b"\0"):
+        # One wrong byte spoils only one of these two strings, and a power cut may leave nothing but zeros.
+        looks_like_ours = folder.kind.format.encode() in data or b'"format_version"' in data
+        if looks_like_ours or not data.strip(b"\0"):
             storage.remove([folder._final(name)])
 
 
@@ -420,14 +418,14 @@ def _listed(manifest: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _taken(path: str, names: Collection[str]) -> list[str]:
+def _existing(path: str, names: Collection[str]) -> list[str]:
     """Return those of the file names that exist in the folder."""
     return [name for name in sorted(names) if not name.endswith("/") and storage.exists(storage.join(path, name))]
 
 
-def _refuse(path: str, taken: Sequence[str]) -> None:
-    if taken:
+def _refuse(path: str, in_the_way: Sequence[str]) -> None:
+    if in_the_way:
         raise UserError(
-            f"{storage.join(path, taken[0])} is in the way, and is not this command's to replace. "
+            f"{storage.join(path, in_the_way[0])} is in the way, and is not this command's to replace. "
             "Move it, or choose another --output."
         )

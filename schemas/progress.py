@@ -32,6 +32,8 @@ def with_progress(items: Collection[Item], title: str) -> Iterator[Item]:
 
 
 class _Bar:
+    """Progress on a terminal. Call it with the share that is done. The bar appears only once the step proves long."""
+
     def __init__(self, title: str) -> None:
         self._title, self._began = title, time.monotonic()
         self._drawn: Any = None
@@ -51,12 +53,15 @@ class _Bar:
         from tqdm import tqdm
 
         class Unwatched(tqdm):
-            monitor_interval = 0  # That thread would outlive the bar, and local workers are not forked beside one.
+            # tqdm's monitor thread would outlive the bar, and local workers are not forked while another thread runs.
+            monitor_interval = 0
 
         return Unwatched(total=1, initial=done, desc=self._title, bar_format=_BAR, leave=False, miniters=0, smoothing=0)
 
 
 class _LogLines:
+    """Progress in a log. Call it with the share that is done, and it prints a line when one is due."""
+
     def __init__(self, title: str) -> None:
         self._title, self._began = title, time.monotonic()
         self._next_line_at: float = _SECONDS_BEFORE_FIRST_LINE

@@ -38,6 +38,7 @@ def positions_of(lengths: IntArray) -> Int64Array:
 
 def spans(starts: IntArray, lengths: IntArray) -> Int64Array:
     """range(start, start + length) for each pair, end to end: the indices that take some rows' values."""
+    # Each range is a piece of one long arange, shifted from where it lies in the result to where it should start.
     shifts = np.repeat(starts - starts_of(lengths), lengths)
     return shifts + np.arange(len(shifts))
 

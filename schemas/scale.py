@@ -30,8 +30,9 @@ class RatingScale:
         return (min(self.values, default=np.inf) <= given) & (given <= max(self.values, default=-np.inf))
 
     def classes(self, ratings: ArrayLike) -> Int64Array:
-        """Each rating's nearest step, the higher of two that are as near. UNRATED for a missing one."""
+        """Return each rating's class: that of its nearest step, the higher of two as near, or UNRATED if missing."""
         given, values = np.asarray(ratings, dtype=np.float64), np.array(self.values)
         tolerance = 1e-5  # A float32 column holds 4.1 as 4.0999999.
-        nearest = np.searchsorted((values[1:] + values[:-1]) / 2, given + tolerance)
+        midpoints = (values[1:] + values[:-1]) / 2
+        nearest = np.searchsorted(midpoints, given + tolerance)
         return np.where(np.isnan(given), UNRATED, nearest)

@@ -34,6 +34,7 @@ def stop_when_busy() -> None:
 
 
 def _watch() -> None:
+    """Measure for ever, and hold the spinning off while the machine is busy."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Ctrl-C is the main thread's to take, or to put off.
     with contextlib.suppress(RuntimeError):  # No thread can be started once Python is shutting down.
         while True:
@@ -55,7 +56,8 @@ def _queued_nanoseconds() -> dict[str, int]:
     totals = {}
     for thread in os.listdir("/proc/self/task"):
         with contextlib.suppress(OSError):  # It has just ended.
-            totals[thread] = int(Path("/proc/self/task", thread, "schedstat").read_bytes().split()[1])
+            fields = Path("/proc/self/task", thread, "schedstat").read_bytes().split()
+            totals[thread] = int(fields[1])  # The first is the time on a core, and the second the wait for one.
     return totals
 
 
@@ -74,7 +76,8 @@ def _hold_spare_teams() -> None:
     for runtime in _loaded_runtimes():
         if runtime.omp_get_max_threads() > 1:
             trivial_work = runtime.omp_get_thread_num
-            runtime.GOMP_parallel(trivial_work, None, runtime.omp_get_num_procs() + 1, 0)
+            team_size = runtime.omp_get_num_procs() + 1
+            runtime.GOMP_parallel(trivial_work, None, team_size, 0)  # The work, its data, threads, flags.
     time.sleep(_RESTING_SECONDS)
 
 

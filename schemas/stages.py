@@ -1,4 +1,8 @@
-"""The one rule for whether an output is up to date: its manifest holds the same recipe, and its files are whole."""
+"""The one rule for whether an output is up to date: its manifest holds the same recipe, and its files are whole.
+
+A stage is one step of a command with an output of its own, such as the dataset or the model. Its recipe is all that
+decides that output: the flags, the inputs and the code.
+"""
 
 import functools
 import hashlib
@@ -32,20 +36,24 @@ class Recipe:
         return dict(json.loads(json.dumps(asdict(self))))
 
     def changes_since(self, stored: Mapping[str, Any], as_typed: Callable[[Flags], Flags] = dict) -> list[str]:
-        """A phrase for each flag and input that differs from a stored recipe's."""
+        """Return a phrase for each flag and input that differs from those of a recipe that `to_json` stored.
+
+        `as_typed` turns stored settings into the flags that a user would type, which are the ones compared.
+        """
         old_inputs = stored["inputs"]
-        if EARLIER in old_inputs.values():
+        if EARLIER in old_inputs.values():  # An old format kept no digest of that input.
             return [f"{EARLIER} of Palate made it"]
         old_flags, new_flags = as_typed(stored["flags"]), as_typed(self.to_json()["flags"])
-        changes = [
-            f"--{name} was {_shown(old_flags.get(name))}, now {_shown(value)}"
-            for name, value in new_flags.items()
+        changes = []
+        for name, value in new_flags.items():
             # A flag that is newer than the output counts only once it is given.
-            if (value != old_flags[name] if name in old_flags else value)
-        ]
-        return changes + [
-            f"{name} changed" for name, digest in self.inputs.items() if old_inputs.get(name, digest) != digest
-        ]
+            has_changed = value != old_flags[name] if name in old_flags else bool(value)
+            if has_changed:
+                changes.append(f"--{name} was {_shown(old_flags.get(name))}, now {_shown(value)}")
+        for name, digest in self.inputs.items():
+            if name in old_inputs and old_inputs[name] != digest:
+                changes.append(f"{name} changed")
+        return changes
 
 
 @dataclass(frozen=True)
@@ -55,8 +63,8 @@ class Stage:
     path: str
     noun: str
     exists: bool = False
-    changes: Sequence[str] = ()
-    damage: Sequence[str] = ()
+    changes: Sequence[str] = ()  # A phrase for each flag or input that differs from the command's.
+    damage: Sequence[str] = ()  # A phrase for each damaged file.
     is_outdated: bool = False  # Another version of Palate made it.
 
     @property
@@ -87,9 +95,11 @@ def examine(
     checked: Callable[[str], bool] = lambda name: True,
     as_typed: Callable[[Flags], Flags] = dict,
 ) -> Stage:
-    """Compare a folder with `recipe`, and read the files that are `checked`, which leaves out those that users edit.
+    """Return how the output at `path` stands: whether it exists, how its recipe differs, and what is damaged.
 
-    Where several stages share a folder, `stage` names one.
+    stage     which of the folder's recipes to compare, where several stages share it
+    checked   says by a file's name whether to verify it. Files that users edit are left out.
+    as_typed  turns stored settings into the flags that a user would type
     """
     if not find_manifest(path, kind):
         return Stage(path, kind.singular)

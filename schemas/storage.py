@@ -39,6 +39,7 @@ def join(folder: str, *names: str) -> str:
 
 
 def filesystem(path: str, billing_project: str | None = None, **options: Any) -> fsspec.AbstractFileSystem:
+    """Return fsspec's file system for a path. `billing_project` pays for reading a requester-pays bucket."""
     if not is_remote(path):
         return fsspec.filesystem("file", auto_mkdir=True)
     if not path.startswith("gs://"):
@@ -63,7 +64,10 @@ def _gcs_class() -> type[fsspec.AbstractFileSystem]:
 
     class Gcs(GCSFileSystem):
         def __init__(self, proxied: bool, unpack: bool = True, **options: Any) -> None:
-            """`options` hold the user's settings too, from FSSPEC_GS or fsspec's files, and those win."""
+            """`proxied` says that the environment names a proxy. Without `unpack`, gzipped replies stay so.
+
+            `options` hold the user's settings too, from FSSPEC_GS or fsspec's files, and those win.
+            """
             # aiohttp reads HTTPS_PROXY only with `trust_env`. It also sends ~/.netrc's logins, so it is not always on.
             session = {"trust_env": proxied, **(options.pop("session_kwargs", None) or {}), "auto_decompress": unpack}
             # gcsfs would wait for ever on a stalled connection. A time-out is retried.
@@ -72,6 +76,7 @@ def _gcs_class() -> type[fsspec.AbstractFileSystem]:
             super().__init__(session_kwargs=session, **options)
 
         async def _call(self, method: str, path: str, *args: Any, **kwargs: Any) -> Any:
+            """Make one of gcsfs's requests, and turn its failure into an OSError that names the fix."""
             try:
                 return await super()._call(method, path, *args, **kwargs)
             except FileNotFoundError:
@@ -108,7 +113,8 @@ def list_files(folder: str) -> dict[str, int]:
     else:
         for parent, _, names in os.walk(prefix):
             for path in (Path(parent, name) for name in names):
-                with contextlib.suppress(*_GONE):  # fsspec would leave out the whole folder.
+                # Another process may delete a file meanwhile. fsspec would then leave out the whole folder.
+                with contextlib.suppress(*_GONE):
                     sizes[path.as_posix()] = path.stat().st_size
     return {
         name.removeprefix(prefix): size
@@ -127,11 +133,11 @@ def list_names(folder: str) -> list[str]:
 
 
 def open_stored(path: str, block_bytes: int = 4 << 20, billing_project: str | None = None) -> IO[bytes]:
-    """A file's bytes as they are stored. A remote read fetches `block_bytes` ahead."""
+    """Open a file to read its bytes as they are stored, even if gzipped. A remote read fetches `block_bytes` ahead."""
     if not is_remote(path):
         return open(path, "rb")
-    # An object with `Content-Encoding: gzip` has its packed size, so it would be cut short if aiohttp unpacked it.
-    # Only its media may be left packed: GCS packs its JSON replies too.
+    # An object with `Content-Encoding: gzip` reports its compressed size, so it would be cut short if aiohttp unpacked
+    # it. The size is asked of a client that does unpack, since GCS compresses its JSON replies too.
     size = filesystem(path, billing_project).size(path)
     media = filesystem(path, billing_project, unpack=False)
     return cast(IO[bytes], AbstractBufferedFile(media, path, "rb", block_bytes, cache_type="readahead", size=size))
@@ -139,7 +145,7 @@ def open_stored(path: str, block_bytes: int = 4 << 20, billing_project: str | No
 
 @contextlib.contextmanager
 def open_binary(path: str) -> Iterator[IO[bytes]]:
-    """A file's bytes as they were before `gsutil cp -z`, if that uploaded it."""
+    """Open a file to read its original bytes. One that `gsutil cp -z` gzipped on upload is unpacked."""
     is_packed = is_remote(path) and filesystem(path).info(path).get("contentEncoding") == "gzip"
     with open_stored(path) as stored:
         yield cast(IO[bytes], gzip.GzipFile(fileobj=stored)) if is_packed else stored
@@ -154,6 +160,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def write_bytes(path: str, data: bytes) -> None:
+    """Write a file whole or not at all. A local one is written under a temporary name, and then renamed."""
     if is_remote(path):
         try:
             filesystem(path).pipe_file(path, data)  # An object appears only once its upload ends.
@@ -224,7 +231,11 @@ def remove_empty(folders: Iterable[str]) -> None:
 
 @contextlib.contextmanager
 def locked(folder: str) -> Iterator[bool]:
-    """Turn a second writer away. Yields False where there are no locks: GCS, Windows, some network disks."""
+    """Hold an exclusive lock on a folder, or stop if another run has it. Yield whether there is a lock.
+
+    There is none on GCS, on Windows and on some network disks. Folders that were made for it go again if they stay
+    empty.
+    """
     if is_remote(folder):
         yield False
         return
@@ -242,7 +253,7 @@ def locked(folder: str) -> Iterator[bool]:
                 is_locked = True
             except BlockingIOError:
                 raise UserError(f"Another run is writing {folder}. Wait for it, or choose another --output.") from None
-            except OSError:
+            except OSError:  # This disk has no locks.
                 pass
         stack.callback(remove_empty, made)
         yield is_locked

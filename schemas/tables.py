@@ -148,6 +148,7 @@ def kept_source(name: str) -> str:
 
 
 def kept_columns(table: pa.Table) -> list[str]:
+    """Return the columns that --keep carried over from the input: all those that are not Palate's own."""
     return [name for name in table.column_names if name not in RESERVED_COLUMNS]
 
 

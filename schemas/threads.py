@@ -18,7 +18,10 @@ _MOST_THREADS = 8  # Each holds a shard, and more would mostly wait for Python's
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], title: str, *, side_by_side: bool = True
 ) -> Iterator[Result]:
-    """Yields the results in order, under a progress bar. The threads keep only a few items ahead of the caller."""
+    """Yield `work` of each item, in order, under a progress bar that has this `title`.
+
+    The threads keep only a few items ahead of the caller, which bounds memory. Without `side_by_side` there are none.
+    """
     if not side_by_side:
         yield from map(work, with_progress(items, title))
         return

@@ -23,8 +23,8 @@ UNSPACED = regex.compile(rf"(?:{UNSPACED_LETTER}\p{{M}}*)+", regex.VERSION1)  # 
 def _pattern(unspaced: str, repeat: str, more_marks: str) -> regex.Pattern[str]:
     """Compile the pattern of a token. No token holds white space, so a text may be cut there first.
 
-    `unspaced` is the class of letters in scripts without spaces, and `repeat` the template that makes a match of
-    them. `more_marks` are further marks that are tokens.
+    `unspaced` is the class of letters in scripts without spaces. `repeat` is a template with {} for that class, which
+    says how many of them make one match. `more_marks` are further punctuation marks that are tokens.
     """
     return regex.compile(
         rf"""
@@ -42,9 +42,10 @@ def _pattern(unspaced: str, repeat: str, more_marks: str) -> regex.Pattern[str]:
 
 
 _MARKS = {"！": "!", "？": "?", "؟": "?", "，": ",", "、": ",", "،": ",", "％": "%", "￥": "¥", "¥": "¥"}
+# By text format. The first makes a token of each unspaced letter. The second matches a run, to be cut into words.
 _TOKENS = {
-    1: _pattern(r"[\p{Han}\p{Hiragana}]", "{}", ""),  # These one by one.
-    2: _pattern(UNSPACED_LETTER, r"(?P<unspaced>(?:{}\p{{M}}*){{1,1000}})", "".join(_MARKS)),
+    1: _pattern(r"[\p{Han}\p{Hiragana}]", repeat="{}", more_marks=""),
+    2: _pattern(UNSPACED_LETTER, repeat=r"(?P<unspaced>(?:{}\p{{M}}*){{1,1000}})", more_marks="".join(_MARKS)),
 }
 _PLAIN_SIGNS = str.maketrans(dict.fromkeys("’´`", "'") | _MARKS)
 
@@ -53,10 +54,11 @@ def token_spans(text: str, text_format: int = TEXT_FORMAT) -> list[tuple[int, in
     """Where each token starts and ends."""
     spans: list[tuple[int, int]] = []
     for match in _TOKENS[text_format].finditer(text):
-        if match.lastgroup:
+        if match.lastgroup:  # A run in a script without spaces, which is the pattern's only named group.
             from icu4py.breakers import WordBreaker  # It finds words by its dictionaries, whatever the locale.
 
-            spans += pairwise(accumulate(map(len, WordBreaker(match[0], "en")), initial=match.start()))
+            word_lengths = map(len, WordBreaker(match[0], "en"))
+            spans += pairwise(accumulate(word_lengths, initial=match.start()))
         else:
             spans.append(match.span())
     return spans
@@ -74,6 +76,7 @@ def has_token(text: str, text_format: int = TEXT_FORMAT) -> bool:
 
 
 def normalise(token: str) -> str:
+    """Return a token in lower case, with curly apostrophes and other scripts' punctuation in their plain forms."""
     return token.lower() if token.isalpha() else token.lower().translate(_PLAIN_SIGNS)
 
 
@@ -83,17 +86,18 @@ def words(text: str, text_format: int = TEXT_FORMAT) -> list[str]:
 
 
 def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[list[str], IntArray, IntArray]:
-    """Return the distinct spellings, each token's number among them, and where each sentence's tokens start.
+    """Return the distinct spellings, each token's number among them, and the sentences' offsets into the tokens.
 
-    The text is cut at white space first, and each distinct run is tokenised only once.
+    For speed, the text is cut into runs at white space first, and each distinct run is tokenised only once.
     """
-    runs = pc.ascii_split_whitespace(sentences)
-    encoded = runs.flatten().dictionary_encode()
-    parts = [_split_run(run, text_format) for run in encoded.dictionary.to_pylist()]
-    distinct = pa.array(list(chain.from_iterable(parts)), pa.string()).dictionary_encode()
-    tokens = nest(offsets_of([len(part) for part in parts]), distinct.indices).take(encoded.indices)
-    sentence_offsets = tokens.offsets.to_numpy()[runs.offsets.to_numpy()]
-    return distinct.dictionary.to_pylist(), tokens.flatten().to_numpy(), sentence_offsets
+    runs = pc.ascii_split_whitespace(sentences)  # A list of runs for each sentence.
+    encoded_runs = runs.flatten().dictionary_encode()
+    split_runs = [_split_run(run, text_format) for run in encoded_runs.dictionary.to_pylist()]
+    encoded_tokens = pa.array(list(chain.from_iterable(split_runs)), pa.string()).dictionary_encode()
+    tokens_of_distinct_run = nest(offsets_of([len(tokens) for tokens in split_runs]), encoded_tokens.indices)
+    tokens_of_run = tokens_of_distinct_run.take(encoded_runs.indices)
+    sentence_offsets = tokens_of_run.offsets.to_numpy()[runs.offsets.to_numpy()]
+    return encoded_tokens.dictionary.to_pylist(), tokens_of_run.flatten().to_numpy(), sentence_offsets
 
 
 def _split_run(run: str, text_format: int) -> Sequence[str]:
@@ -103,7 +107,7 @@ def _split_run(run: str, text_format: int) -> Sequence[str]:
             return (run,)
         word, mark = run[:-1], run[-1:]
         if word.isalpha() and mark in ".,!?":
-            return (word,) if mark == "." else (word, mark)
+            return (word,) if mark == "." else (word, mark)  # A full stop is no token.
     return _split_short_run(run, text_format) if len(run) < 32 else spellings(run, text_format)
 
 

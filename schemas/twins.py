@@ -1,4 +1,7 @@
-"""The `twin_key` column: a hash of user and text. Random splits are drawn from it, so it never changes."""
+"""The `twin_key` column: a hash of user and text. Random splits are drawn from it, so it never changes.
+
+Twins are reviews with the same user and text, such as one that was posted on several variants of a product.
+"""
 
 import xxhash
 
@@ -20,4 +23,5 @@ def signature(user: str | None, text_digest: str) -> str:
 
 
 def twin_key(signed: str) -> int:
+    """Return the hash of a `signature`. It has 63 bits, so that it is never negative as an int64."""
     return xxhash.xxh3_64_intdigest(signed.encode()) >> 1

@@ -1,4 +1,9 @@
-"""Folders of earlier formats as today's, in memory. No other code knows that there were others."""
+"""Folders of earlier formats as today's, in memory. No other code knows that there were others.
+
+A manifest is the JSON file that describes a folder, and only a dataset's or a model's has "settings". A recipe is the
+flags, inputs and version that made an output. Kept columns are those that --keep carried over from the input. Each
+`..._of_format_N` function is given a manifest of format N, and returns the keys that the next format added or changed.
+"""
 
 import base64
 import contextlib
@@ -17,6 +22,7 @@ Manifest = dict[str, Any]
 
 
 def _nulls(*names: str) -> dict[str, tuple[object, pa.DataType]]:
+    """Return entries for _ADDED_COLUMNS that fill these columns of the reviews with nulls."""
     return {name: (None, REVIEWS.field(name).type) for name in names}
 
 
@@ -52,7 +58,10 @@ _STAMP = re.compile(rb"<!doctype html>\n<!-- palate-report ([\w+/=]+) -->\n")
 
 
 def upgraded(manifest: Manifest) -> Manifest:
-    """Return a manifest of any format in today's. It keeps its `format_version`, which says what wrote it."""
+    """Return a manifest of any format in today's. It keeps its `format_version`, which says what wrote it.
+
+    Missing keys get their defaults, and then each step of _STEPS is applied, from the manifest's own format onwards.
+    """
     if "settings" in manifest:
         settings = manifest["settings"] | {"input": _ADDED_INPUT_FLAGS | manifest["settings"]["input"]}
         manifest = _ADDED_KEYS | manifest | {"settings": settings}
@@ -67,19 +76,12 @@ def upgraded(manifest: Manifest) -> Manifest:
 
 
 def upgraded_table(name: str, file: pq.ParquetFile, columns: Sequence[str] | None, manifest: Manifest) -> pa.Table:
-    """Read the wanted `columns` of a folder's file, with those that its format lacked filled in.
+    """Read the wanted `columns` of a folder's file, or all of them, with those that its format lacked filled in.
 
-    `manifest` is upgraded already.
+    `name` is the file's path within the folder. `manifest` is upgraded already.
     """
     kept = manifest["settings"]["input"]["keep"] if "settings" in manifest and name.startswith(_WITH_KEPT) else ()
-    renamed = {kept_source(column): column for column in kept if column not in file.schema_arrow.names}
-    if renamed:
-        table = file.read()
-        table = table.rename_columns([renamed.get(column, column) for column in table.column_names])
-        if columns is not None:
-            table = table.select([column for column in columns if column in table.column_names])
-    else:
-        table = file.read(columns)
+    table = _read_with_new_names(file, columns, kept)
     for start, added in _ADDED_COLUMNS.items():
         if not name.startswith(start):
             continue
@@ -89,10 +91,26 @@ def upgraded_table(name: str, file: pq.ParquetFile, columns: Sequence[str] | Non
     return table
 
 
+def _read_with_new_names(file: pq.ParquetFile, columns: Sequence[str] | None, kept: Sequence[str]) -> pa.Table:
+    """Read the wanted `columns`, with the `kept` ones under today's names.
+
+    A kept column has a prefix today if Palate has since taken its name, but an old file stores it without one.
+    """
+    new_names = {kept_source(column): column for column in kept if column not in file.schema_arrow.names}
+    if not new_names:
+        return file.read(columns)
+    table = file.read()
+    table = table.rename_columns([new_names.get(column, column) for column in table.column_names])
+    if columns is None:
+        return table
+    return table.select([column for column in columns if column in table.column_names])
+
+
 def report_manifest(page: bytes, name_of: Callable[[str], str]) -> Manifest | None:
     """Return the manifest that formats 1 and 2 kept in a report's page, or None if it has none.
 
-    `name_of` gives the name of a file beside the page.
+    It is JSON in base64, in a comment at the top of the HTML. `name_of` turns a part of the report, such as
+    "items.csv", into the name of its file beside the page.
     """
     if found := _STAMP.match(page):
         with contextlib.suppress(ValueError, TypeError, KeyError):
@@ -129,8 +147,9 @@ def _model_of_format_1(manifest: Manifest) -> Manifest:
 def _dataset_of_format_2(manifest: Manifest) -> Manifest:
     """Return the recipe that format 3 would have stored for this dataset."""
     settings, seeds = manifest["settings"], manifest.get("seeds_file")
-    given = settings.get("seeds")
-    edited = [seeds["aspects"], seeds["exclude"]] if seeds and seeds["written"] is None else None
+    given = settings.get("seeds")  # By --aspects.
+    is_edited = seeds and seeds["written"] is None  # The folder's aspects.toml was the user's, and not Palate's.
+    edited = [seeds["aspects"], seeds["exclude"]] if is_edited else None
     inputs = {
         "the input": manifest["input"]["fingerprint"],
         "the list of forgotten users": None,
@@ -143,13 +162,17 @@ def _dataset_of_format_2(manifest: Manifest) -> Manifest:
 
 def _model_of_format_2(manifest: Manifest) -> Manifest:
     """Return the keys that format 3 added to a model: its recipes, and that it has no problems."""
+    # Only the warning's text tells that the pretrained model was wanted and could not be loaded.
     went_without = "could not be had" in (manifest["tone"]["warning"] or "")
     name = manifest["tone"]["pretrained"]
     inputs = {"the dataset": "", "the pretrained model": name}
     return {
         "recipes": {"model": _recipe(manifest["training"], inputs, "1"), "opinions": _recipe({}, {})},
         "tone": manifest["tone"] | {"questions": {}},
-        **{"embedding": None, "review_sketch": [], "problems_edited": False, "problems_warning": _NO_PROBLEMS},
+        "embedding": None,
+        "review_sketch": [],
+        "problems_edited": False,
+        "problems_warning": _NO_PROBLEMS,
         "pretrained": name and {"name": name, "revision": manifest["tone"].get("revision")},
         "lacks_pretrained": went_without,
         "unlisted_forgotten": manifest["settings"].get("forget", 0) + manifest.get("forgotten_users", 0),

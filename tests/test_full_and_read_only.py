@@ -13,7 +13,8 @@ from schemas import storage
 from schemas.cli import exit_status
 from schemas.errors import StorageError, UserError, describe_error
 from schemas.folder import DATASET
-from schemas.output import claim, require_writable
+from schemas.output import claim
+from schemas.path_checks import require_writable
 from tests.trainer.datasets import tiny_settings
 from trainer import fitting
 from trainer.comparison import job

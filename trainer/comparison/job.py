@@ -7,7 +7,7 @@ from schemas import storage
 from schemas.dataset import Dataset
 from schemas.errors import UserError
 from schemas.extras import palate_version
-from schemas.output import require_writable
+from schemas.path_checks import require_writable
 from schemas.tables import SPLITS
 from trainer.comparison import tables
 from trainer.comparison.results import Results

@@ -16,7 +16,8 @@ from schemas.cli import say
 from schemas.digests import checksum
 from schemas.errors import UserError
 from schemas.folder import FORMAT, Kind, find_manifest, sealed
-from schemas.output import claim, require_apart, require_writable
+from schemas.output import claim
+from schemas.path_checks import require_apart, require_writable
 
 ITEMS, GROUPS, CONTRADICTIONS, FINDINGS = "items.csv", "groups.csv", "contradictions.csv", "findings.json"
 PROBLEMS, PROBLEM_GROUPS = "problems.csv", "problems-by-group.csv"
