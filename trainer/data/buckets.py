@@ -11,7 +11,8 @@ _BATCHES_IN_A_POOL = 32
 def by_length(lengths: Int64Array, steps: Int64Array, token_budget: int) -> list[Int64Array]:
     """Split the reviews into batches of about `token_budget` tokens, and return each batch's rows.
 
-    `lengths` are their tokens. Reviews that take a like number of recurrent `steps` share a batch.
+    `lengths` is each review's number of tokens, and `steps` the time steps that a recurrent layer needs for it. Reviews
+    with like `steps` share a batch, since a batch takes as many as its longest.
     """
     return _cut(np.argsort(steps, kind="stable"), lengths, token_budget)
 
@@ -22,7 +23,8 @@ def shuffled(
     """Return batches as `by_length` does, but sorted only within random pools, so that no two epochs are alike."""
     order = random.permutation(len(lengths))
     pools = np.cumsum(lengths[order]) // (token_budget * _BATCHES_IN_A_POOL)
-    batches = _cut(order[np.lexsort((steps[order], pools))], lengths, token_budget)
+    by_pool_then_steps = order[np.lexsort((steps[order], pools))]
+    batches = _cut(by_pool_then_steps, lengths, token_budget)
     return [batches[index] for index in random.permutation(len(batches))]
 
 

@@ -1,4 +1,8 @@
-"""Drawing reviews by their hash, so that neither their order nor their files change the draw."""
+"""Drawing a sample of reviews by their hash, so that neither their order nor their files change the draw.
+
+The hash is the `twin_key` column, of user and text. Some of its bits put each review in one of many buckets, and a draw
+takes the lowest buckets.
+"""
 
 from collections.abc import Sequence
 
@@ -9,11 +13,11 @@ from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 
 _BUCKETS = 2**20
-_TIE_BITS = 35  # Those of a twin key above its bucket's.
+_TIE_BITS = 35  # The top bits of a twin key, above its bucket's. They order the reviews within a bucket.
 
 
 def drawn_reviews(dataset: Dataset, shards: Sequence[str], columns: Sequence[str], share: float) -> pa.Table:
-    """About that share of the reviews in these shards, without pasted copies."""
+    """Return these columns of about that share of the shards' reviews, without those pasted from another."""
     parts = []
     for name in shards:
         shard = dataset.read_table(name, list(dict.fromkeys([*columns, "twin_key", "copy_of"])))
@@ -23,13 +27,14 @@ def drawn_reviews(dataset: Dataset, shards: Sequence[str], columns: Sequence[str
 
 
 def draw_ranks(reviews: pa.Table) -> Int64Array:
-    """[reviews]: a smaller draw holds those of lower rank, so draws of any sizes are nested."""
+    """Return [reviews]: a key that sorts them by bucket, then within it. Draws take the lowest, so they are nested."""
     ties = reviews["twin_key"].to_numpy() >> (63 - _TIE_BITS)
     ranks: Int64Array = (_buckets(reviews) << _TIE_BITS) + ties
     return ranks
 
 
 def in_draw_order(reviews: pa.Table) -> pa.Table:
+    """Sort the reviews so that any first few are a fair sample."""
     keys = pa.table({"rank": draw_ranks(reviews), "review_id": reviews["review_id"]})
     return reviews.take(pc.sort_indices(keys, [("rank", "ascending"), ("review_id", "ascending")]))
 

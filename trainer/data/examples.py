@@ -38,6 +38,7 @@ class DiskExamples:
         for shard in shards:
             text = shard.text
             self._tokens.append(text.tokens, text.review_lengths)
+            # Each sentence is a row of two numbers: its length, and its aspects' bits.
             self._sentences.append(np.stack([text.sentence_lengths, shard.aspects], axis=1), text.sentence_counts)
             self._features.append(shard.features, np.ones(len(shard.features), np.int64))
             columns.append(np.stack([text.review_lengths, text.longest_sentences, shard.users, shard.items], axis=1))
@@ -68,7 +69,7 @@ class _RaggedFile:
 
     def __init__(self) -> None:
         self.file: IO[bytes] = tempfile.TemporaryFile(prefix="palate-")  # noqa: SIM115
-        self._starts = np.zeros(1, np.int64)
+        self._starts = np.zeros(1, np.int64)  # [reviews + 1]: each one's first row, and then the end.
         self._empty: NDArray[Any] = np.zeros(0)  # No rows, but the type and the shape of those in the file.
 
     def append(self, values: NDArray[Any], lengths: Int64Array) -> None:

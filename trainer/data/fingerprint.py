@@ -17,6 +17,7 @@ _LEARNT_FROM = ("review_id", "user_id", "item_id", "rating", "date", "twin_key",
 def fingerprint(dataset: Dataset) -> str:
     """Return a digest of a dataset's files. It is the same for any copy, and leaves out those a user may edit."""
     files = [file for file in dataset.files.values() if file.path not in (SEEDS_FILE, FORGOTTEN_FILE)]
+    # A file's folder stands in for its name, since a shard's name holds the run that wrote it.
     listing = sorted((file.path.rpartition("/")[0], file.size, file.crc32) for file in files)
     return json_digest([listing, dataset.scale.values, dataset.split_by_time])
 
@@ -24,7 +25,8 @@ def fingerprint(dataset: Dataset) -> str:
 def reviews_digest(dataset: Dataset) -> str:
     """Return a digest of all that a rating model learns from, except the aspects.
 
-    It reads the values and not the files, so how they are split into shards changes nothing.
+    It reads the values and not the files, and each column of each split has a running hash of its own. So how they
+    are split into shards changes nothing.
     """
     digests: dict[str, xxhash.xxh3_64] = defaultdict(xxhash.xxh3_64)
 

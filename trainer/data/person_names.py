@@ -29,7 +29,9 @@ _LEAST_NATIVE_ODDS = 15  # How much commoner than abroad a language's own word i
 _COMMON, _EVERYDAY = 1e-5, 1e-4  # Frequencies in the language at large.
 _UNLISTED = 5e-7  # The frequency of a word that wordfreq lacks: half of the lowest that it has.
 
-_ARTICLES = {  # And their like. Portuguese and spoken German put "the" before a first name, so those lack it.
+# Articles, and other words that seldom stand before a name. Portuguese and spoken German put "the" before a first name,
+# so their lists lack those forms.
+_ARTICLES = {
     "en": "the a an no my our your their its any very too",
     "de": "das ein eine einen einem einer kein keine im am zum vom",
     "es": "el los las un una del",
@@ -86,6 +88,7 @@ class NameFilter:
         follows_article = np.roll(is_among(_ARTICLES.get(languages[0], "")), 1) & is_inner
         follows_title = np.roll(is_among(_TITLES), 1) & is_inner
         precedes_title = np.roll(is_among(_TITLES_AFTER) & is_inner, -1)
+        # One token for each distinct pair of author and word.
         author_of_token = np.unique(authors, return_inverse=True)[1][sentence_of_token]
         _, first_uses_by_author = np.unique(author_of_token * len(vocabulary) + word_ids, return_index=True)
 
@@ -110,9 +113,11 @@ class NameFilter:
     def may_be_name(self, word: str) -> bool:
         """Whether a token in lower case may be a person's name.
 
-        In doubt it is one, so a rare word or a brand may be taken for a name.
+        The first rule that applies decides: how the reviews use the word counts before the lists of names do. In doubt
+        it is a name, so a rare word or a brand may be taken for one.
         """
         main, usage = self.languages[0], self.usage.get(word, Usage())
+        # Whether it is a given name in a country of one of the reviews' languages.
         is_local_name = any(_without_accents(word) in _names("first", code) for code in self.languages)
         if not word[0].isalpha() or (word in language(main).stop_words and not is_local_name):
             return False
@@ -138,35 +143,42 @@ def _is_listed_name(word: str) -> bool:
 def _is_also_a_word(name: str, code: str) -> bool:
     """Whether a listed name is also an ordinary word of the language `code`.
 
-    A word has a plural, as "price" has and "smith" has not, or is far commoner in its language than abroad.
+    A word has a plural, as "price" has and "smith" has not. Or it is far commoner in its language than abroad, where a
+    name would be used too. A surname of the language's own countries stays at home as well, so it passes that test only
+    if it is an everyday word.
     """
     frequencies = _frequencies(code)
     if frequencies.get(name, 0) < _COMMON or not _without_accents(name).isascii():
         return False
-    if not _is_listed_name(f"{name}s") and frequencies.get(f"{name}s", 0) >= _LEAST_PLURALS * frequencies[name]:
+    plural = f"{name}s"
+    if not _is_listed_name(plural) and frequencies.get(plural, 0) >= _LEAST_PLURALS * frequencies[name]:
         return True
     frequency_abroad = median(_frequencies(other).get(name, _UNLISTED) for other in _ABROAD if other != code)
-    is_local_surname = (
-        _without_accents(name) in _names("last", code) and frequencies[name] < _EVERYDAY
-    )  # They do not travel.
+    is_local_surname = _without_accents(name) in _names("last", code) and frequencies[name] < _EVERYDAY
     return frequencies[name] >= _LEAST_NATIVE_ODDS * frequency_abroad and not is_local_surname
 
 
 def _is_east_asian_name(word: str, code: str) -> bool:
     """Whether a word of a script without spaces may be a name.
 
-    wordfreq cuts these scripts into other words than Palate does, so a word that it lacks need not be rare.
+    wordfreq cuts these scripts into other words than Palate does, so a word that it lacks need not be rare. Only a
+    listed name counts, or in Chinese a short, uncommon word that is built as names are.
     """
     frequency = _frequencies(code).get(word, 0)
-    if len(word) in (2, 3) and code == "zh":  # A surname and a given name, or "Little Wang".
+    if len(word) in (2, 3) and code == "zh":
+        # A surname and a given name, or a surname after a familiar prefix: 小王, "Little Wang".
         surname = word[1] if word[0] in "小老阿" else word[0]
         is_surname = surname in _names("last", code) and surname not in language(code).stop_words
-        return is_surname and frequency < (_COMMON if surname == word[1] else _UNLISTED)
+        highest_frequency = _COMMON if surname == word[1] else _UNLISTED  # A prefixed name may be in wordfreq's list.
+        return is_surname and frequency < highest_frequency
     return _is_listed_name(word)
 
 
 def _is_common(word: str, code: str) -> bool:
-    """Whether wordfreq lists the word or its root. Any word counts where it has no list of whole words."""
+    """Whether wordfreq lists the word or its root.
+
+    Every word counts as common in a language that has no list, and in Korean, whose list lacks whole words.
+    """
     frequencies = _frequencies(code)
     if not frequencies or code == "ko" or word.casefold() in frequencies:
         return True

@@ -10,13 +10,16 @@ from schemas.arrays import Float32Array, IntArray
 
 
 def inverse_document_frequencies(document_counts: IntArray, documents: int) -> Float32Array:
-    """[features], from the number of documents that have each."""
+    """Return each feature's smoothed IDF, given how many of the `documents` have it."""
     idf: Float32Array = (1 + np.log((1 + documents) / (1 + document_counts))).astype(np.float32)
     return idf
 
 
 def tfidf(counts: IntArray | Float32Array, idf: Float32Array, rows: IntArray) -> Float32Array:
-    """The values of a sparse matrix. Each argument is [entries]."""
+    """Return the TF-IDF values of a sparse matrix's entries, with each row scaled to unit length.
+
+    Each argument is [entries]: the entry's count, its feature's IDF, and its row.
+    """
     values: Float32Array = (1 + np.log(counts, dtype=np.float32)) * idf
     row_lengths = np.sqrt(np.bincount(rows, values**2))
     values /= row_lengths.clip(min=1e-6)[rows]
