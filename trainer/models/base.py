@@ -1,4 +1,7 @@
-"""What training, scoring and the report ask of every model."""
+"""What training, scoring and the report ask of every model.
+
+The history is the users' and items' other rated reviews, without their text.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -25,7 +28,7 @@ class Fit(Generic[M]):
     """What `Model.fit` returns."""
 
     model: M
-    history: History | None = None  # `job.history` with the model's notes, if it keeps any.
+    history: History | None = None  # `job.history` with the model's `history_notes`, if it keeps any.
     summary: dict[str, Any] = field(default_factory=dict)  # Goes under "training" in metrics.json.
     # By shard of dev and test: what gives the same as `probabilities`, from work that training has already done.
     shortcuts: Mapping[str, Probabilities] = field(default_factory=dict)
@@ -56,7 +59,10 @@ class Model(ABC):
 
     @abstractmethod
     def probabilities(self, reviews: pa.Table, history: History) -> FloatArray:
-        """[reviews, classes] for one or more REVIEWS rows, which come without their `rating` column."""
+        """Return each rating's probability, [reviews, classes].
+
+        `reviews` are one or more rows of `tables.REVIEWS`, which come without their `rating` column.
+        """
 
     @property
     def reads_history(self) -> bool:

@@ -11,7 +11,11 @@ from trainer.models.network import Network, NetworkConfig
 
 
 class BiLstm(Network):
-    """The user level `word` pools by user attention instead of the mean; `polarity` gives the classifier the user."""
+    """By default it pools the LSTM's states by their mean, and knows nothing of the user.
+
+    The setting `user_levels` says where the user's vector enters. With "word", it guides an attention that replaces the
+    mean. With "polarity", the classifier reads it too.
+    """
 
     reads_by_sentence = False
 

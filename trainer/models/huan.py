@@ -1,6 +1,10 @@
 """The Hierarchical User Attention Network of Li, Li, Kang, Yang and Zong (2018).
 
-"Eq." names the paper's equations. Alpha, beta and gamma are its attention over words, sentences and aspects.
+Attention pools words into sentences, sentences into aspects (topics), and aspects into the document. The paper calls
+those weights alpha, beta and gamma, and "Eq." names its equations. The setting `user_levels` says where the user's
+vector enters: the attention over each "word", that over each "aspect", and the classifier ("polarity").
+
+Nothing is padded: a batch's tokens lie end to end, and so do its sentences.
 """
 
 import numpy as np
@@ -45,9 +49,8 @@ class Huan(Network):
         """
         user = None if self.users is None else self.users(batch.users)  # [reviews, width]
         word_states = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # Eq. 7-9
-        sentences, alpha = self.word_attention(
-            word_states, batch.sentences, user, batch.flat_reviews.owner
-        )  # Eq. 10-12
+        review_of_token = batch.flat_reviews.owner
+        sentences, alpha = self.word_attention(word_states, batch.sentences, user, review_of_token)  # Eq. 10-12
         sentence_states = self.sentence_encoder(sentences, batch.reviews)  # Eq. 13-15: [sentences, 2 width]
 
         if self.sentence_attention is None:
@@ -66,8 +69,12 @@ class Huan(Network):
         return self.classifier(features), alpha, gamma  # Eq. 24
 
     def _aspect_vectors(self, sentence_states: Tensor, scores: Tensor, batch: Batch) -> Tensor:
-        """Pool each review's sentences by aspect: [reviews * aspects, 2 width], with zeros for an aspect not named."""
-        masks = batch.aspects[:, None]
+        """Pool each review's sentences by aspect: [reviews * aspects, 2 width], with zeros for an aspect not named.
+
+        `scores` are the sentences' attention logits. A sentence counts towards each aspect that it has, or else towards
+        the last, `others`.
+        """
+        masks = batch.aspects[:, None]  # [sentences, 1]: bit i is aspect i
         has_aspect = (masks >> torch.arange(self.aspects - 1, device=sentence_states.device)) & 1
         assignment = torch.cat([has_aspect, masks == 0], dim=1)  # The paper's matrix A: [sentences, aspects]
         sentence, aspect = assignment.nonzero().unbind(1)

@@ -1,4 +1,7 @@
-"""What the neural models share, so that each is only its layers and its forward pass."""
+"""What the neural models share, so that each is only its layers and its forward pass.
+
+A side is "user_id" or "item_id". The history is the users' and items' other rated reviews.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -27,9 +30,9 @@ from trainer.models.layers.pooling import Attention
 from trainer.settings import Settings
 from trainer.training.accelerator import default_device, exact_inference
 from trainer.training.classification import INFERENCE_TOKENS, Classification
+from trainer.training.defaults import Defaults
 from trainer.training.job import Job
 from trainer.training.loop import Loop
-from trainer.training.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Network(nn.Module, Model):
     """A subclass builds its layers from a NetworkConfig. Its `forward` takes a Batch to logits [reviews, classes]."""
 
     trains_in_parallel = True
-    recipe = Recipe()
+    defaults = Defaults()
     reads_by_sentence = True  # Else a review is one long sequence.
 
     def __init__(self, config: NetworkConfig) -> None:
@@ -63,7 +66,7 @@ class Network(nn.Module, Model):
         self.config = config
         self.words = nn.Embedding(config.fitted.vocabulary.num_rows, config.word_width)
         dropout = config.settings.dropout
-        self.dropout = nn.Dropout(self.recipe.dropout if dropout is None else dropout)
+        self.dropout = nn.Dropout(self.defaults.dropout if dropout is None else dropout)
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
@@ -73,13 +76,14 @@ class Network(nn.Module, Model):
             contextlib.closing(network.disk_examples(job, "dev")) as dev,
         ):
             splits = {"train": train, "dev": dev}
-            objective = Classification(network, job, splits, cls.recipe, by_sentence=cls.reads_by_sentence)
+            objective = Classification(network, job, splits, cls.defaults, by_sentence=cls.reads_by_sentence)
             return Fit(network, summary=Loop(objective, job).run())
 
     @classmethod
     def untrained(cls, job: Job) -> Self:
         """Return a new network for the job, with its first word vectors, on the job's device."""
-        # DistributedDataParallel hands the first process's weights to the others, which need only the width.
+        # DistributedDataParallel hands the first process's weights to the others, which need only the width. They learn
+        # it from a sum over the processes, to which they add 0.
         vectors = job.word_vectors() if job.accelerator.is_first else None
         (word_width,) = job.accelerator.total([0 if vectors is None else vectors.shape[1]])
         users = Ids("user_id", job.dataset.users()["user_id"].to_pylist())
@@ -131,7 +135,7 @@ class Network(nn.Module, Model):
             yield rows, Batch(examples.take(rows), self.words.weight.device)
 
     def examples(self, reviews: pa.Table, history: History, *, training: bool) -> Examples:
-        """Turn REVIEWS rows into the arrays that this network reads."""
+        """Turn processed reviews into the arrays that this network reads. Ids that it has no vector for become 0."""
 
         def id_numbers(side: Side) -> Int64Array:
             return self._ids[side].numbers(reviews) if side in self._ids else np.zeros(reviews.num_rows, np.int64)

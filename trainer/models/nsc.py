@@ -13,8 +13,8 @@ from trainer.models.network import Network, NetworkConfig
 class Nsc(Network):
     """Both levels are pooled by the mean."""
 
-    attends = False
-    personal = False
+    attends = False  # It pools by attention instead.
+    personal = False  # The attention sees the user's and the item's vectors.
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
@@ -29,11 +29,15 @@ class Nsc(Network):
         self.classifier = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, config.classes))
 
     def forward(self, batch: Batch) -> Tensor:
-        # Wu u + Wp p is one product with u and p side by side: [reviews, 2 width].
+        # The paper's Wu u + Wp p is one product with the user and the item side by side: [reviews, 2 width].
         context = torch.cat([self.users(batch.users), self.items(batch.items)], dim=1) if self.personal else None
 
         def pool(attention: Attention | None, states: Tensor, segments: Segments, review: Tensor) -> Tensor:
-            return mean_pool(states, segments) if attention is None else attention(states, segments, context, review)[0]
+            """Return one vector for each segment of `states`. `review` is each state's review."""
+            if attention is None:
+                return mean_pool(states, segments)
+            pooled: Tensor = attention(states, segments, context, review)[0]
+            return pooled
 
         word_states = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, width]
         sentences = pool(self.word_attention, word_states, batch.sentences, batch.flat_reviews.owner)

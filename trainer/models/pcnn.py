@@ -1,4 +1,9 @@
-"""The personalised CNN and CNN-LSTM of Seyler, Shen, Xiao, Wang and Zhai (2020)."""
+"""The personalised CNN and CNN-LSTM of Seyler, Shen, Xiao, Wang and Zhai (2020).
+
+The classifier reads the text's vector beside features of the author's other reviews. The setting `user_features` picks
+their groups: "rating" is statistics of the author's ratings, and "lm" a compressed language model of the sentiment
+words that they use.
+"""
 
 from dataclasses import replace
 from typing import Any, Self
@@ -19,17 +24,17 @@ from trainer.models.layers.ids import UNKNOWN_SHARE
 from trainer.models.layers.pooling import max_pool
 from trainer.models.layers.recurrent import Lstm
 from trainer.models.network import Network, NetworkConfig
+from trainer.training.defaults import Defaults
 from trainer.training.job import Job
-from trainer.training.recipe import Recipe
 
 # Multiplies the user's features. Without it the text, with six times as many, is overfitted before the user is learnt.
-# It and the recipes were tuned on the dev splits of the beer and hotel corpora.
+# It and the defaults were tuned on the dev splits of the beer and hotel corpora.
 _USER_GAIN = 5.0
 _RATING_STATISTICS = 4  # Of `rating_features`, beside one feature for each class.
 
 
 class PCnn(Network):
-    recipe = Recipe(learning_rate=1e-3, word_rate=0.3, dropout=0.3, least_epochs=3)
+    defaults = Defaults(learning_rate=1e-3, word_rate_scale=0.3, dropout=0.3, least_epochs=3)
     reads_by_sentence = False
 
     def __init__(self, config: NetworkConfig) -> None:
@@ -63,7 +68,12 @@ class PCnn(Network):
         return bool(self.groups)
 
     def features(self, reviews: pa.Table, history: History, *, training: bool) -> Float32Array:
-        groups = [super().features(reviews, history, training=training)]
+        """Return [reviews, features]: the author's groups of features, side by side.
+
+        In training only earlier ratings count, or the network could work a review's rating out from the author's
+        others.
+        """
+        groups = [super().features(reviews, history, training=training)]  # No columns, in case no group is used.
         if self.language_models:
             groups.append(self.language_models.features(reviews, history))
         if "rating" in self.groups:
@@ -71,6 +81,7 @@ class PCnn(Network):
         return np.concatenate(groups, axis=1)
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
+        """Return what the language models need of each review's words, since the history keeps no text."""
         return {LEXICON_NOTE: self.language_models.sums(reviews)} if self.language_models else {}
 
     @classmethod
@@ -98,5 +109,5 @@ class PCnn(Network):
 class PCnnLstm(PCnn):
     """The CNN reads each sentence, and an LSTM reads the sentences."""
 
-    recipe = replace(PCnn.recipe, learning_rate=2e-3, dropout=0.2)
+    defaults = replace(PCnn.defaults, learning_rate=2e-3, dropout=0.2)
     reads_by_sentence = True

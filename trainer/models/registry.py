@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Entry:
     path: str  # module:Class, below trainer.models
     fixed: dict[str, Any] = field(default_factory=dict)  # Settings that the name itself decides.
-    reads_dates: Literal["never", "under a time split", "always"] = "never"
+    reads_dates: Literal["never", "under a time split", "always"] = "never"  # When the model uses a review's date.
 
     @property
     def model(self) -> "type[Model]":

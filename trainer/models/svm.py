@@ -64,7 +64,10 @@ class Svm(Model):
         return Fit(model, summary={"cost": cost})
 
     def _tune_on_dev(self, features: Any, classes: Int64Array, job: Job) -> tuple[float, _Margins, float]:
-        """Raise the cost until dev's log loss stops falling. Return the best cost, its fit and inverse temperature."""
+        """Raise the SVM's cost, C, until dev's log loss stops falling. `features` and `classes` are train's.
+
+        Return the best cost, its fit, and the inverse temperature by which its margins best serve as logits.
+        """
         dev_features, dev_classes = self._split_features(job, "dev"), job.classes("dev")
         best_loss = np.inf
         for cost in self.costs:
@@ -104,9 +107,10 @@ class Trigram(Svm):
 
     @classmethod
     def fit_features(cls, job: Job) -> dict[str, NDArray[Any]]:
+        """Return the sorted keys of the n-grams to keep, and the IDF of each."""
         once_for_each_review = [keys[counts.indices] for keys, counts in map(_count_ngrams, _texts(job, "train"))]
         keys, review_counts = np.unique(np.concatenate(once_for_each_review), return_counts=True)
-        kept = review_counts >= min(2, review_counts.max())
+        kept = review_counts >= min(2, review_counts.max())  # If no n-gram recurs, all are kept.
         idf = inverse_document_frequencies(review_counts[kept], job.dataset.rows("train"))
         return {"ngrams": keys[kept], "idf": idf}
 
@@ -114,6 +118,7 @@ class Trigram(Svm):
         """Return sublinear TF-IDF at unit length, [reviews, known n-grams]."""
         known = self.weights["ngrams"]
         keys, counts = _count_ngrams(text)
+        # Each of the text's n-grams is looked up among the known ones, whose order gives the result's columns.
         columns = np.searchsorted(known, keys).clip(max=len(known) - 1)
         idf = np.where(known[columns] == keys, self.weights["idf"][columns], 0)  # 0 drops an unknown n-gram.
         values = tfidf(counts.data, idf[counts.indices], owners_of(np.diff(counts.indptr)))
@@ -148,14 +153,17 @@ def _texts(job: Job, split: str) -> Iterable[Text]:
 
 
 def _count_ngrams(text: Text) -> tuple[Int64Array, sparse.csr_array]:
-    """Return the sorted keys of the n-grams within sentences, and their counts, [reviews, n-grams]."""
+    """Return the sorted keys of the n-grams within sentences, and their counts, [reviews, n-grams].
+
+    An n-gram's key is one number, which has its tokens as digits in base _KEY_BASE.
+    """
     sentence_ends = np.repeat(np.cumsum(text.sentence_lengths), text.sentence_lengths)
     tokens_left = sentence_ends - np.arange(len(text.tokens))  # In each token's sentence, from that token on.
     review_of_token = owners_of(text.review_lengths)
     keys = np.zeros(len(text.tokens), np.int64)  # Of the n-gram that starts at each token.
     found_keys, found_reviews = [], []
     for n in range(1, _LONGEST_NGRAM + 1):
-        keys = keys * _KEY_BASE + np.roll(text.tokens, 1 - n)
+        keys = keys * _KEY_BASE + np.roll(text.tokens, 1 - n)  # Append the token n - 1 places further on.
         found_keys.append(keys[tokens_left >= n])
         found_reviews.append(review_of_token[tokens_left >= n])
     distinct, columns = np.unique(np.concatenate(found_keys), return_inverse=True)
@@ -179,6 +187,6 @@ def _fit_margins(features: Any, classes: Int64Array, cost: float, job: Job) -> _
         dual = sparse.issparse(features)  # The faster solver for each, at a tolerance that suits it.
         svm = LinearSVC(C=cost, dual=dual, tol=0.1 if dual else 1e-3, random_state=job.settings.seed)
         svm.fit(features, classes)
-        signs = np.array([-1, 1]) if len(seen) == 2 else 1  # Two classes share one margin.
+        signs = np.array([-1, 1]) if len(seen) == 2 else 1  # For two classes there is one margin, the second's.
         slopes[:, seen], intercepts[seen] = svm.coef_.T * signs, svm.intercept_ * signs
     return _Margins(slopes, intercepts)

@@ -7,13 +7,16 @@ from trainer.data.batch import Batch
 from trainer.models.layers.convolution import MaxConvolution
 from trainer.models.layers.ids import IdEmbedding, Ids
 from trainer.models.network import Network, NetworkConfig
-from trainer.training.recipe import Recipe
+from trainer.training.defaults import Defaults
 
 _RANK = 2
 
 
 class LowRank(nn.Module):
-    """Each id's matrix is left @ right + a diagonal that all ids share."""
+    """A matrix for each user or item, by which it changes the words' vectors.
+
+    To be small, each is left @ right, of rank _RANK, plus a diagonal that all ids share.
+    """
 
     def __init__(self, ids: Ids, width: int) -> None:
         super().__init__()
@@ -27,11 +30,16 @@ class LowRank(nn.Module):
         """
         factors = self.factors(numbers).view(len(numbers), 2, _RANK, -1) / words.shape[1] ** 0.25
         left, right = (factor.index_select(0, review) for factor in factors.unbind(1))  # [tokens, rank, width]
-        return words * self.diagonal + (left * (right * words[:, None]).sum(2, keepdim=True)).sum(1)
+        # This is left @ (right @ word), so the whole matrix is never formed.
+        diagonal_term = words * self.diagonal
+        projected = (right * words[:, None]).sum(2, keepdim=True)  # [tokens, rank, 1]
+        return diagonal_term + (left * projected).sum(1)
 
 
 class Upnn(Network):
-    recipe = Recipe(learning_rate=2e-3, word_rate=0.3, dropout=0.3)
+    """A CNN over words that the user's and the item's matrices have changed. The classifier also reads both ids."""
+
+    defaults = Defaults(learning_rate=2e-3, word_rate_scale=0.3, dropout=0.3)
     reads_by_sentence = False
 
     def __init__(self, config: NetworkConfig) -> None:

@@ -20,8 +20,8 @@ from trainer.training import devices, torch_internals
 class Accelerator:
     device: torch.device
     mixed_type: torch.dtype | None = None  # None: everything in fp32.
-    rank: int = 0
-    count: int = 1
+    rank: int = 0  # This process's number,
+    count: int = 1  # and how many train together.
 
     @property
     def is_first(self) -> bool:
@@ -49,11 +49,13 @@ def launched_rank() -> int:
 
 
 def default_device() -> torch.device:
+    """Return the device of the enclosing `devices.restoring_on` block, else a GPU if there is one, else the CPU."""
     return devices.CHOSEN.get() or torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextlib.contextmanager
 def start(settings: Settings, *, in_parallel: bool) -> Iterator[Accelerator]:
+    """Choose the device and the precision for the block. With `in_parallel`, join torchrun's other processes."""
     device = training_device(settings.device)
     mixed_type = _mixed_type(settings.precision, device)
     with devices.restoring_on(device), _process_group(device, in_parallel=in_parallel) as (rank, count):
@@ -62,7 +64,7 @@ def start(settings: Settings, *, in_parallel: bool) -> Iterator[Accelerator]:
 
 @contextlib.contextmanager
 def _process_group(device: torch.device, *, in_parallel: bool) -> Iterator[tuple[int, int]]:
-    """This process's rank, and how many there are."""
+    """Join torchrun's process group for the block, and yield this process's rank and how many there are."""
     if not in_parallel or int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield 0, 1
         return
@@ -76,6 +78,7 @@ def _process_group(device: torch.device, *, in_parallel: bool) -> Iterator[tuple
 
 @contextlib.contextmanager
 def fast_training(network: nn.Module) -> Iterator[None]:
+    """Put the network in training mode, and set the memory allocator and the CPU up for speed."""
     network.train()
     keep_freed_memory()
     torch.set_flush_denormal(True)  # Vanishing gradients are denormal numbers, on which a CPU can crawl.
@@ -87,7 +90,10 @@ def fast_training(network: nn.Module) -> Iterator[None]:
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
-    """For many tiny operations. More threads gain nothing there, and on a busy machine they wait for each other."""
+    """Keep PyTorch to one thread within the block, which suits many tiny operations.
+
+    More threads gain nothing there, and on a busy machine they wait for each other.
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -98,7 +104,10 @@ def one_thread() -> Iterator[None]:
 
 @contextlib.contextmanager
 def exact_inference(network: nn.Module) -> Iterator[None]:
-    """Full fp32, so that a review scores the same on any device: cuDNN would round to TF32."""
+    """Evaluate without gradients and in full fp32, so that a review scores the same on any device.
+
+    cuDNN would otherwise round to TF32.
+    """
     if network.training:
         network.eval()
     with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
@@ -106,14 +115,18 @@ def exact_inference(network: nn.Module) -> Iterator[None]:
 
 
 def keep_freed_memory() -> None:
-    """glibc gives large blocks back to the kernel at once, so that each step would fault the same pages in again."""
+    """Make glibc keep freed blocks of up to 512 MB for reuse.
+
+    It would give large ones back to the kernel at once, so that each step would fault the same pages in again.
+    """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, mmap_threshold = -1, -3  # mallopt's numbers for M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
         for option in (trim_threshold, mmap_threshold):
             ctypes.CDLL(None).mallopt(option, 512 << 20)
 
 
 def training_device(name: str) -> torch.device:
+    """Return the device that --device names. A GPU is also made the current one, and set to compute repeatably."""
     if name == "cuda" and not torch.cuda.is_available():
         raise UserError("--device cuda was given, but PyTorch finds no GPU. Leave the flag out to use the CPU.")
     if name == "cpu" or not torch.cuda.is_available():
@@ -127,6 +140,7 @@ def training_device(name: str) -> torch.device:
 
 
 def _mixed_type(precision: str, device: torch.device) -> torch.dtype | None:
+    """Return the type to autocast to under --precision, or None for fp32. A CPU needs bf16 hardware, or "mixed"."""
     if precision == "fp32":
         return None
     if device.type == "cuda":
@@ -135,5 +149,5 @@ def _mixed_type(precision: str, device: torch.device) -> torch.dtype | None:
 
 
 def cpu_has_bf16() -> bool:
-    """In hardware. oneDNN offers bf16 on any AVX-512 processor, but emulates it there, more slowly than fp32."""
+    """Whether the CPU computes in bf16 natively. On other AVX-512 ones oneDNN emulates it, more slowly than fp32."""
     return torch.backends.mkldnn.is_available() and torch_internals.cpu_has_avx512_bf16()

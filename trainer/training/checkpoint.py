@@ -1,4 +1,7 @@
-"""A run's state in one file, which appears whole or not at all."""
+"""A training run's state in one file, which appears whole or not at all.
+
+The file holds tensors and JSON notes. Among the notes is the recipe: the settings, inputs and code that made it.
+"""
 
 import json
 from collections import defaultdict
@@ -14,12 +17,12 @@ from schemas.errors import UserError
 from schemas.stages import Recipe
 from trainer.training.job import Job
 
-Parts = dict[str, dict[str, Tensor]]  # Named groups of tensors.
+TensorGroups = dict[str, dict[str, Tensor]]  # By name, such as "weights" or "optimizers".
 _NOTES = "notes"
 
 
 def _path(job: Job) -> str:
-    if job.name:
+    if job.name:  # It is one part of a run.
         return storage.join(job.parts_folder, f"{job.name}-checkpoint.safetensors")
     return storage.join(job.work_folder, "checkpoint.safetensors")
 
@@ -29,9 +32,9 @@ def _recipe(job: Job) -> Recipe:
     return replace(job.recipe, inputs={**job.recipe.inputs, "the number of processes": str(job.accelerator.count)})
 
 
-def save(job: Job, parts: Parts, progress: dict[str, Any]) -> None:
-    """Write the job's checkpoint: the tensors of `parts`, its `progress`, its learning curve and its clocks."""
-    tensors = {f"{part}/{name}": values.cpu() for part, group in parts.items() for name, values in group.items()}
+def save(job: Job, groups: TensorGroups, progress: dict[str, Any]) -> None:
+    """Write the job's checkpoint: the tensors of `groups`, its `progress`, its learning curve and the time spent."""
+    tensors = {f"{group}/{name}": values.cpu() for group, members in groups.items() for name, values in members.items()}
     spent = [job.seconds(), job.cpu_seconds()]
     notes = {"recipe": _recipe(job).to_json(), "progress": progress, "curve": job.curve, "spent": spent}
     storage.write_bytes(_path(job), pack(tensors, notes))
@@ -54,18 +57,21 @@ def check(job: Job) -> None:
     _read(job)
 
 
-def load(job: Job) -> tuple[Parts, dict[str, Any]] | None:
-    """Return what `save` was last given, or None where the run starts afresh. The job takes over its clocks."""
+def load(job: Job) -> tuple[TensorGroups, dict[str, Any]] | None:
+    """Return the tensors and the progress that `save` was last given, or None where the run starts afresh.
+
+    The job also takes over the checkpoint's learning curve and the time that it had spent.
+    """
     if (found := _read(job)) is None:
         return None
     tensors, notes = found
     seconds, cpu_seconds = notes["spent"]
     job.carry_on(notes["curve"], seconds, cpu_seconds)
-    parts: Parts = defaultdict(dict)
+    groups: TensorGroups = defaultdict(dict)
     for key, values in tensors.items():
-        part, _, name = key.partition("/")
-        parts[part][name] = values
-    return parts, notes["progress"]
+        group, _, name = key.partition("/")
+        groups[group][name] = values
+    return groups, notes["progress"]
 
 
 def remove(job: Job) -> None:

@@ -55,7 +55,7 @@ def fetch(name: str, kind: str, flag: str) -> Fetched:
     `flag` is the one that named it, for messages. A whole copy in Hugging Face's cache needs no network, and a partial
     or damaged one is mended.
     """
-    transformers()
+    transformers()  # Stop first if it is not installed.
     try:
         if storage.is_remote(name):
             return _from_bucket(name, kind)
@@ -87,8 +87,11 @@ def build(config: dict[str, Any], kind: str) -> Any:
 
 
 def restore(config: dict[str, Any], kind: str, weights: bytes, device: torch.device, dtype: torch.dtype) -> Any:
-    """A frozen network from `config_of` and a safetensors file. It holds the only copy of its weights."""
-    transformers()
+    """Return a network for inference, from the result of `config_of` and the bytes of a safetensors file.
+
+    It takes the loaded tensors as they are, so that memory holds only one copy of the weights.
+    """
+    transformers()  # Stop first if it is not installed.
     from transformers.initialization import no_init_weights
 
     with no_init_weights():  # Drawing random weights takes seconds, and touches memory that is never used.
@@ -131,7 +134,7 @@ def _from_hub(name: str, kind: str) -> Fetched:
     try:
         validate_repo_id(name)
     except ValueError:
-        raise _UnusableError("there is no such folder") from None
+        raise _UnusableError("there is no such folder") from None  # It cannot be a hub's name, so it was a path.
     revision = REVISIONS.get(name, "main")
     folder = hub_cache.snapshot(name, revision)
     if folder and not hub_cache.lacks_tokenizer_settings(name, revision):

@@ -33,7 +33,7 @@ def snapshot(name: str, revision: str) -> Path | None:
 
 
 def lacks_tokenizer_settings(name: str, revision: str) -> bool:
-    """Whether the cache lacks tokenizer_config.json, and has no mark that the model has none.
+    """Whether the cache lacks tokenizer_config.json, and has no record that the model has none.
 
     It is the one gap that loading would not show: the tokenizer would quietly take its defaults.
     """
@@ -43,7 +43,7 @@ def lacks_tokenizer_settings(name: str, revision: str) -> bool:
 
 
 def download(name: str, revision: str) -> Path:
-    """Completes or mends the cached copy, and returns its folder."""
+    """Download the model, or complete or mend its cached copy, and return its folder."""
     from huggingface_hub import constants
 
     if constants.HF_HUB_OFFLINE:
@@ -81,10 +81,12 @@ def _downloader(name: str, revision: str) -> Iterator[queue.Queue[dict[str, Any]
 def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> None:
     """Show the download's progress until it is done. Raise DownloadError if it fails or falls silent.
 
-    A growing file is a sign of life, whichever process writes it.
+    `messages` are those that hub_download.py lists, and last its exit "status". `cached` is the model's folder in the
+    cache. A message is a sign of life, and so is a growing file there, whichever process writes it.
     """
     timeout, last_sign_of_life = SILENCE_SECONDS, time.monotonic()
-    sizes, total, received = _partial_sizes(cached), 0, 0
+    sizes = _partial_sizes(cached)
+    total, received = 0, 0  # Bytes of weights.
     with progress_bar(f"downloading {name}") as show:
         while time.monotonic() - last_sign_of_life < timeout:
             try:
@@ -93,7 +95,7 @@ def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> No
                 message = {}
             if "error" in message or message.get("status"):
                 raise DownloadError(message.get("error") or f"its download ended with status {message['status']}")
-            if "status" in message:
+            if "status" in message:  # It is 0.
                 return
             if "bytes" in message:
                 total, received = message["bytes"], 0

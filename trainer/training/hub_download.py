@@ -1,7 +1,14 @@
 """A program that copies one model into Hugging Face's cache: python hub_download.py NAME REVISION
 
-`hub.py` runs it as a process of its own, since a stalled client can be stopped in no other way. It imports nothing
-of Palate, and prints a line of JSON after each answer of the hub.
+`hub_cache.py` runs it as a process of its own, since a stalled client can be stopped in no other way. It imports
+nothing of Palate. To show that it is alive, it prints lines of JSON, each with one key:
+
+    started   it is about to ask the hub
+    answered  the file about which the hub has just answered
+    bytes     the size of the weights that it is about to fetch
+    error     why it failed
+
+A snapshot is the cache's folder for one commit of a model, and is named after that commit.
 """
 
 import json
@@ -61,10 +68,10 @@ def _fetch_tokenizer(name: str, snapshot: Path) -> None:
     for file in (*vocabularies, *_TOKENIZER_SETTINGS):
         _fetch_if_there(name, commit, file)
     if not _fetch_if_there(name, commit, TOKENIZER_CONFIG):
-        # The client's own mark of a file that does not exist. It leaves none where a mirror sent the 404.
-        marks = snapshot.parents[1] / ".no_exist" / commit
-        marks.mkdir(parents=True, exist_ok=True)
-        (marks / TOKENIZER_CONFIG).touch()
+        # Record that the model has no such file. The client does so itself, but not if a mirror sent the 404.
+        known_absent = snapshot.parents[1] / ".no_exist" / commit
+        known_absent.mkdir(parents=True, exist_ok=True)
+        (known_absent / TOKENIZER_CONFIG).touch()
 
 
 def _fetch_if_there(name: str, commit: str, file: str) -> bool:

@@ -1,4 +1,7 @@
-"""What a model is handed to learn from."""
+"""What a model is handed to learn from.
+
+A job is a whole training run, or one named part of it, which a single process trains as a task.
+"""
 
 import contextlib
 import json
@@ -36,7 +39,7 @@ class Job:
     pretrained: str | None = None  # The model that --pretrained came to, if it reads every review.
     name: str = ""  # Of a part of a run.
     on_progress: OnProgress | None = None  # A task reports to whoever runs it, and prints nothing.
-    curve: list[dict[str, Any]] = field(default_factory=list)
+    curve: list[dict[str, Any]] = field(default_factory=list)  # The learning curve's points, from `record`.
     _started: float = field(default_factory=time.perf_counter)
     _cpu_started: float = field(default_factory=time.process_time)
 
@@ -96,7 +99,7 @@ class Job:
         return time.process_time() - self._cpu_started
 
     def carry_on(self, curve: list[dict[str, Any]], seconds: float, cpu_seconds: float) -> None:
-        """Take over an earlier attempt's learning curve and clocks."""
+        """Replace the learning curve, and count these seconds, which were spent elsewhere or earlier, as this job's."""
         self.curve = curve
         self._started -= seconds
         self._cpu_started -= cpu_seconds

@@ -14,9 +14,9 @@ from schemas.arrays import Int64Array
 from schemas.errors import UserError
 from trainer.training import checkpoint
 from trainer.training.accelerator import fast_training
+from trainer.training.defaults import learning_rate_scale
 from trainer.training.job import Job
 from trainer.training.optimizers import Optimizers
-from trainer.training.recipe import learning_rate_scale
 
 CHECKPOINT_SECONDS = 300.0
 
@@ -31,11 +31,11 @@ class Objective(ABC):
 
     @abstractmethod
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        """Each at its peak learning rate."""
+        """Return the optimisers, each at its peak learning rate."""
 
     @abstractmethod
     def batches(self, random: np.random.Generator) -> list[Int64Array]:
-        """One epoch's rows."""
+        """Return one epoch's batches, each as the numbers of its training rows."""
 
     @abstractmethod
     def measure(self, network: nn.Module, rows: Int64Array, random: np.random.Generator) -> dict[str, Tensor]:
@@ -64,11 +64,11 @@ class Loop:
         self.optimizers = Optimizers(objective.optimizers(), self.network, self.accelerator)
         self.parallel = self.accelerator.parallel(self.network)
         self.progress = Progress()
-        self.best: dict[str, Tensor] = {}
+        self.best: dict[str, Tensor] = {}  # The weights of the best epoch on dev so far.
         self.saved_at = time.monotonic()
 
     def run(self) -> dict[str, Any]:
-        """Train, and leave the network with the weights of its best epoch."""
+        """Train, and leave the network with the weights of its best epoch. Return a summary for metrics.json."""
         self._resume()
         progress, epochs = self.progress, self.objective.epochs
         while progress.epoch < epochs:
@@ -88,9 +88,11 @@ class Loop:
         batches = self.objective.batches(np.random.default_rng([self.job.seed, progress.epoch]))
         with self.job.progress(f"{self.objective.name}, epoch {progress.epoch + 1} of {epochs}") as show:
             for rows in batches[progress.batch :]:
+                # The share of the whole run, at the middle of this batch, so that no step has a learning rate of 0.
                 done = (progress.epoch + (progress.batch + 0.5) / len(batches)) / epochs
                 self._step(rows, learning_rate_scale(done))
                 progress.batch += 1
+                # A task reports on its whole run. Otherwise each epoch has a bar.
                 show(done if self.job.on_progress else progress.batch / len(batches))
                 if time.monotonic() - self.saved_at >= CHECKPOINT_SECONDS:
                     self._save()
@@ -98,13 +100,14 @@ class Loop:
     def _step(self, rows: Int64Array, rate_scale: float) -> None:
         """Learn from one batch, of which each process takes a share, and add its measures to the epoch's sums."""
         progress, accelerator = self.progress, self.accelerator
+        # Each step has its own seed, so that a resumed run draws what an unbroken one would.
         random = np.random.default_rng([self.job.seed, progress.epoch, progress.batch, accelerator.rank])
         _seed_torch(int(random.integers(2**31)), accelerator.device)
 
         share = rows[accelerator.rank :: accelerator.count]
         review_count, weight = len(share), 1
         if review_count == 0:  # Every process must take every step, or the others would wait for ever.
-            share, weight = rows[:1], 0
+            share, weight = rows[:1], 0  # A stand-in review, which counts for nothing.
         with accelerator.autocast():
             measures = self.objective.measure(self.parallel, share, random)
         self.optimizers.step(measures["loss"] * (weight / self.objective.batch_size), rate_scale)
@@ -130,30 +133,30 @@ class Loop:
             progress.best_loss = figures["dev_loss"]
             self.best = {name: values.to("cpu", copy=True) for name, values in self.network.state_dict().items()}
         progress.batch, progress.sums = 0, {}
-        name = self.objective.name
-        self.job.record(part=name, epoch=progress.epoch, reviews=int(reviews), **figures, seconds=seconds)
+        part = self.objective.name
+        self.job.record(part=part, epoch=progress.epoch, reviews=int(reviews), **figures, seconds=seconds)
         shown = ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in figures.items())
-        self.job.say(f"{name}, epoch {progress.epoch} of {self.objective.epochs}: {shown} ({seconds:.0f} s)")
+        self.job.say(f"{part}, epoch {progress.epoch} of {self.objective.epochs}: {shown} ({seconds:.0f} s)")
 
     def _require_finite(self, loss: float) -> float:
         if not math.isfinite(loss):
-            checkpoint.remove(self.job)  # It leads only here again.
+            checkpoint.remove(self.job)  # Resuming from it would only fail again.
             raise UserError(f"The loss became {loss}, so training stopped. Try a lower --learning_rate.")
         return loss
 
     def _save(self) -> None:
         if self.accelerator.is_first:
-            parts = {"weights": self.network.state_dict(), "best": self.best, "optimizers": self.optimizers.tensors()}
-            checkpoint.save(self.job, parts, asdict(self.progress))
+            groups = {"weights": self.network.state_dict(), "best": self.best, "optimizers": self.optimizers.tensors()}
+            checkpoint.save(self.job, groups, asdict(self.progress))
         self.saved_at = time.monotonic()
 
     def _resume(self) -> None:
-        """Load the checkpoint, if there is one."""
+        """Load the checkpoint, if there is one. Stop if only some of torchrun's processes have found it."""
         if found := checkpoint.load(self.job):
-            parts, progress = found
-            self.network.load_state_dict(parts["weights"])
-            self.optimizers.load(parts["optimizers"])
-            self.best, self.progress = parts["best"], Progress(**progress)
+            groups, progress = found
+            self.network.load_state_dict(groups["weights"])
+            self.optimizers.load(groups["optimizers"])
+            self.best, self.progress = groups["best"], Progress(**progress)
             where = f"batch {self.progress.batch} of epoch {self.progress.epoch + 1}"
             self.job.say(f"{self.objective.name}, carrying on from {where}")
         (resumed_processes,) = self.accelerator.total([1 if found else 0])

@@ -26,6 +26,7 @@ class RowAdam(torch.optim.Optimizer):
                 self._update_used_rows(table, group["lr"], group["beta"])
 
     def _update_used_rows(self, table: Any, learning_rate: float, beta: float) -> None:
+        """Take one step on the rows of an embedding table that have a gradient. `beta` decays the second moment."""
         state = self.state[table]
         if not state:  # For each row: Adam's second moment, and how many steps have used the row.
             state.update(squares=table.new_zeros(len(table)), uses=table.new_zeros(len(table)))
@@ -34,7 +35,7 @@ class RowAdam(torch.optim.Optimizer):
         uses = state["uses"][rows] + 1
         squares = state["squares"][rows].lerp_(gradient.square().mean(1), 1 - beta)
         state["uses"][rows], state["squares"][rows] = uses, squares
-        bias_corrected = squares / (1 - beta**uses)
+        bias_corrected = squares / (1 - beta**uses)  # By each row's own number of steps.
         step_sizes = -learning_rate / bias_corrected.sqrt_().add_(1e-8)
         table.index_add_(0, rows, gradient * step_sizes[:, None])
 
@@ -63,7 +64,10 @@ class Optimizers:
         self._scaler.update()
 
     def tensors(self) -> dict[str, Tensor]:
-        """Return the state of the optimisers and of the loss scaler as one flat dict, for a checkpoint."""
+        """Return the state of the optimisers and of the loss scaler as one flat dict, for a checkpoint.
+
+        Its keys are "scaler/NAME", and "NUMBER/INDEX/NAME" by the optimiser's number and its parameter's index.
+        """
         scaler = {
             f"scaler/{name}": torch.tensor(value, dtype=torch.float64)
             for name, value in self._scaler.state_dict().items()
@@ -81,8 +85,8 @@ class Optimizers:
         scaler = self._scaler.state_dict()
         for key, values in tensors.items():
             match key.split("/"):
-                case ["scaler", name] if scaler:
-                    scaler[name] = type(scaler[name])(values.item())
+                case ["scaler", name] if scaler:  # It has no state unless this run is in fp16.
+                    scaler[name] = type(scaler[name])(values.item())  # Back to an int or a float.
                 case [number, index, name]:
                     states[int(number)].setdefault(int(index), {})[name] = values
         self._scaler.load_state_dict(scaler)

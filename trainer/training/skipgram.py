@@ -32,9 +32,12 @@ _MOST_TOKENS = 40_000_000  # Of a larger corpus, shards drawn at random are read
 
 
 def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) -> Float32Array:
-    """Return word vectors, [vocabulary, width]. The seed is fixed, so that runs with other seeds can share them."""
+    """Return word vectors, [vocabulary, width]. The seed is fixed, so that runs with other seeds can share them.
+
+    A small corpus is read several times, and a very large one only in part. `show` is told the share that is done.
+    """
     counts = dataset.vocabulary["count"].to_numpy().astype(np.float64)
-    counts[: UNKNOWN_TOKEN + 1] = 0
+    counts[: UNKNOWN_TOKEN + 1] = 0  # Padding and unknown words are then never kept, nor drawn as noise.
     total = counts.sum()
     random = np.random.default_rng(0)
     words = _Table(torch.from_numpy(random.uniform(-0.5, 0.5, (len(counts), width)).astype(np.float32)) / width**0.5)
@@ -54,9 +57,10 @@ def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) ->
             show(seen / tokens_to_see)
             if total > _MOST_TOKENS and seen > tokens_to_see:
                 break
+            # Noise words are drawn by their weights, by inverting the cumulative distribution.
             draws = random.uniform(0, cumulative_noise[-1], (len(tokens), _NOISE_WORDS))
             noise_words = torch.from_numpy(np.searchsorted(cumulative_noise, draws, side="right"))
-            is_same_review = reviews[:, :, None] == reviews[:, None, :]
+            is_same_review = reviews[:, :, None] == reviews[:, None, :]  # A window ends with its review.
             _learn(words, contexts, tokens, noise_words, window_weights * is_same_review)
     return words.vectors.numpy()
 
@@ -77,10 +81,16 @@ def _window_weights() -> Tensor:
 
 
 def _learn(words: "_Table", contexts: "_Table", tokens: Tensor, noise_words: Tensor, pair_weights: Tensor) -> None:
-    """Take one step of logistic loss: each token should score its neighbours 1, and its block's noise words 0."""
+    """Take one step of logistic loss: each token should score its neighbours 1, and its block's noise words 0.
+
+    tokens        [blocks, block]
+    noise_words   [blocks, noise]
+    pair_weights  [blocks, block, block]: how much two tokens count as neighbours
+    """
     candidates = torch.cat([tokens, noise_words], dim=1)  # [blocks, block + noise]
     word_vectors, context_vectors = words.read(tokens), contexts.read(candidates)
     errors = (word_vectors @ context_vectors.mT).sigmoid_()  # [blocks, block, block + noise]
+    # A logit's gradient is its probability less its target. The noise weighs _NEGATIVES times the token's true pairs.
     errors[:, :, :_BLOCK].sub_(1).mul_(pair_weights)
     errors[:, :, _BLOCK:].mul_(pair_weights.sum(2, keepdim=True) * (_NEGATIVES / _NOISE_WORDS))
     words.descend(tokens, errors @ context_vectors)
@@ -107,12 +117,12 @@ class _Table:
 def _steps(
     dataset: Dataset, keep_probabilities: Float64Array, random: np.random.Generator
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Yield one epoch's subsampled tokens and the reviews that they are from, each [blocks, block]."""
+    """Yield each step of one epoch: its subsampled tokens and the reviews that they are from, each [blocks, block]."""
     for name in random.permutation(dataset.shards("train")):
         text = Text.of(dataset.read_table(name, ["tokens"]))
         reviews = owners_of(text.review_lengths, np.int32)
         kept = np.flatnonzero(random.random(len(text.tokens), np.float32) < keep_probabilities[text.tokens])
-        blocks = kept[: len(kept) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)
+        blocks = kept[: len(kept) // _BLOCK * _BLOCK].reshape(-1, _BLOCK)  # Positions in the text, in whole blocks.
         order = random.permutation(len(blocks))
         for first in range(0, len(order), _BLOCKS_IN_A_STEP):
             chosen = blocks[order[first : first + _BLOCKS_IN_A_STEP]]

@@ -33,7 +33,7 @@ _POLL_SECONDS, _REMOTE_POLL_SECONDS = 0.1, 2.0
 class Task:
     name: str
     run: Callable[[Job], Saved]  # It may ask for the `result` of any task that comes before it.
-    cost: float = 1  # Beside the others', for the time left.
+    cost: float = 1  # Relative to the other tasks'. It only weighs the progress bar.
 
 
 def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) -> None:
@@ -43,7 +43,8 @@ def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) 
     """
     accelerator = job.accelerator
     if accelerator.is_first:
-        checkpoint.save(job, {}, {})  # It makes a run with other settings stop, instead of dropping these results.
+        # An empty checkpoint makes a run with other settings stop, instead of dropping these results.
+        checkpoint.save(job, {}, {})
     assigned = tasks[accelerator.rank :: accelerator.count]
     waiting = [task for task in assigned if not storage.exists(_path(job, task.name))]
     if len(waiting) < len(assigned):
@@ -56,7 +57,8 @@ def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) 
     cost_shares = [task.cost / total_cost for task in waiting]
     with job.progress(title) as show:
         if workers > 1:
-            _run_in_workers(waiting, jobs, cost_shares, workers, max(cores // workers, 1), show)
+            threads = max(cores // workers, 1)
+            _run_in_workers(waiting, jobs, cost_shares, workers, threads, show)
         else:
             for number, (task, part) in enumerate(zip(waiting, jobs, strict=True)):
                 _run(task, part, _within(show, start=sum(cost_shares[:number]), share=cost_shares[number]))
@@ -122,7 +124,10 @@ def _run(task: Task, job: Job, show: OnProgress) -> None:
 def _run_in_workers(
     tasks: Sequence[Task], jobs: list[Job], cost_shares: list[float], workers: int, threads: int, show: OnProgress
 ) -> None:
-    """Run the tasks in a pool of processes, and stop at the first failure. Each reports its progress in a file."""
+    """Run each task with its job in a pool of processes, of `threads` each, and stop at the first failure.
+
+    A task reports its progress as the size of a file, in percent. `cost_shares` weigh those into one bar.
+    """
     with tempfile.TemporaryDirectory(prefix="palate-") as folder, _pool(workers, threads) as pool:
         progress_files = [Path(folder, str(number)) for number in range(len(tasks))]
         running = set()
@@ -144,8 +149,9 @@ def _run_with_progress_file(task: Task, job: Job, file: Path) -> None:
 
 @contextlib.contextmanager
 def _pool(workers: int, threads: int) -> Iterator[ProcessPoolExecutor]:
+    """Yield a pool of processes that compute with `threads` each, and kill them when the block ends."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
-    arguments = (os.getpid(), torch.are_deterministic_algorithms_enabled())
+    arguments = (os.getpid(), torch.are_deterministic_algorithms_enabled())  # Of `_start_worker`.
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=arguments, env=limits)
     try:
         with warnings.catch_warnings():  # The pool replaces a worker whose memory has grown, and warns of a leak.
@@ -156,6 +162,8 @@ def _pool(workers: int, threads: int) -> Iterator[ProcessPoolExecutor]:
 
 
 def _start_worker(parent: int, is_deterministic: bool) -> None:
+    """Set a new worker up to compute as its parent process does, and to exit if that is killed."""
+
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(1)

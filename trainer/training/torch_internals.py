@@ -15,8 +15,12 @@ _MAX_MODE = 2  # embedding_bag's number for mode="max".
 
 
 def segment_argmax(rows: Tensor, starts: Tensor) -> Tensor:
-    """Return the row that holds each column's maximum, [segments, width], in the segments that begin at `starts`."""
-    # The only segmented maximum in PyTorch that also says where it was found. It does so only for a gradient.
+    """Return the row that holds each column's maximum, [segments, width], in the segments that begin at `starts`.
+
+    A segment is a run of consecutive `rows`, which are [rows, width].
+    """
+    # embedding_bag is the only segmented maximum in PyTorch that also says where it was found. It does so only for a
+    # table that needs a gradient.
     table = rows.detach().requires_grad_()
     every_row = torch.arange(len(rows), device=rows.device)
     _, _, _, argmax = torch.embedding_bag(table, every_row, starts, scale_grad_by_freq=False, mode=_MAX_MODE)

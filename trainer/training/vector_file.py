@@ -1,5 +1,6 @@
 """Word vectors from a word2vec (text or binary) or GloVe file."""
 
+import codecs
 import io
 import itertools
 import zlib
@@ -35,7 +36,7 @@ def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[Float32Array
         vectors = np.zeros((len(forms), width), np.float32)
         for token, values in found.items():
             parsed = np.frombuffer(values, "<f4") if is_binary else np.array(values.split(), np.float32)
-            vectors[token] = np.asarray_chkfinite(parsed).reshape(width)
+            vectors[token] = np.asarray_chkfinite(parsed).reshape(width)  # A NaN or a wrong length is a ValueError.
     except (ValueError, EOFError, zlib.error) as error:
         raise UserError(
             f"{path} is not a whole word2vec or GloVe file ({error}). A binary one needs .bin in its name."
@@ -47,6 +48,7 @@ def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[Float32Array
 
 def _best_entries(entries: _Entries, forms: Sequence[Sequence[str] | None]) -> dict[int, bytes]:
     """Return, by token, the vector of its commonest form in the file. A lower-case entry beats a capitalised one."""
+    # By word: its token, and its rank among that token's forms.
     wanted = {form: (token, rank) for token, words in enumerate(forms) for rank, form in enumerate(words or ())}
     vectors: dict[int, bytes] = {}
     priorities: dict[int, tuple[int, bool]] = {}  # The lowest is the best.
@@ -63,7 +65,7 @@ def _best_entries(entries: _Entries, forms: Sequence[Sequence[str] | None]) -> d
 
 def _text_entries(stream: IO[bytes]) -> tuple[int, _Entries]:
     """Return the vectors' width and the entries of a text file: a word and its numbers on each line."""
-    first = stream.readline().removeprefix(b"\xef\xbb\xbf")
+    first = stream.readline().removeprefix(codecs.BOM_UTF8)
     fields = first.split()
     has_header = len(fields) == 2 and all(field.isdigit() for field in fields)  # word2vec has one, GloVe none.
     width = int(fields[1]) if has_header else len(fields) - 1

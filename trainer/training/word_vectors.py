@@ -16,7 +16,11 @@ _SPREAD = 0.3  # The root mean square of a coordinate, whatever the source: the 
 
 
 def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress) -> Float32Array:
-    """[vocabulary, width]. Skip-gram vectors are kept in `folder`, for the next run on this dataset."""
+    """Return a vector for each word, [vocabulary, width], from the source that --word_vectors names.
+
+    Skip-gram vectors are kept in `folder`, for the next run on this dataset. A file sets its own width, and the words
+    that it lacks get small random vectors.
+    """
     random = np.random.default_rng(settings.seed)
     if settings.word_vectors == "random":
         return random.normal(0, _SPREAD, (dataset.vocabulary.num_rows, width)).astype(np.float32)

@@ -1,4 +1,7 @@
-"""Kim's (2014) text encoder: convolutions of several widths, and each filter's maximum over a segment."""
+"""Kim's (2014) text encoder: convolutions of several widths, and each filter's maximum over a segment.
+
+The rows are a batch's tokens, end to end. A segment is a run of them: a sentence or a review.
+"""
 
 from collections.abc import Sequence
 
@@ -43,7 +46,12 @@ class MaxConvolution(nn.Module):
 
 
 def _highest_responses(kernel: Tensor, inputs: Tensor, windows: Tensor, segments: Segments) -> Tensor:
-    """Convolve with one kernel, and return each filter's maximum over each segment: [segments, filters]."""
+    """Convolve with one kernel, and return each filter's maximum over each segment: [segments, filters].
+
+    kernel   [width, filters, input width]
+    inputs   [distinct, input width]: each distinct word's vector
+    windows  [rows, at least width]: the rows of `inputs` that the window at each token reads
+    """
     width, filters, _ = kernel.shape
     # What each distinct input adds to each filter, at each place in a window: [distinct * width, filters].
     terms = nn.functional.linear(inputs, kernel.flatten(0, 1)).view(-1, filters)
@@ -53,13 +61,16 @@ def _highest_responses(kernel: Tensor, inputs: Tensor, windows: Tensor, segments
     # Find the winning windows outside autograd, and then add up only their terms within it.
     responses = nn.functional.embedding_bag(term_rows, terms.detach(), mode="sum")  # [windows, filters]
     winners = highest_rows(responses, segments)  # [segments, filters]
-    winning_term_rows = term_rows.t().contiguous().index_select(1, winners.view(-1)).view(-1, filters)
-    return terms.gather(0, winning_term_rows).view(width, -1, filters).sum(0)
+    term_rows_by_place = term_rows.t().contiguous()  # [width, windows]
+    winning_term_rows = term_rows_by_place.index_select(1, winners.view(-1)).view(-1, filters)
+    winning_terms = terms.gather(0, winning_term_rows).view(width, -1, filters)  # [width, segments, filters]
+    return winning_terms.sum(0)
 
 
 def _windows(rows: Tensor, segments: Segments, width: int, padding: int) -> Tensor:
-    """Return the window that starts at each of `rows`, [rows, width], with `padding` past a segment's end."""
+    """Return [rows, width]: the `width` values of `rows` from each one on, with `padding` past its segment's end."""
     positions = np.arange(len(rows))[:, None] + np.arange(width)
     ends = np.repeat(segments.starts + segments.lengths, segments.lengths)[:, None]
     rows_then_padding = nn.functional.pad(rows, (0, 1), value=padding)
-    return rows_then_padding[segments.tensor(np.where(positions < ends, positions, -1))]
+    positions = np.where(positions < ends, positions, -1)  # -1 reads the padding.
+    return rows_then_padding[segments.tensor(positions)]

@@ -4,6 +4,9 @@ PyTorch's packed LSTM misses oneDNN and spends most of its time on gradients of 
 padding, and multiplies every token by the input weights. Here the caller does that once for each distinct
 word, both directions share each elementwise operation, and the weights' gradient is one product at the end.
 
+A segment is one sequence: a sentence or a review. Its tokens are packed step by step, longest segment first, so the
+segments that run at step t are the first `sizes[t]`. `x_at[t]` is the part of x for that step, and `d_x` its gradient.
+
 In bf16, only the products and the arrays that wait for the backward pass are rounded. The gates' arithmetic, the
 cell and its gradient, which add up over time, stay in fp32.
 """
@@ -35,12 +38,13 @@ class LstmSteps(torch.autograd.Function):
         directions, _, width = weights.shape
         tokens, sizes = len(rows), packing.sizes
         cell_type = torch.promote_types(inputs.dtype, torch.float32)
-        input_table = inputs.view(-1, 4 * width)
+        input_table = inputs.view(-1, 4 * width)  # A row for each distinct word and direction.
         input_rows = (rows[packing.rows] * directions + torch.arange(directions)).view(-1)
+        # For each packed token after the first step, the one before it in its segment.
         previous = pad_rows(packing.previous) if inputs.dtype == torch.bfloat16 else packing.previous
 
         # These hold every token in the packing's order, and are kept for the backward pass.
-        gates = inputs.new_empty(sizes[0] + len(previous), directions, 4 * width)
+        gates = inputs.new_empty(sizes[0] + len(previous), directions, 4 * width)  # In bf16, with rows of padding.
         gates[tokens:] = 0  # So that the padding adds nothing to the weights' gradient.
         states = inputs.new_empty(tokens, directions, width)
         cells, tanh_cells = inputs.new_empty(2, *states.shape, dtype=cell_type)
@@ -59,12 +63,15 @@ class LstmSteps(torch.autograd.Function):
 
         ctx.save_for_backward(gates, cells, tanh_cells, states, input_rows, previous, weights)
         ctx.packing, ctx.input_shape = packing, inputs.shape
-        return states.view(-1, width).index_select(0, packing.slots).view(tokens, -1)
+        return states.view(-1, width).index_select(0, packing.slots).view(tokens, -1)  # In the text's order again.
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        """Backpropagate through time. The gates' gradients overwrite the gates, so this can run only once."""
+        """Backpropagate through time, and return the gradients of `inputs` and `weights`.
+
+        The gates' gradients overwrite the gates, so this can run only once.
+        """
         gates, cells, tanh_cells, states, input_rows, previous, weights = ctx.saved_tensors
         tokens, directions, width = states.shape
         sizes = ctx.packing.sizes
@@ -78,13 +85,16 @@ class LstmSteps(torch.autograd.Function):
             d_from_next_cell = _cell_backward(
                 gates_at[t], previous_cell, tanh_cells_at[t], d_states_at[t], d_from_next_cell
             )
-            if t > 0:
+            if t > 0:  # The gates also read the previous step's states.
                 _add_products(d_states_at[t - 1][: sizes[t]], gates_at[t], weights)
 
         d_gates = gates
         previous_states = states.index_select(0, previous)  # [tokens after the first step, directions, width]
         # Only a two-dimensional product reads them in place, and it is quicker with the narrow one transposed.
-        d_weights = [previous_states[:, side].T @ d_gates[sizes[0] :, side] for side in range(directions)]
+        d_weights = [
+            previous_states[:, direction].T @ d_gates[sizes[0] :, direction] for direction in range(directions)
+        ]
+        # A distinct word's gradient is the sum over its uses.
         d_inputs = sum_rows(d_gates.view(-1, 4 * width), input_rows, ctx.input_shape[0] * directions)
         return d_inputs.view(ctx.input_shape), None, None, torch.stack(d_weights).mT
 
@@ -94,6 +104,7 @@ def _cell_forward(
 ) -> None:
     """Take one step, in place: activate `gates`, and fill `cell`, `tanh_cell` and the hidden `state`.
 
+    `gates` is [segments, directions, 4 * width], and the others are [segments, directions, width].
     Each tanh(x) is computed as 2 sigmoid(2x) - 1, since PyTorch's sigmoid takes under a third of the time.
     """
     activated = gates.to(cell.dtype)  # In fp32 these are one array, and neither this nor the way back copies.
@@ -114,7 +125,11 @@ def _cell_forward(
 def _cell_backward(
     gates: Tensor, previous_cell: Tensor | None, tanh_cell: Tensor, d_state: Tensor, d_from_next_cell: Tensor | None
 ) -> Tensor:
-    """Undo one step: overwrite `gates` with their gradients, and return what passes back to the previous cell."""
+    """Backpropagate one step, and return the gradient that passes to the previous cell.
+
+    The activated `gates` are overwritten with their logits' gradients. `d_state` is the gradient of this step's hidden
+    state. `d_from_next_cell` is what this function returned for the next step, and is None at the last.
+    """
     activated, d_state = gates.to(tanh_cell.dtype), d_state.to(tanh_cell.dtype)
     input_gate, forget_gate, candidate, output_gate = activated.chunk(4, dim=2)
     d_cell = tanh_backward(tanh_cell, d_state * output_gate)
@@ -132,9 +147,12 @@ def _cell_backward(
 
 
 def _add_products(into: Tensor, rows: Tensor, weights: Tensor) -> None:
-    """Add each direction's rows times its weights. `into` and `rows` are [rows, directions, any]."""
+    """Add rows @ weights to `into`, in place, for each direction apart, by the quickest way for their type and number.
+
+    `rows` is [rows, directions, m], `weights` [directions, m, n], and `into` [rows, directions, n].
+    """
     count, directions, width = rows.shape
-    if rows.dtype == torch.bfloat16:
+    if rows.dtype == torch.bfloat16:  # oneDNN compiles a kernel for each shape, so the rows are padded to a few sizes.
         padded = rows.new_empty(directions, round_up(count), width)
         padded[:, :count], padded[:, count:] = rows.transpose(0, 1), 0
         into.add_(torch.bmm(padded, weights)[:, :count].transpose(0, 1))

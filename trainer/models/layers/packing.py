@@ -7,9 +7,10 @@ from trainer.data.batch import Segments
 
 
 class Packing:
-    """Step by step, longest segment first, so that the segments still running are always the first few.
+    """The order of a PackedSequence: step by step, longest segment first, so that those still running come first.
 
-    A second direction reads each segment from its own end.
+    A segment is a run of rows, such as a sentence's tokens. A second direction reads each segment from its own end. For
+    segments of 2 and 3 rows, the sizes are 2, 2, 1, and the first direction visits rows 2, 0, then 3, 1, then 4.
     """
 
     def __init__(self, segments: Segments, directions: int) -> None:
@@ -24,10 +25,11 @@ class Packing:
         previous_visit = np.arange(len(step)) - sizes[step - 1]
 
         rows = np.stack([forward_row, backward_row][:directions], axis=1)
+        # The inverse permutation: where each row's state in each direction lies among the visits' states.
         slots = np.empty(rows.size, np.int64)
         slots[(rows * directions + np.arange(directions)).ravel()] = np.arange(rows.size)
 
         self.sizes: list[int] = sizes.tolist()  # How many segments run at each step.
         self.rows = segments.tensor(rows)  # [visits, directions]: the row that each visit reads
         self.slots = segments.tensor(slots)  # [rows * directions]: the way back to reading order
-        self.previous = segments.tensor(previous_visit[sizes[0] :])  # For each visit after the first step.
+        self.previous = segments.tensor(previous_visit[sizes[0] :])  # Each later visit's predecessor in its segment.

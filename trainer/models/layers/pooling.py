@@ -1,4 +1,8 @@
-"""From the rows of each segment to one vector."""
+"""From the rows of each segment to one vector.
+
+Rows lie end to end, without padding. A segment is a run of them, such as a sentence's tokens. A group is any set of
+rows, which `owner` gives by number.
+"""
 
 from typing import Any
 
@@ -17,9 +21,11 @@ def softmax_within(scores: Tensor, owner: Tensor, groups: int) -> Tensor:
     A group without rows divides nothing, so it gives no NaN.
     """
     scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
+    # Each group's highest score is subtracted, so that exp cannot overflow.
     highest = scores.new_zeros(groups).scatter_reduce(0, owner, scores.detach(), "amax", include_self=False)
     powers = (scores - highest.index_select(0, owner)).exp()
-    return powers / powers.new_zeros(groups).index_add(0, owner, powers).index_select(0, owner)
+    totals = powers.new_zeros(groups).index_add(0, owner, powers)
+    return powers / totals.index_select(0, owner)
 
 
 def sum_rows(rows: Tensor, owner: Tensor, groups: int, weights: Tensor | None = None) -> Tensor:
@@ -27,6 +33,7 @@ def sum_rows(rows: Tensor, owner: Tensor, groups: int, weights: Tensor | None = 
 
     Rows beyond len(owner) are padding, and are left out. Rows in bf16 are added in fp32, and rounded once.
     """
+    # embedding_bag sums runs of indices into a table, so the rows' numbers are sorted by group.
     owners, order = owner.sort(stable=True)
     starts = torch.searchsorted(owners, torch.arange(groups, device=owner.device))
     weights = None if weights is None else weights.detach()[order]
@@ -53,7 +60,7 @@ class _WeightedSum(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, weights, owner = ctx.saved_tensors
-        spread = gradient.index_select(0, owner)  # [rows, width]
+        spread = gradient.index_select(0, owner)  # [rows, width]: the gradient of each row's group
         d_weights = torch.linalg.vecdot(spread, rows)
         return spread.mul_(weights[:, None]), d_weights, None, None
 
@@ -83,6 +90,7 @@ class Attention(nn.Module):
 
     def scores(self, rows: Tensor, context: Tensor | None = None, review: Tensor | None = None) -> Tensor:
         """Return each row's attention logit. `context` is [reviews, context], and `review` is each row's review."""
+        # In bf16 on the CPU each new shape compiles a kernel, so the rows are padded to one of a few sizes.
         pad = pad_rows if in_cpu_bf16(rows) else lambda unpadded: unpadded
         hidden = self.state(pad(rows))
         if self.context is not None:

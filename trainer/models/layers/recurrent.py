@@ -1,4 +1,8 @@
-"""Recurrent layers over segments. PyTorch's modules hold the weights, and on a GPU cuDNN runs them."""
+"""Recurrent layers over segments. PyTorch's modules hold the weights, and on a GPU cuDNN runs them.
+
+The rows, such as a batch's tokens, lie end to end. A segment is one sequence of them: a sentence, or a review. A
+Packing orders them step by step, longest segment first, and its `slots` put them back.
+"""
 
 from abc import abstractmethod
 
@@ -21,7 +25,7 @@ class Recurrent(nn.Module):
         """`stock` is PyTorch's own layer, whose weights the faster code for the CPU shares."""
         super().__init__()
         self.stock = stock
-        self.sides = ["l0", "l0_reverse"] if stock.bidirectional else ["l0"]
+        self.directions = ["l0", "l0_reverse"] if stock.bidirectional else ["l0"]  # As its parameters' names end.
 
     def forward(self, inputs: Tensor, segments: Segments, rows: Tensor | None = None) -> Tensor:
         """Return the hidden states, [rows, directions * width]. Row i reads inputs[rows[i]], or else inputs[i]."""
@@ -31,7 +35,7 @@ class Recurrent(nn.Module):
             return self.run_stock(inputs, segments, rows)
         dtype = torch.bfloat16 if self.gains_by_bf16 and in_cpu_bf16(inputs) else self._weight_type
         with torch.autocast("cpu", enabled=False):
-            return self._run_on_cpu(inputs.to(dtype), rows, Packing(segments, len(self.sides)))
+            return self._run_on_cpu(inputs.to(dtype), rows, Packing(segments, len(self.directions)))
 
     def run_stock(self, inputs: Tensor, segments: Segments, rows: Tensor) -> Tensor:
         """Return what `forward` does, by PyTorch's own layer."""
@@ -52,7 +56,7 @@ class Recurrent(nn.Module):
 
     def _parameters_named(self, name: str) -> list[Tensor]:
         """Return the stock layer's parameter of this name, such as "weight_ih", for each direction."""
-        return [getattr(self.stock, f"{name}_{side}") for side in self.sides]
+        return [getattr(self.stock, f"{name}_{direction}") for direction in self.directions]
 
     @abstractmethod
     def _run_on_cpu(self, inputs: Tensor, rows: Tensor, packing: Packing) -> Tensor: ...
@@ -71,8 +75,8 @@ class Lstm(Recurrent):
         if inputs.dtype == torch.bfloat16:
             inputs = pad_rows(inputs)
         projected = nn.functional.linear(inputs, input_weights.type_as(inputs), bias.type_as(inputs))
-        by_side = projected.view(len(inputs), len(self.sides), -1)  # [distinct, directions, 4 * width]
-        states: Tensor = LstmSteps.apply(by_side, rows, packing, state_weights.type_as(inputs))
+        by_direction = projected.view(len(inputs), len(self.directions), -1)  # [distinct, directions, 4 * width]
+        states: Tensor = LstmSteps.apply(by_direction, rows, packing, state_weights.type_as(inputs))
         return states
 
 
@@ -89,6 +93,7 @@ class BiGru(Recurrent):
         state_bias = torch.stack(self._parameters_named("bias_hh"))[:, None]
 
         projected = nn.functional.linear(inputs, input_weights, input_bias).view(-1, 3 * width)
+        # `projected` has a row for each distinct input and direction. Each step is [segments, 2, 3 * width].
         input_rows = (rows[packing.rows] * 2 + torch.arange(2)).view(-1)
         steps = projected.index_select(0, input_rows).view(-1, 2, 3 * width).split(packing.sizes)
 

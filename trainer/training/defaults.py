@@ -11,9 +11,11 @@ _WARM_UP = 0.05  # The share of a run in which the learning rate rises.
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Defaults:
+    """What a family of networks trains with, where no flag says otherwise."""
+
     learning_rate: float = 3e-3
-    word_rate: float = 1.0  # Word vectors learn at this multiple of the learning rate.
+    word_rate_scale: float = 1.0  # Word vectors learn at this multiple of the learning rate.
     dropout: float = 0.2
     least_epochs: int = 2
 
