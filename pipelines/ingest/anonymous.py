@@ -1,4 +1,7 @@
-"""Ids that many share, and that so name nobody: what sites show in place of an author, and rounded numbers."""
+"""Ids that many share, and that so name nobody.
+
+They are *placeholders*, such as "Anonymous", which sites show in place of an author, and rounded numbers.
+"""
 
 import argparse
 import re
@@ -50,9 +53,13 @@ def are_rounded(ids: pa.Array) -> BoolArray:
     """Mark the ids that a spreadsheet has rounded. It saves a long number as 1.03531E+12, which many share."""
 
     def lacks_digits(number: str) -> bool:
+        """Whether it is in scientific notation, with too few decimals to give every digit of the number."""
         match = _SCIENTIFIC.fullmatch(number)
         return bool(match and len(match["decimals"] or "") < int(match["exponent"]))
 
-    if ids.null_count == len(ids) or not (has_plus := as_mask(pc.match_substring(ids, "+"))).any():
+    if ids.null_count == len(ids):
+        return np.zeros(len(ids), np.bool_)
+    has_plus = as_mask(pc.match_substring(ids, "+"))  # Arrow rules out nearly every id, before Python sees it.
+    if not has_plus.any():
         return np.zeros(len(ids), np.bool_)
     return as_mask(map_distinct(null_where(~has_plus, ids), lacks_digits, pa.bool_()))

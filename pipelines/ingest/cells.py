@@ -39,7 +39,7 @@ def cell_text(value: Any) -> str | None:
 
 
 def text_array(values: Sequence[Any]) -> pa.Array:
-    """Python values as an Arrow string array."""
+    """Return Python values as an Arrow string array. Arrow converts them at once if they are all valid strings."""
     try:
         return pa.array(values, pa.string())
     except (pa.ArrowException, UnicodeError):
@@ -47,7 +47,7 @@ def text_array(values: Sequence[Any]) -> pa.Array:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """An Arrow array of any flat type as strings: 7.0 is "7"."""
+    """Return an Arrow array of any flat type as strings: 7.0 is "7"."""
     if pa.types.is_string(cells.type) or pa.types.is_integer(cells.type):
         return cells.cast(pa.string())
     return map_distinct(cells, cell_text, pa.string())
@@ -60,7 +60,7 @@ def as_ids(cells: pa.Array, decimal: bool = False) -> pa.Array:
     ids = pc.utf8_trim_whitespace(as_text(cells))
     if decimal:
         ids = pc.replace_substring_regex(ids, DECIMAL_ID, r"\1")
-    if pc.all(pc.string_is_ascii(ids)).as_py() is False:
+    if pc.all(pc.string_is_ascii(ids)).as_py() is False:  # None would mean that all are null.
         ids = map_distinct(ids, lambda name: normalised("NFC", name), pa.string())
     return null_where(pc.binary_length(ids).to_numpy(False) == 0, ids)
 

@@ -15,7 +15,7 @@ _BATCH_BYTES = 8 << 20
 
 
 def copied_sheets(parts: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
-    """Return each sheet that is a copy, paired with the sheet that it repeats.
+    """Return a (copy, original) pair for each sheet that repeats another.
 
     Only sheets with different headers are compared. Under one header, repeated rows are ordinary duplicates.
     """
@@ -23,8 +23,11 @@ def copied_sheets(parts: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
     for part in parts:
         if "sheet" in part.dialect:
             workbooks[part.path].append(part)
-    mixed = [sheets for sheets in workbooks.values() if any(sheet.names != sheets[0].names for sheet in sheets)]
-    return [pair for sheets in mixed for pair in _copies_among(sheets)]
+    copies: list[tuple[FilePart, FilePart]] = []
+    for sheets in workbooks.values():
+        if any(sheet.names != sheets[0].names for sheet in sheets):
+            copies += _copies_among(sheets)
+    return copies
 
 
 def _copies_among(sheets: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
@@ -32,6 +35,7 @@ def _copies_among(sheets: list[FilePart]) -> list[tuple[FilePart, FilePart]]:
     texts = {sheet.where: _texts(sheet) for sheet in sheets}
 
     def fullness(sheet: FilePart) -> tuple[int, int, int]:
+        """Rank a sheet by its long texts, then by the fields that it has, then by its columns."""
         return len(_long_texts(texts[sheet.where])), len(sheet.layout.columns), len(sheet.names)
 
     originals: list[FilePart] = []

@@ -1,4 +1,9 @@
-"""Dates in their usual spellings, as milliseconds since 1970. Where a zone is named, they become UTC."""
+"""Reads dates in their usual spellings, as milliseconds since 1970. Where a zone is named, they become UTC.
+
+An *order* is "dmy", "mdy" or "ymd". A date such as 01/02/2024 is *ambiguous*: it is valid in several orders. The `part`
+is the file that is being read. Its `date_order` is the one that the flag or its own dates have settled, and its
+`usual_date_order` is a fallback, from a model's training file or a known export.
+"""
 
 import contextlib
 import re
@@ -46,7 +51,7 @@ _YEAR_FIRST = re.compile(r"\D*(\d{4}) ?[-/. 年년] ?(\d\d?)(?: ?[-/. 月월] ?(
 _YEAR_LAST = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)\D*", re.ASCII)
 
 
-def ambiguous_date(part: FilePart, date: str, fitting_orders: Collection[str] = DATE_ORDERS) -> UserError:
+def ambiguous_date_error(part: FilePart, date: str, fitting_orders: Collection[str] = DATE_ORDERS) -> UserError:
     """Return the error for a date such as 01/02/2024. `fitting_orders` are those that the other dates allow."""
     days = {
         order: day for order, day in readings_by_order(date, part.usual_date_order).items() if order in fitting_orders
@@ -60,7 +65,7 @@ def ambiguous_date(part: FilePart, date: str, fitting_orders: Collection[str] = 
 def date_order_needed(cause: str, days: dict[str, datetime]) -> FlagNeededError:
     """Return the error that asks for --date_order. `days` has one date's meaning in each order.
 
-    Only the user knows which is true, so each gets its command.
+    Only the user knows which is true, so the message gives the flag for each.
     """
     flags = " or ".join(f"--date_order {order}" for order in days)
     meanings = " or ".join(f"{day.day} {day:%B %Y}" for day in days.values())
@@ -68,9 +73,13 @@ def date_order_needed(cause: str, days: dict[str, datetime]) -> FlagNeededError:
 
 
 def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
-    """Return the dates, null where blank or unreadable, and a mask of the unreadable ones."""
+    """Return the dates, null where blank or unreadable, and a mask of the unreadable ones.
+
+    An ambiguous date with no order to settle it stops the run if the part needs its dates, and else is unreadable.
+    """
 
     def parse(cell: str) -> int | None:
+        """Return one cell's milliseconds, None if it is blank, or _UNREADABLE."""
         text = _tidy(cell)
         if text in BLANKS or text.startswith("0000-00-00"):
             return None
@@ -80,7 +89,7 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
             order = part.usual_date_order
         meanings = {moment for name, moment in by_order.items() if not order or name in (order, _ANY_ORDER)}
         if len(meanings) > 1 and part.need_date:
-            raise ambiguous_date(part, cell.strip())
+            raise ambiguous_date_error(part, cell.strip())
         return (meanings.pop() - _EPOCH) // _MILLISECOND if len(meanings) == 1 else _UNREADABLE
 
     if cells.null_count == len(cells):
@@ -89,7 +98,7 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
     if milliseconds is None:
         milliseconds = map_distinct(as_text(cells), parse, pa.int64())
     values = milliseconds.fill_null(0).to_numpy()
-    unreadable = (values < _FIRST) | (values >= _LAST)
+    unreadable = (values < _FIRST) | (values >= _LAST)  # Outside the years 1000 to 2999, as _UNREADABLE is.
     blank = milliseconds.is_null().to_numpy(zero_copy_only=False)
     return pa.array(values, TIMESTAMP, mask=unreadable | blank), unreadable
 
@@ -104,16 +113,19 @@ def have_clock_times(cells: pa.Array, dates: pa.Array) -> BoolArray:
     """Mark the dates that have a time of day. Midnight is none, in whichever zone it was written."""
     if dates.null_count == len(dates):
         return np.zeros(len(dates), np.bool_)
-    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:  # Judge by the local time, and not by UTC.
         dates = _to_milliseconds(pc.local_timestamp(cells))
     timed: BoolArray = dates.cast(pa.int64()).fill_null(0).to_numpy() % _DAY_MILLISECONDS > 0
-    if timed.any() and pa.types.is_string(cells.type):
+    if timed.any() and pa.types.is_string(cells.type):  # "T00:00+02:00" is midnight, though not in UTC.
         timed &= ~as_mask(pc.match_substring_regex(cells, r"[T ]00:00(:00)?([^:]|$)"))
     return timed
 
 
 def readings_by_order(cell: str, usual_order: str | None = None) -> dict[str, datetime]:
-    """For a date such as 01/02/2024, the moment that it means in each order in which it is valid. Else empty."""
+    """Return what a date such as 01/02/2024 means in each order in which it is valid.
+
+    The result is empty for a cell that is no date, or whose order is not in question, such as "22 Apr 2015".
+    """
     return {order: moment for order, moment in _moments(_tidy(cell), usual_order).items() if order != _ANY_ORDER}
 
 
@@ -123,7 +135,7 @@ def unambiguous_date(cell: str) -> datetime | None:
 
 
 def lack_order(cells: pa.Array, unreadable: BoolArray, part: FilePart) -> BoolArray:
-    """Which of the unreadable dates --date_order would mend."""
+    """Mark those of the `unreadable` dates that are only ambiguous, so that --date_order would mend them."""
     if part.date_order or not unreadable.any():
         return np.zeros(len(cells), np.bool_)
     written = null_where(~unreadable, as_text(cells))
@@ -151,7 +163,7 @@ def _all_at_once(cells: pa.Array) -> pa.Array | None:
     for pattern, factor in ((epoch_seconds, 1000), (epoch_milliseconds, 1)):
         if is_digits and pc.all(pc.match_substring_regex(text, pattern)).as_py():
             return pc.multiply(text.cast(pa.int64()), factor)
-    for zone in (None, "UTC"):
+    for zone in (None, "UTC"):  # ISO 8601 without an offset, and then with one.
         with contextlib.suppress(pa.ArrowInvalid):
             text[:8].cast(pa.timestamp("us", zone))  # A cast that fails is slow, so try a few first.
             return _to_milliseconds(text.cast(pa.timestamp("us", zone)))
@@ -185,9 +197,13 @@ def _moments(text: str, order: str | None) -> dict[str, datetime]:
             return {_ANY_ORDER: _in_utc(datetime.fromisoformat(text.upper()))}
         # Days and times of day each repeat far more than the two together, so they are parsed apart.
         clock = _CLOCK.search(text)
-        days = _days(f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text, order == "ymd")
-        at = _time(clock[1], clock[2] or clock[3] or "") if clock and days else time()
-        return {name: _in_utc(datetime.combine(day, at)) for name, day in days.items()}
+        without_clock = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
+        days = _days(without_clock, order == "ymd")
+        time_of_day = time()
+        if clock and days:
+            digits, offset, zone_name = clock.groups()
+            time_of_day = _time(digits, offset or zone_name or "")
+        return {name: _in_utc(datetime.combine(day, time_of_day)) for name, day in days.items()}
     except (ValueError, ArithmeticError):
         return {}
 
@@ -222,19 +238,21 @@ def _days(text: str, may_start_with_year: bool) -> dict[str, datetime]:
 
 
 def _year_month_day(text: str, may_start_with_year: bool) -> dict[str, tuple[str, str | int, str | int]]:
-    """Split a date into its year, month and day, for each order that it could be in. A missing day is the 1st.
+    """Return a date's (year, month, day) for each order that it could be in. A missing day is the 1st.
 
-    Words other than a month's name are passed over, as in "Reviewed in Spain on".
+    Words other than a month's name are passed over, as in "Reviewed in Spain on". A date such as 01/02/03 may start
+    with its year only if `may_start_with_year` says so, or if it has dashes.
     """
     numbers = re.findall(r"[0-9]+", text)
-    years = [number for number in numbers if len(number) == 4] or numbers[1:2]
+    years = [number for number in numbers if len(number) == 4] or numbers[1:2]  # Else the 15 of "22 Apr 15".
     months = [_months()[word] for word in re.findall(r"[^\W\d]+", text) if years and word in _months()]
     if months and len(numbers) <= 2 and not text.endswith(" ago"):
         numbers.remove(years[0])
-        return {_ANY_ORDER: (years[0], months[-1], numbers[0] if numbers else 1)}  # The weekday "mar." comes first.
+        month = months[-1]  # An earlier one may be a weekday: "mar." is Tuesday in Spanish.
+        return {_ANY_ORDER: (years[0], month, numbers[0] if numbers else 1)}
     if match := _YEAR_FIRST.fullmatch(text):
         return {_ANY_ORDER: (match[1], match[2], match[3] or 1)}
-    if match := re.fullmatch(r"(\d\d?)[-/.](\d{4})", text, re.ASCII):
+    if match := re.fullmatch(r"(\d\d?)[-/.](\d{4})", text, re.ASCII):  # "04/2015"
         return {_ANY_ORDER: (match[2], match[1], 1)}
     if not (match := _YEAR_LAST.fullmatch(text)):
         return {}

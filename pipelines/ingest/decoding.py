@@ -27,7 +27,7 @@ def detect_encoding(sample: bytes) -> str | None:
     """
     if is_ascii(sample):
         return None
-    if 0 not in sample[:4]:
+    if 0 not in sample[:4]:  # UTF-16 and UTF-32 cannot be cut into lines by bytes.
         lines = _LINE.findall(sample)
         context = b"".join(line for line in lines if line.isascii())[:_CONTEXT_BYTES]
         sample = context + b"".join([line for line in lines if not line.isascii()][:_NON_ASCII_LINES])
@@ -50,7 +50,8 @@ def _is_utf8(sample: bytes) -> bool:
 def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:
     """Yield the whole file as blocks of UTF-8.
 
-    Bytes that the encoding lacks stay as they are, so that only their own row is rejected.
+    If its start was plain ASCII, the encoding is detected at the first block that is not. Bytes that the encoding lacks
+    stay as they are, so that only their own row is rejected.
     """
     encoding, decoder = part.encoding, None
     with (
@@ -60,7 +61,7 @@ def utf8_blocks(part: FilePart, block_bytes: int) -> Iterator[bytes]:
         try:
             while block := stream.read(block_bytes):
                 if encoding is None and not block.isascii():
-                    block += stream.read(streams.BLOCK_BYTES)
+                    block += stream.read(streams.BLOCK_BYTES)  # So that there is enough to go by.
                     encoding = detect_encoding(block)
                 if encoding not in (None, "utf-8"):
                     decoder = decoder or codecs.getincrementaldecoder(str(encoding))("surrogateescape")
@@ -88,8 +89,8 @@ def line_blocks(blocks: Iterable[bytes], path: str) -> Iterator[list[bytes]]:
 
     A byte-order mark stays on its line.
     """
-    unfinished: list[bytes] = []
-    size = 0
+    unfinished: list[bytes] = []  # The pieces of a line whose end has not come yet.
+    size = 0  # Their bytes.
     for block in blocks:
         unfinished.append(block)
         size += len(block)
@@ -114,6 +115,7 @@ def record_too_large(where: str) -> UserError:
 
 
 def decode(data: bytes) -> str:
+    """Decode UTF-8. A broken byte is kept as a lone surrogate, which `has_undecoded_bytes` finds."""
     return data.decode(errors="surrogateescape")
 
 

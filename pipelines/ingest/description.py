@@ -1,4 +1,8 @@
-"""How the input is read, in words."""
+"""Tells the user how the input is read.
+
+A *remark* counts the rows that were not read just as they are written. A *placeholder* is what a site writes for no
+author, text or date. A *part* is a file, or a piece of one, with all that is needed to read it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -38,7 +42,7 @@ def describe_remarks(remarks: Mapping[str, int]) -> list[str]:
 
 
 def placeholders_by_kind(counts: Mapping[tuple[str, str], int]) -> dict[str, dict[str, int]]:
-    """Regroup a Tally's `placeholders` as a manifest has them: by kind, and then by value."""
+    """Regroup counts by (kind, value) as a manifest has them: by kind, and then by value."""
     return {
         kind: {value: count for (of_kind, value), count in sorted(counts.items()) if of_kind == kind}
         for kind in _PLACEHOLDER_LINES
@@ -70,18 +74,23 @@ def describe_layouts(parts: list[FilePart]) -> list[str]:
 
 def _format(part: FilePart) -> str:
     """Describe a file's format, with whichever details are unusual."""
-    dialect = part.dialect
-    details = [
-        "TSV" if dialect.get("separator") == "\t" else FORMATS[part.format].TITLE,
-        part.compression,
-        part.encoding,
-        dialect.get("separator") in (";", "|") and f"separated by {dialect['separator']}",
-        dialect.get("quotes") in ("backslash", "none") and f"quotes: {dialect['quotes']}",
-        "sheet" in dialect and f"sheet {dialect['sheet']!r}",
-        not any(part.names) and "no header",
-        part.date_order and f"dates: {part.date_order}",
-    ]
-    return ", ".join(detail for detail in details if detail)
+    separator, quotes = part.dialect.get("separator"), part.dialect.get("quotes")
+    details = ["TSV" if separator == "\t" else FORMATS[part.format].TITLE]
+    if part.compression:
+        details.append(part.compression)
+    if part.encoding:
+        details.append(part.encoding)
+    if separator in (";", "|"):
+        details.append(f"separated by {separator}")
+    if quotes in ("backslash", "none"):
+        details.append(f"quotes: {quotes}")
+    if "sheet" in part.dialect:
+        details.append(f"sheet {part.dialect['sheet']!r}")
+    if not any(part.names):
+        details.append("no header")
+    if part.date_order:
+        details.append(f"dates: {part.date_order}")
+    return ", ".join(details)
 
 
 def _column_lines(part: FilePart) -> Iterator[str]:

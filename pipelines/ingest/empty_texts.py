@@ -1,4 +1,4 @@
-"""The words that sites write where the reviewer wrote none."""
+"""The *placeholders* that sites write where the reviewer wrote nothing, such as "No Negative"."""
 
 import csv
 from collections import Counter
@@ -22,13 +22,17 @@ def parse_texts(flag: str) -> tuple[str, ...]:
 
 
 def without_empty_texts(cells: pa.Array, texts: Sequence[str]) -> tuple[pa.Array, Counter[str]]:
-    """Null each cell that is one of `texts` in any letter case. Return the cells, and a count by text."""
+    """Null each cell that is one of `texts`, in any letter case. Return the cells, and a count for each text.
+
+    Only short cells can match, and each distinct one is looked at once.
+    """
     by_lower_case, most_bytes = _looked_for(tuple(texts))
     cells, removed = as_text(cells), Counter[str]()
     is_short = pc.binary_length(cells).to_numpy(False) <= most_bytes  # A null's length is NaN.
     if not texts or not is_short.any():
         return cells, removed
-    short, counts = (column.to_pylist() for column in pc.value_counts(cells.filter(is_short)).flatten())
+    distinct = pc.value_counts(cells.filter(is_short))
+    short, counts = distinct.field("values").to_pylist(), distinct.field("counts").to_pylist()
     found = []
     for cell, count in zip(short, counts, strict=True):
         if (key := cell.strip().lower()) in by_lower_case:
@@ -42,6 +46,8 @@ def without_empty_texts(cells: pa.Array, texts: Sequence[str]) -> tuple[pa.Array
 @lru_cache(maxsize=8)
 def _looked_for(texts: tuple[str, ...]) -> tuple[dict[str, str], int]:
     """Return the placeholders by their lower-case form, and the most bytes that a cell with one can have."""
-    listed = [text for given in texts for text in (known("values")["no_text"] if given == DEFAULT else [given])]
+    listed: list[str] = []
+    for given in texts:
+        listed += known("values")["no_text"] if given == DEFAULT else [given]
     longest = max((len(text.encode()) for text in listed), default=0)
     return {text.lower(): text for text in listed}, longest + _MOST_BLANKS

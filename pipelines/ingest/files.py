@@ -35,7 +35,7 @@ class InputFile(NamedTuple):
 class Listing(NamedTuple):
     root: str  # The folder that the pattern starts from.
     files: list[InputFile]
-    skipped: list[str]
+    skipped: list[str]  # The paths of READMEs and the like, and of Palate's earlier outputs.
 
 
 def find_files(pattern: str, skip_folder: str | None = None, billing_project: str | None = None) -> Listing:
@@ -73,7 +73,7 @@ def find_files(pattern: str, skip_folder: str | None = None, billing_project: st
 
 
 def partitions(path: str, root: str) -> dict[str, str | None]:
-    """What folders below the root, named as Hive does (`split=train`), say of a file's rows."""
+    """Return the columns that a file's folders below `root` give it, where they are named as by Hive: `split=train`."""
     pairs = (folder.partition("=") for folder in path.removeprefix(root + "/").split("/")[:-1])
     return {
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
@@ -89,7 +89,10 @@ def stem(path: str) -> str:
 
 
 def fingerprint(files: list[InputFile]) -> str:
-    """Return a digest of the files' names and contents. Size and time of change can both survive an edit."""
+    """Return a digest of the files' names and contents, since size and time of change can both survive an edit.
+
+    A bucket's own checksum stands for a file's contents. A local file is read.
+    """
     digest = xxhash.xxh3_64()
     for file in files:
         digest.update(repr(file).encode())
@@ -129,6 +132,7 @@ def _search(filesystem: AbstractFileSystem, path: str) -> tuple[str, list[InputF
 
 
 def _search_disk(filesystem: AbstractFileSystem, root: str, wildcards: str) -> list[InputFile]:
+    """Return the files below `root` that `wildcards` match, and all files in the folders that they match."""
     matches = {
         f"{root}/{match.replace(os.sep, '/')}".rstrip("/")
         for pattern in _standard_globs(wildcards)
@@ -139,10 +143,12 @@ def _search_disk(filesystem: AbstractFileSystem, root: str, wildcards: str) -> l
 
 
 def _search_bucket(filesystem: AbstractFileSystem, root: str, wildcards: str) -> list[InputFile]:
+    """As `_search_disk`, but with one listing of the objects that start as `wildcards` do, which is then filtered."""
     globs = [pattern + below for pattern in _standard_globs(wildcards) for below in ("", "/**")]
     matched = re.compile("|".join(map(glob_translate, globs)))
+    fixed_start = re.split(r"[*?\[/]", wildcards)[0]
     files = []
-    for name, info in filesystem.find(root, detail=True, prefix=re.split(r"[*?\[/]", wildcards)[0]).items():
+    for name, info in filesystem.find(root, detail=True, prefix=fixed_start).items():
         path = f"gs://{name}"
         is_file = info["type"] == "file" and not path.endswith("/")
         if is_file and (not wildcards or matched.match(path.removeprefix(root + "/"))):
@@ -151,7 +157,10 @@ def _search_bucket(filesystem: AbstractFileSystem, root: str, wildcards: str) ->
 
 
 def _standard_globs(wildcards: str) -> set[str]:
-    """Rewrite a glob as Python reads them. As for gsutil, ** crosses folders also within a name, as in `**.csv`."""
+    """Return the globs that together match in Python what `wildcards` match in gsutil.
+
+    There, ** crosses folders even within a name. So `**.csv` becomes both `*.csv` and `*/**/*.csv`.
+    """
     return {re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", stars, wildcards) for stars in ("*", "*/**/*")}
 
 
@@ -162,7 +171,7 @@ def _refuse_logged_tables(filesystem: AbstractFileSystem, files: list[InputFile]
     candidates = [path for folder in sorted(folders)[:_CHECKED_FOLDERS] for path in (folder, folder.rpartition("/")[0])]
     for folder in dict.fromkeys(candidates):
         slashes_of_root = 1 if storage.is_remote(folder) else 0
-        if folder.count("/") <= slashes_of_root:
+        if folder.count("/") <= slashes_of_root:  # Above the bucket, or the disk's root.
             continue
         for log, kind in _TABLE_LOGS.items():
             if filesystem.glob(f"{glob.escape(folder)}/{log}"):
@@ -184,7 +193,8 @@ def _walk(path: str, above: frozenset[str] = frozenset()) -> list[str]:
 def _once_each(names: set[str]) -> list[str]:
     """Keep one name for each file, the real one if it is there: `latest.csv` may be a link to its neighbour."""
     links_first = sorted(names, key=lambda name: (os.path.realpath(name) == name, name))
-    return list({os.path.realpath(name): name for name in links_first}.values())
+    name_by_real_path = {os.path.realpath(name): name for name in links_first}  # The last name wins.
+    return list(name_by_real_path.values())
 
 
 def _entry(filesystem: AbstractFileSystem, path: str, info: dict[str, Any] | None = None) -> InputFile:
@@ -196,7 +206,7 @@ def _entry(filesystem: AbstractFileSystem, path: str, info: dict[str, Any] | Non
 
 
 def _written_by_palate(files: list[InputFile]) -> set[str]:
-    """The files of the datasets, models and scores that lie among the input."""
+    """Return the paths of the files that belong to a dataset, a model or scores, as the manifests among `files` say."""
     written = set()
     for folder, _, name in (file.path.rpartition("/") for file in files):
         for kind in (DATASET, MODEL, SCORES):
@@ -206,7 +216,7 @@ def _written_by_palate(files: list[InputFile]) -> set[str]:
 
 
 def _is_companion(name: str) -> bool:
-    """Whether a file is one of those that tools and people leave beside their data."""
+    """Whether a file is one that tools and people leave beside their data, such as a README or a hidden file."""
     *folders, base = name.split("/")
     if any(folder.startswith((".", "_")) and "=" not in folder for folder in folders):
         return True

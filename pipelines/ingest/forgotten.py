@@ -1,4 +1,8 @@
-"""The flags --forget and --unforget, and leaving forgotten users out of the input."""
+"""The flags --forget and --unforget, and leaving forgotten users out of the input.
+
+A *forgotten* user has asked to be erased. A folder that Palate writes keeps a list of their ids' hashes, its *kept
+list*, so that later commands leave them out too. Users are *unlisted* if they were forgotten and that list is lost.
+"""
 
 import argparse
 import codecs
@@ -25,13 +29,17 @@ def add_forget_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def forgotten_users(flags: argparse.Namespace, folders: Mapping[str, Kind]) -> ForgottenUsers:
-    """Return the users to leave out: those that the folders remember, plus --forget, less --unforget."""
+    """Return the users to leave out: those that the folders remember, plus --forget, less --unforget.
+
+    `folders` has each folder's kind, by its path.
+    """
     forgotten = ForgottenUsers() if flags.unforget == _EVERYONE else ForgottenUsers.kept_in(folders)
     if flags.unforget not in (None, _EVERYONE):
         forgotten = forgotten.lifting(read_user_ids(flags.unforget))
     if is_kept_list(flags.forget):
         return forgotten | _read_kept_list(flags.forget)
     users = read_user_ids(flags.forget)
+    # If the file could name all those whose list is lost, it is taken to replace that list.
     if forgotten.unlisted and all(may_name_the_unlisted(users, path, kind) for path, kind in folders.items()):
         forgotten = replace(forgotten, unlisted=0)
     return forgotten.adding(users)

@@ -1,4 +1,8 @@
-"""Answers in words, such as "Somewhat dissatisfied" and "Muy bueno", as points of a scale from 1 to 5."""
+"""Reads answers on a Likert scale, such as "Somewhat dissatisfied" and "Muy bueno", as ratings from 1 to 5.
+
+An answer's *valence* is how far it is for (above 0) or against (below 0). It is that of its word for or against, times
+the strength of any modifier, such as "very".
+"""
 
 from collections.abc import Collection
 from functools import lru_cache
@@ -17,9 +21,10 @@ _LONGEST_ANSWER = 60  # In characters.
 
 
 def likert_scale(answers: Collection[str]) -> dict[str, float | None]:
-    """Return the rating, from 1 to 5, of each answer that can be graded.
+    """Return the rating, from 1 to 5, of each answer that has a valence.
 
-    Five different grades on both sides of the middle are the five points, in their order.
+    If there are exactly five valences, on both sides of 0, they are the five points in order. Otherwise each is
+    rounded.
     """
     valences = {answer: value for answer in answers if (value := valence(answer)) is not None}
     grades = sorted(set(valences.values()))
@@ -37,7 +42,10 @@ def likert_point(answer: str) -> float | None:
 
 @lru_cache(maxsize=1 << 12)
 def valence(answer: str) -> float | None:
-    """Return how far an answer is for (above 0) or against (below 0). None if it has a word that no scale uses."""
+    """Return how far an answer is for (above 0) or against (below 0). None if it has a word that no scale uses.
+
+    The words of each list are struck out in turn. The lists that were `found` then give the value.
+    """
     if len(answer) > _LONGEST_ANSWER:
         return None
     rest, found = folded(answer), set()
@@ -49,7 +57,7 @@ def valence(answer: str) -> float | None:
         return None
     if "middle" in found:
         return 0
-    if "denial" in found:
+    if "denial" in found:  # "Not at all".
         return -2
     value = next((value for name, value in _VALENCE.items() if name in found), 1)  # "Definitely" means yes.
     strength = next((strength for name, strength in _STRENGTH.items() if name in found), 1)
@@ -57,5 +65,6 @@ def valence(answer: str) -> float | None:
         return value * strength
     if value < 0:  # "Not bad".
         return 0.2
-    is_negated_first = word_list("answering.negation").match(folded(answer))  # "Not very", unlike "definitely not".
+    # "Not very good" is mild, where "definitely not" is strong.
+    is_negated_first = word_list("answering.negation").match(folded(answer))
     return -0.8 if is_negated_first and strength > 1 else -strength

@@ -1,4 +1,7 @@
-"""What a column's name says of it."""
+"""What a column's name says of it. The patterns are in known/names.toml.
+
+A *field* is something that Palate needs of a review, such as its text or rating.
+"""
 
 import re
 import unicodedata
@@ -37,11 +40,14 @@ def column_keys(names: Sequence[str]) -> list[str]:
 
 @lru_cache(maxsize=1 << 14)
 def rank_of_name(field: str, name: str) -> int | None:
-    """Return how surely a name stands for a field, where 0 is the surest. None if it does not at all."""
+    """Return how surely a name stands for a field, where 0 is the surest. None if it does not at all.
+
+    A name that matches only without its doubled letters, such as "Ratting", gets the best rank that is not listed.
+    """
     for number, pattern in enumerate(known("names")["fields"][field]):
         if normalise_name(name) and _compiled(pattern).fullmatch(normalise_name(name)):
             return number
-    undoubled = re.sub(r"([a-z])\1", r"\1", normalise_name(name))  # As for "Ratting".
+    undoubled = re.sub(r"([a-z])\1", r"\1", normalise_name(name))
     is_misspelt = undoubled != normalise_name(name) and is_clear_name(field, undoubled)
     return LISTED if is_misspelt else None
 
@@ -66,18 +72,25 @@ def named_fields(names: Sequence[str]) -> set[str]:
 
 
 def is_called(kind: str, name: str) -> bool:
-    """Whether a name is of a `kind` in the table `other` of names.toml. A survey's question is of no kind."""
-    return _compiled(known("names")["other"][kind]).fullmatch(normalise_name(name)) is not None and not is_question(
-        name
-    )
+    """Whether a name matches the pattern `kind`, such as "pros", in the table `other` of names.toml.
+
+    A survey's question never does, since the patterns are meant for labels.
+    """
+    pattern = _compiled(known("names")["other"][kind])
+    return pattern.fullmatch(normalise_name(name)) is not None and not is_question(name)
 
 
 def known_layout(names: Iterable[str]) -> dict[str, Any]:
-    """The entry of layouts.toml that a header has, else an empty one."""
-    have = set(map(normalise_name, names))
-    return next(
-        (entry for entry in known("layouts")["layout"] if have.issuperset(map(normalise_name, entry["marks"]))), {}
-    )
+    """Return the entry of layouts.toml for the export that has this header, or else an empty one.
+
+    An entry's `marks` are the names by which it is recognised, and the header must have them all.
+    """
+    header = set(map(normalise_name, names))
+    entries: list[dict[str, Any]] = known("layouts")["layout"]
+    for entry in entries:
+        if header.issuperset(map(normalise_name, entry["marks"])):
+            return entry
+    return {}
 
 
 @cache

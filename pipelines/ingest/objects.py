@@ -1,4 +1,9 @@
-"""Rows that name their own keys, as JSON objects and Python dicts do. Any row may bring a new key."""
+"""Turns rows that name their own keys, as JSON objects and Python dicts do, into columns.
+
+The columns were chosen from the first rows, but any row may bring a new key. One that names a field, such as the date,
+is a *late* column. A *fault* is a row that cannot be used, and will be rejected. A *part* is a file, or a piece of one,
+with all that is needed to read it.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
@@ -21,8 +26,9 @@ class Unparsed(str):
 
 
 def keys_of(values: Sequence[Any]) -> list[str]:
-    """The keys that hold plain values. An object inside a row gives keys named `outer.inner`."""
-    return _flatten([dict(value) for value in values if isinstance(value, Mapping)])[1]
+    """Return the rows' keys that hold plain values. An object inside a row gives keys named `outer.inner`."""
+    _, keys = _flatten([dict(value) for value in values if isinstance(value, Mapping)])
+    return keys
 
 
 def rows_from_objects(
@@ -30,10 +36,11 @@ def rows_from_objects(
 ) -> RawRows:
     """Gather the wanted keys of some objects into columns.
 
-    A value that is no object, or that has a list or an object where a needed value belongs, is a fault.
+    A value that is no object, or that has a list or an object where a needed value belongs, is a fault. `numbers` are
+    the values' positions in the file, counted in `unit`, and `raw` gives the value at an index as it was written.
     """
     faults = {}
-    if set(map(type, values)) - {dict}:
+    if set(map(type, values)) - {dict}:  # A quick test first, since nearly always all are dicts.
         faults = {index: _fault(value) for index, value in enumerate(values) if not isinstance(value, Mapping)}
         values = [{} if index in faults else dict(value) for index, value in enumerate(values)]
     objects, keys = _flatten(values)
@@ -63,8 +70,10 @@ def _fault(value: object) -> str:
 def _flatten(objects: Sequence[Object]) -> tuple[Sequence[Object], list[str]]:
     """Return the objects with their inner keys lifted out as `outer.inner`, and the keys of plain values."""
     object_keys: set[str] = set()
-    if dict in set(map(type, chain.from_iterable(map(dict.values, objects)))):
+    all_values = chain.from_iterable(map(dict.values, objects))
+    if dict in set(map(type, all_values)):
         objects = [_flat(row, object_keys, _KEY_DEPTH) for row in objects]
+        # A key that holds an object in one row and a plain value in another is still a column.
         object_keys -= {key for row in objects for key in object_keys.intersection(row) if _is_plain(row[key])}
     keys = dict.fromkeys(chain.from_iterable(objects))
     return objects, [key for key in keys if isinstance(key, str) and key and key not in object_keys]
@@ -87,13 +96,14 @@ def _is_plain(value: object) -> bool:
 
 
 def _late_columns(part: FilePart, keys: list[str]) -> dict[str, list[str]]:
-    """Return, by field, the keys with listed names that the sampled rows did not have.
+    """Return, by field, a key that surely names it and that the sampled rows did not have.
 
     Raise if such a key is as good as the one that was chosen, or is a split, which the earlier rows would lack.
     """
     layout = part.layout
-    if not layout.columns:
+    if not layout.columns:  # These rows are the sample itself.
         return {}
+    # A key is not new if the sample had it, or had keys inside it.
     new_keys = [key for key in keys if not any(f"{name}.".startswith(f"{key}.") for name in layout.names)]
     late: dict[str, list[str]] = {}
     for field in FIELDS:

@@ -1,4 +1,8 @@
-"""The flags that say how to read the input."""
+"""The flags that say how to read the input.
+
+A *field* is something that Palate needs of a review, such as its text or rating. A *layout* says which column is which
+field. A *leaning* is what a survey's question asks for: complaints, praise, or neither.
+"""
 
 import argparse
 import codecs
@@ -41,6 +45,7 @@ class InputFlags:
 
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> Self:
+        """Take each attribute from the flag of its name. One that was not given keeps its default."""
         given = {option.name: getattr(flags, option.name, None) for option in fields(cls)}
         return cls(**{name: value for name, value in given.items() if value is not None})
 
@@ -54,30 +59,33 @@ class InputOptions(InputFlags):
     trained_layouts: tuple[Layout, ...] = ()
     trained_questions: tuple[str, ...] = ()
     trained_keep: tuple[str, ...] = ()
-    usual_date_order: str | None = None
-    far_years: tuple[int, ...] = ()
-    need_date: bool = True
+    usual_date_order: str | None = None  # Training's, for dates that nothing else settles.
+    far_years: tuple[int, ...] = ()  # Placeholders, such as 2099, whose dates count as unreadable.
+    need_date: bool = True  # Else a date whose order stays unknown does not stop the run.
     may_guess: bool = True  # Else only listed names count.
     reads_surveys: bool = True  # Else no question joins a named text and no id is guessed.
     leanings: Mapping[str, str] = field(default_factory=dict)  # The part of --columns that names no field.
 
     @classmethod
     def from_flags(cls, flags: argparse.Namespace) -> Self:
+        """Read the flags, and divide --columns into its fields and its leanings."""
         options = super().from_flags(flags)
         leanings = {name: given for name, given in options.columns.items() if name in LEANINGS}
         columns = {name: given for name, given in options.columns.items() if name not in LEANINGS}
         return replace(options, columns=columns, leanings=leanings)
 
     def __hash__(self) -> int:
-        return hash(self.purpose)  # Most fields have no hash.
+        return hash(self.purpose)  # It is a key of a cache, and most attributes have no hash.
 
     @property
     def named_columns(self) -> dict[str, str]:
-        """The field of each column that --columns gives by name, by that name's plain form."""
-        names = ((field, name) for field, given in self.columns.items() for name in (given, *given.split("+")))
-        return {
-            normalise_name(name): field for field, name in names if normalise_name(name) and not name.startswith("@")
-        }
+        """The field of each column that --columns gives by name, by the normalised name. `@3` and the like are none."""
+        field_of_name = {}
+        for field_name, given in self.columns.items():
+            for name in (given, *given.split("+")):  # "a+b" may be one column or two.
+                if normalise_name(name) and not name.startswith("@"):
+                    field_of_name[normalise_name(name)] = field_name
+        return field_of_name
 
     def applied_to(self, part: FilePart, layout: Layout) -> FilePart:
         """Return the part with its layout, and with those options that a worker needs to read it."""
@@ -144,6 +152,7 @@ def add_input_flags(parser: argparse.ArgumentParser, *, with_input: bool = True)
 
 
 def parse_keep(text: str) -> tuple[str, ...]:
+    """Parse --keep: names between commas. Refuse the name of a column that Palate writes itself."""
     names = tuple(dict.fromkeys(name for part in text.split(",") if (name := part.strip())))
     if taken := [name for name in names if name.lower() in RESERVED_COLUMNS]:
         raise argparse.ArgumentTypeError(
@@ -179,8 +188,9 @@ def parse_columns(text: str) -> dict[str, str]:
 def parse_scale(text: str) -> RatingScale:
     """Parse --rating_scale: LOW:HIGH or LOW:HIGH:STEP. The step is 1, or 0.5 if an end is a half."""
     try:
-        low, high, *rest = map(float, text.split(":"))
-        (step,) = rest or [0.5 if 0.5 in (low % 1, high % 1) else 1.0]
+        low, high, *given_step = map(float, text.split(":"))
+        usual_step = 0.5 if 0.5 in (low % 1, high % 1) else 1.0
+        (step,) = given_step or [usual_step]  # A fourth number raises ValueError.
         steps = round((high - low) / step)
     except (ValueError, ArithmeticError):
         raise argparse.ArgumentTypeError(f"{text!r} is not LOW:HIGH or LOW:HIGH:STEP, as in 1:5 or 1:5:0.5") from None

@@ -1,4 +1,8 @@
-"""What passes between the launcher, the format readers and the checks."""
+"""What passes between the launcher, which plans the reading, the formats' readers and the checks of rows.
+
+A *field* is something that Palate needs of a review, such as its text or rating. A column's *key* is its name, or `@`
+and its number where that is blank or shared. *Kept* columns are those of --keep.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,19 +18,19 @@ Purpose = Literal["training", "history", "scoring"]
 
 
 class Question(TypedDict):
-    """What a text column asks: QUESTION_FIELDS."""
+    """What a text column asks. The keys are those of QUESTION_FIELDS."""
 
-    question: str
-    wording: str | None
-    leaning: str | None
+    question: str  # The column's name, as it is shown.
+    wording: str | None  # The whole question, where that is more than its name.
+    leaning: str | None  # "complaints", "praise" or "neutral", where --columns gave one.
 
 
 @dataclass(frozen=True)
 class Layout:
     """What the columns under one header mean. A model keeps those of its training files."""
 
-    names: list[str] = field(default_factory=list)
-    columns: dict[str, list[str]] = field(default_factory=dict)  # By field.
+    names: list[str] = field(default_factory=list)  # The keys of all its columns.
+    columns: dict[str, list[str]] = field(default_factory=dict)  # By field, its columns' keys.
     kept: dict[str, str | None] = field(default_factory=dict)  # By the name in --keep. None: this table lacks it.
     settled: list[str] = field(default_factory=list)  # The fields that no later key of a JSON file may change.
     rating_words: dict[str, float | None] = field(default_factory=dict)  # None: not rated.
@@ -35,7 +39,7 @@ class Layout:
     has_verdicts: bool = False  # By the rating column's name or its words, a 1 there is a thumb up.
     date_order: str | None = None  # As this export is known to write them.
     is_guess: bool = False  # No name says that this is a table of reviews.
-    is_date_guessed: bool = False
+    is_date_guessed: bool = False  # Then a date whose order stays unknown does not stop the run.
     notes: list[str] = field(default_factory=list)  # For the user.
     wordings: dict[str, str] = field(default_factory=dict)  # By text column: what was asked, where its key is not that.
     short_names: dict[str, str] = field(default_factory=dict)  # By text column: what to show, if not its key.
@@ -93,7 +97,7 @@ class FilePart:
         return [name for name in self.layout.wanted if name not in self.constants]
 
     def needs(self, column: str) -> bool:
-        """Whether a broken value in a column costs its row."""
+        """Whether a row is rejected if its value in this column is broken."""
         optional = ("date", "rating", "split") if self.purpose == "scoring" else ("date",)
         return any(column in keys for field, keys in self.layout.columns.items() if field not in optional)
 

@@ -1,4 +1,8 @@
-"""The launcher's look at the input: which files, in which formats, with which columns, cut into which parts."""
+"""Plans the reading of the input before any worker starts: which files, in which formats, with which columns.
+
+A *part* is a file, a sheet or a piece of a large file, with all that a worker needs to read it. Parts with the same
+header share a *layout*, which says which column is which *field*, such as the text or the rating.
+"""
 
 from collections import defaultdict
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -61,7 +65,7 @@ class InputPlan:
         return orders.pop() if len(orders) == 1 else None
 
     def how_to_name(self, field: str) -> str:
-        """Advice, in the first file's columns, for a field that the input lacks."""
+        """Return advice on which of the first file's columns could be a field that the input lacks."""
         part = self.parts[0]
         with ThreadPoolExecutor(1) as pool:
             draft = Draft(part.where, _sample([part], pool), self.options, required=())
@@ -111,13 +115,14 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
 
 def _header(part: FilePart) -> _Header:
     """Return a key that is equal for parts with the same columns."""
-    return *part.names, *part.wordings, "", *part.constants
+    return *part.names, *part.wordings, "", *part.constants  # The constants are the columns that its path gives.
 
 
 def _layouts(parts: list[FilePart], options: InputOptions, pool: Executor) -> tuple[dict[_Header, Layout], list[str]]:
-    """Choose the columns once for each header, so that a file of two rows is read as its neighbours are.
+    """Return the layout of each header, and the names of the sheets that hold no reviews.
 
-    Also return the sheets that hold no reviews. A whole file without any is an error.
+    The columns are chosen once for each header, so that a file of two rows is read as its neighbours are. A workbook
+    may have sheets without reviews, but a whole file without any is an error.
     """
     groups: dict[_Header, list[FilePart]] = defaultdict(list)
     for part in parts:
@@ -129,8 +134,9 @@ def _layouts(parts: list[FilePart], options: InputOptions, pool: Executor) -> tu
         try:
             layouts[header] = choose_layout(alike[0].where, columns, options, required)
         except MissingColumnError as failure:
-            # A header alone loses nothing.
-            if columns[0].cells or len(alike) > _SAMPLED_PARTS or "sheet" in alike[0].dialect:
+            # A file with only a header is passed over in silence, since no row is lost.
+            may_have_rows = bool(columns[0].cells) or len(alike) > _SAMPLED_PARTS
+            if may_have_rows or "sheet" in alike[0].dialect:
                 failures[header] = failure
     failures |= _drop_guessed_layouts(layouts, groups)
     if "rating" in required:
@@ -183,6 +189,7 @@ def _sample(parts: list[FilePart], pool: Executor) -> list[Column]:
     keys = [*column_keys(names), *constants]
 
     def first_rows(part: FilePart) -> list[list[str | None]]:
+        """Return the cells of the part's first batch, as a list for each column."""
         # A reader gives only the wanted columns, so all are marked as kept.
         whole = replace(part, layout=Layout(keys, kept=dict(zip(keys, keys, strict=True))))
         rows = next(FORMATS[part.format].read(whole, _COLUMN_SAMPLE_BYTES // len(parts)), None)

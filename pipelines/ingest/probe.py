@@ -1,7 +1,10 @@
-"""What one value cannot tell, and its column can.
+"""Settles what one value cannot tell, and its whole column can.
 
-Does the day come first? Is the id 7.0 the number 7? Do the files share a scale?
-The launcher settles these once for each file, so that no two workers settle them differently.
+Does the day come first? Is the id 7.0 the number 7? Do the files share a scale? These are settled once for each file
+before the workers start, so that no two workers settle them differently.
+
+An *order* is "dmy", "mdy" or "ymd". *Decimal* ids are those that are all written as 7.0 is. A *part* is a file, or a
+piece of one, with all that is needed to read it.
 """
 
 import math
@@ -12,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.ingest.cells import DECIMAL_ID, as_ids
-from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date, date_order_needed, readings_by_order
+from pipelines.ingest.dates import DATE_ORDERS, ambiguous_date_error, date_order_needed, readings_by_order
 from pipelines.ingest.formats.registry import FORMATS
 from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.ratings import parse_ratings
@@ -42,7 +45,7 @@ class _Findings:
         cells = rows.of_field("date", part)
         if cells.null_count == len(cells) or not pa.types.is_string(cells.type):
             return
-        if len(cells) > _FEW_DATES:
+        if len(cells) > _FEW_DATES:  # Leave Python only the distinct dates whose order may be in question.
             cells = pc.unique(cells.filter(pc.match_substring_regex(cells, _SHORT_NUMBER_FIRST)))
         for date in filter(None, cells.to_pylist()):
             if days := readings_by_order(date, part.usual_date_order):
@@ -55,6 +58,12 @@ class _Findings:
         if self.orders - orders:
             self.orders &= orders
             self.narrowed_by += dates
+
+    def merge(self, other: "_Findings") -> None:
+        """Add what another part of the same file has shown."""
+        self.narrow(other.orders, other.narrowed_by)
+        self.ambiguous = self.ambiguous or other.ambiguous
+        self.decimal_ids = [name for name in self.decimal_ids if name in other.decimal_ids]
 
 
 def evenly_spread(parts: list[FilePart], most: int) -> list[FilePart]:
@@ -70,15 +79,12 @@ def probe_parts(parts: list[FilePart], pool: Executor) -> list[FilePart]:
     some = evenly_spread(parts, _FIRST_LOOK_PARTS)
     first_look = list(pool.map(lambda part: _look(part, len(some)), some))
     _check_one_scale({part.path: findings.ratings for part, findings in zip(some, first_look, strict=True)})
-    if all(findings == _Findings() for findings in first_look):
+    if all(findings == _Findings() for findings in first_look):  # No order is in question, and no id is decimal.
         return parts
     found = first_look if len(some) == len(parts) else pool.map(lambda part: _look(part, len(parts)), parts)
     by_file: dict[str, _Findings] = {}
     for part, findings in zip(parts, found, strict=True):
-        file = by_file.setdefault(part.path, findings)
-        file.narrow(findings.orders, findings.narrowed_by)
-        file.ambiguous = file.ambiguous or findings.ambiguous
-        file.decimal_ids = [name for name in file.decimal_ids if name in findings.decimal_ids]
+        by_file.setdefault(part.path, findings).merge(findings)
     shared_orders = set(DATE_ORDERS).intersection(*(file.orders for file in by_file.values()))
     return [
         replace(
@@ -91,7 +97,10 @@ def probe_parts(parts: list[FilePart], pool: Executor) -> list[FilePart]:
 
 
 def _check_one_scale(ratings_by_path: dict[str, list[float]]) -> None:
-    """Stop if one file fills five stars while another mostly passes them. Each file's ratings are ascending."""
+    """Stop if one file seems to rate out of 5, while most of another's ratings are above 5.
+
+    Each file's ratings are in ascending order.
+    """
     out_of_five, higher = [], []
     for path, ratings in ratings_by_path.items():
         if len(ratings) < 20 or len(set(ratings)) < 4:  # Too few to tell, as in a file of only one rating.
@@ -108,7 +117,7 @@ def _check_one_scale(ratings_by_path: dict[str, list[float]]) -> None:
 
 
 def settle_dates(part: FilePart, rows: RawRows) -> str | None:
-    """The order of the dates in rows that are the whole input."""
+    """Return the order of the dates in rows that are the whole input, or None if they need none."""
     findings = _Findings()
     findings.add_dates(rows, part)
     return _order(part, findings, set())
@@ -126,18 +135,21 @@ def _order(part: FilePart, findings: _Findings, shared: set[str]) -> str | None:
         return part.usual_date_order
     if not findings.ambiguous or not part.need_date:
         return None
-    if not findings.orders and part.path:
+    if not findings.orders and part.path:  # No one order fits all the file's dates.
         first, second = findings.narrowed_by[-2:]
         cause = (
             f"{part.path} mixes dates such as {first!r} and {second!r}, so {findings.ambiguous!r} could have the "
             "day or the month first."
         )
         raise date_order_needed(cause, readings_by_order(findings.ambiguous, part.usual_date_order))
-    raise ambiguous_date(part, findings.ambiguous, findings.orders or DATE_ORDERS)
+    raise ambiguous_date_error(part, findings.ambiguous, findings.orders or DATE_ORDERS)
 
 
 def _look(part: FilePart, part_count: int) -> _Findings:
-    """Read a part's first batch, and on from there while its dates are ambiguous: a sorted file starts on the 1st."""
+    """Return what a part's first batch shows. `part_count` parts share the budget of bytes.
+
+    While its dates are ambiguous, further batches are read: a file sorted by date starts with days below 13.
+    """
     findings = _Findings()
     batch_bytes = max(_SMALLEST_LOOK, _FIRST_LOOK_BYTES // part_count)
     for number, rows in enumerate(FORMATS[part.format].read(part, batch_bytes), 1):
@@ -148,7 +160,8 @@ def _look(part: FilePart, part_count: int) -> _Findings:
             findings.decimal_ids = [name for name in _IDS if _is_decimal(rows.of_field(name, part))]
         if part.date_order is None:
             findings.add_dates(rows, part)
-        if not findings.ambiguous or len(findings.orders) < 2 or number * batch_bytes * part_count > _SEARCH_BYTES:
+        is_settled = not findings.ambiguous or len(findings.orders) < 2
+        if is_settled or number * batch_bytes * part_count > _SEARCH_BYTES:
             break
     return findings
 

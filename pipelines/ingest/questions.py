@@ -1,4 +1,7 @@
-"""Which question each part of a review's text answers. A question is a column: "cons", or "What should we improve?"."""
+"""Which question each part of a review's text answers. A question is a column: "cons", or "What should we improve?".
+
+Its *leaning* is what it asks for: complaints, praise, or neither. The *layout* says which columns hold the text.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.ingest.names import WEAK, column_number, normalise_name, rank_of_name
+from pipelines.ingest.names import column_number, is_clear_name, normalise_name
 from pipelines.ingest.part import Layout, Question
 from pipelines.ingest.rejects import excerpt
 from schemas.errors import UserError
@@ -17,16 +20,17 @@ from schemas.tables import QUESTION_FIELDS, RECORDS, TEXT_PART
 def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[str], where: str) -> list[Question]:
     """Return the question of each text column, or none where the text is a lone "review" or "comment".
 
-    `leanings` come from --columns, and `trained` are the questions that a model knows.
+    `leanings` has the columns that --columns names for each leaning. `trained` are the questions that a model knows,
+    and `where` names the file in messages.
     """
     columns = layout.columns.get("text", [])
     given = _given_leanings(layout, leanings, where) if columns else {}
-    if columns == ["text"] and len(trained) == 1:  # The field's name stands for the column that training had.
+    if columns == ["text"] and len(trained) == 1:  # A plain `text` answers the one question that training had.
         return [Question(question=trained[0], wording=None, leaning=given.get("text"))]
     questions = []
     for column in columns:
         name, wording = layout.short_name(column), layout.wording(column)
-        is_whole_review = len(columns) == 1 and rank_of_name("text", wording) in range(WEAK)
+        is_whole_review = len(columns) == 1 and is_clear_name("text", wording)
         if given or name in trained or not is_whole_review:
             longer = wording if wording != name else None
             questions.append(Question(question=name, wording=longer, leaning=given.get(column)))
@@ -34,22 +38,22 @@ def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[
 
 
 def text_parts(pieces: Sequence[pa.Array], questions: Sequence[Question]) -> pa.Array:
-    """Return RECORDS' column `text_parts`: for each row, the question and the size of each piece of its text.
+    """Return the column `text_parts`: for each row, a list of the question and the bytes of each piece of its text.
 
-    `pieces` are the titles, and then the answers to each of the `questions`.
+    `pieces` are columns: the titles, and then the answers to each of the `questions`. Null pieces are left out.
     """
     if not questions:
         return pa.nulls(len(pieces[0]), RECORDS.field("text_parts").type)
     sizes = np.column_stack([pc.binary_length(piece).to_numpy(zero_copy_only=False) for piece in pieces])
-    is_filled = ~np.isnan(sizes)  # [rows, pieces]
+    is_filled = ~np.isnan(sizes)  # [rows, pieces]. A null's size is NaN.
     question_of_piece = pa.array([{}, *questions], pa.struct(QUESTION_FIELDS))  # The title answers none.
-    _, piece_numbers = is_filled.nonzero()
+    _, piece_numbers = is_filled.nonzero()  # [filled pieces], row by row
     fields = [*question_of_piece.take(piece_numbers).flatten(), pa.array(sizes[is_filled].astype(np.int32))]
     return nest(offsets_of(is_filled.sum(axis=1)), pa.StructArray.from_arrays(fields, fields=list(TEXT_PART)))
 
 
 def _given_leanings(layout: Layout, leanings: Mapping[str, str], where: str) -> dict[str, str]:
-    """From --columns complaints=A+B to {A: complaints, B: complaints}."""
+    """Return the leaning of each text column in --columns: "complaints=A+B" gives {A: complaints, B: complaints}."""
     given: dict[str, str] = {}
     for leaning, names in leanings.items():
         is_one_name = _find(names, layout) is not None  # A column's name may hold a plus.
@@ -66,7 +70,7 @@ def _given_leanings(layout: Layout, leanings: Mapping[str, str], where: str) -> 
 
 
 def _find(name: str, layout: Layout) -> str | None:
-    """The text column that a flag means."""
+    """Return the key of the text column that a flag means: by key, by number as in `@3`, or in any spelling."""
     columns = layout.columns["text"]
     if name in columns:
         return name

@@ -1,4 +1,8 @@
-"""Ratings as people write them. A verdict is a rating for or against, such as "Recommended" or "No"."""
+"""Reads ratings as people write them: "4", "4/5", "four stars", "★★★★" or "Very good".
+
+A *verdict* is a rating for or against, such as "Recommended" or "No". A *Likert* answer is a grade in words, such as
+"Somewhat satisfied". The words for all of these are in known/.
+"""
 
 import math
 import re
@@ -50,7 +54,8 @@ def parse_rating(
     if words and likert_point(text) and _is_likert(words):  # A rare answer, which the sample lacked.
         return likert_point(text)
     if text in _VERDICTS:
-        return math.nan if any((words or {}).values()) else _VERDICTS[text]
+        has_scale_in_words = any((words or {}).values())  # On that, a verdict's number would mean something else.
+        return math.nan if has_scale_in_words else _VERDICTS[text]
     if match := _GLYPHS.fullmatch(text.replace(" ", "")):
         return len(match["full"]) + 0.5 * len(match["half"])
     match = _match(text) or _LABELLED.fullmatch(text)
@@ -58,6 +63,12 @@ def parse_rating(
         return math.nan
     # Rounding undoes float32, which holds 4.1 as 4.0999999; adding 0 undoes a negative zero.
     return round(_number(match["number"]) + (0.5 if match["half"] else 0), 5) + 0.0
+
+
+def is_unreadable_rating(cell: str, words: Mapping[str, float | None]) -> bool:
+    """Whether a cell is neither a rating, nor blank, nor says "not rated"."""
+    rating = parse_rating(cell, words)
+    return rating is not None and math.isnan(rating)
 
 
 def is_rating(cell: str) -> bool:
@@ -83,18 +94,22 @@ def is_clear_verdict(cell: str) -> bool:
 
 
 def stated_top(cell: str) -> float | None:
-    """The 5 of "4 out of 5"."""
+    """Return the 5 of "4 out of 5", or None if the cell states no top."""
     match = _match(tidy_rating(cell)) or _LABELLED.fullmatch(tidy_rating(cell))
     return _number(match["top"]) if match and match["top"] else None
 
 
 def is_stated_rating(text: str) -> bool:
-    """Whether a text says "Five Stars" or "4.0 out of 5 stars", and no more."""
+    """Whether a text says "Five Stars" or "4.0 out of 5 stars", and no more. A bare "5" or "five" does not count."""
     return not text.strip().isdecimal() and tidy_rating(text) not in _NUMBERS and _match(tidy_rating(text)) is not None
 
 
 def rating_words_of(cells: Iterable[str]) -> dict[str, float | None]:
-    """Return the rating that each answer stands for, if the cells are the words of one scale, such as poor to good."""
+    """Return the rating that each answer stands for, if the cells are the words of one scale, such as poor to good.
+
+    A known set of words is tried first, and then the Likert grades. The result is empty if the answers are no such
+    scale, or need none because they are plain numbers or verdicts.
+    """
     counts: Counter[str] = Counter()
     for cell, count in Counter(cells).items():
         if not _is_unrated(tidy_rating(cell)):
@@ -149,7 +164,8 @@ def tidy_rating(cell: str) -> str:
 def _match(text: str) -> re.Match[str] | None:
     """Match a tidied cell that is a number with only a rating's words, such as "four stars" or "4/5"."""
     word, space, rest = text.partition(" ")
-    return _RATING.fullmatch(_NUMBERS.get(word, word) + space + rest) if len(text) <= 60 else None
+    in_digits = _NUMBERS.get(word, word) + space + rest
+    return _RATING.fullmatch(in_digits) if len(text) <= 60 else None
 
 
 def _number(text: str) -> float:

@@ -16,7 +16,7 @@ from pipelines.ingest.records import Batch, check_rows
 
 
 def read_part(part: FilePart, batch_bytes: int = 8 << 20) -> Iterator[Batch]:
-    """Batches of about `batch_bytes` of input, the same ones on every call. None of them is empty."""
+    """Yield a file's rows, checked, in batches of about `batch_bytes`. They are never empty, and the same each time."""
     return (check_rows(rows, part) for rows in FORMATS[part.format].read(part, batch_bytes))
 
 

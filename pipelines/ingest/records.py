@@ -1,4 +1,9 @@
-"""The checks that turn any reader's rows into records and rejects."""
+"""The checks that turn any reader's raw rows into *records*, which are usable, and *rejects*, each with its reason.
+
+A *part* is a file, or a piece of one, with all that is needed to read it. Its `layout` says which column is which
+field. A *placeholder* is what a site writes for no author, text or date, and is read as null. A *remark* counts the
+rows that were not read just as they are written.
+"""
 
 from collections import Counter
 from functools import cache
@@ -32,7 +37,7 @@ SPLIT_NAMES = {
 class Batch(NamedTuple):
     records: pa.Table  # RECORDS, and the kept columns
     rejects: pa.Table  # REJECTS
-    read: int
+    read: int  # The number of rows.
     remarks: Counter[str]  # Rows that were read otherwise than they are written.
     placeholders: Counter[tuple[str, str]]  # Cells that stood in for a user, a text or a date, by kind and value.
     verdicts: int = 0  # Rows of a file that rates for or against.
@@ -57,14 +62,14 @@ class _Ratings(NamedTuple):
     ratings: pa.Array
     is_missing: BoolArray
     is_unreadable: BoolArray
-    is_zero_for_none: BoolArray
+    is_zero_for_none: BoolArray  # The rating is a 0, by which this export means "not rated".
 
 
 class _Dates(NamedTuple):
     dates: pa.Array
     has_clock_time: BoolArray
     is_unreadable: BoolArray
-    lacks_order: BoolArray
+    lacks_order: BoolArray  # Such as 01/02/2024, where nothing says whether the day comes first.
     placeholder_years: list[int]  # One for each date that was dropped for its year.
 
 
@@ -81,7 +86,7 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
         "text": null_where(texts.is_missing, texts.text),
         "split": splits,
         "has_clock_time": dates.has_clock_time,
-        "presplit": pa.repeat(part.format == "tang", count),
+        "presplit": pa.repeat(part.format == "tang", count),  # That format marks its own sentences.
         "file": pa.repeat(rejects.storable(part.path), count),
         "position": pc.binary_join_element_wise(rows.unit, numbers, " "),
         "text_parts": text_parts(texts.pieces, part.questions),
@@ -91,7 +96,7 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
     for name, column in part.layout.kept.items():
         table = table.append_column(name, as_ids(rows.column(column, part)))
 
-    reasons = _reject_reasons(part, texts, ids, ratings, splits) | rows.faults
+    reasons = _reject_reasons(part, texts, ids, ratings, splits) | rows.faults  # A reader's own reason wins.
     is_usable = np.ones(count, np.bool_)
     is_usable[list(reasons)] = False
     return Batch(
@@ -214,6 +219,7 @@ def _count_remarks(ids: _Ids, ratings: _Ratings, dates: _Dates, is_usable: BoolA
 
 
 def _count_placeholders(texts: _Texts, ids: _Ids, dates: _Dates, is_usable: BoolArray) -> Counter[tuple[str, str]]:
+    """Count the cells that were read as null, by (kind of placeholder, what the cell held)."""
     counts = Counter({("placeholder_texts", text): uses for text, uses in texts.placeholders.items()})
     if ids.placeholder_users.null_count < len(is_usable):
         users = ids.placeholder_users.filter(is_usable).drop_null().to_pylist()

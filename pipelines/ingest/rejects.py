@@ -45,7 +45,7 @@ _PROVENANCE = ("file", "position", "presplit", "has_clock_time")
 
 
 def storable(raw: str) -> str:
-    """A raw record as `rejects/` keeps it: of bounded length, and valid UTF-8."""
+    """Return a raw record as `rejects/` keeps it: of bounded length, and valid UTF-8."""
     return raw[:MAX_RAW_CHARACTERS].encode(errors="backslashreplace").decode()
 
 
@@ -57,7 +57,10 @@ def as_json(record: object) -> str:
 
 
 def reject_records(records: pa.Table, reason: str) -> pa.Table:
-    """REJECTS rows for RECORDS rows. Their source is closed by now, so `raw` is the fields as they were read."""
+    """Return a row of the REJECTS table for each record, with this reason.
+
+    Their file is closed by now, so the column `raw` has their fields as JSON, and not the original line.
+    """
     rows = records.drop_columns([name for name in _PROVENANCE if name in records.column_names]).to_pylist()
     raw = [storable(as_json({name: value for name, value in row.items() if value is not None})) for row in rows]
     return pa.table([records["file"], records["position"], [reason] * len(raw), raw], schema=REJECTS)
@@ -71,7 +74,7 @@ def describe_reason(reason: str, count: int, example: Mapping[str, Any]) -> str:
 
 
 def excerpt(text: str, width: int) -> str:
-    """The start of a text on one line, with nothing in it that a terminal would act on."""
+    """Return the start of a text on one line, with nothing in it that a terminal would act on."""
     start = "".join(character if character.isprintable() else " " for character in text[:width])
     return f"{start}..." if len(text) > width else start
 
@@ -79,9 +82,9 @@ def excerpt(text: str, width: int) -> str:
 def check_reject_share(
     counts: Mapping[str, int], examples: Mapping[str, Mapping[str, Any]], read: int, max_rejects: float
 ) -> None:
-    """Stop if over `max_rejects` of the rows read are damaged, and show the commonest reasons.
+    """Stop if over the share `max_rejects` of the `read` rows are damaged, and show the commonest reasons.
 
-    `counts` and `examples` go by reason, and an example is a REJECTS row.
+    `counts` has the number of rejects for each reason, and `examples` one rejected row for each.
     """
     counts = {reason: count for reason, count in counts.items() if reason not in ORDINARY}
     rejected = sum(counts.values())

@@ -1,7 +1,8 @@
-"""The rating scale behind train's ratings, and what it makes of any rating.
+"""Fits the rating scale behind train's ratings, and says what it makes of any rating.
 
-Train may lack a rare rating and hold a stray one, so its lowest and highest values are not the scale.
-The bulk of the ratings picks one of the scales that people use.
+Train may lack a rare rating, and may hold *strays*: a few mistaken ratings, such as a 55 among five stars. So its
+lowest and highest values are not the scale. The bulk of the ratings picks one of the scales that people use: first its
+*top*, then its step and its bottom.
 """
 
 import math
@@ -26,7 +27,7 @@ _ENOUGH_TO_TRUST_A_GAP = 50  # Among fewer ratings, a common one may be missing 
 
 
 class _Ratings(Counter[float]):
-    """How many reviews have each rating."""
+    """How many reviews have each rating: `ratings[0]` is the number of zeros, and `max(ratings)` the highest rating."""
 
     def where(self, test: Callable[[float], object]) -> "_Ratings":
         return _Ratings({rating: count for rating, count in self.items() if test(rating)})
@@ -36,7 +37,7 @@ class _Ratings(Counter[float]):
 
     @property
     def strays(self) -> float:
-        """The share that may be mistakes."""
+        """The share of the ratings that may be mistakes. Among five or more, one always may."""
         return max(_STRAY_SHARE, 1 / self.total() if self.total() >= 5 else 0)
 
     def are_multiples(self, unit: float) -> bool:
@@ -52,7 +53,8 @@ def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> Rat
     ratings = _Ratings(counts).where(lambda rating: counts[rating] and math.isfinite(rating))
     if not ratings:
         raise UserError("The train split holds no ratings, so there is nothing to learn from. Check it with --check.")
-    top = _top(ratings, _USUAL_TOPS if are_verdicts or min(ratings) < 1 else _USUAL_TOPS[1:])
+    may_end_at_one = are_verdicts or min(ratings) < 1
+    top = _top(ratings, _USUAL_TOPS if may_end_at_one else _USUAL_TOPS[1:])
     inside = ratings.where(lambda rating: abs(rating) <= top)
     # With more strays than a few the run fails at --max_rejects, which shows the user examples.
     if inside.total() >= (1 - _HOPELESS_SHARE) * ratings.total() and (values := _values(inside, top)):
@@ -67,16 +69,18 @@ def fit_scale(counts: Mapping[float, int], *, are_verdicts: bool = False) -> Rat
 def unrated_and_off_scale(ratings: ArrayLike, scale: RatingScale, *, is_fitted: bool) -> tuple[BoolArray, BoolArray]:
     """Return two masks: the ratings that are a 0 for "not rated", and those that are off the scale.
 
-    A fitted scale may lack an end that only dev or test has, so it admits all of the usual scale that it lies in.
+    A 0 means "not rated" on a scale that starts above 0, if that is five stars or was given by the user. A scale that
+    `is_fitted` on train may lack an end that only dev or test has. So it admits all of the usual scale around it: 1 to
+    4 admits 0 to 5.
     """
     if not scale:
         return np.zeros(np.shape(ratings), np.bool_), np.zeros(np.shape(ratings), np.bool_)
     given, low, high = np.asarray(ratings, np.float64), scale.values[0], scale.values[-1]
-    is_five_stars = high in (5, 50) or len(scale) == 5
+    is_five_stars = high in (5, 50) or len(scale) == 5  # Some sites write them 10 to 50.
     unrated = (given == 0) & (low > 0 and (is_five_stars or not is_fitted))
     if is_fitted and high != 50:
         high = next(top for top in _USUAL_TOPS if top >= high)
-        low = -high if low < 0 or scale.values == (0, 1) else 0
+        low = -high if low < 0 or scale.values == (0, 1) else 0  # Beside 0 and 1, a -1 is admitted too.
     return unrated, ~unrated & ((given < low) | (given > high))
 
 
@@ -84,6 +88,7 @@ def _top(ratings: _Ratings, tops: tuple[int, ...]) -> int:
     """Return the lowest of `tops` that only stray ratings exceed."""
 
     def is_exceeded(top: int, next_top: int) -> bool:
+        """Whether too many ratings lie between this top and the next, or anywhere above it, to be strays."""
         just_above = ratings.where(lambda rating: top < rating <= next_top)
         if top == 1:  # Where nearly all give one star, the few others still tell the scale.
             allowed = min(ratings.strays, ratings.share(lambda rating: rating < 1))
@@ -114,13 +119,17 @@ def _values(ratings: _Ratings, top: float) -> list[float]:
 
 
 def _steps(ratings: _Ratings, top: float, *, may_end_early: bool) -> list[float]:
-    """Return the points of a scale in whole or half steps: from 0, 0.5 or 1 up to `top`, or else around 0."""
+    """Return the points of a scale in whole or half steps: from 0, 0.5 or 1 up to `top`, or else around 0.
+
+    With `may_end_early`, it may stop below `top`, as a scale of 1 to 7 does below 10.
+    """
     step = 0.5 if top <= 10 and _has_half_steps(ratings) else 1
     if _is_symmetric(ratings):
         if ratings.keys() <= {-1, 1}:
             return [-1, 1]
         lowest = min(ratings)
-        reach = math.ceil(max(-lowest, *ratings.where(lambda rating: rating <= 1 - lowest)))
+        plausible = ratings.where(lambda rating: rating <= 1 - lowest)  # At most one past the lowest's mirror image.
+        reach = math.ceil(max(-lowest, *plausible))
         return list(np.arange(-reach, reach + step, step))
     if may_end_early and _ends_early(ratings):
         top = max(ratings)
@@ -130,6 +139,7 @@ def _steps(ratings: _Ratings, top: float, *, may_end_early: bool) -> list[float]
 def _has_half_steps(ratings: _Ratings) -> bool:
     """Whether ratings such as 3.5 are too many to be mistakes, and none but strays is finer."""
     halves = ratings.where(lambda rating: rating % 1 == 0.5)
+    # Several different halves are unlikely to be mistakes, so fewer of them suffice.
     most_mistakes = max(2, 0.01 * ratings.total()) if len(halves) > 1 else _STRAY_SHARE * ratings.total()
     return halves.total() > most_mistakes and ratings.are_multiples(0.5)
 
@@ -139,7 +149,8 @@ def _is_symmetric(ratings: _Ratings) -> bool:
     lowest = min(ratings)
     if lowest >= 0:
         return False
-    negatives_are_real = lowest >= -1 or ratings[-1] > 0 or ratings.share(lambda rating: rating < 0) > ratings.strays
+    has_minus_one = ratings[-1] > 0  # The count of the rating -1.
+    negatives_are_real = lowest >= -1 or has_minus_one or ratings.share(lambda rating: rating < 0) > ratings.strays
     return negatives_are_real and ratings.share(lambda rating: rating > 1 - lowest) <= ratings.strays
 
 

@@ -1,4 +1,4 @@
-"""A file as the launcher sees it: its first bytes, and what the user said about it."""
+"""A file as it is seen before any worker starts: its first bytes, called its *head*, and the user's options."""
 
 import codecs
 import dataclasses
@@ -22,7 +22,7 @@ _USUAL_PACKING_RATIO = 3
 @dataclasses.dataclass
 class Source:
     file: files.InputFile
-    root: str
+    root: str  # The folder that the input's path or glob starts from.
     options: InputOptions
     compression: str | None
     head: bytes  # Unpacked.
@@ -72,9 +72,10 @@ class Source:
         return list(islice((line for line in self.lines if line.strip()), count))
 
     def part(self, format: str, names: Sequence[str] = (), **details: Any) -> FilePart:
-        """Return the whole file as one part, with the columns that its path gives.
+        """Return the whole file as one FilePart, which has all that a worker needs to read it.
 
-        A folder such as `split=train` gives none where the file has a column of that name.
+        `names` are its columns, and `details` any other attributes of the part. The path adds constant columns: the
+        file's name, and one for each folder such as `split=train`, unless the file has a column of that name.
         """
         column_names = set(map(normalise_name, names))
         constants = {

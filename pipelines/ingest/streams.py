@@ -39,6 +39,7 @@ def open_stored(part: FilePart, block_bytes: int) -> IO[bytes]:
 
 @contextlib.contextmanager
 def unpacked(stored: IO[bytes], path: str, compression: str | None) -> Iterator[IO[bytes]]:
+    """Give a stream that decompresses `stored`. Within the block, damage to it is raised as a UserError."""
     if compression is None:
         yield stored
         return

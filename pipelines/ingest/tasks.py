@@ -1,4 +1,7 @@
-"""The input, dealt into tasks. Their lists of parts are staged, so the job graph stays small."""
+"""The input, dealt into *tasks*. A task is one worker's share of the files and pieces of files, called *parts*.
+
+Each task's list of parts is *staged*, that is, saved in the run's working files, so that the job graph stays small.
+"""
 
 import math
 from collections import Counter
@@ -47,10 +50,10 @@ class Tasks:
         return tasks
 
     def read(self, task: int, found: Placeholders | None = None) -> Iterator[tuple[int, Batch]]:
-        """A task's rows in numbered chunks. Small files share a chunk.
+        """Yield a task's rows as (the chunk's number, its batch). Small files share a chunk.
 
-        A second reading, without the placeholders that were `found`, has numbers of its own: a late attempt at the
-        first must not overwrite its chunks.
+        `found` are the site's placeholders, such as its name for "anonymous", which a second reading takes as null.
+        That reading's chunks have numbers of their own, so that a late retry of the first cannot overwrite them.
         """
         found = found or Placeholders()
         number = task * _CHUNKS_A_TASK + (_CHUNKS_A_TASK // 2 if found else 0)

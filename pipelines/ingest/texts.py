@@ -21,8 +21,11 @@ _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\xad\u200b-\u200f\u2060\ufeff]")
 
 
 def text_pieces(titles: pa.Array, columns: Sequence[pa.Array]) -> list[pa.Array]:
-    """Return what the title, and then each column, adds to each row's text. Null where that is nothing."""
-    blanks = _BLANKS if len(columns) > 1 else ()  # A review may say no more than "NA".
+    """Return what the title, and then each text column, adds to each row's text. Null where that is nothing.
+
+    A title adds nothing if the site made it from the stars or from the text's start.
+    """
+    blanks = _BLANKS if len(columns) > 1 else ()  # A lone column keeps them: a review may say just "NA".
     pieces = [_without(column, blanks) for column in columns]
     if titles.null_count == len(titles):
         return [pa.nulls(len(titles), pa.string()), *pieces]
@@ -36,6 +39,7 @@ def text_pieces(titles: pa.Array, columns: Sequence[pa.Array]) -> list[pa.Array]
 
 def joined(pieces: Sequence[pa.Array]) -> pa.Array:
     """Join each row's pieces, skipping nulls. Each goes on a line of its own, which makes it a sentence."""
+    # Columns that are all null are passed over. `coalesce` keeps the one side where the other is null.
     text, *others = [piece for piece in pieces if piece.null_count < len(piece)] or [pieces[0]]
     for piece in others:
         text = pc.coalesce(pc.binary_join_element_wise(text, piece, "\n"), text, piece)

@@ -33,7 +33,10 @@ def folded(text: str) -> str:
 
 @cache
 def word_list(name: str) -> re.Pattern[str]:
-    """Return a pattern that finds, in folded text, the words of a list in questions.toml: "asking.overall", say."""
+    """Return a pattern that finds, in `folded` text, the words of a list in questions.toml: "asking.overall", say.
+
+    An entry that ends in * matches any word that starts so. Those in scripts without spaces match anywhere.
+    """
     table, _, key = name.partition(".")
     spaced: list[str] = []
     unspaced: list[str] = []
@@ -44,7 +47,7 @@ def word_list(name: str) -> re.Pattern[str]:
 
 
 def mentions(text: str, *lists: str) -> bool:
-    """Whether a text has a word of any of these lists of the table `asking`."""
+    """Whether a text has a word of any of these lists, which are in the table `asking` of questions.toml."""
     return any(word_list(f"asking.{name}").search(folded(text)) for name in lists)
 
 
@@ -60,11 +63,11 @@ def is_question(header: str) -> bool:
 def short_names(headers: Sequence[str]) -> list[str]:
     """Return a distinct short name for each header. A long one loses the start that it shares, and then its end."""
     headers = [" ".join(header.split()) for header in headers]
-    shared_lengths = dict.fromkeys(headers, 0)
+    shared_lengths = dict.fromkeys(headers, 0)  # By header: the longest start that it shares with another.
     for pair in pairwise(sorted(shared_lengths)):  # Sorted, a header lies beside the one that it shares most with.
         length = len(os.path.commonprefix(pair))  # noqa: RUF071 (They are not paths.)
         for header in pair:
-            if length < len(header):
+            if length < len(header):  # Else nothing would be left of it.
                 shared_lengths[header] = max(shared_lengths[header], length)
     names = [_shortened(header, shared_lengths[header]) for header in headers]
     counts = Counter(names)
@@ -80,5 +83,6 @@ def _shortened(header: str, shared: int) -> str:
         if bracket > 0 and header.endswith("]") and len(header) - bracket <= _SHORT_NAME:
             return header[bracket + 1 : -1]  # A row of a grid, as Google Forms writes it.
         word_start = header.rfind(" ", 0, shared) + 1
-        header = "..." + header[word_start if shared - word_start < _SHARED_START else shared :]
+        cut = word_start if shared - word_start < _SHARED_START else shared  # Keep a whole word, unless it is long.
+        header = "..." + header[cut:]
     return header if len(header) <= _SHORT_NAME else header[: _SHORT_NAME - 3].rstrip() + "..."

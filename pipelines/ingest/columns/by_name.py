@@ -1,4 +1,12 @@
-"""Columns that are named for a field, where their contents fit."""
+"""The rules that give a field the column that is named for it, where the contents fit.
+
+A *field* is something that Palate needs of a review, such as its text or rating. The *draft* is the choice of columns
+so far. A *doubt* is a tie between columns, which stops the run unless a later rule settles it.
+
+A name's *rank* for a field says how surely it stands for that, from 0, the surest. Ranks below LISTED are *listed*
+names, which count whatever the column holds. From WEAK on, a name often means something else. `is_called(kind, name)`
+matches a header against a pattern in known/names.toml.
+"""
 
 from collections.abc import Callable
 
@@ -26,7 +34,7 @@ _FITS: dict[str, Callable[[Column], bool]] = {
 
 
 def named_for(draft: Draft, field: str) -> dict[Column, float]:
-    """Return the free columns that are named for a field, with their names' ranks. Lower is surer."""
+    """Return the rank of each column that is named for a field and is not yet taken. Lower is surer."""
     ranks: dict[Column, float] = {}
     for column in draft.free(field):
         name_rank = rank_of_name(field, column.name)
@@ -41,11 +49,14 @@ def take_best_name(draft: Draft, field: str) -> None:
         return
     ranks = named_for(draft, field)
     fitting = [column for column in ranks if column.filled and _fits(field, column, ranks[column])]
-    if field == "text":  # A weak name does not stand in for a better one that is empty or holds something else.
+    if field == "text":
+        # A weak name needs prose. Nor does it stand in for a listed name, or for a clear one whose column is empty.
         has_better = any(ranks[column] < (LISTED if column.filled else WEAK) for column in ranks)
         fitting = [column for column in fitting if ranks[column] < WEAK or (column.is_prose and not has_better)]
-    if field == "rating":  # Weak names are weighed with the questions. An item's mean may well be called `rating`.
+    if field == "rating":
+        # Weak names are left to rating.py, which weighs them against a survey's questions.
         fitting = [column for column in fitting if ranks[column] < WEAK]
+        # An item's mean may well be called `rating`, so whole numbers go first.
         fitting = [column for column in fitting if not column.has_means] or fitting
     if fitting:
         best = min(ranks[column] for column in fitting)
@@ -58,12 +69,18 @@ def take_listed_name(draft: Draft, field: str) -> None:
         return
     ranks = {column: name_rank for column, name_rank in named_for(draft, field).items() if name_rank < LISTED}
     best = [column for column in ranks if ranks[column] == min(ranks.values())]
-    if best and not (field == "title" and best[0].filled):
-        take_likeliest(draft, field, [column for column in best if column.filled] or best, 0)
+    if not best:
+        return
+    if field == "title" and best[0].filled:  # `take_best_name` has seen its cells, and they are no titles.
+        return
+    take_likeliest(draft, field, [column for column in best if column.filled] or best, name_rank=0)
 
 
 def take_likeliest(draft: Draft, field: str, rivals: list[Column], name_rank: float) -> None:
-    """Give a field the likeliest of some equally well-named columns. Record a doubt if another could be it too."""
+    """Give a field the likeliest of `rivals`, whose names all have `name_rank`. A close rival is a doubt.
+
+    The likeliest text is the longest prose. The likeliest id has a name that ends in "id", and then the fewest blanks.
+    """
     if field == "text":
         prose = [column for column in rivals if column.is_prose]
         rivals = sorted(prose or rivals, key=lambda column: -column.mean_words)
@@ -107,17 +124,16 @@ def is_agents_note(draft: Draft, column: Column) -> bool:
     return is_note and draft.has_column_called("help_desk") and draft.options.reads_surveys
 
 
-def is_quiz_mark(draft: Draft, column: Column) -> bool:
-    """Whether the column holds a quiz's marks, which look like ratings.
-
-    In a workbook, "7 / 10" is a bare 7. A form that was made a quiz by mistake gives everyone 0.
-    """
-    if is_called("quiz_mark", column.name) or (column.has_quiz_marks and not column.is_question):
+def is_quiz_score(draft: Draft, column: Column) -> bool:
+    """Whether the column holds the points scored in a quiz, which look like ratings."""
+    if is_called("quiz_mark", column.name) or (column.has_quiz_scores and not column.is_question):
         return True
     if not draft.is_survey or not is_called("bare_score", column.name):
         return False
+    # In a workbook, "7 / 10" is a bare 7. But Google Forms puts a quiz's score second, after the time.
     follows_time = is_called("form_time", draft.columns[0].name) and column is draft.columns[1]
-    return follows_time or set(column.ratings) == {0}
+    is_all_zero = set(column.ratings) == {0}  # A form that was made a quiz by mistake gives everyone 0.
+    return follows_time or is_all_zero
 
 
 def _fits(field: str, column: Column, name_rank: float) -> bool:
@@ -135,31 +151,28 @@ def _means_something_else(draft: Draft, field: str, column: Column, name_rank: i
             may_be_picked = is_called("ticket_subject", column.name) or (bool(column.filled) and draft.is_survey)
             return may_be_picked and column.written_share < 0.5
         case "rating":
-            if is_called("label", column.name) and (has_model_output(draft) or draft.is_survey):
+            if is_called("label", column.name) and (has_model_output(draft) or draft.is_survey):  # Not the writer's.
                 return True
-            if name_rank >= LISTED and draft.is_survey and is_quiz_mark(draft, column):
+            if name_rank >= LISTED and draft.is_survey and is_quiz_score(draft, column):
                 return True
-            return name_rank >= WEAK and column not in draft.guessable(field)
+            return name_rank >= WEAK and column not in draft.guessable(field)  # A mean or a model's, say.
         case "user_id":
             if column.is_masked:
                 return True
             if name_rank > WEAK:  # Whoever raised a ticket.
                 return not draft.options.reads_surveys
-            return (
-                normalise_name(column.name).startswith("author")
-                and draft.has_column_called("book")
-                and draft.options.may_guess
-            )
-        case "item_id":
+            is_books_author = normalise_name(column.name).startswith("author") and draft.has_column_called("book")
+            return is_books_author and draft.options.may_guess
+        case "item_id":  # In a survey, `Company` is where the respondent works.
             return is_called("affiliation", column.name) and draft.is_survey and any(map(draft.asks, draft.columns))
     return False
 
 
 def _is_rival(field: str, first: Column, other: Column, name_rank: float) -> bool:
-    """Whether `other` differs from the chosen column `first` so that the user must choose between them."""
+    """Whether the user must choose between `first`, the chosen column, and `other`, whose name has the same rank."""
     if not field.endswith("_id") and other.filled and other.complements(first):
-        return False
-    if field == "rating":
+        return False  # `add_complements` takes both.
+    if field == "rating":  # Columns that hold the same need no choice.
         return not first.ratings or other.ratings != first.ratings
     if field == "text":
         return not first.filled or other.cells != first.cells

@@ -1,6 +1,8 @@
 """Which of a table's columns is which field: the rules, in their order.
 
-A refusal costs the user seconds and a wrong guess the result, so doubt stops the run, or leaves a field out.
+A *field* is something that Palate needs of a review, such as its text or rating. The *draft* is the choice of columns
+so far. A *doubt* is a tie between columns for one field. A refusal costs the user seconds and a wrong guess the result,
+so a doubt stops the run, or leaves the field out.
 """
 
 from collections.abc import Sequence
@@ -22,7 +24,7 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
     """
     draft = Draft(where, columns, options, required)
 
-    # What is given.
+    # What needs no guess: the flags, a model's training file, and the layouts of known exports.
     given.follow_flags(draft)
     trained = given.follow_training(draft)
     if not options.may_guess:
@@ -59,14 +61,16 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
 
 
 def _stop_if_in_doubt(draft: Draft) -> None:
-    """Raise an error that offers the likeliest columns, if any field is in doubt or missing."""
-    offers = {field: rivals[:1] for field, rivals in draft.doubts.items()}
+    """Raise an error that suggests the likeliest columns, if any field is in doubt or missing."""
+    suggestions = {field: rivals[:1] for field, rivals in draft.doubts.items()}
+    # The chosen text may be only a headline, beside a longer column that holds the review's body.
     if "text" not in draft.doubts and (bodies := text.possible_bodies(draft)):
-        draft.doubts["text"] = offers["text"] = [*draft.found["text"], *bodies]
+        draft.doubts["text"] = suggestions["text"] = [*draft.found["text"], *bodies]
     missing = [field for field in draft.required if not draft.column_for(field) and field not in draft.doubts]
     if "text" in missing:
-        offers["text"] = text.likeliest_text(draft)
-    if "rating" in missing and not (draft.options.purpose == "training" and "rating" in draft.found):
-        offers["rating"] = rating.possible_ratings(draft)[:1]
-    if offers:
-        raise doubt_error(draft, offers)
+        suggestions["text"] = text.likeliest_text(draft)
+    trains_without_rating = draft.options.purpose == "training" and "rating" in draft.found  # Left out on purpose.
+    if "rating" in missing and not trains_without_rating:
+        suggestions["rating"] = rating.possible_ratings(draft)[:1]
+    if suggestions:
+        raise doubt_error(draft, suggestions)

@@ -1,4 +1,7 @@
-"""What a sample of a column's cells says of it."""
+"""What a sample of a column's cells says of it. The rules that choose a table's columns ask these questions.
+
+The thresholds are rules of thumb, and were not fitted.
+"""
 
 import math
 import re
@@ -17,6 +20,7 @@ from pipelines.ingest.ratings import (
     is_clear_verdict,
     is_for_or_against,
     is_rating,
+    is_unreadable_rating,
     parse_rating,
     rating_words_of,
 )
@@ -36,7 +40,7 @@ class Column:
     """One column of a table, with a sample of its cells."""
 
     name: str
-    key: str  # As `column_keys` gives it.
+    key: str  # Its name, or `@` and its number where the name is blank or shared.
     cells: Sequence[str] = ()  # Trimmed. There are none where only names may count.
     in_path: bool = False  # It is a file's name, or a folder such as `split=train`.
     has_more_rows: bool = False  # The table has more rows than these.
@@ -70,6 +74,7 @@ class Column:
 
     @property
     def is_varied(self) -> bool:
+        """Whether it has more than a few different values, for its number of rows."""
         return self.distinct_share >= 0.5 or len(set(self.filled)) >= 6
 
     @cached_property
@@ -88,7 +93,7 @@ class Column:
 
     @cached_property
     def has_names(self) -> bool:
-        """Whether most of its words, the first aside, start with a capital."""
+        """Whether it holds proper names: most of the words after each cell's first start with a capital."""
         words = [word for value in self.values for word in WORD.findall(value)[1:]]
         return 2 * sum(word[0].isupper() for word in words) >= len(words)
 
@@ -99,7 +104,11 @@ class Column:
 
     @cached_property
     def written_share(self) -> float:
-        """The share of its words that people wrote, and did not pick from a list. Picked options recur."""
+        """The share of its words that people wrote, and did not pick from a list.
+
+        Each cell is split at commas and the like. A piece that recurs in several cells is taken for a picked option,
+        and a cell counts as written if under half of its words are in such pieces.
+        """
         counts = Counter(option for options in self._options for option in set(options))
         least_recurrences = 2 if len(self.values) < 40 else 3
         written_words = all_words = 0
@@ -127,7 +136,7 @@ class Column:
 
     @property
     def has_ticked_lists(self) -> bool:
-        """Whether a few options make many different cells."""
+        """Whether its cells are lists of ticked options: there are fewer different options than different cells."""
         return len({option for options in self._options for option in options}) < len(set(self.values))
 
     @cached_property
@@ -138,12 +147,12 @@ class Column:
 
     @property
     def is_closed(self) -> bool:
-        """Whether it has only a few answers, or only the words of a scale."""
+        """Whether it answers a closed question: it has only a few answers, or only the words of a scale."""
         return bool(self.filled) and (not self.is_varied or (self.written_share < 0.5 and bool(self.rating_words)))
 
     @property
     def is_tick_box(self) -> bool:
-        """Whether all that it holds is its own label."""
+        """Whether its only value is the end of its own header, as a form writes a ticked box."""
         return len(set(self.filled)) == 1 and normalise_name(self.wording).endswith(normalise_name(self.filled[0]))
 
     def without_yes_and_no(self) -> "Column":
@@ -153,8 +162,10 @@ class Column:
     @property
     def has_ids(self) -> bool:
         """Whether it could hold names or codes: neither sentences nor scores for one aspect."""
-        is_score = self.has_ratings and max(self.ratings) <= 10 and not normalise_name(self.name).endswith("id")
-        return not (is_score or (self.is_prose and self.mean_words >= 6 and self.distinct_share > 0.8))
+        if self.has_ratings and max(self.ratings) <= 10 and not normalise_name(self.name).endswith("id"):
+            return False
+        holds_sentences = self.is_prose and self.mean_words >= 6 and self.distinct_share > 0.8
+        return not holds_sentences
 
     @cached_property
     def has_dates(self) -> bool:
@@ -167,9 +178,13 @@ class Column:
 
     @cached_property
     def ratings(self) -> list[float]:
-        """Its values as ratings. Empty unless most of them can be read so."""
+        """Its values as numbers, less those that cannot be read. Empty unless over half of its answers can.
+
+        Where the header or the words say that it is a rating, cells are read leniently: words may label a number, and
+        "not rated" is no answer. Elsewhere a cell must be a rating by itself.
+        """
         is_named = rank_of_name("rating", self.name) is not None or mentions(self.wording, *RATING_QUESTION_WORDS)
-        if is_named or self.rating_words:  # Then words may label a number, and "not rated" does not count against it.
+        if is_named or self.rating_words:
             parsed = [parse_rating(cell, self.rating_words) for cell in self.values]
             answers = sum(rating is not None for rating in parsed)
         else:
@@ -185,12 +200,12 @@ class Column:
     @cached_property
     def is_readable(self) -> bool:
         """Whether nearly all of its values are ratings, or say that there is none."""
-        unreadable = self.share(lambda cell: math.isnan(parse_rating(cell, self.rating_words) or 0))
+        unreadable = self.share(lambda cell: is_unreadable_rating(cell, self.rating_words))
         return self.has_ratings and 1 - unreadable >= READABLE_SHARE
 
     @property
-    def has_quiz_marks(self) -> bool:
-        """Whether it holds marks as Google Forms writes them: "7 / 10"."""
+    def has_quiz_scores(self) -> bool:
+        """Whether it holds a quiz's scores as Google Forms writes them: "7 / 10"."""
         return self.share(lambda cell: " / " in cell) > 0.9
 
     @cached_property
@@ -207,7 +222,11 @@ class Column:
 
     @cached_property
     def can_only_be_ratings(self) -> bool:
-        """Whether it holds verdicts, or a few small steps that are no flag, no count and not the rows' numbers."""
+        """Whether its values are unlike anything but ratings.
+
+        They are clear verdicts, such as "Positive", or else a scale in whole or half steps that ends between 3 and 10.
+        So a flag of 0 and 1, a count and the rows' numbers all fail.
+        """
         if self.share(is_clear_verdict) > 0.9:
             return True
         if not self.has_ratings:
@@ -242,8 +261,11 @@ class Column:
         return len(self.filled) > 2 and 2 * changes < len(self.filled) - 1
 
     def determines(self, other: "Column") -> bool:
-        """Whether some rows repeat a value here, and nearly all of those repeat the other column's value too."""
-        first_partner: dict[str, str] = {}
+        """Whether a value here all but fixes the other column's, as a product's id fixes its name.
+
+        Some rows must repeat a value here, and nearly all of those must repeat the other column's value too.
+        """
+        first_partner: dict[str, str] = {}  # By value here: the other column's, in the first row that has it.
         agreements = []
         for cell, other_cell in zip(self.cells, other.cells, strict=True):
             if not cell or not other_cell:
@@ -257,7 +279,8 @@ class Column:
     def complements(self, other: "Column") -> bool:
         """Whether it is filled only where the other is not, as in two sites' exports put together."""
         overlaps = any(cell and other_cell for cell, other_cell in zip(self.cells, other.cells, strict=False))
-        return bool(self.filled or self.has_more_rows) and not overlaps
+        may_have_values = bool(self.filled) or self.has_more_rows  # They may lie beyond the sample.
+        return may_have_values and not overlaps
 
     def repeats(self, other: "Column") -> bool:
         """Whether its words are those of the other column in the same row, as a cleaned or shortened copy's are."""
@@ -267,7 +290,8 @@ class Column:
             words = WORD.findall(cell[:300].casefold())
             shared += sum(word in other_cell.casefold() for word in words)
             total += len(words)
-        return 2 * len(pairs) >= len(self.values) and shared > 0.8 * total
+        are_mostly_both_filled = 2 * len(pairs) >= len(self.values)
+        return are_mostly_both_filled and shared > 0.8 * total
 
     def mirrors(self, other: "Column") -> bool:
         """Whether the two columns' values pair off one to one, as ids and names do."""

@@ -1,4 +1,9 @@
-"""The date where no column is named for it, and its order where another column tells."""
+"""The rules that find the date where no column is named for it, and its order where another column tells.
+
+The *draft* is the choice of columns so far. An *order* is "dmy", "mdy" or "ymd", and says how to read 01/02/03.
+`is_called(kind, name)` matches a header against a pattern in known/names.toml, and `mentions` looks for the words of a
+list in known/questions.toml.
+"""
 
 from datetime import datetime
 
@@ -41,22 +46,21 @@ def note_unusable_date(draft: Draft) -> None:
 
 
 def order_from_another_column(draft: Draft) -> str | None:
-    """Return the dates' order if another column spells the same days out, as 22-Apr-15 does beside 22-04-15."""
+    """Return the dates' order if another column spells the same days out, as 22-Apr-15 does beside 22-04-15.
+
+    That column must spell out over half of the ambiguous dates, and agree with them in exactly one order. Else None.
+    """
     date = draft.column_for("date")
     ambiguous = _ambiguous_dates(date) if date else {}
     if not ambiguous:
         return None
     for other in draft.free("date"):
         spelt_out = {row: moment for row in ambiguous if other.cells and (moment := unambiguous_date(other.cells[row]))}
-        agreeing_orders = [
-            order
-            for order in DATE_ORDERS
-            if all(
-                order in ambiguous[row] and ambiguous[row][order].date() == spelt_out[row].date() for row in spelt_out
-            )
-        ]
+        agreeing_orders = set(DATE_ORDERS)
+        for row, moment in spelt_out.items():
+            agreeing_orders &= {order for order, reading in ambiguous[row].items() if reading.date() == moment.date()}
         if len(agreeing_orders) == 1 and len(spelt_out) > len(ambiguous) / 2:
-            return agreeing_orders[0]
+            return agreeing_orders.pop()
     return None
 
 

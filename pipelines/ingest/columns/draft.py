@@ -1,4 +1,10 @@
-"""A choice of columns in the making, which each rule reads and adds to."""
+"""A choice of columns in the making, which each rule reads and adds to.
+
+A *field* is something that Palate needs of a review, such as its text or rating. A column's *key* is its name, or `@`
+and its number. A *listed* name is one that stands for a field whatever the column holds. `is_called(kind, name)`
+matches a header against a pattern in known/names.toml, and `mentions` looks for the words of a list in
+known/questions.toml.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,6 +20,7 @@ _QUESTION_CODE = re.compile(r"(q|question)\d+")
 
 class Draft:
     def __init__(self, where: str, columns: Sequence[Column], options: InputOptions, required: Sequence[str]) -> None:
+        """`where` names the table in messages, and `required` are the fields that the command needs."""
         self.where = where
         self.columns = columns
         self.options = options
@@ -21,21 +28,26 @@ class Draft:
         self.found: dict[str, list[Column]] = {}  # By field. One that is left out has no columns.
         self.fixed: set[str] = set()  # The fields that were not chosen by name or contents.
         self.left_open: set[str] = set()  # Those that are left out, unless a later key of a JSON file names one.
-        self.doubts: dict[str, list[Column]] = {}  # By field, the likeliest column first.
-        self.barred: dict[str, set[str]] = {}  # By field, the plain keys that it must not take.
-        self.notes: list[str] = []
+        self.doubts: dict[str, list[Column]] = {}  # By field, the columns that tie for it, the likeliest first.
+        self.barred: dict[str, set[str]] = {}  # By field, the normalised keys that it must not take.
+        self.notes: list[str] = []  # For the user.
         self.is_guess = False  # No name says that this is a table of reviews.
 
     def free(self, field: str) -> list[Column]:
-        """The columns that a field may still take."""
+        """Return the columns that no field has taken, less those that are barred from this one."""
         taken = {column for columns in self.found.values() for column in columns}
         barred = self.barred.get(field, ())
         return [column for column in self.columns if column not in taken and normalise_name(column.key) not in barred]
 
     def guessable(self, field: str) -> list[Column]:
-        """The free columns that may be taken though no listed name asks for it. A file's name is not among them."""
+        """Return the free columns that a rule may take for a field though no listed name asks for it.
+
+        Left out are those that come from the file's path, and those whose header says that they are not the reviewer's
+        own, such as an owner's reply or a count of votes.
+        """
 
         def is_excluded(column: Column) -> bool:
+            # "Useful" is a word of metadata, but a survey may ask for the "Most useful part".
             may_be_asked = field == "text" and (self.is_survey or mentions(column.wording, "comments", "opinions"))
             return is_called("never", column.wording) or (is_called("metadata", column.wording) and not may_be_asked)
 
@@ -57,7 +69,11 @@ class Draft:
         self.barred[field] = {*self.barred.get(field, ()), normalise_name(column.key)}
 
     def find(self, name: str) -> list[Column]:
-        """The columns that a user may mean: by number, by name in any spelling, or as Palate shows them."""
+        """Return the columns that a user may mean by `name`.
+
+        The first of these to match decides: a number such as `@3`, the exact name, the name in any spelling, and last
+        the whole question or the short name that Palate shows. Names with `@`, such as `@filename`, must be exact.
+        """
         if (index := column_number(name)) is not None:
             return [column for column in self.columns if not column.in_path][index : index + 1]
         if exact := [column for column in self.columns if column.name == name]:
@@ -72,7 +88,7 @@ class Draft:
         return alike or [column for column in self.columns if name in (column.wording, self.short_name(column))]
 
     def has_column_called(self, kind: str) -> bool:
-        """Whether any column's name is of this kind. The kinds are those of `names.is_called`."""
+        """Whether any column's name is of this kind, such as "book" or "help_desk"."""
         return any(is_called(kind, column.name) for column in self.columns)
 
     def short_name(self, column: Column) -> str:
@@ -83,11 +99,11 @@ class Draft:
         names = ", ".join(repr(self.short_name(column)) for column in columns[:most])
         return f"{names} and {len(columns) - most} more" if len(columns) > most else names
 
-    def flag_with(self, offers: Mapping[str, Sequence[Column]]) -> str:
-        """The value of --columns that keeps what the user gave, and adds these columns by field."""
-        flags = {**self.options.columns, **self.options.leanings}
-        flags |= {field: "+".join(map(self._as_typed, columns)) for field, columns in offers.items()}
-        return ",".join(f"{field}={names}" for field, names in flags.items())
+    def flag_with(self, suggestions: Mapping[str, Sequence[Column]]) -> str:
+        """Return a value for --columns that keeps what the user gave, and adds the suggested columns of some fields."""
+        given = {**self.options.columns, **self.options.leanings}
+        suggested = {field: "+".join(map(self._as_typed, columns)) for field, columns in suggestions.items()}
+        return ",".join(f"{field}={names}" for field, names in (given | suggested).items())
 
     def asks(self, column: Column) -> bool:
         """Whether a column is a survey's question, by its wording or by a code such as Q7."""

@@ -1,4 +1,9 @@
-"""Columns that need no guess: those of the flags, of a model's training file, and of a known layout."""
+"""The rules for columns that need no guess: those of the flags, of a model's training file, and of a known export.
+
+A *field* is something that Palate needs of a review, such as its text or rating. The *draft* is the choice of columns
+so far. A *layout* says which column is which field. A *listed* name is one that stands for a field whatever the column
+holds.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -22,9 +27,9 @@ def follow_flags(draft: Draft) -> None:
     """Give each field in --columns the columns that it names. `text=A+B` names several."""
     for field, given in draft.options.columns.items():
         if (field, given) == ("split", FILENAME):
-            given = FILE_SPLIT
+            given = FILE_SPLIT  # Not the whole name, but the split that it holds.
         names = [given] if given else []
-        if field == "text" and not draft.find(given):
+        if field == "text" and not draft.find(given):  # A column's own name may hold a plus.
             names = given.split("+")
         draft.fix(field, [_flagged_column(draft, field, name.strip()) for name in names])
 
@@ -40,10 +45,9 @@ def follow_training(draft: Draft) -> Layout | None:
     trained = max(alike, key=lambda layout: sum(1 for name in layout.names if draft.find(name)))
     trained_names = set(map(normalise_name, trained.names))
     for field in FIELDS:
-        is_new_and_exact = normalise_name(field) not in trained_names and any(
-            column.name == field for column in draft.columns
-        )
-        if field in draft.found or is_new_and_exact:
+        # A column that has the field's very name, and that training lacked, is left to the rules that go by name.
+        has_exact_name = any(column.name == field for column in draft.columns)
+        if field in draft.found or (has_exact_name and normalise_name(field) not in trained_names):
             continue
         if present := [column for column in _counterparts(draft, trained, field) if column in draft.free(field)]:
             draft.fix(field, present)
@@ -59,11 +63,15 @@ def hide_unlisted_contents(draft: Draft) -> None:
 
 
 def follow_known_layout(draft: Draft) -> dict[str, Any]:
-    """If the header is that of an export in layouts.toml, take its columns. Return that entry."""
+    """If the header is that of an export in layouts.toml, take its columns. Return that entry, or an empty one.
+
+    An entry's `marks` are the names by which it is recognised. Its `columns` give each field's name, or "" for none.
+    """
     known = known_layout(column.name for column in draft.columns)
     for field, name in known.get("columns", {}).items():
         free = [column for column in draft.find(name) if column in draft.free(field)]
-        present = [column for column in free if column.filled or not column.cells]
+        present = [column for column in free if column.filled or not column.cells]  # Not those seen to be empty.
+        # A model from a release that did not guess columns follows only a part of the entry.
         may_follow = draft.options.may_guess or field in ("rating", "date") or known["marks"] == [name]
         if field not in draft.found and may_follow and (present or not name):
             draft.fix(field, present[:1])
@@ -82,10 +90,10 @@ def _flagged_column(draft: Draft, field: str, name: str) -> Column:
 
 
 def _counterparts(draft: Draft, trained: Layout, field: str) -> list[Column]:
-    """Return this table's columns that training took for a field.
+    """Return this table's columns that match those that training took for a field.
 
-    One that training knew by its number must still ask the same question, and is looked for by that question if it
-    moved.
+    A column that training knew only by its number, such as `@3`, must still ask the same question. If it has moved, it
+    is looked for by that question.
     """
     columns = []
     for key in trained.columns.get(field, ()):

@@ -8,7 +8,10 @@ from pipelines.ingest.columns.refusals import how_to_choose, listing
 
 
 def how_to_name(draft: Draft, field: str, taken: Collection[str]) -> str:
-    """Return advice on naming a missing field's column. `taken` has the keys of other fields' columns."""
+    """Return advice on naming a missing field's column: the likely ones if there are any, or else a list of all.
+
+    `taken` has the keys of the other fields' columns.
+    """
     free = [column for column in draft.columns if column.key not in taken and column.filled and not column.in_path]
     choice = how_to_choose(draft, field, _possible(free, field)).strip()
     return choice or f"{listing(draft.columns)} If one is the {field}, name it in --columns."

@@ -1,4 +1,9 @@
-"""Who and what a review is of, where a name alone does not tell: the reviewer, the item, and the item's name."""
+"""The rules that find the reviewer, the item and the item's name, where a header alone does not tell.
+
+The *item* is the thing that is reviewed. The *draft* is the choice of columns so far. A *bare* name is a header such as
+`title` or `name`, which does not say whose it is. `is_called(kind, name)` matches a header against a pattern in
+known/names.toml.
+"""
 
 from pipelines.ingest.columns.by_name import take_best_name
 from pipelines.ingest.columns.contents import Column
@@ -23,7 +28,7 @@ def place_bare_names(draft: Draft, known_name: str | None) -> None:
         if not column.filled:
             continue
         is_name = is_called("name", column.name) and not column.is_prose
-        is_place = is_called("place", column.name) and column.comes_in_runs
+        is_place = is_called("place", column.name) and column.comes_in_runs  # Else it is where the reviewer lives.
         may_be_reviewer = is_name and (has_item or column.distinct_share >= 0.5) and column in draft.free("user_id")
         if column.name == item_name or is_place or (is_name and _names_item(draft, column)):
             draft.found.setdefault("item_id", [column])
@@ -46,14 +51,16 @@ def take_recurring_thing(draft: Draft) -> None:
 
 
 def take_item_name(draft: Draft, known_name: str | None) -> None:
-    """Find the column that holds a readable name for each item id."""
+    """Find the column that holds a readable name for each item id. Of several, take the most varied."""
     item = draft.column_for("item_id")
     if not item:
         name = draft.found.pop("item_name", [])
         if name and "item_name" in draft.options.columns:  # With no id beside it, the name is the id.
             draft.found["item_id"] = name
         return
-    if "item_name" in draft.found or (is_called("items_name", item.name) and not _is_coded(item)):
+    if "item_name" in draft.found:
+        return
+    if is_called("items_name", item.name) and not _is_coded(item):  # The ids are readable names already.
         return
     names = [column for column in draft.guessable("item_name") if _is_name_of(item, column, known_name)]
     if names:
@@ -73,7 +80,10 @@ def drop_shared_review_ids(draft: Draft) -> None:
 
 
 def _release_title(draft: Draft) -> str | None:
-    """Give up a bare `title` that is a job's or the item's. Return the column's name if it is the item's."""
+    """Undo the choice of a column called just `title` as the review's title, if it holds jobs or the items' names.
+
+    The next best column becomes the title. Return the released column's name if it names the item, or else None.
+    """
     title = draft.column_for("title")
     if not title or "title" in draft.fixed or not is_called("bare_title", title.name):
         return None
@@ -91,14 +101,15 @@ def _names_item(draft: Draft, column: Column) -> bool:
     item, rating = draft.column_for("item_id"), draft.column_for("rating")
     if rating and len(set(rating.filled)) > 1 and column.determines(rating) and not column.comes_in_runs:
         return False  # Stock headlines, one for each rating.
-    if item and item.distinct_share < 0.9:
+    if item and item.distinct_share < 0.9:  # Item ids recur, so a name must recur with them.
         return item.determines(column)
+
+    # With no ids to go by, the other headers or the column's own repeats must show it.
     is_title = is_called("bare_title", column.name)
-    is_in_catalogue = (draft.has_column_called("book") and is_title) or (
-        draft.has_column_called("catalogue") and column.has_names
-    )
+    is_books_title = is_title and draft.has_column_called("book")
+    is_in_catalogue = draft.has_column_called("catalogue") and column.has_names  # Beside a genre or a price, say.
     is_repeated_name = is_title and column.distinct_share <= 0.5 and column.has_names
-    return bool(column.filled) and (is_in_catalogue or column.comes_in_runs or is_repeated_name)
+    return bool(column.filled) and (is_books_title or is_in_catalogue or column.comes_in_runs or is_repeated_name)
 
 
 def _is_things_id(column: Column) -> bool:
@@ -123,9 +134,10 @@ def _is_coded(column: Column) -> bool:
 
 
 def _is_name_of(item: Column, column: Column, known_name: str | None) -> bool:
-    """Whether `column` holds the names of the ids in `item`: it is called a name, and goes with the id.
+    """Whether `column` holds the names of the ids in `item`: it is called a name, and each id has one value there.
 
-    A department's name does too, but many items share it.
+    A department's name passes that too, but many items share it. So there must be nearly as many names as ids, or half
+    as many where the header is a sure one, such as `Product Name`.
     """
     stem = normalise_name(item.name).removesuffix("id")  # "product", of "Product ID".
     is_called_name = is_called("some_name", column.name)

@@ -1,6 +1,9 @@
-"""A finished choice of columns, as the layout that workers read by and that a model keeps."""
+"""Turns the *draft*, the finished choice of a table's columns, into the Layout that workers read by.
 
-import math
+A model keeps the layouts of its training files, so that it reads new files in the same way. A column's *key* is its
+name, or `@` and its number.
+"""
+
 from collections import Counter
 from typing import Any
 
@@ -9,7 +12,7 @@ from pipelines.ingest.columns.date import order_from_another_column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.names import FIELDS, is_called, is_listed_name
 from pipelines.ingest.part import Layout
-from pipelines.ingest.ratings import is_for_or_against, parse_rating, stated_top, tidy_rating
+from pipelines.ingest.ratings import is_for_or_against, is_unreadable_rating, stated_top, tidy_rating
 from schemas.tables import kept_source
 
 
@@ -21,7 +24,8 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
     """
     options, found = draft.options, draft.found
     rating = draft.column_for("rating") or Column("", "")
-    stated_tops = Counter(filter(None, map(stated_top, rating.values)))
+    stated_tops = Counter(filter(None, map(stated_top, rating.values)))  # The 5 of "4/5".
+    commonest_top = max(sorted(stated_tops), key=stated_tops.__getitem__, default=trained.out_of)
     scale_has_zero = options.rating_scale is not None and options.rating_scale.values[0] <= 0
     left_out = {field for field in found if not found[field]} - draft.left_open
     texts = found.get("text", [])
@@ -32,9 +36,11 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
         kept={name: _kept_key(draft, name) for name in options.keep},
         settled=[field for field in FIELDS if field in draft.fixed or field in left_out],
         rating_words=dict(options.rating_words or trained.rating_words or _rating_words(rating)),
-        out_of=max(sorted(stated_tops), key=stated_tops.__getitem__, default=trained.out_of),
+        out_of=commonest_top,
         zero_is_unrated=known.get("zero_is_unrated", trained.zero_is_unrated) and not scale_has_zero,
-        has_verdicts=is_called("verdict", rating.name) or rating.share(is_for_or_against) > 0.5 or _is_tick(rating),
+        has_verdicts=is_called("verdict", rating.name)
+        or rating.share(is_for_or_against) > 0.5
+        or _is_yes_or_no(rating),
         date_order=known.get("date_order") or order_from_another_column(draft),
         is_guess=draft.is_guess,
         is_date_guessed=_may_lose_dates(draft),
@@ -51,30 +57,34 @@ def _kept_key(draft: Draft, name: str) -> str | None:
 
 
 def _short_name(draft: Draft, column: Column, trained: Layout) -> str:
-    """Return a text column's short name. That depends on the other columns, so training's is kept."""
+    """Return the name to show for a text column. It depends on the other columns, so that of training is kept."""
     is_trained = column.key in trained.columns.get("text", ())
     return trained.short_name(column.key) if is_trained else draft.short_name(column)
 
 
 def _rating_words(rating: Column) -> dict[str, float | None]:
-    """Return the rating of each answer in words, with None for those that respondents wrote in.
+    """Return the rating of each answer in words, such as "Very good".
 
-    Such a respondent has not rated, and their other answers still count.
+    In a survey, a few respondents write their own answer in place of one on the scale. Those answers get None, which
+    means "not rated", so that the rest of the row still counts.
     """
     words = dict(rating.rating_words)
     if rating.is_question and rating.is_readable:
-        strays = [cell for cell in sorted(set(rating.filled)) if math.isnan(parse_rating(cell, words) or 0)]
-        words |= dict.fromkeys(map(tidy_rating, strays))
+        written_in = [cell for cell in sorted(set(rating.filled)) if is_unreadable_rating(cell, words)]
+        words |= dict.fromkeys(map(tidy_rating, written_in))
     return words
 
 
-def _is_tick(rating: Column) -> bool:
+def _is_yes_or_no(rating: Column) -> bool:
     """Whether it is a question answered by 1 and 0, as Typeform writes yes and no."""
     return rating.is_question and set(rating.ratings) == {0, 1}
 
 
 def _may_lose_dates(draft: Draft) -> bool:
-    """Whether dates such as 01/02/2024 may go unread, and not stop the run. Most surveys last only a few days."""
+    """Whether a date such as 01/02/2024, whose order stays unknown, may be left unread and not stop the run.
+
+    It may if the column was only guessed. It may in a survey too, since most last only a few days.
+    """
     date = draft.column_for("date")
     if not date or "date" in draft.options.columns:
         return False

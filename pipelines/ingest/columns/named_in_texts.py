@@ -1,4 +1,8 @@
-"""The item where no header names one: a column of names that the reviews themselves use, in any language."""
+"""The rule that finds the reviewed item where no header names one, in any language.
+
+It looks for a column of names that the reviews themselves use, as the reviews of a hotel mention that hotel. The
+*draft* is the choice of columns so far.
+"""
 
 from collections import Counter
 
@@ -23,10 +27,8 @@ def take_item_named_in_texts(draft: Draft) -> None:
     text = draft.column_for("text")
     if "item_id" in draft.found or not text or not draft.options.reads_surveys:
         return
-    if draft.is_survey or draft.has_column_called(
-        "help_desk"
-    ):  # There, such a name is the writer's employer, or an agent's.
-        return
+    if draft.is_survey or draft.has_column_called("help_desk"):
+        return  # There, such a name is the writer's employer, or an agent's.
     candidates = [column for column in draft.guessable("item_id") if _may_hold_items(column)]
     if not candidates:
         return
@@ -39,19 +41,24 @@ def take_item_named_in_texts(draft: Draft) -> None:
 
 
 def _may_hold_items(column: Column) -> bool:
+    """Whether the column has a few names, one after another, and a header that does not rule out items."""
     if column.is_question or any(is_called("no_item", word) for word in folded(column.name).split()):
         return False
     return 1 < len(set(column.filled)) <= _MOST_NAMES and column.comes_in_runs and column.has_words
 
 
 def _proper_nouns(text: str) -> set[str]:
-    """The words with a capital that follow a word in lower case. A category such as "Delivery" is seldom one."""
+    """Return, in lower case, the capitalised words that follow a lower-case letter and a space.
+
+    A sentence's first word is thus left out. A category such as "Delivery" is seldom written so.
+    """
     text = text[:_READ_CHARACTERS]
-    return {
-        word[0].casefold()
-        for word in WORD.finditer(text, 2)
-        if word[0][0].isupper() and text[word.start() - 1] == " " and text[word.start() - 2].islower()
-    }
+    nouns = set()
+    for match in WORD.finditer(text, pos=2):
+        word, start = match[0], match.start()
+        if word[0].isupper() and text[start - 1] == " " and text[start - 2].islower():
+            nouns.add(word.casefold())
+    return nouns
 
 
 def _is_named_by_its_reviews(column: Column, used_names: list[set[str]]) -> bool:
@@ -61,10 +68,10 @@ def _is_named_by_its_reviews(column: Column, used_names: list[set[str]]) -> bool
     """
     words = {name: set(WORD.findall(name.casefold())) for name in set(column.filled)}
     names_with_word = Counter(word for name_words in words.values() for word in name_words)
-    # "Hotel" tells one hotel from no other.
+    # Only a word that is in one name alone points to that name. "Hotel" may be in all.
     name_of = {word: name for name in words for word in words[name] if names_with_word[word] == 1}
-    in_its_rows: Counter[str] = Counter()
-    anywhere = 0
+    in_its_rows: Counter[str] = Counter()  # By name: how many of its own rows' reviews use it.
+    anywhere = 0  # The uses of all names, in any row.
     for row_name, nouns in zip(column.cells, used_names, strict=True):
         named = {name_of[noun] for noun in nouns if noun in name_of}
         anywhere += len(named)

@@ -1,7 +1,9 @@
 """Whether a question asks for an overall rating, by its wording.
 
 Take away the words that every such question has ("How satisfied were you with ...") and the words for a whole ("... the
-course"). If a subject is left, the question may be a narrow one.
+course"). What is left is its *subject*. If there is one, the question may be *narrow*: about one thing among several.
+
+`mentions(text, *lists)` looks for the words of those lists in known/questions.toml. `folded` is a text's plain words.
 """
 
 import re
@@ -29,13 +31,15 @@ class QuestionKind(IntEnum):
 
 
 def overall_question_kinds(wordings: Sequence[str]) -> list[QuestionKind | None]:
-    """Return the kind of each of a table's questions on a scale, or None if it asks for no overall rating.
+    """Return the kind of each question, or None if it asks for no overall rating.
 
-    A question that has siblings of its kind is narrow: it rates one thing among several.
+    `wordings` are all of a table's questions on a scale. One that has a sibling, another that is asked in the same way,
+    is narrow, and so gets None.
     """
-    questions = _without_grid_stems([_ASIDE.sub(" ", wording).strip() for wording in wordings])
+    without_asides = [_ASIDE.sub(" ", wording).strip() for wording in wordings]
+    questions = _without_grid_stems(without_asides)
     kinds = [_kind_of(question) for question in questions]
-    templates = Counter(zip(kinds, map(_template, questions), strict=True))
+    templates = Counter(zip(kinds, map(_template, questions), strict=True))  # By (kind, template).
 
     def has_no_sibling(kind: QuestionKind | None, question: str) -> bool:
         if kind == QuestionKind.OVERALL_OF_SOMETHING:
@@ -52,15 +56,19 @@ def overall_question_kinds(wordings: Sequence[str]) -> list[QuestionKind | None]
 
 def counts_downwards(wording: str) -> bool:
     """Whether a question says that its 1 is the best, as German school marks are."""
-    for label in _LOWEST_POINT.findall(wording):
-        value = valence(label)
-        if (value or 0) > 0 or folded(label).partition(" ")[0] in ("best", "highest", "excellent"):
+    for label in _LOWEST_POINT.findall(wording):  # The "very good" of "1 = very good".
+        is_praise = (valence(label) or 0) > 0
+        first_word = folded(label).partition(" ")[0]
+        if is_praise or first_word in ("best", "highest", "excellent"):
             return True
     return False
 
 
 def _without_grid_stems(wordings: list[str]) -> list[str]:
-    """Cut each row of a grid down to its own label: "Overall satisfaction [Printing]" is about printing."""
+    """Cut each row of a grid down to its own label: "Overall satisfaction [Printing]" is about printing.
+
+    A grid is several questions with one stem, each followed by its label in brackets or after a dash.
+    """
     rows = [_GRID_ROW.fullmatch(wording) for wording in wordings]
     stems = Counter(row["stem"] for row in rows if row)
     return [
@@ -77,9 +85,9 @@ def _kind_of(question: str) -> QuestionKind | None:
     if mentions(question, "recommending"):  # Of what follows "recommend it to", nothing is the subject.
         before_whom = re.split(r" (?:to|a|para) (?:a|an|your|other|un|um|otr|outr)", folded(question))[0]
         return None if mentions(before_whom, "aspects") else QuestionKind.RECOMMENDATION
-    if mentions(question, "aspects"):
+    if mentions(question, "aspects"):  # It names one of the usual narrow subjects.
         return None
-    if mentions(question, "recommended"):
+    if mentions(question, "recommended"):  # With a subject, it may be about "the recommended books".
         return None if subject else QuestionKind.RECOMMENDATION
     if mentions(question, "overall", "general"):
         is_bare_label = not subject or (" " not in subject and not is_question(question))
@@ -92,9 +100,11 @@ def _kind_of(question: str) -> QuestionKind | None:
 
 
 def _is_of_an_offering(question: str) -> bool:
-    """Whether its subject is a product, a service or a proper name."""
-    names = [] if question.istitle() else [folded(word) for word in question.split()[1:] if word[0].isupper()]
-    return all(mentions(word, "offerings") or word in " ".join(names).split() for word in _subject(question).split())
+    """Whether each word of its subject is one for a product or a service, or is a proper name."""
+    # In Title Case, a capital marks no name.
+    capitalised = [] if question.istitle() else [word for word in question.split()[1:] if word[0].isupper()]
+    name_words = " ".join(map(folded, capitalised)).split()
+    return all(mentions(word, "offerings") or word in name_words for word in _subject(question).split())
 
 
 def _subject(question: str) -> str:

@@ -1,9 +1,19 @@
-"""The column that holds the overall rating, where none is plainly called that. No rating beats a wrong one."""
+"""The rules that find the overall rating, where no column is plainly called that. No rating beats a wrong one.
+
+The *draft* is the choice of columns so far, and a *doubt* is a tie between columns. A *scale* here is any column of
+ratings, and a *grid* is several such questions under one heading. A column is *evident* if its cells or the reviews'
+tone show that it is a rating.
+
+A name's *rank* for a field says how surely it stands for that, from 0, the surest. Ranks below LISTED are *listed*
+names, which count whatever the column holds. From WEAK on, a name often means something else. `is_called(kind, name)`
+matches a header against a pattern in known/names.toml, and `mentions` looks for the words of a list in
+known/questions.toml.
+"""
 
 import math
 from statistics import StatisticsError, correlation
 
-from pipelines.ingest.columns.by_name import has_model_output, is_quiz_mark, named_for, take_likeliest
+from pipelines.ingest.columns.by_name import has_model_output, is_quiz_score, named_for, take_likeliest
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.columns.overall_questions import QuestionKind, counts_downwards, overall_question_kinds
@@ -17,21 +27,24 @@ _LEAST_CORRELATION, _LEAST_Z_SCORE = 0.25, 3  # Chance passes both about once in
 
 
 def take_overall_rating(draft: Draft) -> None:
-    """Take the question that asks for an overall rating, or else a weak name, such as `Hotel rating` or `Sentiment`."""
+    """Take the question that asks for an overall rating, or else a weak name, such as `Hotel rating` or `Sentiment`.
+
+    A weak name wins if there is no such question. One that is not of the weakest rank also beats the less sure kinds
+    of question, from "Would you recommend us?" down.
+    """
     _reopen_doubt(draft)
     ranks = named_for(draft, "rating")
     if "rating" in draft.found or any(ranks[column] < LISTED and column.filled for column in ranks):
         return
     questions = _overall_questions(draft)
     weakly_named = {column: ranks[column] for column in ranks if ranks[column] >= WEAK and column.has_ratings}
-    surest = min(questions.values(), default=None)
+    surest_kind = min(questions.values(), default=None)
     has_fair_name = any(name_rank < WEAKEST for name_rank in weakly_named.values())
-    if weakly_named and (surest is None or (surest >= QuestionKind.RECOMMENDATION and has_fair_name)):
+    if weakly_named and (surest_kind is None or (surest_kind >= QuestionKind.RECOMMENDATION and has_fair_name)):
         _take_weak_name(draft, weakly_named)
     elif questions:
-        finest = max(
-            (column for column in questions if questions[column] == surest), key=lambda column: column.distinct_ratings
-        )
+        surest = [column for column in questions if questions[column] == surest_kind]
+        finest = max(surest, key=lambda column: column.distinct_ratings)
         draft.found["rating"] = [finest]
         others = [column for column in questions if column is not finest]
         note = f"{draft.listed([finest])} is taken for the rating: it asks for an overall verdict."
@@ -68,7 +81,10 @@ def question_the_rating(draft: Draft) -> None:
 
 
 def go_unrated(draft: Draft) -> None:
-    """Let training run without a rating, unless a flag promises one, and note the columns that could be it."""
+    """If no rating was found, let training go on without one, and tell the user which columns could be it.
+
+    --rating_scale and --rating_words promise a rating, so with either it stays missing, which is an error.
+    """
     options = draft.options
     if "rating" in draft.found or "rating" not in draft.required or options.purpose != "training":
         return
@@ -76,7 +92,7 @@ def go_unrated(draft: Draft) -> None:
         return
     draft.found["rating"] = []
     draft.left_open.add("rating")
-    draft.barred.pop("rating", None)  # The user may still choose one of those.
+    draft.barred.pop("rating", None)  # The user may still choose a column that the rules passed over.
     note = "No column is an overall rating, so the reviews are judged by tone alone."
     draft.notes.append(note + how_to_choose(draft, "rating", possible_ratings(draft)))
     for column in draft.guessable("rating"):
@@ -87,7 +103,11 @@ def go_unrated(draft: Draft) -> None:
 
 
 def possible_ratings(draft: Draft) -> list[Column]:
-    """Return the columns to offer the user as the rating, the likeliest first. None is offered for its shape alone."""
+    """Return the columns to suggest to the user as the rating, the likeliest first.
+
+    Numbers that look like ratings are not enough. The header must speak of a rating or be a question, the answers must
+    be graded words, or the column must be evident or part of a grid.
+    """
 
     def has_shape(column: Column) -> bool:
         return column.can_only_be_ratings and not is_called("doubtful", column.name)
@@ -121,7 +141,7 @@ def _reopen_doubt(draft: Draft) -> None:
     if not rivals or "rating" in draft.fixed or not (are_overall or draft.is_survey):
         return
     del draft.doubts["rating"], draft.found["rating"]
-    if not are_overall:
+    if not are_overall:  # They are the rows of a grid, so none is the overall rating.
         for column in rivals:
             draft.bar("rating", column)
 
@@ -141,13 +161,13 @@ def _overall_questions(draft: Draft) -> dict[Column, QuestionKind]:
 
 
 def _scales(draft: Draft) -> list[Column]:
-    """Return the free columns that hold ratings of any kind, less row numbers, quiz marks and a model's labels."""
+    """Return the free columns that hold ratings of any kind, less row numbers, quiz scores and a model's labels."""
     is_models_output = has_model_output(draft)
     return [
         column
         for column in draft.guessable("rating")
         if column.has_ratings and not column.is_numbering
-        if not (is_models_output and is_called("label", column.name)) and not is_quiz_mark(draft, column)
+        if not (is_models_output and is_called("label", column.name)) and not is_quiz_score(draft, column)
     ]
 
 
@@ -161,7 +181,10 @@ def _take_weak_name(draft: Draft, ranks: dict[Column, float]) -> None:
 
 
 def _unexplained_scales(draft: Draft) -> list[Column]:
-    """Columns that are shaped as ratings, and whose headers do not say that they are something else."""
+    """Return the columns that are shaped as ratings, and whose headers do not say that they are something else.
+
+    A lone one that is a question, or that names an aspect such as the staff, rates only a part, and is left out.
+    """
 
     def is_doubtful(column: Column) -> bool:
         if column.share(is_clear_verdict) > 0.9:
@@ -187,7 +210,7 @@ def _is_evident(draft: Draft, column: Column) -> bool:
 
 
 def _goes_with_texts(column: Column, texts: list[Column]) -> bool:
-    """Whether the rows with higher numbers have more words of praise, and fewer of blame."""
+    """Whether the column's numbers correlate, beyond chance, with the balance of praise and blame in the `texts`."""
     ratings, tones = [], []
     for row in range(0, len(column.cells), len(column.cells) // _COMPARED_ROWS + 1):
         rating = parse_rating(column.cells[row], column.rating_words)
@@ -209,4 +232,5 @@ def _is_items_mean(rating: Column, item: Column | None) -> bool:
     goes_with_item = item is not None and item.distinct_share < 0.3 and item.determines(rating)
     if rating.has_means:
         return is_constant or goes_with_item
+    # Whole numbers do not look like means, so the header must also be one such as `Hotel rating`.
     return goes_with_item and not is_constant and is_called("items_rating", rating.name)

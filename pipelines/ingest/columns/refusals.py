@@ -1,4 +1,7 @@
-"""What to tell a user whose columns are in doubt. A command that is offered runs as it stands."""
+"""What to tell a user whose columns are in doubt. A flag that is suggested works as it stands.
+
+The *draft* is the choice of columns so far. A field, such as the text, is *in doubt* if several columns tie for it.
+"""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -16,10 +19,10 @@ class MissingColumnError(FlagNeededError):
     """A sheet or a sample lacks a column; another may yet have it."""
 
 
-def doubt_error(draft: Draft, offers: Mapping[str, Sequence[Column]]) -> FlagNeededError:
+def doubt_error(draft: Draft, suggestions: Mapping[str, Sequence[Column]]) -> FlagNeededError:
     """Return the error that says which fields are in doubt or missing, and how to choose.
 
-    `offers` has the likeliest columns, if there are any, for each such field.
+    `suggestions` has the likeliest columns, if there are any, for each such field.
     """
     where, columns = draft.where, draft.columns
     numbered_keys = sum(column.name.endswith((".0", ".1")) for column in columns)  # "text.0", "text.1", ...
@@ -29,23 +32,22 @@ def doubt_error(draft: Draft, offers: Mapping[str, Sequence[Column]]) -> FlagNee
     for field, rivals in draft.doubts.items():
         names = " and ".join(repr(excerpt(draft.short_name(column), 70)) for column in rivals[:5])
         causes.append(f"{where}: the columns {names} could each be {field}.")
-    missing = [field for field in offers if field not in draft.doubts]
+    missing = [field for field in suggestions if field not in draft.doubts]
     if not missing:
-        return flag_error(draft, " ".join(causes), offers)
-    cause = " ".join(
-        [*causes, f"{where} has no {' or '.join(missing)} column that Palate recognises.", listing(columns)]
-    )
-    if unknown := [field for field in missing if not offers[field]]:
+        return flag_error(draft, " ".join(causes), suggestions)
+    causes.append(f"{where} has no {' or '.join(missing)} column that Palate recognises.")
+    cause = " ".join([*causes, listing(columns)])
+    if unknown := [field for field in missing if not suggestions[field]]:
         otherwise = ", or narrow --input if this file holds no reviews" if "text" in unknown else ""
         return MissingColumnError(cause, f"If one is the {unknown[0]}, name it in --columns{otherwise}.")
-    return flag_error(draft, cause, offers, MissingColumnError)
+    return flag_error(draft, cause, suggestions, MissingColumnError)
 
 
 def flag_error(
-    draft: Draft, cause: str, offers: Mapping[str, Sequence[Column]], kind: type[FlagNeededError] = FlagNeededError
+    draft: Draft, cause: str, suggestions: Mapping[str, Sequence[Column]], kind: type[FlagNeededError] = FlagNeededError
 ) -> FlagNeededError:
-    """Return an error that gives `cause`, and the value of --columns that takes the `offers`."""
-    value = draft.flag_with(offers)
+    """Return an error of this `kind` that gives `cause`, and a value of --columns with the suggested columns."""
+    value = draft.flag_with(suggestions)
     return kind(cause, f"Choose with --columns {shlex.quote(value)}.", "--columns", value)
 
 

@@ -1,4 +1,12 @@
-"""The columns that hold a customer's prose: a review's halves, a survey's open questions, or the one that is left."""
+"""The rules that find the columns with a customer's own words.
+
+Those may be a review's *halves* (its pros and cons), a survey's *open* questions (answered in writing, and not picked
+from a list), or the only column of prose. The *draft* is the choice of columns so far, and a *doubt* is a tie between
+columns. A *listed* name, such as `review`, stands for the text whatever the column holds.
+
+`is_called(kind, name)` matches a header against a pattern in known/names.toml, and `mentions` looks for the words of a
+list in known/questions.toml.
+"""
 
 from pipelines.ingest.columns.by_name import has_model_output, is_agents_note, named_for
 from pipelines.ingest.columns.contents import Column
@@ -31,7 +39,9 @@ def add_open_questions(draft: Draft) -> None:
         return
     named = draft.found.get("text", [])
     has_listed_name = any(is_listed_name("text", column.name) and column.is_varied for column in named)
-    if (named and not draft.options.reads_surveys) or (has_listed_name and "text" in draft.doubts):
+    if named and not draft.options.reads_surveys:
+        return
+    if has_listed_name and "text" in draft.doubts:  # The user must first choose among the named columns.
         return
     asked = [column for column in draft.guessable("text") if _may_be_open(draft, column, has_listed_name)]
     answers = [column for column in asked if _has_open_answers(draft, column)]
@@ -43,7 +53,7 @@ def add_open_questions(draft: Draft) -> None:
         if not _is_copy(draft, column, texts):
             texts.append(column)
     if set(draft.doubts.get("text", ())) <= {*texts, *answers}:
-        draft.doubts.pop("text", None)
+        draft.doubts.pop("text", None)  # All the tied columns are now read, or are copies.
     if texts != named:
         draft.found["text"] = sorted(texts, key=draft.columns.index)
         is_named = any(_asks_for_opinion(column) or is_clear_name("text", column.name) for column in texts)
@@ -51,7 +61,7 @@ def add_open_questions(draft: Draft) -> None:
 
 
 def take_only_prose(draft: Draft) -> None:
-    """Take the only column of prose for the text, if no header gave it. Several are a doubt."""
+    """Take the only column of prose for the text, if no header gave it. If there are several, record a doubt."""
     if "text" in draft.found or any(name_rank < WEAK for name_rank in named_for(draft, "text").values()):
         return
     prose = [column for column in draft.guessable("text") if column.is_prose and not _is_no_opinion(draft, column)]
@@ -96,7 +106,10 @@ def possible_bodies(draft: Draft) -> list[Column]:
 
 
 def likeliest_text(draft: Draft) -> list[Column]:
-    """Return the column to offer as the text where none was taken: a list of one, or an empty one."""
+    """Return the column to suggest as the text where none was taken, as a list of one or none.
+
+    It is the one with the longest written answers, or else the title.
+    """
     worded = [
         column
         for column in draft.guessable("text")
@@ -118,7 +131,7 @@ def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
     `has_listed_name` says that the table has a review's text already. Then a mere label must say more, since a `reason`
     may be a model's.
     """
-    if draft.column_for("text") and is_called("version", column.name):
+    if draft.column_for("text") and is_called("version", column.name):  # The review again, as in `review_de`.
         return False
     if column.is_question or draft.is_survey:
         return True
@@ -131,9 +144,12 @@ def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
 
 
 def _has_open_answers(draft: Draft, column: Column) -> bool:
-    """Whether the cells are opinions in people's own words, and not ticks, names or facts."""
+    """Whether the cells are opinions in people's own words, and not ticks, names or facts.
+
+    Where the header asks for an opinion, shorter and less varied answers will do.
+    """
     if column.is_question and _asks_for_opinion(column) and not column.has_words:
-        column = column.without_yes_and_no()
+        column = column.without_yes_and_no()  # "Any comments?" is mostly answered "No", so judge the rest.
         if len(set(column.filled)) < _FEWEST_BESIDE_NO:
             return False
     if not column.has_words or column.is_closed or column.is_tick_box or _is_no_opinion(draft, column):
@@ -177,11 +193,12 @@ def _is_no_opinion(draft: Draft, column: Column) -> bool:
     wording = column.wording
     if is_called("staff", wording) or is_agents_note(draft, column):
         return True
-    if column.share(lambda cell: mentions(cell, "replies")) >= 0.4:
+    if column.share(lambda cell: mentions(cell, "replies")) >= 0.4:  # The phrases that a business writes back.
         return True
     if mentions(wording, "comments"):
         return False
-    ends_in_other = word_list("asking.other").fullmatch(folded(wording).rpartition(" ")[2])
+    last_word = folded(wording).rpartition(" ")[2]
+    ends_in_other = word_list("asking.other").fullmatch(last_word)
     if ends_in_other or (mentions(wording, "other") and mentions(wording, "write_in")):
         return True
     return mentions(wording, "facts") and not _asks_for_opinion(column) and column.mean_words < _LONGEST_FACT

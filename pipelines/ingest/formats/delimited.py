@@ -1,4 +1,9 @@
-"""CSV, TSV and their kin."""
+"""Reads CSV, TSV and their kin. `inspect` looks at a file's start, and `read` yields its rows on a worker.
+
+A *part* is a file, or a piece of one, with all that is needed to read it. Its *dialect* has the `separator`, the style
+of `quotes`, whether a space follows each separator (`padded`), and the number of lines before the first row (`start`).
+A Grid gathers a batch's rows, and a *fault* is a row that could not be parsed, which will be rejected.
+"""
 
 import csv
 import re
@@ -34,7 +39,7 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
-    """Find the file's header, separator and style of quoting."""
+    """Find the file's header, separator and style of quoting. Return its one part, or none if it has no columns."""
     lines = [decoding.decode(line) for line in source.lines[:20_000]]
     header, separator = _header_and_separator(source, lines)
     dialect: dict[str, Any] = {
@@ -52,13 +57,13 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     grid = Grid(part)
     last_lines: list[int] = []  # Of each row in the grid.
     for row, start, end in _parsed_rows(part, lines, grid.width):
-        if end > start and _are_rows(lines.between(start, end), part.dialect["separator"], grid):
+        if end > start and _are_swallowed_rows(lines.between(start, end), part.dialect["separator"], grid):
             raise _unclosed_quote(part, start)
         if lines.has_undecoded_bytes and decoding.has_undecoded_bytes("".join(lines.between(start, end))):
             is_added = grid.reject(rejects.BAD_ENCODING, start)
         elif row is None:
             is_added = grid.reject(rejects.BAD_QUOTES, start)
-        elif len(row) < grid.used and not is_blank(row) and not lines.line(end).endswith(("\n", "\r")):
+        elif len(row) < grid.used_width and not is_blank(row) and not lines.line(end).endswith(("\n", "\r")):
             is_added = grid.reject_for_width(row, start)  # The file stops in the middle of a row.
         else:
             is_added = grid.add(row, start)
@@ -71,7 +76,10 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
 
 
 def _parsed_rows(part: FilePart, lines: "_Lines", width: int) -> Iterator[tuple[list[str] | None, int, int]]:
-    """Yield each row's cells, or None if its quotes are misplaced, with the numbers of its first and last lines."""
+    """Yield (cells, first line, last line) for each row. The cells are None if its quotes are misplaced.
+
+    An error within one line costs at most that row. One that spans lines is an unclosed quote, which stops the run.
+    """
     end = part.dialect["start"]
     for reader in _readers(iter(lines), part.dialect, width):
         lines_before = end
@@ -90,15 +98,15 @@ def _parsed_rows(part: FilePart, lines: "_Lines", width: int) -> Iterator[tuple[
 
 
 class _Lines:
-    """Feeds the parser, and keeps the batch's lines for its rejects."""
+    """The file's decoded lines. It feeds the parser, and holds the batch's lines so that a reject can quote them."""
 
     def __init__(self, part: FilePart, block_bytes: int) -> None:
         self._part = part
         self._block_bytes = block_bytes
         self._held: list[str] = []
         self._first = 1  # The number of the first line held.
-        self.last_parsed = 0
-        self.size = 0
+        self.last_parsed = 0  # The number of the last line of the last whole row. The caller sets it.
+        self.size = 0  # Roughly the bytes that were parsed since `drop_parsed`.
         self.has_undecoded_bytes = False
 
     def __iter__(self) -> Iterator[str]:
@@ -127,6 +135,7 @@ class _Lines:
             if lines and not self._held and self._first == 1:
                 lines[0] = lines[0].removeprefix("\ufeff")
             size = sum(map(len, block)) + _LINE_OVERHEAD * len(block)
+            # If no row ended in the last block, one record is still growing.
             record_bytes = record_bytes + size if parsed_before == self.last_parsed else 0
             if record_bytes > MAX_RECORD_BYTES:
                 raise decoding.record_too_large(f"{path}, from line {parsed_before + 1:,},")
@@ -137,12 +146,17 @@ class _Lines:
 
 
 def _batch(grid: Grid, lines: _Lines, last_lines: list[int]) -> Iterator[RawRows]:
-    """Yield the grid's rows as one batch, if it has any, and then let go of their lines."""
+    """Yield the grid's rows as one batch, if it has any, and then let go of their lines.
+
+    `last_lines` has the number of each row's last line.
+    """
+    first_lines = grid.numbers
+
+    def raw_text(index: int) -> str:
+        return "".join(lines.between(first_lines[index], last_lines[index])).rstrip("\r\n")
+
     if last_lines:
-        first_lines = grid.numbers
-        yield grid.take(
-            "line", lambda index: "".join(lines.between(first_lines[index], last_lines[index])).rstrip("\r\n")
-        )
+        yield grid.take("line", raw_text)
     lines.drop_parsed()
 
 
@@ -188,21 +202,28 @@ def _unclosed_quote(part: FilePart, line: int) -> UserError:
     )
 
 
-def _are_rows(lines: list[str], separator: str, grid: Grid) -> bool:
-    """Whether a quoted field is whole rows between two stray quotes, and no review's paragraphs."""
-    width, rating = grid.used, grid.rating
+def _are_swallowed_rows(lines: list[str], separator: str, grid: Grid) -> bool:
+    """Whether the lines of one parsed row are really several rows, which two stray quotes have joined.
+
+    A review's paragraphs span lines too. But rows all have the table's width, and a rating in its column. Prose has
+    commas, so without tabs it takes more to be sure.
+    """
+    width, rating_index = grid.used_width, grid.rating_index
     if width < 2 or lines[-1].count(separator) != width - 1:
         return False
     rows = [line.split(separator) for line in lines if line.strip()]
     if any(len(row) != width for row in rows):
         return False
-    if rating is None:
+    if rating_index is None:
         return separator == "\t" and width > 2
-    return all(is_rating(row[rating]) for row in rows) and (separator == "\t" or len(rows) > 2)
+    return all(is_rating(row[rating_index]) for row in rows) and (separator == "\t" or len(rows) > 2)
 
 
 def _despite_quotes(line: str, dialect: dict[str, Any], width: int) -> list[str] | None:
-    """Split a line such as `5,"Wow" is the word` at its separators alone. None if that is not safe."""
+    """Split a line that the CSV parser refused, such as `5,"Wow" is the word`, at its separators alone.
+
+    Return None if that is not safe: the width is wrong, or a cell opens a quote that it does not close.
+    """
     cells = line.rstrip("\r\n").split(dialect["separator"])
     if len(cells) != width:
         return None
@@ -216,22 +237,29 @@ def _despite_quotes(line: str, dialect: dict[str, Any], width: int) -> list[str]
 
 
 def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str]:
-    """Try each separator, and return the likeliest header with the separator that gave it."""
+    """Try each separator, and return the likeliest header with the separator that gave it.
+
+    The header's `start` is returned in lines, since one row may span several.
+    """
     stated = _SEPARATOR_LINE.match(lines[0]) if lines else None  # Excel's first line, "sep=;".
     top = lines[:HEADER_SEARCH_ROWS]
-    readings = []
+    headers: dict[str, Header] = {}  # By separator.
     separators = stated[1] if stated and stated[1] not in '" \r\\' else SEPARATORS + _NO_SEPARATOR
     for separator in separators:
         if separator != _NO_SEPARATOR and not stated and not any(separator in line for line in top):
             continue
         reader = csv.reader(lines[:_HEADER_SEARCH_LINES], delimiter=separator, skipinitialspace=True)
-        numbered = [(row, reader.line_num) for row in islice(reader, HEADER_SEARCH_ROWS)]
-        header = find_header(source, [row for row, _ in numbered])
-        start = numbered[header.start - 1][1] if header.start and numbered else 0  # In lines, no longer in rows.
-        readings.append((header._replace(start=start), separator))
-        if header.merit[0] >= TEXT_MERIT + 2:  # It names the text and another field.
+        rows, last_lines = [], []
+        for row in islice(reader, HEADER_SEARCH_ROWS):
+            rows.append(row)
+            last_lines.append(reader.line_num)
+        header = find_header(source, rows)
+        start = last_lines[header.start - 1] if header.start and rows else 0
+        headers[separator] = header._replace(start=start)
+        if header.merit.of_names >= TEXT_MERIT + 2:  # It names the text and another field.
             break
-    return max(readings, key=lambda reading: reading[0].merit)
+    best = max(headers, key=lambda separator: headers[separator].merit)
+    return headers[best], best
 
 
 def _quote_style(lines: list[str], dialect: dict[str, Any], width: int) -> str | None:
@@ -239,7 +267,7 @@ def _quote_style(lines: list[str], dialect: dict[str, Any], width: int) -> str |
     separator = dialect["separator"]
     if not any('"' in line for line in lines):
         return None
-    if separator != "," and separator != ";":
+    if separator != "," and separator != ";":  # Prose seldom holds a tab or a bar, so such a file may never quote.
         rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
         # A program that quotes would have wrapped every cell that holds a quote.
         with_quotes = [cell.strip(" ") for row in rows for cell in row if '"' in cell]

@@ -1,4 +1,9 @@
-"""Where the header of a CSV file or a sheet is, and what its further rows add."""
+"""Finds the header of a CSV file or a sheet.
+
+Titles may stand above it. Survey tools write it in two or three rows, and those after the first are its *further* rows.
+A column's *wording* is the whole question that those rows give it. A *field* is something that Palate needs of a
+review, such as its text or rating.
+"""
 
 import re
 from collections import Counter
@@ -23,8 +28,17 @@ _UNNAMED = re.compile(r"(Unnamed: \d+)?")  # As pandas saves a blank name.
 Row = list[str]
 
 
+class Merit(NamedTuple):
+    """Compares the headers that different separators give one file, in this order. The higher, the likelier."""
+
+    of_names: int  # See TEXT_MERIT.
+    is_table: bool  # Most rows have one width, of several columns.
+    rows_of_that_width: int
+    width: int
+
+
 class Header(NamedTuple):
-    merit: tuple[int, ...]  # Compares the readings of one file: the higher, the likelier.
+    merit: Merit
     names: list[str]  # Blank where the file has no header.
     start: int  # The index of the first row to read.
     title_rows: int = 0  # Those that are passed over, and are not blank.
@@ -32,24 +46,28 @@ class Header(NamedTuple):
 
 
 def find_header(source: Source, rows: Sequence[Row]) -> Header:
-    """Find the header among a table's first rows.
+    """Find the header among a table's first rows. Its names are blank if there is none.
 
-    It is the first row that names the fields, or else the first that is as wide as the table, if that is no data.
+    It is the row that best names the fields, or else the first that is as wide as the table, if that is no data.
     """
     widths = Counter(len(row) for row in rows if not is_blank(row))
     width, rows_of_that_width = widths.most_common(1)[0] if widths else (0, 0)
     is_table = width > 1 and rows_of_that_width >= 0.6 * widths.total()
-    shape_merit = (is_table, rows_of_that_width, width)
+    merit = Merit(0, is_table, rows_of_that_width, width)
 
     name_merit, index = _row_that_names_fields(rows, source.options.named_columns)
     if index is None:
         index = next((number for number in range(len(rows)) if _spans_table(rows, number, width)), 0)
         if not rows or not _could_be_header(rows[index], rows[index + 1 :]):
-            return Header(merit=(0, *shape_merit), names=[""] * width, start=0)
+            return Header(merit, names=[""] * width, start=0)
         name_merit = 1 if _names_only_text(rows[index]) and width < 2 else 0
     elif source.options.reads_surveys and _is_second_row(rows, index):
         index -= 1
+    return _header_at(rows, index, merit._replace(of_names=name_merit))
 
+
+def _header_at(rows: Sequence[Row], index: int, merit: Merit) -> Header:
+    """Describe the header whose first row is at `index`: its names and wordings, and where the data starts."""
     header, further = rows[index], _further_rows(rows, index)
     # Sorting a file can leave reviews above its header, and they are no title.
     first_review = next((number for number in range(index) if _is_full_data_row(rows[number], len(header))), None)
@@ -59,7 +77,7 @@ def find_header(source: Source, rows: Sequence[Row]) -> Header:
         title_rows -= 1 + len(further)  # The header's own.
     names = [name.strip()[:_LONGEST_NAME] for name in header]
     wordings = _wordings(header, further)
-    return Header((name_merit, *shape_merit), names, start, title_rows, wordings if wordings != names else ())
+    return Header(merit, names, start, title_rows, wordings if wordings != names else ())
 
 
 def _is_full_data_row(row: Row, width: int) -> bool:
@@ -73,20 +91,19 @@ def is_blank(row: Sequence[str]) -> bool:
 def _row_that_names_fields(rows: Sequence[Row], given: dict[str, str]) -> tuple[int, int | None]:
     """Return the merit and the index of the row that best names two or more fields, or (0, None).
 
-    `given` has the fields of the names in --columns.
+    `given` has the field of each normalised name in --columns.
     """
     best, index = 0, None
     for number, row in enumerate(rows):
-        found = named_fields(row[:_COMPARED_CELLS]) | {
-            given[name] for name in map(normalise_name, row[:_COMPARED_CELLS]) if name in given
-        }
+        cells = row[:_COMPARED_CELLS]
+        found = named_fields(cells) | {given[name] for name in map(normalise_name, cells) if name in given}
         merit = len(found) + (TEXT_MERIT if "text" in found else 0)
         if len(found) < 2 or merit <= best:
             continue
         if {"text", "rating"} <= found or _could_be_header(row, rows[number + 1 :]):
             best, index = merit, number
             if "text" in found and ("rating" in found or len(found) > 2):
-                break
+                break  # That is sure enough to look no further.
     return best, index
 
 
@@ -107,21 +124,24 @@ def _spans_table(rows: Sequence[Row], index: int, width: int) -> bool:
 
 
 def _is_second_row(rows: Sequence[Row], index: int) -> bool:
-    """Whether a row is the second of a survey's header: it leaves ids and dates for the row above to name.
+    """Whether the row at `index` is the second row of a survey's header.
 
-    A header below a title names them itself.
+    Such a row is blank over the columns of ids and dates, which the row above it names. A header below a title would
+    name them itself.
     """
     if not 0 < index < len(rows) or len(rows[index]) != len(rows[index - 1]):
         return False
-    first, second = (_above_numbers(row, rows[index + 1 :]) for row in rows[index - 1 : index + 1])
-    left_to_first = sum(_is_words(name) and not _trimmed(label) for name, label in zip(first, second, strict=True))
-    return left_to_first > 1 and _continues_header(rows[index - 1], rows[index], rows[index + 1 :])
+    above, row, below = rows[index - 1], rows[index], rows[index + 1 :]
+    names, labels = _above_numbers(above, below), _above_numbers(row, below)
+    named_only_above = sum(_is_words(name) and not _trimmed(label) for name, label in zip(names, labels, strict=True))
+    return named_only_above > 1 and _continues_header(above, row, below)
 
 
 def _could_be_header(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row could be the header of the rows `below`.
 
-    It may hold a number, or the label of a tick box, if more of its cells are words above numbers.
+    It could if it does not look like data. If it does, it still could where it has more words than numbers over the
+    columns that hold numbers.
     """
     if not _is_data(row) and not _recurs(row, below):
         return True
@@ -148,7 +168,7 @@ def _recurs(row: Row, below: Sequence[Row]) -> bool:
         return False
     for index, name in enumerate(row):
         cells = [other[index] for other in below if other != row and index < len(other)]
-        is_tick_box = set(cells) == {name, ""}
+        is_tick_box = set(cells) == {name, ""}  # A form repeats a box's label in each row that ticked it.
         if name.strip() and cells.count(name) > 1 and not is_tick_box and not is_number(name):
             return True
     return False
@@ -159,19 +179,20 @@ def _is_sentence(row: Row) -> bool:
 
 
 def _further_rows(rows: Sequence[Row], index: int) -> list[Row]:
-    """The rows right below a header that are more of it, as survey tools write them."""
+    """Return the rows right below the header at `index` that are more of it: none, one or two."""
     second, third = _row(rows, index + 1), _row(rows, index + 2)
-    if _is_marked(third) and any(map(_is_import_id, third)):
+    if _has_subheader_cell(third) and any(map(_is_import_id, third)):
         return [second, third]
-    if _is_marked(second) or _continues_header(rows[index], second, rows[index + 2 :]):
-        return [second, third] if _is_marked(third) else [second]
+    if _has_subheader_cell(second) or _continues_header(rows[index], second, rows[index + 2 :]):
+        return [second, third] if _has_subheader_cell(third) else [second]
     return []
 
 
 def _continues_header(header: Row, row: Row, below: Sequence[Row]) -> bool:
-    """Whether `row` is more of the header, and no response.
+    """Whether `row` is more of the header, and not the first response.
 
-    It lacks the ids and dates that every response has. In their place it has names, or it names other columns.
+    Every response has numbers in the columns of ids and dates, and this row must have none there. It must also label a
+    column that the header leaves blank, give a type of answer, or have several different words in those columns.
     """
     cells = _above_numbers(row, below)
     if len(row) != len(header) or len(cells) < 2 or any(map(_is_numeric, cells)):
@@ -192,11 +213,12 @@ def _wordings(header: Row, further: list[Row]) -> list[str]:
     wordings, question = [], ""
     for index, name in enumerate(map(str.strip, header)):
         label = _trimmed(further[0][index]) if index < len(further[0]) else ""
-        if not (label and _UNNAMED.fullmatch(name)):
+        continues_question = label and _UNNAMED.fullmatch(name)  # A question is written only over its first column.
+        if not continues_question:
             question = name
         if not label or _is_answer_type(label):
             wordings.append(question)
-        elif question.isascii() and " " not in question:
+        elif question.isascii() and " " not in question:  # A code.
             wordings.append(label)
         else:
             wordings.append(question if label == question else f"{question} - {label}")
@@ -227,10 +249,10 @@ def _is_words(cell: str) -> bool:
     return not _is_numeric(cell) and _trimmed(cell).lower() not in BLANKS
 
 
-def _is_marked(row: Row) -> bool:
-    """Whether a row has the marks that survey tools put in a header's further rows."""
-    marks = tuple(known("values")["subheader"])
-    return any(cell.startswith(marks) for cell in row)
+def _has_subheader_cell(row: Row) -> bool:
+    """Whether a cell starts with one of the texts that survey tools put in a header's further rows."""
+    prefixes = tuple(known("values")["subheader"])
+    return any(cell.startswith(prefixes) for cell in row)
 
 
 def _is_import_id(cell: str) -> bool:

@@ -1,6 +1,8 @@
-"""A JSON array of objects, bare or inside other values, and objects printed one after another.
+"""Reads a JSON array of objects, bare or inside other values, and objects printed one after another.
 
-ijson parses them as a stream, so memory does not grow with the file.
+ijson parses them as a stream, so memory does not grow with the file. The reviews' *place* is their path in ijson's
+notation, where `item` stands for the elements of an array: `data.reviews.item`. A *part* is a file, or a piece of one,
+with all that is needed to read it.
 """
 
 import codecs
@@ -9,7 +11,6 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -43,25 +44,28 @@ def recognises(source: Source) -> bool:
 def inspect(source: Source) -> list[FilePart]:
     """Find where in the JSON the reviews are, and their keys. An empty array has no part."""
     dialect = {"place": place_of_reviews(source.text, source.options)}
-    whole = partial(source.part, "json_array", encoding=source.encoding, dialect=dialect)
-    keys = first_keys(_batches(whole(), len(source.head) + 1), len(source.head), source.options)
-    return [] if source.is_whole and not source.text.strip(b"[] \t\r\n") else [whole(keys)]
+    without_keys = source.part("json_array", encoding=source.encoding, dialect=dialect)
+    keys = first_keys(_batches(without_keys, len(source.head) + 1), len(source.head), source.options)
+    if source.is_whole and not source.text.strip(b"[] \t\r\n"):
+        return []
+    return [source.part("json_array", keys, encoding=source.encoding, dialect=dialect)]
 
 
 def place_of_reviews(start: bytes, options: InputOptions) -> str:
-    """Return ijson's prefix of the objects that are most like reviews, such as `data.reviews.item`.
+    """Return the place of the objects that are most like reviews, or "" if they are in no array.
 
-    `start` is the file's first bytes. The result is "" where the objects are in no array.
+    `start` is the file's first bytes. An array whose keys name the text wins, then one with a rating, then the largest.
     """
-    sizes: dict[str, Counter[str]] = defaultdict(Counter)  # The characters under each key of each array's objects.
+    sizes: dict[str, Counter[str]] = defaultdict(Counter)  # By place, then by key: the characters of its values.
     with contextlib.suppress(ijson.JSONError, UnicodeError, UserError):  # Reading the file will say what is wrong.
         for prefix, event, value in islice(ijson.parse(JsonStream([start], ""), **_LENIENCE), 50_000):
             if event in ("string", "number", "boolean", "null"):
+                # "data.reviews.item.author.name" is the key "author.name" in the place "data.reviews.item".
                 place, item, key = f".{prefix}".rpartition(".item.")
                 sizes[(place + item).strip(".")][key.strip(".")] += len(str(value))
 
     def merit(place: str) -> tuple[bool, bool, int]:
-        keys = [key for key in sizes[place] if not key.endswith(".item")]
+        keys = [key for key in sizes[place] if not key.endswith(".item")]  # Not lists of plain values.
         fields = named_fields(keys) | {options.named_columns.get(normalise_name(key)) for key in keys}
         return "text" in fields, "rating" in fields, sizes[place].total()
 
@@ -87,7 +91,8 @@ def _batches(part: FilePart, batch_bytes: int) -> Iterator[list[Any]]:
     batch_start = rows_read = 0
     try:
         for value in objects:
-            batch += value if type(value) is list and value else [value]  # One reject must not stand for many.
+            # An inner array counts as its elements, so that one reject never stands for many rows.
+            batch += value if type(value) is list and value else [value]
             stream.last_value = stream.size
             rows_read += 1
             if stream.size - batch_start >= batch_bytes:
@@ -112,16 +117,17 @@ def _refusing_other_reviews(events: Iterable[tuple[str, str, Any]], part: FilePa
 
 
 class JsonStream:
-    """Blocks of JSON as a file for ijson, which has no limits of its own."""
+    """Blocks of JSON as a file for ijson. It enforces the limits that ijson lacks, and mends what ijson refuses."""
 
     def __init__(self, blocks: Iterable[bytes], path: str) -> None:
-        self._blocks, self._path, self._held = iter(blocks), path, b""
+        self._blocks, self._path = iter(blocks), path
+        self._held = b""  # What followed the last closing brace.
         self.size = 0  # The bytes read so far.
         self.last_value = 0  # What `size` was when the last row was parsed. The caller sets it.
         sys.set_int_max_str_digits(0)  # Past Python's limit, ijson crashes.
 
     def read(self, size: int) -> bytes:
-        """Return the next bytes, however many. They end at a closing brace, so that no word to be mended is cut."""
+        """Return the next bytes, whatever `size` is. They end at a closing brace, so that no NaN or escape is cut."""
         if size == 0:  # ijson's test of whether the file is binary.
             return b""
         parts, self._held = [self._held], b""
@@ -141,4 +147,5 @@ class JsonStream:
         if b"[" * MAX_JSON_DEPTH in brackets:  # ijson's memory grows with the depth's square.
             raise UserError(f"{self._path} has JSON nested over the limit of {MAX_JSON_DEPTH:,} levels.")
         data = _NAN.sub(b"null", data) if b"NaN" in data or b"Infinity" in data else data
+        # The pattern also matches an escaped backslash and a whole emoji, only to pass over them.
         return _HALF_AN_EMOJI.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)

@@ -10,8 +10,12 @@ from pipelines.ingest.options import InputOptions
 
 
 def first_keys(batches: Iterable[Sequence[Any]], batch_bytes: int, options: InputOptions) -> list[str]:
-    """Return the keys of the first batch of rows, and of further batches while a needed key is missing."""
-    flagged = options.named_columns
+    """Return the keys of the first batch of rows, and of further batches while a needed key is missing.
+
+    Needed are the text, the rating except in scoring, and all that --columns and --keep name. The search gives up after
+    MAX_RECORD_BYTES.
+    """
+    flagged = options.named_columns  # The field of each name in --columns.
     flagged_fields = set(flagged.values())
     needed_fields = flagged_fields | ({"text"} if options.purpose == "scoring" else {"text", "rating"})
     keys: dict[str, None] = {}

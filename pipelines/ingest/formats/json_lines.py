@@ -1,4 +1,8 @@
-"""One JSON object a line. A large uncompressed file is cut into parts by bytes."""
+"""Reads one JSON object a line. A large uncompressed file is cut into parts, which workers read side by side.
+
+A part's *span* is its range of bytes, and it has the lines that start there. A *fault* is a row that could not be
+parsed, which will be rejected.
+"""
 
 import ast
 import contextlib
@@ -28,13 +32,16 @@ _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
 
 
 def recognises(source: Source) -> bool:
-    """Whether the first lines are mostly whole objects, each a row and no wrapper around an array of rows."""
+    """Whether the first line, or most of the first lines, are whole objects that wrap no array of reviews."""
     lines = source.first_lines(21)
     is_object = [set(map(type, _parse_leniently(line))) == {dict} for line in lines]
     is_printed_array = source.text.lstrip().startswith(b"[") or (lines and lines[0].rstrip().endswith((b"[", b"{")))
-    if is_printed_array or not any(is_object) or not (is_object[0] or 2 * sum(is_object) >= len(lines)):
+    if is_printed_array or not any(is_object):
         return False
-    return not place_of_reviews(lines[is_object.index(True)], source.options)
+    if not is_object[0] and 2 * sum(is_object) < len(lines):
+        return False
+    first_object = lines[is_object.index(True)]
+    return not place_of_reviews(first_object, source.options)  # It finds an array of reviews inside the object.
 
 
 def inspect(source: Source) -> list[FilePart]:
@@ -43,7 +50,8 @@ def inspect(source: Source) -> list[FilePart]:
     batches = (_parse(lines, _parse_quickly)[0] for _, lines in decoding.numbered_lines(whole, size))
     whole = source.part("json_lines", first_keys(batches, size, source.options), encoding=source.encoding)
     count = math.ceil(source.size / PART_BYTES)
-    if count < 2 or source.compression or source.encoding not in (None, "utf-8") or b"\n" not in source.head:
+    can_be_cut = not source.compression and source.encoding in (None, "utf-8") and b"\n" in source.head
+    if count < 2 or not can_be_cut:
         return [whole]
     edges = [source.size * index // count for index in range(count + 1)]
     return [
@@ -52,6 +60,7 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    """Yield the part's rows in batches. A batch with very long integers is parsed again, more slowly and exactly."""
     blocks = _lines_in_span(part, batch_bytes) if part.span else decoding.numbered_lines(part, batch_bytes)
     for places, lines in blocks:
         rows = _rows(part, places, lines, _parse_quickly)
@@ -70,7 +79,7 @@ def _lines_in_span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int]
         stream.seek(offset)
         blocks = iter(lambda: stream.read(min(batch_bytes, max(end - stream.tell(), 1 << 16))), b"")
         for lines in decoding.line_blocks(blocks, part.path):
-            *offsets, offset = accumulate(map(len, lines), initial=offset)
+            *offsets, offset = accumulate(map(len, lines), initial=offset)  # Each line's start, and the next block's.
             inside = [index for index, line_start in enumerate(offsets) if start <= line_start < end]
             yield [offsets[index] for index in inside], [lines[index] for index in inside]
             if offset >= end:
@@ -79,7 +88,11 @@ def _lines_in_span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int]
 
 
 def _rows(part: FilePart, places: list[int], lines: list[bytes], parse: Callable[[bytes], list[Any]]) -> RawRows:
-    """Parse lines into rows. `places` are the lines' numbers or offsets. A broken line of several reviews is fatal."""
+    """Parse lines into rows. `places` are the lines' numbers or byte offsets.
+
+    A broken line becomes a fault. But if it has the text's key over twice, it would hide many reviews, so the run
+    stops.
+    """
     values, line_indexes = _parse(lines, parse)
     rows = rows_from_objects(
         values,
@@ -88,7 +101,8 @@ def _rows(part: FilePart, places: list[int], lines: list[bytes], parse: Callable
         [places[line_index] for line_index in line_indexes],
         lambda index: decoding.decode(lines[line_indexes[index]].rstrip(b"\r\n")),
     )
-    text_key = f'"{part.layout.columns.get("text", [None])[0]}":'
+    text_column = part.layout.columns.get("text", [None])[0]
+    text_key = f'"{text_column}":'
     for index, reason in rows.faults.items():
         if reason in (rejects.BAD_JSON, rejects.BAD_ENCODING) and rows.raw(index).count(text_key) > 2:
             raise streams.damaged(part.path, f"{rows.unit} {rows.numbers[index]:,} is broken and holds several reviews")
@@ -96,7 +110,7 @@ def _rows(part: FilePart, places: list[int], lines: list[bytes], parse: Callable
 
 
 def _parse(lines: list[bytes], parse: Callable[[bytes], list[Any]]) -> tuple[list[Any], list[int]]:
-    """The values, and the index of the line that each came from."""
+    """Return the values on all the lines that are not blank, and the index of the line that each came from."""
     values, sources = [], []
     for index, line in enumerate(lines):
         if line.isspace():

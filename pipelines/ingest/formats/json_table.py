@@ -1,4 +1,7 @@
-"""A table as pandas' `to_json` saves it: an object of columns that number their rows, or an object of numbered rows.
+"""Reads a table as pandas' `to_json` saves it, by column or by row.
+
+    {"text": {"0": "Good", "1": "Bad"}, "stars": {"0": 5, "1": 1}}
+    {"0": {"text": "Good", "stars": 5}, "1": {"text": "Bad", "stars": 1}}
 
 A row's cells may lie all over the file, so it is read whole.
 """
@@ -26,7 +29,7 @@ _EVENTS_LOOKED_AT = 10_000
 
 
 def recognises(source: Source) -> bool:
-    """An array of reviews under a numbered key, such as an app's id, is no table."""
+    """Whether the file starts as such a table. An array of reviews under a numbered key is none."""
     return _numbered_level(source.text) is not None and not place_of_reviews(source.text, source.options)
 
 
@@ -38,32 +41,44 @@ def inspect(source: Source) -> list[FilePart]:
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     rows, size = _rows(part)
-    step = max(1, len(rows) * batch_bytes // size)
+    step = max(1, len(rows) * batch_bytes // size)  # The rows of about `batch_bytes`.
     for start in range(0, len(rows), step):
         yield numbered_rows(rows[start : start + step], part, start + 1)
 
 
 def _numbered_level(start: bytes) -> int | None:
-    """0 if the outer keys number the rows, and 1 if the inner ones do. None if `start` begins no such table."""
-    keys: list[list[str]] = [[], []]
-    depth = 0
+    """Return 0 if the outer keys number the rows, and 1 if the inner ones do.
+
+    `start` is the file's first bytes. The result is None unless they begin one object of objects, with such keys.
+    """
+    outer_keys: list[str] = []
+    inner_keys: list[str] = []
+    depth = 0  # How many objects and arrays are open.
     events = ijson.basic_parse(JsonStream([start], ""), multiple_values=True)
     with contextlib.suppress(ijson.JSONError, UnicodeError, UserError):  # Reading the file will say what is wrong.
         for event, value in islice(events, _EVENTS_LOOKED_AT):
             if event == "map_key":
-                if depth <= 2:
-                    keys[depth - 1].append(value)
+                if depth == 1:
+                    outer_keys.append(value)
+                elif depth == 2:
+                    inner_keys.append(value)
             elif event.startswith("end_"):
                 depth -= 1
-            elif depth < 2 and (event != "start_map" or (depth == 0 and keys[0])):
-                return None
+            elif depth < 2 and event != "start_map":
+                return None  # The two outer levels must hold only objects.
             elif event.startswith("start_"):
+                if depth == 0 and outer_keys:
+                    return None  # A second object follows the first, as in JSON lines.
                 depth += 1
-    return next((level for level in (1, 0) if keys[1] and all(map(str.isdecimal, keys[level]))), None)
+    if not inner_keys:
+        return None
+    if all(map(str.isdecimal, inner_keys)):
+        return 1
+    return 0 if all(map(str.isdecimal, outer_keys)) else None
 
 
 def _rows(part: FilePart) -> tuple[list[Any], int]:
-    """Return the rows, and the size of their JSON."""
+    """Read the whole table. Return its rows, each as an object, and the size of the JSON in bytes."""
     data = bytearray()
     for block in decoding.utf8_blocks(part, _BLOCK_BYTES):
         data += block

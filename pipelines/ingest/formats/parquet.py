@@ -1,4 +1,8 @@
-"""Parquet, cut into parts by row groups."""
+"""Reads Parquet. A large file is cut into parts, which workers read side by side.
+
+A part's *span* is its range of row groups, and its *wanted* columns are those that will be used. A *fault* is a row
+with a broken value in a column that it needs, which will be rejected.
+"""
 
 import contextlib
 from collections.abc import Iterator
@@ -33,12 +37,12 @@ def inspect(source: Source) -> list[FilePart]:
     with _open(source.part("parquet")) as file:
         whole = source.part("parquet", _flatten(pa.Table.from_batches([], file.schema_arrow)).column_names)
         sizes = [_text_bytes(file.metadata.row_group(index), source.path) for index in range(file.num_row_groups)]
-    if source.compression:
+    if source.compression:  # Every part would have to unpack the whole file.
         return [replace(whole, span=[0, len(sizes)], text_bytes=sum(sizes))]
     parts, start, size = [], 0, 0
     for end, group_size in enumerate(sizes, start=1):
         size += group_size
-        if end == len(sizes) or size + sizes[end] > PART_BYTES:
+        if end == len(sizes) or size + sizes[end] > PART_BYTES:  # There is no next group, or it would not fit.
             parts.append(replace(whole, span=[start, end], text_bytes=size))
             start, size = end, 0
     return parts
@@ -50,6 +54,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     if any(part.needs(name) and name not in part.names for name in part.wanted):
         raise UserError(f"{part.path} has two columns of one name. Rename one of them.")
     with _open(part) as file:
+        # Rows are numbered from 1 over the whole file. `end` is one past the part's last.
         first = 1 + sum(file.metadata.row_group(index).num_rows for index in range(part.span[0]))
         end = first + sum(file.metadata.row_group(index).num_rows for index in range(*part.span))
         if end == first:
@@ -63,6 +68,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
 
 @contextlib.contextmanager
 def _open(part: FilePart) -> Iterator[pq.ParquetFile]:
+    """Open the file. Within the block, an error that comes from bad data is raised as a UserError."""
     with streams.open_seekable(part) as stream:
         try:
             # With a buffer, a row group is read page by page and not whole.
@@ -91,12 +97,15 @@ def _text_bytes(group: pq.RowGroupMetaData, path: str) -> int:
 
 
 def _tables(file: pq.ParquetFile, part: FilePart, rows: int, batch_bytes: int) -> Iterator[pa.Table]:
-    """Yield the wanted columns of the part's `rows` rows, in tables of about `batch_bytes`."""
+    """Yield the wanted columns of the part, which has `rows` rows, in tables of about `batch_bytes`.
+
+    The file is read in small steps, which are gathered until they reach that size.
+    """
     assert part.span is not None
     names = [name for name in part.wanted if name in part.names]
     has_categories = any(field.name in names and pa.types.is_dictionary(field.type) for field in file.schema_arrow)
     most_rows = _ROWS_AT_A_TIME_WITH_CATEGORIES if has_categories else _ROWS_AT_A_TIME
-    # The footer counts a repeated text once, so look at a few rows too.
+    # Estimate a row's size. The footer counts a repeated text once, so look at a few rows too.
     first_batches = file.iter_batches(8, range(*part.span), names, use_threads=False)
     sampled = (_flatten(pa.table(batch)).nbytes // len(batch) for batch in first_batches if len(batch))
     row_bytes = int(max(1, part.text_bytes // rows, next(sampled, 0)))
@@ -136,7 +145,10 @@ def _rows(table: pa.Table, part: FilePart, first: int) -> RawRows:
 
 
 def _simplified(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int, str]) -> pa.Array:
-    """Return a column as text, numbers or dates, which the checks know. Add its broken rows to `faults`."""
+    """Return a column as text, numbers or dates, which are the types that later checks know.
+
+    The reason for each broken row is added to `faults`, by the row's index.
+    """
     kind = column.type
     if pa.types.is_nested(kind):
         if part.needs(name):
@@ -149,6 +161,11 @@ def _simplified(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict
         return column.combine_chunks()
     if "string" not in str(kind) and "binary" not in str(kind):
         return text_array([_python_value(value) for value in column])
+    return _as_utf8(column, name, part, faults)
+
+
+def _as_utf8(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int, str]) -> pa.Array:
+    """Return strings or bytes as valid UTF-8. If the column is needed, add the rows that were not to `faults`."""
     column = column.cast(pa.binary())
     if (pc.max(pc.binary_length(column)).as_py() or 0) > MAX_RECORD_BYTES:
         raise record_too_large(part.path)

@@ -1,7 +1,8 @@
 """The readers, and which of them a file is for. Content decides, since names mislead.
 
 A reader has TITLE, `recognises(source) -> bool`, `inspect(source) -> list[FilePart]` for the launcher and
-`read(part, batch_bytes) -> Iterator[RawRows]` for the workers.
+`read(part, batch_bytes) -> Iterator[RawRows]` for the workers. A Source is a file's first bytes, its
+`head`. A FilePart is a file, or a piece of one, with all that a worker needs to read it.
 """
 
 import contextlib
@@ -37,6 +38,7 @@ def inspect_file(source: Source) -> list[FilePart]:
         if _BINARY_NAME.fullmatch(source.path) and not source.compression:  # Even an empty one has a few bytes.
             raise streams.damaged(source.path, "it has no bytes at all")
         return []
+    # The binary formats go first, since `_refuse_foreign` refuses all other binary files.
     reader = next((reader for reader in (parquet, workbook) if reader.recognises(source)), None)
     if reader is None:
         _refuse_foreign(source)

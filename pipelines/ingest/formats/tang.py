@@ -15,6 +15,7 @@ _ROW = re.compile(rb"[^\t]*+\t\t[^\t]*+\t\t *+[-\d][^\t]*+\t\t")
 
 
 def recognises(source: Source) -> bool:
+    """Whether at least half of the first lines are such rows, and none is the header of a TSV."""
     lines = source.first_lines(20)
     is_row = [bool(_ROW.match(line)) for line in lines]
     # A TSV with empty columns has such rows too, under a header with single tabs.
@@ -23,6 +24,7 @@ def recognises(source: Source) -> bool:
 
 
 def inspect(source: Source) -> list[FilePart]:
+    """Return the file's one part. If its name holds a split, as `dev.ss` does, that becomes a column."""
     part, split = source.part("tang", _NAMES, encoding=source.encoding), split_in_name(source.path)
     return [replace(part, constants={"split": split, **part.constants}) if split else part]
 

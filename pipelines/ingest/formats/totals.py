@@ -13,7 +13,7 @@ _FIGURE = re.compile(r"-?\d+(?:[ ,.]\d{3})*(?P<fraction>[.,]\d+)? ?%?")
 def count_at_end(rows: Sequence[Sequence[str]]) -> int:
     """Return how many of the last rows sum up those above.
 
-    The first of them must be sure totals, since "Average" beside 3 may be a review.
+    They all look like totals, and the topmost must surely be totals, since "Average" beside 3 may be a review.
     """
     count = 0
     for number, row in enumerate(reversed(rows[-MOST_ROWS - 1 :]), 1):
@@ -35,7 +35,11 @@ def could_be_totals(row: Sequence[str]) -> bool:
 
 
 def are_totals(row: Sequence[str]) -> bool:
-    """Whether a row is surely totals: it has a figure, and that or its label is one that no reviewer gives."""
+    """Whether a row is surely totals, and no review.
+
+    It must look like totals and hold a figure. And either its label is one for a sum, such as "Total", or a figure is
+    finer than any rating, such as 4.27.
+    """
     cells = _filled(row)
     if not could_be_totals(row) or not re.search(r"\d", "".join(cells)):
         return False

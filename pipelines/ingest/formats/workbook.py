@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks. Each sheet that holds reviews is a part."""
+"""Reads Excel and OpenDocument workbooks. Each sheet that holds reviews is a *part*, which one worker reads."""
 
 import contextlib
 import errno
@@ -25,7 +25,7 @@ TITLE = "workbook"
 _ROW_OVERHEAD = 100  # A short row takes more memory than its characters.
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _CELL_NAME = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^/>]*+>')  # A cell with only a style ends in "/>".
 
 
@@ -36,7 +36,7 @@ def recognises(source: Source) -> bool:
 def inspect(source: Source) -> list[FilePart]:
     """Return a part for each worksheet that is not empty."""
     whole = source.part("workbook")
-    size = _measure(whole) if source.head.startswith(b"PK") else source.size
+    size = _checked_size(whole) if source.head.startswith(b"PK") else source.size
     parts = []
     with _open(whole) as book:
         for sheet in (sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet):
@@ -49,13 +49,14 @@ def inspect(source: Source) -> list[FilePart]:
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
+    """Yield a sheet's rows below its header, in batches of about `batch_bytes`."""
     grid, sheet, start = Grid(part), part.dialect["sheet"], part.dialect["start"]
-    held: list[list[str]] = []
+    held: list[list[str]] = []  # The batch's whole rows, for its rejects to quote.
     size = 0
     with _open(part) as book:
         for number, row in enumerate(islice(_cells(book, sheet), start, None), start + 1):
             # No separator can push a text into the next cell, so cells beside the table are only notes.
-            if grid.add(row[: grid.used], number):
+            if grid.add(row[: grid.used_width], number):
                 held.append(row)
                 size += sum(map(len, row)) + _ROW_OVERHEAD
             if size >= batch_bytes and grid.may_end_batch():
@@ -78,11 +79,11 @@ def _cells(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.start is None:
         return
-    merges_from = defaultdict(list)
+    merges_from = defaultdict(list)  # By the row in which a merge starts: its column, and its last row.
     for (top, left), (bottom, _) in merged:
         merges_from[top].append((left, bottom))
     carried: dict[int, tuple[str, int]] = {}  # By column: the value, and the last row that it covers.
-    margin = [""] * sheet.start[1]
+    margin = [""] * sheet.start[1]  # The empty columns on the left, which calamine leaves out.
     for index, cells in enumerate(sheet.iter_rows()):
         row = margin + [cell if type(cell) is str else cell_text(cell) or "" for cell in cells]
         if any(row):
@@ -95,12 +96,13 @@ def _cells(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
 
 @contextlib.contextmanager
 def _open(part: FilePart) -> Iterator[CalamineWorkbook]:
+    """Open a workbook. Within the block, calamine's errors are raised as a UserError."""
     with streams.open_seekable(part) as stream:
         data = io.BytesIO(stream.read())
     try:
         with CalamineWorkbook.from_filelike(data) as book:
             yield book
-    except BaseException as error:
+    except BaseException as error:  # A panic in calamine's Rust code is no Exception.
         if not isinstance(error, CalamineError | OSError) and type(error).__name__ != "PanicException":
             raise
         raise UserError(
@@ -109,21 +111,21 @@ def _open(part: FilePart) -> Iterator[CalamineWorkbook]:
         ) from None
 
 
-def _measure(whole: FilePart) -> int:
+def _checked_size(whole: FilePart) -> int:
     """Return a zipped workbook's unpacked size. Refuse one that is too large to load, or is some other archive.
 
     A sheet is loaded whole, as a rectangle, so one stray cell far away can make it huge.
     """
     try:
         with streams.open_seekable(whole) as stream, zipfile.ZipFile(stream) as archive:
-            if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+            if _WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
                 raise streams.archive_error(whole.path, "zip", archive.namelist())
-            parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".bin"))]
-            size = sum(part.file_size for part in parts)
+            members = [member for member in archive.infolist() if member.filename.endswith((".xml", ".bin"))]
+            size = sum(member.file_size for member in members)
             if size > MAX_UNPACKED_BYTES:
                 raise UserError(f"{whole.path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Save it as CSV.")
-            for part in parts:
-                if "worksheets/" in part.filename and _extent(archive, part) > MAX_SHEET_CELLS:
+            for member in members:
+                if "worksheets/" in member.filename and _extent(archive, member) > MAX_SHEET_CELLS:
                     raise UserError(
                         f"{whole.path} has a sheet that spans over {MAX_SHEET_CELLS:,} cells. "
                         "Delete stray cells far from the table, or save it as CSV."
@@ -135,16 +137,16 @@ def _measure(whole: FilePart) -> int:
     return size
 
 
-def _extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
+def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
     """Return the number of cells in the rectangle that a sheet spans, from the cells' names in its XML."""
     width = height = 0
     tail = b""
-    with archive.open(part) as stream:
+    with archive.open(member) as stream:
         while block := stream.read(streams.BLOCK_BYTES):
             if names := _CELL_NAME.findall(tail + block):
                 width = max(width, *map(_column_number, {letters for letters, _ in names}))
                 height = max(height, *map(int, {digits for _, digits in names}))
-            tail = block[-64:]
+            tail = block[-64:]  # A cell's name may straddle two blocks.
     return width * height
 
 

@@ -1,4 +1,8 @@
-"""A site's name for "anonymous": it has far more reviews than any person, and reviews one item again and again."""
+"""Finds a site's name for "anonymous", which is called a *placeholder*.
+
+It has far more reviews than any person, and reviews one item again and again. A first pass over the chunks of the input
+names *suspects*, and a second counts those exactly.
+"""
 
 import re
 from collections import Counter
@@ -41,11 +45,13 @@ class AuthorEvidence:
 
     rows: int
     named_rows: int  # Those that have an author.
-    counts: Counter[str]
-    reviews: dict[str, list[tuple[int, int]]]  # Distinct hashes of (item, text). The lowest: whole items at a time.
+    counts: Counter[str]  # Rows by author.
+    # By author, a sample of distinct (item's hash, text's hash). It is the lowest, so it takes whole items at a time.
+    reviews: dict[str, list[tuple[int, int]]]
 
     @classmethod
     def of(cls, records: pa.Table, authors: Collection[str]) -> Self:
+        """Count the rows of these `authors` in one chunk, and sample the reviews of those that may be placeholders."""
         users = records["user_id"]
         counts = count_values(users.filter(pc.is_in(users, pa.array(authors, pa.string()))))
         reviews = {}
@@ -64,11 +70,15 @@ class AuthorEvidence:
         return AuthorEvidence(rows, named_rows, self.counts + other.counts, reviews)
 
     def placeholders(self) -> list[str]:
-        """Return the authors who far outnumber the rest, and who seem to be many people."""
+        """Return the one or two authors who far outnumber the rest, and who seem to be many people.
+
+        There are none if other authors have next to no rows, since the file may be one person's own reviews.
+        """
         rivals = Counter({author: count for author, count in self.counts.items() if count >= _RIVAL_SHARE * self.rows})
         leaders = outstanding(rivals, _TIMES_THE_NEXT)
         found = sorted(author for author in leaders if self._is_many_people(author))
-        return found if self.named_rows - sum(rivals[author] for author in found) >= _LEAST_OTHER_ROWS else []
+        rows_of_others = self.named_rows - sum(rivals[author] for author in found)
+        return found if rows_of_others >= _LEAST_OTHER_ROWS else []
 
     def _is_many_people(self, author: str) -> bool:
         """Whether the author has many reviews, and often reviews the same item again."""

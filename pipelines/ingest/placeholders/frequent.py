@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 @dataclass(frozen=True)
 class Frequent:
-    """By how much some values exceed half of `share` in each chunk.
+    """Finds the values that may have `share` of all rows (the heavy hitters), without counting every value.
 
-    A value with that share of all rows gathers an excess of at least the other half, however the rows were dealt.
-    So few `candidates` remain, and a second look can count those exactly.
+    Each chunk allows a value half of that share of its rows, and keeps only the `excess` over that. A value with the
+    whole share of all rows gathers an excess of at least the other half, however the rows were dealt. So few
+    `candidates` remain, and a second pass can count those exactly.
     """
 
     share: float

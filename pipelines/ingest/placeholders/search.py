@@ -1,6 +1,7 @@
-"""The placeholders of one input, in two looks at its records: for suspects, and then for evidence on those.
+"""Finds an input's *placeholders*: what its site writes where there is no author, no text or no date.
 
-Both add up over chunks, so the order and layout of the rows change nothing.
+It takes two looks at the records. The first names *suspects*, and the second gathers exact *evidence* on those. Both
+add up over chunks, so the order and layout of the rows change nothing.
 """
 
 from collections import Counter
@@ -29,7 +30,10 @@ class Search:
 
     @classmethod
     def of(cls, flags: InputFlags) -> Self:
-        """Search only where the flag includes `default`. Without it, the flag lists all that there is."""
+        """Search for authors if --anonymous_users includes `default`, and for texts if --empty_texts does.
+
+        Without `default`, the flag itself lists all that there is.
+        """
         return cls(authors=set(flags.anonymous_users) >= set(PLACEHOLDERS), texts=DEFAULT in flags.empty_texts)
 
 
@@ -72,6 +76,8 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Placeholders:
+    """Suspected or confirmed placeholders of each kind."""
+
     authors: list[str] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     years: list[int] = field(default_factory=list)

@@ -1,7 +1,9 @@
-"""A site's words for "no text". "Great!" is as frequent, and two things tell them apart.
+"""Finds a *placeholder*, a site's words for "no text". "Great!" is as frequent, and two things tell them apart.
 
 People who write a phrase alone also write it in other spellings and inside longer reviews, and a site never does.
 And an opinion goes with high ratings or with low ones, where a placeholder goes with both.
+
+A *use* of a phrase is a line that is just that phrase. An *echo* is any other row whose text holds its words.
 """
 
 import re
@@ -36,6 +38,7 @@ def frequent_lines(records: pa.Table) -> Frequent:
 
 
 def suspect_lines(frequent: Frequent) -> list[str]:
+    """Return the frequent lines that could be placeholders: a few words, with no exclamation mark."""
     return [line for line in frequent.candidates() if len(line.split()) <= _MOST_WORDS and _IS_PLAIN.fullmatch(line)]
 
 
@@ -44,20 +47,21 @@ class TextEvidence:
     """Exact counts for the suspected lines. Those of two chunks can be added."""
 
     rows: int
-    lines: int
-    ratings: Counter[float]
-    uses: Counter[str]
-    echoes: Counter[str]  # Other rows that hold its words.
-    rated_uses: Counter[tuple[str, float]]
+    lines: int  # Of all texts.
+    ratings: Counter[float]  # Of all rows.
+    uses: Counter[str]  # By suspect, as are the echoes.
+    echoes: Counter[str]
+    rated_uses: Counter[tuple[str, float]]  # By (suspect, the row's rating).
 
     @classmethod
     def of(cls, records: pa.Table, suspects: Collection[str]) -> Self:
+        """Count the uses and the echoes of each suspected line in one chunk of records."""
         if not suspects:
             return cls(len(records), 0, Counter(), Counter(), Counter(), Counter())
-        lines, owners = _short_lines(records)
+        lines, row_of_line = _short_lines(records)
         uses, echoes, rated_uses = Counter[str](), Counter[str](), Counter[tuple[str, float]]()
         for line in suspects:
-            rows = owners.filter(pc.equal(lines, line))
+            rows = row_of_line.filter(pc.equal(lines, line))
             uses[line] = len(rows)
             echoes[line] = _count_holding(records["text"], line) - len(rows.unique())
             rated_uses.update((line, rating) for rating in records["rating"].take(rows).drop_null().to_pylist())
@@ -69,7 +73,10 @@ class TextEvidence:
         return TextEvidence(**{name: getattr(self, name) + getattr(other, name) for name in vars(self)})
 
     def placeholders(self) -> list[str]:
-        """Return the one or two frequent lines that people do not write, and that fit any rating."""
+        """Return the one or two frequent lines that people do not write, and that fit any rating.
+
+        There are none if those are nearly all the text, since nothing then shows how people write.
+        """
         least_uses = max(_LEAST_ROWS, _LEAST_SHARE * self.rows)
         passing = {
             line: uses
@@ -99,9 +106,9 @@ class TextEvidence:
 def _short_lines(records: pa.Table) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
     """Return the texts' short lines, trimmed, and the row of each."""
     split = pc.split_pattern(records["text"], "\n")
-    lines, owners = pc.list_flatten(split), pc.list_parent_indices(split)
+    lines, row_of_line = pc.list_flatten(split), pc.list_parent_indices(split)
     is_short = pc.less_equal(pc.binary_length(lines), _LONGEST_BYTES)
-    return pc.utf8_trim_whitespace(lines.filter(is_short)), owners.filter(is_short)
+    return pc.utf8_trim_whitespace(lines.filter(is_short)), row_of_line.filter(is_short)
 
 
 def _count_holding(texts: pa.ChunkedArray, line: str) -> int:

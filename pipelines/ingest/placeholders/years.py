@@ -17,12 +17,16 @@ def count_years(records: pa.Table) -> Counter[int]:
 
 
 def far_years(counts: Counter[int]) -> list[int]:
-    """Return the years that no chain of short gaps links to a year that is believed."""
+    """Return the years that lie too far from the rest to be true. `counts` has the number of dates in each year.
+
+    The credible years and the commonest plausible one are believed. So is each year within a short gap of a believed
+    one.
+    """
     anchors = sorted(year for year in counts if year in _ANCHORS)
     if not anchors:
         return []
     believed = {max(anchors, key=counts.__getitem__), *(year for year in counts if year in _CREDIBLE)}
-    for year in [*sorted(counts), *sorted(counts, reverse=True)]:
+    for year in [*sorted(counts), *sorted(counts, reverse=True)]:  # Belief spreads upwards, and then downwards.
         if any(abs(year - other) <= _LONGEST_GAP for other in believed):
             believed.add(year)
     return sorted(counts.keys() - believed)
