@@ -1,6 +1,7 @@
-"""A review as a set of shingles, its runs of three words, and two small summaries of that set (Broder 1997).
+"""A review as a set of *shingles*, its runs of three words, and two small summaries of that set (Broder 1997).
 
-Bands are cheap, and bring together the reviews that may be alike. Sketches then tell which of them are.
+A *band* is a hash of a few of the set's MinHashes. Bands are cheap, and reviews that share one may be alike. A *sketch*
+is the set's lowest hashes. Two sketches estimate the *resemblance* (the Jaccard index) of their reviews.
 """
 
 from dataclasses import dataclass
@@ -41,17 +42,19 @@ class Shingles:
 
     rows: IntArray  # [long reviews]: each one's place in the batch
     starts: IntArray  # [long reviews]: where its shingles start in `hashes`
-    hashes: NDArray[np.uint32]
+    hashes: NDArray[np.uint32]  # [their words]: the shingle that starts at each word
 
     @classmethod
     def of(cls, tokens: Tokens) -> Self:
-        spellings = tokens.types["word"]
+        """Hash the shingles of each review that has at least LEAST_WORDS words."""
+        spellings = tokens.types["word"]  # The distinct tokens, which `tokens.ids` index.
         is_word_type = pc.utf8_is_alnum(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy()
+        # A word's hash is made odd, which leaves 0 for the tokens that are no words.
         odd_hashes = stable_hashes(spellings.to_pylist()).astype(np.uint32) | np.uint32(1)
         token_hashes = np.where(is_word_type, odd_hashes, np.uint32(0)).take(tokens.ids)
         is_word = token_hashes != 0
 
-        review_offsets = tokens.sentence_offsets[tokens.review_offsets]
+        review_offsets = tokens.sentence_offsets[tokens.review_offsets]  # [reviews + 1], in tokens
         word_counts = np.add.reduceat(is_word, review_offsets[:-1], dtype=np.int32)
         is_long = word_counts >= LEAST_WORDS
         word_hashes = token_hashes[is_word & np.repeat(is_long, np.diff(review_offsets))]
@@ -63,9 +66,10 @@ class Shingles:
         bands = np.zeros((BANDS, len(self.rows)), np.uint64)
         permuted = np.empty_like(self.hashes)
         for number, permutation in enumerate(_PERMUTATIONS):
-            np.multiply(self.hashes, permutation, out=permuted)
+            np.multiply(self.hashes, permutation, out=permuted)  # An odd factor permutes the 32-bit integers.
+            min_hashes = np.minimum.reduceat(permuted, self.starts)  # [long reviews]
             band = number % BANDS
-            bands[band] = bands[band] * _MIX_64 + np.minimum.reduceat(permuted, self.starts)
+            bands[band] = bands[band] * _MIX_64 + min_hashes
         return bands
 
     def sketches(self) -> pa.ListArray:
@@ -78,7 +82,8 @@ class Shingles:
         distinct = ordered[_differ_from_previous(ordered)]
         starts = np.searchsorted(distinct, numbers)
         lengths = np.diff(starts, append=len(distinct)).clip(max=_SKETCH_SIZE)
-        return nest(offsets_of(lengths), distinct[spans(starts, lengths)].astype(np.uint32))
+        lowest = distinct[spans(starts, lengths)].astype(np.uint32)  # The cast drops the review's number.
+        return nest(offsets_of(lengths), lowest)
 
 
 def _shingle_hashes(word_hashes: NDArray[np.uint32], offsets: IntArray) -> NDArray[np.uint32]:
@@ -87,7 +92,7 @@ def _shingle_hashes(word_hashes: NDArray[np.uint32], offsets: IntArray) -> NDArr
     for step in range(1, _SHINGLE_WORDS):
         hashes *= _MIX_32
         hashes[:-step] += word_hashes[step:]
-    hashes ^= hashes >> 15
+    hashes ^= hashes >> 15  # Mixes the high bits into the low ones.
     # A review's last runs reach into the next review. They become repeats of its first, which a set ignores.
     for step in range(1, _SHINGLE_WORDS):
         hashes[offsets[1:] - step] = hashes[offsets[:-1]]
@@ -97,12 +102,14 @@ def _shingle_hashes(word_hashes: NDArray[np.uint32], offsets: IntArray) -> NDArr
 def compare(sketches: pa.ChunkedArray, other_sketches: pa.ChunkedArray) -> tuple[BoolArray, BoolArray]:
     """Return two masks over pairs of sketches: those that are alike, and those that are so beyond coincidence.
 
-    The lowest hashes of the two together are a random sample of all their shingles.
+    The lowest distinct hashes of a pair are a random sample of the two reviews' shingles. A hash that is in both
+    sketches is a shared shingle.
     """
-    merged = np.sort(np.hstack([_padded(sketches), _padded(other_sketches)]), axis=1)
-    is_new = _differ_from_previous(merged)
+    merged = np.sort(np.hstack([_padded(sketches), _padded(other_sketches)]), axis=1)  # [pairs, 2 * _SKETCH_SIZE]
+    is_new = _differ_from_previous(merged)  # False at the second of a shared hash.
     is_sampled = (merged != _NO_SHINGLE) & (is_new.cumsum(axis=1) <= _SKETCH_SIZE)
-    shared, sampled = (is_sampled & ~is_new).sum(axis=1), (is_sampled & is_new).sum(axis=1)
+    shared = (is_sampled & ~is_new).sum(axis=1)
+    sampled = (is_sampled & is_new).sum(axis=1)
     unshared = sampled - shared
     alike = (shared - unshared >= _LEAST_LEAD) & (shared >= _LEAST_RESEMBLANCE * sampled)
     return alike, alike & (shared >= _BEYOND_COINCIDENCE)

@@ -13,7 +13,7 @@ _TEXTS_NAMED, _EXCERPT_CHARACTERS = 3, 200
 
 class PastedText(NamedTuple):
     copies: int  # At least so many: near copies may fall into several groups.
-    copy_of: str
+    copy_of: str  # The id of the original.
     review_id: str  # Of the copy that is quoted.
     text: str
 
@@ -25,16 +25,22 @@ class CopySummary:
 
     @classmethod
     def of(cls, marks: pa.Table, reviews: pa.Table) -> Self:
-        """Count a chunk's copies, and quote its most pasted texts. `marks` are its `copy_marks`."""
+        """Count a chunk's copies, and quote its most pasted texts.
+
+        `marks` has a row for each review: its original's id as `copy_of`, and that original's number of `copies`. Both
+        are null for a review that is no copy.
+        """
         copies = marks.append_column("review_id", reviews["review_id"]).append_column("row", [np.arange(len(marks))])
-        copies = copies.drop_null().sort_by(
-            [("copies", "descending"), ("copy_of", "ascending"), ("review_id", "ascending")]
-        )
-        firsts = pc.index_in(copies["copy_of"].unique()[:_TEXTS_NAMED], copies["copy_of"])
+        most_pasted_first = [("copies", "descending"), ("copy_of", "ascending"), ("review_id", "ascending")]
+        copies = copies.drop_null().sort_by(most_pasted_first)
+        originals = copies["copy_of"].unique()[:_TEXTS_NAMED]
+        first_copy_of_each = copies.take(pc.index_in(originals, copies["copy_of"]))
         most_pasted = []
-        for copy in copies.take(firsts).to_pylist():
-            text = " ".join(reviews["sentences"][copy.pop("row")].as_py())
-            most_pasted.append(PastedText(**copy, text=text[:_EXCERPT_CHARACTERS]))
+        for copy in first_copy_of_each.to_pylist():
+            text = " ".join(reviews["sentences"][copy["row"]].as_py())
+            most_pasted.append(
+                PastedText(copy["copies"], copy["copy_of"], copy["review_id"], text[:_EXCERPT_CHARACTERS])
+            )
         return cls(len(copies), most_pasted)
 
     def __add__(self, other: "CopySummary") -> "CopySummary":

@@ -1,4 +1,9 @@
-"""Finding pasted reviews, as a Beam transform. Only hashes, ids and dates are shuffled."""
+"""Finds pasted reviews, as a Beam transform. matching.py has the steps. Only hashes, ids and dates are shuffled.
+
+A *chunk* is a batch of reviews in the run's working files, and Beam carries only its name. Twice, each chunk needs an
+answer that depends on the other chunks' rows: which of its reviews share a MinHash band with others, and which of those
+are copies. `_AnswerByKey` shuffles the rows to where that can be seen, and sends the answers back.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -18,7 +23,7 @@ from schemas.output import Output
 
 @dataclass
 class MarkCopies(beam.PTransform):
-    """Keys of analysed chunks -> the same keys, each once its `staged_copy_marks` are ready."""
+    """Names of tokenised chunks -> the same names, each once its `staged_copy_marks` are ready."""
 
     output: Output
     buckets: int
@@ -35,19 +40,23 @@ class MarkCopies(beam.PTransform):
 
 
 def staged_copy_marks(output: Output, chunk: str) -> pa.Table:
+    """Return each review's original as `copy_of`, and its number of `copies`. Both are null if it is no copy."""
     return staged(output, "copies", chunk)
 
 
 def _sign(chunk: str, output: Output) -> tuple[str, Any]:
+    """Return the chunk's name, and a table of its reviews' MinHash bands."""
     return chunk, band_keys(staged(output, "ids", chunk), staged_tokens(output, "tokens", chunk))
 
 
 def _sketch(answered: tuple[str, Any], output: Output) -> tuple[str, Any]:
+    """Return the chunk's name, and a table with a sketch of each of its reviews that shares a band."""
     chunk, groups = answered
     return chunk, group_members(staged(output, "ids", chunk), staged_tokens(output, "tokens", chunk), groups)
 
 
 def _mark(answered: tuple[str, Any], output: Output) -> str:
+    """Save which review each of the chunk's copies repeats, and return the chunk's name."""
     chunk, originals = answered
     stage(output, "copies", chunk, copy_marks(staged(output, "ids", chunk), originals))
     return chunk
@@ -55,9 +64,10 @@ def _mark(answered: tuple[str, Any], output: Output) -> str:
 
 @dataclass
 class _AnswerByKey(beam.PTransform):
-    """(Chunk, its rows) -> (chunk, their answers), for every chunk.
+    """(Chunk, a table with a column `key`) -> (chunk, the rows that `answer` made of that table), for every chunk.
 
-    `answer` gets all the rows of some values of `key`, and gives a row for each, with a null key for no answer.
+    `answer` gets the rows of all chunks for some values of `key`. It returns one row for each, in the same order. Those
+    to which it gives a null key are dropped.
     """
 
     answer: Callable[[pa.Table], pa.Table]
@@ -75,6 +85,8 @@ class _AnswerByKey(beam.PTransform):
 
 
 class _Part(NamedTuple):
+    """The rows of one chunk that fall into one bucket, or the answers to those rows."""
+
     chunk: str
     parts: int  # How many the chunk sent, so that a lost one is noticed.
     rows: pa.Table
@@ -89,10 +101,12 @@ def _into_parts(asking: tuple[str, Any], buckets: int) -> Iterator[tuple[int, An
 
 
 def _answer(bucket: tuple[int, Any], answer: Callable[[pa.Table], pa.Table]) -> Iterator[tuple[str, Any]]:
-    """Answer all of a bucket's rows at once, and send each chunk the answers to its own."""
-    parts = list(bucket[1])
+    """Answer all of a bucket's rows at once, and yield (chunk, the answers to its rows) for each chunk."""
+    _, grouped = bucket
+    parts = list(grouped)
     answers = answer(pa.concat_tables(part.rows for part in parts).combine_chunks())
-    is_answered, start = answers["key"].is_valid().to_numpy(), 0
+    is_answered = answers["key"].is_valid().to_numpy()
+    start = 0
     for part in parts:
         rows = start + np.flatnonzero(is_answered[start : start + len(part.rows)])
         yield part.chunk, part._replace(rows=answers.take(rows))

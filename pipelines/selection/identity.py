@@ -7,11 +7,15 @@ from schemas.twins import canonical_text, digest, signature, twin_key
 
 
 def identify(records: pa.Table) -> pa.Table:
-    """Return (review_id, twin_key, content, numbered) for each record.
+    """Return a table with four columns that identify each record.
 
-    A row with no id gets a hash of user, item, date and text. If it lacks a user or a text it is `numbered`:
-    others may well say the same, so its id still needs an occurrence number. Ids and twins overlook blanks
-    around a text and its Unicode form; `content`, which tells exact repeats, does not.
+        review_id  the given id, or else a hash of user, item, date and text
+        twin_key   a hash of user and text, which is shared where one review is posted on several items
+        content    a hash of user, item, date and the exact text, which tells exact repeats
+        numbered   whether it has no given id, and lacks a user or a text. Others may well say the same, so its id
+                   will need an occurrence number.
+
+    The first two overlook blanks around a text, and its Unicode form.
     """
     dates = records["date"].cast(pa.int64()).to_pylist()
     ids, users, items, texts = (records[name].to_pylist() for name in ("review_id", "user_id", "item_id", "text"))

@@ -1,4 +1,7 @@
-"""A chunk's rows without their text. Every decision is made on these."""
+"""The *ledger* of a chunk of records: its rows without their text. Every decision about a row is made on these.
+
+*Repeats* are rows that share a review_id. repeats.py sorts them by KEY_COLUMNS, and keeps the first.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +23,10 @@ def ledger_of(records: pa.Table) -> pa.Table:
 
 
 def repeat_keys(ledger: pa.Table, records: pa.Table, chunk: int) -> pa.Table:
-    """Return the KEY_COLUMNS by which repeats are found.
+    """Return the KEY_COLUMNS of each row, by which repeats are found. `chunk` is the chunk's number.
 
-    The hashes of the kept columns and the names only choose among repeats, so that their order does not.
+    Most come from the ledger. `kept` hashes the columns of --keep, and `names` the item's name and the questions. Those
+    two only break ties among repeats, so that the order of the input does not decide which one stays.
     """
     kept = records.select(kept_columns(records))
     columns = {
@@ -35,11 +39,15 @@ def repeat_keys(ledger: pa.Table, records: pa.Table, chunk: int) -> pa.Table:
 
 
 def _names_hash(records: pa.Table) -> IntArray:
-    """Hash each row's item name with the questions that it answers, and the size of each answer."""
+    """Return a hash for each row, of its item's name and of the parts of its text.
+
+    A part is a title or the answer to one question. Its question and its size in bytes are hashed.
+    """
     hashes = _hashes(records["name_of_item"].combine_chunks())
-    part_counts, parts = lengths_and_values(records["text_parts"])
+    part_counts, parts = lengths_and_values(records["text_parts"])  # [rows], [the parts of all rows]
     part_hashes = _hashes(parts.field("question")) // (parts.field("bytes").to_numpy() + 1)
-    np.bitwise_xor.at(hashes, owners_of(part_counts), part_hashes)
+    row_of_part = owners_of(part_counts)
+    np.bitwise_xor.at(hashes, row_of_part, part_hashes)
     return -hashes  # A row that has neither hashes to 0, and so sorts last.
 
 
@@ -48,4 +56,5 @@ def _hashes(names: pa.StringArray) -> IntArray:
     if names.null_count == len(names):
         return np.zeros(len(names), np.int64)
     encoded = names.dictionary_encode()
-    return np.append(stable_hashes(encoded.dictionary.to_pylist()), 0)[encoded.indices.fill_null(-1).to_numpy()]
+    distinct_hashes = np.append(stable_hashes(encoded.dictionary.to_pylist()), 0)  # A null's index, -1, finds the 0.
+    return distinct_hashes[encoded.indices.fill_null(-1).to_numpy()]

@@ -1,6 +1,11 @@
-"""From input files to staged chunks of records, with the site's placeholders set aside.
+"""From input files to chunks of records in the run's working files, with the site's placeholders set aside.
 
-Only all the rows together show a placeholder. So the input is read and searched, and read again if one is found.
+A *placeholder* is what a site writes for no author, text or date, such as "A Google user". Only all the rows together
+show one. So a first look at each chunk names *suspects*, exact counts give the *evidence* on those, and the input is
+read again if any is confirmed.
+
+A *task* is one worker's share of the files. To *stage* a table is to save it for a later step. A chunk's *ledger* is
+its rows without their text, and its *repeat keys* are the columns by which repeated rows are found.
 """
 
 from collections.abc import Iterable, Iterator
@@ -46,6 +51,8 @@ class ReadRecords(beam.PTransform):
 
 
 class _Reading(NamedTuple):
+    """What the first reading of one task gave."""
+
     task: int
     tallies: dict[int, Tally]  # By the number of the staged chunk.
 
@@ -60,6 +67,7 @@ def _read(task: int, tasks: Tasks, output: Output) -> Iterator[Any]:
 
 
 def _stage(number: int, batch: Batch, output: Output) -> Tally:
+    """Stage a chunk's records and any rejects, and return its counts."""
     stage(output, "records", chunk_key(number), batch.records)
     if len(batch.rejects):
         stage(output, "unread", chunk_key(number), batch.rejects)
@@ -67,6 +75,7 @@ def _stage(number: int, batch: Batch, output: Output) -> Tally:
 
 
 def _suspect(_: bytes, search: Search, looks: Iterable[Any]) -> Placeholders:
+    """Add up the first looks at all chunks, and return the suspected placeholders."""
     look = Add().merge_accumulators(looks)
     return look.suspects(search) if look else Placeholders()
 
@@ -79,6 +88,7 @@ def _weigh(reading: Any, output: Output, suspects: Placeholders) -> Iterator[Evi
 
 
 def _decide(suspects: Placeholders, evidence: Iterable[Any]) -> Placeholders:
+    """Add up the evidence from all chunks, and return the suspects that it confirms."""
     return suspects.confirmed_by(Add().merge_accumulators(evidence))
 
 

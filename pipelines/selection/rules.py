@@ -19,7 +19,11 @@ from schemas.output import Output
 
 @dataclass
 class FitRules(beam.PTransform):
-    """(Chunks, the Tally of reading) -> one Rules, with its cuts and its scale."""
+    """(Chunks, the Tally of reading) -> one Rules, with the times at which the splits are cut, and the scale.
+
+    The cuts take two passes: one finds their days, and the next their exact times. The scale comes last, since it is
+    fitted on train alone.
+    """
 
     output: Output
     flags: InputFlags
@@ -38,4 +42,5 @@ class FitRules(beam.PTransform):
 
 
 def _count(chunk: Chunk, count: Callable[..., Any], output: Output, rules: Rules) -> Any:
+    """Apply `count` to the chunk's ledger, which is its rows without their text."""
     return count(staged(output, "ledger", chunk.key), chunk, rules)

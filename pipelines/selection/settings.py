@@ -30,6 +30,7 @@ class SelectionSettings:
 
     @property
     def cuts_by_share(self) -> bool:
+        """Whether the times at which the splits end must be found from their shares of the reviews."""
         return self.split == "time" and not self.split_dates
 
     @property
@@ -40,10 +41,16 @@ class SelectionSettings:
     def from_flags(
         cls, flags: argparse.Namespace, input_fields: Collection[str], how_to_name: Callable[[str], str]
     ) -> "SelectionSettings":
-        """`how_to_name` gives advice for a field that the input lacks."""
+        """Return the flags' settings. Raise if they contradict each other, or need a field that the input lacks.
+
+        `input_fields` are the fields that it has. `how_to_name` gives advice on naming a missing one's column.
+        """
         given = {field.name: value for field in fields(cls) if (value := getattr(flags, field.name)) is not None}
-        implied = "time" if flags.split_dates else "column" if "split" in input_fields else "random"
-        settings = cls(**{"split": implied, **given})
+        if flags.split_dates:
+            given.setdefault("split", "time")
+        elif "split" in input_fields:
+            given.setdefault("split", "column")
+        settings = cls(**given)
         if flags.split_dates and (settings.split != "time" or flags.split_shares):
             raise UserError("--split_dates goes with neither --split random nor --split_shares. Leave one out.")
         if flags.split_shares and settings.split == "column":

@@ -1,4 +1,7 @@
-"""Train, dev or test. Splits are numbered here as in `tables.SPLITS`."""
+"""Assigns rows to train (0), dev (1) or test (2).
+
+A *ledger* is a table of rows without their text. A *moment* is a time in milliseconds since 1970.
+"""
 
 from collections import Counter
 from datetime import date
@@ -21,15 +24,19 @@ def start_of(day: date) -> int:
 
 
 def times(ledger: pa.Table) -> IntArray:
+    """Return each row's moment, or 0 if it has no date."""
     moments: IntArray = ledger["date"].cast(pa.int64()).fill_null(0).to_numpy()
     return moments
 
 
 def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | None) -> IntArray:
-    """Return each row's split: by its time if there are `cuts`, else by its split column or by a hash."""
+    """Return each row's split: by its time if there are `cuts`, else by its split column or by a hash.
+
+    The hash also serves for a row whose split column is empty.
+    """
     if cuts is not None:
         return np.searchsorted(cuts, times(ledger))
-    # By user and text, so that one review posted on several product variants stays in one split.
+    # `twin_key` hashes user and text, so that one review posted on several product variants stays in one split.
     drawn = np.searchsorted(_boundaries(settings), hash_fractions(ledger["twin_key"].to_numpy()))
     if settings.split == "random":
         return drawn
@@ -38,13 +45,14 @@ def assign_splits(ledger: pa.Table, settings: SelectionSettings, cuts: Cuts | No
 
 
 def count_times(moments: IntArray, exact_days: set[int]) -> Counter[int]:
-    """Moments counted by their day's start, or exactly on `exact_days`.
+    """Count the moments by the start of their day, but those on `exact_days` by their exact time.
 
-    A first count by day finds the days on which the splits end, and a second one the moments. Neither
-    grows with the corpus, as a count of every moment would.
+    A first count by day finds the days on which the splits end, and a second one the moments. Neither grows with the
+    corpus, as a count of every moment would.
     """
     days = moments // DAY * DAY
-    values, counts = np.unique(np.where(np.isin(days, list(exact_days)), moments, days), return_counts=True)
+    is_exact = np.isin(days, list(exact_days))
+    values, counts = np.unique(np.where(is_exact, moments, days), return_counts=True)
     return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
 
 
@@ -56,8 +64,8 @@ def cuts_by_share(counts: Counter[int] | None, settings: SelectionSettings) -> C
     if not counts:
         return 0, 0
     moments = sorted(counts)
-    reached = np.cumsum([counts[moment] for moment in moments])
-    train_end, dev_end = np.searchsorted(reached, np.round(_boundaries(settings) * reached[-1]))
+    reviews_so_far = np.cumsum([counts[moment] for moment in moments])
+    train_end, dev_end = np.searchsorted(reviews_so_far, np.round(_boundaries(settings) * reviews_so_far[-1]))
     return moments[train_end], moments[dev_end]
 
 

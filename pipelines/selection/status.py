@@ -1,4 +1,8 @@
-"""What becomes of each row of a chunk, given all that is known about the corpus so far."""
+"""What becomes of each row of a chunk, given all that is known about the corpus so far.
+
+A *ledger* is a chunk's rows without their text. A row's *mark* says whether it repeats another: it is DUPLICATE,
+CONFLICT, an occurrence number, or 0 (see repeats.py).
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -23,12 +27,12 @@ class RowStatus(IntEnum):
     DEV = 1
     TEST = 2
     DUPLICATE = 3
-    FILTERED = 4
-    CONFLICT = 5
-    UNDATED = 6
+    FILTERED = 4  # Left out on request.
+    CONFLICT = 5  # A different review has its id.
+    UNDATED = 6  # It has no date, and the split or a filter needs one.
     OFF_SCALE = 7
-    EMPTY = 8
-    RATING_ONLY = 9
+    EMPTY = 8  # It has no text, and its rating is a 0 for "not rated".
+    RATING_ONLY = 9  # It has a rating and no text.
 
 
 def is_kept(statuses: IntArray) -> BoolArray:
@@ -46,11 +50,11 @@ REJECT_REASONS = {
 
 @dataclass(frozen=True)
 class Chunk:
-    """Names some staged rows, and carries what the other chunks had to say about them."""
+    """Names a batch of rows in the run's working files, with what only all chunks together could tell of them."""
 
     number: int
-    marks: pa.Table  # REPEAT_MARKS
-    barred_users: list[str] = field(default_factory=list)
+    marks: pa.Table  # REPEAT_MARKS: the row and the mark of its repeats.
+    barred_users: list[str] = field(default_factory=list)  # Its authors who fail a filter on users.
 
     @property
     def key(self) -> str:
@@ -69,10 +73,10 @@ def chunk_key(number: int) -> str:
 
 @dataclass(frozen=True)
 class Rules:
-    """Filled in step by step. A rule that is still None passes every row."""
+    """What decides a row's status. It is filled in step by step, and a rule that is still None passes every row."""
 
     settings: SelectionSettings
-    cuts: Cuts | None = None
+    cuts: Cuts | None = None  # In a split by time, the last milliseconds of train and of dev.
     scale: RatingScale | None = None
     is_scale_fitted: bool = True
     last_sampled: int | None = None  # The highest hash in the sample of users.
@@ -80,8 +84,10 @@ class Rules:
     @classmethod
     def start(cls, settings: SelectionSettings) -> "Rules":
         """Return the rules as far as the flags alone give them."""
-        dates = settings.split_dates
-        return cls(settings, (start_of(dates[0]) - 1, start_of(dates[1]) - 1) if dates else None)
+        if not settings.split_dates:
+            return cls(settings)
+        first_of_dev, first_of_test = settings.split_dates
+        return cls(settings, cuts=(start_of(first_of_dev) - 1, start_of(first_of_test) - 1))
 
     def cut(self, times: Counter[int] | None) -> "Rules":
         """Return the rules with the time split's cuts, from the reviews counted by time."""
@@ -94,8 +100,9 @@ class Rules:
 
 
 def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
-    """Each row's RowStatus: that of the first rule that it fails, else its split."""
+    """Return each row's RowStatus: that of the first rule that it fails, or else its split."""
     settings, marks, moments = rules.settings, chunk.mark_by_row(len(ledger)), times(ledger)
+    # Each rule, in order: a mask of the rows that fail it, and their status.
     failed = [(marks == repeats.DUPLICATE, RowStatus.DUPLICATE), (marks == repeats.CONFLICT, RowStatus.CONFLICT)]
     if settings.needs_dates:
         failed.append((ledger["date"].is_null().to_numpy(), RowStatus.UNDATED))
@@ -103,7 +110,8 @@ def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
         failed.append((moments < start_of(settings.first_date), RowStatus.FILTERED))
     if settings.last_date:
         failed.append((moments >= start_of(settings.last_date) + DAY, RowStatus.FILTERED))
-    no_text = ~ledger["has_text"].to_numpy() & bool(rules.scale)  # Until then, stars alone help to fit the scale.
+    # Until there is a scale, a rating with no text stays in its split, where it helps to fit the scale.
+    no_text = ~ledger["has_text"].to_numpy() & bool(rules.scale)
     if rules.scale:
         zeros, off_scale = rules.unrated_and_off_scale(ledger)
         failed += [(off_scale, RowStatus.OFF_SCALE), (zeros & no_text, RowStatus.EMPTY)]
@@ -127,4 +135,5 @@ def _left_out(users: pa.ChunkedArray, chunk: Chunk, rules: Rules) -> BoolArray:
 
 
 def sample_hashes(users: pa.ChunkedArray, settings: SelectionSettings) -> IntArray:
+    """Return each user's seeded hash. The sample of N users is those with the N lowest."""
     return stable_hashes(users.to_pylist(), settings.sample_seed % 2**64)

@@ -1,7 +1,8 @@
 """From input files to chunks of the reviews that are kept.
 
-Text is staged once and never shuffled. Beside each chunk's `records` lies its `ledger`, the same rows
-without text, and every decision is made on ledgers.
+Text is *staged*, that is, saved in the run's working files, and never shuffled. Beside each chunk's `records` lies its
+`ledger`, the same rows without text, and every decision is made on ledgers. A row's *mark* says whether it repeats
+another: it is DUPLICATE, CONFLICT, an occurrence number, or 0 (see repeats.py).
 """
 
 from collections.abc import Iterable, Iterator
@@ -36,10 +37,13 @@ from schemas.output import Output
 
 @dataclass
 class SelectReviews(beam.PTransform):
-    """Read, drop repeats, split, fit the scale and filter.
+    """Read, drop repeats, split, fit the scale and filter. Pipeline -> these PCollections, by name:
 
-    Pipeline -> `chunks` for `kept_reviews`; one `rules`, once the input has proved usable; one `tally`;
-    and the Files of rejects and of stars with no text, as `unread` and `settled`.
+    chunks   the Chunks to give to `kept_reviews`
+    rules    one Rules, which comes only once the input has proved usable
+    tally    one Tally, with the counts of all rows
+    unread   the Files of the rows that reading rejected
+    settled  the Files of the rows that the rules rejected, and of the ratings that came with no text
     """
 
     output: Output
@@ -71,7 +75,7 @@ class SelectReviews(beam.PTransform):
 
 
 def kept_reviews(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
-    """The chunk's reviews with their final `review_id`, `rating` and `split`, and their `twin_key`."""
+    """Return the chunk's kept reviews, with their final `review_id`, `rating` and `split`, and their `twin_key`."""
     rows = _final_rows(chunk, output, rules)
     return rows.filter(is_kept(rows["split"].to_numpy()))
 
@@ -80,13 +84,14 @@ def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
     """Return all of a chunk's rows with their final id and rating, and with their RowStatus as `split`."""
     ledger, records = staged(output, "ledger", chunk.key), staged(output, "records", chunk.key)
     occurrences = chunk.mark_by_row(len(ledger))
+    # Rows that share a made-up id get "-2", "-3" and so on, from the second.
     suffixes = pa.array(occurrences, mask=occurrences <= 1).cast(pa.string())
-    zeros, _ = rules.unrated_and_off_scale(ledger)
+    is_zero_for_unrated, _ = rules.unrated_and_off_scale(ledger)
     unchanged = ("user_id", "item_id", "date", "text", "presplit", "text_parts", "name_of_item")
     columns = {
         **{name: records[name] for name in unchanged},
         "review_id": pc.binary_join_element_wise(ledger["review_id"], suffixes, "-", null_handling="skip"),
-        "rating": pc.if_else(zeros, pa.scalar(None, pa.float64()), ledger["rating"]),
+        "rating": pc.if_else(is_zero_for_unrated, pa.scalar(None, pa.float64()), ledger["rating"]),
         "split": decide(ledger, chunk, rules).astype(np.int8),
         "twin_key": ledger["twin_key"],
     }
@@ -94,7 +99,7 @@ def _final_rows(chunk: Chunk, output: Output, rules: Rules) -> pa.Table:
 
 
 def _mark_repeats(_: int, parts: Iterable[pa.Table]) -> Iterator[Any]:
-    """Find the repeats among one bucket of ids, and send each chunk its marks."""
+    """Find the repeats among one bucket of ids, and yield (a chunk's number, its marks) for each chunk."""
     keys = pa.concat_tables(parts)
     marks = find_repeats(keys)
     yield from split_by(marks, marks["chunk"].to_numpy())
@@ -120,5 +125,6 @@ def _settle(chunk: Chunk, output: Output, rules: Rules) -> Iterator[Any]:
 
 
 def _check(rules: Rules, tally: Tally, max_rejects: float) -> Rules:
+    """Raise if the input is unusable. The rules pass through, so that every step that needs them waits for this."""
     check_usable(tally, max_rejects)
     return rules

@@ -1,4 +1,9 @@
-"""The filters on users. Chunks trade counts, so nothing gathers a user's reviews."""
+"""The filters on users, such as --min_user_reviews and --sample_users.
+
+A user's reviews may lie in many chunks. Each chunk counts its reviews by user, the counts are shuffled into buckets and
+totalled, and each chunk is told which of its users are *barred*. So no review is moved. A sample of users is those with
+the lowest hashes.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -31,7 +36,10 @@ class Lowest:
 
 
 def passing_users(totals: pa.Table, settings: SelectionSettings) -> pa.ChunkedArray:
-    """Return the users whose `totals` of reviews pass the filters."""
+    """Return the users who pass the filters.
+
+    `totals` has a row for each user_id, with their number of `reviews`, and of those in `train`.
+    """
     # A user with only stars has no review. They may stay, but must not take a place in a sample.
     least_reviews = settings.min_user_reviews or (1 if settings.sample_users else 0)
     passes = pc.field("reviews") >= least_reviews
@@ -65,18 +73,25 @@ class FilterUsers(beam.PTransform):
 
 
 def _count(chunk: Chunk, output: Output, buckets: int, rules: Rules) -> Iterator[tuple[int, Any]]:
-    """Count each user's reviews in one chunk, and send the counts to the users' buckets."""
-    ledger = staged(output, "ledger", chunk.key)
+    """Count each user's reviews in one chunk, and yield (bucket, a table of user_id, reviews, train and chunk)."""
+    ledger = staged(output, "ledger", chunk.key)  # The chunk's rows without their text.
     statuses = decide(ledger, chunk, rules)
     is_review, is_train = is_kept(statuses), statuses == RowStatus.TRAIN
     rows = pa.table({"user_id": ledger["user_id"], "reviews": is_review.astype(int), "train": is_train.astype(int)})
-    counts = sum_rows([rows.filter(is_review | (statuses == RowStatus.RATING_ONLY)).drop_null()], ["user_id"])
+    # A rating with no text counts as no review, but its author is listed, so that they can be barred.
+    rows = rows.filter(is_review | (statuses == RowStatus.RATING_ONLY)).drop_null()
+    counts = sum_rows([rows], ["user_id"])
     yield from into_buckets(counts.append_column("chunk", [np.full(len(counts), chunk.number)]), "user_id", buckets)
-    yield chunk.number % buckets, chunk  # It rides along, to meet its answers without a Flatten (see AddAll).
+    # The Chunk goes through both shuffles to meet its barred users, since Beam's local runner mishandles Flatten.
+    yield chunk.number % buckets, chunk
 
 
 def _decide(parts: Iterable[Any], settings: SelectionSettings) -> Iterator[Any]:
-    """Total one bucket's users, and tell each chunk which of its users fail. Chunks among the parts pass through."""
+    """Total one bucket's counts, and yield (a chunk's number, its users who fail the filters).
+
+    `parts` are the tables and the Chunks of `_count`. A Chunk is passed on under its number. For --sample_users, the
+    lowest hashes of the users who pass go to the output "sample".
+    """
     tables = []
     for part in parts:
         if isinstance(part, Chunk):
