@@ -8,6 +8,7 @@ from schemas.cli import exit_status
 from schemas.errors import UserError
 from schemas.extras import palate_version
 
+# By verb: its module, and its line in --help.
 VERBS = {
     "run": ("pipelines.run", "reviews to a report: preprocess, train and report in one go"),
     "preprocess": ("pipelines.preprocess", "reviews to a dataset"),
@@ -28,7 +29,8 @@ def main(argv: Sequence[str]) -> None:
     elif verb == "--version":
         print(palate_version())
     elif verb in VERBS:
-        importlib.import_module(VERBS[verb][0]).main(argv[1:])
+        module, _ = VERBS[verb]
+        importlib.import_module(module).main(argv[1:])
     else:
         raise UserError(f"{verb!r} is not one of the verbs: {', '.join(VERBS)}.")
 

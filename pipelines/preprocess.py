@@ -33,9 +33,15 @@ def main(argv: Sequence[str]) -> None:
 
 
 def _folders_that_remember(output: str) -> dict[str, Kind]:
-    """Return the folders whose forgotten users must be left out: the dataset, and a model beside it."""
+    """Return, by path, the kind of each folder whose list of erased users must be honoured.
+
+    That is the dataset's. If it is laid out as by `palate run`, as DIR/dataset, then DIR/model counts too.
+    """
+    folders = {output: DATASET}
     parent, _, name = storage.absolute(output).rpartition("/")
-    return {output: DATASET} | ({storage.join(parent, MODEL.noun): MODEL} if name == DATASET.noun else {})
+    if name == DATASET.noun:
+        folders[storage.join(parent, MODEL.noun)] = MODEL
+    return folders
 
 
 if __name__ == "__main__":

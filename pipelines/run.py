@@ -23,6 +23,7 @@ from trainer.llm.cost import describe_plan
 
 
 def main(argv: Sequence[str]) -> None:
+    """Parse the flags and gather the erased users. Then describe the input for --check, or else run every stage."""
     parser = Parser("pipelines.run", __doc__)
     parser.add_argument("--output", metavar="DIR", help="the folder to write, local or gs://")
     parser.add_argument("--overwrite", action="store_true", help="replace the stages that are out of date or damaged")
@@ -62,12 +63,13 @@ def _use_trained(parser: Parser, flags: argparse.Namespace) -> Trained:
     from pipelines.scoring.sources import adopt_settings
     from trainer.folder.reading import ModelFolder
 
-    parser_of_effective = Parser("")
+    reading_and_reporting = Parser("")
     for add_flags in (add_input_flags, add_selection_flags, report.add_flags):
-        add_flags(parser_of_effective)
-    effective = {"output", "overwrite", "trained", "check", "device", *_defaults(parser_of_effective)}
+        add_flags(reading_and_reporting)
+    effective = {"output", "overwrite", "trained", "check", "device", *_defaults(reading_and_reporting)}
     for name, default in _defaults(parser).items():
-        if (name not in effective or name.startswith("split")) and getattr(flags, name) != default:
+        has_effect = name in effective and not name.startswith("split")  # Nothing is trained, so no split matters.
+        if not has_effect and getattr(flags, name) != default:
             say(f"warning: --{name} has no effect with --trained.")
             setattr(flags, name, default)
     model = ModelFolder(flags.trained)

@@ -31,11 +31,12 @@ _HOTELS = [
     for first in ("Amber", "Birch", "Cedar", "Dune", "Elm", "Fern", "Heron", "Ivy")
 ]
 _TRIPS = ["business", "couple", "family"]
-_FIRST_DAY, _DAYS, _BETTER_FOOD = datetime(2021, 1, 1), 3 * 365, datetime(2022, 7, 1)
-_RISING, _NEW = "wifi drops", "phone key fails"
-_OUTBREAKS = {_RISING: (datetime(2023, 9, 1), 0.2), _NEW: (datetime(2023, 11, 6), 0.25)}  # Start, share of reviews.
+_FIRST_DAY, _DAYS, _FOOD_IMPROVES_ON = datetime(2021, 1, 1), 3 * 365, datetime(2022, 7, 1)
+_RISING_PROBLEM, _NEW_PROBLEM = "wifi drops", "phone key fails"
+# By problem: the day that it breaks out, and the share of later reviews that have it.
+_OUTBREAKS = {_RISING_PROBLEM: (datetime(2023, 9, 1), 0.2), _NEW_PROBLEM: (datetime(2023, 11, 6), 0.25)}
 # The shares of guests who read the scale upside down. The report can be sure of those whose remarks are all at one end.
-_SLIPS, _STARK_SLIPS = 0.01, 0.1
+_REVERSED_SHARE, _REVERSED_SHARE_IF_EXTREME = 0.01, 0.1
 
 
 class _Remark(NamedTuple):
@@ -48,13 +49,13 @@ class _Remark(NamedTuple):
 class _Hotel(NamedTuple):
     name: str
     quality: dict[str, float]  # By aspect.
-    proneness: dict[str, float]  # By problem.
+    proneness: dict[str, float]  # By problem: its weight when a complaint is drawn.
 
 
 class _Guest(NamedTuple):
     name: str
-    leniency: float
-    favourite: str
+    leniency: float  # Added to each rating.
+    favourite: str  # An aspect that they always mention, and that counts double.
 
 
 def synthetic_reviews(count: int, seed: int = 0) -> pa.Table:
@@ -70,25 +71,26 @@ def synthetic_reviews(count: int, seed: int = 0) -> pa.Table:
 
 
 def _hotel(name: str, rng: np.random.Generator) -> _Hotel:
+    """Draw a hotel's quality in each aspect, and how prone it is to each problem. The new one comes only later."""
     standard = rng.normal(3.5, 0.3)
     quality = {aspect: rng.normal(standard, 0.5) for aspect in _ASPECTS}
     proneness = {problem: rng.gamma(2) for wording in _ASPECTS.values() for problem in wording["problems"]}
-    return _Hotel(name, quality, proneness | {_NEW: 0.0})
+    return _Hotel(name, quality, proneness | {_NEW_PROBLEM: 0.0})
 
 
 def _review(number: int, hotel: _Hotel, guest: _Guest, rng: np.random.Generator) -> dict[str, Any]:
     """Make up one guest's review of one hotel: remarks on a few aspects, and the rating that follows from them."""
-    date, trip = _FIRST_DAY + timedelta(days=int(rng.integers(_DAYS))), _pick(_TRIPS, rng)
-    shifts = {"food": 0.4 if date >= _BETTER_FOOD else -0.6, "room": -0.7 if trip == "family" else 0}
+    date = _FIRST_DAY + timedelta(days=int(rng.integers(_DAYS)))
+    trip = _pick(_TRIPS, rng)
+    shifts = {"food": 0.4 if date >= _FOOD_IMPROVES_ON else -0.6, "room": -0.7 if trip == "family" else 0}
     mood = rng.normal(0, 0.5)
     named = {guest.favourite, *rng.choice(list(_ASPECTS), rng.integers(2, 4), replace=False).tolist()}
     remarks = []
     for aspect in rng.permutation(sorted(named)).tolist():
         felt = hotel.quality[aspect] + shifts.get(aspect, 0) + mood + rng.normal(0, 0.7)
         remarks.append(_remark(aspect, _on_scale(felt), hotel, rng))
-    if outbreaks := [
-        problem for problem, (start, share) in _OUTBREAKS.items() if date >= start and rng.random() < share
-    ]:
+    outbreaks = [problem for problem, (start, share) in _OUTBREAKS.items() if date >= start and rng.random() < share]
+    if outbreaks:  # They replace what the guest would have said of the facilities.
         remarks = [remark for remark in remarks if remark.aspect != "facility"]
         remarks += [_complaint("facility", 1, problem, rng) for problem in outbreaks]
     return {
@@ -124,12 +126,13 @@ def _rating(remarks: list[_Remark], guest: _Guest, rng: np.random.Generator) -> 
         _ASPECTS[remark.aspect]["importance"] * (2 if remark.aspect == guest.favourite else 1) for remark in remarks
     ]
     rating = _on_scale(np.average(levels, weights=weights) + guest.leniency + rng.normal(0, 0.2))
-    slips = _STARK_SLIPS if {*levels, rating} in ({1}, {5}) else _SLIPS
-    return 6 - rating if rng.random() < slips else rating
+    is_all_at_one_end = {*levels, rating} in ({1}, {5})
+    reversed_share = _REVERSED_SHARE_IF_EXTREME if is_all_at_one_end else _REVERSED_SHARE
+    return 6 - rating if rng.random() < reversed_share else rating
 
 
 def _prose(remarks: list[_Remark], rng: np.random.Generator) -> str:
-    """A fact, then the remarks. A complaint that follows praise shares its sentence."""
+    """Write the review: a neutral fact, then the remarks. A complaint that follows praise joins its sentence."""
     sentences, level_before = [_worded(_WORDING["facts"], rng)], 3
     for remark in remarks:
         if remark.level < 3 < level_before:

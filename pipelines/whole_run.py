@@ -1,4 +1,8 @@
-"""The stages of `palate run`, in order. Each is skipped while it is up to date."""
+"""The four stages of `palate run`, in order: dataset, model, sentence rows and report.
+
+Each stage's manifest holds its *recipe*: the flags, inputs and version of the code that made it. A stage is skipped
+while its recipe is the command's and its files are whole. *Forgotten* users are those who asked to be erased.
+"""
 
 import argparse
 from collections.abc import Mapping
@@ -37,21 +41,26 @@ class WholeRun:
     def __init__(
         self, flags: argparse.Namespace, beam_flags: list[str], forgotten: ForgottenUsers, reused: Trained | None
     ) -> None:
+        """Check the flags and the folders, and decide whether the dataset that is there can be kept.
+
+        `reused` is the model of --trained, which takes the place of training.
+        """
         self._flags, self._beam_flags, self._forgotten, self._reused = flags, beam_flags, forgotten, reused
         if flags.device == "cpu":
             hide_gpus()
         folders = {kind: storage.join(flags.output, kind.noun) for kind in (DATASET, MODEL, SENTENCES)}
-        self._data, self._model, self._sentences = folders.values()
+        self._data, self._model, self._sentences = folders[DATASET], folders[MODEL], folders[SENTENCES]
         self._page = storage.join(flags.output, "report.html")
         if reused and find_manifest(storage.absolute(self._model), MODEL):
             raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
         for kind, path in folders.items():
             require_apart(path, kind)
         self._opinions = OpinionSettings.from_flags(flags)
-        if not reused:
+        if not reused:  # Only for its errors, so that a bad list of problems stops the run now.
             ProblemList.find(self._model, flags.problems, overwrite=flags.overwrite)
         self._preprocessing = Preprocessing(flags, beam_flags, self._data, forgotten, reused)
         stage = self._preprocessing.stage
+        # A dataset that differs only in the version of the code is kept, unless --overwrite is given.
         self._keeps_dataset = stage.is_up_to_date if flags.overwrite else stage.is_as_asked
         if not self._keeps_dataset:
             self._preprocessing.check_may_run(overwrite=flags.overwrite)
@@ -59,6 +68,7 @@ class WholeRun:
             require_writable(self._model)
 
     def run(self) -> None:
+        """Erase the forgotten users, and run the stages. Stop early if one is left to a Beam job that goes on."""
         self._erase()
         if not self._keeps_dataset:
             check_llm(self._model, self._opinions)
@@ -75,7 +85,8 @@ class WholeRun:
         if not self._write_sentences():
             say("The report waits for the sentences. Run this command again once they are there.")
             return
-        print("", *(f"- {fact}" for fact in self._report()), "", f"Report: {storage.absolute(self._page)}", sep="\n")
+        headlines = [f"- {fact}" for fact in self._report()]
+        print("", *headlines, "", f"Report: {storage.absolute(self._page)}", sep="\n")
         if self._flags.redact:
             print(f"Safe to share: {storage.absolute(storage.join(self._flags.output, SHARE_FOLDER))}")
             print("Not safe to share: dataset/, model/ and sentences/, which hold the reviews' words and ids.")
@@ -88,7 +99,7 @@ class WholeRun:
         amending.erase(self._model, self._forgotten, self._old_dataset())
         if not self._forgotten:
             return
-        clear_up(self._model, MODEL)
+        clear_up(self._model, MODEL)  # What a killed run left behind may hold such a user too.
         clear_up(self._sentences, SENTENCES)
         if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
             names = find_remains(self._sentences, SENTENCES, [SENTENCES.manifest_name])
@@ -99,6 +110,7 @@ class WholeRun:
                 report.remove_quotes()
 
     def _old_dataset(self) -> Dataset | None:
+        """Return the dataset that an earlier run left, if it is whole."""
         stage = self._preprocessing.stage
         return Dataset(self._data) if stage.exists and not stage.damage else None
 
@@ -115,7 +127,7 @@ class WholeRun:
             say(f"[1/4] The dataset {outdated if stage.is_outdated else 'is up to date'}.")
             return True
         if stage.is_outdated and not stage.damage:
-            stages.note_dataset(self._data, self._model)
+            stages.note_dataset(self._data, self._model)  # So that the model is retrained only if the reviews change.
         say("[1/4] Preparing the reviews.")
         if dataset := self._preprocessing.run(overwrite=self._flags.overwrite):
             say(f"{describe_dataset(dataset)}\n")
@@ -123,17 +135,17 @@ class WholeRun:
 
     def _train(self) -> None:
         """Train the model if it is out of date, or else refresh its topics, tone and problems if they are."""
-        flags, settings, dataset = self._flags, Settings.from_flags(self._flags), Dataset(self._data)
+        flags = self._flags
+        settings, dataset = Settings.from_flags(flags), Dataset(self._data)
         stage = stages.model_stage(self._data, self._model, settings, retries_download=flags.overwrite)
         if not stage.is_up_to_date:
             ReportFiles(self._page).check_writable()
             if not flags.overwrite:
                 stage.refuse_to_replace()
-            say(
-                f"[2/4] Training the {settings.model} model."
-                if dataset.scale
-                else "[2/4] Reading the tone and the problems."
-            )
+            if dataset.scale:
+                say(f"[2/4] Training the {settings.model} model.")
+            else:  # There are no ratings to train on.
+                say("[2/4] Reading the tone and the problems.")
             fitting.train(
                 self._data,
                 self._model,
@@ -167,18 +179,18 @@ class WholeRun:
         stage = reporting.report_stage(
             self._data, self._model, files, settings, shares=flags.redact, mends_edits=flags.overwrite
         )
-        if stage.is_up_to_date and files.earlier:
+        if stage.is_up_to_date and files.earlier:  # `earlier` is the manifest of the report that is there.
             say("[4/4] The report is up to date.")
             return list(files.earlier["facts"])
         say("[4/4] Writing the report.")
         # The page follows from the dataset and the model, so it may be replaced unless it was made with other flags.
-        follows = bool(files.earlier) and not reporting.changed_settings(files, settings)
+        has_same_flags = bool(files.earlier) and not reporting.changed_settings(files, settings)
         return reporting.write_report(
             self._data,
             self._model,
             self._page,
             settings,
-            overwrite=flags.overwrite or follows,
+            overwrite=flags.overwrite or has_same_flags,
             sentences=self._sentences,
             new_reviews=bool(self._reused),
             shares=flags.redact,

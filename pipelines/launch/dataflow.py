@@ -33,9 +33,10 @@ def check_needs(options: PipelineOptions, runner: PipelineRunner, paths: Sequenc
     for name in ("temp_location", "staging_location"):
         if validator.is_service_runner() and getattr(cloud, name) and validator.validate_gcs_path(cloud, name):
             raise UserError(f"--{name} must look like gs://BUCKET/FOLDER, and {getattr(cloud, name)} does not.")
-    for name in ("project", "region"):
-        if not getattr(cloud, name) and (name == "project" or runner.get_default_gcp_region() is None):
-            raise UserError(f"DataflowRunner needs --{name}.")
+    if not cloud.project:
+        raise UserError("DataflowRunner needs --project.")
+    if not cloud.region and runner.get_default_gcp_region() is None:
+        raise UserError("DataflowRunner needs --region.")
 
 
 def make_room_for(requirements: Sequence[str], options: PipelineOptions) -> None:
@@ -46,6 +47,7 @@ def make_room_for(requirements: Sequence[str], options: PipelineOptions) -> None
 
 
 def describe_job(result: PipelineResult, options: PipelineOptions) -> dict[str, str]:
+    """Return what is needed to find a submitted job again. The functions below take this as `job`."""
     cloud = options.view_as(GoogleCloudOptions)
     return {"job_id": result.job_id(), "project": cloud.project, "region": cloud.region}
 
@@ -63,12 +65,12 @@ def refuse_second_job(output: Output, options: PipelineOptions) -> None:
 
     The same command, run again after a disconnection, must not pay for the same job twice.
     """
-    for rival, job in output.rival_jobs().items():
-        if "job_id" not in job:
+    for earlier_run, job in output.rival_jobs().items():
+        if "job_id" not in job:  # It is another runner's, or was not submitted.
             continue
         state = _state_of(job, options)
         if PipelineState.is_terminal(state):
-            rival.discard()
+            earlier_run.discard()
         elif state is not None:
             raise UserError(
                 f"Dataflow job {job['job_id']} is still writing {output.path}, and will finish by itself. "

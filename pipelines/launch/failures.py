@@ -14,12 +14,16 @@ _RAISED = re.compile(
         ((?:(?!^Traceback\ ).)*?)\ \[while\ running\ '""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
-_OFFERED = re.compile(r"(?:with|or) (--\w+) (\w+)(?=,| or )")  # As in "Say which with --flag a or --flag b, ...".
+# As in "Say which with --flag a or --flag b, ...".
+_SUGGESTED_FLAG = re.compile(r"(?:with|or) (--\w+) (\w+)(?=,| or )")
 
 
 @contextlib.contextmanager
 def explained(output: Output) -> Iterator[None]:
-    """Raises a worker's UserError or OSError as a short UserError. A bug keeps its traceback."""
+    """Within the block, raise a worker's UserError or OSError again as a short UserError. A bug keeps its traceback.
+
+    A runner reports a worker's exception only as text, so its class and message are read from that.
+    """
     try:
         yield
     except Exception as error:
@@ -30,8 +34,9 @@ def explained(output: Output) -> Iterator[None]:
         for name, message in _RAISED.findall(f"{type(error).__name__}: {error}"):
             kind = name.rpartition(".")[2]
             if kind == FlagNeededError.__name__:
-                raise _with_offered_flag(message) from None
-            if kind in _names_of(UserError) or issubclass(getattr(builtins, kind, object), OSError):
+                raise _with_suggested_flag(message) from None
+            is_os_error = issubclass(getattr(builtins, kind, object), OSError)
+            if kind in _names_of(UserError) or is_os_error:
                 raise UserError(message) from None
         raise
 
@@ -41,8 +46,9 @@ def _names_of(error: type[Exception]) -> set[str]:
     return {error.__name__}.union(*map(_names_of, error.__subclasses__()))
 
 
-def _with_offered_flag(message: str) -> FlagNeededError:
+def _with_suggested_flag(message: str) -> FlagNeededError:
     """Rebuild a worker's FlagNeededError. Only its text came back, so the flag is read from that."""
-    offers = _OFFERED.findall(message)
-    flag = offers[0][0] if offers else None
-    return FlagNeededError(message, "", flag, *(value for _, value in offers))
+    suggestions = _SUGGESTED_FLAG.findall(message)  # (flag, value) pairs, all of one flag.
+    flag = suggestions[0][0] if suggestions else None
+    values = [value for _, value in suggestions]
+    return FlagNeededError(message, "", flag, *values)

@@ -16,12 +16,12 @@ from apache_beam.runners import PipelineRunner, create_runner
 from schemas.errors import UserError
 from schemas.extras import install_command
 
-# Beam gives the first three to Prism, which it downloads.
+# The runners that mean this machine. Beam would hand the first three to Prism, which it downloads.
 _LOCAL_NAMES = {"direct", "switchingdirect", "testdirect", "fnapi"}
 
 
 class _Options(PipelineOptions):
-    """Beam asks for several views at each step of a graph, and builds a parser for each. They share their values."""
+    """Options that cache their views. Beam asks for several at each step of a graph, and builds a parser for each."""
 
     view_as = functools.lru_cache(maxsize=64)(PipelineOptions.view_as)
 
@@ -31,7 +31,8 @@ def parse(flags: Sequence[str]) -> PipelineOptions:
 
     def check(parser: argparse.ArgumentParser) -> None:
         parser.error = _refuse  # type: ignore[method-assign]
-        if unknown := parser.parse_known_args(flags)[1]:
+        _, unknown = parser.parse_known_args(flags)
+        if unknown:
             raise UserError(_unknown_flag(unknown[0], parser))
 
     PipelineOptions([]).get_all_options(add_extra_args_fn=check)  # It hands over a parser of all Beam's flags.
@@ -58,10 +59,10 @@ def is_dry_run(options: PipelineOptions) -> bool:
 
 
 def named_runner(options: PipelineOptions) -> PipelineRunner | None:
-    """The runner that `--runner` names, or None for this machine's own."""
+    """Return the runner that --runner names, or None if it means this machine, where LocalRunner takes over."""
     name = options.view_as(StandardOptions).runner or "DirectRunner"
-    module, _, bare = name.rpartition(".")
-    short = bare.lower().removesuffix("runner")
+    module, _, class_name = name.rpartition(".")
+    short = class_name.lower().removesuffix("runner")
     if short == "dask":
         raise UserError("DaskRunner loses tagged outputs without a word. Leave --runner out, or name another runner.")
     if short in _LOCAL_NAMES and module.partition(".")[0] in ("", "apache_beam"):

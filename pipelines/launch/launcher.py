@@ -17,10 +17,10 @@ from schemas.output import Output
 
 
 class Launcher:
-    """Making one checks the flags, and writes nothing.
+    """Runs a Beam graph on this machine or remotely. Making a Launcher checks the flags, and writes nothing.
 
-    `paths` are the data that workers must reach; `extras` those of Palate's that they must install; `model_memory` the
-    bytes that each needs for its copy of a model.
+    `paths` are the data that workers must reach, and `extras` are the extras of Palate that they must install.
+    `model_memory` is the bytes that each needs for its copy of a model.
     """
 
     def __init__(
@@ -42,9 +42,9 @@ class Launcher:
         input_bytes: int,
         progress: JobProgress | None = None,
     ) -> bool:
-        """Run the graph that `build` adds, whose last step commits `output`.
+        """Run the graph that `build` adds to a pipeline. Its last step commits `output`, by writing the manifest.
 
-        False means that it has not run to its end: a dry run, a template, or --no_wait_until_finish.
+        Return False if it has not run to its end: a dry run, a template, or --no_wait_until_finish.
         """
         if self._remote:
             ran = self._remote.run(build, output, progress)
@@ -53,7 +53,7 @@ class Launcher:
                 with explained(output):
                     ran = self._run_locally(build, output, input_bytes, progress)
             finally:
-                output.discard()
+                output.discard()  # Only the working files. What was committed stays.
         if flags.is_dry_run(self._options):
             say("Dry run: the flags and the graph are in order. Nothing was submitted or written.")
         return ran

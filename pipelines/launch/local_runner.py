@@ -4,6 +4,9 @@ Beam's own multi-process mode listens on every interface, can lose elements to a
 waits for ever on a dead worker and deals out a stage's input in fixed shares. Here Beam still plans,
 fuses and shuffles; only the transport differs. A worker draws more elements whenever it is free, and a large
 shuffle waits on disk.
+
+A *stage* is a run of steps that Beam has fused, and a *bundle* is one execution of it on some elements. The *launcher*
+is this process. worker.py is the other end of each connection.
 """
 
 import collections
@@ -26,7 +29,7 @@ _DRAWS_PER_WORKER = 16  # A draw takes this share of what is left, so many small
 
 
 class LocalRunner(FnApiRunner):
-    """With no workers, everything runs in this process."""
+    """A runner that gives each stage to its `workers`. With none, everything runs in this process."""
 
     def __init__(self, spill_folder: str | None = None) -> None:
         """Shuffles wait in `spill_folder`, or else in the system's folder for temporary files."""
@@ -73,14 +76,16 @@ class _PooledStage:
     ) -> tuple[fn_api.InstructionResponse, list[Any]]:
         """Send the stage to the workers, and answer their requests until all are done.
 
-        A worker asks for inputs and side inputs, and sends back outputs, which go into Beam's buffers.
+        A worker asks for inputs and side inputs, and sends back outputs, which go into Beam's buffers. `inputs` has the
+        encoded elements of each input, and `outputs` the id of the buffer for each output, both by the step's name. The
+        result is as Beam's: the workers' merged responses, and no splits of the bundle.
         """
         pending = {name: self._pending(name, buffer) for name, buffer in inputs.items()}
         self._spill_shuffles(outputs)
         response = fn_api.InstructionResponse()
         descriptor = self.stage.process_bundle_descriptor.SerializeToString()
         element_count = sum(len(waiting) for waiting, _ in pending.values())
-        busy = set(self.workers[:element_count])
+        busy = set(self.workers[:element_count])  # No more workers than elements.
         try:
             for connection in busy:
                 connection.send(descriptor)
@@ -110,9 +115,9 @@ class _PooledStage:
     def _pending(self, name: str, buffer: Iterable[bytes]) -> _Pending:
         """Return an input's elements as a queue. Those of a shuffle stay on disk until they are drawn."""
         if isinstance(buffer, SpillingBuffer):
-            return _Pending(collections.deque(buffer.keys), buffer.group)
+            return _Pending(waiting=collections.deque(buffer.keys), load=buffer.group)
         elements = split_elements(buffer, self.stage.get_input_coder_impl(name))
-        return _Pending(collections.deque(encoded for _, encoded in elements), bytes)
+        return _Pending(waiting=collections.deque(encoded for _, encoded in elements), load=bytes)
 
     def _spill_shuffles(self, outputs: Mapping[str, bytes]) -> None:
         """Swap Beam's in-memory buffer of each GroupByKey that this stage feeds for one on disk."""
@@ -124,7 +129,10 @@ class _PooledStage:
                 self.stage.execution_context.pcoll_buffers[buffer_id] = SpillingBuffer(buffer, self.spill_folder)
 
     def _draw(self, pending: Mapping[str, _Pending]) -> tuple[str, bytes] | None:
-        """Take a worker's next elements: their input's name and their bytes. None when all are taken."""
+        """Take a worker's next elements, and return their input's name and their bytes. None when all are taken.
+
+        Draws shrink as the queue does, so that the workers finish at about the same time.
+        """
         for name, (waiting, load) in pending.items():
             if waiting:
                 count = 1 + len(waiting) // (_DRAWS_PER_WORKER * len(self.workers))

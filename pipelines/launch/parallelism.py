@@ -22,6 +22,7 @@ class Parallelism:
     """Takes Beam's --direct_num_workers and --direct_running_mode out of `options`, and acts on them."""
 
     def __init__(self, options: PipelineOptions, flags: Sequence[str]) -> None:
+        """Note the two flags, or None for one that is not given. Then reset them, so that Beam starts no workers."""
         direct = options.view_as(DirectOptions)
         if direct.direct_num_workers < 0:
             raise UserError("--direct_num_workers cannot be negative. Give a number of workers, or 0 for every core.")
@@ -40,14 +41,16 @@ class Parallelism:
         if self._mode is None and self._count is None:
             fit_in_memory = usable_memory() // (MEMORY_PER_WORKER + model_memory)
             count = min(count, input_bytes // TEXT_BYTES_PER_WORKER, fit_in_memory)
-        return count if count > 1 or self._mode else 0
+        return count if count > 1 or self._mode else 0  # A lone worker is no quicker than the launcher.
 
     def workers(self, input_bytes: int, model_memory: int = 0) -> contextlib.AbstractContextManager[list[Connection]]:
+        """Return a context that starts the workers and gives a connection to each."""
         start = pool.threads if self._mode == "multi_threading" or os.name != "posix" else pool.processes
         return start(self.worker_count(input_bytes, model_memory))
 
 
 def usable_cores() -> int:
+    """Return the number of cores that this process may use, within any container's limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if limit := _container_limit("cpu.max"):
         quota, period = limit
@@ -56,6 +59,7 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
+    """Return the machine's memory in bytes, or the container's limit. Where it is unknown, assume one worker's."""
     if not hasattr(os, "sysconf"):
         return MEMORY_PER_WORKER
     return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *_container_limit("memory.max")])

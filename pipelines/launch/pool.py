@@ -74,9 +74,12 @@ def _can_fork() -> bool:
 
 
 def _fork(theirs: Connection, launchers_ends: Sequence[Connection]) -> int:
-    """Fork a worker that serves on `theirs`, and return its process id."""
+    """Fork a worker that serves on the connection `theirs`, and return its process id.
+
+    The child inherits the launcher's ends of all connections, and closes them, so that it notices when those close.
+    """
     launcher_pid = os.getpid()
-    sys.stdout.flush()
+    sys.stdout.flush()  # Else the child would inherit what is buffered.
     pid = os.fork()
     if pid == 0:
         gc.freeze()  # Collecting would touch, and so copy, every page shared with the launcher.

@@ -16,7 +16,7 @@ class JobProgress:
 
 @contextlib.contextmanager
 def following(progress: JobProgress | None, *, seconds_between_looks: float) -> Iterator[None]:
-    """Within the block, a thread keeps the bar up to date."""
+    """Within the block, a thread shows a progress bar and keeps it up to date. With no `progress`, there is none."""
     if progress is None:
         yield
         return
@@ -27,7 +27,7 @@ def following(progress: JobProgress | None, *, seconds_between_looks: float) -> 
         with progress_bar(progress.title) as show:
             while not has_ended.wait(seconds_between_looks):
                 with contextlib.suppress(OSError):
-                    done = max(done, progress.share_done())  # The staged files go as the job ends.
+                    done = max(done, progress.share_done())  # The share falls when the job deletes its files.
                 show(done)
 
     thread = threading.Thread(target=follow, args=[progress], daemon=True)

@@ -11,11 +11,13 @@ def _is_worth_showing(record: logging.LogRecord) -> bool:
 
 
 class _ServiceMessages(logging.Handler):
-    """Dataflow's own warnings and errors: only they say why a job has no workers."""
+    """Shows Dataflow's own warnings and errors, since only they say why a job has no workers."""
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage().strip()
-        say(f"Dataflow: {message.splitlines()[-1] if 'Traceback' in message else message}")
+        if "Traceback" in message:
+            message = message.splitlines()[-1]  # The exception itself.
+        say(f"Dataflow: {message}")
 
 
 # Runners log a traceback for each failure, which the launcher then reports once.

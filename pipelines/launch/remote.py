@@ -1,4 +1,8 @@
-"""A run on any runner but this machine's own. Its job may go on when the launcher has gone."""
+"""A run on any runner but this machine's own. Its job may go on when the launcher, this process, has gone.
+
+So the job itself commits the output, by writing its manifest. `output.hand_over` notes that a job needs the run's
+working files, and `output.discard` removes them, but nothing that was committed.
+"""
 
 import contextlib
 from collections.abc import Callable, Collection, Sequence
@@ -39,7 +43,8 @@ class RemoteRun:
         setup = options.view_as(SetupOptions)
         setup.beam_plugins = [*(setup.beam_plugins or ()), "pipelines.launch.worker_plugin"]
         portable, image = options.view_as(PortableOptions), options.view_as(WorkerOptions).sdk_container_image
-        if not (image or portable.environment_type or portable.environment_config):  # Else they are the user's own.
+        user_provides_environment = image or portable.environment_type or portable.environment_config
+        if not user_provides_environment:  # Then workers install the requirements from PyPI.
             shipping.refuse_unpublished(self._requirements)
         flags.validate(options, runner)
         if setup.prebuild_sdk_container_engine and flags.is_dry_run(options):
@@ -87,7 +92,7 @@ class RemoteRun:
             build(pipeline)
             if is_dry_run and not self._on_dataflow:
                 return None  # Only Dataflow knows the flag: the others would run the job.
-            output.hand_over({})
+            output.hand_over({})  # The job has no id yet, but may start at any moment.
             try:
                 return pipeline.run()
             except grpc.FutureTimeoutError:

@@ -35,12 +35,12 @@ setup(
 def pinned_requirements(extras: Collection[str]) -> list[str]:
     """Return "name==version" for all that Palate and these extras need, at the installed versions."""
     declared, pins = _declared(), set()
-    for extra in ("", *extras):
+    for extra in ("", *extras):  # "" stands for the plain dependencies.
         for requirement in declared:
             applies = requirement.marker.evaluate({"extra": extra}) if requirement.marker else extra == ""
             if not applies:
                 continue
-            if requirement.name == "palate":
+            if requirement.name == "palate":  # An extra that includes other extras.
                 pins.update(pinned_requirements(requirement.extras))
                 continue
             try:
@@ -68,19 +68,27 @@ def refuse_unpublished(requirements: list[str]) -> None:
 
 @contextlib.contextmanager
 def shipped(options: PipelineOptions, requirements: list[str]) -> Iterator[None]:
-    """Within the block, a runner that stages `options` stages Palate too."""
+    """Within the block, `options` name a freshly written package of Palate, which the runner sends to its workers.
+
+    It becomes Beam's --setup_file. If the user gave the setup file of another project, Palate goes beside that as an
+    extra package.
+    """
     setup = options.view_as(SetupOptions)
     with tempfile.TemporaryDirectory(prefix="palate-package-") as folder:
         project = Path(folder, "palate")
         _write_project(project, requirements)
         users_setup_file = Path(setup.setup_file).resolve() if setup.setup_file else None
-        if users_setup_file is None or all((users_setup_file.parent / package).is_dir() for package in _PACKAGES):
+        if users_setup_file is None or _is_checkout_of_palate(users_setup_file.parent):
             setup.setup_file = str(project / "setup.py")
         else:
             setup.setup_file = str(users_setup_file)  # Beam cannot build from a bare file name.
             archive = shutil.make_archive(str(project), "gztar", folder, project.name)
             setup.extra_packages = [*(setup.extra_packages or ()), archive]
         yield
+
+
+def _is_checkout_of_palate(folder: Path) -> bool:
+    return all((folder / package).is_dir() for package in _PACKAGES)
 
 
 def _write_project(project: Path, requirements: list[str]) -> None:

@@ -14,11 +14,14 @@ MOST_BYTES_IN_MEMORY = 32 << 20
 
 
 class SpillingBuffer(GroupingBuffer):
-    """Keeps only each element's place in a file. Beam's buffer does the grouping, for one key at a time."""
+    """A buffer of a GroupByKey's elements that writes them to a file, and remembers only their places by key.
+
+    Beam's own buffer still does the grouping, but for one key at a time.
+    """
 
     def __init__(self, empty: GroupingBuffer, folder: str | None) -> None:
         """Take the place of Beam's `empty` buffer. The file has no name, so a killed run leaves none."""
-        self.__dict__.update(vars(empty))
+        self.__dict__.update(vars(empty))  # Its coders and windowing.
         self._empty = empty
         self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -30,6 +33,7 @@ class SpillingBuffer(GroupingBuffer):
         return list(self._places)
 
     def append(self, elements_data: bytes) -> None:
+        """Write some encoded (key, value) elements to the file, and note each one's place under its key."""
         self._file.seek(self._size)
         for element, encoded in split_elements([elements_data], self._pre_grouped_coder.get_impl()):
             key, _ = element.value
@@ -37,7 +41,7 @@ class SpillingBuffer(GroupingBuffer):
             self._size += self._file.write(encoded)
 
     def extend(self, other: Any) -> None:
-        """Beam joins the buffers of stages that write to one GroupByKey."""
+        """Add another buffer's elements. Beam calls this where several stages write to one GroupByKey."""
         if not isinstance(other, SpillingBuffer):
             return
         for key in other.keys:
@@ -45,9 +49,9 @@ class SpillingBuffer(GroupingBuffer):
                 self.append(encoded)
 
     def group(self, key: bytes) -> bytes:
-        """One key and all its values, encoded as the next stage reads them."""
+        """Return one key with all its values, encoded as the next stage reads them."""
         buffer = copy.copy(self._empty)
-        buffer._table = collections.defaultdict(list)
+        buffer._table = collections.defaultdict(list)  # A shallow copy would share the elements.
         for encoded in self._elements(key):
             buffer.append(encoded)
         return b"".join(buffer)
@@ -62,7 +66,7 @@ class SpillingBuffer(GroupingBuffer):
 
 
 def split_elements(chunks: Iterable[bytes], coder: CoderImpl) -> Iterator[tuple[Any, bytes]]:
-    """Each element in some encoded chunks, with its own bytes."""
+    """Yield (the decoded element, its bytes) for each element in some chunks of encoded elements."""
     for chunk in chunks:
         stream, start = create_InputStream(chunk), 0
         while stream.size():

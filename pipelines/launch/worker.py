@@ -1,4 +1,8 @@
-"""A local worker: runs Beam's bundle processor on the elements that it draws from the launcher."""
+"""A local worker: runs Beam's bundle processor on the elements that it draws from the launcher.
+
+The *launcher* is the process that started the worker, and local_runner.py is its side. A *stage* is a run of steps that
+Beam has fused, and a *bundle* is one execution of it on some elements.
+"""
 
 import contextlib
 import enum
@@ -29,22 +33,30 @@ class Message(enum.Enum):
 
 
 class _Link:
-    """Beam's data channel and state handler, over the one connection to the launcher."""
+    """Stands in for Beam's data channel and state handler, over the connection to the launcher.
+
+    Its methods have the names and arguments that Beam's bundle processor calls.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def input_elements(self, *_: object) -> Iterator[fn_api.Elements.Data]:
+        """Ask the launcher for elements, and yield them, until it has none left."""
         while drawn := self._ask(Message.NEXT_INPUT, None):
-            yield fn_api.Elements.Data(transform_id=drawn[0], data=drawn[1])
+            transform_id, data = drawn
+            yield fn_api.Elements.Data(transform_id=transform_id, data=data)
 
     def output_stream(self, _: str, transform_id: str) -> data_plane.ClosableOutputStream:
+        """Return a stream that sends a step's output to the launcher whenever it is flushed or closed."""
+
         def send(data: bytes) -> None:
             self._connection.send((Message.OUTPUT, (transform_id, data)))
 
         return data_plane.ClosableOutputStream.create(send, send, 0)
 
     def get_raw(self, state_key: fn_api.StateKey, _: bytes | None = None) -> tuple[bytes, None]:
+        """Return a whole side input from the launcher, and None in place of a token for its next page."""
         return self._ask(Message.SIDE_INPUT, state_key.SerializeToString()), None
 
     def process_instruction_id(self, _: str) -> contextlib.AbstractContextManager[None]:
@@ -68,7 +80,7 @@ def serve(connection: Connection) -> None:
 
 def _run_bundle(stage: fn_api.ProcessBundleDescriptor, link: _Link) -> fn_api.ProcessBundleResponse:
     """Run a stage with Beam's bundle processor, on as many elements as this worker can draw."""
-    state = sdk_worker.GlobalCachingStateHandler(statecache.StateCache(0), link)
+    state = sdk_worker.GlobalCachingStateHandler(statecache.StateCache(0), link)  # It caches nothing.
     processor = bundle_processor.BundleProcessor(frozenset(), stage, state, data_plane.InMemoryDataChannelFactory(link))
     try:
         with state.process_instruction_id(stage.id, []):

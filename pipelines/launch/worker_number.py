@@ -6,18 +6,22 @@ import socket
 import sys
 import threading
 
-_held: dict[str, tuple[int, socket.socket]] = {}
+_held: dict[str, tuple[int, socket.socket]] = {}  # By run: the number, and the socket that locks it.
 _lock = threading.Lock()
 
 
 def worker_number(run: str) -> int:
-    """The lowest number that no living process of this run holds here. A process keeps its number until it ends."""
+    """Return this process's number among the workers of a run on this machine. Off Linux it is always 0.
+
+    The first call takes the lowest number that no living process holds. The process keeps it until it ends.
+    """
     if sys.platform != "linux":
         return 0
     with _lock:
         if run not in _held:
             _held[run] = _take_number(run)
-        return _held[run][0]
+        number, _ = _held[run]
+        return number
 
 
 def _take_number(run: str) -> tuple[int, socket.socket]:
