@@ -1,4 +1,4 @@
-"""The changes that a finished model takes without training: new opinions, and users forgotten."""
+"""The changes that a finished model takes without training: new *opinions* (its tone and problems), and erasures."""
 
 from torch import nn
 
@@ -19,14 +19,14 @@ from trainer.tone.classifier import Classifier
 
 
 def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
-    """Give a model the topics, the tone and the problems of its dataset."""
+    """Fit the tone and problems of the model in `path` again on the dataset in `data`, and copy that one's topics."""
     dataset = Dataset(data)
     forgotten = writing.still_forgotten(path, dataset)
     with claim(path, MODEL, overwrite=True) as target:
         folder = ModelFolder(path)
-        lends_classifier = folder.has_pretrained and pretrained.may_read_clauses(dataset, folder.training)
+        may_use_classifier = folder.has_pretrained and pretrained.may_read_clauses(dataset, folder.training)
         opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(
-            (lambda: Classifier.restore(folder)) if lends_classifier else None,
+            (lambda: Classifier.restore(folder)) if may_use_classifier else None,
             is_named=folder.training.pretrained != "auto",
             learns_tone=registry.model_class(folder.training.model, dataset).learns_tone,
         )
@@ -34,7 +34,10 @@ def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwri
 
 
 def erase(path: str, forgotten: ForgottenUsers, dataset: Dataset | None = None) -> None:
-    """Carry out an erasure that the model in `path` has not had. `dataset` is the one that still has the users."""
+    """Remove the forgotten users from the model in `path`, unless that is already done.
+
+    `dataset` is the model's, while it still has those users. It serves to find which examples of problems they wrote.
+    """
     AnswerStore(path).erase(forgotten)  # An unfinished model has them too.
     if find_manifest(path, MODEL) and erasure.is_due(ModelFolder(path), forgotten):
         with claim(path, MODEL, overwrite=True) as output:
@@ -45,7 +48,10 @@ def erase(path: str, forgotten: ForgottenUsers, dataset: Dataset | None = None) 
 def stage_erasure(
     folder: ModelFolder, forgotten: ForgottenUsers, output: Output, dataset: Dataset | None = None
 ) -> erasure.Erasure:
-    """Stage all that changes when the model's list of forgotten users becomes `forgotten`."""
+    """Write aside in `output` all that changes when the model's list of forgotten users becomes `forgotten`.
+
+    The caller commits it. A language model's stored answers are outside the manifest, and are erased at once.
+    """
     AnswerStore(folder.path).erase(forgotten)
     erased = erasure.stage(folder, forgotten, output, _user_vector_names)
     if forgotten:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import importlib.metadata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -32,10 +32,11 @@ from trainer.quality import notices, plan
 from trainer.settings import Settings
 from trainer.stages import dataset_inputs, model_recipe
 from trainer.tone import memo, pretrained
+from trainer.tone.classifier import Classifier
 from trainer.training import accelerator, checkpoint, hub
 from trainer.training.job import Job
 
-_NAMES = (*ARTEFACTS, FORGOTTEN_FILE, *reading.FILES)
+_NAMES = (*ARTEFACTS, FORGOTTEN_FILE, *reading.FILES)  # A run writes these, so it checks that they are free.
 _NO_ENCODER = OpinionSettings()
 
 
@@ -49,7 +50,12 @@ def train(
     drop_history: bool = False,
     vector_folder: str | None = None,
 ) -> dict[str, Any] | None:
-    """Write a MODEL folder and return its metrics. Under torchrun, all processes but the first return None."""
+    """Train a rating model on the dataset in `data`, fit its tone and problems, and write it all to `output`.
+
+    Returns its metrics. Under torchrun only the first process writes: the others help to train, and return None.
+    `drop_history` lets go of reviews that were added to an earlier model's history, and that the dataset lacks.
+    `vector_folder` is where word vectors are kept, if several runs are to share them.
+    """
     settings = registry.resolve(settings)
     dataset = Dataset(data)
     model_class = registry.model_class(settings.model, dataset)
@@ -60,7 +66,7 @@ def train(
         raise UserError(f"{data} has no training reviews. Preprocess an input that has some.")
     work_folder = storage.join(storage.absolute(output), WORK_FOLDER)
     with contextlib.ExitStack() as stack:
-        if is_first:
+        if is_first:  # It takes the folder, and finds the user's mistakes before any training.
             forgotten = writing.still_forgotten(output, dataset)
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
             check_early(output, opinion_settings, overwrite=overwrite)
@@ -74,8 +80,9 @@ def train(
             if not is_first:
                 model_class.assist(job)
                 return None
+
             origin = _origin(job, settings)
-            saved = saved_history.taken_over(
+            kept_history = saved_history.taken_over(
                 output, dataset, forgotten, is_same_model=_is_in_folder(origin, output), may_drop=drop_history
             )
             with memo.kept_in(storage.join(job.parts_folder, "pretrained-answers")):
@@ -84,21 +91,31 @@ def train(
             files = writing.add_files(target, contents)
             del job, contents
             release_memory()
-            fetch_classifier = None
-            if choice.name and pretrained.may_read_clauses(dataset, settings):
-                fetch_classifier = functools.partial(pretrained.fetch, choice.name, settings)
+
             opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
-                fetch_classifier,
+                _classifier_loader(choice, dataset, settings),
                 is_named=settings.pretrained != "auto",
                 learns_tone=model_class.learns_tone,
             )
-        writing.commit_model(target, dataset, files, details | origin, opinions, forgotten, saved)
+        writing.commit_model(target, dataset, files, details | origin, opinions, forgotten, kept_history)
         storage.remove_folder(work_folder)
         return metrics
 
 
+def _classifier_loader(
+    choice: pretrained.Choice, dataset: Dataset, settings: Settings
+) -> Callable[[], Classifier] | None:
+    """Return what loads the run's pretrained sentiment classifier, if it has one that may read clauses for tone."""
+    if choice.name and pretrained.may_read_clauses(dataset, settings):
+        return functools.partial(pretrained.fetch, choice.name, settings)
+    return None
+
+
 def _origin(job: Job, as_given: Settings) -> dict[str, Any]:
-    """The manifest's keys that say what decided the weights. The settings are those before the plan of `best`."""
+    """Return the manifest's entries that say what decided the weights: flags, inputs and library versions.
+
+    The flags are the settings `as_given`, and not the job's, which `--quality best` has filled in for this machine.
+    """
     inputs = dataset_inputs(job.dataset, job.settings.model) | {"the pretrained model": job.pretrained}
     libraries = {name: importlib.metadata.version(name) for name in ("torch", "numpy", "pyarrow")}
     return {
@@ -108,7 +125,7 @@ def _origin(job: Job, as_given: Settings) -> dict[str, Any]:
 
 
 def _is_in_folder(origin: dict[str, Any], path: str) -> bool:
-    """Whether the model that is there was made in just this way."""
+    """Whether the model in `path` has this `_origin`, and so was made in just the same way."""
     if not (stored := find_manifest(path, MODEL)):
         return False
     return bool(stored["recipes"]["model"] == origin["recipes"]["model"] and stored["versions"] == origin["versions"])
@@ -117,7 +134,10 @@ def _is_in_folder(origin: dict[str, Any], path: str) -> bool:
 def _trained(
     job: Job, fit: Fit[Model], choice: pretrained.Choice
 ) -> tuple[dict[str, pa.Table | bytes], dict[str, Any], dict[str, Any]]:
-    """The rating model's files, its keys of the manifest, and its metrics."""
+    """Evaluate a fitted rating model on dev and test. Return its files by name, its manifest entries and its metrics.
+
+    `choice` is the pretrained sentiment model that it used, if any, whose files it keeps.
+    """
     cost = {"seconds": job.seconds(), "cpu_seconds": job.cpu_seconds()}
     dataset, saved = job.dataset, fit.model.save()
     history = job.history if fit.history is None else fit.history
@@ -148,8 +168,13 @@ def _trained(
 
 
 def _predict(trained: TrainedModel, dataset: Dataset, split: str, shortcuts: Mapping[str, Probabilities]) -> pa.Table:
+    """Return a prediction row for each review of a split, with its kept columns and the split's name.
+
+    `shortcuts` give a shard's probabilities from work that training has already done.
+    """
     kept = [pa.field(name, pa.string()) for name in dataset.kept_columns]
-    shards, parts = dataset.shards(split), [pa.schema([*tables.PREDICTIONS, *kept]).empty_table()]
+    parts = [pa.schema([*tables.PREDICTIONS, *kept]).empty_table()]  # So that an empty split has the columns too.
+    shards = dataset.shards(split)
     for shard, reviews in zip(shards, dataset.scan(shards, None, f"predicting {split}"), strict=True):
         parts.append(tables.with_kept_columns(trained.predict(reviews, shortcut=shortcuts.get(shard)), reviews))
     table = pa.concat_tables(parts)

@@ -45,7 +45,7 @@ class Settings:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        """Other keys are ignored, and a setting that `values` lacks has its default."""
+        """Build settings from a dict. Other keys are ignored, and a setting that it lacks has its default."""
         known: dict[str, Any] = {}
         for field in fields(cls):
             if field.name in values:
@@ -55,7 +55,7 @@ class Settings:
 
 
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
-    """Every setting but the model's name."""
+    """Add a flag for every field of `Settings`, but for the model's name."""
     group = parser.add_argument_group("training")
 
     def add(name: str, about: str, **options: Any) -> None:
@@ -104,6 +104,8 @@ def _rate(text: str) -> float:
 
 
 def _some_of(choices: tuple[str, ...]) -> Callable[[str], tuple[str, ...]]:
+    """Return an argparse type for "none" or a list of `choices` with commas. It gives them in their usual order."""
+
     def parse(text: str) -> tuple[str, ...]:
         named = {name.strip() for name in text.split(",")} - {"none", ""}
         if unknown := sorted(named - set(choices)):

@@ -14,7 +14,7 @@ from trainer.settings import DEFAULT_MODEL, Settings, add_setting_flags
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    """Those of training that `run` has too."""
+    """Add the flags of training, which `palate run` has too."""
     about = f"one of {', '.join(MODELS)} (default: {DEFAULT_MODEL})"
     parser.add_argument("--model", default=DEFAULT_MODEL, choices=MODELS, metavar="NAME", help=about)
     about = "let retraining drop the reviews that were added to the model's history, and that the input lacks"
@@ -37,6 +37,7 @@ def _describe_split(scores: dict[str, Any]) -> str:
 
 
 def main(argv: Sequence[str]) -> None:
+    """Train the model. If it is up to date, and only its topics, tone or problems are not, fit just those again."""
     parser = Parser("python -m trainer.train", __doc__)
     parser.add_argument("--data", required=True, metavar="DATASET", help="a folder that pipelines.preprocess wrote")
     parser.add_argument("--output", required=True, metavar="MODEL", help="a killed run carries on from here")

@@ -102,7 +102,7 @@ def _warn_if_slow(model: "ModelFolder", text_bytes: int) -> None:
     minutes = 0.0
     if model.has_pretrained:
         minutes += text_bytes / _PRETRAINED_BYTES_A_MINUTE
-    if model.has_encoder:
+    if model.embeds_with_encoder:
         minutes += text_bytes / _ENCODER_BYTES_A_MINUTE
     if minutes >= 2:
         say(f"This model reads with a pretrained one, which will take about {minutes:,.0f} minutes on two cores.")

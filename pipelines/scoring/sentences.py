@@ -24,7 +24,7 @@ Written = tuple[str, File, int]  # A shard of the dataset, the file of its rows,
 
 def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags: list[str], *, overwrite: bool) -> bool:
     """Run the job that writes the sentence rows. Return False if the runner only checked or stored it."""
-    needs_torch = model.has_encoder or "pretrained" in model.tone["languages"]
+    needs_torch = model.embeds_with_encoder or "pretrained" in model.tone["languages"]
     launcher = Launcher(beam_flags, paths=[dataset.path, model.path, path], extras=("train",) if needs_torch else ())
     shards = dataset.names("reviews")
     sizes = [dataset.files[shard].size for shard in shards]

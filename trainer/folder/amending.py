@@ -1,4 +1,8 @@
-"""Bringing a finished model up to its dataset, with no training. Its weights and its history stay."""
+"""Bringing a finished model up to its dataset, with no training. Its weights and its history stay.
+
+What changes is its *opinions*, which are the files that read clauses for tone and problems, and the *artefacts* that it
+copies from the dataset, such as the topics' keywords.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +21,10 @@ from trainer.folder.writing import Opinions, add_files, copied_from
 
 
 def note_inputs(path: str, inputs: Mapping[str, Any]) -> None:
-    """Add these digests to a model's recipe, before the dataset that they come from is made anew."""
+    """Add the digests of some inputs to a model's recipe, by which later runs see whether it needs training again.
+
+    It is called before the dataset that they come from is made anew.
+    """
     with claim(path, MODEL, overwrite=True) as target:
         recipes = ModelFolder(path).manifest["recipes"]
         completed = recipes["model"] | {"inputs": recipes["model"]["inputs"] | inputs}
@@ -31,9 +38,8 @@ def replace_opinions(target: Output, folder: ModelFolder, dataset: Dataset, opin
     dropped = [name for name in folder.files if is_opinion(name) and name not in contents]
     changed = {name: content for name, content in contents.items() if not _holds(folder, name, content)}
     recipes = folder.manifest["recipes"] | {"opinions": opinions.recipe.to_json()}
-    target.amend(
-        add_files(target, changed), details | opinions.details | {"recipes": recipes}, drop=dropped, kept=opinions.kept
-    )
+    manifest_changes = details | opinions.details | {"recipes": recipes}
+    target.amend(add_files(target, changed), manifest_changes, drop=dropped, kept=opinions.kept)
 
 
 def _holds(folder: ModelFolder, name: str, content: pa.Table | bytes) -> bool:

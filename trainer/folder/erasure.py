@@ -1,4 +1,7 @@
-"""Removing users from the files of a finished model."""
+"""Removing users from the files of a finished model.
+
+To *stage* a file is to write it aside in an `Output`. It takes the old one's place only at the caller's commit.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -36,8 +39,11 @@ def is_due(folder: ModelFolder, forgotten: ForgottenUsers) -> bool:
 
 
 def stage(folder: ModelFolder, forgotten: ForgottenUsers, output: Output, user_vectors: UserVectors) -> Erasure:
-    """Stage the new list of forgotten users, and each table that names any of them, without their rows."""
-    erasure = Erasure(forgotten.add_to(output), [FORGOTTEN_FILE], {UNLISTED: forgotten.unlisted})
+    """Stage the new list of forgotten users, and each table that names any of them, without their rows.
+
+    A checkpoint, and any table that is too damaged to be checked, are deleted at once.
+    """
+    erasure = Erasure(files=forgotten.add_to(output), dropped=[FORGOTTEN_FILE], details={UNLISTED: forgotten.unlisted})
     if not forgotten:
         return erasure
     storage.remove_folder(storage.join(folder.path, WORK_FOLDER))
@@ -54,9 +60,15 @@ def stage(folder: ModelFolder, forgotten: ForgottenUsers, output: Output, user_v
 def _stage_table(
     folder: ModelFolder, name: str, forgotten: ForgottenUsers, output: Output, vectors: UserVectors, erasure: Erasure
 ) -> None:
-    """Stage one table without the forgotten users' rows, if it has any. Their vectors go with their ids."""
+    """Stage one table without the forgotten users' rows, if it has any, and note the change in `erasure`.
+
+    The table of user ids gives the order of the rows of the user embeddings, so those lose the same rows.
+    """
     table = folder.read_table(name)
-    if "user_id" not in table.column_names or not (is_forgotten := forgotten.are_authors_of(table)).any():
+    if "user_id" not in table.column_names:
+        return
+    is_forgotten = forgotten.are_authors_of(table)
+    if not is_forgotten.any():
         return
     erasure.found.update(table["user_id"].filter(is_forgotten).to_pylist())
     if name == ID_FILES["user_id"]:
@@ -64,7 +76,7 @@ def _stage_table(
         for layer in vectors(folder):
             weights[layer] = weights[layer][np.append(True, ~is_forgotten)]  # The first row is the unknown user's.
         erasure.files.append(output.add_bytes(WEIGHTS_FILE, safetensors.numpy.save(weights)))
-    if name in folder.additions:
+    if name in folder.additions:  # A shard of added history gets a new name, so the old one is dropped.
         erasure.files.append(folder.stage_addition(output, folder.additions.index(name), table.filter(~is_forgotten)))
         erasure.dropped.append(name)
     else:

@@ -1,4 +1,8 @@
-"""The MODEL folder: what a model puts in it, and reading it back."""
+"""The MODEL folder: what a model puts in it, and reading it back.
+
+Beside the rating model it holds *opinions*, which read clauses for their tone and problems, and a *history* of who
+rated what. *Additions* are the reviews that were saved to that history after training.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -69,11 +73,11 @@ class ModelFolder(Fitted):
 
     @property
     def tone(self) -> dict[str, Any]:
-        """Where its sentences' tone comes from."""
+        """The "tone" of config.json: where its sentences' tone comes from."""
         return dict(self.manifest["tone"])
 
     def saved_tone(self) -> Saved:
-        """As it was fitted."""
+        """Return the tone's config and word weights, in the form that `fit_tone` gave them."""
         return Saved(self.tone, files={TONE_FILE: self.read_table(TONE_FILE)} if TONE_FILE in self.files else {})
 
     @property
@@ -82,11 +86,12 @@ class ModelFolder(Fitted):
 
     @property
     def has_problems(self) -> bool:
+        """Whether it has a sentence encoder, and with it a classifier of problems."""
         return self.manifest["embedding"] is not None
 
     @property
-    def has_encoder(self) -> bool:
-        """Whether the sentence encoder itself reads the clauses, and not its student."""
+    def embeds_with_encoder(self) -> bool:
+        """Whether the sentence encoder itself embeds the clauses, and not the small student that imitates it."""
         return self.has_problems and not self.manifest["embedding"]["is_student"]
 
     @cached_property
@@ -112,7 +117,7 @@ class ModelFolder(Fitted):
         """Read a table under history/. None if the model has none, or its owner has deleted it."""
         if name in self.files and storage.exists(storage.join(self.path, name)):
             return self.read_table(name)
-        self.check_current()  # Else it may only have a new name.
+        self.check_current()  # If the model has changed since it was opened, the table may only have a new name.
         return None
 
     @property
@@ -134,6 +139,7 @@ class ModelFolder(Fitted):
 
     @staticmethod
     def stage_addition(output: Output, number: int, rows: pa.Table) -> File:
+        """Write a shard of saved history into `output`, for its next commit. `number` is its place among them."""
         return output.add_shard(ADDITIONS, f"{number:06}", rows)
 
     @property

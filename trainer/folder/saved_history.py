@@ -17,9 +17,10 @@ MOST_FILES = 8  # A daily addition then rewrites the saved rows about once a wee
 
 
 def stage_rows(folder: ModelFolder, rows: pa.Table, output: Output, *, may_merge: bool) -> tuple[File, list[str]]:
-    """Stage newly saved rows, merged with the earlier files if there are many. Return the file, and their names.
+    """Stage newly saved rows for a commit, merged with the earlier files if there are many.
 
-    The caller's one commit lists the first and drops the others, so a crash leaves the old files or the new one.
+    Returns the new file, and the names of those that it replaces. The caller's one commit lists the first and drops the
+    others, so a crash leaves the old files or the new one.
     """
     merged = {}
     if may_merge and len(folder.additions) >= MOST_FILES:
@@ -33,10 +34,10 @@ def stage_rows(folder: ModelFolder, rows: pa.Table, output: Output, *, may_merge
 def taken_over(
     path: str, dataset: Dataset, forgotten: ForgottenUsers, *, is_same_model: bool, may_drop: bool
 ) -> list[pa.Table]:
-    """Return the saved rows that a newly trained model keeps: all if it is the same model, and else none.
+    """Return the reviews saved in `path` that a newly trained model keeps: all if it is the same model, else none.
 
-    Their text scores hold only for the model that gave them. Stop if rows would be lost that the dataset lacks, unless
-    `may_drop`.
+    A saved row has the score that the model gave its text, which holds for no other model. Stop if rows would be lost
+    that the dataset lacks, unless `may_drop`.
     """
     shards = [forgotten.left_out_of(shard) for shard in _read_shards(path, may_drop=may_drop)]
     if is_same_model:
@@ -76,6 +77,7 @@ def _read_shards(path: str, *, may_drop: bool) -> list[pa.Table]:
 def _count_missing(saved: pa.Table, dataset: Dataset) -> int:
     """Count the saved reviews that are in no split of the dataset."""
     users, items = saved["user_id"].drop_null().unique(), saved["item_id"].drop_null().unique()
+    # Only reviews by these users or of these items can match, so no others are held in memory.
     may_be_saved = pc.field("user_id").isin(users) | pc.field("item_id").isin(items)
     shards = (shard for split in tables.SPLITS for shard in dataset.reviews(split, [*store.COLUMNS, "text"]))
     rows = [store.without_text(shard.filter(may_be_saved)) for shard in shards]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 # In the order of the head's inputs: each one's members, and whether they were averaged.
 _TEXT_MODELS = {"ridge": (5, True), "convolution": (5, False), "recurrence": (5, False), "encoder": (2, True)}
-_RENAMED = {
+_RENAMED = {  # A pattern in a weight's old name, and what replaces it.
     r"^trained_keys$": "folds/trained_keys",
     r"^ridge/": "ridge/0/",
     r"^encoder/(\d)\.": r"encoder/\1/",
@@ -31,14 +31,14 @@ def config(model: str, stored: dict[str, Any]) -> dict[str, Any]:
 
 def weights(stored: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
     """Return stored weights under today's names, with defaults for those that format 1 lacked."""
-    if "trained_keys" not in stored:
+    if "trained_keys" not in stored:  # Only a `palate` model of format 1 has this name.
         return stored
     renamed = {_renamed(name): values for name, values in stored.items()}
     if (tokenizer := renamed.pop("encoder/tokenizer", None)) is not None:
         renamed |= {"encoder/0/tokenizer": tokenizer, "encoder/1/tokenizer": tokenizer}
-    scores = len(renamed["head/features.means"]) - 1
-    alike = np.full(scores, 1 / scores, np.float32)  # It weighs all text scores alike.
-    return renamed | {"head/features.mix": alike, "folds/trained_texts": np.zeros(0, np.int64)}
+    score_count = len(renamed["head/features.means"]) - 1
+    even_mix = np.full(score_count, 1 / score_count, np.float32)  # Format 1 weighed all text scores alike.
+    return renamed | {"head/features.mix": even_mix, "folds/trained_texts": np.zeros(0, np.int64)}
 
 
 def _renamed(name: str) -> str:

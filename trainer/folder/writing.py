@@ -28,6 +28,7 @@ class Opinions:
 
 
 def add_files(target: Output, contents: Mapping[str, pa.Table | bytes]) -> list[File]:
+    """Stage each table or run of bytes under its name, for the next commit of `target`."""
     return [
         target.add_bytes(name, content) if isinstance(content, bytes) else target.add_table(name, content)
         for name, content in contents.items()
@@ -35,7 +36,7 @@ def add_files(target: Output, contents: Mapping[str, pa.Table | bytes]) -> list[
 
 
 def copied_from(dataset: Dataset) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """The files and the manifest's keys by which a model stands without its dataset."""
+    """Return the dataset's fitted files, and the manifest's entries, that a model needs in order to stand alone."""
     files = {name: dataset.read_bytes(name) for name in dataset.artefacts}
     return files, {"dataset": fingerprint(dataset), **{key: dataset.manifest[key] for key in Fitted.MANIFEST_KEYS}}
 
@@ -59,7 +60,11 @@ def commit_model(
 
 
 def still_forgotten(path: str, dataset: Dataset) -> ForgottenUsers:
-    """Return the users whom a new model in this folder must not know. Stop if the dataset has any."""
+    """Return the users whom a new model in `path` must not know: the earlier model's forgotten, and the dataset's.
+
+    Stop if the dataset has reviews by any of the first, or if that cannot be told. `unlisted` counts the users who are
+    known to be forgotten, but whose hashes were lost or never kept.
+    """
     earlier = ForgottenUsers.kept_in({path: MODEL})
     if earlier.unlisted > len(dataset.forgotten) + dataset.forgotten.unlisted:
         raise UserError(

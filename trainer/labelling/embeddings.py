@@ -1,4 +1,9 @@
-"""Getting the sentence encoder, and keeping what it has read, so that no clause is embedded twice."""
+"""Getting the sentence encoder, and keeping what it has embedded, so that no clause is embedded twice.
+
+The *pool* is the dataset's clauses in which problems are looked for, and the *sample* is those of them that the encoder
+embeds, or *reads*. On a large input, a small *student* of the encoder embeds the rest. `flag` is the value of
+--embedding, and `earlier` is the model that an earlier run left in the folder.
+"""
 
 import contextlib
 import functools
@@ -34,19 +39,22 @@ class Embedded:
 
     @property
     def record(self) -> dict[str, object]:
-        """For the manifest."""
+        """The "embedding" entry of the model's manifest."""
         return {**self.digests, "name": self.encoder.name, "is_student": self.embedder is not self.encoder}
 
 
 def find_encoder(flag: str, earlier: ModelFolder | None = None) -> Encoder | None:
-    """None for `--embedding none`, and where `auto` cannot be had. The copy in an `earlier` model needs no hub."""
+    """Return the encoder that the flag asks for. The copy in an `earlier` model is tried first, as it needs no hub.
+
+    It is None for `--embedding none`, and where that of `auto` cannot be downloaded.
+    """
     if flag == "none":
         return None
     if earlier and _has_same_encoder(earlier, flag):
         with contextlib.suppress(DamageError):
             return Encoder.restore(earlier.read_opinions)
     try:
-        return _fetch(DEFAULT if flag == "auto" else flag, _identity(flag))
+        return _fetch(DEFAULT if flag == "auto" else flag, _encoder_digest(flag))
     except hub.ModelUnavailableError as error:
         if flag != "auto":
             raise
@@ -55,18 +63,19 @@ def find_encoder(flag: str, earlier: ModelFolder | None = None) -> Encoder | Non
 
 
 def release_encoder() -> None:
-    """It is otherwise kept for the next caller, and takes over half a gigabyte."""
+    """Drop the cached encoder. It is otherwise kept for the next caller, and takes over half a gigabyte."""
     _fetch.cache_clear()
 
 
 def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFolder | None) -> Embedded:
-    digests = {"encoder": _identity(flag), "pool": drawn.digest}
+    """Embed a sample of the pool. If the `earlier` model had the same encoder and pool, its work is taken over."""
+    digests = {"encoder": _encoder_digest(flag), "pool": drawn.digest}
     recall(encoder, flag, drawn.pool.texts, earlier)
     if earlier and _has_same_encoder(earlier, flag) and earlier.manifest["embedding"]["pool"] == digests["pool"]:
         with contextlib.suppress(DamageError):
             table = earlier.read_table(SAMPLE_FILE)
             sample = Sample.of_rows(drawn.pool, table["row"].to_numpy(), vectors_of(table), table["mood"].to_numpy())
-            embedder = encoder if earlier.has_encoder else Student.restore(earlier.read_opinions)
+            embedder = encoder if earlier.embeds_with_encoder else Student.restore(earlier.read_opinions)
             return Embedded(encoder, embedder, sample, kinds_of(drawn.pool, embedder), digests)
     say(f"reading clauses with {encoder.name}")
     read = read_pool(drawn.pool, encoder, is_whole=drawn.is_whole)
@@ -74,12 +83,16 @@ def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFo
 
 
 def sample_table(drawn: DatasetPool, sample: Sample) -> pa.Table:
+    """Return the sample as a model stores it: each clause's vector, author, row in the pool and mood, but no text."""
     table = vectors_table(drawn.user_ids(sample.rows), sample.texts, sample.vectors)
     return table.append_column("row", pa.array(sample.rows)).append_column("mood", pa.array(sample.moods))
 
 
 def encoded_table(read: ReadReviews, embedded: Embedded) -> pa.Table:
-    """What the encoder read of those reviews beyond the sample. The report's search then need not read it again."""
+    """Return the vectors, beyond the sample's, that the encoder made in the search for new problems.
+
+    They are stored so that the report's search need not make them again.
+    """
     texts, in_sample = read.clauses.texts.to_pylist(), set(embedded.sample.texts)
     rows = np.array([row for row in read.encoded if texts[row] not in in_sample], np.int64)
     further = [texts[row] for row in rows]
@@ -88,23 +101,26 @@ def encoded_table(read: ReadReviews, embedded: Embedded) -> pa.Table:
 
 
 def recall(encoder: Encoder, flag: str, texts: list[str], earlier: ModelFolder | None) -> None:
-    """Gives the encoder the vectors of those texts that it read for an `earlier` model."""
+    """Fill the encoder's cache with those of the texts' vectors that an `earlier` model has stored."""
     if earlier and _has_same_encoder(earlier, flag):
         with contextlib.suppress(DamageError):
             table = stored_vectors(earlier)
-            _, among_texts, rows = np.intersect1d(text_keys(texts), table["text_key"].to_numpy(), return_indices=True)
-            encoder.remember([texts[at] for at in among_texts], vectors_of(table)[rows])
+            _, text_rows, table_rows = np.intersect1d(
+                text_keys(texts), table["text_key"].to_numpy(), return_indices=True
+            )
+            encoder.remember([texts[row] for row in text_rows], vectors_of(table)[table_rows])
 
 
 def _has_same_encoder(folder: ModelFolder, flag: str) -> bool:
-    return folder.has_problems and folder.manifest["embedding"]["encoder"] == _identity(flag)
+    return folder.has_problems and folder.manifest["embedding"]["encoder"] == _encoder_digest(flag)
 
 
-def _identity(flag: str) -> str:
-    """The adapter ships with the code."""
+def _encoder_digest(flag: str) -> str:
+    """Return a digest of all that decides the vectors. The code's version counts, as the adapter ships with it."""
     return json_digest([flag, path_digest(flag), code_version("trainer")])
 
 
 @functools.lru_cache(maxsize=1)
-def _fetch(name: str, _identity: str) -> Encoder:
+def _fetch(name: str, _digest: str) -> Encoder:
+    """The digest is only part of the cache's key, so that an encoder whose folder has changed is loaded again."""
     return Encoder.fetch(name)

@@ -1,4 +1,4 @@
-"""Taking forgotten users' words out of a model's problems."""
+"""Taking forgotten users' words out of a model's problems, whose names and examples may quote their reviews."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,24 +14,20 @@ from trainer.opinions.problem_file import Problem, format_problems, parse_proble
 
 
 def without_their_words(folder: ModelFolder, forgotten: ForgottenUsers, dataset: Dataset | None) -> dict[str, bytes]:
-    """The files that change. With the model's `dataset`, examples that were added since its last run are traced too."""
+    """Return the new contents, by name, of the model's files that may quote the forgotten users.
+
+    With the model's `dataset`, examples that the user added since its last run are traced to their authors too.
+    """
     if QUOTES_FILE not in folder.files:
         return {}
     path = storage.join(folder.path, PROBLEMS_FILE)
     listed = parse_problems(read_if_there(path) or b"", path)
-    quotes = Quotes.kept_in(folder.path) or (dataset and Quotes.retraced(listed, dataset))
-    if not quotes:
-        raise UserError(
-            f"In {folder.path}, {QUOTES_FILE} is missing or damaged, so the problems' examples cannot be traced to "
-            "their authors. Run `palate run --overwrite` without --forget first, which mends that."
-        )
-    if dataset:
-        quotes = replace(quotes, authors={**quotes.authors, **quotes.traced(listed, dataset).authors})
-    quotes = quotes.forgetting(forgotten)
+    quotes = _quotes_of(folder, listed, dataset).forgetting(forgotten)
     files = {QUOTES_FILE: quotes.without_erased().to_bytes()}
     if (cleared := quotes.cleared(listed)) != listed:
         files[PROBLEMS_FILE] = format_problems(cleared).encode()
-    names_file = f"{OPINIONS}/{PROBLEM_NAMES}"
+
+    names_file = f"{OPINIONS}/{PROBLEM_NAMES}"  # The classifier's copy of the names.
     if folder.has_problems and folder.damage([names_file]):
         storage.remove([storage.join(folder.path, names_file)])  # The next run makes it again.
     elif folder.has_problems:
@@ -40,8 +36,25 @@ def without_their_words(folder: ModelFolder, forgotten: ForgottenUsers, dataset:
     return files
 
 
+def _quotes_of(folder: ModelFolder, listed: list[Problem], dataset: Dataset | None) -> Quotes:
+    """Return who wrote the problems' texts: as the model recorded it, completed or rebuilt from the `dataset`."""
+    quotes = Quotes.kept_in(folder.path) or (dataset and Quotes.retraced(listed, dataset))
+    if not quotes:
+        raise UserError(
+            f"In {folder.path}, {QUOTES_FILE} is missing or damaged, so the problems' examples cannot be traced to "
+            "their authors. Run `palate run --overwrite` without --forget first, which mends that."
+        )
+    if dataset:
+        quotes = replace(quotes, authors={**quotes.authors, **quotes.traced(listed, dataset).authors})
+    return quotes
+
+
 def recipes_after_rewriting(folder: ModelFolder, problems: bytes) -> dict[str, Any]:
-    """The manifest's. An erasure's change to problems.toml must not pass for an edit, which would keep it for good."""
+    """Return the manifest's "recipes" for after an erasure has rewritten problems.toml as `problems`.
+
+    A recipe holds that file's digest, by which the next run sees whether the user edited it. An erasure's change must
+    not pass for an edit, which would keep the file for good. So the digest is updated, unless the user had edited it.
+    """
     recipes = dict(folder.manifest["recipes"])
     inputs = recipes["opinions"]["inputs"]
     if inputs[PROBLEMS_FILE] == digest_of(read_if_there(storage.join(folder.path, PROBLEMS_FILE))):

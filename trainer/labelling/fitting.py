@@ -1,4 +1,8 @@
-"""The opinions of a MODEL: its embedder, its tone and its problems. They are fitted apart from the rating model."""
+"""Fits the *opinions* of a MODEL: its embedder of clauses, its tone and its problems. They need no rating model.
+
+The embedder is the sentence encoder or, on a large input, its small *student*. To *settle* the problems is to decide
+their list, of kept and new ones, and to fit a classifier for it. `path` is the MODEL folder.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -50,7 +54,11 @@ _WHY_NONE = {"none": "the run had no sentence encoder", "auto": "the sentence en
 
 
 def opinions_recipe(path: str, dataset: Dataset, settings: OpinionSettings, files: dict[str, str | None]) -> Recipe:
-    """`files` are the digests of the problems' files. Leaving out --llm changes nothing, as the answers stay."""
+    """Return all that decides the opinions, by which a later run sees whether they are up to date.
+
+    `files` are the digests of problems.toml and of the file of --problems. Leaving out --llm changes nothing, as the
+    stored answers stay.
+    """
     inputs = {"the dataset": fingerprint(dataset), "the language model's answers": AnswerStore(path).digest, **files}
     inputs[FORGOTTEN_INPUT] = dataset.forgotten.digest
     if digest := path_digest(settings.embedding):
@@ -60,7 +68,7 @@ def opinions_recipe(path: str, dataset: Dataset, settings: OpinionSettings, file
 
 
 def check_early(path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
-    """A mistake in a file of problems, or in an encoder's name, is better found before training than after it."""
+    """Check the problems files, a named encoder and --llm, so that a mistake stops the run before training."""
     ProblemList.find(path, settings.problems, overwrite=overwrite)
     if settings.embedding != "auto":
         find_encoder(settings.embedding)
@@ -68,7 +76,7 @@ def check_early(path: str, settings: OpinionSettings, *, overwrite: bool) -> Non
 
 
 def check_llm(path: str, settings: OpinionSettings) -> None:
-    """Of the server, and of the encoder that is to learn from it. No review is sent."""
+    """With --llm, check that the server answers and that there is an encoder to learn from it. No review is sent."""
     if settings.llm:
         from trainer.llm.client import connect  # Late, as it needs an extra.
 
@@ -83,13 +91,21 @@ def _find_encoder(settings: OpinionSettings, earlier: ModelFolder | None) -> Enc
     return encoder
 
 
+def _embedder_and_classifier_files(embedded: Embedded, classifier: ProblemClassifier) -> dict[str, bytes]:
+    """The encoder is kept beside a student too, for the search for new problems."""
+    files = {**embedded.encoder.files(), **embedded.embedder.files(), **classifier.files()}
+    return {f"{OPINIONS}/{name}": data for name, data in files.items()}
+
+
 @dataclass(frozen=True)
 class OpinionFit:
+    """One fit of the opinions of a dataset, for the model in `path`."""
+
     path: str
     dataset: Dataset
     settings: OpinionSettings
-    listed: ProblemList
-    earlier: ModelFolder | None  # The model that is in the folder.
+    listed: ProblemList  # The problems file, as it was when the fit began.
+    earlier: ModelFolder | None  # The model that an earlier run left in the folder.
     forgotten: ForgottenUsers
 
     @classmethod
@@ -100,18 +116,25 @@ class OpinionFit:
         listed = ProblemList.find(path, settings.problems, overwrite=overwrite)
         return cls(path, dataset, settings, listed, earlier, forgotten)
 
-    def run(self, classifier: Callable[[], Classifier] | None, *, is_named: bool, learns_tone: bool) -> Opinions:
-        """`classifier` loads the rating model's own. It reads clauses if it `is_named`, or if nothing else can."""
+    def run(self, load_classifier: Callable[[], Classifier] | None, *, is_named: bool, learns_tone: bool) -> Opinions:
+        """Embed the clauses, fit the tone, settle the problems, and return the files that are to be committed.
+
+        `load_classifier` gives the rating model's pretrained sentiment classifier. That is a source of tone only if the
+        user named it with --pretrained (`is_named`), or if there is no encoder. With `learns_tone`, word weights are
+        learnt from the ratings too.
+        """
         encoder, embedded = _find_encoder(self.settings, self.earlier), None
         AnswerStore(self.path).erase(self.forgotten)
         opinions = Opinions(opinions_recipe(self.path, self.dataset, self.settings, self.listed.inputs))
         if encoder:
             drawn = DatasetPool.draw(self.dataset)
             embedded = embed_pool(drawn, self.settings.embedding, encoder, self.earlier)
-        reader = classifier() if classifier and (is_named or not encoder) else None
+
+        classifier = load_classifier() if load_classifier and (is_named or not encoder) else None
         embedder = embedded.embedder if embedded else None
-        tone = fit_tone(self.dataset, embedder=embedder, classifier=reader, learns=learns_tone)
+        tone = fit_tone(self.dataset, embedder=embedder, classifier=classifier, learns=learns_tone)
         say(describe(tone.config))
+
         if embedded:
             quick = quick_tone(tone, embedded.embedder)
             tones = quick.of(drawn.reviews, drawn.clauses, embedded.kinds)
@@ -126,21 +149,25 @@ class OpinionFit:
         return self._sparing_edits(opinions)
 
     def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded, tone: QuickTone) -> None:
-        reviews, before = sketch_dataset(self.dataset), self.earlier.manifest if self.earlier else {}
-        quotes, listed = self._quotes(), self.listed.kept(reviews, before.get("review_sketch", []))
-        kept = quotes.cleared(listed or [])
+        """Settle the problems, with a language model if there is one, and add their files to `opinions`."""
+        sketch = sketch_dataset(self.dataset)  # A sample of the reviews' hashes, to compare with the earlier run's.
+        earlier_manifest = self.earlier.manifest if self.earlier else {}
+        quotes = self._quotes()
+        listed = self.listed.kept(sketch, earlier_manifest.get("review_sketch", []))
+        starts_afresh = listed is None
+        kept = quotes.cleared(listed or [])  # Without forgotten users' words.
         recent = RecentReviews.of(self.dataset, self.dataset.names("reviews"), self.earlier)
-        settled = self._settle_with_llm(None if listed is None else kept, embedded, quotes, reviews)
+
+        settled = self._settle_with_llm(None if starts_afresh else kept, embedded, quotes, sketch)
         if settled is None:
-            has_new_reviews = recent.has_arrivals or reviews != before.get("review_sketch")
-            discovers = listed is None or (has_new_reviews and not self.listed.is_given)
-            coverage = problems.Coverage.of(None if listed is None else self.earlier)
+            has_new_reviews = recent.has_arrivals or sketch != earlier_manifest.get("review_sketch")
+            discovers = starts_afresh or (has_new_reviews and not self.listed.is_given)
+            coverage = problems.Coverage.of(None if starts_afresh else self.earlier)
             settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
         elif settled.new:  # The language model's take the place of any that were found without it.
-            listed, kept = None, []
-        # The encoder is kept beside a student too, for the search for new problems.
-        stored = {**embedded.encoder.files(), **embedded.embedder.files(), **settled.classifier.files()}
-        opinions.contents |= {f"{OPINIONS}/{name}": data for name, data in stored.items()}
+            starts_afresh, kept = True, []
+
+        opinions.contents |= _embedder_and_classifier_files(embedded, settled.classifier)
         opinions.contents |= {
             **settled.files,
             **self._search_files(recent, embedded, settled.classifier, tone),
@@ -150,13 +177,18 @@ class OpinionFit:
                 problems.HAD_PROBLEM, pa.array(settled.had_problem)
             ),
         }
-        opinions.details |= {"embedding": embedded.record, "review_sketch": reviews, "problems_warning": None}
-        found = f"{len(settled.new):,} found" if listed is None else f"{len(kept):,} kept, {len(settled.new):,} new"
+        opinions.details |= {"embedding": embedded.record, "review_sketch": sketch, "problems_warning": None}
+        found = f"{len(settled.new):,} found" if starts_afresh else f"{len(kept):,} kept, {len(settled.new):,} new"
         say(f"Problems: {found}. To rename, merge, delete or add one, edit {self.listed.path} and run again.")
 
     def _search_files(
         self, recent: RecentReviews, embedded: Embedded, classifier: ProblemClassifier, tone: QuickTone
     ) -> dict[str, pa.Table | bytes]:
+        """Return the files that a later search for new problems starts from.
+
+        They are the fingerprints of a baseline of reviews, the vectors that were made for those and for the recent
+        ones, and the record of which reviews were added last.
+        """
         compared, is_baseline = recent.draw()
         clauses = Clauses.of(compared, self.dataset.languages)
         recall(embedded.encoder, self.settings.embedding, clauses.texts.to_pylist(), self.earlier)
@@ -169,41 +201,52 @@ class OpinionFit:
         }
 
     def _settle_with_llm(
-        self, kept: list[Problem] | None, embedded: Embedded, quotes: Quotes, reviews: Sketch
+        self, kept: list[Problem] | None, embedded: Embedded, quotes: Quotes, sketch: Sketch
     ) -> problems.Settled | None:
+        """Settle the problems by a language model's answers, new or stored. Return None if there are none.
+
+        `kept` are the listed problems, or None to have some proposed. They are proposed too if Palate found the listed
+        ones by itself, and neither the user nor a language model has taken them up.
+        """
         store = AnswerStore(self.path)
         if not (self.settings.llm or store.digest):
             return None
         survey = Survey(store, self.dataset, self.settings.llm)
         if kept and not (self.listed.is_users or self.listed.is_given or survey.offers.include_any(kept)):
             kept = None
-        return LlmSettling(survey, self.dataset, embedded, self.earlier).settle(kept, quotes, reviews)
+        return LlmSettling(survey, self.dataset, embedded, self.earlier).settle(kept, quotes, sketch)
 
     def _keep_problems(self, opinions: Opinions) -> None:
-        """They wait for a run that has the encoder."""
+        """With no encoder, carry the problems file over for a later run that has one, and warn the user."""
         if self.listed.data is not None:
             opinions.contents |= {PROBLEMS_FILE: self.listed.data, QUOTES_FILE: self._quotes().to_bytes()}
-        reviews = self.earlier.manifest["review_sketch"] if self.earlier else []
+        sketch = self.earlier.manifest["review_sketch"] if self.earlier else []
         warning = _NO_ENCODER.format(_WHY_NONE[self.settings.embedding])
         say(warning)
-        opinions.details |= {"embedding": None, "review_sketch": reviews, "problems_warning": warning}
+        opinions.details |= {"embedding": None, "review_sketch": sketch, "problems_warning": warning}
 
     def _quotes(self) -> Quotes:
+        """Return who wrote the listed problems' texts, less the forgotten users. A lost record is rebuilt."""
         listed = parse_problems(self.listed.data or b"", self.listed.path)
         quotes = Quotes.kept_in(self.path) or Quotes.retraced(listed, self.dataset)
         return quotes.forgetting(self.forgotten)
 
     def _sparing_edits(self, opinions: Opinions) -> Opinions:
-        """A file that was edited while this ran stays as it is, and the next run finds it changed."""
-        written, present = opinions.contents.get(PROBLEMS_FILE), read_if_there(self.listed.path)
-        assert not isinstance(written, pa.Table)
-        is_listed = self.earlier is not None and PROBLEMS_FILE in self.earlier.files
-        was_edited = digest_of(present) != self.listed.inputs[PROBLEMS_FILE]
-        if present is not None and (was_edited or not is_listed):
-            if written is not None and not was_edited:  # No commit replaces a file that the user put there.
-                storage.write_bytes(self.listed.path, present := written)
+        """Keep the commit from replacing a problems.toml of the user's, and put the new digest in the recipe.
+
+        A file that was edited while this ran stays as it is, and the next run finds it changed.
+        """
+        new_file, on_disk = opinions.contents.get(PROBLEMS_FILE), read_if_there(self.listed.path)
+        assert not isinstance(new_file, pa.Table)
+        is_in_manifest = self.earlier is not None and PROBLEMS_FILE in self.earlier.files
+        was_edited = digest_of(on_disk) != self.listed.inputs[PROBLEMS_FILE]
+        if on_disk is not None and (was_edited or not is_in_manifest):
+            if new_file is not None and not was_edited:
+                # The user put the file there, and no commit replaces such a one. So it is written in place.
+                storage.write_bytes(self.listed.path, new_file)
+                on_disk = new_file
             opinions.contents.pop(PROBLEMS_FILE, None)
-            opinions.kept.append(File(PROBLEMS_FILE, None, len(present), checksum(present)))
-        files = self.listed.inputs | {PROBLEMS_FILE: digest_of(written)}
+            opinions.kept.append(File(PROBLEMS_FILE, None, len(on_disk), checksum(on_disk)))
+        files = self.listed.inputs | {PROBLEMS_FILE: digest_of(new_file)}
         opinions.recipe = opinions_recipe(self.path, self.dataset, self.settings, files)
         return opinions

@@ -1,4 +1,8 @@
-"""What a MODEL keeps for the search for new problems: a baseline, and which of its reviews came last."""
+"""What a MODEL keeps for the search for problems that only recent reviews have.
+
+The *baseline* is a random draw of its reviews. The *arrivals* record which reviews it has seen, and which came last. A
+*window* is one way to count reviews as recent: as added last, or as of the last days.
+"""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -25,9 +29,12 @@ BASELINE_FILE, ARRIVALS_FILE = f"{OPINIONS}/baseline.parquet", f"{OPINIONS}/arri
 
 
 def stored_reader(folder: ModelFolder, *, remembers: bool) -> ReviewReader:
-    """One that `remembers` looks up the clauses of the model's dataset, and does not read them again."""
+    """Return the model's reader of reviews for that search.
+
+    With `remembers`, the encoder looks up the stored vectors of the model's dataset, and does not compute them again.
+    """
     encoder = stored_encoder(folder, remembers=remembers)
-    embedder = encoder if folder.has_encoder else Student.restore(folder.read_opinions)
+    embedder = encoder if folder.embeds_with_encoder else Student.restore(folder.read_opinions)
     classifier = ProblemClassifier.restore(folder.read_opinions)
     return ReviewReader(embedder, encoder, classifier, quick_tone(folder.saved_tone(), embedder))
 
@@ -44,31 +51,34 @@ class RecentReviews:
 
     @classmethod
     def of(cls, dataset: Dataset, shards: Sequence[str], earlier: ModelFolder | None) -> Self:
+        """Find the windows, from the reviews' dates and from which of them the `earlier` model had not seen."""
         keyed = pa.concat_tables(_without_copies(dataset, shards, KEY_COLUMNS))
-        keys, before = review_keys(keyed), _stored_arrivals(earlier)
+        keys = review_keys(keyed)
+        before = _stored_arrivals(earlier)
         arrivals = Arrivals.after(before, keys)
         has_arrivals = before is not None and not np.isin(keys, before.seen).all()
         windows = recent_windows(keyed["date"].to_numpy(), np.isin(keys, arrivals.added))
         return cls(dataset, shards, arrivals, has_arrivals, windows)
 
     def draw(self) -> tuple[pa.Table, BoolArray]:
-        """The reviews to compare, each with its `row`, and which of them are the baseline's.
+        """Return the reviews to compare, each with its number as `row`, and a mask of those that are the baseline.
 
-        Each window is drawn apart from the rest, so that it is not lost in a large input.
+        The baseline is drawn from all reviews. Each window is drawn apart, so that it is not lost in a large input. A
+        review that is drawn twice is there once.
         """
-        of_all, start = draw.Draw(draw.BASELINE_BYTES), 0
-        of_windows = [draw.Draw(draw.RECENT_BYTES) for _ in self.windows]
+        baseline, start = draw.Draw(draw.BASELINE_BYTES), 0
+        window_draws = [draw.Draw(draw.RECENT_BYTES) for _ in self.windows]
         for shard in _without_copies(self.dataset, self.shards, draw.COLUMNS):
             rows = start + np.arange(len(shard))
             start += len(shard)
             numbered = shard.append_column("row", pa.array(rows))
-            of_all.add(numbered)
-            for window, of_window in zip(self.windows, of_windows, strict=True):
-                of_window.add(numbered.filter(window.is_recent[rows]))
-        drawn = pa.concat_tables(one.reviews for one in (of_all, *of_windows))
+            baseline.add(numbered)
+            for window, window_draw in zip(self.windows, window_draws, strict=True):
+                window_draw.add(numbered.filter(window.is_recent[rows]))
+        drawn = pa.concat_tables(one.reviews for one in (baseline, *window_draws))
         _, firsts = np.unique(drawn["row"].to_numpy(), return_index=True)
         compared = in_draw_order(drawn.take(firsts))
-        return compared, np.isin(compared["row"].to_numpy(), of_all.reviews["row"].to_numpy())
+        return compared, np.isin(compared["row"].to_numpy(), baseline.reviews["row"].to_numpy())
 
 
 def _stored_arrivals(folder: ModelFolder | None) -> Arrivals | None:
@@ -79,6 +89,7 @@ def _stored_arrivals(folder: ModelFolder | None) -> Arrivals | None:
 
 
 def _without_copies(dataset: Dataset, shards: Sequence[str], columns: Sequence[str]) -> Iterator[pa.Table]:
+    """Yield these columns of each shard, without the reviews that are pasted copies of others."""
     for name in shards:
         shard = dataset.read_table(name, [*columns, "copy_of"])
         yield shard.filter(shard["copy_of"].is_null())

@@ -1,4 +1,4 @@
-"""The clauses of a dataset in which its problems are looked for."""
+"""The *pool*: the clauses of a dataset in which its problems are looked for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,11 +30,12 @@ class DatasetPool:
 
     pool: Pool
     reviews: pa.Table  # The rows that `pool.reviews` count.
-    is_whole: bool
+    is_whole: bool  # Whether it has all of the dataset's reviews.
     clauses: Clauses  # The pool's.
 
     @classmethod
     def draw(cls, dataset: Dataset) -> Self:
+        """Draw the share of the reviews that should have about POOL_CLAUSES clauses, and cut them into clauses."""
         share = POOL_CLAUSES * _TOKENS_A_CLAUSE / _estimate_tokens(dataset)
         columns = [*COLUMNS, "review_id", "user_id", "item_id", "name_of_item", "sentence_parts"]
         reviews = in_draw_order(drawn_reviews(dataset, dataset.names("reviews"), columns, share))
@@ -49,7 +50,7 @@ class DatasetPool:
 
     @property
     def item_names(self) -> list[str]:
-        """An item's id is often its name."""
+        """The names of the reviewed items, and their ids, as an id is often a name."""
         return [
             name
             for column in ("item_id", "name_of_item")
@@ -57,23 +58,24 @@ class DatasetPool:
         ]
 
     def user_ids(self, rows: Int64Array) -> pa.ChunkedArray:
-        """Of these clauses' authors."""
+        """Return the author of each of these clauses of the pool."""
         return self.reviews["user_id"].take(self.pool.reviews[rows])
 
 
 def quick_tone(fitted: Saved, embedder: Embedder) -> QuickTone:
-    """From what `fit_tone` gave."""
+    """Restore the tone that `fit_tone` gave, without any pretrained classifier, which is slow."""
     weights = fitted.files.get(TONE_FILE)
     model = ToneModel(fitted.config["languages"], WordWeights.restore(weights) if weights else None, embedder)
     return QuickTone(model, stored_leanings(fitted.config))
 
 
 def text_keys(texts: Sequence[str]) -> NDArray[np.uint64]:
+    """Return a hash of each text, by which a model looks a clause up without storing it."""
     return np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
 
 
 def _estimate_tokens(dataset: Dataset) -> float:
-    """The vocabulary counts those of the train split."""
+    """Estimate the tokens of all reviews. The vocabulary counts only the train split's, so that is scaled up."""
     in_train = dataset.rows("train") + dataset.rows("train", rated=False)
     in_all = sum(dataset.files[name].rows or 0 for name in dataset.names("reviews"))
     return float(max(dataset.vocabulary["count"].to_numpy().sum(), 1) * in_all / max(in_train, 1))

@@ -16,41 +16,56 @@ GIVEN_INPUT = "the file of --problems"
 
 @dataclass(frozen=True)
 class ProblemList:
-    """Making one reads and checks both files."""
+    """The problems file that a run starts from: the model's, or the one that --problems gives."""
 
-    path: str
-    data: bytes | None  # The file to go on from, if there is one.
-    is_users: bool  # Whether they gave it, or have ever edited it.
-    is_given: bool  # Then no problem is added to it.
-    inputs: dict[str, str | None]  # For the recipe: the files as they were found.
+    path: str  # Of the model's problems.toml.
+    data: bytes | None  # The content of the file to go on from, if there is one.
+    is_users: bool  # Whether the user gave it, or has ever edited it.
+    is_given: bool  # Whether this run has --problems. Then no problem is added.
+    inputs: dict[str, str | None]  # For the recipe: the digests of both files, as they were found.
 
     @classmethod
     def find(cls, model: str, flag: str | None, *, overwrite: bool) -> Self:
-        """An edit outranks the --problems that made the file, until that one changes too."""
+        """Read and check the problems.toml in the folder `model`, and the file of --problems, `flag`. Choose one.
+
+        The user's edit of problems.toml outranks the --problems that made it, until that file changes too. It then
+        replaces the edit only with `overwrite`.
+        """
         path, manifest = storage.join(model, PROBLEMS_FILE), find_manifest(model, MODEL)
-        used = manifest["recipes"]["opinions"]["inputs"] if manifest else {}
-        present, given = read_if_there(path), _read_given(flag) if flag else None
+        last_inputs = manifest["recipes"]["opinions"]["inputs"] if manifest else {}
+        present = read_if_there(path)
+        given = _read_given(flag) if flag else None
         inputs = {PROBLEMS_FILE: digest_of(present), GIVEN_INPUT: digest_of(given)}
-        is_edited = present is not None and inputs[PROBLEMS_FILE] != used.get(PROBLEMS_FILE)
-        is_edited |= present is not None and bool(manifest and manifest["problems_edited"])
-        if given is not None and given != present and (present is None or inputs[GIVEN_INPUT] != used.get(GIVEN_INPUT)):
+
+        has_changed = inputs[PROBLEMS_FILE] != last_inputs.get(PROBLEMS_FILE)
+        is_edited = present is not None and (bool(manifest and manifest["problems_edited"]) or has_changed)
+        given_has_changed = inputs[GIVEN_INPUT] != last_inputs.get(GIVEN_INPUT)
+        if given is not None and given != present and (present is None or given_has_changed):
             if is_edited and not overwrite:
                 raise UserError(f"{path} has your edits. Leave out --problems to use them, or add --overwrite.")
             return cls(path, given, is_users=True, is_given=True, inputs=inputs)
         if present is not None:
-            parse_problems(present, path)
-        return cls(path, present, is_edited, is_given=given is not None, inputs=inputs)
+            parse_problems(present, path)  # Only to check it.
+        return cls(path, present, is_users=is_edited, is_given=given is not None, inputs=inputs)
 
     def kept(self, reviews: Sketch, earlier_reviews: Sketch) -> list[Problem] | None:
-        """None where the problems are to be found afresh."""
+        """Return the file's problems, or None where they are to be found afresh.
+
+        The user's always stay. Those that Palate found stay if the reviews are mostly the earlier run's, as judged by a
+        sketch of each set.
+        """
         if self.data is not None and (self.is_users or self.is_given or is_mostly_earlier(reviews, earlier_reviews)):
             return parse_problems(self.data, self.path)
         return None
 
     def extended(self, kept: list[Problem], new: list[Problem]) -> bytes:
-        """The user's own lines stay as they are, comments and all, wherever the file can take more."""
+        """Return the content of a problems file that lists `kept` and then `new`.
+
+        Where it can, it appends to the present file, so that the user's lines stay as they are, comments and all.
+        """
         if self.data is not None and kept == parse_problems(self.data, self.path):
-            longer = self.data + format_problems(new).removeprefix(format_problems([])).encode()
+            header = format_problems([])
+            longer = self.data + format_problems(new).removeprefix(header).encode()
             try:
                 if parse_problems(longer, self.path) == [*kept, *new]:
                     return longer
@@ -71,6 +86,7 @@ def read_if_there(path: str) -> bytes | None:
 
 
 def _read_given(path: str) -> bytes:
+    """Read and check the file of --problems. Of one that is too large, only enough is read to tell that."""
     if not storage.filesystem(path).isfile(storage.absolute(path)):
         raise UserError(f"--problems {path} is not a file. Give one like the {PROBLEMS_FILE} of a model.")
     with storage.open_binary(storage.absolute(path)) as file:

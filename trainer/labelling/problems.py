@@ -1,4 +1,7 @@
-"""Settling a dataset's problems: those that are kept or given, those that are new, and one classifier for them all."""
+"""Settling a dataset's problems: those that are kept or given, those that are new, and one classifier for them all.
+
+The *sample* is the dataset's clauses that the sentence encoder has embedded.
+"""
 
 import contextlib
 from dataclasses import dataclass, field
@@ -26,10 +29,10 @@ _MOST_SEEN_BEFORE = 0.5
 
 @dataclass(frozen=True)
 class Coverage:
-    """Of the clauses that an earlier run read. It keeps a problem that the user deleted from being found again."""
+    """Which clauses of an earlier run's sample ever had a problem. So one that the user deleted is not found again."""
 
-    keys: NDArray[np.uint64]
-    had_problem: BoolArray
+    keys: NDArray[np.uint64]  # [clauses]: the hashes of their texts
+    had_problem: BoolArray  # [clauses]
 
     @classmethod
     def of(cls, earlier: ModelFolder | None) -> "Coverage":
@@ -43,14 +46,15 @@ class Coverage:
         return np.isin(text_keys(texts), self.keys[self.had_problem])
 
     def knows_of(self, problem: Problem) -> bool:
+        """Whether most of the problem's examples once had a problem, so that it is no new one."""
         return bool(problem.examples) and self.covered(list(problem.examples)).mean() > _MOST_SEEN_BEFORE
 
 
 @dataclass(frozen=True)
 class Settled:
     new: list[Problem]
-    quotes: Quotes
-    classifier: ProblemClassifier
+    quotes: Quotes  # Who wrote the problems' names and examples.
+    classifier: ProblemClassifier  # For the kept problems and then the new.
     had_problem: BoolArray  # [the sample's clauses]
     files: dict[str, pa.Table | bytes] = field(default_factory=dict)  # Further ones, for the MODEL.
 
@@ -64,6 +68,10 @@ def settle(
     *,
     discovers: bool,
 ) -> Settled:
+    """Add newly discovered problems to the `kept` ones, if it `discovers`, and fit a classifier for them all.
+
+    A new name that quotes a review is recorded in `quotes` with its author, so that an erasure can find it.
+    """
     sample, encoder = embedded.sample, embedded.encoder
     catalogue = shipped_catalogue() if encoder.name == DEFAULT else None
     found = discover(sample, encoder, kept, catalogue=catalogue, item_names=drawn.item_names) if discovers else []
@@ -81,7 +89,10 @@ def settle(
 
 
 def _distinct(found: list[Discovered], kept: list[Problem], coverage: Coverage) -> list[Discovered]:
-    """Two entries of one name would be read back as one problem."""
+    """Return the found problems that are really new, as many as the file has room for.
+
+    A repeated name is dropped, since two entries of one name would be read back as one problem.
+    """
     names, distinct = {problem.name.casefold() for problem in kept}, []
     for discovered in found:
         if discovered.problem.name.casefold() not in names and not coverage.knows_of(discovered.problem):

@@ -1,4 +1,9 @@
-"""Whose words a model's problems quote, in their names and examples, so that an erasure can take them out."""
+"""Whose words a model's problems quote, in their names and examples, so that an erasure can take them out.
+
+To *trace* a text is to find the authors of the reviews that hold it. A text is *erased* once all of those have been
+forgotten. A quoted name has a *common name* to stand in for it, made only of words that many authors use. A *loose*
+name is true of too few of its problem's clauses to make a headline.
+"""
 
 import json
 import re
@@ -21,6 +26,7 @@ from trainer.opinions.problem_file import Problem
 
 _MOST_AUTHORS = 5  # Words that more people wrote are nobody's.
 _TEXTS_AT_ONCE = 100  # Arrow's patterns have a bounded size.
+_ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,10 @@ class Quotes:
 
     @classmethod
     def kept_in(cls, path: str) -> Self | None:
-        """Of a model that may have lost its manifest. None where they are missing or damaged."""
+        """Read the quotes of the model in `path`, even if it has lost its manifest.
+
+        They are empty if it never had any, and None if their file is missing or damaged.
+        """
         try:
             if find_manifest(path, MODEL):
                 return cls.of(ModelFolder(path))
@@ -50,7 +59,7 @@ class Quotes:
 
     @classmethod
     def retraced(cls, problems: list[Problem], dataset: Dataset) -> Self:
-        """In place of lost ones. A name that a review holds counts as a quote, and has no common name."""
+        """Rebuild lost quotes from the dataset. A name that a review holds counts as a quote, with no common name."""
         found = _find_authors([problem.name for problem in problems], dataset)
         authors = {name: users for name, users in found.items() if users}
         return cls(authors, dict.fromkeys(authors, "")).traced(problems, dataset)
@@ -73,6 +82,7 @@ class Quotes:
         )
 
     def with_name(self, name: str, author: str | None, common_name: str) -> Self:
+        """Record a name that quotes this author's review."""
         authors = {**self.authors, name: frozenset([author])}
         return replace(self, authors=authors, common_names={**self.common_names, name: common_name})
 
@@ -80,17 +90,24 @@ class Quotes:
         return replace(self, loose_names=self.loose_names.union(names))
 
     def with_proposed(self, is_safe: Mapping[str, bool], dataset: Dataset) -> Self:
-        """Names that a language model wrote. One that may name a person is not shared, and is traced like a quote."""
+        """Record the names that a language model proposed. `is_safe` says of each that it names no person.
+
+        A safe name is its own common name. Any other has none, and is traced like a quote.
+        """
         authors = _find_authors([name for name in is_safe if not is_safe[name]], dataset)
         common_names = {name: name if is_safe[name] else "" for name in is_safe}
         return replace(self, authors={**self.authors, **authors}, common_names={**self.common_names, **common_names})
 
     def traced(self, problems: list[Problem], dataset: Dataset) -> Self:
-        """Only of these problems, with the authors of their new examples, and all who wrote a name's very words."""
+        """Return the quotes of just these problems, brought up to date from the dataset.
+
+        Examples that are not yet recorded are traced. So are quoted names, as others may have written the same words.
+        """
         examples = {text for problem in problems for text in (*problem.examples, *problem.counter_examples)}
         names = {problem.name for problem in problems}
         authors = {text: users for text, users in self.authors.items() if text in examples | names}
-        for text, users in _find_authors(sorted(examples - authors.keys() | names & authors.keys()), dataset).items():
+        new_examples, quoted_names = examples - authors.keys(), names & authors.keys()
+        for text, users in _find_authors(sorted(new_examples | quoted_names), dataset).items():
             authors[text] = authors.get(text, frozenset()) | users
         common_names = {name: common for name, common in self.common_names.items() if name in names}
         return replace(
@@ -98,7 +115,7 @@ class Quotes:
         )
 
     def forgetting(self, forgotten: ForgottenUsers) -> Self:
-        """A text is erased once all who wrote it are forgotten."""
+        """Take the forgotten users from among the authors. A text that loses its last author is marked as erased."""
         left = {
             text: frozenset(user for user in users if user is None or user not in forgotten)
             for text, users in self.authors.items()
@@ -107,7 +124,7 @@ class Quotes:
         return replace(self, authors=left, erased=self.erased | erased)
 
     def cleared(self, problems: list[Problem]) -> list[Problem]:
-        """Without the erased texts. A problem that loses its name takes one that is safe to share."""
+        """Return the problems without the erased texts. One that loses its name takes one that is safe to share."""
         safe_names = self.names_to_share([problem.name for problem in problems])
         return [
             Problem(
@@ -119,33 +136,47 @@ class Quotes:
         ]
 
     def without_erased(self) -> Self:
+        """Drop the erased texts themselves from the record. Only their digests stay."""
         authors = {text: self.authors[text] for text in self._unerased(self.authors)}
         common_names = {name: self.common_names[name] for name in self._unerased(self.common_names)}
         loose_names = frozenset(self._unerased(self.loose_names))
         return replace(self, authors=authors, common_names=common_names, loose_names=loose_names)
 
     def names_to_share(self, names: Collection[str]) -> list[str]:
-        """For each problem, a distinct name that quotes no review: the user's own, or else a common one."""
-        is_users = {name: name not in self.common_names and json_digest(name) not in self.erased for name in names}
-        taken, shared = {name.casefold() for name in names if is_users[name]}, []
+        """Return a distinct name for each problem that quotes no review.
+
+        A name that is no quote, such as the user's, stays. A quote gives way to its common name, or else to a numbered
+        one, such as "Problem 3".
+        """
+        stays = {name: name not in self.common_names and json_digest(name) not in self.erased for name in names}
+        taken = {name.casefold() for name in names if stays[name]}
+        shared = []
         for number, name in enumerate(names, 1):
-            if not is_users[name]:
-                common = self.common_names.get(name)
-                if json_digest(name) in self.erased and common and common.casefold() == name.casefold():
-                    common = None
-                choices = (f"{common or 'Problem'} {later}" for later in count(number))
-                is_free = common and common.casefold() not in taken
-                name = common if common and is_free else next(one for one in choices if one.casefold() not in taken)
-            taken.add(name.casefold())
-            shared.append(name)
+            safe_name = name if stays[name] else self._stand_in(name, number, taken)
+            taken.add(safe_name.casefold())
+            shared.append(safe_name)
         return shared
+
+    def _stand_in(self, name: str, number: int, taken: set[str]) -> str:
+        """Return the name's common name if that is not `taken`, and else the first free one from `number` up."""
+        common = self.common_names.get(name)
+        if json_digest(name) in self.erased and common and common.casefold() == name.casefold():
+            common = None  # It would bring the erased words back.
+        if common and common.casefold() not in taken:
+            return common
+        numbered = (f"{common or 'Problem'} {later}" for later in count(number))
+        return next(choice for choice in numbered if choice.casefold() not in taken)
 
     def _unerased(self, texts: Iterable[str]) -> tuple[str, ...]:
         return tuple(text for text in texts if json_digest(text) not in self.erased)
 
 
 def _find_authors(texts: list[str], dataset: Dataset) -> dict[str, frozenset[str | None]]:
-    """Of the reviews that hold each text, word for word."""
+    """Return, for each text, the authors of the reviews that hold it word for word.
+
+    A text with more than _MOST_AUTHORS is nobody's. It gets just None, the author who cannot be forgotten, and further
+    shards are not searched for it.
+    """
     found: dict[str, set[str | None]] = {text: set() for text in texts}
 
     def search(name: str) -> dict[str, list[str | None]]:
@@ -159,13 +190,19 @@ def _find_authors(texts: list[str], dataset: Dataset) -> dict[str, frozenset[str
 
 
 def _authors_in(shard: pa.Table, texts: list[str]) -> dict[str, list[str | None]]:
+    """Return, by text, the authors of the shard's reviews that hold it in any case: enough to tell if it has too many.
+
+    One pattern for many texts first narrows the reviews down, so that each text is looked for in only a few.
+    """
     reviews = pa.table({"user_id": shard["user_id"], "text": pc.binary_join(shard["sentences"], " ")})
     authors = {}
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         some = texts[first : first + _TEXTS_AT_ONCE]
-        pattern = "|".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text) for text in some)
+        pattern = "|".join(_ASCII_PUNCTUATION.sub(r"\\\g<0>", text) for text in some)  # Each text is escaped.
         hits = reviews.filter(pc.match_substring_regex(reviews["text"], pattern, ignore_case=True))
-        for text in some if len(hits) else ():
+        if not len(hits):
+            continue
+        for text in some:
             users = hits["user_id"].filter(pc.match_substring(hits["text"], text, ignore_case=True))
             authors[text] = users.unique()[: _MOST_AUTHORS + 1].to_pylist()
     return authors

@@ -1,4 +1,7 @@
-"""Sentence rows. `run`, `score`, `Predictor` and the report all get them here."""
+"""Sentence rows: one for each clause of a review, with its aspects (topics), problems and tone.
+
+`run`, `score`, `Predictor` and the report all get them here. A set of aspects is kept as the bits of one integer.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -33,13 +36,13 @@ class SentenceRows:
     def __init__(self, folder: ModelFolder, classifier: "Classifier | None" = None, *, remembers: bool = False) -> None:
         """`classifier` is the folder's pretrained model, if the caller has loaded it.
 
-        Give `remembers` for the model's own dataset, whose clauses the encoder need not read again. Only there
-        do a language model's labels stand.
+        Give `remembers` for the model's own dataset. The encoder then looks up the vectors that the model has stored,
+        and a language model's labels take the place of the classifier's in the reviews that it read.
         """
         self._folder, self._embedder = folder, stored_embedder(folder, remembers=remembers)
         self._tone = ToneModel.restore(folder, self._embedder, classifier)
         self._problems = ProblemClassifier.restore(folder.read_opinions) if folder.has_problems else None
-        self._standing = StandingLabels.of(folder) if remembers else None
+        self._llm_labels = StandingLabels.of(folder) if remembers else None
         self._names = folder.aspect_names
         self._keyword_bits = _keyword_bits(folder)
         self._leanings = stored_leanings(folder.tone)
@@ -47,88 +50,106 @@ class SentenceRows:
         self._lone_question = {*columns, *self._leanings} if len(columns) == 1 else set()
 
     def of(self, reviews: pa.Table) -> pa.Table:
-        """REVIEWS rows -> SENTENCES rows, in reading order. The rating is only copied."""
+        """Turn rows of `tables.REVIEWS` into `tables.SENTENCES`, in reading order. The rating is only copied."""
         starts = range(0, max(len(reviews), 1), _REVIEWS_AT_ONCE)
         return pa.concat_tables(self._rows(reviews.slice(start, _REVIEWS_AT_ONCE)) for start in starts)
 
     def _rows(self, reviews: pa.Table) -> pa.Table:
+        """As `of`, for few enough reviews to embed at once."""
         clauses = Clauses.of(reviews, self._folder.languages)
         asked = Asked.of(reviews, clauses.sentences)
         tones, problems = self._opinions(clauses, asked)
-        tone = pa.array(tones, from_pandas=True)
+        # A score is the tone, from -1 to 1, stretched over the rating scale.
         low, *_, high = self._folder.scale.values or (np.nan, np.nan)
-        scores = low + (high - low) * (tone.to_numpy(zero_copy_only=False).astype(np.float64) + 1) / 2
+        scores = low + (high - low) * (tones.astype(np.float64) + 1) / 2
         copied = ("review_id", "item_id", "date", "rating")
         copies = reviews.select([*copied, *tables.kept_columns(reviews)]).take(clauses.reviews)
-        columns = [
-            *(copies[name] for name in copied),
-            *(clauses.numbers, clauses.offsets, clauses.texts, self._aspects(reviews, clauses)),
-            *(problems, self._questions(asked), tone, pa.array(scores, from_pandas=True)),
-        ]
+        columns = {
+            **{name: copies[name] for name in copied},
+            "sentence": clauses.numbers,
+            "offset": clauses.offsets,
+            "text": clauses.texts,
+            "aspects": self._aspects(reviews, clauses),
+            "problems": problems,
+            "question": self._questions(asked),
+            "tone": pa.array(tones, from_pandas=True),  # NaN becomes null.
+            "score": pa.array(scores, from_pandas=True),
+        }
         return tables.with_kept_columns(pa.table(columns, schema=tables.SENTENCES), copies)
 
     def _opinions(self, clauses: Clauses, asked: Asked) -> tuple[Float32Array, pa.ListArray]:
-        """Each clause's tone and problems, from one embedding."""
+        """Return each clause's tone, from -1 to 1 or NaN, and the names of its problems. One embedding serves both."""
         if not (self._embedder and self._problems):
-            no_problems = _named(np.zeros((len(clauses.texts), 0), np.bool_), [])
+            no_problems = _names_by_row(np.zeros((len(clauses.texts), 0), np.bool_), [])
             return self._tone.of_answers(clauses, asked, self._leanings), no_problems
         texts = clauses.texts.to_pylist()
         vectors = _vectors(self._embedder, texts, clauses.words)
         tones = self._tone.of_answers(clauses, asked, self._leanings, self._embedder.kinds.probabilities(vectors))
         labels = self._problems.label(texts, vectors, tones)
-        tones[labels.any(axis=1) & (tones >= NEUTRAL)] = 0  # Only where a language model taught the classifier.
-        if self._standing:
-            is_complaint = self._standing.overrule(clauses, labels)
+        # A clause with a problem is no praise. Only a classifier that a language model taught finds one in praise.
+        tones[labels.any(axis=1) & (tones >= NEUTRAL)] = 0
+        if self._llm_labels:
+            is_complaint = self._llm_labels.overrule(clauses, labels)
             tones[is_complaint & ~(tones <= -NEUTRAL)] = _PLAIN_COMPLAINT  # Also where it had no tone.
-        return tones, _named(labels, self._problems.names)
+        return tones, _names_by_row(labels, self._problems.names)
 
     def _questions(self, asked: Asked) -> pa.StringArray:
-        """The model's only text column goes unnamed."""
+        """Return the name of the question that each clause answers. It is null for the model's only text column."""
         names = [None if question.name in self._lone_question else question.name for question in asked.questions]
-        return pa.array([None, *names], pa.string()).take(asked.numbers + 1)
+        return pa.array([None, *names], pa.string()).take(asked.numbers + 1)  # NO_QUESTION is -1.
 
     def _aspects(self, reviews: pa.Table, clauses: Clauses) -> pa.ListArray:
-        """A sentence's aspect goes to the clauses that hold its keywords, or to all if none does."""
-        of_sentences = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
-        found = _any_by(self._word_bits(clauses.words), clauses.words.owners, len(clauses.texts))
-        anywhere = _any_by(found, clauses.sentences, len(of_sentences))
-        bits = of_sentences[clauses.sentences] & (found | ~anywhere[clauses.sentences])
-        return _named(bits[:, None] >> np.arange(len(self._names), dtype=np.int32) & 1 > 0, self._names)
+        """Return the names of each clause's aspects. Preprocessing found those of whole sentences.
+
+        A sentence's aspect goes to the clauses that hold its keywords, or to all of them if none does.
+        """
+        sentence_bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
+        in_clause = _union_by(self._word_bits(clauses.words), clauses.words.owners, len(clauses.texts))
+        in_any_clause = _union_by(in_clause, clauses.sentences, len(sentence_bits))  # [sentences]
+        bits = sentence_bits[clauses.sentences] & (in_clause | ~in_any_clause[clauses.sentences])
+        has_aspect = ((bits[:, None] >> np.arange(len(self._names), dtype=np.int32)) & 1) > 0  # [clauses, aspects]
+        return _names_by_row(has_aspect, self._names)
 
     def _word_bits(self, words: Words) -> NDArray[np.int32]:
+        """Return, for each word of the clauses, the aspects that it is a keyword of."""
         return np.array([self._keyword_bits.get(word, 0) for word in words.types], np.int32)[words.ids]
 
 
 def review_numbers(rows: pa.Table) -> Int64Array:
-    """[rows]: each one's review, counted from 0."""
+    """Return the review of each sentence row, counted from 0. A review starts at offset 0 of sentence 0."""
     return np.cumsum((rows["sentence"].to_numpy() == 0) & (rows["offset"].to_numpy() == 0)) - 1
 
 
 def _vectors(embedder: Embedder, texts: list[str], words: Words) -> Float32Array:
-    """A student takes the words that tone needs too, and so spares a second tokenising."""
+    """Embed the texts. A student takes the `words` that tone needs too, and so spares a second tokenising."""
     if isinstance(embedder, Student):
         return embedder.embed_hashed(Hashed.of_words(words.types, words.ids, offsets_of(words.lengths)))
     return embedder.embed(texts)
 
 
-def _named(has_name: BoolArray, names: list[str]) -> pa.ListArray:
-    """[clauses, names] -> each clause's names."""
+def _names_by_row(has_name: BoolArray, names: list[str]) -> pa.ListArray:
+    """Turn a mask, [clauses, names], into each clause's list of names."""
     return nest(offsets_of(has_name.sum(axis=1)), pa.array(names, pa.string()).take(has_name.nonzero()[1]))
 
 
-def _any_by(bits: NDArray[np.int32], owners: Int64Array, count: int) -> NDArray[np.int32]:
+def _union_by(bits: NDArray[np.int32], owners: Int64Array, count: int) -> NDArray[np.int32]:
+    """Return the bitwise or of the `bits` of each of `count` groups. `owners` has the group of each entry."""
     found, hits = np.zeros(count, np.int32), np.flatnonzero(bits)
     np.bitwise_or.at(found, owners[hits], bits[hits])
     return found
 
 
 def _keyword_bits(folder: ModelFolder) -> dict[str, int]:
-    """By each form of each keyword. A phrase goes by its rarest word."""
+    """Return, for each spelling of each keyword, the aspects that it is a keyword of.
+
+    A keyword of several words goes by its rarest, which is the last in the vocabulary.
+    """
     tokens = {stem: token for token, stem in enumerate(folder.vocabulary["stem"].to_pylist())}
     bits: dict[str, int] = {}
     for bit, keywords in enumerate(folder.aspects["aspects"].values()):
         for keyword in keywords:
             known = [tokens[stem] for stem in keyword["stems"] if stem in tokens]
-            for form in folder.vocabulary["forms"][max(known)].as_py() if known else ():
-                bits[form] = bits.get(form, 0) | 1 << bit
+            if known:
+                for form in folder.vocabulary["forms"][max(known)].as_py():
+                    bits[form] = bits.get(form, 0) | (1 << bit)
     return bits

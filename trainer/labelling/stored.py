@@ -17,6 +17,7 @@ from trainer.labelling.rows import SentenceRows, review_numbers
 
 class DatasetSentences:
     def __init__(self, dataset: Dataset, model: ModelFolder, path: str | None = None) -> None:
+        """`path` is a folder of sentence rows. It is used only if it was made from this dataset and this model."""
         self._dataset, self._model = dataset, model
         self._stored = Folder(path, SENTENCES) if path and stage(dataset, model, path).is_up_to_date else None
 
@@ -44,12 +45,16 @@ class DatasetSentences:
 
 
 def recipe(dataset: Dataset, model: ModelFolder) -> Recipe:
-    """A model's history is no part of it."""
+    """Return all that decides a dataset's sentence rows, by which a run sees whether stored ones are up to date.
+
+    Of the model, that is the files that read clauses. Its history is no part of it, nor is problems.toml, which acts
+    only through the classifier that is fitted from it.
+    """
     readers = [name for name in model.files if is_opinion(name) or name in PRETRAINED_FILES]
-    tone_files = [name for name in readers if name != PROBLEMS_FILE]
+    checksums = [model.files[name].crc32 for name in readers if name != PROBLEMS_FILE]
     inputs = {
         "the dataset": json_digest([(name, dataset.files[name].crc32) for name in dataset.names("reviews")]),
-        "the model": json_digest([model.tone, model.scale.values, *(model.files[name].crc32 for name in tone_files)]),
+        "the model": json_digest([model.tone, model.scale.values, *checksums]),
         FORGOTTEN_INPUT: dataset.forgotten.digest,
     }
     return Recipe({}, inputs, code_version("trainer"))

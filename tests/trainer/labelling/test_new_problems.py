@@ -178,7 +178,7 @@ def test_what_the_search_keeps_has_no_text_and_loses_a_forgotten_user(name, stud
 
 
 def test_a_model_with_a_student_finds_a_fault_in_words_that_it_never_met(student_run, tmp_path, monkeypatch, capsys):
-    assert not ModelFolder(str(student_run / "model")).has_encoder
+    assert not ModelFolder(str(student_run / "model")).embeds_with_encoder
     monkeypatch.setattr(Encoder, "fetch", None)
     report = run(MONTH, tmp_path / "month", "--trained", student_run / "model")
     (new,) = findings(report, "new_problem")

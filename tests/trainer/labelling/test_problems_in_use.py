@@ -106,7 +106,7 @@ def test_run_score_and_predictor_give_the_same_rows(is_large, out, run, first_ru
         monkeypatch.setattr(reading, "SAMPLE_BYTES", 10_000)
         shutil.rmtree(out / "model/opinions")
         assert "Training" not in run()
-    assert ModelFolder(str(out / "model")).has_encoder != is_large
+    assert ModelFolder(str(out / "model")).embeds_with_encoder != is_large
     monkeypatch.setattr(Encoder, "fetch", None)
     rows = pq.read_table(out / "sentences").sort_by(ORDER)
     assert any(rows["problems"].to_pylist())
