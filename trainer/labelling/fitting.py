@@ -212,7 +212,7 @@ class OpinionFit:
         if not (self.settings.llm or store.digest):
             return None
         survey = Survey(store, self.dataset, self.settings.llm)
-        if kept and not (self.listed.is_users or self.listed.is_given or survey.offers.include_any(kept)):
+        if kept and not (self.listed.is_users or self.listed.is_given or survey.sent_lists.include_any(kept)):
             kept = None
         return LlmSettling(survey, self.dataset, embedded, self.earlier).settle(kept, quotes, sketch)
 

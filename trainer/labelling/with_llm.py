@@ -70,7 +70,7 @@ class LlmSettling:
         learner = Learner(problems, self._fit, self.embedded.embedder)
         classifier, problem_estimates = learner.learn(readings, read_before, draw.further, draw.population)
         estimates = Estimates(
-            model=self.survey.offers.model,
+            model=self.survey.sent_lists.model,
             reviews=draw.population,
             read=sum(bool(reading.is_asked.any()) for reading in readings),
             unread=sum(not reading.is_asked.all() for reading in readings),

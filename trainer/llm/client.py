@@ -22,9 +22,9 @@ _TRIAL_SECONDS = 120  # and may first load the model.
 _CONNECT_SECONDS = 10
 _RATE_LIMIT_PAUSES = (1, 4, 15, 30, 60)  # In seconds, beside the client's retries. Most quotas are by the minute.
 _LONGEST_MESSAGE = 300
-# What is asked for until a server refuses it, with the words of such a refusal. No limit is set on an answer's length:
+# Features that are asked for until a server refuses them, and how it words that. No limit is set on an answer's length:
 # servers disagree on that parameter's name, and a model that reasons would spend it before it answers.
-_OPTIONAL = {
+_REFUSAL_PATTERNS = {
     "temperature": "temperature",
     "response_format": "response.?format|schema|grammar|structured",
     "system": "system.? (role|message)|developer instruction|roles must alternate",
@@ -52,7 +52,10 @@ class Chat:
             )
 
     def ask(self, prompt: Prompt, seconds: float | None = None) -> str:
-        """The answer's text. Raises NoAnswerError if another request may fare better, and else UserError."""
+        """Return the text of the model's answer, waiting out rate limits. `seconds` is the time limit of one request.
+
+        Raises NoAnswerError if another request may fare better, and else UserError.
+        """
         for pause in _RATE_LIMIT_PAUSES:
             try:
                 return self._ask_once(prompt, seconds or ANSWER_SECONDS)
@@ -64,7 +67,7 @@ class Chat:
         raise UserError(f"{self._settings.server} keeps refusing requests: {refusal}. Check your quota, and run again.")
 
     def check(self) -> None:
-        """Tries the address, the key and the model on a made-up review."""
+        """Try the address, the key and the model on a made-up review. Any answer will do, even a broken one."""
         try:
             self.ask(TRIAL, _TRIAL_SECONDS)
         except _BrokenAnswerError:
@@ -76,12 +79,9 @@ class Chat:
             ) from None
 
     def _ask_once(self, prompt: Prompt, seconds: float) -> str:
-        schema = {"name": "answer", "strict": True, "schema": prompt.schema}
-        wanted = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
-        tried = _OPTIONAL.keys() - self._refused
-        options: dict[str, Any] = {name: value for name, value in wanted.items() if name in tried}
-        turns = {"system": prompt.instructions, "user": prompt.data} if "system" in tried else {"user": prompt.text}
-        options["messages"] = [{"role": role, "content": content} for role, content in turns.items()]
+        """Send a request. If the server refuses an optional feature, drop that for good, and send it again."""
+        tried = _REFUSAL_PATTERNS.keys() - self._refused
+        options = _request_options(prompt, tried)
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self._settings.model,
@@ -91,10 +91,10 @@ class Chat:
         except openai.RateLimitError:
             raise
         except openai.APIStatusError as error:
-            if refused := {name for name in tried if re.search(_OPTIONAL[name], error.message, re.IGNORECASE)}:
+            if refused := {name for name in tried if re.search(_REFUSAL_PATTERNS[name], error.message, re.IGNORECASE)}:
                 self._refused.update(refused)
                 return self._ask_once(prompt, seconds)
-            raise self._explained(error) from None
+            raise self._error_for(error) from None
         except openai.APITimeoutError:
             if prompt != TRIAL:
                 self.check()  # Waiting for each further request of a server that hangs would take hours.
@@ -103,7 +103,8 @@ class Chat:
             raise NoAnswerError(f"the connection failed ({self._safe(str(error.__cause__ or error))})") from None
         return _answer_in(response.http_response, prompt)
 
-    def _explained(self, error: openai.APIStatusError) -> Exception:
+    def _error_for(self, error: openai.APIStatusError) -> Exception:
+        """Return the error to raise for a failed request: a UserError if the set-up is wrong, or else one to retry."""
         server, status = self._settings.server, error.status_code
         if status in (401, 403):  # The server's words may quote part of the key.
             fault = f"refused the key in {KEY_VARIABLE}" if self._key else f"wants a key. Put it in {KEY_VARIABLE}"
@@ -118,19 +119,21 @@ class Chat:
         return NoAnswerError(f"the server said: {self._message(error)}")
 
     def _message(self, error: openai.APIStatusError) -> str:
+        """Return the server's reason, which servers nest at various depths under "error" or "message"."""
         body = error.body[0] if isinstance(error.body, list) and error.body else error.body  # Gemini sends a list.
         while isinstance(body, dict) and (inner := body.get("message") or body.get("error")):
             body = inner
         return f"{self._safe(str(body or 'no reason'))} (status {error.status_code})"
 
     def _safe(self, message: str) -> str:
-        """One short line, without the key."""
+        """Make a server's message fit to print: one short line, without the key."""
         hidden = message.replace(self._key, "***") if self._key else message
         return "".join(filter(str.isprintable, " ".join(hidden.split())))[:_LONGEST_MESSAGE].rstrip(".")
 
 
 @functools.lru_cache(maxsize=1)
 def _checked(settings: LlmSettings, _key: str) -> Chat:
+    """The key is only part of the cache's key, so that a changed one is checked again."""
     say(f"Trying {settings.model} at {settings.server} with a made-up review.")
     chat = Chat(settings)
     chat.check()
@@ -138,11 +141,22 @@ def _checked(settings: LlmSettings, _key: str) -> Chat:
 
 
 def connect(settings: LlmSettings) -> Chat:
-    """A chat that has been checked, once in a process."""
+    """Return a chat that is known to work. It is checked only once in a process."""
     return _checked(settings, _read_key())
 
 
+def _request_options(prompt: Prompt, features: set[str]) -> dict[str, Any]:
+    """Return a request's arguments, with those optional `features` of _REFUSAL_PATTERNS that are to be used."""
+    schema = {"name": "answer", "strict": True, "schema": prompt.schema}
+    wanted = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
+    options: dict[str, Any] = {name: value for name, value in wanted.items() if name in features}
+    turns = {"system": prompt.instructions, "user": prompt.data} if "system" in features else {"user": prompt.text}
+    options["messages"] = [{"role": role, "content": content} for role, content in turns.items()]
+    return options
+
+
 def _answer_in(response: Any, prompt: Prompt) -> str:
+    """Return the text in an HTTP response. Raise if it is no whole answer to the whole prompt."""
     try:
         completion = response.json()
         choice = completion["choices"][0]
@@ -170,7 +184,10 @@ def _read_key() -> str:
 
 @contextlib.contextmanager
 def _without_openai_variables() -> Iterator[None]:
-    """The client would take keys, ids and headers from them, which are meant for another server."""
+    """Hide the OPENAI_* environment variables for a while.
+
+    The client would take keys, ids and headers from them, which are meant for another server.
+    """
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
     try:
         yield

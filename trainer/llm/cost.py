@@ -1,4 +1,4 @@
-"""Saying what will be sent, before it is."""
+"""Telling the user what will be sent to the language model, before it is."""
 
 from collections.abc import Sequence
 
@@ -18,22 +18,31 @@ _NUMBERING_TOKENS = 4
 def describe_cost(
     settings: LlmSettings, sizes: Sequence[int], problems: Sequence[Problem] | None, *, proposes: bool
 ) -> str:
-    """`sizes` are the reviews' tokens. `problems` may not be known yet."""
+    """Return a phrase that says how many reviews go where, and about how many tokens that takes.
+
+    `sizes` has each review's tokens. `problems` are None if they are not known yet. `proposes` adds the requests in
+    which the model proposes them.
+    """
     if problems is None:
         instructions = estimate_tokens(LABELLING) + _USUAL_LIST_TOKENS
     else:
         instructions = estimate_tokens(labelling_prompt(problems, []).text)
-    sent = sum(sizes) + instructions * len(batches(sizes, TEXT_TOKENS, REVIEWS_A_REQUEST))
+    request_count = len(batches(sizes, TEXT_TOKENS, REVIEWS_A_REQUEST))
+    sent = sum(sizes) + instructions * request_count
     if proposes:
-        complaints = min(PROPOSING_REQUESTS * TEXT_TOKENS, sum(sizes))
-        sent += complaints + (complaints // TEXT_TOKENS + 1) * estimate_tokens(PROPOSING)
+        complaint_tokens = min(PROPOSING_REQUESTS * TEXT_TOKENS, sum(sizes))
+        proposing_count = complaint_tokens // TEXT_TOKENS + 1
+        sent += complaint_tokens + proposing_count * estimate_tokens(PROPOSING)
     reviews = "1 review" if len(sizes) == 1 else f"{len(sizes):,} reviews"
     tokens = f"about {_rounded(sent):,} tokens, and {_rounded(_ANSWER_TOKENS_A_REVIEW * len(sizes)):,} in answers"
     return f"the text of {reviews} to {settings.model} at {settings.server} ({_place(settings)}): {tokens}"
 
 
 def describe_plan(settings: LlmSettings, texts: Sequence[str], is_whole: bool, *, proposes: bool) -> str:
-    """For `--check`, which has some or all of the reviews as they were read, and not yet their clauses."""
+    """Return what `--check` says that a run would send, estimated from the `texts` of some reviews.
+
+    `is_whole` says that those are all of the input. Otherwise it is taken to have enough for a whole sample.
+    """
     count = min(settings.reviews, len(texts)) if is_whole or not texts else settings.reviews
     evenly_spaced = [texts[place * len(texts) // count] for place in range(count)]
     sizes = [_tokens_with_numbering(text) for text in evenly_spaced]
@@ -44,6 +53,7 @@ def describe_plan(settings: LlmSettings, texts: Sequence[str], is_whole: bool, *
 
 
 def _tokens_with_numbering(text: str) -> int:
+    """Estimate a review's tokens as it will be sent: with its clauses numbered, and cut to fit a request."""
     tokens = estimate_tokens(text)
     clauses = tokens // _TOKENS_A_CLAUSE + 1
     return min(tokens + _NUMBERING_TOKENS * clauses, TEXT_TOKENS)
@@ -56,5 +66,5 @@ def _place(settings: LlmSettings) -> str:
 
 
 def _rounded(count: int) -> int:
-    """To two digits."""
+    """Round to two significant digits."""
     return round(count, 2 - len(str(count)))

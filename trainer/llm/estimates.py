@@ -1,4 +1,4 @@
-"""What a model's problems are known to be worth, once a language model has read a sample of its reviews."""
+"""Each problem's share of the reviews, and the classifier's accuracy, once a language model has labelled a sample."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -19,8 +19,8 @@ class ProblemEstimate:
     # The classifier's, by review and out of fold, with the language model as the judge.
     precision: float | None
     recall: float | None
-    stated: int  # By so many of the sample's reviews.
-    flagged: int  # So many of them the classifier took to state it.
+    stated: int  # How many of the sample's reviews state it, as the language model says.
+    flagged: int  # How many do, as the classifier says.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Estimates:
 
     @property
     def precision(self) -> float:
-        """Over all problems, as is `recall`."""
+        """The classifier's precision over all problems together. `recall` is pooled likewise."""
         return self._hits / max(sum(problem.flagged for problem in self.problems), 1)
 
     @property
@@ -52,6 +52,7 @@ class Estimates:
 
     @property
     def _hits(self) -> float:
+        """The true positives of all problems, worked back from their recalls."""
         return sum((problem.recall or 0) * problem.stated for problem in self.problems)
 
     def to_bytes(self) -> bytes:

@@ -14,7 +14,10 @@ _LONGEST = 140  # In characters.
 
 
 def with_examples(problems: Sequence[Problem], readings: Sequence[Reading], embedder: Embedder) -> list[Problem]:
-    """The most typical of each one's clauses, and short ones if it has any. No two share an example."""
+    """Return the problems, each with examples from the clauses that the language model labelled with it.
+
+    They are those nearest to the mean of its clauses' embeddings, and short ones first. No two problems share one.
+    """
     taken: set[str] = set()
     illustrated = []
     for place, problem in enumerate(problems):

@@ -1,4 +1,8 @@
-"""The language model's labels of some reviews, in terms of today's problems."""
+"""The language model's labels of some reviews, in terms of today's problems.
+
+A stored *answer* refers to the *list* of problems that was sent with the review, which the user may since have edited.
+A *reading* is all the answers about one review, translated to the present problems.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,10 +34,13 @@ _SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Reading:
-    """Of one review. One with no answer was asked about nothing, which is not to say that it states nothing."""
+    """What the language model said of one review.
+
+    One with no answer was asked about nothing, which is not to say that it states nothing.
+    """
 
     review: Review
-    is_asked: BoolArray  # [problems]
+    is_asked: BoolArray  # [problems]: whether there is an answer about each
     labels: BoolArray  # [the clauses shown, problems]
 
     @property
@@ -47,7 +54,11 @@ def readings_of(
     places: Mapping[str, Sequence[int | None]],
     problems: Sequence[Problem],
 ) -> list[Reading]:
-    """`places` gives, by list, the problem that each entry is now. The first answer about a problem stands."""
+    """Return a reading of each review, from the stored `answers`.
+
+    `places` has, by the id of each list that was sent, the number that each of its entries has among today's
+    `problems`, or None if it is gone.
+    """
     by_key: dict[int, dict[str, Answer]] = defaultdict(dict)
     for answer in answers:
         by_key[answer.key][answer.list_id] = answer
@@ -62,6 +73,10 @@ def _reading_of(
     corrections: Mapping[str, list[tuple[int, bool]]],
     problem_count: int,
 ) -> Reading:
+    """Merge one review's answers, which are by list id, and then apply the problems file's `corrections`.
+
+    `places` is as in `readings_of`, with the oldest list first. The first answer about a problem stands.
+    """
     shown = review.shown
     is_asked, labels = np.zeros(problem_count, np.bool_), np.zeros((len(shown), problem_count), np.bool_)
     for list_id, places_of_entries in places.items():
@@ -80,7 +95,10 @@ def _reading_of(
 
 
 def _corrections(problems: Sequence[Problem]) -> dict[str, list[tuple[int, bool]]]:
-    """The problems file outranks the language model."""
+    """Return, by text, the number of each problem that lists it, and whether as an example or a counter-example.
+
+    These outrank the language model's labels.
+    """
     corrections = defaultdict(list)
     for place, problem in enumerate(problems):
         for text in (*problem.examples, *problem.counter_examples):
@@ -89,6 +107,7 @@ def _corrections(problems: Sequence[Problem]) -> dict[str, list[tuple[int, bool]
 
 
 def labels_table(readings: Sequence[Reading]) -> pa.Table:
+    """Return the readings that have any answer, as the table that a model stores. It has no text."""
     rows = [
         {
             "user_id": reading.review.user_id,
@@ -105,7 +124,7 @@ def labels_table(readings: Sequence[Reading]) -> pa.Table:
 
 
 class StandingLabels:
-    """Those that take the place of the classifier's, in any review of the same text as one that was read."""
+    """A language model's stored labels. They replace the classifier's in any review with the text of one it read."""
 
     def __init__(self, table: pa.Table) -> None:
         self._by_key = {row["key"]: row for row in table.to_pylist()}
@@ -115,11 +134,15 @@ class StandingLabels:
         return cls(folder.read_table(LABELS_FILE)) if LABELS_FILE in folder.files else None
 
     def overrule(self, clauses: Clauses, labels: BoolArray) -> BoolArray:
-        """Changes `labels`, which is [clauses, problems]. Returns the clauses that were given a problem."""
+        """Overwrite the classifier's `labels`, [clauses, problems], in place, wherever the language model answered.
+
+        Returns whether it gave each clause a problem.
+        """
         texts, is_given = clauses.texts.to_pylist(), np.zeros(len(labels), np.bool_)
         for span in clause_spans(clauses):
-            if row := self._by_key.get(clauses_key(texts[span])):
-                labels[span][: row["clauses_read"], row["asked"]] = False
-                labels[span][row["clauses"], row["problems"]] = True
-                is_given[span][row["clauses"]] = True
+            if stored := self._by_key.get(clauses_key(texts[span])):
+                review_labels = labels[span]  # A view.
+                review_labels[: stored["clauses_read"], stored["asked"]] = False
+                review_labels[stored["clauses"], stored["problems"]] = True
+                is_given[span][stored["clauses"]] = True
         return is_given

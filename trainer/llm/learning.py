@@ -1,4 +1,13 @@
-"""Teaching the classifier what the language model said, and measuring it on reviews that it was not taught."""
+"""Teaching the classifier what the language model said, and measuring it on reviews that it was not taught.
+
+A *reading* is the language model's labels of one review. A review *states* a problem if the language model says so, and
+is *flagged* for it if the classifier does. The functions here take:
+
+sample       readings of a random sample of the reviews, with those that got no answer
+read_before  readings of other reviews, from earlier runs. They are taught, but nothing is measured on them.
+further      a second random sample, which only the classifier labels
+population   the number of all reviews
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,12 +43,15 @@ class Learner:
     problems: Sequence[Problem]
     fit: Fit
     embedder: Embedder
-    _probabilities: dict[str, float] = field(default_factory=dict)
+    _probabilities: dict[str, float] = field(default_factory=dict)  # A cache, by text.
 
     def learn(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review], population: int
     ) -> tuple[ProblemClassifier, list[ProblemEstimate]]:
-        """`sample` is a random one, with its unread reviews. `further` is another, of reviews outside it."""
+        """Return a classifier that is fitted on all the readings, and an estimate for each problem.
+
+        The threshold that `measure` finds is folded into its biases, for the problems that the sample was read for.
+        """
         threshold, estimates = self.measure(sample, read_before, further, population)
         classifier = self.fit(self.problems, self._labelled([*sample, *read_before]))
         was_read = np.any([reading.is_asked for reading in sample], axis=0)
@@ -49,8 +61,8 @@ class Learner:
     def measure(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review], population: int
     ) -> tuple[float, list[ProblemEstimate]]:
-        """The score from which a clause is best taken to state a problem, and the estimates that go with it."""
-        is_asked = np.array([reading.is_asked for reading in sample])
+        """Cross-validate. Return the score above which a clause is best flagged, and each problem's estimate at it."""
+        is_asked = np.array([reading.is_asked for reading in sample])  # [reviews, problems], as are the others
         stated = np.array([reading.labels.any(axis=0) for reading in sample])
         scores, further_scores = self._out_of_fold(sample, read_before, further)
         threshold = _best_threshold(scores, stated, is_asked)
@@ -66,7 +78,11 @@ class Learner:
     def _out_of_fold(
         self, sample: Sequence[Reading], read_before: Sequence[Reading], further: Sequence[Review]
     ) -> tuple[Float32Array, Float32Array]:
-        """The further reviews are shared out among the same classifiers, so that their errors are the sample's."""
+        """Return the scores of the sample and of the further reviews, each [reviews, problems].
+
+        A review is scored by a classifier that did not learn from it. The further reviews are shared out among the same
+        classifiers, so that their errors are like the sample's.
+        """
         scores = np.zeros((len(sample), len(self.problems)), np.float32)
         further_scores = np.zeros((len(further), len(self.problems)), np.float32)
         for fold in range(min(FOLDS, max(len(sample), len(further)))):
@@ -81,10 +97,14 @@ class Learner:
         return scores, further_scores
 
     def _labelled(self, readings: Sequence[Reading]) -> Labelled:
-        """Most clauses plainly complain of nothing. A few of those stand for them all, which saves most of the time."""
+        """Return the readings' clauses as training data. A label that was not asked for has weight 0.
+
+        Most clauses plainly complain of nothing. Only some of those are kept, each weighted for the ones that it stands
+        for, which saves most of the time.
+        """
         read = [reading for reading in readings if reading.is_asked.any()]
         texts = [text for reading in read for text in reading.texts]
-        nothing = np.zeros((0, len(self.problems)), np.bool_)
+        nothing = np.zeros((0, len(self.problems)), np.bool_)  # `vstack` needs at least one array.
         labels = np.vstack([nothing, *(reading.labels for reading in read)])
         is_asked = np.vstack([nothing, *(np.broadcast_to(reading.is_asked, reading.labels.shape) for reading in read)])
         is_plain = (self._complaint_probabilities(texts) < _PLAINLY_NO_COMPLAINT) & ~labels.any(axis=1)
@@ -95,13 +115,14 @@ class Learner:
         return Labelled([texts[row] for row in rows], labels[rows], weights.astype(np.float32))
 
     def _complaint_probabilities(self, texts: Sequence[str]) -> Float32Array:
+        """Return how likely each text is to state any problem. They are cached, as every fold asks for them."""
         if new := list(set(texts) - self._probabilities.keys()):
             probabilities = self.embedder.kinds.states_problem(self.embedder.embed(new))
             self._probabilities.update(zip(new, probabilities, strict=True))
         return np.array([self._probabilities[text] for text in texts], np.float32)
 
     def _review_scores(self, classifier: ProblemClassifier, reviews: Sequence[Sequence[str]]) -> Float32Array:
-        """[reviews, problems]: the score of each one's clearest clause."""
+        """Return each review's highest score for each problem, [reviews, problems]. A review is its clauses."""
         best = np.full((len(reviews), len(self.problems)), -np.inf, np.float32)
         for start in range(0, len(reviews), _REVIEWS_AT_ONCE):
             some = reviews[start : start + _REVIEWS_AT_ONCE]
@@ -112,14 +133,17 @@ class Learner:
 
 
 def _without(problem: Problem, texts: set[str]) -> Problem:
-    """An example that comes from a held-out review would give its label away."""
+    """Drop these held-out texts from a problem's examples and counter-examples, which would give their labels away."""
     examples = tuple(text for text in problem.examples if text not in texts)
     counter_examples = tuple(text for text in problem.counter_examples if text not in texts)
     return Problem(problem.name, examples, counter_examples)
 
 
 def _best_threshold(scores: Float32Array, stated: BoolArray, is_asked: BoolArray) -> float:
-    """For the mean F1. One serves all problems, so that choosing it hardly flatters their measures."""
+    """Return the threshold with the best mean F1 over the problems. The arrays are [reviews, problems].
+
+    One serves all problems, so that choosing it hardly flatters their measures.
+    """
     if stated.sum() < _FEWEST_TO_TUNE_ON:
         return 0.0
 
@@ -134,6 +158,11 @@ def _best_threshold(scores: Float32Array, stated: BoolArray, is_asked: BoolArray
 def _estimate(
     is_asked: BoolArray, stated: BoolArray, flagged: BoolArray, further_flagged: BoolArray, population: int
 ) -> ProblemEstimate:
+    """Return one problem's corrected share, with the classifier's precision and recall.
+
+    The first three arrays are over the sample's reviews. There is no share if too many of those were not asked about
+    the problem, as the rest are then no random sample.
+    """
     unread_flagged, stated, flagged = flagged[~is_asked], stated[is_asked], flagged[is_asked]
     hits = int((stated & flagged).sum())
     is_random = len(unread_flagged) <= MOST_UNREAD * len(is_asked)

@@ -1,7 +1,7 @@
-"""The lists of problems that a language model was offered, and which of today's problems each entry has become.
+"""The lists of problems that were sent to a language model, and which of today's problems each entry has become.
 
-An answer refers to its list. So a problem may be renamed, merged, deleted and brought back at no cost. Names and
-examples may quote reviews, and only their digests are kept.
+An answer refers to its list. So a problem may be renamed, merged, deleted and brought back, and no review need be sent
+again. Names and examples may quote reviews, so only their digests are kept.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,8 +20,10 @@ _LEAST_PARAPHRASE_COSINE = 0.7  # Not tuned.
 
 @dataclass
 class Entry:
-    offered_as: str
-    latest_name: str
+    """One problem of a list. All its fields are digests."""
+
+    offered_as: str  # Its name when it was sent.
+    latest_name: str  # Its name when it was last found among the problems.
     examples: list[str]
 
     @classmethod
@@ -30,24 +32,24 @@ class Entry:
 
 
 @dataclass
-class Offer:
+class SentList:
     model: str
     entries: list[Entry]
 
 
 @dataclass
-class Offers:
+class SentLists:
     model: str = ""  # The one that was last asked. Only its answers count.
     sample_size: int = 0
-    by_id: dict[str, Offer] = field(default_factory=dict)  # The oldest first.
+    by_id: dict[str, SentList] = field(default_factory=dict)  # The oldest first.
 
     @classmethod
     def read(cls, store: AnswerStore) -> Self:
         if (stored := store.read_json(LISTS_FILE)) is None:
             return cls()
         by_id = {
-            list_id: Offer(offer["model"], [Entry(**entry) for entry in offer["entries"]])
-            for list_id, offer in stored["by_id"].items()
+            list_id: SentList(sent_list["model"], [Entry(**entry) for entry in sent_list["entries"]])
+            for list_id, sent_list in stored["by_id"].items()
         }
         return cls(stored["model"], stored["sample_size"], by_id)
 
@@ -55,32 +57,34 @@ class Offers:
         store.write_json(LISTS_FILE, asdict(self))
 
     def add(self, problems: Sequence[Problem]) -> str:
-        """The id of this list."""
+        """Record that these problems are sent to the present model, and return the id of that list."""
         list_id = json_digest([self.model, [problem.name for problem in problems]])
-        self.by_id.setdefault(list_id, Offer(self.model, list(map(Entry.of, problems))))
+        self.by_id.setdefault(list_id, SentList(self.model, list(map(Entry.of, problems))))
         return list_id
 
     def include_any(self, problems: Sequence[Problem]) -> bool:
-        """Whether any language model was offered one of these."""
+        """Whether any of these problems was ever sent to a language model, under this name or another."""
         current = list(map(Entry.of, problems))
-        entries = (entry for offer in self.by_id.values() for entry in offer.entries)
+        entries = (entry for sent_list in self.by_id.values() for entry in sent_list.entries)
         return any(_place_among(current, entry, {}) is not None for entry in entries)
 
     def follow(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> dict[str, list[int | None]]:
-        """By list: the problem that each entry is now, if any. Entries take on that problem's name and examples.
+        """Return, by list id, the number that each entry has among today's `problems`, or None if it is gone.
 
-        `reworded` gives new names by old ones, as digests.
+        Only the present model's lists count. Each entry that is found takes on its problem's name and examples, so that
+        it is still found after a further edit. `reworded` gives new names by old ones, as digests.
         """
         current = list(map(Entry.of, problems))
         places: dict[str, list[int | None]] = {}
-        for list_id, offer in self.by_id.items():
-            if offer.model == self.model:
-                places[list_id] = [_place_among(current, entry, reworded) for entry in offer.entries]
-                for entry, place in zip(offer.entries, places[list_id], strict=True):
-                    if place is not None:
-                        entry.latest_name = current[place].latest_name
-                        still_there = [text for text in entry.examples if text in current[place].examples]
-                        entry.examples = still_there or current[place].examples
+        for list_id, sent_list in self.by_id.items():
+            if sent_list.model != self.model:
+                continue
+            places[list_id] = [_place_among(current, entry, reworded) for entry in sent_list.entries]
+            for entry, place in zip(sent_list.entries, places[list_id], strict=True):
+                if place is not None:
+                    entry.latest_name = current[place].latest_name
+                    still_there = [text for text in entry.examples if text in current[place].examples]
+                    entry.examples = still_there or current[place].examples
         return places
 
 
@@ -89,7 +93,10 @@ def name_digest(name: str) -> str:
 
 
 def find_reworded(old_names: Sequence[str], names: Sequence[str], encoder: Embedder) -> dict[str, str]:
-    """Pairs a name that went with one that came, if they mean nearly the same. It is all that a bare name can go by."""
+    """Pair each name that has gone with a new one that means nearly the same. Return new by old, as digests.
+
+    This is the only way to recognise a renamed problem that has no examples.
+    """
     gone, come = [name for name in old_names if name not in names], [name for name in names if name not in old_names]
     if not gone or not come:
         return {}
@@ -103,6 +110,10 @@ def find_reworded(old_names: Sequence[str], names: Sequence[str], encoder: Embed
 
 
 def _place_among(current: list[Entry], entry: Entry, reworded: Mapping[str, str]) -> int | None:
+    """Return which of the `current` problems an entry of an old list has become, or None.
+
+    The first match counts: the name that it was sent with, most of its examples, its latest name, a rewording of that.
+    """
     by_name = {problem.latest_name: place for place, problem in enumerate(current)}
     if entry.offered_as in by_name:
         return by_name[entry.offered_as]

@@ -15,7 +15,10 @@ Result = TypeVar("Result")
 
 @contextlib.contextmanager
 def side_by_side(send: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Iterator[Result | NoAnswerError]]:
-    """The outcomes, as they come. Leaving the block drops the jobs that have not begun, and waits for the others."""
+    """Run `send` on the jobs in threads, and give an iterator of the results, in the order that they finish.
+
+    A NoAnswerError comes as a result. Leaving the block drops the jobs that have not begun, and waits for the others.
+    """
 
     def attempt(job: Job) -> Result | NoAnswerError:
         try:

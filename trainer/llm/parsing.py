@@ -1,4 +1,4 @@
-"""Checking answers. Some servers accept a schema and ignore it, so nothing in one is taken on trust."""
+"""Checking a language model's answers. Some servers accept a schema and ignore it, so nothing is taken on trust."""
 
 import json
 import re
@@ -20,7 +20,10 @@ class NoAnswerError(Exception):
 
 
 def parse_labels(answer: str, clause_counts: Sequence[int], problem_count: int) -> list[Labels | None]:
-    """For each review. None if the answer leaves it out, or picks for it what was not offered."""
+    """Return each review's labels, from an answer such as {"R1": [{"clause": 2, "problem": 5}], "R2": []}.
+
+    A review gets None if the answer leaves it out, or gives it a clause or a problem that does not exist.
+    """
     document = _last_object(answer)
     return [
         _labels(document.get(review_label(number)), clause_count, problem_count)
@@ -29,7 +32,7 @@ def parse_labels(answer: str, clause_counts: Sequence[int], problem_count: int) 
 
 
 def parse_names(answer: str, most: int) -> list[str]:
-    """Distinct, and each one line of plain text."""
+    """Return up to `most` distinct names from an answer {"problems": [...]}, each as one line of plain text."""
     listed = _last_object(answer).get("problems")
     if not isinstance(listed, list) or not all(isinstance(name, str) for name in listed):
         raise NoAnswerError("the answer was no list of names")
@@ -41,11 +44,15 @@ def parse_names(answer: str, most: int) -> list[str]:
 
 
 def _last_object(answer: str) -> dict[str, Any]:
-    """Models put reasoning, drafts and code fences around their JSON."""
-    text = _THOUGHTS_START.split(_THOUGHTS_END.split(answer)[-1])[0]
+    """Return the last JSON object in an answer that opens with an expected key, "R1" or the like or "problems".
+
+    Models put reasoning, drafts and code fences around their JSON.
+    """
+    after_thoughts = _THOUGHTS_END.split(answer)[-1]
+    text = _THOUGHTS_START.split(after_thoughts)[0]  # Reasoning that is never closed is dropped too.
     decoder, document, end = json.JSONDecoder(), None, 0
     for opening in re.finditer(r'\{\s*"(?:R\d+|problems)"', text):
-        if opening.start() >= end:
+        if opening.start() >= end:  # Otherwise it lies within the object that was just read.
             try:
                 document, end = decoder.raw_decode(text, opening.start())
             except (ValueError, RecursionError):
@@ -56,6 +63,7 @@ def _last_object(answer: str) -> dict[str, Any]:
 
 
 def _labels(entries: Any, clause_count: int, problem_count: int) -> Labels | None:
+    """Return one review's distinct labels, or None if any of its entries is malformed or out of range."""
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         return None
     labels = set()
@@ -68,11 +76,12 @@ def _labels(entries: Any, clause_count: int, problem_count: int) -> Labels | Non
 
 
 def _place(number: Any, count: int) -> int | None:
-    """Of a number from 1 to `count`, which may be in quotes."""
-    is_offered = re.fullmatch(r"[1-9][0-9]{0,5}", str(number)) and int(number) <= count
-    return int(number) - 1 if is_offered else None
+    """Turn a number from 1 to `count`, which may be in quotes, into an index from 0. Anything else gives None."""
+    is_in_range = re.fullmatch(r"[1-9][0-9]{0,5}", str(number)) and int(number) <= count
+    return int(number) - 1 if is_in_range else None
 
 
 def _plain(name: str) -> str:
+    """Return a name as one line of bounded length, with no character that could hide text or reorder it."""
     shown = "".join(" " if unicodedata.category(letter) in _HIDDEN else letter for letter in name)
     return " ".join(_DIRECTION_MARKS.sub("", shown).split())[:LONGEST_NAME].strip()

@@ -61,7 +61,10 @@ class Prompt:
 
 
 def labelling_prompt(problems: Sequence[Problem], reviews: Sequence[Sequence[str]]) -> Prompt:
-    """`reviews` are lists of clauses. Reviews, clauses and problems are all numbered from 1."""
+    """Return the request to label `reviews`, which are lists of clauses, with the schema that its answer must fit.
+
+    Reviews, clauses and problems are all numbered from 1.
+    """
     lines, properties = [], {}
     for number, clauses in enumerate(reviews, 1):
         lines += [review_label(number), *(f"{place} {_quoted(text)}" for place, text in enumerate(clauses, 1))]
@@ -90,7 +93,7 @@ def clause_tokens(clause: str) -> int:
 
 
 def batches(sizes: Sequence[int], most_tokens: int, most_members: int) -> list[range]:
-    """Runs of neighbours that fit one request. One that is too large goes alone."""
+    """Split items of these token `sizes` into runs that each fit one request. One that is too large goes alone."""
     runs, start, tokens = [], 0, 0
     for place, size in enumerate(sizes):
         if place > start and (tokens + size > most_tokens or place - start == most_members):
@@ -101,6 +104,7 @@ def batches(sizes: Sequence[int], most_tokens: int, most_members: int) -> list[r
 
 
 def _problem_list(problems: Sequence[Problem]) -> str:
+    """Return the problems as numbered lines, each with as many examples, up to two, as the list has room for."""
     for examples in (2, 1, 0):
         listed = "\n".join(f"{number} {_described(problem, examples)}" for number, problem in enumerate(problems, 1))
         if estimate_tokens(listed) <= _LIST_TOKENS:
@@ -109,6 +113,7 @@ def _problem_list(problems: Sequence[Problem]) -> str:
 
 
 def _described(problem: Problem, examples: int) -> str:
+    """Return a problem's name with up to so many `examples`, and as many counter-examples."""
     parts = [_quoted(problem.name)]
     for lead, texts in (("as in", problem.examples[:examples]), ("but not", problem.counter_examples[:examples])):
         if texts:
@@ -117,7 +122,7 @@ def _described(problem: Problem, examples: int) -> str:
 
 
 def _quoted(text: str) -> str:
-    """On one line and with no "<", so that it passes neither for another review nor for a chat template's marker."""
+    """Quote a text on one line and with no "<", so that it passes neither for a review nor for a chat marker."""
     return json.dumps(" ".join(text[:_LONGEST_CLAUSE].split()), ensure_ascii=False).replace("<", "\\u003c")
 
 

@@ -20,7 +20,10 @@ _ATTEMPTS = 3
 
 
 def choose_clauses(texts: Sequence[str], complaint_probabilities: Float32Array) -> list[list[str]]:
-    """For each request, complaints from among `texts`, which are distinct and in the order of a random sample."""
+    """Return the clauses from which problems are to be proposed, as a list for each request.
+
+    They are the likely complaints among `texts`, which are distinct and in random order, as far as the requests go.
+    """
     is_chosen = complaint_probabilities > LIKELY
     is_chosen[np.argsort(-complaint_probabilities, kind="stable")[:_FEWEST_CLAUSES]] = True
     chosen = [texts[row] for row in np.flatnonzero(is_chosen).tolist()]
@@ -29,20 +32,23 @@ def choose_clauses(texts: Sequence[str], complaint_probabilities: Float32Array) 
 
 
 def propose(ask: Callable[[Prompt], str], parts: Sequence[list[str]], language: str) -> list[str]:
-    """Names, the commonest problem first."""
+    """Return names of problems in `language`, the commonest first. `ask` sends a prompt to the language model.
 
-    def names_in(prompt: Prompt, most: int) -> list[str]:
-        return parse_names(ask(prompt), most)
+    Each of the `parts` is the clauses of one request. The run stops if most of those fail, or if the merging does.
+    """
+    most = _MOST_IN_A_PART if len(parts) > 1 else MOST_PROPOSED
 
-    def propose_for(numbered: tuple[int, list[str]]) -> tuple[int, list[str]]:
-        number, clauses = numbered
-        most = _MOST_IN_A_PART if len(parts) > 1 else MOST_PROPOSED
-        return number, _retried_with_less(lambda some: names_in(proposing_prompt(some, language, most), most), clauses)
+    def list_problems(clauses: list[str]) -> list[str]:
+        return parse_names(ask(proposing_prompt(clauses, language, most)), most)
 
     def merge(lists: list[list[str]]) -> list[str]:
-        return names_in(merging_prompt(lists, language, MOST_PROPOSED), MOST_PROPOSED)
+        return parse_names(ask(merging_prompt(lists, language, MOST_PROPOSED)), MOST_PROPOSED)
 
-    with side_by_side(propose_for, list(enumerate(parts))) as outcomes:
+    def propose_for(number: int) -> tuple[int, list[str]]:
+        """The part's number comes back too, as requests finish in any order."""
+        return number, _retried_with_less(list_problems, parts[number])
+
+    with side_by_side(propose_for, range(len(parts))) as outcomes:
         finished = list(outcomes)
     failures = [outcome for outcome in finished if isinstance(outcome, NoAnswerError)]
     answered = sorted(outcome for outcome in finished if isinstance(outcome, tuple))

@@ -1,4 +1,4 @@
-"""Having reviews labelled. Those that get no answer are asked for again, in smaller requests."""
+"""Having a language model label reviews. Those that get no answer are sent again, in rounds of smaller requests."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -24,17 +24,22 @@ class Reader:
     def __init__(
         self, ask: Callable[[Prompt], str], store: AnswerStore, problems: Sequence[Problem], list_id: str
     ) -> None:
+        """`ask` sends a prompt. `list_id` stands for the `problems` in the answers that are stored."""
         self._ask, self._store, self._problems, self._list_id = ask, store, problems, list_id
         self._unread: dict[int, list[Review]] = defaultdict(list)  # By key, so that a text is sent once.
-        self._causes: Counter[str] = Counter()
+        self._causes: Counter[str] = Counter()  # Of failed requests.
 
     def read(self, reviews: Sequence[Review], sample_size: int) -> None:
-        """Stores each answer as it comes. Stops the run if too many of the sample stay unread."""
+        """Have the reviews labelled, and store each answer as it comes.
+
+        They are those of a sample of `sample_size` that lack an answer. The run stops if too many stay unread.
+        """
         for review in reviews:
             self._unread[review.key].append(review)
         allowed = int(MOST_UNREAD * sample_size)
         with tqdm(total=len(reviews), desc="language model", unit=" reviews", mininterval=1) as progress:
             for number, (most_tokens, most_reviews) in enumerate(_ROUNDS, 1):
+                # The last round gives up only once more reviews have failed than may stay unread.
                 patience = max(allowed + 1, _FAILURES_IN_A_ROW) if number == len(_ROUNDS) else _FAILURES_IN_A_ROW
                 self._round(most_tokens, most_reviews, patience, progress)
         if unread := sum(map(len, self._unread.values())):
@@ -47,7 +52,8 @@ class Reader:
             say(f"warning: {fault} They count as unread, and the classifier labels them.")
 
     def _round(self, most_tokens: int, most_reviews: int, patience: int, progress: tqdm) -> None:
-        reviews = [twins[0] for twins in self._unread.values()]
+        """Send all unread reviews, in requests of at most this size. Give up after `patience` failures in a row."""
+        reviews = [same_text[0] for same_text in self._unread.values()]
         sizes = [sum(map(clause_tokens, review.shown)) for review in reviews]
         jobs = [[reviews[place] for place in batch] for batch in batches(sizes, most_tokens, most_reviews)]
         failures = 0
@@ -63,7 +69,7 @@ class Reader:
                     break
 
     def _send(self, reviews: list[Review]) -> int:
-        """How many reviews are now read."""
+        """Send one request, and store its answers for every review with the same text. Return how many those are."""
         shown = [review.shown for review in reviews]
         text = self._ask(labelling_prompt(self._problems, shown))
         answers = []
@@ -71,8 +77,8 @@ class Reader:
             if labels is not None:
                 clauses, problems = [clause for clause, _ in labels], [problem for _, problem in labels]
                 answers += [
-                    Answer(twin.user_id, twin.text_key, twin.key, self._list_id, clauses, problems)
-                    for twin in self._unread.pop(review.key)
+                    Answer(alike.user_id, alike.text_key, alike.key, self._list_id, clauses, problems)
+                    for alike in self._unread.pop(review.key)
                 ]
         if not answers:
             raise NoAnswerError("the answer left them out, or had numbers that were not offered")

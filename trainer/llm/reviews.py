@@ -22,11 +22,12 @@ _SEED = 0x5A3B1E  # Keeps this draw apart from the others that go by a hash.
 @dataclass(frozen=True)
 class Review:
     user_id: str | None  # For erasure. It is never sent.
-    text_key: int  # Of its sentences.
+    text_key: int  # A hash of its sentences, by which it is found in a shard before that is cut into clauses.
     clauses: tuple[str, ...]
 
     @property
     def key(self) -> int:
+        """A hash of its clauses, which an answer's clause numbers refer to."""
         return clauses_key(self.clauses)
 
     @property
@@ -48,9 +49,12 @@ class Draw:
 
     @classmethod
     def of(cls, dataset: Dataset, size: int, answered: Collection[int]) -> Self:
-        """`answered` are text keys."""
+        """Draw a sample of `size` reviews and the further ones, in one pass over the shards.
+
+        `answered` are the text keys of the reviews that have a stored answer.
+        """
         shards, population = dataset.names("reviews"), 0
-        lowest: list[pa.Table] = []
+        lowest: list[pa.Table] = []  # One table of the reviews with the lowest hashes so far, once a shard is read.
         read_before: dict[int, Review] = {}
         for name in shards:
             shard = dataset.read_table(name, [*COLUMNS, "review_id", "user_id", "copy_of"])
@@ -77,7 +81,7 @@ def clauses_key(clauses: Sequence[str]) -> int:
 
 
 def clause_spans(clauses: Clauses) -> list[slice]:
-    """Of each review, among the clauses. Every review has one."""
+    """Return each review's slice of the clauses. Every review has at least one clause."""
     starts = np.flatnonzero(np.diff(clauses.reviews, prepend=-1)).tolist()
     return [slice(start, end) for start, end in pairwise([*starts, len(clauses.reviews)])]
 
@@ -88,6 +92,7 @@ def _text_keys(table: pa.Table) -> NDArray[np.uint64]:
 
 
 def _reviews(table: pa.Table, dataset: Dataset) -> list[Review]:
+    """Cut the table's reviews into clauses, and return them as `Review`s."""
     if not len(table):
         return []
     clauses = Clauses.of(table, dataset.languages)

@@ -57,7 +57,10 @@ def add_llm_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def base_url(typed: str) -> str:
-    """No message repeats what was typed, which may hold a secret."""
+    """Check the value of --llm, and return it as the client's base URL. A bare host gets the usual path, /v1.
+
+    No message repeats what was typed, which may hold a secret.
+    """
     try:
         parts = urlsplit(typed.strip())
         is_address = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

@@ -18,18 +18,22 @@ _PRIOR_RATE = 0.5  # That prior's mean, for a kind of review that the sample lac
 def corrected_share(
     stated: BoolArray, flagged: BoolArray, others_flagged: BoolArray, population: int
 ) -> tuple[float, float, float]:
-    """The share and its 95% interval.
+    """Return the share of all `population` reviews that state a problem, and the two ends of its 95% interval.
 
-    `stated` and `flagged` are of a random sample, which the classifier has not learnt from. `others_flagged` is of a
-    further random sample, or of all the other reviews.
+    stated          [sample]: the language model's labels of a random sample
+    flagged         [sample]: the classifier's, which has not learnt from it
+    others_flagged  the classifier's labels of a further random sample, or of all the other reviews
     """
     generator = np.random.default_rng(0)
+    # Each quantity has a point estimate, and _DRAWS simulated values for the interval.
+    # First, how many of the reviews outside the sample the classifier flags. It has not seen all of them.
     unseen = population - len(stated) - len(others_flagged)
     all_flags = np.append(flagged, others_flagged)
     flagged_draws = others_flagged.sum() + generator.binomial(unseen, _rate_draws(all_flags, generator))
     flagged_count = others_flagged.sum() + unseen * all_flags.mean()
     rest = population - len(stated)
 
+    # Then how many state the problem: those of the sample, and some of the flagged and of the unflagged others.
     count, draws = float(stated.sum()), np.full(_DRAWS, stated.sum())
     strata = [
         (stated[flagged], flagged_count, flagged_draws),
@@ -44,4 +48,5 @@ def corrected_share(
 
 
 def _rate_draws(outcomes: BoolArray, generator: np.random.Generator) -> np.ndarray:
+    """Draw the rate of true outcomes from its Jeffreys posterior, _DRAWS times."""
     return generator.beta(outcomes.sum() + _JEFFREYS, (~outcomes).sum() + _JEFFREYS, _DRAWS)

@@ -43,9 +43,9 @@ _SCHEMA = pa.schema(
 @dataclass(frozen=True)
 class Answer:
     user_id: str | None
-    text_key: int  # This and the next are the review's.
-    key: int
-    list_id: str  # Of the problems that were offered.
+    text_key: int  # A hash of the review's sentences,
+    key: int  # and one of its clauses.
+    list_id: str  # Of the list of problems that was sent with it.
     clauses: list[int]  # Clause clauses[i] states problem problems[i] of that list.
     problems: list[int]
 
@@ -56,7 +56,7 @@ class AnswerStore:
 
     @property
     def digest(self) -> str | None:
-        """None if there are no answers."""
+        """A digest of all that is stored, or None if there are no answers. The files' names hold their hashes."""
         parts = self._parts()
         return json_digest([parts, self.read_json(LISTS_FILE)]) if parts else None
 
@@ -67,11 +67,12 @@ class AnswerStore:
         self._write(pa.Table.from_pylist(list(map(asdict, answers)), _SCHEMA))
 
     def compact(self) -> None:
-        """Into one file."""
+        """Merge the files of answers into one."""
         if len(parts := self._parts()) > 1:
             self._replace(parts, self._read(parts))
 
     def erase(self, forgotten: ForgottenUsers) -> None:
+        """Remove these users' answers, any half-written file, and a proposal that may have drawn on their words."""
         if not forgotten:
             return
         storage.remove(self._file(name) for name in storage.list_files(self.path) if name.endswith(".attempt"))
@@ -84,7 +85,7 @@ class AnswerStore:
             storage.remove([self._file(PROPOSAL_FILE)])
 
     def read_json(self, name: str) -> Any:
-        """None if the file is missing or damaged."""
+        """Return what `write_json` stored, or None if the file is missing or fails its checksum."""
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError):
             stored = storage.read_json(self._file(name))
             if stored["crc32"] == checksum(json.dumps(stored["content"]).encode()):
@@ -102,6 +103,7 @@ class AnswerStore:
         return pa.concat_tables([_SCHEMA.empty_table(), *tables])
 
     def _read_part(self, name: str) -> pa.Table:
+        """Read one file of answers. If its content does not match the hash in its name, it is deleted."""
         data = storage.read_bytes(self._file(name))
         if _name_of(data) == name:
             return pq.read_table(pa.BufferReader(data)).cast(_SCHEMA)
@@ -111,6 +113,7 @@ class AnswerStore:
         return _SCHEMA.empty_table()
 
     def _write(self, table: pa.Table) -> str | None:
+        """Write answers under a name that is their hash, and return that. An empty table is not written."""
         if not len(table):
             return None
         data = parquet_bytes(table)
@@ -118,6 +121,7 @@ class AnswerStore:
         return _name_of(data)
 
     def _replace(self, parts: list[str], table: pa.Table) -> None:
+        """Replace these files with one that holds `table`. It is written first, so that a crash loses no answer."""
         written = self._write(table)
         storage.remove(self._file(name) for name in parts if name != written)
 

@@ -1,4 +1,8 @@
-"""A language model's reading of one dataset: the answers that are stored, and the requests for those that are not."""
+"""A language model's labelling of one dataset: the answers that are stored, and the requests for those that are not.
+
+A *reading* is its labels of one review, in terms of today's problems. `reworded` pairs the old and new names of
+problems that the user has only put in other words, as `find_reworded` gives them.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +13,7 @@ from schemas.dataset import Dataset
 from schemas.overlap import Sketch, is_mostly_earlier
 from trainer.llm.cost import describe_cost
 from trainer.llm.labels import Reading, readings_of
-from trainer.llm.lists import Offers
+from trainer.llm.lists import SentLists
 from trainer.llm.prompts import Prompt, clause_tokens
 from trainer.llm.proposing import choose_clauses, propose
 from trainer.llm.reading import Reader
@@ -28,67 +32,77 @@ class Survey:
     def __init__(self, store: AnswerStore, dataset: Dataset, settings: LlmSettings | None) -> None:
         self._store, self._dataset, self._settings = store, dataset, settings
         self._is_announced = False
-        self.offers = Offers.read(store)
-        # A model that fails to read the sample does not take the place of one that has.
-        self._in_use = (self.offers.model, self.offers.sample_size) if store.digest else None
+        self.sent_lists = SentLists.read(store)
+        # The stored model and sample size. They stay on record until the new ones have been read for, so that a model
+        # that fails does not take the place of one that worked.
+        self._last_working = (self.sent_lists.model, self.sent_lists.sample_size) if store.digest else None
         if settings:
-            self.offers.model, self.offers.sample_size = settings.model, settings.reviews
+            self.sent_lists.model, self.sent_lists.sample_size = settings.model, settings.reviews
 
     @cached_property
     def draw(self) -> Draw:
         answered = {answer.text_key for answer in self._store.answers()}
-        return Draw.of(self._dataset, self.offers.sample_size, answered)
+        return Draw.of(self._dataset, self.sent_lists.sample_size, answered)
 
-    def proposal(self, embedder: Embedder, reviews: Sketch, replacing: str | None) -> list[Problem]:
-        """That of an unfinished run on much the same `reviews`, or else a new one.
+    def proposal(self, embedder: Embedder, sketch: Sketch, replacing: str | None) -> list[Problem]:
+        """Return the problems that the language model proposes, as bare names. There may be none.
 
-        `replacing` names the run whose problems it is to take the place of, if a language model read for those.
+        A proposal that an unfinished run stored is used again, if the `sketch` shows much the same reviews. `replacing`
+        names the run whose problems it is to take the place of, if a language model read for those.
         """
         stored = self._store.read_json(PROPOSAL_FILE)
-        is_pending = stored and stored["model"] == self.offers.model and replacing in (None, stored["replacing"])
-        if is_pending and is_mostly_earlier(reviews, stored["reviews"]):
+        is_pending = stored and stored["model"] == self.sent_lists.model and replacing in (None, stored["replacing"])
+        if is_pending and is_mostly_earlier(sketch, stored["reviews"]):
             return list(map(Problem, stored["names"]))
         if not self._settings:
             return []
+
         sample = self.draw.sample[:_REVIEWS_TO_PROPOSE_FROM]
         texts = list(dict.fromkeys(text for review in sample for text in review.shown))
         parts = choose_clauses(texts, embedder.kinds.states_problem(embedder.embed(texts)))
         names = propose(self._connect(self.draw.sample, None), parts, self._dataset.languages[0])
+        if not names:
+            say(f"warning: {self._settings.model} proposed no problems, so they are looked for without it.")
+            return []
+
+        # The names may echo the clauses that were sent. So their authors are stored too, for an erasure.
         sent = {text for part in parts for text in part}
         authors = {review.user_id for review in sample if review.user_id and not sent.isdisjoint(review.shown)}
-        if names:
-            origin = {"model": self.offers.model, "replacing": replacing, "reviews": reviews}
-            self._store.write_json(PROPOSAL_FILE, {"names": names, "authors": sorted(authors), **origin})
-        else:
-            say(f"warning: {self._settings.model} proposed no problems, so they are looked for without it.")
+        origin = {"model": self.sent_lists.model, "replacing": replacing, "reviews": sketch}
+        self._store.write_json(PROPOSAL_FILE, {"names": names, "authors": sorted(authors), **origin})
         return list(map(Problem, names))
 
     def read(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> tuple[list[Reading], list[Reading]]:
-        """Those of the sample, and of the other reviews that were ever read."""
+        """Send the sample's reviews that lack an answer about any of the problems, and return `stored_readings`."""
         sample, _ = self.stored_readings(problems, reworded)
         wanted = [reading.review for reading in sample if not reading.is_asked.all()]
         if self._settings and wanted:
-            ask, list_id = self._connect(wanted, problems), self.offers.add(problems)
-            self._save_offers()
+            ask, list_id = self._connect(wanted, problems), self.sent_lists.add(problems)
+            self._save_lists()
             Reader(ask, self._store, problems, list_id).read(wanted, len(sample))
             self._store.compact()
-        self._in_use = None
+        self._last_working = None
         return self.stored_readings(problems, reworded)
 
     def stored_readings(
         self, problems: Sequence[Problem], reworded: Mapping[str, str]
     ) -> tuple[list[Reading], list[Reading]]:
-        places = self.offers.follow(problems, reworded)
-        self._save_offers()
+        """Return the readings of the sample, and those of the other reviews that were ever read. Nothing is sent."""
+        places = self.sent_lists.follow(problems, reworded)
+        self._save_lists()
         readings = readings_of([*self.draw.sample, *self.draw.read_before], self._store.answers(), places, problems)
         return readings[: len(self.draw.sample)], readings[len(self.draw.sample) :]
 
-    def _save_offers(self) -> None:
-        model, sample_size = self._in_use or (self.offers.model, self.offers.sample_size)
-        replace(self.offers, model=model, sample_size=sample_size).write(self._store)
+    def _save_lists(self) -> None:
+        """Store the lists of problems that were sent, with the model and sample size whose answers are to count."""
+        model, sample_size = self._last_working or (self.sent_lists.model, self.sent_lists.sample_size)
+        replace(self.sent_lists, model=model, sample_size=sample_size).write(self._store)
 
     def _connect(self, reviews: Sequence[Review], problems: Sequence[Problem] | None) -> Callable[[Prompt], str]:
-        """The first time, it says what will be sent."""
+        """Return the function that sends a prompt. The first time, tell the user what these reviews will cost.
+
+        `problems` are None where they are yet to be proposed.
+        """
         from trainer.llm.client import connect  # Late, as stored answers need no client.
 
         assert self._settings

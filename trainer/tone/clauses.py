@@ -31,12 +31,20 @@ class Clauses:
 
     @classmethod
     def of(cls, table: pa.Table, known_languages: Sequence[str]) -> Self:
+        """Cut the sentences of a table of reviews, which has the COLUMNS, into clauses."""
         sentence_counts, sentences = lengths_and_values(table["sentences"])
-        reviews = owners_of(sentence_counts)
-        languages = short_texts.languages_of(table)[reviews]
-        texts, owners, offsets = cutting.cut(sentences, languages)
-        numbers = positions_of(sentence_counts)[owners]
-        return cls(texts, languages[owners], reviews[owners], owners, numbers, offsets, known_languages)
+        review_of_sentence = owners_of(sentence_counts)
+        language_of_sentence = short_texts.languages_of(table)[review_of_sentence]
+        texts, sentence_of_clause, offsets = cutting.cut(sentences, language_of_sentence)
+        return cls(
+            texts=texts,
+            languages=language_of_sentence[sentence_of_clause],
+            reviews=review_of_sentence[sentence_of_clause],
+            sentences=sentence_of_clause,
+            numbers=positions_of(sentence_counts)[sentence_of_clause],
+            offsets=offsets,
+            known_languages=known_languages,
+        )
 
     @cached_property
     def words(self) -> Words:
@@ -44,5 +52,5 @@ class Clauses:
 
     @cached_property
     def opinions(self) -> lexicon.Opinions:
-        """By the English lexicon, whatever their language."""
+        """What the English lexicon makes of each clause, whatever its language."""
         return lexicon.opinions(self.words)

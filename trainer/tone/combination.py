@@ -1,10 +1,10 @@
-"""One small model that turns the evidence of any set of sources into a tone.
+"""One small model that turns the evidence of any set of sources, such as the lexicon and the encoder, into a tone.
 
     tone = tanh(polarity) * sigmoid(opinion)
 
-Each term is a sum, over the sources that are present, of a linear function of their features. As sources partly say
-the same, the sum shrinks with the root of their total weight. So one set of coefficients serves
-whichever sources a MODEL has.
+*Polarity* tells praise from complaint, and *opinion* is the log-odds that the clause is no mere fact. Each is a sum,
+over the sources that are present, of a linear function of their features. As sources partly say the same, the sum
+shrinks with the root of their total weight. So one set of coefficients serves whichever sources a MODEL has.
 
 `python -m benchmarks.tone_tuning` fits coefficients.json.
 """
@@ -31,7 +31,11 @@ def fitted_coefficients() -> Coefficients:
 
 
 def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: Coefficients) -> Float64Array:
-    """[clauses], from -1 to 1, or NaN where no source is present. `reviews` has each clause's."""
+    """Return each clause's tone, from -1 to 1, or NaN where no source is present. `reviews` has each clause's review.
+
+    A non-answer such as "n/a" counts as no opinion, and so does a wish that sounds like praise. The strongest source's
+    word is taken for both.
+    """
     polarity, opinion, weight, wish, non_answer = np.zeros((5, len(reviews)))
     for name, source in sources.items():
         present = source.is_present
@@ -44,6 +48,7 @@ def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: 
     polarity, opinion = polarity / np.sqrt(1 + weight), opinion / np.sqrt(1 + weight)
 
     is_praise = polarity > 0
+    # A strong polarity is itself a sign of an opinion.
     opinion += np.abs(polarity) * np.where(is_praise, coefficients["opinion.praise"], coefficients["opinion.complaint"])
     wish[~is_praise] = 0  # A wish is no praise, but it may be a complaint.
     opinion_probability = expit(opinion) * (1 - non_answer) * (1 - wish)
@@ -55,7 +60,10 @@ def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: 
 def _context_gain(
     polarity: Float64Array, opinion_probability: Float64Array, reviews: Int64Array, coefficients: Coefficients
 ) -> Float64Array:
-    """A complaint is milder in a glowing review, and harsher in a scathing one. No tone changes its sign."""
+    """Return a factor for each clause's polarity, by whether the other clauses of its review agree with it.
+
+    A complaint is milder in a glowing review, and harsher in a scathing one. It is positive, so no tone changes sign.
+    """
     tones_alone = np.tanh(polarity) * opinion_probability
     agreement = np.sign(polarity) * _mean_of_others(tones_alone - coefficients["context.middle"], reviews)
     power = np.where(agreement > 0, coefficients["context.sharpens"], coefficients["context.softens"])
@@ -64,14 +72,18 @@ def _context_gain(
 
 
 def _linear(features: Mapping[str, FloatArray | float], prefix: str, coefficients: Coefficients) -> FloatArray | float:
+    """Return the weighted sum of the features. A feature's coefficient is named "prefix.feature"."""
     return sum((coefficients[f"{prefix}.{name}"] * values for name, values in features.items()), 0.0)
 
 
 def _faded(tones: FloatArray) -> FloatArray:
-    """Inside the neutral band. Facts are many, and their faint tones would move every mean."""
+    """Shrink the tones inside the neutral band towards 0. Facts are many, and faint tones would move every mean."""
     return tones * np.minimum(np.abs(tones) / NEUTRAL, 1)
 
 
 def _mean_of_others(values: FloatArray, reviews: Int64Array) -> FloatArray:
-    """Over the other clauses of the same review, and one more of 0, as a single clause says little."""
+    """Return, for each clause, the mean value of the other clauses of its review.
+
+    It counts one more value of 0, as a single other clause says little.
+    """
     return (np.bincount(reviews, values)[reviews] - values) / np.bincount(reviews)[reviews]

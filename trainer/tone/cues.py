@@ -113,8 +113,12 @@ _BEYOND_PRAISE = r"(?i)\b(?:can ?not|can['’]?t|could ?n['’o]?t) (?:recommend
 
 
 def asked_for(wording: str) -> str | None:
-    """One of LEANINGS; "open" for a question that invites any remark; or None where the wording does not tell."""
+    """Return what a question asks for, by listed words: "complaints", "praise", or "neutral" for both or yes or no.
+
+    It is "open" for a question that invites any remark, and None where the wording does not tell.
+    """
     words = _MISLEADING.sub("", _underscored(wording))
+    # The words of complaint are taken out first, so that "like" in "did not like" is not found as praise.
     rest, complaints = _ASKS_FOR_COMPLAINTS.subn("_", words)
     praise = _ASKS_FOR_PRAISE.search(rest)
     if (complaints and praise) or _YES_OR_NO.search(words):
@@ -143,9 +147,10 @@ class AnswerKinds:
 
 
 def answer_kinds(clauses: Clauses, is_praise: BoolArray, kind_probabilities: Float32Array | None = None) -> AnswerKinds:
-    """`is_praise` is what each clause's tone says, with no regard to its question.
+    """Sort answers into the kinds that do not simply follow their question, by listed words.
 
-    `kind_probabilities` are [clauses, KINDS], from the sentence encoder if there is one.
+    `is_praise` is what each clause's tone says, with no regard to its question. `kind_probabilities` are [clauses,
+    KINDS], from the sentence encoder if there is one.
     """
 
     def is_likely(kind: str) -> BoolArray:
@@ -154,6 +159,7 @@ def answer_kinds(clauses: Clauses, is_praise: BoolArray, kind_probabilities: Flo
         return kind_probabilities[:, KINDS.index(kind)] > 0.5
 
     words = clauses.words
+    # Each clause as its words in lower case, with a space between them.
     texts = pc.binary_join(nest(offsets_of(words.lengths), pa.array(words.types, pa.string()).take(words.ids)), " ")
 
     def have(pattern: str) -> BoolArray:
@@ -177,21 +183,25 @@ def answer_kinds(clauses: Clauses, is_praise: BoolArray, kind_probabilities: Flo
 
 
 def plain_wishes(clauses: Clauses) -> BoolArray:
-    """[clauses]: "A kettle would be nice"."""
+    """Return whether each clause is unmistakably a wish: "A kettle would be nice"."""
     return _match(clauses.texts, f"(?i){'|'.join(_PLAIN_WISHES)}")
 
 
 def idioms(clauses: Clauses) -> tuple[BoolArray, BoolArray]:
-    """[clauses], twice: those that praise as "I can't thank them enough" does, and those like "far from clean"."""
+    """Return two masks of clauses whose words mislead the lexicon. A clause that fits both is in neither.
+
+    The first praise with a negation: "I can't thank them enough". The second deny with none: "far from clean".
+    """
     praises, denies = _match(clauses.texts, _BEYOND_PRAISE), _match(clauses.texts, _DENIES_PRAISE)
     return praises & ~denies, denies & ~praises
 
 
 def plain_non_answers(clauses: Clauses) -> BoolArray:
-    """[clauses]: "Nothing to add", "I don't know"."""
+    """Return whether each clause has a denial and otherwise only empty words: "Nothing to add", "I don't know"."""
     words = clauses.words
     is_denial = words.among(_DENIALS)
-    is_helper = words.among("do") & np.roll(is_denial, -1)  # "Nothing to do" is a complaint.
+    # "Do" is empty only before a denial, as in "do not". "Nothing to do" is a complaint.
+    is_helper = words.among("do") & np.roll(is_denial, -1)
     says_something = ~(is_denial | is_helper | words.among(_EMPTY_WORDS))
     return (words.sums(says_something) == 0) & (words.sums(is_denial) > 0)
 

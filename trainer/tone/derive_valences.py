@@ -15,7 +15,11 @@ _ONE_SOURCE_DIVISOR = 1.5  # Set by hand.
 
 
 def derive_valences(vader: list[str], positive: list[str], negative: list[str]) -> pa.Table:
-    """The mean of the two, on a scale where plain praise is 1. A word that only one lists counts for less."""
+    """Return a table of words and their valences, from the lines of VADER's file and of Hu and Liu's two.
+
+    A valence is the mean of the two sources, on a scale where plain praise is 1. A word that only one lists counts for
+    less.
+    """
     graded = {word: float(mean) / 2 for word, mean, *_ in (line.split("\t") for line in vader if "\t" in line)}
     signs = dict.fromkeys(positive, 1.0) | dict.fromkeys(negative, -1.0)
     rows = []

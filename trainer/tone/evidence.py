@@ -1,4 +1,7 @@
-"""What each source of tone says of some clauses, as features for `combination.py`."""
+"""What each source of tone says of some clauses, as the features that `combination.py` turns into a tone.
+
+`is_known` marks the clauses that are in a language which the source knows.
+"""
 
 from dataclasses import dataclass
 
@@ -29,7 +32,7 @@ class Evidence:
 
 
 def of_kinds(probabilities: Float32Array) -> Evidence:
-    """From an embedder's head: [clauses, kinds]."""
+    """Return an embedder's evidence, from how likely each clause is to be of each kind: [clauses, KINDS]."""
 
     def total(*kinds: str) -> FloatArray:
         summed: FloatArray = probabilities[:, np.isin(KINDS, kinds)].sum(axis=1, dtype=np.float64)
@@ -46,6 +49,10 @@ def of_kinds(probabilities: Float32Array) -> Evidence:
 
 
 def of_lexicon(clauses: Clauses, is_known: BoolArray) -> Evidence:
+    """Return the English lexicon's evidence, mended where wishes and idioms mislead it.
+
+    "I can't thank them enough" is praise, "far from clean" is a complaint, and "A kettle would be nice" is no praise.
+    """
     opinions, is_wish = clauses.opinions, cues.plain_wishes(clauses)
     praises_by_idiom, denies_by_idiom = cues.idioms(clauses)
     denies_praise = denies_by_idiom & (opinions.polarity > 0)
@@ -66,14 +73,20 @@ def of_lexicon(clauses: Clauses, is_known: BoolArray) -> Evidence:
 
 
 def of_emoji(clauses: Clauses, is_read: BoolArray) -> Evidence:
-    """Beside words that no source reads, emoji would give a tone to an unfair sample of a language's reviews."""
+    """Return the evidence of emoji. It counts where another source reads the clause (`is_read`), or it has no letters.
+
+    Beside words that no source reads, emoji would give a tone to an unfair sample of a language's reviews.
+    """
     polarity = emoji.polarity(clauses.words)
     is_present = (polarity != 0) & (is_read | ~cues.has_letters(clauses))
     return Evidence(is_present, polarity={"valence": polarity}, opinion={"bias": 1.0})
 
 
 def of_scores(clauses: Clauses, scores: FloatArray, is_known: BoolArray) -> Evidence:
-    """From the word weights or a sentiment classifier. Both take "never had a problem" for a complaint."""
+    """Return the evidence of the word weights or of a sentiment classifier, whose `scores` are above 0 for praise.
+
+    Both take "never had a problem" for a complaint, so a clause that only denies faults scores at least 0.
+    """
     denies_faults = clauses.opinions.only_denies_faults & (clauses.languages == lexicon.LANGUAGE)
     scores = np.where(denies_faults, scores.clip(min=0), scores).astype(np.float64)
     says_something = np.tanh(_SCORE_GAIN * np.abs(scores))  # In place of a bias: unknown words change nothing.

@@ -1,4 +1,7 @@
-"""Fitting the tone, and recording where it comes from."""
+"""Fitting the tone, and recording where it comes from.
+
+`languages` gives, for each source of tone, the codes of the languages that it knows, or None if it knows any.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -33,9 +36,9 @@ _SOURCES = {
 def fit_tone(
     dataset: Dataset, *, embedder: Embedder | None = None, classifier: "Classifier | None" = None, learns: bool
 ) -> Saved:
-    """Its config is the "tone" of config.json. Only a model that `learns` gets word weights from the ratings.
+    """Fit what tone learns from a dataset: weights of words, if it `learns` from the ratings, and how questions lean.
 
-    The caller stores the embedder and the classifier.
+    Returns the "tone" of config.json, and the file of the weights. The caller stores the embedder and the classifier.
     """
     languages: dict[str, list[str] | None] = {"lexicon": [lexicon.LANGUAGE]}
     if embedder:
@@ -74,7 +77,10 @@ def describe(config: dict[str, Any]) -> str:
 
 
 def fit_weights(dataset: Dataset, languages: dict[str, Any]) -> tuple[WordWeights | None, list[str]]:
-    """From the training reviews' ratings; and the languages that they may read, given those of the other sources."""
+    """Fit word weights to the training reviews' ratings. Return them, or None, and the languages that they may read.
+
+    Those are the languages that another source knows, and any with enough low and high ratings to go by those alone.
+    """
     reviews = _sample(dataset, _MOST_TOKENS)
     classes = dataset.scale.classes(reviews["rating"].to_numpy())
     ratings = 2 * classes / (len(dataset.scale) - 1) - 1  # From -1 to 1.
@@ -90,7 +96,8 @@ def fit_weights(dataset: Dataset, languages: dict[str, Any]) -> tuple[WordWeight
 
 
 def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Leaning]:
-    found: dict[questions.Question, None] = {}
+    """Return, by name, whether each question of the train split asks for complaints, for praise or for neither."""
+    found: dict[questions.Question, None] = {}  # An ordered set.
     for shard in dataset.names("reviews/split=train"):
         parts = lengths_and_values(dataset.read_table(shard, ["sentence_parts"])["sentence_parts"])[1]
         found |= dict.fromkeys(questions.distinct_questions(parts)[0])
@@ -105,10 +112,11 @@ def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Lean
 
 
 def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
-    """Of about so many tokens, from the train split: its rated reviews, if it has any."""
+    """Draw reviews of about so many `tokens` in all from the train split: from its rated ones, if it has any."""
     rated = bool(dataset.scale)
     train_reviews = dataset.rows("train") + dataset.rows("train", rated=False)
     train_tokens = max(dataset.vocabulary["count"].to_numpy().sum(), 1)
+    # The vocabulary counts all of the train split, and the share is of only those reviews that may be drawn.
     share = tokens / train_tokens * train_reviews / dataset.rows("train", rated=rated)
     return drawn_reviews(dataset, dataset.shards("train", rated=rated), [*COLUMNS, "rating", *more_columns], share)
 
@@ -118,6 +126,7 @@ def _is_known(code: str, languages: dict[str, Any]) -> bool:
 
 
 def _unknown_languages(dataset: Dataset, languages: dict[str, Any]) -> str | None:
+    """Return a warning about the dataset's languages that no source of tone knows, if there are any."""
     unknown = [code for code in dataset.languages if not _is_known(code, languages)]
     if not unknown:
         return None

@@ -18,7 +18,11 @@ _LEAST_SHIFT = 0.3
 
 
 def label_order(labels: Labels, read: Read) -> list[int]:
-    """The labels' numbers, from the most negative up."""
+    """Return the labels' numbers, from the most negative up.
+
+    Names such as "negative", "1 star" or "-1" settle it. With others, such as LABEL_0, the model is made to `read`
+    plain praise and complaints.
+    """
     ranks = {number: _rank(label) for number, label in labels.items()}
     by_name = sorted(ranks, key=ranks.__getitem__)
     if min(ranks.values()) < 0 or all(_says_its_direction(label) for label in labels.values()):
@@ -43,6 +47,7 @@ def unchecked_order(labels: Labels) -> list[int]:
 
 
 def _rank(label: str) -> int:
+    """Return a number by which a label's name sorts: its place among _POLARITIES, or else the number in it."""
     if (polarity := _polarity(label)) is not None:
         return polarity
     if found := re.search(r"^-\d+|\d+", label.strip().replace("−", "-")):  # In "LABEL-1" the dash is no sign.
@@ -51,12 +56,16 @@ def _rank(label: str) -> int:
 
 
 def _polarity(label: str) -> int | None:
+    """Return the place among _POLARITIES of a name such as "Very_Negative", or None if it is none of them."""
     name = label.lower().replace("_", " ")
     return next((rank for rank, start in enumerate(_POLARITIES) if name.startswith(start)), None)
 
 
 def _says_its_direction(label: str) -> bool:
-    """A bare number does not: LABEL_0 is the positive class of some models, and 1 is the best German mark."""
+    """Whether a label's name shows which end of the scale is good.
+
+    A bare number does not: LABEL_0 is the positive class of some models, and 1 is the best German mark.
+    """
     return _polarity(label) is not None or "star" in label.lower()
 
 

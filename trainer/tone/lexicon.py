@@ -1,4 +1,8 @@
-"""What English words say on their own, with negation. It needs no ratings and no download."""
+"""What English words say on their own, with negation. It needs no ratings and no download.
+
+A word's *valence* is about 1 for plain praise and -1 for a plain fault. A *negator*, such as "not", reverses the next
+few words.
+"""
 
 from functools import cache
 from importlib import resources
@@ -38,6 +42,7 @@ class Opinions(NamedTuple):
 
 
 def opinions(words: Words) -> Opinions:
+    """Sum the valences of each text's words. A fault weighs more than praise."""
     valence = valences(words)
     praise, faults = words.sums(valence.clip(min=0)), -words.sums(valence.clip(max=0))
     denies_a_fault = words.sums(words.is_negated & (valence > 0)) > 0
@@ -49,7 +54,10 @@ def opinions(words: Words) -> Opinions:
 
 
 def valences(words: Words) -> Float32Array:
-    """[words], each in its context: about 1 for plain praise, and -1 for a plain fault."""
+    """Return each word's valence in its context, [words].
+
+    A word after "too" is a fault. Negated praise is a fault, and a negated fault is faint praise.
+    """
     listed = _valences()
     valence = np.array([listed.get(word, 0) for word in words.types], np.float32)[words.ids]
     valence[words.is_negator] = 0
@@ -65,6 +73,7 @@ def valences(words: Words) -> Float32Array:
 
 
 def _words_after_too(words: Words) -> list[int]:
+    """Return the positions of the words that follow "too" in the same text. Punctuation does not count."""
     following = np.flatnonzero(words.among("too")[:-1]) + 1
     in_same_text = following[words.owners[following] == words.owners[following - 1]]
     return [position for position in in_same_text.tolist() if words.types[words.ids[position]].isalpha()]

@@ -1,4 +1,4 @@
-"""What a frozen network has answered, so that it reads no text twice.
+"""A cache of what a frozen sentiment network has answered, so that it reads no text twice.
 
 Training, the sentence rows and the report ask for the same texts, each with its copy of the network.
 """
@@ -23,7 +23,10 @@ _SUFFIX = ".safetensors"
 
 
 def answers(texts: Sequence[str], read: Callable[[Sequence[str]], list[Answer]], seed: int) -> list[Answer]:
-    """Only the new texts are given to `read`. `seed` is a hash of all that decides an answer, but for the text."""
+    """Return each text's answer, from the cache or else from `read`, which runs the network.
+
+    `seed` is a hash of all that decides an answer but for the text, so that networks do not share answers.
+    """
     keys = [xxhash.xxh3_128_digest(text.encode(), seed) for text in texts]
     with _LOCK:
         known = {key: ANSWERS[key] for key in keys if key in ANSWERS}
@@ -37,7 +40,7 @@ def answers(texts: Sequence[str], read: Callable[[Sequence[str]], list[Answer]],
 
 @contextlib.contextmanager
 def kept_in(folder: str) -> Iterator[None]:
-    """Takes over the answers that a stopped run left in the folder, and adds each new one to them."""
+    """Within the block, save new answers in the folder too. Those that a stopped run left there are loaded first."""
     for name in storage.list_names(folder):
         if name.endswith(_SUFFIX):
             stored = _unpacked(storage.read_bytes(storage.join(folder, name)))
@@ -51,6 +54,7 @@ def kept_in(folder: str) -> Iterator[None]:
 
 
 def _remember(new: dict[bytes, Answer]) -> None:
+    """Add answers to the cache, and to the folder of `kept_in` if there is one. Once full, both are emptied."""
     with _LOCK:
         is_full = len(ANSWERS) > _MOST_ANSWERS
         if is_full:

@@ -1,4 +1,8 @@
-"""A clause's tone, from whichever sources a MODEL has. No rating is read here."""
+"""A clause's tone, from -1 for a complaint to 1 for praise, from whichever sources a MODEL has. No rating is read.
+
+The sources are an English lexicon, word weights learnt from ratings, an embedder, a pretrained sentiment classifier,
+and emoji. `kinds` are the embedder's probabilities that a clause is a complaint, a fact, praise and so on.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,7 +37,10 @@ class ToneModel:
     def restore(
         cls, folder: ModelFolder, embedder: Embedder | None = None, classifier: "Classifier | None" = None
     ) -> Self:
-        """`embedder` and `classifier` are the folder's. A classifier that serves only the ratings is left out."""
+        """Load a model's tone. `embedder` and `classifier` are the folder's, if the caller has loaded them.
+
+        A classifier that serves only the ratings is left out.
+        """
         languages = folder.tone["languages"]
         if "pretrained" not in languages:
             classifier = None
@@ -45,7 +52,7 @@ class ToneModel:
         return cls(languages, weights, embedder, classifier)
 
     def of(self, clauses: Clauses, vectors: Float32Array | None = None) -> Float32Array:
-        """[clauses], from -1 to 1. NaN where no source knows the language.
+        """Return each clause's tone, or NaN where no source knows its language.
 
         `vectors` are the embedder's for `clauses.texts`, if the caller has them.
         """
@@ -54,13 +61,13 @@ class ToneModel:
     def of_answers(
         self, clauses: Clauses, asked: Asked, leanings: Mapping[str, Leaning], kinds: Float32Array | None = None
     ) -> Float32Array:
-        """The same, with each answer on its question's side. `kinds` are as `kinds_of` gives them."""
+        """As `of`, but a clause that answers a question such as "What should we improve?" takes that one's side."""
         if kinds is None:
             kinds = self.kinds_of(clauses)
         return leaned(_combined(self.evidence(clauses, kinds), clauses), clauses, asked, leanings, kinds)
 
     def kinds_of(self, clauses: Clauses, vectors: Float32Array | None = None) -> Float32Array | None:
-        """[clauses, kinds]: the probabilities by the embedder's head."""
+        """Return [clauses, KINDS], or None without an embedder. `vectors` are its embeddings, if they are at hand."""
         if not self.embedder:
             return None
         if vectors is None:
@@ -68,6 +75,7 @@ class ToneModel:
         return self.embedder.kinds.probabilities(vectors)
 
     def evidence(self, clauses: Clauses, kinds: Float32Array | None) -> dict[str, Evidence]:
+        """Return what each source says of the clauses, under the name that its coefficients have."""
         sources = {"lexicon": evidence.of_lexicon(clauses, self._knows("lexicon", clauses))}
         if self.weights:
             sources["weights"] = evidence.of_scores(
@@ -83,6 +91,7 @@ class ToneModel:
         return sources | {"emoji": evidence.of_emoji(clauses, is_read)}
 
     def _knows(self, source: str, clauses: Clauses) -> BoolArray:
+        """Return whether the source knows each clause's language."""
         known = self.languages.get(source, [])
         return np.ones(len(clauses.languages), np.bool_) if known is None else np.isin(clauses.languages, known)
 
@@ -95,7 +104,7 @@ class QuickTone:
     leanings: Mapping[str, Leaning]
 
     def of(self, reviews: pa.Table, clauses: Clauses, kinds: Float32Array | None) -> Float32Array:
-        """[clauses]. They are those of the `reviews`."""
+        """Return the tone of each of the `clauses`, which were cut from the `reviews`."""
         return self.model.of_answers(clauses, Asked.of(reviews, clauses.sentences), self.leanings, kinds)
 
 

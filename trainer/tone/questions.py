@@ -1,6 +1,8 @@
 """The question as evidence of tone: an answer to "What should we improve?" is a complaint, unless it is a non-answer.
 
-A question's leaning comes from --columns, else from its wording, else from its answers in the train split.
+A question's *leaning* is the side that it asks for: complaints, praise or neither, which as a *sign* is -1, 1 or 0. It
+comes from --columns, else from its wording, else from its answers in the train split. A clause's *agreement* is its
+tone times that sign, so it is above 0 on the question's side. A review's *parts* are its title and its answers.
 """
 
 from collections.abc import Callable, Mapping
@@ -50,17 +52,21 @@ class Asked:
 
     @classmethod
     def of(cls, reviews: pa.Table, sentences: Int64Array) -> Self:
-        """`sentences` has each clause's, counted over all the reviews."""
+        """Find the question of each clause. `sentences` has each clause's sentence, counted over all the reviews."""
         part_counts, parts = lengths_and_values(reviews["sentence_parts"])
-        questions, part_numbers = distinct_questions(parts)
+        questions, question_of_part = distinct_questions(parts)
         sentence_counts = lengths_and_values(reviews["sentences"])[0]
-        numbers, has_parts = np.full(sentence_counts.sum(), NO_QUESTION), part_counts > 0
+        # The sentences of the reviews that have parts, and the part that holds each of them.
+        has_parts = part_counts > 0
         in_parts = spans(starts_of(sentence_counts)[has_parts], sentence_counts[has_parts])
-        numbers[in_parts] = part_numbers[owners_of(parts.field("sentences").to_numpy())]
-        return cls(questions, numbers[sentences])
+        part_of_sentence = owners_of(parts.field("sentences").to_numpy())
+
+        question_of_sentence = np.full(sentence_counts.sum(), NO_QUESTION)
+        question_of_sentence[in_parts] = question_of_part[part_of_sentence]
+        return cls(questions, question_of_sentence[sentences])
 
     def openings(self, clauses: Clauses) -> Int64Array:
-        """[clauses]: the first clause of the same answer."""
+        """Return, for each clause, the number of the first clause of the same answer."""
         is_first = (np.diff(clauses.reviews, prepend=-1) != 0) | (np.diff(self.numbers, prepend=-1) != 0)
         return np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
 
@@ -72,7 +78,7 @@ class Asked:
         return self.spread([_SIGNS[leaning.towards] for leaning in self.leanings(fitted)], 0)
 
     def spread(self, values: list[Any], otherwise: object) -> np.ndarray:
-        """From [questions] to [clauses]."""
+        """Give each clause its question's entry in `values`. NO_QUESTION, being -1, picks `otherwise` from the end."""
         return np.array([*values, otherwise])[self.numbers]
 
 
@@ -97,7 +103,10 @@ def stored_leanings(tone: Mapping[str, Any]) -> dict[str, Leaning]:
 def leaning_of(
     question: Question, fitted: Mapping[str, Leaning], read_wording: ReadWording = cues.asked_for
 ) -> Leaning:
-    """A question that training never met has only its wording, as other rows must not change a row's tone."""
+    """Return a question's leaning: as --columns gives it, else as it was `fitted` in training, else by its wording.
+
+    The answers at hand are never asked, as other rows must not change a row's tone.
+    """
     if question.given_leaning:
         return Leaning(question.given_leaning, "--columns")
     if question.name in fitted:
@@ -113,24 +122,37 @@ def leaned(
     fitted: Mapping[str, Leaning],
     embedded_kinds: Float32Array | None = None,
 ) -> Float32Array:
-    """[clauses]: the tones, with each answer's on its question's side."""
+    """Return the clauses' tones, with each answer's moved to its question's side, by _ANSWER_TONE at least.
+
+    There are two exceptions. A non-answer is never on that side, and a clause that says the opposite keeps its tone.
+    `embedded_kinds` are [clauses, KINDS], from the sentence encoder if there is one.
+    """
     signs = asked.signs(fitted)
     if not signs.any():
         return tones
     kinds = cues.answer_kinds(clauses, tones >= NEUTRAL, embedded_kinds)
     agreement = signs * tones
-    is_inferred = asked.spread([leaning.source == "answers" for leaning in asked.leanings(fitted)], False)
-    is_non_answer = kinds.is_non_answer | (kinds.denies_faults & (signs < 0))
-    is_non_answer &= ~((signs > 0) & (agreement >= NEUTRAL))  # "All good" does answer "What did you like?".
-    is_non_answer |= (signs > 0) & kinds.is_wish & (agreement < 0)
+    is_non_answer = _non_answers(kinds, signs, agreement)
 
-    # Any clear tone stands after "Nothing.", and where the leaning is only what most answers do.
-    is_weak = is_inferred | is_non_answer[asked.openings(clauses)]
-    is_contrary = np.where(is_weak, (agreement <= -NEUTRAL) & ~kinds.is_wish, _contradicts(agreement, kinds))
-    leaning_agreement = np.where(is_contrary, agreement, np.maximum(agreement, _ANSWER_TONE))
-    leaning_agreement = np.where(is_non_answer, np.minimum(agreement, 0), leaning_agreement)
-    answer_tones = signs * leaning_agreement + 0.0  # The sum turns -0.0 into 0.0.
+    # Mostly, only a plain statement can go against its question. Any clear tone can after "Nothing.", and where the
+    # leaning is only what most answers do.
+    is_inferred = asked.spread([leaning.source == "answers" for leaning in asked.leanings(fitted)], False)
+    leans_weakly = is_inferred | is_non_answer[asked.openings(clauses)]
+    is_contrary = np.where(leans_weakly, (agreement <= -NEUTRAL) & ~kinds.is_wish, _contradicts(agreement, kinds))
+
+    new_agreement = np.where(is_contrary, agreement, np.maximum(agreement, _ANSWER_TONE))
+    new_agreement = np.where(is_non_answer, np.minimum(agreement, 0), new_agreement)
+    answer_tones = signs * new_agreement + 0.0  # The sum turns -0.0 into 0.0.
     return np.where(signs == 0, tones, answer_tones).astype(np.float32)
+
+
+def _non_answers(kinds: cues.AnswerKinds, signs: Int64Array, agreement: np.ndarray) -> BoolArray:
+    """Return which clauses do not give what their question asks for, such as "No complaints" where it asks for some."""
+    asks_for_praise = signs > 0
+    is_non_answer = kinds.is_non_answer | (kinds.denies_faults & (signs < 0))
+    is_non_answer &= ~(asks_for_praise & (agreement >= NEUTRAL))  # "All good" does answer "What did you like?".
+    is_non_answer |= asks_for_praise & kinds.is_wish & (agreement < 0)
+    return is_non_answer
 
 
 def fit_leanings(
@@ -141,10 +163,14 @@ def fit_leanings(
     embedded_kinds: Float32Array | None = None,
     read_wording: ReadWording = cues.asked_for,
 ) -> dict[str, Leaning]:
-    """By name. `questions` are all of the train split's, and the clauses are a sample of it."""
+    """Return each question's leaning, by name. The clauses are a sample of the train split, with their plain `tones`.
+
+    A leaning comes first from --columns or the wording. With enough answers, one from the wording is dropped if too
+    many contradict it, and a question that has none takes the side that most of its answers are on.
+    """
     kinds = cues.answer_kinds(clauses, tones >= NEUTRAL, embedded_kinds)
     says_something = ~(kinds.is_non_answer | kinds.denies_faults | np.isnan(tones))
-    sides = np.where(np.abs(tones) >= NEUTRAL, np.sign(tones), 0)
+    sides = np.where(np.abs(tones) >= NEUTRAL, np.sign(tones), 0)  # -1 for a complaint or a wish, and 1 for praise.
     sides[kinds.is_wish] = -1
     names = asked.spread([question.name for question in asked.questions], "")
 
@@ -187,9 +213,11 @@ def _sorting_key(question: Question) -> tuple[str, str, str]:
 
 
 def _contradicts(agreement: Float32Array, kinds: cues.AnswerKinds) -> BoolArray:
+    """Return which clauses are short statements with a plain tone against their question's side."""
     return kinds.is_statement & (agreement <= -_PLAIN_TONE)
 
 
 def _mostly(sides: np.ndarray, side: int) -> bool:
+    """Whether enough of the answers' `sides`, each -1, 0 or 1, are this one, and far more than are the opposite."""
     agreeing, contrary = (sides == side).mean(), (sides == -side).mean()
     return bool(agreeing >= _LEAST_AGREEING and agreeing >= _LEAST_ODDS * contrary)

@@ -24,7 +24,7 @@ _POOLED_DEPTHS = (2 / 3, 1)
 
 class Answer(NamedTuple):
     probabilities: Float32Array  # [labels], in the network's order
-    state: NDArray[np.float16]
+    state: NDArray[np.float16]  # [width]: the network's hidden states, summed up in one vector
 
 
 class Reader:
@@ -38,6 +38,7 @@ class Reader:
         return np.array([answer.probabilities for answer in self.answers(texts)])
 
     def answers(self, texts: Sequence[str]) -> list[Answer]:
+        """Return the network's answer to each text, in the texts' order."""
         token_ids = [self.token_ids(text) for text in texts]
         batches = list(self._batches([len(ids) for ids in token_ids]))
         read = self._read_batches([[token_ids[row] for row in batch] for batch in batches])
@@ -47,7 +48,7 @@ class Reader:
         return [by_row[row] for row in range(len(texts))]
 
     def token_ids(self, text: str) -> list[int]:
-        """Those that it reads."""
+        """Return the tokens that the network reads of a text: all, or of a long one its opening and its close."""
         ids: list[int] = self._tokenizer.encode(text).ids or [0]
         if len(ids) <= self._most_tokens:
             return ids
@@ -55,6 +56,10 @@ class Reader:
         return ids[: self._most_tokens - close] + ids[len(ids) - close :]
 
     def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Yield batches as lists of the texts' numbers, from their `lengths` in tokens, the shortest first.
+
+        A batch ends once it is full, or where the next text would make it need too much padding.
+        """
         batch: list[int] = []
         for row in sorted(range(len(lengths)), key=lengths.__getitem__):
             is_full = lengths[row] * (len(batch) + 1) > _TOKENS_AT_ONCE
@@ -69,6 +74,7 @@ class Reader:
         return [self._read_batch(batch) for batch in batches]
 
     def _read_batch(self, token_ids: list[list[int]]) -> list[Answer]:
+        """Pad the texts' tokens to one length, run the network, and return an answer for each."""
         lengths = torch.tensor([len(ids) for ids in token_ids])
         mask = torch.arange(self._padded_length(int(lengths.max()))) < lengths[:, None]  # [texts, tokens]
         tokens = torch.full(mask.shape, self._network.config.pad_token_id or 0)
@@ -95,6 +101,7 @@ class BulkReader(Reader):
     """
 
     def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Yield batches as lists of the texts' numbers. The texts of a batch all have the same padded length."""
         rows_by_length = defaultdict(list)
         for row, length in enumerate(lengths):
             rows_by_length[self._padded_length(length)].append(row)
@@ -104,6 +111,7 @@ class BulkReader(Reader):
                 yield rows[start : start + batch_size]
 
     def _read_batches(self, batches: list[list[list[int]]]) -> list[list[Answer]]:
+        """On a CPU, run the batches side by side, each on one thread."""
         if len(batches) < 2 or self._network.device.type != "cpu":
             return super()._read_batches(batches)
         keep_freed_memory()
@@ -115,6 +123,7 @@ class BulkReader(Reader):
         return min(length + -length % _LENGTH_STEP, self._most_tokens)
 
     def _summary(self, layers: Sequence[Tensor], mask: Tensor) -> Tensor:
+        """Join the first token's last state with the mean state of the real tokens at each of _POOLED_DEPTHS."""
         weights = (mask / mask.sum(1, keepdim=True))[:, :, None]
         depth = len(layers) - 1  # The first holds the embeddings.
         means = [(layers[round(share * depth)] * weights).sum(1) for share in _POOLED_DEPTHS]

@@ -25,7 +25,7 @@ _LATIN = regex.compile(r"\p{Latin}")
 
 
 def languages_of(reviews: pa.Table) -> NDArray[np.str_]:
-    """[reviews]: their `language`, but for those."""
+    """Return each review's language: as it is filed, but for a short "English" one that is plainly another."""
     languages = reviews["language"].to_pylist()
     counts, sentences = lengths_and_values(reviews["sentences"])
     sizes = np.bincount(owners_of(counts), pc.binary_length(sentences).to_numpy(), len(counts))
@@ -37,6 +37,10 @@ def languages_of(reviews: pa.Table) -> NDArray[np.str_]:
 
 @lru_cache(maxsize=1 << 16)
 def _likeliest(text: str) -> str:
+    """Return a short text's language, by a unigram model of word frequencies. It is English unless that is unlikely.
+
+    A text that is mostly in another script is UNKNOWN.
+    """
     words = _WORD.findall(text.casefold().replace("’", "'"))
     if not words:
         return "en"

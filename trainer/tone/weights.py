@@ -1,7 +1,10 @@
-"""What a corpus's words and pairs of words say, learnt by a ridge regression from whole reviews.
+"""What a corpus's words and pairs of words say, learnt by a ridge regression from whole reviews to their ratings.
 
 A review is the sum of its clauses, with no intercept, and low reviews weigh as much as high ones. So one clause's sum
 is near 0 where it says nothing, whatever the corpus's mean rating.
+
+Features are hashed into *buckets*. There are several regressions, or *members*, each fitted without one fold of the
+reviews, so that no review's tone comes from its own rating.
 """
 
 from dataclasses import dataclass
@@ -42,7 +45,11 @@ class WordWeights:
 
     @classmethod
     def fit(cls, clauses: Clauses, ratings: FloatArray) -> Self:
-        """`ratings`, [reviews], are scaled from -1 to 1. A typical clause then scores about that, times the trust."""
+        """Fit each member to the `ratings`, [reviews], which run from -1 to 1.
+
+        Its weights are scaled so that the clauses' scores have a standard deviation of 1, and then shrunk by its
+        *trust*, which is low where one side of the scale has few reviews.
+        """
         hashed = _hashed(clauses.words)
         counts = np.bincount(hashed.ravel(), minlength=1 << _HASH_BITS)
         buckets = np.flatnonzero(counts >= _LEAST_USES).astype(np.int32)
@@ -71,9 +78,10 @@ class WordWeights:
         return pa.table({"bucket": self.buckets} | members)
 
     def scores(self, clauses: Clauses) -> Float32Array:
-        """[clauses]."""
-        by_all = _matrix(clauses.words, self._columns[_hashed(clauses.words)], len(self.buckets)) @ self.weights
-        scores: Float32Array = by_all[np.arange(len(by_all)), _folds(clauses)[clauses.reviews]]
+        """Return each clause's score, above 0 for praise, by the member that left out its review's fold."""
+        features = _matrix(clauses.words, self._columns[_hashed(clauses.words)], len(self.buckets))
+        by_member = features @ self.weights  # [clauses, members]
+        scores: Float32Array = by_member[np.arange(len(by_member)), _folds(clauses)[clauses.reviews]]
         return scores
 
     @cached_property
@@ -82,17 +90,22 @@ class WordWeights:
 
 
 def rarer_side(ratings: FloatArray) -> int:
+    """Count the ratings below the middle, 0, and those above it, and return the lesser count."""
     return int(min((ratings < 0).sum(), (ratings > 0).sum()))
 
 
 def _folds(clauses: Clauses) -> Int64Array:
-    """[reviews], by their words alone."""
+    """Return each review's fold. It is a hash of the words alone, so scoring finds the same one as training did."""
     clause_hashes = clauses.words.sums(clauses.words.hashes >> 16)  # The high halves, whose sums stay exact.
     return np.bincount(clauses.reviews, clause_hashes).astype(np.int64) % MEMBERS
 
 
 def _hashed(words: Words) -> NDArray[np.uint32]:
-    """[words, 2]: each word, as negated or not; and with the next, or with the end of its clause."""
+    """Return the buckets of each word's two features, [words, 2].
+
+    The first is the word itself, with another hash if it is negated. The second is its pair with the next word, or with
+    the end of its clause.
+    """
     following = np.roll(words.hashes, -1)
     last_words = words.lengths.cumsum()[words.lengths > 0] - 1
     following[last_words] = _END_OF_CLAUSE
@@ -102,13 +115,17 @@ def _hashed(words: Words) -> NDArray[np.uint32]:
 
 
 def _columns(buckets: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Return a look-up table from any bucket to its place among `buckets`, or -1 if it is not there."""
     columns = np.full(1 << _HASH_BITS, -1, np.int32)
     columns[buckets] = np.arange(len(buckets))
     return columns
 
 
 def _matrix(words: Words, columns: NDArray[np.int32], width: int) -> sparse.csr_array:
-    """[clauses, features]. A long clause has more words, and says less with each."""
+    """Return [clauses, `width`] from the `columns` of each word's two features, [words, 2], where -1 is unknown.
+
+    A long clause has more words, and says less with each, so its entries shrink with the root of its length.
+    """
     known = columns >= 0
     counts = words.sums(known.sum(axis=1, dtype=np.int8)).astype(np.int64)
     values = ((words.lengths + _LENGTH_PRIOR) ** -0.5).astype(np.float32).repeat(counts)
@@ -116,14 +133,14 @@ def _matrix(words: Words, columns: NDArray[np.int32], width: int) -> sparse.csr_
 
 
 def _clause_shares(clauses: Clauses) -> sparse.csr_array:
-    """[reviews, clauses]: what each clause counts for in its review."""
+    """Return [reviews, clauses]: what each clause counts for in its review, 1 over the root of their number."""
     sizes = np.bincount(clauses.reviews)
     shares = (sizes[clauses.reviews] ** -0.5).astype(np.float32)
     return sparse.csr_array((shares, np.arange(len(shares)), offsets_of(sizes)))
 
 
 def _ridge_slopes(features: sparse.csr_array, ratings: FloatArray) -> Float32Array:
-    """The low reviews together, the middling ones and the high ones weigh the same."""
+    """Return a ridge regression's coefficients. The low, the middling and the high reviews weigh the same in all."""
     # Slow to import, and labelling does without them.
     from sklearn.linear_model import Ridge
     from sklearn.utils.class_weight import compute_sample_weight

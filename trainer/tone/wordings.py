@@ -1,4 +1,7 @@
-"""What a question asks for, in any language that the encoder knows, by the written questions that are most like it."""
+"""What a question asks for, in any language that the encoder knows, by the labelled questions most like it.
+
+Those are the *written* questions: synthetic ones that ship with Palate.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +28,11 @@ class WordingReader:
     embedder: Embedder | None
 
     def asked_for(self, wording: str) -> str | None:
-        """As `cues.asked_for`, which goes first. A student knows only the words of reviews, and is not asked."""
+        """Return "complaints", "praise", "neutral" or "open", or None if that cannot be told.
+
+        Listed words go first. Failing those, it takes the label of the nearest written question, if that is near enough
+        and wins a vote that is weighted by similarity. A student knows only the words of reviews, and is not asked.
+        """
         listed = cues.asked_for(wording)
         is_column_name = wording.isascii() and len(words(wording)) < 2  # "text", "Q7": not worth the written ones.
         if listed or is_column_name or not self.embedder or isinstance(self.embedder, Student):
@@ -38,6 +45,7 @@ class WordingReader:
 
     @cached_property
     def _written(self) -> tuple[Float32Array, np.ndarray]:
+        """The written questions' embeddings, [questions, width], and what each asks for."""
         assert self.embedder
         by_kind = read_written_text().by_kind
         labels = {question: label for kind, label in _ASKED_FOR.items() for question in by_kind[kind]}

@@ -32,10 +32,12 @@ _COMPARATIVES = "more better nicer happier friendlier easier cleaner worse ruder
 
 @dataclass(frozen=True)
 class Words:
-    types: list[str]  # In lower case.
+    """The words of all the texts, end to end. A punctuation mark or an emoji is a word too."""
+
+    types: list[str]  # The distinct words, in lower case.
     ids: IntArray  # [words]: places in `types`
-    lengths: Int64Array  # [texts]
-    negations: str
+    lengths: Int64Array  # [texts]: how many words each has
+    negations: str  # The negators, such as "not", with spaces between them.
 
     @classmethod
     def of(cls, texts: pa.StringArray, languages: Sequence[str] = ("en",)) -> Self:
@@ -53,12 +55,12 @@ class Words:
         return np.array([zlib.crc32(word.encode()) for word in self.types], np.uint32)[self.ids]
 
     def among(self, listed: str) -> BoolArray:
-        """[words]. `listed` has spaces between its words."""
+        """Return whether each word is one of those `listed`, which has spaces between them."""
         wanted = set(listed.split())
         return np.fromiter(map(wanted.__contains__, self.types), np.bool_, len(self.types))[self.ids]
 
     def sums(self, values: NDArray[np.number | np.bool_]) -> Float64Array:
-        """[words] to [texts]."""
+        """Sum a value for each word, [words], over each text, which gives [texts]."""
         return np.bincount(self.owners, values, len(self.lengths)).astype(np.float64, copy=False)
 
     @cached_property
@@ -67,13 +69,17 @@ class Words:
 
     @cached_property
     def negators(self) -> Int64Array:
-        """[words]: the position of the negator that reverses each, or NOT_NEGATED."""
+        """For each word, the position of the negator that reverses it, or NOT_NEGATED.
+
+        A negator reaches the next few words of its text, up to a comma, a conjunction or another negator.
+        """
         follows_negator = np.roll(self.is_negator, 1)
         is_conjunction = self.among("so as") & ~follows_negator  # They are none in "not so good".
         ends_scope = self.among(_SCOPE_ENDS) | self.is_negator | is_conjunction
         ends_scope[starts_of(self.lengths)[self.lengths > 0]] = True
         negators = negators_of(self.is_negator, ends_scope, _SCOPE)
 
+        # A negator that reaches a comparative, and is or follows "could" or its like, negates nothing.
         of_comparatives = negators[self.among(_COMPARATIVES) & (negators != NOT_NEGATED)]
         is_modal = self.among(_UNSURPASSED)
         affirms = is_modal[of_comparatives] | is_modal[np.maximum(of_comparatives - 1, 0)]

@@ -11,7 +11,7 @@ from tests.trainer.llm.stand_in import MODEL, NAMES, Reply, error
 from tests.trainer.opinions.planted import StandInEncoder
 from trainer.llm.client import Chat
 from trainer.llm.labels import readings_of
-from trainer.llm.lists import Offers, find_reworded
+from trainer.llm.lists import SentLists, find_reworded
 from trainer.llm.parsing import NoAnswerError, parse_labels, parse_names
 from trainer.llm.prompts import TEXT_TOKENS, labelling_prompt
 from trainer.llm.proposing import choose_clauses, propose
@@ -35,17 +35,17 @@ def store(tmp_path):
 
 
 def read(server, store, reviews=REVIEWS, problems=PROBLEMS):
-    offers = Offers.read(store)
-    list_id = offers.add(problems)
-    offers.write(store)
+    sent_lists = SentLists.read(store)
+    list_id = sent_lists.add(problems)
+    sent_lists.write(store)
     Reader(Chat(LlmSettings(server.url, MODEL)).ask, store, problems, list_id).read(reviews, len(reviews))
 
 
 def stored(store, problems=PROBLEMS, reviews=REVIEWS, reworded=None):
     """[reviews, problems] twice: what each states, and what it was asked about."""
-    offers = Offers.read(store)
-    readings = readings_of(reviews, store.answers(), offers.follow(problems, reworded or {}), problems)
-    offers.write(store)
+    sent_lists = SentLists.read(store)
+    readings = readings_of(reviews, store.answers(), sent_lists.follow(problems, reworded or {}), problems)
+    sent_lists.write(store)
     return np.array([one.labels.any(axis=0) for one in readings]), np.array([one.is_asked for one in readings])
 
 
