@@ -1,19 +1,14 @@
 """Words in their language at large, by wordfreq's lists: how common each is, and which language it belongs to."""
 
-import gzip
 from functools import cache, lru_cache
 
-import msgpack
-import wordfreq
 from wordfreq.language_info import get_language_info
-from wordfreq.preprocess import preprocess_text
-from wordfreq.util import data_path
 
 from pipelines.text.stems import stemmer
 from pipelines.text.vocabulary import Vocabulary
 from schemas.languages import Language, language
+from schemas.word_frequencies import listed_form, word_frequencies
 
-_LIST_NAMES = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}  # Where wordfreq has another code.
 _UNLISTED_FREQUENCY = 1e-6  # The lists end at this frequency.
 
 # These were set by judgement.
@@ -23,27 +18,15 @@ _DETECTED_LANGUAGE_ADVANTAGE = 3  # For the language of the reviews in which a w
 _MIN_EXPLAINED_SHARE = 0.1  # Of a word's uses. In reviews of hats, a little German does not explain "hat".
 
 
-def listed_form(word: str, code: str) -> str:
-    """Return a word as the lists spell it.
-
-    They have Chinese in Simplified characters, Serbian in Latin ones, and Arabic without vowel marks.
-    """
-    if word.isascii():
-        return word
-    word = word.replace("i\u0307", "i")  # In lower case, the Turkish İ keeps a dot too many.
-    form: str = preprocess_text(word, code)  # type: ignore[arg-type]  # It also takes a code.
-    return form.translate(_simplified_characters()) if code == "zh" else form
-
-
 def has_frequencies(code: str) -> bool:
-    return bool(_frequencies(code))
+    return bool(word_frequencies(code))
 
 
 def general_frequency(word: str, code: str) -> float:
     """Return a word's share of all the words in the language's general text, or 0 if it is not listed."""
     if code == "ko":  # That list has words without their particles.
         word = stemmer(code)(word)
-    return _frequencies(code).get(listed_form(word, code), 0.0)
+    return word_frequencies(code).get(listed_form(word, code), 0.0)
 
 
 @lru_cache(maxsize=1)
@@ -87,16 +70,3 @@ def _home_language(word: str, observed_rate: float, detected: str, shares: dict[
 @cache
 def _is_written_in_latin(code: str) -> bool:
     return bool(get_language_info(code)["script"] == "Latn")
-
-
-@cache
-def _frequencies(code: str) -> dict[str, float]:
-    name = _LIST_NAMES.get(code, code)
-    return wordfreq.get_frequency_dict(name, "small") if name in wordfreq.available_languages("small") else {}
-
-
-@cache
-def _simplified_characters() -> dict[int, str]:
-    """Load the table of `wordfreq.chinese`, which cannot be imported without the word breaker jieba."""
-    with gzip.open(data_path("_chinese_mapping.msgpack.gz")) as file:
-        return dict(msgpack.load(file, strict_map_key=False))

@@ -9,13 +9,14 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from pipelines.aspects.general_language import home_languages, listed_form
+from pipelines.aspects.general_language import home_languages
 from pipelines.aspects.keywords import Keywords
 from pipelines.text.analysis import Tokens
 from pipelines.text.vocabulary import Vocabulary
 from schemas.arrays import BoolArray, FloatArray, IntArray
 from schemas.languages import Language
 from schemas.ragged import owners_of
+from schemas.word_frequencies import listed_form
 
 MIN_COUNT = 5  # As in the published bootstrap.
 MAX_CAPITALISED = 0.5  # A word that has a capital in more of its uses is a name. It was set by judgement.

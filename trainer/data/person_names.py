@@ -20,6 +20,7 @@ import pyarrow as pa
 from schemas.languages import language
 from schemas.ragged import owners_of
 from schemas.tokens import UNSPACED, normalise, tokenise, words
+from schemas.word_frequencies import listed_form, word_frequencies
 
 # Set on the topics and keywords of the hotel, restaurant, app and airline corpora.
 _MOST_CAPITALISED = 0.3  # Of a word's uses inside a sentence.
@@ -147,13 +148,13 @@ def _is_also_a_word(name: str, code: str) -> bool:
     name would be used too. A surname of the language's own countries stays at home as well, so it passes that test only
     if it is an everyday word.
     """
-    frequencies = _frequencies(code)
+    frequencies = word_frequencies(code)
     if frequencies.get(name, 0) < _COMMON or not _without_accents(name).isascii():
         return False
     plural = f"{name}s"
     if not _is_listed_name(plural) and frequencies.get(plural, 0) >= _LEAST_PLURALS * frequencies[name]:
         return True
-    frequency_abroad = median(_frequencies(other).get(name, _UNLISTED) for other in _ABROAD if other != code)
+    frequency_abroad = median(word_frequencies(other).get(name, _UNLISTED) for other in _ABROAD if other != code)
     is_local_surname = _without_accents(name) in _names("last", code) and frequencies[name] < _EVERYDAY
     return frequencies[name] >= _LEAST_NATIVE_ODDS * frequency_abroad and not is_local_surname
 
@@ -164,7 +165,7 @@ def _is_east_asian_name(word: str, code: str) -> bool:
     wordfreq cuts these scripts into other words than Palate does, so a word that it lacks need not be rare. Only a
     listed name counts, or in Chinese a short, uncommon word that is built as names are.
     """
-    frequency = _frequencies(code).get(word, 0)
+    frequency = word_frequencies(code).get(word, 0)
     if len(word) in (2, 3) and code == "zh":
         # A surname and a given name, or a surname after a familiar prefix: 小王, "Little Wang".
         surname = word[1] if word[0] in "小老阿" else word[0]
@@ -179,8 +180,8 @@ def _is_common(word: str, code: str) -> bool:
 
     Every word counts as common in a language that has no list, and in Korean, whose list lacks whole words.
     """
-    frequencies = _frequencies(code)
-    if not frequencies or code == "ko" or word.casefold() in frequencies:
+    frequencies = word_frequencies(code)
+    if not frequencies or code == "ko" or listed_form(word.casefold(), code) in frequencies:
         return True
     root = _ENGLISH_AFFIXES.sub("", word) if code == "en" else word  # "Buffering" is rare, but "buffer" is not.
     return len(root) > 3 and not _is_listed_name(root) and (root in frequencies or f"{root}e" in frequencies)
@@ -190,15 +191,7 @@ def _is_common(word: str, code: str) -> bool:
 def _short_forms(code: str) -> frozenset[str]:
     """The openings of a language's given names that are no common word: "Steph" and "Deb"."""
     openings = {name[:length] for name in _names("first", code) for length in (3, 4, 5)}
-    return frozenset(opening for opening in openings if _frequencies(code).get(opening, 0) < _COMMON)
-
-
-@cache
-def _frequencies(code: str) -> dict[str, float]:
-    """Return the frequency of each word that is at least one in a million in the language."""
-    import wordfreq
-
-    return wordfreq.get_frequency_dict(code, "small") if code in wordfreq.available_languages("small") else {}
+    return frozenset(opening for opening in openings if word_frequencies(code).get(opening, 0) < _COMMON)
 
 
 @cache

@@ -5,7 +5,7 @@ little, but the English lexicon would take "Die App war gut" for a complaint.
 """
 
 import math
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ import regex
 from numpy.typing import NDArray
 
 from schemas.ragged import lengths_and_values, owners_of
+from schemas.word_frequencies import word_frequencies
 
 UNKNOWN = "und"  # ISO 639's code for an undetermined language.
 _SHORT = 64  # In bytes. Of longer texts, the language was detected.
@@ -48,18 +49,10 @@ def _likeliest(text: str) -> str:
         return UNKNOWN
     rival = max(_RIVALS, key=lambda code: _log_likelihood(words, code))
     log_odds = _log_likelihood(words, rival) - _log_likelihood(words, "en")
-    knows_most = sum(word in _word_frequencies(rival) for word in words) > len(words) / 2  # A typo may be its word.
+    knows_most = sum(word in word_frequencies(rival) for word in words) > len(words) / 2  # A typo may be its word.
     return rival if knows_most and log_odds >= _LEAST_LOG_ODDS else "en"
 
 
 def _log_likelihood(words: list[str], code: str) -> float:
-    frequencies = _word_frequencies(code)
+    frequencies = word_frequencies(code)
     return sum(math.log10(frequencies.get(word, _RARE_FREQUENCY)) for word in words)
-
-
-@cache
-def _word_frequencies(code: str) -> dict[str, float]:
-    import wordfreq  # Late: it is slow to import, and only short texts need it.
-
-    frequencies: dict[str, float] = wordfreq.get_frequency_dict(code, "small")
-    return frequencies

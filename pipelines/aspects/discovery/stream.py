@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pipelines.aspects.general_language import listed_form
 from pipelines.aspects.seeds import stems_of
 from pipelines.aspects.statistics import content_words, name_shares
 from pipelines.text.analysis import Tokens
@@ -25,6 +24,7 @@ from schemas.library import CLAUSE_START, Library, library
 from schemas.ragged import owners_of
 from schemas.tables import PADDING_TOKEN as NO_TERM
 from schemas.tokens import UNSPACED
+from schemas.word_frequencies import listed_form
 
 # These were chosen as the package's docstring says.
 MIN_USES = 5  # For a term to be a phrase, or to name a topic.

@@ -23,6 +23,9 @@ def fitted(sentences, code="en"):
         ("de", "jürgen sabine ayse müller", "frühstück personal lage preis bad wlan"),
         ("es", "carmen lucía lucia garcía", "desayuno precio cama playa mesa"),
         ("ru", "мария игорь иванов", "завтрак номер цена"),
+        ("no", "thandiwe xiaoling", "frokost pris seng"),
+        ("hr", "thandiwe xiaoling", "doručak cijena krevet"),
+        ("sr", "тандиве", "доручак цена кревет"),
     ],
 )
 def test_a_name_is_known_wherever_it_stands_and_however_it_is_typed(template, code, names, ordinary):
