@@ -78,7 +78,7 @@ def probe_parts(parts: list[FilePart], pool: Executor) -> list[FilePart]:
     """
     some = evenly_spread(parts, _FIRST_LOOK_PARTS)
     first_look = list(pool.map(lambda part: _look(part, len(some)), some))
-    _check_one_scale({part.path: findings.ratings for part, findings in zip(some, first_look, strict=True)})
+    _check_one_scale({part.where: findings.ratings for part, findings in zip(some, first_look, strict=True)})
     if all(findings == _Findings() for findings in first_look):  # No order is in question, and no id is decimal.
         return parts
     found = first_look if len(some) == len(parts) else pool.map(lambda part: _look(part, len(parts)), parts)
@@ -96,20 +96,20 @@ def probe_parts(parts: list[FilePart], pool: Executor) -> list[FilePart]:
     ]
 
 
-def _check_one_scale(ratings_by_path: dict[str, list[float]]) -> None:
-    """Stop if one file seems to rate out of 5, while most of another's ratings are above 5.
+def _check_one_scale(ratings_by_table: dict[str, list[float]]) -> None:
+    """Stop if one file or sheet seems to rate out of 5, while most of another's ratings are above 5.
 
-    Each file's ratings are in ascending order.
+    Each one's ratings are in ascending order.
     """
     out_of_five, higher = [], []
-    for path, ratings in ratings_by_path.items():
+    for table, ratings in ratings_by_table.items():
         if len(ratings) < 20 or len(set(ratings)) < 4:  # Too few to tell, as in a file of only one rating.
             continue
         lowest, median, highest = ratings[0], ratings[len(ratings) // 2], ratings[-1]
         if highest == 5 and median >= 3:
-            out_of_five.append(path)
+            out_of_five.append(table)
         elif lowest < 5 < median:
-            higher.append(path)
+            higher.append(table)
     if out_of_five and higher:
         raise UserError(
             f"{out_of_five[0]} rates up to 5 and {higher[0]} higher. Put them on one scale, or run them apart."

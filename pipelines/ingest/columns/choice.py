@@ -57,6 +57,7 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
     rating.question_the_rating(draft)
     rating.go_unrated(draft)
     _stop_if_in_doubt(draft)
+    rating.stop_if_counting_downwards(draft)
     return as_layout(draft, trained or Layout(), known)
 
 

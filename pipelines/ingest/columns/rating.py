@@ -11,6 +11,7 @@ known/questions.toml.
 """
 
 import math
+import shlex
 from statistics import StatisticsError, correlation
 
 from pipelines.ingest.columns.by_name import has_model_output, is_quiz_score, named_for, take_likeliest
@@ -19,8 +20,9 @@ from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.columns.overall_questions import QuestionKind, counts_downwards, overall_question_kinds
 from pipelines.ingest.columns.refusals import flag_error, how_to_choose
 from pipelines.ingest.names import LISTED, WEAK, WEAKEST, is_called, is_clear_name
-from pipelines.ingest.ratings import is_clear_verdict, is_stated_rating, parse_rating
+from pipelines.ingest.ratings import MOST_ANSWERS, is_clear_verdict, is_stated_rating, parse_rating, tidy_rating
 from pipelines.ingest.wording import folded, mentions, word_list
+from schemas.errors import FlagNeededError
 
 _COMPARED_ROWS = 500
 _LEAST_CORRELATION, _LEAST_Z_SCORE = 0.25, 3  # Chance passes both about once in 700 columns.
@@ -78,6 +80,38 @@ def question_the_rating(draft: Draft) -> None:
         draft.notes.append(f"If a model gave {rating.key!r}, and not the reviewers, leave it out: --columns rating=")
         if stars := [column for column in _unexplained_scales(draft) if _is_evident(draft, column)]:
             draft.doubts.setdefault("rating", [*stars, rating])
+
+
+def stop_if_counting_downwards(draft: Draft) -> None:
+    """Stop if the rating's higher numbers go with complaints, as where a survey codes its best answer as 1.
+
+    A column that the user named is checked too, since a name says nothing of the direction. The flags that describe
+    the scale settle the matter, and so does a model, which reads files as its training did.
+    """
+    rating, options = draft.column_for("rating"), draft.options
+    is_settled = options.rating_scale or options.rating_words or options.trained_layouts
+    if not rating or options.purpose != "training" or is_settled:
+        return
+    if _direction_by_texts(rating, draft.found.get("text", [])) >= 0:
+        return
+    cause = (
+        f"{draft.where}: the higher values of {draft.listed([rating])} go with complaints, "
+        "but Palate takes a higher rating to be a better one."
+    )
+    if turned := _turned_round(rating):
+        advice = f"Turn them round with --rating_words {shlex.quote(turned)}, or insist on them with --rating_scale."
+        raise FlagNeededError(cause, advice, "--rating_words", turned)
+    raise FlagNeededError(cause, "Turn them round in the file, or insist on them with --rating_scale.")
+
+
+def _turned_round(rating: Column) -> str | None:
+    """Return the value of --rating_words that swaps the best answer and the worst. None if they are too many."""
+    answers = {tidy_rating(cell): parse_rating(cell, rating.rating_words) for cell in set(rating.filled)}
+    numbers = {answer: number for answer, number in answers.items() if number is not None and not math.isnan(number)}
+    if len(numbers) > MOST_ANSWERS:
+        return None
+    both_ends = min(numbers.values()) + max(numbers.values())
+    return ",".join(f"{answer}={both_ends - numbers[answer]:g}" for answer in sorted(numbers, key=numbers.__getitem__))
 
 
 def go_unrated(draft: Draft) -> None:
@@ -206,11 +240,14 @@ def _is_evident(draft: Draft, column: Column) -> bool:
             or (is_stated_rating(cell) and not cell.replace(".", "").isdecimal())
         )
 
-    return column.share(states_itself) > 0.9 or _goes_with_texts(column, draft.found.get("text", []))
+    return column.share(states_itself) > 0.9 or _direction_by_texts(column, draft.found.get("text", [])) > 0
 
 
-def _goes_with_texts(column: Column, texts: list[Column]) -> bool:
-    """Whether the column's numbers correlate, beyond chance, with the balance of praise and blame in the `texts`."""
+def _direction_by_texts(column: Column, texts: list[Column]) -> int:
+    """Return 1 if the column's higher numbers go with words of praise in the `texts`, and -1 if with words of blame.
+
+    It is 0 where the correlation is weak, or may be chance.
+    """
     ratings, tones = [], []
     for row in range(0, len(column.cells), len(column.cells) // _COMPARED_ROWS + 1):
         rating = parse_rating(column.cells[row], column.rating_words)
@@ -222,8 +259,10 @@ def _goes_with_texts(column: Column, texts: list[Column]) -> bool:
     try:
         agreement = correlation(ratings, tones)
     except StatisticsError:  # Too few rows, or no such words.
-        return False
-    return agreement >= _LEAST_CORRELATION and agreement * math.sqrt(len(ratings)) >= _LEAST_Z_SCORE
+        return 0
+    if abs(agreement) < _LEAST_CORRELATION or abs(agreement) * math.sqrt(len(ratings)) < _LEAST_Z_SCORE:
+        return 0
+    return 1 if agreement > 0 else -1
 
 
 def _is_items_mean(rating: Column, item: Column | None) -> bool:

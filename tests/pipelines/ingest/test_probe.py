@@ -8,7 +8,7 @@ from pipelines.ingest import plan, probe, rejects
 from pipelines.ingest.options import InputOptions
 from pipelines.ingest.read import read_part, records_from_dicts
 from schemas.errors import UserError
-from tests.pipelines.ingest.saving import as_parquet, read
+from tests.pipelines.ingest.saving import as_parquet, as_sheets, read
 
 
 def dated(*dates):
@@ -114,6 +114,14 @@ def test_files_that_differ_have_no_one_order(save, tmp_path):
     assert plan.inspect_input(str(tmp_path), InputOptions()).date_order == "dmy"
     save(dated("12/25/2023"), "c.csv")
     assert plan.inspect_input(str(tmp_path), InputOptions()).date_order is None
+
+
+def test_sheets_on_different_scales_are_not_pooled(save):
+    def sheet(*ratings):
+        return [["text", "rating"], *(["Fine", rating] for rating in ratings * 5)]
+
+    with pytest.raises(UserError, match=r"sheet 'May' rates up to 5 and .*sheet 'June' higher"):
+        read(save(as_sheets(May=sheet(1, 3, 4, 5, 5), June=sheet(2, 6, 8, 9, 10))))
 
 
 def test_files_on_different_scales_are_not_pooled(save, tmp_path):

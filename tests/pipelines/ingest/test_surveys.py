@@ -7,10 +7,11 @@ import shlex
 import pytest
 
 from pipelines.ingest.columns.overall_questions import overall_question_kinds
-from pipelines.ingest.options import InputOptions, parse_columns
+from pipelines.ingest.options import InputOptions, parse_columns, parse_scale, parse_words
 from pipelines.ingest.plan import inspect_input
 from pipelines.ingest.ratings import parse_rating, rating_words_of
 from pipelines.ingest.wording import short_names
+from schemas.errors import FlagNeededError
 from tests.pipelines.ingest.saving import as_sheets, describe, read
 
 ROWS = 24
@@ -320,3 +321,18 @@ def test_a_header_of_two_names_for_the_text_is_two_columns(save):
 def test_a_forms_starting_time_is_the_date(save):
     rows = grid(("Time Started", TIMES), ("What did you like most?", LIKED), ("What should we improve?", WISHED))
     assert [str(date) for date in read(save(as_csv(rows))).column("date")] == TIMES
+
+
+@pytest.mark.parametrize("cell", ["{}", "{}.0"])
+@pytest.mark.parametrize(
+    ("header", "flags"), [("Rating", {}), ("Overall, how was the course?", {}), ("Q5", {"columns": {"rating": "Q5"}})]
+)
+def test_numbers_that_count_downwards_stop_the_run_and_the_offered_flag_turns_them_round(save, header, flags, cell):
+    verdicts = cycle("excellent", "good", "long", "poor", "terrible and useless")
+    comments = [f"The lecture of week {n} was {verdict}" for n, verdict in enumerate(verdicts)]
+    path = save(as_csv(grid(("Comments", comments), (header, [cell.format(mark) for mark in cycle(1, 2, 3, 4, 5)]))))
+    with pytest.raises(FlagNeededError, match="go with complaints") as stopped:
+        read(path, **flags)
+    (words,) = stopped.value.values
+    assert read(path, **flags, rating_words=parse_words(words)).column("rating")[:5] == [5, 4, 3, 2, 1]
+    assert read(path, **flags, rating_scale=parse_scale("1:5")).column("rating")[:5] == [1, 2, 3, 4, 5]
