@@ -17,7 +17,10 @@ from schemas.ragged import nest
 
 
 def apply_fitted(reviews: pa.Table, tokens: Tokens, vocabulary: Vocabulary, keywords: Keywords) -> pa.Table:
-    """Complete the REVIEWS rows, by adding `language`, `tokens`, `sentence_aspects` and `sentence_parts`."""
+    """Complete the REVIEWS rows, by adding `language`, `tokens`, `sentence_aspects` and `sentence_parts`.
+
+    A sentence's aspects, which are the topics whose keywords it has, are stored as the bits of one integer.
+    """
     bit_of_aspect = 1 << np.arange(len(keywords.names), dtype=np.int32)
     bits = keywords.label(tokens) @ bit_of_aspect  # [sentences]
     reviews = reviews.append_column("language", tokens.languages)
@@ -33,11 +36,15 @@ class Annotator:
     def __init__(self, fitted: Fitted) -> None:
         self._splitter = load_splitter(fitted.read_bytes(SPLITTER_FILE) if SPLITTER_FILE in fitted.files else None)
         self._vocabulary = Vocabulary(fitted.vocabulary)
-        self._rules, self._seen = TextRules.of(fitted), {None, *fitted.languages}
+        self._rules = TextRules.of(fitted)
+        self._seen_languages = {None, *fitted.languages}  # None is a language that could not be told.
         self._keywords = Keywords.from_json(fitted.aspects)
 
     def annotate(self, records: pa.Table) -> pa.Table:
-        """RECORDS -> REVIEWS, row for row. Anonymous rows with no id get no occurrence number here."""
+        """Turn RECORDS rows into REVIEWS rows, one for one.
+
+        Unlike in preprocessing, anonymous rows that are alike and have no id are not numbered to tell them apart.
+        """
         identity = identify(records)
         texts, presplit = records["text"].to_pylist(), records["presplit"].to_pylist()
         sentences, tokens = analyse(texts, presplit, self._splitter, self._rules)
@@ -54,4 +61,4 @@ class Annotator:
             found = [
                 detect(" ".join(sentences), self._rules.language) for sentences in reviews["sentences"].to_pylist()
             ]
-        return np.array([code not in self._seen for code in found], bool)
+        return np.array([code not in self._seen_languages for code in found], bool)

@@ -44,14 +44,19 @@ def check_input(
     options: InputOptions | None = None,
     describe_texts: DescribeTexts | None = None,
 ) -> None:
-    """Print what a run would make of a sample of the input. Mistakes in the other flags are found too."""
+    """Print what a run would make of a sample of the input. Mistakes in the other flags are found too.
+
+    `forgotten` are the erased users, whose rows are left out. `options` are a model's ways of reading, if there is one.
+    `describe_texts` adds a last line about the sample's texts.
+    """
     if beam_flags:
         from pipelines.launch.flags import parse
 
         parse(beam_flags)
     plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields, plan.how_to_name)
-    search = Search() if options else None  # A model brings the placeholders of its training.
+    # Placeholders are stand-ins for a missing value. A model brings those of its training, so none are sought.
+    search = Search() if options else None
     for line in describe_input(plan, settings.input, settings.selection, forgotten, search, describe_texts):
         print(line, flush=True)
 
@@ -73,19 +78,15 @@ def describe_input(
     if len(plan.skipped) > _SHOWN:
         yield f"  skipped: {len(plan.skipped) - _SHOWN:,} more"
     yield from describe_layouts(plan.parts)
-    sample, is_whole = _sample(plan.parts)
-    forgotten = forgotten or ForgottenUsers()
-    if found := Placeholders.among(without_users(sample, forgotten).records, search or Search.of(flags)):
-        sample, _ = _sample(list(map(found.applied_to, plan.parts)))
-    sample = without_users(sample, forgotten)
+    sample, is_whole = _sample_as_a_run_reads(plan.parts, forgotten or ForgottenUsers(), search or Search.of(flags))
     rows = counted(sample.read, "row")
     yield f"Sample: {rows}, which is all of them" if is_whole else f"Sample: {rows}"
     yield "First reviews:"
     yield from _first_reviews(sample.records)
     tally = account.tally_of_reading(sample)
     try:
-        rules, settled = _select(sample.records, tally, flags, selection)
-        tally += settled
+        rules, outcomes = _select(sample.records, tally, flags, selection)
+        tally += outcomes
         yield f"Rating scale: {rules.scale} ({_origin_of_scale(flags)})"
         counts = {"read": sample.read, **account.outcomes(tally)}
         yield from describe_rows(counts, tally.reasons, tally.remarks, placeholders_by_kind(tally.placeholders))
@@ -108,6 +109,14 @@ def _origin_of_scale(flags: InputFlags) -> str:
     return "the model's" if flags.trained_scale else "fitted on the sample"
 
 
+def _sample_as_a_run_reads(parts: list[FilePart], forgotten: ForgottenUsers, search: Search) -> tuple[Batch, bool]:
+    """As `_sample`, without the erased users. If it shows placeholders, it is read again with those set aside."""
+    sample, is_whole = _sample(parts)
+    if placeholders := Placeholders.among(without_users(sample, forgotten).records, search):
+        sample, _ = _sample(list(map(placeholders.applied_to, parts)))
+    return without_users(sample, forgotten), is_whole
+
+
 def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
     """Return the first two batches of parts from all over the input, and whether they are all of its rows."""
     is_small = sum(part.text_bytes for part in parts) <= _SAMPLE_BYTES
@@ -125,12 +134,17 @@ def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
 
 
 def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: SelectionSettings) -> tuple[Rules, Tally]:
-    """Take the steps of `SelectReviews` on one chunk, in this process. Return the rules and the rows' outcomes."""
+    """Drop repeats, split, and fit the scale, as `SelectReviews` does, but on one chunk and in this process.
+
+    Return the rules that were fitted, and the counts of what became of the rows. A ledger is the rows without their
+    text.
+    """
     if not len(records):
         account.check_usable(tally, flags.max_rejects)
     ledger, rules = ledger_of(records), Rules.start(selection)
     chunk = Chunk(0, find_repeats(repeat_keys(ledger, records, 0)))
     if selection.cuts_by_share:
+        # A split by time needs two passes: for the days on which the splits end, and then for the moments.
         for _ in ("by day", "by moment"):
             rules = rules.cut(account.review_times(ledger, chunk, rules))
     rules = account.with_scale(rules, flags, account.train_ratings(ledger, chunk, rules), tally)
@@ -139,6 +153,7 @@ def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: Selec
 
 
 def _first_reviews(records: pa.Table) -> Iterator[str]:
+    """Yield two lines on each of the first three reviews: its place and fields, and the start of its text."""
     names = ["rating", "user_id", "item_id", "review_id", "date", "split", *kept_columns(records)]
     for row in records.filter(records["text"].is_valid())[:3].to_pylist():
         row["rating"] = None if row["rating"] is None else f"{row['rating']:g}"

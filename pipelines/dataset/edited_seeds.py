@@ -1,7 +1,11 @@
-"""A dataset's aspects.toml. Palate writes it, and from the first edit on it is the user's: read, and never replaced."""
+"""A dataset's aspects.toml, which lists the seeds: the words that define each topic, or aspect.
+
+Palate writes the file. From the first edit on it is the user's: it is read, and never replaced. An edit is recognised
+by the checksum of what Palate wrote, which the manifest keeps as `seeds_file.written`.
+"""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipelines.aspects.seeds import Seeds, load_seeds
 from schemas import storage
@@ -11,7 +15,7 @@ from schemas.errors import UserError
 from schemas.folder import DATASET, File, find_manifest
 from schemas.output import Output
 
-ASPECT_FLAG = ("seeds", "discovers")  # What --aspects sets among a manifest's settings.
+ASPECT_SETTINGS = ("seeds", "discovers")  # What --aspects sets among a manifest's settings.
 
 
 def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: str) -> Seeds | None:
@@ -25,25 +29,32 @@ def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: 
     is_edited = _edited_file(folder) is not None
     flag_names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
     if flag_names_it or (is_edited and flag is None):
-        settings |= {name: stored.get(name) for name in ASPECT_FLAG}
-    elif is_edited and stored and any(settings[name] != stored.get(name) for name in ASPECT_FLAG):
+        settings |= {name: stored.get(name) for name in ASPECT_SETTINGS}
+    elif is_edited and stored and any(settings[name] != stored.get(name) for name in ASPECT_SETTINGS):
         raise UserError(f"{path} has your own seeds. Leave out --aspects to use them, or move the file to use {flag}.")
     return load_seeds(path, code) if is_edited or flag_names_it else None
 
 
-def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> tuple[list[File], list[File], dict[str, Any]]:
-    """Stage aspects.toml, unless the user's edited one is there. It may have been edited during the run.
+class PublishedSeeds(NamedTuple):
+    added: list[File]  # aspects.toml, if Palate wrote it in this run.
+    kept: list[File]  # aspects.toml, if the user's edited one stays.
+    manifest_entry: dict[str, Any]
 
-    Return the files to add, the files to keep as they are, and the manifest's entry. `is_edit` says that `seeds` came
-    from an edit.
+
+def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> PublishedSeeds:
+    """Add aspects.toml to the output, unless the user's edited one is there. It may have been edited during the run.
+
+    `is_edit` says that `seeds` came from an edit.
     """
     edited = _edited_file(output.path)
     kept = [] if edited is None else [File(SEEDS_FILE, None, len(edited), checksum(edited))]
     if seeds is None:
-        return [], kept, {}
+        return PublishedSeeds(added=[], kept=kept, manifest_entry={})
     data = seeds.to_toml().encode()
-    entry = {"seeds_file": asdict(seeds) | {"written": None if is_edit and kept else checksum(data)}}
-    return [] if kept else [output.add_bytes(SEEDS_FILE, data)], kept, entry
+    written_checksum = None if is_edit and kept else checksum(data)
+    entry = {"seeds_file": asdict(seeds) | {"written": written_checksum}}
+    added = [] if kept else [output.add_bytes(SEEDS_FILE, data)]
+    return PublishedSeeds(added, kept, entry)
 
 
 def _edited_file(folder: str) -> bytes | None:

@@ -35,8 +35,16 @@ def build_graph(
     staged_files: Sequence[File] = (),
     earlier_topics: EarlierTopics | None = None,
 ) -> None:
-    """Add the whole of preprocessing to `pipeline`. With `reused`, a model's artefacts replace the fitting."""
-    search = Search() if reused else Search.of(settings.input)  # A model brings the placeholders of its training.
+    """Add the whole of preprocessing to `pipeline`.
+
+    tasks           the pieces of the input to read
+    details         the entries of the manifest that are known before the run
+    reused          a model's artefacts, which replace the fitting
+    staged_files    files that are already written, and only need listing in the manifest
+    earlier_topics  those of the folder's last run, which are kept if the reviews are mostly the same
+    """
+    # Placeholders are stand-ins for a missing value. A model brings those of its training, so none are sought.
+    search = Search() if reused else Search.of(settings.input)
     selected = pipeline | SelectReviews(output, tasks, settings.input, settings.selection, search)
     scale = selected["rules"] | "Scale" >> beam.Map(lambda rules: rules.scale).with_output_types(RatingScale)
     if reused:
@@ -44,6 +52,7 @@ def build_graph(
     else:
         fit_language = FitLanguage(output, settings.language, drops_unticked=bool(settings.input.empty_texts))
         text_rules = (selected["chunks"], selected["rules"]) | fit_language
+    # From here on, an element is the key that names a chunk's staged files.
     keys, text_tally = (selected["chunks"], selected["rules"], text_rules) | AnalyseText(output, settings.splitter)
     keys = keys | MarkCopies(output, tasks.buckets)
     words = keys | CountWords(output)

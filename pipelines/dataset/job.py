@@ -1,4 +1,8 @@
-"""The launcher's part of preprocessing: inspect the input, claim the output, hand over the graph."""
+"""The launcher's part of preprocessing: inspect the input, claim the output, hand over the graph.
+
+A recipe is a run's settings, a digest of each input and the code's version. A folder is up to date if it holds the same
+recipe. Seeds are the words that define each topic. Forgotten users are those whose data has been erased.
+"""
 
 import argparse
 from dataclasses import asdict, replace
@@ -56,45 +60,68 @@ class Preprocessing:
             "stanza_model": self._stanza_model and checksum(self._stanza_model),
             "trained": trained and trained.identity,
         }
-        self._edited = edited_seeds(folder, flags.aspects, settings, flags.language or "en")
-        self._settings = replace(self._settings, seeds=self._edited or self._settings.seeds)
-        given = settings["seeds"]
-        inputs = {
-            "the input": fingerprint(self._plan.files),
-            FORGOTTEN_INPUT: forgotten.digest,
-            "the file of --aspects": json_digest(given) if given and not given["preset"] else None,
-            SEEDS_FILE: json_digest([self._edited.aspects, self._edited.exclude]) if self._edited else None,
-            "the model of --trained": settings["trained"],
-        }
+        self._edited_seeds = edited_seeds(folder, flags.aspects, settings, flags.language or "en")
+        self._settings = replace(self._settings, seeds=self._edited_seeds or self._settings.seeds)
+        inputs = self._input_digests(settings)
         self._earlier_topics = None
-        if not (self._settings.seeds or trained):
+        if not (self._settings.seeds or trained):  # Palate chooses the topics, and may keep the last run's.
             inputs[KEPT_INPUT] = seeds_checksum(folder)
             self._earlier_topics = earlier_topics(folder, settings, has_forgotten_users=bool(forgotten))
         self._recipe = Recipe(settings, inputs, code_version("pipelines"))
 
+    def _input_digests(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Return the recipe's digest of each input, under the name by which the user is told that it changed."""
+        given, edited = settings["seeds"], self._edited_seeds
+        return {
+            "the input": fingerprint(self._plan.files),
+            FORGOTTEN_INPUT: self._forgotten.digest,
+            "the file of --aspects": json_digest(given) if given and not given["preset"] else None,
+            SEEDS_FILE: json_digest([edited.aspects, edited.exclude]) if edited else None,
+            "the model of --trained": settings["trained"],
+        }
+
     @cached_property
     def stage(self) -> Stage:
-        """What the folder held before `run`."""
+        """How the folder, as it was before `run`, compares with this run's recipe."""
         return examine(self.folder, DATASET, self._recipe, checked=lambda name: name != SEEDS_FILE, as_typed=as_typed)
 
     def check_may_run(self, *, overwrite: bool) -> None:
-        """Stop if the run would replace a finished dataset without leave to."""
+        """Stop if the run would replace a finished dataset without the user's permission."""
         self._forgotten.require_listed()
         if not (overwrite or self._is_asked_for_by_an_edit):
             self.stage.refuse_to_replace()
 
     @property
     def _is_asked_for_by_an_edit(self) -> bool:
-        """Whether only aspects.toml changed. The user's edit is then leave to overwrite."""
-        return self._edited is not None and self.stage.changes == [f"{SEEDS_FILE} changed"]
+        """Whether only aspects.toml changed. The user's edit then counts as permission to overwrite."""
+        return self._edited_seeds is not None and self.stage.changes == [f"{SEEDS_FILE} changed"]
 
     def run(self, *, overwrite: bool) -> Dataset | None:
         """Run the graph, and return the dataset. None if the runner only checked or stored the job."""
         self.check_may_run(overwrite=overwrite)
         overwrite = overwrite or self._is_asked_for_by_an_edit
         self._plan.report()
+        details = self._manifest_details()
+        with claim(self.folder, DATASET, overwrite=overwrite, names=(*ARTEFACTS, FORGOTTEN_FILE)) as output:
+            tasks = Tasks.stage(self._plan, output, self._forgotten)
+            forgotten_files = self._forgotten.add_to(output)
+            if self._stanza_model:
+                storage.write_bytes(output.scratch(SPLITTER_FILE), self._stanza_model)
+            reused = ReuseFitted.stage(self._trained.model, output) if self._trained else None
+            ran = self._launcher.run(
+                lambda pipeline: build_graph(
+                    pipeline, output, tasks, self._settings, details, reused, forgotten_files, self._earlier_topics
+                ),
+                output=output,
+                input_bytes=self._plan.text_bytes,
+                progress=preprocessing_progress(output, self._plan.text_bytes / tasks.chunk_bytes),
+            )
+            return Dataset(self.folder) if ran else None
+
+    def _manifest_details(self) -> dict[str, Any]:
+        """Return the manifest's entries that are known before the graph runs."""
         versions = {name: metadata.version(name) for name in _LIBRARIES.split()}
-        details = {
+        return {
             "settings": self._recipe.flags,
             "recipes": {"dataset": self._recipe.to_json()},
             # A model keeps it: each format's rules choose other columns, and other tokens.
@@ -104,23 +131,8 @@ class Preprocessing:
             "date_order": self._plan.date_order,
             "input_names": self._plan.file_names,
             "versions": versions,
-            "seeds_edited": self._edited is not None,
+            "seeds_edited": self._edited_seeds is not None,
         }
-        with claim(self.folder, DATASET, overwrite=overwrite, names=(*ARTEFACTS, FORGOTTEN_FILE)) as output:
-            tasks = Tasks.stage(self._plan, output, self._forgotten)
-            forgotten = self._forgotten.add_to(output)
-            if self._stanza_model:
-                storage.write_bytes(output.scratch(SPLITTER_FILE), self._stanza_model)
-            reused = ReuseFitted.stage(self._trained.model, output) if self._trained else None
-            ran = self._launcher.run(
-                lambda pipeline: build_graph(
-                    pipeline, output, tasks, self._settings, details, reused, forgotten, self._earlier_topics
-                ),
-                output=output,
-                input_bytes=self._plan.text_bytes,
-                progress=preprocessing_progress(output, self._plan.text_bytes / tasks.chunk_bytes),
-            )
-            return Dataset(self.folder) if ran else None
 
 
 def _export_stanza_model(path: str | None) -> bytes:

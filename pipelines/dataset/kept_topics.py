@@ -1,4 +1,8 @@
-"""What a dataset's manifest says of the topics that Palate chose, and whether the next run there may keep them."""
+"""Carries the topics that Palate chose from one run to the next in the same folder, so that their reports compare.
+
+Seeds are the words that define a topic. A sketch is a small sample of the reviews' hashes, which shows how far two
+inputs overlap. A recipe is the flags and input digests by which a folder is judged to be up to date.
+"""
 
 import base64
 import contextlib
@@ -9,16 +13,16 @@ import numpy as np
 from pipelines.aspects.earlier import DISCOVERY_VERSION, EarlierTopics
 from pipelines.aspects.expansion import Expansion
 from pipelines.aspects.seeds import Seeds
-from pipelines.dataset.edited_seeds import ASPECT_FLAG
+from pipelines.dataset.edited_seeds import ASPECT_SETTINGS
 from schemas import storage
 from schemas.dataset import SEEDS_FILE
 from schemas.digests import checksum
 from schemas.folder import DATASET, find_manifest
 
 KEPT_INPUT = f"the kept {SEEDS_FILE}"  # Among a recipe's inputs, where Palate chooses the topics.
-# Under another split, the reviews that they were found in could be held out.
-_DECIDING_SETTINGS = (*ASPECT_FLAG, "language", "split", "split_shares", "split_dates")
-_WORTH_KEEPING = ("discovery", "fit")  # The library's only stand in until there is enough text.
+# A change in these rules out keeping. Under another split, the topics could come from reviews that are now held out.
+_DECIDING_SETTINGS = (*ASPECT_SETTINGS, "language", "split", "split_shares", "split_dates")
+_WORTH_KEEPING = ("discovery", "fit")  # Not the library's common topics, which only stand in for want of text.
 
 
 def seeds_checksum(folder: str) -> str | None:
@@ -38,7 +42,7 @@ def earlier_topics(folder: str, settings: dict[str, Any], *, has_forgotten_users
     stored = manifest["seeds_file"]
     if topics["version"] != DISCOVERY_VERSION or topics["chosen_by"] not in _WORTH_KEEPING:
         return None
-    if not stored["written"] or stored["written"] != seeds_checksum(folder):
+    if not stored["written"] or stored["written"] != seeds_checksum(folder):  # The file was edited or deleted.
         return None
     if any(settings[name] != manifest["settings"].get(name) for name in _DECIDING_SETTINGS):
         return None

@@ -1,4 +1,7 @@
-"""The graph's last step: check every count, then publish the dataset by writing its manifest."""
+"""The graph's last steps: write what was fitted, check every count, and publish the dataset by writing its manifest.
+
+An Expansion holds the topics, or aspects, with their final keywords. A Tally holds the counts that each step made.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -40,12 +43,16 @@ class WriteArtefacts(beam.PTransform):
 
 @dataclass
 class Publish(beam.PTransform):
-    """PCollections by name -> nothing. Those named `*_files` hold Files, and each other one argument of `_commit`."""
+    """Takes the graph's results by name, and commits the dataset once they are all there.
+
+    Those named `*_files` hold the Files that were written. Each other one is a single value, and an argument of
+    `_commit`.
+    """
 
     output: Output
     tasks: int
-    details: dict[str, Any]  # What the launcher knows for the manifest,
-    staged_files: Sequence[File] = ()  # and the files that it staged.
+    details: dict[str, Any]  # The manifest's entries that were known before the run.
+    staged_files: Sequence[File] = ()  # The files that were written before the run.
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
         files = [AsIter(part) for name, part in inputs.items() if name.endswith("_files")]
@@ -55,7 +62,7 @@ class Publish(beam.PTransform):
 
 
 def checked_counts(tally: Tally, files: list[File], tasks: int, train_tokens: int) -> dict[str, int]:
-    """Check each stage's count against the next one's, and return the manifest's counts."""
+    """Check each stage's count against the next one's, so that no row is lost, and return the manifest's counts."""
     counts = tally.counts
     rows = partial(rows_in, files=files)
     check_count("input tasks", tasks, counts["tasks"])
@@ -110,5 +117,6 @@ def _commit(
         "languages": coverage.by_language(),
         "aspect_sentences": coverage.to_json(aspects.keywords.names),
     }
-    added, kept, seeds = publish_seeds(output, aspects.seeds, details["seeds_edited"])
-    output.commit([*files, *added], with_topics(details | found | seeds, aspects), kept)
+    seeds = publish_seeds(output, aspects.seeds, details["seeds_edited"])
+    manifest = with_topics(details | found | seeds.manifest_entry, aspects)
+    output.commit([*files, *seeds.added], manifest, seeds.kept)

@@ -1,4 +1,8 @@
-"""Writes the review shards, and counts what the profiles and the summary need on the way."""
+"""Writes the review shards, and counts what the profiles and the summary need on the way.
+
+A chunk is a few megabytes of reviews, whose key names the tables that earlier steps staged. An Expansion holds the
+topics' final keywords. A profile sums up one user's or one item's training reviews.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,15 +38,16 @@ class WriteReviews(beam.PTransform):
     output: Output
 
     def expand(self, inputs: PCollections) -> PCollections:
-        keys, *fitted = inputs
-        written = keys | beam.FlatMap(_write, self.output, *map(AsSingleton, fitted)).with_outputs(*_RESULTS)
+        keys, scale, aspects, lexicon = inputs
+        write = beam.FlatMap(_write, self.output, AsSingleton(scale), AsSingleton(aspects), AsSingleton(lexicon))
+        written = keys | write.with_outputs(*_RESULTS)
         return {name: written[name] for name in _RESULTS}
 
 
 def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lexicon: pa.Table) -> Iterator[Any]:
     """Finish one chunk's reviews, and write a shard of the rated and of the unrated ones in each split."""
     analysed, tokens = staged(output, "analysed", key), staged_tokens(output, "tokens", key)
-    marks = staged_copy_marks(output, key)
+    marks = staged_copy_marks(output, key)  # For each review, the earlier one that it is a pasted copy of, if any.
     yield TaggedOutput("copies", CopySummary.of(marks, analysed))
     analysed = analysed.append_column("copy_of", marks["copy_of"])
     reviews = apply_fitted(analysed, tokens, staged_vocabulary(output), aspects.keywords)

@@ -32,8 +32,8 @@ class DatasetSettings:
     selection: SelectionSettings
     lexicon: LexiconSettings
     seeds: Seeds | None  # None: the preset that fits the train split, else discovered ones.
-    discovers: bool
-    expansion: str
+    discovers: bool  # Whether --aspects is `discover`.
+    expansion: str  # How keywords join the seeds, which are the words that define each topic.
     language: str | None  # None: each review's is detected.
     splitter: str
     min_count: int
@@ -62,6 +62,7 @@ class DatasetSettings:
     def to_json(self) -> dict[str, Any]:
         """Return the settings as a manifest keeps them, with those of selection at the top level."""
         settings = asdict(self)
+        # The round trip gives the types that a stored manifest has, so that the two can be compared.
         plain: dict[str, Any] = json.loads(json.dumps(settings.pop("selection") | settings, default=str))
         return plain
 
@@ -76,7 +77,7 @@ def as_typed(stored: Mapping[str, Any]) -> dict[str, Any]:
     if shares := flags.get("split_shares"):
         flags["split_shares"] = ":".join(f"{share:g}" for share in shares)
     names = flags.setdefault("anonymous_users", [])
-    if set(names) >= set(PLACEHOLDERS):
+    if set(names) >= set(PLACEHOLDERS):  # The built-in names are typed as "default".
         flags["anonymous_users"] = ["default", *(name for name in names if name not in PLACEHOLDERS)]
     flags.pop("trained", None)  # It is one of the inputs.
     flags["aspects"] = DISCOVER if flags.pop("discovers", None) else None

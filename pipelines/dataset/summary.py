@@ -1,4 +1,7 @@
-"""What a finished dataset holds, in words."""
+"""What a finished dataset holds, in words. Each private function yields the lines of one section.
+
+An aspect is a topic. Its seeds are the words that first defined it, and other keywords joined them later.
+"""
 
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -79,8 +82,9 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 
 
 def _aspects(dataset: Dataset) -> Iterator[str]:
+    """Yield where the topics came from, each one's share, keywords and example, and how to change them."""
     fitted = dataset.aspects
-    has_seeds_file = "seeds_file" in dataset.manifest
+    has_seeds_file = "seeds_file" in dataset.manifest  # A dataset that was made with a model's topics has none.
     if (dataset.manifest["topics"] or {}).get("kept"):
         yield "Aspects kept from the last run, since most of these reviews were in it."
         yield f"To choose them afresh, delete {storage.join(dataset.path, SEEDS_FILE)} and run with --overwrite."

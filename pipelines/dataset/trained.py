@@ -18,6 +18,8 @@ from schemas.output import Output
 
 
 class _Aspects(NamedTuple):
+    """Stands in for the Expansion that fitting the topics would give."""
+
     keywords: Keywords
     seeds: None = None  # They are the model's, and not to be edited here.
 
@@ -44,6 +46,7 @@ class ReuseFitted(beam.PTransform):
     def expand(self, words: beam.PCollection) -> PCollections:
         counts = words | "CountTokens" >> beam.Map(lambda table: int(table["count"].to_numpy().sum()))
         tokens = counts | beam.CombineGlobally(sum)
+        # `tokens` has one element, so each of these loads its artefact once, on a worker.
         aspects = tokens | "Aspects" >> beam.Map(_aspects, self.output)
         lexicon = tokens | "Lexicon" >> beam.Map(_lexicon, self.output)
         return tokens, aspects, lexicon, words.pipeline | "Artefacts" >> beam.Create(self.artefacts, reshuffle=False)

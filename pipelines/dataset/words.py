@@ -1,4 +1,4 @@
-"""Counts train's words, once its copies are known."""
+"""Counts train's words, once it is known which reviews are pasted copies of another."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""Reviews into tokens, a batch at a time. Python touches each distinct word, never each token."""
+"""Cuts reviews into sentences and tokens, a batch at a time.
+
+A token is one use of a word. A type is a distinct spelling in one language. Python code touches each type, and never
+each token, which keeps it fast. Offsets say where each row of a flat array starts, and where the last ends.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,11 +35,13 @@ _FIRST_SENTENCES, _LAST_SENTENCES = 800, 200
 
 @dataclass(frozen=True)
 class TextRules:
-    language: str = "en"  # Of a review that is too short to tell,
-    detects: bool = False  # or of every review.
-    text_format: int = TEXT_FORMAT
-    drops_unticked: bool = True
-    cleans: bool = True
+    """How text is analysed. A model keeps the rules that it was trained with."""
+
+    language: str = "en"  # Of every review, or with `detects` of those that are too short to tell.
+    detects: bool = False  # Whether each review's language is detected.
+    text_format: int = TEXT_FORMAT  # The version of the tokeniser.
+    drops_unticked: bool = True  # Whether a tick-box review loses the options that its author did not tick.
+    cleans: bool = True  # Whether boilerplate and contact details are removed, and not only markup.
 
     @classmethod
     def of(cls, fitted: Fitted) -> "TextRules":
@@ -52,11 +58,12 @@ class Tokens:
 
     types: pa.Table  # TYPES: the batch's distinct tokens.
     ids: IntArray  # Each token's row in `types`.
-    sentence_offsets: IntArray  # Into `ids`.
-    review_offsets: IntArray  # Into the sentences.
+    sentence_offsets: IntArray  # [sentences + 1]: where each sentence starts in `ids`.
+    review_offsets: IntArray  # [reviews + 1]: the number of each review's first sentence.
 
     @classmethod
     def from_nested(cls, types: pa.Table, reviews: pa.ListArray) -> "Tokens":
+        """The inverse of `nested`: `reviews` holds rows of `types`, as lists by review and then by sentence."""
         sentences = reviews.flatten()
         return cls(
             types,
@@ -68,7 +75,8 @@ class Tokens:
     @property
     def languages(self) -> pa.ChunkedArray:
         """Each review's language, which is that of its first token."""
-        return self.types["language"].take(self.ids[self.sentence_offsets[self.review_offsets[:-1]]])
+        first_tokens = self.sentence_offsets[self.review_offsets[:-1]]
+        return self.types["language"].take(self.ids[first_tokens])
 
     def nested(self, values: IntArray) -> pa.ListArray:
         """Return one value for each token as lists: by review, and then by sentence."""
@@ -78,9 +86,10 @@ class Tokens:
         return Tokens.from_nested(self.types, self.nested(self.ids).filter(pa.array(wanted)))
 
     def compacted(self) -> "Tokens":
-        """Without the types that no token has."""
+        """Return the same tokens, without the types that none of them has."""
         used = np.bincount(self.ids, minlength=len(self.types)) > 0
-        return replace(self, types=self.types.filter(used), ids=offsets_of(used)[self.ids])
+        new_ids = offsets_of(used)  # For each type, the number of used ones before it.
+        return replace(self, types=self.types.filter(used), ids=new_ids[self.ids])
 
 
 def analyse(
@@ -88,7 +97,7 @@ def analyse(
 ) -> tuple[pa.ListArray, Tokens]:
     """Clean the texts, and return each one's sentences and their tokens. Sentences with no token are left out.
 
-    `presplit` says which texts mark their own sentences.
+    `presplit` says which texts came already cut into sentences, and so skip the splitter.
     """
     presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
     texts = clean(texts) if rules.cleans else [strip_markup(text) for text in texts]
@@ -98,7 +107,7 @@ def analyse(
     languages = [_language_of(text, rules) for text in texts]
     reviews = split_sentences(texts, presplit, splitter, languages, is_cleaned=rules.cleans)
     for review in reviews:
-        del review[_FIRST_SENTENCES:-_LAST_SENTENCES]
+        del review[_FIRST_SENTENCES:-_LAST_SENTENCES]  # The middle of a huge review.
         if not any(has_token(sentence, rules.text_format) for sentence in review):
             review[:] = [" ".join(review)]  # One sentence, which will get the token NO_WORD.
     return _tokenised(reviews, languages, rules.text_format)
@@ -116,6 +125,7 @@ def _tokenised(reviews: list[list[str]], languages: list[str], text_format: int)
     distinct, ids, sentence_offsets = tokenise(sentences, text_format)
     lengths = np.diff(sentence_offsets)
 
+    # Every review needs a token, so one is inserted where there is none.
     tokens_of_review = np.diff(sentence_offsets[review_offsets])
     wordless = review_offsets[:-1][tokens_of_review == 0]  # The one sentence of each such review.
     if len(wordless):
@@ -123,6 +133,7 @@ def _tokenised(reviews: list[list[str]], languages: list[str], text_format: int)
         distinct.append(NO_WORD)
         lengths[wordless] = 1
 
+    # Drop the empty sentences, and renumber the others.
     kept = lengths > 0
     review_offsets, sentence_offsets = offsets_of(kept)[review_offsets], offsets_of(lengths[kept])
     types, ids = _types(distinct, ids, sentence_offsets[review_offsets], languages)
@@ -140,22 +151,25 @@ def _types(
 ) -> tuple[pa.Table, IntArray]:
     """Return the batch's TYPES, and each token's row among them.
 
+    `distinct` are the spellings, `ids` give each token's, and `review_starts` are each review's offset in `ids`.
     A spelling is one type in the batch's usual language, and one more in each other language that uses it, as its stem
     may differ.
     """
     usual, *others = [code for code, _ in Counter(languages).most_common()] or ["en"]
-    parts = [_described(distinct, usual)]
-    if others:
-        ids, codes, lengths = ids.copy(), np.array(languages), np.diff(review_starts)
-        for code in others:
-            places = spans(review_starts[:-1][codes == code], lengths[codes == code])
-            used, numbers = np.unique(ids[places], return_inverse=True)
-            ids[places] = numbers + sum(map(len, parts))
-            parts.append(_described([distinct[number] for number in used], code))
-    return pa.concat_tables(parts) if others else parts[0], ids
+    types_by_language = [_type_rows(distinct, usual)]
+    if not others:
+        return types_by_language[0], ids
+    ids, codes, lengths = ids.copy(), np.array(languages), np.diff(review_starts)
+    for code in others:
+        token_places = spans(review_starts[:-1][codes == code], lengths[codes == code])
+        used_spellings, ids_in_language = np.unique(ids[token_places], return_inverse=True)
+        earlier_types = sum(map(len, types_by_language))
+        ids[token_places] = ids_in_language + earlier_types
+        types_by_language.append(_type_rows([distinct[number] for number in used_spellings], code))
+    return pa.concat_tables(types_by_language), ids
 
 
-def _described(distinct: list[str], code: str) -> pa.Table:
+def _type_rows(distinct: list[str], code: str) -> pa.Table:
     """Return the TYPES rows of some spellings in one language."""
     words = [normalise(spelling) for spelling in distinct]
     stems, capitalised = list(map(stemmer(code), words)), [spelling[0].isupper() for spelling in distinct]

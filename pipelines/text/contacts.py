@@ -16,6 +16,7 @@ _MAILBOX = regex.compile(  # It is matched backwards from the @.
     rf"(?r)(?:(?:[{_LETTER}\d_.%+-]|(?<={_LETTER})['’](?={_LETTER})){{1,64}}|[{_ADJOINING}\p{{M}}]{{1,8}})",
     regex.VERSION1,
 )
+# One part of a domain, between its dots.
 _LABEL = rf"(?:[{_LETTER}\d_-]{{1,63}}+|[{_ADJOINING}\p{{M}}]{{1,20}}+)"
 _DOMAIN = regex.compile(
     rf"""@(?:
@@ -39,7 +40,7 @@ _NUMBER = re.compile(
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 _NORTH_AMERICAN = re.compile(r"(?:1[ .-])?[2-9]\d\d(?:\) ?|[.-])[2-9]\d\d[.-]\d{4}")
-_NO_PHONE = re.compile(
+_NO_PHONE = re.compile(  # Dates, years, round amounts, ranges, times and references.
     r"""^(?:19|20)\d\d(?:[./-][01]?\d[./-][0-3]?\d|[01]\d[0-3]\d)\b         # 2021-03-25
       | \b[0-3]?\d[ ./-][0-3]?\d[ ./-](?:19|20)\d\d\b                       # 25.03.2021
       | ^(?:(?:\d+00|(?:1[89]|20)\d\d)(?:\W+|$)){2,}$                       # 1994 1997
@@ -66,6 +67,7 @@ def without_emails(text: str) -> str:
 
 
 def without_phones(texts: list[str]) -> list[str]:
+    """Replace each phone number by PHONE."""
     masked = list(texts)
     for row in _rows_with_long_numbers(texts):
         masked[row] = _NUMBER.sub(_masked, texts[row])
@@ -73,10 +75,11 @@ def without_phones(texts: list[str]) -> list[str]:
 
 
 def _rows_with_long_numbers(texts: list[str]) -> list[int]:
-    """Return the texts that have seven digits close together. This quick scan spares the others the slow patterns."""
+    """Return the indices of the texts with seven digits close together. Only those need the slow patterns."""
     encoded = [text.encode(errors="ignore") for text in texts]
     data = np.frombuffer(b"".join(encoded), np.uint8)
     digit_places = np.flatnonzero(data - ord("0") < 10)  # Lower bytes wrap round to high values.
+    # Pair each digit with the sixth one after it.
     firsts, sevenths = digit_places[: 1 - _LEAST_DIGITS], digit_places[_LEAST_DIGITS - 1 :]
     number_places = firsts[sevenths - firsts < 2 * _LEAST_DIGITS]
     if not len(number_places):
@@ -87,18 +90,18 @@ def _rows_with_long_numbers(texts: list[str]) -> list[int]:
 
 
 def _masked(found: re.Match[str]) -> str:
-    """The match with its phone numbers masked. It may be one number, or several with spaces or slashes between."""
+    """Return a match of _NUMBER with its phone numbers masked. It may hold several, between spaces or slashes."""
     number, extension = found["number"], found["extension"] or ""
     if len(number) < _LEAST_DIGITS or _is_amount_or_version(found):
         return found[0]
     parts = [number] if _is_phone(number) else re.split("([ /])", number)
     masked = "".join(PHONE if _is_phone(part) else part for part in parts)
-    return masked if masked.endswith(PHONE) else masked + extension
+    return masked if masked.endswith(PHONE) else masked + extension  # An extension goes with its number.
 
 
 def _is_amount_or_version(found: re.Match[str]) -> bool:
     """Whether a currency or a word such as "version" beside the number shows it to be no phone's."""
-    if found[0].startswith(("+", "0", "(")) or _NORTH_AMERICAN.match(found[0]):
+    if found[0].startswith(("+", "0", "(")) or _NORTH_AMERICAN.match(found[0]):  # Plainly a phone's.
         return False
     text = found.string
     return bool(_AMOUNT_OR_VERSION_BEFORE.match(text, 0, found.start()) or _AMOUNT_AFTER.match(text, found.end()))
@@ -116,6 +119,7 @@ def _is_phone(number: str) -> bool:
     prefix_digits = 2 if number.startswith(("+", "0")) else 0
     if len("".join(groups)) < _LEAST_DIGITS + prefix_digits or _NO_PHONE.search(number):
         return False
+    # Such as 1200-1450, and 4 5 3 4 5 2 4.
     is_range = len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]
     is_row_of_scores = sum(len(group) == 1 for group in groups[1:-1]) > prefix_digits
     return not is_range and not is_row_of_scores

@@ -2,6 +2,8 @@
 
 Some scripts settle it. Otherwise fastText's small model proposes languages, and the frequencies of the text's words in
 each decide: alone, that model is sure that "Cant watch if im not home" is German.
+
+The usual language is that of most of the dataset. A text is given another only on strong evidence.
 """
 
 import argparse
@@ -13,13 +15,13 @@ from typing import Any
 
 import regex
 
-DETECTED_CHARACTERS = 600  # Characters.
-_GLANCE = 120  # Characters. They show most reviews to be in the usual language.
+DETECTED_CHARACTERS = 600  # Only so much of a text is looked at.
+_OPENING_CHARACTERS = 120  # So many are enough to show that most reviews are in the usual language.
 
 # These four were tuned on hotel, app and beer reviews, to agree with CLD2, which release 0.2.0 used.
 _LEAST_BYTES = 28  # Of letters and spaces: about six words.
-_LIKELY = 0.5  # Of fastText's probabilities,
-_POSSIBLE = 0.002  # as is this.
+_LIKELY = 0.5  # From this probability on, fastText is taken to be sure of a language.
+_POSSIBLE = 0.002  # From this one on, a language is a candidate.
 _LEAST_LOG_ODDS = 4.0  # Against the usual language, in base 10.
 
 # Logarithms of a word's frequency, in base 10.
@@ -53,10 +55,10 @@ def detect(text: str, usual: str = "en") -> str | None:
     if not text.isascii() and _MAY_HOLD_SUCH_SCRIPT.search(text) and (code := _by_script(text)):
         may_be_japanese = code == "zh" and usual == "ja" and _is_short(text)
         return None if may_be_japanese else code
-    if len(text) <= _GLANCE and _is_short(text):
+    if len(text) <= _OPENING_CHARACTERS and _is_short(text):
         return None
-    glance = text[:_GLANCE]
-    if (usual == "en" and _is_plainly_english(glance)) or usual in _proposals(glance, _LIKELY):
+    opening = text[:_OPENING_CHARACTERS]
+    if (usual == "en" and _is_plainly_english(opening)) or usual in _fasttext_probabilities(opening, _LIKELY):
         return usual
     return _by_words(text, usual)
 
@@ -95,14 +97,17 @@ def _is_plainly_english(text: str) -> bool:
 
 
 def _by_script(text: str) -> str | None:
-    """The language whose script holds most of the text's bytes of letters, if only one language is written in it."""
-    sizes = Counter[str]()
+    """Return the language of a text that is mostly in a script which only one language uses. Otherwise None."""
+    sizes = Counter[str]()  # Bytes, by language.
     for run in _SCRIPT_RUN.finditer(text):
         sizes[str(run.lastgroup)] += len(run[0].encode())
     if sizes["ja"] > _LEAST_KANA * (sizes["ja"] + sizes["zh"]):
-        sizes["ja"] += sizes.pop("zh", 0)
+        sizes["ja"] += sizes.pop("zh", 0)  # Japanese uses Han characters too.
     letters = len("".join(_WORD.findall(text)).encode())
-    return next((code for code, size in sizes.most_common(1) if size > letters / 2), None)
+    if not sizes:
+        return None
+    code, size = sizes.most_common(1)[0]
+    return code if size > letters / 2 else None
 
 
 def _by_words(text: str, usual: str) -> str | None:
@@ -110,9 +115,10 @@ def _by_words(text: str, usual: str) -> str | None:
 
     None unless it is the `usual` one, or far likelier than that.
     """
-    proposals = _proposals(text, _POSSIBLE)
+    proposals = _fasttext_probabilities(text, _POSSIBLE)
     candidates = [code for code in proposals if _log_frequencies(code)]
     likeliest = next(iter(proposals), usual)
+    # A language with no list of word frequencies is a candidate only if fastText is sure of it, and then the only one.
     if likeliest not in (*candidates, *_UNSPACED) and proposals.get(likeliest, 0) >= _LIKELY:
         candidates = [likeliest]
     if not candidates:
@@ -122,7 +128,7 @@ def _by_words(text: str, usual: str) -> str | None:
     return best if best == usual or likelihoods[best] - likelihoods[usual] >= _LEAST_LOG_ODDS else None
 
 
-def _proposals(text: str, least_probability: float) -> dict[str, float]:
+def _fasttext_probabilities(text: str, least_probability: float) -> dict[str, float]:
     """Return fastText's probability of each language, the highest first. Only codes of two letters count."""
     proposals: dict[str, float] = {}
     for found in _fasttext()(_VOWEL_MARKS.sub("", text.lower()), threshold=least_probability):
@@ -161,6 +167,7 @@ def _log_frequencies(code: str) -> dict[str, float]:
         return {}
     # wordfreq's own tables would keep every word of every language that was ever proposed: 200 MB.
     frequencies: dict[str, float] = {}
+    # The file is a list of lists. List n has the words whose log10 frequency is -n / 100.
     for centibels, words in enumerate(wordfreq.read_cBpack(path)[: round(-100 * _RAREST_LISTED_WORD)]):
         frequencies |= dict.fromkeys(words, -centibels / 100)
     return frequencies

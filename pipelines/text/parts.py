@@ -25,16 +25,22 @@ def sentence_parts(reviews: pa.Table) -> pa.Array:
     part_counts, parts = lengths_and_values(reviews["text_parts"])
     *question_fields, sizes = parts.flatten()
     sentence_counts, sentences = lengths_and_values(reviews["sentences"])
-    if len(parts) > len(reviews):
+    if len(parts) > len(reviews):  # Otherwise each review is one part, which has all its sentences.
         texts = _part_texts(reviews["text"].combine_chunks(), part_counts, sizes.to_numpy())
         sentence_counts = _sentences_by_part(texts, part_counts, sentences, sentence_counts)
     fields = [*question_fields, pa.array(sentence_counts, pa.int32())]
     found = nest(offsets_of(part_counts), pa.StructArray.from_arrays(fields, fields=list(SENTENCE_PART)))
-    return found if has_parts.all() else found.take(pa.array(np.cumsum(has_parts) - 1, mask=~has_parts))
+    if has_parts.all():
+        return found
+    row_in_found = pa.array(np.cumsum(has_parts) - 1, mask=~has_parts)  # Null for a review with no parts.
+    return found.take(row_in_found)
 
 
 def _part_texts(texts: pa.StringArray, part_counts: Int64Array, sizes: Int64Array) -> pa.StringArray:
-    """Cut the texts into their parts, each with the line break that follows it. No bytes are copied."""
+    """Cut the texts into their parts, each with the line break that follows it. No bytes are copied.
+
+    `part_counts` has a number for each text, and `sizes` has each part's bytes.
+    """
     sizes = sizes + 1
     last_parts = np.cumsum(part_counts) - 1
     sizes[last_parts] -= 1  # No line break follows these.
@@ -51,7 +57,10 @@ def _bytes_of(texts: pa.StringArray) -> tuple[pa.Buffer, np.int32]:
 def _sentences_by_part(
     parts: pa.StringArray, part_counts: Int64Array, sentences: pa.StringArray, sentence_counts: Int64Array
 ) -> Int64Array:
-    """Count the sentences of each part. A sentence goes to the part in which its middle lies."""
+    """Count the sentences of each part. A sentence goes to the part in which its middle lies.
+
+    `parts` and `sentences` are those of all reviews, end to end. The counts say how many each review has.
+    """
     part_reviews, sentence_reviews = owners_of(part_counts), owners_of(sentence_counts)
     part_sizes, sentence_sizes = _visible_bytes(parts), _visible_bytes(sentences)
     # Sentences come from the cleaned text. Where cleaning changed a review, its parts are measured cleaned too.
@@ -60,12 +69,12 @@ def _sentences_by_part(
         part_sizes[rows] = _visible_bytes(pa.array(clean(parts.take(rows).to_pylist()), pa.string()))
 
     first_parts, part_starts, sentence_starts = starts_of(part_counts), starts_of(part_sizes), starts_of(sentence_sizes)
+    # Place each sentence among the parts' bytes, by lining up each review's first sentence with its first part.
     shifts = part_starts[first_parts] - sentence_starts[starts_of(sentence_counts)]  # [reviews]
     middles = sentence_starts + shifts[sentence_reviews] + sentence_sizes // 2
     part_of_sentence = np.searchsorted(part_starts, middles, side="right") - 1
-    part_of_sentence = part_of_sentence.clip(
-        first_parts[sentence_reviews], (first_parts + part_counts - 1)[sentence_reviews]
-    )
+    last_parts = first_parts + part_counts - 1
+    part_of_sentence = part_of_sentence.clip(first_parts[sentence_reviews], last_parts[sentence_reviews])
     return np.bincount(part_of_sentence, minlength=len(parts))
 
 
@@ -82,10 +91,11 @@ def _visible_bytes(texts: pa.StringArray) -> Int64Array:
 def _counts_by_run(flags: BoolArray, lengths: Int64Array) -> Int64Array:
     """Count the set flags in each consecutive run of these `lengths`.
 
-    They are packed into 64-bit words and counted a word at a time, which is far quicker than `np.add.reduceat`.
+    They are packed into 64-bit blocks and counted a block at a time, which is far quicker than `np.add.reduceat`.
     """
     packed = np.packbits(flags, bitorder="little")
     blocks = np.pad(packed, (0, 8 - len(packed) % 8)).view("<u8")
+    # A run's count is the set flags before its end, less those before its start.
     block, bit = np.divmod(offsets_of(lengths), 64)
     earlier_in_block = blocks[block] & ((np.uint64(1) << bit.astype(np.uint64)) - np.uint64(1))
     set_before_offset = starts_of(np.bitwise_count(blocks))[block] + np.bitwise_count(earlier_in_block)

@@ -20,7 +20,7 @@ _BBCODE = re.compile(
 )
 _OTHER_WIDTH = re.compile("[－０-９＠-Ｚａ-ｚｦ-ﾟ]+")  # As East Asian keyboards write letters and digits.
 _ESCAPED_BREAK = re.compile(r"(?<!\\)\\++[rn]|_x000[AD]_")  # As JSON and Excel write one.
-_PAGE_WORDS = re.compile(
+_PAGE_WORDS = re.compile(  # A site's badge before the review, or its link after it.
     r"^\W*(?:(?:Trip|Not) Verified|Verified Review) *\||(?:…|\.\.\.)\s?(?:More|(?:Read|See|Show) [Mm]ore)$|READ MORE$"
 )
 _TRANSLATED = re.compile(
@@ -43,6 +43,7 @@ def clean(texts: Sequence[str]) -> list[str]:
 
 def _without_residue(text: str) -> str:
     """Apply every rule but that for phones. Each runs only if the text shows a cheap sign of needing it."""
+    # UTF-8 that was read in another encoding, as "cafÃ©".
     if not text.isascii() and (_GARBLED.search(text) or "Ã " in text or "Â " in text):
         import ftfy
 
@@ -66,6 +67,7 @@ def _without_residue(text: str) -> str:
 
 
 def _replace_bbcode(tag: re.Match[str]) -> str:
+    """Return a line break for a block's tag, a space for a picture or a cell, and nothing for other tags."""
     if tag["block"]:
         return "\n"
     return " " if tag["media"] or tag["cell"] else ""

@@ -39,6 +39,7 @@ class SentencexSplitter:
 
 
 def load_splitter(stanza_model: bytes | None) -> Splitter:
+    """Return the splitter of an exported stanza model, or with None the default one."""
     if stanza_model is None:
         return SentencexSplitter()
     from pipelines.text.stanza_splitter import StanzaSplitter
@@ -49,35 +50,44 @@ def load_splitter(stanza_model: bytes | None) -> Splitter:
 def split_sentences(
     texts: Sequence[str], presplit: Sequence[bool], splitter: Splitter, languages: Sequence[str], *, is_cleaned: bool
 ) -> list[list[str]]:
-    """The sentences of texts that have no markup. A line break always ends one."""
+    """Return the sentences of each text, which must have no markup. A line break always ends a sentence.
+
+    A `presplit` text is cut only at its line breaks. `is_cleaned` is false for the older models whose text was only
+    stripped of markup. They keep the simpler rule for missing spaces that they were trained with.
+    """
     if is_cleaned:
         spaced = list(map(_unglued, texts, languages))
     else:
         spaced = pc.replace_substring_regex(pa.array(texts, pa.string()), _PLAINLY_GLUED, r"\1 \2").to_pylist()
-    lines = [[part for line in text.splitlines() if line for part in _cut(line)] for text in spaced]
-    rows = [row for row, is_split in enumerate(presplit) if not is_split]
-    codes = [languages[row] for row in rows for _ in lines[row]]
-    split = iter(splitter.split([line for row in rows for line in lines[row]], codes))
-    for row in rows:
-        lines[row] = [sentence for _ in lines[row] for sentence in next(split)]
+    lines = [[part for line in text.splitlines() if line for part in _cut_long_line(line)] for text in spaced]
+    # The splitter gets all the lines in one call. Its answers are then dealt back to their texts, in order.
+    rows_to_split = [row for row, is_split in enumerate(presplit) if not is_split]
+    all_lines = [line for row in rows_to_split for line in lines[row]]
+    line_languages = [languages[row] for row in rows_to_split for _ in lines[row]]
+    sentences_by_line = iter(splitter.split(all_lines, line_languages))
+    for row in rows_to_split:
+        lines[row] = [sentence for _ in lines[row] for sentence in next(sentences_by_line)]
     return lines
 
 
 def _unglued(text: str, language: str) -> str:
     """Put back the space that is missing between two sentences, and mark the ends that the splitter misses."""
-    return _GLUED.sub(_with_space, _MISSED_ENDS[language].sub("\n", text) if language in _MISSED_ENDS else text)
+    if language in _MISSED_ENDS:
+        text = _MISSED_ENDS[language].sub("\n", text)
+    return _GLUED.sub(_with_space, text)
 
 
 def _with_space(mark: re.Match[str]) -> str:
     """Return a sentence's end mark with a space after it, unless it is within a web address or a file's name."""
     text, at = mark.string, mark.start()
-    word = text[max(at - 80, 0) : at + 1].rsplit(None, 1)[-1] + text[at + 1 : at + 80].split(None, 1)[0]
-    is_address = text[at + 1].isascii() and text[at + 1].islower() and _ADDRESS.search(word)
+    word_start = text[max(at - 80, 0) : at + 1].rsplit(None, 1)[-1]
+    word_end = text[at + 1 : at + 80].split(None, 1)[0]
+    is_address = text[at + 1].isascii() and text[at + 1].islower() and _ADDRESS.search(word_start + word_end)
     return mark[0] if is_address else f"{mark[0]} "
 
 
-def _cut(line: str) -> Iterator[str]:
-    """Parts of at most _LONGEST_LINE, which end at a full stop if they can, else at a space."""
+def _cut_long_line(line: str) -> Iterator[str]:
+    """Yield pieces of at most _LONGEST_LINE characters, which end at a full stop if they can, else at a space."""
     start = 0
     while len(line) - start > _LONGEST_LINE:
         earliest, latest = start + _LONGEST_LINE // 2, start + _LONGEST_LINE

@@ -57,6 +57,7 @@ class StanzaSplitter:
     """Reads one paragraph at a time: in a batch, stanza lets a long paragraph's padding move the others' breaks."""
 
     def __init__(self, model: bytes) -> None:
+        """Rebuild stanza's tokenizer from what `export_model` returned."""
         _require_stanza()
         import safetensors.torch
         from stanza.models.tokenization.trainer import Trainer

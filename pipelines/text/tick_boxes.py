@@ -16,7 +16,8 @@ def without_unticked(text: str) -> str:
         return text
     boxes = list(_BOX.finditer(text))
     parts = [text[: boxes[0].start()]]
-    for box, end in zip(boxes, [*(box.start() for box in boxes[1:]), len(text)], strict=True):
+    ends = [*(box.start() for box in boxes[1:]), len(text)]  # A box's text runs up to the next box.
+    for box, end in zip(boxes, ends, strict=True):
         after = text[box.end() : end]
         parts.append(_after_option(after) if box["unticked"] else after)
     return "\n".join(line for part in parts if (line := part.strip(" \n\ufe0f")))
@@ -35,6 +36,7 @@ def is_tick_box_form(text: str) -> bool:
 def _after_option(text: str) -> str:
     """Return what follows the option that a text starts with. All of it, if that is too long for an option."""
     end = _END_OF_OPTION.search(text)
-    if (end.start() if end else len(text)) > _LONGEST_OPTION:
+    option_length = end.start() if end else len(text)
+    if option_length > _LONGEST_OPTION:
         return text
     return text[end.start() :].lstrip(".!?") if end else ""

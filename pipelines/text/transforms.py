@@ -1,4 +1,9 @@
-"""Text analysis and the vocabulary, as Beam transforms."""
+"""Text analysis and the vocabulary, as Beam transforms. Each one's docstring gives its inputs -> its outputs.
+
+A chunk is a few megabytes of reviews, and its key names its files. To stage a table is to write it to the run's scratch
+folder, for a later step. `Rules` say which of a chunk's rows are kept, and in which split. A Tally holds counts for the
+manifest. A bucket is the share of the stems that one task sums.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -38,7 +43,10 @@ _SAMPLE = 400  # Reviews that decide the main language.
 
 @dataclass
 class FitLanguage(beam.PTransform):
-    """(Chunks, one Rules) -> one TextRules. Train's reviews are drawn by a hash, so layout changes nothing."""
+    """(Chunks, one Rules) -> one TextRules, with the `given` language or else the main one of a sample of train.
+
+    The sample is drawn by a hash of each review, so the order of the input changes nothing.
+    """
 
     output: Output
     given: str | None
@@ -53,14 +61,14 @@ class FitLanguage(beam.PTransform):
         return (
             chunks
             | "Sample" >> beam.Map(_sample, self.output, AsSingleton(rules))
-            | "KeepFirst" >> beam.CombineGlobally(_first)
+            | "KeepFirst" >> beam.CombineGlobally(_merge_samples)
             | "Detect" >> beam.Map(_detect, self.drops_unticked)
         )
 
 
 @dataclass
 class AnalyseText(beam.PTransform):
-    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, Tallies)."""
+    """(Chunks, one Rules, one TextRules) -> (keys of analysed chunks, Tallies). It stages sentences and tokens."""
 
     output: Output
     splitter: str
@@ -74,7 +82,10 @@ class AnalyseText(beam.PTransform):
 
 @dataclass
 class FitVocabulary(beam.PTransform):
-    """(Tables of word counts, one TextRules) -> the number of train's tokens, once `staged_vocabulary` is ready."""
+    """(Tables of word counts, one TextRules) -> the number of train's tokens.
+
+    It stages the `size` commonest stems. A step that takes the number as an input may call `staged_vocabulary`.
+    """
 
     output: Output
     buckets: int
@@ -87,7 +98,7 @@ class FitVocabulary(beam.PTransform):
             word_counts
             | SumByKey("stem", add_word_counts, self.buckets)
             | beam.Values()
-            | "GroupStems" >> beam.Map(_candidates, self.min_count, self.size)
+            | "GroupStems" >> beam.Map(_candidates_of_bucket, self.min_count, self.size)
             | "KeepCommonest" >> beam.CombineGlobally(Add()).without_defaults()
             | "Stage" >> beam.Map(_stage_vocabulary, self.output, AsSingleton(text_rules))
         )
@@ -116,15 +127,17 @@ def _splitter(output: Output, name: str) -> Splitter:
 
 
 def _sample(chunk: Chunk, output: Output, rules: Rules) -> list[tuple[int, str]]:
-    """Return the chunk's training reviews with the lowest twin keys, as (key, start of the text)."""
+    """Return the chunk's training reviews with the lowest `twin_key`, which is a hash, as (key, start of the text)."""
     reviews = kept_reviews(chunk, output, rules)
     keys, is_train = reviews["twin_key"].to_numpy(), reviews["split"].to_numpy() == RowStatus.TRAIN
-    rows = np.flatnonzero(is_train & np.isin(keys, np.unique(keys[is_train])[:_SAMPLE]))
+    lowest_keys = np.unique(keys[is_train])[:_SAMPLE]
+    rows = np.flatnonzero(is_train & np.isin(keys, lowest_keys))
     texts = clean(reviews["text"].take(rows).to_pylist())
-    return _first([[(int(key), text[:DETECTED_CHARACTERS]) for key, text in zip(keys[rows], texts, strict=True)]])
+    sample = [(int(key), text[:DETECTED_CHARACTERS]) for key, text in zip(keys[rows], texts, strict=True)]
+    return _merge_samples([sample])
 
 
-def _first(samples: Iterable[list[tuple[int, str]]]) -> list[tuple[int, str]]:
+def _merge_samples(samples: Iterable[list[tuple[int, str]]]) -> list[tuple[int, str]]:
     """Merge samples, keeping the reviews with the lowest keys."""
     return sorted(set().union(*samples))[:_SAMPLE]
 
@@ -141,8 +154,10 @@ def _analyse(chunk: Chunk, output: Output, splitter: str, rules: Rules, text_rul
     texts = reviews["text"].to_pylist()
     sentences, tokens = analyse(texts, reviews["presplit"].to_pylist(), _splitter(output, splitter), text_rules)
     if text_rules.drops_unticked:
-        yield TaggedOutput("tally", Tally(remarks=+Counter(tick_boxes=sum(map(is_tick_box_form, texts)))))
+        remarks = +Counter(tick_boxes=sum(map(is_tick_box_form, texts)))  # The plus drops a count of 0.
+        yield TaggedOutput("tally", Tally(remarks=remarks))
     stage(output, "analysed", chunk.key, reviews.append_column("sentences", sentences))
+    # Later steps that need no text read this small table.
     identifying = ["review_id", "twin_key", "item_id", "name_of_item", "split", "rating", "date"]
     stage(output, "ids", chunk.key, reviews.select(identifying))
     stage_tokens(output, "tokens", chunk.key, tokens)
@@ -161,7 +176,7 @@ class _Candidates:
         return _Candidates(commonest([self.stems, other.stems], self.size), self.size, self.tokens + other.tokens)
 
 
-def _candidates(word_counts: pa.Table, min_count: int, size: int) -> _Candidates:
+def _candidates_of_bucket(word_counts: pa.Table, min_count: int, size: int) -> _Candidates:
     stems = commonest([group_stems(word_counts, min_count)], size)
     return _Candidates(stems, size, int(word_counts["count"].to_numpy().sum()))
 

@@ -1,4 +1,7 @@
-"""The vocabulary: fitted from summed word counts, and applied to tokens."""
+"""The vocabulary: fitted from summed word counts, and applied to tokens.
+
+It has a row for each stem. A stem's forms are the words that reduce to it. A type is a distinct spelling.
+"""
 
 from functools import cached_property
 
@@ -16,10 +19,11 @@ _FORMS_KEPT = 8
 
 
 def count_words(tokens: Tokens, copies: Tokens | None = None) -> pa.Table:
-    """Rows of (stem, word, language, count, inner, capitalised).
+    """Return a row of (stem, word, language, count, inner, capitalised) for each type that is used.
 
-    The last two count the tokens that do not open a sentence, and those of them that have a capital.
-    They leave out `copies`, which are some of these reviews: a text pasted in capitals must not turn words into names.
+    `inner` counts the tokens that do not open a sentence, and `capitalised` those of them that have a capital, as a
+    name does. Both leave out `copies`, which are the reviews among these that repeat another: a text pasted in capitals
+    must not turn words into names.
     """
     counts, inner = _uses(tokens)
     if copies:
@@ -36,7 +40,8 @@ def count_words(tokens: Tokens, copies: Tokens | None = None) -> pa.Table:
 def _uses(tokens: Tokens) -> tuple[IntArray, IntArray]:
     """Count each type's uses: all of them, and those that do not open a sentence."""
     counts = np.bincount(tokens.ids, minlength=len(tokens.types))
-    return counts, counts - np.bincount(tokens.ids[tokens.sentence_offsets[:-1]], minlength=len(counts))
+    opening_ids = tokens.ids[tokens.sentence_offsets[:-1]]
+    return counts, counts - np.bincount(opening_ids, minlength=len(counts))
 
 
 def add_word_counts(parts: list[pa.Table]) -> pa.Table:
@@ -44,13 +49,15 @@ def add_word_counts(parts: list[pa.Table]) -> pa.Table:
 
 
 def group_stems(word_counts: pa.Table, min_count: int) -> pa.Table:
-    """One row for each stem that is common enough, from the finished counts of all its forms."""
+    """Return a VOCABULARY row for each stem with at least `min_count` uses, from the summed rows of `count_words`.
+
+    A stem gets its commonest form as its `word`, and the language that uses it most.
+    """
     counts = word_counts.filter(pc.field("word") != NO_WORD)
-    words, languages = (
-        _ranked(counts.drop_columns("language"), "word"),
-        _ranked(counts.drop_columns("word"), "language"),
-    )
+    words = _ranked(counts.drop_columns("language"), "word")
+    languages = _ranked(counts.drop_columns("word"), "language")
     sums = [("word", "list"), ("count", "sum"), ("inner", "sum"), ("capitalised", "sum")]
+    # On one thread, each list of forms keeps the ranked order.
     stems = words.group_by("stem", use_threads=False).aggregate(sums).filter(pc.field("count_sum") >= min_count)
     columns = {
         "stem": stems["stem"],
@@ -76,6 +83,7 @@ def commonest(stems: list[pa.Table], size: int) -> pa.Table:
 
 
 def with_special_tokens(stems: pa.Table, main_language: str = "en") -> pa.Table:
+    """Put rows for padding and for unknown words first. Their `language` records the dataset's main one."""
     names = ["<pad>", "<unk>"]
     special = {"stem": names, "word": names, "forms": [[], []], "count": [0, 0], "capitalised": [0, 0]}
     return pa.concat_tables([pa.table(special | {"language": [main_language] * 2}, schema=tables.VOCABULARY), stems])
