@@ -1,4 +1,12 @@
-"""Which fold a review is in. All of an author's reviews share one, so each has text models that never read them."""
+"""Which cross-validation fold a review is in.
+
+All of an author's reviews share a fold, so each author has text models that never read them. Two kinds of review get
+their fold from their text instead: anonymous ones, and those of a spread author, who wrote too much for one fold.
+
+A training review that is scored again must get its old fold, so its hashes are remembered. The twin key is a hash of
+author and exact text. The text key is a hash of the text alone, whatever its spacing and letter case. A text is
+distinctive if it is too long for two people to have written by chance.
+"""
 
 import zlib
 from collections.abc import Mapping
@@ -30,9 +38,10 @@ class Folds:
     """How reviews are dealt into folds: by author, but by text for anonymous reviews and the `spread` authors."""
 
     count: int
-    spread: tuple[int, ...]
-    trained_keys: NDArray[np.uint32]  # Sorted. They tell a training review that is scored again.
-    # Sorted hashes of author and text key, with the fold in their last byte. They tell one that is retyped or unsigned.
+    spread: tuple[int, ...]  # Authors' hashes.
+    trained_keys: NDArray[np.uint32]  # Sorted twin keys, which recognise a training review that is scored again.
+    # Sorted hashes of author and text key, with the fold in their last byte. They recognise a training review that was
+    # retyped, or that lost its author.
     trained_texts: Int64Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
@@ -45,11 +54,11 @@ class Folds:
         authors = author_hashes(reviews)
         folds = cls(COUNT, spread=(), trained_keys=np.unique(_short_keys(reviews)))
         while True:
-            numbers = folds._dealt(reviews, authors)
-            in_largest = numbers == np.bincount(numbers).argmax()
-            spreadable, counts = np.unique(authors[in_largest & ~folds._by_text(authors)], return_counts=True)
+            fold_numbers = folds._dealt(reviews, authors)
+            in_largest = fold_numbers == np.bincount(fold_numbers).argmax()
+            spreadable, counts = np.unique(authors[in_largest & ~folds._is_dealt_by_text(authors)], return_counts=True)
             if in_largest.mean() <= 0.5 or len(spreadable) == 0:
-                return replace(folds, trained_texts=folds._texts(reviews, authors, numbers))
+                return replace(folds, trained_texts=folds._trained_texts_of(reviews, authors, fold_numbers))
             folds = replace(folds, spread=(*folds.spread, int(spreadable[counts.argmax()])))
 
     @classmethod
@@ -67,46 +76,49 @@ class Folds:
     def was_trained_on(self, reviews: pa.Table) -> BoolArray:
         """Mark the reviews that are training reviews, or copies of one."""
         _, is_exact = places(self.trained_keys, _short_keys(reviews))
-        return is_exact | (self._trained_in(reviews, author_hashes(reviews)) >= 0)
+        return is_exact | (self._fold_of_original(reviews, author_hashes(reviews)) >= 0)
 
     def of(self, reviews: pa.Table) -> Int64Array:
         """Return each review's fold. A copy of a training review is in that review's fold."""
         authors = author_hashes(reviews)
-        trained_in = self._trained_in(reviews, authors)
-        return np.where(trained_in >= 0, trained_in, self._dealt(reviews, authors))
+        original_folds = self._fold_of_original(reviews, authors)
+        return np.where(original_folds >= 0, original_folds, self._dealt(reviews, authors))
 
     def _dealt(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
         """Return each review's fold by the hash of its author, or of its text where it is dealt by text."""
-        return np.where(self._by_text(authors), reviews["twin_key"].to_numpy(), authors) % self.count
+        return np.where(self._is_dealt_by_text(authors), reviews["twin_key"].to_numpy(), authors) % self.count
 
-    def _texts(self, reviews: pa.Table, authors: Int64Array, numbers: Int64Array) -> Int64Array:
+    def _trained_texts_of(self, reviews: pa.Table, authors: Int64Array, fold_numbers: Int64Array) -> Int64Array:
         """Return `trained_texts`: a key for each review's author and text, and one more for a distinctive text.
 
-        Of copies that were dealt to several folds, the first decides: one whose author has a fold, if any has.
+        Where copies were dealt to several folds, one decides. The sort puts first those that were dealt by author.
         """
-        order = np.lexsort((reviews["twin_key"].to_numpy(), self._by_text(authors)))
-        texts, authors, numbers = text_keys(reviews)[order], authors[order], numbers[order]
+        order = np.lexsort((reviews["twin_key"].to_numpy(), self._is_dealt_by_text(authors)))
+        texts, authors, fold_numbers = text_keys(reviews)[order], authors[order], fold_numbers[order]
         known, distinctive = texts != NO_KEY, is_distinctive(texts)
-        keys = np.concatenate([_signed(texts, authors)[known], _signed(texts, _ANYONE)[distinctive]])
+        keys = np.concatenate(
+            [_author_and_text_keys(texts, authors)[known], _author_and_text_keys(texts, _ANYONE)[distinctive]]
+        )
         keys, firsts = np.unique(keys, return_index=True)
-        marked: Int64Array = keys | np.concatenate([numbers[known], numbers[distinctive]])[firsts]
-        return marked
+        keys_with_folds: Int64Array = keys | np.concatenate([fold_numbers[known], fold_numbers[distinctive]])[firsts]
+        return keys_with_folds
 
-    def _trained_in(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
-        """Return the fold of the training review that each is a copy of, or _NO_FOLD. The rule is `Keys.are_copies`."""
+    def _fold_of_original(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
+        """Return the fold of the training review that each is a copy of, as `Keys.are_copies` judges, or _NO_FOLD."""
         if len(self.trained_texts) == 0:
             return np.full(len(authors), _NO_FOLD)
         texts = text_keys(reviews)
         distinctive = is_distinctive(texts)
-        # A distinctive text matches anyone's if it has no author itself, and else also an anonymous one.
+        # Each review is looked up under two authors. With a distinctive text, an anonymous review matches anyone's, and
+        # a signed one matches its author's or else an anonymous one. Any other text must be by the same author.
         first_choice = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
         second_choice = np.where(distinctive, ANONYMOUS, first_choice)
-        keys = _signed(texts, np.stack([first_choice, second_choice]))
+        keys = _author_and_text_keys(texts, np.stack([first_choice, second_choice]))  # [2, reviews]
         entries = self.trained_texts.take(self.trained_texts.searchsorted(keys), mode="clip")
         first_fold, second_fold = np.where((entries & ~_FOLD_BITS) == keys, entries & _FOLD_BITS, _NO_FOLD)
         return np.where(first_fold != _NO_FOLD, first_fold, second_fold)
 
-    def _by_text(self, authors: Int64Array) -> np.ndarray:
+    def _is_dealt_by_text(self, authors: Int64Array) -> np.ndarray:
         """Mark the authors whose reviews are dealt by their text: the anonymous, and those who are spread."""
         by_text: np.ndarray = (authors[:, None] == (ANONYMOUS, *self.spread)).any(axis=1)
         return by_text
@@ -118,6 +130,6 @@ def _short_keys(reviews: pa.Table) -> NDArray[np.uint32]:
     return keys
 
 
-def _signed(texts: Int64Array, authors: Int64Array | int) -> Int64Array:
+def _author_and_text_keys(texts: Int64Array, authors: Int64Array | int) -> Int64Array:
     """Return a hash of each text key with its author, whose last byte is left 0 for a fold."""
     return combined(texts, authors, 0) & ~_FOLD_BITS

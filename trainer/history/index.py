@@ -1,4 +1,8 @@
-"""One table of the history, sorted in each way that it is asked for."""
+"""One table of the history, with an index for each way that it is looked up.
+
+The history is rated reviews without their text. A note is a column that a model adds to it. A twin key is a hash of
+author and text, which here only breaks ties between dates.
+"""
 
 from functools import cached_property
 from typing import Any
@@ -19,10 +23,11 @@ class Groups:
     def __init__(self, keys: Int64Array, dates: Int64Array, twin_keys: Int64Array) -> None:
         self.order = np.lexsort((twin_keys, dates, keys))
         self._keys = keys[self.order]
-        # One ascending number for each row's key and date, so that `cuts` needs only one binary search.
-        self._dates, ranks = np.unique(dates, return_inverse=True)
+        # One ascending number for each row's key and date, so that `places_of_dates` needs only one binary search.
+        self._dates, date_ranks = np.unique(dates, return_inverse=True)
         self._stride = len(self._dates) + 1
-        self._places = self._keys.searchsorted(self._keys) * self._stride + ranks[self.order]
+        span_starts = self._keys.searchsorted(self._keys)
+        self._key_and_date = span_starts * self._stride + date_ranks[self.order]
 
     def spans(self, keys: NDArray[Any], most: int | None = None) -> tuple[Int64Array, Int64Array]:
         """Return the start and end of each key's span, cut to its latest `most` rows if that is given.
@@ -31,21 +36,28 @@ class Groups:
         """
         starts = self._keys.searchsorted(keys)
         ends = np.where(keys == NO_KEY, starts, self._keys.searchsorted(keys, "right"))
-        return starts if most is None else np.maximum(starts, ends - most), ends
+        if most is not None:
+            starts = np.maximum(starts, ends - most)
+        return starts, ends
 
-    def cuts(self, starts: Int64Array, ends: Int64Array, dates: Int64Array) -> Int64Array:
+    def places_of_dates(self, starts: Int64Array, ends: Int64Array, dates: Int64Array) -> Int64Array:
         """Return the place in each span at which the rows of its date or later begin."""
-        return np.minimum(self._places.searchsorted(starts * self._stride + self._dates.searchsorted(dates)), ends)
+        sought = starts * self._stride + self._dates.searchsorted(dates)
+        return np.minimum(self._key_and_date.searchsorted(sought), ends)
 
     def rows(self, starts: Int64Array, ends: Int64Array) -> tuple[Int64Array, Int64Array]:
         """Return all the spans' rows, end to end: the span that each is in, and its number in the table."""
         lengths = ends - starts
         spans = np.arange(len(lengths)).repeat(lengths)
-        return spans, self.order[np.arange(len(spans)) + (ends - lengths.cumsum())[spans]]
+        shifts = ends - lengths.cumsum()  # For each span, from its place in the result to its place in `order`.
+        return spans, self.order[np.arange(len(spans)) + shifts[spans]]
 
 
 class Layer:
-    """One table of a history: its stored, saved or added rows. They are numbered on from `first_row`."""
+    """One table of a history, whose rows are numbered on from `first_row`.
+
+    A history has up to three: training's rows, those saved to the model later, and those added for one job or call.
+    """
 
     def __init__(self, table: pa.Table, first_row: int) -> None:
         self.table, self.first_row, self.names = table, first_row, {*table.column_names, AUTHOR_HASH}
@@ -62,7 +74,7 @@ class Layer:
         return np.unique(self.column("rating"), return_counts=True)
 
     def column(self, name: str) -> NDArray[Any]:
-        """Return a column as a NumPy array, which is kept: [rows], or [rows, width] for a wide note."""
+        """Return a column as a NumPy array, which is kept: [rows], or [rows, width] for a column of lists."""
         if name in ("date", AUTHOR_HASH):
             return self.keys.date if name == "date" else self.keys.user_id
         if name not in self._columns:

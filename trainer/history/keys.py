@@ -1,4 +1,9 @@
-"""What tells one review from another, as numbers. The rating is no part of it."""
+"""What tells one review from another, as numbers. The rating is no part of it.
+
+A history keeps rated reviews without their text, so it recognises a review by hashes. The twin key is a hash of author
+and exact text. The text key is a hash of the text alone, whatever its spacing and letter case. A text is distinctive if
+it is too long for two people to have written by chance. Otherwise it is a stock phrase.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
@@ -15,7 +20,7 @@ from schemas.unicode_forms import normalised
 NO_KEY = 0  # The hash of a missing id, and the key of a text that is not known.
 UNDATED = np.iinfo(np.int64).min  # Undated rows come first, so they are never "later".
 TEXT_KEY = "text_key"  # The column that a history keeps in place of `text`. See originals.py.
-ORIGINAL_USER = "_original_user_id"  # See originals.py.
+ORIGINAL_USER = "_original_user_id"  # A column: who wrote the training review that a review was recognised as.
 
 _REVIEW_COLUMNS = frozenset(tables.REVIEWS.names)
 _STOCK_PHRASE = 24  # Bytes, blanks aside. Many people write the same four or five words.
@@ -51,30 +56,26 @@ class Keys(NamedTuple):
     def take(self, rows: Int64Array | slice) -> Self:
         return type(self)(*[column[rows] for column in self])
 
-    def are_copies(self, rows: Int64Array, reviews: Self, asked: Int64Array) -> BoolArray:
-        """For each pair of `rows` here and `asked` rows of `reviews`: whether the two are one review.
+    def are_copies(self, rows: Int64Array, reviews: Self, review_rows: Int64Array) -> BoolArray:
+        """For each i, whether row `rows[i]` of these keys and row `review_rows[i]` of `reviews` are one review.
 
         They are if they have the same id, or the same author and words. Where one names no author the words alone tell,
         unless they are a stock phrase.
         """
-        ids = reviews.review_id[asked]
+        ids = reviews.review_id[review_rows]
         has_its_id = (self.review_id[rows] == ids) & (ids != NO_KEY)
-        copies: BoolArray = has_its_id | (self.twin_key[rows] == reviews.twin_key[asked])
-        if len(same_text := np.flatnonzero(self.text_key[rows] == reviews.text_key[asked])):
-            texts, row_authors, asked_authors = (
-                self.text_key[rows[same_text]],
-                self.user_id[rows[same_text]],
-                reviews.user_id[asked[same_text]],
-            )
-            lacks_author = (row_authors == NO_KEY) | (asked_authors == NO_KEY)
-            copies[same_text] |= (texts != NO_KEY) & (
-                (row_authors == asked_authors) | (lacks_author & is_distinctive(texts))
-            )
+        copies: BoolArray = has_its_id | (self.twin_key[rows] == reviews.twin_key[review_rows])
+        if len(same_text := np.flatnonzero(self.text_key[rows] == reviews.text_key[review_rows])):
+            texts = self.text_key[rows[same_text]]
+            row_authors, review_authors = self.user_id[rows[same_text]], reviews.user_id[review_rows[same_text]]
+            lacks_author = (row_authors == NO_KEY) | (review_authors == NO_KEY)
+            may_be_one_author = (row_authors == review_authors) | (lacks_author & is_distinctive(texts))
+            copies[same_text] |= (texts != NO_KEY) & may_be_one_author
         return copies
 
 
 def text_keys(reviews: pa.Table) -> Int64Array:
-    """Hashes of the texts, whatever their white space, letter case and Unicode form."""
+    """Return each review's text key: the stored one, or else a hash of its text, or else NO_KEY."""
     if _has(reviews, TEXT_KEY) and reviews[TEXT_KEY].type == pa.int64():  # A kept column may have any name.
         keys: Int64Array = reviews[TEXT_KEY].to_numpy()
         return keys
@@ -84,7 +85,7 @@ def text_keys(reviews: pa.Table) -> Int64Array:
 
 
 def with_text_keys(reviews: pa.Table) -> pa.Table:
-    """Return REVIEWS rows with their text keys, so that no rule hashes them again, and no kept columns."""
+    """Return REVIEWS rows with a column of text keys, so that each is hashed once. Columns of --keep are dropped."""
     plain = reviews.select([name for name in reviews.column_names if name in _REVIEW_COLUMNS])
     return plain.append_column(TEXT_KEY, pa.array(text_keys(plain)))
 
@@ -100,12 +101,13 @@ def original_users(reviews: pa.Table) -> pa.ChunkedArray:
 
 
 def hashes(ids: pa.ChunkedArray) -> Int64Array:
+    """Return a 63-bit hash of each id, or NO_KEY where it is missing."""
     found = (NO_KEY if name is None else xxhash.xxh3_64_intdigest(name.encode()) >> 1 for name in strings_of(ids))
     return np.fromiter(found, np.int64, len(ids))
 
 
 def combined(first: Int64Array, *others: Any) -> Int64Array:
-    """One hash of several keys."""
+    """Mix several keys into one hash, element by element. The products overflow on purpose."""
     for other in others:
         first = first * _ODD
         first = (first ^ (first >> 32)) * _ODD + other
@@ -134,7 +136,8 @@ def _text_key(text: str | None) -> int:
         folded = normalised("NFKD", text).upper().casefold()
         letters = folded.encode().translate(None, _BLANKS)
         for blank in "\x85\u1680\u2028\u2029\u200b\ufeff":  # All others have become plain spaces.
-            letters = letters.replace(blank.encode(), b"") if blank in folded else letters
+            if blank in folded:
+                letters = letters.replace(blank.encode(), b"")
     digest = xxhash.xxh3_64_intdigest(letters) >> 2
     return 2 * digest + (1 if len(letters) > _STOCK_PHRASE else 0)
 

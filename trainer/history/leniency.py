@@ -1,4 +1,8 @@
-"""How generously an author rated their other reviews."""
+"""Leniency: how generously an author rated their other reviews.
+
+It is measured in levels, which are ratings mapped onto a scale from -2 to 2. A class is a rating's index in the user's
+scale. A layer is one table of the history.
+"""
 
 from typing import Any
 
@@ -16,7 +20,7 @@ _PRIOR_RATINGS = 3  # A leniency is shrunk as if its author had given so many mo
 
 
 def levels(classes: Any, class_count: int) -> Any:
-    """Map rating classes evenly onto the head's scale, from -2 to 2."""
+    """Map rating classes evenly onto levels, from -2 to 2."""
     return classes * (4 / (class_count - 1)) - 2
 
 
@@ -35,14 +39,19 @@ def leniencies(stored: Layer, scale: RatingScale, folds: Int64Array, *, by_time:
 def leniencies_of(
     rows: Keys, classes: Int64Array, folds: Int64Array, class_count: int, average: float, *, by_time: bool
 ) -> Float32Array:
-    """For each row, how far above the average its author's other ratings in its fold are, shrunk toward zero."""
-    rows = rows._replace(user_id=within(rows.user_id, folds))
+    """For each row, return how far above `average` its author's other ratings in its fold are, shrunk toward zero.
+
+    `classes` and `folds` have one entry for each row. With `by_time`, later ratings do not count.
+    """
+    rows = rows._replace(user_id=within(rows.user_id, folds))  # An author counts as another in each fold.
     order = np.argsort(rows.user_id)
     authors, result = rows.user_id[order], np.zeros(len(order), np.float32)
-    cuts = np.unique(authors.searchsorted(authors[_ROWS_AT_ONCE::_ROWS_AT_ONCE]))  # No author's rows are parted.
+    # Work in parts, to bound the memory. Each cut moves back to an author's first row, so their rows stay together.
+    cuts = np.unique(authors.searchsorted(authors[_ROWS_AT_ONCE::_ROWS_AT_ONCE]))
     for part in with_progress(np.split(order, cuts), "weighing the authors' leniency"):
         # Whole numbers, so that taking a row's own rating from its author's total leaves no trace of it.
         keys, values = rows.take(part), np.column_stack([classes[part], np.ones(len(part))])
         totals, counts = sums_of_others(keys, keys, values, by_time=by_time).T
-        result[part] = (levels(totals / counts.clip(min=1), class_count) - average) * counts / (counts + _PRIOR_RATINGS)
+        mean_levels = levels(totals / counts.clip(min=1), class_count)
+        result[part] = (mean_levels - average) * counts / (counts + _PRIOR_RATINGS)
     return result

@@ -1,4 +1,9 @@
-"""Which rows of the history each review may read."""
+"""Which rows of the history each review may read.
+
+The history is rated reviews without their text. Its rows carry the scores that the text models of their
+cross-validation fold gave them, and their author's leniency, which is how generously they rated their other reviews.
+The head is the network that turns a review's text scores and history rows into a prediction.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -34,6 +39,7 @@ class HistoryRows:
         by_author = history.nearest("user_id", keys, MOST_BY_AUTHOR, about_date=True, folds=folds)
         of_item = history.nearest("item_id", keys, MOST_OF_ITEM)
         if of_item.size:
+            # An anonymous review may be a copy of one whose author is known.
             users = np.where(keys.user_id == NO_KEY, hashes(original_users(reviews)), keys.user_id)
             _hide_same_author(of_item, history.authors(keys._replace(user_id=users)), history)
         return cls(by_author, of_item, np.where(keys.date == UNDATED, np.nan, keys.date / DAY))
@@ -48,7 +54,7 @@ class HistoryRows:
         return replace(self, of_item=self.of_item[:, :0])
 
     def thinned(self, random: np.random.Generator) -> Self:
-        """With some histories cut short and some dates hidden, as they will be for new authors and bare texts."""
+        """Return these rows for training, with some histories cut short and some dates hidden, as in scoring."""
         dates = np.where(random.random(len(self.dates)) < _SHARE_UNDATED, np.nan, self.dates)
         by_author = _thinned(self.by_author, random, share_cut_short=0.6, usually_kept=1)
         # An item always loses a few: from its exact count and mean the head could tell it, and so the missing rating.
@@ -75,7 +81,7 @@ def _thinned(
 
     The other histories keep `usually_kept` of their rows.
     """
-    draws, exponents = random.random((2, len(rows), 1))
+    draws, exponents = random.random((2, len(rows), 1))  # [reviews, 1] each, uniform from 0 to 1
     counts = (rows != NO_ROW).sum(axis=1, keepdims=True).clip(min=1)
     # Short lengths are even on a log scale: one to three reviews are as familiar as ten to thirty.
     short_lengths = np.where(draws > _SHARE_EMPTIED, (counts + 1) ** exponents - 1, 0)

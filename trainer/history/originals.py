@@ -1,7 +1,13 @@
-"""Finding a review's original in a history that has no text keys, which no upgrade can give it without the texts.
+"""Recognises a training review that is scored again, in the history of an older model, so its rating cannot leak.
 
-A review that is recognised takes its original's twin key, and ORIGINAL_USER names who wrote that.
-Every other rule then treats it as the training review that it is.
+The history keeps no text. A newer one has text keys, which are hashes that ignore spacing and letter case. An older one
+has only twin keys, which are hashes of author and exact text, so a retyped review must be matched by other evidence.
+
+A review's original is the row of the history that it is a copy of. A review that is recognised takes its original's
+twin key, and ORIGINAL_USER names who wrote that. Every other rule then treats it as the training review that it is.
+
+The search works on pairs of a review and a candidate row: pair i is review `review_numbers[i]` and row `rows[i]`. A
+reading is the probability of each rating that the model gives a text. The history keeps these among its notes.
 """
 
 import re
@@ -45,32 +51,34 @@ def recognised(reviews: pa.Table, history: History, notes_of: Notes) -> pa.Table
 def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Int64Array:
     """Return the row of each review's original, or NO_ROW. The surest evidence is tried first."""
     keys, originals = Keys.of(reviews), np.full(reviews.num_rows, NO_ROW)
-    asked, rows = _candidates(reviews, keys, stored)  # [pairs], as are the masks below
+    review_numbers, rows = _candidates(reviews, keys, stored)  # [pairs], as are the masks below
     if len(rows) == 0:
         return originals
-    new, old = keys.take(asked), stored.keys.take(rows)
+    new, old = keys.take(review_numbers), stored.keys.take(rows)
     same_author, same_item, same_date = _agreements(new, old)
 
     def unsettled(among: BoolArray | bool = True) -> Int64Array:
         """Return the pairs whose review has no original yet."""
-        return np.flatnonzero(among & (originals[asked] == NO_ROW))
+        return np.flatnonzero(among & (originals[review_numbers] == NO_ROW))
 
     def accept(pairs: Int64Array) -> None:
-        np.maximum.at(originals, asked[pairs], rows[pairs])
+        """Make each pair's row its review's original. Of several, the last row wins."""
+        np.maximum.at(originals, review_numbers[pairs], rows[pairs])
 
+    # The same author and text: exactly, or else once the text's case and spacing are restored.
     accept(unsettled(new.twin_key == old.twin_key))
     if len(pairs := unsettled()):
-        accept(pairs[_hash_alike(reviews, asked[pairs], stored, rows[pairs])])
+        accept(pairs[_have_same_twin_key(reviews, review_numbers[pairs], stored, rows[pairs])])
     # An author may review an item twice in a day, but not in one second.
     accept(unsettled(same_author & same_item & same_date & (new.date % DAY != 0)))
 
     # Last, the row whose text the model read most nearly as it reads this one.
     if "text_probabilities" in stored.names and len(pairs := unsettled(same_author | same_item)):
-        gaps = _gaps(reviews, asked[pairs], stored, rows[pairs], notes_of)
-        is_close = gaps < _allowed_gaps(reviews, asked, new, old)[pairs]
+        gaps = _gaps(reviews, review_numbers[pairs], stored, rows[pairs], notes_of)
+        is_close = gaps < _allowed_gaps(reviews, review_numbers, new, old)[pairs]
         pairs = pairs[is_close][np.argsort(gaps[is_close], kind="stable")]
-        numbers, closest = np.unique(asked[pairs], return_index=True)
-        originals[numbers] = rows[pairs[closest]]
+        matched, closest = np.unique(review_numbers[pairs], return_index=True)  # The first pair of each review.
+        originals[matched] = rows[pairs[closest]]
     return originals
 
 
@@ -82,7 +90,7 @@ def _agreements(new: Keys, old: Keys) -> tuple[BoolArray, BoolArray, BoolArray]:
     return same_author, same_item, same_date
 
 
-def _allowed_gaps(reviews: pa.Table, asked: Int64Array, new: Keys, old: Keys) -> FloatArray:
+def _allowed_gaps(reviews: pa.Table, review_numbers: Int64Array, new: Keys, old: Keys) -> FloatArray:
     """Return how far each pair's two readings may differ, for the two to be one review.
 
     Letter case and line breaks move the ends of sentences, and so the reading. The more else agrees, the more is
@@ -96,15 +104,19 @@ def _allowed_gaps(reviews: pa.Table, asked: Int64Array, new: Keys, old: Keys) ->
     likely = likely_by_date | (same_author & same_item & no_other_date)
 
     texts = reviews["text"].fill_null("").to_pylist()
-    recased = np.array([text in (text.lower(), text.upper(), text.title()) for text in texts])[asked]
-    rewrapped = np.array([text.strip() != " ".join(text.split()) for text in texts])[asked]
+    recased = np.array([text in (text.lower(), text.upper(), text.title()) for text in texts])[review_numbers]
+    rewrapped = np.array([text.strip() != " ".join(text.split()) for text in texts])[review_numbers]
     may_be_far = likely & (recased | rewrapped)
     may_be_near = likely | (lost_its_author & no_other_date & recased)
     return np.select([may_be_far, may_be_near], [_FAR, _NEAR], _SAME)
 
 
 def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Int64Array, Int64Array]:
-    """Return pairs of a review and a row that may have its author, and has its length if the history noted that."""
+    """Return the pairs to check, as (review numbers, rows).
+
+    A review's candidates are the rows of its author or its item. An anonymous review with a long text also gets all
+    rows of its length. Of those, the rows stay that have its length and may have its author.
+    """
 
     def pairs(name: str, wanted: NDArray[Any]) -> tuple[Int64Array, Int64Array]:
         groups = stored.groups(name)
@@ -118,25 +130,26 @@ def _candidates(reviews: pa.Table, keys: Keys, stored: Layer) -> tuple[Int64Arra
     anonymous, distinctive = keys.user_id == NO_KEY, is_distinctive(keys.text_key)
     by_item = pairs("item_id", keys.item_id)
     by_length = pairs("log_length", np.where(anonymous & distinctive, lengths, NO_KEY))
-    asked, rows = map(np.concatenate, zip(by_author, by_item, by_length, strict=True))
+    review_numbers, rows = map(np.concatenate, zip(by_author, by_item, by_length, strict=True))
 
-    same_length = np.abs(stored.column("log_length")[rows] - lengths[asked]) < 1e-5
-    asked, rows = asked[same_length], rows[same_length]
-    review_authors, row_authors = keys.user_id[asked], stored.keys.user_id[rows]
+    same_length = np.abs(stored.column("log_length")[rows] - lengths[review_numbers]) < 1e-5
+    review_numbers, rows = review_numbers[same_length], rows[same_length]
+    review_authors, row_authors = keys.user_id[review_numbers], stored.keys.user_id[rows]
     lacks_author = (review_authors == NO_KEY) | (row_authors == NO_KEY)
-    possible = (review_authors == row_authors) | (lacks_author & distinctive[asked])
-    return asked[possible], rows[possible]
+    possible = (review_authors == row_authors) | (lacks_author & distinctive[review_numbers])
+    return review_numbers[possible], rows[possible]
 
 
-def _hash_alike(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64Array) -> BoolArray:
-    """Whether the row's author and one of the review's likely spellings give the row's twin key."""
+def _have_same_twin_key(reviews: pa.Table, review_numbers: Int64Array, stored: Layer, rows: Int64Array) -> BoolArray:
+    """For each pair, whether the row's author and one of the review's likely spellings give the row's twin key."""
     texts, users = reviews["text"].to_pylist(), stored.column("user_id")[rows].tolist()
-    digests = {number: _digests(texts[number] or "") for number in set(asked.tolist())}
-    pairs = list(zip(asked.tolist(), users, strict=True))
-    keys = {}
-    for number, user in set(pairs):
-        keys[number, user] = {twins.twin_key(twins.signature(user, digest)) for digest in digests[number]}
-    return np.array([key in keys[pair] for pair, key in zip(pairs, stored.keys.twin_key[rows].tolist(), strict=True)])
+    digests = {number: _digests(texts[number] or "") for number in set(review_numbers.tolist())}
+    reviews_and_users = list(zip(review_numbers.tolist(), users, strict=True))
+    possible_keys = {}
+    for number, user in set(reviews_and_users):
+        possible_keys[number, user] = {twins.twin_key(twins.signature(user, digest)) for digest in digests[number]}
+    row_keys = stored.keys.twin_key[rows].tolist()
+    return np.array([key in possible_keys[pair] for pair, key in zip(reviews_and_users, row_keys, strict=True)])
 
 
 def _digests(text: str) -> list[str]:
@@ -148,14 +161,16 @@ def _digests(text: str) -> list[str]:
     return [twins.digest(twins.canonical_text(spelling)) for spelling in spellings]
 
 
-def _gaps(reviews: pa.Table, asked: Int64Array, stored: Layer, rows: Int64Array, notes_of: Notes) -> Float32Array:
+def _gaps(
+    reviews: pa.Table, review_numbers: Int64Array, stored: Layer, rows: Int64Array, notes_of: Notes
+) -> Float32Array:
     """For each pair, return the widest gap between the review's text probabilities and those noted for the row.
 
     Both come from the text models of the row's fold. A review is read only once for each fold.
     """
-    review_and_fold = asked * _MOST_FOLDS + stored.column("fold")[rows]
+    review_and_fold = review_numbers * _MOST_FOLDS + stored.column("fold")[rows]
     _, firsts, reading_of_pair = np.unique(review_and_fold, return_index=True, return_inverse=True)
-    copies = _as_copies_of(reviews.take(asked[firsts]), rows[firsts], stored)
+    copies = _as_copies_of(reviews.take(review_numbers[firsts]), rows[firsts], stored)
     notes = notes_of(copies.drop_columns("rating") if "rating" in copies.column_names else copies)
     gaps = np.abs(notes["text_probabilities"][reading_of_pair] - stored.column("text_probabilities")[rows])
     widest: Float32Array = gaps.max(axis=1)

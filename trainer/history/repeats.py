@@ -14,11 +14,13 @@ def repeats(rows: Keys) -> BoolArray:
     """
     has_author, has_id, has_item = rows.user_id != NO_KEY, rows.review_id != NO_KEY, rows.item_id != NO_KEY
     found = has_author & has_id & _seen_before(combined(rows.user_id, rows.review_id))
+    # The same words show in either of two hashes: of author and exact text, or of the text whatever its case.
     for words, has_words in ((rows.twin_key, True), (rows.text_key, rows.text_key != NO_KEY)):
         author_and_words = combined(rows.user_id, words)
         with_item = combined(author_and_words, rows.item_id)
         earlier_had_no_item = _seen_before(combined(author_and_words, NO_KEY), among=with_item)
-        repeats_named = _seen_before(with_item) | earlier_had_no_item | (~has_item & _seen_before(author_and_words))
+        this_has_no_item = ~has_item & _seen_before(author_and_words)
+        repeats_named = _seen_before(with_item) | earlier_had_no_item | this_has_no_item
         repeats_anonymous = has_id & has_item & _seen_before(combined(with_item, rows.review_id))
         found |= has_words & np.where(has_author, repeats_named, repeats_anonymous)
     return found

@@ -1,4 +1,12 @@
-"""Rated reviews without their text, looked up by author or by item. A review is never shown itself or its copies."""
+"""The history: rated reviews without their text, looked up by author or by item.
+
+A review is never shown itself or its copies, since their rating is the one that is sought.
+
+The rows lie in up to three tables, called layers. Stored rows are training's. Saved rows were written to the model's
+folder later, and added rows last for one job or call. A note is a column that a model adds, such as its scores of the
+text, or the cross-validation fold. A leniency is how generously a row's author rated their other reviews. A side is the
+id to look up by, and a window is the range of an author's or item's rows that is read for one review.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -33,7 +41,7 @@ _SPARE_ROWS, _WIDENING = 8, 8  # A window has room for so many copies of a revie
 class _Windows(NamedTuple):
     """Some reviews' rows of the history, end to end. Each review's are in order of date."""
 
-    asked: Int64Array  # [rows]: the review that each is for
+    review_numbers: Int64Array  # [rows]: the review that each is for
     rows: Int64Array  # [rows]
     dates: Int64Array  # [rows]
     copy_counts: Int64Array  # [reviews]: how many copies of each were left out
@@ -81,11 +89,12 @@ class History:
         return self._of_layers([self.stored_layer, Layer(table, first_row=self.stored.num_rows)])
 
     def adding(self, table: pa.Table) -> Self:
-        """A history that also holds those of these rows that are new to it. Stored and saved rows are not copied."""
+        """Return a history that also holds those of these rows that are new to it. This one stays as it is."""
         table, keys = self._unseen(table)
         if table.num_rows == 0:
             return self
         base = self if self._base is None else self._base
+        # The stored and saved layers are shared, with their indexes. Rows that were added before join the new layer.
         earlier = self._layers[len(base._layers) :]
         added = Layer(pa.concat_tables([*(layer.table for layer in earlier), table]).combine_chunks(), len(base))
         added.keys = Keys.joined([*(layer.keys for layer in earlier), keys])
@@ -97,7 +106,9 @@ class History:
         """The rows that `adding` would add. Only the history of their authors and items is indexed for this."""
         users, items = table["user_id"].drop_null(), table["item_id"].filter(table["user_id"].is_null()).drop_null()
         near = pc.field("user_id").isin(users.unique()) | pc.field("item_id").isin(items.unique())
-        return self._of_layers([Layer(layer.table.filter(near), 0) for layer in self._layers])._unseen(table)[0]
+        relevant_history = self._of_layers([Layer(layer.table.filter(near), 0) for layer in self._layers])
+        new_rows, _ = relevant_history._unseen(table)
+        return new_rows
 
     def nearest(
         self, side: Side, reviews: Keys, limit: int, *, about_date: bool = False, folds: Int64Array | None = None
@@ -109,23 +120,26 @@ class History:
         """
         keys = getattr(reviews, side) if folds is None else within(getattr(reviews, side), folds)
         found, longest = np.full((len(keys), limit), NO_ROW, np.int32), 0
-        # An item may have a million rows, so only a window is read. It widens for reviews with many copies in it.
-        pending, spare = np.flatnonzero(keys != NO_KEY), _SPARE_ROWS
+        # An item may have a million rows, so only a window is read: `limit` rows, and some spare ones to make up for
+        # the review's copies. A review that has more copies than that is looked up again, with a wider window.
+        pending, spare_rows = np.flatnonzero(keys != NO_KEY), _SPARE_ROWS
         while len(pending):
-            step, crowded = max(_ROWS_AT_ONCE // (limit + spare), 1), []
+            step, to_widen = max(_ROWS_AT_ONCE // (limit + spare_rows), 1), []
             for start in range(0, len(pending), step):
                 part = pending[start : start + step]
-                asking = reviews if len(part) == len(keys) else reviews.take(part)
-                windows = self._windows(side, keys[part], asking, limit + spare, about_date, by_fold=folds is not None)
-                crowded.append(part[windows.copy_counts > spare])
-                asked, columns, rows = _closest(windows, limit, asking.date if about_date else None)
-                found[part[asked], columns] = rows
+                part_reviews = reviews if len(part) == len(keys) else reviews.take(part)
+                windows = self._windows(
+                    side, keys[part], part_reviews, limit + spare_rows, about_date, by_fold=folds is not None
+                )
+                to_widen.append(part[windows.copy_counts > spare_rows])
+                review_numbers, columns, rows = _closest(windows, limit, part_reviews.date if about_date else None)
+                found[part[review_numbers], columns] = rows
                 longest = max(longest, int(columns.max(initial=-1)) + 1)
-            pending, spare = np.concatenate(crowded), spare * _WIDENING
+            pending, spare_rows = np.concatenate(to_widen), spare_rows * _WIDENING
         return found if longest == limit else found[:, :longest].copy()
 
     def all_of(self, side: Side, names: Int64Array) -> tuple[RowNumbers, Keys]:
-        """Every row of these authors or items, by their hashes, with no rule against leaks."""
+        """Return the row numbers and keys of all rows of these authors or items, by their hashes. Nothing is hidden."""
         rows, keys = [], []
         for layer in self._layers:
             groups = layer.groups(side)
@@ -145,15 +159,15 @@ class History:
             return authors
         words = np.where(is_distinctive(reviews.text_key), reviews.text_key, NO_KEY)
         for name, keys in ((TEXT_KEY, words), ("review_id", reviews.review_id)):
-            for layer in self._layers:
+            for layer in self._layers:  # Only the reviews that still have no author are looked up.
                 groups = layer.groups(name)
                 starts, ends = groups.spans(np.where(authors == NO_KEY, keys, NO_KEY), most=8)
-                asked, rows = groups.rows(starts, ends)
-                np.maximum.at(authors, asked, layer.keys.user_id[rows])
+                review_numbers, rows = groups.rows(starts, ends)
+                np.maximum.at(authors, review_numbers, layer.keys.user_id[rows])
         return authors
 
     def take(self, name: str, rows: RowNumbers) -> NDArray[Any]:
-        """A column at these rows: [rows], or [rows, width] for a wide note. Dates are milliseconds."""
+        """Return a column at these rows: [rows], or [rows, width] for a column of lists. Dates are milliseconds."""
         layers = [layer for layer in self._layers if name in layer.names]
         if len(self._layers) == 1 and layers:
             return layers[0].column(name)[rows]
@@ -162,7 +176,7 @@ class History:
         for layer in layers:
             inside = (rows >= layer.first_row) & (rows < layer.first_row + layer.table.num_rows)
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
-        if name == "leniency":
+        if name == "leniency":  # Later rows change the leniency of their authors' earlier ones.
             for changed, leniencies in self._new_leniencies:
                 at, found = places(changed, rows)
                 values[found] = leniencies[at[found]]
@@ -176,9 +190,10 @@ class History:
     def _windows(
         self, side: Side, keys: Int64Array, reviews: Keys, reach: int, about_date: bool, by_fold: bool
     ) -> _Windows:
-        """Return the rows of each review's key that lie within `reach` rows of it, less its copies.
+        """Return the rows of each review's author or item that are worth choosing from, less the review's copies.
 
-        `by_time` hides the rows that are dated after it.
+        `keys` are the reviews' hashes on that `side`. A window has the latest `reach` rows of each layer, or with
+        `about_date` as many on either side of the review's date. `by_time` hides the rows that are dated after it.
         """
         parts, copy_counts = [], np.zeros(len(keys), np.int64)
         for layer in self._layers:
@@ -187,25 +202,25 @@ class History:
             groups = layer.groups(side, by_fold=by_fold)
             starts, ends = groups.spans(keys)
             if self.by_time:
-                ends = groups.cuts(starts, ends, _or_latest(reviews.date) + 1)
+                ends = groups.places_of_dates(starts, ends, _or_latest(reviews.date) + 1)
             if (longest := (ends - starts).max()) == 0:
                 continue
             if longest > reach:
-                middles = groups.cuts(starts, ends, _or_latest(reviews.date)) if about_date else ends
+                middles = groups.places_of_dates(starts, ends, _or_latest(reviews.date)) if about_date else ends
                 starts, ends = np.maximum(starts, middles - reach), np.minimum(ends, middles + reach)
-            asked, rows = groups.rows(starts, ends)
-            if (copies := layer.keys.are_copies(rows, reviews, asked)).any():
-                copy_counts += np.bincount(asked[copies], minlength=len(keys))
-                asked, rows = asked[~copies], rows[~copies]
-            parts.append((asked, rows + layer.first_row, layer.keys.date[rows]))
+            review_numbers, rows = groups.rows(starts, ends)
+            if (copies := layer.keys.are_copies(rows, reviews, review_numbers)).any():
+                copy_counts += np.bincount(review_numbers[copies], minlength=len(keys))
+                review_numbers, rows = review_numbers[~copies], rows[~copies]
+            parts.append((review_numbers, rows + layer.first_row, layer.keys.date[rows]))
         if not parts:
-            return _Windows(asked=keys[:0], rows=keys[:0], dates=keys[:0], copy_counts=copy_counts)
-        asked, rows, dates = parts[0]
-        if len(parts) > 1:
-            asked, rows, dates = map(np.concatenate, zip(*parts, strict=True))
-            order = np.lexsort((self.take("twin_key", rows), dates, asked))
-            asked, rows, dates = asked[order], rows[order], dates[order]
-        return _Windows(asked, rows, dates, copy_counts)
+            return _Windows(review_numbers=keys[:0], rows=keys[:0], dates=keys[:0], copy_counts=copy_counts)
+        review_numbers, rows, dates = parts[0]
+        if len(parts) > 1:  # Merge the layers' rows, by review and then by date.
+            review_numbers, rows, dates = map(np.concatenate, zip(*parts, strict=True))
+            order = np.lexsort((self.take("twin_key", rows), dates, review_numbers))
+            review_numbers, rows, dates = review_numbers[order], rows[order], dates[order]
+        return _Windows(review_numbers, rows, dates, copy_counts)
 
     def _of_layers(self, layers: list[Layer]) -> Self:
         history = type(self)(self.stored, by_time=self.by_time, scale=self._scale)
@@ -218,7 +233,9 @@ class History:
         keys = Keys.of(table)
         _, by_authors = self.all_of("user_id", keys.user_id)
         _, of_items = self.all_of("item_id", keys.item_id[keys.user_id == NO_KEY])
-        is_new = ~repeats(Keys.joined([by_authors, of_items, keys]))[len(by_authors.date) + len(of_items.date) :]
+        # The history's rows go first, so that a new row which is among them counts as a repeat.
+        known_count = len(by_authors.date) + len(of_items.date)
+        is_new = ~repeats(Keys.joined([by_authors, of_items, keys]))[known_count:]
         return table.filter(is_new), keys.take(np.flatnonzero(is_new))
 
     @cached_property
@@ -237,7 +254,8 @@ class History:
         is_enough = first is self.stored_layer or first.table.num_rows >= _ENOUGH_FOR_AN_AVERAGE
         average = average_level(first, scale) if is_enough else 0
         order = np.argsort(rows)
-        changed = rows[order], leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)[order]
+        leniencies = leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)
+        changed = rows[order], leniencies[order]
         return [changed] if self._base is None else [*self._base._new_leniencies, changed]
 
 
@@ -247,11 +265,13 @@ def without_text(reviews: pa.Table) -> pa.Table:
 
 
 def append_notes(table: pa.Table, notes: Mapping[str, NDArray[Any]]) -> pa.Table:
+    """Add each note, [rows] or [rows, width], as a column."""
     for name, values in notes.items():
-        wide = values.ndim == 2
-        table = table.append_column(
-            name, pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]) if wide else pa.array(values)
-        )
+        if values.ndim == 2:
+            column = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+        else:
+            column = pa.array(values)
+        table = table.append_column(name, column)
     return table
 
 
@@ -260,18 +280,19 @@ def _closest(windows: _Windows, limit: int, dates: Int64Array | None) -> tuple[I
 
     Return each kept row's review, its place among that review's rows, and its number.
     """
-    asked, review_count = windows.asked, len(windows.copy_counts)
-    counts = np.bincount(asked, minlength=review_count)
-    columns = np.arange(len(asked)) - (counts.cumsum() - counts)[asked]
+    review_numbers, review_count = windows.review_numbers, len(windows.copy_counts)
+    counts = np.bincount(review_numbers, minlength=review_count)
+    first_rows = counts.cumsum() - counts
+    columns = np.arange(len(review_numbers)) - first_rows[review_numbers]
     if counts.max() <= limit:
-        return asked, columns, windows.rows
-    skipped = counts - limit
-    if dates is not None:
-        earlier = np.bincount(asked[windows.dates < _or_latest(dates)[asked]], minlength=review_count)
+        return review_numbers, columns, windows.rows
+    skipped = counts - limit  # [reviews]: how many of each one's oldest rows are left out
+    if dates is not None:  # Skip fewer, so that half of the kept rows are from before the review.
+        earlier = np.bincount(review_numbers[windows.dates < _or_latest(dates)[review_numbers]], minlength=review_count)
         skipped = np.minimum(skipped, earlier - limit // 2)
-    columns -= np.maximum(skipped, 0)[asked]
+    columns -= np.maximum(skipped, 0)[review_numbers]
     is_kept = (columns >= 0) & (columns < limit)
-    return asked[is_kept], columns[is_kept], windows.rows[is_kept]
+    return review_numbers[is_kept], columns[is_kept], windows.rows[is_kept]
 
 
 def _or_latest(dates: Int64Array) -> Int64Array:

@@ -1,4 +1,8 @@
-"""Sums over each review's author's other rows, in n log n however much one author wrote."""
+"""Sums over the other rows of each review's author, in n log n however much one author wrote.
+
+The rows are those of the history. A review's own copies among them must be left out, or its rating would leak. They are
+told by any of three hashes: of the id, of author and exact text (the twin key), and of the text whatever its case.
+"""
 
 from itertools import combinations
 from typing import Any
@@ -44,6 +48,7 @@ def _sums_of_matching(
         return matched, np.zeros((0, values.shape[1]))
 
     # With the rows sorted by group and then by time, each sum is a difference of two running totals.
+    # One number holds a row's group and its time, as the stride is above any time.
     stride = len(times) + len(limits) + 1
     ranks = group_of_row * stride + times
     order = np.argsort(ranks)
@@ -60,8 +65,8 @@ def _times(reviews: Keys, rows: Keys, by_time: bool, earlier_only: bool) -> tupl
     if not (by_time or earlier_only):
         return np.zeros(count, np.int64), np.ones(len(reviews.date), np.int64)
     both = Keys.joined([rows, reviews])
-    times = _ranks(both.date)
-    if not earlier_only:
+    times = _ranks(both.date)  # The rows' come first, and then the reviews'.
+    if not earlier_only:  # A review sees its own date too, and an undated one sees everything.
         return times[:count], np.where(reviews.date == UNDATED, len(times), times[count:] + 1)
     times = _ranks(times * len(times) + _ranks(both.twin_key))  # The twin key breaks ties.
     return times[:count], times[count:]

@@ -22,14 +22,14 @@ LEXICON_NOTE = "lexicon_sums"
 def author_sums(
     reviews: pa.Table, history: History, values_at: Callable[[RowNumbers], NDArray[Any]], *, earlier_only: bool = False
 ) -> Float64Array:
-    """For each review, sum `values_at` over the rows of its author's that it may see: [reviews, width].
+    """For each review, sum the values of its author's other rows in the history: [reviews, width].
 
-    `earlier_only` (by date, else in hash order) is for training rows: a model that can tell who the user is could
-    otherwise work out a row's rating from the rest.
+    `values_at` takes row numbers to their values, [rows, width]. `earlier_only` (by date, else in hash order) is for
+    training rows: a model that can tell who the user is could otherwise work out a row's rating from the rest.
     """
-    asked = Keys.of(reviews)
-    rows, keys = history.all_of("user_id", asked.user_id)
-    return sums_of_others(asked, keys, values_at(rows), by_time=history.by_time, earlier_only=earlier_only)
+    review_keys = Keys.of(reviews)
+    rows, keys = history.all_of("user_id", review_keys.user_id)
+    return sums_of_others(review_keys, keys, values_at(rows), by_time=history.by_time, earlier_only=earlier_only)
 
 
 def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, earlier_only: bool) -> Float32Array:
@@ -42,9 +42,9 @@ def rating_features(reviews: pa.Table, history: History, scale: RatingScale, *, 
 
 
 def rating_statistics(counts: Int64Array) -> Float32Array:
-    """From [users, classes] to maximum, minimum, mean, deviation and histogram; zeros for a user with no rating.
+    """From counts of ratings, [users, classes], return each user's maximum, minimum, mean, deviation and histogram.
 
-    The scale is taken to run from -1 to 1, so that all scales learn alike.
+    A user with no rating gets zeros. The scale is taken to run from -1 to 1, so that all scales learn alike.
     """
     points, total = np.linspace(-1, 1, counts.shape[1]), counts.sum(axis=1, keepdims=True)
     histogram = counts / total.clip(min=1)
@@ -70,7 +70,10 @@ class LanguageModels:
 
     @classmethod
     def fit(cls, users: pa.Table, lexicon_tokens: Int64Array) -> Self:
-        """From USERS rows. Components beyond the rank, as with fewer users than components, are zero."""
+        """Fit the SVD on USERS rows, which hold each user's counts of the lexicon's words.
+
+        Components beyond the rank, as with fewer users than components, are zero.
+        """
         from scipy import sparse
         from sklearn.utils.extmath import randomized_svd  # Slow to import, and scoring does without it.
 
@@ -78,18 +81,17 @@ class LanguageModels:
         values = lengths_and_values(users["lexicon_counts"])[1].to_numpy().astype(np.float64)
         columns, starts = np.searchsorted(lexicon_tokens, tokens.to_numpy()), np.append(0, np.cumsum(lengths))
         counts = sparse.csr_array((values, columns, starts), shape=(users.num_rows, len(lexicon_tokens)))
-        totals = counts.sum(axis=1)
+        totals = counts.sum(axis=1)  # [users]
         projection = np.zeros((len(lexicon_tokens), COMPONENTS), np.float32)
         if counts.nnz:
-            models = sparse.diags_array(1 / totals.clip(min=1)) @ counts
-            _, strengths, directions = randomized_svd(models, min(COMPONENTS, *models.shape), random_state=0)
-            directions = directions[strengths > strengths[0] * 1e-6]
+            models = sparse.diags_array(1 / totals.clip(min=1)) @ counts  # [users, lexicon]: probabilities
+            _, singular_values, directions = randomized_svd(models, min(COMPONENTS, *models.shape), random_state=0)
+            directions = directions[singular_values > singular_values[0] * 1e-6]
             # Probabilities are tiny beside the text's features. This gives a typical user's vector a length of 1.
-            projection[:, : len(directions)] = directions.T / np.sqrt((strengths**2).sum() / (totals > 0).sum())
+            projection[:, : len(directions)] = directions.T / np.sqrt((singular_values**2).sum() / (totals > 0).sum())
         sums = np.column_stack([counts @ projection, totals]).astype(np.float32)
-        return cls(
-            projection, lexicon_tokens, append_notes(pa.table({"user_id": users["user_id"]}), {LEXICON_NOTE: sums})
-        )
+        users_with_sums = append_notes(pa.table({"user_id": users["user_id"]}), {LEXICON_NOTE: sums})
+        return cls(projection, lexicon_tokens, users_with_sums)
 
     def sums(self, reviews: pa.Table) -> Float32Array:
         """[reviews, components + 1]: the projected counts of each review's sentiment words, and their total."""
