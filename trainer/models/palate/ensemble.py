@@ -1,4 +1,12 @@
-"""All that the model takes from a review's text, as one row of numbers."""
+"""All that the model takes from a review's text, as one row of numbers.
+
+Each text model scores the thresholds of the scale: is the rating above the lowest, above the second, and so on. It is
+cross-fitted: it has several members, and each left out a fold of the training reviews. A review is new if it was not
+trained on, and then any member may read it.
+
+A stated score is one that the writer gives in the text, such as "8/10". The judge is the classifier that tells it from
+a date or a count.
+"""
 
 from copy import copy
 from dataclasses import dataclass
@@ -19,7 +27,7 @@ from trainer.models.palate.text.numerals import Numerals
 @dataclass(frozen=True)
 class TextScores:
     scores: Float32Array  # [reviews, text models, thresholds]
-    stated: Float32Array  # [reviews, kinds]; NaN where the review states no score
+    stated: Float32Array  # [reviews, kinds of score]: shares of full marks; NaN where the review states none
     log_lengths: Float32Array  # [reviews]
     folds: Int64Array  # [reviews]
 
@@ -44,13 +52,15 @@ class TextModels:
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
     def without_last(self) -> Self:
+        """Return the same ensemble without its last text model, which is where a pretrained one stands."""
         fewer = copy(self)
         fewer.models = self.models[:-1]
         return fewer
 
     def read_in_folds(self, reviews: pa.Table, folds: Int64Array, is_new: BoolArray) -> TextScores:
-        judged_as = np.where(is_new, ALL_MEMBERS, folds)
-        stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"], self.judge, judged_as)
+        """Find each review's stated scores, and score its text with any number that only looks like a score hidden."""
+        judge_folds = np.where(is_new, ALL_MEMBERS, folds)
+        stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"], self.judge, judge_folds)
         texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.misleading)
         log_lengths = np.log(texts.text.review_lengths, dtype=np.float32)
         found = TextScores(self._scores(texts, folds, is_new), stated.shares, log_lengths, folds)
@@ -61,14 +71,19 @@ class TextModels:
     def _drop_contradicted(
         self, found: TextScores, log_odds: Float32Array, texts: ReviewTexts, is_new: BoolArray
     ) -> None:
-        """Where the words alone contradict a stated score, they stand, and it is not read at all."""
-        rows = np.flatnonzero(disagrees(found.stated, self._places(found.scores)).any(axis=1))
+        """Drop, in place, the stated scores that the rest of their review contradicts.
+
+        A review whose score is far from what the text models say is read again with all its numerals hidden. If that
+        reading contradicts the score, the score becomes NaN, and the reading replaces the first one. `log_odds`,
+        [reviews, kinds], say how sure the judge was of each score.
+        """
+        rows = np.flatnonzero(disagrees(found.stated, self._mean_places(found.scores)).any(axis=1))
         if len(rows) == 0:
             return
-        doubted = ReviewTexts(texts.table.take(rows))
-        every_sentence = np.ones(len(doubted.text.sentence_lengths), np.bool_)
-        word_scores = self._scores(self._numerals.hide(doubted, every_sentence), found.folds[rows], is_new[rows])
-        contradicted = is_contradicted(found.stated[rows], log_odds[rows], self._places(word_scores))
+        doubted_texts = ReviewTexts(texts.table.take(rows))
+        every_sentence = np.ones(len(doubted_texts.text.sentence_lengths), np.bool_)
+        word_scores = self._scores(self._numerals.hide(doubted_texts, every_sentence), found.folds[rows], is_new[rows])
+        contradicted = is_contradicted(found.stated[rows], log_odds[rows], self._mean_places(word_scores))
         found.stated[rows] = np.where(contradicted, np.nan, found.stated[rows])
         changed = contradicted.any(axis=1)
         found.scores[rows[changed]] = word_scores[changed]
@@ -76,23 +91,26 @@ class TextModels:
     def _scores(self, texts: ReviewTexts, folds: Int64Array, is_new: BoolArray) -> Float32Array:
         return np.stack([model.scores(texts, folds, is_new) for model in self.models], axis=1, dtype=np.float32)
 
-    def _places(self, scores: Float32Array) -> Float32Array:
-        """[texts]: where on the scale, from 0 to 1, the text models together put each."""
-        designs = [model.fitted[0] for model in self.models]
-        places = [design.places(scores[:, number]) for number, design in enumerate(designs)]
-        weights = [design.contradiction_weight for design in designs]
+    def _mean_places(self, scores: Float32Array) -> Float32Array:
+        """Return where on the scale, from 0 to 1, the text models' weighted mean puts each text: [texts]."""
+        members = [model.fitted[0] for model in self.models]  # Any member has its model's class attributes.
+        places = [member.places(scores[:, number]) for number, member in enumerate(members)]
+        weights = [member.contradiction_weight for member in members]
         mean: Float32Array = np.average(places, axis=0, weights=weights).clip(0, 1)
         return mean
 
 
 class TextEnsemble(TextModels):
-    """With the folds, so that it can read any review."""
+    """Text models with the rule that deals reviews into folds, so that they can read any review."""
 
     def __init__(self, models: list[CrossFitted], judge: Judge, folds: Folds, vocabulary: pa.Table) -> None:
         super().__init__(models, judge, vocabulary)
         self.folds = folds
 
     def read(self, reviews: pa.Table, *, own_fold_only: bool = False) -> TextScores:
-        """A training review is only ever read by the members that never saw its rating, and so is all history."""
+        """Score the reviews. A training review is read only by the members that never saw its rating.
+
+        With `own_fold_only` every review is read in that way, as the rows of a history must be.
+        """
         is_new = np.zeros(len(reviews), np.bool_) if own_fold_only else ~self.folds.was_trained_on(reviews)
         return self.read_in_folds(reviews, self.folds.of(reviews), is_new)

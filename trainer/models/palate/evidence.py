@@ -1,7 +1,11 @@
-"""What the head may know of a review's author and item: their other reviews.
+"""The other reviews of a review's author and item, as inputs for the head: the network that makes the prediction.
 
-Nothing is padded. A row is one of the author's other reviews, and the rows of a batch lie end to end.
-What no weight has touched stays in NumPy, whose calls cost a fraction of PyTorch's.
+Nothing is padded. A row is one of the author's other reviews, and the rows of a batch lie end to end. What no weight
+has touched stays in NumPy, whose calls cost a fraction of PyTorch's.
+
+A class is a rating's index in the scale, and a level is the rating mapped onto -2 to 2. A stated score is one that the
+writer gives in the text, such as "8/10", as a share of full marks. A rater's leniency is how far above the average they
+rate. "Our" is the review whose rating is sought, and "their" is a row.
 """
 
 from dataclasses import dataclass
@@ -42,16 +46,17 @@ def notes(text_scores: TextScores, text_probabilities: Float32Array) -> dict[str
 class Evidence:
     counts: Int64Array  # [reviews]: how many rows each has
     classes: Int64Array  # [rows]: the rating that the author gave
-    text_probabilities: Float32Array  # [rows, classes]: the rating that the text had promised
-    stated: Float32Array  # [rows, kinds]
-    likeness: Tensor  # [rows, LIKENESS]
+    text_probabilities: Float32Array  # [rows, classes]: the ratings that its text alone suggested
+    stated: Float32Array  # [rows, kinds of stated score]
+    likeness: Tensor  # [rows, LIKENESS]: how like its review each row is
     our_stated: Float32Array  # [reviews, kinds]
     item: Tensor  # [reviews, ITEM]; zeros where the item has no history
 
-    LIKENESS, ITEM = 7, 5
+    LIKENESS, ITEM = 7, 5  # Numbers of columns.
 
     @classmethod
     def gather(cls, history_rows: HistoryRows, text_scores: TextScores, history: History, scale: RatingScale) -> Self:
+        """Fetch the `history_rows` of a batch of reviews from the history, and compare each row with its review."""
         item = torch.from_numpy(_item_summary(history_rows.of_item, history, scale))
         rows, counts = _unpadded(history_rows.by_author)
         if len(rows) == 0:  # The history may then have no notes to take.
@@ -79,9 +84,12 @@ class Evidence:
 def _likeness(
     days_apart: Float32Array, log_length_ratio: Float32Array, their_stated: Float32Array, our_stated: Float32Array
 ) -> Tensor:
-    """[rows, LIKENESS]. The factors bring each to about the range of -2 to 2; what is unknown is 0."""
+    """Return how like its review each row is, in date, length and stated score: [rows, LIKENESS].
+
+    The factors bring each column to about the range of -2 to 2. What is unknown is 0.
+    """
     score_gap, *other_kinds = np.abs(their_stated - our_stated).T  # [rows] each; NaN unless both state that kind
-    for gap in other_kinds:
+    for gap in other_kinds:  # The first kind that both state counts.
         score_gap = np.where(np.isnan(score_gap), gap, score_gap)
     recency = 2 - np.log1p(days_apart) / 3  # 2 on the same day, and 0 about a year apart
     same_sitting = np.exp(-np.minimum(days_apart / 2, 30))  # The bound keeps out subnormal numbers, which are slow.
@@ -103,8 +111,9 @@ def _item_summary(padded: NDArray[np.int32], history: History, scale: RatingScal
     corrected = levels(scale.classes(history.take("rating", rows)).astype(np.float32), len(scale)) - leniency
     sums = sums_by_review(np.array([corrected, leniency, corrected**2]), counts)
     mean, mean_leniency, mean_square = sums.T / (counts + _ITEM_PRIOR)
-    trust, fame = counts / (counts + _ITEM_PRIOR), counts / (counts + _WELL_KNOWN)
-    return np.array([2 * mean, 2 * mean_leniency, mean_square / 2, trust, fame], np.float32).T
+    # Two measures of how many ratings there are, from 0 to 1.
+    has_some_ratings, has_many_ratings = counts / (counts + _ITEM_PRIOR), counts / (counts + _WELL_KNOWN)
+    return np.array([2 * mean, 2 * mean_leniency, mean_square / 2, has_some_ratings, has_many_ratings], np.float32).T
 
 
 def _unpadded(padded: NDArray[np.int32]) -> tuple[Int64Array, Int64Array]:

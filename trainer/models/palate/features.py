@@ -1,7 +1,11 @@
-"""Text scores and stated scores as the inputs of the head's networks.
+"""Text scores and stated scores as the inputs of the head, which is the small network that makes the prediction.
 
-Whatever reads something optional (a stated score, a date, an item) starts at zero. If training never
-shows it that thing it stays there, and so ignores it in scoring too.
+A text score is one text model's answer for one threshold of the scale. A stated score is one that the writer gives in
+the text, as a share of full marks. Its kind is a fraction (8/10), marks (***) or a bare number (8). A class is a
+rating's index in the scale, and a level is the rating mapped onto -2 to 2.
+
+Whatever reads something optional (a stated score, a date, an item) starts at zero. If training never shows it that
+thing it stays there, and so ignores it in scoring too.
 """
 
 import numpy as np
@@ -18,12 +22,13 @@ from trainer.models.palate.stated.scores import shares_of_full_marks
 from trainer.models.palate.text.base import threshold_count
 
 # The readings of a stated score that may name a rating: a fraction, and a bare number as out of ten or of five.
-_READ, _READ_AS = [FRACTION, BARE, BARE], np.array([1, 1, BARE_OUT_OF / 5], np.float32)
+_READING_KINDS = [FRACTION, BARE, BARE]
+_READING_FACTORS = np.array([1, 1, BARE_OUT_OF / 5], np.float32)
 _USUAL_SHARE = 0.7  # Of its scale, for a stated score.
 _LEAST_SPREAD = 0.02  # Of a text score, so that one which hardly varied in training is not blown up.
 _LEAST_PROBABILITY = 0.005
-_MIX_PRIOR = 3  # In reviews.
-_MOST_SPREADS = 6  # From the mean.
+_MIX_PRIOR = 3  # The ridge penalty on the text models' weights in the mix, in reviews.
+_MOST_SPREADS = 6  # A standardised score is clipped at so many standard deviations.
 
 
 def zero_linear(inputs: int, outputs: int) -> nn.Linear:
@@ -33,28 +38,31 @@ def zero_linear(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Features(nn.Module):
-    means: Tensor
-    spreads: Tensor
-    shares: Tensor
-    mix: Tensor
+    means: Tensor  # [scores + 1]: of each text score, and last of the log length
+    spreads: Tensor  # [scores + 1]: their standard deviations
+    shares: Tensor  # [classes]: each rating as a share of full marks
+    mix: Tensor  # [scores]: the weights that average the text scores into one
 
-    CLAIMS = len(_READ) + KINDS
+    CLAIMS = len(_READING_KINDS) + KINDS
 
     def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
         super().__init__()
-        self.scores, self.stated = scores + 1, 2 * KINDS + len(_READ) * len(ratings)
+        # The widths of the two outputs of `forward`.
+        self.scores, self.stated = scores + 1, 2 * KINDS + len(_READING_KINDS) * len(ratings)
         self._levels = levels(np.arange(len(ratings), dtype=np.float32), len(ratings))
         self.register_buffer("means", torch.zeros(self.scores))
         self.register_buffer("spreads", torch.ones(self.scores))
-        self.register_buffer("mix", torch.full((scores,), 1 / scores))  # How the scores make one.
+        self.register_buffer("mix", torch.full((scores,), 1 / scores))
         self.register_buffer("shares", torch.tensor(shares_of_full_marks(np.array(ratings)), dtype=torch.float32))
 
     def fit(self, text_scores: TextScores, classes: Int64Array) -> None:
-        values = torch.from_numpy(_raw(text_scores))
+        """Fit the standardisation, and then the mix, by a non-negative ridge regression of the rating on the models."""
+        values = torch.from_numpy(_scores_and_length(text_scores))
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=_LEAST_SPREAD)
         # On little data some text models have learnt nothing, and they must not drown those that came with knowledge.
-        by_model = self(text_scores)[0][:, :-1].view(text_scores.scores.shape).mean(2).numpy()  # [reviews, models]
-        prior = _MIX_PRIOR**0.5 * np.eye(by_model.shape[1])
+        standardised, _ = self(text_scores)
+        by_model = standardised[:, :-1].view(text_scores.scores.shape).mean(2).numpy()  # [reviews, models]
+        prior = _MIX_PRIOR**0.5 * np.eye(by_model.shape[1])  # Further rows with a target of 0 make the penalty.
         targets = self._levels[classes] - self._levels[classes].mean()
         weights = nnls(np.vstack([by_model, prior]), np.append(targets, np.zeros(len(prior))))[0] + 1e-6
         mix = weights.repeat(text_scores.scores.shape[2])
@@ -62,7 +70,9 @@ class Features(nn.Module):
 
     def forward(self, text_scores: TextScores) -> tuple[Tensor, Tensor]:
         """Standardised text scores, [reviews, scores], and what the review states, [reviews, stated]."""
-        scores = ((_raw(text_scores) - self.means.numpy()) / self.spreads.numpy()).clip(-_MOST_SPREADS, _MOST_SPREADS)
+        scores = ((_scores_and_length(text_scores) - self.means.numpy()) / self.spreads.numpy()).clip(
+            -_MOST_SPREADS, _MOST_SPREADS
+        )
         shares = text_scores.stated  # [reviews, kinds]
         is_stated = ~np.isnan(shares)
         above_usual = np.where(is_stated, 4 * (shares - _USUAL_SHARE), 0)  # In levels, of which a scale spans 4.
@@ -70,31 +80,41 @@ class Features(nn.Module):
         return torch.from_numpy(scores), torch.from_numpy(np.concatenate([is_stated, above_usual, nearness], axis=1))
 
     def mixed(self, scores: Tensor) -> Tensor:
-        """[reviews, 1]. The last column is the review's length."""
+        """Return the weighted mean of the standardised scores, [reviews, 1]. Their last column is the length."""
         return scores[:, :-1] @ self.mix[:, None]
 
     def last_models_logits(self, scores: Tensor) -> Tensor:
         """[reviews, classes]: what the last text model would say alone, if its scores are the thresholds' logits."""
         last = slice(-1 - threshold_count(len(self.shares)), -1)
         passed = (scores[:, last] * self.spreads[last] + self.means[last]).sigmoid()  # [reviews, thresholds]
+        # The whole scale is above its lower end, and none of it above its upper end.
         passed = functional.pad(functional.pad(passed, (1, 0), value=1.0), (0, 1))
+        # A long scale has fewer thresholds than classes, so the curve is resampled at each class's edges.
         edges = functional.interpolate(passed[:, None], len(self.shares) + 1, mode="linear", align_corners=True)[:, 0]
+        # A class's probability is the curve's fall across it.
         return (_LEAST_PROBABILITY - edges.diff().clamp(max=0)).log()
 
     def claims(self, shares: Float32Array) -> Float32Array:
-        """Stated scores, [reviews, kinds], as what they say of each rating: [classes, CLAIMS, reviews]."""
+        """Turn stated scores, [reviews, kinds], into what they say of each rating: [classes, CLAIMS, reviews].
+
+        The claims are how near each reading is to the rating, and then for each kind the rating's level if one is
+        stated.
+        """
         is_stated = np.ascontiguousarray(~np.isnan(shares).T, np.float32)  # [kinds, reviews]
         tilt_if_stated = self._levels[:, None, None] * is_stated
         return np.concatenate([self._nearness(shares), tilt_if_stated], axis=1)
 
     def _nearness(self, shares: Float32Array) -> Float32Array:
-        """[classes, readings, reviews]: 2 at the rating that is named, and 0 from its neighbours on or if none is."""
-        named = shares.T[_READ] * _READ_AS[:, None]  # [readings, reviews]
+        """Return how near each reading of a stated score is to each rating: [classes, readings, reviews].
+
+        It is 2 at the very rating, and falls to 0 about one rating away. It is 0 where no score is stated.
+        """
+        named = shares.T[_READING_KINDS] * _READING_FACTORS[:, None]  # [readings, reviews]
         distance = np.abs(named - self.shares.numpy()[:, None, None])
         nearness: Float32Array = np.fmax(2 - 2 * len(self._levels) * distance, 0)
         return nearness
 
 
-def _raw(text_scores: TextScores) -> Float32Array:
+def _scores_and_length(text_scores: TextScores) -> Float32Array:
     scores = text_scores.scores.reshape(len(text_scores.folds), -1)
     return np.concatenate([scores, text_scores.log_lengths[:, None]], axis=1)

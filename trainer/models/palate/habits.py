@@ -3,6 +3,9 @@
 Each weight shifts the logits along one learnt direction: toward high ratings, say, or toward the ends of the scale,
 or toward the score that the text states. Training learns the directions, and so which habits go together. That is
 what lets three or ten reviews say something about ratings that the author has not given yet.
+
+A row is one of the author's other reviews. A class is a rating's index in the scale, and a level is the rating mapped
+onto -2 to 2. Claims are what a score that is stated in the text, such as "8/10", says of each class.
 """
 
 import numpy as np
@@ -15,7 +18,7 @@ from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.features import Features, zero_linear
 from trainer.models.palate.sums import summed_moments
 
-_COUNT = 8
+_HABITS = 8
 _OF_TEXT, _OF_CLAIMS = 3, Features.CLAIMS + 1  # The inputs that a direction depends on.
 _TOWARD_THE_RATING = 0.15  # Curvature is taken part of the way there, so that one step does not overshoot.
 _LEAST_PROBABILITY = 1e-3  # Added before a logarithm.
@@ -29,20 +32,21 @@ class Habits(nn.Module):
         super().__init__()
         classes = len(features.shares)
         self._levels, self._claims = levels(np.arange(classes, dtype=np.float32), classes), features.claims
-        self._prior_precision = torch.eye(_COUNT)
+        self._prior_precision = torch.eye(_HABITS)
         # At the start, one habit leans high and one toward the ends of the scale. The others are random.
         line = torch.from_numpy(self._levels)[:, None]
-        self.of_class = nn.Parameter(torch.cat([0.5 * line, 0.2 * line**2, 0.2 * torch.randn(classes, _COUNT - 2)], 1))
-        self.of_text, self.of_claims = zero_linear(_OF_TEXT, _COUNT), zero_linear(_OF_CLAIMS, _COUNT)
+        self.of_class = nn.Parameter(torch.cat([0.5 * line, 0.2 * line**2, 0.2 * torch.randn(classes, _HABITS - 2)], 1))
+        self.of_text, self.of_claims = zero_linear(_OF_TEXT, _HABITS), zero_linear(_OF_CLAIMS, _HABITS)
 
     def forward(self, text: Tensor, evidence: Evidence, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """The shift of each logit, and its variance: both [reviews, classes].
+        """Return how far the author's habits shift each logit, and that shift's variance: both [reviews, classes].
 
-        `text` is [reviews, classes], as probabilities. `weights`, [rows], says how much each row counts.
+        `text` is the probabilities from each review's text alone, [reviews, classes]. `weights`, [rows], says how much
+        each row counts. The posterior of the habits is a Laplace approximation.
         """
         texts = np.concatenate([text.numpy(), evidence.text_probabilities]).T.copy()  # [classes, reviews + rows]
         directions = self._directions(texts, np.concatenate([evidence.our_stated, evidence.stated]))
-        ours, theirs = directions.split_with_sizes([len(text), len(weights)], dim=2)
+        ours, theirs = directions.split_with_sizes([len(text), len(weights)], dim=2)  # The reviews', the rows'.
         ours = ours.permute(2, 0, 1).contiguous()  # [reviews, classes, habits]
         ours = ours - text.unsqueeze(1).bmm(ours)  # What moves all logits alike moves no probability.
         if len(weights) == 0 and not self.training:  # The prior stands.
@@ -50,10 +54,10 @@ class Habits(nn.Module):
 
         # The history's log likelihood, as for any softmax: its gradient is the directions' sum under the error,
         # [reviews, habits], and its curvature their covariance over the classes, [reviews, habits, habits].
-        promised = texts[:, len(text) :]
-        error = np.subtract(evidence.given.T, promised, order="C")
-        nearer = promised + _TOWARD_THE_RATING * error
-        gradient, curvature = summed_moments(theirs, weights, error, nearer, evidence.counts)
+        row_texts = texts[:, len(text) :]
+        error = np.subtract(evidence.given.T, row_texts, order="C")
+        toward_given = row_texts + _TOWARD_THE_RATING * error
+        gradient, curvature = summed_moments(theirs, weights, error, toward_given, evidence.counts)
 
         # One Newton step from no habits: their covariance is the inverse precision, and their mean that times gradient.
         covariance = torch.linalg.inv_ex(self._prior_precision + curvature).inverse  # [reviews, habits, habits]
@@ -63,9 +67,14 @@ class Habits(nn.Module):
         return shift, variance.clamp(max=_MOST_VARIANCE)
 
     def _directions(self, text: Float32Array, stated: Float32Array) -> Tensor:
-        """[classes, habits, rows]: how far each habit would move each logit. `text` is [classes, rows]."""
+        """Return how far each habit would move each logit: [classes, habits, rows].
+
+        A direction is a learnt constant for each class, plus a linear function of the `text` probabilities, [classes,
+        rows], and of the `stated` scores, [rows, kinds].
+        """
         level, expected = self._levels[:, None], self._levels @ text  # [classes, 1], [rows]
         inputs = np.zeros((len(text), _OF_TEXT + _OF_CLAIMS, len(stated)), np.float32)
+        # From the text: each class's log probability, its probability, and whether it lies the way that the text leans.
         inputs[:, 0] = np.log(text + _LEAST_PROBABILITY) / 2
         inputs[:, 1] = 2 * text
         inputs[:, 2] = level * (expected / 2)

@@ -1,6 +1,10 @@
-"""From text scores to probabilities, and from those and the history to better ones.
+"""The head: networks from a review's text scores to probabilities, and from those and the history to better ones.
 
-A level is a rating on the head's own scale, from -2 to 2. To tilt logits by t is to add t times its level to each.
+`scores` are the text models' standardised answers. `stated` are features of a score that the writer gives in the text,
+such as "8/10". A row is one of the author's other reviews. A view is one learnt way to weigh those rows.
+
+A class is a rating's index in the scale, and a level is the rating mapped onto -2 to 2. To tilt logits by t is to add t
+times its level to each. To bend them is to add t times its squared level, which favours both ends of the scale.
 """
 
 import numpy as np
@@ -33,6 +37,7 @@ class TextHead(nn.Module):
         classes = len(features.shares)
         self.levels = levels(torch.arange(classes), classes)
         self._mixed, self._pretrained = features.mixed, features.last_models_logits
+        # The weight of the pretrained model's logits. With the gain, it starts at 1.
         self.trust = nn.Parameter(torch.ones(()) / REGRESSION_GAIN) if has_pretrained else None
         self.prior = nn.Parameter(torch.zeros(classes))
         self.slope = nn.Parameter(torch.zeros(()))
@@ -51,7 +56,7 @@ class TextHead(nn.Module):
 
 
 class HistoryHead(nn.Module):
-    """Compares how the author rated their other reviews with what those reviews' texts had promised."""
+    """Corrects the text's logits, by comparing the author's other ratings with what those reviews' texts suggested."""
 
     def __init__(self, features: Features) -> None:
         super().__init__()
@@ -74,12 +79,16 @@ class HistoryHead(nn.Module):
         self.verdict = nn.Linear(_NARROW, 1, bias=False)  # Its output layer. Stored weights go by this name.
 
     def forward(self, scores: Tensor, stated: Tensor, text_logits: Tensor, evidence: Evidence) -> Tensor:
-        """[reviews, classes], as logits."""
+        """Return logits, [reviews, classes]: those of the text, plus three corrections.
+
+        They are for the author's habits, for the scale as a whole, and for each class.
+        """
         text = text_logits.softmax(1)  # [reviews, classes]
         author, relevance = self._read_author(text, evidence)
         habit, habit_variance = self.habits(text, evidence, relevance)  # [reviews, classes]
         habitual = (text_logits + habit).log_softmax(1)
 
+        # The whole scale is tilted, bent and offset, given the review, its item and its author.
         context = torch.cat([stated, evidence.item, author.overall], dim=1)
         direct_tilt, from_context = _first_and_rest(self.context(context))
         hidden = functional.silu(self.text(scores) + from_context)  # [reviews, width]
@@ -87,6 +96,7 @@ class HistoryHead(nn.Module):
         tilt, bend, offsets = self.overall(hidden).split_with_sizes([1, 1, len(self.levels)], dim=1)
         of_scale = (direct_tilt + tilt) * self.levels + bend * self._bends + offsets  # [reviews, classes]
 
+        # Each class is corrected by how often the author gave it, and by how likely it seems so far.
         beliefs = torch.stack([text, habit, habit_variance, habitual.exp()], dim=1)  # [reviews, 4, classes]
         class_facts = torch.cat([author.by_class, beliefs], dim=1).mT.contiguous()  # [reviews, classes, facts]
         direct, from_facts = _first_and_rest(self.by_class(class_facts))
@@ -97,14 +107,19 @@ class HistoryHead(nn.Module):
         return logits
 
     def _read_author(self, text: Tensor, evidence: Evidence) -> tuple[views.AuthorSummary, Tensor]:
-        """What the views make of the history, and how much each row counts toward the habits: [rows], from 0 to 2."""
+        """Weigh the author's rows by how like the review they are. `text` is its probabilities, [reviews, classes].
+
+        Return the views' summary of the rows, and how much each row counts toward the habits: [rows], from 0 to 2.
+        """
         if len(evidence.classes) == 0 and not self.training:  # Training expects a gradient for every weight.
             return views.no_author(reviews=len(text), classes=len(self.levels)), torch.zeros(0)
         level = self.levels.numpy()
-        ours = expected(text.numpy(), level).repeat(evidence.counts)  # [rows]: the level that this text promises
-        theirs = expected(evidence.text_probabilities, level)
+        ours = expected(text.numpy(), level).repeat(
+            evidence.counts
+        )  # [rows]: the level that the review's text suggests
+        theirs = expected(evidence.text_probabilities, level)  # [rows]: the same for the row's text
         gap = theirs - ours
-        surprise = level[evidence.classes] - theirs
+        surprise = level[evidence.classes] - theirs  # How far the row's rating is above its text.
         text_pair = torch.from_numpy(np.array([gap, np.abs(gap), ours]).T)
         pair = self.pair(text_pair) + self.likeness(evidence.likeness)
         pair = functional.silu(pair)  # [rows, narrow]
@@ -138,5 +153,5 @@ class Head(nn.Module):
 
 
 def _first_and_rest(outputs: Tensor) -> list[Tensor]:
-    """[..., 1] and [..., rest]: one layer gives both, since a call costs more than its arithmetic."""
+    """Split off the first column. One layer gives both parts, since a call costs more than its arithmetic."""
     return list(outputs.split_with_sizes([1, outputs.shape[-1] - 1], dim=-1))

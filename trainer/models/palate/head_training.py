@@ -1,4 +1,8 @@
-"""Fitting the head on the train split's out-of-fold text scores."""
+"""Fits the head, which is the small network that makes the prediction, on the train split's out-of-fold text scores.
+
+Its text part is fitted first. The history then keeps that part's answers as notes, and the history part learns to
+compare them with the ratings. A class is a rating's index in the scale. A leniency is how generously an author rates.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -24,7 +28,7 @@ _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 800
 _LEARNING_RATE = 1e-2
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their history rows.
 
-MeanLoss = Callable[[Int64Array, np.random.Generator], Tensor]
+MeanLoss = Callable[[Int64Array, np.random.Generator], Tensor]  # From a batch's rows to their mean loss.
 
 
 def fit_head(text_scores: TextScores, history: History, leniency: Float32Array, job: Job) -> tuple[Head, History]:
@@ -53,16 +57,16 @@ def _fit_text_head(head: Head, text_scores: TextScores, classes: Tensor, job: Jo
     def loss_of(rows: Int64Array, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
-    if not job.pretrained:
+    if not job.pretrained:  # Start from the ratings' smoothed base rates.
         shares = (classes.bincount(minlength=len(job.dataset.scale)) + 0.5) / len(classes)
         head.text.prior.data.copy_(shares.log() / REGRESSION_GAIN)
-    free = () if job.pretrained else ("prior", "slope")
-    prior = _text_prior(len(classes), bool(job.pretrained))
-    _descend(_HeadObjective(head.text, loss_of, len(classes), prior, free), job)
+    unpenalised = () if job.pretrained else ("prior", "slope")
+    prior = _text_prior_precision(len(classes), bool(job.pretrained))
+    _optimise(_HeadObjective(head.text, loss_of, len(classes), prior, unpenalised), job)
 
 
 def _text_probabilities(head: Head, text_scores: TextScores) -> Float32Array:
-    """In batches, as the network's states for millions of reviews would take gigabytes."""
+    """Run the text head on all the reviews, in batches: its states for millions would take gigabytes."""
     count = len(text_scores.folds)
     batches = np.split(np.arange(count), range(_MOST_REVIEWS, count, _MOST_REVIEWS))
     return np.concatenate([head.text_probabilities(text_scores.take(rows)) for rows in batches])
@@ -71,6 +75,7 @@ def _text_probabilities(head: Head, text_scores: TextScores) -> Float32Array:
 def _fit_history_head(
     head: Head, text_scores: TextScores, classes: Tensor, reviews: pa.Table, history: History, job: Job
 ) -> None:
+    """Fit the history part alone. Each batch sees its histories cut short at random, as new authors' will be."""
     history_rows = HistoryRows.find(reviews, text_scores.folds, history)
     scores, stated = head.features(text_scores)
     with torch.no_grad():
@@ -78,44 +83,50 @@ def _fit_history_head(
 
     def loss_of(rows: Int64Array, random: np.random.Generator) -> Tensor:
         shown = history_rows.take(rows).thinned(random)
-        known = Evidence.gather(shown, text_scores.take(rows), history, job.dataset.scale)
-        logits = head.history(scores[rows], stated[rows], text_logits[rows], known)
+        batch_evidence = Evidence.gather(shown, text_scores.take(rows), history, job.dataset.scale)
+        logits = head.history(scores[rows], stated[rows], text_logits[rows], batch_evidence)
         return functional.cross_entropy(logits, classes[rows])
 
     with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
-    _descend(_HeadObjective(head.history, loss_of, len(classes), _history_prior(with_history)), job)
+    _optimise(_HeadObjective(head.history, loss_of, len(classes), _history_prior_precision(with_history)), job)
 
 
 def fit_temperature(logits: Tensor, classes: Int64Array) -> Tensor:
-    """The best for dev, held near 1 by a prior that only hundreds of reviews can outweigh."""
+    """Return the temperature with the least log loss on dev, by a grid search.
+
+    A prior holds it near 1, and only hundreds of reviews can outweigh that.
+    """
     candidates = torch.linspace(-0.5, 0.5, 101)  # Logarithms.
     targets = torch.from_numpy(classes)
     losses = torch.stack([functional.cross_entropy(logits / log.exp(), targets, reduction="sum") for log in candidates])
     return candidates[(losses + 50 * candidates**2).argmin()].exp()
 
 
-def _text_prior(reviews: int, has_pretrained: bool) -> float:
+def _text_prior_precision(reviews: int, has_pretrained: bool) -> float:
     """The precision of a Gaussian around the starting weights. It keeps a few reviews from being learnt by heart."""
     return min(10 + 40_000 / reviews, 400) if has_pretrained else min(10 + 6_000 / reviews, 30)
 
 
-def _history_prior(reviews_with_history: int) -> float:
-    """The same. The starting weights already read a history sensibly, and only thousands of examples improve them."""
+def _history_prior_precision(reviews_with_history: int) -> float:
+    """The same for the history part, whose starting weights are sensible: only thousands of examples improve them."""
     return min(100_000 / max(reviews_with_history, 1), 150)
 
 
 class _HeadObjective(Objective):
-    """Steps on random batches, with a Gaussian prior around the starting weights of all but the `free` ones."""
+    """Steps on random batches, with a Gaussian prior around the starting weights.
+
+    `prior` is its precision. The parameters that are named in `unpenalised` have none.
+    """
 
     epochs = 1
 
     def __init__(
-        self, network: nn.Module, loss_of: MeanLoss, reviews: int, prior: float, free: Collection[str] = ()
+        self, network: nn.Module, loss_of: MeanLoss, reviews: int, prior: float, unpenalised: Collection[str] = ()
     ) -> None:
         self.name, self.network, self.batch_size = "head", network, min(reviews, _BATCH_SIZE)
         self._loss_of, self._reviews, self._prior = loss_of, reviews, prior
-        held = [weight for name, weight in network.named_parameters() if name not in free]
-        self._held = [(weight, weight.detach().clone()) for weight in held]
+        penalised = [weight for name, weight in network.named_parameters() if name not in unpenalised]
+        self._weights_and_starts = [(weight, weight.detach().clone()) for weight in penalised]
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         # Where the steps are cut short, larger ones make up for some of them.
@@ -132,13 +143,13 @@ class _HeadObjective(Objective):
         return {"loss": self._loss_of(rows, random) * len(rows)}
 
     def _add_priors_gradient(self, *_: object) -> None:
-        for weight, start in self._held:
+        for weight, start in self._weights_and_starts:
             assert weight.grad is not None
             weight.grad.add_(weight.detach() - start, alpha=self._prior / self._reviews)
 
 
-def _descend(objective: Objective, job: Job) -> None:
-    """On the CPU and in fp32: the head is small, and solves linear systems."""
+def _optimise(objective: Objective, job: Job) -> None:
+    """Run the training loop on the CPU and in fp32: the head is small, and solves linear systems."""
     cpu = torch.device("cpu")
     part = replace(job.part(type(objective.network).__name__, cpu), accelerator=Accelerator(cpu))
     with job.progress("fitting the head") as part.on_progress, one_thread():

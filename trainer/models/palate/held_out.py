@@ -22,13 +22,14 @@ _REVIEWS_A_TASK = 20_000  # So many repay a worker's start, and its restoring of
 
 
 def run_tasks(job: Job, names: Sequence[str], folds: Folds) -> None:
-    """Does this process's share of the work."""
+    """Do this process's share of the scoring. `names` are those of the text models."""
     work = [Task(task, partial(_score_shards, names, folds, shards)) for task, shards in _shards_by_task(job).items()]
     # One copy of a pretrained model uses every core.
     tasks.run_all(work, job, "reading dev and test", side_by_side=not job.pretrained)
 
 
 def scores_by_shard(job: Job) -> dict[str, TextScores]:
+    """Collect the finished tasks' scores, and cut them back into their shards."""
     by_shard = {}
     for task, shards in _shards_by_task(job).items():
         text_scores, first = TextScores(**tasks.result(job, task).weights), 0
@@ -40,6 +41,7 @@ def scores_by_shard(job: Job) -> dict[str, TextScores]:
 
 
 def _shards_by_task(job: Job) -> dict[str, list[str]]:
+    """Group the shards of dev and test into named tasks of about _REVIEWS_A_TASK reviews."""
     by_task: dict[str, list[str]] = {}
     reviews_before = 0
     for shard in [*job.dataset.shards("dev"), *job.dataset.shards("test")]:
@@ -50,6 +52,7 @@ def _shards_by_task(job: Job) -> dict[str, list[str]]:
 
 
 def _score_shards(names: Sequence[str], folds: Folds, shards: list[str], job: Job) -> Saved:
+    """One task: return the text scores of these shards, end to end, as arrays to be saved."""
     ensemble, found = text_training.fitted_ensemble(job, names, folds), []
     with job.progress("") as show:
         for number, shard in enumerate(shards):

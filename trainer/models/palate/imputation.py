@@ -1,4 +1,7 @@
-"""Stand-ins for the pretrained model's scores of the training reviews that it did not read."""
+"""Stand-ins for the pretrained model's scores of the training reviews that it did not read.
+
+That model is slow, so with --pretrained_reviews it reads only a sample. It is always the last of the text models.
+"""
 
 from dataclasses import replace
 
@@ -12,7 +15,7 @@ _MOST_FITTED = 40_000  # Reviews. Ample for a few dozen weights.
 
 
 def read_sample(models: TextModels, reviews: pa.Table, folds: Int64Array, is_read: BoolArray) -> TextScores:
-    """Out-of-fold scores of training reviews. The last text model's are NaN where a review is not to be read."""
+    """Return out-of-fold scores of training reviews. The last text model's are NaN where `is_read` is false."""
 
     def scores_of(chosen: BoolArray, readers: TextModels) -> TextScores:
         return readers.read_in_folds(reviews.filter(chosen), folds[chosen], is_new=np.zeros(chosen.sum(), np.bool_))
@@ -22,6 +25,7 @@ def read_sample(models: TextModels, reviews: pa.Table, folds: Int64Array, is_rea
         unread = scores_of(~is_read, models.without_last())
         missing = np.full_like(unread.scores[:, :1], np.nan)
         parts.append(replace(unread, scores=np.concatenate([unread.scores, missing], axis=1)))
+    # The parts hold the read reviews and then the others. Put them back in their order.
     read_first = np.argsort(~is_read, kind="stable")
     return TextScores.joined(parts).take(np.argsort(read_first))
 

@@ -1,4 +1,9 @@
-"""The default model: text models that do not know the author, and a head that reads the author's history."""
+"""The default model: text models that do not know the author, and a head that reads the author's history.
+
+The text models are cross-fitted by folds of authors, so no review is scored by one that saw its rating. The head is a
+small network over their scores. The history is the other rated reviews of an author or an item, with notes in place of
+their text. A leniency is how generously an author rated their other reviews.
+"""
 
 import warnings
 from collections.abc import Mapping
@@ -49,6 +54,7 @@ class Palate(Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
+        """Fit the text models, then the head on their out-of-fold scores, then the temperature on dev."""
         folds, leniency, finished = _run_tasks(job)
         tasks.add_to_account(job, finished)
         job.say(f"fitting the head on out-of-fold scores ({job.seconds():.0f} s)")
@@ -57,11 +63,13 @@ class Palate(Model):
         model = cls(text_training.fitted_ensemble(job, catalogue.chosen(job), folds), head, job.dataset.scale, sides)
         held_out_scores = held_out.scores_by_shard(job)
         model._calibrate(job, held_out_scores, history)
+        # Dev's and test's texts are scored already, so their predictions need only the head.
         shortcuts = {shard: partial(model._probabilities_given, scores) for shard, scores in held_out_scores.items()}
         return Fit(model, history, {"temperature": float(head.temperature)}, shortcuts)
 
     @classmethod
     def assist(cls, job: Job) -> None:
+        """Take a share of the tasks, in a process other than the one that runs `fit`."""
         _run_tasks(job)
 
     def save(self) -> Saved:
@@ -97,24 +105,30 @@ class Palate(Model):
         return torch.cat(logits).softmax(1).numpy()
 
     def history_notes(self, reviews: pa.Table) -> dict[str, NDArray[Any]]:
+        """Return the columns that the history keeps of these reviews in place of their text."""
         parts = [self.ensemble.read(part, own_fold_only=True) for _, part in in_parts(reviews)]
         text_scores = TextScores.joined(parts)
         return evidence.notes(text_scores, self.head.text_probabilities(text_scores))
 
     def explain(self, reviews: pa.Table, history: History) -> Explanation:
-        """For one or more REVIEWS rows. `full` is what `probabilities` gives."""
+        """Predict REVIEWS rows three times: from the text alone, with the item's history, and with the author's too.
+
+        The last is what `probabilities` gives. The effect is how far the author's history moves the expected rating.
+        """
         columns = []
         for _, part in in_parts(reviews):
             text_scores = self.ensemble.read(part)
             history_rows = self._history_rows(part, text_scores, history)
             stages = (history_rows.without_author().without_item(), history_rows.without_author(), history_rows)
             answers = [self._head_logits(text_scores, known, history).softmax(1).numpy() for known in stages]
-            columns.append((*answers, (history_rows.by_author >= 0).sum(axis=1)))
+            history_lengths = (history_rows.by_author >= 0).sum(axis=1)
+            columns.append((*answers, history_lengths))
         text_only, without_author, full, lengths = map(np.concatenate, zip(*columns, strict=True))
         effect = np.where(lengths > 0, (full - without_author) @ np.array(self.scale.values), 0)
         return Explanation(text_only, without_author, full, effect, lengths)
 
     def check_history(self, rated: pa.Table) -> None:
+        """Warn of history by author or by item that the model never learnt to use. Stop if it can use none of it."""
         named = [side for side in _SIDES if rated[side].null_count < rated.num_rows]
         if unused := " or ".join(_SIDES[side] for side in named if side not in self.sides):
             message = (
@@ -138,8 +152,10 @@ class Palate(Model):
         return history_rows if "user_id" in self.sides else history_rows.without_author()
 
     def _head_logits(self, text_scores: TextScores, history_rows: HistoryRows, history: History) -> Tensor:
+        """Run the head. Where an author is unusually harsh or generous, make sure the answer moves their way."""
         with torch.inference_mode():
-            known, levels = Evidence.gather(history_rows, text_scores, history, self.scale), self.head.history.levels
+            known = Evidence.gather(history_rows, text_scores, history, self.scale)
+            levels = self.head.history.levels
             logits: Tensor = self.head(text_scores, known)
             if (tilt := guard.least_tilt(known, levels)).numpy().any():
                 without_author = self._head_logits(text_scores, history_rows.without_author(), history)

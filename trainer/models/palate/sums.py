@@ -1,7 +1,8 @@
-"""Sums over each review's rows of the history. Those that fit the habits are most of the head's arithmetic.
+"""Sums over each review's rows, which are its author's other reviews. The rows of a batch lie end to end.
 
-PyTorch's batched product is slow for thousands of small matrices, and autograd's version makes a dozen arrays as large
-as the directions. So their gradient is written out. The indices are class c, habits i and j, and row r.
+A habit is a learnt direction in which an author shifts the logits. The sums that fit the habits are most of the head's
+arithmetic. PyTorch's batched product is slow for thousands of small matrices, and autograd's version makes a dozen
+arrays as large as the directions. So their gradient is written out. The indices are class c, habits i and j, and row r.
 """
 
 from typing import Any
@@ -20,12 +21,16 @@ def sums_by_review(values: Float32Array, counts: Int64Array) -> Float32Array:
         return np.expand_dims(values.sum(axis=-1), 0)
     sums = np.zeros((len(counts), *values.shape[:-1]), values.dtype)
     starts, filled = counts.cumsum() - counts, counts > 0
-    sums[filled] = np.add.reduceat(values, starts[filled], axis=-1).transpose(-1, *range(values.ndim - 1))
+    reviews_last = np.add.reduceat(values, starts[filled], axis=-1)  # It cannot sum an empty run.
+    sums[filled] = reviews_last.transpose(-1, *range(values.ndim - 1))
     return sums
 
 
 def expected(weights: Float32Array, levels: Float32Array) -> Float32Array:
-    """[rows, classes] to [rows]. Not by `@`, whose kernel for so few columns can warn of a NaN that is not there."""
+    """Return each row's sum of the `levels`, [classes], under its `weights`, [rows, classes].
+
+    It avoids `@`, whose kernel for so few columns can warn of a NaN that is not there.
+    """
     means: Float32Array = np.einsum("rc,c->r", weights, levels)
     return means
 
@@ -58,23 +63,30 @@ class _SummedMoments(torch.autograd.Function):
         probabilities: Float32Array,
         counts: Int64Array,
     ) -> tuple[Tensor, Tensor]:
-        d, w = directions.detach().numpy(), weights.detach().numpy()
-        centred = d - np.einsum("cr,cir->ir", probabilities, d)
+        """See `summed_moments`. Each row's slope is [habits, rows], and its covariance [habits, habits, rows]."""
+        values, row_weights = directions.detach().numpy(), weights.detach().numpy()
+        centred = values - np.einsum("cr,cir->ir", probabilities, values)  # Less their mean over the classes.
         slope = np.einsum("cr,cir->ir", error, centred)
         covariance = np.einsum("cir,cjr->ijr", probabilities[:, None] * centred, centred)
-        ctx.arrays = w, error, probabilities, counts, centred, slope, covariance
-        slopes, covariances = sums_by_review(w * slope, counts), sums_by_review(w * covariance, counts)
+        ctx.arrays = row_weights, error, probabilities, counts, centred, slope, covariance
+        slopes, covariances = (
+            sums_by_review(row_weights * slope, counts),
+            sums_by_review(row_weights * covariance, counts),
+        )
         return torch.from_numpy(slopes), torch.from_numpy(covariances)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_slopes: Tensor, d_covariances: Tensor) -> tuple[Tensor | None, ...]:
-        w, error, probabilities, counts, centred, slope, covariance = ctx.arrays
+        """Return the gradients of the directions and the weights. `d_x` is the loss's gradient with respect to x."""
+        row_weights, error, probabilities, counts, centred, slope, covariance = ctx.arrays
         d_slope = d_slopes.numpy().T.repeat(counts, axis=1)  # [habits, rows]
+        # A covariance has the directions as both factors, so its gradient is added to its transpose. That counts twice
+        # for the weights, hence the half.
         d_covariance = (d_covariances + d_covariances.mT).permute(1, 2, 0).numpy().repeat(counts, axis=2)
         d_weights = np.einsum("ir,ir->r", d_slope, slope) + np.einsum("ijr,ijr->r", d_covariance, covariance) / 2
         # Neither moment changes with a small move of the mean, so nothing passes through the centring.
         d_directions = np.einsum("ijr,cjr->cir", d_covariance, centred)
-        d_directions *= (w * probabilities)[:, None]
-        d_directions += (w * error)[:, None] * d_slope
+        d_directions *= (row_weights * probabilities)[:, None]
+        d_directions += (row_weights * error)[:, None] * d_slope
         return torch.from_numpy(d_directions), torch.from_numpy(d_weights), None, None, None

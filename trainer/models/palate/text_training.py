@@ -1,4 +1,8 @@
-"""Fitting the text models and scoring the train split out of fold, as tasks that run side by side."""
+"""Fits the text models and scores the train split out of fold, as tasks that run side by side.
+
+`names` are those of the text models. The judge is the classifier that tells a score which a writer states, such as
+"8/10", from a date. A leniency is how generously an author rated their other reviews.
+"""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -31,7 +35,10 @@ _SCORING_COST = 0.5  # For as much text as is learnt from.
 
 
 def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Float32Array) -> list[Task]:
-    """This process's share of the work. Returns all of the tasks."""
+    """Do this process's share of the work, and return all of the tasks.
+
+    In order, they make what the models share, fit each model's members and the judge, and score train.
+    """
     models, review_folds = [catalogue.find(name) for name in names], folds.of(job.history.stored)
     columns = sorted({column for model in models for column in model.columns} | {"tokens"})
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
@@ -39,16 +46,18 @@ def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Float32Arr
         shared = {task.name: task for model in models for task in model.prerequisites(job.settings)}
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
         scoring = list(_scoring_tasks(job, names, folds.count, review_folds, training_set))
-        every = [*shared.values(), *fitting, judge_task(review_folds, folds.count), *scoring]
-        is_long = training_set.tokens > _TOKENS_WORTH_WORKERS
+        all_tasks = [*shared.values(), *fitting, judge_task(review_folds, folds.count), *scoring]
+        is_worth_workers = training_set.tokens > _TOKENS_WORTH_WORKERS
         # One copy of a pretrained model uses every core, so its task, and those after it, stay in this process.
         if job.pretrained and job.settings.quality == "best":
-            probe = [task.name for task in every].index("pretrained")
-            tasks.run_all(every[:probe], job, "fitting the text models", side_by_side=is_long)
-            tasks.run_all(every[probe:], job, "reading with the pretrained model", side_by_side=False)
+            first_pretrained = [task.name for task in all_tasks].index("pretrained")
+            tasks.run_all(all_tasks[:first_pretrained], job, "fitting the text models", side_by_side=is_worth_workers)
+            tasks.run_all(all_tasks[first_pretrained:], job, "reading with the pretrained model", side_by_side=False)
         else:
-            tasks.run_all(every, job, "fitting the text models", side_by_side=is_long and not job.pretrained)
-    return every
+            tasks.run_all(
+                all_tasks, job, "fitting the text models", side_by_side=is_worth_workers and not job.pretrained
+            )
+    return all_tasks
 
 
 def fitted_ensemble(job: Job, names: Sequence[str], folds: Folds) -> TextEnsemble:
@@ -56,20 +65,24 @@ def fitted_ensemble(job: Job, names: Sequence[str], folds: Folds) -> TextEnsembl
 
 
 def out_of_fold_scores(job: Job) -> TextScores:
-    """Of the whole train split, in its order."""
+    """Collect the finished tasks' scores of the whole train split, in its order."""
     text_scores = TextScores.joined([TextScores(**tasks.result(job, task).weights) for task in _shards_by_task(job)])
     impute_unread(text_scores)
     return text_scores
 
 
 def sample_of_authors(authors: Int64Array, size: int) -> Int64Array:
-    """So many rows, in order. Authors are kept whole: their habits can be told from their words only so."""
+    """Draw `size` rows, and return them in order. `authors` has each row's author as a number, or -1 if anonymous.
+
+    Authors are drawn whole, since only then can their habits be told from their words.
+    """
     if size >= len(authors):
         return np.arange(len(authors))
     random = np.random.default_rng(0)
     by_review = random.random(len(authors))
-    by_author = random.random(authors.max() + 2)[authors]
-    return np.sort(np.lexsort((by_review, np.where(authors < 0, by_review, by_author)))[:size])
+    by_author = random.random(authors.max() + 2)[authors]  # The extra draw is the one that -1 reads.
+    priorities = np.where(authors < 0, by_review, by_author)  # Anonymous reviews are drawn one by one.
+    return np.sort(np.lexsort((by_review, priorities))[:size])
 
 
 def _fitted_models(job: Job, names: Sequence[str], folds: int) -> list[CrossFitted]:
@@ -82,6 +95,7 @@ def _fitted_models(job: Job, names: Sequence[str], folds: int) -> list[CrossFitt
 def _training_set(
     job: Job, folds: Int64Array, leniency: Float32Array, columns: list[str], texts_file: str
 ) -> TrainingSet:
+    """Draw the reviews that the text models learn from, and write their `columns` to `texts_file` for the workers."""
     dataset, train = job.dataset, job.history.stored
     authors = train["user_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64)
     tokens_a_review = max(int(dataset.vocabulary["count"].to_numpy().sum()), 1) / len(train)
@@ -107,6 +121,7 @@ def _shards_by_task(job: Job) -> dict[str, list[str]]:
 def _scoring_tasks(
     job: Job, names: Sequence[str], fold_count: int, folds: Int64Array, training_set: TrainingSet
 ) -> Iterator[Task]:
+    """Yield a task for each run of train's shards. Its cost, for the progress bar, goes by its number of reviews."""
     is_read = _read_by_every_model(job, training_set)
     cost = Pretrained.cost if job.pretrained and is_read.sum() > MOST_PROBED else _SCORING_COST
     first = 0
@@ -119,7 +134,7 @@ def _scoring_tasks(
 
 
 def _read_by_every_model(job: Job, training_set: TrainingSet) -> BoolArray:
-    """[train's reviews]. With --pretrained_reviews, that model reads only a sample."""
+    """Mark the training reviews that the pretrained model reads too: all, or the sample of --pretrained_reviews."""
     count, size = len(job.history.stored), job.settings.pretrained_reviews
     if not job.pretrained or size is None or size >= count:
         return np.ones(count, np.bool_)
@@ -129,6 +144,7 @@ def _read_by_every_model(job: Job, training_set: TrainingSet) -> BoolArray:
 def _score_shards(
     names: Sequence[str], fold_count: int, shards: list[str], folds: Int64Array, is_read: BoolArray, job: Job
 ) -> Saved:
+    """One task: return these shards' out-of-fold scores. `folds` and `is_read` have an entry for each review."""
     models = TextModels(_fitted_models(job, names, fold_count), fitted_judge(job), job.dataset.vocabulary)
     batch_size = _FOR_PRETRAINED if job.pretrained else _REVIEWS_AT_ONCE
     found, first = [], 0

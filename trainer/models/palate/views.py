@@ -1,6 +1,8 @@
-"""An author's history as sums: how often they gave each rating, beside how often their texts promised it.
+"""An author's history as sums: how often they gave each rating, beside how often their texts suggested it.
 
-Each view weighs the history's rows in its own way, from all of them alike to only those that read like this review.
+A row is one of the author's other reviews. A view is one way to weigh the rows, from all of them alike to only those
+that read like this review. A class is a rating's index in the scale, and a level is the rating mapped onto -2 to 2.
+
 Every ratio is shrunk toward what no history gives, which is 0. Plain factors bring it to about the range of -2 to 2.
 """
 
@@ -33,22 +35,26 @@ def no_author(reviews: int, classes: int) -> AuthorSummary:
 def summarise_author(
     text: Tensor, evidence: Evidence, gap: Float32Array, surprise: Float32Array, weights: Tensor, doubt: Tensor
 ) -> AuthorSummary:
-    """`text` is [reviews, classes], as probabilities, and `weights` [rows, views].
+    """Return the features of each review's author, as each view sees them.
 
-    `gap` and `surprise`, [rows], say in levels how far a row's text is above this review's, and its rating above
-    its text. `doubt`, [views, 1], is the weight in rows that the text keeps against the history.
+    text      [reviews, classes]: the probabilities from the review's text alone
+    gap       [rows]: how many levels the row's text is above the review's
+    surprise  [rows]: how many levels the row's rating is above its text
+    weights   [rows, views]: how much each row counts in each view
+    doubt     [views, 1]: the strength of the shrinkage, in rows
     """
     classes = text.shape[1]
     facts = np.column_stack([evidence.given, evidence.text_probabilities, surprise, surprise * gap])
     sums = _sums_by_view(torch.from_numpy(facts), weights, evidence)  # [reviews, views, 2 classes + 2]
-    given, promised, surprises = sums.split_with_sizes([classes, classes, 2], dim=2)
+    given, suggested, surprises = sums.split_with_sizes([classes, classes, 2], dim=2)
     weight = given.sum(2, keepdim=True)  # [reviews, views, 1]
     half_total = weight / 2 + doubt
-    trust = weight / half_total / 2
+    trust = weight / half_total / 2  # From 0 with no history, toward 1 with a long one.
     mean_surprises = surprises / half_total  # [reviews, views, 2]: the surprise, and its trend with the gap
-    excess = (given - promised) / half_total  # [reviews, views, classes]
+    excess = (given - suggested) / half_total  # [reviews, views, classes]
     half_doubt, this_text = doubt / 2, text[:, None] + _LEAST_PROBABILITY
-    over_their_texts = ((given + half_doubt) / (promised + half_doubt)).log()
+    # Log ratios: how much more often each rating was given than the rows' texts suggested, and than this text does.
+    over_their_texts = ((given + half_doubt) / (suggested + half_doubt)).log()
     over_this_text = ((given / this_text + doubt) / (weight + doubt)).log()
     plain = _unweighted(evidence, gap, surprise)
     return AuthorSummary(
@@ -58,7 +64,10 @@ def summarise_author(
 
 
 def _unweighted(evidence: Evidence, gap: Float32Array, surprise: Float32Array) -> AuthorSummary:
-    """The last two of each part, for which all rows count alike."""
+    """Return the features for which all rows count alike.
+
+    Overall they are the history's length and its mean squared surprise. By class they are the mean gap, and its size.
+    """
     counts, given = evidence.counts, evidence.given.T
     length = np.log1p(counts) / 3
     noise = sums_by_review(surprise**2, counts) / (counts + _NOISE_PRIOR)
@@ -69,7 +78,10 @@ def _unweighted(evidence: Evidence, gap: Float32Array, surprise: Float32Array) -
 
 
 def _sums_by_view(facts: Tensor, weights: Tensor, evidence: Evidence) -> Tensor:
-    """[rows, width] to [reviews, views, width], without the array of [rows, views, width] between them."""
+    """Sum each review's `facts`, [rows, width], under each view's `weights`: [reviews, views, width].
+
+    `embedding_bag` does so without making an array of [rows, views, width].
+    """
     rows, starts = len(facts), evidence.counts.cumsum() - evidence.counts
     # One bag for each view and review.
     members = torch.from_numpy(np.concatenate([np.arange(rows)] * VIEWS))

@@ -1,4 +1,8 @@
-"""Finds whatever has the shape of a score: 8/10, four out of five, ***1/2, B+, or a lone 7. Many are something else."""
+"""Finds whatever has the shape of a score: 8/10, four out of five, ***1/2, B+, or a lone 7.
+
+These are the candidates. Many are something else, such as a date, and judge.py decides which. A score's value is kept
+as a share of full marks. Each word beside it has a category, from words.toml.
+"""
 
 import math
 import re
@@ -25,6 +29,7 @@ _GRADE_SIGNS = {"+": 0.07, "-": -0.07, "": 0}
 _ASTERISKS_OUT_OF = 4.5  # Four or five, where the writer does not say.
 
 _NUMBER = rf"(?:\d{{1,4}}(?:[.,]\d\d?)?(?!\d)|(?:{'|'.join(_NUMBER_WORDS)})\b)"
+# A value with an optional half, unit and scale, as in "3 and a half stars out of 5". Or else a letter grade.
 _SCORE = re.compile(
     rf"""(?<!\w)
     (?=[\d*]|[a-df][^a-z]|[a-df]$|[efnostz][eniowh])  # This only saves time.
@@ -41,7 +46,7 @@ _SCORE = re.compile(
     )""",
     re.VERBOSE,
 )
-_MAY_HOLD_SCORE = re.compile(
+_MAY_HOLD_SCORE = re.compile(  # A quick filter, which spares most sentences the pattern above.
     r"\b\d\d?\b|\d[/os]|/\d|\*|★|[efnortx].[Ss]tars?\b|STAR|t of [tf][eio]|T OF|\b[A-Fa-f][+-]\B|[:=-] ?[A-F]\b",
     re.ASCII,  # As Arrow reads it.
 )
@@ -50,6 +55,7 @@ _SCORE_FRAGMENTS = "tar", "t of ", "STAR", "T OF"
 _FEW_SENTENCES = 100
 _RUNS_ON = re.compile(r"[a-z%/]|[-.,:]\d| - \d+/\d")  # Into the rest of a date, a time or a measure.
 _MINUS = re.compile(r"(?:(?<![\w.-])-|\b(?:minus|negative) )$", re.IGNORECASE)
+# After a word of these categories, a "-" is a minus sign.
 _NOT_BEFORE_A_DASH = {"edge", "comma", "colon", "stop", "open", "article", "degree", "blame", "it", "give", "earn"}
 # "İ" is the one letter that grows in lower case, which would shift the text against its written form.
 _PLAIN_SIGNS = str.maketrans(dict(zip("★’´−–—İ", "*''---I", strict=True)) | {"“": "", "”": "", "…": "..."})
@@ -71,7 +77,7 @@ class Shape(StrEnum):
 class Candidate(NamedTuple):
     review: int
     sentence: int  # Among those of all the reviews.
-    kind: int
+    kind: int  # FRACTION, MARKS or BARE.
     shape: Shape
     share: float  # Of full marks. NaN where it is on no known scale, and so cannot be a score.
     is_negative: bool
@@ -88,14 +94,17 @@ class Candidate(NamedTuple):
 
     @property
     def looks_like_a_score(self) -> bool:
-        """To a text model, which has learnt that 10/10 is praise and makes little of a lone 10."""
+        """Whether a text model would take it for one. It has learnt that 10/10 is praise, but not a lone 10."""
         return self.shape not in (Shape.NUMBER, Shape.LETTER)
 
 
 def find_candidates(sentences: pa.ListArray, languages: pa.ChunkedArray | None = None) -> list[Candidate]:
-    """In reading order. The words that tell a score are English, so in another language it must stand alone."""
+    """Return the candidates in reading order. `sentences` has a list for each review.
+
+    The words that tell a score are English, so in another language it must stand in a sentence with no letters.
+    """
     flat, offsets = sentences.flatten(), sentences.offsets.to_pylist()
-    starts = [offset - offsets[0] for offset in offsets]
+    starts = [offset - offsets[0] for offset in offsets]  # Each review's first row in `flat`.
     candidates: list[Candidate] = []
     for row in _rows_that_may_hold_scores(flat):
         review, sentence = bisect_right(starts, row) - 1, flat[row].as_py()
@@ -121,18 +130,20 @@ def _rows_that_may_hold_scores(sentences: pa.StringArray) -> list[int]:
 
 
 def _with_plain_signs(sentence: str) -> str:
+    """Return the sentence with single spaces, no double quotes, and ASCII for its stars, dashes and apostrophes."""
     text = " ".join(sentence.split()).replace('"', "")
     return text if text.isascii() else text.translate(_PLAIN_SIGNS)
 
 
 def _in_sentence(text: str, review: int, sentence: int, previous: str, sentences_after: int) -> Iterator[Candidate]:
+    """Yield one sentence's candidates, less those that plainly are no score. The other arguments say where it is."""
     for match in _SCORE.finditer(text.lower()):
         kind, shape, share = _parse(match)
         start, end = match.span()
         if _is_part_of_something_else(text, start, end):
             share = math.nan
         if shape in (Shape.NUMBER, Shape.LETTER) and not share <= 1:
-            continue
+            continue  # It is above full marks, or NaN.
         if match[0] == "*" and not text.endswith(("(*)", ": *")):
             continue  # A bullet or a footnote.
         words_after = split_words(text[end : end + _CONTEXT_CHARACTERS])
@@ -184,6 +195,7 @@ def _parse(match: re.Match[str]) -> tuple[int, Shape, float]:
 
 
 def _parse_with_scale(match: re.Match[str], value: float) -> tuple[int, Shape, float]:
+    """As `_parse`, for a score that says what it is out of. Only a plain 9/10 or 3/4 may be a date or an amount."""
     most = _number(match["most"])
     share = value / most if most in _SCALES or "*" in match["most"] else math.nan
     if match["asterisks"]:
@@ -195,6 +207,7 @@ def _parse_with_scale(match: re.Match[str], value: float) -> tuple[int, Shape, f
 
 
 def _parse_without_scale(match: re.Match[str], value: float) -> tuple[int, Shape, float]:
+    """As `_parse`, for asterisks, "4 stars" or a lone number."""
     if match["asterisks"]:
         return MARKS, Shape.DIVIDER, min(value / _ASTERISKS_OUT_OF, 1) if value <= 5 else math.nan
     if match["unit"]:

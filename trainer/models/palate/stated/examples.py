@@ -1,4 +1,8 @@
-"""Labelled candidates from the sentences of examples.txt, each filled with several scores and put in several places."""
+"""Labelled examples for the judge, which tells a writer's score from a date or a count.
+
+Each line of examples.txt is a template, such as "I give it {fraction}". It is made into several variants, with other
+scores in its slots and at other places in a review. An aside is a clause that says nothing of the score.
+"""
 
 import re
 from pathlib import Path
@@ -49,6 +53,7 @@ def written_examples() -> list[Example]:
 
 
 def _sections() -> dict[str, list[str]]:
+    """Return the lines of examples.txt under each of its headings."""
     sections: dict[str, list[str]] = {}
     for line in Path(__file__).with_name("examples.txt").read_text(encoding="utf-8").splitlines():
         if re.fullmatch(r"\[\w+\]", line):
@@ -59,7 +64,11 @@ def _sections() -> dict[str, list[str]]:
 
 
 def _review(line: str, variant: int, asides: list[str], random: Random) -> list[str]:
-    """Its sentences. Both labels get the same places and asides, so that these alone make no score of a date."""
+    """Return the sentences of one variant of a line.
+
+    In a line, " | " ends a sentence, "^" opens the review, "$" closes it, and ">" means that much more follows. Scores
+    and other numbers get the same places and asides, so that the judge does not learn to go by those alone.
+    """
     text = re.sub(r"\{(\w*)\}", lambda slot: random.choice(_SLOTS[slot[1]]), line.strip("^$> "))
     opens, closes = line.startswith("^"), line.endswith("$")
     may_run_on = " | " not in line and not opens and not line.startswith(("{number}", "{letter}", "{asterisks}"))
@@ -78,5 +87,5 @@ def _review(line: str, variant: int, asides: list[str], random: Random) -> list[
 
 
 def _uncapitalised(text: str) -> str:
-    """Unless its first two words both have capitals, as in a title."""
+    """Put the first letter in lower case, unless the second word has a capital too, as in a title."""
     return text if re.match(r"\w+ [A-Z]", text) else text[0].lower() + text[1:]

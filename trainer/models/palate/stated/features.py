@@ -1,4 +1,12 @@
-"""What the judge knows of a candidate: its shape, its place and its neighbouring words, as named features."""
+"""Named features of a candidate, which is anything shaped like a score: its shape, its place and the words beside it.
+
+The judge, a logistic regression, reads them to decide whether it is the writer's own score. They are of three kinds:
+words, the categories that words.toml gives those, and cues, which are rules such as "someone else rates".
+
+Lists of words run outward from the candidate, so the nearest is first. A label is a few words that introduce it, as in
+"My rating: 8". The lead-in is its label, or else the clause before it. A tag is a short clause after it, as in "8/10,
+says Yelp". The governor is the nearest word before it that is no modifier.
+"""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -48,6 +56,7 @@ _NEAR_THE_END = 3  # Sentences, which leaves room for a signature.
 
 
 def features_of(candidate: Candidate) -> dict[str, float]:
+    """Return the value of each feature that the candidate has, by its name."""
     cues = list(_cues(candidate))
     if _ASSURANCES.issuperset(cues):  # A label that nothing casts doubt on says more than a label does.
         cues += ["no doubt", *(f"{cue}, and no doubt" for cue in cues)]
@@ -59,6 +68,7 @@ def features_of(candidate: Candidate) -> dict[str, float]:
 
 
 def _word_features(candidate: Candidate) -> Iterator[str]:
+    """Yield the two nearest words on each side, alone and as a pair, and each word of the lead-in."""
     for side, words in _sides(candidate).items():
         first, second = [*words, EDGE][:2]
         yield f"{side} '{first.text}'"
@@ -69,6 +79,7 @@ def _word_features(candidate: Candidate) -> Iterator[str]:
 
 
 def _category_features(candidate: Candidate) -> Iterator[str]:
+    """Yield the categories of the nearest words, and facts of the candidate's place and form."""
     sides, place = _sides(candidate), _place(candidate)
     for side, words in sides.items():
         first, second = [*words, EDGE][:2]
@@ -99,7 +110,7 @@ def _cues(candidate: Candidate) -> Iterator[str]:
     yield from (f"{cue} {side}" for cue in _cues_in(after[:_LABEL_WORDS]))
     yield from (f"{cue} in a tag" for cue in _cues_in(tag if len(tag) <= _LABEL_WORDS else []))
     yield from _lead_in_cues(candidate)
-    yield from _what_is_imagined(candidate, before)
+    yield from _hypothetical_cues(candidate, before)
     if after and after[0].category in ("plural", "measure", "word", "past", "others", "of", "was"):
         yield "followed by what it may count"
     if len(after) > 1 and after[0].category in ("plural", "others") and after[1].category not in _SMALL_WORDS:
@@ -113,6 +124,7 @@ def _cues(candidate: Candidate) -> Iterator[str]:
 
 
 def _lead_in_cues(candidate: Candidate) -> Iterator[str]:
+    """Yield the cues in the words that introduce the candidate."""
     label = _label(candidate)
     lead_in = label or _clause(candidate.words_before)
     categories = {word.category for word in lead_in}
@@ -139,7 +151,10 @@ def _cues_in(words: list[Word]) -> list[str]:
 
 
 def _is_title(words: list[Word]) -> bool:
-    """As "The Last Wedding in Tunis" is, whose words say nothing of the score. "Visited Tunis" is none."""
+    """Whether the words are a title, and so say nothing of the score.
+
+    "The Last Wedding in Tunis" is one, and "Visited Tunis" is not.
+    """
     categories = {word.category for word in words}
     if len(words) < 2 or not categories & {"name", "past", "adverb"} or categories & {"site", "event", *_LABELS}:
         return False
@@ -147,7 +162,10 @@ def _is_title(words: list[Word]) -> bool:
 
 
 def _rater(words_before: list[Word]) -> str | None:
-    """The subject of the clause's verb of rating. In "People hate it and I give it 9/10" that is the writer."""
+    """Return who does the rating, from the subject of the clause's verb of rating. None if it has no such verb.
+
+    In "People hate it and I give it 9/10" that is the writer.
+    """
     categories = [word.category for word in words_before]
     in_clause = categories[: len(_clause(words_before))]
     verb = next((place for place, category in enumerate(in_clause) if category in _RATING_VERBS), None)
@@ -164,8 +182,11 @@ def _rater(words_before: list[Word]) -> str | None:
     return "nobody named" if subject in ("edge", "thing", "it") else "someone else"
 
 
-def _what_is_imagined(candidate: Candidate, clause: list[Word]) -> Iterator[str]:
-    """A "would" alone is only polite. It takes a score back with "have" or "if", and full marks with "but"."""
+def _hypothetical_cues(candidate: Candidate, clause: list[Word]) -> Iterator[str]:
+    """Yield signs that the score is only imagined, or only a bound. `clause` is the one before it.
+
+    A "would" alone is only polite. It takes a score back with "have" or "if", and full marks with "but".
+    """
     in_clause = {word.category for word in clause}
     later = {word.category for word in candidate.words_after}
     if "not" in in_clause and any(word.text == "than" for word in clause):
@@ -176,13 +197,13 @@ def _what_is_imagined(candidate: Candidate, clause: list[Word]) -> Iterator[str]
         yield "would have"
     if "if" in later or any(word.category == "if" for word in candidate.words_before):
         yield "would if"
-    is_five_stars = candidate.shape is Shape.STARS and candidate.share == 0.5
+    is_five_stars = candidate.shape is Shape.STARS and candidate.share == 0.5  # A bare number is out of ten.
     if "but" in later and (candidate.share == 1 or is_five_stars):
         yield "would give full marks but"
 
 
 def _sides(candidate: Candidate) -> dict[str, list[Word]]:
-    """The governor is the nearest word before that is no modifier: in "gets a very solid 8", "gets"."""
+    """Return the words before and after, and the governors: in "gets a very solid 8", the first is "gets"."""
     governors = [word for word in candidate.words_before if word.category not in _MODIFIERS]
     return {"before": candidate.words_before, "after": candidate.words_after, "governor": governors}
 
@@ -205,6 +226,7 @@ def _place(candidate: Candidate) -> str:
 
 
 def _clause(words: list[Word]) -> list[Word]:
+    """Return the words up to the first break between clauses."""
     return list(takewhile(lambda word: word.category not in _CLAUSE_BREAKS, words[:_CLAUSE_WORDS]))
 
 

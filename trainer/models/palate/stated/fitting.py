@@ -1,5 +1,8 @@
 """Fits the judge on the written examples, and on train's candidates, whose labels the ratings only hint at.
 
+A candidate is anything shaped like a score, and the judge is a logistic regression that says whether it is the writer's
+own. The written examples are labelled variants of the template lines in examples.txt.
+
 A candidate that is the writer's score makes one rating likely; any other says nothing of the rating. So the likelihood
 of a rating is a mixture of the two, and the judge gives the mixture's weight. The examples stay in the fit as its
 prior: a corpus in which every 9/10 is a score must not teach that a date is one.
@@ -57,7 +60,10 @@ class RatedCandidates:
 
 
 def fit_judge(rated: RatedCandidates, fold_count: int, examples: Sequence[Example] | None = None) -> Judge:
-    """Member m reads no rating of fold m."""
+    """Fit one member for each fold. Member m reads no rating of fold m.
+
+    With too few candidates, return the prior, which was fitted on the examples alone.
+    """
     if sum(candidate.looks_like_a_score for candidate in rated.candidates) < _LEAST_CANDIDATES:
         return Judge.prior()
     examples = examples or written_examples()
@@ -92,11 +98,13 @@ def likelihood_ratios(rated: RatedCandidates) -> Float64Array:
         distances = distance(candidate.kind, candidate.share, ratings)
         usual = _USUAL_DISTANCE_OF_MARKS if candidate.kind == MARKS else _USUAL_DISTANCE
         likelihoods = np.exp((distances.min() - distances) / usual) + _LEAST_LIKELIHOOD
+        # A score weighs each rating's base rate by its likelihood. The ratio is that weight over its mean.
         ratios.append(likelihoods[given] * len(classes) / (likelihoods @ counts))
     return np.array(ratios)
 
 
 def _shared_by_lines(examples: Sequence[Example], features: Sequence[Mapping[str, float]]) -> set[str]:
+    """Return the names of the features that the variants of at least _LEAST_LINES template lines have."""
     pairs = {(example.line, name) for example, row in zip(examples, features, strict=True) for name in row}
     lines = Counter(name for _, name in pairs)
     return {name for name in lines if lines[name] >= _LEAST_LINES}
@@ -108,7 +116,11 @@ def _fit(
     rated_matrix: scipy.sparse.csr_array,
     ratios: Float64Array,
 ) -> Float64Array:
-    """The weights of greatest posterior probability."""
+    """Return the weights of greatest posterior probability, by L-BFGS.
+
+    The matrices hold the features of the examples and of the rated candidates. `ratios` are the latter's
+    `likelihood_ratios`.
+    """
     labels, log_ratios = np.array([example.probability for example in examples]), np.log(ratios)
     shifts = np.array([_BASE_RATE_SHIFTS[example.candidate.shape] for example in examples])
     example_weights = np.where(labels > 0, _SCORE_LINE_WEIGHT, _OTHER_LINE_WEIGHT) / VARIANTS
@@ -116,10 +128,12 @@ def _fit(
     def loss_and_gradient(weights: Float64Array) -> tuple[float, Float64Array]:
         loss, gradient = _PENALTY * (weights @ weights) / 2, _PENALTY * weights
 
+        # The examples: weighted cross-entropy with their labels.
         log_odds = example_matrix @ weights - shifts
         loss -= example_weights @ (labels * log_odds + log_expit(-log_odds))
         gradient += (example_weights * (expit(log_odds) - labels)) @ example_matrix
 
+        # The rated candidates: the log of (1 - p) + p * ratio, where p is the judge's probability.
         log_odds = rated_matrix @ weights
         posterior_log_odds = log_odds + log_ratios
         loss -= (log_expit(-log_odds) - log_expit(-posterior_log_odds)).sum()

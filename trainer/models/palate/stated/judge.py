@@ -1,4 +1,8 @@
-"""A logistic regression that says whether a candidate is its writer's score. fitting.py fits it."""
+"""The judge: a logistic regression that says whether a candidate, such as "9/10", is its writer's score.
+
+fitting.py fits it, with one member for each cross-validation fold. Before that there is only the prior, which was
+fitted on the written examples of examples.txt.
+"""
 
 import json
 import zlib
@@ -22,12 +26,12 @@ PRIOR_FILE = Path(__file__).with_name("prior.json")
 
 
 def feature_keys(names: Iterable[str]) -> list[int]:
-    """Hashes, so that a model holds no word of a signature."""
+    """Hash the features' names. Those hold words of reviews, such as a signature, which a model must not keep."""
     return [zlib.crc32(name.encode()) for name in names]
 
 
 def feature_matrix(features: Sequence[Mapping[str, float]], keys: Int64Array) -> scipy.sparse.csr_array:
-    """[rows, keys]. A feature that has no key is left out."""
+    """Return the features as a sparse matrix, [rows, keys]. `keys` are sorted. A feature with no key is left out."""
     columns, is_known = places(keys, np.array(feature_keys(name for row in features for name in row)))
     values = np.array([value for row in features for value in row.values()], np.float32)
     offsets = offsets_of([len(row) for row in features])
@@ -47,7 +51,7 @@ class Judge:
 
     @classmethod
     def named(cls, weights: Mapping[str, float]) -> Self:
-        """With one member, from each feature's weight by its name."""
+        """Return a judge with one member, from each feature's weight by its name."""
         keys, firsts = np.unique(feature_keys(weights), return_index=True)
         return cls(keys, np.array(list(weights.values()), np.float32)[firsts, None])
 

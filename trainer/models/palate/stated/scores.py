@@ -1,4 +1,9 @@
-"""The scores that reviews state: of each review's candidates, those that the judge accepts."""
+"""The scores that reviews state, such as "8/10", as shares of full marks.
+
+A candidate is anything shaped like a score. The judge is the classifier that accepts or rejects it, and has one member
+for each cross-validation fold. A score's kind is a fraction (8/10), marks (***) or a bare number (8). `text_shares`,
+[reviews], are where on the scale the text models put each review, from 0 to 1.
+"""
 
 from typing import NamedTuple
 
@@ -33,14 +38,19 @@ def stated_scores(
     judge: Judge | None = None,
     folds: Int64Array | None = None,
 ) -> StatedScores:
-    """Each review is judged by the member that left out its fold, or by their mean where its fold is ALL_MEMBERS."""
+    """Find each review's score of each kind. `sentences` has a list for each review.
+
+    A review is judged by the member that left out its fold, or by their mean where its fold is ALL_MEMBERS.
+    """
     shares, log_odds = np.full((2, len(sentences), KINDS), np.nan, np.float32)
     misleading = np.zeros(len(sentences.flatten()), np.bool_)
-    accepted: dict[tuple[int, int], list[tuple[float, float]]] = {}
+    accepted: dict[tuple[int, int], list[tuple[float, float]]] = {}  # (review, kind) -> (share, log odds) of each
     candidates = find_candidates(sentences, languages)
-    for candidate, judged in zip(candidates, _judged(candidates, judge or Judge.prior(), folds), strict=True):
-        if judged > 0 and candidate.is_on_a_scale:
-            accepted.setdefault((candidate.review, candidate.kind), []).append((candidate.share, judged))
+    for candidate, candidate_log_odds in zip(
+        candidates, _log_odds_of(candidates, judge or Judge.prior(), folds), strict=True
+    ):
+        if candidate_log_odds > 0 and candidate.is_on_a_scale:
+            accepted.setdefault((candidate.review, candidate.kind), []).append((candidate.share, candidate_log_odds))
             misleading[candidate.sentence] |= candidate.is_negative
         else:
             misleading[candidate.sentence] |= candidate.looks_like_a_score
@@ -56,7 +66,10 @@ def disagrees(shares: Float32Array, text_shares: Float32Array) -> BoolArray:
 
 
 def is_contradicted(shares: Float32Array, log_odds: Float32Array, text_shares: Float32Array) -> BoolArray:
-    """[reviews, KINDS]. The less sure its wording, the sooner a score gives way to the text."""
+    """Mark the scores that are too far from their review's text to be believed: [reviews, KINDS].
+
+    Distance takes from a score's log odds, so the less sure its wording, the sooner it gives way to the text.
+    """
     excess = _distances_from_text(shares, text_shares) - _AGREEING_DISTANCE
     penalty = _SURE_LOG_ODDS * excess / (_CONTRADICTING_DISTANCE - _AGREEING_DISTANCE)
     contradicted: BoolArray = penalty > np.minimum(log_odds, _SURE_LOG_ODDS)
@@ -64,14 +77,14 @@ def is_contradicted(shares: Float32Array, log_odds: Float32Array, text_shares: F
 
 
 def shares_of_full_marks(ratings: Float64Array) -> Float64Array:
-    """Of a scale's ratings, ascending. 8/10 is an 8 on a scale of 1 to 10, and a 4 on one of 1 to 5."""
+    """Return a scale's ascending ratings as shares of its top. 0.8 is an 8 on 1 to 10, and a 4 on 1 to 5."""
     floor = min(ratings[0], 0)
     shares: Float64Array = (ratings - floor) / (ratings[-1] - floor)
     return shares
 
 
 def distance(kind: int, stated: FloatArray | float, shares: FloatArray) -> FloatArray:
-    """Between stated scores of one kind and shares of the scale. A bare number up to 5 may be out of five."""
+    """Return how far stated scores of one kind are from `shares`. A bare number up to 5 may be out of five."""
     distances: FloatArray = np.abs(stated - shares)
     if kind != BARE:
         return distances
@@ -85,7 +98,8 @@ def _distances_from_text(shares: Float32Array, text_shares: Float32Array) -> Flo
     return distances
 
 
-def _judged(candidates: list[Candidate], judge: Judge, folds: Int64Array | None) -> list[float]:
+def _log_odds_of(candidates: list[Candidate], judge: Judge, folds: Int64Array | None) -> list[float]:
+    """Return the judge's log odds that each candidate is a score. `folds` has each review's fold."""
     if not candidates:
         return []
     by_member = judge.log_odds(candidates)
@@ -98,6 +112,9 @@ def _judged(candidates: list[Candidate], judge: Judge, folds: Int64Array | None)
 
 
 def _last_of_the_likeliest(rivals: list[tuple[float, float]]) -> tuple[float, float]:
-    """Of pairs of a share and its log odds. So "Overall: 7/10" wins over the parts' scores, wherever it stands."""
+    """Of (share, log odds) pairs in reading order, return the last that is nearly as likely as the best.
+
+    So "Overall: 7/10" wins over the parts' scores, wherever it stands.
+    """
     least = expit(max(log_odds for _, log_odds in rivals)) - _NEARLY_AS_LIKELY
     return next((share, log_odds) for share, log_odds in reversed(rivals) if expit(log_odds) >= least)

@@ -1,4 +1,7 @@
-"""Fitting the judge on a job's train split, as one of its tasks."""
+"""Fits the judge on a job's train split, as one of its tasks.
+
+The judge decides whether a candidate, which is anything shaped like a score, is the writer's own score.
+"""
 
 from functools import partial
 
@@ -19,7 +22,7 @@ _MOST_CANDIDATES, _MOST_REVIEWS = 30_000, 250_000  # They bound the time and the
 
 
 def judge_task(folds: Int64Array, fold_count: int) -> Task:
-    """`folds` has one for each training review."""
+    """Return the task that fits the judge. `folds` has each training review's fold."""
     return Task(_TASK_NAME, partial(_fit, folds, fold_count), _COST)
 
 
@@ -28,8 +31,9 @@ def fitted_judge(job: Job) -> Judge:
 
 
 def _fit(folds: Int64Array, fold_count: int, job: Job) -> Saved:
+    """Collect the candidates of train's first reviews, with those reviews' ratings, and fit the judge on them."""
     candidates: list[Candidate] = []
-    rows, first_row = [], 0
+    rows, first_row = [], 0  # `rows` has each candidate's review, as a row of train.
     for shard in job.dataset.reviews("train", ["sentences", "language"]):
         found = find_candidates(shard["sentences"].combine_chunks(), shard["language"])
         found = [candidate for candidate in found if candidate.is_on_a_scale][: _MOST_CANDIDATES - len(candidates)]

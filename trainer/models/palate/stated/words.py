@@ -1,4 +1,4 @@
-"""The words around a candidate, each with a category, so that what is learnt of "Yelp" holds for "Expedia" too."""
+"""The words around a possible score. Each has a category, so that what is learnt of "Yelp" holds for "Expedia"."""
 
 import re
 import tomllib
@@ -25,7 +25,7 @@ EDGE = Word("", "edge")  # Of the sentence.
 
 
 def split_words(text: str, *, backwards: bool = False) -> list[Word]:
-    """They end with EDGE, so there is always a first."""
+    """Return the text's words, or with `backwards` the last first. EDGE ends the list, so it is never empty."""
     words = [_word(token) for token in _TOKEN.findall(text)]
     if backwards:
         words.reverse()
@@ -36,11 +36,12 @@ def split_words(text: str, *, backwards: bool = False) -> list[Word]:
 
 @lru_cache(maxsize=1 << 14)
 def _word(token: str) -> Word:
+    """Give a token its category: the one that words.toml lists, or else a guess from its spelling."""
     text = token.lower()
     if text[0].isdigit():
         category = "score" if "/" in text or "of" in text else "number"
         return Word(category, category)  # Its value is left out, so that a date reads the same on any day.
-    if not text[0].isalpha() and text[0] != "'":
+    if not text[0].isalpha() and text[0] != "'":  # A run of punctuation counts as one mark.
         text = ".." if text.startswith("..") else text[0]
     return Word(text, _categories().get(text) or _category_by_spelling(token), token.istitle())
 

@@ -1,4 +1,9 @@
-"""What a text model is given, and what it must offer. `cross_fitting` does the rest."""
+"""What a text model is given, and what it must offer. `cross_fitting` does the rest.
+
+A text model scores the thresholds of the scale: is the rating above the lowest, above the second, and so on. It is
+fitted several times, each time without some folds of the reviews, and each fit is a member. A stated score is one that
+the writer gives in the text, such as "8/10".
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +48,7 @@ class ReviewTexts:
         return int(self.table.num_rows)
 
     def parts(self, tokens: int = _TOKENS_AT_ONCE) -> Iterator[Self]:
-        """Consecutive runs of about so many tokens, which bound the memory that reading them takes."""
+        """Yield runs of consecutive texts with about so many `tokens`, to bound the memory that reading takes."""
         lengths = self.text.review_lengths
         if len(self.text.tokens) > tokens:
             part_numbers = starts_of(lengths) // tokens  # [texts]

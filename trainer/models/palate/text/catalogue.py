@@ -12,12 +12,16 @@ _MOST_FOR_THE_LEXICON = 10_000  # Training reviews. Beyond them it only costs ti
 
 
 def find(name: str) -> type[TextModel]:
+    """Import a text model's class: "ridge" is the class Ridge in ridge.py."""
     model: type[TextModel] = pkgutil.resolve_name(f"{__package__}.{name}:{name.title()}")
     return model
 
 
 def chosen(job: Job) -> list[str]:
-    """--encoder and --pretrained add their own. The head expects the pretrained one last."""
+    """Return the names of the job's text models: those of --text_models, or else the defaults.
+
+    --encoder and --pretrained each add one. The pretrained one comes last, where the rest of the model expects it.
+    """
     settings = job.settings
     named = _defaults(job) if settings.text_models is None else set(settings.text_models)
     if settings.encoder:

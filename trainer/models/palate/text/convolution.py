@@ -1,6 +1,10 @@
 """A small convolutional network with an ordinal loss.
 
-A pass is a hundred small operations, so several members can run as one: `...` in a shape is then [members].
+A batch's tokens are laid out in one row of slots, with padding between sentences. A filter reads a window of slots. A
+phrase is a few places in a row, over which each filter's highest response is kept. Later layers read phrases.
+
+A member is the network as fitted without one cross-validation fold. A pass is a hundred small operations, so several
+members can run as one: `...` in a shape is then [members].
 """
 
 import copy
@@ -32,7 +36,10 @@ _WORD_DROPOUT, _DROPOUT = 0.05, 0.3
 
 
 class _Context(nn.Module):
-    """Each phrase, with a gated part of what it makes of its neighbours. So a negation reaches the next clause."""
+    """Adds to each phrase a gated function of itself and of the phrases `distance` before and after it.
+
+    So a negation reaches the next clause.
+    """
 
     def __init__(self, distance: int) -> None:
         super().__init__()
@@ -42,16 +49,16 @@ class _Context(nn.Module):
         """[..., phrases, filters], in and out. Beyond a review's ends lie zeros."""
         gap = min(self.distance, states.shape[-2])
         before, after = states[..., :-gap, :], states[..., gap:, :]
-        if len(phrases) > 1:
-            together = (phrases.owner[gap:] == phrases.owner[:-gap])[:, None]
-            before, after = before * together, after * together
+        if len(phrases) > 1:  # Several reviews: a neighbour in another review is zeroed.
+            same_review = (phrases.owner[gap:] == phrases.owner[:-gap])[:, None]
+            before, after = before * same_review, after * same_review
         before, after = functional.pad(before, (0, 0, gap, 0)), functional.pad(after, (0, 0, 0, gap))
         return states + functional.glu(linear(self.gated, torch.cat([before, states, after], dim=-1)))
 
 
 class Convolution(WordNetwork):
     defaults = WordConfig(words=15_000, word_width=64, learning_rate=4e-3, tokens_to_see=12_000_000, layers=2)
-    all_terms: Tensor | None
+    all_terms: Tensor | None  # `_terms` of the whole vocabulary.
 
     def __init__(self, words: int, word_width: int, thresholds: int, layers: int = 2) -> None:
         super().__init__(words, word_width, thresholds, layers)
@@ -65,6 +72,7 @@ class Convolution(WordNetwork):
 
     @classmethod
     def together(cls, members: Sequence[Self]) -> Sequence[Self]:
+        """Return one network whose weights are the members', stacked, so that a single pass runs them all."""
         stacked = copy.deepcopy(members[0])
         for name, weight in stacked.named_parameters():
             weight.data = torch.stack([member.get_parameter(name).data for member in members])
@@ -75,9 +83,10 @@ class Convolution(WordNetwork):
         return np.concatenate([WordNetwork.scores(self, part) for part in texts.parts(_TOKENS_IN_CACHE)])
 
     def forward(self, text: Text) -> Tensor:
+        """Return each threshold's logit: [..., reviews, thresholds]."""
         slots, counts, nearness = _lay_out(text, self.words.shape[-2])
         phrases = Segments(counts, self.words.device)
-        if self.training:
+        if self.training:  # Word dropout.
             slots[(torch.rand(len(slots)).numpy() < _WORD_DROPOUT) & (slots != PADDING_TOKEN)] = UNKNOWN_TOKEN
         starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
         parts = [self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts]
@@ -101,27 +110,30 @@ class Convolution(WordNetwork):
         return torch.cat([2 * attended, max_pool(rows, reviews)], dim=1).view(*members, len(counts), -1)
 
     def _phrases(self, slots: Int64Array) -> Tensor:
-        """[phrases * phrase + window - 1] to [..., phrases, filters]: each filter's highest response within a phrase.
+        """Return each filter's highest response within each phrase: [..., phrases, filters].
 
-        A response is a sum of one term for each word of its window, and those are worked out once for each word.
+        `slots` are tokens, [phrases * _PHRASE + _WINDOW - 1]. A response is a sum of one term for each word of its
+        window. A term depends only on the word and its step in the window, so it is worked out once and looked up.
         """
         terms = self.all_terms
         if terms is None:
             distinct, slots = np.unique(slots, return_inverse=True)
             terms = self._terms(self.words.index_select(-2, self._tensor(distinct)))
-        members, rows = terms.shape[:-3], terms.shape[-3] * _WINDOW
+        members, rows_a_member = terms.shape[:-3], terms.shape[-3] * _WINDOW
         steps = np.arange(_WINDOW)
-        windows = slots[np.arange(len(slots) - _WINDOW + 1)[:, None] + steps] * _WINDOW + steps  # [places, window]
-        reads = rows * np.arange(members.numel())[:, None, None] + windows
+        window_words = slots[np.arange(len(slots) - _WINDOW + 1)[:, None] + steps]  # [places, window]
+        # The flattened terms have a row for each member, word and step, in that order.
+        member_starts = rows_a_member * np.arange(members.numel())[:, None, None]
+        term_rows = member_starts + (window_words * _WINDOW + steps)  # [members, places, window]
         responses = functional.embedding_bag(
-            self._tensor(reads.reshape(-1, _WINDOW)), terms.view(-1, _FILTERS), mode="sum"
+            self._tensor(term_rows.reshape(-1, _WINDOW)), terms.view(-1, _FILTERS), mode="sum"
         ).view(1, 1, -1, _FILTERS)
         # As a channels-last image, for which PyTorch has its one quick maximum with a gradient.
         highest = functional.max_pool2d(responses.permute(0, 3, 1, 2), (1, _PHRASE))[0, :, 0].T
         return highest.view(*members, -1, _FILTERS) + self.filters.bias[..., None, :]
 
     def _terms(self, vectors: Tensor) -> Tensor:
-        """[..., words, width] to [..., words, window, filters]."""
+        """Return what each word adds to each filter at each step of a window: [..., words, window, filters]."""
         weights = self.filters.weight.unflatten(-1, (_WINDOW, -1))
         return torch.einsum("...dw,...fsw->...dsf", vectors, weights).contiguous()
 
@@ -130,9 +142,11 @@ class Convolution(WordNetwork):
 
 
 def _lay_out(text: Text, known: int) -> tuple[Int64Array, Int64Array, Float32Array]:
-    """All tokens in one row, the phrases in each review, and [phrases, 4]: how near each is to its review's ends.
+    """Lay all tokens out in one row of slots. Those from `known` on become the unknown token.
 
-    Padding ends each sentence, and fills each review to whole phrases and a gap that no window spans.
+    Return the slots, each review's number of phrases, and how near each phrase is to its review's two ends, at each of
+    the _FADES: [phrases, 4]. Padding ends each sentence, and fills each review to whole phrases and a gap that no
+    window spans.
     """
     lengths = text.review_lengths + text.sentence_counts  # With a slot of padding after each sentence.
     counts = (lengths + _WINDOW - 2 + _PHRASE - 1) // _PHRASE  # Rounded up.

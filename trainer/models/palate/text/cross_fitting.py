@@ -1,4 +1,8 @@
-"""Folds, members and averaging, for any text model. Member m never learns from the folds f where f % members == m."""
+"""Cross-fitting for any text model, so that no training review is scored by a model that learnt its rating.
+
+The model is fitted several times, and each fit is a member. Member m never learns from the folds f where f % members ==
+m. A score is the model's answer for one threshold of the scale.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,11 +27,12 @@ from trainer.training.tasks import Task
 class CrossFitted:
     name: str
     members: int
-    is_averaged: bool
+    is_averaged: bool  # Whether a review that was not trained on gets the mean of all members.
     fitted: Sequence[TextModel]  # One for each member, or one for them all.
 
     @classmethod
     def tasks(cls, name: str, training_set: TrainingSet, folds: int) -> list[Task]:
+        """Return the tasks that fit the named model's members. `folds` is the number of folds."""
         model = catalogue.find(name)
         member_count = _member_count(model, folds)
         return [
@@ -79,6 +84,7 @@ class CrossFitted:
         for member in present:
             share = texts if len(present) == 1 else ReviewTexts(texts.table.filter(members == member))
             parts += [self.fitted[member].scores(part)[:, 0] for part in share.parts()]
+        # The parts are grouped by member. Put their rows back in the texts' order.
         sorted_by_member = np.argsort(members, kind="stable")
         return np.concatenate(parts)[np.argsort(sorted_by_member)]
 
@@ -87,7 +93,7 @@ class CrossFitted:
         return self.fitted[0].together(self.fitted)
 
     def _by_all(self, texts: ReviewTexts) -> Float32Array:
-        """[texts, members, thresholds]."""
+        """Return every member's scores: [texts, members, thresholds]."""
         parts = [np.concatenate([model.scores(part) for model in self._together], axis=1) for part in texts.parts()]
         return np.concatenate(parts)
 
@@ -105,6 +111,7 @@ def _member_count(model: type[TextModel], folds: int) -> int:
 
 
 def _members_by_task(name: str, folds: int) -> dict[str, list[int]]:
+    """Return the members that each task fits, by the task's name."""
     model = catalogue.find(name)
     members = list(range(_member_count(model, folds)))
     if model.fits_members_together:
@@ -114,4 +121,5 @@ def _members_by_task(name: str, folds: int) -> dict[str, list[int]]:
 
 def _fit(model: type[TextModel], training_set: TrainingSet, members: list[int], count: int, job: Job) -> Saved:
     left_out_by = training_set.folds % count  # [reviews]: the member that must not learn from each
-    return model.fit(training_set, left_out_by[:, None] != members, job).save()
+    used = left_out_by[:, None] != members  # [reviews, members]
+    return model.fit(training_set, used, job).save()

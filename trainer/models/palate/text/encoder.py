@@ -1,4 +1,8 @@
-"""A Hugging Face encoder, fine-tuned as one more text model. It reads a long review in full, window by window."""
+"""A Hugging Face encoder, fine-tuned as one more text model. It reads a long review in full, window by window.
+
+Each window becomes the mean of its states, and attention pools those into the review's vector. The outputs are logits
+that the rating passes each threshold of the scale. A member is one fit, which leaves out some of the folds.
+"""
 
 import contextlib
 import math
@@ -41,10 +45,11 @@ class Windows:
         self.tokenizer_json, self.size, self._tokenizer = tokenizer_json, size, hub.plain_tokenizer(tokenizer_json)
 
     def of(self, texts: ReviewTexts) -> Text:
-        """A `Text` whose sentences are the windows."""
+        """Tokenise the texts, and return them as a `Text` in which each window counts as a sentence."""
         windows, counts = [], []
         for encoding in map(self._tokenizer.encode, texts.strings):
             ids = np.array(encoding.ids, np.int32)
+            # The special tokens around the text are those with no sequence id.
             of_text = [place for place, sequence in enumerate(encoding.sequence_ids) if sequence is not None]
             first, end = (of_text[0], of_text[-1] + 1) if of_text else (0, 0)
             opening, body, closing = ids[:first], ids[first:end], ids[end:]
@@ -73,6 +78,7 @@ class Encoder(nn.Module, TextModel):
         """[reviews, thresholds], as logits."""
         reviews = Segments(text.sentence_counts, self.place.weight.device)
         windows = reviews.tensor(text.tokens.astype(np.int64)).split(text.sentence_lengths.tolist())
+        # Windows of like length are read together, which wastes less on padding.
         order = np.argsort(text.sentence_lengths, kind="stable")
         groups = np.array_split(order, math.ceil(len(order) / _WINDOWS_AT_ONCE))
         read: Callable[[list[Tensor]], Tensor] = self._mean_states
@@ -89,6 +95,7 @@ class Encoder(nn.Module, TextModel):
         return logits
 
     def _mean_states(self, windows: list[Tensor]) -> Tensor:
+        """Return the mean of the encoder's last states over each window's tokens: [windows, width]."""
         padding = self.encoder.config.pad_token_id or 0
         tokens = nn.utils.rnn.pad_sequence(windows, batch_first=True, padding_value=padding)  # [windows, longest]
         mask = nn.utils.rnn.pad_sequence([torch.ones_like(window) for window in windows], batch_first=True)
@@ -99,12 +106,13 @@ class Encoder(nn.Module, TextModel):
 
     @classmethod
     def prerequisites(cls, settings: Settings) -> list[Task]:
-        """None. But it is fetched once, now, so that a wrong name does not wait for the other models."""
+        """There are none. But the encoder is fetched now, so that a wrong name fails before other models are fitted."""
         load_pretrained(settings.encoder or "")
         return []
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
+        """Fine-tune one member on the reviews that `used`, [reviews, 1], marks."""
         pretrained, windows = load_pretrained(job.settings.encoder or "")
         texts, rows = training_set.texts().table.select(cls.columns), np.flatnonzero(used)
         torch.manual_seed(job.seed)

@@ -17,6 +17,7 @@ _LEAST_REVIEWS_TO_SEE, _MOST_EPOCHS_ON_FEW = 3_200, 10  # For a small corpus; se
 
 
 def excerpts(text: Text, random: np.random.Generator) -> Text:
+    """Return each review's opening and close, and a random share of its other sentences. A short one stays whole."""
     counts = text.sentence_counts
     review = owners_of(counts)  # [sentences], as are the next two
     place = positions_of(counts)
@@ -27,7 +28,11 @@ def excerpts(text: Text, random: np.random.Generator) -> Text:
 
 
 def epochs_for(lengths: Int64Array, tokens_to_see: int) -> int:
-    """Fewer on a large corpus, and more on one so small that three would be a handful of steps."""
+    """Return the number of epochs for reviews of these `lengths`, in tokens.
+
+    It is usually three. A large corpus reaches `tokens_to_see` in fewer, and a small one needs more to make enough
+    steps.
+    """
     tokens_an_epoch = lengths.clip(max=_USUAL_MOST_TOKENS).sum()
     usual = min(math.ceil(tokens_to_see / tokens_an_epoch), _MOST_EPOCHS)
     on_few = min(_LEAST_REVIEWS_TO_SEE // len(lengths), _MOST_EPOCHS_ON_FEW)

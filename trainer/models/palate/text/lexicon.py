@@ -1,4 +1,8 @@
-"""The built-in lexicon as a text model: a dozen sums over a review's words, weighed by a small regression."""
+"""The built-in lexicon as a text model: a dozen sums over a review's words, weighed by a small regression.
+
+A word's valence is above 0 for praise and below 0 for blame. The regression estimates whether the rating passes each
+threshold of the scale. A member is one fit of it, which leaves out a cross-validation fold.
+"""
 
 from typing import Any, Self
 
@@ -38,6 +42,7 @@ class Lexicon(TextModel):
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
+        """Fit a ridge regression for each member, shrunk toward _START on the mean tone and 0 on the rest."""
         from sklearn.linear_model import Ridge  # Slow to import, and scoring does without it.
 
         sums = np.concatenate([_sums(part) for part in training_set.texts().parts(_TOKENS_IN_A_PART)])
@@ -47,7 +52,8 @@ class Lexicon(TextModel):
             if rows.any():
                 weights[member, :-1] = np.atleast_2d(Ridge(_PENALTY).fit(sums[rows, :-1], targets[rows]).coef_).T
         weights[:, 0] += _START
-        # A fitted intercept would tell the head the mean rating of the member's left-out fold, upside down.
+        # The intercept puts the average review at 0.5. A fitted one would leak: it is low where the ratings of the
+        # member's left-out fold are high.
         weights[:, -1] = 0.5 - sums[:, :-1].mean(axis=0) @ weights[:, :-1]
         return cls(weights)
 
@@ -63,7 +69,10 @@ class Lexicon(TextModel):
 
 
 def _sums(texts: ReviewTexts) -> Float64Array:
-    """[texts, sums], each of about the range of -1 to 1."""
+    """Return the regression's inputs, [texts, sums], each of about the range of -1 to 1.
+
+    The first is the sentences' mean tone, and the last is a constant 1 for the intercept.
+    """
     counts, sentences = lengths_and_values(texts.table["sentences"])
     words, firsts = Words.of(sentences), starts_of(counts)
     valence = valences(words)  # [words]

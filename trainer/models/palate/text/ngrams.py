@@ -44,7 +44,7 @@ class Ngrams:
         counts, total = np.zeros(1 << bits, np.int32), 0
         for text in texts:
             reviews, buckets, _ = _hashed(text, bits)
-            # With counts it sorts, which is quicker.
+            # Each bucket counts once in a review. Asked for counts, `unique` sorts, which is quicker.
             present, _ = np.unique(reviews << bits | buckets, return_counts=True)
             np.add.at(counts, _low_bits(present, bits), np.int32(1))
             total += len(text.sentence_counts)
@@ -58,7 +58,7 @@ class Ngrams:
         return len(self.buckets)
 
     def rows(self, text: Text) -> SparseRows:
-        """One row of unit length a review; an empty one where it has no known n-gram."""
+        """Return each review's TF-IDF row, of unit length. It is empty where the review has no known n-gram."""
         reviews, buckets, kinds = _hashed(text, self.bits)
         ngram_columns = self._columns[buckets]
         # One number holds the review, the column and the kind, so that one sort counts and orders them.
@@ -72,7 +72,10 @@ class Ngrams:
 
 
 def _hashed(text: Text, bits: int) -> tuple[Int64Array, Int64Array, Int64Array]:
-    """Each n-gram's review, hash value and kind. None crosses the end of a sentence."""
+    """Return each n-gram's review, its hash value of so many `bits`, and its kind, an index into _KIND_WEIGHTS.
+
+    No n-gram crosses the end of a sentence.
+    """
     lengths = text.review_lengths
     review = owners_of(lengths)  # [tokens], as are the next three
     place = positions_of(lengths)
@@ -88,6 +91,7 @@ def _hashed(text: Text, bits: int) -> tuple[Int64Array, Int64Array, Int64Array]:
     starts = [np.arange(len(tokens)), pair_starts, triple_starts, triple_starts]  # One entry for each kind.
     hashes = [words, pairs, triples, gapped]
 
+    # Three more kinds repeat the words and pairs of the first sentence, of the last, and of the title.
     ends = np.cumsum(text.sentence_counts)[review]
     in_first_sentence = sentence == ends - text.sentence_counts[review]
     in_last_sentence = sentence == ends - 1
@@ -106,5 +110,6 @@ def _low_bits(values: Int64Array, bits: int) -> Int64Array:
 
 
 def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scramble the bits, as a step of a hash."""
     values = values * _ODD
     return values ^ values >> np.uint64(29)

@@ -21,12 +21,15 @@ class Numerals:
         self._is_numeral = pc.match_substring_regex(vocabulary["word"], f"^(?:{_NUMERAL})$").to_numpy()
 
     def read(self, reviews: pa.Table, columns: Sequence[str]) -> ReviewTexts:
-        """These columns as text models may read them, by a judge that has seen no rating."""
+        """Return these columns with the misleading numbers hidden. The rule that finds those has seen no rating."""
         stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
         return self.hide(ReviewTexts(reviews.select(columns)), stated.misleading)
 
     def hide(self, texts: ReviewTexts, chosen: BoolArray) -> ReviewTexts:
-        """With the numerals of the `chosen` sentences as unknown words."""
+        """Return the texts with the numerals of the `chosen` sentences hidden. `chosen` has a flag for every sentence.
+
+        Among the tokens they become unknown words, and from the strings they are deleted.
+        """
         if not chosen.any():
             return texts
         text = texts.text

@@ -19,7 +19,10 @@ _WEIGHT_DECAY = 0.05
 
 
 def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    """`layer(inputs)`, also where its weights are several members', stacked: [members, rows, any] in and out."""
+    """Return `layer(inputs)`, also where the layer holds the stacked weights of several networks.
+
+    The result is then [networks, rows, outputs].
+    """
     weight, bias = layer.weight, layer.bias
     if weight.dim() == 2:
         return inputs @ weight.mT if bias is None else inputs @ weight.mT + bias
@@ -28,7 +31,10 @@ def linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
 
 
 class OrdinalOutput(nn.Module):
-    """[reviews, width] to logits, [reviews, thresholds]: one level for the review, and each threshold's own part."""
+    """From [reviews, width] to logits, [reviews, thresholds].
+
+    Each is the sum of one number that all of the review's thresholds share, and one for that threshold alone.
+    """
 
     def __init__(self, width: int, thresholds: int) -> None:
         super().__init__()
@@ -39,13 +45,16 @@ class OrdinalOutput(nn.Module):
         return linear(self.level, hidden) + linear(self.thresholds, hidden)
 
     def start_at_base_rates(self, targets: np.ndarray) -> None:
-        """The best guess that reads no text."""
+        """Set each threshold's bias from how often `targets`, [reviews, thresholds], pass it."""
         smoothed_rates = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
         self.thresholds.bias.data.copy_(torch.from_numpy(smoothed_rates).logit())
 
 
 class _WithLeniency(nn.Module):
-    """The author's leniency explains a part of each rating, which the words then need not. Scoring leaves it out."""
+    """Adds the author's leniency, which is how generously they rated other reviews, to the logits in training.
+
+    It explains a part of each rating, which the words then need not. Scoring leaves it out.
+    """
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()

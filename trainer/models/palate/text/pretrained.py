@@ -1,4 +1,8 @@
-"""A frozen sentiment model as a text model. A linear probe of its states corrects it for these reviews."""
+"""A frozen sentiment model as a text model. A linear probe of its hidden states corrects it for these reviews.
+
+Its scores are logits that the rating passes each threshold of the scale. A member is one fit of the probe, which leaves
+out a cross-validation fold.
+"""
 
 from typing import Self
 
@@ -34,9 +38,11 @@ class Pretrained(TextModel):
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
+        """Read a sample of the reviews once, and fit each member's probe on those that `used` allows it."""
         rows = np.sort(sample_to_read(len(used), job.settings.pretrained_reviews)[:MOST_PROBED])
         probabilities, states = _read_as_in_scoring(training_set.texts(), rows, job)
         centre = states.mean(axis=0)
+        # With the root of the width, a standardised state has a length of about 1.
         spread = states.std(axis=0).clip(min=_LEAST_SPREAD) * np.float32(states.shape[1] ** 0.5)
         standardised = torch.from_numpy((states - centre) / spread)
         targets = torch.from_numpy(training_set.targets[rows])
@@ -64,6 +70,7 @@ def sample_to_read(count: int, size: int | None) -> Int64Array:
 
 
 def _read_as_in_scoring(texts: ReviewTexts, rows: Int64Array, job: Job) -> tuple[Float32Array, Float32Array]:
+    """Return the classifier's probabilities and states for these rows, with false scores such as dates hidden."""
     classifier, numerals = pretrained.fetch(job.pretrained or "", job.settings), Numerals(job.dataset.vocabulary)
     parts = []
     for first in range(0, len(rows), _REVIEWS_AT_ONCE):
@@ -76,13 +83,16 @@ def _read_as_in_scoring(texts: ReviewTexts, rows: Int64Array, job: Job) -> tuple
 
 
 def _threshold_logits(probabilities: Float32Array, thresholds: int) -> Float32Array:
-    """Each label is an equal stretch of the scale, and a threshold is passed by whatever lies above it."""
+    """Turn the classifier's probabilities, [texts, labels], into logits of passing each threshold.
+
+    Each label covers an equal part of the scale. A threshold is passed by the share of each label that lies above it.
+    """
     labels = probabilities.shape[1]
-    places = labels * np.arange(1, thresholds + 1) / (thresholds + 1)
-    above = probabilities @ (np.arange(1, labels + 1)[:, None] - places).clip(0, 1)  # [texts, thresholds]
-    logits: Float32Array = scipy.special.logit(_LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * above).astype(
-        np.float32
-    )
+    places = labels * np.arange(1, thresholds + 1) / (thresholds + 1)  # On a scale from 0 to `labels`.
+    share_above = (np.arange(1, labels + 1)[:, None] - places).clip(0, 1)  # [labels, thresholds]
+    above = probabilities @ share_above  # [texts, thresholds]
+    bounded = _LEAST_PROBABILITY + (1 - 2 * _LEAST_PROBABILITY) * above
+    logits: Float32Array = scipy.special.logit(bounded).astype(np.float32)
     return logits
 
 

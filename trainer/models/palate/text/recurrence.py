@@ -23,7 +23,10 @@ _PIECES_AT_ONCE = 2048  # It bounds the memory of a very long review.
 
 
 class _Level(nn.Module):
-    """From each segment's rows to one vector, [segments, 4 * width]: its states by attention, and their maxima."""
+    """A bidirectional LSTM over each segment, which is a piece's words or a review's pieces.
+
+    It gives one vector for each, [segments, 4 * width]: its states weighted by attention, and their maxima.
+    """
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
@@ -47,10 +50,12 @@ class Recurrence(WordNetwork):
         self.hidden, self.output = nn.Linear(4 * width, width), OrdinalOutput(width, thresholds)
 
     def forward(self, text: Text) -> Tensor:
+        """Return the logits that each review's rating passes each threshold of the scale: [reviews, thresholds]."""
         lengths, counts = cut_into_pieces(text)
         unknown = text.tokens >= len(self.words)
         if self.training:
             unknown |= torch.rand(len(unknown)).numpy() < _WORD_DROPOUT
+        # The pieces are read in groups. `cuts` count pieces, and the tokens are split at the same points.
         cuts = np.arange(_PIECES_AT_ONCE, len(lengths), _PIECES_AT_ONCE)
         tokens = np.split(np.where(unknown, UNKNOWN_TOKEN, text.tokens), np.cumsum(lengths)[cuts - 1])
         pieces = torch.cat(list(map(self._pieces, tokens, np.split(lengths, cuts))))  # [pieces, 4 * width]
@@ -59,6 +64,7 @@ class Recurrence(WordNetwork):
         return logits
 
     def _pieces(self, tokens: Int64Array, lengths: Int64Array) -> Tensor:
+        """Return a vector for each piece, [pieces, 4 * width], from their `tokens` end to end and their `lengths`."""
         pieces = Segments(lengths, self.words.device)
         distinct, rows = np.unique(tokens, return_inverse=True)
         vectors = functional.dropout(
@@ -69,8 +75,12 @@ class Recurrence(WordNetwork):
 
 
 def cut_into_pieces(text: Text) -> tuple[Int64Array, Int64Array]:
-    """The tokens in each piece, and the pieces in each review. A sentence's pieces are equally long, to a token."""
+    """Cut long sentences into pieces. Return the number of tokens in each piece, and of pieces in each review.
+
+    A sentence's pieces are equally long, to a token.
+    """
     counts = (text.sentence_lengths + _LONGEST_PIECE - 1) // _LONGEST_PIECE  # [sentences], rounded up
     place = positions_of(counts)  # [pieces]
+    # (n + i) // k, for each i below k, gives k nearly equal numbers that sum to n.
     lengths = (np.repeat(text.sentence_lengths, counts) + place) // np.repeat(counts, counts)
     return lengths, np.add.reduceat(counts, starts_of(text.sentence_counts))

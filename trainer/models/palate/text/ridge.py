@@ -1,13 +1,17 @@
 """Ridge regression on n-grams. Every fold and every threshold of the scale is solved at once, from blocks on disk.
 
 scikit-learn's `Ridge` cannot stand in: it needs the whole matrix in memory, and has one penalty for all columns.
+
+A target says whether the rating passes a threshold of the scale. A member is one fit, which leaves out a fold. An
+n-gram's lean is how far the ratings of its reviews are from the average. Its spread is the standard deviation of its
+weight's prior.
 """
 
 import tempfile
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse
@@ -69,12 +73,18 @@ class Ridge(TextModel):
         return (sums.view(-1, *self.intercepts.shape) + self.intercepts).numpy()
 
 
+class _Block(NamedTuple):
+    rows: slice  # Of the matrix.
+    at: int  # Where it starts in the file.
+    transpose_at: int
+
+
 class DiskMatrix:
     """A sparse matrix and its transpose, of which one block of rows is in memory at a time."""
 
     def __init__(self, parts: Iterable[SparseRows], width: int, file: IO[bytes]) -> None:
         self.height, self.width, self._file = 0, width, file
-        self._blocks: list[tuple[slice, int, int]] = []  # Its rows, and where it and its transpose are in the file.
+        self._blocks: list[_Block] = []
         waiting: list[scipy.sparse.csr_array] = []
         for part in parts:
             waiting.append(
@@ -87,24 +97,25 @@ class DiskMatrix:
             self._append(waiting)
 
     def times(self, right: Tensor) -> Tensor:
-        """[width, k] to [height, k]."""
-        return torch.cat([self._read(at, self.width) @ right for _, at, _ in self._blocks])
+        """Return the matrix times `right`, [width, k]: [height, k]."""
+        return torch.cat([self._read(block.at, self.width) @ right for block in self._blocks])
 
     def add_transposed_times(self, right: Tensor, total: Tensor) -> Tensor:
-        """[height, k], added in place to [width, k]."""
-        for rows, _, at in self._blocks:
-            torch.addmm(total, self._read(at, rows.stop - rows.start), right[rows], out=total)
+        """Add the transpose times `right`, [height, k], to `total`, [width, k], in place, and return that."""
+        for block in self._blocks:
+            transpose = self._read(block.transpose_at, block.rows.stop - block.rows.start)
+            torch.addmm(total, transpose, right[block.rows], out=total)
         return total
 
     def _append(self, parts: list[scipy.sparse.csr_array]) -> None:
         block = scipy.sparse.vstack(parts, format="csr")
         block.sum_duplicates()  # Two kinds of n-gram may hash to one column.
         rows = slice(self.height, self.height + block.shape[0])
-        self._blocks.append((rows, self._write(block), self._write(block.T.tocsr())))
+        self._blocks.append(_Block(rows, at=self._write(block), transpose_at=self._write(block.T.tocsr())))
         self.height = rows.stop
 
     def _write(self, block: scipy.sparse.csr_array) -> int:
-        """Returns where it starts in the file."""
+        """Append a block to the file, and return where it starts."""
         at = self._file.tell()
         for values in (block.indptr.astype(np.int32), block.indices.astype(np.int32), block.data):
             np.save(self._file, values)
@@ -126,6 +137,7 @@ def solve(matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor) ->
     offsets = _Offsets(used[:, :, None].float(), authors + 1)
     targets = targets[:, None].expand(-1, used.shape[1], -1)  # [reviews, members, thresholds]
     weights = torch.zeros(matrix.width, targets[0].numel())
+    # The normal equations are (X'X + penalty) w = X'y. At w = 0, their residual is X'y.
     residual = matrix.add_transposed_times(offsets.remove(targets).flatten(1), torch.zeros_like(weights))
     uses = matrix.add_transposed_times(used.float(), torch.zeros(matrix.width, used.shape[1]))
     spreads = prior_spreads(residual.view(*uses.shape, -1), uses)
@@ -169,7 +181,10 @@ def prior_spreads(target_sums: Tensor, uses: Tensor) -> Tensor:
 
 
 def _dot(left: Tensor, right: Tensor) -> Tensor:
-    """Column by column, in slices that spare a full-size copy. Never 0, even for a threshold that no review passes."""
+    """Return the dot product of each pair of columns. It is summed in slices, to spare a full-size copy.
+
+    It is never 0, even for a threshold that no review passes, so that it can be divided by.
+    """
     sums = [(a * b).sum(0) for a, b in zip(left.split(4096), right.split(4096), strict=True)]
     return torch.stack(sums).sum(0) + 1e-12
 
@@ -185,7 +200,10 @@ class _Offsets:
         return (values * self.used).sum(0) / self.used.sum(0).clamp(min=1)
 
     def remove(self, values: Tensor) -> Tensor:
-        """[reviews, members, thresholds], with zeros in the rows that a member may not use."""
+        """Return `values`, [reviews, members, thresholds], less their mean and less each author's shrunk mean.
+
+        The rows that a member may not use become zeros.
+        """
         values = (values - self.mean(values)) * self.used
         offsets = self._by_author(values) / (self._by_author(self.used) + _AUTHOR_PENALTY)
         offsets[0] = 0

@@ -1,4 +1,7 @@
-"""What the convolution and the recurrence share: word vectors in, and an ordinal loss out."""
+"""What the convolution and the recurrence share: word vectors in, and an ordinal loss out.
+
+They give logits that the rating passes each threshold of the scale. A member is one fit, which leaves out a fold.
+"""
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -32,7 +35,7 @@ class WordConfig:
     layers: int = 1
 
     def under(self, settings: Settings) -> Self:
-        """With the flags that were given in place of its values."""
+        """Return this configuration, overridden by any flags that were given. The width can only shrink."""
         return replace(
             self,
             word_width=min(settings.width, self.word_width),
@@ -59,6 +62,7 @@ class WordNetwork(nn.Module, TextModel):
 
     @classmethod
     def fit(cls, training_set: TrainingSet, used: BoolArray, job: Job) -> Self:
+        """Train one member, from the shared word vectors, on excerpts of the reviews that `used` marks."""
         config = cls.defaults.under(job.settings)
         rows = np.flatnonzero(used)
         text = training_set.texts().text
@@ -88,7 +92,7 @@ class WordNetwork(nn.Module, TextModel):
 
     def scores(self, texts: ReviewTexts) -> Float32Array:
         with torch.inference_mode():
-            logits = self(texts.text)
+            logits = self(texts.text)  # [texts, thresholds], or [members, texts, thresholds] for stacked members
         scores: Float32Array = logits.view(-1, *logits.shape[-2:]).transpose(0, 1).numpy()
         return scores
 
