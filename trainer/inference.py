@@ -1,4 +1,8 @@
-"""From prepared reviews to prediction rows. Training's own predictions and all scoring go through here."""
+"""From prepared reviews to prediction rows. Training's own predictions and all scoring go through here.
+
+The history holds the rated reviews of each author and item, without their text. In its place it keeps the model's
+notes, such as the scores that the model gave the text.
+"""
 
 from typing import Self
 
@@ -26,6 +30,7 @@ class TrainedModel:
 
     @classmethod
     def load(cls, path: str, saved_rows: int | None = None) -> Self:
+        """Open a MODEL folder. Of the history rows saved after training, only the first `saved_rows` are read."""
         folder = ModelFolder(path)
         name = folder.training.model
         return cls(name, registry.model_class(name, folder).restore(folder), folder, folder.history(saved_rows))
@@ -57,7 +62,7 @@ class TrainedModel:
     ) -> pa.Table:
         """One PREDICTIONS row for each REVIEWS row, in order. Ratings are copied, and hidden from the model.
 
-        A `shortcut` is one of `Fit.shortcuts`.
+        A `shortcut`, from `Fit.shortcuts`, gives the model's probabilities from work that training has already done.
         """
         if reviews.num_rows == 0:
             return tables.PREDICTIONS.empty_table()
@@ -90,7 +95,7 @@ class TrainedModel:
     def _known_users(self, reviews: pa.Table, history: History) -> list[bool]:
         """Return whether each review's author is in the history or in the model's weights."""
         known = history.stored_counts("user_id", reviews) > 0
-        if len(history) > history.stored.num_rows:
+        if len(history) > history.stored.num_rows:  # Rows were added after training.
             known |= (history.nearest("user_id", Keys.of(reviews), limit=1) != NO_ROW).any(axis=1)
         users = reviews["user_id"].to_pylist()
         return [bool(found) or self.model.knows(user) for found, user in zip(known, users, strict=True)]

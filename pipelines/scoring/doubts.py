@@ -13,7 +13,7 @@ from trainer.data.text import Text
 
 WARNINGS = NO_KNOWN_WORD, UNSEEN_LANGUAGE = "no known word", "unseen language"
 _FEW_TOKENS = 8
-_REPEATS_FOR_A_GUESS = 4  # `detect` gives no answer for a short text.
+_REPEATS_FOR_A_GUESS = 4  # `detect` gives no answer for a short text, so the text is repeated.
 
 
 class Doubts:
@@ -21,7 +21,7 @@ class Doubts:
         self._annotator, self._languages = annotator, fitted.languages
         # Numbers and emoji say something. Punctuation does not.
         is_word = pc.match_substring_regex(fitted.vocabulary["stem"], r"[\pL\pN\p{So}]").fill_null(False).to_numpy()
-        self._is_word = is_word & (np.arange(len(is_word)) > tables.UNKNOWN_TOKEN)
+        self._is_word = is_word & (np.arange(len(is_word)) > tables.UNKNOWN_TOKEN)  # [vocabulary]
 
     def of(self, reviews: pa.Table) -> pa.Array:
         """Return the warning for each REVIEWS row, or null where there is none."""
@@ -30,8 +30,9 @@ class Doubts:
         has_known_word = np.logical_or.reduceat(self._is_word[text.tokens], starts)
         has_unknown_word = np.logical_or.reduceat(text.tokens == tables.UNKNOWN_TOKEN, starts)
         is_foreign = self._annotator.in_unseen_language(reviews)
-        # These are too short to tell for sure, but beside an unknown word a guess is evidence enough.
-        for row in np.flatnonzero(has_known_word & has_unknown_word & (text.review_lengths <= _FEW_TOKENS)).tolist():
+        # A short review's language cannot be told for sure, but beside an unknown word a guess is evidence enough.
+        is_short = text.review_lengths <= _FEW_TOKENS
+        for row in np.flatnonzero(has_known_word & has_unknown_word & is_short).tolist():
             lengthened = " ".join(reviews["sentences"][row].as_py() * _REPEATS_FOR_A_GUESS)
             is_foreign[row] |= detect(lengthened, self._languages[0]) not in (None, *self._languages)
         warnings = np.full(len(starts), None, object)

@@ -9,6 +9,7 @@ from schemas.errors import UserError
 
 
 def _is_of(library: str, value: object) -> bool:
+    """Whether the value is a DataFrame of that library. It cannot be if the library was never imported."""
     return isinstance(value, getattr(sys.modules.get(library), "DataFrame", ()))
 
 
@@ -30,6 +31,7 @@ def rows_of(frame: Any) -> list[dict[str, Any]]:
 def in_form_of(given: Any, table: pa.Table, *, same_rows: bool) -> Any:
     """Return `table` as the kind of frame that was `given`, or else as dicts. With `same_rows`, pandas' index stays."""
     if _is_of("pandas", given):
+        # A plain column of booleans could hold no null.
         frame = table.to_pandas(types_mapper={pa.bool_(): sys.modules["pandas"].BooleanDtype()}.get)
         return frame.set_axis(given.index) if same_rows else frame
     if _is_of("polars", given):

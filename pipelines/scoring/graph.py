@@ -1,4 +1,8 @@
-"""The scoring graph: read the history and note its text scores, read the input, predict, publish."""
+"""The scoring graph: read the history and score its texts, read the input, predict, publish.
+
+The history is the rated reviews of --history, which tell the model how each author rates. Rows travel in chunks, which
+are staged in scratch files, so Beam carries only their keys. An Outcome is one step's counts and files.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -23,7 +27,8 @@ def build_graph(
     history: Source | None,
     details: dict[str, Any],
 ) -> None:
-    once = pipeline | "Once" >> beam.Create([None])
+    """Add the whole of scoring to `pipeline`. `details` are the manifest's entries that are known before the run."""
+    once = pipeline | "Once" >> beam.Create([None])  # For steps that run once, on their side inputs.
     history_results: list[AsIter] = []
     if history:
         keys, read = pipeline | "ReadHistory" >> ReadChunks(output, history)
@@ -45,7 +50,7 @@ def _index_history(
     noted: Iterable[tuple[str, Outcome]] = (),
 ) -> Outcome:
     """Check the history's counts, and list its staged chunks for the workers. Return its total Outcome."""
-    chunks = dict(noted)
+    chunks = dict(noted)  # By key.
     total = Outcome.total([*read, *chunks.values()])
     if history:
         total.checked_counts(history.tasks.count, history.rejects_folder)

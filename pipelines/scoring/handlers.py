@@ -1,4 +1,8 @@
-"""RunInference's handlers. Each takes the key of a staged chunk, and leaves its result in a file."""
+"""The model handlers for Beam's RunInference.
+
+Each takes the key of a chunk of records that was staged in a scratch file, and leaves its result in a file. An Outcome
+is its counts and files. The history is the rated reviews from which the model learns how each author rates.
+"""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -29,8 +33,10 @@ _MEMORY_PER_HISTORY_ROW = 400  # In bytes, with its indexes.
 
 @dataclass(frozen=True)
 class ModelReference:
+    """What a worker needs to load the very model that the job was launched with."""
+
     path: str
-    identity: str
+    identity: str  # It changes if the model is replaced.
     saved_rows: int  # Of its history, at the launch. Workers that start later leave out any further ones.
     device: str
 
@@ -79,9 +85,9 @@ class HistoryHandler(_Handler):
     """A chunk of rated records -> (its key, an Outcome). Its rows are staged without their text."""
 
     def run_inference(self, batch: Sequence[str], model: Loaded, inference_args: object = None) -> Iterable[Any]:
-        return [self._note(key, model.scorer) for key in batch]
+        return [self._stage_history_rows(key, model.scorer) for key in batch]
 
-    def _note(self, key: str, scorer: Scorer) -> tuple[str, Outcome]:
+    def _stage_history_rows(self, key: str, scorer: Scorer) -> tuple[str, Outcome]:
         rows = scorer.history_rows(staged(self.output, RECORDS, key))
         stage(self.output, HISTORY_ROWS, key, rows)
         return key, Outcome(Tally.of(kept=rows.num_rows))
@@ -99,5 +105,6 @@ class PredictionHandler(_Handler):
         for name in ("file", "position"):  # The way back to a row that has no id of its own.
             predictions = predictions.append_column(name, records[name])
         written = {PREDICTIONS: predictions, SENTENCES: sentences}
-        files = [self.output.add_shard(name, key.rpartition("/")[2], table) for name, table in written.items()]
+        shard = key.rpartition("/")[2]  # Without the name of its source.
+        files = [self.output.add_shard(name, shard, table) for name, table in written.items()]
         return Outcome.of_predictions(predictions, files, model.scorer.trained.fitted.scale)

@@ -1,7 +1,10 @@
-"""`pipelines.history`: one amendment of a MODEL folder, made in this process."""
+"""`pipelines.history`: adds rated reviews to a MODEL folder's history, and erases users from it, in this process.
+
+A forgotten user is one who was erased. The folder lists them, so that no later command brings them back.
+"""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,25 +41,28 @@ def update_history(flags: argparse.Namespace) -> list[str]:
     with claim(flags.model, MODEL, overwrite=True) as output:
         folder, forgotten = ModelFolder(flags.model), forgotten_users(flags, {flags.model: MODEL})
         new_rows, lines = (None, []) if flags.add is None else _unseen_rows(flags, forgotten)
-        is_due = erasure.is_due(folder, forgotten)
-        erased = stage_erasure(folder, forgotten, output) if is_due else erasure.Erasure()
+        must_erase = erasure.is_due(folder, forgotten)
+        erased = stage_erasure(folder, forgotten, output) if must_erase else erasure.Erasure()
         files, dropped = erased.files, erased.dropped
         if new_rows:
             # An erasure is replacing the earlier files. A merge of them as they were would bring its users back.
-            added, merged = saved_history.stage_rows(folder, new_rows, output, may_merge=not is_due)
+            added, merged = saved_history.stage_rows(folder, new_rows, output, may_merge=not must_erase)
             files, dropped = [added, *files], [*merged, *dropped]
-        if new_rows or is_due:
+        if new_rows or must_erase:
             output.amend(files, erased.details, drop=dropped)
     if flags.forget is not None and not is_kept_list(flags.forget):
-        users = read_user_ids(flags.forget)
-        lines.append(f"Forgot {len(erased.found):,} of the {counted(len(users), 'user')} listed.")
-        if absent := [user for user in users if user not in erased.found]:
-            lines.append(
-                f"  {len(absent):,} not in the model, such as {excerpt(absent[0], 60)!r}. They stay out of it."
-            )
+        lines += _describe_forgetting(read_user_ids(flags.forget), erased.found)
     if erased.found:
         lines.append(_NOT_ERASED)
-    return [*lines, f"{flags.model} is {'updated' if new_rows or is_due else 'unchanged'}."]
+    return [*lines, f"{flags.model} is {'updated' if new_rows or must_erase else 'unchanged'}."]
+
+
+def _describe_forgetting(listed: Collection[str], found: Collection[str]) -> list[str]:
+    """Return lines on how many of the users that --forget `listed` were `found` in the model."""
+    lines = [f"Forgot {len(found):,} of the {counted(len(listed), 'user')} listed."]
+    if absent := [user for user in listed if user not in found]:
+        lines.append(f"  {len(absent):,} not in the model, such as {excerpt(absent[0], 60)!r}. They stay out of it.")
+    return lines
 
 
 def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[pa.Table | None, list[str]]:
@@ -65,7 +71,7 @@ def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[
     scorer = Scorer(flags.model, "cpu")
     folder, options = scorer.folder, sources.options_from(flags, scorer.folder)
     plan = sources.inspect(flags.add, options, folder, folder.path, "history")
-    tally, noted = Tally(), []
+    tally, row_tables = Tally(), []
     for batch in _batches(plan):
         batch = without_users(batch, forgotten)
         rated, rejected = sources.on_scale(batch, folder.scale)
@@ -73,11 +79,11 @@ def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[
         tally += Tally.of(read=batch.read, filtered=batch.forgotten + len(rated) - len(wanted))
         tally += Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)
         if wanted.num_rows:
-            noted.append(scorer.history_rows(wanted))
+            row_tables.append(scorer.history_rows(wanted))
     Outcome(tally).check_rejects("--add", options.max_rejects)
-    counts, usable = tally.counts, sum(map(len, noted))
+    counts, usable = tally.counts, sum(map(len, row_tables))
     check_count("rows accounted for", counts["read"], usable + counts["filtered"] + counts["rejected"])
-    new = scorer.trained.history.unseen(pa.concat_tables(noted)) if noted else None
+    new = scorer.trained.history.unseen(pa.concat_tables(row_tables)) if row_tables else None
     added = len(new) if new else 0
     lines = [
         f"Read {counted(counts['read'], 'row')}: {added:,} added, {usable - added:,} already in the history, "

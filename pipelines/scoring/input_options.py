@@ -15,9 +15,13 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
     """Return the options that read new rows as the model's training file was read. Given flags go first."""
     layouts = tuple(Layout(**layout) for layout in model.manifest["layouts"])
     may_guess = model.reading_rules.guesses_columns
+    # To map a field to "" is to read no column for it.
+    columns = {} if may_guess else {"title": ""}
+    columns |= given.columns
+    columns["split"] = ""  # Every split is scored.
     return replace(
         given,
-        columns={**({} if may_guess else {"title": ""}), **given.columns, "split": ""},  # Every split is scored.
+        columns=columns,
         keep=tuple(dict.fromkeys([*model.kept_columns, *given.keep])) if purpose == "scoring" else (),
         trained_keep=model.kept_columns,
         trained_layouts=layouts,

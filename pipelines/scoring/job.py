@@ -50,11 +50,11 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     }
     with claim(flags.output, SCORES, overwrite=flags.overwrite) as output:
         # An unreadable row of the input costs only its own answer. A history that is partly wrong skews the others'.
-        limit = 1 if flags.max_rejects is None else flags.max_rejects
-        reviews = Source("input", Tasks.stage(plan, output), plan.text_bytes, REJECTS, limit)
+        max_input_rejects = 1 if flags.max_rejects is None else flags.max_rejects
+        reviews = Source("input", Tasks.stage(plan, output), plan.text_bytes, REJECTS, max_input_rejects)
         history = None
         if history_plan:
-            tasks = Tasks.stage(history_plan, _beside(output), model.forgotten)
+            tasks = Tasks.stage(history_plan, _history_scratch(output), model.forgotten)
             history = Source(
                 "history", tasks, history_plan.text_bytes, HISTORY_REJECTS, options.max_rejects, model.scale
             )
@@ -69,6 +69,7 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
 
 
 def describe_scores(scores: Folder) -> str:
+    """Return the summary that `palate score` prints, from the finished folder's manifest."""
     counts, history, metrics = (scores.manifest[key] for key in ("counts", "history", "metrics"))
     lines = [
         f"Scored {counts['kept']:,} of {counts['read']:,} rows; {scores.manifest['known_users']:,} by known users."
@@ -122,11 +123,11 @@ def _inspect_reviews(flags: argparse.Namespace, options: InputOptions, model: "M
 def _share_scored(output: Output) -> float:
     """Return the share of the chunks read so far that are scored. Reading is far quicker, and comes first."""
     read = len(storage.list_files(output.scratch(RECORDS)))
-    noted = len(storage.list_files(output.scratch(HISTORY_ROWS)))
+    history_done = len(storage.list_files(output.scratch(HISTORY_ROWS)))
     predicted = len(storage.list_names(output.scratch("files", PREDICTIONS)))
-    return (noted + predicted) / max(read, 1)
+    return (history_done + predicted) / max(read, 1)
 
 
-def _beside(output: Output) -> Output:
-    """A scratch folder within the run's own, for a second set of tasks."""
+def _history_scratch(output: Output) -> Output:
+    """Return an output with a scratch folder within the run's, so the history's tasks stay apart from the input's."""
     return replace(output, run=storage.join(output.run, "history"))

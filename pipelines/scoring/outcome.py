@@ -20,6 +20,8 @@ from trainer.evaluation import metrics
 
 @dataclass(frozen=True)
 class Outcome:
+    """One step's counts, the files that it wrote, and each metric's sum over its rated rows."""
+
     tally: Tally
     files: list[File] = field(default_factory=list)
     metric_sums: dict[str, float] = field(default_factory=dict)
@@ -45,6 +47,7 @@ class Outcome:
         return cls(sum((part.tally for part in parts), Tally()), files, sums)
 
     def checked_counts(self, tasks: int, rejects_folder: str) -> dict[str, int]:
+        """Check that every task ran and that no row was lost, and return the manifest's counts."""
         counts = self.tally.counts
         check_count("input tasks", tasks, counts["tasks"])
         check_count("rejects written", counts["rejected"], self.rows_in(rejects_folder))
@@ -69,6 +72,6 @@ class Outcome:
     def metrics(self) -> dict[str, Any]:
         """Return the metrics of the rows that came with a rating on the model's scale."""
         rated = self.tally.counts["rated"]
-        means = {name: np.array(total / rated) for name, total in self.metric_sums.items() if rated}
+        means = {name: np.array(total / rated) for name, total in self.metric_sums.items()} if rated else {}
         values = {name: float(metrics.from_mean(name, mean)) for name, mean in means.items()}
         return {"count": rated, "off_scale": self.tally.counts["off_scale"], **values}

@@ -28,7 +28,7 @@ _REQUIRED = {NO_TEXT: "text", NO_RATING: "rating"}  # The field that a reason fo
 
 
 class Predictor:
-    """A review has `text`, and whichever of the other input fields are known."""
+    """Predicts ratings with a trained model. A review has `text`, and whichever other input fields are known."""
 
     def __init__(self, scorer: Scorer, history: History, forgotten: ForgottenUsers) -> None:
         self._scorer, self._history, self._forgotten = scorer, history, forgotten
@@ -119,12 +119,16 @@ def _indexes(table: pa.Table) -> list[int]:
 
 
 def _with_unusable(predictions: pa.Table, batch: Batch, rows: list[Any], options: InputOptions) -> pa.Table:
-    """Put a row in each reject's place among the predictions, with only its ids and the reason."""
+    """Put a row in each reject's place among the predictions, with only its ids and the reason.
+
+    `rows` are the dicts that were given, and `batch` holds the records and the rejects that came of them.
+    """
     rejected, layout = _indexes(batch.rejects), layout_of_keys(tuple(keys_of(rows)), options)
-    known = {WARNING: batch.rejects["reason"]}
+    reject_columns = {WARNING: batch.rejects["reason"]}
     for field in layout.columns.keys() & {"review_id", "user_id", "item_id"}:
-        known[field] = as_ids(text_array([rows[index].get(layout.columns[field][0]) for index in rejected]))
-    table = pa.concat_tables([predictions, pa.table(known)], promote_options="default")
+        key = layout.columns[field][0]
+        reject_columns[field] = as_ids(text_array([rows[index].get(key) for index in rejected]))
+    table = pa.concat_tables([predictions, pa.table(reject_columns)], promote_options="default")
     return table.take(np.argsort([*_indexes(batch.records), *rejected]))
 
 

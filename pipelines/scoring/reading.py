@@ -1,4 +1,7 @@
-"""Reading a source of reviews into staged chunks. Beam carries only the chunks' keys."""
+"""Reads a source of reviews into chunks, which are staged in scratch files. Beam carries only the chunks' keys.
+
+A task is the piece of the input that one worker reads. An Outcome is its counts and the files that it wrote.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -61,6 +64,7 @@ def _read(task: int, output: Output, source: Source) -> Iterator[Any]:
         )
         if rejected.num_rows:
             files.append(output.add_shard(source.rejects_folder, f"{number:012}", rejected))
+        # So many rows of this batch make about `chunk_bytes`.
         chunk_rows = max(records.num_rows * source.chunk_bytes // max(records.nbytes, 1), 1)
         for part, first in enumerate(range(0, records.num_rows, chunk_rows)):
             key = f"{source.name}/{number:012}-{part:03}"

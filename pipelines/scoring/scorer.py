@@ -1,4 +1,8 @@
-"""From checked records to predictions, with nothing but a MODEL folder. Both ways to score go through here."""
+"""From checked records to predictions, with nothing but a MODEL folder. The Beam job and `Predictor` both use it.
+
+RECORDS are rows as they were read. REVIEWS are the same rows with their sentences, tokens and topics. The history is
+the rated reviews from which the model learns how each author rates.
+"""
 
 import math
 from collections.abc import Callable
@@ -26,7 +30,11 @@ _LEAST_OF_A_PART = 32  # Fewer records would not repay a call's fixed cost.
 
 class Scorer:
     def __init__(self, path: str, device: str, worker: int = 0, saved_rows: int | None = None) -> None:
-        """`worker` is this process's number among those that share the machine's GPUs."""
+        """Load the model at `path`.
+
+        `worker` is this process's number among those that share the machine's GPUs. `saved_rows` limits how many of the
+        history rows that were saved after training are read.
+        """
         require_torch()
         from pipelines.scoring import threads  # Late, so that a launcher spends no seconds on PyTorch.
         from trainer.inference import TrainedModel
@@ -56,7 +64,7 @@ class Scorer:
         return self._tables([self._rows.of], records)[0]
 
     def predict_with_sentences(self, records: pa.Table, history: History) -> list[pa.Table]:
-        """Both, from one analysis of the text."""
+        """Return the tables of `predict` and of `sentences`, from one analysis of the text."""
         return self._tables([partial(self._predictions, history), self._rows.of], records)
 
     def history_rows(self, rated: pa.Table) -> pa.Table:
@@ -71,14 +79,16 @@ class Scorer:
     def _tables(self, makers: list[Callable[[pa.Table], pa.Table]], records: pa.Table) -> list[pa.Table]:
         """Return the table that each of `makers` makes of the records. With no records, each is empty."""
         parts = self._in_parts(lambda reviews: [make(reviews) for make in makers], records)
-        parts = parts or [[make(tables.with_kept_columns(tables.REVIEWS.empty_table(), records)) for make in makers]]
+        if not parts:
+            no_reviews = tables.with_kept_columns(tables.REVIEWS.empty_table(), records)
+            parts = [[make(no_reviews) for make in makers]]
         return [pa.concat_tables(table_parts) for table_parts in zip(*parts, strict=True)]
 
     def _in_parts(self, work: Callable[[pa.Table], Result], records: pa.Table) -> list[Result]:
         """Cut the records into parts, and on several threads turn each into REVIEWS rows and `work` on it."""
         from pipelines.scoring import threads
 
-        count = threads.usable_threads() if self._device.type == "cpu" else 1
-        size = max(math.ceil(min(records.num_rows, _RECORDS_AT_ONCE) / count), _LEAST_OF_A_PART)
+        thread_count = threads.usable_threads() if self._device.type == "cpu" else 1
+        size = max(math.ceil(min(records.num_rows, _RECORDS_AT_ONCE) / thread_count), _LEAST_OF_A_PART)
         parts = [records.slice(start, size) for start in range(0, records.num_rows, size)]
-        return threads.map_parts(lambda part: work(self._annotator.annotate(part)), parts, count)
+        return threads.map_parts(lambda part: work(self._annotator.annotate(part)), parts, thread_count)

@@ -1,4 +1,8 @@
-"""The job that writes a dataset's sentence rows: one file for each of its shards."""
+"""The job that writes a dataset's sentence rows: one file for each of its shards.
+
+A sentence row is a sentence or a clause, with its topics, problems and tone. A recipe holds digests of the dataset and
+the model that the rows were made from.
+"""
 
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
@@ -41,19 +45,23 @@ def write_sentences(dataset: Dataset, model: ModelFolder, path: str, beam_flags:
     def share_done() -> float:
         """Weigh each written shard by its bytes, since those of train are larger than the others."""
         written = storage.list_names(output.scratch("files"))
-        return sum(sizes[int(name.split("-")[1])] for name in written) / sum(sizes)
+        shard_numbers = [int(name.split("-")[1]) for name in written]  # A file is named part-NUMBER-RUN.
+        return sum(sizes[number] for number in shard_numbers) / sum(sizes)
 
     with claim(path, SENTENCES, overwrite=overwrite) as output:
         return launcher.run(
             build,
             output=output,
-            # A new worker takes as long to start as rows take for this much, and a pretrained model uses every core.
+            # This sets the number of workers. Rows are quick to make beside a worker's start, so only a quarter of
+            # the bytes count. A pretrained model uses every core by itself.
             input_bytes=0 if needs_torch else sum(sizes) // 4,
             progress=JobProgress("writing the sentences", share_done),
         )
 
 
 class _WriteRows(beam.DoFn):
+    """Writes the rows of one (number, name) of a shard. `inputs` are the recipe's digests at the launch."""
+
     def __init__(self, output: Output, data: str, model: str, inputs: object) -> None:
         self._output, self._data, self._model, self._inputs = output, data, model, inputs
 
@@ -67,7 +75,8 @@ class _WriteRows(beam.DoFn):
         number, shard = numbered
         rows = self._rows.of(self._dataset.read_table(shard))
         file = self._output.add_table(f"part-{number:06}-{self._output.run}.parquet", rows)
-        yield shard, file, int(review_numbers(rows).max(initial=-1)) + 1
+        review_count = int(review_numbers(rows).max(initial=-1)) + 1
+        yield shard, file, review_count
 
 
 def _publish(_: None, output: Output, details: dict[str, Any], reviews: int, written: Iterable[Written]) -> None:

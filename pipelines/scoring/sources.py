@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
-    """Return the input options of the flags, with the model's placeholders where no flag gives others."""
+    """Return the flags' input options. The texts that stand for no user or no text are by default the model's."""
     options = InputOptions.from_flags(flags)
     if options.rating_scale not in (None, model.scale):
         raise UserError(f"The model rates from {model.scale}, which scoring cannot change. Leave --rating_scale out.")
@@ -33,7 +33,7 @@ def options_from(flags: argparse.Namespace, model: "ModelFolder") -> InputOption
 
 
 def adopt_settings(flags: argparse.Namespace, model: "ModelFolder") -> InputOptions:
-    """For a dataset of new reviews: set the flags as the model needs them, and say how to read the input."""
+    """Prepare a dataset of new reviews for a trained model: change `flags` in place, and return the input options."""
     options = as_in_training(options_from(flags, model), model, "scoring")
     flags.keep = options.keep
     flags.trained_scale = model.scale or None
@@ -56,7 +56,7 @@ def inspect(pattern: str, options: InputOptions, model: "ModelFolder", output: s
 
 def on_scale(batch: Batch, scale: RatingScale) -> tuple[pa.Table, pa.Table]:
     """Return the records that are rated on the scale, and the batch's rejects plus the other records."""
-    zeros, off = unrated_and_off_scale(batch.records["rating"].to_numpy(), scale, is_fitted=False)
-    reasons = ((zeros, rejects.NO_RATING), (off, rejects.OFF_SCALE))
+    unrated, off_scale = unrated_and_off_scale(batch.records["rating"].to_numpy(), scale, is_fitted=False)
+    reasons = ((unrated, rejects.NO_RATING), (off_scale, rejects.OFF_SCALE))
     refused = [rejects.reject_records(batch.records.filter(rows), reason) for rows, reason in reasons]
-    return batch.records.filter(~(zeros | off)), pa.concat_tables([batch.rejects, *refused])
+    return batch.records.filter(~(unrated | off_scale)), pa.concat_tables([batch.rejects, *refused])

@@ -32,7 +32,10 @@ class Classifier:
     files: dict[str, bytes]  # What a MODEL folder keeps of it. Only `load` sets this: scoring needs no second copy.
 
     def __init__(self, files: dict[str, bytes], *, may_round: bool, device: torch.device) -> None:
-        """`files` are PRETRAINED_FILES. With `may_round` it computes in bf16 or int8, if the processor can."""
+        """Build the network from the contents of PRETRAINED_FILES.
+
+        With `may_round` it computes in int8 or bf16, if the processor can.
+        """
         config = json.loads(files[_CONFIG])
         recorded_order = config.pop(_ORDER_KEY, None)
         in_bulk = config.pop(_BULK_KEY, False)
@@ -44,11 +47,13 @@ class Classifier:
             int8.quantise(network)
         reader_class = BulkReader if in_bulk else Reader
         self._reader = reader_class(network, files[_TOKENIZER].decode())
-        manner = xxhash.xxh3_64_intdigest(bytes([in_bulk, in_bf16, self.in_int8]))
-        self._seed = xxhash.xxh3_64_intdigest(files[_WEIGHTS], manner)
+        # Answers are cached under a hash of all that decides them: the weights, the reader and the precision.
+        options_hash = xxhash.xxh3_64_intdigest(bytes([in_bulk, in_bf16, self.in_int8]))
+        self._cache_seed = xxhash.xxh3_64_intdigest(files[_WEIGHTS], options_hash)
         self._order = self._polarity_order = recorded_order
         if recorded_order is None:
-            # What was fitted on its probabilities needs the order of that time, right or wrong. Polarities do not.
+            # An older folder records no order of the labels. Its rating model was fitted with the unchecked order, so
+            # `read` keeps that, right or wrong. Polarities are free to use the checked one.
             labels = network.config.id2label
             self._order = self._polarity_order = unchecked_order(labels)
             with contextlib.suppress(UserError):
@@ -60,30 +65,30 @@ class Classifier:
         return cls(files, may_round=folder.training.precision != "fp32", device=default_device())
 
     def read(self, texts: Sequence[str]) -> tuple[Float32Array, Float32Array]:
-        """Probabilities, [texts, labels], the most negative first; and the reader's states, [texts, width]."""
-        probabilities, states = self._remembered(texts)
+        """Return probabilities, [texts, labels], the most negative label first, and hidden states, [texts, width]."""
+        probabilities, states = self._cached_answers(texts)
         return probabilities[:, self._order], states
 
     def polarities(self, texts: Sequence[str]) -> Float32Array:
         """[texts]: the expected label, from -1 to 1."""
-        probabilities = self._remembered(texts)[0][:, self._polarity_order]
+        probabilities = self._cached_answers(texts)[0][:, self._polarity_order]
         polarities: Float32Array = (probabilities * np.linspace(-1, 1, len(self._order), dtype=np.float32)).sum(axis=1)
         return polarities
 
     def token_counts(self, texts: Sequence[str]) -> list[int]:
-        """How many of its tokens it reads of each."""
+        """Return how many of the network's tokens it reads of each text."""
         return [len(self._reader.token_ids(text)) for text in texts]
 
     def seconds_to_read(self, texts: Sequence[str]) -> float:
-        """The second time, since the first sets up a kernel for each shape."""
+        """Time a second reading of these texts, since the first sets up a kernel for each shape."""
         self._reader.answers(texts)
         started = time.perf_counter()
         self._reader.answers(texts)
         return time.perf_counter() - started
 
-    def _remembered(self, texts: Sequence[str]) -> tuple[Float32Array, Float32Array]:
+    def _cached_answers(self, texts: Sequence[str]) -> tuple[Float32Array, Float32Array]:
         """As `read`, with the labels in the network's order."""
-        answers = memo.answers(texts, self._reader.answers, self._seed)
+        answers = memo.answers(texts, self._reader.answers, self._cache_seed)
         probabilities = np.array([answer.probabilities for answer in answers], np.float32)
         states = np.array([answer.state for answer in answers], np.float32)
         return probabilities.reshape(len(texts), len(self._order)), states
@@ -91,7 +96,10 @@ class Classifier:
 
 @functools.lru_cache(maxsize=1)
 def load(name: str, *, may_round: bool, device: torch.device, in_bulk: bool = False) -> Classifier:
-    """From the hub or a folder. Its weights are rounded to the fp16 in which a MODEL folder keeps them."""
+    """Load a model from the Hugging Face hub or a folder. `in_bulk` gives it a `BulkReader`.
+
+    Its weights are rounded to the fp16 in which a MODEL folder keeps them.
+    """
     files = _files_of(name, in_bulk=in_bulk)
     classifier = Classifier(files, may_round=may_round, device=device)
     classifier.files = files
@@ -99,6 +107,7 @@ def load(name: str, *, may_round: bool, device: torch.device, in_bulk: bool = Fa
 
 
 def _files_of(name: str, *, in_bulk: bool) -> dict[str, bytes]:
+    """Fetch a model, check that it is a sentiment classifier, and return the files that a MODEL folder keeps of it."""
     fetched = hub.fetch(name, _KIND, "--pretrained")
     network = fetched.network
     if fetched.missing_weights or network.config.num_labels < 2:

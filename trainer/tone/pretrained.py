@@ -1,4 +1,4 @@
-"""What --pretrained comes to on a dataset."""
+"""Decides which pretrained sentiment model, if any, --pretrained stands for on a dataset."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,10 @@ class Choice:
 
 
 def choose(dataset: Dataset, settings: Settings) -> Choice:
-    """The model that it names is loaded."""
+    """Return the model to use. It is loaded now, so that a failure comes early.
+
+    `auto` means the default model, if the reviews have ratings, are in a language that it knows, and are few enough.
+    """
     if settings.pretrained == "none":
         return Choice()
     if settings.pretrained != "auto":
@@ -44,20 +47,23 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
 
 
 def fetch(name: str, settings: Settings) -> Classifier:
-    """A second call costs nothing."""
+    """Load the named model as the settings ask. The last one is cached, so a second call costs nothing."""
     may_round, in_bulk = settings.precision != "fp32", settings.quality == "best"
     return classifier.load(name, may_round=may_round, device=training_device(settings.device), in_bulk=in_bulk)
 
 
 def may_read_clauses(dataset: Dataset, settings: Settings) -> bool:
-    """Not where only `--quality best` brought it in: the clauses would take longer than the whole of training."""
+    """Whether the pretrained model may also read every clause, for its tone.
+
+    It may not where only `--quality best` brought it in: the clauses would take longer than the whole of training.
+    """
     if settings.pretrained != "auto" or settings.quality != "best":
         return True
     return dataset.language in LANGUAGES and not _has_too_many_tokens(dataset)
 
 
 def _has_too_many_tokens(dataset: Dataset) -> bool:
-    """In all reviews, rated or not."""
+    """Whether all the reviews, rated or not, have over MOST_TOKENS. It stops reading once they do."""
     tokens = 0
     for shard in dataset.names("reviews"):
         tokens += len(Text.of(dataset.read_table(shard, ["tokens"])).tokens)

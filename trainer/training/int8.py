@@ -24,7 +24,8 @@ class Int8Linear(nn.Module):
         weights = layer.weight.detach().float()  # [outputs, inputs]
         scales = (weights.abs().amax(1) / _LARGEST_WEIGHT).clamp(min=_LEAST_SCALE)
         codes = (weights / scales[:, None]).round().to(torch.int8)
-        self._weights, self._sums = Int8Matrix(codes, scales), codes.sum(1) * scales
+        self._weights = Int8Matrix(codes, scales)
+        self._weight_sums = codes.sum(1) * scales  # [outputs]
         self._bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach().float()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -33,12 +34,13 @@ class Int8Linear(nn.Module):
         steps = ((rows.amax(1, keepdim=True) - least) / _LARGEST_INPUT).clamp_(min=_LEAST_SCALE)  # [rows, 1]
         codes = (rows - least).div_(steps).round_().to(torch.uint8)
         outputs = self._weights.product(codes)  # [rows, outputs]
-        torch.addcmul(self._bias, outputs, steps, out=outputs).addcmul_(least, self._sums)
+        # An input is least + step * code, so the result is bias + step * product + least * the sum of the weights.
+        torch.addcmul(self._bias, outputs, steps, out=outputs).addcmul_(least, self._weight_sums)
         return outputs.to(inputs.dtype).view(*inputs.shape[:-1], -1)
 
 
 def quantise(network: nn.Module) -> None:
-    """In place. The network must be on the CPU, and stay there."""
+    """Replace each linear layer by an Int8Linear, in place. The network must be on the CPU, and stay there."""
     for name, layer in list(network.named_modules()):
         if isinstance(layer, nn.Linear):
             network.set_submodule(name, Int8Linear(layer))
@@ -49,5 +51,5 @@ def cpu_has_int8() -> bool:
 
 
 def cpu_has_vnni() -> bool:
-    """Older releases of PyTorch have no public way to ask, and are taken to lack it."""
+    """Whether the processor has AVX-512's 8-bit dot products. With an older PyTorch, which cannot tell, it is False."""
     return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
