@@ -3,16 +3,15 @@
 Tokens depend on the script and never on the language, so a review that is too short to tell is cut as any other.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import accumulate, chain, pairwise
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
 from schemas.arrays import IntArray
-from schemas.ragged import nest, offsets_of
 
 TEXT_FORMAT = 2  # Of the rules for text. A stored model goes on reading text as its dataset was read.
 
@@ -85,32 +84,50 @@ def words(text: str, text_format: int = TEXT_FORMAT) -> list[str]:
     return [normalise(token) for token in spellings(text, text_format)]
 
 
-def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[list[str], IntArray, IntArray]:
+def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple[pa.StringArray, IntArray, IntArray]:
     """Return the distinct spellings, each token's number among them, and the sentences' offsets into the tokens.
 
     For speed, the text is cut into runs at white space first, and each distinct run is tokenised only once.
     """
     runs = pc.ascii_split_whitespace(sentences)  # A list of runs for each sentence.
     encoded_runs = runs.flatten().dictionary_encode()
-    split_runs = [_split_run(run, text_format) for run in encoded_runs.dictionary.to_pylist()]
-    encoded_tokens = pa.array(list(chain.from_iterable(split_runs)), pa.string()).dictionary_encode()
-    tokens_of_distinct_run = nest(offsets_of([len(tokens) for tokens in split_runs]), encoded_tokens.indices)
+    split_runs = pc.ascii_split_whitespace(_with_tokens_apart(encoded_runs.dictionary, text_format))
+    encoded_tokens = split_runs.flatten().dictionary_encode()
+    tokens_of_distinct_run = pa.ListArray.from_arrays(split_runs.offsets, encoded_tokens.indices)
     tokens_of_run = tokens_of_distinct_run.take(encoded_runs.indices)
     sentence_offsets = tokens_of_run.offsets.to_numpy()[runs.offsets.to_numpy()]
-    return encoded_tokens.dictionary.to_pylist(), tokens_of_run.flatten().to_numpy(), sentence_offsets
+    return encoded_tokens.dictionary, tokens_of_run.flatten().to_numpy(), sentence_offsets
 
 
-def _split_run(run: str, text_format: int) -> Sequence[str]:
-    """Return the tokens of a run of text that has no white space."""
-    if run.isascii():  # The commonest runs need no pattern: a word, perhaps with one mark after it.
-        if run.isalpha():
-            return (run,)
-        word, mark = run[:-1], run[-1:]
-        if word.isalpha() and mark in ".,!?":
-            return (word,) if mark == "." else (word, mark)  # A full stop is no token.
-    return _split_short_run(run, text_format) if len(run) < 32 else spellings(run, text_format)
+def normalise_all(tokens: pa.StringArray) -> pa.StringArray:
+    """`normalise`, for an array."""
+    return _mended(pc.ascii_lower(tokens), pc.ascii_is_alpha(tokens), tokens, normalise)
+
+
+def _with_tokens_apart(runs: pa.StringArray, text_format: int) -> pa.StringArray:
+    """Return each run's tokens with spaces between them, or null where it has none.
+
+    Most runs are an ASCII word, with perhaps a comma or full stops after it. Arrow does those without the pattern.
+    """
+    is_plain = pc.ascii_is_alpha(pc.ascii_rtrim(runs, ".,"))
+    plain = pc.replace_substring(pc.replace_substring(runs, ".", ""), ",", " ,")  # A full stop is no token.
+    return _mended(plain, is_plain, runs, partial(_spaced_tokens, text_format))
+
+
+def _mended(
+    guesses: pa.StringArray, is_right: pa.BooleanArray, inputs: pa.StringArray, function: Callable[[str], str | None]
+) -> pa.StringArray:
+    """Return `function` of each of the `inputs`. It is called only where Arrow's quick guess may not be right."""
+    is_doubtful = pc.invert(is_right)
+    results = list(map(function, inputs.filter(is_doubtful).to_pylist()))
+    return pc.replace_with_mask(guesses, is_doubtful, pa.array(results, pa.string()))
+
+
+def _spaced_tokens(text_format: int, run: str) -> str | None:
+    spaced = _spaced_short_run(run, text_format) if len(run) < 32 else " ".join(spellings(run, text_format))
+    return spaced or None
 
 
 @lru_cache(maxsize=1 << 17)
-def _split_short_run(run: str, text_format: int) -> tuple[str, ...]:
-    return tuple(spellings(run, text_format))
+def _spaced_short_run(run: str, text_format: int) -> str:
+    return " ".join(spellings(run, text_format))

@@ -148,8 +148,8 @@ def _dataset_of_format_2(manifest: Manifest) -> Manifest:
     """Return the recipe that format 3 would have stored for this dataset."""
     settings, seeds = manifest["settings"], manifest.get("seeds_file")
     given = settings.get("seeds")  # By --aspects.
-    is_edited = seeds and seeds["written"] is None  # The folder's aspects.toml was the user's, and not Palate's.
-    edited = [seeds["aspects"], seeds["exclude"]] if is_edited else None
+    # Where Palate wrote none, the folder's aspects.toml was the user's.
+    edited = [seeds["aspects"], seeds["exclude"]] if seeds and seeds["written"] is None else None
     inputs = {
         "the input": manifest["input"]["fingerprint"],
         "the list of forgotten users": None,

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipelines.aspects.seeds import Seeds, stems_of
 from pipelines.aspects.stem_sequences import stem_sequences
@@ -127,8 +129,8 @@ class Keywords:
         A word inside a phrase that is a keyword counts only as that phrase.
         """
         # Stems are looked up once for each type, which is a distinct token.
-        type_stems = [self._stem_numbers.get(stem, _NO_KEYWORD) for stem in tokens.types["stem"].to_pylist()]
-        token_stems = np.array(type_stems, np.int32)[tokens.ids]
+        type_stems = pc.index_in(tokens.types["stem"], self._stems).fill_null(_NO_KEYWORD)
+        token_stems = type_stems.to_numpy().take(tokens.ids)
         # From here on, arrays hold only the tokens whose stem is in some keyword.
         positions = np.flatnonzero(token_stems != _NO_KEYWORD)
         stems = token_stems[positions]
@@ -150,6 +152,11 @@ class Keywords:
         """A number for each distinct stem of the keywords."""
         stems = dict.fromkeys(stem for keyword in self.entries for stem in keyword.stems)
         return {stem: number for number, stem in enumerate(stems)}
+
+    @cached_property
+    def _stems(self) -> pa.StringArray:
+        """Those stems, in the order of their numbers."""
+        return pa.array(list(self._stem_numbers), pa.string())
 
     @cached_property
     def _one_word_entries(self) -> IntArray:

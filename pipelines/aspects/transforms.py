@@ -7,8 +7,9 @@ The reviews lie in chunks, as files that earlier steps staged in `output`. Beam 
 a review that was pasted from another.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import apache_beam as beam
 import pyarrow as pa
@@ -30,12 +31,14 @@ from pipelines.core.counting import Add
 from pipelines.core.hints import PCollections
 from pipelines.core.staging import stage, staged
 from pipelines.selection.status import RowStatus
+from pipelines.text.analysis import Tokens
 from pipelines.text.transforms import stage_tokens, staged_tokens, staged_vocabulary
 from schemas import storage
 from schemas.output import Output
 from schemas.overlap import Sketch, sketch_of
 
 SAMPLE_TOKENS = 12_000_000  # More text changes few keywords, and would be read in every pass.
+_TOKENS_A_BATCH = 1_000_000
 
 
 @dataclass
@@ -66,29 +69,36 @@ class FitAspects(beam.PTransform):
             | "Gather" >> beam.CombineGlobally(beam.combiners.ToListCombineFn()).without_defaults()
             | "ChooseSeeds" >> choose_seeds
         )
+        # Counting has a cost for each batch that grows with the vocabulary, and a large input has many small samples.
+        batches = (
+            samples
+            | "NumberBatches" >> beam.Map(_with_batch_number, self.method, AsSingleton(train_tokens))
+            | "GroupSamples" >> beam.GroupByKey()
+            | "JoinSamples" >> beam.Map(_join_samples, self.output)
+        )
         if self.method == "guarded":
             contexts = (
-                samples
+                batches
                 | "CountContexts" >> beam.Map(_count_contexts, self.output)
                 | "SumContexts" >> beam.CombineGlobally(Add()).without_defaults()
             )
             state = state | "FitWordSpace" >> beam.Map(_fit_space, self.output, AsSingleton(contexts))
         passes = 1 if self.method == "none" else MAX_PASSES  # Even with no expansion, one pass counts the seeds.
         for number in range(1, passes + 1):
-            state = (samples, state) | f"Pass{number}" >> _ExpandOnce(self.output)
+            state = (batches, state) | f"Pass{number}" >> _ExpandOnce(self.output)
         return state
 
 
 @dataclass
 class _ExpandOnce(beam.PTransform):
-    """(Keys of samples, one Expansion) -> the next. Once it has converged, no sample is opened."""
+    """(Keys of the sample's batches, one Expansion) -> the next. Once it has converged, no batch is opened."""
 
     output: Output
 
     def expand(self, inputs: PCollections) -> beam.PCollection:
-        samples, state = inputs
+        batches, state = inputs
         counts = (
-            samples
+            batches
             | "Count" >> beam.FlatMap(_count, self.output, AsSingleton(state))
             | "Sum" >> beam.CombineGlobally(Add()).without_defaults()
         )
@@ -118,6 +128,20 @@ def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterato
     details = pa.table({"rating": reviews["rating"], "item_name": item_names})
     stage(output, "discovery-reviews", key, details.filter(for_discovery))
     yield key
+
+
+def _with_batch_number(key: str, method: str, train_tokens: int) -> tuple[int, str]:
+    """Deal a chunk's part of the sample to one of as many batches as the whole sample fills."""
+    sampled_tokens = train_tokens if method == "published" else min(train_tokens, SAMPLE_TOKENS)
+    return int(stable_hashes([key])[0]) % (sampled_tokens // _TOKENS_A_BATCH + 1), key
+
+
+def _join_samples(batch: tuple[int, Iterable[str]], output: Output) -> str:
+    """Stage some chunks' parts of the sample as one batch, and return its key."""
+    number, keys = batch
+    parts = storage.for_each(partial(staged_tokens, output, "sample"), sorted(keys), near=output.path)
+    stage_tokens(output, "sample-batches", str(number), Tokens.joined(parts))
+    return str(number)
 
 
 def _sketch(key: str, output: Output) -> Sketch:
@@ -161,7 +185,7 @@ def _choose_seeds(
 
 
 def _count_contexts(key: str, output: Output) -> ContextCounts:
-    return count_contexts(staged_tokens(output, "sample", key), staged_vocabulary(output))
+    return count_contexts(staged_tokens(output, "sample-batches", key), staged_vocabulary(output))
 
 
 def _fit_space(state: Expansion, output: Output, contexts: ContextCounts) -> Expansion:
@@ -184,7 +208,7 @@ def _staged_space(output: Output) -> WordSpace:
 def _count(key: str, output: Output, state: Expansion) -> Iterator[PassCounts]:
     """Yield one pass's counts for a chunk of the sample, or nothing once the expansion has converged."""
     if not state.converged:
-        yield count_pass(staged_tokens(output, "sample", key), state.keywords, staged_vocabulary(output))
+        yield count_pass(staged_tokens(output, "sample-batches", key), state.keywords, staged_vocabulary(output))
 
 
 def _expand(state: Expansion, output: Output, counts: PassCounts | None) -> Expansion:

@@ -7,9 +7,11 @@ each token, which keeps it fast. Offsets say where each row of a flat array star
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipelines.core.markup import SENTENCE_MARK, strip_markup
 from pipelines.text.detection import detect
@@ -19,8 +21,8 @@ from pipelines.text.stems import stemmer
 from pipelines.text.tick_boxes import without_unticked
 from schemas.arrays import BoolArray, IntArray
 from schemas.dataset import Fitted
-from schemas.ragged import nest, offsets_of, spans
-from schemas.tokens import TEXT_FORMAT, has_token, normalise, tokenise
+from schemas.ragged import nest, offsets_of, spans, starts_of
+from schemas.tokens import TEXT_FORMAT, has_token, normalise_all, tokenise
 
 TYPES = pa.schema(
     [("word", pa.string()), ("stem", pa.string()), ("capitalised", pa.bool_()), ("language", pa.string())]
@@ -72,6 +74,18 @@ class Tokens:
             offsets_of(reviews.value_lengths().to_numpy()),
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Tokens"]) -> "Tokens":
+        """Return the reviews of several batches as one batch, in which the types that they share stand once."""
+        types = pa.concat_tables([part.types for part in parts])
+        first_types = starts_of(np.array([len(part.types) for part in parts]))
+        # A type's word and language decide its stem, and no word holds a space.
+        keys = pc.binary_join_element_wise(types["word"], types["language"], types["capitalised"].cast("string"), " ")
+        new_ids = keys.combine_chunks().dictionary_encode().indices.to_numpy()  # [rows of `types`]
+        _, first_rows = np.unique(new_ids, return_index=True)
+        reviews = [part.nested(new_ids[first + part.ids]) for first, part in zip(first_types, parts, strict=True)]
+        return cls.from_nested(types.take(first_rows), pa.concat_arrays(reviews))
+
     @property
     def languages(self) -> pa.ChunkedArray:
         """Each review's language, which is that of its first token."""
@@ -120,7 +134,7 @@ def _language_of(text: str, rules: TextRules) -> str:
 
 def _tokenised(reviews: list[list[str]], languages: list[str], text_format: int) -> tuple[pa.ListArray, Tokens]:
     """Tokenise each review's sentences, and drop the empty ones. A review with no token at all gets NO_WORD."""
-    sentences = pa.array([sentence.strip() for review in reviews for sentence in review], pa.string())
+    sentences = pc.utf8_trim_whitespace(pa.array(list(chain.from_iterable(reviews)), pa.string()))
     review_offsets = offsets_of([len(review) for review in reviews])
     distinct, ids, sentence_offsets = tokenise(sentences, text_format)
     lengths = np.diff(sentence_offsets)
@@ -130,7 +144,7 @@ def _tokenised(reviews: list[list[str]], languages: list[str], text_format: int)
     wordless = review_offsets[:-1][tokens_of_review == 0]  # The one sentence of each such review.
     if len(wordless):
         ids = np.insert(ids, sentence_offsets[wordless], len(distinct))
-        distinct.append(NO_WORD)
+        distinct = pa.concat_arrays([distinct, pa.array([NO_WORD])])
         lengths[wordless] = 1
 
     # Drop the empty sentences, and renumber the others.
@@ -147,7 +161,7 @@ def _without_middle_characters(text: str) -> str:
 
 
 def _types(
-    distinct: list[str], ids: IntArray, review_starts: IntArray, languages: list[str]
+    distinct: pa.StringArray, ids: IntArray, review_starts: IntArray, languages: list[str]
 ) -> tuple[pa.Table, IntArray]:
     """Return the batch's TYPES, and each token's row among them.
 
@@ -165,12 +179,14 @@ def _types(
         used_spellings, ids_in_language = np.unique(ids[token_places], return_inverse=True)
         earlier_types = sum(map(len, types_by_language))
         ids[token_places] = ids_in_language + earlier_types
-        types_by_language.append(_type_rows([distinct[number] for number in used_spellings], code))
+        types_by_language.append(_type_rows(distinct.take(used_spellings), code))
     return pa.concat_tables(types_by_language), ids
 
 
-def _type_rows(distinct: list[str], code: str) -> pa.Table:
+def _type_rows(distinct: pa.StringArray, code: str) -> pa.Table:
     """Return the TYPES rows of some spellings in one language."""
-    words = [normalise(spelling) for spelling in distinct]
-    stems, capitalised = list(map(stemmer(code), words)), [spelling[0].isupper() for spelling in distinct]
-    return pa.table([words, stems, capitalised, [code] * len(words)], schema=TYPES)
+    words = normalise_all(distinct)
+    encoded = words.dictionary_encode()  # "The" and "the" are stemmed once.
+    stems = pa.array(list(map(stemmer(code), encoded.dictionary.to_pylist())), pa.string()).take(encoded.indices)
+    capitalised = pc.utf8_is_upper(pc.utf8_slice_codeunits(distinct, 0, 1))
+    return pa.Table.from_arrays([words, stems, capitalised, pa.repeat(code, len(words))], schema=TYPES)

@@ -117,4 +117,4 @@ class Vocabulary:
     def encode(self, tokens: Tokens) -> IntArray:
         """Return each token's row in the vocabulary, or UNKNOWN_TOKEN."""
         rows = [self.rows.get(stem, tables.UNKNOWN_TOKEN) for stem in tokens.types["stem"].to_pylist()]
-        return np.array(rows, np.int32)[tokens.ids]
+        return np.array(rows, np.int32).take(tokens.ids)

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from schemas.languages import language
 from schemas.ragged import owners_of
-from schemas.tokens import UNSPACED, normalise, tokenise, words
+from schemas.tokens import UNSPACED, normalise_all, tokenise, words
 from schemas.word_frequencies import listed_form, word_frequencies
 
 # Set on the topics and keywords of the hotel, restaurant, app and airline corpora.
@@ -71,7 +71,7 @@ class NameFilter:
         `authors` is [sentences], of integers. An anonymous review is an author of its own.
         """
         spellings, spelling_ids, offsets = tokenise(sentences)
-        encoded = pa.array([normalise(spelling) for spelling in spellings], pa.string()).dictionary_encode()
+        encoded = normalise_all(spellings).dictionary_encode()
         vocabulary = encoded.dictionary.to_pylist()
         word_ids = encoded.indices.to_numpy()[spelling_ids].astype(np.int64)  # [tokens], as are the masks below
         sentence_of_token = owners_of(np.diff(offsets))

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from schemas.arrays import Float32Array, Int64Array, IntArray
 from schemas.ragged import owners_of
-from schemas.tokens import normalise, tokenise
+from schemas.tokens import normalise_all, tokenise
 
 _HASH_BITS = 22
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -43,7 +43,7 @@ class Hashed:
     @classmethod
     def of(cls, texts: Sequence[str] | pa.StringArray) -> Self:
         spellings, word_ids, offsets = tokenise(pa.array(texts, pa.string()))
-        return cls.of_words([normalise(spelling) for spelling in spellings], word_ids, offsets)
+        return cls.of_words(normalise_all(spellings).to_pylist(), word_ids, offsets)
 
     @classmethod
     def of_words(cls, words: list[str], word_ids: IntArray, offsets: IntArray) -> Self:

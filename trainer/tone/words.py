@@ -17,7 +17,7 @@ from schemas.arrays import BoolArray, Float64Array, Int64Array, IntArray
 from schemas.languages import language
 from schemas.negation import NOT_NEGATED, negators_of
 from schemas.ragged import owners_of, starts_of
-from schemas.tokens import normalise, tokenise
+from schemas.tokens import normalise_all, tokenise
 
 _MORE_NEGATORS = (  # In English, beside those of `schemas.languages`.
     "cannot none nobody nowhere neither nor without barely scarcely rarely seldom "
@@ -43,7 +43,7 @@ class Words:
     def of(cls, texts: pa.StringArray, languages: Sequence[str] = ("en",)) -> Self:
         spellings, ids, offsets = tokenise(texts)
         negations = " ".join([_MORE_NEGATORS, *(word for code in languages for word in language(code).negations)])
-        return cls(list(map(normalise, spellings)), ids, np.diff(offsets).astype(np.int64), negations)
+        return cls(normalise_all(spellings).to_pylist(), ids, np.diff(offsets).astype(np.int64), negations)
 
     @cached_property
     def owners(self) -> Int64Array:

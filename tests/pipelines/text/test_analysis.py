@@ -1,14 +1,15 @@
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nltk.stem.porter import PorterStemmer
 
-from pipelines.text.analysis import NO_WORD, analyse
+from pipelines.text.analysis import NO_WORD, Tokens, analyse
 from pipelines.text.sentences import SentencexSplitter
 from pipelines.text.stems import stemmer
 from schemas import tables
-from schemas.tokens import words
+from schemas.tokens import normalise_all, tokenise, words
 from tests.pipelines.analysed import analysed, vocabulary_of, words_of
 
 
@@ -125,3 +126,24 @@ def test_stems_are_those_of_nltk_whatever_the_ending():
     endings += " ance er ic able ant ement ent sion ou ism ate iti ous ive ize e ll y eed ed ing sses ies s k 9"
     found = [start + ending for start in ("", "r", "hop", "generat", "contro") for ending in endings.split()]
     assert list(map(stemmer("en"), found)) == list(map(porter.stem, found))
+
+
+@given(st.lists(st.text("aBnt'’`.,!?-:)( \t\xa08/Éİ好，", max_size=12), max_size=6), st.sampled_from([1, 2]))
+def test_a_batch_is_tokenised_as_the_pattern_does_each_text(texts, text_format):
+    distinct, ids, offsets = tokenise(pa.array(texts, pa.string()), text_format)
+    tokens = normalise_all(distinct).take(ids).to_pylist()
+    found = [tokens[offsets[row] : offsets[row + 1]] for row in range(len(texts))]
+    assert found == [words(text, text_format) for text in texts]
+
+
+def test_joined_batches_have_the_tokens_of_one_batch_and_each_type_once():
+    def tokens_of(*texts):
+        return analyse(texts, [False] * len(texts), SentencexSplitter())[1]
+
+    def spelt(tokens):
+        return tokens.nested(tokens.types["word"].combine_chunks().take(tokens.ids)).to_pylist()
+
+    texts = ["The room was fine. The bed was not.", "...", "the room, again!"]
+    joined, whole = Tokens.joined([tokens_of(*texts[:2]), tokens_of(texts[2])]), tokens_of(*texts)
+    assert spelt(joined) == spelt(whole)
+    assert sorted(map(str, joined.types.to_pylist())) == sorted(map(str, whole.types.to_pylist()))
