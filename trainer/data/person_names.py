@@ -85,7 +85,7 @@ class NameFilter:
 
         is_inner = np.diff(sentence_of_token, prepend=-1) == 0  # Not the first of its sentence.
         # Neither "TV" nor "WiFi" is written as a name is.
-        is_capitalised = np.array([spelling.istitle() for spelling in spellings], np.bool_)[spelling_ids]
+        is_capitalised = np.array([spelling.istitle() for spelling in spellings.to_pylist()], np.bool_)[spelling_ids]
         follows_article = np.roll(is_among(_ARTICLES.get(languages[0], "")), 1) & is_inner
         follows_title = np.roll(is_among(_TITLES), 1) & is_inner
         precedes_title = np.roll(is_among(_TITLES_AFTER) & is_inner, -1)
