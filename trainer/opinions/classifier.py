@@ -88,11 +88,12 @@ class ProblemClassifier:
         if self.names:
             if tones is None or not self.heeds_tone:
                 tones = np.full(len(texts), np.nan, np.float32)
-            probabilities = self.gate.lenient_probabilities(vectors, tones)
-            is_praise = tones >= NEUTRAL
-            rows = np.flatnonzero((probabilities >= self.least_probability) & ~is_praise)
+            rows = np.flatnonzero(~(tones >= NEUTRAL))  # Not praise. A tone may be NaN.
+            probabilities = self.gate.lenient_probabilities(vectors[rows], tones[rows])
+            may_complain = probabilities >= self.least_probability
+            rows = rows[may_complain]
             points = self.space.place([texts[row] for row in rows.tolist()], vectors[rows])
-            evidence = self.prototypes.evidence(points, probabilities[rows])
+            evidence = self.prototypes.evidence(points, probabilities[may_complain])
             scores[rows] = self.evidence_scales * evidence + self.correction.of(points)
         return scores
 
