@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NoReturn
 
 from schemas import spinning
@@ -51,7 +52,7 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
     """
     if argv is None:
         _spare_imports_from_collection()
-        spinning.stop_when_busy()
+        spinning.limit_spinning_when_busy()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack a review's characters.
     try:
@@ -64,7 +65,7 @@ def exit_status(main: Callable[[Sequence[str]], object], argv: Sequence[str] | N
         return 2
     except KeyboardInterrupt:
         say("interrupted")
-        return 130
+        return 130  # As a shell reports Ctrl-C.
     return 0
 
 
@@ -74,7 +75,8 @@ def _spare_imports_from_collection() -> None:
     Beam and PyTorch make a million objects that never die, and each full collection walks them all.
     """
     young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, 1000)
+    middle_collections_per_full_one = 1000  # Python's default is 10.
+    gc.set_threshold(young, middle, middle_collections_per_full_one)
     atexit.register(gc.freeze)
 
 
@@ -82,10 +84,11 @@ def _command_with(flag: str, value: str, argv: Sequence[str] | None) -> str:
     """Return the command as it was typed, with a new value for one flag. Given `argv`, "..." is the program."""
     typed = sys.orig_argv if sys.argv[0].endswith(".py") else sys.argv  # With `python -m`, or as `palate`.
     words = list(typed if argv is None else ["...", *argv])
-    # Drop the flag where it was given already, as `--flag value` or as `--flag=value`.
-    old_flag_and_value = {index + step for index, word in enumerate(words) if word == flag for step in (0, 1)}
-    words = [
-        word for index, word in enumerate(words) if index not in old_flag_and_value and not word.startswith(f"{flag}=")
-    ]
-    words += [flag, value]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    command = []
+    for previous, word in pairwise(["", *words]):
+        # The flag is dropped where it was given already, as `--flag value` or as `--flag=value`.
+        is_old_setting = word == flag or previous == flag or word.startswith(f"{flag}=")
+        if not is_old_setting:
+            command.append(word)
+    command += [flag, value]
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)

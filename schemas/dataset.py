@@ -78,6 +78,7 @@ class Fitted(Folder):
         """Each aspect's seeds, and the words that joined them in a later pass of the expansion."""
         found = {}
         for name, entries in self.aspects["aspects"].items():
+            # An entry's "pass" is the one in which it joined, and 0 for a seed. A seed may have several entries.
             seeds = dict.fromkeys(entry["word"] for entry in entries if entry["pass"] == 0)
             joined = [entry for entry in entries if entry["pass"] > 0]
             joined.sort(key=lambda entry: (-entry["weight"], entry["pass"]))
@@ -92,13 +93,12 @@ class Fitted(Folder):
     @property
     def languages(self) -> list[str]:
         """The main language, and then the others of which train has more than a few reviews."""
-        found = self.manifest["languages"].items()
-        seen = (
-            code
-            for code, figures in found
-            if figures["share"] >= _ENOUGH_SHARE or figures["reviews"] >= _ENOUGH_REVIEWS
-        )
-        return list(dict.fromkeys([self.language, *seen]))
+        codes = [self.language]
+        for code, figures in self.manifest["languages"].items():
+            has_enough = figures["share"] >= _ENOUGH_SHARE or figures["reviews"] >= _ENOUGH_REVIEWS
+            if has_enough and code != self.language:
+                codes.append(code)
+        return codes
 
     @property
     def detects_language(self) -> bool:
@@ -184,7 +184,7 @@ class Dataset(Fitted):
 
     def without(self, forgotten: ForgottenUsers) -> "Dataset":
         """Return a view without these users' reviews, or this dataset itself if it has none of them."""
-        if not forgotten or forgotten == self.forgotten:
+        if not forgotten or forgotten == self.forgotten:  # The dataset's own list was applied when it was made.
             return self
         view = _DatasetWithout(self.path, forgotten)
         return self if view.files == self.files else view  # Equal row counts show that nothing is hidden.

@@ -32,9 +32,10 @@ def install_command(extra: str) -> str:
 
     Palate is not on PyPI, so another interpreter's pip could not find it by name. A checkout is installed by its path.
     """
-    project = str(_ROOT) if (_ROOT / "setup.py").exists() else "palate"
-    editable = ["--editable"] if project != "palate" else []
-    return shlex.join([sys.executable, "-m", "pip", "install", *editable, f"{project}[{extra}]" if extra else project])
+    is_checkout = (_ROOT / "setup.py").exists()
+    project, flags = (str(_ROOT), ["--editable"]) if is_checkout else ("palate", [])
+    requirement = f"{project}[{extra}]" if extra else project
+    return shlex.join([sys.executable, "-m", "pip", "install", *flags, requirement])
 
 
 def require(extra: str, *modules: str) -> None:

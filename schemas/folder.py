@@ -113,8 +113,8 @@ def find_manifest(path: str, kind: Kind) -> dict[str, Any] | None:
         return None
     if not isinstance(manifest, dict) or manifest.get("format") != kind.format:
         return None
-    needs_seal = _SEAL in manifest or manifest.get("format_version") not in _UNSEALED_FORMATS
-    if needs_seal and manifest != sealed(manifest):
+    predates_seals = _SEAL not in manifest and manifest.get("format_version") in _UNSEALED_FORMATS
+    if not predates_seals and manifest != sealed(manifest):  # It was damaged or edited.
         return None
     if manifest["format_version"] > kind.version:
         raise UserError(f"{path} was written by a newer Palate. Upgrade Palate to open it.")
@@ -157,7 +157,8 @@ class Folder:
 
     def check_current(self) -> None:
         """Raise ReplacedError if another run has committed since this folder was opened."""
-        if (find_manifest(self.path, self.kind) or self.manifest)["run"] != self.manifest["run"]:
+        latest = find_manifest(self.path, self.kind)
+        if latest and latest["run"] != self.manifest["run"]:
             raise ReplacedError(f"Another run changed {self.path} while this one read it. Run the command again.")
 
     def names(self, subfolder: str) -> list[str]:
@@ -170,7 +171,9 @@ class Folder:
         """
         sizes = storage.list_files(self.path)
         for name, file in self.files.items():
-            if name not in but and sizes.get(name) != file.size and self._displaced(name) is None:
+            if name in but or sizes.get(name) == file.size:
+                continue
+            if self._displaced(name) is None:  # Else a run is overwriting the folder, and has saved the listed file.
                 raise self._damaged(name, "has another size" if name in sizes else "is missing")
 
     def damage(self, names: Iterable[str]) -> list[str]:

@@ -53,7 +53,9 @@ class ForgottenUsers:
         for path, kind in folders.items():
             manifest = find_manifest(path, kind) or {"files": []}
             found |= cls(unlisted=manifest.get(UNLISTED, 0))
-            counts |= {file["crc32"]: file["rows"] for file in manifest["files"] if file["path"] == FORGOTTEN_FILE}
+            for file in manifest["files"]:
+                if file["path"] == FORGOTTEN_FILE:
+                    counts[file["crc32"]] = file["rows"]  # `add_to` records the number of users as the file's rows.
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 data = storage.read_bytes(storage.join(path, FORGOTTEN_FILE))
                 copies[checksum(data)] = data
@@ -62,7 +64,7 @@ class ForgottenUsers:
         for crc32, count in counts.items():
             try:
                 found |= cls.from_bytes(copies[crc32])
-            except (KeyError, ValueError):
+            except (KeyError, ValueError):  # No folder has that list, or it cannot be read.
                 found |= cls(unlisted=count)
         return found
 
@@ -86,7 +88,9 @@ class ForgottenUsers:
         """Return the list with these users forgotten too."""
         salt = min(self.hashes, default=secrets.token_hex(16))  # One that is in use, else a new one.
         new = frozenset(_hash(user, salt) for user in users if user not in self)
-        hashes = (self | type(self)({salt: new})).hashes if new else self.hashes
+        hashes = dict(self.hashes)
+        if new:
+            hashes[salt] = hashes.get(salt, frozenset()) | new
         return type(self)(hashes, self.unlisted)
 
     def lifting(self, users: Sequence[str]) -> Self:
@@ -131,15 +135,23 @@ def may_name_the_unlisted(users: Sequence[str], path: str, kind: Kind) -> bool:
     Only their number is known, so there must be that many. One whom the folder lists, or whose reviews it still has,
     cannot be among them and does not count.
     """
-    kept = ForgottenUsers.kept_in({path: kind})
-    unknown = {user for user in users if user not in kept}
-    if kept.unlisted and find_manifest(path, kind):
-        folder, candidates = Folder(path, kind), pa.array(unknown, pa.string())
-        for name in (name for name in folder.files if name.endswith(".parquet")):
+    forgotten = ForgottenUsers.kept_in({path: kind})
+    possible = {user for user in users if user not in forgotten}
+    if forgotten.unlisted and find_manifest(path, kind):
+        possible -= _authors_among(possible, Folder(path, kind))
+    return len(possible) >= forgotten.unlisted
+
+
+def _authors_among(users: set[str], folder: Folder) -> set[str]:
+    """Return those of the users who have a row in some readable table of the folder."""
+    wanted = pa.array(users, pa.string())
+    found: set[str] = set()
+    for name in folder.files:
+        if name.endswith(".parquet"):
             with contextlib.suppress(DamageError, KeyError):  # KeyError: the table has no user_id.
                 authors = folder.read_table(name, ["user_id"])["user_id"]
-                unknown -= set(authors.filter(pc.is_in(authors, candidates)).unique().to_pylist())
-    return len(unknown) >= kept.unlisted
+                found.update(authors.filter(pc.is_in(authors, wanted)).unique().to_pylist())
+    return found
 
 
 def _hash(user: str, salt: str) -> str:

@@ -93,8 +93,9 @@ class Output:
         """
         old = self._manifest()
         gone = {*drop, *(file.path for file in (*files, *kept))}
-        kept = [*kept, *(File(**entry) for entry in old.pop("files") if entry["path"] not in gone)]
-        self.commit(files, {"first_run": old["run"], **old, **details}, kept)
+        untouched = [File(**entry) for entry in old.pop("files") if entry["path"] not in gone]
+        # "first_run" names the run that made the output. One that an earlier amendment stored overrides this one.
+        self.commit(files, {"first_run": old["run"], **old, **details}, [*kept, *untouched])
 
     def commit(self, files: Sequence[File], details: Mapping[str, Any], kept: Sequence[File] = ()) -> None:
         """Publish the staged `files` and a manifest with `details` in it, then clear up after this run and the losers.
@@ -111,7 +112,7 @@ class Output:
                 self._revoke()  # This also removes the staged manifest, so that no other attempt can still publish.
             if not self.is_committed():
                 if is_revoked:  # Take back the shards that were promoted.
-                    storage.remove(self._final(file.path) for file in files if self._is_shard(file.path))
+                    storage.remove(self._final(file.path) for file in files if self._is_shard_of_run(file.path))
                 self.check_claim()  # If the run has lost the folder, say that instead.
                 raise
         self.discard()
@@ -166,9 +167,11 @@ class Output:
         self._require_claim()
         self._begin_journal({file.path: file.crc32 for file in files}, old)
         # Shards displace nothing, so they go in first. The few names that the old output may also have go in last.
-        storage.for_each(self._promote, [file for file in files if self._is_shard(file.path)], near=self.path)
+        shards = [file for file in files if self._is_shard_of_run(file.path)]
+        others = [file for file in files if not self._is_shard_of_run(file.path)]
+        storage.for_each(self._promote, shards, near=self.path)
         self._require_claim()
-        storage.for_each(self._promote, [file for file in files if not self._is_shard(file.path)], near=self.path)
+        storage.for_each(self._promote, others, near=self.path)
         storage.promote(self.scratch(_MANIFEST), self._final(self.kind.manifest_name))
 
     def _begin_journal(self, new: Mapping[str, str], old: Mapping[str, Any]) -> None:
@@ -178,8 +181,8 @@ class Output:
         way.
         """
         remains = (self._note(_CLAIM) or {}).get("remains", ())  # Of an output that lost its manifest.
-        old_checksums = _listed(old) | dict.fromkeys(remains, "")
-        needed = {name for name in new if not self._is_shard(name)}
+        old_checksums = _listed(old) | dict.fromkeys(remains, "")  # No checksum is known for the remains.
+        needed = {name for name in new if not self._is_shard_of_run(name)}
         if not old:
             needed.add(self.kind.manifest_name)
         in_the_way = _existing(self.path, needed - old_checksums.keys())
@@ -229,12 +232,13 @@ class Output:
                 with contextlib.suppress(FileNotFoundError):
                     storage.promote(self.scratch("displaced", name), self._final(name))
         listed = _listed(manifest)
-        outdated = [name for name in journal["old"] if manifest and name not in listed]
+        # With no manifest in place, nothing has replaced the old files, and so they stay.
+        outdated = [name for name in journal["old"] if name not in listed] if manifest else []
         # A file of that name is this run's only if it is one of its shards, or has the checksum that it staged.
         half_promoted = [
             name
             for name, crc32 in journal["new"].items()
-            if name not in listed and (self._is_shard(name) or self._read_if(name, crc32) is not None)
+            if name not in listed and (self._is_shard_of_run(name) or self._read_if(name, crc32) is not None)
         ]
         storage.remove(map(self._final, outdated + half_promoted))
         folders = {str(folder) for name in [*journal["old"], *journal["new"]] for folder in PurePosixPath(name).parents}
@@ -263,7 +267,7 @@ class Output:
     def _lost(self) -> UserError:
         return UserError(f"Another run got to {self.path} first. Look at what it wrote, and run again if need be.")
 
-    def _is_shard(self, name: str) -> bool:
+    def _is_shard_of_run(self, name: str) -> bool:
         """Whether the file is a shard that this very run wrote."""
         return name.endswith(f"-{self.run}.parquet")
 
@@ -303,7 +307,7 @@ def claim(
     `remains` are files that the caller knows for an earlier output's, though no manifest lists them.
     Leaving the block discards the run's working files, unless it was handed over to a job.
     """
-    folder = Output(storage.absolute(path), kind, run="")  # The folder alone, with no run yet.
+    folder = _unclaimed(path, kind)
     require_writable(folder.path)
     require_apart(folder.path, kind)
     with storage.locked(folder.path) as is_locked:
@@ -327,6 +331,11 @@ def claim(
                     output.discard()
 
 
+def _unclaimed(path: str, kind: Kind) -> Output:
+    """Return an Output that belongs to no run, for looking at a folder. Every run there counts as its rival."""
+    return Output(storage.absolute(path), kind, run="")
+
+
 def _require_replaceable(folder: Output, old: Mapping[str, Any]) -> None:
     """Stop unless each local subfolder that holds a file of the `old` manifest can be written in."""
     if not storage.is_remote(folder.path):
@@ -342,9 +351,12 @@ def _require_free(
     Palate's files are those that the `old` manifest lists, those that a run still `alive` is promoting, and the
     `remains` of an output that lost its manifest.
     """
-    half_promoted = {name for earlier in alive for name in (earlier._note(_JOURNAL) or {}).get("new", ())}
+    ours = {*_listed(old), *remains}
+    for earlier in alive:
+        journal = earlier._note(_JOURNAL) or {}
+        ours.update(journal.get("new", ()))  # The names that its commit is promoting.
     needed = set(names) if old else {*names, folder.kind.manifest_name}
-    _refuse(folder.path, _existing(folder.path, needed - _listed(old).keys() - half_promoted - set(remains)))
+    _refuse(folder.path, _existing(folder.path, needed - ours))
 
 
 def _run_after(earlier_runs: Sequence[Output]) -> str:
@@ -354,9 +366,10 @@ def _run_after(earlier_runs: Sequence[Output]) -> str:
 
 
 def clear_up(path: str, kind: Kind) -> None:
-    """Remove the working files that killed runs left, as the next claim would."""
-    folder = Output(storage.absolute(path), kind, run="")
-    if folder._rivals():
+    """Remove the working files that killed runs left in an output's folder, without starting a new run there."""
+    folder = _unclaimed(path, kind)
+    has_working_files = bool(folder._rivals())
+    if has_working_files:
         with storage.locked(folder.path) as is_locked:
             _clear_after_ended_runs(folder, is_locked=is_locked)
 
@@ -382,21 +395,23 @@ def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
     A name that ends in / is a whole folder. Nothing is returned unless each of the kind's telltale prefixes begins the
     name of one of the files, since they might otherwise be someone else's.
     """
-    below = (
-        f"{subfolder}/{name}" for subfolder in kind.subfolders for name in storage.list_files(f"{path}/{subfolder}")
-    )
-    shards = [name.lstrip("/") for name in below if _SHARD.fullmatch(name) and STAGING not in name]
-    in_named_folders = [
-        folder + name for folder in names if folder.endswith("/") for name in storage.list_files(f"{path}/{folder}")
-    ]
-    found = [*shards, *in_named_folders, *_existing(path, names)]
+    found = []
+    for subfolder in kind.subfolders:
+        for file in storage.list_files(f"{path}/{subfolder}"):
+            name = f"{subfolder}/{file}".lstrip("/")  # The subfolder "" is the output's folder itself.
+            if _SHARD.fullmatch(name) and STAGING not in name:
+                found.append(name)
+    for name in names:
+        if name.endswith("/"):
+            found += [name + file for file in storage.list_files(f"{path}/{name}")]
+    found += _existing(path, names)
     prefixes = kind.telltale_prefixes
     is_ours = prefixes and all(any(name.startswith(prefix) for name in found) for prefix in prefixes)
     return found if is_ours else []
 
 
 def _remove_damaged_manifest(folder: Output, *, overwrite: bool) -> None:
-    """Remove a manifest that cannot be read, if `overwrite` allows it and it looks like Palate's."""
+    """Remove a manifest that cannot be read, if it looks like Palate's. Without `overwrite`, stop instead."""
     name = folder.kind.manifest_name
     if not overwrite:
         raise UserError(

@@ -39,17 +39,19 @@ def require_apart(path: str, kind: Kind | None = None) -> None:
     """
     path = storage.absolute(path)
     our_subfolders = _subfolders(path, kind)
-    folders_below = {
-        f"{subfolder}{name}".rpartition("/")[0]
-        for subfolder in our_subfolders
-        for name in storage.list_files(subfolder)
-    }
-    for folder, other_kind in itertools.product(sorted({*_with_parents(path), *folders_below}), KINDS):
+    nearby_folders = set(_with_parents(path))  # Where another output could clash: here, above, or in our subfolders.
+    for subfolder in our_subfolders:
+        for name in storage.list_files(subfolder):
+            parent, _, _ = f"{subfolder}{name}".rpartition("/")
+            nearby_folders.add(parent)
+
+    for folder, other_kind in itertools.product(sorted(nearby_folders), KINDS):
+        if (folder, other_kind) == (path, kind):
+            continue  # That is the very output which is to be written.
         is_inside_ours = f"{folder}/".startswith(our_subfolders)
         holds_ours = f"{path}/".startswith(_subfolders(folder, other_kind))
-        is_ours = (folder, other_kind) == (path, kind)
         with contextlib.suppress(OSError):  # A folder above may be closed to this account.
-            if (is_inside_ours or holds_ours) and not is_ours and find_manifest(folder, other_kind):
+            if (is_inside_ours or holds_ours) and find_manifest(folder, other_kind):
                 raise UserError(
                     f"{folder} holds a {other_kind.singular}, and writing to {path} would mix their files. "
                     "Choose another --output."

@@ -41,7 +41,7 @@ class _Bar:
     def __call__(self, done: float) -> None:
         done = min(done, 1)
         if self._drawn is not None:
-            self._drawn.update(done - self._drawn.n)
+            self._drawn.update(done - self._drawn.n)  # tqdm takes an increment, and `n` is what it shows now.
         elif time.monotonic() - self._began >= _QUIET_SECONDS:
             self._drawn = self._draw(done)
 

@@ -23,13 +23,15 @@ _MEASURING_SECONDS, _RESTING_SECONDS = 0.1, 2.0
 _BUSY_QUEUE_LENGTH = 0.3  # A thread that shares its core with one busy process gives 0.5.
 
 
-def stop_when_busy() -> None:
+def limit_spinning_when_busy() -> None:
     """Start a thread that shortens OpenMP's spinning whenever the machine is busy.
 
-    It runs for the rest of the process's life, so call this only in a process that is Palate's own.
+    It runs for the rest of the process's life, so call this only in a process that is Palate's own. No thread is
+    started outside Linux, or if the environment already says how OpenMP should wait.
     """
     is_measurable = Path("/proc/self/schedstat").exists()  # On Linux, whose wheels are those with GNU's runtime.
-    if is_measurable and not any(name in os.environ for name in _USERS_SETTINGS):
+    user_has_set_spinning = any(name in os.environ for name in _USERS_SETTINGS)
+    if is_measurable and not user_has_set_spinning:
         threading.Thread(target=_watch, name=THREAD_NAME, daemon=True).start()
 
 
@@ -40,7 +42,7 @@ def _watch() -> None:
         while True:
             if _is_busy():  # It takes a second reading to begin, as a quiet machine has busy moments too.
                 while _is_busy():
-                    _rest()
+                    _hold_off_spinning()
 
 
 def _is_busy() -> bool:
@@ -48,7 +50,8 @@ def _is_busy() -> bool:
     started, before = time.monotonic_ns(), _queued_nanoseconds()
     time.sleep(_MEASURING_SECONDS)
     queued = sum(total - before.get(thread, 0) for thread, total in _queued_nanoseconds().items())
-    return queued / (time.monotonic_ns() - started) > _BUSY_QUEUE_LENGTH
+    mean_queue_length = queued / (time.monotonic_ns() - started)
+    return mean_queue_length > _BUSY_QUEUE_LENGTH
 
 
 def _queued_nanoseconds() -> dict[str, int]:
@@ -61,8 +64,8 @@ def _queued_nanoseconds() -> dict[str, int]:
     return totals
 
 
-def _rest() -> None:
-    """Keep OpenMP from spinning for a few seconds."""
+def _hold_off_spinning() -> None:
+    """Keep OpenMP from spinning for a few seconds. The spare teams get a thread of their own, so as to end with it."""
     holder = threading.Thread(target=_hold_spare_teams, name=THREAD_NAME, daemon=True)
     holder.start()
     holder.join()
@@ -84,9 +87,10 @@ def _hold_spare_teams() -> None:
 def _loaded_runtimes() -> list[ctypes.CDLL]:
     """Return each copy of GNU's OpenMP in this process. PyTorch and scikit-learn each bring one.
 
-    threadpoolctl's search can deadlock with another thread's import.
+    The process's memory map is read directly, since threadpoolctl's search can deadlock with another thread's import.
     """
     mappings = Path("/proc/self/maps").read_bytes().splitlines()
+    # A line has five fields, and then the path of the mapped file.
     paths = {os.fsdecode(line.split(maxsplit=5)[-1]) for line in mappings if b"/libgomp" in line}
     runtimes = []
     for path in paths:

@@ -121,18 +121,23 @@ def code_version(package: str) -> str:
 
     The number alone would miss an upgrade from git.
     """
-    specs = filter(None, map(find_spec, ("schemas", package)))
-    folders = [Path(folder) for spec in specs for folder in spec.submodule_search_locations or ()]
-    files = [path for folder in folders for path in sorted(folder.rglob("*.*")) if "__pycache__" not in path.parts]
-    return f"{palate_version()}+{checksum(b''.join(path.read_bytes() for path in files if path.is_file()))}"
+    files: list[Path] = []
+    for name in ("schemas", package):
+        spec = find_spec(name)  # It finds the package's folders without importing it.
+        folders = spec.submodule_search_locations if spec else None
+        for folder in folders or ():
+            files += sorted(Path(folder).rglob("*.*"))
+    source = b"".join(file.read_bytes() for file in files if "__pycache__" not in file.parts and file.is_file())
+    return f"{palate_version()}+{checksum(source)}"
 
 
 def path_digest(name: str) -> str | None:
     """Return a digest of a local file, or of the files right in a folder. None if `name` is neither."""
     if not (path := Path(os.path.expanduser(name))).exists():
         return None
+    files = [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir()))
     digests = []
-    for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
+    for file in files:
         with file.open("rb") as stream:
             digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     return json_digest(digests)

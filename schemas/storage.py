@@ -23,6 +23,7 @@ from schemas.errors import StorageError, UserError
 T = TypeVar("T")
 Result = TypeVar("Result")
 _GONE = (FileNotFoundError, NotADirectoryError)
+_FEWEST_THREADS, _MOST_THREADS, _ITEMS_PER_EXTRA_THREAD = 4, 64, 100  # Of `for_each`, on GCS.
 
 
 def is_remote(path: str) -> bool:
@@ -105,17 +106,19 @@ def exists(path: str) -> bool:
 
 def list_files(folder: str) -> dict[str, int]:
     """The size of every file below a folder, by its name relative to that folder."""
-    files, sizes = filesystem(folder), {}
+    store = filesystem(folder)
+    sizes = {}  # By whole path.
     prefix = strip_protocol(folder).rstrip("/") + "/"
     if is_remote(folder):
         with contextlib.suppress(FileNotFoundError):
-            sizes = {name: info["size"] for name, info in files.find(folder, detail=True).items()}
+            sizes = {name: info["size"] for name, info in store.find(folder, detail=True).items()}
     else:
         for parent, _, names in os.walk(prefix):
             for path in (Path(parent, name) for name in names):
                 # Another process may delete a file meanwhile. fsspec would then leave out the whole folder.
                 with contextlib.suppress(*_GONE):
                     sizes[path.as_posix()] = path.stat().st_size
+    # On GCS, the listing may also hold an object with the folder's own name, and placeholders for subfolders.
     return {
         name.removeprefix(prefix): size
         for name, size in sorted(sizes.items())
@@ -201,9 +204,10 @@ def promote(source: str, target: str) -> None:
 def for_each(action: Callable[[T], Result], items: Iterable[T], *, near: str) -> list[Result]:
     """Return `action` of each item. If the path `near` is on GCS, where each waits for a reply, many run at once."""
     items = list(items)
-    if not is_remote(near) or len(items) < 4:
+    if not is_remote(near) or len(items) < _FEWEST_THREADS:
         return [action(item) for item in items]
-    with ThreadPoolExecutor(min(64, 4 + len(items) // 100)) as pool:
+    threads = min(_FEWEST_THREADS + len(items) // _ITEMS_PER_EXTRA_THREAD, _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(action, items))
 
 

@@ -47,10 +47,11 @@ _TOKENS = {
     2: _pattern(UNSPACED_LETTER, repeat=r"(?P<unspaced>(?:{}\p{{M}}*){{1,1000}})", more_marks="".join(_MARKS)),
 }
 _PLAIN_SIGNS = str.maketrans(dict.fromkeys("’´`", "'") | _MARKS)
+_LONGEST_CACHED_RUN = 31  # In characters.
 
 
 def token_spans(text: str, text_format: int = TEXT_FORMAT) -> list[tuple[int, int]]:
-    """Where each token starts and ends."""
+    """Where each token starts and ends. A run of a script without spaces is cut into words by ICU."""
     spans: list[tuple[int, int]] = []
     for match in _TOKENS[text_format].finditer(text):
         if match.lastgroup:  # A run in a script without spaces, which is the pattern's only named group.
@@ -90,10 +91,14 @@ def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple
     For speed, the text is cut into runs at white space first, and each distinct run is tokenised only once.
     """
     runs = pc.ascii_split_whitespace(sentences)  # A list of runs for each sentence.
-    encoded_runs = runs.flatten().dictionary_encode()
+    encoded_runs = runs.flatten().dictionary_encode()  # The distinct runs, and each run's index among them.
+
+    # Tokenise each distinct run, and number the distinct tokens.
     split_runs = pc.ascii_split_whitespace(_with_tokens_apart(encoded_runs.dictionary, text_format))
     encoded_tokens = split_runs.flatten().dictionary_encode()
     tokens_of_distinct_run = pa.ListArray.from_arrays(split_runs.offsets, encoded_tokens.indices)
+
+    # Give each run of the text its tokens. A sentence starts at the first token of its first run.
     tokens_of_run = tokens_of_distinct_run.take(encoded_runs.indices)
     sentence_offsets = tokens_of_run.offsets.to_numpy()[runs.offsets.to_numpy()]
     return encoded_tokens.dictionary, tokens_of_run.flatten().to_numpy(), sentence_offsets
@@ -101,7 +106,7 @@ def tokenise(sentences: pa.StringArray, text_format: int = TEXT_FORMAT) -> tuple
 
 def normalise_all(tokens: pa.StringArray) -> pa.StringArray:
     """`normalise`, for an array."""
-    return _mended(pc.ascii_lower(tokens), pc.ascii_is_alpha(tokens), tokens, normalise)
+    return _map_with_shortcut(normalise, tokens, shortcut=pc.ascii_lower(tokens), applies=pc.ascii_is_alpha(tokens))
 
 
 def _with_tokens_apart(runs: pa.StringArray, text_format: int) -> pa.StringArray:
@@ -111,20 +116,25 @@ def _with_tokens_apart(runs: pa.StringArray, text_format: int) -> pa.StringArray
     """
     is_plain = pc.ascii_is_alpha(pc.ascii_rtrim(runs, ".,"))
     plain = pc.replace_substring(pc.replace_substring(runs, ".", ""), ",", " ,")  # A full stop is no token.
-    return _mended(plain, is_plain, runs, partial(_spaced_tokens, text_format))
+    return _map_with_shortcut(partial(_spaced_tokens, text_format), runs, shortcut=plain, applies=is_plain)
 
 
-def _mended(
-    guesses: pa.StringArray, is_right: pa.BooleanArray, inputs: pa.StringArray, function: Callable[[str], str | None]
+def _map_with_shortcut(
+    function: Callable[[str], str | None], inputs: pa.StringArray, shortcut: pa.StringArray, applies: pa.BooleanArray
 ) -> pa.StringArray:
-    """Return `function` of each of the `inputs`. It is called only where Arrow's quick guess may not be right."""
-    is_doubtful = pc.invert(is_right)
-    results = list(map(function, inputs.filter(is_doubtful).to_pylist()))
-    return pc.replace_with_mask(guesses, is_doubtful, pa.array(results, pa.string()))
+    """Return `function` of each of the `inputs`, with few calls to it, since Python is slow.
+
+    `shortcut` has a result for each input, computed in Arrow. It is taken where it `applies`.
+    """
+    needs_call = pc.invert(applies)
+    results = list(map(function, inputs.filter(needs_call).to_pylist()))
+    return pc.replace_with_mask(shortcut, needs_call, pa.array(results, pa.string()))
 
 
 def _spaced_tokens(text_format: int, run: str) -> str | None:
-    spaced = _spaced_short_run(run, text_format) if len(run) < 32 else " ".join(spellings(run, text_format))
+    """Return a run's tokens with spaces between them, or None if it has none. Only short runs are cached."""
+    is_short = len(run) <= _LONGEST_CACHED_RUN
+    spaced = _spaced_short_run(run, text_format) if is_short else " ".join(spellings(run, text_format))
     return spaced or None
 
 

@@ -80,14 +80,16 @@ def upgraded_table(name: str, file: pq.ParquetFile, columns: Sequence[str] | Non
 
     `name` is the file's path within the folder. `manifest` is upgraded already.
     """
-    kept = manifest["settings"]["input"]["keep"] if "settings" in manifest and name.startswith(_WITH_KEPT) else ()
+    has_kept_columns = "settings" in manifest and name.startswith(_WITH_KEPT)
+    kept = manifest["settings"]["input"]["keep"] if has_kept_columns else ()
     table = _read_with_new_names(file, columns, kept)
     for start, added in _ADDED_COLUMNS.items():
         if not name.startswith(start):
             continue
-        for column, (value, kind) in added.items():
-            if column not in table.column_names and (columns is None or column in columns):
-                table = table.append_column(column, pa.repeat(pa.scalar(value, kind), len(table)))
+        for column, (default, column_type) in added.items():
+            is_wanted = columns is None or column in columns
+            if is_wanted and column not in table.column_names:
+                table = table.append_column(column, pa.repeat(pa.scalar(default, column_type), len(table)))
     return table
 
 
@@ -115,18 +117,19 @@ def report_manifest(page: bytes, name_of: Callable[[str], str]) -> Manifest | No
     if found := _STAMP.match(page):
         with contextlib.suppress(ValueError, TypeError, KeyError):
             stamp = json.loads(base64.b64decode(found[1]))
+            # A page either has the checksum of its one CSV file, or those of all its parts.
             checksums = {"items.csv": stamp["csv"]} if "csv" in stamp else stamp["checksums"]
             files = [{"path": name_of(part), "crc32": crc32} for part, crc32 in checksums.items()]
-            return {"files": files, "recipes": {"report": _recipe(stamp["settings"] or {}, {})}}
+            return {"files": files, "recipes": {"report": _recipe(flags=stamp["settings"] or {}, inputs={})}}
     return None
 
 
 def _reading_of_format_1(manifest: Manifest) -> Manifest:
     """Return the keys that say how format 1 read its input: in English, and by listed names alone."""
     flags = {"keep": [], "rating_words": {}, **manifest["settings"]["input"]}
-    # It has no record of its input's header, but for the columns that flags named.
-    named = {field: [column] for field, column in flags["columns"].items() if column and column[0] != "@"}
-    layout = {"names": [name for (name,) in named.values()], "columns": named}
+    # It has no record of its input's header, but for the columns that --columns named. "@filename" is no column.
+    named = {field: column for field, column in flags["columns"].items() if column and not column.startswith("@")}
+    layout = {"names": list(named.values()), "columns": {field: [column] for field, column in named.items()}}
     return {
         "settings": manifest["settings"] | {"input": flags, "language": "en"},
         "input_format": 1,
@@ -146,10 +149,12 @@ def _model_of_format_1(manifest: Manifest) -> Manifest:
 
 def _dataset_of_format_2(manifest: Manifest) -> Manifest:
     """Return the recipe that format 3 would have stored for this dataset."""
-    settings, seeds = manifest["settings"], manifest.get("seeds_file")
-    given = settings.get("seeds")  # By --aspects.
-    # Where Palate wrote none, the folder's aspects.toml was the user's.
-    edited = [seeds["aspects"], seeds["exclude"]] if seeds and seeds["written"] is None else None
+    settings = manifest["settings"]
+    given = settings.get("seeds")  # The topics' seed words from --aspects, which names a built-in preset or a file.
+    in_folder = manifest.get("seeds_file")  # Those of the folder's aspects.toml.
+    edited = None
+    if in_folder and in_folder["written"] is None:  # Palate did not write that file, so it was the user's.
+        edited = [in_folder["aspects"], in_folder["exclude"]]
     inputs = {
         "the input": manifest["input"]["fingerprint"],
         "the list of forgotten users": None,
@@ -157,6 +162,7 @@ def _dataset_of_format_2(manifest: Manifest) -> Manifest:
         "aspects.toml": json_digest(edited) if edited else None,
         "the model of --trained": settings.get("trained"),
     }
+    # Format 2 kept only the number of forgotten users, and no list of them.
     return {"recipes": {"dataset": _recipe(settings, inputs)}, "unlisted_forgotten": settings.get("forget", 0)}
 
 
@@ -167,7 +173,10 @@ def _model_of_format_2(manifest: Manifest) -> Manifest:
     name = manifest["tone"]["pretrained"]
     inputs = {"the dataset": "", "the pretrained model": name}
     return {
-        "recipes": {"model": _recipe(manifest["training"], inputs, "1"), "opinions": _recipe({}, {})},
+        "recipes": {
+            "model": _recipe(flags=manifest["training"], inputs=inputs, version="1"),
+            "opinions": _recipe(flags={}, inputs={}),
+        },
         "tone": manifest["tone"] | {"questions": {}},
         "embedding": None,
         "review_sketch": [],
@@ -175,12 +184,13 @@ def _model_of_format_2(manifest: Manifest) -> Manifest:
         "problems_warning": _NO_PROBLEMS,
         "pretrained": name and {"name": name, "revision": manifest["tone"].get("revision")},
         "lacks_pretrained": went_without,
+        # Format 2 only counted the users who were forgotten, in the dataset and then in the model.
         "unlisted_forgotten": manifest["settings"].get("forget", 0) + manifest.get("forgotten_users", 0),
     }
 
 
 def _sentences_of_format_2(_: Manifest) -> Manifest:
-    return {"recipes": {"sentences": _recipe({}, {})}}
+    return {"recipes": {"sentences": _recipe(flags={}, inputs={})}}
 
 
 def _recipe(flags: Manifest, inputs: Manifest, version: str = EARLIER) -> Manifest:

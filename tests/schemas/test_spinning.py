@@ -104,7 +104,7 @@ def test_the_library_leaves_its_hosts_settings_alone():
 def test_a_users_setting_for_openmp_stands(name, value, monkeypatch):
     monkeypatch.setenv(name, value)
     monkeypatch.setattr(spinning.threading, "Thread", lambda **_: pytest.fail("The watcher was started."))
-    spinning.stop_when_busy()
+    spinning.limit_spinning_when_busy()
 
 
 @on_linux

@@ -44,7 +44,7 @@ def run_all(tasks: Sequence[Task], job: Job, title: str, *, side_by_side: bool) 
     accelerator = job.accelerator
     if accelerator.is_first:
         # An empty checkpoint makes a run with other settings stop, instead of dropping these results.
-        checkpoint.save(job, {}, {})
+        checkpoint.save(job, groups={}, progress={})
     assigned = tasks[accelerator.rank :: accelerator.count]
     waiting = [task for task in assigned if not storage.exists(_path(job, task.name))]
     if len(waiting) < len(assigned):
@@ -71,15 +71,16 @@ def _within(show: OnProgress, start: float, share: float) -> OnProgress:
 
 def result(job: Job, name: str) -> Saved:
     """What a task returned. It waits for one that is still running."""
-    return _finished(job, name)[0]
+    saved, _ = _finished(job, name)
+    return saved
 
 
 def add_to_account(job: Job, tasks: Sequence[Task]) -> None:
-    """Make the tasks' learning curves and processor time the job's own."""
+    """Add the tasks' learning curves and processor time to the job's. It waits for those that are still running."""
     for task in tasks:
-        notes = _finished(job, task.name)[1]
-        is_counted = notes["process"] == os.getpid()  # This process's clock has that time already.
-        job.carry_on([*job.curve, *notes["curve"]], seconds=0, cpu_seconds=0 if is_counted else notes["cpu_seconds"])
+        _, notes = _finished(job, task.name)  # As `_run` wrote them.
+        ran_here = notes["process"] == os.getpid()  # This process's clock then has that time already.
+        job.carry_on([*job.curve, *notes["curve"]], seconds=0, cpu_seconds=0 if ran_here else notes["cpu_seconds"])
 
 
 def _finished(job: Job, name: str) -> tuple[Saved, dict[str, Any]]:
@@ -88,7 +89,8 @@ def _finished(job: Job, name: str) -> tuple[Saved, dict[str, Any]]:
     while not storage.exists(path):
         time.sleep(_REMOTE_POLL_SECONDS if storage.is_remote(path) else _POLL_SECONDS)
     tensors, notes = checkpoint.unpack(storage.read_bytes(path))
-    return Saved(notes["config"], {key: values.numpy() for key, values in tensors.items()}), notes
+    weights = {key: values.numpy() for key, values in tensors.items()}
+    return Saved(config=notes["config"], weights=weights), notes
 
 
 def _path(job: Job, name: str) -> str:
@@ -110,7 +112,8 @@ def _devices(job: Job) -> list[torch.device]:
 
 def _run(task: Task, job: Job, show: OnProgress) -> None:
     """Run one task on its job's device, and write its result."""
-    job.on_progress, began = show, time.process_time()
+    job.on_progress = show
+    began = time.process_time()
     if job.accelerator.device.type == "cuda":
         torch.cuda.set_device(job.accelerator.device)
     with restoring_on(job.accelerator.device):
@@ -170,6 +173,6 @@ def _start_worker(parent: int, is_deterministic: bool) -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    spinning.stop_when_busy()
+    spinning.limit_spinning_when_busy()
     if is_deterministic:
         torch.use_deterministic_algorithms(True, warn_only=True)
