@@ -12,8 +12,10 @@ import pyarrow.compute as pc
 from schemas.arrays import Int64Array
 from schemas.dataset import Dataset
 
+_KEY_BITS = 63  # From the lowest up, a twin key has the skipped bits, then its bucket's, then the tie bits.
+_SKIPPED_BITS = 8
 _BUCKETS = 2**20
-_TIE_BITS = 35  # The top bits of a twin key, above its bucket's. They order the reviews within a bucket.
+_TIE_BITS = 35  # They order the reviews within a bucket.
 
 
 def drawn_reviews(dataset: Dataset, shards: Sequence[str], columns: Sequence[str], share: float) -> pa.Table:
@@ -22,13 +24,14 @@ def drawn_reviews(dataset: Dataset, shards: Sequence[str], columns: Sequence[str
     for name in shards:
         shard = dataset.read_table(name, list(dict.fromkeys([*columns, "twin_key", "copy_of"])))
         is_drawn = _buckets(shard) < share * _BUCKETS
-        parts.append(shard.filter(is_drawn & shard["copy_of"].is_null().to_numpy()))
+        is_original = shard["copy_of"].is_null().to_numpy()
+        parts.append(shard.filter(is_drawn & is_original))
     return pa.concat_tables(parts)
 
 
 def draw_ranks(reviews: pa.Table) -> Int64Array:
     """Return [reviews]: a key that sorts them by bucket, then within it. Draws take the lowest, so they are nested."""
-    ties = reviews["twin_key"].to_numpy() >> (63 - _TIE_BITS)
+    ties = reviews["twin_key"].to_numpy() >> (_KEY_BITS - _TIE_BITS)
     ranks: Int64Array = (_buckets(reviews) << _TIE_BITS) + ties
     return ranks
 
@@ -40,5 +43,5 @@ def in_draw_order(reviews: pa.Table) -> pa.Table:
 
 
 def _buckets(reviews: pa.Table) -> Int64Array:
-    buckets: Int64Array = (reviews["twin_key"].to_numpy() >> 8) % _BUCKETS
+    buckets: Int64Array = (reviews["twin_key"].to_numpy() >> _SKIPPED_BITS) % _BUCKETS
     return buckets

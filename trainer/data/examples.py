@@ -34,7 +34,8 @@ class DiskExamples:
 
     def __init__(self, shards: Iterable[Examples]) -> None:
         self._tokens, self._sentences, self._features = _RaggedFile(), _RaggedFile(), _RaggedFile()
-        columns = [np.zeros((0, 4), np.int64)]  # The four numbers of each review that stay in memory.
+        # [reviews, 4], by shard: each review's length, longest sentence, user and item. These stay in memory.
+        columns = [np.zeros((0, 4), np.int64)]
         for shard in shards:
             text = shard.text
             self._tokens.append(text.tokens, text.review_lengths)
@@ -78,13 +79,14 @@ class _RaggedFile:
         self._starts = np.concatenate([self._starts, self._starts[-1] + np.cumsum(lengths)])
         self._empty = values[:0].copy()
 
-    def read(self, rows: Int64Array) -> tuple[NDArray[Any], Int64Array]:
-        """Return the values of the reviews numbered `rows`, end to end, and how many each has."""
-        starts, lengths = self._starts[rows], self._starts[rows + 1] - self._starts[rows]
-        shape = self._empty.shape[1:]
-        row_bytes = self._empty.itemsize * int(np.prod(shape))
+    def read(self, reviews: Int64Array) -> tuple[NDArray[Any], Int64Array]:
+        """Return the rows of the reviews with these numbers, end to end, and how many rows each has."""
+        starts = self._starts[reviews]
+        lengths = self._starts[reviews + 1] - starts
+        row_shape = self._empty.shape[1:]
+        row_bytes = self._empty.itemsize * int(np.prod(row_shape))
         data = bytearray()
         for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
             self.file.seek(start * row_bytes)
             data += self.file.read(length * row_bytes)
-        return np.frombuffer(data, self._empty.dtype).reshape(lengths.sum(), *shape), lengths
+        return np.frombuffer(data, self._empty.dtype).reshape(lengths.sum(), *row_shape), lengths

@@ -1,4 +1,4 @@
-"""Telling datasets apart."""
+"""Digests that tell datasets apart, so that work done on one is reused only for the same one."""
 
 from collections import defaultdict
 

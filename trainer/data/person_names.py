@@ -47,6 +47,7 @@ _TITLES_AFTER = "さん 様 氏 先生 师傅 小姐 女士 经理 老师 医生
 CAPITALISING_NOUNS = ("de", "lb")
 _ABROAD = ("en", "de", "es", "fr", "it", "nl")
 _ENGLISH_AFFIXES = re.compile(r"^(?:un|re|over)|(?:s|ed|ing|ly|ness|ful|ive)$")
+_SHORTEST_ROOT = 4  # In letters, for a word to count as common by its root.
 _VAGUE_LOCALES = ("en", "en_KE", "en_NG", "en_PK", "en_TH")  # Their given names include "Price", "Gift" and "Pool".
 
 
@@ -70,8 +71,8 @@ class NameFilter:
 
         `authors` is [sentences], of integers. An anonymous review is an author of its own.
         """
-        spellings, spelling_ids, offsets = tokenise(sentences)
-        encoded = normalise_all(spellings).dictionary_encode()
+        spellings, spelling_ids, offsets = tokenise(sentences)  # Distinct tokens as written, and each token's index.
+        encoded = normalise_all(spellings).dictionary_encode()  # A word is a spelling in lower case.
         vocabulary = encoded.dictionary.to_pylist()
         word_ids = encoded.indices.to_numpy()[spelling_ids].astype(np.int64)  # [tokens], as are the masks below
         sentence_of_token = owners_of(np.diff(offsets))
@@ -80,6 +81,7 @@ class NameFilter:
             return np.bincount(word_ids[chosen_tokens], minlength=len(vocabulary))
 
         def is_among(listed: str) -> np.ndarray:
+            """Return [tokens]: whether each is one of the words that `listed` has, with spaces between them."""
             wanted = set(listed.split())
             return np.array([word in wanted for word in vocabulary], np.bool_)[word_ids]
 
@@ -90,8 +92,9 @@ class NameFilter:
         follows_title = np.roll(is_among(_TITLES), 1) & is_inner
         precedes_title = np.roll(is_among(_TITLES_AFTER) & is_inner, -1)
         # One token for each distinct pair of author and word.
-        author_of_token = np.unique(authors, return_inverse=True)[1][sentence_of_token]
-        _, first_uses_by_author = np.unique(author_of_token * len(vocabulary) + word_ids, return_index=True)
+        _, author_numbers = np.unique(authors, return_inverse=True)
+        pair_keys = author_numbers[sentence_of_token] * len(vocabulary) + word_ids
+        _, first_uses_by_author = np.unique(pair_keys, return_index=True)
 
         uses = np.bincount(word_ids, minlength=len(vocabulary))
         author_counts = count_by_word(first_uses_by_author).tolist()
@@ -117,20 +120,23 @@ class NameFilter:
         The first rule that applies decides: how the reviews use the word counts before the lists of names do. In doubt
         it is a name, so a rare word or a brand may be taken for one.
         """
-        main, usage = self.languages[0], self.usage.get(word, Usage())
+        main_language, usage = self.languages[0], self.usage.get(word, Usage())
         # Whether it is a given name in a country of one of the reviews' languages.
         is_local_name = any(_without_accents(word) in _names("first", code) for code in self.languages)
-        if not word[0].isalpha() or (word in language(main).stop_words and not is_local_name):
+        if not word[0].isalpha():
+            return False
+        if word in language(main_language).stop_words and not is_local_name:
             return False
         if usage.beside_title > _MOST_BESIDE_TITLE:
             return True
-        if is_local_name or (usage.capitalised > _MOST_CAPITALISED and main not in CAPITALISING_NOUNS):
+        is_written_as_name = usage.capitalised > _MOST_CAPITALISED and main_language not in CAPITALISING_NOUNS
+        if is_local_name or is_written_as_name:
             return usage.after_article <= _OFTEN_AFTER_ARTICLE  # "The bill" is no Bill.
         if usage.after_article > _EVER_AFTER_ARTICLE:
             return False
-        if UNSPACED.match(word):
-            return _is_east_asian_name(word, main)
-        if _is_listed_name(word) or _without_accents(word) in _short_forms(main):
+        if UNSPACED.match(word):  # Its script has no spaces, and no capitals.
+            return _is_east_asian_name(word, main_language)
+        if _is_listed_name(word) or _without_accents(word) in _short_forms(main_language):
             return not any(_is_also_a_word(word, code) for code in self.languages)
         # A word that no review has, as in a topic's name from a seeds file, came from no reviewer.
         return word in self.usage and not any(_is_common(word, code) for code in self.languages)
@@ -166,13 +172,13 @@ def _is_east_asian_name(word: str, code: str) -> bool:
     listed name counts, or in Chinese a short, uncommon word that is built as names are.
     """
     frequency = word_frequencies(code).get(word, 0)
-    if len(word) in (2, 3) and code == "zh":
-        # A surname and a given name, or a surname after a familiar prefix: 小王, "Little Wang".
-        surname = word[1] if word[0] in "小老阿" else word[0]
-        is_surname = surname in _names("last", code) and surname not in language(code).stop_words
-        highest_frequency = _COMMON if surname == word[1] else _UNLISTED  # A prefixed name may be in wordfreq's list.
-        return is_surname and frequency < highest_frequency
-    return _is_listed_name(word)
+    if code != "zh" or len(word) not in (2, 3):
+        return _is_listed_name(word)
+    # A name is a surname and a given name, or a surname after a familiar prefix: 小王, "Little Wang".
+    surname = word[1] if word[0] in "小老阿" else word[0]
+    is_surname = surname in _names("last", code) and surname not in language(code).stop_words
+    surname_is_second = surname == word[1]  # After a prefix, or doubled. wordfreq may list such a name.
+    return is_surname and frequency < (_COMMON if surname_is_second else _UNLISTED)
 
 
 def _is_common(word: str, code: str) -> bool:
@@ -184,7 +190,9 @@ def _is_common(word: str, code: str) -> bool:
     if not frequencies or code == "ko" or listed_form(word.casefold(), code) in frequencies:
         return True
     root = _ENGLISH_AFFIXES.sub("", word) if code == "en" else word  # "Buffering" is rare, but "buffer" is not.
-    return len(root) > 3 and not _is_listed_name(root) and (root in frequencies or f"{root}e" in frequencies)
+    if len(root) < _SHORTEST_ROOT or _is_listed_name(root):
+        return False
+    return root in frequencies or f"{root}e" in frequencies  # An ending may have replaced an "e", as in "pricing".
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The tokens of some reviews, as flat arrays."""
+"""The tokens of some reviews, as flat arrays. Every review has a sentence, and every sentence has a token."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +14,9 @@ from schemas.ragged import lengths_and_values, spans, starts_of
 
 @dataclass(frozen=True)
 class Text:
-    tokens: NDArray[np.int32]  # [tokens]
-    sentence_lengths: Int64Array  # [sentences]
-    sentence_counts: Int64Array  # [reviews]
+    tokens: NDArray[np.int32]  # [tokens]: rows of the vocabulary, with all the reviews end to end
+    sentence_lengths: Int64Array  # [sentences]: how many tokens each has
+    sentence_counts: Int64Array  # [reviews]: how many sentences each has
 
     @classmethod
     def of(cls, reviews: pa.Table) -> Self:
@@ -28,8 +28,9 @@ class Text:
     def review_lengths(self) -> Int64Array:
         """[reviews]: how many tokens each has."""
         tokens_before_sentence = np.concatenate([[0], self.sentence_lengths.cumsum()])
-        ends = self.sentence_counts.cumsum()
-        lengths: Int64Array = tokens_before_sentence[ends] - tokens_before_sentence[ends - self.sentence_counts]
+        ends = self.sentence_counts.cumsum()  # [reviews]: the number of the sentence after each one's last
+        starts = ends - self.sentence_counts
+        lengths: Int64Array = tokens_before_sentence[ends] - tokens_before_sentence[starts]
         return lengths
 
     def take(self, rows: Int64Array) -> Self:
@@ -56,7 +57,12 @@ class Text:
 
 
 def aspects_of(reviews: pa.Table, names: list[str]) -> list[list[str]]:
-    """Return the aspects that each review mentions. `names` are all the aspects, in the order of their bits."""
+    """Return, for each review, the names of the aspects (topics) that any of its sentences mentions.
+
+    The column `sentence_aspects` has a bit mask for each sentence, in which bit i stands for `names[i]`.
+    """
     sentence_counts, sentence_masks = lengths_and_values(reviews["sentence_aspects"])
-    review_masks = np.bitwise_or.reduceat(sentence_masks.to_numpy(), starts_of(sentence_counts)).tolist()
+    first_sentences = starts_of(sentence_counts)
+    # OR together each review's masks. `reduceat` is right only because every review has at least one sentence.
+    review_masks = np.bitwise_or.reduceat(sentence_masks.to_numpy(), first_sentences).tolist()
     return [[name for bit, name in enumerate(names) if mask & (1 << bit)] for mask in review_masks]

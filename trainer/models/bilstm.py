@@ -1,4 +1,7 @@
-"""The HUAN paper's flat baselines: one bidirectional LSTM over the whole review."""
+"""The HUAN paper's flat baselines: one bidirectional LSTM over the whole review.
+
+`batch.words` are the distinct words, and `batch.tokens` index them. `batch.flat_reviews` groups the tokens by review.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -22,11 +25,11 @@ class BiLstm(Network):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
         width, levels = config.width, config.settings.user_levels
-        self.polarity = "polarity" in levels
+        self.classifier_reads_user = "polarity" in levels
         self.users = IdEmbedding(config.users, width) if levels else None
         self.encoder = Lstm(config.word_width, width, bidirectional=True)
         self.attention = Attention(2 * width, width, context=width) if "word" in levels else None
-        user_width = width if self.polarity else 0
+        user_width = width if self.classifier_reads_user else 0
         self.classifier = nn.Linear(2 * width + user_width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
@@ -37,7 +40,7 @@ class BiLstm(Network):
         else:
             document, _ = self.attention(states, batch.flat_reviews, user)
         features = self.dropout(document)  # [reviews, 2 width]
-        if self.polarity and user is not None:
+        if self.classifier_reads_user and user is not None:
             features = torch.cat([user, features], dim=1)
         logits: Tensor = self.classifier(features)
         return logits

@@ -1,4 +1,8 @@
-"""The Hierarchical Attention Network of Yang et al. (2016)."""
+"""The Hierarchical Attention Network of Yang et al. (2016): a GRU and attention over words, then over sentences.
+
+`batch.words` are the distinct words, and `batch.tokens` index them. `batch.sentences` groups the tokens by sentence,
+and `batch.reviews` the sentences by review.
+"""
 
 from torch import Tensor, nn
 

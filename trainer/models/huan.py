@@ -4,7 +4,9 @@ Attention pools words into sentences, sentences into aspects (topics), and aspec
 those weights alpha, beta and gamma, and "Eq." names its equations. The setting `user_levels` says where the user's
 vector enters: the attention over each "word", that over each "aspect", and the classifier ("polarity").
 
-Nothing is padded: a batch's tokens lie end to end, and so do its sentences.
+Nothing is padded: a batch's tokens lie end to end, and so do its sentences. `batch.sentences` groups the tokens by
+sentence, `batch.reviews` the sentences by review, and `batch.flat_reviews` the tokens by review. A grouping's `owner`
+gives each row's group. `batch.words` are the distinct words, and `batch.tokens` index them.
 """
 
 import numpy as np
@@ -29,18 +31,19 @@ class Huan(Network):
         super().__init__(config)
         width, levels = config.width, config.settings.user_levels
         self.aspects = len(config.fitted.aspect_names) + 1  # The last is `others`.
-        self.polarity = "polarity" in levels
+        self.classifier_reads_user = "polarity" in levels
         self.users = IdEmbedding(config.users, width) if levels else None
         self.word_encoder = Lstm(config.word_width, width, bidirectional=True)
         self.word_attention = Attention(2 * width, width, context=width if "word" in levels else 0)
         self.sentence_encoder = Lstm(2 * width, width, bidirectional=True)
         self.sentence_attention = Attention(2 * width, width) if self.has_aspect_attention else None
         self.document_attention = Attention(2 * width, width, context=width if "aspect" in levels else 0)
-        user_width = width if self.polarity else 0
+        user_width = width if self.classifier_reads_user else 0
         self.classifier = nn.Linear(2 * width + user_width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.attend(batch)[0]
+        logits, _, _ = self.attend(batch)
+        return logits
 
     def attend(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Run the network, and return the logits, alpha and gamma.
@@ -64,7 +67,7 @@ class Huan(Network):
             document = weighted_sum(aspects, gamma, review_of_aspect, len(batch))  # Eq. 22: [reviews, 2 width]
 
         features = self.dropout(document)
-        if self.polarity and user is not None:
+        if self.classifier_reads_user and user is not None:
             features = torch.cat([user, features], dim=1)  # Eq. 23
         return self.classifier(features), alpha, gamma  # Eq. 24
 
@@ -77,13 +80,14 @@ class Huan(Network):
         masks = batch.aspects[:, None]  # [sentences, 1]: bit i is aspect i
         has_aspect = (masks >> torch.arange(self.aspects - 1, device=sentence_states.device)) & 1
         assignment = torch.cat([has_aspect, masks == 0], dim=1)  # The paper's matrix A: [sentences, aspects]
-        sentence, aspect = assignment.nonzero().unbind(1)
+        sentence, aspect = assignment.nonzero().unbind(1)  # Both are [pairs of a sentence and one of its aspects].
         group = batch.reviews.owner[sentence] * self.aspects + aspect  # One for each review and aspect.
         group_count = len(batch) * self.aspects
         beta = softmax_within(scores.index_select(0, sentence), group, group_count)  # Eq. 17
         return weighted_sum(sentence_states.index_select(0, sentence), beta, group, group_count)  # Eq. 18
 
     def aspect_weights(self, reviews: pa.Table) -> Float32Array:
+        """Return gamma, [reviews, aspects]. HUAN reads no rating history, so it is given an empty one."""
         weights = np.empty((reviews.num_rows, self.aspects), np.float32)
         no_history = store.History(store.SCHEMA.empty_table())
         with exact_inference(self):

@@ -18,7 +18,8 @@ class Majority(Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
-        counts = np.bincount(job.classes("train"), minlength=len(job.dataset.scale)) + 1  # No rating is impossible.
+        # Add-one smoothing, so that no rating gets a probability of 0.
+        counts = np.bincount(job.classes("train"), minlength=len(job.dataset.scale)) + 1
         return Fit(cls(counts / counts.sum()))
 
     def save(self) -> Saved:

@@ -40,7 +40,7 @@ class NetworkConfig:
     """All that decides a network's shape."""
 
     settings: Settings
-    fitted: Fitted
+    fitted: Fitted  # What preprocessing fitted: the vocabulary, the aspects and the rating scale.
     word_width: int
     users: Ids
     items: Ids
@@ -70,6 +70,7 @@ class Network(nn.Module, Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
+        """Train a new network by cross-entropy. Train and dev wait in temporary files meanwhile."""
         network = cls.untrained(job)
         with (
             contextlib.closing(network.disk_examples(job, "train")) as train,
@@ -103,7 +104,7 @@ class Network(nn.Module, Model):
     def save(self) -> Saved:
         weights = {name: values.cpu().numpy() for name, values in self.state_dict().items()}
         files = {ID_FILES[side]: pa.table({side: pa.array(ids.names, pa.string())}) for side, ids in self._ids.items()}
-        return Saved({"word_width": self.config.word_width}, weights, files)
+        return Saved(config={"word_width": self.config.word_width}, weights=weights, files=files)
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
@@ -112,7 +113,9 @@ class Network(nn.Module, Model):
             return Ids(side, folder.read_table(file)[side].to_pylist() if file in folder.files else [])
 
         users, items = stored_ids("user_id"), stored_ids("item_id")
-        network = cls(NetworkConfig(folder.training, folder, folder.config["word_width"], users, items))
+        word_width = folder.config["word_width"]
+        config = NetworkConfig(settings=folder.training, fitted=folder, word_width=word_width, users=users, items=items)
+        network = cls(config)
         network.load(folder, folder.weights())
         return network.to(default_device()).eval()
 
@@ -127,7 +130,10 @@ class Network(nn.Module, Model):
         return probabilities
 
     def batches(self, reviews: pa.Table, history: History) -> Iterator[tuple[Int64Array, Batch]]:
-        """Batches for inference, each with the rows of `reviews` that it holds."""
+        """Yield batches for inference, each with the rows of `reviews` that it holds.
+
+        Reviews that take a like number of recurrent `steps` share a batch, so they come out of order.
+        """
         examples = self.examples(reviews, history, training=False)
         lengths = examples.text.review_lengths
         steps = examples.text.longest_sentences if self.reads_by_sentence else lengths
@@ -140,7 +146,7 @@ class Network(nn.Module, Model):
         def id_numbers(side: Side) -> Int64Array:
             return self._ids[side].numbers(reviews) if side in self._ids else np.zeros(reviews.num_rows, np.int64)
 
-        _, aspects = lengths_and_values(reviews["sentence_aspects"])
+        _, aspects = lengths_and_values(reviews["sentence_aspects"])  # [sentences]: bit i is aspect i
         features = self.features(reviews, history, training=training)
         return Examples(Text.of(reviews), aspects.to_numpy(), id_numbers("user_id"), id_numbers("item_id"), features)
 
@@ -155,7 +161,7 @@ class Network(nn.Module, Model):
         vectors = {}
         for layer in self.modules():  # Of several for one side, the last is the one that the classifier reads.
             if isinstance(layer, IdEmbedding):
-                without_unknown = layer.weight.detach()[1:]
+                without_unknown = layer.weight.detach()[1:]  # Row 0 is the vector of all unknown ids.
                 vectors[layer.ids.side] = (layer.ids.names, without_unknown.cpu().numpy())
         return vectors
 

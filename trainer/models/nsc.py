@@ -1,4 +1,9 @@
-"""Neural Sentiment Classification (Chen, Sun, Tu, Lin and Liu 2016): LSTMs over words, then over sentences."""
+"""Neural Sentiment Classification (Chen, Sun, Tu, Lin and Liu 2016): LSTMs over words, then over sentences.
+
+`batch.words` are the distinct words, and `batch.tokens` index them. `batch.sentences` groups the tokens by sentence,
+`batch.reviews` the sentences by review, and `batch.flat_reviews` the tokens by review. A grouping's `owner` gives each
+row's group.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -36,7 +41,8 @@ class Nsc(Network):
             """Return one vector for each segment of `states`. `review` is each state's review."""
             if attention is None:
                 return mean_pool(states, segments)
-            pooled: Tensor = attention(states, segments, context, review)[0]
+            pooled: Tensor
+            pooled, _ = attention(states, segments, context, review)
             return pooled
 
         word_states = self.word_encoder(self.words(batch.words), batch.sentences, batch.tokens)  # [tokens, width]

@@ -3,6 +3,9 @@
 The classifier reads the text's vector beside features of the author's other reviews. The setting `user_features` picks
 their groups: "rating" is statistics of the author's ratings, and "lm" a compressed language model of the sentiment
 words that they use.
+
+`batch.tokens` index the batch's distinct words. `batch.sentences` groups the tokens by sentence, `batch.reviews` the
+sentences by review, and `batch.flat_reviews` the tokens by review.
 """
 
 from dataclasses import replace
@@ -58,8 +61,9 @@ class PCnn(Network):
             sentences = self.cnn(words, batch.sentences, batch.tokens)  # [sentences, 3 width]
             document = max_pool(self.lstm(sentences, batch.reviews), batch.reviews)  # [reviews, width]
         user = batch.features * _USER_GAIN  # The paper's s(u) and r(u)
-        if self.training:  # An unseen user's features are zeros, which must not be new to the classifier.
-            user = user * (torch.rand(len(user), 1, device=user.device) >= UNKNOWN_SHARE)
+        if self.training:  # An unseen user's features are zeros, so a few are zeroed for the classifier to learn that.
+            is_shown = torch.rand(len(user), 1, device=user.device) >= UNKNOWN_SHARE
+            user = user * is_shown
         logits: Tensor = self.classifier(torch.cat([self.dropout(document), user], dim=1))
         return logits
 
@@ -100,8 +104,10 @@ class PCnn(Network):
         return replace(saved, weights=weights, files=files)
 
     def load(self, folder: ModelFolder, weights: dict[str, NDArray[Any]]) -> None:
+        """Load what `save` stored. The language models' projection is no layer's, so it is taken out first."""
         if "lm" in self.groups:
-            tokens, users = folder.lexicon["token"].to_numpy(), folder.optional_table(LANGUAGE_MODELS_FILE)
+            tokens = folder.lexicon["token"].to_numpy()  # The sentiment words.
+            users = folder.optional_table(LANGUAGE_MODELS_FILE)  # Each user's projected counts of them, or None.
             self.language_models = LanguageModels(weights.pop("lexicon_projection"), tokens, users)
         super().load(folder, weights)
 

@@ -79,4 +79,6 @@ def resolve(settings: Settings) -> Settings:
 def reads_dates(folder: "ModelFolder") -> bool:
     """Whether a stored model has learnt to use a review's date. Known without loading it."""
     when = find(folder.training.model).reads_dates
-    return folder.has_dates and (when == "always" or (when == "under a time split" and folder.split_by_time))
+    if when == "under a time split":
+        return folder.has_dates and folder.split_by_time
+    return folder.has_dates and when == "always"

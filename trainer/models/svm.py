@@ -52,6 +52,7 @@ class Svm(Model):
 
     @classmethod
     def fit(cls, job: Job) -> Fit[Self]:
+        """Fit the features and then the SVM. With no dev split, the middle cost and a fixed temperature are used."""
         model = cls(cls.fit_features(job))
         features, classes = model._split_features(job, "train"), job.classes("train")
         if len(job.classes("dev")):
@@ -59,6 +60,7 @@ class Svm(Model):
         else:
             cost, inverse_temperature = cls.costs[len(cls.costs) // 2], _INVERSE_TEMPERATURE_WITHOUT_DEV
             margins = _fit_margins(features, classes, cost, job)
+        # The temperature is folded into the stored weights, so that they give logits.
         model.weights["slopes"] = margins.slopes * np.float32(inverse_temperature)
         model.weights["intercepts"] = margins.intercepts * np.float32(inverse_temperature)
         return Fit(model, summary={"cost": cost})
@@ -108,6 +110,7 @@ class Trigram(Svm):
     @classmethod
     def fit_features(cls, job: Job) -> dict[str, NDArray[Any]]:
         """Return the sorted keys of the n-grams to keep, and the IDF of each."""
+        # `counts` is a CSR matrix, so its `indices` name an n-gram's column once for each review that has it.
         once_for_each_review = [keys[counts.indices] for keys, counts in map(_count_ngrams, _texts(job, "train"))]
         keys, review_counts = np.unique(np.concatenate(once_for_each_review), return_counts=True)
         kept = review_counts >= min(2, review_counts.max())  # If no n-gram recurs, all are kept.
@@ -121,8 +124,10 @@ class Trigram(Svm):
         # Each of the text's n-grams is looked up among the known ones, whose order gives the result's columns.
         columns = np.searchsorted(known, keys).clip(max=len(known) - 1)
         idf = np.where(known[columns] == keys, self.weights["idf"][columns], 0)  # 0 drops an unknown n-gram.
-        values = tfidf(counts.data, idf[counts.indices], owners_of(np.diff(counts.indptr)))
-        indices, indptr = columns.astype(np.int32)[counts.indices], counts.indptr.astype(np.int32)
+        # The result has the entries of the CSR matrix `counts`, with new values and in new columns.
+        ngram_of_entry, review_of_entry = counts.indices, owners_of(np.diff(counts.indptr))
+        values = tfidf(counts.data, idf[ngram_of_entry], review_of_entry)
+        indices, indptr = columns.astype(np.int32)[ngram_of_entry], counts.indptr.astype(np.int32)
         matrix = sparse.csr_array((values, indices, indptr), shape=(counts.shape[0], len(known)))
         matrix.eliminate_zeros()
         return matrix
@@ -137,12 +142,15 @@ class AvgWordvec(Svm):
     def fit_features(cls, job: Job) -> dict[str, NDArray[Any]]:
         vectors, counts = job.word_vectors(), job.dataset.vocabulary["count"].to_numpy()
         # Common words give all reviews nearly the same mean, unless that is taken out.
-        return {"vectors": vectors - (counts @ vectors / max(counts.sum(), 1)).astype(np.float32)}
+        corpus_mean = counts @ vectors / max(counts.sum(), 1)
+        return {"vectors": vectors - corpus_mean.astype(np.float32)}
 
     def features(self, text: Text) -> Float32Array:
-        vectors, starts = self.weights["vectors"], np.append(0, np.cumsum(text.review_lengths))
+        """Return [reviews, width]. At unit length, the sum of a review's vectors is the same as their mean."""
+        vectors = self.weights["vectors"]  # [vocabulary, width]
+        offsets = np.append(0, np.cumsum(text.review_lengths))  # Where each review's tokens start, and then the end.
         ones = np.ones(len(text.tokens), np.float32)
-        word_counts = sparse.csr_array((ones, text.tokens, starts), shape=(len(starts) - 1, len(vectors)))
+        word_counts = sparse.csr_array((ones, text.tokens, offsets), shape=(len(text.review_lengths), len(vectors)))
         sums = word_counts @ vectors
         unit: Float32Array = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-6)
         return unit
@@ -168,7 +176,8 @@ def _count_ngrams(text: Text) -> tuple[Int64Array, sparse.csr_array]:
         found_reviews.append(review_of_token[tokens_left >= n])
     distinct, columns = np.unique(np.concatenate(found_keys), return_inverse=True)
     rows, ones = np.concatenate(found_reviews), np.ones(len(columns), np.float32)
-    return distinct, sparse.csr_array((ones, (rows, columns)), shape=(review_of_token[-1] + 1, len(distinct)))
+    review_count = review_of_token[-1] + 1
+    return distinct, sparse.csr_array((ones, (rows, columns)), shape=(review_count, len(distinct)))
 
 
 def _log_loss(logits: FloatArray, classes: Int64Array) -> float:

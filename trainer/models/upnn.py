@@ -28,10 +28,12 @@ class LowRank(nn.Module):
 
         `numbers` holds each review's id, and `review` each token's review.
         """
-        factors = self.factors(numbers).view(len(numbers), 2, _RANK, -1) / words.shape[1] ** 0.25
+        width = words.shape[1]
+        # [reviews, left and right, rank, width]. Between them, the two factors divide their product by sqrt(width).
+        factors = self.factors(numbers).view(len(numbers), 2, _RANK, -1) / width**0.25
         left, right = (factor.index_select(0, review) for factor in factors.unbind(1))  # [tokens, rank, width]
-        # This is left @ (right @ word), so the whole matrix is never formed.
         diagonal_term = words * self.diagonal
+        # The rest is left @ (right @ word), so the whole matrix is never formed.
         projected = (right * words[:, None]).sum(2, keepdim=True)  # [tokens, rank, 1]
         return diagonal_term + (left * projected).sum(1)
 
@@ -52,7 +54,8 @@ class Upnn(Network):
         self.classifier = nn.Linear(self.cnn.outputs + 2 * width, config.classes)
 
     def forward(self, batch: Batch) -> Tensor:
-        words, review = self.words(batch.words).index_select(0, batch.tokens), batch.flat_reviews.owner
+        words = self.words(batch.words).index_select(0, batch.tokens)  # [tokens, word width], the reviews end to end
+        review = batch.flat_reviews.owner  # [tokens]: the review that holds each
         by_user = self.user_matrices(words, batch.users, review)
         by_item = self.item_matrices(words, batch.items, review)
         document = self.cnn(torch.cat([by_user, by_item], dim=1).tanh(), batch.flat_reviews)  # [reviews, filters]

@@ -47,6 +47,7 @@ def pack(tensors: dict[str, Tensor], notes: dict[str, Any]) -> bytes:
 
 
 def unpack(data: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Return the tensors and the notes that `pack` was given."""
     tensors = safetensors.torch.load(data)
     notes = json.loads(tensors.pop(_NOTES).numpy().tobytes())
     return tensors, notes
@@ -81,21 +82,27 @@ def remove(job: Job) -> None:
 def _read(job: Job) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
     """Return the checkpoint's tensors and notes, or None if there is none to resume from.
 
-    One that is damaged or another run's is an error, unless the job may overwrite it.
+    One that another version of Palate wrote is ignored. One that is damaged or has another recipe is an error, unless
+    the job may overwrite it.
     """
     if not storage.exists(_path(job)):
         return None
     try:
         tensors, notes = unpack(storage.read_bytes(_path(job)))
     except safetensors.SafetensorError:
-        fault = "is damaged. Add"
-    else:
-        stored = notes.get("recipe")
-        if not stored or stored["version"] != job.recipe.version:
-            return None  # Another version of Palate would have gone on in its own way.
-        if not (changes := _recipe(job).changes_since(stored)):
-            return tensors, notes
-        fault = f"comes from another run: {'; '.join(changes)}. Repeat that run's command to finish it, or add"
-    if not job.overwrite:
-        raise UserError(f"The checkpoint in {job.work_folder} {fault} --overwrite to start afresh.")
-    return None
+        if job.overwrite:
+            return None
+        raise UserError(f"The checkpoint in {job.work_folder} is damaged. Add --overwrite to start afresh.") from None
+
+    stored = notes.get("recipe")
+    if not stored or stored["version"] != job.recipe.version:
+        return None  # Another version of Palate would have gone on in its own way.
+    changes = _recipe(job).changes_since(stored)
+    if not changes:
+        return tensors, notes
+    if job.overwrite:
+        return None
+    raise UserError(
+        f"The checkpoint in {job.work_folder} comes from another run: {'; '.join(changes)}. "
+        "Repeat that run's command to finish it, or add --overwrite to start afresh."
+    )

@@ -57,14 +57,14 @@ class Classification(Objective):
     def batches(self, random: np.random.Generator) -> list[Int64Array]:
         """Return an epoch's batches of rows. Each has the tokens of about `batch_size` reviews for every process."""
         lengths = self.splits["train"].lengths
-        budget = math.ceil(lengths.mean() * self.batch_size * self.job.accelerator.count)
-        return buckets.shuffled(lengths, self._time_steps["train"], budget, random)
+        token_budget = math.ceil(lengths.mean() * self.batch_size * self.job.accelerator.count)
+        return buckets.shuffled(lengths, self._time_steps["train"], token_budget, random)
 
     def measure(self, network: nn.Module, rows: Int64Array, random: np.random.Generator) -> dict[str, Tensor]:
         return self._measure(network, "train", rows)
 
     def evaluate(self) -> dict[str, float]:
-        """Return the loss and the accuracy on dev. Each process scores a share of its batches."""
+        """Return the loss and the accuracy on dev, or nothing if it is empty. The processes share out its batches."""
         dev, accelerator = self.splits["dev"], self.job.accelerator
         if len(dev) == 0:
             return {}
@@ -72,7 +72,8 @@ class Classification(Objective):
         sums = np.zeros(2)  # The loss, and the right answers.
         with exact_inference(self.network):
             for rows in batches[accelerator.rank :: accelerator.count]:
-                sums += [value.item() for value in self._measure(self.network, "dev", rows).values()]
+                measures = self._measure(self.network, "dev", rows)
+                sums += [measures["loss"].item(), measures["accuracy"].item()]
         loss, hits = accelerator.total(sums.tolist())
         return {"dev_loss": loss / len(dev), "dev_accuracy": hits / len(dev)}
 

@@ -22,8 +22,10 @@ def find_device(name: str, worker: int = 0) -> torch.device:
     gpus = 0 if name == "cpu" else torch.cuda.device_count()
     if name == "cuda" and not gpus:
         raise UserError("The device cuda was asked for, but PyTorch finds no GPU. Choose auto or cpu.")
-    if name == "cuda" or (worker < gpus and torch.cuda.is_available()):
+    if name == "cuda":
         return torch.device("cuda", worker % gpus)
+    if worker < gpus and torch.cuda.is_available():
+        return torch.device("cuda", worker)
     return torch.device("cpu")
 
 

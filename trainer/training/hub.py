@@ -137,7 +137,7 @@ def _from_hub(name: str, kind: str) -> Fetched:
         raise _UnusableError("there is no such folder") from None  # It cannot be a hub's name, so it was a path.
     revision = REVISIONS.get(name, "main")
     folder = hub_cache.snapshot(name, revision)
-    if folder and not hub_cache.lacks_tokenizer_settings(name, revision):
+    if folder and not hub_cache.needs_tokenizer_config(name, revision):
         with contextlib.suppress(_UnusableError):  # Only loading shows whether a copy is whole.
             return _load(folder, kind)
     return _load(hub_cache.download(name, revision), kind)

@@ -25,21 +25,23 @@ class DownloadError(Exception):
 
 
 def snapshot(name: str, revision: str) -> Path | None:
-    """The folder of the cached copy, which may be partial."""
+    """Return the folder of a model's cached copy, which may be partial, or None if not even its config is there."""
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(name, hub_download.CONFIG, revision=revision)
-    return Path(config).parent if isinstance(config, str) else None
+    return Path(config).parent if isinstance(config, str) else None  # Only a cached file gives a path.
 
 
-def lacks_tokenizer_settings(name: str, revision: str) -> bool:
-    """Whether the cache lacks tokenizer_config.json, and has no record that the model has none.
+def needs_tokenizer_config(name: str, revision: str) -> bool:
+    """Whether a model's tokenizer_config.json has yet to be downloaded.
 
-    It is the one gap that loading would not show: the tokenizer would quietly take its defaults.
+    Any other missing file makes loading fail. Without this one, the tokenizer would quietly take its defaults.
     """
     from huggingface_hub import try_to_load_from_cache
 
-    return try_to_load_from_cache(name, hub_download.TOKENIZER_CONFIG, revision=revision) is None
+    # This gives the file's path if it is cached, a marker if the model is known to have no such file, and else None.
+    cached = try_to_load_from_cache(name, hub_download.TOKENIZER_CONFIG, revision=revision)
+    return cached is None
 
 
 def download(name: str, revision: str) -> Path:
@@ -48,7 +50,7 @@ def download(name: str, revision: str) -> Path:
 
     if constants.HF_HUB_OFFLINE:
         raise DownloadError("HF_HUB_OFFLINE is set, and Hugging Face's cache has no whole copy")
-    cached = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    cached = Path(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"))  # As the cache names a model's folder.
     with _downloader(name, revision) as messages:
         _watch(name, messages, cached)
     if folder := snapshot(name, revision):
@@ -59,13 +61,14 @@ def download(name: str, revision: str) -> Path:
 @contextlib.contextmanager
 def _downloader(name: str, revision: str) -> Iterator[queue.Queue[dict[str, Any]]]:
     """Run hub_download.py, and yield a queue of the messages that it prints. The last is its exit status."""
+    # -P keeps the script's folder off the import path, where its neighbours could hide other modules.
     command = [sys.executable, "-P", hub_download.__file__, name, revision]
     messages: queue.Queue[dict[str, Any]] = queue.Queue()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
 
         def listen() -> None:
             for line in process.stdout or ():
-                if line.startswith(b"{") and line.endswith(b"\n"):
+                if line.startswith(b"{") and line.endswith(b"\n"):  # Skip other output, and a line that was cut off.
                     messages.put(json.loads(line))
             messages.put({"status": process.wait()})
 
@@ -93,9 +96,11 @@ def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> No
                 message = messages.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 message = {}
-            if "error" in message or message.get("status"):
-                raise DownloadError(message.get("error") or f"its download ended with status {message['status']}")
-            if "status" in message:  # It is 0.
+            if "error" in message:
+                raise DownloadError(message["error"])
+            if "status" in message:
+                if message["status"] != 0:
+                    raise DownloadError(f"its download ended with status {message['status']}")
                 return
             if "bytes" in message:
                 total, received = message["bytes"], 0
@@ -106,7 +111,8 @@ def _watch(name: str, messages: queue.Queue[dict[str, Any]], cached: Path) -> No
             before, sizes = sizes, _partial_sizes(cached)
             growth = sum(max(size - before.get(file, 0), 0) for file, size in sizes.items())
             if message or growth:
-                timeout = FIRST_ANSWER_SECONDS if "started" in message else SILENCE_SECONDS
+                awaits_first_answer = "started" in message  # It is sent just before the first request.
+                timeout = FIRST_ANSWER_SECONDS if awaits_first_answer else SILENCE_SECONDS
                 last_sign_of_life = time.monotonic()
             received += growth
             if total:

@@ -43,7 +43,7 @@ def download(name: str, revision: str) -> None:
         _report(bytes=sum(sizes[file] for file in wanted))
     for file in wanted:
         path = hf_hub_download(name, file, revision=commit)  # It waits for another process that is fetching it.
-        if not _is_whole(Path(path)):
+        if not _is_whole(Path(path)):  # The client returned a damaged copy from the cache.
             hf_hub_download(name, file, revision=commit, force_download=True)
 
 
@@ -69,7 +69,8 @@ def _fetch_tokenizer(name: str, snapshot: Path) -> None:
         _fetch_if_there(name, commit, file)
     if not _fetch_if_there(name, commit, TOKENIZER_CONFIG):
         # Record that the model has no such file. The client does so itself, but not if a mirror sent the 404.
-        known_absent = snapshot.parents[1] / ".no_exist" / commit
+        model_folder = snapshot.parent.parent  # A snapshot is MODEL/snapshots/COMMIT.
+        known_absent = model_folder / ".no_exist" / commit
         known_absent.mkdir(parents=True, exist_ok=True)
         (known_absent / TOKENIZER_CONFIG).touch()
 

@@ -75,7 +75,7 @@ class Loop:
             with fast_training(self.network):
                 self._train_epoch()
             self._end_epoch()
-            if self.best and progress.epoch < epochs:
+            if self.best and progress.epoch < epochs:  # Without a dev loss there are only the timed checkpoints.
                 self._save()
         if self.best:
             self.network.load_state_dict(self.best)
@@ -125,7 +125,7 @@ class Loop:
         figures = {f"train_{name}": total / reviews for name, total in progress.sums.items()}
         figures |= self.objective.evaluate()
         seconds = self.job.seconds()
-        # Log loss ranks epochs with less noise than accuracy.
+        # The best epoch has the lowest dev loss, which is less noisy than accuracy. Without one, it is the latest.
         if "dev_loss" not in figures:
             progress.best_epoch, progress.seconds_to_best = progress.epoch, seconds
         elif self._require_finite(figures["dev_loss"]) < progress.best_loss:
@@ -145,6 +145,7 @@ class Loop:
         return loss
 
     def _save(self) -> None:
+        """Write a checkpoint. All of torchrun's processes hold the same weights, so only the first does."""
         if self.accelerator.is_first:
             groups = {"weights": self.network.state_dict(), "best": self.best, "optimizers": self.optimizers.tensors()}
             checkpoint.save(self.job, groups, asdict(self.progress))

@@ -27,7 +27,7 @@ _BLOCK = 32  # Tokens.
 _NOISE_WORDS = 16  # For each block.
 _BLOCKS_IN_A_STEP = 64
 _LEARNING_RATE = 0.1
-_TOKENS_TO_SEE, _MOST_EPOCHS = 12_000_000, 10
+_TOKENS_TO_SEE, _MOST_EPOCHS = 12_000_000, 10  # A small corpus is read again until it reaches either.
 _MOST_TOKENS = 40_000_000  # Of a larger corpus, shards drawn at random are read.
 
 
@@ -40,8 +40,9 @@ def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) ->
     counts[: UNKNOWN_TOKEN + 1] = 0  # Padding and unknown words are then never kept, nor drawn as noise.
     total = counts.sum()
     random = np.random.default_rng(0)
-    words = _Table(torch.from_numpy(random.uniform(-0.5, 0.5, (len(counts), width)).astype(np.float32)) / width**0.5)
-    if total == 0:
+    initial_vectors = random.uniform(-0.5, 0.5, (len(counts), width)).astype(np.float32)
+    words = _Table(torch.from_numpy(initial_vectors) / width**0.5)
+    if total == 0:  # There is no known word to learn from.
         return words.vectors.numpy()
     contexts = _Table(torch.zeros(len(counts), width))
 
@@ -49,13 +50,13 @@ def train(dataset: Dataset, width: int, show: OnProgress = lambda done: None) ->
     cumulative_noise = np.cumsum(counts**_NOISE_POWER)
     window_weights = _window_weights()
     epochs = int(np.clip(round(_TOKENS_TO_SEE / total), 1, _MOST_EPOCHS))
-    tokens_to_see = min(epochs * total, _MOST_TOKENS) * (keep_probabilities @ counts) / total  # After subsampling.
+    expected_tokens = min(epochs * total, _MOST_TOKENS) * (keep_probabilities @ counts) / total  # After subsampling.
     seen = 0
     for _ in range(epochs):
         for tokens, reviews in _steps(dataset, keep_probabilities, random):
             seen += tokens.numel()
-            show(seen / tokens_to_see)
-            if total > _MOST_TOKENS and seen > tokens_to_see:
+            show(seen / expected_tokens)
+            if total > _MOST_TOKENS and seen > expected_tokens:
                 break
             # Noise words are drawn by their weights, by inverting the cumulative distribution.
             draws = random.uniform(0, cumulative_noise[-1], (len(tokens), _NOISE_WORDS))

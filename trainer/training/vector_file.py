@@ -4,7 +4,7 @@ import codecs
 import io
 import itertools
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 import numpy as np
@@ -16,6 +16,7 @@ from schemas.arrays import BoolArray, Float32Array
 from schemas.errors import UserError
 
 _Entries = Iterator[tuple[bytes, bytes]]  # A word, and its vector as the file spells it.
+_LONGEST_HEADER = 100  # In bytes. A file of another kind may have no line break to stop at.
 
 
 def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[Float32Array, BoolArray]:
@@ -27,10 +28,8 @@ def read(path: str, forms: Sequence[Sequence[str] | None]) -> tuple[Float32Array
         raise UserError(f"--word_vectors {path}: there is no such file. Give skipgram, random or a file's path.")
     is_binary = ".bin" in path.rpartition("/")[2]
     try:
-        with (
-            storage.open_binary(storage.absolute(path)) as stored,
-            compr[infer_compression(path)](stored, mode="rb") as stream,
-        ):
+        decompress = compr[infer_compression(path)]  # By the file's ending. It passes a plain file through.
+        with storage.open_binary(storage.absolute(path)) as stored, decompress(stored, mode="rb") as stream:
             width, entries = _binary_entries(stream) if is_binary else _text_entries(stream)
             found = _best_entries(entries, forms)
         vectors = np.zeros((len(forms), width), np.float32)
@@ -67,13 +66,20 @@ def _text_entries(stream: IO[bytes]) -> tuple[int, _Entries]:
     """Return the vectors' width and the entries of a text file: a word and its numbers on each line."""
     first = stream.readline().removeprefix(codecs.BOM_UTF8)
     fields = first.split()
-    has_header = len(fields) == 2 and all(field.isdigit() for field in fields)  # word2vec has one, GloVe none.
+    has_header = len(fields) == 2 and all(field.isdigit() for field in fields)  # word2vec's: count and width.
     width = int(fields[1]) if has_header else len(fields) - 1
     if width < 1:
         raise ValueError("its first line holds no vector")
-    lines = (line.split(maxsplit=1) for line in itertools.chain([] if has_header else [first], stream))
-    # GloVe has a few entries such as "at name@domain.com", which are not the word "at".
-    return width, ((line[0], line[1]) for line in lines if len(line) == 2 and not _is_phrase(line[1]))
+    lines: Iterable[bytes] = stream if has_header else itertools.chain([first], stream)
+
+    def entries() -> _Entries:
+        for line in lines:
+            parts = line.split(maxsplit=1)  # The word, and the rest.
+            # GloVe has a few entries such as "at name@domain.com", which are not the word "at".
+            if len(parts) == 2 and not _is_phrase(parts[1]):
+                yield parts[0], parts[1]
+
+    return width, entries()
 
 
 def _is_phrase(rest: bytes) -> bool:
@@ -87,14 +93,15 @@ def _is_phrase(rest: bytes) -> bool:
 
 def _binary_entries(stream: IO[bytes]) -> tuple[int, _Entries]:
     """Return the vectors' width and the entries of a binary file: a word, a space, and float32s."""
-    count, width = map(int, stream.readline(100).split())
+    count, width = map(int, stream.readline(_LONGEST_HEADER).split())
+    vector_bytes = 4 * width
 
     def entries() -> _Entries:
         for _ in range(count):
             word = io.BytesIO()
             while (byte := stream.read(1)) not in (b" ", b""):
                 word.write(byte)
-            if len(values := stream.read(4 * width)) < 4 * width:
+            if len(values := stream.read(vector_bytes)) < vector_bytes:
                 raise EOFError("it ends too soon")
             yield word.getvalue().strip(), values
 

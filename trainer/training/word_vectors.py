@@ -13,6 +13,7 @@ from trainer.settings import Settings
 from trainer.training import skipgram, vector_file
 
 _SPREAD = 0.3  # The root mean square of a coordinate, whatever the source: the learning rates assume it.
+_MISSING_WORD_SPREAD = _SPREAD / 3  # For the words that a file lacks.
 
 
 def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress: Progress) -> Float32Array:
@@ -29,7 +30,7 @@ def load(dataset: Dataset, settings: Settings, width: int, folder: str, progress
     vectors, found = vector_file.read(settings.word_vectors, dataset.vocabulary["forms"].to_pylist())
     say(f"{settings.word_vectors} has vectors for {found.sum():,} of the vocabulary's {len(found):,} words")
     vectors[found] = _standardise(vectors[found])
-    vectors[~found] = random.normal(0, _SPREAD / 3, vectors[~found].shape)
+    vectors[~found] = random.normal(0, _MISSING_WORD_SPREAD, vectors[~found].shape)
     return vectors
 
 

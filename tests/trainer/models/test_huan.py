@@ -25,7 +25,7 @@ def plain_huan(model, row):
     members = [h[bits & 1 > 0], h[bits & 2 > 0], h[bits == 0]]
     x = torch.stack([weights(model.sentence_attention, m) @ m if len(m) else torch.zeros_like(h[0]) for m in members])
     gamma = weights(model.document_attention, x)
-    return model.classifier(torch.cat([user, gamma @ x]) if model.polarity else gamma @ x), alpha, gamma
+    return model.classifier(torch.cat([user, gamma @ x]) if model.classifier_reads_user else gamma @ x), alpha, gamma
 
 
 def untrained(dataset, folder, **settings):
@@ -41,7 +41,7 @@ def test_the_fast_path_equals_the_equations_in_outputs_and_gradients(levels, tin
     model.double()
     assert (model.word_attention.context is not None) == ("word" in levels)
     assert (model.document_attention.context is not None) == ("aspect" in levels)
-    assert model.polarity == ("polarity" in levels)
+    assert model.classifier_reads_user == ("polarity" in levels)
 
     fast = model(Batch(model.examples(table(ROWS), job.history, training=False), torch.device("cpu")))
     plain = torch.stack([plain_huan(model, row)[0] for row in ROWS])

@@ -20,7 +20,9 @@ def in_cpu_bf16(values: Tensor) -> bool:
 
 def round_up(rows: int) -> int:
     """Round a number of rows up to one of eight sizes between two powers of two: 16, 18, ... 32, 36, ..."""
-    step = min(2 ** max(rows.bit_length() - 4, 0), _MOST_PADDING)
+    power_of_two_above: int = 2 ** rows.bit_length()
+    step = max(power_of_two_above // 16, 1)  # The doubling that holds `rows` spans half of that, in eight steps.
+    step = min(step, _MOST_PADDING)
     return math.ceil(rows / step) * step
 
 

@@ -39,7 +39,8 @@ class LstmSteps(torch.autograd.Function):
         tokens, sizes = len(rows), packing.sizes
         cell_type = torch.promote_types(inputs.dtype, torch.float32)
         input_table = inputs.view(-1, 4 * width)  # A row for each distinct word and direction.
-        input_rows = (rows[packing.rows] * directions + torch.arange(directions)).view(-1)
+        packed_words = rows[packing.rows]  # [tokens, directions]: the word that each direction reads, step by step
+        input_rows = (packed_words * directions + torch.arange(directions)).view(-1)  # Their rows of `input_table`.
         # For each packed token after the first step, the one before it in its segment.
         previous = pad_rows(packing.previous) if inputs.dtype == torch.bfloat16 else packing.previous
 
@@ -75,6 +76,7 @@ class LstmSteps(torch.autograd.Function):
         gates, cells, tanh_cells, states, input_rows, previous, weights = ctx.saved_tensors
         tokens, directions, width = states.shape
         sizes = ctx.packing.sizes
+        # `gradient` is in the text's order, with a row for each token and direction. It is packed as the states are.
         packed_order = (ctx.packing.rows * directions + torch.arange(directions)).view(-1)
         d_states_at = gradient.reshape(-1, width).index_select(0, packed_order).view_as(states).split(sizes)
         gates_at, cells_at, tanh_cells_at = gates[:tokens].split(sizes), cells.split(sizes), tanh_cells.split(sizes)
@@ -109,7 +111,7 @@ def _cell_forward(
     """
     activated = gates.to(cell.dtype)  # In fp32 these are one array, and neither this nor the way back copies.
     input_gate, forget_gate, candidate, output_gate = activated.chunk(4, dim=2)
-    candidate.add_(candidate)
+    candidate.add_(candidate)  # Doubled, so that one sigmoid over all four gates serves for its tanh too.
     activated.sigmoid_()
     torch.add(minus_one, candidate, alpha=2, out=candidate)
 

@@ -19,10 +19,11 @@ class Packing:
 
         # A visit is one segment at one step. These arrays have an entry for each visit, in order.
         step = owners_of(sizes)
-        segment = np.argsort(-lengths, kind="stable")[positions_of(sizes)]
+        longest_first = np.argsort(-lengths, kind="stable")
+        segment = longest_first[positions_of(sizes)]  # A step's nth visit is to the nth longest segment.
         forward_row = segments.starts[segment] + step
         backward_row = segments.starts[segment] + lengths[segment] - 1 - step
-        previous_visit = np.arange(len(step)) - sizes[step - 1]
+        previous_visit = np.arange(len(step)) - sizes[step - 1]  # It means nothing at step 0, which is cut off below.
 
         rows = np.stack([forward_row, backward_row][:directions], axis=1)
         # The inverse permutation: where each row's state in each direction lies among the visits' states.

@@ -42,7 +42,7 @@ def sum_rows(rows: Tensor, owner: Tensor, groups: int, weights: Tensor | None = 
 
 def weighted_sum(rows: Tensor, weights: Tensor, owner: Tensor, groups: int) -> Tensor:
     """Add up each group's weighted rows: [groups, width], with zeros for a group without rows."""
-    # Widening the rows would take the CPU longer than the sum does.
+    # The sum is in the weights' type, except for bf16 rows on the CPU: converting those would take longer than it does.
     dtype = rows.dtype if rows.is_cpu and rows.dtype == torch.bfloat16 else weights.dtype
     sums: Tensor = _WeightedSum.apply(rows.to(dtype), weights.to(dtype), owner, groups)
     return sums.to(weights.dtype)
