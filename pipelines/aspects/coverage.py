@@ -42,7 +42,7 @@ class Coverage:
         topic_bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
         lengths = reviews["tokens"].combine_chunks().flatten().value_lengths().to_numpy()
         twin_keys = reviews["twin_key"].to_numpy()[review_of_sentence]
-        is_counted = reviews["copy_of"].is_null().to_numpy()[review_of_sentence]
+        is_counted = reviews["copy_of"].is_null().to_numpy()[review_of_sentence]  # Not in a pasted review.
 
         counts = Counter({tables.OTHERS: int((topic_bits[is_counted] == 0).sum())})
         examples = {}
@@ -55,7 +55,7 @@ class Coverage:
                 penalties = np.abs(lengths[rows] - _EXAMPLE_LENGTH) + _EXAMPLE_LENGTH * has_other_topics
                 examples[name] = _best_example(sentences, rows, penalties, twin_keys)
 
-        has_topic = np.bincount(review_of_sentence, topic_bits) > 0
+        has_topic = np.bincount(review_of_sentence, weights=topic_bits) > 0  # [reviews]: some sentence has a bit set.
         by_language = Counter(zip(reviews["language"].to_pylist(), has_topic.tolist(), strict=True))
         return cls(int(is_counted.sum()), counts, examples, by_language)
 

@@ -60,7 +60,7 @@ def _still_written(seeds: Seeds, sample: Sequence[Tokens]) -> Seeds:
 
 def _running_text(tokens: Tokens) -> str:
     """Return a line for each sentence, with a space on both sides of every word."""
-    spellings = tokens.types["word"].take(tokens.ids).to_pylist()
+    spellings = tokens.types["word"].take(tokens.ids).to_pylist()  # Of every token, in order and in lower case.
     bounds = zip(tokens.sentence_offsets[:-1], tokens.sentence_offsets[1:], strict=True)
     return "\n".join(f" {' '.join(spellings[start:end])} " for start, end in bounds)
 

@@ -85,7 +85,8 @@ class Expansion:
     def _uncovered_complaints(self, counts: PassCounts, vocabulary: Vocabulary) -> list[Complaint]:
         """Return the leading complaints that are no keyword, and whose sentences mostly hold none."""
         keyword_rows = {vocabulary.rows.get(stem) for keyword in self.keywords.entries for stem in keyword.stems}
-        sentences_without_keyword = counts.co_occurrences[:, -1]  # [words], as is the next.
+        # Both are [vocabulary]: the sentences with each word. A complaint's `row` is that of its rarest word.
+        sentences_without_keyword = counts.co_occurrences[:, -1]
         all_sentences = counts.sentences_with_word[:, -1]
         is_mostly_unlabelled = 2 * sentences_without_keyword > all_sentences
         uncovered = [

@@ -41,7 +41,8 @@ _MIN_CO_OCCURRENCE = -0.5  # Lower values are raised to it.
 _MIN_USES_PER_10_000 = 0.1  # Being rarer than this gains a word nothing more.
 _COVERAGE_WORDS = 30  # Coverage is measured on so many of the words nearest to the seeds,
 _COVERAGE_MIN_SENTENCES = 10  # among those that are in this many sentences.
-_MAX_RIVAL_LIFT = 1.3
+_MAX_RIVAL_LIFT = 1.3  # Another topic is a rival if a word's lift for it is above this,
+_MAX_RIVAL_RATIO = 0.5  # and above this share of its lift for the topic in question.
 _LIFT_SMOOTHING = 5  # In sentences.
 _CO_OCCURRENCE_SMOOTHING = 6  # In sentences.
 _NO_KEYWORD_DISCOUNT = 0.25  # A sentence with no keyword says less about a word than one with a keyword.
@@ -103,10 +104,12 @@ class Guard:
         for row in np.flatnonzero(scores.max(axis=1) >= _MIN_WEIGHT):
             aspect = int(scores[row].argmax())
             score = float(scores[row, aspect])
-            weight = round(FULL_WEIGHT * min(score, 1.0))
+            weight = round(FULL_WEIGHT * min(score, 1.0))  # A whole number, and at most a seed's.
             key = (stems[row],)
             if key not in by_stems:
-                by_stems[key] = Keyword(aspect, words[row], key, weight, pass_number, round(score, 3))
+                by_stems[key] = Keyword(
+                    aspect, words[row], stems=key, weight=weight, joined_in_pass=pass_number, score=round(score, 3)
+                )
             elif by_stems[key].aspect == aspect and by_stems[key].weight < weight:
                 by_stems[key] = replace(by_stems[key], weight=weight)
         return replace(keywords, entries=tuple(by_stems.values()))
@@ -165,7 +168,7 @@ def _has_rival_topic(counts: PassCounts) -> BoolArray:
     expected = sentences_with_word * sentences_with_seed / counts.sentences[-1]
     lift = (counts.co_occurrences[:, :-1] + _LIFT_SMOOTHING) / (expected + _LIFT_SMOOTHING)
     rival_lift = lift - _margin_over_others(lift)  # The word's highest lift for any other topic.
-    has_rival: BoolArray = (rival_lift > _MAX_RIVAL_LIFT) & (rival_lift > lift / 2)
+    has_rival: BoolArray = (rival_lift > _MAX_RIVAL_LIFT) & (rival_lift > _MAX_RIVAL_RATIO * lift)
     return has_rival
 
 
@@ -176,10 +179,10 @@ def _co_occurrence(counts: PassCounts) -> FloatArray:
     """
     aspects = counts.co_occurrences.shape[1] - 1
     discount = np.append(np.ones(aspects), _NO_KEYWORD_DISCOUNT)  # The last column is for sentences with no keyword.
-    sentences = counts.sentences_with_keyword + 1
+    sentences = counts.sentences_with_keyword + 1  # So that no share is 0 or 1.
     usual_share = sentences * discount / (sentences @ discount)
     # A few sentences with the usual shares are added to every word's, so that a rare word stays near 0.
     smoothed = counts.co_occurrences * discount + _CO_OCCURRENCE_SMOOTHING * usual_share
     share = smoothed / smoothed.sum(axis=1, keepdims=True)
     excess: FloatArray = (share - usual_share) / (1 - usual_share)
-    return np.maximum(excess, _MIN_CO_OCCURRENCE)[:, :-1]
+    return np.maximum(excess, _MIN_CO_OCCURRENCE)[:, :aspects]

@@ -112,7 +112,7 @@ class Keywords:
         published method gives only the weightiest topic, or all that tie.
         """
         shape = sentence_count, len(self.names)
-        cells = sentences * len(self.names) + self.aspects[entries]  # Into the flattened result.
+        cells = sentences * len(self.names) + self.aspects[entries]  # Each found keyword's place in the flat result.
         weights = np.bincount(cells, self._weights[entries], minlength=shape[0] * shape[1]).reshape(shape)
         is_weightiest: BoolArray = weights == weights.max(axis=1, keepdims=True)
         is_weightiest &= weights >= _MIN_WEIGHT_WITHOUT_SEED
@@ -120,7 +120,8 @@ class Keywords:
             return is_weightiest
         has_seed = np.zeros(shape, bool)
         has_seed.flat[cells[self._is_seed[entries]]] = True
-        labels = np.where(has_seed.any(axis=1, keepdims=True), has_seed, is_weightiest)
+        has_any_seed = has_seed.any(axis=1, keepdims=True)  # [sentences, 1]
+        labels = np.where(has_any_seed, has_seed, is_weightiest)
         return labels | (weights >= _MIN_WEIGHT_BESIDE_SEED)
 
     def find(self, tokens: Tokens) -> tuple[IntArray, IntArray]:

@@ -52,7 +52,7 @@ def preset_names() -> list[str]:
 def load_seeds(name: str, code: str = "en") -> Seeds:
     """Load a preset by its name, or a seeds file by its path. No two topics may share a stem in language `code`."""
     if (preset := name.lower()) in preset_names():
-        return _SeedsFile(preset, (_PRESETS / f"{preset}.toml").read_text("utf-8")).parse(preset)
+        return _SeedsFile(preset, (_PRESETS / f"{preset}.toml").read_text("utf-8")).parse(preset=preset)
     if not storage.filesystem(name).isfile(name):
         close = difflib.get_close_matches(preset, [*preset_names(), DISCOVER], n=1)
         hint = f"Did you mean {close[0]}?" if close else f"The presets are {', '.join(preset_names())}."
@@ -62,7 +62,7 @@ def load_seeds(name: str, code: str = "en") -> Seeds:
     if len(data) > MAX_FILE_BYTES:
         raise UserError(f"{name} is over {MAX_FILE_BYTES:,} bytes, which is too large for a seeds file.")
     text = data.decode(detect_encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
-    return _SeedsFile(name, text, code).parse(None)
+    return _SeedsFile(name, text, code).parse(preset=None)
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,8 @@ class _SeedsFile:
         if not isinstance(value, list) or not all(isinstance(phrase, str) for phrase in value):
             self._refuse(key, f'{key} must be a list of words in quotes, such as ["price", "cheap"]')
         for phrase in value:
-            if not words(phrase) or "," in words(phrase):
+            tokens = words(phrase)  # A comma is a token too.
+            if not tokens or "," in tokens:
                 self._refuse(key, f"{phrase!r} is not one word or phrase. Put each in quotes of its own", phrase)
         return [" ".join(phrase.lower().split()) for phrase in value]
 
@@ -124,7 +125,9 @@ class _SeedsFile:
         # The key may be quoted, and written as `key =`, `[key]`, `key.` or `aspects.key =`.
         found = re.search(rf"""^[ \t\[]*(aspects\.)?["']?{name}["']?[ \t]*[=\].]""", self.text, re.MULTILINE)
         position = found.start() if found else 0
-        if phrase and (quoted := re.compile(rf"""["']{re.escape(phrase)}["']""", re.I).search(self.text, position)):
-            position = quoted.start()
+        if phrase:
+            quoted_phrase = re.compile(rf"""["']{re.escape(phrase)}["']""", re.IGNORECASE)
+            if found := quoted_phrase.search(self.text, position):
+                position = found.start()
         line = self.text.count("\n", 0, position) + 1
         raise UserError(f"{self.path}, line {line}: {fault}.")

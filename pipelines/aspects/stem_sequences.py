@@ -31,6 +31,7 @@ def stem_sequences(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
     if UNSPACED.fullmatch(phrase):
         # The word breaker cuts by context: 送餐 may be two words, and 服务 is part of 服务员.
         found += sorted(_segmentations(phrase, vocabulary, _MAX_SEGMENTS), key=len)[:_MAX_SEGMENTATIONS]
+        # The vocabulary has the commonest stems first.
         longer_words = vocabulary.table["stem"].filter(pc.match_substring(vocabulary.table["stem"], phrase))
         found += [(stem,) for stem in longer_words[:_MAX_LONGER_WORDS].to_pylist()]
     return list(dict.fromkeys(found))
@@ -47,6 +48,7 @@ def _stems_by_language(phrase: str, vocabulary: Vocabulary) -> list[Stems]:
         stems = stems_of(phrase, code)
         if not all(stem in vocabulary.rows for stem in stems):
             continue
+        # A stem's row has the "forms" in which it is written, its "count", and the "language" of most of its uses.
         rows = vocabulary.table.take([vocabulary.rows[stem] for stem in stems]).to_pylist()
         is_attested = all(word in row["forms"] for word, row in zip(words(phrase), rows, strict=True))
         if is_attested or all(row["language"] == code for row in rows):

@@ -111,7 +111,7 @@ def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterato
     Reviews are drawn by a hash of their ids, so that the layout of the input changes nothing. Copies are left out, and
     the published method reads all the rest. The key is yielded if the chunk has any review in the first sample.
     """
-    reviews = staged(output, "ids", key)
+    reviews = staged(output, "ids", key)  # The chunk's ids, splits and ratings.
     # About how many tokens would come before each review, if train were sorted by this hash.
     tokens_before = hash_fractions(stable_hashes(reviews["review_id"].to_pylist(), seed=1)) * train_tokens
     for_expansion = reviews["split"].to_numpy() == RowStatus.TRAIN
@@ -131,9 +131,11 @@ def _sample(key: str, output: Output, method: str, train_tokens: int) -> Iterato
 
 
 def _with_batch_number(key: str, method: str, train_tokens: int) -> tuple[int, str]:
-    """Deal a chunk's part of the sample to one of as many batches as the whole sample fills."""
+    """Return a batch's number for a chunk, by its hash, and the chunk's key. A batch gets about _TOKENS_A_BATCH."""
     sampled_tokens = train_tokens if method == "published" else min(train_tokens, SAMPLE_TOKENS)
-    return int(stable_hashes([key])[0]) % (sampled_tokens // _TOKENS_A_BATCH + 1), key
+    batch_count = sampled_tokens // _TOKENS_A_BATCH + 1
+    (key_hash,) = stable_hashes([key])
+    return int(key_hash) % batch_count, key
 
 
 def _join_samples(batch: tuple[int, Iterable[str]], output: Output) -> str:
@@ -147,7 +149,9 @@ def _join_samples(batch: tuple[int, Iterable[str]], output: Output) -> str:
 def _sketch(key: str, output: Output) -> Sketch:
     """Return the smallest hashes of a chunk's training reviews, which show how far two runs' reviews overlap."""
     reviews = staged(output, "ids", key)
-    return sketch_of([reviews["twin_key"].to_numpy()[reviews["split"].to_numpy() == RowStatus.TRAIN]])
+    is_train = reviews["split"].to_numpy() == RowStatus.TRAIN
+    hashes = reviews["twin_key"].to_numpy()  # Of each review's user and text.
+    return sketch_of([hashes[is_train]])
 
 
 def _choose_seeds(
@@ -181,7 +185,8 @@ def _choose_seeds(
         else:
             seeds, chosen_by = discovery.choose_seeds(discovers)
         keywords = Keywords.from_seeds(seeds, method, vocabulary)
-        return Expansion(seeds, chosen_by, keywords, discovery.complaints(), is_kept=seeds is kept, sketch=sketch)
+        complaints = discovery.complaints()  # Terms that go with low ratings, which may be suggested as seeds.
+        return Expansion(seeds, chosen_by, keywords, complaints, is_kept=seeds is kept, sketch=sketch)
 
 
 def _count_contexts(key: str, output: Output) -> ContextCounts:
@@ -206,7 +211,7 @@ def _staged_space(output: Output) -> WordSpace:
 
 
 def _count(key: str, output: Output, state: Expansion) -> Iterator[PassCounts]:
-    """Yield one pass's counts for a chunk of the sample, or nothing once the expansion has converged."""
+    """Yield one pass's counts for a batch of the sample, or nothing once the expansion has converged."""
     if not state.converged:
         yield count_pass(staged_tokens(output, "sample-batches", key), state.keywords, staged_vocabulary(output))
 

@@ -51,7 +51,7 @@ class WordSpace:
 
 def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
     """Count, within sentences, each common word's neighbours on either side, and its uses as a noun."""
-    ids = vocabulary.encode(tokens)
+    ids = vocabulary.encode(tokens)  # [tokens]: each one's row in the vocabulary
     size = min(_WORDS, len(vocabulary))
     sentences = owners_of(np.diff(tokens.sentence_offsets), np.int32)
     columns = 2 * _CONTEXTS
@@ -68,7 +68,8 @@ def count_contexts(tokens: Tokens, vocabulary: Vocabulary) -> ContextCounts:
             neighbours += sparse.csr_array((weights, np.divmod(cells, columns)), neighbours.shape)
 
     # A word counts as a noun where the next one is of a kind that follows nouns.
-    precedes_noun_follower = _is_noun_follower(tokens.types)[tokens.ids[1:]] & (sentences[1:] == sentences[:-1])
+    next_is_noun_follower = _is_noun_follower(tokens.types)[tokens.ids[1:]]  # `tokens.ids` index the distinct `types`.
+    precedes_noun_follower = next_is_noun_follower & (sentences[1:] == sentences[:-1])
     nouns = ids[:-1][precedes_noun_follower]
     return ContextCounts(
         neighbours=neighbours,
@@ -96,7 +97,7 @@ def fit_word_space(counts: ContextCounts, is_content: BoolArray) -> WordSpace:
     has_neighbours = pairs.sum(axis=1) > 0
     size = len(has_neighbours)
     is_in_mean = has_neighbours & is_content[:size]
-    if not is_in_mean.any():
+    if not is_in_mean.any():  # There is too little text, so every word gets a vector of zeros.
         return WordSpace(np.zeros((size, 1)), noun_shares)
 
     contexts = pairs.sum(axis=0) ** CONTEXT_SMOOTHING_POWER

@@ -16,7 +16,8 @@ def split_by(table: pa.Table, groups: IntArray) -> Iterator[tuple[int, pa.Table]
     """
     order = np.argsort(groups, kind="stable")
     numbers, starts = np.unique(groups[order], return_index=True)
-    for number, rows in zip(numbers.tolist(), np.split(order, starts[1:]), strict=False):
+    rows_by_group = np.split(order, starts[1:])  # An empty table gives one piece and no number, hence `strict=False`.
+    for number, rows in zip(numbers.tolist(), rows_by_group, strict=False):
         yield number, table.take(rows)
 
 

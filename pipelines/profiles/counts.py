@@ -17,14 +17,16 @@ from schemas.scale import RatingScale
 
 def count_users(reviews: pa.Table, scale: RatingScale, lexicon_tokens: IntArray) -> pa.Table:
     """Return a table of counts of each user's ratings and sentiment words, which are the `lexicon_tokens`."""
-    nested = reviews["tokens"].combine_chunks()
+    nested = reviews["tokens"].combine_chunks()  # Lists by review, and within those by sentence.
     sentences = nested.flatten()
     tokens = sentences.flatten().to_numpy()
     sentence_offsets = offsets_of(sentences.value_lengths())
-    review_offsets = sentence_offsets[offsets_of(nested.value_lengths())]  # Into the tokens.
-    places = np.flatnonzero(np.isin(tokens, lexicon_tokens, kind="table"))  # Of the sentiment words.
-    # [reviews, tokens], with an entry of 1 for each use of a sentiment word.
-    word_counts = _matrix(np.searchsorted(places, review_offsets), tokens[places], np.ones(len(places), np.int64))
+    review_offsets = sentence_offsets[offsets_of(nested.value_lengths())]  # Where each review starts in `tokens`.
+
+    # A CSR matrix of [reviews, vocabulary], with an entry of 1 for each use of a sentiment word.
+    uses = np.flatnonzero(np.isin(tokens, lexicon_tokens, kind="table"))  # Their places in `tokens`.
+    uses_before_review = np.searchsorted(uses, review_offsets)
+    word_counts = _matrix(offsets=uses_before_review, columns=tokens[uses], values=np.ones(len(uses), np.int64))
     return _by_owner(reviews["user_id"], sparse.hstack([_ratings(reviews, scale), word_counts], format="csr"))
 
 
@@ -50,7 +52,7 @@ def user_profiles(counts: pa.Table, scale: RatingScale) -> pa.Table:
     matrix = _as_matrix(counts, width=classes)
     ratings = matrix[:, :classes].toarray()
     words = matrix[:, classes:].sorted_indices()
-    columns = {
+    columns = {  # `nest` cuts flat values into a list for each owner, at the given offsets.
         "user_id": counts["owner"],
         "rating_counts": nest(np.arange(len(counts) + 1) * classes, ratings.ravel()),
         "lexicon_tokens": nest(words.indptr, words.indices),
@@ -67,13 +69,14 @@ def item_profiles(counts: pa.Table, scale: RatingScale) -> pa.Table:
 def _ratings(reviews: pa.Table, scale: RatingScale) -> sparse.csr_array:
     """Return each review's rating class, one-hot: [reviews, classes]."""
     ones = np.ones(len(reviews), np.int64)
-    return _matrix(offsets_of(ones), scale.classes(reviews["rating"]), ones, len(scale))
+    return _matrix(offsets=offsets_of(ones), columns=scale.classes(reviews["rating"]), values=ones, width=len(scale))
 
 
 def _by_owner(ids: pa.ChunkedArray, rows: sparse.csr_array) -> pa.Table:
     """Add up the `rows` of each id, as a table of counts. `ids` has one for each row, and a null one is left out."""
     encoded = ids.combine_chunks().dictionary_encode()
-    owners, owned_rows = encoded.indices.drop_null().to_numpy(), np.flatnonzero(encoded.is_valid())
+    owned_rows = np.flatnonzero(encoded.is_valid())  # Those with an id.
+    owners = encoded.indices.drop_null().to_numpy()  # The number of each one's id.
     shape = (len(encoded.dictionary), len(ids))
     membership = sparse.csr_array((np.ones_like(owned_rows), (owners, owned_rows)), shape)
     sums = membership @ rows  # [owners, rows] @ [rows, features]

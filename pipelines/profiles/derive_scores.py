@@ -28,13 +28,12 @@ def derive_scores(lines: Iterable[str]) -> pa.Table:
             _, _, positive, negative, terms, *_ = line.split("\t")
             for term in terms.split():
                 senses[term.rpartition("#")[0]].append((float(positive), float(negative)))
-    return pa.Table.from_pylist(
-        [
-            {"word": word, "stem": stem(word), "positive": [p for p, _ in scores], "negative": [n for _, n in scores]}
-            for word, scores in sorted(senses.items())
-            if word.isalpha() and any(map(any, scores))
-        ]
-    )
+    rows = []
+    for word, scores in sorted(senses.items()):
+        positives, negatives = [positive for positive, _ in scores], [negative for _, negative in scores]
+        if word.isalpha() and any(positives + negatives):
+            rows.append({"word": word, "stem": stem(word), "positive": positives, "negative": negatives})
+    return pa.Table.from_pylist(rows)
 
 
 if __name__ == "__main__":

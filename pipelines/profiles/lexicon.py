@@ -35,10 +35,13 @@ def sentiment_words(scores: pa.Table, settings: LexiconSettings) -> pa.Table:
     word = owners_of(positives.value_lengths().to_numpy())  # [senses]: its row of `scores`.
     positive, negative = positives.flatten().to_numpy(), negatives.flatten().to_numpy()
     if settings.senses == "average":
-        positive, negative = (np.bincount(word, side) / np.bincount(word) for side in (positive, negative))
+        sense_counts = np.bincount(word)
+        positive = np.bincount(word, weights=positive) / sense_counts
+        negative = np.bincount(word, weights=negative) / sense_counts
         word = np.arange(len(scores), dtype=np.int32)
     polarity = np.abs(positive - negative)
-    passing = np.flatnonzero((np.maximum(positive, negative) > settings.threshold) & (polarity > settings.difference))
+    is_strong = np.maximum(positive, negative) > settings.threshold
+    passing = np.flatnonzero(is_strong & (polarity > settings.difference))
     passing = passing[np.argsort(-polarity[passing], kind="stable")]
     words = scores.select(["word", "stem"]).take(word[passing])
     return words.append_column("positive", [positive[passing]]).append_column("negative", [negative[passing]])
@@ -49,7 +52,7 @@ def fit_lexicon(vocabulary: Vocabulary, words: pa.Table) -> pa.Table:
 
     `words` are from `sentiment_words`. Where several have one stem, the first and most polar gives the scores.
     """
-    shown = vocabulary.table["word"].to_pylist()
+    shown = vocabulary.table["word"].to_pylist()  # By token, which is a stem's row: its commonest spelling.
     entries: dict[int, dict[str, object]] = {}
     for word in words.to_pylist():
         token = vocabulary.rows.get(word["stem"])

@@ -1,5 +1,6 @@
 """The sentiment lexicon, and each user's and item's counts of ratings and words (its profile), as Beam transforms."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -63,4 +64,4 @@ def _write(
     """Write one bucket's summed counts as a shard. Yield its File, and their total, which shows that none was lost."""
     bucket, counts = summed
     yield output.add_shard(folder, f"{bucket:04d}", profiler(counts, scale))
-    yield TaggedOutput("tally", Tally.of(**{f"{folder}_written": total(counts)}))
+    yield TaggedOutput("tally", Tally(counts=Counter({f"{folder}_written": total(counts)})))

@@ -27,6 +27,7 @@ def often_capitalised(stream: TermStream) -> BoolArray:
     The comparison is needed because some files are full of titles such as "Good Pay And Benefits".
     """
     is_word = stream.is_content & (stream.uses > 0)
+    # `capitalised` is the share of a term's uses with a capital. The median is over uses, so common words count more.
     usual = np.median(np.repeat(stream.capitalised[is_word], stream.uses[is_word])) if is_word.any() else 0
     return stream.capitalised > usual + _OFTEN_CAPITALISED
 
@@ -37,7 +38,7 @@ def names_by_use(stream: TermStream, noun_scores: FloatArray) -> BoolArray:
     `noun_scores` is [terms]: how much each is used as a noun, where the commonest nouns have about 1.
     """
     is_name = stream.capitalised > MAX_CAPITALISED + _NOUN_ALLOWANCE * noun_scores.clip(max=1)
-    if determiners := stream.library.determiners:
+    if determiners := stream.library.determiners:  # Such as "the" and "my". Only some languages have that list.
         after_determiner = stream.uses_at(stream.has_neighbour(determiners, offset=-1)) / stream.uses.clip(1)
         is_name |= often_capitalised(stream) & (after_determiner < _MAX_DETERMINER_SHARE)
     return is_name
@@ -65,10 +66,12 @@ def names_of_items(stream: TermStream) -> BoolArray:
     is_name = np.zeros(len(stream.term_words), np.bool_)
     in_reviews, is_capitalised = stream.in_reviews, often_capitalised(stream)
     for term, item_reviews in reviews_by_term.items():
+        # This reads one row of `in_reviews`, a CSR matrix of [terms, reviews].
         reviews_with_term = in_reviews.indices[in_reviews.indptr[term] : in_reviews.indptr[term + 1]].tolist()
         mentions_in_its_items = len(item_reviews.intersection(reviews_with_term))
         is_in_its_items = mentions_in_its_items > _MIN_SHARE_IN_ITS_ITEMS * len(reviews_with_term)
-        is_name[term] = is_in_its_items and (term in whole_names or is_capitalised[term] or _is_coined(stream, term))
+        if is_in_its_items:
+            is_name[term] = term in whole_names or is_capitalised[term] or _is_coined(stream, term)
     return is_name
 
 

@@ -6,6 +6,7 @@ library      a language's built-in word lists, with seeds for the topics that ma
 term         a word's stem or a short phrase. Its mentions are the reviews that hold it.
 unhappiness  the log odds ratio that a review with a term has a low rating
 candidates   the terms that may name a topic, the weightiest first
+stream       one language's reviews, end to end, as a sequence of terms. Its `ratings` have an entry for each review.
 """
 
 from collections.abc import Sequence
@@ -67,7 +68,8 @@ class Discovery:
         discovered = self.topics()
         if discovered.aspects:
             return discovered, "discovery"
-        return Seeds(library(self.vocabulary.language.code).topics or library("en").topics, []), "library"
+        built_in = library(self.vocabulary.language.code).topics or library("en").topics
+        return Seeds(built_in, exclude=[]), "library"
 
     def fitting_preset(self) -> Seeds | None:
         """Return the preset that best covers what the reviews talk about, or None if none covers enough of it."""
@@ -93,6 +95,7 @@ class Discovery:
         aspects = {}
         for topic in self._topics_of_all_languages():
             if seeds := take_free(topic.seeds):
+                # If an earlier topic took the seed that names this one, its first remaining seed names it instead.
                 has_lost_its_name = topic.name in topic.seeds and topic.name not in seeds
                 aspects[seeds[0] if has_lost_its_name else topic.name] = seeds
         return Seeds(aspects, exclude=take_free(self._seeds_in_another_sense() + self._product_names()))
@@ -144,12 +147,11 @@ class Discovery:
             # A language's share goes by the length of its text.
             allowance = max(MAX_TOPICS * len(terms.stream.terms) // total_length, 1)
             for topic in find_topics(terms, allowance):
-                for index, earlier in enumerate(topics):
-                    if _is_same_topic(earlier, topic):
-                        topics[index] = replace(earlier, seeds=earlier.seeds + topic.seeds)
-                        break
-                else:
+                same = next((index for index, earlier in enumerate(topics) if _is_same_topic(earlier, topic)), None)
+                if same is None:
                     topics.append(topic)
+                else:
+                    topics[same] = replace(topics[same], seeds=topics[same].seeds + topic.seeds)
         return topics
 
     def _seeds_in_another_sense(self) -> list[str]:
@@ -169,8 +171,8 @@ class Discovery:
         for terms in self._terms_by_language:
             stream = terms.stream
             is_common_name = terms.is_name & (terms.mentions >= _MIN_PRODUCT_NAME_SHARE * len(stream.ratings))
-            could_join = stream.is_content & (stream.capitalised <= MAX_CAPITALISED) & (terms.mentions > 0)
-            names = np.flatnonzero((is_common_name | terms.is_item_name) & could_join)
+            could_be_keyword = stream.is_content & (stream.capitalised <= MAX_CAPITALISED) & (terms.mentions > 0)
+            names = np.flatnonzero((is_common_name | terms.is_item_name) & could_be_keyword)
             ranked = names[np.argsort(-terms.mentions[names], kind="stable")]
             found += [terms.spelling(term) for term in ranked[:_MAX_EXCLUDED_NAMES]]
         return found

@@ -36,6 +36,7 @@ def library_topics(terms: Terms) -> list[LibraryTopic]:
         used = [seed for seed in used if not terms.is_product[stream.term_of(seed)]]
         in_another_sense = _in_another_sense(terms, used)
         seeds = [seed for seed in used if seed not in in_another_sense]
+        # Of the name's spellings, such as in Simplified and in Traditional Chinese, the one that the reviews use most.
         name = max(stream.with_variants([listed_name]), key=lambda spelling: stream.uses[stream.term_of(spelling)])
         topics.append(LibraryTopic(index, name, seeds, in_another_sense))
     return topics
@@ -52,7 +53,8 @@ def _in_another_sense(terms: Terms, seeds: list[str]) -> list[str]:
     listed = stream.with_variants(stream.library.ambiguous)
     ambiguous_terms = {seed: stream.term_of(seed) for seed in seeds if seed in listed}
     is_clear_seed = stream.is_form_of([seed for seed in seeds if seed not in ambiguous_terms])
-    reviews_with_clear_seed = np.count_nonzero(stream.in_reviews[np.flatnonzero(is_clear_seed)].sum(axis=0))
+    clear_seeds_in_reviews = stream.in_reviews[np.flatnonzero(is_clear_seed)]  # [clear seeds, reviews]: 1 where used
+    reviews_with_clear_seed = np.count_nonzero(clear_seeds_in_reviews.sum(axis=0))
 
     outnumbers = terms.mentions > _MAX_RATIO_TO_CLEAR_SEEDS * reviews_with_clear_seed
     is_overused = outnumbers & (terms.keyness > _MIN_KEYNESS) & stream.is_content

@@ -45,13 +45,14 @@ def term_similarity(stream: TermStream, terms: IntArray) -> FloatArray:
     neighbours = _neighbour_counts(stream, terms) * np.tile(is_context, 2)
     by_neighbours = _z_scores(_ppmi_cosines(neighbours, np.tile(stream.uses, 2)))
 
-    in_sentences = stream.incidence(stream.sentences)
+    in_sentences = stream.incidence(stream.sentences)  # [all terms, sentences]: 1 where a sentence holds a term
     shared_sentences = in_sentences[terms] @ in_sentences.T  # [terms, all terms]
     by_sentences = _z_scores(_ppmi_cosines(shared_sentences * (is_context & stream.is_content), stream.uses))
 
     # Two words for one thing seldom share a sentence.
     together = shared_sentences[:, terms].toarray()
-    overlap = together / np.sqrt(np.outer(together.diagonal(), together.diagonal())).clip(1)
+    sentence_counts = together.diagonal()
+    overlap = together / np.sqrt(np.outer(sentence_counts, sentence_counts)).clip(1)  # A cosine, from 0 to 1.
     return (
         _z_scores(by_neighbours + by_sentences)
         - _SAME_SENTENCE_PENALTY * overlap
@@ -68,6 +69,7 @@ def _neighbour_counts(stream: TermStream, terms: IntArray) -> sparse.csr_array:
     size = len(stream.term_words)
     counts = sparse.csr_array((len(terms), 2 * size))
     for offset in (-2, -1, 1, 2):
+        # `stream.terms` is the whole text as term numbers, and `neighbours` is the same, shifted within sentences.
         columns = stream.neighbours(offset) + (size if offset > 0 else 0)
         weights = np.full(len(columns), 1 / abs(offset))
         counts += sparse.csr_array((weights, (stream.terms, columns)), (size, 2 * size))[terms]
@@ -81,6 +83,7 @@ def _ppmi_cosines(counts: sparse.csr_array, context_uses: IntArray) -> FloatArra
     """
     pairs = sparse.coo_array(counts)
     pairs.eliminate_zeros()
+    # PMI is log(P(context | term) / P(context)). The latter is smoothed, and is over the contexts that `counts` has.
     contexts = context_uses**CONTEXT_SMOOTHING_POWER * (counts.sum(axis=0) > 0)
     pmi = np.log(pairs.data / pairs.sum(axis=1)[pairs.row] * contexts.sum() / contexts[pairs.col])
     discounted = pmi.clip(0) * pairs.data / (pairs.data + 1)  # A pair that was seen once counts half.

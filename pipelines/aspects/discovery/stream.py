@@ -70,6 +70,7 @@ class TermStream:
         """Lay the batches end to end, and join words into phrases. The order of the batches changes no count."""
         all_tokens = [batch.tokens for batch in batches]
         rows = np.concatenate([vocabulary.encode(tokens) for tokens in all_tokens]).astype(np.int64)
+        # A batch's `types` are its distinct tokens, and its `ids` index them.
         words = [tokens.types["word"].combine_chunks().dictionary_encode().take(tokens.ids) for tokens in all_tokens]
         stream = cls(
             code=code,
@@ -185,7 +186,7 @@ class TermStream:
         if preferred[positions].any():
             positions = positions[preferred[positions]]
         tokens = self.first_tokens[positions][:, None] + np.arange(len(self.term_words[term]))  # [uses, words]
-        spelling_numbers = self.token_spellings.indices.to_numpy()[tokens]
+        spelling_numbers = self.token_spellings.indices.to_numpy()[tokens]  # Each row is the form of one use.
         forms, counts = np.unique(spelling_numbers, axis=0, return_counts=True)
         commonest_forms = forms[counts == counts.max()]
         words = min(self.token_spellings.dictionary.take(form).to_pylist() for form in commonest_forms)
@@ -238,7 +239,9 @@ class TermStream:
         # Where two phrases overlap, the commoner one is joined. The extra 0 is the neighbour of both ends.
         phrase_uses = np.zeros(len(self.terms) + 1, np.int64)
         phrase_uses[starts] = (pair_uses * is_phrase)[pair_at_start]
-        wins = (phrase_uses[starts] > phrase_uses[starts - 1]) & (phrase_uses[starts] >= phrase_uses[starts + 1])
+        beats_previous = phrase_uses[starts] > phrase_uses[starts - 1]
+        beats_next = phrase_uses[starts] >= phrase_uses[starts + 1]  # A tie goes to the earlier one.
+        wins = beats_previous & beats_next
 
         # Each phrase gets a new number, which takes its first position. Its second position is dropped.
         term_of_pair = term_count + np.cumsum(is_phrase) - 1

@@ -157,14 +157,16 @@ def _negated_shares(stream: TermStream, follows_noun_cue: BoolArray) -> FloatArr
 def _is_product(stream: TermStream, mentions: IntArray) -> BoolArray:
     """Return [terms]: whether each is the thing under review, which often follows "this" and is in many reviews."""
     after_this = _share_at(stream, stream.has_neighbour(stream.library.demonstratives, -1))
-    return after_this * (1 + _PRODUCT_REACH_FACTOR * mentions / len(stream.ratings)) > _MAX_PRODUCT_SCORE
+    review_count = len(stream.ratings)
+    product_scores = after_this * (1 + _PRODUCT_REACH_FACTOR * mentions / review_count)
+    return product_scores > _MAX_PRODUCT_SCORE
 
 
 def _is_vague(stream: TermStream) -> BoolArray:
     """Return [terms]: whether all of each one's words are people, function words or words that fit anywhere."""
     library = stream.library
     is_vague_word = stream.is_form_of(library.vague | library.people) | _is_foreign_filler(stream) | ~stream.is_content
-    return stream.extend_to_phrases(is_vague_word.astype(float), np.minimum) > 0
+    return stream.extend_to_phrases(is_vague_word.astype(float), np.minimum) > 0  # A minimum of 1 means all its words.
 
 
 def _unhappiness(stream: TermStream) -> FloatArray:
@@ -178,9 +180,10 @@ def _unhappiness(stream: TermStream) -> FloatArray:
         return np.zeros(len(stream.term_words))
     is_unhappy = stream.ratings <= scale[0] + _UNHAPPY_PART * (scale[-1] - scale[0])
     # Unhappy reviews are longer, and so hold every word more often. The base rate is therefore a share of the text.
-    lengths = np.bincount(stream.reviews[stream.sentences])
+    review_of_position = stream.reviews[stream.sentences]
+    lengths = np.bincount(review_of_position)  # [reviews]
     base_rate = lengths[is_unhappy].sum() / lengths[is_rated].sum()
-    unhappy_mentions = stream.in_reviews @ is_unhappy.astype(np.int64)
+    unhappy_mentions = stream.in_reviews @ is_unhappy.astype(np.int64)  # [terms, reviews] @ [reviews]
     rated_mentions = stream.in_reviews @ is_rated.astype(np.int64)
     rate = (unhappy_mentions + _UNHAPPINESS_SMOOTHING * base_rate) / (rated_mentions + _UNHAPPINESS_SMOOTHING)
     log_odds_ratio: FloatArray = logit(rate) - logit(base_rate)
@@ -194,10 +197,10 @@ def _keyness(stream: TermStream) -> FloatArray:
     """
     vocabulary = stream.vocabulary
     if not has_frequencies(stream.code):
-        return np.full(len(vocabulary), _FULL_KEYNESS)
+        return np.full(len(vocabulary), _FULL_KEYNESS)  # With nothing to compare with, every stem counts as key.
     spellings = stream.token_spellings.dictionary.to_pylist()
     spelling_of_token = stream.token_spellings.indices.to_numpy()
-    row_of_spelling = np.zeros(len(spellings), np.int64)
+    row_of_spelling = np.zeros(len(spellings), np.int64)  # Its stem's row in the vocabulary.
     row_of_spelling[spelling_of_token] = stream.token_rows
 
     order = np.argsort(spellings)  # Sorted, the sums are the same in any order of the reviews.

@@ -31,8 +31,9 @@ _MIN_MENTIONS = 8  # as is this.
 _MIN_LIBRARY_SEED_KEYNESS = 1  # For a seed's mentions to count towards keeping a library topic.
 _MIN_SEED_WEIGHT = 0.05  # Of the topic's weightiest term. The expansion finds the lesser words.
 _MAX_SEEDS = 14
-_NAME_KEYNESS_RANGE = (2, 4)
-_MIN_SOLE_NAME_SHARE = 0.3  # A term with less of its topic may share the name with the runner-up.
+_NAME_KEYNESS_RANGE = (2, 4)  # A term's prominence is its weight times its keyness, clipped to this range.
+_MIN_SOLE_NAME_SHARE = 0.3  # A term with less of its topic may share the name with the runner-up,
+_MIN_RUNNER_UP_RATIO = 0.5  # if that has more than this share of its prominence.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Topic:
 
 def find_topics(terms: Terms, max_topics: int) -> list[Topic]:
     """Cluster the candidate terms into at most `max_topics` topics, and return them with the weightiest first."""
-    min_mentions = max(_MIN_REVIEW_SHARE * len(terms.stream.ratings), _MIN_MENTIONS)
+    review_count = len(terms.stream.ratings)
+    min_mentions = max(_MIN_REVIEW_SHARE * review_count, _MIN_MENTIONS)
     from_library = [topic for topic in library_topics(terms) if _key_mentions(terms, topic) >= min_mentions]
     library_terms = [term for topic in from_library for term in _seed_terms(terms, topic)]
     # The library's seeds are known to be topics, so they lose no weight for their word class or a low keyness.
@@ -194,6 +196,6 @@ def _name(terms: Terms, members: IntArray) -> str:
     name = terms.spelling(members[order[0]])
     if len(order) > 1:
         first, second = prominence[order[:2]]
-        if first < _MIN_SOLE_NAME_SHARE * prominence.sum() and second > first / 2:
+        if first < _MIN_SOLE_NAME_SHARE * prominence.sum() and second > _MIN_RUNNER_UP_RATIO * first:
             return f"{name} & {terms.spelling(members[order[1]])}"
     return name
