@@ -49,6 +49,7 @@ class TextModels:
 
     def __init__(self, models: list[CrossFitted], judge: Judge, vocabulary: pa.Table) -> None:
         self.models, self.judge, self._numerals = models, judge, Numerals(vocabulary)
+        # The columns that any of them reads. A model's members, `fitted`, all read the same.
         self._columns = sorted({"tokens", *(column for model in models for column in model.fitted[0].columns)})
 
     def without_last(self) -> Self:
@@ -61,6 +62,7 @@ class TextModels:
         """Find each review's stated scores, and score its text with any number that only looks like a score hidden."""
         judge_folds = np.where(is_new, ALL_MEMBERS, folds)
         stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"], self.judge, judge_folds)
+        # `misleading` marks the sentences with such a number, as in "We came on 9/10".
         texts = self._numerals.hide(ReviewTexts(reviews.select(self._columns)), stated.misleading)
         log_lengths = np.log(texts.text.review_lengths, dtype=np.float32)
         found = TextScores(self._scores(texts, folds, is_new), stated.shares, log_lengths, folds)

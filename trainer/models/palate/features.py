@@ -48,7 +48,8 @@ class Features(nn.Module):
     def __init__(self, scores: int, ratings: tuple[float, ...]) -> None:
         super().__init__()
         # The widths of the two outputs of `forward`.
-        self.scores, self.stated = scores + 1, 2 * KINDS + len(_READING_KINDS) * len(ratings)
+        self.scores = scores + 1  # The text scores, and the log length.
+        self.stated = 2 * KINDS + len(_READING_KINDS) * len(ratings)  # `is_stated`, `above_usual` and `nearness`.
         self._levels = levels(np.arange(len(ratings), dtype=np.float32), len(ratings))
         self.register_buffer("means", torch.zeros(self.scores))
         self.register_buffer("spreads", torch.ones(self.scores))
@@ -61,11 +62,13 @@ class Features(nn.Module):
         self.means, self.spreads = values.mean(0), values.std(0, correction=0).clamp(min=_LEAST_SPREAD)
         # On little data some text models have learnt nothing, and they must not drown those that came with knowledge.
         standardised, _ = self(text_scores)
-        by_model = standardised[:, :-1].view(text_scores.scores.shape).mean(2).numpy()  # [reviews, models]
+        without_length = standardised[:, :-1].view(text_scores.scores.shape)  # [reviews, models, thresholds]
+        by_model = without_length.mean(2).numpy()
         prior = _MIX_PRIOR**0.5 * np.eye(by_model.shape[1])  # Further rows with a target of 0 make the penalty.
         targets = self._levels[classes] - self._levels[classes].mean()
-        weights = nnls(np.vstack([by_model, prior]), np.append(targets, np.zeros(len(prior))))[0] + 1e-6
-        mix = weights.repeat(text_scores.scores.shape[2])
+        weights, _ = nnls(np.vstack([by_model, prior]), np.append(targets, np.zeros(len(prior))))
+        # A model's thresholds share its weight. If all weights are 0, the tiny term makes the mix even.
+        mix = (weights + 1e-6).repeat(without_length.shape[2])
         self.mix = torch.tensor(mix / mix.sum(), dtype=torch.float32)
 
     def forward(self, text_scores: TextScores) -> tuple[Tensor, Tensor]:
@@ -85,7 +88,7 @@ class Features(nn.Module):
 
     def last_models_logits(self, scores: Tensor) -> Tensor:
         """[reviews, classes]: what the last text model would say alone, if its scores are the thresholds' logits."""
-        last = slice(-1 - threshold_count(len(self.shares)), -1)
+        last = slice(-1 - threshold_count(len(self.shares)), -1)  # Its columns stand just before the length's.
         passed = (scores[:, last] * self.spreads[last] + self.means[last]).sigmoid()  # [reviews, thresholds]
         # The whole scale is above its lower end, and none of it above its upper end.
         passed = functional.pad(functional.pad(passed, (1, 0), value=1.0), (0, 1))

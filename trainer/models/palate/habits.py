@@ -18,11 +18,13 @@ from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.features import Features, zero_linear
 from trainer.models.palate.sums import summed_moments
 
+_OF_TEXT, _OF_CLAIMS = 3, Features.CLAIMS + 1  # How many inputs a direction depends on. `_directions` lists them.
+
+# These were chosen on dev and out-of-fold training reviews. benchmarks.palate_ablation measures the habits' worth.
 _HABITS = 8
-_OF_TEXT, _OF_CLAIMS = 3, Features.CLAIMS + 1  # The inputs that a direction depends on.
 _TOWARD_THE_RATING = 0.15  # Curvature is taken part of the way there, so that one step does not overshoot.
 _LEAST_PROBABILITY = 1e-3  # Added before a logarithm.
-_MOST_VARIANCE = 3
+_MOST_VARIANCE = 3  # Of a logit's shift.
 
 
 class Habits(nn.Module):
@@ -55,7 +57,7 @@ class Habits(nn.Module):
         # The history's log likelihood, as for any softmax: its gradient is the directions' sum under the error,
         # [reviews, habits], and its curvature their covariance over the classes, [reviews, habits, habits].
         row_texts = texts[:, len(text) :]
-        error = np.subtract(evidence.given.T, row_texts, order="C")
+        error = np.subtract(evidence.given.T, row_texts, order="C")  # `given` is each row's rating, one-hot.
         toward_given = row_texts + _TOWARD_THE_RATING * error
         gradient, curvature = summed_moments(theirs, weights, error, toward_given, evidence.counts)
 
@@ -74,6 +76,7 @@ class Habits(nn.Module):
         """
         level, expected = self._levels[:, None], self._levels @ text  # [classes, 1], [rows]
         inputs = np.zeros((len(text), _OF_TEXT + _OF_CLAIMS, len(stated)), np.float32)
+        # The plain factors below only set each input's range.
         # From the text: each class's log probability, its probability, and whether it lies the way that the text leans.
         inputs[:, 0] = np.log(text + _LEAST_PROBABILITY) / 2
         inputs[:, 1] = 2 * text
@@ -81,7 +84,8 @@ class Habits(nn.Module):
         stating = np.flatnonzero(~np.isnan(stated).all(axis=1))  # Few reviews state a score.
         if len(stating):
             claims = self._claims(stated[stating])  # [classes, CLAIMS, stating]
-            beyond_text = 3 * claims[:, :1] * (level - expected[stating])[:, None]  # A fraction, less the words' level.
+            near_fraction = claims[:, :1]  # The first claim: how near each class is to a stated fraction.
+            beyond_text = 3 * near_fraction * (level - expected[stating])[:, None]  # How far that is above the words.
             inputs[:, _OF_TEXT:, stating] = np.concatenate([claims, beyond_text], axis=1)
         weight = torch.cat([self.of_text.weight, self.of_claims.weight], dim=1)  # [habits, inputs]
         return torch.baddbmm(self.of_class[:, :, None], weight.expand(len(text), -1, -1), torch.from_numpy(inputs))

@@ -1,7 +1,8 @@
 """The head: networks from a review's text scores to probabilities, and from those and the history to better ones.
 
 `scores` are the text models' standardised answers. `stated` are features of a score that the writer gives in the text,
-such as "8/10". A row is one of the author's other reviews. A view is one learnt way to weigh those rows.
+such as "8/10". A row is one of the author's other reviews. A view is one learnt way to weigh those rows. The
+`Evidence` holds a batch's rows end to end, with their ratings as `classes`, and `counts` of them for each review.
 
 A class is a rating's index in the scale, and a level is the rating mapped onto -2 to 2. To tilt logits by t is to add t
 times its level to each. To bend them is to add t times its squared level, which favours both ends of the scale.
@@ -20,7 +21,8 @@ from trainer.models.palate.features import Features, zero_linear
 from trainer.models.palate.habits import Habits
 from trainer.models.palate.sums import expected
 
-_WIDTH, _NARROW = 48, 16
+# These were chosen on dev and out-of-fold training reviews. benchmarks.palate_ablation measures each part's worth.
+_WIDTH, _NARROW = 48, 16  # Of hidden layers: a review's, and a row's or a class's.
 _DROPOUT = 0.1
 REGRESSION_GAIN = 4  # The ordinal regression's few weights have furthest to go, so they move this much faster.
 _BEND_GAIN = 0.3  # Squared levels are larger than levels.
@@ -63,7 +65,7 @@ class HistoryHead(nn.Module):
         classes = len(features.shares)
         self.levels = levels(torch.arange(classes), classes)
         self._bends = _BEND_GAIN * self.levels**2
-        # How much each row of the history counts.
+        # How much each row of the history counts. `pair` reads the 3 columns of `_read_author`'s `text_pair`.
         self.pair, self.likeness = nn.Linear(3, _NARROW), zero_linear(Evidence.LIKENESS, _NARROW)
         self.views = nn.Linear(_NARROW, views.VIEWS)
         self.habits, self.relevance = Habits(features), zero_linear(_NARROW, 1)
@@ -72,8 +74,8 @@ class HistoryHead(nn.Module):
         # The correction of the whole scale.
         self.text = nn.Linear(features.scores, _WIDTH)
         self.context = zero_linear(features.stated + Evidence.ITEM + views.OVERALL, 1 + _WIDTH)
-        self.overall = zero_linear(_WIDTH, 2 + classes)
-        # The correction of each class, by one network for them all.
+        self.overall = zero_linear(_WIDTH, 2 + classes)  # A tilt, a bend, and an offset for each class.
+        # The correction of each class, by one network for them all. The 4 are the `beliefs` of `forward`.
         self.to_class, self.by_class = nn.Linear(_WIDTH, _NARROW), zero_linear(views.BY_CLASS + 4, 1 + _NARROW)
         self.class_bias = nn.Parameter(torch.zeros(classes, _NARROW))
         self.verdict = nn.Linear(_NARROW, 1, bias=False)  # Its output layer. Stored weights go by this name.
@@ -114,10 +116,9 @@ class HistoryHead(nn.Module):
         if len(evidence.classes) == 0 and not self.training:  # Training expects a gradient for every weight.
             return views.no_author(reviews=len(text), classes=len(self.levels)), torch.zeros(0)
         level = self.levels.numpy()
-        ours = expected(text.numpy(), level).repeat(
-            evidence.counts
-        )  # [rows]: the level that the review's text suggests
-        theirs = expected(evidence.text_probabilities, level)  # [rows]: the same for the row's text
+        # The levels that the review's text suggests, and that the row's text does: [rows] each.
+        ours = expected(text.numpy(), level).repeat(evidence.counts)
+        theirs = expected(evidence.text_probabilities, level)
         gap = theirs - ours
         surprise = level[evidence.classes] - theirs  # How far the row's rating is above its text.
         text_pair = torch.from_numpy(np.array([gap, np.abs(gap), ours]).T)
@@ -126,7 +127,8 @@ class HistoryHead(nn.Module):
         distance = torch.from_numpy(gap[:, None] ** 2) * self.sharpness.exp()  # [rows, views]
         weights = (self.views(pair) + 1 - distance).sigmoid()
         relevance = 2 * self.relevance(pair).squeeze(1).sigmoid()
-        return views.summarise_author(text, evidence, gap, surprise, weights, self.doubt.exp()[:, None]), relevance
+        summary = views.summarise_author(text, evidence, gap, surprise, weights, doubt=self.doubt.exp()[:, None])
+        return summary, relevance
 
 
 class Head(nn.Module):

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from schemas.arrays import Float32Array, Int64Array
 from trainer.history.lookup import HistoryRows
-from trainer.history.store import History
+from trainer.history.store import NO_ROW, History
 from trainer.models.palate import evidence
 from trainer.models.palate.ensemble import TextScores
 from trainer.models.palate.evidence import Evidence
@@ -24,9 +24,11 @@ from trainer.training.accelerator import Accelerator, one_thread
 from trainer.training.job import Job
 from trainer.training.loop import Loop, Objective
 
+# The steps and the learning rate were chosen on dev and out-of-fold training reviews.
 _BATCH_SIZE, _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 256, 12, 80, 800
 _LEARNING_RATE = 1e-2
 _MOST_REVIEWS = 100_000  # Ample for a few thousand parameters, and it bounds the memory of their history rows.
+_TEMPERATURE_PRIOR = 100  # The precision of a Gaussian on its logarithm: a standard deviation of 0.1.
 
 MeanLoss = Callable[[Int64Array, np.random.Generator], Tensor]  # From a batch's rows to their mean loss.
 
@@ -42,7 +44,8 @@ def fit_head(text_scores: TextScores, history: History, leniency: Float32Array, 
     classes = torch.from_numpy(scale.classes(reviews["rating"].to_numpy()))
 
     torch.manual_seed(job.seed)
-    head = Head(text_scores.scores[0].size, scale.values, has_pretrained=bool(job.pretrained))
+    scores_a_review = text_scores.scores[0].size  # One for each text model and threshold of the scale.
+    head = Head(scores_a_review, scale.values, has_pretrained=bool(job.pretrained))
     head.features.fit(sample_scores, classes.numpy())
     _fit_text_head(head, sample_scores, classes, job)
     notes = evidence.notes(text_scores, _text_probabilities(head, text_scores))
@@ -52,17 +55,21 @@ def fit_head(text_scores: TextScores, history: History, leniency: Float32Array, 
 
 
 def _fit_text_head(head: Head, text_scores: TextScores, classes: Tensor, job: Job) -> None:
+    """Fit the text part alone, by cross-entropy with each review's class."""
     scores, stated = head.features(text_scores)
 
     def loss_of(rows: Int64Array, random: np.random.Generator) -> Tensor:
         return functional.cross_entropy(head.text(scores[rows], stated[rows]), classes[rows])
 
-    if not job.pretrained:  # Start from the ratings' smoothed base rates.
+    unpenalised: tuple[str, ...] = ()
+    if not job.pretrained:
+        # With no pretrained answer to stay near, the ordinal regression is free. Its intercepts, `prior`, start from
+        # the ratings' smoothed base rates.
+        unpenalised = ("prior", "slope")
         shares = (classes.bincount(minlength=len(job.dataset.scale)) + 0.5) / len(classes)
         head.text.prior.data.copy_(shares.log() / REGRESSION_GAIN)
-    unpenalised = () if job.pretrained else ("prior", "slope")
-    prior = _text_prior_precision(len(classes), bool(job.pretrained))
-    _optimise(_HeadObjective(head.text, loss_of, len(classes), prior, unpenalised), job)
+    precision = _text_prior_precision(len(classes), bool(job.pretrained))
+    _optimise(_HeadObjective(head.text, loss_of, len(classes), precision, unpenalised), job)
 
 
 def _text_probabilities(head: Head, text_scores: TextScores) -> Float32Array:
@@ -87,7 +94,7 @@ def _fit_history_head(
         logits = head.history(scores[rows], stated[rows], text_logits[rows], batch_evidence)
         return functional.cross_entropy(logits, classes[rows])
 
-    with_history = int((history_rows.by_author >= 0).any(axis=1).sum())
+    with_history = int((history_rows.by_author != NO_ROW).any(axis=1).sum())
     _optimise(_HeadObjective(head.history, loss_of, len(classes), _history_prior_precision(with_history)), job)
 
 
@@ -96,19 +103,29 @@ def fit_temperature(logits: Tensor, classes: Int64Array) -> Tensor:
 
     A prior holds it near 1, and only hundreds of reviews can outweigh that.
     """
-    candidates = torch.linspace(-0.5, 0.5, 101)  # Logarithms.
+    log_temperatures = torch.linspace(-0.5, 0.5, 101)
     targets = torch.from_numpy(classes)
-    losses = torch.stack([functional.cross_entropy(logits / log.exp(), targets, reduction="sum") for log in candidates])
-    return candidates[(losses + 50 * candidates**2).argmin()].exp()
+    losses = [functional.cross_entropy(logits / log.exp(), targets, reduction="sum") for log in log_temperatures]
+    penalties = _TEMPERATURE_PRIOR / 2 * log_temperatures**2
+    return log_temperatures[(torch.stack(losses) + penalties).argmin()].exp()
 
 
 def _text_prior_precision(reviews: int, has_pretrained: bool) -> float:
-    """The precision of a Gaussian around the starting weights. It keeps a few reviews from being learnt by heart."""
-    return min(10 + 40_000 / reviews, 400) if has_pretrained else min(10 + 6_000 / reviews, 30)
+    """Return the precision of a Gaussian around the text part's starting weights. The fewer reviews, the higher.
+
+    The numbers were set for a few hundred reviews, the case of benchmarks.small_data. There a freer head was
+    overconfident, and worse than the pretrained model alone. So it is held tighter where it starts from that model.
+    """
+    if has_pretrained:
+        return min(10 + 40_000 / reviews, 400)
+    return min(10 + 6_000 / reviews, 30)
 
 
 def _history_prior_precision(reviews_with_history: int) -> float:
-    """The same for the history part, whose starting weights are sensible: only thousands of examples improve them."""
+    """Return the precision of a Gaussian around the history part's starting weights.
+
+    Those are sensible, and only thousands of examples improve them. On a few hundred, a freer one made the head worse.
+    """
     return min(100_000 / max(reviews_with_history, 1), 150)
 
 
@@ -129,8 +146,9 @@ class _HeadObjective(Objective):
         self._weights_and_starts = [(weight, weight.detach().clone()) for weight in penalised]
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        # Where the steps are cut short, larger ones make up for some of them.
-        learning_rate_scale = float(np.clip(_EPOCHS * self._reviews / _BATCH_SIZE / _MOST_STEPS, 1, 2))
+        # Where _MOST_STEPS cuts the epochs short, steps of up to twice the size make up for that.
+        wanted_steps = _EPOCHS * self._reviews / _BATCH_SIZE
+        learning_rate_scale = float(np.clip(wanted_steps / _MOST_STEPS, 1, 2))
         optimizer = torch.optim.Adam(self.network.parameters(), _LEARNING_RATE * learning_rate_scale, fused=True)
         optimizer.register_step_pre_hook(self._add_priors_gradient)
         return [optimizer]

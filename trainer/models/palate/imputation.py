@@ -36,12 +36,12 @@ def impute_unread(text_scores: TextScores) -> None:
     A stand-in says nothing that the others do not. So the head learns that model's worth from the reviews that it
     read, and all else from every review.
     """
-    scores = text_scores.scores
+    scores = text_scores.scores  # [reviews, text models, thresholds]
     is_unread = np.isnan(scores[:, -1, 0])
     if not is_unread.any():
         return
     others = scores[:, :-1].reshape(len(scores), -1)
     inputs = np.column_stack([others, text_scores.log_lengths, np.ones(len(scores), np.float32)])
     read = np.flatnonzero(~is_unread)[:_MOST_FITTED]
-    weights = np.linalg.lstsq(inputs[read], scores[read, -1], rcond=1e-4)[0]
+    weights, *_ = np.linalg.lstsq(inputs[read], scores[read, -1], rcond=1e-4)
     scores[is_unread, -1] = inputs[is_unread] @ weights

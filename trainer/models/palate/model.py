@@ -2,7 +2,8 @@
 
 The text models are cross-fitted by folds of authors, so no review is scored by one that saw its rating. The head is a
 small network over their scores. The history is the other rated reviews of an author or an item, with notes in place of
-their text. A leniency is how generously an author rated their other reviews.
+their text. A leniency is how generously an author rated their other reviews. The judge tells a score that the writer
+states, such as "8/10", from a date. A side is the id by which history is looked up: the author's or the item's.
 """
 
 import warnings
@@ -23,7 +24,7 @@ from trainer.folder.reading import ModelFolder, Saved
 from trainer.history.folds import Folds
 from trainer.history.leniency import leniencies
 from trainer.history.lookup import HistoryRows
-from trainer.history.store import History
+from trainer.history.store import NO_ROW, History
 from trainer.models.abilities import Explanation
 from trainer.models.base import Fit, Model
 from trainer.models.palate import evidence, guard, held_out, text_training
@@ -65,7 +66,7 @@ class Palate(Model):
         model._calibrate(job, held_out_scores, history)
         # Dev's and test's texts are scored already, so their predictions need only the head.
         shortcuts = {shard: partial(model._probabilities_given, scores) for shard, scores in held_out_scores.items()}
-        return Fit(model, history, {"temperature": float(head.temperature)}, shortcuts)
+        return Fit(model, history, summary={"temperature": float(head.temperature)}, shortcuts=shortcuts)
 
     @classmethod
     def assist(cls, job: Job) -> None:
@@ -73,12 +74,14 @@ class Palate(Model):
         _run_tasks(job)
 
     def save(self) -> Saved:
-        text, folds = [model.save() for model in self.ensemble.models], self.ensemble.folds
-        config = {"text_models": [part.config for part in text], "folds": folds.config, "sides": self.sides}
-        weights = {name: values for part in text for name, values in part.weights.items()}
-        head = {name: values.numpy() for name, values in self.head.state_dict().items()}
+        """Return all the parts' weights, each under its part's prefix. The text models add theirs themselves."""
+        text_models, folds = [model.save() for model in self.ensemble.models], self.ensemble.folds
+        config = {"text_models": [saved.config for saved in text_models], "folds": folds.config, "sides": self.sides}
+        weights = {name: values for saved in text_models for name, values in saved.weights.items()}
         weights |= prefixed("judge", self.ensemble.judge.arrays)
-        return Saved(config, weights | prefixed("head", head) | prefixed("folds", folds.arrays))
+        weights |= prefixed("head", {name: values.numpy() for name, values in self.head.state_dict().items()})
+        weights |= prefixed("folds", folds.arrays)
+        return Saved(config, weights)
 
     @classmethod
     def restore(cls, folder: ModelFolder) -> Self:
@@ -88,7 +91,8 @@ class Palate(Model):
         if classifier:
             give_classifier(models, classifier)
         state = {name: torch.tensor(values) for name, values in under("head", weights).items()}
-        head = Head(len(state["features.means"]) - 1, folder.scale.values, has_pretrained=folder.has_pretrained).eval()
+        score_count = len(state["features.means"]) - 1  # There is a mean for each text score, and one for the length.
+        head = Head(score_count, folder.scale.values, has_pretrained=folder.has_pretrained).eval()
         head.load_state_dict(state)
         folds = Folds.restore(config["folds"], under("folds", weights))
         ensemble = TextEnsemble(models, Judge.restore(under("judge", weights)), folds, folder.vocabulary)
@@ -121,7 +125,7 @@ class Palate(Model):
             history_rows = self._history_rows(part, text_scores, history)
             stages = (history_rows.without_author().without_item(), history_rows.without_author(), history_rows)
             answers = [self._head_logits(text_scores, known, history).softmax(1).numpy() for known in stages]
-            history_lengths = (history_rows.by_author >= 0).sum(axis=1)
+            history_lengths = (history_rows.by_author != NO_ROW).sum(axis=1)
             columns.append((*answers, history_lengths))
         text_only, without_author, full, lengths = map(np.concatenate, zip(*columns, strict=True))
         effect = np.where(lengths > 0, (full - without_author) @ np.array(self.scale.values), 0)
@@ -129,15 +133,18 @@ class Palate(Model):
 
     def check_history(self, rated: pa.Table) -> None:
         """Warn of history by author or by item that the model never learnt to use. Stop if it can use none of it."""
-        named = [side for side in _SIDES if rated[side].null_count < rated.num_rows]
-        if unused := " or ".join(_SIDES[side] for side in named if side not in self.sides):
-            message = (
-                f"This model cannot use history by {unused}: no {unused} had two reviews in its training split. "
-                "Leave the history out, or train on reviews that include such histories."
-            )
-            if not set(named) & set(self.sides):
-                raise UserError(message)
-            warnings.warn(message, stacklevel=1)
+        given = [side for side in _SIDES if rated[side].null_count < rated.num_rows]
+        unusable = [side for side in given if side not in self.sides]
+        if not unusable:
+            return
+        names = " or ".join(_SIDES[side] for side in unusable)
+        message = (
+            f"This model cannot use history by {names}: no {names} had two reviews in its training split. "
+            "Leave the history out, or train on reviews that include such histories."
+        )
+        if unusable == given:
+            raise UserError(message)
+        warnings.warn(message, stacklevel=1)
 
     def _probabilities_given(self, text_scores: TextScores, reviews: pa.Table, history: History) -> FloatArray:
         """As `probabilities`, for reviews that the text models have already read."""
@@ -155,9 +162,10 @@ class Palate(Model):
         """Run the head. Where an author is unusually harsh or generous, make sure the answer moves their way."""
         with torch.inference_mode():
             known = Evidence.gather(history_rows, text_scores, history, self.scale)
-            levels = self.head.history.levels
+            levels = self.head.history.levels  # [classes]: the ratings, mapped onto -2 to 2
             logits: Tensor = self.head(text_scores, known)
-            if (tilt := guard.least_tilt(known, levels)).numpy().any():
+            tilt = guard.least_tilt(known, levels)  # [reviews]: how far each must move; 0 for a usual author
+            if tilt.numpy().any():
                 without_author = self._head_logits(text_scores, history_rows.without_author(), history)
                 logits = guard.guarded(logits, without_author, tilt, levels)
         return logits

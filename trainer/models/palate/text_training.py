@@ -47,17 +47,24 @@ def run_tasks(job: Job, names: Sequence[str], folds: Folds, leniency: Float32Arr
         fitting = [task for name in names for task in CrossFitted.tasks(name, training_set, folds.count)]
         scoring = list(_scoring_tasks(job, names, folds.count, review_folds, training_set))
         all_tasks = [*shared.values(), *fitting, judge_task(review_folds, folds.count), *scoring]
-        is_worth_workers = training_set.tokens > _TOKENS_WORTH_WORKERS
-        # One copy of a pretrained model uses every core, so its task, and those after it, stay in this process.
-        if job.pretrained and job.settings.quality == "best":
-            first_pretrained = [task.name for task in all_tasks].index("pretrained")
-            tasks.run_all(all_tasks[:first_pretrained], job, "fitting the text models", side_by_side=is_worth_workers)
-            tasks.run_all(all_tasks[first_pretrained:], job, "reading with the pretrained model", side_by_side=False)
-        else:
-            tasks.run_all(
-                all_tasks, job, "fitting the text models", side_by_side=is_worth_workers and not job.pretrained
-            )
+        _run_all(all_tasks, job, is_worth_workers=training_set.tokens > _TOKENS_WORTH_WORKERS)
     return all_tasks
+
+
+def _run_all(all_tasks: list[Task], job: Job, *, is_worth_workers: bool) -> None:
+    """Run the tasks, side by side where that pays.
+
+    One copy of a pretrained model uses every core, so with one the tasks stay in this process. With --quality best,
+    those before its own task may still go to workers.
+    """
+    if not job.pretrained:
+        tasks.run_all(all_tasks, job, "fitting the text models", side_by_side=is_worth_workers)
+    elif job.settings.quality == "best":
+        first_pretrained = [task.name for task in all_tasks].index("pretrained")
+        tasks.run_all(all_tasks[:first_pretrained], job, "fitting the text models", side_by_side=is_worth_workers)
+        tasks.run_all(all_tasks[first_pretrained:], job, "reading with the pretrained model", side_by_side=False)
+    else:
+        tasks.run_all(all_tasks, job, "fitting the text models", side_by_side=False)
 
 
 def fitted_ensemble(job: Job, names: Sequence[str], folds: Folds) -> TextEnsemble:
@@ -108,11 +115,19 @@ def _training_set(
     with pa.ipc.new_file(texts_file, texts.schema) as file:
         file.write_table(texts)
     targets = ordinal_targets(dataset.scale.classes(train["rating"].to_numpy()[rows]), len(dataset.scale))
-    tokens = round(tokens_a_review * len(rows))
-    return TrainingSet(texts_file, tokens, folds[rows], targets, authors[rows], leniency[rows], rows)
+    return TrainingSet(
+        texts_file=texts_file,
+        tokens=round(tokens_a_review * len(rows)),
+        folds=folds[rows],
+        targets=targets,
+        authors=authors[rows],
+        leniency=leniency[rows],
+        rows=rows,
+    )
 
 
 def _shards_by_task(job: Job) -> dict[str, list[str]]:
+    """Divide train's shards, in order, among the scoring tasks, by the tasks' names."""
     shards = [shard for shard in job.dataset.shards("train") if job.dataset.files[shard].rows]
     runs = np.array_split(shards, min(len(shards), _MOST_SCORING_TASKS))
     return {f"scores-{number}": run.tolist() for number, run in enumerate(runs)}
@@ -123,6 +138,7 @@ def _scoring_tasks(
 ) -> Iterator[Task]:
     """Yield a task for each run of train's shards. Its cost, for the progress bar, goes by its number of reviews."""
     is_read = _read_by_every_model(job, training_set)
+    # The pretrained model remembers the reviews that it was fitted on. It is slow only if it must read more.
     cost = Pretrained.cost if job.pretrained and is_read.sum() > MOST_PROBED else _SCORING_COST
     first = 0
     for name, shards in _shards_by_task(job).items():
@@ -138,7 +154,8 @@ def _read_by_every_model(job: Job, training_set: TrainingSet) -> BoolArray:
     count, size = len(job.history.stored), job.settings.pretrained_reviews
     if not job.pretrained or size is None or size >= count:
         return np.ones(count, np.bool_)
-    return np.isin(np.arange(count), training_set.rows[sample_to_read(len(training_set.rows), size)])
+    sample = sample_to_read(len(training_set.rows), size)  # Places in the training set, which is a part of train.
+    return np.isin(np.arange(count), training_set.rows[sample])
 
 
 def _score_shards(

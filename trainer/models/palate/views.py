@@ -18,6 +18,7 @@ from trainer.models.palate.evidence import Evidence
 from trainer.models.palate.sums import sums_by_review
 
 VIEWS = 4
+# The widths of an AuthorSummary: so many features for each view, and two for which all rows count alike.
 OVERALL, BY_CLASS = 3 * VIEWS + 2, 4 * VIEWS + 2
 _LEAST_PROBABILITY = 0.02  # Added to the text's, so that one rating which it rules out does not swamp the rest.
 _NOISE_PRIOR = 2  # In rows without surprise.
@@ -44,11 +45,12 @@ def summarise_author(
     doubt     [views, 1]: the strength of the shrinkage, in rows
     """
     classes = text.shape[1]
+    # Of each row: its rating, one-hot; the probabilities from its text; and two columns for its surprise.
     facts = np.column_stack([evidence.given, evidence.text_probabilities, surprise, surprise * gap])
     sums = _sums_by_view(torch.from_numpy(facts), weights, evidence)  # [reviews, views, 2 classes + 2]
     given, suggested, surprises = sums.split_with_sizes([classes, classes, 2], dim=2)
-    weight = given.sum(2, keepdim=True)  # [reviews, views, 1]
-    half_total = weight / 2 + doubt
+    weight = given.sum(2, keepdim=True)  # [reviews, views, 1]: how many rows' worth each view sees
+    half_total = weight / 2 + doubt  # A sum over this is twice its shrunk mean.
     trust = weight / half_total / 2  # From 0 with no history, toward 1 with a long one.
     mean_surprises = surprises / half_total  # [reviews, views, 2]: the surprise, and its trend with the gap
     excess = (given - suggested) / half_total  # [reviews, views, classes]

@@ -150,7 +150,7 @@ def _in_sentence(text: str, review: int, sentence: int, previous: str, sentences
         if shape is Shape.NUMBER and words_after[0].category in ("word", "plural", "measure", "time"):
             continue  # It counts something. Most numbers end here.
         before, is_negative = _without_minus(text[max(start - _CONTEXT_CHARACTERS, 0) : start], kind)
-        if is_negative and not math.isnan(share):
+        if is_negative and not math.isnan(share):  # A score below zero counts as the lowest.
             share = 0
         yield Candidate(
             review=review,
@@ -169,6 +169,7 @@ def _in_sentence(text: str, review: int, sentence: int, previous: str, sentences
 
 
 def _is_part_of_something_else(text: str, start: int, end: int) -> bool:
+    """Whether the match runs on into a date or a measure, or follows a slash, a currency or a "#"."""
     return bool(_RUNS_ON.match(text, end)) or text[start - 1 : start] in ("/", "$", "£", "€", "#")
 
 
@@ -178,8 +179,10 @@ def _without_minus(before: str, kind: int) -> tuple[str, bool]:
     if not sign or kind == MARKS:
         return before, False
     unsigned = before[: sign.start()]
-    if sign[0] == "-" and split_words(unsigned, backwards=True)[0].category not in _NOT_BEFORE_A_DASH:
-        return before, False
+    if sign[0] == "-":
+        previous_word = split_words(unsigned, backwards=True)[0]
+        if previous_word.category not in _NOT_BEFORE_A_DASH:
+            return before, False
     return unsigned, True
 
 
@@ -203,12 +206,13 @@ def _parse_with_scale(match: re.Match[str], value: float) -> tuple[int, Shape, f
     has_unit = match["unit"] or match["last_unit"]
     if has_unit or "out" in match["link"] or not value.is_integer() or value == 0:
         return FRACTION, Shape.SCORE, share
-    return FRACTION, Shape.AMOUNT if most == 4 and value < 4 else Shape.DATE, share
+    is_quarters = most == 4 and value < 4
+    return FRACTION, Shape.AMOUNT if is_quarters else Shape.DATE, share
 
 
 def _parse_without_scale(match: re.Match[str], value: float) -> tuple[int, Shape, float]:
     """As `_parse`, for asterisks, "4 stars" or a lone number."""
-    if match["asterisks"]:
+    if match["asterisks"]:  # More than five can only be a divider.
         return MARKS, Shape.DIVIDER, min(value / _ASTERISKS_OUT_OF, 1) if value <= 5 else math.nan
     if match["unit"]:
         return BARE, Shape.STARS, value / BARE_OUT_OF

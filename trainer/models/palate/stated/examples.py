@@ -71,10 +71,12 @@ def _review(line: str, variant: int, asides: list[str], random: Random) -> list[
     """
     text = re.sub(r"\{(\w*)\}", lambda slot: random.choice(_SLOTS[slot[1]]), line.strip("^$> "))
     opens, closes = line.startswith("^"), line.endswith("$")
-    may_run_on = " | " not in line and not opens and not line.startswith(("{number}", "{letter}", "{asterisks}"))
-    if may_run_on and random.random() < _ASIDE_BEFORE:
+    is_one_sentence = " | " not in line
+    starts_with_bare_score = line.startswith(("{number}", "{letter}", "{asterisks}"))
+    takes_asides = is_one_sentence and not opens and not starts_with_bare_score
+    if takes_asides and random.random() < _ASIDE_BEFORE:
         text = random.choice(asides) + random.choice(_JOINS_BEFORE) + _uncapitalised(text)
-    if may_run_on and not closes and not text.endswith("?") and random.random() < _ASIDE_AFTER:
+    if takes_asides and not closes and not text.endswith("?") and random.random() < _ASIDE_AFTER:
         text = f"{text.rstrip('.!')}{random.choice(_JOINS_AFTER)}{random.choice(asides)}."
     if closes:
         sentences_after = 0
@@ -82,7 +84,8 @@ def _review(line: str, variant: int, asides: list[str], random: Random) -> list[
         sentences_after = random.choice([2, 8])
     else:
         sentences_after = _SENTENCES_AFTER[variant]
-    sentences_before = [] if opens or (not closes and random.random() < _OPENING) else [_FILLER]
+    comes_first = opens or (not closes and random.random() < _OPENING)
+    sentences_before = [] if comes_first else [_FILLER]
     return sentences_before + text.split(" | ") + [_FILLER] * sentences_after
 
 

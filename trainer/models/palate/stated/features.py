@@ -129,7 +129,7 @@ def _lead_in_cues(candidate: Candidate) -> Iterator[str]:
     lead_in = label or _clause(candidate.words_before)
     categories = {word.category for word in lead_in}
     if _is_title(lead_in):
-        yield "a title before"
+        yield "a title before"  # Its words are no cues.
         return
     if label:  # The "not" of "Not bad: 7/10" takes nothing back.
         yield from (f"{cue} before" for cue in _cues_in([word for word in label if word.category != "not"]))
@@ -156,7 +156,9 @@ def _is_title(words: list[Word]) -> bool:
     "The Last Wedding in Tunis" is one, and "Visited Tunis" is not.
     """
     categories = {word.category for word in words}
-    if len(words) < 2 or not categories & {"name", "past", "adverb"} or categories & {"site", "event", *_LABELS}:
+    may_hold_a_name = categories & {"name", "past", "adverb"}  # A name in -ed or -ly gets one of the last two.
+    has_telling_word = categories & {"site", "event", *_LABELS}
+    if len(words) < 2 or not may_hold_a_name or has_telling_word:
         return False
     return words[0].is_capitalised and all(word.is_capitalised or word.category in _SMALL_WORDS for word in words)
 
@@ -171,7 +173,7 @@ def _rater(words_before: list[Word]) -> str | None:
     verb = next((place for place, category in enumerate(in_clause) if category in _RATING_VERBS), None)
     if verb is None:
         return None
-    earlier = categories[verb + 1 :]
+    earlier = categories[verb + 1 :]  # They end with the sentence's "edge", so each search below finds something.
     subject = next(category for category in earlier if category not in _VERB_HELPERS)
     if subject in _CLAUSE_BREAKS:  # It is further back, as in "My son, who is ten, gave it 9/10", or left out.
         subject = next(category for category in earlier if category in ("writer", "others", "edge"))
@@ -211,7 +213,8 @@ def _sides(candidate: Candidate) -> dict[str, list[Word]]:
 def _label(candidate: Candidate) -> list[Word]:
     """The few words that introduce a score across a mark, as in "My rating: 8" or "And on Yelp? 8/10"."""
     words = candidate.words_before
-    if words == [EDGE] and candidate.previous_sentence.endswith((":", "?")):
+    opens_its_sentence = words == [EDGE]
+    if opens_its_sentence and candidate.previous_sentence.endswith((":", "?")):
         words = split_words(candidate.previous_sentence, backwards=True)
     label = _clause(words[1:]) if words[0].category in ("colon", "dash", "comma", "open", "question") else []
     return label if len(label) <= _LABEL_WORDS else []

@@ -86,7 +86,7 @@ def fit_prior(examples: Sequence[Example]) -> dict[str, float]:
     names = sorted(_shared_by_lines(examples, features))
     keys, columns = np.unique(feature_keys(names), return_inverse=True)
     matrix = feature_matrix(features, keys)
-    weights = _fit(matrix, examples, matrix[:0], np.zeros(0))
+    weights = _fit(matrix, examples, rated_matrix=matrix[:0], ratios=np.zeros(0))
     return dict(zip(names, weights[columns].tolist(), strict=True))
 
 
@@ -95,7 +95,7 @@ def likelihood_ratios(rated: RatedCandidates) -> Float64Array:
     ratings, classes, counts = np.unique(rated.ratings, return_inverse=True, return_counts=True)
     ratios = []
     for candidate, given in zip(rated.candidates, classes, strict=True):
-        distances = distance(candidate.kind, candidate.share, ratings)
+        distances = distance(candidate.kind, candidate.share, ratings)  # From its value to each possible rating.
         usual = _USUAL_DISTANCE_OF_MARKS if candidate.kind == MARKS else _USUAL_DISTANCE
         likelihoods = np.exp((distances.min() - distances) / usual) + _LEAST_LIKELIHOOD
         # A score weighs each rating's base rate by its likelihood. The ratio is that weight over its mean.

@@ -35,6 +35,7 @@ def feature_matrix(features: Sequence[Mapping[str, float]], keys: Int64Array) ->
     columns, is_known = places(keys, np.array(feature_keys(name for row in features for name in row)))
     values = np.array([value for row in features for value in row.values()], np.float32)
     offsets = offsets_of([len(row) for row in features])
+    # An unknown feature keeps its entry, as a 0 in column 0, so that the offsets hold.
     return scipy.sparse.csr_array((values * is_known, columns * is_known, offsets), (len(features), len(keys)))
 
 

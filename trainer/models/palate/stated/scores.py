@@ -40,23 +40,24 @@ def stated_scores(
 ) -> StatedScores:
     """Find each review's score of each kind. `sentences` has a list for each review.
 
-    A review is judged by the member that left out its fold, or by their mean where its fold is ALL_MEMBERS.
+    A review is judged by the member that left out its fold, or by their mean where its fold is ALL_MEMBERS. With no
+    `judge`, the built-in one decides, which has seen no rating.
     """
     shares, log_odds = np.full((2, len(sentences), KINDS), np.nan, np.float32)
     misleading = np.zeros(len(sentences.flatten()), np.bool_)
     accepted: dict[tuple[int, int], list[tuple[float, float]]] = {}  # (review, kind) -> (share, log odds) of each
     candidates = find_candidates(sentences, languages)
-    for candidate, candidate_log_odds in zip(
-        candidates, _log_odds_of(candidates, judge or Judge.prior(), folds), strict=True
-    ):
+    judged = _log_odds_of(candidates, judge or Judge.prior(), folds)
+    for candidate, candidate_log_odds in zip(candidates, judged, strict=True):
         if candidate_log_odds > 0 and candidate.is_on_a_scale:
             accepted.setdefault((candidate.review, candidate.kind), []).append((candidate.share, candidate_log_odds))
             misleading[candidate.sentence] |= candidate.is_negative
         else:
             misleading[candidate.sentence] |= candidate.looks_like_a_score
     for (review, kind), rivals in accepted.items():
-        if kind != BARE or (review, FRACTION) not in accepted:  # A fraction says what a bare number leaves open.
-            shares[review, kind], log_odds[review, kind] = _last_of_the_likeliest(rivals)
+        if kind == BARE and (review, FRACTION) in accepted:
+            continue  # A fraction says what a bare number leaves open.
+        shares[review, kind], log_odds[review, kind] = _last_of_the_likeliest(rivals)
     return StatedScores(shares, log_odds, misleading)
 
 
@@ -93,6 +94,7 @@ def distance(kind: int, stated: FloatArray | float, shares: FloatArray) -> Float
 
 
 def _distances_from_text(shares: Float32Array, text_shares: Float32Array) -> FloatArray:
+    """Return how far each score is from its text, [reviews, KINDS]: 0 if it is middling, and NaN if there is none."""
     distances = np.stack([distance(kind, shares[:, kind], text_shares) for kind in range(KINDS)], axis=1)
     distances[(shares > _MIDDLING[0]) & (shares < _MIDDLING[1])] = 0
     return distances
@@ -106,6 +108,7 @@ def _log_odds_of(candidates: list[Candidate], judge: Judge, folds: Int64Array | 
     log_odds = by_member.mean(axis=1)
     if folds is not None:
         folds = folds[[candidate.review for candidate in candidates]]
+        # The built-in judge has one member, which the remainder picks for every fold.
         unseen = by_member[np.arange(len(candidates)), folds % by_member.shape[1]]
         log_odds = np.where(folds == ALL_MEMBERS, log_odds, unseen)
     return list(log_odds.tolist())

@@ -84,10 +84,11 @@ class Convolution(WordNetwork):
 
     def forward(self, text: Text) -> Tensor:
         """Return each threshold's logit: [..., reviews, thresholds]."""
-        slots, counts, nearness = _lay_out(text, self.words.shape[-2])
+        slots, counts, nearness = _lay_out(text, known=self.words.shape[-2])
         phrases = Segments(counts, self.words.device)
         if self.training:  # Word dropout.
             slots[(torch.rand(len(slots)).numpy() < _WORD_DROPOUT) & (slots != PADDING_TOKEN)] = UNKNOWN_TOKEN
+        # The slots are read in parts, which overlap so that every window is whole in one.
         starts = range(0, len(slots) - _WINDOW + 1, _SLOTS_AT_ONCE)
         parts = [self._phrases(slots[start : start + _SLOTS_AT_ONCE + _WINDOW - 1]) for start in starts]
         pooled = torch.cat(parts, -2) if len(parts) > 1 else parts[0]
@@ -99,11 +100,15 @@ class Convolution(WordNetwork):
         return logits
 
     def _summary(self, states: Tensor, counts: Int64Array) -> Tensor:
-        """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima."""
+        """[..., reviews, 2 * filters]: each review's phrases weighted by attention, and their maxima.
+
+        `states` are [..., phrases, filters], and the reviews have `counts` phrases each.
+        """
         members = states.shape[:-2]
         attention_logits = states @ self.attention[..., None]  # [..., phrases, 1]
         if len(counts) == 1:  # Pooling by segments takes five times as many operations.
             return torch.cat([2 * attention_logits.softmax(-2).mT @ states, states.amax(-2, keepdim=True)], dim=-1)
+        # Each member's copy of a review is a segment of its own. `owner` gives each row's segment.
         reviews, rows = Segments(np.tile(counts, members.numel()), states.device), states.reshape(-1, _FILTERS)
         weights = softmax_within(attention_logits.flatten(), reviews.owner, len(reviews))
         attended = weighted_sum(rows, weights, reviews.owner, len(reviews))
@@ -116,7 +121,7 @@ class Convolution(WordNetwork):
         window. A term depends only on the word and its step in the window, so it is worked out once and looked up.
         """
         terms = self.all_terms
-        if terms is None:
+        if terms is None:  # As in training: work out those of the words at hand, and renumber the slots to match.
             distinct, slots = np.unique(slots, return_inverse=True)
             terms = self._terms(self.words.index_select(-2, self._tensor(distinct)))
         members, rows_a_member = terms.shape[:-3], terms.shape[-3] * _WINDOW
@@ -149,14 +154,16 @@ def _lay_out(text: Text, known: int) -> tuple[Int64Array, Int64Array, Float32Arr
     window spans.
     """
     lengths = text.review_lengths + text.sentence_counts  # With a slot of padding after each sentence.
-    counts = (lengths + _WINDOW - 2 + _PHRASE - 1) // _PHRASE  # Rounded up.
-    # How far each review's tokens move from their places in `text`, and then each sentence's.
+    gap = _WINDOW - 2  # With the last sentence's padding, so many slots keep a window from reaching two reviews.
+    counts = (lengths + gap + _PHRASE - 1) // _PHRASE  # Rounded up.
+    # How far each review's tokens move from their places in `text`, and then each sentence's. The row opens with
+    # _WINDOW - 1 slots of padding.
     shifts = starts_of(counts) * _PHRASE - starts_of(lengths) + _WINDOW - 1
     shifts = np.repeat(shifts, text.sentence_counts) + np.arange(len(text.sentence_lengths))  # [sentences]
     slots = np.full(counts.sum() * _PHRASE + _WINDOW - 1, PADDING_TOKEN)
     places = np.arange(len(text.tokens)) + np.repeat(shifts, text.sentence_lengths)
     slots[places] = np.where(text.tokens < known, text.tokens, UNKNOWN_TOKEN)
-    before = positions_of(counts)
+    before = positions_of(counts)  # [phrases]: how many of its review's come before each
     distances = np.stack([before, np.repeat(counts, counts) - 1 - before], axis=1) * _PHRASE  # [phrases, 2]
     nearness = np.exp(-(distances[:, :, None] / _FADES).clip(max=30))  # The bound keeps out subnormal numbers.
     return slots, counts, nearness.reshape(len(before), -1).astype(np.float32)

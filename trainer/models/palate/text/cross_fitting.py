@@ -73,7 +73,7 @@ class CrossFitted:
                 return means
             out_of_fold = scores[np.arange(len(scores)), members]
             return np.where(is_new[:, None], means, out_of_fold)
-        if len(self.fitted) == 1:
+        if len(self.fitted) == 1:  # One model holds all the members, and gives all their scores at once.
             return self._by_all(texts)[np.arange(len(texts)), members]
         return self._by_one_each(texts, members)
 

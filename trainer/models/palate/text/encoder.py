@@ -57,6 +57,7 @@ class Windows:
             count = max(math.ceil(len(body) / room), 1)
             windows += [np.concatenate([opening, part, closing]) for part in np.array_split(body, count)]
             counts.append(count)
+        # An empty text may give no token at all, and a window needs one.
         windows = [window if len(window) else np.zeros(1, np.int32) for window in windows]
         return Text(np.concatenate(windows), np.array([len(window) for window in windows]), np.array(counts))
 
@@ -75,7 +76,7 @@ class Encoder(nn.Module, TextModel):
             nn.init.zeros_(layer.weight)
 
     def forward(self, text: Text) -> Tensor:
-        """[reviews, thresholds], as logits."""
+        """Return logits, [reviews, thresholds]. `text` is from `Windows.of`, so its "sentences" are windows."""
         reviews = Segments(text.sentence_counts, self.place.weight.device)
         windows = reviews.tensor(text.tokens.astype(np.int64)).split(text.sentence_lengths.tolist())
         # Windows of like length are read together, which wastes less on padding.
@@ -149,7 +150,7 @@ class Encoder(nn.Module, TextModel):
         weights = dict(saved.weights)
         windows = Windows(weights.pop("tokenizer").tobytes().decode(), saved.config["window"])
         encoder = hub.build(saved.config["encoder"], "AutoModel")
-        network = cls(encoder, windows, len(weights["output.thresholds.bias"]))
+        network = cls(encoder, windows, thresholds=len(weights["output.thresholds.bias"]))
         network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
         return network.to(default_device()).eval()
 

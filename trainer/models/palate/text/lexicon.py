@@ -46,6 +46,7 @@ class Lexicon(TextModel):
         from sklearn.linear_model import Ridge  # Slow to import, and scoring does without it.
 
         sums = np.concatenate([_sums(part) for part in training_set.texts().parts(_TOKENS_IN_A_PART)])
+        # The regression learns what the starting weight leaves over, and that weight is added back below.
         targets = training_set.targets - _START * sums[:, :1]
         weights = np.zeros((used.shape[1], sums.shape[1], targets.shape[1]), np.float32)
         for member, rows in enumerate(used.T):
@@ -71,7 +72,7 @@ class Lexicon(TextModel):
 def _sums(texts: ReviewTexts) -> Float64Array:
     """Return the regression's inputs, [texts, sums], each of about the range of -1 to 1.
 
-    The first is the sentences' mean tone, and the last is a constant 1 for the intercept.
+    The first is the sentences' mean tone, and the last is a constant 1 for the intercept. Every text has a sentence.
     """
     counts, sentences = lengths_and_values(texts.table["sentences"])
     words, firsts = Words.of(sentences), starts_of(counts)

@@ -40,7 +40,7 @@ class Ngrams:
     @classmethod
     def fit(cls, texts: Iterable[Text], tokens: int) -> Self:
         """Keep the commonest n-grams of a corpus of about so many tokens. No rating is read."""
-        bits = min(tokens.bit_length() + 4, _MOST_BITS)
+        bits = min(tokens.bit_length() + 4, _MOST_BITS)  # Over 16 hash values for each token, so that few collide.
         counts, total = np.zeros(1 << bits, np.int32), 0
         for text in texts:
             reviews, buckets, _ = _hashed(text, bits)
@@ -92,7 +92,7 @@ def _hashed(text: Text, bits: int) -> tuple[Int64Array, Int64Array, Int64Array]:
     hashes = [words, pairs, triples, gapped]
 
     # Three more kinds repeat the words and pairs of the first sentence, of the last, and of the title.
-    ends = np.cumsum(text.sentence_counts)[review]
+    ends = np.cumsum(text.sentence_counts)[review]  # [tokens]: the number of the next review's first sentence
     in_first_sentence = sentence == ends - text.sentence_counts[review]
     in_last_sentence = sentence == ends - 1
     for word_is_in in (in_first_sentence, in_last_sentence, place < _TITLE_TOKENS):
@@ -101,6 +101,7 @@ def _hashed(text: Text, bits: int) -> tuple[Int64Array, Int64Array, Int64Array]:
         hashes.append(np.concatenate([words[word_is_in], pairs[pair_is_in]]))
 
     kinds = np.repeat(np.arange(len(hashes)), [len(values) for values in hashes])
+    # The kind is mixed in, so that each has its own buckets. The top bits of the product are the hash value.
     buckets = (np.concatenate(hashes) + kinds.view(np.uint64)) * _ODD >> np.uint64(64 - bits)
     return review[np.concatenate(starts)], buckets.view(np.int64), kinds
 

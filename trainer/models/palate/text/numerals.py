@@ -22,6 +22,7 @@ class Numerals:
 
     def read(self, reviews: pa.Table, columns: Sequence[str]) -> ReviewTexts:
         """Return these columns with the misleading numbers hidden. The rule that finds those has seen no rating."""
+        # `misleading` marks the sentences with a number that only looks like a score.
         stated = stated_scores(reviews["sentences"].combine_chunks(), reviews["language"])
         return self.hide(ReviewTexts(reviews.select(columns)), stated.misleading)
 

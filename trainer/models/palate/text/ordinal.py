@@ -86,6 +86,7 @@ class OrdinalRegression(Objective):
         device = job.accelerator.device
         self.name, self.epochs, self.batch_size = job.name, epochs, batch_size
         self.network = _WithLeniency(network).to(device)
+        # The leniency's weight learns at the rate of the last group, which holds the output layer.
         self._groups = [*groups, {"params": [self.network.leniency_weight], "lr": groups[-1]["lr"]}]
         self._text_of, self._rows = text_of, rows
         self._targets = torch.tensor(training_set.targets, device=device)

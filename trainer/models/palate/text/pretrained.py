@@ -47,7 +47,9 @@ class Pretrained(TextModel):
         standardised = torch.from_numpy((states - centre) / spread)
         targets = torch.from_numpy(training_set.targets[rows])
         logits = torch.from_numpy(_threshold_logits(probabilities, targets.shape[1]))
-        members = [_probe(standardised[seen], logits[seen], targets[seen]) for seen in torch.from_numpy(used[rows].T)]
+        used_by_member = torch.from_numpy(used[rows].T)  # [members, rows]
+        members = [_probe(standardised[seen], logits[seen], targets[seen]) for seen in used_by_member]
+        # Dividing the weights by the spread lets scoring do without it.
         return cls(centre, torch.stack(members).numpy() / spread[:, None])
 
     @classmethod

@@ -33,6 +33,7 @@ class _Level(nn.Module):
         self.lstm, self.attention = Lstm(inputs, width, bidirectional=True), nn.Linear(2 * width, 1, bias=False)
 
     def forward(self, inputs: Tensor, segments: Segments, rows: Tensor | None = None) -> Tensor:
+        """With `rows`, step i reads `inputs[rows[i]]`. `segments.owner` gives each step's segment."""
         states = self.lstm(inputs, segments, rows)  # [rows, 2 * width]
         weights = softmax_within(self.attention(states)[:, 0], segments.owner, len(segments))
         return torch.cat([weighted_sum(states, weights, segments.owner, len(segments)), max_pool(states, segments)], 1)

@@ -67,6 +67,7 @@ class Ridge(TextModel):
         return Saved(config, {**weights, "buckets": self.ngrams.buckets, "idf": self.ngrams.idf})
 
     def scores(self, texts: ReviewTexts) -> Float32Array:
+        """Return each text's TF-IDF row times the weights. `embedding_bag` serves as the sparse product."""
         rows = self.ngrams.rows(texts.text)
         columns, starts, values = map(torch.from_numpy, (rows.columns, rows.starts[:-1], rows.values))
         sums = torch.nn.functional.embedding_bag(columns, self.weights, starts, mode="sum", per_sample_weights=values)
@@ -134,11 +135,12 @@ def solve(matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor) ->
     `targets` is [reviews, thresholds], and `used`, [reviews, members], says which rows each member learns from. Each
     author gets an offset, which is then thrown away: a harsh author's pet words should not count as harsh words.
     """
-    offsets = _Offsets(used[:, :, None].float(), authors + 1)
+    offsets = _Offsets(used[:, :, None].float(), authors + 1)  # Anonymous was -1, and becomes 0.
     targets = targets[:, None].expand(-1, used.shape[1], -1)  # [reviews, members, thresholds]
     weights = torch.zeros(matrix.width, targets[0].numel())
     # The normal equations are (X'X + penalty) w = X'y. At w = 0, their residual is X'y.
     residual = matrix.add_transposed_times(offsets.remove(targets).flatten(1), torch.zeros_like(weights))
+    # `uses`, [columns, members], sums each n-gram's values over the member's reviews.
     uses = matrix.add_transposed_times(used.float(), torch.zeros(matrix.width, used.shape[1]))
     spreads = prior_spreads(residual.view(*uses.shape, -1), uses)
 
@@ -151,11 +153,13 @@ def solve(matrix: DiskMatrix, targets: Tensor, used: Tensor, authors: Tensor) ->
     product = torch.empty_like(weights)  # The Hessian times the direction. It is reused, as each copy is large.
     squared_norm = _dot(residual, residual)
     for _ in range(_ITERATIONS):
+        # product = (X'X + penalty) direction, in those units, and with the offsets taken out of X.
         scale(product.copy_(direction))
         fitted = offsets.remove(matrix.times(product).view(targets.shape)).flatten(1)
         matrix.add_transposed_times(fitted, product.zero_())
         scale(product).add_(direction, alpha=_PENALTY)
 
+        # The usual update of conjugate gradients, for each member and threshold at once.
         step = squared_norm / _dot(direction, product)
         weights.addcmul_(direction, step)
         residual.addcmul_(product, -step)

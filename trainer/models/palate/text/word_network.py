@@ -74,7 +74,7 @@ class WordNetwork(nn.Module, TextModel):
         network.config = asdict(config) | {"words": len(vectors), "word_width": vectors.shape[1], "epochs": epochs}
         network.words.data.copy_(torch.from_numpy(vectors))
         network.output.start_at_base_rates(training_set.targets[rows])
-        if len(rows):
+        if len(rows):  # On a tiny dataset a member may have no review, and then stays untrained.
             objective = OrdinalRegression(
                 network,
                 [{"params": network.parameters(), "lr": config.learning_rate}],
@@ -102,7 +102,8 @@ class WordNetwork(nn.Module, TextModel):
     @classmethod
     def restore(cls, saved: Saved) -> Self:
         words, word_width = saved.weights["words"].shape
-        network = cls(words, word_width, len(saved.weights["output.thresholds.bias"]), saved.config["layers"])
+        thresholds = len(saved.weights["output.thresholds.bias"])  # Each has one bias.
+        network = cls(words, word_width, thresholds, saved.config["layers"])
         network.load_state_dict({name: torch.tensor(values) for name, values in saved.weights.items()})
         network.config = saved.config
         return network.eval()
