@@ -76,13 +76,13 @@ class Folds:
     def was_trained_on(self, reviews: pa.Table) -> BoolArray:
         """Mark the reviews that are training reviews, or copies of one."""
         _, is_exact = places(self.trained_keys, _short_keys(reviews))
-        return is_exact | (self._fold_of_original(reviews, author_hashes(reviews)) >= 0)
+        return is_exact | (self._fold_of_original(reviews, author_hashes(reviews)) != _NO_FOLD)
 
     def of(self, reviews: pa.Table) -> Int64Array:
         """Return each review's fold. A copy of a training review is in that review's fold."""
         authors = author_hashes(reviews)
         original_folds = self._fold_of_original(reviews, authors)
-        return np.where(original_folds >= 0, original_folds, self._dealt(reviews, authors))
+        return np.where(original_folds != _NO_FOLD, original_folds, self._dealt(reviews, authors))
 
     def _dealt(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
         """Return each review's fold by the hash of its author, or of its text where it is dealt by text."""
@@ -100,7 +100,8 @@ class Folds:
             [_author_and_text_keys(texts, authors)[known], _author_and_text_keys(texts, _ANYONE)[distinctive]]
         )
         keys, firsts = np.unique(keys, return_index=True)
-        keys_with_folds: Int64Array = keys | np.concatenate([fold_numbers[known], fold_numbers[distinctive]])[firsts]
+        key_folds = np.concatenate([fold_numbers[known], fold_numbers[distinctive]])[firsts]
+        keys_with_folds: Int64Array = keys | key_folds  # In the last byte, which the keys leave 0.
         return keys_with_folds
 
     def _fold_of_original(self, reviews: pa.Table, authors: Int64Array) -> Int64Array:
@@ -114,6 +115,7 @@ class Folds:
         first_choice = np.where(distinctive & (authors == ANONYMOUS), _ANYONE, authors)
         second_choice = np.where(distinctive, ANONYMOUS, first_choice)
         keys = _author_and_text_keys(texts, np.stack([first_choice, second_choice]))  # [2, reviews]
+        # An entry is a key with a fold in its last byte, so it is the first one at or after that key.
         entries = self.trained_texts.take(self.trained_texts.searchsorted(keys), mode="clip")
         first_fold, second_fold = np.where((entries & ~_FOLD_BITS) == keys, entries & _FOLD_BITS, _NO_FOLD)
         return np.where(first_fold != _NO_FOLD, first_fold, second_fold)
@@ -132,4 +134,5 @@ def _short_keys(reviews: pa.Table) -> NDArray[np.uint32]:
 
 def _author_and_text_keys(texts: Int64Array, authors: Int64Array | int) -> Int64Array:
     """Return a hash of each text key with its author, whose last byte is left 0 for a fold."""
+    # `combined` only adds its last key, so the 0 is there to get the author mixed into the high bits.
     return combined(texts, authors, 0) & ~_FOLD_BITS

@@ -41,7 +41,10 @@ class Groups:
         return starts, ends
 
     def places_of_dates(self, starts: Int64Array, ends: Int64Array, dates: Int64Array) -> Int64Array:
-        """Return the place in each span at which the rows of its date or later begin."""
+        """Return the place in each span at which the rows of its date or later begin.
+
+        Each span must start at its key's first row.
+        """
         sought = starts * self._stride + self._dates.searchsorted(dates)
         return np.minimum(self._key_and_date.searchsorted(sought), ends)
 
@@ -75,8 +78,10 @@ class Layer:
 
     def column(self, name: str) -> NDArray[Any]:
         """Return a column as a NumPy array, which is kept: [rows], or [rows, width] for a column of lists."""
-        if name in ("date", AUTHOR_HASH):
-            return self.keys.date if name == "date" else self.keys.user_id
+        if name == "date":
+            return self.keys.date  # In milliseconds.
+        if name == AUTHOR_HASH:
+            return self.keys.user_id
         if name not in self._columns:
             column = _as_one_array(self.table[name])
             if pa.types.is_fixed_size_list(column.type):

@@ -17,9 +17,11 @@ from trainer.history.index import AUTHOR_HASH
 from trainer.history.keys import NO_KEY, UNDATED, Keys, hashes, original_users
 from trainer.history.store import NO_ROW, History
 
-MOST_BY_AUTHOR, MOST_OF_ITEM = 128, 128
 DAY = 86_400_000  # Milliseconds.
 _REVIEWS_AT_ONCE = 8_192
+
+# These, and the shares in `HistoryRows.thinned`, were chosen on dev and out-of-fold training reviews.
+MOST_BY_AUTHOR, MOST_OF_ITEM = 128, 128  # Rows that are read for one review.
 _SHARE_UNDATED, _SHARE_EMPTIED = 0.1, 0.03  # Of the histories that the head is trained on.
 
 
@@ -83,6 +85,7 @@ def _thinned(
     """
     draws, exponents = random.random((2, len(rows), 1))  # [reviews, 1] each, uniform from 0 to 1
     counts = (rows != NO_ROW).sum(axis=1, keepdims=True).clip(min=1)
+    # One draw decides both whether a history is cut short and, if it is very low, whether it is emptied.
     # Short lengths are even on a log scale: one to three reviews are as familiar as ten to thirty.
     short_lengths = np.where(draws > _SHARE_EMPTIED, (counts + 1) ** exponents - 1, 0)
     kept_shares = np.where(draws < share_cut_short, short_lengths / counts, usually_kept)

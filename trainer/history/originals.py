@@ -31,7 +31,7 @@ Notes = Callable[[pa.Table], Mapping[str, NDArray[Any]]]
 _MOST_CANDIDATES = 2_000  # Of each kind, for one review.
 _REVIEWS_AT_ONCE = 256
 _SAME, _NEAR, _FAR = 1e-4, 0.05, 0.15  # Gaps between two readings' probabilities.
-_MOST_FOLDS = 256
+_MOST_FOLDS = 256  # Above any fold's number, so that one integer can hold a review and a fold.
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )\w|\bi\b")
 
 
@@ -70,7 +70,8 @@ def _originals(reviews: pa.Table, stored: Layer, notes_of: Notes) -> Int64Array:
     if len(pairs := unsettled()):
         accept(pairs[_have_same_twin_key(reviews, review_numbers[pairs], stored, rows[pairs])])
     # An author may review an item twice in a day, but not in one second.
-    accept(unsettled(same_author & same_item & same_date & (new.date % DAY != 0)))
+    has_time_of_day = new.date % DAY != 0
+    accept(unsettled(same_author & same_item & same_date & has_time_of_day))
 
     # Last, the row whose text the model read most nearly as it reads this one.
     if "text_probabilities" in stored.names and len(pairs := unsettled(same_author | same_item)):
@@ -100,6 +101,8 @@ def _allowed_gaps(reviews: pa.Table, review_numbers: Int64Array, new: Keys, old:
     lost_its_author = (new.user_id == NO_KEY) & (old.user_id != NO_KEY) & same_item
     no_other_date = same_date | (new.date == UNDATED) | (old.date == UNDATED)
     no_other_item = same_item | (new.item_id == NO_KEY) | (old.item_id == NO_KEY)
+    # A pair is likely if two of author, item and date agree, and the third is the same or is missing. An author
+    # may be missing only from the review.
     likely_by_date = same_date & ((same_author & no_other_item) | lost_its_author)
     likely = likely_by_date | (same_author & same_item & no_other_date)
 

@@ -35,6 +35,7 @@ NO_ROW = -1
 
 _ROWS_AT_ONCE = 200_000
 _ENOUGH_FOR_AN_AVERAGE = 100
+_ROWS_ASKED_FOR_AUTHOR = 8  # Of those with an anonymous review's words or id, the latest.
 _SPARE_ROWS, _WIDENING = 8, 8  # A window has room for so many copies of a review, and then for so many times more.
 
 
@@ -104,9 +105,10 @@ class History:
 
     def unseen(self, table: pa.Table) -> pa.Table:
         """The rows that `adding` would add. Only the history of their authors and items is indexed for this."""
-        users, items = table["user_id"].drop_null(), table["item_id"].filter(table["user_id"].is_null()).drop_null()
+        users = table["user_id"].drop_null()
+        items = table["item_id"].filter(table["user_id"].is_null()).drop_null()  # Anonymous rows are found by item.
         near = pc.field("user_id").isin(users.unique()) | pc.field("item_id").isin(items.unique())
-        relevant_history = self._of_layers([Layer(layer.table.filter(near), 0) for layer in self._layers])
+        relevant_history = self._of_layers([Layer(layer.table.filter(near), first_row=0) for layer in self._layers])
         new_rows, _ = relevant_history._unseen(table)
         return new_rows
 
@@ -155,24 +157,28 @@ class History:
         A review that names none gets the author of a row with the same distinctive words, or else with the same id.
         """
         authors = reviews.user_id.copy()
-        if authors.all():
+        if authors.all():  # Every review names its author: NO_KEY is 0.
             return authors
         words = np.where(is_distinctive(reviews.text_key), reviews.text_key, NO_KEY)
         for name, keys in ((TEXT_KEY, words), ("review_id", reviews.review_id)):
             for layer in self._layers:  # Only the reviews that still have no author are looked up.
                 groups = layer.groups(name)
-                starts, ends = groups.spans(np.where(authors == NO_KEY, keys, NO_KEY), most=8)
+                starts, ends = groups.spans(np.where(authors == NO_KEY, keys, NO_KEY), most=_ROWS_ASKED_FOR_AUTHOR)
                 review_numbers, rows = groups.rows(starts, ends)
+                # Any author's hash is above NO_KEY. Of several, the highest wins.
                 np.maximum.at(authors, review_numbers, layer.keys.user_id[rows])
         return authors
 
     def take(self, name: str, rows: RowNumbers) -> NDArray[Any]:
-        """Return a column at these rows: [rows], or [rows, width] for a column of lists. Dates are milliseconds."""
+        """Return a column at these rows: [rows], or [rows, width] for a column of lists. Dates are milliseconds.
+
+        A row whose layer lacks the column gets zeros. Leniencies are brought up to date with the later layers.
+        """
         layers = [layer for layer in self._layers if name in layer.names]
-        if len(self._layers) == 1 and layers:
+        if len(self._layers) == 1 and layers:  # The usual case, the quick way.
             return layers[0].column(name)[rows]
         template = layers[0].column(name) if layers else np.zeros(0, np.float32)
-        values = np.zeros((len(rows), *template.shape[1:]), template.dtype)  # Zeros where a row has no such note.
+        values = np.zeros((len(rows), *template.shape[1:]), template.dtype)
         for layer in layers:
             inside = (rows >= layer.first_row) & (rows < layer.first_row + layer.table.num_rows)
             values[inside] = layer.column(name)[rows[inside] - layer.first_row]
@@ -201,7 +207,7 @@ class History:
                 continue
             groups = layer.groups(side, by_fold=by_fold)
             starts, ends = groups.spans(keys)
-            if self.by_time:
+            if self.by_time:  # A millisecond later, so that rows of the very same date stay.
                 ends = groups.places_of_dates(starts, ends, _or_latest(reviews.date) + 1)
             if (longest := (ends - starts).max()) == 0:
                 continue
@@ -250,13 +256,15 @@ class History:
         rows, keys = self.all_of("user_id", last.keys.user_id)
         classes, folds = scale.classes(self.take("rating", rows)), self.take("fold", rows)
         # The average is training's, which no added rating can move. Only a deleted history leaves it to those added.
+        # If they are too few, it is the middle of the scale, which is level 0.
         first = next(layer for layer in self._layers if layer.table.num_rows)
         is_enough = first is self.stored_layer or first.table.num_rows >= _ENOUGH_FOR_AN_AVERAGE
         average = average_level(first, scale) if is_enough else 0
         order = np.argsort(rows)
         leniencies = leniencies_of(keys, classes, folds, len(scale), average, by_time=self.by_time)
         changed = rows[order], leniencies[order]
-        return [changed] if self._base is None else [*self._base._new_leniencies, changed]
+        of_saved_layer = [] if self._base is None else self._base._new_leniencies
+        return [*of_saved_layer, changed]
 
 
 def without_text(reviews: pa.Table) -> pa.Table:

@@ -62,7 +62,7 @@ def _sums_of_matching(
 def _times(reviews: Keys, rows: Keys, by_time: bool, earlier_only: bool) -> tuple[Int64Array, Int64Array]:
     """Return each row's rank in time, and for each review the lowest rank that it may not see."""
     count = len(rows.date)
-    if not (by_time or earlier_only):
+    if not (by_time or earlier_only):  # Every row has rank 0, and every review sees it.
         return np.zeros(count, np.int64), np.ones(len(reviews.date), np.int64)
     both = Keys.joined([rows, reviews])
     times = _ranks(both.date)  # The rows' come first, and then the reviews'.

@@ -108,11 +108,13 @@ class LanguageModels:
         sums = np.zeros((reviews.num_rows, COMPONENTS + 1), np.float32)
         numbers = np.array([self._numbers.get(name, -1) for name in reviews["user_id"].to_pylist()])
         sums[numbers >= 0] = self._sums[numbers[numbers >= 0]]
-        if len(history) > (stored := history.stored.num_rows):
+        stored = history.stored.num_rows  # Train's rows come first, and any others were added.
+        if len(history) > stored:
 
             def added_notes(rows: RowNumbers) -> Float32Array:
                 """The stored rows are in `self._sums` already."""
                 return np.where((rows >= stored)[:, None], history.take(LEXICON_NOTE, rows), 0)
 
             sums += author_sums(reviews, history, added_notes)
-        return sums[:, :-1] / sums[:, -1:].clip(min=1)
+        projected_counts, totals = sums[:, :-1], sums[:, -1:]
+        return projected_counts / totals.clip(min=1)
