@@ -30,7 +30,7 @@ from schemas.forgotten import ForgottenUsers
 from schemas.tables import RECORDS, REJECTS, kept_columns
 
 _SAMPLE_BYTES = 16 << 20
-_SAMPLED_PARTS = 16
+_SAMPLED_PARTS, _BATCHES_A_PART = 16, 2
 _SHOWN = 5
 
 
@@ -56,7 +56,7 @@ def check_input(
     plan = inspect_input(flags.input, options or InputOptions.from_flags(flags), skip_folder=flags.output)
     settings = DatasetSettings.from_flags(flags, plan.fields, plan.how_to_name)
     # Placeholders are stand-ins for a missing value. A model brings those of its training, so none are sought.
-    search = Search() if options else None
+    search = Search() if options else None  # An empty search, or else the one that the flags ask for.
     for line in describe_input(plan, settings.input, settings.selection, forgotten, search, describe_texts):
         print(line, flush=True)
 
@@ -125,9 +125,9 @@ def _sample(parts: list[FilePart]) -> tuple[Batch, bool]:
     is_whole = len(chosen) == len(parts)
     batches: list[Batch] = []
     for part in chosen:
-        reader = read_part(part, part_bytes // 2)
-        batches += islice(reader, 2)
-        if next(reader, None) is not None:
+        reader = read_part(part, part_bytes // _BATCHES_A_PART)
+        batches += islice(reader, _BATCHES_A_PART)
+        if next(reader, None) is not None:  # The part has more rows.
             is_whole = False
     nothing = Batch(RECORDS.empty_table(), REJECTS.empty_table(), read=0, remarks=Counter(), placeholders=Counter())
     return joined(batches or [nothing]), is_whole
@@ -139,10 +139,10 @@ def _select(records: pa.Table, tally: Tally, flags: InputFlags, selection: Selec
     Return the rules that were fitted, and the counts of what became of the rows. A ledger is the rows without their
     text.
     """
-    if not len(records):
+    if not len(records):  # Say why no row is usable, before any later step trips over that.
         account.check_usable(tally, flags.max_rejects)
     ledger, rules = ledger_of(records), Rules.start(selection)
-    chunk = Chunk(0, find_repeats(repeat_keys(ledger, records, 0)))
+    chunk = Chunk(number=0, marks=find_repeats(repeat_keys(ledger, records, chunk=0)))
     if selection.cuts_by_share:
         # A split by time needs two passes: for the days on which the splits end, and then for the moments.
         for _ in ("by day", "by moment"):

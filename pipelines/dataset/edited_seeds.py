@@ -21,18 +21,20 @@ ASPECT_SETTINGS = ("seeds", "discovers")  # What --aspects sets among a manifest
 def edited_seeds(folder: str, flag: str | None, settings: dict[str, Any], code: str) -> Seeds | None:
     """Load the folder's aspects.toml if the user has edited it, or if `flag`, which is --aspects, names it.
 
-    An edit outranks the --aspects that made the file, so that earlier value is put back into `settings`.
-    `code` is the language of the seeds.
+    An edit outranks the --aspects that made the file, so that earlier value is put back into `settings`. An
+    --aspects that asks for something new conflicts with the edit, and is an error. `code` is the language of the seeds.
     """
     path = storage.join(folder, SEEDS_FILE)
     stored = (find_manifest(folder, DATASET) or {}).get("settings", {})
     is_edited = _edited_file(folder) is not None
     flag_names_it = flag is not None and storage.absolute(flag) == storage.absolute(path)
-    if flag_names_it or (is_edited and flag is None):
+    if not (is_edited or flag_names_it):
+        return None
+    if flag is None or flag_names_it:
         settings |= {name: stored.get(name) for name in ASPECT_SETTINGS}
-    elif is_edited and stored and any(settings[name] != stored.get(name) for name in ASPECT_SETTINGS):
+    elif stored and any(settings[name] != stored.get(name) for name in ASPECT_SETTINGS):
         raise UserError(f"{path} has your own seeds. Leave out --aspects to use them, or move the file to use {flag}.")
-    return load_seeds(path, code) if is_edited or flag_names_it else None
+    return load_seeds(path, code)
 
 
 class PublishedSeeds(NamedTuple):
@@ -47,10 +49,11 @@ def publish_seeds(output: Output, seeds: Seeds | None, is_edit: bool) -> Publish
     `is_edit` says that `seeds` came from an edit.
     """
     edited = _edited_file(output.path)
-    kept = [] if edited is None else [File(SEEDS_FILE, None, len(edited), checksum(edited))]
+    kept = [] if edited is None else [File(SEEDS_FILE, rows=None, size=len(edited), crc32=checksum(edited))]
     if seeds is None:
         return PublishedSeeds(added=[], kept=kept, manifest_entry={})
     data = seeds.to_toml().encode()
+    # With no checksum, the next run takes the file for an edit whatever it holds.
     written_checksum = None if is_edit and kept else checksum(data)
     entry = {"seeds_file": asdict(seeds) | {"written": written_checksum}}
     added = [] if kept else [output.add_bytes(SEEDS_FILE, data)]

@@ -56,11 +56,8 @@ class Preprocessing:
         self._settings = DatasetSettings.from_flags(flags, self._plan.fields, self._plan.how_to_name)
         self._stanza_model = _export_stanza_model(flags.stanza_model) if stanza and not trained else None
         self._forgotten = forgotten
-        settings: dict[str, Any] = self._settings.to_json() | {
-            "stanza_model": self._stanza_model and checksum(self._stanza_model),
-            "trained": trained and trained.identity,
-        }
-        self._edited_seeds = edited_seeds(folder, flags.aspects, settings, flags.language or "en")
+        settings = self._recipe_settings()
+        self._edited_seeds = edited_seeds(folder, flags.aspects, settings, flags.language or "en")  # Amends `settings`.
         self._settings = replace(self._settings, seeds=self._edited_seeds or self._settings.seeds)
         inputs = self._input_digests(settings)
         self._earlier_topics = None
@@ -69,13 +66,21 @@ class Preprocessing:
             self._earlier_topics = earlier_topics(folder, settings, has_forgotten_users=bool(forgotten))
         self._recipe = Recipe(settings, inputs, code_version("pipelines"))
 
+    def _recipe_settings(self) -> dict[str, Any]:
+        """Return the settings as a recipe keeps them, with a digest for each model that the run applies."""
+        return self._settings.to_json() | {
+            "stanza_model": checksum(self._stanza_model) if self._stanza_model else None,
+            "trained": self._trained.identity if self._trained else None,
+        }
+
     def _input_digests(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Return the recipe's digest of each input, under the name by which the user is told that it changed."""
         given, edited = settings["seeds"], self._edited_seeds
+        is_from_a_file = given and not given["preset"]  # A preset is built in, and so no input.
         return {
             "the input": fingerprint(self._plan.files),
             FORGOTTEN_INPUT: self._forgotten.digest,
-            "the file of --aspects": json_digest(given) if given and not given["preset"] else None,
+            "the file of --aspects": json_digest(given) if is_from_a_file else None,
             SEEDS_FILE: json_digest([edited.aspects, edited.exclude]) if edited else None,
             "the model of --trained": settings["trained"],
         }
@@ -83,6 +88,7 @@ class Preprocessing:
     @cached_property
     def stage(self) -> Stage:
         """How the folder, as it was before `run`, compares with this run's recipe."""
+        # aspects.toml is the user's to edit, so its checksum is not checked.
         return examine(self.folder, DATASET, self._recipe, checked=lambda name: name != SEEDS_FILE, as_typed=as_typed)
 
     def check_may_run(self, *, overwrite: bool) -> None:
@@ -114,7 +120,7 @@ class Preprocessing:
                 ),
                 output=output,
                 input_bytes=self._plan.text_bytes,
-                progress=preprocessing_progress(output, self._plan.text_bytes / tasks.chunk_bytes),
+                progress=preprocessing_progress(output, expected_chunks=self._plan.text_bytes / tasks.chunk_bytes),
             )
             return Dataset(self.folder) if ran else None
 

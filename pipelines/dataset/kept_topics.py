@@ -39,7 +39,7 @@ def earlier_topics(folder: str, settings: dict[str, Any], *, has_forgotten_users
     manifest = find_manifest(folder, DATASET)
     if not manifest or not (topics := manifest["topics"]):
         return None
-    stored = manifest["seeds_file"]
+    stored = manifest["seeds_file"]  # The seeds, and under "written" the checksum of the file that Palate wrote.
     if topics["version"] != DISCOVERY_VERSION or topics["chosen_by"] not in _WORTH_KEEPING:
         return None
     if not stored["written"] or stored["written"] != seeds_checksum(folder):  # The file was edited or deleted.
@@ -57,11 +57,12 @@ def with_topics(manifest: dict[str, Any], aspects: Expansion) -> dict[str, Any]:
     That run reads the aspects.toml that this one writes. The recipe names that file, so that the same command is then
     up to date.
     """
-    if aspects.seeds is None:
+    if aspects.seeds is None:  # They are a trained model's.
         return manifest | {"topics": None}
     recipe = manifest["recipes"]["dataset"]
     if KEPT_INPUT in recipe["inputs"]:
-        recipe = recipe | {"inputs": recipe["inputs"] | {KEPT_INPUT: manifest["seeds_file"]["written"]}}
+        written_checksum = manifest["seeds_file"]["written"]
+        recipe = recipe | {"inputs": recipe["inputs"] | {KEPT_INPUT: written_checksum}}
     topics = {
         "version": DISCOVERY_VERSION,
         "chosen_by": aspects.chosen_by,

@@ -13,9 +13,9 @@ def preprocessing_progress(output: Output, expected_chunks: float) -> JobProgres
 
     def share_done() -> float:
         counts = {folder: len(storage.list_names(output.scratch(folder))) for folder in _SHARES}
-        has_read_all = counts["ledger"] > 0
         # Reading writes the `records`, so the true number of chunks is known once the next step has begun.
-        chunks = max(counts["records"], 1 if has_read_all else expected_chunks, 1)
-        return sum(share * min(counts[folder] / chunks, 1) for folder, share in _SHARES.items())
+        has_read_all = counts["ledger"] > 0
+        chunks = counts["records"] if has_read_all else max(counts["records"], expected_chunks)
+        return sum(share * min(counts[folder] / max(chunks, 1), 1) for folder, share in _SHARES.items())
 
     return JobProgress("preparing the reviews", share_done)

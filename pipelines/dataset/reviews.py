@@ -52,7 +52,7 @@ def _write(key: str, output: Output, scale: RatingScale, aspects: Expansion, lex
     analysed = analysed.append_column("copy_of", marks["copy_of"])
     reviews = apply_fitted(analysed, tokens, staged_vocabulary(output), aspects.keywords)
     splits, is_rated = analysed["split"].to_numpy(), analysed["rating"].is_valid().to_numpy()
-    for number, split in enumerate(tables.SPLITS):
+    for number, split in enumerate(tables.SPLITS):  # The column holds each split's number in this list.
         for name, rows in ((key, is_rated), (key + UNRATED_SHARD, ~is_rated)):
             if (wanted := rows & (splits == number)).any():
                 yield TaggedOutput("files", output.add_shard(f"reviews/split={split}", name, reviews.filter(wanted)))

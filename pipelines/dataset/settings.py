@@ -79,7 +79,8 @@ def as_typed(stored: Mapping[str, Any]) -> dict[str, Any]:
     names = flags.setdefault("anonymous_users", [])
     if set(names) >= set(PLACEHOLDERS):  # The built-in names are typed as "default".
         flags["anonymous_users"] = ["default", *(name for name in names if name not in PLACEHOLDERS)]
-    flags.pop("trained", None)  # It is one of the inputs.
+    flags.pop("trained", None)  # A change of model is reported among the inputs.
+    # --aspects is stored as two settings.
     flags["aspects"] = DISCOVER if flags.pop("discovers", None) else None
     if seeds := flags.pop("seeds", None):
         flags["aspects"] = seeds["preset"] or f"a file of {', '.join(seeds['aspects'])}"

@@ -42,6 +42,7 @@ def describe_rows(
 
 def _rows(dataset: Dataset) -> Iterator[str]:
     manifest, reasons = dataset.manifest, dataset.manifest["reject_reasons"]
+    # The placeholders, which are stand-ins for a missing value, lie at the manifest's top level.
     yield from describe_rows(manifest["counts"], reasons, manifest["remarks"], placeholders=manifest)
     if listed := "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items() if reason != EMPTY):
         yield f"Rejected, and saved in {storage.join(dataset.path, 'rejects')}: {listed}."
@@ -83,7 +84,7 @@ def _languages(dataset: Dataset) -> Iterator[str]:
 
 def _aspects(dataset: Dataset) -> Iterator[str]:
     """Yield where the topics came from, each one's share, keywords and example, and how to change them."""
-    fitted = dataset.aspects
+    fitted = dataset.aspects  # The contents of aspects.json.
     has_seeds_file = "seeds_file" in dataset.manifest  # A dataset that was made with a model's topics has none.
     if (dataset.manifest["topics"] or {}).get("kept"):
         yield "Aspects kept from the last run, since most of these reviews were in it."

@@ -43,8 +43,9 @@ class ModelReference:
 
 def model_memory(model: Folder) -> int:
     """The bytes that a worker needs for the model's weights and its history, at most."""
-    stored = sum(file.size for name, file in model.files.items() if name.endswith(".safetensors"))
-    return _MEMORY_PER_STORED_BYTE * stored + _MEMORY_PER_HISTORY_ROW * rows_in("history", model.files.values())
+    weight_bytes = sum(file.size for name, file in model.files.items() if name.endswith(".safetensors"))
+    history_rows = rows_in("history", model.files.values())
+    return _MEMORY_PER_STORED_BYTE * weight_bytes + _MEMORY_PER_HISTORY_ROW * history_rows
 
 
 class Loaded:

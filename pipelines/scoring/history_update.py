@@ -41,16 +41,16 @@ def update_history(flags: argparse.Namespace) -> list[str]:
     with claim(flags.model, MODEL, overwrite=True) as output:
         folder, forgotten = ModelFolder(flags.model), forgotten_users(flags, {flags.model: MODEL})
         new_rows, lines = (None, []) if flags.add is None else _unseen_rows(flags, forgotten)
-        must_erase = erasure.is_due(folder, forgotten)
+        must_erase = erasure.is_due(folder, forgotten)  # The model's list of forgotten users is not this one.
         erased = stage_erasure(folder, forgotten, output) if must_erase else erasure.Erasure()
-        files, dropped = erased.files, erased.dropped
+        files, dropped = erased.files, erased.dropped  # The files to add to the folder, and to remove from it.
         if new_rows:
             # An erasure is replacing the earlier files. A merge of them as they were would bring its users back.
             added, merged = saved_history.stage_rows(folder, new_rows, output, may_merge=not must_erase)
             files, dropped = [added, *files], [*merged, *dropped]
         if new_rows or must_erase:
             output.amend(files, erased.details, drop=dropped)
-    if flags.forget is not None and not is_kept_list(flags.forget):
+    if flags.forget is not None and not is_kept_list(flags.forget):  # Another folder's list has hashes, and no ids.
         lines += _describe_forgetting(read_user_ids(flags.forget), erased.found)
     if erased.found:
         lines.append(_NOT_ERASED)
@@ -75,6 +75,7 @@ def _unseen_rows(flags: argparse.Namespace, forgotten: ForgottenUsers) -> tuple[
     for batch in _batches(plan):
         batch = without_users(batch, forgotten)
         rated, rejected = sources.on_scale(batch, folder.scale)
+        # A row with no user and no item is nobody's history.
         wanted = rated.filter(pc.field("user_id").is_valid() | pc.field("item_id").is_valid())
         tally += Tally.of(read=batch.read, filtered=batch.forgotten + len(rated) - len(wanted))
         tally += Tally.of_rejects(rejected) + Tally(remarks=batch.remarks)

@@ -15,7 +15,7 @@ def as_in_training(given: InputOptions, model: "ModelFolder", purpose: Purpose) 
     """Return the options that read new rows as the model's training file was read. Given flags go first."""
     layouts = tuple(Layout(**layout) for layout in model.manifest["layouts"])
     may_guess = model.reading_rules.guesses_columns
-    # To map a field to "" is to read no column for it.
+    # To map a field to "" is to read no column for it. A model that may not guess reads a title only if given one.
     columns = {} if may_guess else {"title": ""}
     columns |= given.columns
     columns["split"] = ""  # Every split is scored.

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from trainer.folder.reading import ModelFolder
 
 REJECTS, HISTORY_REJECTS = "rejects", "history_rejects"
-_PRETRAINED_BYTES_A_MINUTE, _ENCODER_BYTES_A_MINUTE = 350_000, 2_500_000
+_PRETRAINED_BYTES_A_MINUTE, _ENCODER_BYTES_A_MINUTE = 350_000, 2_500_000  # Of text, on two cores.
 
 
 def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
@@ -50,13 +50,23 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     }
     with claim(flags.output, SCORES, overwrite=flags.overwrite) as output:
         # An unreadable row of the input costs only its own answer. A history that is partly wrong skews the others'.
-        max_input_rejects = 1 if flags.max_rejects is None else flags.max_rejects
-        reviews = Source("input", Tasks.stage(plan, output), plan.text_bytes, REJECTS, max_input_rejects)
+        max_input_rejects = 1 if flags.max_rejects is None else flags.max_rejects  # A share of the rows.
+        reviews = Source(
+            name="input",
+            tasks=Tasks.stage(plan, output),
+            text_bytes=plan.text_bytes,
+            rejects_folder=REJECTS,
+            max_rejects=max_input_rejects,
+        )
         history = None
         if history_plan:
-            tasks = Tasks.stage(history_plan, _history_scratch(output), model.forgotten)
             history = Source(
-                "history", tasks, history_plan.text_bytes, HISTORY_REJECTS, options.max_rejects, model.scale
+                name="history",
+                tasks=Tasks.stage(history_plan, _history_scratch(output), model.forgotten),
+                text_bytes=history_plan.text_bytes,
+                rejects_folder=HISTORY_REJECTS,
+                max_rejects=options.max_rejects,
+                scale=model.scale,
             )
         reference = ModelReference(model.path, model.identity, model.saved_rows, flags.device)
         ran = launcher.run(

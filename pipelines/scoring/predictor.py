@@ -53,7 +53,7 @@ class Predictor:
         `history` holds rated reviews, and counts for this call only.
         """
         predictor = self if history is None else self.with_history(history)
-        rows, batch = self._read(reviews, "reviews", "scoring")
+        rows, batch = self._read(reviews, name="reviews", purpose="scoring")
         predictions = self._scorer.predict(batch.records, predictor._history)
         if batch.rejects.num_rows:
             predictions = _with_unusable(predictions, batch, rows, self._scorer.input_options["scoring"])
@@ -61,13 +61,13 @@ class Predictor:
 
     def sentences(self, reviews: Reviews) -> Any:
         """A row for each sentence or clause, with its aspects and tone, in reading order: dicts, or a frame."""
-        _, batch = self._read(reviews, "reviews", "scoring")
+        _, batch = self._read(reviews, name="reviews", purpose="scoring")
         rows = self._scorer.sentences(batch.records)
         return frames.in_form_of(reviews, rows, same_rows=False)
 
     def with_history(self, history: Reviews) -> Self:
         """A predictor that also knows these rated reviews. It shares the model, and this one stays as it is."""
-        _, batch = self._read(history, "history", "history")
+        _, batch = self._read(history, name="history", purpose="history")
         rated, skipped = self._forgotten.left_out_of(batch.records), batch.rejects
         if skipped.num_rows:
             reasons = ", ".join(skipped["reason"].unique().to_pylist())
@@ -77,8 +77,9 @@ class Predictor:
         if rated["user_id"].null_count == rated["item_id"].null_count == rated.num_rows:
             raise UserError("No row of the history has a user_id or an item_id, so it is nobody's history. Add them.")
         scale = self._scorer.folder.scale
-        if off_scale := rated.filter(~scale.holds(rated["rating"].to_numpy()))[:1].to_pylist():
-            where, rating = off_scale[0]["position"], off_scale[0]["rating"]
+        off_scale = rated.filter(~scale.holds(rated["rating"].to_numpy()))
+        if off_scale.num_rows:
+            where, rating = off_scale["position"][0].as_py(), off_scale["rating"][0].as_py()
             raise UserError(
                 f"In the history, {where} needs a rating of {scale}, and has {rating:g}. Mend or remove it."
             )
@@ -94,14 +95,14 @@ class Predictor:
         listed = frames.rows_of(given) if is_frame else _listed(given, name)
         try:
             batch = records_from_dicts(listed, options)
-        except FlagNeededError as error:
+        except FlagNeededError as error:  # Its advice is a command's flag, which a caller in Python cannot give.
             if not error.flag:
                 raise
             raise UserError(f"{error.cause} Give each field one key, the same in every row of the {name}.") from None
         if batch.rejects.num_rows:
             first = batch.rejects.slice(0, 1).to_pylist()[0]
             where = f"In the {name}, {first['position']}"
-            if field := _REQUIRED.get(first["reason"]):
+            if field := _REQUIRED.get(first["reason"]):  # A key that is missing altogether is an error in a frame too.
                 _require_key(listed[_indexes(batch.rejects)[0]], field, where, options)
             if is_frame:
                 return listed, batch
@@ -126,10 +127,10 @@ def _with_unusable(predictions: pa.Table, batch: Batch, rows: list[Any], options
     rejected, layout = _indexes(batch.rejects), layout_of_keys(tuple(keys_of(rows)), options)
     reject_columns = {WARNING: batch.rejects["reason"]}
     for field in layout.columns.keys() & {"review_id", "user_id", "item_id"}:
-        key = layout.columns[field][0]
+        key = layout.columns[field][0]  # The dicts' own name for that id.
         reject_columns[field] = as_ids(text_array([rows[index].get(key) for index in rejected]))
     table = pa.concat_tables([predictions, pa.table(reject_columns)], promote_options="default")
-    return table.take(np.argsort([*_indexes(batch.records), *rejected]))
+    return table.take(np.argsort([*_indexes(batch.records), *rejected]))  # Back in the given order.
 
 
 def _listed(rows: object, name: str) -> list[Mapping[str, Any]]:

@@ -52,6 +52,7 @@ class Scorer:
 
         with threads.without_openmp(), devices.restoring_on(self._device):
             read_whole(load)  # `pipelines.history` may be changing the folder.
+        # For callers with no flags: the model's own stand-ins for no user and for no text.
         given = InputOptions(anonymous_users=self.folder.anonymous_users, empty_texts=self.folder.empty_texts)
         self.input_options = {purpose: as_in_training(given, self.folder, purpose) for purpose in get_args(Purpose)}
 

@@ -69,12 +69,13 @@ class _WriteRows(beam.DoFn):
         self._dataset, model = Dataset(self._data), ModelFolder(self._model)
         if stored.recipe(self._dataset, model).inputs != self._inputs:
             raise UserError(f"{self._data} or {self._model} was replaced while the job ran. Run the job again.")
-        self._rows = SentenceRows(model, remembers=True)
+        self._rows = SentenceRows(model, remembers=True)  # It reuses the vectors and labels that the model has stored.
 
     def process(self, numbered: tuple[int, str]) -> Iterator[Written]:
         number, shard = numbered
         rows = self._rows.of(self._dataset.read_table(shard))
         file = self._output.add_table(f"part-{number:06}-{self._output.run}.parquet", rows)
+        # `review_numbers` gives each row's review, counting from 0.
         review_count = int(review_numbers(rows).max(initial=-1)) + 1
         yield shard, file, review_count
 

@@ -111,7 +111,8 @@ def analyse(
 ) -> tuple[pa.ListArray, Tokens]:
     """Clean the texts, and return each one's sentences and their tokens. Sentences with no token are left out.
 
-    `presplit` says which texts came already cut into sentences, and so skip the splitter.
+    `presplit` says which texts came already cut into sentences, and so skip the splitter. So does a text that marks its
+    own sentences with SENTENCE_MARK.
     """
     presplit = [given or SENTENCE_MARK in text for text, given in zip(texts, presplit, strict=True)]
     texts = clean(texts) if rules.cleans else [strip_markup(text) for text in texts]

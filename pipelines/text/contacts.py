@@ -81,7 +81,7 @@ def _rows_with_long_numbers(texts: list[str]) -> list[int]:
     digit_places = np.flatnonzero(data - ord("0") < 10)  # Lower bytes wrap round to high values.
     # Pair each digit with the sixth one after it.
     firsts, sevenths = digit_places[: 1 - _LEAST_DIGITS], digit_places[_LEAST_DIGITS - 1 :]
-    number_places = firsts[sevenths - firsts < 2 * _LEAST_DIGITS]
+    number_places = firsts[sevenths - firsts < 2 * _LEAST_DIGITS]  # That leaves room for a separator after each.
     if not len(number_places):
         return []
     text_ends = np.cumsum([len(text) for text in encoded])
@@ -119,7 +119,8 @@ def _is_phone(number: str) -> bool:
     prefix_digits = 2 if number.startswith(("+", "0")) else 0
     if len("".join(groups)) < _LEAST_DIGITS + prefix_digits or _NO_PHONE.search(number):
         return False
-    # Such as 1200-1450, and 4 5 3 4 5 2 4.
-    is_range = len(groups) == 2 and "-" in number and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]
-    is_row_of_scores = sum(len(group) == 1 for group in groups[1:-1]) > prefix_digits
+    is_dashed_pair = len(groups) == 2 and "-" in number
+    is_range = is_dashed_pair and len(groups[0]) == len(groups[1]) and groups[0] < groups[1]  # As 1200-1450.
+    lone_inner_digits = sum(len(group) == 1 for group in groups[1:-1])
+    is_row_of_scores = lone_inner_digits > prefix_digits  # As 4 5 3 4 5 2 4.
     return not is_range and not is_row_of_scores

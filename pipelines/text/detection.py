@@ -53,10 +53,12 @@ def detect(text: str, usual: str = "en") -> str | None:
     """Return the code of a text's language. None if it is too short or too mixed to tell from the `usual` one."""
     text = text[:DETECTED_CHARACTERS]
     if not text.isascii() and _MAY_HOLD_SUCH_SCRIPT.search(text) and (code := _by_script(text)):
+        # Japanese uses Han characters too, and a short text may have no others.
         may_be_japanese = code == "zh" and usual == "ja" and _is_short(text)
         return None if may_be_japanese else code
     if len(text) <= _OPENING_CHARACTERS and _is_short(text):
         return None
+    # Two quick tests of the opening spare most texts the full one.
     opening = text[:_OPENING_CHARACTERS]
     if (usual == "en" and _is_plainly_english(opening)) or usual in _fasttext_probabilities(opening, _LIKELY):
         return usual
@@ -67,9 +69,12 @@ def main_language(texts: Sequence[str]) -> str:
     """Return the language of most texts. If few can be told, that of them all together, or else English."""
     votes = Counter(filter(None, map(detect, texts)))
     if votes.total() > len(texts) / 2:
-        return min(votes, key=lambda code: (-votes[code], code))
+        return min(votes, key=lambda code: (-votes[code], code))  # A tie goes to the first in the alphabet.
     together = "\n".join(dict.fromkeys(text[:DETECTED_CHARACTERS] for text in texts))
-    return _by_script(together) or (None if _is_short(together) else _by_words(together, "en")) or "en"
+    code = _by_script(together)
+    if not code and not _is_short(together):
+        code = _by_words(together, usual="en")
+    return code or "en"
 
 
 def parse_language(text: str) -> str:
@@ -119,7 +124,8 @@ def _by_words(text: str, usual: str) -> str | None:
     candidates = [code for code in proposals if _log_frequencies(code)]
     likeliest = next(iter(proposals), usual)
     # A language with no list of word frequencies is a candidate only if fastText is sure of it, and then the only one.
-    if likeliest not in (*candidates, *_UNSPACED) and proposals.get(likeliest, 0) >= _LIKELY:
+    lacks_list = likeliest not in candidates and likeliest not in _UNSPACED
+    if lacks_list and proposals.get(likeliest, 0) >= _LIKELY:
         candidates = [likeliest]
     if not candidates:
         return None

@@ -23,7 +23,7 @@ def sentence_parts(reviews: pa.Table) -> pa.Array:
     if not has_parts.all():
         reviews = reviews.filter(has_parts)
     part_counts, parts = lengths_and_values(reviews["text_parts"])
-    *question_fields, sizes = parts.flatten()
+    *question_fields, sizes = parts.flatten()  # A part's last field is its size in bytes. The others are copied.
     sentence_counts, sentences = lengths_and_values(reviews["sentences"])
     if len(parts) > len(reviews):  # Otherwise each review is one part, which has all its sentences.
         texts = _part_texts(reviews["text"].combine_chunks(), part_counts, sizes.to_numpy())

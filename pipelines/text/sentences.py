@@ -22,6 +22,7 @@ _ADDRESS = re.compile(
     r"://|www\.|\.(?:com?|org|net|gov|edu|info|io|tv|uk|ca|au|de|fr|nl|ru|cn|jp|br|js|py|txt|pdf|exe|jpe?g|png|html?)\b",
     re.ASCII,
 )
+_ADDRESS_REACH = 80  # Characters that are searched for an address, on either side of a mark.
 _MISSED_ENDS = {  # By the splitter. Thai and Lao end a sentence with a space.
     **dict.fromkeys(["th", "lo"], re.compile(r"(?<=[ก-ๅ็-ໝ]{12}) +(?=[ก-ๅ็-ໝ]{8})")),
     **dict.fromkeys(["zh", "ja"], re.compile(r"(?<=[。！？])(?=[0-9a-z])")),
@@ -80,9 +81,10 @@ def _unglued(text: str, language: str) -> str:
 def _with_space(mark: re.Match[str]) -> str:
     """Return a sentence's end mark with a space after it, unless it is within a web address or a file's name."""
     text, at = mark.string, mark.start()
-    word_start = text[max(at - 80, 0) : at + 1].rsplit(None, 1)[-1]
-    word_end = text[at + 1 : at + 80].split(None, 1)[0]
-    is_address = text[at + 1].isascii() and text[at + 1].islower() and _ADDRESS.search(word_start + word_end)
+    word_start = text[max(at - _ADDRESS_REACH, 0) : at + 1].rsplit(None, 1)[-1]
+    word_end = text[at + 1 : at + _ADDRESS_REACH].split(None, 1)[0]
+    next_letter = text[at + 1]  # _GLUED matches only before a letter.
+    is_address = next_letter.isascii() and next_letter.islower() and _ADDRESS.search(word_start + word_end)
     return mark[0] if is_address else f"{mark[0]} "
 
 

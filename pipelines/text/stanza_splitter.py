@@ -89,8 +89,10 @@ class StanzaSplitter:
         while start < len(text):
             ends = [start + end for end in self._ends_within(text[start : start + _WINDOW])]
             cuts += ends
-            # The next window starts with the sentence that this one cut short.
-            start = ends[-1] if ends and start + _WINDOW < len(text) else start + _WINDOW
+            if ends and start + _WINDOW < len(text):
+                start = ends[-1]  # The next window starts with the sentence that this one cut short.
+            else:
+                start += _WINDOW
         sentences = (text[begin:end].strip() for begin, end in zip(cuts, [*cuts[1:], len(text)], strict=True))
         return [sentence for sentence in sentences if sentence]
 
@@ -103,6 +105,7 @@ class StanzaSplitter:
         characters = TokenizationDataset(
             trainer.args, input_text=window, vocab=trainer.vocab, evaluation=True, dictionary=trainer.dictionary
         )
+        # One batch of one window, with room for its end mark. It gives a label for each character.
         (labels,), _ = predict(trainer, characters, 1, _WINDOW + 1, use_regex_tokens=True, num_workers=0)
         # The last character is always labelled an end.
         return [int(place) + 1 for place in np.flatnonzero(np.isin(labels[:-1], _SENTENCE_ENDS))]

@@ -46,7 +46,7 @@ def _porter() -> Stem:
 def _snowball(code: str) -> Stem:
     """Return Snowball's stemmer for a language, or one that changes nothing if it has none."""
     try:
-        snowball = Stemmer.Stemmer(code, 0)
+        snowball = Stemmer.Stemmer(code, 0)  # With no cache: `stemmer` keeps one.
     except KeyError:
         return str
     # In lower case, the Turkish İ keeps a dot too many.

@@ -20,6 +20,7 @@ def without_unticked(text: str) -> str:
     for box, end in zip(boxes, ends, strict=True):
         after = text[box.end() : end]
         parts.append(_after_option(after) if box["unticked"] else after)
+    # U+FE0F is the invisible mark that makes a box an emoji.
     return "\n".join(line for part in parts if (line := part.strip(" \n\ufe0f")))
 
 
@@ -30,7 +31,9 @@ def is_tick_box_form(text: str) -> bool:
     """
     if text.isascii() and "[" not in text:  # Nearly every text, and the quick way.
         return False
-    return any(box in text for box in _UNTICKED) and (text.count("☐") >= 3 or bool(_TICKED.search(text)))
+    if not any(box in text for box in _UNTICKED):
+        return False
+    return text.count("☐") >= 3 or bool(_TICKED.search(text))
 
 
 def _after_option(text: str) -> str:

@@ -27,7 +27,8 @@ def count_words(tokens: Tokens, copies: Tokens | None = None) -> pa.Table:
     """
     counts, inner = _uses(tokens)
     if copies:
-        inner -= _uses(copies)[1]
+        _, inner_in_copies = _uses(copies)
+        inner -= inner_in_copies
     columns = {
         **{name: tokens.types[name] for name in ("stem", "word", "language")},
         "count": counts,
