@@ -1,7 +1,7 @@
 """Reads ratings as people write them: "4", "4/5", "four stars", "★★★★" or "Very good".
 
 A *verdict* is a rating for or against, such as "Recommended" or "No". A *Likert* answer is a grade in words, such as
-"Somewhat satisfied". The words for all of these are in known/.
+"Somewhat satisfied", and its *valence* is how far it is for (above 0) or against. The words for these are in known/.
 """
 
 import math
@@ -135,11 +135,17 @@ def _reversed_scale(answers: Collection[str]) -> dict[str, float | None]:
     labels = {answer: answer.lstrip("0123456789").strip(" -–:=.()") for answer in answers if answer[0].isdigit()}
     if len(labels) < len(answers) or not all(labels.values()):
         return {}
-    valences = [value for answer in sorted(labels) if (value := valence(labels[answer])) is not None]
+    by_number = sorted(labels, key=lambda answer: (_leading_number(answer), answer))
+    valences = [value for answer in by_number if (value := valence(labels[answer])) is not None]
     if len(valences) < 2 or valences[0] <= valences[-1]:
         return {}
     scale = likert_scale(labels.values())
     return {answer: scale.get(label) for answer, label in labels.items()}
+
+
+def _leading_number(answer: str) -> int:
+    digits = re.match(r"\d+", answer)
+    return int(digits[0]) if digits else 0
 
 
 def _is_likert(words: Mapping[str, float | None]) -> bool:

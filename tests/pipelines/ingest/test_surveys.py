@@ -228,6 +228,17 @@ def test_other_words_are_no_scale():
     assert rating_words_of(["Too fast", "Good pace", "Too slow"]) == {}
 
 
+@pytest.mark.parametrize(
+    ("answers", "ratings"),
+    [
+        (["2 - Satisfied", "5 - Neutral", "10 - Very dissatisfied"], [4, 3, 1]),
+        (["2 - Dissatisfied", "5 - Neutral", "10 - Very satisfied"], [2, 5, 10]),
+    ],
+)
+def test_the_direction_of_numbered_answers_goes_by_their_numbers_and_not_their_spelling(answers, ratings):
+    assert [parse_rating(answer, rating_words_of(answers)) for answer in answers] == ratings
+
+
 def test_a_ticket_gives_the_customers_words_its_rating_and_its_product(save):
     rows = grid(
         ("Ticket ID", NUMBERS),
