@@ -6,6 +6,9 @@ so far. A *doubt* is a tie between columns, which stops the run unless a later r
 A name's *rank* for a field says how surely it stands for that, from 0, the surest. Ranks below LISTED are *listed*
 names, which count whatever the column holds. From WEAK on, a name often means something else. `is_called(kind, name)`
 matches a header against a pattern in known/names.toml.
+
+`options.reads_surveys` and `options.may_guess` are false only for a model from an earlier release, which must still
+read its input as that release did.
 """
 
 from collections.abc import Callable
@@ -51,8 +54,10 @@ def take_best_name(draft: Draft, field: str) -> None:
     fitting = [column for column in ranks if column.filled and _fits(field, column, ranks[column])]
     if field == "text":
         # A weak name needs prose. Nor does it stand in for a listed name, or for a clear one whose column is empty.
-        has_better = any(ranks[column] < (LISTED if column.filled else WEAK) for column in ranks)
-        fitting = [column for column in fitting if ranks[column] < WEAK or (column.is_prose and not has_better)]
+        has_listed_name = any(name_rank < LISTED for name_rank in ranks.values())
+        has_empty_clear_name = any(ranks[column] < WEAK and not column.filled for column in ranks)
+        may_be_weak = not has_listed_name and not has_empty_clear_name
+        fitting = [column for column in fitting if ranks[column] < WEAK or (may_be_weak and column.is_prose)]
     if field == "rating":
         # Weak names are left to rating.py, which weighs them against a survey's questions.
         fitting = [column for column in fitting if ranks[column] < WEAK]
@@ -73,7 +78,8 @@ def take_listed_name(draft: Draft, field: str) -> None:
         return
     if field == "title" and best[0].filled:  # `take_best_name` has seen its cells, and they are no titles.
         return
-    take_likeliest(draft, field, [column for column in best if column.filled] or best, name_rank=0)
+    filled = [column for column in best if column.filled]
+    take_likeliest(draft, field, filled or best, name_rank=0)  # All listed ranks are treated alike there.
 
 
 def take_likeliest(draft: Draft, field: str, rivals: list[Column], name_rank: float) -> None:
@@ -87,10 +93,10 @@ def take_likeliest(draft: Draft, field: str, rivals: list[Column], name_rank: fl
     elif field.endswith("_id"):
         rivals.sort(key=lambda column: (not normalise_name(column.name).endswith("id"), -len(column.filled)))
     first, *others = rivals
-    if others := [column for column in others if _is_rival(field, first, column, name_rank)]:
-        draft.doubts[field] = [first, *others]
+    if close_rivals := [column for column in others if _is_rival(field, first, column, name_rank)]:
+        draft.doubts[field] = [first, *close_rivals]
     if field == "text" and name_rank >= WEAK:
-        draft.is_guess = True
+        draft.is_guess = True  # No name says that this is a table of reviews.
     draft.found[field] = [first]
 
 
@@ -99,16 +105,18 @@ def add_complements(draft: Draft) -> None:
 
     Two sites' exports that were put together have such pairs.
     """
+    if not draft.options.may_guess:
+        return
     for field in ("text", "rating", "date"):
-        first = draft.column_for(field)
-        if not (first and first.filled and draft.options.may_guess) or field in draft.options.columns:
+        chosen = draft.column_for(field)
+        is_named_by_user = field in draft.options.columns
+        if not chosen or not chosen.filled or is_named_by_user:
             continue
         rank_limit = WEAKEST if field == "date" else WEAK
-        draft.found[field] += [
-            column
-            for column, name_rank in named_for(draft, field).items()
-            if name_rank < rank_limit and (not column.filled or _FITS[field](column)) and column.complements(first)
-        ]
+        named = [column for column, name_rank in named_for(draft, field).items() if name_rank < rank_limit]
+        # One that is empty in the sample may fit further down.
+        fitting = [column for column in named if not column.filled or _FITS[field](column)]
+        draft.found[field] += [column for column in fitting if column.complements(chosen)]
 
 
 def has_model_output(draft: Draft) -> bool:
@@ -151,15 +159,15 @@ def _means_something_else(draft: Draft, field: str, column: Column, name_rank: i
             may_be_picked = is_called("ticket_subject", column.name) or (bool(column.filled) and draft.is_survey)
             return may_be_picked and column.written_share < 0.5
         case "rating":
-            if is_called("label", column.name) and (has_model_output(draft) or draft.is_survey):  # Not the writer's.
-                return True
+            if is_called("label", column.name) and (has_model_output(draft) or draft.is_survey):
+                return True  # A `sentiment` or `label` that the writer did not give.
             if name_rank >= LISTED and draft.is_survey and is_quiz_score(draft, column):
                 return True
             return name_rank >= WEAK and column not in draft.guessable(field)  # A mean or a model's, say.
         case "user_id":
-            if column.is_masked:
+            if column.is_masked:  # Every cell is ****.
                 return True
-            if name_rank > WEAK:  # Whoever raised a ticket.
+            if name_rank > WEAK:  # Whoever raised a ticket, whom earlier releases did not take for the user.
                 return not draft.options.reads_surveys
             is_books_author = normalise_name(column.name).startswith("author") and draft.has_column_called("book")
             return is_books_author and draft.options.may_guess
@@ -183,4 +191,6 @@ def _is_rival(field: str, first: Column, other: Column, name_rank: float) -> boo
 def _is_models_score(column: Column) -> bool:
     """Whether the column is named as a rating or a label, but holds a model's scores from -1 to 1."""
     is_named = is_called("label", column.name) or rank_of_name("rating", column.name) is not None
-    return is_named and not column.has_ratings and 0 < max(map(abs, column.ratings), default=0) <= 1
+    if not is_named or column.has_ratings:  # `has_ratings` means numbers as people give them, in coarse steps.
+        return False
+    return 0 < max(map(abs, column.ratings), default=0) <= 1

@@ -27,7 +27,7 @@ def choose_layout(where: str, columns: Sequence[Column], options: InputOptions, 
     # What needs no guess: the flags, a model's training file, and the layouts of known exports.
     given.follow_flags(draft)
     trained = given.follow_training(draft)
-    if not options.may_guess:
+    if not options.may_guess:  # For a model from a release that went by names alone.
         given.hide_unlisted_contents(draft)
     known = given.follow_known_layout(draft)
 
@@ -66,11 +66,14 @@ def _stop_if_in_doubt(draft: Draft) -> None:
     suggestions = {field: rivals[:1] for field, rivals in draft.doubts.items()}
     # The chosen text may be only a headline, beside a longer column that holds the review's body.
     if "text" not in draft.doubts and (bodies := text.possible_bodies(draft)):
-        draft.doubts["text"] = suggestions["text"] = [*draft.found["text"], *bodies]
+        headline_and_bodies = [*draft.found["text"], *bodies]
+        draft.doubts["text"] = headline_and_bodies
+        suggestions["text"] = headline_and_bodies  # All of them, to be joined.
     missing = [field for field in draft.required if not draft.column_for(field) and field not in draft.doubts]
     if "text" in missing:
         suggestions["text"] = text.likeliest_text(draft)
-    trains_without_rating = draft.options.purpose == "training" and "rating" in draft.found  # Left out on purpose.
+    # A field that is in `found` with no columns was left out on purpose.
+    trains_without_rating = draft.options.purpose == "training" and "rating" in draft.found
     if "rating" in missing and not trains_without_rating:
         suggestions["rating"] = rating.possible_ratings(draft)[:1]
     if suggestions:

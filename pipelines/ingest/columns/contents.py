@@ -162,7 +162,8 @@ class Column:
     @property
     def has_ids(self) -> bool:
         """Whether it could hold names or codes: neither sentences nor scores for one aspect."""
-        if self.has_ratings and max(self.ratings) <= 10 and not normalise_name(self.name).endswith("id"):
+        holds_scores = self.has_ratings and max(self.ratings) <= 10
+        if holds_scores and not normalise_name(self.name).endswith("id"):
             return False
         holds_sentences = self.is_prose and self.mean_words >= 6 and self.distinct_share > 0.8
         return not holds_sentences
@@ -215,10 +216,11 @@ class Column:
             return False
         outliers = max(len(ratings) // 30, 1) if len(ratings) > 5 else 0  # At each end. A row of totals is one.
         low, median, high = ratings[outliers], ratings[len(ratings) // 2], ratings[-1 - outliers]
-        if high <= 1 and any(round(rating * 20, 3) % 1 for rating in ratings):  # People use no finer step than 0.05.
+        if high <= 1 and not all(map(_is_in_twentieths, ratings)):  # People use no finer step.
             return False
         is_percentage = low >= 0 and high <= 100 and 3 * median >= high  # Counts are mostly far below their highest.
-        return is_percentage or (low >= -5 and high <= 10)
+        is_small_scale = low >= -5 and high <= 10
+        return is_percentage or is_small_scale
 
     @cached_property
     def can_only_be_ratings(self) -> bool:
@@ -232,9 +234,11 @@ class Column:
         if not self.has_ratings:
             return False
         counts = Counter(self.ratings)
-        is_small_scale = 0 <= min(counts) < max(counts) and 3 <= max(counts) <= 10
+        lowest, highest = min(counts), max(counts)
+        is_small_scale = 0 <= lowest < highest and 3 <= highest <= 10
         is_in_halves = all(rating % 0.5 == 0 for rating in counts)
-        is_mostly_zero = counts[0] == max(counts.values()) and 3 * counts[0] > len(self.ratings)  # As a count is.
+        zeros = counts[0]
+        is_mostly_zero = zeros == max(counts.values()) and zeros > len(self.ratings) / 3  # As a count of votes is.
         return is_small_scale and is_in_halves and not is_mostly_zero and not self.is_numbering
 
     @property
@@ -297,3 +301,7 @@ class Column:
         """Whether the two columns' values pair off one to one, as ids and names do."""
         pairs = set(zip(self.cells, other.cells, strict=True))
         return bool(self.filled) and len(pairs) == len(set(self.cells)) == len(set(other.cells))
+
+
+def _is_in_twentieths(number: float) -> bool:
+    return round(number * 20, 3) % 1 == 0

@@ -25,8 +25,10 @@ def take_only_dates(draft: Draft) -> None:
     if "date" in draft.found:
         return
     dated = [column for column in draft.guessable("date") if column.has_dates and not _may_be_other_numbers(column)]
-    if draft.is_survey or any(column.is_question for column in draft.found.get("text", ())):
-        dated = [column for column in dated if not column.is_question][:1]
+    text_answers_a_question = any(column.is_question for column in draft.found.get("text", ()))
+    if draft.is_survey or text_answers_a_question:
+        forms_times = [column for column in dated if not column.is_question]  # Unlike "When did you stay?".
+        dated = forms_times[:1]
     if len(dated) == 1 and not _is_doubtful(draft, dated[0]):
         draft.found["date"] = dated
         draft.notes.append(f"{dated[0].key!r} is taken for the date: no other column is likelier.")
@@ -55,7 +57,9 @@ def order_from_another_column(draft: Draft) -> str | None:
     if not ambiguous:
         return None
     for other in draft.free("date"):
-        spelt_out = {row: moment for row in ambiguous if other.cells and (moment := unambiguous_date(other.cells[row]))}
+        if not other.cells:
+            continue
+        spelt_out = {row: moment for row in ambiguous if (moment := unambiguous_date(other.cells[row]))}
         agreeing_orders = set(DATE_ORDERS)
         for row, moment in spelt_out.items():
             agreeing_orders &= {order for order, reading in ambiguous[row].items() if reading.date() == moment.date()}
@@ -69,7 +73,7 @@ def _ambiguous_dates(column: Column) -> dict[int, dict[str, datetime]]:
     ambiguous = {}
     for row in range(0, len(column.cells), len(column.cells) // _COMPARED_ROWS + 1):
         by_order = readings_by_order(column.cells[row])
-        if len(by_order) == 1:
+        if len(by_order) == 1:  # Such as 25/04/2015, which is valid in one order only.
             return {}
         if len(set(by_order.values())) > 1:
             ambiguous[row] = by_order

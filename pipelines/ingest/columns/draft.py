@@ -4,6 +4,9 @@ A *field* is something that Palate needs of a review, such as its text or rating
 and its number. A *listed* name is one that stands for a field whatever the column holds. `is_called(kind, name)`
 matches a header against a pattern in known/names.toml, and `mentions` looks for the words of a list in
 known/questions.toml.
+
+`options.reads_surveys` is false only for a model from an earlier release, which must still read its input as that
+release did.
 """
 
 import re
@@ -75,7 +78,8 @@ class Draft:
         the whole question or the short name that Palate shows. Names with `@`, such as `@filename`, must be exact.
         """
         if (index := column_number(name)) is not None:
-            return [column for column in self.columns if not column.in_path][index : index + 1]
+            in_file = [column for column in self.columns if not column.in_path]  # Not those that its path gives.
+            return in_file[index : index + 1]
         if exact := [column for column in self.columns if column.name == name]:
             return exact
         if not normalise_name(name) or name.startswith("@"):
@@ -94,14 +98,14 @@ class Draft:
     def short_name(self, column: Column) -> str:
         return self._short_names[column.key]
 
-    def listed(self, columns: Sequence[Column], most: int = 6) -> str:
+    def quoted_names(self, columns: Sequence[Column], most: int = 6) -> str:
         """Return the columns' short names as a list for a message."""
         names = ", ".join(repr(self.short_name(column)) for column in columns[:most])
         return f"{names} and {len(columns) - most} more" if len(columns) > most else names
 
     def flag_with(self, suggestions: Mapping[str, Sequence[Column]]) -> str:
         """Return a value for --columns that keeps what the user gave, and adds the suggested columns of some fields."""
-        given = {**self.options.columns, **self.options.leanings}
+        given = {**self.options.columns, **self.options.leanings}  # As in text=Q5, and as in complaints=Q5.
         suggested = {field: "+".join(map(self._as_typed, columns)) for field, columns in suggestions.items()}
         return ",".join(f"{field}={names}" for field, names in (given | suggested).items())
 

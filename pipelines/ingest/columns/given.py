@@ -28,7 +28,7 @@ def follow_flags(draft: Draft) -> None:
     for field, given in draft.options.columns.items():
         if (field, given) == ("split", FILENAME):
             given = FILE_SPLIT  # Not the whole name, but the split that it holds.
-        names = [given] if given else []
+        names = [given] if given else []  # `rating=` leaves the field out.
         if field == "text" and not draft.find(given):  # A column's own name may hold a plus.
             names = given.split("+")
         draft.fix(field, [_flagged_column(draft, field, name.strip()) for name in names])
@@ -47,7 +47,8 @@ def follow_training(draft: Draft) -> Layout | None:
     for field in FIELDS:
         # A column that has the field's very name, and that training lacked, is left to the rules that go by name.
         has_exact_name = any(column.name == field for column in draft.columns)
-        if field in draft.found or (has_exact_name and normalise_name(field) not in trained_names):
+        has_new_exact_name = has_exact_name and normalise_name(field) not in trained_names
+        if field in draft.found or has_new_exact_name:
             continue
         if present := [column for column in _counterparts(draft, trained, field) if column in draft.free(field)]:
             draft.fix(field, present)
@@ -58,7 +59,8 @@ def follow_training(draft: Draft) -> Layout | None:
 
 def hide_unlisted_contents(draft: Draft) -> None:
     """Turn guessing off, by emptying each free column that has no listed name. Every guess needs contents."""
-    unlisted = [column for column in draft.free("") if not any(is_listed_name(field, column.name) for field in FIELDS)]
+    free = draft.free(field="")  # No column is barred from "", so these are all that no field has taken.
+    unlisted = [column for column in free if not any(is_listed_name(field, column.name) for field in FIELDS)]
     draft.columns = [replace(column, cells=()) if column in unlisted else column for column in draft.columns]
 
 
@@ -72,9 +74,14 @@ def follow_known_layout(draft: Draft) -> dict[str, Any]:
         free = [column for column in draft.find(name) if column in draft.free(field)]
         present = [column for column in free if column.filled or not column.cells]  # Not those seen to be empty.
         # A model from a release that did not guess columns follows only a part of the entry.
-        may_follow = draft.options.may_guess or field in ("rating", "date") or known["marks"] == [name]
-        if field not in draft.found and may_follow and (present or not name):
+        is_only_mark = known["marks"] == [name]
+        may_follow = draft.options.may_guess or field in ("rating", "date") or is_only_mark
+        if field in draft.found or not may_follow:
+            continue
+        if present:
             draft.fix(field, present[:1])
+        elif not name:  # This export is known to have no such field.
+            draft.fix(field, [])
     return known
 
 
@@ -98,9 +105,11 @@ def _counterparts(draft: Draft, trained: Layout, field: str) -> list[Column]:
     columns = []
     for key in trained.columns.get(field, ()):
         matches = draft.find(key)[:1]
-        if column_number(key) is not None and key in trained.wordings:
+        is_known_by_number = column_number(key) is not None
+        if is_known_by_number and key in trained.wordings:  # A `wording` is the question that a column asks.
             asking_the_same = [column for column in draft.columns if column.wording == trained.wording(key)]
-            if not set(matches) & set(asking_the_same):
+            has_moved = set(matches).isdisjoint(asking_the_same)
+            if has_moved:
                 matches = [column for column in asking_the_same if column not in columns][:1]
         columns += [column for column in matches if column not in columns]
     return columns

@@ -3,6 +3,12 @@
 The *item* is the thing that is reviewed. The *draft* is the choice of columns so far. A *bare* name is a header such as
 `title` or `name`, which does not say whose it is. `is_called(kind, name)` matches a header against a pattern in
 known/names.toml.
+
+One column *determines* another if each of its values goes with one value there. A column *comes in runs* if most rows
+repeat the one above, as in a file that has one item after another.
+
+`options.reads_surveys` is false only for a model from an earlier release, which must still read its input as that
+release did.
 """
 
 from pipelines.ingest.columns.by_name import take_best_name
@@ -17,9 +23,9 @@ _LONGEST_REVIEWER, _LONGEST_RESPONDENT = 3.5, 6
 
 
 def place_bare_names(draft: Draft, known_name: str | None) -> None:
-    """Take a column called `title` or `name` for the item or the reviewer, where its contents tell which.
+    """Take a column called `title`, `name` or `place` for the item or the reviewer, where its contents tell which.
 
-    `known_name` is the column that holds the item's name in this known layout, if any.
+    A field that has a column keeps it. `known_name` is the column of the item's name, if this is a known export.
     """
     has_item = draft.column_for("item_id") is not None
     item_name = _release_title(draft) or known_name
@@ -29,11 +35,12 @@ def place_bare_names(draft: Draft, known_name: str | None) -> None:
             continue
         is_name = is_called("name", column.name) and not column.is_prose
         is_place = is_called("place", column.name) and column.comes_in_runs  # Else it is where the reviewer lives.
-        may_be_reviewer = is_name and (has_item or column.distinct_share >= 0.5) and column in draft.free("user_id")
         if column.name == item_name or is_place or (is_name and _names_item(draft, column)):
             draft.found.setdefault("item_id", [column])
-        elif may_be_reviewer and column.could_be_people(longest_name):
-            draft.found.setdefault("user_id", [column])
+        elif is_name and column in draft.free("user_id"):
+            may_be_item = not has_item and column.distinct_share < 0.5  # Its names recur, and nothing else is the item.
+            if not may_be_item and column.could_be_people(longest_name):
+                draft.found.setdefault("user_id", [column])
 
 
 def take_recurring_thing(draft: Draft) -> None:
@@ -51,11 +58,14 @@ def take_recurring_thing(draft: Draft) -> None:
 
 
 def take_item_name(draft: Draft, known_name: str | None) -> None:
-    """Find the column that holds a readable name for each item id. Of several, take the most varied."""
+    """Find the column that holds a readable name for each item id. Of several, take the most varied.
+
+    With no item ids there are no such names, and a column that --columns gives for them becomes the ids.
+    """
     item = draft.column_for("item_id")
     if not item:
         name = draft.found.pop("item_name", [])
-        if name and "item_name" in draft.options.columns:  # With no id beside it, the name is the id.
+        if name and "item_name" in draft.options.columns:
             draft.found["item_id"] = name
         return
     if "item_name" in draft.found:
@@ -70,9 +80,11 @@ def take_item_name(draft: Draft, known_name: str | None) -> None:
 def drop_shared_review_ids(draft: Draft) -> None:
     """Give up a `review_id` that so many different reviews share that the run would fail. It is another thing's id."""
     ids, text, options = draft.column_for("review_id"), draft.column_for("text"), draft.options
-    if not ids or not text or "review_id" in options.columns or options.purpose != "training":
+    is_named_by_user = "review_id" in options.columns
+    if not ids or not text or is_named_by_user or options.purpose != "training":
         return
     reviews = {(review_id, cell) for review_id, cell in zip(ids.cells, text.cells, strict=True) if review_id}
+    # Only one review may keep each id, and the others would be rejected.
     conflicts = len(reviews) - len({review_id for review_id, _ in reviews})
     if conflicts > options.max_rejects * len(ids.cells):
         draft.found["review_id"] = []
@@ -99,7 +111,8 @@ def _release_title(draft: Draft) -> str | None:
 def _names_item(draft: Draft, column: Column) -> bool:
     """Whether a column called `title` or `name` holds the item's name."""
     item, rating = draft.column_for("item_id"), draft.column_for("rating")
-    if rating and len(set(rating.filled)) > 1 and column.determines(rating) and not column.comes_in_runs:
+    goes_with_rating = rating and len(set(rating.filled)) > 1 and column.determines(rating)
+    if goes_with_rating and not column.comes_in_runs:
         return False  # Stock headlines, one for each rating.
     if item and item.distinct_share < 0.9:  # Item ids recur, so a name must recur with them.
         return item.determines(column)

@@ -23,10 +23,11 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
     may be empty.
     """
     options, found = draft.options, draft.found
-    rating = draft.column_for("rating") or Column("", "")
+    rating = draft.column_for("rating") or Column(name="", key="")  # With no rating, an empty column stands in.
     stated_tops = Counter(filter(None, map(stated_top, rating.values)))  # The 5 of "4/5".
     commonest_top = max(sorted(stated_tops), key=stated_tops.__getitem__, default=trained.out_of)
     scale_has_zero = options.rating_scale is not None and options.rating_scale.values[0] <= 0
+    # The fields that were given no column on purpose, less those that a later key of a JSON file may yet fill.
     left_out = {field for field in found if not found[field]} - draft.left_open
     texts = found.get("text", [])
     short_names = {column.key: _short_name(draft, column, trained) for column in texts}
@@ -38,9 +39,7 @@ def as_layout(draft: Draft, trained: Layout, known: dict[str, Any]) -> Layout:
         rating_words=dict(options.rating_words or trained.rating_words or _rating_words(rating)),
         out_of=commonest_top,
         zero_is_unrated=known.get("zero_is_unrated", trained.zero_is_unrated) and not scale_has_zero,
-        has_verdicts=is_called("verdict", rating.name)
-        or rating.share(is_for_or_against) > 0.5
-        or _is_yes_or_no(rating),
+        has_verdicts=_holds_verdicts(rating),
         date_order=known.get("date_order") or order_from_another_column(draft),
         is_guess=draft.is_guess,
         is_date_guessed=_may_lose_dates(draft),
@@ -75,9 +74,11 @@ def _rating_words(rating: Column) -> dict[str, float | None]:
     return words
 
 
-def _is_yes_or_no(rating: Column) -> bool:
-    """Whether it is a question answered by 1 and 0, as Typeform writes yes and no."""
-    return rating.is_question and set(rating.ratings) == {0, 1}
+def _holds_verdicts(rating: Column) -> bool:
+    """Whether the ratings are for or against, so that a 1 is a thumb up and not one star."""
+    if is_called("verdict", rating.name) or rating.share(is_for_or_against) > 0.5:
+        return True
+    return rating.is_question and set(rating.ratings) == {0, 1}  # As Typeform writes yes and no.
 
 
 def _may_lose_dates(draft: Draft) -> bool:

@@ -2,6 +2,9 @@
 
 It looks for a column of names that the reviews themselves use, as the reviews of a hotel mention that hotel. The
 *draft* is the choice of columns so far.
+
+`options.reads_surveys` is false only for a model from an earlier release, which must still read its input as that
+release did.
 """
 
 from collections import Counter

@@ -16,6 +16,7 @@ from pipelines.ingest.wording import RATING_QUESTION_WORDS, folded, is_question,
 
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
 _GRID_ROW = re.compile(r"(?P<stem>.*)(?:\[(?P<bracketed>.+)\]| - (?P<dashed>.+))", re.DOTALL)
+_TO_WHOM = re.compile(r" (?:to|a|para) (?:a|an|your|other|un|um|otr|outr)")  # In English, Spanish and Portuguese.
 _LOWEST_POINT = re.compile(r"(?i)\b[01]\s*(?:[=:(–-]|being|is|means)\s*(?:the )?[\"'“]?([^\W\d]+(?: [^\W\d]+)?)")
 
 
@@ -82,15 +83,16 @@ def _kind_of(question: str) -> QuestionKind | None:
     if not mentions(question, *RATING_QUESTION_WORDS):
         return None
     subject = _subject(question)
-    if mentions(question, "recommending"):  # Of what follows "recommend it to", nothing is the subject.
-        before_whom = re.split(r" (?:to|a|para) (?:a|an|your|other|un|um|otr|outr)", folded(question))[0]
+    if mentions(question, "recommending"):  # In "recommend it to a friend", the friend is no subject.
+        before_whom = _TO_WHOM.split(folded(question))[0]
         return None if mentions(before_whom, "aspects") else QuestionKind.RECOMMENDATION
     if mentions(question, "aspects"):  # It names one of the usual narrow subjects.
         return None
     if mentions(question, "recommended"):  # With a subject, it may be about "the recommended books".
         return None if subject else QuestionKind.RECOMMENDATION
     if mentions(question, "overall", "general"):
-        is_bare_label = not subject or (" " not in subject and not is_question(question))
+        is_one_word_label = " " not in subject and not is_question(question)
+        is_bare_label = not subject or is_one_word_label
         if not is_bare_label and not mentions(question, "satisfaction", "rating", "wholes", "offerings"):
             return None  # "Overall, how often do you travel?"
         return QuestionKind.OVERALL_OF_SOMETHING if subject else QuestionKind.OVERALL

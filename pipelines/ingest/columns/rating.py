@@ -2,7 +2,8 @@
 
 The *draft* is the choice of columns so far, and a *doubt* is a tie between columns. A *scale* here is any column of
 ratings, and a *grid* is several such questions under one heading. A column is *evident* if its cells or the reviews'
-tone show that it is a rating.
+tone show that it is a rating. A *fixed* field was settled by a flag, a model or a known export, and no rule may
+question it.
 
 A name's *rank* for a field says how surely it stands for that, from 0, the surest. Ranks below LISTED are *listed*
 names, which count whatever the column holds. From WEAK on, a name often means something else. `is_called(kind, name)`
@@ -36,20 +37,22 @@ def take_overall_rating(draft: Draft) -> None:
     """
     _reopen_doubt(draft)
     ranks = named_for(draft, "rating")
-    if "rating" in draft.found or any(ranks[column] < LISTED and column.filled for column in ranks):
+    has_listed_name = any(ranks[column] < LISTED and column.filled for column in ranks)  # A later rule takes that.
+    if "rating" in draft.found or has_listed_name:
         return
     questions = _overall_questions(draft)
     weakly_named = {column: ranks[column] for column in ranks if ranks[column] >= WEAK and column.has_ratings}
-    surest_kind = min(questions.values(), default=None)
+    surest_kind = min(questions.values(), default=None)  # The kinds are numbered from the surest.
     has_fair_name = any(name_rank < WEAKEST for name_rank in weakly_named.values())
-    if weakly_named and (surest_kind is None or (surest_kind >= QuestionKind.RECOMMENDATION and has_fair_name)):
+    name_beats_questions = surest_kind is None or (has_fair_name and surest_kind >= QuestionKind.RECOMMENDATION)
+    if weakly_named and name_beats_questions:
         _take_weak_name(draft, weakly_named)
     elif questions:
         surest = [column for column in questions if questions[column] == surest_kind]
         finest = max(surest, key=lambda column: column.distinct_ratings)
         draft.found["rating"] = [finest]
         others = [column for column in questions if column is not finest]
-        note = f"{draft.listed([finest])} is taken for the rating: it asks for an overall verdict."
+        note = f"{draft.quoted_names([finest])} is taken for the rating: it asks for an overall verdict."
         draft.notes.append(note + how_to_choose(draft, "rating", others))
 
 
@@ -65,7 +68,7 @@ def take_evident_rating(draft: Draft) -> None:
     shaped = _unexplained_scales(draft)
     if len(shaped) == 1 and _is_evident(draft, shaped[0]):
         draft.found["rating"] = shaped
-        draft.notes.append(f"{draft.listed(shaped)} is taken for the rating: no other column looks like one.")
+        draft.notes.append(f"{draft.quoted_names(shaped)} is taken for the rating: no other column looks like one.")
 
 
 def question_the_rating(draft: Draft) -> None:
@@ -75,8 +78,8 @@ def question_the_rating(draft: Draft) -> None:
         return
     if "rating" in draft.required and _is_items_mean(rating, draft.column_for("item_id")):
         cause = f"{rating.key!r} is the same in all of an item's reviews, so it seems to be the item's mean rating."
-        raise flag_error(draft, f"{draft.where}: {cause}", {"rating": []})
-    if is_called("label", rating.wording):
+        raise flag_error(draft, f"{draft.where}: {cause}", suggestions={"rating": []})  # To go without a rating.
+    if is_called("label", rating.wording):  # Such as `sentiment`.
         draft.notes.append(f"If a model gave {rating.key!r}, and not the reviewers, leave it out: --columns rating=")
         if stars := [column for column in _unexplained_scales(draft) if _is_evident(draft, column)]:
             draft.doubts.setdefault("rating", [*stars, rating])
@@ -95,7 +98,7 @@ def stop_if_counting_downwards(draft: Draft) -> None:
     if _direction_by_texts(rating, draft.found.get("text", [])) >= 0:
         return
     cause = (
-        f"{draft.where}: the higher values of {draft.listed([rating])} go with complaints, "
+        f"{draft.where}: the higher values of {draft.quoted_names([rating])} go with complaints, "
         "but Palate takes a higher rating to be a better one."
     )
     if turned := _turned_round(rating):
@@ -124,15 +127,15 @@ def go_unrated(draft: Draft) -> None:
         return
     if options.rating_scale or options.rating_words:
         return
-    draft.found["rating"] = []
-    draft.left_open.add("rating")
+    draft.found["rating"] = []  # Left out on purpose,
+    draft.left_open.add("rating")  # unless a later row of a JSON file brings a key for it.
     draft.barred.pop("rating", None)  # The user may still choose a column that the rules passed over.
     note = "No column is an overall rating, so the reviews are judged by tone alone."
     draft.notes.append(note + how_to_choose(draft, "rating", possible_ratings(draft)))
     for column in draft.guessable("rating"):
         is_named = is_clear_name("rating", column.name) or mentions(column.wording, "overall", "satisfaction")
         if is_named and column.is_closed and not column.is_readable:
-            draft.notes.append(f"{draft.listed([column])} has answers of no known scale: see --rating_words.")
+            draft.notes.append(f"{draft.quoted_names([column])} has answers of no known scale: see --rating_words.")
             break
 
 
@@ -185,7 +188,9 @@ def _overall_questions(draft: Draft) -> dict[Column, QuestionKind]:
     scales = _scales(draft)
     questions = {}
     for column, kind in zip(scales, overall_question_kinds([column.wording for column in scales]), strict=True):
-        if kind is None or not column.is_readable or (counts_downwards(column.wording) and not column.rating_words):
+        if kind is None or not column.is_readable:
+            continue
+        if counts_downwards(column.wording) and not column.rating_words:  # Bare numbers, of which 1 is the best.
             continue
         # `risk_score` and "Rate your programming experience" are worded as overall ratings are.
         is_sure = kind < QuestionKind.OF_SOMETHING or mentions(column.wording, "satisfaction")
@@ -255,12 +260,13 @@ def _direction_by_texts(column: Column, texts: list[Column]) -> int:
         if words and rating is not None and not math.isnan(rating):
             praise, blame = (len(word_list(f"texts.{kind}").findall(words)) for kind in ("praise", "blame"))
             ratings.append(rating)
-            tones.append((praise - blame) / (praise + blame + 1))
+            tones.append((praise - blame) / (praise + blame + 1))  # Between -1 and 1, and 0 with no such words.
     try:
         agreement = correlation(ratings, tones)
     except StatisticsError:  # Too few rows, or no such words.
         return 0
-    if abs(agreement) < _LEAST_CORRELATION or abs(agreement) * math.sqrt(len(ratings)) < _LEAST_Z_SCORE:
+    z_score = abs(agreement) * math.sqrt(len(ratings))
+    if abs(agreement) < _LEAST_CORRELATION or z_score < _LEAST_Z_SCORE:
         return 0
     return 1 if agreement > 0 else -1
 

@@ -22,11 +22,12 @@ class MissingColumnError(FlagNeededError):
 def doubt_error(draft: Draft, suggestions: Mapping[str, Sequence[Column]]) -> FlagNeededError:
     """Return the error that says which fields are in doubt or missing, and how to choose.
 
-    `suggestions` has the likeliest columns, if there are any, for each such field.
+    `suggestions` has the likeliest columns, if there are any, for each such field. JSON that was saved column by
+    column gets advice of its own, since it is read as one row, and no choice of columns would help.
     """
     where, columns = draft.where, draft.columns
     numbered_keys = sum(column.name.endswith((".0", ".1")) for column in columns)  # "text.0", "text.1", ...
-    if numbered_keys > 2 and len(columns[0].cells) == 1:
+    if numbered_keys > 2 and len(columns[0].cells) == 1:  # All in one row.
         return FlagNeededError(f'{where} is saved column by column. Save it with pandas\' `orient="records"`.')
     causes = []
     for field, rivals in draft.doubts.items():
@@ -48,7 +49,8 @@ def flag_error(
 ) -> FlagNeededError:
     """Return an error of this `kind` that gives `cause`, and a value of --columns with the suggested columns."""
     value = draft.flag_with(suggestions)
-    return kind(cause, f"Choose with --columns {shlex.quote(value)}.", "--columns", value)
+    advice = f"Choose with --columns {shlex.quote(value)}."
+    return kind(cause, advice, "--columns", value)  # With the flag and its value, the command can be shown mended.
 
 
 def how_to_choose(draft: Draft, field: str, columns: Sequence[Column]) -> str:
@@ -57,7 +59,7 @@ def how_to_choose(draft: Draft, field: str, columns: Sequence[Column]) -> str:
         return ""
     value = shlex.quote(draft.flag_with({field: columns[:1]}))
     first = "it" if len(columns) == 1 else "the first"
-    return f" {draft.listed(columns)} could be chosen: for {first}, add --columns {value}"
+    return f" {draft.quoted_names(columns)} could be chosen: for {first}, add --columns {value}"
 
 
 def listing(columns: Sequence[Column]) -> str:

@@ -2,10 +2,15 @@
 
 Those may be a review's *halves* (its pros and cons), a survey's *open* questions (answered in writing, and not picked
 from a list), or the only column of prose. The *draft* is the choice of columns so far, and a *doubt* is a tie between
-columns. A *listed* name, such as `review`, stands for the text whatever the column holds.
+columns. A *listed* name, such as `review`, stands for the text whatever the column holds. A *fixed* text was settled by
+a flag, a model or a known export. A column's `written_share` is the share of its words that were not picked from a
+list, and a *closed* column has only a few different answers.
 
 `is_called(kind, name)` matches a header against a pattern in known/names.toml, and `mentions` looks for the words of a
 list in known/questions.toml.
+
+`options.reads_surveys` and `options.may_guess` are false only for a model from an earlier release, which must still
+read its input as that release did.
 """
 
 from pipelines.ingest.columns.by_name import has_model_output, is_agents_note, named_for
@@ -52,12 +57,13 @@ def add_open_questions(draft: Draft) -> None:
     for column in answers:
         if not _is_copy(draft, column, texts):
             texts.append(column)
-    if set(draft.doubts.get("text", ())) <= {*texts, *answers}:
-        draft.doubts.pop("text", None)  # All the tied columns are now read, or are copies.
+    tied = set(draft.doubts.get("text", ()))
+    if tied <= {*texts, *answers}:  # Each is now read, or is a copy, so there is nothing to choose.
+        draft.doubts.pop("text", None)
     if texts != named:
         draft.found["text"] = sorted(texts, key=draft.columns.index)
         is_named = any(_asks_for_opinion(column) or is_clear_name("text", column.name) for column in texts)
-        draft.is_guess = not is_named
+        draft.is_guess = not is_named  # It is a guess if no header says that these are reviews.
 
 
 def take_only_prose(draft: Draft) -> None:
@@ -81,10 +87,10 @@ def note_text_columns(draft: Draft) -> None:
         return
     if len(texts) > 1:
         draft.notes.append(
-            f"{len(texts)} columns hold the reviewers' words, and all are read: {draft.listed(texts, 12)}."
+            f"{len(texts)} columns hold the reviewers' words, and all are read: {draft.quoted_names(texts, 12)}."
         )
     elif not is_clear_name("text", texts[0].name):
-        draft.notes.append(f"{draft.listed(texts)} is taken for the text: no other column looks like one.")
+        draft.notes.append(f"{draft.quoted_names(texts)} is taken for the text: no other column looks like one.")
 
 
 def possible_bodies(draft: Draft) -> list[Column]:
@@ -140,7 +146,8 @@ def _may_be_open(draft: Draft, column: Column, has_listed_name: bool) -> bool:
     is_asked = mentions(column.name, "wishes") if has_listed_name else _asks_for_opinion(column)
     if not is_asked or is_called("doubtful", column.name):
         return False
-    return not (draft.column_for("text") and has_model_output(draft))
+    may_be_models = draft.column_for("text") and has_model_output(draft)
+    return not may_be_models
 
 
 def _has_open_answers(draft: Draft, column: Column) -> bool:
@@ -154,10 +161,12 @@ def _has_open_answers(draft: Draft, column: Column) -> bool:
             return False
     if not column.has_words or column.is_closed or column.is_tick_box or _is_no_opinion(draft, column):
         return False
-    if mentions(column.wording, "picking") and len(column.filled) < _ENOUGH_TO_RECUR:
+    if mentions(column.wording, "picking") and len(column.filled) < _ENOUGH_TO_RECUR:  # "Select all that apply".
         return False
     if not _asks_for_opinion(column):
         return column.written_share >= _WRITTEN_SHARE and column.mean_words >= _LENGTH and not column.has_names
+
+    # From here on, the header asks for an opinion.
     if column.has_names and column.mean_words < _LENGTH:
         return False
     is_comment_box = mentions(column.wording, "comments") and len(column.wording) <= _LONGEST_COMMENT_BOX
@@ -179,9 +188,10 @@ def _is_copy(draft: Draft, column: Column, texts: list[Column]) -> bool:
 def _is_written(draft: Draft, column: Column) -> bool:
     """Whether people wrote the cells, unlike a question's options and the titles of talks."""
     is_asked = draft.is_survey or column.is_question
-    return column.written_share >= _WRITTEN_SHARE or (
-        not is_asked and (column.has_sentences or column.distinct_share > 0.5)
-    )
+    if column.written_share >= _WRITTEN_SHARE:
+        return True
+    # Where nobody was given a list to pick from, recurring texts may still be people's own.
+    return not is_asked and (column.has_sentences or column.distinct_share > 0.5)
 
 
 def _asks_for_opinion(column: Column) -> bool:
@@ -195,7 +205,7 @@ def _is_no_opinion(draft: Draft, column: Column) -> bool:
         return True
     if column.share(lambda cell: mentions(cell, "replies")) >= 0.4:  # The phrases that a business writes back.
         return True
-    if mentions(wording, "comments"):
+    if mentions(wording, "comments"):  # "Any other comments?" ends no list.
         return False
     last_word = folded(wording).rpartition(" ")[2]
     ends_in_other = word_list("asking.other").fullmatch(last_word)
