@@ -33,6 +33,7 @@ _FIRST, _LAST = ((datetime(year, 1, 1) - _EPOCH) // _MILLISECOND for year in (10
 _UNREADABLE = np.iinfo(np.int64).min
 _DAY_MILLISECONDS = 86_400_000
 _ANY_ORDER = ""  # In place of an order, for a date that can be read in only one way.
+_MOST_SECONDS = 10**11  # Since 1970: past the year 5000. As milliseconds, it is in 1973.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _COMPACT_FORMATS = {4: "%Y", 8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}  # By the number of digits.
 _ZONE_HOURS = {
@@ -83,11 +84,7 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
         text = _tidy(cell)
         if text in BLANKS or text.startswith("0000-00-00"):
             return None
-        by_order = _moments(text, part.date_order or part.usual_date_order)
-        order = part.date_order
-        if not order and part.usual_date_order in by_order:
-            order = part.usual_date_order
-        meanings = {moment for name, moment in by_order.items() if not order or name in (order, _ANY_ORDER)}
+        meanings = _meanings(text, part)
         if len(meanings) > 1 and part.need_date:
             raise ambiguous_date_error(part, cell.strip())
         return (meanings.pop() - _EPOCH) // _MILLISECOND if len(meanings) == 1 else _UNREADABLE
@@ -101,6 +98,19 @@ def parse_dates(cells: pa.Array, part: FilePart) -> tuple[pa.Array, BoolArray]:
     unreadable = (values < _FIRST) | (values >= _LAST)  # Outside the years 1000 to 2999, as _UNREADABLE is.
     blank = milliseconds.is_null().to_numpy(zero_copy_only=False)
     return pa.array(values, TIMESTAMP, mask=unreadable | blank), unreadable
+
+
+def _meanings(text: str, part: FilePart) -> set[datetime]:
+    """Return what a tidied date may mean in this file: nothing if it is unreadable, and several if it is ambiguous."""
+    settled_order, usual_order = part.date_order, part.usual_date_order
+    by_order = _moments(text, may_start_with_year=(settled_order or usual_order) == "ymd")
+    if _ANY_ORDER in by_order:
+        return {by_order[_ANY_ORDER]}
+    if settled_order:  # It is binding: a date that is invalid in it is unreadable.
+        return {by_order[settled_order]} if settled_order in by_order else set()
+    if usual_order and usual_order in by_order:  # Only a preference: where it is invalid, the other orders count.
+        return {by_order[usual_order]}
+    return set(by_order.values())
 
 
 def in_years(dates: pa.Array, years: list[int]) -> BoolArray:
@@ -126,12 +136,13 @@ def readings_by_order(cell: str, usual_order: str | None = None) -> dict[str, da
 
     The result is empty for a cell that is no date, or whose order is not in question, such as "22 Apr 2015".
     """
-    return {order: moment for order, moment in _moments(_tidy(cell), usual_order).items() if order != _ANY_ORDER}
+    by_order = _moments(_tidy(cell), may_start_with_year=usual_order == "ymd")
+    return {order: moment for order, moment in by_order.items() if order != _ANY_ORDER}
 
 
 def unambiguous_date(cell: str) -> datetime | None:
     """Return the date if it can be read in only one order, as "22 Apr 2015" can. Otherwise None."""
-    return _moments(_tidy(cell), None).get(_ANY_ORDER)
+    return _moments(_tidy(cell)).get(_ANY_ORDER)
 
 
 def lack_order(cells: pa.Array, unreadable: BoolArray, part: FilePart) -> BoolArray:
@@ -144,7 +155,7 @@ def lack_order(cells: pa.Array, unreadable: BoolArray, part: FilePart) -> BoolAr
 
 def is_date(cell: str) -> bool:
     """Whether the cell is a date and little else, of a year that a review could have."""
-    return len(cell) <= 80 and any(1990 <= moment.year < 2100 for moment in _moments(_tidy(cell), None).values())
+    return len(cell) <= 80 and any(1990 <= moment.year < 2100 for moment in _moments(_tidy(cell)).values())
 
 
 def _all_at_once(cells: pa.Array) -> pa.Array | None:
@@ -185,25 +196,26 @@ def _tidy(cell: str) -> str:
     return " ".join(cell[:200].lower().split()).removeprefix("'")
 
 
-def _moments(text: str, order: str | None) -> dict[str, datetime]:
+def _moments(text: str, *, may_start_with_year: bool = False) -> dict[str, datetime]:
     """Return what a tidied date means in each order in which it is valid. Empty if it is no date.
 
-    A date whose order is not in question has the one key _ANY_ORDER. `order` is the expected one, if known.
+    A date whose order is not in question has the one key _ANY_ORDER. A date such as 01/02/03 is tried as "dmy"
+    and "mdy", and also as "ymd" if `may_start_with_year` says so or if it has dashes.
     """
     try:
         if _NUMBER.fullmatch(text):
             return {_ANY_ORDER: _from_number(text.replace(",", "."))}
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError):  # Raised unless it is ISO 8601.
             return {_ANY_ORDER: _in_utc(datetime.fromisoformat(text.upper()))}
         # Days and times of day each repeat far more than the two together, so they are parsed apart.
         clock = _CLOCK.search(text)
         without_clock = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
-        days = _days(without_clock, order == "ymd")
+        days = _days(without_clock, may_start_with_year)
         time_of_day = time()
         if clock and days:
             digits, offset, zone_name = clock.groups()
             time_of_day = _time(digits, offset or zone_name or "")
-        return {name: _in_utc(datetime.combine(day, time_of_day)) for name, day in days.items()}
+        return {order: _in_utc(datetime.combine(day, time_of_day)) for order, day in days.items()}
     except (ValueError, ArithmeticError):
         return {}
 
@@ -222,7 +234,8 @@ def _from_number(text: str) -> datetime:
     if abs(number) < 1e8 and number != 0:  # As seconds it would fall before March 1973: more likely it is no date.
         raise ValueError(text)
     # Seconds, milli-, micro- or nanoseconds: only one of them gives a plausible year.
-    per_second = next((unit for unit in (1, 10**3, 10**6) if abs(number) < 10**11 * unit), 10**9)
+    per_second = next((unit for unit in (1, 10**3, 10**6) if abs(number) < _MOST_SECONDS * unit), 10**9)
+    # As an integer where possible, since a float has too few digits for nanoseconds.
     microseconds = int(text) * 10**6 // per_second if text.isdecimal() else round(number * 10**6 / per_second)
     return _EPOCH + timedelta(microseconds=microseconds)
 
@@ -245,16 +258,18 @@ def _year_month_day(text: str, may_start_with_year: bool) -> dict[str, tuple[str
     """
     numbers = re.findall(r"[0-9]+", text)
     years = [number for number in numbers if len(number) == 4] or numbers[1:2]  # Else the 15 of "22 Apr 15".
-    months = [_months()[word] for word in re.findall(r"[^\W\d]+", text) if years and word in _months()]
-    if months and len(numbers) <= 2 and not text.endswith(" ago"):
-        numbers.remove(years[0])
+    months = [_months()[word] for word in re.findall(r"[^\W\d]+", text) if word in _months()] if years else []
+    if months and len(numbers) <= 2 and not text.endswith(" ago"):  # "ago" is also August in Spanish.
+        year = years[0]
         month = months[-1]  # An earlier one may be a weekday: "mar." is Tuesday in Spanish.
-        return {_ANY_ORDER: (years[0], month, numbers[0] if numbers else 1)}
-    if match := _YEAR_FIRST.fullmatch(text):
+        numbers.remove(year)
+        day: str | int = numbers[0] if numbers else 1
+        return {_ANY_ORDER: (year, month, day)}
+    if match := _YEAR_FIRST.fullmatch(text):  # "2015/4/22", or "2015/4"
         return {_ANY_ORDER: (match[1], match[2], match[3] or 1)}
     if match := re.fullmatch(r"(\d\d?)[-/.](\d{4})", text, re.ASCII):  # "04/2015"
         return {_ANY_ORDER: (match[2], match[1], 1)}
-    if not (match := _YEAR_LAST.fullmatch(text)):
+    if not (match := _YEAR_LAST.fullmatch(text)):  # "22/04/2015", or "22/04/15"
         return {}
     first, separator, second, third = match.groups()
     could_be_year_first = len(third) == len(first) == 2 and (separator == "-" or may_start_with_year)
@@ -285,7 +300,10 @@ def _months() -> dict[str, int]:
 @lru_cache(maxsize=1 << 17)
 def _time(clock: str, zone: str) -> time:
     """Parse a time of day, such as "14h30" or "2:30 pm". `zone` is an offset, a zone's name or empty."""
-    text = f"{clock.replace('h', ':').replace(' ', '')} {zone}".upper()
-    with contextlib.suppress(ValueError):
-        return time.fromisoformat(text.replace(" ", ""))
-    return parser.parse(text, default=_EPOCH, tzinfos=_ZONES).timetz()
+    with_colons = clock.replace("h", ":").replace(" ", "")
+    text = f"{with_colons} {zone}".upper()
+    try:
+        return time.fromisoformat(text.replace(" ", ""))  # It is quick, but knows only ISO 8601, such as "14:30+02".
+    except ValueError:
+        # dateutil is slow, but also reads "2:30", "PM" and the names of zones. The default day is dropped again.
+        return parser.parse(text, default=_EPOCH, tzinfos=_ZONES).timetz()

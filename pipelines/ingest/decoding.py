@@ -17,7 +17,12 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def is_ascii(data: bytes) -> bool:
-    return data.isascii() and 0 not in data[:4]  # UTF-16 may be ASCII with a zero beside each letter.
+    return data.isascii() and not _is_utf16_or_32(data)
+
+
+def _is_utf16_or_32(data: bytes) -> bool:
+    """Whether the first bytes hold a zero, as those encodings put beside each ASCII letter."""
+    return 0 in data[:4]
 
 
 def detect_encoding(sample: bytes) -> str | None:
@@ -27,13 +32,14 @@ def detect_encoding(sample: bytes) -> str | None:
     """
     if is_ascii(sample):
         return None
-    if 0 not in sample[:4]:  # UTF-16 and UTF-32 cannot be cut into lines by bytes.
+    if not _is_utf16_or_32(sample):  # Those cannot be cut into lines by bytes.
         lines = _LINE.findall(sample)
         context = b"".join(line for line in lines if line.isascii())[:_CONTEXT_BYTES]
         sample = context + b"".join([line for line in lines if not line.isascii()][:_NON_ASCII_LINES])
         if _is_utf8(sample):
             return "utf-8"
-    return codecs.lookup(chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8").name
+    guess = chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8"
+    return codecs.lookup(guess).name  # As Python spells it.
 
 
 def _is_utf8(sample: bytes) -> bool:
@@ -43,7 +49,8 @@ def _is_utf8(sample: bytes) -> bool:
     """
     text = decode(sample)
     broken = len(_UNDECODED.findall(text))
-    valid = len(text) - len(text.encode("ascii", "ignore")) - broken
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    valid = beyond_ascii - broken
     return valid >= 2 * broken
 
 
@@ -98,7 +105,7 @@ def line_blocks(blocks: Iterable[bytes], path: str) -> Iterator[list[bytes]]:
             lines = b"".join(unfinished).splitlines(keepends=True)
             unfinished = [] if block.endswith(b"\n") else [lines.pop()]  # After a CR, an LF may yet come.
             size = sum(map(len, unfinished))
-            if lines and len(lines[0]) > MAX_RECORD_BYTES:
+            if lines and len(lines[0]) > MAX_RECORD_BYTES:  # The first is the one that may have grown over many blocks.
                 raise record_too_large(path)
             yield lines
         if size > MAX_RECORD_BYTES:

@@ -45,7 +45,10 @@ def without_empty_texts(cells: pa.Array, texts: Sequence[str]) -> tuple[pa.Array
 
 @lru_cache(maxsize=8)
 def _looked_for(texts: tuple[str, ...]) -> tuple[dict[str, str], int]:
-    """Return the placeholders by their lower-case form, and the most bytes that a cell with one can have."""
+    """Return the placeholders by their lower-case form, and the most bytes that a cell with one can have.
+
+    Among `texts`, DEFAULT stands for all those in known/values.toml.
+    """
     listed: list[str] = []
     for given in texts:
         listed += known("values")["no_text"] if given == DEFAULT else [given]

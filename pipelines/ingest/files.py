@@ -53,14 +53,17 @@ def find_files(pattern: str, skip_folder: str | None = None, billing_project: st
         raise UserError(f"{pattern} is a pipe or a device, and Palate reads its input twice. Save it as a file.")
     root, found = _search(filesystem, path)
     _refuse_logged_tables(filesystem, found)
-    skip = storage.absolute(skip_folder) + "/" if skip_folder else None
+    output = storage.absolute(skip_folder) + "/" if skip_folder else None
+    if output and (root + "/").startswith(output):  # The input itself lies in there.
+        output = None
     # Manifests are read with no billing project, which a requester-pays bucket would refuse.
     earlier_outputs = _written_by_palate(found) if billing_project is None else set()
     files, skipped = [], []
     for file in sorted(found):
         below_root = file.path.removeprefix(root + "/")
-        is_output = skip and file.path.startswith(skip) and not (root + "/").startswith(skip)
-        if is_output or STAGING in below_root:
+        is_output = output is not None and file.path.startswith(output)
+        is_working_file = STAGING in below_root  # Of some run of Palate's.
+        if is_output or is_working_file:
             continue
         if file.path in earlier_outputs or _is_companion(below_root):
             skipped.append(file.path)
@@ -218,8 +221,8 @@ def _written_by_palate(files: list[InputFile]) -> set[str]:
 def _is_companion(name: str) -> bool:
     """Whether a file is one that tools and people leave beside their data, such as a README or a hidden file."""
     *folders, base = name.split("/")
-    if any(folder.startswith((".", "_")) and "=" not in folder for folder in folders):
+    if any(folder.startswith((".", "_")) and "=" not in folder for folder in folders):  # `_year=2024` is a partition.
         return True
-    if base.startswith((".", "~$")) or base in _DESCRIPTIONS:
+    if base.startswith((".", "~$")) or base in _DESCRIPTIONS:  # "~$" starts Excel's lock files.
         return True
     return bool(_COMPANION.fullmatch(base)) and not re.search(f"{_DATA_SUFFIX}$", base, re.IGNORECASE)

@@ -17,6 +17,7 @@ _LISTS = (
 # How far from the middle a word is, and how much of that a modifier leaves. Only their order and rounding matter.
 _VALENCE = {"worst": -2.5, "best": 2.5, "bad": -1, "great": 1.6, "good": 1, "passable": 0.2, "fair": -0.2}
 _STRENGTH = {"extremely": 2.5, "very": 2, "somewhat": 0.7, "slightly": 0.4}
+_NOT_BAD, _NOT_VERY_GOOD = 0.2, -0.8
 _LONGEST_ANSWER = 60  # In characters.
 
 
@@ -59,12 +60,14 @@ def valence(answer: str) -> float | None:
         return 0
     if "denial" in found:  # "Not at all".
         return -2
-    value = next((value for name, value in _VALENCE.items() if name in found), 1)  # "Definitely" means yes.
+    # With no word for or against, the answer is for: "Definitely" means yes.
+    value = next((value for name, value in _VALENCE.items() if name in found), 1)
     strength = next((strength for name, strength in _STRENGTH.items() if name in found), 1)
     if "negation" not in found:
         return value * strength
     if value < 0:  # "Not bad".
-        return 0.2
-    # "Not very good" is mild, where "definitely not" is strong.
+        return _NOT_BAD
     is_negated_first = word_list("answering.negation").match(folded(answer))
-    return -0.8 if is_negated_first and strength > 1 else -strength
+    if is_negated_first and strength > 1:  # "Not very good" is mild.
+        return _NOT_VERY_GOOD
+    return -strength  # "Not good", or the stronger "definitely not".

@@ -46,12 +46,13 @@ def rows_from_objects(
     objects, keys = _flatten(values)
     late = _late_columns(part, keys)
     cells = {}
-    for key in chain(part.wanted, *late.values()):
+    late_keys = list(chain.from_iterable(late.values()))
+    for key in chain(part.wanted, late_keys):
         column = [row.get(key) for row in objects]
         if not set(map(type, column)).isdisjoint(_NESTED):
             nested = {index for index, value in enumerate(column) if isinstance(value, _NESTED)}
             column = [rejects.as_json(value) if index in nested else value for index, value in enumerate(column)]
-            if part.needs(key) or [key] in late.values():
+            if part.needs(key) or key in late_keys:
                 faults |= dict.fromkeys(nested, rejects.NESTED_VALUE)
         cells[key] = text_array(column)
     return RawRows(cells, unit, numbers, raw, faults, late)
@@ -71,7 +72,7 @@ def _flatten(objects: Sequence[Object]) -> tuple[Sequence[Object], list[str]]:
     """Return the objects with their inner keys lifted out as `outer.inner`, and the keys of plain values."""
     object_keys: set[str] = set()
     all_values = chain.from_iterable(map(dict.values, objects))
-    if dict in set(map(type, all_values)):
+    if dict in set(map(type, all_values)):  # Else the rows are flat already.
         objects = [_flat(row, object_keys, _KEY_DEPTH) for row in objects]
         # A key that holds an object in one row and a plain value in another is still a column.
         object_keys -= {key for row in objects for key in object_keys.intersection(row) if _is_plain(row[key])}
@@ -82,9 +83,12 @@ def _flatten(objects: Sequence[Object]) -> tuple[Sequence[Object], list[str]]:
 def _flat(row: Object, object_keys: set[str], depth: int, prefix: str = "") -> Object:
     """Lift out one object's inner keys, down to `depth` levels. Keys that hold objects are added to `object_keys`."""
     flat = {f"{prefix}{key}": value for key, value in row.items()} if prefix else dict(row)
-    for key, value in [item for item in flat.items() if type(item[1]) is dict]:
+    inner_objects = [(key, value) for key, value in flat.items() if type(value) is dict]
+    for key, value in inner_objects:
+        # Unwrap the values that MongoDB writes as {"$oid": ...} or {"$date": {"$numberLong": ...}}.
         while type(value) is dict and len(value) == 1 and str(next(iter(value))).startswith("$"):
-            flat[key] = value = next(iter(value.values()))  # MongoDB writes {"$oid": ...} and {"$date": ...}.
+            (value,) = value.values()
+            flat[key] = value
         if type(value) is dict and depth > 1:
             object_keys.add(key)
             flat |= _flat(value, object_keys, depth - 1, f"{key}.")
@@ -108,10 +112,11 @@ def _late_columns(part: FilePart, keys: list[str]) -> dict[str, list[str]]:
     late: dict[str, list[str]] = {}
     for field in FIELDS:
         for key in new_keys:
-            if field in layout.settled or not is_listed_name(field, key):
+            if field in layout.settled or not is_listed_name(field, key):  # A settled field may not change any more.
                 continue
-            chosen = layout.columns.get(field, late.get(field))
-            if field == "split" or (chosen and rank_of_name(field, chosen[0]) == rank_of_name(field, key)):
+            chosen = layout.columns.get(field, late.get(field))  # The keys that the field has so far, if any.
+            is_as_sure_a_name = chosen and rank_of_name(field, chosen[0]) == rank_of_name(field, key)
+            if field == "split" or is_as_sure_a_name:
                 raise UserError(
                     f"{part.path}: the key {key!r} could be {field}, but the first rows lack it. "
                     f"Choose with --columns {field}={'+'.join(chosen or ())}, or give every row that key."

@@ -115,7 +115,8 @@ def inspect_input(pattern: str, options: InputOptions, *, skip_folder: str | Non
 
 def _header(part: FilePart) -> _Header:
     """Return a key that is equal for parts with the same columns."""
-    return *part.names, *part.wordings, "", *part.constants  # The constants are the columns that its path gives.
+    columns_from_path = part.constants  # The "" keeps these apart from the file's own.
+    return *part.names, *part.wordings, "", *columns_from_path
 
 
 def _layouts(parts: list[FilePart], options: InputOptions, pool: Executor) -> tuple[dict[_Header, Layout], list[str]]:
@@ -135,8 +136,10 @@ def _layouts(parts: list[FilePart], options: InputOptions, pool: Executor) -> tu
             layouts[header] = choose_layout(alike[0].where, columns, options, required)
         except MissingColumnError as failure:
             # A file with only a header is passed over in silence, since no row is lost.
-            may_have_rows = bool(columns[0].cells) or len(alike) > _SAMPLED_PARTS
-            if may_have_rows or "sheet" in alike[0].dialect:
+            has_unsampled_parts = len(alike) > _SAMPLED_PARTS
+            may_have_rows = bool(columns[0].cells) or has_unsampled_parts
+            is_sheet = "sheet" in alike[0].dialect
+            if may_have_rows or is_sheet:
                 failures[header] = failure
     failures |= _drop_guessed_layouts(layouts, groups)
     if "rating" in required:
@@ -185,17 +188,19 @@ def _drop_unrated_layouts(
 
 def _sample(parts: list[FilePart], pool: Executor) -> list[Column]:
     """Read the first rows of some parts that share a header, and return them as columns."""
-    names, constants = parts[0].names, list(parts[0].constants)
+    names = parts[0].names
+    constants = list(parts[0].constants)  # The columns that the path gives, such as `split` of `split=train/`.
     keys = [*column_keys(names), *constants]
 
     def first_rows(part: FilePart) -> list[list[str | None]]:
         """Return the cells of the part's first batch, as a list for each column."""
         # A reader gives only the wanted columns, so all are marked as kept.
-        whole = replace(part, layout=Layout(keys, kept=dict(zip(keys, keys, strict=True))))
+        whole = replace(part, layout=Layout(names=keys, kept=dict(zip(keys, keys, strict=True))))
         rows = next(FORMATS[part.format].read(whole, _COLUMN_SAMPLE_BYTES // len(parts)), None)
         return [as_text(rows.column(key, part)).to_pylist() if rows else [] for key in keys]
 
     samples = list(pool.map(first_rows, parts))
+    # Whether rows may lie beyond the sample. This errs towards yes: a quarter of the sample's bytes is enough.
     has_more_rows = 4 * sum(part.text_bytes for part in parts) > _COLUMN_SAMPLE_BYTES
     wordings = dict(zip(keys, parts[0].wordings, strict=False))
     columns = []
@@ -219,6 +224,7 @@ def _check_columns(parts: list[FilePart], options: InputOptions) -> None:
             "Give every file a split, or have Palate make one with --columns split=."
         )
     for name in options.keep:
-        if name not in options.trained_keep and not any(part.layout.kept[name] for part in parts):
+        is_in_some_file = any(part.layout.kept[name] for part in parts)
+        if not is_in_some_file and name not in options.trained_keep:  # What a model's training kept may be missing.
             columns = listing([Column(key, key) for key in column_keys(parts[0].names)])
             raise UserError(f"{parts[0].where} has no column {name!r}, which --keep names. {columns}")

@@ -84,7 +84,10 @@ def probe_parts(parts: list[FilePart], pool: Executor) -> list[FilePart]:
     found = first_look if len(some) == len(parts) else pool.map(lambda part: _look(part, len(parts)), parts)
     by_file: dict[str, _Findings] = {}
     for part, findings in zip(parts, found, strict=True):
-        by_file.setdefault(part.path, findings).merge(findings)
+        if part.path in by_file:
+            by_file[part.path].merge(findings)
+        else:
+            by_file[part.path] = findings
     shared_orders = set(DATE_ORDERS).intersection(*(file.orders for file in by_file.values()))
     return [
         replace(
@@ -120,7 +123,7 @@ def settle_dates(part: FilePart, rows: RawRows) -> str | None:
     """Return the order of the dates in rows that are the whole input, or None if they need none."""
     findings = _Findings()
     findings.add_dates(rows, part)
-    return _order(part, findings, set())
+    return _order(part, findings, shared=set())
 
 
 def _order(part: FilePart, findings: _Findings, shared: set[str]) -> str | None:
@@ -135,7 +138,8 @@ def _order(part: FilePart, findings: _Findings, shared: set[str]) -> str | None:
         return part.usual_date_order
     if not findings.ambiguous or not part.need_date:
         return None
-    if not findings.orders and part.path:  # No one order fits all the file's dates.
+    is_file = bool(part.path)  # Rows given in Python have no path, and no flag to mend them.
+    if not findings.orders and is_file:  # No one order fits all the file's dates.
         first, second = findings.narrowed_by[-2:]
         cause = (
             f"{part.path} mixes dates such as {first!r} and {second!r}, so {findings.ambiguous!r} could have the "
@@ -154,14 +158,15 @@ def _look(part: FilePart, part_count: int) -> _Findings:
     batch_bytes = max(_SMALLEST_LOOK, _FIRST_LOOK_BYTES // part_count)
     for number, rows in enumerate(FORMATS[part.format].read(part, batch_bytes), 1):
         if number == 1:
-            if part.purpose == "training":
+            if part.purpose == "training":  # Only then are the files' scales compared.
                 read = parse_ratings(rows.of_field("rating", part), part.layout.rating_words, part.layout.out_of)
                 findings.ratings = read.filter(pc.is_finite(read)).sort().to_pylist()
             findings.decimal_ids = [name for name in _IDS if _is_decimal(rows.of_field(name, part))]
         if part.date_order is None:
             findings.add_dates(rows, part)
         is_settled = not findings.ambiguous or len(findings.orders) < 2
-        if is_settled or number * batch_bytes * part_count > _SEARCH_BYTES:
+        is_budget_spent = number * batch_bytes * part_count > _SEARCH_BYTES
+        if is_settled or is_budget_spent:
             break
     return findings
 

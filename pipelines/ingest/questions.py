@@ -31,7 +31,7 @@ def questions_of(layout: Layout, leanings: Mapping[str, str], trained: Sequence[
     for column in columns:
         name, wording = layout.short_name(column), layout.wording(column)
         is_whole_review = len(columns) == 1 and is_clear_name("text", wording)
-        if given or name in trained or not is_whole_review:
+        if not is_whole_review or given or name in trained:  # A flag or a model can make a question even of that.
             longer = wording if wording != name else None
             questions.append(Question(question=name, wording=longer, leaning=given.get(column)))
     return questions
@@ -48,8 +48,10 @@ def text_parts(pieces: Sequence[pa.Array], questions: Sequence[Question]) -> pa.
     is_filled = ~np.isnan(sizes)  # [rows, pieces]. A null's size is NaN.
     question_of_piece = pa.array([{}, *questions], pa.struct(QUESTION_FIELDS))  # The title answers none.
     _, piece_numbers = is_filled.nonzero()  # [filled pieces], row by row
-    fields = [*question_of_piece.take(piece_numbers).flatten(), pa.array(sizes[is_filled].astype(np.int32))]
-    return nest(offsets_of(is_filled.sum(axis=1)), pa.StructArray.from_arrays(fields, fields=list(TEXT_PART)))
+    question_columns = question_of_piece.take(piece_numbers).flatten()  # One for each of QUESTION_FIELDS.
+    byte_counts = pa.array(sizes[is_filled].astype(np.int32))
+    parts = pa.StructArray.from_arrays([*question_columns, byte_counts], fields=list(TEXT_PART))
+    return nest(offsets_of(is_filled.sum(axis=1)), parts)
 
 
 def _given_leanings(layout: Layout, leanings: Mapping[str, str], where: str) -> dict[str, str]:
@@ -75,6 +77,11 @@ def _find(name: str, layout: Layout) -> str | None:
     if name in columns:
         return name
     if (index := column_number(name)) is not None:
-        return next((key for key in layout.names[index : index + 1] if key in columns), None)
-    spellings = {key: map(normalise_name, (key, layout.wording(key), layout.short_name(key))) for key in columns}
-    return next((key for key in columns if normalise_name(name) and normalise_name(name) in spellings[key]), None)
+        is_text_column = index < len(layout.names) and layout.names[index] in columns
+        return layout.names[index] if is_text_column else None
+    wanted = normalise_name(name)
+    for key in columns:
+        spellings = (key, layout.wording(key), layout.short_name(key))
+        if wanted and wanted in map(normalise_name, spellings):
+            return key
+    return None

@@ -56,10 +56,13 @@ def parse_rating(
     if text in _VERDICTS:
         has_scale_in_words = any((words or {}).values())  # On that, a verdict's number would mean something else.
         return math.nan if has_scale_in_words else _VERDICTS[text]
-    if match := _GLYPHS.fullmatch(text.replace(" ", "")):
+    if match := _GLYPHS.fullmatch(text.replace(" ", "")):  # "★★★½☆"
         return len(match["full"]) + 0.5 * len(match["half"])
     match = _match(text) or _LABELLED.fullmatch(text)
-    if not match or (out_of and match["top"] and _number(match["top"]) != out_of):
+    if not match:
+        return math.nan
+    is_on_another_scale = out_of and match["top"] and _number(match["top"]) != out_of
+    if is_on_another_scale:
         return math.nan
     # Rounding undoes float32, which holds 4.1 as 4.0999999; adding 0 undoes a negative zero.
     return round(_number(match["number"]) + (0.5 if match["half"] else 0), 5) + 0.0
@@ -107,8 +110,9 @@ def is_stated_rating(text: str) -> bool:
 def rating_words_of(cells: Iterable[str]) -> dict[str, float | None]:
     """Return the rating that each answer stands for, if the cells are the words of one scale, such as poor to good.
 
-    A known set of words is tried first, and then the Likert grades. The result is empty if the answers are no such
-    scale, or need none because they are plain numbers or verdicts.
+    A known set of words is tried first, and then the Likert grades. Answers that all hold a number go by their words
+    only if the numbers run from good to bad. The result is empty if the answers are no such scale, or need none because
+    they are plain numbers or verdicts.
     """
     counts: Counter[str] = Counter()
     for cell, count in Counter(cells).items():
@@ -116,8 +120,9 @@ def rating_words_of(cells: Iterable[str]) -> dict[str, float | None]:
             counts[tidy_rating(cell)] += count
     if counts.keys() <= _VERDICTS.keys() or len(counts) > MOST_ANSWERS:
         return {}
-    if listed := next((words for words in _WORDS["sets"] if counts.keys() <= words.keys()), None):
-        return dict(listed)
+    for known_scale in _WORDS["sets"]:  # Each has the rating of each of its words.
+        if counts.keys() <= known_scale.keys():
+            return dict(known_scale)
     in_words = [text for text in counts if not any(map(str.isdigit, text))]
     if not in_words:
         return _reversed_scale(counts)

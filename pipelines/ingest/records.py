@@ -88,12 +88,12 @@ def check_rows(rows: RawRows, part: FilePart) -> Batch:
         "has_clock_time": dates.has_clock_time,
         "presplit": pa.repeat(part.format == "tang", count),  # That format marks its own sentences.
         "file": pa.repeat(rejects.storable(part.path), count),
-        "position": pc.binary_join_element_wise(rows.unit, numbers, " "),
+        "position": pc.binary_join_element_wise(rows.unit, numbers, " "),  # Such as "line 7".
         "text_parts": text_parts(texts.pieces, part.questions),
         "name_of_item": _item_names(rows.of_field("item_name", part)),
     }
     table = pa.table(columns, schema=RECORDS)
-    for name, column in part.layout.kept.items():
+    for name, column in part.layout.kept.items():  # The columns of --keep.
         table = table.append_column(name, as_ids(rows.column(column, part)))
 
     reasons = _reject_reasons(part, texts, ids, ratings, splits) | rows.faults  # A reader's own reason wins.
@@ -173,7 +173,10 @@ def _split_name(cell: str) -> str | None:
 
 
 def _reject_reasons(part: FilePart, texts: _Texts, ids: _Ids, ratings: _Ratings, splits: pa.Array) -> dict[int, str]:
-    """Return the first check that each failing row fails, by the row's index. What a row needs depends on its use."""
+    """Return the first check that each failing row fails, by the row's index.
+
+    What a row needs depends on its use: a text or a rating for training, a text for scoring, and both for a history.
+    """
     checks = [(rejects.LONG_TEXT, texts.is_too_long)]
     if part.purpose == "training":
         checks += [(rejects.EMPTY, texts.is_missing & ratings.is_missing), (rejects.BAD_RATING, ratings.is_unreadable)]

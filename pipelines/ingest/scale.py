@@ -77,10 +77,12 @@ def unrated_and_off_scale(ratings: ArrayLike, scale: RatingScale, *, is_fitted: 
         return np.zeros(np.shape(ratings), np.bool_), np.zeros(np.shape(ratings), np.bool_)
     given, low, high = np.asarray(ratings, np.float64), scale.values[0], scale.values[-1]
     is_five_stars = high in (5, 50) or len(scale) == 5  # Some sites write them 10 to 50.
-    unrated = (given == 0) & (low > 0 and (is_five_stars or not is_fitted))
-    if is_fitted and high != 50:
+    zero_means_unrated = low > 0 and (is_five_stars or not is_fitted)
+    unrated = (given == 0) & zero_means_unrated
+    if is_fitted and high != 50:  # 10 to 50 is a whole scale, and not the lower half of 100.
         high = next(top for top in _USUAL_TOPS if top >= high)
-        low = -high if low < 0 or scale.values == (0, 1) else 0  # Beside 0 and 1, a -1 is admitted too.
+        admits_negatives = low < 0 or scale.values == (0, 1)  # Beside 0 and 1, a -1 is admitted too.
+        low = -high if admits_negatives else 0
     return unrated, ~unrated & ((given < low) | (given > high))
 
 
@@ -90,7 +92,9 @@ def _top(ratings: _Ratings, tops: tuple[int, ...]) -> int:
     def is_exceeded(top: int, next_top: int) -> bool:
         """Whether too many ratings lie between this top and the next, or anywhere above it, to be strays."""
         just_above = ratings.where(lambda rating: top < rating <= next_top)
-        if top == 1:  # Where nearly all give one star, the few others still tell the scale.
+        if top == 1:
+            # Where nearly all give one star, the few others still tell the scale. So those above 1 are strays only if
+            # they are no more than those below it.
             allowed = min(ratings.strays, ratings.share(lambda rating: rating < 1))
         else:
             allowed = _VARIED_STRAY_SHARE if len(just_above) > 2 else ratings.strays
@@ -106,15 +110,17 @@ def _values(ratings: _Ratings, top: float) -> list[float]:
     Stars are also written 10 to 50, or 0.2 to 1. Such ratings are divided by their unit, and fitted as stars.
     """
     if top == 100:
+        # Five stars, or four. Any other percentages are taken in steps of 10.
         unit: float = next((unit for unit in (20, 25) if ratings.are_multiples(unit)), 10)
     elif top == 1 and not ratings.are_multiples(1):
         unit = next((unit for unit in (0.5, 0.25, 0.2, 0.1) if ratings.are_multiples(unit)), 0)
     else:
         return _steps(ratings, top, may_end_early=True)
-    if unit == 0:
+    if unit == 0:  # Fractions that are finer than people use.
         return []
     stars = _Ratings({round(rating / unit, 4): count for rating, count in ratings.items()})
-    most_stars = 5 if unit == 10 and max(stars) <= 5 else round(top / unit)
+    is_ten_to_fifty = unit == 10 and max(stars) <= 5
+    most_stars = 5 if is_ten_to_fifty else round(top / unit)
     return [point * unit for point in _steps(stars, most_stars, may_end_early=False)]
 
 
@@ -151,7 +157,8 @@ def _is_symmetric(ratings: _Ratings) -> bool:
         return False
     has_minus_one = ratings[-1] > 0  # The count of the rating -1.
     negatives_are_real = lowest >= -1 or has_minus_one or ratings.share(lambda rating: rating < 0) > ratings.strays
-    return negatives_are_real and ratings.share(lambda rating: rating > 1 - lowest) <= ratings.strays
+    highest_plausible = 1 - lowest  # One past the lowest's mirror image.
+    return negatives_are_real and ratings.share(lambda rating: rating > highest_plausible) <= ratings.strays
 
 
 def _ends_early(ratings: _Ratings) -> bool:

@@ -1,5 +1,6 @@
 """The input, dealt into *tasks*. A task is one worker's share of the files and pieces of files, called *parts*.
 
+A worker reads its task in *chunks*, batches of rows of about `chunk_bytes`, which the later steps take one at a time.
 Each task's list of parts is *staged*, that is, saved in the run's working files, so that the job graph stays small.
 """
 
@@ -20,6 +21,7 @@ from schemas.forgotten import ForgottenUsers
 from schemas.output import Output
 
 _MB = 1 << 20
+_WANTED_CHUNKS = 40  # Of the whole input, as far as the limits on their size allow.
 _CHUNKS_A_TASK = 1_000_000  # Each task numbers its chunks within a range of this size.
 _FEWEST_BUCKETS, _MOST_BUCKETS = 4, 512  # With no limit, a shuffle's elements would grow with the input's square.
 
@@ -36,9 +38,10 @@ class Tasks:
     def stage(cls, plan: InputPlan, output: Output, forgotten: ForgottenUsers | None = None) -> "Tasks":
         """Size the tasks for an input, and write each one's list of parts to the output's scratch folder."""
         # Small chunks spread a small input over the workers. Larger ones repeat less work on distinct words.
-        chunk_bytes = min(max(plan.text_bytes // 40, 8 * _MB), 16 * _MB)
+        chunk_bytes = min(max(plan.text_bytes // _WANTED_CHUNKS, 8 * _MB), 16 * _MB)
         count = min(len(plan.parts), max(1, math.ceil(plan.text_bytes / chunk_bytes)))
-        buckets = min(max(plan.text_bytes // (64 * _MB), _FEWEST_BUCKETS), _MOST_BUCKETS)
+        text_bytes_a_bucket = 64 * _MB
+        buckets = min(max(plan.text_bytes // text_bytes_a_bucket, _FEWEST_BUCKETS), _MOST_BUCKETS)
         tasks = cls(output, count, chunk_bytes, buckets, forgets=bool(forgotten))
         if forgotten:
             storage.write_bytes(tasks._path("forgotten"), forgotten.to_bytes())
@@ -56,7 +59,9 @@ class Tasks:
         That reading's chunks have numbers of their own, so that a late retry of the first cannot overwrite them.
         """
         found = found or Placeholders()
-        number = task * _CHUNKS_A_TASK + (_CHUNKS_A_TASK // 2 if found else 0)
+        number = task * _CHUNKS_A_TASK
+        if found:  # The second reading has the upper half of the task's numbers.
+            number += _CHUNKS_A_TASK // 2
         pending, size = [], 0
         forgotten = ForgottenUsers()
         if self.forgets:
@@ -65,7 +70,7 @@ class Tasks:
             for batch in read_part(found.applied_to(FilePart.from_json(part)), self.chunk_bytes):
                 pending.append(without_users(batch, forgotten))
                 size += batch.records.nbytes + batch.rejects.nbytes
-                if size >= self.chunk_bytes // 2:
+                if size >= self.chunk_bytes // 2:  # Half full is enough for a chunk.
                     yield number, joined(pending)
                     number, pending, size = number + 1, [], 0
         if pending:

@@ -3,6 +3,7 @@
 A *part* is a file, or a piece of one, with all that is needed to read it. Its *dialect* has the `separator`, the style
 of `quotes`, whether a space follows each separator (`padded`), and the number of lines before the first row (`start`).
 A Grid gathers a batch's rows, and a *fault* is a row that could not be parsed, which will be rejected.
+The grid's `width` is the header's number of cells, and its `used_width` leaves out the empty ones at the end.
 """
 
 import csv
@@ -26,6 +27,7 @@ _NO_SEPARATOR = "\udfff"  # No decoded text holds it, so a file of one column ke
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _HEADER_SEARCH_LINES = 2000  # A survey's header holds whole pages of instructions.
+_QUOTE_SAMPLE_LINES = 500  # They show the style of quoting, where the first quote comes late in a file.
 # Short rows and lines take more memory than their bytes.
 _ROW_OVERHEAD = 100
 _LINE_OVERHEAD = 10
@@ -44,10 +46,14 @@ def inspect(source: Source) -> list[FilePart]:
     header, separator = _header_and_separator(source, lines)
     dialect: dict[str, Any] = {
         "separator": separator if len(header.names) > 1 else _NO_SEPARATOR,
-        "padded": header.start > 0 and f"{separator} " in lines[header.start - 1],
+        "padded": header.start > 0 and f"{separator} " in lines[header.start - 1],  # By the header's last line.
     }
-    quotes = source.options.quotes or ("none" if known_layout(header.names).get("never_quotes") else None)
-    dialect["quotes"] = quotes or _quote_style(lines[header.start :], dialect, len(header.names))
+    if source.options.quotes:
+        dialect["quotes"] = source.options.quotes
+    elif known_layout(header.names).get("never_quotes"):  # The header is that of a known export.
+        dialect["quotes"] = "none"
+    else:
+        dialect["quotes"] = _quote_style(lines[header.start :], dialect, len(header.names))
     return [whole_grid(source, "delimited", header, dialect, encoding=source.encoding)] if header.names else []
 
 
@@ -67,7 +73,7 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
             is_added = grid.reject_for_width(row, start)  # The file stops in the middle of a row.
         else:
             is_added = grid.add(row, start)
-        if is_added:
+        if is_added:  # As a row or as a fault. Only blank rows and repeated headers are not.
             last_lines.append(end)
         if lines.size + _ROW_OVERHEAD * len(last_lines) >= batch_bytes and grid.may_end_batch():
             yield from _batch(grid, lines, last_lines)
@@ -82,7 +88,7 @@ def _parsed_rows(part: FilePart, lines: "_Lines", width: int) -> Iterator[tuple[
     """
     end = part.dialect["start"]
     for reader in _readers(iter(lines), part.dialect, width):
-        lines_before = end
+        lines_before = end  # Each reader's `line_num` counts only its own lines.
         while True:
             start = end + 1
             try:
@@ -90,7 +96,9 @@ def _parsed_rows(part: FilePart, lines: "_Lines", width: int) -> Iterator[tuple[
             except StopIteration:
                 break
             except csv.Error as error:
-                if lines_before + reader.line_num > start or "unexpected end" in str(error):
+                spans_lines = lines_before + reader.line_num > start
+                ends_inside_quotes = "unexpected end" in str(error)
+                if spans_lines or ends_inside_quotes:
                     raise _unclosed_quote(part, start) from None
                 row = _despite_quotes(lines.line(start), part.dialect, width)
             lines.last_parsed = end = lines_before + reader.line_num
@@ -132,8 +140,9 @@ class _Lines:
             except UnicodeDecodeError:
                 lines = list(map(decoding.decode, block))
                 self.has_undecoded_bytes = True
-            if lines and not self._held and self._first == 1:
-                lines[0] = lines[0].removeprefix("\ufeff")
+            is_start_of_file = not self._held and self._first == 1
+            if lines and is_start_of_file:
+                lines[0] = lines[0].removeprefix("\ufeff")  # The byte-order mark.
             size = sum(map(len, block)) + _LINE_OVERHEAD * len(block)
             # If no row ended in the last block, one record is still growing.
             record_bytes = record_bytes + size if parsed_before == self.last_parsed else 0
@@ -161,25 +170,27 @@ def _batch(grid: Grid, lines: _Lines, last_lines: list[int]) -> Iterator[RawRows
 
 
 def _readers(lines: Iterator[str], dialect: dict[str, Any], width: int) -> Iterator[Any]:
-    """Yield the CSV readers that together read all the lines: one, if the style of quoting is known.
+    """Yield the one or two CSV readers that together read all the lines. Exhaust each before asking for the next.
 
-    If the sample held no quote, a first reader goes up to the first quote, and the lines from there choose the second's
-    style.
+    One will do if the style of quoting is known. It is unknown if the file's start held no quote. Then a first reader
+    stops before the first line that has one, and the lines from there on show the style for a second reader.
     """
-    ahead: list[str] = []
+    if dialect["quotes"] is not None:
+        yield _reader(lines, dialect)
+        return
+    held_back: list[str] = []  # Taken from `lines`, and left for the second reader.
 
-    def unquoted() -> Iterator[str]:
+    def lines_before_first_quote() -> Iterator[str]:
         for line in lines:
             if '"' in line:
-                ahead.append(line)
+                held_back.append(line)
                 return
             yield line
 
-    if dialect["quotes"] is None:
-        yield _reader(unquoted(), dialect)
-        ahead += islice(lines, 500)
-        dialect = dialect | {"quotes": _quote_style(ahead, dialect, width)}
-    yield _reader(chain(ahead, lines), dialect)
+    yield _reader(lines_before_first_quote(), dialect)
+    held_back.extend(islice(lines, _QUOTE_SAMPLE_LINES))
+    quotes = _quote_style(held_back, dialect, width)
+    yield _reader(chain(held_back, lines), dialect | {"quotes": quotes})
 
 
 def _reader(lines: Iterable[str], dialect: dict[str, Any]) -> Any:
@@ -209,7 +220,7 @@ def _are_swallowed_rows(lines: list[str], separator: str, grid: Grid) -> bool:
     commas, so without tabs it takes more to be sure.
     """
     width, rating_index = grid.used_width, grid.rating_index
-    if width < 2 or lines[-1].count(separator) != width - 1:
+    if width < 2 or lines[-1].count(separator) != width - 1:  # A quick test of one line, before all are split.
         return False
     rows = [line.split(separator) for line in lines if line.strip()]
     if any(len(row) != width for row in rows):
@@ -237,47 +248,67 @@ def _despite_quotes(line: str, dialect: dict[str, Any], width: int) -> list[str]
 
 
 def _header_and_separator(source: Source, lines: list[str]) -> tuple[Header, str]:
-    """Try each separator, and return the likeliest header with the separator that gave it.
-
-    The header's `start` is returned in lines, since one row may span several.
-    """
-    stated = _SEPARATOR_LINE.match(lines[0]) if lines else None  # Excel's first line, "sep=;".
-    top = lines[:HEADER_SEARCH_ROWS]
+    """Try each separator, and return the likeliest header with the separator that gave it."""
     headers: dict[str, Header] = {}  # By separator.
-    separators = stated[1] if stated and stated[1] not in '" \r\\' else SEPARATORS + _NO_SEPARATOR
-    for separator in separators:
-        if separator != _NO_SEPARATOR and not stated and not any(separator in line for line in top):
-            continue
-        reader = csv.reader(lines[:_HEADER_SEARCH_LINES], delimiter=separator, skipinitialspace=True)
-        rows, last_lines = [], []
-        for row in islice(reader, HEADER_SEARCH_ROWS):
-            rows.append(row)
-            last_lines.append(reader.line_num)
-        header = find_header(source, rows)
-        start = last_lines[header.start - 1] if header.start and rows else 0
-        headers[separator] = header._replace(start=start)
-        if header.merit.of_names >= TEXT_MERIT + 2:  # It names the text and another field.
+    for separator in _possible_separators(lines):
+        headers[separator] = _header_with(separator, source, lines)
+        names_text_and_another_field = headers[separator].merit.of_names >= TEXT_MERIT + 2  # Each field adds 1.
+        if names_text_and_another_field:
             break
     best = max(headers, key=lambda separator: headers[separator].merit)
     return headers[best], best
 
 
+def _possible_separators(lines: list[str]) -> list[str]:
+    """Return the separators to try: the one that Excel's first line "sep=;" states, or else the usual ones."""
+    stated = _SEPARATOR_LINE.match(lines[0]) if lines else None
+    if stated is None:
+        top = lines[:HEADER_SEARCH_ROWS]
+        present = [separator for separator in SEPARATORS if any(separator in line for line in top)]
+        return [*present, _NO_SEPARATOR]
+    if stated[1] in '" \r\\':  # These mean something else to the parser.
+        return [*SEPARATORS, _NO_SEPARATOR]
+    return [stated[1]]
+
+
+def _header_with(separator: str, source: Source, lines: list[str]) -> Header:
+    """Return the header that this separator gives. Its `start` counts lines and not rows, which may span several."""
+    reader = csv.reader(lines[:_HEADER_SEARCH_LINES], delimiter=separator, skipinitialspace=True)
+    rows, last_lines = [], []
+    for row in islice(reader, HEADER_SEARCH_ROWS):
+        rows.append(row)
+        last_lines.append(reader.line_num)
+    header = find_header(source, rows)
+    lines_before_data = last_lines[header.start - 1] if header.start and rows else 0
+    return header._replace(start=lines_before_data)
+
+
 def _quote_style(lines: list[str], dialect: dict[str, Any], width: int) -> str | None:
-    """Return how these lines quote: "doubled", "backslash" or "none". None if no line has a quote."""
-    separator = dialect["separator"]
+    """Return how these lines write a quote inside quotes: "doubled" or "backslash", or "none" if they never quote.
+
+    The result is None if no line has a quote to tell by.
+    """
     if not any('"' in line for line in lines):
         return None
-    if separator != "," and separator != ";":  # Prose seldom holds a tab or a bar, so such a file may never quote.
-        rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
-        # A program that quotes would have wrapped every cell that holds a quote.
-        with_quotes = [cell.strip(" ") for row in rows for cell in row if '"' in cell]
-        wrapped = sum(bool(_QUOTED.fullmatch(cell)) for cell in with_quotes)
-        is_even = sum(len(row) == width for row in rows) >= 0.99 * len(rows)
-        if is_even and separator != _NO_SEPARATOR and 2 * wrapped < len(with_quotes):
-            return "none"
+    # Prose seldom holds a tab or a bar, so only a file with such a separator can do without quoting.
+    separator = dialect["separator"]
+    if separator not in (",", ";", _NO_SEPARATOR) and _are_quotes_only_text(lines, separator, width):
+        return "none"
     if not any('\\"' in line for line in lines):
         return "doubled"
     return min(("doubled", "backslash"), key=lambda style: _misfits(lines, {**dialect, "quotes": style}, width))
+
+
+def _are_quotes_only_text(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the lines split evenly at the separator alone, and most cells that hold a quote are not wrapped in them.
+
+    A program that quotes would have wrapped every such cell.
+    """
+    rows = [line.rstrip("\r\n").split(separator) for line in lines if line.strip()]
+    with_quotes = [cell.strip(" ") for row in rows for cell in row if '"' in cell]
+    wrapped = sum(bool(_QUOTED.fullmatch(cell)) for cell in with_quotes)
+    is_even = sum(len(row) == width for row in rows) >= 0.99 * len(rows)
+    return is_even and wrapped < len(with_quotes) / 2
 
 
 def _misfits(lines: list[str], dialect: dict[str, Any], width: int) -> int:
@@ -289,11 +320,12 @@ def _misfits(lines: list[str], dialect: dict[str, Any], width: int) -> int:
         try:
             row = next(reader)
         except (csv.Error, StopIteration):
+            # A row of several lines may be whole in the file, and broken only by the end of these lines.
             is_cut_by_sample = reader.line_num >= len(lines) and reader.line_num != start + 1
             if not is_cut_by_sample:
                 misfits += 1
             continue
-        if len(row) not in (0, width):
+        if row and len(row) != width:
             misfits += 1
         if dialect["quotes"] == "backslash":  # With an escape character, the parser lets a stray quote pass.
             escaped_quotes = "".join(lines[start : reader.line_num]).replace("\\\\", "").count('\\"')

@@ -32,19 +32,23 @@ class Grid:
         self._path = part.path
         self._header = list(map(normalise_name, part.names))
         self._indexes = {name: indexes[name] for name in part.wanted}  # Of the columns that are read.
+        # By field, such as "text": the index of its first column.
         index_of_field = {field: self._indexes.get(names[0]) for field, names in part.layout.columns.items()}
         self.rating_index = index_of_field.get("rating")
         self._text_index = index_of_field.get("text") or 0
-        # A row with a longer text cannot be the header once more.
+        # A row with a longer text cannot be the header once more. The margin allows for stray blanks and signs.
         self._longest_name = max(map(len, part.names), default=0) + 8
+        # A row is broken if it ends before its text, or before its rating, which only scoring can do without.
         last_needed = self._text_index if part.purpose == "scoring" else max(self._text_index, self.rating_index or 0)
-        self._least_cells = last_needed + 1  # A shorter row lacks its text or its rating.
+        self._least_cells = last_needed + 1
 
         self.width = len(part.names)
         # A header may end in empty cells that its rows lack. A text that spills into them has lost its quotes.
-        headers = part.wordings or part.names
-        named = (index + 1 for key, index in indexes.items() if headers[index] or key in self._indexes)
-        self.used_width = max(named, default=0) if any(part.names) else self.width  # The width without those cells.
+        self.used_width = self.width  # The width without those cells.
+        if any(part.names):
+            headers = part.wordings or part.names
+            named_or_read = [index for key, index in indexes.items() if headers[index] or key in self._indexes]
+            self.used_width = max(named_or_read, default=-1) + 1
 
         self._rows: list[list[str]] = []
         self.numbers: list[int] = []  # Of each row's line in the file.

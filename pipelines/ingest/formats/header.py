@@ -53,16 +53,17 @@ def find_header(source: Source, rows: Sequence[Row]) -> Header:
     widths = Counter(len(row) for row in rows if not is_blank(row))
     width, rows_of_that_width = widths.most_common(1)[0] if widths else (0, 0)
     is_table = width > 1 and rows_of_that_width >= 0.6 * widths.total()
-    merit = Merit(0, is_table, rows_of_that_width, width)
+    merit = Merit(of_names=0, is_table=is_table, rows_of_that_width=rows_of_that_width, width=width)
 
     name_merit, index = _row_that_names_fields(rows, source.options.named_columns)
     if index is None:
         index = next((number for number in range(len(rows)) if _spans_table(rows, number, width)), 0)
         if not rows or not _could_be_header(rows[index], rows[index + 1 :]):
             return Header(merit, names=[""] * width, start=0)
-        name_merit = 1 if _names_only_text(rows[index]) and width < 2 else 0
+        is_lone_text_column = width < 2 and _names_only_text(rows[index])
+        name_merit = 1 if is_lone_text_column else 0  # It beats the widths that the texts' own commas would give.
     elif source.options.reads_surveys and _is_second_row(rows, index):
-        index -= 1
+        index -= 1  # The fields are named in a survey's second row, so the header starts above.
     return _header_at(rows, index, merit._replace(of_names=name_merit))
 
 
@@ -71,10 +72,13 @@ def _header_at(rows: Sequence[Row], index: int, merit: Merit) -> Header:
     header, further = rows[index], _further_rows(rows, index)
     # Sorting a file can leave reviews above its header, and they are no title.
     first_review = next((number for number in range(index) if _is_full_data_row(rows[number], len(header))), None)
-    start = index + 1 + len(further) if first_review is None else first_review
-    title_rows = sum(not is_blank(row) for row in rows[:start])
     if first_review is None:
-        title_rows -= 1 + len(further)  # The header's own.
+        header_rows = 1 + len(further)
+        start = index + header_rows
+    else:
+        header_rows = 0  # Of those before `start`. The reader will meet the header among the reviews, and skip it.
+        start = first_review
+    title_rows = sum(not is_blank(row) for row in rows[:start]) - header_rows
     names = [name.strip()[:_LONGEST_NAME] for name in header]
     wordings = _wordings(header, further)
     return Header(merit, names, start, title_rows, wordings if wordings != names else ())
@@ -159,7 +163,8 @@ def _is_data(row: Row) -> bool:
 def _numbers_columns(row: Row) -> bool:
     """Whether a row is 0, 1, 2 and so on, with or without a blank first, as pandas heads columns without names."""
     numbers = [str(number) for number in range(len(row))]
-    return len(row) > 1 and row[0] in ("", "0") and row[1:] in (numbers[1:], numbers[:-1])
+    from_one, from_zero = numbers[1:], numbers[:-1]
+    return len(row) > 1 and row[0] in ("", "0") and row[1:] in (from_one, from_zero)
 
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
@@ -181,7 +186,7 @@ def _is_sentence(row: Row) -> bool:
 def _further_rows(rows: Sequence[Row], index: int) -> list[Row]:
     """Return the rows right below the header at `index` that are more of it: none, one or two."""
     second, third = _row(rows, index + 1), _row(rows, index + 2)
-    if _has_subheader_cell(third) and any(map(_is_import_id, third)):
+    if _has_subheader_cell(third) and any(map(_is_import_id, third)):  # Qualtrics, whatever the second row holds.
         return [second, third]
     if _has_subheader_cell(second) or _continues_header(rows[index], second, rows[index + 2 :]):
         return [second, third] if _has_subheader_cell(third) else [second]

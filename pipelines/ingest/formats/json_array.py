@@ -66,10 +66,13 @@ def place_of_reviews(start: bytes, options: InputOptions) -> str:
 
     def merit(place: str) -> tuple[bool, bool, int]:
         keys = [key for key in sizes[place] if not key.endswith(".item")]  # Not lists of plain values.
-        fields = named_fields(keys) | {options.named_columns.get(normalise_name(key)) for key in keys}
+        flagged_fields = {options.named_columns.get(normalise_name(key)) for key in keys}  # By --columns.
+        fields = named_fields(keys) | flagged_fields
         return "text" in fields, "rating" in fields, sizes[place].total()
 
-    return max(sizes, key=merit, default="item" if start.lstrip().startswith(b"[") else "")
+    if not sizes:  # No value could be parsed, so only the first character tells.
+        return "item" if start.lstrip().startswith(b"[") else ""
+    return max(sizes, key=merit)
 
 
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
@@ -83,7 +86,7 @@ def _batches(part: FilePart, batch_bytes: int) -> Iterator[list[Any]]:
     """Yield the parsed rows, from about `batch_bytes` of the file at a time."""
     stream = JsonStream(decoding.utf8_blocks(part, min(batch_bytes, _BLOCK_BYTES)), part.path)
     place = part.dialect["place"]
-    if place in ("", "item"):
+    if place in ("", "item"):  # The reviews are the file's outermost objects, so there can be none elsewhere.
         objects = ijson.items(stream, place, **_LENIENCE)
     else:
         objects = ijson.items(_refusing_other_reviews(ijson.parse(stream, **_LENIENCE), part), place)
@@ -109,7 +112,7 @@ def _refusing_other_reviews(events: Iterable[tuple[str, str, Any]], part: FilePa
     place = part.dialect["place"]
     text_endings = tuple(f".item.{name}" for name in part.layout.columns.get("text", ()))
     for event in events:
-        prefix = event[0]
+        prefix = event[0]  # The path of the event's value, such as "data.reviews.item.text".
         if prefix.endswith(text_endings) and not prefix.startswith(f"{place}."):
             name = place.removesuffix(".item")
             raise UserError(f"{part.path} seems to hold reviews outside {name!r} too. Put them all in one array.")
@@ -132,12 +135,15 @@ class JsonStream:
             return b""
         parts, self._held = [self._held], b""
         for block in self._blocks:
-            parts.append(block if self.size else block.removeprefix(codecs.BOM_UTF8))
+            is_first = self.size == 0
+            parts.append(block.removeprefix(codecs.BOM_UTF8) if is_first else block)
             self.size += len(block)
             if self.size - self.last_value > MAX_RECORD_BYTES:
                 raise decoding.record_too_large(self._path)
-            if end := parts[-1].rfind(b"}") + 1:
-                parts[-1], self._held = parts[-1][:end], parts[-1][end:]
+            last_brace = parts[-1].rfind(b"}")
+            if last_brace >= 0:
+                self._held = parts[-1][last_brace + 1 :]
+                parts[-1] = parts[-1][: last_brace + 1]
                 break
         return self._mended(b"".join(parts))
 

@@ -25,10 +25,12 @@ from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import PART_BYTES, Source
 
 TITLE = "JSON lines"
+_SMALL_BLOCK_BYTES = 1 << 16
 _LONGEST_PYTHON_LITERAL = 1 << 20  # Python's parser needs a hundred times its input in memory.
 # It takes what programs write and the standard forbids: NaN, half an emoji, a raw tab in a string.
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")
+_VALUE_START = re.compile(r"[^\s,\ufeff]")  # Blanks, commas and byte-order marks may stand between values.
+_LONG_INTEGER = r"^-?\d{19,}$"  # It may have over 64 bits, and orjson rounds those.
 
 
 def recognises(source: Source) -> bool:
@@ -46,9 +48,16 @@ def recognises(source: Source) -> bool:
 
 def inspect(source: Source) -> list[FilePart]:
     """Find the rows' keys, and cut a large plain UTF-8 file into parts of about PART_BYTES."""
-    whole, size = source.part("json_lines", encoding=source.encoding), len(source.head)
-    batches = (_parse(lines, _parse_quickly)[0] for _, lines in decoding.numbered_lines(whole, size))
-    whole = source.part("json_lines", first_keys(batches, size, source.options), encoding=source.encoding)
+    without_keys = source.part("json_lines", encoding=source.encoding)
+    batch_bytes = len(source.head)  # As much as was read to recognise the file.
+
+    def batches_of_values() -> Iterator[list[Any]]:
+        for _numbers, lines in decoding.numbered_lines(without_keys, batch_bytes):
+            values, _ = _parse(lines, _parse_quickly)
+            yield values
+
+    keys = first_keys(batches_of_values(), batch_bytes, source.options)
+    whole = source.part("json_lines", keys, encoding=source.encoding)
     count = math.ceil(source.size / PART_BYTES)
     can_be_cut = not source.compression and source.encoding in (None, "utf-8") and b"\n" in source.head
     if count < 2 or not can_be_cut:
@@ -64,9 +73,9 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     blocks = _lines_in_span(part, batch_bytes) if part.span else decoding.numbered_lines(part, batch_bytes)
     for places, lines in blocks:
         rows = _rows(part, places, lines, _parse_quickly)
-        if any(pc.any(pc.match_substring_regex(cells, r"^-?\d{19,}$")).as_py() for cells in rows.cells.values()):
-            rows = _rows(part, places, lines, _parse_leniently)  # orjson rounds integers of over 64 bits.
-        if rows.numbers:
+        if any(pc.any(pc.match_substring_regex(cells, _LONG_INTEGER)).as_py() for cells in rows.cells.values()):
+            rows = _rows(part, places, lines, _parse_leniently)
+        if rows.numbers:  # Each row has one, so there are none if all the lines were blank.
             yield rows
 
 
@@ -75,10 +84,15 @@ def _lines_in_span(part: FilePart, batch_bytes: int) -> Iterator[tuple[list[int]
     assert part.span is not None
     start, end = part.span
     offset = max(start - 1, 0)  # The line that holds this byte belongs to the part before.
-    with streams.open_stored(part, block_bytes=1 << 16) as stream:
+    with streams.open_stored(part, block_bytes=_SMALL_BLOCK_BYTES) as stream:
         stream.seek(offset)
-        blocks = iter(lambda: stream.read(min(batch_bytes, max(end - stream.tell(), 1 << 16))), b"")
-        for lines in decoding.line_blocks(blocks, part.path):
+
+        def read_block() -> bytes:
+            """Read up to the span's end, and beyond it only in small steps, to finish the last line."""
+            left_in_span = end - stream.tell()
+            return stream.read(min(batch_bytes, max(left_in_span, _SMALL_BLOCK_BYTES)))
+
+        for lines in decoding.line_blocks(iter(read_block, b""), part.path):
             *offsets, offset = accumulate(map(len, lines), initial=offset)  # Each line's start, and the next block's.
             inside = [index for index, line_start in enumerate(offsets) if start <= line_start < end]
             yield [offsets[index] for index in inside], [lines[index] for index in inside]
@@ -97,11 +111,11 @@ def _rows(part: FilePart, places: list[int], lines: list[bytes], parse: Callable
     rows = rows_from_objects(
         values,
         part,
-        "byte" if part.span else "line",
-        [places[line_index] for line_index in line_indexes],
-        lambda index: decoding.decode(lines[line_indexes[index]].rstrip(b"\r\n")),
+        unit="byte" if part.span else "line",
+        numbers=[places[line_index] for line_index in line_indexes],
+        raw=lambda index: decoding.decode(lines[line_indexes[index]].rstrip(b"\r\n")),
     )
-    text_column = part.layout.columns.get("text", [None])[0]
+    text_column = part.layout.columns.get("text", [None])[0]  # None while the columns are still being chosen.
     text_key = f'"{text_column}":'
     for index, reason in rows.faults.items():
         if reason in (rejects.BAD_JSON, rejects.BAD_ENCODING) and rows.raw(index).count(text_key) > 2:
@@ -129,28 +143,31 @@ def _parse_quickly(line: bytes) -> list[Any]:
 
 
 def _parse_leniently(line: bytes) -> list[Any]:
-    """Return the objects on a line, ending with an `Unparsed` if the rest is broken.
+    """Return the JSON objects on a line. There may be several, where files were joined with no line break between.
 
-    A line holds two where files were joined with no line break between.
+    Unlike orjson, this takes NaN and the like, and keeps long integers exact. It stops at the first thing that is no
+    JSON object. The rest of the line then becomes one last value: a dict if it is written as in Python, or else an
+    `Unparsed`, which stands for a row to reject.
     """
     try:
         text = line.decode()
     except UnicodeDecodeError:
         return [Unparsed(rejects.BAD_ENCODING)]
-    values: list[Any] = []
-    end = 0
-    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
+    objects: list[Any] = []
+    end = 0  # Of the last object.
+    while next_value := _VALUE_START.search(text, end):
+        start = next_value.start()
         try:
-            value, end = _DECODER.raw_decode(text, gap.end())
+            value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
-            return [*values, _python_literal(text[gap.end() :])]
+            return [*objects, _python_dict_or_unparsed(text[start:])]
         if type(value) is not dict:
-            return [*values, Unparsed(rejects.BAD_JSON)]
-        values.append(value)
-    return values
+            return [*objects, Unparsed(rejects.BAD_JSON)]
+        objects.append(value)
+    return objects
 
 
-def _python_literal(text: str) -> Any:
+def _python_dict_or_unparsed(text: str) -> Any:
     """Parse a Python dict, as some of Amazon's 2014 files hold, or else return an `Unparsed`."""
     if text.startswith("{'") and len(text) <= _LONGEST_PYTHON_LITERAL:
         with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

@@ -11,7 +11,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import ijson
 
@@ -30,11 +30,11 @@ _EVENTS_LOOKED_AT = 10_000
 
 def recognises(source: Source) -> bool:
     """Whether the file starts as such a table. An array of reviews under a numbered key is none."""
-    return _numbered_level(source.text) is not None and not place_of_reviews(source.text, source.options)
+    return _orientation(source.text) is not None and not place_of_reviews(source.text, source.options)
 
 
 def inspect(source: Source) -> list[FilePart]:
-    details = {"encoding": source.encoding, "dialect": {"is_by_column": _numbered_level(source.text) == 1}}
+    details = {"encoding": source.encoding, "dialect": {"is_by_column": _orientation(source.text) == "by column"}}
     rows, _ = _rows(source.part("json_table", (), **details))
     return [source.part("json_table", keys_of(rows), **details)]
 
@@ -46,8 +46,8 @@ def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
         yield numbered_rows(rows[start : start + step], part, start + 1)
 
 
-def _numbered_level(start: bytes) -> int | None:
-    """Return 0 if the outer keys number the rows, and 1 if the inner ones do.
+def _orientation(start: bytes) -> Literal["by row", "by column"] | None:
+    """Return "by row" if the outer keys number the rows, and "by column" if the inner ones do.
 
     `start` is the file's first bytes. The result is None unless they begin one object of objects, with such keys.
     """
@@ -73,8 +73,8 @@ def _numbered_level(start: bytes) -> int | None:
     if not inner_keys:
         return None
     if all(map(str.isdecimal, inner_keys)):
-        return 1
-    return 0 if all(map(str.isdecimal, outer_keys)) else None
+        return "by column"
+    return "by row" if all(map(str.isdecimal, outer_keys)) else None
 
 
 def _rows(part: FilePart) -> tuple[list[Any], int]:

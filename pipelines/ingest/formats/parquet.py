@@ -1,7 +1,7 @@
 """Reads Parquet. A large file is cut into parts, which workers read side by side.
 
 A part's *span* is its range of row groups, and its *wanted* columns are those that will be used. A *fault* is a row
-with a broken value in a column that it needs, which will be rejected.
+with a broken value in a column that it *needs*, such as its text or an id. It will be rejected.
 """
 
 import contextlib
@@ -22,6 +22,7 @@ from schemas.errors import UserError
 
 TITLE = "Parquet"
 _LEAST_ROW_BYTES = 20
+_SAMPLED_ROWS = 8
 # Texts vary in length, so batches are put together from steps this small.
 _ROWS_AT_A_TIME = 256
 # Arrow rebuilds a categorical column's whole dictionary at every step.
@@ -35,7 +36,8 @@ def recognises(source: Source) -> bool:
 def inspect(source: Source) -> list[FilePart]:
     """Cut the file into parts of whole row groups, each with about PART_BYTES of text."""
     with _open(source.part("parquet")) as file:
-        whole = source.part("parquet", _flatten(pa.Table.from_batches([], file.schema_arrow)).column_names)
+        no_rows = pa.Table.from_batches([], file.schema_arrow)
+        whole = source.part("parquet", _flatten(no_rows).column_names)
         sizes = [_text_bytes(file.metadata.row_group(index), source.path) for index in range(file.num_row_groups)]
     if source.compression:  # Every part would have to unpack the whole file.
         return [replace(whole, span=[0, len(sizes)], text_bytes=sum(sizes))]
@@ -51,12 +53,14 @@ def inspect(source: Source) -> list[FilePart]:
 def read(part: FilePart, batch_bytes: int) -> Iterator[RawRows]:
     """Yield the rows of the part's row groups, and check their number against the file's footer."""
     assert part.span is not None
+    # A wanted column goes by its number, such as `@3`, where its name is shared. Parquet is read only by name.
     if any(part.needs(name) and name not in part.names for name in part.wanted):
         raise UserError(f"{part.path} has two columns of one name. Rename one of them.")
+    first_group, end_group = part.span
     with _open(part) as file:
         # Rows are numbered from 1 over the whole file. `end` is one past the part's last.
-        first = 1 + sum(file.metadata.row_group(index).num_rows for index in range(part.span[0]))
-        end = first + sum(file.metadata.row_group(index).num_rows for index in range(*part.span))
+        first = 1 + sum(file.metadata.row_group(index).num_rows for index in range(first_group))
+        end = first + sum(file.metadata.row_group(index).num_rows for index in range(first_group, end_group))
         if end == first:
             return
         for table in _tables(file, part, end - first, batch_bytes):
@@ -102,16 +106,18 @@ def _tables(file: pq.ParquetFile, part: FilePart, rows: int, batch_bytes: int) -
     The file is read in small steps, which are gathered until they reach that size.
     """
     assert part.span is not None
+    row_groups = range(*part.span)
     names = [name for name in part.wanted if name in part.names]
     has_categories = any(field.name in names and pa.types.is_dictionary(field.type) for field in file.schema_arrow)
     most_rows = _ROWS_AT_A_TIME_WITH_CATEGORIES if has_categories else _ROWS_AT_A_TIME
     # Estimate a row's size. The footer counts a repeated text once, so look at a few rows too.
-    first_batches = file.iter_batches(8, range(*part.span), names, use_threads=False)
-    sampled = (_flatten(pa.table(batch)).nbytes // len(batch) for batch in first_batches if len(batch))
-    row_bytes = int(max(1, part.text_bytes // rows, next(sampled, 0)))
+    small_batches = file.iter_batches(_SAMPLED_ROWS, row_groups, names, use_threads=False)
+    sample = next((batch for batch in small_batches if len(batch)), None)
+    sampled_row_bytes = 0 if sample is None else _flatten(pa.table(sample)).nbytes // len(sample)
+    row_bytes = int(max(1, part.text_bytes // rows, sampled_row_bytes))
     step_rows = max(1, min(most_rows, batch_bytes // row_bytes))
     held, size = [], 0
-    for batch in file.iter_batches(step_rows, range(*part.span), names, use_threads=False):
+    for batch in file.iter_batches(step_rows, row_groups, names, use_threads=False):
         held.append(batch)
         decoded_bytes = len(batch) * row_bytes if has_categories else 0  # A category is stored once for all its rows.
         size += max(batch.get_total_buffer_size(), decoded_bytes)
@@ -156,12 +162,13 @@ def _simplified(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict
         return text_array([rejects.as_json(_python_value(value)) if value.is_valid else None for value in column])
     if pa.types.is_floating(kind):
         return column.cast(pa.float64()).combine_chunks()
-    is_date = [name] == part.layout.columns.get("date")
-    if pa.types.is_integer(kind) or (is_date and (pa.types.is_timestamp(kind) or pa.types.is_date(kind))):
+    is_only_date_column = part.layout.columns.get("date") == [name]
+    holds_dates = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+    if pa.types.is_integer(kind) or (is_only_date_column and holds_dates):
         return column.combine_chunks()
-    if "string" not in str(kind) and "binary" not in str(kind):
-        return text_array([_python_value(value) for value in column])
-    return _as_utf8(column, name, part, faults)
+    if "string" in str(kind) or "binary" in str(kind):  # Arrow has several types of each.
+        return _as_utf8(column, name, part, faults)
+    return text_array([_python_value(value) for value in column])
 
 
 def _as_utf8(column: pa.ChunkedArray, name: str, part: FilePart, faults: dict[int, str]) -> pa.Array:

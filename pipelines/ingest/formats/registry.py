@@ -1,8 +1,8 @@
 """The readers, and which of them a file is for. Content decides, since names mislead.
 
 A reader has TITLE, `recognises(source) -> bool`, `inspect(source) -> list[FilePart]` for the launcher and
-`read(part, batch_bytes) -> Iterator[RawRows]` for the workers. A Source is a file's first bytes, its
-`head`. A FilePart is a file, or a piece of one, with all that a worker needs to read it.
+`read(part, batch_bytes) -> Iterator[RawRows]` for the workers. A Source has a file's first bytes as `head`, and
+the same in UTF-8 as `text`. A FilePart is a file, or a piece of one, with all that a worker needs to read it.
 """
 
 import contextlib
@@ -45,7 +45,7 @@ def inspect_file(source: Source) -> list[FilePart]:
         if source.is_whole and not source.text.strip():
             return []
         reader = next(reader for reader in FORMATS.values() if reader.recognises(source))
-        if reader is delimited and _JSON_AFTER_TEXT.match(source.text[:4096]):  # Else it would pass for comments.
+        if reader is delimited and _JSON_AFTER_TEXT.match(source.text[:4096]):  # Else its lines would pass for rows.
             raise UserError(f"{source.path} has JSON after other text, as a script does. Save the JSON alone.")
     parts: list[FilePart] = reader.inspect(source)
     return parts
@@ -54,7 +54,7 @@ def inspect_file(source: Source) -> list[FilePart]:
 def _refuse_foreign(source: Source) -> None:
     """Stop with advice if the file is an archive, a Git LFS pointer, a PDF, a web page or binary."""
     head, path = source.head, source.path
-    if head[257:263] in (b"ustar\0", b"ustar "):
+    if head[257:263] in (b"ustar\0", b"ustar "):  # Where a tar archive names its format.
         raise streams.archive_error(path, "tar", _first_members(head))
     for kind, magic in (("7z", b"7z\xbc\xaf"), ("rar", b"Rar!\x1a")):
         if head.startswith(magic):

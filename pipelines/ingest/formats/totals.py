@@ -56,7 +56,10 @@ def _is_label(cell: str) -> bool:
 
 def _is_finer_than_halves(cell: str) -> bool:
     figure = _FIGURE.search(cell)
-    return bool(figure and figure["fraction"] and figure["fraction"][1:].rstrip("0") not in ("", "5"))
+    if not figure or not figure["fraction"]:
+        return False
+    decimals = figure["fraction"].lstrip(".,").rstrip("0")
+    return decimals not in ("", "5")
 
 
 @cache

@@ -83,14 +83,17 @@ def _cells(book: CalamineWorkbook, name: str) -> Iterator[list[str]]:
     for (top, left), (bottom, _) in merged:
         merges_from[top].append((left, bottom))
     carried: dict[int, tuple[str, int]] = {}  # By column: the value, and the last row that it covers.
-    margin = [""] * sheet.start[1]  # The empty columns on the left, which calamine leaves out.
+    _, first_column = sheet.start
+    margin = [""] * first_column  # The empty columns on the left, which calamine leaves out.
     for index, cells in enumerate(sheet.iter_rows()):
         row = margin + [cell if type(cell) is str else cell_text(cell) or "" for cell in cells]
-        if any(row):
+        if any(row):  # A blank row stays blank.
             for column, (value, bottom) in carried.items():
                 if index <= bottom:
                     row[column] = value
-        carried |= {column: (row[column], bottom) for column, bottom in merges_from.get(index, ()) if column < len(row)}
+        for column, bottom in merges_from.get(index, ()):
+            if column < len(row):
+                carried[column] = row[column], bottom
         yield row
 
 
@@ -131,7 +134,8 @@ def _checked_size(whole: FilePart) -> int:
                         "Delete stray cells far from the table, or save it as CSV."
                     )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
-        if isinstance(error, OSError) and error.errno != errno.EINVAL and not streams.is_damage(error):
+        is_bad_seek = isinstance(error, OSError) and error.errno == errno.EINVAL  # To an offset in a damaged index.
+        if not is_bad_seek and not streams.is_damage(error):  # The disk or the network failed.
             raise
         raise streams.damaged(whole.path, "it is not a whole workbook or zip archive") from None
     return size

@@ -57,7 +57,7 @@ class TextEvidence:
     def of(cls, records: pa.Table, suspects: Collection[str]) -> Self:
         """Count the uses and the echoes of each suspected line in one chunk of records."""
         if not suspects:
-            return cls(len(records), 0, Counter(), Counter(), Counter(), Counter())
+            return cls(len(records), lines=0, ratings=Counter(), uses=Counter(), echoes=Counter(), rated_uses=Counter())
         lines, row_of_line = _short_lines(records)
         uses, echoes, rated_uses = Counter[str](), Counter[str](), Counter[tuple[str, float]]()
         for line in suspects:
@@ -65,7 +65,8 @@ class TextEvidence:
             uses[line] = len(rows)
             echoes[line] = _count_holding(records["text"], line) - len(rows.unique())
             rated_uses.update((line, rating) for rating in records["rating"].take(rows).drop_null().to_pylist())
-        all_lines = pc.sum(pc.add(pc.count_substring(records["text"], "\n"), 1), min_count=0).as_py()
+        lines_by_row = pc.add(pc.count_substring(records["text"], "\n"), 1)
+        all_lines = pc.sum(lines_by_row, min_count=0).as_py()
         ratings = count_values(records["rating"])
         return cls(len(records), all_lines, ratings, uses, echoes, rated_uses)
 
@@ -83,7 +84,7 @@ class TextEvidence:
             for line, uses in self.uses.items()
             if uses >= least_uses and not self._is_echoed(line) and self._goes_with_any_rating(line)
         }
-        found = outstanding(Counter(passing), _TIMES_THE_NEXT)
+        found = outstanding(Counter(passing), _TIMES_THE_NEXT)  # The one or two that far outnumber the rest, if any.
         return sorted(found) if sum(self.uses[line] for line in found) <= _MOST_SHARE * self.lines else []
 
     def _is_echoed(self, line: str) -> bool:
