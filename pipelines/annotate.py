@@ -46,7 +46,8 @@ class Annotator:
         Unlike in preprocessing, anonymous rows that are alike and have no id are not numbered to tell them apart.
         """
         identity = identify(records)
-        texts, presplit = records["text"].to_pylist(), records["presplit"].to_pylist()
+        texts = records["text"].to_pylist()
+        presplit = records["presplit"].to_pylist()  # Whether each text's file marks its sentences itself.
         sentences, tokens = analyse(texts, presplit, self._splitter, self._rules)
         columns = {name: records[name] for name in records.column_names}
         columns |= {"review_id": identity["review_id"], "twin_key": identity["twin_key"], "sentences": sentences}
@@ -55,7 +56,7 @@ class Annotator:
 
     def in_unseen_language(self, reviews: pa.Table) -> BoolArray:
         """Mark the REVIEWS rows that are plainly in a language that train had next to none of."""
-        if self._rules.detects:
+        if self._rules.detects:  # Then `annotate` has detected each review's language. Else it assumed one for all.
             found = reviews["language"].to_pylist()
         else:
             found = [

@@ -35,7 +35,7 @@ def main(argv: Sequence[str]) -> None:
     reused = _use_trained(parser, flags) if flags.trained else None
     folders = {storage.join(flags.output, kind.noun): kind for kind in (DATASET, MODEL)} if flags.output else {}
     forgotten = forgotten_users(flags, folders)
-    if reused:
+    if reused:  # Those whom the model of --trained has erased stay erased here too.
         forgotten |= ForgottenUsers(reused.model.forgotten.hashes)
     if flags.check:
         check_input(flags, beam_flags, forgotten, reused.options if reused else None, _llm_plan(flags))

@@ -1,7 +1,8 @@
 """The four stages of `palate run`, in order: dataset, model, sentence rows and report.
 
 Each stage's manifest holds its *recipe*: the flags, inputs and version of the code that made it. A stage is skipped
-while its recipe is the command's and its files are whole. *Forgotten* users are those who asked to be erased.
+while its recipe is the command's and its files are whole. It is *as asked* if only the version may differ, and
+*outdated* if that does. *Forgotten* users are those who asked to be erased.
 """
 
 import argparse
@@ -55,7 +56,7 @@ class WholeRun:
             raise UserError(f"{flags.output} holds a training run. Give the new reviews an --output of their own.")
         for kind, path in folders.items():
             require_apart(path, kind)
-        self._opinions = OpinionSettings.from_flags(flags)
+        self._opinions = OpinionSettings.from_flags(flags)  # How topics, tone and problems are found.
         if not reused:  # Only for its errors, so that a bad list of problems stops the run now.
             ProblemList.find(self._model, flags.problems, overwrite=flags.overwrite)
         self._preprocessing = Preprocessing(flags, beam_flags, self._data, forgotten, reused)
@@ -71,7 +72,7 @@ class WholeRun:
         """Erase the forgotten users, and run the stages. Stop early if one is left to a Beam job that goes on."""
         self._erase()
         if not self._keeps_dataset:
-            check_llm(self._model, self._opinions)
+            check_llm(self._model, self._opinions)  # If the server of --llm is down, say so before the slow stages.
         if not self._prepare():
             say("Training waits for the dataset. Run this command again once it is there.")
             return
@@ -101,12 +102,14 @@ class WholeRun:
             return
         clear_up(self._model, MODEL)  # What a killed run left behind may hold such a user too.
         clear_up(self._sentences, SENTENCES)
-        if self._predates_erasure(find_manifest(self._sentences, SENTENCES), "sentences"):
-            names = find_remains(self._sentences, SENTENCES, [SENTENCES.manifest_name])
-            storage.remove(storage.join(self._sentences, name) for name in names)
-        for report in [ReportFiles(self._page), *ReportFiles(self._page).neighbours()]:
+        if self._predates_erasure(find_manifest(self._sentences, SENTENCES), stage="sentences"):
+            shards_and_manifest = find_remains(self._sentences, SENTENCES, [SENTENCES.manifest_name])
+            storage.remove(storage.join(self._sentences, name) for name in shards_and_manifest)
+        other_reports = ReportFiles(self._page).neighbours()
+        for report in [ReportFiles(self._page), *other_reports]:
             clear_up(report.folder, report.kind)
-            if self._predates_erasure(report.earlier, "report"):
+            manifest = report.earlier
+            if self._predates_erasure(manifest, stage="report"):
                 report.remove_quotes()
 
     def _old_dataset(self) -> Dataset | None:

@@ -53,8 +53,8 @@ def group_members(reviews: pa.Table, tokens: Tokens, groups: pa.Table) -> pa.Tab
     (the review's index in the chunk) and sketch.
     """
     groups = groups.group_by(["key", "member"], use_threads=False).aggregate([])  # The distinct rows.
-    members = pa.array(stable_hashes(reviews["review_id"].to_pylist()))
-    rows = pc.index_in(groups["member"], members).to_numpy()
+    id_hashes = pa.array(stable_hashes(reviews["review_id"].to_pylist()))
+    rows = pc.index_in(groups["member"], id_hashes).to_numpy()  # For each row of `groups`, its review's index.
     is_grouped = np.bincount(rows, minlength=len(reviews)) > 0
     sketches = Shingles.of(tokens.of_reviews(is_grouped).compacted()).sketches()
     sketch_numbers = np.searchsorted(np.flatnonzero(is_grouped), rows)  # Only grouped reviews have a sketch.
@@ -74,17 +74,15 @@ def find_originals(members: pa.Table) -> pa.Table:
     its group, and the review_id, split and date of the group's earliest review.
     """
     _, groups = np.unique(members["key"].to_numpy(), return_inverse=True)  # [members]: each one's group, from 0
-    order = pc.sort_indices(members, _EARLIEST_FIRST).to_numpy().astype(np.int64)
-    _, first_places = np.unique(groups[order], return_index=True)
-    earliest_by_group = order[first_places]
-    earliest = earliest_by_group[groups]  # [members]: the index of the earliest member of each one's group
+    earliest = _earliest_in_each_group(members, groups)[groups]  # [members]: the index of its group's earliest
     is_alike, is_beyond_coincidence = _compare_with_earliest(members["sketch"], earliest)
 
     # A short text is a copy only if it recurs often, in its own split and the earlier ones.
-    splits = members["split"].to_numpy()
+    splits = members["split"].to_numpy()  # 0 for train, 1 for dev and 2 for test.
     alike_by_split = np.zeros((len(members), len(SPLITS)), np.int32)  # [groups at most, splits]
     np.add.at(alike_by_split, (groups[is_alike], splits[is_alike]), 1)
-    recurs_often = alike_by_split.cumsum(axis=1)[groups, splits] >= _LEAST_SHORT_COPIES
+    alike_up_to_split = alike_by_split.cumsum(axis=1)
+    recurs_often = alike_up_to_split[groups, splits] >= _LEAST_SHORT_COPIES
     is_copy = is_beyond_coincidence | (is_alike & recurs_often)
     columns = {
         "key": pa.array(members["key"].to_numpy(), mask=~is_copy),
@@ -93,6 +91,14 @@ def find_originals(members: pa.Table) -> pa.Table:
         **{name: members[name].take(earliest) for name, _ in _EARLIEST_FIRST},
     }
     return pa.table(columns)
+
+
+def _earliest_in_each_group(members: pa.Table, groups: IntArray) -> IntArray:
+    """Return, for each group, the index of its earliest member. `groups` has each member's group, from 0."""
+    order = pc.sort_indices(members, _EARLIEST_FIRST).to_numpy().astype(np.int64)
+    _, first_places = np.unique(groups[order], return_index=True)
+    earliest: IntArray = order[first_places]
+    return earliest
 
 
 def _compare_with_earliest(sketches: pa.ChunkedArray, earliest: IntArray) -> tuple[BoolArray, BoolArray]:

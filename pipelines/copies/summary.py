@@ -38,9 +38,8 @@ class CopySummary:
         most_pasted = []
         for copy in first_copy_of_each.to_pylist():
             text = " ".join(reviews["sentences"][copy["row"]].as_py())
-            most_pasted.append(
-                PastedText(copy["copies"], copy["copy_of"], copy["review_id"], text[:_EXCERPT_CHARACTERS])
-            )
+            excerpt = text[:_EXCERPT_CHARACTERS]
+            most_pasted.append(PastedText(copy["copies"], copy["copy_of"], copy["review_id"], excerpt))
         return cls(len(copies), most_pasted)
 
     def __add__(self, other: "CopySummary") -> "CopySummary":

@@ -31,8 +31,10 @@ def check_needs(options: PipelineOptions, runner: PipelineRunner, paths: Sequenc
     validator = PipelineOptionsValidator(options, runner)
     # Given a bad location, Beam would create a bucket of its own.
     for name in ("temp_location", "staging_location"):
-        if validator.is_service_runner() and getattr(cloud, name) and validator.validate_gcs_path(cloud, name):
-            raise UserError(f"--{name} must look like gs://BUCKET/FOLDER, and {getattr(cloud, name)} does not.")
+        location = getattr(cloud, name)
+        # `validate_gcs_path` returns a list of errors.
+        if validator.is_service_runner() and location and validator.validate_gcs_path(cloud, name):
+            raise UserError(f"--{name} must look like gs://BUCKET/FOLDER, and {location} does not.")
     if not cloud.project:
         raise UserError("DataflowRunner needs --project.")
     if not cloud.region and runner.get_default_gcp_region() is None:
@@ -65,7 +67,7 @@ def refuse_second_job(output: Output, options: PipelineOptions) -> None:
 
     The same command, run again after a disconnection, must not pay for the same job twice.
     """
-    for earlier_run, job in output.rival_jobs().items():
+    for earlier_run, job in output.rival_jobs().items():  # The other runs that have left working files there.
         if "job_id" not in job:  # It is another runner's, or was not submitted.
             continue
         state = _state_of(job, options)

@@ -30,7 +30,8 @@ def explained(output: Output) -> Iterator[None]:
         if str(error).startswith("KeyboardInterrupt [while running"):  # Beam wraps one that lands in a step.
             raise KeyboardInterrupt from None
         with contextlib.suppress(OSError):
-            output.check_claim()  # A run that lost its folder fails on some missing file.
+            # If another run has taken the output folder, this raises to say so. The error would name some missing file.
+            output.check_claim()
         for name, message in _RAISED.findall(f"{type(error).__name__}: {error}"):
             kind = name.rpartition(".")[2]
             if kind == FlagNeededError.__name__:
@@ -51,4 +52,5 @@ def _with_suggested_flag(message: str) -> FlagNeededError:
     suggestions = _SUGGESTED_FLAG.findall(message)  # (flag, value) pairs, all of one flag.
     flag = suggestions[0][0] if suggestions else None
     values = [value for _, value in suggestions]
-    return FlagNeededError(message, "", flag, *values)
+    no_advice = ""  # The message holds it already.
+    return FlagNeededError(message, no_advice, flag, *values)

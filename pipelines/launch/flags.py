@@ -65,7 +65,8 @@ def named_runner(options: PipelineOptions) -> PipelineRunner | None:
     short = class_name.lower().removesuffix("runner")
     if short == "dask":
         raise UserError("DaskRunner loses tagged outputs without a word. Leave --runner out, or name another runner.")
-    if short in _LOCAL_NAMES and module.partition(".")[0] in ("", "apache_beam"):
+    is_beams = module.partition(".")[0] in ("", "apache_beam")  # Not a user's class of the same name.
+    if short in _LOCAL_NAMES and is_beams:
         return None
     if short.endswith("dataflow"):
         _require_dataflow_client()

@@ -61,7 +61,10 @@ class Launcher:
     def _run_locally(
         self, build: Callable[[beam.Pipeline], object], output: Output, size: int, progress: JobProgress | None
     ) -> bool:
-        """Build and run the graph on this machine. `size` is the input's bytes, which sizes the pool."""
+        """Build and run the graph on this machine. `size` is the input's bytes, which sizes the pool.
+
+        Return False for a dry run, which only builds it.
+        """
         # The folder for temporary files may be in memory, and the output's disk has room for the staged text anyway.
         runner = LocalRunner(spill_folder=None if storage.is_remote(output.path) else output.scratch())
         pipeline = beam.Pipeline(runner=runner, options=self._options)
@@ -71,9 +74,10 @@ class Launcher:
         if output.rival_jobs():
             say(f"An earlier job may still be writing {output.path}. The first run to finish is the one that is kept.")
         with (
-            self._parallelism.workers(size, self._model_memory) as runner.workers,
+            self._parallelism.workers(size, self._model_memory) as workers,
             following(progress, seconds_between_looks=1),
         ):
+            runner.workers = workers
             pipeline.run().wait_until_finish()
         if not output.is_committed():
             raise RuntimeError(f"The graph ran to its end without finishing {output.path}.")

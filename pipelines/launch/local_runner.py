@@ -96,7 +96,8 @@ class _PooledStage:
                         connection.send(self._draw(pending))
                     elif message is Message.SIDE_INPUT:
                         state = self.stage.execution_context.state_servicer
-                        connection.send(state.get_raw(fn_api.StateKey.FromString(content))[0])
+                        side_input, _next_page = state.get_raw(fn_api.StateKey.FromString(content))
+                        connection.send(side_input)
                     elif message is Message.OUTPUT and not dry_run:
                         name, elements = content
                         self.stage.get_buffer(outputs[name], name).append(elements)
@@ -122,10 +123,11 @@ class _PooledStage:
     def _spill_shuffles(self, outputs: Mapping[str, bytes]) -> None:
         """Swap Beam's in-memory buffer of each GroupByKey that this stage feeds for one on disk."""
         for name, buffer_id in outputs.items():
-            if translations.split_buffer_id(buffer_id)[0] != "group":
+            kind, _ = translations.split_buffer_id(buffer_id)
+            if kind != "group":  # Beam's word for the input of a GroupByKey.
                 continue
             buffer = self.stage.get_buffer(buffer_id, name)
-            if type(buffer) is execution.GroupingBuffer:
+            if type(buffer) is execution.GroupingBuffer:  # Else an earlier stage has swapped it already.
                 self.stage.execution_context.pcoll_buffers[buffer_id] = SpillingBuffer(buffer, self.spill_folder)
 
     def _draw(self, pending: Mapping[str, _Pending]) -> tuple[str, bytes] | None:

@@ -37,11 +37,13 @@ class Parallelism:
         """
         if self._mode == "in_memory":
             return 0
-        count = self._count or usable_cores()
+        count = self._count or usable_cores()  # --direct_num_workers 0 means every core.
         if self._mode is None and self._count is None:
             fit_in_memory = usable_memory() // (MEMORY_PER_WORKER + model_memory)
             count = min(count, input_bytes // TEXT_BYTES_PER_WORKER, fit_in_memory)
-        return count if count > 1 or self._mode else 0  # A lone worker is no quicker than the launcher.
+        if count <= 1 and self._mode is None:  # A lone worker is no quicker than the launcher, so it must be asked for.
+            return 0
+        return count
 
     def workers(self, input_bytes: int, model_memory: int = 0) -> contextlib.AbstractContextManager[list[Connection]]:
         """Return a context that starts the workers and gives a connection to each."""

@@ -67,6 +67,7 @@ def _can_fork() -> bool:
 
     OpenMP's team of threads is lost too, but a worker keeps to one thread, and so never waits for it.
     """
+    # The threads of `spinning` do not count, since they hold no lock that a child would need.
     running = [thread for thread in threading.enumerate() if thread.name != spinning.THREAD_NAME]
     if sys.platform != "linux" or len(running) > 1:
         return False

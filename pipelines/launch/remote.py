@@ -62,7 +62,7 @@ class RemoteRun:
         if result is None or flags.is_dry_run(self._options):
             output.discard()
             return False
-        if self._on_dataflow and not result.has_job:
+        if self._on_dataflow and not result.has_job:  # With --template_location, Beam saves the job and starts none.
             say(f"Wrote the template. It serves one launch, which will write {output.path}.")
             return False
         detached_notice = (
@@ -117,7 +117,8 @@ def _wait(result: PipelineResult, output: Output, detached_notice: str) -> None:
         if not _is_over(result):
             raise UserError(f"Lost touch with the runner. {detached_notice}") from None
         output.discard()
-        if isinstance(error, UserError) or "Traceback" in str(error) or " [while running " in str(error):
+        is_bug_in_a_step = "Traceback" in str(error) or " [while running " in str(error)
+        if isinstance(error, UserError) or is_bug_in_a_step:
             raise
         raise UserError(str(error)) from None  # The service's own reason: a quota, a permission, a cancellation.
     if output.is_committed():

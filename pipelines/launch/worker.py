@@ -53,7 +53,9 @@ class _Link:
         def send(data: bytes) -> None:
             self._connection.send((Message.OUTPUT, (transform_id, data)))
 
-        return data_plane.ClosableOutputStream.create(send, send, 0)
+        on_close = on_flush = send
+        no_flush_timer = 0
+        return data_plane.ClosableOutputStream.create(on_close, on_flush, no_flush_timer)
 
     def get_raw(self, state_key: fn_api.StateKey, _: bytes | None = None) -> tuple[bytes, None]:
         """Return a whole side input from the launcher, and None in place of a token for its next page."""
@@ -81,9 +83,11 @@ def serve(connection: Connection) -> None:
 def _run_bundle(stage: fn_api.ProcessBundleDescriptor, link: _Link) -> fn_api.ProcessBundleResponse:
     """Run a stage with Beam's bundle processor, on as many elements as this worker can draw."""
     state = sdk_worker.GlobalCachingStateHandler(statecache.StateCache(0), link)  # It caches nothing.
-    processor = bundle_processor.BundleProcessor(frozenset(), stage, state, data_plane.InMemoryDataChannelFactory(link))
+    channels = data_plane.InMemoryDataChannelFactory(link)
+    runner_capabilities: frozenset[str] = frozenset()
+    processor = bundle_processor.BundleProcessor(runner_capabilities, stage, state, channels)
     try:
-        with state.process_instruction_id(stage.id, []):
+        with state.process_instruction_id(stage.id, cache_tokens=[]):
             residuals, needs_finalizing = processor.process_bundle(stage.id)
         if needs_finalizing:
             processor.finalize_bundle()

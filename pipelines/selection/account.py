@@ -27,8 +27,9 @@ from schemas.scale import RatingScale
 def tally_of_reading(batch: Batch) -> Tally:
     """Return the counts of a batch as it was read, before any rule of selection."""
     rated = len(batch.records) - batch.records["rating"].null_count
-    counts = Counter(read=batch.read, records=len(batch.records), rated=rated, filtered=batch.forgotten)
-    counts["for_or_against"] = batch.verdicts
+    counts = Counter(read=batch.read, records=len(batch.records), rated=rated)
+    counts["filtered"] = batch.forgotten  # The rows of the users that --forget leaves out.
+    counts["for_or_against"] = batch.verdicts  # The rows of files whose 1 is a thumb up, and not one star.
     return Tally(counts, placeholders=batch.placeholders, remarks=batch.remarks) + Tally.of_rejects(batch.rejects)
 
 
@@ -56,7 +57,7 @@ def with_scale(rules: Rules, flags: InputFlags, ratings: Counter[float] | None, 
         return replace(rules, scale=RatingScale(()))
     if not ratings:  # The run must fail, so say why now. Otherwise this check comes later, with every reject counted.
         check_usable(tally, flags.max_rejects, needs_ratings=True)
-    given = flags.rating_scale or flags.trained_scale
+    given = flags.rating_scale or flags.trained_scale  # By the user, or by the model of --trained.
     scale = given or fit_scale(ratings or {}, are_verdicts=tally.counts["for_or_against"] > 0)
     return replace(rules, scale=scale, is_scale_fitted=not given)
 
@@ -82,7 +83,8 @@ def count_outcomes(
         duplicates=counts[RowStatus.DUPLICATE],
         filtered=counts[RowStatus.FILTERED],
         rating_only=counts[RowStatus.RATING_ONLY],
-        marks_applied=len(chunk.marks),  # Checked against the number sent, so that no repeat goes unnoticed.
+        # The notes that say which of its rows repeat others. Checked against the number sent, so that none is lost.
+        marks_applied=len(chunk.marks),
         chunks=1,
     )
 

@@ -45,10 +45,11 @@ def _names_hash(records: pa.Table) -> IntArray:
     """
     hashes = _hashes(records["name_of_item"].combine_chunks())
     part_counts, parts = lengths_and_values(records["text_parts"])  # [rows], [the parts of all rows]
+    # The division only mixes the size into the hash. The 1 keeps it from being by 0.
     part_hashes = _hashes(parts.field("question")) // (parts.field("bytes").to_numpy() + 1)
     row_of_part = owners_of(part_counts)
     np.bitwise_xor.at(hashes, row_of_part, part_hashes)
-    return -hashes  # A row that has neither hashes to 0, and so sorts last.
+    return -hashes  # No hash is negative, so a row that has neither, and hashes to 0, now sorts last.
 
 
 def _hashes(names: pa.StringArray) -> IntArray:

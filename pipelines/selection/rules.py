@@ -32,10 +32,11 @@ class FitRules(beam.PTransform):
     def expand(self, inputs: PCollections) -> beam.PCollection:
         chunks, tally = inputs
         rules = chunks.pipeline | "Start" >> beam.Create([Rules.start(self.settings)], reshuffle=False)
-        for unit in ("Day", "Moment") if self.settings.cuts_by_share else ():
-            counts = chunks | f"CountBy{unit}" >> beam.Map(_count, review_times, self.output, AsSingleton(rules))
-            total = counts | f"SumBy{unit}" >> beam.CombineGlobally(Add())
-            rules = rules | f"CutBy{unit}" >> beam.Map(Rules.cut, AsSingleton(total))
+        if self.settings.cuts_by_share:
+            for unit in ("Day", "Moment"):  # The same steps twice: given the first cuts, `review_times` counts finer.
+                counts = chunks | f"CountBy{unit}" >> beam.Map(_count, review_times, self.output, AsSingleton(rules))
+                total = counts | f"SumBy{unit}" >> beam.CombineGlobally(Add())
+                rules = rules | f"CutBy{unit}" >> beam.Map(Rules.cut, AsSingleton(total))
         counts = chunks | "CountRatings" >> beam.Map(_count, train_ratings, self.output, AsSingleton(rules))
         total = counts | "SumRatings" >> beam.CombineGlobally(Add())
         return rules | "FitScale" >> beam.Map(with_scale, self.flags, AsSingleton(total), AsSingleton(tally))

@@ -110,14 +110,14 @@ def decide(ledger: pa.Table, chunk: Chunk, rules: Rules) -> IntArray:
         failed.append((moments < start_of(settings.first_date), RowStatus.FILTERED))
     if settings.last_date:
         failed.append((moments >= start_of(settings.last_date) + DAY, RowStatus.FILTERED))
-    # Until there is a scale, a rating with no text stays in its split, where it helps to fit the scale.
-    no_text = ~ledger["has_text"].to_numpy() & bool(rules.scale)
+    no_text = ~ledger["has_text"].to_numpy()
     if rules.scale:
-        zeros, off_scale = rules.unrated_and_off_scale(ledger)
-        failed += [(off_scale, RowStatus.OFF_SCALE), (zeros & no_text, RowStatus.EMPTY)]
+        is_zero_for_unrated, is_off_scale = rules.unrated_and_off_scale(ledger)
+        failed += [(is_off_scale, RowStatus.OFF_SCALE), (is_zero_for_unrated & no_text, RowStatus.EMPTY)]
     if settings.filters_users:
         failed.append((_left_out(ledger["user_id"], chunk, rules), RowStatus.FILTERED))
-    failed.append((no_text, RowStatus.RATING_ONLY))
+    if rules.scale:  # Until there is one, a rating with no text stays in its split, where it helps to fit the scale.
+        failed.append((no_text, RowStatus.RATING_ONLY))
     masks, statuses = zip(*failed, strict=True)
     return np.select(masks, statuses, assign_splits(ledger, settings, rules.cuts))
 

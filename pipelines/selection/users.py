@@ -117,5 +117,7 @@ def _bar(_: int, grouped: Iterable[Any]) -> Chunk:
 
 
 def _end_sample(rules: Rules, sample: Lowest | None) -> Rules:
-    """Return the rules with the highest hash that a sampled user has."""
-    return replace(rules, last_sampled=int(sample.hashes.max(initial=-1))) if sample else rules
+    """Return the rules with the highest hash that a sampled user has. Without a sample, they stay as they are."""
+    if sample is None:
+        return rules
+    return replace(rules, last_sampled=int(sample.hashes.max(initial=-1)))  # -1 admits nobody.
