@@ -1,7 +1,8 @@
 """Bringing a finished model up to its dataset, with no training. Its weights and its history stay.
 
 What changes is its *opinions*, which are the files that read clauses for tone and problems, and the *artefacts* that it
-copies from the dataset, such as the topics' keywords.
+copies from the dataset, such as the keywords of the topics, or *aspects*. A *recipe* is the flags and the digests of
+the inputs that a part of the model was made from.
 """
 
 from collections.abc import Mapping
@@ -28,7 +29,7 @@ def note_inputs(path: str, inputs: Mapping[str, Any]) -> None:
     with claim(path, MODEL, overwrite=True) as target:
         recipes = ModelFolder(path).manifest["recipes"]
         completed = recipes["model"] | {"inputs": recipes["model"]["inputs"] | inputs}
-        target.amend([], {"recipes": recipes | {"model": completed}})
+        target.amend(files=[], details={"recipes": recipes | {"model": completed}})
 
 
 def replace_opinions(target: Output, folder: ModelFolder, dataset: Dataset, opinions: Opinions) -> None:
@@ -44,8 +45,9 @@ def replace_opinions(target: Output, folder: ModelFolder, dataset: Dataset, opin
 
 def _holds(folder: ModelFolder, name: str, content: pa.Table | bytes) -> bool:
     """Whether the model has this very file already. An encoder is too large to write again at each edit."""
-    is_listed = name in folder.files and isinstance(content, bytes) and checksum(content) == folder.files[name].crc32
-    return is_listed and not folder.damage([name])
+    if name not in folder.files or not isinstance(content, bytes):  # A table has no checksum until it is written.
+        return False
+    return checksum(content) == folder.files[name].crc32 and not folder.damage([name])
 
 
 def _with_aspects_of(dataset: Dataset, predictions: pa.Table) -> pa.Table:

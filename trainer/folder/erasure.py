@@ -26,7 +26,7 @@ class Erasure:
 
     files: list[File] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
+    details: dict[str, Any] = field(default_factory=dict)  # New entries of the manifest.
     found: set[str] = field(default_factory=set)  # The users that the model named.
 
 
@@ -41,16 +41,18 @@ def is_due(folder: ModelFolder, forgotten: ForgottenUsers) -> bool:
 def stage(folder: ModelFolder, forgotten: ForgottenUsers, output: Output, user_vectors: UserVectors) -> Erasure:
     """Stage the new list of forgotten users, and each table that names any of them, without their rows.
 
-    A checkpoint, and any table that is too damaged to be checked, are deleted at once.
+    A checkpoint, and any table that is too damaged to be checked, are deleted at once. The manifest gets the count of
+    *unlisted* users, who are forgotten but whose hashes were lost or never kept.
     """
     erasure = Erasure(files=forgotten.add_to(output), dropped=[FORGOTTEN_FILE], details={UNLISTED: forgotten.unlisted})
     if not forgotten:
         return erasure
     storage.remove_folder(storage.join(folder.path, WORK_FOLDER))
-    for name in filter(folder.is_required, folder.files):
+    for name in folder.files:
+        if not (name.endswith(".parquet") and folder.is_required(name)):  # Its owner may have deleted history/.
+            continue
         try:
-            if name.endswith(".parquet"):
-                _stage_table(folder, name, forgotten, output, user_vectors, erasure)
+            _stage_table(folder, name, forgotten, output, user_vectors, erasure)
         except DamageError as error:
             say(f"warning: {error.fault}. {name} may name a forgotten user, so it is deleted. Train the model again.")
             storage.remove([storage.join(folder.path, name)])
@@ -76,8 +78,9 @@ def _stage_table(
         for layer in vectors(folder):
             weights[layer] = weights[layer][np.append(True, ~is_forgotten)]  # The first row is the unknown user's.
         erasure.files.append(output.add_bytes(WEIGHTS_FILE, safetensors.numpy.save(weights)))
+    remaining = table.filter(~is_forgotten)
     if name in folder.additions:  # A shard of added history gets a new name, so the old one is dropped.
-        erasure.files.append(folder.stage_addition(output, folder.additions.index(name), table.filter(~is_forgotten)))
+        erasure.files.append(folder.stage_addition(output, folder.additions.index(name), remaining))
         erasure.dropped.append(name)
     else:
-        erasure.files.append(output.add_table(name, table.filter(~is_forgotten)))
+        erasure.files.append(output.add_table(name, remaining))

@@ -1,4 +1,7 @@
-"""The reviews that were added to a model's history: their files, and what becomes of them under a new model."""
+"""The reviews that were added to a model's history: their files, and what becomes of them under a new model.
+
+These reviews are called *saved*, and their files are the model's *additions*.
+"""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,7 +30,7 @@ def stage_rows(folder: ModelFolder, rows: pa.Table, output: Output, *, may_merge
         tables_by_name = {name: folder.optional_table(name) for name in folder.additions}
         # A missing file stays listed, so that its loss is still noticed.
         merged = {name: table for name, table in tables_by_name.items() if table is not None}
-    number = len(folder.additions) - len(merged)
+    number = len(folder.additions) - len(merged)  # The new file comes after those that stay.
     return folder.stage_addition(output, number, pa.concat_tables([*merged.values(), rows])), list(merged)
 
 
@@ -81,4 +84,7 @@ def _count_missing(saved: pa.Table, dataset: Dataset) -> int:
     may_be_saved = pc.field("user_id").isin(users) | pc.field("item_id").isin(items)
     shards = (shard for split in tables.SPLITS for shard in dataset.reviews(split, [*store.COLUMNS, "text"]))
     rows = [store.without_text(shard.filter(may_be_saved)) for shard in shards]
-    return len(store.History(pa.concat_tables(rows)).unseen(saved)) if rows else len(saved)
+    if not rows:
+        return len(saved)
+    in_dataset = store.History(pa.concat_tables(rows))  # A history knows how to recognise a review that it holds.
+    return len(in_dataset.unseen(saved))

@@ -1,4 +1,8 @@
-"""The config and weights of a `palate` model of format 1, as today's. schemas/upgrades.py has its manifest."""
+"""Upgrades the config and weights of a `palate` model of format 1 in memory, so that it scores as it always did.
+
+Such a model has several *text models*, each of which scores a review's text, and a *head* that combines their scores.
+schemas/upgrades.py upgrades its manifest.
+"""
 
 import re
 from typing import Any
@@ -6,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# In the order of the head's inputs: each one's members, and whether they were averaged.
+_FOLD_COUNT = 5  # Of cross-validation, in format 1.
+# In the order of the head's inputs: how many fitted copies (members) each has, and whether they were averaged.
 _TEXT_MODELS = {"ridge": (5, True), "convolution": (5, False), "recurrence": (5, False), "encoder": (2, True)}
 _RENAMED = {  # A pattern in a weight's old name, and what replaces it.
     r"^trained_keys$": "folds/trained_keys",
@@ -21,24 +26,37 @@ def config(model: str, stored: dict[str, Any]) -> dict[str, Any]:
     """Return a stored model's config in today's form. Only a `palate` model of format 1 differs."""
     if model != "palate" or "text" not in stored:
         return dict(stored)
+    # By text model. Format 1 left the convolution's and the recurrence's empty, as they always had one layer.
+    configs = stored["text"]
     text_models = [
-        {"name": name, "members": members, "averaged": averaged, "config": stored["text"][name] or {"layers": 1}}
+        {"name": name, "members": members, "averaged": averaged, "config": configs[name] or {"layers": 1}}
         for name, (members, averaged) in _TEXT_MODELS.items()
-        if name in stored["text"]
+        if name in configs
     ]
-    return {"text_models": text_models, "folds": {"count": 5, "spread": stored["spread"]}, "sides": stored["sides"]}
+    folds = {"count": _FOLD_COUNT, "spread": stored["spread"]}
+    return {"text_models": text_models, "folds": folds, "sides": stored["sides"]}
 
 
 def weights(stored: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Return stored weights under today's names, with defaults for those that format 1 lacked."""
-    if "trained_keys" not in stored:  # Only a `palate` model of format 1 has this name.
+    """Return stored weights under today's names. Those of format 1 also gain the two arrays that it lacked:
+
+    head/features.mix    each text score's weight in the mean of them all. Format 1 took the plain mean.
+    folds/trained_texts  hashes that find the fold of a training review that was retyped. Format 1 kept no such hashes,
+                         and an empty array turns that look-up off.
+    """
+    is_format_1 = "trained_keys" in stored  # No other model has a weight of this name.
+    if not is_format_1:
         return stored
-    renamed = {_renamed(name): values for name, values in stored.items()}
-    if (tokenizer := renamed.pop("encoder/tokenizer", None)) is not None:
-        renamed |= {"encoder/0/tokenizer": tokenizer, "encoder/1/tokenizer": tokenizer}
-    score_count = len(renamed["head/features.means"]) - 1
-    even_mix = np.full(score_count, 1 / score_count, np.float32)  # Format 1 weighed all text scores alike.
-    return renamed | {"head/features.mix": even_mix, "folds/trained_texts": np.zeros(0, np.int64)}
+    upgraded = {_renamed(name): values for name, values in stored.items()}
+    if "encoder/tokenizer" in upgraded:  # The encoder's two members shared it. Now each has a copy.
+        tokenizer = upgraded.pop("encoder/tokenizer")
+        upgraded |= {"encoder/0/tokenizer": tokenizer, "encoder/1/tokenizer": tokenizer}
+
+    head_input_count = len(upgraded["head/features.means"])
+    score_count = head_input_count - 1  # The head's inputs are the text scores, and then the review's length.
+    upgraded["head/features.mix"] = np.full(score_count, 1 / score_count, np.float32)
+    upgraded["folds/trained_texts"] = np.zeros(0, np.int64)
+    return upgraded
 
 
 def _renamed(name: str) -> str:

@@ -50,7 +50,11 @@ def commit_model(
     forgotten: ForgottenUsers,
     saved_history: Sequence[pa.Table],
 ) -> None:
-    """Publish a model: the rating model's `staged` files and `details`, and all else that its folder holds."""
+    """Publish a new model in one commit.
+
+    `staged` and `details` are the rating model's files and manifest entries. To those it adds what is copied from the
+    dataset, the `opinions`, the list of forgotten users, and the shards of reviews that were added to the history.
+    """
     artefacts, copied = copied_from(dataset)
     files = [*staged, *add_files(target, {**artefacts, **opinions.contents}), *forgotten.add_to(target)]
     files += [ModelFolder.stage_addition(target, number, rows) for number, rows in enumerate(saved_history)]
@@ -62,17 +66,20 @@ def commit_model(
 def still_forgotten(path: str, dataset: Dataset) -> ForgottenUsers:
     """Return the users whom a new model in `path` must not know: the earlier model's forgotten, and the dataset's.
 
-    Stop if the dataset has reviews by any of the first, or if that cannot be told. `unlisted` counts the users who are
-    known to be forgotten, but whose hashes were lost or never kept.
+    Stop if the dataset has reviews by any of the first, or if that cannot be told.
     """
     earlier = ForgottenUsers.kept_in({path: MODEL})
-    if earlier.unlisted > len(dataset.forgotten) + dataset.forgotten.unlisted:
+    # `unlisted` counts the forgotten users whose hashes were lost or never kept. They cannot be looked for, so the
+    # dataset must have forgotten at least as many.
+    dataset_forgotten_count = len(dataset.forgotten) + dataset.forgotten.unlisted
+    if earlier.unlisted > dataset_forgotten_count:
         raise UserError(
             f"{path} has forgotten users, and their list is damaged or was not kept. Preprocess again with "
             "--overwrite --forget and a file that names them all, or let them back with "
             f"`palate history --model {path} --unforget all`."
         )
-    if dataset.without(earlier) is not dataset:
+    has_their_reviews = dataset.without(earlier) is not dataset  # It gives itself if there is nothing to hide.
+    if has_their_reviews:
         raise UserError(
             f"{dataset.path} has reviews by users whom {path} has forgotten. Preprocess again with --overwrite "
             f"--forget {storage.join(path, FORGOTTEN_FILE)}, or let them back with "
