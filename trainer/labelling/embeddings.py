@@ -72,8 +72,8 @@ def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFo
     digests = {"encoder": _encoder_digest(flag), "pool": drawn.digest}
     recall(encoder, flag, drawn.pool.texts, earlier)
     if earlier and _has_same_encoder(earlier, flag) and earlier.manifest["embedding"]["pool"] == digests["pool"]:
-        with contextlib.suppress(DamageError):
-            table = earlier.read_table(SAMPLE_FILE)
+        with contextlib.suppress(DamageError):  # Damaged work is done again, below.
+            table = earlier.read_table(SAMPLE_FILE)  # As `sample_table` made it.
             sample = Sample.of_rows(drawn.pool, table["row"].to_numpy(), vectors_of(table), table["mood"].to_numpy())
             embedder = encoder if earlier.embeds_with_encoder else Student.restore(earlier.read_opinions)
             return Embedded(encoder, embedder, sample, kinds_of(drawn.pool, embedder), digests)
@@ -83,7 +83,10 @@ def embed_pool(drawn: DatasetPool, flag: str, encoder: Encoder, earlier: ModelFo
 
 
 def sample_table(drawn: DatasetPool, sample: Sample) -> pa.Table:
-    """Return the sample as a model stores it: each clause's vector, author, row in the pool and mood, but no text."""
+    """Return the sample as a model stores it: each clause's vector, author, row in the pool and mood, but no text.
+
+    A clause's mood says how much the rest of its review praises or complains.
+    """
     table = vectors_table(drawn.user_ids(sample.rows), sample.texts, sample.vectors)
     return table.append_column("row", pa.array(sample.rows)).append_column("mood", pa.array(sample.moods))
 
@@ -91,12 +94,14 @@ def sample_table(drawn: DatasetPool, sample: Sample) -> pa.Table:
 def encoded_table(read: ReadReviews, embedded: Embedded) -> pa.Table:
     """Return the vectors, beyond the sample's, that the encoder made in the search for new problems.
 
-    They are stored so that the report's search need not make them again.
+    They are stored so that the report's search need not make them again. `read` is the reviews that were searched.
     """
     texts, in_sample = read.clauses.texts.to_pylist(), set(embedded.sample.texts)
-    rows = np.array([row for row in read.encoded if texts[row] not in in_sample], np.int64)
+    encoded_clauses = read.encoded  # The numbers of those that the encoder embedded.
+    rows = np.array([row for row in encoded_clauses if texts[row] not in in_sample], np.int64)
     further = [texts[row] for row in rows]
-    user_ids = read.fingerprints.user_ids.take(read.clauses.reviews[rows])
+    author_of_review = read.fingerprints.user_ids
+    user_ids = author_of_review.take(read.clauses.reviews[rows])
     return vectors_table(user_ids, further, embedded.encoder.embed(further))
 
 

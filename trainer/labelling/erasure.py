@@ -1,4 +1,8 @@
-"""Taking forgotten users' words out of a model's problems, whose names and examples may quote their reviews."""
+"""Taking forgotten users' words out of a model's problems, whose names and examples may quote their reviews.
+
+`Quotes` records who wrote each such text. A text is *erased* once all its authors are forgotten, and problems are
+*cleared* by taking the erased texts out of them. To *trace* a text is to look for its authors in a dataset.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -27,24 +31,29 @@ def without_their_words(folder: ModelFolder, forgotten: ForgottenUsers, dataset:
     if (cleared := quotes.cleared(listed)) != listed:
         files[PROBLEMS_FILE] = format_problems(cleared).encode()
 
+    if not folder.has_problems:
+        return files
     names_file = f"{OPINIONS}/{PROBLEM_NAMES}"  # The classifier's copy of the names.
-    if folder.has_problems and folder.damage([names_file]):
-        storage.remove([storage.join(folder.path, names_file)])  # The next run makes it again.
-    elif folder.has_problems:
-        names = [problem.name for problem in quotes.cleared(list(map(Problem, folder.problem_names)))]
+    if folder.damage([names_file]):  # It cannot be cleared, so it is deleted. The next run makes it again.
+        storage.remove([storage.join(folder.path, names_file)])
+    else:
+        name_only_problems = [Problem(name) for name in folder.problem_names]
+        names = [problem.name for problem in quotes.cleared(name_only_problems)]
         files[names_file] = storage.json_bytes({"names": names})
     return files
 
 
 def _quotes_of(folder: ModelFolder, listed: list[Problem], dataset: Dataset | None) -> Quotes:
     """Return who wrote the problems' texts: as the model recorded it, completed or rebuilt from the `dataset`."""
-    quotes = Quotes.kept_in(folder.path) or (dataset and Quotes.retraced(listed, dataset))
-    if not quotes:
+    quotes = Quotes.kept_in(folder.path)
+    if quotes is None and dataset:  # The record is lost.
+        quotes = Quotes.retraced(listed, dataset)
+    if quotes is None:
         raise UserError(
             f"In {folder.path}, {QUOTES_FILE} is missing or damaged, so the problems' examples cannot be traced to "
             "their authors. Run `palate run --overwrite` without --forget first, which mends that."
         )
-    if dataset:
+    if dataset:  # The user may have added examples since. Texts that are no longer listed stay on record too.
         quotes = replace(quotes, authors={**quotes.authors, **quotes.traced(listed, dataset).authors})
     return quotes
 
@@ -57,6 +66,8 @@ def recipes_after_rewriting(folder: ModelFolder, problems: bytes) -> dict[str, A
     """
     recipes = dict(folder.manifest["recipes"])
     inputs = recipes["opinions"]["inputs"]
-    if inputs[PROBLEMS_FILE] == digest_of(read_if_there(storage.join(folder.path, PROBLEMS_FILE))):
+    on_disk = read_if_there(storage.join(folder.path, PROBLEMS_FILE))
+    is_unedited = digest_of(on_disk) == inputs[PROBLEMS_FILE]
+    if is_unedited:
         recipes["opinions"] = recipes["opinions"] | {"inputs": inputs | {PROBLEMS_FILE: digest_of(problems)}}
     return recipes

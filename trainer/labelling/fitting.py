@@ -2,6 +2,10 @@
 
 The embedder is the sentence encoder or, on a large input, its small *student*. To *settle* the problems is to decide
 their list, of kept and new ones, and to fit a classifier for it. `path` is the MODEL folder.
+
+The *pool* is the clauses in which problems are looked for, and the *sample* is those that the encoder embedded.
+*Quotes* record who wrote the problems' names and examples, for erasures. A *sketch* is a sample of the reviews' hashes,
+by which two runs' inputs are compared.
 """
 
 from collections.abc import Callable
@@ -63,8 +67,8 @@ def opinions_recipe(path: str, dataset: Dataset, settings: OpinionSettings, file
     inputs[FORGOTTEN_INPUT] = dataset.forgotten.digest
     if digest := path_digest(settings.embedding):
         inputs["the folder of --embedding"] = digest
-    of_llm = {"llm_model": settings.llm.model, "llm_reviews": settings.llm.reviews} if settings.llm else {}
-    return Recipe({"embedding": settings.embedding, **of_llm}, inputs, code_version("trainer"))
+    llm_flags = {"llm_model": settings.llm.model, "llm_reviews": settings.llm.reviews} if settings.llm else {}
+    return Recipe({"embedding": settings.embedding, **llm_flags}, inputs, code_version("trainer"))
 
 
 def check_early(path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
@@ -136,9 +140,9 @@ class OpinionFit:
         say(describe(tone.config))
 
         if embedded:
-            quick = quick_tone(tone, embedded.embedder)
-            tones = quick.of(drawn.reviews, drawn.clauses, embedded.kinds)
-            sample = replace(embedded.sample, tones=tones[embedded.sample.rows])
+            quick = quick_tone(tone, embedded.embedder)  # Without the classifier, which is too slow for the pool.
+            pool_tones = quick.of(drawn.reviews, drawn.clauses, embedded.kinds)
+            sample = replace(embedded.sample, tones=pool_tones[embedded.sample.rows])
             self._add_problems(opinions, drawn, replace(embedded, sample=sample), quick)
             if embedded.embedder is not encoder:  # Its student reads from here on.
                 release_encoder()
@@ -150,32 +154,33 @@ class OpinionFit:
 
     def _add_problems(self, opinions: Opinions, drawn: DatasetPool, embedded: Embedded, tone: QuickTone) -> None:
         """Settle the problems, with a language model if there is one, and add their files to `opinions`."""
-        sketch = sketch_dataset(self.dataset)  # A sample of the reviews' hashes, to compare with the earlier run's.
+        sketch = sketch_dataset(self.dataset)
         earlier_manifest = self.earlier.manifest if self.earlier else {}
         quotes = self._quotes()
         listed = self.listed.kept(sketch, earlier_manifest.get("review_sketch", []))
-        starts_afresh = listed is None
+        starts_afresh = listed is None  # There is no list, or it was found in quite other reviews.
         kept = quotes.cleared(listed or [])  # Without forgotten users' words.
         recent = RecentReviews.of(self.dataset, self.dataset.names("reviews"), self.earlier)
 
         settled = self._settle_with_llm(None if starts_afresh else kept, embedded, quotes, sketch)
         if settled is None:
+            # A kept list grows only with new reviews, and never if --problems gave it.
             has_new_reviews = recent.has_arrivals or sketch != earlier_manifest.get("review_sketch")
             discovers = starts_afresh or (has_new_reviews and not self.listed.is_given)
+            # What earlier problems covered is not discovered again, so that one that the user deleted stays deleted.
             coverage = problems.Coverage.of(None if starts_afresh else self.earlier)
             settled = problems.settle(kept, drawn, embedded, quotes, coverage, discovers=discovers)
         elif settled.new:  # The language model's take the place of any that were found without it.
             starts_afresh, kept = True, []
 
+        stored_sample = sample_table(drawn, embedded.sample)
         opinions.contents |= _embedder_and_classifier_files(embedded, settled.classifier)
         opinions.contents |= {
             **settled.files,
             **self._search_files(recent, embedded, settled.classifier, tone),
             PROBLEMS_FILE: self.listed.extended(kept, settled.new),
             QUOTES_FILE: settled.quotes.traced([*kept, *settled.new], self.dataset).to_bytes(),
-            SAMPLE_FILE: sample_table(drawn, embedded.sample).append_column(
-                problems.HAD_PROBLEM, pa.array(settled.had_problem)
-            ),
+            SAMPLE_FILE: stored_sample.append_column(problems.HAD_PROBLEM, pa.array(settled.had_problem)),
         }
         opinions.details |= {"embedding": embedded.record, "review_sketch": sketch, "problems_warning": None}
         found = f"{len(settled.new):,} found" if starts_afresh else f"{len(kept):,} kept, {len(settled.new):,} new"
@@ -186,11 +191,13 @@ class OpinionFit:
     ) -> dict[str, pa.Table | bytes]:
         """Return the files that a later search for new problems starts from.
 
-        They are the fingerprints of a baseline of reviews, the vectors that were made for those and for the recent
-        ones, and the record of which reviews were added last.
+        BASELINE_FILE  compact vectors (fingerprints) of the complaints in a random draw of the reviews
+        ENCODED_FILE   the encoder's vectors of those reviews and of the recent ones, so that they are made only once
+        ARRIVALS_FILE  which reviews the model has seen, and which of them were added last
         """
-        compared, is_baseline = recent.draw()
+        compared, is_baseline = recent.draw()  # The random draw and the recent reviews, and a mask of the first.
         clauses = Clauses.of(compared, self.dataset.languages)
+        # The earlier model's stored vectors go into the encoder's cache.
         recall(embedded.encoder, self.settings.embedding, clauses.texts.to_pylist(), self.earlier)
         reader = ReviewReader(embedded.embedder, embedded.encoder, classifier, tone)
         read = reader.read(compared, clauses)
@@ -209,10 +216,11 @@ class OpinionFit:
         ones by itself, and neither the user nor a language model has taken them up.
         """
         store = AnswerStore(self.path)
-        if not (self.settings.llm or store.digest):
+        if not self.settings.llm and store.digest is None:  # There is no model to ask, and no stored answer.
             return None
         survey = Survey(store, self.dataset, self.settings.llm)
-        if kept and not (self.listed.is_users or self.listed.is_given or survey.sent_lists.include_any(kept)):
+        is_chosen_by_user = self.listed.is_users or self.listed.is_given
+        if kept and not is_chosen_by_user and not survey.sent_lists.include_any(kept):
             kept = None
         return LlmSettling(survey, self.dataset, embedded, self.earlier).settle(kept, quotes, sketch)
 
@@ -234,19 +242,26 @@ class OpinionFit:
     def _sparing_edits(self, opinions: Opinions) -> Opinions:
         """Keep the commit from replacing a problems.toml of the user's, and put the new digest in the recipe.
 
-        A file that was edited while this ran stays as it is, and the next run finds it changed.
+        A file that was edited while this ran stays as it is, and the next run finds it changed. One that the user put
+        there before the run is in no manifest, and a commit replaces no such file. So it is updated in place.
         """
         new_file, on_disk = opinions.contents.get(PROBLEMS_FILE), read_if_there(self.listed.path)
         assert not isinstance(new_file, pa.Table)
         is_in_manifest = self.earlier is not None and PROBLEMS_FILE in self.earlier.files
-        was_edited = digest_of(on_disk) != self.listed.inputs[PROBLEMS_FILE]
-        if on_disk is not None and (was_edited or not is_in_manifest):
-            if new_file is not None and not was_edited:
-                # The user put the file there, and no commit replaces such a one. So it is written in place.
-                storage.write_bytes(self.listed.path, new_file)
-                on_disk = new_file
+        digest_at_start = self.listed.inputs[PROBLEMS_FILE]
+
+        def keep_out_of_commit(content: bytes) -> None:
+            """Have the manifest list the file, with the `content` that it has on disk, and not write it."""
             opinions.contents.pop(PROBLEMS_FILE, None)
-            opinions.kept.append(File(PROBLEMS_FILE, None, len(on_disk), checksum(on_disk)))
+            opinions.kept.append(File(PROBLEMS_FILE, rows=None, size=len(content), crc32=checksum(content)))
+
+        if on_disk is not None and digest_of(on_disk) != digest_at_start:
+            keep_out_of_commit(on_disk)
+        elif on_disk is not None and not is_in_manifest:
+            if new_file is not None:
+                storage.write_bytes(self.listed.path, new_file)
+            keep_out_of_commit(on_disk if new_file is None else new_file)
+
         files = self.listed.inputs | {PROBLEMS_FILE: digest_of(new_file)}
         opinions.recipe = opinions_recipe(self.path, self.dataset, self.settings, files)
         return opinions

@@ -53,11 +53,12 @@ class RecentReviews:
     def of(cls, dataset: Dataset, shards: Sequence[str], earlier: ModelFolder | None) -> Self:
         """Find the windows, from the reviews' dates and from which of them the `earlier` model had not seen."""
         keyed = pa.concat_tables(_without_copies(dataset, shards, KEY_COLUMNS))
-        keys = review_keys(keyed)
-        before = _stored_arrivals(earlier)
-        arrivals = Arrivals.after(before, keys)
-        has_arrivals = before is not None and not np.isin(keys, before.seen).all()
-        windows = recent_windows(keyed["date"].to_numpy(), np.isin(keys, arrivals.added))
+        keys = review_keys(keyed)  # [reviews]: a hash by which each is known from run to run
+        earlier_arrivals = _stored_arrivals(earlier)
+        arrivals = Arrivals.after(earlier_arrivals, keys)
+        has_arrivals = earlier_arrivals is not None and not np.isin(keys, earlier_arrivals.seen).all()
+        was_added_last = np.isin(keys, arrivals.added)
+        windows = recent_windows(keyed["date"].to_numpy(), was_added_last)
         return cls(dataset, shards, arrivals, has_arrivals, windows)
 
     def draw(self) -> tuple[pa.Table, BoolArray]:
@@ -66,8 +67,10 @@ class RecentReviews:
         The baseline is drawn from all reviews. Each window is drawn apart, so that it is not lost in a large input. A
         review that is drawn twice is there once.
         """
-        baseline, start = draw.Draw(draw.BASELINE_BYTES), 0
+        # A `Draw` keeps a random sample, of about so many bytes, of the reviews that are added to it.
+        baseline = draw.Draw(draw.BASELINE_BYTES)
         window_draws = [draw.Draw(draw.RECENT_BYTES) for _ in self.windows]
+        start = 0
         for shard in _without_copies(self.dataset, self.shards, draw.COLUMNS):
             rows = start + np.arange(len(shard))
             start += len(shard)

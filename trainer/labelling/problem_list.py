@@ -32,21 +32,24 @@ class ProblemList:
         replaces the edit only with `overwrite`.
         """
         path, manifest = storage.join(model, PROBLEMS_FILE), find_manifest(model, MODEL)
-        last_inputs = manifest["recipes"]["opinions"]["inputs"] if manifest else {}
-        present = read_if_there(path)
+        on_disk = read_if_there(path)
         given = _read_given(flag) if flag else None
-        inputs = {PROBLEMS_FILE: digest_of(present), GIVEN_INPUT: digest_of(given)}
+        inputs = {PROBLEMS_FILE: digest_of(on_disk), GIVEN_INPUT: digest_of(given)}
 
-        has_changed = inputs[PROBLEMS_FILE] != last_inputs.get(PROBLEMS_FILE)
-        is_edited = present is not None and (bool(manifest and manifest["problems_edited"]) or has_changed)
+        last_inputs = manifest["recipes"]["opinions"]["inputs"] if manifest else {}  # The last run's `inputs`.
+        was_edited_earlier = bool(manifest and manifest["problems_edited"])
+        is_newly_edited = inputs[PROBLEMS_FILE] != last_inputs.get(PROBLEMS_FILE)
+        is_edited = on_disk is not None and (was_edited_earlier or is_newly_edited)
         given_has_changed = inputs[GIVEN_INPUT] != last_inputs.get(GIVEN_INPUT)
-        if given is not None and given != present and (present is None or given_has_changed):
+
+        has_other_given = given is not None and given != on_disk
+        if has_other_given and (on_disk is None or given_has_changed):
             if is_edited and not overwrite:
                 raise UserError(f"{path} has your edits. Leave out --problems to use them, or add --overwrite.")
             return cls(path, given, is_users=True, is_given=True, inputs=inputs)
-        if present is not None:
-            parse_problems(present, path)  # Only to check it.
-        return cls(path, present, is_users=is_edited, is_given=given is not None, inputs=inputs)
+        if on_disk is not None:
+            parse_problems(on_disk, path)  # Only to check it.
+        return cls(path, on_disk, is_users=is_edited, is_given=given is not None, inputs=inputs)
 
     def kept(self, reviews: Sketch, earlier_reviews: Sketch) -> list[Problem] | None:
         """Return the file's problems, or None where they are to be found afresh.

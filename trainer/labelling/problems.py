@@ -70,15 +70,17 @@ def settle(
 ) -> Settled:
     """Add newly discovered problems to the `kept` ones, if it `discovers`, and fit a classifier for them all.
 
-    A new name that quotes a review is recorded in `quotes` with its author, so that an erasure can find it.
+    A new name that quotes a review is recorded in `quotes` with its author, so that an erasure can find it, and with a
+    *common name* to stand in for it then. So are the *loose* names, which are true of too few clauses for a headline.
     """
     sample, encoder = embedded.sample, embedded.encoder
-    catalogue = shipped_catalogue() if encoder.name == DEFAULT else None
+    catalogue = shipped_catalogue() if encoder.name == DEFAULT else None  # Ready-made names, which suit only that one.
     found = discover(sample, encoder, kept, catalogue=catalogue, item_names=drawn.item_names) if discovers else []
     found = _distinct(found, kept, coverage)
     for discovered in found:
         if discovered.is_quoted:
-            author = drawn.user_ids(sample.rows[[discovered.name_row]])[0].as_py()
+            row_in_pool = sample.rows[discovered.name_row]  # Of the clause that the name quotes.
+            author = drawn.user_ids(np.array([row_in_pool]))[0].as_py()
             quotes = quotes.with_name(discovered.problem.name, author, discovered.common_name)
     quotes = quotes.with_loose_names(discovered.problem.name for discovered in found if discovered.is_loose)
     new = [discovered.problem for discovered in found]

@@ -62,7 +62,8 @@ class Quotes:
         """Rebuild lost quotes from the dataset. A name that a review holds counts as a quote, with no common name."""
         found = _find_authors([problem.name for problem in problems], dataset)
         authors = {name: users for name, users in found.items() if users}
-        return cls(authors, dict.fromkeys(authors, "")).traced(problems, dataset)
+        of_names = cls(authors, common_names=dict.fromkeys(authors, ""))
+        return of_names.traced(problems, dataset)  # It adds the examples.
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -143,7 +144,7 @@ class Quotes:
         return replace(self, authors=authors, common_names=common_names, loose_names=loose_names)
 
     def names_to_share(self, names: Collection[str]) -> list[str]:
-        """Return a distinct name for each problem that quotes no review.
+        """Return a name to share in place of each of the problems' `names`. They are distinct, and quote no review.
 
         A name that is no quote, such as the user's, stays. A quote gives way to its common name, or else to a numbered
         one, such as "Problem 3".
@@ -158,7 +159,10 @@ class Quotes:
         return shared
 
     def _stand_in(self, name: str, number: int, taken: set[str]) -> str:
-        """Return the name's common name if that is not `taken`, and else the first free one from `number` up."""
+        """Return a name to replace a quoted or erased one: its common name, unless that is missing or `taken`.
+
+        Then it is the first free numbered one from `number` up, such as "Problem 3" or "Late delivery 3".
+        """
         common = self.common_names.get(name)
         if json_digest(name) in self.erased and common and common.casefold() == name.casefold():
             common = None  # It would bring the erased words back.

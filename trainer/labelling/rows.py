@@ -1,8 +1,11 @@
 """Sentence rows: one for each clause of a review, with its aspects (topics), problems and tone.
 
-`run`, `score`, `Predictor` and the report all get them here. A set of aspects is kept as the bits of one integer.
+`run`, `score`, `Predictor` and the report all get them here. A set of aspects is kept as the bits of one integer. A
+tone runs from -1 to 1: from NEUTRAL up it is praise, and from -NEUTRAL down a complaint. In a survey, each column of
+text is a *question*, and `Asked` says which one each clause answers.
 """
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,13 +48,12 @@ class SentenceRows:
         self._llm_labels = StandingLabels.of(folder) if remembers else None
         self._names = folder.aspect_names
         self._keyword_bits = _keyword_bits(folder)
-        self._leanings = stored_leanings(folder.tone)
-        columns = {name for layout in folder.manifest["layouts"] for name in layout["columns"].get("text", ())}
-        self._lone_question = {*columns, *self._leanings} if len(columns) == 1 else set()
+        self._leanings = stored_leanings(folder.tone)  # By question: whether it asks for complaints or for praise.
+        self._lone_question = _lone_question_names(folder, self._leanings)
 
     def of(self, reviews: pa.Table) -> pa.Table:
         """Turn rows of `tables.REVIEWS` into `tables.SENTENCES`, in reading order. The rating is only copied."""
-        starts = range(0, max(len(reviews), 1), _REVIEWS_AT_ONCE)
+        starts = range(0, max(len(reviews), 1), _REVIEWS_AT_ONCE)  # With no reviews, one part still gives the columns.
         return pa.concat_tables(self._rows(reviews.slice(start, _REVIEWS_AT_ONCE)) for start in starts)
 
     def _rows(self, reviews: pa.Table) -> pa.Table:
@@ -84,13 +86,15 @@ class SentenceRows:
             return self._tone.of_answers(clauses, asked, self._leanings), no_problems
         texts = clauses.texts.to_pylist()
         vectors = _vectors(self._embedder, texts, clauses.words)
-        tones = self._tone.of_answers(clauses, asked, self._leanings, self._embedder.kinds.probabilities(vectors))
+        kinds = self._embedder.kinds.probabilities(vectors)  # That each is a complaint, a fact, praise and so on.
+        tones = self._tone.of_answers(clauses, asked, self._leanings, kinds)
         labels = self._problems.label(texts, vectors, tones)
         # A clause with a problem is no praise. Only a classifier that a language model taught finds one in praise.
         tones[labels.any(axis=1) & (tones >= NEUTRAL)] = 0
         if self._llm_labels:
-            is_complaint = self._llm_labels.overrule(clauses, labels)
-            tones[is_complaint & ~(tones <= -NEUTRAL)] = _PLAIN_COMPLAINT  # Also where it had no tone.
+            llm_found_problem = self._llm_labels.overrule(clauses, labels)  # It changes `labels` in place.
+            has_complaining_tone = tones <= -NEUTRAL  # False for NaN.
+            tones[llm_found_problem & ~has_complaining_tone] = _PLAIN_COMPLAINT
         return tones, _names_by_row(labels, self._problems.names)
 
     def _questions(self, asked: Asked) -> pa.StringArray:
@@ -103,10 +107,12 @@ class SentenceRows:
 
         A sentence's aspect goes to the clauses that hold its keywords, or to all of them if none does.
         """
-        sentence_bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
-        in_clause = _union_by(self._word_bits(clauses.words), clauses.words.owners, len(clauses.texts))
+        sentence_bits = lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()  # [sentences]
+        clause_of_word = clauses.words.owners
+        in_clause = _union_by(self._word_bits(clauses.words), clause_of_word, len(clauses.texts))  # [clauses]
         in_any_clause = _union_by(in_clause, clauses.sentences, len(sentence_bits))  # [sentences]
-        bits = sentence_bits[clauses.sentences] & (in_clause | ~in_any_clause[clauses.sentences])
+        in_no_clause = ~in_any_clause[clauses.sentences]  # [clauses]: the aspects with no keyword in its sentence
+        bits = sentence_bits[clauses.sentences] & (in_clause | in_no_clause)
         has_aspect = ((bits[:, None] >> np.arange(len(self._names), dtype=np.int32)) & 1) > 0  # [clauses, aspects]
         return _names_by_row(has_aspect, self._names)
 
@@ -118,6 +124,13 @@ class SentenceRows:
 def review_numbers(rows: pa.Table) -> Int64Array:
     """Return the review of each sentence row, counted from 0. A review starts at offset 0 of sentence 0."""
     return np.cumsum((rows["sentence"].to_numpy() == 0) & (rows["offset"].to_numpy() == 0)) - 1
+
+
+def _lone_question_names(folder: ModelFolder, fitted_questions: Iterable[str]) -> set[str]:
+    """If the model was trained on one column of text, return the names that it goes by. Otherwise return none."""
+    layouts = folder.manifest["layouts"]  # For each header of its training files, which columns held which field.
+    text_columns = {name for layout in layouts for name in layout["columns"].get("text", ())}
+    return {*text_columns, *fitted_questions} if len(text_columns) == 1 else set()
 
 
 def _vectors(embedder: Embedder, texts: list[str], words: Words) -> Float32Array:
@@ -142,14 +155,18 @@ def _union_by(bits: NDArray[np.int32], owners: Int64Array, count: int) -> NDArra
 def _keyword_bits(folder: ModelFolder) -> dict[str, int]:
     """Return, for each spelling of each keyword, the aspects that it is a keyword of.
 
-    A keyword of several words goes by its rarest, which is the last in the vocabulary.
+    The vocabulary has a row for each stem, the commonest first, with its spellings as "forms". A keyword of several
+    words goes by its rarest.
     """
-    tokens = {stem: token for token, stem in enumerate(folder.vocabulary["stem"].to_pylist())}
+    row_of_stem = {stem: row for row, stem in enumerate(folder.vocabulary["stem"].to_pylist())}
+    keywords_by_aspect = folder.aspects["aspects"]
     bits: dict[str, int] = {}
-    for bit, keywords in enumerate(folder.aspects["aspects"].values()):
+    for aspect_number, keywords in enumerate(keywords_by_aspect.values()):
         for keyword in keywords:
-            known = [tokens[stem] for stem in keyword["stems"] if stem in tokens]
-            if known:
-                for form in folder.vocabulary["forms"][max(known)].as_py():
-                    bits[form] = bits.get(form, 0) | (1 << bit)
+            rows = [row_of_stem[stem] for stem in keyword["stems"] if stem in row_of_stem]
+            if not rows:
+                continue
+            rarest = max(rows)
+            for spelling in folder.vocabulary["forms"][rarest].as_py():
+                bits[spelling] = bits.get(spelling, 0) | (1 << aspect_number)
     return bits

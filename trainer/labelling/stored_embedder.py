@@ -63,10 +63,11 @@ class _LazyEncoder:
     def embed(self, texts: Sequence[str]) -> Float32Array:
         if not self._known:
             return self._encoder().embed(texts)
-        rows = pc.index_in(text_keys(texts), self._known["text_key"].combine_chunks())
-        vectors = vectors_of(self._known.take(rows.fill_null(0)))  # Row 0 holds an unknown text's place.
-        if len(unread := np.flatnonzero(np.asarray(rows.is_null()))):
-            vectors[unread] = self._encoder().embed([texts[row] for row in unread.tolist()])
+        rows = pc.index_in(text_keys(texts), self._known["text_key"].combine_chunks())  # Null for an unknown text.
+        vectors = vectors_of(self._known.take(rows.fill_null(0)))  # Those get any vector, until it is replaced below.
+        unknown = np.flatnonzero(np.asarray(rows.is_null()))
+        if len(unknown):
+            vectors[unknown] = self._encoder().embed([texts[place] for place in unknown.tolist()])
         return vectors
 
     def files(self) -> Files:

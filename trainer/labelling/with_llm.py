@@ -1,6 +1,9 @@
 """Deciding a dataset's problems, and fitting their classifier, where a language model labels a sample of its reviews.
 
-A *reading* is the language model's labels of one review. It may be new, or stored by an earlier run.
+A *reading* is the language model's labels of one review. It may be new, or stored by an earlier run. Its
+`is_asked` says which problems there is an answer about. `readings` are of the random sample of reviews, and
+`read_before` of other reviews that earlier runs had read. `embedded.sample` is another thing: the clauses that the
+sentence encoder embedded.
 """
 
 import contextlib
@@ -44,11 +47,12 @@ class LlmSettling:
         Returns None if there are no problems, or if no review has been read for them.
         """
         embedder, sample = self.embedded.embedder, self.embedded.sample
-        problems = self.survey.proposal(embedder, sketch, self._earlier_run_with_llm()) if kept is None else kept
+        problems = kept
+        if problems is None:
+            problems = self.survey.proposal(embedder, sketch, replacing=self._earlier_run_with_llm())
         if not problems:
             return None
         reworded = self._reworded(kept or [])
-        # Those of the random sample, and those of other reviews that earlier runs had read.
         readings, read_before = self.survey.read(problems, reworded)
         if not any(reading.is_asked.any() for reading in (*readings, *read_before)):
             return None
@@ -59,14 +63,16 @@ class LlmSettling:
 
         classifier, files = self._learn(problems, readings, read_before)
         had_problem = np.asarray(classifier.label(sample.texts, sample.vectors).any(axis=1))
-        quotes = replace(quotes, loose_names=frozenset())  # The classifier has now learnt what each name means.
-        return Settled(problems if kept is None else [], quotes, classifier, had_problem, files)
+        # A loose name is one that is true of too few of its clauses. The classifier has now learnt what each means.
+        quotes = replace(quotes, loose_names=frozenset())
+        new = problems if kept is None else []
+        return Settled(new, quotes, classifier, had_problem, files)
 
     def _learn(
         self, problems: list[Problem], readings: list[Reading], read_before: list[Reading]
     ) -> tuple[ProblemClassifier, dict[str, pa.Table | bytes]]:
         """Return a classifier taught by the readings, and the model's files of their labels and of the estimates."""
-        draw = self.survey.draw
+        draw = self.survey.draw  # `further` are more random reviews for the classifier, and `population` counts all.
         learner = Learner(problems, self._fit, self.embedded.embedder)
         classifier, problem_estimates = learner.learn(readings, read_before, draw.further, draw.population)
         estimates = Estimates(
