@@ -79,9 +79,12 @@ class Chat:
             ) from None
 
     def _ask_once(self, prompt: Prompt, seconds: float) -> str:
-        """Send a request. If the server refuses an optional feature, drop that for good, and send it again."""
-        tried = _REFUSAL_PATTERNS.keys() - self._refused
-        options = _request_options(prompt, tried)
+        """Send a request. If the server refuses an optional feature, drop that for good, and send it again.
+
+        A rate limit is left for `ask` to wait out. Any other failure becomes a NoAnswerError or a UserError.
+        """
+        features = _REFUSAL_PATTERNS.keys() - self._refused
+        options = _request_options(prompt, features)
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self._settings.model,
@@ -91,13 +94,15 @@ class Chat:
         except openai.RateLimitError:
             raise
         except openai.APIStatusError as error:
-            if refused := {name for name in tried if re.search(_REFUSAL_PATTERNS[name], error.message, re.IGNORECASE)}:
+            refused = {name for name in features if re.search(_REFUSAL_PATTERNS[name], error.message, re.IGNORECASE)}
+            if refused:
                 self._refused.update(refused)
                 return self._ask_once(prompt, seconds)
             raise self._error_for(error) from None
         except openai.APITimeoutError:
+            # If the server hangs on the trial too, `check` stops the run. Waiting for each request would take hours.
             if prompt != TRIAL:
-                self.check()  # Waiting for each further request of a server that hangs would take hours.
+                self.check()
             raise NoAnswerError("the server did not answer in time") from None
         except openai.APIConnectionError as error:
             raise NoAnswerError(f"the connection failed ({self._safe(str(error.__cause__ or error))})") from None
@@ -147,11 +152,19 @@ def connect(settings: LlmSettings) -> Chat:
 
 def _request_options(prompt: Prompt, features: set[str]) -> dict[str, Any]:
     """Return a request's arguments, with those optional `features` of _REFUSAL_PATTERNS that are to be used."""
-    schema = {"name": "answer", "strict": True, "schema": prompt.schema}
-    wanted = {"temperature": 0, "response_format": {"type": "json_schema", "json_schema": schema}}
-    options: dict[str, Any] = {name: value for name, value in wanted.items() if name in features}
-    turns = {"system": prompt.instructions, "user": prompt.data} if "system" in features else {"user": prompt.text}
-    options["messages"] = [{"role": role, "content": content} for role, content in turns.items()]
+    options: dict[str, Any] = {}
+    if "temperature" in features:
+        options["temperature"] = 0
+    if "response_format" in features:
+        schema = {"name": "answer", "strict": True, "schema": prompt.schema}
+        options["response_format"] = {"type": "json_schema", "json_schema": schema}
+    if "system" in features:
+        options["messages"] = [
+            {"role": "system", "content": prompt.instructions},
+            {"role": "user", "content": prompt.data},
+        ]
+    else:
+        options["messages"] = [{"role": "user", "content": prompt.text}]
     return options
 
 

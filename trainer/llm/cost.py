@@ -29,7 +29,7 @@ def describe_cost(
         instructions = estimate_tokens(labelling_prompt(problems, []).text)
     request_count = len(batches(sizes, TEXT_TOKENS, REVIEWS_A_REQUEST))
     sent = sum(sizes) + instructions * request_count
-    if proposes:
+    if proposes:  # Those requests hold complaints from the same reviews, up to TEXT_TOKENS each.
         complaint_tokens = min(PROPOSING_REQUESTS * TEXT_TOKENS, sum(sizes))
         proposing_count = complaint_tokens // TEXT_TOKENS + 1
         sent += complaint_tokens + proposing_count * estimate_tokens(PROPOSING)
@@ -44,10 +44,10 @@ def describe_plan(settings: LlmSettings, texts: Sequence[str], is_whole: bool, *
     `is_whole` says that those are all of the input. Otherwise it is taken to have enough for a whole sample.
     """
     count = min(settings.reviews, len(texts)) if is_whole or not texts else settings.reviews
-    evenly_spaced = [texts[place * len(texts) // count] for place in range(count)]
+    evenly_spaced = [texts[place * len(texts) // count] for place in range(count)]  # With repeats, if they are few.
     sizes = [_tokens_with_numbering(text) for text in evenly_spaced]
     return (
-        f"A run would send {describe_cost(settings, sizes, None, proposes=proposes)}. "
+        f"A run would send {describe_cost(settings, sizes, problems=None, proposes=proposes)}. "
         "It leaves out repeats, and reviews that were read before. Nothing was sent now."
     )
 

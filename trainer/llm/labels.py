@@ -77,17 +77,18 @@ def _reading_of(
 
     `places` is as in `readings_of`, with the oldest list first. The first answer about a problem stands.
     """
-    shown = review.shown
+    shown = review.shown  # The clauses that fit a request.
     is_asked, labels = np.zeros(problem_count, np.bool_), np.zeros((len(shown), problem_count), np.bool_)
     for list_id, places_of_entries in places.items():
         answer = answers_by_list.get(list_id)
         if answer is None:
             continue
-        for clause, entry in zip(answer.clauses, answer.problems, strict=True):
+        for clause, entry in zip(answer.clauses, answer.problems, strict=True):  # The clause states that entry.
             place = places_of_entries[entry]
             if place is not None and not is_asked[place] and clause < len(shown):
                 labels[clause, place] = True
         is_asked[[place for place in places_of_entries if place is not None]] = True
+
     for clause, text in enumerate(shown):
         for place, is_stated in corrections.get(text, ()):
             labels[clause, place] = is_stated and is_asked[place]
@@ -139,10 +140,13 @@ class StandingLabels:
         Returns whether it gave each clause a problem.
         """
         texts, is_given = clauses.texts.to_pylist(), np.zeros(len(labels), np.bool_)
-        for span in clause_spans(clauses):
-            if stored := self._by_key.get(clauses_key(texts[span])):
-                review_labels = labels[span]  # A view.
-                review_labels[: stored["clauses_read"], stored["asked"]] = False
-                review_labels[stored["clauses"], stored["problems"]] = True
-                is_given[span][stored["clauses"]] = True
+        for review_span in clause_spans(clauses):
+            stored = self._by_key.get(clauses_key(texts[review_span]))  # A row of _SCHEMA.
+            if stored is None:
+                continue
+            review_labels, review_is_given = labels[review_span], is_given[review_span]  # Views.
+            # All that it was asked is cleared, and then what it found is set.
+            review_labels[: stored["clauses_read"], stored["asked"]] = False
+            review_labels[stored["clauses"], stored["problems"]] = True
+            review_is_given[stored["clauses"]] = True
         return is_given

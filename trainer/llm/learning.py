@@ -1,7 +1,8 @@
 """Teaching the classifier what the language model said, and measuring it on reviews that it was not taught.
 
 A *reading* is the language model's labels of one review. A review *states* a problem if the language model says so, and
-is *flagged* for it if the classifier does. The functions here take:
+is *flagged* for it if the classifier does. A reading has `labels`, [clauses, problems], and `is_asked`, [problems],
+which says whether there is any answer about each. The functions here take:
 
 sample       readings of a random sample of the reviews, with those that got no answer
 read_before  readings of other reviews, from earlier runs. They are taught, but nothing is measured on them.
@@ -50,11 +51,12 @@ class Learner:
     ) -> tuple[ProblemClassifier, list[ProblemEstimate]]:
         """Return a classifier that is fitted on all the readings, and an estimate for each problem.
 
-        The threshold that `measure` finds is folded into its biases, for the problems that the sample was read for.
+        The classifier flags a score above 0. So the threshold that `measure` finds is taken off its biases, for the
+        problems that the sample was read for.
         """
         threshold, estimates = self.measure(sample, read_before, further, population)
         classifier = self.fit(self.problems, self._labelled([*sample, *read_before]))
-        was_read = np.any([reading.is_asked for reading in sample], axis=0)
+        was_read = np.any([reading.is_asked for reading in sample], axis=0)  # [problems]
         biases = classifier.correction.biases - np.where(was_read, threshold, 0).astype(np.float32)
         return replace(classifier, correction=replace(classifier.correction, biases=biases)), estimates
 
@@ -108,7 +110,7 @@ class Learner:
         labels = np.vstack([nothing, *(reading.labels for reading in read)])
         is_asked = np.vstack([nothing, *(np.broadcast_to(reading.is_asked, reading.labels.shape) for reading in read)])
         is_plain = (self._complaint_probabilities(texts) < _PLAINLY_NO_COMPLAINT) & ~labels.any(axis=1)
-        step = max(int(is_plain.sum()) // _PLAIN_CLAUSES, 1)
+        step = max(int(is_plain.sum()) // _PLAIN_CLAUSES, 1)  # One plain clause in so many is kept.
         rows = np.union1d(np.flatnonzero(~is_plain), np.flatnonzero(is_plain)[::step])
         stands_for = np.where(is_plain[rows], step, 1)
         weights = np.where(is_asked[rows], stands_for[:, None], 0)
@@ -127,8 +129,8 @@ class Learner:
         for start in range(0, len(reviews), _REVIEWS_AT_ONCE):
             some = reviews[start : start + _REVIEWS_AT_ONCE]
             texts = [text for clauses in some for text in clauses]
-            owners = start + owners_of(np.array(list(map(len, some)), np.int64))
-            np.maximum.at(best, owners, classifier.scores(texts, self.embedder.embed(texts)))
+            review_of_text = start + owners_of(np.array([len(clauses) for clauses in some], np.int64))
+            np.maximum.at(best, review_of_text, classifier.scores(texts, self.embedder.embed(texts)))
         return best
 
 
@@ -149,8 +151,9 @@ def _best_threshold(scores: Float32Array, stated: BoolArray, is_asked: BoolArray
 
     def mean_f1(threshold: float) -> float:
         flagged = (scores > threshold) & is_asked
-        hits, flagged_and_stated = (flagged & stated).sum(axis=0), flagged.sum(axis=0) + stated.sum(axis=0)
-        return float(np.mean(2 * hits / flagged_and_stated.clip(min=1)))
+        true_positives = (flagged & stated).sum(axis=0)
+        f1 = 2 * true_positives / (flagged.sum(axis=0) + stated.sum(axis=0)).clip(min=1)
+        return float(np.mean(f1))
 
     return max(_THRESHOLDS, key=mean_f1)
 
@@ -163,11 +166,19 @@ def _estimate(
     The first three arrays are over the sample's reviews. There is no share if too many of those were not asked about
     the problem, as the rest are then no random sample.
     """
-    unread_flagged, stated, flagged = flagged[~is_asked], stated[is_asked], flagged[is_asked]
-    hits = int((stated & flagged).sum())
+    unread_flagged = flagged[~is_asked]
+    stated, flagged = stated[is_asked], flagged[is_asked]
     is_random = len(unread_flagged) <= MOST_UNREAD * len(is_asked)
-    others_flagged = np.append(unread_flagged, further_flagged)
+    others_flagged = np.append(unread_flagged, further_flagged)  # The reviews that only the classifier has labelled.
     share, low, high = corrected_share(stated, flagged, others_flagged, population) if is_random else (None, None, None)
-    precision = hits / int(flagged.sum()) if flagged.any() else None
-    recall = hits / int(stated.sum()) if stated.any() else None
-    return ProblemEstimate(share, low, high, precision, recall, int(stated.sum()), int(flagged.sum()))
+
+    true_positives, stated_count, flagged_count = int((stated & flagged).sum()), int(stated.sum()), int(flagged.sum())
+    return ProblemEstimate(
+        share=share,
+        low=low,
+        high=high,
+        precision=true_positives / flagged_count if flagged_count else None,
+        recall=true_positives / stated_count if stated_count else None,
+        stated=stated_count,
+        flagged=flagged_count,
+    )

@@ -26,9 +26,16 @@ class Entry:
     latest_name: str  # Its name when it was last found among the problems.
     examples: list[str]
 
+    def update_from(self, problem: "Entry") -> None:
+        """Take on the name of the problem that this has become. Keep the examples that it still has, or take its."""
+        self.latest_name = problem.latest_name
+        still_there = [example for example in self.examples if example in problem.examples]
+        self.examples = still_there or problem.examples
+
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(name_digest(problem.name), name_digest(problem.name), list(map(json_digest, problem.examples)))
+        name = name_digest(problem.name)
+        return cls(offered_as=name, latest_name=name, examples=list(map(json_digest, problem.examples)))
 
 
 @dataclass
@@ -66,7 +73,7 @@ class SentLists:
         """Whether any of these problems was ever sent to a language model, under this name or another."""
         current = list(map(Entry.of, problems))
         entries = (entry for sent_list in self.by_id.values() for entry in sent_list.entries)
-        return any(_place_among(current, entry, {}) is not None for entry in entries)
+        return any(_place_among(current, entry, reworded={}) is not None for entry in entries)
 
     def follow(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> dict[str, list[int | None]]:
         """Return, by list id, the number that each entry has among today's `problems`, or None if it is gone.
@@ -82,9 +89,7 @@ class SentLists:
             places[list_id] = [_place_among(current, entry, reworded) for entry in sent_list.entries]
             for entry, place in zip(sent_list.entries, places[list_id], strict=True):
                 if place is not None:
-                    entry.latest_name = current[place].latest_name
-                    still_there = [text for text in entry.examples if text in current[place].examples]
-                    entry.examples = still_there or current[place].examples
+                    entry.update_from(current[place])
         return places
 
 
@@ -97,15 +102,16 @@ def find_reworded(old_names: Sequence[str], names: Sequence[str], encoder: Embed
 
     This is the only way to recognise a renamed problem that has no examples.
     """
-    gone, come = [name for name in old_names if name not in names], [name for name in names if name not in old_names]
-    if not gone or not come:
+    gone = [name for name in old_names if name not in names]
+    new = [name for name in names if name not in old_names]
+    if not gone or not new:
         return {}
-    cosines = encoder.embed(gone) @ encoder.embed(come).T
+    cosines = encoder.embed(gone) @ encoder.embed(new).T  # [gone, new]
     reworded = {}
     for old_name, of_old_name in zip(gone, cosines, strict=True):
         paraphrases = np.flatnonzero(of_old_name >= _LEAST_PARAPHRASE_COSINE)
         if len(paraphrases) == 1:  # One that became two was split, and each half needs a reading.
-            reworded[name_digest(old_name)] = name_digest(come[paraphrases[0]])
+            reworded[name_digest(old_name)] = name_digest(new[paraphrases[0]])
     return reworded
 
 

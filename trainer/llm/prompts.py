@@ -68,10 +68,8 @@ def labelling_prompt(problems: Sequence[Problem], reviews: Sequence[Sequence[str
     lines, properties = [], {}
     for number, clauses in enumerate(reviews, 1):
         lines += [review_label(number), *(f"{place} {_quoted(text)}" for place, text in enumerate(clauses, 1))]
-        label = _object({"clause": _number_up_to(len(clauses)), "problem": _number_up_to(len(problems))})
-        most = min(len(problems), _LABELS_OF_ONE_CLAUSE) + _LABELS_A_CLAUSE * (len(clauses) - 1)
-        properties[review_label(number)] = {"type": "array", "items": label, "maxItems": most}
-    return Prompt(LABELLING + _problem_list(problems), "\n".join(lines), _object(properties))
+        properties[review_label(number)] = _labels_schema(len(clauses), len(problems))
+    return Prompt(instructions=LABELLING + _problem_list(problems), data="\n".join(lines), schema=_object(properties))
 
 
 def proposing_prompt(clauses: Sequence[str], language: str, most: int) -> Prompt:
@@ -124,6 +122,13 @@ def _described(problem: Problem, examples: int) -> str:
 def _quoted(text: str) -> str:
     """Quote a text on one line and with no "<", so that it passes neither for a review nor for a chat marker."""
     return json.dumps(" ".join(text[:_LONGEST_CLAUSE].split()), ensure_ascii=False).replace("<", "\\u003c")
+
+
+def _labels_schema(clause_count: int, problem_count: int) -> Schema:
+    """Return the schema of one review's labels: a list, of bounded length, of {"clause": 2, "problem": 5}."""
+    label = _object({"clause": _number_up_to(clause_count), "problem": _number_up_to(problem_count)})
+    most = min(problem_count, _LABELS_OF_ONE_CLAUSE) + _LABELS_A_CLAUSE * (clause_count - 1)
+    return {"type": "array", "items": label, "maxItems": most}
 
 
 def _names_schema(most: int) -> Schema:

@@ -22,12 +22,13 @@ _ATTEMPTS = 3
 def choose_clauses(texts: Sequence[str], complaint_probabilities: Float32Array) -> list[list[str]]:
     """Return the clauses from which problems are to be proposed, as a list for each request.
 
-    They are the likely complaints among `texts`, which are distinct and in random order, as far as the requests go.
+    They are the likely complaints among `texts`, topped up to _FEWEST_CLAUSES with the likeliest others. Those that fit
+    no request are left out, which is fair as the texts are distinct and in random order.
     """
     is_chosen = complaint_probabilities > LIKELY
     is_chosen[np.argsort(-complaint_probabilities, kind="stable")[:_FEWEST_CLAUSES]] = True
     chosen = [texts[row] for row in np.flatnonzero(is_chosen).tolist()]
-    parts = batches(list(map(clause_tokens, chosen)), TEXT_TOKENS, len(chosen))
+    parts = batches(list(map(clause_tokens, chosen)), most_tokens=TEXT_TOKENS, most_members=len(chosen))
     return [[chosen[row] for row in part] for part in parts[:PROPOSING_REQUESTS]]
 
 

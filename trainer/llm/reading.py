@@ -70,16 +70,16 @@ class Reader:
 
     def _send(self, reviews: list[Review]) -> int:
         """Send one request, and store its answers for every review with the same text. Return how many those are."""
-        shown = [review.shown for review in reviews]
+        shown = [review.shown for review in reviews]  # Of each, the clauses that fit a request.
         text = self._ask(labelling_prompt(self._problems, shown))
+        clause_counts = [len(clauses) for clauses in shown]
         answers = []
-        for review, labels in zip(reviews, parse_labels(text, list(map(len, shown)), len(self._problems)), strict=True):
-            if labels is not None:
-                clauses, problems = [clause for clause, _ in labels], [problem for _, problem in labels]
-                answers += [
-                    Answer(alike.user_id, alike.text_key, alike.key, self._list_id, clauses, problems)
-                    for alike in self._unread.pop(review.key)
-                ]
+        for review, labels in zip(reviews, parse_labels(text, clause_counts, len(self._problems)), strict=True):
+            if labels is None:  # It got no valid answer, and stays unread.
+                continue
+            clauses, problems = [clause for clause, _ in labels], [problem for _, problem in labels]
+            for alike in self._unread.pop(review.key):
+                answers.append(Answer(alike.user_id, alike.text_key, alike.key, self._list_id, clauses, problems))
         if not answers:
             raise NoAnswerError("the answer left them out, or had numbers that were not offered")
         self._store.add(answers)

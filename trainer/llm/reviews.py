@@ -53,23 +53,34 @@ class Draw:
 
         `answered` are the text keys of the reviews that have a stored answer.
         """
-        shards, population = dataset.names("reviews"), 0
+        population = 0
         lowest: list[pa.Table] = []  # One table of the reviews with the lowest hashes so far, once a shard is read.
-        read_before: dict[int, Review] = {}
-        for name in shards:
+        with_answer: dict[int, Review] = {}  # By text key.
+        for name in dataset.names("reviews"):
             shard = dataset.read_table(name, [*COLUMNS, "review_id", "user_id", "copy_of"])
-            shard = shard.filter(shard["copy_of"].is_null())
+            shard = shard.filter(shard["copy_of"].is_null())  # Without pasted copies.
             population += len(shard)
             shard = shard.append_column("rank", pa.array(draw_ranks(shard["review_id"].to_pylist())))
-            ordered = pa.concat_tables([*lowest, shard]).sort_by([("rank", "ascending"), ("review_id", "ascending")])
-            lowest = [ordered.take(np.arange(min(size + _FURTHER_REVIEWS, len(ordered))))]
+            lowest = [_lowest_ranked(pa.concat_tables([*lowest, shard]), size + _FURTHER_REVIEWS)]
             if answered:
-                keys, firsts = np.unique(_text_keys(shard), return_index=True)
-                rows = firsts[np.isin(keys, np.array(list(answered), np.uint64))]
-                read_before |= {review.text_key: review for review in _reviews(shard.take(rows), dataset)}
-        drawn = [review for table in lowest for review in _reviews(table, dataset)]
-        outside = sorted(read_before.keys() - {review.text_key for review in drawn[:size]})
-        return cls(drawn[:size], drawn[size:], [read_before[key] for key in outside], population)
+                with_answer |= {review.text_key: review for review in _reviews_with_keys(shard, answered, dataset)}
+
+        drawn = _reviews(lowest[0], dataset) if lowest else []
+        sample, further = drawn[:size], drawn[size:]
+        outside_sample = sorted(with_answer.keys() - {review.text_key for review in sample})
+        return cls(sample, further, [with_answer[key] for key in outside_sample], population)
+
+
+def _lowest_ranked(reviews: pa.Table, count: int) -> pa.Table:
+    ordered = reviews.sort_by([("rank", "ascending"), ("review_id", "ascending")])
+    return ordered.take(np.arange(min(count, len(ordered))))
+
+
+def _reviews_with_keys(shard: pa.Table, text_keys: Collection[int], dataset: Dataset) -> list[Review]:
+    """Return the shard's first review with each of these text keys, where it has one."""
+    keys, first_rows = np.unique(_text_keys(shard), return_index=True)
+    rows = first_rows[np.isin(keys, np.array(list(text_keys), np.uint64))]
+    return _reviews(shard.take(rows), dataset)
 
 
 def draw_ranks(review_ids: Iterable[str]) -> NDArray[np.uint64]:

@@ -43,8 +43,8 @@ _SCHEMA = pa.schema(
 @dataclass(frozen=True)
 class Answer:
     user_id: str | None
-    text_key: int  # A hash of the review's sentences,
-    key: int  # and one of its clauses.
+    text_key: int  # A hash of the review's sentences.
+    key: int  # A hash of its clauses.
     list_id: str  # Of the list of problems that was sent with it.
     clauses: list[int]  # Clause clauses[i] states problem problems[i] of that list.
     problems: list[int]
@@ -75,12 +75,13 @@ class AnswerStore:
         """Remove these users' answers, any half-written file, and a proposal that may have drawn on their words."""
         if not forgotten:
             return
-        storage.remove(self._file(name) for name in storage.list_files(self.path) if name.endswith(".attempt"))
+        half_written = [name for name in storage.list_files(self.path) if name.endswith(".attempt")]
+        storage.remove(self._file(name) for name in half_written)
         parts = self._parts()
         table = self._read(parts)
         if forgotten.are_authors_of(table).any():
             self._replace(parts, forgotten.left_out_of(table))
-        proposal = self.read_json(PROPOSAL_FILE)
+        proposal = self.read_json(PROPOSAL_FILE)  # None if it is damaged too, and then its authors are unknown.
         if proposal is None or any(author in forgotten for author in proposal["authors"]):
             storage.remove([self._file(PROPOSAL_FILE)])
 

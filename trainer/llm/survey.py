@@ -41,26 +41,27 @@ class Survey:
 
     @cached_property
     def draw(self) -> Draw:
+        """The random sample of reviews to be labelled, and the others that were read before."""
         answered = {answer.text_key for answer in self._store.answers()}
         return Draw.of(self._dataset, self.sent_lists.sample_size, answered)
 
     def proposal(self, embedder: Embedder, sketch: Sketch, replacing: str | None) -> list[Problem]:
         """Return the problems that the language model proposes, as bare names. There may be none.
 
-        A proposal that an unfinished run stored is used again, if the `sketch` shows much the same reviews. `replacing`
-        names the run whose problems it is to take the place of, if a language model read for those.
+        A stored proposal is used again where it still serves. Otherwise the model is asked, if there are settings.
+        `sketch` identifies the reviews. `replacing` names the run whose problems the new ones are to take the place of,
+        if a language model read for those.
         """
-        stored = self._store.read_json(PROPOSAL_FILE)
-        is_pending = stored and stored["model"] == self.sent_lists.model and replacing in (None, stored["replacing"])
-        if is_pending and is_mostly_earlier(sketch, stored["reviews"]):
-            return list(map(Problem, stored["names"]))
+        if (stored_names := self._reusable_proposal(sketch, replacing)) is not None:
+            return list(map(Problem, stored_names))
         if not self._settings:
             return []
 
         sample = self.draw.sample[:_REVIEWS_TO_PROPOSE_FROM]
         texts = list(dict.fromkeys(text for review in sample for text in review.shown))
         parts = choose_clauses(texts, embedder.kinds.states_problem(embedder.embed(texts)))
-        names = propose(self._connect(self.draw.sample, None), parts, self._dataset.languages[0])
+        ask = self._connect(self.draw.sample, problems=None)
+        names = propose(ask, parts, language=self._dataset.languages[0])
         if not names:
             say(f"warning: {self._settings.model} proposed no problems, so they are looked for without it.")
             return []
@@ -72,6 +73,15 @@ class Survey:
         self._store.write_json(PROPOSAL_FILE, {"names": names, "authors": sorted(authors), **origin})
         return list(map(Problem, names))
 
+    def _reusable_proposal(self, sketch: Sketch, replacing: str | None) -> list[str] | None:
+        """Return the stored names, if this model proposed them, for much the same reviews, in an unfinished run."""
+        stored = self._store.read_json(PROPOSAL_FILE)
+        if not stored or stored["model"] != self.sent_lists.model:
+            return None
+        if replacing is not None and replacing != stored["replacing"]:  # A run has finished since it was made.
+            return None
+        return list(stored["names"]) if is_mostly_earlier(sketch, stored["reviews"]) else None
+
     def read(self, problems: Sequence[Problem], reworded: Mapping[str, str]) -> tuple[list[Reading], list[Reading]]:
         """Send the sample's reviews that lack an answer about any of the problems, and return `stored_readings`."""
         sample, _ = self.stored_readings(problems, reworded)
@@ -81,13 +91,14 @@ class Survey:
             self._save_lists()
             Reader(ask, self._store, problems, list_id).read(wanted, len(sample))
             self._store.compact()
-        self._last_working = None
+        self._last_working = None  # The present model and sample size have worked, so they go on record.
         return self.stored_readings(problems, reworded)
 
     def stored_readings(
         self, problems: Sequence[Problem], reworded: Mapping[str, str]
     ) -> tuple[list[Reading], list[Reading]]:
         """Return the readings of the sample, and those of the other reviews that were ever read. Nothing is sent."""
+        # Which of today's problems each entry of a sent list has become. That updates the lists, so they are saved.
         places = self.sent_lists.follow(problems, reworded)
         self._save_lists()
         readings = readings_of([*self.draw.sample, *self.draw.read_before], self._store.answers(), places, problems)
