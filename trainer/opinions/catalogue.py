@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import softmax
 
 from schemas.arrays import BoolArray, Float32Array
-from trainer.opinions.adapter.written_text import WrittenText
+from trainer.opinions.adapter.written_text import WrittenName, WrittenText
 from trainer.opinions.arrays import pack_arrays, unit_length, unpack_arrays
 from trainer.opinions.embedder import Embedder
 
@@ -38,15 +38,10 @@ class Catalogue:
     @classmethod
     def fit(cls, written: WrittenText, encoder: Embedder) -> Self:
         """Embed the written sentences, and fit the whitening and the classes' means to them."""
-        # A class is a tuple of sentences, of which the first is its title.
+        # A class is a tuple of sentences, of which the first is its title. A broad name has no class to itself.
         classes = [(problem.name, *problem.complaints) for problem in written.problems]
         classes += [(name.text, *name.examples) for name in written.names if not name.includes]
-        # For each name, the titles of the classes that it is true of. A broad name has those of its narrower ones.
-        covered = {name.text: {name.text, *name.covers} for name in written.names}
-        for name in written.names:
-            for narrower in name.includes:
-                covered[name.text].update(covered[narrower])
-        covers = np.array([[texts[0] in titles for titles in covered.values()] for texts in classes])
+        covers = _covers(written.names, class_titles=[texts[0] for texts in classes])
 
         vectors_by_class = [encoder.embed(texts) for texts in classes]
         means = np.array([vectors.mean(axis=0) for vectors in vectors_by_class])
@@ -55,7 +50,8 @@ class Catalogue:
         whitening = axes / np.sqrt(variances + variances.mean())  # The mean keeps the faintest axes from blowing up.
         mean = means.mean(axis=0)
         is_broad = np.array([bool(name.includes) for name in written.names])
-        return cls(list(covered), is_broad, covers, mean, whitening, unit_length((means - mean) @ whitening))
+        class_means = unit_length((means - mean) @ whitening)
+        return cls([name.text for name in written.names], is_broad, covers, mean, whitening, class_means)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -87,6 +83,15 @@ class Catalogue:
         class_probabilities = softmax(with_unwritten / _TEMPERATURE, axis=1)[:, :-1]
         probabilities: Float32Array = class_probabilities @ self.covers.astype(np.float32)
         return probabilities
+
+
+def _covers(names: list[WrittenName], class_titles: list[str]) -> BoolArray:
+    """Return [classes, names]: whether the name is true of the class. A broad one is if any narrower one of it is."""
+    titles_by_name = {name.text: {name.text, *name.covers} for name in names}
+    for name in names:
+        for narrower in name.includes:
+            titles_by_name[name.text].update(titles_by_name[narrower])
+    return np.array([[title in titles for titles in titles_by_name.values()] for title in class_titles])
 
 
 @cache

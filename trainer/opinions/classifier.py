@@ -55,6 +55,7 @@ class Prototypes:
         """
         # [clauses, problems]: to the nearest of each problem's centres
         similarities = np.maximum.reduceat(self.similarity.of(points), self.first_centres, axis=1)
+        # A problem must be near enough, and nearly the nearest. More is asked of a clause that may be no complaint.
         highest = similarities.max(axis=1, keepdims=True)
         needed = np.maximum(highest - self.thresholds.margin, self.thresholds.similarity)
         needed += self.thresholds.doubt * (1 - complaint_probabilities[:, None])
@@ -85,16 +86,19 @@ class ProblemClassifier:
         Praise, and texts that are unlikely to be complaints, get the lowest score without being compared.
         """
         scores = np.full((len(texts), len(self.names)), -_MOST_EVIDENCE, np.float32)
-        if self.names:
-            if tones is None or not self.heeds_tone:
-                tones = np.full(len(texts), np.nan, np.float32)
-            rows = np.flatnonzero(~(tones >= NEUTRAL))  # Not praise. A tone may be NaN.
-            probabilities = self.gate.lenient_probabilities(vectors[rows], tones[rows])
-            may_complain = probabilities >= self.least_probability
-            rows = rows[may_complain]
-            points = self.space.place([texts[row] for row in rows.tolist()], vectors[rows])
-            evidence = self.prototypes.evidence(points, probabilities[may_complain])
-            scores[rows] = self.evidence_scales * evidence + self.correction.of(points)
+        if not self.names:
+            return scores
+        if tones is None or not self.heeds_tone:
+            tones = np.full(len(texts), np.nan, np.float32)  # NaN is an unknown tone.
+        is_praise = tones >= NEUTRAL
+        rows = np.flatnonzero(~is_praise)
+        complaint_probabilities = self.gate.lenient_probabilities(vectors[rows], tones[rows])
+        may_complain = complaint_probabilities >= self.least_probability
+        rows = rows[may_complain]
+
+        points = self.space.place([texts[row] for row in rows.tolist()], vectors[rows])
+        evidence = self.prototypes.evidence(points, complaint_probabilities[may_complain])
+        scores[rows] = self.evidence_scales * evidence + self.correction.of(points)
         return scores
 
     def files(self) -> Files:

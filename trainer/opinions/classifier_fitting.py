@@ -3,6 +3,9 @@
 The problems' names and examples give centres (prototypes.py). Where those get a known label wrong, a linear correction
 is fitted on top (correction.py). Known labels are the file's examples and counter-examples, and any clauses that a
 language model labelled. The *sample* is the input's clauses that the sentence encoder has embedded.
+
+A clause's *evidence* for a problem is its score by the centres alone, before any correction. It is above 0 where the
+clause is taken to state the problem. A clause's *tone* runs from -1 for a complaint to 1 for praise, or is NaN.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,7 +27,7 @@ from trainer.opinions.student import Student
 
 # How much it counts to get a clause right.
 _EXAMPLE_WEIGHT = 50.0  # An example or a counter-example.
-_UNLABELLED_WEIGHT = 0.3  # One of the sample, whose verdict is held so that a correction stays local.
+_UNLABELLED_WEIGHT = 0.3  # One of the sample, whose score is held so that a correction stays local.
 _UNLABELLED_CLAUSES = 5_000
 _LABELS_THAT_HALVE = 200  # With so many known labels of a problem, the unlabelled clauses weigh half as much.
 _EXAMPLE_MARGIN = 0.3  # How far an example should score above 0, and a counter-example below.
@@ -71,13 +74,14 @@ def fit_classifier(
     """
     complaints = Complaints.of(sample, encoder.kinds)
     classifier = uncorrected_classifier(problems, complaints, sample, encoder)
-    classifier = replace(classifier, heeds_tone=labelled is None)
+    classifier = replace(classifier, heeds_tone=labelled is None)  # A language model's labels say more than tone.
 
     known = _known_labels(problems, labelled)
     unlabelled = sample.texts[-_UNLABELLED_CLAUSES:]
-    tones = np.full(len(known.texts) + len(unlabelled), np.nan, np.float32)
-    if classifier.heeds_tone and sample.tones is not None:
+    if classifier.heeds_tone and sample.tones is not None:  # Then `known` has only the problems file's sentences.
         tones = np.append(_tones_of_examples(known, sample.texts, sample.tones), sample.tones[-_UNLABELLED_CLAUSES:])
+    else:
+        tones = np.full(len(known.texts) + len(unlabelled), np.nan, np.float32)
 
     embed = embedder.embed if isinstance(embedder, Student) else partial(_embed, sample=sample, encoder=encoder)
     penalty = _EVIDENCE_PENALTY if labelled is None else _LABELLED_EVIDENCE_PENALTY
@@ -87,12 +91,17 @@ def fit_classifier(
 def uncorrected_classifier(
     problems: Sequence[Problem], complaints: Complaints, sample: Sample, encoder: Embedder
 ) -> ProblemClassifier:
-    """Return a classifier that goes only by the centres of the problems' names and examples, with no correction."""
+    """Return a classifier that goes only by the centres of the problems' names and examples, with no correction.
+
+    `complaints` are those of the sample. They bring the `gate`, which says how likely a clause is to complain at all,
+    and the `space` in which clauses are compared with centres.
+    """
     texts = [text for problem in problems for text in (problem.name, *problem.examples)]
     problem_of_text = np.repeat(np.arange(len(problems)), [1 + len(problem.examples) for problem in problems])
     anchors = complaints.space.place(texts, _embed(texts, sample, encoder))
-    centres, centre_problems = fit_prototypes(complaints, anchors, problem_of_text)
-    first_centres = np.searchsorted(centre_problems, np.arange(len(problems)))
+    centres, problem_of_centre = fit_prototypes(complaints, anchors, problem_of_text)
+    # A problem may have several centres, which are adjacent. [problems]: the number of each one's first.
+    first_centres = np.searchsorted(problem_of_centre, np.arange(len(problems)))
     thresholds = Thresholds()
     return ProblemClassifier(
         names=[problem.name for problem in problems],
@@ -159,8 +168,8 @@ def _corrected(
 ) -> ProblemClassifier:
     """Return the classifier with a correction for each problem on which it gets a `known` label wrong.
 
-    The `unlabelled` clauses are trained towards their present verdicts, so that little else changes. `tones` are the
-    known clauses', then theirs.
+    The `unlabelled` clauses are trained to keep their uncorrected scores, so that little else changes. `tones` are the
+    known clauses', then theirs. `evidence_penalty` holds the weight of the evidence near 1.
     """
     known_count = len(known.texts)
     known_vectors = embed(known.texts)
@@ -172,16 +181,18 @@ def _corrected(
 
     vectors = np.vstack([known_vectors, embed(unlabelled)])
     points = classifier.space.place(known.texts + unlabelled, vectors)
-    probabilities = classifier.gate.lenient_probabilities(vectors, tones)
-    evidence = classifier.prototypes.evidence(points, probabilities)
-    training = known + _present_verdicts(unlabelled, evidence[known_count:], known)
+    complaint_probabilities = classifier.gate.lenient_probabilities(vectors, tones)
+    evidence = classifier.prototypes.evidence(points, complaint_probabilities)  # [clauses, problems]
+    training = known + _pseudo_labels(unlabelled, evidence[known_count:], known)
     scales, linear = fit_correction(
         points, evidence[:, columns], training.targets[:, columns], training.weights[:, columns], evidence_penalty
     )
 
-    to_all = np.eye(len(classifier.names), dtype=np.float32)[columns]  # [corrected problems, all problems]
+    # [corrected problems, all problems]: a product with it puts each corrected problem's column in its place. The
+    # others are left with a scale of 1 and a correction of 0.
+    to_all = np.eye(len(classifier.names), dtype=np.float32)[columns]
     # The least probability of a complaint is lowered until no clause that is known to state a problem is shut out.
-    positive_probabilities = probabilities[:known_count][(known.targets > 0).any(axis=1)]
+    positive_probabilities = complaint_probabilities[:known_count][(known.targets > 0).any(axis=1)]
     return replace(
         classifier,
         evidence_scales=1 + (scales - 1) @ to_all,
@@ -190,12 +201,13 @@ def _corrected(
     )
 
 
-def _present_verdicts(texts: list[str], evidence: Float32Array, known: _TrainingSet) -> _TrainingSet:
-    """Return unlabelled clauses with their present `evidence`, [texts, problems], as their targets.
+def _pseudo_labels(texts: list[str], evidence: Float32Array, known: _TrainingSet) -> _TrainingSet:
+    """Return unlabelled clauses as training rows whose labels are the uncorrected classifier's answers.
 
-    The more labels of a problem are `known`, the less these weigh.
+    They keep a correction from changing clauses that nobody labelled. `evidence`, [texts, problems], is that
+    classifier's scores. The more true labels of a problem are `known`, the less these rows weigh for it.
     """
-    targets = evidence.clip(-_EXAMPLE_MARGIN, _EXAMPLE_MARGIN)
+    targets = evidence.clip(-_EXAMPLE_MARGIN, _EXAMPLE_MARGIN)  # No wider margin is asked of them than of an example.
     label_counts = (known.weights > 0).sum(axis=0, dtype=np.float32)  # [problems]
-    weights = _UNLABELLED_WEIGHT / (1 + label_counts / _LABELS_THAT_HALVE)
-    return _TrainingSet(texts, targets, np.full(targets.shape, weights, np.float32))
+    weight_of_problem = _UNLABELLED_WEIGHT / (1 + label_counts / _LABELS_THAT_HALVE)
+    return _TrainingSet(texts, targets, weights=np.full(targets.shape, weight_of_problem, np.float32))

@@ -42,13 +42,17 @@ class Complaints:
 
     @classmethod
     def of(cls, sample: Sample, kinds: KindHead) -> Self:
-        """Fit the gate to the sample, pick the likely complaints with it, and fit the space to those."""
+        """Pick the sample's likely complaints, and fit the space in which they are compared.
+
+        `kinds` tells a complaint from a fact or praise by its embedding. The gate is that, adapted to this sample.
+        """
         gate = Gate.fit(kinds, sample.vectors, sample.moods)
         rows = np.flatnonzero(gate.probabilities(sample.vectors, sample.tones) > LIKELY)[:_MOST_COMPLAINTS]
         texts, vectors = sample.take(rows).texts, sample.vectors[rows]
         space = Space.fit(sample.texts, vectors, kinds.typical_complaint)
         _, languages, counts = np.unique(sample.languages[rows], return_inverse=True, return_counts=True)
-        languages[counts[languages] < _FEWEST_OF_LANGUAGE] = -1
+        is_in_rare_language = counts[languages] < _FEWEST_OF_LANGUAGE
+        languages[is_in_rare_language] = -1
         return cls(gate, space, rows, space.place(texts, vectors), languages)
 
     def __len__(self) -> int:
@@ -64,17 +68,20 @@ class Complaints:
         for language in np.unique(self.languages):
             in_language = self.languages == language
             tfidf, member_weights = self.points.words.take(in_language), weights[in_language].astype(np.float32)
+            # A mean is a weighted sum of this language's complaints: by these shares for a group, and evenly for all.
             shares = member_weights / np.maximum(member_weights.sum(axis=0), 1e-9)
-            # [groups, features]: the group's mean vector, less the mean of all this language's complaints
-            surplus = tfidf.transposed_times(shares - np.float32(1 / len(shares))).T
-            counts = (member_weights > 0).sum(axis=0, dtype=np.float32)[:, None]
-            words += unit_length(_largest(surplus, WORDS_PER_CENTRE)) * counts / (counts + _LANGUAGE_PRIOR)
+            even_share = np.float32(1 / len(shares))
+            surplus = tfidf.transposed_times(shares - even_share).T  # [groups, features]: the one mean less the other
+            member_counts = (member_weights > 0).sum(axis=0, dtype=np.float32)[:, None]
+            typical_words = unit_length(_largest(surplus, WORDS_PER_CENTRE))
+            words += typical_words * member_counts / (member_counts + _LANGUAGE_PRIOR)
         return Centres(unit_length(weights.T @ self.points.meanings), words)
 
     def similarity(self, centres: Centres) -> Linear:
         """Return the function from a point to its similarity to each centre. A random complaint's is about 0."""
         word_weights = np.ascontiguousarray(WORD_WEIGHT * centres.words.T)
-        return Linear(MEANING_WEIGHT * centres.meanings.T, word_weights, -self._mean_words @ word_weights)
+        biases = -self._mean_words @ word_weights  # They centre the words. The meanings are centred already.
+        return Linear(MEANING_WEIGHT * centres.meanings.T, word_weights, biases)
 
     def similarities(self, centres: Centres) -> Float32Array:
         """Return each complaint's similarity to each centre, [complaints, centres]."""

@@ -23,8 +23,10 @@ def fit_correction(
     The three arrays are [clauses, problems]. A target's sign is the label, and its size the margin that is enough.
     `evidence_penalty` holds the scales near 1, beside 1 for the other weights, whose features are smaller.
     """
-    # The parameters have a column for each problem. Its rows: the change of scale, the bias, and two runs of weights.
-    sizes = [1, 1, points.meanings.shape[1], points.words.pairs.shape[1]]
+    # A point has two parts: its meaning, which is a reduced embedding, and its words, which are a TF-IDF vector.
+    meaning_width, word_feature_count = points.meanings.shape[1], points.words.pairs.shape[1]
+    # The parameters have a column for each problem. Its rows: the change of scale, the bias, and each part's weights.
+    sizes = [1, 1, meaning_width, word_feature_count]
     signs, scaled_evidence = np.sign(targets), evidence / np.float32(evidence_penalty)
 
     def outputs_of(parameters: Float32Array) -> Float32Array:
@@ -45,7 +47,7 @@ def fit_correction(
         gradient = parameters - gradient_of(weights * signs * shortfalls.clip(0))  # The first term is the penalty's.
         direction = _momentum(gradient, earlier_gradient) * direction - gradient
         earlier_gradient = gradient
-        gains = signs * outputs_of(direction)
+        gains = signs * outputs_of(direction)  # By how much a step of 1 along it lessens each shortfall.
         penalty_slopes, penalty_curvatures = _column_dots(parameters, direction), _column_dots(direction, direction)
         steps = _best_steps(shortfalls, gains, weights, penalty_slopes, penalty_curvatures)
         parameters += steps * direction

@@ -3,6 +3,9 @@
 The complaints of the *sample*, which is the clauses that the sentence encoder has embedded, are clustered into *groups*
 (grouping.py). Each group is named with a phrase quoted from it (naming.py). Those that turn out to be no problem are
 dropped, and the rest may get a better name (true_names.py).
+
+An *entry* is a named group with its examples. The *surroundings* are what a group is judged against: all the sample's
+clauses, complaints or not, and the synthetic problems that ship with Palate.
 """
 
 from collections.abc import Collection, Sequence
@@ -72,7 +75,7 @@ def discover(
     most = max(MOST_PROBLEMS - len(kept), ROOM_FOR_NEW)
     kept_names = [problem.name for problem in kept]
     surroundings = _surroundings(sample, complaints, encoder)
-    is_covered = labels_by(kept)[complaints.rows].sum(axis=1) > 0
+    is_covered = labels_by(kept)[complaints.rows].sum(axis=1) > 0  # [complaints]: whether a kept problem has it
     groups = find_groups(complaints.points.meanings, surroundings, is_covered, most + SPARE_GROUPS, seed)
     found = entries_of(groups, sample, complaints, Namer(sample, complaints, encoder, kept_names))
 
@@ -93,10 +96,14 @@ def discover(
 def _choose_entries(
     labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings, most: int
 ) -> Int64Array:
-    """Return up to `most` columns of `labels`, [clauses, entries], that are worth listing, by falling author count."""
+    """Return up to `most` columns of `labels`, [clauses, entries], that are worth listing, by falling author count.
+
+    An entry is dropped if it is no problem, has too few authors, or is mostly another wording of a far larger one.
+    """
     author_counts = np.array([len(set(sample.authors[column])) for column in labels.T], np.int64)
     chosen = np.flatnonzero(_is_problem(labels, sample, encoder, surroundings) & (author_counts >= FEWEST_AUTHORS))
-    chosen = chosen[~surroundings.is_offshoot(labels[:, chosen])][:most]
+    is_other_wording = surroundings.is_offshoot(labels[:, chosen])
+    chosen = chosen[~is_other_wording][:most]
     return chosen[np.argsort(-author_counts[chosen], kind="stable")]
 
 
@@ -113,10 +120,12 @@ def _is_problem(labels: BoolArray, sample: Sample, encoder: Embedder, surroundin
     `labels`, [clauses, entries], says which of the sample's clauses each entry has.
     """
     vagueness = encoder.kinds.probabilities(sample.vectors)[:, KINDS.index("vague_complaint")]
+    # An entry's mean vagueness must be low. Each of its clauses counts by how likely it is to be a complaint.
     weights = labels * surroundings.complaint_probabilities[:, None]
     is_concrete = vagueness @ weights <= MOST_VAGUE * weights.sum(axis=0)
-    is_problem = surroundings.holds_together(labels) & is_concrete
-    if sample.tones is not None:
+    is_about_one_thing = surroundings.holds_together(labels)
+    is_problem = is_about_one_thing & is_concrete
+    if sample.tones is not None:  # People must also mind it, which mild remarks such as "a short walk" do not show.
         is_problem &= surroundings.is_grievance(labels, sample.tones)
     return np.asarray(is_problem)
 
@@ -130,13 +139,14 @@ def entries_of(groups: Float32Array, sample: Sample, complaints: Complaints, nam
     for weights in groups.T:
         typical_first = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         members.append(complaints.rows[typical_first])
-    names = namer.names(members, complaints.similarity(complaints.centres(groups)))
+    similarity_to_centres = complaints.similarity(complaints.centres(groups))  # The namer scores phrases with it.
+    names = namer.names(members, similarity_to_centres)
     entries = []
     for rows, name in zip(members, names, strict=True):
         if name:
             examples = _examples(sample, rows)
             problem = Problem(name.text, tuple(sample.texts[row] for row in examples))
-            entries.append(Discovered(problem, name.row, examples, name.common))
+            entries.append(Discovered(problem, name_row=name.row, example_rows=examples, common_name=name.common))
     return entries
 
 
@@ -158,4 +168,5 @@ def _examples(sample: Sample, rows: Int64Array) -> tuple[int, ...]:
     typical = rows[: max(int(TYPICAL_SHARE * len(rows)), EXAMPLES)].tolist()
     short = [row for row in typical if len(sample.texts[row]) <= _LONGEST_EXAMPLE]
     choice = short if len(short) >= EXAMPLES else typical
-    return tuple(choice[place] for place in np.unique(np.linspace(0, len(choice) - 1, EXAMPLES).astype(int)))
+    evenly_spaced = np.unique(np.linspace(0, len(choice) - 1, EXAMPLES).astype(int))
+    return tuple(choice[place] for place in evenly_spaced)

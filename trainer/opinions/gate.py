@@ -28,7 +28,8 @@ _KIND_MOODS = {"complaint": -0.5, "vague_complaint": -1.0, "praise": 1.0, "vague
 def context_moods(kind_probabilities: Float32Array, reviews: Int64Array) -> Float32Array:
     """Return the mean mood of the other clauses of each clause's review, or NaN where there are none.
 
-    `kind_probabilities` are [clauses, KINDS], and `reviews` has each clause's review.
+    `kind_probabilities` are [clauses, KINDS], and `reviews` has each clause's review. The means are rounded to half
+    precision.
     """
     moods = kind_probabilities @ np.array([_KIND_MOODS.get(kind, 0.0) for kind in KINDS])
     _, review_numbers, clause_counts = np.unique(reviews, return_inverse=True, return_counts=True)
@@ -54,12 +55,13 @@ class Gate:
         from sklearn.linear_model import Ridge  # Slow to import, and labelling does without it.
 
         has_context = ~np.isnan(moods)
-        if not has_context.any():
+        if not has_context.any():  # Every review has one clause, so nothing is shifted.
             return cls(kinds, np.zeros(vectors.shape[1], np.float32), 0.0)
         vectors, moods = vectors[has_context], moods[has_context]
-        weights = kinds.states_problem(vectors)
-        slopes = Ridge(RIDGE_PENALTY).fit(vectors, moods, sample_weight=weights).coef_
-        mean = np.average(vectors, axis=0, weights=weights)
+        complaint_probabilities = kinds.states_problem(vectors)
+        slopes = Ridge(RIDGE_PENALTY).fit(vectors, moods, sample_weight=complaint_probabilities).coef_
+        mean = np.average(vectors, axis=0, weights=complaint_probabilities)
+        # The shift is -MOOD_WEIGHT * (vector - mean) @ slopes, here as weights and a bias.
         return cls(kinds, (-MOOD_WEIGHT * slopes).astype(np.float32), float(MOOD_WEIGHT * mean @ slopes))
 
     def probabilities(self, vectors: Float32Array, tones: Float32Array | None = None) -> Float32Array:

@@ -54,7 +54,8 @@ class Surroundings:
     def holds_together(self, labels: BoolArray) -> BoolArray:
         """Return whether each problem's clauses tell of one thing. If only a word joins them, their meanings differ.
 
-        The length of their mean measures that. The two signs of a concrete problem make up for some of it.
+        The length of the mean of their unit vectors, their agreement, measures that. A middling one is enough if the
+        problem is like a written one, or if most clauses near it complain.
         """
         means = labels.T @ self.clauses / np.maximum(labels.sum(axis=0), 1)[:, None]
         likeness, complaint_share = self._likeness_and_complaint_share(unit_length(means))
@@ -69,19 +70,21 @@ class Surroundings:
         It is not if its clauses are mild, and most clauses that are like them do not complain: "a short walk".
         """
         _, complaint_share = self._likeness_and_complaint_share(unit_length(labels.T @ self.clauses))
-        harshness = -np.nan_to_num(tones, nan=USUAL_TONE) @ labels / np.maximum(labels.sum(axis=0), 1)
+        clause_harshness = -np.nan_to_num(tones, nan=USUAL_TONE)
+        harshness = clause_harshness @ labels / np.maximum(labels.sum(axis=0), 1)  # [problems]: its clauses' mean
         is_grievance: BoolArray = complaint_share + harshness >= LEAST_GRIEVANCE
         return is_grievance
 
     def is_offshoot(self, labels: BoolArray) -> BoolArray:
         """Return whether each problem lies beside a far larger one, of which it is then mostly another wording."""
         centres, sizes = unit_length(labels.T @ self.clauses), labels.sum(axis=0)
-        is_beside_larger = (centres @ centres.T > OFFSHOOT_COSINE) & (sizes[:, None] < OFFSHOOT_SIZE * sizes)
-        return np.asarray(is_beside_larger.any(axis=1))
+        is_beside = centres @ centres.T > OFFSHOOT_COSINE  # [problems, other problems], as is the next
+        is_far_smaller = sizes[:, None] < OFFSHOOT_SIZE * sizes
+        return np.asarray((is_beside & is_far_smaller).any(axis=1))
 
     def _likeness_and_complaint_share(self, centres: Float32Array) -> tuple[Float32Array, Float32Array]:
         """Return each centre's cosine to the nearest written problem, and the share of complaints near it."""
-        nearness = (self.clauses @ centres.T - SHIFT_COSINE).clip(0)
+        nearness = (self.clauses @ centres.T - SHIFT_COSINE).clip(0)  # [clauses, centres]: a clause's say in the share
         complaint_share = self.complaint_probabilities @ nearness / (nearness.sum(axis=0) + 1e-6)
         return (centres @ self.written_problems.T).max(axis=1), complaint_share
 
@@ -97,11 +100,13 @@ def find_groups(
     weights = _proposals(meanings, surroundings.written_problems, seed)
     for _ in range(SHIFTS):
         weights = _memberships(meanings, weights, SHIFT_COSINE)
-    weights = _memberships(meanings, weights, MEMBER_COSINE)
+    weights = _memberships(meanings, weights, MEMBER_COSINE)  # A lower bar, so that the settled groups take in more.
 
-    is_new = is_covered @ weights < _MOST_COVERED * weights.sum(axis=0)
+    covered_weights = is_covered @ weights  # [groups], as are the next two
+    is_new = covered_weights < _MOST_COVERED * weights.sum(axis=0)
     merits = is_new * surroundings.concreteness(unit_length(weights.T @ meanings))
-    weights = _nearest_only(weights[:, _greedy_cover(weights, most, merits)])
+    chosen = _greedy_cover(weights, most, merits)
+    weights = _nearest_only(weights[:, chosen])
     weights[is_covered] = 0
     return _merge_twins(meanings, weights[:, weights.any(axis=0)])
 

@@ -24,12 +24,12 @@ from trainer.opinions.space import Linear
 MANY_AUTHORS = 5  # A word that so many use gives none of them away.
 _CLAUSES_SEARCHED, _PHRASES_READ = 150, 24
 _FEWEST_WORDS, _MOST_WORDS = 2, 10
-_BEST_WORDS = (4, 7)
+_FEWEST_BEST_WORDS, _MOST_BEST_WORDS = 4, 7  # A phrase of such a length costs nothing for it.
 # What a fault costs a phrase, in similarity. Chosen by reading the names in seven domains.
 _PER_WORD_TOO_FEW, _PER_WORD_TOO_MANY = 0.05, 0.025
-_PER_RARE_WORD = 0.08
-_PER_PERSONAL_WORD = 0.06
-_PER_LOOSE_END = 0.25
+_PER_RARE_WORD = 0.08  # One that fewer than MANY_AUTHORS use.
+_PER_PERSONAL_WORD = 0.06  # A pronoun, such as "my" or "it".
+_PER_LOOSE_END = 0.25  # A first or last word that shows the phrase to be torn from a sentence: "of the room".
 _PER_NUMBER = 0.6  # "Charged me $5" is false of nearly all who were charged. "4G" and "PS5" are words.
 _PER_NARROWING_WORD = 0.14  # One that few of the group use: "breakfast", where the group is about all prices.
 _SHARED_BY = 0.35  # A word that this share of the group uses narrows nothing.
@@ -101,7 +101,8 @@ class Namer:
         """Return each phrase's similarity to each group, [groups], lessened if it does not read as a complaint."""
         vectors = self._encoder.embed(phrases)
         similarities = similarity.of(self._complaints.space.place(phrases, vectors))
-        doubts = 1 - self._complaints.gate.probabilities(vectors)
+        complaint_probabilities = self._complaints.gate.probabilities(vectors)
+        doubts = 1 - complaint_probabilities
         return dict(zip(phrases, similarities - _UNLIKE_A_COMPLAINT * doubts[:, None], strict=True))
 
     def _name(self, ranked: list[str], phrases: dict[str, int], rows: Int64Array) -> Name | None:
@@ -113,14 +114,16 @@ class Namer:
         if not best:
             return None
         common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [self._keywords(rows)]
-        return Name(_capitalised(best), phrases[best], _capitalised(_take_first_free(common, self._taken_common)))
+        best_common = _take_first_free(common, self._taken_common)
+        return Name(text=_capitalised(best), row=phrases[best], common=_capitalised(best_common))
 
     def _phrases(self, rows: Int64Array) -> dict[str, int]:
         """Return the phrases that might name a group, each with the row that it is from. The main language goes first.
 
         If no clause has a phrase of a fit length, the clauses' first words stand in.
         """
-        rows = rows[np.argsort(self._sample.languages[rows] != self._sample.main_language, kind="stable")]
+        is_foreign = self._sample.languages[rows] != self._sample.main_language
+        rows = rows[np.argsort(is_foreign, kind="stable")]
         phrases: dict[str, int] = {}
         for row in rows[:_CLAUSES_SEARCHED].tolist():
             for phrase in _phrases_of(self._sample.texts[row], str(self._sample.languages[row])):
@@ -130,13 +133,15 @@ class Namer:
     def _shortlist(self, rows: Int64Array, word_shares: dict[str, float], similarity: Linear) -> dict[str, int]:
         """Return a group's most promising phrases, each with the row that it is from.
 
-        Embedding is slow, so this first cut scores a phrase with the stored vector of its whole clause.
+        Embedding is slow, so this first cut scores a phrase with the stored vector of its whole clause. `similarity` is
+        to this group's centre alone.
         """
         phrases = self._phrases(rows)
         texts, vectors = list(phrases), self._sample.vectors[list(phrases.values())]
         costs = np.array([self._cost(text, row, word_shares) for text, row in phrases.items()])
         scores = similarity.of(self._complaints.space.place(texts, vectors))[:, 0] - costs
-        return {texts[number]: phrases[texts[number]] for number in np.argsort(-scores, kind="stable")[:_PHRASES_READ]}
+        best = [texts[number] for number in np.argsort(-scores, kind="stable")[:_PHRASES_READ]]
+        return {phrase: phrases[phrase] for phrase in best}
 
     def _cost(self, phrase: str, row: int, word_shares: dict[str, float]) -> float:
         """Return what a phrase from the clause in `row` loses for its faults as a name, in units of similarity.
@@ -149,8 +154,8 @@ class Namer:
         tone = 0.0 if tones is None else float(np.nan_to_num(tones[row]))
         is_foreign = self._sample.languages[row] != self._sample.main_language
         return (
-            _PER_WORD_TOO_FEW * max(_BEST_WORDS[0] - count, 0)
-            + _PER_WORD_TOO_MANY * max(count - _BEST_WORDS[1], 0)
+            _PER_WORD_TOO_FEW * max(_FEWEST_BEST_WORDS - count, 0)
+            + _PER_WORD_TOO_MANY * max(count - _MOST_BEST_WORDS, 0)
             + _PER_NARROWING_WORD * narrowing
             + _PER_TONE * tone
             + _PER_RARE_WORD * len(self._rare_words(phrase))
@@ -196,7 +201,7 @@ def _phrases_of(clause: str, code: str) -> Iterator[str]:
     for part in _BREAK.split(clause):
         for phrase in (part, *_BEFORE_CONJUNCTION.split(part)):
             first, _, rest = phrase.strip().partition(" ")
-            if first.lower() in language(code).contrasts:
+            if first.lower() in language(code).contrasts:  # "But" and its like.
                 phrase = rest
             phrase = _OPENERS.sub("", phrase).strip(" -*'")
             has_fit_length = _FEWEST_WORDS <= _word_count(phrase) <= _MOST_WORDS

@@ -1,6 +1,7 @@
 """A pretrained text encoder as compact files, and its mean-pooled output."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -51,9 +52,10 @@ def pack(network: Any, tokenizer_json: str) -> Files:
     in half precision.
     """
     table = network.get_input_embeddings().weight.detach()
-    scales = table.abs().amax(dim=1, keepdim=True).clamp_min(1e-12) / 127
+    scales = table.abs().amax(dim=1, keepdim=True).clamp_min(1e-12) / torch.iinfo(torch.int8).max
     words = {"codes": (table / scales).round_().to(torch.int8), "scales": scales}
-    # The network keeps a stub of the table, as rows are looked up outside it.
+    # Rows are looked up outside the network. So it keeps only a stub of the table, just long enough to hold the padding
+    # token that its config names.
     config = hub.config_of(network)
     config["vocab_size"] = (config.get("pad_token_id") or 0) + 1
     layers = {}
@@ -117,7 +119,8 @@ class Network:
     def _padded_length(self, length: int) -> int:
         """Round a count of tokens up, in coarser steps for longer texts, so that similar texts can share a batch."""
         step = 2 if length <= 16 else 4 if length <= 48 else 16
-        return min(length + -length % step, self._longest)
+        rounded_up = math.ceil(length / step) * step
+        return min(rounded_up, self._longest)
 
     def _read_batch(self, token_ids: list[list[int]]) -> Float32Array:
         """Return the mean-pooled vectors of texts that have the same padded length, [texts, width].
@@ -132,6 +135,7 @@ class Network:
             lengths[row] = len(ids)
         mask = torch.from_numpy(np.arange(length) < lengths[:, None]).to(self._device)
         with torch.inference_mode():
+            # The word table is stored as int8 codes, with a scale for each row.
             word_vectors = (self._codes[tokens] * self._scales[tokens]).to(self._device, self._dtype)
             pooled: Float32Array = mean_pooled(self._layers, word_vectors, mask).cpu().numpy()
         return pooled[: len(token_ids)]

@@ -21,6 +21,7 @@ from schemas.tokens import normalise_all, tokenise
 
 _HASH_BITS = 22
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_START_OF_TEXT = 1  # It stands for the hash of the word before the first.
 _LONGEST_WORD = 24  # In characters. The rest has no n-grams.
 _NGRAM_SIZES = (4, 5)
 _WIDE_NGRAM_SIZES = (1, 2)  # Where one character is a syllable or a word.
@@ -92,11 +93,11 @@ class Vocabulary:
     @classmethod
     def fit(cls, hashed: Hashed, most_features: int) -> Self:
         """Keep the commonest features, of those that are in two texts or more, and work out their IDF."""
-        present = hashed.words @ hashed.word_features + hashed.pairs
-        hashes, counts = np.unique(present.indices, return_counts=True)
+        by_text = hashed.words @ hashed.word_features + hashed.pairs  # [texts, hashes]
+        hashes, counts = np.unique(by_text.indices, return_counts=True)  # How many texts have each.
         kept_count = min(most_features, (counts > 1).sum())
         kept = np.sort(np.argsort(-counts, kind="stable")[:kept_count])
-        idf = np.log((present.shape[0] + 1) / counts[kept])
+        idf = np.log((by_text.shape[0] + 1) / counts[kept])
         return cls(hashes[kept].astype(np.int32), idf.astype(np.float32))
 
     def weigh(self, hashed: Hashed) -> TfIdf:
@@ -145,11 +146,11 @@ def _character_ngrams(words: list[str]) -> tuple[Int64Array, NDArray[np.uint64]]
     bracketed = [f"<{word[:_LONGEST_WORD]}>" for word in words]
     characters = np.frombuffer("".join(bracketed).encode("utf-32-le"), np.uint32).astype(np.uint64)
     word_of_character = owners_of(np.array([len(word) for word in bracketed], np.int64))
-    is_wide = characters >= _FIRST_WIDE_CHARACTER
+    is_wide = characters >= _FIRST_WIDE_CHARACTER  # Chinese and the like, which get shorter n-grams.
     hashes = np.zeros(len(characters), np.uint64)
     found_words, found_hashes = [], []
     for size in range(1, max(_NGRAM_SIZES) + 1):
-        count = max(len(characters) - size + 1, 0)
+        count = max(len(characters) - size + 1, 0)  # Of the places at which an n-gram of this size can start.
         hashes = (hashes[:count] + characters[size - 1 :]) * _MULTIPLIER
         is_wanted = np.where(is_wide[:count], size in _WIDE_NGRAM_SIZES, size in _NGRAM_SIZES)
         is_wanted &= word_of_character[:count] == word_of_character[size - 1 :]  # It ends in the word where it starts.
@@ -165,7 +166,7 @@ def _pair_features(token_hashes: NDArray[np.uint64], offsets: IntArray) -> spars
     """
     previous = np.roll(token_hashes, 1)
     first_tokens = offsets[:-1][np.diff(offsets) > 0]
-    previous[first_tokens] = 1
+    previous[first_tokens] = _START_OF_TEXT
     # The shift makes the order of the two tokens count.
     hashes = _buckets(((previous >> np.uint64(7)) + token_hashes) * _MULTIPLIER)
     values = np.full(len(hashes), _PAIR_WEIGHT, np.float32)

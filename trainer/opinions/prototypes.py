@@ -3,6 +3,8 @@
 The name and the examples are the problem's *anchors*. Anchors that are alike make one *sense* of the problem, and each
 sense gets a centre. The complaints nearest to a centre then move it towards the way in which this input's authors put
 it. That is Rocchio's pseudo-relevance feedback.
+
+A clause, like a centre, has two parts: its `meanings`, a reduced embedding, and its `words`, a TF-IDF vector.
 """
 
 import numpy as np
@@ -68,9 +70,11 @@ def _with_feedback(start: Centres, complaints: Complaints, weights: Float32Array
     support = weights.sum(axis=0)[:, None]
     trust = support / (support + FEEDBACK_PRIOR)
     meanings = unit_length(trust * feedback.meanings + MEANING_ANCHOR * start.meanings)
-    # The length is that which one language would give, so that a second one takes nothing from the first.
+    words = trust * feedback.words + WORD_ANCHOR * start.words
+    # The feedback's words are a sum of one vector for each language. Scaling the blend to unit length would let a
+    # second language weaken the first. So it is divided by the length that it would have with one language.
     lengths = np.linalg.norm(trust * unit_length(feedback.words) + WORD_ANCHOR * start.words, axis=1, keepdims=True)
-    return Centres(meanings, (trust * feedback.words + WORD_ANCHOR * start.words) / np.maximum(lengths, 1e-6))
+    return Centres(meanings, words / np.maximum(lengths, 1e-6))
 
 
 def _senses(complaints: Complaints, meanings: Float32Array) -> list[BoolArray]:
@@ -85,9 +89,10 @@ def _senses(complaints: Complaints, meanings: Float32Array) -> list[BoolArray]:
         return _clusters(smoothed)
     # With enough examples, only they are clustered, and the name joins the nearest group. A name that is unlike every
     # group is a mere label, such as a team's, and is left out.
-    groups = _clusters(smoothed[1:])
-    distances = np.array([1 - (smoothed[1:][group] @ smoothed[0]).mean() for group in groups])
-    has_name = (distances == distances.min()) & (distances < NAME_DISTANCE)
+    name, examples = smoothed[0], smoothed[1:]
+    groups = _clusters(examples)
+    distances = np.array([1 - (examples[group] @ name).mean() for group in groups])
+    has_name = (distances == distances.min()) & (distances < NAME_DISTANCE)  # [groups]
     return [np.append(named, group) for named, group in zip(has_name, groups, strict=True)]
 
 

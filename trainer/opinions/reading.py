@@ -39,6 +39,7 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> ReadPoo
     """
     rows = _distinct_rows(pool)
     texts = pool.take(rows).texts
+    # What each takes of the encoder's time, in bytes.
     costs = np.array([min(len(text.encode()), _LONGEST_BYTES) + _CLAUSE_BYTES for text in texts], np.int64)
     is_small = is_whole and costs.sum() <= SMALL_BYTES
     if not is_small:
@@ -47,7 +48,7 @@ def read_pool(pool: Pool, encoder: Encoder, *, is_whole: bool = True) -> ReadPoo
     vectors = _read(texts, encoder)
     embedder: Embedder = encoder if is_small else teach(encoder.name, encoder.kinds, texts, vectors)
     kinds = kinds_of(pool, embedder)
-    moods = context_moods(kinds, pool.reviews)
+    moods = context_moods(kinds, pool.reviews)  # How much the rest of each clause's review praises or complains.
     return ReadPool(embedder, Sample.of_rows(pool, rows, vectors, moods[rows]), kinds)
 
 
@@ -67,7 +68,8 @@ def _distinct_rows(pool: Pool) -> Int64Array:
     """Return one row for each distinct text, that of its first review. They are ordered by hash, so at random."""
     hashes = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in pool.texts], np.uint64)
     by_review = np.argsort(pool.reviews, kind="stable")
-    return by_review[np.unique(hashes[by_review], return_index=True)[1]]
+    _, firsts = np.unique(hashes[by_review], return_index=True)
+    return by_review[firsts]
 
 
 def _choose_sample(texts: list[str], reviews: Int64Array, costs: Int64Array, encoder: Encoder) -> Int64Array:
@@ -80,10 +82,11 @@ def _choose_sample(texts: list[str], reviews: Int64Array, costs: Int64Array, enc
     random_texts = texts[:random_count]
     scout = teach(encoder.name, encoder.kinds, random_texts, _read(random_texts, encoder), _SCOUT_EPOCHS)
     probabilities = encoder.kinds.states_problem(scout.embed(texts[random_count:]))
-    # Drawn by probability, not from the top, which would hold only the problems that the scout already knows.
-    # The review's number serves as the random number. So the first reviews are read most fully, as the search for new
-    # problems needs.
-    random_numbers = 1 + reviews[random_count:]
-    order = random_count + np.argsort(random_numbers / (probabilities**2 + 1e-6), kind="stable")
+    # The likeliest alone would hold only the problems that the scout already knows. So this is a weighted random draw
+    # (priority sampling): each text has a random number, and those with the lowest number over weight go first.
+    # The random number is the review's, as reviews are numbered at random. So the first reviews are read most fully, as
+    # the search for new problems needs.
+    random_numbers, weights = 1 + reviews[random_count:], probabilities**2 + 1e-6
+    order = random_count + np.argsort(random_numbers / weights, kind="stable")
     likely = order[costs[order].cumsum() <= (1 - _RANDOM_SHARE) * SAMPLE_BYTES]
     return np.append(np.arange(random_count), np.sort(likely))

@@ -52,6 +52,7 @@ class Subjects:
             for stem in stems:
                 authors[stem].add(author)
         self._common_stems = {stem for stem, of_stem in authors.items() if len(of_stem) >= MANY_AUTHORS}
+        # Listed words of opinion, words too vague to be a subject, and words for people.
         never_subjects = self._library.opinions | self._library.vague | self._library.people
         self._nouns = (self._common_stems & self._find_nouns()) - set(map(stem_of, never_subjects))
 
@@ -90,8 +91,8 @@ class Subjects:
         word such as "very" or "is". A noun needs enough of the first, and no more of the second.
         """
         is_content, copulas = self._language.is_content_word, self._language.copulas
-        determiners = self._library.determiners or self._library.before_nouns
-        before_adjectives = self._language.degrees | copulas
+        determiners = self._library.determiners or self._library.before_nouns  # Some languages list only the second.
+        before_adjectives = self._language.degrees | copulas  # "Very" and "is", and their like.
         noun_uses: Counter[str] = Counter()
         adjective_uses: Counter[str] = Counter()
         for clause in self._words:
@@ -113,21 +114,21 @@ class Subjects:
     def _term(self, head: str, rows: Int64Array) -> str:
         """Return the subject as it stands in a name: for the stem "pass", perhaps "the boarding pass".
 
-        It is the head word in its usual spelling, with the words that usually stand beside it in these clauses.
+        It is the head word in its usual spelling, with the words that usually stand beside it in these clauses. It gets
+        "the" if it often has an article there. Otherwise a lone, countable English noun is put in the plural.
         """
         clauses = [self._words[row] for row in rows.tolist()]
         uses = [(clause, place) for clause in clauses for place, word in enumerate(clause) if stem_of(word) == head]
         spelling = _usual_spelling([clause[place] for clause, place in uses])
-        before, after = self._usual_neighbours(uses, -1), self._usual_neighbours(uses, 1)
+        before, after = self._usual_neighbours(uses, direction=-1), self._usual_neighbours(uses, direction=1)
         term = [*reversed(before), spelling, *after][:_LONGEST_TERM]
 
-        to_article = len(before) + 1  # How many words before the head an article would stand.
-        with_article = sum(
-            place >= to_article and clause[place - to_article] in ("the", "my") for clause, place in uses
-        )
-        if with_article >= _USUAL_FORM_SHARE * len(uses) and not _is_plural(term[-1]):
-            term.insert(0, "the")
-        elif term == [spelling] and self._language.code == "en" and self._is_often_plural(spelling):
+        article_distance = len(before) + 1  # How many words before the head an article would stand.
+        before_term = [clause[place - article_distance] for clause, place in uses if place >= article_distance]
+        often_has_article = sum(word in ("the", "my") for word in before_term) >= _USUAL_FORM_SHARE * len(uses)
+        if often_has_article and not _is_plural(term[-1]):
+            return " ".join(["the", *term])
+        if term == [spelling] and self._language.code == "en" and self._is_often_plural(spelling):
             return f"{spelling}s"
         return " ".join(term)
 
@@ -143,16 +144,20 @@ class Subjects:
         """
         is_content = self._language.is_content_word
         found = []
-        for offset in range(direction, direction * _LONGEST_TERM, direction):
+        for distance in range(1, _LONGEST_TERM):
+            offset = direction * distance
             counts = Counter(clause[place + offset] for clause, place in uses if 0 <= place + offset < len(clause))
-            word = max(counts, key=counts.__getitem__, default="")
+            word = max(counts, key=counts.__getitem__, default="")  # The commonest at this distance.
             least_share = _COMPOUND_SHARE if is_content(word) else _IDIOM_SHARE
-            is_rare = is_content(word) and stem_of(word) not in self._common_stems
-            if is_rare or not word.isalpha() or counts[word] < max(least_share * len(uses), MANY_AUTHORS):
+            is_usual = counts[word] >= max(least_share * len(uses), MANY_AUTHORS)
+            has_few_authors = is_content(word) and stem_of(word) not in self._common_stems
+            if not is_usual or has_few_authors or not word.isalpha():
                 break
             found.append(word)
+
         # A term neither starts nor ends with a stop word, but for a particle at its end: "check in".
-        while found and not is_content(found[-1]) and not (direction > 0 and found[-1] in self._library.particles):
+        allowed_stop_words = self._library.particles if direction > 0 else frozenset()
+        while found and not is_content(found[-1]) and found[-1] not in allowed_stop_words:
             found.pop()
         return found
 

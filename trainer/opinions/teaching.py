@@ -49,7 +49,7 @@ def teach(name: str, kinds: KindHead, texts: Sequence[str], vectors: Float32Arra
 
 
 class _StudentNetwork(nn.Module):
-    """The trainable form of `Student`. Its output starts near `mean_vector`, the mean of the encoder's vectors."""
+    """The trainable form of `Student`. At first its output points along `mean_vector`, the encoder's mean."""
 
     def __init__(self, feature_count: int, mean_vector: Tensor) -> None:
         super().__init__()
@@ -80,12 +80,14 @@ def _train(network: _StudentNetwork, features: sparse.csr_array, targets: Tensor
     ]
     batches = [batch for _ in range(epochs) for batch in torch.randperm(len(targets)).split(_BATCH_SIZE)]
     schedules = [torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, len(batches)) for optimizer in optimizers]
+    # The kind head is a linear classifier of a vector as a complaint, a fact, praise and so on. It stays fixed.
     kind_weights, kind_biases = torch.tensor(kinds.weights), torch.tensor(kinds.biases)
     target_kinds = (targets @ kind_weights + kind_biases).softmax(dim=1)
     for batch in with_progress(batches, "teaching the encoder's student"):
         vectors = network(features[np.asarray(batch)])
         kind_loss = functional.cross_entropy(vectors @ kind_weights + kind_biases, target_kinds[batch], reduction="sum")
-        loss = _KIND_LOSS_WEIGHT * kind_loss - (vectors * targets[batch]).sum()
+        summed_cosines = (vectors * targets[batch]).sum()
+        loss = _KIND_LOSS_WEIGHT * kind_loss - summed_cosines
         network.zero_grad()
         loss.backward()
         for optimizer, schedule in zip(optimizers, schedules, strict=True):

@@ -143,7 +143,8 @@ class _Choice:
         name_cosine, centre_cosine = float(self.name_vector @ other.name_vector), float(self.centre @ other.centre)
         if self.best.states_a_fault and other.best.states_a_fault and name_cosine < _SAME_FAULT_COSINE:
             return False  # "No scent" and "There is a bad smell" have like clauses, and yet are two faults.
-        return centre_cosine >= (_TWIN_CENTRE_COSINE if name_cosine >= _TWIN_NAME_COSINE else _SAME_CENTRE_COSINE)
+        have_like_names = name_cosine >= _TWIN_NAME_COSINE
+        return centre_cosine >= (_TWIN_CENTRE_COSINE if have_like_names else _SAME_CENTRE_COSINE)
 
 
 class NameJudge:
@@ -176,8 +177,10 @@ class NameJudge:
                 choices.append(choice)
             else:
                 twin.groups.append(number)
+
+        # A merged problem is named again from all its clauses, as its first group's name may be false of the others.
         for place, choice in enumerate(choices):
-            if len(choice.groups) > 1:  # The first group's name may be false of the others.
+            if len(choice.groups) > 1:
                 rows = np.unique(np.concatenate([groups[number] for number in choice.groups]))
                 others_names = {other.best.text.casefold() for other in choices if other is not choice}
                 merged = self._choose(rows, quotes[choice.groups[0]], {*taken, *others_names})
@@ -188,10 +191,12 @@ class NameJudge:
         """Pick the best name for these clauses that is not `taken`. The caller fills in the choice's `groups`."""
         subject = self.subjects.of(rows)
         best, *runners_up = (one for one in self.candidates(rows, quote, subject) if one.text.casefold() not in taken)
-        name_vectors = self._encoder.embed([subject.term if subject and best.kind == "subject" else best.text])
-        centre = self._catalogue.whitened(self._sample.vectors[rows]).mean(axis=0)
-        name_vector = self._catalogue.whitened(name_vectors)[0]
-        centre = centre / np.linalg.norm(centre)
+
+        # The two vectors are what `is_twin_of` compares. A subject is embedded without its "Complaints about".
+        bare_name = subject.term if subject and best.kind == "subject" else best.text
+        name_vector = self._catalogue.whitened(self._encoder.embed([bare_name]))[0]
+        mean_vector = self._catalogue.whitened(self._sample.vectors[rows]).mean(axis=0)
+        centre = mean_vector / np.linalg.norm(mean_vector)
         return _Choice(best, runners_up, subject, groups=[], name_vector=name_vector, centre=centre)
 
     def _name(self, choice: _Choice, choices: list[_Choice]) -> TrueName:
@@ -199,6 +204,7 @@ class NameJudge:
 
         It gains a runner-up as an example, if one is good enough: "Seats are cramped, and other complaints about the
         seats". Failing that, it becomes "Other complaints about the seats" if another problem has the same subject.
+        Then it is loose, which keeps it out of the headlines. So is a subject that is only a reviewed item's name.
         """
         best, groups = choice.best, tuple(choice.groups)
         is_loose = best.true_share < LEAST_TRUE_SHARE
@@ -207,8 +213,8 @@ class NameJudge:
             return name
         if choice.subject.term.removeprefix("the ") in self._item_names:
             return replace(name, is_loose=True)  # "Complaints about" the company are no problem.
-        forms = self._language.subject_names(choice.subject.term)
-        assert forms
+        forms = self._language.subject_names(choice.subject.term)  # The wordings above, in the reviews' language.
+        assert forms  # Without them, no subject was a candidate.
         others = [other for other in choices if other is not choice]
         for example in choice.runners_up:
             text = f"{example.text}{forms.after_example}"
@@ -228,10 +234,10 @@ class NameJudge:
 
     def candidates(self, rows: Int64Array, quote: str, subject: Subject | None) -> list[Candidate]:
         """The names that these clauses of the sample might be given, the best first."""
-        proposals = [_Proposal("quoted", quote, self.subjects.share_with(quote, rows))]
+        proposals = [_Proposal("quoted", quote, support=self.subjects.share_with(quote, rows))]
         if subject and (forms := self._language.subject_names(subject.term)):
-            proposals.append(_Proposal("subject", forms.alone, subject.share))
-        if self._sample.main_language == "en":
+            proposals.append(_Proposal("subject", forms.alone, support=subject.share))  # "Complaints about the seats"
+        if self._sample.main_language == "en":  # The catalogue's names are English.
             proposals += self._written_names(rows)
         return sorted(self._with_features(rows, proposals), key=lambda candidate: candidate.merit, reverse=True)
 
@@ -259,6 +265,14 @@ class NameJudge:
 
         candidates = []
         for proposal, word_cosine, meaning_cosine in zip(proposals, word_cosines, meaning_cosines, strict=True):
-            features = Features(1.0, proposal.support, word_cosine, meaning_cosine, log_length, tone, fact)
+            features = Features(
+                intercept=1.0,
+                support=proposal.support,
+                word_cosine=word_cosine,
+                meaning_cosine=meaning_cosine,
+                log_length=log_length,
+                tone=tone,
+                fact=fact,
+            )
             candidates.append(Candidate(proposal.kind, proposal.text, features, proposal.is_broad))
         return candidates

@@ -29,7 +29,7 @@ def main() -> None:
     adapter = train_adapter(fetched.network.to(default_device()), tokenizer, read_written_text(), recipe)
     (flags.output / ADAPTER_FILE).write_bytes(adapter)
 
-    fetched = hub.fetch(DEFAULT, "AutoModel", "--embedding")
+    fetched = hub.fetch(DEFAULT, "AutoModel", "--embedding")  # Afresh, as training left its hooks on the first.
     lora.merge(fetched.network, adapter)
     encoder = Encoder(DEFAULT, network.pack(fetched.network, fetched.tokenizer_json))
     (flags.output / kinds.FILE).write_bytes(encoder.fit_kind_head().to_bytes())

@@ -10,6 +10,8 @@ from trainer.opinions.kinds import KINDS, PROBLEM_KINDS
 
 T = TypeVar("T")
 NO_PROBLEM = -1
+_FULL_STOP_RATE = 0.5  # How often a sentence ends with one.
+_LOWER_CASE_RATE = 0.4  # How often it starts with a small letter.
 _BRAND_TEMPLATES = (
     *("{brand} {text}", "{brand}, {text}", "{text} {brand}", "{text}, {brand}"),
     *("{text} with {brand}", "{text} on {brand}", "{text} at {brand}", "with {brand} {text}"),
@@ -86,9 +88,10 @@ class Batches:
         text = text.rstrip(".。") or text
         if self._random.random() < self._shape.brand_rate:
             text = self._random.choice(_BRAND_TEMPLATES).format(text=text, brand=self._random.choice(self._brands))
-        if self._random.random() < 0.5 and text[-1].isalnum():
+        if self._random.random() < _FULL_STOP_RATE and text[-1].isalnum():
             text += "."
-        return (text[0].lower() if self._random.random() < 0.4 else text[0].upper()) + text[1:]
+        first_letter = text[0].lower() if self._random.random() < _LOWER_CASE_RATE else text[0].upper()
+        return first_letter + text[1:]
 
     def _some(self, items: list[T], count: int) -> list[T]:
         return self._random.sample(items, min(count, len(items)))

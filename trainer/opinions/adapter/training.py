@@ -19,6 +19,8 @@ from trainer.opinions.network import LONGEST, mean_pooled, without_shouting
 
 _LENGTH_GROUPS = 4
 _LABEL_SMOOTHING = 0.05
+_IMPOSSIBLE_LOGIT = -1e4
+_PROBLEM_EXAMPLE_WEIGHT = 0.25  # In the loss on kinds, beside 1 for any other example.
 _KIND_LOGIT_SCALE = 10.0  # Unit vectors are too short for a linear head to learn from quickly.
 
 
@@ -72,9 +74,10 @@ def _embed_padded(network: Any, tokenizer: Any, texts: list[str]) -> Tensor:
     """Embed texts as one padded batch, in bf16. Return vectors of unit length, [texts, width]."""
     token_ids = [torch.tensor(tokenizer.encode(without_shouting(text)).ids[:LONGEST]) for text in texts]
     tokens = nn.utils.rnn.pad_sequence(token_ids, batch_first=True, padding_value=-1).to(network.device)
+    is_real = tokens >= 0  # [texts, tokens]: false for padding
     word_vectors = network.get_input_embeddings()(tokens.clamp_min(0))
     with torch.autocast(network.device.type, torch.bfloat16):
-        return functional.normalize(mean_pooled(network, word_vectors, tokens >= 0))
+        return functional.normalize(mean_pooled(network, word_vectors, is_real))
 
 
 def _contrastive_loss(vectors: Tensor, examples: list[Example], temperature: float) -> Tensor:
@@ -83,14 +86,15 @@ def _contrastive_loss(vectors: Tensor, examples: list[Example], temperature: flo
     `vectors` are the examples' embeddings, [examples, width].
     """
     problems = torch.tensor([example.problem for example in examples], device=vectors.device)
-    # A complaint outside the batch's problems may still state one of them, so it is no negative. Such an example has
-    # just one of these kinds, while those of the batch's problems have both.
-    is_unknown = [example.kinds in (("complaint",), ("request",)) for example in examples]
-    # [examples, examples]: what each may not pick, which is itself and those.
-    is_masked = torch.eye(len(examples), dtype=torch.bool) | torch.tensor(is_unknown)
-    is_masked = is_masked.to(vectors.device)
-    log_probabilities = (vectors @ vectors.T / temperature).masked_fill(is_masked, -1e4).log_softmax(dim=1)
-    is_positive = (problems[:, None] == problems) & ~is_masked
+    # A complaint or request from outside the batch's problems may still state one of them, so it is no negative. It has
+    # just one of these kinds, while the complaints of the batch's problems have both.
+    may_state_any = torch.tensor([example.kinds in (("complaint",), ("request",)) for example in examples])
+    is_itself = torch.eye(len(examples), dtype=torch.bool)
+    is_masked = (is_itself | may_state_any).to(vectors.device)  # [examples, examples]: what each may not pick
+
+    logits = (vectors @ vectors.T / temperature).masked_fill(is_masked, _IMPOSSIBLE_LOGIT)
+    log_probabilities = logits.log_softmax(dim=1)
+    is_positive = (problems[:, None] == problems) & ~is_masked  # The other examples of the same problem.
     losses = -(log_probabilities * is_positive).sum(dim=1) / is_positive.sum(dim=1).clamp_min(1)
     return losses[problems != NO_PROBLEM].mean()
 
@@ -101,7 +105,9 @@ def _kind_loss(logits: Tensor, examples: list[Example]) -> Tensor:
     The problems' complaints, which are most of a batch, weigh less.
     """
     is_right = torch.tensor([[kind in example.kinds for kind in KINDS] for example in examples], device=logits.device)
-    weights = torch.tensor([1.0 if example.problem == NO_PROBLEM else 0.25 for example in examples]).to(logits)
-    losses = logits.logsumexp(dim=1) - logits.masked_fill(~is_right, -1e4).logsumexp(dim=1)
-    losses = (1 - _LABEL_SMOOTHING) * losses - _LABEL_SMOOTHING * logits.log_softmax(dim=1).mean(dim=1)
+    weights = torch.tensor([1.0 if example.problem == NO_PROBLEM else _PROBLEM_EXAMPLE_WEIGHT for example in examples])
+    weights = weights.to(logits)
+    # Minus the log of the summed probability of the right kinds.
+    right_losses = logits.logsumexp(dim=1) - logits.masked_fill(~is_right, _IMPOSSIBLE_LOGIT).logsumexp(dim=1)
+    losses = (1 - _LABEL_SMOOTHING) * right_losses - _LABEL_SMOOTHING * logits.log_softmax(dim=1).mean(dim=1)
     return (weights * losses).sum() / weights.sum()

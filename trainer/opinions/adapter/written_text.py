@@ -49,7 +49,8 @@ class WrittenText:
 
 
 def read_written_text(folder: Traversable = WRITTEN) -> WrittenText:
-    written = WrittenText([], {}, (folder / "brands.txt").read_text("utf-8").splitlines())
+    brands = (folder / "brands.txt").read_text("utf-8").splitlines()
+    written = WrittenText(problems=[], by_kind={}, brands=brands)
     for file in sorted(folder.iterdir(), key=lambda file: file.name):
         if file.name.startswith("problems-"):
             _add_problems(written, file.read_text("utf-8"))
