@@ -25,7 +25,7 @@ from trainer.training.accelerator import cpu_has_bf16, default_device
 _CONFIG, _TOKENIZER, _WEIGHTS = PRETRAINED_FILES
 _KIND = "AutoModelForSequenceClassification"
 _ORDER_KEY = "palate_label_order"  # In the stored config: the labels' numbers, from the most negative up.
-_BULK_KEY = "palate_in_bulk"  # Also there: whether it has a `BulkReader`. A probe suits no other reader.
+_BULK_KEY = "palate_in_bulk"  # Also there: whether it has a `BulkReader`, whose hidden states are wider.
 
 
 class Classifier:
@@ -34,7 +34,7 @@ class Classifier:
     def __init__(self, files: dict[str, bytes], *, may_round: bool, device: torch.device) -> None:
         """Build the network from the contents of PRETRAINED_FILES.
 
-        With `may_round` it computes in int8 or bf16, if the processor can.
+        With `may_round`, on a CPU that can, it computes in int8 if it reads in bulk, and otherwise in bf16.
         """
         config = json.loads(files[_CONFIG])
         recorded_order = config.pop(_ORDER_KEY, None)
@@ -50,10 +50,11 @@ class Classifier:
         # Answers are cached under a hash of all that decides them: the weights, the reader and the precision.
         options_hash = xxhash.xxh3_64_intdigest(bytes([in_bulk, in_bf16, self.in_int8]))
         self._cache_seed = xxhash.xxh3_64_intdigest(files[_WEIGHTS], options_hash)
+        # The labels' numbers from the most negative up: as `read` gives them, and as `polarities` weighs them.
         self._order = self._polarity_order = recorded_order
         if recorded_order is None:
-            # An older folder records no order of the labels. Its rating model was fitted with the unchecked order, so
-            # `read` keeps that, right or wrong. Polarities are free to use the checked one.
+            # An older folder records no order. Its rating model was fitted on labels that were ordered by name alone,
+            # so `read` keeps that, right or wrong. Polarities take the true order, if it can be told.
             labels = network.config.id2label
             self._order = self._polarity_order = unchecked_order(labels)
             with contextlib.suppress(UserError):

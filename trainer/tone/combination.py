@@ -33,8 +33,8 @@ def fitted_coefficients() -> Coefficients:
 def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: Coefficients) -> Float64Array:
     """Return each clause's tone, from -1 to 1, or NaN where no source is present. `reviews` has each clause's review.
 
-    A non-answer such as "n/a" counts as no opinion, and so does a wish that sounds like praise. The strongest source's
-    word is taken for both.
+    A non-answer such as "n/a" counts as no opinion, and so does a wish that sounds like praise. The probability of each
+    is the highest that any source gives. A source's `weight`, from 0 to 1, is how much it has to say of a clause.
     """
     polarity, opinion, weight, wish, non_answer = np.zeros((5, len(reviews)))
     for name, source in sources.items():
@@ -44,7 +44,7 @@ def combine(sources: Mapping[str, Evidence], reviews: Int64Array, coefficients: 
         weight += np.where(present, source.weight * np.exp(coefficients[f"{name}.log_weight"]), 0)
         wish = np.maximum(wish, np.where(present, source.wish, 0))
         non_answer = np.maximum(non_answer, np.where(present, source.non_answer, 0))
-    non_answer[sources["emoji"].is_present] = 0  # An encoder takes a text with no words for one.
+    non_answer[sources["emoji"].is_present] = 0  # An encoder mistakes a text of only emoji for a non-answer.
     polarity, opinion = polarity / np.sqrt(1 + weight), opinion / np.sqrt(1 + weight)
 
     is_praise = polarity > 0
@@ -62,10 +62,13 @@ def _context_gain(
 ) -> Float64Array:
     """Return a factor for each clause's polarity, by whether the other clauses of its review agree with it.
 
-    A complaint is milder in a glowing review, and harsher in a scathing one. It is positive, so no tone changes sign.
+    A complaint is milder in a glowing review, and harsher in a scathing one. The factor is positive, so no tone changes
+    sign. It is near 1 for a mere fact.
     """
     tones_alone = np.tanh(polarity) * opinion_probability
-    agreement = np.sign(polarity) * _mean_of_others(tones_alone - coefficients["context.middle"], reviews)
+    neutral_context = coefficients["context.middle"]  # The other clauses' tone at which they change nothing.
+    context = _mean_of_others(tones_alone - neutral_context, reviews)
+    agreement = np.sign(polarity) * context  # Above 0 where the others are on the clause's side.
     power = np.where(agreement > 0, coefficients["context.sharpens"], coefficients["context.softens"])
     gain: Float64Array = np.exp(power * agreement * opinion_probability)
     return gain

@@ -117,16 +117,22 @@ def asked_for(wording: str) -> str | None:
 
     It is "open" for a question that invites any remark, and None where the wording does not tell.
     """
-    words = _MISLEADING.sub("", _underscored(wording))
+    words = _MISLEADING.sub("", _underscored(wording))  # Without such phrases as "would you like".
     # The words of complaint are taken out first, so that "like" in "did not like" is not found as praise.
-    rest, complaints = _ASKS_FOR_COMPLAINTS.subn("_", words)
-    praise = _ASKS_FOR_PRAISE.search(rest)
-    if (complaints and praise) or _YES_OR_NO.search(words):
+    other_words, complaint_word_count = _ASKS_FOR_COMPLAINTS.subn("_", words)
+    asks_for_complaints = complaint_word_count > 0
+    asks_for_praise = bool(_ASKS_FOR_PRAISE.search(other_words))
+    asks_for_anything = bool(_ASKS_FOR_ANYTHING.search(words))
+
+    if (asks_for_complaints and asks_for_praise) or _YES_OR_NO.search(words):
         return "neutral"
-    is_open = _ASKS_FOR_ANYTHING.search(words)
-    if (complaints or praise) and not (is_open and _JOINS_TWO_REQUESTS.search(wording)):  # "Comments or suggestions"
-        return "complaints" if complaints else "praise"
-    return "open" if is_open else None
+    if asks_for_anything and _JOINS_TWO_REQUESTS.search(wording):  # "Comments or suggestions"
+        return "open"
+    if asks_for_complaints:
+        return "complaints"
+    if asks_for_praise:
+        return "praise"
+    return "open" if asks_for_anything else None
 
 
 def _underscored(wording: str) -> str:
@@ -158,28 +164,43 @@ def answer_kinds(clauses: Clauses, is_praise: BoolArray, kind_probabilities: Flo
             return np.zeros(len(is_praise), np.bool_)
         return kind_probabilities[:, KINDS.index(kind)] > 0.5
 
-    words = clauses.words
-    # Each clause as its words in lower case, with a space between them.
-    texts = pc.binary_join(nest(offsets_of(words.lengths), pa.array(words.types, pa.string()).take(words.ids)), " ")
+    texts, is_english = _as_spaced_words(clauses), clauses.languages == "en"
 
     def have(pattern: str) -> BoolArray:
         return _match(texts, pattern)
 
-    is_dismissal = words.among(f"{_DENIALS} {_CONTENTMENT}")
-    is_only_filler = words.sums(~(is_dismissal | words.among(_FILLER))) == 0
-    is_non_answer = is_only_filler & (words.sums(is_dismissal) > 0) & ~have(_DENIES_CONTENTMENT)
-    is_non_answer |= ~have(r"[\pL\p{So}]") | have(r"^no (?:pros|positives)\b")  # The first is "?" or "0".
-    is_non_answer |= is_likely("non_answer") & (clauses.languages != "en")  # In English, the lists are surer.
-
+    # In English the lists are surer than the encoder.
+    is_non_answer = _listed_non_answers(clauses, texts) | (is_likely("non_answer") & ~is_english)
     is_wish = (have(_WISH) | is_likely("request")) & ~is_non_answer
-    denies_faults = have(_DENIES_FAULTS) | (have(_OPENS_WITH_NOTHING) & is_praise & ~is_wish)
+
+    praises_after_nothing = have(_OPENS_WITH_NOTHING) & is_praise & ~is_wish  # "Nothing, it was great"
+    denies_faults = (have(_DENIES_FAULTS) | praises_after_nothing) & ~have(_EXCEPTION)
 
     next_is_in_same_sentence = np.diff(clauses.sentences) == 0
     is_concession = np.append(have(_CONTRAST)[1:] & next_is_in_same_sentence, False)  # "Great food, but"
-    is_plain = (words.lengths <= _ONE_THOUGHT) & ~is_wish & ~(is_praise & have(_QUALIFIED))
+    is_qualified_praise = is_praise & have(_QUALIFIED)  # "A bit too lively"
+    is_plain = (clauses.words.lengths <= _ONE_THOUGHT) & ~is_wish & ~is_qualified_praise
     # The patterns know only English, so a plain clause in another language is taken at its word.
-    is_statement = is_plain & (have(_STATEMENT) | is_concession | (clauses.languages != "en"))
-    return AnswerKinds(is_non_answer, denies_faults & ~have(_EXCEPTION), is_wish, is_statement)
+    is_statement = is_plain & (have(_STATEMENT) | is_concession | ~is_english)
+    return AnswerKinds(is_non_answer, denies_faults, is_wish, is_statement)
+
+
+def _as_spaced_words(clauses: Clauses) -> pa.StringArray:
+    """Return each clause as its words in lower case, with a space between them."""
+    words = clauses.words
+    all_words = pa.array(words.types, pa.string()).take(words.ids)  # Of all the clauses, end to end.
+    return pc.binary_join(nest(offsets_of(words.lengths), all_words), " ")
+
+
+def _listed_non_answers(clauses: Clauses, texts: pa.StringArray) -> BoolArray:
+    """Return which clauses only wave their question away, by listed words. `texts` are from `_as_spaced_words`."""
+    words = clauses.words  # `among` gives a mask over all the clauses' words, and `sums` counts it by clause.
+    is_dismissal = words.among(f"{_DENIALS} {_CONTENTMENT}")
+    has_dismissal = words.sums(is_dismissal) > 0
+    says_more = words.sums(~(is_dismissal | words.among(_FILLER))) > 0
+    only_dismisses = has_dismissal & ~says_more & ~_match(texts, _DENIES_CONTENTMENT)  # "Not good" is an answer.
+    has_letter_or_emoji = _match(texts, r"[\pL\p{So}]")  # "?" and "0" have none.
+    return only_dismisses | ~has_letter_or_emoji | _match(texts, r"^no (?:pros|positives)\b")
 
 
 def plain_wishes(clauses: Clauses) -> BoolArray:
@@ -198,7 +219,7 @@ def idioms(clauses: Clauses) -> tuple[BoolArray, BoolArray]:
 
 def plain_non_answers(clauses: Clauses) -> BoolArray:
     """Return whether each clause has a denial and otherwise only empty words: "Nothing to add", "I don't know"."""
-    words = clauses.words
+    words = clauses.words  # `among` gives a mask over all the clauses' words, and `sums` counts it by clause.
     is_denial = words.among(_DENIALS)
     # "Do" is empty only before a denial, as in "do not". "Nothing to do" is a complaint.
     is_helper = words.among("do") & np.roll(is_denial, -1)

@@ -97,13 +97,17 @@ def cut(sentences: pa.StringArray, languages: NDArray[np.str_]) -> tuple[pa.Stri
     there.
     """
     bounds, cuts = _bounds(sentences), _cuts_in_all_languages(sentences, languages)
+    # A clause starts at each sentence's start and at each cut.
     starts = np.append(bounds[:-1], cuts)
-    owners = np.append(np.arange(len(sentences)), _sentences_at(bounds, cuts))
-    order = np.lexsort((starts, owners))
-    texts, owners = _texts_from(sentences, starts[order]), owners[order]
+    sentence_of_clause = np.append(np.arange(len(sentences)), _sentences_at(bounds, cuts))
+    order = np.lexsort((starts, sentence_of_clause))
+    texts, sentence_of_clause = _texts_from(sentences, starts[order]), sentence_of_clause[order]
+
+    # Places count bytes, so the offsets in characters are worked out from the clauses' lengths.
     characters_before = offsets_of(pc.utf8_length(texts).to_numpy())[:-1].astype(np.int64)
-    first_of_sentence = np.searchsorted(owners, owners)  # For each clause, the first clause of its sentence.
-    return pc.utf8_rtrim_whitespace(texts), owners, characters_before - characters_before[first_of_sentence]
+    first_of_sentence = np.searchsorted(sentence_of_clause, sentence_of_clause)  # Each one's sentence's first clause.
+    offsets = characters_before - characters_before[first_of_sentence]
+    return pc.utf8_rtrim_whitespace(texts), sentence_of_clause, offsets
 
 
 def _cuts_in_all_languages(sentences: pa.StringArray, languages: NDArray[np.str_]) -> Int64Array:
@@ -134,10 +138,12 @@ def _cuts(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
 def _strong_cuts(sentences: pa.StringArray, patterns: _Patterns) -> Int64Array:
     """Return the places before "but" and its like, and after a semicolon or a dash, with enough words on each side."""
     contrasts = _before_words(sentences, patterns.contrast)
-    pieces = _Pieces.of(sentences, np.append(contrasts, _marker_places(sentences, patterns.breaks, rf"\0{_MARKER}")))
+    breaks = _after_matches(sentences, patterns.breaks)
+    pieces = _Pieces.of(sentences, np.append(contrasts, breaks))
     is_cut = _with_previous(pieces.word_counts >= _FEWEST_WORDS) & ~pieces.opens_sentence
-    is_idiom = pieces.follow(_NO_CONTRAST, is_cut)
-    is_in_number = pieces.follow(r"\d *[-–,，] *$", pieces.match(r"^\d", is_cut))  # "3 - 4 days"
+    is_idiom = pieces.follow(_NO_CONTRAST, among=is_cut)  # "Nothing but praise"
+    opens_with_digit = pieces.match(r"^\d", among=is_cut)
+    is_in_number = pieces.follow(r"\d *[-–,，] *$", among=opens_with_digit)  # "3 - 4 days"
     return pieces.starts[is_cut & ~is_idiom & ~is_in_number]
 
 
@@ -146,7 +152,7 @@ def _weak_cuts(sentences: pa.StringArray, strong_cuts: Int64Array, patterns: _Pa
 
     A *segment* is a part of a sentence between its strong cuts.
     """
-    commas = _marker_places(sentences, _COMMA, rf"\0{_MARKER}")
+    commas = _after_matches(sentences, _COMMA)
     conjunctions = _before_words(sentences, patterns.conjunction)
     pieces = _Pieces.of(sentences, np.concatenate([strong_cuts, commas, conjunctions]))
     opens_segment = pieces.opens_sentence | _is_among(pieces.starts, strong_cuts)
@@ -155,7 +161,8 @@ def _weak_cuts(sentences: pa.StringArray, strong_cuts: Int64Array, patterns: _Pa
     may_cut = ~opens_segment & _with_previous(pieces.word_counts >= _FEWEST_WORDS)
 
     # 1. A list of short verdicts: "Fine cast, dire script".
-    has_only_short_pieces = np.bincount(segments, pieces.word_counts > _MOST_IN_A_VERDICT)[segments] == 0
+    long_pieces_by_segment = np.bincount(segments, pieces.word_counts > _MOST_IN_A_VERDICT)
+    has_only_short_pieces = long_pieces_by_segment[segments] == 0
     is_next_verdict = may_cut & has_only_short_pieces & follows_comma
     is_next_verdict &= ~pieces.match(patterns.ends_list, is_next_verdict)
     is_next_verdict &= ~pieces.follow(_FIRST_OF_TWO_ADJECTIVES, is_next_verdict)
@@ -168,7 +175,8 @@ def _weak_cuts(sentences: pa.StringArray, strong_cuts: Int64Array, patterns: _Pa
 
     # A dependent clause is not cut off, nor is a segment cut that opens with one: "If you want a quiet, clean room".
     is_dependent = pieces.match(patterns.opens_as_dependent, may_cut | opens_segment)
-    is_in_dependent = is_dependent[np.flatnonzero(opens_segment)][segments]
+    segment_is_dependent = is_dependent[opens_segment]  # [segments]: by its first piece
+    is_in_dependent = segment_is_dependent[segments]
     return pieces.starts[(is_next_verdict | is_next_statement | ends_concession) & ~is_dependent & ~is_in_dependent]
 
 
@@ -187,8 +195,13 @@ def _before_words(sentences: pa.StringArray, pattern: str) -> Int64Array:
     return _marker_places(sentences, pattern, rf"{_MARKER}\0") + 1
 
 
+def _after_matches(sentences: pa.StringArray, pattern: str) -> Int64Array:
+    """Return the place at which each match ends."""
+    return _marker_places(sentences, pattern, rf"\0{_MARKER}")
+
+
 def _marker_places(sentences: pa.StringArray, pattern: str, replacement: str) -> Int64Array:
-    """Return a place for each match of `pattern`: where `replacement`, which is the match and a _MARKER, has that.
+    """Return where each match of `pattern` starts or ends, as `replacement` puts a _MARKER before it or after it.
 
     Arrow has no function that lists all matches, so they are marked, and the markers are then found among the bytes.
     """

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from schemas.tokens import words
 
+_VADER_PLAIN_PRAISE = 2  # On its scale from -4 to 4.
 _ONE_SOURCE_DIVISOR = 1.5  # Set by hand.
 
 
@@ -20,13 +21,15 @@ def derive_valences(vader: list[str], positive: list[str], negative: list[str]) 
     A valence is the mean of the two sources, on a scale where plain praise is 1. A word that only one lists counts for
     less.
     """
-    graded = {word: float(mean) / 2 for word, mean, *_ in (line.split("\t") for line in vader if "\t" in line)}
+    vader_fields = [line.split("\t") for line in vader if "\t" in line]  # A word, its mean grade, and more.
+    graded = {word: float(mean) / _VADER_PLAIN_PRAISE for word, mean, *_ in vader_fields}
     signs = dict.fromkeys(positive, 1.0) | dict.fromkeys(negative, -1.0)
     rows = []
     for word in sorted(graded.keys() | signs.keys()):
         valences = [source[word] for source in (graded, signs) if word in source]
-        if words(word) == [word] and not word.isdecimal() and sum(valences) != 0:
-            divisor = 2 if len(valences) == 2 else _ONE_SOURCE_DIVISOR
+        is_one_word = words(word) == [word] and not word.isdecimal()  # As Palate's tokeniser would give it.
+        if is_one_word and sum(valences) != 0:
+            divisor = len(valences) if len(valences) > 1 else _ONE_SOURCE_DIVISOR
             rows.append({"word": word, "valence": round(sum(valences) / divisor, 2)})
     return pa.Table.from_pylist(rows)
 

@@ -53,6 +53,7 @@ def of_lexicon(clauses: Clauses, is_known: BoolArray) -> Evidence:
 
     "I can't thank them enough" is praise, "far from clean" is a complaint, and "A kettle would be nice" is no praise.
     """
+    # The lexicon gives each clause a `polarity`, from -1 to 1, and a `strength`, which is 0 with no opinion word.
     opinions, is_wish = clauses.opinions, cues.plain_wishes(clauses)
     praises_by_idiom, denies_by_idiom = cues.idioms(clauses)
     denies_praise = denies_by_idiom & (opinions.polarity > 0)

@@ -1,6 +1,7 @@
 """Fitting the tone, and recording where it comes from.
 
-`languages` gives, for each source of tone, the codes of the languages that it knows, or None if it knows any.
+`languages` gives, for each source of tone, the codes of the languages that it knows, or None if it knows any. In a
+survey, each column of text is a *question*, whose *leaning* is whether it asks for complaints, for praise or neither.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -57,7 +58,7 @@ def fit_tone(
         "pretrained": classifier,
         "ratings": weights,
     }
-    sources = [source for source in _SOURCES if is_used[source]]
+    sources = [source for source in _SOURCES if is_used[source]]  # For the user, to whom the weights are "ratings".
     description = f"Tone comes from {', and '.join(_SOURCES[source] for source in sources)}."
     leanings = _fit_leanings(dataset, ToneModel(languages, weights, embedder))
     config = {
@@ -65,7 +66,7 @@ def fit_tone(
         "languages": languages,
         "description": description if sources else "The sentences have no tone.",
         "warning": _unknown_languages(dataset, languages),
-        "questions": {name: leaning._asdict() for name, leaning in leanings.items()},
+        "questions": {name: {"towards": one.towards, "source": one.source} for name, one in leanings.items()},
     }
     return Saved(config, files={TONE_FILE: weights.table()} if weights else {})
 
@@ -99,10 +100,14 @@ def _fit_leanings(dataset: Dataset, tone: ToneModel) -> dict[str, questions.Lean
     """Return, by name, whether each question of the train split asks for complaints, for praise or for neither."""
     found: dict[questions.Question, None] = {}  # An ordered set.
     for shard in dataset.names("reviews/split=train"):
-        parts = lengths_and_values(dataset.read_table(shard, ["sentence_parts"])["sentence_parts"])[1]
-        found |= dict.fromkeys(questions.distinct_questions(parts)[0])
+        # A review's parts are its title and its answers, each of which names its question.
+        _, parts = lengths_and_values(dataset.read_table(shard, ["sentence_parts"])["sentence_parts"])
+        in_shard, _ = questions.distinct_questions(parts)
+        found |= dict.fromkeys(in_shard)
     if not found:
         return {}
+
+    # The leanings are judged by the questions' wordings, and by the tones of a sample of their answers.
     reviews = _sample(dataset, _ANSWER_TOKENS, "sentence_parts")
     clauses = Clauses.of(reviews, dataset.languages)
     asked = questions.Asked.of(reviews, clauses.sentences)
@@ -116,8 +121,8 @@ def _sample(dataset: Dataset, tokens: int, *more_columns: str) -> pa.Table:
     rated = bool(dataset.scale)
     train_reviews = dataset.rows("train") + dataset.rows("train", rated=False)
     train_tokens = max(dataset.vocabulary["count"].to_numpy().sum(), 1)
-    # The vocabulary counts all of the train split, and the share is of only those reviews that may be drawn.
-    share = tokens / train_tokens * train_reviews / dataset.rows("train", rated=rated)
+    wanted_reviews = tokens / train_tokens * train_reviews  # The vocabulary counts both rated and unrated ones.
+    share = wanted_reviews / dataset.rows("train", rated=rated)
     return drawn_reviews(dataset, dataset.shards("train", rated=rated), [*COLUMNS, "rating", *more_columns], share)
 
 

@@ -15,30 +15,36 @@ Read = Callable[[Sequence[str]], Float32Array]  # From texts to probabilities, [
 _POLARITIES = ("very neg", "neg", "neu", "pos", "very pos")
 # Of the probability, between complaints and praise. A model that knows the language moves most of it. Set by hand.
 _LEAST_SHIFT = 0.3
+_MOST_UNORDERED_LABELS = 3  # Negative, positive and perhaps neutral, which a model may number in any order.
 
 
 def label_order(labels: Labels, read: Read) -> list[int]:
-    """Return the labels' numbers, from the most negative up.
+    """Return the numbers of a sentiment model's labels, from the most negative up.
 
-    Names such as "negative", "1 star" or "-1" settle it. With others, such as LABEL_0, the model is made to `read`
-    plain praise and complaints.
+    Names such as "negative", "1 star" or "-1" settle it. With others, such as LABEL_0, the model is run by `read` on
+    plain praise and complaints. Raises UserError if neither tells.
     """
     ranks = {number: _rank(label) for number, label in labels.items()}
-    by_name = sorted(ranks, key=ranks.__getitem__)
-    if min(ranks.values()) < 0 or all(_says_its_direction(label) for label in labels.values()):
-        return by_name
+    order_by_name = sorted(ranks, key=ranks.__getitem__)
+    has_signed_numbers = min(ranks.values()) < 0  # As in "-1", "0" and "1", where the minus marks the bad end.
+    if has_signed_numbers or all(_says_its_direction(label) for label in labels.values()):
+        return order_by_name
 
-    shift = _shift_towards_praise(read)
-    if np.abs(shift).sum() / 2 < _LEAST_SHIFT:
+    shift = _shift_towards_praise(read)  # [labels]: above 0 for one that praise makes likelier than complaints do
+    if _probability_moved(shift) < _LEAST_SHIFT:
         raise UserError(
             f"The labels of the --pretrained model ({', '.join(labels.values())}) do not say which is the negative "
             "one, nor do its answers to plain praise and complaints.\n"
             'In a copy of its folder, name them in id2label of config.json: "negative" and "positive", or "1 star" up.'
         )
-    if len(labels) <= 3:  # The neutral label may stand anywhere. More labels are a scale, which runs one way.
+    if len(labels) <= _MOST_UNORDERED_LABELS:
         return np.argsort(shift).tolist()
-    praise_raises_the_label = shift[by_name] @ np.arange(len(labels)) > 0
-    return by_name if praise_raises_the_label else by_name[::-1]
+
+    # More labels are a scale in the order of their names, so only its direction is in doubt. It runs from bad to good
+    # if praise raises the expected position on it.
+    positions = np.arange(len(labels))
+    change_in_expected_position = shift[order_by_name] @ positions
+    return order_by_name if change_in_expected_position > 0 else order_by_name[::-1]
 
 
 def unchecked_order(labels: Labels) -> list[int]:
@@ -74,5 +80,10 @@ def _shift_towards_praise(read: Read) -> Float32Array:
     shifts = [
         read(praise).mean(axis=0) - read(complaints).mean(axis=0) for praise, complaints in PLAIN_OPINIONS.values()
     ]
-    largest: Float32Array = max(shifts, key=lambda shift: np.abs(shift).sum())
+    largest: Float32Array = max(shifts, key=_probability_moved)
     return largest
+
+
+def _probability_moved(shift: Float32Array) -> float:
+    """Return how much probability a shift moves between labels, from 0 to 1: the total variation distance."""
+    return float(np.abs(shift).sum()) / 2  # What one label gains another loses, so the sum counts it twice.

@@ -1,7 +1,7 @@
 """What English words say on their own, with negation. It needs no ratings and no download.
 
 A word's *valence* is about 1 for plain praise and -1 for a plain fault. A *negator*, such as "not", reverses the next
-few words.
+few words. `Words` holds the words of all the texts end to end, and its `sums` adds up a value of theirs by text.
 """
 
 from functools import cache
@@ -45,7 +45,7 @@ def opinions(words: Words) -> Opinions:
     """Sum the valences of each text's words. A fault weighs more than praise."""
     valence = valences(words)
     praise, faults = words.sums(valence.clip(min=0)), -words.sums(valence.clip(max=0))
-    denies_a_fault = words.sums(words.is_negated & (valence > 0)) > 0
+    denies_a_fault = words.sums(words.is_negated & (valence > 0)) > 0  # Of negated words, only a fault ends up above 0.
     return Opinions(
         polarity=np.tanh(_GAIN * (praise - _FAULTS_WEIGHT * faults)),
         strength=words.sums(np.abs(valence) * np.where(words.is_negator, _BARE_STRENGTH, 1)),
@@ -66,14 +66,16 @@ def valences(words: Words) -> Float32Array:
 
     is_denied = words.is_negated & (valence != 0)
     valence[is_denied] = np.where(valence[is_denied] > 0, -valence[is_denied], _DENIED_FAULT)
-    # A negator has a valence only where it reaches no opinion word.
-    valence[words.negators[words.is_negated]] = _BARE_NEGATION
-    valence[words.negators[is_denied]] = 0
+    # A negator is itself a mild fault if it reaches some words, but no opinion word: "No hot water".
+    negator_of_word = words.negators  # [words]: the position of the negator that reverses each
+    valence[negator_of_word[words.is_negated]] = _BARE_NEGATION
+    valence[negator_of_word[is_denied]] = 0
     return valence
 
 
 def _words_after_too(words: Words) -> list[int]:
     """Return the positions of the words that follow "too" in the same text. Punctuation does not count."""
     following = np.flatnonzero(words.among("too")[:-1]) + 1
-    in_same_text = following[words.owners[following] == words.owners[following - 1]]
+    text_of_word = words.owners
+    in_same_text = following[text_of_word[following] == text_of_word[following - 1]]
     return [position for position in in_same_text.tolist() if words.types[words.ids[position]].isalpha()]

@@ -63,7 +63,8 @@ def _remember(new: dict[bytes, Answer]) -> None:
     if folder := _FOLDER.get():
         if is_full:
             storage.remove_folder(folder)
-        storage.write_bytes(storage.join(folder, next(iter(new)).hex() + _SUFFIX), _packed(new))
+        first_key = next(iter(new))  # It names the file.
+        storage.write_bytes(storage.join(folder, first_key.hex() + _SUFFIX), _packed(new))
 
 
 def _packed(by_key: dict[bytes, Answer]) -> bytes:

@@ -87,6 +87,7 @@ class ToneModel:
             is_known, scores = self._knows("pretrained", clauses), np.zeros(len(clauses.texts))
             scores[is_known] = self.classifier.polarities(clauses.texts.filter(is_known).to_pylist())
             sources["classifier"] = evidence.of_scores(clauses, scores, is_known)
+        # Emoji come last, as they count only in a clause that another source reads, or that has no letters.
         is_read = np.any([source.is_present for source in sources.values()], axis=0)
         return sources | {"emoji": evidence.of_emoji(clauses, is_read)}
 

@@ -28,6 +28,7 @@ def choose(dataset: Dataset, settings: Settings) -> Choice:
     """Return the model to use. It is loaded now, so that a failure comes early.
 
     `auto` means the default model, if the reviews have ratings, are in a language that it knows, and are few enough.
+    `--quality best` takes it however many they are. If it cannot be downloaded, the run goes on without it.
     """
     if settings.pretrained == "none":
         return Choice()
@@ -57,8 +58,9 @@ def may_read_clauses(dataset: Dataset, settings: Settings) -> bool:
 
     It may not where only `--quality best` brought it in: the clauses would take longer than the whole of training.
     """
-    if settings.pretrained != "auto" or settings.quality != "best":
+    if settings.pretrained != "auto" or settings.quality != "best":  # It was named, or the run is a fast one.
         return True
+    # Otherwise only if a fast run would have had it too.
     return dataset.language in LANGUAGES and not _has_too_many_tokens(dataset)
 
 

@@ -3,6 +3,9 @@
 A question's *leaning* is the side that it asks for: complaints, praise or neither, which as a *sign* is -1, 1 or 0. It
 comes from --columns, else from its wording, else from its answers in the train split. A clause's *agreement* is its
 tone times that sign, so it is above 0 on the question's side. A review's *parts* are its title and its answers.
+
+A tone nearer to 0 than NEUTRAL is neither complaint nor praise. `cues.AnswerKinds` marks, by their words, the clauses
+that are non-answers ("n/a"), that deny faults ("no complaints"), that are wishes, and that are plain statements.
 """
 
 from collections.abc import Callable, Mapping
@@ -39,7 +42,7 @@ class Question(NamedTuple):
 
 
 class Leaning(NamedTuple):
-    towards: str  # One of LEANINGS.
+    towards: str  # "complaints", "praise" or "neutral"
     source: str  # "--columns", "wording" or "answers"
 
 
@@ -59,7 +62,8 @@ class Asked:
         # The sentences of the reviews that have parts, and the part that holds each of them.
         has_parts = part_counts > 0
         in_parts = spans(starts_of(sentence_counts)[has_parts], sentence_counts[has_parts])
-        part_of_sentence = owners_of(parts.field("sentences").to_numpy())
+        sentence_counts_of_parts = parts.field("sentences").to_numpy()
+        part_of_sentence = owners_of(sentence_counts_of_parts)
 
         question_of_sentence = np.full(sentence_counts.sum(), NO_QUESTION)
         question_of_sentence[in_parts] = question_of_part[part_of_sentence]
@@ -67,15 +71,17 @@ class Asked:
 
     def openings(self, clauses: Clauses) -> Int64Array:
         """Return, for each clause, the number of the first clause of the same answer."""
-        is_first = (np.diff(clauses.reviews, prepend=-1) != 0) | (np.diff(self.numbers, prepend=-1) != 0)
-        return np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
+        starts_review = np.diff(clauses.reviews, prepend=-1) != 0
+        starts_answer = starts_review | (np.diff(self.numbers, prepend=-1) != 0)
+        answer_of_clause = np.cumsum(starts_answer) - 1
+        return np.flatnonzero(starts_answer)[answer_of_clause]
 
     def leanings(self, fitted: Mapping[str, Leaning]) -> list[Leaning]:
         return [leaning_of(question, fitted) for question in self.questions]
 
     def signs(self, fitted: Mapping[str, Leaning]) -> Int64Array:
         """[clauses]: -1 where the question asks for complaints, 1 for praise, and else 0."""
-        return self.spread([_SIGNS[leaning.towards] for leaning in self.leanings(fitted)], 0)
+        return self.spread([_SIGNS[leaning.towards] for leaning in self.leanings(fitted)], otherwise=0)
 
     def spread(self, values: list[Any], otherwise: object) -> np.ndarray:
         """Give each clause its question's entry in `values`. NO_QUESTION, being -1, picks `otherwise` from the end."""
@@ -136,9 +142,10 @@ def leaned(
 
     # Mostly, only a plain statement can go against its question. Any clear tone can after "Nothing.", and where the
     # leaning is only what most answers do.
-    is_inferred = asked.spread([leaning.source == "answers" for leaning in asked.leanings(fitted)], False)
-    leans_weakly = is_inferred | is_non_answer[asked.openings(clauses)]
-    is_contrary = np.where(leans_weakly, (agreement <= -NEUTRAL) & ~kinds.is_wish, _contradicts(agreement, kinds))
+    is_inferred = asked.spread([leaning.source == "answers" for leaning in asked.leanings(fitted)], otherwise=False)
+    opens_with_non_answer = is_non_answer[asked.openings(clauses)]
+    is_clearly_against = (agreement <= -NEUTRAL) & ~kinds.is_wish
+    is_contrary = np.where(is_inferred | opens_with_non_answer, is_clearly_against, _contradicts(agreement, kinds))
 
     new_agreement = np.where(is_contrary, agreement, np.maximum(agreement, _ANSWER_TONE))
     new_agreement = np.where(is_non_answer, np.minimum(agreement, 0), new_agreement)
@@ -151,7 +158,7 @@ def _non_answers(kinds: cues.AnswerKinds, signs: Int64Array, agreement: np.ndarr
     asks_for_praise = signs > 0
     is_non_answer = kinds.is_non_answer | (kinds.denies_faults & (signs < 0))
     is_non_answer &= ~(asks_for_praise & (agreement >= NEUTRAL))  # "All good" does answer "What did you like?".
-    is_non_answer |= asks_for_praise & kinds.is_wish & (agreement < 0)
+    is_non_answer |= asks_for_praise & kinds.is_wish & (agreement < 0)  # A wish for better is no praise.
     return is_non_answer
 
 
@@ -172,26 +179,31 @@ def fit_leanings(
     says_something = ~(kinds.is_non_answer | kinds.denies_faults | np.isnan(tones))
     sides = np.where(np.abs(tones) >= NEUTRAL, np.sign(tones), 0)  # -1 for a complaint or a wish, and 1 for praise.
     sides[kinds.is_wish] = -1
-    names = asked.spread([question.name for question in asked.questions], "")
+    question_of_clause = asked.spread([question.name for question in asked.questions], otherwise="")
 
-    leanings, praising = {}, []
+    leanings, mostly_praised = {}, []
     for question in sorted(questions, key=_sorting_key):
-        leaning = leaning_of(question, {}, read_wording)
+        leaning = leaning_of(question, fitted={}, read_wording=read_wording)
         leanings[question.name] = leaning
-        answers = says_something & (names == question.name)
-        if question.given_leaning or answers.sum() < _LEAST_CLAUSES:
+        is_answer = says_something & (question_of_clause == question.name)
+        if question.given_leaning or is_answer.sum() < _LEAST_CLAUSES:
             continue
-        asked_for = read_wording(question.wording)
-        if sign := _SIGNS[leaning.towards]:
-            if _contradicts(sign * tones, kinds)[answers].mean() > _MOST_CONTRARY:
+
+        sign = _SIGNS[leaning.towards]
+        if sign != 0:  # Its wording takes a side, which the answers may overrule.
+            if _contradicts(sign * tones, kinds)[is_answer].mean() > _MOST_CONTRARY:
                 leanings[question.name] = Leaning("neutral", "answers")
-        elif asked_for != "neutral" and _mostly(sides[answers], -1):
+            continue
+        # It asks for both sides ("neutral"), for any remark ("open"), or its wording does not tell (None).
+        asked_for = read_wording(question.wording)
+        if asked_for in ("open", None) and _mostly(sides[is_answer], side=-1):
             leanings[question.name] = Leaning("complaints", "answers")
-        elif asked_for is None and _mostly(sides[answers], 1):
-            praising.append(question.name)
+        elif asked_for is None and _mostly(sides[is_answer], side=1):
+            mostly_praised.append(question.name)
+
     # Happy people praise under any question. That tells only where another question takes their complaints.
     if any(leaning.towards == "complaints" for leaning in leanings.values()):
-        leanings |= dict.fromkeys(praising, Leaning("praise", "answers"))
+        leanings |= dict.fromkeys(mostly_praised, Leaning("praise", "answers"))
     return leanings
 
 

@@ -1,5 +1,6 @@
 """Running a frozen sentiment network on texts, in batches of like length."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,7 @@ _CLOSE_TOKENS = 96  # Of those. Of a longer text it reads the opening and the cl
 _TOKENS_AT_ONCE = 1024
 _MOST_PADDING = 1.15
 _LENGTH_STEP = 8
-_POOLED_DEPTHS = (2 / 3, 1)
+_POOLED_DEPTHS = (2 / 3, 1)  # As shares of the number of layers.
 
 
 class Answer(NamedTuple):
@@ -52,7 +53,7 @@ class Reader:
         ids: list[int] = self._tokenizer.encode(text).ids or [0]
         if len(ids) <= self._most_tokens:
             return ids
-        close = self._most_tokens * _CLOSE_TOKENS // _MOST_TOKENS
+        close = self._most_tokens * _CLOSE_TOKENS // _MOST_TOKENS  # The same share, if the network takes fewer.
         return ids[: self._most_tokens - close] + ids[len(ids) - close :]
 
     def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
@@ -63,7 +64,7 @@ class Reader:
         batch: list[int] = []
         for row in sorted(range(len(lengths)), key=lengths.__getitem__):
             is_full = lengths[row] * (len(batch) + 1) > _TOKENS_AT_ONCE
-            if batch and (is_full or lengths[row] > _MOST_PADDING * lengths[batch[0]] + 1):
+            if batch and (is_full or lengths[row] > _MOST_PADDING * lengths[batch[0]] + 1):  # The first is shortest.
                 yield batch
                 batch = []
             batch.append(row)
@@ -120,7 +121,8 @@ class BulkReader(Reader):
             return list(pool.map(self._read_batch, batches))
 
     def _padded_length(self, length: int) -> int:
-        return min(length + -length % _LENGTH_STEP, self._most_tokens)
+        rounded_up = math.ceil(length / _LENGTH_STEP) * _LENGTH_STEP
+        return min(rounded_up, self._most_tokens)
 
     def _summary(self, layers: Sequence[Tensor], mask: Tensor) -> Tensor:
         """Join the first token's last state with the mean state of the real tokens at each of _POOLED_DEPTHS."""

@@ -49,7 +49,8 @@ def _likeliest(text: str) -> str:
         return UNKNOWN
     rival = max(_RIVALS, key=lambda code: _log_likelihood(words, code))
     log_odds = _log_likelihood(words, rival) - _log_likelihood(words, "en")
-    knows_most = sum(word in word_frequencies(rival) for word in words) > len(words) / 2  # A typo may be its word.
+    # One English typo may happen to be a word of the rival's, so most of the words must be.
+    knows_most = sum(word in word_frequencies(rival) for word in words) > len(words) / 2
     return rival if knows_most and log_odds >= _LEAST_LOG_ODDS else "en"
 
 

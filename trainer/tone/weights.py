@@ -52,21 +52,22 @@ class WordWeights:
         """
         hashed = _hashed(clauses.words)
         counts = np.bincount(hashed.ravel(), minlength=1 << _HASH_BITS)
-        buckets = np.flatnonzero(counts >= _LEAST_USES).astype(np.int32)
+        buckets = np.flatnonzero(counts >= _LEAST_USES).astype(np.int32)  # Those that become features.
         idf = (np.log(2 * len(clauses.texts) / counts[buckets]).clip(min=0) / _TYPICAL_IDF).astype(np.float32)
-        by_clause = _matrix(clauses.words, _columns(buckets)[hashed], len(buckets))
-        by_review = _clause_shares(clauses) @ by_clause @ sparse.diags_array(idf)
+        by_clause = _matrix(clauses.words, _columns(buckets)[hashed], len(buckets))  # [clauses, features]
+        by_review = _clause_shares(clauses) @ by_clause @ sparse.diags_array(idf)  # [reviews, features]
         folds = _folds(clauses)
 
         weights = np.zeros((len(buckets), MEMBERS), np.float32)
         for member in range(MEMBERS):
-            is_used = folds != member
-            rarer = rarer_side(ratings[is_used])
-            if len(buckets) and rarer:
-                slopes = _ridge_slopes(by_review[is_used], ratings[is_used]) * idf
-                spread = (by_clause @ slopes)[is_used[clauses.reviews]].std()
-                trust = rarer / (rarer + _HALF_TRUST)
-                weights[:, member] = trust * slopes / max(spread, 1e-3)
+            is_used = folds != member  # [reviews]
+            rarer_count = rarer_side(ratings[is_used])
+            if len(buckets) == 0 or rarer_count == 0:  # There is nothing to learn, and its weights stay 0.
+                continue
+            slopes = _ridge_slopes(by_review[is_used], ratings[is_used]) * idf  # So that scoring needs no IDF.
+            spread = (by_clause @ slopes)[is_used[clauses.reviews]].std()
+            trust = rarer_count / (rarer_count + _HALF_TRUST)
+            weights[:, member] = trust * slopes / max(spread, 1e-3)
         return cls(buckets, weights)
 
     @classmethod

@@ -1,6 +1,7 @@
 """What a question asks for, in any language that the encoder knows, by the labelled questions most like it.
 
-Those are the *written* questions: synthetic ones that ship with Palate.
+Those are the *written* questions: synthetic ones that ship with Palate. A *student* is the small, fast stand-in for the
+encoder that a large input gets.
 """
 
 from dataclasses import dataclass
@@ -34,13 +35,16 @@ class WordingReader:
         and wins a vote that is weighted by similarity. A student knows only the words of reviews, and is not asked.
         """
         listed = cues.asked_for(wording)
-        is_column_name = wording.isascii() and len(words(wording)) < 2  # "text", "Q7": not worth the written ones.
-        if listed or is_column_name or not self.embedder or isinstance(self.embedder, Student):
+        if listed:
             return listed
+        is_column_name = wording.isascii() and len(words(wording)) < 2  # "text", "Q7": not worth embedding.
+        if is_column_name or not self.embedder or isinstance(self.embedder, Student):
+            return None
+
         vectors, labels = self._written
         similarities = vectors @ self.embedder.embed([wording])[0]
         nearest = labels[similarities.argmax()]
-        votes = softmax(similarities / _TEMPERATURE)[labels == nearest].sum()
+        votes = softmax(similarities / _TEMPERATURE)[labels == nearest].sum()  # That label's share of them all.
         return str(nearest) if similarities.max() >= _LEAST_SIMILARITY and votes >= _LEAST_VOTES else None
 
     @cached_property

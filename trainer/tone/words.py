@@ -74,16 +74,19 @@ class Words:
         A negator reaches the next few words of its text, up to a comma, a conjunction or another negator.
         """
         follows_negator = np.roll(self.is_negator, 1)
-        is_conjunction = self.among("so as") & ~follows_negator  # They are none in "not so good".
+        is_conjunction = self.among("so as") & ~follows_negator  # In "not so good", "so" is no conjunction.
         ends_scope = self.among(_SCOPE_ENDS) | self.is_negator | is_conjunction
-        ends_scope[starts_of(self.lengths)[self.lengths > 0]] = True
+        first_words = starts_of(self.lengths)[self.lengths > 0]
+        ends_scope[first_words] = True
         negators = negators_of(self.is_negator, ends_scope, _SCOPE)
 
-        # A negator that reaches a comparative, and is or follows "could" or its like, negates nothing.
-        of_comparatives = negators[self.among(_COMPARATIVES) & (negators != NOT_NEGATED)]
+        # "Could not be happier" affirms. So a negator that reaches a comparative, and that is or follows "could" or its
+        # like, negates nothing.
+        comparatives_negators = negators[self.among(_COMPARATIVES) & (negators != NOT_NEGATED)]
+        words_before = np.maximum(comparatives_negators - 1, 0)
         is_modal = self.among(_UNSURPASSED)
-        affirms = is_modal[of_comparatives] | is_modal[np.maximum(of_comparatives - 1, 0)]
-        negators[np.isin(negators, of_comparatives[affirms])] = NOT_NEGATED
+        affirming = comparatives_negators[is_modal[comparatives_negators] | is_modal[words_before]]
+        negators[np.isin(negators, affirming)] = NOT_NEGATED
         return negators
 
     @cached_property
