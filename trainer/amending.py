@@ -24,9 +24,10 @@ def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwri
     forgotten = writing.still_forgotten(path, dataset)
     with claim(path, MODEL, overwrite=True) as target:
         folder = ModelFolder(path)
+        # The rating model may have a pretrained sentiment classifier, which can be a source of tone too.
         may_use_classifier = folder.has_pretrained and pretrained.may_read_clauses(dataset, folder.training)
         opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(
-            (lambda: Classifier.restore(folder)) if may_use_classifier else None,
+            load_classifier=(lambda: Classifier.restore(folder)) if may_use_classifier else None,
             is_named=folder.training.pretrained != "auto",
             learns_tone=registry.model_class(folder.training.model, dataset).learns_tone,
         )
@@ -55,9 +56,9 @@ def stage_erasure(
     AnswerStore(folder.path).erase(forgotten)
     erased = erasure.stage(folder, forgotten, output, _user_vector_names)
     if forgotten:
-        cleared = without_their_words(folder, forgotten, dataset)
+        cleared = without_their_words(folder, forgotten, dataset)  # The files of problems, which may quote reviews.
         erased.files += writing.add_files(output, cleared)
-        if PROBLEMS_FILE in cleared:
+        if PROBLEMS_FILE in cleared:  # The manifest needs its new digest, or the next run would see a user's edit.
             erased.details["recipes"] = recipes_after_rewriting(folder, cleared[PROBLEMS_FILE])
     return erased
 

@@ -71,9 +71,17 @@ def train(
             target = stack.enter_context(claim(output, MODEL, overwrite=overwrite, names=_NAMES))
             check_early(output, opinion_settings, overwrite=overwrite)
         with accelerator.start(settings, in_parallel=model_class.trains_in_parallel) as where:
+            # Which pretrained sentiment model the run uses, if any.
             choice = pretrained.choose(dataset, settings) if model_class.learns_tone else pretrained.Choice()
-            planned = plan.planned(dataset, settings, where, choice.name)
-            job = Job(dataset, planned, where, work_folder, vector_folder or work_folder, overwrite, choice.name)
+            job = Job(
+                dataset=dataset,
+                settings=plan.planned(dataset, settings, where, choice.name),  # With `--quality best` filled in.
+                accelerator=where,
+                work_folder=work_folder,
+                vector_folder=vector_folder or work_folder,
+                overwrite=overwrite,
+                pretrained=choice.name,
+            )
             checkpoint.check(job)
             notices.announce(job, choice)
             torch.manual_seed(settings.seed)
@@ -81,10 +89,12 @@ def train(
                 model_class.assist(job)
                 return None
 
+            # Reviews that were added to an earlier model's history stay only if training gives that same model.
             origin = _origin(job, settings)
             kept_history = saved_history.taken_over(
                 output, dataset, forgotten, is_same_model=_is_in_folder(origin, output), may_drop=drop_history
             )
+            # The pretrained model's answers are saved as they come, so that a killed run need not ask again.
             with memo.kept_in(storage.join(job.parts_folder, "pretrained-answers")):
                 contents, details, metrics = _trained(job, model_class.fit(job), choice)
             # Staged now, so that a large history is out of memory before the sentence encoder comes in.
@@ -93,7 +103,7 @@ def train(
             release_memory()
 
             opinions = OpinionFit.in_folder(output, dataset, opinion_settings, forgotten, overwrite=overwrite).run(
-                _classifier_loader(choice, dataset, settings),
+                load_classifier=_classifier_loader(choice, dataset, settings),
                 is_named=settings.pretrained != "auto",
                 learns_tone=model_class.learns_tone,
             )
@@ -140,13 +150,14 @@ def _trained(
     """
     cost = {"seconds": job.seconds(), "cpu_seconds": job.cpu_seconds()}
     dataset, saved = job.dataset, fit.model.save()
-    history = job.history if fit.history is None else fit.history
+    history = job.history if fit.history is None else fit.history  # A model may have added its notes on each review.
     trained = TrainedModel(job.settings.model, fit.model, dataset, history)
     predictions = {split: _predict(trained, dataset, split, fit.shortcuts) for split in ("dev", "test")}
     metrics = {
         **{split: summarise(table, dataset.scale) for split, table in predictions.items()},
         "training": {"count": dataset.rows("train"), **cost, **fit.summary},
     }
+    # Safetensors needs contiguous arrays.
     weights = {name: np.array(values, order="C", copy=None) for name, values in saved.weights.items()}
     contents = {
         **saved.files,
@@ -162,7 +173,7 @@ def _trained(
         "training": asdict(job.settings),
         "architecture": saved.config,
         "pretrained": choice.name and {"name": choice.name, "revision": hub.REVISIONS.get(choice.name)},
-        "lacks_pretrained": choice.is_missing,
+        "lacks_pretrained": choice.is_missing,  # It was wanted, and could not be downloaded.
     }
     return contents, details, metrics
 

@@ -50,7 +50,8 @@ class TrainedModel:
                 "Leave the history out, or train a model that reads it, such as palate or p-cnn."
             )
         ratings = rated["rating"].to_numpy()
-        if len(off_scale := ratings[~self.fitted.scale.holds(ratings)]):
+        off_scale = ratings[~self.fitted.scale.holds(ratings)]
+        if len(off_scale):
             found = "none" if np.isnan(off_scale[0]) else f"{off_scale[0]:g}"
             raise UserError(f"Each review in a history needs a rating of {self.fitted.scale}, and one has {found}.")
         rated = self._recognised(rated)
@@ -70,15 +71,17 @@ class TrainedModel:
         reviews = self._recognised(reviews)
         probabilities_of = shortcut or self.model.probabilities
         probabilities = probabilities_of(reviews.drop_columns("rating"), history).astype(np.float32)
-        starts = np.arange(len(probabilities) + 1, dtype=np.int32) * len(self._ratings)
-        columns = [
-            *(reviews[name] for name in ("review_id", "user_id", "item_id", "rating")),
-            *self._predicted_and_expected(probabilities),
-            pa.ListArray.from_arrays(starts, probabilities.ravel()),
-            self._known_users(reviews, history),
-            aspects_of(reviews, self._aspect_names),
-        ]
-        return pa.Table.from_arrays(columns, schema=tables.PREDICTIONS)
+        predicted, expected = self._predicted_and_expected(probabilities)
+        row_starts = np.arange(len(probabilities) + 1, dtype=np.int32) * len(self._ratings)
+        columns = {
+            **{name: reviews[name] for name in ("review_id", "user_id", "item_id", "rating")},
+            "predicted_rating": predicted,
+            "expected_rating": expected,
+            "probabilities": pa.ListArray.from_arrays(row_starts, probabilities.ravel()),
+            "known_user": self._known_users(reviews, history),
+            "aspects": aspects_of(reviews, self._aspect_names),
+        }
+        return pa.table(columns, schema=tables.PREDICTIONS)
 
     def _predicted_and_expected(self, probabilities: np.ndarray) -> list[np.ndarray | pa.Array]:
         """Return the columns of each review's likeliest rating and its mean rating. Both are null with no scale."""
@@ -94,8 +97,10 @@ class TrainedModel:
 
     def _known_users(self, reviews: pa.Table, history: History) -> list[bool]:
         """Return whether each review's author is in the history or in the model's weights."""
-        known = history.stored_counts("user_id", reviews) > 0
-        if len(history) > history.stored.num_rows:  # Rows were added after training.
-            known |= (history.nearest("user_id", Keys.of(reviews), limit=1) != NO_ROW).any(axis=1)
+        is_in_history = history.stored_counts("user_id", reviews) > 0  # That counts only the rows from training.
+        has_added_rows = len(history) > history.stored.num_rows
+        if has_added_rows:
+            latest_row = history.nearest("user_id", Keys.of(reviews), limit=1)  # [reviews, 0 or 1]: of each author
+            is_in_history |= (latest_row != NO_ROW).any(axis=1)
         users = reviews["user_id"].to_pylist()
-        return [bool(found) or self.model.knows(user) for found, user in zip(known, users, strict=True)]
+        return [bool(found) or self.model.knows(user) for found, user in zip(is_in_history, users, strict=True)]

@@ -40,7 +40,7 @@ def model_recipe(settings: Settings, inputs: dict[str, str | None]) -> Recipe:
     A file that has since been deleted is left out, so it is no reason to train again.
     """
     flags = asdict(registry.resolve(settings))
-    if settings.quality == "fast":  # Models that are older than the flag were all trained so.
+    if settings.quality == "fast":  # Models older than the flag were trained so, and their recipes must still match.
         flags["quality"] = None
     digests = {name: path_digest(flags[name]) for name in _FLAGS_THAT_NAME_FILES if flags[name]}
     files = {f"the file of --{name}": digest for name, digest in digests.items() if digest}
@@ -93,9 +93,14 @@ def opinions_stage(data: str, output: str, settings: OpinionSettings, *, overwri
     stage = examine(
         output, MODEL, recipe, stage="opinions", checked=lambda name: is_opinion(name) and name != PROBLEMS_FILE
     )
-    if settings.llm and stage.is_up_to_date and (estimates := Estimates.of(ModelFolder(output))) and estimates.unread:
+    if not stage.is_up_to_date:
+        return stage
+
+    folder = ModelFolder(output)
+    llm_estimates = Estimates.of(folder) if settings.llm else None
+    if llm_estimates and llm_estimates.unread:
         return replace(stage, changes=["some reviews are still unread"])
-    lacks_encoder = stage.is_up_to_date and not ModelFolder(output).has_problems
-    if overwrite and lacks_encoder and find_encoder(settings.embedding):
+    had_encoder = folder.has_problems  # Problems are looked for whenever there is one.
+    if overwrite and not had_encoder and find_encoder(settings.embedding):
         return replace(stage, changes=["the sentence encoder can now be had"])
     return stage

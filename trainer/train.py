@@ -51,14 +51,20 @@ def main(argv: Sequence[str]) -> None:
     from trainer.training.accelerator import launched_rank
 
     settings, opinions = Settings.from_flags(flags), OpinionSettings.from_flags(flags)
-    stage = stages.model_stage(flags.data, flags.output, settings, retries_download=flags.overwrite)
-    if not flags.overwrite:
-        stage.refuse_to_replace()
-    if launched_rank() == 0:  # First, so that no later stop leaves a forgotten user in the model.
-        amending.erase(flags.output, still_forgotten(flags.output, Dataset(flags.data)))
     data, output, overwrite = flags.data, flags.output, flags.overwrite
-    if stage.is_up_to_date and not stages.opinions_stage(data, output, opinions, overwrite=overwrite).is_up_to_date:
-        if launched_rank() == 0:
+    is_first_process = launched_rank() == 0  # Under torchrun, only that one writes.
+    rating_model = stages.model_stage(data, output, settings, retries_download=overwrite)
+    if not overwrite:
+        rating_model.refuse_to_replace()
+    if is_first_process:  # Erasure comes first, so that no later stop leaves a forgotten user in the model.
+        amending.erase(output, still_forgotten(output, Dataset(data)))
+
+    needs_only_opinions = (
+        rating_model.is_up_to_date
+        and not stages.opinions_stage(data, output, opinions, overwrite=overwrite).is_up_to_date
+    )
+    if needs_only_opinions:
+        if is_first_process:
             amending.refresh_opinions(data, output, opinions, overwrite=overwrite)
             print(f"The model in {output} needed no training. Its topics, tone and problems are now up to date.")
         return
