@@ -40,7 +40,7 @@ class Results:
         """`folders` holds each variant's finished models, one for each seed."""
         test = pa.concat_tables(dataset.reviews("test", store.COLUMNS))
         self.bands = _history_bands(dataset, test)
-        clusters = significance.user_clusters(test["user_id"])
+        clusters = significance.user_clusters(test["user_id"])  # The bootstrap draws whole users.
         self._scores = {}
         for variant, paths in folders.items():
             models = [ModelFolder(path) for path in paths]
@@ -49,7 +49,11 @@ class Results:
             self._scores[variant] = _Scores(by_seed, draws, [model.metrics()["training"] for model in models])
 
     def table(self, variants: Sequence[str], against: str) -> list[Row]:
-        """Return a row for each variant that finished. P-values are corrected for the table's comparisons."""
+        """Return a row for each variant that finished.
+
+        If the baseline, `against`, finished too, the others are tested against it. Their p-values are corrected for the
+        table's comparisons.
+        """
         rows = [self._figures(variant) for variant in variants if variant in self._scores]
         if against not in self._scores:
             return rows
@@ -68,6 +72,7 @@ class Results:
         scores = self._scores[variant]
         row: Row = {"model": variant, "seeds": len(scores.by_seed)}
         for index, metric in enumerate(METRICS):
+            # `from_mean` turns a mean of the rows' scores into the metric: for RMSE, it takes the root.
             by_seed = from_mean(metric, scores.by_seed[:, :, index].mean(axis=1))
             low, high = significance.interval(from_mean(metric, scores.draws[:, index]))
             row |= {metric: float(by_seed.mean()), f"{metric}_low": low, f"{metric}_high": high}
@@ -111,7 +116,9 @@ def _test_scores(model: ModelFolder, review_ids: pa.ChunkedArray) -> Float64Arra
 def _history_bands(dataset: Dataset, test: pa.Table) -> dict[str, BoolArray]:
     """For each of HISTORY_BANDS, mark the test reviews whose author has that many training reviews."""
     shortest = list(HISTORY_BANDS.values())
-    history_rows = store.History.of_train(dataset).nearest("user_id", Keys.of(test), max(shortest))
+    history = store.History.of_train(dataset)
+    # [test rows, up to the limit]: its author's training reviews, padded with NO_ROW. More would be in the same band.
+    history_rows = history.nearest("user_id", Keys.of(test), limit=max(shortest))
     history_lengths = (history_rows != store.NO_ROW).sum(axis=1)
     band_numbers = np.searchsorted(shortest, history_lengths, side="right") - 1
     return {name: band_numbers == number for number, name in enumerate(HISTORY_BANDS)}

@@ -29,6 +29,7 @@ def train_all(data: str, output: str, variants: Sequence[str], base: Settings, s
         for seed in range(base.seed, base.seed + seeds)
         for variant in variants
     ]
+    # A stage says whether a folder holds the model that these data and settings would give.
     stages = [model_stage(data, folder, settings, retries_download=overwrite) for _, settings, folder in planned]
     done = {stage.path for stage in stages if stage.is_up_to_date}
     if not overwrite:  # A folder of other data or settings stops the command before any training.

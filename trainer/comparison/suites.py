@@ -56,11 +56,12 @@ def settings_for(variant: str, base: Settings, seed: int) -> Settings:
     `huan+word+polarity` is huan with those two user levels, and `p-cnn+lm` is p-cnn with that feature group.
     """
     name, *parts = variant.split("+")
-    settings = registry.resolve(replace(base, model=name, seed=seed))
+    settings = registry.resolve(replace(base, model=name, seed=seed))  # A model's name fixes some settings.
     if not parts:
         return settings
-    setting, choices = _PARTS.get(name, ("", ()))
+    setting, choices = _PARTS.get(name, ("", ()))  # For a model with no parts, any that is named is unknown.
     if unknown := [part for part in parts if part not in choices]:
         advice = f"It has {', '.join(choices)}." if choices else f"Only {', '.join(_PARTS)} have parts."
         raise UserError(f"{name} has no part named {unknown[0]!r}. {advice}")
-    return Settings.from_json(vars(settings) | {setting: [part for part in choices if part in parts]})
+    chosen = [part for part in choices if part in parts]  # In the model's order, however they were typed.
+    return Settings.from_json(vars(settings) | {setting: chosen})
