@@ -35,11 +35,18 @@ class Draw:
     def add(self, reviews: pa.Table) -> None:
         """Merge these reviews into the sample, and drop those of the highest ranks until it fits again."""
         reviews = reviews.filter(draw_ranks(reviews) < self._cutoff)
-        reviews = in_draw_order(reviews if self._drawn is None else pa.concat_tables([self._drawn, reviews]))
-        counts, sentences = lengths_and_values(reviews["sentences"])
-        sizes = _REVIEW_BYTES + np.bincount(owners_of(counts), pc.binary_length(sentences).to_numpy(), len(reviews))
-        fitting = int(np.searchsorted(sizes.cumsum(), self._most_bytes, side="right"))
+        if self._drawn is not None:
+            reviews = pa.concat_tables([self._drawn, reviews])
+        reviews = in_draw_order(reviews)  # The lowest rank first.
+        fitting = int(np.searchsorted(_sizes(reviews).cumsum(), self._most_bytes, side="right"))  # How many fit.
         ranks = draw_ranks(reviews)
         if fitting < len(reviews):
             self._cutoff = ranks[fitting]
         self._drawn = reviews.filter(ranks < self._cutoff)
+
+
+def _sizes(reviews: pa.Table) -> np.ndarray:
+    """Return the bytes that each review counts for."""
+    sentence_counts, sentences = lengths_and_values(reviews["sentences"])
+    review_of_sentence, sentence_bytes = owners_of(sentence_counts), pc.binary_length(sentences).to_numpy()
+    return _REVIEW_BYTES + np.bincount(review_of_sentence, sentence_bytes, len(reviews))

@@ -1,7 +1,8 @@
 """Prepares reviews for the search for new problems: labels their known problems, and fingerprints their complaints.
 
 A complaint is a clause that states a problem. The encoder is the pretrained sentence encoder. A student is a faster,
-word-based model that was taught to imitate it.
+word-based model that was taught to imitate it. Each has a head, `kinds`, which tells from an embedding what kind of
+clause it is. A tone runs from -1, a complaint, to 1.
 """
 
 from dataclasses import dataclass
@@ -54,20 +55,24 @@ class ReviewReader:
         texts = clauses.texts.to_pylist()
         vectors = self.embedder.embed(texts)
         tones = self.tone.of(reviews, clauses, self.embedder.kinds.probabilities(vectors))
-        labels = self.classifier.label(texts, vectors, tones)
+        labels = self.classifier.label(texts, vectors, tones)  # [clauses, problems]
 
         may_complain = self.embedder.kinds.states_problem(vectors) >= _LEAST_PROBABILITY
-        encoded = np.flatnonzero(may_complain & (np.nan_to_num(tones) <= _MOST_TONE))
+        is_no_praise = np.nan_to_num(tones) <= _MOST_TONE  # An unknown tone counts as neutral.
+        encoded = np.flatnonzero(may_complain & is_no_praise)
         meanings = self.encoder.embed([texts[row] for row in encoded])
         is_complaint = self.encoder.kinds.states_problem(meanings) >= _LEAST_PROBABILITY
         complaints, meanings = encoded[is_complaint], meanings[is_complaint]
+
+        review_of_clause = clauses.reviews
+        vocabulary = self.classifier.space.vocabulary  # It has the words' IDFs.
         fingerprints = Fingerprints(
             user_ids=reviews["user_id"],
             languages=np.array(reviews["language"].to_pylist(), np.str_),
-            lengths=np.bincount(clauses.reviews, pc.utf8_length(clauses.texts), len(reviews)).astype(np.int64),
-            problems=_by_review(labels, clauses.reviews, len(reviews)),
-            owners=clauses.reviews[complaints],
-            points=fingerprint([texts[row] for row in complaints], meanings, self.classifier.space.vocabulary),
+            lengths=np.bincount(review_of_clause, pc.utf8_length(clauses.texts), len(reviews)).astype(np.int64),
+            problems=_by_review(labels, review_of_clause, len(reviews)),
+            owners=review_of_clause[complaints],
+            points=fingerprint([texts[row] for row in complaints], meanings, vocabulary),
         )
         return ReadReviews(clauses, fingerprints, complaints, meanings, encoded)
 

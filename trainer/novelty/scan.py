@@ -54,15 +54,16 @@ class _Candidate(NamedTuple):
 
 def find_groups(reviews: Fingerprints, windows: list[BoolArray]) -> list[Group]:
     """Return the new groups of complaints, the most significant first. Each of the `windows` is a [reviews] mask."""
-    usable_windows = {
+    usable_windows = {  # Those with a recent complaint, and an earlier review to compare with.
         number: is_recent
         for number, is_recent in enumerate(windows)
         if is_recent[reviews.owners].any() and not is_recent.all()
     }
-    if not usable_windows or len(reviews.owners) < 2 * SIZES[0]:
+    complaint_count, smallest_candidate = len(reviews.owners), SIZES[0]
+    if not usable_windows or complaint_count < 2 * smallest_candidate:
         return []
     is_in_any_window = np.any(list(usable_windows.values()), axis=0)
-    points = reviews.points_to_compare(~is_in_any_window)
+    points = reviews.points_to_compare(is_earlier=~is_in_any_window)
     groups: list[Group] = []
     is_taken = np.zeros(len(points), np.bool_)  # The complaints that belong to a group already.
     for candidate in sorted(_candidates(reviews, points, usable_windows), key=lambda candidate: candidate.p_value):
@@ -80,7 +81,8 @@ def _candidates(reviews: Fingerprints, points: Float32Array, windows: dict[int, 
     parts = np.array_split(seeds, math.ceil(len(seeds) / _SEEDS_AT_ONCE))
     neighbours = np.vstack([_neighbours(points, part) for part in parts])
     owners = reviews.owners[neighbours]  # [seeds, neighbours], as are the masks below
-    is_counted = _is_first_in_row(reviews.authors[owners])  # One person who says a thing twenty times is no trend.
+    # Only each author's nearest complaint counts. One person who says a thing twenty times is no trend.
+    is_counted = _is_first_in_row(reviews.authors[owners])
 
     # Bonferroni's correction. The seeds were chosen for being recent, so the trials are counted from every complaint.
     trials = _FEWEST_TRIALS + len(points) / _COMPLAINTS_A_TRIAL
@@ -89,9 +91,9 @@ def _candidates(reviews: Fingerprints, points: Float32Array, windows: dict[int, 
     for size in SIZES:
         is_member = is_counted & (is_counted.cumsum(axis=1) <= size)  # The nearest `size` authors.
         for window, is_recent in windows.items():
-            tested = _test(owners, is_member, is_recent, strata)
-            for row in np.flatnonzero(tested <= level):
-                candidates.append(_Candidate(tested[row], window, neighbours[row][is_member[row]]))
+            seed_p_values = _test(owners, is_member, is_recent, strata)
+            for seed in np.flatnonzero(seed_p_values <= level):
+                candidates.append(_Candidate(seed_p_values[seed], window, neighbours[seed][is_member[seed]]))
     return candidates
 
 
@@ -154,12 +156,13 @@ def _test(owners: Int64Array, is_member: BoolArray, is_recent: BoolArray, strata
     """
     sizes = np.bincount(strata)
     recent_shares = np.bincount(strata, is_recent) / sizes
-    candidates, member_strata = is_member.nonzero()[0], strata[owners[is_member]]
+    candidates, member_strata = is_member.nonzero()[0], strata[owners[is_member]]  # Of each member.
     counts = sparse.coo_array((np.ones(len(candidates)), (candidates, member_strata)), (len(owners), len(sizes)))
     members = counts.toarray()  # [candidates, strata]
 
     recent, expected_recent = (is_member & is_recent[owners]).sum(axis=1), members @ recent_shares
     earlier, expected_earlier = members.sum(axis=1) - recent, members @ (1 - recent_shares)
+    # Within a stratum, the recent members are a hypergeometric count. The strata's moments add up.
     variances = recent_shares * (1 - recent_shares)
     third_moments = variances * (1 - 2 * recent_shares)
     variance_factors, third_moment_factors = sampling_factors(members, sizes)
@@ -178,19 +181,25 @@ def _grown(
 
     Each round ranks the complaints by their similarity to the mean of the recent members, and cuts the ranking where
     the recent ones are furthest ahead of their required share, `purity`. Complaints that are `is_taken` are passed
-    over.
+    over. A round that would leave fewer recent members is not kept.
     """
-    is_recent, core = window[owners], candidate.complaints
-    members = core[is_recent[core]]  # `core` is the whole group, and `members` are its recent complaints.
+    is_recent = window[owners]  # [complaints]
+    members = candidate.complaints
+    recent_members = members[is_recent[members]]
     purity = is_recent.mean() + MEMBER_PURITY * (1 - is_recent.mean())
     for _ in range(_GROWING_ROUNDS):
-        nearest_first = np.argsort(-(points @ points[members].mean(axis=0)), kind="stable")
+        centre = points[recent_members].mean(axis=0)
+        nearest_first = np.argsort(-(points @ centre), kind="stable")
         nearest_first = nearest_first[~is_taken[nearest_first]]
-        gains = np.where(is_recent[nearest_first], 1 - purity, -purity)
-        inside = nearest_first[: 1 + np.argmax(np.cumsum(gains))]
-        if np.count_nonzero(is_recent[inside]) < len(members):
+        leads = np.cumsum(np.where(is_recent[nearest_first], 1 - purity, -purity))  # For a cut after each.
+        inside = nearest_first[: 1 + np.argmax(leads)]
+        if np.count_nonzero(is_recent[inside]) < len(recent_members):
             break
-        members, core = inside[is_recent[inside]], inside
-    earlier_reviews = np.unique(owners[core[~is_recent[core]]])
-    earlier_share = len(earlier_reviews) / np.count_nonzero(~window)
-    return Group(members, nearest_first[: 2 * len(core)], candidate.window, float(earlier_share))
+        members, recent_members = inside, inside[is_recent[inside]]
+    earlier_reviews = np.unique(owners[members[~is_recent[members]]])
+    return Group(
+        recent=recent_members,
+        surroundings=nearest_first[: 2 * len(members)],  # By the last round's ranking.
+        window=candidate.window,
+        earlier_share=float(len(earlier_reviews) / np.count_nonzero(~window)),
+    )

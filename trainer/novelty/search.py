@@ -2,6 +2,7 @@
 
 `scan` finds groups of similar complaints that are new. This module drops those that are no news, and names the rest. A
 listed problem is one that the model has already. A window is a [reviews] mask of those that count as recent.
+`read.complaints` gives each complaint's number among all the clauses, and `owners` gives its review.
 """
 
 from collections.abc import Collection
@@ -44,7 +45,8 @@ def new_since(
     `risen` names the listed problems whose rise is reported anyway. A group that only repeats one is left out.
     """
     both = read.fingerprints + baseline
-    return _new_problems(read, both, [np.arange(len(both)) < len(read.fingerprints)], reader, risen)
+    is_recent = np.arange(len(both)) < len(read.fingerprints)  # The baseline's reviews come after these.
+    return _new_problems(read, both, [is_recent], reader, risen)
 
 
 def new_among(
@@ -64,7 +66,8 @@ def _new_problems(
     has_risen = np.array([name in risen for name in reader.classifier.names], np.bool_)
 
     def is_complaint(group: Group) -> bool:
-        return bool(reader.encoder.kinds.states_problem(read.vectors[group.recent]).mean() >= _LEAST_COMPLAINING)
+        probabilities = reader.encoder.kinds.states_problem(read.vectors[group.recent])  # One for each member.
+        return bool(probabilities.mean() >= _LEAST_COMPLAINING)
 
     def is_reported_already(group: Group) -> bool:
         is_same = _same_problems(group, read, reviews, windows[group.window], reader.classifier)
@@ -84,8 +87,8 @@ def _named(groups: list[Group], read: ReadReviews, reader: ReviewReader) -> list
     for group in groups:
         weights = np.zeros((len(complaints), 1), np.float32)  # Each complaint's membership of this one group.
         weights[group.recent, 0] = np.linspace(1, _LEAST_TYPICAL_WEIGHT, len(group.recent))
-        for entry in entries_of(weights, sample, complaints, namer):
-            found.append(NewProblem(entry, read.complaints[group.recent], group.window, group.earlier_share))
+        if entries := entries_of(weights, sample, complaints, namer):  # One, or none if no name is free.
+            found.append(NewProblem(entries[0], read.complaints[group.recent], group.window, group.earlier_share))
     return found
 
 
@@ -99,9 +102,10 @@ def _same_problems(
     """
     texts = read.clauses.texts.take(read.complaints[group.recent]).to_pylist()
     is_shared = classifier.label(texts, read.vectors[group.recent]).mean(axis=0) >= _LEAST_SHARED  # [problems]
-    earlier_labels = reviews.problems & ~is_recent[:, None]
-    reached = earlier_labels[np.unique(reviews.owners[group.surroundings])].sum(axis=0)
-    is_same: BoolArray = is_shared & (reached > 0) & (reached >= _LEAST_REACHED * earlier_labels.sum(axis=0))
+    earlier_labels = reviews.problems & ~is_recent[:, None]  # [reviews, problems]
+    nearby_reviews = np.unique(reviews.owners[group.surroundings])
+    nearby_counts, earlier_counts = earlier_labels[nearby_reviews].sum(axis=0), earlier_labels.sum(axis=0)
+    is_same: BoolArray = is_shared & (nearby_counts > 0) & (nearby_counts >= _LEAST_REACHED * earlier_counts)
     return is_same
 
 
@@ -118,9 +122,14 @@ def _as_sample(read: ReadReviews, classifier: ProblemClassifier) -> tuple[Sample
         languages=read.clauses.languages[read.complaints],
         rows=read.complaints,
         vectors=read.vectors,
-        moods=np.full(len(texts), np.nan, np.float32),
+        moods=np.full(len(texts), np.nan, np.float32),  # The tone of the rest of each review, which is not known here.
     )
     space = replace(classifier.space, vocabulary=Vocabulary.fit(Hashed.of(texts), _MOST_FEATURES))
-    one_language = np.zeros(len(texts), np.int64)
-    points = space.place(texts, read.vectors)
-    return sample, Complaints(classifier.gate, space, np.arange(len(texts)), points, one_language)
+    complaints = Complaints(
+        gate=classifier.gate,
+        space=space,
+        rows=np.arange(len(texts)),  # Every clause of this sample is a complaint.
+        points=space.place(texts, read.vectors),
+        languages=np.zeros(len(texts), np.int64),  # They are all treated as one language.
+    )
+    return sample, complaints

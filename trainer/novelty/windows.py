@@ -46,7 +46,7 @@ class Arrivals:
         """
         seen = np.unique(keys)
         if earlier is None:
-            return cls(seen, seen[:0])
+            return cls(seen, added=seen[:0])  # In a first run, none counts as added.
         added = np.setdiff1d(seen, earlier.seen)
         return cls(seen, added if len(added) else np.intersect1d(seen, earlier.added))
 
@@ -70,10 +70,15 @@ def recent_windows(dates: NDArray[np.datetime64], is_added: BoolArray) -> list[W
     A window is dropped if it is empty, or leaves too few earlier reviews. A review with no date is in none of the last
     days.
     """
-    windows = [Window(is_added, None)]
+    windows = []
+    if (~is_added).sum() >= _FEWEST_EARLIER:
+        windows.append(Window(is_added, since=None))
     days = dates.astype("datetime64[D]")
-    if len(known := days[~np.isnat(days)]):
-        last = np.quantile(known, 1 - _STRAY_DATES, method="higher")
-        firsts = [last - np.timedelta64(count - 1, "D") for count in LAST_DAYS]
-        windows += [Window(days >= first, first) for first in firsts if (known < first).sum() >= _FEWEST_EARLIER]
-    return [window for window in windows if window.is_recent.any() and (~window.is_recent).sum() >= _FEWEST_EARLIER]
+    known_days = days[~np.isnat(days)]
+    if len(known_days):
+        last = np.quantile(known_days, 1 - _STRAY_DATES, method="higher")
+        for day_count in LAST_DAYS:
+            first = last - np.timedelta64(day_count - 1, "D")
+            if (known_days < first).sum() >= _FEWEST_EARLIER:  # Undated reviews do not count towards that.
+                windows.append(Window(days >= first, since=first))
+    return [window for window in windows if window.is_recent.any()]
