@@ -124,7 +124,7 @@ def mixed(run: Run, random: Generator) -> set[str]:
 def versions(run: Run, random: Generator) -> set[str]:
     days = (run.random_dates(random) - FIRST_DAY) // DAY
     first_bad_day, bad_days = random.integers(DAYS - 60), random.integers(20, 60)
-    moved = np.flatnonzero(unhappy(run.ledger, run.mentions) & (random.random(run.mentions.texts) < 0.15))
+    moved = np.flatnonzero(unhappy(run.ledger, run.mentions) & (random.random(run.mentions.text_count) < 0.15))
     days[moved] = first_bad_day + random.integers(bad_days, size=len(moved))
     lags = random.exponential(random.choice([0, 5, 20]), len(days))  # How long each writer took to update.
     numbers = ((days - lags).clip(min=0) // random.integers(30, 120)).astype(np.int64)
@@ -137,7 +137,7 @@ def versions(run: Run, random: Generator) -> set[str]:
 def finds_the_rise(run: Run, column: str, subject: int, name: str, random: Generator) -> bool:
     """With its subject, and a start within a month of the true one. `column` is `aspects` or `problems`."""
     reviews = review_numbers(run.rows)
-    chosen = np.sort(random.choice(run.mentions.texts, PLANTED_REVIEWS, replace=False))
+    chosen = np.sort(random.choice(run.mentions.text_count, PLANTED_REVIEWS, replace=False))
     dates = FIRST_DAY + DAY * random.integers(DAYS, size=PLANTED_REVIEWS)
     late = chosen[dates >= PLANTED_DAY]
     planted, is_drawn = random.choice(late, len(late) // 5, replace=False), np.isin(reviews, chosen)

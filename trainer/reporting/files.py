@@ -42,6 +42,7 @@ class ReportFiles:
         self._stem, _, suffix = self.page_name.rpartition(".")
         if suffix.lower() not in ("html", "htm"):
             raise UserError(f"--output names the page itself, so it must end in .html: {output} does not.")
+        # What sort of output this is. Its label tells it from other reports in the same folder.
         self.kind = Kind("report", self.name("manifest.json"), FORMAT, label=checksum(self._stem.encode()))
         self._openings = {self.page_name: PAGE_OPENING} | {self.name(part): text for part, text in _OPENINGS.items()}
 
@@ -79,7 +80,7 @@ class ReportFiles:
             raise UserError(f"{self._path(present[0])} already exists. Add --overwrite to replace it.")
 
     def remove_quotes(self) -> None:
-        """Delete every file that can name or quote a reviewer."""
+        """Delete every file that can name or quote a reviewer, and take the headlines out of the manifest."""
         present = [name for name, data in self._present().items() if self._is_ours(name, data)]
         names = [name for name in (self.page_name, self.name(FINDINGS), *self._quoting_sheets) if name in present]
         storage.remove(map(self._path, [*names, *self._shared(), *self._kept_quotes()]))
@@ -87,7 +88,7 @@ class ReportFiles:
         manifest, path = find_manifest(self.folder, self.kind), self._path(self.kind.manifest_name)
         if manifest and manifest.get("facts"):
             storage.write_json(path, sealed(manifest | {"facts": []}))
-        elif names and not manifest:
+        elif names and not manifest:  # There is none that can be read, so any file of that name goes whole.
             storage.remove([path])
 
     def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, is_private: bool) -> None:
@@ -100,11 +101,13 @@ class ReportFiles:
             storage.remove(map(self._path, self._kept_quotes()))
         present = self._present()
         for name, data in present.items():
-            is_edited = checksum(data) != self._listed.get(name, {}).get("crc32") and data != files.get(name)
+            checksum_as_written = self._listed.get(name, {}).get("crc32")
+            is_edited = checksum(data) != checksum_as_written
+            would_be_lost = is_edited and data != files.get(name)
             must_not_be_kept = is_private and name in self._quoting_sheets
-            if is_edited and name.endswith(".csv") and not must_not_be_kept:
+            if would_be_lost and name.endswith(".csv") and not must_not_be_kept:
                 self._keep(name, data)
-        remains = [*present, *self._shared()]
+        remains = [*present, *self._shared()]  # The earlier report's files, even if no manifest lists them.
         with claim(self.folder, self.kind, overwrite=True, names=files, remains=remains) as output:
             output.commit([output.add_bytes(name, data) for name, data in files.items()], details)
 

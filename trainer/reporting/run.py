@@ -44,20 +44,23 @@ def write_report(
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
     recipe = _recipe(dataset, folder, settings, shares=shares)
 
+    # Users who have been erased from the model are left out of the report on its own reviews.
     reported = dataset if new_reviews else dataset.without(folder.forgotten)
     # Stored sentence rows are those of the whole dataset, so they do not fit one that lacks some users.
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
     contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_trained_on=not new_reviews)
-    trust = contents.checks.trust if contents.checks else None
+    accuracy = contents.checks.trust if contents.checks else None
     new = new_findings(reported, folder, contents.answers, is_trained_on=not new_reviews, redact=settings.redact)
-    found = findings(contents.answers, contents.words, trust, contents.problem_trust, further=[*new, *contents.praised])
+    further = [*new, *contents.praised]
+    found = findings(contents.answers, contents.words, accuracy, contents.problem_trust, further=further)
+    leading = headlines(contents.answers, found)
 
-    files, leading = ReportFiles(output), headlines(contents.answers, found)
-    beside = spreadsheet.sheets(contents) | {FINDINGS: _findings_json(contents, found)}
-    held = None if settings.redact else HeldReviews.of(contents, found, rows, folder)
+    files = ReportFiles(output)
+    beside = spreadsheet.sheets(contents) | {FINDINGS: _findings_json(contents, found)}  # By the end of each name.
+    held = None if settings.redact else HeldReviews.of(contents, found, rows, folder)  # The texts that the page embeds.
     html = page.render(contents, found, leading, held, settings, {part: files.name(part) for part in beside})
 
-    written = {files.page_name: f"{PAGE_OPENING}-->\n{html}".encode()}
+    written = {files.page_name: f"{PAGE_OPENING}-->\n{html}".encode()}  # The opening ends inside an HTML comment.
     written |= {files.name(part): content for part, content in beside.items()}
     if shares:
         written |= {f"{SHARE_FOLDER}/{name}": content for name, content in written.items()}
@@ -91,7 +94,10 @@ def report_stage(
 
 def changed_settings(files: ReportFiles, settings: ReportSettings) -> list[str]:
     """Describe each setting that differs from the earlier report's, if there is one."""
-    return Recipe(asdict(settings), {}, "").changes_since(files.earlier["recipes"]["report"]) if files.earlier else []
+    if not files.earlier:
+        return []
+    settings_alone = Recipe(asdict(settings), {}, "")  # With no inputs and no version of the code.
+    return settings_alone.changes_since(files.earlier["recipes"]["report"])
 
 
 def _recipe(dataset: Dataset, folder: ModelFolder, settings: ReportSettings, *, shares: bool) -> Recipe:

@@ -64,15 +64,16 @@ class Numbers:
 
 def percent(share: float) -> str:
     """Format a share as a percentage. One that is under 10% keeps a decimal."""
-    decimals = 1 if 0 < share < 0.0995 else 0
+    decimals = 1 if 0 < share < 0.0995 else 0  # From 9.95% it would round to 10.0%.
     return f"{share + _PAST_A_TIE:.{decimals}%}"
 
 
 def period_name(start: datetime.date, period: str) -> str:
     """Name the day, week, month, quarter or year that begins on `start`."""
     day = f"{start.day} {start:%b %Y}"
+    quarter = f"Q{(start.month + 2) // 3} {start.year}"
     names = {"day": day, "week": f"the week of {day}", "month": f"{start:%B %Y}", "year": f"{start.year}"}
-    return names.get(period, f"Q{(start.month + 2) // 3} {start.year}")
+    return names.get(period, quarter)
 
 
 def days_name(first: np.datetime64, last: np.datetime64) -> str:

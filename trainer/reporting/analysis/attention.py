@@ -72,20 +72,25 @@ def attention_by_author(
     """
     if isinstance(leniency, LeftOut):
         return leniency
-    harshest_first = [ledger.users.names[user] for user in leniency.regulars]
+    harshest_first = [ledger.users.names[user] for user in leniency.regulars]  # Those who rated several times.
     known = [name for name in harshest_first if trained.model.knows(name)]
     if len(known) < 2:
         return LeftOut(f"The {trained.name} model pays the same attention whoever wrote a review.")
-    if isinstance(words, LeftOut):
+    if isinstance(words, LeftOut):  # No word is known to divide them, so the lexicon's sentiment words are tried.
         tokens = shards.dataset.lexicon["token"].to_pylist()[:_LEXICON_WORDS_TRIED]
     else:
-        tokens = [gap.token for gap in words.gaps]
+        tokens = [divisive.token for divisive in words.gaps]
     found = _find_occurrence(shards, tokens)
     if found is None:
         return LeftOut("No short sentence with a sentiment word was found.")
+    authors = {"The harshest reviewer": known[0], "The most generous": known[-1], "A stranger": None}
+    return _as_written_by(authors, found, trained)
 
+
+def _as_written_by(authors: dict[str, str | None], found: _Occurrence, trained: TrainedModel) -> AttentionByAuthor:
+    """Shade the sentence once for each author, all on one scale. `authors` has each one's user id, by their label."""
     weights_by_author = {}
-    for label, user in {"The harshest reviewer": known[0], "The most generous": known[-1], "A stranger": None}.items():
+    for label, user in authors.items():
         by_sentence = word_weights(trained, replaced(found.review, "user_id", user))
         assert by_sentence is not None
         weights_by_author[label] = by_sentence[found.sentence]
@@ -95,9 +100,8 @@ def attention_by_author(
         (label, shaded(trained, text, weights, heaviest), float(weights[found.position]))
         for label, weights in weights_by_author.items()
     ]
-    spans = trained.fitted.token_spans(text)
-    start, end = spans[found.position] if found.position < len(spans) else (0, 0)
-    return AttentionByAuthor(text[start:end], lines)
+    words = [text[start:end] for start, end in trained.fitted.token_spans(text)]
+    return AttentionByAuthor(word=words[found.position] if found.position < len(words) else "", lines=lines)
 
 
 def _find_occurrence(shards: Shards, tokens: list[int]) -> _Occurrence | None:
@@ -111,6 +115,7 @@ def _find_occurrence(shards: Shards, tokens: list[int]) -> _Occurrence | None:
         is_in_such_sentence = np.repeat(np.isin(text.sentence_lengths, lengths), text.sentence_lengths)
         positions = np.flatnonzero((text.tokens == token) & is_in_such_sentence)
         if len(positions):
+            # The batch's tokens stand end to end. Find this one's sentence, and that sentence's review.
             sentence = owners_of(text.sentence_lengths)[positions[0]]
             review = owners_of(text.sentence_counts)[sentence]
             return _Occurrence(

@@ -17,7 +17,7 @@ from trainer.reporting.analysis.grouping import ALL, ITEMS, Grouping
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.names import Names
-from trainer.reporting.analysis.scores import Scored, group_scores, scored_topics
+from trainer.reporting.analysis.scores import GroupScores, Scored, group_scores, scored_topics
 from trainer.reporting.analysis.spots import SpotFinder
 from trainer.reporting.analysis.tally import Tally
 from trainer.reporting.wording import ends
@@ -30,20 +30,20 @@ class Spot(NamedTuple):
     """A cell that clearly differs from the rest."""
 
     row: int
-    aspect: int  # Or RATING.
+    aspect: int  # A topic's number, or RATING.
     weight: float  # Its gap from the average, times the root of the number of reviews behind it.
 
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Row ALL is every review, and the other rows add up to it. See Grouping for the first seven fields."""
+    """Row ALL is every review, and the other rows add up to it."""
 
-    column: str
+    column: str  # The input's column that the reviews are grouped by.
     names: list[str]  # [rows]: an item's id, or a kept column's value
     labels: list[str]  # [rows]: what a reader is shown, which for an item may be its name
-    is_ordered: bool
-    blank_row: int | None
-    newest: int | None
+    is_ordered: bool  # The groups have an order, as versions do.
+    blank_row: int | None  # The last, for the reviews that name no group while others do.
+    newest: int | None  # The row of the latest version.
     review_rows: Int64Array  # [reviews]: the row of each one's group, or NOBODY if no review names one
 
     reviews: Int64Array  # [rows], as are the next five
@@ -85,29 +85,28 @@ class Breakdown:
         rankings  those of the topics and of the problems, which say what one complaint costs
         leniency  [reviews]: how far above others each one's author rates, or NaN if authors are not known to differ
         """
-        grouping, ledger, rows = finder.grouping, finder.ledger, finder.grouping.rows
-        topic_ranking, problem_ranking = rankings
+        grouping, ledger = finder.grouping, finder.ledger
+        rows = grouping.rows  # Each review's row of the table. `everyone` puts them all in one, to give row ALL.
         everyone = Names.one_group(len(ledger))
+        topic_ranking, problem_ranking = rankings
         low, high = ends(ledger.scale)
 
         def counts_of(tally: Tally) -> Int64Array:
             """[rows, subjects]. No review belongs to row ALL as its group, so that row is counted apart."""
             return np.concatenate([tally.counts(everyone), tally.counts(rows)[1:]])
 
+        # The counts, and the corrected means.
         reviews, read = rows.sums().astype(np.int64), rows.at(mentions.read).sums().astype(np.int64)
         reviews[ALL], read[ALL] = len(ledger), len(mentions.read)
         corrected = rows.means(ledger.ratings - leniency)
         corrected[ALL] = everyone.means(ledger.ratings - leniency)[0]
         complaints, problems = counts_of(mentions.complaints), counts_of(mentions.problems)
 
+        # The tests of which rows differ, and then the scores, whose shrinkage depends on those tests.
         ratings = Scored.of_ratings(ledger)
         by_rating, by_topic = finder.in_ratings(ratings), finder.in_topics(topics)
         by_problem = finder.in_problems(mentions)
-        columns = [group_scores(rows, topic, by_topic.signs[:, number] != 0) for number, topic in enumerate(topics)]
-        columns.append(group_scores(rows, ratings, differs=None))
-        means = np.column_stack([column.means for column in columns])
-        margins = np.column_stack([column.margins for column in columns])
-        rests = np.column_stack([column.rests for column in columns])
+        means, margins, rests = _score_columns(rows, topics, ratings, differs=by_topic.signs != 0)
         scores, rests = means.clip(low, high), rests.clip(low, high)
 
         # The tests compare reviews of the same days, but a reader sees the plain scores, so a gap must show there too.
@@ -151,7 +150,7 @@ class Breakdown:
     @property
     def compares(self) -> bool:
         """Whether it has two groups or more."""
-        groups = range(1, self.blank_row or len(self))
+        groups = range(1, self.blank_row or len(self))  # The rows between ALL and the blank one.
         return len(groups) >= 2
 
     @property
@@ -182,7 +181,8 @@ class Breakdown:
         rows, columns = (self.signs == sign).nonzero()
         root_counts = np.column_stack([np.sqrt(self.mentions), _RATING_WEIGHT * np.sqrt(self.reviews)])
         weights = np.abs(self.scores[rows, columns] - self.scores[ALL, columns]) * root_counts[rows, columns]
-        topics = np.where(columns == self.mentions.shape[1], RATING, columns)
+        topic_count = self.mentions.shape[1]
+        topics = np.where(columns == topic_count, RATING, columns)  # The last column goes by the number RATING.
         return sorted(map(Spot, rows.tolist(), topics.tolist(), weights.tolist()), key=lambda spot: -spot.weight)
 
 
@@ -200,6 +200,21 @@ def breakdowns(
     return tables
 
 
+def _score_columns(rows: Names, topics: list[Scored], ratings: Scored, differs: BoolArray) -> GroupScores:
+    """Return each row's mean score, its margin and the other rows' mean, each as [rows, topics + 1].
+
+    `rows` has each review's row. The topics' scores are shrunk toward the mean of all, and less so in the cells that
+    `differs`, [rows, topics], marks. The last column is the plain mean rating.
+    """
+    columns = [group_scores(rows, topic, differs[:, number]) for number, topic in enumerate(topics)]
+    columns.append(group_scores(rows, ratings, differs=None))
+    return GroupScores(
+        means=np.column_stack([column.means for column in columns]),
+        margins=np.column_stack([column.margins for column in columns]),
+        rests=np.column_stack([column.rests for column in columns]),
+    )
+
+
 def _costs(counts: Int64Array, read: Int64Array, ranking: Ranking) -> Float64Array:
     """Return how much each subject lowers each row's mean rating, [rows, subjects].
 
@@ -207,4 +222,5 @@ def _costs(counts: Int64Array, read: Int64Array, ranking: Ranking) -> Float64Arr
     the share alone. `counts` are the reviews that have each subject, [rows, subjects].
     """
     shares: Float64Array = counts / read.clip(min=1)[:, None]
-    return shares if ranking.weights is None else shares * ranking.weights
+    costs_of_one = ranking.weights  # [subjects]
+    return shares if costs_of_one is None else shares * costs_of_one

@@ -2,7 +2,8 @@
 
 A `Change` is a step from one level to another, and its times are numbers of the timeline's periods. Its subject is the
 number of a problem or a topic. A spike is a burst of a few days. An export change is a change in which reviews the
-input holds, such as shorter ones, and says nothing of the product.
+input holds, such as shorter ones, and says nothing of the product. A finding's `place` is the id of the page's element
+that shows it, and its `fields` go into the findings file.
 """
 
 from collections.abc import Callable, Iterator
@@ -37,27 +38,29 @@ def change_findings(answers: Answers) -> Iterator[Finding]:
 
 def _of_problems(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
     """Yield the changes and then the spikes, of only those problems that are sure enough to be findings themselves."""
-    names = answers.mentions.problems.names
+    names, sure_problems = answers.mentions.problems.names, answers.problems.clear
     for change in sorted(timeline.problems.changes, key=_urgency):
-        if change.subject in answers.problems.clear:
+        if change.subject in sure_problems:
             name = names[change.subject]
             text = f"{quoted(name)} {_share_moved(change, timeline)}.{_new_version(change, answers, timeline)}"
             title = f"{'More' if change.is_rise else 'Less'} common: {one_line(name)}"
             fields = {"problem": name, **_fields(change, timeline)}
-            yield Finding("problem_change", title, text, f"problem-trend-{change.subject}", fields)
+            yield Finding("problem_change", title, text, place=f"problem-trend-{change.subject}", fields=fields)
     for spike in timeline.problems.spikes:
-        if spike.subject in answers.problems.clear:
+        if spike.subject in sure_problems:
             yield _of_spike(spike, names[spike.subject])
 
 
 def _of_ratings(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
+    """Yield a finding for each change in the mean rating. Ratings with no text were not searched, and it says so."""
     numbers = Numbers(answers.ledger.scale)
-    among = "" if answers.mentions.texts == len(answers.ledger) else " of the reviews with a text"
+    all_have_text = answers.mentions.text_count == len(answers.ledger)
+    among = "" if all_have_text else " of the reviews with a text"
     for change in timeline.rating_changes:
         text = f"The average rating{among} {_moved(change, timeline, numbers.fine)}."
         text += _new_version(change, answers, timeline)
         title = f"{'Higher' if change.is_rise else 'Lower'} ratings"
-        yield Finding("rating_change", title, text, "trend-rating", _fields(change, timeline))
+        yield Finding("rating_change", title, text, place="trend-rating", fields=_fields(change, timeline))
 
 
 def _urgency(change: Change) -> tuple[bool, bool, float]:
@@ -67,24 +70,25 @@ def _urgency(change: Change) -> tuple[bool, bool, float]:
 
 def _of_spike(spike: Spike, name: str) -> Finding:
     """Return the finding on a spike of the problem `name`. Its value is how far the share was above the usual one."""
-    found, usual = len(spike.reviews), spike.usual_share
+    found, written_then, usual = len(spike.reviews), spike.read, spike.usual_share
     text = (
-        f"{quoted(name)} spiked {spike.days}: it was found in {found:,} of the {counted(spike.read, 'review')} "
+        f"{quoted(name)} spiked {spike.days}: it was found in {found:,} of the {counted(written_then, 'review')} "
         f"written then ({percent(spike.share)}), against {percent(usual)} on other days."
     )
-    share = Estimate.of_share(found, spike.read)
+    share = Estimate.of_share(found, written_then)
     fields = {"problem": name, "value": share.value - usual, "low": share.low - usual, "high": share.high - usual}
     fields |= {"before": usual, "after": share.value, "since": str(spike.first_day), "until": str(spike.last_day)}
-    fields |= {"found": found, "of": spike.read, "spike": True}
+    fields |= {"found": found, "of": written_then, "spike": True}
     clauses = ClauseSet(f"{name}, {spike.days}", spike.reviews, problem=spike.subject)
     place = f"problem-trend-{spike.subject}"
-    return Finding("problem_change", f"A spike: {one_line(name)}", text, place, fields, clauses=clauses)
+    return Finding("problem_change", f"A spike: {one_line(name)}", text, place=place, fields=fields, clauses=clauses)
 
 
 def _of_topics(answers: Answers, timeline: Timeline) -> Iterator[Finding]:
     """Yield a finding for each change in a topic's complaints.
 
-    Where most topics moved the same way within a period of each other, they get one finding together.
+    Where most topics moved the same way within a period of each other, they get one finding together. Topics with vague
+    names, such as "good & app", get none.
     """
     names = answers.mentions.aspect_names
     changes = sorted(timeline.topics.changes, key=_urgency)
@@ -112,14 +116,15 @@ def _of_most_topics(changes: list[Change], names: list[str], timeline: Timeline)
     )
     title = f"{'More' if first.is_rise else 'Fewer'} complaints of most kinds"
     fields = {"aspects": moved, "since": str(start), "still_holds": first.still_holds}
-    return Finding("change", title, text, "changes", fields)
+    return Finding("change", title, text, place="changes", fields=fields)
 
 
 def _of_topic(change: Change, answers: Answers, timeline: Timeline) -> Finding:
     name = answers.mentions.aspect_names[change.subject]
     text = f"Complaints about {quoted(name)} {_share_moved(change, timeline)}.{_new_version(change, answers, timeline)}"
     title = f"{'More' if change.is_rise else 'Fewer'} complaints: {one_line(name)}"
-    return Finding("change", title, text, f"trend-{change.subject}", {"aspect": name, **_fields(change, timeline)})
+    fields = {"aspect": name, **_fields(change, timeline)}
+    return Finding("change", title, text, place=f"trend-{change.subject}", fields=fields)
 
 
 def _of_export(change: ExportChange, answers: Answers, timeline: Timeline) -> Finding:
@@ -136,7 +141,7 @@ def _of_export(change: ExportChange, answers: Answers, timeline: Timeline) -> Fi
         moved = f"Item {label} went from {percent(change.before)} to {percent(change.after)} of the reviews"
         cause = "Items differ in what goes wrong."
     text = f"{moved}{_when(change, timeline)}. {cause} Rises and falls that this could explain are not reported."
-    return Finding("export_change", title, text, "changes", fields)
+    return Finding("export_change", title, text, place="changes", fields=fields)
 
 
 def _verb(change: Change) -> str:
@@ -153,11 +158,12 @@ def _moved(change: Change, timeline: Timeline, figure: Callable[[float], str], u
     Each level comes with the periods that it is the mean of, so that a reader can check it. `figure` formats a level,
     and `unit` follows the first.
     """
-    before = timeline.name(change.start, change.since - 1)
-    text = f"{_verb(change)} from {figure(change.before)}{unit} ({before}) to {figure(change.after)}"
-    if change.until is None or change.later is None:
+    old_periods = timeline.name(change.start, change.since - 1)
+    text = f"{_verb(change)} from {figure(change.before)}{unit} ({old_periods}) to {figure(change.after)}"
+    # `earlier` is the level before the old one, and `later` that after the new one, where there were such.
+    if change.until is None or change.later is None:  # No further change followed.
         text += f" since {timeline.name(change.since)}"
-        if not change.still_holds:
+        if not change.still_holds:  # It is fading, though not yet by enough to make a change.
             text += ", though the latest reviews are nearer to the old level"
         elif change.is_return and change.earlier is not None:
             text += f", which is about where it had been before ({figure(change.earlier)})"
@@ -181,18 +187,21 @@ def _new_version(change: Change, answers: Answers, timeline: Timeline) -> str:
     It came with it if most reviews since the change are of that version, and most of that version's are since the
     change. A version that everybody got at once has no others of its days to be compared with, so only this names it.
     """
-    for table in answers.tables:
-        if table.newest is not None and change.until is None:
-            is_newest, is_since = table.review_rows == table.newest, timeline.review_periods >= change.since
-            if np.mean(is_newest[is_since]) > 0.5 and np.mean(is_since[is_newest]) > 0.5:
-                return f" Most reviews since then are of {one_line(table.column)} {quoted(table.names[table.newest])}."
+    if change.until is not None:  # It has ended.
+        return ""
+    for table in answers.tables:  # Each groups the reviews by one column. Only one of versions has a `newest` row.
+        if table.newest is None:
+            continue
+        is_newest, is_since = table.review_rows == table.newest, timeline.review_periods >= change.since  # [reviews]
+        if np.mean(is_newest[is_since]) > 0.5 and np.mean(is_since[is_newest]) > 0.5:
+            return f" Most reviews since then are of {one_line(table.column)} {quoted(table.names[table.newest])}."
     return ""
 
 
 def _fields(change: Change, timeline: Timeline) -> dict[str, Any]:
     """Return a change's figures for the findings file. Its value and interval are those of the difference."""
     levels = {"before": change.before, "after": change.after, "still_holds": change.still_holds}
-    return {**change.difference._asdict(), **levels, **_days(change, timeline)}
+    return {**change.difference.value_low_high(), **levels, **_days(change, timeline)}
 
 
 def _days(change: Change | ExportChange, timeline: Timeline) -> dict[str, Any]:

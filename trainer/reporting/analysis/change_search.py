@@ -3,6 +3,8 @@
 A first look cuts the periods into segments where the level changes. The segments' ends are "bounds", and a `Step` is
 one cut with the segment on either side. A second look keeps a change only if it also shows within items, and is far
 more than longer or shorter reviews could have made. `bonferroni` is the number of series that are searched.
+
+A share is always a share of the reviews. A part of a change, or of one review, is a fraction.
 """
 
 from abc import ABC, abstractmethod
@@ -14,17 +16,15 @@ from numpy.typing import NDArray
 from scipy import special
 
 from schemas.arrays import Float64Array
-from trainer.reporting.analysis.comparison import Comparison
 from trainer.reporting.analysis.evidence import LEAST_GAP, Estimate, significant
 from trainer.reporting.analysis.export_changes import AFTER, DatedReviews
 from trainer.reporting.analysis.ledger import Ledger
 from trainer.reporting.analysis.mentions import ALL_CLAUSES, COMPLAINT, PRAISE
-from trainer.reporting.analysis.names import Names
 from trainer.reporting.analysis.segmentation import Step, steps_of
 
 # Tuned by benchmarks.report_findings, on its hotels and apps.
 _LEAST_ODDS, _LEAST_DIFFERENCE = 1.3, 0.01  # For a change in a share to be worth reporting.
-_LATEST_SHARE, _LEAST_LATEST = 0.25, 200  # The reviews since a change that say whether it still holds.
+_LATEST_FRACTION, _LEAST_LATEST = 0.25, 200  # The reviews since a change that say whether it still holds.
 _LEAST_KEPT = 0.5  # So much of a change must remain once like is compared with like.
 _MOST_ELASTICITY = 1.5  # A subject's odds may grow as this power of the length, as complaints come late in a review.
 _SUSPECT_LENGTH_SHIFT = np.log(1.25)  # Past this, any change may be the length's: a text cut short is no short review.
@@ -73,24 +73,27 @@ class _Search(ABC):
 
     def __init__(self, subject: int, values: Float64Array, weighted: Float64Array, dated: DatedReviews) -> None:
         self._subject, self._values, self._weighted, self._dated = subject, values, weighted, dated
+        # A Series gives the count and the mean of the reviews in any run of periods, from its start to before its end.
         self.plain, self._tested = dated.series(values), dated.series(weighted)
 
     def bounds(self, *, bonferroni: int) -> list[int]:
-        """Return the bounds of the level segments. There is always one where the export's kind of review changed."""
+        """Return the bounds of the level segments. There is always one where the reviews' length changed."""
         return self._tested.bounds(self._dated.export_bounds, self._shows_in_plain_values, bonferroni=bonferroni)
 
     def candidates(self, bounds: list[int], *, bonferroni: int) -> list[Candidate]:
         """Return the significant and sizeable steps between these bounds, each with the p-value of its second look.
 
-        The export's bounds are among them whatever the values do there, so every step is tested again.
+        A bound may be there only because the reviews' length changed, so every step is tested again. One that only
+        undoes the step before it is passed over.
         """
         candidates: list[Candidate] = []
         steps = steps_of(bounds)
         for number, step in enumerate(steps):
             if number > 0 and self._is_undoing(steps[number - 1], step):
                 continue
-            is_shown = self._tested.has_room(step) and self._shows_in_plain_values(step)
-            if is_shown and significant(self._tested.p_value(step), bonferroni=bonferroni):
+            if not (self._tested.has_enough_reviews(step) and self._shows_in_plain_values(step)):
+                continue
+            if significant(self._tested.p_value(step), bonferroni=bonferroni):
                 candidates.append(Candidate(self._change(step), step, self._second_look(step)))
         return candidates
 
@@ -109,11 +112,8 @@ class _Search(ABC):
     def _is_sizeable(self, change: Change) -> bool: ...
 
     @abstractmethod
-    def _explained_by_length(self, change: Change, sides: Names) -> float:
-        """Return the largest share of the change that longer or shorter reviews could have made.
-
-        `sides` says of each review whether it is before the cut or after it.
-        """
+    def _explained_by_length(self, change: Change, step: Step) -> float:
+        """Return the largest fraction of the change at this step that longer or shorter reviews could have made."""
 
     def _change(self, step: Step) -> Change:
         """Describe a step by its plain levels, and by those of the periods before and after it. Nothing is tested."""
@@ -137,7 +137,7 @@ class _Search(ABC):
 
     def _latest_level(self, cut: int, end: int) -> float:
         """Return the mean of the last periods before `end`, going back towards `cut` until they hold enough reviews."""
-        enough = max(_LEAST_LATEST, _LATEST_SHARE * self.plain.count(cut, end))
+        enough = max(_LEAST_LATEST, _LATEST_FRACTION * self.plain.count(cut, end))
         first = end - 1
         while first > cut and self.plain.count(first, end) < enough:
             first -= 1
@@ -146,7 +146,9 @@ class _Search(ABC):
     def _shows_in_plain_values(self, step: Step) -> bool:
         """Whether the figures that a reader is given move too: clearly, far enough, and as the weighted ones do."""
         change = self._change(step)
-        agrees = change.difference.low > 0 if self._tested.difference(step) > 0 else change.difference.high < 0
+        is_weighted_rise = self._tested.difference(step) > 0
+        # The plain difference's whole interval must be on that side of 0.
+        agrees = change.difference.low > 0 if is_weighted_rise else change.difference.high < 0
         return agrees and self._is_sizeable(change)
 
     def _second_look(self, step: Step) -> float:
@@ -155,16 +157,21 @@ class _Search(ABC):
         The null hypothesis is the change that the reviews' length explains. The result is 1 if too little of the change
         is left once the mix of items and the length are allowed for.
         """
-        change, sides = self._change(step), self._dated.sides(step)
-        explained_share = self._explained_by_length(change, sides)
-        within_items = Comparison(sides, self._dated.item_strata(sides))
-        share_within_items = within_items.gaps(self._values).differences[AFTER] / change.difference.value
-        if not share_within_items - explained_share >= _LEAST_KEPT:  # NaN where no item is on both sides.
+        change = self._change(step)
+        explained_fraction = self._explained_by_length(change, step)
+        within_items = self._dated.within_items(step)  # It compares the reviews after the cut with those before it.
+
+        plain_difference = within_items.gaps(self._values).differences[AFTER]
+        kept_fraction = plain_difference / change.difference.value - explained_fraction
+        if not kept_fraction >= _LEAST_KEPT:  # NaN where no item is on both sides.
             return 1.0
-        gaps, difference = within_items.gaps(self._weighted), self._tested.difference(step)
-        if gaps.differences[AFTER] / difference <= explained_share:
+
+        # The test is of the weighted values, so there too the change must be more than the length explains.
+        gaps, overall_difference = within_items.gaps(self._weighted), self._tested.difference(step)
+        if gaps.differences[AFTER] / overall_difference <= explained_fraction:
             return 1.0
-        return float(gaps.p_values(explained_share * difference)[AFTER] / 2)  # One-sided: the first look gave the side.
+        two_sided_p_value = gaps.p_values(expected_differences=explained_fraction * overall_difference)[AFTER]
+        return float(two_sided_p_value / 2)  # One-sided, as the first look gave the direction.
 
 
 class ShareSearch(_Search):
@@ -174,39 +181,43 @@ class ShareSearch(_Search):
         `tallies` is [reviews, 3]: how many complain, how many praise, and how many there are in all.
         """
         super().__init__(subject, np.sign(clauses), _weighted_by_surprise(clauses, tallies), dated)
-        # The share of each review that is on other things than the subject.
-        self._rest_shares = (1 - clauses / tallies[:, ALL_CLAUSES]).clip(min=_LEAST_REST)
+        # [reviews]: the fraction of each that is on other things than the subject
+        self._off_subject_fractions = (1 - clauses / tallies[:, ALL_CLAUSES]).clip(min=_LEAST_REST)
 
     def _is_sizeable(self, change: Change) -> bool:
-        return abs(_odds_shift(change)) >= np.log(_LEAST_ODDS) and abs(change.difference.value) >= _LEAST_DIFFERENCE
+        odds_moved_far = abs(_log_odds_ratio(change)) >= np.log(_LEAST_ODDS)
+        return odds_moved_far and abs(change.difference.value) >= _LEAST_DIFFERENCE
 
-    def _explained_by_length(self, change: Change, sides: Names) -> float:
-        """Return the shift in log odds that the change in length could have made, over the shift that was seen.
+    def _explained_by_length(self, change: Change, step: Step) -> float:
+        """Return the fraction of the change, in log odds, that longer or shorter reviews could have made.
 
-        Only the rest of each review is measured, as a new fault itself makes its reviews longer. A shift in length that
-        goes against the change explains none of it, and a large one that goes with it explains all.
+        A longer review is likelier to have any subject. So longer reviews may explain a rise, and shorter ones a fall,
+        while a shift in length the other way explains nothing. A large shift is taken to explain it all. Only the text
+        on other things is measured, as a new fault itself makes its reviews longer.
         """
-        shift = self._dated.length_shift(sides, self._rest_shares) * np.sign(change.difference.value)
-        if shift >= _SUSPECT_LENGTH_SHIFT:
+        log_length_ratio = self._dated.log_length_ratio(step, counted_fractions=self._off_subject_fractions)
+        shift_with_change = log_length_ratio * np.sign(change.difference.value)
+        if shift_with_change >= _SUSPECT_LENGTH_SHIFT:
             return 1.0
-        return max(float(_MOST_ELASTICITY * shift / abs(_odds_shift(change))), 0.0)
+        explained_log_odds = _MOST_ELASTICITY * shift_with_change
+        return max(float(explained_log_odds / abs(_log_odds_ratio(change))), 0.0)
 
 
 class RatingSearch(_Search):
     def __init__(self, ledger: Ledger, dated: DatedReviews) -> None:
         ratings = ledger.ratings[dated.rows]
         super().__init__(subject=0, values=ratings, weighted=ratings, dated=dated)
-        self._span = ledger.span
+        self._span = ledger.span  # The width of the rating scale.
 
     def _is_sizeable(self, change: Change) -> bool:
         return abs(change.difference.value) >= LEAST_GAP * self._span
 
-    def _explained_by_length(self, change: Change, sides: Names) -> float:
+    def _explained_by_length(self, change: Change, step: Step) -> float:
         """Return 1 if the reviews' length shifted far, and otherwise 0.
 
         Such a shift means that they were gathered in another way, which could move their ratings by any amount.
         """
-        return 1.0 if abs(self._dated.length_shift(sides)) >= _SUSPECT_LENGTH_SHIFT else 0.0
+        return 1.0 if abs(self._dated.log_length_ratio(step)) >= _SUSPECT_LENGTH_SHIFT else 0.0
 
 
 def after_a_second_look(candidates: list[Candidate]) -> tuple[list[Change], list[Step]]:
@@ -233,13 +244,13 @@ def _weighted_by_surprise(clauses: Float64Array, tallies: NDArray[np.int32]) -> 
     features = np.column_stack(
         [np.ones(len(has)), np.log1p(other_complaints), np.log1p(tallies[:, PRAISE]), np.log1p(other_clauses)]
     )
-    coefficients = np.linalg.lstsq(features.T @ features, has @ features)[0]
+    coefficients = np.linalg.lstsq(features.T @ features, has @ features)[0]  # By the normal equations.
     least_probability = max(has.mean() / _MOST_SURPRISE, 1e-12)
     weighted: Float64Array = has / (features @ coefficients).clip(least_probability, 1)
     return weighted
 
 
-def _odds_shift(change: Change) -> float:
+def _log_odds_ratio(change: Change) -> float:
     """Return the log of the odds ratio, of the share after the change to the share before it."""
     before, after = special.logit(np.clip([change.before, change.after], 1e-3, 1 - 1e-3))
     return float(after - before)

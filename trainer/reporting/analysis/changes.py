@@ -35,7 +35,7 @@ class Trends:
     read: Int64Array  # [periods]: the reviews that were read
     counts: Int64Array  # [periods, subjects]: those that have each subject
     levels: Float64Array  # [periods, subjects]: the mean share of the segment that the period is in
-    changes: list[Change]  # First those that still hold, and of them the latest.
+    changes: list[Change]  # First those that have not ended, and of them the latest.
     doubted: list[Step]  # Where a share moved, and the second look did not bear that out.
     spikes: list[Spike]  # Only problems have any.
 
@@ -49,8 +49,8 @@ class Trends:
         counts = tally.counts(by_period)
         levels = np.zeros(counts.shape)
         candidates: list[Candidate] = []
-        subjects = np.flatnonzero(counts.any(axis=0)).tolist()
-        clauses_by_tone = mentions.text_tallies[dated.rows]
+        subjects = np.flatnonzero(counts.any(axis=0)).tolist()  # Those that some review has.
+        clauses_by_tone = mentions.text_tallies[dated.rows]  # [reviews, 3]: complaints, praise, and all
         for subject in subjects:
             search = ShareSearch(subject, tally.clauses_of(subject)[dated.rows], clauses_by_tone, dated)
             bounds = search.bounds(bonferroni=len(subjects))
@@ -72,6 +72,7 @@ class Trends:
     def worst_spell(self, subject: int) -> Change | None:
         """Return the subject's highest rise that has passed: the share has since fallen more than half the way back."""
         rises = [change for change in self.changes if change.subject == subject and change.is_rise]
+        # `later` is the level after the rise ended, and None if it has not.
         spells = [rise for rise in rises if rise.later is not None and rise.later < (rise.before + rise.after) / 2]
         return max(spells, key=lambda spell: spell.after, default=None)
 
@@ -105,18 +106,13 @@ class Timeline:
         if len(starts) < 2 or len(dates) < 2 * LEAST_REVIEWS:
             return LeftOut("Too few reviews, or too few days, have a date.")
 
-        by_period = Names([""] * len(starts), review_periods)
+        by_period = Names([""] * len(starts), review_periods)  # The reviews in unnamed groups, one for each period.
         dated = DatedReviews.of(ledger, mentions, review_periods, period, len(starts))
-        dates = ledger.dates[dated.rows]
-        spikes = find_spikes(mentions.problems, dated.rows, dates)
-        # An outage's flood of short and angry reviews would pass for a change in every share, and in the export.
-        is_ordinary = np.ones(len(dates), np.bool_)
-        for spike in spikes:
-            is_ordinary &= ~spike.holds(dates)
-        dated = dated.among(is_ordinary)
+        spikes = find_spikes(mentions.problems, dated.rows, ledger.dates[dated.rows])
+        dated = _outside_spikes(dated, spikes, ledger)
         problems = Trends.of(mentions.problems, mentions, dated, by_period, spikes)
         topics = Trends.of(mentions.complaints, mentions, dated, by_period, spikes=[])
-        rating_changes, doubted = _rating_changes(ledger, dated)
+        rating_changes, doubted_in_ratings = _rating_changes(ledger, dated)
         return cls(
             period,
             starts,
@@ -127,7 +123,7 @@ class Timeline:
             problems=problems,
             topics=topics,
             rating_changes=rating_changes,
-            export_change=_export_change(dated, [*problems.doubted, *topics.doubted, *doubted]),
+            export_change=_export_change(dated, [*problems.doubted, *topics.doubted, *doubted_in_ratings]),
         )
 
     def name(self, first: int, last: int | None = None) -> str:
@@ -157,6 +153,18 @@ class Timeline:
         return np.where(self.reviews >= _LEAST_DRAWN, self.means, np.nan)
 
 
+def _outside_spikes(dated: DatedReviews, spikes: list[Spike], ledger: Ledger) -> DatedReviews:
+    """Leave out the reviews that were written on the days of a spike.
+
+    An outage's flood of short and angry reviews would pass for a change in every share, and in the reviews' length.
+    """
+    dates = ledger.dates[dated.rows]
+    is_ordinary = np.ones(len(dates), np.bool_)
+    for spike in spikes:
+        is_ordinary &= ~spike.holds(dates)
+    return dated.among(is_ordinary)
+
+
 def _export_change(dated: DatedReviews, doubted: list[Step]) -> ExportChange | None:
     """Return a change in which reviews the input holds, if there is one, to warn the reader of.
 
@@ -177,4 +185,5 @@ def _rating_changes(ledger: Ledger, dated: DatedReviews) -> tuple[list[Change], 
     if len(rated.rows) < 2 * LEAST_REVIEWS:
         return [], []
     search = RatingSearch(ledger, rated)
-    return after_a_second_look(search.candidates(search.bounds(bonferroni=1), bonferroni=1))
+    bounds = search.bounds(bonferroni=1)  # There is only this one series to allow for.
+    return after_a_second_look(search.candidates(bounds, bonferroni=1))

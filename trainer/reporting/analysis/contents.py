@@ -58,10 +58,18 @@ class Answers:
     def of(cls, ledger: Ledger, mentions: Mentions) -> Self:
         problems, complaints = Ranking.of_problems(ledger, mentions), Ranking.of_complaints(ledger, mentions)
         leniency = Leniency.fit(ledger)
-        by_review = math.nan if isinstance(leniency, LeftOut) else leniency.reviews
-        tables = breakdowns(ledger, mentions, (complaints, problems), by_review)
-        praise, timeline = Ranking.of_praise(ledger, mentions), Timeline.of(ledger, mentions)
-        return cls(ledger, mentions, problems, complaints, praise, timeline, tables, leniency)
+        # How far above others each review's author rates. NaN leaves the tables' corrected means blank.
+        leniency_by_review = math.nan if isinstance(leniency, LeftOut) else leniency.reviews
+        return cls(
+            ledger=ledger,
+            mentions=mentions,
+            problems=problems,
+            complaints=complaints,
+            tables=breakdowns(ledger, mentions, rankings=(complaints, problems), leniency=leniency_by_review),
+            praise=Ranking.of_praise(ledger, mentions),
+            timeline=Timeline.of(ledger, mentions),
+            leniency=leniency,
+        )
 
     @property
     def is_covered(self) -> bool:
@@ -73,8 +81,8 @@ class Answers:
 class ModelChecks:
     """The parts that need a model which was trained on these very reviews."""
 
-    held: HeldOut | LeftOut
-    trust: Trust | LeftOut
+    held: HeldOut | LeftOut  # Its predictions for held-out reviews.
+    trust: Trust | LeftOut  # Its accuracy on those.
     samples: list[Sample]
     misses: list[Sample] | LeftOut
     attention: AttentionByAuthor | LeftOut | None  # None for a model without attention.
@@ -85,13 +93,13 @@ class ModelChecks:
 class Contents:
     dataset: Dataset
     model_name: str
-    tone: dict[str, Any]  # Where it came from.
+    tone: dict[str, Any]  # The model's record of where its tones came from.
     keywords: dict[str, AspectWords]
     answers: Answers
     praised: list[Finding]  # They are in reviewers' words, so a redacted report has none.
-    contradictions: Contradictions | None
-    priorities: Priorities | LeftOut
-    words: Words | LeftOut
+    contradictions: Contradictions | None  # The reviews whose stars go against their words.
+    priorities: Priorities | LeftOut  # The topics that reviewers care about most.
+    words: Words | LeftOut  # Those that harsh and generous reviewers use differently.
     checks: ModelChecks | None
     copies: Copies
     problem_trust: ProblemTrust | LeftOut
@@ -109,11 +117,14 @@ class Contents:
         ledger, vocabulary = shards.ledger(), Vocabulary(shards)
         say(f"summing the sentences of {len(shards):,} reviews")
         mentions, sample = read_sentences(shards, sentences, vocabulary, folder.problem_names)
-        kinds = WordKinds(vocabulary, sample.rows["text"].combine_chunks(), sample.rows["review"].to_numpy())
-        quotes = Quotes.of(folder)
-        mentions = _with_poor_names_flagged(mentions, dataset, kinds, quotes)
-        keywords = vocabulary.without_names() if redact else dataset.keywords
+        word_kinds = WordKinds(  # It tells concrete words from vague ones, by their use in this sample of clauses.
+            vocabulary, texts=sample.rows["text"].combine_chunks(), reviews=sample.rows["review"].to_numpy()
+        )
+        quotes = Quotes.of(folder)  # What the model records of its problems' names, which may be reviewers' words.
+        mentions = _with_poor_names_flagged(mentions, dataset, word_kinds, quotes)
+        keywords = dataset.keywords
         if redact:
+            keywords = vocabulary.without_names()
             renamed_problems = replace(mentions.problems, names=quotes.names_to_share(folder.problem_names))
             mentions = replace(mentions, aspect_names=list(keywords), problems=renamed_problems)
 
@@ -125,23 +136,24 @@ class Contents:
         else:
             words = divisive_words(ledger, leniency, vocabulary, redact=redact)
 
-        trained = TrainedModel.load(folder.path) if folder.scale and ledger.is_rated.any() else None
-        checks, contradictions = None, None
-        if trained:
+        checks, contradictions, checked_model = None, None, None
+        if folder.scale and ledger.is_rated.any():  # The model predicts ratings, and there are some to compare.
+            trained = TrainedModel.load(folder.path)
             contradictions = Contradictions.of(
                 ledger, mentions, shards, trained, is_trained_on=is_trained_on, quoting=not redact
             )
-        if trained and is_trained_on and len(shards.rows("train")):
-            checks = _check_model(trained, folder, shards, sentences, answers, words)
+            if is_trained_on and len(shards.rows("train")):
+                checks = _check_model(trained, folder, shards, sentences, answers, words)
+                checked_model = trained.model
         return cls(
             dataset=dataset,
             model_name=folder.training.model,
             tone=folder.tone,
             keywords=keywords,
             answers=answers,
-            praised=[] if redact else list(praise_findings(sample, kinds, unhappy(ledger, mentions))),
+            praised=[] if redact else list(praise_findings(sample, word_kinds, unhappy(ledger, mentions))),
             contradictions=contradictions,
-            priorities=priorities(ledger, shards, mentions, trained.model if trained and checks else None),
+            priorities=priorities(ledger, shards, mentions, checked_model),
             words=words,
             checks=checks,
             copies=Copies.of(dataset, quoting=not redact),

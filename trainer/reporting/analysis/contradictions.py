@@ -36,10 +36,11 @@ def contradicted(ledger: Ledger, mentions: Mentions) -> tuple[Int64Array, Float6
 
     Their tones are returned too. A review's tone is its praise less its blame, as a share of the two together.
     """
-    blame, praise = mentions.mass[:, COMPLAINT], mentions.mass[:, PRAISE]
+    blame, praise = mentions.mass[:, COMPLAINT], mentions.mass[:, PRAISE]  # [texts]: its clauses' summed strengths
     tones = ((praise - blame) / (praise + blame + _NEUTRAL_CLAUSE)).astype(np.float64)
-    opposite_ends = np.where(tones < 0, 1.0, 0.0)
-    is_opposite = np.abs(ledger.heights[: mentions.texts] - opposite_ends) <= _NEAR_AN_END + 1e-9
+    heights = ledger.heights[: mentions.text_count]  # The reviews with a text come first in the ledger.
+    opposite_heights = np.where(tones < 0, 1.0, 0.0)  # The top rating contradicts blame, and the bottom one praise.
+    is_opposite = np.abs(heights - opposite_heights) <= _NEAR_AN_END + 1e-9
     rows = np.flatnonzero(is_opposite & (np.abs(tones) >= _LEAST_TONE))
     return rows, tones[rows]
 
@@ -74,6 +75,7 @@ class Contradictions:
         rows, tones = rows[starkest_first], tones[starkest_first]
 
         reviews = _read(shards, rows[:MOST_LISTED], quoting=quoting)
+        # `tones` runs on past the last review that is listed.
         return cls(rows, [review | {"tone": tone} for review, tone in zip(reviews, tones, strict=False)])
 
     @property
@@ -81,7 +83,7 @@ class Contradictions:
         return len(self.rows)
 
     @cached_property
-    def everyone(self) -> ClauseSet:
+    def as_set(self) -> ClauseSet:
         """All these reviews, as a set that the page's list of reviews can open."""
         return ClauseSet("Stars against words", self.rows)
 
@@ -113,8 +115,9 @@ def _agreement(
     with_the_tone, with_the_stars = np.where(is_praise, of_high, of_low), np.where(is_praise, of_low, of_high)
 
     odds_of_high = (np.count_nonzero(all_heights > 0.5) + 1) / (np.count_nonzero(all_heights < 0.5) + 1)
-    usual_odds = np.where(is_praise, odds_of_high, 1 / odds_of_high).clip(min=1)
-    return np.where(with_the_tone >= _LEAST_ODDS_RATIO * usual_odds * with_the_stars, with_the_tone, 0.0)
+    usual_odds = np.where(is_praise, odds_of_high, 1 / odds_of_high).clip(min=1)  # A rare half gets no easier a test.
+    has_high_odds = with_the_tone >= _LEAST_ODDS_RATIO * usual_odds * with_the_stars  # The odds, multiplied out.
+    return np.where(has_high_odds, with_the_tone, 0.0)
 
 
 def _probabilities(trained: TrainedModel, shards: Shards, rows: Int64Array, *, is_trained_on: bool) -> Float64Array:
@@ -125,7 +128,8 @@ def _probabilities(trained: TrainedModel, shards: Shards, rows: Int64Array, *, i
     """
     found, history = np.zeros((len(rows), len(trained.fitted.scale))), trained.history
     is_stored = np.zeros(len(rows), np.bool_)
-    if is_trained_on and isinstance(trained.model, SeparatesTextFromHistory) and history.stored.num_rows:
+    stores_probabilities = isinstance(trained.model, SeparatesTextFromHistory)  # Only such a model's history has them.
+    if is_trained_on and stores_probabilities and history.stored.num_rows:
         is_stored, places = places_among(shards.column(rows, "review_id"), history.stored["review_id"])
         found[is_stored] = history.take("text_probabilities", places)
     for part, reviews in shards.parts(rows[~is_stored]):

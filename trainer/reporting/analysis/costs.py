@@ -5,6 +5,8 @@ penalty  how much lower a review is rated for having the subject, by a regressio
 cost     the penalty times the subject's share of the reviews, which is what it takes off the mean rating
 costed   its penalty is significant, and large enough to matter
 clear    it is sure enough to be reported as a finding
+tally    which reviews have each subject
+read     the reviews whose text has a tone or a problem, as rows of the ledger, which is the table of all reviews
 """
 
 from collections.abc import Collection
@@ -19,7 +21,7 @@ from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.excess import p_values
 from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, LEAST_VALUES, Estimate, Z, significant
 from trainer.reporting.analysis.ledger import Ledger
-from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.regression import Penalties, rating_penalties
 from trainer.reporting.analysis.tally import Tally
 
@@ -72,8 +74,8 @@ class Ranking:
         ranking = cls._by_cost(mentions.problems, mentions.read, ledger)
         is_unhappy = unhappy(ledger, mentions)
         is_clear = _is_borne_out(mentions.problems, is_unhappy)
-        is_clear &= mentions.problem_mildness < _TOO_MILD
-        is_clear[list(mentions.loose_problems)] = False
+        is_clear &= mentions.problem_mildness < _TOO_MILD  # The share of its clauses that are no plain complaint.
+        is_clear[list(mentions.loose_problems)] = False  # Their names fit too few of their clauses.
         entries = [replace(entry, is_clear=bool(is_clear[entry.subject])) for entry in ranking.entries]
         clear = _commonest_unless_costlier([entry for entry in entries if entry.is_clear], LEAST_GAP * ledger.span)
         clear.sort(key=lambda entry: _is_a_quibble(entry, mentions.problems, is_unhappy))
@@ -84,17 +86,19 @@ class Ranking:
     def of_complaints(cls, ledger: Ledger, mentions: Mentions) -> Self:
         """Rank the topics by what their complaints cost. If none moves the mean rating, rank them by share.
 
-        Where no tone could be read, mentions stand in for complaints.
+        The clear topics are those that move the mean rating, or failing any, those with enough complaints. One with a
+        vague name is never clear. Where no tone could be read, mentions stand in for complaints.
         """
         if mentions.has_tone:
             tally, rows = mentions.complaints, mentions.read
         else:
-            tally, rows = mentions.named, np.arange(mentions.texts)
+            tally, rows = mentions.named, np.arange(mentions.text_count)
         ranking = cls._by_cost(tally, rows, ledger)
         costly = {entry.subject for entry in ranking.entries if entry.moves_average} - mentions.vague_topics
         if costly:
             return ranking._with_clear(costly)
-        if ranking.weights is not None:  # No cost is worth reporting, so shares decide.
+        is_by_cost = ranking.weights is not None
+        if is_by_cost:  # No cost is worth reporting, so shares decide.
             ranking = cls._ranked(tally.has(rows))
         borne_out = np.flatnonzero(_is_borne_out(mentions.complaints, unhappy(ledger, mentions)))
         return ranking._with_clear(set(borne_out.tolist()) - mentions.vague_topics)
@@ -108,12 +112,14 @@ class Ranking:
         """
         topics, is_unhappy = range(len(mentions.praise)), unhappy(ledger, mentions)
         praising = [mentions.praise.reviews_with(topic) for topic in topics]
+        # These three are counts of reviews, [topics].
         praise = np.array([len(rows) for rows in praising])
         from_unhappy = np.array([is_unhappy[rows].sum() for rows in praising])
         complaints = np.array([len(mentions.complaints.reviews_with(topic)) for topic in topics])
         # A sign test: were the two equally likely, the variance of their difference would be their sum.
         is_praised = significant(p_values(praise - complaints, praise + complaints))
-        is_praised &= (praise >= _PRAISE_TO_COMPLAINTS * complaints) & (from_unhappy < praise / 2)
+        is_praised &= praise >= _PRAISE_TO_COMPLAINTS * complaints
+        is_praised &= from_unhappy < praise / 2
         praised = set(np.flatnonzero(is_praised).tolist()) - mentions.vague_topics
         return cls._ranked(mentions.praise.has(mentions.read))._with_clear(praised)
 
@@ -139,21 +145,23 @@ class Ranking:
 
         The penalties are fitted on those that have a rating. If no subject is costed, the ranking is by share.
         """
-        has, is_rated = tally.has(rows), ledger.is_rated[rows]
+        has, is_rated = tally.has(rows), ledger.is_rated[rows]  # [reviews, subjects] and [reviews]
         rated_has = has if is_rated.all() else has[is_rated]
         ratings, users = ledger.ratings[rows[is_rated]], ledger.users.at(rows[is_rated])
-        mean_ratings, penalties = _means(rated_has, ratings), rating_penalties(rated_has, ratings, users)
+        mean_ratings = _means(rated_has, ratings)
+        penalties = rating_penalties(rated_has, ratings, users)  # None with too few ratings.
         is_costed = np.zeros(len(tally), np.bool_)
         if penalties:
             is_costed = _are_costed(penalties, rated_has.sum(axis=0), mean_ratings, LEAST_GAP * ledger.span)
-        ranking = cls._ranked(has, penalties if is_costed.any() else None)
+        if not is_costed.any():
+            penalties = None
 
         entries = []
-        for entry in ranking.entries:
+        for entry in cls._ranked(has, penalties).entries:
             costed = bool(is_costed[entry.subject])
             moves = costed and entry.cost is not None and entry.cost.value >= _LEAST_COST * ledger.span
             entries.append(replace(entry, ratings=mean_ratings[entry.subject], is_costed=costed, moves_average=moves))
-        weights = np.where(is_costed, penalties.values, 0) if penalties and is_costed.any() else None
+        weights = np.where(is_costed, penalties.values, 0) if penalties else None
         return cls(entries, weights, is_costed.tolist())
 
     @classmethod
@@ -192,8 +200,9 @@ def unhappy(ledger: Ledger, mentions: Mentions) -> BoolArray:
 
     One with no rating is unhappy if its complaints outweigh its praise.
     """
-    mostly_complains = mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE]
-    return np.where(ledger.is_rated[: mentions.texts], ledger.heights[: mentions.texts] <= 0.5, mostly_complains)
+    texts = slice(mentions.text_count)  # The reviews with a text come first in the ledger.
+    is_rated_low = ledger.heights[texts] <= 0.5  # A height is a rating, rescaled to run from 0 to 1.
+    return np.where(ledger.is_rated[texts], is_rated_low, mentions.mostly_complains)
 
 
 def _are_costed(
@@ -223,12 +232,16 @@ def _commonest_unless_costlier(entries: list[Ranked], least_penalty: float) -> l
     """
 
     def outweighs(entry: Ranked, other: Ranked) -> bool:
-        if not (entry.moves_average and entry.cost and other.cost) or other.subject in entry.tied:
+        """Whether `entry` moves the mean rating, and clearly costs more than `other`."""
+        if entry.cost is None or other.cost is None or not entry.moves_average:
             return False
-        return entry.cost.value > other.cost.value and entry.cost.low > least_penalty * other.share.value
+        is_costlier = entry.cost.value > other.cost.value and other.subject not in entry.tied
+        others_least_cost = least_penalty * other.share.value
+        return is_costlier and entry.cost.low > others_least_cost
 
     waiting, ordered = sorted(entries, key=lambda entry: (-entry.count, entry.subject)), []
     while waiting:
+        # The commonest that no other outweighs.
         first = next(entry for entry in waiting if not any(outweighs(other, entry) for other in waiting))
         waiting.remove(first)
         ordered.append(first)

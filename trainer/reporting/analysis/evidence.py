@@ -41,6 +41,10 @@ class Estimate(NamedTuple):
         low, high = stats.binomtest(hits, count).proportion_ci(CONFIDENCE, method="wilson")
         return cls(hits / count, float(low), float(high))
 
+    def value_low_high(self) -> dict[str, float]:
+        """Return its three figures under the keys that the findings file gives them."""
+        return {"value": self.value, "low": self.low, "high": self.high}
+
 
 def significant(p_values: ArrayLike, *, bonferroni: int = 1) -> BoolArray:
     """Return which p-values pass Benjamini and Hochberg's procedure, at a false discovery rate of ALPHA.

@@ -1,7 +1,8 @@
 """Changes in which reviews the input (the "export") holds: longer or shorter ones, or another mix of items.
 
 They move every share, and say nothing of the product. Times are numbers of periods, such as weeks or months. A `Step`
-is a cut between two runs of periods, which are its sides.
+is a cut between two runs of periods, which are its sides. A review is "read" if its text has a tone or a problem.
+`Names` sorts reviews into groups: it has each one's group in `numbers`, and gives each group's `sums` and `means`.
 """
 
 from dataclasses import dataclass, replace
@@ -57,6 +58,7 @@ class DatedReviews:
         """`review_periods` has the period of each ledger row, or NOBODY. `period` is their unit, such as "week"."""
         rows = mentions.read[review_periods[mentions.read] != NOBODY]
         lengths = mentions.lengths[rows]
+        log_lengths = np.log1p(lengths)
         return cls(
             rows=rows,
             periods=review_periods[rows],
@@ -64,7 +66,7 @@ class DatedReviews:
             least_lasting=_LASTING_DAYS if period == "day" else _LASTING_PERIODS,
             items=ledger.items.at(rows),
             lengths=lengths,
-            wordiness=np.log1p(lengths) - usual_in(_mood_strata(ledger, mentions)[rows], np.log1p(lengths)),
+            wordiness=log_lengths - usual_in(_mood_strata(ledger, mentions)[rows], log_lengths),
         )
 
     def among(self, is_kept: BoolArray) -> Self:
@@ -90,28 +92,31 @@ class DatedReviews:
 
         return series.bounds([0, self.period_count], is_sizeable, bonferroni=1)
 
-    def sides(self, step: Step) -> Names:
-        """Each review's side of the cut, or NOBODY outside the step."""
+    def _before_or_after(self, step: Step) -> Names:
+        """Sort the reviews into two groups, BEFORE the cut and AFTER it. Those outside the step get NOBODY."""
         start, cut, end = step
         is_inside = (self.periods >= start) & (self.periods < end)
         sides = np.where(self.periods < cut, BEFORE, AFTER)
         return Names(["before", "after"], np.where(is_inside, sides, NOBODY))
 
-    def length_shift(self, sides: Names, counted: Float64Array | float = 1.0) -> float:
+    def log_length_ratio(self, step: Step, counted_fractions: Float64Array | float = 1.0) -> float:
         """Return the log of the ratio of the mean length after the cut to that before it, at equal ratings.
 
-        `counted` is the share of each review's length that counts.
+        `counted_fractions` says how much of each review's length counts.
         """
-        before, after = sides.means(np.exp(self.wordiness.clip(max=_MOST_WORDINESS)) * counted)
+        relative_lengths = np.exp(self.wordiness.clip(max=_MOST_WORDINESS))  # 1 is the usual length at that rating.
+        before, after = self._before_or_after(step).means(relative_lengths * counted_fractions)
         return float(np.log(after / before))
 
-    def item_strata(self, sides: Names) -> Int64Array:
-        """Return a stratum for each review, so that each item is compared only with itself.
+    def within_items(self, step: Step) -> Comparison:
+        """Return a comparison of the step's two sides, in which each item is a stratum, compared only with itself.
 
-        Items with a single review in the step cannot be, and share stratum 0.
+        Items with a single review in the step cannot be, and share stratum 0 with the reviews that name no item.
         """
-        counts = self.items.spread(self.items.sums(sides.numbers != NOBODY))
-        return np.where(counts >= 2, self.items.numbers + 1, 0)
+        groups = self._before_or_after(step)
+        counts_by_item = self.items.sums(groups.numbers != NOBODY)
+        has_company = self.items.spread(counts_by_item) >= 2  # [reviews]
+        return Comparison(groups, strata=np.where(has_company, self.items.numbers + 1, 0))
 
     def length_change(self) -> ExportChange | None:
         """Return the greatest lasting change in the reviews' length, if it also shows in the plain medians.
@@ -121,25 +126,29 @@ class DatedReviews:
         series = self.series(self.wordiness)
         # A change in the middle of a period makes two steps the same way, so only the first of each run is kept.
         runs = groupby(steps_of(self.export_bounds), key=lambda step: series.difference(step) > 0)
-        turns = [next(run).cut for _, run in runs]
-        steps = [step for step in steps_of([0, *turns, self.period_count]) if self._lasts(step)]
+        cuts = [next(run).cut for _, run in runs]
+        steps = [step for step in steps_of([0, *cuts, self.period_count]) if self._lasts(step)]
         shifts = [abs(series.difference(step)) for step in steps]
         for step, shift in zip(steps, shifts, strict=True):
-            sides = self.sides(step).numbers
+            sides = self._before_or_after(step).numbers
             before, after = (float(np.median(self.lengths[sides == side])) for side in SIDES)
             shows_plainly = abs(np.log1p(after) - np.log1p(before)) >= _LEAST_LENGTH_SHIFT
-            if shows_plainly and shift > max(shifts) - _LEAST_LENGTH_SHIFT:
-                return self._change(step, None, before, after)
+            is_about_the_greatest = shift > max(shifts) - _LEAST_LENGTH_SHIFT
+            if shows_plainly and is_about_the_greatest:
+                return self._change(step, item=None, before=before, after=after)
         return None
 
     def mix_change(self, step: Step) -> ExportChange | None:
         """Return the change of the item whose share of the reviews moved most at the step, if far and significantly."""
         if len(self.items) < 2 or not self._lasts(step):
             return None
-        sides = self.sides(step)
-        before, after = (self.items.sums(sides.numbers == side) / sides.sums()[side] for side in SIDES)
+        groups = self._before_or_after(step)
+        group_sizes = groups.sums()
+        # [items]: each one's share of the reviews on that side
+        before, after = (self.items.sums(groups.numbers == side) / group_sizes[side] for side in SIDES)
         item = int(np.abs(after - before).argmax())
-        p_value = Comparison(sides).gaps((self.items.numbers == item).astype(np.float64)).p_values()[AFTER]
+        is_of_item = (self.items.numbers == item).astype(np.float64)
+        p_value = Comparison(groups).gaps(is_of_item).p_values()[AFTER]
         if abs(after[item] - before[item]) < _LEAST_MIX_SHIFT or not significant(p_value, bonferroni=len(self.items)):
             return None
         return self._change(step, self.items.names[item], before[item], after[item])
@@ -159,7 +168,7 @@ def _mood_strata(ledger: Ledger, mentions: Mentions) -> Int64Array:
 
     There is one for each band of ratings, and two more for the unrated: the unhappy and the content.
     """
-    heights = np.nan_to_num(ledger.heights[: mentions.texts])
+    heights = np.nan_to_num(ledger.heights[: mentions.text_count])  # The ratings, rescaled to run from 0 to 1.
     bands = np.round((_RATING_BANDS - 1) * heights).astype(np.int64)
     unrated_strata = np.where(unhappy(ledger, mentions), _RATING_BANDS, _RATING_BANDS + 1)
-    return np.where(ledger.is_rated[: mentions.texts], bands, unrated_strata)
+    return np.where(ledger.is_rated[: mentions.text_count], bands, unrated_strata)

@@ -1,4 +1,8 @@
-"""The report's claims, each of which passed its test, in their order."""
+"""The report's claims, each of which passed its test, in their order.
+
+A part of the analysis that the data could not give is a `LeftOut`, and makes no finding. A finding's `place` is the id
+of the page's element that shows it, and its `fields` go into the findings file.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -43,8 +47,10 @@ def findings(
     `words` are those that harsh and generous reviewers use differently. `trust` is the rating model's accuracy, and
     `problem_trust` that of the problems' counts. `further` are findings that were made elsewhere, such as praise.
     """
+    if not isinstance(problem_trust, ProblemTrust):  # It was left out, or not given.
+        problem_trust = ProblemTrust()  # The benchmark's figures, which correct no count.
     found = [
-        *problem_findings(answers, problem_trust if isinstance(problem_trust, ProblemTrust) else ProblemTrust()),
+        *problem_findings(answers, problem_trust),
         *complaint_findings(answers),
         *change_findings(answers),
         *spot_findings(answers),
@@ -54,7 +60,8 @@ def findings(
     if isinstance(trust, Trust) and trust.beats_guessing:
         value, margin = trust.model.accuracy, trust.model.margin
         fields = {"value": value, "low": max(value - margin, 0.0), "high": min(value + margin, 1.0)}
-        found.append(Finding("accuracy", f"{value:.0%} exactly right", accuracy(trust), "accuracy", fields))
+        title = f"{value:.0%} exactly right"
+        found.append(Finding("accuracy", title, accuracy(trust), place="accuracy", fields=fields))
     return sorted(found, key=lambda finding: KINDS.index(finding.kind))
 
 
@@ -74,11 +81,12 @@ def _of_reviewers(answers: Answers, words: Words | LeftOut | None) -> Iterator[F
     if isinstance(answers.leniency, Leniency):
         gap = numbers.rating(answers.leniency.gap)
         text = f"The harshest tenth of regular reviewers rate about {gap} {numbers.unit} below the most generous tenth."
-        yield Finding("reviewers", "Reviewers differ", text, "leniency", {"value": answers.leniency.gap})
+        yield Finding("reviewers", "Reviewers differ", text, place="leniency", fields={"value": answers.leniency.gap})
     if isinstance(words, Words):
-        for word, _, harsh, generous in words.gaps:
+        for divisive in words.gaps:
+            word, harsh, generous = divisive.word, divisive.harsh, divisive.generous  # The last two are mean ratings.
             text = (
                 f"“{word}” comes with a rating of {numbers.rating(harsh)} from harsh reviewers and "
                 f"{numbers.rating(generous)} from generous ones, a wider gap than is usual between them."
             )
-            yield Finding("words", word, text, "words", {"word": word, "value": generous - harsh})
+            yield Finding("words", word, text, place="words", fields={"word": word, "value": generous - harsh})

@@ -44,12 +44,14 @@ class Grouping:
         names = ["All reviews", *(groups.names[group] for group in order)]
         labels = [names[ALL], *(ledger.item_labels[name] if column == ITEMS else name for name in names[1:])]
 
-        blank_row = len(names) if len(groups) and (groups.numbers == NOBODY).any() else None
-        if blank_row:
+        blank_row = None
+        if len(groups) and (groups.numbers == NOBODY).any():  # Some reviews name a group, and some do not.
+            blank_row = len(names)
             names.append("")
             labels.append(_BLANK_LABEL)
+        ranks = np.argsort(order)  # [groups]: each one's position in `order`
         # Row 0 is ALL, so a group's row is its rank plus 1. A review in no group has -1, and picks the appended entry.
-        row_of_group = np.append(np.argsort(order) + 1, blank_row or NOBODY)
+        row_of_group = np.append(ranks + 1, blank_row or NOBODY)
         rows = Names(names, row_of_group[groups.numbers])
         newest = _newest(rows, blank_row, ledger) if is_ordered else None
         return cls(column, rows, labels, is_ordered, blank_row, newest)
@@ -83,8 +85,11 @@ def _newest(rows: Names, blank_row: int | None, ledger: Ledger) -> int | None:
     bands.
     """
     is_dated = ~np.isnat(ledger.dates)
-    used = np.flatnonzero(rows.at(is_dated).sums()[:blank_row] >= _LEAST_OF_NEWEST)
-    if not len(used):
+    dated_counts = rows.at(is_dated).sums()[:blank_row]  # [rows], less the blank one if there is one
+    well_used_rows = np.flatnonzero(dated_counts >= _LEAST_OF_NEWEST)
+    if not len(well_used_rows):
         return None
-    first_date = ledger.dates[is_dated & (rows.numbers == used[-1])].min()
-    return int(used[-1]) if np.mean(ledger.dates[is_dated] < first_date) >= _LEAST_EARLIER else None
+    newest = int(well_used_rows[-1])
+    first_date = ledger.dates[is_dated & (rows.numbers == newest)].min()
+    earlier_share = np.mean(ledger.dates[is_dated] < first_date)
+    return newest if earlier_share >= _LEAST_EARLIER else None

@@ -1,6 +1,8 @@
 """The few findings that lead the page, and that the terminal prints.
 
 That nothing was found is no headline: it would read as an all-clear, which no test here can give.
+
+A finding's `fields` are its figures and names. There, "aspect" is its topic, and "since" and "until" are ISO dates.
 """
 
 from dataclasses import replace
@@ -28,16 +30,13 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
     def of_kind(kind: str) -> list[Finding]:
         return [finding for finding in found if finding.kind == kind]
 
-    lines = _labelled("Problem", of_kind("problem")[:_PROBLEMS]) or _labelled("Fix first", of_kind("fix_first")[:1])
-    if not lines:
-        title = "Too little to go on" if answers.mentions.has_tone else "No tone could be read"
-        lines = [Finding(NO_FINDING, title, too_little(answers), "fix-first", label="Fix first")]
-
-    changes, spots = of_kind("problem_change"), of_kind("weak_spot")
-    if of_kind("problem"):  # Beside problems a topic is too broad: most of an airline's complaints are about "flight".
-        spots = [spot for spot in spots if "aspect" not in spot.fields]
-    else:
-        changes = of_kind("change")
+    if problems := of_kind("problem"):
+        lines, changes = _labelled("Problem", problems[:_PROBLEMS]), of_kind("problem_change")
+        # Beside problems a topic is too broad: most of an airline's complaints are about "flight".
+        spots = [spot for spot in of_kind("weak_spot") if "aspect" not in spot.fields]
+    else:  # Topics stand in for problems.
+        lines = _labelled("Fix first", of_kind("fix_first")[:1] or [_nothing_ranked(answers)])
+        changes, spots = of_kind("change"), of_kind("weak_spot")
 
     # A problem that is headlined as new is not headlined again as a change.
     new_problems = of_kind("new_problem")[:_NEW_PROBLEMS]
@@ -52,6 +51,11 @@ def headlines(answers: Answers, found: list[Finding]) -> list[Finding]:
     lines += _labelled("The reviews themselves", _news(of_kind("export_change"), dates))
     lines += _labelled("Weak spot", _unlike_each_other(spots))
     return lines + _labelled("Most praised", of_kind("praise")[:_PRAISES])
+
+
+def _nothing_ranked(answers: Answers) -> Finding:
+    title = "Too little to go on" if answers.mentions.has_tone else "No tone could be read"
+    return Finding(NO_FINDING, title, too_little(answers), place="fix-first")
 
 
 def too_little(answers: Answers) -> str:
@@ -75,6 +79,7 @@ def _news(changes: list[Finding], dates: Dates) -> list[Finding]:
     """Return the changes that still hold, and did not come early among the reviews' `dates`. The rest are history."""
     news = []
     for change in changes:
+        # Where a finding does not say, as a spike's does not, it holds unless it has a last day.
         still_holds = change.fields.get("still_holds", "until" not in change.fields)
         since = change.fields.get("since")
         if still_holds and (since is None or not _is_early(np.datetime64(since), dates)):

@@ -47,8 +47,8 @@ class HeldOut:
         is_stored, places = places_among(shards.column(rows, "review_id"), stored["review_id"])
         rows, predictions = rows[is_stored], stored.take(places)
         probabilities, classes = probabilities_and_classes(predictions, ledger.scale)
-        train_counts = ledger.users.at(shards.rows("train")).sums()
-        history_lengths = ledger.users.at(rows).spread(train_counts).astype(np.int64)
+        train_counts = ledger.users.at(shards.rows("train")).sums()  # [users]: each one's training reviews
+        history_lengths = ledger.users.at(rows).spread(train_counts).astype(np.int64)  # [reviews]: its author's
 
         no_history: Float64Array | LeftOut
         author_effects: Float64Array | LeftOut
@@ -58,7 +58,7 @@ class HeldOut:
             parts = [_as_a_stranger(trained, reviews.drop_columns("rating")) for _, reviews in shards.parts(rows)]
             no_history = np.concatenate([text_only for text_only, _ in parts])
             no_author = np.concatenate([text_and_item for _, text_and_item in parts])
-            shifts = (probabilities - no_author) @ np.array(ledger.scale.values)
+            shifts = (probabilities - no_author) @ np.array(ledger.scale.values)  # In the expected rating.
             author_effects = np.where(history_lengths > 0, shifts, 0)
             if not history_lengths.any():
                 author_effects = LeftOut(f"No author of a {split} review has one in the train split.")
@@ -82,7 +82,8 @@ def _at_most(rows: Int64Array, count: int) -> Int64Array:
 
 def _why_no_history(ledger: Ledger, trained: TrainedModel) -> LeftOut | None:
     """Return the reason why predictions with and without history cannot be compared, or None if they can."""
-    if not (trained.reads_history or trained.model.id_vectors()):
+    learns_id_vectors = bool(trained.model.id_vectors())  # An embedding for each user or item.
+    if not (trained.reads_history or learns_id_vectors):
         return LeftOut(f"The {trained.name} model makes no use of who wrote a review.")
     if not len(ledger.users) and not len(ledger.items):
         return LeftOut("The reviews name no authors and no items, so there is no history.")
@@ -97,12 +98,13 @@ def _as_a_stranger(trained: TrainedModel, reviews: pa.Table) -> tuple[Float64Arr
     The first is from the text alone, and the second from the text and the item.
     """
     model, history = trained.model, trained.history
-    if isinstance(model, SeparatesTextFromHistory):
+    if isinstance(model, SeparatesTextFromHistory):  # Such a model gives both in one pass.
         explanation = model.explain(reviews, history)
         return explanation.text_only.astype(np.float64), explanation.without_author.astype(np.float64)
     anonymous = replaced(reviews, "user_id", None)
     no_author = model.probabilities(anonymous, history).astype(np.float64)
-    if "item_id" not in model.id_vectors() and not model.reads_history:
+    may_use_item = "item_id" in model.id_vectors() or model.reads_history
+    if not may_use_item:  # Removing the item too would change nothing.
         return no_author, no_author
     return model.probabilities(replaced(anonymous, "item_id", None), history).astype(np.float64), no_author
 

@@ -1,8 +1,10 @@
 """The reviews that are embedded in the page, and the quotes and phrases that are drawn from them.
 
-Every figure on the page opens the reviews behind it. A `Behind` names those: by a filter, or as an explicit set of
-clauses. A mark is the number of something that a review can be counted for, such as a problem, or praise of one topic.
-A side is COMPLAINT or PRAISE. Reviews go by their rows in the ledger.
+Every figure on the page opens the reviews behind it. A `Behind` names those in one of two ways: a `Selection` is a
+filter, and a `ClauseSet` is an explicit list of reviews or clauses. A mark is the number of something that a review can
+be counted for, such as a problem, praise of one topic, or being in one ClauseSet. A side is COMPLAINT or PRAISE.
+
+Reviews go by their rows in the ledger, which is the table of them all. A held review is one whose text the page embeds.
 """
 
 import contextlib
@@ -33,14 +35,13 @@ from trainer.reporting.analysis.quotes import Candidate, QuotePicker
 from trainer.reporting.analysis.review_texts import Clause, ReviewText, TextReader, fitting_in
 from trainer.reporting.analysis.selection import Selection
 from trainer.reporting.analysis.shards import Shards
-from trainer.reporting.analysis.trust import Trust
 from trainer.reporting.analysis.vocabulary import Vocabulary
 
 # They bound the memory, and a browser's work. Prose of this size packs into a little more than the page has room for.
 MOST_TEXT_BYTES, MOST_TEXTS = 24_000_000, 120_000
 _LEADING_FINDINGS = 200
 _QUOTED_FROM, _BACKGROUND_CLAUSES = 600, 4_000
-_PHRASES_FROM = {COMPLAINT: 600, PRAISE: 200}  # In reviews. Complaints are the more varied.
+_PHRASES_FROM = {COMPLAINT: 600, PRAISE: 200}  # Sample sizes. Complaints are the more varied.
 
 Behind = Selection | ClauseSet  # The reviews behind a figure.
 
@@ -74,10 +75,11 @@ class Counted:
         if isinstance(behind, ClauseSet):
             return self.marks.of_set(self.marks.sets.index(behind))
         if behind.problem is not None:
-            return behind.problem
+            return behind.problem  # The problems' marks come first, so each is its problem's number.
         if behind.topic is None and behind.side is None:
             return None
-        return self.marks.of_topic(behind.topic, MENTION if behind.side is None else behind.side)
+        side = MENTION if behind.side is None else behind.side  # With no side, a mention in any tone counts.
+        return self.marks.of_topic(behind.topic, side)
 
     def rows(self, behind: Behind) -> Int64Array:
         """Return the ledger rows behind a figure: those with its mark, narrowed to its group and its periods."""
@@ -85,16 +87,20 @@ class Counted:
         rows = np.arange(len(self.answers.ledger)) if mark is None else reviews_with(self.members, mark)
         if isinstance(behind, ClauseSet):
             return rows
-        if behind.table is not None and behind.row != ALL:
-            rows = rows[self.answers.tables[behind.table].review_rows[rows] == behind.row]
+        if behind.table is not None and behind.row != ALL:  # It names one item or group, by its row in a table.
+            table_row_of_review = self.answers.tables[behind.table].review_rows
+            rows = rows[table_row_of_review[rows] == behind.row]
         if behind.since is not None:
             rows = rows[self.periods[rows] >= behind.since]
         if behind.until is not None:
             rows = rows[self.periods[rows] <= behind.until]
-        return rows[self._is_read[rows]] if behind.is_read else rows
+        if behind.is_read:
+            rows = rows[self._is_read[rows]]
+        return rows
 
     @cached_property
     def _is_read(self) -> BoolArray:
+        """[reviews]: whether its text has a tone or a problem. Shares are taken of those that do."""
         is_read = np.zeros(len(self.answers.ledger), np.bool_)
         is_read[self.answers.mentions.read] = True
         return is_read
@@ -104,9 +110,9 @@ class Counted:
 class HeldReviews:
     counted: Counted
     shards: Shards
-    places: Int64Array  # [reviews]: each one's place in the shuffle
+    places: Int64Array  # [reviews]: each one's place in one random shuffle, whose first reviews are a fair sample
     texts: dict[int, ReviewText]  # By ledger row, in the order in which they deserve room.
-    kept_columns: list[str]  # Those that no table has.
+    kept_columns: list[str]  # The input's further columns (--keep) that no table is grouped by.
     problems: list[Problem]  # With their examples, for the reader to correct.
 
     @classmethod
@@ -114,6 +120,7 @@ class HeldReviews:
         """Choose the reviews that the page has room for, favouring those behind its findings, and read their texts."""
         answers, shards = contents.answers, Shards(contents.dataset)
         counted = Counted.of(answers, _clause_sets(contents, findings))
+        # It orders the reviews so that every mark, period, group and leading finding has some near the front.
         draw = Draw.of(
             count=len(answers.ledger),
             subjects=(reviews_with(counted.members, mark) for mark in range(counted.members.shape[1])),
@@ -133,13 +140,15 @@ class HeldReviews:
         A clause is favoured if its tone and its review's rating both go that way, and if it is on no other subject.
         """
         is_praise = behind.is_praise if isinstance(behind, ClauseSet) else behind.side == PRAISE
-        heights, candidates = np.nan_to_num(self.counted.answers.ledger.heights, nan=0.5), []
-        mark = self.counted.mark(behind)
-        for row, clause in self._clauses(behind, _QUOTED_FROM):
-            goodness = (heights[row] + (clause.tone + 1) / 2) / 2  # The mean of rating and tone, each from 0 to 1.
+        # [reviews]: the ratings, rescaled to run from 0 to 1. A missing one counts as the middle.
+        heights = np.nan_to_num(self.counted.answers.ledger.heights, nan=0.5)
+        mark, candidates = self.counted.mark(behind), []
+        for row, clause in self._clauses(behind, most_reviews=_QUOTED_FROM):
+            tone_height = (clause.tone + 1) / 2  # A tone runs from -1 to 1.
+            goodness = (heights[row] + tone_height) / 2
             agreement = goodness if is_praise else 1 - goodness
-            support = agreement**2 / self.counted.marks.subject_count(clause.marks, mark)
-            candidates.append(Candidate(clause.text, row, support))
+            subject_count = self.counted.marks.subject_count(clause.marks, mark)
+            candidates.append(Candidate(clause.text, review=row, support=agreement**2 / subject_count))
         return self._picker.pick(candidates, count, self._exemplars(behind))
 
     def phrases(self, topic: int, side: int) -> list[str]:
@@ -164,10 +173,10 @@ class HeldReviews:
         rows, mark = self.counted.rows(behind), self.counted.mark(behind)
         if isinstance(behind, Selection) and behind.problem is None and behind.side is None:
             mark = self.counted.marks.of_topic(behind.topic, COMPLAINT)
-        assert mark is not None
+        assert mark is not None  # Any other figure has a set, a problem or a side.
         rows = rows[self._is_held[rows]]
-        firsts = rows[np.argsort(self.places[rows])][:most_reviews].tolist()
-        return [(row, clause) for row in firsts for clause in self.texts[row].clauses(mark)]
+        drawn = rows[np.argsort(self.places[rows])][:most_reviews].tolist()
+        return [(row, clause) for row in drawn for clause in self.texts[row].clauses(mark)]
 
     @cached_property
     def _is_held(self) -> BoolArray:
@@ -185,21 +194,28 @@ class HeldReviews:
     @cached_property
     def _phrase_finder(self) -> PhraseFinder:
         """It is given a sample of each topic's complaints, and one of its praise."""
-        samples = {}
-        for topic in range(self.counted.marks.topics):
+        samples, topic_count = {}, self.counted.marks.topics
+        for topic in range(topic_count):
             for side in SIDES:
                 clauses = self._clauses(Selection(topic=topic, side=side), _PHRASES_FROM[side])
+                # The limit is on reviews there, and on clauses here.
                 samples[topic, side] = [clause.text for _, clause in clauses[: _PHRASES_FROM[side]]]
         return PhraseFinder(Vocabulary(self.shards), samples)
 
 
 def _clause_sets(contents: Contents, findings: list[Finding]) -> list[ClauseSet]:
-    """Return the explicit sets that the page can open: the findings', the contradictions and the confusion matrix's."""
+    """Return every explicit list of reviews that the page links to, so that each can be given a mark.
+
+    No filter could find these reviews. They are those that some findings list as their evidence, those whose stars
+    contradict their words, and those in each cell of the rating model's confusion matrix.
+    """
     sets = [finding.clauses for finding in findings if finding.clauses]
-    if contents.contradictions:
-        sets.append(contents.contradictions.everyone)
-    if contents.checks and isinstance(contents.checks.trust, Trust):
-        sets += [cell for row in contents.checks.trust.confusion for cell in row if len(cell.reviews)]
+    if contents.contradictions:  # None without a rating model.
+        sets.append(contents.contradictions.as_set)
+    accuracy = contents.checks.trust if contents.checks else None  # Measured on held-out reviews, if there were any.
+    if accuracy is not None and not isinstance(accuracy, LeftOut):
+        cells = [cell for matrix_row in accuracy.confusion for cell in matrix_row]
+        sets += [cell for cell in cells if len(cell.reviews)]
     return sets
 
 
@@ -210,5 +226,7 @@ def _listed_problems(folder: ModelFolder) -> list[Problem]:
     """
     path = storage.join(folder.path, PROBLEMS_FILE)
     with contextlib.suppress(FileNotFoundError, UserError):
-        return Quotes.of(folder).cleared(parse_problems(storage.read_bytes(path), path))
-    return list(map(Problem, folder.problem_names))
+        quotes = Quotes.of(folder)
+        problems = parse_problems(storage.read_bytes(path), path)
+        return quotes.cleared(problems)  # The file may still quote users who have since been erased.
+    return [Problem(name) for name in folder.problem_names]

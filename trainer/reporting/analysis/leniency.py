@@ -1,6 +1,9 @@
 """Harsh and generous reviewers: rating = average + the item's quality + the reviewer's leniency.
 
 A regular is a reviewer with at least LEAST_VALUES ratings. A net rating is one with its item's quality taken off.
+
+`users` and `items` sort the reviews into groups: `sums` gives a total or a count for each group, and `spread` hands
+each group's value back to its reviews. `pool` gives the groups' means, shrunk toward the `overall` one.
 """
 
 from dataclasses import dataclass
@@ -23,6 +26,7 @@ _ROUNDS = 20  # Of fitting the items and the reviewers in turn.
 _LISTED = 5  # At either end, of reviewers and of items.
 _WELL_REVIEWED = 10  # Reviews of an item.
 _LEAST_CANDIDATES = 19  # So many items count as well reviewed in any case.
+_COARSE_BINS, _FINE_BINS, _MANY_REGULARS = 12, 30, 150  # Of the histogram.
 
 
 class Reviewer(NamedTuple):
@@ -61,6 +65,7 @@ class Leniency:
         by_review = np.zeros(len(ledger))
         by_review[ledger.is_rated] = _leave_one_out_means(users, residuals, by_user.prior)
 
+        # A reviewer is named as an extreme only if their ratings differ significantly from the others'.
         differs = significant(Comparison(users).gaps(residuals).p_values())  # [users]
         clear = regulars[differs[regulars]]
         harshest, most_generous = clear[leniencies[clear] < 0][:_LISTED], clear[leniencies[clear] > 0][-_LISTED:]
@@ -74,7 +79,8 @@ class Leniency:
     def histogram(self) -> tuple[Int64Array, Float64Array]:
         """Return a histogram of the regulars' leniencies, centred on 0: the counts, and the bins' edges."""
         leniencies = self.users[self.regulars]
-        reach, bins = np.abs(leniencies).max(), 30 if len(leniencies) > 150 else 12
+        reach = np.abs(leniencies).max()
+        bins = _FINE_BINS if len(leniencies) > _MANY_REGULARS else _COARSE_BINS
         return np.histogram(leniencies, np.linspace(-reach, reach, bins + 1))
 
 
@@ -124,13 +130,14 @@ def _users_differ(users: Names, values: Float64Array) -> bool:
 def most_corrected(items: Breakdown) -> list[int]:
     """Return the rows of the items whose mean rating rises most, then falls most, when corrected for leniency.
 
-    Only well-reviewed items are considered.
+    `items` is the table of items. Only well-reviewed ones are considered, and the bar is lowered where those are few.
     """
-    if not items.compares:
+    if not items.compares:  # It has under two items.
         return []
-    shifts = items.scores[:, RATING] - items.corrected
-    rows = np.arange(1, items.blank_row or len(items))  # The most reviewed first.
+    inflations = items.scores[:, RATING] - items.corrected  # [rows]: the plain mean rating, less the corrected one
+    # The items' rows, the most reviewed first. Row 0 is all reviews, and the blank row is those with no item.
+    rows = np.arange(1, items.blank_row or len(items))
     least_reviews = min(_WELL_REVIEWED, items.reviews[rows[:_LEAST_CANDIDATES]].min())
-    rows = rows[(items.reviews[rows] >= least_reviews) & ~np.isnan(shifts[rows])]
-    ranked = sorted(rows.tolist(), key=lambda row: shifts[row])
-    return list(dict.fromkeys([*ranked[:_LISTED], *ranked[-_LISTED:]]))
+    rows = rows[(items.reviews[rows] >= least_reviews) & ~np.isnan(inflations[rows])]
+    ranked = sorted(rows.tolist(), key=lambda row: inflations[row])
+    return list(dict.fromkeys([*ranked[:_LISTED], *ranked[-_LISTED:]]))  # Among few, the two ends overlap.

@@ -42,7 +42,8 @@ class Marks:
 
     def of_topic(self, topic: int | None, side: int) -> int:
         """Return the mark of one side of a topic. With no topic, it is that of a complaint or praise on any subject."""
-        return self.problems + len(SIDE_NAMES) * (self.topics if topic is None else topic) + side
+        number = self.topics if topic is None else topic  # "Any subject" is numbered as one more topic.
+        return self.problems + len(SIDE_NAMES) * number + side
 
     def of_set(self, number: int) -> int:
         first_set = self.of_topic(None, PRAISE) + 1
@@ -78,8 +79,9 @@ class Marks:
         columns: list[IntArray] = [mentions.problems.reviews_with(problem) for problem in range(self.problems)]
         for topic in range(self.topics):
             columns += [mentions.complaints.reviews_with(topic), mentions.praise.reviews_with(topic)]
-            columns.append(mentions.reviews[mentions.aspects == topic])
-        columns += [np.flatnonzero(mentions.text_tallies[:, side]) for side in (COMPLAINT, PRAISE)]
+            columns.append(mentions.reviews[mentions.aspects == topic])  # Those that name it, in any tone.
+        clauses_by_side = mentions.text_tallies  # [texts, sides], on any subject
+        columns += [np.flatnonzero(clauses_by_side[:, side]) for side in (COMPLAINT, PRAISE)]
         columns += [np.unique(clauses.reviews) for clauses in self.sets]
         rows, starts = np.concatenate(columns, dtype=np.int32), offsets_of(list(map(len, columns)))
         return sparse.csc_array((np.ones(len(rows), np.bool_), rows, starts), (reviews, len(columns)))

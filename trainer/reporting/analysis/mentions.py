@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
-from schemas.arrays import Float32Array, Float64Array, Int64Array
+from schemas.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from trainer.reporting.analysis import summing
 from trainer.reporting.analysis.summing import ALL_CLAUSES, COMPLAINT, PRAISE, SIDES
 from trainer.reporting.analysis.tally import Tally
@@ -64,15 +64,16 @@ class Mentions:
     @classmethod
     def of_sums(cls, parts: Iterable[summing.Sums], aspect_names: list[str], problem_names: Sequence[str]) -> Self:
         """Join the sums of consecutive parts of the ledger, and work out the moods, which need all of them."""
+        # MENTION and TEXT are the types of record arrays. Each list starts with an empty part, as there may be none.
         mention_parts, text_parts = [np.zeros(0, summing.MENTION)], [np.zeros(0, summing.TEXT)]
         problem_parts = [sparse.csr_array((0, len(problem_names)), dtype=np.int32)]
-        problem_mildness = np.zeros(len(problem_names))
+        mild_clauses = np.zeros(len(problem_names))  # [problems]: each one's clauses that are no plain complaint
         for sums in parts:
             sums.mentions["review"] += sum(map(len, text_parts))  # Each part numbers its reviews from 0.
             mention_parts.append(sums.mentions)
             text_parts.append(sums.texts)
             problem_parts.append(sums.problems)
-            problem_mildness += sums.problem_mildness
+            mild_clauses += sums.mild_clauses
         texts = np.concatenate(text_parts)
         problems = Tally(list(problem_names), sparse.vstack(problem_parts, format="csr").tocsc())
 
@@ -82,7 +83,8 @@ class Mentions:
         tones, roots, weights = column("tone"), column("root"), column("weight")
         total_weight = max(weights[~np.isnan(tones)].sum(dtype=np.float64), 1e-12)
         usual_root = float(np.nansum(roots * weights, dtype=np.float64) / total_weight)
-        # The mean root of the review's other clauses, less the usual one. The 1 shrinks it toward 0 where they are few.
+        # "rest_root" sums the roots of the review's clauses on other topics, and "rest_size" counts them. So a mood is
+        # their mean less the usual root. The 1 shrinks it toward 0 where they are few.
         moods = (column("rest_root") - usual_root * column("rest_size")) / (column("rest_size") + 1)
         return cls(
             aspect_names=aspect_names,
@@ -101,7 +103,7 @@ class Mentions:
             text_tallies=texts["tallies"],
             coverage=float(texts["has_topic"].sum() / max(len(texts), 1)),
             problems=problems,
-            problem_mildness=problem_mildness / problems.clauses.sum(axis=0).clip(min=1),
+            problem_mildness=mild_clauses / problems.clauses.sum(axis=0).clip(min=1),
         )
 
     @property
@@ -109,9 +111,14 @@ class Mentions:
         return bool(len(self.read))
 
     @property
-    def texts(self) -> int:
-        """The reviews that have a text. They are the ledger's first rows."""
+    def text_count(self) -> int:
+        """How many reviews have a text. They are the ledger's first rows."""
         return len(self.lengths)
+
+    @property
+    def mostly_complains(self) -> BoolArray:
+        """[texts]: whether its complaints outweigh its praise."""
+        return self.mass[:, COMPLAINT] > self.mass[:, PRAISE]
 
     @cached_property
     def named(self) -> Tally:
@@ -131,5 +138,5 @@ class Mentions:
         has_any = clauses > 0
         places = self.reviews[has_any], self.aspects[has_any]
         return Tally(
-            self.aspect_names, sparse.csc_array((clauses[has_any], places), (self.texts, len(self.aspect_names)))
+            self.aspect_names, sparse.csc_array((clauses[has_any], places), (self.text_count, len(self.aspect_names)))
         )

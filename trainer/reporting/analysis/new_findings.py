@@ -3,6 +3,9 @@
 A listed problem is one that the model has, and can count. An unlisted one is a group of similar complaints that
 `trainer.novelty` found. A window is one choice of which reviews count as recent, such as those of the last 30 days. The
 baseline is a sample of the model's own reviews, which it stores without their text.
+
+Reviews go by their rows in the ledger, and `mentions.read` are those whose text has a tone or a problem. A finding's
+`place` is the id of the page's element that shows it, and its `fields` go into the findings file.
 """
 
 from collections.abc import Iterable, Iterator
@@ -76,8 +79,9 @@ class Shift:
     def is_sizeable(self) -> bool:
         """Whether the share rose or fell far enough, against both the plain earlier share and the expected one."""
         low, high = sorted((self.before, self.expected))
-        is_rise = self.after >= max(_LEAST_RATIO * high, high + _LEAST_DIFFERENCE) and self.found >= LEAST_COUNT
-        return is_rise or self.after <= min(low / _LEAST_RATIO, low - _LEAST_DIFFERENCE)
+        rose_far = self.after >= max(_LEAST_RATIO * high, high + _LEAST_DIFFERENCE)
+        fell_far = self.after <= min(low / _LEAST_RATIO, low - _LEAST_DIFFERENCE)
+        return (rose_far and self.found >= LEAST_COUNT) or fell_far
 
 
 def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> list[Shift]:
@@ -108,7 +112,11 @@ def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> 
 def new_findings(
     dataset: Dataset, folder: ModelFolder, answers: Answers, *, is_trained_on: bool, redact: bool
 ) -> list[Finding]:
-    """Return the findings on what is new. There are none for a model that lacks what the search needs."""
+    """Return the findings on what is new. There are none for a model that lacks what the search needs.
+
+    If the model `is_trained_on` this dataset, the dataset's recent reviews are set against its earlier ones. Otherwise
+    all of it is set against the baseline.
+    """
     if ENCODED_FILE not in folder.files or not len(answers.mentions.read):
         return []
     if is_trained_on:
@@ -130,9 +138,13 @@ def _within_dataset(shards: Shards, folder: ModelFolder, answers: Answers, *, re
     recent = RecentReviews.of(shards.dataset, shards.names, folder)
     if not recent.windows:
         return []
+    # The same windows, as masks of only the reviews that were read.
     windows = [Window(window.is_recent[mentions.read], window.since) for window in recent.windows]
     listed = _well_named(in_recent_reviews(mentions.problems, mentions.read, mentions.lengths, windows), mentions)
-    trends = [one for one in change_findings(answers) if one.kind == "problem_change" and one.fields.get("still_holds")]
+
+    # The search for unlisted problems must not find again what is reported already, as new or as a lasting rise.
+    problem_changes = [finding for finding in change_findings(answers) if finding.kind == "problem_change"]
+    trends = [finding for finding in problem_changes if finding.fields.get("still_holds")]
     unlisted = _unlisted_among(recent, folder, _risen([*listed, *trends], mentions, folder))
     unreported = (found for found in unlisted if not _repeats_listed(found, listed))
     return [*listed, *_report_unlisted(unreported, folder, redact=redact)]
@@ -145,9 +157,13 @@ def _well_named(findings: Iterable[Finding], mentions: Mentions) -> list[Finding
 
 
 def _risen(findings: list[Finding], mentions: Mentions, folder: ModelFolder) -> list[str]:
-    """Return the problems that these findings say have risen, by the model's names. A redacted report shows others."""
-    risen = {one.fields["problem"] for one in findings if one.fields["after"] > one.fields["before"]}
-    return [name for name, shown in zip(folder.problem_names, mentions.problems.names, strict=True) if shown in risen]
+    """Return the problems that these findings say have risen, by the names that the model has for them.
+
+    Findings use the names that are shown, which in a redacted report are not the model's.
+    """
+    risen = {finding.fields["problem"] for finding in findings if finding.fields["after"] > finding.fields["before"]}
+    shown_names = mentions.problems.names
+    return [name for name, shown in zip(folder.problem_names, shown_names, strict=True) if shown in risen]
 
 
 def in_recent_reviews(
@@ -159,6 +175,7 @@ def in_recent_reviews(
     """
     has, lengths = problems.has(rows), lengths[rows]
     tried = [(shift, window) for window in windows for shift in shifts(has, lengths, window.is_recent)]
+    # A shift that is not new gets 1, so that it cannot pass, but still counts as a trial.
     passes = significant([shift.p_value if shift.is_new else 1.0 for shift, _ in tried])
     reported = set()
     for shift, window in sorted(compress(tried, passes), key=lambda pair: pair[0].p_value):
@@ -172,9 +189,9 @@ def in_recent_reviews(
             f"{_when(window)} ({percent(shift.after)}), and in {_share(shift.before)} of the others."
         )
         reviews = np.intersect1d(problems.reviews_with(shift.problem), rows[window.is_recent])
-        place = f"problem-{shift.problem}"
+        clauses = ClauseSet(name, reviews, problem=shift.problem)
         yield Finding(
-            "new_problem", one_line(name), text, place, fields, clauses=ClauseSet(name, reviews, problem=shift.problem)
+            "new_problem", one_line(name), text, place=f"problem-{shift.problem}", fields=fields, clauses=clauses
         )
 
 
@@ -197,16 +214,17 @@ def changes_since(baseline: Fingerprints, problems: Tally, rows: Int64Array, len
         )
         variance = shift.after * (1 - shift.after) / shift.of + shift.before * (1 - shift.before) / len(baseline)
         difference = Estimate.around(shift.after - shift.before, variance)
-        fields = _fields(name, shift.found, shift.of, shift.before) | difference._asdict()
+        # For a change, the value and its interval are the difference's, which replace the share's.
+        fields = _fields(name, shift.found, shift.of, shift.before) | difference.value_low_high()
         title = f"{'More' if is_rise else 'Less'} common: {one_line(name)}"
-        yield Finding("problem_change", title, text, f"problem-{shift.problem}", fields)
+        yield Finding("problem_change", title, text, place=f"problem-{shift.problem}", fields=fields)
 
 
 @dataclass(frozen=True)
 class _Unlisted:
     """A group of complaints that is new, and that the model has no problem for."""
 
-    entry: Discovered
+    entry: Discovered  # Its name and examples, for a problems file.
     clauses: ClauseSet
     searched: int  # Recent reviews.
     total: int  # Those that they were drawn from.
@@ -221,14 +239,22 @@ def _unlisted_since(
 
     `risen` names the listed problems whose rise is reported anyway, and need not be found again.
     """
-    drawn = draw.Draw(draw.RECENT_BYTES)
+    drawn = draw.Draw(draw.RECENT_BYTES)  # A random sample, with at most so much text.
     for rows, part in shards.parts(np.arange(len(shards)), draw.COLUMNS):
         drawn.add(part.append_column("row", pa.array(rows)))
-    reviews, reader = drawn.reviews, stored_reader(folder, remembers=False)
+    reviews = drawn.reviews
+    reader = stored_reader(folder, remembers=False)  # The model has stored no embeddings of these reviews.
     read = reader.read(reviews, Clauses.of(reviews, shards.dataset.languages))
     for found in new_since(read, baseline, reader, risen):
         clauses = _clauses(found, read, reviews["row"].to_numpy())
-        yield _Unlisted(found.entry, clauses, len(reviews), len(shards), found.earlier_share, None)
+        yield _Unlisted(
+            found.entry,
+            clauses,
+            searched=len(reviews),
+            total=len(shards),
+            earlier_share=found.earlier_share,
+            window=None,
+        )
 
 
 def _unlisted_among(recent: RecentReviews, folder: ModelFolder, risen: list[str]) -> Iterator[_Unlisted]:
@@ -236,8 +262,9 @@ def _unlisted_among(recent: RecentReviews, folder: ModelFolder, risen: list[str]
 
     `risen` names the listed problems whose rise is reported anyway, and need not be found again.
     """
-    reviews, _ = recent.draw()
-    reader, rows = stored_reader(folder, remembers=True), reviews["row"].to_numpy()
+    reviews, _ = recent.draw()  # A sample of all the reviews, and one of each window.
+    rows = reviews["row"].to_numpy()
+    reader = stored_reader(folder, remembers=True)  # It looks up the embeddings that the model has stored.
     read = reader.read(reviews, Clauses.of(reviews, recent.dataset.languages))
     for found in new_among(read, [window.is_recent[rows] for window in recent.windows], reader, risen):
         window = recent.windows[found.window]
@@ -274,10 +301,11 @@ def _report_unlisted(unlisted: Iterable[_Unlisted], folder: ModelFolder, *, reda
         entries.append(Problem(problem.name, problem.examples[:_EXAMPLES_SHOWN]))
         findings.append(_of_unlisted(replace(found.clauses, name=problem.name), found))
     if entries:
+        file_header = format_problems([])
         say(
             f"To count what is new from now on, add this to {storage.join(folder.path, PROBLEMS_FILE)}, and repeat the "
             "run that made the model, with these reviews in its --input:\n"
-            + format_problems(entries).removeprefix(format_problems([]))
+            + format_problems(entries).removeprefix(file_header)
         )
     return findings
 
@@ -286,8 +314,9 @@ def _of_unlisted(clauses: ClauseSet, found: _Unlisted) -> Finding:
     """Return the finding on one unlisted problem. `clauses` are its clauses, under the name to show."""
     count = len(np.unique(clauses.reviews))
     fields = _fields(clauses.name, count, found.searched, found.earlier_share)
-    among, others = f"these {counted(found.total, 'review')}", _MODELS_REVIEWS
-    if found.window:
+    if found.window is None:  # All the reviews were set against the baseline.
+        among, others = f"these {counted(found.total, 'review')}", _MODELS_REVIEWS
+    else:
         among, others = f"the {counted(found.total, 'review')} {_when(found.window)}", "the others"
         fields |= _window_fields(found.window)
     if found.searched < found.total:
@@ -296,7 +325,7 @@ def _of_unlisted(clauses: ClauseSet, found: _Unlisted) -> Finding:
         f"{quoted(clauses.name)} is new: it was found in {count:,} of {among} ({percent(count / found.searched)}), "
         f"and in {_share(found.earlier_share)} of {others}."
     )
-    return Finding("new_problem", one_line(clauses.name), text, "new-problems", fields, clauses=clauses)
+    return Finding("new_problem", one_line(clauses.name), text, place="new-problems", fields=fields, clauses=clauses)
 
 
 def _when(window: Window) -> str:
@@ -312,7 +341,7 @@ def _window_fields(window: Window) -> dict[str, Any]:
 def _fields(name: str, found: int, of: int, before: float) -> dict[str, Any]:
     """Return the figures for the findings file: `found` of `of` recent reviews have it, against a share `before`."""
     share = Estimate.of_share(found, of)
-    return {"problem": name, "found": found, "of": of, **share._asdict(), "before": before, "after": share.value}
+    return {"problem": name, "found": found, "of": of, **share.value_low_high(), "before": before, "after": share.value}
 
 
 def _share(share: float) -> str:

@@ -132,17 +132,18 @@ class PhraseFinder:
                 found.update([words[first : at + 1] for first in openings[-_LONGEST:] if at - first < _LONGEST])
             elif word in self._negations:
                 openings.append(at)
-            elif not word[-1].isalnum():
+            elif not word[-1].isalnum():  # Punctuation.
                 openings = []
         return found
 
     def _negated(self, words: Words) -> set[int]:
-        """The positions that a negation reaches."""
+        """The positions that a negation reaches: the next few words, up to any punctuation."""
         if self._negations.isdisjoint(words):
             return set()
         is_negator = np.array([word in self._negations for word in words])
         is_punctuation = np.array([not (word[-1].isalnum() or self._is_content(word)) for word in words])
-        return set(np.flatnonzero(negators_of(is_negator, is_punctuation, _NEGATION_REACH) != NOT_NEGATED).tolist())
+        is_negated = negators_of(is_negator, is_punctuation, _NEGATION_REACH) != NOT_NEGATED
+        return set(np.flatnonzero(is_negated).tolist())
 
     def _find(self, words: Words, clause: str) -> _Occurrence:
         """Find the phrase's first use in a clause that has it, and return how it is written and the words beside it."""
@@ -151,8 +152,9 @@ class PhraseFinder:
         first = next(at for at in range(len(tokens)) if tokens[at : at + len(words)] == words)
         last = first + len(words) - 1
         start, end = spans[first][0], spans[last][1]
-        if first > 0 and spans[first - 1][1] == start and not words[0].isalpha():
-            start = spans[first - 1][0]  # The phrase opens with the n't of didn't.
+        touches_word_before = first > 0 and spans[first - 1][1] == start
+        if touches_word_before and not words[0].isalpha():  # It opens with the n't of didn't, which is shown whole.
+            start = spans[first - 1][0]
         return _Occurrence(
             written=clause[start:end],
             word_before=tokens[first - 1] if first > 0 else "",

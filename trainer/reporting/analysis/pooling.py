@@ -43,12 +43,13 @@ def pool(groups: Names, values: Float64Array, weights: Float64Array | None = Non
     degrees_of_freedom = (counts - 1).clip(min=0)
     total_variance = weights @ deviations**2 / total_weight  # It counts as one more value, for groups of one.
     within_variance = max((squares.sum() + total_variance) / (degrees_of_freedom.sum() + 1), _TINY)
-    prior, least_prior = _priors(counts, gaps, within_variance)
+    prior, cautious_prior = _priors(counts, gaps, within_variance)
 
     # A group's margins use its own variance, blended with that of all groups.
     variances = (squares + _SPREAD_PRIOR * within_variance) / (degrees_of_freedom + _SPREAD_PRIOR)
     plain_variances = variances / counts.clip(min=1)
-    shrunk_variances = variances * (1 / (counts + least_prior) + 1 / max(counts.sum(), 1))
+    # A shrunk mean is as sure as if it had the prior's values too. The second term is the overall mean's own error.
+    shrunk_variances = variances * (1 / (counts + cautious_prior) + 1 / max(counts.sum(), 1))
     return Pooled(
         overall,
         prior,
@@ -71,7 +72,10 @@ def _priors(counts: Float64Array, gaps: Float64Array, within_variance: float) ->
         return _NO_PRIOR, _NO_PRIOR
     degrees_of_freedom = group_count - 1
     f_ratio = float(counts @ gaps**2) / degrees_of_freedom / within_variance
+    # The usual size of unequal groups, n0, for which F is expected to be 1 + n0 * between / within.
     usual_count = max(float(counts.sum() - counts @ counts / max(float(counts.sum()), 1)), 1) / degrees_of_freedom
     between_to_within = max(f_ratio - 1, 0) / usual_count
+    # F varies about as a chi-square over its degrees of freedom does, whose relative error is this root.
     standard_error = max(f_ratio, 1) * np.sqrt(2 / degrees_of_freedom) / usual_count
-    return (1 / between_to_within if between_to_within else np.inf), 1 / (between_to_within + standard_error)
+    plain_prior = 1 / between_to_within if between_to_within else np.inf
+    return plain_prior, 1 / (between_to_within + standard_error)

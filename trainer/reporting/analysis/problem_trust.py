@@ -46,16 +46,18 @@ class ProblemTrust:
         if not folder.problem_names:
             return LeftOut(folder.manifest["problems_warning"] or "No problem recurs often enough to be counted.")
         estimates = Estimates.of(folder)
-        if not (estimates and estimates.read):
+        if estimates is None or estimates.read == 0:  # No language model has read any review.
             return cls()
         measured = [Measured.of(problem, is_trained_on=is_trained_on) for problem in estimates.problems]
+        # `unread` counts the reviews of the sample that still lack an answer about some problem.
+        covers_every_review = estimates.read == estimates.reviews and not estimates.unread
         return cls(
-            estimates.precision,
-            estimates.recall,
-            estimates.read,
-            dict(enumerate(measured)),
+            precision=estimates.precision,
+            recall=estimates.recall,
+            sample=estimates.read,
+            measured=dict(enumerate(measured)),
             is_of_other_reviews=not is_trained_on,
-            is_all_read=is_trained_on and estimates.read == estimates.reviews and not estimates.unread,
+            is_all_read=is_trained_on and covers_every_review,
         )
 
     @property

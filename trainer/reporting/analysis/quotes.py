@@ -12,6 +12,7 @@ _READABLE_BYTES = 70  # Bytes, as a character says more in the scripts that need
 _LONGEST_BYTES = 400
 _FRAGMENT = 0.7  # The factor for a clause that starts in the middle of a sentence.
 _MOST_ALIKE = 0.5  # The share of their words that two quotes may have in common.
+_BASE_TYPICALITY = 0.01  # So that clauses with no typical word are still ranked, by their other merits.
 
 
 class Candidate(NamedTuple):
@@ -33,20 +34,12 @@ class QuotePicker:
         Exemplars are texts that say what the quotes are to show, such as a problem's name and examples.
         """
         candidates = [candidate for candidate in candidates if len(candidate.text.encode()) <= _LONGEST_BYTES]
-        bags = [set(words(candidate.text)) for candidate in candidates]
-        uses = Counter(word for bag in bags for word in bag)
-        in_exemplars = Counter(word for text in exemplars for word in set(words(text)))
-        weights = {}
-        for word in uses:
-            share_of_others, share_of_exemplars = (
-                (uses[word] - 1) / len(bags),
-                in_exemplars[word] / max(len(exemplars), 1),
-            )
-            weights[word] = self._weight(word, share_of_others + share_of_exemplars)
+        bags = [set(words(candidate.text)) for candidate in candidates]  # Each one's distinct words.
+        weights = self._word_weights(bags, exemplars)
 
         def merit(at: int) -> float:
             typicality = math.fsum(weights[word] for word in bags[at]) / math.sqrt(len(bags[at]) + 1)
-            return (typicality + 0.01) * _readability(candidates[at].text) * candidates[at].support
+            return (typicality + _BASE_TYPICALITY) * _readability(candidates[at].text) * candidates[at].support
 
         def echoes(at: int, other: int) -> bool:
             is_alike = len(bags[at] & bags[other]) > _MOST_ALIKE * len(bags[at] | bags[other])
@@ -57,6 +50,17 @@ class QuotePicker:
             if len(picked) < count and not any(echoes(at, other) for other in picked):
                 picked.append(at)
         return [candidates[at] for at in picked]
+
+    def _word_weights(self, bags: list[set[str]], exemplars: Sequence[str]) -> dict[str, float]:
+        """Return how characteristic each of the candidates' words is. `bags` has each candidate's distinct words."""
+        uses = Counter(word for bag in bags for word in bag)
+        in_exemplars = Counter(word for text in exemplars for word in set(words(text)))
+        weights = {}
+        for word in uses:
+            share_of_others = (uses[word] - 1) / len(bags)  # A candidate's own use of it shows nothing.
+            share_of_exemplars = in_exemplars[word] / max(len(exemplars), 1)
+            weights[word] = self._weight(word, share_of_others + share_of_exemplars)
+        return weights
 
     def _weight(self, word: str, share: float) -> float:
         """Return how characteristic a word is: its term of the KL divergence from the background, or 0 if it is rarer.

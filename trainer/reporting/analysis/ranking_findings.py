@@ -2,7 +2,9 @@
 
 An entry is one problem's or topic's line in a ranking, and is "clear" if it is sure enough to report. Its penalty is
 how much lower a review is rated for having it, and its cost is what that takes off the mean rating. Shares are of the
-reviews that were "read": those whose text has a tone or a problem.
+reviews that were "read": those whose text has a tone or a problem. An entry is "costed" if its penalty is significant
+and sizeable. A finding's `place` is the id of the page's element that shows it, and its `fields` go into the findings
+file.
 """
 
 from collections.abc import Iterator
@@ -12,11 +14,11 @@ import numpy as np
 
 from trainer.reporting.analysis.changes import Timeline
 from trainer.reporting.analysis.contents import Answers
-from trainer.reporting.analysis.costs import Ranked, Ranking
+from trainer.reporting.analysis.costs import Ranked
 from trainer.reporting.analysis.evidence import LEAST_COUNT, Estimate
 from trainer.reporting.analysis.finding import Finding
 from trainer.reporting.analysis.ledger import Ledger
-from trainer.reporting.analysis.mentions import COMPLAINT, PRAISE, Mentions
+from trainer.reporting.analysis.mentions import Mentions
 from trainer.reporting.analysis.problem_trust import ProblemTrust
 from trainer.reporting.wording import Numbers, about, listed, one_line, percent, quoted
 
@@ -36,25 +38,27 @@ def problem_findings(answers: Answers, trust: ProblemTrust) -> Iterator[Finding]
     for entry in answers.problems.entries:
         if not entry.is_clear:
             continue
-        name, corrected = answers.mentions.problems.names[entry.subject], trust.corrected_share(entry.subject)
+        name = answers.mentions.problems.names[entry.subject]
+        corrected = trust.corrected_share(entry.subject)
         fields: dict[str, Any] = {"problem": name, "found": entry.count, "of": read, "share": entry.share.value}
-        fields |= (corrected or entry.share)._asdict()
         if corrected:
+            fields |= corrected.value_low_high()
             fields["estimated"] = round(corrected.value * read)
             text = _estimated(name, entry, corrected, read)
         else:
+            fields |= entry.share.value_low_high()
             text = f"{quoted(name)} was {_found(entry, answers)}."
 
         if entry.is_costed and entry.cost and entry.penalty:
             fields |= {"cost": entry.cost.value, "cost_low": entry.cost.low, "cost_high": entry.cost.high}
-            fields["each"] = entry.penalty.value
+            fields["each"] = entry.penalty.value  # What it costs each review that has it.
         text += _effect_on_ratings(entry, answers.ledger)
 
-        if isinstance(timeline := answers.timeline, Timeline):
+        if isinstance(timeline := answers.timeline, Timeline):  # There is none without enough dates.
             text += _when_found(entry, timeline)
-            if change := timeline.problems.latest(entry.subject):
+            if change := timeline.problems.latest(entry.subject):  # A change that still holds.
                 fields["trend"] = "rising" if change.is_rise else "falling"
-        yield Finding("problem", one_line(name), text, f"problem-{entry.subject}", fields)
+        yield Finding("problem", one_line(name), text, place=f"problem-{entry.subject}", fields=fields)
 
 
 def complaint_findings(answers: Answers) -> Iterator[Finding]:
@@ -62,22 +66,45 @@ def complaint_findings(answers: Answers) -> Iterator[Finding]:
 
     The first one carries a warning if many complaints fit no topic.
     """
-    numbers, mentions = Numbers(answers.ledger.scale), answers.mentions
-    entries = [entry for entry in answers.complaints.entries if entry.is_clear and answers.is_covered]
-    for entry in entries:
-        name = quoted(mentions.aspect_names[entry.subject])
-        if mentions.has_tone:
-            text = f"Complaints about {name} were {_found(entry, answers)}."
-        else:
-            text = f"{percent(entry.share.value)} of reviews mention {name}, in praise or in blame."
-        if entry.cost:
-            cost, low, high = map(numbers.fine, entry.cost)
-            text += f" They take about {cost} {numbers.unit} off the average rating ({low} to {high})."
-        title, tie, fields = _of_topic(entry, answers.complaints, mentions)
+    if not answers.is_covered:
+        return
+    mentions, ranking = answers.mentions, answers.complaints
+    for rank, entry in enumerate(entry for entry in ranking.entries if entry.is_clear):
+        name = mentions.aspect_names[entry.subject]
+        tied = [mentions.aspect_names[topic] for topic in ranking.ties(entry)]  # Too close to it to call.
+        ranked_by = entry.cost or entry.share  # There is no cost in a ranking by share.
+        review_count = len(mentions.read) or mentions.text_count  # With no tone, none is read, and all texts count.
+        fields: dict[str, Any] = {"aspect": name, "share": entry.share.value, **ranked_by.value_low_high()}
+        fields |= {"found": entry.count, "of": review_count}
+        if tied:
+            fields["tied_with"] = tied
         caveat = ""
-        if entry is entries[0] and (uncovered := _uncovered(mentions)):
+        if rank == 0 and (uncovered := _uncovered(mentions)):
             fields["uncovered"], caveat = uncovered
-        yield Finding("fix_first", title, text + tie, f"fix-{entry.subject}", fields, caveat)
+        title, text = _topic_title(name, tied), _topic_text(name, tied, entry, answers)
+        yield Finding("fix_first", title, text, place=f"fix-{entry.subject}", fields=fields, caveat=caveat)
+
+
+def _topic_title(name: str, tied: list[str]) -> str:
+    """Return the topic's name, with those of the `tied` topics if they are few."""
+    if len(tied) > _MOST_TIED_IN_A_TITLE:
+        return "No single topic"
+    return listed([one_line(topic) for topic in (name, *tied)])
+
+
+def _topic_text(name: str, tied: list[str], entry: Ranked, answers: Answers) -> str:
+    """Return sentences on how many complain of a topic, what that costs, and which topics are `tied` with it."""
+    if answers.mentions.has_tone:
+        text = f"Complaints about {quoted(name)} were {_found(entry, answers)}."
+    else:
+        text = f"{percent(entry.share.value)} of reviews mention {quoted(name)}, in praise or in blame."
+    if entry.cost:
+        numbers = Numbers(answers.ledger.scale)
+        cost, low, high = map(numbers.fine, entry.cost)
+        text += f" They take about {cost} {numbers.unit} off the average rating ({low} to {high})."
+    if tied:
+        text += f" It is too close to call against {listed([quoted(topic) for topic in tied])}."
+    return text
 
 
 def _effect_on_ratings(entry: Ranked, ledger: Ledger) -> str:
@@ -104,9 +131,10 @@ def _when_found(entry: Ranked, timeline: Timeline) -> str:
     trends = timeline.problems
     if change := trends.latest(entry.subject):
         return f" It has been {'more' if change.is_rise else 'less'} common since {timeline.name(change.since)}."
-    # Each burst is a count of reviews, and its dates in words.
+    # Each burst is a count of reviews, and its dates in words. A spike is a burst of a few days.
     bursts = [(len(spike.reviews), spike.days) for spike in trends.spikes if spike.subject == entry.subject]
-    if (spell := trends.worst_spell(entry.subject)) and spell.until is not None:
+    spell = trends.worst_spell(entry.subject)  # A rise that has passed. It ran from period `since` to `until`.
+    if spell and spell.until is not None:
         count = int(trends.counts[spell.since : spell.until + 1, entry.subject].sum())
         bursts.append((count, timeline.during(spell.since, spell.until)))
     count, when = max(bursts, default=(0, ""))
@@ -116,8 +144,12 @@ def _when_found(entry: Ranked, timeline: Timeline) -> str:
 def _found(entry: Ranked, answers: Answers) -> str:
     """Return a phrase such as "found in 12 of 300 reviews (4.0%)". It says so if some could not be counted."""
     read = len(answers.mentions.read)
-    which = "with a text" if read == answers.mentions.texts else "that could be read"
-    base = f"{read:,} reviews" if read == len(answers.ledger) else f"the {read:,} reviews {which}"
+    if read == len(answers.ledger):  # The ledger has a row for every review.
+        base = f"{read:,} reviews"
+    elif read == answers.mentions.text_count:
+        base = f"the {read:,} reviews with a text"
+    else:
+        base = f"the {read:,} reviews that could be read"
     return f"found in {entry.count:,} of {base} ({percent(entry.share.value)})"
 
 
@@ -129,21 +161,10 @@ def _estimated(name: str, entry: Ranked, corrected: Estimate, read: int) -> str:
     return f"{quoted(name)} is in about {estimate} of {read:,} reviews ({low} to {high}); {entry.count:,} were found."
 
 
-def _of_topic(entry: Ranked, ranking: Ranking, mentions: Mentions) -> tuple[str, str, dict[str, Any]]:
-    """Return three parts of a topic's finding: its title, a sentence on any topics that tie with it, and its fields."""
-    name, tied = mentions.aspect_names[entry.subject], [mentions.aspect_names[topic] for topic in ranking.ties(entry)]
-    fields: dict[str, Any] = {"aspect": name, "share": entry.share.value, **(entry.cost or entry.share)._asdict()}
-    fields |= {"found": entry.count, "of": len(mentions.read) or mentions.texts}
-    if not tied:
-        return one_line(name), "", fields
-    title = "No single topic" if len(tied) > _MOST_TIED_IN_A_TITLE else listed(list(map(one_line, [name, *tied])))
-    return title, f" It is too close to call against {listed(list(map(quoted, tied)))}.", fields | {"tied_with": tied}
-
-
 def _uncovered(mentions: Mentions) -> tuple[float, str] | None:
     """If many complaining reviews name no topic, return their share, and a sentence that warns of it."""
-    complaining = np.flatnonzero(mentions.mass[:, COMPLAINT] > mentions.mass[:, PRAISE])
-    missed = np.count_nonzero(~np.isin(complaining, mentions.reviews))
+    complaining, naming_a_topic = np.flatnonzero(mentions.mostly_complains), mentions.reviews
+    missed = np.count_nonzero(~np.isin(complaining, naming_a_topic))
     if missed < max(_MUCH_UNCOVERED * len(complaining), LEAST_COUNT):
         return None
     share = missed / len(complaining)

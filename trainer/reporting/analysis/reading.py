@@ -20,7 +20,9 @@ def read_sentences(
 
     A sentence row is one clause, with its tone, topics and problems. Pasted copies are left out.
     """
-    step, core_words, sampled = sampling_step(len(shards)), vocabulary.core_words, []
+    step = sampling_step(len(shards))  # Every `step`th review is sampled.
+    core_words = vocabulary.core_words  # By topic: a pattern for its surest keywords.
+    sampled: list[pa.Table] = []
 
     def read(name: str) -> tuple[Sums, pa.Table]:
         rows = shards.without_copies(name, sentences.read(name, ROW_COLUMNS))
@@ -33,5 +35,6 @@ def read_sentences(
             sampled.append(sample)
             yield sums
 
-    mentions = Mentions.of_sums(parts(), list(core_words), problem_names)
+    # This exhausts `parts`, which fills `sampled`.
+    mentions = Mentions.of_sums(parts(), aspect_names=list(core_words), problem_names=problem_names)
     return mentions, ClauseSample.of(sampled, step, mentions.read)

@@ -66,11 +66,12 @@ class TextReader:
         """Return the text of each of these reviews, by row."""
         columns = ["user_id", "sentences", "sentence_parts", *self.kept_columns]
         set_marks, texts = self._set_marks(rows), {}
-        for name, part, places in self.shards.places(np.sort(rows)):
-            reviews = self.shards.dataset.read_table(name, columns).take(places).to_pylist()
-            clause_rows = self.sentences.read_some(name, places)
-            marked = self._marked_clauses(clause_rows, part, set_marks)
-            for row, review in zip(part.tolist(), reviews, strict=True):
+        # Each file that holds some of the reviews, with their rows in the ledger and their positions in that file.
+        for shard, shard_rows, positions in self.shards.places(np.sort(rows)):
+            reviews = self.shards.dataset.read_table(shard, columns).take(positions).to_pylist()
+            clause_rows = self.sentences.read_some(shard, positions)
+            marked = self._marked_clauses(clause_rows, shard_rows, set_marks)
+            for row, review in zip(shard_rows.tolist(), reviews, strict=True):
                 # A kept column may be the very one that names the author, which the page must not hold.
                 kept = [None if review[column] == review["user_id"] else review[column] for column in self.kept_columns]
                 texts[row] = ReviewText(_joined(_pieces(review, row, marked)), kept)
@@ -103,10 +104,12 @@ class TextReader:
         problem_numbers = {name: number for number, name in enumerate(self.problem_names)}
         topic_numbers = {name: number for number, name in enumerate(self.shards.dataset.aspect_names)}
         columns = [clause_rows[name].to_pylist() for name in _CLAUSE_COLUMNS]
-        reviews, marked = rows[review_numbers(clause_rows)].tolist(), defaultdict(list)
+        reviews = rows[review_numbers(clause_rows)].tolist()  # [clauses]: each one's ledger row
+        marked = defaultdict(list)
         for review, sentence, offset, text, topics, problems, tone in zip(reviews, *columns, strict=True):
             problems = [problem_numbers[name] for name in problems or ()]
             marks = self.marks.of_clause(problems, [topic_numbers[name] for name in topics], tone or 0.0)
+            # A set may hold this very clause, or all of its review's clauses that have one problem.
             for key in [(review, sentence, offset), *((review, problem) for problem in problems)]:
                 marks += set_marks.get(key, [])
             if marks:
@@ -123,20 +126,24 @@ def _pieces(
     """
     parts = review["sentence_parts"] or [{"question": None, "sentences": len(review["sentences"])}]
     first = 0  # The number of the part's first sentence.
-    for part in (part for part in parts if part["sentences"]):
+    for part in parts:
+        sentence_count = part["sentences"]
+        if not sentence_count:
+            continue
         if first:
             yield "\n"
         if part["question"]:
             yield Question(part["question"])
-        for number in range(first, first + part["sentences"]):
-            sentence, done = review["sentences"][number], 0
+        for number in range(first, first + sentence_count):
+            sentence = review["sentences"][number]
+            done = 0  # How many of its characters have been yielded.
             if number > first:
                 yield " "
             for offset, clause in marked.get((row, number), ()):
                 yield from (sentence[done:offset], clause)
                 done = offset + len(clause.text)
             yield sentence[done:]
-        first += part["sentences"]
+        first += sentence_count
 
 
 def _joined(pieces: Iterator[Piece]) -> list[Piece]:

@@ -68,15 +68,18 @@ class Explainer:
     def samples(self) -> list[Sample]:
         """Explain up to four reviews: a low and a high rating, and those that history lowered and raised most.
 
-        They are held-out reviews, or training ones where there are none. Readable ones are preferred.
+        They are held-out reviews, or training ones where there are none. Readable ones are preferred. If no review is
+        of any of those kinds, the first is explained.
         """
         rows, appeal, effects = self._candidates()
         ratings, middle = self.ledger.ratings[rows], sum(ends(self.ledger.scale)) / 2
-        labels: dict[int, str] = {}
+        labels: dict[int, str] = {}  # The heading of each chosen review, by its row.
         for label, is_such in (("A low rating", ratings < middle), ("A high rating", ratings > middle)):
             if is_such.any():
-                labels[rows[is_such][appeal[is_such].argmax()]] = label
+                most_appealing = rows[is_such][appeal[is_such].argmax()]
+                labels[most_appealing] = label
 
+        # An effect is weighed by its review's appeal. Those that are chosen already get 0, so that none is shown twice.
         least_weight, most_weight = _APPEAL_WEIGHTS
         is_chosen = np.isin(rows, list(labels))
         effects = np.where(is_chosen, 0, effects * appeal.clip(least_weight, most_weight))
@@ -107,7 +110,8 @@ class Explainer:
         effects = np.zeros(len(rows))
         if isinstance(held, HeldOut):
             is_right = (held.probabilities.argmax(axis=1) == held.classes)[::step]
-            appeal = np.where(is_right, appeal, np.minimum(appeal, 0) - 1)  # The misses are shown elsewhere.
+            # A miss gets a negative appeal, as the misses are shown elsewhere.
+            appeal = np.where(is_right, appeal, np.minimum(appeal, 0) - 1)
             if not isinstance(held.author_effects, LeftOut):
                 effects = held.author_effects[::step]
         return rows, appeal, effects
@@ -125,7 +129,7 @@ class Explainer:
         if isinstance(held, LeftOut):
             probabilities = np.array(self.trained.predict(review)["probabilities"][0].as_py())
         else:
-            at = np.searchsorted(held.rows, row)
+            at = np.searchsorted(held.rows, row)  # Its position among the held-out reviews.
             probabilities, history_length = held.probabilities[at], int(held.history_lengths[at])
             if not isinstance(held.author_effects, LeftOut):
                 author_effect = float(held.author_effects[at])
@@ -149,14 +153,15 @@ class Explainer:
 
         The middle of a long review is left out.
         """
-        texts, aspect_masks = review["sentences"][0].as_py(), review["sentence_aspects"][0].as_py()
-        clauses = self.sentence_rows.of(review)
+        texts = review["sentences"][0].as_py()
+        aspect_masks = review["sentence_aspects"][0].as_py()  # [sentences], with a bit for each of its topics
+        clauses = self.sentence_rows.of(review)  # A row for each clause. Every sentence has at least one.
         sentence_of_clause = clauses["sentence"].to_numpy()
         clause_counts = np.bincount(sentence_of_clause)
         scores = np.bincount(sentence_of_clause, clauses["score"].to_numpy()) / clause_counts
         tones = np.bincount(sentence_of_clause, clauses["tone"].to_numpy()) / clause_counts
         shades = np.nan_to_num(np.sign(tones) * np.digitize(np.abs(tones), _SHADE_EDGES))
-        weights = attention.word_weights(self.trained, review)
+        weights = attention.word_weights(self.trained, review)  # None for a model without attention.
         middle = range(_OPENING, len(texts) - _CLOSE)
         hidden = middle if len(middle) >= _LEAST_HIDDEN else range(0)
 
@@ -177,9 +182,11 @@ def _appeal(reviews: pa.Table) -> Int64Array:
 
     A short one gets 1, and 1 more for each topic that has a sentence to itself. A long one gets minus its length.
     """
-    text, masks = Text.of(reviews), lengths_and_values(reviews["sentence_aspects"])[1].to_numpy()
-    # A sentence's mask has a bit for each of its topics.
+    text = Text.of(reviews)
+    _, sentence_masks = lengths_and_values(reviews["sentence_aspects"])
+    masks = sentence_masks.to_numpy()  # [sentences], with a bit for each of its topics
     single_aspect_masks = np.where(np.bitwise_count(masks) == 1, masks, 0)
+    # The union over each review's sentences. `reduceat` needs every review to have one.
     review_masks = np.bitwise_or.reduceat(single_aspect_masks, starts_of(text.sentence_counts))
     aspect_counts = np.bitwise_count(review_masks).astype(np.int64)
     is_short = (text.review_lengths <= _READABLE_TOKENS) & (text.sentence_counts <= _READABLE_SENTENCES)

@@ -24,6 +24,7 @@ _MOST_STRETCH = 3.0  # Of either slope that lays tones on the rating scale.
 _MOOD_KEPT = 0.5  # A score keeps this share of the mood that a review's stars predict, or with no stars, of all of it.
 _GAIN_PRIOR = 10  # In reviews.
 _TINY = 1e-12
+_TONE_RANGE = 2  # From -1 to 1.
 
 
 class Scored(NamedTuple):
@@ -61,10 +62,10 @@ class _Toned(NamedTuple):
 
 def scored_topics(ledger: Ledger, mentions: Mentions) -> Iterator[Scored]:
     """Yield each topic's scores in the reviews that mention it. A single score may lie past the scale's ends."""
-    calibration = _Calibration.fit(ledger, mentions)
+    calibration = _Calibration.fit(ledger, mentions)  # None with too few ratings. Then only the mood is allowed for.
     for topic in _toned_topics(ledger, mentions):
         scores = calibration.scores(ledger, topic) if calibration else topic.scores - (1 - _MOOD_KEPT) * topic.moods
-        yield Scored(topic.reviews, scores, topic.weights, topic.tones)
+        yield Scored(topic.reviews, scores, topic.weights, tested=topic.tones)
 
 
 def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> GroupScores:
@@ -87,6 +88,7 @@ def group_scores(rows: Names, scored: Scored, differs: BoolArray | None) -> Grou
     other_weights = (weights.sum() - groups.sums(weights)).clip(min=1e-9)
     rests = np.where(counts < len(weights), other_sums / other_weights, np.nan)
 
+    # No review has row ALL as its group, so that row is worked out apart.
     everyone = pool(Names.one_group(len(weights)), scored.scores, weights)
     means[ALL], margins[ALL], counts[ALL] = everyone.overall, everyone.plain_margins[0], len(weights)
     least_count = 1 if differs is None else LEAST_VALUES
@@ -103,11 +105,12 @@ def _toned_topics(ledger: Ledger, mentions: Mentions) -> Iterator[_Toned]:
     for topic in range(len(mentions.aspect_names)):
         places = np.flatnonzero(has_tone & (mentions.aspects == topic))
         tones = mentions.tones[places].astype(np.float64)
+        # With ratings, the tones' signed square roots are laid on the scale. With none, the scale is that of the tones.
         unscaled = mentions.roots[places].astype(np.float64) if ledger.scale else tones
         yield _Toned(
             reviews=mentions.reviews[places].astype(np.int64),
-            scores=low + (high - low) * (unscaled + 1) / 2,
-            moods=(high - low) * mentions.moods[places].astype(np.float64) / 2,
+            scores=low + (high - low) * (unscaled + 1) / _TONE_RANGE,
+            moods=(high - low) * mentions.moods[places].astype(np.float64) / _TONE_RANGE,
             weights=mentions.weights[places].astype(np.float64),
             tones=tones,
         )
@@ -137,6 +140,7 @@ class _Calibration:
             return None
         ratings, scores = ledger.ratings[rows], score_sums[rows] / weight_sums[rows]
         centred_stars, centred_scores = ratings - ratings.mean(), scores - scores.mean()
+        # A review counts once for each of its topics here, as each has its own mood.
         mood_per_star = centred_stars @ mood_sums[rows] / max(centred_stars**2 @ counts[rows], _TINY)
         slope = centred_scores @ ratings / max(centred_scores @ centred_scores, _TINY)
         slope = np.clip(slope, 1 / _MOST_STRETCH, _MOST_STRETCH)
@@ -146,8 +150,9 @@ class _Calibration:
     def scores(self, ledger: Ledger, topic: _Toned) -> Float64Array:
         """Return one topic's calibrated scores: take off the part of the mood that is not kept, and apply the lines."""
         predicted_moods = self.mood_per_star * (ledger.ratings[topic.reviews] - self.mean_rating)
-        moods = topic.moods - _MOOD_KEPT * np.where(ledger.is_rated[topic.reviews], predicted_moods, topic.moods)
-        scores = self.mean_rating + self.slope * (topic.scores - moods - self.mean_score)
+        kept_moods = _MOOD_KEPT * np.where(ledger.is_rated[topic.reviews], predicted_moods, topic.moods)
+        removed_moods = topic.moods - kept_moods
+        scores = self.mean_rating + self.slope * (topic.scores - removed_moods - self.mean_score)
         topic_mean = float(topic.weights @ scores / max(topic.weights.sum(), _TINY))
         return topic_mean + self.gain * (scores - topic_mean)
 
@@ -163,7 +168,8 @@ def _gain_between_items(scores: Float64Array, ratings: Float64Array, items: Name
         return 1.0
     items = items.at(is_named)
     scores, ratings = scores[is_named] - scores[is_named].mean(), ratings[is_named] - ratings[is_named].mean()
-    instrument = (items.spread(items.sums(scores)) - scores) / (items.spread(items.sums()) + _GAIN_PRIOR)
+    others_sums = items.spread(items.sums(scores)) - scores  # [reviews]: over the other reviews of its item
+    instrument = others_sums / (items.spread(items.sums()) + _GAIN_PRIOR)
     prior = _GAIN_PRIOR * scores.var() + _TINY  # It shrinks the gain toward 1.
     gain = (instrument @ ratings + prior) / (abs(instrument @ scores) + prior)
     return float(np.clip(gain, 1, _MOST_STRETCH))

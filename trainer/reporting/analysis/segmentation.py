@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from schemas.arrays import Float64Array, Int64Array
+from schemas.arrays import BoolArray, Float64Array, Int64Array
 from trainer.evaluation.excess import p_values, sampling_factors
 from trainer.reporting.analysis.evidence import significant
 
@@ -71,7 +71,7 @@ class Series:
         """Return the p-value of the difference between the step's two sides, by a permutation test."""
         return float(self._excess(step.start, step.end, np.array([step.cut]), np.array([step.end])).p_values()[0])
 
-    def has_room(self, step: Step) -> bool:
+    def has_enough_reviews(self, step: Step) -> bool:
         """Whether both sides of the step have enough reviews."""
         return min(self.count(step.start, step.cut), self.count(step.cut, step.end)) >= LEAST_REVIEWS
 
@@ -80,13 +80,13 @@ class Series:
 
         With enough reviews every drift is significant, which is why size counts too.
         """
-        bonferroni *= len(fixed) - 1
+        bonferroni *= len(fixed) - 1  # Each span between fixed bounds is a search of its own.
         cuts = [cut for start, end in pairwise(fixed) for cut in self._cuts(start, end, bonferroni)]
         bounds = sorted([*fixed, *cuts])
 
         def is_needed(step: Step) -> bool:
             is_significant = significant(self.p_value(step), bonferroni=bonferroni)
-            return bool(is_significant) and is_sizeable(step) and self.has_room(step)
+            return bool(is_significant) and is_sizeable(step) and self.has_enough_reviews(step)
 
         # A cut may prove needless once its neighbours are known. The weakest goes first.
         while needless := [step for step in steps_of(bounds) if step.cut not in fixed and not is_needed(step)]:
@@ -108,24 +108,21 @@ class Series:
         if not significant(corrected_p_value, bonferroni=bonferroni):
             return []
 
-        # A spell takes two cuts, and so needs more evidence. Where p-values underflow, the z-score settles it.
-        is_lasting = ends == end
-        tries = np.where(is_lasting, is_lasting.sum(), (~is_lasting).sum() / _SPELL_SHARE)
-        squared_z_scores = spans.excess**2 / spans.variance.clip(min=1e-12)
-        best = np.lexsort((-squared_z_scores, span_p_values * tries))[0]
+        best = _clearest_span(spans, span_p_values, is_lasting=ends == end)
         bounds = sorted({start, int(starts[best]), int(ends[best]), end})
         inner_cuts = [cut for first, last in pairwise(bounds) for cut in self._cuts(first, last, bonferroni)]
         return [*bounds[1:-1], *inner_cuts]
 
     def _spans_within(self, start: int, end: int) -> tuple[Int64Array, Int64Array]:
         """Return the starts and ends of all the spans worth testing: with enough reviews in them, and before them."""
-        counts = self._counts
+        counts = self._counts  # The reviews before each period.
         filled_periods = start + np.flatnonzero(np.diff(counts[start : end + 1]))
         edges = np.append(filled_periods, end)
-        firsts, lasts = np.triu_indices(len(edges), 1)
+        firsts, lasts = np.triu_indices(len(edges), 1)  # Every pair of edges, the earlier first.
         starts, ends = edges[firsts], edges[lasts]
-        has_room = np.minimum(counts[starts] - counts[start], counts[ends] - counts[starts]) >= LEAST_REVIEWS
-        return starts[has_room], ends[has_room]
+        before, inside = counts[starts] - counts[start], counts[ends] - counts[starts]
+        has_enough = np.minimum(before, inside) >= LEAST_REVIEWS
+        return starts[has_enough], ends[has_enough]
 
     def _excess(self, start: int, end: int, starts: Int64Array, ends: Int64Array) -> _Excess:
         """Compare each span, given by `starts` and `ends`, with a random draw of its size from `start` to `end`."""
@@ -139,6 +136,17 @@ class Series:
         count = max(self.count(start, end), 1)
         mean, square, cube = ((sums[end] - sums[start]) / count for sums in (self._sums, self._squares, self._cubes))
         return mean, square - mean**2, cube - 3 * mean * square + 2 * mean**3
+
+
+def _clearest_span(spans: _Excess, span_p_values: Float64Array, is_lasting: BoolArray) -> int:
+    """Return the number of the span to cut out, once it is known that there is some change. All are [spans].
+
+    Each p-value is multiplied by the number of spans of its kind. A spell takes two cuts, and so needs more evidence.
+    Unlike `_alpha_shares`, this does not favour recent steps. Where p-values underflow, the z-score settles it.
+    """
+    tries = np.where(is_lasting, is_lasting.sum(), (~is_lasting).sum() / _SPELL_SHARE)
+    squared_z_scores = spans.excess**2 / spans.variance.clip(min=1e-12)
+    return int(np.lexsort((-squared_z_scores, span_p_values * tries))[0])
 
 
 def _alpha_shares(starts: Int64Array, ends: Int64Array, end: int) -> Float64Array:

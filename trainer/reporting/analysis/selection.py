@@ -27,14 +27,16 @@ class Selection:
     @classmethod
     def of(cls, finding: Finding, answers: Answers) -> Self:
         """Return the filter for the reviews that a finding counts. For a change, they are the ones after it."""
-        mentions, fields = answers.mentions, finding.fields
+        mentions, fields = answers.mentions, finding.fields  # Its names and dates are turned into numbers.
         problem = mentions.problems.names.index(fields["problem"]) if "problem" in fields else None
         topic = mentions.aspect_names.index(fields["aspect"]) if "aspect" in fields else None
-        cell = finding.place if isinstance(finding.place, TableCell) else None
+        cell = finding.place if isinstance(finding.place, TableCell) else None  # It is on one item or group.
+        # These kinds count a topic's complaints. With no tone, they count all its mentions.
+        counts_complaints = mentions.has_tone and finding.kind in ("fix_first", "change")
         return cls(
             problem=problem,
             topic=topic,
-            side=COMPLAINT if mentions.has_tone and finding.kind in ("fix_first", "change") else None,
+            side=COMPLAINT if counts_complaints else None,
             table=cell.table if cell else None,
             row=cell.row if cell else None,
             since=_period(answers, fields.get("since")),

@@ -55,7 +55,8 @@ def find_spikes(problems: Tally, rows: Int64Array, dates: NDArray[np.datetime64]
     first_day = dates.min().astype("datetime64[D]")
     days = (dates.astype("datetime64[D]") - first_day).astype(np.int64)
     windows, spikes = _Windows(np.bincount(days)), []
-    day_of_text = np.full(problems.clauses.shape[0], -1)  # It stays -1 for a review that is not searched.
+    text_count, _ = problems.clauses.shape
+    day_of_text = np.full(text_count, -1)  # It stays -1 for a review that is not searched.
     day_of_text[rows] = days
     for subject in range(len(problems)):
         reviews = problems.reviews_with(subject)
@@ -96,10 +97,12 @@ class _Windows:
         windows that overlap or adjoin, the clearest is taken. `bonferroni` is the number of problems that are searched.
         """
         before, found, after = self._sums(np.bincount(days, minlength=self._days))
+        # [windows]: its share on all other days, and the higher of its shares just before and just after
         elsewhere = (len(days) - found) / (self._total - self.read)
         around = np.maximum(before / self._read_before.clip(min=1), after / self._read_after.clip(min=1))
-        is_sizeable = found >= _LEAST_RATIO * np.maximum(elsewhere, around) * self.read
-        sizeable = np.flatnonzero(is_sizeable & (found >= max(LEAST_COUNT, _LEAST_OF_ALL * len(days))))
+        is_far_commoner = found >= _LEAST_RATIO * np.maximum(elsewhere, around) * self.read
+        has_enough = found >= max(LEAST_COUNT, _LEAST_OF_ALL * len(days))
+        sizeable = np.flatnonzero(is_far_commoner & has_enough)
 
         # The moments of a hypergeometric count.
         share = len(days) / self._total
@@ -110,7 +113,8 @@ class _Windows:
             third_factors * share * (1 - share) * (1 - 2 * share),
         )
         chosen: list[int] = []
-        for place in np.lexsort((-found[sizeable], window_p_values)).tolist():
+        clearest_first = np.lexsort((-found[sizeable], window_p_values))  # By p-value, and then by count.
+        for place in clearest_first.tolist():
             if not significant(window_p_values[place], bonferroni=bonferroni * len(self.starts)):
                 break
             if not any(self._touch(sizeable[place], other) for other in chosen):

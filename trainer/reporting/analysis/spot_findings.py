@@ -2,7 +2,8 @@
 
 A table has a row for each item or group, and a column for each topic and for the RATING. A spot is a cell that differs
 significantly from the other rows. Its sign is -1 if it is worse (a weak spot), and 1 if it is better. Its weight, by
-which findings are ordered, is its gap times the root of its number of reviews.
+which findings are ordered, is its gap times the root of its number of reviews. Row ALL is every review, and a
+row's `read` reviews are those whose text has a tone or a problem.
 """
 
 from collections.abc import Iterator
@@ -20,7 +21,10 @@ from trainer.reporting.analysis.grouping import ALL, ITEMS
 from trainer.reporting.wording import Numbers, counted, listed, one_line, percent, quoted, shortened
 
 _LONGEST_LABEL = 120  # An item's name, and an id that tells it from its namesakes.
-_KINDS = {-1: "weak_spot", 1: "strong_spot"}
+_LONGEST_NAME, _LONGEST_ID = 40, 16  # In a title.
+_WORSE, _BETTER = -1, 1
+_KINDS = {_WORSE: "weak_spot", _BETTER: "strong_spot"}
+_WHOLE_ROW = RATING  # A finding on no one topic points at that column.
 
 
 class _Weighted(NamedTuple):
@@ -34,7 +38,7 @@ def spot_findings(answers: Answers) -> list[Finding]:
     found: list[_Weighted] = []
     for number, table in enumerate(answers.tables):
         writer = _SpotWriter(answers, number, table)
-        found += chain(writer.of_problems(), writer.of_scores(-1), writer.of_scores(1))
+        found += chain(writer.of_problems(), writer.of_scores(_WORSE), writer.of_scores(_BETTER))
     found.sort(key=lambda entry: (not entry.is_of_newest, -entry.weight))
     return [entry.finding for entry in found]
 
@@ -56,15 +60,16 @@ class _SpotWriter:
             name = self.answers.mentions.problems.names[problem]
             count, read = int(table.problems[row, problem]), int(table.read[row])
             share = Estimate.of_share(count, read)
-            rest = float((table.problems[ALL, problem] - count) / (table.read[ALL] - read))
+            rest = float((table.problems[ALL, problem] - count) / (table.read[ALL] - read))  # The other rows' share.
             text = (
                 f"{self._named(row)} stands out for {quoted(name)}, which was found in {count:,} of its "
                 f"{counted(read, 'review')} ({percent(share.value)}), against {percent(rest)} for the rest."
             )
-            fields = {"problem": name, "found": count, "of": read, **share._asdict(), "rest": rest}
+            fields = {"problem": name, "found": count, "of": read, **share.value_low_high(), "rest": rest}
             # To weigh it against gaps in scores, each extra review with the problem is taken to lose half the scale.
-            weight = (share.value - rest) * self.answers.ledger.span / 2 * np.sqrt(read)
-            finding = self._finding(-1, row, RATING, one_line(name), text, fields)
+            gap = (share.value - rest) * self.answers.ledger.span / 2
+            weight = gap * np.sqrt(read)
+            finding = self._finding(_WORSE, row, _WHOLE_ROW, one_line(name), text, fields)
             yield _Weighted(finding, weight, is_of_newest=row == table.newest)
 
     def of_scores(self, sign: int) -> Iterator[_Weighted]:
@@ -72,20 +77,21 @@ class _SpotWriter:
 
         A row that is off on most topics gets one finding for all of them, and one for each that is off by more.
         """
-        table, summed_up = self.table, set[int]()
-        for row, topic, weight in table.spots(sign):
-            is_throughout = table.usual_signs[row] == sign
-            if topic in self.answers.mentions.vague_topics:
+        table = self.table
+        summed_up = set[int]()  # The rows that have had their one finding for most topics.
+        for row, column, weight in table.spots(sign):
+            if column in self.answers.mentions.vague_topics:  # Such as "good & app", which makes no finding.
                 continue
-            if topic != RATING and table.stands_out[row, topic]:
-                finding = self._of_topic(sign, row, topic)
-            elif not is_throughout:
-                finding = self._of_rating(sign, row)
-            elif row not in summed_up:
+            is_off_on_most_topics = table.usual_signs[row] == sign
+            if column != RATING and table.stands_out[row, column]:  # It is off by more than the row's other topics.
+                finding = self._of_topic(sign, row, column)
+            elif is_off_on_most_topics:
+                if row in summed_up:
+                    continue
                 summed_up.add(row)
                 finding = self._throughout(sign, row)
-            else:
-                continue
+            else:  # Only the rating is left: in such a row, any topic that is a spot stands out.
+                finding = self._of_rating(sign, row)
             yield _Weighted(finding, weight, is_of_newest=row == table.newest)
 
     def _of_topic(self, sign: int, row: int, topic: int) -> Finding:
@@ -115,7 +121,7 @@ class _SpotWriter:
             names = [quoted(self.answers.mentions.aspect_names[topic]) for topic in topics]
             text = f"{self._named(row)} {spoken}, most clearly for {listed(names)}."
             figures = self._figures(row, topics)
-        return self._finding(sign, row, RATING, "most topics", text, figures | {"throughout": True})
+        return self._finding(sign, row, _WHOLE_ROW, "most topics", text, figures | {"throughout": True})
 
     def _rated(self, row: int) -> str:
         """Return a sentence that sets the row's mean rating against the rest.
@@ -124,7 +130,7 @@ class _SpotWriter:
         """
         table, numbers = self.table, Numbers(self.answers.ledger.scale)
         rated = f"{self._named(row)} is rated {numbers.fine(table.scores[row, RATING])}"
-        if table.newest is None:
+        if table.newest is None:  # It is no table of versions.
             return f"{rated}, against {numbers.fine(table.rests[row, RATING])} for the rest."
         gap = table.rating_gaps[row]
         way = "above" if gap > 0 else "below"
@@ -144,7 +150,7 @@ class _SpotWriter:
         elif item_name := self._item_name(row):
             fields["item_name"] = item_name
         title = f"{self._short_name(row)}: {what}"
-        return Finding(_KINDS[sign], title, text, TableCell(self.number, row, column), fields)
+        return Finding(_KINDS[sign], title, text, place=TableCell(self.number, row, column), fields=fields)
 
     def _item_name(self, row: int) -> str | None:
         return self.answers.ledger.item_names.get(self.table.names[row]) if self.table.column == ITEMS else None
@@ -163,7 +169,7 @@ class _SpotWriter:
         if self._item_name(row):
             return one_line(self.table.labels[row], _LONGEST_LABEL)
         name = self.table.names[row]
-        name = one_line(shortened(name, 40 if " " in name else 16))
+        name = one_line(shortened(name, _LONGEST_NAME if " " in name else _LONGEST_ID))
         return name if name[:1].isalpha() and self.table.column == ITEMS else f"{self._noun} {name}"
 
     @property

@@ -60,10 +60,12 @@ class SpotFinder:
         """
         groups = self.grouping.compared
         counts = groups.sums()
+        # A group's overlap is how many reviews' worth of comparison it has. This is what it has if dates are ignored.
         full_overlap = counts * (1 - counts / max(counts.sum(), 1))
         overlap = self._comparison(np.arange(len(self.ledger))).overlap
         is_apart: BoolArray = (counts >= LEAST_VALUES) & (overlap < _LEAST_OVERLAP * full_overlap)
-        return is_apart & (self.grouping.newest is None)
+        are_versions = self.grouping.newest is not None
+        return is_apart & (not are_versions)
 
     def in_ratings(self, ratings: Scored) -> RatingSpots:
         """Find the rows whose mean rating differs from that of the others."""
@@ -81,7 +83,8 @@ class SpotFinder:
         signs = _signs(gaps.differences, is_clear)
 
         usual = np.zeros(len(signs))  # [rows]: the median gap of each one's topics
-        has_enough = np.count_nonzero(gaps.overlap > 0, axis=1) >= _LEAST_TOPICS
+        compared_topics = np.count_nonzero(gaps.overlap > 0, axis=1)
+        has_enough = compared_topics >= _LEAST_TOPICS
         if has_enough.any():
             usual[has_enough] = np.nanmedian(gaps.differences[has_enough], axis=1)
         usual_signs = _signs(usual, np.abs(usual) >= _LEAST_TONE_GAP)
@@ -96,23 +99,28 @@ class SpotFinder:
 
         A longer review has more of every problem, so the rate at its length is first taken off each review.
         """
-        read, tally = mentions.read, mentions.problems
+        read, tally = mentions.read, mentions.problems  # `read` are the reviews that shares are taken of.
         comparison, bands = self._comparison(read), length_bands(mentions.lengths[read])
-        found = (np.sign(tally.clauses_of(problem)[read]) for problem in range(len(tally)))
-        gaps = self._side_by_side([comparison.gaps(has - usual_in(bands, has)) for has in found])
+        has_by_problem = (np.sign(tally.clauses_of(problem)[read]) for problem in range(len(tally)))  # Each is 0 or 1.
+        gaps = self._side_by_side([comparison.gaps(has - usual_in(bands, has)) for has in has_by_problem])
 
+        # These are [rows, problems]. `expected` is the count that a row would have at the other rows' rate.
         counts, row_reviews = tally.counts(self.grouping.rows), self.grouping.rows.at(read).sums()[:, None]
         rest_shares = (counts.sum(axis=0) - counts) / (len(read) - row_reviews).clip(min=1)
-        expected = rest_shares * row_reviews  # [rows, problems]: the count at the other rows' rate
-        is_commoner = self._passes(gaps.p_values()) & (counts >= np.maximum(_LEAST_RATIO * expected, LEAST_COUNT))
+        expected = rest_shares * row_reviews
+        is_commoner = self._passes(gaps.p_values())
+        # The ratio must show in the plain counts, and again in the gap at equal dates and lengths.
+        is_commoner &= counts >= np.maximum(_LEAST_RATIO * expected, LEAST_COUNT)
         is_commoner &= gaps.differences >= (_LEAST_RATIO - 1) * rest_shares
 
-        # A row with more of every problem stands out only for one that is commoner still.
+        # A row with more of every problem stands out only for one that is commoner still. So each is tested again,
+        # against the gap that it would have if it were as many times commoner as the row's other problems are.
         other_counts = counts.sum(axis=1, keepdims=True) - counts
         other_expected = expected.sum(axis=1, keepdims=True) - expected
         usual_ratios = ((other_counts + _PRIOR_PROBLEMS) / (other_expected + _PRIOR_PROBLEMS)).clip(min=1)
-        is_beyond = significant(np.where(is_commoner, gaps.p_values((usual_ratios - 1) * rest_shares), np.nan))
-        return ProblemSpots(is_commoner, is_beyond & (counts >= _LEAST_RATIO * usual_ratios * expected))
+        usual_gaps = (usual_ratios - 1) * rest_shares
+        is_beyond = significant(np.where(is_commoner, gaps.p_values(usual_gaps), np.nan))
+        return ProblemSpots(is_commoner, stands_out=is_beyond & (counts >= _LEAST_RATIO * usual_ratios * expected))
 
     def _comparison(self, reviews: Int64Array) -> Comparison:
         """Return a comparison of the groups within blocks of days, among the reviews at these ledger rows."""
@@ -121,7 +129,8 @@ class SpotFinder:
     def _passes(self, p_values: Float64Array) -> BoolArray:
         """Return which p-values are significant. They have a row for each of the table's.
 
-        The newest version, which a reader asks about, is also tested by itself, with no allowance for the other rows.
+        Rows of other times never pass. The newest version, which a reader asks about, is also tested by itself, with no
+        allowance for the other rows.
         """
         p_values = p_values.copy()
         p_values[self.is_of_other_times] = np.nan

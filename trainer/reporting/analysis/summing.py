@@ -50,12 +50,12 @@ class Sums(NamedTuple):
     texts: NDArray[np.void]  # TEXT records.
     mentions: NDArray[np.void]  # MENTION records.
     problems: sparse.csr_array  # [reviews, problems]: how many clauses state each
-    problem_mildness: Int64Array  # [problems]: how many of those are no plain complaint
+    mild_clauses: Int64Array  # [problems]: how many of those are no plain complaint
 
     @classmethod
     def of(cls, rows: pa.Table, core_words: Mapping[str, str], problem_names: Sequence[str]) -> Self:
-        problems, problem_mildness = sum_problems(rows, problem_names)
-        return cls(sum_texts(rows), sum_mentions(rows, core_words), problems, problem_mildness)
+        problems, mild_clauses = sum_problems(rows, problem_names)
+        return cls(sum_texts(rows), sum_mentions(rows, core_words), problems, mild_clauses)
 
 
 def sum_texts(rows: pa.Table) -> NDArray[np.void]:
@@ -100,6 +100,7 @@ def sum_mentions(rows: pa.Table, core_words: Mapping[str, str]) -> NDArray[np.vo
     mentions["root"] = np.bincount(mention_of, weights * roots) / total_weights
     mentions["weight"] = total_weights**_REPEAT_POWER
     mentions["size"] = np.bincount(mention_of, sizes)
+    # Sizes make each clause count once in its review's total. The mention's clauses are then taken out whole.
     mentions["rest_root"] = np.bincount(reviews, sizes * roots)[reviews[firsts]] - np.bincount(mention_of, roots)
     mentions["rest_size"] = np.bincount(reviews, sizes)[reviews[firsts]] - np.bincount(mention_of)
     for side, sign in _SIGNS.items():
@@ -142,7 +143,7 @@ def _clause_weights(clauses: pa.Table, topics: Int64Array, core_words: Mapping[s
         has_core_word[topics == topic] = pc.match_substring_regex(texts, pattern, ignore_case=True).to_numpy()
     is_opening = clauses["sentence"].to_numpy() == 0
     strength = np.nan_to_num(np.abs(_tones(clauses)))
-    emphasis = (1 + strength) * np.where(has_core_word, 2, 1) * np.where(is_opening, 2, 1) / 2
-    sizes = pc.binary_length(clauses["text"]).to_numpy().clip(min=_SHORT_BYTES)
-    weights: Float64Array = emphasis * (_USUAL_BYTES / sizes) ** _LENGTH_POWER
+    emphasis = (1 + strength) * np.where(has_core_word, 2, 1) * np.where(is_opening, 2, 1) / 2  # From 1/2 to 4.
+    byte_counts = pc.binary_length(clauses["text"]).to_numpy().clip(min=_SHORT_BYTES)
+    weights: Float64Array = emphasis * (_USUAL_BYTES / byte_counts) ** _LENGTH_POWER
     return weights

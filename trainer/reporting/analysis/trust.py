@@ -23,7 +23,7 @@ from trainer.reporting.analysis.shards import Shards
 _MOST_BANDS = 11
 _CONFIDENCE_BINS = 10
 _TOO_FEW = LeftOut("Too few reviews were held out.")
-_HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}
+_HISTORY_BINS = {"none": 0, "1–2": 1, "3–9": 3, "10–29": 10, "30+": 30}  # Each one's label and shortest history.
 
 
 @dataclass(frozen=True)
@@ -80,14 +80,15 @@ class Trust:
             )
 
         predicted = held.probabilities.argmax(axis=1)
-        is_right, is_right_without_history, history_gain = predicted == classes, None, None
-        if not isinstance(held.no_history, LeftOut):
+        is_right = predicted == classes
+        is_right_without_history, history_gain = None, None
+        if not isinstance(held.no_history, LeftOut):  # The model's probabilities from the text alone.
             is_right_without_history = held.no_history.argmax(axis=1) == classes
             gains = _paired_gains(is_right, is_right_without_history)
             history_gain = gains.mean(), _margin(gains, clusters)
 
         commonest = np.bincount(scale.classes(ledger.ratings[shards.rows("train")])).argmax()
-        always_commonest = np.eye(len(scale))[np.full(len(classes), commonest)]
+        always_commonest = np.eye(len(scale))[np.full(len(classes), commonest)]  # As probabilities, one-hot.
         over_guessing = _paired_gains(is_right, classes == commonest)
         p_value = p_values(over_guessing.mean(), _variance(over_guessing, clusters))
         bands, confusion = _confusion(held.rows, classes, predicted, scale)
@@ -148,8 +149,9 @@ def _confusion(
 
 
 def _filled(bins: Int64Array) -> Int64Array:
-    """Given each review's bin, the bins with enough reviews to be worth drawing: a fiftieth, and from 5 to 20."""
-    return np.flatnonzero(np.bincount(bins) >= np.clip(len(bins) // 50, 5, 20))
+    """Given each review's bin, return the numbers of the bins that have enough reviews to be worth drawing."""
+    least_reviews = np.clip(len(bins) // 50, 5, 20)  # A fiftieth of them all, but from 5 to 20.
+    return np.flatnonzero(np.bincount(bins) >= least_reviews)
 
 
 def _calibration(confidences: Float64Array, is_right: BoolArray) -> list[CalibrationBin] | LeftOut:

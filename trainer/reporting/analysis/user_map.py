@@ -31,7 +31,7 @@ def user_map(ledger: Ledger, shards: Shards, trained: TrainedModel) -> UserMap |
     if embedding := trained.model.id_vectors().get("user_id"):
         user_ids, vectors = embedding
         return _of_embeddings(ledger, shards.rows("train"), user_ids, vectors)
-    if not isinstance(trained.model, SeparatesTextFromHistory):
+    if not isinstance(trained.model, SeparatesTextFromHistory):  # Only such a model stores what each text suggests.
         return LeftOut(f"The {trained.name} model learns no vector for a reviewer.")
     return _of_history(ledger, trained)
 
@@ -50,21 +50,24 @@ def _of_embeddings(
         return _TOO_FEW
     from sklearn.manifold import TSNE  # Slow to import, and the default model has no use for it.
 
-    shown = vectors[vector_of_user[_extremes(means, users.sums()).ravel()]]
-    points = TSNE(perplexity=min(30, (len(shown) - 1) / 3), init="random", random_state=0).fit_transform(shown)
+    extreme_users = _extremes(means, counts=users.sums())  # [2, users]: the lowest, and the highest
+    shown = vectors[vector_of_user[extreme_users.ravel()]]
+    perplexity = min(30, (len(shown) - 1) / 3)  # The default, but at most a third of the other points.
+    points = TSNE(perplexity=perplexity, init="random", random_state=0).fit_transform(shown)
     return UserMap(is_tsne=True, points=points.reshape(2, -1, 2))
 
 
 def _of_history(ledger: Ledger, trained: TrainedModel) -> UserMap | LeftOut:
     """Place the extreme users by the mean rating that their texts suggest, and the mean rating that they gave."""
-    stored = trained.history.stored
+    stored = trained.history.stored  # A row for each rated review that the model remembers.
     if not stored.num_rows:
         return LeftOut("The model's history folder has been removed.")
     users = Names.of(stored["user_id"])
     means = users.means(stored["rating"].to_numpy())
     if np.count_nonzero(~np.isnan(means)) < _LEAST_USERS:
         return _TOO_FEW
-    suggested = trained.history.take("text_probabilities", np.arange(stored.num_rows)) @ np.array(ledger.scale.values)
+    text_probabilities = trained.history.take("text_probabilities", np.arange(stored.num_rows))  # [reviews, classes]
+    suggested = text_probabilities @ np.array(ledger.scale.values)
     points = np.column_stack([users.means(suggested), means])
     return UserMap(is_tsne=False, points=points[_extremes(means, users.sums())])
 

@@ -46,14 +46,12 @@ class Vocabulary:
     @cached_property
     def core_words(self) -> dict[str, str]:
         """For each aspect, a regular expression that finds its seeds. The keywords that joined them are less sure."""
-        aspects = self.shards.dataset.aspects
+        aspects_json = self.shards.dataset.aspects
         patterns = {}
-        for name, keywords in aspects["aspects"].items():
-            seeds = [keyword for keyword in keywords if keyword["pass"] == 0]
-            if aspects.get("chosen_by") == "discovery":  # Nobody vouched for these, so only the topic's name is sure.
-                in_name = [seed for seed in seeds if seed["word"] in name]
-                parts_of_name = [seed for seed in in_name if seed["word"] in name.split(" & ")]
-                seeds = parts_of_name or in_name or seeds
+        for name, keywords in aspects_json["aspects"].items():
+            seeds = [keyword for keyword in keywords if keyword["pass"] == 0]  # The pass in which it joined.
+            if aspects_json.get("chosen_by") == "discovery":  # Nobody vouched for these seeds.
+                seeds = _seeds_in_name(seeds, name)
             patterns[name] = self._pattern_of_any(seeds)
         return patterns
 
@@ -94,8 +92,8 @@ class Vocabulary:
             if not is_built_in:  # Built-in labels and seeds came from no review, so they need no filter.
                 shown = " & ".join(part for part in name.split(" & ") if self._is_safe_topic(part, seeds))
                 seeds = list(filter(self.names.is_safe, seeds))
-            is_another_topics = shown != name and shown in (*aspects, *dataset.keywords)
-            if not shown or is_another_topics:
+            is_taken = shown != name and shown in (*aspects, *dataset.keywords)
+            if not shown or is_taken:
                 shown = f"(topic {number})"
             aspects[shown] = AspectWords(seeds, [word for word in joined if self.names.is_safe(word, least_authors=1)])
         return aspects
@@ -122,7 +120,8 @@ class Vocabulary:
         rows = np.arange(0, len(self.shards), math.ceil(len(self.shards) / _REVIEWS_READ))
         reviews = pa.concat_tables(part for _, part in self.shards.parts(rows, ["user_id", "sentences"]))
         counts, sentences = lengths_and_values(reviews["sentences"])
-        authors = np.repeat(Names.of(reviews["user_id"]).clusters(), counts)
+        review_authors = Names.of(reviews["user_id"]).clusters()  # Numbers. Each anonymous review has one to itself.
+        authors = np.repeat(review_authors, counts)  # [sentences]
         return NameFilter.fit(sentences, authors, self.shards.dataset.languages)
 
     @cached_property
@@ -141,3 +140,13 @@ class Vocabulary:
     @cached_property
     def _token_of_stem(self) -> dict[str, int]:
         return {stem: token for token, stem in enumerate(self.shards.dataset.vocabulary["stem"].to_pylist())}
+
+
+def _seeds_in_name(seeds: list[dict[str, Any]], name: str) -> list[dict[str, Any]]:
+    """Return the seeds that are whole parts of a topic's name, such as "room & bed".
+
+    Failing any, return those that occur anywhere in the name, and failing those, all of them.
+    """
+    in_name = [seed for seed in seeds if seed["word"] in name]
+    parts_of_name = [seed for seed in in_name if seed["word"] in name.split(" & ")]
+    return parts_of_name or in_name or seeds

@@ -1,7 +1,8 @@
 """Which words name something concrete, and which only judge it ("super"), stand for all of it ("app") or are names.
 
 The words of all the clauses stand in one array. An array of [words] has a value for each of those, and one of [stems]
-has a value for each distinct stem. `library` gives a language's word lists.
+has a value for each distinct stem. `words.types` spells each distinct word, `words.ids` has each word's index there,
+and `words.owners` has its clause. `library` gives a language's word lists.
 """
 
 from dataclasses import dataclass
@@ -75,10 +76,11 @@ class WordKinds:
     def is_noun(self) -> BoolArray:
         """[stems]: whether each is a noun, as shown by often standing beside words that go before or after nouns."""
         libraries = [library(code) for code in self._languages]
-        follows = self._follows({word for lists in libraries for word in lists.before_nouns - {CLAUSE_START}})
-        is_after_noun = self.words.among(" ".join(word for lists in libraries for word in lists.after_nouns))
-        precedes = np.roll(is_after_noun & ~self._opens_clause, -1)
-        return self._share(follows | precedes) >= _LEAST_AS_NOUN
+        # The list of what goes before a noun may hold CLAUSE_START, which is no word.
+        before_nouns = {word for lists in libraries for word in lists.before_nouns - {CLAUSE_START}}
+        after_nouns = {word for lists in libraries for word in lists.after_nouns}
+        is_used_as_noun = self._follows(before_nouns) | self._precedes(after_nouns)
+        return self._share(is_used_as_noun) >= _LEAST_AS_NOUN
 
     def has_name(self, text: str) -> bool:
         """Whether one of its words may be the name of a brand, a place or a person."""
@@ -103,7 +105,8 @@ class WordKinds:
 
         Such a verdict is known by being no noun, and often the only content word of its clause.
         """
-        is_alone = self.is_content & (self.words.sums(self.is_content) == 1)[self.words.owners]
+        content_words_by_clause = self.words.sums(self.is_content)
+        is_alone = self.is_content & (content_words_by_clause == 1)[self.words.owners]  # [words]
         is_lone_verdict = (self._share(is_alone) > _MOST_ALONE) & ~self.is_noun
         return self.is_general | self.is_product | is_lone_verdict
 
@@ -113,15 +116,16 @@ class WordKinds:
         `NameFilter` looks for people, who take no article. A brand may: "the Zorbo app". So a word that is often
         capitalised is also a name if the word lists alone would suspect it, or if it seldom has an article.
         """
-        usage = self._names.usage.get(word, Usage())
         if self._names.may_be_name(word):
             return True
+        usage = self._names.usage.get(word, Usage())  # Shares of its uses. An empty Usage is that of an unseen word.
         if usage.capitalised <= _BRAND_CAPITALISED:
             return False
-        is_coined = NameFilter(self._languages, {word: Usage()}).may_be_name(word)
+        is_suspected_by_lists = NameFilter(self._languages, {word: Usage()}).may_be_name(word)
         # A capital says nothing in a language that gives one to every noun.
-        is_bare = usage.after_article < _BRAND_AFTER_ARTICLE and self._languages[0] not in CAPITALISING_NOUNS
-        return is_coined or is_bare
+        main_language = self._languages[0]
+        is_bare = usage.after_article < _BRAND_AFTER_ARTICLE and main_language not in CAPITALISING_NOUNS
+        return is_suspected_by_lists or is_bare
 
     @cached_property
     def _names(self) -> NameFilter:
@@ -132,7 +136,7 @@ class WordKinds:
         usages = NameFilter.fit(self.texts, self.reviews, self._languages).usage
         content = [usage for word, usage in usages.items() if self.vocabulary.is_content_word(word)] or [Usage()]
         capitalised, authors = [usage.capitalised for usage in content], [usage.authors + 1 for usage in content]
-        usual = float(np.average(capitalised, weights=authors))
+        usual = float(np.average(capitalised, weights=authors))  # How often a content word has a capital.
         beyond = {word: usage._replace(capitalised=usage.capitalised - usual) for word, usage in usages.items()}
         return NameFilter(self._languages, beyond)
 
@@ -166,6 +170,10 @@ class WordKinds:
     def _follows(self, listed: set[str]) -> BoolArray:
         """[words]: whether each comes right after one of the listed words, in the same clause."""
         return np.roll(self.words.among(" ".join(listed)), 1) & ~self._opens_clause
+
+    def _precedes(self, listed: set[str]) -> BoolArray:
+        """[words]: whether each comes right before one of the listed words, in the same clause."""
+        return np.roll(self.words.among(" ".join(listed)) & ~self._opens_clause, -1)
 
     def _share(self, is_such: BoolArray) -> Float64Array:
         """Given a mask of [words], return the share of each stem's uses that it marks, shrunk toward 0."""

@@ -1,7 +1,8 @@
 """Sentiment words that stand for different ratings from different people: the idea of the P-CNN paper.
 
 A word's gap is the mean rating of the generous authors' reviews that use it, less that of the harsh authors'. The
-lexicon is the dataset's table of sentiment words, and a token is a word's number in the vocabulary.
+lexicon is the dataset's table of sentiment words, and a token is a word's number in the vocabulary. The regulars are
+the users who rated several times.
 """
 
 import re
@@ -62,20 +63,17 @@ def divisive_words(
 ) -> Words | LeftOut:
     """Return the sentiment words whose gap is significantly wider than that of any review.
 
-    It compares the third of the regulars' reviews with the harshest authors and the third with the most generous.
-    Authors are judged by their other reviews. Else a low rating would put itself in the harsh third.
+    The widest come first. With `redact`, words that may be people's names are left out.
     """
     lexicon = _sentiment_words(vocabulary)
     if redact:  # The lexicon has "grace" and "frank".
         lexicon = lexicon.filter(pa.array(map(vocabulary.names.is_safe, lexicon["word"].to_pylist()), pa.bool_()))
     tokens = lexicon["token"].to_numpy()
-    is_by_regular = np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated
-    rows = np.flatnonzero(is_by_regular[: len(vocabulary.shards)])
-    harsh_rows, _, generous_rows = np.array_split(rows[np.argsort(leniency.reviews[rows], kind="stable")], 3)
-    harsh = _word_ratings(ledger, vocabulary, np.sort(harsh_rows), tokens)
-    generous = _word_ratings(ledger, vocabulary, np.sort(generous_rows), tokens)
+    harsh_rows, generous_rows = _outer_thirds(ledger, leniency, text_count=len(vocabulary.shards))
+    harsh = _word_ratings(ledger, vocabulary, harsh_rows, tokens)
+    generous = _word_ratings(ledger, vocabulary, generous_rows, tokens)
 
-    tested = _most_polar(lexicon, harsh, generous)
+    tested = _most_polar(lexicon, harsh, generous)  # Rows of the lexicon, as are `clear` and `shown`.
     gaps, variances = generous.means - harsh.means, harsh.errors**2 + generous.errors**2
     wider_by = gaps[tested] - gaps[_ANY_REVIEW]
     clear = tested[significant(p_values(wider_by, variances[tested])) & (wider_by > 0)]
@@ -84,6 +82,19 @@ def divisive_words(
     shown = clear[np.argsort(-gaps[clear], kind="stable")][:_SHOWN]
     found = [WordGap(lexicon["word"][at].as_py(), int(tokens[at]), harsh.means[at], generous.means[at]) for at in shown]
     return Words(found, usual=WordGap("any review", 0, harsh.means[_ANY_REVIEW], generous.means[_ANY_REVIEW]))
+
+
+def _outer_thirds(ledger: Ledger, leniency: Leniency, text_count: int) -> tuple[Int64Array, Int64Array]:
+    """Of the regulars' rated texts, return the third with the harshest authors, and the third with the most generous.
+
+    Both are ascending rows of the ledger, whose first `text_count` rows have a text. Authors are judged by their other
+    reviews. Else a low rating would put itself in the harsh third.
+    """
+    is_by_regular = np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated
+    rows = np.flatnonzero(is_by_regular[:text_count])
+    harshest_first = rows[np.argsort(leniency.reviews[rows], kind="stable")]
+    harsh_rows, _, generous_rows = np.array_split(harshest_first, 3)
+    return np.sort(harsh_rows), np.sort(generous_rows)
 
 
 def _most_polar(lexicon: pa.Table, harsh: _WordRatings, generous: _WordRatings) -> Int64Array:
@@ -133,10 +144,11 @@ def _word_ratings(ledger: Ledger, vocabulary: Vocabulary, rows: Int64Array, toke
 
     authors, means, errors = np.zeros((3, len(tokens) + 1))
     prior_squares = ledger.ratings[rows].var()  # A few authors may agree by chance.
-    for word, (first, end) in enumerate(pairwise(reviews_by_word.indptr)):
+    for word, (first, end) in enumerate(pairwise(reviews_by_word.indptr)):  # Each column's stored entries.
         its_rows = rows[reviews_by_word.indices[first:end]]
         ratings, count = ledger.ratings[its_rows], max(len(its_rows), 1)
         means[word] = ratings.sum() / count
+        # One author's reviews are not independent, so their residuals are summed before they are squared.
         author_residuals = np.bincount(ledger.users.at(its_rows).clusters(), ratings - means[word])
         authors[word] = len(author_residuals)
         errors[word] = np.sqrt(author_residuals @ author_residuals + prior_squares) / count

@@ -41,7 +41,9 @@ class Archive:
         The index covers the first MOST_COUNTED reviews of a shuffle, which are a fair sample, and any other whose text
         is held. A text's entry is its position in the index, its pieces, and its values of the kept columns.
         """
-        rows = np.union1d(np.flatnonzero(held.places < MOST_COUNTED), np.fromiter(held.texts, np.int64))
+        sampled_rows = np.flatnonzero(held.places < MOST_COUNTED)  # `places` has each review's place in the shuffle.
+        rows_with_text = np.fromiter(held.texts, np.int64)
+        rows = np.union1d(sampled_rows, rows_with_text)
         rows = rows[np.argsort(held.places[rows])]
         index = _index(held, rows) | {"problemsFile": list(map(asdict, held.problems))}
         packed_index = gzip.compress(_json(index), compresslevel=6, mtime=0)
@@ -54,12 +56,14 @@ class Archive:
 def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
     """Return the index of these ledger rows, which are in shuffled order, as a list of values for each column."""
     answers = held.counted.answers
-    ledger, marks = answers.ledger, held.counted.members[rows].tocsr()
-    states = np.where(rows < len(held.shards), UNREAD, NO_TEXT)
+    ledger = answers.ledger
+    marks = held.counted.members[rows].tocsr()  # [rows, marks]
+    has_text = rows < len(held.shards)  # The ledger's later rows are ratings alone.
+    states = np.where(has_text, UNREAD, NO_TEXT)
     states[np.isin(rows, answers.mentions.read)] = READ
     days = ledger.dates[rows].astype("datetime64[D]")
     groups = [table.review_rows[rows] for table in answers.tables]  # For each table, each review's row in it.
-    names = [  # For each table, the label and the id of each row that is used.
+    names = [  # For each table, the label and the id of each row that is used. Row 0, of all reviews, is no group.
         {row: [table.labels[row], table.names[row]] for row in np.unique(numbers).tolist() if row > 0}
         for table, numbers in zip(answers.tables, groups, strict=True)
     ]
@@ -68,7 +72,7 @@ def _index(held: HeldReviews, rows: Int64Array) -> dict[str, Any]:
         "counted": min(len(ledger), MOST_COUNTED),
         "states": states.tolist(),
         "ratings": _with_nulls(ledger.ratings[rows], ~ledger.is_rated[rows]),
-        "days": _with_nulls(days.view(np.int64), np.isnat(days)),
+        "days": _with_nulls(days.view(np.int64), np.isnat(days)),  # Since 1970.
         "periods": held.counted.periods[rows].tolist(),
         "groups": [numbers.tolist() for numbers in groups],
         "groupNames": names,

@@ -43,16 +43,15 @@ class Axis:
 
         Ticks fall where a year begins. If there are not two such places they fall on months, or failing that on days.
         """
-        for unit in _DATE_STYLES:
-            places = _first_periods(starts, unit)
-            if len(places) >= 2:
-                break
+        unit = next((unit for unit in ("Y", "M") if len(_first_periods(starts, unit)) >= 2), "D")
+        tick_periods = _first_periods(starts, unit)
+        every = max(math.ceil(len(tick_periods) / _MOST_TICKS), 1)
         ticks = []
-        every = max(math.ceil(len(places) / _MOST_TICKS), 1)
-        for at in places[::every].tolist():
-            day = starts[at].item()
-            label = period_name(day, period) if (unit, period) == ("M", "quarter") else f"{day:{_DATE_STYLES[unit]}}"
-            ticks.append((at + 0.5, label.lstrip("0")))
+        for number in tick_periods[::every].tolist():
+            day = starts[number].item()
+            names_quarter = unit == "M" and period == "quarter"  # "Q2 2021", and not "Apr 2021".
+            label = period_name(day, period) if names_quarter else f"{day:{_DATE_STYLES[unit]}}"
+            ticks.append((number + 0.5, label.lstrip("0")))  # In the middle of its period.
         return cls(0, len(starts), ticks)
 
     def __call__(self, value: float) -> str:

@@ -56,10 +56,11 @@ def listed_rows(answers: Answers) -> list[list[Row]]:
     makers, room = [_RowMaker(table, answers.ledger) for table in answers.tables], MOST_BYTES
     tables: list[list[Row]] = [[] for _ in makers]
     # The tables take turns, so that a long one leaves room for the others.
+    # `number` is a table's, and `turn` is the row's rank among those that this table wants.
     turns = [(turn, number, row) for number, maker in enumerate(makers) for turn, row in enumerate(maker.wanted)]
     for _, number, row in sorted(turns):
         made = makers[number].row(row)
-        room -= len(as_json(made).encode()) + 1
+        room -= len(as_json(made).encode()) + len(",")
         if room < 0 and row != ALL:
             break
         tables[number].append(made)
@@ -71,12 +72,17 @@ class _RowMaker:
 
     def __init__(self, table: Breakdown, ledger: Ledger) -> None:
         numbers = Numbers(ledger.scale)
-        self._item_names = ledger.item_names if table.column == ITEMS else {}
-        weak = [spot.row for spot in table.spots(-1)] + np.flatnonzero(table.is_commoner.any(axis=1)).tolist()
-        by_size = np.argsort(-table.reviews, kind="stable").tolist()
-        self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[:_MOST_ROWS] if table.compares else [ALL]
         self._table, self._shades = table, _shades(table, ledger.span)
         self._costliest, self._weakest = table.costliest(), table.weakest()
+        self._item_names = ledger.item_names if table.column == ITEMS else {}
+        # The rows with a low score, and then those in which some problem is commoner than in the rest.
+        weak = [spot.row for spot in table.spots(sign=-1)] + np.flatnonzero(table.is_commoner.any(axis=1)).tolist()
+        by_size = np.argsort(-table.reviews, kind="stable").tolist()
+        self.wanted = [ALL]
+        if table.compares:  # It has two groups or more.
+            self.wanted = list(dict.fromkeys([ALL, *weak, *by_size]))[:_MOST_ROWS]
+
+        # `numbers.cut` drops the decimals that the page has no use for. RATING is the last column, after the topics.
         self._means = numbers.cut(np.column_stack([table.scores[:, RATING], table.corrected]))  # [rows, 2]
         figures = [table.costs, table.scores[:, :RATING], table.lows[:, :RATING], table.highs[:, :RATING]]
         self._figures = numbers.cut(np.stack(figures, axis=2))  # [rows, topics, 4]
@@ -108,7 +114,7 @@ class _RowMaker:
             mentions, complaints = int(table.mentions[row, topic]), int(table.complaints[row, topic])
             if not math.isnan(score):
                 cells.append([mentions, complaints, cost, score, low, high, int(self._shades[row, topic])])
-            elif not table.read[row]:
+            elif not table.read[row]:  # None of the row's texts could be read, so its complaints are unknown.
                 cells.append([mentions, None, None])
             elif complaints:
                 cells.append([mentions, complaints, cost])
@@ -124,6 +130,7 @@ def _shades(table: Breakdown, span: float) -> Int64Array:
     It is negative where the cell is below the rest.
     """
     gaps = np.nan_to_num(table.scores - table.rests) / span
-    tested = table.signs * np.where(np.abs(gaps) > 2 * LEAST_GAP, 3, 2)
-    untested = np.where(np.abs(gaps) > LEAST_GAP, np.sign(gaps), 0)
-    return np.where(table.signs != 0, tested, untested).astype(np.int64)
+    is_significant = table.signs != 0  # There, the sign is the gap's.
+    if_significant = table.signs * np.where(np.abs(gaps) > 2 * LEAST_GAP, 3, 2)
+    if_not = np.where(np.abs(gaps) > LEAST_GAP, np.sign(gaps), 0)
+    return np.where(is_significant, if_significant, if_not).astype(np.int64)

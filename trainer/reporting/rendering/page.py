@@ -78,10 +78,10 @@ def render(
         "files": files,
         "unit": numbers.unit,
         "too_little": too_little(answers),
-        "most_corrected": leniency.most_corrected(answers.tables[0]),
+        "most_corrected": leniency.most_corrected(items=answers.tables[0]),
         "held_reviews": held,
-        "archive": held and Archive.of(held),
-        "address": held and partial(links.address, held.counted),
+        "archive": Archive.of(held) if held else None,
+        "address": partial(links.address, held.counted) if held else None,  # It makes a link to a list of reviews.
         "behind_finding": partial(behind_finding, answers=answers),
         "data": data,
         "style": Markup(style),

@@ -24,14 +24,14 @@ def script_data(
     numbers, timeline = Numbers(answers.ledger.scale), answers.timeline
     topics, problems = answers.mentions.aspect_names, answers.mentions.problems.names
     periods = []
-    if isinstance(timeline, Timeline):
+    if isinstance(timeline, Timeline):  # There is none without enough dates.
         names = (period_name(start, timeline.period) for start in timeline.starts.tolist())
-        periods = [name.replace("the week", "Week") for name in names]
+        periods = [name.replace("the week", "Week") for name in names]  # As labels: "Week of 3 May 2021".
     return {
         "problems": problems,
         "leadingProblems": [entry.subject for entry in answers.problems.entries[:LEADING_PROBLEMS] if entry.count],
         "topics": topics,
-        "sets": [clauses.name for clauses in held.counted.marks.sets] if held else [],
+        "sets": [clauses.name for clauses in held.counted.marks.sets] if held else [],  # Lists that links open.
         "periods": periods,
         "tables": [
             {"column": table.column, "isOrdered": table.is_ordered, "rows": listed}
@@ -39,11 +39,11 @@ def script_data(
         ],
         "holdsReviews": held is not None,
         "hasItemNames": bool(answers.ledger.item_names),
-        "isCosted": answers.complaints.is_costed,
+        "isCosted": answers.complaints.is_costed,  # [topics]: whether its complaints clearly lower ratings
         "leastToSort": LEAST_TO_SORT,
         "scale": numbers.scale.values,
         "unit": numbers.unit,
         "digits": numbers.digits,
-        "problemsFileHeader": format_problems([]),
+        "problemsFileHeader": format_problems([]),  # A problems file with no entries.
         "csv": {"files": files, "header": spreadsheet.header(topics), "formula": spreadsheet.FORMULA_START},
     }

@@ -1,6 +1,7 @@
 """The tables as CSV. The page's downloads, in templates/scripts/downloads.js, follow the same rules.
 
-A table has a row for each item, or for each value of a kept column, and row ALL for all reviews together.
+A table has a row for each item, or for each value of a kept column, and row ALL for all reviews together. It
+`compares` if it has two groups or more. Shares are of the `read` reviews: those whose text has a tone or a problem.
 """
 
 import math
@@ -55,13 +56,13 @@ def header(aspects: Sequence[str]) -> list[str]:
 def sheets(contents: Contents) -> dict[str, bytes]:
     """Return each CSV that this report has something for, by the last part of its file name."""
     answers = contents.answers
-    items, *groups = answers.tables
+    items, *groups = answers.tables  # The table of items, and then one for each kept column.
     aspects, item_names = answers.mentions.aspect_names, answers.ledger.item_names
     found = {files.ITEMS: _with_item_names(["item_id", *header(aspects)], _lines(items, answers), item_names)}
     if groups:
         rows = ([table.column, *line] for table in groups for line in _lines(table, answers))
         found[files.GROUPS] = to_csv(["column", "value", *header(aspects)], rows)
-    if isinstance(contents.problem_trust, ProblemTrust):
+    if isinstance(contents.problem_trust, ProblemTrust):  # It is left out where the model has no problems.
         found[files.PROBLEMS] = to_csv(_PROBLEM_COLUMNS, _problem_lines(answers, contents.problem_trust))
         if any(table.compares for table in answers.tables):
             found[files.PROBLEM_GROUPS] = to_csv(_PROBLEM_GROUP_COLUMNS, _problem_group_lines(answers))
@@ -92,14 +93,20 @@ def _lines(table: Breakdown, answers: Answers) -> Iterator[list[object]]:
     Where the reviews name no item they are all of one product, and row ALL is the only line.
     """
     aspects, numbers, costliest = answers.mentions.aspect_names, Numbers(answers.ledger.scale), table.costliest()
+    # The table's scores have one more column than it has topics, RATING, which is the mean rating.
+    figures = [table.scores[:, :RATING], table.lows[:, :RATING], table.highs[:, :RATING], table.mentions]
     # These are [rows, topics, figures], so that once flattened each topic's figures stand together, as in `header`.
-    scores = np.stack([table.scores[:, :RATING], table.lows[:, :RATING], table.highs[:, :RATING], table.mentions], 2)
-    complaints = np.stack([table.complaints, np.where(answers.complaints.is_costed, table.costs, np.nan)], 2)
+    scores = np.stack(figures, axis=2)
+    clear_costs = np.where(answers.complaints.is_costed, table.costs, np.nan)  # Blank unless significant.
+    complaints = np.stack([table.complaints, clear_costs], axis=2)
     complaints[table.read == 0] = np.nan  # Where no text could be read, they are unknown and not 0.
+
+    # `kept` rounds to the decimals that a CSV holds.
     totals = numbers.kept(np.column_stack([table.reviews, table.scores[:, RATING], table.corrected]))
     scores, complaints = numbers.kept(scores.reshape(len(table), -1)), numbers.kept(complaints.reshape(len(table), -1))
-    for row in range(1, len(table)) or [ALL]:
-        name = None if row in (ALL, table.blank_row) else table.names[row]
+    group_rows = range(ALL + 1, len(table))
+    for row in group_rows or [ALL]:
+        name = None if row in (ALL, table.blank_row) else table.names[row]  # The blank row is the reviews in no group.
         fix_first = aspects[costliest[row]] if costliest[row] >= 0 else None
         yield [name, *totals[row].tolist(), *scores[row].tolist(), fix_first, *complaints[row].tolist()]
 
@@ -127,11 +134,13 @@ def _problem_lines(answers: Answers, trust: ProblemTrust) -> Iterator[list[objec
 
 def _problem_group_lines(answers: Answers) -> Iterator[list[object]]:
     """A line for each item or group in which a problem was found. A column's lines add up to the problem's count."""
+    compared_tables = [table for table in answers.tables if table.compares]
     for entry in answers.problems.entries:
         problem, name = entry.subject, answers.mentions.problems.names[entry.subject]
-        for table in (table for table in answers.tables if table.compares):
+        for table in compared_tables:
             item_names = answers.ledger.item_names if table.column == ITEMS else {}
-            for row in (1 + np.flatnonzero(table.problems[1:, problem])).tolist():
+            rows_with_problem = np.flatnonzero(table.problems[:, problem])
+            for row in rows_with_problem[rows_with_problem != ALL].tolist():
                 found, read, value = int(table.problems[row, problem]), int(table.read[row]), table.names[row]
                 cost = float(table.problem_costs[row, problem]) if entry.is_costed else None
                 line = {
