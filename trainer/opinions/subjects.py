@@ -120,8 +120,9 @@ class Subjects:
         clauses = [self._words[row] for row in rows.tolist()]
         uses = [(clause, place) for clause in clauses for place, word in enumerate(clause) if stem_of(word) == head]
         spelling = _usual_spelling([clause[place] for clause, place in uses])
-        before, after = self._usual_neighbours(uses, direction=-1), self._usual_neighbours(uses, direction=1)
-        term = [*reversed(before), spelling, *after][:_LONGEST_TERM]
+        before = self._usual_neighbours(uses, direction=-1, most=_LONGEST_TERM - 1)
+        after = self._usual_neighbours(uses, direction=1, most=_LONGEST_TERM - 1 - len(before))
+        term = [*reversed(before), spelling, *after]
 
         article_distance = len(before) + 1  # How many words before the head an article would stand.
         before_term = [clause[place - article_distance] for clause, place in uses if place >= article_distance]
@@ -137,14 +138,14 @@ class Subjects:
         plurals = sum(f"{word}s" in clause for clause in self._words)
         return plurals >= _COUNTABLE_SHARE * self._clause_counts[stem_of(word)]
 
-    def _usual_neighbours(self, uses: list[tuple[list[str], int]], direction: int) -> list[str]:
-        """Return the words that usually come before (`direction` -1) or after (1) a word, the nearest first.
+    def _usual_neighbours(self, uses: list[tuple[list[str], int]], direction: int, most: int) -> list[str]:
+        """Return up to `most` words that usually come before (`direction` -1) or after (1) a word, the nearest first.
 
         Each of the `uses` is a clause's words, and the word's place among them.
         """
         is_content = self._language.is_content_word
         found = []
-        for distance in range(1, _LONGEST_TERM):
+        for distance in range(1, most + 1):
             offset = direction * distance
             counts = Counter(clause[place + offset] for clause, place in uses if 0 <= place + offset < len(clause))
             word = max(counts, key=counts.__getitem__, default="")  # The commonest at this distance.

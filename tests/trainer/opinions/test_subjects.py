@@ -39,6 +39,11 @@ def test_the_subject_is_found_in_another_language():
     assert subject_of([f"le colis {fault}" for fault in faults], code="fr") == "colis"
 
 
+def test_a_subject_that_is_cut_to_length_does_not_end_in_a_stop_word():
+    group = 2 * said_of("the annual renewal of membership") + said_of("the renewal")[:2]
+    assert subject_of(group) == "the annual renewal"
+
+
 @pytest.mark.parametrize(
     "group", [said_of("the problem"), said_of("my wife"), [f"it is too slow {n}" for n in range(6)]]
 )
