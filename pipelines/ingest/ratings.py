@@ -133,19 +133,29 @@ def rating_words_of(cells: Iterable[str]) -> dict[str, float | None]:
 
 
 def _reversed_scale(answers: Collection[str]) -> dict[str, float | None]:
-    """Rate answers such as "1 - Very satisfied" by their words, if the numbers run from good to bad.
+    """Rate answers such as "1 - Very satisfied", if their labels show that the numbers run from good to bad.
 
-    The numbers then only list the options. Otherwise the result is empty, and the numbers count.
+    Where every point has a label that can be graded, the labels give the ratings. Where some have none, as when only
+    the ends are labelled, the numbers are turned round. An answer beyond the graded ones, such as "6 - No opinion", is
+    not rated. The result is empty if the numbers run upwards, and then they count as they are.
     """
     labels = {answer: answer.lstrip("0123456789").strip(" -–:=.()") for answer in answers if answer[0].isdigit()}
-    if len(labels) < len(answers) or not all(labels.values()):
+    if len(labels) < len(answers):
         return {}
-    by_number = sorted(labels, key=lambda answer: (_leading_number(answer), answer))
-    valences = [value for answer in by_number if (value := valence(labels[answer])) is not None]
-    if len(valences) < 2 or valences[0] <= valences[-1]:
+    numbers = {answer: _leading_number(answer) for answer in labels}
+    by_number = sorted(labels, key=lambda answer: (numbers[answer], answer))
+    valences = {answer: value for answer in by_number if (value := valence(labels[answer])) is not None}
+    if len(valences) < 2:
         return {}
-    scale = likert_scale(labels.values())
-    return {answer: scale.get(label) for answer, label in labels.items()}
+    first, *_, last = valences
+    if valences[first] <= valences[last]:
+        return {}
+    points = [answer for answer in labels if numbers[first] <= numbers[answer] <= numbers[last]]
+    if len(points) == len(valences):
+        scale = likert_scale(labels.values())
+        return {answer: scale.get(label) for answer, label in labels.items()}
+    both_ends = numbers[first] + numbers[last]
+    return {answer: both_ends - numbers[answer] if answer in points else None for answer in labels}
 
 
 def _leading_number(answer: str) -> int:

@@ -233,6 +233,9 @@ def test_other_words_are_no_scale():
     [
         (["2 - Satisfied", "5 - Neutral", "10 - Very dissatisfied"], [4, 3, 1]),
         (["2 - Dissatisfied", "5 - Neutral", "10 - Very satisfied"], [2, 5, 10]),
+        (["1 - Very satisfied", "2", "3", "4", "5 - Very dissatisfied"], [5, 4, 3, 2, 1]),
+        (["1 - Very dissatisfied", "2", "3", "4", "5 - Very satisfied"], [1, 2, 3, 4, 5]),
+        (["1 - Excellent", "2 - Meh", "3 - Poor", "9 - Ask me later"], [3, 2, 1, None]),
     ],
 )
 def test_the_direction_of_numbered_answers_goes_by_their_numbers_and_not_their_spelling(answers, ratings):
