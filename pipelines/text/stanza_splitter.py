@@ -30,7 +30,7 @@ def export_model(path: str | None) -> bytes:
     import safetensors.numpy
     from stanza.models.tokenization.trainer import Trainer
 
-    path = path or _downloaded_model()
+    path = path or _find_default_model()
     if not storage.exists(path):
         raise UserError(f"--stanza_model {path} does not exist. Leave it out to use the one from: {_GET_MODEL}")
     with tempfile.TemporaryDirectory(prefix="palate-") as folder:
@@ -123,13 +123,14 @@ def _run_unpacked(lstm: Any) -> None:
 
 
 def _require_stanza() -> None:
+    """Stop unless the extra `stanza` is installed, and silence its log."""
     require("stanza", "stanza", "safetensors")
     import stanza
 
     logging.getLogger(stanza.__name__).setLevel(logging.CRITICAL)
 
 
-def _downloaded_model() -> str:
+def _find_default_model() -> str:
     from stanza.resources.common import DEFAULT_MODEL_DIR
 
     models = Path(DEFAULT_MODEL_DIR, "en", "tokenize")

@@ -25,7 +25,7 @@ ORIGINAL_USER = "_original_user_id"  # A column: who wrote the training review t
 _REVIEW_COLUMNS = frozenset(tables.REVIEWS.names)
 _STOCK_PHRASE = 24  # Bytes, blanks aside. Many people write the same four or five words.
 _BLANKS = bytes(code for code in range(128) if chr(code).isspace())
-_ODD = -7046029254386353131  # 2^64 over the golden ratio.
+_ODD = -7046029254386353131  # 2^64 over the golden ratio, as a signed number.
 
 
 class Keys(NamedTuple):

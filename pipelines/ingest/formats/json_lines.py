@@ -25,6 +25,7 @@ from pipelines.ingest.part import FilePart, RawRows
 from pipelines.ingest.source import PART_BYTES, Source
 
 TITLE = "JSON lines"
+_LINES_TO_RECOGNISE = 21
 _SMALL_BLOCK_BYTES = 1 << 16
 _LONGEST_PYTHON_LITERAL = 1 << 20  # Python's parser needs a hundred times its input in memory.
 # It takes what programs write and the standard forbids: NaN, half an emoji, a raw tab in a string.
@@ -35,15 +36,22 @@ _LONG_INTEGER = r"^-?\d{19,}$"  # It may have over 64 bits, and orjson rounds th
 
 def recognises(source: Source) -> bool:
     """Whether the first line, or most of the first lines, are whole objects that wrap no array of reviews."""
-    lines = source.first_lines(21)
-    is_object = [set(map(type, _parse_leniently(line))) == {dict} for line in lines]
-    is_printed_array = source.text.lstrip().startswith(b"[") or (lines and lines[0].rstrip().endswith((b"[", b"{")))
-    if is_printed_array or not any(is_object):
+    lines = source.first_lines(_LINES_TO_RECOGNISE)
+    # An array, or an object that is spread over lines, is one document, although inner lines may be whole objects.
+    is_array = source.text.lstrip().startswith(b"[")
+    if not lines or is_array or lines[0].rstrip().endswith((b"[", b"{")):
         return False
-    if not is_object[0] and 2 * sum(is_object) < len(lines):
+    is_object = [_holds_only_objects(line) for line in lines]
+    are_most_objects = 2 * sum(is_object) >= len(lines)
+    if not (is_object[0] or are_most_objects):
         return False
     first_object = lines[is_object.index(True)]
     return not place_of_reviews(first_object, source.options)  # It finds an array of reviews inside the object.
+
+
+def _holds_only_objects(line: bytes) -> bool:
+    values = _parse_leniently(line)
+    return bool(values) and all(isinstance(value, dict) for value in values)
 
 
 def inspect(source: Source) -> list[FilePart]:

@@ -114,17 +114,20 @@ def _most_polar(lexicon: pa.Table, harsh: _WordRatings, generous: _WordRatings) 
 
 def _sentiment_words(vocabulary: Vocabulary) -> pa.Table:
     """The lexicon's common words, less names, stop words, and parts of words such as the "non" of "non-smoking"."""
-    shards, lexicon = vocabulary.shards, vocabulary.shards.dataset.lexicon
-    is_name = shards.dataset.vocabulary["capitalised"].take(lexicon["token"]).to_numpy() > _MOST_CAPITALISED
+    shards = vocabulary.shards
+    lexicon = shards.dataset.lexicon  # In the order of its tokens' numbers, so the commonest word comes first.
+    token_table = shards.dataset.vocabulary  # A row for each token's number.
+    is_name = token_table["capitalised"].take(lexicon["token"]).to_numpy() > _MOST_CAPITALISED
     is_content = np.array([vocabulary.is_content_word(word) for word in lexicon["word"].to_pylist()], bool)
     lexicon = lexicon.filter(is_content & ~is_name)[:_COMMONEST]
 
     # The first batch of reviews shows how often each word stands before a hyphen.
-    _, reviews = next(shards.parts(np.arange(len(shards)), ["tokens", "sentences"]))
+    all_reviews = np.arange(len(shards))
+    _, reviews = next(shards.parts(all_reviews, ["tokens", "sentences"]))
     _, sentences = lengths_and_values(reviews["sentences"])
     hyphenated = " ".join(sentences.filter(pc.match_substring(sentences, "-")).to_pylist()).lower()
     prefix_uses = Counter(re.findall(r"\b(\w+)-\w", hyphenated))
-    uses = np.bincount(Text.of(reviews).tokens, minlength=shards.dataset.vocabulary.num_rows)
+    uses = np.bincount(Text.of(reviews).tokens, minlength=token_table.num_rows)
     is_whole = [prefix_uses[entry["word"]] <= _MOST_AS_PREFIX * uses[entry["token"]] for entry in lexicon.to_pylist()]
     return lexicon.filter(pa.array(is_whole, pa.bool_()))
 
