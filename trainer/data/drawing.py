@@ -21,8 +21,7 @@ _TIE_BITS = 35  # They order the reviews within a bucket.
 def drawn_reviews(dataset: Dataset, shards: Sequence[str], columns: Sequence[str], share: float) -> pa.Table:
     """Return these columns of about that share of the shards' reviews, without those pasted from another."""
     parts = []
-    for name in shards:
-        shard = dataset.read_table(name, list(dict.fromkeys([*columns, "twin_key", "copy_of"])))
+    for shard in dataset.scan(shards, list(dict.fromkeys([*columns, "twin_key", "copy_of"])), "drawing a sample"):
         is_drawn = _buckets(shard) < share * _BUCKETS
         is_original = shard["copy_of"].is_null().to_numpy()
         parts.append(shard.filter(is_drawn & is_original))

@@ -93,6 +93,5 @@ def _stored_arrivals(folder: ModelFolder | None) -> Arrivals | None:
 
 def _without_copies(dataset: Dataset, shards: Sequence[str], columns: Sequence[str]) -> Iterator[pa.Table]:
     """Yield these columns of each shard, without the reviews that are pasted copies of others."""
-    for name in shards:
-        shard = dataset.read_table(name, [*columns, "copy_of"])
+    for shard in dataset.scan(shards, [*columns, "copy_of"], "drawing recent reviews"):
         yield shard.filter(shard["copy_of"].is_null())

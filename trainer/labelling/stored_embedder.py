@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.arrays import Float32Array
+from schemas.progress import OnProgress
 from trainer.folder.reading import ENCODED_FILE, SAMPLE_FILE, ModelFolder
 from trainer.labelling.pool import text_keys
 from trainer.opinions import kinds
@@ -60,14 +61,14 @@ class _LazyEncoder:
         self._loaded: Embedder | None = None
         self.kinds = kinds.KindHead.from_bytes(folder.read_opinions(kinds.FILE))
 
-    def embed(self, texts: Sequence[str]) -> Float32Array:
+    def embed(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
         if not self._known:
-            return self._encoder().embed(texts)
+            return self._encoder().embed(texts, show)
         rows = pc.index_in(text_keys(texts), self._known["text_key"].combine_chunks())  # Null for an unknown text.
         vectors = vectors_of(self._known.take(rows.fill_null(0)))  # Those get any vector, until it is replaced below.
         unknown = np.flatnonzero(np.asarray(rows.is_null()))
         if len(unknown):
-            vectors[unknown] = self._encoder().embed([texts[place] for place in unknown.tolist()])
+            vectors[unknown] = self._encoder().embed([texts[place] for place in unknown.tolist()], show)
         return vectors
 
     def files(self) -> Files:

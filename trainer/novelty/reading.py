@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.arrays import BoolArray, Float32Array, Int64Array
+from schemas.progress import progress_bar
 from trainer.novelty.fingerprints import Fingerprints, fingerprint
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.embedder import Embedder
@@ -53,14 +54,16 @@ class ReviewReader:
         the last word on which are.
         """
         texts = clauses.texts.to_pylist()
-        vectors = self.embedder.embed(texts)
+        with progress_bar("reading clauses for new problems") as show:
+            vectors = self.embedder.embed(texts, show)
         tones = self.tone.of(reviews, clauses, self.embedder.kinds.probabilities(vectors))
         labels = self.classifier.label(texts, vectors, tones)  # [clauses, problems]
 
         may_complain = self.embedder.kinds.states_problem(vectors) >= _LEAST_PROBABILITY
         is_no_praise = np.nan_to_num(tones) <= _MOST_TONE  # An unknown tone counts as neutral.
         encoded = np.flatnonzero(may_complain & is_no_praise)
-        meanings = self.encoder.embed([texts[row] for row in encoded])
+        with progress_bar("reading complaints for new problems") as show:
+            meanings = self.encoder.embed([texts[row] for row in encoded], show)
         is_complaint = self.encoder.kinds.states_problem(meanings) >= _LEAST_PROBABILITY
         complaints, meanings = encoded[is_complaint], meanings[is_complaint]
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from schemas import storage
 from schemas.arrays import Float32Array
+from schemas.progress import OnProgress
 from trainer.opinions.arrays import Files, ReadFile
 from trainer.opinions.kinds import KindHead
 
@@ -16,8 +17,11 @@ class Embedder(Protocol):
     @property
     def kinds(self) -> KindHead: ...
 
-    def embed(self, texts: Sequence[str]) -> Float32Array:
-        """Return [texts, width], of unit length. A text's vector does not depend on the other texts."""
+    def embed(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
+        """Return [texts, width], of unit length. A text's vector does not depend on the other texts.
+
+        `show` is told the share that is done.
+        """
         ...
 
     def files(self) -> Files: ...

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from schemas.arrays import Float32Array
+from schemas.progress import OnProgress
 from trainer.opinions import embedder, kinds
 from trainer.opinions.arrays import Files, ReadFile, pack_arrays, rowwise_product, unit_length, unpack_arrays
 from trainer.opinions.kinds import KindHead
@@ -42,11 +43,13 @@ class Student:
             kinds.FILE: self.kinds.to_bytes(),
         }
 
-    def embed(self, texts: Sequence[str]) -> Float32Array:
+    def embed(self, texts: Sequence[str], show: OnProgress | None = None) -> Float32Array:
         vectors = np.empty((len(texts), len(self.layers["output_bias"])), np.float32)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             part = slice(start, start + _TEXTS_AT_ONCE)
             vectors[part] = self.embed_hashed(Hashed.of(texts[part]))
+            if show:
+                show(part.stop / len(texts))
         return vectors
 
     def embed_hashed(self, hashed: Hashed) -> Float32Array:
