@@ -17,6 +17,7 @@ from schemas.dataset import Dataset
 from schemas.folder import DamageError
 from trainer.data.drawing import in_draw_order
 from trainer.folder.reading import OPINIONS, ModelFolder
+from trainer.history.keys import places
 from trainer.labelling.pool import quick_tone
 from trainer.labelling.stored_embedder import stored_encoder
 from trainer.novelty import draw
@@ -56,8 +57,11 @@ class RecentReviews:
         keys = review_keys(keyed)  # [reviews]: a hash by which each is known from run to run
         earlier_arrivals = _stored_arrivals(earlier)
         arrivals = Arrivals.after(earlier_arrivals, keys)
-        has_arrivals = earlier_arrivals is not None and not np.isin(keys, earlier_arrivals.seen).all()
-        was_added_last = np.isin(keys, arrivals.added)
+        has_arrivals = False
+        if earlier_arrivals is not None:
+            _, was_seen = places(earlier_arrivals.seen, arrivals.seen)
+            has_arrivals = not was_seen.all()
+        _, was_added_last = places(arrivals.added, keys)
         windows = recent_windows(keyed["date"].to_numpy(), was_added_last)
         return cls(dataset, shards, arrivals, has_arrivals, windows)
 

@@ -33,7 +33,10 @@ def review_keys(reviews: pa.Table) -> Keys:
 
 @dataclass(frozen=True)
 class Arrivals:
-    """The keys of a model's reviews, and of those among them that the last change of its input added."""
+    """The keys of a model's reviews, and of those among them that the last change of its input added.
+
+    Both are distinct and ascending.
+    """
 
     seen: Keys
     added: Keys
@@ -44,11 +47,11 @@ class Arrivals:
 
         A run that brings no reviews, as after an edit of the problems, leaves the added ones as they were.
         """
-        seen = np.unique(keys)
+        seen, _ = np.unique(keys, return_counts=True)  # With counts it sorts, which on millions is far quicker.
         if earlier is None:
             return cls(seen, added=seen[:0])  # In a first run, none counts as added.
-        added = np.setdiff1d(seen, earlier.seen)
-        return cls(seen, added if len(added) else np.intersect1d(seen, earlier.added))
+        added = np.setdiff1d(seen, earlier.seen, assume_unique=True)
+        return cls(seen, added if len(added) else np.intersect1d(seen, earlier.added, assume_unique=True))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

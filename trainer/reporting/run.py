@@ -6,6 +6,7 @@ from schemas import storage
 from schemas.dataset import Dataset
 from schemas.digests import json_digest
 from schemas.errors import UserError
+from schemas.memory import release_memory
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import ModelFolder
 from trainer.labelling.stored import DatasetSentences
@@ -49,6 +50,7 @@ def write_report(
     # Stored sentence rows are those of the whole dataset, so they do not fit one that lacks some users.
     rows = DatasetSentences(reported, folder, sentences if reported is dataset else None)
     contents = Contents.work_out(reported, folder, rows, redact=settings.redact, is_trained_on=not new_reviews)
+    release_memory()  # The model and its history.
     accuracy = contents.checks.trust if contents.checks else None
     new = new_findings(reported, folder, contents.answers, is_trained_on=not new_reviews, redact=settings.redact)
     further = [*new, *contents.praised]

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from schemas.arrays import Float32Array
+from schemas.memory import keep_freed_memory
 from trainer.training import hub
-from trainer.training.accelerator import keep_freed_memory, one_thread
+from trainer.training.accelerator import one_thread
 
 _MOST_TOKENS = 320
 _CLOSE_TOKENS = 96  # Of those. Of a longer text it reads the opening and the close, where a writer sums up.

@@ -1,10 +1,8 @@
 """Where a run computes: its device, its precision, and its place among torchrun's processes."""
 
 import contextlib
-import ctypes
 import datetime
 import os
-import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +10,7 @@ import torch
 from torch import distributed, nn
 
 from schemas.errors import UserError
+from schemas.memory import keep_freed_memory
 from trainer.settings import Settings
 from trainer.training import devices, torch_internals
 
@@ -112,17 +111,6 @@ def exact_inference(network: nn.Module) -> Iterator[None]:
         network.eval()
     with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
         yield
-
-
-def keep_freed_memory() -> None:
-    """Make glibc keep freed blocks of up to 512 MB for reuse.
-
-    It would give large ones back to the kernel at once, so that each step would fault the same pages in again.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # mallopt's numbers for M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
-        for option in (trim_threshold, mmap_threshold):
-            ctypes.CDLL(None).mallopt(option, 512 << 20)
 
 
 def training_device(name: str) -> torch.device:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.arrays import Float64Array, Int64Array
+from schemas.progress import with_progress
 from trainer.reporting.analysis import periods
 from trainer.reporting.analysis.change_search import Candidate, Change, RatingSearch, ShareSearch, after_a_second_look
 from trainer.reporting.analysis.export_changes import DatedReviews, ExportChange
@@ -51,7 +52,7 @@ class Trends:
         candidates: list[Candidate] = []
         subjects = np.flatnonzero(counts.any(axis=0)).tolist()  # Those that some review has.
         clauses_by_tone = mentions.text_tallies[dated.rows]  # [reviews, 3]: complaints, praise, and all
-        for subject in subjects:
+        for subject in with_progress(subjects, "looking for changes"):
             search = ShareSearch(subject, tally.clauses_of(subject)[dated.rows], clauses_by_tone, dated)
             bounds = search.bounds(bonferroni=len(subjects))
             for start, end in pairwise(bounds):

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from schemas.cli import say
 from schemas.dataset import AspectWords, Dataset
+from schemas.memory import release_memory
 from trainer.folder.reading import ModelFolder
 from trainer.inference import TrainedModel
 from trainer.labelling.quotes import Quotes
@@ -128,7 +129,9 @@ class Contents:
             renamed_problems = replace(mentions.problems, names=quotes.names_to_share(folder.problem_names))
             mentions = replace(mentions, aspect_names=list(keywords), problems=renamed_problems)
 
+        release_memory()  # The parts of the sums, which are joined now.
         answers = Answers.of(ledger, mentions)
+        release_memory()
         leniency = answers.leniency
         words: Words | LeftOut
         if isinstance(leniency, LeftOut):

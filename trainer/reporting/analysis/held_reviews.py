@@ -19,6 +19,7 @@ from scipy import sparse
 from schemas import storage
 from schemas.arrays import BoolArray, Int64Array
 from schemas.errors import UserError
+from schemas.progress import with_progress
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.quotes import Quotes
 from trainer.labelling.stored import DatasetSentences
@@ -120,10 +121,11 @@ class HeldReviews:
         """Choose the reviews that the page has room for, favouring those behind its findings, and read their texts."""
         answers, shards = contents.answers, Shards(contents.dataset)
         counted = Counted.of(answers, _clause_sets(contents, findings))
+        marks = with_progress(range(counted.members.shape[1]), "choosing the reviews for the page")
         # It orders the reviews so that every mark, period, group and leading finding has some near the front.
         draw = Draw.of(
             count=len(answers.ledger),
-            subjects=(reviews_with(counted.members, mark) for mark in range(counted.members.shape[1])),
+            subjects=(reviews_with(counted.members, mark) for mark in marks),
             groupings=[counted.periods, *(table.review_rows for table in answers.tables if table.compares)],
             leading=(counted.rows(behind_finding(finding, answers)) for finding in findings[:_LEADING_FINDINGS]),
         )

@@ -22,6 +22,7 @@ from schemas import storage
 from schemas.arrays import BoolArray, Int64Array
 from schemas.cli import say
 from schemas.dataset import Dataset
+from schemas.progress import with_progress
 from trainer.evaluation.excess import length_bands
 from trainer.folder.reading import ENCODED_FILE, PROBLEMS_FILE, ModelFolder
 from trainer.labelling.new_problems import BASELINE_FILE, RecentReviews, stored_reader
@@ -94,7 +95,7 @@ def shifts(has: sparse.csr_array, lengths: Int64Array, is_recent: BoolArray) -> 
         return []
     comparison = Comparison(Names(["earlier", "recent"], is_recent.astype(np.int64)), length_bands(lengths))
     found = []
-    for problem in range(has.shape[1]):
+    for problem in with_progress(range(has.shape[1]), "comparing the recent reviews"):
         values = has[:, [problem]].toarray().ravel().astype(np.float64)
         gaps, recent = comparison.gaps(values), values[is_recent]
         shift = Shift(

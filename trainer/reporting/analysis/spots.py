@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schemas.arrays import BoolArray, Float64Array, Int64Array
+from schemas.progress import with_progress
 from trainer.evaluation.excess import length_bands
 from trainer.reporting.analysis.comparison import Comparison, Gaps, blocks_of_days, usual_in
 from trainer.reporting.analysis.evidence import LEAST_COUNT, LEAST_GAP, LEAST_VALUES, significant
@@ -78,7 +79,8 @@ class SpotFinder:
 
         Such a gap also "stands out", unless it only goes the way of most of the row's topics, and no further.
         """
-        gaps = self._side_by_side([self._comparison(topic.reviews).gaps(topic.tested) for topic in topics])
+        each_topic = with_progress(topics, "comparing the topics")
+        gaps = self._side_by_side([self._comparison(topic.reviews).gaps(topic.tested) for topic in each_topic])
         is_clear = self._passes(gaps.p_values()) & (np.abs(gaps.differences) >= _LEAST_TONE_GAP)
         signs = _signs(gaps.differences, is_clear)
 
@@ -101,7 +103,8 @@ class SpotFinder:
         """
         read, tally = mentions.read, mentions.problems  # `read` are the reviews that shares are taken of.
         comparison, bands = self._comparison(read), length_bands(mentions.lengths[read])
-        has_by_problem = (np.sign(tally.clauses_of(problem)[read]) for problem in range(len(tally)))  # Each is 0 or 1.
+        problems = with_progress(range(len(tally)), "comparing the problems")
+        has_by_problem = (np.sign(tally.clauses_of(problem)[read]) for problem in problems)  # Each is 0 or 1.
         gaps = self._side_by_side([comparison.gaps(has - usual_in(bands, has)) for has in has_by_problem])
 
         # These are [rows, problems]. `expected` is the count that a row would have at the other rows' rate.

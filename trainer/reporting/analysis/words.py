@@ -31,6 +31,7 @@ _LEAST_REVIEWERS = 10  # Of a word, among the harsh and among the generous.
 _COMMONEST = 150  # Words of the lexicon that are looked at.
 _TESTED = 20  # The most polar of those, for each of praise and blame.
 _SHOWN = 8
+_MOST_REVIEWS = 300_000  # Ample for the means of common words.
 _MOST_CAPITALISED = 0.5  # Past this share of its uses, a word is a name.
 _MOST_AS_PREFIX = 1 / 3  # Past this share of its uses, a word is a part of others.
 _NEGATION_REACH = 3  # In tokens.
@@ -88,10 +89,11 @@ def _outer_thirds(ledger: Ledger, leniency: Leniency, text_count: int) -> tuple[
     """Of the regulars' rated texts, return the third with the harshest authors, and the third with the most generous.
 
     Both are ascending rows of the ledger, whose first `text_count` rows have a text. Authors are judged by their other
-    reviews. Else a low rating would put itself in the harsh third.
+    reviews. Else a low rating would put itself in the harsh third. Of very many texts, an even sample is taken.
     """
     is_by_regular = np.isin(ledger.users.numbers, leniency.regulars) & ledger.is_rated
     rows = np.flatnonzero(is_by_regular[:text_count])
+    rows = rows[:: len(rows) // _MOST_REVIEWS + 1]
     harshest_first = rows[np.argsort(leniency.reviews[rows], kind="stable")]
     harsh_rows, _, generous_rows = np.array_split(harshest_first, 3)
     return np.sort(harsh_rows), np.sort(generous_rows)
