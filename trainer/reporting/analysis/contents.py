@@ -142,6 +142,7 @@ class Contents:
         checks, contradictions, checked_model = None, None, None
         if folder.scale and ledger.is_rated.any():  # The model predicts ratings, and there are some to compare.
             trained = TrainedModel.load(folder.path)
+            release_memory()  # Reading a large history takes half as much again as holding it.
             contradictions = Contradictions.of(
                 ledger, mentions, shards, trained, is_trained_on=is_trained_on, quoting=not redact
             )
@@ -188,6 +189,7 @@ def _check_model(
     say("checking the model")
     ledger = answers.ledger
     held = HeldOut.of(ledger, shards, trained, folder)
+    release_memory()
     explainer = Explainer(ledger, shards, trained, held, sentences.rows, answers.mentions.aspect_names)
     attends = trained.model.has_word_attention
     return ModelChecks(
