@@ -11,6 +11,7 @@ from itertools import chain
 
 import numpy as np
 
+from schemas.progress import with_progress
 from trainer.reporting import files
 from trainer.reporting.analysis.breakdown import RATING, Breakdown
 from trainer.reporting.analysis.changes import Timeline
@@ -135,7 +136,7 @@ def _problem_lines(answers: Answers, trust: ProblemTrust) -> Iterator[list[objec
 def _problem_group_lines(answers: Answers) -> Iterator[list[object]]:
     """A line for each item or group in which a problem was found. A column's lines add up to the problem's count."""
     compared_tables = [table for table in answers.tables if table.compares]
-    for entry in answers.problems.entries:
+    for entry in with_progress(answers.problems.entries, "writing the tables"):
         problem, name = entry.subject, answers.mentions.problems.names[entry.subject]
         for table in compared_tables:
             item_names = answers.ledger.item_names if table.column == ITEMS else {}
