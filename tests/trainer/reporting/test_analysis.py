@@ -446,3 +446,9 @@ def test_a_kept_column_of_too_many_values_is_let_go(odd_dataset, monkeypatch):
     assert list(Shards(odd_dataset).ledger().kept) == ["trip"]
     monkeypatch.setattr(shards_module, "_MOST_GROUPS", 2)
     assert Shards(odd_dataset).ledger().kept == {}
+
+
+def test_a_kept_column_is_compared_despite_many_rare_values_unless_it_is_nearly_an_id():
+    rare = [f"rare {number}" for number in range(100)]
+    ledger = ledger_of(100, condition=20 * ["acne", "asthma"] + rare[:60], order=4 * ["a", "b"] + rare[:92])
+    assert list(ledger.kept) == ["condition"]

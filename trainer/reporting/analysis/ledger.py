@@ -15,6 +15,8 @@ from trainer.reporting.analysis.item_names import item_labels
 from trainer.reporting.analysis.names import Names
 from trainer.reporting.wording import ends
 
+_LEAST_RECURRING_SHARE = 1 / 3  # Of the reviews that have a value, those that share it with another.
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -69,5 +71,6 @@ class Ledger:
 
 
 def _has_recurring_values(column: Names) -> bool:
-    """Whether a column is worth grouping by: it has two values or more, with two reviews each on average."""
-    return len(column) >= 2 and bool(column.sums().sum() >= 2 * len(column))
+    """Whether a column is worth grouping by: it has two values or more, and is no id or free text."""
+    counts = column.sums()
+    return len(column) >= 2 and bool(counts[counts > 1].sum() >= _LEAST_RECURRING_SHARE * counts.sum())
