@@ -183,7 +183,10 @@ class OpinionFit:
             SAMPLE_FILE: stored_sample.append_column(problems.HAD_PROBLEM, pa.array(settled.had_problem)),
         }
         opinions.details |= {"embedding": embedded.record, "review_sketch": sketch, "problems_warning": None}
-        found = f"{len(settled.new):,} found" if starts_afresh else f"{len(kept):,} kept, {len(settled.new):,} new"
+        found = f"{len(settled.new):,} found"
+        if not starts_afresh:
+            source = "your list, with its corrections" if self.listed.is_users else "the last run"
+            found = f"{len(kept):,} from {source}, and {len(settled.new) or 'no'} more found"
         say(f"Problems: {found}. To rename, merge, delete or add one, edit {self.listed.path} and run again.")
 
     def _search_files(

@@ -211,12 +211,13 @@ def describe(leanings: Mapping[str, Leaning]) -> str:
     """A line for each question. Nothing for a lone column that asks for neither side, as it is simply the review."""
     if list(leanings.values()) in ([], [Leaning("neutral", "wording")]):
         return ""
-    meanings = {"complaints": "count as complaints", "praise": "count as praise", "neutral": "go by their own words"}
+    meanings = {"complaints": "count as complaints", "praise": "count as praise", "neutral": "may be praise or blame"}
     reasons = {"--columns": "as --columns says", "wording": "from its wording", "answers": "from what most of them say"}
     lines = [
         f"Answers to {name!r} {meanings[towards]} ({reasons[source]})." for name, (towards, source) in leanings.items()
     ]
-    return "\n".join([*lines, "To change that, give a question in --columns as complaints=, praise= or neutral=."])
+    advice = "If that is wrong for a column, add --columns complaints=COLUMN, praise=COLUMN or neutral=COLUMN."
+    return "\n".join([*lines, advice])
 
 
 def _sorting_key(question: Question) -> tuple[str, str, str]:
