@@ -23,8 +23,9 @@ def busy_workers(launcher, folder):
 
 
 def is_gone(process):
+    """A process shows as a zombie once its first thread has ended, while another may still hold its files and locks."""
     try:
-        return process.status() == psutil.STATUS_ZOMBIE
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
     except psutil.NoSuchProcess:
         return True
 
