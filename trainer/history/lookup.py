@@ -13,6 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from schemas.arrays import Float64Array, Int64Array
+from schemas.progress import OnProgress
 from trainer.history.index import AUTHOR_HASH
 from trainer.history.keys import NO_KEY, UNDATED, Keys, hashes, original_users
 from trainer.history.store import NO_ROW, History
@@ -34,11 +35,16 @@ class HistoryRows:
     dates: Float64Array  # [reviews], in days; NaN where there is none
 
     @classmethod
-    def find(cls, reviews: pa.Table, folds: Int64Array, history: History) -> Self:
-        """Look up each review's rows: its author's, and its item's by other authors."""
+    def find(cls, reviews: pa.Table, folds: Int64Array, history: History, show: OnProgress | None = None) -> Self:
+        """Look up each review's rows: its author's, and its item's by other authors.
+
+        The first look-up in a large history is slow, as it builds the indexes. `show` is told when half is done.
+        """
         keys = Keys.of(reviews)
         # Only rows of the review's own fold: the others' text scores came from models that may have seen its rating.
         by_author = history.nearest("user_id", keys, MOST_BY_AUTHOR, about_date=True, folds=folds)
+        if show:
+            show(0.5)
         of_item = history.nearest("item_id", keys, MOST_OF_ITEM)
         if of_item.size:
             # An anonymous review may be a copy of one whose author is known.

@@ -84,11 +84,7 @@ def _fit_history_head(
 ) -> None:
     """Fit the history part alone. Each batch sees its histories cut short at random, as new authors' will be."""
     with job.progress("indexing the history") as show:
-        history.stored_layer.groups("user_id", by_fold=True)  # The look-up would build both, but with no bar.
-        show(0.4)
-        history.stored_layer.groups("item_id")
-        show(0.8)
-        history_rows = HistoryRows.find(reviews, text_scores.folds, history)
+        history_rows = HistoryRows.find(reviews, text_scores.folds, history, show)
     scores, stated = head.features(text_scores)
     with torch.no_grad():
         text_logits = head.text(scores, stated)
