@@ -25,24 +25,17 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from schemas import storage
 from schemas.digests import checksum
 from schemas.errors import UserError
 from schemas.folder import STAGING, File, Kind, find_manifest, sealed
 from schemas.path_checks import require_apart, require_writable
+from schemas.tables import parquet_bytes
 
 _CLAIM, _JOB, _COMMITTING, _JOURNAL, _MANIFEST = "claim.json", "job.json", "committing", "journal.json", "manifest"
 _RUN = "[0-9a-f]{12}"
 _SHARD = re.compile(rf"(?:.*/)?part-[^/]*-{_RUN}\.parquet")
-
-
-def parquet_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", compression_level=1)
-    data: bytes = sink.getvalue().to_pybytes()
-    return data
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
-"""The Arrow schemas of everything that Palate stores."""
+"""The Arrow schemas of everything that Palate stores, and how a table is written."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 SPLITS = ("train", "dev", "test")
 PADDING_TOKEN = 0
@@ -157,3 +158,10 @@ def with_kept_columns(table: pa.Table, source: pa.Table) -> pa.Table:
     for name in kept_columns(source):
         table = table.append_column(name, source[name])
     return table
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", compression_level=1)
+    data: bytes = sink.getvalue().to_pybytes()
+    return data

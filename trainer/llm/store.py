@@ -23,7 +23,7 @@ from schemas import storage
 from schemas.cli import say
 from schemas.digests import checksum, json_digest
 from schemas.forgotten import ForgottenUsers
-from schemas.output import parquet_bytes
+from schemas.tables import parquet_bytes
 
 FOLDER = "answers"
 LISTS_FILE, PROPOSAL_FILE = "lists.json", "proposal.json"
