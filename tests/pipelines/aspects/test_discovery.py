@@ -179,6 +179,24 @@ def test_a_sample_that_leaves_some_files_out_is_the_same_in_any_layout(preproces
     assert scattered.read_bytes(ASPECTS_FILE) == preprocess(rows[::-1], "--expansion", "none").read_bytes(ASPECTS_FILE)
 
 
+def test_a_sample_in_several_batches_gives_the_keywords_of_one(dataset, preprocess, tmp_path, monkeypatch):
+    stage_tokens, batches = transforms.stage_tokens, set()
+
+    def stage_and_note(output, folder, key, tokens):
+        if folder == "sample-batches":
+            batches.add(key)
+        stage_tokens(output, folder, key, tokens)
+
+    monkeypatch.setattr(transforms, "stage_tokens", stage_and_note)
+    monkeypatch.setattr(transforms, "_TOKENS_A_BATCH", 1000)
+    monkeypatch.setattr(tasks, "_MB", 40)
+    rows = bicycle_reviews()
+    for number in range(6):
+        pq.write_table(pa.Table.from_pylist(rows[number::6]), tmp_path / f"{number}.parquet")
+    assert preprocess(tmp_path).read_bytes(ASPECTS_FILE) == dataset.read_bytes(ASPECTS_FILE)
+    assert len(batches) > 1
+
+
 @pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.lists(st.sampled_from(WORDS), min_size=1, max_size=6), st.integers(1, 3)), min_size=1))
