@@ -19,7 +19,7 @@ from trainer.training.accelerator import Accelerator
 
 # What the star-rating model reads in a second on one core, as in docs/results.md.
 _TOKENS_A_SECOND_IN_FP32, _TOKENS_A_SECOND_IN_INT8 = 400, 750
-_VNNI_SPEED_UP = 2  # Not measured: it takes one instruction for AVX2's three.
+_VNNI_SPEED_UP = 2  # A little under what benchmarks.best_quality showed on an AMD EPYC of family 26.
 _READING_SECONDS = 17 * 60  # With its other work, a run on two cores then takes about 25 minutes.
 _LEAST_REVIEWS = 2_000  # Of train.
 _TYPICAL_REVIEWS = 512
