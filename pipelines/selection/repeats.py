@@ -14,7 +14,7 @@ CONFLICT = -2  # Another review under the same id.
 REPEAT_MARKS = pa.schema([("chunk", pa.int64()), ("row", pa.int32()), ("mark", pa.int32())])
 # In the order of sorting. `content` hashes user, item, date and text. ledger.py makes these columns.
 KEY_COLUMNS = [
-    *("review_id", "numbered", "content", "split", "rating"),
+    *("review_id", "numbered", "date", "content", "split", "rating"),
     *("kept", "names", "has_clock_time", "chunk", "row"),
 ]
 
@@ -22,13 +22,14 @@ KEY_COLUMNS = [
 def find_repeats(keys: pa.Table) -> pa.Table:
     """Return (chunk, row, mark) for each row whose mark is not 0. `keys` has the KEY_COLUMNS of all rows of some ids.
 
-    Of different rows with one id, the first by KEY_COLUMNS stays, and the others are conflicts. But a `numbered` row
-    has a made-up id and no author or no text, and many people may write the same. Such rows all stay, with occurrence
-    numbers, and are duplicates only if they agree in a time of day too.
+    Of different rows with one id, the latest stays, as its author has probably edited it, and the others are conflicts.
+    The other KEY_COLUMNS break ties. But a `numbered` row has a made-up id and no author or no text, and many people
+    may write the same. Such rows all stay, with occurrence numbers, and are duplicates only if they agree in a time of
+    day too.
 
     A chunk's first row is always listed, so that every chunk gets an answer.
     """
-    keys = keys.sort_by([(name, "ascending") for name in KEY_COLUMNS])
+    keys = keys.sort_by([(name, "descending" if name == "date" else "ascending") for name in KEY_COLUMNS])
     same_id = _same_as_previous(keys, ["review_id", "numbered"])
     same_row = same_id & _same_as_previous(keys, ["content", "split", "rating"])
     is_numbered = keys["numbered"].to_numpy()

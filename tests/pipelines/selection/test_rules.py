@@ -51,6 +51,13 @@ def test_repeats_conflicts_and_anonymous_rows():
     assert marks([anonymous | {"review_id": "7"}] * 2) == [0, DUPLICATE]
 
 
+@pytest.mark.parametrize("edited_text", ["Mended now", "Still broken", "Worse", "Better", "Fine"])
+def test_of_a_reviews_versions_the_latest_stays(edited_text):
+    first = ROW | {"review_id": "7", "date": datetime(2024, 1, 5), "rating": 1.0}
+    edited = first | {"date": datetime(2024, 2, 1), "text": edited_text, "rating": 5.0}
+    assert marks([first | {"date": None}, first, edited, first]) == [CONFLICT, CONFLICT, 0, DUPLICATE]
+
+
 @given(st.data())
 def test_the_row_that_stays_does_not_depend_on_order(data):
     fields = {"review_id": ["1", "2", None], "text": ["a", "b"], "rating": [1.0, 2.0], "split": ["train", "dev"]}
