@@ -265,3 +265,14 @@ def test_redacted_files_lie_apart_and_go_with_the_redaction(palate, out):
     assert not any(naming(out / "share", user) for user in REVIEWS["user_id"].unique().to_pylist())
     palate("run", "--overwrite")
     assert not (out / "share").exists()
+
+
+def test_redacting_neither_loses_nor_leaves_an_edited_sheet_with_quotes(palate, out, tmp_path):
+    sheet, kept = out / "report-contradictions.csv", out / "report-contradictions-kept-1.csv"
+    edited = sheet.read_bytes() + b"my note"
+    sheet.write_bytes(edited)
+    assert sheet.name in palate("run", "--redact", "--overwrite", status=2)
+    palate("run", "--overwrite")
+    assert kept.name in palate("run", "--redact", "--overwrite", status=2)
+    assert kept.rename(tmp_path / "my-notes.csv").read_bytes() == edited
+    palate("run", "--redact", "--overwrite")

@@ -79,6 +79,19 @@ class ReportFiles:
         if not overwrite and (present := list(self._present())):
             raise UserError(f"{self._path(present[0])} already exists. Add --overwrite to replace it.")
 
+    def check_no_edited_quotes(self) -> None:
+        """Stop if a sheet that may quote a reviewer holds the user's edits.
+
+        Beside a redacted page it might be sent on, and deleting it would lose their work.
+        """
+        present = self._present()
+        edited = [name for name in self._quoting_sheets if name in present and self._is_edited(name, present[name])]
+        if names := [*edited, *self._kept_quotes()]:
+            raise UserError(
+                f"--redact leaves no quotes in {self.folder}, but these files there may hold both quotes and your "
+                f"edits: {', '.join(names)}. Move or delete them, and run this command again."
+            )
+
     def remove_quotes(self) -> None:
         """Delete every file that can name or quote a reviewer, and take the headlines out of the manifest."""
         present = [name for name, data in self._present().items() if self._is_ours(name, data)]
@@ -91,20 +104,18 @@ class ReportFiles:
         elif names and not manifest:  # There is none that can be read, so any file of that name goes whole.
             storage.remove([path])
 
-    def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, is_private: bool) -> None:
+    def write(self, files: Mapping[str, bytes], details: Mapping[str, Any], *, has_forgotten: bool) -> None:
         """Replace the report that is there with `files`, which are by name. `details` go into the manifest.
 
-        A sheet that the user has edited is kept under another name. If `is_private`, sheets that may quote a reviewer
-        are not, and the copies that were kept of them before are deleted.
+        A sheet that the user has edited is kept under another name. If the folder `has_forgotten` users, sheets that
+        may quote a reviewer are not, and the copies that were kept of them before are deleted.
         """
-        if is_private:
+        if has_forgotten:
             storage.remove(map(self._path, self._kept_quotes()))
         present = self._present()
         for name, data in present.items():
-            checksum_as_written = self._listed.get(name, {}).get("crc32")
-            is_edited = checksum(data) != checksum_as_written
-            would_be_lost = is_edited and data != files.get(name)
-            must_not_be_kept = is_private and name in self._quoting_sheets
+            would_be_lost = self._is_edited(name, data) and data != files.get(name)
+            must_not_be_kept = has_forgotten and name in self._quoting_sheets
             if would_be_lost and name.endswith(".csv") and not must_not_be_kept:
                 self._keep(name, data)
         remains = [*present, *self._shared()]  # The earlier report's files, even if no manifest lists them.
@@ -128,6 +139,11 @@ class ReportFiles:
         listed = self._listed.get(name)
         matches_manifest = listed and (name.endswith(".csv") or len(data) == listed.get("size"))
         return bool(matches_manifest) or data.startswith(self._openings[name].encode())
+
+    def _is_edited(self, name: str, data: bytes) -> bool:
+        """Whether a file differs from what Palate wrote. One that no manifest lists is taken to."""
+        checksum_as_written: str | None = self._listed.get(name, {}).get("crc32")
+        return checksum(data) != checksum_as_written
 
     def _keep(self, name: str, csv: bytes) -> None:
         """Save an edited sheet under the first free name of the form report-items-kept-1.csv."""

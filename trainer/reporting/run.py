@@ -39,11 +39,18 @@ def write_report(
     """
     if not overwrite:  # Where settings differ from the earlier report's, this refusal says which.
         Stage(output, "report", changes=changed_settings(ReportFiles(output), settings)).refuse_to_replace()
-    ReportFiles(output).check_free(overwrite=overwrite)
     dataset, folder = Dataset(data), ModelFolder(model)
     if not new_reviews and not folder.is_trained_on(dataset):
         raise UserError(f"{model} was trained on another dataset than {data}. Give that one, or train on this one.")
     recipe = _recipe(dataset, folder, settings, shares=shares)
+    has_forgotten = bool(dataset.forgotten or folder.forgotten)
+
+    def check_nothing_is_lost() -> None:
+        ReportFiles(output).check_free(overwrite=overwrite)
+        if settings.redact and not has_forgotten:  # An erasure outranks the user's edits.
+            ReportFiles(output).check_no_edited_quotes()
+
+    check_nothing_is_lost()
 
     # Users who have been erased from the model are left out of the report on its own reviews.
     reported = dataset if new_reviews else dataset.without(folder.forgotten)
@@ -67,9 +74,8 @@ def write_report(
     if shares:
         written |= {f"{SHARE_FOLDER}/{name}": content for name, content in written.items()}
     facts = [headline.text for headline in leading]
-    files.check_free(overwrite=overwrite)  # Again: the work may have taken hours.
-    is_private = settings.redact or bool(dataset.forgotten or folder.forgotten)
-    files.write(written, {"recipes": {"report": recipe.to_json()}, "facts": facts}, is_private=is_private)
+    check_nothing_is_lost()  # Again: the work may have taken hours.
+    files.write(written, {"recipes": {"report": recipe.to_json()}, "facts": facts}, has_forgotten=has_forgotten)
     return facts
 
 

@@ -32,10 +32,10 @@ def page(tmp_path):
     return path
 
 
-def write(page, beside, is_private=False):
+def write(page, beside, has_forgotten=False):
     files = ReportFiles(page)
     written = {files.page_name: PAGE_OPENING.encode()} | {files.name(part): data for part, data in beside.items()}
-    files.write(written, {}, is_private=is_private)
+    files.write(written, {}, has_forgotten=has_forgotten)
 
 
 @pytest.mark.parametrize("is_remote", [False, True])
@@ -97,11 +97,11 @@ def test_a_csv_is_kept_only_if_it_may_have_been_edited(gone, page, tmp_path, cap
     assert "report-items-kept-2.csv" in capsys.readouterr().err
 
 
-def test_a_private_report_leaves_no_copy_of_earlier_quotes(page, tmp_path):
-    for is_private, kept in ((False, 1), (True, 0)):
+def test_a_report_after_an_erasure_leaves_no_copy_of_earlier_quotes(page, tmp_path):
+    for has_forgotten, kept in ((False, 1), (True, 0)):
         write(page, {CONTRADICTIONS: b"ann said"})
         (tmp_path / "report-contradictions.csv").write_bytes(b"ann said, and I agree")
-        write(page, {CONTRADICTIONS: b"nobody"}, is_private)
+        write(page, {CONTRADICTIONS: b"nobody"}, has_forgotten)
         assert sum(b"ann" in path.read_bytes() for path in tmp_path.glob("*.csv")) == kept
 
 
@@ -109,7 +109,7 @@ def test_an_erasure_leaves_no_name_of_a_problem(page, tmp_path):
     sheet = '\ufeff"problem","found","of"\r\n"ann was locked out",5,9'.encode()
     for _ in range(2):
         files = ReportFiles(page)
-        files.write({files.name(PROBLEMS): sheet}, {"facts": ["ann was locked out"]}, is_private=False)
+        files.write({files.name(PROBLEMS): sheet}, {"facts": ["ann was locked out"]}, has_forgotten=False)
         (tmp_path / "report-problems.csv").write_bytes(sheet + b",my note")
     assert (tmp_path / "report-problems-kept-1.csv").exists()
     ReportFiles(page).remove_quotes()
