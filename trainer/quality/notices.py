@@ -24,8 +24,8 @@ _SECONDS_A_MILLION_TOKENS, _REFERENCE_GFLOPS = 90, 66
 _TIMED_TOKENS_A_THREAD = 2_000
 
 # The least and the most points of accuracy that the star-rating model gained, by the number of training reviews.
-# They are from "Little data" in docs/results.md.
-_MEASURED_GAINS = {1_000: (3.5, 5.2), 3_000: (1.2, 3.6), 17_000: (1.0, 1.7)}
+# They are from "Little data" and "The most accurate model" in docs/results.md.
+_MEASURED_GAINS = {1_000: (3.5, 5.2), 3_000: (1.2, 3.6), 25_000: (0, 2.9)}
 
 
 def announce(job: Job, choice: pretrained.Choice) -> None:
