@@ -23,7 +23,7 @@ from schemas.memory import release_memory
 from schemas.output import clear_up, find_remains
 from schemas.path_checks import require_apart, require_writable
 from schemas.stages import FORGOTTEN_INPUT
-from trainer import amending, fitting, stages
+from trainer import erasing, fitting, refreshing, stages
 from trainer.folder.reading import ModelFolder
 from trainer.labelling import stored
 from trainer.labelling.fitting import check_llm
@@ -97,7 +97,7 @@ class WholeRun:
 
         It comes first of all, so that nothing that stops a later stage leaves such a user there.
         """
-        amending.erase(self._model, self._forgotten, self._old_dataset())
+        erasing.erase(self._model, self._forgotten, self._old_dataset())
         if not self._forgotten:
             return
         clear_up(self._model, MODEL)  # What a killed run left behind may hold such a user too.
@@ -162,7 +162,7 @@ class WholeRun:
             say("[2/4] The model is up to date.")
         else:
             say("[2/4] The model needs no training. Reading the reviews' topics, tone and problems.")
-            amending.refresh_opinions(self._data, self._model, self._opinions, overwrite=flags.overwrite)
+            refreshing.refresh_opinions(self._data, self._model, self._opinions, overwrite=flags.overwrite)
         if ModelFolder(self._model).manifest["lacks_pretrained"] and not flags.overwrite:
             say("It went without the pretrained model. --overwrite tries the download again.")
 

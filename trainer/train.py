@@ -46,7 +46,7 @@ def main(argv: Sequence[str]) -> None:
     flags = parser.parse_args(argv)
     require_torch()  # The imports come after it, so that --help and this check need no PyTorch.
     from schemas.dataset import Dataset
-    from trainer import amending, fitting, stages
+    from trainer import erasing, fitting, refreshing, stages
     from trainer.folder.writing import still_forgotten
     from trainer.training.accelerator import launched_rank
 
@@ -57,7 +57,7 @@ def main(argv: Sequence[str]) -> None:
     if not overwrite:
         rating_model.refuse_to_replace()
     if is_first_process:  # Erasure comes first, so that no later stop leaves a forgotten user in the model.
-        amending.erase(output, still_forgotten(output, Dataset(data)))
+        erasing.erase(output, still_forgotten(output, Dataset(data)))
 
     needs_only_opinions = (
         rating_model.is_up_to_date
@@ -65,7 +65,7 @@ def main(argv: Sequence[str]) -> None:
     )
     if needs_only_opinions:
         if is_first_process:
-            amending.refresh_opinions(data, output, opinions, overwrite=overwrite)
+            refreshing.refresh_opinions(data, output, opinions, overwrite=overwrite)
             print(f"The model in {output} needed no training. Its topics, tone and problems are now up to date.")
         return
     metrics = fitting.train(data, output, settings, opinions, overwrite=overwrite, drop_history=flags.drop_history)

@@ -33,7 +33,7 @@ _NOT_ERASED = (
 def update_history(flags: argparse.Namespace) -> list[str]:
     """Add reviews to a model's history and erase users from it, in one commit. Return the lines to print."""
     require_torch()
-    from trainer.amending import stage_erasure
+    from trainer.erasing import stage_erasure
     from trainer.folder import erasure, saved_history
     from trainer.folder.reading import ModelFolder
 

@@ -2,7 +2,10 @@
 
 import itertools
 import json
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -129,6 +132,14 @@ def test_forgetting_leaves_no_file_that_names_the_user_and_spares_the_others(nam
     others = [row | {"item_id": None} for row in raw["test"] if row["user_id"] != user]
     assert_same(after.predict(others), before.predict(others))
     assert not after.predict(raw["test"][:1])[0]["known_user"]
+
+
+@pytest.mark.slow
+def test_forgetting_in_the_default_model_imports_nothing_slow(copy, gone):
+    command = [sys.executable, "-X", "importtime", "-m", "pipelines.history", "--model", copy, "--forget", gone]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "is updated" in done.stdout
+    assert not re.findall(r"\| +(apache_beam|sklearn|torch|nltk)$", done.stderr, re.MULTILINE)
 
 
 def test_each_folder_salts_its_hashes(model, tmp_path, gone):

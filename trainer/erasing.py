@@ -1,37 +1,13 @@
-"""The changes that a finished model takes without training: new *opinions* (its tone and problems), and erasures."""
-
-from torch import nn
+"""Erasing forgotten users from every part of a finished model: its tables, its problems and its stored answers."""
 
 from schemas.dataset import Dataset
 from schemas.folder import MODEL, find_manifest
 from schemas.forgotten import ForgottenUsers
 from schemas.output import Output, claim
-from trainer.folder import amending, erasure, writing
+from trainer.folder import erasure, writing
 from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.labelling.erasure import recipes_after_rewriting, without_their_words
-from trainer.labelling.fitting import OpinionFit
-from trainer.labelling.settings import OpinionSettings
 from trainer.llm.store import AnswerStore
-from trainer.models import registry
-from trainer.models.layers.ids import IdEmbedding
-from trainer.tone import pretrained
-from trainer.tone.classifier import Classifier
-
-
-def refresh_opinions(data: str, path: str, settings: OpinionSettings, *, overwrite: bool) -> None:
-    """Fit the tone and problems of the model in `path` again on the dataset in `data`, and copy that one's topics."""
-    dataset = Dataset(data)
-    forgotten = writing.still_forgotten(path, dataset)
-    with claim(path, MODEL, overwrite=True) as target:
-        folder = ModelFolder(path)
-        # The rating model may have a pretrained sentiment classifier, which can be a source of tone too.
-        may_use_classifier = folder.has_pretrained and pretrained.may_read_clauses(dataset, folder.training)
-        opinions = OpinionFit.in_folder(path, dataset, settings, forgotten, overwrite=overwrite).run(
-            load_classifier=(lambda: Classifier.restore(folder)) if may_use_classifier else None,
-            is_named=folder.training.pretrained != "auto",
-            learns_tone=registry.model_class(folder.training.model, dataset).learns_tone,
-        )
-        amending.replace_opinions(target, folder, dataset, opinions)
 
 
 def erase(path: str, forgotten: ForgottenUsers, dataset: Dataset | None = None) -> None:
@@ -65,6 +41,11 @@ def stage_erasure(
 
 def _user_vector_names(folder: ModelFolder) -> list[str]:
     """Return the names of the model's weights that have a row for each user."""
+    from torch import nn  # Late: torch is slow to import, and the default model has no such weights.
+
+    from trainer.models import registry
+    from trainer.models.layers.ids import IdEmbedding
+
     network = registry.find(folder.training.model).model.restore(folder)
     assert isinstance(network, nn.Module)
     layers = dict(network.named_modules(remove_duplicate=False))
