@@ -91,6 +91,7 @@ class WholeRun:
         if self._flags.redact:
             print(f"Safe to share: {storage.absolute(storage.join(self._flags.output, SHARE_FOLDER))}")
             print("Not safe to share: dataset/, model/ and sentences/, which hold the reviews' words and ids.")
+            print("People's names are removed by rules that can miss one, so read the page before you send it.")
 
     def _erase(self) -> None:
         """Remove the forgotten users from the model, the sentences and the reports that are in the folder.
