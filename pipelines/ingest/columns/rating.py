@@ -14,19 +14,32 @@ known/questions.toml.
 import math
 import shlex
 from statistics import StatisticsError, correlation
+from typing import NamedTuple
 
 from pipelines.ingest.columns.by_name import has_model_output, is_quiz_score, named_for, take_likeliest
 from pipelines.ingest.columns.contents import Column
 from pipelines.ingest.columns.draft import Draft
 from pipelines.ingest.columns.overall_questions import QuestionKind, counts_downwards, overall_question_kinds
 from pipelines.ingest.columns.refusals import flag_error, how_to_choose
-from pipelines.ingest.names import LISTED, WEAK, WEAKEST, is_called, is_clear_name
+from pipelines.ingest.names import LISTED, WEAK, WEAKEST, is_called, is_clear_name, is_listed_name
 from pipelines.ingest.ratings import MOST_ANSWERS, is_clear_verdict, is_stated_rating, parse_rating, tidy_rating
 from pipelines.ingest.wording import folded, mentions, word_list
 from schemas.errors import FlagNeededError
 
 _COMPARED_ROWS = 500
-_LEAST_CORRELATION, _LEAST_Z_SCORE = 0.25, 3  # Chance passes both about once in 700 columns.
+
+
+class _Threshold(NamedTuple):
+    """How closely and how surely a column's numbers must go with the texts' tone to show a direction."""
+
+    correlation: float
+    z_score: float
+
+
+_STRICT = _Threshold(correlation=0.25, z_score=3)  # Chance passes both about once in 700 columns.
+# For a survey's codes, which often count downwards. Chosen on draws of 12 to 100 dev reviews from six corpora: it stops
+# about one upright scale in 1,000 or fewer. tests/pipelines/ingest/test_surveys.py holds a floor on what it finds.
+_KEEN = _Threshold(correlation=0.15, z_score=2)
 
 
 def take_overall_rating(draft: Draft) -> None:
@@ -95,7 +108,14 @@ def stop_if_counting_downwards(draft: Draft) -> None:
     is_settled = options.rating_scale or options.rating_words or options.trained_layouts
     if not rating or options.purpose != "training" or is_settled:
         return
-    if _direction_by_texts(rating, draft.found.get("text", [])) >= 0:
+    may_be_codes = not rating.rating_words and not is_listed_name("rating", rating.name)
+    direction = _direction_by_texts(rating, draft.found.get("text", []), _KEEN if may_be_codes else _STRICT)
+    if direction == 0 and may_be_codes and draft.asks(rating):
+        draft.notes.append(
+            f"The texts do not show which end of {draft.quoted_names([rating])} is the better, so it is taken to be "
+            "the higher. If it is the lower, turn the scale round with --rating_words."
+        )
+    if direction >= 0:
         return
     cause = (
         f"{draft.where}: the higher values of {draft.quoted_names([rating])} go with complaints, "
@@ -245,10 +265,10 @@ def _is_evident(draft: Draft, column: Column) -> bool:
             or (is_stated_rating(cell) and not cell.replace(".", "").isdecimal())
         )
 
-    return column.share(states_itself) > 0.9 or _direction_by_texts(column, draft.found.get("text", [])) > 0
+    return column.share(states_itself) > 0.9 or _direction_by_texts(column, draft.found.get("text", []), _STRICT) > 0
 
 
-def _direction_by_texts(column: Column, texts: list[Column]) -> int:
+def _direction_by_texts(column: Column, texts: list[Column], least: _Threshold) -> int:
     """Return 1 if the column's higher numbers go with words of praise in the `texts`, and -1 if with words of blame.
 
     It is 0 where the correlation is weak, or may be chance.
@@ -266,7 +286,7 @@ def _direction_by_texts(column: Column, texts: list[Column]) -> int:
     except StatisticsError:  # Too few rows, or no such words.
         return 0
     z_score = abs(agreement) * math.sqrt(len(ratings))
-    if abs(agreement) < _LEAST_CORRELATION or z_score < _LEAST_Z_SCORE:
+    if abs(agreement) < least.correlation or z_score < least.z_score:
         return 0
     return 1 if agreement > 0 else -1
 

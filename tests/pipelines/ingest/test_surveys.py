@@ -2,8 +2,10 @@
 
 import csv
 import io
+import random
 import shlex
 
+import pyarrow.parquet as pq
 import pytest
 
 from pipelines.ingest.columns.overall_questions import overall_question_kinds
@@ -350,3 +352,28 @@ def test_numbers_that_count_downwards_stop_the_run_and_the_offered_flag_turns_th
     (words,) = stopped.value.values
     assert read(path, **flags, rating_words=parse_words(words)).column("rating")[:5] == [5, 4, 3, 2, 1]
     assert read(path, **flags, rating_scale=parse_scale("1:5")).column("rating")[:5] == [1, 2, 3, 4, 5]
+
+
+def test_the_run_says_so_where_no_text_shows_which_end_of_a_scale_is_the_better(save):
+    def said(answers):
+        return describe(save(as_csv(grid(("What did you like?", LIKED), ("Overall, how was the course?", answers)))))
+
+    assert "taken to be the higher" in said(cycle(1, 2, 3, 4, 5))
+    assert "taken to be the higher" not in said(cycle(*SATISFACTION))
+
+
+@pytest.mark.parametrize("corpus", ["apps", "hotels"])
+def test_a_small_survey_that_counts_downwards_is_mostly_stopped_and_an_upright_one_never(corpus, corpora, save):
+    reviews = pq.read_table(corpora / f"{corpus}.parquet", columns=["text", "rating"], filters=[("split", "=", "test")])
+    reviews, draws = reviews.to_pylist(), random.Random(0)
+
+    def is_stopped(answers):
+        try:
+            describe(save(as_csv([("Comments", "Overall, how satisfied are you?"), *answers])))
+        except FlagNeededError as error:
+            return "go with complaints" in str(error)
+        return False
+
+    surveys = [[(row["text"], int(row["rating"])) for row in draws.sample(reviews, 30)] for _ in range(20)]
+    assert not any(map(is_stopped, surveys))
+    assert sum(is_stopped([(text, 6 - rating) for text, rating in survey]) for survey in surveys) >= 14
