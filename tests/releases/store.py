@@ -9,18 +9,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import pytest
 
-from pipelines import history, preprocess
+from pipelines import history, preprocess, run
 from pipelines.scoring import Predictor
 from schemas.folder import DATASET
 from schemas.tokens import words
 from tests.pipelines.text.test_stanza_splitter import train_toy_tokenizer
 from tests.synthetic import synthetic_reviews
+from tests.trainer.labelling.planted_input import planted_reviews, write_planted_encoder
+from tests.trainer.llm.stand_in import MODEL, StandIn
 from tests.trainer.models.palate.test_encoder import write_tiny_encoder
+from tests.trainer.opinions.planted import StandInEncoder
 from tests.trainer.tone.conftest import FAULTS, PRAISE, write_tiny_classifier
 from trainer.fitting import train
 from trainer.models.registry import MODELS
+from trainer.opinions import reading
+from trainer.opinions.encoder import Encoder
 from trainer.settings import Settings
 
 STATED = ["{}/5", "I give it a {}.", "{} stars", "*** out of *****", "", "", "", ""]
@@ -50,6 +57,11 @@ def archive_of(case, version=DATASET.version):
 def answers_archive(version=DATASET.version):
     """From format 2 on: models of the kinds that format 1 lacks, each beside its predictions and sentence rows."""
     return Path(__file__).resolve().with_name(f"answers-{version}.zip")
+
+
+def problems_archive(version=DATASET.version):
+    """From format 3 on: whole runs that found problems, by the encoder, by its student and with a language model."""
+    return Path(__file__).resolve().with_name(f"problems-{version}.zip")
 
 
 def reviews(count, seed):
@@ -104,9 +116,38 @@ def write_answers():
             pq.write_table(getattr(Predictor.load(model), method)(table[210:]), f"{model.name}-{method}.parquet")
 
 
+def write_problems():
+    """Only asked.parquet speaks of the price. A student that had met it in praise alone would take it for praise."""
+    is_about_price = pc.match_substring_regex(pc.field("text"), "(?i)price|fee|subscription")
+    pq.write_table(planted_reviews(500).filter(~is_about_price), "reviews.parquet")
+    pq.write_table(asked := planted_reviews(200, seed=1), "asked.parquet")
+
+    def write_run(name, *flags):
+        paths = ["--input", "reviews.parquet", "--output", name, "--embedding", "tools/encoder"]
+        run.main([*paths, "--model", "majority", "--aspects", "product", "--language", "en", *flags])
+        Path(name, "report.html").unlink()  # It is large, and any release can write it again.
+        pq.write_table(Predictor.load(f"{name}/model").sentences(asked), f"{name}-sentences.parquet")
+        run.main(["--trained", f"{name}/model", "--input", "asked.parquet", "--output", f"tools/{name}-later"])
+        Path(f"{name}-later").mkdir()
+        shutil.copy(f"tools/{name}-later/report-findings.json", f"{name}-later")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Encoder, "fit_kind_head", lambda *_: StandInEncoder().kinds)
+        write_planted_encoder("tools/encoder")
+        write_run("encoder")
+        server = StandIn()
+        server.names = ["It arrives delayed", "The battery drains"]  # The stand-in goes by a name's last word.
+        write_run("language-model", "--llm", server.url, "--llm_model", MODEL, "--llm_reviews", "150")
+        server.stop()
+        patch.setattr(reading, "SMALL_BYTES", 0)  # As if the input were large.
+        patch.setattr(reading, "SAMPLE_BYTES", 10_000)
+        write_run("student")
+
+
 def main():
     writers = {archive_of(name): functools.partial(write, case) for name, case in CASES.items()}
-    for target, writer in (writers | {answers_archive(): write_answers}).items():
+    writers |= {answers_archive(): write_answers, problems_archive(): write_problems}
+    for target, writer in writers.items():
         if target.exists():  # What was released never changes.
             continue
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -16,7 +16,7 @@ from schemas.folder import DATASET
 from schemas.tables import NEUTRAL
 from schemas.tokens import words
 from tests.pipelines.scoring.commands import probabilities_of, rows, scored
-from tests.releases.store import CASES, answers_archive, archive_of
+from tests.releases.store import CASES, answers_archive, archive_of, problems_archive
 from trainer.fitting import train
 from trainer.folder.reading import ModelFolder
 from trainer.history.store import History
@@ -76,6 +76,7 @@ def test_every_released_format_is_stored():
     versions = range(1, DATASET.version + (not is_unreleased))
     assert {archive_of(case, version) for case in CASES for version in versions} <= set(ARCHIVES)
     assert all(answers_archive(version).exists() for version in versions[1:])
+    assert all(problems_archive(version).exists() for version in versions[2:])
 
 
 @pytest.mark.parametrize("archive", sorted(Path(__file__).parent.glob("answers-*.zip")), ids=lambda path: path.stem)
@@ -94,7 +95,9 @@ def test_models_that_are_pretrained_unrated_or_amended_answer_as_they_did_then(a
         assert share_with_the_right_tone(now) >= share_with_the_right_tone(then)
     rated, amended = (ModelFolder(str(tmp_path / "models" / name)) for name in ("rated", "amended"))
     assert rated.has_pretrained
-    assert (len(amended.additions), amended.forgotten.unlisted) == (1, 1)
+    assert len(amended.additions) == 1
+    assert amended.forgotten.unlisted == (archive == answers_archive(2))  # Format 2 kept only a count of such users.
+    assert amended.forgotten.are_authors_of(asked[-1:]).all() != (archive == answers_archive(2))
     unrated = Dataset(str(tmp_path / "datasets/unrated"))
     assert sum(len(unrated.read_table(name, ["trip"])) for name in unrated.names("reviews")) == 180
 
