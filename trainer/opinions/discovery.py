@@ -110,8 +110,15 @@ def _choose_entries(
 def _renamed(entries: list[Discovered], name: TrueName, sample: Sample) -> Discovered:
     """Merge entries that earned the same name into one, which has that name and the examples of them all."""
     rows = tuple(row for entry in entries for row in entry.example_rows)
-    problem = Problem(name.text, tuple(sample.texts[row] for row in rows))
-    return replace(entries[0], problem=problem, example_rows=rows, is_quoted=name.is_quoted, is_loose=name.is_loose)
+    first = entries[0]
+    return replace(
+        first,
+        problem=Problem(name.text, tuple(sample.texts[row] for row in rows)),
+        example_rows=rows,
+        common_name=first.common_name + name.ending if first.common_name else "",
+        is_quoted=name.is_quoted,
+        is_loose=name.is_loose,
+    )
 
 
 def _is_problem(labels: BoolArray, sample: Sample, encoder: Embedder, surroundings: Surroundings) -> BoolArray:

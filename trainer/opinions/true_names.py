@@ -115,6 +115,7 @@ class TrueName:
     is_quoted: bool  # It is, or begins with, the first group's quote.
     is_loose: bool  # It is true of too few of its clauses, or says nothing, and no other name does better.
     groups: tuple[int, ...]  # Those that earn the same name, or nearly, are one problem. The first is the largest.
+    ending: str = ""  # Such as ", and other complaints about the seats". Without it, the name would claim too much.
 
 
 @dataclass(frozen=True)
@@ -220,7 +221,7 @@ class NameJudge:
             text = f"{example.text}{forms.after_example}"
             is_free = all(example.text != other.best.text for other in others)
             if is_free and len(text) <= _LONGEST_NAME and self._is_good_example(example, choice.subject):
-                return replace(name, text=text, is_quoted=example.kind == "quoted")
+                return replace(name, text=text, is_quoted=example.kind == "quoted", ending=forms.after_example)
         # The count of "Complaints about the seats" would be false where "Seats are cramped" has some of them.
         is_shared = any(other.subject and other.subject.stem == choice.subject.stem for other in others)
         return replace(name, text=forms.beside_others, is_loose=True) if is_shared else name

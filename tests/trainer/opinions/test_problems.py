@@ -9,10 +9,11 @@ from schemas.tokens import words
 from tests.trainer.opinions.planted import PROBLEMS, StandInEncoder, planted_clauses, whole_sample
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.classifier_fitting import Labelled, fit_classifier
-from trainer.opinions.discovery import discover
+from trainer.opinions.discovery import _renamed, discover
 from trainer.opinions.grouping import Surroundings
 from trainer.opinions.naming import MANY_AUTHORS
 from trainer.opinions.problem_file import Problem, format_problems, parse_problems
+from trainer.opinions.true_names import TrueName
 
 
 @pytest.fixture
@@ -51,6 +52,12 @@ def test_names_and_examples_quote_the_rows_that_they_say(discovered, planted_sam
         assert found.problem.name.lower() in planted_sample.texts[found.name_row]
         assert planted_sample.languages[found.name_row] == "en"
         assert found.problem.examples == tuple(planted_sample.texts[row] for row in found.example_rows)
+
+
+def test_a_common_name_claims_no_more_than_the_name_that_it_stands_in_for(discovered, planted_sample):
+    found, ending = discovered[0], ", and other complaints about the parcel"
+    name = TrueName(found.problem.name + ending, is_quoted=True, is_loose=False, groups=(0,), ending=ending)
+    assert _renamed([found], name, planted_sample).common_name == found.common_name + ending
 
 
 def test_a_common_name_has_no_word_of_few_authors(stand_in):
