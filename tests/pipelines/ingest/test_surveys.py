@@ -334,6 +334,12 @@ def test_a_header_of_two_names_for_the_text_is_two_columns(save):
     assert read(save(as_csv(rows))).column("text") == LIKED
 
 
+def test_a_column_of_months_is_the_date_unless_another_gives_the_day(save):
+    months = [("Year_Month", cycle("2019-4", "2018-12")), ("Review", LIKED)]
+    assert str(read(save(as_csv(grid(*months)))).column("date")[0]) == "2019-04-01 00:00:00"
+    assert str(read(save(as_csv(grid(*months, ("Time", TIMES))))).column("date")[0]) == TIMES[0]
+
+
 def test_a_forms_starting_time_is_the_date(save):
     rows = grid(("Time Started", TIMES), ("What did you like most?", LIKED), ("What should we improve?", WISHED))
     assert [str(date) for date in read(save(as_csv(rows))).column("date")] == TIMES
