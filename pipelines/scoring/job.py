@@ -34,8 +34,10 @@ def score(flags: argparse.Namespace, beam_flags: list[str]) -> Folder | None:
     """Run the scoring job, and return its folder. None if the runner only checked or stored the job."""
     require_torch()
     from trainer.folder.reading import ModelFolder
+    from trainer.labelling.problem_list import warn_of_unlearnt_edits
 
     model = ModelFolder(flags.model)
+    warn_of_unlearnt_edits(model)
     extras = ("train", "stanza") if SPLITTER_FILE in model.files else ("train",)
     paths = [flags.model, flags.input, flags.output, *filter(None, [flags.history])]
     launcher = Launcher(beam_flags, paths=paths, extras=extras, model_memory=model_memory(model))

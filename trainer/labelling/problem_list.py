@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from schemas import storage
+from schemas.cli import say
 from schemas.digests import checksum
 from schemas.errors import UserError
 from schemas.folder import MODEL, find_manifest
 from schemas.overlap import Sketch, is_mostly_earlier
-from trainer.folder.reading import PROBLEMS_FILE
+from trainer.folder.reading import PROBLEMS_FILE, ModelFolder
 from trainer.opinions.problem_file import MOST_BYTES, Problem, format_problems, parse_problems
 
 GIVEN_INPUT = "the file of --problems"
@@ -96,3 +97,13 @@ def _read_given(path: str) -> bytes:
         data = file.read(MOST_BYTES + 1)
     parse_problems(data, path)
     return data
+
+
+def warn_of_unlearnt_edits(folder: ModelFolder) -> None:
+    """Tell the user if they have edited problems.toml since the model's classifier was fitted on it."""
+    if not folder.has_problems:
+        return
+    path = storage.join(folder.path, PROBLEMS_FILE)
+    on_disk = read_if_there(path)
+    if on_disk is not None and digest_of(on_disk) != folder.manifest["recipes"]["opinions"]["inputs"][PROBLEMS_FILE]:
+        say(f"warning: your edits of {path} do not count yet. To apply them, repeat the command that made the model.")

@@ -9,6 +9,7 @@ from schemas.errors import UserError
 from schemas.memory import release_memory
 from schemas.stages import FORGOTTEN_INPUT, Recipe, Stage, code_version, examine
 from trainer.folder.reading import ModelFolder
+from trainer.labelling.problem_list import warn_of_unlearnt_edits
 from trainer.labelling.stored import DatasetSentences
 from trainer.reporting.analysis.contents import Contents
 from trainer.reporting.analysis.finding import Finding
@@ -51,6 +52,7 @@ def write_report(
             ReportFiles(output).check_no_edited_quotes()
 
     check_nothing_is_lost()
+    warn_of_unlearnt_edits(folder)
 
     # Users who have been erased from the model are left out of the report on its own reviews.
     reported = dataset if new_reviews else dataset.without(folder.forgotten)

@@ -115,6 +115,25 @@ def test_run_score_and_predictor_give_the_same_rows(is_large, out, run, first_ru
     assert Predictor.load(out / "model").sentences(FIRST_MONTH).sort_by(ORDER).equals(rows)
 
 
+def test_a_command_that_cannot_apply_an_edit_says_so_until_a_run_has(out, run, first_run, tmp_path, capsys):
+    model, reviews = out / "model", first_run / "reviews.parquet"
+    commands = [
+        ["report", "--data", out / "dataset", "--model", model, "--output", tmp_path / "report.html"],
+        ["run", "--trained", model, "--input", reviews, "--output", tmp_path / "month"],
+        ["score", "--model", model, "--input", reviews, "--output", tmp_path / "scores"],
+    ]
+
+    def warns(command):
+        assert call(*command, "--overwrite") == 0
+        return "do not count yet" in capsys.readouterr().err
+
+    assert not warns(commands[0])
+    save(out, listed(out)[1:])
+    assert all(map(warns, commands))
+    assert "do not count yet" not in run()
+    assert not warns(commands[0])
+
+
 def test_predict_loads_no_encoder(out, monkeypatch):
     monkeypatch.setattr(Encoder, "restore", None)
     assert Predictor.load(out / "model").predict([{"text": "Parcel late again."}])[0]["predicted_rating"]
