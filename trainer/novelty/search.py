@@ -9,11 +9,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import hypergeom
 
 from schemas.arrays import BoolArray, Int64Array
 from trainer.novelty.fingerprints import Fingerprints
 from trainer.novelty.reading import ReadReviews, ReviewReader
-from trainer.novelty.scan import Group, find_groups
+from trainer.novelty.scan import MOST_EARLIER_SHARE, Group, find_groups
 from trainer.opinions.classifier import ProblemClassifier
 from trainer.opinions.complaints import Complaints
 from trainer.opinions.discovery import Discovered, entries_of
@@ -27,6 +28,7 @@ _LEAST_TYPICAL_WEIGHT = 0.5  # In the centre by which a group is named. The most
 _LEAST_COMPLAINING = 0.75  # The mean probability. With less, a group is only a new subject, such as a seasonal dish.
 _LEAST_SHARED = 0.5  # Of a group's complaints, for it to be a problem that is listed.
 _LEAST_REACHED = 0.15  # Of that problem's earlier reviews.
+_RISE_LEVEL = 0.05  # Lenient, since a pass only withholds the word "new" from reviews that are counted anyway.
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,15 @@ def _new_problems(
         probabilities = reader.encoder.kinds.states_problem(read.vectors[group.recent])  # One for each member.
         return bool(probabilities.mean() >= _LEAST_COMPLAINING)
 
-    def is_reported_already(group: Group) -> bool:
-        is_same = _same_problems(group, read, reviews, windows[group.window], reader.classifier)
-        return bool((is_same & has_risen).any())
+    def is_part_of_a_listed_rise(group: Group) -> bool:
+        """A broad problem often swallows a new fault's clauses, so its label alone does not settle this."""
+        is_recent = windows[group.window]
+        is_reported = has_risen & _reaches_earlier_reviews(group, reviews, is_recent)
+        is_rise = is_reported | _rose_without(group, reviews, is_recent)
+        return bool((_labels_most_of(group, read, reader.classifier) & is_rise).any())
 
     groups = [
-        group for group in find_groups(reviews, windows) if is_complaint(group) and not is_reported_already(group)
+        group for group in find_groups(reviews, windows) if is_complaint(group) and not is_part_of_a_listed_rise(group)
     ]
     return _named(groups, read, reader) if groups else []
 
@@ -92,21 +97,35 @@ def _named(groups: list[Group], read: ReadReviews, reader: ReviewReader) -> list
     return found
 
 
-def _same_problems(
-    group: Group, read: ReadReviews, reviews: Fingerprints, is_recent: BoolArray, classifier: ProblemClassifier
-) -> BoolArray:
-    """Return, for each listed problem, whether the group is only a rise of that problem and nothing new.
-
-    The classifier must give that label to most of the group. That is not enough, as a broad problem often swallows a
-    new fault's clauses. So a fair share of the problem's earlier reviews must also lie in or around the group.
-    """
+def _labels_most_of(group: Group, read: ReadReviews, classifier: ProblemClassifier) -> BoolArray:
+    """Return, for each listed problem, whether the classifier gives that label to most of the group."""
     texts = read.clauses.texts.take(read.complaints[group.recent]).to_pylist()
-    is_shared = classifier.label(texts, read.vectors[group.recent]).mean(axis=0) >= _LEAST_SHARED  # [problems]
+    is_shared: BoolArray = classifier.label(texts, read.vectors[group.recent]).mean(axis=0) >= _LEAST_SHARED
+    return is_shared
+
+
+def _reaches_earlier_reviews(group: Group, reviews: Fingerprints, is_recent: BoolArray) -> BoolArray:
+    """Return, for each listed problem, whether a fair share of its earlier reviews lie in or around the group."""
     earlier_labels = reviews.problems & ~is_recent[:, None]  # [reviews, problems]
     nearby_reviews = np.unique(reviews.owners[group.surroundings])
     nearby_counts, earlier_counts = earlier_labels[nearby_reviews].sum(axis=0), earlier_labels.sum(axis=0)
-    is_same: BoolArray = is_shared & (nearby_counts > 0) & (nearby_counts >= _LEAST_REACHED * earlier_counts)
-    return is_same
+    is_reached: BoolArray = (nearby_counts > 0) & (nearby_counts >= _LEAST_REACHED * earlier_counts)
+    return is_reached
+
+
+def _rose_without(group: Group, reviews: Fingerprints, is_recent: BoolArray) -> BoolArray:
+    """Return, for each listed problem, whether it was common before, and has risen outside the group's reviews too.
+
+    Where all of a problem rises, some wording of it is bound to be nearly all recent, and the scan finds that one. The
+    test is Fisher's, one-sided.
+    """
+    is_outside = np.ones(len(reviews), np.bool_)
+    is_outside[reviews.owners[group.recent]] = False
+    recent, earlier = reviews.problems[is_recent & is_outside], reviews.problems[~is_recent]  # [reviews, problems]
+    recent_counts, earlier_counts = recent.sum(axis=0), earlier.sum(axis=0)
+    p_values = hypergeom.sf(recent_counts - 1, len(recent) + len(earlier), recent_counts + earlier_counts, len(recent))
+    has_risen: BoolArray = (earlier.mean(axis=0) > MOST_EARLIER_SHARE) & (p_values <= _RISE_LEVEL)
+    return has_risen
 
 
 def _as_sample(read: ReadReviews, classifier: ProblemClassifier) -> tuple[Sample, Complaints]:

@@ -10,6 +10,7 @@ from scipy import sparse
 from trainer.novelty.draw import Draw
 from trainer.novelty.fingerprints import SKETCH_WIDTH, Fingerprints
 from trainer.novelty.scan import find_groups
+from trainer.novelty.search import _rose_without
 from trainer.novelty.windows import Arrivals, recent_windows
 from trainer.reporting.analysis.new_findings import shifts
 
@@ -42,6 +43,18 @@ def test_a_new_subject_is_found_once_with_its_members():
 @pytest.mark.parametrize("seed", range(5))
 def test_a_subject_that_was_always_there_is_not_new(seed):
     assert not find_groups(reviews_with(np.arange(0, REVIEWS, 50), seed), [IS_RECENT])
+
+
+def test_a_group_is_part_of_a_rise_only_if_a_common_problem_rose_outside_it_too():
+    rows = np.arange(REVIEWS)
+    in_group = rows < 20
+    rose_everywhere = in_group | (rows % np.where(IS_RECENT, 5, 12) == 0)
+    swallowed_the_group = in_group | (rows % 12 == 0)
+    was_unknown = rows < 40
+    labels = np.column_stack([rose_everywhere, swallowed_the_group, was_unknown])
+    reviews = replace(reviews_with(rows[in_group]), problems=labels)
+    (group,) = find_groups(reviews, [IS_RECENT])
+    assert _rose_without(group, reviews, IS_RECENT).tolist() == [True, False, False]
 
 
 def test_one_author_is_no_trend():
