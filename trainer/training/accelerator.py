@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import importlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,6 +68,9 @@ def _process_group(device: torch.device, *, in_parallel: bool) -> Iterator[tuple
     if not in_parallel or int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield 0, 1
         return
+    # Its functions take the process group as a default argument. Were torch to import it later, they would keep the
+    # group's threads alive, and those can abort a process as it exits.
+    importlib.import_module("torch.distributed.nn")
     # The others wait while the first process trains word vectors, which takes long on a large corpus.
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=datetime.timedelta(hours=6))
     try:

@@ -52,6 +52,7 @@ def test_two_processes_share_each_epoch_of_uneven_shards_and_one_writes_the_mode
     assert [json.loads(line)["reviews"] for line in lines] == [163, 163]
     assert first["weight_sums"] == second["weight_sums"]
     assert (first["wrote"], second["wrote"]) == (True, False)
+    assert not [name for name in first["threads"] + second["threads"] if "gloo" in name]  # One could abort the exit.
 
 
 def test_the_other_processes_leave_a_model_that_trains_alone_to_the_first(tiny_dataset, tmp_path, monkeypatch):

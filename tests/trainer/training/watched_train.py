@@ -33,4 +33,5 @@ def noting_write(*arguments):
 if __name__ == "__main__":
     Classification.measure, Loop._end_epoch, run._trained = noting_score, noting_end_epoch, noting_write
     train.main(sys.argv[2:])
+    notes["threads"] = [path.read_text().strip() for path in Path("/proc/self/task").glob("*/comm")]  # On Linux.
     Path(sys.argv[1], f"{os.environ['RANK']}.json").write_text(json.dumps(notes))
