@@ -25,7 +25,7 @@ _TIMED_TOKENS_A_THREAD = 2_000
 
 # The least and the most points of accuracy that the star-rating model gained, by the number of training reviews.
 # They are from "Little data" and "The most accurate model" in docs/results.md.
-_MEASURED_GAINS = {1_000: (3.5, 5.2), 3_000: (1.2, 3.6), 25_000: (0, 2.9)}
+_MEASURED_GAINS = {1_000: (3.8, 5.0), 3_000: (1.1, 4.3), 25_000: (0, 2.9)}
 
 
 def announce(job: Job, choice: pretrained.Choice) -> None:

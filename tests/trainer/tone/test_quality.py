@@ -136,7 +136,7 @@ def test_with_time_to_spare_it_reads_every_review_and_on_a_gpu_it_fine_tunes_too
 
 def test_a_fast_run_past_the_limit_says_what_best_would_gain(dataset, trained_on, capsys):
     assert not ModelFolder(trained_on(dataset)).has_pretrained
-    assert "it gained 3.5 to 5.2 points" in capsys.readouterr().err
+    assert "it gained 3.8 to 5.0 points" in capsys.readouterr().err
 
 
 def test_unread_scores_are_what_the_others_imply():
