@@ -1,7 +1,7 @@
 """Whose words a model's problems quote, in their names and examples, so that an erasure can take them out.
 
 To *trace* a text is to find the authors of the reviews that hold it. A text is *erased* once all of those have been
-forgotten. A quoted name has a *common name* to stand in for it, made only of words that many authors use. A *loose*
+forgotten. A quoted name has a *common name* to stand in for it, which gives no author away. A *loose*
 name is true of too few of its problem's clauses to make a headline.
 """
 
@@ -32,7 +32,7 @@ _ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 @dataclass(frozen=True)
 class Quotes:
     authors: Mapping[str, frozenset[str | None]]  # By name or example. None: somebody who cannot be forgotten.
-    common_names: Mapping[str, str]  # For each name that was drawn from a review, one of words that many authors use.
+    common_names: Mapping[str, str]  # For each name that was drawn from a review, one that gives no author away.
     erased: frozenset[str] = frozenset()  # Digests of texts that were taken out, which a file of the user's may bring.
     loose_names: frozenset[str] = frozenset()  # Palate's, and true of too few clauses. They go by name, as quotes do.
 

@@ -44,7 +44,7 @@ class Discovered:
     problem: Problem
     name_row: int  # The sample's clause that the name quotes.
     example_rows: tuple[int, ...]  # Those of the examples, in their order.
-    common_name: str  # Made only of words that many authors use. Empty if there are none.
+    common_name: str  # A phrase that many authors wrote, or keywords that many use. Empty if there are none.
     is_quoted: bool = True  # Otherwise the name is in Palate's words, and the two fields about the name do not apply.
     is_loose: bool = False  # The name is true of too few of the clauses to make a headline.
 

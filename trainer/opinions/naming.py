@@ -2,7 +2,8 @@
 
 A group is given as `rows` of the *sample*, which is the clauses that the sentence encoder has embedded. A phrase is
 scored by its similarity to the group's centre, less a *cost* for each thing that makes it a poor name. A quote may give
-its author away, so each group also gets a *common* name, made only of words that many authors use.
+its author away, so each group also gets a *common* name: a phrase that many authors wrote, or else a few keywords that
+many use.
 """
 
 from collections import Counter, defaultdict
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 
 from schemas.arrays import Float32Array, Int64Array
@@ -21,7 +24,7 @@ from trainer.opinions.embedder import Embedder
 from trainer.opinions.sample import Sample
 from trainer.opinions.space import Linear
 
-MANY_AUTHORS = 5  # A word that so many use gives none of them away.
+MANY_AUTHORS = 5  # A word or a phrase that so many use gives none of them away.
 _CLAUSES_SEARCHED, _PHRASES_READ = 150, 24
 _FEWEST_WORDS, _MOST_WORDS = 2, 10
 _FEWEST_BEST_WORDS, _MOST_BEST_WORDS = 4, 7  # A phrase of such a length costs nothing for it.
@@ -64,7 +67,7 @@ _UNFINISHED = regex.compile(
 class Name:
     text: str
     row: int  # The sample's clause that it quotes.
-    common: str  # Another, made only of words that many authors use. Empty if there are none.
+    common: str  # One that gives no author away. Empty if there is none.
 
 
 class Namer:
@@ -106,16 +109,22 @@ class Namer:
         return dict(zip(phrases, similarities - _UNLIKE_A_COMPLAINT * doubts[:, None], strict=True))
 
     def _name(self, ranked: list[str], phrases: dict[str, int], rows: Int64Array) -> Name | None:
-        """Take the first free phrase of `ranked` as the name, and the first with no rare word as the common name.
-
-        `phrases` gives the row that each is quoted from. The group's keywords are the common name's last resort.
-        """
+        """Take the first free phrase of `ranked` as the name. `phrases` gives the row that each is quoted from."""
         best = _take_first_free(ranked, self._taken)
         if not best:
             return None
-        common = [phrase for phrase in ranked if not self._rare_words(phrase)] + [self._keywords(rows)]
-        best_common = _take_first_free(common, self._taken_common)
-        return Name(text=_capitalised(best), row=phrases[best], common=_capitalised(best_common))
+        common = self._common_name(self._content_words(best, phrases[best]), ranked, rows)
+        return Name(text=_capitalised(best), row=phrases[best], common=_capitalised(common))
+
+    def _common_name(self, name_words: list[str], ranked: list[str], rows: Int64Array) -> str:
+        """Take the first free phrase that many authors wrote and that says what the name does, or else keywords.
+
+        Such a phrase has most of `name_words`, the name's content words. Those also lead the keywords.
+        """
+        alike = [phrase for phrase in ranked if len(set(name_words) & set(words(phrase))) > len(name_words) / 2]
+        choices = [phrase for phrase in alike if self._has_many_authors(phrase)]
+        choices.append(self._keywords([*name_words, *self._word_shares(rows)]))
+        return _take_first_free(choices, self._taken_common)
 
     def _phrases(self, rows: Int64Array) -> dict[str, int]:
         """Return the phrases that might name a group, each with the row that it is from. The main language goes first.
@@ -168,9 +177,14 @@ class Namer:
     def _rare_words(self, phrase: str) -> list[str]:
         return [word for word in words(phrase) if self._author_counts[word] < MANY_AUTHORS]
 
-    def _keywords(self, rows: Int64Array) -> str:
-        """The group's commonest content words, of those that many authors use."""
-        common = [word for word in self._word_shares(rows) if self._author_counts[word] >= MANY_AUTHORS]
+    def _has_many_authors(self, phrase: str) -> bool:
+        """Whether many authors wrote these words in this order. Common words alone can still be one person's review."""
+        has_phrase = pc.match_substring(self._spaced_clauses, _spaced_words(phrase)).to_numpy(zero_copy_only=False)
+        return len(set(self._sample.authors[has_phrase])) >= MANY_AUTHORS
+
+    def _keywords(self, candidates: list[str]) -> str:
+        """List the first three of these words that many authors use."""
+        common = [word for word in dict.fromkeys(candidates) if self._author_counts[word] >= MANY_AUTHORS]
         return ", ".join(common[:3])
 
     def _word_shares(self, rows: Int64Array) -> dict[str, float]:
@@ -190,6 +204,15 @@ class Namer:
         for author, text in zip(self._sample.authors.tolist(), self._sample.texts, strict=True):
             by_author[author].update(words(text))
         return Counter(word for used in by_author.values() for word in used)
+
+    @cached_property
+    def _spaced_clauses(self) -> pa.StringArray:
+        return pa.array([_spaced_words(text) for text in self._sample.texts], pa.string())
+
+
+def _spaced_words(text: str) -> str:
+    """Return the text's words with a space on both sides of each, so that a search for them finds only whole words."""
+    return f" {' '.join(words(text))} "
 
 
 def _phrases_of(clause: str, code: str) -> Iterator[str]:

@@ -72,6 +72,25 @@ def test_a_common_name_has_no_word_of_few_authors(stand_in):
     assert all(entry.common_name for entry in found)
 
 
+def test_a_common_name_is_no_quote_of_few_authors_though_each_of_its_words_is_common(discovered, planted_sample):
+    def count_authors(phrase):
+        return len(set(planted_sample.authors[[phrase.lower() in text for text in planted_sample.texts]]))
+
+    assert any(count_authors(found.problem.name) < MANY_AUTHORS for found in discovered)
+    for found in discovered:
+        assert all(count_authors(part) >= MANY_AUTHORS for part in found.common_name.split(", "))
+
+
+def test_a_name_that_many_authors_wrote_is_its_own_common_name(stand_in):
+    pool, truths = planted_clauses(300)
+    said = [
+        f"the parcel is very late, {text.split(maxsplit=2)[2]}" if truth == "late" else text
+        for text, truth in zip(pool.texts, truths, strict=True)
+    ]
+    found = discover(whole_sample(replace(pool, texts=said), stand_in), stand_in)
+    assert ("Parcel is very late", "Parcel is very late") in {(one.problem.name, one.common_name) for one in found}
+
+
 def test_one_author_makes_no_problem(stand_in):
     pool, truths = planted_clauses(400)
     pool = replace(pool, authors=np.where(truths == "late", -1, pool.authors))

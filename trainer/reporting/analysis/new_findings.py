@@ -292,7 +292,7 @@ def _repeats_listed(found: _Unlisted, listed: list[Finding]) -> bool:
 def _report_unlisted(unlisted: Iterable[_Unlisted], folder: ModelFolder, *, redact: bool) -> list[Finding]:
     """Return a finding for each unlisted problem, and print them as entries that the user can add to the model.
 
-    With `redact`, a problem has no examples, and a name that is made only of common words.
+    With `redact`, a problem has no examples, and goes by its common name, which gives no author away.
     """
     findings, entries = [], []
     for number, found in enumerate(unlisted, 1):
