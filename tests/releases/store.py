@@ -44,7 +44,8 @@ class Case(NamedTuple):
 CASES = {
     "": Case(tuple(MODELS)),
     "time-split": Case(READ_HISTORY, ("--split", "time")),
-    "one-author": Case(READ_HISTORY, by_one_author=7),
+    # Without the flag, the author of so many reviews would be read as a site's name for "anonymous".
+    "one-author": Case(READ_HISTORY, ("--anonymous_users", "none"), by_one_author=7),
     "stanza": Case(flags=("--splitter", "stanza", "--stanza_model", "tools/toy.pt")),
     "encoder": Case(encoder="tools/encoder"),
 }
