@@ -20,8 +20,9 @@ from schemas.errors import UserError
 from schemas.folder import DATASET, MODEL, SENTENCES, find_manifest
 from schemas.forgotten import ForgottenUsers
 from schemas.memory import release_memory
-from schemas.output import clear_up, find_remains
+from schemas.output import clear_up
 from schemas.path_checks import require_apart, require_writable
+from schemas.remains import find_remains
 from schemas.stages import FORGOTTEN_INPUT
 from trainer import erasing, fitting, refreshing, stages
 from trainer.folder.reading import ModelFolder

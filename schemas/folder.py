@@ -21,6 +21,7 @@ from schemas.threads import in_threads
 from schemas.upgrades import upgraded, upgraded_table
 
 STAGING = "_palate_staging"
+RUN_PATTERN = "[0-9a-f]{12}"  # A run's name, as it stands in those of its working folder and its shards.
 _SEAL, _UNSEALED_FORMATS = "seal", (1, 2)
 _REREADS = 5
 T = TypeVar("T")

@@ -29,13 +29,12 @@ import pyarrow as pa
 from schemas import storage
 from schemas.digests import checksum
 from schemas.errors import UserError
-from schemas.folder import STAGING, File, Kind, find_manifest, sealed
+from schemas.folder import RUN_PATTERN, STAGING, File, Kind, find_manifest, sealed
 from schemas.path_checks import require_apart, require_writable
+from schemas.remains import find_remains, remove_damaged_manifest
 from schemas.tables import parquet_bytes
 
 _CLAIM, _JOB, _COMMITTING, _JOURNAL, _MANIFEST = "claim.json", "job.json", "committing", "journal.json", "manifest"
-_RUN = "[0-9a-f]{12}"
-_SHARD = re.compile(rf"(?:.*/)?part-[^/]*-{_RUN}\.parquet")
 
 
 @dataclass(frozen=True)
@@ -178,7 +177,7 @@ class Output:
         needed = {name for name in new if not self._is_shard_of_run(name)}
         if not old:
             needed.add(self.kind.manifest_name)
-        in_the_way = _existing(self.path, needed - old_checksums.keys())
+        in_the_way = storage.existing(self.path, needed - old_checksums.keys())
         if storage.exists(self.scratch(_JOURNAL)):
             return  # Another attempt at this commit has begun, so what is in the way is its work.
         _refuse(self.path, in_the_way)
@@ -253,7 +252,7 @@ class Output:
     def _rivals(self) -> list["Output"]:
         """Return the other runs of this kind that have working files in the folder."""
         names = storage.list_names(self._final(STAGING))
-        pattern = re.compile(f"{self.kind.noun}{self.kind.label}-({_RUN})")
+        pattern = re.compile(f"{self.kind.noun}{self.kind.label}-({RUN_PATTERN})")
         runs = [found[1] for name in names if (found := pattern.fullmatch(name))]
         return [replace(self, run=run) for run in runs if run != self.run]
 
@@ -311,7 +310,7 @@ def claim(
         if not old and not alive:  # Files with no manifest are then no run's unfinished commit.
             remains = remains or find_remains(folder.path, kind, names)
         if remains and not old:
-            _remove_damaged_manifest(folder, overwrite=overwrite)
+            remove_damaged_manifest(folder.path, kind, overwrite=overwrite)
         _require_replaceable(folder, old)
         _require_free(folder, names, old, alive, remains)
         output = replace(folder, run=_run_after(alive))
@@ -349,7 +348,7 @@ def _require_free(
         journal = earlier._note(_JOURNAL) or {}
         ours.update(journal.get("new", ()))  # The names that its commit is promoting.
     needed = set(names) if old else {*names, folder.kind.manifest_name}
-    _refuse(folder.path, _existing(folder.path, needed - ours))
+    _refuse(folder.path, storage.existing(folder.path, needed - ours))
 
 
 def _run_after(earlier_runs: Sequence[Output]) -> str:
@@ -382,53 +381,11 @@ def _clear_after_ended_runs(folder: Output, *, is_locked: bool) -> list[Output]:
     return alive
 
 
-def find_remains(path: str, kind: Kind, names: Collection[str]) -> list[str]:
-    """Return the files of an output that has lost its manifest: its shards, and those of `names` that exist.
-
-    A name that ends in / is a whole folder. Nothing is returned unless each of the kind's telltale prefixes begins the
-    name of one of the files, since they might otherwise be someone else's.
-    """
-    found = []
-    for subfolder in kind.subfolders:
-        for file in storage.list_files(f"{path}/{subfolder}"):
-            name = f"{subfolder}/{file}".lstrip("/")  # The subfolder "" is the output's folder itself.
-            if _SHARD.fullmatch(name) and STAGING not in name:
-                found.append(name)
-    for name in names:
-        if name.endswith("/"):
-            found += [name + file for file in storage.list_files(f"{path}/{name}")]
-    found += _existing(path, names)
-    prefixes = kind.telltale_prefixes
-    is_ours = prefixes and all(any(name.startswith(prefix) for name in found) for prefix in prefixes)
-    return found if is_ours else []
-
-
-def _remove_damaged_manifest(folder: Output, *, overwrite: bool) -> None:
-    """Remove a manifest that cannot be read, if it looks like Palate's. Without `overwrite`, stop instead."""
-    name = folder.kind.manifest_name
-    if not overwrite:
-        raise UserError(
-            f"{folder.path} holds a {folder.kind.singular} whose {name} is missing or damaged. "
-            "Add --overwrite to mend it."
-        )
-    with contextlib.suppress(FileNotFoundError):
-        data = storage.read_bytes(folder._final(name))
-        # One wrong byte spoils only one of these two strings, and a power cut may leave nothing but zeros.
-        looks_like_ours = folder.kind.format.encode() in data or b'"format_version"' in data
-        if looks_like_ours or not data.strip(b"\0"):
-            storage.remove([folder._final(name)])
-
-
 def _listed(manifest: Mapping[str, Any]) -> dict[str, str]:
     """Return a manifest's checksums by name. A path with ".." is left out, so that none points outside the folder."""
     return {
         entry["path"]: entry["crc32"] for entry in manifest.get("files", ()) if ".." not in entry["path"].split("/")
     }
-
-
-def _existing(path: str, names: Collection[str]) -> list[str]:
-    """Return those of the file names that exist in the folder."""
-    return [name for name in sorted(names) if not name.endswith("/") and storage.exists(storage.join(path, name))]
 
 
 def _refuse(path: str, in_the_way: Sequence[str]) -> None:

@@ -104,6 +104,11 @@ def exists(path: str) -> bool:
     return bool(filesystem(path).exists(path)) if is_remote(path) else os.path.lexists(path)
 
 
+def existing(path: str, names: Iterable[str]) -> list[str]:
+    """Return those of the file names that exist in the folder."""
+    return [name for name in sorted(names) if not name.endswith("/") and exists(join(path, name))]
+
+
 def list_files(folder: str) -> dict[str, int]:
     """The size of every file below a folder, by its name relative to that folder."""
     store = filesystem(folder)

@@ -12,8 +12,7 @@ from fsspec.utils import glob_translate
 
 from schemas import storage
 from schemas.errors import UserError
-from schemas.folder import DATASET, MODEL, SCORES, find_manifest
-from schemas.output import STAGING
+from schemas.folder import DATASET, MODEL, SCORES, STAGING, find_manifest
 
 _TABLE_LOGS = {"_delta_log/*": "a Delta", ".hoodie/*": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 _CHECKED_FOLDERS = 8  # For such a log. In a bucket, each check is a request.
