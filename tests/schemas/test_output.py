@@ -239,6 +239,15 @@ def test_a_foreign_file_is_never_replaced(folder, name):
     assert storage.list_files(folder) == {name: 4}
 
 
+def test_a_foreign_file_that_took_a_lost_manifests_name_survives(folder):
+    write(folder, "old")
+    storage.write_bytes(f"{folder}/manifest.json", b"mine")
+    before = storage.list_files(folder)
+    with pytest.raises(UserError, match=r"manifest\.json is in the way"):
+        write(folder, "new", overwrite=True)
+    assert storage.list_files(folder) == before
+
+
 def test_a_foreign_file_that_took_a_killed_runs_name_survives(tmp_path):
     for after in itertools.count():
         path = tmp_path / str(after)
